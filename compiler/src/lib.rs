@@ -1,0 +1,1 @@
+//! The guest decoders and pass pipeline of shaderlift.

@@ -1,0 +1,1 @@
+//! Finds a game's shaders and builds them into a shaderlift library.

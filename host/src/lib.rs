@@ -1,0 +1,1 @@
+//! What a game's runtime links to use a shaderlift library.
