@@ -1,0 +1,216 @@
+//! The contract between translated shaders and the host that runs them.
+//!
+//! One layout serves every shader of a library, so pipelines can be built without the game. A shader's resources are
+//! numbered densely from 0 within each kind, and its [`Reflection`](crate::Reflection) says what belongs in each slot.
+
+use crate::reflection::{ImageBinding, Stage};
+
+/// Changes whenever a shader translated before would read or bind something differently.
+pub const VERSION: u32 = 1;
+
+/// The most constant banks that one shader binds.
+pub const MAX_CONSTANT_SLOTS: u32 = 32;
+/// The most storage buffers that one shader binds.
+pub const MAX_STORAGE_SLOTS: u32 = 32;
+/// The most samplers that one shader binds.
+pub const MAX_SAMPLER_SLOTS: u32 = 128;
+/// The most bytes in a constant bank.
+pub const MAX_CONSTANT_BYTES: u32 = 0x1_0000;
+/// A storage buffer starts at a multiple of this, so that a wide access stays one aligned access.
+pub const STORAGE_ALIGNMENT: u32 = 16;
+/// The number of RDNA2 user SGPRs.
+pub const USER_WORDS: u32 = 32;
+
+/// An NVIDIA handle has the texture ID in this many low bits, and the sampler ID above them.
+pub const TEXTURE_ID_BITS: u32 = 20;
+
+/// The texture ID of an NVIDIA handle, which is also its index in the image heaps.
+pub const fn texture_id(handle: u32) -> u32 {
+    handle & ((1 << TEXTURE_ID_BITS) - 1)
+}
+
+/// The sampler ID of an NVIDIA handle, which is also its index in the sampler heap.
+pub const fn sampler_id(handle: u32) -> u32 {
+    handle >> TEXTURE_ID_BITS
+}
+
+/// The most images of one kind that one shader binds.
+pub const fn max_image_slots(binding: ImageBinding) -> u32 {
+    match binding {
+        ImageBinding::Sampled => 128,
+        ImageBinding::Storage | ImageBinding::SampledBuffer | ImageBinding::StorageBuffer => 32,
+    }
+}
+
+/// Byte offsets in the root block: the words that the host gives each stage of a draw or dispatch.
+///
+/// Every byte that is not named here is reserved and must be 0. A later word keeps today's behaviour at 0.
+pub mod root {
+    /// The size of the block.
+    pub const BYTES: u32 = 1024;
+    /// `u64`: the device address of the page table.
+    pub const PAGE_TABLE: u32 = 0;
+    /// `u64`: the device address of the write log.
+    pub const WRITE_LOG: u32 = 8;
+    /// `u64`: the first address that a store may reach in direct mode.
+    pub const WINDOW_START: u32 = 16;
+    /// `u64`: the size of that window in bytes.
+    pub const WINDOW_BYTES: u32 = 24;
+    /// `u64`: the device address of scratch memory, of `Launch::scratch_bytes` for each group of the grid.
+    pub const SCRATCH: u32 = 32;
+    /// `f32`: 1 if the guest's y grows with the row, -1 if against it.
+    pub const Y_DIRECTION: u32 = 40;
+    /// `u32` for each RDNA2 user SGPR.
+    pub const USER_WORDS: u32 = 128;
+    /// `u32` for each constant slot: the bytes that the guest bound. Computed offsets past them read 0.
+    pub const CONSTANT_SIZES: u32 = 256;
+    /// `u32` for each storage slot: the bytes that the host bound.
+    pub const STORAGE_SIZES: u32 = 384;
+
+    /// The offset of one user SGPR.
+    pub const fn user_word(index: u32) -> u32 {
+        USER_WORDS + 4 * index
+    }
+
+    /// The offset of one constant slot's size.
+    pub const fn constant_size(slot: u32) -> u32 {
+        CONSTANT_SIZES + 4 * slot
+    }
+
+    /// The offset of one storage slot's size.
+    pub const fn storage_size(slot: u32) -> u32 {
+        STORAGE_SIZES + 4 * slot
+    }
+}
+
+/// The bytes of a root block, addressed by the offsets in [`root`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RootBlock([u8; root::BYTES as usize]);
+
+impl Default for RootBlock {
+    fn default() -> Self {
+        let mut block = Self([0; root::BYTES as usize]);
+        block.set_u32(root::Y_DIRECTION, 1f32.to_bits());
+        block
+    }
+}
+
+impl RootBlock {
+    /// Panics if the word lies outside the block.
+    pub fn set_u32(&mut self, offset: u32, value: u32) {
+        self.0[offset as usize..][..4].copy_from_slice(&value.to_le_bytes());
+    }
+
+    /// Panics if the value lies outside the block.
+    pub fn set_u64(&mut self, offset: u32, value: u64) {
+        self.0[offset as usize..][..8].copy_from_slice(&value.to_le_bytes());
+    }
+
+    /// What the host uploads.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// Descriptor sets and bindings. Each slot is a binding of one descriptor, so a host writes only those in use.
+pub mod vulkan {
+    use super::*;
+
+    /// The name of every module's entry point.
+    pub const ENTRY_POINT: &str = "main";
+    /// The set of the heaps, which all stages share. Each heap is an array, indexed by ID, of a length that the host
+    /// chooses.
+    pub const HEAP_SET: u32 = 0;
+    /// The number of sets in a graphics pipeline's layout.
+    pub const SET_COUNT: u32 = 6;
+    /// The binding of the sampler heap in [`HEAP_SET`].
+    pub const SAMPLER_HEAP_BINDING: u32 = 4;
+
+    /// The binding of an image heap in [`HEAP_SET`].
+    pub const fn image_heap_binding(binding: ImageBinding) -> u32 {
+        binding as u32
+    }
+
+    /// The set of a stage's own resources. Stages that cannot meet in one pipeline share a number.
+    pub const fn stage_set(stage: Stage) -> u32 {
+        match stage {
+            Stage::Compute | Stage::Vertex | Stage::Task => 1,
+            Stage::Fragment => 2,
+            Stage::Geometry | Stage::Mesh => 3,
+            Stage::TessControl => 4,
+            Stage::TessEval => 5,
+        }
+    }
+
+    /// The root block, a uniform buffer.
+    pub const ROOT_BINDING: u32 = 0;
+
+    /// A constant slot, a uniform buffer.
+    pub const fn constant_binding(slot: u32) -> u32 {
+        32 + slot
+    }
+
+    /// A storage slot, a storage buffer.
+    pub const fn storage_binding(slot: u32) -> u32 {
+        64 + slot
+    }
+
+    /// The image with this `index` among those of its kind.
+    pub const fn image_binding(binding: ImageBinding, index: u32) -> u32 {
+        index
+            + match binding {
+                ImageBinding::Storage => 96,
+                ImageBinding::SampledBuffer => 128,
+                ImageBinding::StorageBuffer => 160,
+                ImageBinding::Sampled => 192,
+            }
+    }
+
+    /// A sampler slot.
+    pub const fn sampler_binding(slot: u32) -> u32 {
+        320 + slot
+    }
+}
+
+/// Buffer indices, the same in every stage. A table is an argument buffer of 8 bytes a slot: a buffer's `gpuAddress`,
+/// or a texture's or sampler's `gpuResourceID`.
+pub mod metal {
+    /// The name of every source's entry point.
+    pub const ENTRY_POINT: &str = "main0";
+    /// The root block.
+    pub const ROOT_BUFFER: u32 = 0;
+    /// The table of constant slots.
+    pub const CONSTANT_TABLE: u32 = 1;
+    /// The table of storage slots.
+    pub const STORAGE_TABLE: u32 = 2;
+    /// The table of image slots, of all kinds, in the reflection's order.
+    pub const IMAGE_TABLE: u32 = 3;
+    /// The table of sampler slots.
+    pub const SAMPLER_TABLE: u32 = 4;
+    /// The table of all images, by ID.
+    pub const IMAGE_HEAP: u32 = 5;
+    /// The table of all samplers, by ID.
+    pub const SAMPLER_HEAP: u32 = 6;
+    /// Indices from here up are the host's, for vertex buffers. Those between are reserved.
+    pub const FIRST_HOST_BUFFER: u32 = 12;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_slots_share_a_vulkan_binding() {
+        let mut bindings = vec![vulkan::ROOT_BINDING];
+        bindings.extend((0..MAX_CONSTANT_SLOTS).map(vulkan::constant_binding));
+        bindings.extend((0..MAX_STORAGE_SLOTS).map(vulkan::storage_binding));
+        bindings.extend((0..MAX_SAMPLER_SLOTS).map(vulkan::sampler_binding));
+        for &kind in ImageBinding::ALL {
+            bindings.extend((0..max_image_slots(kind)).map(|index| vulkan::image_binding(kind, index)));
+        }
+        let count = bindings.len();
+        bindings.sort_unstable();
+        bindings.dedup();
+        assert_eq!(bindings.len(), count);
+    }
+}

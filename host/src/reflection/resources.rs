@@ -1,0 +1,165 @@
+//! A shader's buffers, images and samplers, and where the host finds each in the guest's state.
+
+use super::Access;
+use super::record::{numbered, record};
+
+record! {
+    /// A guest constant bank, bound as a uniform buffer.
+    pub struct ConstantSlot {
+        pub bank: u32,
+        /// Fixed offsets reach this many bytes, unchecked: the host pads a shorter bank with zeros.
+        pub extent: u32,
+        /// Whether offsets are also computed. Those are checked against `root::constant_size`.
+        pub indexed: bool,
+    }
+}
+
+record! {
+    /// A range of guest memory, bound as a storage buffer.
+    pub struct StorageSlot {
+        pub access: Access,
+        pub source: Source,
+    }
+}
+
+record! {
+    /// A texture or storage image.
+    pub struct ImageSlot {
+        pub image: ImageType,
+        /// Its number among the shader's images with the same `ImageBinding`.
+        pub index: u32,
+        pub access: Access,
+        pub source: Source,
+    }
+}
+
+record! {
+    /// A sampler.
+    pub struct SamplerSlot {
+        pub source: Source,
+    }
+}
+
+record! {
+    /// A use of images that are chosen at run time.
+    pub struct HeapImage {
+        pub image: ImageType,
+        pub access: Access,
+    }
+}
+
+record! {
+    /// The type with which a shader declares an image.
+    pub struct ImageType {
+        pub binding: ImageBinding,
+        pub shape: ImageShape,
+        pub class: NumberClass,
+        /// The format of the view that the host must bind.
+        pub format: ImageFormat,
+        /// Whether it is sampled with a depth comparison.
+        pub depth: bool,
+    }
+}
+
+numbered! {
+    /// The kinds of image that a host API binds differently.
+    pub enum ImageBinding {
+        Sampled = 0 "sampled",
+        Storage = 1 "storage",
+        SampledBuffer = 2 "sampled_buffer",
+        StorageBuffer = 3 "storage_buffer",
+    }
+}
+
+numbered! {
+    /// The dimensions of an image.
+    pub enum ImageShape {
+        D2 = 0 "2d",
+        D1 = 1 "1d",
+        D3 = 2 "3d",
+        Cube = 3 "cube",
+        D1Array = 4 "1d_array",
+        D2Array = 5 "2d_array",
+        CubeArray = 6 "cube_array",
+        Buffer = 7 "buffer",
+        D2Multisample = 8 "2d_multisample",
+        D2MultisampleArray = 9 "2d_multisample_array",
+    }
+}
+
+numbered! {
+    /// How a shader sees the numbers of a texel, attribute or target. Normalised formats are floats.
+    pub enum NumberClass {
+        Float = 0 "float",
+        Signed = 1 "signed",
+        Unsigned = 2 "unsigned",
+    }
+}
+
+numbered! {
+    /// The view through which a shader sees raw texels. The image's own format only has to be as wide.
+    pub enum ImageFormat {
+        /// The image's own format.
+        Any = 0 "any",
+        R8Uint = 1 "r8_uint",
+        R16Uint = 2 "r16_uint",
+        R32Uint = 3 "r32_uint",
+        Rg32Uint = 4 "rg32_uint",
+        Rgba32Uint = 5 "rgba32_uint",
+        R32Sint = 6 "r32_sint",
+        R32Float = 7 "r32_float",
+        R64Uint = 8 "r64_uint",
+        R64Sint = 9 "r64_sint",
+    }
+}
+
+record! {
+    /// The path that a host follows from the guest's state to a resource.
+    pub struct Source {
+        pub kind: SourceKind,
+        /// What these mean is said for each kind. Unused ones are 0.
+        pub operands: [u32; 7],
+    }
+}
+
+numbered! {
+    /// The kinds of [`Source`], with their operands.
+    pub enum SourceKind {
+        /// `[literal, count, bank, offset, bank, offset]`: an NVIDIA handle, the OR of the literal and of `count`
+        /// (at most 2) words of constant banks.
+        Handle = 0 "handle",
+        /// `[bank, offset]`: a 64-bit guest address and then a 32-bit size, in a constant bank.
+        BufferEntry = 1 "buffer_entry",
+        /// `[bank, offset, bytes]`: a 64-bit guest address in a constant bank, of a buffer of at most `bytes`.
+        BufferAddress = 2 "buffer_address",
+        /// `[user word, count, offset...]`: an RDNA2 descriptor. Start at the user word. For each of `count` (at most
+        /// 5) byte offsets, take the 64 bits there as a guest address and go to that address plus the offset.
+        Descriptor = 3 "descriptor",
+    }
+}
+
+impl Source {
+    /// Operands past the seventh are dropped.
+    pub fn new(kind: SourceKind, operands: &[u32]) -> Self {
+        Self { kind, operands: std::array::from_fn(|i| operands.get(i).copied().unwrap_or(0)) }
+    }
+
+    /// The value of a [`SourceKind::Handle`], given the word at each bank and byte offset.
+    pub fn handle(&self, constant: impl Fn(u32, u32) -> u32) -> Option<u32> {
+        let [literal, count, places @ ..] = self.operands;
+        let words = places.chunks_exact(2).take(count as usize).map(|place| constant(place[0], place[1]));
+        (self.kind == SourceKind::Handle).then(|| words.fold(literal, |handle, word| handle | word))
+    }
+
+    /// The guest address and size of a buffer, given the word at each bank and byte offset.
+    pub fn buffer(&self, constant: impl Fn(u32, u32) -> u32) -> Option<(u64, u32)> {
+        let [bank, offset, bytes, ..] = self.operands;
+        let word = |index: u32| constant(bank, offset.wrapping_add(4 * index));
+        let bytes = match self.kind {
+            SourceKind::BufferEntry => word(2),
+            SourceKind::BufferAddress => bytes,
+            SourceKind::Handle | SourceKind::Descriptor => return None,
+        };
+        Some((u64::from(word(0)) | u64::from(word(1)) << 32, bytes))
+    }
+}
