@@ -1,0 +1,229 @@
+//! The function under construction, and the table that merges equal instructions.
+//!
+//! Instructions are pushed in program order. Constants, casts and phis float: they can be made at
+//! any time, and `finish` puts a cast behind its operand and a phi behind its join.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::function::{ImageSite, POOLED};
+use crate::{Detail, Function, ImageAccess, ImageOperands, Inst, Op, Type, Value};
+
+/// Value 0 stands for the outermost region, and for "no value" in the tables here.
+pub(super) const ROOT: Value = Value(0);
+
+const FIRST_TABLE_SIZE: usize = 256;
+
+#[derive(Clone, Copy)]
+pub(super) struct Side {
+    /// The `if`, `else` or `loop` that holds the value. For a phi, its join.
+    pub region: Value,
+    /// The value's cast, once one was asked for.
+    pub twin: Value,
+    /// Of a region: whether the builder is inside it.
+    pub is_open: bool,
+}
+
+pub(super) struct Arena {
+    pub function: Function,
+    pub side: Vec<Side>,
+    pub region: Value,
+    pub offset: u32,
+    pub reachable: bool,
+    /// Open addressing: the top half of a hash, and a value.
+    table: Vec<(u32, Value)>,
+    spare_table: Vec<(u32, Value)>,
+    numbered: usize,
+}
+
+impl Default for Arena {
+    fn default() -> Self {
+        let mut arena = Self {
+            function: Function::default(),
+            side: Vec::new(),
+            region: ROOT,
+            offset: 0,
+            reachable: true,
+            table: Vec::new(),
+            spare_table: Vec::new(),
+            numbered: 0,
+        };
+        arena.clear();
+        arena
+    }
+}
+
+impl Arena {
+    pub fn clear(&mut self) {
+        self.function.insts.clear();
+        self.function.pool.clear();
+        self.function.images.clear();
+        self.side.clear();
+        self.table.clear();
+        self.table.resize(FIRST_TABLE_SIZE, (0, ROOT));
+        (self.region, self.offset, self.reachable, self.numbered) = (ROOT, 0, true, 0);
+        self.push(self.new_inst(Op::Undef, Type::Void, Detail::None, []), ROOT);
+        self.side[0].is_open = true;
+    }
+
+    #[inline]
+    pub fn side(&mut self, value: Value) -> &mut Side {
+        &mut self.side[value.0 as usize]
+    }
+
+    #[inline]
+    pub fn new_inst<const N: usize>(&self, op: Op, ty: Type, detail: Detail, operands: [Value; N]) -> Inst {
+        let mut fields = [ROOT; 3];
+        fields[..N].copy_from_slice(&operands);
+        Inst { op, ty, detail, count: N as u8, fields, offset: self.offset }
+    }
+
+    #[inline]
+    pub fn push(&mut self, inst: Inst, region: Value) -> Value {
+        self.side.push(Side { region, twin: ROOT, is_open: false });
+        self.function.insts.push(inst)
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        let bits = bits & ty.mask();
+        let mut inst = self.new_inst(Op::Const, ty, Detail::None, []);
+        inst.fields = [Value(bits as u32), Value((bits >> 32) as u32), ROOT];
+        self.number(inst, ROOT)
+    }
+
+    pub fn undef(&mut self, ty: Type) -> Value {
+        self.number(self.new_inst(Op::Undef, ty, Detail::None, []), ROOT)
+    }
+
+    #[inline]
+    pub fn cast(&mut self, value: Value, ty: Type) -> Value {
+        if self.function.ty(value) == ty { value } else { self.twin(value, ty) }
+    }
+
+    fn twin(&mut self, value: Value, ty: Type) -> Value {
+        let inst = self.function[value];
+        if inst.op == Op::Undef {
+            return self.undef(ty);
+        }
+        debug_assert_eq!(inst.ty.twin(), Some(ty), "cast of {inst:?}");
+        if self.side(value).twin == ROOT {
+            let twin = match inst.constant() {
+                Some(bits) => self.constant(ty, bits),
+                None => {
+                    let cast = Inst { offset: inst.offset, ..self.new_inst(Op::Bitcast, ty, Detail::None, [value]) };
+                    self.push(cast, ROOT)
+                }
+            };
+            self.side(twin).twin = value;
+            self.side(value).twin = twin;
+        }
+        self.side(value).twin
+    }
+
+    #[inline]
+    pub fn make<const N: usize>(&mut self, op: Op, ty: Type, detail: Detail, operands: [Value; N]) -> Value {
+        self.insert(self.new_inst(op, ty, detail, operands))
+    }
+
+    pub fn make_from_slice(&mut self, op: Op, ty: Type, detail: Detail, operands: &[Value]) -> Value {
+        match *operands {
+            _ if matches!(op, Op::Call | Op::Invoke | Op::Vector) => {
+                let inst = self.pooled(self.new_inst(op, ty, detail, []), operands.iter().copied());
+                self.place(inst)
+            }
+            [a] if op == Op::Bitcast => self.cast(a, ty),
+            [] => self.make(op, ty, detail, []),
+            [a] => self.make(op, ty, detail, [a]),
+            [a, b] => self.make(op, ty, detail, [a, b]),
+            [a, b, c, ..] => self.make(op, ty, detail, [a, b, c]),
+        }
+    }
+
+    pub fn pooled(&mut self, mut inst: Inst, operands: impl Iterator<Item = Value>) -> Inst {
+        let pool = &mut self.function.pool;
+        let start = pool.len();
+        pool.extend(operands);
+        inst.count = POOLED;
+        inst.fields = [Value(start as u32), Value((pool.len() - start) as u32), ROOT];
+        inst
+    }
+
+    pub fn image(&mut self, op: Op, ty: Type, access: ImageAccess, operands: &ImageOperands) -> Value {
+        let mut roles = 0;
+        let present = operands.iter().inspect(|&(role, _)| roles |= 1 << role as u32).map(|(_, value)| value);
+        let mut inst = self.pooled(self.new_inst(op, ty, Detail::None, []), present);
+        inst.fields[2] = Value(self.function.images.len() as u32);
+        self.function.images.push(ImageSite { access, roles });
+        self.place(inst)
+    }
+
+    pub fn place(&mut self, inst: Inst) -> Value {
+        if self.reachable { self.push(inst, self.region) } else { self.undef(inst.ty) }
+    }
+
+    fn insert(&mut self, mut inst: Inst) -> Value {
+        if !self.reachable {
+            return self.undef(inst.ty);
+        }
+        if let Some(folded) = self.fold(&mut inst) {
+            return folded;
+        }
+        if inst.op.is_numbered() { self.number(inst, self.region) } else { self.push(inst, self.region) }
+    }
+
+    /// Finds an equal instruction in an open region, or pushes this one.
+    #[inline]
+    fn number(&mut self, inst: Inst, region: Value) -> Value {
+        let [a, b, c] = inst.fields.map(|field| u64::from(field.0));
+        let head = c << 32 | (inst.op as u64) << 8 | inst.ty as u64;
+        let mut mixed = (a | b << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ head;
+        if inst.detail != Detail::None {
+            mixed ^= FxBuildHasher.hash_one(inst.detail);
+        }
+        let hash = ((mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as u32;
+        let mask = self.table.len() - 1;
+        let mut at = hash as usize & mask;
+        loop {
+            let (other_hash, other) = self.table[at];
+            if other == ROOT {
+                self.numbered += 1;
+                break;
+            }
+            if other_hash == hash && same(&self.function[other], &inst) {
+                let home = self.side(other).region;
+                if self.side(home).is_open {
+                    return other;
+                }
+                break;
+            }
+            at = (at + 1) & mask;
+        }
+        let value = self.push(inst, region);
+        self.table[at] = (hash, value);
+        if self.numbered * 2 > self.table.len() {
+            self.grow_table();
+        }
+        value
+    }
+
+    #[cold]
+    fn grow_table(&mut self) {
+        std::mem::swap(&mut self.table, &mut self.spare_table);
+        self.table.clear();
+        self.table.resize(self.spare_table.len() * 4, (0, ROOT));
+        let mask = self.table.len() - 1;
+        for &(hash, value) in self.spare_table.iter().filter(|entry| entry.1 != ROOT) {
+            let mut at = hash as usize & mask;
+            while self.table[at].1 != ROOT {
+                at = (at + 1) & mask;
+            }
+            self.table[at] = (hash, value);
+        }
+    }
+}
+
+#[inline]
+fn same(a: &Inst, b: &Inst) -> bool {
+    a.op == b.op && a.ty == b.ty && a.fields == b.fields && a.detail == b.detail
+}

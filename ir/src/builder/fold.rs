@@ -1,0 +1,292 @@
+//! Simplifies an instruction as it is made. Each rule looks at a few definitions and gives
+//! something smaller, so folding takes constant time.
+
+use super::arena::Arena;
+use crate::{Comparison, Detail, Inst, Op, Type, Value, evaluate};
+
+impl Arena {
+    /// An existing value that equals `inst`. Otherwise `inst` is left in its canonical form.
+    #[inline]
+    pub fn fold(&mut self, inst: &mut Inst) -> Option<Value> {
+        if inst.count == 0 {
+            return None;
+        }
+        if self.function[inst.fields[0]].op == Op::Const
+            && let Some(folded) = self.fold_from_constant(inst)
+        {
+            return Some(folded);
+        }
+        match inst.op {
+            Op::Fma | Op::Read | Op::Output => None,
+            Op::FAdd | Op::FMul => self.fold_float_arithmetic(inst),
+            _ => self.simplify(inst),
+        }
+    }
+
+    fn fold_from_constant(&mut self, inst: &mut Inst) -> Option<Value> {
+        let mut bits = [0; 3];
+        let operands = &inst.fields[..usize::from(inst.count)];
+        let known = operands.iter().zip(&mut bits).all(|(&v, bits)| self.known(v).map(|k| *bits = k).is_some());
+        if known && let Some(result) = evaluate(inst.op, inst.ty, inst.detail, self.function.ty(operands[0]), bits) {
+            return Some(self.constant(inst.ty, result));
+        }
+        if inst.op.commutes() {
+            inst.fields.swap(0, 1);
+        }
+        None
+    }
+
+    fn known(&self, value: Value) -> Option<u64> {
+        self.function.constant(value)
+    }
+
+    /// The operands of `value`, if `op` defines it.
+    fn parts(&self, value: Value, op: Op) -> Option<[Value; 3]> {
+        (self.function[value].op == op).then(|| self.function[value].fields)
+    }
+
+    /// `x` and `k`, if `value` is `op x, k` with a constant `k`.
+    fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u64)> {
+        let [x, k, _] = self.parts(value, op)?;
+        Some((x, self.known(k)?))
+    }
+
+    fn plain<const N: usize>(&mut self, op: Op, ty: Type, operands: [Value; N]) -> Option<Value> {
+        Some(self.make(op, ty, Detail::None, operands))
+    }
+
+    fn plain_with(&mut self, op: Op, x: Value, bits: u64) -> Option<Value> {
+        let ty = self.function.ty(x);
+        let constant = self.constant(if matches!(op, Op::Shl | Op::ShrU | Op::ShrS) { Type::I32 } else { ty }, bits);
+        self.plain(op, ty, [x, constant])
+    }
+
+    #[inline]
+    fn fold_float_arithmetic(&mut self, inst: &Inst) -> Option<Value> {
+        let [a, b, _] = inst.fields;
+        let (left, right) = (self.function[a].op, self.function[b].op);
+        if inst.detail != Detail::None {
+            return None;
+        }
+        match (inst.op, left, right) {
+            (Op::FAdd, _, Op::FNeg) => self.plain(Op::FSub, inst.ty, [a, self.function[b].arg(0)]),
+            (Op::FAdd, Op::FNeg, _) => self.plain(Op::FSub, inst.ty, [b, self.function[a].arg(0)]),
+            (Op::FAdd, _, Op::Const) => (self.known(b) == Some(inst.ty.sign_bit())).then_some(a),
+            (Op::FMul, _, Op::Const) => {
+                let one = inst.ty.exponent_mask() >> 1 & inst.ty.exponent_mask();
+                (self.known(b) == Some(one)).then_some(a)
+            }
+            _ => None,
+        }
+    }
+
+    fn simplify(&mut self, inst: &Inst) -> Option<Value> {
+        let (ty, [a, b, c]) = (inst.ty, inst.fields);
+        let first = self.function[a];
+        if inst.count == 2
+            && inst.op.is_numbered()
+            && let Some(k) = self.known(b)
+            && let Some(folded) = self.fold_through_select(inst, k).or_else(|| self.fold_with_constant(inst, k))
+        {
+            return Some(folded);
+        }
+        match (inst.op, first.op) {
+            (Op::And | Op::Or | Op::UMin | Op::UMax | Op::SMin | Op::SMax, _) if a == b => Some(a),
+            (Op::ISub | Op::Xor | Op::INe | Op::ULt | Op::SLt, _) if a == b => Some(self.constant(ty, 0)),
+            (Op::IEq | Op::ULe | Op::SLe, _) if a == b => Some(self.constant(ty, 1)),
+            (Op::ISub, _) => self.fold_difference(a, b),
+            (Op::IAdd, _) => self.fold_sum(a, b).or_else(|| self.fold_sum(b, a)),
+            (Op::Select, _) => self.fold_select(ty, a, b, c),
+            (Op::Not, Op::Not) | (Op::FNeg, Op::FNeg) | (Op::LaneBit, Op::Ballot) => Some(first.arg(0)),
+            (Op::Not, _) => self.negate_comparison(&first),
+            (Op::FAbs, Op::FNeg | Op::FAbs) => self.plain(Op::FAbs, ty, [first.arg(0)]),
+            (Op::FSat, Op::FSat) | (Op::FFlush, Op::FFlush | Op::SToF | Op::UToF) => Some(a),
+            (
+                Op::FFlush | Op::FFloor | Op::FCeil | Op::FTrunc | Op::FRound,
+                Op::FFloor | Op::FCeil | Op::FTrunc | Op::FRound,
+            ) => Some(a),
+            (Op::FConvert, _) if first.ty == ty => Some(a),
+            (Op::FCompare, _) => match inst.detail {
+                Detail::Comparison(Comparison::Never) => Some(self.constant(ty, 0)),
+                Detail::Comparison(Comparison::Always) => Some(self.constant(ty, 1)),
+                _ => None,
+            },
+            (Op::HalfFromBits, Op::HalfBits) | (Op::Low, Op::Pack | Op::ZExt | Op::SExt) => Some(first.arg(0)),
+            (Op::High, Op::Pack) => Some(first.arg(1)),
+            (Op::High, Op::ZExt) => Some(self.constant(ty, 0)),
+            (Op::Pack, _) => self.fold_pack(a, b),
+            (Op::Element, Op::Vector) => Some(self.function.operands(a)[inst.index()]),
+            (Op::ExtractU | Op::ExtractS, _) => self.fold_extract(inst),
+            (Op::Shl | Op::ShrU | Op::ShrS, _) => {
+                let (count, mask) = self.with_constant(b, Op::And)?;
+                (!mask & u64::from(ty.bits() - 1) == 0).then(|| self.plain(inst.op, ty, [a, count]))?
+            }
+            (Op::Shuffle | Op::ReadFirst | Op::QuadSwap | Op::QuadBroadcast | Op::VoteAny | Op::VoteAll, Op::Const) => {
+                Some(a)
+            }
+            (Op::Ballot, Op::Const) if first.constant() == Some(0) => Some(self.constant(ty, 0)),
+            (Op::LaneBit, Op::Const) => {
+                let bits = first.constant()?;
+                (bits == 0 || bits == first.ty.mask()).then(|| self.constant(ty, bits))
+            }
+            _ => None,
+        }
+    }
+
+    /// Guests make integers of conditions, and then test or mask them.
+    fn fold_through_select(&mut self, inst: &Inst, k: u64) -> Option<Value> {
+        let [condition, then, otherwise] = self.parts(self.function.uncast(inst.arg(0)), Op::Select)?;
+        let from = self.function.ty(inst.arg(0));
+        let result = |arm: Value| evaluate(inst.op, inst.ty, inst.detail, from, [self.known(arm)?, k, 0]);
+        let arms = [result(then)?, result(otherwise)?].map(|bits| self.constant(inst.ty, bits));
+        self.plain(Op::Select, inst.ty, [condition, arms[0], arms[1]])
+    }
+
+    fn fold_with_constant(&mut self, inst: &Inst, k: u64) -> Option<Value> {
+        let (op, ty, [x, constant, _]) = (inst.op, inst.ty, inst.fields);
+        let ones = self.function.ty(x).mask();
+        let bound = |arena: &Self| if ones == 0xffff_ffff { arena.function.upper_bound(x).into() } else { ones };
+        match op {
+            Op::IAdd | Op::ISub | Op::Or | Op::Xor | Op::UMax if k == 0 => Some(x),
+            Op::IMul | Op::UMulHi | Op::And | Op::UMin if k == 0 => Some(constant),
+            Op::IMul | Op::UDiv if k == 1 => Some(x),
+            Op::UDiv if k.is_power_of_two() => self.plain_with(Op::ShrU, x, k.ilog2().into()),
+            Op::Or if k == ones => Some(constant),
+            Op::Xor if k == ones => self.plain(Op::Not, ty, [x]),
+            Op::ISub => self.plain_with(Op::IAdd, x, k.wrapping_neg()),
+            Op::UMin if bound(self) <= k => Some(x),
+            Op::And if k.trailing_ones() > bound(self).checked_ilog2().unwrap_or(0) => Some(x),
+            Op::And if self.with_constant(x, Op::Shl).is_some_and(|(_, n)| n < 32 && (k | ((1 << n) - 1)) == ones) => {
+                Some(x)
+            }
+            Op::IAdd | Op::IMul | Op::And | Op::Or | Op::Xor => {
+                let (y, j) = self.with_constant(x, op)?;
+                self.plain_with(op, y, evaluate(op, ty, Detail::None, ty, [j, k, 0])?)
+            }
+            Op::Shl | Op::ShrU | Op::ShrS => self.fold_shift(op, x, k),
+            Op::ULt if k == 0 => Some(self.constant(ty, 0)),
+            Op::ULt | Op::INe if bound(self) < k => Some(self.constant(ty, 1)),
+            Op::IEq if bound(self) < k => Some(self.constant(ty, 0)),
+            Op::ULe if bound(self) <= k => Some(self.constant(ty, 1)),
+            Op::IEq | Op::INe if k == 0 => {
+                let [left, right, _] = self.parts(x, Op::ISub).or(self.parts(x, Op::Xor))?;
+                self.plain(op, ty, [left, right])
+            }
+            _ => None,
+        }
+    }
+
+    fn fold_shift(&mut self, op: Op, x: Value, count: u64) -> Option<Value> {
+        let ty = self.function.ty(x);
+        let width = u64::from(ty.bits());
+        if count == 0 {
+            return Some(x);
+        }
+        if count >= width {
+            return self.plain_with(op, x, count % width);
+        }
+        if op == Op::ShrU && ty == Type::I32 && self.function.upper_bound(x) >> count == 0 {
+            return Some(self.constant(ty, 0));
+        }
+        if let Some((y, earlier)) = self.with_constant(x, op) {
+            return match earlier + count {
+                total if total < width => self.plain_with(op, y, total),
+                _ if op == Op::ShrS => self.plain_with(op, y, width - 1),
+                _ => Some(self.constant(ty, 0)),
+            };
+        }
+        let (y, earlier) = self.with_constant(x, Op::Shl)?;
+        (op == Op::ShrU && earlier == count).then(|| self.plain_with(Op::And, y, ty.mask() >> count))?
+    }
+
+    fn fold_extract(&mut self, inst: &Inst) -> Option<Value> {
+        let [x, start, count] = inst.fields;
+        let (start, count, signed) = (self.known(start)?, self.known(count)?, inst.op == Op::ExtractS);
+        match (start, count) {
+            (_, 0) => Some(self.constant(Type::I32, 0)),
+            _ if start + count == 32 => self.plain_with(if signed { Op::ShrS } else { Op::ShrU }, x, start),
+            (0, ..32) if !signed => self.plain_with(Op::And, x, (1 << count) - 1),
+            _ => None,
+        }
+    }
+
+    fn fold_sum(&mut self, a: Value, b: Value) -> Option<Value> {
+        let [minuend, subtrahend, _] = self.parts(a, Op::ISub)?;
+        if subtrahend == b {
+            return Some(minuend);
+        }
+        (self.known(minuend) == Some(0)).then(|| self.plain(Op::ISub, self.function.ty(a), [b, subtrahend]))?
+    }
+
+    /// Takes a base off an address.
+    fn fold_difference(&mut self, a: Value, b: Value) -> Option<Value> {
+        let [x, y, _] = self.parts(a, Op::IAdd)?;
+        if x == b || y == b {
+            return Some(if x == b { y } else { x });
+        }
+        let k = self.known(y)?;
+        let rest = self.fold_difference(x, b)?;
+        self.plain_with(Op::IAdd, rest, k)
+    }
+
+    fn fold_pack(&mut self, low: Value, high: Value) -> Option<Value> {
+        if self.known(high) == Some(0) {
+            return self.plain(Op::ZExt, Type::I64, [low]);
+        }
+        if self.with_constant(high, Op::ShrS) == Some((low, 31)) {
+            return self.plain(Op::SExt, Type::I64, [low]);
+        }
+        let ([whole, ..], [other, ..]) = (self.parts(low, Op::Low)?, self.parts(high, Op::High)?);
+        (whole == other).then_some(whole)
+    }
+
+    fn negate_comparison(&mut self, comparison: &Inst) -> Option<Value> {
+        let [a, b, _] = comparison.fields;
+        match (comparison.op, comparison.detail) {
+            (Op::IEq, _) => self.plain(Op::INe, Type::Bool, [a, b]),
+            (Op::INe, _) => self.plain(Op::IEq, Type::Bool, [a, b]),
+            _ => None,
+        }
+    }
+
+    fn fold_select(&mut self, ty: Type, condition: Value, then: Value, otherwise: Value) -> Option<Value> {
+        if let Some(truth) = self.known(condition) {
+            return Some(if truth != 0 { then } else { otherwise });
+        }
+        if then == otherwise || self.function[otherwise].op == Op::Undef {
+            return Some(then);
+        }
+        if self.function[then].op == Op::Undef {
+            return Some(otherwise);
+        }
+        if let Some([inverse, ..]) = self.parts(condition, Op::Not) {
+            return self.plain(Op::Select, ty, [inverse, otherwise, then]);
+        }
+        for (place, arm) in [(1, then), (2, otherwise)] {
+            if let Some(inner) = self.parts(self.function.uncast(arm), Op::Select).filter(|inner| inner[0] == condition)
+            {
+                let mut operands = [condition, then, otherwise];
+                operands[place] = self.cast(inner[place], ty);
+                return self.plain(Op::Select, ty, operands);
+            }
+        }
+        if ty != Type::Bool {
+            return None;
+        }
+        match (self.known(then), self.known(otherwise)) {
+            (Some(1), _) => self.plain(Op::Or, ty, [condition, otherwise]),
+            (_, Some(0)) => self.plain(Op::And, ty, [condition, then]),
+            (Some(_), _) => {
+                let inverse = self.plain(Op::Not, ty, [condition])?;
+                self.plain(Op::And, ty, [inverse, otherwise])
+            }
+            (_, Some(_)) => {
+                let inverse = self.plain(Op::Not, ty, [condition])?;
+                self.plain(Op::Or, ty, [inverse, then])
+            }
+            _ if then == condition => self.plain(Op::Or, ty, [condition, otherwise]),
+            _ if otherwise == condition => self.plain(Op::And, ty, [condition, then]),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,315 @@
+//! Builds functions. It folds constants, numbers values and makes SSA from variables as it goes, so
+//! a result that nobody reads costs one push and is gone after [`Builder::finish`].
+//!
+//! Methods take `&self`, so that expressions nest: `b.iadd(b.shl(x, 2), base)`. Those of plain opcodes
+//! come from the table in `op.rs`. After `break`, `continue` or `return`, and in an arm that cannot
+//! run, instructions are dropped and give `undef`.
+
+mod arena;
+mod expand;
+mod finish;
+mod flow;
+mod fold;
+mod variables;
+
+use std::cell::RefCell;
+
+use arena::Arena;
+use flow::Flow;
+pub use variables::Variable;
+use variables::Variables;
+
+use crate::eval::float_bits;
+use crate::{
+    Access, AtomicOp, Comparison, Detail, Function, ImageAccess, ImageOperands, Inst, Op, Rounding, Scope, Slot, Space,
+    System, Type, Value,
+};
+
+/// Keeps its memory from one function to the next.
+#[derive(Default)]
+pub struct Builder(RefCell<State>);
+
+#[derive(Default)]
+struct State {
+    arena: Arena,
+    variables: Variables,
+    flow: Flow,
+    marks: finish::Marks,
+}
+
+/// A value, or a literal that takes the type its place needs. An integer literal is a value's bits.
+pub trait Operand: Copy {
+    fn known_type(self, b: &Builder) -> Option<Type>;
+    fn value(self, b: &Builder, ty: Type) -> Value;
+}
+
+impl Operand for Value {
+    #[inline]
+    fn known_type(self, b: &Builder) -> Option<Type> {
+        Some(b.ty(self))
+    }
+
+    #[inline]
+    fn value(self, _: &Builder, _: Type) -> Value {
+        self
+    }
+}
+
+impl Operand for u32 {
+    #[inline]
+    fn known_type(self, _: &Builder) -> Option<Type> {
+        None
+    }
+
+    #[inline]
+    fn value(self, b: &Builder, ty: Type) -> Value {
+        b.constant(ty, self.into())
+    }
+}
+
+impl Operand for f64 {
+    fn known_type(self, _: &Builder) -> Option<Type> {
+        None
+    }
+
+    fn value(self, b: &Builder, ty: Type) -> Value {
+        b.float(if ty.is_float() { ty } else { Type::F32 }, self)
+    }
+}
+
+impl Operand for bool {
+    fn known_type(self, _: &Builder) -> Option<Type> {
+        Some(Type::Bool)
+    }
+
+    fn value(self, b: &Builder, _: Type) -> Value {
+        b.bool(self)
+    }
+}
+
+impl Builder {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Drops whatever was begun, as after an error.
+    pub fn clear(&self) {
+        let state = &mut *self.0.borrow_mut();
+        state.arena.clear();
+        state.variables.clear();
+        state.flow.clear();
+    }
+
+    /// Ends the function, removes what is dead and moves it into `function`, whose memory the builder
+    /// takes in exchange. Its name and signature are left as they are. The builder is then clear.
+    pub fn finish(&self, function: &mut Function) {
+        self.ret();
+        self.0.borrow_mut().finish(function);
+        self.clear();
+    }
+
+    /// Builds a whole helper. `body` gets the parameters and gives the result, if there is one.
+    pub fn helper(name: &str, parameters: &[Type], body: impl FnOnce(&Self, &[Value]) -> Option<Value>) -> Function {
+        let b = Self::new();
+        let values: Vec<Value> =
+            (0..).zip(parameters).map(|(index, &ty)| b.inst(Op::Param, ty, Detail::Index(index), &[])).collect();
+        let mut function = Function { name: name.into(), parameters: parameters.into(), ..Function::default() };
+        if let Some(result) = body(&b, &values) {
+            function.result = b.ty(result);
+            b.return_value(result);
+        }
+        b.finish(&mut function);
+        function
+    }
+
+    /// Sets the guest offset of the instructions that follow.
+    #[inline]
+    pub fn at(&self, offset: u32) {
+        self.0.borrow_mut().arena.offset = offset;
+    }
+
+    pub fn offset(&self) -> u32 {
+        self.0.borrow().arena.offset
+    }
+
+    /// What defines a value. A phi's operands are not known until the function is finished.
+    #[inline]
+    pub fn def(&self, value: Value) -> Inst {
+        self.0.borrow().arena.function[value]
+    }
+
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.0.borrow().arena.function.ty(value)
+    }
+
+    /// A value's bits, if it is a constant.
+    #[inline]
+    pub fn known(&self, value: Value) -> Option<u64> {
+        self.0.borrow().arena.function.constant(value)
+    }
+
+    /// See [`Function::upper_bound`].
+    pub fn upper_bound(&self, value: Value) -> u32 {
+        self.0.borrow().arena.function.upper_bound(value)
+    }
+
+    #[inline]
+    pub fn constant(&self, ty: Type, bits: u64) -> Value {
+        self.0.borrow_mut().arena.constant(ty, bits)
+    }
+
+    pub fn bool(&self, truth: bool) -> Value {
+        self.constant(Type::Bool, truth.into())
+    }
+
+    pub fn i32(&self, bits: u32) -> Value {
+        self.constant(Type::I32, bits.into())
+    }
+
+    pub fn i64(&self, bits: u64) -> Value {
+        self.constant(Type::I64, bits)
+    }
+
+    pub fn float(&self, ty: Type, number: f64) -> Value {
+        self.constant(ty, float_bits(ty, number))
+    }
+
+    pub fn undef(&self, ty: Type) -> Value {
+        self.0.borrow_mut().arena.undef(ty)
+    }
+
+    /// The same bits as `ty`, which is the value's type or its [twin](Type::twin).
+    #[inline]
+    pub fn cast(&self, value: Value, ty: Type) -> Value {
+        self.0.borrow_mut().arena.cast(value, ty)
+    }
+
+    #[inline]
+    pub(crate) fn plain<const N: usize>(&self, op: Op, ty: Type, operands: [Value; N]) -> Value {
+        self.0.borrow_mut().arena.make(op, ty, Detail::None, operands)
+    }
+
+    /// Any instruction but control flow, a phi, a constant or an image access.
+    pub fn inst(&self, op: Op, ty: Type, detail: Detail, operands: &[Value]) -> Value {
+        self.0.borrow_mut().arena.make_from_slice(op, ty, detail, operands)
+    }
+
+    /// `fadd`, `fmul` or `fma` with a rounding mode.
+    pub fn rounded(&self, op: Op, operands: &[Value], rounding: Rounding) -> Value {
+        self.inst(op, self.ty(operands[0]), rounding.into(), operands)
+    }
+
+    pub fn fcompare(&self, comparison: Comparison, a: Value, b: impl Operand) -> Value {
+        self.inst(Op::FCompare, Type::Bool, Detail::Comparison(comparison), &[a, b.value(self, self.ty(a))])
+    }
+
+    pub fn fconvert(&self, to: Type, value: Value, rounding: Rounding) -> Value {
+        let is_exact = to.bits() >= self.ty(value).bits();
+        self.inst(Op::FConvert, to, if is_exact { Detail::None } else { rounding.into() }, &[value])
+    }
+
+    pub fn int_to_float(&self, to: Type, signed: bool, value: Value, rounding: Rounding) -> Value {
+        let is_exact = self.ty(value) == Type::I32
+            && (to == Type::F64
+                || (rounding != Rounding::Nearest && self.upper_bound(value) >> to.fraction_bits() == 0));
+        let op = if signed { Op::SToF } else { Op::UToF };
+        self.inst(op, to, if is_exact { Detail::None } else { rounding.into() }, &[value])
+    }
+
+    /// A vector of two or four `i32`, or of four `f32`.
+    pub fn vector(&self, elements: &[Value]) -> Value {
+        let ty = match (self.ty(elements[0]), elements.len()) {
+            (Type::F32, _) => Type::F32x4,
+            (_, 2) => Type::I32x2,
+            _ => Type::I32x4,
+        };
+        self.inst(Op::Vector, ty, Detail::None, elements)
+    }
+
+    /// A vector's element. A scalar is its own only element.
+    pub fn element(&self, vector: Value, index: usize) -> Value {
+        match self.ty(vector) {
+            ty if ty.elements() == 1 => vector,
+            ty => self.inst(Op::Element, ty.element(), Detail::Index(index as u8), &[vector]),
+        }
+    }
+
+    /// Reads memory that does not change: banks, data, the root block, or tables of the host's.
+    pub fn read(&self, access: impl Into<Access>, ty: Type, address: impl Operand) -> Value {
+        self.access(Op::Read, access.into(), ty, address)
+    }
+
+    pub fn load(&self, access: impl Into<Access>, ty: Type, address: impl Operand) -> Value {
+        self.access(Op::Load, access.into(), ty, address)
+    }
+
+    #[inline]
+    fn access(&self, op: Op, access: Access, ty: Type, address: impl Operand) -> Value {
+        let address = address.value(self, access.space.address_type());
+        self.0.borrow_mut().arena.make(op, ty, Detail::Access(access), [address])
+    }
+
+    pub fn store(&self, access: impl Into<Access>, address: impl Operand, value: Value) {
+        let access = access.into();
+        let address = address.value(self, access.space.address_type());
+        self.inst(Op::Store, Type::Void, Detail::Access(access), &[address, value]);
+    }
+
+    /// Any operation but `CompareSwap`. Gives the old value.
+    pub fn atomic(&self, space: Space, op: AtomicOp, address: Value, value: Value) -> Value {
+        self.inst(Op::Atomic, self.ty(value), Detail::Atomic(space, op), &[address, value])
+    }
+
+    /// Stores `value` if the place holds `expected`. Gives the old value.
+    pub fn compare_swap(&self, space: Space, address: Value, value: Value, expected: Value) -> Value {
+        self.inst(Op::Atomic, self.ty(value), Detail::Atomic(space, AtomicOp::CompareSwap), &[address, value, expected])
+    }
+
+    pub fn fence(&self, scope: Scope) {
+        self.inst(Op::Fence, Type::Void, Detail::Scope(scope), &[]);
+    }
+
+    pub fn system(&self, system: System) -> Value {
+        self.inst(Op::System, system.ty(), Detail::System(system), &[])
+    }
+
+    pub fn input(&self, slot: Slot, ty: Type, vertex: Option<Value>) -> Value {
+        self.inst(Op::Input, ty, Detail::Slot(slot), vertex.as_slice())
+    }
+
+    pub fn output(&self, slot: Slot, value: Value) {
+        self.inst(Op::Output, Type::Void, Detail::Slot(slot), &[value]);
+    }
+
+    pub fn load_output(&self, slot: Slot, ty: Type, vertex: Option<Value>) -> Value {
+        self.inst(Op::LoadOutput, ty, Detail::Slot(slot), vertex.as_slice())
+    }
+
+    /// `ty` is `i64` in a module of 64 lanes, else `i32`.
+    pub fn ballot(&self, ty: Type, condition: Value) -> Value {
+        self.inst(Op::Ballot, ty, Detail::None, &[condition])
+    }
+
+    pub fn quad_swap(&self, value: Value, xor: u8) -> Value {
+        if xor == 0 { value } else { self.inst(Op::QuadSwap, self.ty(value), Detail::Index(xor), &[value]) }
+    }
+
+    pub fn quad_broadcast(&self, value: Value, lane: u8) -> Value {
+        self.inst(Op::QuadBroadcast, self.ty(value), Detail::Index(lane), &[value])
+    }
+
+    pub fn image(&self, op: Op, ty: Type, access: ImageAccess, operands: &ImageOperands) -> Value {
+        self.0.borrow_mut().arena.image(op, ty, access, operands)
+    }
+
+    /// Calls `helpers[index]`.
+    pub fn call(&self, helpers: &[Function], index: u8, arguments: &[Value]) -> Value {
+        let helper = &helpers[usize::from(index)];
+        let is_pure = helper.body().iter().all(|&value| {
+            let op = helper[value].op;
+            op.is_pure() || op.is_control() || op == Op::Phi
+        });
+        self.inst(if is_pure { Op::Call } else { Op::Invoke }, helper.result, Detail::Index(index), arguments)
+    }
+}

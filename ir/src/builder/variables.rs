@@ -1,0 +1,292 @@
+//! Variables, and the SSA values that they stand for.
+//!
+//! The builder holds every variable's current definition in one array, and copies the array on each
+//! edge into a join. Where the copies differ, the join notes a *merge*. A merge becomes a phi only
+//! when it is read, so a flag that nobody tests leaves nothing behind. A join costs time in the
+//! number of variables; reads and writes cost a constant.
+
+use super::arena::{Arena, ROOT};
+use super::{Builder, State};
+use crate::{Detail, Op, Type, Value};
+
+/// A place for one value at a time. Its type may change between a type and its twin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variable(u32);
+
+impl Variable {
+    /// The variable `index` places on, in a run from [`Builder::variables`].
+    #[inline]
+    pub const fn nth(self, index: usize) -> Self {
+        Self(self.0 + index as u32)
+    }
+}
+
+/// A value or a merge.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Def(u32);
+
+impl Def {
+    const UNSET: Self = Self(ROOT.0);
+    const MERGE: u32 = 1 << 31;
+
+    fn merge(self) -> Option<usize> {
+        (self.0 & Self::MERGE != 0).then_some((self.0 & !Self::MERGE) as usize)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Merge {
+    join: Value,
+    /// The phi, once the merge was read.
+    phi: Value,
+    /// The range of its operands in `merged`. A loop's header has only its entry's until the loop ends.
+    start: u32,
+    count: u32,
+    /// Known to equal its first operand.
+    is_trivial: bool,
+    /// The type that its operands suggest, or `Void`.
+    hint: Type,
+}
+
+/// The definitions on one edge: a range of `Variables::saved`.
+#[derive(Clone, Copy)]
+pub(super) struct Snapshot {
+    start: usize,
+    count: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Variables {
+    current: Vec<Def>,
+    saved: Vec<Def>,
+    merges: Vec<Merge>,
+    merged: Vec<Def>,
+    /// Merges that were read, and whose phis need their operands.
+    unfilled: Vec<usize>,
+}
+
+impl Builder {
+    /// A run of new variables, undefined. They must be made outside every construct that they are to outlive.
+    pub fn variables(&self, count: usize) -> Variable {
+        let current = &mut self.0.borrow_mut().variables.current;
+        let first = current.len();
+        current.resize(first + count, Def::UNSET);
+        Variable(first as u32)
+    }
+
+    /// Frees `first` and every later variable, which makes joins cheaper.
+    pub fn release(&self, first: Variable) {
+        self.0.borrow_mut().variables.current.truncate(first.0 as usize);
+    }
+
+    #[inline]
+    pub fn set(&self, variable: Variable, value: Value) {
+        let state = &mut *self.0.borrow_mut();
+        if state.arena.reachable {
+            state.variables.current[variable.0 as usize] = Def(value.0);
+        }
+    }
+
+    /// A variable's value, cast to `ty`.
+    #[inline]
+    pub fn get(&self, variable: Variable, ty: Type) -> Value {
+        let State { arena, variables, .. } = &mut *self.0.borrow_mut();
+        let value = variables.value(arena, variables.current[variable.0 as usize], ty, true);
+        arena.cast(value, ty)
+    }
+
+    /// A variable's value in the type that it has, for code that only moves it. `fallback` is for one that has none yet.
+    #[inline]
+    pub fn get_any(&self, variable: Variable, fallback: Type) -> Value {
+        let State { arena, variables, .. } = &mut *self.0.borrow_mut();
+        variables.value(arena, variables.current[variable.0 as usize], fallback, false)
+    }
+}
+
+impl Variables {
+    pub fn clear(&mut self) {
+        self.current.clear();
+        self.saved.clear();
+        self.merges.clear();
+        self.merged.clear();
+        self.unfilled.clear();
+    }
+
+    #[inline]
+    fn value(&mut self, arena: &mut Arena, def: Def, ty: Type, is_typed_use: bool) -> Value {
+        if def != Def::UNSET && def.merge().is_none() {
+            Value(def.0)
+        } else {
+            self.realise(arena, def, ty, is_typed_use)
+        }
+    }
+
+    fn realise(&mut self, arena: &mut Arena, def: Def, ty: Type, is_typed_use: bool) -> Value {
+        let def = self.settle(def);
+        let Some(index) = def.merge() else {
+            return if def == Def::UNSET { arena.undef(ty) } else { Value(def.0) };
+        };
+        let Merge { join, phi, .. } = self.merges[index];
+        if phi != ROOT {
+            return phi;
+        }
+        // A loop's later turns are not known yet, so its first use says more than its entry does.
+        let follows_use = is_typed_use && arena.function[join].op == Op::Loop;
+        let hint = self.hint(arena, def);
+        let ty = if !follows_use && hint.twin() == Some(ty) { hint } else { ty };
+        let mut inst = arena.pooled(arena.new_inst(Op::Phi, ty, Detail::None, []), std::iter::empty());
+        inst.offset = arena.function[join].offset;
+        self.merges[index].phi = arena.push(inst, join);
+        self.unfilled.push(index);
+        self.merges[index].phi
+    }
+
+    /// Looks through trivial merges.
+    fn settle(&self, mut def: Def) -> Def {
+        while let Some(merge) = def.merge().map(|index| &self.merges[index]).filter(|merge| merge.is_trivial) {
+            def = self.merged[merge.start as usize];
+        }
+        def
+    }
+
+    /// The type that a definition really has. Constants suit either twin, so they give `Void`.
+    fn hint(&self, arena: &Arena, mut def: Def) -> Type {
+        while let Some(index) = def.merge() {
+            let merge = &self.merges[index];
+            if merge.phi != ROOT {
+                return arena.function.ty(merge.phi);
+            }
+            if merge.count > 1 {
+                return merge.hint;
+            }
+            def = self.merged[merge.start as usize];
+        }
+        let inst = &arena.function[arena.function.uncast(Value(def.0))];
+        if matches!(inst.op, Op::Const | Op::Undef | Op::Read) { Type::Void } else { inst.ty }
+    }
+
+    pub fn save(&mut self) -> Snapshot {
+        let start = self.saved.len();
+        self.saved.extend_from_slice(&self.current);
+        Snapshot { start, count: self.current.len() }
+    }
+
+    pub fn restore(&mut self, snapshot: Snapshot) {
+        let count = snapshot.count.min(self.current.len());
+        self.current[..count].copy_from_slice(&self.saved[snapshot.start..][..count]);
+    }
+
+    /// Frees this snapshot and every later one.
+    pub fn discard(&mut self, snapshot: Snapshot) {
+        self.saved.truncate(snapshot.start);
+    }
+
+    fn on_edge(&self, edge: Snapshot, variable: usize) -> Def {
+        if variable < edge.count { self.saved[edge.start + variable] } else { Def::UNSET }
+    }
+
+    /// Makes the current definitions those after a join of these edges.
+    pub fn join(&mut self, arena: &Arena, join: Value, edges: &[Snapshot]) {
+        const RUN: usize = 16;
+        self.restore(edges[0]);
+        let shared = edges.iter().map(|edge| edge.count).min().unwrap_or(0).min(self.current.len());
+        for first in (0..shared).step_by(RUN) {
+            let run = first..shared.min(first + RUN);
+            let differs = |edge: &Snapshot| {
+                let pairs = self.saved[edge.start..][run.clone()].iter().zip(&self.current[run.clone()]);
+                pairs.fold(false, |differs, (a, b)| differs | (a != b))
+            };
+            if edges[1..].iter().any(differs) {
+                run.for_each(|variable| self.join_one(arena, join, edges, variable));
+            }
+        }
+    }
+
+    fn join_one(&mut self, arena: &Arena, join: Value, edges: &[Snapshot], variable: usize) {
+        if edges[1..].iter().all(|&edge| self.on_edge(edge, variable) == self.current[variable]) {
+            return;
+        }
+        let start = self.merged.len();
+        for &edge in edges {
+            self.merged.push(self.on_edge(edge, variable));
+        }
+        self.current[variable] = Def(Def::MERGE | self.merges.len() as u32);
+        let hint = self.common_hint(arena, start);
+        self.merges.push(Merge {
+            join,
+            phi: ROOT,
+            start: start as u32,
+            count: edges.len() as u32,
+            is_trivial: false,
+            hint,
+        });
+    }
+
+    /// A float wins: integer instructions only move what float ones compute.
+    fn common_hint(&self, arena: &Arena, start: usize) -> Type {
+        let hints = self.merged[start..].iter().map(|&def| self.hint(arena, def));
+        hints.max_by_key(|ty| (ty.is_float(), *ty != Type::Void)).unwrap_or(Type::Void)
+    }
+
+    /// Gives every variable a merge at a loop's header, and returns their numbers.
+    pub fn enter_loop(&mut self, header: Value) -> std::ops::Range<usize> {
+        let (first, start) = (self.merges.len() as u32, self.merged.len() as u32);
+        self.merged.extend_from_slice(&self.current);
+        let merge = |start| Merge { join: header, phi: ROOT, start, count: 1, is_trivial: false, hint: Type::Void };
+        self.merges.extend((start..self.merged.len() as u32).map(merge));
+        (first..).zip(&mut self.current).for_each(|(index, def)| *def = Def(Def::MERGE | index));
+        first as usize..self.merges.len()
+    }
+
+    /// Completes a header's merges with the back edges, and takes the trivial ones out of the exits.
+    pub fn close_loop(
+        &mut self,
+        arena: &Arena,
+        merges: std::ops::Range<usize>,
+        backs: &[Snapshot],
+        exits: &[Snapshot],
+    ) {
+        for (variable, index) in merges.enumerate() {
+            let (own, Merge { start, phi, .. }) = (Def(Def::MERGE | index as u32), self.merges[index]);
+            let entry = self.merged[start as usize];
+            let is_unchanged = |def: Def| def == own || def == entry || (phi != ROOT && def == Def(phi.0));
+            if backs.iter().all(|&edge| is_unchanged(self.on_edge(edge, variable))) {
+                self.merges[index].is_trivial = true;
+                for exit in exits.iter().filter(|exit| variable < exit.count) {
+                    let def = &mut self.saved[exit.start + variable];
+                    *def = if is_unchanged(*def) { entry } else { *def };
+                }
+                continue;
+            }
+            let start = self.merged.len();
+            self.merged.push(entry);
+            for &edge in backs {
+                self.merged.push(self.on_edge(edge, variable));
+            }
+            let hint = self.common_hint(arena, start);
+            self.merges[index] =
+                Merge { start: start as u32, count: 1 + backs.len() as u32, hint, ..self.merges[index] };
+        }
+    }
+
+    /// Gives each phi its operands, which may make more phis. A phi that turns out to be needless is
+    /// pushed to `aliases` with what it equals.
+    pub fn fill_phis(&mut self, arena: &mut Arena, aliases: &mut Vec<(Value, Value)>) {
+        while let Some(index) = self.unfilled.pop() {
+            let Merge { phi, start, count, .. } = self.merges[index];
+            let (ty, first) = (arena.function.ty(phi), arena.function.pool.len());
+            for at in start..start + count {
+                let value = self.value(arena, self.merged[at as usize], ty, false);
+                // Only a variable that was never set on this edge can hold a stranger's type.
+                let fits = arena.function.ty(value) == ty || arena.function.ty(value).twin() == Some(ty);
+                let value = if fits { arena.cast(value, ty) } else { arena.undef(ty) };
+                arena.function.pool.push(value);
+            }
+            arena.function.insts[phi].fields = [Value(first as u32), Value(count), ROOT];
+            let operands = &arena.function.pool[first..];
+            if operands.iter().all(|&operand| operand == operands[0] || operand == phi) {
+                aliases.push((phi, operands[0]));
+            }
+        }
+    }
+}

@@ -1,0 +1,361 @@
+//! Instructions, and the arena that holds a function's.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use crate::{Access, Detail, ImageAccess, ImageOperands, Op, OpSet, Role, Rounding, Slot, Space, Type};
+
+/// An instruction, and so its result.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(pub(crate) u32);
+entity_impl!(Value, "%");
+
+/// `Inst::count` of an instruction whose operands lie in the function's pool.
+pub(crate) const POOLED: u8 = u8::MAX;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: Type,
+    pub detail: Detail,
+    pub(crate) count: u8,
+    /// Up to three operands. The places that they leave free hold plain numbers:
+    /// - a constant: its low and high words;
+    /// - pooled operands: their start and count, then an image instruction's number;
+    /// - control flow: in the last two, the position of its join and its edge's number there.
+    pub(crate) fields: [Value; 3],
+    /// The byte offset of the guest instruction that this came from.
+    pub offset: u32,
+}
+
+const _: () = assert!(size_of::<Inst>() == 24);
+
+impl Inst {
+    /// One of up to three operands. Phis, calls, vectors and image instructions need [`Function::operands`].
+    #[inline]
+    pub fn arg(&self, index: usize) -> Value {
+        debug_assert!(self.count != POOLED && index < usize::from(self.count));
+        self.fields[index]
+    }
+
+    #[inline]
+    pub fn constant(&self) -> Option<u64> {
+        (self.op == Op::Const).then(|| u64::from(self.fields[0].0) | u64::from(self.fields[1].0) << 32)
+    }
+
+    pub fn index(&self) -> usize {
+        if let Detail::Index(index) = self.detail { index.into() } else { 0 }
+    }
+
+    pub fn rounding(&self) -> Rounding {
+        if let Detail::Rounding(rounding) = self.detail { rounding } else { Rounding::Nearest }
+    }
+
+    pub fn slot(&self) -> Option<Slot> {
+        if let Detail::Slot(slot) = self.detail { Some(slot) } else { None }
+    }
+
+    /// The access of a read, load, store or atomic.
+    #[inline]
+    pub fn access(&self) -> Option<Access> {
+        match self.detail {
+            Detail::Access(access) => Some(access),
+            Detail::Atomic(space, _) => Some(space.into()),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn space(&self) -> Option<Space> {
+        self.access().map(|access| access.space)
+    }
+}
+
+/// A way into a join: each of the join's phis takes its operand of this number.
+#[derive(Clone, Copy, Debug)]
+pub struct Edge<'a> {
+    pub phis: &'a [Value],
+    pub number: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ImageSite {
+    pub access: ImageAccess,
+    /// A bit for each `Role` that has an operand.
+    pub roles: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// A helper's name, which is an identifier. The entry has none.
+    pub name: String,
+    pub parameters: Vec<Type>,
+    pub result: Type,
+    /// Holds dead instructions too: `body` says which count.
+    pub(crate) insts: PrimaryMap<Value, Inst>,
+    pub(crate) pool: Vec<Value>,
+    pub(crate) images: Vec<ImageSite>,
+    pub(crate) body: Vec<Value>,
+    pub(crate) ops: OpSet,
+    /// A bit for each type that an instruction of the body gives.
+    pub(crate) types: u16,
+    /// A bit for each `Trait` of the body.
+    pub(crate) traits: u8,
+}
+
+/// What a pass may be looking for, beyond an opcode or a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trait {
+    DirectedRounding,
+    GlobalAccess,
+    SharedAccess,
+    LocalAccess,
+    /// A read of a constant bank or of the module's data, at an offset that is no constant.
+    ComputedRead,
+}
+
+impl std::ops::Index<Value> for Function {
+    type Output = Inst;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value]
+    }
+}
+
+impl Function {
+    /// The live instructions in program order. Constants and `undef` are not among them.
+    #[inline]
+    pub fn body(&self) -> &[Value] {
+        &self.body
+    }
+
+    /// A bound on value numbers, for sizing side tables.
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// The opcodes of the body.
+    pub fn ops(&self) -> OpSet {
+        self.ops
+    }
+
+    /// Whether an instruction of the body gives this type.
+    pub fn makes(&self, ty: Type) -> bool {
+        self.types >> ty as u16 & 1 != 0
+    }
+
+    pub fn has(&self, wanted: Trait) -> bool {
+        self.traits >> wanted as u8 & 1 != 0
+    }
+
+    #[inline]
+    pub fn operands(&self, value: Value) -> &[Value] {
+        let inst = &self.insts[value];
+        if inst.count == POOLED {
+            &self.pool[inst.fields[0].0 as usize..][..inst.fields[1].0 as usize]
+        } else {
+            &inst.fields[..usize::from(inst.count)]
+        }
+    }
+
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.insts[value].ty
+    }
+
+    #[inline]
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        self.insts[value].constant()
+    }
+
+    /// The value whose bits these are.
+    #[inline]
+    pub fn uncast(&self, value: Value) -> Value {
+        if self[value].op == Op::Bitcast { self[value].arg(0) } else { value }
+    }
+
+    /// An upper bound on an unsigned `i32`, from a few steps of its definition.
+    pub fn upper_bound(&self, value: Value) -> u32 {
+        self.bound_within(value, 4)
+    }
+
+    fn bound_within(&self, value: Value, steps: u32) -> u32 {
+        let inst = &self[value];
+        if let Some(bits) = inst.constant() {
+            return bits as u32;
+        }
+        if steps == 0 || inst.ty != Type::I32 {
+            return u32::MAX;
+        }
+        let bound = |index: usize| self.bound_within(inst.arg(index), steps - 1);
+        let known = |index: usize| self.constant(inst.arg(index)).map(|bits| bits as u32);
+        let fitted = |wide: u64| u32::try_from(wide).ok();
+        let found = match inst.op {
+            Op::And | Op::UMin => Some(bound(0).min(bound(1))),
+            Op::Or | Op::Xor => Some(u32::MAX.checked_shr((bound(0) | bound(1)).leading_zeros()).unwrap_or(0)),
+            Op::Select => Some(bound(1).max(bound(2))),
+            Op::IAdd => bound(0).checked_add(bound(1)),
+            Op::IMul => bound(0).checked_mul(bound(1)),
+            Op::Shl => known(1).and_then(|count| fitted(u64::from(bound(0)) << (count & 31))),
+            Op::ShrU => Some(bound(0) >> known(1).map_or(0, |count| count & 31)),
+            Op::ExtractU => known(2).and_then(|count| fitted((1 << count.min(32)) - 1)),
+            Op::HalfBits => Some(0xffff),
+            Op::BitCount => Some(32),
+            _ => match inst.detail {
+                Detail::Access(access) => fitted((1 << (8 * access.bytes(Type::I32))) - 1),
+                Detail::System(crate::System::Lane) => Some(63),
+                Detail::System(crate::System::QuadLane) => Some(3),
+                Detail::System(crate::System::LocalId(_) | crate::System::LocalIndex) => Some(1023),
+                _ => None,
+            },
+        };
+        found.unwrap_or(u32::MAX)
+    }
+
+    /// The position in the body of the join that a control instruction leads to: `end_if` for `if`,
+    /// `else` and `end_if`; `loop` for `loop` and `continue`; `end_loop` for `break` and `end_loop`.
+    pub fn join(&self, control: Value) -> usize {
+        self[control].fields[1].0 as usize
+    }
+
+    /// The position in the body of an `if`'s `else`, or of a `loop`'s `end_loop`.
+    pub fn partner(&self, opener: Value) -> usize {
+        self[opener].fields[2].0 as usize
+    }
+
+    /// The phis of the join at this position.
+    pub fn phis(&self, join: usize) -> &[Value] {
+        let after = &self.body[join + 1..];
+        &after[..after.iter().take_while(|&&value| self[value].op == Op::Phi).count()]
+    }
+
+    /// The edge that reaching `else`, `end_if`, `loop`, `break` or `continue` takes.
+    pub fn edge(&self, control: Value) -> Edge<'_> {
+        let inst = &self[control];
+        let number = if inst.op == Op::Loop { 0 } else { inst.fields[2].0 as usize };
+        Edge { phis: self.phis(self.join(control)), number }
+    }
+
+    pub fn image_access(&self, value: Value) -> &ImageAccess {
+        &self.images[self[value].fields[2].0 as usize].access
+    }
+
+    pub fn image_operands(&self, value: Value) -> ImageOperands {
+        let mut roles = self.images[self[value].fields[2].0 as usize].roles;
+        let mut operands = ImageOperands::default();
+        for &operand in self.operands(value) {
+            operands[Role::ALL[roles.trailing_zeros() as usize]] = Some(operand);
+            roles &= roles - 1;
+        }
+        operands
+    }
+
+    /// Binds an image instruction in place, and drops the handles that bindings have made needless.
+    /// What computed them stays in the body until [`Self::sweep`] or a rewrite.
+    pub fn bind_image(&mut self, value: Value, access: ImageAccess, drop: &[Role]) {
+        let mut operands = self.image_operands(value);
+        drop.iter().for_each(|&role| operands[role] = None);
+        let [start, _, site] = self[value].fields.map(|field| field.0 as usize);
+        let mut roles = 0;
+        for (place, (role, operand)) in self.pool[start..].iter_mut().zip(operands.iter()) {
+            *place = operand;
+            roles |= 1 << role as u32;
+        }
+        self.insts[value].fields[1] = Value(u32::count_ones(roles));
+        self.images[site] = ImageSite { access, roles };
+    }
+
+    /// Removes the pure instructions that edits in place have left unused. Linear.
+    pub fn sweep(&mut self, used: &mut Vec<bool>) {
+        used.clear();
+        used.resize(self.insts.len(), false);
+        if self.ops.contains(Op::Loop) {
+            // Only a phi uses what comes after it.
+            for &phi in self.body.iter().filter(|&&value| self[value].op == Op::Phi) {
+                self.operands(phi).iter().for_each(|operand| used[operand.0 as usize] = true);
+            }
+        }
+        for &value in self.body.iter().rev() {
+            if used[value.0 as usize] || !self[value].op.is_pure() {
+                used[value.0 as usize] = true;
+                self.operands(value).iter().for_each(|operand| used[operand.0 as usize] = true);
+            }
+        }
+        self.body.retain(|value| used[value.0 as usize]);
+        self.index_body();
+    }
+
+    /// Links control instructions to their joins, and notes what the body holds.
+    pub(crate) fn index_body(&mut self) {
+        let (mut ops, mut types, mut traits) = (OpSet::default(), 0, 0);
+        for &value in &self.body {
+            let inst = &self.insts[value];
+            ops.insert(inst.op);
+            types |= 1 << inst.ty as u16;
+            if inst.detail != Detail::None {
+                traits |= self.trait_of(inst).map_or(0, |found| 1 << found as u8);
+            }
+        }
+        (self.ops, self.types, self.traits) = (ops, types, traits);
+        if ops.meets(OpSet::of(&[Op::If, Op::Loop])) {
+            self.link_control();
+        }
+    }
+
+    fn trait_of(&self, inst: &Inst) -> Option<Trait> {
+        match inst.space() {
+            Some(Space::Global) => Some(Trait::GlobalAccess),
+            Some(Space::Shared) => Some(Trait::SharedAccess),
+            Some(Space::Local) => Some(Trait::LocalAccess),
+            Some(Space::Bank(_) | Space::Data) => (self[inst.arg(0)].op != Op::Const).then_some(Trait::ComputedRead),
+            _ => matches!(inst.detail, Detail::Rounding(_)).then_some(Trait::DirectedRounding),
+        }
+    }
+
+    fn link_control(&mut self) {
+        struct OpenLoop {
+            at: u32,
+            continues: u32,
+            first_break: usize,
+        }
+        let (mut ifs, mut loops, mut breaks) = (Vec::<Value>::new(), Vec::<OpenLoop>::new(), Vec::<Value>::new());
+        let Self { insts, body, .. } = self;
+        for (at, &value) in (0..).zip(body.iter()) {
+            let op = insts[value].op;
+            let mut link = |control: Value, join: u32, last: u32| {
+                insts[control].fields[1..].copy_from_slice(&[Value(join), Value(last)]);
+            };
+            match op {
+                Op::If => ifs.push(value),
+                Op::Else => {
+                    link(value, at, 0);
+                    ifs.push(value);
+                }
+                Op::EndIf => {
+                    link(value, at, 1);
+                    if let (Some(otherwise), Some(opener)) = (ifs.pop(), ifs.pop()) {
+                        let else_at = std::mem::replace(&mut insts[otherwise].fields[1], Value(at));
+                        insts[opener].fields[1..].copy_from_slice(&[Value(at), else_at]);
+                    }
+                }
+                Op::Loop => loops.push(OpenLoop { at, continues: 0, first_break: breaks.len() }),
+                Op::Break => breaks.push(value),
+                Op::Continue => {
+                    if let Some(open) = loops.last_mut() {
+                        open.continues += 1;
+                        link(value, open.at, open.continues);
+                    }
+                }
+                Op::EndLoop => {
+                    if let Some(open) = loops.pop() {
+                        link(value, at, 0);
+                        link(body[open.at as usize], open.at, at);
+                        (0..).zip(breaks.drain(open.first_break..)).for_each(|(number, exit)| link(exit, at, number));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! Textures and storage images: their declarations, and the operands of an access.
+
+use std::ops::{Index, IndexMut};
+
+use serde::{Deserialize, Serialize};
+
+use crate::detail::is_default;
+use crate::{AtomicOp, Type, Value};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Dimension {
+    D1,
+    #[default]
+    D2,
+    D3,
+    Cube,
+    Buffer,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Shape {
+    pub dimension: Dimension,
+    #[serde(skip_serializing_if = "is_default")]
+    pub arrayed: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub multisampled: bool,
+}
+
+impl Shape {
+    /// How many of x, y and z locate a texel.
+    pub const fn coordinates(self) -> usize {
+        match self.dimension {
+            Dimension::D1 | Dimension::Buffer => 1,
+            Dimension::D2 => 2,
+            Dimension::D3 | Dimension::Cube => 3,
+        }
+    }
+}
+
+/// How the bits of a texel, attribute or colour are to be read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Class {
+    #[default]
+    Float,
+    Signed,
+    Unsigned,
+}
+
+/// How a storage image is viewed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum View {
+    /// In its own format, which converts each texel.
+    #[default]
+    Formatted,
+    /// As unsigned words that hold a texel's bits: 1, 2, 4, 8 or 16 bytes.
+    Raw(u8),
+}
+
+/// Where the host finds the texture or sampler to bind.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Source {
+    /// An NVIDIA handle: the OR of a constant and up to two words, each a bank and a byte offset.
+    Handle { words: [Option<(u8, u16)>; 2], constant: u32 },
+    /// An AMD descriptor. It starts at this user word, or is reached from the pointer there: each step
+    /// adds a byte offset, and all but the last load the next pointer.
+    Descriptor { user_word: u8, steps: Vec<u32> },
+    /// Nowhere: the access at this guest offset indexes the heap.
+    Heap { site: u32 },
+}
+
+/// One typed use of a texture or storage image.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Image {
+    pub source: Source,
+    pub shape: Shape,
+    /// Whether the shape is a guess, since the code does not say.
+    pub shape_assumed: bool,
+    pub class: Class,
+    /// `None` for a texture.
+    pub storage: Option<View>,
+    /// Whether it is sampled against a reference.
+    pub depth: bool,
+}
+
+/// What an operand of an image instruction is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// The guest's handle until the access is bound. After that, only a heap access has it: the index.
+    Image,
+    /// As `Image`.
+    Sampler,
+    /// `f32` and normalised where a sampler is used, else `i32`.
+    X,
+    Y,
+    Z,
+    /// `i32`. A sampler clamps it. The faces of a storage cube are layers of a 2D array.
+    Layer,
+    SampleIndex,
+    /// `f32` where a sampler is used, else `i32`. With neither this nor gradients, `sample` takes derivatives.
+    Level,
+    Bias,
+    MinLevel,
+    Reference,
+    DxX,
+    DxY,
+    DxZ,
+    DyX,
+    DyY,
+    DyZ,
+    /// In texels. By the time a target sees them, only a gather's may be other than constant.
+    OffsetX,
+    OffsetY,
+    OffsetZ,
+    /// Four components to store, or an atomic's `i32` or `i64`.
+    Data,
+    /// What a `CompareSwap` expects.
+    Expected,
+}
+
+impl Role {
+    pub const ALL: [Self; 22] = {
+        use Role::*;
+        [
+            Image,
+            Sampler,
+            X,
+            Y,
+            Z,
+            Layer,
+            SampleIndex,
+            Level,
+            Bias,
+            MinLevel,
+            Reference,
+            DxX,
+            DxY,
+            DxZ,
+            DyX,
+            DyY,
+            DyZ,
+            OffsetX,
+            OffsetY,
+            OffsetZ,
+            Data,
+            Expected,
+        ]
+    };
+    pub const COORDINATES: [Self; 3] = [Self::X, Self::Y, Self::Z];
+    pub const DX: [Self; 3] = [Self::DxX, Self::DxY, Self::DxZ];
+    pub const DY: [Self; 3] = [Self::DyX, Self::DyY, Self::DyZ];
+    pub const OFFSETS: [Self; 3] = [Self::OffsetX, Self::OffsetY, Self::OffsetZ];
+
+    /// The operand's type in an access with or without a sampler, where only one is allowed.
+    pub const fn ty(self, sampled: bool) -> Option<Type> {
+        use Role::*;
+        match self {
+            Data | Expected => None,
+            X | Y | Z | Level if sampled => Some(Type::F32),
+            Bias | MinLevel | Reference | DxX | DxY | DxZ | DyX | DyY | DyZ => Some(Type::F32),
+            _ => Some(Type::I32),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ImageOperands([Option<Value>; Role::ALL.len()]);
+
+impl ImageOperands {
+    #[must_use]
+    pub fn with(mut self, role: Role, value: Value) -> Self {
+        self[role] = Some(value);
+        self
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Role, Value)> {
+        Role::ALL.into_iter().zip(self.0).filter_map(|(role, value)| Some((role, value?)))
+    }
+}
+
+impl Index<Role> for ImageOperands {
+    type Output = Option<Value>;
+
+    fn index(&self, role: Role) -> &Option<Value> {
+        &self.0[role as usize]
+    }
+}
+
+impl IndexMut<Role> for ImageOperands {
+    fn index_mut(&mut self, role: Role) -> &mut Option<Value> {
+        &mut self.0[role as usize]
+    }
+}
+
+/// The compile-time part of an image instruction.
+///
+/// Texels come and go as their bits, in `f32x4` or `i32x4` as suits the code. The type need not match
+/// the image's [`Class`]: a target casts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ImageAccess {
+    /// An entry of [`Module::images`](crate::Module::images), once bound. That entry's shape is then the one that counts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub image: Option<u16>,
+    /// An entry of [`Module::samplers`](crate::Module::samplers), once bound.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sampler: Option<u16>,
+    /// `None` where the instruction does not say, as in a size query.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shape: Option<Shape>,
+    /// `None` for a texture.
+    #[serde(skip_serializing_if = "is_default")]
+    pub storage: Option<View>,
+    /// What a gather takes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub component: u8,
+    #[serde(skip_serializing_if = "is_default")]
+    pub atomic: AtomicOp,
+    #[serde(skip_serializing_if = "is_default")]
+    pub coherent: bool,
+}

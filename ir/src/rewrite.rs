@@ -1,0 +1,127 @@
+//! Copies a function through the builder, which is how a pass changes one. The copy is folded,
+//! numbered and cleaned of dead code like any new function. Linear.
+
+use crate::{Builder, Function, ImageOperands, Op, Type, Value, Variable};
+
+/// What a pass sees while its function is copied.
+pub struct Rewriter<'a> {
+    pub old: &'a Function,
+    pub b: &'a Builder,
+    new: Vec<Option<Value>>,
+    /// For each open construct, the variables that carry its phis: a loop's header's, then its exit's.
+    ifs: Vec<Variable>,
+    loops: Vec<(Variable, Variable)>,
+}
+
+/// Rebuilds `function`. For each instruction but control flow and phis, `replace` either builds what
+/// stands for it and returns its result (any value, if it has none), or returns `None` to have it copied.
+pub fn rewrite(function: &mut Function, b: &Builder, mut replace: impl FnMut(&Rewriter, Value) -> Option<Value>) {
+    let mut rewriter =
+        Rewriter { old: function, b, new: vec![None; function.value_count()], ifs: vec![], loops: vec![] };
+    for &value in function.body() {
+        let inst = &function[value];
+        b.at(inst.offset);
+        if inst.op.is_control() {
+            rewriter.control(value);
+        } else if inst.op != Op::Phi {
+            let new = replace(&rewriter, value).unwrap_or_else(|| rewriter.copy(value));
+            rewriter.new[value.0 as usize] = Some(new);
+        }
+    }
+    b.finish(function);
+}
+
+impl Rewriter<'_> {
+    /// What stands for an old value that is already copied.
+    #[inline]
+    pub fn value(&self, old: Value) -> Value {
+        self.new[old.0 as usize].unwrap_or_else(|| match self.old.constant(old) {
+            Some(bits) => self.b.constant(self.old.ty(old), bits),
+            None => self.b.undef(self.old.ty(old)),
+        })
+    }
+
+    /// What stands for an operand of an old instruction.
+    #[inline]
+    pub fn arg(&self, old: Value, index: usize) -> Value {
+        self.value(self.old.operands(old)[index])
+    }
+
+    pub fn image_operands(&self, old: Value) -> ImageOperands {
+        let operands = self.old.image_operands(old);
+        operands.iter().fold(operands, |new, (role, operand)| new.with(role, self.value(operand)))
+    }
+
+    /// Builds an old instruction again, on the new operands.
+    pub fn copy(&self, old: Value) -> Value {
+        let inst = &self.old[old];
+        let make = |operands: &[Value]| self.b.inst(inst.op, inst.ty, inst.detail, operands);
+        match *self.old.operands(old) {
+            _ if inst.op.is_image() => {
+                self.b.image(inst.op, inst.ty, *self.old.image_access(old), &self.image_operands(old))
+            }
+            [] => make(&[]),
+            [a] => make(&[self.value(a)]),
+            [a, b] => make(&[self.value(a), self.value(b)]),
+            [a, b, c] => make(&[self.value(a), self.value(b), self.value(c)]),
+            ref many => make(&many.iter().map(|&operand| self.value(operand)).collect::<Vec<_>>()),
+        }
+    }
+
+    fn control(&mut self, value: Value) {
+        let (old, b) = (self.old, self.b);
+        match (old[value].op, self.ifs.last().copied(), self.loops.last().copied()) {
+            (Op::If, ..) => {
+                self.ifs.push(b.variables(old.phis(old.join(value)).len()));
+                b.begin_if(self.arg(value, 0));
+            }
+            (Op::Else, Some(carried), _) => {
+                self.take_edge(value, carried);
+                b.begin_else();
+            }
+            (Op::EndIf, Some(carried), _) => {
+                self.take_edge(value, carried);
+                b.end_if();
+                self.arrive(value, carried);
+                b.release(carried);
+                self.ifs.pop();
+            }
+            (Op::Loop, ..) => {
+                let [header, exit] = [old.join(value), old.partner(value)].map(|at| b.variables(old.phis(at).len()));
+                self.loops.push((header, exit));
+                self.take_edge(value, header);
+                b.begin_loop();
+                self.arrive(value, header);
+            }
+            (Op::Continue, _, Some((header, _))) => {
+                self.take_edge(value, header);
+                b.continue_loop();
+            }
+            (Op::Break, _, Some((_, exit))) => {
+                self.take_edge(value, exit);
+                b.break_loop();
+            }
+            (Op::EndLoop, _, Some((header, exit))) => {
+                b.end_loop();
+                self.arrive(value, exit);
+                b.release(header);
+                self.loops.pop();
+            }
+            _ if old.result == Type::Void || old.operands(value).is_empty() => b.ret(),
+            _ => b.return_value(self.arg(value, 0)),
+        }
+    }
+
+    fn take_edge(&self, control: Value, carried: Variable) {
+        let edge = self.old.edge(control);
+        for (index, &phi) in edge.phis.iter().enumerate() {
+            self.b.set(carried.nth(index), self.arg(phi, edge.number));
+        }
+    }
+
+    fn arrive(&mut self, join: Value, carried: Variable) {
+        for (index, &phi) in self.old.phis(self.old.join(join)).iter().enumerate() {
+            self.new[phi.0 as usize] = Some(self.b.get(carried.nth(index), self.old.ty(phi)));
+        }
+    }
+}

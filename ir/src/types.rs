@@ -1,0 +1,94 @@
+//! The types of values.
+
+use serde::{Deserialize, Serialize};
+
+/// Integers have no sign: each operation says how it reads them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Type {
+    #[default]
+    Void,
+    Bool,
+    I32,
+    I64,
+    F16,
+    F32,
+    F64,
+    /// Vectors only carry data to and from memory, images and helpers.
+    I32x2,
+    I32x4,
+    F32x4,
+}
+
+impl Type {
+    pub const ALL: [Self; 10] = {
+        use Type::*;
+        [Void, Bool, I32, I64, F16, F32, F64, I32x2, I32x4, F32x4]
+    };
+
+    pub const fn name(self) -> &'static str {
+        ["void", "bool", "i32", "i64", "f16", "f32", "f64", "i32x2", "i32x4", "f32x4"][self as usize]
+    }
+
+    pub const fn bits(self) -> u32 {
+        [0, 1, 32, 64, 16, 32, 64, 64, 128, 128][self as usize]
+    }
+
+    /// All ones, at a scalar's width.
+    pub const fn mask(self) -> u64 {
+        if self.bits() >= 64 { u64::MAX } else { (1 << self.bits()) - 1 }
+    }
+
+    pub const fn sign_bit(self) -> u64 {
+        self.mask() ^ (self.mask() >> 1)
+    }
+
+    /// The stored fraction bits of a float type.
+    pub const fn fraction_bits(self) -> u32 {
+        match self {
+            Self::F16 => 10,
+            Self::F64 => 52,
+            _ => 23,
+        }
+    }
+
+    /// The exponent field of a float type, which is also its positive infinity.
+    pub const fn exponent_mask(self) -> u64 {
+        (self.mask() >> 1) >> self.fraction_bits() << self.fraction_bits()
+    }
+
+    pub const fn is_int(self) -> bool {
+        matches!(self, Self::I32 | Self::I64)
+    }
+
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+
+    /// A vector's element, or the scalar itself.
+    pub const fn element(self) -> Self {
+        match self {
+            Self::I32x2 | Self::I32x4 => Self::I32,
+            Self::F32x4 => Self::F32,
+            scalar => scalar,
+        }
+    }
+
+    pub const fn elements(self) -> usize {
+        match self {
+            Self::I32x2 => 2,
+            Self::I32x4 | Self::F32x4 => 4,
+            _ => 1,
+        }
+    }
+
+    /// The other reading of the same bits: what `bitcast` gives.
+    pub const fn twin(self) -> Option<Self> {
+        match self {
+            Self::I32 => Some(Self::F32),
+            Self::F32 => Some(Self::I32),
+            Self::I64 => Some(Self::F64),
+            Self::F64 => Some(Self::I64),
+            _ => None,
+        }
+    }
+}
