@@ -1,1 +1,16 @@
-//! The guest decoders and pass pipeline of shaderlift.
+//! The guest decoders and pass pipeline of shaderlift. Internal: its API may change in any release.
+//!
+//! A [`Translator`] lifts a [`Program`] to the IR, runs the passes and emits each target.
+
+#![forbid(unsafe_code)]
+
+mod error;
+mod guest;
+mod pipeline;
+mod program;
+
+pub use error::Error;
+pub use pipeline::{Lifted, Target, Translation, Translator};
+pub use program::{Abi, Constants, Launch, Mesh, Part, Program};
+pub use shaderlift_ir::{Domain, Fragment, Primitive, Spacing, Tessellation};
+pub use shaderlift_passes::{Denormals, Options, RawMemory};

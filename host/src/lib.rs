@@ -2,6 +2,8 @@
 
 pub mod abi;
 pub mod library;
+pub mod page_table;
 pub mod reflection;
+pub mod write_log;
 
 pub use reflection::{Isa, Loss, Reflection, Stage};

@@ -1,0 +1,41 @@
+//! What the pipeline needs of a guest, and the list of guests.
+
+use shaderlift_host::Isa;
+use shaderlift_ir::{Builder, Module, Structurizer};
+use shaderlift_passes::{BufferTable, Options};
+
+use crate::{Error, Program};
+
+/// A guest's front end. It holds the scratch memory that it reuses from shader to shader.
+pub(crate) trait Guest {
+    /// Resets `job.module`, builds the program into `job.b` and finishes that into the module's entry.
+    fn lift(&mut self, job: Job) -> Result<(), Error>;
+
+    /// Where the program's driver keeps storage buffer entries.
+    fn buffer_tables(&self, _program: &Program) -> Vec<BufferTable> {
+        Vec::new()
+    }
+
+    /// The code as text, a line an instruction, each with its offset.
+    fn disassemble(&mut self, program: &Program) -> Result<String, Error>;
+
+    /// The bits of the instruction at this offset, and its text where it has one.
+    fn describe(&self, program: &Program, offset: u32) -> Option<String>;
+}
+
+pub(crate) struct Job<'a> {
+    pub program: &'a Program,
+    pub options: &'a Options,
+    pub b: &'a Builder,
+    pub structurizer: &'a mut Structurizer,
+    pub module: &'a mut Module,
+}
+
+#[derive(Default)]
+pub(crate) struct Guests {}
+
+impl Guests {
+    pub fn get(&mut self, isa: Isa) -> Result<&mut dyn Guest, Error> {
+        Err(Error::new(format!("there is no decoder for {isa}")))
+    }
+}

@@ -1,0 +1,63 @@
+//! What a translation is told about the game and its host.
+
+use shaderlift_host::reflection::{Assumption, AssumptionKind};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    pub raw_memory: RawMemory,
+    /// Whether raw stores and atomics mark their chunks in the write log.
+    pub write_log: bool,
+    pub denormals: Denormals,
+    /// The host's subgroup size.
+    pub subgroup_size: u32,
+    /// Values for what would otherwise be assumed. Subjects are numbered as in the reflection.
+    pub facts: Vec<Assumption>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            raw_memory: RawMemory::Lookup,
+            write_log: true,
+            denormals: Denormals::Fast,
+            subgroup_size: 32,
+            facts: Vec::new(),
+        }
+    }
+}
+
+impl Options {
+    /// The last fact given about this subject.
+    pub fn fact(&self, kind: AssumptionKind, subject: u32) -> Option<u32> {
+        self.facts.iter().rfind(|fact| fact.kind == kind && fact.subject == subject).map(|fact| fact.value)
+    }
+}
+
+/// How a shader reaches guest memory that no binding names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum RawMemory {
+    /// Through the page table.
+    #[default]
+    Lookup,
+    /// The game was handed the host's own addresses.
+    Direct,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Denormals {
+    /// `f32` arithmetic keeps or flushes them as the host likes. A guest still flushes for a comparison.
+    #[default]
+    Fast,
+    /// Each instruction keeps or flushes them as the guest's does, on any host.
+    Exact,
+}
+
+/// Where a driver keeps its storage buffer entries (a 64-bit address, then a 32-bit size): `count` of
+/// them, `stride` bytes apart, from `offset` in a constant bank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BufferTable {
+    pub bank: u8,
+    pub offset: u16,
+    pub stride: u16,
+    pub count: u16,
+}
