@@ -326,6 +326,29 @@ impl Op {
         Self::Sample as u8 <= self as u8 && self as u8 <= Self::ImageAtomic as u8
     }
 
+    pub const fn takes_sampler(self) -> bool {
+        matches!(self, Self::Sample | Self::Gather | Self::ImageLod)
+    }
+
+    pub(crate) const fn takes_rounding(self) -> bool {
+        matches!(self, Self::FAdd | Self::FMul | Self::Fma | Self::FConvert | Self::SToF | Self::UToF)
+    }
+
+    pub(crate) const fn takes_slot(self) -> bool {
+        use Op::*;
+        matches!(self, Input | InputAtCentroid | InputAtSample | InputAtOffset | Output | LoadOutput)
+    }
+
+    pub(crate) const fn needs_detail(self) -> bool {
+        use Op::*;
+        self.takes_slot()
+            || matches!(
+                self,
+                Param | Call | Invoke | Element | FCompare | Read | Load | Store | Atomic | Fence | System
+            )
+            || matches!(self, EmitVertex | EndPrimitive | QuadSwap | QuadBroadcast)
+    }
+
     #[inline]
     pub(crate) const fn is_numbered(self) -> bool {
         self.is(PURE)

@@ -1,0 +1,73 @@
+//! Loads, stores and atomics, one lane at a time.
+
+use super::{Bits, Environment, Interpreter, Request, Trap};
+use crate::{AtomicOp, Detail, Op, Space, Type, evaluate};
+
+impl AtomicOp {
+    /// What the place holds afterwards.
+    pub fn apply(self, ty: Type, old: u64, value: u64, expected: u64) -> u64 {
+        let op = match self {
+            Self::Add => Op::IAdd,
+            Self::UMin => Op::UMin,
+            Self::UMax => Op::UMax,
+            Self::SMin => Op::SMin,
+            Self::SMax => Op::SMax,
+            Self::And => Op::And,
+            Self::Or => Op::Or,
+            Self::Xor => Op::Xor,
+            Self::CompareSwap if old != expected => return old,
+            Self::Swap | Self::CompareSwap => return value,
+        };
+        evaluate(op, ty, Detail::None, ty, [old, value, 0]).unwrap_or(old)
+    }
+}
+
+impl Interpreter<'_> {
+    /// Shared, local and data memory read 0 out of range and drop stores there. A misaligned access to
+    /// the host's memory traps, since only a pass can have made it.
+    pub(super) fn access(
+        &mut self,
+        request: &Request,
+        lane: usize,
+        local: &mut [u8],
+        environment: &mut dyn Environment,
+    ) -> Result<Bits, Trap> {
+        let (function, inst) = (request.function, &request.function[request.value]);
+        let Some(access) = inst.access() else { return Ok(0) };
+        let operands = function.operands(request.value);
+        let operand = |index: usize| operands.get(index).map_or(0, |&operand| request.bits(operand, lane));
+        let ty = if inst.op == Op::Store { function.ty(operands[1]) } else { inst.ty };
+        let (space, address, size) = (access.space, operand(0) as u64, access.bytes(ty) as usize);
+        if space == Space::Host && address % u64::from(access.alignment(ty)) != 0 {
+            return Err(Trap::BadAddress { space, address });
+        }
+        let range = address as usize..(address as usize).saturating_add(size);
+        let mut own = match space {
+            Space::Data => return Ok(self.module.data.get(address as usize / 4).map_or(0, |&word| word.into())),
+            Space::Shared => Some(self.shared.get_mut(range)),
+            Space::Local => Some(local.get_mut(range)),
+            _ => None,
+        };
+        let mut old = [0; 16];
+        match &own {
+            _ if inst.op == Op::Store => {}
+            Some(Some(place)) => old[..size].copy_from_slice(place),
+            Some(None) => {}
+            None => environment.load(space, address, &mut old[..size])?,
+        }
+        let old = Bits::from_le_bytes(old);
+        let new = match inst.detail {
+            Detail::Atomic(_, op) => op.apply(ty, old as u64, operand(1) as u64, operand(2) as u64).into(),
+            _ if inst.op == Op::Store => operand(1),
+            _ => return Ok(old),
+        };
+        match &mut own {
+            Some(Some(place)) => place.copy_from_slice(&new.to_le_bytes()[..size]),
+            None if request.helpers >> lane & 1 == 0 => {
+                environment.store(space, address, &new.to_le_bytes()[..size])?
+            }
+            _ => {}
+        }
+        Ok(old)
+    }
+}

@@ -1,0 +1,145 @@
+//! Runs a module as the IR defines it: whole groups, with the lanes of each warp in step.
+//!
+//! The interpreter keeps shared and local memory and the module's data. All else that a shader can
+//! see belongs to the [`Environment`].
+
+mod lanes;
+mod memory;
+mod warp;
+
+use warp::{Pause, Warp};
+
+use crate::{Detail, Function, Module, Space, Stage, System, Value};
+
+/// A value's bits in one lane. A vector's elements lie from the low end up.
+pub type Bits = u128;
+
+/// An instruction that only the environment can answer: a system value, stage input or output, or image access.
+pub struct Request<'a> {
+    pub function: &'a Function,
+    pub value: Value,
+    /// A bit for each lane that runs it.
+    pub active: u64,
+    /// A bit for each lane whose effects are to be dropped.
+    pub helpers: u64,
+    /// The number of this warp's lane 0 among the invocations that run together.
+    pub first_invocation: u32,
+    frame: &'a warp::Values,
+}
+
+impl Request<'_> {
+    /// An operand's bits in a lane. Inactive lanes hold what they last computed.
+    pub fn bits(&self, operand: Value, lane: usize) -> Bits {
+        self.frame.get(self.function, operand, lane)
+    }
+
+    pub fn lanes(&self) -> impl Iterator<Item = usize> + use<> {
+        lanes::each(self.active)
+    }
+}
+
+/// What lies outside a group.
+pub trait Environment {
+    /// Fills `bytes` from a bank, the root block, a buffer, or guest or host memory.
+    fn load(&mut self, space: Space, address: u64, bytes: &mut [u8]) -> Result<(), Trap>;
+
+    fn store(&mut self, space: Space, address: u64, bytes: &[u8]) -> Result<(), Trap>;
+
+    /// Writes the result of each active lane.
+    fn answer(&mut self, request: &Request, _results: &mut [Bits]) -> Result<(), Trap> {
+        Err(Trap::Unsupported(request.function[request.value].op.name().into()))
+    }
+}
+
+/// Why a run ended early.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Trap {
+    #[error("the interpreter's host does not offer `{0}`")]
+    Unsupported(String),
+    #[error("an access at {address:#x} in {space:?} is misaligned or out of range")]
+    BadAddress { space: Space, address: u64 },
+    #[error("the step limit was reached at guest offset {offset:#x}")]
+    StepLimit { offset: u32 },
+}
+
+/// Invocations that run together: a compute group, a patch, or a batch of vertices or quads.
+#[derive(Clone, Copy, Debug)]
+pub struct Group {
+    pub invocations: u32,
+    pub id: [u32; 3],
+    pub count: [u32; 3],
+    /// A bit for each of the first 64 invocations that starts as a helper.
+    pub helpers: u64,
+}
+
+pub struct Interpreter<'a> {
+    module: &'a Module,
+    /// The instructions that warps may still run, in all.
+    steps_left: u64,
+    shared: Vec<u8>,
+}
+
+impl<'a> Interpreter<'a> {
+    /// `module` must pass the verifier.
+    pub fn new(module: &'a Module, step_limit: u64) -> Self {
+        Self { module, steps_left: step_limit, shared: Vec::new() }
+    }
+
+    /// Runs a compute grid, one group after another.
+    pub fn dispatch(&mut self, count: [u32; 3], environment: &mut dyn Environment) -> Result<(), Trap> {
+        let invocations = self.group_size().iter().product();
+        for z in 0..count[2] {
+            for y in 0..count[1] {
+                for x in 0..count[0] {
+                    self.run(Group { invocations, id: [x, y, z], count, helpers: 0 }, environment)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs one group. Its warps take turns, so one may wait for another's store.
+    pub fn run(&mut self, group: Group, environment: &mut dyn Environment) -> Result<(), Trap> {
+        self.shared.clear();
+        self.shared.resize(self.module.shared_bytes as usize, 0);
+        let firsts = (0..group.invocations).step_by(self.module.lanes as usize);
+        let mut running: Vec<Warp> = firsts.map(|first| Warp::new(self.module, group, first)).collect();
+        let mut at_barrier = Vec::new();
+        while !running.is_empty() {
+            for mut warp in std::mem::take(&mut running) {
+                match warp.resume(self, environment)? {
+                    Pause::Turn => running.push(warp),
+                    Pause::Barrier => at_barrier.push(warp),
+                    Pause::Done => {}
+                }
+            }
+            if running.is_empty() {
+                running.append(&mut at_barrier);
+            }
+        }
+        Ok(())
+    }
+
+    fn group_size(&self) -> [u32; 3] {
+        if let Stage::Compute { size } = self.module.stage { size } else { [self.module.lanes, 1, 1] }
+    }
+
+    /// The system values that follow from the launch's shape.
+    fn launch_value(&self, detail: Detail, group: &Group, invocation: u32) -> Option<u32> {
+        let (size, lanes) = (self.group_size(), self.module.lanes);
+        let Detail::System(system) = detail else { return None };
+        Some(match system {
+            System::LocalId(axis) => {
+                let (before, own) = size.split_at_checked(axis.into())?;
+                invocation / before.iter().product::<u32>() % own.first()?
+            }
+            System::LocalIndex => invocation,
+            System::GroupId(axis) => *group.id.get(usize::from(axis))?,
+            System::GroupCount(axis) => *group.count.get(usize::from(axis))?,
+            System::Lane => invocation % lanes,
+            System::QuadLane => invocation % 4,
+            System::Warp => invocation / lanes,
+            _ => return None,
+        })
+    }
+}
