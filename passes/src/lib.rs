@@ -6,8 +6,10 @@
 #![forbid(unsafe_code)]
 
 mod options;
+mod reflect;
 
 pub use options::{BufferTable, Denormals, Options, RawMemory};
+pub use reflect::reflect;
 
 /// Why a pass cannot keep a shader's meaning.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -26,6 +26,7 @@ record! {
         pub fragment: FragmentFlags,
         /// A bit for each clip distance that is written.
         pub clip_distances: u32,
+        pub clip_distances_read: u32,
         /// What a geometry shader receives, or a tessellation domain.
         pub input_primitive: Primitive,
         /// What a geometry, tessellation or mesh stage produces.

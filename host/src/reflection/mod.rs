@@ -53,7 +53,7 @@ pub struct Reflection {
     pub storage: Vec<StorageSlot>,
     pub images: Vec<ImageSlot>,
     pub samplers: Vec<SamplerSlot>,
-    /// Each type as which the shader reads or writes the image heaps.
+    /// Each access that indexes the image heaps.
     pub heap_images: Vec<HeapImage>,
     pub inputs: Vec<Varying>,
     /// For a fragment shader, the colour targets.

@@ -14,6 +14,8 @@ record! {
         pub raw_access: Access,
         /// A bit for each RDNA2 user SGPR that is read.
         pub user_words: u32,
+        /// The least Metal language version, as 100 x major + 10 x minor. 0 for SPIR-V.
+        pub metal_version: u32,
     }
 }
 
@@ -68,11 +70,11 @@ flags! {
         MAXIMAL_RECONVERGENCE = 37,
         /// Signed zeros, infinities and NaNs are kept at each float width in use.
         FLOAT_SPECIALS = 38,
-        GEOMETRY_STREAMS = 39,
-        BUFFER_FLOAT_ATOMICS = 40,
-        SHARED_FLOAT_ATOMICS = 41,
-        CLOCK = 42,
-        STENCIL_EXPORT = 43,
+        /// Single-precision denormals are kept.
+        FLOAT32_DENORMALS = 39,
+        /// A texel out of range may be fetched.
+        ROBUST_IMAGES = 40,
+        POST_DEPTH_COVERAGE = 41,
     }
 }
 
@@ -133,16 +135,16 @@ numbered! {
         TexelClass = 0 "texel_class",
         /// The `ImageShape` of an image slot.
         ImageShape = 1 "image_shape",
-        /// The `ImageFormat` of an image slot.
-        ImageFormat = 2 "image_format",
         /// The `NumberClass` of the vertex attribute at a location.
-        AttributeClass = 3 "attribute_class",
+        AttributeClass = 2 "attribute_class",
         /// The `NumberClass` of a colour target.
-        TargetClass = 4 "target_class",
+        TargetClass = 3 "target_class",
         /// The `Primitive` that a geometry shader receives.
-        InputPrimitive = 5 "input_primitive",
+        InputPrimitive = 4 "input_primitive",
         /// The `NumberClass` of the texels of an entry of `Reflection::heap_images`.
-        HeapTexelClass = 6 "heap_texel_class",
+        HeapTexelClass = 5 "heap_texel_class",
+        /// The `ImageShape` of an entry of `Reflection::heap_images`.
+        HeapImageShape = 6 "heap_image_shape",
     }
 }
 

@@ -45,6 +45,8 @@ record! {
     pub struct HeapImage {
         pub image: ImageType,
         pub access: Access,
+        /// The byte offset of the guest instruction, by which a profile's facts name it.
+        pub site: u32,
     }
 }
 

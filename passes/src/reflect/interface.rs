@@ -1,0 +1,161 @@
+//! The reflection's launch and stage interface.
+
+use shaderlift_host::reflection::{
+    self as host, Assumption, AssumptionKind, Builtins, FragmentFlags, Reflection, Varying,
+};
+use shaderlift_ir::{Class, Domain, Module, Op, Primitive, Slot, Spacing, Stage, System};
+
+use super::number_class;
+
+/// A bit for each word of a stage's inputs or outputs.
+#[derive(Default)]
+struct Words {
+    /// For a fragment shader's outputs, its colours.
+    generic: u128,
+    patch: u128,
+    builtins: Builtins,
+    clip_distances: u32,
+}
+
+#[derive(Default)]
+pub(super) struct InterfaceUses {
+    read: Words,
+    written: Words,
+}
+
+impl InterfaceUses {
+    pub fn note_system(&mut self, system: System) {
+        self.read.builtins |= match system {
+            System::GroupCount(_) => Builtins::GROUP_COUNT,
+            System::VertexIndex => Builtins::VERTEX_ID,
+            System::InstanceIndex => Builtins::INSTANCE_ID,
+            System::BaseVertex => Builtins::BASE_VERTEX,
+            System::BaseInstance => Builtins::BASE_INSTANCE,
+            System::DrawIndex => Builtins::DRAW_INDEX,
+            System::PrimitiveId => Builtins::PRIMITIVE_ID,
+            System::TessCoord(_) => Builtins::TESS_COORD,
+            System::FragCoord(_) => Builtins::POSITION,
+            System::PointCoord(_) => Builtins::POINT_COORD,
+            System::FrontFacing => Builtins::FRONT_FACING,
+            System::SampleId | System::SamplePosition(_) => Builtins::SAMPLE_ID,
+            System::SampleMask => Builtins::SAMPLE_MASK,
+            _ => return,
+        };
+    }
+
+    pub fn note_slot(&mut self, op: Op, slot: Slot) {
+        let words = if matches!(op, Op::Output | Op::LoadOutput) { &mut self.written } else { &mut self.read };
+        words.builtins |= match slot {
+            Slot::Generic(word) | Slot::Color(word) => return words.generic |= 1 << word,
+            Slot::Patch(word) => return words.patch |= 1 << word,
+            Slot::ClipDistance(index) => {
+                words.clip_distances |= 1 << index;
+                Builtins::CLIP_DISTANCE
+            }
+            Slot::Position(_) => Builtins::POSITION,
+            Slot::PointSize => Builtins::POINT_SIZE,
+            Slot::Layer => Builtins::LAYER,
+            Slot::Viewport => Builtins::VIEWPORT,
+            Slot::PrimitiveId => Builtins::PRIMITIVE_ID,
+            Slot::TessOuter(_) | Slot::TessInner(_) => Builtins::TESS_LEVELS,
+            Slot::Depth => Builtins::DEPTH,
+            Slot::SampleMask => Builtins::SAMPLE_MASK,
+        };
+    }
+
+    pub fn describe(self, module: &Module, reflection: &mut Reflection) {
+        let Reflection { launch, interface, inputs, outputs, assumptions, .. } = reflection;
+        (*inputs, *outputs) = (self.read.varyings(), self.written.varyings());
+        (interface.reads, interface.writes) = (self.read.builtins, self.written.builtins);
+        (interface.clip_distances_read, interface.clip_distances) =
+            (self.read.clip_distances, self.written.clip_distances);
+        (launch.shared_bytes, launch.local_bytes) = (module.shared_bytes, module.local_bytes);
+        match module.stage {
+            Stage::Compute { size } => launch.group_size = size,
+            Stage::Vertex => assume(inputs, &module.attribute_classes, AssumptionKind::AttributeClass, assumptions),
+            Stage::TessControl { output_vertices } => interface.output_vertices = output_vertices,
+            Stage::TessEval(tessellation) => {
+                (interface.input_primitive, interface.output_primitive) = match tessellation.domain {
+                    Domain::Isolines => (host::Primitive::Isolines, host::Primitive::Lines),
+                    Domain::Triangles => (host::Primitive::Triangles, host::Primitive::Triangles),
+                    Domain::Quads => (host::Primitive::Quads, host::Primitive::Triangles),
+                };
+                if tessellation.points {
+                    interface.output_primitive = host::Primitive::Points;
+                }
+                interface.clockwise = tessellation.clockwise;
+                interface.spacing = match tessellation.spacing {
+                    Spacing::Equal => host::Spacing::Equal,
+                    Spacing::FractionalOdd => host::Spacing::FractionalOdd,
+                    Spacing::FractionalEven => host::Spacing::FractionalEven,
+                };
+            }
+            Stage::Geometry(geometry) => {
+                (interface.input_primitive, interface.output_primitive) =
+                    (primitive(geometry.input), primitive(geometry.output));
+                (interface.output_vertices, interface.invocations) = (geometry.max_vertices, geometry.invocations);
+                assumptions.push(Assumption::new(AssumptionKind::InputPrimitive, 0, interface.input_primitive as u32));
+            }
+            Stage::Fragment(fragment) => {
+                assume(outputs, &module.target_classes, AssumptionKind::TargetClass, assumptions);
+                // A depth that the shader writes must be the one that is tested.
+                let is_early = fragment.early_tests && !interface.writes.contains(Builtins::DEPTH);
+                let flags = &mut interface.fragment;
+                flags.set(
+                    FragmentFlags::DISCARDS,
+                    module.functions().any(|function| function.ops().contains(Op::Demote)),
+                );
+                flags.set(FragmentFlags::EARLY_TESTS, is_early);
+                flags.set(FragmentFlags::POST_DEPTH_COVERAGE, is_early && fragment.post_depth_coverage);
+                flags.set(
+                    FragmentFlags::PER_SAMPLE,
+                    fragment.per_sample || interface.reads.contains(Builtins::SAMPLE_ID),
+                );
+            }
+        }
+    }
+}
+
+impl Words {
+    fn varyings(&self) -> Vec<Varying> {
+        let mut varyings = Vec::new();
+        for (mut words, rate) in [(self.generic, host::Rate::Vertex), (self.patch, host::Rate::Patch)] {
+            while words != 0 {
+                let mut varying = Varying::default();
+                varying.location = words.trailing_zeros() / 4;
+                (varying.components, varying.rate) = ((words >> (4 * varying.location)) as u32 & 0xf, rate);
+                words &= !(0xf << (4 * varying.location));
+                varyings.push(varying);
+            }
+        }
+        varyings
+    }
+}
+
+fn assume(varyings: &mut [Varying], classes: &[Class], kind: AssumptionKind, assumptions: &mut Vec<Assumption>) {
+    for varying in varyings {
+        varying.class = number_class(classes.get(varying.location as usize).copied().unwrap_or_default());
+        assumptions.push(Assumption::new(kind, varying.location, varying.class as u32));
+    }
+}
+
+pub(super) fn stage(module: &Module) -> host::Stage {
+    match module.stage {
+        Stage::Compute { .. } => host::Stage::Compute,
+        Stage::Vertex => host::Stage::Vertex,
+        Stage::TessControl { .. } => host::Stage::TessControl,
+        Stage::TessEval(_) => host::Stage::TessEval,
+        Stage::Geometry(_) => host::Stage::Geometry,
+        Stage::Fragment(_) => host::Stage::Fragment,
+    }
+}
+
+fn primitive(primitive: Primitive) -> host::Primitive {
+    match primitive {
+        Primitive::Points => host::Primitive::Points,
+        Primitive::Lines => host::Primitive::Lines,
+        Primitive::Triangles => host::Primitive::Triangles,
+        Primitive::LinesAdjacency => host::Primitive::LinesAdjacency,
+        Primitive::TrianglesAdjacency => host::Primitive::TrianglesAdjacency,
+    }
+}

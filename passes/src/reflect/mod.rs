@@ -1,0 +1,119 @@
+//! Describes a finished module to its host. One visit of each instruction.
+//!
+//! The reflection also numbers the slots, so an emitter takes it beside the module. The emitter adds the host
+//! features that its own output needs.
+
+mod images;
+mod interface;
+
+use shaderlift_host::abi::{self, root};
+use shaderlift_host::reflection::{
+    self as host, Access, ConstantSlot, Isa, Loss, Reflection, Source, SourceKind, StorageSlot, SubgroupNeed,
+};
+use shaderlift_ir::{Detail, Function, Inst, LaneUse, Module, Op, Space, System};
+
+use crate::{Options, RawMemory, Refusal};
+use images::ImageUses;
+use interface::InterfaceUses;
+
+pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflection, Refusal> {
+    let mut reflection = Reflection::new(interface::stage(module), isa);
+    reflection.storage.extend(module.buffers.iter().map(|buffer| {
+        let mut slot = StorageSlot::default();
+        slot.source = Source::new(SourceKind::BufferEntry, &[buffer.bank.into(), buffer.offset.into()]);
+        slot
+    }));
+    let (mut images, mut interface) = (ImageUses::new(module), InterfaceUses::default());
+    for function in module.functions() {
+        for &value in function.body() {
+            let inst = &function[value];
+            match inst.detail {
+                Detail::Access(access) => note_access(&mut reflection, function, inst, access.space),
+                Detail::Atomic(space, _) => note_access(&mut reflection, function, inst, space),
+                Detail::System(System::BankSize(bank)) => _ = constant_slot(&mut reflection, bank),
+                Detail::System(system) => interface.note_system(system),
+                Detail::Slot(slot) => interface.note_slot(inst.op, slot),
+                _ if inst.op.is_image() => images.note(function, value)?,
+                _ => {}
+            }
+        }
+    }
+    reflection.constants.sort_unstable_by_key(|slot| slot.bank);
+    check_count("constant banks", reflection.constants.len(), abi::MAX_CONSTANT_SLOTS)?;
+    check_count("storage buffers", reflection.storage.len(), abi::MAX_STORAGE_SLOTS)?;
+    images.describe(module, &mut reflection)?;
+    interface.describe(module, &mut reflection);
+    describe_needs(module, options, &mut reflection.needs);
+    reflection.losses.extend(module.losses.iter().map(|loss| Loss::new(Some(loss.offset), &*loss.what)));
+    Ok(reflection)
+}
+
+fn note_access(reflection: &mut Reflection, function: &Function, inst: &Inst, space: Space) {
+    let (offset, bytes) = (function.constant(inst.arg(0)).map(|offset| offset as u32), inst.ty.bits() / 8);
+    match (space, offset) {
+        (Space::Bank(bank), Some(offset)) => {
+            let slot = constant_slot(reflection, bank);
+            slot.extent = slot.extent.max(offset.saturating_add(bytes).min(abi::MAX_CONSTANT_BYTES));
+        }
+        (Space::Bank(bank), None) => {
+            // A read that fails its check is made at offset 0 instead.
+            let slot = constant_slot(reflection, bank);
+            (slot.indexed, slot.extent) = (true, slot.extent.max(bytes));
+        }
+        (Space::Root, Some(offset)) => {
+            let words = (offset..offset + bytes).step_by(4).filter_map(|at| at.checked_sub(root::USER_WORDS));
+            words.for_each(|at| reflection.needs.user_words |= 1u32.checked_shl(at / 4).unwrap_or(0));
+        }
+        (Space::Root, None) => reflection.needs.user_words = u32::MAX,
+        (Space::Buffer(slot), _) => reflection.storage[usize::from(slot)].access |= access_of(inst.op),
+        _ => {}
+    }
+}
+
+fn constant_slot(reflection: &mut Reflection, bank: u8) -> &mut ConstantSlot {
+    let slots = &mut reflection.constants;
+    let index = slots.iter().position(|slot| slot.bank == u32::from(bank)).unwrap_or_else(|| {
+        slots.push(ConstantSlot::default());
+        slots.len() - 1
+    });
+    slots[index].bank = bank.into();
+    &mut slots[index]
+}
+
+fn access_of(op: Op) -> Access {
+    match op {
+        Op::Store | Op::ImageStore => Access::WRITE,
+        Op::Atomic | Op::ImageAtomic => Access::all(),
+        _ => Access::READ,
+    }
+}
+
+fn check_count(what: &str, count: usize, most: u32) -> Result<(), Refusal> {
+    if count > most as usize {
+        return Err(Refusal { offset: None, reason: format!("the shader binds more than {most} {what}") });
+    }
+    Ok(())
+}
+
+fn describe_needs(module: &Module, options: &Options, needs: &mut host::Needs) {
+    (needs.subgroup, needs.subgroup_size) = match module.lane_use {
+        LaneUse::Independent | LaneUse::AnyWidth => (SubgroupNeed::Any, 0),
+        LaneUse::Quad => (SubgroupNeed::Quad, 0),
+        LaneUse::Warp => (SubgroupNeed::Exact, module.lanes),
+    };
+    needs.raw_access.set(Access::READ, module.raw_memory.reads);
+    needs.raw_access.set(Access::WRITE, module.raw_memory.writes);
+    needs.raw_memory = match options.raw_memory {
+        _ if needs.raw_access.is_empty() => host::RawMemory::Unused,
+        RawMemory::Lookup => host::RawMemory::Lookup,
+        RawMemory::Direct => host::RawMemory::Direct,
+    };
+}
+
+fn number_class(class: shaderlift_ir::Class) -> host::NumberClass {
+    match class {
+        shaderlift_ir::Class::Float => host::NumberClass::Float,
+        shaderlift_ir::Class::Signed => host::NumberClass::Signed,
+        shaderlift_ir::Class::Unsigned => host::NumberClass::Unsigned,
+    }
+}

@@ -1,0 +1,200 @@
+//! Integer, float and conversion instructions.
+
+use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as S};
+use shaderlift_ir::{Comparison, Detail, Inst, Op, Type};
+
+use crate::function::{Lowered, Lowering};
+use crate::writer::Id;
+
+impl Lowering<'_> {
+    #[inline]
+    pub fn arithmetic(&mut self, inst: &Inst) -> Lowered {
+        if matches!(inst.detail, Detail::Rounding(_)) {
+            return Err("a rounding mode on one instruction");
+        }
+        let logical = |on_bools: S, on_bits: S| if inst.ty == Type::Bool { on_bools } else { on_bits };
+        Ok(match inst.op {
+            Op::FAdd => self.uncontracted(|this| this.core::<2>(S::FAdd, inst)),
+            Op::FSub => self.uncontracted(|this| this.core::<2>(S::FSub, inst)),
+            Op::FMul => self.uncontracted(|this| this.core::<2>(S::FMul, inst)),
+            Op::Fma => self.uncontracted(|this| this.glsl::<3>(Glsl::Fma, inst)),
+            Op::FNeg => self.core::<1>(S::FNegate, inst),
+            Op::FAbs => self.glsl::<1>(Glsl::FAbs, inst),
+            Op::FMin => self.glsl::<2>(Glsl::NMin, inst),
+            Op::FMax => self.glsl::<2>(Glsl::NMax, inst),
+            Op::FFloor => self.glsl::<1>(Glsl::Floor, inst),
+            Op::FCeil => self.glsl::<1>(Glsl::Ceil, inst),
+            Op::FTrunc => self.glsl::<1>(Glsl::Trunc, inst),
+            Op::FRound => self.glsl::<1>(Glsl::RoundEven, inst),
+            Op::FRsq => self.glsl::<1>(Glsl::InverseSqrt, inst),
+            Op::FSqrt => self.glsl::<1>(Glsl::Sqrt, inst),
+            Op::FExp2 => self.glsl::<1>(Glsl::Exp2, inst),
+            Op::FLog2 => self.glsl::<1>(Glsl::Log2, inst),
+            Op::FSin => self.glsl::<1>(Glsl::Sin, inst),
+            Op::FCos => self.glsl::<1>(Glsl::Cos, inst),
+            Op::FRcp => {
+                let operands = [self.w.one(inst.ty), self.arg(inst, 0)];
+                self.w.typed(S::FDiv, inst.ty, operands)
+            }
+            Op::FSat => {
+                let operands = [self.arg(inst, 0), self.w.constant(inst.ty, 0), self.w.one(inst.ty)];
+                self.w.extended(Glsl::NClamp, inst.ty, &operands)
+            }
+            Op::FFlush => self.flush_denormal(inst),
+            Op::FCompare => self.compare_floats(inst)?,
+            // A driver may otherwise cancel a narrowing against the widening that follows it.
+            Op::FConvert => self.uncontracted(|this| this.core::<1>(S::FConvert, inst)),
+            Op::SToF => self.core::<1>(S::ConvertSToF, inst),
+            Op::UToF => self.core::<1>(S::ConvertUToF, inst),
+            Op::FToS => self.core::<1>(S::ConvertFToS, inst),
+            Op::FToU => self.core::<1>(S::ConvertFToU, inst),
+            Op::HalfFromBits => {
+                let pair = self.w.vector_of(Type::F16, 2);
+                self.part(inst, pair, 0)
+            }
+            Op::HalfBits => {
+                let halves = [self.arg(inst, 0), self.w.constant(Type::F16, 0)];
+                self.join_parts(inst, Type::F16, halves)
+            }
+
+            Op::IAdd => self.core::<2>(S::IAdd, inst),
+            Op::ISub => self.core::<2>(S::ISub, inst),
+            Op::IMul => self.core::<2>(S::IMul, inst),
+            Op::UDiv => self.core::<2>(S::UDiv, inst),
+            Op::UMulHi => self.high_product(S::UMulExtended, inst),
+            Op::SMulHi => self.high_product(S::SMulExtended, inst),
+            Op::UMin => self.glsl::<2>(Glsl::UMin, inst),
+            Op::UMax => self.glsl::<2>(Glsl::UMax, inst),
+            Op::SMin => self.glsl::<2>(Glsl::SMin, inst),
+            Op::SMax => self.glsl::<2>(Glsl::SMax, inst),
+            Op::SAbs => self.glsl::<1>(Glsl::SAbs, inst),
+            Op::And => self.core::<2>(logical(S::LogicalAnd, S::BitwiseAnd), inst),
+            Op::Or => self.core::<2>(logical(S::LogicalOr, S::BitwiseOr), inst),
+            Op::Xor => self.core::<2>(logical(S::LogicalNotEqual, S::BitwiseXor), inst),
+            Op::Not => self.core::<1>(logical(S::LogicalNot, S::Not), inst),
+            Op::Shl => self.shift(S::ShiftLeftLogical, inst),
+            Op::ShrU => self.shift(S::ShiftRightLogical, inst),
+            Op::ShrS => self.shift(S::ShiftRightArithmetic, inst),
+            Op::BitCount => self.core::<1>(S::BitCount, inst),
+            Op::BitReverse => self.core::<1>(S::BitReverse, inst),
+            Op::FindMsb => self.glsl::<1>(Glsl::FindUMsb, inst),
+            Op::FindLsb => self.glsl::<1>(Glsl::FindILsb, inst),
+            Op::ExtractU => self.core::<3>(S::BitFieldUExtract, inst),
+            Op::ExtractS => self.core::<3>(S::BitFieldSExtract, inst),
+            Op::IEq => self.core::<2>(S::IEqual, inst),
+            Op::INe => self.core::<2>(S::INotEqual, inst),
+            Op::ULt => self.core::<2>(S::ULessThan, inst),
+            Op::ULe => self.core::<2>(S::ULessThanEqual, inst),
+            Op::SLt => self.core::<2>(S::SLessThan, inst),
+            Op::SLe => self.core::<2>(S::SLessThanEqual, inst),
+            Op::Select => self.core::<3>(S::Select, inst),
+            Op::ZExt | Op::Low => self.core::<1>(S::UConvert, inst),
+            Op::SExt => self.core::<1>(S::SConvert, inst),
+            Op::High => {
+                let pair = self.w.ty(Type::I32x2);
+                self.part(inst, pair, 1)
+            }
+            Op::Pack => {
+                let words = self.args(inst);
+                self.join_parts(inst, Type::I32, words)
+            }
+            Op::Bitcast => self.core::<1>(S::Bitcast, inst),
+            Op::Element => {
+                let vector = self.arg(inst, 0);
+                self.w.typed(S::CompositeExtract, inst.ty, [vector, inst.index() as u32])
+            }
+            _ => return Err("an instruction outside its place"),
+        })
+    }
+
+    #[inline]
+    pub fn core<const N: usize>(&mut self, op: S, inst: &Inst) -> Id {
+        let operands = self.args::<N>(inst);
+        self.w.typed(op, inst.ty, operands)
+    }
+
+    #[inline]
+    fn glsl<const N: usize>(&mut self, op: Glsl, inst: &Inst) -> Id {
+        let operands = self.args::<N>(inst);
+        self.w.extended(op, inst.ty, &operands)
+    }
+
+    #[inline]
+    fn uncontracted(&mut self, emit: impl FnOnce(&mut Self) -> Id) -> Id {
+        let id = emit(self);
+        self.w.decorate(id, Decoration::NoContraction);
+        id
+    }
+
+    /// SPIR-V leaves a count of the width or more undefined, and the IR wraps it.
+    fn shift(&mut self, op: S, inst: &Inst) -> Id {
+        let ([value, mut count], last) = (self.args(inst), inst.ty.bits() - 1);
+        if self.function.upper_bound(inst.arg(1)) > last {
+            let mask = self.w.u32(last);
+            count = self.w.typed(S::BitwiseAnd, Type::I32, [count, mask]);
+        }
+        self.w.typed(op, inst.ty, [value, count])
+    }
+
+    fn high_product(&mut self, op: S, inst: &Inst) -> Id {
+        let word = self.w.ty(Type::I32);
+        let (pair, operands) = (self.w.unique(S::TypeStruct, &[word, word]), self.args::<2>(inst));
+        let product = self.w.op(op, pair, operands);
+        self.w.op(S::CompositeExtract, word, [product, 1])
+    }
+
+    /// One element of the operand, seen as a vector.
+    fn part(&mut self, inst: &Inst, vector: Id, index: u32) -> Id {
+        let whole = self.arg(inst, 0);
+        let parts = self.w.op(S::Bitcast, vector, [whole]);
+        self.w.typed(S::CompositeExtract, inst.ty, [parts, index])
+    }
+
+    fn join_parts(&mut self, inst: &Inst, part: Type, parts: [Id; 2]) -> Id {
+        let part = self.w.ty(part);
+        let vector = self.w.construct(part, &parts);
+        self.w.typed(S::Bitcast, inst.ty, [vector])
+    }
+
+    /// A product with zero keeps the sign, whether or not the host flushes by itself.
+    fn flush_denormal(&mut self, inst: &Inst) -> Id {
+        let (ty, value) = (inst.ty, self.arg(inst, 0));
+        let (zero, least_normal) = (self.w.constant(ty, 0), self.w.constant(ty, 1 << ty.fraction_bits()));
+        let magnitude = self.w.extended(Glsl::FAbs, ty, &[value]);
+        let is_tiny = self.w.typed(S::FOrdLessThan, Type::Bool, [magnitude, least_normal]);
+        let signed_zero = self.uncontracted(|this| this.w.typed(S::FMul, ty, [value, zero]));
+        self.w.typed(S::Select, ty, [is_tiny, signed_zero, value])
+    }
+
+    fn compare_floats(&mut self, inst: &Inst) -> Lowered {
+        let Detail::Comparison(comparison) = inst.detail else { return Err("a comparison of no kind") };
+        let op = match comparison {
+            Comparison::Lt => S::FOrdLessThan,
+            Comparison::Eq => S::FOrdEqual,
+            Comparison::Le => S::FOrdLessThanEqual,
+            Comparison::Gt => S::FOrdGreaterThan,
+            Comparison::Ne => S::FOrdNotEqual,
+            Comparison::Ge => S::FOrdGreaterThanEqual,
+            Comparison::LtOrNan => S::FUnordLessThan,
+            Comparison::EqOrNan => S::FUnordEqual,
+            Comparison::LeOrNan => S::FUnordLessThanEqual,
+            Comparison::GtOrNan => S::FUnordGreaterThan,
+            Comparison::NeOrNan => S::FUnordNotEqual,
+            Comparison::GeOrNan => S::FUnordGreaterThanEqual,
+            Comparison::Never | Comparison::Always => {
+                return Ok(self.w.constant(Type::Bool, (comparison == Comparison::Always).into()));
+            }
+            Comparison::Ordered | Comparison::Unordered => {
+                let [a, b] = self.args(inst);
+                let mut any_nan = self.w.typed(S::IsNan, Type::Bool, [a]);
+                if b != a {
+                    let other = self.w.typed(S::IsNan, Type::Bool, [b]);
+                    any_nan = self.w.typed(S::LogicalOr, Type::Bool, [any_nan, other]);
+                }
+                let is_negated = comparison == Comparison::Ordered;
+                return Ok(if is_negated { self.w.typed(S::LogicalNot, Type::Bool, [any_nan]) } else { any_nan });
+            }
+        };
+        Ok(self.core::<2>(op, inst))
+    }
+}

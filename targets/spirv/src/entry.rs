@@ -1,0 +1,96 @@
+//! The entry point's execution model and modes.
+
+use rspirv::spirv::{Capability, ExecutionMode as Mode, ExecutionModel, Op};
+use shaderlift_host::reflection::{Builtins, Features, FragmentFlags, Reflection};
+use shaderlift_ir::{Domain, LaneUse, Module, Primitive, Spacing, Stage, Type};
+
+use crate::writer::{Id, Writer};
+
+/// Runs last, since the float modes depend on the types that the code used.
+pub(crate) fn declare_modes(w: &mut Writer, module: &Module, reflection: &Reflection, entry: Id) -> ExecutionModel {
+    let mode =
+        |w: &mut Writer, mode: Mode, operands: &[u32]| w.modes.list(Op::ExecutionMode, &[entry, mode as u32], operands);
+    for float in [Type::F16, Type::F32, Type::F64] {
+        if w.uses(float) {
+            w.require(Capability::SignedZeroInfNanPreserve);
+            mode(w, Mode::SignedZeroInfNanPreserve, &[float.bits()]);
+        }
+    }
+    if w.uses(Type::F16) {
+        // Left to itself, a driver may convert to a half by truncating.
+        w.require(Capability::RoundingModeRTE);
+        mode(w, Mode::RoundingModeRTE, &[16]);
+    }
+    if module.exact_denormals && w.uses(Type::F32) {
+        w.require(Capability::DenormPreserve);
+        mode(w, Mode::DenormPreserve, &[32]);
+    }
+    if module.lane_use == LaneUse::Warp {
+        w.features |= Features::MAXIMAL_RECONVERGENCE | Features::SUBGROUP_OPERATIONS;
+        mode(w, Mode::MaximallyReconvergesKHR, &[]);
+    }
+    match module.stage {
+        Stage::Vertex => ExecutionModel::Vertex,
+        Stage::Compute { size } => {
+            mode(w, Mode::LocalSize, &size);
+            ExecutionModel::GLCompute
+        }
+        Stage::TessControl { output_vertices } => {
+            w.require(Capability::Tessellation);
+            mode(w, Mode::OutputVertices, &[output_vertices]);
+            ExecutionModel::TessellationControl
+        }
+        Stage::TessEval(tessellation) => {
+            w.require(Capability::Tessellation);
+            let domain = match tessellation.domain {
+                Domain::Isolines => Mode::Isolines,
+                Domain::Triangles => Mode::Triangles,
+                Domain::Quads => Mode::Quads,
+            };
+            let spacing = match tessellation.spacing {
+                Spacing::Equal => Mode::SpacingEqual,
+                Spacing::FractionalOdd => Mode::SpacingFractionalOdd,
+                Spacing::FractionalEven => Mode::SpacingFractionalEven,
+            };
+            let order = if tessellation.clockwise { Mode::VertexOrderCw } else { Mode::VertexOrderCcw };
+            let points = tessellation.points.then_some(Mode::PointMode);
+            [domain, spacing, order].into_iter().chain(points).for_each(|one| mode(w, one, &[]));
+            ExecutionModel::TessellationEvaluation
+        }
+        Stage::Geometry(geometry) => {
+            w.require(Capability::Geometry);
+            let input = match geometry.input {
+                Primitive::Points => Mode::InputPoints,
+                Primitive::Lines => Mode::InputLines,
+                Primitive::Triangles => Mode::Triangles,
+                Primitive::LinesAdjacency => Mode::InputLinesAdjacency,
+                Primitive::TrianglesAdjacency => Mode::InputTrianglesAdjacency,
+            };
+            let output = match geometry.output {
+                Primitive::Points => Mode::OutputPoints,
+                Primitive::Lines | Primitive::LinesAdjacency => Mode::OutputLineStrip,
+                Primitive::Triangles | Primitive::TrianglesAdjacency => Mode::OutputTriangleStrip,
+            };
+            mode(w, input, &[]);
+            mode(w, output, &[]);
+            mode(w, Mode::OutputVertices, &[geometry.max_vertices.max(1)]);
+            mode(w, Mode::Invocations, &[geometry.invocations.max(1)]);
+            ExecutionModel::Geometry
+        }
+        Stage::Fragment(_) => {
+            let interface = &reflection.interface;
+            mode(w, Mode::OriginUpperLeft, &[]);
+            if interface.writes.contains(Builtins::DEPTH) {
+                mode(w, Mode::DepthReplacing, &[]);
+            }
+            if interface.fragment.contains(FragmentFlags::EARLY_TESTS) {
+                mode(w, Mode::EarlyFragmentTests, &[]);
+            }
+            if interface.fragment.contains(FragmentFlags::POST_DEPTH_COVERAGE) {
+                w.require(Capability::SampleMaskPostDepthCoverage);
+                mode(w, Mode::PostDepthCoverage, &[]);
+            }
+            ExecutionModel::Fragment
+        }
+    }
+}

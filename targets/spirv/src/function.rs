@@ -1,0 +1,189 @@
+//! Walks one function, and hands each instruction to the file that knows its kind.
+
+use cranelift_entity::EntityRef;
+use rspirv::spirv::{FunctionControl, Op as S};
+use shaderlift_host::Reflection;
+use shaderlift_host::abi::vulkan;
+use shaderlift_ir::{Function, Inst, Module, Op, Value};
+
+use crate::Unsupported;
+use crate::constants::Constants;
+use crate::control::Flow;
+use crate::images::Images;
+use crate::inputs::Inputs;
+use crate::memory::Memory;
+use crate::outputs::Outputs;
+use crate::writer::{Id, Writer};
+
+/// What lowering remembers, kept apart from what it borrows so that its memory can be reused.
+#[derive(Default)]
+pub(crate) struct State {
+    /// Of the functions emitted so far, in the module's order.
+    pub functions: Vec<Id>,
+    /// Each function type, as its result and parameter types.
+    signatures: Vec<(Vec<Id>, Id)>,
+    /// Of each value of the current function.
+    ids: Vec<Id>,
+    parameters: Vec<Id>,
+    pub flow: Flow,
+    pub constants: Constants,
+    pub memory: Memory,
+    pub inputs: Inputs,
+    pub outputs: Outputs,
+    pub images: Images,
+}
+
+impl State {
+    pub fn reset(&mut self, module: &Module, reflection: &Reflection) {
+        self.functions.clear();
+        self.signatures.clear();
+        self.flow.reset();
+        self.constants.reset();
+        self.memory = Memory::new(module, reflection);
+        self.inputs = Inputs::default();
+        self.outputs = Outputs::default();
+        self.images.reset(module, reflection);
+    }
+}
+
+pub(crate) struct Lowering<'a> {
+    pub module: &'a Module,
+    pub reflection: &'a Reflection,
+    pub function: &'a Function,
+    pub w: &'a mut Writer,
+    pub state: &'a mut State,
+}
+
+/// An id, or what could not be expressed.
+pub(crate) type Lowered<T = Id> = Result<T, &'static str>;
+
+impl Lowering<'_> {
+    pub fn emit_function(mut self) -> Result<(), Unsupported> {
+        let (function, mut at) = (self.function, 0);
+        self.begin_function().map_err(|what| Unsupported { offset: 0, what })?;
+        while let Some(&value) = function.body().get(at) {
+            let inst = &function[value];
+            if inst.op.is_control() {
+                self.flush_outputs();
+                at = self.control(at);
+            } else {
+                let id = self.instruction(value, inst).map_err(|what| Unsupported { offset: inst.offset, what })?;
+                self.define(value, id);
+                at += 1;
+            }
+        }
+        self.end_body();
+        self.w.code.op(S::FunctionEnd, []);
+        Ok(())
+    }
+
+    fn begin_function(&mut self) -> Lowered<()> {
+        let (function, w, state) = (self.function, &mut *self.w, &mut *self.state);
+        let types: Vec<Id> = [function.result].iter().chain(&function.parameters).map(|&ty| w.ty(ty)).collect();
+        let known = state.signatures.iter().find(|(own, _)| *own == types).map(|(_, id)| *id);
+        let signature = known.unwrap_or_else(|| w.declare(S::TypeFunction, &types));
+        let id = w.op(S::Function, types[0], [FunctionControl::NONE.bits(), signature]);
+        state.functions.push(id);
+        state.parameters.clear();
+        state.parameters.extend(types[1..].iter().map(|&ty| w.op(S::FunctionParameter, ty, [])));
+        state.signatures.push((types, signature));
+        state.ids.clear();
+        state.ids.resize(function.value_count(), 0);
+        self.begin_body();
+        if self.is_entry() {
+            self.begin_outputs()?;
+            self.force_sample_rate();
+        } else {
+            self.w.names.with_text(S::Name, &[id], &function.name, &[]);
+        }
+        Ok(())
+    }
+
+    /// Gives 0 for an instruction without a result.
+    #[inline]
+    fn instruction(&mut self, value: Value, inst: &Inst) -> Lowered {
+        match inst.op {
+            Op::Read | Op::Load | Op::Store | Op::Atomic => self.memory_access(inst),
+            Op::System => self.system(inst),
+            Op::Input | Op::InputAtCentroid | Op::InputAtSample | Op::InputAtOffset => self.input(value, inst),
+            Op::Output | Op::LoadOutput | Op::EmitVertex | Op::EndPrimitive => self.output(value, inst),
+            Op::VoteAny | Op::VoteAll | Op::Ballot | Op::LaneBit | Op::Shuffle | Op::ReadFirst => {
+                Ok(self.across_warp(inst))
+            }
+            Op::QuadSwap | Op::QuadBroadcast | Op::DerivX | Op::DerivY | Op::IsHelper | Op::Demote => {
+                self.across_quad(inst)
+            }
+            Op::Barrier | Op::WarpBarrier | Op::Fence => Ok(self.synchronise(inst)),
+            Op::Param => Ok(self.state.parameters[inst.index()]),
+            Op::Call | Op::Invoke => {
+                let callee = self.state.functions[inst.index()];
+                Ok(self.with_operands(S::FunctionCall, value, &[callee]))
+            }
+            Op::Vector => Ok(self.with_operands(S::CompositeConstruct, value, &[])),
+            op if op.is_image() => self.image_access(value, inst),
+            _ => self.arithmetic(inst),
+        }
+    }
+
+    fn with_operands(&mut self, op: S, value: Value, first: &[Id]) -> Id {
+        let (ty, id) = (self.w.ty(self.function.ty(value)), self.w.id());
+        let start = self.w.code.begin(op, &[ty, id]);
+        self.w.code.0.extend_from_slice(first);
+        for &operand in self.function.operands(value) {
+            let operand = self.value(operand);
+            self.w.code.0.push(operand);
+        }
+        self.w.code.end(start);
+        id
+    }
+
+    #[inline]
+    pub fn define(&mut self, value: Value, id: Id) {
+        self.state.ids[value.index()] = id;
+    }
+
+    /// The id of a value that is already emitted, or of a constant. Never writes to the code section.
+    #[inline]
+    pub fn value(&mut self, value: Value) -> Id {
+        match self.state.ids[value.index()] {
+            0 => self.declare_constant(value),
+            id => id,
+        }
+    }
+
+    fn declare_constant(&mut self, value: Value) -> Id {
+        let inst = &self.function[value];
+        debug_assert!(matches!(inst.op, Op::Const | Op::Undef), "{value} is used before it is defined");
+        let id = self.w.constant(inst.ty, inst.constant().unwrap_or(0));
+        self.define(value, id);
+        id
+    }
+
+    #[inline]
+    pub fn arg(&mut self, inst: &Inst, index: usize) -> Id {
+        self.value(inst.arg(index))
+    }
+
+    /// The ids of the first `N` operands.
+    #[inline]
+    pub fn args<const N: usize>(&mut self, inst: &Inst) -> [Id; N] {
+        std::array::from_fn(|index| self.arg(inst, index))
+    }
+
+    /// The bits of a value as another type of its size.
+    pub fn value_as(&mut self, value: Value, to: Id) -> Id {
+        let value = if self.w.ty(self.function.ty(value)) == to { value } else { self.function.uncast(value) };
+        let (id, from) = (self.value(value), self.w.ty(self.function.ty(value)));
+        self.w.cast(id, from, to)
+    }
+
+    /// The descriptor set of this stage's own resources.
+    pub fn set(&self) -> u32 {
+        vulkan::stage_set(self.reflection.stage)
+    }
+
+    /// Whether the function that is being emitted is the entry.
+    pub fn is_entry(&self) -> bool {
+        self.state.functions.len() > self.module.helpers.len()
+    }
+}

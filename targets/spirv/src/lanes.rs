@@ -1,0 +1,108 @@
+//! Instructions that involve other invocations: subgroup and quad operations, barriers and fences.
+
+use rspirv::spirv::{BuiltIn, Capability, MemorySemantics, Op as S, Scope};
+use shaderlift_ir::{Detail, Inst, Op, Stage, Type};
+
+use crate::function::{Lowered, Lowering};
+use crate::writer::Id;
+
+impl Lowering<'_> {
+    pub fn across_warp(&mut self, inst: &Inst) -> Id {
+        let (subgroup, value) = (self.w.u32(Scope::Subgroup as u32), self.arg(inst, 0));
+        match inst.op {
+            Op::VoteAny | Op::VoteAll => {
+                self.w.require(Capability::GroupNonUniformVote);
+                let op = if inst.op == Op::VoteAny { S::GroupNonUniformAny } else { S::GroupNonUniformAll };
+                self.w.typed(op, Type::Bool, [subgroup, value])
+            }
+            Op::Ballot => {
+                self.w.require(Capability::GroupNonUniformBallot);
+                let ballot = self.w.typed(S::GroupNonUniformBallot, Type::I32x4, [subgroup, value]);
+                self.gather_words(inst.ty, |this, word| this.w.typed(S::CompositeExtract, Type::I32, [ballot, word]))
+            }
+            Op::Shuffle => {
+                self.w.require(Capability::GroupNonUniformShuffle);
+                let lane = self.arg(inst, 1);
+                self.w.typed(S::GroupNonUniformShuffle, inst.ty, [subgroup, value, lane])
+            }
+            Op::ReadFirst => {
+                self.w.require(Capability::GroupNonUniformBallot);
+                self.w.typed(S::GroupNonUniformBroadcastFirst, inst.ty, [subgroup, value])
+            }
+            // SPIR-V's inverse ballot would need the mask to be the same in every lane.
+            _ => {
+                let (ty, lane) = (self.function.ty(inst.arg(0)), self.lane());
+                let (zero, one) = (self.w.constant(ty, 0), self.w.constant(ty, 1));
+                let shifted = self.w.typed(S::ShiftRightLogical, ty, [value, lane]);
+                let bit = self.w.typed(S::BitwiseAnd, ty, [shifted, one]);
+                self.w.typed(S::INotEqual, Type::Bool, [bit, zero])
+            }
+        }
+    }
+
+    pub fn across_quad(&mut self, inst: &Inst) -> Lowered {
+        if let Op::QuadSwap | Op::QuadBroadcast = inst.op {
+            self.w.require(Capability::GroupNonUniformQuad);
+            let (op, which) = match inst.op {
+                Op::QuadSwap => (S::GroupNonUniformQuadSwap, inst.index() - 1),
+                _ => (S::GroupNonUniformQuadBroadcast, inst.index()),
+            };
+            let operands = [self.w.u32(Scope::Subgroup as u32), self.arg(inst, 0), self.w.u32(which as u32)];
+            return Ok(self.w.typed(op, inst.ty, operands));
+        }
+        if !matches!(self.module.stage, Stage::Fragment(_)) {
+            return Err("derivatives or helper invocations outside a fragment shader");
+        }
+        let is_derivative = matches!(inst.op, Op::DerivX | Op::DerivY);
+        self.w.require(if is_derivative {
+            Capability::DerivativeControl
+        } else {
+            Capability::DemoteToHelperInvocation
+        });
+        Ok(match inst.op {
+            Op::DerivX => self.core::<1>(S::DPdxFine, inst),
+            Op::DerivY => self.core::<1>(S::DPdyFine, inst),
+            Op::IsHelper => self.core::<0>(S::IsHelperInvocationEXT, inst),
+            _ => {
+                self.w.code.op(S::DemoteToHelperInvocation, []);
+                0
+            }
+        })
+    }
+
+    pub fn synchronise(&mut self, inst: &Inst) -> Id {
+        self.flush_outputs();
+        let is_compute = matches!(self.module.stage, Stage::Compute { .. });
+        let mut kinds = if is_compute { MemorySemantics::WORKGROUP_MEMORY } else { MemorySemantics::empty() };
+        if self.state.memory.communicates || inst.op == Op::Fence {
+            kinds |= MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
+        }
+        let has_group = is_compute || matches!(self.module.stage, Stage::TessControl { .. });
+        let execution = if inst.op == Op::Barrier && has_group { Scope::Workgroup } else { Scope::Subgroup };
+        let memory = match (inst.op, inst.detail) {
+            _ if kinds.is_empty() => Scope::Invocation,
+            (Op::WarpBarrier, _) => Scope::Subgroup,
+            (Op::Barrier, _) | (_, Detail::Scope(shaderlift_ir::Scope::Group)) if is_compute => Scope::Workgroup,
+            _ => Scope::Device,
+        };
+        if !kinds.is_empty() {
+            kinds |= MemorySemantics::ACQUIRE_RELEASE;
+        }
+        let [memory, kinds] = [memory as u32, kinds.bits()].map(|number| self.w.u32(number));
+        if inst.op == Op::Fence {
+            self.w.code.op(S::MemoryBarrier, [memory, kinds]);
+        } else {
+            if execution == Scope::Subgroup {
+                self.w.require(Capability::GroupNonUniformVote);
+            }
+            let execution = self.w.u32(execution as u32);
+            self.w.code.op(S::ControlBarrier, [execution, memory, kinds]);
+        }
+        0
+    }
+
+    pub fn lane(&mut self) -> Id {
+        self.w.require(Capability::GroupNonUniform);
+        self.load_builtin(BuiltIn::SubgroupLocalInvocationId, Type::I32, 1, 0)
+    }
+}

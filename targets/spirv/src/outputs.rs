@@ -1,0 +1,215 @@
+//! A stage's outputs.
+//!
+//! Words that are written together are stored as one vector. The first store of each location is always whole, and
+//! gives (0, 0, 0, 1) to the words that have no value yet.
+
+use rspirv::spirv::{BuiltIn, Op as S, StorageClass};
+use shaderlift_host::reflection::{Builtins, NumberClass, Rate};
+use shaderlift_ir::{Inst, Op, Slot, Stage, Type, Value};
+
+use crate::function::{Lowered, Lowering};
+use crate::variables::Member;
+use crate::writer::Id;
+
+/// The position is treated as one more location, after the generic ones.
+const POSITION: usize = 32;
+
+#[derive(Clone, Copy)]
+struct Location {
+    member: Member,
+    /// A bit for each word that the shader writes anywhere.
+    written: u32,
+    defaults: [Id; 4],
+    /// The words that wait to be stored, or 0.
+    pending: [Id; 4],
+}
+
+pub(crate) struct Outputs {
+    locations: [Option<Location>; POSITION + 1],
+    /// A bit for each location that has words waiting, or has never been stored.
+    dirty: u64,
+    is_first_flush: bool,
+    /// In a geometry shader, each output and the private variable that keeps its value between vertices.
+    shadows: Vec<(Member, Id)>,
+}
+
+impl Default for Outputs {
+    fn default() -> Self {
+        Self { locations: [None; _], dirty: 0, is_first_flush: true, shadows: Vec::new() }
+    }
+}
+
+impl Lowering<'_> {
+    pub fn begin_outputs(&mut self) -> Lowered<()> {
+        let (reflection, stage) = (self.reflection, self.module.stage);
+        let is_fragment = matches!(stage, Stage::Fragment(_));
+        for varying in reflection.outputs.iter().filter(|varying| varying.rate == Rate::Vertex) {
+            let slot = if is_fragment { Slot::Color } else { Slot::Generic };
+            self.declare_location(
+                varying.location as usize,
+                slot(4 * varying.location as u8),
+                varying.components,
+                varying.class,
+            )?;
+        }
+        if is_fragment || matches!(stage, Stage::Compute { .. }) {
+            return Ok(());
+        }
+        self.declare_location(POSITION, Slot::Position(0), 0xf, NumberClass::Float)?;
+        let interface = &reflection.interface;
+        // The topology is not known yet, and points need a size.
+        if stage == Stage::Vertex && !interface.writes.contains(Builtins::POINT_SIZE) {
+            let (member, one) = (self.output_member(Slot::PointSize)?, self.w.one(Type::F32));
+            self.store_member(&member, one);
+        }
+        // A distance in a gap between the written ones must not clip.
+        for index in (0..u32::BITS - interface.clip_distances.leading_zeros())
+            .filter(|index| interface.clip_distances >> index & 1 == 0)
+        {
+            let (member, zero) = (self.output_member(Slot::ClipDistance(index as u8))?, self.w.constant(Type::F32, 0));
+            self.store_member(&member, zero);
+        }
+        // A vertex may be emitted, in a loop, before the first store of what it carries.
+        if matches!(stage, Stage::Geometry(_)) {
+            let clip_distance = Slot::ClipDistance(interface.clip_distances.trailing_zeros() as u8);
+            for (builtin, slot) in [
+                (Builtins::POINT_SIZE, Slot::PointSize),
+                (Builtins::CLIP_DISTANCE, clip_distance),
+                (Builtins::LAYER, Slot::Layer),
+                (Builtins::VIEWPORT, Slot::Viewport),
+                (Builtins::PRIMITIVE_ID, Slot::PrimitiveId),
+            ] {
+                if interface.writes.contains(builtin) {
+                    self.output_member(slot)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn declare_location(&mut self, index: usize, slot: Slot, written: u32, class: NumberClass) -> Lowered<()> {
+        let member = self.output_member(slot)?;
+        let one = if class == NumberClass::Float { 1f32.to_bits() } else { 1 };
+        let [zero, one] = [0, one].map(|bits| self.w.constant_as(member.element, Type::I32, bits.into()));
+        let outputs = &mut self.state.outputs;
+        outputs.locations[index] =
+            Some(Location { member, written, defaults: [zero, zero, zero, one], pending: [0; 4] });
+        outputs.dirty |= 1 << index;
+        Ok(())
+    }
+
+    pub fn output(&mut self, value: Value, inst: &Inst) -> Lowered {
+        if !self.is_entry() {
+            return Err("an output in a called function");
+        }
+        if let (Op::Output, Some(slot)) = (inst.op, inst.slot()) {
+            return self.write_output(slot, inst.arg(0)).map(|()| 0);
+        }
+        self.flush_outputs();
+        match (inst.op, inst.slot()) {
+            (_, Some(slot)) => {
+                let (member, wanted) = (self.output_member(slot)?, self.w.ty(inst.ty));
+                let vertex = self.function.operands(value).first().map(|&vertex| self.value(vertex));
+                let word = self.load_member(&member, vertex)?;
+                return Ok(self.w.cast(word, member.element, wanted));
+            }
+            // Only transform feedback sees the other streams.
+            _ if inst.index() != 0 => {}
+            (Op::EmitVertex, _) => {
+                for (member, shadow) in &self.state.outputs.shadows {
+                    let kept = self.w.op(S::Load, member.whole, [*shadow]);
+                    self.w.code.op(S::Store, [member.variable, kept]);
+                }
+                self.w.code.op(S::EmitVertex, []);
+            }
+            _ => self.w.code.op(S::EndPrimitive, []),
+        }
+        Ok(0)
+    }
+
+    fn write_output(&mut self, slot: Slot, value: Value) -> Lowered<()> {
+        let (index, component) = match slot {
+            Slot::Generic(word) | Slot::Color(word) => (usize::from(word / 4), word % 4),
+            Slot::Position(component) => (POSITION, component),
+            _ => {
+                let member = self.output_member(slot)?;
+                let word = self.value_as(value, member.element);
+                self.store_member(&member, word);
+                return Ok(());
+            }
+        };
+        let mut location = self.state.outputs.locations[index].ok_or("this output in this stage")?;
+        location.pending[usize::from(component)] = self.value_as(value, location.member.element);
+        self.state.outputs.locations[index] = Some(location);
+        self.state.outputs.dirty |= 1 << index;
+        Ok(())
+    }
+
+    /// Stores the words that wait. It must run before anything that could observe them or leave the block.
+    #[inline]
+    pub fn flush_outputs(&mut self) {
+        if self.state.outputs.dirty != 0 {
+            self.store_dirty_locations();
+        }
+    }
+
+    fn store_dirty_locations(&mut self) {
+        let mut dirty = std::mem::take(&mut self.state.outputs.dirty);
+        let is_first = std::mem::take(&mut self.state.outputs.is_first_flush);
+        let vertex = self.own_vertex();
+        while dirty != 0 {
+            let index = dirty.trailing_zeros() as usize;
+            dirty &= dirty - 1;
+            let Some(location) = &mut self.state.outputs.locations[index] else { continue };
+            let (pending, Location { member, written, defaults, .. }) =
+                (std::mem::take(&mut location.pending), *location);
+            let store = |this: &mut Self, component: Option<u32>, value: Id| {
+                let pointer = this.member_pointer(&Member { component, ..member }, vertex);
+                this.w.code.op(S::Store, [pointer, value]);
+            };
+            if is_first || (0..4).all(|word| pending[word] != 0 || written >> word & 1 == 0) {
+                let words: [Id; 4] =
+                    std::array::from_fn(|word| if pending[word] == 0 { defaults[word] } else { pending[word] });
+                let vector = if words == defaults {
+                    self.w.constant_vector(member.whole, &words)
+                } else {
+                    self.w.op(S::CompositeConstruct, member.whole, words)
+                };
+                store(self, None, vector);
+            } else {
+                (0..)
+                    .zip(pending)
+                    .filter(|(_, word)| *word != 0)
+                    .for_each(|(component, word)| store(self, Some(component), word));
+            }
+        }
+    }
+
+    fn store_member(&mut self, member: &Member, word: Id) {
+        let vertex = if member.is_per_vertex { self.own_vertex() } else { None };
+        let pointer = self.member_pointer(member, vertex);
+        self.w.code.op(S::Store, [pointer, word]);
+    }
+
+    /// The control point that a tessellation control invocation writes.
+    fn own_vertex(&mut self) -> Option<Id> {
+        matches!(self.module.stage, Stage::TessControl { .. })
+            .then(|| self.load_builtin(BuiltIn::InvocationId, Type::I32, 1, 0))
+    }
+
+    /// Emitting a vertex leaves SPIR-V's outputs undefined, so a geometry shader works on copies.
+    fn output_member(&mut self, slot: Slot) -> Lowered<Member> {
+        let member = self.member(slot, StorageClass::Output)?;
+        if !matches!(self.module.stage, Stage::Geometry(_)) {
+            return Ok(member);
+        }
+        let shadows = &mut self.state.outputs.shadows;
+        let known = shadows.iter().find(|(output, _)| output.variable == member.variable).map(|(_, shadow)| *shadow);
+        let variable = known.unwrap_or_else(|| {
+            let shadow = self.w.variable(StorageClass::Private, member.whole, None);
+            shadows.push((member, shadow));
+            shadow
+        });
+        Ok(Member { variable, class: StorageClass::Private, ..member })
+    }
+}

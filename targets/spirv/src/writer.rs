@@ -1,0 +1,373 @@
+//! The sections of a SPIR-V module as plain words, and the table that declares each type and constant once.
+
+use rspirv::spirv::{self, Capability, Decoration, Op, StorageClass};
+use rustc_hash::FxHashMap;
+use shaderlift_host::reflection::{Features, NumberClass};
+use shaderlift_ir::Type;
+
+use crate::capabilities;
+
+/// A SPIR-V result id. 0 stands for none yet.
+pub(crate) type Id = u32;
+
+const VERSION_1_6: u32 = 0x0001_0600;
+/// The import of GLSL.std.450, which every module has.
+pub(crate) const GLSL: Id = 1;
+
+#[derive(Default)]
+pub(crate) struct Section(pub Vec<u32>);
+
+impl Section {
+    #[inline]
+    pub fn op<const N: usize>(&mut self, op: Op, operands: [u32; N]) {
+        self.0.reserve(N + 1);
+        self.0.push((N as u32 + 1) << 16 | op as u32);
+        self.0.extend_from_slice(&operands);
+    }
+
+    /// Starts an instruction whose length is not yet known. [`Self::end`] takes the result.
+    #[inline]
+    pub fn begin(&mut self, op: Op, operands: &[u32]) -> usize {
+        let start = self.0.len();
+        self.0.push(op as u32);
+        self.0.extend_from_slice(operands);
+        start
+    }
+
+    #[inline]
+    pub fn end(&mut self, start: usize) {
+        self.0[start] |= ((self.0.len() - start) as u32) << 16;
+    }
+
+    #[inline]
+    pub fn list(&mut self, op: Op, head: &[u32], tail: &[u32]) {
+        let start = self.begin(op, head);
+        self.0.extend_from_slice(tail);
+        self.end(start);
+    }
+
+    pub fn with_text(&mut self, op: Op, head: &[u32], text: &str, tail: &[u32]) {
+        let start = self.begin(op, head);
+        let byte = |at: usize| text.as_bytes().get(at).copied().unwrap_or(0);
+        self.0.extend((0..=text.len() / 4).map(|word| u32::from_le_bytes(std::array::from_fn(|i| byte(4 * word + i)))));
+        self.0.extend_from_slice(tail);
+        self.end(start);
+    }
+}
+
+/// Anything that is declared once, other than a scalar constant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    /// An opcode and its operands, padded with zeros.
+    Declaration(Op, [u32; 4]),
+    Image([u32; 7]),
+    /// An array with a stride, of this many elements or (0) of any number.
+    LaidOutArray(Id, u32),
+    /// A struct of one member at offset 0, and whether it is coherent.
+    Block(Id, bool),
+    Builtin(spirv::BuiltIn, StorageClass),
+    /// An input or output, and whether it is per patch.
+    Location(StorageClass, u8, bool),
+    /// A view of a memory space, by its binding and the type of its elements.
+    View(StorageClass, u32, u32),
+    /// A heap, by the type of its elements.
+    Heap(Id),
+}
+
+#[derive(Default)]
+pub(crate) struct Writer {
+    pub modes: Section,
+    pub names: Section,
+    pub annotations: Section,
+    pub globals: Section,
+    pub code: Section,
+    pub features: Features,
+    capabilities: Vec<Capability>,
+    /// Every global variable, all of which the entry point must list.
+    variables: Vec<Id>,
+    last_id: Id,
+    types: [Id; Type::ALL.len()],
+    constants: FxHashMap<(Id, u64), Id>,
+    declared: FxHashMap<Key, Id>,
+}
+
+impl Writer {
+    pub fn clear(&mut self) {
+        for section in [&mut self.modes, &mut self.names, &mut self.annotations, &mut self.globals, &mut self.code] {
+            section.0.clear();
+        }
+        (self.features, self.last_id, self.types) = (Features::empty(), GLSL, Default::default());
+        self.capabilities.clear();
+        self.variables.clear();
+        self.constants.clear();
+        self.declared.clear();
+        self.require(Capability::Shader);
+    }
+
+    /// Replaces `out` with the module's little-endian bytes.
+    pub fn assemble(&self, model: spirv::ExecutionModel, entry: Id, head: &mut Section, out: &mut Vec<u8>) {
+        head.0.clear();
+        head.0.extend([spirv::MAGIC_NUMBER, VERSION_1_6, 0, self.last_id + 1, 0]);
+        self.capabilities.iter().for_each(|&capability| head.op(Op::Capability, [capability as u32]));
+        for name in capabilities::extensions(self.features) {
+            head.with_text(Op::Extension, &[], name, &[]);
+        }
+        head.with_text(Op::ExtInstImport, &[GLSL], "GLSL.std.450", &[]);
+        let addressing = match self.features.contains(Features::DEVICE_ADDRESS) {
+            true => spirv::AddressingModel::PhysicalStorageBuffer64,
+            false => spirv::AddressingModel::Logical,
+        };
+        head.op(Op::MemoryModel, [addressing as u32, spirv::MemoryModel::GLSL450 as u32]);
+        head.with_text(
+            Op::EntryPoint,
+            &[model as u32, entry],
+            shaderlift_host::abi::vulkan::ENTRY_POINT,
+            &self.variables,
+        );
+        out.clear();
+        for section in [&*head, &self.modes, &self.names, &self.annotations, &self.globals, &self.code] {
+            out.extend(section.0.iter().flat_map(|word| word.to_le_bytes()));
+        }
+    }
+
+    #[inline]
+    pub fn id(&mut self) -> Id {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    pub fn require(&mut self, capability: Capability) {
+        if !self.capabilities.contains(&capability) {
+            self.capabilities.push(capability);
+            self.features |= capabilities::features(capability);
+        }
+    }
+
+    #[inline]
+    pub fn decorate(&mut self, id: Id, decoration: Decoration) {
+        self.annotations.op(Op::Decorate, [id, decoration as u32]);
+    }
+
+    pub fn decorate_with(&mut self, id: Id, decoration: Decoration, operand: u32) {
+        self.annotations.op(Op::Decorate, [id, decoration as u32, operand]);
+    }
+
+    /// What `declare` gave for this key, now or before.
+    pub fn once(&mut self, key: Key, declare: impl FnOnce(&mut Self) -> Id) -> Id {
+        if let Some(&id) = self.declared.get(&key) {
+            return id;
+        }
+        let id = declare(self);
+        self.declared.insert(key, id);
+        id
+    }
+
+    /// A new type.
+    pub fn declare(&mut self, op: Op, operands: &[u32]) -> Id {
+        let id = self.id();
+        self.globals.list(op, &[id], operands);
+        id
+    }
+
+    /// The one type with these (at most four) operands.
+    pub fn unique(&mut self, op: Op, operands: &[u32]) -> Id {
+        self.once(Key::Declaration(op, padded(operands)), |writer| writer.declare(op, operands))
+    }
+
+    /// Integers are declared unsigned: each instruction says how it reads them.
+    #[inline]
+    pub fn ty(&mut self, ty: Type) -> Id {
+        match self.types[ty as usize] {
+            0 => self.declare_type(ty),
+            id => id,
+        }
+    }
+
+    #[cold]
+    fn declare_type(&mut self, ty: Type) -> Id {
+        match ty {
+            Type::I64 => self.require(Capability::Int64),
+            Type::F16 => self.require(Capability::Float16),
+            Type::F64 => self.require(Capability::Float64),
+            _ => {}
+        }
+        let id = match ty {
+            Type::Void => self.declare(Op::TypeVoid, &[]),
+            Type::Bool => self.declare(Op::TypeBool, &[]),
+            Type::I32 | Type::I64 => self.declare(Op::TypeInt, &[ty.bits(), 0]),
+            Type::F16 | Type::F32 | Type::F64 => self.declare(Op::TypeFloat, &[ty.bits()]),
+            Type::I32x2 | Type::I32x4 | Type::F32x4 => self.vector_of(ty.element(), ty.elements()),
+        };
+        self.types[ty as usize] = id;
+        id
+    }
+
+    pub fn uses(&self, ty: Type) -> bool {
+        self.types[ty as usize] != 0
+    }
+
+    /// The 32-bit type of a texel, attribute or colour.
+    pub fn number(&mut self, class: NumberClass) -> Id {
+        match class {
+            NumberClass::Float => self.ty(Type::F32),
+            NumberClass::Signed => self.unique(Op::TypeInt, &[32, 1]),
+            _ => self.ty(Type::I32),
+        }
+    }
+
+    /// A vector, or for one element the element itself.
+    pub fn vector(&mut self, element: Id, count: usize) -> Id {
+        if count == 1 { element } else { self.unique(Op::TypeVector, &[element, count as u32]) }
+    }
+
+    pub fn vector_of(&mut self, element: Type, count: usize) -> Id {
+        let element = self.ty(element);
+        self.vector(element, count)
+    }
+
+    pub fn array(&mut self, element: Id, count: u32) -> Id {
+        let count = self.u32(count);
+        self.unique(Op::TypeArray, &[element, count])
+    }
+
+    /// An array in memory that the host or another view sees too. A count of 0 leaves its length open.
+    pub fn laid_out_array(&mut self, element: Id, stride: u32, count: u32) -> Id {
+        self.once(Key::LaidOutArray(element, count), |writer| {
+            let array = match (count != 0).then(|| writer.u32(count)) {
+                Some(count) => writer.declare(Op::TypeArray, &[element, count]),
+                None => writer.declare(Op::TypeRuntimeArray, &[element]),
+            };
+            writer.decorate_with(array, Decoration::ArrayStride, stride);
+            array
+        })
+    }
+
+    pub fn block(&mut self, member: Id, is_coherent: bool) -> Id {
+        self.once(Key::Block(member, is_coherent), |writer| {
+            let block = writer.declare(Op::TypeStruct, &[member]);
+            writer.decorate(block, Decoration::Block);
+            writer.annotations.op(Op::MemberDecorate, [block, 0, Decoration::Offset as u32, 0]);
+            if is_coherent {
+                writer.annotations.op(Op::MemberDecorate, [block, 0, Decoration::Coherent as u32]);
+            }
+            block
+        })
+    }
+
+    pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
+        self.unique(Op::TypePointer, &[class as u32, pointee])
+    }
+
+    /// A new global variable.
+    pub fn variable(&mut self, class: StorageClass, ty: Id, initial: Option<Id>) -> Id {
+        let (pointer, id) = (self.pointer(class, ty), self.id());
+        self.globals.list(Op::Variable, &[pointer, id, class as u32], initial.as_slice());
+        self.variables.push(id);
+        id
+    }
+
+    /// A new variable that the host binds.
+    pub fn bound_variable(&mut self, class: StorageClass, ty: Id, set: u32, binding: u32) -> Id {
+        let variable = self.variable(class, ty, None);
+        self.decorate_with(variable, Decoration::DescriptorSet, set);
+        self.decorate_with(variable, Decoration::Binding, binding);
+        variable
+    }
+
+    /// A scalar constant. Of a vector type, only zeros.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Id {
+        let type_id = self.ty(ty);
+        self.constant_as(type_id, ty, bits)
+    }
+
+    /// A constant of type `type_id`, which is written as one of `form` is.
+    pub fn constant_as(&mut self, type_id: Id, form: Type, bits: u64) -> Id {
+        *self.constants.entry((type_id, bits)).or_insert_with(|| {
+            self.last_id += 1;
+            let id = self.last_id;
+            match form {
+                Type::Bool => {
+                    self.globals.op(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, [type_id, id])
+                }
+                Type::I32 | Type::F16 | Type::F32 => self.globals.op(Op::Constant, [type_id, id, bits as u32]),
+                Type::I64 | Type::F64 => self.globals.op(Op::Constant, [type_id, id, bits as u32, (bits >> 32) as u32]),
+                _ => self.globals.op(Op::ConstantNull, [type_id, id]),
+            }
+            id
+        })
+    }
+
+    pub fn u32(&mut self, number: u32) -> Id {
+        self.constant(Type::I32, number.into())
+    }
+
+    pub fn one(&mut self, float: Type) -> Id {
+        self.constant(float, float.exponent_mask() >> 1 & float.exponent_mask())
+    }
+
+    /// A constant vector. Its elements' ids decide its type.
+    pub fn constant_vector(&mut self, ty: Id, elements: &[Id]) -> Id {
+        self.once(Key::Declaration(Op::ConstantComposite, padded(elements)), |writer| {
+            let id = writer.id();
+            writer.globals.list(Op::ConstantComposite, &[ty, id], elements);
+            id
+        })
+    }
+
+    /// An instruction with a result, in the current block.
+    #[inline]
+    pub fn op<const N: usize>(&mut self, op: Op, ty: Id, operands: [u32; N]) -> Id {
+        let id = self.id();
+        self.code.0.reserve(N + 3);
+        self.code.0.extend_from_slice(&[(N as u32 + 3) << 16 | op as u32, ty, id]);
+        self.code.0.extend_from_slice(&operands);
+        id
+    }
+
+    /// As [`Self::op`], with a result of an IR type.
+    #[inline]
+    pub fn typed<const N: usize>(&mut self, op: Op, ty: Type, operands: [u32; N]) -> Id {
+        let ty = self.ty(ty);
+        self.op(op, ty, operands)
+    }
+
+    pub fn op_list(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.id();
+        self.code.list(op, &[ty, id], operands);
+        id
+    }
+
+    #[inline]
+    pub fn extended(&mut self, op: spirv::GlslStd450Op, ty: Type, operands: &[Id]) -> Id {
+        let (ty, id) = (self.ty(ty), self.id());
+        self.code.list(Op::ExtInst, &[ty, id, GLSL, op as u32], operands);
+        id
+    }
+
+    /// The same bits as another type.
+    #[inline]
+    pub fn cast(&mut self, value: Id, from: Id, to: Id) -> Id {
+        if from == to { value } else { self.op(Op::Bitcast, to, [value]) }
+    }
+
+    /// A pointer to a part of a variable, or with no indices the variable itself.
+    pub fn chain(&mut self, class: StorageClass, pointee: Id, base: Id, indices: &[Id]) -> Id {
+        if indices.is_empty() {
+            return base;
+        }
+        let (pointer, id) = (self.pointer(class, pointee), self.id());
+        self.code.list(Op::AccessChain, &[pointer, id, base], indices);
+        id
+    }
+
+    /// A vector of these elements, or one element itself.
+    pub fn construct(&mut self, element: Id, elements: &[Id]) -> Id {
+        let ty = self.vector(element, elements.len());
+        if let [only] = elements { *only } else { self.op_list(Op::CompositeConstruct, ty, elements) }
+    }
+}
+
+fn padded(operands: &[u32]) -> [u32; 4] {
+    debug_assert!(operands.len() <= 4);
+    std::array::from_fn(|i| operands.get(i).copied().unwrap_or(0))
+}
