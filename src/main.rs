@@ -1,1 +1,39 @@
-fn main() {}
+//! The `shaderlift` command. Each subcommand is a file of `commands/`, and the work is the other crates'.
+
+#![forbid(unsafe_code)]
+
+mod arguments;
+mod commands;
+mod console;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use commands::Command;
+use console::{Console, Verdict};
+
+/// Translates console GPU machine code to SPIR-V and Metal, ahead of time.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 all well, 1 something failed, 2 could not start.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as one JSON object
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, json } = Arguments::parse();
+    let mut console = Console::new(json);
+    let verdict = command.run(&mut console).and_then(|verdict| Ok(console.flush().map(|()| verdict)?));
+    match verdict {
+        Ok(Verdict::Success) => ExitCode::SUCCESS,
+        Ok(Verdict::Failure) => ExitCode::from(1),
+        Err(error) => {
+            console::note(format_args!("error: {error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}

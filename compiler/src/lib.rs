@@ -14,3 +14,7 @@ pub use pipeline::{Lifted, Target, Translation, Translator};
 pub use program::{Abi, Constants, Launch, Mesh, Part, Program};
 pub use shaderlift_ir::{Domain, Fragment, Primitive, Spacing, Tessellation};
 pub use shaderlift_passes::{Denormals, Options, RawMemory};
+
+/// This crate's part of the chain.
+#[doc(hidden)]
+pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");

@@ -1,1 +1,39 @@
-//! Finds a game's shaders and builds them into a shaderlift library.
+//! From a game's files to a shaderlift library: containers, profiles, the chain lock, the cache and the outputs.
+//! Internal: its API may change in any release.
+//!
+//! [`build::build`] is the whole way. [`find`] and [`translate`] are its first two steps, for one shader at a time.
+
+#![forbid(unsafe_code)]
+
+pub mod build;
+mod cache;
+pub mod chain;
+mod error;
+mod extract;
+mod facts;
+pub mod find;
+pub mod lock;
+pub mod map;
+mod merge;
+mod output;
+pub mod profile;
+mod shader;
+mod text;
+pub mod translate;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use error::{Error, Result};
+pub use extract::find_again;
+pub use find::shader_of_case;
+pub use merge::merge;
+pub use output::library::library_of;
+pub use output::open_library;
+pub use profile::Profile;
+pub use shader::Shader;
+pub use text::escape;
+
+/// No lock here guards anything that a panic could leave half changed.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

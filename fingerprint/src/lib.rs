@@ -12,13 +12,8 @@ use sha2::{Digest, Sha256};
 
 /// Gives the crate being built the digest of its `src/`, as the environment variable `SOURCE_DIGEST`.
 pub fn export_sources() -> io::Result<()> {
-    export("SOURCE_DIGEST", "src")
-}
-
-/// Gives the crate being built the digest of one of its folders, as the environment variable `variable`.
-pub fn export(variable: &str, folder: &str) -> io::Result<()> {
-    println!("cargo::rerun-if-changed={folder}");
-    println!("cargo::rustc-env={variable}={}", digest(Path::new(folder))?);
+    println!("cargo::rerun-if-changed=src");
+    println!("cargo::rustc-env=SOURCE_DIGEST={}", digest(Path::new("src"))?);
     Ok(())
 }
 

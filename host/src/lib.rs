@@ -7,3 +7,7 @@ pub mod reflection;
 pub mod write_log;
 
 pub use reflection::{Isa, Loss, Reflection, Stage};
+
+/// This crate's part of the chain.
+#[doc(hidden)]
+pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");

@@ -58,3 +58,7 @@ pub use structurize::{Block, BlockEnd, Graph, Structurizer};
 pub use text::ParseError;
 pub use types::Type;
 pub use verify::{VerifyError, verify};
+
+/// This crate's part of the chain.
+#[doc(hidden)]
+pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");

@@ -25,3 +25,7 @@ impl Refusal {
         Self { offset: Some(offset), reason: reason.into() }
     }
 }
+
+/// This crate's part of the chain.
+#[doc(hidden)]
+pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");

@@ -51,8 +51,8 @@ impl Key {
 
     fn of_control(control: &[u8], prefix: usize, skip: impl Iterator<Item = Range<usize>>, code: &[u8]) -> Self {
         let mut hashed = [0; 0x880];
-        let present = prefix.min(control.len());
-        hashed[..present].copy_from_slice(&control[..present]);
+        let prefix = prefix.min(control.len());
+        hashed[..prefix].copy_from_slice(&control[..prefix]);
         for range in skip {
             let end = range.end.min(prefix);
             hashed[range.start.min(end)..end].fill(0);

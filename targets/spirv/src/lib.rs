@@ -62,3 +62,7 @@ impl Emitter {
         Ok(bytes)
     }
 }
+
+/// This crate's part of the chain.
+#[doc(hidden)]
+pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");

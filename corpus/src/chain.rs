@@ -1,0 +1,74 @@
+//! The chain: everything but the game that decides what a build produces.
+
+use std::collections::BTreeMap;
+
+use sha2::{Digest, Sha256};
+use shaderlift_compiler::Target;
+use shaderlift_host::library::ChainId;
+
+/// The exact version of the library's compressor. A test holds it to the manifest's.
+const COMPRESSOR: &str = "lz4_flex 0.14.2";
+
+/// What every target's translation depends on.
+const SHARED_PARTS: [(&str, &str); 5] = [
+    ("compiler", shaderlift_compiler::SOURCE_DIGEST),
+    ("compressor", COMPRESSOR),
+    ("host", shaderlift_host::SOURCE_DIGEST),
+    ("ir", shaderlift_ir::SOURCE_DIGEST),
+    ("passes", shaderlift_passes::SOURCE_DIGEST),
+];
+
+/// Each emitter, under its target's name.
+const EMITTERS: &[(&str, &str)] = &[("spirv", shaderlift_spirv::SOURCE_DIGEST)];
+
+/// Named parts, each a digest of sources or a version.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Chain {
+    parts: BTreeMap<String, String>,
+}
+
+impl Chain {
+    /// The chain of this build of shaderlift.
+    pub fn current() -> Self {
+        let abi = shaderlift_host::abi::VERSION.to_string();
+        let own = [("abi", abi.as_str()), ("corpus", env!("SOURCE_DIGEST"))];
+        let parts = SHARED_PARTS.iter().chain(EMITTERS).chain(&own);
+        Self { parts: parts.map(|&(name, value)| (name.into(), value.into())).collect() }
+    }
+
+    pub fn id(&self) -> ChainId {
+        let mut hash = Sha256::new();
+        self.parts().for_each(|(name, value)| hash.update(format!("{name}={value}\n")));
+        let digest = hash.finalize();
+        ChainId(std::array::from_fn(|at| digest[at]))
+    }
+
+    /// Names and values, ordered by name.
+    pub fn parts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.parts.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// A C header with which a runtime can check that a library comes from the chain that it was tested with.
+    pub fn c_header(&self) -> String {
+        let (id, abi) = (self.id(), shaderlift_host::abi::VERSION);
+        format!(
+            "/* Written by `shaderlift lock update`. Do not edit. */\n\
+             #ifndef SHADERLIFT_CHAIN_H\n\
+             #define SHADERLIFT_CHAIN_H\n\n\
+             #define SHADERLIFT_CHAIN_ID \"{id}\"\n\
+             #define SHADERLIFT_CHAIN_ABI_VERSION {abi}\n\n\
+             #endif\n"
+        )
+    }
+}
+
+/// The part of the chain that finding shaders depends on.
+pub(crate) fn for_finding() -> crate::cache::Digest {
+    crate::cache::digest(&(env!("SOURCE_DIGEST"), shaderlift_host::SOURCE_DIGEST))
+}
+
+/// The part of the chain that one target's translations depend on. Another target's emitter is no part of it.
+pub(crate) fn for_translating(target: Target) -> crate::cache::Digest {
+    let emitter = EMITTERS.iter().find(|(name, _)| *name == target.name());
+    crate::cache::digest(&(SHARED_PARTS, emitter, env!("SOURCE_DIGEST")))
+}

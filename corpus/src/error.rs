@@ -1,0 +1,38 @@
+//! Why a job could not be done at all. One shader's failure is no error: it is a row of the map.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("cannot read {path:?}: {cause}")]
+    Read { path: PathBuf, cause: io::Error },
+    #[error("cannot write {path:?}: {cause}")]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("{path:?}: {cause}")]
+    Library { path: PathBuf, cause: shaderlift_host::library::Error },
+    /// A profile, table, lock or setting that is not well formed. `place` is a file and line, or a flag.
+    #[error("{place}: {message}")]
+    Invalid { place: String, message: String },
+    #[error("no shader was found{}", .problems.iter().map(|problem| format!("\n  {problem}")).collect::<String>())]
+    NothingFound { problems: Vec<crate::find::Problem> },
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl Error {
+    pub(crate) fn reading(path: &Path) -> impl FnOnce(io::Error) -> Self + '_ {
+        |cause| Self::Read { path: path.into(), cause }
+    }
+
+    pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self + '_ {
+        |cause| Self::Write { path: path.into(), cause }
+    }
+
+    pub(crate) fn at_line(path: &Path, line: usize, message: impl ToString) -> Self {
+        Self::Invalid { place: format!("{path:?}, line {line}"), message: message.to_string() }
+    }
+}

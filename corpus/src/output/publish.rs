@@ -1,0 +1,63 @@
+//! Replaces the files of an output folder so that a kill or a full disk leaves the previous ones whole.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Result};
+
+/// Files written under temporary names. [`Publication::commit`] renames them; dropping it removes them.
+pub(crate) struct Publication {
+    folder: PathBuf,
+    staged: Vec<PathBuf>,
+    /// Two builds into one folder publish in turn. The system releases the lock of a killed one.
+    _lock: File,
+}
+
+impl Publication {
+    pub fn begin(folder: &Path) -> Result<Self> {
+        let lock = fs::create_dir_all(folder).and_then(|()| File::create(folder.join(".lock")));
+        let lock = lock.map_err(Error::writing(folder))?;
+        match lock.lock() {
+            Err(error) if error.kind() != io::ErrorKind::Unsupported => Err(Error::writing(folder)(error)),
+            _ => Ok(Self { folder: folder.into(), staged: Vec::new(), _lock: lock }),
+        }
+    }
+
+    pub fn stage(&mut self, name: &str, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
+        let path = self.folder.join(name);
+        self.staged.push(path.clone());
+        write_partial(&path, write).map_err(Error::writing(&path))
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        while let Some(path) = self.staged.last() {
+            fs::rename(partial(path), path).map_err(Error::writing(path))?;
+            self.staged.pop();
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Publication {
+    fn drop(&mut self) {
+        self.staged.iter().for_each(|path| _ = fs::remove_file(partial(path)));
+    }
+}
+
+/// Replaces one file outside an output folder, whole or not at all.
+pub(crate) fn replace(path: &Path, text: &str) -> Result<()> {
+    write_partial(path, |out| io::Write::write_all(out, text.as_bytes()))
+        .and_then(|()| fs::rename(partial(path), path))
+        .map_err(Error::writing(path))
+}
+
+fn write_partial(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(256 << 10, File::create(partial(path))?);
+    write(&mut out)?;
+    out.into_inner()?.sync_data()
+}
+
+fn partial(path: &Path) -> PathBuf {
+    path.with_added_extension("partial")
+}

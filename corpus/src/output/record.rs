@@ -1,0 +1,51 @@
+//! `build.json`: how a folder was built. It names this machine's paths, so it stays out of the library and the map.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::RECORD;
+use crate::build::Shard;
+use crate::{Error, Result, text};
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Record {
+    pub format: u32,
+    pub chain: String,
+    pub targets: Vec<String>,
+    pub raw_memory: String,
+    /// A digest of the profile, by which `merge` tells shards of different builds apart.
+    pub profile: String,
+    pub shard: Option<Shard>,
+    /// With `key_skip`, what `extract` needs to find a shader again.
+    pub inputs: Vec<PathBuf>,
+    pub key_skip: Vec<Range<usize>>,
+    pub warnings: Vec<String>,
+}
+
+impl Default for Record {
+    fn default() -> Self {
+        let (chain, targets, raw_memory, profile, shard, inputs, key_skip, warnings) = Default::default();
+        Self { format: FORMAT, chain, targets, raw_memory, profile, shard, inputs, key_skip, warnings }
+    }
+}
+
+impl Record {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(RECORD);
+        match serde_json::from_str::<Self>(&text::read(&path)?) {
+            Ok(record) if record.format <= FORMAT => Ok(record),
+            Ok(_) => Err(Error::at_line(&path, 1, "it needs a later release of shaderlift")),
+            Err(error) => Err(Error::at_line(&path, error.line(), error)),
+        }
+    }
+
+    pub fn headline(&self) -> String {
+        let shard = self.shard.map(|shard| format!(" · shard {shard}")).unwrap_or_default();
+        format!("chain {} · {} · raw memory by {}{shard}", self.chain, self.targets.join(", "), self.raw_memory)
+    }
+}

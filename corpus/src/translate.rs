@@ -1,0 +1,98 @@
+//! Gives one shader to the compiler, with the settings and facts that apply to it.
+
+use std::panic::{self, AssertUnwindSafe};
+
+use serde::{Deserialize, Serialize};
+use shaderlift_compiler::{Options, Program, Target, Translation, Translator};
+
+use crate::facts::Facts;
+use crate::find::Found;
+use crate::profile::{Profile, Settings};
+use crate::shader::Shader;
+
+/// Why a shader has no translation. The caller adds its name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    /// Words that shaders which failed for the same reason share.
+    pub(crate) cause: String,
+    /// The cause, with the offset and the instruction.
+    pub(crate) message: String,
+}
+
+impl Failure {
+    pub(crate) fn new(cause: impl Into<String>) -> Self {
+        let cause = cause.into();
+        Self { message: cause.clone(), cause }
+    }
+
+    pub(crate) fn detailed(cause: &str, detail: &str) -> Self {
+        Self { cause: cause.into(), message: format!("{cause}: {detail}") }
+    }
+
+    /// From a message of the form `cause: detail`.
+    pub(crate) fn from_message(message: &str) -> Self {
+        Self { cause: message.split(": ").next().unwrap_or(message).into(), message: message.into() }
+    }
+}
+
+impl From<shaderlift_compiler::Error> for Failure {
+    fn from(error: shaderlift_compiler::Error) -> Self {
+        Self { cause: error.cause().into(), message: error.to_string() }
+    }
+}
+
+/// One variant of one shader.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub shader: &'a Shader,
+    pub settings: Settings,
+    pub facts: &'a Facts,
+}
+
+/// Receives each target's result, in the order of the targets.
+pub(crate) type Sink<'a> = &'a mut dyn FnMut(Result<Translation, Failure>);
+
+/// The compiler, as a build sees it. Tests of the build put a simpler function in its place.
+pub(crate) type Compile = fn(&mut Translator, Job, &[Target], Sink) -> Result<(), Failure>;
+
+/// What to give the compiler for the default variant of a shader, exactly as a build does.
+pub fn prepare(translator: &mut Translator, found: &Found, profile: &Profile) -> Result<(Program, Options), Failure> {
+    let shader = found.readable()?;
+    let plan = profile.plan(found.key, &found.recorded);
+    Job { shader, settings: plan.settings, facts: &plan.variants[0] }.prepare(translator)
+}
+
+impl Job<'_> {
+    fn prepare(self, translator: &mut Translator) -> Result<(Program, Options), Failure> {
+        let mut program = self.shader.program()?;
+        program.abi = self.settings.abi_for(&self.shader.launch).map(|abi| abi.for_compiler());
+        let mut options = Options { facts: self.facts.numbered(), ..self.settings.options() };
+        if self.facts.has_handles() {
+            // Only a translation says which slot each handle was given. If it fails, so will the real one.
+            if let Ok(first) = translator.lift(&program, &options)?.emit(Target::Spirv) {
+                options.facts.extend(self.facts.corrections(&first.reflection));
+            }
+        }
+        Ok((program, options))
+    }
+}
+
+pub(crate) fn compile(translator: &mut Translator, job: Job, targets: &[Target], sink: Sink) -> Result<(), Failure> {
+    let (program, options) = job.prepare(translator)?;
+    let mut lifted = translator.lift(&program, &options)?;
+    targets.iter().for_each(|&target| sink(lifted.emit(target).map_err(Failure::from)));
+    Ok(())
+}
+
+/// The last net: a panic is a bug of ours, but it costs only the shader that met it.
+pub(crate) fn catching_panics(
+    translator: &mut Translator,
+    work: impl FnOnce(&mut Translator) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    panic::catch_unwind(AssertUnwindSafe(|| work(translator))).unwrap_or_else(|payload| {
+        *translator = Translator::new();
+        let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Err(Failure::detailed("internal error in shaderlift, which should be reported", message.unwrap_or("a panic")))
+    })
+}

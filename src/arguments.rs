@@ -1,0 +1,83 @@
+//! Arguments that several subcommands take.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use shaderlift_compiler::Target;
+use shaderlift_corpus::find::{self, Found};
+use shaderlift_corpus::map::Map;
+use shaderlift_corpus::profile::Prefix;
+use shaderlift_corpus::{Error, Profile};
+use shaderlift_host::library::Key;
+
+#[derive(Args)]
+pub struct ProfileArguments {
+    /// The game's profile (TOML)
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+    /// One profile key, over the profile's; repeatable
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    settings: Vec<String>,
+}
+
+impl ProfileArguments {
+    pub fn load(&self) -> Result<Profile> {
+        Ok(Profile::load(self.profile.as_deref(), &self.settings)?)
+    }
+}
+
+#[derive(Args)]
+pub struct ShaderArguments {
+    /// A shader, a container or a build's folder
+    file: PathBuf,
+    /// The shader's key or its first digits, if FILE holds several
+    #[arg(value_parser = prefix)]
+    key: Option<Prefix>,
+}
+
+impl ShaderArguments {
+    pub fn find(&self, profile: &Profile) -> Result<Found> {
+        if self.file.join("build.json").is_file() {
+            let prefix = self.key.context("a build holds many shaders; add a key")?;
+            return Ok(shaderlift_corpus::find_again(&self.file, built_key(&self.file, prefix)?)?);
+        }
+        let is_sidecar = self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+        let inputs = [if is_sidecar { self.file.with_extension("bin") } else { self.file.clone() }];
+        let wanted = |found: Found| self.key.is_none_or(|prefix| prefix.keys().contains(&found.key)).then_some(found);
+        let (mut found, problems) = find::search(&inputs, profile.key_skip(), wanted)?;
+        if found.is_empty() {
+            return Err(Error::NothingFound { problems }.into());
+        }
+        only_key(found.iter().map(|found| found.key))?;
+        Ok(found.swap_remove(0))
+    }
+}
+
+pub fn prefix(text: &str) -> Result<Prefix, &'static str> {
+    Prefix::parse(text).ok_or("a key is 16 hex digits, of which the first few will do")
+}
+
+pub fn target() -> impl TypedValueParser<Value = Target> {
+    PossibleValuesParser::new(Target::ALL.map(Target::name)).try_map(|name| {
+        Target::ALL.into_iter().find(|it| it.name().eq_ignore_ascii_case(&name)).ok_or("no such target")
+    })
+}
+
+/// The one shader of the build in `folder` whose key begins with `prefix`.
+pub fn built_key(folder: &Path, prefix: Prefix) -> Result<Key> {
+    let map = Map::read(folder)?;
+    only_key(map.rows().iter().map(|row| row.key).filter(|key| prefix.keys().contains(key)))
+}
+
+pub fn only_key(keys: impl Iterator<Item = Key>) -> Result<Key> {
+    let mut keys: Vec<_> = keys.collect();
+    keys.sort_unstable();
+    keys.dedup();
+    match keys[..] {
+        [key] => Ok(key),
+        [] => bail!("no shader has that key"),
+        [first, second, ..] => bail!("{} shaders match, such as {first} and {second}; name one by its key", keys.len()),
+    }
+}

@@ -1,0 +1,131 @@
+use std::io::{self, IsTerminal};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+use shaderlift_compiler::Target;
+use shaderlift_corpus::build::{self, DEFAULT_CACHE_BYTES, Progress, Request, Shard, Summary};
+use shaderlift_corpus::map::{self, Change, Map, Status};
+
+use super::{diff, lock, summary};
+use crate::arguments::{self, ProfileArguments};
+use crate::console::{self, Console, Verdict};
+
+/// Find every shader in files and folders, translate them, and publish a library
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  shaderlift build romfs update -o out --profile game.toml --target spirv")]
+pub struct Build {
+    /// Files and folders to search
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The folder for the library, the map and the report
+    #[arg(short, long = "output", value_name = "DIR")]
+    out: PathBuf,
+    /// What to translate to
+    #[arg(long = "target", value_name = "TARGET", value_delimiter = ',', ignore_case = true)]
+    #[arg(value_parser = arguments::target(), default_value = "spirv,msl")]
+    targets: Vec<Target>,
+    #[command(flatten)]
+    profile: ProfileArguments,
+    /// Threads [default: all cores]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// The cache's folder [default: cache, inside the output]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// Prune the cache to this many MiB
+    #[arg(long, value_name = "MIB", default_value_t = DEFAULT_CACHE_BYTES >> 20)]
+    cache_limit: u64,
+    /// Neither read nor write a cache
+    #[arg(long)]
+    no_cache: bool,
+    /// Build nothing unless this chain lock holds
+    #[arg(long, value_name = "FILE")]
+    lock: Option<PathBuf>,
+    /// Build part K of N, for `merge` to join
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    /// Fail only on what is worse than in this earlier map
+    #[arg(long, value_name = "MAP")]
+    baseline: Option<PathBuf>,
+    /// Count output that a validator refuses as a failure
+    #[arg(long)]
+    validate: bool,
+    /// Also write each output as a file of its own
+    #[arg(long)]
+    loose: bool,
+}
+
+impl Build {
+    pub fn run(self, console: &mut Console) -> Result<Verdict> {
+        let mut request = Request::new(self.inputs, self.out);
+        request.profile = self.profile.load()?;
+        request.cache = self.cache.or(request.cache).filter(|_| !self.no_cache);
+        request.cache_bytes = self.cache_limit.saturating_mul(1 << 20);
+        (request.targets, request.threads, request.shard) = (self.targets, self.jobs, self.shard);
+        (request.validate, request.loose) = (self.validate, self.loose);
+        // Read first: the baseline may be the very map that this build replaces.
+        let baseline = self.baseline.as_deref().map(Map::read).transpose()?;
+        if let Some(path) = &self.lock
+            && lock::check(console, path)? == Verdict::Failure
+        {
+            return Ok(Verdict::Failure);
+        }
+
+        let start = Instant::now();
+        let built = build_with_progress(&request)?;
+        built.problems.iter().for_each(console::warn);
+        built.unmatched.iter().for_each(console::warn);
+        summary::note_causes(&built.map, &request.out);
+        let failed = match &baseline {
+            Some(baseline) => note_regressions(baseline, &built, request.shard),
+            None => built.map.count(Status::Failed) > 0 || !built.problems.is_empty(),
+        };
+        print(console, &built, start.elapsed().as_secs_f64())?;
+        Ok(Verdict::failed_if(failed))
+    }
+}
+
+fn build_with_progress(request: &Request) -> Result<Summary> {
+    if !io::stderr().is_terminal() {
+        return Ok(build::build(request, &|_| {})?);
+    }
+    let bar =
+        ProgressBar::no_length().with_style(ProgressStyle::with_template("{wide_bar} {percent}% {msg}, {eta} left")?);
+    let built = build::build(request, &|Progress { bytes_done, bytes, found, .. }| {
+        bar.set_length(bytes);
+        bar.set_position(bytes_done);
+        bar.set_message(format!("{found} shaders"));
+    });
+    bar.finish_and_clear();
+    Ok(built?)
+}
+
+/// Returns whether there were any. Shaders that went missing count only if some file could not be searched.
+fn note_regressions(baseline: &Map, built: &Summary, shard: Option<Shard>) -> bool {
+    let mut regressions = map::diff(baseline, &built.map);
+    regressions.retain(|it| {
+        let is_lost = it.change == Change::Removed && shard.is_none_or(|shard| shard.holds(it.key));
+        it.change.is_regression() || (is_lost && !built.problems.is_empty())
+    });
+    regressions.iter().for_each(|it| console::note(format_args!("regression: {}", diff::describe(it))));
+    !regressions.is_empty()
+}
+
+fn print(console: &mut Console, built: &Summary, seconds: f64) -> io::Result<()> {
+    let Summary { chain, found, translated, cached, map, problems, unmatched, .. } = built;
+    let (distinct, lossy, failed) = (map.rows().len(), map.count(Status::Lossy), map.count(Status::Failed));
+    if console.json {
+        return console.line(json!({
+            "chain": chain.to_string(), "found": found, "distinct": distinct, "translated": translated,
+            "cached": cached, "lossy": lossy, "failed": failed, "problems": problems, "unmatched": unmatched,
+        }));
+    }
+    console.line(format_args!(
+        "{distinct} distinct shaders of {found} found: {translated} translated, {cached} cached, {failed} failed; \
+         {lossy} lossy ({seconds:.2} s, chain {chain})"
+    ))
+}

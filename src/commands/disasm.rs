@@ -1,0 +1,34 @@
+use anyhow::Result;
+use serde_json::json;
+use shaderlift_compiler::Translator;
+use shaderlift_corpus::find::Found;
+use shaderlift_corpus::translate::Failure;
+
+use super::translate::refuse;
+use crate::arguments::{ProfileArguments, ShaderArguments};
+use crate::console::{Console, Verdict};
+
+/// Print a shader's guest code as text
+#[derive(clap::Args)]
+pub struct Disasm {
+    #[command(flatten)]
+    shader: ShaderArguments,
+    #[command(flatten)]
+    profile: ProfileArguments,
+}
+
+impl Disasm {
+    pub fn run(self, console: &mut Console) -> Result<Verdict> {
+        let found = self.shader.find(&self.profile.load()?)?;
+        match disassemble(&found) {
+            Ok(text) if console.json => console.line(json!({ "key": found.key.to_string(), "code": text }))?,
+            Ok(text) => console.bytes(text.as_bytes())?,
+            Err(failure) => return refuse(console, &found, failure),
+        }
+        Ok(Verdict::Success)
+    }
+}
+
+fn disassemble(found: &Found) -> Result<String, Failure> {
+    Ok(Translator::new().disassemble(&found.readable()?.program()?)?)
+}

@@ -1,0 +1,64 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+use shaderlift_corpus::chain::Chain;
+use shaderlift_corpus::lock;
+
+use crate::console::{self, Console, Verdict};
+
+/// Check or update the chain lock, which pins the tools that decide a library's bytes
+#[derive(clap::Args)]
+pub struct Lock {
+    #[command(subcommand)]
+    action: Action,
+    /// The lock file
+    #[arg(long, global = true, value_name = "FILE", default_value = "shaderlift.lock")]
+    lock: PathBuf,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Fail if this shaderlift is not the one in the lock
+    Check,
+    /// Write this shaderlift's chain into the lock
+    Update {
+        /// Also write a C header that defines SHADERLIFT_CHAIN_ID
+        #[arg(long, value_name = "FILE")]
+        header: Option<PathBuf>,
+    },
+}
+
+impl Lock {
+    pub fn run(self, console: &mut Console) -> Result<Verdict> {
+        let verdict = match self.action {
+            Action::Check => check(console, &self.lock)?,
+            Action::Update { header } => {
+                lock::update(&Chain::current(), &self.lock, header.as_deref()).map(|()| Verdict::Success)?
+            }
+        };
+        let id = Chain::current().id();
+        match verdict {
+            Verdict::Success if console.json => console.line(json!({ "chain": id.to_string(), "mismatches": [] }))?,
+            Verdict::Success => console.line(format_args!("locked to chain {id}"))?,
+            Verdict::Failure => {}
+        }
+        Ok(verdict)
+    }
+}
+
+/// Prints nothing if the lock holds.
+pub(super) fn check(console: &mut Console, path: &Path) -> Result<Verdict> {
+    let chain = Chain::current();
+    let mismatches = lock::check(&chain, path)?;
+    if mismatches.is_empty() {
+        return Ok(Verdict::Success);
+    }
+    console::note(format_args!("error: {path:?} locks another chain"));
+    mismatches.iter().for_each(|mismatch| console::note(format_args!("    {mismatch}")));
+    console::note("use the locked shaderlift, or accept this one with `shaderlift lock update`");
+    if console.json {
+        console.line(json!({ "chain": chain.id().to_string(), "mismatches": mismatches }))?;
+    }
+    Ok(Verdict::Failure)
+}

@@ -1,0 +1,44 @@
+//! The subcommands. `docs/commands.md` describes them.
+
+mod build;
+mod diff;
+mod disasm;
+mod extract;
+mod inspect;
+mod lock;
+mod merge;
+mod scan;
+mod summary;
+mod translate;
+
+use crate::console::{Console, Verdict};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Build(build::Build),
+    Translate(translate::Translate),
+    Scan(scan::Scan),
+    Disasm(disasm::Disasm),
+    Inspect(inspect::Inspect),
+    Extract(extract::Extract),
+    Diff(diff::Diff),
+    Lock(lock::Lock),
+    Merge(merge::Merge),
+}
+
+impl Command {
+    /// An error means that the command could not do its job at all.
+    pub fn run(self, console: &mut Console) -> anyhow::Result<Verdict> {
+        match self {
+            Self::Build(command) => command.run(console),
+            Self::Translate(command) => command.run(console),
+            Self::Scan(command) => command.run(console),
+            Self::Disasm(command) => command.run(console),
+            Self::Inspect(command) => command.run(console),
+            Self::Extract(command) => command.run(console),
+            Self::Diff(command) => command.run(console),
+            Self::Lock(command) => command.run(console),
+            Self::Merge(command) => command.run(console),
+        }
+    }
+}
