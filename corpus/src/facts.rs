@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use shaderlift_host::Reflection;
-use shaderlift_host::reflection::{
-    Assumption, AssumptionKind, ImageFormat, ImageShape, NumberClass, Primitive, SourceKind,
-};
+use shaderlift_host::reflection::{Assumption, AssumptionKind, ImageShape, NumberClass, Primitive, SourceKind};
 
 /// What a fact is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -62,7 +60,6 @@ pub(crate) fn values(kind: AssumptionKind) -> Vec<(&'static str, u32)> {
     use Primitive::*;
     match kind {
         Kind::ImageShape => ImageShape::ALL.iter().map(|&it| (it.name(), it as u32)).collect(),
-        Kind::ImageFormat => ImageFormat::ALL.iter().map(|&it| (it.name(), it as u32)).collect(),
         Kind::InputPrimitive => {
             [Points, Lines, Triangles, LinesAdjacency, TrianglesAdjacency].map(|it| (it.name(), it as u32)).into()
         }

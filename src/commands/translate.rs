@@ -3,7 +3,7 @@ use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::json;
 use shaderlift_compiler::{Target, Translator};
 use shaderlift_corpus::find::Found;
@@ -39,9 +39,8 @@ enum Form {
 
 impl Translate {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
-        let is_text = self.target != Form::Spirv;
-        let takes_binary = self.out.is_some() || console.json || !io::stdout().is_terminal();
-        ensure!(is_text || takes_binary, "SPIR-V is binary; name a file with -o, or choose --target msl or ir");
+        // A terminal or JSON gets SPIR-V as its disassembly.
+        let wants_text = self.out.is_none() && (console.json || io::stdout().is_terminal());
         let profile = self.profile.load()?;
         let found = self.shader.find(&profile)?;
         let (code, reflection) = match translate(&found, &profile, self.target) {
@@ -52,11 +51,13 @@ impl Translate {
         for loss in reflection.iter().flat_map(|reflection| &reflection.losses) {
             console::warn(format_args!("{}: {loss}", escape(&found.source)));
         }
+        let code =
+            if wants_text && self.target == Form::Spirv { shaderlift_spirv::disassemble(&code)?.into() } else { code };
         if let Some(path) = &self.out {
             fs::write(path, &code).with_context(|| format!("cannot write {path:?}"))?;
         }
         if console.json {
-            let text = is_text.then(|| String::from_utf8_lossy(&code));
+            let text = wants_text.then(|| String::from_utf8_lossy(&code));
             console.line(json!({ "key": found.key.to_string(), "code": text, "reflection": reflection }))?;
         } else if self.out.is_none() {
             console.bytes(&code)?;

@@ -132,7 +132,11 @@ pub(super) fn zstd(scan: &mut Scan, region: Region) -> Parsed<u64> {
         None => vec![&[]],
         Some(_) => {
             scan.notes.needs_dictionary = true;
-            scan.dictionaries.iter().map(Vec::as_slice).filter(|it| zstd_safe::get_dict_id_from_dict(it) == wanted).collect()
+            scan.dictionaries
+                .iter()
+                .map(Vec::as_slice)
+                .filter(|it| zstd_safe::get_dict_id_from_dict(it) == wanted)
+                .collect()
         }
     };
     let id = wanted.map_or(0, u32::from);
