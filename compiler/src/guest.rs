@@ -38,4 +38,13 @@ impl Guests {
     pub fn get(&mut self, isa: Isa) -> Result<&mut dyn Guest, Error> {
         Err(Error::new(format!("there is no decoder for {isa}")))
     }
+
+    /// Adds the instruction that an error points at.
+    pub fn explain(&mut self, program: &Program, error: Error) -> Error {
+        let guest = self.get(program.isa).ok();
+        match error.offset().and_then(|offset| guest?.describe(program, offset)) {
+            Some(instruction) => error.with_instruction(instruction),
+            None => error,
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use shaderlift_host::Reflection;
 use shaderlift_ir::{Builder, Module, Structurizer};
-use shaderlift_passes::Options;
+use shaderlift_passes::{self as passes, BufferTable, Denormals, Options};
 
 use crate::guest::{Guests, Job};
 use crate::{Error, Program};
@@ -36,6 +36,33 @@ pub struct Translator {
     b: Builder,
     structurizer: Structurizer,
     module: Module,
+    spirv: shaderlift_spirv::Emitter,
+}
+
+/// The passes that all targets share, in order.
+fn lower(module: &mut Module, b: &Builder, tables: &[BufferTable], options: &Options) -> Result<(), Error> {
+    check(module)?;
+    passes::promote_locals(module, b);
+    let evidence = passes::Evidence::gather(&module.entry);
+    passes::classify_interface(module, options, &evidence);
+    passes::bind_images(module, b, options, &evidence);
+    passes::bind_buffers(module, b, tables);
+    passes::order_shared_exchanges(module, b);
+    passes::fit_lanes(module, b, options)?;
+    passes::lower_raw_memory(module, b, options)?;
+    passes::check_constant_bounds(module, b)?;
+    passes::lower_rounding(module, b)?;
+    module.exact_denormals = options.denormals == Denormals::Exact;
+    passes::keep_denormals(module, b)?;
+    check(module)
+}
+
+/// Builds with assertions, as the tests are, verify every module.
+fn check(module: &Module) -> Result<(), Error> {
+    if cfg!(debug_assertions) {
+        shaderlift_ir::verify(module).map_err(|error| Error::new(format!("internal error: {error}")))?;
+    }
+    Ok(())
 }
 
 impl Translator {
@@ -45,26 +72,18 @@ impl Translator {
 
     /// Decodes a program and runs the passes that all targets share.
     pub fn lift<'a>(&'a mut self, program: &'a Program, options: &'a Options) -> Result<Lifted<'a>, Error> {
-        let Self { guests, b, structurizer, module } = self;
+        let Self { guests, b, structurizer, module, .. } = self;
         let guest = guests.get(program.isa)?;
         b.clear();
         let result = guest.lift(Job { program, options, b, structurizer, module });
-        result.map_err(|error| self.explain(program, error))?;
-        Ok(Lifted { translator: self, program })
+        let result = result.and_then(|()| lower(module, b, &guest.buffer_tables(program), options));
+        result.map_err(|error| guests.explain(program, error))?;
+        Ok(Lifted { translator: self, program, options })
     }
 
     /// The guest code as text.
     pub fn disassemble(&mut self, program: &Program) -> Result<String, Error> {
         self.guests.get(program.isa)?.disassemble(program)
-    }
-
-    /// Adds the instruction that an error points at.
-    fn explain(&mut self, program: &Program, error: Error) -> Error {
-        let guest = self.guests.get(program.isa).ok();
-        match error.offset().and_then(|offset| guest?.describe(program, offset)) {
-            Some(instruction) => error.with_instruction(instruction),
-            None => error,
-        }
     }
 }
 
@@ -72,6 +91,7 @@ impl Translator {
 pub struct Lifted<'a> {
     translator: &'a mut Translator,
     program: &'a Program,
+    options: &'a Options,
 }
 
 impl Lifted<'_> {
@@ -80,8 +100,23 @@ impl Lifted<'_> {
         &self.translator.module
     }
 
+    /// The reflection of [`Self::module`]. A target's own adds the features that its code needs.
+    pub fn reflection(&self) -> Result<Reflection, Error> {
+        Ok(passes::reflect(self.module(), self.program.isa, self.options)?)
+    }
+
     pub fn emit(&mut self, target: Target) -> Result<Translation<'_>, Error> {
-        let error = Error::new(format!("there is no emitter for {}", target.name()));
-        Err(self.translator.explain(self.program, error))
+        let (program, reflection) = (self.program, self.reflection());
+        let Translator { guests, module, spirv, .. } = &mut *self.translator;
+        let translation = reflection.and_then(|mut reflection| {
+            let code = match target {
+                Target::Spirv => spirv
+                    .emit(module, &mut reflection)
+                    .map_err(|error| Error::new(error.to_string()).at(error.offset))?,
+                Target::Msl => return Err(Error::new("there is no emitter for msl")),
+            };
+            Ok(Translation { code, reflection })
+        });
+        translation.map_err(|error| guests.explain(program, error))
     }
 }

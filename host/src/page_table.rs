@@ -11,7 +11,8 @@
 //! | [`layout::LEAVES`] | leaves of a `u64` for each page. The first is empty, and serves every unused gigabyte |
 //!
 //! A page's entry is 0 if it is in no pool. Otherwise its top 52 bits are those of the host address
-//! less the guest address, and its low 12 bits count the pages from it to its pool's end, up to 4,095.
+//! less the guest address. Its low 12 bits say how many pages, at least, lie from it to its pool's end:
+//! bits 0 to 6, shifted left by bits 7 to 11. That is exact below 128 pages, and stops short of 2 GiB.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -27,10 +28,12 @@ pub mod layout {
     /// The last directory entry is always 0. Addresses past 48 bits are clamped to it.
     pub const DIRECTORY_ENTRIES: u32 = (1 << (ADDRESS_BITS - LEAF_BITS)) + 1;
 
-    /// Two pages, so that accesses which share a look-up stay inside from any start in the first.
+    /// The bits of an entry that hold its count of pages, before the shift.
+    pub const COUNT_BITS: u32 = 7;
+
     pub const ZERO_PAGE: u32 = 0;
-    pub const SINK_PAGE: u32 = 2 * PAGE_BYTES;
-    pub const DIRECTORY: u32 = 4 * PAGE_BYTES;
+    pub const SINK_PAGE: u32 = PAGE_BYTES;
+    pub const DIRECTORY: u32 = 2 * PAGE_BYTES;
     pub const LEAVES: u32 = (DIRECTORY + 4 * DIRECTORY_ENTRIES).next_multiple_of(PAGE_BYTES);
 }
 
@@ -98,6 +101,13 @@ fn directory_offset(guest: u64) -> usize {
     DIRECTORY as usize + 4 * (guest >> LEAF_BITS).min(u64::from(DIRECTORY_ENTRIES) - 1) as usize
 }
 
+/// The low bits of an entry.
+fn page_count(pages: u64) -> u64 {
+    let pages = pages.min((1 << (31 - PAGE_BITS)) - 1);
+    let shift = (pages.ilog2() + 1).saturating_sub(COUNT_BITS);
+    u64::from(shift) << COUNT_BITS | pages >> shift
+}
+
 /// A pool's addresses, cut where a leaf ends.
 fn runs(pool: Pool) -> impl Iterator<Item = Range<u64>> {
     let end = pool.guest + pool.bytes;
@@ -140,7 +150,7 @@ impl PageTable {
 
     /// Adds a pool. On an error nothing changes.
     pub fn map(&mut self, pool: Pool) -> Result<(), MapError> {
-        if pool.bytes == 0 || (pool.guest | pool.host | pool.bytes) % PAGE != 0 {
+        if pool.bytes == 0 || !(pool.guest | pool.host | pool.bytes).is_multiple_of(PAGE) {
             return Err(MapError::Misaligned);
         }
         let end =
@@ -161,7 +171,7 @@ impl PageTable {
             }
             let leaf = self.leaf(run.start);
             self.leaf_use[(leaf / LEAF_ENTRIES) as usize] += ((run.end - run.start) / PAGE) as u32;
-            self.fill(run, |page| pool.host.wrapping_sub(pool.guest) | ((end - page) / PAGE).min(PAGE - 1));
+            self.fill(run, |page| pool.host.wrapping_sub(pool.guest) | page_count((end - page) / PAGE));
         }
         self.pools.insert(pool.guest, pool);
         Ok(())
@@ -186,7 +196,7 @@ impl PageTable {
 
     /// Gives the pool that starts at this guest address another host allocation.
     pub fn remap(&mut self, guest: u64, host: u64) -> Result<(), MapError> {
-        if host % PAGE != 0 {
+        if !host.is_multiple_of(PAGE) {
             return Err(MapError::Misaligned);
         }
         let pool = self.unmap(guest)?;

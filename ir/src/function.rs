@@ -266,6 +266,15 @@ impl Function {
         self.images[site] = ImageSite { access, roles };
     }
 
+    /// Makes each call name the helper that `renumber` gives for its present one.
+    pub fn renumber_calls(&mut self, renumber: impl Fn(u8) -> u8) {
+        for inst in self.insts.values_mut() {
+            if let (Op::Call | Op::Invoke, Detail::Index(index)) = (inst.op, &mut inst.detail) {
+                *index = renumber(*index);
+            }
+        }
+    }
+
     /// Removes the pure instructions that edits in place have left unused. Linear.
     pub fn sweep(&mut self, used: &mut Vec<bool>) {
         used.clear();

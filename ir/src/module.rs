@@ -165,6 +165,8 @@ pub enum LaneUse {
     Quad,
     /// Uses subgroup instructions, but is right at any width.
     AnyWidth,
+    /// Right in subgroups no wider than [`Module::lanes`], which are warps that are not full.
+    Partial,
     /// Needs subgroups of exactly [`Module::lanes`], full, and reconverging as the IR says.
     Warp,
 }

@@ -7,6 +7,7 @@ use crate::{Builder, Function, ImageOperands, Op, Type, Value, Variable};
 pub struct Rewriter<'a> {
     pub old: &'a Function,
     pub b: &'a Builder,
+    retype: fn(Type) -> Type,
     new: Vec<Option<Value>>,
     /// For each open construct, the variables that carry its phis: a loop's header's, then its exit's.
     ifs: Vec<Variable>,
@@ -15,29 +16,69 @@ pub struct Rewriter<'a> {
 
 /// Rebuilds `function`. For each instruction but control flow and phis, `replace` either builds what
 /// stands for it and returns its result (any value, if it has none), or returns `None` to have it copied.
-pub fn rewrite(function: &mut Function, b: &Builder, mut replace: impl FnMut(&Rewriter, Value) -> Option<Value>) {
-    let mut rewriter =
-        Rewriter { old: function, b, new: vec![None; function.value_count()], ifs: vec![], loops: vec![] };
+pub fn rewrite(function: &mut Function, b: &Builder, replace: impl FnMut(&Rewriter, Value) -> Option<Value>) {
+    copy(function, b, |ty| ty, replace, |_, _| {});
+}
+
+/// As [`rewrite`], for a pass that carries one type's bits in another.
+pub fn rewrite_retyped(
+    function: &mut Function,
+    b: &Builder,
+    retype: fn(Type) -> Type,
+    replace: impl FnMut(&Rewriter, Value) -> Option<Value>,
+) {
+    function.parameters.iter_mut().for_each(|ty| *ty = retype(*ty));
+    function.result = retype(function.result);
+    copy(function, b, retype, replace, |_, _| {});
+}
+
+/// As [`rewrite`], and `defined` is called right behind each value's definition, a phi's too.
+pub fn rewrite_watching(
+    function: &mut Function,
+    b: &Builder,
+    replace: impl FnMut(&Rewriter, Value) -> Option<Value>,
+    defined: impl FnMut(&Rewriter, Value),
+) {
+    copy(function, b, |ty| ty, replace, defined);
+}
+
+fn copy(
+    function: &mut Function,
+    b: &Builder,
+    retype: fn(Type) -> Type,
+    mut replace: impl FnMut(&Rewriter, Value) -> Option<Value>,
+    mut defined: impl FnMut(&Rewriter, Value),
+) {
+    let new = vec![None; function.value_count()];
+    let mut rewriter = Rewriter { old: function, b, retype, new, ifs: vec![], loops: vec![] };
     for &value in function.body() {
         let inst = &function[value];
         b.at(inst.offset);
         if inst.op.is_control() {
             rewriter.control(value);
-        } else if inst.op != Op::Phi {
+            continue;
+        }
+        if inst.op != Op::Phi {
             let new = replace(&rewriter, value).unwrap_or_else(|| rewriter.copy(value));
             rewriter.new[value.0 as usize] = Some(new);
         }
+        defined(&rewriter, value);
     }
     b.finish(function);
 }
 
 impl Rewriter<'_> {
+    /// The type of what stands for an old value.
+    pub fn ty(&self, old: Value) -> Type {
+        (self.retype)(self.old.ty(old))
+    }
+
     /// What stands for an old value that is already copied.
     #[inline]
     pub fn value(&self, old: Value) -> Value {
         self.new[old.0 as usize].unwrap_or_else(|| match self.old.constant(old) {
-            Some(bits) => self.b.constant(self.old.ty(old), bits),
-            None => self.b.undef(self.old.ty(old)),
+            Some(bits) => self.b.constant(self.ty(old), bits),
+            None => self.b.undef(self.ty(old)),
         })
     }
 
@@ -55,7 +96,7 @@ impl Rewriter<'_> {
     /// Builds an old instruction again, on the new operands.
     pub fn copy(&self, old: Value) -> Value {
         let inst = &self.old[old];
-        let make = |operands: &[Value]| self.b.inst(inst.op, inst.ty, inst.detail, operands);
+        let make = |operands: &[Value]| self.b.inst(inst.op, self.ty(old), inst.detail, operands);
         match *self.old.operands(old) {
             _ if inst.op.is_image() => {
                 self.b.image(inst.op, inst.ty, *self.old.image_access(old), &self.image_operands(old))
@@ -121,7 +162,7 @@ impl Rewriter<'_> {
 
     fn arrive(&mut self, join: Value, carried: Variable) {
         for (index, &phi) in self.old.phis(self.old.join(join)).iter().enumerate() {
-            self.new[phi.0 as usize] = Some(self.b.get(carried.nth(index), self.old.ty(phi)));
+            self.new[phi.0 as usize] = Some(self.b.get(carried.nth(index), self.ty(phi)));
         }
     }
 }

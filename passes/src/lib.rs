@@ -5,11 +5,32 @@
 
 #![forbid(unsafe_code)]
 
+mod buffers;
+mod classes;
+mod constant_bounds;
+mod float;
+mod helpers;
+mod images;
+mod lanes;
+mod locals;
 mod options;
+mod raw_memory;
+mod shared_exchange;
+mod words;
+
 mod reflect;
 
+pub use buffers::bind_buffers;
+pub use classes::{Evidence, classify_interface};
+pub use constant_bounds::check_constant_bounds;
+pub use float::{keep_denormals, lower_rounding, soften_doubles};
+pub use images::bind_images;
+pub use lanes::fit_lanes;
+pub use locals::promote_locals;
 pub use options::{BufferTable, Denormals, Options, RawMemory};
+pub use raw_memory::lower_raw_memory;
 pub use reflect::reflect;
+pub use shared_exchange::order_shared_exchanges;
 
 /// Why a pass cannot keep a shader's meaning.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -96,6 +96,8 @@ numbered! {
         Quad = 1 "quad",
         /// Across a warp: the host must run subgroups of exactly `Needs::subgroup_size`.
         Exact = 2 "exact",
+        /// Across a warp that need not be full: the host's subgroups must be no wider than `Needs::subgroup_size`.
+        AtMost = 3 "at_most",
     }
 }
 

@@ -220,6 +220,10 @@ impl Arena {
 
     /// Takes a base off an address.
     fn fold_difference(&mut self, a: Value, b: Value) -> Option<Value> {
+        if let Some((base, k)) = self.with_constant(b, Op::IAdd).filter(|_| self.known(a).is_none()) {
+            let difference = self.plain(Op::ISub, self.function.ty(a), [a, base])?;
+            return self.plain_with(Op::ISub, difference, k);
+        }
         let [x, y, _] = self.parts(a, Op::IAdd)?;
         if x == b || y == b {
             return Some(if x == b { y } else { x });

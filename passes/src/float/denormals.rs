@@ -1,0 +1,44 @@
+//! Keeps denormals on a host that may flush them. An operation runs natively, and again in integers when
+//! an operand is denormal or the result is not normal. The approximate functions are left alone: the
+//! guests' flush too.
+
+use shaderlift_ir::{Builder, Module, Op, Type, Value, rewrite};
+
+use super::{Operation, exponent_field, operands};
+use crate::Refusal;
+use crate::helpers::change_functions;
+
+pub fn keep_denormals(module: &mut Module, b: &Builder) -> Result<(), Refusal> {
+    if !std::mem::take(&mut module.exact_denormals) {
+        return Ok(());
+    }
+    change_functions(
+        module,
+        |_| true,
+        |function, helpers| {
+            rewrite(function, b, |r, value| {
+                use Op::*;
+                let inst = &r.old[value];
+                let can_underflow = matches!(inst.op, FAdd | FSub | FMul | Fma | FConvert);
+                if !can_underflow && !matches!(inst.op, FMin | FMax | FSat | FFloor | FCeil | FCompare) {
+                    return None;
+                }
+                let operands = operands(r, value);
+                let operation = Operation::of(inst, b.ty(operands[0]));
+                Some(helpers.call(b, &operation.name("exact"), &operands, |b, operands| {
+                    let native = b.inst(inst.op, inst.ty, inst.detail, operands);
+                    let underflows = if can_underflow { b.ieq(exponent_field(b, native), 0) } else { b.bool(false) };
+                    let is_doubtful =
+                        operands.iter().fold(underflows, |any, &operand| b.or(any, is_denormal(b, operand)));
+                    Some(b.branch(is_doubtful, || operation.softly(b, helpers, operands), || native))
+                }))
+            });
+        },
+    )
+}
+
+fn is_denormal(b: &Builder, number: Value) -> Value {
+    let (ty, bits): (Type, Value) = (b.ty(number), b.float_bits(number));
+    let constant = |value: u64| b.constant(b.ty(bits), value);
+    b.ult(b.isub(b.and(bits, constant(ty.mask() >> 1)), 1), constant((1 << ty.fraction_bits()) - 1))
+}

@@ -1,0 +1,63 @@
+//! Float behaviour that hosts lack, made from what they have: directed rounding, denormals on a host
+//! that flushes them, and `f64` where there is none. All three rest on the integer routines in `soft`.
+
+mod denormals;
+mod doubles;
+mod rounding;
+mod soft;
+mod unpacked;
+
+pub use denormals::keep_denormals;
+pub use doubles::soften_doubles;
+pub use rounding::lower_rounding;
+use shaderlift_ir::{Builder, Detail, Inst, Op, Type, Value};
+
+use crate::helpers::Helpers;
+
+/// A float instruction, apart from its operands.
+#[derive(Clone, Copy)]
+struct Operation {
+    op: Op,
+    detail: Detail,
+    from: Type,
+    to: Type,
+}
+
+impl Operation {
+    fn of(inst: &Inst, from: Type) -> Self {
+        Self { op: inst.op, detail: inst.detail, from, to: inst.ty }
+    }
+
+    fn name(self, prefix: &str) -> String {
+        let detail = match self.detail {
+            Detail::Rounding(rounding) => format!("_{rounding:?}"),
+            Detail::Comparison(comparison) => format!("_{comparison:?}"),
+            _ => String::new(),
+        };
+        let to = if self.to == self.from { "" } else { self.to.name() };
+        format!("{prefix}_{}_{}{to}{detail}", self.op.name(), self.from.name()).to_lowercase()
+    }
+
+    /// Calls the integer routine. Floats go in and come out as their bits.
+    fn on_bits(self, b: &Builder, helpers: &Helpers, operands: &[Value]) -> Value {
+        helpers.call(b, &self.name("soft"), operands, |b, operands| Some(soft::compute(b, helpers, self, operands)))
+    }
+
+    /// Calls the integer routine with the instruction's own types.
+    fn softly(self, b: &Builder, helpers: &Helpers, operands: &[Value]) -> Value {
+        let bits: Vec<Value> =
+            operands.iter().map(|&x| if self.from.is_float() { b.float_bits(x) } else { x }).collect();
+        let result = self.on_bits(b, helpers, &bits);
+        if self.to.is_float() { b.float_from_bits(self.to, result) } else { result }
+    }
+}
+
+fn exponent_field(b: &Builder, number: Value) -> Value {
+    let ty = b.ty(number);
+    let field = b.shr_u(b.float_bits(b.fabs(number)), ty.fraction_bits());
+    if ty == Type::F64 { b.low(field) } else { field }
+}
+
+fn operands(r: &shaderlift_ir::Rewriter, value: Value) -> Vec<Value> {
+    r.old.operands(value).iter().map(|&operand| r.value(operand)).collect()
+}
