@@ -1,0 +1,8 @@
+//! Each pass, on a few lines of IR, judged by running the result.
+
+mod float;
+mod images;
+mod lanes;
+mod machine;
+mod memory;
+mod raw_memory;

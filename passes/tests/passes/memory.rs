@@ -1,0 +1,83 @@
+//! Bound buffers, spills and constant bounds.
+
+use shaderlift_ir::{Buffer, Builder, Module, Op, Space, Trait};
+use shaderlift_passes::{BufferTable, bind_buffers, check_constant_bounds, promote_locals};
+
+use crate::machine::{Machine, count, kernel, le};
+
+const TABLE: BufferTable = BufferTable { bank: 0, offset: 0x100, stride: 16, count: 16 };
+const ENTRY: &str = "%lo: i32 = read<Bank(0)> 0x110\n%hi: i32 = read<Bank(0)> 0x114\n%base: i64 = pack %lo, %hi\n";
+
+fn bound(body: &str) -> Module {
+    let (mut module, b) = (kernel(1, &format!("{ENTRY}{body}")), Builder::new());
+    promote_locals(&mut module, &b);
+    bind_buffers(&mut module, &b, &[TABLE]);
+    module
+}
+
+/// The buffer's first words after a run. It lies just under a 4 GiB line, and bank 3 holds 8.
+fn buffer_after(module: &Module) -> Vec<u32> {
+    assert_eq!(module.buffers, [Buffer { bank: 0, offset: 0x110 }]);
+    assert!(!module.entry.has(Trait::GlobalAccess));
+    let mut machine = Machine::default();
+    machine.write(Space::Bank(0), 0x110, &0x5_ffff_fffcu64.to_le_bytes());
+    machine.write(Space::Bank(3), 0, &le(&[8]));
+    machine.run(module).words(Space::Buffer(0), 0, 4)
+}
+
+#[test]
+fn the_drivers_entry_is_the_base_on_either_side_of_a_sum() {
+    for sum in ["%base, %w", "%w, %base"] {
+        let body = format!("%n: i32 = read<Bank(3)> 0\n%w: i64 = zext %n\n%a: i64 = iadd {sum}\nstore<Global> %a, 9");
+        assert_eq!(buffer_after(&bound(&body)), [0, 0, 9, 0]);
+    }
+}
+
+#[test]
+fn an_address_is_followed_through_a_carry_and_a_spill() {
+    let body = "%n: i32 = read<Bank(3)> 0\n%l: i32 = iadd %lo, %n\n%c: bool = ult %l, %n\n%k: i32 = select %c, 1, 0\n\
+                %h: i32 = iadd %hi, %k\n%pair: i32x2 = vector %l, %h\nstore<Local> 8, %pair\n\
+                %a: i64 = load<Local> 8\nstore<Global> %a, 9";
+    assert_eq!(buffer_after(&bound(body)), [0, 0, 9, 0]);
+}
+
+#[test]
+fn an_address_is_followed_round_a_loop() {
+    let body = "loop\n%a: i64 = phi %base, %next\n%i: i32 = phi 1, %j\nstore<Global> %a, %i\n%next: i64 = iadd %a, 4:i64\n\
+                %j: i32 = iadd %i, 1\n%done: bool = ieq %i, 3\nif %done\nbreak\nelse\nend_if\ncontinue\nend_loop";
+    assert_eq!(buffer_after(&bound(body)), [1, 2, 3, 0]);
+}
+
+#[test]
+fn any_other_address_stays_raw() {
+    let other = "%l2: i32 = read<Bank(0)> 0x120\n%h2: i32 = read<Bank(0)> 0x124\n%two: i64 = pack %l2, %h2\n\
+                 %n: i32 = read<Bank(3)> 0\n%c: bool = ieq %n, 1\n%loaded: i64 = load<Shared> 0\n";
+    for address in
+        ["select %c, %base, %two", "select %c, %base, %loaded", "pack %lo, %h2", "pack %n, %hi", "iadd %base, %two"]
+    {
+        let module = bound(&format!("{other}%a: i64 = {address}\nstore<Global> %a, 9"));
+        assert!(module.buffers.is_empty() && module.entry.has(Trait::GlobalAccess), "{address}");
+    }
+}
+
+#[test]
+fn indexed_local_memory_stays_in_memory() {
+    let module = bound("store<Local> 4, %lo\n%v: i32 = load<Local> %hi\nstore<Shared> 0, %v");
+    assert_eq!((module.local_bytes, count(&module, Op::Store)), (64, 2));
+}
+
+#[test]
+fn a_computed_constant_read_past_the_end_gives_zero() {
+    for space in ["Bank(3)", "Data"] {
+        let body = format!(
+            "%i: i32 = system<LocalIndex>\n%o: i32 = shl %i, 2\n%v: i32 = read<{space}> %o\n%w: i64 = zext %o\nstore<Global> %w, %v"
+        );
+        let mut module = kernel(4, &body);
+        module.data = vec![5, 6];
+        check_constant_bounds(&mut module, &Builder::new()).unwrap();
+        module.data.extend([7, 8]);
+        let mut machine = Machine { bank_size: 8, ..Machine::default() };
+        machine.write(Space::Bank(3), 0, &le(&[5, 6, 7, 8]));
+        assert_eq!(machine.run(&module).words(Space::Global, 0, 4), [5, 6, 0, 0]);
+    }
+}
