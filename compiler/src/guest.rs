@@ -4,6 +4,7 @@ use shaderlift_host::Isa;
 use shaderlift_ir::{Builder, Module, Structurizer};
 use shaderlift_passes::{BufferTable, Options};
 
+use crate::nvidia::Nvidia;
 use crate::{Error, Program};
 
 /// A guest's front end. It holds the scratch memory that it reuses from shader to shader.
@@ -32,11 +33,16 @@ pub(crate) struct Job<'a> {
 }
 
 #[derive(Default)]
-pub(crate) struct Guests {}
+pub(crate) struct Guests {
+    nvidia: Nvidia,
+}
 
 impl Guests {
     pub fn get(&mut self, isa: Isa) -> Result<&mut dyn Guest, Error> {
-        Err(Error::new(format!("there is no decoder for {isa}")))
+        match isa {
+            Isa::Sm53 | Isa::Sm86 => Ok(&mut self.nvidia),
+            _ => Err(Error::new(format!("there is no decoder for {isa}"))),
+        }
     }
 
     /// Adds the instruction that an error points at.

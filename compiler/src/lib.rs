@@ -4,8 +4,11 @@
 
 #![forbid(unsafe_code)]
 
+mod ampere;
 mod error;
 mod guest;
+mod maxwell;
+mod nvidia;
 mod pipeline;
 mod program;
 

@@ -17,7 +17,7 @@ pub struct Rewriter<'a> {
 /// Rebuilds `function`. For each instruction but control flow and phis, `replace` either builds what
 /// stands for it and returns its result (any value, if it has none), or returns `None` to have it copied.
 pub fn rewrite(function: &mut Function, b: &Builder, replace: impl FnMut(&Rewriter, Value) -> Option<Value>) {
-    copy(function, b, |ty| ty, replace, |_, _| {});
+    copy(function, b, |ty| ty, |_| {}, replace, |_, _| {});
 }
 
 /// As [`rewrite`], for a pass that carries one type's bits in another.
@@ -29,7 +29,7 @@ pub fn rewrite_retyped(
 ) {
     function.parameters.iter_mut().for_each(|ty| *ty = retype(*ty));
     function.result = retype(function.result);
-    copy(function, b, retype, replace, |_, _| {});
+    copy(function, b, retype, |_| {}, replace, |_, _| {});
 }
 
 /// As [`rewrite`], and `defined` is called right behind each value's definition, a phi's too.
@@ -39,13 +39,19 @@ pub fn rewrite_watching(
     replace: impl FnMut(&Rewriter, Value) -> Option<Value>,
     defined: impl FnMut(&Rewriter, Value),
 ) {
-    copy(function, b, |ty| ty, replace, defined);
+    copy(function, b, |ty| ty, |_| {}, replace, defined);
+}
+
+/// Copies `function`, and lets `before` build something ahead of each instruction, control flow included.
+pub fn rewrite_inserting(function: &mut Function, b: &Builder, before: impl FnMut(Value)) {
+    copy(function, b, |ty| ty, before, |_, _| None, |_, _| {});
 }
 
 fn copy(
     function: &mut Function,
     b: &Builder,
     retype: fn(Type) -> Type,
+    mut before: impl FnMut(Value),
     mut replace: impl FnMut(&Rewriter, Value) -> Option<Value>,
     mut defined: impl FnMut(&Rewriter, Value),
 ) {
@@ -54,6 +60,7 @@ fn copy(
     for &value in function.body() {
         let inst = &function[value];
         b.at(inst.offset);
+        before(value);
         if inst.op.is_control() {
             rewriter.control(value);
             continue;

@@ -1,0 +1,115 @@
+//! Rows for instructions that compute on registers.
+
+use super::Signs::*;
+use super::*;
+use crate::nvidia::encoding::Field::*;
+use crate::nvidia::encoding::Opcode::*;
+use crate::nvidia::encoding::names::*;
+
+const COMBINE: Piece = Choice(Combine, 74, COMBINATION);
+
+#[rustfmt::skip]
+pub(super) fn floats(t: &mut Rows) {
+    const FTZ: Piece = Flag(Ftz, 80);
+    const FMZ: Piece = Flag(Fmz, 76);
+    const SAT: Piece = Flag(Sat, 77);
+    const ROUND: Piece = Choice(Round, 78, ROUNDING);
+    const COMPARE: Piece = Choice(Compare, 76, FLOAT_COMPARISON);
+    const EXTREME: Piece = Group(&[FTZ, Flag(KeepNan, 81), Flag(XorSign, 82)]);
+
+    t.alu(Fadd, 0x021, Float, &[FTZ, ROUND, SAT, D, A, B]);
+    t.alu(Fmul, 0x020, Float, &[FTZ, FMZ, Choice(Exponent, 84, &["?", "D8", "D4", "D2", "", "M2", "M4", "M8"]), ROUND, SAT, D, A, B]);
+    t.alu(Ffma, 0x023, Float, &[FTZ, FMZ, ROUND, SAT, D, A, B, C]);
+    t.alu(Fmnmx, 0x009, Float, &[EXTREME, D, A, B, P]);
+    t.alu(Fsel, 0x008, Float, &[FTZ, D, A, B, P]);
+    t.alu(Fset, 0x00a, Float, &[Text(".BF"), Implied(FloatResult, 1), COMPARE, FTZ, COMBINE, D, A, B, P]);
+    t.alu(Fsetp, 0x00b, Float, &[COMPARE, FTZ, COMBINE, PD, PD2, A, B, P]);
+    t.alu(Fchk, 0x102, Float, &[PD, A, B]);
+    t.alu(Mufu, 0x108, Part, &[Choice(Mode, 74, FUNCTION), Flag(Packed, 73), D, B]);
+    t.row(Fswzadd, 0x822, &[FTZ, ROUND, Flag(NoDerivatives, 77), D, A, B, At(Src::A, Place::Register(24)), At(Src::B, Place::Register(64)), Number(Mode, 32, 8)]);
+
+    // DADD's second source takes the places of a third.
+    t.row(Dadd, 0x229, &[
+        ROUND, D, A, B, At(Src::A, Place::Register(24)), At(Src::B, Place::Register(64)),
+        sign(NegA, 72), sign(AbsA, 73), sign(NegB, 75), sign(AbsB, 74), Ignored(32, 8),
+    ]);
+    for (pattern, wide) in [(0x429, IMMEDIATE), (0x629, Place::Constant), (0xe29, Place::Uniform(32))] {
+        t.form(Dadd, pattern, Float, wide, false, &[ROUND, D, A, B]);
+    }
+    t.alu(Dmul, 0x028, Float, &[ROUND, D, A, B]);
+    t.alu(Dfma, 0x02b, Float, &[ROUND, D, A, B, C]);
+    t.alu(Dsetp, 0x02a, Float, &[COMPARE, COMBINE, PD, PD2, A, B, P]);
+
+    const SINGLE: Piece = Choice(Merge, 78, &["", "F32"]);
+    const HALF_COMBINE: Piece = Choice(Combine, 69, COMBINATION);
+    t.alu(Hadd2, 0x030, Halves, &[SINGLE, FTZ, SAT, D, A, B]);
+    t.alu(Hmul2, 0x032, Halves, &[SINGLE, FTZ, FMZ, SAT, Flag(Relu, 79), D, A, B]);
+    t.alu(Hfma2, 0x031, Halves, &[SINGLE, FTZ, FMZ, SAT, Flag(Relu, 79), Flag(CrossHalves, 86), D, A, B, C]);
+    t.alu(Hset2, 0x033, Halves, &[Flag(FloatResult, 71), COMPARE, FTZ, HALF_COMBINE, D, A, B, P]);
+    t.alu(Hsetp2, 0x034, Halves, &[COMPARE, Flag(BothHalves, 71), FTZ, HALF_COMBINE, PD, PD2, A, B, P]);
+    t.alu(Hmnmx2, 0x040, Halves, &[EXTREME, D, A, B, P]);
+
+    const FLOATS: Piece = Group(&[Choice(DstSize, 75, FLOAT_SIZE), Choice(SrcSize, 84, FLOAT_SIZE)]);
+    const TO_INTEGER: Piece = Group(&[Choice(DstSigned, 72, SIGN_LETTER), Choice(DstSize, 75, INTEGER_SIZE), Choice(SrcSize, 84, FLOAT_SIZE)]);
+    const FROM_INTEGER: Piece = Group(&[Choice(DstSize, 75, FLOAT_SIZE), Choice(Signed, 74, SIGN_LETTER), Choice(SrcSize, 84, INTEGER_SIZE)]);
+    // The second of each pair is for 64-bit operands or results.
+    for wide in [0, 0x00c] {
+        t.alu(F2f, 0x104 + wide, Part, &[FTZ, FLOATS, ROUND, D, B]);
+        t.alu(F2i, 0x105 + wide, Part, &[FTZ, TO_INTEGER, ROUND, Flag(NanToZero, 77), D, B]);
+        t.alu(I2f, 0x106 + wide, Part, &[FROM_INTEGER, ROUND, D, B]);
+        t.alu(Frnd, 0x107 + wide, Part, &[FTZ, FLOATS, Implied(Integral, 1), ROUND, D, B]);
+    }
+    t.alu(I2fp, 0x045, Plain, &[FROM_INTEGER, ROUND, D, B]);
+    t.twins(F2fp, [0x03e, 0x0ba], WideNegated, &[
+        Choice(Mode, 78, &["PACK_AB", "MERGE_C"]), Choice(Round, 79, ROUNDING), Flag(High, 72), D, A, B, C, Ignored(76, 1), Ignored(75, 1), Ignored(84, 2),
+    ]);
+    t.alu(F2ip, 0x043, Plain, &[Text(".U8"), ROUND, Flag(NanToZero, 74), D, A, B, C]);
+}
+
+#[rustfmt::skip]
+pub(super) fn integers(t: &mut Rows) {
+    const X: Piece = Flag(Extended, 74);
+    const SIGNED: Piece = Choice(Signed, 73, SIGN);
+
+    t.twins(Iadd3, [0x010, 0x090], Negated, &[X, D, PD, PD2, A, B, C, P, Predicate(PredB, 77)]);
+    t.twins(Lea, [0x011, 0x091], WideNegated, &[Flag(High, 80), X, Flag(SignExtend, 73), D, PD, A, B, C, Number(Shift, 75, 5), P, sign(NegA, 72)]);
+    t.twins(Imad, [0x024, 0x0a4], AddendNegated, &[SIGNED, X, D, PD, A, B, C, P]);
+    t.twins(Imad, [0x025, 0x0a5], AddendNegated, &[Text(".WIDE"), Implied(Long, 1), SIGNED, X, D, PD, A, B, C, P]);
+    t.alu(Imad, 0x027, AddendNegated, &[Text(".HI"), Implied(High, 1), SIGNED, X, D, PD, A, B, C, P]);
+    t.alu(Idp, 0x026, Plain, &[Text(".4A"), Choice(SignedA, 73, SIGN_LETTER), Choice(SignedB, 74, SIGN_LETTER), D, A, B, C]);
+    t.alu(Iabs, 0x013, Plain, &[D, B]);
+    t.alu(Imnmx, 0x017, Plain, &[SIGNED, D, A, B, P]);
+    t.twins(Isetp, [0x00c, 0x08c], Plain, &[Choice(Compare, 76, INTEGER_COMPARISON), SIGNED, COMBINE, Flag(Extended, 72), PD, PD2, A, B, P, Predicate(PredA, 68)]);
+    t.twins(Lop3, [0x012, 0x092], Plain, &[Choice(Mode, 80, &["", "PAND"]), PD, D, A, B, C, Number(Lut, 72, 8), P]);
+    t.twins(Shf, [0x019, 0x099], Plain, &[Choice(Right, 76, &["L", "R"]), Flag(Wrap, 75), Choice(Mode, 73, &["S64", "U64", "S32", "U32"]), Flag(High, 80), D, A, B, C]);
+    t.twins(Sgxt, [0x01a, 0x09a], Plain, &[Flag(Wrap, 75), SIGNED, D, A, B]);
+    t.twins(Bmsk, [0x01b, 0x09b], Plain, &[Flag(Wrap, 75), D, A, B]);
+    t.twins(Prmt, [0x016, 0x096], Plain, &[Choice(Mode, 72, PERMUTATION), D, A, B, C]);
+    t.twins(Flo, [0x100, 0x0bd], Inverted, &[SIGNED, Choice(Mode, 74, &["", "SH"]), D, PD, B]);
+    t.twins(Brev, [0x101, 0x0be], Plain, &[D, B]);
+    t.twins(Popc, [0x109, 0x0bf], Inverted, &[D, B]);
+}
+
+#[rustfmt::skip]
+pub(super) fn moves(t: &mut Rows) {
+    t.alu(Mov, 0x002, Plain, &[D, B, Choice(LaneMask, 72, LANES)]);
+    t.form(Mov, 0x882, Plain, IMMEDIATE, true, &[D, B]);
+    t.form(Mov, 0xc82, Plain, Place::Uniform(32), true, &[D, B]);
+    t.twins(Sel, [0x007, 0x087], Plain, &[D, A, B, P]);
+    t.twins(P2r, [0x003, 0x083], Plain, &[Choice(Byte, 76, BYTE), D, A, B]);
+    t.twins(R2p, [0x004, 0x084], Plain, &[A, Choice(Byte, 76, BYTE), B, Ignored(16, 8)]);
+    t.row(R2ur, 0x3c2, &[PD, UD, RA]);
+    t.row(S2r, 0x919, &[D, Number(Index, 72, 8)]);
+    t.guarded(S2r, 0x9c3, UNIFORM_GUARD, &[UD, Number(Index, 72, 8)]);
+    t.row(Cs2r, 0x805, &[Flag(Long, 80), D, Number(Index, 72, 8)]);
+    t.row(Lepc, 0x34e, &[D]);
+
+    // The first result's table is split: three low bits, then five high ones.
+    const TABLES: Piece = Group(&[Number(LutHigh, 72, 5), Number(Lut, 64, 3), Number(Lut2, 16, 8)]);
+    t.row(Plop3, 0x81c, &[PD, PD2, Predicate(PredA, 87), Predicate(PredB, 77), Predicate(PredC, 68), TABLES]);
+    t.row(Plop3, 0x81c, &[PD, PD2, Predicate(PredA, 87), Predicate(PredB, 77), UniformPredicate(PredC, 68), Set(67), TABLES]);
+    t.guarded(Plop3, 0x89c, UNIFORM_GUARD, &[
+        UniformResult(PredDst, 81), UniformResult(PredDst2, 84),
+        UniformPredicate(PredA, 87), UniformPredicate(PredB, 77), UniformPredicate(PredC, 68), TABLES, Ignored(67, 1),
+    ]);
+}

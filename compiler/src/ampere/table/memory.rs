@@ -1,0 +1,141 @@
+//! Rows for memory and for the stage interface.
+
+use super::*;
+use crate::nvidia::encoding::Field::*;
+use crate::nvidia::encoding::Opcode::*;
+use crate::nvidia::encoding::names::*;
+
+/// How an access is ordered, and how soon a cache may drop it.
+pub(super) const POLICY: Piece = Group(&[
+    Choice(Cache, 84, &["EF", "", "EL", "LU", "EU", "NA"]),
+    Choice(
+        Order,
+        77,
+        &[
+            "",
+            "CONSTANT.PRIVATE",
+            "CONSTANT.CTA",
+            "CONSTANT.CTA.PRIVATE",
+            "CONSTANT",
+            "STRONG.SM",
+            "STRONG.GPU.PRIVATE",
+            "STRONG.GPU",
+            "MMIO.GPU",
+            "CONSTANT.SM",
+            "STRONG.SYS",
+            "CONSTANT.SM.PRIVATE",
+            "MMIO.SYS",
+            "CONSTANT.VC",
+            "CONSTANT.VC.PRIVATE",
+            "CONSTANT.GPU",
+        ],
+    ),
+]);
+pub(super) const SIZE: Piece = Choice(Size, 73, ACCESS_SIZE);
+const BASE: Piece = Register(Base, 24);
+const OFFSET: Piece = Offset(40, 24, 0);
+const DATA: Piece = Register(Data, 32);
+
+/// A global address with no uniform register.
+const GLOBAL: Piece = Group(&[Open(""), BASE, Flag(Wide, 72), OFFSET, Close]);
+
+/// One with a uniform register, which is no part of the address if it is marked as a descriptor.
+const fn global(wide: u8, uniform: u8, descriptor: u8) -> [Piece; 9] {
+    let uniform = UniformRegister(UniformBase, uniform);
+    [
+        Open(""),
+        BASE,
+        Flag(Wide, wide),
+        uniform,
+        Flag(UniformWide, 72),
+        Flag(Descriptor, descriptor),
+        OFFSET,
+        Close,
+        Set(91),
+    ]
+}
+
+#[rustfmt::skip]
+pub(super) fn accesses(t: &mut Rows) {
+    const BANK: Piece = Group(&[Open("c"), Number(Bank, 54, 5), Close]);
+    const BINDLESS: Piece = Group(&[Open("cx"), UniformRegister(BankHandle, 24), Close, Set(91), Implied(BindlessBank, 1)]);
+    const WITHIN: Piece = Offset(38, 16, 0);
+    t.row(Ldc, 0xb82, &[Choice(BankMode, 78, BANK_MODE), SIZE, D, BANK, Open(""), BASE, WITHIN, Close]);
+    t.row(Ldc, 0x582, &[SIZE, D, BINDLESS, Open(""), Register(Base, 64), WITHIN, Close]);
+    t.guarded(Ldc, 0xab9, UNIFORM_GUARD, &[SIZE, UD, BANK, Open(""), WITHIN, Close]);
+    t.guarded(Ldc, 0xab9, UNIFORM_GUARD, &[SIZE, UD, BINDLESS, Open(""), WITHIN, Close]);
+    t.guarded(Ldc, 0xabb, UNIFORM_GUARD, &[SIZE, UD, BANK, Open(""), UniformRegister(Base, 24), WITHIN, Close, Ignored(91, 1)]);
+
+    const PREFETCH: Piece = Ignored(68, 2);
+    t.row(Ldg, 0x381, &[POLICY, SIZE, PD, D, GLOBAL, InvertedPredicate(PredA, 64), PREFETCH]);
+    t.row(Ldg, 0x981, &[POLICY, SIZE, PD, D, Group(const { &global(90, 32, 76) }), InvertedPredicate(PredA, 64), PREFETCH]);
+    t.guarded(Ldg, 0x8b8, UNIFORM_GUARD, &[
+        SIZE, UD, Open(""), UniformRegister(UniformBase, 24), Implied(UniformWide, 1), Offset(38, 32, 0), Close,
+        UniformPredicate(PredA, 87), Set(91),
+    ]);
+    t.row(Stg, 0x386, &[POLICY, SIZE, GLOBAL, DATA]);
+    t.row(Stg, 0x986, &[POLICY, SIZE, Group(const { &global(90, 64, 76) }), DATA]);
+
+    const TYPE: Piece = Choice(Size, 73, ATOMIC_TYPE);
+    const OPERATION: Piece = Choice(Operation, 87, ATOMIC);
+    const SWAP: Piece = Group(&[Text(".CAS"), Implied(Operation, COMPARE_AND_SWAP)]);
+    const NEW: Piece = Register(Data2, 64);
+    t.row(Atomg, 0x3a8, &[OPERATION, POLICY, TYPE, PD, D, GLOBAL, DATA]);
+    t.row(Atomg, 0x9a8, &[OPERATION, POLICY, TYPE, PD, D, Group(const { &global(70, 64, 71) }), DATA]);
+    t.row(Atomg, 0x3a9, &[SWAP, POLICY, TYPE, PD, D, GLOBAL, DATA, NEW]);
+    for address in [GLOBAL, Group(const { &global(90, 64, 71) })] {
+        t.row(Red, 0x98e, &[Choice(Operation, 87, REDUCTION), POLICY, TYPE, address, DATA, Ignored(16, 8)]);
+    }
+
+    const STRIDE: Piece = Choice(Stride, 78, &["", "X4", "X8", "X16"]);
+    const NEAR: Piece = Group(&[Open(""), BASE, STRIDE, OFFSET, Close]);
+    const fn near(uniform: u8) -> [Piece; 7] {
+        [Open(""), BASE, STRIDE, UniformRegister(UniformBase, uniform), OFFSET, Close, Set(91)]
+    }
+    const LOADED: Piece = Group(&near(32));
+    const STORED: Piece = Group(&near(64));
+    const CACHE: Piece = Ignored(84, 3);
+    for address in [NEAR, LOADED] {
+        t.row(Ldl, 0x983, &[SIZE, D, address, CACHE]);
+        t.row(Lds, 0x984, &[Flag(Uniform, 76), SIZE, D, address]);
+    }
+    for (form, address) in [(0x300, NEAR), (0x900, STORED)] {
+        t.row(Stl, form | 0x87, &[SIZE, address, DATA, CACHE]);
+        t.row(Sts, form | 0x88, &[SIZE, address, DATA]);
+        t.row(Atoms, form | 0x8c, &[OPERATION, TYPE, D, address, DATA]);
+    }
+    t.row(Atoms, 0x38d, &[SWAP, TYPE, D, NEAR, DATA, NEW]);
+    t.row(Atoms, 0x38d, &[Text(".CAST"), Implied(Operation, COMPARE_AND_STORE), Set(87), Choice(Mode2, 88, &["", "SPIN"]), TYPE, D, NEAR, DATA, NEW]);
+    t.row(Atoms, 0xf8c, &[Text(".POPC.INC"), Implied(PlusOne, 1), D, STORED, Ignored(32, 8), Ignored(87, 4)]);
+
+    const MATRICES: Piece = Group(&[Choice(Mode, 78, &["M88", "MT88"]), Choice(Count, 72, &["", "2", "4"]), D, Open(""), BASE]);
+    t.row(Ldsm, 0x83b, &[MATRICES, OFFSET, Close, Ignored(32, 6)]);
+    t.row(Ldsm, 0x83b, &[MATRICES, UniformRegister(UniformBase, 32), OFFSET, Close, Set(91)]);
+
+    t.row(Membar, 0x992, &[Choice(Order, 79, &["SC", "ALL", "NONE", "MMIO"]), Choice(Scope, 76, &["CTA", "SM", "GPU", "SYS", "?", "VC"]), Ignored(72, 1)]);
+    t.row(Errbar, 0x9ab, &[]);
+    t.row(Cctl, 0x98f, &[Open(""), BASE, Flag(Wide, 72), Offset(32, 32, 0), Close, Number(Mode, 87, 4), Ignored(78, 3)]);
+    t.row(Depbar, 0x91a, &[Choice(Mode, 47, &["", "LE"]), Number(Barrier, 44, 3), Number(Count, 38, 6), Number(Mask, 32, 6)]);
+}
+
+#[rustfmt::skip]
+pub(super) fn attributes(t: &mut Rows) {
+    const SHAPE: Piece = Group(&[Flag(Patch, 76), Flag(Physical, 77), Choice(Count, 74, ATTRIBUTE_COUNT)]);
+    const ATTRIBUTE: Piece = Group(&[Open("a"), BASE, UnsignedOffset(40, 10, 0), Close]);
+    t.row(Ald, 0x321, &[Flag(Output, 79), SHAPE, D, ATTRIBUTE, Register(Vertex, 32)]);
+    t.row(Ast, 0x322, &[SHAPE, ATTRIBUTE, DATA, Register(Vertex, 64)]);
+    t.row(Al2p, 0x920, &[Flag(Output, 79), Choice(Count, 74, ATTRIBUTE_COUNT), D, ATTRIBUTE]);
+
+    const WORD: Piece = UnsignedOffset(64, 8, 2);
+    const IPA: Piece = Group(&[Choice(Mode2, 78, &["PASS", "CONSTANT", "STATE"]), Choice(Location, 76, &["", "CENTROID", "OFFSET"]), PD, D, Open("a")]);
+    t.row(Ipa, 0x326, &[IPA, WORD, Close, DATA, Ignored(24, 8)]);
+    t.row(Ipa, 0x526, &[IPA, UniformRegister(Base, 24), WORD, Close, DATA, Implied(Index, 1), Ignored(91, 1)]);
+    t.row(Ldtram, 0x3ad, &[Choice(Mode, 72, &["AB", "C"]), D, Open("a"), UniformRegister(Base, 24), WORD, Close, Set(91)]);
+    t.row(Pixld, 0x925, &[Choice(Mode2, 78, &["MSCOUNT", "COVMASK", "CENTROID_OFFSET", "MY_INDEX", "INNER_COVERAGE"]), D, PD]);
+
+    const ENTRY: Piece = Group(&[Flag(Output, 79), Choice(Mode, 76, STAGE_MEMORY), Flag(Skew, 78), Choice(Size, 74, &["", "U16", "32"])]);
+    const PLACE: Piece = Group(&[Open(""), BASE, UnsignedOffset(40, 16, 0), Close]);
+    t.row(Isberd, 0x923, &[ENTRY, D, PLACE]);
+    t.row(Isbewr, 0x927, &[ENTRY, PLACE, DATA]);
+    t.alu(Out, 0x124, Signs::Plain, &[Choice(Mode, 78, OUTPUT), D, A, B]);
+}

@@ -1,0 +1,111 @@
+//! Instructions as text.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{Field, Instruction, Piece, Row, Source, Src};
+
+/// What goes between one operand and the next.
+pub(super) struct Separator(&'static str, &'static str);
+
+impl Separator {
+    pub fn new() -> Self {
+        Self(" ", ", ")
+    }
+
+    /// The text before `piece`.
+    pub fn before(&mut self, piece: Piece) -> &'static str {
+        use Piece::*;
+        match piece {
+            Open(_) => std::mem::replace(self, Self("", "+")).0,
+            Close => {
+                *self = Self(", ", ", ");
+                ""
+            }
+            Predicate(Field::Guard, _) | UniformPredicate(Field::Guard, _) => "",
+            Source(_)
+            | Register(..)
+            | UniformRegister(..)
+            | Predicate(..)
+            | InvertedPredicate(..)
+            | UniformPredicate(..)
+            | Result(..)
+            | UniformResult(..)
+            | Number(..)
+            | Offset(..)
+            | UnsignedOffset(..)
+            | Target(..) => std::mem::replace(&mut self.0, self.1),
+            _ => "",
+        }
+    }
+}
+
+impl Row {
+    pub(super) fn mnemonic(&self) -> String {
+        use super::Opcode::{R2ur, Redux};
+        let twin = self.is_uniform() && !matches!(self.opcode, R2ur | Redux);
+        format!("{}{}", if twin { "U" } else { "" }, self.opcode.mnemonic())
+    }
+}
+
+struct Signed(i64);
+
+impl Display for Signed {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{:#x}", if self.0 < 0 { "-" } else { "" }, self.0.unsigned_abs())
+    }
+}
+
+impl Instruction {
+    fn write_source(&self, f: &mut Formatter<'_>, slot: Src) -> fmt::Result {
+        let mark = |field: Field, text: &'static str| if self.flag(field) { text } else { "" };
+        let bar = mark(slot.absolute(), "|");
+        write!(f, "{}{}{bar}", mark(slot.negate(), "-"), mark(slot.invert(), "~"))?;
+        match self.source(slot) {
+            Source::Register(register) => write!(f, "{register}"),
+            Source::Immediate(bits) => write!(f, "{bits:#x}"),
+            Source::Constant { bank, offset } => write!(f, "c[{bank:#x}][{offset:#x}]"),
+            Source::BindlessConstant { handle, offset } => write!(f, "cx[{handle}][{offset:#x}]"),
+        }?;
+        f.write_str(bar)
+    }
+}
+
+impl Display for Instruction {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let guard = self.predicate(Field::Guard);
+        if !guard.is_true() {
+            write!(f, "@{guard} ")?;
+        }
+        f.write_str(&self.row.mnemonic())?;
+        let mut separator = Separator::new();
+        for &piece in &self.row.pieces {
+            f.write_str(separator.before(piece))?;
+            match piece {
+                Piece::Text(text) => f.write_str(text)?,
+                Piece::Flag(field, _) | Piece::Unless(field, _) if self.flag(field) => write!(f, ".{}", field.text())?,
+                Piece::Choice(field, _, names) => match names.get(self.get(field) as usize) {
+                    Some(&"") | None => {}
+                    Some(name) => write!(f, ".{name}")?,
+                },
+                Piece::Source(slot) => self.write_source(f, slot)?,
+                Piece::Register(field, _) | Piece::UniformRegister(field, _) => write!(f, "{}", self.register(field))?,
+                Piece::Predicate(Field::Guard, _) | Piece::UniformPredicate(Field::Guard, _) => {}
+                Piece::Predicate(field, _)
+                | Piece::InvertedPredicate(field, _)
+                | Piece::UniformPredicate(field, _)
+                | Piece::Result(field, _)
+                | Piece::UniformResult(field, _) => write!(f, "{}", self.predicate(field))?,
+                Piece::Number(field, ..) => write!(f, "{:#x}", self.get(field))?,
+                Piece::Offset(..) | Piece::UnsignedOffset(..) => write!(f, "{}", Signed(self.displacement()))?,
+                Piece::Target(..) => write!(f, "{}", Signed(self.target()))?,
+                Piece::Note(field, ..) if self.get(field) != field.absent_value().into() => {
+                    write!(f, " &{}={:#x}", field.text(), self.get(field))?;
+                }
+                Piece::Open(text) => write!(f, "{text}[")?,
+                Piece::Close => f.write_str("]")?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}

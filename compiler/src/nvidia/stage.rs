@@ -1,0 +1,113 @@
+//! A module's stage and declarations, from the program's header and launch facts.
+
+use shaderlift_host::reflection::{self, AssumptionKind};
+use shaderlift_ir::{Detail, Function, Geometry, Module, Op, Primitive, Slot, Stage, System};
+use shaderlift_passes::Options;
+
+use super::Shader;
+use super::header::{address, vertex_slot};
+use crate::{Error, Program};
+
+const MAX_GROUP_THREADS: u64 = 1024;
+const MAX_LOCAL_BYTES: u32 = 512 << 10;
+const MAX_SHARED_BYTES: u32 = 100 << 10;
+
+/// A geometry shader's input primitive, which its code does not record.
+pub(super) fn known_input(program: &Program, options: &Options) -> Option<Primitive> {
+    use reflection::Primitive as Fact;
+    let facts = [
+        (Fact::Points, Primitive::Points),
+        (Fact::Lines, Primitive::Lines),
+        (Fact::Triangles, Primitive::Triangles),
+        (Fact::LinesAdjacency, Primitive::LinesAdjacency),
+        (Fact::TrianglesAdjacency, Primitive::TrianglesAdjacency),
+    ];
+    let fact = options.fact(AssumptionKind::InputPrimitive, 0);
+    facts.iter().find(|known| Some(known.0 as u32) == fact).map(|known| known.1).or(program.launch.input_primitive)
+}
+
+/// The smallest primitive that has every vertex that is read. A computed vertex is taken to be a triangle's.
+pub(super) fn inferred_input(function: &Function) -> Primitive {
+    let inputs = function.body().iter().filter(|&&value| function[value].op == Op::Input);
+    let vertices = inputs.filter_map(|&input| function.operands(input).first());
+    match vertices.map(|&vertex| function.constant(vertex).unwrap_or(2)).max().unwrap_or(0) {
+        0 => Primitive::Points,
+        1 => Primitive::Lines,
+        2 => Primitive::Triangles,
+        3 => Primitive::LinesAdjacency,
+        _ => Primitive::TrianglesAdjacency,
+    }
+}
+
+/// Whether the number of input vertices matters to the code, beyond finding them.
+pub(super) fn counts_vertices(function: &Function) -> bool {
+    function.body().iter().any(|&value| function[value].detail == Detail::System(System::PatchVertices))
+}
+
+pub(super) fn of(shader: &Shader, input: Primitive) -> Result<Stage, Error> {
+    use shaderlift_host::Stage as Kind;
+    let (header, launch) = (shader.header, &shader.program.launch);
+    Ok(match shader.program.stage {
+        Kind::Vertex => Stage::Vertex,
+        Kind::TessControl if (1..=32).contains(&header.threads()) => {
+            Stage::TessControl { output_vertices: header.threads() }
+        }
+        Kind::TessControl => return Err(Error::new("the header gives no possible number of control points")),
+        Kind::TessEval => {
+            Stage::TessEval(launch.tessellation.ok_or_else(|| Error::new("the tessellation domain is not given"))?)
+        }
+        Kind::Geometry if header.is_passthrough() => {
+            let output = match input {
+                Primitive::LinesAdjacency => Primitive::Lines,
+                Primitive::TrianglesAdjacency => Primitive::Triangles,
+                plain => plain,
+            };
+            Stage::Geometry(Geometry { input, output, max_vertices: output.vertices(), invocations: 1 })
+        }
+        Kind::Geometry => Stage::Geometry(Geometry {
+            input,
+            output: header.output_primitive().ok_or_else(|| Error::new("the header gives no output primitive"))?,
+            max_vertices: header.max_vertices().max(1),
+            invocations: header.threads().max(1),
+        }),
+        Kind::Fragment => {
+            // A depth that the shader writes cannot be tested before it runs.
+            let early_tests = launch.fragment.early_tests && !header.writes_depth();
+            Stage::Fragment(shaderlift_ir::Fragment { early_tests, ..launch.fragment })
+        }
+        Kind::Compute => Stage::Compute { size: group_size(shader.program)? },
+        _ => return Err(Error::new("this guest has no such stage")),
+    })
+}
+
+fn group_size(program: &Program) -> Result<[u32; 3], Error> {
+    let threads = |size: &[u32; 3]| size.iter().fold(1u64, |threads, &side| threads.saturating_mul(side.into()));
+    let size = program.launch.group_size.filter(|size| (1..=MAX_GROUP_THREADS).contains(&threads(size)));
+    size.ok_or_else(|| Error::new("no possible group size is given"))
+}
+
+/// Sets the module's memory sizes and how its inputs are interpolated.
+pub(super) fn declare(shader: &Shader, module: &mut Module) -> Result<(), Error> {
+    let (header, launch) = (shader.header, &shader.program.launch);
+    let (local_bytes, shared_bytes) = (launch.local_bytes.max(header.local_bytes()), launch.shared_bytes);
+    if local_bytes > MAX_LOCAL_BYTES || shared_bytes > MAX_SHARED_BYTES {
+        return Err(Error::new("the program declares more memory than the hardware has"));
+    }
+    (module.local_bytes, module.shared_bytes) = (local_bytes.next_multiple_of(4), shared_bytes.next_multiple_of(4));
+
+    let is_fragment = matches!(module.stage, Stage::Fragment(_));
+    let mut is_taken = [false; 32];
+    for first in (address::GENERIC..address::VIEWPORT_MASK).step_by(16) {
+        let words = (first..first + 16).step_by(4).filter(|&at| header.uses(at, is_fragment));
+        let Some(Slot::Generic(word)) = words.clone().find_map(vertex_slot) else { continue };
+        let location = usize::from(word / 4);
+        if std::mem::replace(&mut is_taken[location], true) {
+            return Err(Error::new("a fixed-function attribute needs a location that a generic one has"));
+        }
+        if let Some(interpolation) = words.filter(|_| is_fragment).find_map(|at| header.interpolation(at)) {
+            module.interpolation.resize(module.interpolation.len().max(location + 1), Default::default());
+            module.interpolation[location] = interpolation;
+        }
+    }
+    Ok(())
+}
