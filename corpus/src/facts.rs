@@ -59,7 +59,7 @@ pub(crate) fn values(kind: AssumptionKind) -> Vec<(&'static str, u32)> {
     use AssumptionKind as Kind;
     use Primitive::*;
     match kind {
-        Kind::ImageShape => ImageShape::ALL.iter().map(|&it| (it.name(), it as u32)).collect(),
+        Kind::ImageShape | Kind::HeapImageShape => ImageShape::ALL.iter().map(|&it| (it.name(), it as u32)).collect(),
         Kind::InputPrimitive => {
             [Points, Lines, Triangles, LinesAdjacency, TrianglesAdjacency].map(|it| (it.name(), it as u32)).into()
         }

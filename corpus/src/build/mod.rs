@@ -7,6 +7,8 @@
 mod assemble;
 mod shard;
 mod step;
+#[cfg(test)]
+mod tests;
 mod validate;
 mod work;
 

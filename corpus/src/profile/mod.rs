@@ -3,6 +3,8 @@
 mod keys;
 mod pairs;
 mod reader;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -1,0 +1,81 @@
+use std::fs;
+
+use shaderlift_host::reflection::AssumptionKind;
+use shaderlift_host::{Isa, Stage};
+
+use super::*;
+
+fn load(text: impl AsRef<[u8]>) -> Result<Profile> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("game.toml"), text).unwrap();
+    Profile::load(Some(&folder.path().join("game.toml")), &[])
+}
+
+#[test]
+fn spellings_read_the_same() {
+    let plain = "raw_memory = 'direct'\nsubgroup_size = 64\nkey_skip = ['0x770+0x78']\n\
+                 [shader.03fa]\ndenormals = 'exact'\ntexel_class = { 16 = 'signed' }\n";
+    let typed = "\u{feff}shader_raw_direct = 1\r\n  Subgroup-Size = '0X40'\r\nshader_key_skip = ' 1904 + 120 '\r\n\
+                 [shader.'0x03FA']\r\ndenormals = ' Exact'\r\ntexel_class.0x10 = 'SIGNED'\r\n";
+    let flags = ["raw_memory=direct", "subgroup_size = 64", "key_skip=0x770+0x78", "shader.03fa.denormals='exact'"];
+    let flags: Vec<_> = flags.into_iter().chain(["shader.03fa.texel_class.16=signed"]).map(String::from).collect();
+
+    let expected = load(plain).unwrap();
+    assert_eq!((expected.options().subgroup_size, expected.key_skip()[0].clone()), (64, 0x770..0x7e8));
+    assert_eq!(load(typed).unwrap(), expected);
+    assert_eq!(load(typed.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap(), expected);
+    assert_eq!(Profile::load(None, &flags).unwrap(), expected);
+}
+
+#[test]
+fn a_mistake_names_its_line_and_its_fix() {
+    for (text, place, fix) in [
+        ("\n\nraw_memroy = 'direct'", "line 3", "nearest known key is \"raw_memory\""),
+        ("[shader.ab]\n\ntexel_clas.0 = 'signed'", "line 3", "nearest known key is \"texel_class\""),
+        ("[shader.ab]\nsubgroup_size = 32", "line 2", "belongs to the whole game"),
+        ("[host]\nsubgroup_size = 32", "line 2", "nearest known key is \"subgroup_size\""),
+        ("denormals = 'slow'", "line 1", "one of: fast, exact"),
+        ("\n[shader.xyz]", "line 2", "1 to 16 hex digits"),
+        ("\nkey_skip = '0x770'", "line 2", "start+length"),
+        ("format = 2", "line 1", "up to format 1"),
+        ("\nraw_memory = direct", "line 2", "quoted"),
+        ("[shader.ab]\nraw_memory = 'direct'", "shader.ab", "whole game"),
+    ] {
+        let message = load(text).unwrap_err().to_string();
+        assert!(message.contains(place) && message.contains(fix), "{message}");
+    }
+}
+
+#[test]
+fn the_longer_prefix_wins() {
+    let text = "[shader.ab12]\ndenormals = 'fast'\ninput_primitive = 'lines'\n[shader.a]\ndenormals = 'exact'";
+    let profile = load(text).unwrap();
+    let plan = |key: u64| profile.plan(Key(key << 48), &Facts::default());
+    let denormals = [0xab12, 0xab13, 0xbb12].map(|key| plan(key).settings.denormals);
+    assert_eq!(denormals, [Denormals::Fast, Denormals::Exact, Denormals::Fast]);
+    assert_eq!(plan(0xab12).variants[0].numbered()[0].kind, AssumptionKind::InputPrimitive);
+    assert_eq!(profile.unmatched(&[Key(0xab13 << 48)]), ["the profile's [shader.ab12] matches no shader"]);
+}
+
+#[test]
+fn an_abi_fills_a_gap_unless_an_override_forces_it() {
+    let profile = load("abi = 'nvn'\n[shader.1]\nabi = 'none'\n[shader.2]\nabi = 'nvn'").unwrap();
+    let abi = |key: u64, isa, abi| {
+        let launch = Launch { abi, ..Launch::new(isa, Stage::Compute) };
+        profile.plan(Key(key << 60), &Facts::default()).settings.abi_for(&launch)
+    };
+    assert_eq!([abi(0, Isa::Sm53, None), abi(0, Isa::Rdna2, None)], [Some(Abi::Nvn), None]);
+    assert_eq!([0, 1, 2].map(|key| abi(key, Isa::Sm53, Some(Abi::Deko3d))), [Some(Abi::Deko3d), None, Some(Abi::Nvn)]);
+}
+
+#[test]
+fn a_table_of_pairs_beside_the_profile_is_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let (profile, table) = (folder.path().join("game.toml"), folder.path().join(pairs::FILE));
+    fs::write(&profile, "").unwrap();
+    let rows = "\u{feff}vertex\tpixel\r\n# note\r\n\r\n000000000000000A\t000000000000000b\textra\r\n";
+    fs::write(&table, rows).unwrap();
+    assert_eq!(Profile::load(Some(&profile), &[]).unwrap().pairs(), [(Key(10), Key(11))]);
+    fs::write(&table, format!("{rows}1.2E+15\t000000000000000b")).unwrap();
+    assert!(Profile::load(Some(&profile), &[]).unwrap_err().to_string().contains("line 5"));
+}

@@ -1,0 +1,85 @@
+//! What users stored with any release opens in this one. Each format's every version has a fixture.
+
+use shaderlift_corpus::Profile;
+use shaderlift_corpus::map::Map;
+use shaderlift_host::library::{Key, Library, Part};
+
+use crate::Desk;
+
+const FRAGMENT: Key = Key(0x1111);
+const KERNEL: Key = Key(0xfedc_ba98_7654_3210);
+
+/// The fixture was written from `docs/library.md` with the reference LZ4 and xxHash, not by our writer.
+#[test]
+fn a_library_of_format_1_opens_whole() {
+    let desk = Desk::new();
+    let library = Library::open(desk.path("formats/library-1.shl")).unwrap();
+    library.verify().unwrap();
+    assert_eq!(library.get(FRAGMENT, 0, Part::Spirv).unwrap().unwrap(), b"\x03\x02\x23\x07".repeat(64));
+    assert_eq!(library.get(FRAGMENT, 1, Part::Msl).unwrap().unwrap(), b"fragment void main0() {}");
+    assert_eq!(library.get(KERNEL, 0, Part::Msl).unwrap().unwrap(), b"kernel ".repeat(40));
+    assert_eq!(library.pairs().collect::<Vec<_>>(), [(KERNEL, FRAGMENT)]);
+
+    let summary = desk.run("inspect formats/library-1.shl --json").with(0).json();
+    assert!(summary["chain"] == "0123456789ab" && summary["raw_memory"] == "direct" && summary["shaders"] == 2);
+    assert_eq!(desk.run("inspect formats/library-1.shl 0000").with(0).json()["stage"], "fragment");
+}
+
+#[test]
+fn a_damaged_library_never_serves_wrong_bytes() {
+    let whole = Desk::new().read("formats/library-1.shl");
+    let original = Library::from_bytes(whole.clone()).unwrap();
+    for at in 0..whole.len() {
+        assert!(Library::from_bytes(whole[..at].into()).is_err());
+        let mut bytes = whole.clone();
+        bytes[at] ^= 1;
+        let Ok(library) = Library::from_bytes(bytes) else { continue };
+        assert!(library.verify().is_err(), "damage at {at} went unnoticed");
+        for entry in library.entries() {
+            if let Ok(served) = library.read(&entry) {
+                assert_eq!(Some(served), original.get(entry.key, entry.variant, entry.part).unwrap());
+            }
+        }
+    }
+}
+
+#[test]
+fn a_profile_of_format_1_loads() {
+    let profile = Profile::load(Some(&Desk::new().path("formats/profile-1.toml")), &[]).unwrap();
+    assert_eq!((profile.options().subgroup_size, profile.options().write_log), (64, false));
+}
+
+#[test]
+fn a_lock_of_format_1_names_each_part_that_differs() {
+    let desk = Desk::new();
+    desk.run("lock check --lock formats/lock-1.lock")
+        .with(1)
+        .noting("ir: the lock has 4444444444444444, this shaderlift has ");
+    desk.run("build game -o out --lock formats/lock-1.lock").with(1).noting("chain: the lock has 0123456789ab");
+    assert!(!desk.path("out").exists());
+}
+
+#[test]
+fn a_fresh_lock_holds_and_its_header_has_the_id() {
+    let desk = Desk::new();
+    desk.run("lock check").with(2);
+    let updated = desk.run("lock update --header chain.h --json").with(0).json();
+    assert!(desk.text("chain.h").contains(&format!("#define SHADERLIFT_CHAIN_ID {}", updated["chain"])));
+    desk.write("shaderlift.lock", format!("\u{feff}{}", desk.text("shaderlift.lock").replace('\n', "\r\n")));
+    desk.run("lock check").with(0);
+}
+
+#[test]
+fn maps_of_format_1_are_read_and_compared() {
+    let desk = Desk::new();
+    assert_eq!(Map::read(&desk.path("formats/map-1.tsv")).unwrap().get(FRAGMENT).unwrap().source, "=odd\tname");
+    desk.write(
+        "worse.tsv",
+        desk.text("formats/map-1.tsv").replace("(2)", "(3)").replace("aaaa", "dddd").replace('\n', "\r\n"),
+    );
+
+    let totals = desk.run("diff formats/map-1.tsv worse.tsv --json").with(1).json();
+    assert!(totals["same"] == 1 && totals["newly_lossy"] == 1);
+    assert!(desk.run("diff worse.tsv formats/map-1.tsv").with(0).out.starts_with("fixed\t0000000000001111"));
+    assert!(desk.run("diff formats/map-1.tsv worse.tsv 00").with(1).out.contains("+losses: precision (3)"));
+}

@@ -1,0 +1,81 @@
+//! The `shaderlift` command, driven as a user drives it.
+
+mod building;
+mod formats;
+mod report;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/sample/maxwell");
+const FORMATS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/formats");
+
+/// A scratch folder that commands run in.
+struct Desk(tempfile::TempDir);
+
+struct Ended {
+    status: i32,
+    out: String,
+    notes: String,
+}
+
+impl Desk {
+    /// With a copy of the sample corpus in `game`, and of the stored formats in `formats`.
+    fn new() -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        for (from, to) in [(SAMPLE, "game"), (FORMATS, "formats")] {
+            fs::create_dir(desk.path(to)).unwrap();
+            for file in fs::read_dir(from).unwrap().map(Result::unwrap) {
+                fs::copy(file.path(), desk.path(to).join(file.file_name())).unwrap();
+            }
+        }
+        desk
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_shaderlift"));
+        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    fn run(&self, line: &str) -> Ended {
+        let output = self.command(line).output().unwrap();
+        let [out, notes] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Ended { status: output.status.code().unwrap(), out, notes }
+    }
+}
+
+impl Ended {
+    #[track_caller]
+    fn with(self, status: i32) -> Self {
+        assert_eq!(self.status, status, "{}{}", self.out, self.notes);
+        self
+    }
+
+    #[track_caller]
+    fn noting(self, words: &str) -> Self {
+        assert!(self.notes.contains(words), "{}", self.notes);
+        self
+    }
+
+    fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.out).unwrap()
+    }
+}

@@ -1,0 +1,41 @@
+//! `report.html`, in Chromium.
+
+use std::process::Command;
+
+use crate::Desk;
+
+/// What the page shows once its script has run.
+fn render(desk: &Desk, fragment: &str) -> String {
+    let mut browser = Command::new(std::env::var_os("CHROMIUM").unwrap_or("chromium".into()));
+    browser.args(["--headless", "--disable-gpu", "--no-first-run", "--dump-dom"]);
+    browser.args(["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]);
+    browser.arg(format!("--user-data-dir={}", desk.path("browser").display()));
+    // Chromium will not start as root with its sandbox on.
+    if Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n") {
+        browser.arg("--no-sandbox");
+    }
+    let page = browser.arg(format!("file://{}#{fragment}", desk.path("out/report.html").display())).output();
+    let page = String::from_utf8(page.expect("Chromium is missing; scripts/test installs it").stdout).unwrap();
+    page.split("<script id=\"settings-data\"").next().unwrap().into()
+}
+
+#[cfg(unix)]
+#[test]
+fn hostile_names_stay_text_and_can_be_searched() {
+    let desk = Desk::new();
+    std::fs::create_dir_all(desk.path("in/<")).unwrap();
+    let module = desk.read("game/arrays.comp.dksh");
+    desk.write("in/</script><img src=x onerror=document.write(1)>\t\"森\" <!-- @DATA@", &module[..300]);
+    desk.write("in/plain.dksh", &module[..301]);
+    desk.write("in/<b>image.nca", [0; 16]);
+    desk.run("build in -o out").with(1);
+
+    let page = render(&desk, "");
+    assert!(
+        page.contains("&lt;/script&gt;&lt;img src=x onerror=document.write(1)&gt;\\x09\"森\" &lt;!-- @DATA@"),
+        "{page}"
+    );
+    assert!(page.contains("&lt;b&gt;image.nca: it is an encrypted") && !page.contains("<img"));
+    assert!(page.contains(">2</td><td class=\"text\"><button class=\"\">the DKSH file is damaged<"));
+    assert!(page.contains("2 of 2 shaders") && render(&desk, "search=PLAIN").contains("1 of 2 shaders"));
+}
