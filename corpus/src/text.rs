@@ -16,9 +16,10 @@ pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// Reads a text file, with `\n` for every kind of line ending.
 pub(crate) fn read(path: &Path) -> Result<String> {
     let bytes = read_at_most(path, MOST_TEXT_BYTES).map_err(Error::reading(path))?;
-    Ok(decode(&bytes).into_owned())
+    Ok(decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 pub(crate) fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {

@@ -3,6 +3,7 @@
 mod building;
 mod formats;
 mod report;
+mod translating;
 
 use std::fs;
 use std::path::PathBuf;

@@ -7,7 +7,7 @@ use super::step::{self, Outcome};
 use super::work::{Outcomes, Sighting};
 use super::{Request, Shard, Summary, parts_of};
 use crate::cache::Bulk;
-use crate::find::{Problem, Searched};
+use crate::find::{Problem, Searched, pipeline_position};
 use crate::map::{Map, Output, Row, Status, Tally};
 use crate::output::library::Layout;
 use crate::translate::Failure;
@@ -73,9 +73,13 @@ pub(super) fn assemble<'a>(
         rows.push(row);
     }
 
-    let is_found = |key: &Key| keys.binary_search(key).is_ok();
-    pairs
-        .extend(request.profile.pairs().iter().filter(|(producer, consumer)| is_found(producer) && is_found(consumer)));
+    // A table may have its columns either way round. The stages say which shader feeds the other.
+    let position = |key: Key| {
+        let first = occurrences.get(occurrences.partition_point(|it| it.key < key)).filter(|it| it.key == key)?;
+        Some(first.sighting.stage.and_then(pipeline_position))
+    };
+    let in_order = |&(a, b): &(Key, Key)| Some(if position(a)? <= position(b)? { (a, b) } else { (b, a) });
+    pairs.extend(request.profile.pairs().iter().filter_map(in_order));
     pairs.retain(|(producer, _)| shard.holds(*producer));
     problems.sort();
 

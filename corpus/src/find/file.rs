@@ -130,8 +130,8 @@ fn search_file(scan: &mut Scan, region: Region, input: &InputFile) -> Parsed<()>
     scan.search(region)?;
     match scan.notes.shaders {
         0 if encrypted::is_signed_executable(&head) => Err(damaged(encrypted::advice("executable (SELF)"))),
-        // Too little of it is left to tell it by content.
-        0 if super::inputs::has_extension(&input.path, "dksh") && head.len() < 4 => Err(damaged("it is cut short")),
+        // Its magic is gone, so only its name says that something was lost.
+        0 if super::inputs::has_extension(&input.path, "dksh") => Err(damaged("it is not a DKSH file")),
         _ => Ok(()),
     }
 }

@@ -104,6 +104,12 @@ pub(crate) struct FileNotes {
     pub interrupted: bool,
 }
 
+/// Orders the graphics stages as data flows through them.
+pub(crate) fn pipeline_position(stage: Stage) -> Option<usize> {
+    use Stage::*;
+    [Task, Mesh, Vertex, TessControl, TessEval, Geometry, Fragment].iter().position(|known| *known == stage)
+}
+
 /// What a search of all inputs gave. `T` is what the caller made of each file.
 pub(crate) struct Searched<T> {
     pub files: Vec<(InputFile, T)>,

@@ -11,7 +11,7 @@ use shaderlift_host::{Isa, Stage};
 
 use super::limits::{Budget, MOST_NESTING, MOST_SHADER_BYTES};
 use super::region::{Fault, Parsed, Region, damaged};
-use super::{Dictionaries, FileNotes, Found, Problem, Unreadable, amd, dksh, nvn, wrappers};
+use super::{Dictionaries, FileNotes, Found, Problem, Unreadable, amd, dksh, nvn, pipeline_position, wrappers};
 use crate::facts::Facts;
 use crate::shader::Shader;
 
@@ -155,12 +155,8 @@ impl<'a> Scan<'a> {
 
     /// Notes shaders that run together. Each graphics stage is paired with the next.
     pub fn pipeline(&mut self, mut stages: Vec<(Stage, Key)>) {
-        const ORDER: [Stage; 7] = {
-            use Stage::*;
-            [Task, Mesh, Vertex, TessControl, TessEval, Geometry, Fragment]
-        };
-        stages.retain(|(stage, _)| ORDER.contains(stage));
-        stages.sort_by_key(|(stage, _)| ORDER.iter().position(|known| known == stage));
+        stages.retain(|(stage, _)| pipeline_position(*stage).is_some());
+        stages.sort_by_key(|(stage, _)| pipeline_position(*stage));
         let neighbours = stages.windows(2).filter(|pair| pair[0].0 != pair[1].0);
         self.notes.pairs.extend(neighbours.map(|pair| (pair[0].1.0, pair[1].1.0)));
     }

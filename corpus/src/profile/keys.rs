@@ -16,7 +16,7 @@ const FORMAT: u64 = 1;
 type Setter<T> = fn(&mut T, &Entry) -> Result<()>;
 
 /// The keys at the top of a profile. `shader` holds the overrides.
-const GAME_KEYS: &[(&str, Setter<Profile>)] = &[
+pub(super) const GAME_KEYS: &[(&str, Setter<Profile>)] = &[
     ("format", |_, entry| check_format(entry)),
     ("raw_memory", |profile, entry| raw_memory(entry).map(|mode| profile.settings.raw_memory = mode)),
     ("denormals", |profile, entry| denormals(entry).map(|mode| profile.settings.denormals = mode)),
@@ -32,7 +32,7 @@ const GAME_KEYS: &[(&str, Setter<Profile>)] = &[
 ];
 
 /// The keys of an override, besides the facts and `variants`.
-const SHADER_KEYS: &[(&str, Setter<Override>)] = &[
+pub(super) const SHADER_KEYS: &[(&str, Setter<Override>)] = &[
     ("raw_memory", |shader, entry| raw_memory(entry).map(|mode| shader.raw_memory = Some(mode))),
     ("denormals", |shader, entry| denormals(entry).map(|mode| shader.denormals = Some(mode))),
     ("write_log", |shader, entry| flag(entry).map(|on| shader.write_log = Some(on))),

@@ -4,6 +4,7 @@ use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_host::{Isa, Stage};
 
 use super::*;
+use crate::build::{self, Request};
 
 fn load(text: impl AsRef<[u8]>) -> Result<Profile> {
     let folder = tempfile::tempdir().unwrap();
@@ -78,4 +79,64 @@ fn a_table_of_pairs_beside_the_profile_is_read() {
     assert_eq!(Profile::load(Some(&profile), &[]).unwrap().pairs(), [(Key(10), Key(11))]);
     fs::write(&table, format!("{rows}1.2E+15\t000000000000000b")).unwrap();
     assert!(Profile::load(Some(&profile), &[]).unwrap_err().to_string().contains("line 5"));
+}
+
+/// Builds the sample's vertex shaders, which have no raw access, no texture and no lane that talks to another.
+#[test]
+fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
+    let folder = tempfile::tempdir().unwrap();
+    let table = folder.path().join("pairs.tsv");
+    fs::write(&table, "0000000000000001\t0000000000000002").unwrap();
+    let build = |settings: &[String]| {
+        let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../sample/maxwell");
+        let inputs = ["discard", "lighting", "tessellation"].map(|name| sample.join(format!("{name}.vert.dksh")));
+        let mut request = Request::new(inputs.into(), folder.path().join("out"));
+        (request.profile, request.cache) = (Profile::load(None, settings).unwrap(), None);
+        build::build(&request, &|_| {}).unwrap().map
+    };
+    let plain = build(&[]);
+    assert!(plain.rows().iter().all(|row| matches!(row.spirv, crate::map::Output::Hash(_))));
+
+    let mut game: Vec<_> = [
+        "format=1",
+        "raw_memory=direct",
+        "shader_raw_direct=1",
+        "write_log=false",
+        "denormals=fast",
+        "subgroup_size=64",
+        "abi=nvn",
+        "key_skip=0x770+0x78",
+        "shader_key_skip=0x770+0x78",
+        "pairs=0000000000000001 0000000000000002",
+    ]
+    .map(String::from)
+    .into();
+    game.push(format!("pairs_file={}", table.display()));
+    let shader = [
+        "raw_memory=lookup",
+        "write_log=false",
+        "denormals=fast",
+        "abi=agc",
+        "texel_class.0=signed",
+        "image_shape.0=3d",
+        "heap_texel_class.0=signed",
+        "heap_image_shape.0=3d",
+        "attribute_class.31=signed",
+        "target_class.0=signed",
+        "input_primitive=lines",
+        "variants.0.target_class.0=signed",
+    ];
+    let covers = |setting: &str, key: &str| setting.split(['=', '.']).next() == Some(key);
+    assert!(keys::GAME_KEYS.iter().all(|(key, _)| game.iter().any(|setting| covers(setting, key))));
+    let shader_keys = keys::SHADER_KEYS.iter().map(|(key, _)| *key).chain(AssumptionKind::ALL.iter().map(|it| it.name()));
+    shader_keys.for_each(|key| assert!(shader.iter().any(|setting| covers(setting, key)), "{key} is not tested"));
+
+    for setting in game {
+        assert_eq!(build(std::slice::from_ref(&setting)), plain, "{setting}");
+    }
+    let for_all = |setting: &str| (0..16).map(|digit| format!("shader.{digit:x}.{setting}")).collect::<Vec<_>>();
+    for setting in shader {
+        assert_eq!(build(&for_all(setting)), plain, "{setting}");
+    }
+    assert_ne!(build(&for_all("attribute_class.0=signed")), plain);
 }

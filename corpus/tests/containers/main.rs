@@ -6,11 +6,11 @@ use std::fs;
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use shaderlift_compiler::{Abi, Program, Translator};
+use shaderlift_compiler::{Abi, Program, Target, Translator};
 use shaderlift_corpus::find::{self, Found};
 use shaderlift_corpus::{Profile, shader_of_case, translate};
 use shaderlift_host::Stage;
-use shaderlift_host::reflection::{AssumptionKind, Primitive};
+use shaderlift_host::reflection::{AssumptionKind, NumberClass, Primitive};
 use writers::*;
 
 const DICTIONARY: &[u8] = include_bytes!("zstd.dictionary");
@@ -124,7 +124,7 @@ fn yuzu_records_become_launch_facts_and_facts() {
 
 #[test]
 fn ryujinx_records_become_launch_facts_and_facts() {
-    let (found, problems) = search(&ryujinx(&[1; 0x70], &[2; 0x70], &[3; 0x20]));
+    let (found, problems) = search(&ryujinx(&[1; 0x70], (5, &[2; 0x70], 8), &[3; 0x20]));
     assert_eq!((found.len(), problems), (3, vec![]));
     assert_eq!(found.iter().map(|found| program(found).code).collect::<Vec<_>>(), [[1; 0x20], [2; 0x20], [3; 0x20]]);
     assert_eq!(program(&found[2]).launch.group_size, Some([8, 4, 1]));
@@ -140,6 +140,22 @@ fn a_recorded_topology_is_a_geometry_shaders_fact() {
     let (_, options) =
         translate::prepare(&mut Translator::new(), &search(&[("a", cache)]).0[0], &Profile::default()).unwrap();
     assert_eq!(options.fact(AssumptionKind::InputPrimitive, 0), Some(Primitive::LinesAdjacency as u32));
+}
+
+#[test]
+fn a_recorded_texture_format_reaches_the_slot_of_its_handle() {
+    let module = include_bytes!("../../../sample/maxwell/textures.geom.dksh");
+    let code = search(&[("a", module)]).0[0].readable().unwrap().code().to_vec();
+    let reflect = |word: usize| {
+        let (found, _) = search(&ryujinx(&[1; 0x70], (4, &code, word), &[3; 0x20]));
+        let mut translator = Translator::new();
+        let (program, options) = translate::prepare(&mut translator, &found[1], &Profile::default()).unwrap();
+        translator.lift(&program, &options).unwrap().emit(Target::Spirv).unwrap().reflection
+    };
+    let unrecorded = reflect(0).images;
+    let [_, _, _, offset, ..] = unrecorded[0].source.operands;
+    assert_eq!(unrecorded[0].image.class, NumberClass::Float);
+    assert_eq!(reflect(offset as usize / 4).images[0].image.class, NumberClass::Unsigned);
 }
 
 #[test]

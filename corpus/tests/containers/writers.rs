@@ -164,23 +164,25 @@ pub fn yuzu(pipelines: &[(usize, &[(usize, &[u8])])]) -> Vec<u8> {
     file
 }
 
-/// Ryujinx's four files, with a vertex and fragment program and a compute program, each packed another way.
-pub fn ryujinx(vertex: &[u8], fragment: &[u8], compute: &[u8]) -> [(&'static str, Vec<u8>); 4] {
+/// Ryujinx's four files, with a program of two stages and a compute program, each shader packed another way.
+///
+/// The second stage is Ryujinx's number for it, its code, and the word of bank 2 that holds an unsigned texture.
+pub fn ryujinx(vertex: &[u8], (slot, second, word): (usize, &[u8], usize), compute: &[u8]) -> [(&'static str, Vec<u8>); 4] {
     let stored = |bytes: &[u8]| [&[0], bytes].concat();
     // Both compressions can hold bytes as they are: a final stored block, and an uncompressed meta-block.
     let deflate = |bytes: &[u8]| [&[1, 1][..], &le(&[bytes.len() | !bytes.len() << 16]), bytes].concat();
     let brotli = |bytes: &[u8]| [&[2][..], &le(&[(bytes.len() - 1) << 4 | 1 << 20])[..3], bytes, &[3]].concat();
 
     let (mut table, mut data) = (Bytes::zeros(32).put(0, b"TOCG").words(4, &[0x1_0001]).0, Vec::new());
-    for (code, packed) in [(vertex, brotli(vertex)), (fragment, deflate(fragment)), (compute, stored(compute))] {
+    for (code, packed) in [(vertex, brotli(vertex)), (second, deflate(second)), (compute, stored(compute))] {
         table.extend(le(&[data.len(), code.len(), 4, 0]));
         data.extend(le(&[0x48]).into_iter().chain(packed));
     }
 
     let state = Bytes::zeros(80).words(4, &[4]).put(36, &[0, 2]).put(70, &[1]).0;
-    let texture = [&b"TEXK"[..], &le(&[12, 4, 8, usize::MAX]), b"TEXS", &le(&[12, 3, 4 << 7, 2 << 8])].concat();
+    let texture = [&b"TEXK"[..], &le(&[12, slot - 1, word, usize::MAX]), b"TEXS", &le(&[12, 1, 4 << 7, 2 << 8])].concat();
     let graphics =
-        [&le(&[0b10_0010, 0, 1, 0])[..], &[0], b"GFXS", &le(&[80]), &state, &[0, 0, 1, 0], &texture].concat();
+        [&le(&[2 | 1 << slot, 0, 1, 0])[..], &[0], b"GFXS", &le(&[80]), &state, &[0, 0, 1, 0], &texture].concat();
     let compute = [&le(&[0, 2, 0])[..], &[1], b"COMS", &le(&[20, 8, 4, 1, 16, 256]), &[0; 4]].concat();
     let programs = [brotli(&graphics), stored(&compute)];
     let offsets = Bytes::zeros(32).put(0, b"TOCS").words(4, &[0x1_0002]).words(32, &[0, 0, programs[0].len(), 0]).0;
