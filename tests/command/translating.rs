@@ -50,7 +50,10 @@ fn a_bad_instruction_fails_one_shader_with_its_name_offset_and_bits() {
     desk.write("game/bad.dksh", module);
 
     let built = desk.run("build game -o out --target spirv --json").with(1).noting("bad.dksh").noting("at 0x8");
-    assert!(built.noting("ffff000000070000").json()["failed"] == 1 && desk.read("out/library.shl") == desk.read("old/library.shl"));
+    assert!(
+        built.noting("ffff000000070000").json()["failed"] == 1
+            && desk.read("out/library.shl") == desk.read("old/library.shl")
+    );
     desk.run("translate game/bad.dksh --target ir").with(1).noting("at 0x8");
     desk.run(&format!("inspect out {}", key_of(&desk, "bad.dksh"))).with(1).noting("at 0x8");
 }

@@ -128,7 +128,8 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
     ];
     let covers = |setting: &str, key: &str| setting.split(['=', '.']).next() == Some(key);
     assert!(keys::GAME_KEYS.iter().all(|(key, _)| game.iter().any(|setting| covers(setting, key))));
-    let shader_keys = keys::SHADER_KEYS.iter().map(|(key, _)| *key).chain(AssumptionKind::ALL.iter().map(|it| it.name()));
+    let shader_keys =
+        keys::SHADER_KEYS.iter().map(|(key, _)| *key).chain(AssumptionKind::ALL.iter().map(|it| it.name()));
     shader_keys.for_each(|key| assert!(shader.iter().any(|setting| covers(setting, key)), "{key} is not tested"));
 
     for setting in game {

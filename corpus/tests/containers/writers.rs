@@ -167,7 +167,11 @@ pub fn yuzu(pipelines: &[(usize, &[(usize, &[u8])])]) -> Vec<u8> {
 /// Ryujinx's four files, with a program of two stages and a compute program, each shader packed another way.
 ///
 /// The second stage is Ryujinx's number for it, its code, and the word of bank 2 that holds an unsigned texture.
-pub fn ryujinx(vertex: &[u8], (slot, second, word): (usize, &[u8], usize), compute: &[u8]) -> [(&'static str, Vec<u8>); 4] {
+pub fn ryujinx(
+    vertex: &[u8],
+    (slot, second, word): (usize, &[u8], usize),
+    compute: &[u8],
+) -> [(&'static str, Vec<u8>); 4] {
     let stored = |bytes: &[u8]| [&[0], bytes].concat();
     // Both compressions can hold bytes as they are: a final stored block, and an uncompressed meta-block.
     let deflate = |bytes: &[u8]| [&[1, 1][..], &le(&[bytes.len() | !bytes.len() << 16]), bytes].concat();
@@ -180,7 +184,8 @@ pub fn ryujinx(vertex: &[u8], (slot, second, word): (usize, &[u8], usize), compu
     }
 
     let state = Bytes::zeros(80).words(4, &[4]).put(36, &[0, 2]).put(70, &[1]).0;
-    let texture = [&b"TEXK"[..], &le(&[12, slot - 1, word, usize::MAX]), b"TEXS", &le(&[12, 1, 4 << 7, 2 << 8])].concat();
+    let texture =
+        [&b"TEXK"[..], &le(&[12, slot - 1, word, usize::MAX]), b"TEXS", &le(&[12, 1, 4 << 7, 2 << 8])].concat();
     let graphics =
         [&le(&[2 | 1 << slot, 0, 1, 0])[..], &[0], b"GFXS", &le(&[80]), &state, &[0, 0, 1, 0], &texture].concat();
     let compute = [&le(&[0, 2, 0])[..], &[1], b"COMS", &le(&[20, 8, 4, 1, 16, 256]), &[0; 4]].concat();
