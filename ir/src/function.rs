@@ -37,6 +37,11 @@ impl Inst {
         self.fields[index]
     }
 
+    /// All that [`Self::arg`] can give.
+    pub fn args(&self) -> &[Value] {
+        self.fields.get(..usize::from(self.count)).unwrap_or_default()
+    }
+
     #[inline]
     pub fn constant(&self) -> Option<u64> {
         (self.op == Op::Const).then(|| u64::from(self.fields[0].0) | u64::from(self.fields[1].0) << 32)

@@ -9,6 +9,8 @@ use super::header::{address, vertex_slot};
 use crate::{Error, Program};
 
 const MAX_GROUP_THREADS: u64 = 1024;
+/// The group size of a program that leaves it to each launch.
+const SET_AT_LAUNCH: [u32; 3] = [0; 3];
 const MAX_LOCAL_BYTES: u32 = 512 << 10;
 const MAX_SHARED_BYTES: u32 = 100 << 10;
 
@@ -82,7 +84,8 @@ pub(super) fn of(shader: &Shader, input: Primitive) -> Result<Stage, Error> {
 
 fn group_size(program: &Program) -> Result<[u32; 3], Error> {
     let threads = |size: &[u32; 3]| size.iter().fold(1u64, |threads, &side| threads.saturating_mul(side.into()));
-    let size = program.launch.group_size.filter(|size| (1..=MAX_GROUP_THREADS).contains(&threads(size)));
+    let size = program.launch.group_size.map(|size| if size == SET_AT_LAUNCH { [1; 3] } else { size });
+    let size = size.filter(|size| (1..=MAX_GROUP_THREADS).contains(&threads(size)));
     size.ok_or_else(|| Error::new("no possible group size is given"))
 }
 
@@ -94,6 +97,10 @@ pub(super) fn declare(shader: &Shader, module: &mut Module) -> Result<(), Error>
         return Err(Error::new("the program declares more memory than the hardware has"));
     }
     (module.local_bytes, module.shared_bytes) = (local_bytes.next_multiple_of(4), shared_bytes.next_multiple_of(4));
+
+    if launch.group_size == Some(SET_AT_LAUNCH) && matches!(module.stage, Stage::Compute { .. }) {
+        module.lose(0, "the group size is set at each launch, and is taken to be 1");
+    }
 
     let is_fragment = matches!(module.stage, Stage::Fragment(_));
     let mut is_taken = [false; 32];

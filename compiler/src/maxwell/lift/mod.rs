@@ -44,13 +44,8 @@ impl Lifter<'_> {
             }
             Texs | Tlds | Tld4s => return self.short_texture(i),
             Isberd => return self.vertex_handle(i),
-            Sam => {
-                self.in_quad_mode = true;
-                if self.is_nested || !self.is_fragment() {
-                    self.lose("a texture with gradients is sampled through a quad whose other lanes may be idle");
-                }
-            }
-            Ram => self.in_quad_mode = false,
+            Sam => self.wake_quad(),
+            Ram => self.restore_quad(),
             // The walk has followed the tokens. The rest are hints for caches and for the clipper.
             Ssy | Pbk | Pcnt | Pret | Pexit | Plongjmp | Cctll | Cctlt | VoteVtg => {}
             _ => return Err("this instruction is not supported"),

@@ -48,7 +48,7 @@ pub(super) fn floats(t: &mut Rows) {
     const TO_INTEGER: Piece = Group(&[Choice(DstSigned, 12, SIGN_LETTER), Choice(DstSize, 8, INTEGER_SIZE)]);
     const FROM_INTEGER: Piece = Group(&[Choice(Signed, 13, SIGN_LETTER), Choice(SrcSize, 10, INTEGER_SIZE)]);
     t.binary(F2f, 0x5ca8, Float20, &[Flag(Ftz, 44), TO_FLOAT, FROM_FLOAT, Flag(Integral, 42), ROUND, Flag(Sat, 50), D_CC, B, Choice(PartB, 41, HALF), B_SIGNS]);
-    t.binary(F2i, 0x5cb0, Float20, &[Flag(Ftz, 44), TO_INTEGER, FROM_FLOAT, ROUND, D_CC, B, Choice(PartB, 41, HALF), B_SIGNS]);
+    t.binary(F2i, 0x5cb0, Float20, &[Flag(Ftz, 44), TO_INTEGER, FROM_FLOAT, ROUND, D_CC, B, Choice(PartB, 41, HALF), B_SIGNS, Ignored(42, 1)]);
     t.binary(I2f, 0x5cb8, Integer20, &[TO_FLOAT, FROM_INTEGER, ROUND, D_CC, B, Choice(Byte, 41, BYTE), B_SIGNS]);
     t.binary(I2i, 0x5ce0, Integer20, &[TO_INTEGER, FROM_INTEGER, Flag(Sat, 50), D_CC, B, Choice(Byte, 41, BYTE), B_SIGNS]);
 }

@@ -43,8 +43,8 @@ pub(super) fn lanes(t: &mut Rows) {
     }
     t.row(Vote, 0x50d8, &[Choice(Mode, 48, VOTE), D, Result(PredDst, 45), P]);
     t.row(VoteVtg, 0x50e0, &[Choice(Mode, 48, &["R", "A", "RA"]), Number(Mask, 20, 28), Ignored(0, 8)]);
-    t.row(Sam, 0xe370, &[]);
-    t.row(Ram, 0xe380, &[]);
+    t.unguarded(Sam, 0xe370, &[]);
+    t.unguarded(Ram, 0xe380, &[]);
     // The barrier's number and its thread count are each a register unless bit 43 or 44 marks it as immediate.
     t.row(Bar, 0xf0a8, &[
         Choice(Mode, 32, &["SYNC", "ARV", "RED", "SCAN", "SYNCALL"]), Choice(Operation, 35, &["", "AND", "OR"]),

@@ -167,6 +167,11 @@ impl Lifter<'_> {
         let packed = b.or(b.and(steps(0), 0xffff), b.shl(steps(1), 16));
         let is_own = b.ieq(sample, b.system(System::SampleId));
         let packed = b.select(is_own, packed, 0);
+        self.lose_if_kept(
+            b.offset()..b.offset() + 1,
+            &[Op::Select],
+            "the position of another sample reads as the centre",
+        );
         self.idioms.note(packed, Idiom::SampleOffset(sample));
         packed
     }

@@ -1,6 +1,6 @@
 //! The adder, integer comparisons and moves.
 
-use shaderlift_ir::{Op, System, Type, Value};
+use shaderlift_ir::{Op, Type, Value};
 
 use super::float::RECIPROCAL_MARGIN;
 use super::{Flag, Idiom, Lifter};
@@ -160,11 +160,10 @@ impl Lifter<'_> {
     }
 
     pub(super) fn mov(&mut self, i: &Instruction) {
-        let (b, lanes) = (self.b, i.get(Field::LaneMask));
+        let lanes = i.get(Field::LaneMask);
         let mut value = self.source_any(i, Src::B);
         if lanes != 15 {
-            let takes_part = b.ine(b.and(b.shr_u(lanes, b.system(System::QuadLane)), 1), 0);
-            value = self.choose(takes_part, value, self.read_any(i.register(Field::Dst)));
+            value = self.merge_lanes(lanes, value, self.read_any(i.register(Field::Dst)));
         }
         self.set_result(i, value);
     }

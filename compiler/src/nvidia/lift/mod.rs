@@ -20,16 +20,20 @@ mod lanes;
 mod memory;
 mod operands;
 mod predicates;
+mod quads;
 mod system;
 mod texture;
+
+use std::ops::Range;
 
 pub(crate) use bits::{Funnel, truth_table};
 pub(crate) use float::rounding;
 pub(crate) use idioms::{Idiom, Idioms};
 pub(crate) use integer::Term;
-use shaderlift_ir::{BlockEnd, Builder, Module, Stage, Structurizer, Type, Value, Variable};
+use shaderlift_ir::{BlockEnd, Builder, Module, Op, Stage, Structurizer, Type, Value, Variable};
 pub(crate) use texture::TextureOperands;
 
+use self::quads::Quads;
 use super::encoding::{Field, Instruction, Opcode};
 use super::flow::{ALWAYS, BRANCH_PREDICATES, Flow, Span, Test};
 use super::registers::Predicate;
@@ -66,8 +70,9 @@ pub(crate) struct Lifter<'a> {
     pub guard: Option<Value>,
     /// Whether some lanes may be waiting elsewhere.
     pub is_nested: bool,
-    /// Between SAM and RAM, where every stage takes derivatives across the quad.
-    pub in_quad_mode: bool,
+    quads: Quads,
+    /// Losses that arise only if an instruction of these kinds, from these guest offsets, is still there in the end.
+    doubts: Vec<(Range<u32>, &'static [Op], &'static str)>,
     /// Where each of the program's own banks starts in the module's data, once it is there.
     data_starts: Vec<(u8, u32)>,
 }
@@ -95,7 +100,8 @@ pub(crate) fn lift(
         viewport_mask: b.variables(1),
         guard: None,
         is_nested: false,
-        in_quad_mode: false,
+        quads: Quads::default(),
+        doubts: Vec::new(),
         data_starts: Vec::new(),
     };
     if shader.header.is_passthrough() {
@@ -105,6 +111,7 @@ pub(crate) fn lift(
         lifter.block(flow, flow.spans[block.as_u32() as usize], flow.graph.end(block) == BlockEnd::Exit)
     })?;
     b.finish(&mut lifter.module.entry);
+    lifter.settle_doubts();
     Ok(())
 }
 
@@ -123,6 +130,8 @@ impl Lifter<'_> {
         }
         b.at(span.end);
         self.land_all();
+        self.restore_quad();
+        self.quads.forget();
         if exits {
             self.exit();
         }
@@ -253,6 +262,24 @@ impl Lifter<'_> {
     /// Records that the present instruction is only approximated.
     pub fn lose(&mut self, what: &'static str) {
         self.module.lose(self.b.offset(), what);
+    }
+
+    pub fn lose_if_kept(&mut self, offsets: Range<u32>, ops: &'static [Op], what: &'static str) {
+        self.doubts.push((offsets, ops, what));
+    }
+
+    fn settle_doubts(&mut self) {
+        self.doubts.sort_by_key(|doubt| doubt.0.start);
+        let function = &self.module.entry;
+        let kept = function.body().iter().take_while(|_| !self.doubts.is_empty()).filter_map(|&value| {
+            let inst = &function[value];
+            let before = self.doubts.partition_point(|doubt| doubt.0.start <= inst.offset);
+            let (offsets, ops, what) = self.doubts[..before].last()?;
+            (offsets.contains(&inst.offset) && ops.contains(&inst.op)).then_some((offsets.start, *what))
+        });
+        for (offset, what) in kept.collect::<Vec<_>>() {
+            self.module.lose(offset, what);
+        }
     }
 
     pub fn is_fragment(&self) -> bool {

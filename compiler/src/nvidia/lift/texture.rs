@@ -12,6 +12,12 @@ use crate::nvidia::registers::Register;
 /// Levels are fixed-point numbers with these steps.
 const LEVEL_STEPS: f64 = 256.0;
 
+/// Sample `n` of `count` is entry `count + n`: x and y, a nibble each, in sixteenths of a pixel.
+const STANDARD_POSITIONS: [u8; 32] = [
+    0x88, 0x88, 0xcc, 0x44, 0x62, 0xe6, 0x2a, 0xae, 0x95, 0x7b, 0xd9, 0x53, 0x3d, 0x17, 0xbf, 0xf1, 0x99, 0x75, 0x5a,
+    0xc7, 0x36, 0xad, 0xdb, 0xb3, 0x6e, 0x81, 0x42, 0x2c, 0x08, 0xf4, 0xef, 0x10,
+];
+
 /// What an instruction samples or fetches, whichever encoding says so.
 #[derive(Clone, Copy)]
 pub(crate) struct TextureOperands {
@@ -124,13 +130,15 @@ impl Lifter<'_> {
         operands[Role::Reference] = t.compares.then(|| self.read(groups.take(), Type::F32));
         operands[Role::SampleIndex] = t.shape.multisampled.then(|| self.read(groups.take(), Type::I32));
 
+        let mut is_across_quad = false;
         match (t.op, t.level) {
             (Op::Fetch, _) if t.shape.multisampled => {}
             (Op::Gather, _) => {}
             (Op::ImageLod, _) if !self.is_fragment() => return Err("only a fragment shader has a level of detail"),
             (Op::ImageLod, _) => {}
+            (_, 0) if self.quads.is_awake() => is_across_quad = true,
             (_, 0 | BIAS) if self.is_fragment() => operands[Role::Bias] = (t.level == BIAS).then_some(level),
-            (_, 0) if self.in_quad_mode => self.add_quad_gradients(&mut operands),
+
             _ => {
                 let least = operands[Role::MinLevel].take();
                 operands[Role::Level] = Some(least.map_or(level, |least| b.fmax(level, least)));
@@ -147,7 +155,15 @@ impl Lifter<'_> {
             }),
             [word, _] => {
                 word.inspect(|&word| self.add_offsets(&mut operands, axes, word, 0, t.op));
-                self.texel(t.op, access, &operands)
+                let own = operands;
+                if is_across_quad && !self.is_fragment() {
+                    self.add_quad_gradients(&mut operands);
+                }
+                let (result, texel) = self.texel(t.op, access, &operands);
+                if is_across_quad {
+                    self.quads.note_sample(result, access, own);
+                }
+                texel
             }
         })
     }
@@ -176,11 +192,12 @@ impl Lifter<'_> {
         }
     }
 
-    fn texel(&self, op: Op, access: ImageAccess, operands: &ImageOperands) -> [Value; 4] {
+    /// An access's result, and the four components that the guest sees of it.
+    fn texel(&self, op: Op, access: ImageAccess, operands: &ImageOperands) -> (Value, [Value; 4]) {
         let b = self.b;
         if op == Op::Sample && operands[Role::Reference].is_some() {
             let compared = b.image(op, Type::F32, access, operands);
-            return [compared, compared, compared, b.float(Type::F32, 1.0)];
+            return (compared, [compared, compared, compared, b.float(Type::F32, 1.0)]);
         }
         let texel = b.image(op, Type::F32x4, access, operands);
         if op == Op::ImageLod {
@@ -188,9 +205,9 @@ impl Lifter<'_> {
             let steps =
                 |index: usize| b.fround(b.fmul(b.fmin(b.fmax(b.element(texel, index), -128.0), 127.0), LEVEL_STEPS));
             let [unclamped, clamped] = [1, 0].map(|index| b.inst(Op::FToS, Type::I32, Detail::None, &[steps(index)]));
-            return [unclamped, clamped, b.i32(0), b.i32(0)];
+            return (texel, [unclamped, clamped, b.i32(0), b.i32(0)]);
         }
-        [0, 1, 2, 3].map(|index| b.element(texel, index))
+        (texel, [0, 1, 2, 3].map(|index| b.element(texel, index)))
     }
 
     /// TXD. Its first group is the handle, the coordinates, and one word of layer and offsets; its second the gradients.
@@ -214,7 +231,7 @@ impl Lifter<'_> {
         if t.offsets != 0 {
             self.add_offsets(&mut operands, axes, word, layer_bits, Op::Sample);
         }
-        Ok(self.texel(Op::Sample, ImageAccess { shape: Some(t.shape), ..ImageAccess::default() }, &operands))
+        Ok(self.texel(Op::Sample, ImageAccess { shape: Some(t.shape), ..ImageAccess::default() }, &operands).1)
     }
 
     /// TXQ. It does not say what kind of texture it asks about.
@@ -230,7 +247,11 @@ impl Lifter<'_> {
         let operands = ImageOperands::default().with(Role::Image, handle);
         let query = |op: Op, ty: Type, operands: &ImageOperands| b.image(op, ty, ImageAccess::default(), operands);
         let answers = if i.flag(Field::PositionQuery) {
-            return Err("hosts do not give a texture's sample positions");
+            if mask != 1 {
+                return Err("a sample's position is one word");
+            }
+            let (count, sample) = (query(Op::ImageSamples, Type::I32, &operands), self.read(register, Type::I32));
+            [self.standard_sample_offset(count, sample); 4]
         } else if i.flag(Field::TypeQuery) {
             if mask & !4 != 0 {
                 return Err("hosts give only the sample count of a texture's type");
@@ -244,6 +265,18 @@ impl Lifter<'_> {
         };
         self.set_texel(i, mask, answers);
         Ok(())
+    }
+
+    /// A sample's offset from its pixel's centre, in 1/4096 of a pixel: x in the low half and y in the high one.
+    fn standard_sample_offset(&mut self, count: Value, sample: Value) -> Value {
+        self.lose("a texture's samples are taken to lie at the standard positions");
+        let (b, index) = (self.b, self.b.iadd(count, sample));
+        let word = STANDARD_POSITIONS.as_chunks().0.iter().zip(0u32..).fold(b.i32(0), |others, (&bytes, number)| {
+            b.select(b.ieq(b.shr_u(index, 2), number), u32::from_le_bytes(bytes), others)
+        });
+        let position = b.shr_u(word, b.shl(index, 3));
+        let [x, y] = [4, 0].map(|start| b.shl(b.isub(b.extract_u(position, start, 4), 8), 8));
+        b.or(b.and(x, 0xffff), b.shl(y, 16))
     }
 
     /// Writes the components in `mask` side by side. With a second result register, the first takes two.

@@ -1,0 +1,180 @@
+//! Gives each lane its own gradient sample back.
+//!
+//! The hardware has no gradients for volumes, cubes and depth. So for each lane of a quad in turn, code wakes all four
+//! (SAM), spreads that lane's coordinates plus its gradients over them, samples, and lets that lane alone keep the
+//! result (a MOV with a lane mask). Hosts cannot wake idle lanes. But what a lane keeps depends on its own values
+//! only, so at the MOV the other lanes' work is done again, symbolically, in terms of those values.
+
+use std::ops::Range;
+
+use shaderlift_ir::{Detail, ImageAccess, ImageOperands, Op, Role, System, Type, Value};
+
+use super::{Idiom, Lifter};
+
+/// How many definitions one MOV may look at.
+const FUEL: u32 = 4096;
+
+#[derive(Clone, Copy)]
+struct Sample {
+    result: Value,
+    access: ImageAccess,
+    operands: ImageOperands,
+}
+
+impl Sample {
+    fn is_like(&self, other: &Self) -> bool {
+        self.access == other.access && self.operands.iter().eq(other.operands.iter())
+    }
+}
+
+/// What the present block has done with all four lanes awake.
+#[derive(Default)]
+pub(crate) struct Quads {
+    /// The guest offsets from each of the last SAMs to its RAM.
+    spans: Vec<Range<u32>>,
+    samples: Vec<Sample>,
+    /// What has been built again. The four lanes come to the same values, and so to one sample.
+    arithmetic: Vec<((Op, Detail, [Value; 3]), Value)>,
+    gradient_samples: Vec<Sample>,
+    fuel: u32,
+}
+
+impl Quads {
+    pub fn is_awake(&self) -> bool {
+        self.spans.last().is_some_and(|span| span.end == u32::MAX)
+    }
+
+    #[inline]
+    pub fn forget(&mut self) {
+        if !self.spans.is_empty() {
+            *self = Self::default();
+        }
+    }
+
+    pub fn note_sample(&mut self, result: Value, access: ImageAccess, operands: ImageOperands) {
+        self.samples.push(Sample { result, access, operands });
+    }
+}
+
+impl Lifter<'_> {
+    /// SAM.
+    pub fn wake_quad(&mut self) {
+        if self.quads.spans.len() == 4 {
+            self.quads.forget();
+        }
+        self.quads.spans.push(self.b.offset()..u32::MAX);
+    }
+
+    /// RAM, or the end of a block that lacks it.
+    pub fn restore_quad(&mut self) {
+        let Some(span) = self.quads.spans.last_mut().filter(|span| span.end == u32::MAX) else { return };
+        span.end = self.b.offset();
+        let span = span.clone();
+        if self.is_nested || !self.is_fragment() {
+            let ops = &[Op::QuadBroadcast, Op::QuadSwap, Op::Sample];
+            self.lose_if_kept(span, ops, "work is spread over a quad whose other lanes may be idle");
+        }
+    }
+
+    /// `new` in the quad's lanes of the mask, and `old` in the others.
+    pub(super) fn merge_lanes(&mut self, mask: u32, new: Value, old: Value) -> Value {
+        let b = self.b;
+        let (mut lanes, rest) = match self.idioms.of(self.uncast(old)) {
+            Some(Idiom::ByLane { lanes, rest }) => (lanes, rest),
+            _ => ([None; 4], old),
+        };
+        for lane in (0..4).filter(|lane| mask >> lane & 1 != 0) {
+            lanes[usize::from(lane)] = Some(self.own_terms(new, lane));
+        }
+        let others = match lanes.iter().flatten().count() {
+            3 => self.own_terms(rest, lanes.iter().position(Option::is_none).unwrap_or(0) as u8),
+            _ => lanes[0].filter(|_| lanes.iter().all(Option::is_some)).unwrap_or(rest),
+        };
+        let merged = (0u32..).zip(lanes).fold(others, |merged, (lane, value)| {
+            value.map_or(merged, |value| self.choose(b.ieq(b.system(System::QuadLane), lane), value, merged))
+        });
+        self.idioms.note(self.uncast(merged), Idiom::ByLane { lanes, rest });
+        merged
+    }
+
+    /// A value that equals `value` in the quad's lane `owner`, and that needs no other lane if that can be had.
+    fn own_terms(&mut self, value: Value, owner: u8) -> Value {
+        if self.quads.spans.is_empty() || self.quads.arithmetic.len() > FUEL as usize {
+            return value;
+        }
+        self.quads.fuel = FUEL;
+        self.in_lane(value, owner, owner, 0).unwrap_or(value)
+    }
+
+    /// What `value` is in `lane`, from the values of the lane `owner` alone.
+    fn in_lane(&mut self, value: Value, lane: u8, owner: u8, depth: u32) -> Option<Value> {
+        let (b, def) = (self.b, self.b.def(value));
+        self.quads.fuel = self.quads.fuel.checked_sub(1).filter(|_| depth < 64)?;
+        match (def.op, def.detail) {
+            (Op::Const | Op::Undef, _) => Some(value),
+            (_, Detail::System(System::QuadLane)) => Some(b.i32(lane.into())),
+            _ if lane == owner && !self.is_quad_work(value) => Some(value),
+            (Op::QuadBroadcast, Detail::Index(source)) => self.in_lane(def.arg(0), source, owner, depth + 1),
+            (Op::Sample, _) if lane == 0 => self.gradient_sample(value, owner, depth + 1),
+            (Op::System | Op::Input | Op::InputAtCentroid | Op::Call | Op::Vector, _) => {
+                (lane == owner).then_some(value)
+            }
+            (op, detail) if op.is_pure() => {
+                let (mut operands, count) = ([b.i32(0); 3], def.args().len());
+                for (new, &old) in operands.iter_mut().zip(def.args()) {
+                    *new = self.in_lane(old, lane, owner, depth + 1)?;
+                }
+                Some(self.rebuilt(op, def.ty, detail, operands, count))
+            }
+            _ => (lane == owner).then_some(value),
+        }
+    }
+
+    fn is_quad_work(&self, value: Value) -> bool {
+        let offset = self.b.def(value).offset;
+        self.quads.spans.iter().any(|span| span.contains(&offset)) || self.is_by_quad_lane(value, 6)
+    }
+
+    /// Whether a value follows from the lane's number alone. The builder keeps those of the first FSWZADD of a kind.
+    fn is_by_quad_lane(&self, value: Value, steps: u32) -> bool {
+        let def = self.b.def(value);
+        def.detail == Detail::System(System::QuadLane)
+            || steps > 0
+                && def.op.is_pure()
+                && def.args().iter().any(|&operand| self.is_by_quad_lane(operand, steps - 1))
+    }
+
+    fn rebuilt(&mut self, op: Op, ty: Type, detail: Detail, operands: [Value; 3], count: usize) -> Value {
+        let key = (op, detail, operands);
+        let earlier = self.quads.arithmetic.iter().find(|entry| entry.0 == key && self.b.ty(entry.1) == ty);
+        earlier.map(|entry| entry.1).unwrap_or_else(|| {
+            let value = self.b.inst(op, ty, detail, &operands[..count]);
+            self.quads.arithmetic.push((key, value));
+            value
+        })
+    }
+
+    /// The first lane's sample, whose derivatives come from the second and third lanes.
+    fn gradient_sample(&mut self, result: Value, owner: u8, depth: u32) -> Option<Value> {
+        let mut sample = *self.quads.samples.iter().rev().find(|sample| sample.result == result)?;
+        // The handle is not passed round, since the code takes it to be the same in every lane.
+        for (role, value) in
+            sample.operands.clone().iter().filter(|(role, _)| !matches!(role, Role::Image | Role::Sampler))
+        {
+            let origin = self.in_lane(value, 0, owner, depth)?;
+            sample.operands[role] = Some(origin);
+            if let Some(axis) = Role::COORDINATES.iter().position(|&coordinate| coordinate == role) {
+                for (lane, gradient) in [(1, Role::DX[axis]), (2, Role::DY[axis])] {
+                    let operands = [self.in_lane(value, lane, owner, depth)?, origin, origin];
+                    sample.operands[gradient] = Some(self.rebuilt(Op::FSub, Type::F32, Detail::None, operands, 2));
+                }
+            }
+        }
+        if let Some(earlier) = self.quads.gradient_samples.iter().find(|earlier| earlier.is_like(&sample)) {
+            return Some(earlier.result);
+        }
+        sample.result = self.b.image(Op::Sample, self.b.ty(result), sample.access, &sample.operands);
+        self.quads.gradient_samples.push(sample);
+        Some(sample.result)
+    }
+}
