@@ -2,7 +2,7 @@
 
 use shaderlift_host::Reflection;
 use shaderlift_ir::{Builder, Module, Structurizer};
-use shaderlift_passes::{self as passes, BufferTable, Denormals, Options};
+use shaderlift_passes::{self as passes, BufferTable, CopyPlan, Denormals, Options};
 
 use crate::guest::{Guests, Job};
 use crate::{Error, Program};
@@ -36,13 +36,15 @@ pub struct Translator {
     b: Builder,
     structurizer: Structurizer,
     module: Module,
+    copy_plan: CopyPlan,
     spirv: shaderlift_spirv::Emitter,
 }
 
 /// The passes that all targets share, in order.
-fn lower(module: &mut Module, b: &Builder, tables: &[BufferTable], options: &Options) -> Result<(), Error> {
+fn lower(module: &mut Module, b: &Builder, tables: &[BufferTable], options: &Options) -> Result<CopyPlan, Error> {
     check(module)?;
     passes::promote_locals(module, b);
+    let copy_plan = passes::plan_copy(module);
     let evidence = passes::Evidence::gather(&module.entry);
     passes::classify_interface(module, options, &evidence);
     passes::bind_images(module, b, options, &evidence);
@@ -54,7 +56,8 @@ fn lower(module: &mut Module, b: &Builder, tables: &[BufferTable], options: &Opt
     passes::lower_rounding(module, b)?;
     module.exact_denormals = options.denormals == Denormals::Exact;
     passes::keep_denormals(module, b)?;
-    check(module)
+    check(module)?;
+    Ok(copy_plan)
 }
 
 /// Builds with assertions, as the tests are, verify every module.
@@ -77,7 +80,7 @@ impl Translator {
         b.clear();
         let result = guest.lift(Job { program, options, b, structurizer, module });
         let result = result.and_then(|()| lower(module, b, &guest.buffer_tables(program), options));
-        result.map_err(|error| guests.explain(program, error))?;
+        self.copy_plan = result.map_err(|error| guests.explain(program, error))?;
         Ok(Lifted { translator: self, program, options })
     }
 
@@ -102,7 +105,9 @@ impl Lifted<'_> {
 
     /// The reflection of [`Self::module`]. A target's own adds the features that its code needs.
     pub fn reflection(&self) -> Result<Reflection, Error> {
-        Ok(passes::reflect(self.module(), self.program.isa, self.options)?)
+        let mut reflection = passes::reflect(self.module(), self.program.isa, self.options)?;
+        CopyPlan { kernel: reflection.kernel, steps: reflection.copy_plan } = self.translator.copy_plan.clone();
+        Ok(reflection)
     }
 
     pub fn emit(&mut self, target: Target) -> Result<Translation<'_>, Error> {

@@ -1,6 +1,7 @@
 //! What a game's runtime links to use a shaderlift library.
 
 pub mod abi;
+pub mod copy;
 pub mod library;
 pub mod page_table;
 pub mod reflection;

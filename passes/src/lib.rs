@@ -8,6 +8,7 @@
 mod buffers;
 mod classes;
 mod constant_bounds;
+mod copy_plan;
 mod float;
 mod helpers;
 mod images;
@@ -23,6 +24,7 @@ mod reflect;
 pub use buffers::bind_buffers;
 pub use classes::{Evidence, classify_interface};
 pub use constant_bounds::check_constant_bounds;
+pub use copy_plan::{CopyPlan, plan_copy};
 pub use float::{keep_denormals, lower_rounding, soften_doubles};
 pub use images::bind_images;
 pub use lanes::fit_lanes;

@@ -28,6 +28,8 @@ mod tag {
     pub const LOSSES: u32 = 12;
     /// One record of UTF-8 strings, each followed by a zero byte.
     pub const TEXT: u32 = 13;
+    pub const KERNEL: u32 = 20;
+    pub const COPY_PLAN: u32 = 21;
 }
 
 const NO_OFFSET: u32 = u32::MAX;
@@ -69,6 +71,8 @@ impl Reflection {
         write_section(out, tag::INPUTS, &self.inputs);
         write_section(out, tag::OUTPUTS, &self.outputs);
         write_section(out, tag::ASSUMPTIONS, &self.assumptions);
+        write_single(out, tag::KERNEL, self.kernel);
+        write_section(out, tag::COPY_PLAN, &self.copy_plan);
         write_losses(out, &self.losses);
     }
 
@@ -97,6 +101,8 @@ impl Reflection {
                 tag::INPUTS => reflection.inputs = section.records()?,
                 tag::OUTPUTS => reflection.outputs = section.records()?,
                 tag::ASSUMPTIONS => reflection.assumptions = section.records()?,
+                tag::KERNEL => reflection.kernel = section.single()?,
+                tag::COPY_PLAN => reflection.copy_plan = section.records()?,
                 tag::LOSSES => losses = section.records()?,
                 tag::TEXT => text = section.bytes,
                 _ => {}

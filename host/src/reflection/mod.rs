@@ -1,11 +1,13 @@
 //! What a host must know to run a translated shader: what it reads and writes, its interface and its needs.
 
+mod copy_plan;
 mod encoding;
 mod interface;
 mod needs;
 mod record;
 mod resources;
 
+pub use copy_plan::*;
 pub use encoding::DecodeError;
 pub use interface::*;
 pub use needs::*;
@@ -60,6 +62,10 @@ pub struct Reflection {
     pub outputs: Vec<Varying>,
     pub assumptions: Vec<Assumption>,
     pub losses: Vec<Loss>,
+    pub kernel: Kernel,
+    /// For [`crate::copy::Planner`]. Empty unless the kernel is a copy or a fill.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub copy_plan: Vec<PlanStep>,
 }
 
 impl Reflection {

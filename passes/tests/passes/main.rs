@@ -1,5 +1,6 @@
 //! Each pass, on a few lines of IR, judged by running the result.
 
+mod copy_plan;
 mod float;
 mod images;
 mod lanes;

@@ -116,7 +116,7 @@ fn lookups_are_right_at_every_kind_of_boundary() {
             machine.write(Space::Bank(0), 0, &le(&[pointer as u32, (pointer >> 32) as u32, index as u32]));
             machine.write(Space::Buffer(0), 512, &le(&[0x1122_3344, 5, 6, 7]));
         }
-        if pointer < 3 * PAGE || pointer > u64::MAX - 3 * PAGE {
+        if !(3 * PAGE..=u64::MAX - 3 * PAGE).contains(&pointer) {
             continue;
         }
         shaderlift_ir::interpreter::Interpreter::new(&module, 1000).dispatch([1; 3], &mut guest).unwrap();

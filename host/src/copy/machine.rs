@@ -1,0 +1,221 @@
+//! Runs a plan for all the threads of a dispatch.
+
+use std::ops::Range;
+
+use super::ranges::Ranges;
+use super::threads::{AXES, Axis, Form, GROUP, Grid, LOCAL, Stop, Threads};
+use super::{Decline, Dispatch, Limits};
+use crate::reflection::{PlanOp, PlanStep};
+
+/// A byte of data: a constant below 256, or else `256 + 8 * load + n` for byte n of an entry of `Memory::loads`.
+pub(super) type Byte = u16;
+
+#[derive(Clone, Copy)]
+pub(super) enum Value {
+    /// The same in every thread.
+    Known(u64),
+    /// An entry of `Memory::forms`, modulo 2 to the value's width.
+    Linear(u32),
+    /// Loaded bytes, perhaps rearranged.
+    Data([Byte; 8]),
+    /// Harmless until a store or a branch needs it.
+    Unknown(Stop),
+}
+
+/// Threads that a test has set aside, and the step at which they go on.
+struct Fork {
+    step: usize,
+    threads: Threads,
+}
+
+#[derive(Default)]
+pub(super) struct Memory {
+    registers: Vec<Value>,
+    /// A copy of the registers for each fork, if the plan has a loop. Otherwise no path overwrites what another needs.
+    saved: Vec<Value>,
+    forks: Vec<Fork>,
+    pub forms: Vec<Form>,
+    /// The address of each load.
+    pub loads: Vec<Form>,
+    pub ranges: Ranges,
+    pub reads: Vec<Range<u64>>,
+}
+
+pub(super) struct Machine<'a> {
+    plan: &'a [PlanStep],
+    pub dispatch: &'a mut dyn Dispatch,
+    pub memory: &'a mut Memory,
+    pub limits: Limits,
+    pub threads: Threads,
+    step: usize,
+    has_loop: bool,
+}
+
+pub(super) fn run(
+    plan: &[PlanStep],
+    dispatch: &mut dyn Dispatch,
+    limits: Limits,
+    memory: &mut Memory,
+) -> Result<(), Decline> {
+    let size = plan.first().filter(|step| step.op == PlanOp::Group).ok_or(Decline::NoPlan)?.operands;
+    memory.ranges.clear();
+    memory.reads.clear();
+    let mut grid = Grid::default();
+    for (axis, count) in LOCAL.into_iter().zip(size).chain(GROUP.into_iter().zip(dispatch.groups())) {
+        grid.0[axis] = Axis { first: 0, stride: 1, count };
+    }
+    if grid.0.iter().any(|axis| axis.count == 0) {
+        return Ok(());
+    }
+    let jumps_back = |(number, step): (usize, &PlanStep)| {
+        matches!(step.op, PlanOp::Jump | PlanOp::JumpUnless) && step.operands[0] as usize <= number
+    };
+    let has_loop = plan.iter().enumerate().any(jumps_back);
+    Machine { plan, dispatch, memory, limits, threads: Threads::default(), step: 0, has_loop }.cover(grid)
+}
+
+impl Machine<'_> {
+    /// Runs the whole grid, or else its parts. Each split uses up an axis, so this recurses only a few deep.
+    fn cover(&mut self, grid: Grid) -> Result<(), Decline> {
+        let start = self.memory.ranges.mark();
+        let (axis, parts, is_phased) = match self.run_grid(grid) {
+            Ok(()) => return Ok(()),
+            Err(Stop::Decline(decline)) => return Err(decline),
+            Err(Stop::Split(axis)) => (usize::from(axis), grid.0[usize::from(axis) % AXES].count, false),
+            Err(Stop::Phases(_)) if grid.0[0].stride != 1 => return Err(Decline::NotLinear),
+            Err(Stop::Phases(modulus)) => (0, grid.0[0].count.min(modulus.into()), true),
+        };
+        self.memory.ranges.go_back(start);
+        let Axis { first, stride, count } = grid.0[axis];
+        (0..parts).try_for_each(|part| {
+            let (mut narrowed, count) = (grid, if is_phased { (count - part).div_ceil(parts) } else { 1 });
+            narrowed.0[axis] = Axis { first: first + stride * part, stride: parts, count };
+            self.cover(narrowed)
+        })
+    }
+
+    fn run_grid(&mut self, grid: Grid) -> Result<(), Stop> {
+        let Memory { registers, forks, saved, forms, loads, .. } = self.memory;
+        registers.clear();
+        registers.resize(self.plan.len(), Value::Unknown(Decline::Damaged.into()));
+        forks.clear();
+        saved.clear();
+        forms.clear();
+        loads.clear();
+        (self.step, self.threads) = (1, Threads { grid, ..Threads::default() });
+        loop {
+            self.run_path()?;
+            let Memory { forks, saved, registers, .. } = self.memory;
+            let Some(fork) = forks.pop() else { return Ok(()) };
+            (self.step, self.threads) = (fork.step, fork.threads);
+            if self.has_loop {
+                let start = saved.len() - registers.len();
+                registers.copy_from_slice(&saved[start..]);
+                saved.truncate(start);
+            }
+        }
+    }
+
+    /// Whether `form < bound`. If that differs among the threads, those for which it does not are set aside.
+    pub fn is_below(&mut self, form: &Form, bound: i128) -> Result<bool, Stop> {
+        let (least, most) = self.threads.range(form)?;
+        if least < bound && bound <= most {
+            let threads = self.threads.keep_below(form, bound)?;
+            self.memory.forks.push(Fork { step: self.step, threads });
+            if self.has_loop {
+                self.memory.saved.extend_from_slice(&self.memory.registers);
+                self.spend(self.plan.len() as u32 / 8)?;
+            }
+        }
+        Ok(least < bound)
+    }
+
+    fn spend(&mut self, steps: u32) -> Result<(), Stop> {
+        self.limits.steps = self.limits.steps.checked_sub(steps).ok_or(Decline::OverLimit)?;
+        Ok(())
+    }
+
+    #[inline]
+    fn register(&self, number: u32) -> Value {
+        self.memory.registers.get(number as usize).copied().unwrap_or(Value::Unknown(Decline::Damaged.into()))
+    }
+
+    fn run_path(&mut self) -> Result<(), Stop> {
+        loop {
+            let step = *self.plan.get(self.step).ok_or(Decline::Damaged)?;
+            let ([a, b, c], mut next) = (step.operands, self.step + 1);
+            self.spend(1)?;
+            match step.op {
+                PlanOp::End => return Ok(()),
+                PlanOp::Jump => next = a as usize,
+                PlanOp::JumpUnless if self.known(self.register(b))? == 0 => next = a as usize,
+                PlanOp::JumpUnless => {}
+                PlanOp::Move => *self.memory.registers.get_mut(b as usize).ok_or(Decline::Damaged)? = self.register(a),
+                PlanOp::Store => self.store(self.register(a), b, self.register(c))?,
+                _ => self.memory.registers[self.step] = self.compute(step).unwrap_or_else(Value::Unknown),
+            }
+            self.step = next;
+        }
+    }
+
+    #[inline]
+    fn compute(&mut self, step: PlanStep) -> Result<Value, Stop> {
+        let [a, b, c] = step.operands;
+        let axis = a as usize % 3;
+        Ok(match step.op {
+            PlanOp::Constant => Value::Known(u64::from(a) | u64::from(b) << 32),
+            PlanOp::LocalId => self.linear(self.threads.grid.id(LOCAL[axis]), false),
+            PlanOp::GroupId => self.linear(self.threads.grid.id(GROUP[axis]), false),
+            PlanOp::GroupCount => Value::Known(self.dispatch.groups()[axis].into()),
+            PlanOp::UserWord => Value::Known(self.dispatch.user_word(a).into()),
+            PlanOp::Bank => {
+                let offset = self.known(self.register(a))?;
+                Value::Known(self.dispatch.constant(b, offset as u32).into())
+            }
+            PlanOp::Load => self.load(self.register(a), b)?,
+            PlanOp::Select if self.known(self.register(a))? != 0 => self.register(b),
+            PlanOp::Select => self.register(c),
+            PlanOp::Unknown | PlanOp::Group => return Err(Decline::Converts.into()),
+            op @ (PlanOp::ZeroExtend | PlanOp::SignExtend | PlanOp::Low) => {
+                self.apply(op, step.wide, self.register(a), Value::Known(0))?
+            }
+            op => self.apply(op, step.wide, self.register(a), self.register(b))?,
+        })
+    }
+
+    pub fn linear(&mut self, form: Form, wide: bool) -> Value {
+        let form = if wide { form } else { Form { steps: form.steps.map(|step| (step as i32).into()), ..form } };
+        if form.is_constant() {
+            return Value::Known(form.base as u64 & mask(wide));
+        }
+        self.memory.forms.push(form);
+        Value::Linear(self.memory.forms.len() as u32 - 1)
+    }
+
+    /// A value as a form, modulo 2 to its width. Loaded data is read now, if all threads load the same.
+    pub fn form(&mut self, value: Value) -> Result<Form, Stop> {
+        match value {
+            Value::Known(bits) => Ok(Form::constant(bits.into())),
+            Value::Linear(number) => Ok(self.memory.forms[number as usize]),
+            Value::Data(bytes) => self.fetch(bytes).map(|bits| Form::constant(bits.into())),
+            Value::Unknown(stop) => Err(stop),
+        }
+    }
+
+    #[inline]
+    pub fn known(&mut self, value: Value) -> Result<u64, Stop> {
+        if let Value::Known(bits) = value {
+            return Ok(bits);
+        }
+        let form = self.form(value)?;
+        if form.is_constant() {
+            Ok(form.base as u64)
+        } else {
+            Err(Stop::split(|axis| form.steps[0] == 0 && form.steps[axis] != 0))
+        }
+    }
+}
+
+pub(super) fn mask(wide: bool) -> u64 {
+    if wide { u64::MAX } else { u32::MAX.into() }
+}
