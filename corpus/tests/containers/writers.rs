@@ -143,8 +143,11 @@ pub fn agc(code: &[u8], width: usize) -> Vec<u8> {
     file.words(0x28, &[table]).put(0x34, &[64, 0, 0, 0, 0, 0, 64, 0, 4, 0, 3, 0]).0
 }
 
-/// A yuzu Vulkan cache. Each pipeline is a topology and its stages, as (yuzu's stage number, code).
-pub fn yuzu(pipelines: &[(usize, &[(usize, &[u8])])]) -> Vec<u8> {
+/// yuzu's number for a stage, and its code.
+type YuzuStage<'a> = (usize, &'a [u8]);
+
+/// A yuzu Vulkan cache. Each pipeline is a topology and its stages.
+pub fn yuzu(pipelines: &[(usize, &[YuzuStage])]) -> Vec<u8> {
     let mut file = [&b"yuzucach"[..], &le(&[11])].concat();
     for &(topology, stages) in pipelines {
         file.extend(le(&[stages.len()]));
