@@ -7,6 +7,7 @@ use shaderlift_host::library::{Key, Library, Part};
 use crate::Desk;
 
 const FRAGMENT: Key = Key(0x1111);
+const WORDS: [u32; 7] = [0x0723_0203, 7, 300, 290, 0x5_0085, 0x7000, 0x7001];
 const KERNEL: Key = Key(0xfedc_ba98_7654_3210);
 
 /// The fixture was written from `docs/library.md` with the reference LZ4 and xxHash, not by our writer.
@@ -15,7 +16,7 @@ fn a_library_of_format_1_opens_whole() {
     let desk = Desk::new();
     let library = Library::open(desk.path("formats/library-1.shl")).unwrap();
     library.verify().unwrap();
-    assert_eq!(library.get(FRAGMENT, 0, Part::Spirv).unwrap().unwrap(), b"\x03\x02\x23\x07".repeat(64));
+    assert_eq!(library.get(FRAGMENT, 0, Part::Spirv).unwrap().unwrap(), WORDS.map(u32::to_le_bytes).as_flattened());
     assert_eq!(library.get(FRAGMENT, 1, Part::Msl).unwrap().unwrap(), b"fragment void main0() {}");
     assert_eq!(library.get(KERNEL, 0, Part::Msl).unwrap().unwrap(), b"kernel ".repeat(40));
     assert_eq!(library.pairs().collect::<Vec<_>>(), [(KERNEL, FRAGMENT)]);

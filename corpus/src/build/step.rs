@@ -8,7 +8,7 @@ use shaderlift_host::library::format::{Blob, checksum};
 use shaderlift_host::reflection::Reflection;
 
 use super::validate::Validator;
-use super::{Request, Trust};
+use super::{Request, Trust, parts_of};
 use crate::cache::{self, Bulk, Digest, Store};
 use crate::map::Tally;
 use crate::output::library::Compressor;
@@ -125,7 +125,7 @@ impl TargetStep {
             result = validator.judge(translation.code)?.and(result);
         }
         packer.bulk.clear();
-        let record = result.map(|translation| packer.pack(translation));
+        let record = result.map(|translation| packer.pack(self.target, translation));
         let bulk = self.store.put(digest, &record, &packer.bulk)?;
         Ok(Outcome { record, bulk, was_cached: false })
     }
@@ -139,10 +139,12 @@ struct Packer {
 }
 
 impl Packer {
-    fn pack(&mut self, Translation { code, reflection }: &Translation) -> Translated {
+    fn pack(&mut self, target: Target, Translation { code, reflection }: &Translation) -> Translated {
         self.reflection.clear();
         reflection.encode(&mut self.reflection);
-        let blobs = [code, &self.reflection[..]].map(|plain| self.compressor.append(plain, &mut self.bulk));
+        let [code_part, reflection_part] = parts_of(target);
+        let parts = [(code_part, *code), (reflection_part, &self.reflection)];
+        let blobs = parts.map(|(part, plain)| self.compressor.append(part, plain, &mut self.bulk));
         Translated {
             blobs: blobs.map(|blob| [blob.stored_bytes, blob.plain_bytes, blob.checksum]),
             hash: join_hashes(checksum(code), checksum(&self.reflection)),

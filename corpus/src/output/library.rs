@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use shaderlift_host::library::format::{self, Blob, HEADER_BYTES, Header};
-use shaderlift_host::library::{Entry, Key, Library, Part, Stamp};
+use shaderlift_host::library::{Entry, Key, Library, Part, Stamp, words};
 
 /// Compresses one entry after another, reusing its memory.
 #[derive(Default)]
@@ -16,12 +16,13 @@ pub(crate) struct Compressor {
 
 impl Compressor {
     /// Appends the stored form of `plain` to `stored`.
-    pub fn append(&mut self, plain: &[u8], stored: &mut Vec<u8>) -> Blob {
-        let room = lz4_flex::block::get_maximum_output_size(plain.len());
+    pub fn append(&mut self, part: Part, plain: &[u8], stored: &mut Vec<u8>) -> Blob {
+        let room = lz4_flex::block::get_maximum_output_size(plain.len()).max(words::most_packed_bytes(plain.len()));
         if self.block.len() < room {
             self.block.resize(room, 0);
         }
-        let shortest = match self.compress(plain) {
+        let length = if part.is_text() { self.compress(plain) } else { Some(words::pack(plain, &mut self.block)) };
+        let shortest = match length {
             Some(length) if length < plain.len() => &self.block[..length],
             _ => plain,
         };
@@ -118,7 +119,7 @@ pub fn library_of<'a>(
     let mut compressor = Compressor::default();
     let entries = entries.into_iter().map(|(key, variant, part, plain)| {
         let mut stored = Vec::new();
-        (Entry::new(key, variant, part, 0, compressor.append(plain, &mut stored)), stored)
+        (Entry::new(key, variant, part, 0, compressor.append(part, plain, &mut stored)), stored)
     });
     let mut file = Vec::new();
     Layout::new(stamp, entries.collect(), Vec::new()).write(&mut file, |_, stored, buffer| {
@@ -138,9 +139,9 @@ mod tests {
     fn compression_does_not_depend_on_what_came_before() {
         let text = |bytes: u32| -> Vec<u8> { (0..bytes).map(|n| (n.wrapping_mul(n) >> 7) as u8 % 11).collect() };
         let (mut fresh, mut used, mut compressor) = (Vec::new(), Vec::new(), Compressor::default());
-        compressor.append(&text(9000), &mut fresh);
-        compressor.append(&text(200_000), &mut Vec::new());
-        compressor.append(&text(9000), &mut used);
+        compressor.append(Part::Msl, &text(9000), &mut fresh);
+        compressor.append(Part::Msl, &text(200_000), &mut Vec::new());
+        compressor.append(Part::Msl, &text(9000), &mut used);
         assert!(fresh == used && fresh.len() < 9000);
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Runtimes need only what the parent module exports; the rest is not a stable interface.
 
-use super::{ChainId, Error, Key, Stamp};
+use super::{ChainId, Error, Key, Stamp, words};
 
 const MAGIC: &[u8; 4] = b"SHLB";
 pub const VERSION: u32 = 1;
@@ -85,9 +85,15 @@ pub enum Part {
 
 impl Part {
     const ALL: [Self; 4] = [Self::Spirv, Self::SpirvReflection, Self::Msl, Self::MslReflection];
+
+    /// Text is compressed with LZ4, and all else is packed as words.
+    #[doc(hidden)]
+    pub fn is_text(self) -> bool {
+        self == Self::Msl
+    }
 }
 
-/// How some bytes are stored: as one LZ4 block, or as they are if that is no longer.
+/// How some bytes are stored: compressed, or as they are if that is no longer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Blob {
     pub stored_bytes: u32,
@@ -104,12 +110,15 @@ impl Blob {
         stored.len() == self.stored_bytes as usize && Self::checksum_of(stored, self.plain_bytes) == self.checksum
     }
 
-    pub fn unpack(&self, stored: &[u8]) -> Option<Vec<u8>> {
+    pub fn unpack(&self, part: Part, stored: &[u8]) -> Option<Vec<u8>> {
         if self.stored_bytes == self.plain_bytes {
             return Some(stored.to_vec());
         }
         if u64::from(self.plain_bytes) > u64::from(self.stored_bytes) * MOST_EXPANSION {
             return None;
+        }
+        if !part.is_text() {
+            return words::unpack(stored, self.plain_bytes as usize);
         }
         let mut plain = vec![0; self.plain_bytes as usize];
         let written = lz4_flex::block::decompress_into(stored, &mut plain).ok()?;

@@ -5,6 +5,8 @@
 #[doc(hidden)]
 pub mod format;
 mod key;
+#[doc(hidden)]
+pub mod words;
 
 use std::fs::File;
 use std::ops::Range;
@@ -127,7 +129,7 @@ impl Library {
 
     /// Checks and decompresses an entry.
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>, Error> {
-        entry.blob.unpack(self.stored(entry)?).ok_or(Error::DamagedEntry(entry.key))
+        entry.blob.unpack(entry.part, self.stored(entry)?).ok_or(Error::DamagedEntry(entry.key))
     }
 
     /// The stages that are known to run together, as (producer, consumer), in order.

@@ -1,0 +1,131 @@
+//! Packs 32-bit words into one, two or four bytes each. `docs/library.md` gives the format.
+//!
+//! SPIR-V is small numbers, ids close to the id before, and instruction heads, with few repeats for LZ4 to find.
+//! Packing it so is both smaller and several times quicker, as there is no search and no branch on the data.
+
+use std::hint::select_unpredictable as select;
+
+const SMALL: u32 = 0;
+const NEAR: u32 = 1;
+const HALF: u32 = 2;
+const WHOLE: u32 = 3;
+
+/// Four words follow one byte of their forms.
+const MOST_GROUP_BYTES: usize = 17;
+/// In a half word, marks an instruction's head: six bits of length above nine of opcode.
+const HEAD: u32 = 0x8000;
+
+/// The room that [`pack`] needs.
+pub fn most_packed_bytes(plain_bytes: usize) -> usize {
+    plain_bytes.div_ceil(16) * MOST_GROUP_BYTES
+}
+
+/// Returns the packed length. `plain` is padded with zeros to whole groups.
+pub fn pack(plain: &[u8], packed: &mut [u8]) -> usize {
+    // Three loops over a short run, so that the compiler can vectorise the middle one, which has most of the work.
+    const RUN_WORDS: usize = 64;
+    let (mut length, mut base) = (0, 0);
+    for run in plain.chunks(4 * RUN_WORDS) {
+        let mut padded = [[0; 4]; RUN_WORDS];
+        padded.as_flattened_mut()[..run.len()].copy_from_slice(run);
+
+        let mut bases = [0; RUN_WORDS];
+        for at in 0..RUN_WORDS {
+            (bases[at], base) = (base, next_base(base, u32::from_le_bytes(padded[at])));
+        }
+
+        let (mut forms, mut payloads) = ([0; RUN_WORDS], [0; RUN_WORDS]);
+        for at in 0..RUN_WORDS {
+            (forms[at], payloads[at]) = shortest_form(u32::from_le_bytes(padded[at]), bases[at]);
+        }
+
+        let groups = forms.as_chunks::<4>().0.iter().zip(payloads.as_chunks::<4>().0);
+        for (forms, payloads) in groups.take(run.len().div_ceil(16)) {
+            let out = &mut packed[length..][..MOST_GROUP_BYTES];
+            out[0] = (forms[0] | forms[1] << 2 | forms[2] << 4 | forms[3] << 6) as u8;
+            let ends = PAYLOAD_ENDS[usize::from(out[0])].map(usize::from);
+            for (at, payload) in [1, ends[0], ends[1], ends[2]].into_iter().zip(payloads) {
+                out[at..at + 4].copy_from_slice(&payload.to_le_bytes());
+            }
+            length += ends[3];
+        }
+    }
+    length
+}
+
+/// `None` unless `packed` is exactly `plain_bytes` of words.
+pub fn unpack(mut packed: &[u8], plain_bytes: usize) -> Option<Vec<u8>> {
+    let (mut plain, mut base) = (Vec::with_capacity(plain_bytes.next_multiple_of(16)), 0u32);
+    while plain.len() < plain_bytes {
+        let forms = u32::from(*packed.split_off_first()?);
+        for form in [0, 2, 4, 6].map(|shift| forms >> shift & 3) {
+            let bytes = packed.split_off(..payload_bytes(form))?;
+            let payload = bytes.iter().rev().fold(0, |payload, &byte| payload << 8 | u32::from(byte));
+            let word = match form {
+                NEAR => base.wrapping_add_signed((payload as i8).into()),
+                HALF if payload & HEAD != 0 => (payload >> 9 & 0x3f) << 16 | payload & 0x1ff,
+                _ => payload,
+            };
+            plain.extend_from_slice(&word.to_le_bytes());
+            base = next_base(base, word);
+        }
+    }
+    plain.truncate(plain_bytes);
+    packed.is_empty().then_some(plain)
+}
+
+#[inline]
+fn shortest_form(word: u32, base: u32) -> (u32, u32) {
+    let distance = word.wrapping_sub(base);
+    let (is_small, is_near) = (word < 256, distance.wrapping_add(128) < 256);
+    let (is_half, is_head) = (word < HEAD, word & !0x3f_01ff == 0);
+    let form = select(is_small, SMALL, select(is_near, NEAR, select(is_half | is_head, HALF, WHOLE)));
+    let far = select(is_head & !is_half, HEAD | word >> 7 & 0x7e00 | word & 0x1ff, word);
+    (form, select(is_near & !is_small, distance, far))
+}
+
+const fn payload_bytes(form: u32) -> usize {
+    [1, 1, 2, 4][form as usize & 3]
+}
+
+/// For each byte of forms, where in its group each payload ends.
+const PAYLOAD_ENDS: [[u8; 4]; 256] = {
+    let mut table = [[0; 4]; 256];
+    let mut at = 0;
+    while at < 4 * 256 {
+        let (forms, index) = (at / 4, at % 4);
+        let start = if index == 0 { 1 } else { table[forms][index - 1] };
+        table[forms][index] = start + payload_bytes(forms as u32 >> (2 * index)) as u8;
+        at += 1;
+    }
+    table
+};
+
+/// The base is the last word that looks like an id.
+#[inline]
+fn next_base(base: u32, word: u32) -> u32 {
+    select((256..0x1_0000).contains(&word), word, base)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_bytes_come_back_and_a_cut_is_refused() {
+        let edges = [0u32, 255, 256, 383, 384, 256, 511, 512, 0x7fff, 0x8000, 0xffff, 0x1_0000, 0x3f_01ff, 0x40_0001];
+        let mut state = 1u32;
+        let random = (0..300).map(|_| {
+            state = state.wrapping_mul(747_796_405).wrapping_add(2_891_336_453);
+            state >> (state >> 27)
+        });
+        let bytes: Vec<_> =
+            edges.into_iter().chain([0x4_0200, u32::MAX]).chain(random).flat_map(u32::to_le_bytes).collect();
+        for plain in (0..bytes.len()).map(|length| &bytes[..length]) {
+            let mut packed = vec![0xaa; most_packed_bytes(plain.len())];
+            let length = pack(plain, &mut packed);
+            assert_eq!(unpack(&packed[..length], plain.len()).as_deref(), Some(plain));
+            assert!(length == 0 || unpack(&packed[..length - 1], plain.len()).is_none());
+        }
+    }
+}
