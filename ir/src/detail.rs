@@ -19,6 +19,24 @@ pub enum Detail {
     Slot(Slot),
 }
 
+impl Detail {
+    #[inline]
+    pub const fn is_none(self) -> bool {
+        matches!(self, Self::None)
+    }
+
+    /// A cheap stand-in for a hash: equal details give equal numbers.
+    #[inline]
+    pub(crate) const fn digest(self) -> u8 {
+        match self {
+            Self::Index(number)
+            | Self::Access(Access { space: Space::Bank(number), .. })
+            | Self::Slot(Slot::Generic(number) | Slot::Patch(number)) => number,
+            _ => 0,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Rounding {
     #[default]

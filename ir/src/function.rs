@@ -307,7 +307,7 @@ impl Function {
             let inst = &self.insts[value];
             ops.insert(inst.op);
             types |= 1 << inst.ty as u16;
-            if inst.detail != Detail::None {
+            if !inst.detail.is_none() {
                 traits |= self.trait_of(inst).map_or(0, |found| 1 << found as u8);
             }
         }

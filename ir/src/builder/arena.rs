@@ -3,17 +3,14 @@
 //! Instructions are pushed in program order. Constants, casts and phis float: they can be made at
 //! any time, and `finish` puts a cast behind its operand and a phi behind its join.
 
-use std::hash::BuildHasher;
-
-use rustc_hash::FxBuildHasher;
-
 use crate::function::{ImageSite, POOLED};
 use crate::{Detail, Function, ImageAccess, ImageOperands, Inst, Op, Type, Value};
 
 /// Value 0 stands for the outermost region, and for "no value" in the tables here.
 pub(super) const ROOT: Value = Value(0);
 
-const FIRST_TABLE_SIZE: usize = 256;
+const FIRST_TABLE_SIZE: usize = 512;
+const RECENT_CONSTANTS: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Side {
@@ -35,6 +32,8 @@ pub(super) struct Arena {
     table: Vec<(u32, Value)>,
     spare_table: Vec<(u32, Value)>,
     numbered: usize,
+    /// In front of the table, since guests ask for the same few constants all the time.
+    recent_constants: [Value; RECENT_CONSTANTS],
 }
 
 impl Default for Arena {
@@ -48,6 +47,7 @@ impl Default for Arena {
             table: Vec::new(),
             spare_table: Vec::new(),
             numbered: 0,
+            recent_constants: [ROOT; RECENT_CONSTANTS],
         };
         arena.clear();
         arena
@@ -60,6 +60,7 @@ impl Arena {
         self.function.pool.clear();
         self.function.images.clear();
         self.side.clear();
+        self.recent_constants.fill(ROOT);
         self.table.clear();
         self.table.resize(FIRST_TABLE_SIZE, (0, ROOT));
         (self.region, self.offset, self.reachable, self.numbered) = (ROOT, 0, true, 0);
@@ -85,8 +86,19 @@ impl Arena {
         self.function.insts.push(inst)
     }
 
+    #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let bits = bits & ty.mask();
+        let place =
+            ((bits ^ ty as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_CONSTANTS.ilog2())) as usize;
+        let recent = &self.function[self.recent_constants[place]];
+        if recent.ty != ty || recent.constant() != Some(bits) {
+            self.recent_constants[place] = self.find_constant(ty, bits);
+        }
+        self.recent_constants[place]
+    }
+
+    fn find_constant(&mut self, ty: Type, bits: u64) -> Value {
         let mut inst = self.new_inst(Op::Const, ty, Detail::None, []);
         inst.fields = [Value(bits as u32), Value((bits >> 32) as u32), ROOT];
         self.number(inst, ROOT)
@@ -176,11 +188,8 @@ impl Arena {
     #[inline]
     fn number(&mut self, inst: Inst, region: Value) -> Value {
         let [a, b, c] = inst.fields.map(|field| u64::from(field.0));
-        let head = c << 32 | (inst.op as u64) << 8 | inst.ty as u64;
-        let mut mixed = (a | b << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ head;
-        if inst.detail != Detail::None {
-            mixed ^= FxBuildHasher.hash_one(inst.detail);
-        }
+        let head = c << 32 | u64::from(inst.detail.digest()) << 16 | (inst.op as u64) << 8 | inst.ty as u64;
+        let mixed = (a | b << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ head;
         let hash = ((mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as u32;
         let mask = self.table.len() - 1;
         let mut at = hash as usize & mask;
@@ -225,5 +234,8 @@ impl Arena {
 
 #[inline]
 fn same(a: &Inst, b: &Inst) -> bool {
-    a.op == b.op && a.ty == b.ty && a.fields == b.fields && a.detail == b.detail
+    a.op == b.op
+        && a.ty == b.ty
+        && a.fields == b.fields
+        && ((a.detail.is_none() && b.detail.is_none()) || a.detail == b.detail)
 }

@@ -65,7 +65,7 @@ impl Arena {
     fn fold_float_arithmetic(&mut self, inst: &Inst) -> Option<Value> {
         let [a, b, _] = inst.fields;
         let (left, right) = (self.function[a].op, self.function[b].op);
-        if inst.detail != Detail::None {
+        if !inst.detail.is_none() {
             return None;
         }
         match (inst.op, left, right) {
