@@ -11,6 +11,8 @@ use crate::{Class, Function, Image, Source};
 #[serde(default)]
 pub struct Module {
     pub stage: Stage,
+    #[serde(skip_serializing_if = "is_default")]
+    pub meshing: Option<Meshing>,
     /// The warp's width, as lane instructions see it: 32 or 64.
     pub lanes: u32,
     #[serde(skip_serializing_if = "is_default")]
@@ -89,6 +91,13 @@ pub enum Stage {
     Compute {
         size: [u32; 3],
     },
+}
+
+/// What makes a [`Stage::Compute`] module a task or mesh shader. To the passes it is a compute group like any other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Meshing {
+    Task { payload_bytes: u32 },
+    Mesh { topology: Primitive, max_vertices: u32, max_primitives: u32, payload_bytes: u32 },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -256,6 +256,30 @@ opcodes! {
         EmitVertex "emit_vertex" () -> Void, EFFECT;
         EndPrimitive "end_primitive" () -> Void, EFFECT;
 
+        /// The fragment's weight of its triangle's vertex `Index`, with perspective.
+        Barycentric "barycentric" () -> F32, PURE;
+        /// The same, linear on the screen.
+        LinearBarycentric "linear_barycentric" () -> F32, PURE;
+        /// A fragment input `Slot` at one of its triangle's vertices.
+        InputOfVertex "input_of_vertex" (I32) -> F32, PURE;
+
+        /// A word of the task's payload, by its number. See [`Meshing`](crate::Meshing) for this and the next seven.
+        LoadPayload "load_payload" (I32) -> I32, PURE;
+        /// A word's number, and its value.
+        StorePayload "store_payload" (I32, I32) -> Void, EFFECT;
+        /// Launches so many mesh groups. Every thread of the task does this, last of all.
+        LaunchMeshes "launch_meshes" (I32) -> Void, EFFECT;
+        /// The counts of vertices and of primitives. Every thread gives them once, before any output.
+        SetMeshSize "set_mesh_size" (I32, I32) -> Void, EFFECT;
+        /// A vertex's number, and the 32 bits of its `Slot`.
+        VertexOutput "vertex_output" (I32, Any) -> Void, EFFECT;
+        /// A primitive's number, and the 32 bits of its `Slot`.
+        PrimitiveOutput "primitive_output" (I32, Any) -> Void, EFFECT;
+        /// A primitive's number, and an `i32x4` that starts with its vertices.
+        PrimitiveIndices "primitive_indices" (I32, Any) -> Void, EFFECT;
+        /// A primitive's number, and whether it is dropped.
+        CullPrimitive "cull_primitive" (I32, Bool) -> Void, EFFECT;
+
         /// A bit for each active lane in which the condition holds: `i64` for 64 lanes, else `i32`.
         Ballot "ballot" (Bool) -> Int, OBSERVES;
         /// The 32-bit value of the lane whose number in the quad is this one's xor `Index` (1 to 3).
@@ -337,6 +361,7 @@ impl Op {
     pub(crate) const fn takes_slot(self) -> bool {
         use Op::*;
         matches!(self, Input | InputAtCentroid | InputAtSample | InputAtOffset | Output | LoadOutput)
+            || matches!(self, InputOfVertex | VertexOutput | PrimitiveOutput)
     }
 
     pub(crate) const fn needs_detail(self) -> bool {
@@ -346,7 +371,7 @@ impl Op {
                 self,
                 Param | Call | Invoke | Element | FCompare | Read | Load | Store | Atomic | Fence | System
             )
-            || matches!(self, EmitVertex | EndPrimitive | QuadSwap | QuadBroadcast)
+            || matches!(self, EmitVertex | EndPrimitive | QuadSwap | QuadBroadcast | Barycentric | LinearBarycentric)
     }
 
     #[inline]

@@ -17,6 +17,10 @@ pub(crate) mod address {
     pub const INSTANCE_ID: u32 = 0x2f8;
     pub const VERTEX_ID: u32 = 0x2fc;
     pub const VIEWPORT_MASK: u32 = 0x3a0;
+    /// Three barycentric weights that are linear on the screen, then three with perspective.
+    pub const LINEAR_WEIGHTS: u32 = 0x3a8;
+    pub const WEIGHTS: u32 = 0x3b4;
+    pub const WEIGHTS_END: u32 = 0x3c0;
     pub const FRONT_FACING: u32 = 0x3fc;
     pub const END: u32 = 0x400;
     pub const PATCH_GENERIC: u32 = 0x20;

@@ -25,6 +25,7 @@ use self::abi::Driver;
 use self::code::Code;
 use self::flow::Flow;
 use self::header::Header;
+use crate::ampere::{StageMemory, widen_barriers};
 use crate::guest::{Guest, Job};
 use crate::{Error, Program};
 
@@ -40,6 +41,8 @@ pub(crate) struct Shader<'a> {
     /// Where part A of a vertex shader in two parts starts. It lies after part B, which it goes on into.
     pub first_part: Option<u32>,
     pub driver: Driver,
+    /// Of a task or mesh shader.
+    pub stage_memory: Option<&'a StageMemory>,
     /// Whether a geometry shader's input primitive is still to be inferred.
     pub assumes_input: bool,
 }
@@ -56,7 +59,15 @@ impl<'a> Shader<'a> {
         }
         let first_part = program.first_part.as_ref().map(|first| (code.len() - first.code.len()) as u32);
         let code = Code::new(program.isa, code);
-        Ok(Self { program, code, header, first_part, driver: Driver::of(program), assumes_input: false })
+        Ok(Self {
+            program,
+            code,
+            header,
+            first_part,
+            driver: Driver::of(program),
+            stage_memory: None,
+            assumes_input: false,
+        })
     }
 
     /// A bank whose every word is the program's own.
@@ -95,6 +106,8 @@ impl Guest for Nvidia {
         let Job { program, options, b, structurizer, module } = job;
         let code = joined_code(program);
         let mut shader = Shader::new(program, &code)?;
+        let stage_memory = StageMemory::of(program, &shader.header)?.filter(|_| !shader.is_maxwell());
+        shader.stage_memory = stage_memory.as_ref();
         let input = stage::known_input(program, options);
         shader.assumes_input = input.is_none() && !shader.header.is_passthrough();
         self.flow.walk(&shader)?;
@@ -106,6 +119,7 @@ impl Guest for Nvidia {
         };
         build(&shader, stage::of(&shader, input.unwrap_or_default())?, module)?;
         match module.stage {
+            Stage::Compute { .. } if stage_memory.is_some() => widen_barriers(module, b),
             Stage::TessControl { .. } => patch_barriers::insert(module, b),
             Stage::Geometry(_) if shader.assumes_input => {
                 let stage = stage::of(&shader, stage::inferred_input(&module.entry))?;

@@ -78,7 +78,7 @@ pub(super) fn of(shader: &Shader, input: Primitive) -> Result<Stage, Error> {
             Stage::Fragment(shaderlift_ir::Fragment { early_tests, ..launch.fragment })
         }
         Kind::Compute => Stage::Compute { size: group_size(shader.program)? },
-        _ => return Err(Error::new("this guest has no such stage")),
+        _ => shader.stage_memory.ok_or_else(|| Error::new("this guest has no such stage"))?.stage(),
     })
 }
 
@@ -98,6 +98,9 @@ pub(super) fn declare(shader: &Shader, module: &mut Module) -> Result<(), Error>
     }
     (module.local_bytes, module.shared_bytes) = (local_bytes.next_multiple_of(4), shared_bytes.next_multiple_of(4));
 
+    if let Some(memory) = shader.stage_memory {
+        memory.declare(module);
+    }
     if launch.group_size == Some(SET_AT_LAUNCH) && matches!(module.stage, Stage::Compute { .. }) {
         module.lose(0, "the group size is set at each launch, and is taken to be 1");
     }

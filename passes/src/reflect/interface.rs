@@ -3,7 +3,7 @@
 use shaderlift_host::reflection::{
     self as host, Assumption, AssumptionKind, Builtins, FragmentFlags, Reflection, Varying,
 };
-use shaderlift_ir::{Class, Domain, Module, Op, Primitive, Slot, Spacing, Stage, System};
+use shaderlift_ir::{Class, Domain, Meshing, Module, Op, OpSet, Primitive, Slot, Spacing, Stage, System};
 
 use super::number_class;
 
@@ -13,6 +13,7 @@ struct Words {
     /// For a fragment shader's outputs, its colours.
     generic: u128,
     patch: u128,
+    primitive: u128,
     builtins: Builtins,
     clip_distances: u32,
 }
@@ -44,8 +45,10 @@ impl InterfaceUses {
     }
 
     pub fn note_slot(&mut self, op: Op, slot: Slot) {
-        let words = if matches!(op, Op::Output | Op::LoadOutput) { &mut self.written } else { &mut self.read };
+        let is_written = matches!(op, Op::Output | Op::LoadOutput | Op::VertexOutput | Op::PrimitiveOutput);
+        let words = if is_written { &mut self.written } else { &mut self.read };
         words.builtins |= match slot {
+            Slot::Generic(word) if op == Op::PrimitiveOutput => return words.primitive |= 1 << word,
             Slot::Generic(word) | Slot::Color(word) => return words.generic |= 1 << word,
             Slot::Patch(word) => return words.patch |= 1 << word,
             Slot::ClipDistance(index) => {
@@ -70,6 +73,16 @@ impl InterfaceUses {
         (interface.clip_distances_read, interface.clip_distances) =
             (self.read.clip_distances, self.written.clip_distances);
         (launch.shared_bytes, launch.local_bytes) = (module.shared_bytes, module.local_bytes);
+        match module.meshing {
+            Some(Meshing::Task { payload_bytes }) => launch.payload_bytes = payload_bytes,
+            Some(Meshing::Mesh { topology, max_vertices, max_primitives, payload_bytes }) => {
+                (launch.payload_bytes, interface.output_primitive) = (payload_bytes, primitive(topology));
+                (interface.output_vertices, interface.output_primitives) = (max_vertices, max_primitives);
+            }
+            None => {}
+        }
+        let weights = OpSet::of(&[Op::Barycentric, Op::LinearBarycentric, Op::InputOfVertex]);
+        interface.reads.set(Builtins::BARYCENTRICS, module.entry.ops().meets(weights));
         match module.stage {
             Stage::Compute { size } => launch.group_size = size,
             Stage::Vertex => assume(inputs, &module.attribute_classes, AssumptionKind::AttributeClass, assumptions),
@@ -119,7 +132,11 @@ impl InterfaceUses {
 impl Words {
     fn varyings(&self) -> Vec<Varying> {
         let mut varyings = Vec::new();
-        for (mut words, rate) in [(self.generic, host::Rate::Vertex), (self.patch, host::Rate::Patch)] {
+        for (mut words, rate) in [
+            (self.generic, host::Rate::Vertex),
+            (self.patch, host::Rate::Patch),
+            (self.primitive, host::Rate::Primitive),
+        ] {
             while words != 0 {
                 let mut varying = Varying::default();
                 varying.location = words.trailing_zeros() / 4;
@@ -141,7 +158,11 @@ fn assume(varyings: &mut [Varying], classes: &[Class], kind: AssumptionKind, ass
 
 pub(super) fn stage(module: &Module) -> host::Stage {
     match module.stage {
-        Stage::Compute { .. } => host::Stage::Compute,
+        Stage::Compute { .. } => match module.meshing {
+            None => host::Stage::Compute,
+            Some(Meshing::Task { .. }) => host::Stage::Task,
+            Some(Meshing::Mesh { .. }) => host::Stage::Mesh,
+        },
         Stage::Vertex => host::Stage::Vertex,
         Stage::TessControl { .. } => host::Stage::TessControl,
         Stage::TessEval(_) => host::Stage::TessEval,

@@ -24,6 +24,8 @@ pub(crate) fn features(capability: Capability) -> Features {
         StorageImageMultisample | ImageMSArray => Features::MULTISAMPLE_STORAGE,
         Geometry => Features::GEOMETRY,
         Tessellation => Features::TESSELLATION,
+        MeshShadingEXT => Features::MESH,
+        FragmentBarycentricKHR => Features::BARYCENTRICS,
         ClipDistance => Features::CLIP_DISTANCE,
         GeometryPointSize | TessellationPointSize => Features::LATE_POINT_SIZE,
         ShaderLayer | ShaderViewportIndex => Features::EARLY_LAYER_VIEWPORT,
@@ -46,6 +48,8 @@ pub(crate) fn extensions(features: Features) -> impl Iterator<Item = &'static st
         (Features::IMAGE_INT64_ATOMICS, "SPV_EXT_shader_image_int64"),
         (Features::SHARED_LAYOUT, "SPV_KHR_workgroup_memory_explicit_layout"),
         (Features::MAXIMAL_RECONVERGENCE, "SPV_KHR_maximal_reconvergence"),
+        (Features::MESH, "SPV_EXT_mesh_shader"),
+        (Features::BARYCENTRICS, "SPV_KHR_fragment_shader_barycentric"),
         (Features::POST_DEPTH_COVERAGE, "SPV_KHR_post_depth_coverage"),
     ];
     all.into_iter().filter(move |(feature, _)| features.contains(*feature)).map(|(_, name)| name)

@@ -33,7 +33,7 @@ pub(crate) fn declare_modes(w: &mut Writer, module: &Module, reflection: &Reflec
         Stage::Vertex => ExecutionModel::Vertex,
         Stage::Compute { size } => {
             mode(w, Mode::LocalSize, &size);
-            ExecutionModel::GLCompute
+            module.meshing.map_or(ExecutionModel::GLCompute, |meshing| crate::meshing::declare_modes(w, meshing, entry))
         }
         Stage::TessControl { output_vertices } => {
             w.require(Capability::Tessellation);

@@ -91,7 +91,9 @@ impl Lowering<'_> {
         state.ids.resize(function.value_count(), 0);
         self.begin_body();
         if self.is_entry() {
-            self.begin_outputs()?;
+            if self.module.meshing.is_none() {
+                self.begin_outputs()?;
+            }
             self.force_sample_rate();
         } else {
             self.w.names.with_text(S::Name, &[id], &function.name, &[]);
@@ -114,6 +116,15 @@ impl Lowering<'_> {
                 self.across_quad(inst)
             }
             Op::Barrier | Op::WarpBarrier | Op::Fence => Ok(self.synchronise(inst)),
+            Op::Barycentric | Op::LinearBarycentric | Op::InputOfVertex => self.barycentric(inst),
+            Op::LoadPayload
+            | Op::StorePayload
+            | Op::LaunchMeshes
+            | Op::SetMeshSize
+            | Op::VertexOutput
+            | Op::PrimitiveOutput
+            | Op::PrimitiveIndices
+            | Op::CullPrimitive => self.meshing(inst),
             Op::Param => Ok(self.state.parameters[inst.index()]),
             Op::Call | Op::Invoke => {
                 let callee = self.state.functions[inst.index()];

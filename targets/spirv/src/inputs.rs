@@ -80,7 +80,7 @@ impl Lowering<'_> {
         let is = |stages: &[shaderlift_host::Stage]| stages.contains(&self.reflection.stage);
         let [compute, vertex, fragment] = {
             use shaderlift_host::Stage::*;
-            [is(&[Compute]), is(&[Vertex]), is(&[Fragment])]
+            [is(&[Compute, Task, Mesh]), is(&[Vertex]), is(&[Fragment])]
         };
         let (builtin, count, index, capability, is_available) = match system {
             System::BankSize(bank) => {

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod barycentrics;
 mod capabilities;
 mod constants;
 mod control;
@@ -15,6 +16,7 @@ mod images;
 mod inputs;
 mod lanes;
 mod memory;
+mod meshing;
 mod outputs;
 mod tools;
 mod variables;

@@ -112,7 +112,7 @@ impl Lowering<'_> {
     /// Notes a store or an atomic, which stages other than compute need a feature for.
     pub fn require_stores(&mut self) {
         self.w.features |= match self.module.stage {
-            Stage::Compute { .. } => Features::empty(),
+            Stage::Compute { .. } if self.module.meshing.is_none() => Features::empty(),
             Stage::Fragment(_) => Features::FRAGMENT_STORES,
             _ => Features::VERTEX_STORES,
         };

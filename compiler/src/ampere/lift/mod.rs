@@ -5,9 +5,11 @@
 mod integer;
 mod late;
 mod matrix;
+mod meshing;
 mod warp;
 
 pub(crate) use late::LateWrites;
+pub(crate) use meshing::{StageMemory, widen_barriers};
 use shaderlift_ir::{Rounding, Type};
 
 use crate::nvidia::encoding::{Field, Instruction, Opcode, Src};
@@ -52,7 +54,15 @@ impl Lifter<'_> {
             Imma => return self.multiply_byte_matrices(i),
             Ldsm => return self.load_matrices(i),
             Movm => self.transpose_matrix(i),
-            Isberd => return self.vertex_handle(i),
+            Isberd | Isbewr => {
+                return match (i.opcode(), self.shader.stage_memory) {
+                    (Isberd, None) => self.vertex_handle(i),
+                    (Isberd, Some(memory)) => self.read_stage_memory(i, memory),
+                    (_, Some(memory)) => self.write_stage_memory(i, memory),
+                    (_, None) => Err("only task and mesh shaders write their stage's memory"),
+                };
+            }
+            Ldtram => return self.load_vertex_values(i),
             // Only the code that closes a geometry shader's output reads it, and that code does nothing here.
             Lepc => self.set_result(i, b.i64(i.offset.into())),
             // A barrier's state is only ever moved back into a barrier.

@@ -27,6 +27,8 @@ pub(crate) enum Test {
     None,
     /// The guard and condition of the instruction that follows the block's others.
     Instruction,
+    /// Starts a task or mesh shader: whether this thread is one that the guest has.
+    GuestThread,
     /// One step of the search for a jump table's entry: whether the register, as a signed number, is at most this.
     AtMost(Register, i32),
 }
@@ -75,6 +77,8 @@ pub(crate) struct Flow {
     /// An edge led into the middle of a block, so the walk must be made again with that known.
     is_stale: bool,
     budget: usize,
+    /// The one exit of a task or mesh shader, where its threads deliver their results together.
+    common_exit: Option<Block>,
     /// Where the program's jump tables start, once a BRX has asked.
     table_starts: Option<Vec<(u8, u32)>>,
 }
@@ -108,11 +112,17 @@ impl Flow {
         self.unwalked.clear();
         self.is_stale = false;
         self.budget = INLINING_LIMIT.max(16 * self.words.len());
-        self.block_at(
-            &shader.code,
+        let (start, state) = (
             shader.code.settle(shader.first_part.unwrap_or(0)),
             State { tokens: Stack::EMPTY, barriers: Stack::EMPTY },
         );
+        let ends = shader.stage_memory.map(|_| [self.add_block(start, 0), self.add_block(start, 0)]);
+        let first = self.block_at(&shader.code, start, state);
+        self.common_exit = ends.map(|[entry, exit]| {
+            self.spans[0].test = Test::GuestThread;
+            self.graph.set_end(entry, BlockEnd::Branch(first, exit));
+            exit
+        });
         while let Some((block, start, state)) = self.unwalked.pop() {
             self.walk_block(shader, block, start, state)?;
         }
@@ -263,7 +273,7 @@ impl Flow {
                 return Err(fault(at.offset, "no instruction has pushed its target"));
             }
             (None, Some(first)) if at.offset >= first => (Stack::EMPTY, code.settle(0)),
-            (None, _) => return Ok(None),
+            (None, _) => return Ok(self.common_exit),
         };
         if token == Token::Return {
             self.words[code.word_number(target)].is_returned_to = true;

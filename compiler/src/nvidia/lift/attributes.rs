@@ -28,7 +28,7 @@ impl Reach {
 }
 
 /// What an attribute that nobody supplies reads as.
-pub(super) fn default_bits(address: u32) -> u64 {
+pub(crate) fn default_bits(address: u32) -> u64 {
     if address % 16 == 12 && matches!(address, 0x70..0x2c0 | 0x300..0x3a0) { 1f32.to_bits().into() } else { 0 }
 }
 

@@ -92,6 +92,13 @@ impl Lifter<'_> {
         };
         Ok(match (address, vertex_slot(address)) {
             (address::FRONT_FACING, _) => b.select(b.system(System::FrontFacing), u32::MAX, 0),
+            (address::LINEAR_WEIGHTS..address::WEIGHTS, _) => {
+                self.weight(Op::LinearBarycentric, address - address::LINEAR_WEIGHTS, location)
+            }
+            (address::WEIGHTS..address::WEIGHTS_END, _) => b.fmul(
+                self.weight(Op::Barycentric, address - address::WEIGHTS, location),
+                b.system(System::FragCoord(3)),
+            ),
             (address::PRIMITIVE_ID, _) => b.system(System::PrimitiveId),
             _ if address & !4 == address::POINT_COORD => b.system(System::PointCoord((address / 4 % 2) as u8)),
             (_, Some(slot @ (Slot::Layer | Slot::Viewport))) => b.input(slot, Type::I32, None),
@@ -114,6 +121,25 @@ impl Lifter<'_> {
             }
             _ => return Err("an unknown attribute"),
         })
+    }
+
+    fn weight(&mut self, op: Op, offset: u32, location: Location) -> Value {
+        if !matches!(location, Location::Centre) {
+            self.lose("a barycentric weight is taken at the pixel's centre");
+        }
+        self.b.inst(op, Type::F32, Detail::Index(offset as u8 / 4), &[])
+    }
+
+    /// LDTRAM: an input at the triangle's first two vertices, or at its third.
+    pub fn load_vertex_values(&mut self, i: &Instruction) -> Lifted {
+        let slot = self.known(self.attribute_operand(i)).and_then(vertex_slot).filter(|_| self.is_fragment());
+        let slot = slot
+            .filter(|slot| matches!(slot, Slot::Generic(_)))
+            .ok_or("only a fixed generic input of a fragment has vertices")?;
+        let at = |vertex: u32| self.b.inst(Op::InputOfVertex, Type::F32, Detail::Slot(slot), &[self.b.i32(vertex)]);
+        let values = if i.flag(Field::Mode) { [at(2), self.b.i32(0)] } else { [at(0), at(1)] };
+        self.write_all(i.register(Field::Dst), &values);
+        Ok(())
     }
 
     /// 1/w is the same wherever it is asked for, which is right because it only cancels the division above.

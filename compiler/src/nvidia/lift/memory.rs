@@ -63,7 +63,7 @@ impl Lifter<'_> {
             }
             _ => Space::Global,
         };
-        if space == Space::Shared && !matches!(self.module.stage, Stage::Compute { .. }) {
+        if space == Space::Shared && self.shader.program.stage != shaderlift_host::Stage::Compute {
             return Err("this stage has no shared memory");
         }
         if space == Space::Local && self.module.local_bytes == 0
@@ -126,6 +126,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn fence(&mut self, i: &Instruction) {
+        if self.shader.stage_memory.is_some() {
+            self.b.warp_barrier();
+        }
         let has_group = matches!(self.module.stage, Stage::Compute { .. });
         self.b.fence(if i.get(Field::Scope) == 0 && has_group { Scope::Group } else { Scope::Device });
     }

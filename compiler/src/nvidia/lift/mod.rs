@@ -26,6 +26,7 @@ mod texture;
 
 use std::ops::Range;
 
+pub(crate) use attributes::default_bits;
 pub(crate) use bits::{Funnel, truth_table};
 pub(crate) use float::rounding;
 pub(crate) use idioms::{Idiom, Idioms};
@@ -70,6 +71,8 @@ pub(crate) struct Lifter<'a> {
     pub guard: Option<Value>,
     /// Whether some lanes may be waiting elsewhere.
     pub is_nested: bool,
+    /// Whether a task or mesh shader has stored its count before.
+    pub has_stored_count: bool,
     quads: Quads,
     /// Losses that arise only if an instruction of these kinds, from these guest offsets, is still there in the end.
     doubts: Vec<(Range<u32>, &'static [Op], &'static str)>,
@@ -100,6 +103,7 @@ pub(crate) fn lift(
         viewport_mask: b.variables(1),
         guard: None,
         is_nested: false,
+        has_stored_count: false,
         quads: Quads::default(),
         doubts: Vec::new(),
         data_starts: Vec::new(),
@@ -137,6 +141,7 @@ impl Lifter<'_> {
         }
         Ok(match span.test {
             Test::None => None,
+            Test::GuestThread => self.shader.stage_memory.map(|memory| memory.begin(b)),
             Test::Instruction => flow.instruction(code, span.end).map(|branch| self.transfer_condition(&branch)),
             Test::AtMost(register, bound) => Some(b.sle(self.read(register, Type::I32), bound as u32)),
         })
@@ -158,7 +163,7 @@ impl Lifter<'_> {
         match self.module.stage {
             Stage::Fragment(_) => self.write_fragment_results(),
             Stage::Geometry(geometry) if self.shader.header.is_passthrough() => self.pass_through(geometry.input),
-            _ => {}
+            _ => self.shader.stage_memory.into_iter().for_each(|memory| memory.end(self.b)),
         }
     }
 
