@@ -393,15 +393,15 @@ impl Op {
 
 /// A set of opcodes. A function keeps the set that it uses, so a pass with nothing to do costs nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct OpSet(u128);
+pub struct OpSet([u64; 3]);
 
-const _: () = assert!(Op::ALL.len() <= 128);
+const _: () = assert!(Op::ALL.len() <= 192);
 
 impl OpSet {
     pub const fn of(ops: &[Op]) -> Self {
-        let (mut bits, mut i) = (0, 0);
+        let (mut bits, mut i) = ([0; 3], 0);
         while i < ops.len() {
-            bits |= 1 << ops[i] as u32;
+            bits[ops[i] as usize / 64] |= 1 << (ops[i] as u32 % 64);
             i += 1;
         }
         Self(bits)
@@ -409,16 +409,16 @@ impl OpSet {
 
     #[inline]
     pub fn insert(&mut self, op: Op) {
-        self.0 |= 1 << op as u32;
+        self.0[op as usize / 64] |= 1 << (op as u32 % 64);
     }
 
     #[inline]
     pub const fn contains(self, op: Op) -> bool {
-        self.0 >> op as u32 & 1 != 0
+        self.0[op as usize / 64] >> (op as u32 % 64) & 1 != 0
     }
 
     #[inline]
     pub const fn meets(self, other: Self) -> bool {
-        self.0 & other.0 != 0
+        (self.0[0] & other.0[0]) | (self.0[1] & other.0[1]) | (self.0[2] & other.0[2]) != 0
     }
 }

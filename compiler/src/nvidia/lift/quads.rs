@@ -14,6 +14,8 @@ use super::{Idiom, Lifter};
 /// How many definitions one MOV may look at.
 const FUEL: u32 = 4096;
 
+type Recipe = (Op, Detail, [Value; 3]);
+
 #[derive(Clone, Copy)]
 struct Sample {
     result: Value,
@@ -34,7 +36,7 @@ pub(crate) struct Quads {
     spans: Vec<Range<u32>>,
     samples: Vec<Sample>,
     /// What has been built again. The four lanes come to the same values, and so to one sample.
-    arithmetic: Vec<((Op, Detail, [Value; 3]), Value)>,
+    arithmetic: Vec<(Recipe, Value)>,
     gradient_samples: Vec<Sample>,
     fuel: u32,
 }
