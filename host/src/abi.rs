@@ -60,6 +60,8 @@ pub mod root {
     pub const SCRATCH: u32 = 32;
     /// `f32`: 1 if the guest's y grows with the row, -1 if against it.
     pub const Y_DIRECTION: u32 = 40;
+    /// `u32`: the draw's number within a multi-draw. Only Metal reads it; Vulkan has a built-in.
+    pub const DRAW_INDEX: u32 = 44;
     /// `u32` for each RDNA2 user SGPR.
     pub const USER_WORDS: u32 = 128;
     /// `u32` for each constant slot: the bytes that the guest bound. Computed offsets past them read 0.
@@ -191,6 +193,10 @@ pub mod metal {
     pub const IMAGE_HEAP: u32 = 5;
     /// The table of all samplers, by ID.
     pub const SAMPLER_HEAP: u32 = 6;
+    /// The index of the threadgroup memory, whose length is `Launch::shared_bytes` rounded up to a multiple of 16.
+    pub const SHARED_MEMORY: u32 = 0;
+    /// The most threadgroup memory that a kernel asks for. What needs more uses [`root::SCRATCH`](super::root::SCRATCH).
+    pub const MAX_SHARED_BYTES: u32 = 32 << 10;
     /// Indices from here up are the host's, for vertex buffers. Those between are reserved.
     pub const FIRST_HOST_BUFFER: u32 = 12;
 }

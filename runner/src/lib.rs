@@ -1,1 +1,75 @@
-//! The reference host of shaderlift.
+//! The reference host of shaderlift: translates a conformance case, and runs it from a library as a game's runtime
+//! would. Internal: its API may change in any release.
+
+mod case;
+mod error;
+mod job;
+mod mapping;
+mod memory;
+mod outcome;
+mod translate;
+mod vulkan;
+
+use shaderlift_compiler::{Denormals, Options, RawMemory, Target, Translator};
+
+pub use case::Case;
+pub use error::Error;
+pub use outcome::Outcome;
+
+use error::Result;
+use job::Job;
+use vulkan::Vulkan;
+
+/// Runs cases on one back end, one after another.
+pub struct Runner {
+    backend: Backend,
+    translator: Translator,
+}
+
+enum Backend {
+    Vulkan(Vulkan),
+}
+
+impl Runner {
+    /// On the best Vulkan device whose name contains `device`. With `validate`, a validation error fails its case.
+    pub fn on_vulkan(device: &str, validate: bool) -> Result<Self> {
+        Ok(Self::new(Backend::Vulkan(Vulkan::new(device, validate)?)))
+    }
+
+    fn new(backend: Backend) -> Self {
+        Self { backend, translator: Translator::new() }
+    }
+
+    /// What runs the cases, in words.
+    pub fn description(&self) -> &str {
+        match &self.backend {
+            Backend::Vulkan(vulkan) => vulkan.name(),
+        }
+    }
+
+    /// Translates a case with `options` and the back end's subgroup size, and runs it.
+    pub fn run(&mut self, case: &Case, options: &Options) -> Result<Outcome> {
+        let (target, subgroup_size) = match &self.backend {
+            Backend::Vulkan(vulkan) => (Target::Spirv, vulkan.subgroup_size()),
+        };
+        let mut options = Options { subgroup_size, ..options.clone() };
+        if case.has_tag("denormal") {
+            options.denormals = Denormals::Exact;
+        }
+        if case.has_tag("unmapped") && options.raw_memory == RawMemory::Direct {
+            return Err(Error::Refused("it reaches unmapped memory, which direct mode does not survive".into()));
+        }
+        let shaders = translate::translate(&mut self.translator, case, &options, target)?;
+        let job = Job::new(case, &shaders)?;
+        let mut outcome = match &mut self.backend {
+            Backend::Vulkan(vulkan) => vulkan.run(&job)?,
+        };
+        let extension = if target == Target::Spirv { "spv" } else { "metal" };
+        let files = shaders
+            .into_iter()
+            .enumerate()
+            .map(|(index, shader)| (format!("program-{index}.{extension}"), shader.code));
+        outcome.programs = files.collect();
+        Ok(outcome)
+    }
+}

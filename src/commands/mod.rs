@@ -7,6 +7,7 @@ mod extract;
 mod inspect;
 mod lock;
 mod merge;
+mod run;
 mod scan;
 mod summary;
 mod translate;
@@ -24,6 +25,7 @@ pub enum Command {
     Diff(diff::Diff),
     Lock(lock::Lock),
     Merge(merge::Merge),
+    Run(run::Run),
 }
 
 impl Command {
@@ -39,6 +41,7 @@ impl Command {
             Self::Diff(command) => command.run(console),
             Self::Lock(command) => command.run(console),
             Self::Merge(command) => command.run(console),
+            Self::Run(command) => command.run(console),
         }
     }
 }

@@ -147,6 +147,9 @@ numbered! {
         HeapTexelClass = 5 "heap_texel_class",
         /// The `ImageShape` of an entry of `Reflection::heap_images`.
         HeapImageShape = 6 "heap_image_shape",
+        /// A bit for each location that the next stage reads. Given as a fact, it adds outputs of (0, 0, 0, 1) for
+        /// those that the shader does not write.
+        NextStageInputs = 7 "next_stage_inputs",
     }
 }
 

@@ -6,6 +6,7 @@ use shaderlift_host::reflection::{
 use shaderlift_ir::{Class, Domain, Meshing, Module, Op, OpSet, Primitive, Slot, Spacing, Stage, System};
 
 use super::number_class;
+use crate::Options;
 
 /// A bit for each word of a stage's inputs or outputs.
 #[derive(Default)]
@@ -66,7 +67,7 @@ impl InterfaceUses {
         };
     }
 
-    pub fn describe(self, module: &Module, reflection: &mut Reflection) {
+    pub fn describe(self, module: &Module, options: &Options, reflection: &mut Reflection) {
         let Reflection { launch, interface, inputs, outputs, assumptions, .. } = reflection;
         (*inputs, *outputs) = (self.read.varyings(), self.written.varyings());
         (interface.reads, interface.writes) = (self.read.builtins, self.written.builtins);
@@ -83,6 +84,10 @@ impl InterfaceUses {
         }
         let weights = OpSet::of(&[Op::Barycentric, Op::LinearBarycentric, Op::InputOfVertex]);
         interface.reads.set(Builtins::BARYCENTRICS, module.entry.ops().meets(weights));
+        let has_next_stage = !matches!(module.stage, Stage::Compute { .. } | Stage::Fragment(_));
+        if let Some(read) = options.fact(AssumptionKind::NextStageInputs, 0).filter(|_| has_next_stage) {
+            pad(outputs, read);
+        }
         match module.stage {
             Stage::Compute { size } => launch.group_size = size,
             Stage::Vertex => assume(inputs, &module.attribute_classes, AssumptionKind::AttributeClass, assumptions),
@@ -147,6 +152,18 @@ impl Words {
         }
         varyings
     }
+}
+
+/// Adds an output with no components, which the emitters fill with defaults, for each location of `read` that lacks one.
+fn pad(outputs: &mut Vec<Varying>, read: u32) {
+    let written = outputs.iter().filter(|output| output.rate == host::Rate::Vertex);
+    let missing = written.fold(read, |missing, output| missing & !(1 << output.location));
+    for location in (0..u32::BITS).filter(|location| missing >> location & 1 != 0) {
+        let mut output = Varying::default();
+        output.location = location;
+        outputs.push(output);
+    }
+    outputs.sort_by_key(|output| (output.rate, output.location));
 }
 
 fn assume(varyings: &mut [Varying], classes: &[Class], kind: AssumptionKind, assumptions: &mut Vec<Assumption>) {

@@ -42,7 +42,7 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
     check_count("constant banks", reflection.constants.len(), abi::MAX_CONSTANT_SLOTS)?;
     check_count("storage buffers", reflection.storage.len(), abi::MAX_STORAGE_SLOTS)?;
     images.describe(module, &mut reflection)?;
-    interface.describe(module, &mut reflection);
+    interface.describe(module, options, &mut reflection);
     describe_needs(module, options, &mut reflection.needs);
     reflection.losses.extend(module.losses.iter().map(|loss| Loss::new(Some(loss.offset), &*loss.what)));
     Ok(reflection)

@@ -1,0 +1,273 @@
+//! Conformance cases: what a guest GPU is given, and what it must leave behind.
+
+mod compare;
+mod format;
+mod hex;
+mod texture;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use shaderlift_host::reflection::{Isa, Primitive, Stage};
+
+pub(crate) use compare::Compare;
+pub(crate) use format::{Encoding, Format};
+pub(crate) use hex::{Address, Bytes};
+pub(crate) use texture::{DepthCompare, Filter, Sampler, Texture, Wrap};
+
+use crate::error::{Error, Result};
+
+const FILE_NAME: &str = "case.json";
+const FORMAT_VERSION: u32 = 1;
+/// Bounds what a few bytes of JSON can make the runner allocate.
+const MAX_BYTES: u64 = 1 << 30;
+const MAX_TARGET_SIDE: u32 = 4096;
+
+/// One draw or dispatch, with its programs and all of the guest state that they see.
+#[derive(Debug, Deserialize)]
+pub struct Case {
+    #[serde(skip)]
+    pub(crate) folder: PathBuf,
+    format: u32,
+    pub(crate) isa: Isa,
+    #[serde(default)]
+    tags: Vec<String>,
+    pub(crate) programs: Vec<CaseProgram>,
+    pub(crate) dispatch: Option<Dispatch>,
+    pub(crate) draw: Option<Draw>,
+    #[serde(default)]
+    pub(crate) memory: Vec<Pool>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct CaseProgram {
+    pub stage: Stage,
+    pub file: String,
+    #[serde(default)]
+    constant_buffers: BTreeMap<String, Bytes>,
+    #[serde(default)]
+    pub user_sgprs: Vec<u32>,
+    /// The other keys: all that the translator may be told.
+    #[serde(flatten)]
+    pub launch_facts: serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Pool {
+    pub address: Address,
+    #[serde(default)]
+    pub data: Bytes,
+    #[serde(default)]
+    size: u64,
+    pub expect: Option<Bytes>,
+    #[serde(default)]
+    pub compare: Compare,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Dispatch {
+    pub groups: [u32; 3],
+    pub local: [u32; 3],
+    #[serde(default)]
+    pub dynamic_shared: u32,
+    #[serde(default)]
+    textures: Vec<Texture>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Draw {
+    #[serde(default)]
+    pub topology: Topology,
+    #[serde(default)]
+    pub count: u32,
+    #[serde(default = "one")]
+    pub instances: u32,
+    #[serde(default = "one")]
+    pub patch_vertices: u32,
+    /// Launches a task or mesh stage, in place of vertices.
+    pub groups: Option<[u32; 3]>,
+    pub size: [u32; 2],
+    #[serde(default)]
+    pub attributes: Vec<Attribute>,
+    #[serde(default)]
+    textures: Vec<Texture>,
+    pub targets: Vec<Target>,
+}
+
+fn one() -> u32 {
+    1
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Topology {
+    Points,
+    Lines,
+    #[default]
+    Triangles,
+    TriangleStrip,
+    LinesAdjacency,
+    TrianglesAdjacency,
+    Patches,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Attribute {
+    pub location: u32,
+    pub format: Format,
+    pub data: Bytes,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Target {
+    pub format: Format,
+    pub expect: Option<Bytes>,
+    pub expect_all: Option<[f64; 4]>,
+    #[serde(default)]
+    pub compare: Compare,
+}
+
+impl Case {
+    /// Reads the case in `folder`.
+    pub fn load(folder: &Path) -> Result<Self> {
+        let text = std::fs::read(folder.join(FILE_NAME)).map_err(|why| Error::Case(format!("{FILE_NAME}: {why}")))?;
+        let mut case: Self = serde_json::from_slice(&text).map_err(|why| Error::Case(format!("{FILE_NAME}: {why}")))?;
+        case.folder = folder.to_owned();
+        case.check().map_err(Error::Case)?;
+        Ok(case)
+    }
+
+    /// The folders at or under `root` that hold a case, in order of their paths.
+    pub fn find(root: &Path) -> std::io::Result<Vec<PathBuf>> {
+        let (mut found, mut pending) = (Vec::new(), vec![root.to_owned()]);
+        while let Some(folder) = pending.pop() {
+            if folder.join(FILE_NAME).is_file() {
+                found.push(folder);
+                continue;
+            }
+            for entry in std::fs::read_dir(&folder)? {
+                let entry = entry?;
+                if entry.file_type()?.is_dir() {
+                    pending.push(entry.path());
+                }
+            }
+        }
+        found.sort();
+        Ok(found)
+    }
+
+    /// Whether the case has this tag. Its ISA, its stages, and `draw` or `dispatch` count as tags.
+    pub fn has_tag(&self, tag: &str) -> bool {
+        self.tags.iter().any(|own| own == tag)
+            || self.isa.name() == tag
+            || self.programs.iter().any(|program| program.stage.name() == tag)
+            || tag == if self.draw.is_some() { "draw" } else { "dispatch" }
+    }
+
+    pub(crate) fn textures(&self) -> &[Texture] {
+        match (&self.draw, &self.dispatch) {
+            (Some(draw), _) => &draw.textures,
+            (_, Some(dispatch)) => &dispatch.textures,
+            (None, None) => &[],
+        }
+    }
+
+    /// The back ends rely on everything that is checked here.
+    fn check(&self) -> std::result::Result<(), String> {
+        if self.format != FORMAT_VERSION {
+            return Err(format!("it has format {}, and this release reads {FORMAT_VERSION}", self.format));
+        }
+        let stages: Vec<Stage> = self.programs.iter().map(|program| program.stage).collect();
+        match (&self.draw, &self.dispatch) {
+            (Some(draw), None) => draw.check(&stages)?,
+            (None, Some(_)) if stages == [Stage::Compute] => {}
+            (None, Some(_)) => return Err("a dispatch takes one compute program".into()),
+            _ => return Err("it needs either `draw` or `dispatch`".into()),
+        }
+        if self.memory.iter().fold(0, |sum: u64, pool| sum.saturating_add(pool.len())) > MAX_BYTES {
+            return Err(format!("its pools hold more than {MAX_BYTES} bytes"));
+        }
+        let mut textures = self.textures().iter().enumerate();
+        textures.try_for_each(|(index, texture)| texture.check().map_err(|why| format!("texture {index} {why}")))
+    }
+}
+
+impl CaseProgram {
+    /// The bytes of a constant bank; none if the case leaves it unbound.
+    pub fn bank(&self, bank: u32) -> &[u8] {
+        self.constant_buffers.get(&bank.to_string()).map_or(&[], |bytes| bytes)
+    }
+
+    /// The word at a byte offset of a bank. Bytes past its end are 0.
+    pub fn constant(&self, bank: u32, offset: u32) -> u32 {
+        let bytes = self.bank(bank).get(offset as usize..).unwrap_or_default();
+        u32::from_le_bytes(std::array::from_fn(|i| bytes.get(i).copied().unwrap_or(0)))
+    }
+}
+
+impl Pool {
+    pub fn len(&self) -> u64 {
+        self.size.max(self.data.len() as u64)
+    }
+}
+
+impl Draw {
+    /// The targets before the depth buffer.
+    pub fn colour_targets(&self) -> &[Target] {
+        &self.targets[..self.targets.len() - usize::from(self.has_depth())]
+    }
+
+    pub fn has_depth(&self) -> bool {
+        self.targets.last().is_some_and(|target| target.format.encoding == Encoding::Depth)
+    }
+
+    pub fn pixels(&self) -> usize {
+        self.size[0] as usize * self.size[1] as usize
+    }
+
+    fn check(&self, stages: &[Stage]) -> std::result::Result<(), String> {
+        use Stage::*;
+        let mut sorted = stages.to_vec();
+        sorted.sort();
+        let is_pipeline = match sorted.strip_suffix(&[Mesh]) {
+            Some(rest) => matches!(rest, [Fragment] | [Fragment, Task]) && self.groups.is_some(),
+            None => match sorted.as_slice() {
+                [Vertex, Fragment] | [Vertex, Geometry, Fragment] => self.topology != Topology::Patches,
+                [Vertex, TessControl, TessEval, Fragment] | [Vertex, TessControl, TessEval, Geometry, Fragment] => {
+                    self.topology == Topology::Patches && (1..=32).contains(&self.patch_vertices)
+                }
+                _ => false,
+            },
+        };
+        if !is_pipeline {
+            return Err("its programs and its topology do not make a pipeline".into());
+        }
+        if !self.size.iter().all(|side| (1..=MAX_TARGET_SIDE).contains(side)) {
+            return Err(format!("a side of the targets is not between 1 and {MAX_TARGET_SIDE}"));
+        }
+        let colours = self.colour_targets();
+        if colours.len() > 8 || colours.iter().any(|target| target.format.encoding == Encoding::Depth) {
+            return Err("a draw takes at most 8 colour targets, and then the depth buffer".into());
+        }
+        let is_short = |attribute: &&Attribute| attribute.data.len() / attribute.format.bytes() < self.count as usize;
+        match self.attributes.iter().find(is_short) {
+            Some(attribute) => Err(format!("attribute {} has too few vertices", attribute.location)),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Topology {
+    /// What the first stage after the vertex shader receives.
+    pub fn primitive(self) -> Primitive {
+        match self {
+            Self::Points => Primitive::Points,
+            Self::Lines => Primitive::Lines,
+            Self::Triangles | Self::TriangleStrip => Primitive::Triangles,
+            Self::LinesAdjacency => Primitive::LinesAdjacency,
+            Self::TrianglesAdjacency => Primitive::TrianglesAdjacency,
+            Self::Patches => Primitive::None,
+        }
+    }
+}

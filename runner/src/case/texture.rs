@@ -1,0 +1,146 @@
+//! A case's textures, storage images and samplers.
+
+use serde::Deserialize;
+use shaderlift_host::reflection::{ImageShape, ImageType};
+
+use super::{Bytes, Compare, Format};
+
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct Texture {
+    /// The handle that an NVIDIA program finds it by.
+    pub handle: Option<u32>,
+    #[serde(rename = "type")]
+    pub shape: ImageShape,
+    size: Vec<u32>,
+    pub format: Format,
+    pub levels: Vec<Bytes>,
+    filter: Option<Filter>,
+    #[serde(default)]
+    wrap: Wrap,
+    depth_compare: Option<DepthCompare>,
+    #[serde(default)]
+    pub storage: bool,
+    pub expect: Option<Bytes>,
+    #[serde(default)]
+    pub compare: Compare,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Sampler {
+    pub filter: Filter,
+    pub wrap: Wrap,
+    pub depth_compare: Option<DepthCompare>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Filter {
+    #[default]
+    Nearest,
+    Linear,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Wrap {
+    Repeat,
+    Mirror,
+    #[default]
+    Clamp,
+}
+
+/// The reference is on the left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum DepthCompare {
+    Less,
+    LessEqual,
+    Equal,
+    NotEqual,
+    GreaterEqual,
+    Greater,
+}
+
+impl Texture {
+    /// One texel of zeros, for a slot whose handle names nothing.
+    pub fn blank(image: ImageType) -> Self {
+        let own_format = if image.depth { Format::DEPTH } else { Format::words(image.class) };
+        let mut texture = Self {
+            handle: None,
+            shape: image.shape,
+            size: vec![1; 3],
+            format: Format::of_view(image.format).unwrap_or(own_format),
+            levels: Vec::new(),
+            filter: None,
+            wrap: Wrap::default(),
+            depth_compare: None,
+            storage: false,
+            expect: None,
+            compare: Compare::default(),
+        };
+        texture.levels.push(Bytes(vec![0; texture.level_bytes(0) as usize]));
+        texture
+    }
+
+    /// None for a storage image.
+    pub fn sampler(&self) -> Option<Sampler> {
+        self.filter.map(|filter| Sampler { filter, wrap: self.wrap, depth_compare: self.depth_compare })
+    }
+
+    /// The width, height and depth of a level.
+    pub fn extent(&self, level: u32) -> [u32; 3] {
+        let side = |axis: usize| self.size.get(axis).filter(|_| axis < self.dimensions()).copied().unwrap_or(1);
+        std::array::from_fn(|axis| (side(axis) >> level).max(1))
+    }
+
+    /// The number of axes within one layer or face.
+    pub fn dimensions(&self) -> usize {
+        match self.shape {
+            ImageShape::D1 | ImageShape::D1Array | ImageShape::Buffer => 1,
+            ImageShape::D3 => 3,
+            _ => 2,
+        }
+    }
+
+    /// The number of layers, of which a cube has six.
+    pub fn layers(&self) -> u32 {
+        let elements = self.size.last().copied().unwrap_or(1);
+        match self.shape {
+            ImageShape::Cube => 6,
+            ImageShape::CubeArray => 6 * elements,
+            ImageShape::D1Array | ImageShape::D2Array | ImageShape::D2MultisampleArray => elements,
+            _ => 1,
+        }
+    }
+
+    /// Whether a view of this shape can be made of the texture.
+    pub fn can_be_viewed_as(&self, shape: ImageShape) -> bool {
+        use ImageShape::*;
+        shape == self.shape
+            || matches!(
+                (self.shape, shape),
+                (D1 | D1Array, D1 | D1Array)
+                    | (D2 | D2Array | Cube | CubeArray, D2 | D2Array)
+                    | (Cube | CubeArray, Cube | CubeArray)
+            )
+    }
+
+    fn level_bytes(&self, level: u32) -> u128 {
+        let texels: u128 = self.extent(level).into_iter().map(u128::from).product();
+        texels * u128::from(self.layers()) * self.format.bytes() as u128
+    }
+
+    pub(super) fn check(&self) -> Result<(), String> {
+        if self.size.is_empty() || !self.size.iter().all(|side| (1..=1 << 27).contains(side)) {
+            return Err("has an impossible size".into());
+        }
+        let most_levels = self.extent(0).into_iter().fold(1, u32::max).ilog2() + 1;
+        if !(1..=most_levels as usize).contains(&self.levels.len()) {
+            return Err(format!("needs between 1 and {most_levels} levels"));
+        }
+        match (0..).zip(&self.levels).find(|(level, bytes)| bytes.len() as u128 != self.level_bytes(*level)) {
+            Some((level, _)) => Err(format!("needs {} bytes in level {level}", self.level_bytes(level))),
+            None => Ok(()),
+        }
+    }
+}

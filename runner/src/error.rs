@@ -1,0 +1,21 @@
+//! Why a case did not run.
+
+/// Why a case did not run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The case's files are missing or malformed.
+    #[error("bad case: {0}")]
+    Case(String),
+    /// One of its programs could not be translated.
+    #[error("not translated: {0}")]
+    Translation(String),
+    /// The back end lacks something that the case needs.
+    #[error("refused: {0}")]
+    Refused(String),
+    /// The back end failed, or found fault with what it was given.
+    #[error("failed: {0}")]
+    Failed(String),
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;

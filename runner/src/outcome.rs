@@ -1,0 +1,80 @@
+//! What a case left behind.
+
+use std::path::Path;
+
+use shaderlift_host::reflection::NumberClass;
+
+use crate::case::{Case, Compare, Target};
+use crate::memory::GuestMemory;
+
+/// The guest state after a case has run.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub(crate) memory: GuestMemory,
+    /// The pixels of each of the draw's targets.
+    pub(crate) targets: Vec<Vec<u8>>,
+    /// Level 0 of each texture that a shader may write, by its index in the case.
+    pub(crate) textures: Vec<(usize, Vec<u8>)>,
+    /// The code that ran, by file name.
+    pub(crate) programs: Vec<(String, Vec<u8>)>,
+}
+
+impl Outcome {
+    /// Describes each way in which the outcome is not what the case expects. None means that it is right.
+    pub fn differences(&self, case: &Case) -> Vec<String> {
+        let mut differences = Vec::new();
+        let mut check = |kind: &str, index: usize, compare: Compare, got: &[u8], want: &[u8]| {
+            differences.extend(compare.difference(got, want).map(|what| format!("{kind} {index} {what}")));
+        };
+        for (index, pool) in case.memory.iter().enumerate() {
+            let mut unchanged = pool.data.to_vec();
+            unchanged.resize(pool.len() as usize, 0);
+            check("pool", index, pool.compare, self.memory.pool(pool), pool.expect.as_deref().unwrap_or(&unchanged));
+        }
+        for (index, texture) in case.textures().iter().enumerate() {
+            let before: &[u8] = &texture.levels[0];
+            let after = self.textures.iter().find(|(own, _)| *own == index).map_or(before, |(_, after)| after);
+            check("texture", index, texture.compare, after, texture.expect.as_deref().unwrap_or(before));
+        }
+        if let Some(draw) = &case.draw {
+            for (index, (target, got)) in draw.targets.iter().zip(&self.targets).enumerate() {
+                if let Some(want) = expected_pixels(target, draw.pixels()) {
+                    check("target", index, target.compare, got, &want);
+                }
+            }
+        }
+        let padding = self.memory.changed_padding(&case.memory);
+        differences.extend(padding.map(|address| format!("the padding at {address:#x} was written")));
+        differences
+    }
+
+    /// Writes the pools, targets, written images and code into `folder`, a file each.
+    pub fn dump(&self, case: &Case, folder: &Path) -> std::io::Result<()> {
+        std::fs::create_dir_all(folder)?;
+        let write =
+            |kind: &str, index: usize, bytes: &[u8]| std::fs::write(folder.join(format!("{kind}-{index}.bin")), bytes);
+        for (index, pool) in case.memory.iter().enumerate() {
+            write("memory", index, self.memory.pool(pool))?;
+        }
+        for (index, pixels) in self.targets.iter().enumerate() {
+            write("target", index, pixels)?;
+        }
+        for (index, texels) in &self.textures {
+            write("texture", *index, texels)?;
+        }
+        self.programs.iter().try_for_each(|(name, code)| std::fs::write(folder.join(name), code))
+    }
+}
+
+fn expected_pixels(target: &Target, pixels: usize) -> Option<Vec<u8>> {
+    if let Some(bytes) = &target.expect {
+        return Some(bytes.to_vec());
+    }
+    let word = |number: f64| match target.format.class() {
+        NumberClass::Float => (number as f32).to_bits(),
+        _ => number as i64 as u32,
+    };
+    let mut pixel = vec![0; target.format.bytes()];
+    target.format.encode(target.expect_all?.map(word), &mut pixel);
+    Some(pixel.repeat(pixels))
+}

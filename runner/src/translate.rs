@@ -1,0 +1,168 @@
+//! Translates a case's programs from their launch facts alone, and checks the assumptions against its formats.
+
+use shaderlift_compiler::{Options, Program, RawMemory, Target, Translator};
+use shaderlift_host::abi;
+use shaderlift_host::library::{ChainId, Key, Part, Stamp};
+use shaderlift_host::reflection::{
+    Assumption, AssumptionKind, HeapImage, ImageBinding, Primitive, Rate, Reflection, Stage,
+};
+
+use crate::case::{Case, CaseProgram, Texture};
+use crate::error::{Error, Result};
+use crate::job::{Shader, find_texture};
+
+const PIPELINE_ORDER: [Stage; 8] = {
+    use Stage::*;
+    [Compute, Task, Mesh, Vertex, TessControl, TessEval, Geometry, Fragment]
+};
+/// Correcting an image's shape can show that its class is wrong too.
+const MOST_CORRECTIONS: usize = 2;
+
+/// The case's shaders, in the order of its programs.
+pub(crate) fn translate(
+    translator: &mut Translator,
+    case: &Case,
+    options: &Options,
+    target: Target,
+) -> Result<Vec<Shader>> {
+    let mut programs: Vec<(usize, &CaseProgram)> = case.programs.iter().enumerate().collect();
+    programs.sort_by_key(|(_, program)| PIPELINE_ORDER.iter().position(|stage| *stage == program.stage));
+    let mut shaders: Vec<(usize, Shader)> = Vec::new();
+    // Last stage first, since each pads its outputs for the next.
+    for &(index, given) in programs.iter().rev() {
+        let mut options = options.clone();
+        options.facts.extend(shaders.last().map(|(_, next)| inputs_of(&next.reflection)));
+        if given.stage == Stage::Geometry {
+            let received = primitive_before_geometry(translator, case, &options, target)?;
+            options.facts.push(Assumption::new(AssumptionKind::InputPrimitive, 0, received as u32));
+        }
+        let program = load(case, given)?;
+        let mut shader = emit(translator, given, &program, &options, target)?;
+        for _ in 0..MOST_CORRECTIONS {
+            let corrections = corrections(case, given, &shader.reflection)?;
+            if corrections.is_empty() {
+                break;
+            }
+            options.facts.extend(corrections);
+            shader = emit(translator, given, &program, &options, target)?;
+        }
+        if let Some(fact) = corrections(case, given, &shader.reflection)?.first() {
+            return Err(Error::Translation(format!(
+                "{}: it ignores the fact {} {}",
+                given.file, fact.kind, fact.subject
+            )));
+        }
+        shaders.push((index, through_library(shader, &options, target)?));
+    }
+    shaders.sort_by_key(|(index, _)| *index);
+    Ok(shaders.into_iter().map(|(_, shader)| shader).collect())
+}
+
+/// The program alone: nothing of the case's memory, constants or descriptors.
+pub(crate) fn load(case: &Case, given: &CaseProgram) -> Result<Program> {
+    let bad = |why: &dyn std::fmt::Display| Error::Case(format!("{}: {why}", given.file));
+    let file = std::fs::read(case.folder.join(&given.file)).map_err(|why| bad(&why))?;
+    let mut facts = given.launch_facts.clone();
+    facts.insert("stage".into(), given.stage.name().into());
+    if let Some(dispatch) = &case.dispatch {
+        facts.entry("local").or_insert(dispatch.local.as_slice().into());
+        facts.entry("shared_bytes").or_insert(dispatch.dynamic_shared.into());
+    }
+    let shader = shaderlift_corpus::shader_of_case(case.isa.name(), &facts.into(), &file).map_err(|why| bad(&why))?;
+    shader.program().map_err(|why| bad(&why))
+}
+
+fn emit(
+    translator: &mut Translator,
+    given: &CaseProgram,
+    program: &Program,
+    options: &Options,
+    target: Target,
+) -> Result<Shader> {
+    let failed = |why: shaderlift_compiler::Error| Error::Translation(format!("{}: {why}", given.file));
+    let mut lifted = translator.lift(program, options).map_err(failed)?;
+    let translation = lifted.emit(target).map_err(failed)?;
+    Ok(Shader { code: translation.code.to_vec(), reflection: translation.reflection })
+}
+
+fn primitive_before_geometry(
+    translator: &mut Translator,
+    case: &Case,
+    options: &Options,
+    target: Target,
+) -> Result<Primitive> {
+    match case.programs.iter().find(|program| program.stage == Stage::TessEval) {
+        Some(given) => {
+            Ok(emit(translator, given, &load(case, given)?, options, target)?.reflection.interface.output_primitive)
+        }
+        None => Ok(case.draw.as_ref().map(|draw| draw.topology.primitive()).unwrap_or_default()),
+    }
+}
+
+fn inputs_of(next: &Reflection) -> Assumption {
+    let inputs = next.inputs.iter().filter(|input| input.rate != Rate::Patch);
+    Assumption::new(AssumptionKind::NextStageInputs, 0, inputs.fold(0, |mask, input| mask | 1 << input.location))
+}
+
+/// The facts that contradict the shader's assumptions.
+fn corrections(case: &Case, given: &CaseProgram, reflection: &Reflection) -> Result<Vec<Assumption>> {
+    let mut facts = Vec::new();
+    for assumption in &reflection.assumptions {
+        let (subject, draw) = (assumption.subject as usize, case.draw.as_ref());
+        let bound = || {
+            Ok::<_, Error>(
+                find_texture(case, given, reflection.images[subject].source)?.map(|index| &case.textures()[index]),
+            )
+        };
+        let actual = match assumption.kind {
+            AssumptionKind::TexelClass => bound()?.map(|texture| texture.format.class() as u32),
+            AssumptionKind::ImageShape => bound()?.map(|texture| texture.shape as u32),
+            AssumptionKind::HeapTexelClass => {
+                let entry = &reflection.heap_images[subject];
+                let candidates = heap_candidates(case, entry).filter(|texture| texture.shape == entry.image.shape);
+                plausible(candidates.map(|texture| texture.format.class() as u32), assumption.value)
+            }
+            AssumptionKind::HeapImageShape => {
+                let candidates = heap_candidates(case, &reflection.heap_images[subject]);
+                plausible(candidates.map(|texture| texture.shape as u32), assumption.value)
+            }
+            AssumptionKind::AttributeClass => draw
+                .and_then(|draw| draw.attributes.iter().find(|attribute| attribute.location == assumption.subject))
+                .map(|attribute| attribute.format.class() as u32),
+            AssumptionKind::TargetClass => {
+                draw.and_then(|draw| draw.colour_targets().get(subject)).map(|target| target.format.class() as u32)
+            }
+            _ => None,
+        };
+        let contradiction = actual.filter(|actual| *actual != assumption.value);
+        facts.extend(contradiction.map(|actual| Assumption::new(assumption.kind, assumption.subject, actual)));
+    }
+    Ok(facts)
+}
+
+fn heap_candidates<'a>(case: &'a Case, entry: &HeapImage) -> impl Iterator<Item = &'a Texture> {
+    let is_storage = matches!(entry.image.binding, ImageBinding::Storage | ImageBinding::StorageBuffer);
+    case.textures().iter().filter(move |texture| texture.storage == is_storage)
+}
+
+/// A host cannot tell which image a heap access will pick, so an assumption stands if any image bears it out.
+fn plausible(values: impl Iterator<Item = u32>, assumed: u32) -> Option<u32> {
+    values.min_by_key(|value| *value != assumed)
+}
+
+/// Stores a shader in a library and reads it back, so that a case runs only on what a library can hold.
+fn through_library(shader: Shader, options: &Options, target: Target) -> Result<Shader> {
+    let failed = |why: &dyn std::fmt::Display| Error::Failed(format!("the case's library: {why}"));
+    let parts = match target {
+        Target::Spirv => [Part::Spirv, Part::SpirvReflection],
+        Target::Msl => [Part::Msl, Part::MslReflection],
+    };
+    let (key, reflection) = (Key::raw("", &shader.code, &[]), shader.reflection.to_bytes());
+    let stamp = Stamp::new(ChainId([0; 6]), abi::VERSION, options.raw_memory == RawMemory::Direct);
+    let entries = [(key, 0, parts[0], &*shader.code), (key, 0, parts[1], &*reflection)];
+    let library = shaderlift_corpus::library_of(stamp, entries).map_err(|why| failed(&why))?;
+    let [code, reflection] = parts.map(|part| {
+        library.get(key, 0, part).map_err(|why| failed(&why))?.ok_or_else(|| failed(&"an entry is missing"))
+    });
+    Ok(Shader { code: code?, reflection: Reflection::decode(&reflection?).map_err(|why| failed(&why))? })
+}

@@ -1,0 +1,147 @@
+//! A logical device with just the features that a case's shaders name, and the objects made for one case.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use ash::{ext, khr, vk};
+use shaderlift_host::reflection::Features;
+
+use super::adapter::Adapter;
+use super::features::{self, FeatureSet};
+use super::instance::Instance;
+use crate::error::{Error, Result};
+
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+
+pub(super) struct Device {
+    pub api: ash::Device,
+    pub features: Features,
+    pub adapter: Rc<Adapter>,
+    pub instance: Rc<Instance>,
+    /// Work was submitted and did not finish, so nothing of the device may be destroyed or used again.
+    stuck: Cell<bool>,
+}
+
+impl Device {
+    /// The adapter must have admitted `features`.
+    pub fn new(instance: &Rc<Instance>, adapter: &Rc<Adapter>, features: Features) -> Result<Self> {
+        let mut enabled = FeatureSet::baseline(&adapter.offered);
+        let mut extensions = vec![khr::maintenance5::NAME, ext::external_memory_host::NAME];
+        extensions.retain(|name| adapter.has_extension(name));
+        for feature in features {
+            enabled.switches(feature).into_iter().flatten().for_each(|switch| *switch = vk::TRUE);
+            extensions.extend(features::extension(feature).filter(|name| !extensions.contains(name)));
+        }
+        let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
+        let queues =
+            [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&[1.0])];
+        let mut chain = enabled.chain(&extensions);
+        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
+        // SAFETY: the adapter offers all that is enabled, and `info` outlives the call.
+        let api = unsafe { instance.api.create_device(adapter.handle, &info.push_next(&mut chain), None) }?;
+        Ok(Self { api, features, adapter: adapter.clone(), instance: instance.clone(), stuck: Cell::new(false) })
+    }
+
+    pub fn is_stuck(&self) -> bool {
+        self.stuck.get()
+    }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        if self.is_stuck() {
+            std::mem::forget(self.instance.clone());
+        } else {
+            // SAFETY: every session has destroyed its objects, and no work is pending.
+            unsafe { self.api.destroy_device(None) };
+        }
+    }
+}
+
+type Cleanup<'a> = Box<dyn FnOnce() + 'a>;
+
+/// One command buffer, and the objects that must live until it has run.
+pub(super) struct Session<'a> {
+    pub device: &'a Device,
+    pub api: &'a ash::Device,
+    pub commands: vk::CommandBuffer,
+    cleanups: RefCell<Vec<Cleanup<'a>>>,
+}
+
+/// The type of ash's `destroy_*` and `free_memory` methods.
+type Destroy<T> = unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks<'_>>);
+
+impl<'a> Session<'a> {
+    /// Starts recording.
+    pub fn new(device: &'a Device) -> Result<Self> {
+        let api = &device.api;
+        let mut session = Self { device, api, commands: vk::CommandBuffer::null(), cleanups: RefCell::default() };
+        let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.adapter.queue_family);
+        // SAFETY: the pool and its one buffer belong to this session alone.
+        unsafe {
+            let pool = session.own(api.create_command_pool(&info, None)?, ash::Device::destroy_command_pool);
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+            session.commands = api.allocate_command_buffers(&info)?[0];
+            api.begin_command_buffer(session.commands, &vk::CommandBufferBeginInfo::default())?;
+        }
+        Ok(session)
+    }
+
+    /// Destroys `object` when the session ends, before all that was made earlier.
+    pub fn own<T: Copy + 'a>(&self, object: T, destroy: Destroy<T>) -> T {
+        let api = self.api;
+        // SAFETY: cleanups run once, and only when no work is pending.
+        self.cleanups.borrow_mut().push(Box::new(move || unsafe { destroy(api, object, None) }));
+        object
+    }
+
+    /// Keeps `value` until the objects made after it are gone.
+    pub fn keep<T: 'a>(&self, value: T) {
+        self.cleanups.borrow_mut().push(Box::new(move || drop(value)));
+    }
+
+    /// Orders all that was recorded before all that follows, the host's reads included.
+    pub fn barrier(&self, images: &[vk::ImageMemoryBarrier<'_>]) {
+        let later = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::HOST_READ;
+        let memory =
+            [vk::MemoryBarrier::default().src_access_mask(vk::AccessFlags::MEMORY_WRITE).dst_access_mask(later)];
+        let (all, host) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::PipelineStageFlags::HOST);
+        // SAFETY: the buffer is being recorded, outside any rendering.
+        unsafe {
+            self.api.cmd_pipeline_barrier(self.commands, all, all | host, Default::default(), &memory, &[], images)
+        };
+    }
+
+    /// Runs what was recorded, and waits for it. Nothing that the validation layers faulted is submitted.
+    pub fn submit(&self) -> Result<()> {
+        self.barrier(&[]);
+        let (api, commands) = (self.api, [self.commands]);
+        // SAFETY: all that the commands use lives until the fence is signalled, or for ever.
+        unsafe {
+            api.end_command_buffer(self.commands)?;
+            self.device.instance.check_findings()?;
+            let fence = self.own(api.create_fence(&Default::default(), None)?, ash::Device::destroy_fence);
+            let queue = api.get_device_queue(self.device.adapter.queue_family, 0);
+            self.device.stuck.set(true);
+            api.queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence)?;
+            api.wait_for_fences(&[fence], true, TIME_LIMIT.as_nanos() as u64).map_err(|why| match why {
+                vk::Result::TIMEOUT => Error::Failed(format!("the device did not finish in {TIME_LIMIT:?}")),
+                why => why.into(),
+            })?;
+        }
+        self.device.stuck.set(false);
+        Ok(())
+    }
+}
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        let cleanups = self.cleanups.take();
+        if self.device.is_stuck() {
+            std::mem::forget(cleanups);
+        } else {
+            cleanups.into_iter().rev().for_each(|cleanup| cleanup());
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Textures and targets on the device. Every image stays in the general layout.
+
+use ash::vk;
+use shaderlift_host::reflection::{ImageBinding, ImageShape};
+
+use super::buffer::Buffer;
+use super::convert;
+use super::device::Session;
+use crate::case::{Encoding, Format, Texture};
+use crate::error::{Error, Result};
+use crate::job::View;
+
+#[derive(Clone, Copy)]
+pub(super) struct Image {
+    handle: vk::Image,
+    format: Format,
+    extent: [u32; 3],
+    layers: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Texels {
+    Image(Image),
+    Buffer(Buffer),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum TexelView {
+    Image(vk::ImageView),
+    Buffer(vk::BufferView),
+}
+
+impl Session<'_> {
+    /// Uploads a texture that will be seen through `views`.
+    pub fn texture(&self, texture: &Texture, views: &[View]) -> Result<Texels> {
+        if texture.shape == ImageShape::Buffer {
+            return self.buffer(&texture.levels[0]).map(Texels::Buffer);
+        }
+        if matches!(texture.shape, ImageShape::D2Multisample | ImageShape::D2MultisampleArray) {
+            return Err(Error::Refused("a case cannot hold a multisampled texture".into()));
+        }
+        let mut flags = vk::ImageCreateFlags::empty();
+        if matches!(texture.shape, ImageShape::Cube | ImageShape::CubeArray) {
+            flags |= vk::ImageCreateFlags::CUBE_COMPATIBLE;
+        }
+        if views.iter().any(|view| view.format != texture.format) {
+            flags |= vk::ImageCreateFlags::MUTABLE_FORMAT | vk::ImageCreateFlags::EXTENDED_USAGE;
+        }
+        let info = vk::ImageCreateInfo::default()
+            .flags(flags)
+            .image_type(convert::image_type(texture.shape))
+            .mip_levels(texture.levels.len() as u32)
+            .array_layers(texture.layers())
+            .usage(views.iter().fold(vk::ImageUsageFlags::empty(), |all, view| all | usage(view.binding)));
+        let image = self.image(info, texture.format, texture.extent(0))?;
+        for (level, bytes) in (0..).zip(&texture.levels) {
+            let staging = self.buffer(bytes)?;
+            let region = [image.region(level, texture.extent(level), &staging)];
+            let layout = vk::ImageLayout::GENERAL;
+            // SAFETY: the case was checked to hold exactly the level's bytes.
+            unsafe { self.api.cmd_copy_buffer_to_image(self.commands, staging.handle, image.handle, layout, &region) };
+        }
+        Ok(Texels::Image(image))
+    }
+
+    pub fn target(&self, format: Format, [width, height]: [u32; 2]) -> Result<(Image, vk::ImageView)> {
+        let usage = match format.encoding {
+            Encoding::Depth => vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT,
+            _ => vk::ImageUsageFlags::COLOR_ATTACHMENT,
+        };
+        let info = vk::ImageCreateInfo::default().image_type(vk::ImageType::TYPE_2D).mip_levels(1).array_layers(1);
+        let image = self.image(info.usage(usage), format, [width, height, 1])?;
+        Ok((image, self.image_view(&image, ImageShape::D2, format, usage)?))
+    }
+
+    pub fn view(&self, texels: &Texels, view: &View) -> Result<TexelView> {
+        match texels {
+            Texels::Image(image) => {
+                self.image_view(image, view.shape, view.format, usage(view.binding)).map(TexelView::Image)
+            }
+            Texels::Buffer(buffer) => {
+                let info = vk::BufferViewCreateInfo::default().buffer(buffer.handle).offset(buffer.offset);
+                let info = info.range(buffer.length).format(convert::format(view.format));
+                // SAFETY: the range lies in the buffer, and is a whole number of texels.
+                let view = unsafe { self.api.create_buffer_view(&info, None) }?;
+                Ok(TexelView::Buffer(self.own(view, ash::Device::destroy_buffer_view)))
+            }
+        }
+    }
+
+    /// A buffer that will hold level 0 as it is at this point of the commands.
+    pub fn download(&self, texels: &Texels) -> Result<Buffer> {
+        let image = match texels {
+            Texels::Image(image) => image,
+            Texels::Buffer(buffer) => return Ok(*buffer),
+        };
+        let count = image.extent.iter().fold(image.layers as usize, |count, side| count * *side as usize);
+        let buffer = self.buffer(&vec![0; count * image.format.bytes()])?;
+        let region = [image.region(0, image.extent, &buffer)];
+        // SAFETY: the buffer was sized for the level.
+        unsafe {
+            self.api.cmd_copy_image_to_buffer(
+                self.commands,
+                image.handle,
+                vk::ImageLayout::GENERAL,
+                buffer.handle,
+                &region,
+            )
+        };
+        Ok(buffer)
+    }
+
+    fn image(&self, info: vk::ImageCreateInfo<'_>, format: Format, extent: [u32; 3]) -> Result<Image> {
+        let info = info
+            .format(convert::format(format))
+            .extent(extent_3d(extent))
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(info.usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
+        let (instance, adapter) = (&self.device.instance.api, &self.device.adapter);
+        // SAFETY: the image is made only if the device supports it, and is bound before use.
+        let handle = unsafe {
+            let limits = instance.get_physical_device_image_format_properties(
+                adapter.handle,
+                info.format,
+                info.image_type,
+                info.tiling,
+                info.usage,
+                info.flags,
+            );
+            let fits = limits.is_ok_and(|vk::ImageFormatProperties { max_extent: most, max_array_layers, .. }| {
+                extent[0] <= most.width
+                    && extent[1] <= most.height
+                    && extent[2] <= most.depth
+                    && info.array_layers <= max_array_layers
+            });
+            if !fits {
+                return Err(Error::Refused(format!(
+                    "{} lacks {format} images of size {extent:?} for this use",
+                    adapter.name
+                )));
+            }
+            let handle = self.own(self.api.create_image(&info, None)?, ash::Device::destroy_image);
+            let memory = self.allocate(self.api.get_image_memory_requirements(handle), Default::default(), None)?;
+            self.api.bind_image_memory(handle, memory, 0)?;
+            handle
+        };
+        self.barrier(&[vk::ImageMemoryBarrier::default()
+            .image(handle)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
+            .new_layout(vk::ImageLayout::GENERAL)
+            .subresource_range(subresources(format, vk::REMAINING_ARRAY_LAYERS))]);
+        Ok(Image { handle, format, extent, layers: info.array_layers })
+    }
+
+    fn image_view(
+        &self,
+        image: &Image,
+        shape: ImageShape,
+        format: Format,
+        usage: vk::ImageUsageFlags,
+    ) -> Result<vk::ImageView> {
+        let (view_type, layers) = convert::view_type(shape);
+        let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
+        let info = vk::ImageViewCreateInfo::default()
+            .image(image.handle)
+            .view_type(view_type)
+            .format(convert::format(format))
+            .subresource_range(subresources(format, layers))
+            .push_next(&mut usage);
+        // SAFETY: the job allowed only shapes and formats that fit the image.
+        Ok(self.own(unsafe { self.api.create_image_view(&info, None) }?, ash::Device::destroy_image_view))
+    }
+}
+
+impl Image {
+    fn region(&self, level: u32, extent: [u32; 3], buffer: &Buffer) -> vk::BufferImageCopy {
+        let layers = vk::ImageSubresourceLayers::default().aspect_mask(convert::aspect(self.format));
+        vk::BufferImageCopy::default()
+            .buffer_offset(buffer.offset)
+            .image_subresource(layers.mip_level(level).layer_count(self.layers))
+            .image_extent(extent_3d(extent))
+    }
+}
+
+fn usage(binding: ImageBinding) -> vk::ImageUsageFlags {
+    if binding == ImageBinding::Storage { vk::ImageUsageFlags::STORAGE } else { vk::ImageUsageFlags::SAMPLED }
+}
+
+fn extent_3d([width, height, depth]: [u32; 3]) -> vk::Extent3D {
+    vk::Extent3D { width, height, depth }
+}
+
+fn subresources(format: Format, layers: u32) -> vk::ImageSubresourceRange {
+    let range = vk::ImageSubresourceRange::default().aspect_mask(convert::aspect(format));
+    range.level_count(vk::REMAINING_MIP_LEVELS).layer_count(layers)
+}

@@ -1,0 +1,51 @@
+//! A job's memory and textures on the device.
+
+use shaderlift_host::abi::{RootBlock, root};
+use shaderlift_host::reflection::RawMemory;
+use shaderlift_host::write_log;
+
+use super::buffer::Buffer;
+use super::device::Session;
+use super::image::Texels;
+use crate::error::Result;
+use crate::job::{BoundStage, Job, View};
+use crate::mapping::DirectMemory;
+
+pub(super) struct Resources {
+    /// One for each run of guest memory.
+    pub runs: Vec<Buffer>,
+    /// One for each of the job's textures.
+    pub textures: Vec<Texels>,
+    page_table: u64,
+    write_log: u64,
+}
+
+impl Resources {
+    pub fn new(session: &Session<'_>, job: &Job<'_>) -> Result<Self> {
+        let runs = job.memory.runs.iter();
+        let runs: Vec<Buffer> = if job.raw_memory == RawMemory::Direct {
+            session.keep(DirectMemory::new(&job.memory)?);
+            runs.map(|run| session.import(run.address, run.bytes.len() as u64)).collect::<Result<_>>()?
+        } else {
+            runs.map(|run| session.buffer(&run.bytes)).collect::<Result<_>>()?
+        };
+        let textures = job.textures.iter().enumerate().map(|(index, texture)| {
+            let views: Vec<View> = job.views().filter(|view| view.texture == index).copied().collect();
+            session.texture(texture, &views)
+        });
+        let mut resources = Self { textures: textures.collect::<Result<_>>()?, runs, page_table: 0, write_log: 0 };
+        if job.raw_memory != RawMemory::Unused {
+            let table = job.memory.page_table(resources.runs.iter().map(|run| run.address))?;
+            resources.page_table = session.buffer(table.as_bytes())?.address;
+            resources.write_log = session.buffer(&[0; write_log::BYTES as usize])?.address;
+        }
+        Ok(resources)
+    }
+
+    pub fn root(&self, stage: &BoundStage<'_>) -> RootBlock {
+        let mut block = stage.root.clone();
+        block.set_u64(root::PAGE_TABLE, self.page_table);
+        block.set_u64(root::WRITE_LOG, self.write_log);
+        block
+    }
+}

@@ -1,0 +1,119 @@
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde_json::json;
+use shaderlift_compiler::Options;
+use shaderlift_corpus::escape;
+use shaderlift_runner::{Case, Runner};
+
+use crate::arguments::ProfileArguments;
+use crate::console::{self, Console, Verdict};
+
+/// Translate and execute conformance cases
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  shaderlift run tests/cases --on vulkan")]
+pub struct Run {
+    /// A case's folder, or a tree of them
+    #[arg(required = true, value_name = "CASE")]
+    cases: Vec<PathBuf>,
+    /// What runs them
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    on: Backend,
+    /// Write what each case left behind into a folder of its name here
+    #[arg(long, value_name = "DIR")]
+    dump: Option<PathBuf>,
+    /// Part of a Vulkan device's name [default: a GPU, if there is one]
+    #[arg(long, value_name = "NAME")]
+    device: Option<String>,
+    /// Turn Vulkan's validation layers on; an error fails its case
+    #[arg(long)]
+    validate: bool,
+    #[command(flatten)]
+    profile: ProfileArguments,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Backend {
+    /// The SPIR-V, on a Vulkan device
+    #[default]
+    Vulkan,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Right,
+    Wrong,
+    NotRun,
+}
+
+impl Status {
+    fn name(self) -> &'static str {
+        ["right", "wrong", "not run"][self as usize]
+    }
+}
+
+impl Run {
+    pub fn run(self, console: &mut Console) -> Result<Verdict> {
+        let (options, folders) = (self.profile.load()?.options(), self.find_cases()?);
+        let mut runner = match self.on {
+            Backend::Vulkan => Runner::on_vulkan(self.device.as_deref().unwrap_or_default(), self.validate)?,
+        };
+        console::note(format_args!("running on {}", runner.description()));
+        let (mut counts, mut results) = ([0; 3], Vec::new());
+        for folder in &folders {
+            let (status, reason) = self.run_case(&mut runner, folder, &options)?;
+            counts[status as usize] += 1;
+            let name = folder.to_string_lossy();
+            if console.json {
+                results.push(json!({ "case": name, "status": status.name(), "reason": reason }));
+            } else if status != Status::Right {
+                console.line(format_args!("{}: {}: {}", status.name(), escape(&name), escape(&reason)))?;
+                console.flush()?;
+            }
+        }
+        let [right, wrong, not_run] = counts;
+        if console.json {
+            let on = runner.description();
+            console.line(json!({ "on": on, "right": right, "wrong": wrong, "not_run": not_run, "cases": results }))?;
+        } else {
+            console.line(format_args!("{right} of {} right, {wrong} wrong, {not_run} not run", folders.len()))?;
+        }
+        Ok(Verdict::failed_if(right != folders.len()))
+    }
+
+    fn find_cases(&self) -> Result<Vec<PathBuf>> {
+        let mut folders = Vec::new();
+        for root in &self.cases {
+            let found = Case::find(root).with_context(|| format!("cannot read {root:?}"))?;
+            if found.is_empty() {
+                bail!("there is no case.json in {root:?} or under it");
+            }
+            folders.extend(found);
+        }
+        let mut names = HashSet::new();
+        match folders.iter().find(|folder| self.dump.is_some() && !names.insert(dump_name(folder))) {
+            Some(folder) => bail!("two cases would be dumped as {:?}; run them apart", dump_name(folder)),
+            None => Ok(folders),
+        }
+    }
+
+    /// An error is one of writing the dump. What goes wrong with the case itself is its status.
+    fn run_case(&self, runner: &mut Runner, folder: &Path, options: &Options) -> Result<(Status, String)> {
+        let (outcome, case) = match Case::load(folder).and_then(|case| Ok((runner.run(&case, options)?, case))) {
+            Ok(ran) => ran,
+            Err(why) => return Ok((Status::NotRun, why.to_string())),
+        };
+        if let Some(place) = self.dump.as_ref().map(|dump| dump.join(dump_name(folder))) {
+            outcome.dump(&case, &place).with_context(|| format!("cannot write {place:?}"))?;
+        }
+        let differences = outcome.differences(&case);
+        Ok((if differences.is_empty() { Status::Right } else { Status::Wrong }, differences.join("; ")))
+    }
+}
+
+/// The folder's own name, also when it is given as `.`.
+fn dump_name(folder: &Path) -> PathBuf {
+    let whole = folder.file_name().map_or_else(|| folder.canonicalize().unwrap_or_default(), PathBuf::from);
+    whole.file_name().unwrap_or("case".as_ref()).into()
+}
