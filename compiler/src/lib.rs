@@ -8,6 +8,7 @@ mod ampere;
 mod error;
 mod guest;
 mod maxwell;
+mod metal;
 mod nvidia;
 mod pipeline;
 mod program;

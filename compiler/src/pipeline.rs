@@ -38,6 +38,7 @@ pub struct Translator {
     module: Module,
     copy_plan: CopyPlan,
     spirv: shaderlift_spirv::Emitter,
+    msl: shaderlift_msl::Emitter,
 }
 
 /// The passes that all targets share, in order.
@@ -48,6 +49,7 @@ fn lower(module: &mut Module, b: &Builder, tables: &[BufferTable], options: &Opt
     let evidence = passes::Evidence::gather(&module.entry);
     passes::classify_interface(module, options, &evidence);
     passes::bind_images(module, b, options, &evidence);
+    passes::check_image_bounds(module, b);
     passes::bind_buffers(module, b, tables);
     passes::order_shared_exchanges(module, b);
     passes::fit_lanes(module, b, options)?;
@@ -111,14 +113,14 @@ impl Lifted<'_> {
     }
 
     pub fn emit(&mut self, target: Target) -> Result<Translation<'_>, Error> {
-        let (program, reflection) = (self.program, self.reflection());
-        let Translator { guests, module, spirv, .. } = &mut *self.translator;
+        let (program, options, reflection) = (self.program, self.options, self.reflection());
+        let Translator { guests, b, module, spirv, msl, .. } = &mut *self.translator;
         let translation = reflection.and_then(|mut reflection| {
             let code = match target {
                 Target::Spirv => spirv
                     .emit(module, &mut reflection)
                     .map_err(|error| Error::new(error.to_string()).at(error.offset))?,
-                Target::Msl => return Err(Error::new("there is no emitter for msl")),
+                Target::Msl => crate::metal::emit(msl, module, b, options, &mut reflection)?,
             };
             Ok(Translation { code, reflection })
         });

@@ -19,7 +19,7 @@ const SHARED_PARTS: [(&str, &str); 5] = [
 ];
 
 /// Each emitter, under its target's name.
-const EMITTERS: &[(&str, &str)] = &[("spirv", shaderlift_spirv::SOURCE_DIGEST)];
+const EMITTERS: &[(&str, &str)] = &[("msl", shaderlift_msl::SOURCE_DIGEST), ("spirv", shaderlift_spirv::SOURCE_DIGEST)];
 
 /// Named parts, each a digest of sources or a version.
 #[derive(Clone, Debug, PartialEq, Eq)]

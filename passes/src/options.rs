@@ -10,6 +10,10 @@ pub struct Options {
     pub denormals: Denormals,
     /// The host's subgroup size.
     pub subgroup_size: u32,
+    /// Metal: build ballots with `simd_or`, for systems whose `simd_ballot` sees lanes outside a branch.
+    pub metal_ballot_by_or: bool,
+    /// Metal: keep the compiler from moving a loop's only `break`, where lanes are crossed.
+    pub metal_pin_breaks: bool,
     /// Values for what would otherwise be assumed. Subjects are numbered as in the reflection.
     pub facts: Vec<Assumption>,
 }
@@ -21,6 +25,8 @@ impl Default for Options {
             write_log: true,
             denormals: Denormals::Fast,
             subgroup_size: 32,
+            metal_ballot_by_or: true,
+            metal_pin_breaks: true,
             facts: Vec::new(),
         }
     }

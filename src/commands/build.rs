@@ -66,6 +66,9 @@ impl Build {
         request.cache = self.cache.or(request.cache).filter(|_| !self.no_cache);
         request.cache_bytes = self.cache_limit.saturating_mul(1 << 20);
         (request.targets, request.threads, request.shard) = (self.targets, self.jobs, self.shard);
+        if self.validate && request.targets.contains(&Target::Msl) {
+            console::note(format_args!("checking MSL with {}", shaderlift_msl::Checker::find()?.description()));
+        }
         (request.validate, request.loose) = (self.validate, self.loose);
         // Read first: the baseline may be the very map that this build replaces.
         let baseline = self.baseline.as_deref().map(Map::read).transpose()?;

@@ -23,6 +23,8 @@ pub(super) const GAME_KEYS: &[(&str, Setter<Profile>)] = &[
     ("write_log", |profile, entry| flag(entry).map(|on| profile.settings.write_log = on)),
     ("subgroup_size", |profile, entry| subgroup_size(entry).map(|size| profile.settings.subgroup_size = size)),
     ("abi", |profile, entry| abi(entry).map(|abi| profile.settings.default_abi = abi)),
+    ("metal_ballot_by_or", |profile, entry| flag(entry).map(|on| profile.settings.metal_ballot_by_or = on)),
+    ("metal_pin_breaks", |profile, entry| flag(entry).map(|on| profile.settings.metal_pin_breaks = on)),
     ("key_skip", |profile, entry| ranges(entry).map(|ranges| profile.key_skip = ranges)),
     ("pairs", add_pairs),
     ("pairs_file", |profile, entry| pairs::read(&entry.folder.join(single(entry)?)).map(|it| profile.pairs.extend(it))),

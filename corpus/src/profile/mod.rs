@@ -34,6 +34,8 @@ pub(crate) struct Settings {
     write_log: bool,
     denormals: Denormals,
     subgroup_size: u32,
+    metal_ballot_by_or: bool,
+    metal_pin_breaks: bool,
     /// For code that names no ABI of its own.
     default_abi: Option<Abi>,
     /// From an override, which may also take a container's ABI away.
@@ -138,8 +140,18 @@ impl Profile {
 
 impl Default for Settings {
     fn default() -> Self {
-        let Options { raw_memory, write_log, denormals, subgroup_size, .. } = Options::default();
-        Self { raw_memory, write_log, denormals, subgroup_size, default_abi: None, forced_abi: None }
+        let Options { raw_memory, write_log, denormals, subgroup_size, metal_ballot_by_or, metal_pin_breaks, .. } =
+            Options::default();
+        Self {
+            raw_memory,
+            write_log,
+            denormals,
+            subgroup_size,
+            metal_ballot_by_or,
+            metal_pin_breaks,
+            default_abi: None,
+            forced_abi: None,
+        }
     }
 }
 
@@ -148,6 +160,7 @@ impl Settings {
         let mut options = Options::default();
         (options.raw_memory, options.write_log) = (self.raw_memory, self.write_log);
         (options.denormals, options.subgroup_size) = (self.denormals, self.subgroup_size);
+        (options.metal_ballot_by_or, options.metal_pin_breaks) = (self.metal_ballot_by_or, self.metal_pin_breaks);
         options
     }
 

@@ -1,0 +1,47 @@
+//! Moves shared memory that is larger than Metal's into a device buffer, which has a slice for every group of the grid.
+
+use shaderlift_host::abi::{metal, root};
+use shaderlift_ir::{Access, Builder, Detail, Module, Space, System, Trait, Type, Value, rewrite};
+
+use crate::Refusal;
+use crate::helpers::change_functions;
+
+pub(super) fn is_needed(module: &Module) -> bool {
+    module.shared_bytes > metal::MAX_SHARED_BYTES
+}
+
+/// Gives the size of a slice.
+pub(super) fn spill_shared(module: &mut Module, b: &Builder) -> Result<u32, Refusal> {
+    if !is_needed(module) {
+        return Ok(0);
+    }
+    let slice_bytes = std::mem::take(&mut module.shared_bytes).saturating_add(15) & !15;
+    change_functions(
+        module,
+        |function| function.has(Trait::SharedAccess),
+        |function, _| {
+            rewrite(function, b, |r, value| {
+                let inst = &r.old[value];
+                let detail = match inst.detail {
+                    Detail::Access(access) if access.space == Space::Shared => {
+                        Detail::Access(Access { space: Space::Host, ..access })
+                    }
+                    Detail::Atomic(Space::Shared, op) => Detail::Atomic(Space::Host, op),
+                    _ => return None,
+                };
+                let mut operands: Vec<Value> = r.old.operands(value).iter().map(|&operand| r.value(operand)).collect();
+                operands[0] = b.iadd(own_slice(b, slice_bytes), b.zext(operands[0]));
+                Some(b.inst(inst.op, inst.ty, detail, &operands))
+            });
+        },
+    )?;
+    Ok(slice_bytes)
+}
+
+fn own_slice(b: &Builder, slice_bytes: u32) -> Value {
+    let wide = |system: System| b.zext(b.system(system));
+    let group = [1, 0].into_iter().fold(wide(System::GroupId(2)), |outer, axis| {
+        b.iadd(b.imul(outer, wide(System::GroupCount(axis))), wide(System::GroupId(axis)))
+    });
+    b.iadd(b.read(Space::Root, Type::I64, root::SCRATCH), b.imul(group, slice_bytes))
+}

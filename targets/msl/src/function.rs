@@ -1,0 +1,336 @@
+//! Writes one function: its statements and control flow, and then the head that declares what they used.
+
+use shaderlift_host::abi::metal;
+use shaderlift_host::reflection::FragmentFlags;
+use shaderlift_ir::{Detail, Function, Inst, LaneUse, Op, Stage, Type, Value};
+
+use crate::context::{Context, Given, Origin};
+use crate::expression::Level;
+use crate::file::File;
+use crate::plan::Plan;
+use crate::text::{Text, bits, put, type_name};
+use crate::{Unsupported, interface};
+
+pub(crate) struct Printer<'a, 'f> {
+    pub file: &'a mut File<'f>,
+    pub function: &'a Function,
+    pub plan: &'a mut Plan,
+    pub out: &'a mut Text,
+    pub context: Context,
+    pub depth: usize,
+}
+
+/// Nothing, or what could not be expressed.
+pub(crate) type Printed = Result<(), &'static str>;
+
+impl Printer<'_, '_> {
+    /// Appends the function to `functions`.
+    pub fn print(mut self, functions: &mut Text) -> Result<(), Unsupported> {
+        let function = self.function;
+        for index in 0..self.plan.hoisted.len() {
+            self.declare(self.plan.hoisted[index]);
+        }
+        for (at, &value) in function.body().iter().enumerate() {
+            let inst = &function[value];
+            let printed = self.check(value, inst).and_then(|()| match inst.op {
+                Op::Phi => Ok(()),
+                op if op.is_control() => {
+                    self.control(at, value);
+                    Ok(())
+                }
+                _ if self.plan.try_to_fold(function, value) => Ok(()),
+                _ => self.statement(value, inst),
+            });
+            printed.map_err(|what| Unsupported { offset: Some(inst.offset), what })?;
+        }
+        self.write_head(functions);
+        put!(functions, &*self.out, if self.is_entry() { "}\n" } else { "}\n\n" });
+        self.file.functions.push(self.context.givens);
+        Ok(())
+    }
+
+    pub fn is_entry(&self) -> bool {
+        self.file.functions.len() == self.file.module.helpers.len()
+    }
+
+    /// Refuses now what could not be refused once it is folded into another statement.
+    #[inline]
+    fn check(&self, value: Value, inst: &Inst) -> Printed {
+        match inst.detail {
+            _ if inst.ty == Type::F64 => Err("a double that no pass has lowered"),
+            Detail::None | Detail::Index(_) | Detail::Comparison(_) | Detail::Scope(_) => Ok(()),
+            Detail::Rounding(_) => Err("a rounding mode on one instruction"),
+            Detail::Access(_) | Detail::Atomic(..) => self.check_access(value, inst),
+            Detail::System(system) => interface::system(self.file, system).map(drop),
+            Detail::Slot(slot) => self.check_slot(inst, slot),
+        }
+    }
+
+    fn statement(&mut self, value: Value, inst: &Inst) -> Printed {
+        match inst.op {
+            Op::Store => self.store(inst),
+            Op::Atomic => self.atomic(value, inst),
+            Op::Output => self.output(inst),
+            Op::Demote | Op::Barrier | Op::WarpBarrier | Op::Fence => self.synchronise(inst)?,
+            Op::EmitVertex | Op::EndPrimitive => return Err("a geometry shader's instruction"),
+            op if op.is_image() => self.image_access(value, inst)?,
+            _ => {
+                self.check_lanes(inst)?;
+                self.begin_result(value);
+                self.expression(value, Level::Any);
+                self.end_line();
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts the statement that computes a value.
+    pub fn begin_result(&mut self, value: Value) {
+        self.out.indent(self.depth);
+        if self.plan[value].is_hoisted {
+            put!(self.out, "v", self.plan[value].name, " = ");
+        } else if self.plan[value].is_used() {
+            put!(self.out, type_name(self.function.ty(value)), " v", self.plan.give_name(value), " = ");
+        }
+    }
+
+    /// Starts a statement that a helper invocation must skip. Metal promises that, but not every GPU keeps it.
+    pub fn begin_effect(&mut self) {
+        self.out.indent(self.depth);
+        if self.file.tracks_helpers {
+            put!(self.out, "if (!", self.context.givens.take(Given::IsHelper), ") ");
+        }
+    }
+
+    pub fn end_line(&mut self) {
+        put!(self.out, ";\n");
+    }
+
+    pub fn line(&mut self, text: &str) {
+        self.out.indent(self.depth);
+        put!(self.out, text, "\n");
+    }
+
+    fn declare(&mut self, value: Value) {
+        self.out.indent(self.depth);
+        put!(self.out, type_name(self.function.ty(value)), " v", self.plan.give_name(value), ";\n");
+    }
+
+    fn declare_phis(&mut self, join: usize) {
+        for &phi in self.function.phis(join) {
+            if !self.plan[phi].is_hoisted {
+                self.declare(phi);
+            }
+        }
+    }
+
+    fn control(&mut self, at: usize, value: Value) {
+        let (function, body) = (self.function, self.function.body());
+        match function[value].op {
+            Op::If => {
+                self.declare_phis(function.join(value));
+                self.out.indent(self.depth);
+                let is_inverted = self.is_empty_arm(body[at + 1]);
+                self.fill(if is_inverted { "if (!{0.}) {\n" } else { "if ({0}) {\n" }, value);
+                self.depth += 1;
+            }
+            Op::Else => {
+                self.take_edge(value);
+                let follows_empty_arm = function[body[at - 1]].op == Op::If && self.is_empty_arm(value);
+                if !follows_empty_arm && !self.is_empty_arm(body[at + 1]) {
+                    self.out.indent(self.depth - 1);
+                    put!(self.out, "} else {\n");
+                }
+            }
+            Op::EndIf => {
+                self.take_edge(value);
+                self.depth -= 1;
+                self.line("}");
+            }
+            Op::Loop => {
+                self.declare_phis(function.partner(value));
+                for &phi in function.phis(at) {
+                    self.begin_phi(phi);
+                    self.operand(function.operands(phi)[0], Level::Any);
+                    self.end_line();
+                }
+                // In this form every `continue` goes forward, to the one place where the lanes meet again.
+                self.line("do {");
+                self.depth += 1;
+            }
+            Op::EndLoop => {
+                self.depth -= 1;
+                self.line("} while (true);");
+            }
+            Op::Break => {
+                self.take_edge(value);
+                let crosses_lanes = self.file.module.lane_use >= LaneUse::AnyWidth;
+                let is_pinned = self.file.workarounds.pin_breaks && crosses_lanes && self.plan[value].is_only_break;
+                self.line(if is_pinned {
+                    "if (simd_vote::vote_t(simd_active_threads_mask()) != 0) break;"
+                } else {
+                    "break;"
+                });
+            }
+            Op::Continue => {
+                self.take_edge(value);
+                if function[body[at + 1]].op != Op::EndLoop {
+                    self.line("continue;");
+                }
+            }
+            _ if !function.operands(value).is_empty() => {
+                self.out.indent(self.depth);
+                self.fill("return {0};\n", value);
+            }
+            _ if self.is_entry() && interface::has_outputs(self.file) => self.line("return out;"),
+            _ if at + 1 < body.len() => self.line("return;"),
+            _ => {}
+        }
+    }
+
+    /// Whether an arm that starts with this instruction has no statement.
+    fn is_empty_arm(&self, first: Value) -> bool {
+        matches!(self.function[first].op, Op::Else | Op::EndIf) && self.function.edge(first).phis.is_empty()
+    }
+
+    fn begin_phi(&mut self, phi: Value) {
+        self.out.indent(self.depth);
+        if self.plan[phi].is_hoisted {
+            put!(self.out, "v", self.plan[phi].name, " = ");
+        } else {
+            put!(self.out, type_name(self.function.ty(phi)), " v", self.plan.give_name(phi), " = ");
+        }
+    }
+
+    /// Assigns the phis of a join, all as if at once.
+    fn take_edge(&mut self, control: Value) {
+        let (function, edge) = (self.function, self.function.edge(control));
+        let moves = || {
+            edge.phis.iter().map(|&phi| (phi, function.operands(phi)[edge.number])).filter(|(phi, from)| phi != from)
+        };
+        // The range of names that earlier assignments overwrite may hold others too, which only costs a temporary.
+        let mut saved = Vec::new();
+        if function[control].op == Op::Continue {
+            let mut overwritten = None;
+            for (phi, from) in moves() {
+                let name = self.plan[phi].name;
+                if overwritten.is_some_and(|(first, last)| self.reads(from, first, last)) {
+                    saved.push((phi, self.plan.new_name()));
+                    self.out.indent(self.depth);
+                    put!(self.out, type_name(function.ty(phi)), " v", saved[saved.len() - 1].1, " = ");
+                    self.operand(from, Level::Any);
+                    self.end_line();
+                }
+                overwritten = Some(
+                    overwritten.map_or((name, name), |(first, last): (u32, u32)| (first.min(name), last.max(name))),
+                );
+            }
+        }
+        let mut saved = saved.into_iter().peekable();
+        for (phi, from) in moves() {
+            self.out.indent(self.depth);
+            put!(self.out, "v", self.plan[phi].name, " = ");
+            match saved.next_if(|(own, _)| *own == phi) {
+                Some((_, temporary)) => put!(self.out, "v", temporary),
+                None => self.operand(from, Level::Any),
+            }
+            self.end_line();
+        }
+    }
+
+    /// Whether a value's text names a variable whose number lies from `first` to `last`.
+    fn reads(&self, value: Value, first: u32, last: u32) -> bool {
+        match self.plan[value].is_folded() {
+            true => self.function.operands(value).iter().any(|&operand| self.reads(operand, first, last)),
+            false => (first..=last).contains(&self.plan[value].name),
+        }
+    }
+
+    pub fn helper_name(file: &File<'_>, index: usize, out: &mut Text) {
+        // The number keeps it apart from Metal's own names.
+        let name = file.module.helpers[index].name.bytes();
+        name.for_each(|byte| out.byte(if byte.is_ascii_alphanumeric() { byte } else { b'_' }));
+        put!(out, "_", index as u32);
+    }
+
+    fn write_head(&mut self, out: &mut Text) {
+        let is_per_sample = self.file.reflection.interface.fragment.contains(FragmentFlags::PER_SAMPLE);
+        if self.is_entry() && is_per_sample {
+            // Taking the sample's number is what makes a Metal function run for each sample.
+            self.context.givens.take(Given::SampleId);
+        }
+        if self.is_entry() {
+            self.write_entry_head(out)
+        } else {
+            self.write_helper_head(out)
+        }
+        let (file, context) = (&*self.file, &self.context);
+        for slot in bits(context.banks[0]) {
+            let bank = file.reflection.constants[slot as usize].bank;
+            put!(out, "\tconstant uint* c", bank, " = banks.c", bank, ";\n");
+        }
+        for slot in bits(context.banks[1]) {
+            let bank = file.reflection.constants[slot as usize].bank;
+            put!(out, "\tconstant float* c", bank, "f = reinterpret_cast<constant float*>(banks.c", bank, ");\n");
+        }
+        bits(context.buffers)
+            .for_each(|slot| put!(out, "\t", file.device(), " uint* b", slot, " = buffers.b", slot, ";\n"));
+        for &image in &context.images {
+            out.byte(b'\t');
+            file.images[usize::from(image)].write_type(file.is_coherent, out);
+            put!(out, " t", u32::from(image), " = images.t", u32::from(image), ";\n");
+        }
+        context
+            .samplers
+            .iter()
+            .map(|&index| u32::from(index))
+            .for_each(|index| put!(out, "\tsampler s", index, " = samplers.s", index, ";\n"));
+    }
+
+    fn write_helper_head(&self, out: &mut Text) {
+        put!(out, "static ", type_name(self.function.result), " ");
+        Self::helper_name(self.file, self.file.functions.len(), out);
+        let mut separator = "(";
+        for (index, &ty) in (0u32..).zip(&self.function.parameters) {
+            put!(out, std::mem::replace(&mut separator, ", "), type_name(ty), " p", index);
+        }
+        for declaration in self.context.givens.iter().map(Given::declaration) {
+            put!(out, std::mem::replace(&mut separator, ", "), declaration.ty, " ", declaration.name);
+        }
+        put!(out, if separator == "(" { "() {\n" } else { ") {\n" });
+    }
+
+    fn write_entry_head(&self, out: &mut Text) {
+        let (file, givens) = (&*self.file, self.context.givens);
+        match file.module.stage {
+            Stage::Compute { size } => {
+                put!(out, "[[max_total_threads_per_threadgroup(", size.iter().product::<u32>(), ")]]\nkernel ");
+            }
+            Stage::Fragment(_) if file.reflection.interface.fragment.contains(FragmentFlags::EARLY_TESTS) => {
+                put!(out, "[[early_fragment_tests]]\nfragment ");
+            }
+            Stage::Fragment(_) => put!(out, "fragment "),
+            _ => put!(out, "vertex "),
+        }
+        put!(out, if interface::has_outputs(file) { "Out " } else { "void " }, metal::ENTRY_POINT, "(");
+        let mut separator = "\n\t";
+        for declaration in givens.iter().map(Given::declaration) {
+            let start = out.len();
+            put!(out, separator, declaration.ty, " ", declaration.name);
+            match declaration.origin {
+                Origin::Buffer(index) => put!(out, " [[buffer(", index, ")]]"),
+                Origin::Attribute(attribute) => put!(out, " [[", attribute, "]]"),
+                Origin::Own => out.truncate(start),
+            }
+            separator = if out.len() == start { separator } else { ",\n\t" };
+        }
+        put!(out, ")\n{\n");
+        if givens.contains(Given::Local) {
+            put!(out, "\tuint local_words[", file.module.local_bytes.div_ceil(4).max(4), "];\n");
+        }
+        if givens.contains(Given::IsHelper) {
+            put!(out, "\tbool is_helper = simd_is_helper_thread();\n");
+        }
+        interface::write_defaults(file, out);
+    }
+}

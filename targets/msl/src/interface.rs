@@ -1,0 +1,273 @@
+//! A stage's inputs, outputs and system values.
+//!
+//! Every location is four floats, whatever the guest uses of it and whatever the bits mean, so that any two stages
+//! match. Only attributes and colours have the class of their format.
+
+use shaderlift_host::abi::root;
+use shaderlift_host::reflection::{Builtins, FragmentFlags, Loss, NumberClass, Reflection, Varying};
+use shaderlift_ir::{Detail, Inst, Interpolation, Module, Op, OpSet, Slot, Stage, System, Value};
+
+use crate::context::{Given, Givens};
+use crate::expression::Level;
+use crate::file::File;
+use crate::function::{Printed, Printer};
+use crate::text::{COMPONENTS, Text, bits, class_names, put, type_name};
+
+/// Where a system value comes from.
+pub(crate) enum Provider {
+    Given(Given, &'static str),
+    BankSize(u8),
+    /// Metal does not count draws, so the host does.
+    DrawIndex,
+    SamplePosition(&'static str),
+}
+
+pub(crate) fn system(file: &File<'_>, system: System) -> Result<Provider, &'static str> {
+    use Stage::{Compute, Fragment, Vertex};
+    let axis = |axis: u8| COMPONENTS[usize::from(axis)];
+    let is_after_depth = file.reflection.interface.fragment.contains(FragmentFlags::POST_DEPTH_COVERAGE);
+    let (given, suffix) = match (system, file.module.stage) {
+        (System::BankSize(bank), _) => return Ok(Provider::BankSize(bank)),
+        (System::DrawIndex, Vertex) => return Ok(Provider::DrawIndex),
+        (System::SamplePosition(index), Fragment(_)) => return Ok(Provider::SamplePosition(axis(index))),
+        (System::LocalId(index), Compute { .. }) => (Given::LocalId, axis(index)),
+        (System::LocalIndex, Compute { .. }) => (Given::LocalIndex, ""),
+        (System::GroupId(index), Compute { .. }) => (Given::GroupId, axis(index)),
+        (System::GroupCount(index), Compute { .. }) => (Given::GroupCount, axis(index)),
+        (System::Warp, Compute { .. }) => (Given::Warp, ""),
+        (System::Lane, Compute { .. } | Fragment(_)) => (Given::Lane, ""),
+        (System::QuadLane, Compute { .. } | Fragment(_)) => (Given::QuadLane, ""),
+        (System::VertexIndex, Vertex) => (Given::VertexIndex, ""),
+        (System::InstanceIndex, Vertex) => (Given::InstanceIndex, ""),
+        (System::BaseVertex, Vertex) => (Given::BaseVertex, ""),
+        (System::BaseInstance, Vertex) => (Given::BaseInstance, ""),
+        (System::FragCoord(index), Fragment(_)) => (Given::FragCoord, axis(index)),
+        (System::PointCoord(index), Fragment(_)) => (Given::PointCoord, axis(index)),
+        (System::FrontFacing, Fragment(_)) => (Given::FrontFacing, ""),
+        (System::PrimitiveId, Fragment(_)) => (Given::Primitive, ""),
+        (System::SampleId, Fragment(_)) => (Given::SampleId, ""),
+        (System::SampleMask, Fragment(_)) => {
+            (if is_after_depth { Given::PostDepthCoverage } else { Given::Coverage }, "")
+        }
+        _ => return Err("this system value in this stage"),
+    };
+    Ok(Provider::Given(given, suffix))
+}
+
+impl Printer<'_, '_> {
+    pub fn check_slot(&self, inst: &Inst, slot: Slot) -> Printed {
+        use Slot::*;
+        let is_possible = match (inst.op, self.file.module.stage) {
+            (Op::LoadOutput, _) | (_, Stage::Compute { .. }) => false,
+            (Op::Output, _) if !self.is_entry() => false,
+            (Op::Output, Stage::Vertex) => {
+                matches!(slot, Generic(_) | Position(_) | PointSize | ClipDistance(_) | Layer | Viewport)
+            }
+            (Op::Output, _) => matches!(slot, Color(_) | Depth | SampleMask),
+            (_, Stage::Vertex) => matches!(slot, Generic(_)),
+            _ => matches!(slot, Generic(_) | Position(_) | ClipDistance(_) | Layer | Viewport | PrimitiveId),
+        };
+        if is_possible { Ok(()) } else { Err("this input or output in this stage") }
+    }
+
+    pub fn system(&mut self, inst: &Inst) {
+        let Detail::System(kind) = inst.detail else { return };
+        match system(self.file, kind) {
+            Ok(Provider::Given(given, suffix)) => put!(self.out, self.context.givens.take(given), suffix),
+            Ok(Provider::BankSize(bank)) => self.root_word(root::constant_size(self.constant_slot(bank))),
+            Ok(Provider::DrawIndex) => self.root_word(root::DRAW_INDEX),
+            Ok(Provider::SamplePosition(axis)) => {
+                put!(self.out, "get_sample_position(", self.context.givens.take(Given::SampleId), ")", axis);
+            }
+            Err(what) => unreachable!("{what} passed the check"),
+        }
+    }
+
+    pub fn input(&mut self, value: Value, inst: &Inst) {
+        let (given, ty, suffix) = match inst.slot() {
+            Some(Slot::Generic(word)) => return self.generic_input(value, inst, word.into()),
+            Some(Slot::ClipDistance(index)) => {
+                let name = self.context.givens.take(Given::Inputs);
+                return self.cast("float", type_name(inst.ty), |this| put!(this.out, name, ".clip", u32::from(index)));
+            }
+            Some(Slot::Position(component)) => (Given::FragCoord, "float", COMPONENTS[usize::from(component)]),
+            Some(Slot::Layer) => (Given::Layer, "uint", ""),
+            Some(Slot::Viewport) => (Given::Viewport, "uint", ""),
+            _ => (Given::Primitive, "uint", ""),
+        };
+        self.cast(ty, type_name(inst.ty), |this| put!(this.out, this.context.givens.take(given), suffix));
+    }
+
+    fn generic_input(&mut self, value: Value, inst: &Inst, word: u32) {
+        let (location, reflection) = (word / 4, self.file.reflection);
+        self.cast(class_names(class_at(&reflection.inputs, location))[0], type_name(inst.ty), |this| {
+            put!(this.out, this.context.givens.take(Given::Inputs), ".v", location);
+            if this.file.interpolants >> location & 1 != 0 {
+                let form = match inst.op {
+                    Op::InputAtCentroid => ".interpolate_at_centroid()",
+                    Op::InputAtSample => ".interpolate_at_sample({0})",
+                    // Metal counts from the pixel's corner.
+                    Op::InputAtOffset => ".interpolate_at_offset(float2({0}, {1}) + 0.5f)",
+                    _ if reflection.interface.fragment.contains(FragmentFlags::PER_SAMPLE) => {
+                        this.context.givens.take(Given::SampleId);
+                        ".interpolate_at_sample(sample_index)"
+                    }
+                    _ => ".interpolate_at_center()",
+                };
+                this.fill(form, value);
+            }
+            put!(this.out, COMPONENTS[word as usize % 4]);
+        });
+    }
+
+    pub fn output(&mut self, inst: &Inst) {
+        let (reflection, value) = (self.file.reflection, inst.arg(0));
+        if inst.slot() == Some(Slot::PointSize) && !reflection.interface.writes.contains(Builtins::POINT_SIZE) {
+            return;
+        }
+        self.out.indent(self.depth);
+        let ty = match inst.slot() {
+            Some(Slot::Generic(word) | Slot::Color(word)) => {
+                put!(self.out, "out.v", u32::from(word / 4), COMPONENTS[usize::from(word % 4)], " = ");
+                class_names(class_at(&reflection.outputs, (word / 4).into()))[0]
+            }
+            // The guest's y = -1 is row 0, and Metal's is the last row.
+            Some(Slot::Position(1)) if self.function.ty(value) == shaderlift_ir::Type::F32 => {
+                put!(self.out, "out.position.y = -");
+                self.operand(value, Level::Atom);
+                return self.end_line();
+            }
+            Some(Slot::Position(component)) => {
+                put!(
+                    self.out,
+                    "out.position",
+                    COMPONENTS[usize::from(component)],
+                    if component == 1 { " = -" } else { " = " }
+                );
+                "float"
+            }
+            Some(Slot::ClipDistance(index)) => {
+                put!(self.out, "out.clip[", u32::from(index), "] = out.clip", u32::from(index), " = ");
+                "float"
+            }
+            slot => {
+                let (name, ty) = match slot {
+                    Some(Slot::PointSize) => ("size", "float"),
+                    Some(Slot::Layer) => ("layer", "uint"),
+                    Some(Slot::Viewport) => ("viewport", "uint"),
+                    Some(Slot::Depth) => ("z", "float"),
+                    _ => ("coverage", "uint"),
+                };
+                put!(self.out, "out.", name, " = ");
+                ty
+            }
+        };
+        self.operand_as(value, ty);
+        self.end_line();
+    }
+}
+
+fn class_at(varyings: &[Varying], location: u32) -> NumberClass {
+    varyings.iter().find(|varying| varying.location == location).map_or(NumberClass::Float, |varying| varying.class)
+}
+
+fn interpolation(module: &Module, location: u32) -> Interpolation {
+    module.interpolation.get(location as usize).copied().unwrap_or_default()
+}
+
+pub(crate) fn is_flat(module: &Module, location: u32) -> bool {
+    interpolation(module, location) == Interpolation::Flat
+}
+
+/// Metal refuses a vertex function that has both.
+pub(crate) fn drop_point_size_beside_layer(reflection: &mut Reflection) {
+    if reflection.interface.writes.contains(Builtins::POINT_SIZE | Builtins::LAYER) {
+        reflection.interface.writes -= Builtins::POINT_SIZE;
+        reflection.losses.push(Loss::new(None, "the point size is dropped, since Metal allows none beside a layer"));
+    }
+}
+
+pub(crate) fn has_outputs(file: &File<'_>) -> bool {
+    file.module.stage == Stage::Vertex
+        || !file.reflection.outputs.is_empty()
+        || !file.reflection.interface.writes.is_empty()
+}
+
+/// The topology is not known yet, and points need a size.
+fn has_point_size(file: &File<'_>) -> bool {
+    file.module.stage == Stage::Vertex && !file.reflection.interface.writes.contains(Builtins::LAYER)
+}
+
+pub(crate) fn write_structs(file: &File<'_>, givens: Givens, out: &mut Text) {
+    if givens.contains(Given::Inputs) {
+        put!(out, "struct In {\n");
+        file.reflection.inputs.iter().for_each(|input| write_input(file, input, out));
+        bits(file.reflection.interface.clip_distances_read).for_each(|index| write_clip_varying(index, out));
+        put!(out, "};\n\n");
+    }
+    if !has_outputs(file) {
+        return;
+    }
+    let (interface, is_vertex) = (&file.reflection.interface, file.module.stage == Stage::Vertex);
+    put!(out, "struct Out {\n", if is_vertex { "\tfloat4 position [[position, invariant]];\n" } else { "" });
+    for output in &file.reflection.outputs {
+        put!(out, "\t", class_names(output.class)[1], " v", output.location);
+        put!(out, if is_vertex { " [[user(locn" } else { " [[color(" }, output.location, ")]];\n");
+    }
+    if has_point_size(file) {
+        put!(out, "\tfloat size [[point_size]];\n");
+    }
+    if interface.clip_distances != 0 {
+        put!(out, "\tfloat clip [[clip_distance]] [", u32::BITS - interface.clip_distances.leading_zeros(), "];\n");
+        bits(interface.clip_distances).for_each(|index| write_clip_varying(index, out));
+    }
+    let members = [
+        (Builtins::LAYER, "\tuint layer [[render_target_array_index]];\n"),
+        (Builtins::VIEWPORT, "\tuint viewport [[viewport_array_index]];\n"),
+        (Builtins::DEPTH, "\tfloat z [[depth(any)]];\n"),
+        (Builtins::SAMPLE_MASK, "\tuint coverage [[sample_mask]];\n"),
+    ];
+    members
+        .into_iter()
+        .filter(|(builtin, _)| interface.writes.contains(*builtin))
+        .for_each(|(_, member)| put!(out, member));
+    put!(out, "};\n\n");
+}
+
+/// A fragment function cannot read the clip distances themselves.
+fn write_clip_varying(index: u32, out: &mut Text) {
+    put!(out, "\tfloat clip", index, " [[user(clip", index, ")]];\n");
+}
+
+fn write_input(file: &File<'_>, input: &Varying, out: &mut Text) {
+    let location = input.location;
+    if file.module.stage == Stage::Vertex {
+        return put!(out, "\t", class_names(input.class)[1], " v", location, " [[attribute(", location, ")]];\n");
+    }
+    let is_per_sample = file.reflection.interface.fragment.contains(FragmentFlags::PER_SAMPLE);
+    let (ty, attribute) =
+        match (interpolation(file.module, location), file.interpolants >> location & 1 != 0, is_per_sample) {
+            (Interpolation::Flat, ..) => ("float4", ", flat"),
+            (Interpolation::Perspective, true, _) => ("interpolant<float4, interpolation::perspective>", ""),
+            (Interpolation::Linear, true, _) => ("interpolant<float4, interpolation::no_perspective>", ""),
+            (Interpolation::Perspective, false, false) => ("float4", ""),
+            (Interpolation::Perspective, false, true) => ("float4", ", sample_perspective"),
+            (Interpolation::Linear, false, false) => ("float4", ", center_no_perspective"),
+            (Interpolation::Linear, false, true) => ("float4", ", sample_no_perspective"),
+        };
+    put!(out, "\t", ty, " v", location, " [[user(locn", location, ")", attribute, "]];\n");
+}
+
+/// Declares the outputs, with (0, 0, 0, 1) in each location that the code may leave unwritten.
+pub(crate) fn write_defaults(file: &File<'_>, out: &mut Text) {
+    if !has_outputs(file) {
+        return;
+    }
+    put!(out, "\tOut out = {};\n");
+    if file.module.stage == Stage::Vertex {
+        let is_straight = !file.module.entry.ops().meets(OpSet::of(&[Op::If, Op::Loop]));
+        let outputs = file.reflection.outputs.iter().filter(|output| !is_straight || output.components & 8 == 0);
+        outputs.for_each(|output| put!(out, "\tout.v", output.location, ".w = 1.0f;\n"));
+        put!(out, "\tout.position.w = 1.0f;\n", if has_point_size(file) { "\tout.size = 1.0f;\n" } else { "" });
+    }
+}

@@ -1,0 +1,80 @@
+//! SIMD-group and quad functions, barriers and fences. Every Apple GPU has SIMD-groups of 32 lanes.
+
+use shaderlift_ir::{Detail, Inst, Op, Scope, Stage, Type};
+
+use crate::context::Given;
+use crate::function::{Printed, Printer};
+use crate::text::put;
+
+impl Printer<'_, '_> {
+    pub fn check_lanes(&self, inst: &Inst) -> Printed {
+        use Op::*;
+        match (inst.op, self.file.module.stage) {
+            (Ballot, _) if inst.ty == Type::I64 => Err("a SIMD-group of 64 lanes"),
+            (VoteAny | VoteAll | Ballot | Shuffle | ReadFirst | QuadSwap | QuadBroadcast, Stage::Vertex) => {
+                Err("crossing lanes in a vertex function")
+            }
+            (DerivX | DerivY | IsHelper | Demote, Stage::Vertex | Stage::Compute { .. }) => {
+                Err("derivatives or helper invocations outside a fragment function")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The form of an instruction that involves other lanes. Each is an atom.
+    pub fn lane_form(&mut self, inst: &Inst) -> &'static str {
+        let mut with_lane = |form: &'static str| {
+            self.context.givens.take(Given::Lane);
+            form
+        };
+        match inst.op {
+            Op::VoteAny => "simd_any({0})",
+            Op::VoteAll => "simd_all({0})",
+            Op::Ballot if self.file.workarounds.ballot_by_or => with_lane("simd_or(uint({0}) << lane)"),
+            Op::Ballot => "uint(simd_vote::vote_t(simd_ballot({0})))",
+            Op::LaneBit => with_lane("bool(({0-} >> lane) & 1u)"),
+            Op::Shuffle => "simd_shuffle({0}, ushort({1}))",
+            Op::ReadFirst => "simd_broadcast_first({0})",
+            Op::QuadSwap => "quad_shuffle_xor({0}, {I})",
+            Op::QuadBroadcast => "quad_broadcast({0}, {I})",
+            Op::DerivX => "dfdx({0})",
+            Op::DerivY => "dfdy({0})",
+            Op::IsHelper => self.context.givens.take(Given::IsHelper),
+            op => unreachable!("{} is a statement", op.name()),
+        }
+    }
+
+    pub fn synchronise(&mut self, inst: &Inst) -> Printed {
+        self.check_lanes(inst)?;
+        let is_compute = matches!(self.file.module.stage, Stage::Compute { .. });
+        let (function, tail) = match (inst.op, inst.detail) {
+            (Op::Demote, _) => {
+                self.line("discard_fragment();");
+                if self.file.tracks_helpers {
+                    self.context.givens.take(Given::IsHelper);
+                    self.line("is_helper = true;");
+                }
+                return Ok(());
+            }
+            (Op::Fence, Detail::Scope(Scope::Group)) if is_compute => {
+                ("atomic_thread_fence(", ", memory_order_seq_cst, thread_scope_threadgroup")
+            }
+            (Op::Fence, _) => ("atomic_thread_fence(", ", memory_order_seq_cst, thread_scope_device"),
+            (Op::Barrier, _) if is_compute => ("threadgroup_barrier(", ""),
+            _ if self.file.module.stage == Stage::Vertex => return Err("a barrier in a vertex function"),
+            _ => ("simdgroup_barrier(", ""),
+        };
+        let kinds = [
+            (is_compute, "mem_flags::mem_threadgroup"),
+            (!is_compute || self.file.writes_memory || inst.op == Op::Fence, "mem_flags::mem_device"),
+            (self.file.writes_images, "mem_flags::mem_texture"),
+        ];
+        let mut separator = function;
+        self.out.indent(self.depth);
+        for (_, kind) in kinds.into_iter().filter(|(is_ordered, _)| *is_ordered) {
+            put!(self.out, std::mem::replace(&mut separator, " | "), kind);
+        }
+        put!(self.out, tail, ");\n");
+        Ok(())
+    }
+}

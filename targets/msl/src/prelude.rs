@@ -1,0 +1,53 @@
+//! Small functions that a source gets only if it calls them. Each would otherwise name an operand twice.
+
+#[derive(Clone, Copy)]
+pub(crate) enum Routine {
+    SignedAbs,
+    FindLsb,
+    FlushFloat,
+    FlushHalf,
+    OrderedNotEqual,
+    CompareSwapDevice,
+    CompareSwapShared,
+}
+
+impl Routine {
+    pub const ALL: [Self; 7] = {
+        use Routine::*;
+        [SignedAbs, FindLsb, FlushFloat, FlushHalf, OrderedNotEqual, CompareSwapDevice, CompareSwapShared]
+    };
+
+    /// `SPACE` stands for the address space of a pointer.
+    pub const fn source(self) -> &'static str {
+        match self {
+            Self::SignedAbs => concat!(
+                "static inline uint signed_abs(uint a) { return select(a, 0u - a, int(a) < 0); }\n",
+                "static inline ulong signed_abs(ulong a) { return select(a, 0ul - a, long(a) < 0); }\n",
+            ),
+            Self::FindLsb => "static inline uint find_lsb(uint a) { return select(ctz(a), ~0u, a == 0u); }\n",
+            // On the bits, since reports differ on which of a GPU's float operations flush.
+            Self::FlushFloat => concat!(
+                "static inline float flush_denormal(float a) {\n",
+                "\tuint bits = as_type<uint>(a);\n",
+                "\treturn as_type<float>(select(bits, bits & 0x80000000u, (bits & 0x7f800000u) == 0u));\n",
+                "}\n",
+            ),
+            Self::FlushHalf => concat!(
+                "static inline half flush_denormal(half a) {\n",
+                "\tuint bits = as_type<ushort>(a);\n",
+                "\treturn as_type<half>(ushort(select(bits, bits & 0x8000u, (bits & 0x7c00u) == 0u)));\n",
+                "}\n",
+            ),
+            Self::OrderedNotEqual => "static inline bool ordered_ne(float a, float b) { return a < b || a > b; }\n",
+            // Metal has only the weak form, which may fail although the values are equal.
+            Self::CompareSwapDevice | Self::CompareSwapShared => concat!(
+                "static inline uint compare_swap(SPACE atomic_uint* place, uint value, uint expected) {\n",
+                "\tuint old = expected;\n",
+                "\twhile (!atomic_compare_exchange_weak_explicit(place, &old, value, memory_order_relaxed, ",
+                "memory_order_relaxed) && old == expected) {}\n",
+                "\treturn old;\n",
+                "}\n",
+            ),
+        }
+    }
+}

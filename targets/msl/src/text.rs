@@ -1,0 +1,126 @@
+//! Source text under construction. It appends bytes directly, since `fmt` would cost more than all else.
+
+use std::io::Write;
+
+use shaderlift_host::reflection::NumberClass;
+use shaderlift_ir::Type;
+
+/// Deeper code is not indented further, which keeps the text linear in the shader's size.
+const MOST_INDENT: usize = 24;
+
+#[derive(Default)]
+pub(crate) struct Text(Vec<u8>);
+
+/// Something that can be appended.
+pub(crate) trait Piece {
+    fn append_to(self, text: &mut Text);
+}
+
+impl Piece for &str {
+    #[inline]
+    fn append_to(self, text: &mut Text) {
+        text.0.extend_from_slice(self.as_bytes());
+    }
+}
+
+impl Piece for u32 {
+    #[inline]
+    fn append_to(self, text: &mut Text) {
+        itoa::Buffer::new().format(self).append_to(text);
+    }
+}
+
+impl Piece for &Text {
+    fn append_to(self, text: &mut Text) {
+        text.0.extend_from_slice(&self.0);
+    }
+}
+
+/// Appends each piece in turn.
+macro_rules! put {
+    ($text:expr, $($piece:expr),+ $(,)?) => {{ $($crate::text::Piece::append_to($piece, $text);)+ }};
+}
+pub(crate) use put;
+
+impl Text {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn truncate(&mut self, length: usize) {
+        self.0.truncate(length);
+    }
+
+    #[inline]
+    pub fn byte(&mut self, byte: u8) {
+        self.0.push(byte);
+    }
+
+    #[inline]
+    pub fn indent(&mut self, depth: usize) {
+        self.0.resize(self.0.len() + depth.min(MOST_INDENT), b'\t');
+    }
+
+    /// A constant. A negative float starts with its sign, so it is no postfix expression.
+    pub fn literal(&mut self, ty: Type, bits: u64) {
+        match ty {
+            Type::Bool => put!(self, if bits == 0 { "false" } else { "true" }),
+            Type::I32 | Type::I64 => self.integer(bits, if ty == Type::I32 { "u" } else { "ul" }),
+            Type::F32 => match f32::from_bits(bits as u32) {
+                float if float.is_normal() || float == 0.0 => self.formatted(format_args!("{float:?}f")),
+                _ => self.formatted(format_args!("as_type<float>({bits:#x}u)")),
+            },
+            Type::F16 => self.formatted(format_args!("as_type<half>(ushort({bits:#x}))")),
+            _ => put!(self, type_name(ty), "(0)"),
+        }
+    }
+
+    fn integer(&mut self, bits: u64, suffix: &str) {
+        // Large numbers are nearly always masks or bit patterns.
+        if bits < 0x1000 { put!(self, bits as u32, suffix) } else { self.formatted(format_args!("{bits:#x}{suffix}")) }
+    }
+
+    fn formatted(&mut self, arguments: std::fmt::Arguments<'_>) {
+        // Writing to a vector cannot fail.
+        let _ = self.0.write_fmt(arguments);
+    }
+}
+
+pub(crate) fn type_name(ty: Type) -> &'static str {
+    match ty {
+        Type::Void => "void",
+        Type::Bool => "bool",
+        Type::I32 => "uint",
+        // Doubles are refused before anything is printed.
+        Type::I64 | Type::F64 => "ulong",
+        Type::F16 => "half",
+        Type::F32 => "float",
+        Type::I32x2 => "uint2",
+        Type::I32x4 => "uint4",
+        Type::F32x4 => "float4",
+    }
+}
+
+/// The scalar and the vector of four.
+pub(crate) fn class_names(class: NumberClass) -> [&'static str; 2] {
+    match class {
+        NumberClass::Signed => ["int", "int4"],
+        NumberClass::Unsigned => ["uint", "uint4"],
+        _ => ["float", "float4"],
+    }
+}
+
+pub(crate) const COMPONENTS: [&str; 4] = [".x", ".y", ".z", ".w"];
+
+/// The numbers of the bits that are set.
+pub(crate) fn bits(mask: u32) -> impl Iterator<Item = u32> {
+    (0..u32::BITS - mask.leading_zeros()).filter(move |bit| mask >> bit & 1 != 0)
+}

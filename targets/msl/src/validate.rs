@@ -1,0 +1,80 @@
+//! Checks a source with Apple's compiler where there is one, and otherwise with clang against the stand-in.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use crate::stand_in::{Clang, Signature};
+
+/// Why a source did not pass.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ValidationError {
+    #[error("MSL cannot be checked: {0}")]
+    NoChecker(String),
+    #[error("invalid MSL: {0}")]
+    Invalid(String),
+}
+
+/// What checks MSL on this machine. Threads may share it.
+#[derive(Debug)]
+pub enum Checker {
+    Apple,
+    StandIn(Clang),
+}
+
+impl Checker {
+    pub fn find() -> Result<Self, ValidationError> {
+        if apple_compiler().arg("--version").output().is_ok_and(|output| output.status.success()) {
+            return Ok(Self::Apple);
+        }
+        Clang::find().map(Self::StandIn).map_err(ValidationError::NoChecker)
+    }
+
+    /// Completes the sentence "the MSL was checked with".
+    pub fn description(&self) -> String {
+        match self {
+            Self::Apple => "Apple's Metal compiler".into(),
+            Self::StandIn(clang) => {
+                format!("{} against a stand-in, not with Apple's compiler", clang.program().display())
+            }
+        }
+    }
+
+    /// The checker's own account of its version.
+    pub fn version(&self) -> String {
+        let mut command = match self {
+            Self::Apple => apple_compiler(),
+            Self::StandIn(clang) => Command::new(clang.program()),
+        };
+        let output = command.arg("--version").output().map(|output| output.stdout).unwrap_or_default();
+        String::from_utf8_lossy(&output).lines().next().unwrap_or_default().to_owned()
+    }
+
+    pub fn check(&self, source: &[u8]) -> Result<(), ValidationError> {
+        let version = Signature::parse(&String::from_utf8_lossy(source)).map_err(ValidationError::Invalid)?.version;
+        let mut command = match self {
+            Self::Apple => {
+                let mut command = apple_compiler();
+                command.args(["-x", "metal", "-fno-fast-math", "-fpreserve-invariance"]);
+                command.arg(format!("-std=metal{}.{}", version / 100, version / 10 % 10));
+                command
+            }
+            Self::StandIn(clang) => clang.command(version),
+        };
+        command.args(["-fsyntax-only", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+        let failed = |why: std::io::Error| ValidationError::NoChecker(why.to_string());
+        let mut child = command.spawn().map_err(failed)?;
+        // A compiler reads all its input before it says anything. If it ends early, its message tells why.
+        let written = child.stdin.take().map_or(Ok(()), |mut input| input.write_all(source));
+        let output = child.wait_with_output().map_err(failed)?;
+        if output.status.success() {
+            return written.map_err(failed);
+        }
+        Err(ValidationError::Invalid(crate::stand_in::first_error(&output.stderr)))
+    }
+}
+
+fn apple_compiler() -> Command {
+    let mut command = Command::new("xcrun");
+    command.args(["-sdk", "macosx", "metal"]);
+    command
+}
