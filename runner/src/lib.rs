@@ -6,7 +6,9 @@ mod error;
 mod job;
 mod mapping;
 mod memory;
+mod metal;
 mod outcome;
+mod software;
 mod translate;
 mod vulkan;
 
@@ -18,6 +20,7 @@ pub use outcome::Outcome;
 
 use error::Result;
 use job::Job;
+use metal::Metal;
 use vulkan::Vulkan;
 
 /// Runs cases on one back end, one after another.
@@ -28,12 +31,18 @@ pub struct Runner {
 
 enum Backend {
     Vulkan(Vulkan),
+    Metal(Metal),
 }
 
 impl Runner {
     /// On the best Vulkan device whose name contains `device`. With `validate`, a validation error fails its case.
     pub fn on_vulkan(device: &str, validate: bool) -> Result<Self> {
         Ok(Self::new(Backend::Vulkan(Vulkan::new(device, validate)?)))
+    }
+
+    /// On the CPU, as MSL that clang compiles against a stand-in for Metal's library.
+    pub fn on_msl() -> Result<Self> {
+        Ok(Self::new(Backend::Metal(Metal::new()?)))
     }
 
     fn new(backend: Backend) -> Self {
@@ -44,6 +53,7 @@ impl Runner {
     pub fn description(&self) -> &str {
         match &self.backend {
             Backend::Vulkan(vulkan) => vulkan.name(),
+            Backend::Metal(metal) => metal.name(),
         }
     }
 
@@ -51,6 +61,7 @@ impl Runner {
     pub fn run(&mut self, case: &Case, options: &Options) -> Result<Outcome> {
         let (target, subgroup_size) = match &self.backend {
             Backend::Vulkan(vulkan) => (Target::Spirv, vulkan.subgroup_size()),
+            Backend::Metal(_) => (Target::Msl, metal::SIMD_WIDTH as u32),
         };
         let mut options = Options { subgroup_size, ..options.clone() };
         if case.has_tag("denormal") {
@@ -63,6 +74,7 @@ impl Runner {
         let job = Job::new(case, &shaders)?;
         let mut outcome = match &mut self.backend {
             Backend::Vulkan(vulkan) => vulkan.run(&job)?,
+            Backend::Metal(metal) => metal.run(&job)?,
         };
         let extension = if target == Target::Spirv { "spv" } else { "metal" };
         let files = shaders

@@ -38,6 +38,8 @@ enum Backend {
     /// The SPIR-V, on a Vulkan device
     #[default]
     Vulkan,
+    /// The MSL, compiled as C++ against a stand-in for Metal's library
+    Msl,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,6 +60,7 @@ impl Run {
         let (options, folders) = (self.profile.load()?.options(), self.find_cases()?);
         let mut runner = match self.on {
             Backend::Vulkan => Runner::on_vulkan(self.device.as_deref().unwrap_or_default(), self.validate)?,
+            Backend::Msl => Runner::on_msl()?,
         };
         console::note(format_args!("running on {}", runner.description()));
         let (mut counts, mut results) = ([0; 3], Vec::new());

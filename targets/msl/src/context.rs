@@ -59,6 +59,8 @@ givens! {
     BaseInstance: "uint" "first_instance", Attribute("base_instance");
     FragCoord: "float4" "frag_coord", Attribute("position");
     PointCoord: "float2" "sprite_coord", Attribute("point_coord");
+    Weights: "float3" "weights", Attribute("barycentric_coord, center_perspective");
+    LinearWeights: "float3" "linear_weights", Attribute("barycentric_coord, center_no_perspective");
     FrontFacing: "bool" "is_front", Attribute("front_facing");
     Primitive: "uint" "primitive_index", Attribute("primitive_id");
     Layer: "uint" "layer", Attribute("render_target_array_index");

@@ -2,6 +2,7 @@
 
 use shaderlift_ir::{Comparison, Detail, Inst, Op, Type, Value};
 
+use crate::context::Given;
 use crate::function::Printer;
 use crate::prelude::Routine;
 use crate::text::{COMPONENTS, put, type_name};
@@ -65,6 +66,10 @@ impl Printer<'_, '_> {
             Op::Read | Op::Load => self.load(inst, level),
             Op::System => self.system(inst),
             Op::Input | Op::InputAtCentroid | Op::InputAtSample | Op::InputAtOffset => self.input(value, inst),
+            Op::Barycentric | Op::LinearBarycentric => {
+                let given = if inst.op == Op::Barycentric { Given::Weights } else { Given::LinearWeights };
+                put!(self.out, self.context.givens.take(given), COMPONENTS[inst.index()]);
+            }
             Op::Param => put!(self.out, "p", inst.index() as u32),
             Op::Element => {
                 self.operand(inst.arg(0), Level::Atom);

@@ -58,6 +58,7 @@ impl Printer<'_, '_> {
     pub fn check_slot(&self, inst: &Inst, slot: Slot) -> Printed {
         use Slot::*;
         let is_possible = match (inst.op, self.file.module.stage) {
+            (Op::InputOfVertex, _) => return Err("an input of one of a triangle's vertices"),
             (Op::LoadOutput, _) | (_, Stage::Compute { .. }) => false,
             (Op::Output, _) if !self.is_entry() => false,
             (Op::Output, Stage::Vertex) => {

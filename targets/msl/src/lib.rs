@@ -69,6 +69,7 @@ impl Emitter {
         match module.stage {
             Stage::Geometry(_) => return refuse("a geometry shader"),
             Stage::TessControl { .. } | Stage::TessEval(_) => return refuse("a tessellation shader"),
+            _ if module.meshing.is_some() => return refuse("a task or mesh shader"),
             _ if module.exact_denormals => return refuse("a demand that denormals be kept"),
             Stage::Vertex | Stage::Fragment(_) | Stage::Compute { .. } => {}
         }

@@ -160,6 +160,7 @@ fn is_allowed(stage: Stage, place: Place, field: &Field) -> bool {
         (Fragment, Parameter, "sample_mask") => (&["uint"], &["post_depth_coverage"]),
         (Fragment, Parameter, "position") => (&["float4"], &[]),
         (Fragment, Parameter, "point_coord") => (&["float2"], &[]),
+        (Fragment, Parameter, "barycentric_coord") => (&["float3"], &["center_perspective", "center_no_perspective"]),
         (Fragment, Parameter, "front_facing") => (&["bool"], &[]),
         (Vertex, Input, "attribute") if below(31) => (FOUR_NUMBERS, &[]),
         (Fragment, Input, "user") => (&["float4", "float"], INTERPOLATIONS),

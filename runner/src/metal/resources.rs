@@ -1,0 +1,116 @@
+//! A job's memory and argument buffers, in this process.
+
+use shaderlift_host::abi::{metal, root};
+use shaderlift_host::reflection::RawMemory;
+use shaderlift_host::write_log;
+
+use super::host::Images;
+use crate::error::{Error, Result};
+use crate::job::{BoundStage, Job};
+use crate::mapping::{DirectMemory, Mapping};
+use crate::outcome::Outcome;
+
+/// The address that is bound to each buffer index.
+pub(super) type Buffers = [u64; metal::FIRST_HOST_BUFFER as usize];
+
+/// IDs have 20 bits for a texture and 12 for a sampler, so heaps of these lengths hold any.
+const HEAP_LENGTHS: [usize; 2] = [1 << 20, 1 << 12];
+const MOST_SCRATCH_BYTES: u128 = 1 << 32;
+
+pub(super) struct Resources {
+    pub images: Images,
+    /// For each of the job's stages.
+    pub buffers: Vec<Buffers>,
+    /// The address of each run of guest memory.
+    runs: Vec<u64>,
+    mappings: Vec<Mapping>,
+    direct: Option<DirectMemory>,
+}
+
+impl Resources {
+    pub fn new(job: &Job<'_>) -> Result<Self> {
+        let direct = (job.raw_memory == RawMemory::Direct).then(|| DirectMemory::new(&job.memory)).transpose()?;
+        let images = Images::new(job.textures.clone());
+        let mut this = Self { images, buffers: Vec::new(), runs: Vec::new(), mappings: Vec::new(), direct };
+        for run in &job.memory.runs {
+            let address = if this.direct.is_some() { run.address } else { this.place(&run.bytes)? };
+            this.runs.push(address);
+        }
+        let mut raw_memory = [0; 2];
+        if job.raw_memory != RawMemory::Unused {
+            let table = job.memory.page_table(this.runs.iter().copied())?;
+            raw_memory = [this.place(table.as_bytes())?, this.reserve(write_log::BYTES as usize)?];
+        }
+        let images = job.heap_images.iter().map(|(id, view)| (*id, this.images.add_view(*view))).collect();
+        let samplers = job.heap_samplers.iter().map(|(id, sampler)| (*id, this.images.add_sampler(*sampler))).collect();
+        let heaps = [this.heap(HEAP_LENGTHS[0], images)?, this.heap(HEAP_LENGTHS[1], samplers)?];
+        for stage in &job.stages {
+            let mut buffers = this.bind(job, stage, raw_memory)?;
+            [buffers[metal::IMAGE_HEAP as usize], buffers[metal::SAMPLER_HEAP as usize]] = heaps;
+            this.buffers.push(buffers);
+        }
+        Ok(this)
+    }
+
+    /// The memory and the images as they now are.
+    pub fn results(&self, job: &Job<'_>) -> Outcome {
+        let mut outcome = Outcome { memory: job.memory.clone(), ..Outcome::default() };
+        // The runs were placed first.
+        let mappings = self.direct.as_ref().map_or(&self.mappings, |direct| &direct.runs);
+        outcome.memory.runs.iter_mut().zip(mappings).for_each(|(run, mapping)| run.bytes = mapping.to_vec());
+        let textures = self.images.textures.borrow();
+        outcome.textures = job.writable_textures().map(|index| (index, textures[index].levels[0].to_vec())).collect();
+        outcome
+    }
+
+    fn bind(&mut self, job: &Job<'_>, stage: &BoundStage<'_>, [page_table, write_log]: [u64; 2]) -> Result<Buffers> {
+        let groups =
+            job.case.dispatch.as_ref().map_or(0, |dispatch| dispatch.groups.into_iter().map(u128::from).product());
+        let scratch_bytes = groups * u128::from(stage.shader.reflection.launch.scratch_bytes);
+        if scratch_bytes > MOST_SCRATCH_BYTES {
+            return Err(Error::Refused(format!("the dispatch needs {scratch_bytes} bytes of scratch memory")));
+        }
+        let mut block = stage.root.clone();
+        block.set_u64(root::PAGE_TABLE, page_table);
+        block.set_u64(root::WRITE_LOG, write_log);
+        block.set_u64(root::SCRATCH, self.reserve(scratch_bytes as usize)?);
+        let constants = stage.constants.iter().map(|bytes| self.place(bytes)).collect::<Result<_>>()?;
+        let storage = stage.storage.iter().map(|storage| match storage {
+            Some((run, range)) => Ok(self.runs[*run] + range.start as u64),
+            None => self.reserve(0),
+        });
+        let tables: [(u32, Vec<u64>); 4] = [
+            (metal::CONSTANT_TABLE, constants),
+            (metal::STORAGE_TABLE, storage.collect::<Result<_>>()?),
+            (metal::IMAGE_TABLE, stage.images.iter().map(|view| self.images.add_view(*view)).collect()),
+            (metal::SAMPLER_TABLE, stage.samplers.iter().map(|sampler| self.images.add_sampler(*sampler)).collect()),
+        ];
+        let mut buffers = Buffers::default();
+        buffers[metal::ROOT_BUFFER as usize] = self.place(block.as_bytes())?;
+        for (index, entries) in tables {
+            buffers[index as usize] = self.heap(entries.len(), (0..).zip(entries).collect())?;
+        }
+        Ok(buffers)
+    }
+
+    /// A table of `length` entries, of which those that are not given are 0.
+    fn heap(&mut self, length: usize, entries: Vec<(u32, u64)>) -> Result<u64> {
+        let mut mapping = Mapping::zeroed(None, 8 * length)?;
+        entries.into_iter().for_each(|(index, entry)| mapping.write(8 * index as usize, &entry.to_le_bytes()));
+        Ok(self.keep(mapping))
+    }
+
+    fn place(&mut self, bytes: &[u8]) -> Result<u64> {
+        Ok(self.keep(Mapping::new(None, bytes)?))
+    }
+
+    fn reserve(&mut self, bytes: usize) -> Result<u64> {
+        Ok(self.keep(Mapping::zeroed(None, bytes)?))
+    }
+
+    fn keep(&mut self, mapping: Mapping) -> u64 {
+        let address = mapping.address();
+        self.mappings.push(mapping);
+        address
+    }
+}

@@ -1,0 +1,5 @@
+//! The fixed-function parts of a GPU, for the back ends that run shaders on the CPU.
+
+pub(crate) mod raster;
+pub(crate) mod sampler;
+pub(crate) mod texels;
