@@ -56,6 +56,7 @@ fn lower(module: &mut Module, b: &Builder, tables: &[BufferTable], options: &Opt
     passes::lower_raw_memory(module, b, options)?;
     passes::check_constant_bounds(module, b)?;
     passes::lower_rounding(module, b)?;
+    passes::fuse_half_fma(module, b, options)?;
     module.exact_denormals = options.denormals == Denormals::Exact;
     passes::keep_denormals(module, b)?;
     check(module)?;

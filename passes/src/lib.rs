@@ -27,7 +27,7 @@ pub use buffers::bind_buffers;
 pub use classes::{Evidence, classify_interface};
 pub use constant_bounds::check_constant_bounds;
 pub use copy_plan::{CopyPlan, plan_copy};
-pub use float::{keep_denormals, lower_rounding, soften_doubles};
+pub use float::{fuse_half_fma, keep_denormals, lower_rounding, soften_doubles};
 pub use image_bounds::check_image_bounds;
 pub use images::bind_images;
 pub use lanes::fit_lanes;

@@ -10,6 +10,8 @@ pub struct Options {
     pub denormals: Denormals,
     /// The host's subgroup size.
     pub subgroup_size: u32,
+    /// Whether the host rounds a multiply-add of halves once. If not, it is done in integers.
+    pub fused_half_fma: bool,
     /// Metal: build ballots with `simd_or`, for systems whose `simd_ballot` sees lanes outside a branch.
     pub metal_ballot_by_or: bool,
     /// Metal: keep the compiler from moving a loop's only `break`, where lanes are crossed.
@@ -25,6 +27,7 @@ impl Default for Options {
             write_log: true,
             denormals: Denormals::Fast,
             subgroup_size: 32,
+            fused_half_fma: true,
             metal_ballot_by_or: true,
             metal_pin_breaks: true,
             facts: Vec::new(),

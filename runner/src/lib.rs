@@ -64,6 +64,9 @@ impl Runner {
             Backend::Metal(_) => (Target::Msl, metal::SIMD_WIDTH as u32),
         };
         let mut options = Options { subgroup_size, ..options.clone() };
+        if let Backend::Vulkan(vulkan) = &self.backend {
+            options.fused_half_fma &= vulkan.fuses_half_fma();
+        }
         if case.has_tag("denormal") {
             options.denormals = Denormals::Exact;
         }

@@ -23,6 +23,7 @@ pub(super) const GAME_KEYS: &[(&str, Setter<Profile>)] = &[
     ("write_log", |profile, entry| flag(entry).map(|on| profile.settings.write_log = on)),
     ("subgroup_size", |profile, entry| subgroup_size(entry).map(|size| profile.settings.subgroup_size = size)),
     ("abi", |profile, entry| abi(entry).map(|abi| profile.settings.default_abi = abi)),
+    ("fused_half_fma", |profile, entry| flag(entry).map(|on| profile.settings.fused_half_fma = on)),
     ("metal_ballot_by_or", |profile, entry| flag(entry).map(|on| profile.settings.metal_ballot_by_or = on)),
     ("metal_pin_breaks", |profile, entry| flag(entry).map(|on| profile.settings.metal_pin_breaks = on)),
     ("key_skip", |profile, entry| ranges(entry).map(|ranges| profile.key_skip = ranges)),

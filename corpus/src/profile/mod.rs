@@ -34,6 +34,7 @@ pub(crate) struct Settings {
     write_log: bool,
     denormals: Denormals,
     subgroup_size: u32,
+    fused_half_fma: bool,
     metal_ballot_by_or: bool,
     metal_pin_breaks: bool,
     /// For code that names no ABI of its own.
@@ -140,13 +141,22 @@ impl Profile {
 
 impl Default for Settings {
     fn default() -> Self {
-        let Options { raw_memory, write_log, denormals, subgroup_size, metal_ballot_by_or, metal_pin_breaks, .. } =
-            Options::default();
+        let Options {
+            raw_memory,
+            write_log,
+            denormals,
+            subgroup_size,
+            fused_half_fma,
+            metal_ballot_by_or,
+            metal_pin_breaks,
+            ..
+        } = Options::default();
         Self {
             raw_memory,
             write_log,
             denormals,
             subgroup_size,
+            fused_half_fma,
             metal_ballot_by_or,
             metal_pin_breaks,
             default_abi: None,
@@ -160,6 +170,7 @@ impl Settings {
         let mut options = Options::default();
         (options.raw_memory, options.write_log) = (self.raw_memory, self.write_log);
         (options.denormals, options.subgroup_size) = (self.denormals, self.subgroup_size);
+        options.fused_half_fma = self.fused_half_fma;
         (options.metal_ballot_by_or, options.metal_pin_breaks) = (self.metal_ballot_by_or, self.metal_pin_breaks);
         options
     }

@@ -3,12 +3,14 @@
 
 mod denormals;
 mod doubles;
+mod half_fma;
 mod rounding;
 mod soft;
 mod unpacked;
 
 pub use denormals::keep_denormals;
 pub use doubles::soften_doubles;
+pub use half_fma::fuse_half_fma;
 pub use rounding::lower_rounding;
 use shaderlift_ir::{Builder, Detail, Inst, Op, Type, Value};
 

@@ -94,6 +94,11 @@ impl Adapter {
         PREFERRED_SUBGROUP_SIZE.max(self.v13.min_subgroup_size).min(self.v13.max_subgroup_size)
     }
 
+    /// No query tells, but only lavapipe is known to round twice.
+    pub fn fuses_half_fma(&self) -> bool {
+        self.v12.driver_id != vk::DriverId::MESA_LLVMPIPE
+    }
+
     pub fn can_require_subgroup_size(&self, stage: Stage) -> bool {
         self.v13.required_subgroup_size_stages.contains(convert::stage(stage))
     }

@@ -45,6 +45,10 @@ impl Vulkan {
         &self.adapter.name
     }
 
+    pub fn fuses_half_fma(&self) -> bool {
+        self.adapter.fuses_half_fma()
+    }
+
     pub fn subgroup_size(&self) -> u32 {
         self.adapter.subgroup_size()
     }

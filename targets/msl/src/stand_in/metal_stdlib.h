@@ -5,7 +5,10 @@
 
 #define device __attribute__((address_space(1)))
 #define constant const __attribute__((address_space(2)))
-#define threadgroup __attribute__((address_space(3)))
+// This word is also an attribute with an argument. There the second macro swallows the argument, and leaves an
+// attribute that clang does not know.
+#define threadgroup __attribute__((address_space(3))) __volatile
+#define __volatile(index)
 #define thread
 #define kernel
 #define vertex

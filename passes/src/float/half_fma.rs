@@ -1,0 +1,18 @@
+//! Vulkan lets a device round a fused multiply-add twice. GPUs do not, but software devices do so for halves.
+
+use shaderlift_ir::{Builder, Function, Module, Op, Type, rewrite};
+
+use super::{Operation, operands};
+use crate::helpers::change_functions;
+use crate::{Options, Refusal};
+
+pub fn fuse_half_fma(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Refusal> {
+    let is_wanted =
+        |function: &Function| !options.fused_half_fma && function.makes(Type::F16) && function.ops().contains(Op::Fma);
+    change_functions(module, is_wanted, |function, helpers| {
+        rewrite(function, b, |r, value| {
+            let inst = Some(&r.old[value]).filter(|inst| inst.op == Op::Fma && inst.ty == Type::F16)?;
+            Some(Operation::of(inst, Type::F16).softly(b, helpers, &operands(r, value)))
+        });
+    })
+}
