@@ -14,6 +14,8 @@ pub(crate) struct Shader {
     /// SPIR-V words or MSL text.
     pub code: Vec<u8>,
     pub reflection: Reflection,
+    /// What the interpreter runs.
+    pub module: shaderlift_ir::Module,
 }
 
 /// All that a back end binds, with nothing left to look up.

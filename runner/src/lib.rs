@@ -3,11 +3,13 @@
 
 mod case;
 mod error;
+mod interpreter;
 mod job;
 mod mapping;
 mod memory;
 mod metal;
 mod outcome;
+mod shortcut;
 mod software;
 mod translate;
 mod vulkan;
@@ -27,11 +29,14 @@ use vulkan::Vulkan;
 pub struct Runner {
     backend: Backend,
     translator: Translator,
+    /// Whether a dispatch is replaced by its copy plan, where the plan allows.
+    pub takes_shortcuts: bool,
 }
 
 enum Backend {
     Vulkan(Vulkan),
     Metal(Metal),
+    Interpreter,
 }
 
 impl Runner {
@@ -45,8 +50,13 @@ impl Runner {
         Ok(Self::new(Backend::Metal(Metal::new()?)))
     }
 
+    /// On the IR's interpreter, which runs dispatches only.
+    pub fn on_ir() -> Self {
+        Self::new(Backend::Interpreter)
+    }
+
     fn new(backend: Backend) -> Self {
-        Self { backend, translator: Translator::new() }
+        Self { backend, translator: Translator::new(), takes_shortcuts: false }
     }
 
     /// What runs the cases, in words.
@@ -54,6 +64,7 @@ impl Runner {
         match &self.backend {
             Backend::Vulkan(vulkan) => vulkan.name(),
             Backend::Metal(metal) => metal.name(),
+            Backend::Interpreter => "the interpreter",
         }
     }
 
@@ -62,6 +73,7 @@ impl Runner {
         let (target, subgroup_size) = match &self.backend {
             Backend::Vulkan(vulkan) => (Target::Spirv, vulkan.subgroup_size()),
             Backend::Metal(_) => (Target::Msl, metal::SIMD_WIDTH as u32),
+            Backend::Interpreter => (Target::Spirv, options.subgroup_size),
         };
         let mut options = Options { subgroup_size, ..options.clone() };
         if let Backend::Vulkan(vulkan) = &self.backend {
@@ -75,10 +87,16 @@ impl Runner {
         }
         let shaders = translate::translate(&mut self.translator, case, &options, target)?;
         let job = Job::new(case, &shaders)?;
-        let mut outcome = match &mut self.backend {
-            Backend::Vulkan(vulkan) => vulkan.run(&job)?,
-            Backend::Metal(metal) => metal.run(&job)?,
+        let plan = self.takes_shortcuts.then(|| shortcut::Verdict::of(&job)).flatten();
+        let effects = plan.as_ref().and_then(|plan| plan.effects.as_ref().ok());
+        let mut outcome = match (&mut self.backend, effects.map(|effects| shortcut::transfers(&job.memory, effects))) {
+            (Backend::Vulkan(vulkan), Some(transfers)) => vulkan.carry_out(&job.memory, &transfers)?,
+            (_, Some(transfers)) => shortcut::carry_out(&job.memory, &transfers),
+            (Backend::Vulkan(vulkan), None) => vulkan.run(&job)?,
+            (Backend::Metal(metal), None) => metal.run(&job)?,
+            (Backend::Interpreter, None) => interpreter::run(&job)?,
         };
+        outcome.plan = plan;
         let extension = if target == Target::Spirv { "spv" } else { "metal" };
         let files = shaders
             .into_iter()

@@ -17,6 +17,8 @@ pub struct Outcome {
     pub(crate) textures: Vec<(usize, Vec<u8>)>,
     /// The code that ran, by file name.
     pub(crate) programs: Vec<(String, Vec<u8>)>,
+    /// What the copy plan said, if it was asked.
+    pub(crate) plan: Option<crate::shortcut::Verdict>,
 }
 
 impl Outcome {
@@ -61,6 +63,9 @@ impl Outcome {
         }
         for (index, texels) in &self.textures {
             write("texture", *index, texels)?;
+        }
+        if let Some(plan) = &self.plan {
+            std::fs::write(folder.join("plan.json"), plan.to_json().to_string())?;
         }
         self.programs.iter().try_for_each(|(name, code)| std::fs::write(folder.join(name), code))
     }

@@ -81,8 +81,9 @@ fn emit(
 ) -> Result<Shader> {
     let failed = |why: shaderlift_compiler::Error| Error::Translation(format!("{}: {why}", given.file));
     let mut lifted = translator.lift(program, options).map_err(failed)?;
+    let module = lifted.module().clone();
     let translation = lifted.emit(target).map_err(failed)?;
-    Ok(Shader { code: translation.code.to_vec(), reflection: translation.reflection })
+    Ok(Shader { code: translation.code.to_vec(), reflection: translation.reflection, module })
 }
 
 fn primitive_before_geometry(
@@ -164,5 +165,5 @@ fn through_library(shader: Shader, options: &Options, target: Target) -> Result<
     let [code, reflection] = parts.map(|part| {
         library.get(key, 0, part).map_err(|why| failed(&why))?.ok_or_else(|| failed(&"an entry is missing"))
     });
-    Ok(Shader { code: code?, reflection: Reflection::decode(&reflection?).map_err(|why| failed(&why))? })
+    Ok(Shader { code: code?, reflection: Reflection::decode(&reflection?).map_err(|why| failed(&why))?, ..shader })
 }

@@ -23,6 +23,9 @@ pub struct Run {
     /// Write what each case left behind into a folder of its name here
     #[arg(long, value_name = "DIR")]
     dump: Option<PathBuf>,
+    /// Replace a dispatch by its copy plan where the plan allows, and dump plan.json
+    #[arg(long)]
+    shortcut: bool,
     /// Part of a Vulkan device's name [default: a GPU, if there is one]
     #[arg(long, value_name = "NAME")]
     device: Option<String>,
@@ -40,6 +43,8 @@ enum Backend {
     Vulkan,
     /// The MSL, compiled as C++ against a stand-in for Metal's library
     Msl,
+    /// The IR, on the interpreter (dispatches only)
+    Ir,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,7 +66,9 @@ impl Run {
         let mut runner = match self.on {
             Backend::Vulkan => Runner::on_vulkan(self.device.as_deref().unwrap_or_default(), self.validate)?,
             Backend::Msl => Runner::on_msl()?,
+            Backend::Ir => Runner::on_ir(),
         };
+        runner.takes_shortcuts = self.shortcut;
         console::note(format_args!("running on {}", runner.description()));
         let (mut counts, mut results) = ([0; 3], Vec::new());
         for folder in &folders {

@@ -162,7 +162,8 @@ fn choose_types(module: &mut Module, sites: &[Site], options: &Options, evidence
             _ if image.depth => Class::Float,
             _ => class_fact(options, kind, number).unwrap_or(Evidence::class(votes)),
         };
-        let shape = options.fact(AssumptionKind::ImageShape, number).filter(|_| image.shape_assumed && !is_heap);
+        let kind = if is_heap { AssumptionKind::HeapImageShape } else { AssumptionKind::ImageShape };
+        let shape = options.fact(kind, number).filter(|_| image.shape_assumed);
         image.shape = shape.and_then(shape_numbered).unwrap_or(image.shape);
     }
 }

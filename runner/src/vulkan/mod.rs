@@ -10,6 +10,7 @@ mod image;
 mod instance;
 mod pipeline;
 mod resources;
+mod transfers;
 
 use std::rc::Rc;
 
@@ -22,7 +23,9 @@ use self::instance::Instance;
 use self::resources::Resources;
 use crate::error::Result;
 use crate::job::Job;
+use crate::memory::GuestMemory;
 use crate::outcome::Outcome;
+use crate::shortcut::Transfer;
 
 /// A logical device takes long to make and drivers allow few, so the last ones used are kept.
 const KEPT_DEVICES: usize = 6;
@@ -59,11 +62,19 @@ impl Vulkan {
             self.adapter.admit(&bound.shader.reflection)?;
             features |= bound.shader.reflection.needs.features;
         }
+        self.with_device(features, |device| execute(device, job))
+    }
+
+    pub fn carry_out(&mut self, memory: &GuestMemory, transfers: &[Transfer]) -> Result<Outcome> {
+        self.with_device(Features::empty(), |device| transfers::carry_out(device, memory, transfers))
+    }
+
+    fn with_device<T>(&mut self, features: Features, work: impl FnOnce(&Device) -> Result<T>) -> Result<T> {
         let device = match self.devices.iter().position(|device| device.features == features) {
             Some(index) => self.devices.remove(index),
             None => Device::new(&self.instance, &self.adapter, features)?,
         };
-        let outcome = execute(&device, job);
+        let outcome = work(&device);
         if !device.is_stuck() {
             self.devices.push(device);
             self.devices.drain(..self.devices.len().saturating_sub(KEPT_DEVICES));

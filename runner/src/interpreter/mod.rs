@@ -1,0 +1,118 @@
+//! Runs dispatches on the IR's interpreter, after every pass that the targets share.
+
+mod images;
+
+use shaderlift_host::abi::{RootBlock, root};
+use shaderlift_host::reflection::RawMemory;
+use shaderlift_host::write_log;
+use shaderlift_ir::interpreter::{Bits, Environment, Interpreter, Request, Trap};
+use shaderlift_ir::{Detail, Space, System};
+
+use crate::case::Texture;
+use crate::error::{Error, Result};
+use crate::job::{BoundStage, Job};
+use crate::outcome::Outcome;
+
+/// Warp instructions in one dispatch: a few minutes' worth.
+const STEP_LIMIT: u64 = 200_000_000;
+/// Host allocations lie this far apart, above every guest address.
+const SPACING: u64 = 1 << 50;
+
+pub(crate) fn run(job: &Job<'_>) -> Result<Outcome> {
+    let (Some(dispatch), [stage]) = (&job.case.dispatch, &job.stages[..]) else {
+        return Err(Error::Refused("the interpreter runs dispatches only".into()));
+    };
+    let mut host = Host::new(job, stage)?;
+    let mut interpreter = Interpreter::new(&stage.shader.module, STEP_LIMIT);
+    interpreter.dispatch(dispatch.groups, &mut host).map_err(|trap| Error::Failed(trap.to_string()))?;
+    let mut outcome = Outcome { memory: job.memory.clone(), ..Outcome::default() };
+    outcome.memory.runs.iter_mut().zip(host.allocations).for_each(|(run, (_, bytes))| run.bytes = bytes);
+    outcome.textures = job.writable_textures().map(|index| (index, host.textures[index].levels[0].to_vec())).collect();
+    Ok(outcome)
+}
+
+struct Host<'a> {
+    job: &'a Job<'a>,
+    stage: &'a BoundStage<'a>,
+    root: RootBlock,
+    /// Each with its address: the runs of guest memory, then the page table and the write log.
+    allocations: Vec<(u64, Vec<u8>)>,
+    textures: Vec<Texture>,
+}
+
+impl<'a> Host<'a> {
+    fn new(job: &'a Job<'a>, stage: &'a BoundStage<'a>) -> Result<Self> {
+        let place = |(number, run): (u64, &crate::memory::Run)| {
+            (if job.raw_memory == RawMemory::Direct { run.address } else { number * SPACING }, run.bytes.clone())
+        };
+        let mut allocations: Vec<(u64, Vec<u8>)> = (3..).zip(&job.memory.runs).map(place).collect();
+        let mut root = stage.root.clone();
+        if job.raw_memory != RawMemory::Unused {
+            let table = job.memory.page_table(allocations.iter().map(|(address, _)| *address))?;
+            allocations
+                .extend([(SPACING, table.as_bytes().to_vec()), (2 * SPACING, vec![0; write_log::BYTES as usize])]);
+            root.set_u64(root::PAGE_TABLE, SPACING);
+            root.set_u64(root::WRITE_LOG, 2 * SPACING);
+        }
+        Ok(Self { job, stage, root, allocations, textures: job.textures.clone() })
+    }
+
+    fn constant_slot(&self, bank: u8) -> Option<usize> {
+        self.stage.shader.reflection.constants.iter().position(|slot| slot.bank == u32::from(bank))
+    }
+
+    /// The writable byte at an address. `None` past a storage buffer's end, where a robust device does nothing.
+    fn byte(&mut self, space: Space, address: u64) -> std::result::Result<Option<&mut u8>, Trap> {
+        if let Space::Buffer(slot) = space {
+            let place = self.stage.storage[usize::from(slot)].clone();
+            return Ok(place.and_then(|(run, range)| self.allocations[run].1[range].get_mut(address as usize)));
+        }
+        let mut allocations = self.allocations.iter_mut();
+        let byte =
+            allocations.find_map(|(start, bytes)| bytes.get_mut(usize::try_from(address.checked_sub(*start)?).ok()?));
+        byte.filter(|_| space == Space::Host).map(Some).ok_or(Trap::BadAddress { space, address })
+    }
+}
+
+impl Environment for Host<'_> {
+    fn load(&mut self, space: Space, address: u64, bytes: &mut [u8]) -> std::result::Result<(), Trap> {
+        let block = match space {
+            Space::Root => Some(self.root.as_bytes()),
+            Space::Bank(bank) => self.constant_slot(bank).map(|slot| &self.stage.constants[slot][..]),
+            _ => {
+                for (offset, byte) in (0..).zip(bytes) {
+                    *byte = self.byte(space, address.wrapping_add(offset))?.map_or(0, |byte| *byte);
+                }
+                return Ok(());
+            }
+        };
+        let start = address as usize & !3;
+        bytes.copy_from_slice(
+            block.and_then(|block| block.get(start..start + 4)).ok_or(Trap::BadAddress { space, address })?,
+        );
+        Ok(())
+    }
+
+    fn store(&mut self, space: Space, address: u64, bytes: &[u8]) -> std::result::Result<(), Trap> {
+        for (offset, &byte) in (0..).zip(bytes) {
+            self.byte(space, address.wrapping_add(offset))?.into_iter().for_each(|place| *place = byte);
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self, request: &Request, results: &mut [Bits]) -> std::result::Result<(), Trap> {
+        let inst = &request.function[request.value];
+        match inst.detail {
+            Detail::System(System::BankSize(bank)) => {
+                let (offset, mut size) = (root::constant_size(self.constant_slot(bank).unwrap_or(0) as u32), [0; 4]);
+                self.load(Space::Root, offset.into(), &mut size)?;
+                results.fill(u32::from_le_bytes(size).into());
+            }
+            _ if inst.op.is_image() => {
+                request.lanes().for_each(|lane| results[lane] = self.access_image(request, lane))
+            }
+            _ => return Err(Trap::Unsupported(inst.op.name().into())),
+        }
+        Ok(())
+    }
+}
