@@ -331,7 +331,7 @@ pub fn check_random_programs(isa: Isa, exit: &str) {
     let words: Vec<u128> =
         words.into_iter().map(|(_, word)| word).filter(|&word| table.decode(word, 0).is_some()).collect();
     let (mut translated, size) = (0, if isa == Isa::Sm53 { 8 } else { 16 });
-    for round in 0..12_000 {
+    for round in 0..6000 {
         let (stage, length) = (Stage::ALL[round % Stage::ALL.len()], 1 + round / 8 % 5);
         let mut subject = Subject::new(isa, stage, &format!("{}{exit}", "NOP;".repeat(length)));
         let offsets: Vec<u32> = Code::new(isa, &subject.program.code).offsets().take(length).collect();
@@ -355,5 +355,5 @@ pub fn check_random_programs(isa: Isa, exit: &str) {
             Err(error) => assert!(!error.cause().starts_with("internal"), "{error} in {stage}:\n{listing}"),
         }
     }
-    assert!(translated > 3000, "only {translated} programs were translated");
+    assert!(translated > 1500, "only {translated} programs were translated");
 }

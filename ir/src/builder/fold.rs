@@ -159,6 +159,9 @@ impl Arena {
             Op::And if self.with_constant(x, Op::Shl).is_some_and(|(_, n)| n < 32 && (k | ((1 << n) - 1)) == ones) => {
                 Some(x)
             }
+            Op::And if self.with_constant(x, Op::Shl).is_some_and(|(_, n)| n < 32 && k >> n == 0) => {
+                Some(self.constant(ty, 0))
+            }
             Op::IAdd | Op::IMul | Op::And | Op::Or | Op::Xor => {
                 let (y, j) = self.with_constant(x, op)?;
                 self.plain_with(op, y, evaluate(op, ty, Detail::None, ty, [j, k, 0])?)

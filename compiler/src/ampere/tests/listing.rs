@@ -65,8 +65,11 @@ fn disagreement(word: u128, theirs: &str) -> Option<String> {
     let has = |head: &str, modifier: &str| head.split('.').skip(1).any(|other| other == modifier);
     let modifiers_agree = MODIFIERS.iter().all(|&modifier| {
         let is_shown = has(&their_head, modifier);
-        // Mesa has two spellings of these two, and leaves out the flush of FSET.
-        let is_excused = matches!((modifier, &name[..]), ("ex", "iadd3" | "lea") | ("wrap", "shf") | ("ftz", "fset"));
+        // Mesa spells these in another way, or leaves them out.
+        let is_excused = matches!(
+            (modifier, &name[..]),
+            ("ex", "iadd3" | "lea") | ("wrap", "shf") | ("ftz", "fset") | ("b128", "ald" | "ast")
+        );
         is_excused || is_shown == has(&our_head, renamed(modifier))
     });
     // It shows no operand that the instruction ignores, but it names the result of ISBERD twice.
@@ -84,5 +87,6 @@ fn the_table_agrees_with_an_outside_listing() {
         Some(format!("{theirs}  |  {}", disagreement(u128::from_str_radix(word, 16).unwrap(), theirs)?))
     };
     assert!(lines.clone().count() > 500);
-    assert_eq!(lines.filter_map(wrong).take(40).collect::<Vec<_>>().join("\n"), "");
+    let wrong: Vec<_> = lines.filter_map(wrong).collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }

@@ -77,7 +77,7 @@ pub(crate) struct Flow {
     /// An edge led into the middle of a block, so the walk must be made again with that known.
     is_stale: bool,
     budget: usize,
-    /// The one exit of a task or mesh shader, where its threads deliver their results together.
+    /// The one exit of a stage to which barriers will be added. No thread may have returned before one of those.
     common_exit: Option<Block>,
     /// Where the program's jump tables start, once a BRX has asked.
     table_starts: Option<Vec<(u8, u32)>>,
@@ -116,13 +116,14 @@ impl Flow {
             shader.code.settle(shader.first_part.unwrap_or(0)),
             State { tokens: Stack::EMPTY, barriers: Stack::EMPTY },
         );
-        let ends = shader.stage_memory.map(|_| [self.add_block(start, 0), self.add_block(start, 0)]);
+        let entry = shader.stage_memory.map(|_| self.add_block(start, 0));
         let first = self.block_at(&shader.code, start, state);
-        self.common_exit = ends.map(|[entry, exit]| {
+        let ends_together = entry.is_some() || shader.program.stage == shaderlift_host::Stage::TessControl;
+        self.common_exit = ends_together.then(|| self.add_block(start, 0));
+        if let Some((entry, exit)) = entry.zip(self.common_exit) {
             self.spans[0].test = Test::GuestThread;
             self.graph.set_end(entry, BlockEnd::Branch(first, exit));
-            exit
-        });
+        }
         while let Some((block, start, state)) = self.unwalked.pop() {
             self.walk_block(shader, block, start, state)?;
         }

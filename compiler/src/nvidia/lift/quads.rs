@@ -121,10 +121,13 @@ impl Lifter<'_> {
             (Op::System | Op::Input | Op::InputAtCentroid | Op::Call | Op::Vector, _) => {
                 (lane == owner).then_some(value)
             }
-            (Op::Select, _) if let Some(holds) = self.in_lane(def.arg(0), lane, owner, depth + 1).and_then(|condition| b.known(condition)) => {
-self.in_lane(def.arg(2 - holds as usize), lane, owner, depth + 1)
-}
-(op, detail) if op.is_pure() => {
+            (Op::Select, _)
+                if let Some(holds) =
+                    self.in_lane(def.arg(0), lane, owner, depth + 1).and_then(|condition| b.known(condition)) =>
+            {
+                self.in_lane(def.arg(2 - holds as usize), lane, owner, depth + 1)
+            }
+            (op, detail) if op.is_pure() => {
                 let (mut operands, count) = ([b.i32(0); 3], def.args().len());
                 for (new, &old) in operands.iter_mut().zip(def.args()) {
                     *new = self.in_lane(old, lane, owner, depth + 1)?;
