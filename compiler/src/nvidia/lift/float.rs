@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use shaderlift_ir::{Comparison, Op, Rounding, Type, Value};
+use shaderlift_ir::{Comparison, Op, Rounding, Space, Type, Value};
 
 use super::{Flag, Lifted, Lifter};
 use crate::nvidia::encoding::{Field, Instruction, Src};
@@ -42,7 +42,24 @@ impl Lifter<'_> {
     #[inline]
     pub fn float(&mut self, i: &Instruction, src: Src, ty: Type) -> Value {
         let value = self.source(i, src, ty);
-        self.flushed(i, self.with_signs(i, src, value))
+        let is_raw = ty == Type::F32 && (i.flag(Field::Ftz) || i.flag(Field::Fmz)) && self.is_raw_word(value);
+        let value = self.with_signs(i, src, value);
+        if is_raw { self.b.fflush(value) } else { self.flushed(i, value) }
+    }
+
+    /// Whether a value is an immediate or comes straight from global memory. Those are flushed in every mode: small
+    /// integers in a buffer are the usual source of denormals, and beside the load a flush costs little.
+    #[inline]
+    fn is_raw_word(&self, value: Value) -> bool {
+        let mut def = self.b.def(value);
+        if def.op != Op::Bitcast {
+            return def.op == Op::Const;
+        }
+        def = self.b.def(def.arg(0));
+        if def.op == Op::Element {
+            def = self.b.def(def.arg(0));
+        }
+        def.space() == Some(Space::Global)
     }
 
     /// Flushes and saturates a result as the instruction says.
