@@ -72,9 +72,10 @@ fn disagreement(word: u128, theirs: &str) -> Option<String> {
         );
         is_excused || is_shown == has(&our_head, renamed(modifier))
     });
-    // It shows no operand that the instruction ignores, but it names the result of ISBERD twice.
+    // It shows no operand that the instruction ignores, and leaves out the uniform part of LDSM's address.
+    let is_unshown = |extra: &&str| matches!(*extra, "p0" | "up0") || name == "ldsm" && extra.starts_with("ur");
     let operands_agree = registers(theirs).is_subset(&registers(&ours))
-        && registers(&ours).difference(&registers(theirs)).all(|&extra| extra == "p0" || extra == "up0")
+        && registers(&ours).difference(&registers(theirs)).all(is_unshown)
         && constants(&ours).iter().all(|constant| theirs.contains(constant));
     let agrees = (name == their_name || RENAMED.iter().any(is_renamed)) && modifiers_agree && operands_agree;
     (!agrees).then_some(ours)

@@ -27,6 +27,15 @@ fn the_multiplication_by_w_cancels_and_an_index_is_uniform() {
 }
 
 #[test]
+fn derivatives_subtract_the_other_way_round_from_maxwells() {
+    let text = "S2R R4, 0; I2F.F32.U.32 R4, R4; SHFL.BFLY PT, R0, R4, 1, 0x1c03; FSWZADD R0, R0, R4, 0x66
+        SHFL.BFLY PT, R1, R4, 2, 0x1c03; FSWZADD R1, R1, R4, 0x5a; MOV R2, 0x41000000; FSWZADD R2, R2, R4, 0x1b";
+    let world = fragment(text).run(4);
+    assert_eq!([0, 1].map(|word| world.float(3, Slot::Color(word))), [1.0, 2.0]);
+    assert_eq!([0, 1, 2, 3].map(|lane| world.float(lane, Slot::Color(2))), [8.0, 7.0, -6.0, 3.0]);
+}
+
+#[test]
 fn a_fragment_reads_each_vertex_and_its_weights() {
     let subject = fragment("LDTRAM.AB R0, a[URZ+0x84]; LDTRAM.C R2, a[URZ+0x84]; IPA.PASS PT, R3, a[0x3ac], RZ");
     assert_eq!(subject.count(Op::LinearBarycentric), 1);

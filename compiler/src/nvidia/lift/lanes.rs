@@ -73,8 +73,13 @@ impl Lifter<'_> {
     }
 
     /// FSWZADD. Two bits for each lane, the first lane's on top, choose a + b, b - a, a - b or b.
+    /// Ampere numbers the two subtractions the other way round.
+
     pub(super) fn swizzled_add(&mut self, i: &Instruction) {
-        let (b, operations) = (self.b, i.get(Field::Mode));
+        let (b, mut operations) = (self.b, i.get(Field::Mode));
+        if !self.shader.is_maxwell() {
+            operations = (operations & 0x55) << 1 | (operations >> 1) & 0x55;
+        }
         let [first, second] = [Src::A, Src::B].map(|src| self.source(i, src, Type::F32));
         // Exchanging the operands exchanges the two subtractions.
         let derivative =
