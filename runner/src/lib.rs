@@ -1,6 +1,7 @@
 //! The reference host of shaderlift: translates a conformance case, and runs it from a library as a game's runtime
 //! would. Internal: its API may change in any release.
 
+mod bench;
 mod case;
 mod error;
 mod interpreter;
@@ -16,6 +17,7 @@ mod vulkan;
 
 use shaderlift_compiler::{Denormals, Options, RawMemory, Target, Translator};
 
+pub use bench::{Timing, Way};
 pub use case::Case;
 pub use error::Error;
 pub use outcome::Outcome;
@@ -66,6 +68,14 @@ impl Runner {
             Backend::Metal(metal) => metal.name(),
             Backend::Interpreter => "the interpreter",
         }
+    }
+
+    /// Times a case's dispatch, `rounds` times in each [`Way`].
+    pub fn bench(&mut self, case: &Case, options: &Options, rounds: u32) -> Result<Vec<Timing>> {
+        let Backend::Vulkan(vulkan) = &mut self.backend else {
+            return Err(Error::Refused("only a Vulkan device is timed".into()));
+        };
+        bench::run(vulkan, &mut self.translator, case, options, rounds)
     }
 
     /// Translates a case with `options` and the back end's subgroup size, and runs it.

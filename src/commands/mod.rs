@@ -1,5 +1,6 @@
 //! The subcommands. `docs/commands.md` describes them.
 
+mod bench;
 mod build;
 mod diff;
 mod disasm;
@@ -26,6 +27,7 @@ pub enum Command {
     Lock(lock::Lock),
     Merge(merge::Merge),
     Run(run::Run),
+    Bench(bench::Bench),
 }
 
 impl Command {
@@ -42,6 +44,7 @@ impl Command {
             Self::Lock(command) => command.run(console),
             Self::Merge(command) => command.run(console),
             Self::Run(command) => command.run(console),
+            Self::Bench(command) => command.run(console),
         }
     }
 }

@@ -38,6 +38,9 @@ pub struct Case {
     pub(crate) draw: Option<Draw>,
     #[serde(default)]
     pub(crate) memory: Vec<Pool>,
+    /// For a benchmark's native kernel.
+    #[serde(default)]
+    pub(crate) push_constants: Bytes,
 }
 
 #[derive(Debug, Deserialize)]
@@ -58,6 +61,8 @@ pub(crate) struct Pool {
     pub address: Address,
     #[serde(default)]
     pub data: Bytes,
+    /// In the case's folder. It holds the data of a pool that is too large for JSON.
+    file: Option<String>,
     #[serde(default)]
     size: u64,
     pub expect: Option<Bytes>,
@@ -134,6 +139,12 @@ impl Case {
         let text = std::fs::read(folder.join(FILE_NAME)).map_err(|why| Error::Case(format!("{FILE_NAME}: {why}")))?;
         let mut case: Self = serde_json::from_slice(&text).map_err(|why| Error::Case(format!("{FILE_NAME}: {why}")))?;
         case.folder = folder.to_owned();
+        for pool in &mut case.memory {
+            if let Some(name) = &pool.file {
+                pool.data =
+                    Bytes(std::fs::read(folder.join(name)).map_err(|why| Error::Case(format!("{name}: {why}")))?);
+            }
+        }
         case.check().map_err(Error::Case)?;
         Ok(case)
     }

@@ -28,27 +28,30 @@ impl Buffer {
 impl Session<'_> {
     /// A buffer that holds `bytes`. Its device address is a multiple of the page size.
     pub fn buffer(&self, bytes: &[u8]) -> Result<Buffer> {
-        let length = bytes.len() as u64;
+        let buffer = self.empty_buffer(bytes.len() as u64, vk::MemoryPropertyFlags::HOST_COHERENT)?;
+        self.write(&buffer, bytes);
+        Ok(buffer)
+    }
+
+    /// A buffer of undefined contents. The host can reach them only if `properties` has `HOST_COHERENT`.
+    pub fn empty_buffer(&self, length: u64, properties: vk::MemoryPropertyFlags) -> Result<Buffer> {
         let slack = if self.has_addresses() { PAGE_BYTES } else { 0 };
         let info = vk::BufferCreateInfo::default().size(length.max(1) + slack).usage(self.usage());
-        let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-        // SAFETY: the memory is bound before use, and is mapped whole with room for `offset` and `bytes`.
+        // SAFETY: the memory is bound before use, and is mapped whole with room for `offset` and `length`.
         unsafe {
             let handle = self.own(self.api.create_buffer(&info, None)?, ash::Device::destroy_buffer);
-            let memory = self.allocate(self.api.get_buffer_memory_requirements(handle), visible, None)?;
+            let memory = self.allocate(self.api.get_buffer_memory_requirements(handle), properties, None)?;
             self.api.bind_buffer_memory(handle, memory, 0)?;
             let base = self.address_of(handle);
-            let offset = base.next_multiple_of(PAGE_BYTES) - base;
-            let mapped = self.api.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())?;
-            let buffer = Buffer {
-                handle,
-                offset,
-                length,
-                address: base + offset,
-                contents: mapped.cast::<u8>().add(offset as usize),
-            };
-            self.write(&buffer, bytes);
-            Ok(buffer)
+            let (offset, mut contents) = (base.next_multiple_of(PAGE_BYTES) - base, std::ptr::null_mut::<u8>());
+            if properties.contains(vk::MemoryPropertyFlags::HOST_COHERENT) {
+                contents = self
+                    .api
+                    .map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())?
+                    .cast::<u8>()
+                    .add(offset as usize);
+            }
+            Ok(Buffer { handle, offset, length, address: base + offset, contents })
         }
     }
 
@@ -88,13 +91,14 @@ impl Session<'_> {
 
     /// Replaces the start of a buffer's contents, before the session is submitted.
     pub fn write(&self, buffer: &Buffer, bytes: &[u8]) {
-        assert!(bytes.len() as u64 <= buffer.length);
+        assert!(bytes.len() as u64 <= buffer.length && !buffer.contents.is_null());
         // SAFETY: the contents stay mapped for the session, and the length was just checked.
         unsafe { buffer.contents.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
     }
 
     /// A buffer's contents, after the session has run.
     pub fn read(&self, buffer: &Buffer) -> Vec<u8> {
+        assert!(!buffer.contents.is_null());
         // SAFETY: the contents stay mapped for the session.
         unsafe { std::slice::from_raw_parts(buffer.contents, buffer.length as usize) }.to_vec()
     }

@@ -19,6 +19,8 @@ pub(super) struct Device {
     pub features: Features,
     pub adapter: Rc<Adapter>,
     pub instance: Rc<Instance>,
+    /// Whether pipelines keep their statistics, such as their registers.
+    pub keeps_statistics: bool,
     /// Work was submitted and did not finish, so nothing of the device may be destroyed or used again.
     stuck: Cell<bool>,
 }
@@ -26,13 +28,29 @@ pub(super) struct Device {
 impl Device {
     /// The adapter must have admitted `features`.
     pub fn new(instance: &Rc<Instance>, adapter: &Rc<Adapter>, features: Features) -> Result<Self> {
-        let mut enabled = FeatureSet::baseline(&adapter.offered);
+        Self::create(instance, adapter, features, FeatureSet::baseline(&adapter.offered), false)
+    }
+
+    /// With every core feature of the adapter too, since a native kernel has no reflection to say what it needs.
+    pub fn for_timing(instance: &Rc<Instance>, adapter: &Rc<Adapter>, features: Features) -> Result<Self> {
+        let keeps_statistics = adapter.has_extension(khr::pipeline_executable_properties::NAME);
+        Self::create(instance, adapter, features, FeatureSet::unchecked_core(&adapter.offered), keeps_statistics)
+    }
+
+    fn create(
+        instance: &Rc<Instance>,
+        adapter: &Rc<Adapter>,
+        features: Features,
+        mut enabled: FeatureSet,
+        keeps_statistics: bool,
+    ) -> Result<Self> {
         let mut extensions = vec![khr::maintenance5::NAME, ext::external_memory_host::NAME];
         extensions.retain(|name| adapter.has_extension(name));
         for feature in features {
             enabled.switches(feature).into_iter().flatten().for_each(|switch| *switch = vk::TRUE);
             extensions.extend(features::extension(feature).filter(|name| !extensions.contains(name)));
         }
+        extensions.extend(keeps_statistics.then_some(khr::pipeline_executable_properties::NAME));
         let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
         let queues =
             [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&[1.0])];
@@ -40,7 +58,14 @@ impl Device {
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
         // SAFETY: the adapter offers all that is enabled, and `info` outlives the call.
         let api = unsafe { instance.api.create_device(adapter.handle, &info.push_next(&mut chain), None) }?;
-        Ok(Self { api, features, adapter: adapter.clone(), instance: instance.clone(), stuck: Cell::new(false) })
+        Ok(Self {
+            api,
+            features,
+            adapter: adapter.clone(),
+            instance: instance.clone(),
+            keeps_statistics,
+            stuck: Cell::new(false),
+        })
     }
 
     pub fn is_stuck(&self) -> bool {

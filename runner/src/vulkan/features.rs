@@ -17,6 +17,7 @@ pub(super) struct FeatureSet {
     shared_layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>,
     image_int64: vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT<'static>,
     barycentrics: vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR<'static>,
+    statistics: vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static>,
     maintenance5: vk::PhysicalDeviceMaintenance5FeaturesKHR<'static>,
 }
 
@@ -30,6 +31,22 @@ impl FeatureSet {
         set.v13.dynamic_rendering = vk::TRUE;
         set.core.independent_blend = offered.core.independent_blend;
         set.maintenance5.maintenance5 = offered.maintenance5.maintenance5;
+        set
+    }
+
+    /// All that the device offers in core Vulkan but its bounds checks, which would slow what is timed.
+    pub fn unchecked_core(offered: &Self) -> Self {
+        let mut set = Self {
+            core: offered.core,
+            v11: offered.v11,
+            v12: offered.v12,
+            v13: offered.v13,
+            ..Self::baseline(offered)
+        };
+        set.core.robust_buffer_access = vk::FALSE;
+        set.v13.robust_image_access = vk::FALSE;
+        set.v12.buffer_device_address_capture_replay = vk::FALSE;
+        set.statistics.pipeline_executable_info = vk::TRUE;
         set
     }
 
@@ -53,6 +70,7 @@ impl FeatureSet {
             shared_layout if khr::workgroup_memory_explicit_layout::NAME,
             image_int64 if ext::shader_image_atomic_int64::NAME,
             barycentrics if khr::fragment_shader_barycentric::NAME,
+            statistics if khr::pipeline_executable_properties::NAME,
             maintenance5 if khr::maintenance5::NAME,
         }
         head

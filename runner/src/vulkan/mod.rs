@@ -10,6 +10,7 @@ mod image;
 mod instance;
 mod pipeline;
 mod resources;
+mod timing;
 mod transfers;
 
 use std::rc::Rc;
@@ -21,6 +22,7 @@ use self::adapter::Adapter;
 use self::device::{Device, Session};
 use self::instance::Instance;
 use self::resources::Resources;
+use crate::bench::{Entrant, Timing};
 use crate::error::Result;
 use crate::job::Job;
 use crate::memory::GuestMemory;
@@ -67,6 +69,17 @@ impl Vulkan {
 
     pub fn carry_out(&mut self, memory: &GuestMemory, transfers: &[Transfer]) -> Result<Outcome> {
         self.with_device(Features::empty(), |device| transfers::carry_out(device, memory, transfers))
+    }
+
+    pub fn time(&mut self, entrants: &mut [Entrant<'_>], groups: [u32; 3], rounds: u32) -> Result<Vec<Timing>> {
+        let mut features = Features::DEVICE_ADDRESS;
+        for entrant in entrants.iter() {
+            if let Entrant::Translated(_, job) = entrant {
+                self.adapter.admit(&job.stages[0].shader.reflection)?;
+                features |= job.stages[0].shader.reflection.needs.features;
+            }
+        }
+        timing::time(&Device::for_timing(&self.instance, &self.adapter, features)?, entrants, groups, rounds)
     }
 
     fn with_device<T>(&mut self, features: Features, work: impl FnOnce(&Device) -> Result<T>) -> Result<T> {

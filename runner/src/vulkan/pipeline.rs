@@ -26,18 +26,24 @@ impl Session<'_> {
         if dispatch.groups.iter().zip(adapter.limits.max_compute_work_group_count).any(|(own, most)| *own > most) {
             return Err(Error::Refused(format!("{} cannot launch {x} by {y} by {z} groups", adapter.name)));
         }
-        let mut size = RequiredSize::default();
-        let info =
-            vk::ComputePipelineCreateInfo::default().stage(self.stage(job.stages[0].shader, &mut size)?).layout(layout);
-        // SAFETY: the adapter admitted the shader, and its sets are bound.
+        let pipeline = self.compute_pipeline(job.stages[0].shader, layout)?;
+        // SAFETY: the pipeline's sets are bound.
         unsafe {
-            let made =
-                self.api.create_compute_pipelines(vk::PipelineCache::null(), &[info], None).map_err(|(_, why)| why)?;
-            let pipeline = self.own(made[0], ash::Device::destroy_pipeline);
             self.api.cmd_bind_pipeline(self.commands, vk::PipelineBindPoint::COMPUTE, pipeline);
             self.api.cmd_dispatch(self.commands, x, y, z);
         }
         Ok(())
+    }
+
+    pub fn compute_pipeline(&self, shader: &Shader, layout: vk::PipelineLayout) -> Result<vk::Pipeline> {
+        let mut size = RequiredSize::default();
+        let mut info = vk::ComputePipelineCreateInfo::default().stage(self.stage(shader, &mut size)?).layout(layout);
+        if self.device.keeps_statistics {
+            info.flags = vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
+        }
+        // SAFETY: the adapter admitted the shader.
+        let made = unsafe { self.api.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+        Ok(self.own(made.map_err(|(_, why)| why)?[0], ash::Device::destroy_pipeline))
     }
 
     /// Returns the buffers that will hold the targets.

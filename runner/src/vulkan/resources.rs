@@ -16,8 +16,8 @@ pub(super) struct Resources {
     pub runs: Vec<Buffer>,
     /// One for each of the job's textures.
     pub textures: Vec<Texels>,
-    page_table: u64,
-    write_log: u64,
+    pub page_table: u64,
+    pub write_log: u64,
 }
 
 impl Resources {

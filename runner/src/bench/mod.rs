@@ -1,0 +1,90 @@
+//! Times a kernel on a Vulkan device with each way of reaching raw memory, and natively.
+//!
+//! All ways run on the same device buffers, in turn, from the same contents. Direct mode needs the data's
+//! pointers to be the device's, so every aligned 64-bit word that points into a pool is moved with its pool.
+
+mod search;
+
+use std::time::Duration;
+
+use shaderlift_compiler::{Options, RawMemory, Target, Translator};
+use shaderlift_host::Stage;
+
+pub(crate) use search::pool_table;
+
+use crate::case::Case;
+use crate::error::{Error, Result};
+use crate::job::{Job, Shader};
+use crate::memory::GuestMemory;
+use crate::translate::translate;
+use crate::vulkan::Vulkan;
+
+/// The kernel's source compiled to SPIR-V, in the case's folder. It takes the case's `push_constants`.
+const NATIVE_FILE: &str = "k.spv";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Way {
+    Direct,
+    Lookup,
+    /// The usual method elsewhere: the last pool used, then a hint for each 2 MiB, then a binary search.
+    Search,
+    Native,
+}
+
+impl Way {
+    pub fn name(self) -> &'static str {
+        ["direct", "lookup", "search", "native"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Timing {
+    pub way: Way,
+    pub median: Duration,
+    /// Of a thread, if the driver says.
+    pub registers: Option<u64>,
+    /// The words of memory that end up other than in direct mode.
+    pub differing_words: usize,
+}
+
+pub(crate) enum Entrant<'a> {
+    Translated(Way, Job<'a>),
+    Native(Shader, Vec<u8>),
+}
+
+pub(crate) fn run(
+    vulkan: &mut Vulkan,
+    translator: &mut Translator,
+    case: &Case,
+    options: &Options,
+    rounds: u32,
+) -> Result<Vec<Timing>> {
+    let groups = case.dispatch.as_ref().ok_or_else(|| Error::Refused("only dispatches are timed".into()))?.groups;
+    let options = Options { subgroup_size: vulkan.subgroup_size(), ..options.clone() };
+    let mut shaders =
+        |raw_memory: RawMemory| translate(translator, case, &Options { raw_memory, ..options.clone() }, Target::Spirv);
+    let (direct, lookup) = (shaders(RawMemory::Direct)?, shaders(RawMemory::Lookup)?);
+    let searching = direct.iter().map(search::with_searches).collect::<Result<Vec<_>>>()?;
+    let translated = [(Way::Direct, &direct), (Way::Lookup, &lookup), (Way::Search, &searching)];
+    let entrants = translated.into_iter().map(|(way, shaders)| Ok(Entrant::Translated(way, Job::new(case, shaders)?)));
+    let mut entrants = entrants.collect::<Result<Vec<_>>>()?;
+    if let Ok(code) = std::fs::read(case.folder.join(NATIVE_FILE)) {
+        let shader = Shader {
+            code,
+            reflection: shaderlift_host::Reflection::new(Stage::Compute, case.isa),
+            module: Default::default(),
+        };
+        entrants.push(Entrant::Native(shader, case.push_constants.to_vec()));
+    }
+    vulkan.time(&mut entrants, groups, rounds.max(1))
+}
+
+/// Moves each pointer among these bytes to the same place in its run's new home.
+pub(crate) fn relocate(bytes: &mut [u8], memory: &GuestMemory, homes: &[u64]) {
+    for word in bytes.as_chunks_mut::<8>().0 {
+        let address = u64::from_le_bytes(*word);
+        if let Some((run, range)) = memory.locate(address, 1) {
+            *word = (homes[run] + range.start as u64).to_le_bytes();
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Runs a benchmark's entrants in turn, between timestamps.
+
+use std::time::Duration;
+
+use ash::{khr, vk};
+use shaderlift_host::abi::root;
+use shaderlift_host::page_table::{PageTable, Pool};
+use shaderlift_host::write_log;
+
+use super::buffer::Buffer;
+use super::device::{Device, Session};
+use super::resources::Resources;
+use crate::bench::{Entrant, Timing, Way, pool_table, relocate};
+use crate::error::{Error, Result};
+use crate::job::Shader;
+use crate::memory::GuestMemory;
+
+const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
+
+pub(super) fn time(
+    device: &Device,
+    entrants: &mut [Entrant<'_>],
+    groups: [u32; 3],
+    rounds: u32,
+) -> Result<Vec<Timing>> {
+    let session = Session::new(device)?;
+    let Some(Entrant::Translated(_, first)) = entrants.first() else { return Ok(Vec::new()) };
+    let memory = first.memory.clone();
+    let allocate = |properties: vk::MemoryPropertyFlags| {
+        memory
+            .runs
+            .iter()
+            .map(|run| session.empty_buffer(run.bytes.len() as u64, properties))
+            .collect::<Result<Vec<_>>>()
+    };
+    let working = allocate(vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
+    let homes: Vec<u64> = working.iter().map(|buffer| buffer.address).collect();
+    let mut pristine = Vec::new();
+    for run in &memory.runs {
+        let mut bytes = run.bytes.clone();
+        relocate(&mut bytes, &memory, &homes);
+        pristine.push(session.on_device(&bytes)?);
+    }
+    let prepared = entrants.iter_mut().map(|entrant| session.prepare(entrant, &memory, &working));
+    let prepared = prepared.collect::<Result<Vec<_>>>()?;
+    let (queries, mut results) = (session.timestamps(2 * rounds * entrants.len() as u32)?, Vec::new());
+    for (turn, (entrant, prepared)) in (0..rounds * entrants.len() as u32).zip(entrants.iter().zip(&prepared).cycle()) {
+        session.copy_all(&pristine, &working);
+        match entrant {
+            Entrant::Translated(_, job) => _ = session.bind(job, &prepared.resources, COMPUTE)?,
+            // SAFETY: the layout has a range of this length.
+            Entrant::Native(_, constants) => unsafe {
+                session.api.cmd_push_constants(
+                    session.commands,
+                    prepared.layout,
+                    vk::ShaderStageFlags::COMPUTE,
+                    0,
+                    constants,
+                );
+            },
+        }
+        session.timed_dispatch(prepared.pipeline, groups, queries, 2 * turn);
+        if results.len() < entrants.len() {
+            results.push(allocate(vk::MemoryPropertyFlags::HOST_COHERENT | vk::MemoryPropertyFlags::HOST_CACHED)?);
+            session.copy_all(&working, &results[turn as usize]);
+        }
+    }
+    session.submit()?;
+
+    let mut ticks = vec![0u64; 2 * rounds as usize * entrants.len()];
+    // SAFETY: every query was written by the work that has finished.
+    unsafe {
+        session.api.get_query_pool_results(
+            queries,
+            0,
+            &mut ticks,
+            vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT,
+        )
+    }?;
+    let contents = |buffers: &[Buffer]| -> Vec<u8> {
+        buffers.iter().map(|buffer| session.read(buffer)).collect::<Vec<_>>().concat()
+    };
+    let reference = contents(&results[0]);
+    let timing = |(index, entrant): (usize, &Entrant<'_>)| {
+        let mut spans: Vec<u64> =
+            ticks.chunks(2).skip(index).step_by(entrants.len()).map(|pair| pair[1].wrapping_sub(pair[0])).collect();
+        spans.sort_unstable();
+        Timing {
+            way: if let Entrant::Translated(way, _) = entrant { *way } else { Way::Native },
+            median: Duration::from_nanos(
+                (spans[spans.len() / 2] as f64 * f64::from(device.adapter.limits.timestamp_period)) as u64,
+            ),
+            registers: session.registers(prepared[index].pipeline),
+            differing_words: contents(&results[index])
+                .chunks(4)
+                .zip(reference.chunks(4))
+                .filter(|(a, b)| a != b)
+                .count(),
+        }
+    };
+    Ok(entrants.iter().enumerate().map(timing).collect())
+}
+
+struct Prepared {
+    resources: Resources,
+    layout: vk::PipelineLayout,
+    pipeline: vk::Pipeline,
+}
+
+impl Session<'_> {
+    /// Points an entrant at the working buffers, and compiles it.
+    fn prepare(&self, entrant: &mut Entrant<'_>, memory: &GuestMemory, working: &[Buffer]) -> Result<Prepared> {
+        let homes: Vec<u64> = working.iter().map(|buffer| buffer.address).collect();
+        let mut resources = Resources { runs: working.to_vec(), textures: Vec::new(), page_table: 0, write_log: 0 };
+        let (shader, layout): (&Shader, _) = match entrant {
+            Entrant::Native(shader, constants) => {
+                constants.resize(constants.len().next_multiple_of(4).max(4), 0);
+                relocate(constants, memory, &homes);
+                let range = [vk::PushConstantRange {
+                    stage_flags: vk::ShaderStageFlags::COMPUTE,
+                    offset: 0,
+                    size: constants.len() as u32,
+                }];
+                let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&range);
+                // SAFETY: `info` outlives the call.
+                (
+                    shader,
+                    self.own(
+                        unsafe { self.api.create_pipeline_layout(&info, None) }?,
+                        ash::Device::destroy_pipeline_layout,
+                    ),
+                )
+            }
+            Entrant::Translated(way, job) => {
+                if !job.textures.is_empty() {
+                    return Err(Error::Refused("kernels with images are not timed".into()));
+                }
+                let stage = &mut job.stages[0];
+                stage.constants.iter_mut().for_each(|bank| relocate(bank, memory, &homes));
+                let mut user_words =
+                    stage.root.as_bytes()[root::USER_WORDS as usize..root::CONSTANT_SIZES as usize].to_vec();
+                relocate(&mut user_words, memory, &homes);
+                for (index, word) in (0..).zip(user_words.as_chunks().0) {
+                    stage.root.set_u32(root::user_word(index), u32::from_le_bytes(*word));
+                }
+                stage.root.set_u64(root::WINDOW_START, 0);
+                stage.root.set_u64(root::WINDOW_BYTES, 1 << 63);
+                resources.page_table = self.on_device(&table(*way, working)?)?.address;
+                resources.write_log = self.on_device(&[0; write_log::BYTES as usize])?.address;
+                (job.stages[0].shader, self.bind(job, &resources, COMPUTE)?)
+            }
+        };
+        Ok(Prepared { resources, layout, pipeline: self.compute_pipeline(shader, layout)? })
+    }
+
+    fn on_device(&self, bytes: &[u8]) -> Result<Buffer> {
+        let buffer = self.empty_buffer(bytes.len() as u64, vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
+        self.copy_all(&[self.buffer(bytes)?], &[buffer]);
+        Ok(buffer)
+    }
+
+    fn copy_all(&self, sources: &[Buffer], targets: &[Buffer]) {
+        self.barrier(&[]);
+        sources.iter().zip(targets).for_each(|(source, target)| self.copy(source, 0, target, 0, source.length));
+        self.barrier(&[]);
+    }
+
+    fn timestamps(&self, count: u32) -> Result<vk::QueryPool> {
+        let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(count);
+        // SAFETY: the pool is reset before its first use.
+        unsafe {
+            let pool = self.own(self.api.create_query_pool(&info, None)?, ash::Device::destroy_query_pool);
+            self.api.cmd_reset_query_pool(self.commands, pool, 0, count);
+            Ok(pool)
+        }
+    }
+
+    fn timed_dispatch(&self, pipeline: vk::Pipeline, [x, y, z]: [u32; 3], queries: vk::QueryPool, first: u32) {
+        // SAFETY: the pipeline's resources are bound, and both queries are in the pool.
+        unsafe {
+            self.api.cmd_bind_pipeline(self.commands, COMPUTE, pipeline);
+            self.api.cmd_write_timestamp(self.commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, queries, first);
+            self.api.cmd_dispatch(self.commands, x, y, z);
+            self.api.cmd_write_timestamp(self.commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, queries, first + 1);
+        }
+    }
+
+    fn registers(&self, pipeline: vk::Pipeline) -> Option<u64> {
+        self.device.keeps_statistics.then_some(())?;
+        let api = khr::pipeline_executable_properties::Device::new(&self.device.instance.api, self.api);
+        // SAFETY: the extension is on, and the pipeline was made to keep its statistics.
+        let statistics = unsafe {
+            api.get_pipeline_executable_statistics(&vk::PipelineExecutableInfoKHR::default().pipeline(pipeline))
+        };
+        let is_count = |statistic: &&vk::PipelineExecutableStatisticKHR<'_>| {
+            let is_named =
+                matches!(statistic.name_as_c_str().map(|name| name.to_bytes()), Ok(b"Register Count" | b"VGPRs"));
+            is_named && statistic.format == vk::PipelineExecutableStatisticFormatKHR::UINT64
+        };
+        // SAFETY: the format says which member of the union is set.
+        statistics.ok()?.iter().find(is_count).map(|statistic| unsafe { statistic.value.u64 })
+    }
+}
+
+fn table(way: Way, working: &[Buffer]) -> Result<Vec<u8>> {
+    if way == Way::Search {
+        return Ok(pool_table(working.iter().map(|buffer| (buffer.address, buffer.length))));
+    }
+    let mut table = PageTable::new();
+    for buffer in working {
+        table
+            .map(Pool::new(buffer.address, buffer.address, buffer.length))
+            .map_err(|why| Error::Failed(why.to_string()))?;
+    }
+    Ok(table.as_bytes().to_vec())
+}
