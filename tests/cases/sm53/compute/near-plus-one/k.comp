@@ -1,0 +1,13 @@
+#version 460
+// A copy that adds one.
+#extension GL_EXT_buffer_reference2 : require
+#extension GL_EXT_scalar_block_layout : require
+#extension GL_EXT_shader_explicit_arithmetic_types : require
+#define u32 uint
+#define GID gl_GlobalInvocationID.x
+layout(buffer_reference, scalar, buffer_reference_align = 4) buffer Pu32 { uint v[]; };
+layout(local_size_x = 64, local_size_y = 1, local_size_z = 1) in;
+layout(push_constant, scalar) uniform Arguments { Pu32 dst; Pu32 src; u32 count; };
+void main() {
+  if (GID < count) dst.v[GID] = src.v[GID] + 1;
+}

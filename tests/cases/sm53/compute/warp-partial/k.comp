@@ -1,0 +1,29 @@
+#version 460
+// The second warp of each group has only 12 lanes.
+#extension GL_EXT_buffer_reference2 : require
+#extension GL_EXT_scalar_block_layout : require
+#extension GL_EXT_shader_explicit_arithmetic_types : require
+#extension GL_KHR_shader_subgroup_basic : require
+#extension GL_KHR_shader_subgroup_vote : require
+#extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+#extension GL_KHR_shader_subgroup_shuffle_relative : require
+#extension GL_KHR_shader_subgroup_clustered : require
+#extension GL_KHR_shader_subgroup_quad : require
+#extension GL_EXT_shader_subgroup_extended_types_int64 : require
+#define u32 uint
+#define GID gl_GlobalInvocationID.x
+#define LANE gl_SubgroupInvocationID
+layout(buffer_reference, scalar, buffer_reference_align = 4) buffer Pu32 { uint v[]; };
+layout(buffer_reference, scalar, buffer_reference_align = 4) restrict readonly buffer Ru32 { uint v[]; };
+layout(local_size_x = 44, local_size_y = 1, local_size_z = 1) in;
+layout(push_constant, scalar) uniform Arguments { Pu32 dst; Ru32 src; };
+void main() {
+  u32 x = src.v[GID];
+  dst.v[0 + GID] = u32(subgroupBallot(true).x);
+  dst.v[88 + GID] = u32(subgroupAdd(x));
+  dst.v[176 + GID] = u32(subgroupInclusiveAdd(x));
+  dst.v[264 + GID] = u32(subgroupAll(LANE < 12));
+  dst.v[352 + GID] = u32(subgroupMin(x));
+}

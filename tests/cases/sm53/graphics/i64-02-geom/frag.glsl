@@ -1,0 +1,7 @@
+#version 460
+layout(location=0) flat in uvec4 v_r;
+layout(location=1) flat in vec4 v_f;
+layout(location=0) out uvec4 o_r;
+void main() {
+  o_r = v_r;
+}
