@@ -1,6 +1,8 @@
 //! The reference host of shaderlift: translates a conformance case, and runs it from a library as a game's runtime
 //! would. Internal: its API may change in any release.
 
+#[cfg(test)]
+mod agreement;
 mod bench;
 mod case;
 mod error;

@@ -64,6 +64,11 @@ pub(crate) fn load(case: &Case, given: &CaseProgram) -> Result<Program> {
     let file = std::fs::read(case.folder.join(&given.file)).map_err(|why| bad(&why))?;
     let mut facts = given.launch_facts.clone();
     facts.insert("stage".into(), given.stage.name().into());
+    // Vulkan wants a mesh shader to declare the very payload of its task.
+    let task = case.programs.iter().find(|program| program.stage == Stage::Task && given.stage == Stage::Mesh);
+    if let Some(bytes) = task.and_then(|task| task.launch_facts.get("payload_bytes")) {
+        facts.insert("payload_bytes".into(), bytes.clone());
+    }
     if let Some(dispatch) = &case.dispatch {
         facts.entry("local").or_insert(dispatch.local.as_slice().into());
         facts.entry("shared_bytes").or_insert(dispatch.dynamic_shared.into());

@@ -43,5 +43,6 @@ fn own_slice(b: &Builder, slice_bytes: u32) -> Value {
     let group = [1, 0].into_iter().fold(wide(System::GroupId(2)), |outer, axis| {
         b.iadd(b.imul(outer, wide(System::GroupCount(axis))), wide(System::GroupId(axis)))
     });
-    b.iadd(b.read(Space::Root, Type::I64, root::SCRATCH), b.imul(group, slice_bytes))
+    let [low, high] = [0, 4].map(|word| b.read(Space::Root, Type::I32, root::SCRATCH + word));
+    b.iadd(b.pack(low, high), b.imul(group, slice_bytes))
 }

@@ -93,7 +93,7 @@ impl Printer<'_, '_> {
         if image.is_storage && image.shape.multisampled && image.access.contains(Access::WRITE) {
             return Err("writing a multisampled image");
         }
-        if image.described.format == ImageFormat::R64Uint && !matches!(inst.op, Op::ImageAtomic | Op::ImageSize) {
+        if image.described.format == ImageFormat::R64Uint && matches!(inst.op, Op::ImageLoad | Op::ImageStore) {
             return Err("loads or stores of an image that also has 64-bit atomics");
         }
         match inst.op {

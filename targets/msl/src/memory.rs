@@ -156,7 +156,7 @@ impl Printer<'_, '_> {
         let is_array_of_words = matches!(access.space, Space::Local | Space::Data);
         let is_aligned = match self.function.constant(address) {
             Some(offset) => offset % u64::from(bytes) == 0,
-            None => access.extent != Extent::Words && !matches!(access.space, Space::Bank(_) | Space::Root),
+            None => access.extent != Extent::Words,
         };
         match (bytes, is_aligned && !is_array_of_words) {
             (1, _) => ("uchar", false),

@@ -24,6 +24,8 @@ impl Lowering<'_> {
             Op::FMax => self.glsl::<2>(Glsl::NMax, inst),
             Op::FFloor => self.glsl::<1>(Glsl::Floor, inst),
             Op::FCeil => self.glsl::<1>(Glsl::Ceil, inst),
+            Op::FRound if inst.ty == Type::F64 => self.round_double(inst),
+            Op::FTrunc if inst.ty == Type::F64 => self.truncate_double(inst),
             Op::FTrunc => self.glsl::<1>(Glsl::Trunc, inst),
             Op::FRound => self.glsl::<1>(Glsl::RoundEven, inst),
             Op::FRsq => self.glsl::<1>(Glsl::InverseSqrt, inst),
@@ -164,6 +166,30 @@ impl Lowering<'_> {
         let is_tiny = self.w.typed(S::FOrdLessThan, Type::Bool, [magnitude, least_normal]);
         let signed_zero = self.uncontracted(|this| this.w.typed(S::FMul, ty, [value, zero]));
         self.w.typed(S::Select, ty, [is_tiny, signed_zero, value])
+    }
+
+    /// lavapipe's `Trunc` of a large double is wrong, and its `Floor` and `Ceil` are right.
+    fn truncate_double(&mut self, inst: &Inst) -> Id {
+        let (value, zero) = (self.arg(inst, 0), self.w.constant(Type::F64, 0));
+        let [up, down] = [Glsl::Ceil, Glsl::Floor].map(|op| self.w.extended(op, Type::F64, &[value]));
+        let is_negative = self.w.typed(S::FOrdLessThan, Type::Bool, [value, zero]);
+        self.w.typed(S::Select, Type::F64, [is_negative, up, down])
+    }
+
+    /// Adding 2^52 rounds away the fraction, exactly and on any device. lavapipe's `RoundEven` of a double is wrong.
+    fn round_double(&mut self, inst: &Inst) -> Id {
+        let (ty, value) = (Type::F64, self.arg(inst, 0));
+        let [zero, limit] = [0.0, 2f64.powi(52)].map(|number| self.w.constant(ty, number.to_bits()));
+        let magnitude = self.w.extended(Glsl::FAbs, ty, &[value]);
+        let shifted = self.uncontracted(|this| this.w.typed(S::FAdd, ty, [magnitude, limit]));
+        let rounded = self.uncontracted(|this| this.w.typed(S::FSub, ty, [shifted, limit]));
+        let (negated, is_negative) =
+            (self.w.typed(S::FNegate, ty, [rounded]), self.w.typed(S::FOrdLessThan, Type::Bool, [value, zero]));
+        let signed = self.w.typed(S::Select, ty, [is_negative, negated, rounded]);
+        let is_small = self.w.typed(S::FOrdLessThan, Type::Bool, [magnitude, limit]);
+        let is_not_zero = self.w.typed(S::FOrdNotEqual, Type::Bool, [value, zero]);
+        let may_have_fraction = self.w.typed(S::LogicalAnd, Type::Bool, [is_small, is_not_zero]);
+        self.w.typed(S::Select, ty, [may_have_fraction, signed, value])
     }
 
     fn compare_floats(&mut self, inst: &Inst) -> Lowered {

@@ -44,19 +44,14 @@ impl Lowering<'_> {
         Ok(Block { binding: vulkan::constant_binding(slot), bytes })
     }
 
+    /// Blocks are read by whole words only.
     pub fn read_block(&mut self, block: Block, inst: &Inst) -> Id {
-        let offset = self.function.constant(inst.arg(0)).map(|offset| offset as u32);
-        if let (Some(offset), 32) = (offset, inst.ty.bits()) {
-            return self.fixed_word(block, offset, inst.ty);
+        if let Some(offset) = self.function.constant(inst.arg(0)) {
+            return self.fixed_word(block, offset as u32, inst.ty);
         }
-        let first = if offset.is_none() { self.element_index(inst.arg(0), 4) } else { 0 };
-        self.gather_words(inst.ty, |this, word| match offset {
-            Some(offset) => this.fixed_word(block, offset.saturating_add(4 * word), Type::I32),
-            None => {
-                let index = this.plus(first, word);
-                this.computed_word(block, index)
-            }
-        })
+        let index = self.element_index(inst.arg(0), 4);
+        let word = self.computed_word(block, index);
+        if inst.ty == Type::I32 { word } else { self.w.typed(S::Bitcast, inst.ty, [word]) }
     }
 
     pub fn fixed_word(&mut self, block: Block, offset: u32, ty: Type) -> Id {

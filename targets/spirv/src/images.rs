@@ -89,7 +89,7 @@ impl Operands {
 impl Lowering<'_> {
     pub fn image_access(&mut self, value: Value, inst: &Inst) -> Lowered {
         let site = self.site(value)?;
-        if site.described.format == ImageFormat::R64Uint && !matches!(inst.op, Op::ImageAtomic | Op::ImageSize) {
+        if site.described.format == ImageFormat::R64Uint && matches!(inst.op, Op::ImageLoad | Op::ImageStore) {
             return Err("loads or stores of an image that also has 64-bit atomics");
         }
         match inst.op {

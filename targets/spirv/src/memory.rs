@@ -130,7 +130,7 @@ impl Lowering<'_> {
         }
     }
 
-    pub fn plus(&mut self, index: Id, step: u32) -> Id {
+    fn plus(&mut self, index: Id, step: u32) -> Id {
         if step == 0 {
             return index;
         }

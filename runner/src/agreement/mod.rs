@@ -1,0 +1,82 @@
+//! The two emitters and the interpreter check each other, on IR that no guest happens to produce.
+
+mod arithmetic;
+mod draws;
+mod flow;
+mod memory;
+
+use serde_json::{Value as Json, json};
+use shaderlift_host::Isa;
+use shaderlift_host::reflection::Assumption;
+use shaderlift_ir::{Buffer, Builder, Module, Space, Stage, verify};
+use shaderlift_msl::Workarounds;
+use shaderlift_passes::{Options, fit_metal, reflect};
+
+use crate::case::Case;
+use crate::job::{Job, Shader};
+use crate::metal::Metal;
+use crate::outcome::Outcome;
+use crate::vulkan::Vulkan;
+
+/// Every kernel's one storage buffer.
+const DATA: Space = Space::Buffer(0);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum On {
+    Interpreter,
+    Vulkan,
+    Metal,
+}
+
+fn shader(on: On, mut module: Module, facts: &[Assumption]) -> Shader {
+    let scratch_bytes = if on == On::Metal { fit_metal(&mut module, &Builder::new()).unwrap() } else { 0 };
+    verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
+    let mut reflection = reflect(&module, Isa::Sm53, &Options { facts: facts.into(), ..Options::default() }).unwrap();
+    reflection.launch.scratch_bytes = scratch_bytes;
+    let code = match on {
+        On::Metal => {
+            shaderlift_msl::Emitter::default().emit(&module, &mut reflection, Workarounds::default()).unwrap().to_vec()
+        }
+        _ => shaderlift_spirv::Emitter::default().emit(&module, &mut reflection).unwrap().to_vec(),
+    };
+    Shader { code, reflection, module }
+}
+
+fn run(on: On, case: Json, shaders: &[Shader]) -> Outcome {
+    let case: Case = serde_json::from_value(case).unwrap();
+    let job = Job::new(&case, shaders).unwrap();
+    let outcome = match on {
+        On::Interpreter => crate::interpreter::run(&job),
+        On::Vulkan => Vulkan::new("llvmpipe", true).unwrap().run(&job),
+        On::Metal => Metal::new().unwrap().run(&job),
+    };
+    outcome.unwrap_or_else(|error| panic!("on {on:?}: {error}"))
+}
+
+fn kernel(threads: u32, body: impl FnOnce(&Builder, &mut Module)) -> Module {
+    let (b, mut module) = (Builder::new(), Module::new(Stage::Compute { size: [threads, 1, 1] }, 32));
+    module.buffers.push(Buffer { bank: 0, offset: 0 });
+    body(&b, &mut module);
+    b.finish(&mut module.entry);
+    module
+}
+
+/// What a kernel leaves of the words in [`DATA`].
+fn dispatch(on: On, module: &Module, groups: [u32; 3], data: &[u32]) -> Vec<u32> {
+    let case = json!({
+        "format": 1,
+        "isa": "sm53",
+        "programs": [{"stage": "compute", "file": "", "constant_buffers": {"0": hex(&[0, 1, 0, 0])}}],
+        "dispatch": {"groups": groups, "local": [1, 1, 1]},
+        "memory": [{"address": "0x100000000", "data": hex(data)}],
+    });
+    words(&run(on, case, &[shader(on, module.clone(), &[])]).memory.runs[0].bytes[..4 * data.len()])
+}
+
+fn hex(words: &[u32]) -> String {
+    words.iter().map(|word| format!("{:08x}", word.swap_bytes())).collect()
+}
+
+fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}

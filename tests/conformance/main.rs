@@ -1,0 +1,98 @@
+//! Runs `tests/cases` on every back end. A case is right, or refused for a reason that its tags explain.
+
+mod command;
+
+use std::path::Path;
+
+use shaderlift_compiler::{Options, RawMemory};
+use shaderlift_runner::{Case, Error, Runner};
+
+const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
+
+/// A case with the tag may be refused with a reason that holds the words.
+type Excuses = &'static [(&'static str, &'static str)];
+
+const LAVAPIPE: Excuses = &[
+    ("warp", "the host's subgroups have"),
+    ("warp32", "the host's subgroups have"),
+    ("mma", "the host's subgroups have"),
+    ("mesh", "the host's subgroups have"),
+    ("shared", "the host's subgroups have"),
+    ("large-shared", "bytes of shared memory"),
+    ("unmapped", "direct mode"),
+];
+
+const METAL: Excuses = &[
+    ("geometry", "a geometry shader"),
+    ("tess_eval", "a tessellation shader"),
+    ("mesh", "a task or mesh shader"),
+    ("int64-atomic", "64-bit atomic"),
+    ("unmapped", "direct mode"),
+];
+
+fn run(mut runner: Runner, folder: &str, only: Option<&str>, options: &Options, excuses: Excuses) {
+    let (mut right, mut faults) = (0, Vec::new());
+    for path in Case::find(&Path::new(CASES).join(folder)).unwrap() {
+        let case = Case::load(&path).unwrap();
+        if only.is_some_and(|tag| !case.has_tag(tag)) {
+            continue;
+        }
+        let is_excused = |why: &str| excuses.iter().any(|(tag, words)| case.has_tag(tag) && why.contains(words));
+        match runner.run(&case, options).map(|outcome| outcome.differences(&case)) {
+            Ok(differences) if differences.is_empty() => right += 1,
+            Ok(differences) => faults.push(format!("{}: {}", path.display(), differences.join("; "))),
+            Err(Error::Refused(why) | Error::Translation(why)) if is_excused(&why) => {}
+            Err(error) => faults.push(format!("{}: {error}", path.display())),
+        }
+    }
+    assert!(faults.is_empty(), "on {}:\n{}", runner.description(), faults.join("\n"));
+    assert!(right >= 10, "only {right} cases ran");
+}
+
+fn lavapipe() -> Runner {
+    Runner::on_vulkan("llvmpipe", true).unwrap()
+}
+
+fn metal() -> Runner {
+    Runner::on_msl().unwrap()
+}
+
+fn direct() -> Options {
+    Options { raw_memory: RawMemory::Direct, ..Options::default() }
+}
+
+#[test]
+fn maxwell_on_vulkan() {
+    run(lavapipe(), "sm53", None, &Options::default(), LAVAPIPE);
+}
+
+#[test]
+fn ampere_on_vulkan() {
+    run(lavapipe(), "sm86", None, &Options::default(), LAVAPIPE);
+}
+
+#[test]
+fn direct_memory_on_vulkan() {
+    run(lavapipe(), "sm86/compute", None, &direct(), LAVAPIPE);
+}
+
+#[test]
+fn maxwell_as_msl() {
+    run(metal(), "sm53", None, &Options::default(), METAL);
+}
+
+#[test]
+fn ampere_as_msl() {
+    run(metal(), "sm86", None, &Options::default(), METAL);
+}
+
+#[test]
+fn direct_memory_as_msl_without_workarounds() {
+    let options = Options { metal_ballot_by_or: false, metal_pin_breaks: false, ..direct() };
+    run(metal(), "sm86/compute", None, &options, METAL);
+}
+
+#[test]
+fn dispatches_on_the_interpreter() {
+    run(Runner::on_ir(), "", Some("dispatch"), &Options::default(), &[]);
+}

@@ -1,0 +1,40 @@
+// Made by shaderlift. Compile with -std=metal3.0 -fno-fast-math -fpreserve-invariance.
+#include <metal_stdlib>
+#pragma METAL fp contract(off)
+using namespace metal;
+
+struct In {
+	float4 v0 [[attribute(0)]];
+	float4 v1 [[attribute(1)]];
+};
+
+struct Out {
+	float4 position [[position, invariant]];
+	float4 v2 [[user(locn2)]];
+	float size [[point_size]];
+	float clip [[clip_distance]] [2];
+	float clip0 [[user(clip0)]];
+	float clip1 [[user(clip1)]];
+};
+
+vertex Out main0(
+	In in [[stage_in]])
+{
+	Out out = {};
+	out.position.w = 1.0f;
+	out.size = 1.0f;
+	float v1 = in.v0.x;
+	float v2 = in.v0.y;
+	float v3 = in.v0.w;
+	out.position.x = v1;
+	out.position.y = -v2;
+	out.position.z = in.v0.z;
+	out.position.w = v3;
+	out.v2.x = in.v1.x * 0.25f;
+	out.v2.y = in.v1.y * 0.25f;
+	out.v2.z = in.v1.z * 0.25f;
+	out.v2.w = in.v1.w * 0.25f;
+	out.clip[0] = out.clip0 = fma(v3, 0.25f, v1);
+	out.clip[1] = out.clip1 = fma(v3, 0.5f, -v2);
+	return out;
+}

@@ -1,0 +1,61 @@
+// Made by shaderlift. Compile with -std=metal3.0 -fno-fast-math -fpreserve-invariance.
+#include <metal_stdlib>
+#pragma METAL fp contract(off)
+using namespace metal;
+
+struct Banks {
+	constant uint* c2;
+};
+
+struct Buffers {
+	device uint* b0;
+};
+
+[[max_total_threads_per_threadgroup(64)]]
+kernel void main0(
+	constant uint* root [[buffer(0)]],
+	constant Banks& banks [[buffer(1)]],
+	constant Buffers& buffers [[buffer(2)]],
+	uint3 group_id [[threadgroup_position_in_grid]],
+	uint3 group_count [[threadgroups_per_grid]],
+	uint lane [[thread_index_in_simdgroup]],
+	uint warp [[simdgroup_index_in_threadgroup]])
+{
+	constant uint* c2 = banks.c2;
+	device uint* b0 = buffers.b0;
+	uint v1 = lane;
+	uint v2 = (group_count.x * (group_count.y * group_id.z + group_id.y) + group_id.x) << 6u;
+	uint v3 = v2 + (warp * 32u + v1);
+	uint v4 = select(0u, 0xffffffffu, 32u <= v3);
+	uint v5 = (v3 & 31u) << 4u;
+	uint v6 = v5 + 256u;
+	uint v7 = root[64];
+	bool v8 = v6 < v7;
+	uint v9 = c2[select(0u, v6, v8) / 4];
+	uint v10 = v5 + 260u;
+	bool v11 = v10 < v7;
+	uint v12 = c2[select(0u, v10, v11) / 4];
+	uint v13 = v3 >> 5u;
+	uint v14 = ((v13 << 4u) + 448u) & 0xfffffff0u;
+	uint v15 = v14 + 256u;
+	bool v16 = v15 < v7;
+	uint v17 = c2[select(0u, v15, v16) / 4];
+	uint v18 = v14 + 268u;
+	bool v19 = v18 < v7;
+	uint v20 = c2[select(0u, v18, v19) / 4];
+	uint v21 = (((v3 << 3u) - v3 + v13 + 3u) & 31u) << 4u;
+	uint v22 = v21 + 256u;
+	bool v23 = v22 < v7;
+	uint v24 = c2[select(0u, v22, v23) / 4];
+	bool v25 = (((v3 << 2u) + v3 + (select(0u, v9, v8) ^ (select(0u, v20, v19) & v4))) & 8u) != 0u;
+	uint v26 = simd_or(uint(v25) << lane);
+	uint v27 = simd_shuffle(select(0u, v24, v23) + v3, ushort(c2[0] & 31u));
+	uint v28 = simd_shuffle(select(0u, v12, v11) ^ (select(0u, v17, v16) & v4), ushort(11u));
+	bool v29 = simd_any(v3 == 86u);
+	bool v30 = simd_all(v3 != 76u);
+	uint v31 = v3 << 4u;
+	b0[v31 / 4] = v26;
+	b0[(v31 + 4u) / 4] = (v1 << 8u) + popcount(v26 & ~(0xffffffffu << (v1 & 31u)));
+	b0[(v31 + 8u) / 4] = v27 + v28;
+	b0[(v31 + 12u) / 4] = select(0u, 2u, v30) + select(0u, 1u, v29);
+}

@@ -1,0 +1,82 @@
+//! naga reads our SPIR-V as a second opinion, since it shares no code with spirv-val or with a driver. It knows only
+//! part of SPIR-V, so it gets the shaders that keep to that part.
+
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use rspirv::binary::Assemble;
+use rspirv::dr::Operand;
+use rspirv::spirv::{Capability, ExecutionMode};
+use shaderlift_compiler::{Target, Translator};
+use shaderlift_corpus::{Profile, translate};
+use shaderlift_host::abi::vulkan;
+use shaderlift_host::reflection::{Features, Reflection, Stage};
+
+use crate::shaders_in;
+
+/// Without the float controls, which naga lacks and which change no structure.
+fn without_float_controls(code: &[u8]) -> Vec<u32> {
+    let mut module = rspirv::dr::load_bytes(code).unwrap();
+    module.capabilities.retain(|it| it.operands[0] != Operand::Capability(Capability::SignedZeroInfNanPreserve));
+    module
+        .execution_modes
+        .retain(|it| it.operands[1] != Operand::ExecutionMode(ExecutionMode::SignedZeroInfNanPreserve));
+    module.assemble()
+}
+
+/// Every binding that the reflection names.
+fn bindings(reflection: &Reflection) -> Vec<u32> {
+    let mut bindings = vec![vulkan::ROOT_BINDING];
+    bindings.extend((0..reflection.constants.len() as u32).map(vulkan::constant_binding));
+    bindings.extend((0..reflection.storage.len() as u32).map(vulkan::storage_binding));
+    bindings.extend((0..reflection.samplers.len() as u32).map(vulkan::sampler_binding));
+    bindings.extend(reflection.images.iter().map(|slot| vulkan::image_binding(slot.image.binding, slot.index)));
+    bindings
+}
+
+#[test]
+fn naga_accepts_what_it_can_read_and_finds_the_interface_of_the_reflection() {
+    let known = Features::FLOAT_SPECIALS
+        | Features::INT64
+        | Features::CUBE_ARRAY
+        | Features::ROBUST_IMAGES
+        | Features::FRAGMENT_STORES;
+    let (mut translator, mut read, mut faults) = (Translator::new(), 0, Vec::new());
+    for found in shaders_in("tests/cases/sm53") {
+        let (program, options) = translate::prepare(&mut translator, &found, &Profile::default()).unwrap();
+        let mut lifted = translator.lift(&program, &options).unwrap();
+        let spirv = lifted.emit(Target::Spirv).unwrap();
+        let (reflection, text) = (&spirv.reflection, shaderlift_spirv::disassemble(spirv.code).unwrap());
+        let is_unknown = ["MulExtended", "Capability SampledBuffer", "Capability ImageBuffer", "QueryLod"]
+            .iter()
+            .any(|it| text.contains(it));
+        if is_unknown || !known.contains(reflection.needs.features) {
+            continue;
+        }
+        let words = without_float_controls(spirv.code).into_iter();
+        let options = naga::front::spv::Options { adjust_coordinate_space: false, ..Default::default() };
+        let module = match naga::front::spv::Frontend::new(words, &options).parse() {
+            Ok(module) => module,
+            Err(error) => {
+                faults.push(format!("{}: {error:?}", found.source));
+                continue;
+            }
+        };
+        // Several views of one buffer share its binding, which Vulkan allows and naga does not.
+        let flags = ValidationFlags::all() - ValidationFlags::BINDINGS;
+        if let Err(error) = Validator::new(flags, Capabilities::all()).validate(&module) {
+            // naga has no infinite or NaN constants.
+            let error = format!("{:?}", error.into_inner());
+            faults.extend((!error.contains("source: Literal(")).then(|| format!("{}: {error}", found.source)));
+            continue;
+        }
+        let entry = &module.entry_points[0];
+        assert_eq!(entry.stage == naga::ShaderStage::Compute, reflection.stage == Stage::Compute);
+        assert_eq!(entry.workgroup_size, reflection.launch.group_size);
+        for binding in module.global_variables.iter().filter_map(|(_, variable)| variable.binding) {
+            assert_eq!(binding.group, vulkan::stage_set(reflection.stage));
+            assert!(bindings(reflection).contains(&binding.binding), "{}", found.source);
+        }
+        read += 1;
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(read >= 60, "naga read only {read} shaders");
+}
