@@ -1,6 +1,6 @@
 //! The passes that only Metal needs, and its emitter.
 
-use shaderlift_host::Reflection;
+use shaderlift_host::reflection::{Builtins, Loss, Reflection};
 use shaderlift_ir::{Builder, Module};
 use shaderlift_msl::{Emitter, Workarounds};
 use shaderlift_passes::{self as passes, Options};
@@ -19,6 +19,12 @@ pub(crate) fn emit<'a>(
     if let Some(fitted) = &mut fitted {
         reflection.launch.scratch_bytes = passes::fit_metal(fitted, b)?;
         reflection.launch.shared_bytes = fitted.shared_bytes;
+        let losses = fitted.losses.iter().skip(module.losses.len());
+        reflection.losses.extend(losses.map(|loss| Loss::new(Some(loss.offset), &*loss.what)));
+        if reflection.interface.writes.contains(Builtins::VIEWPORT_MASK) {
+            reflection.interface.writes.set(Builtins::VIEWPORT_MASK, false);
+            reflection.interface.writes |= Builtins::VIEWPORT;
+        }
     }
     let workarounds = Workarounds { ballot_by_or: options.metal_ballot_by_or, pin_breaks: options.metal_pin_breaks };
     emitter

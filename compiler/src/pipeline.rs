@@ -50,6 +50,7 @@ fn lower(module: &mut Module, b: &Builder, tables: &[BufferTable], options: &Opt
     passes::classify_interface(module, options, &evidence);
     passes::bind_images(module, b, options, &evidence);
     passes::check_image_bounds(module, b);
+    passes::fit_viewport_masks(module, b, options.viewport_masks);
     passes::bind_buffers(module, b, tables);
     passes::order_shared_exchanges(module, b);
     passes::fit_lanes(module, b, options)?;

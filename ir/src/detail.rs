@@ -245,6 +245,9 @@ pub enum Slot {
     ClipDistance(u8),
     Layer,
     Viewport,
+    /// A bit for each viewport that gets the primitive.
+    ViewportMask,
+
     /// What a geometry shader hands to the fragment stage.
     PrimitiveId,
     TessOuter(u8),

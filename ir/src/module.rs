@@ -20,6 +20,12 @@ pub struct Module {
     /// Whether `f32` denormals must be kept. A target then asks the host for that.
     #[serde(skip_serializing_if = "is_default")]
     pub exact_denormals: bool,
+    /// Whether [`Slot::ViewportMask`](crate::Slot::ViewportMask) may be written.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_viewport_mask: bool,
+    /// Whether the guest leaves the group size to each launch, so that the stage's is an assumption.
+    #[serde(skip_serializing_if = "is_default")]
+    pub assumes_group_size: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub shared_bytes: u32,
     #[serde(skip_serializing_if = "is_default")]

@@ -192,6 +192,8 @@ opcodes! {
         DerivY deriv_y (a: F32) -> F32, OBSERVES;
         /// Whether this invocation runs only to feed derivatives.
         IsHelper is_helper () -> Bool, OBSERVES;
+        /// Ticks of a clock that all lanes of a warp share, from any start.
+        Clock clock () -> I64, OBSERVES;
         /// Makes this invocation a helper: its outputs and stores are dropped from here on.
         Demote demote () -> Void, EFFECT;
         /// Waits for the group (or patch), and orders all its memory accesses. One that has returned has arrived.

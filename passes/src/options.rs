@@ -12,6 +12,8 @@ pub struct Options {
     pub subgroup_size: u32,
     /// Whether the host rounds a multiply-add of halves once. If not, it is done in integers.
     pub fused_half_fma: bool,
+    /// Whether the Vulkan host can send a primitive to several viewports. If not, that is a loss.
+    pub viewport_masks: bool,
     /// Metal: build ballots with `simd_or`, for systems whose `simd_ballot` sees lanes outside a branch.
     pub metal_ballot_by_or: bool,
     /// Metal: keep the compiler from moving a loop's only `break`, where lanes are crossed.
@@ -28,6 +30,7 @@ impl Default for Options {
             denormals: Denormals::Fast,
             subgroup_size: 32,
             fused_half_fma: true,
+            viewport_masks: true,
             metal_ballot_by_or: true,
             metal_pin_breaks: true,
             facts: Vec::new(),

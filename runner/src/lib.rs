@@ -90,6 +90,7 @@ impl Runner {
         let mut options = Options { subgroup_size, ..options.clone() };
         if let Backend::Vulkan(vulkan) = &self.backend {
             options.fused_half_fma &= vulkan.fuses_half_fma();
+            options.viewport_masks &= vulkan.has_viewport_masks();
         }
         if case.has_tag("denormal") {
             options.denormals = Denormals::Exact;

@@ -36,6 +36,14 @@ pub(crate) fn translate(
             let received = primitive_before_geometry(translator, case, &options, target)?;
             options.facts.push(Assumption::new(AssumptionKind::InputPrimitive, 0, received as u32));
         }
+        if let Some(mesh) =
+            case.programs.iter().find(|mesh| (mesh.stage, given.stage) == (Stage::Mesh, Stage::Fragment))
+        {
+            let outputs = emit(translator, mesh, &load(case, mesh)?, &options, target)?.reflection.outputs;
+            let locations =
+                outputs.iter().filter(|output| output.rate == Rate::Primitive).map(|output| 1 << output.location);
+            options.facts.push(Assumption::new(AssumptionKind::PrimitiveInputs, 0, locations.sum()));
+        }
         let program = load(case, given)?;
         let mut shader = emit(translator, given, &program, &options, target)?;
         for _ in 0..MOST_CORRECTIONS {
@@ -106,7 +114,7 @@ fn primitive_before_geometry(
 }
 
 fn inputs_of(next: &Reflection) -> Assumption {
-    let inputs = next.inputs.iter().filter(|input| input.rate != Rate::Patch);
+    let inputs = next.inputs.iter().filter(|input| input.rate == Rate::Vertex);
     Assumption::new(AssumptionKind::NextStageInputs, 0, inputs.fold(0, |mask, input| mask | 1 << input.location))
 }
 
@@ -137,6 +145,9 @@ fn corrections(case: &Case, given: &CaseProgram, reflection: &Reflection) -> Res
                 .map(|attribute| attribute.format.class() as u32),
             AssumptionKind::TargetClass => {
                 draw.and_then(|draw| draw.colour_targets().get(subject)).map(|target| target.format.class() as u32)
+            }
+            AssumptionKind::GroupSize => {
+                case.dispatch.as_ref().and_then(|dispatch| dispatch.local.get(subject).copied())
             }
             _ => None,
         };

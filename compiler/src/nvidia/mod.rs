@@ -117,12 +117,12 @@ impl Guest for Nvidia {
             stage::declare(shader, module)?;
             lift::lift(shader, &self.flow, structurizer, b, module)
         };
-        build(&shader, stage::of(&shader, input.unwrap_or_default())?, module)?;
+        build(&shader, stage::of(&shader, input.unwrap_or_default(), options)?, module)?;
         match module.stage {
             Stage::Compute { .. } if stage_memory.is_some() => widen_barriers(module, b),
             Stage::TessControl { .. } => patch_barriers::insert(module, b),
             Stage::Geometry(_) if shader.assumes_input => {
-                let stage = stage::of(&shader, stage::inferred_input(&module.entry))?;
+                let stage = stage::of(&shader, stage::inferred_input(&module.entry), options)?;
                 if stage::counts_vertices(&module.entry) {
                     build(&Shader { assumes_input: false, ..shader }, stage, module)?;
                 }

@@ -46,7 +46,7 @@ pub(super) fn counts_vertices(function: &Function) -> bool {
     function.body().iter().any(|&value| function[value].detail == Detail::System(System::PatchVertices))
 }
 
-pub(super) fn of(shader: &Shader, input: Primitive) -> Result<Stage, Error> {
+pub(super) fn of(shader: &Shader, input: Primitive, options: &Options) -> Result<Stage, Error> {
     use shaderlift_host::Stage as Kind;
     let (header, launch) = (shader.header, &shader.program.launch);
     Ok(match shader.program.stage {
@@ -77,14 +77,15 @@ pub(super) fn of(shader: &Shader, input: Primitive) -> Result<Stage, Error> {
             let early_tests = launch.fragment.early_tests && !header.writes_depth();
             Stage::Fragment(shaderlift_ir::Fragment { early_tests, ..launch.fragment })
         }
-        Kind::Compute => Stage::Compute { size: group_size(shader.program)? },
+        Kind::Compute => Stage::Compute { size: group_size(shader.program, options)? },
         _ => shader.stage_memory.ok_or_else(|| Error::new("this guest has no such stage"))?.stage(),
     })
 }
 
-fn group_size(program: &Program) -> Result<[u32; 3], Error> {
+fn group_size(program: &Program, options: &Options) -> Result<[u32; 3], Error> {
     let threads = |size: &[u32; 3]| size.iter().fold(1u64, |threads, &side| threads.saturating_mul(side.into()));
-    let size = program.launch.group_size.map(|size| if size == SET_AT_LAUNCH { [1; 3] } else { size });
+    let assumed = || [0, 1, 2].map(|axis| options.fact(AssumptionKind::GroupSize, axis).unwrap_or(1));
+    let size = program.launch.group_size.map(|size| if size == SET_AT_LAUNCH { assumed() } else { size });
     let size = size.filter(|size| (1..=MAX_GROUP_THREADS).contains(&threads(size)));
     size.ok_or_else(|| Error::new("no possible group size is given"))
 }
@@ -101,9 +102,7 @@ pub(super) fn declare(shader: &Shader, module: &mut Module) -> Result<(), Error>
     if let Some(memory) = shader.stage_memory {
         memory.declare(module);
     }
-    if launch.group_size == Some(SET_AT_LAUNCH) && matches!(module.stage, Stage::Compute { .. }) {
-        module.lose(0, "the group size is set at each launch, and is taken to be 1");
-    }
+    module.assumes_group_size = launch.group_size == Some(SET_AT_LAUNCH);
 
     let is_fragment = matches!(module.stage, Stage::Fragment(_));
     let mut is_taken = [false; 32];

@@ -127,6 +127,16 @@ impl Subject {
         self
     }
 
+    pub fn set(mut self, change: impl FnOnce(&mut Options)) -> Self {
+        change(&mut self.options);
+        self
+    }
+
+    /// After every pass and the target's emitter.
+    pub fn reflection(&self, target: crate::Target) -> shaderlift_host::Reflection {
+        crate::Translator::new().lift(&self.program, &self.options).unwrap().emit(target).unwrap().reflection
+    }
+
     pub fn try_lift(&self) -> Result<Module, Error> {
         let (mut module, b) = (Module::default(), &Builder::new());
         let structurizer = &mut Structurizer::default();

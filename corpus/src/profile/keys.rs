@@ -24,6 +24,7 @@ pub(super) const GAME_KEYS: &[(&str, Setter<Profile>)] = &[
     ("subgroup_size", |profile, entry| subgroup_size(entry).map(|size| profile.settings.subgroup_size = size)),
     ("abi", |profile, entry| abi(entry).map(|abi| profile.settings.default_abi = abi)),
     ("fused_half_fma", |profile, entry| flag(entry).map(|on| profile.settings.fused_half_fma = on)),
+    ("viewport_masks", |profile, entry| flag(entry).map(|on| profile.settings.viewport_masks = on)),
     ("metal_ballot_by_or", |profile, entry| flag(entry).map(|on| profile.settings.metal_ballot_by_or = on)),
     ("metal_pin_breaks", |profile, entry| flag(entry).map(|on| profile.settings.metal_pin_breaks = on)),
     ("key_skip", |profile, entry| ranges(entry).map(|ranges| profile.key_skip = ranges)),
@@ -83,17 +84,24 @@ fn apply_override(shader: &mut Override, path: &[&str], entry: &Entry) -> Result
 
 /// `others` are the keys that might have been meant, besides facts.
 fn apply_fact(facts: &mut Facts, path: &[&str], entry: &Entry, others: &[&'static str]) -> Result<()> {
+    use AssumptionKind as Kind;
     let Some((name, rest)) = path.split_first() else { return Ok(()) };
     let known = AssumptionKind::ALL.iter().map(|kind| kind.name()).chain(others.iter().copied());
     let kind = AssumptionKind::from_name(name).ok_or_else(|| unknown(entry, path, known))?;
     let subject = match rest {
-        [] if kind == AssumptionKind::InputPrimitive => Some(0),
+        [] if matches!(kind, Kind::InputPrimitive | Kind::NextStageInputs | Kind::PrimitiveInputs) => Some(0),
         [] if entry.values.is_empty() => return Ok(()),
         [number] => text::number(number).and_then(|number| u32::try_from(number).ok()),
         _ => None,
     };
     let subject = subject.ok_or_else(|| entry.invalid(format!("{kind} needs a slot or location: {kind}.0 = ...")))?;
-    facts.set(kind, Subject::Number(subject), choice(entry, &facts::values(kind))?);
+    let value = match &facts::values(kind)[..] {
+        [] => text::number(single(entry)?)
+            .and_then(|number| u32::try_from(number).ok())
+            .ok_or_else(|| entry.invalid(format!("{kind} is a number")))?,
+        names => choice(entry, names)?,
+    };
+    facts.set(kind, Subject::Number(subject), value);
     Ok(())
 }
 

@@ -35,6 +35,7 @@ pub(crate) struct Settings {
     denormals: Denormals,
     subgroup_size: u32,
     fused_half_fma: bool,
+    viewport_masks: bool,
     metal_ballot_by_or: bool,
     metal_pin_breaks: bool,
     /// For code that names no ABI of its own.
@@ -147,6 +148,7 @@ impl Default for Settings {
             denormals,
             subgroup_size,
             fused_half_fma,
+            viewport_masks,
             metal_ballot_by_or,
             metal_pin_breaks,
             ..
@@ -157,6 +159,7 @@ impl Default for Settings {
             denormals,
             subgroup_size,
             fused_half_fma,
+            viewport_masks,
             metal_ballot_by_or,
             metal_pin_breaks,
             default_abi: None,
@@ -170,7 +173,7 @@ impl Settings {
         let mut options = Options::default();
         (options.raw_memory, options.write_log) = (self.raw_memory, self.write_log);
         (options.denormals, options.subgroup_size) = (self.denormals, self.subgroup_size);
-        options.fused_half_fma = self.fused_half_fma;
+        (options.fused_half_fma, options.viewport_masks) = (self.fused_half_fma, self.viewport_masks);
         (options.metal_ballot_by_or, options.metal_pin_breaks) = (self.metal_ballot_by_or, self.metal_pin_breaks);
         options
     }

@@ -66,6 +66,7 @@ flags! {
         BARYCENTRICS = 19,
         CULL_DISTANCE = 20,
         STENCIL = 21,
+        VIEWPORT_MASK = 22,
     }
 }
 

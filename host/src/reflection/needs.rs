@@ -75,6 +75,10 @@ flags! {
         /// A texel out of range may be fetched.
         ROBUST_IMAGES = 40,
         POST_DEPTH_COVERAGE = 41,
+        /// A primitive may go to several viewports.
+        VIEWPORT_MASK = 42,
+        /// The subgroup's clock.
+        CLOCK = 43,
     }
 }
 
@@ -150,6 +154,11 @@ numbered! {
         /// A bit for each location that the next stage reads. Given as a fact, it adds outputs of (0, 0, 0, 1) for
         /// those that the shader does not write.
         NextStageInputs = 7 "next_stage_inputs",
+        /// The threads along an axis, for a compute shader that leaves its group size to each launch.
+        GroupSize = 8 "group_size",
+        /// A bit for each location that a fragment shader receives per primitive. It is only given as a fact, which is
+        /// needed after a mesh shader that has outputs of that rate.
+        PrimitiveInputs = 9 "primitive_inputs",
     }
 }
 

@@ -36,6 +36,8 @@ pub(super) fn across(request: &Request, lane: usize, width: usize) -> Option<Bit
         Op::DerivX => difference(1)?,
         Op::DerivY => difference(2)?,
         Op::IsHelper => (request.helpers >> lane & 1).into(),
+        // No time passes here.
+        Op::Clock => 0,
         _ => return None,
     })
 }

@@ -60,6 +60,7 @@ impl InterfaceUses {
             Slot::PointSize => Builtins::POINT_SIZE,
             Slot::Layer => Builtins::LAYER,
             Slot::Viewport => Builtins::VIEWPORT,
+            Slot::ViewportMask => Builtins::VIEWPORT_MASK,
             Slot::PrimitiveId => Builtins::PRIMITIVE_ID,
             Slot::TessOuter(_) | Slot::TessInner(_) => Builtins::TESS_LEVELS,
             Slot::Depth => Builtins::DEPTH,
@@ -89,7 +90,11 @@ impl InterfaceUses {
             pad(outputs, read);
         }
         match module.stage {
-            Stage::Compute { size } => launch.group_size = size,
+            Stage::Compute { size } => {
+                launch.group_size = size;
+                let assumed = (0..).zip(size).filter(|_| module.assumes_group_size);
+                assumptions.extend(assumed.map(|(axis, side)| Assumption::new(AssumptionKind::GroupSize, axis, side)));
+            }
             Stage::Vertex => assume(inputs, &module.attribute_classes, AssumptionKind::AttributeClass, assumptions),
             Stage::TessControl { output_vertices } => interface.output_vertices = output_vertices,
             Stage::TessEval(tessellation) => {
@@ -116,6 +121,13 @@ impl InterfaceUses {
             }
             Stage::Fragment(fragment) => {
                 assume(outputs, &module.target_classes, AssumptionKind::TargetClass, assumptions);
+                if let Some(locations) = options.fact(AssumptionKind::PrimitiveInputs, 0) {
+                    for input in inputs.iter_mut().filter(|input| locations >> input.location & 1 != 0) {
+                        input.rate = host::Rate::Primitive;
+                    }
+                    inputs.sort_by_key(|input| (input.rate, input.location));
+                    assumptions.push(Assumption::new(AssumptionKind::PrimitiveInputs, 0, locations));
+                }
                 // A depth that the shader writes must be the one that is tested.
                 let is_early = fragment.early_tests && !interface.writes.contains(Builtins::DEPTH);
                 let flags = &mut interface.fragment;

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use ash::{ext, khr, vk};
+use ash::{ext, khr, nv, vk};
 use shaderlift_host::reflection::Features;
 
 /// The feature structures that the runner knows: those that a device offers, or those that are to be enabled.
@@ -17,6 +17,7 @@ pub(super) struct FeatureSet {
     shared_layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>,
     image_int64: vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT<'static>,
     barycentrics: vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR<'static>,
+    clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>,
     statistics: vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static>,
     maintenance5: vk::PhysicalDeviceMaintenance5FeaturesKHR<'static>,
 }
@@ -70,6 +71,7 @@ impl FeatureSet {
             shared_layout if khr::workgroup_memory_explicit_layout::NAME,
             image_int64 if ext::shader_image_atomic_int64::NAME,
             barycentrics if khr::fragment_shader_barycentric::NAME,
+            clock if khr::shader_clock::NAME,
             statistics if khr::pipeline_executable_properties::NAME,
             maintenance5 if khr::maintenance5::NAME,
         }
@@ -134,6 +136,8 @@ impl FeatureSet {
             Features::DRAW_PARAMETERS => vec![&mut v11.shader_draw_parameters],
             Features::SAMPLE_SHADING => vec![&mut core.sample_rate_shading],
             Features::BARYCENTRICS => vec![&mut self.barycentrics.fragment_shader_barycentric],
+            Features::CLOCK => vec![&mut self.clock.shader_subgroup_clock],
+            Features::VIEWPORT_MASK => vec![&mut core.multi_viewport],
             Features::DEMOTE => vec![&mut v13.shader_demote_to_helper_invocation],
             Features::SUBGROUP_OPERATIONS => vec![
                 &mut v12.shader_subgroup_extended_types,
@@ -160,6 +164,8 @@ pub(super) fn extension(feature: Features) -> Option<&'static CStr> {
         Features::SHARED_LAYOUT => khr::workgroup_memory_explicit_layout::NAME,
         Features::IMAGE_INT64_ATOMICS => ext::shader_image_atomic_int64::NAME,
         Features::BARYCENTRICS => khr::fragment_shader_barycentric::NAME,
+        Features::VIEWPORT_MASK => nv::viewport_array2::NAME,
+        Features::CLOCK => khr::shader_clock::NAME,
         Features::POST_DEPTH_COVERAGE => ext::post_depth_coverage::NAME,
         _ => return None,
     })

@@ -54,6 +54,10 @@ impl Vulkan {
         self.adapter.fuses_half_fma()
     }
 
+    pub fn has_viewport_masks(&self) -> bool {
+        self.adapter.has_extension(ash::nv::viewport_array2::NAME)
+    }
+
     pub fn subgroup_size(&self) -> u32 {
         self.adapter.subgroup_size()
     }

@@ -38,6 +38,8 @@ pub(crate) fn features(capability: Capability) -> Features {
         SignedZeroInfNanPreserve => Features::FLOAT_SPECIALS,
         DenormPreserve => Features::FLOAT32_DENORMALS,
         SampleMaskPostDepthCoverage => Features::POST_DEPTH_COVERAGE,
+        ShaderViewportMaskNV => Features::VIEWPORT_MASK,
+        ShaderClockKHR => Features::CLOCK,
         _ => Features::empty(),
     }
 }
@@ -51,6 +53,8 @@ pub(crate) fn extensions(features: Features) -> impl Iterator<Item = &'static st
         (Features::MESH, "SPV_EXT_mesh_shader"),
         (Features::BARYCENTRICS, "SPV_KHR_fragment_shader_barycentric"),
         (Features::POST_DEPTH_COVERAGE, "SPV_KHR_post_depth_coverage"),
+        (Features::VIEWPORT_MASK, "SPV_NV_viewport_array2"),
+        (Features::CLOCK, "SPV_KHR_shader_clock"),
     ];
     all.into_iter().filter(move |(feature, _)| features.contains(*feature)).map(|(_, name)| name)
 }

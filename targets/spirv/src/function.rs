@@ -115,6 +115,7 @@ impl Lowering<'_> {
             Op::QuadSwap | Op::QuadBroadcast | Op::DerivX | Op::DerivY | Op::IsHelper | Op::Demote => {
                 self.across_quad(inst)
             }
+            Op::Clock => Ok(self.clock()),
             Op::Barrier | Op::WarpBarrier | Op::Fence => Ok(self.synchronise(inst)),
             Op::Barycentric | Op::LinearBarycentric | Op::InputOfVertex => self.barycentric(inst),
             Op::LoadPayload

@@ -7,6 +7,12 @@ use crate::function::{Lowered, Lowering};
 use crate::writer::Id;
 
 impl Lowering<'_> {
+    pub fn clock(&mut self) -> Id {
+        self.w.require(Capability::ShaderClockKHR);
+        let subgroup = self.w.u32(Scope::Subgroup as u32);
+        self.w.typed(S::ReadClockKHR, Type::I64, [subgroup])
+    }
+
     pub fn across_warp(&mut self, inst: &Inst) -> Id {
         let (subgroup, value) = (self.w.u32(Scope::Subgroup as u32), self.arg(inst, 0));
         match inst.op {

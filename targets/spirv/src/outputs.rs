@@ -77,6 +77,7 @@ impl Lowering<'_> {
                 (Builtins::CLIP_DISTANCE, clip_distance),
                 (Builtins::LAYER, Slot::Layer),
                 (Builtins::VIEWPORT, Slot::Viewport),
+                (Builtins::VIEWPORT_MASK, Slot::ViewportMask),
                 (Builtins::PRIMITIVE_ID, Slot::PrimitiveId),
             ] {
                 if interface.writes.contains(builtin) {

@@ -104,7 +104,9 @@ impl Lowering<'_> {
                     varyings.iter().find(|own| own.location == u32::from(word / 4) && own.rate == Rate::Vertex);
                 varying.map_or(NumberClass::Float, |varying| varying.class)
             }
-            Slot::Layer | Slot::Viewport | Slot::PrimitiveId | Slot::SampleMask => NumberClass::Unsigned,
+            Slot::Layer | Slot::Viewport | Slot::ViewportMask | Slot::PrimitiveId | Slot::SampleMask => {
+                NumberClass::Unsigned
+            }
             _ => NumberClass::Float,
         };
         let element = self.w.number(class);
@@ -118,7 +120,7 @@ impl Lowering<'_> {
             }
             Slot::TessOuter(index) => (4, index),
             Slot::TessInner(index) => (2, index),
-            Slot::SampleMask => (1, 0),
+            Slot::SampleMask | Slot::ViewportMask => (1, 0),
             _ => return (element, element, None),
         };
         (element, self.w.array(element, length), Some(index.into()))
@@ -127,6 +129,12 @@ impl Lowering<'_> {
     fn location(&mut self, slot: Slot, location: u8, class: StorageClass, ty: Id) -> Id {
         let is_fragment_input = class == StorageClass::Input && matches!(self.module.stage, Stage::Fragment(_));
         let interpolation = is_fragment_input.then(|| self.interpolation(location));
+        let is_per_primitive = is_fragment_input
+            && self
+                .reflection
+                .inputs
+                .iter()
+                .any(|input| (input.location, input.rate) == (location.into(), Rate::Primitive));
         let is_per_sample = self.reflection.interface.fragment.contains(FragmentFlags::PER_SAMPLE);
         self.w.once(Key::Location(class, location, slot.is_per_patch()), |w| {
             let variable = w.variable(class, ty, None);
@@ -136,6 +144,10 @@ impl Lowering<'_> {
                 Some(Interpolation::Linear) => w.decorate(variable, Decoration::NoPerspective),
                 _ if slot.is_per_patch() => w.decorate(variable, Decoration::Patch),
                 _ => {}
+            }
+            if is_per_primitive {
+                w.require(Capability::MeshShadingEXT);
+                w.decorate(variable, Decoration::PerPrimitiveEXT);
             }
             if is_per_sample && interpolation.is_some_and(|interpolation| interpolation != Interpolation::Flat) {
                 w.require(Capability::SampleRateShading);
@@ -168,6 +180,9 @@ impl Lowering<'_> {
             }
             (Slot::Viewport, Geometry(_), false) | (Slot::Viewport, Fragment(_), _) => {
                 (BuiltIn::ViewportIndex, Some(Capability::MultiViewport))
+            }
+            (Slot::ViewportMask, Vertex | TessEval(_) | Geometry(_), false) => {
+                (BuiltIn::ViewportMaskNV, Some(Capability::ShaderViewportMaskNV))
             }
             (Slot::PrimitiveId, Geometry(_) | Fragment(_), _) => (BuiltIn::PrimitiveId, Some(Capability::Geometry)),
             (Slot::PrimitiveId, _, true) => (BuiltIn::PrimitiveId, None),

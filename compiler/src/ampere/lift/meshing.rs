@@ -128,7 +128,7 @@ impl StageMemory {
     }
 
     /// A fragment shader cannot tell an input of its primitive from a flat one, and hosts must be told. So where
-    /// there is room each primitive gets vertices of its own, which carry its values.
+    /// there is room each primitive gets vertices of its own, which carry its values. Otherwise it needs a fact.
     fn unshares_vertices(&self) -> bool {
         self.has_primitive_generics() && self.primitives.count * self.corners() <= MAX_VERTICES
     }
@@ -144,9 +144,6 @@ impl StageMemory {
         let max_vertices = if self.unshares_vertices() { max_primitives * self.corners() } else { self.vertices.count };
         let mesh = |topology| Meshing::Mesh { topology, max_vertices, max_primitives, payload_bytes };
         module.meshing = Some(self.topology.map_or(Meshing::Task { payload_bytes }, mesh));
-        if self.has_primitive_generics() && !self.unshares_vertices() {
-            module.lose(0, "the fragment stage does not know that some of its inputs are of the primitive");
-        }
     }
 
     /// Runs `body` for each number below `count`, spread over the group.

@@ -1,8 +1,10 @@
+use shaderlift_host::reflection::{Assumption, AssumptionKind, Builtins, Features};
 use shaderlift_host::{Isa, Stage};
 use shaderlift_ir::{Op, Primitive, Slot};
 
 use super::shader;
 use crate::Part;
+use crate::Target;
 use crate::nvidia::testing::{Subject, World, assemble};
 
 const PERSPECTIVE: u32 = 0xaa;
@@ -127,6 +129,38 @@ fn a_geometry_shaders_input_is_inferred_from_the_vertices_that_it_reads() {
         matches!(subject.lift().stage, shaderlift_ir::Stage::Geometry(geometry) if geometry.input == Primitive::LinesAdjacency)
     );
     assert_eq!(subject.run(1).vertices[0].values().copied().collect::<Vec<_>>(), [300f32.to_bits(), 4]);
+}
+
+#[test]
+fn a_viewport_mask_stays_a_mask_only_where_it_must_and_can() {
+    let translated = |mask: &str, target: Target, has_masks: bool| {
+        let text = format!("MOV R0, {mask}; AST a[RZ+0x3a0], R0, RZ; EXIT");
+        let reflection = shader(Stage::Vertex, &text)
+            .writes(0x3a0, 1)
+            .set(|options| options.viewport_masks = has_masks)
+            .reflection(target);
+        let written =
+            [Builtins::VIEWPORT, Builtins::VIEWPORT_MASK].map(|builtin| reflection.interface.writes.contains(builtin));
+        (written, reflection.losses.len())
+    };
+    assert_eq!(translated("1", Target::Spirv, true), ([false, false], 0));
+    assert_eq!(translated("4", Target::Spirv, true), ([true, false], 0));
+    assert_eq!(translated("5", Target::Spirv, true), ([false, true], 0));
+    assert_eq!(translated("5", Target::Spirv, false), ([true, false], 1));
+    assert_eq!(translated("c[3][0]", Target::Msl, true), ([true, false], 1));
+}
+
+#[test]
+fn a_group_size_left_to_the_launch_is_an_assumption_and_metal_has_no_clock() {
+    let subject = shader(Stage::Compute, "CS2R R0, 0x50; STG.E [R2+0], R0; EXIT")
+        .with(|program| program.launch.group_size = Some([0; 3]));
+    let fact = Assumption::new(AssumptionKind::GroupSize, 1, 8);
+    let subject = subject.set(|options| options.facts.push(fact));
+    let reflection = subject.reflection(Target::Spirv);
+    assert_eq!(reflection.launch.group_size, [1, 8, 1]);
+    assert!(reflection.assumptions.contains(&fact));
+    assert!(reflection.needs.features.contains(Features::CLOCK) && reflection.losses.is_empty());
+    assert_eq!(subject.reflection(Target::Msl).losses[0].message, "clocks read 0");
 }
 
 #[test]

@@ -39,18 +39,13 @@ impl Lifter<'_> {
         Ok(())
     }
 
-    /// Hosts send a primitive to one viewport.
     pub(super) fn set_viewport_mask(&mut self, mask: Value) {
-        let (b, can_drop) = (self.b, self.shader.header.is_passthrough());
-        let is_one_or_none = b.upper_bound(mask) <= 1;
-        let is_exact = self.known(mask).is_some_and(u32::is_power_of_two) || is_one_or_none && can_drop;
-        if !is_exact {
-            self.lose("a viewport mask selects only the first of its viewports");
-        }
-        if !is_one_or_none {
-            b.output(Slot::Viewport, b.and(b.find_lsb(mask), 15));
-        }
+        let b = self.b;
+        // A passthrough shader drops its primitive itself, so a mask of 0 or 1 needs none on the host.
+        let is_first_or_dropped = b.upper_bound(mask) <= 1 && self.shader.header.is_passthrough();
+        b.output(Slot::ViewportMask, if is_first_or_dropped { b.i32(1) } else { mask });
         b.set(self.viewport_mask, mask);
+        self.module.has_viewport_mask = true;
     }
 
     /// A passthrough shader ends by emitting its input, less the adjacent vertices. What it stored holds for all.

@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use shaderlift_ir::{Detail, ImageAccess, ImageOperands, Op, Role, System, Type, Value};
+use shaderlift_ir::{Detail, ImageAccess, ImageOperands, Op, Role, Stage, System, Type, Value};
 
 use super::{Idiom, Lifter};
 
@@ -29,11 +29,15 @@ impl Sample {
     }
 }
 
-/// What the present block has done with all four lanes awake.
+/// What has been done with all four lanes awake.
 #[derive(Default)]
 pub(crate) struct Quads {
-    /// The guest offsets from each of the last SAMs to its RAM.
+    /// The guest offsets from each SAM to its RAM, sorted. Compilers reuse what an earlier sample spread.
     spans: Vec<Range<u32>>,
+    /// The SAM that has had no RAM yet.
+    awake_since: Option<u32>,
+    /// How many SAMs the rest covers: those of one gradient sample, within a block.
+    wakes: u8,
     samples: Vec<Sample>,
     /// What has been built again. The four lanes come to the same values, and so to one sample.
     arithmetic: Vec<(Recipe, Value)>,
@@ -43,14 +47,19 @@ pub(crate) struct Quads {
 
 impl Quads {
     pub fn is_awake(&self) -> bool {
-        self.spans.last().is_some_and(|span| span.end == u32::MAX)
+        self.awake_since.is_some()
     }
 
     #[inline]
     pub fn forget(&mut self) {
-        if !self.spans.is_empty() {
-            *self = Self::default();
+        if self.wakes > 0 {
+            *self = Self { spans: std::mem::take(&mut self.spans), ..Self::default() };
         }
+    }
+
+    fn covers(&self, offset: u32) -> bool {
+        let before = &self.spans[..self.spans.partition_point(|span| span.start <= offset)];
+        before.last().is_some_and(|span| span.contains(&offset))
     }
 
     pub fn note_sample(&mut self, result: Value, access: ImageAccess, operands: ImageOperands) {
@@ -61,18 +70,23 @@ impl Quads {
 impl Lifter<'_> {
     /// SAM.
     pub fn wake_quad(&mut self) {
-        if self.quads.spans.len() == 4 {
+        self.restore_quad();
+        if self.quads.wakes == 4 {
             self.quads.forget();
         }
-        self.quads.spans.push(self.b.offset()..u32::MAX);
+        self.quads.wakes += 1;
+        self.quads.awake_since = Some(self.b.offset());
     }
 
     /// RAM, or the end of a block that lacks it.
     pub fn restore_quad(&mut self) {
-        let Some(span) = self.quads.spans.last_mut().filter(|span| span.end == u32::MAX) else { return };
-        span.end = self.b.offset();
-        let span = span.clone();
-        if self.is_nested || !self.is_fragment() {
+        let Some(start) = self.quads.awake_since.take() else { return };
+        let (span, spans) = (start..self.b.offset(), &mut self.quads.spans);
+        if let Err(place) = spans.binary_search_by_key(&start, |span| span.start) {
+            spans.insert(place, span.clone());
+        }
+        // Outside any branch these stages have whole quads.
+        if self.is_nested || !matches!(self.module.stage, Stage::Fragment(_) | Stage::Compute { .. }) {
             let ops = &[Op::QuadBroadcast, Op::QuadSwap, Op::Sample];
             self.lose_if_kept(span, ops, "work is spread over a quad whose other lanes may be idle");
         }
@@ -101,7 +115,7 @@ impl Lifter<'_> {
 
     /// A value that equals `value` in the quad's lane `owner`, and that needs no other lane if that can be had.
     fn own_terms(&mut self, value: Value, owner: u8) -> Value {
-        if self.quads.spans.is_empty() || self.quads.arithmetic.len() > FUEL as usize {
+        if self.quads.wakes == 0 || self.quads.arithmetic.len() > FUEL as usize {
             return value;
         }
         self.quads.fuel = FUEL;
@@ -139,8 +153,7 @@ impl Lifter<'_> {
     }
 
     fn is_quad_work(&self, value: Value) -> bool {
-        let offset = self.b.def(value).offset;
-        self.quads.spans.iter().any(|span| span.contains(&offset)) || self.is_by_quad_lane(value, 6)
+        self.quads.covers(self.b.def(value).offset) || self.is_by_quad_lane(value, 6)
     }
 
     /// Whether a value follows from the lane's number alone. The builder keeps those of the first FSWZADD of a kind.

@@ -7,6 +7,9 @@ use super::{Lifted, Lifter};
 use crate::nvidia::abi::LaunchWord;
 use crate::nvidia::encoding::{Field, Instruction};
 
+/// The system register with the low word of the warp's clock.
+const CLOCK: u32 = 0x50;
+
 impl Lifter<'_> {
     /// In tessellation control a warp is taken to hold one patch, since code finds the other control points by lane.
     pub fn lane(&self) -> Value {
@@ -32,6 +35,12 @@ impl Lifter<'_> {
 
     pub(super) fn system_register(&mut self, i: &Instruction) -> Lifted {
         let number = i.get(Field::Index);
+        if i.flag(Field::Long) && number == CLOCK {
+            let ticks = self.b.clock();
+            self.write(i.register(Field::Dst).plus(1), self.b.high(ticks));
+            self.set_result(i, self.b.low(ticks));
+            return Ok(());
+        }
         let value = self.system_value(number)?;
         if i.flag(Field::Long) {
             let high = self.system_value((number + 1).min(0xff))?;
@@ -75,9 +84,12 @@ impl Lifter<'_> {
             (0x3a, _) => b.not(b.shl(!1, self.lane())),
             (0x3b, _) => b.shl(!1, self.lane()),
             (0x3c, _) => b.shl(u32::MAX, self.lane()),
-            (0x01 | 0x50..=0x53, _) => {
-                self.lose("clocks read 0");
-                b.i32(0)
+            // The warp's clock, then the device's timer.
+            (0x01 | CLOCK..=0x53, _) => {
+                if number > CLOCK + 1 {
+                    self.lose("the device's timer counts the ticks of the warp's clock");
+                }
+                if number & 1 == 0 || number == 1 { b.low(b.clock()) } else { b.high(b.clock()) }
             }
             (0x02 | 0x03, _) => {
                 self.lose("the numbers and counts of the GPU's own warps and processors read 0");

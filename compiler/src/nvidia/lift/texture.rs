@@ -268,8 +268,8 @@ impl Lifter<'_> {
     }
 
     /// A sample's offset from its pixel's centre, in 1/4096 of a pixel: x in the low half and y in the high one.
-    fn standard_sample_offset(&mut self, count: Value, sample: Value) -> Value {
-        self.lose("a texture's samples are taken to lie at the standard positions");
+    /// The host drew the texture, and both Vulkan and Metal put samples at the standard positions.
+    fn standard_sample_offset(&self, count: Value, sample: Value) -> Value {
         let (b, index) = (self.b, self.b.iadd(count, sample));
         let word = STANDARD_POSITIONS.as_chunks().0.iter().zip(0u32..).fold(b.i32(0), |others, (&bytes, number)| {
             b.select(b.ieq(b.shr_u(index, 2), number), u32::from_le_bytes(bytes), others)
