@@ -100,6 +100,11 @@ impl Arena {
             (Op::Not, Op::Not) | (Op::FNeg, Op::FNeg) | (Op::LaneBit, Op::Ballot) => Some(first.arg(0)),
             (Op::Not, _) => self.negate_comparison(&first),
             (Op::FAbs, Op::FNeg | Op::FAbs) => self.plain(Op::FAbs, ty, [first.arg(0)]),
+            // One flush then serves a value whatever its sign.
+            (Op::FFlush, Op::FNeg | Op::FAbs) => {
+                let flushed = self.plain(Op::FFlush, ty, [first.arg(0)])?;
+                self.plain(first.op, ty, [flushed])
+            }
             (Op::FSat, Op::FSat) | (Op::FFlush, Op::FFlush | Op::SToF | Op::UToF) => Some(a),
             (
                 Op::FFlush | Op::FFloor | Op::FCeil | Op::FTrunc | Op::FRound,
@@ -112,6 +117,11 @@ impl Arena {
                 _ => None,
             },
             (Op::HalfFromBits, Op::HalfBits) | (Op::Low, Op::Pack | Op::ZExt | Op::SExt) => Some(first.arg(0)),
+            (Op::Low, Op::Shl) => {
+                let (wide, count) = self.with_constant(a, Op::Shl).filter(|&(_, count)| count < 32)?;
+                let low = self.low_word(wide)?;
+                self.plain_with(Op::Shl, low, count)
+            }
             (Op::High, Op::Pack) => Some(first.arg(1)),
             (Op::High, Op::ZExt) => Some(self.constant(ty, 0)),
             (Op::Pack, _) => self.fold_pack(a, b),
@@ -243,8 +253,35 @@ impl Arena {
         if self.with_constant(high, Op::ShrS) == Some((low, 31)) {
             return self.plain(Op::SExt, Type::I64, [low]);
         }
+        if let Some(shifted) = self.fold_packed_shift(low, high) {
+            return Some(shifted);
+        }
         let ([whole, ..], [other, ..]) = (self.parts(low, Op::Low)?, self.parts(high, Op::High)?);
         (whole == other).then_some(whole)
+    }
+
+    /// The low word of a value that was put together from words.
+    fn low_word(&self, wide: Value) -> Option<Value> {
+        matches!(self.function[wide].op, Op::ZExt | Op::SExt | Op::Pack).then(|| self.function[wide].arg(0))
+    }
+
+    /// A 64-bit shift to the left, which the guest did a word at a time.
+    fn fold_packed_shift(&mut self, low: Value, high: Value) -> Option<Value> {
+        let (word, count) = self.with_constant(low, Op::Shl)?;
+        if let Some([shifted, ..]) = self.parts(high, Op::High) {
+            let (wide, other_count) = self.with_constant(shifted, Op::Shl)?;
+            return (other_count == count && self.low_word(wide) == Some(word)).then_some(shifted);
+        }
+        let is_carried = |part: Value| self.with_constant(part, Op::ShrU) == Some((word, 32 - count));
+        let upper = if is_carried(high) {
+            self.constant(Type::I32, 0)
+        } else {
+            let [a, b, _] = self.parts(high, Op::Or)?;
+            let rest = [(a, b), (b, a)].into_iter().find(|pair| is_carried(pair.0))?.1;
+            self.with_constant(rest, Op::Shl).filter(|&(_, other_count)| other_count == count)?.0
+        };
+        let wide = self.plain(Op::Pack, Type::I64, [word, upper])?;
+        self.plain_with(Op::Shl, wide, count)
     }
 
     fn negate_comparison(&mut self, comparison: &Inst) -> Option<Value> {
@@ -252,6 +289,13 @@ impl Arena {
         match (comparison.op, comparison.detail) {
             (Op::IEq, _) => self.plain(Op::INe, Type::Bool, [a, b]),
             (Op::INe, _) => self.plain(Op::IEq, Type::Bool, [a, b]),
+            (Op::ULt, _) => self.plain(Op::ULe, Type::Bool, [b, a]),
+            (Op::ULe, _) => self.plain(Op::ULt, Type::Bool, [b, a]),
+            (Op::SLt, _) => self.plain(Op::SLe, Type::Bool, [b, a]),
+            (Op::SLe, _) => self.plain(Op::SLt, Type::Bool, [b, a]),
+            (_, Detail::Comparison(wanted)) => {
+                Some(self.make(Op::FCompare, Type::Bool, Detail::Comparison(wanted.negated()), [a, b]))
+            }
             _ => None,
         }
     }

@@ -33,7 +33,6 @@ impl Memory {
             .chain(images)
             .chain([reflection.needs.raw_access])
             .any(|access| access.contains(reflection::Access::WRITE));
-        let orders = OpSet::of(&[Op::Barrier, Op::WarpBarrier, Op::Fence]);
         let sharing = module.functions().filter(|function| function.has(Trait::SharedAccess));
         let mut shared = sharing.flat_map(|function| function.body().iter().map(|&value| &function[value]));
         let shared_has_views = shared.any(|inst| match (inst.op, inst.access()) {
@@ -41,12 +40,36 @@ impl Memory {
             (Op::Atomic, Some(Access { space: Space::Shared, .. })) => inst.ty == Type::I64,
             _ => false,
         });
-        Self {
-            writes,
-            communicates: writes && module.functions().any(|function| function.ops().meets(orders)),
-            shared_has_views,
+        Self { writes, communicates: writes && publishes_writes(module), shared_has_views }
+    }
+}
+
+/// Whether a barrier or fence can follow a write outside the group, which every hand-over through memory needs.
+fn publishes_writes(module: &Module) -> bool {
+    const ORDERS: OpSet = OpSet::of(&[Op::Barrier, Op::WarpBarrier, Op::Fence]);
+    let entry = &module.entry;
+    if module.helpers.iter().any(|helper| helper.ops().meets(ORDERS)) {
+        return true;
+    }
+    if !entry.ops().meets(ORDERS) {
+        return false;
+    }
+    // The start and end of the outermost open loop, from whose start a write is followed by anything.
+    let (mut outermost, mut first_write) = (0..0, usize::MAX);
+    let mut last_order = 0;
+    for (position, &value) in entry.body().iter().enumerate() {
+        let inst = &entry[value];
+        match inst.op {
+            Op::Loop if position >= outermost.end => outermost = position..entry.partner(value),
+            Op::Store | Op::Atomic if matches!(inst.space(), Some(Space::Shared | Space::Local)) => {}
+            Op::Store | Op::Atomic | Op::ImageStore | Op::ImageAtomic | Op::Invoke => {
+                first_write = first_write.min(if outermost.contains(&position) { outermost.start } else { position });
+            }
+            op if ORDERS.contains(op) => last_order = position,
+            _ => {}
         }
     }
+    first_write < last_order
 }
 
 /// A place in memory, and how to access it.
@@ -87,9 +110,9 @@ impl Lowering<'_> {
         }
         let element = self.element_type(access.space, bytes, ty);
         let place = match access.space {
-            Space::Host => self.device_place(inst.arg(0), access, element, access.alignment(ty)),
+            Space::Host => self.device_place(inst, access, element, access.alignment(ty)),
             space => {
-                let index = self.element_index(inst.arg(0), bytes);
+                let index = self.index_in(space, inst.arg(0), bytes);
                 self.array_place(space, element, bytes, index, self.function.upper_bound(inst.arg(0)) / bytes)
             }
         };
@@ -184,6 +207,21 @@ impl Lowering<'_> {
         self.atomic(op, inst.ty, pointer, scope, value, expected)
     }
 
+    /// Keeps a shared address's constant apart, so that a driver sees neighbours as one base and its offsets.
+    fn index_in(&mut self, space: Space, offset: Value, bytes: u32) -> Id {
+        let sum = self.function[offset];
+        let constant = (space == Space::Shared && sum.op == Op::IAdd).then(|| self.function.constant(sum.arg(1)));
+        match constant.flatten().map(|constant| constant as u32) {
+            Some(constant @ ..0x10_0000) if constant.is_multiple_of(bytes) => {
+                // The base may be negative.
+                let operands = [self.value(sum.arg(0)), self.w.u32(bytes.ilog2())];
+                let base = self.w.typed(S::ShiftRightArithmetic, Type::I32, operands);
+                self.plus(base, constant / bytes)
+            }
+            _ => self.element_index(offset, bytes),
+        }
+    }
+
     /// The type in which memory holds a value.
     fn element_type(&mut self, space: Space, bytes: u32, ty: Type) -> Id {
         use Capability::*;
@@ -205,11 +243,11 @@ impl Lowering<'_> {
         self.w.unique(S::TypeInt, &[8 * bytes, 0])
     }
 
-    fn device_place(&mut self, address: Value, access: Access, ty: Id, alignment: u32) -> Place {
-        let (class, address) = (StorageClass::PhysicalStorageBuffer, self.value(address));
+    fn device_place(&mut self, inst: &Inst, access: Access, ty: Id, alignment: u32) -> Place {
+        let (class, address) = (StorageClass::PhysicalStorageBuffer, self.value(inst.arg(0)));
         self.w.require(Capability::PhysicalStorageBufferAddresses);
         // Only a struct's member can be declared coherent.
-        let is_coherent = access.coherent || self.state.memory.communicates;
+        let is_coherent = access.coherent || (self.state.memory.communicates && inst.op != Op::Read);
         let pointee = if is_coherent { self.w.block(ty, true) } else { ty };
         let pointer_type = self.w.pointer(class, pointee);
         let (pointer, member) =
@@ -282,7 +320,7 @@ impl Lowering<'_> {
     }
 
     fn access_by_words(&mut self, inst: &Inst, access: Access, ty: Type) -> Id {
-        let first = self.element_index(inst.arg(0), 4);
+        let first = self.index_in(access.space, inst.arg(0), 4);
         if inst.op != Op::Store {
             return self.gather_words(ty, |this, word| {
                 let place = this.word_place(inst, access.space, first, word);
