@@ -87,7 +87,10 @@ impl Lifter<'_> {
         }
         // Outside any branch these stages have whole quads.
         if self.is_nested || !matches!(self.module.stage, Stage::Fragment(_) | Stage::Compute { .. }) {
-            let ops = &[Op::QuadBroadcast, Op::QuadSwap, Op::Sample];
+            // What was spread for a sample may linger in registers, and matters only if the sample is kept.
+            let is_sampling =
+                self.quads.samples.last().is_some_and(|last| span.contains(&self.b.def(last.result).offset));
+            let ops: &[Op] = if is_sampling { &[Op::Sample] } else { &[Op::QuadBroadcast, Op::QuadSwap] };
             self.lose_if_kept(span, ops, "work is spread over a quad whose other lanes may be idle");
         }
     }
