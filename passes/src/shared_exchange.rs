@@ -30,10 +30,13 @@ fn exposed_loads(function: &Function, size: [u32; 3]) -> FxHashSet<Value> {
     let (mut exposed, mut pending) = (FxHashSet::default(), Vec::<Footprint>::new());
     // The second round carries a loop's last stores to its first loads.
     let mut rounds: Vec<(usize, bool)> = Vec::new();
+    let mut solo = Solo::default();
     let (mut position, mut repeats_left) = (0, 4 * function.body().len());
     while let Some(&value) = function.body().get(position) {
         let inst = &function[value];
         position += 1;
+        let thread = solo.thread;
+        solo.follow(function, value, size);
         match inst.op {
             Op::Barrier => pending.clear(),
             Op::Loop => rounds.push((position, false)),
@@ -41,17 +44,18 @@ fn exposed_loads(function: &Function, size: [u32; 3]) -> FxHashSet<Value> {
                 Some((start, repeated @ false)) if !pending.is_empty() && position - *start <= repeats_left => {
                     repeats_left -= position - *start;
                     (position, *repeated) = (*start, true);
+                    solo.follow(function, function.body()[position - 1], size);
                 }
                 _ => _ = rounds.pop(),
             },
             Op::Store if inst.space() == Some(Space::Shared) => {
-                let footprint = Footprint::of(function, value, size);
+                let footprint = Footprint::of(function, value, size, thread);
                 if pending.len() <= MAX_PENDING && !pending.contains(&footprint) {
                     pending.push(footprint);
                 }
             }
             Op::Load if inst.access().is_some_and(|access| access.space == Space::Shared) => {
-                let load = Footprint::of(function, value, size);
+                let load = Footprint::of(function, value, size, thread);
                 if pending.len() > MAX_PENDING || pending.iter().any(|store| store.may_reach_other_lane(&load)) {
                     exposed.insert(value);
                 }
@@ -60,6 +64,54 @@ fn exposed_loads(function: &Function, size: [u32; 3]) -> FxHashSet<Value> {
         }
     }
     exposed
+}
+
+/// Follows the branches that leave one thread of the group running, such as the one that writes a total.
+#[derive(Default)]
+struct Solo {
+    thread: Option<u64>,
+    open: Vec<Construct>,
+}
+
+struct Construct {
+    /// The only thread in the second arm, and behind the construct.
+    in_else: Option<u64>,
+    behind: Option<u64>,
+    /// The thread that is left if the present arm returns.
+    in_other_arm: Option<u64>,
+}
+
+impl Solo {
+    fn follow(&mut self, function: &Function, value: Value, size: [u32; 3]) {
+        let (inst, before) = (&function[value], self.thread);
+        match (inst.op, self.open.last_mut()) {
+            (Op::If, _) => {
+                let [in_then, in_else] = sole_threads(function, inst.arg(0), size).map(|thread| before.or(thread));
+                self.open.push(Construct { in_else, behind: before, in_other_arm: in_else });
+                self.thread = in_then;
+            }
+            (Op::Loop, _) => self.open.push(Construct { in_else: before, behind: before, in_other_arm: before }),
+            (Op::Else, Some(open)) => (self.thread, open.in_other_arm) = (open.in_else, before),
+            (Op::Return, Some(open)) => open.behind = open.in_other_arm,
+            (Op::EndIf | Op::EndLoop, _) => self.thread = self.open.pop().and_then(|open| open.behind),
+            _ => {}
+        }
+    }
+}
+
+/// The only thread in which a condition holds, and the only one in which it does not.
+fn sole_threads(function: &Function, condition: Value, size: [u32; 3]) -> [Option<u64>; 2] {
+    let test = &function[condition];
+    let thread = || match function[test.arg(0)].detail {
+        Detail::System(System::LocalIndex) => function.constant(test.arg(1)),
+        Detail::System(System::LocalId(0)) if size[1..] == [1, 1] => function.constant(test.arg(1)),
+        _ => None,
+    };
+    match test.op {
+        Op::IEq => [thread(), None],
+        Op::INe => [None, thread()],
+        _ => [None; 2],
+    }
 }
 
 /// An access at `base + offset`.
@@ -71,10 +123,12 @@ struct Footprint {
     /// `base` is a multiple of this, and at most `bound`.
     stride: u32,
     bound: u32,
+    /// The only thread that makes the access.
+    thread: Option<u64>,
 }
 
 impl Footprint {
-    fn of(function: &Function, value: Value, size: [u32; 3]) -> Self {
+    fn of(function: &Function, value: Value, size: [u32; 3], thread: Option<u64>) -> Self {
         let inst = &function[value];
         let ty = if inst.op == Op::Store { function.ty(inst.arg(1)) } else { inst.ty };
         let (address, bytes) = (&function[inst.arg(0)], inst.access().map_or(4, |access| access.bytes(ty)));
@@ -84,12 +138,13 @@ impl Footprint {
             _ => (Some(inst.arg(0)), 0),
         };
         let (stride, bound) = base.map_or((0, 0), |base| range(function, base, size, 6));
-        Self { base, offset: offset as u32, bytes, stride, bound }
+        Self { base, offset: offset as u32, bytes, stride, bound, thread }
     }
 
     fn may_reach_other_lane(&self, load: &Self) -> bool {
         let end = |access: &Self| u64::from(access.offset) + u64::from(access.bound) + u64::from(access.bytes);
-        if end(self) <= load.offset.into() && end(load) <= u32::MAX.into()
+        if self.thread.is_some() && self.thread == load.thread
+            || end(self) <= load.offset.into() && end(load) <= u32::MAX.into()
             || end(load) <= self.offset.into() && end(self) <= u32::MAX.into()
         {
             return false;

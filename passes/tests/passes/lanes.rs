@@ -73,3 +73,15 @@ fn only_an_unordered_read_of_another_lanes_store_crosses_lanes() {
     assert!(crosses("", 8));
     assert!(!crosses("barrier", 8) && !crosses("", 0) && !crosses("", 4) && !crosses("", 256));
 }
+
+#[test]
+fn a_thread_that_runs_alone_reads_only_its_own_stores() {
+    const EXCHANGE: &str = "store<Shared> %own, %i\n%v: i32 = load<Shared> 0\nstore<Global> 0:i64, %v";
+    let crosses = |test: &str, branch: &str| {
+        let body = format!("%i: i32 = system<LocalIndex>\n%own: i32 = shl %i, 2\n%c: bool = {test}\nif %c\n{branch}");
+        fitted(kernel(64, &body), 32).unwrap().lane_use == LaneUse::Warp
+    };
+    let (within, behind) = (format!("{EXCHANGE}\nelse\nend_if"), format!("return\nelse\nend_if\n{EXCHANGE}"));
+    assert!(!crosses("ieq %i, 0", &within) && !crosses("ine %i, 0", &behind));
+    assert!(crosses("ine %i, 0", &within) && crosses("ieq %i, 0", &behind) && crosses("ult %i, 2", &within));
+}
