@@ -17,8 +17,7 @@ pub(crate) fn emit<'a>(
 ) -> Result<&'a [u8], Error> {
     let mut fitted = passes::needs_fitting_for_metal(module).then(|| module.clone());
     if let Some(fitted) = &mut fitted {
-        reflection.launch.scratch_bytes = passes::fit_metal(fitted, b)?;
-        reflection.launch.shared_bytes = fitted.shared_bytes;
+        passes::fit_metal(fitted, b, reflection)?;
         let losses = fitted.losses.iter().skip(module.losses.len());
         reflection.losses.extend(losses.map(|loss| Loss::new(Some(loss.offset), &*loss.what)));
         if reflection.interface.writes.contains(Builtins::VIEWPORT_MASK) {

@@ -62,6 +62,8 @@ pub mod root {
     pub const Y_DIRECTION: u32 = 40;
     /// `u32`: the draw's number within a multi-draw. Only Metal reads it; Vulkan has a built-in.
     pub const DRAW_INDEX: u32 = 44;
+    /// `u64`: the device address of one word, 0 at first and the same for all shaders, for `Features::DEVICE_LOCK`.
+    pub const LOCK: u32 = 48;
     /// `u32` for each RDNA2 user SGPR.
     pub const USER_WORDS: u32 = 128;
     /// `u32` for each constant slot: the bytes that the guest bound. Computed offsets past them read 0.

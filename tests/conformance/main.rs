@@ -26,7 +26,6 @@ const METAL: Excuses = &[
     ("geometry", "a geometry shader"),
     ("tess_eval", "a tessellation shader"),
     ("mesh", "a task or mesh shader"),
-    ("int64-atomic", "64-bit atomic"),
     ("unmapped", "direct mode"),
 ];
 

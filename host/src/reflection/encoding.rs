@@ -190,6 +190,12 @@ mod tests {
         assert_eq!(Reflection::decode(&sample().to_bytes()), Ok(sample()));
     }
 
+    /// Written by the first release. It must read the same for ever.
+    #[test]
+    fn reads_version_1() {
+        assert_eq!(Reflection::decode(include_bytes!("../../tests/reflection-1.bin")), Ok(sample()));
+    }
+
     #[test]
     fn skips_unknown_sections_and_longer_records() {
         let mut bytes = sample().to_bytes();

@@ -20,7 +20,7 @@ record! {
 }
 
 flags! {
-    /// Host features beyond what every Vulkan 1.3 device has.
+    /// Host features beyond what every Vulkan 1.3 device, or every Metal 3 device, has.
     pub struct Features {
         INT8 = 0,
         INT16 = 1,
@@ -79,6 +79,8 @@ flags! {
         VIEWPORT_MASK = 42,
         /// The subgroup's clock.
         CLOCK = 43,
+        /// Metal only: the word at `root::LOCK` guards 64-bit atomics.
+        DEVICE_LOCK = 44,
     }
 }
 

@@ -1,8 +1,9 @@
 //! Moves shared memory that is larger than Metal's into a device buffer, which has a slice for every group of the grid.
 
 use shaderlift_host::abi::{metal, root};
-use shaderlift_ir::{Access, Builder, Detail, Module, Space, System, Trait, Type, Value, rewrite};
+use shaderlift_ir::{Access, Builder, Detail, Module, Space, System, Trait, Value, rewrite};
 
+use super::root_address;
 use crate::Refusal;
 use crate::helpers::change_functions;
 
@@ -43,6 +44,5 @@ fn own_slice(b: &Builder, slice_bytes: u32) -> Value {
     let group = [1, 0].into_iter().fold(wide(System::GroupId(2)), |outer, axis| {
         b.iadd(b.imul(outer, wide(System::GroupCount(axis))), wide(System::GroupId(axis)))
     });
-    let [low, high] = [0, 4].map(|word| b.read(Space::Root, Type::I32, root::SCRATCH + word));
-    b.iadd(b.pack(low, high), b.imul(group, slice_bytes))
+    b.iadd(root_address(b, root::SCRATCH), b.imul(group, slice_bytes))
 }

@@ -94,6 +94,25 @@ fn wide_atomics_without_a_result_carry_between_their_words() {
 }
 
 #[test]
+fn wide_atomics_under_a_lock_give_each_thread_its_own_old_value() {
+    const STEP: u64 = 0x1_8000_0001;
+    for (space, groups) in [(DATA, 2), (Space::Shared, 1)] {
+        let module = kernel(64, |b, module| {
+            module.shared_bytes = 8;
+            b.store(Space::Shared, 0, b.i64(0));
+            b.barrier();
+            let thread = b.iadd(b.imul(b.system(System::GroupId(0)), 64), b.system(System::LocalIndex));
+            b.store(DATA, b.imul(b.iadd(thread, 1), 8), b.atomic(space, AtomicOp::Add, b.i32(0), b.i64(STEP)));
+        });
+        let words = dispatch(On::Metal, &module, [groups, 1, 1], &vec![0; 2 + 128 * groups as usize]);
+        let mut seen: Vec<u64> =
+            words[2..].chunks(2).map(|pair| u64::from(pair[0]) | u64::from(pair[1]) << 32).collect();
+        seen.sort_unstable();
+        assert_eq!(seen, (0..64 * u64::from(groups)).map(|turn| turn * STEP).collect::<Vec<_>>());
+    }
+}
+
+#[test]
 fn spilled_shared_memory_has_a_slice_for_every_group() {
     const BYTES: u32 = 48 << 10;
     let module = kernel(2, |b, module| {

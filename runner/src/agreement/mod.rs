@@ -29,10 +29,11 @@ enum On {
 }
 
 fn shader(on: On, mut module: Module, facts: &[Assumption]) -> Shader {
-    let scratch_bytes = if on == On::Metal { fit_metal(&mut module, &Builder::new()).unwrap() } else { 0 };
-    verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
     let mut reflection = reflect(&module, Isa::Sm53, &Options { facts: facts.into(), ..Options::default() }).unwrap();
-    reflection.launch.scratch_bytes = scratch_bytes;
+    if on == On::Metal {
+        fit_metal(&mut module, &Builder::new(), &mut reflection).unwrap();
+    }
+    verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
     let code = match on {
         On::Metal => {
             shaderlift_msl::Emitter::default().emit(&module, &mut reflection, Workarounds::default()).unwrap().to_vec()

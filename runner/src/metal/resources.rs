@@ -36,16 +36,17 @@ impl Resources {
             let address = if this.direct.is_some() { run.address } else { this.place(&run.bytes)? };
             this.runs.push(address);
         }
-        let mut raw_memory = [0; 2];
+        let mut addresses = vec![(root::LOCK, this.reserve(4)?)];
         if job.raw_memory != RawMemory::Unused {
             let table = job.memory.page_table(this.runs.iter().copied())?;
-            raw_memory = [this.place(table.as_bytes())?, this.reserve(write_log::BYTES as usize)?];
+            addresses.push((root::PAGE_TABLE, this.place(table.as_bytes())?));
+            addresses.push((root::WRITE_LOG, this.reserve(write_log::BYTES as usize)?));
         }
         let images = job.heap_images.iter().map(|(id, view)| (*id, this.images.add_view(*view))).collect();
         let samplers = job.heap_samplers.iter().map(|(id, sampler)| (*id, this.images.add_sampler(*sampler))).collect();
         let heaps = [this.heap(HEAP_LENGTHS[0], images)?, this.heap(HEAP_LENGTHS[1], samplers)?];
         for stage in &job.stages {
-            let mut buffers = this.bind(job, stage, raw_memory)?;
+            let mut buffers = this.bind(job, stage, &addresses)?;
             [buffers[metal::IMAGE_HEAP as usize], buffers[metal::SAMPLER_HEAP as usize]] = heaps;
             this.buffers.push(buffers);
         }
@@ -63,7 +64,7 @@ impl Resources {
         outcome
     }
 
-    fn bind(&mut self, job: &Job<'_>, stage: &BoundStage<'_>, [page_table, write_log]: [u64; 2]) -> Result<Buffers> {
+    fn bind(&mut self, job: &Job<'_>, stage: &BoundStage<'_>, addresses: &[(u32, u64)]) -> Result<Buffers> {
         let groups =
             job.case.dispatch.as_ref().map_or(0, |dispatch| dispatch.groups.into_iter().map(u128::from).product());
         let scratch_bytes = groups * u128::from(stage.shader.reflection.launch.scratch_bytes);
@@ -71,8 +72,7 @@ impl Resources {
             return Err(Error::Refused(format!("the dispatch needs {scratch_bytes} bytes of scratch memory")));
         }
         let mut block = stage.root.clone();
-        block.set_u64(root::PAGE_TABLE, page_table);
-        block.set_u64(root::WRITE_LOG, write_log);
+        addresses.iter().for_each(|&(offset, address)| block.set_u64(offset, address));
         block.set_u64(root::SCRATCH, self.reserve(scratch_bytes as usize)?);
         let constants = stage.constants.iter().map(|bytes| self.place(bytes)).collect::<Result<_>>()?;
         let storage = stage.storage.iter().map(|storage| match storage {

@@ -177,7 +177,7 @@ mod tests {
 
     #[test]
     fn every_feature_has_a_meaning() {
-        for feature in Features::all() {
+        for feature in Features::all() - Features::DEVICE_LOCK {
             assert!(FeatureSet::default().switches(feature).is_some(), "{feature:?}");
         }
     }

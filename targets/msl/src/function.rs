@@ -18,6 +18,8 @@ pub(crate) struct Printer<'a, 'f> {
     pub out: &'a mut Text,
     pub context: Context,
     pub depth: usize,
+    /// What the statement that is being written could not express.
+    pub failure: Option<&'static str>,
 }
 
 /// Nothing, or what could not be expressed.
@@ -41,7 +43,7 @@ impl Printer<'_, '_> {
                 _ if self.plan.try_to_fold(function, value) => Ok(()),
                 _ => self.statement(value, inst),
             });
-            printed.map_err(|what| Unsupported { offset: Some(inst.offset), what })?;
+            printed.and(self.failure.map_or(Ok(()), Err)).map_err(|what| Unsupported { offset: Some(inst.offset), what })?;
         }
         self.write_head(functions);
         put!(functions, &*self.out, if self.is_entry() { "}\n" } else { "}\n\n" });

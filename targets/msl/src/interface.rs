@@ -80,7 +80,7 @@ impl Printer<'_, '_> {
             Ok(Provider::SamplePosition(axis)) => {
                 put!(self.out, "get_sample_position(", self.context.givens.take(Given::SampleId), ")", axis);
             }
-            Err(what) => unreachable!("{what} passed the check"),
+            Err(what) => self.failure = Some(what),
         }
     }
 

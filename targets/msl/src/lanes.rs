@@ -40,7 +40,10 @@ impl Printer<'_, '_> {
             Op::DerivX => "dfdx({0})",
             Op::DerivY => "dfdy({0})",
             Op::IsHelper => self.context.givens.take(Given::IsHelper),
-            op => unreachable!("{} is a statement", op.name()),
+            _ => {
+self.failure = Some("this instruction");
+""
+}
         }
     }
 

@@ -80,7 +80,7 @@ impl Emitter {
         for function in module.functions() {
             plan.make(function);
             body.clear();
-            Printer { file: &mut file, function, plan, out: body, context: Context::default(), depth: 1 }
+            Printer { file: &mut file, function, plan, out: body, context: Context::default(), depth: 1, failure: None }
                 .print(functions)?;
         }
         file.write(functions, source);

@@ -177,19 +177,15 @@ impl Printer<'_, '_> {
             return self.subscript(space, address, 4, 4);
         }
         let is_by_address = space == Space::Host || element.starts_with("packed_");
-        put!(
-            self.out,
-            if is_by_address { "*" } else { "" },
-            "reinterpret_cast<",
-            if is_volatile { "volatile " } else { "" }
-        );
-        put!(self.out, self.space_name(space), " ", element, "*>(");
-        if is_by_address {
-            self.word_address(space, address, bytes)
+        put!(self.out, if is_by_address { "*" } else { "" });
+        if is_volatile {
+            // Some systems miscompile `volatile coherent`, and only a C cast may drop a qualifier.
+            put!(self.out, "((volatile ", self.space_name(space).trim_start_matches("coherent "), " ", element, "*)(");
         } else {
-            self.array(space)
+            put!(self.out, "reinterpret_cast<", self.space_name(space), " ", element, "*>(");
         }
-        self.out.byte(b')');
+        if is_by_address { self.word_address(space, address, bytes) } else { self.array(space) }
+        put!(self.out, if is_volatile { "))" } else { ")" });
         if !is_by_address {
             self.subscript(space, address, bytes, bytes);
         }

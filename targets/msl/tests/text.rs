@@ -1,7 +1,7 @@
 //! What Apple's compiler and GPUs are known to need of the text. Running it on a CPU cannot show any of this.
 
 use shaderlift_host::Isa;
-use shaderlift_host::reflection::Reflection;
+use shaderlift_host::reflection::{Features, Reflection};
 use shaderlift_ir::{Builder, Module, Stage, System, Type, verify};
 use shaderlift_msl::{Checker, Emitter, Unsupported, ValidationError, Workarounds};
 use shaderlift_passes::{Evidence, Options, bind_images, check_constant_bounds, fit_metal, reflect};
@@ -23,10 +23,9 @@ fn try_emit(mut module: Module, workarounds: Workarounds) -> Result<(String, Ref
     let (b, options, evidence) = (Builder::new(), Options::default(), Evidence::gather(&module.entry));
     bind_images(&mut module, &b, &options, &evidence);
     check_constant_bounds(&mut module, &b).unwrap();
-    let scratch_bytes = fit_metal(&mut module, &b).unwrap();
-    verify(&module).unwrap();
     let mut reflection = reflect(&module, Isa::Sm53, &options).unwrap();
-    reflection.launch.scratch_bytes = scratch_bytes;
+    fit_metal(&mut module, &b, &mut reflection).unwrap();
+    verify(&module).unwrap();
     let text = String::from_utf8(Emitter::default().emit(&module, &mut reflection, workarounds)?.to_vec()).unwrap();
     assert_eq!(Checker::find().unwrap().check(text.as_bytes()), Ok(()), "{text}");
     Ok((text, reflection))
@@ -135,6 +134,12 @@ fn narrow_stores_are_narrow_and_wide_loads_whole() {
 }
 
 #[test]
+fn a_pointer_is_never_both_volatile_and_coherent() {
+    let text = storing("fence<Device>\n%r: i32 = load<(space: Buffer(0), coherent: true)> 4");
+    holds(&text, &["coherent device uint* b0", "((volatile device uint*)(b0))[1]"], &["volatile coherent"]);
+}
+
+#[test]
 fn shared_memory_above_32_kib_spills_and_its_barrier_covers_device_memory() {
     let with = |bytes: u32| {
         try_emit(
@@ -158,16 +163,16 @@ fn doubles_are_computed_in_integers_with_no_loss() {
 }
 
 #[test]
-fn a_wide_atomic_with_no_right_form_is_refused() {
-    let refusal = |body: &str| {
-        try_emit(module(KERNEL, &format!("%w: i64 = zext %a\n{body}")), Workarounds::default()).err().map(|it| it.what)
+fn a_wide_atomic_takes_a_lock_only_if_it_must_and_is_refused_where_it_cannot() {
+    let takes_lock = |stage: &str, body: &str| {
+        let emitted = try_emit(module(stage, &format!("%w: i64 = zext %a\n{body}")), Workarounds::default());
+        emitted.map(|(_, reflection)| reflection.needs.features.contains(Features::DEVICE_LOCK)).map_err(|it| it.what)
     };
-    assert_eq!(refusal("%r: i64 = atomic<(Buffer(0), Add)> 0, %w"), None);
-    assert_eq!(refusal("%r: i64 = atomic<(Buffer(0), Add)> 0, %w\nstore<Buffer(0)> 8, %r"), Some("this 64-bit atomic"));
-    assert_eq!(
-        refusal("%r: i64 = atomic<(Buffer(0), Add)> 0, %w\n%s: i64 = atomic<(Buffer(0), UMax)> 0, %w"),
-        Some("this 64-bit atomic")
-    );
+    let [add, max] = ["%r: i64 = atomic<(Buffer(0), Add)> 0, %w\n", "%s: i64 = atomic<(Buffer(0), UMax)> 0, %w\n"];
+    assert_eq!([takes_lock(KERNEL, add), takes_lock(VERTEX, add), takes_lock(VERTEX, max)], [Ok(false); 3]);
+    assert_eq!(takes_lock(KERNEL, &format!("{add}{max}")), Ok(true));
+    assert_eq!(takes_lock(FRAGMENT, &format!("{max}store<Buffer(0)> 8, %s")), Ok(true));
+    assert_eq!(takes_lock(VERTEX, &format!("{max}store<Buffer(0)> 8, %s")), Err("this 64-bit atomic"));
 }
 
 #[test]
