@@ -43,7 +43,9 @@ impl Printer<'_, '_> {
                 _ if self.plan.try_to_fold(function, value) => Ok(()),
                 _ => self.statement(value, inst),
             });
-            printed.and(self.failure.map_or(Ok(()), Err)).map_err(|what| Unsupported { offset: Some(inst.offset), what })?;
+            printed
+                .and(self.failure.map_or(Ok(()), Err))
+                .map_err(|what| Unsupported { offset: Some(inst.offset), what })?;
         }
         self.write_head(functions);
         put!(functions, &*self.out, if self.is_entry() { "}\n" } else { "}\n\n" });

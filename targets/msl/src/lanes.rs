@@ -41,9 +41,9 @@ impl Printer<'_, '_> {
             Op::DerivY => "dfdy({0})",
             Op::IsHelper => self.context.givens.take(Given::IsHelper),
             _ => {
-self.failure = Some("this instruction");
-""
-}
+                self.failure = Some("this instruction");
+                ""
+            }
         }
     }
 

@@ -80,8 +80,16 @@ impl Emitter {
         for function in module.functions() {
             plan.make(function);
             body.clear();
-            Printer { file: &mut file, function, plan, out: body, context: Context::default(), depth: 1, failure: None }
-                .print(functions)?;
+            Printer {
+                file: &mut file,
+                function,
+                plan,
+                out: body,
+                context: Context::default(),
+                depth: 1,
+                failure: None,
+            }
+            .print(functions)?;
         }
         file.write(functions, source);
         reflection.needs.metal_version = file.version;

@@ -184,7 +184,11 @@ impl Printer<'_, '_> {
         } else {
             put!(self.out, "reinterpret_cast<", self.space_name(space), " ", element, "*>(");
         }
-        if is_by_address { self.word_address(space, address, bytes) } else { self.array(space) }
+        if is_by_address {
+            self.word_address(space, address, bytes)
+        } else {
+            self.array(space)
+        }
         put!(self.out, if is_volatile { "))" } else { ")" });
         if !is_by_address {
             self.subscript(space, address, bytes, bytes);
