@@ -34,6 +34,12 @@ fn every_row_assembles_back() {
     check_round_trip(&TABLE);
 }
 
+/// `evidence.txt` has one word of each form that an executed case, or else a compiler's output, holds.
+#[test]
+fn the_manual_lists_every_form() {
+    TABLE.check_catalogue("ampere.md", include_str!("evidence.txt"));
+}
+
 #[test]
 fn random_programs_never_panic() {
     check_random_programs(Isa::Sm86, "EXIT PT");

@@ -6,6 +6,8 @@
 
 #[cfg(test)]
 pub(crate) mod assemble;
+#[cfg(test)]
+mod catalogue;
 mod field;
 pub(crate) mod names;
 mod opcode;
