@@ -1,4 +1,4 @@
-//! Integer, float and conversion instructions.
+//! The integer, float and conversion instructions that `plain` does not cover.
 
 use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as S};
 use shaderlift_ir::{Comparison, Detail, Inst, Op, Type};
@@ -7,33 +7,16 @@ use crate::function::{Lowered, Lowering};
 use crate::writer::Id;
 
 impl Lowering<'_> {
-    #[inline]
     pub fn arithmetic(&mut self, inst: &Inst) -> Lowered {
         if matches!(inst.detail, Detail::Rounding(_)) {
             return Err("a rounding mode on one instruction");
         }
         let logical = |on_bools: S, on_bits: S| if inst.ty == Type::Bool { on_bools } else { on_bits };
         Ok(match inst.op {
-            Op::FAdd => self.uncontracted(|this| this.core::<2>(S::FAdd, inst)),
-            Op::FSub => self.uncontracted(|this| this.core::<2>(S::FSub, inst)),
-            Op::FMul => self.uncontracted(|this| this.core::<2>(S::FMul, inst)),
-            Op::Fma => self.uncontracted(|this| this.glsl::<3>(Glsl::Fma, inst)),
-            Op::FNeg => self.core::<1>(S::FNegate, inst),
-            Op::FAbs => self.glsl::<1>(Glsl::FAbs, inst),
-            Op::FMin => self.glsl::<2>(Glsl::NMin, inst),
-            Op::FMax => self.glsl::<2>(Glsl::NMax, inst),
-            Op::FFloor => self.glsl::<1>(Glsl::Floor, inst),
-            Op::FCeil => self.glsl::<1>(Glsl::Ceil, inst),
             Op::FRound if inst.ty == Type::F64 => self.round_double(inst),
             Op::FTrunc if inst.ty == Type::F64 => self.truncate_double(inst),
             Op::FTrunc => self.glsl::<1>(Glsl::Trunc, inst),
             Op::FRound => self.glsl::<1>(Glsl::RoundEven, inst),
-            Op::FRsq => self.glsl::<1>(Glsl::InverseSqrt, inst),
-            Op::FSqrt => self.glsl::<1>(Glsl::Sqrt, inst),
-            Op::FExp2 => self.glsl::<1>(Glsl::Exp2, inst),
-            Op::FLog2 => self.glsl::<1>(Glsl::Log2, inst),
-            Op::FSin => self.glsl::<1>(Glsl::Sin, inst),
-            Op::FCos => self.glsl::<1>(Glsl::Cos, inst),
             Op::FRcp => {
                 let operands = [self.w.one(inst.ty), self.arg(inst, 0)];
                 self.w.typed(S::FDiv, inst.ty, operands)
@@ -44,12 +27,6 @@ impl Lowering<'_> {
             }
             Op::FFlush => self.flush_denormal(inst),
             Op::FCompare => self.compare_floats(inst)?,
-            // A driver may otherwise cancel a narrowing against the widening that follows it.
-            Op::FConvert => self.uncontracted(|this| this.core::<1>(S::FConvert, inst)),
-            Op::SToF => self.core::<1>(S::ConvertSToF, inst),
-            Op::UToF => self.core::<1>(S::ConvertUToF, inst),
-            Op::FToS => self.core::<1>(S::ConvertFToS, inst),
-            Op::FToU => self.core::<1>(S::ConvertFToU, inst),
             Op::HalfFromBits => {
                 let pair = self.w.vector_of(Type::F16, 2);
                 self.part(inst, pair, 0)
@@ -59,17 +36,8 @@ impl Lowering<'_> {
                 self.join_parts(inst, Type::F16, halves)
             }
 
-            Op::IAdd => self.core::<2>(S::IAdd, inst),
-            Op::ISub => self.core::<2>(S::ISub, inst),
-            Op::IMul => self.core::<2>(S::IMul, inst),
-            Op::UDiv => self.core::<2>(S::UDiv, inst),
             Op::UMulHi => self.high_product(S::UMulExtended, inst),
             Op::SMulHi => self.high_product(S::SMulExtended, inst),
-            Op::UMin => self.glsl::<2>(Glsl::UMin, inst),
-            Op::UMax => self.glsl::<2>(Glsl::UMax, inst),
-            Op::SMin => self.glsl::<2>(Glsl::SMin, inst),
-            Op::SMax => self.glsl::<2>(Glsl::SMax, inst),
-            Op::SAbs => self.glsl::<1>(Glsl::SAbs, inst),
             Op::And => self.core::<2>(logical(S::LogicalAnd, S::BitwiseAnd), inst),
             Op::Or => self.core::<2>(logical(S::LogicalOr, S::BitwiseOr), inst),
             Op::Xor => self.core::<2>(logical(S::LogicalNotEqual, S::BitwiseXor), inst),
@@ -77,21 +45,6 @@ impl Lowering<'_> {
             Op::Shl => self.shift(S::ShiftLeftLogical, inst),
             Op::ShrU => self.shift(S::ShiftRightLogical, inst),
             Op::ShrS => self.shift(S::ShiftRightArithmetic, inst),
-            Op::BitCount => self.core::<1>(S::BitCount, inst),
-            Op::BitReverse => self.core::<1>(S::BitReverse, inst),
-            Op::FindMsb => self.glsl::<1>(Glsl::FindUMsb, inst),
-            Op::FindLsb => self.glsl::<1>(Glsl::FindILsb, inst),
-            Op::ExtractU => self.core::<3>(S::BitFieldUExtract, inst),
-            Op::ExtractS => self.core::<3>(S::BitFieldSExtract, inst),
-            Op::IEq => self.core::<2>(S::IEqual, inst),
-            Op::INe => self.core::<2>(S::INotEqual, inst),
-            Op::ULt => self.core::<2>(S::ULessThan, inst),
-            Op::ULe => self.core::<2>(S::ULessThanEqual, inst),
-            Op::SLt => self.core::<2>(S::SLessThan, inst),
-            Op::SLe => self.core::<2>(S::SLessThanEqual, inst),
-            Op::Select => self.core::<3>(S::Select, inst),
-            Op::ZExt | Op::Low => self.core::<1>(S::UConvert, inst),
-            Op::SExt => self.core::<1>(S::SConvert, inst),
             Op::High => {
                 let pair = self.w.ty(Type::I32x2);
                 self.part(inst, pair, 1)
@@ -100,7 +53,6 @@ impl Lowering<'_> {
                 let words = self.args(inst);
                 self.join_parts(inst, Type::I32, words)
             }
-            Op::Bitcast => self.core::<1>(S::Bitcast, inst),
             Op::Element => {
                 let vector = self.arg(inst, 0);
                 self.w.typed(S::CompositeExtract, inst.ty, [vector, inst.index() as u32])

@@ -13,6 +13,7 @@ use crate::images::Images;
 use crate::inputs::Inputs;
 use crate::memory::Memory;
 use crate::outputs::Outputs;
+use crate::plain::Plain;
 use crate::writer::{Id, Writer};
 
 /// What lowering remembers, kept apart from what it borrows so that its memory can be reused.
@@ -63,7 +64,11 @@ impl Lowering<'_> {
         self.begin_function().map_err(|what| Unsupported { offset: 0, what })?;
         while let Some(&value) = function.body().get(at) {
             let inst = &function[value];
-            if inst.op.is_control() {
+            if let Some(plain) = Plain::of(inst) {
+                let id = self.plain(plain, value, inst);
+                self.define(value, id);
+                at += 1;
+            } else if inst.op.is_control() {
                 self.flush_outputs();
                 at = self.control(at);
             } else {
@@ -102,7 +107,7 @@ impl Lowering<'_> {
     }
 
     /// Gives 0 for an instruction without a result.
-    #[inline]
+    #[inline(never)]
     fn instruction(&mut self, value: Value, inst: &Inst) -> Lowered {
         match inst.op {
             Op::Read | Op::Load | Op::Store | Op::Atomic => self.memory_access(inst),
@@ -155,7 +160,7 @@ impl Lowering<'_> {
     }
 
     /// The id of a value that is already emitted, or of a constant. Never writes to the code section.
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, value: Value) -> Id {
         match self.state.ids[value.index()] {
             0 => self.declare_constant(value),
@@ -163,6 +168,7 @@ impl Lowering<'_> {
         }
     }
 
+    #[inline(never)]
     fn declare_constant(&mut self, value: Value) -> Id {
         let inst = &self.function[value];
         debug_assert!(matches!(inst.op, Op::Const | Op::Undef), "{value} is used before it is defined");
@@ -177,9 +183,13 @@ impl Lowering<'_> {
     }
 
     /// The ids of the first `N` operands.
-    #[inline]
+    #[inline(always)]
     pub fn args<const N: usize>(&mut self, inst: &Inst) -> [Id; N] {
-        std::array::from_fn(|index| self.arg(inst, index))
+        let mut ids = [0; N];
+        for (index, id) in ids.iter_mut().enumerate() {
+            *id = self.arg(inst, index);
+        }
+        ids
     }
 
     /// The bits of a value as another type of its size.

@@ -18,6 +18,7 @@ mod lanes;
 mod memory;
 mod meshing;
 mod outputs;
+mod plain;
 mod tools;
 mod variables;
 mod writer;

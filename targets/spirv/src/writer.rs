@@ -18,11 +18,19 @@ pub(crate) const GLSL: Id = 1;
 pub(crate) struct Section(pub Vec<u32>);
 
 impl Section {
-    #[inline]
+    #[inline(always)]
     pub fn op<const N: usize>(&mut self, op: Op, operands: [u32; N]) {
-        self.0.reserve(N + 1);
-        self.0.push((N as u32 + 1) << 16 | op as u32);
-        self.0.extend_from_slice(&operands);
+        let mut words = [(N as u32 + 1) << 16 | op as u32; 8];
+        words[1..=N].copy_from_slice(&operands);
+        self.0.extend_from_slice(&words[..=N]);
+    }
+
+    /// Appends the first `length` words. Copying all and dropping the rest is quicker than a copy of unknown length.
+    #[inline(always)]
+    pub fn first_of(&mut self, words: [u32; 8], length: usize) {
+        let end = self.0.len() + length;
+        self.0.extend_from_slice(&words);
+        self.0.truncate(end);
     }
 
     /// Starts an instruction whose length is not yet known. [`Self::end`] takes the result.
@@ -143,7 +151,7 @@ impl Writer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn decorate(&mut self, id: Id, decoration: Decoration) {
         self.annotations.op(Op::Decorate, [id, decoration as u32]);
     }
@@ -318,9 +326,9 @@ impl Writer {
     #[inline]
     pub fn op<const N: usize>(&mut self, op: Op, ty: Id, operands: [u32; N]) -> Id {
         let id = self.id();
-        self.code.0.reserve(N + 3);
-        self.code.0.extend_from_slice(&[(N as u32 + 3) << 16 | op as u32, ty, id]);
-        self.code.0.extend_from_slice(&operands);
+        let mut words = [(N as u32 + 3) << 16 | op as u32, ty, id, 0, 0, 0, 0, 0, 0];
+        words[3..3 + N].copy_from_slice(&operands);
+        self.code.0.extend_from_slice(&words[..3 + N]);
         id
     }
 

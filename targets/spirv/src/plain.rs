@@ -1,0 +1,115 @@
+//! Instructions that are one SPIR-V instruction on the same operands. Most of any shader is these, so they take a
+//! table and one write.
+
+use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as S};
+use shaderlift_ir::{Inst, Op, Value};
+
+use crate::function::Lowering;
+use crate::writer::{GLSL, Id};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Plain {
+    opcode: u16,
+    /// The instruction of GLSL.std.450, or 0.
+    extended: u8,
+    is_uncontracted: bool,
+}
+
+const fn core(op: S) -> Plain {
+    Plain { opcode: op as u16, extended: 0, is_uncontracted: false }
+}
+
+const fn glsl(op: Glsl) -> Plain {
+    Plain { extended: op as u8, ..core(S::ExtInst) }
+}
+
+impl Plain {
+    const fn uncontracted(self) -> Self {
+        Self { is_uncontracted: true, ..self }
+    }
+
+    #[inline]
+    pub fn of(inst: &Inst) -> Option<Self> {
+        static TABLE: [Option<Plain>; Op::ALL.len()] = {
+            let (mut table, mut index) = ([None; _], 0);
+            while index < table.len() {
+                table[index] = Plain::row(Op::ALL[index]);
+                index += 1;
+            }
+            table
+        };
+        TABLE[inst.op as usize].filter(|_| inst.detail.is_none())
+    }
+
+    const fn row(op: Op) -> Option<Self> {
+        Some(match op {
+            Op::FAdd => core(S::FAdd).uncontracted(),
+            Op::FSub => core(S::FSub).uncontracted(),
+            Op::FMul => core(S::FMul).uncontracted(),
+            // A driver may otherwise cancel a narrowing against the widening that follows it.
+            Op::FConvert => core(S::FConvert).uncontracted(),
+            Op::Fma => glsl(Glsl::Fma).uncontracted(),
+            Op::FNeg => core(S::FNegate),
+            Op::SToF => core(S::ConvertSToF),
+            Op::UToF => core(S::ConvertUToF),
+            Op::FToS => core(S::ConvertFToS),
+            Op::FToU => core(S::ConvertFToU),
+            Op::IAdd => core(S::IAdd),
+            Op::ISub => core(S::ISub),
+            Op::IMul => core(S::IMul),
+            Op::UDiv => core(S::UDiv),
+            Op::BitCount => core(S::BitCount),
+            Op::BitReverse => core(S::BitReverse),
+            Op::ExtractU => core(S::BitFieldUExtract),
+            Op::ExtractS => core(S::BitFieldSExtract),
+            Op::IEq => core(S::IEqual),
+            Op::INe => core(S::INotEqual),
+            Op::ULt => core(S::ULessThan),
+            Op::ULe => core(S::ULessThanEqual),
+            Op::SLt => core(S::SLessThan),
+            Op::SLe => core(S::SLessThanEqual),
+            Op::Select => core(S::Select),
+            Op::SExt => core(S::SConvert),
+            Op::Bitcast => core(S::Bitcast),
+            Op::FAbs => glsl(Glsl::FAbs),
+            Op::FMin => glsl(Glsl::NMin),
+            Op::FMax => glsl(Glsl::NMax),
+            Op::FFloor => glsl(Glsl::Floor),
+            Op::FCeil => glsl(Glsl::Ceil),
+            Op::FRsq => glsl(Glsl::InverseSqrt),
+            Op::FSqrt => glsl(Glsl::Sqrt),
+            Op::FExp2 => glsl(Glsl::Exp2),
+            Op::FLog2 => glsl(Glsl::Log2),
+            Op::FSin => glsl(Glsl::Sin),
+            Op::FCos => glsl(Glsl::Cos),
+            Op::UMin => glsl(Glsl::UMin),
+            Op::UMax => glsl(Glsl::UMax),
+            Op::SMin => glsl(Glsl::SMin),
+            Op::SMax => glsl(Glsl::SMax),
+            Op::SAbs => glsl(Glsl::SAbs),
+            Op::FindMsb => glsl(Glsl::FindUMsb),
+            Op::FindLsb => glsl(Glsl::FindILsb),
+            Op::ZExt | Op::Low => core(S::UConvert),
+            _ => return None,
+        })
+    }
+}
+
+impl Lowering<'_> {
+    #[inline(always)]
+    pub fn plain(&mut self, plain: Plain, value: Value, inst: &Inst) -> Id {
+        let mut words = [0, self.w.ty(inst.ty), 0, GLSL, plain.extended.into(), 0, 0, 0];
+        let mut length = if plain.extended == 0 { 3 } else { 5 };
+        for &operand in self.function.operands(value) {
+            words[length] = self.value(operand);
+            length += 1;
+        }
+        let id = self.w.id();
+        (words[0], words[2]) = ((length as u32) << 16 | u32::from(plain.opcode), id);
+        self.w.code.first_of(words, length);
+        if plain.is_uncontracted {
+            self.w.decorate(id, Decoration::NoContraction);
+        }
+        id
+    }
+}
