@@ -1,0 +1,67 @@
+//! Finds where a computed jump can lead, by evaluating its address in the lifted program.
+
+use shaderlift_ir::{Function, Op, Space, Value, evaluate};
+
+use super::decode::word_at;
+
+const MAX_VALUES: usize = 256;
+const MAX_DEPTH: u32 = 200;
+const BUDGET: u32 = 20_000;
+
+/// Every value that `address` can take, sorted, if they are few.
+pub fn possible_values(function: &Function, code: &[u8], address: Value) -> Option<Vec<u64>> {
+    Search { function, code, budget: BUDGET }.values(address, 0)
+}
+
+struct Search<'a> {
+    function: &'a Function,
+    code: &'a [u8],
+    budget: u32,
+}
+
+impl Search<'_> {
+    /// Looks through everything that only chooses among values.
+    fn values(&mut self, value: Value, depth: u32) -> Option<Vec<u64>> {
+        let (mut found, mut pending, mut seen) = (Vec::new(), vec![value], rustc_hash::FxHashSet::default());
+        while let Some(value) = pending.pop() {
+            self.budget = self.budget.checked_sub(1).filter(|_| depth < MAX_DEPTH)?;
+            let operands = self.function.operands(value);
+            match self.function[value].op {
+                _ if !seen.insert(value) => {}
+                Op::Undef => {}
+                Op::Const => found.extend(self.function.constant(value)),
+                Op::Phi => pending.extend(operands),
+                Op::Select => pending.extend(&operands[1..]),
+                Op::Bitcast | Op::Shuffle => pending.push(operands[0]),
+                _ => found.extend(self.computed(value, depth).or_else(|| self.bounded(value))?),
+            }
+        }
+        found.sort_unstable();
+        found.dedup();
+        (found.len() <= MAX_VALUES).then_some(found)
+    }
+
+    fn computed(&mut self, value: Value, depth: u32) -> Option<Vec<u64>> {
+        let inst = &self.function[value];
+        let mut choices = vec![[0; 3]];
+        for (index, &operand) in inst.args().iter().enumerate().take_while(|_| inst.op.is_pure()) {
+            let values = self.values(operand, depth + 1).filter(|values| values.len() * choices.len() <= MAX_VALUES)?;
+            let extend = |choice: &[u64; 3], bits: u64| std::array::from_fn(|at| if at == index { bits } else { choice[at] });
+            choices = choices.iter().flat_map(|choice| values.iter().map(move |&bits| extend(choice, bits))).collect();
+        }
+        let from = self.function.ty(*inst.args().first()?);
+        let result = |bits: &[u64; 3]| match inst.space() {
+            Some(Space::Data) => word_at(self.code, bits[0] as u32).map(u64::from),
+            _ => evaluate(inst.op, inst.ty, inst.detail, from, *bits),
+        };
+        choices.iter().map(result).collect()
+    }
+
+    /// An index that a mask or a minimum keeps small.
+    fn bounded(&self, value: Value) -> Option<Vec<u64>> {
+        let (inst, bound) = (&self.function[value], u64::from(self.function.upper_bound(value)));
+        let mask = if inst.op == Op::And { self.function.constant(inst.arg(1)) } else { None };
+        let fits = |bits: &u64| mask.is_none_or(|mask| bits & !mask == 0);
+        (bound < 16 * MAX_VALUES as u64).then(|| (0..=bound).filter(fits).collect())
+    }
+}

@@ -1,0 +1,228 @@
+//! Accesses through a buffer descriptor (V#), which is decoded in the shader.
+
+use shaderlift_ir::{Builder, Rounding, Space, Type, Value};
+
+use super::formats::Format;
+use super::memory::Transfer;
+use super::spaces::{Spaces, word_count};
+use super::{Lifter, Words, choose, gather, scatter, words_from};
+use crate::rdna2::decode::{Instruction, Operand};
+use crate::rdna2::table::{Encoding, Kind, Memory, Place};
+
+/// In the descriptor's last word: the lane's number is added to the index. Scratch descriptors have it.
+pub const ADD_LANE: u32 = 1 << 23;
+const FORMATS: u32 = 128;
+
+/// A place in a buffer.
+#[derive(Clone, Copy)]
+pub(super) struct Element {
+    descriptor: Words,
+    index: Value,
+    offset: Value,
+    /// Moves the address, and takes no part in the range check.
+    scalar_offset: Value,
+}
+
+impl Element {
+    /// The arguments of a helper: the element, then any data.
+    fn with(self, data: &[Value]) -> impl AsRef<[Value]> {
+        struct Arguments([Value; 11], usize);
+        impl AsRef<[Value]> for Arguments {
+            fn as_ref(&self) -> &[Value] {
+                &self.0[..self.1]
+            }
+        }
+        let mut all = [self.index; 11];
+        all[..4].copy_from_slice(&self.descriptor);
+        all[5..7].copy_from_slice(&[self.offset, self.scalar_offset]);
+        all[7..][..data.len()].copy_from_slice(data);
+        Arguments(all, 7 + data.len())
+    }
+
+    fn from_parameters(b: &Builder, given: &[Value]) -> (Self, Words) {
+        let element = Self { descriptor: words_from(b, 4, |n| given[n]), index: given[4], offset: given[5], scalar_offset: given[6] };
+        (element, words_from(b, given.len() - 7, |n| given[7 + n]))
+    }
+
+    pub fn advanced(self, b: &Builder, bytes: u32) -> Self {
+        Self { offset: b.iadd(self.offset, bytes), ..self }
+    }
+
+    fn stride(self, b: &Builder) -> Value {
+        b.extract_u(self.descriptor[1], 16, 14)
+    }
+
+    fn is_linear(self, b: &Builder) -> Value {
+        b.sle(0, self.descriptor[1])
+    }
+
+    fn swizzled_position(self, b: &Builder) -> Value {
+        let shift = b.iadd(b.extract_u(self.descriptor[3], 21, 2), 3);
+        let row = b.iadd(b.imul(b.shr_u(self.index, shift), self.stride(b)), b.and(self.offset, !3));
+        b.iadd(b.iadd(b.shl(row, shift), b.shl(b.extract_u(self.index, 0, shift), 2)), b.and(self.offset, 3))
+    }
+
+    pub fn address(self, b: &Builder) -> Value {
+        let linear = b.iadd(b.imul(self.index, self.stride(b)), self.offset);
+        let position = b.branch(self.is_linear(b), || linear, || self.swizzled_position(b));
+        let base = b.pack(self.descriptor[0], b.and(self.descriptor[1], 0xffff));
+        b.iadd(b.iadd(base, b.zext(self.scalar_offset)), b.zext(position))
+    }
+
+    pub fn is_in_range(self, b: &Builder) -> Value {
+        let (records, mode) = (self.descriptor[2], b.extract_u(self.descriptor[3], 28, 2));
+        let indexed = || b.and(b.ult(self.index, records), b.or(b.ieq(mode, 1), b.ult(self.offset, self.stride(b))));
+        let raw = || b.ult(b.select(b.ieq(mode, 2), 0, self.offset), records);
+        b.branch(b.ult(mode, 2), indexed, raw)
+    }
+
+    /// Whether `count` words from here are all in range, side by side and aligned.
+    fn is_plain(self, spaces: Spaces, count: usize) -> Value {
+        let b = spaces.b;
+        let in_range = b.and(self.is_in_range(b), self.advanced(b, 4 * (count as u32 - 1)).is_in_range(b));
+        b.and(b.and(self.is_linear(b), spaces.is_aligned(self.address(b), 4)), in_range)
+    }
+
+    /// Each word is checked by itself, and gives 0 if it is out of range.
+    pub fn load(self, spaces: Spaces, bytes: u32) -> Words {
+        let count = word_count(bytes);
+        let loaded = spaces.call("buffer_load", bytes, self.with(&[]).as_ref(), |spaces, given| {
+            let (b, (element, _)) = (spaces.b, Self::from_parameters(spaces.b, given));
+            let words = if count == 1 {
+                choose(b, element.is_in_range(b), 1, || spaces.load(element.address(b), bytes), || [b.i32(0); 4])
+            } else {
+                let by_words = || words_from(b, count, |n| element.advanced(b, 4 * n as u32).load(spaces, 4)[0]);
+                let whole = || spaces.load_aligned(element.address(b), count, false);
+                choose(b, element.is_plain(spaces, count), count, whole, by_words)
+            };
+            Some(gather(b, &words, count))
+        });
+        scatter(spaces.b, loaded, count)
+    }
+
+    pub fn store(self, spaces: Spaces, bytes: u32, data: &Words) {
+        let count = word_count(bytes);
+        spaces.call("buffer_store", bytes, self.with(&data[..count]).as_ref(), |spaces, given| {
+            let (b, (element, data)) = (spaces.b, Self::from_parameters(spaces.b, given));
+            if count == 1 {
+                b.when(element.is_in_range(b), || spaces.store(element.address(b), bytes, &data));
+                return None;
+            }
+            b.begin_if(element.is_plain(spaces, count));
+            spaces.store_aligned(element.address(b), count, &data);
+            b.begin_else();
+            (0..count).for_each(|n| element.advanced(b, 4 * n as u32).store(spaces, 4, &[data[n]; 4]));
+            b.end_if();
+            None
+        });
+    }
+
+    /// The same place with the range check off, for a typed access, which is checked as a whole.
+    pub fn unchecked(self, b: &Builder) -> Self {
+        let [low, high, _, last] = self.descriptor;
+        Self { descriptor: [low, high, b.i32(1), b.blend_bits(3 << 28, b.i32(2 << 28), last)], ..self }
+    }
+
+    /// The instruction's format, or else the descriptor's.
+    fn format(self, b: &Builder, fixed: Option<u32>) -> Format {
+        Format::decode(b, fixed.map_or_else(|| b.extract_u(self.descriptor[3], 12, 7), |number| b.i32(number)))
+    }
+
+    fn load_typed(self, spaces: Spaces, fixed: Option<u32>) -> Words {
+        let loaded = spaces.call("typed_load", fixed.unwrap_or(FORMATS), self.with(&[]).as_ref(), |spaces, given| {
+            let (b, (element, _)) = (spaces.b, Self::from_parameters(spaces.b, given));
+            let format = element.format(b, fixed);
+            let load = || format.load(spaces, element.unchecked(b));
+            let components = choose(b, b.and(element.is_in_range(b), format.is_valid(b)), 4, load, || [b.i32(0); 4]);
+            let selected = |n: usize| {
+                let select = b.extract_u(element.descriptor[3], 3 * n as u32, 3);
+                let constant = b.select(b.ieq(select, 1), format.one(b), 0);
+                (4..).zip(components).fold(constant, |rest, (number, component)| b.select(b.ieq(select, number), component, rest))
+            };
+            Some(b.vector(&if fixed.is_some() { components } else { words_from(b, 4, selected) }))
+        });
+        scatter(spaces.b, loaded, 4)
+    }
+
+    fn store_typed(self, spaces: Spaces, fixed: Option<u32>, data: &Words) {
+        spaces.call("typed_store", fixed.unwrap_or(FORMATS), self.with(data).as_ref(), |spaces, given| {
+            let (b, (element, data)) = (spaces.b, Self::from_parameters(spaces.b, given));
+            b.when(element.is_in_range(b), || element.format(b, fixed).store(spaces, element.unchecked(b), &data));
+            None
+        });
+    }
+}
+
+impl Lifter<'_> {
+    pub(super) fn buffer(&self, i: &Instruction, access: Memory) {
+        let (b, kind, data) = (self.b, i.opcode.kinds[0], i.vgpr(40));
+        if i.flag(55) || (i.encoding == Encoding::Mubuf && i.flag(16)) {
+            return self.fail("a load into shared memory or with a fault status is not supported");
+        }
+        let (descriptor, has_index) = (self.words(4 * i.field(48, 52) as Operand, 4), i.flag(13));
+        let index = if has_index { self.word(i.vgpr(32)) } else { b.i32(0) };
+        let offset = if i.flag(12) { self.word(i.vgpr(32) + Operand::from(has_index)) } else { b.i32(0) };
+        let adds_lane = b.ine(b.and(descriptor[3], ADD_LANE), 0);
+        let element = Element {
+            descriptor,
+            // The lanes of other stages have no order that a program could rely on.
+            index: if self.launch.is_compute() { b.iadd(index, b.select(adds_lane, self.lane(), 0)) } else { index },
+            offset: b.iadd(offset, i.field(0, 11)),
+            scalar_offset: self.integer(i, i.field(56, 63) as Operand, Kind::U32),
+        };
+        if let Memory::LoadFormat(place) | Memory::StoreFormat(place) = access {
+            return self.typed_buffer(i, element, access == Memory::LoadFormat(place), place);
+        }
+        let transfer = self.transfer(access, kind, data);
+        let (spaces, count) = (self.spaces(i.flag(14) && matches!(transfer, Transfer::Load(_))), transfer.result_words());
+        let in_buffer = || match transfer {
+            Transfer::Load(bytes) => element.load(spaces, bytes),
+            Transfer::Store(bytes, data) => {
+                element.store(spaces, bytes, &data);
+                spaces.nothing()
+            }
+            Transfer::Update(atomic) => {
+                let apply = || atomic.apply(b, Space::Global, b.and(element.address(b), b.i64(!u64::from(kind.bits() / 8 - 1))));
+                choose(b, element.is_in_range(b), count, apply, || [b.i32(0); 4])
+            }
+        };
+        // The scalar offset of a scratch access counts the bytes of the whole wave.
+        let in_scratch = || transfer.run(spaces, Space::Local, b.iadd(b.udiv(element.scalar_offset, self.launch.lanes), element.offset));
+        let is_scratch = b.and(adds_lane, self.launch.has_scratch() && !has_index);
+        let words = self.guarded(count, || choose(b, is_scratch, count, in_scratch, in_buffer));
+        if matches!(transfer, Transfer::Load(_)) || (count > 0 && i.flag(14)) {
+            self.write_loaded(data, access, kind, words);
+        }
+    }
+
+    fn typed_buffer(&self, i: &Instruction, element: Element, is_load: bool, place: Place) {
+        let (b, count, data) = (self.b, i.opcode.kinds[0].words(), i.vgpr(40));
+        let (fixed, spaces) = ((i.encoding == Encoding::Mtbuf).then(|| i.field(19, 25)), self.spaces(is_load && i.flag(14)));
+        let is_integer = || element.format(b, fixed).is_integer(b);
+        let half_at = |n: usize| (data + n as Operand / 2, if place == Place::High || n % 2 == 1 { Place::High } else { Place::Low });
+        if is_load {
+            let words = self.guarded(count, || element.load_typed(spaces, fixed));
+            if place == Place::Whole {
+                return self.set_vectors(data, &words[..count]);
+            }
+            for (n, &word) in words[..count].iter().enumerate() {
+                let half = b.half_bits(b.fconvert(Type::F16, b.cast(word, Type::F32), Rounding::Nearest));
+                let (register, place) = half_at(n);
+                self.set_vector(register, self.placed(register, b.select(is_integer(), word, half), place));
+            }
+            return;
+        }
+        let component = |n: usize| match place {
+            _ if n >= count => b.i32(0),
+            Place::Whole => self.word(data + n as Operand),
+            _ => {
+                let (register, place) = half_at(n);
+                let bits = b.extract_u(self.word(register), if place == Place::High { 16 } else { 0 }, 16);
+                let integer = b.select(element.format(b, fixed).is_signed(b), b.extract_s(bits, 0, 16), bits);
+                b.select(is_integer(), integer, b.float_bits(b.fconvert(Type::F32, b.half_from_bits(bits), Rounding::Nearest)))
+            }
+        };
+        let components = words_from(b, 4, component);
+        self.when_active(|| element.store_typed(spaces, fixed, &components));
+    }
+}

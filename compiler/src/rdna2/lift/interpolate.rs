@@ -1,0 +1,223 @@
+//! A pixel program's inputs.
+//!
+//! The hardware hands a pixel its barycentric weights, and the program interpolates in two steps. Where both steps
+//! take weights straight from the launch, the host's own interpolation does the same. Otherwise the whole program
+//! reads the triangle's vertices and the weights, which fewer hosts can give.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use shaderlift_ir::{Detail, Function, Interpolation, Module, Op, Slot, Stage, System, Type, Value};
+
+use super::Lifter;
+use crate::rdna2::decode::{EXEC, Instruction, Operand, V0};
+use crate::rdna2::table::Step;
+use crate::Abi;
+
+/// The bits of SPI_PS_INPUT_ADDR that are a pair of weights: three with perspective, then three without.
+const WEIGHTS: [u32; 6] = [0, 1, 2, 4, 5, 6];
+const PULL_MODEL: u32 = 3;
+
+#[derive(Default)]
+pub struct Choice {
+    /// The weights of the second steps that took other ones than they seemed to, by offset.
+    weights: FxHashMap<u32, u32>,
+    reads_vertices: bool,
+}
+
+/// A second step that was left to the host.
+struct Interpolated {
+    offset: u32,
+    slot: u8,
+    weights: u32,
+    j: Value,
+    sum: Value,
+}
+
+#[derive(Default)]
+pub struct Interpolants {
+    /// The launch's weights: the bit of each pair, then i and j.
+    pairs: Vec<(u32, [Value; 2])>,
+    /// The results of first steps, each with its slot and its i.
+    first_steps: FxHashMap<Value, (u8, Value)>,
+    second_steps: Vec<Interpolated>,
+    controls: [Option<u32>; 32],
+    locations: [Option<Interpolation>; 32],
+    has_conflict: bool,
+}
+
+/// The one value that `is_wanted` among those that `value` may be, in a lane that took every write.
+fn origin(function: &Function, value: Value, is_wanted: impl Fn(Value) -> bool) -> Option<Value> {
+    if is_wanted(function.uncast(value)) {
+        return Some(function.uncast(value));
+    }
+    let (mut pending, mut seen, mut found) = (vec![value], FxHashSet::default(), None);
+    while let Some(value) = pending.pop().map(|value| function.uncast(value)) {
+        match function[value].op {
+            _ if !seen.insert(value) => {}
+            _ if is_wanted(value) && found.is_none() => found = Some(value),
+            Op::Undef => {}
+            Op::Phi => pending.extend(function.operands(value)),
+            Op::Select => pending.extend(&function.operands(value)[1..]),
+            _ => return None,
+        }
+    }
+    found
+}
+
+impl Interpolants {
+    fn pair_of(&self, function: &Function, weight: Value, which: usize) -> Option<u32> {
+        let pair = |value: Value| self.pairs.iter().find(|pair| pair.1[which] == value).map(|pair| pair.0);
+        pair(origin(function, weight, |value| pair(value).is_some())?)
+    }
+
+    fn weights_of(&self, function: &Function, step: &Interpolated) -> Option<u32> {
+        let (slot, i) = self.first_steps[&origin(function, step.sum, |value| self.first_steps.contains_key(&value))?];
+        self.pair_of(function, step.j, 1).filter(|&pair| slot == step.slot && self.pair_of(function, i, 0) == Some(pair))
+    }
+
+    /// Declares the inputs. Returns false if `choice` had to change instead.
+    pub fn settle(&self, module: &mut Module, choice: &mut Choice) -> bool {
+        let mut is_settled = true;
+        if !choice.reads_vertices {
+            for step in &self.second_steps {
+                match self.weights_of(&module.entry, step) {
+                    Some(weights) if weights == step.weights => continue,
+                    Some(weights) if choice.weights.insert(step.offset, weights).is_none() => {}
+                    _ => choice.reads_vertices = true,
+                }
+                is_settled = false;
+            }
+            choice.reads_vertices |= is_settled && (self.has_conflict || module.entry.ops().contains(Op::InputOfVertex));
+            is_settled &= !choice.reads_vertices;
+        }
+        let count = self.locations.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        module.interpolation = self.locations[..count].iter().map(|mode| mode.unwrap_or_default()).collect();
+        let is_read = |pair: &(u32, [Value; 2])| module.entry.body().iter().any(|value| pair.1.contains(value));
+        if module.entry.ops().contains(Op::Barycentric) || module.entry.ops().contains(Op::LinearBarycentric) {
+            if self.pairs.iter().any(|pair| pair.0 % 4 != 1 && is_read(pair)) {
+                module.lose(0, "weights at a sample or at the centroid are taken at the pixel's centre");
+            }
+        }
+        is_settled
+    }
+}
+
+impl Lifter<'_> {
+    pub(super) fn start_pixel(&self) {
+        let (b, launch) = (self.b, self.launch);
+        let laid_out = launch.register("SPI_PS_INPUT_ADDR").or(launch.register("SPI_PS_INPUT_ENA")).unwrap_or(0);
+        let coordinate = |axis: u8| b.system(System::FragCoord(axis));
+        let mut next = V0;
+        let mut push = |value: Value| {
+            self.set_vector(next, value);
+            next += 1;
+        };
+        let weight = |op: Op, vertex: u8| b.inst(op, Type::F32, Detail::Index(vertex), &[]);
+        for bit in (0..16).filter(|bit| laid_out >> bit & 1 == 1) {
+            match bit {
+                _ if WEIGHTS.contains(&bit) => {
+                    // The addition makes each pair a value of its own, by which its users are known.
+                    let op = if bit < PULL_MODEL { Op::Barycentric } else { Op::LinearBarycentric };
+                    let pair = [1, 2].map(|vertex| b.fadd(weight(op, vertex), 0.0));
+                    self.notes.borrow_mut().interpolants.pairs.push((bit, pair));
+                    pair.into_iter().for_each(&mut push);
+                }
+                PULL_MODEL => {
+                    [1, 2].into_iter().for_each(|vertex| push(b.fmul(weight(Op::Barycentric, vertex), coordinate(3))));
+                    push(coordinate(3));
+                }
+                7 => push(b.i32(0)),
+                8..=10 => push(coordinate(bit as u8 - 8)),
+                11 => push(b.frcp(coordinate(3))),
+                12 => push(self.front_face()),
+                13 => {
+                    let ancillary = b.or(b.shl(b.system(System::SampleId), 8), b.shl(b.input(Slot::Layer, Type::I32, None), 16));
+                    self.ancillary.set(Some(ancillary));
+                    push(ancillary);
+                }
+                14 => push(b.system(System::SampleMask)),
+                _ => {
+                    let whole = |axis: u8| b.inst(Op::FToU, Type::I32, Detail::None, &[coordinate(axis)]);
+                    push(b.or(whole(0), b.shl(whole(1), 16)));
+                }
+            }
+        }
+        for (name, &control) in launch.program.launch.registers.range::<str, _>((std::ops::Bound::Included("SPI_PS_INPUT_CNTL_"), std::ops::Bound::Excluded("SPI_PS_INPUT_CNTL`"))) {
+            if let Some(attribute) = name.rsplit('_').next().and_then(|number| number.parse::<usize>().ok()).filter(|&number| number < 32) {
+                self.notes.borrow_mut().interpolants.controls[attribute] = Some(control);
+            }
+        }
+        if self.survey.sees_helpers {
+            self.set_mask(EXEC, b.not(b.is_helper()));
+        }
+    }
+
+    /// SPI_BARYC_CNTL chooses between a sign and a boolean. Without it, 1.0 or 0 passes the usual test of either.
+    fn front_face(&self) -> Value {
+        let is_boolean = self.launch.register("SPI_BARYC_CNTL").map(|control| control >> 24 & 1 == 1);
+        let (front, back) = match is_boolean.or((self.launch.program.abi == Some(Abi::Agc)).then_some(false)) {
+            Some(true) => (1, 0),
+            Some(false) => (1f32.to_bits(), (-1f32).to_bits()),
+            None => (1f32.to_bits(), 0),
+        };
+        self.b.select(self.b.system(System::FrontFacing), front, back)
+    }
+
+    pub(super) fn interpolate(&self, i: &Instruction, step: Step) {
+        let (b, (dst, source, attribute, channel)) = (self.b, i.interpolation());
+        if !matches!(self.launch.stage, Stage::Fragment(_)) || attribute >= 32 {
+            return self.fail("the program has no such input");
+        }
+        if i.clamp || (i.scale | i.abs | i.neg) != 0 {
+            return self.fail("a modifier on an interpolation is not supported");
+        }
+        let (choice, notes) = (&self.choices.interpolation, &mut self.notes.borrow_mut().interpolants);
+        let control = notes.controls[attribute as usize].unwrap_or(attribute);
+        let (slot, is_flat) = ((4 * (control & 31) + channel) as u8, control >> 10 & 1 == 1);
+        let read = |op: Op, operands: &[Value]| b.inst(op, Type::F32, Detail::Slot(Slot::Generic(slot)), operands);
+        let at_vertex = |vertex: u32| read(Op::InputOfVertex, &[b.i32(vertex)]);
+        let float = |register: Operand| b.cast(self.active(register, Type::F32), Type::F32);
+        let mut declare = |mode: Interpolation| {
+            notes.has_conflict |= notes.locations[usize::from(slot / 4)].replace(mode).is_some_and(|earlier| earlier != mode);
+        };
+        // The value of an input that is the same all over the primitive.
+        let constant = match control >> 5 & 1 {
+            1 if !is_flat => Some(b.float(Type::F32, (control >> if channel == 3 { 8 } else { 9 } & 1).into())),
+            0 if is_flat && choice.reads_vertices => Some(at_vertex(0)),
+            0 if is_flat => {
+                declare(Interpolation::Flat);
+                Some(read(Op::Input, &[]))
+            }
+            _ => None,
+        };
+        // With both bits set, the vertices' values come as they are and not as differences.
+        let edge = |vertex: u32| if is_flat { at_vertex(vertex) } else { b.fsub(at_vertex(vertex), at_vertex(0)) };
+        let value = match (step, constant) {
+            (Step::Move, _) if source & 3 == 2 => constant.unwrap_or_else(|| at_vertex(0)),
+            (Step::Move, Some(_)) => b.float(Type::F32, 0.0),
+            (Step::Move, None) => edge(u32::from(source & 1) + 1),
+            (Step::First, Some(constant)) => constant,
+            (Step::Second, Some(_)) => float(dst),
+            (Step::First, None) => {
+                let sum = b.fma(float(source), edge(1), at_vertex(0));
+                notes.first_steps.insert(sum, (slot, float(source)));
+                sum
+            }
+            (Step::Second, None) if choice.reads_vertices => b.fma(float(source), edge(2), float(dst)),
+            (Step::Second, None) => {
+                let (j, pairs) = (float(source), &notes.pairs);
+                let seeming = pairs.iter().find(|pair| pair.1[1] == j).or(pairs.first()).map_or(1, |pair| pair.0);
+                let weights = choice.weights.get(&i.offset).copied().unwrap_or(seeming);
+                let mode = if weights < PULL_MODEL { Interpolation::Perspective } else { Interpolation::Linear };
+                notes.has_conflict |= notes.locations[usize::from(slot / 4)].replace(mode).is_some_and(|earlier| earlier != mode);
+                let note = Interpolated { offset: i.offset, slot, weights, j, sum: float(dst) };
+                notes.second_steps.extend(b.is_reachable().then_some(note));
+                match weights % 4 {
+                    0 => read(Op::InputAtSample, &[b.system(System::SampleId)]),
+                    1 => read(Op::Input, &[]),
+                    _ => read(Op::InputAtCentroid, &[]),
+                }
+            }
+        };
+        self.set_vector(dst, value);
+    }
+}
