@@ -1,0 +1,192 @@
+//! What holds when each lane runs alone and takes every vote for its own condition: which booleans are known at
+//! each place, which values are merely others, and which are then still needed.
+//!
+//! This is what undoes the masks. Inside `if exec` the mask is true, and where the guest restores it the
+//! restored mask is the one from before, however it was put together.
+
+use shaderlift_ir::{Detail, Function, Module, Op, Stage, System, Type, Value};
+
+use super::logic::{FALSE, Logic, TRUE, Truth};
+use super::{at, first_lane_of};
+
+const MAX_ROUNDS: usize = 12;
+
+pub(super) struct Facts<'a> {
+    pub function: &'a Function,
+    pub logic: Logic,
+    /// The threads of a group whose last wave is not full.
+    pub short_group: Option<u32>,
+    /// Votes that a whole quad takes together.
+    pub quad_votes: Vec<Value>,
+    /// Of each boolean.
+    truths: Vec<Truth>,
+    /// The condition under which each instruction is reached.
+    pub reached: Vec<Truth>,
+    /// What a value equals where it is defined.
+    pub aliases: Vec<Option<Value>>,
+    pub live: Vec<bool>,
+    /// Boolean phis of loops' headers that were seen to change.
+    changing: Vec<bool>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(module: &'a Module) -> Self {
+        let (function, count) = (&module.entry, module.entry.value_count());
+        let threads = if let Stage::Compute { size } = module.stage { size.iter().product() } else { 0 };
+        Self {
+            function,
+            logic: Logic::new(100_000 + 50 * function.body().len()),
+            short_group: (threads % module.lanes != 0).then_some(threads),
+            quad_votes: Vec::new(),
+            truths: vec![FALSE; count],
+            reached: vec![TRUE; count],
+            aliases: vec![None; count],
+            live: vec![false; count],
+            changing: vec![false; count],
+        }
+    }
+
+    /// Returns false if the conditions are too tangled to follow.
+    pub fn gather(&mut self) -> bool {
+        // A mask that a loop carries is first taken to be, for the lanes that go round, what it was on entry.
+        if !(0..MAX_ROUNDS).any(|_| self.sweep()) {
+            self.changing.fill(true);
+            self.sweep();
+        }
+        self.mark_live();
+        !self.logic.is_exhausted()
+    }
+
+    pub fn truth(&self, value: Value) -> Truth {
+        match self.function[value].op {
+            Op::Const | Op::Undef => Truth(self.function.constant(value).unwrap_or(0) as u32),
+            _ => self.truths[at(value)],
+        }
+    }
+
+    /// A boolean's value where `user` is reached, if that is known.
+    pub fn known(&mut self, value: Value, user: Value) -> Option<bool> {
+        if self.function.ty(value) != Type::Bool {
+            return None;
+        }
+        self.logic.decide(self.reached[at(user)], self.truth(value))
+    }
+
+    /// Whether this is the test by which a lane knows that it holds a thread.
+    pub fn is_thread_test(&self, value: Value) -> bool {
+        let (function, inst) = (self.function, &self.function[value]);
+        inst.op == Op::ULt
+            && function[inst.arg(0)].detail == Detail::System(System::LocalIndex)
+            && self.short_group.is_some_and(|threads| function.constant(inst.arg(1)) == Some(threads.into()))
+    }
+
+    /// Returns whether every guess about a loop held.
+    fn sweep(&mut self) -> bool {
+        let (function, mut here, mut held) = (self.function, TRUE, true);
+        // For each open `if`, the condition of its other arm. For each open loop, that of leaving it.
+        let (mut ifs, mut loops) = (Vec::new(), Vec::new());
+        for &value in function.body() {
+            let inst = &function[value];
+            self.reached[at(value)] = here;
+            match inst.op {
+                Op::If => {
+                    ifs.push(self.logic.and_not(here, self.truth(inst.arg(0))));
+                    here = self.logic.and(self.truth(inst.arg(0)), here);
+                }
+                Op::Else => {
+                    self.take_edge(value, true);
+                    here = ifs.last_mut().map_or(FALSE, |other| std::mem::replace(other, here));
+                }
+                Op::EndIf => {
+                    self.take_edge(value, false);
+                    here = self.logic.or(here, ifs.pop().unwrap_or(FALSE));
+                }
+                Op::Loop => {
+                    loops.push(FALSE);
+                    for &phi in function.edge(value).phis.iter().filter(|&&phi| function.ty(phi) == Type::Bool) {
+                        let entry = (!self.changing[at(phi)]).then(|| function.operands(phi)[0]);
+                        self.truths[at(phi)] = entry.map(|entry| self.truth(entry)).unwrap_or_else(|| self.logic.atom());
+                        self.aliases[at(phi)] = entry;
+                    }
+                }
+                Op::Continue => {
+                    let edge = function.edge(value);
+                    for &phi in edge.phis.iter().filter(|&&phi| function.ty(phi) == Type::Bool) {
+                        let differs = self.logic.xor(self.truth(phi), self.truth(function.operands(phi)[edge.number]));
+                        if !self.changing[at(phi)] && self.logic.and(differs, here) != FALSE {
+                            (self.changing[at(phi)], held) = (true, false);
+                        }
+                    }
+                    here = FALSE;
+                }
+                Op::Break => {
+                    self.take_edge(value, function.edge(value).number == 0);
+                    let exits = loops.pop().unwrap_or(FALSE);
+                    loops.push(self.logic.or(std::mem::replace(&mut here, FALSE), exits));
+                }
+                Op::EndLoop => here = loops.pop().unwrap_or(FALSE),
+                Op::Return => here = FALSE,
+                Op::Phi => {}
+                _ => self.define(value),
+            }
+        }
+        held
+    }
+
+    fn take_edge(&mut self, control: Value, is_first: bool) {
+        let (function, edge) = (self.function, self.function.edge(control));
+        for &phi in edge.phis.iter().filter(|&&phi| function.ty(phi) == Type::Bool) {
+            let incoming = self.truth(function.operands(phi)[edge.number]);
+            let others = if is_first { incoming } else { self.truths[at(phi)] };
+            self.truths[at(phi)] = self.logic.choose(self.reached[at(control)], incoming, others);
+        }
+    }
+
+    fn define(&mut self, value: Value) {
+        let (function, inst) = (self.function, &self.function[value]);
+        self.aliases[at(value)] = match inst.op {
+            Op::Select => self.known(inst.arg(0), value).map(|truth| inst.arg(if truth { 1 } else { 2 })),
+            Op::VoteAny if !self.quad_votes.contains(&value) => Some(inst.arg(0)),
+            Op::Shuffle => first_lane_of(function, inst.arg(1)).map(|_| inst.arg(0)),
+            _ => None,
+        };
+        if inst.ty != Type::Bool {
+            return;
+        }
+        let is_logic = matches!(inst.op, Op::And | Op::Or | Op::Xor | Op::Not | Op::Select | Op::VoteAny);
+        let [x, y, z] = [0, 1, 2].map(|n| inst.args().get(n).filter(|_| is_logic).map_or(FALSE, |&arg| self.truth(arg)));
+        self.truths[at(value)] = match inst.op {
+            Op::And => self.logic.and(x, y),
+            Op::Or => self.logic.or(x, y),
+            Op::Xor => self.logic.xor(x, y),
+            Op::Not => self.logic.and_not(TRUE, x),
+            Op::Select => self.logic.choose(x, y, z),
+            Op::VoteAny if self.aliases[at(value)].is_some() => x,
+            _ if self.is_thread_test(value) => TRUE,
+            _ => {
+                let atom = self.logic.atom();
+                self.logic.or(atom, x)
+            }
+        };
+    }
+
+    fn mark_live(&mut self) {
+        let function = self.function;
+        self.live.fill(false);
+        let is_root = |value: &Value| function[*value].op.has_effect() || function[*value].op == Op::If;
+        let mut pending: Vec<Value> =
+            function.body().iter().copied().filter(is_root).filter(|&value| self.reached[at(value)] != FALSE).collect();
+        pending.iter().for_each(|&value| self.live[at(value)] = true);
+        while let Some(user) = pending.pop() {
+            let alias = self.aliases[at(user)];
+            for &operand in if alias.is_some() { alias.as_slice() } else { function.operands(user) } {
+                // A phi's operands belong to its edges, so only their own definitions say anything of them.
+                let place = if function[user].op == Op::Phi { operand } else { user };
+                if !self.live[at(operand)] && self.reached[at(operand)] != FALSE && self.known(operand, place).is_none() {
+                    self.live[at(operand)] = true;
+                    pending.push(operand);
+                }
+            }
+        }
+    }
+}
