@@ -5,6 +5,7 @@ use shaderlift_ir::{Builder, Module, Structurizer};
 use shaderlift_passes::{BufferTable, Options};
 
 use crate::nvidia::Nvidia;
+use crate::rdna2::Rdna2;
 use crate::{Error, Program};
 
 /// A guest's front end. It holds the scratch memory that it reuses from shader to shader.
@@ -35,12 +36,14 @@ pub(crate) struct Job<'a> {
 #[derive(Default)]
 pub(crate) struct Guests {
     nvidia: Nvidia,
+    rdna2: Rdna2,
 }
 
 impl Guests {
     pub fn get(&mut self, isa: Isa) -> Result<&mut dyn Guest, Error> {
         match isa {
             Isa::Sm53 | Isa::Sm86 => Ok(&mut self.nvidia),
+            Isa::Rdna2 => Ok(&mut self.rdna2),
             _ => Err(Error::new(format!("there is no decoder for {isa}"))),
         }
     }

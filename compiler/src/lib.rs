@@ -12,6 +12,7 @@ mod metal;
 mod nvidia;
 mod pipeline;
 mod program;
+mod rdna2;
 
 pub use error::Error;
 pub use pipeline::{Lifted, Target, Translation, Translator};

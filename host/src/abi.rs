@@ -64,6 +64,8 @@ pub mod root {
     pub const DRAW_INDEX: u32 = 44;
     /// `u64`: the device address of one word, 0 at first and the same for all shaders, for `Features::DEVICE_LOCK`.
     pub const LOCK: u32 = 48;
+    /// `u64`: the device address of the [descriptor table](crate::descriptors::table), for RDNA2 heap accesses.
+    pub const DESCRIPTOR_TABLE: u32 = 120;
     /// `u32` for each RDNA2 user SGPR.
     pub const USER_WORDS: u32 = 128;
     /// `u32` for each constant slot: the bytes that the guest bound. Computed offsets past them read 0.

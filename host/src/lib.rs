@@ -2,6 +2,7 @@
 
 pub mod abi;
 pub mod copy;
+pub mod descriptors;
 pub mod library;
 pub mod page_table;
 pub mod reflection;

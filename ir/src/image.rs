@@ -63,8 +63,8 @@ pub enum Source {
     /// An NVIDIA handle: the OR of a constant and up to two words, each a bank and a byte offset.
     Handle { words: [Option<(u8, u16)>; 2], constant: u32 },
     /// An AMD descriptor. It starts at this user word, or is reached from the pointer there: each step
-    /// adds a byte offset, and all but the last load the next pointer.
-    Descriptor { user_word: u8, steps: Vec<u32> },
+    /// adds a byte offset, and all but the last load the next pointer. With `high`, the first pointer has 32 bits.
+    Descriptor { user_word: u8, high: Option<u32>, steps: Vec<u32> },
     /// Nowhere: the access at this guest offset indexes the heap.
     Heap { site: u32 },
 }

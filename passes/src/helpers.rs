@@ -56,12 +56,13 @@ pub(crate) fn change_functions(
         return Err(Refusal { offset: None, reason: "the shader needs more than 256 helper functions".into() });
     }
     if old_count != 0 {
-        order_callees_first(module);
+        remove_unused_helpers(module);
     }
     Ok(())
 }
 
-fn order_callees_first(module: &mut Module) {
+/// Also puts each helper after those that it calls.
+pub fn remove_unused_helpers(module: &mut Module) {
     fn visit(helpers: &[Function], function: &Function, order: &mut Vec<usize>) {
         use shaderlift_ir::Op::{Call, Invoke};
         for inst in function.body().iter().map(|&value| &function[value]) {

@@ -20,6 +20,7 @@ mod optional;
 mod options;
 mod raw_memory;
 mod shared_exchange;
+mod waves;
 mod words;
 
 mod reflect;
@@ -29,6 +30,7 @@ pub use classes::{Evidence, classify_interface};
 pub use constant_bounds::check_constant_bounds;
 pub use copy_plan::{CopyPlan, plan_copy};
 pub use float::{fuse_half_fma, keep_denormals, lower_rounding, soften_doubles};
+pub use helpers::remove_unused_helpers;
 pub use image_bounds::check_image_bounds;
 pub use images::bind_images;
 pub use lanes::fit_lanes;
@@ -39,6 +41,7 @@ pub use options::{BufferTable, Denormals, Options, RawMemory};
 pub use raw_memory::lower_raw_memory;
 pub use reflect::reflect;
 pub use shared_exchange::order_shared_exchanges;
+pub use waves::{any_in_quad, fill_waves, first_lane, separate_lanes};
 
 /// Why a pass cannot keep a shader's meaning.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

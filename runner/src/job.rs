@@ -3,8 +3,11 @@
 use std::ops::Range;
 
 use shaderlift_host::abi::{self, RootBlock, root};
-use shaderlift_host::reflection::{Access, ImageBinding, ImageShape, ImageType, RawMemory, Reflection, Source, Stage};
+use shaderlift_host::reflection::{
+    Access, ImageBinding, ImageShape, ImageType, Isa, RawMemory, Reflection, Source, Stage,
+};
 
+use crate::amd;
 use crate::case::{Case, CaseProgram, Format, Sampler, Texture};
 use crate::error::{Error, Result};
 use crate::memory::GuestMemory;
@@ -132,10 +135,24 @@ impl<'a> Job<'a> {
                 self.textures.push(Texture::blank(slot.image));
                 self.textures.len() - 1
             });
+            let image = amd::find_image(self.case, program, slot.source)
+                .filter(|_| slot.image.binding == ImageBinding::Sampled);
+            let texture = match image.and_then(|(image, _)| amd::with_selects(&self.textures[texture], image.selects)) {
+                Some(selected) => {
+                    self.textures.push(selected);
+                    self.textures.len() - 1
+                }
+                None => texture,
+            };
             let view = self.view(texture, slot.image, slot.access);
             stage.images.push(view.map_err(|why| Error::Refused(format!("texture {texture} {why}")))?);
         }
         for slot in &reflection.samplers {
+            if self.case.isa == Isa::Rdna2 {
+                let compares = reflection.images.iter().any(|slot| slot.image.depth);
+                stage.samplers.push(amd::find_sampler(self.case, program, slot.source, compares)?);
+                continue;
+            }
             let id = abi::sampler_id(handle(program, slot.source)?);
             let owners = self.case.textures().iter().filter(|texture| texture.handle.map(abi::sampler_id) == Some(id));
             stage.samplers.push(owners.filter_map(Texture::sampler).next().unwrap_or_default());
@@ -192,6 +209,9 @@ impl<'a> Job<'a> {
 
 /// The index of the texture that a slot's source leads to.
 pub(crate) fn find_texture(case: &Case, program: &CaseProgram, source: Source) -> Result<Option<usize>> {
+    if case.isa == Isa::Rdna2 {
+        return Ok(amd::find_image(case, program, source).map(|(_, index)| index));
+    }
     let id = abi::texture_id(handle(program, source)?);
     Ok(case.textures().iter().position(|texture| texture.handle.map(abi::texture_id) == Some(id)))
 }

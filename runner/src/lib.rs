@@ -3,6 +3,7 @@
 
 #[cfg(test)]
 mod agreement;
+mod amd;
 mod bench;
 mod case;
 mod error;

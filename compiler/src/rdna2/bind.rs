@@ -30,7 +30,11 @@ impl Path {
     }
 
     fn source(self) -> Source {
-        Source::Descriptor { user_word: self.user_word as u8, high: self.high, steps: self.offsets[..self.loads].into() }
+        Source::Descriptor {
+            user_word: self.user_word as u8,
+            high: self.high,
+            steps: self.offsets[..self.loads].into(),
+        }
     }
 }
 
@@ -50,7 +54,9 @@ impl Tracer<'_> {
                 Op::Undef => {}
                 Op::Phi => pending.extend(function.operands(value)),
                 Op::Select => pending.extend(&function.operands(value)[1..]),
-                _ => found = Some(trace(value).filter(|traced| found.as_ref().is_none_or(|earlier| earlier == traced))?),
+                _ => {
+                    found = Some(trace(value).filter(|traced| found.as_ref().is_none_or(|earlier| earlier == traced))?)
+                }
             }
         }
         found
@@ -66,7 +72,12 @@ impl Tracer<'_> {
             match (inst.op, inst.space()?) {
                 (Op::Read, Space::Root) => {
                     let user_word = (function.constant(inst.arg(0))? as u32).checked_sub(root::USER_WORDS)? / 4;
-                    (user_word < abi::USER_WORDS).then_some(Path { user_word, high: None, offsets: [0; MAX_LOADS], loads: 0 })
+                    (user_word < abi::USER_WORDS).then_some(Path {
+                        user_word,
+                        high: None,
+                        offsets: [0; MAX_LOADS],
+                        loads: 0,
+                    })
                 }
                 (Op::Read, Space::Global) => Some(self.place(inst.arg(0), loads_left.checked_sub(1)?)?.advanced(index)),
                 _ => None,
@@ -123,10 +134,15 @@ pub fn bind(module: &mut Module, notes: &[ImageNote], choices: &mut FxHashMap<u3
     let live: FxHashSet<Value> = entry.body().iter().copied().filter(|&value| entry[value].op.is_image()).collect();
     let trace = |note: &ImageNote| {
         let tracer = Tracer(entry);
-        (note.access, tracer.descriptor(&note.image[..note.image_words]), note.sampler.map(|words| tracer.descriptor(&words)))
+        (
+            note.access,
+            tracer.descriptor(&note.image[..note.image_words]),
+            note.sampler.map(|words| tracer.descriptor(&words)),
+        )
     };
     let sites: Vec<_> = notes.iter().filter(|note| live.contains(&note.access)).map(trace).collect();
-    let written: Vec<_> = sites.iter().filter(|site| entry[site.0].op.has_effect()).map(|site| site.1.clone()).collect();
+    let written: Vec<_> =
+        sites.iter().filter(|site| entry[site.0].op.has_effect()).map(|site| site.1.clone()).collect();
     let mut is_settled = true;
     for (value, source, sampler) in sites {
         let (inst, mut access) = (entry[value], *entry.image_access(value));
@@ -139,12 +155,16 @@ pub fn bind(module: &mut Module, notes: &[ImageNote], choices: &mut FxHashMap<u3
             storage: access.storage,
             depth: entry.image_operands(value)[Role::Reference].is_some(),
         };
-        let is_rival = |other: &&Image| other.storage.is_some() == image.storage.is_some() && !matches!(other.source, Source::Heap { .. });
-        let has_room = images.iter().filter(is_rival).count() < if image.storage.is_some() { MAX_STORAGE_SLOTS } else { MAX_TEXTURE_SLOTS };
+        let is_rival = |other: &&Image| {
+            other.storage.is_some() == image.storage.is_some() && !matches!(other.source, Source::Heap { .. })
+        };
+        let has_room = images.iter().filter(is_rival).count()
+            < if image.storage.is_some() { MAX_STORAGE_SLOTS } else { MAX_TEXTURE_SLOTS };
         let has_sampler_room = samplers.len() < abi::MAX_SAMPLER_SLOTS as usize;
         let needed = ImageChoice {
             looks_up_image: made.looks_up_image || source.is_none() || !has_room,
-            looks_up_sampler: made.looks_up_sampler || sampler.as_ref().is_some_and(|traced| traced.is_none() || !has_sampler_room),
+            looks_up_sampler: made.looks_up_sampler
+                || sampler.as_ref().is_some_and(|traced| traced.is_none() || !has_sampler_room),
             is_storage: made.is_storage || (matches!(inst.op, Op::Fetch | Op::ImageSize) && written.contains(&source)),
         };
         if needed != made {
@@ -153,7 +173,8 @@ pub fn bind(module: &mut Module, notes: &[ImageNote], choices: &mut FxHashMap<u3
         }
         image.source = source.filter(|_| !needed.looks_up_image).unwrap_or(image.source);
         access.image = Some(intern(images, image));
-        let sampler = sampler.filter(|_| inst.op.takes_sampler()).map(|traced| traced.filter(|_| !needed.looks_up_sampler));
+        let sampler =
+            sampler.filter(|_| inst.op.takes_sampler()).map(|traced| traced.filter(|_| !needed.looks_up_sampler));
         access.sampler = sampler.map(|source| intern(samplers, source.unwrap_or(Source::Heap { site: 0 })));
         entry.bind_image(value, access, &[]);
     }

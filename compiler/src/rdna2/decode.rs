@@ -121,7 +121,8 @@ impl Instruction {
     fn read_short_vector(&mut self) {
         self.dst = if self.encoding == Encoding::Vopc { VCC } else { self.vgpr(17) };
         self.src = [self.operand(0, 8), self.vgpr(9), VCC];
-        let pair = |this: &Self, first: u32, second: u32| (this.field(first, first) | this.field(second, second) << 1) as u8;
+        let pair =
+            |this: &Self, first: u32, second: u32| (this.field(first, first) | this.field(second, second) << 1) as u8;
         match self.extension {
             Extension::None => {}
             Extension::Dpp8 { .. } => self.src[0] = self.vgpr(32),

@@ -98,7 +98,8 @@ impl Flow {
         let mut total = 0;
         while let Some((block, start)) = self.pending.pop() {
             let first = self.positions[&start.offset];
-            let is_last = |instruction: &Instruction| instruction.ends_block() || self.labels.contains(&instruction.next());
+            let is_last =
+                |instruction: &Instruction| instruction.ends_block() || self.labels.contains(&instruction.next());
             let end = first + self.instructions[first..].iter().position(is_last).map_or(0, |last| last + 1);
             self.bodies[block.as_u32() as usize].instructions = first..end;
             total += end - first;

@@ -46,7 +46,8 @@ impl Search<'_> {
         let mut choices = vec![[0; 3]];
         for (index, &operand) in inst.args().iter().enumerate().take_while(|_| inst.op.is_pure()) {
             let values = self.values(operand, depth + 1).filter(|values| values.len() * choices.len() <= MAX_VALUES)?;
-            let extend = |choice: &[u64; 3], bits: u64| std::array::from_fn(|at| if at == index { bits } else { choice[at] });
+            let extend =
+                |choice: &[u64; 3], bits: u64| std::array::from_fn(|at| if at == index { bits } else { choice[at] });
             choices = choices.iter().flat_map(|choice| values.iter().map(move |&bits| extend(choice, bits))).collect();
         }
         let from = self.function.ty(*inst.args().first()?);

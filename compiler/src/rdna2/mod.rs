@@ -83,7 +83,8 @@ impl Guest for Rdna2 {
 fn settle_jumps(program: &Program, function: &Function, notes: &Notes, targets: &mut Targets) -> Result<bool, Error> {
     let (mut is_settled, mut unknown) = (true, None);
     for &(site @ (returns_to, offset), address) in &notes.jumps {
-        let is_call = decode::decode(&program.code, offset).is_ok_and(|jump| jump.control() == Some(table::Control::SwapPc));
+        let is_call =
+            decode::decode(&program.code, offset).is_ok_and(|jump| jump.control() == Some(table::Control::SwapPc));
         let may_return = returns_to != 0 && !is_call;
         match jumps::possible_values(function, &program.code, address).filter(|found| !found.is_empty()) {
             Some(found) if may_return && found == [u64::from(returns_to)] && !targets.contains_key(&site) => {}
@@ -107,7 +108,8 @@ fn settle_jumps(program: &Program, function: &Function, notes: &Notes, targets: 
 }
 
 fn declare_memory(launch: &Launch, module: &mut Module) {
-    let reads_data = |function: &Function| function.body().iter().any(|&value| function[value].space() == Some(Space::Data));
+    let reads_data =
+        |function: &Function| function.body().iter().any(|&value| function[value].space() == Some(Space::Data));
     if module.functions().any(reads_data) {
         let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
         module.data = launch.program.code.chunks(4).map(word).collect();
@@ -117,6 +119,7 @@ fn declare_memory(launch: &Launch, module: &mut Module) {
     }
     if module.entry.has(Trait::LocalAccess) {
         let is_unstated = launch.local_bytes == 0 && launch.kernel_properties.is_none();
-        module.local_bytes = if is_unstated { DEFAULT_LOCAL_BYTES } else { launch.local_bytes.max(4).next_multiple_of(4) };
+        module.local_bytes =
+            if is_unstated { DEFAULT_LOCAL_BYTES } else { launch.local_bytes.max(4).next_multiple_of(4) };
     }
 }

@@ -39,7 +39,10 @@ struct Parts {
 
 impl Parts {
     fn flags(&mut self, instruction: &Instruction, flags: &[(u32, &str)]) {
-        flags.iter().filter(|(bit, _)| instruction.flag(*bit)).for_each(|(_, name)| _ = write!(self.modifiers, " {name}"));
+        flags
+            .iter()
+            .filter(|(bit, _)| instruction.flag(*bit))
+            .for_each(|(_, name)| _ = write!(self.modifiers, " {name}"));
     }
 
     fn number(&mut self, name: &str, value: impl Into<i64>) {
@@ -99,10 +102,16 @@ impl Text<'_> {
         parts.modifiers += ["", " mul:2", " mul:4", " div:2"][usize::from(i.scale)];
         let fields: &[(&str, u32, u32)] = match (i.extension, i.encoding) {
             (Extension::Sdwa, Encoding::Vopc) => &[("src0_sel", 48, 51), ("src1_sel", 56, 59)],
-            (Extension::Sdwa, _) => &[("dst_sel", 40, 42), ("dst_unused", 43, 44), ("src0_sel", 48, 51), ("src1_sel", 56, 59)],
-            (Extension::Dpp, _) => &[("dpp", 40, 48), ("row_mask", 60, 63), ("bank_mask", 56, 59), ("bound_ctrl", 51, 51), ("fi", 50, 50)],
+            (Extension::Sdwa, _) => {
+                &[("dst_sel", 40, 42), ("dst_unused", 43, 44), ("src0_sel", 48, 51), ("src1_sel", 56, 59)]
+            }
+            (Extension::Dpp, _) => {
+                &[("dpp", 40, 48), ("row_mask", 60, 63), ("bank_mask", 56, 59), ("bound_ctrl", 51, 51), ("fi", 50, 50)]
+            }
             (Extension::Dpp8 { .. }, _) => &[("dpp8", 40, 63)],
-            (_, Encoding::Vop3p) => &[("op_sel", 11, 13), ("op_sel_hi", 59, 60), ("op_sel_hi2", 14, 14), ("neg_hi", 8, 10)],
+            (_, Encoding::Vop3p) => {
+                &[("op_sel", 11, 13), ("op_sel_hi", 59, 60), ("op_sel_hi2", 14, 14), ("neg_hi", 8, 10)]
+            }
             (_, Encoding::Sopk) if matches!(opcode.action, Action::Control(_)) => &[("imm", 0, 15)],
             _ => &[],
         };
@@ -130,7 +139,8 @@ impl Text<'_> {
 
     fn memory(&self, parts: &mut Parts) {
         let i = self.instruction;
-        let scalar = |low: u32, high: u32, unit: u32, words: usize| register((i.field(low, high) * unit) as Operand, words);
+        let scalar =
+            |low: u32, high: u32, unit: u32, words: usize| register((i.field(low, high) * unit) as Operand, words);
         let vector = |low: u32, words: usize| (words > 0).then(|| register(i.vgpr(low), words));
         let or_off = |text: Option<String>| text.or(Some("off".into()));
         let (loaded, sent) = self.data_words(i.encoding != Encoding::Flat || i.flag(16));
@@ -158,7 +168,10 @@ impl Text<'_> {
             Encoding::Mimg => {
                 parts.number("dmask", i.field(8, 11));
                 parts.number("dim", i.field(3, 5));
-                parts.flags(i, &[(12, "unorm"), (13, "glc"), (15, "r128"), (16, "tfe"), (17, "lwe"), (62, "a16"), (63, "d16")]);
+                parts.flags(
+                    i,
+                    &[(12, "unorm"), (13, "glc"), (15, "r128"), (16, "tfe"), (17, "lwe"), (62, "a16"), (63, "d16")],
+                );
                 let count = if i.word_count == 2 { 1 } else { 13 };
                 let addresses: Vec<String> = (0..count).map_while(|n| Some(register(i.image_address(n)?, 1))).collect();
                 let addresses = format!("[{}]", addresses.join(", "));
@@ -182,14 +195,18 @@ impl Text<'_> {
             (Action::Control(Control::Jump | Control::IfScc(_) | Control::IfVcc(_) | Control::IfExec(_)), _) => {
                 parts.operands.push(format!("{:#x}", i.branch_target()));
             }
-            (_, Encoding::Sopp) => parts.operands.extend((i.field(0, 15) != 0).then(|| format!("{:#x}", i.field(0, 15)))),
+            (_, Encoding::Sopp) => {
+                parts.operands.extend((i.field(0, 15) != 0).then(|| format!("{:#x}", i.field(0, 15))))
+            }
             (Action::Interpolate(_), _) => {
                 let (dst, source, attribute, channel) = i.interpolation();
                 let attribute = format!("attr{attribute}.{}", ['x', 'y', 'z', 'w'][channel as usize]);
                 parts.operands = vec![register(dst, 1), register(source, 1), attribute];
             }
             (Action::Export, _) => {
-                let source = |n: u32| if i.flag(n) { register(i.vgpr(32 + 8 * (n >> i.field(10, 10))), 1) } else { "off".into() };
+                let source = |n: u32| {
+                    if i.flag(n) { register(i.vgpr(32 + 8 * (n >> i.field(10, 10))), 1) } else { "off".into() }
+                };
                 parts.operands = [format!("target{}", i.field(4, 9))].into_iter().chain((0..4).map(source)).collect();
                 parts.flags(i, &[(11, "done"), (10, "compr"), (12, "vm")]);
             }
@@ -203,7 +220,11 @@ impl Text<'_> {
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (i, Parts { operands, modifiers }) = (self.instruction, self.parts());
-        let prefix = if i.encoding == Encoding::Flat { ["flat_", "scratch_", "global_", ""][i.field(14, 15) as usize] } else { "" };
+        let prefix = if i.encoding == Encoding::Flat {
+            ["flat_", "scratch_", "global_", ""][i.field(14, 15) as usize]
+        } else {
+            ""
+        };
         let space = if operands.is_empty() { "" } else { " " };
         write!(f, "{prefix}{}{space}{}{modifiers}", i.opcode.name, operands.join(", "))
     }

@@ -59,9 +59,11 @@ impl Survey {
                     survey.spill_slots.extend(constant_lane(i.src[1], lanes).map(|lane| (i.src[0], lane)));
                 }
                 Action::Control(Control::GetPc) => {
-                    let sum = instructions.get(position + 1).filter(|sum| sum.opcode.action == Action::Scalar(Scalar::Add));
+                    let sum =
+                        instructions.get(position + 1).filter(|sum| sum.opcode.action == Action::Scalar(Scalar::Add));
                     let sum = sum.filter(|sum| sum.src[..2] == [i.dst, LITERAL] && sum.dst == i.dst);
-                    let is_target = |sum: &Instruction| targets.values().any(|to| to.contains(&i.next().wrapping_add(sum.literal)));
+                    let is_target =
+                        |sum: &Instruction| targets.values().any(|to| to.contains(&i.next().wrapping_add(sum.literal)));
                     survey.reads_itself |= !sum.is_some_and(is_target);
                 }
                 Action::Control(Control::GetRegister) if i.field(0, 5) == APERTURES_REGISTER => {

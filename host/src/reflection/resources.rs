@@ -137,6 +137,9 @@ numbered! {
         /// `[user word, count, offset...]`: an RDNA2 descriptor. Start at the user word. For each of `count` (at most
         /// 5) byte offsets, take the 64 bits there as a guest address and go to that address plus the offset.
         Descriptor = 3 "descriptor",
+        /// `[user word, count, high, offset...]`: as `Descriptor`, with at most 4 offsets. The first pointer has only
+        /// 32 bits, and `high` above them.
+        ShortDescriptor = 4 "short_descriptor",
     }
 }
 
@@ -160,7 +163,7 @@ impl Source {
         let bytes = match self.kind {
             SourceKind::BufferEntry => word(2),
             SourceKind::BufferAddress => bytes,
-            SourceKind::Handle | SourceKind::Descriptor => return None,
+            SourceKind::Handle | SourceKind::Descriptor | SourceKind::ShortDescriptor => return None,
         };
         Some((u64::from(word(0)) | u64::from(word(1)) << 32, bytes))
     }

@@ -121,7 +121,11 @@ fn source(source: &Source) -> Result<host::Source, Refusal> {
             }
             Ok(host::Source::new(SourceKind::Handle, &operands))
         }
-        Source::Descriptor { user_word, steps } if steps.len() <= 5 => {
+        Source::Descriptor { user_word, high: Some(high), steps } if steps.len() <= 4 => {
+            let head = [u32::from(*user_word), steps.len() as u32, *high];
+            Ok(host::Source::new(SourceKind::ShortDescriptor, &[&head[..], steps].concat()))
+        }
+        Source::Descriptor { user_word, high: None, steps } if steps.len() <= 5 => {
             let head = [u32::from(*user_word), steps.len() as u32];
             Ok(host::Source::new(SourceKind::Descriptor, &[&head[..], steps].concat()))
         }

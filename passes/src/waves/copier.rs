@@ -47,21 +47,33 @@ impl<'a> Copier<'a> {
                 new.iter_mut().zip(operands).for_each(|(new, &value)| *new = operand(value));
                 self.b.inst(inst.op, inst.ty, inst.detail, new)
             }
-            None => self.b.inst(inst.op, inst.ty, inst.detail, &operands.iter().map(|&value| operand(value)).collect::<Vec<_>>()),
+            None => self.b.inst(
+                inst.op,
+                inst.ty,
+                inst.detail,
+                &operands.iter().map(|&value| operand(value)).collect::<Vec<_>>(),
+            ),
         }
     }
 
     /// Copies a control instruction, with these copies of the phis that it leads to.
-    pub fn control(&mut self, value: Value, copies: Range<usize>, mut operand: impl FnMut(&Self, Value, usize) -> Value) {
+    pub fn control(
+        &mut self,
+        value: Value,
+        copies: Range<usize>,
+        mut operand: impl FnMut(&Self, Value, usize) -> Value,
+    ) {
         let (old, b, count) = (self.old, self.b, copies.len());
-        let places = |phis: &'a [Value]| phis.iter().flat_map(|&phi| copies.clone().map(move |copy| (phi, copy))).enumerate();
+        let places =
+            |phis: &'a [Value]| phis.iter().flat_map(|&phi| copies.clone().map(move |copy| (phi, copy))).enumerate();
         let carried = match (old[value].op, self.ifs.last(), self.loops.last()) {
             (Op::If, ..) => {
                 self.ifs.push(b.variables(count * old.phis(old.join(value)).len()));
                 return b.begin_if(operand(self, old[value].arg(0), copies.start));
             }
             (Op::Loop, ..) => {
-                let [header, exit] = [old.join(value), old.partner(value)].map(|join| b.variables(count * old.phis(join).len()));
+                let [header, exit] =
+                    [old.join(value), old.partner(value)].map(|join| b.variables(count * old.phis(join).len()));
                 self.loops.push((header, exit));
                 header
             }

@@ -105,7 +105,8 @@ impl<'a> Facts<'a> {
                     loops.push(FALSE);
                     for &phi in function.edge(value).phis.iter().filter(|&&phi| function.ty(phi) == Type::Bool) {
                         let entry = (!self.changing[at(phi)]).then(|| function.operands(phi)[0]);
-                        self.truths[at(phi)] = entry.map(|entry| self.truth(entry)).unwrap_or_else(|| self.logic.atom());
+                        self.truths[at(phi)] =
+                            entry.map(|entry| self.truth(entry)).unwrap_or_else(|| self.logic.atom());
                         self.aliases[at(phi)] = entry;
                     }
                 }
@@ -154,7 +155,8 @@ impl<'a> Facts<'a> {
             return;
         }
         let is_logic = matches!(inst.op, Op::And | Op::Or | Op::Xor | Op::Not | Op::Select | Op::VoteAny);
-        let [x, y, z] = [0, 1, 2].map(|n| inst.args().get(n).filter(|_| is_logic).map_or(FALSE, |&arg| self.truth(arg)));
+        let [x, y, z] =
+            [0, 1, 2].map(|n| inst.args().get(n).filter(|_| is_logic).map_or(FALSE, |&arg| self.truth(arg)));
         self.truths[at(value)] = match inst.op {
             Op::And => self.logic.and(x, y),
             Op::Or => self.logic.or(x, y),
@@ -182,7 +184,8 @@ impl<'a> Facts<'a> {
             for &operand in if alias.is_some() { alias.as_slice() } else { function.operands(user) } {
                 // A phi's operands belong to its edges, so only their own definitions say anything of them.
                 let place = if function[user].op == Op::Phi { operand } else { user };
-                if !self.live[at(operand)] && self.reached[at(operand)] != FALSE && self.known(operand, place).is_none() {
+                if !self.live[at(operand)] && self.reached[at(operand)] != FALSE && self.known(operand, place).is_none()
+                {
                     self.live[at(operand)] = true;
                     pending.push(operand);
                 }

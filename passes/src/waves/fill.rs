@@ -22,7 +22,8 @@ pub fn fill_waves(module: &mut Module, b: &Builder, options: &Options) {
     let width = if splits { host } else { lanes };
     let copies = lanes / width;
     let (copier, uniformity) = (Copier::new(&module.entry, b, copies as usize), Uniformity::of(&module.entry, lanes));
-    let mut filler = Filler { copier, uniformity, size, width, copies, local_bytes: module.local_bytes.next_multiple_of(16) };
+    let mut filler =
+        Filler { copier, uniformity, size, width, copies, local_bytes: module.local_bytes.next_multiple_of(16) };
     filler.copy(0..module.entry.body().len(), 0..copies as usize);
     module.local_bytes = filler.local_bytes * copies;
     b.finish(&mut module.entry);
@@ -74,7 +75,10 @@ impl Filler<'_> {
         let (b, index) = (self.copier.b, self.copier.b.system(System::LocalIndex));
         match self.copies {
             1 => index,
-            copies => b.or(b.or(b.imul(b.and(index, !(self.width - 1)), copies), b.and(index, self.width - 1)), copy as u32 * self.width),
+            copies => b.or(
+                b.or(b.imul(b.and(index, !(self.width - 1)), copies), b.and(index, self.width - 1)),
+                copy as u32 * self.width,
+            ),
         }
     }
 
@@ -87,12 +91,20 @@ impl Filler<'_> {
             (_, Detail::System(System::LocalId(axis))) => {
                 let (before, rest) = self.size.split_at(usize::from(axis).min(2));
                 let row = b.udiv(self.thread(copy), before.iter().product::<u32>());
-                if rest[1..].iter().all(|&side| side == 1) { row } else { b.isub(row, b.imul(b.udiv(row, rest[0]), rest[0])) }
+                if rest[1..].iter().all(|&side| side == 1) {
+                    row
+                } else {
+                    b.isub(row, b.imul(b.udiv(row, rest[0]), rest[0]))
+                }
             }
             _ if self.copies == 1 => copier.rebuild(value, |old| copier.value(old, copy)),
             (Op::Ballot, _) => {
                 let part = |copy: u32| b.shl(b.ballot(Type::I32, first(copy)), copy * self.width);
-                let word = |index: u32| all.clone().filter(|copy| copy * self.width / 32 == index).fold(b.i32(0), |word, copy| b.or(word, part(copy)));
+                let word = |index: u32| {
+                    all.clone()
+                        .filter(|copy| copy * self.width / 32 == index)
+                        .fold(b.i32(0), |word, copy| b.or(word, part(copy)))
+                };
                 if inst.ty == Type::I64 { b.pack(word(0), word(1)) } else { word(0) }
             }
             (Op::VoteAny, _) => b.vote_any(all.fold(b.bool(false), |any, copy| b.or(any, first(copy)))),
@@ -103,7 +115,9 @@ impl Filler<'_> {
             (Op::Shuffle, _) => {
                 let lane = copier.value(inst.arg(1), copy);
                 let (within, source) = (b.and(lane, self.width - 1), b.udiv(lane, self.width));
-                let pick = |read: &dyn Fn(u32) -> Value| (1..self.copies).fold(read(0), |rest, copy| b.select(b.ieq(source, copy), read(copy), rest));
+                let pick = |read: &dyn Fn(u32) -> Value| {
+                    (1..self.copies).fold(read(0), |rest, copy| b.select(b.ieq(source, copy), read(copy), rest))
+                };
                 match self.uniformity.varies(inst.arg(1)) {
                     true => pick(&|copy| b.shuffle(first(copy), within)),
                     false => b.shuffle(pick(&first), within),

@@ -55,7 +55,9 @@ impl Logic {
     fn choose_within(&mut self, parts: [Truth; 3], depth: u32) -> Truth {
         match parts {
             [TRUE, result, _] | [FALSE, _, result] | [result, TRUE, FALSE] => return result,
-            [condition, then, otherwise] if then == otherwise || (condition == then && otherwise == FALSE) => return then,
+            [condition, then, otherwise] if then == otherwise || (condition == then && otherwise == FALSE) => {
+                return then;
+            }
             _ => {}
         }
         if let Some(&known) = self.choices.get(&parts) {
@@ -67,8 +69,10 @@ impl Logic {
         }
         let nodes = parts.map(|part| self.nodes[part.0 as usize]);
         let atom = nodes[0].0.max(nodes[1].0).max(nodes[2].0);
-        let side = |pick: fn(Node) -> Truth| [0, 1, 2].map(|n| if nodes[n].0 == atom { pick(nodes[n]) } else { parts[n] });
-        let (low, high) = (self.choose_within(side(|node| node.1), depth - 1), self.choose_within(side(|node| node.2), depth - 1));
+        let side =
+            |pick: fn(Node) -> Truth| [0, 1, 2].map(|n| if nodes[n].0 == atom { pick(nodes[n]) } else { parts[n] });
+        let (low, high) =
+            (self.choose_within(side(|node| node.1), depth - 1), self.choose_within(side(|node| node.2), depth - 1));
         let result = self.node((atom, low, high));
         self.choices.insert(parts, result);
         result

@@ -34,7 +34,8 @@ pub fn first_lane(b: &Builder, ballot: Value) -> Value {
 
 /// The condition of the ballot, if [`first_lane`] made this value.
 fn first_lane_of(function: &Function, lane: Value) -> Option<Value> {
-    let steps: [&[Op]; 2] = [&[Op::SMax, Op::FindLsb, Op::Ballot], &[Op::SMax, Op::UMin, Op::FindLsb, Op::Low, Op::Ballot]];
+    let steps: [&[Op]; 2] =
+        [&[Op::SMax, Op::FindLsb, Op::Ballot], &[Op::SMax, Op::UMin, Op::FindLsb, Op::Low, Op::Ballot]];
     let step = |value: Value, &op: &Op| (function[value].op == op).then(|| function[value].arg(0));
     steps.into_iter().find_map(|ops| ops.iter().try_fold(lane, step))
 }

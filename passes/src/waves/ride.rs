@@ -153,7 +153,8 @@ impl<'a, 'b> Ride<'a, 'b> {
         let mut both = |goes_on: bool| Some((finish(arms[0].0, goes_on)?, finish(arms[1].0, goes_on)?));
         let alike = match both(false)? {
             (Exits { again: Some(one), out: None }, Exits { again: Some(other), out: None }) => agree(&one, &other),
-            _ => both(true).is_some_and(|(one, other)| one.out.zip(other.out).is_some_and(|(one, other)| agree(&one, &other))),
+            _ => both(true)
+                .is_some_and(|(one, other)| one.out.zip(other.out).is_some_and(|(one, other)| agree(&one, &other))),
         };
         alike.then_some(())
     }
@@ -165,7 +166,8 @@ impl<'a, 'b> Ride<'a, 'b> {
         let (other, phis) = (self.fresh(read), function.edge(header).phis);
         self.current.insert(read, other);
         self.differing = Some(read);
-        let unchanged: Vec<Term> = phis.iter().map(|&phi| if self.is_carried(phi) { self.leaf(phi) } else { ANY }).collect();
+        let unchanged: Vec<Term> =
+            phis.iter().map(|&phi| if self.is_carried(phi) { self.leaf(phi) } else { ANY }).collect();
         before.iter().all(|&value| !is_effect(self.facts, value))
             && self.walk(self.start + 1, function.partner(header)).is_some()
             && !self.has_returned
@@ -188,7 +190,9 @@ impl<'a, 'b> Ride<'a, 'b> {
         let function = self.facts.function;
         let (first, end) = (function.join(header), function.partner(header));
         self.track.steps_left = self.track.steps_left.saturating_sub(end - first);
-        let is_needed = |value: &Value| self.facts.live[at(*value)] && self.track.positions[at(*value)].1 > end + function.phis(end).len();
+        let is_needed = |value: &Value| {
+            self.facts.live[at(*value)] && self.track.positions[at(*value)].1 > end + function.phis(end).len()
+        };
         function.body()[first..end].iter().copied().filter(is_needed).collect()
     }
 
@@ -228,7 +232,8 @@ impl<'a, 'b> Ride<'a, 'b> {
 
     fn edge_terms(&mut self, control: Value) -> Vec<Term> {
         let (function, edge) = (self.facts.function, self.facts.function.edge(control));
-        let term = |&phi: &Value| if self.is_carried(phi) { self.term(function.operands(phi)[edge.number]) } else { ANY };
+        let term =
+            |&phi: &Value| if self.is_carried(phi) { self.term(function.operands(phi)[edge.number]) } else { ANY };
         edge.phis.iter().map(term).collect()
     }
 
@@ -247,10 +252,18 @@ impl<'a, 'b> Ride<'a, 'b> {
 
     fn selected(&mut self, value: Value, [condition, then, otherwise]: [Term; 3]) -> Term {
         match self.decided(condition) {
-            Some(truth) => if truth { then } else { otherwise },
+            Some(truth) => {
+                if truth {
+                    then
+                } else {
+                    otherwise
+                }
+            }
             None if then == otherwise || otherwise == ANY => then,
             None if then == ANY => otherwise,
-            None if self.facts.function.ty(value) == Type::Bool => self.facts.logic.choose(Truth(condition), Truth(then), Truth(otherwise)).0,
+            None if self.facts.function.ty(value) == Type::Bool => {
+                self.facts.logic.choose(Truth(condition), Truth(then), Truth(otherwise)).0
+            }
             None => self.interned(value, Op::Select, Detail::None, [condition, then, otherwise]),
         }
     }
@@ -259,7 +272,8 @@ impl<'a, 'b> Ride<'a, 'b> {
     fn differs(&mut self, x: Value, y: Value) -> bool {
         let (function, Some(read)) = (self.facts.function, self.differing) else { return false };
         let own = self.leaf(function[read].arg(0));
-        let half = if function[x].op == Op::Pack { function[x].args().iter().position(|&part| part == read) } else { None };
+        let half =
+            if function[x].op == Op::Pack { function[x].args().iter().position(|&part| part == read) } else { None };
         match half {
             None => x == read && self.term(y) == own,
             Some(half) if function[y].op == Op::Pack => self.term(function[y].arg(half)) == own,
@@ -271,7 +285,9 @@ impl<'a, 'b> Ride<'a, 'b> {
 
     fn evaluate(&mut self, value: Value) -> Term {
         let inst = self.facts.function[value];
-        if !(inst.op.is_pure() || inst.op == Op::VoteAny) || inst.args().len() != self.facts.function.operands(value).len() {
+        if !(inst.op.is_pure() || inst.op == Op::VoteAny)
+            || inst.args().len() != self.facts.function.operands(value).len()
+        {
             return self.fresh(value);
         }
         let operands = [0, 1, 2].map(|n| inst.args().get(n).map_or(0, |&operand| self.term(operand)));
@@ -290,9 +306,17 @@ impl<'a, 'b> Ride<'a, 'b> {
                 let others = self.interned(value, Op::VoteAny, Detail::None, [x.0, count, 0]);
                 self.facts.logic.or(x, Truth(others)).0
             }
-            Op::ULt if self.facts.is_thread_test(value) => if self.holds_no_thread { FALSE.0 } else { self.assumed.0 },
+            Op::ULt if self.facts.is_thread_test(value) => {
+                if self.holds_no_thread {
+                    FALSE.0
+                } else {
+                    self.assumed.0
+                }
+            }
             Op::IEq if self.differs(inst.arg(0), inst.arg(1)) || self.differs(inst.arg(1), inst.arg(0)) => FALSE.0,
-            _ if self.track.positions[at(value)].0 < self.start && inst.args().iter().zip(operands).all(|(&arg, term)| self.leaf(arg) == term) => {
+            _ if self.track.positions[at(value)].0 < self.start
+                && inst.args().iter().zip(operands).all(|(&arg, term)| self.leaf(arg) == term) =>
+            {
                 self.leaf(value)
             }
             op => self.interned(value, op, inst.detail, operands),
@@ -302,7 +326,13 @@ impl<'a, 'b> Ride<'a, 'b> {
     /// Where two ways meet, what they disagree on becomes unknown.
     fn meet(&mut self, values: &[Value], earlier: Option<Vec<Term>>, mut terms: Vec<Term>) -> Vec<Term> {
         for ((term, earlier), &value) in terms.iter_mut().zip(earlier.unwrap_or_default()).zip(values) {
-            *term = if *term == ANY { earlier } else if earlier == ANY || earlier == *term { *term } else { self.fresh(value) };
+            *term = if *term == ANY {
+                earlier
+            } else if earlier == ANY || earlier == *term {
+                *term
+            } else {
+                self.fresh(value)
+            };
         }
         terms
     }
@@ -355,7 +385,10 @@ impl<'a, 'b> Ride<'a, 'b> {
                 }
                 op => {
                     let is_private = op == Op::Barrier || function[value].space() == Some(Space::Local);
-                    if is_effect(self.facts, value) && (function[value].op.has_effect() || self.facts.live[at(value)]) && !(self.holds_no_thread && is_private) {
+                    if is_effect(self.facts, value)
+                        && (function[value].op.has_effect() || self.facts.live[at(value)])
+                        && !(self.holds_no_thread && is_private)
+                    {
                         return None;
                     }
                     let term = self.evaluate(value);
@@ -389,7 +422,8 @@ impl<'a, 'b> Ride<'a, 'b> {
 
     fn walk_arms(&mut self, opener: Value, position: usize) -> Option<bool> {
         let function = self.facts.function;
-        let (condition, middle, join) = (self.term(function[opener].arg(0)), function.partner(opener), function.join(opener));
+        let (condition, middle, join) =
+            (self.term(function[opener].arg(0)), function.partner(opener), function.join(opener));
         let mut arm = |first: usize, end: usize, skipped_if: bool| {
             let falls = self.decided(condition) != Some(skipped_if) && self.walk(first, end)?;
             Some(falls.then(|| self.edge_terms(function.body()[end])))
@@ -420,4 +454,3 @@ impl<'a, 'b> Ride<'a, 'b> {
 fn agree(one: &[Term], other: &[Term]) -> bool {
     one.iter().zip(other).all(|(&one, &other)| one == other || one == ANY || other == ANY)
 }
-

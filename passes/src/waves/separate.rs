@@ -111,7 +111,9 @@ impl Judge<'_, '_> {
         let inst = &self.facts.function[condition];
         !self.uniformity.varies(condition)
             || self.facts.known(condition, user) == Some(true)
-            || (inst.op == Op::And && steps > 0 && inst.args().iter().all(|&part| self.speaks_for_all(part, user, steps - 1)))
+            || (inst.op == Op::And
+                && steps > 0
+                && inst.args().iter().all(|&part| self.speaks_for_all(part, user, steps - 1)))
     }
 
     fn only_skips(&mut self, vote: Value, user: Value, position: usize, header: Option<Value>) -> bool {
@@ -123,7 +125,10 @@ impl Judge<'_, '_> {
         let ride = Ride::new(self.facts, &mut self.track, rides, position);
         match function[user].op {
             Op::If => ride.branch_is_harmless(header),
-            Op::Select => function[user].args()[1..].iter().all(|&arm| vote_behind(function, arm).is_none()) && ride.select_is_harmless(user),
+            Op::Select => {
+                function[user].args()[1..].iter().all(|&arm| vote_behind(function, arm).is_none())
+                    && ride.select_is_harmless(user)
+            }
             _ => false,
         }
     }
@@ -135,7 +140,10 @@ impl Judge<'_, '_> {
         let is_masked = is_active && function[own].op == Op::Select && function[own].arg(0) == exec;
         let reached = self.facts.reached[at(read)];
         !self.uniformity.varies(if is_masked { function[own].arg(1) } else { own })
-            || (is_active && header.is_some_and(|header| Ride::new(self.facts, &mut self.track, reached, position).waits_its_turn(header)))
+            || (is_active
+                && header.is_some_and(|header| {
+                    Ride::new(self.facts, &mut self.track, reached, position).waits_its_turn(header)
+                }))
     }
 }
 
@@ -144,7 +152,9 @@ fn rebuild(facts: &mut Facts, b: &Builder) {
     let mut copier = Copier::new(function, b, 1);
     for &value in function.body() {
         let (inst, alias, is_live) = (&function[value], facts.aliases[at(value)], facts.live[at(value)]);
-        let mut operand = |copier: &Copier, old: Value| facts.known(old, value).map_or_else(|| copier.value(old, 0), |truth| b.bool(truth));
+        let mut operand = |copier: &Copier, old: Value| {
+            facts.known(old, value).map_or_else(|| copier.value(old, 0), |truth| b.bool(truth))
+        };
         b.at(inst.offset);
         let new = match (inst.op, alias) {
             (op, _) if op.is_control() => {

@@ -38,6 +38,9 @@ pub struct Case {
     pub(crate) draw: Option<Draw>,
     #[serde(default)]
     pub(crate) memory: Vec<Pool>,
+    /// A code object's explicit arguments.
+    #[serde(default)]
+    pub(crate) arguments: Bytes,
     /// For a benchmark's native kernel.
     #[serde(default)]
     pub(crate) push_constants: Bytes,
@@ -146,6 +149,7 @@ impl Case {
             }
         }
         case.check().map_err(Error::Case)?;
+        crate::amd::add_kernel_launch(&mut case);
         Ok(case)
     }
 
@@ -218,6 +222,11 @@ impl CaseProgram {
 }
 
 impl Pool {
+    /// One that must not change.
+    pub fn of(address: Address, data: Bytes) -> Self {
+        Self { address, data, file: None, size: 0, expect: None, compare: Compare::default() }
+    }
+
     pub fn len(&self) -> u64 {
         self.size.max(self.data.len() as u64)
     }

@@ -3,12 +3,14 @@
 use serde::Deserialize;
 use shaderlift_host::reflection::{ImageShape, ImageType};
 
-use super::{Bytes, Compare, Format};
+use super::{Address, Bytes, Compare, Format};
 
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Texture {
     /// The handle that an NVIDIA program finds it by.
     pub handle: Option<u32>,
+    /// The base address in the T# that an RDNA2 program finds it by.
+    pub address: Option<Address>,
     #[serde(rename = "type")]
     pub shape: ImageShape,
     size: Vec<u32>,
@@ -67,6 +69,7 @@ impl Texture {
         let own_format = if image.depth { Format::DEPTH } else { Format::words(image.class) };
         let mut texture = Self {
             handle: None,
+            address: None,
             shape: image.shape,
             size: vec![1; 3],
             format: Format::of_view(image.format).unwrap_or(own_format),

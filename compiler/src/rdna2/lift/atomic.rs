@@ -60,7 +60,9 @@ impl Atomic {
         let typed = |bits: Value| b.cast(bits, kind.ty());
         let new = match update {
             Update::Swap => data,
-            Update::CompareSwap if kind.is_float() => b.select(b.fcompare(Comparison::Eq, typed(old), typed(other)), data, old),
+            Update::CompareSwap if kind.is_float() => {
+                b.select(b.fcompare(Comparison::Eq, typed(old), typed(other)), data, old)
+            }
             Update::CompareSwap => b.select(b.ieq(old, other), data, old),
             Update::Add if kind.is_float() => b.fadd(typed(old), typed(data)),
             Update::Add => b.iadd(old, data),

@@ -40,7 +40,12 @@ impl Element {
     }
 
     fn from_parameters(b: &Builder, given: &[Value]) -> (Self, Words) {
-        let element = Self { descriptor: words_from(b, 4, |n| given[n]), index: given[4], offset: given[5], scalar_offset: given[6] };
+        let element = Self {
+            descriptor: words_from(b, 4, |n| given[n]),
+            index: given[4],
+            offset: given[5],
+            scalar_offset: given[6],
+        };
         (element, words_from(b, given.len() - 7, |n| given[7 + n]))
     }
 
@@ -137,7 +142,9 @@ impl Element {
             let selected = |n: usize| {
                 let select = b.extract_u(element.descriptor[3], 3 * n as u32, 3);
                 let constant = b.select(b.ieq(select, 1), format.one(b), 0);
-                (4..).zip(components).fold(constant, |rest, (number, component)| b.select(b.ieq(select, number), component, rest))
+                (4..)
+                    .zip(components)
+                    .fold(constant, |rest, (number, component)| b.select(b.ieq(select, number), component, rest))
             };
             Some(b.vector(&if fixed.is_some() { components } else { words_from(b, 4, selected) }))
         });
@@ -174,7 +181,8 @@ impl Lifter<'_> {
             return self.typed_buffer(i, element, access == Memory::LoadFormat(place), place);
         }
         let transfer = self.transfer(access, kind, data);
-        let (spaces, count) = (self.spaces(i.flag(14) && matches!(transfer, Transfer::Load(_))), transfer.result_words());
+        let (spaces, count) =
+            (self.spaces(i.flag(14) && matches!(transfer, Transfer::Load(_))), transfer.result_words());
         let in_buffer = || match transfer {
             Transfer::Load(bytes) => element.load(spaces, bytes),
             Transfer::Store(bytes, data) => {
@@ -182,12 +190,16 @@ impl Lifter<'_> {
                 spaces.nothing()
             }
             Transfer::Update(atomic) => {
-                let apply = || atomic.apply(b, Space::Global, b.and(element.address(b), b.i64(!u64::from(kind.bits() / 8 - 1))));
+                let apply = || {
+                    atomic.apply(b, Space::Global, b.and(element.address(b), b.i64(!u64::from(kind.bits() / 8 - 1))))
+                };
                 choose(b, element.is_in_range(b), count, apply, || [b.i32(0); 4])
             }
         };
         // The scalar offset of a scratch access counts the bytes of the whole wave.
-        let in_scratch = || transfer.run(spaces, Space::Local, b.iadd(b.udiv(element.scalar_offset, self.launch.lanes), element.offset));
+        let in_scratch = || {
+            transfer.run(spaces, Space::Local, b.iadd(b.udiv(element.scalar_offset, self.launch.lanes), element.offset))
+        };
         let is_scratch = b.and(adds_lane, self.launch.has_scratch() && !has_index);
         let words = self.guarded(count, || choose(b, is_scratch, count, in_scratch, in_buffer));
         if matches!(transfer, Transfer::Load(_)) || (count > 0 && i.flag(14)) {
@@ -197,9 +209,12 @@ impl Lifter<'_> {
 
     fn typed_buffer(&self, i: &Instruction, element: Element, is_load: bool, place: Place) {
         let (b, count, data) = (self.b, i.opcode.kinds[0].words(), i.vgpr(40));
-        let (fixed, spaces) = ((i.encoding == Encoding::Mtbuf).then(|| i.field(19, 25)), self.spaces(is_load && i.flag(14)));
+        let (fixed, spaces) =
+            ((i.encoding == Encoding::Mtbuf).then(|| i.field(19, 25)), self.spaces(is_load && i.flag(14)));
         let is_integer = || element.format(b, fixed).is_integer(b);
-        let half_at = |n: usize| (data + n as Operand / 2, if place == Place::High || n % 2 == 1 { Place::High } else { Place::Low });
+        let half_at = |n: usize| {
+            (data + n as Operand / 2, if place == Place::High || n % 2 == 1 { Place::High } else { Place::Low })
+        };
         if is_load {
             let words = self.guarded(count, || element.load_typed(spaces, fixed));
             if place == Place::Whole {
@@ -219,7 +234,11 @@ impl Lifter<'_> {
                 let (register, place) = half_at(n);
                 let bits = b.extract_u(self.word(register), if place == Place::High { 16 } else { 0 }, 16);
                 let integer = b.select(element.format(b, fixed).is_signed(b), b.extract_s(bits, 0, 16), bits);
-                b.select(is_integer(), integer, b.float_bits(b.fconvert(Type::F32, b.half_from_bits(bits), Rounding::Nearest)))
+                b.select(
+                    is_integer(),
+                    integer,
+                    b.float_bits(b.fconvert(Type::F32, b.half_from_bits(bits), Rounding::Nearest)),
+                )
             }
         };
         let components = words_from(b, 4, component);

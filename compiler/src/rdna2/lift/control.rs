@@ -46,7 +46,8 @@ impl Lifter<'_> {
                 _ => self.fail("writing this hardware register is not supported"),
             },
             Control::GetRegister => {
-                let field = u64::from(self.hardware_register(i.field(0, 5))) >> i.field(6, 10) & ((2 << i.field(11, 15)) - 1);
+                let field =
+                    u64::from(self.hardware_register(i.field(0, 5))) >> i.field(6, 10) & ((2 << i.field(11, 15)) - 1);
                 self.set_scalar(i.dst, b.i32(field as u32));
             }
             Control::Clock => {
@@ -60,7 +61,9 @@ impl Lifter<'_> {
     fn hardware_register(&self, number: u32) -> u32 {
         match number {
             MODE_REGISTER => {
-                return u32::from(self.mode.get().0) | u32::from(self.launch.clamps_nan()) << 8 | u32::from(self.launch.is_ieee()) << 9;
+                return u32::from(self.mode.get().0)
+                    | u32::from(self.launch.clamps_nan()) << 8
+                    | u32::from(self.launch.is_ieee()) << 9;
             }
             APERTURES_REGISTER => return SHARED_SEGMENT | PRIVATE_SEGMENT >> 16,
             CYCLES_REGISTER => self.lose(STOPPED_CLOCK),

@@ -32,7 +32,9 @@ impl Lifter<'_> {
             Vector::RoundToInt => to_int(b.ffloor(b.fadd(x, 0.5)), to),
             Vector::FloorToInt => to_int(b.ffloor(x), to),
             Vector::FromByte(byte) => b.int_to_float(Type::F32, false, b.extract_u(x, 8 * byte, 8), Rounding::Nearest),
-            Vector::FromSixteenths => b.fmul(b.int_to_float(Type::F32, true, b.extract_s(x, 0, 4), Rounding::Nearest), 0.0625),
+            Vector::FromSixteenths => {
+                b.fmul(b.int_to_float(Type::F32, true, b.extract_s(x, 0, 4), Rounding::Nearest), 0.0625)
+            }
             Vector::InsertByte => {
                 let start = b.shl(y, 3);
                 b.blend_bits(b.shl(0xff, start), b.shl(to_int(b.fround(x), Kind::U8), start), z)

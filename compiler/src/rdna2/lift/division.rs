@@ -48,7 +48,8 @@ impl Lifter<'_> {
             (is_tiny, b.select(is(numerator), up, 0)),
             (b.ule(above, ty.fraction_bits() + 1), b.i32(up)),
         ];
-        let exponent = choices.into_iter().rfold(b.i32(0), |rest, (applies, exponent)| b.select(applies, exponent, rest));
+        let exponent =
+            choices.into_iter().rfold(b.i32(0), |rest, (applies, exponent)| b.select(applies, exponent, rest));
         let has_zero = b.or(b.fcompare(Comparison::Eq, numerator, 0.0), b.fcompare(Comparison::Eq, denominator, 0.0));
         let scaled = b.select(has_zero, f64::NAN, b.fmul(x, power_of_two(b, ty, exponent)));
         (scaled, b.and(b.not(has_zero), b.or(is_huge, is_tiny)))

@@ -127,7 +127,9 @@ impl Lifter<'_> {
         }
         for (n, word) in self.exported(i) {
             let field = |signed: bool| extend(b, b.cast(word, Type::I32), 16 * u32::from(n % 2), 16, signed);
-            let scaled = |signed: bool, most: f64| b.fmul(b.int_to_float(Type::F32, true, field(signed), Rounding::Nearest), 1.0 / most);
+            let scaled = |signed: bool, most: f64| {
+                b.fmul(b.int_to_float(Type::F32, true, field(signed), Rounding::Nearest), 1.0 / most)
+            };
             let (component, value) = match (format, n) {
                 (R, 0) | (RG, 0 | 1) | (RA, 0) | (RGBA, _) => (n, word),
                 (RA, 1) => (3, word),

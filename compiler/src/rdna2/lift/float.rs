@@ -121,7 +121,8 @@ impl Lifter<'_> {
         let (b, [x, y, z]) = (self.b, sources);
         let (ty, flush) = (b.ty(x), |x: Value| self.always_flushed(x));
         let single = || b.fconvert(Type::F32, x, Rounding::Nearest);
-        let in_singles = |function: &dyn Fn(Value) -> Value| b.fconvert(ty, flush(function(flush(single()))), Rounding::Nearest);
+        let in_singles =
+            |function: &dyn Fn(Value) -> Value| b.fconvert(ty, flush(function(flush(single()))), Rounding::Nearest);
         let has_zero = || b.or(b.fcompare(Comparison::Eq, x, 0.0), b.fcompare(Comparison::Eq, y, 0.0));
         let add_unfused = |product: Value| flush(self.rounded(Op::FAdd, &[flush(product), flush(z)]));
         Some(match operation {

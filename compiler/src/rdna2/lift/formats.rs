@@ -110,13 +110,26 @@ impl Format {
     /// Runs `access` with the element's size in bytes, among those from `sizes`.
     fn by_size(self, b: &Builder, sizes: &[u32], count: usize, access: &dyn Fn(u32) -> Words) -> Words {
         let [bytes, others @ ..] = sizes else { return [b.i32(0); 4] };
-        choose(b, b.ieq(self.start(b, 4), 8 * bytes), count, || access(*bytes), || self.by_size(b, others, count, access))
+        choose(
+            b,
+            b.ieq(self.start(b, 4), 8 * bytes),
+            count,
+            || access(*bytes),
+            || self.by_size(b, others, count, access),
+        )
     }
 
     const SIZES: [u32; 6] = [16, 4, 8, 12, 2, 1];
 
     /// Converts each component through the helper of this name, unless the format is uint.
-    fn converted(self, spaces: Spaces, name: &'static str, convert: fn(&Builder, Value, Value, Value) -> Value, words: Words, plain: Words) -> Words {
+    fn converted(
+        self,
+        spaces: Spaces,
+        name: &'static str,
+        convert: fn(&Builder, Value, Value, Value) -> Value,
+        words: Words,
+        plain: Words,
+    ) -> Words {
         let b = spaces.b;
         let component = |n: usize| match b.known(self.kind) {
             Some(_) => convert(b, words[n], self.widths[n], self.kind),
@@ -139,7 +152,9 @@ impl Format {
             self.converted(spaces, "expand_field", expand, fields, fields)
         };
         let components = choose(b, b.ieq(self.widths[0], 32), 4, || words, unpack);
-        words_from(b, 4, |n| b.select(b.ieq(self.widths[n], 0), if n == 3 { self.one(b) } else { b.i32(0) }, components[n]))
+        words_from(b, 4, |n| {
+            b.select(b.ieq(self.widths[n], 0), if n == 3 { self.one(b) } else { b.i32(0) }, components[n])
+        })
     }
 
     pub fn store(self, spaces: Spaces, element: Element, components: &Words) {

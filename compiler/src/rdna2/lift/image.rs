@@ -3,8 +3,8 @@
 use shaderlift_host::abi::root;
 use shaderlift_host::descriptors::table;
 use shaderlift_ir::{
-    AtomicOp, Builder, Comparison, Detail, Dimension, ImageAccess, ImageOperands, Op, Role, Rounding, Shape, Space, Stage,
-    Type, Value, View,
+    AtomicOp, Builder, Comparison, Detail, Dimension, ImageAccess, ImageOperands, Op, Role, Rounding, Shape, Space,
+    Stage, Type, Value, View,
 };
 
 use super::atomic::split;
@@ -32,14 +32,14 @@ pub struct ImageNote {
 }
 
 /// Reads an instruction's address words in turn.
-struct Addresses<'a> {
-    lifter: &'a Lifter<'a>,
+struct Addresses<'a, 'b> {
+    lifter: &'a Lifter<'b>,
     i: &'a Instruction,
     /// In halves of a word.
     position: usize,
 }
 
-impl Addresses<'_> {
+impl Addresses<'_, '_> {
     fn next_word(&mut self) {
         self.position = self.position.next_multiple_of(2);
     }
@@ -62,7 +62,11 @@ impl Addresses<'_> {
 fn from_face(b: &Builder, face: Value, [s, t, out]: [Value; 3]) -> [Value; 3] {
     let flipped = |x: Value| b.select(b.ieq(b.and(face, 1), 0), x, b.fneg(x));
     let by_axis = |x: Value, y: Value, z: Value| b.select(b.ult(face, 2), x, b.select(b.ult(face, 4), y, z));
-    [by_axis(flipped(out), s, flipped(s)), by_axis(b.fneg(t), flipped(out), b.fneg(t)), by_axis(flipped(b.fneg(s)), flipped(t), flipped(out))]
+    [
+        by_axis(flipped(out), s, flipped(s)),
+        by_axis(b.fneg(t), flipped(out), b.fneg(t)),
+        by_axis(flipped(b.fneg(s)), flipped(t), flipped(out)),
+    ]
 }
 
 /// The index that the host's table gives for a descriptor's words, or 0.
@@ -114,10 +118,14 @@ impl Lifter<'_> {
             let clean = def.args().iter().filter(|_| def.op == Op::Or).find(is_loaded).copied();
             sampler = Some([first, second, third, clean.unwrap_or(last)]);
         }
-        let index = |words: &[Value]| self.helpers.call(b, ("find_descriptor", words.len() as u32), words, |b, words| Some(look_up(b, words)));
+        let index = |words: &[Value]| {
+            self.helpers.call(b, ("find_descriptor", words.len() as u32), words, |b, words| Some(look_up(b, words)))
+        };
         let mut operands = ImageOperands::default();
         operands[Role::Image] = choice.looks_up_image.then(|| index(&image));
-        operands[Role::Sampler] = sampler.filter(|_| choice.looks_up_sampler).map(|[x, y, z, w]| index(&[x, y, z, b.and(w, table::SAMPLER_LAST_WORD)]));
+        operands[Role::Sampler] = sampler
+            .filter(|_| choice.looks_up_sampler)
+            .map(|[x, y, z, w]| index(&[x, y, z, b.and(w, table::SAMPLER_LAST_WORD)]));
         let access = ImageAccess::default();
         let note = ImageNote { access: image[0], image, image_words, sampler };
         Site { access, shape: Shape { dimension, arrayed, multisampled: i.field(3, 5) >= 6 }, operands, note }
@@ -178,7 +186,9 @@ impl Lifter<'_> {
     fn write_texel(&self, i: &Instruction, components: [Option<Value>; 4]) {
         let b = self.b;
         if !i.flag(63) {
-            return (i.vgpr(40)..).zip(components.into_iter().flatten()).for_each(|(register, value)| self.set_vector(register, value));
+            return (i.vgpr(40)..)
+                .zip(components.into_iter().flatten())
+                .for_each(|(register, value)| self.set_vector(register, value));
         }
         let half = |x: Value| b.half_bits(b.fconvert(Type::F16, b.cast(x, Type::F32), Rounding::Nearest));
         for (register, pair) in (i.vgpr(40)..).zip(components.chunks(2)) {
@@ -231,7 +241,9 @@ impl Lifter<'_> {
         addresses.next_word();
         operands[Role::Reference] = has(COMPARE).then(|| addresses.take(Type::F32, false));
         for roles in [Role::DX, Role::DY].iter().filter(|_| has(GRADIENTS)) {
-            roles[..axes].iter().for_each(|&role| operands[role] = Some(addresses.take(Type::F32, has(HALF_GRADIENTS))));
+            roles[..axes]
+                .iter()
+                .for_each(|&role| operands[role] = Some(addresses.take(Type::F32, has(HALF_GRADIENTS))));
             addresses.next_word();
         }
         Role::COORDINATES[..axes].iter().for_each(|&role| operands[role] = Some(addresses.take(Type::F32, is_half)));
@@ -317,7 +329,10 @@ impl Lifter<'_> {
         };
         let old = self.guarded(kind.words(), || match atomic.native(b) {
             Some((op, data)) => split(b, apply(op, data, atomic.other)),
-            None => split(b, b.retry_swap(b.constant(ty, 0), |old| apply(AtomicOp::CompareSwap, atomic.updated(b, old), old))),
+            None => split(
+                b,
+                b.retry_swap(b.constant(ty, 0), |old| apply(AtomicOp::CompareSwap, atomic.updated(b, old), old)),
+            ),
         });
         if i.flag(13) {
             self.set_vectors(i.vgpr(40), &old[..kind.words()]);

@@ -124,7 +124,14 @@ impl PendingSums {
 impl Lifter<'_> {
     /// Makes one 64-bit addition of the two that a compiler split it into, so that later passes see addresses
     /// whole. Gives what stands for `sum`.
-    pub(super) fn join_sum(&self, register: Operand, terms: [Value; 2], carry_in: Option<Value>, sum: Value, carry: Value) -> Value {
+    pub(super) fn join_sum(
+        &self,
+        register: Operand,
+        terms: [Value; 2],
+        carry_in: Option<Value>,
+        sum: Value,
+        carry: Value,
+    ) -> Value {
         let (b, mut pending, exec) = (self.b, self.sums.0.get(), self.exec());
         let Some(carry_in) = carry_in else {
             pending.rotate_right(1);
@@ -132,18 +139,26 @@ impl Lifter<'_> {
             self.sums.0.set(pending);
             return sum;
         };
-        let is_partner = |low: &LowSum| low.carry == carry_in && (low.register >= V0) == (register >= V0) && low.exec == exec;
+        let is_partner =
+            |low: &LowSum| low.carry == carry_in && (low.register >= V0) == (register >= V0) && low.exec == exec;
         let Some(low) = pending.into_iter().flatten().find(is_partner) else { return sum };
         // The halves pair up either way. Constants belong together, and else the older with the older.
         let rank = |value: Value| (b.known(value).is_some(), value);
         let [lows, highs] = [low.terms, terms].map(|[x, y]| if rank(x) <= rank(y) { [x, y] } else { [y, x] });
         let straight = [0, 1].map(|n| b.pack(low.terms[n], terms[n]));
         let crossed = [0, 1].map(|n| b.pack(low.terms[n], terms[1 - n]));
-        let is_whole = |pair: &[Value; 2]| pair.iter().any(|&term| !matches!(b.def(term).op, shaderlift_ir::Op::Pack | shaderlift_ir::Op::ZExt));
-        let [x, y] = [straight, crossed].into_iter().find(is_whole).unwrap_or_else(|| [0, 1].map(|n| b.pack(lows[n], highs[n])));
+        let is_whole = |pair: &[Value; 2]| {
+            pair.iter().any(|&term| !matches!(b.def(term).op, shaderlift_ir::Op::Pack | shaderlift_ir::Op::ZExt))
+        };
+        let [x, y] =
+            [straight, crossed].into_iter().find(is_whole).unwrap_or_else(|| [0, 1].map(|n| b.pack(lows[n], highs[n])));
         let whole = b.iadd(x, y);
         if self.word(low.register) == low.sum {
-            if low.register < V0 { self.set_scalar(low.register, b.low(whole)) } else { self.set_vector(low.register, b.low(whole)) }
+            if low.register < V0 {
+                self.set_scalar(low.register, b.low(whole))
+            } else {
+                self.set_vector(low.register, b.low(whole))
+            }
         }
         b.high(whole)
     }
@@ -171,7 +186,8 @@ impl Lifter<'_> {
                     carry => carry,
                 };
                 // The high word of the addend is often left undefined, so the low result must not depend on it.
-                let is_narrow = b.def(z).op == shaderlift_ir::Op::Pack && b.def(b.high(z)).op == shaderlift_ir::Op::Undef;
+                let is_narrow =
+                    b.def(z).op == shaderlift_ir::Op::Pack && b.def(b.high(z)).op == shaderlift_ir::Op::Undef;
                 (if is_narrow { b.pack(b.iadd(b.low(product), b.low(z)), b.high(sum)) } else { sum }, carry, u64::MAX)
             }
             _ => {
@@ -229,8 +245,12 @@ impl Lifter<'_> {
             AddShift => b.shl(b.iadd(x, y), z),
             ShiftOr => b.or(b.shl(x, y), z),
             // Reading the sample's number makes a host shade each sample, so the fields must stay apart.
-            Extract if Some(x) == self.ancillary.get() && (b.known(y), b.known(z)) == (Some(8), Some(4)) => b.system(System::SampleId),
-            Extract if Some(x) == self.ancillary.get() && b.known(y) == Some(16) => b.extract_u(b.input(Slot::Layer, Type::I32, None), 0, z),
+            Extract if Some(x) == self.ancillary.get() && (b.known(y), b.known(z)) == (Some(8), Some(4)) => {
+                b.system(System::SampleId)
+            }
+            Extract if Some(x) == self.ancillary.get() && b.known(y) == Some(16) => {
+                b.extract_u(b.input(Slot::Layer, Type::I32, None), 0, z)
+            }
             Extract => extract(b, signed, x, y, b.and(z, 31)),
             Blend => b.blend_bits(x, y, z),
             FieldMask => field_mask(b, Type::I32, x, y),
@@ -241,7 +261,10 @@ impl Lifter<'_> {
             CountBits => b.iadd(b.bit_count(x), y),
             CountLanes(is_high) => {
                 let below = if is_high { b.isub(b.umax(self.lane(), 32), 32) } else { b.umin(self.lane(), 32) };
-                b.iadd(if b.known(x) == Some(u32::MAX.into()) { below } else { b.bit_count(b.extract_u(x, 0, below)) }, y)
+                b.iadd(
+                    if b.known(x) == Some(u32::MAX.into()) { below } else { b.bit_count(b.extract_u(x, 0, below)) },
+                    y,
+                )
             }
             FindLowest => b.find_lsb(x),
             FindHighest => find_highest(b, signed, x),
@@ -253,7 +276,9 @@ impl Lifter<'_> {
             SumDifferencesHigh => plus_z(b.shl(sum_differences(b, 8, x, y, false), 16)),
             SumMaskedDifferences => plus_z(sum_differences(b, 8, x, y, true)),
             PackClamped => {
-                let half = |x: Value| if kind.is_signed() { b.and(saturate(b, x, Kind::I16), 0xffff) } else { b.umin(x, 0xffff) };
+                let half = |x: Value| {
+                    if kind.is_signed() { b.and(saturate(b, x, Kind::I16), 0xffff) } else { b.umin(x, 0xffff) }
+                };
                 b.or(half(x), b.shl(half(y), 16))
             }
             PackBytes => {

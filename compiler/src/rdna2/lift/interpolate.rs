@@ -8,9 +8,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use shaderlift_ir::{Detail, Function, Interpolation, Module, Op, Slot, Stage, System, Type, Value};
 
 use super::Lifter;
+use crate::Abi;
 use crate::rdna2::decode::{EXEC, Instruction, Operand, V0};
 use crate::rdna2::table::Step;
-use crate::Abi;
 
 /// The bits of SPI_PS_INPUT_ADDR that are a pair of weights: three with perspective, then three without.
 const WEIGHTS: [u32; 6] = [0, 1, 2, 4, 5, 6];
@@ -71,7 +71,8 @@ impl Interpolants {
 
     fn weights_of(&self, function: &Function, step: &Interpolated) -> Option<u32> {
         let (slot, i) = self.first_steps[&origin(function, step.sum, |value| self.first_steps.contains_key(&value))?];
-        self.pair_of(function, step.j, 1).filter(|&pair| slot == step.slot && self.pair_of(function, i, 0) == Some(pair))
+        self.pair_of(function, step.j, 1)
+            .filter(|&pair| slot == step.slot && self.pair_of(function, i, 0) == Some(pair))
     }
 
     /// Declares the inputs. Returns false if `choice` had to change instead.
@@ -86,7 +87,8 @@ impl Interpolants {
                 }
                 is_settled = false;
             }
-            choice.reads_vertices |= is_settled && (self.has_conflict || module.entry.ops().contains(Op::InputOfVertex));
+            choice.reads_vertices |=
+                is_settled && (self.has_conflict || module.entry.ops().contains(Op::InputOfVertex));
             is_settled &= !choice.reads_vertices;
         }
         let count = self.locations.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
@@ -130,7 +132,8 @@ impl Lifter<'_> {
                 11 => push(b.frcp(coordinate(3))),
                 12 => push(self.front_face()),
                 13 => {
-                    let ancillary = b.or(b.shl(b.system(System::SampleId), 8), b.shl(b.input(Slot::Layer, Type::I32, None), 16));
+                    let ancillary =
+                        b.or(b.shl(b.system(System::SampleId), 8), b.shl(b.input(Slot::Layer, Type::I32, None), 16));
                     self.ancillary.set(Some(ancillary));
                     push(ancillary);
                 }
@@ -141,8 +144,13 @@ impl Lifter<'_> {
                 }
             }
         }
-        for (name, &control) in launch.program.launch.registers.range::<str, _>((std::ops::Bound::Included("SPI_PS_INPUT_CNTL_"), std::ops::Bound::Excluded("SPI_PS_INPUT_CNTL`"))) {
-            if let Some(attribute) = name.rsplit('_').next().and_then(|number| number.parse::<usize>().ok()).filter(|&number| number < 32) {
+        for (name, &control) in launch.program.launch.registers.range::<str, _>((
+            std::ops::Bound::Included("SPI_PS_INPUT_CNTL_"),
+            std::ops::Bound::Excluded("SPI_PS_INPUT_CNTL`"),
+        )) {
+            if let Some(attribute) =
+                name.rsplit('_').next().and_then(|number| number.parse::<usize>().ok()).filter(|&number| number < 32)
+            {
                 self.notes.borrow_mut().interpolants.controls[attribute] = Some(control);
             }
         }
@@ -177,7 +185,8 @@ impl Lifter<'_> {
         let at_vertex = |vertex: u32| read(Op::InputOfVertex, &[b.i32(vertex)]);
         let float = |register: Operand| b.cast(self.active(register, Type::F32), Type::F32);
         let mut declare = |mode: Interpolation| {
-            notes.has_conflict |= notes.locations[usize::from(slot / 4)].replace(mode).is_some_and(|earlier| earlier != mode);
+            notes.has_conflict |=
+                notes.locations[usize::from(slot / 4)].replace(mode).is_some_and(|earlier| earlier != mode);
         };
         // The value of an input that is the same all over the primitive.
         let constant = match control >> 5 & 1 {
@@ -208,7 +217,8 @@ impl Lifter<'_> {
                 let seeming = pairs.iter().find(|pair| pair.1[1] == j).or(pairs.first()).map_or(1, |pair| pair.0);
                 let weights = choice.weights.get(&i.offset).copied().unwrap_or(seeming);
                 let mode = if weights < PULL_MODEL { Interpolation::Perspective } else { Interpolation::Linear };
-                notes.has_conflict |= notes.locations[usize::from(slot / 4)].replace(mode).is_some_and(|earlier| earlier != mode);
+                notes.has_conflict |=
+                    notes.locations[usize::from(slot / 4)].replace(mode).is_some_and(|earlier| earlier != mode);
                 let note = Interpolated { offset: i.offset, slot, weights, j, sum: float(dst) };
                 notes.second_steps.extend(b.is_reachable().then_some(note));
                 match weights % 4 {

@@ -65,10 +65,10 @@ impl Lifter<'_> {
         let (control, column, always) = (i.field(40, 48), b.and(lane, 15), b.bool(true));
         let (count, in_row) = (control & 15, |column: Value| self.within(16, column));
         let (route, exists) = match control {
-            ..0x100 => (Route::InQuad(control), always),
-            0x101..0x110 => (in_row(b.iadd(lane, count)), b.ult(column, 16 - count)),
-            0x111..0x120 => (in_row(b.isub(lane, count)), b.ule(count, column)),
-            0x121..0x130 => (in_row(b.isub(lane, count)), always),
+            ..=0xff => (Route::InQuad(control), always),
+            0x101..=0x10f => (in_row(b.iadd(lane, count)), b.ult(column, 16 - count)),
+            0x111..=0x11f => (in_row(b.isub(lane, count)), b.ule(count, column)),
+            0x121..=0x12f => (in_row(b.isub(lane, count)), always),
             0x140 => (Route::From(b.xor(lane, 15)), always),
             0x141 => (Route::From(b.xor(lane, 7)), always),
             0x150..0x160 => (in_row(b.i32(count)), always),
@@ -83,7 +83,8 @@ impl Lifter<'_> {
             15 => always,
             _ => b.ine(b.and(b.shr_u(mask, b.extract_u(lane, shift, 2)), 1), 0),
         };
-        let (is_valid, is_enabled) = (b.and(exists, is_active), b.and(allows(i.field(60, 63), 4), allows(i.field(56, 59), 2)));
+        let (is_valid, is_enabled) =
+            (b.and(exists, is_active), b.and(allows(i.field(60, 63), 4), allows(i.field(56, 59), 2)));
         if i.flag(51) { (b.select(is_valid, value, 0), is_enabled) } else { (value, b.and(is_valid, is_enabled)) }
     }
 
@@ -123,7 +124,9 @@ impl Lifter<'_> {
                 self.set_vector(i.dst, b.select(is_active, b.cast(value, Type::I32), fallback));
             }
             Lane::Swizzle => self.set_vector(i.vgpr(56), self.neighbour_or_zero(i.vgpr(32), self.swizzle(i), false)),
-            Lane::Pull => self.set_vector(i.vgpr(56), self.neighbour_or_zero(i.vgpr(40), self.within(32, addressed()), false)),
+            Lane::Pull => {
+                self.set_vector(i.vgpr(56), self.neighbour_or_zero(i.vgpr(40), self.within(32, addressed()), false))
+            }
             Lane::Push => {
                 let (target, data) = (b.select(self.exec(), b.and(addressed(), 31), 32), self.word(i.vgpr(40)));
                 // Where several lanes send to one, the highest wins.

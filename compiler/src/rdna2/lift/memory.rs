@@ -49,8 +49,12 @@ impl Lifter<'_> {
         let (b, bytes) = (self.b, kind.bits() / 8);
         match access {
             Memory::Store(Place::High) => Transfer::Store(bytes, words_from(b, 1, |_| b.shr_u(self.word(data), 16))),
-            Memory::Store(_) | Memory::StoreByLane | Memory::StorePair(_) => Transfer::Store(bytes, self.words(data, kind.words())),
-            Memory::Atomic(update) => Transfer::Update(self.atomic_operands(update, kind, data, data + kind.words() as Operand)),
+            Memory::Store(_) | Memory::StoreByLane | Memory::StorePair(_) => {
+                Transfer::Store(bytes, self.words(data, kind.words()))
+            }
+            Memory::Atomic(update) => {
+                Transfer::Update(self.atomic_operands(update, kind, data, data + kind.words() as Operand))
+            }
             _ => Transfer::Load(bytes),
         }
     }
@@ -94,12 +98,14 @@ impl Lifter<'_> {
             let words = match access {
                 Memory::Load(_) => spaces.load_aligned(address(), length, is_constant),
                 Memory::LoadBuffer => {
-                    let body = |spaces: Spaces, given: &[Value]| Some(load_constants(spaces, given, length, is_constant));
+                    let body =
+                        |spaces: Spaces, given: &[Value]| Some(load_constants(spaces, given, length, is_constant));
                     scatter(b, spaces.call("load_constants", length as u32, &[start, size, offset], body), length)
                 }
                 _ => {
                     let is_inside = if is_buffer { b.ult(offset, size) } else { b.bool(true) };
-                    return b.when(is_inside, || spaces.store_aligned(address(), length, &self.words(register, length)));
+                    return b
+                        .when(is_inside, || spaces.store_aligned(address(), length, &self.words(register, length)));
                 }
             };
             (register..).zip(&words[..length]).for_each(|(register, &word)| self.set_scalar(register, word));
@@ -124,7 +130,9 @@ impl Lifter<'_> {
             Memory::Atomic(update @ Update::CompareSwap) | Memory::Reduce(update @ Update::CompareSwap) => {
                 Transfer::Update(self.atomic_operands(update, kind, second, data))
             }
-            Memory::Atomic(update) | Memory::Reduce(update) => Transfer::Update(self.atomic_operands(update, kind, data, second)),
+            Memory::Atomic(update) | Memory::Reduce(update) => {
+                Transfer::Update(self.atomic_operands(update, kind, data, second))
+            }
             Memory::SwapPair(_) => Transfer::Update(self.atomic_operands(Update::Swap, kind, data, data)),
             _ => self.transfer(access, kind, data),
         };
@@ -156,7 +164,8 @@ impl Lifter<'_> {
         let (base, register, count) = (i.field(48, 54) as Operand, i.vgpr(32), transfer.result_words());
         let offset = if segment == FLAT { i.field(0, 10) as i32 } else { i.signed_field(0, 11) };
         let words = if segment == SCRATCH {
-            let start = if base == NO_ADDRESS { b.i32(0) } else { self.word(if base == NULL { register } else { base }) };
+            let start =
+                if base == NO_ADDRESS { b.i32(0) } else { self.word(if base == NULL { register } else { base }) };
             self.guarded(count, || transfer.run(spaces, Space::Local, b.iadd(start, offset as u32)))
         } else {
             let start = match access {
@@ -165,7 +174,8 @@ impl Lifter<'_> {
                 _ => b.iadd(self.pair(base), b.zext(self.word(register))),
             };
             let address = b.iadd(start, b.i64(i64::from(offset) as u64));
-            let is_in = |is_possible: bool, high: u32| b.and(is_possible && segment == FLAT, b.ieq(b.high(start), high));
+            let is_in =
+                |is_possible: bool, high: u32| b.and(is_possible && segment == FLAT, b.ieq(b.high(start), high));
             let near = |space: Space| move || transfer.run(spaces, space, b.low(address));
             let is_shared = is_in(self.survey.flat_shared && self.launch.is_compute(), SHARED_SEGMENT);
             let is_private = is_in(self.survey.flat_private, PRIVATE_SEGMENT);
@@ -188,7 +198,9 @@ fn load_constants(spaces: Spaces, given: &[Value], count: usize, is_constant: bo
         _ if index + 1 == count => b.i32(0),
         _ => {
             let arguments = [start, b.select(is_inside(index), size, 0), b.iadd(offset, 4 * index as u32)];
-            spaces.call("load_constants", 1, &arguments, |spaces, given| Some(load_constants(spaces, given, 1, is_constant)))
+            spaces.call("load_constants", 1, &arguments, |spaces, given| {
+                Some(load_constants(spaces, given, 1, is_constant))
+            })
         }
     };
     gather(b, &choose(b, is_inside(count - 1), count, whole, || words_from(b, count, word)), count)

@@ -208,7 +208,13 @@ fn words_from(b: &Builder, count: usize, mut word: impl FnMut(usize) -> Value) -
 }
 
 /// The first `count` words of whichever arm runs.
-fn choose(b: &Builder, condition: Value, count: usize, then: impl FnOnce() -> Words, otherwise: impl FnOnce() -> Words) -> Words {
+fn choose(
+    b: &Builder,
+    condition: Value,
+    count: usize,
+    then: impl FnOnce() -> Words,
+    otherwise: impl FnOnce() -> Words,
+) -> Words {
     if let Some(truth) = b.known(condition) {
         return if truth != 0 { then() } else { otherwise() };
     }

@@ -56,7 +56,8 @@ impl Lifter<'_> {
         if let MoveRelative(relative) = operation {
             return self.move_relative(i, relative);
         }
-        let source = |n: usize| if kinds[n + 1] == Kind::No { b.i32(0) } else { self.integer(i, i.src[n], kinds[n + 1]) };
+        let source =
+            |n: usize| if kinds[n + 1] == Kind::No { b.i32(0) } else { self.integer(i, i.src[n], kinds[n + 1]) };
         let (x, y) = (source(0), source(1));
         if kinds[1].bits() == self.launch.lanes && self.on_masks(i, operation, x, y) {
             return;
@@ -83,7 +84,9 @@ impl Lifter<'_> {
             WholeQuads => tested(b.imul(quads(b, x), 15)),
             QuadMask => {
                 let any = quads(b, x);
-                tested((0..ty.bits() / 4).fold(b.constant(ty, 0), |all, n| b.or(all, b.and(b.shr_u(any, 3 * n), 1 << n))))
+                tested(
+                    (0..ty.bits() / 4).fold(b.constant(ty, 0), |all, n| b.or(all, b.and(b.shr_u(any, 3 * n), 1 << n))),
+                )
             }
             Add if signed => {
                 let sum = b.iadd(x, y);
@@ -121,14 +124,25 @@ impl Lifter<'_> {
             Pack(low, high) => b.or(b.extract_u(x, low, 16), b.shl(b.shr_u(y, high), 16)),
             Reverse => on_words(b, x, |word| b.bit_reverse(word), |low, high| b.pack(high, low)),
             Replicate => {
-                let steps = [(16, 0xffff_0000_ffff), (8, 0xff_00ff_00ff_00ff), (4, u64::MAX / 17), (2, u64::MAX / 5), (1, u64::MAX / 3)];
-                let spread = |bits: Value, (count, mask): (u32, u64)| b.and(b.or(bits, b.shl(bits, count)), b.i64(mask));
+                let steps = [
+                    (16, 0xffff_0000_ffff),
+                    (8, 0xff_00ff_00ff_00ff),
+                    (4, u64::MAX / 17),
+                    (2, u64::MAX / 5),
+                    (1, u64::MAX / 3),
+                ];
+                let spread =
+                    |bits: Value, (count, mask): (u32, u64)| b.and(b.or(bits, b.shl(bits, count)), b.i64(mask));
                 b.imul(steps.into_iter().fold(b.zext(x), spread), 3)
             }
-            CountBits(ones) => tested(on_words(b, if ones { x } else { b.not(x) }, |word| b.bit_count(word), |l, h| b.iadd(l, h))),
+            CountBits(ones) => {
+                tested(on_words(b, if ones { x } else { b.not(x) }, |word| b.bit_count(word), |l, h| b.iadd(l, h)))
+            }
             FindLowest(one) => find_lowest(b, if one { x } else { b.not(x) }),
             FindHighest => find_highest(b, signed, x),
-            SetBit(one) => logic(b, if one { self::Logic::Or } else { self::Logic::AndNot2 }, old(), b.shl(b.constant(ty, 1), x)),
+            SetBit(one) => {
+                logic(b, if one { self::Logic::Or } else { self::Logic::AndNot2 }, old(), b.shl(b.constant(ty, 1), x))
+            }
             TestBit(one) => return self.set_scc(b.ieq(b.and(b.shr_u(x, y), 1), u32::from(one))),
             Compare(test) => return self.set_scc(compare(b, test, signed, x, y)),
         };

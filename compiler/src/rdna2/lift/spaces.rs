@@ -38,7 +38,13 @@ impl Lifter<'_> {
 
 impl Spaces<'_> {
     /// Calls a helper whose body accesses memory as the caller would.
-    pub fn call(self, name: &'static str, variant: u32, arguments: &[Value], body: impl FnOnce(Spaces, &[Value]) -> Option<Value>) -> Value {
+    pub fn call(
+        self,
+        name: &'static str,
+        variant: u32,
+        arguments: &[Value],
+        body: impl FnOnce(Spaces, &[Value]) -> Option<Value>,
+    ) -> Value {
         let key = (name, 2 * variant + u32::from(self.coherent));
         self.helpers.call(self.b, key, arguments, |b, parameters| body(Spaces { b, ..self }, parameters))
     }
@@ -130,7 +136,8 @@ impl Spaces<'_> {
         let by_bytes = |index: usize| {
             self.call("load_bytes", size, &[b.iadd(address, 4 * index as u32)], |spaces, address| {
                 let b = spaces.b;
-                let byte = |at: u32| b.shl(b.load(spaces.global(Extent::Byte), Type::I32, b.iadd(address[0], at)), 8 * at);
+                let byte =
+                    |at: u32| b.shl(b.load(spaces.global(Extent::Byte), Type::I32, b.iadd(address[0], at)), 8 * at);
                 (0..size).map(byte).reduce(|low, high| b.or(low, high))
             })
         };
@@ -153,7 +160,9 @@ impl Spaces<'_> {
         for (index, &word) in (0..).zip(&data[..word_count(bytes)]) {
             self.call("store_bytes", size, &[b.iadd(address, 4 * index), word], |spaces, given| {
                 let b = spaces.b;
-                (0..size).for_each(|at| b.store(spaces.global(Extent::Byte), b.iadd(given[0], at), b.shr_u(given[1], 8 * at)));
+                (0..size).for_each(|at| {
+                    b.store(spaces.global(Extent::Byte), b.iadd(given[0], at), b.shr_u(given[1], 8 * at))
+                });
                 None
             });
         }

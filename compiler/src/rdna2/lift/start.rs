@@ -43,7 +43,9 @@ impl Lifter<'_> {
 
     fn start_compute(&self, threads: u32, push: &mut impl FnMut(Value)) {
         let (b, launch) = (self.b, self.launch);
-        (0..3).filter(|axis| launch.rsrc2 >> (7 + axis) & 1 == 1).for_each(|axis| push(b.system(System::GroupId(axis))));
+        (0..3)
+            .filter(|axis| launch.rsrc2 >> (7 + axis) & 1 == 1)
+            .for_each(|axis| push(b.system(System::GroupId(axis))));
         if launch.rsrc2 >> 10 & 1 == 1 {
             let wave = b.udiv(b.system(System::LocalIndex), launch.lanes);
             let numbers = b.or(b.shl(wave, 6), b.shl(wave, 20));

@@ -89,8 +89,10 @@ impl Lifter<'_> {
 
     fn operate(&self, i: &Instruction, operation: Vector, sources: [Value; 3]) -> Value {
         let (b, kinds) = (self.b, i.opcode.kinds);
-        let sources = if self.exact_denormals && kinds[1].is_float() { sources.map(|x| self.flushed_input(x)) } else { sources };
-        let result = self.integer_operation(i, operation, sources).or_else(|| self.float_operation(i, operation, sources));
+        let sources =
+            if self.exact_denormals && kinds[1].is_float() { sources.map(|x| self.flushed_input(x)) } else { sources };
+        let result =
+            self.integer_operation(i, operation, sources).or_else(|| self.float_operation(i, operation, sources));
         let result = result.unwrap_or_else(|| self.conversion(i, operation, sources));
         if kinds[0].is_float() && b.ty(result).is_float() { self.finish_float(i, self.flushed(result)) } else { result }
     }

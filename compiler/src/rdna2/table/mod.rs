@@ -113,12 +113,12 @@ mod row {
     pub use shaderlift_ir::Comparison as T;
 
     pub use super::Action::*;
+    use super::Kind;
     pub use super::sampling::*;
     pub use super::{
         Control as C, Form as F, Image as I, Lane as X, Logic as L, Memory as M, Place, Relative as R, Scalar as S,
         Step, Update as U, Vector as V,
     };
-    use super::Kind;
 
     pub const fn padded(given: &[Kind]) -> [Kind; 4] {
         let mut kinds = [Kind::No; 4];
