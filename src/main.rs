@@ -13,6 +13,10 @@ use clap::Parser;
 use commands::Command;
 use console::{Console, Verdict};
 
+/// A build makes a few small allocations for each of very many shaders, on every core.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Translates console GPU machine code to SPIR-V and Metal, ahead of time.
 #[derive(Parser)]
 #[command(version, after_help = "Exit status: 0 all well, 1 something failed, 2 could not start.")]

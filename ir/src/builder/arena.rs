@@ -135,7 +135,15 @@ impl Arena {
 
     #[inline]
     pub fn make<const N: usize>(&mut self, op: Op, ty: Type, detail: Detail, operands: [Value; N]) -> Value {
-        self.insert(self.new_inst(op, ty, detail, operands))
+        let inst = self.new_inst(op, ty, detail, operands);
+        // Half of a game's instructions are these, and only a constant or a negation can simplify one.
+        let is_ordinary = |operand: &Value| !matches!(self.function[*operand].op, Op::Const | Op::FNeg);
+        let is_final = match op {
+            Op::Fma => is_ordinary(&inst.fields[0]),
+            Op::FAdd | Op::FMul => operands.iter().all(is_ordinary),
+            _ => false,
+        };
+        if is_final && self.reachable { self.push(inst, self.region) } else { self.insert(inst) }
     }
 
     pub fn make_from_slice(&mut self, op: Op, ty: Type, detail: Detail, operands: &[Value]) -> Value {

@@ -79,7 +79,7 @@ impl Instruction {
         Predicate::from_field(self.get(field))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn source(&self, slot: Src) -> Source {
         match self.row.places[slot as usize] {
             Place::Register(_) | Place::Uniform(_) | Place::Absent => Source::Register(self.register(slot.register())),

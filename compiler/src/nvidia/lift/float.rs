@@ -18,7 +18,7 @@ pub(crate) fn rounding(i: &Instruction) -> Rounding {
 
 impl Lifter<'_> {
     /// Applies a source's absolute value and negation.
-    #[inline]
+    #[inline(always)]
     pub fn with_signs(&self, i: &Instruction, src: Src, mut value: Value) -> Value {
         if i.flag(src.absolute()) {
             value = self.b.fabs(value);
@@ -27,7 +27,7 @@ impl Lifter<'_> {
     }
 
     /// Flushes an operand or a result, if the instruction does and the host will not be left to it.
-    #[inline]
+    #[inline(always)]
     pub fn flushed(&self, i: &Instruction, value: Value) -> Value {
         if !i.flag(Field::Ftz) && !i.flag(Field::Fmz) {
             return value;
