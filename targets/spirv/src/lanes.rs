@@ -95,7 +95,8 @@ impl Lowering<'_> {
             kinds |= MemorySemantics::ACQUIRE_RELEASE;
         }
         let [memory, kinds] = [memory as u32, kinds.bits()].map(|number| self.w.u32(number));
-        if inst.op == Op::Fence {
+        // A mesh shader with subgroup barriers in divergent code has hung NVIDIA's driver. Its lanes run in step anyway.
+        if inst.op == Op::Fence || (inst.op == Op::WarpBarrier && self.module.meshing.is_some()) {
             self.w.code.op(S::MemoryBarrier, [memory, kinds]);
         } else {
             if execution == Scope::Subgroup {

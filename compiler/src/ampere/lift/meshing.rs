@@ -138,7 +138,8 @@ impl StageMemory {
     }
 
     pub fn declare(&self, module: &mut Module) {
-        let payload_bytes = self.payload_bytes;
+        // A task and its mesh must declare the same payload, and neither knows the other.
+        let payload_bytes = if self.topology.is_none() || self.after_task { MAX_PAYLOAD_BYTES } else { 0 };
         module.shared_bytes = self.map + 4 * self.map_bytes();
         let max_primitives = self.primitives.count;
         let max_vertices = if self.unshares_vertices() { max_primitives * self.corners() } else { self.vertices.count };
