@@ -148,6 +148,11 @@ impl Arena {
 
     pub fn make_from_slice(&mut self, op: Op, ty: Type, detail: Detail, operands: &[Value]) -> Value {
         match *operands {
+            _ if op == Op::Vector
+                && let Some(vector) = self.whole_vector(ty, operands) =>
+            {
+                vector
+            }
             _ if matches!(op, Op::Call | Op::Invoke | Op::Vector) => {
                 let inst = self.pooled(self.new_inst(op, ty, detail, []), operands.iter().copied());
                 self.place(inst)

@@ -122,6 +122,12 @@ impl Arena {
                 let low = self.low_word(wide)?;
                 self.plain_with(Op::Shl, low, count)
             }
+            // A funnel shift that only moves one word.
+            (Op::High, Op::Shl) => {
+                let (wide, count) = self.with_constant(a, Op::Shl).filter(|&(_, count)| count < 32)?;
+                let [_, high, _] = self.parts(wide, Op::Pack).filter(|words| self.known(words[0]) == Some(0))?;
+                self.plain_with(Op::Shl, high, count)
+            }
             (Op::High, Op::Pack) => Some(first.arg(1)),
             (Op::High, Op::ZExt) => Some(self.constant(ty, 0)),
             (Op::Pack, _) => self.fold_pack(a, b),
@@ -258,6 +264,16 @@ impl Arena {
         }
         let ([whole, ..], [other, ..]) = (self.parts(low, Op::Low)?, self.parts(high, Op::High)?);
         (whole == other).then_some(whole)
+    }
+
+    /// The vector whose elements these are, in order.
+    pub fn whole_vector(&self, ty: Type, elements: &[Value]) -> Option<Value> {
+        let [vector, ..] = self.parts(*elements.first()?, Op::Element)?;
+        let is_in_place = |(index, &element): (usize, &Value)| {
+            self.parts(element, Op::Element).is_some_and(|parts| parts[0] == vector)
+                && self.function[element].index() == index
+        };
+        (self.function.ty(vector) == ty && elements.iter().enumerate().all(is_in_place)).then_some(vector)
     }
 
     /// The low word of a value that was put together from words.
