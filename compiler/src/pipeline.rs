@@ -55,6 +55,7 @@ fn lower(module: &mut Module, b: &Builder, tables: &[BufferTable], options: &Opt
     passes::order_shared_exchanges(module, b);
     passes::fit_lanes(module, b, options)?;
     passes::lower_raw_memory(module, b, options)?;
+    passes::avoid_idle_loads(module, b, options)?;
     passes::check_constant_bounds(module, b)?;
     passes::lower_rounding(module, b)?;
     passes::fuse_half_fma(module, b, options)?;

@@ -14,6 +14,8 @@ pub struct Options {
     pub fused_half_fma: bool,
     /// Whether the Vulkan host can send a primitive to several viewports. If not, that is a loss.
     pub viewport_masks: bool,
+    /// Whether the host may make a load for which no lane is active. Only a software device does.
+    pub idle_lanes_load: bool,
     /// Metal: build ballots with `simd_or`, for systems whose `simd_ballot` sees lanes outside a branch.
     pub metal_ballot_by_or: bool,
     /// Metal: keep the compiler from moving a loop's only `break`, where lanes are crossed.
@@ -31,6 +33,7 @@ impl Default for Options {
             subgroup_size: 32,
             fused_half_fma: true,
             viewport_masks: true,
+            idle_lanes_load: false,
             metal_ballot_by_or: true,
             metal_pin_breaks: true,
             facts: Vec::new(),

@@ -90,7 +90,9 @@ impl Runner {
         };
         let mut options = Options { subgroup_size, ..options.clone() };
         if let Backend::Vulkan(vulkan) = &self.backend {
-            options.fused_half_fma &= vulkan.fuses_half_fma();
+            // No query tells of these two faults.
+            options.fused_half_fma &= !vulkan.is_lavapipe();
+            options.idle_lanes_load = vulkan.is_lavapipe();
             options.viewport_masks &= vulkan.has_viewport_masks();
         }
         if case.has_tag("denormal") {

@@ -72,7 +72,7 @@ fn ampere_on_vulkan() {
 
 #[test]
 fn direct_memory_on_vulkan() {
-    run(lavapipe(), "sm86/compute", None, &direct(), LAVAPIPE);
+    run(lavapipe(), "sm53/compute", None, &direct(), LAVAPIPE);
 }
 
 #[test]

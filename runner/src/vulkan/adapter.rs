@@ -88,15 +88,14 @@ impl Adapter {
 
     /// The size that shaders are translated for.
     pub fn subgroup_size(&self) -> u32 {
-        if self.v12.driver_id == vk::DriverId::MESA_LLVMPIPE {
+        if self.is_lavapipe() {
             return self.v11.subgroup_size.min(LAVAPIPE_MOST_LANES);
         }
         PREFERRED_SUBGROUP_SIZE.max(self.v13.min_subgroup_size).min(self.v13.max_subgroup_size)
     }
 
-    /// No query tells, but only lavapipe is known to round twice.
-    pub fn fuses_half_fma(&self) -> bool {
-        self.v12.driver_id != vk::DriverId::MESA_LLVMPIPE
+    pub fn is_lavapipe(&self) -> bool {
+        self.v12.driver_id == vk::DriverId::MESA_LLVMPIPE
     }
 
     pub fn can_require_subgroup_size(&self, stage: Stage) -> bool {

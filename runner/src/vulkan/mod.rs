@@ -50,8 +50,8 @@ impl Vulkan {
         &self.adapter.name
     }
 
-    pub fn fuses_half_fma(&self) -> bool {
-        self.adapter.fuses_half_fma()
+    pub fn is_lavapipe(&self) -> bool {
+        self.adapter.is_lavapipe()
     }
 
     pub fn has_viewport_masks(&self) -> bool {
