@@ -11,6 +11,9 @@ use crate::plan::Plan;
 use crate::text::{Text, bits, put, type_name};
 use crate::{Unsupported, interface};
 
+/// Apple's compiler stops at 256 nested braces.
+const MOST_DEPTH: usize = 240;
+
 pub(crate) struct Printer<'a, 'f> {
     pub file: &'a mut File<'f>,
     pub function: &'a Function,
@@ -36,6 +39,7 @@ impl Printer<'_, '_> {
             let inst = &function[value];
             let printed = self.check(value, inst).and_then(|()| match inst.op {
                 Op::Phi => Ok(()),
+                Op::If | Op::Loop if self.depth >= MOST_DEPTH => Err("control flow that is nested this deeply"),
                 op if op.is_control() => {
                     self.control(at, value);
                     Ok(())

@@ -237,6 +237,17 @@ fn a_long_chain_does_not_nest_and_a_helpers_name_cannot_escape() {
 }
 
 #[test]
+fn nesting_that_apples_compiler_would_stop_at_is_refused() {
+    let nested = |depth: usize| {
+        let open =
+            (0..depth).map(|n| format!("%v{n}: i32 = load<Buffer(0)> 0\n%p{n}: bool = ieq %v{n}, %a\nif %p{n}\n"));
+        let body = open.collect::<String>() + "store<Buffer(0)> 4, %b\n" + &"else\nend_if\n".repeat(depth);
+        try_emit(module(KERNEL, &body), Workarounds::default()).is_ok()
+    };
+    assert!(nested(200) && !nested(300));
+}
+
+#[test]
 fn the_checker_refuses_what_metal_would() {
     let (checker, text) = (Checker::find().unwrap(), storing("%r: i32 = iadd %a, %b"));
     for (old, new) in [
