@@ -57,7 +57,12 @@ pub(super) fn run(
     limits: Limits,
     memory: &mut Memory,
 ) -> Result<(), Decline> {
-    let size = plan.first().filter(|step| step.op == PlanOp::Group).ok_or(Decline::NoPlan)?.operands;
+    let PlanStep { operands: size, wide: has_loop, .. } =
+        *plan.first().filter(|step| step.op == PlanOp::Group).ok_or(Decline::NoPlan)?;
+    // A whole plan writes each register before it reads it, so what an earlier one left there does no harm.
+    if memory.registers.len() < plan.len() {
+        memory.registers.resize(plan.len(), Value::Unknown(Decline::Damaged.into()));
+    }
     memory.ranges.clear();
     memory.reads.clear();
     let mut grid = Grid::default();
@@ -67,10 +72,6 @@ pub(super) fn run(
     if grid.0.iter().any(|axis| axis.count == 0) {
         return Ok(());
     }
-    let jumps_back = |(number, step): (usize, &PlanStep)| {
-        matches!(step.op, PlanOp::Jump | PlanOp::JumpUnless) && step.operands[0] as usize <= number
-    };
-    let has_loop = plan.iter().enumerate().any(jumps_back);
     Machine { plan, dispatch, memory, limits, threads: Threads::default(), step: 0, has_loop }.cover(grid)
 }
 
@@ -95,9 +96,7 @@ impl Machine<'_> {
     }
 
     fn run_grid(&mut self, grid: Grid) -> Result<(), Stop> {
-        let Memory { registers, forks, saved, forms, loads, .. } = self.memory;
-        registers.clear();
-        registers.resize(self.plan.len(), Value::Unknown(Decline::Damaged.into()));
+        let Memory { forks, saved, forms, loads, .. } = self.memory;
         forks.clear();
         saved.clear();
         forms.clear();
@@ -109,8 +108,8 @@ impl Machine<'_> {
             let Some(fork) = forks.pop() else { return Ok(()) };
             (self.step, self.threads) = (fork.step, fork.threads);
             if self.has_loop {
-                let start = saved.len() - registers.len();
-                registers.copy_from_slice(&saved[start..]);
+                let start = saved.len() - self.plan.len();
+                registers[..self.plan.len()].copy_from_slice(&saved[start..]);
                 saved.truncate(start);
             }
         }
@@ -123,7 +122,7 @@ impl Machine<'_> {
             let threads = self.threads.keep_below(form, bound)?;
             self.memory.forks.push(Fork { step: self.step, threads });
             if self.has_loop {
-                self.memory.saved.extend_from_slice(&self.memory.registers);
+                self.memory.saved.extend_from_slice(&self.memory.registers[..self.plan.len()]);
                 self.spend(self.plan.len() as u32 / 8)?;
             }
         }
@@ -196,7 +195,7 @@ impl Machine<'_> {
     pub fn form(&mut self, value: Value) -> Result<Form, Stop> {
         match value {
             Value::Known(bits) => Ok(Form::constant(bits.into())),
-            Value::Linear(number) => Ok(self.memory.forms[number as usize]),
+            Value::Linear(number) => Ok(*self.memory.forms.get(number as usize).ok_or(Decline::Damaged)?),
             Value::Data(bytes) => self.fetch(bytes).map(|bits| Form::constant(bits.into())),
             Value::Unknown(stop) => Err(stop),
         }

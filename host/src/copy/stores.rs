@@ -33,7 +33,7 @@ impl Machine<'_> {
         let mut result = bytes.map(|byte| byte as u8);
         for (start, length) in pieces(&bytes) {
             let Some((load, offset)) = origin(bytes[start]) else { continue };
-            let address = self.memory.loads[load];
+            let address = *self.memory.loads.get(load).ok_or(Decline::Damaged)?;
             if address.steps[0] != 0 {
                 return Err(Decline::Converts.into());
             }
@@ -65,6 +65,9 @@ impl Machine<'_> {
         };
         let size = (size as usize).min(8);
         bytes[size..].fill(0);
+        if bytes.iter().filter_map(|&byte| origin(byte)).any(|(load, _)| load >= self.memory.loads.len()) {
+            return Err(Decline::Damaged.into());
+        }
         let moves_along =
             |&byte: &Byte| origin(byte).is_none_or(|(load, _)| self.memory.loads[load].steps == address.steps);
         if !bytes.iter().all(moves_along) {

@@ -40,7 +40,7 @@ numbered! {
         Unknown = 1 "unknown",
         /// `[low word, high word]`
         Constant = 2 "constant",
-        /// `[x, y, z]`: the group's size. The first step of every plan.
+        /// `[x, y, z]`: the group's size. The first step of every plan; `wide` says whether any step jumps back.
         Group = 3 "group",
         /// `[axis]`
         LocalId = 4 "local_id",

@@ -19,7 +19,7 @@ const CHANGED: Kinds = 8;
 const MAX_INSTRUCTIONS: usize = 6000;
 
 pub(super) fn kernel(module: &Module) -> Option<Kernel> {
-    let mut survey = Survey { module, budget: 4 * MAX_INSTRUCTIONS, copies: false, fills: false, alters: false };
+    let mut survey = Survey { module, budget: 8 * MAX_INSTRUCTIONS, copies: false, fills: false, alters: false };
     let is_plain = |function: &Function| function.body().iter().all(|&value| is_harmless(function, value));
     if module.entry.body().len() > MAX_INSTRUCTIONS || !module.functions().all(is_plain) {
         return None;

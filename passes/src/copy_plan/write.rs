@@ -6,7 +6,7 @@ use shaderlift_host::abi::root;
 use shaderlift_host::reflection::{PlanOp, PlanStep};
 use shaderlift_ir::{Detail, Function, Module, Op, Space, System, Type, Value};
 
-const MAX_STEPS: usize = 8192;
+const MAX_STEPS: usize = 1 << 15;
 
 type Register = u32;
 /// A register for each element.
@@ -242,6 +242,12 @@ impl Writer<'_> {
                 let shifted = self.binary(P::ShrU, false, a, b);
                 self.with(P::And, false, shifted, (1 << count) - 1)
             }
+            (Op::ExtractU, _) => {
+                let (one, shifted) = (self.constant(1), self.binary(P::ShrU, false, a, b));
+                let limit = self.binary(P::Shl, true, one, c);
+                let mask = self.with(P::Sub, false, limit, 1);
+                self.binary(P::And, false, shifted, mask)
+            }
             (Op::ExtractS, _) if let (Some(start @ ..32), Some(count @ 1..=32)) = (known(1), known(2)) => {
                 let shifted = self.with(P::Shl, false, a, 32u64.saturating_sub(start + count));
                 self.with(P::ShrS, false, shifted, 32 - count)
@@ -295,11 +301,12 @@ impl Writer<'_> {
 
     /// Puts the group's size and the constants in front, and renumbers.
     fn finish(self) -> Option<Vec<PlanStep>> {
+        let has_loop = self.module.functions().any(|function| function.ops().contains(Op::Loop));
         let shift = 1 + self.prelude.len() as u32;
         let renumber = |register: Register| {
             if register & IN_PRELUDE != 0 { 1 + (register & !IN_PRELUDE) } else { register + shift }
         };
-        let mut steps = vec![PlanStep::new(PlanOp::Group, false, self.size)];
+        let mut steps = vec![PlanStep::new(PlanOp::Group, has_loop, self.size)];
         steps.extend(self.prelude);
         steps.extend(self.steps.into_iter().map(|mut step| {
             let registers: &[usize] = match step.op {
