@@ -86,10 +86,16 @@ impl Lifter<'_> {
             self.derivative(first, second, operations).or_else(|| self.derivative(second, first, !operations & 0xff));
         let result = derivative.unwrap_or_else(|| {
             let [first, second] = [first, second].map(|value| self.flushed(i, value));
-            let operation = b.and(b.shr_u(operations, b.isub(6, b.shl(b.system(System::QuadLane), 1))), 3);
-            let negated_in = |value: Value, code: u32| b.select(b.ieq(operation, code), b.fneg(value), value);
+            let in_lanes_of = |code: u32| {
+                let lanes: u32 =
+                    (0..4).filter(|lane| operations >> (6 - 2 * lane) & 3 == code).map(|lane| 1 << lane).sum();
+                (lanes != 0).then(|| b.ine(b.and(b.shr_u(lanes, b.system(System::QuadLane)), 1), 0))
+            };
+            let negated_in = |value: Value, code: u32| {
+                in_lanes_of(code).map_or(value, |negates| b.select(negates, b.fneg(value), value))
+            };
             let sum = b.rounded(Op::FAdd, &[negated_in(first, 1), negated_in(second, 2)], rounding(i));
-            b.select(b.ieq(operation, 3), second, sum)
+            in_lanes_of(3).map_or(sum, |moves| b.select(moves, second, sum))
         });
         self.set_float_result(i, result);
     }

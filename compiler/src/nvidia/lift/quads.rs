@@ -7,14 +7,15 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use shaderlift_ir::{Detail, ImageAccess, ImageOperands, Op, Role, Stage, System, Type, Value};
 
 use super::{Idiom, Lifter};
 
-/// How many definitions one MOV may look at.
-const FUEL: u32 = 8192;
+/// How far back from a MOV definitions are followed.
+const MAX_DEPTH: u32 = 64;
 
-type Recipe = (Op, Detail, [Value; 3]);
+type Recipe = (Op, Type, Detail, [Value; 3]);
 
 #[derive(Clone, Copy)]
 struct Sample {
@@ -40,9 +41,10 @@ pub(crate) struct Quads {
     wakes: u8,
     samples: Vec<Sample>,
     /// What has been built again. The four lanes come to the same values, and so to one sample.
-    arithmetic: Vec<(Recipe, Value)>,
+    arithmetic: FxHashMap<Recipe, Value>,
     gradient_samples: Vec<Sample>,
-    fuel: u32,
+    /// The answers of [`Lifter::in_lane`], by value, lane and owner.
+    in_lanes: FxHashMap<(Value, u8, u8), Option<Value>>,
 }
 
 impl Quads {
@@ -53,7 +55,11 @@ impl Quads {
     #[inline]
     pub fn forget(&mut self) {
         if self.wakes > 0 {
-            *self = Self { spans: std::mem::take(&mut self.spans), ..Self::default() };
+            self.wakes = 0;
+            self.samples.clear();
+            self.arithmetic.clear();
+            self.gradient_samples.clear();
+            self.in_lanes.clear();
         }
     }
 
@@ -118,19 +124,28 @@ impl Lifter<'_> {
 
     /// A value that equals `value` in the quad's lane `owner`, and that needs no other lane if that can be had.
     fn own_terms(&mut self, value: Value, owner: u8) -> Value {
-        if self.quads.wakes == 0 || self.quads.arithmetic.len() > FUEL as usize {
+        if self.quads.wakes == 0 {
             return value;
         }
-        self.quads.fuel = FUEL;
         self.in_lane(value, owner, owner, 0).unwrap_or(value)
     }
 
     /// What `value` is in `lane`, from the values of the lane `owner` alone.
     fn in_lane(&mut self, value: Value, lane: u8, owner: u8, depth: u32) -> Option<Value> {
+        if matches!(self.b.def(value).op, Op::Const | Op::Undef) {
+            return Some(value);
+        }
+        if let Some(&known) = self.quads.in_lanes.get(&(value, lane, owner)) {
+            return known;
+        }
+        let found = if depth < MAX_DEPTH { self.redo_in_lane(value, lane, owner, depth) } else { None };
+        self.quads.in_lanes.insert((value, lane, owner), found);
+        found
+    }
+
+    fn redo_in_lane(&mut self, value: Value, lane: u8, owner: u8, depth: u32) -> Option<Value> {
         let (b, def) = (self.b, self.b.def(value));
-        self.quads.fuel = self.quads.fuel.checked_sub(1).filter(|_| depth < 64)?;
         match (def.op, def.detail) {
-            (Op::Const | Op::Undef, _) => Some(value),
             (_, Detail::System(System::QuadLane)) => Some(b.i32(lane.into())),
             _ if lane == owner && !self.is_quad_work(value) => Some(value),
             (Op::QuadBroadcast, Detail::Index(source)) => self.in_lane(def.arg(0), source, owner, depth + 1),
@@ -165,17 +180,13 @@ impl Lifter<'_> {
         def.detail == Detail::System(System::QuadLane)
             || steps > 0
                 && def.op.is_pure()
+                && (!def.ty.is_float() || def.op == Op::Select)
                 && def.args().iter().any(|&operand| self.is_by_quad_lane(operand, steps - 1))
     }
 
     fn rebuilt(&mut self, op: Op, ty: Type, detail: Detail, operands: [Value; 3], count: usize) -> Value {
-        let key = (op, detail, operands);
-        let earlier = self.quads.arithmetic.iter().find(|entry| entry.0 == key && self.b.ty(entry.1) == ty);
-        earlier.map(|entry| entry.1).unwrap_or_else(|| {
-            let value = self.b.inst(op, ty, detail, &operands[..count]);
-            self.quads.arithmetic.push((key, value));
-            value
-        })
+        let build = || self.b.inst(op, ty, detail, &operands[..count]);
+        *self.quads.arithmetic.entry((op, ty, detail, operands)).or_insert_with(build)
     }
 
     /// The first lane's sample, whose derivatives come from the second and third lanes.
