@@ -61,6 +61,7 @@ fn lower(module: &mut Module, b: &Builder, tables: &[BufferTable], options: &Opt
     passes::fuse_half_fma(module, b, options)?;
     module.exact_denormals = options.denormals == Denormals::Exact;
     passes::keep_denormals(module, b)?;
+    passes::attend_barriers(module, b);
     check(module)?;
     Ok(copy_plan)
 }

@@ -53,7 +53,7 @@ pub use function::{Edge, Function, Inst, Trait, Value};
 pub use image::*;
 pub use module::*;
 pub use op::{Op, OpSet};
-pub use rewrite::{Rewriter, rewrite, rewrite_inserting, rewrite_retyped, rewrite_watching};
+pub use rewrite::{Rewriter, rewrite, rewrite_inserting, rewrite_retyped, rewrite_stepping, rewrite_watching};
 pub use structurize::{Block, BlockEnd, Graph, Structurizer};
 pub use text::ParseError;
 pub use types::Type;

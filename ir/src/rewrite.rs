@@ -47,6 +47,13 @@ pub fn rewrite_inserting(function: &mut Function, b: &Builder, before: impl FnMu
     copy(function, b, |ty| ty, before, |_, _| None, |_, _| {});
 }
 
+/// Rebuilds `function` as `steps` does, with [`Rewriter::step`] and control flow of its own.
+pub fn rewrite_stepping(function: &mut Function, b: &Builder, steps: impl FnOnce(&mut Rewriter)) {
+    let new = vec![None; function.value_count()];
+    steps(&mut Rewriter { old: function, b, retype: |ty| ty, new, ifs: vec![], loops: vec![] });
+    b.finish(function);
+}
+
 fn copy(
     function: &mut Function,
     b: &Builder,
@@ -114,6 +121,21 @@ impl Rewriter<'_> {
             [a, b, c] => make(&[self.value(a), self.value(b), self.value(c)]),
             ref many => make(&many.iter().map(|&operand| self.value(operand)).collect::<Vec<_>>()),
         }
+    }
+
+    /// Copies the next instruction of the old body, whatever it is.
+    pub fn step(&mut self, old: Value) {
+        self.b.at(self.old[old].offset);
+        match self.old[old].op {
+            Op::Phi => {}
+            op if op.is_control() => self.control(old),
+            _ => self.rebind(old, self.copy(old)),
+        }
+    }
+
+    /// Makes `new` stand for an old value from here on.
+    pub fn rebind(&mut self, old: Value, new: Value) {
+        self.new[old.0 as usize] = Some(new);
     }
 
     fn control(&mut self, value: Value) {

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod barrier_exits;
 mod buffers;
 mod classes;
 mod constant_bounds;
@@ -26,6 +27,7 @@ mod words;
 
 mod reflect;
 
+pub use barrier_exits::attend_barriers;
 pub use buffers::bind_buffers;
 pub use classes::{Evidence, classify_interface};
 pub use constant_bounds::check_constant_bounds;

@@ -85,3 +85,23 @@ fn a_thread_that_runs_alone_reads_only_its_own_stores() {
     assert!(!crosses("ieq %i, 0", &within) && !crosses("ine %i, 0", &behind));
     assert!(crosses("ine %i, 0", &within) && crosses("ieq %i, 0", &behind) && crosses("ult %i, 2", &within));
 }
+
+#[test]
+fn a_thread_that_exits_early_still_attends_the_outermost_barriers() {
+    let guest = kernel(
+        64,
+        "%i: i32 = system<LocalIndex>\n%late: bool = ule 40, %i\nif %late\nreturn\nelse\nend_if
+        %own: i32 = shl %i, 2\nstore<Shared> %own, %i\nbarrier\n%other: i32 = isub 156, %own\n%v: i32 = load<Shared> %other
+        loop\n%n: i32 = phi 0, %next\n%gone: bool = ieq %n, %v\nif %gone\nreturn\nelse\nend_if
+        %next: i32 = iadd %n, 1\n%done: bool = ieq %next, 5\nif %done\nbreak\nelse\nend_if\ncontinue\nend_loop\nbarrier
+        %sum: i32 = iadd %v, %next\n%at: i64 = zext %own\nstore<Global> %at, %sum",
+    );
+    let mut host = guest.clone();
+    shaderlift_passes::attend_barriers(&mut host, &Builder::new());
+    shaderlift_ir::verify(&host).unwrap();
+    assert_eq!(results(&host), results(&guest));
+    assert_eq!(results(&host)[33..37], [11, 10, 0, 0]);
+    let ops = host.entry.body().iter().map(|&value| host.entry[value].op);
+    let order: Vec<_> = ops.filter(|op| matches!(op, Op::Barrier | Op::Return)).collect();
+    assert_eq!(order, [Op::Barrier, Op::Barrier, Op::Return, Op::Return]);
+}

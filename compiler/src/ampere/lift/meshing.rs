@@ -67,6 +67,8 @@ pub(crate) struct StageMemory {
     /// Where the attribute area ends and the map starts. Each byte of the map has a word to itself.
     map: u32,
     after_task: bool,
+    /// Whether a primitive may go to several viewports. Vulkan's compilers use the mask for one viewport or none.
+    may_broadcast: bool,
 }
 
 impl StageMemory {
@@ -99,6 +101,7 @@ impl StageMemory {
         let mut primitive_rows: Vec<u32> = Header::parse(&mesh.primitive_header).as_ref().map(rows).unwrap_or_default();
         if program.abi == Some(Abi::Nvn2) {
             primitive_rows.sort_by_key(|&at| is_generic(at));
+            memory.may_broadcast = primitive_rows.contains(&address::VIEWPORT_MASK);
         }
         memory.primitives =
             Blocks { start: memory.vertices.end(), rows: primitive_rows, count: mesh.max_primitives.max(1) };
@@ -145,6 +148,9 @@ impl StageMemory {
         let max_vertices = if self.unshares_vertices() { max_primitives * self.corners() } else { self.vertices.count };
         let mesh = |topology| Meshing::Mesh { topology, max_vertices, max_primitives, payload_bytes };
         module.meshing = Some(self.topology.map_or(Meshing::Task { payload_bytes }, mesh));
+        if self.may_broadcast {
+            module.lose(0, "a viewport mask selects only the first of its viewports");
+        }
     }
 
     /// Runs `body` for each number below `count`, spread over the group.
