@@ -147,7 +147,7 @@ fn conversions_choose_halves_and_pack() {
 #[test]
 fn sines_take_turns_and_only_their_fraction() {
     let [sine, cosine, ..] =
-        kernel("MUFU.SIN R8, R4; MUFU.COS R9, R4").result([bits(2097152.25), 0, 0, 0]).map(f32::from_bits);
+        kernel("MUFU.SIN R8, R4; MUFU.COS R9, R4").result([bits(2097152.0 + 0.25), 0, 0, 0]).map(f32::from_bits);
     assert!((sine - 1.0).abs() < 1e-6 && cosine.abs() < 1e-6);
 }
 

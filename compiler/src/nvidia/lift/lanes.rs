@@ -74,7 +74,6 @@ impl Lifter<'_> {
 
     /// FSWZADD. Two bits for each lane, the first lane's on top, choose a + b, b - a, a - b or b.
     /// Ampere numbers the two subtractions the other way round.
-
     pub(super) fn swizzled_add(&mut self, i: &Instruction) {
         let (b, mut operations) = (self.b, i.get(Field::Mode));
         if !self.shader.is_maxwell() {
