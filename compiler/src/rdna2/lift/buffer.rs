@@ -26,13 +26,13 @@ pub(super) struct Element {
 impl Element {
     /// The arguments of a helper: the element, then any data.
     fn with(self, data: &[Value]) -> impl AsRef<[Value]> {
-        struct Arguments([Value; 11], usize);
+        struct Arguments([Value; 12], usize);
         impl AsRef<[Value]> for Arguments {
             fn as_ref(&self) -> &[Value] {
                 &self.0[..self.1]
             }
         }
-        let mut all = [self.index; 11];
+        let mut all = [self.index; 12];
         all[..4].copy_from_slice(&self.descriptor);
         all[5..7].copy_from_slice(&[self.offset, self.scalar_offset]);
         all[7..][..data.len()].copy_from_slice(data);
@@ -49,7 +49,7 @@ impl Element {
         (element, words_from(b, given.len() - 7, |n| given[7 + n]))
     }
 
-    pub fn advanced(self, b: &Builder, bytes: u32) -> Self {
+    fn advanced(self, b: &Builder, bytes: impl shaderlift_ir::Operand) -> Self {
         Self { offset: b.iadd(self.offset, bytes), ..self }
     }
 
@@ -81,43 +81,56 @@ impl Element {
         b.branch(b.ult(mode, 2), indexed, raw)
     }
 
-    /// Whether `count` words from here are all in range, side by side and aligned.
-    fn is_plain(self, spaces: Spaces, count: usize) -> Value {
-        let b = spaces.b;
-        let in_range = b.and(self.is_in_range(b), self.advanced(b, 4 * (count as u32 - 1)).is_in_range(b));
-        b.and(b.and(self.is_linear(b), spaces.is_aligned(self.address(b), 4)), in_range)
+    /// Whether so many bytes from here are all in range, side by side and aligned.
+    fn is_plain(self, spaces: Spaces, bytes: u32) -> Value {
+        let (b, last) = (spaces.b, self.advanced(spaces.b, (bytes - 1) & !3));
+        let is_whole = if bytes > 4 { b.and(self.is_linear(b), last.is_in_range(b)) } else { b.bool(true) };
+        b.and(b.and(is_whole, self.is_in_range(b)), spaces.is_natural(self.address(b), bytes))
     }
 
-    /// Each word is checked by itself, and gives 0 if it is out of range.
-    pub fn load(self, spaces: Spaces, bytes: u32) -> Words {
-        let count = word_count(bytes);
+    /// Stores `data` if there is any, and else loads. Each word is checked by itself, and gives 0 if it is out of
+    /// range. `bytes` may be any size, and those in `usual` get a path of their own.
+    pub fn transfer(self, spaces: Spaces, bytes: Value, usual: &[u32], data: Option<&Words>) -> Words {
+        let b = spaces.b;
+        let Some((&size, others)) = usual.split_first() else { return self.transfer_in_steps(spaces, bytes, data) };
+        let at_once = || match data {
+            Some(data) => {
+                spaces.store_natural(self.address(b), size, data);
+                spaces.nothing()
+            }
+            None => spaces.load_natural(self.address(b), size, false),
+        };
+        let is_plain = b.branch(b.ieq(bytes, size), || self.is_plain(spaces, size), || b.bool(false));
+        choose(b, is_plain, if data.is_some() { 0 } else { 4 }, at_once, || self.transfer(spaces, bytes, others, data))
+    }
+
+    fn transfer_in_steps(self, spaces: Spaces, bytes: Value, data: Option<&Words>) -> Words {
+        let [x, y, z, w] = data.copied().unwrap_or(spaces.nothing());
+        let (name, extra) = if data.is_some() { ("store_in_steps", 5) } else { ("load_in_steps", 1) };
+        let loaded = spaces.call(name, 0, self.with(&[bytes, x, y, z, w][..extra]).as_ref(), |spaces, given| {
+            let (b, element) = (spaces.b, Self::from_parameters(spaces.b, &given[..7]).0);
+            let locate = |at: Value| {
+                let word = element.advanced(b, at);
+                (word.address(b), word.is_in_range(b))
+            };
+            let words = spaces.move_in_steps(given[7], given[8..].first_chunk(), false, locate);
+            data.is_none().then(|| b.vector(&words))
+        });
+        if data.is_some() { spaces.nothing() } else { scatter(spaces.b, loaded, 4) }
+    }
+
+    fn load(self, spaces: Spaces, bytes: u32) -> Words {
         let loaded = spaces.call("buffer_load", bytes, self.with(&[]).as_ref(), |spaces, given| {
             let (b, (element, _)) = (spaces.b, Self::from_parameters(spaces.b, given));
-            let words = if count == 1 {
-                choose(b, element.is_in_range(b), 1, || spaces.load(element.address(b), bytes), || [b.i32(0); 4])
-            } else {
-                let by_words = || words_from(b, count, |n| element.advanced(b, 4 * n as u32).load(spaces, 4)[0]);
-                let whole = || spaces.load_aligned(element.address(b), count, false);
-                choose(b, element.is_plain(spaces, count), count, whole, by_words)
-            };
-            Some(gather(b, &words, count))
+            Some(gather(b, &element.transfer(spaces, b.i32(bytes), &[bytes], None), word_count(bytes)))
         });
-        scatter(spaces.b, loaded, count)
+        scatter(spaces.b, loaded, word_count(bytes))
     }
 
-    pub fn store(self, spaces: Spaces, bytes: u32, data: &Words) {
-        let count = word_count(bytes);
-        spaces.call("buffer_store", bytes, self.with(&data[..count]).as_ref(), |spaces, given| {
-            let (b, (element, data)) = (spaces.b, Self::from_parameters(spaces.b, given));
-            if count == 1 {
-                b.when(element.is_in_range(b), || spaces.store(element.address(b), bytes, &data));
-                return None;
-            }
-            b.begin_if(element.is_plain(spaces, count));
-            spaces.store_aligned(element.address(b), count, &data);
-            b.begin_else();
-            (0..count).for_each(|n| element.advanced(b, 4 * n as u32).store(spaces, 4, &[data[n]; 4]));
-            b.end_if();
+    fn store(self, spaces: Spaces, bytes: u32, data: &Words) {
+        spaces.call("buffer_store", bytes, self.with(&data[..word_count(bytes)]).as_ref(), |spaces, given| {
+            let (element, data) = Self::from_parameters(spaces.b, given);
+            element.transfer(spaces, spaces.b.i32(bytes), &[bytes], Some(&data));
             None
         });
     }

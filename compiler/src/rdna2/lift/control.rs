@@ -12,7 +12,6 @@ use crate::rdna2::table::{Control, Encoding, Kind};
 const FLAT_SCRATCH_REGISTERS: [u32; 2] = [20, 21];
 const CYCLES_REGISTER: u32 = 29;
 const ALLOCATE_MESSAGE: u32 = 9;
-const STOPPED_CLOCK: &str = "the clock reads 0";
 
 impl Lifter<'_> {
     pub(super) fn control(&self, i: &Instruction, control: Control) -> Option<Value> {
@@ -46,13 +45,17 @@ impl Lifter<'_> {
                 _ => self.fail("writing this hardware register is not supported"),
             },
             Control::GetRegister => {
-                let field =
-                    u64::from(self.hardware_register(i.field(0, 5))) >> i.field(6, 10) & ((2 << i.field(11, 15)) - 1);
-                self.set_scalar(i.dst, b.i32(field as u32));
+                let value = match i.field(0, 5) {
+                    CYCLES_REGISTER => b.and(b.low(b.clock()), 0xf_ffff),
+                    number => b.i32(self.hardware_register(number)),
+                };
+                self.set_scalar(i.dst, b.and(b.shr_u(value, i.field(6, 10)), u32::MAX >> (31 - i.field(11, 15))));
             }
             Control::Clock => {
-                self.lose(STOPPED_CLOCK);
-                self.set_scalar(i.dst, b.i64(0));
+                if i.opcode.name == "s_memrealtime" {
+                    self.lose("the device's timer counts the ticks of the wave's clock");
+                }
+                self.set_scalar(i.dst, b.clock());
             }
         }
         None
@@ -66,7 +69,7 @@ impl Lifter<'_> {
                     | u32::from(self.launch.is_ieee()) << 9;
             }
             APERTURES_REGISTER => return SHARED_SEGMENT | PRIVATE_SEGMENT >> 16,
-            CYCLES_REGISTER => self.lose(STOPPED_CLOCK),
+
             _ if FLAT_SCRATCH_REGISTERS.contains(&number) => {}
             _ => self.fail("reading this hardware register is not supported"),
         }

@@ -107,19 +107,14 @@ impl Format {
         self.widths[..component].iter().fold(b.i32(0), |start, &width| b.iadd(start, width))
     }
 
-    /// Runs `access` with the element's size in bytes, among those from `sizes`.
-    fn by_size(self, b: &Builder, sizes: &[u32], count: usize, access: &dyn Fn(u32) -> Words) -> Words {
-        let [bytes, others @ ..] = sizes else { return [b.i32(0); 4] };
-        choose(
-            b,
-            b.ieq(self.start(b, 4), 8 * bytes),
-            count,
-            || access(*bytes),
-            || self.by_size(b, others, count, access),
-        )
+    fn transfer(self, spaces: Spaces, element: Element, data: Option<&Words>) -> Words {
+        let bytes = spaces.b.shr_u(self.start(spaces.b, 4), 3);
+        match spaces.b.known(bytes) {
+            Some(0) => [bytes; 4],
+            Some(fixed) => element.transfer(spaces, bytes, &[fixed as u32], data),
+            None => element.transfer(spaces, bytes, &[16, 4], data),
+        }
     }
-
-    const SIZES: [u32; 6] = [16, 4, 8, 12, 2, 1];
 
     /// Converts each component through the helper of this name, unless the format is uint.
     fn converted(
@@ -143,7 +138,7 @@ impl Format {
 
     pub fn load(self, spaces: Spaces, element: Element) -> Words {
         let b = spaces.b;
-        let words = self.by_size(b, &Self::SIZES, 4, &|bytes| element.load(spaces, bytes));
+        let words = self.transfer(spaces, element, None);
         let unpack = || {
             let fields = words_from(b, 4, |n| {
                 let start = self.start(b, n);
@@ -170,9 +165,6 @@ impl Format {
             })
         };
         let words = choose(b, b.ieq(self.widths[0], 32), 4, || *components, pack);
-        self.by_size(b, &Self::SIZES, 0, &|bytes| {
-            element.store(spaces, bytes, &words);
-            spaces.nothing()
-        });
+        b.when(self.is_valid(b), || _ = self.transfer(spaces, element, Some(&words)));
     }
 }

@@ -159,7 +159,9 @@ impl Lifter<'_> {
                     _ => [self.make(Op::Sample, Type::F32, &site); 4],
                 }
             }
-            Image::Lod if !matches!(self.launch.stage, Stage::Fragment(_)) => [b.i32(0); 4],
+            Image::Lod if !matches!(self.launch.stage, Stage::Fragment(_)) => {
+                return self.fail("a level query outside a pixel program is not supported");
+            }
             Image::Lod => {
                 self.sample_operands(&mut site, &mut addresses, 0);
                 site.operands[Role::Layer] = None;
@@ -257,17 +259,20 @@ impl Lifter<'_> {
                 Self::restore_direction(b, b.and(number, 7), operands);
             }
         }
-        let zero = b.float(Type::F32, 0.0);
-        let lacks_quads = !matches!(self.launch.stage, Stage::Fragment(_)) && !has(GRADIENTS);
         operands[Role::Level] = match has(LEVEL) {
             true => Some(addresses.take(Type::F32, is_half)),
-            false => (has(LEVEL_ZERO) || lacks_quads).then_some(zero),
+            false => has(LEVEL_ZERO).then(|| b.float(Type::F32, 0.0)),
         };
         operands[Role::MinLevel] = has(MIN_LEVEL).then(|| addresses.take(Type::F32, is_half));
-        if lacks_quads && !has(LEVEL | LEVEL_ZERO) {
-            self.lose("a sample outside a pixel program takes no derivatives");
-            let level = operands[Role::Bias].take().unwrap_or(zero);
-            operands[Role::Level] = Some(operands[Role::MinLevel].take().map_or(level, |least| b.fmax(level, least)));
+        if !matches!(self.launch.stage, Stage::Fragment(_)) && !has(GRADIENTS | LEVEL | LEVEL_ZERO) {
+            // The guest takes derivatives across each four lanes in any stage, and hosts only between pixels.
+            let scale = operands[Role::Bias].take().map_or(b.float(Type::F32, 1.0), |bias| b.fexp2(bias));
+            for (axis, coordinate) in Role::COORDINATES.map(|role| operands[role]).into_iter().flatten().enumerate() {
+                let towards = |lane: u8| {
+                    b.fmul(b.fsub(b.quad_broadcast(coordinate, lane), b.quad_broadcast(coordinate, 0)), scale)
+                };
+                (operands[Role::DX[axis]], operands[Role::DY[axis]]) = (Some(towards(1)), Some(towards(2)));
+            }
         }
     }
 
@@ -290,7 +295,11 @@ impl Lifter<'_> {
         if !site.operands[Role::Level].is_some_and(is_first) {
             self.lose("a gather reads the first level");
         }
-        [Role::Level, Role::Bias, Role::MinLevel].into_iter().for_each(|role| site.operands[role] = None);
+        [Role::Level, Role::Bias, Role::MinLevel]
+            .into_iter()
+            .chain(Role::DX)
+            .chain(Role::DY)
+            .for_each(|role| site.operands[role] = None);
         site.access.component = if flags & COMPARE == 0 { i.field(8, 11).trailing_zeros() as u8 & 3 } else { 0 };
         self.write_texel(i, scatter(b, self.make(Op::Gather, Type::F32x4, &site), 4).map(Some));
     }

@@ -105,7 +105,7 @@ impl Lifter<'_> {
                 _ => {
                     let is_inside = if is_buffer { b.ult(offset, size) } else { b.bool(true) };
                     return b
-                        .when(is_inside, || spaces.store_aligned(address(), length, &self.words(register, length)));
+                        .when(is_inside, || spaces.store(address(), 4 * length as u32, &self.words(register, length)));
                 }
             };
             (register..).zip(&words[..length]).for_each(|(register, &word)| self.set_scalar(register, word));
@@ -192,16 +192,11 @@ impl Lifter<'_> {
 /// `count` words of a buffer, given its address, its size and an offset. Those past its end are 0.
 fn load_constants(spaces: Spaces, given: &[Value], count: usize, is_constant: bool) -> Value {
     let (b, start, size, offset) = (spaces.b, given[0], given[1], given[2]);
-    let is_inside = |index: usize| b.ult(b.iadd(b.zext(offset), 4 * index as u32), b.zext(size));
-    let whole = || spaces.load_aligned(b.and(b.iadd(start, b.zext(offset)), b.i64(!3)), count, is_constant);
-    let word = |index: usize| match count {
-        _ if index + 1 == count => b.i32(0),
-        _ => {
-            let arguments = [start, b.select(is_inside(index), size, 0), b.iadd(offset, 4 * index as u32)];
-            spaces.call("load_constants", 1, &arguments, |spaces, given| {
-                Some(load_constants(spaces, given, 1, is_constant))
-            })
-        }
-    };
-    gather(b, &choose(b, is_inside(count - 1), count, whole, || words_from(b, count, word)), count)
+    let (address, bytes) = (b.and(b.iadd(start, b.zext(offset)), b.i64(!3)), 4 * count as u32);
+    let is_inside = |at: Value| b.ult(b.iadd(b.zext(offset), b.zext(at)), b.zext(size));
+    let locate = |at: Value| (b.iadd(address, b.zext(at)), is_inside(at));
+    let otherwise = || if count == 1 { [b.i32(0); 4] } else { spaces.move_in_steps(b.i32(bytes), None, true, locate) };
+    let is_plain =
+        b.and(is_inside(b.i32(bytes - 4)), if count == 1 { b.bool(true) } else { spaces.is_natural(address, bytes) });
+    gather(b, &choose(b, is_plain, count, || spaces.load_natural(address, bytes, is_constant), otherwise), count)
 }

@@ -25,11 +25,6 @@ pub(super) fn word_count(bytes: u32) -> usize {
     bytes.div_ceil(4) as usize
 }
 
-/// The first word and the length of each access by which `count` words are moved.
-fn pieces(count: usize) -> impl Iterator<Item = (usize, usize)> {
-    [(0, if count == 3 { 2 } else { count }), (2, 1)].into_iter().take(if count == 3 { 2 } else { 1 })
-}
-
 impl Lifter<'_> {
     pub(super) fn spaces(&self, coherent: bool) -> Spaces<'_> {
         Spaces { b: self.b, helpers: &self.helpers, reads_itself: self.survey.reads_itself, coherent }
@@ -95,77 +90,105 @@ impl Spaces<'_> {
         })
     }
 
-    /// Words at an address that is a multiple of 4. Memory that `is_constant` is read as such.
+    /// One, two or four words at an address that is a multiple of 4. Memory that `is_constant` is read as such.
     pub fn load_aligned(self, address: Value, count: usize, is_constant: bool) -> Words {
-        let in_code = || self.load_code(address, 4 * count as u32, true);
-        choose(self.b, self.is_in_code(address), count, in_code, || self.load_words(address, count, is_constant))
+        let (b, ty) = (self.b, [Type::I32, Type::I32x2, Type::I32x4][count / 2]);
+        let access = self.global(if count == 1 { Extent::Whole } else { Extent::Words });
+        let global =
+            || scatter(b, if is_constant { b.read(access, ty, address) } else { b.load(access, ty, address) }, count);
+        choose(b, self.is_in_code(address), count, || self.load_code(address, 4 * count as u32, true), global)
     }
 
-    fn load_words(self, address: Value, count: usize, is_constant: bool) -> Words {
-        let (b, mut words) = (self.b, self.nothing());
-        for (first, length) in pieces(count) {
-            let ty = [Type::I32, Type::I32x2, Type::I32x4][length / 2];
-            let access = self.global(if length == 1 { Extent::Whole } else { Extent::Words });
-            let address = b.iadd(address, 4 * first as u32);
-            let loaded = if is_constant { b.read(access, ty, address) } else { b.load(access, ty, address) };
-            words[first..][..length].copy_from_slice(&scatter(b, loaded, length)[..length]);
+    /// Whether the address suits an access of so many bytes in one piece, or of three words in three.
+    pub fn is_natural(self, address: Value, bytes: u32) -> Value {
+        self.b.ieq(self.b.and(self.b.low(address), if bytes == 12 { 3 } else { bytes - 1 }), 0)
+    }
+
+    /// From an address that [`Self::is_natural`]. Such an access never leaves its page, so it is the cheapest.
+    pub fn load_natural(self, address: Value, bytes: u32, is_constant: bool) -> Words {
+        let (b, count, access) = (self.b, word_count(bytes), self.global(narrow_extent(bytes)));
+        let load = |ty: Type, at: Value| if is_constant { b.read(access, ty, at) } else { b.load(access, ty, at) };
+        let global = || match count {
+            2 | 4 => scatter(b, load(if count == 2 { Type::I32x2 } else { Type::I32x4 }, address), count),
+            _ => words_from(b, count, |index| load(Type::I32, b.iadd(address, 4 * index as u32))),
+        };
+        choose(b, self.is_in_code(address), count, || self.load_code(address, bytes, bytes >= 4), global)
+    }
+
+    pub fn store_natural(self, address: Value, bytes: u32, data: &Words) {
+        let (b, count, access) = (self.b, word_count(bytes), self.global(narrow_extent(bytes)));
+        match count {
+            2 | 4 => b.store(access, address, gather(b, data, count)),
+            _ => (0..count).for_each(|index| b.store(access, b.iadd(address, 4 * index as u32), data[index])),
         }
+    }
+
+    /// Moves up to 16 bytes, a word at a time where it can and else a byte at a time. `locate` gives the address of
+    /// the word at a byte offset, and whether that word exists. Stores `data` if there is any, and else loads.
+    ///
+    /// This is a loop because hosts inline every call, and each access brings a look-up with it.
+    pub fn move_in_steps(
+        self,
+        bytes: Value,
+        data: Option<&Words>,
+        is_constant: bool,
+        locate: impl FnOnce(Value) -> (Value, Value),
+    ) -> Words {
+        let (b, state) = (self.b, self.b.variables(5));
+        (0..5).for_each(|index| b.set(state.nth(index), b.i32(0)));
+        b.begin_loop();
+        let done = b.get(state.nth(4), Type::I32);
+        let ((start, exists), shift) = (locate(b.and(done, !3)), b.shl(b.and(done, 3), 3));
+        let is_word = if is_constant { b.bool(true) } else { b.and(self.is_natural(start, 4), b.ule(4, bytes)) };
+        let address = b.iadd(start, b.zext(b.and(done, 3)));
+        let is_at = |index: usize| b.ieq(b.shr_u(done, 2), index as u32);
+        let step = |size: u32| match data {
+            Some(data) => {
+                let word = (1..4).fold(data[0], |rest, index| b.select(is_at(index), data[index], rest));
+                self.store_natural(address, size, &[b.shr_u(word, shift); 4]);
+                self.nothing()
+            }
+            None => self.load_natural(address, size, is_constant),
+        };
+        let count = usize::from(data.is_none());
+        let [part, ..] =
+            choose(b, exists, count, || choose(b, is_word, count, || step(4), || step(1)), || [b.i32(0); 4]);
+        let words = words_from(b, 4 * count, |index| {
+            let so_far = b.get(state.nth(index), Type::I32);
+            b.select(is_at(index), b.or(so_far, b.shl(part, shift)), so_far)
+        });
+        let done = b.iadd(done, b.select(is_word, 4, 1));
+        (0..).zip(words.into_iter().chain([done])).for_each(|(index, value)| b.set(state.nth(index), value));
+        b.break_when(b.ule(bytes, done));
+        b.end_loop();
+        b.release(state);
         words
-    }
-
-    pub fn store_aligned(self, address: Value, count: usize, data: &Words) {
-        let b = self.b;
-        for (first, length) in pieces(count) {
-            let value = gather(b, &words_from(b, length, |index| data[first + index]), length);
-            let access = self.global(if length == 1 { Extent::Whole } else { Extent::Words });
-            b.store(access, b.iadd(address, 4 * first as u32), value);
-        }
-    }
-
-    pub fn is_aligned(self, address: Value, bytes: u32) -> Value {
-        self.b.ieq(self.b.and(self.b.low(address), bytes.min(4) - 1), 0)
     }
 
     /// From any byte address.
     pub fn load(self, address: Value, bytes: u32) -> Words {
-        let (b, count, size) = (self.b, word_count(bytes), bytes.min(4));
-        let aligned = || match bytes {
-            4.. => self.load_words(address, count, false),
-            _ => words_from(b, 1, |_| b.load(self.global(narrow_extent(bytes)), Type::I32, address)),
+        let (b, count) = (self.b, word_count(bytes));
+        let in_steps = || {
+            let loaded = self.call("load_unaligned", 0, &[address, b.i32(bytes)], |spaces, given| {
+                let locate = |offset: Value| (spaces.b.iadd(given[0], spaces.b.zext(offset)), spaces.b.bool(true));
+                Some(spaces.b.vector(&spaces.move_in_steps(given[1], None, false, locate)))
+            });
+            scatter(b, loaded, count)
         };
-        let by_bytes = |index: usize| {
-            self.call("load_bytes", size, &[b.iadd(address, 4 * index as u32)], |spaces, address| {
-                let b = spaces.b;
-                let byte =
-                    |at: u32| b.shl(b.load(spaces.global(Extent::Byte), Type::I32, b.iadd(address[0], at)), 8 * at);
-                (0..size).map(byte).reduce(|low, high| b.or(low, high))
-            })
-        };
-        let global = || choose(b, self.is_aligned(address, bytes), count, aligned, || words_from(b, count, by_bytes));
-        choose(b, self.is_in_code(address), count, || self.load_code(address, bytes, false), global)
+        choose(b, self.is_natural(address, bytes), count, || self.load_natural(address, bytes, false), in_steps)
     }
 
     /// To any byte address.
     pub fn store(self, address: Value, bytes: u32, data: &Words) {
-        let (b, size) = (self.b, bytes.min(4));
-        if bytes == 1 {
-            return b.store(self.global(Extent::Byte), address, data[0]);
-        }
-        b.begin_if(self.is_aligned(address, bytes));
-        match bytes {
-            4.. => self.store_aligned(address, word_count(bytes), data),
-            _ => b.store(self.global(Extent::Short), address, data[0]),
-        }
+        let (b, [x, y, z, w]) = (self.b, *data);
+        b.begin_if(self.is_natural(address, bytes));
+        self.store_natural(address, bytes, data);
         b.begin_else();
-        for (index, &word) in (0..).zip(&data[..word_count(bytes)]) {
-            self.call("store_bytes", size, &[b.iadd(address, 4 * index), word], |spaces, given| {
-                let b = spaces.b;
-                (0..size).for_each(|at| {
-                    b.store(spaces.global(Extent::Byte), b.iadd(given[0], at), b.shr_u(given[1], 8 * at))
-                });
-                None
-            });
-        }
+        self.call("store_unaligned", 0, &[x, y, z, w, address, b.i32(bytes)], |spaces, given| {
+            let locate = |offset: Value| (spaces.b.iadd(given[4], spaces.b.zext(offset)), spaces.b.bool(true));
+            spaces.move_in_steps(given[5], given.first_chunk(), false, locate);
+            None
+        });
         b.end_if();
     }
 }
