@@ -14,7 +14,7 @@ mod print;
 mod survey;
 mod table;
 
-use shaderlift_ir::{Function, Module, Space, Trait, rewrite};
+use shaderlift_ir::{Function, Module, Op, OpSet, Space, Trait, rewrite};
 use shaderlift_passes::{self as passes, Denormals};
 
 use self::flow::{Flow, Targets};
@@ -54,6 +54,7 @@ impl Guest for Rdna2 {
             if !is_settled {
                 continue;
             }
+            let reads_displaced_weights = notes.interpolants.reads_displaced_weights(&module.entry);
             if launch.has_scratch() || survey.reads_itself {
                 // Inside a loop, the lifter could not yet see which descriptors and addresses are constant.
                 rewrite(&mut module.entry, b, |_, _| None);
@@ -63,6 +64,13 @@ impl Guest for Rdna2 {
             passes::order_shared_exchanges(module, b);
             if !passes::separate_lanes(module, b) {
                 passes::fill_waves(module, b, options);
+            }
+            if !choices.interpolation.fits(&module.entry) {
+                continue;
+            }
+            if reads_displaced_weights && module.entry.ops().meets(OpSet::of(&[Op::Barycentric, Op::LinearBarycentric]))
+            {
+                module.lose(program.entry, "weights at a sample or at the centroid are taken at the pixel's centre");
             }
             passes::remove_unused_helpers(module);
             return Ok(());

@@ -10,6 +10,7 @@ use super::logic::{FALSE, Logic, TRUE, Truth};
 use super::{at, first_lane_of};
 
 const MAX_ROUNDS: usize = 12;
+const MAX_NEED_SIZE: u32 = 12;
 
 pub(super) struct Facts<'a> {
     pub function: &'a Function,
@@ -146,7 +147,6 @@ impl<'a> Facts<'a> {
     fn define(&mut self, value: Value) {
         let (function, inst) = (self.function, &self.function[value]);
         self.aliases[at(value)] = match inst.op {
-            Op::Select => self.known(inst.arg(0), value).map(|truth| inst.arg(if truth { 1 } else { 2 })),
             Op::VoteAny if !self.quad_votes.contains(&value) => Some(inst.arg(0)),
             Op::Shuffle => first_lane_of(function, inst.arg(1)).map(|_| inst.arg(0)),
             _ => None,
@@ -172,24 +172,78 @@ impl<'a> Facts<'a> {
         };
     }
 
+    /// Finds the condition under which each value is needed, from the last instruction back. A select that is only
+    /// needed where it goes one way is that arm, which frees what a masked write left in the other lanes.
     fn mark_live(&mut self) {
         let function = self.function;
-        self.live.fill(false);
-        let is_root = |value: &Value| function[*value].op.has_effect() || function[*value].op == Op::If;
-        let mut pending: Vec<Value> =
-            function.body().iter().copied().filter(is_root).filter(|&value| self.reached[at(value)] != FALSE).collect();
-        pending.iter().for_each(|&value| self.live[at(value)] = true);
-        while let Some(user) = pending.pop() {
-            let alias = self.aliases[at(user)];
-            for &operand in if alias.is_some() { alias.as_slice() } else { function.operands(user) } {
-                // A phi's operands belong to its edges, so only their own definitions say anything of them.
-                let place = if function[user].op == Op::Phi { operand } else { user };
-                if !self.live[at(operand)] && self.reached[at(operand)] != FALSE && self.known(operand, place).is_none()
-                {
-                    self.live[at(operand)] = true;
-                    pending.push(operand);
+        let mut needs = vec![FALSE; function.value_count()];
+        // What goes round a loop is needed before its phi is seen, so a sweep that finds more such is repeated.
+        let mut carried = vec![false; function.value_count()];
+        loop {
+            let mut is_complete = true;
+            for &user in function.body().iter().rev() {
+                let inst = &function[user];
+                if matches!(inst.op, Op::Else | Op::EndIf | Op::Loop | Op::Break | Op::Continue) {
+                    let edge = function.edge(user);
+                    for &phi in edge.phis {
+                        let need = match inst.op {
+                            Op::Continue => Truth(carried[at(phi)].into()),
+                            _ => needs[at(phi)],
+                        };
+                        if inst.op == Op::Loop && need != FALSE && self.aliases[at(phi)].is_none() {
+                            is_complete &= std::mem::replace(&mut carried[at(phi)], true);
+                        }
+                        let need = self.logic.and(need, self.reached[at(user)]);
+                        self.require(&mut needs, function.operands(phi)[edge.number], need, user);
+                    }
+                    continue;
+                }
+                // An instruction that looks at other lanes needs its operands in those too.
+                let is_root = inst.op.has_effect() || inst.op == Op::If;
+                if is_root || (needs[at(user)] != FALSE && !inst.op.is_pure() && inst.op != Op::Phi) {
+                    needs[at(user)] = self.reached[at(user)];
+                }
+                if needs[at(user)] != FALSE && inst.op != Op::Phi {
+                    self.require_operands(&mut needs, user);
                 }
             }
+            if is_complete || self.logic.is_exhausted() {
+                break;
+            }
         }
+        self.live = needs.into_iter().map(|need| need != FALSE).collect();
+    }
+
+    fn require_operands(&mut self, needs: &mut [Truth], user: Value) {
+        let (inst, need) = (&self.function[user], needs[at(user)]);
+        if inst.op == Op::Select {
+            let condition = self.truth(inst.arg(0));
+            let arms = [self.logic.and(condition, need), self.logic.and_not(need, condition)];
+            self.aliases[at(user)] = arms.iter().position(|&arm| arm == FALSE).map(|unused| inst.arg(2 - unused));
+            if self.aliases[at(user)].is_none() {
+                return inst
+                    .args()
+                    .iter()
+                    .zip([need, arms[0], arms[1]])
+                    .for_each(|(&arg, need)| self.require(needs, arg, need, user));
+            }
+        }
+        let alias = self.aliases[at(user)];
+        for &operand in if alias.is_some() { alias.as_slice() } else { self.function.operands(user) } {
+            self.require(needs, operand, need, user);
+        }
+    }
+
+    fn require(&mut self, needs: &mut [Truth], value: Value, need: Truth, user: Value) {
+        let so_far = needs[at(value)];
+        if need == FALSE || need == so_far || self.known(value, user).is_some() {
+            return;
+        }
+        // Booleans are read under other conditions than the present one, by way of their truths.
+        let need =
+            if self.function.ty(value) == Type::Bool { self.reached[at(value)] } else { self.logic.or(need, so_far) };
+        // Needing a value wherever it exists is always right, and keeps the diagrams small.
+        let is_simple = self.logic.size(need) <= self.logic.size(self.reached[at(value)]).saturating_add(MAX_NEED_SIZE);
+        needs[at(value)] = if is_simple { need } else { self.reached[at(value)] };
     }
 }

@@ -15,6 +15,7 @@ type Node = (u32, Truth, Truth);
 
 pub(super) struct Logic {
     nodes: Vec<Node>,
+    sizes: Vec<u32>,
     numbers: FxHashMap<Node, Truth>,
     choices: FxHashMap<[Truth; 3], Truth>,
     atoms: u32,
@@ -24,7 +25,14 @@ pub(super) struct Logic {
 impl Logic {
     pub fn new(steps: usize) -> Self {
         let nodes = vec![(0, FALSE, FALSE), (0, TRUE, TRUE)];
-        Self { nodes, numbers: FxHashMap::default(), choices: FxHashMap::default(), atoms: 0, steps_left: steps }
+        Self {
+            nodes,
+            sizes: vec![0, 0],
+            numbers: FxHashMap::default(),
+            choices: FxHashMap::default(),
+            atoms: 0,
+            steps_left: steps,
+        }
     }
 
     /// Diagrams can grow without bound. Once they have, no answer means anything.
@@ -38,12 +46,18 @@ impl Logic {
         self.node((self.atoms, FALSE, TRUE))
     }
 
+    /// The most atoms that one evaluation looks at.
+    pub fn size(&self, x: Truth) -> u32 {
+        self.sizes[x.0 as usize]
+    }
+
     fn node(&mut self, node: Node) -> Truth {
         if node.1 == node.2 {
             return node.1;
         }
         *self.numbers.entry(node).or_insert_with(|| {
             self.nodes.push(node);
+            self.sizes.push(self.sizes[node.1.0 as usize].max(self.sizes[node.2.0 as usize]) + 1);
             Truth(self.nodes.len() as u32 - 1)
         })
     }

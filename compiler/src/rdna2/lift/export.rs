@@ -1,6 +1,6 @@
 //! Exports: a vertex program's position and parameters, and a pixel program's colours, depth and coverage.
 
-use shaderlift_ir::{Class, Op, Rounding, Slot, Stage, Type, Value};
+use shaderlift_ir::{Class, Rounding, Slot, Stage, Type, Value};
 
 use super::Lifter;
 use super::integer::extend;
@@ -11,6 +11,8 @@ const NOTHING: u32 = 9;
 const POSITION: u32 = 12;
 const PRIMITIVE: u32 = 20;
 const FIRST_PARAMETER: u32 = 32;
+/// In VGT_SHADER_STAGES_EN: an NGG program hands its primitives on as they come.
+const PASSTHROUGH: u32 = 1 << 25;
 
 /// The values of SPI_SHADER_COL_FORMAT's fields.
 mod colour {
@@ -47,8 +49,9 @@ impl Lifter<'_> {
             }
             (Stage::Vertex, NOTHING) => {}
             (Stage::Vertex, PRIMITIVE) => {
-                let word = self.word(i.vgpr(32));
-                if b.is_reachable() && b.known(word) != Some(0) && b.def(word).op != Op::Undef {
+                let stages = self.launch.register("VGT_SHADER_STAGES_EN").unwrap_or(0);
+                let is_launch_value = b.known(self.word(i.vgpr(32))) == Some(0) || !b.is_reachable();
+                if stages & PASSTHROUGH == 0 && !is_launch_value {
                     self.fail("an NGG program that culls or makes primitives is not supported");
                 }
             }

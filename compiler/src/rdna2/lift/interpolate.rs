@@ -5,7 +5,7 @@
 //! reads the triangle's vertices and the weights, which fewer hosts can give.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use shaderlift_ir::{Detail, Function, Interpolation, Module, Op, Slot, Stage, System, Type, Value};
+use shaderlift_ir::{Detail, Function, Interpolation, Module, Op, OpSet, Slot, Stage, System, Type, Value};
 
 use super::Lifter;
 use crate::Abi;
@@ -87,19 +87,26 @@ impl Interpolants {
                 }
                 is_settled = false;
             }
-            choice.reads_vertices |=
-                is_settled && (self.has_conflict || module.entry.ops().contains(Op::InputOfVertex));
+            choice.reads_vertices |= is_settled && self.has_conflict;
             is_settled &= !choice.reads_vertices;
         }
         let count = self.locations.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
         module.interpolation = self.locations[..count].iter().map(|mode| mode.unwrap_or_default()).collect();
-        let is_read = |pair: &(u32, [Value; 2])| module.entry.body().iter().any(|value| pair.1.contains(value));
-        if module.entry.ops().contains(Op::Barycentric) || module.entry.ops().contains(Op::LinearBarycentric) {
-            if self.pairs.iter().any(|pair| pair.0 % 4 != 1 && is_read(pair)) {
-                module.lose(0, "weights at a sample or at the centroid are taken at the pixel's centre");
-            }
-        }
         is_settled
+    }
+
+    /// Whether the launch's weights at a sample or at the centroid are read as numbers.
+    pub fn reads_displaced_weights(&self, function: &Function) -> bool {
+        let is_displaced = |value: &Value| self.pairs.iter().any(|pair| pair.0 % 4 != 1 && pair.1.contains(value));
+        function.ops().meets(OpSet::of(&[Op::Barycentric, Op::LinearBarycentric]))
+            && function.body().iter().any(is_displaced)
+    }
+}
+
+impl Choice {
+    /// A location is interpolated by the host or read at its vertices, not both. Returns false if that changes the choice.
+    pub fn fits(&mut self, function: &Function) -> bool {
+        !function.ops().contains(Op::InputOfVertex) || std::mem::replace(&mut self.reads_vertices, true)
     }
 }
 
