@@ -235,6 +235,8 @@ impl Lifter<'_> {
                 }
             }
         };
-        self.set_vector(dst, value);
+        // A first step that is there in every lane overwrote nothing, and must not outlive the second.
+        let is_fresh = step == Step::Second && notes.first_steps.contains_key(&self.raw(dst, Type::F32));
+        self.set_vector_where(dst, value, if is_fresh { b.bool(true) } else { self.exec() });
     }
 }
