@@ -7,6 +7,8 @@
 mod ampere;
 mod error;
 mod guest;
+#[cfg(test)]
+mod manual;
 mod maxwell;
 mod metal;
 mod nvidia;

@@ -5,6 +5,8 @@
 //! interpolated with. The first lift assumes the usual, and a program that proves otherwise is lifted again.
 
 mod bind;
+#[cfg(test)]
+mod catalogue;
 mod decode;
 mod flow;
 mod jumps;
