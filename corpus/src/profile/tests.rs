@@ -128,6 +128,9 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "attribute_class.31=signed",
         "target_class.0=signed",
         "input_primitive=lines",
+        "next_stage_inputs=0",
+        "primitive_inputs=0",
+        "group_size.0=8",
         "variants.0.target_class.0=signed",
     ];
     let covers = |setting: &str, key: &str| setting.split(['=', '.']).next() == Some(key);
