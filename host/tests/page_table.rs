@@ -77,7 +77,7 @@ fn the_write_log_names_the_pools_parts_in_marked_chunks() {
     const CHUNK: u64 = 1 << write_log::CHUNK_BITS;
     let mut log = vec![0; write_log::BYTES as usize];
     log[0] = 0b0110;
-    let alias = 8 * u64::from(write_log::BYTES) * CHUNK;
+    let alias = 8 * u64::from(write_log::BITMAP_BYTES) * CHUNK;
     let pools =
         [Pool::new(PAGE, 0, 4 * CHUNK), Pool::new(9 * CHUNK, 0, PAGE), Pool::new(alias + CHUNK + PAGE, 0, PAGE)];
     assert_eq!(

@@ -7,6 +7,8 @@ pub struct Options {
     pub raw_memory: RawMemory,
     /// Whether raw stores and atomics mark their chunks in the write log.
     pub write_log: bool,
+    /// Whether raw accesses that reach no pool are counted in the write log.
+    pub count_misses: bool,
     pub denormals: Denormals,
     /// The host's subgroup size.
     pub subgroup_size: u32,
@@ -29,6 +31,7 @@ impl Default for Options {
         Self {
             raw_memory: RawMemory::Lookup,
             write_log: true,
+            count_misses: false,
             denormals: Denormals::Fast,
             subgroup_size: 32,
             fused_half_fma: true,

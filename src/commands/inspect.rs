@@ -8,7 +8,7 @@ use shaderlift_corpus::map::Map;
 use shaderlift_corpus::profile::Prefix;
 use shaderlift_corpus::{escape, open_library};
 use shaderlift_host::Reflection;
-use shaderlift_host::library::Library;
+use shaderlift_host::library::{Entry, Library};
 
 use crate::arguments::{self, only_key};
 use crate::console::{self, Console, Verdict};
@@ -60,6 +60,21 @@ fn note_failure(folder: &Path, prefix: Prefix) -> bool {
     .is_some()
 }
 
+/// The keys of the shaders that have a copy plan.
+fn copy_kernels(library: &Library) -> Vec<String> {
+    let reflections =
+        library.entries().filter(|entry| Target::ALL.iter().any(|&target| entry.part == parts_of(target)[1]));
+    let has_plan = |entry: &Entry| {
+        let stored = library.get(entry.key, entry.variant, entry.part).ok().flatten();
+        stored
+            .and_then(|stored| Reflection::decode(&stored).ok())
+            .is_some_and(|reflection| !reflection.copy_plan.is_empty())
+    };
+    let mut keys: Vec<String> = reflections.filter(has_plan).map(|entry| entry.key.to_string()).collect();
+    keys.dedup();
+    keys
+}
+
 fn summarise(console: &mut Console, library: &Library) -> Result<Verdict> {
     let mut keys: Vec<_> = library.entries().map(|entry| entry.key).collect();
     keys.dedup();
@@ -77,6 +92,7 @@ fn summarise(console: &mut Console, library: &Library) -> Result<Verdict> {
         lines.push((format!("{}_translations", target.name()), json!(entries().count())));
         lines.push((format!("{}_bytes", target.name()), json!(entries().map(|entry| entry.bytes()).sum::<usize>())));
     }
+    lines.push(("copy_kernels".to_owned(), json!(copy_kernels(library))));
     lines.push(("whole".to_owned(), json!(damage.is_none())));
 
     if console.json {

@@ -2,6 +2,7 @@
 
 use shaderlift_compiler::Target;
 use shaderlift_host::library::{Entry, Key, Stamp};
+use shaderlift_host::reflection::Kernel;
 
 use super::step::{self, Outcome};
 use super::work::{Outcomes, Sighting};
@@ -133,6 +134,7 @@ fn describe(request: &Request, copies: &[Occurrence], variants: &[&[Outcome]]) -
         assumptions: Tally::default(),
         cause: String::new(),
         failure: String::new(),
+        kernel: String::new(),
     };
 
     let unreadable = first.unreadable.as_deref().map(Failure::from_message);
@@ -142,6 +144,9 @@ fn describe(request: &Request, copies: &[Occurrence], variants: &[&[Outcome]]) -
         for made in records().flatten() {
             row.losses.include(&made.losses);
             row.assumptions.include(&made.assumptions);
+            if made.kernel != Kernel::Other {
+                row.kernel = made.kernel.name().into();
+            }
         }
         let failure = unreadable.as_ref().or_else(|| records().find_map(|record| record.as_ref().err()));
         failures.extend(failure.map(|failure| (target, failure)));

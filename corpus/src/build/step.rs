@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use serde::{Deserialize, Serialize};
 use shaderlift_compiler::{Target, Translation, Translator};
 use shaderlift_host::library::format::{Blob, checksum};
+use shaderlift_host::reflection::Kernel;
 use shaderlift_host::reflection::Reflection;
 
 use super::validate::Validator;
@@ -23,6 +24,7 @@ pub(super) struct Translated {
     pub hash: u64,
     pub losses: Tally,
     pub assumptions: Tally,
+    pub kernel: Kernel,
 }
 
 impl Translated {
@@ -150,6 +152,7 @@ impl Packer {
             hash: join_hashes(checksum(code), checksum(&self.reflection)),
             losses: Tally::of(reflection.losses.iter().map(|loss| loss.message.as_str())),
             assumptions: assumptions(reflection),
+            kernel: reflection.kernel,
         }
     }
 }

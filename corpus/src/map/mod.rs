@@ -15,7 +15,7 @@ use crate::text::{self, escape, unescape};
 use crate::{Error, Result};
 
 /// Columns are found by name, so later releases may add some.
-const COLUMNS: [&str; 13] = [
+const COLUMNS: [&str; 14] = [
     "key",
     "stage",
     "isa",
@@ -29,6 +29,7 @@ const COLUMNS: [&str; 13] = [
     "assumptions",
     "cause",
     "failure",
+    "kernel",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,6 +79,8 @@ pub struct Row {
     pub cause: String,
     /// The whole message, with the offset and the instruction.
     pub failure: String,
+    /// `copy` or `fill` for a kernel that has a copy plan, else empty.
+    pub kernel: String,
 }
 
 /// The rows of a build, ordered by key.
@@ -142,7 +145,7 @@ impl Map {
                 }
             }
             write_cells(out, [row.losses.as_str(), row.assumptions.as_str(), &row.cause, &row.failure])?;
-            out.write_all(b"\n")?;
+            writeln!(out, "\t{}", escape(&row.kernel))?;
         }
         Ok(())
     }
@@ -153,7 +156,8 @@ fn write_cells(out: &mut impl Write, cells: [&str; 4]) -> io::Result<()> {
 }
 
 fn parse_row(cells: [&str; COLUMNS.len()]) -> Result<Row, String> {
-    let [key, stage, isa, status, source, copies, bytes, spirv, msl, losses, assumptions, cause, failure] = cells;
+    let [key, stage, isa, status, source, copies, bytes, spirv, msl, losses, assumptions, cause, failure, kernel] =
+        cells;
     let count = |cell: &str| match cell.trim() {
         "" => Ok(0),
         digits => digits.parse().map_err(|_| format!("{cell:?} is not a count")),
@@ -180,5 +184,6 @@ fn parse_row(cells: [&str; COLUMNS.len()]) -> Result<Row, String> {
         assumptions: Tally::from_text(unescape(assumptions)),
         cause: unescape(cause),
         failure: unescape(failure),
+        kernel: unescape(kernel),
     })
 }

@@ -21,6 +21,7 @@ pub(super) const GAME_KEYS: &[(&str, Setter<Profile>)] = &[
     ("raw_memory", |profile, entry| raw_memory(entry).map(|mode| profile.settings.raw_memory = mode)),
     ("denormals", |profile, entry| denormals(entry).map(|mode| profile.settings.denormals = mode)),
     ("write_log", |profile, entry| flag(entry).map(|on| profile.settings.write_log = on)),
+    ("count_misses", |profile, entry| flag(entry).map(|on| profile.settings.count_misses = on)),
     ("subgroup_size", |profile, entry| subgroup_size(entry).map(|size| profile.settings.subgroup_size = size)),
     ("abi", |profile, entry| abi(entry).map(|abi| profile.settings.default_abi = abi)),
     ("fused_half_fma", |profile, entry| flag(entry).map(|on| profile.settings.fused_half_fma = on)),

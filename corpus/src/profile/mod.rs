@@ -32,6 +32,7 @@ pub struct Profile {
 pub(crate) struct Settings {
     raw_memory: RawMemory,
     write_log: bool,
+    count_misses: bool,
     denormals: Denormals,
     subgroup_size: u32,
     fused_half_fma: bool,
@@ -145,6 +146,7 @@ impl Default for Settings {
         let Options {
             raw_memory,
             write_log,
+            count_misses,
             denormals,
             subgroup_size,
             fused_half_fma,
@@ -156,6 +158,7 @@ impl Default for Settings {
         Self {
             raw_memory,
             write_log,
+            count_misses,
             denormals,
             subgroup_size,
             fused_half_fma,
@@ -172,6 +175,7 @@ impl Settings {
     pub fn options(self) -> Options {
         let mut options = Options::default();
         (options.raw_memory, options.write_log) = (self.raw_memory, self.write_log);
+        options.count_misses = self.count_misses;
         (options.denormals, options.subgroup_size) = (self.denormals, self.subgroup_size);
         (options.fused_half_fma, options.viewport_masks) = (self.fused_half_fma, self.viewport_masks);
         (options.metal_ballot_by_or, options.metal_pin_breaks) = (self.metal_ballot_by_or, self.metal_pin_breaks);

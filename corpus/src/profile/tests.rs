@@ -102,6 +102,7 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "raw_memory=direct",
         "shader_raw_direct=1",
         "write_log=false",
+        "count_misses=true",
         "fused_half_fma=false",
         "viewport_masks=false",
         "metal_ballot_by_or=false",

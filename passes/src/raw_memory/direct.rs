@@ -11,14 +11,15 @@ impl Lowering<'_> {
         rewrite(function, b, |r, value| {
             let inst = Some(&r.old[value]).filter(|inst| inst.space() == Some(Space::Global))?;
             let address = r.arg(value, 0);
-            if matches!(inst.op, Op::Read | Op::Load) {
-                return Some(access_at(r, value, address));
-            }
             let (bytes, alignment) = measure(r.old, value);
             let (offset, size) =
                 (b.isub(address, root_address(b, root::WINDOW_START)), root_address(b, root::WINDOW_BYTES));
             let last = if bytes > alignment { b.iadd(offset, bytes - 1) } else { offset };
             let is_inside = b.and(b.ult(offset, size), b.ult(last, size));
+            self.count_miss(inst.op, || b.not(is_inside));
+            if matches!(inst.op, Op::Read | Op::Load) {
+                return Some(access_at(r, value, address));
+            }
             let write = || {
                 self.log_write(r, value);
                 access_at(r, value, address)

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 use shaderlift_host::page_table::layout::{SINK_PAGE, ZERO_PAGE};
-use shaderlift_ir::{Access, Extent, Function, Op, Rewriter, Space, Type, Value, rewrite_watching};
+use shaderlift_ir::{Access, Builder, Extent, Function, Op, Rewriter, Space, Type, Value, rewrite_watching};
 
 use super::page_table::{self, Window};
 use super::plan::{Plan, Run};
@@ -78,11 +78,15 @@ impl Lowering<'_> {
         let (b, inst, (bytes, alignment)) = (self.b, &r.old[old], measure(r.old, old));
         let (name, miss_page) =
             if inst.op.has_effect() { ("find_for_store", SINK_PAGE) } else { ("find_for_load", ZERO_PAGE) };
-        let find = |address: Value| match is_cold {
-            true => self
-                .helpers
-                .call(b, name, &[address], |b, address| Some(page_table::translate(b, address[0], miss_page))),
-            false => page_table::translate(b, address, miss_page),
+        let find = |address: Value| {
+            let body = |b: &Builder, address: &[Value]| Some(page_table::translate(b, address[0], miss_page));
+            let host = if is_cold {
+                self.helpers.call(b, name, &[address], body)
+            } else {
+                page_table::translate(b, address, miss_page)
+            };
+            self.count_miss(inst.op, || page_table::has_missed(b, host, miss_page));
+            host
         };
         if let Some(access) = inst.access().filter(|_| bytes > alignment) {
             let access = Access { space: Space::Host, extent: Extent::Whole, ..access };
@@ -96,7 +100,7 @@ impl Lowering<'_> {
         let host = find(address);
         let result = access_at(r, old, host);
         if inst.op == Op::Atomic {
-            b.select(page_table::is_in_sink(b, host), b.constant(inst.ty, 0), result)
+            b.select(page_table::has_missed(b, host, SINK_PAGE), b.constant(inst.ty, 0), result)
         } else {
             result
         }

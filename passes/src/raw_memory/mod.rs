@@ -2,6 +2,7 @@
 
 mod direct;
 mod lookup;
+mod merge;
 mod page_table;
 mod plan;
 
@@ -24,7 +25,8 @@ pub fn lower_raw_memory(module: &mut Module, b: &Builder, options: &Options) -> 
                 raw.reads |= inst.op != Op::Store;
                 raw.writes |= matches!(inst.op, Op::Store | Op::Atomic);
             }
-            let lowering = Lowering { b, helpers, logs_writes: options.write_log };
+            let lowering = Lowering { b, helpers, logs_writes: options.write_log, counts_misses: options.count_misses };
+            merge::merge_loads(function, b);
             match options.raw_memory {
                 RawMemory::Lookup => lowering.look_up(function),
                 RawMemory::Direct => lowering.access_directly(function),
@@ -40,6 +42,7 @@ struct Lowering<'a> {
     b: &'a Builder,
     helpers: &'a Helpers,
     logs_writes: bool,
+    counts_misses: bool,
 }
 
 fn root_address(b: &Builder, offset: u32) -> Value {
@@ -66,6 +69,16 @@ fn access_at(r: &Rewriter, old: Value, host: Value) -> Value {
 }
 
 impl Lowering<'_> {
+    /// Counts an access if `is_miss`, where the profile asks for that.
+    fn count_miss(self, op: Op, is_miss: impl FnOnce() -> Value) {
+        let b = self.b;
+        if self.counts_misses {
+            let counter = if op.has_effect() { write_log::DROPPED_STORES } else { write_log::MISSED_LOADS };
+            let counter = b.iadd(root_address(b, root::WRITE_LOG), counter);
+            b.when(is_miss(), || _ = b.atomic(Space::Host, AtomicOp::Add, counter, b.i32(1)));
+        }
+    }
+
     /// Marks the chunks of a store or atomic.
     fn log_write(self, r: &Rewriter, old: Value) {
         let (b, (bytes, alignment)) = (self.b, measure(r.old, old));
@@ -73,7 +86,7 @@ impl Lowering<'_> {
         for &end in ends.iter().filter(|_| self.logs_writes) {
             let chunk = b.low(b.shr_u(b.iadd(r.arg(old, 0), end), write_log::CHUNK_BITS));
             self.helpers.call(b, "log_write", &[chunk], |b, chunk| {
-                let offset = b.and(b.shr_u(chunk[0], 3), write_log::BYTES - 4);
+                let offset = b.and(b.shr_u(chunk[0], 3), write_log::BITMAP_BYTES - 4);
                 let (word, bit) = (b.iadd(root_address(b, root::WRITE_LOG), b.zext(offset)), b.shl(1, chunk[0]));
                 // Nearly always the bit is set already, and a load costs far less than an atomic.
                 let is_clear = b.ieq(b.and(b.load(Space::Host, Type::I32, word), bit), 0);

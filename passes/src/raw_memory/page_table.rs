@@ -43,8 +43,8 @@ pub(super) fn translate(b: &Builder, address: Value, miss_page: u32) -> Value {
     b.select(b.ine(b.low(entry), 0), displaced(b, address, entry), missed)
 }
 
-pub(super) fn is_in_sink(b: &Builder, host: Value) -> Value {
-    b.ult(b.isub(host, table_address(b, SINK_PAGE, b.i64(0))), PAGE_BYTES)
+pub(super) fn has_missed(b: &Builder, host: Value, miss_page: u32) -> Value {
+    b.ult(b.isub(host, table_address(b, miss_page, b.i64(0))), PAGE_BYTES)
 }
 
 pub(super) fn window(b: &Builder, guest: Value) -> Window {

@@ -181,6 +181,44 @@ fn direct_writes_are_kept_to_a_window_above_2_to_the_40() {
 }
 
 #[test]
+fn neighbouring_loads_merge_unless_a_store_lies_between() {
+    let loads = |between: &str| {
+        let body = format!(
+            "{POINTER}%q: i64 = iadd %p, 4:i64\n%b: i32 = load<Global> %q\n{between}\n%a: f32 = load<Global> %p\n\
+             store<Global> %p, %b\nstore<Global> %q, %a"
+        );
+        let module = lowered(kernel(1, &body), RawMemory::Direct);
+        let mut machine = with_pointer(RawMemory::Direct, POOLS[3].0);
+        let before = machine.words(Space::Host, POOLS[3].0, 2);
+        (count(&module, Op::Load), machine.run(&module).words(Space::Host, POOLS[3].0, 2) == [before[1], before[0]])
+    };
+    assert_eq!([loads(""), loads("store<Global> %p, 1")], [(1, true), (2, false)]);
+}
+
+#[test]
+fn misses_are_counted_on_request() {
+    for raw_memory in [RawMemory::Lookup, RawMemory::Direct] {
+        let mut module =
+            kernel(3, &format!("{POINTER}%v: i32 = load<Global> %p\nstore<Global> %p, %v\nstore<Global> %p, 1"));
+        lower_raw_memory(
+            &mut module,
+            &Default::default(),
+            &Options { raw_memory, count_misses: true, ..Options::default() },
+        )
+        .unwrap();
+        let counters = |pointer: u64| {
+            with_pointer(raw_memory, pointer).run(&module).words(
+                Space::Host,
+                LOG + u64::from(write_log::MISSED_LOADS),
+                2,
+            )
+        };
+        let outside = if raw_memory == RawMemory::Direct { POOLS[0].0 } else { PAGE };
+        assert_eq!([counters(POOLS[3].0), counters(outside)], [[0, 0], [3, 6]]);
+    }
+}
+
+#[test]
 fn without_the_log_a_store_is_one_store() {
     let mut module = kernel(1, &format!("{POINTER}store<Global> %p, 5"));
     lower_raw_memory(&mut module, &Default::default(), &Options { write_log: false, ..Options::default() }).unwrap();

@@ -49,7 +49,7 @@ pub struct Timing {
 
 pub(crate) enum Entrant<'a> {
     Translated(Way, Job<'a>),
-    Native(Shader, Vec<u8>),
+    Native(Box<Shader>, Vec<u8>),
 }
 
 pub(crate) fn run(
@@ -74,7 +74,7 @@ pub(crate) fn run(
             reflection: shaderlift_host::Reflection::new(Stage::Compute, case.isa),
             module: Default::default(),
         };
-        entrants.push(Entrant::Native(shader, case.push_constants.to_vec()));
+        entrants.push(Entrant::Native(Box::new(shader), case.push_constants.to_vec()));
     }
     vulkan.time(&mut entrants, groups, rounds.max(1))
 }
