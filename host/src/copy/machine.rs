@@ -86,6 +86,9 @@ impl Machine<'_> {
             Err(Stop::Phases(_)) if grid.0[0].stride != 1 => return Err(Decline::NotLinear),
             Err(Stop::Phases(modulus)) => (0, grid.0[0].count.min(modulus.into()), true),
         };
+        if parts < 2 {
+            return Err(Decline::NotLinear);
+        }
         self.memory.ranges.go_back(start);
         let Axis { first, stride, count } = grid.0[axis];
         (0..parts).try_for_each(|part| {
