@@ -2,7 +2,7 @@
 # them in the environment. They come from conda-forge, through micromamba, which is fetched too if it is missing.
 
 tools="$PWD/.tools"
-packages=(spirv-tools=2026.4 clangxx=19 libvulkan-loader=1.4 mesa-lavapipe=26.2 vulkan-validation-layers=1.4)
+packages=(spirv-tools=2026.4 clangxx=19 llvm-tools=19 libvulkan-loader=1.4 mesa-lavapipe=26.2 vulkan-validation-layers=1.4)
 
 case "$(uname -s)-$(uname -m)" in
   Linux-x86_64) platform=linux-64 ;;
@@ -32,6 +32,7 @@ if [ "$(cat "$tools/installed" 2>/dev/null)" != "${packages[*]}" ]; then
   # Expose only what the tests call, so that the packages' linker and libraries do not shadow the system's.
   mkdir -p "$tools/path" "$tools/lib" "$tools/layers"
   ln -sf "$tools"/env/bin/{spirv-*,clang++,clang++-19} "$tools/path/"
+  ln -sf "$tools/env/bin/llvm-mc" "$tools/path/llvm-mc-19"
   ln -sf "$tools"/env/lib/libvulkan.* "$tools/lib/"
   sed "s|\"libVkLayer|\"../env/lib/libVkLayer|" \
     "$tools/env/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json" > "$tools/layers/validation.json"

@@ -15,6 +15,8 @@ mod lift;
 mod print;
 mod survey;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use shaderlift_ir::{Function, Module, Op, OpSet, Space, Trait, rewrite};
 use shaderlift_passes::{self as passes, Denormals};

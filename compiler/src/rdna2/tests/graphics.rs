@@ -1,0 +1,75 @@
+//! What pixel and vertex programs become. The conformance cases run them.
+
+use shaderlift_ir::{Op, Slot, Source};
+
+use super::*;
+
+fn pixel(source: &str, registers: &[(&str, u32)]) -> Module {
+    let common = [("SPI_SHADER_PGM_RSRC1_PS", RSRC1), ("SPI_SHADER_PGM_RSRC2_PS", 2 << 1), ("SPI_PS_INPUT_ADDR", 2)];
+    lift(&program(Stage::Fragment, 64, assemble(source, 64), &[&common, registers].concat()), 32).unwrap()
+}
+
+/// The bits of the colours, which must be constant.
+fn colours(module: &Module) -> Vec<u32> {
+    let entry = &module.entry;
+    let outputs = entry.body().iter().map(|&value| entry[value]).filter(|inst| matches!(inst.slot(), Some(Slot::Color(_))));
+    outputs.map(|inst| entry.constant(inst.arg(0)).unwrap() as u32).collect()
+}
+
+const INTERPOLATE: &str = "v_interp_p1_f32 v2, v0, attr0.x; v_interp_p2_f32 v2, v1, attr0.x
+    v_interp_p1_f32 v3, v0, attr0.w; v_interp_p2_f32 v3, v1, attr0.w";
+const EXPORT: &str = "exp mrt0 v2, v3, off, off done vm; s_endpgm";
+
+#[test]
+fn an_input_that_no_vertex_exports_has_its_default() {
+    let module = pixel(&format!("{INTERPOLATE}; {EXPORT}"), &[("SPI_PS_INPUT_CNTL_0", 1 << 5 | 1 << 8)]);
+    assert_eq!(colours(&module), [0, 1f32.to_bits()]);
+}
+
+#[test]
+fn a_compressed_export_is_in_its_target_s_format() {
+    let source = "v_mov_b32 v2, 0xffff3c00; exp mrt0 v2, v2, off, off done compr vm; s_endpgm";
+    let first = |format: u32| colours(&pixel(source, &[("SPI_SHADER_COL_FORMAT", format)]));
+    assert_eq!((first(4)[0], first(5)[1], first(7)[0], first(8)[1]), (1f32.to_bits(), 1f32.to_bits(), 0x3c00, u32::MAX));
+}
+
+#[test]
+fn a_typical_pixel_program_has_branches_and_no_ballot() {
+    let source = format!(
+        "s_mov_b64 s[30:31], exec; s_wqm_b64 exec, exec; {INTERPOLATE}; s_load_dwordx8 s[8:15], s[0:1], 64
+        s_load_dwordx4 s[16:19], s[0:1], 32; v_cmp_lt_f32 vcc, 0, v2; s_and_saveexec_b64 s[4:5], vcc; s_cbranch_execz past
+        v_sqrt_f32 v2, v2; past: s_mov_b64 exec, s[4:5]; image_sample v[2:3], v[2:3], s[8:15], s[16:19] dmask:3 dim:2D
+        s_mov_b64 exec, s[30:31]; {EXPORT}"
+    );
+    let module = pixel(&source, &[]);
+    assert_eq!(module.lane_use, shaderlift_ir::LaneUse::Independent);
+    let has = |op: Op| module.entry.ops().contains(op);
+    assert!(has(Op::If) && !has(Op::Demote) && !has(Op::Barycentric), "{module}");
+    let path = |offset: u32| Source::Descriptor { user_word: 0, high: None, steps: vec![offset] };
+    assert_eq!((&module.images[0].source, &module.samplers[0]), (&path(64), &path(32)));
+}
+
+#[test]
+fn a_descriptor_chosen_at_run_time_is_looked_up_and_computed_offsets_move_the_coordinates() {
+    let source = format!(
+        "{INTERPOLATE}; s_load_dword s3, s[0:1], 0; s_load_dwordx8 s[8:15], s[0:1], s3; s_load_dwordx4 s[16:19], s[0:1], 32
+        v_mov_b32 v1, s3; image_sample_o v[2:3], v[1:3], s[8:15], s[16:19] dmask:3 dim:2D; {EXPORT}"
+    );
+    let module = pixel(&source, &[]);
+    assert!(matches!((&module.images[0].source, &module.samplers[0]), (Source::Heap { .. }, Source::Descriptor { .. })));
+    assert!(module.entry.ops().contains(Op::ImageSize));
+}
+
+#[test]
+fn weights_that_are_computed_read_the_vertices() {
+    let module = pixel(&format!("v_mul_f32 v0, 0.5, v0; {INTERPOLATE}; {EXPORT}"), &[]);
+    assert!(module.entry.ops().contains(Op::InputOfVertex) && !module.entry.ops().contains(Op::Input));
+}
+
+#[test]
+fn a_vertex_program_that_culls_is_refused() {
+    let registers = [("SPI_SHADER_PGM_RSRC1_GS", RSRC1), ("SPI_SHADER_PGM_RSRC2_GS", 0), ("VGT_SHADER_STAGES_EN", 1 << 13)];
+    let code = assemble("v_lshlrev_b32 v0, 31, v5; exp prim v0, off, off, off done; s_endpgm", 64);
+    let error = lift(&program(Stage::Vertex, 64, code, &registers), 32).unwrap_err();
+    assert!(error.cause().contains("culls") && error.offset() == Some(4), "{error}");
+}
