@@ -21,13 +21,19 @@ fn fields_that_span_two_words_are_whole() {
     let image = Image::decode(&[0x20, 1 | 60 << 20 | 3 << 30, 1 | 4 << 14, 9 << 28 | 0x32e, 0, 0, 0, 0]).unwrap();
     assert_eq!((image.address, image.size, image.shape), (0x100_0000_2000, [8, 5, 1], ImageShape::D2));
     assert_eq!(image.selects, [Select::Component(2), Select::Component(1), Select::Component(0), Select::One]);
-    assert_eq!((number_class(image.format), number_class(61), number_class(22)), (NumberClass::Unsigned, NumberClass::Signed, NumberClass::Float));
+    assert_eq!(
+        (number_class(image.format), number_class(61), number_class(22)),
+        (NumberClass::Unsigned, NumberClass::Signed, NumberClass::Float)
+    );
     assert_eq!(Image::decode(&[0; 8]), None);
 
     let buffer = Buffer::decode(&[1, 2 | 16 << 16, 3, 77 << 12 | 3 << 28]);
     assert_eq!((buffer.address, buffer.stride, buffer.format, buffer.range_mode), (0x2_0000_0001, 16, 77, 3));
     let sampler = Sampler::decode(&[1 | 2 << 3, 0, 0x3f00 | 1 << 20, 0]);
-    assert_eq!((sampler.wrap, sampler.bias, sampler.magnifies_linearly), ([Wrap::Mirror, Wrap::Edge, Wrap::Repeat], Fixed(-256), true));
+    assert_eq!(
+        (sampler.wrap, sampler.bias, sampler.magnifies_linearly),
+        ([Wrap::Mirror, Wrap::Edge, Wrap::Repeat], Fixed(-256), true)
+    );
 }
 
 #[test]

@@ -71,6 +71,16 @@ fn ampere_on_vulkan() {
 }
 
 #[test]
+fn rdna2_on_vulkan() {
+    run(lavapipe(), "rdna2", None, &Options::default(), LAVAPIPE);
+}
+
+#[test]
+fn rdna2_as_msl() {
+    run(metal(), "rdna2", None, &Options::default(), METAL);
+}
+
+#[test]
 fn direct_memory_on_vulkan() {
     run(lavapipe(), "sm53/compute", None, &direct(), LAVAPIPE);
 }

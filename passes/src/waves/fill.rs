@@ -14,12 +14,16 @@ use crate::Options;
 
 /// The code grows by this factor.
 const MAX_LANES_AN_INVOCATION: u32 = 8;
+/// Beyond two lanes an invocation, only a kernel that stays this small is split. Drivers take minutes over larger ones.
+const MAX_GROWN_INSTRUCTIONS: usize = 2000;
 
 pub fn fill_waves(module: &mut Module, b: &Builder, options: &Options) {
     let Stage::Compute { size } = module.stage else { return };
     let (lanes, host) = (module.lanes, options.subgroup_size);
     let splits = host.is_power_of_two() && host < lanes && host >= lanes / MAX_LANES_AN_INVOCATION;
-    let width = if splits { host } else { lanes };
+    let stays_small =
+        || 2 * host == lanes || module.entry.body().len() * (lanes / host) as usize <= MAX_GROWN_INSTRUCTIONS;
+    let width = if splits && stays_small() { host } else { lanes };
     let copies = lanes / width;
     let (copier, uniformity) = (Copier::new(&module.entry, b, copies as usize), Uniformity::of(&module.entry, lanes));
     let mut filler =

@@ -43,7 +43,7 @@ impl Lifter<'_> {
                 if !i.flag(12) {
                     return self.when_active(write);
                 }
-                let is_covered = if self.survey.sees_helpers { b.not(b.is_helper()) } else { b.bool(true) };
+                let is_covered = self.coverage.get().unwrap_or(b.bool(true));
                 b.when(b.and(is_covered, b.not(self.exec())), || _ = b.demote());
                 write();
             }

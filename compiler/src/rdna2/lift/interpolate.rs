@@ -162,7 +162,9 @@ impl Lifter<'_> {
             }
         }
         if self.survey.sees_helpers {
-            self.set_mask(EXEC, b.not(b.is_helper()));
+            let is_covered = b.not(b.is_helper());
+            self.coverage.set(Some(is_covered));
+            self.set_mask(EXEC, is_covered);
         }
     }
 

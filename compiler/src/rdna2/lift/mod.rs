@@ -70,6 +70,8 @@ pub struct Lifter<'a> {
     mode: Cell<FloatMode>,
     last_jump: Cell<Option<Value>>,
     sums: integer::PendingSums,
+    /// Whether a pixel was covered at the launch, in a program that can tell.
+    coverage: Cell<Option<Value>>,
     /// A pixel's word of sample and layer numbers.
     ancillary: Cell<Option<Value>>,
     /// Whether a vertex program was seen to export a point size or a layer.
@@ -96,6 +98,7 @@ pub fn lift(
         mode: Cell::new(launch.float_mode()),
         last_jump: Cell::new(None),
         sums: integer::PendingSums::default(),
+        coverage: Cell::new(None),
         ancillary: Cell::new(None),
         exports_size: Cell::new(false),
         failure: Cell::new(None),

@@ -1,6 +1,6 @@
 //! Scalar arithmetic, and with it the logic of lane masks.
 
-use shaderlift_ir::{Builder, Comparison, Op, Stage, Type, Value};
+use shaderlift_ir::{Builder, Comparison, Stage, Type, Value};
 
 use super::Lifter;
 use super::integer::{add_with_carry, compare, extend, find_highest, find_lowest, min_max, subtract_with_borrow};
@@ -180,9 +180,8 @@ impl Lifter<'_> {
             Scalar::Not => set_tested(i.dst, has_mask, b.not(x), b.not(bit(0))),
             Scalar::Logic(kind) => set_tested(i.dst, has_mask, logic(b, kind, x, y), logic(b, kind, bit(0), bit(1))),
             Scalar::WholeQuads if matches!(self.launch.stage, Stage::Fragment(_)) => {
-                let def = b.def(bit(0));
                 // No quad is launched without a covered pixel.
-                let is_coverage = def.op == Op::Not && b.def(def.arg(0)).op == Op::IsHelper;
+                let is_coverage = Some(bit(0)) == self.coverage.get();
                 let any = if is_coverage { b.bool(true) } else { shaderlift_passes::any_in_quad(b, bit(0)) };
                 self.set_mask(i.dst, any);
                 self.set_scc(b.vote_any(any));

@@ -38,7 +38,8 @@ fn branches_on_masks_test_the_whole_wave() {
 
 #[test]
 fn a_spilled_mask_is_a_mask_again() {
-    let source = "v_cmp_lt_u32 vcc, 40, v0; v_writelane_b32 v5, vcc_lo, 0; v_writelane_b32 v5, vcc_hi, 1; s_mov_b64 vcc, 0
+    let source =
+        "v_cmp_lt_u32 vcc, 40, v0; v_writelane_b32 v5, vcc_lo, 0; v_writelane_b32 v5, vcc_hi, 1; s_mov_b64 vcc, 0
         v_readlane_b32 s8, v5, 0; v_readlane_b32 s9, v5, 1; v_cndmask_b32 v1, 1, 2, s[8:9]";
     check(64, source, |lane| if lane > 40 { 2 } else { 1 });
 }
@@ -47,7 +48,10 @@ fn a_spilled_mask_is_a_mask_again() {
 fn lanes_are_read_and_written_while_inactive() {
     let source = "s_mov_b64 exec, 0; v_readlane_b32 s8, v0, 45; v_writelane_b32 v1, s8, 3; s_mov_b64 exec, -1";
     check(64, source, |lane| if lane == 3 { 45 } else { 0 });
-    gives("v_add_nc_u32 v2, 9, v0; s_mov_b32 exec_lo, 0; v_readfirstlane_b32 s8, v2; s_mov_b32 exec_lo, -1; v_mov_b32 v1, s8", 9);
+    gives(
+        "v_add_nc_u32 v2, 9, v0; s_mov_b32 exec_lo, 0; v_readfirstlane_b32 s8, v2; s_mov_b32 exec_lo, -1; v_mov_b32 v1, s8",
+        9,
+    );
 }
 
 #[test]
@@ -59,7 +63,9 @@ fn exec_starts_with_the_threads_that_exist() {
 
 #[test]
 fn mbcnt_adds_its_operand_and_counts_guest_lanes() {
-    check(64, "s_mov_b32 s8, 0x55555555; v_mbcnt_lo_u32_b32 v1, s8, 7; v_mbcnt_hi_u32_b32 v1, s8, v1", |lane| 7 + lane.div_ceil(2));
+    check(64, "s_mov_b32 s8, 0x55555555; v_mbcnt_lo_u32_b32 v1, s8, 7; v_mbcnt_hi_u32_b32 v1, s8, v1", |lane| {
+        7 + lane.div_ceil(2)
+    });
 }
 
 #[test]
@@ -123,7 +129,8 @@ fn dpp8_has_a_second_word() {
 
 #[test]
 fn a_shared_offset_has_sixteen_bits() {
-    let source = "v_lshlrev_b32 v2, 2, v0; ds_write_b32 v2, v0 offset:1028; v_add_nc_u32 v2, 1028, v2; ds_read_b32 v1, v2";
+    let source =
+        "v_lshlrev_b32 v2, 2, v0; ds_write_b32 v2, v0 offset:1028; v_add_nc_u32 v2, 1028, v2; ds_read_b32 v1, v2";
     check(32, source, |lane| lane);
 }
 
@@ -139,7 +146,9 @@ fn typed_stores_convert_and_narrow_stores_keep_their_neighbours() {
     let load = "buffer_load_dword v1, v0, s[0:3], 0 idxen";
     let colour = "v_mov_b32 v4, 1.0; v_mov_b32 v5, 0; v_mov_b32 v6, 0x3e4ccccd; v_mov_b32 v7, 2.0";
     gives(&format!("{colour}; tbuffer_store_format_xyzw v[4:7], v0, s[0:3], 0 format:56 idxen; {load}"), 0xff33_00ff);
-    check(32, &format!("v_mov_b32 v2, -1; buffer_store_byte v2, v0, s[0:3], 0 idxen offset:2; {load}"), |lane| 0xff_0000 | lane);
+    check(32, &format!("v_mov_b32 v2, -1; buffer_store_byte v2, v0, s[0:3], 0 idxen offset:2; {load}"), |lane| {
+        0xff_0000 | lane
+    });
 }
 
 #[test]
@@ -167,7 +176,10 @@ fn jump_tables_are_followed() {
 
 #[test]
 fn calls_are_inlined_and_one_to_an_unknown_address_is_refused() {
-    gives("s_call_b64 s[8:9], add; s_call_b64 s[8:9], add; s_branch past; add: v_add_nc_u32 v1, 4, v1; s_setpc_b64 s[8:9]; past:", 8);
+    gives(
+        "s_call_b64 s[8:9], add; s_call_b64 s[8:9], add; s_branch past; add: v_add_nc_u32 v1, 4, v1; s_setpc_b64 s[8:9]; past:",
+        8,
+    );
     let error = lift(&kernel(32, "s_swappc_b64 s[8:9], s[0:1]"), 32).unwrap_err();
     assert_eq!((error.offset(), error.cause()), (Some(4), "a jump or call goes to an address that is not known"));
     let error = lift(&kernel(32, "again: s_call_b64 s[8:9], again"), 32).unwrap_err();

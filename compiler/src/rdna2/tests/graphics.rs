@@ -12,7 +12,8 @@ fn pixel(source: &str, registers: &[(&str, u32)]) -> Module {
 /// The bits of the colours, which must be constant.
 fn colours(module: &Module) -> Vec<u32> {
     let entry = &module.entry;
-    let outputs = entry.body().iter().map(|&value| entry[value]).filter(|inst| matches!(inst.slot(), Some(Slot::Color(_))));
+    let outputs =
+        entry.body().iter().map(|&value| entry[value]).filter(|inst| matches!(inst.slot(), Some(Slot::Color(_))));
     outputs.map(|inst| entry.constant(inst.arg(0)).unwrap() as u32).collect()
 }
 
@@ -30,7 +31,10 @@ fn an_input_that_no_vertex_exports_has_its_default() {
 fn a_compressed_export_is_in_its_target_s_format() {
     let source = "v_mov_b32 v2, 0xffff3c00; exp mrt0 v2, v2, off, off done compr vm; s_endpgm";
     let first = |format: u32| colours(&pixel(source, &[("SPI_SHADER_COL_FORMAT", format)]));
-    assert_eq!((first(4)[0], first(5)[1], first(7)[0], first(8)[1]), (1f32.to_bits(), 1f32.to_bits(), 0x3c00, u32::MAX));
+    assert_eq!(
+        (first(4)[0], first(5)[1], first(7)[0], first(8)[1]),
+        (1f32.to_bits(), 1f32.to_bits(), 0x3c00, u32::MAX)
+    );
 }
 
 #[test]
@@ -56,7 +60,10 @@ fn a_descriptor_chosen_at_run_time_is_looked_up_and_computed_offsets_move_the_co
         v_mov_b32 v1, s3; image_sample_o v[2:3], v[1:3], s[8:15], s[16:19] dmask:3 dim:2D; {EXPORT}"
     );
     let module = pixel(&source, &[]);
-    assert!(matches!((&module.images[0].source, &module.samplers[0]), (Source::Heap { .. }, Source::Descriptor { .. })));
+    assert!(matches!(
+        (&module.images[0].source, &module.samplers[0]),
+        (Source::Heap { .. }, Source::Descriptor { .. })
+    ));
     assert!(module.entry.ops().contains(Op::ImageSize));
 }
 
@@ -68,7 +75,8 @@ fn weights_that_are_computed_read_the_vertices() {
 
 #[test]
 fn a_vertex_program_that_culls_is_refused() {
-    let registers = [("SPI_SHADER_PGM_RSRC1_GS", RSRC1), ("SPI_SHADER_PGM_RSRC2_GS", 0), ("VGT_SHADER_STAGES_EN", 1 << 13)];
+    let registers =
+        [("SPI_SHADER_PGM_RSRC1_GS", RSRC1), ("SPI_SHADER_PGM_RSRC2_GS", 0), ("VGT_SHADER_STAGES_EN", 1 << 13)];
     let code = assemble("v_lshlrev_b32 v0, 31, v5; exp prim v0, off, off, off done; s_endpgm", 64);
     let error = lift(&program(Stage::Vertex, 64, code, &registers), 32).unwrap_err();
     assert!(error.cause().contains("culls") && error.offset() == Some(4), "{error}");

@@ -52,7 +52,8 @@ fn one_that_counts_its_turns_keeps_the_wave() {
 
 #[test]
 fn skipped_code_that_turns_lanes_on_keeps_the_wave() {
-    let source = "v_cmpx_eq_u32 33, v0; s_cbranch_execz past; s_mov_b64 exec, -1; v_mov_b32 v1, 6; past: s_mov_b64 exec, -1";
+    let source =
+        "v_cmpx_eq_u32 33, v0; s_cbranch_execz past; s_mov_b64 exec, -1; v_mov_b32 v1, 6; past: s_mov_b64 exec, -1";
     check_use(source, LaneUse::Warp, |_| 6);
 }
 

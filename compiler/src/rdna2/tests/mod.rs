@@ -66,7 +66,10 @@ fn compute(lanes: u32, threads: u32, rsrc1: u32, code: Vec<u8>) -> Program {
 
 /// A kernel whose active lanes store v1 at its end. s[0:3] describes memory as words, each of which holds its number.
 fn kernel_with(lanes: u32, threads: u32, rsrc1: u32, source: &str) -> Program {
-    let source = format!("v_mov_b32 v1, 0; {source}; buffer_store_dword v1, v0, s[0:3], 0 idxen offset:{}; s_endpgm", 4 * RESULTS);
+    let source = format!(
+        "v_mov_b32 v1, 0; {source}; buffer_store_dword v1, v0, s[0:3], 0 idxen offset:{}; s_endpgm",
+        4 * RESULTS
+    );
     compute(lanes, threads, rsrc1, assemble(&source, lanes))
 }
 
@@ -81,7 +84,8 @@ struct Memory {
 
 impl Environment for Memory {
     fn load(&mut self, space: Space, address: u64, bytes: &mut [u8]) -> Result<(), Trap> {
-        let (all, start) = if space == Space::Root { (self.root.as_bytes(), address) } else { (&self.bytes[..], address - BASE) };
+        let (all, start) =
+            if space == Space::Root { (self.root.as_bytes(), address) } else { (&self.bytes[..], address - BASE) };
         bytes.copy_from_slice(&all[start as usize..][..bytes.len()]);
         Ok(())
     }
@@ -95,14 +99,18 @@ impl Environment for Memory {
 /// The stored words, which must be the same on hosts of every width.
 fn run(program: &Program) -> Vec<u32> {
     let [wide, others @ ..] = [64, 32, 8].map(|subgroup_size| {
-        let mut memory = Memory { root: RootBlock::default(), bytes: (0..WORDS as u32).flat_map(u32::to_le_bytes).collect() };
+        let mut memory =
+            Memory { root: RootBlock::default(), bytes: (0..WORDS as u32).flat_map(u32::to_le_bytes).collect() };
         memory.root.set_u64(root::WINDOW_START, BASE);
         memory.root.set_u64(root::WINDOW_BYTES, 4 * WORDS as u64);
         for (index, word) in (0..).zip([0, 1 | 4 << 16, WORDS as u32, 1 << 28 | 20 << 12 | 0xfac]) {
             memory.root.set_u32(root::user_word(index), word);
         }
         Interpreter::new(&lift(program, subgroup_size).unwrap(), 1 << 22).dispatch([1; 3], &mut memory).unwrap();
-        memory.bytes[4 * RESULTS..].chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap())).collect::<Vec<_>>()
+        memory.bytes[4 * RESULTS..]
+            .chunks(4)
+            .map(|word| u32::from_le_bytes(word.try_into().unwrap()))
+            .collect::<Vec<_>>()
     });
     others.iter().for_each(|narrow| assert_eq!(*narrow, wide));
     wide

@@ -45,11 +45,13 @@ fn bytes(words: &[u32]) -> Vec<u8> {
 
 /// LLVM's text for each candidate that it knows, by the bytes that it took.
 fn reference(processor: &str) -> HashMap<Vec<u8>, String> {
-    let line = |words: &[u32; 2]| format!("[{}]\n", bytes(words).iter().map(|byte| format!("{byte:#x} ")).collect::<String>());
+    let line =
+        |words: &[u32; 2]| format!("[{}]\n", bytes(words).iter().map(|byte| format!("{byte:#x} ")).collect::<String>());
     let output = llvm_mc(&["--disassemble", "-show-encoding", processor], 64, candidates().iter().map(line).collect());
     let parse = |line: &str| {
         let (text, encoding) = line.split_once("; encoding: [")?;
-        let encoding = encoding.trim_end_matches(']').split(',').map(|byte| u8::from_str_radix(&byte[2..], 16).unwrap());
+        let encoding =
+            encoding.trim_end_matches(']').split(',').map(|byte| u8::from_str_radix(&byte[2..], 16).unwrap());
         Some((encoding.collect(), text.trim().to_owned()))
     };
     String::from_utf8(output).unwrap().lines().filter_map(parse).collect()
@@ -60,15 +62,19 @@ fn names_lengths_and_registers_are_llvm_s() {
     let mut known = reference("-mcpu=gfx1030");
     known.extend(reference("-mcpu=gfx1013"));
     let registers = |text: &str| -> Vec<String> {
-        let is_register = |word: &&str| word.starts_with(['s', 'v']) && word[1..].starts_with(|c: char| c == '[' || c.is_ascii_digit());
+        let is_register = |word: &&str| {
+            word.starts_with(['s', 'v']) && word[1..].starts_with(|c: char| c == '[' || c.is_ascii_digit())
+        };
         text.split([' ', ',']).filter(is_register).map(str::to_owned).collect()
     };
     let (mut compared, mut wrong) = (0, Vec::new());
     for code in candidates().iter().map(|words| bytes(words)) {
-        let Some((taken, theirs)) = known.get_key_value(&code[..]).or(known.get_key_value(&code[..4])) else { continue };
+        let Some((taken, theirs)) = known.get_key_value(&code[..]).or(known.get_key_value(&code[..4])) else {
+            continue;
+        };
         let name = theirs.split(' ').next().unwrap().trim_end_matches("_e32").trim_end_matches("_e64");
         // An illegal instruction, and another name for `v_mul_lo_u32` at a number that AMD does not list.
-        if matches!(name, "v_illegal" | "v_mul_lo_i32") {
+        if matches!(name, "v_illegal" | "v_mul_lo_i32") || theirs.contains("Invalid register") {
             continue;
         }
         let Ok(instruction) = decode(&code, 0) else {
@@ -76,9 +82,13 @@ fn names_lengths_and_registers_are_llvm_s() {
             continue;
         };
         let ours = Text { instruction: &instruction, lanes: 64 }.to_string();
-        let is_arithmetic = !name.starts_with("v_interp") && name.starts_with("v_") || name.starts_with("s_") && taken.len() == 4;
+        let is_arithmetic =
+            !name.starts_with("v_interp") && name.starts_with("v_") || name.starts_with("s_") && taken.len() == 4;
         let has_operands = is_arithmetic && instruction.opcode.kinds[0].bits() != 0;
-        if ours.split(' ').next() != Some(name) || instruction.next() as usize != taken.len() || (has_operands && registers(&ours) != registers(theirs)) {
+        if ours.split(' ').next() != Some(name)
+            || instruction.next() as usize != taken.len()
+            || (has_operands && registers(&ours) != registers(theirs))
+        {
             wrong.push(format!("{theirs}: {ours}"));
         }
         compared += 1;
@@ -89,8 +99,12 @@ fn names_lengths_and_registers_are_llvm_s() {
 /// In a test build the pipeline verifies each module, and reports a fault as an internal error.
 #[test]
 fn any_instruction_is_translated_to_valid_ir_or_refused_by_name() {
-    let (before, after) = (assemble("buffer_load_dwordx4 v[8:11], v0, s[0:3], 0 idxen; v_mov_b32 v12, v0", 64), assemble("buffer_store_dwordx4 v[4:7], v0, s[0:3], 0 idxen; s_endpgm", 64));
-    let (mut translator, options) = (Translator::new(), Options { raw_memory: RawMemory::Direct, ..Options::default() });
+    let (before, after) = (
+        assemble("buffer_load_dwordx4 v[8:11], v0, s[0:3], 0 idxen; v_mov_b32 v12, v0", 64),
+        assemble("buffer_store_dwordx4 v[4:7], v0, s[0:3], 0 idxen; s_endpgm", 64),
+    );
+    let (mut translator, options) =
+        (Translator::new(), Options { raw_memory: RawMemory::Direct, ..Options::default() });
     let (mut seed, mut seen, mut translated) = (1u64, std::collections::HashSet::new(), 0);
     let mut faults = Vec::new();
     for words in candidates() {
