@@ -106,7 +106,7 @@ impl<'a, 'b> Ride<'a, 'b> {
     }
 
     /// Whether a lane that holds no thread does nothing from start to end.
-    pub fn is_idle_without_thread(mut self) -> bool {
+    pub fn idles_without_thread(mut self) -> bool {
         self.holds_no_thread = true;
         self.walk(0, self.facts.function.body().len()).is_some()
     }

@@ -90,7 +90,7 @@ fn judge(module: &Module, facts: &mut Facts) -> Option<bool> {
         facts.quad_votes.extend(for_quads);
         return None;
     }
-    let is_whole = facts.short_group.is_none() || Ride::new(facts, &mut track, TRUE, 0).is_idle_without_thread();
+    let is_whole = facts.short_group.is_none() || Ride::new(facts, &mut track, TRUE, 0).idles_without_thread();
     Some(is_whole && !facts.logic.is_exhausted())
 }
 
