@@ -16,8 +16,8 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const REFRESH: &str = "SHADERLIFT_REFRESH_GOLDEN";
 
 const SHADERS: [(&str, &str); 13] = [
-    ("rdna2-pixel", "tests/golden/shaders/rdna2-pixel.bin"),
-    ("rdna2-waves", "tests/golden/shaders/rdna2-waves.bin"),
+    ("rdna2-pixel", "tests/fixtures/rdna2/rdna2-pixel.bin"),
+    ("rdna2-waves", "tests/fixtures/rdna2/rdna2-waves.bin"),
     ("narrow-global", "tests/golden/shaders/narrow-global.bin"),
     ("image-atomics", "tests/golden/shaders/image-atomics.bin"),
     ("f2i-immediate", "tests/golden/shaders/f2i-immediate.bin"),
