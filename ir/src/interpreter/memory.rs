@@ -23,8 +23,8 @@ impl AtomicOp {
 }
 
 impl Interpreter<'_> {
-    /// Shared, local and data memory read 0 out of range and drop stores there. A misaligned access to
-    /// the host's memory traps, since only a pass can have made it.
+    /// Shared, local and data memory read 0 out of range and drop stores there. A misaligned access
+    /// traps where a target would get it wrong.
     pub(super) fn access(
         &mut self,
         request: &Request,
@@ -38,7 +38,12 @@ impl Interpreter<'_> {
         let operand = |index: usize| operands.get(index).map_or(0, |&operand| request.bits(operand, lane));
         let ty = if inst.op == Op::Store { function.ty(operands[1]) } else { inst.ty };
         let (space, address, size) = (access.space, operand(0) as u64, access.bytes(ty) as usize);
-        if space == Space::Host && address % u64::from(access.alignment(ty)) != 0 {
+        let alignment = match space {
+            Space::Host => access.alignment(ty),
+            Space::Shared | Space::Local => access.alignment(ty).min(4),
+            _ => 1,
+        };
+        if address % u64::from(alignment) != 0 {
             return Err(Trap::BadAddress { space, address });
         }
         let range = address as usize..(address as usize).saturating_add(size);
