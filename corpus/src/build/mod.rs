@@ -172,7 +172,11 @@ fn publish(request: &Request, stamp: Stamp, Assembly { summary, layout }: &Assem
     };
 
     let mut publication = Publication::begin(&request.out)?;
-    if !layout.is_at(&request.out.join(LIBRARY)) {
+    // The map is written after the library, so a library that is older has not been written to since.
+    let modified = |name: &str| fs::metadata(request.out.join(name)).and_then(|file| file.modified()).ok();
+    let is_untouched = request.cache.is_some()
+        && modified(LIBRARY).zip(modified(output::MAP)).is_some_and(|(library, map)| library < map);
+    if !layout.is_at(&request.out.join(LIBRARY), is_untouched) {
         publication.stage(LIBRARY, |file| {
             layout.write(file, |entry, (bulk, start), stored| match step::read(bulk, *start, entry.blob, stored) {
                 true => Ok(()),

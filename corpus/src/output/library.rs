@@ -88,7 +88,8 @@ impl<S> Layout<S> {
     }
 
     /// Whether the file at `path` is this very library, undamaged. Reading it costs less than writing it again.
-    pub fn is_at(&self, path: &Path) -> bool {
+    /// Of one that `is_untouched`, only the header and the tables are read, which hold every entry's checksum.
+    pub fn is_at(&self, path: &Path, is_untouched: bool) -> bool {
         let compare = || -> io::Result<bool> {
             let mut file = BufReader::with_capacity(256 << 10, File::open(path)?);
             let mut bytes = vec![0; HEADER_BYTES];
@@ -96,7 +97,10 @@ impl<S> Layout<S> {
             if bytes != self.header.encode() {
                 return Ok(false);
             }
-            for (entry, _) in &self.entries {
+            if is_untouched {
+                file.seek_relative(self.entries.iter().map(|(entry, _)| i64::from(entry.blob.stored_bytes)).sum())?;
+            }
+            for (entry, _) in self.entries.iter().filter(|_| !is_untouched) {
                 bytes.resize(entry.blob.stored_bytes as usize, 0);
                 file.read_exact(&mut bytes)?;
                 if !entry.blob.matches(&bytes) {
