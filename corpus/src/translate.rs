@@ -46,7 +46,7 @@ impl From<shaderlift_compiler::Error> for Failure {
 #[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
     pub shader: &'a Shader,
-    pub settings: Settings,
+    pub settings: &'a Settings,
     pub facts: &'a Facts,
 }
 
@@ -60,14 +60,14 @@ pub(crate) type Compile = fn(&mut Translator, Job, &[Target], Sink) -> Result<()
 pub fn prepare(translator: &mut Translator, found: &Found, profile: &Profile) -> Result<(Program, Options), Failure> {
     let shader = found.readable()?;
     let plan = profile.plan(found.key, &found.recorded);
-    Job { shader, settings: plan.settings, facts: &plan.variants[0] }.prepare(translator)
+    Job { shader, settings: &plan.settings, facts: &plan.variants[0] }.prepare(translator)
 }
 
 impl Job<'_> {
     fn prepare(self, translator: &mut Translator) -> Result<(Program, Options), Failure> {
         let mut program = self.shader.program()?;
         program.abi = self.settings.abi_for(&self.shader.launch).map(|abi| abi.for_compiler());
-        let mut options = Options { facts: self.facts.numbered(), ..self.settings.options() };
+        let mut options = Options { facts: self.facts.numbered(), ..self.settings.options.clone() };
         if self.facts.has_handles() {
             // Only a translation says which slot each handle was given. If it fails, so will the real one.
             if let Ok(first) = translator.lift(&program, &options)?.emit(Target::Spirv) {

@@ -2,7 +2,7 @@
 
 use shaderlift_host::reflection::{Assumption, AssumptionKind};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
     pub raw_memory: RawMemory,
     /// Whether raw stores and atomics mark their chunks in the write log.

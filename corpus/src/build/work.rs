@@ -56,7 +56,7 @@ impl Sighting {
     /// The digest of each variant's job: the shader, and the part of the profile that applies to it.
     pub fn jobs<'a>(&self, plan: &'a Plan) -> impl Iterator<Item = (Digest, &'a Facts)> + use<'a> {
         let content = self.content;
-        plan.variants.iter().map(move |facts| (cache::digest(&(content, plan.settings, facts)), facts))
+        plan.variants.iter().map(move |facts| (cache::digest(&(content, &plan.settings, facts)), facts))
     }
 }
 
@@ -175,7 +175,7 @@ impl<'a> Work<'a> {
         let run_one = |Claimed { shader, plan, jobs }: &Claimed| {
             jobs.iter().try_for_each(|&(digest, variant)| {
                 let outcomes =
-                    self.step.run(digest, Job { shader, settings: plan.settings, facts: &plan.variants[variant] })?;
+                    self.step.run(digest, Job { shader, settings: &plan.settings, facts: &plan.variants[variant] })?;
                 locked(&self.outcomes).insert(digest, outcomes);
                 Ok(())
             })

@@ -6,7 +6,7 @@ use shaderlift_compiler::{Denormals, RawMemory};
 use shaderlift_host::reflection::AssumptionKind;
 
 use super::reader::Entry;
-use super::{Override, Prefix, Profile, pairs};
+use super::{Override, Profile, Selection, Settings, pairs};
 use crate::facts::{self, Facts, Subject};
 use crate::shader::Abi;
 use crate::{Error, Result, text};
@@ -15,51 +15,91 @@ const FORMAT: u64 = 1;
 
 type Setter<T> = fn(&mut T, &Entry) -> Result<()>;
 
-/// The keys at the top of a profile. `shader` holds the overrides.
+/// Where in a profile a setting may stand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    Game,
+    Shader,
+    Anywhere,
+}
+
+/// A key that decides how a shader is translated.
+pub(super) struct Setting {
+    pub name: &'static str,
+    scope: Scope,
+    set: Setter<Settings>,
+    /// Gives the first the second's value.
+    pub copy: fn(&mut Settings, &Settings),
+}
+
+/// A row of [`SETTINGS`]: its scope, its name, the function that reads its value, and its field.
+macro_rules! setting {
+    ($scope:ident, $name:literal, $read:expr, $($field:ident).+) => {
+        Setting {
+            name: $name,
+            scope: Scope::$scope,
+            set: |settings, entry| $read(entry).map(|value| settings.$($field).+ = value),
+            copy: |settings, given| settings.$($field).+.clone_from(&given.$($field).+),
+        }
+    };
+}
+
+pub(super) const SETTINGS: &[Setting] = &[
+    setting!(Anywhere, "raw_memory", raw_memory, options.raw_memory),
+    setting!(Anywhere, "denormals", denormals, options.denormals),
+    setting!(Anywhere, "write_log", flag, options.write_log),
+    setting!(Game, "count_misses", flag, options.count_misses),
+    setting!(Game, "subgroup_size", subgroup_size, options.subgroup_size),
+    setting!(Game, "fused_half_fma", flag, options.fused_half_fma),
+    setting!(Game, "viewport_masks", flag, options.viewport_masks),
+    setting!(Game, "metal_ballot_by_or", flag, options.metal_ballot_by_or),
+    setting!(Game, "metal_pin_breaks", flag, options.metal_pin_breaks),
+    setting!(Game, "abi", abi, default_abi),
+    setting!(Shader, "abi", |entry| abi(entry).map(Some), forced_abi),
+    // As nxnative spells it.
+    setting!(Game, "shader_raw_direct", raw_direct, options.raw_memory),
+];
+
+/// The other keys at the top of a profile. `shader` holds the overrides.
 pub(super) const GAME_KEYS: &[(&str, Setter<Profile>)] = &[
     ("format", |_, entry| check_format(entry)),
-    ("raw_memory", |profile, entry| raw_memory(entry).map(|mode| profile.settings.raw_memory = mode)),
-    ("denormals", |profile, entry| denormals(entry).map(|mode| profile.settings.denormals = mode)),
-    ("write_log", |profile, entry| flag(entry).map(|on| profile.settings.write_log = on)),
-    ("count_misses", |profile, entry| flag(entry).map(|on| profile.settings.count_misses = on)),
-    ("subgroup_size", |profile, entry| subgroup_size(entry).map(|size| profile.settings.subgroup_size = size)),
-    ("abi", |profile, entry| abi(entry).map(|abi| profile.settings.default_abi = abi)),
-    ("fused_half_fma", |profile, entry| flag(entry).map(|on| profile.settings.fused_half_fma = on)),
-    ("viewport_masks", |profile, entry| flag(entry).map(|on| profile.settings.viewport_masks = on)),
-    ("metal_ballot_by_or", |profile, entry| flag(entry).map(|on| profile.settings.metal_ballot_by_or = on)),
-    ("metal_pin_breaks", |profile, entry| flag(entry).map(|on| profile.settings.metal_pin_breaks = on)),
     ("key_skip", |profile, entry| ranges(entry).map(|ranges| profile.key_skip = ranges)),
     ("pairs", add_pairs),
     ("pairs_file", |profile, entry| pairs::read(&entry.folder.join(single(entry)?)).map(|it| profile.pairs.extend(it))),
-    // As nxnative spells them.
-    ("shader_raw_direct", |profile, entry| raw_direct(entry).map(|mode| profile.settings.raw_memory = mode)),
+    // As nxnative spells it.
     ("shader_key_skip", |profile, entry| ranges(entry).map(|ranges| profile.key_skip = ranges)),
 ];
 
-/// The keys of an override, besides the facts and `variants`.
-pub(super) const SHADER_KEYS: &[(&str, Setter<Override>)] = &[
-    ("raw_memory", |shader, entry| raw_memory(entry).map(|mode| shader.raw_memory = Some(mode))),
-    ("denormals", |shader, entry| denormals(entry).map(|mode| shader.denormals = Some(mode))),
-    ("write_log", |shader, entry| flag(entry).map(|on| shader.write_log = Some(on))),
-    ("abi", |shader, entry| abi(entry).map(|abi| shader.abi = Some(abi))),
-];
+/// The settings that may stand in a place, each with its row.
+fn settings(place: Scope) -> impl Iterator<Item = (usize, &'static Setting)> {
+    SETTINGS.iter().enumerate().filter(move |(_, it)| it.scope == place || it.scope == Scope::Anywhere)
+}
+
+/// The names of the settings and other keys at the top of a profile.
+pub(super) fn game_names() -> impl Iterator<Item = &'static str> {
+    settings(Scope::Game).map(|(_, it)| it.name).chain(GAME_KEYS.iter().map(|(name, _)| *name))
+}
+
+/// The names of an override's settings.
+pub(super) fn shader_names() -> impl Iterator<Item = &'static str> {
+    settings(Scope::Shader).map(|(_, it)| it.name)
+}
 
 pub(super) fn apply(profile: &mut Profile, entry: &Entry) -> Result<()> {
     let path: Vec<_> = entry.path.iter().map(String::as_str).collect();
     match path[..] {
         ["shader"] if entry.values.is_empty() => Ok(()),
         ["shader"] => Err(entry.invalid("an override is a table named by a key or its first digits: [shader.3fa9]")),
-        ["shader", prefix, ref rest @ ..] => {
-            let problem = || entry.invalid(format!("{prefix:?} is not a key or the start of one: 1 to 16 hex digits"));
-            apply_override(
-                profile.overrides.entry(Prefix::parse(prefix).ok_or_else(problem)?).or_default(),
-                rest,
-                entry,
-            )
+        ["shader", named, ref rest @ ..] => {
+            let forms = "a key or its start (1 to 16 hex digits), or a range from the lower to the higher (00-7f)";
+            let selection =
+                Selection::parse(named).ok_or_else(|| entry.invalid(format!("{named:?} is not {forms}")))?;
+            apply_override(profile.overrides.entry(selection).or_default(), rest, entry)
         }
-        _ => match find(GAME_KEYS, &path) {
-            Some(set) => set(profile, entry),
-            None => Err(unknown(entry, &path, GAME_KEYS.iter().map(|(name, _)| *name).chain(["shader"]))),
+        _ => match (settings(Scope::Game).find(|(_, it)| path == [it.name]), find(GAME_KEYS, &path)) {
+            (Some((_, setting)), _) => (setting.set)(&mut profile.settings, entry),
+            (None, Some(set)) => set(profile, entry),
+            (None, None) => Err(unknown(entry, &path, game_names().chain(["shader"]))),
         },
     }
 }
@@ -73,12 +113,12 @@ fn apply_override(shader: &mut Override, path: &[&str], entry: &Entry) -> Result
             let index = index.ok_or_else(|| entry.invalid("variants is a list of tables: [[shader.KEY.variants]]"))?;
             apply_fact(shader.variants.entry(index).or_default(), &rest[1..], entry, &[])
         }
-        _ => match find(SHADER_KEYS, path) {
-            Some(set) => set(shader, entry),
-            None => {
-                let others: Vec<_> = SHADER_KEYS.iter().map(|(name, _)| *name).chain(["variants"]).collect();
-                apply_fact(&mut shader.facts, path, entry, &others)
+        _ => match settings(Scope::Shader).find(|(_, it)| path == [it.name]) {
+            Some((row, setting)) => {
+                shader.given.insert(row);
+                (setting.set)(&mut shader.settings, entry)
             }
+            None => apply_fact(&mut shader.facts, path, entry, &shader_names().chain(["variants"]).collect::<Vec<_>>()),
         },
     }
 }
@@ -115,7 +155,7 @@ fn unknown(entry: &Entry, path: &[&str], known: impl IntoIterator<Item = &'stati
     let known: Vec<_> = known.into_iter().collect();
     let meant = path.iter().rfind(|part| known.contains(part)).or(path.first()).copied().unwrap_or_default();
     let nearest = text::nearest(meant, known).unwrap_or_default();
-    let game_wide = path.len() < entry.path.len() && find(GAME_KEYS, path).is_some();
+    let game_wide = path.len() < entry.path.len() && game_names().any(|name| path == [name]);
     let advice = match game_wide {
         true => "it belongs to the whole game, above the first [shader...] heading".into(),
         false => format!("the nearest known key is {nearest:?}"),

@@ -51,7 +51,7 @@ pub(super) fn setting(setting: &str) -> Result<Vec<Entry>> {
     let value = parsed.map_or(DeValue::String(value.into()), |parsed| parsed.into_inner());
 
     let mut entries = Vec::new();
-    flatten(&value, 0, &mut key.split('.').map(normal_key).collect(), &mut |keys, values, _| {
+    flatten(&value, 0, &mut key.replace("..", "-").split('.').map(normal_key).collect(), &mut |keys, values, _| {
         entries.push(Entry { path: keys.into(), values, place: place.clone(), folder: PathBuf::new() });
     });
     Ok(entries)

@@ -1,5 +1,6 @@
 use std::fs;
 
+use shaderlift_compiler::Denormals;
 use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_host::{Isa, Stage};
 
@@ -52,10 +53,26 @@ fn the_longer_prefix_wins() {
     let text = "[shader.ab12]\ndenormals = 'fast'\ninput_primitive = 'lines'\n[shader.a]\ndenormals = 'exact'";
     let profile = load(text).unwrap();
     let plan = |key: u64| profile.plan(Key(key << 48), &Facts::default());
-    let denormals = [0xab12, 0xab13, 0xbb12].map(|key| plan(key).settings.denormals);
+    let denormals = [0xab12, 0xab13, 0xbb12].map(|key| plan(key).settings.options.denormals);
     assert_eq!(denormals, [Denormals::Fast, Denormals::Exact, Denormals::Fast]);
     assert_eq!(plan(0xab12).variants[0].numbered()[0].kind, AssumptionKind::InputPrimitive);
     assert_eq!(profile.unmatched(&[Key(0xab13 << 48)]), ["the profile's [shader.ab12] matches no shader"]);
+}
+
+#[test]
+fn a_range_holds_both_its_ends_and_yields_to_a_narrower_one() {
+    let text =
+        "[shader.20-7f]\ndenormals = 'exact'\n[shader.'4..5']\ndenormals = 'fast'\n[shader.41]\ndenormals = 'exact'";
+    let profile = load(text).unwrap();
+    let is_exact = |key| profile.plan(Key(key), &Facts::default()).settings.options.denormals == Denormals::Exact;
+    let keys = [(0x20 << 56) - 1, 0x20 << 56, 0x40 << 56, 0x41 << 56, 0x60 << 56, (0x80 << 56) - 1, 0x80 << 56];
+    assert_eq!(keys.map(is_exact), [false, true, false, true, true, true, false]);
+    let unmatched = ["the profile's [shader.4-5] matches no shader", "the profile's [shader.41] matches no shader"];
+    assert_eq!(profile.unmatched(&[Key(0x7f << 56)]), unmatched);
+
+    let flags = ["2-7.denormals=exact", "40..5F.denormals=fast", "41.denormals=exact"].map(|it| format!("shader.{it}"));
+    assert_eq!(Profile::load(None, &flags).unwrap(), profile);
+    assert!(load("[shader.7f-20]").unwrap_err().to_string().contains("from the lower to the higher"));
 }
 
 #[test]
@@ -135,9 +152,8 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "variants.0.target_class.0=signed",
     ];
     let covers = |setting: &str, key: &str| setting.split(['=', '.']).next() == Some(key);
-    assert!(keys::GAME_KEYS.iter().all(|(key, _)| game.iter().any(|setting| covers(setting, key))));
-    let shader_keys =
-        keys::SHADER_KEYS.iter().map(|(key, _)| *key).chain(AssumptionKind::ALL.iter().map(|it| it.name()));
+    keys::game_names().for_each(|key| assert!(game.iter().any(|setting| covers(setting, key)), "{key} is not tested"));
+    let shader_keys = keys::shader_names().chain(AssumptionKind::ALL.iter().map(|it| it.name()));
     shader_keys.for_each(|key| assert!(shader.iter().any(|setting| covers(setting, key)), "{key} is not tested"));
 
     for setting in game {
