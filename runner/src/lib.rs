@@ -15,6 +15,7 @@ mod metal;
 mod outcome;
 mod shortcut;
 mod software;
+mod timeline;
 mod translate;
 mod vulkan;
 
@@ -24,7 +25,9 @@ pub use bench::{Timing, Way};
 pub use case::Case;
 pub use error::Error;
 pub use outcome::Outcome;
+pub use vulkan::{Archiver, PipelineCounts};
 
+use case::Action;
 use error::Result;
 use job::Job;
 use metal::Metal;
@@ -73,6 +76,21 @@ impl Runner {
         }
     }
 
+    /// From now on, takes pipelines first from the archive of the build in `folder`.
+    pub fn use_archive(&mut self, folder: &std::path::Path) -> Result<()> {
+        match &mut self.backend {
+            Backend::Vulkan(vulkan) => vulkan.use_archive(folder),
+            _ => Err(Error::Refused("only a Vulkan device takes pipelines from an archive".into())),
+        }
+    }
+
+    pub fn pipeline_counts(&self) -> PipelineCounts {
+        match &self.backend {
+            Backend::Vulkan(vulkan) => vulkan.pipeline_counts(),
+            _ => PipelineCounts::default(),
+        }
+    }
+
     /// Times a case's dispatch, `rounds` times in each [`Way`].
     pub fn bench(&mut self, case: &Case, options: &Options, rounds: u32) -> Result<Vec<Timing>> {
         let Backend::Vulkan(vulkan) = &mut self.backend else {
@@ -101,6 +119,9 @@ impl Runner {
         if case.has_tag("unmapped") && options.raw_memory == RawMemory::Direct {
             return Err(Error::Refused("it reaches unmapped memory, which direct mode does not survive".into()));
         }
+        if !case.steps.is_empty() {
+            return self.run_steps(case, &options);
+        }
         let shaders = translate::translate(&mut self.translator, case, &options, target)?;
         let job = Job::new(case, &shaders)?;
         let plan = self.takes_shortcuts.then(|| shortcut::Verdict::of(&job)).flatten();
@@ -119,6 +140,25 @@ impl Runner {
             .enumerate()
             .map(|(index, shader)| (format!("program-{index}.{extension}"), shader.code));
         outcome.programs = files.collect();
+        Ok(outcome)
+    }
+
+    fn run_steps(&mut self, case: &Case, options: &Options) -> Result<Outcome> {
+        let Backend::Vulkan(vulkan) = &mut self.backend else {
+            return Err(Error::Refused("a list of steps needs a Vulkan device".into()));
+        };
+        let shaders = case.steps.iter().map(|step| match &step.action {
+            Action::Pass(pass) => translate::translate(&mut self.translator, &pass.case, options, Target::Spirv),
+            Action::Read { .. } => Ok(Vec::new()),
+        });
+        let shaders = shaders.collect::<Result<Vec<_>>>()?;
+        let mut outcome = vulkan.with_queue(case, &shaders, options.write_log, |queue| {
+            timeline::run(queue, case, &shaders, self.takes_shortcuts)
+        })?;
+        for (step, shaders) in outcome.steps.iter_mut().zip(shaders) {
+            let files = shaders.into_iter().enumerate();
+            step.pass.programs = files.map(|(index, shader)| (format!("program-{index}.spv"), shader.code)).collect();
+        }
         Ok(outcome)
     }
 }

@@ -56,6 +56,25 @@ impl GuestMemory {
         Some((index, (address - run.address) as usize..(end - run.address) as usize))
     }
 
+    /// The guest addresses of a range of one run.
+    pub fn addresses(&self, run: usize, range: &Range<usize>) -> Range<u64> {
+        self.runs[run].address + range.start as u64..self.runs[run].address + range.end as u64
+    }
+
+    /// What is in no pool reads as 0.
+    pub fn read(&self, address: u64, bytes: &mut [u8]) {
+        for (address, byte) in (address..).zip(bytes) {
+            *byte = self.locate(address, 1).map_or(0, |(run, range)| self.runs[run].bytes[range.start]);
+        }
+    }
+
+    /// The bytes must lie within one run.
+    pub fn write(&mut self, address: u64, bytes: &[u8]) {
+        if let Some((run, range)) = self.locate(address, bytes.len() as u64) {
+            self.runs[run].bytes[range].copy_from_slice(bytes);
+        }
+    }
+
     /// The bytes of one of the pools that the memory was made from.
     pub fn pool(&self, pool: &Pool) -> &[u8] {
         self.locate(pool.address.0, pool.len()).map_or(&[], |(run, range)| &self.runs[run].bytes[range])

@@ -6,6 +6,7 @@ use shaderlift_host::reflection::NumberClass;
 
 use crate::case::{Case, Compare, Target};
 use crate::memory::GuestMemory;
+use crate::timeline::{self, StepOutcome};
 
 /// The guest state after a case has run.
 #[derive(Debug, Default)]
@@ -19,20 +20,33 @@ pub struct Outcome {
     pub(crate) programs: Vec<(String, Vec<u8>)>,
     /// What the copy plan said, if it was asked.
     pub(crate) plan: Option<crate::shortcut::Verdict>,
+    /// One for each of the case's steps.
+    pub(crate) steps: Vec<StepOutcome>,
 }
 
 impl Outcome {
     /// Describes each way in which the outcome is not what the case expects. None means that it is right.
     pub fn differences(&self, case: &Case) -> Vec<String> {
         let mut differences = Vec::new();
-        let mut check = |kind: &str, index: usize, compare: Compare, got: &[u8], want: &[u8]| {
-            differences.extend(compare.difference(got, want).map(|what| format!("{kind} {index} {what}")));
-        };
         for (index, pool) in case.memory.iter().enumerate() {
             let mut unchanged = pool.data.to_vec();
             unchanged.resize(pool.len() as usize, 0);
-            check("pool", index, pool.compare, self.memory.pool(pool), pool.expect.as_deref().unwrap_or(&unchanged));
+            let difference =
+                pool.compare.difference(self.memory.pool(pool), pool.expect.as_deref().unwrap_or(&unchanged));
+            differences.extend(difference.map(|what| format!("pool {index} {what}")));
         }
+        differences.extend(self.image_differences(case));
+        let padding = self.memory.changed_padding(&case.memory);
+        differences.extend(padding.map(|address| format!("the padding at {address:#x} was written")));
+        differences.extend(timeline::differences(case, &self.steps));
+        differences
+    }
+
+    pub(crate) fn image_differences(&self, case: &Case) -> Vec<String> {
+        let mut differences = Vec::new();
+        let mut check = |kind: &str, index: usize, compare: Compare, got: &[u8], want: &[u8]| {
+            differences.extend(compare.difference(got, want).map(|what| format!("{kind} {index} {what}")));
+        };
         for (index, texture) in case.textures().iter().enumerate() {
             let before: &[u8] = &texture.levels[0];
             let after = self.textures.iter().find(|(own, _)| *own == index).map_or(before, |(_, after)| after);
@@ -45,19 +59,28 @@ impl Outcome {
                 }
             }
         }
-        let padding = self.memory.changed_padding(&case.memory);
-        differences.extend(padding.map(|address| format!("the padding at {address:#x} was written")));
         differences
     }
 
     /// Writes the pools, targets, written images and code into `folder`, a file each.
     pub fn dump(&self, case: &Case, folder: &Path) -> std::io::Result<()> {
+        self.dump_pass(folder)?;
+        for (index, pool) in case.memory.iter().enumerate() {
+            std::fs::write(folder.join(format!("memory-{index}.bin")), self.memory.pool(pool))?;
+        }
+        for (index, step) in self.steps.iter().enumerate().filter(|(_, step)| !step.pass.programs.is_empty()) {
+            step.pass.dump_pass(&folder.join(format!("step-{index}")))?;
+        }
+        if !self.steps.is_empty() {
+            std::fs::write(folder.join("steps.json"), timeline::to_json(&self.steps).to_string())?;
+        }
+        Ok(())
+    }
+
+    fn dump_pass(&self, folder: &Path) -> std::io::Result<()> {
         std::fs::create_dir_all(folder)?;
         let write =
             |kind: &str, index: usize, bytes: &[u8]| std::fs::write(folder.join(format!("{kind}-{index}.bin")), bytes);
-        for (index, pool) in case.memory.iter().enumerate() {
-            write("memory", index, self.memory.pool(pool))?;
-        }
         for (index, pixels) in self.targets.iter().enumerate() {
             write("target", index, pixels)?;
         }

@@ -34,36 +34,43 @@ pub(crate) enum Source {
     Pattern(Vec<u8>),
 }
 
-struct Launch<'a>(&'a Job<'a>, [u32; 3]);
+struct Launch<'a> {
+    job: &'a Job<'a>,
+    groups: [u32; 3],
+    memory: &'a GuestMemory,
+    is_ready: &'a dyn Fn(Range<u64>) -> bool,
+}
 
 impl Dispatch for Launch<'_> {
     fn groups(&self) -> [u32; 3] {
-        self.1
+        self.groups
     }
 
     fn constant(&self, bank: u32, offset: u32) -> u32 {
-        self.0.case.programs[0].constant(bank, offset & !3)
+        self.job.case.programs[0].constant(bank, offset & !3)
     }
 
     fn user_word(&self, number: u32) -> u32 {
-        let bytes = self.0.stages[0].root.as_bytes().get(root::user_word(number) as usize..);
+        let bytes = self.job.stages[0].root.as_bytes().get(root::user_word(number) as usize..);
         bytes.and_then(<[u8]>::first_chunk).map_or(0, |word| u32::from_le_bytes(*word))
     }
 
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> bool {
-        let memory = &self.0.memory;
-        for (address, byte) in (address..).zip(bytes) {
-            *byte = memory.locate(address, 1).map_or(0, |(run, range)| memory.runs[run].bytes[range.start]);
-        }
-        true
+        self.memory.read(address, bytes);
+        (self.is_ready)(address..address.saturating_add(bytes.len() as u64))
     }
 }
 
 impl Verdict {
     pub fn of(job: &Job<'_>) -> Option<Self> {
-        let (dispatch, reflection) = (job.case.dispatch.as_ref()?, &job.stages.first()?.shader.reflection);
+        Self::over(job, &job.memory, &|_| true)
+    }
+
+    /// Over a `memory` of which only the ranges that are ready are up to date.
+    pub fn over(job: &Job<'_>, memory: &GuestMemory, is_ready: &dyn Fn(Range<u64>) -> bool) -> Option<Self> {
+        let (groups, reflection) = (job.case.dispatch.as_ref()?.groups, &job.stages.first()?.shader.reflection);
         let mut planner = Planner::default();
-        let shortcut = planner.evaluate(&reflection.copy_plan, &mut Launch(job, dispatch.groups));
+        let shortcut = planner.evaluate(&reflection.copy_plan, &mut Launch { job, groups, memory, is_ready });
         Some(Self { kernel: reflection.kernel, effects: shortcut.map(|shortcut| shortcut.effects.to_vec()) })
     }
 

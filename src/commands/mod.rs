@@ -1,5 +1,6 @@
 //! The subcommands. `docs/commands.md` describes them.
 
+mod archive;
 mod bench;
 mod build;
 mod diff;
@@ -26,6 +27,7 @@ pub enum Command {
     Diff(diff::Diff),
     Lock(lock::Lock),
     Merge(merge::Merge),
+    Archive(archive::Archive),
     Run(run::Run),
     Bench(bench::Bench),
 }
@@ -43,6 +45,7 @@ impl Command {
             Self::Diff(command) => command.run(console),
             Self::Lock(command) => command.run(console),
             Self::Merge(command) => command.run(console),
+            Self::Archive(command) => command.run(console),
             Self::Run(command) => command.run(console),
             Self::Bench(command) => command.run(console),
         }

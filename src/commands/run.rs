@@ -7,6 +7,7 @@ use shaderlift_compiler::Options;
 use shaderlift_corpus::escape;
 use shaderlift_runner::{Case, Runner};
 
+use super::archive;
 use crate::arguments::ProfileArguments;
 use crate::console::{self, Console, Verdict};
 
@@ -32,6 +33,9 @@ pub struct Run {
     /// Turn Vulkan's validation layers on; an error fails its case
     #[arg(long)]
     validate: bool,
+    /// Take Vulkan pipelines first from the archive of this build, and count hits and compiles
+    #[arg(long, value_name = "DIR")]
+    archive: Option<PathBuf>,
     #[command(flatten)]
     profile: ProfileArguments,
 }
@@ -69,6 +73,7 @@ impl Run {
             Backend::Ir => Runner::on_ir(),
         };
         runner.takes_shortcuts = self.shortcut;
+        self.archive.as_deref().map(|build| runner.use_archive(build)).transpose()?;
         console::note(format_args!("running on {}", runner.description()));
         let (mut counts, mut results) = ([0; 3], Vec::new());
         for folder in &folders {
@@ -83,10 +88,14 @@ impl Run {
             }
         }
         let [right, wrong, not_run] = counts;
+        let pipelines = self.archive.is_some().then(|| runner.pipeline_counts());
         if console.json {
             let on = runner.description();
-            console.line(json!({ "on": on, "right": right, "wrong": wrong, "not_run": not_run, "cases": results }))?;
+            let mut report = json!({ "on": on, "right": right, "wrong": wrong, "not_run": not_run, "cases": results });
+            pipelines.inspect(|counts| report["pipelines"] = archive::counts_to_json(counts));
+            console.line(report)?;
         } else {
+            pipelines.iter().try_for_each(|counts| console.line(archive::describe_counts(counts)))?;
             console.line(format_args!("{right} of {} right, {wrong} wrong, {not_run} not run", folders.len()))?;
         }
         Ok(Verdict::failed_if(right != folders.len()))

@@ -1,6 +1,8 @@
 //! Runs `tests/cases` on every back end. A case is right, or refused for a reason that its tags explain.
 
+mod archive;
 mod command;
+mod steps;
 
 use std::path::Path;
 
@@ -46,6 +48,14 @@ fn run(mut runner: Runner, folder: &str, only: Option<&str>, options: &Options, 
     }
     assert!(faults.is_empty(), "on {}:\n{}", runner.description(), faults.join("\n"));
     assert!(right >= 10, "only {right} cases ran");
+}
+
+/// The command's exit status and its JSON.
+fn shaderlift(folder: impl AsRef<Path>, line: &str) -> (i32, serde_json::Value) {
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_shaderlift"));
+    let output = command.args(line.split_whitespace()).arg("--json").current_dir(folder).output().unwrap();
+    eprint!("{}", String::from_utf8_lossy(&output.stderr));
+    (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap_or_default())
 }
 
 fn lavapipe() -> Runner {

@@ -81,10 +81,28 @@ pub enum Part {
     /// Metal Shading Language source, in UTF-8.
     Msl = 2,
     MslReflection = 3,
+    /// The parts of an [archive](super::archive).
+    #[doc(hidden)]
+    ArchiveFacts = 16,
+    #[doc(hidden)]
+    PipelineList = 17,
+    #[doc(hidden)]
+    VulkanCache = 18,
+    #[doc(hidden)]
+    Metallib = 19,
 }
 
 impl Part {
-    const ALL: [Self; 4] = [Self::Spirv, Self::SpirvReflection, Self::Msl, Self::MslReflection];
+    const ALL: &[Self] = &[
+        Self::Spirv,
+        Self::SpirvReflection,
+        Self::Msl,
+        Self::MslReflection,
+        Self::ArchiveFacts,
+        Self::PipelineList,
+        Self::VulkanCache,
+        Self::Metallib,
+    ];
 
     /// Text is compressed with LZ4, and all else is packed as words.
     #[doc(hidden)]
@@ -175,7 +193,7 @@ impl Entry {
         Some(Self {
             key: Self::key_of(record),
             variant: u16::from_le_bytes(field(record, 8)),
-            part: Part::ALL.into_iter().find(|known| *known as u16 == part)?,
+            part: Part::ALL.iter().copied().find(|known| *known as u16 == part)?,
             offset: u64::from_le_bytes(field(record, 16)),
             blob: Blob {
                 stored_bytes: word(24),

@@ -2,6 +2,7 @@
 //!
 //! Opening maps the file and reads its header alone. Each entry is checked and decompressed when it is asked for.
 
+pub mod archive;
 #[doc(hidden)]
 pub mod format;
 mod key;
@@ -31,6 +32,8 @@ pub enum Error {
     Damaged(&'static str),
     #[error("the library's entry for shader {0} is damaged; build it again")]
     DamagedEntry(Key),
+    #[error("the archive was made of another build of the library; run `shaderlift archive` again")]
+    StaleArchive,
 }
 
 /// The id of the compiler chain that built a library, written as 12 hex digits.

@@ -3,6 +3,7 @@
 mod compare;
 mod format;
 mod hex;
+mod steps;
 mod texture;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use shaderlift_host::reflection::{Isa, Primitive, Stage};
 pub(crate) use compare::Compare;
 pub(crate) use format::{Encoding, Format};
 pub(crate) use hex::{Address, Bytes};
+pub(crate) use steps::{Action, Pass, Step};
 pub(crate) use texture::{DepthCompare, Filter, Sampler, Texture, Wrap};
 
 use crate::error::{Error, Result};
@@ -33,11 +35,17 @@ pub struct Case {
     pub(crate) isa: Isa,
     #[serde(default)]
     tags: Vec<String>,
+    #[serde(default)]
     pub(crate) programs: Vec<CaseProgram>,
     pub(crate) dispatch: Option<Dispatch>,
     pub(crate) draw: Option<Draw>,
     #[serde(default)]
     pub(crate) memory: Vec<Pool>,
+    #[serde(default, rename = "steps")]
+    step_descriptions: Vec<serde_json::Value>,
+    /// In place of programs and their one draw or dispatch.
+    #[serde(skip)]
+    pub(crate) steps: Vec<Step>,
     /// A code object's explicit arguments.
     #[serde(default)]
     pub(crate) arguments: Bytes,
@@ -140,7 +148,15 @@ impl Case {
     /// Reads the case in `folder`.
     pub fn load(folder: &Path) -> Result<Self> {
         let text = std::fs::read(folder.join(FILE_NAME)).map_err(|why| Error::Case(format!("{FILE_NAME}: {why}")))?;
-        let mut case: Self = serde_json::from_slice(&text).map_err(|why| Error::Case(format!("{FILE_NAME}: {why}")))?;
+        let mut case = Self::parse(folder, &text)?;
+        if !case.step_descriptions.is_empty() {
+            case.steps = steps::read(folder, &case, &text)?;
+        }
+        Ok(case)
+    }
+
+    fn parse(folder: &Path, text: &[u8]) -> Result<Self> {
+        let mut case: Self = serde_json::from_slice(text).map_err(|why| Error::Case(format!("{FILE_NAME}: {why}")))?;
         case.folder = folder.to_owned();
         for pool in &mut case.memory {
             if let Some(name) = &pool.file {
@@ -172,12 +188,19 @@ impl Case {
         Ok(found)
     }
 
-    /// Whether the case has this tag. Its ISA, its stages, and `draw` or `dispatch` count as tags.
+    /// Whether the case has this tag. Its ISA, its stages, and `draw`, `dispatch` or `steps` count as tags.
     pub fn has_tag(&self, tag: &str) -> bool {
+        let work = if self.draw.is_some() {
+            "draw"
+        } else if self.dispatch.is_some() {
+            "dispatch"
+        } else {
+            "steps"
+        };
         self.tags.iter().any(|own| own == tag)
             || self.isa.name() == tag
             || self.programs.iter().any(|program| program.stage.name() == tag)
-            || tag == if self.draw.is_some() { "draw" } else { "dispatch" }
+            || tag == work
     }
 
     pub(crate) fn textures(&self) -> &[Texture] {
@@ -195,6 +218,8 @@ impl Case {
         }
         let stages: Vec<Stage> = self.programs.iter().map(|program| program.stage).collect();
         match (&self.draw, &self.dispatch) {
+            (None, None) if stages.is_empty() && !self.step_descriptions.is_empty() => {}
+            _ if !self.step_descriptions.is_empty() => return Err("with `steps`, each has its own programs".into()),
             (Some(draw), None) => draw.check(&stages)?,
             (None, Some(_)) if stages == [Stage::Compute] => {}
             (None, Some(_)) => return Err("a dispatch takes one compute program".into()),

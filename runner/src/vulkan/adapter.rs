@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString};
 
 use ash::vk;
+use shaderlift_host::library::archive::Platform;
 use shaderlift_host::reflection::{Features, Reflection, Stage, SubgroupNeed};
 
 use super::convert;
@@ -18,6 +19,7 @@ const PREFERRED_SUBGROUP_SIZE: u32 = 32;
 pub(super) struct Adapter {
     pub handle: vk::PhysicalDevice,
     pub name: String,
+    pub platform: Platform,
     pub queue_family: u32,
     pub offered: FeatureSet,
     pub limits: vk::PhysicalDeviceLimits,
@@ -61,6 +63,12 @@ impl Adapter {
             let mut adapter = Self {
                 handle,
                 name: core.device_name_as_c_str().ok()?.to_string_lossy().into_owned(),
+                platform: Platform::vulkan(
+                    core.vendor_id,
+                    core.device_id,
+                    core.driver_version,
+                    core.pipeline_cache_uuid,
+                ),
                 queue_family: families.iter().position(|family| family.queue_flags.contains(work))? as u32,
                 offered: FeatureSet::default(),
                 limits: core.limits,
@@ -84,6 +92,20 @@ impl Adapter {
 
     pub fn has_extension(&self, name: &CStr) -> bool {
         self.extensions.iter().any(|own| own.as_c_str() == name)
+    }
+
+    pub fn has_pipeline_libraries(&self) -> bool {
+        self.offered.libraries.graphics_pipeline_library == vk::TRUE
+    }
+
+    pub fn has_dynamic_patches(&self) -> bool {
+        self.offered.dynamic_state2.extended_dynamic_state2_patch_control_points == vk::TRUE
+    }
+
+    /// The driver's name and version.
+    pub fn driver(&self) -> String {
+        let words = [self.v12.driver_name_as_c_str(), self.v12.driver_info_as_c_str()];
+        words.map(|word| word.unwrap_or_default().to_string_lossy()).join(" ")
     }
 
     /// The size that shaders are translated for.

@@ -23,6 +23,13 @@ impl Buffer {
     pub fn descriptor(&self) -> vk::DescriptorBufferInfo {
         vk::DescriptorBufferInfo { buffer: self.handle, offset: self.offset, range: self.length }
     }
+
+    pub fn part(&self, range: std::ops::Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end as u64 <= self.length && !self.contents.is_null());
+        let (start, length) = (range.start as u64, range.len() as u64);
+        let contents = self.contents.wrapping_add(range.start);
+        Self { handle: self.handle, offset: self.offset + start, length, address: self.address + start, contents }
+    }
 }
 
 impl Session<'_> {
@@ -140,7 +147,11 @@ impl Session<'_> {
 
     fn usage(&self) -> vk::BufferUsageFlags {
         use vk::BufferUsageFlags as Usage;
-        let bound = Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER | Usage::VERTEX_BUFFER;
+        let bound = Usage::UNIFORM_BUFFER
+            | Usage::STORAGE_BUFFER
+            | Usage::VERTEX_BUFFER
+            | Usage::INDEX_BUFFER
+            | Usage::INDIRECT_BUFFER;
         let texels =
             Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         bound | texels | if self.has_addresses() { Usage::SHADER_DEVICE_ADDRESS } else { Usage::empty() }

@@ -2,7 +2,8 @@
 
 use ash::vk;
 use shaderlift_host::abi::{self, vulkan};
-use shaderlift_host::reflection::{Features, ImageBinding};
+use shaderlift_host::library::archive::VulkanSetup;
+use shaderlift_host::reflection::{Features, ImageBinding, Stage};
 
 use super::convert;
 use super::device::Session;
@@ -22,11 +23,8 @@ impl Session<'_> {
         resources: &Resources,
         point: vk::PipelineBindPoint,
     ) -> Result<vk::PipelineLayout> {
-        let mut bindings = vec![Vec::new(); vulkan::SET_COUNT as usize];
-        bindings[vulkan::HEAP_SET as usize] = heap_bindings(job, self.device.features);
-        for stage in job.stages.iter().map(|bound| bound.shader.reflection.stage) {
-            bindings[vulkan::stage_set(stage) as usize] = stage_bindings(convert::stage(stage));
-        }
+        let stages = job.stages.iter().map(|bound| bound.shader.reflection.stage);
+        let bindings = self.set_bindings(point, stages.collect(), Some(job));
         let (layout, sets) = self.allocate_sets(&bindings)?;
         self.write_heaps(sets[vulkan::HEAP_SET as usize], job, resources)?;
         for bound in &job.stages {
@@ -35,6 +33,39 @@ impl Session<'_> {
         // SAFETY: the sets were made for this layout.
         unsafe { self.api.cmd_bind_descriptor_sets(self.commands, point, layout, 0, &sets, &[]) };
         Ok(layout)
+    }
+
+    /// The layout of every pipeline of an archive.
+    pub fn archived_layout(&self, point: vk::PipelineBindPoint) -> Result<vk::PipelineLayout> {
+        Ok(self.allocate_sets(&self.set_bindings(point, Vec::new(), None))?.0)
+    }
+
+    /// With an archive, the layout serves every stage that the device has, since the driver's keys cover it.
+    fn set_bindings(
+        &self,
+        point: vk::PipelineBindPoint,
+        mut stages: Vec<Stage>,
+        job: Option<&Job<'_>>,
+    ) -> Vec<Vec<Binding>> {
+        let (features, setup) = (self.device.features, self.device.stock.setup);
+        if setup.is_some() {
+            let is_possible = |stage: &Stage| match stage {
+                Stage::Compute => point == vk::PipelineBindPoint::COMPUTE,
+                _ if point == vk::PipelineBindPoint::COMPUTE => false,
+                Stage::Task => features.contains(Features::TASK),
+                Stage::Mesh => features.contains(Features::MESH),
+                _ => true,
+            };
+            stages = Stage::ALL.iter().copied().filter(is_possible).collect();
+        }
+        let bindings_of = |set: u32| {
+            let users = stages.iter().filter(|stage| vulkan::stage_set(**stage) == set);
+            match users.map(|stage| convert::stage(*stage)).reduce(|all, stage| all | stage) {
+                _ if set == vulkan::HEAP_SET => heap_bindings(job, features, setup.unwrap_or_default()),
+                flags => flags.map(stage_bindings).unwrap_or_default(),
+            }
+        };
+        (0..vulkan::SET_COUNT).map(bindings_of).collect()
     }
 
     fn allocate_sets(&self, sets: &[Vec<Binding>]) -> Result<(vk::PipelineLayout, Vec<vk::DescriptorSet>)> {
@@ -155,19 +186,20 @@ fn stage_bindings(stage: vk::ShaderStageFlags) -> Vec<Binding> {
     slots.into_iter().map(|(number, kind)| binding(number, kind, 1, stage)).collect()
 }
 
-/// Heaps just long enough for the job's IDs.
-fn heap_bindings(job: &Job<'_>, features: Features) -> Vec<Binding> {
+/// Heaps as long as an archive's, and long enough for the job's IDs.
+fn heap_bindings(job: Option<&Job<'_>>, features: Features, least: VulkanSetup) -> Vec<Binding> {
     let (mut bindings, all) = (Vec::new(), vk::ShaderStageFlags::ALL);
     if features.contains(Features::IMAGE_HEAP) {
         for &kind in ImageBinding::ALL {
-            let last =
-                job.heap_images.iter().filter(|(_, view)| view.binding == kind).fold(0, |last, (id, _)| last.max(*id));
-            bindings.push(binding(vulkan::image_heap_binding(kind), convert::descriptor_type(kind), last + 1, all));
+            let images = job.iter().flat_map(|job| &job.heap_images).filter(|(_, view)| view.binding == kind);
+            let length = images.fold(least.heap_images.max(1), |length, (id, _)| length.max(id + 1));
+            bindings.push(binding(vulkan::image_heap_binding(kind), convert::descriptor_type(kind), length, all));
         }
     }
     if features.contains(Features::SAMPLER_HEAP) {
-        let last = job.heap_samplers.last().map_or(0, |(id, _)| *id);
-        bindings.push(binding(vulkan::SAMPLER_HEAP_BINDING, vk::DescriptorType::SAMPLER, last + 1, all));
+        let last = job.and_then(|job| job.heap_samplers.last()).map_or(0, |(id, _)| *id);
+        let length = least.heap_samplers.max(last + 1);
+        bindings.push(binding(vulkan::SAMPLER_HEAP_BINDING, vk::DescriptorType::SAMPLER, length, all));
     }
     bindings
 }

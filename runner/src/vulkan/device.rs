@@ -8,6 +8,7 @@ use ash::{ext, khr, vk};
 use shaderlift_host::reflection::Features;
 
 use super::adapter::Adapter;
+use super::archive::Stock;
 use super::features::{self, FeatureSet};
 use super::instance::Instance;
 use crate::error::{Error, Result};
@@ -19,6 +20,9 @@ pub(super) struct Device {
     pub features: Features,
     pub adapter: Rc<Adapter>,
     pub instance: Rc<Instance>,
+    pub stock: Rc<Stock>,
+    /// Of the stock's pipelines. Null without an archive.
+    pub cache: vk::PipelineCache,
     /// Whether pipelines keep their statistics, such as their registers.
     pub keeps_statistics: bool,
     /// Work was submitted and did not finish, so nothing of the device may be destroyed or used again.
@@ -27,8 +31,11 @@ pub(super) struct Device {
 
 impl Device {
     /// The adapter must have admitted `features`.
-    pub fn new(instance: &Rc<Instance>, adapter: &Rc<Adapter>, features: Features) -> Result<Self> {
-        Self::create(instance, adapter, features, FeatureSet::baseline(&adapter.offered), false)
+    pub fn new(instance: &Rc<Instance>, adapter: &Rc<Adapter>, features: Features, stock: &Rc<Stock>) -> Result<Self> {
+        let features = features | stock.features();
+        let mut device = Self::create(instance, adapter, features, FeatureSet::baseline(&adapter.offered), false)?;
+        (device.cache, device.stock) = (stock.create_cache(&device.api)?, stock.clone());
+        Ok(device)
     }
 
     /// With every core feature of the adapter too, since a native kernel has no reflection to say what it needs.
@@ -44,7 +51,13 @@ impl Device {
         mut enabled: FeatureSet,
         keeps_statistics: bool,
     ) -> Result<Self> {
-        let mut extensions = vec![khr::maintenance5::NAME, ext::external_memory_host::NAME];
+        let mut extensions = vec![
+            khr::maintenance5::NAME,
+            ext::external_memory_host::NAME,
+            khr::pipeline_library::NAME,
+            ext::graphics_pipeline_library::NAME,
+            ext::extended_dynamic_state2::NAME,
+        ];
         extensions.retain(|name| adapter.has_extension(name));
         for feature in features {
             enabled.switches(feature).into_iter().flatten().for_each(|switch| *switch = vk::TRUE);
@@ -63,6 +76,8 @@ impl Device {
             features,
             adapter: adapter.clone(),
             instance: instance.clone(),
+            stock: Rc::default(),
+            cache: vk::PipelineCache::null(),
             keeps_statistics,
             stuck: Cell::new(false),
         })
@@ -70,6 +85,22 @@ impl Device {
 
     pub fn is_stuck(&self) -> bool {
         self.stuck.get()
+    }
+
+    pub fn queue(&self) -> vk::Queue {
+        // SAFETY: the device was made with this one queue.
+        unsafe { self.api.get_device_queue(self.adapter.queue_family, 0) }
+    }
+
+    /// Gives `wait` its limit in nanoseconds. The device is stuck unless it succeeds.
+    pub fn wait(&self, wait: impl FnOnce(u64) -> ash::prelude::VkResult<()>) -> Result<()> {
+        self.stuck.set(true);
+        wait(TIME_LIMIT.as_nanos() as u64).map_err(|why| match why {
+            vk::Result::TIMEOUT => Error::Failed(format!("the device did not finish in {TIME_LIMIT:?}")),
+            why => why.into(),
+        })?;
+        self.stuck.set(false);
+        Ok(())
     }
 }
 
@@ -79,7 +110,10 @@ impl Drop for Device {
             std::mem::forget(self.instance.clone());
         } else {
             // SAFETY: every session has destroyed its objects, and no work is pending.
-            unsafe { self.api.destroy_device(None) };
+            unsafe {
+                self.api.destroy_pipeline_cache(self.cache, None);
+                self.api.destroy_device(None);
+            }
         }
     }
 }
@@ -138,25 +172,26 @@ impl<'a> Session<'a> {
         };
     }
 
-    /// Runs what was recorded, and waits for it. Nothing that the validation layers faulted is submitted.
-    pub fn submit(&self) -> Result<()> {
+    /// Ends the recording. What the validation layers faulted must not be submitted.
+    pub fn finish(&self) -> Result<()> {
         self.barrier(&[]);
+        // SAFETY: the buffer is being recorded.
+        unsafe { self.api.end_command_buffer(self.commands) }?;
+        self.device.instance.check_findings()
+    }
+
+    /// Runs what was recorded, and waits for it.
+    pub fn submit(&self) -> Result<()> {
+        self.finish()?;
         let (api, commands) = (self.api, [self.commands]);
         // SAFETY: all that the commands use lives until the fence is signalled, or for ever.
         unsafe {
-            api.end_command_buffer(self.commands)?;
-            self.device.instance.check_findings()?;
             let fence = self.own(api.create_fence(&Default::default(), None)?, ash::Device::destroy_fence);
-            let queue = api.get_device_queue(self.device.adapter.queue_family, 0);
-            self.device.stuck.set(true);
-            api.queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence)?;
-            api.wait_for_fences(&[fence], true, TIME_LIMIT.as_nanos() as u64).map_err(|why| match why {
-                vk::Result::TIMEOUT => Error::Failed(format!("the device did not finish in {TIME_LIMIT:?}")),
-                why => why.into(),
-            })?;
+            self.device.wait(|limit| {
+                api.queue_submit(self.device.queue(), &[vk::SubmitInfo::default().command_buffers(&commands)], fence)?;
+                api.wait_for_fences(&[fence], true, limit)
+            })
         }
-        self.device.stuck.set(false);
-        Ok(())
     }
 }
 

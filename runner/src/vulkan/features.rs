@@ -20,6 +20,8 @@ pub(super) struct FeatureSet {
     clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>,
     statistics: vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static>,
     maintenance5: vk::PhysicalDeviceMaintenance5FeaturesKHR<'static>,
+    pub libraries: vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT<'static>,
+    pub dynamic_state2: vk::PhysicalDeviceExtendedDynamicState2FeaturesEXT<'static>,
 }
 
 impl FeatureSet {
@@ -30,6 +32,12 @@ impl FeatureSet {
         set.v12.uniform_buffer_standard_layout = vk::TRUE;
         set.v13.maintenance4 = vk::TRUE;
         set.v13.dynamic_rendering = vk::TRUE;
+        set.v12.timeline_semaphore = vk::TRUE;
+        set.v13.pipeline_creation_cache_control = vk::TRUE;
+        set.core.draw_indirect_first_instance = offered.core.draw_indirect_first_instance;
+        set.libraries.graphics_pipeline_library = offered.libraries.graphics_pipeline_library;
+        set.dynamic_state2.extended_dynamic_state2_patch_control_points =
+            offered.dynamic_state2.extended_dynamic_state2_patch_control_points;
         set.core.independent_blend = offered.core.independent_blend;
         set.maintenance5.maintenance5 = offered.maintenance5.maintenance5;
         set
@@ -74,6 +82,8 @@ impl FeatureSet {
             clock if khr::shader_clock::NAME,
             statistics if khr::pipeline_executable_properties::NAME,
             maintenance5 if khr::maintenance5::NAME,
+            libraries if ext::graphics_pipeline_library::NAME,
+            dynamic_state2 if ext::extended_dynamic_state2::NAME,
         }
         head
     }

@@ -1,8 +1,9 @@
 //! Pipelines, and the commands that launch them.
 
 use ash::{ext, vk};
-use shaderlift_host::reflection::{Stage, SubgroupNeed};
+use shaderlift_host::reflection::Stage;
 
+use super::archive::{Code, DrawState};
 use super::buffer::Buffer;
 use super::convert;
 use super::device::Session;
@@ -11,7 +12,24 @@ use crate::case::{Dispatch, Draw, Format};
 use crate::error::{Error, Result};
 use crate::job::{Job, Shader};
 
-type RequiredSize = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'static>;
+/// A launch's arguments in device memory, which the CPU never reads.
+#[derive(Clone, Copy)]
+pub(super) struct Indirect {
+    pub arguments: Buffer,
+    /// Of 32 bits each.
+    pub indices: Option<Buffer>,
+}
+
+impl Indirect {
+    /// The size of a job's arguments.
+    pub fn bytes(job: &Job<'_>, is_indexed: bool) -> usize {
+        match job.stage(Stage::Vertex) {
+            None => size_of::<vk::DispatchIndirectCommand>(),
+            Some(_) if is_indexed => size_of::<vk::DrawIndexedIndirectCommand>(),
+            Some(_) => size_of::<vk::DrawIndirectCommand>(),
+        }
+    }
+}
 
 #[derive(Default)]
 struct VertexInput {
@@ -20,7 +38,13 @@ struct VertexInput {
 }
 
 impl Session<'_> {
-    pub fn dispatch(&self, job: &Job<'_>, dispatch: &Dispatch, layout: vk::PipelineLayout) -> Result<()> {
+    pub fn dispatch(
+        &self,
+        job: &Job<'_>,
+        dispatch: &Dispatch,
+        indirect: Option<Indirect>,
+        layout: vk::PipelineLayout,
+    ) -> Result<()> {
         let [x, y, z] = dispatch.groups;
         let adapter = &self.device.adapter;
         if dispatch.groups.iter().zip(adapter.limits.max_compute_work_group_count).any(|(own, most)| *own > most) {
@@ -30,24 +54,28 @@ impl Session<'_> {
         // SAFETY: the pipeline's sets are bound.
         unsafe {
             self.api.cmd_bind_pipeline(self.commands, vk::PipelineBindPoint::COMPUTE, pipeline);
-            self.api.cmd_dispatch(self.commands, x, y, z);
+            match indirect {
+                Some(Indirect { arguments, .. }) => {
+                    self.api.cmd_dispatch_indirect(self.commands, arguments.handle, arguments.offset)
+                }
+                None => self.api.cmd_dispatch(self.commands, x, y, z),
+            }
         }
         Ok(())
     }
 
     pub fn compute_pipeline(&self, shader: &Shader, layout: vk::PipelineLayout) -> Result<vk::Pipeline> {
-        let mut size = RequiredSize::default();
-        let mut info = vk::ComputePipelineCreateInfo::default().stage(self.stage(shader, &mut size)?).layout(layout);
-        if self.device.keeps_statistics {
-            info.flags = vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
-        }
-        // SAFETY: the adapter admitted the shader.
-        let made = unsafe { self.api.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
-        Ok(self.own(made.map_err(|(_, why)| why)?[0], ash::Device::destroy_pipeline))
+        Ok(self.own(self.device.factory().compute(shader.into(), layout)?, ash::Device::destroy_pipeline))
     }
 
     /// Returns the buffers that will hold the targets.
-    pub fn draw(&self, job: &Job<'_>, draw: &Draw, layout: vk::PipelineLayout) -> Result<Vec<Buffer>> {
+    pub fn draw(
+        &self,
+        job: &Job<'_>,
+        draw: &Draw,
+        indirect: Option<Indirect>,
+        layout: vk::PipelineLayout,
+    ) -> Result<Vec<Buffer>> {
         let targets =
             draw.targets.iter().map(|target| self.target(target.format, draw.size)).collect::<Result<Vec<_>>>()?;
         let attachment = |view: vk::ImageView| {
@@ -67,15 +95,33 @@ impl Session<'_> {
         unsafe {
             self.api.cmd_begin_rendering(self.commands, &rendering);
             self.api.cmd_bind_pipeline(self.commands, vk::PipelineBindPoint::GRAPHICS, pipeline);
-            match draw.groups.filter(|_| job.stage(Stage::Mesh).is_some()) {
-                Some([x, y, z]) => ext::mesh_shader::Device::new(&self.device.instance.api, self.api)
-                    .cmd_draw_mesh_tasks(self.commands, x, y, z),
-                None => self.api.cmd_draw(self.commands, draw.count, draw.instances, 0, 0),
-            }
+            self.launch(job, draw, indirect);
             self.api.cmd_end_rendering(self.commands);
         }
         self.barrier(&[]);
         targets.iter().map(|(image, _)| self.download(&Texels::Image(*image))).collect()
+    }
+
+    fn launch(&self, job: &Job<'_>, draw: &Draw, indirect: Option<Indirect>) {
+        let (api, commands) = (self.api, self.commands);
+        let mesh = || ext::mesh_shader::Device::new(&self.device.instance.api, api);
+        // SAFETY: rendering has begun with the job's pipeline, and indirect arguments lie within their buffer.
+        unsafe {
+            match (draw.groups.filter(|_| job.stage(Stage::Mesh).is_some()), indirect) {
+                (Some([x, y, z]), None) => mesh().cmd_draw_mesh_tasks(commands, x, y, z),
+                (None, None) => api.cmd_draw(commands, draw.count, draw.instances, 0, 0),
+                (Some(_), Some(Indirect { arguments, .. })) => {
+                    mesh().cmd_draw_mesh_tasks_indirect(commands, arguments.handle, arguments.offset, 1, 0);
+                }
+                (None, Some(Indirect { arguments, indices: None })) => {
+                    api.cmd_draw_indirect(commands, arguments.handle, arguments.offset, 1, 0);
+                }
+                (None, Some(Indirect { arguments, indices: Some(indices) })) => {
+                    api.cmd_bind_index_buffer(commands, indices.handle, indices.offset, vk::IndexType::UINT32);
+                    api.cmd_draw_indexed_indirect(commands, arguments.handle, arguments.offset, 1, 0);
+                }
+            }
+        }
     }
 
     /// A buffer for each attribute that is read. One that the draw lacks is (0, 0, 0, 1).
@@ -107,9 +153,6 @@ impl Session<'_> {
         input: &VertexInput,
         layout: vk::PipelineLayout,
     ) -> Result<vk::Pipeline> {
-        let mut sizes = vec![RequiredSize::default(); job.stages.len()];
-        let stages = job.stages.iter().zip(&mut sizes).map(|(bound, size)| self.stage(bound.shader, size));
-        let stages = stages.collect::<Result<Vec<_>>>()?;
         let vertices = vk::PipelineVertexInputStateCreateInfo::default()
             .vertex_binding_descriptions(&input.bindings)
             .vertex_attribute_descriptions(&input.attributes);
@@ -138,7 +181,6 @@ impl Session<'_> {
                 if draw.has_depth() { convert::format(Format::DEPTH) } else { vk::Format::UNDEFINED },
             );
         let info = vk::GraphicsPipelineCreateInfo::default()
-            .stages(&stages)
             .vertex_input_state(&vertices)
             .input_assembly_state(&assembly)
             .tessellation_state(&tessellation)
@@ -149,30 +191,14 @@ impl Session<'_> {
             .color_blend_state(&blend)
             .layout(layout)
             .push_next(&mut rendering);
-        // SAFETY: the adapter admitted each shader, and all of `info` outlives the call.
-        let made = unsafe { self.api.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
-        Ok(self.own(made.map_err(|(_, why)| why)?[0], ash::Device::destroy_pipeline))
-    }
-
-    fn stage<'s>(&self, shader: &Shader, size: &'s mut RequiredSize) -> Result<vk::PipelineShaderStageCreateInfo<'s>> {
-        let words: Vec<u32> = shader.code.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-        // SAFETY: the words are the emitter's module.
-        let module =
-            unsafe { self.api.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None) }?;
-        let module = self.own(module, ash::Device::destroy_shader_module);
-        self.device.instance.check_findings()?;
-        let (stage, needs) = (shader.reflection.stage, &shader.reflection.needs);
-        let info =
-            vk::PipelineShaderStageCreateInfo::default().stage(convert::stage(stage)).module(module).name(c"main");
-        if needs.subgroup != SubgroupNeed::Exact || !self.device.adapter.can_require_subgroup_size(stage) {
-            return Ok(info);
+        let code: Vec<Code> = job.stages.iter().map(|bound| bound.shader.into()).collect();
+        let patch_vertices = draw.patch_vertices;
+        let state =
+            DrawState { viewports: &viewports, scissors: &scissors, raster: &raster, depth: &depth, patch_vertices };
+        if self.can_link(&state) {
+            return self.link(&code, info, &state);
         }
-        size.required_subgroup_size = needs.subgroup_size;
-        let [width, ..] = shader.reflection.launch.group_size;
-        let full = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
-        Ok(info
-            .flags(if width != 0 && width.is_multiple_of(needs.subgroup_size) { full } else { Default::default() })
-            .push_next(size))
+        Ok(self.own(self.device.factory().graphics(&code, info)?, ash::Device::destroy_pipeline))
     }
 }
 

@@ -10,6 +10,7 @@ use super::image::Texels;
 use crate::error::Result;
 use crate::job::{BoundStage, Job, View};
 use crate::mapping::DirectMemory;
+use crate::memory::GuestMemory;
 
 pub(super) struct Resources {
     /// One for each run of guest memory.
@@ -22,18 +23,8 @@ pub(super) struct Resources {
 
 impl Resources {
     pub fn new(session: &Session<'_>, job: &Job<'_>) -> Result<Self> {
-        let runs = job.memory.runs.iter();
-        let runs: Vec<Buffer> = if job.raw_memory == RawMemory::Direct {
-            session.keep(DirectMemory::new(&job.memory)?);
-            runs.map(|run| session.import(run.address, run.bytes.len() as u64)).collect::<Result<_>>()?
-        } else {
-            runs.map(|run| session.buffer(&run.bytes)).collect::<Result<_>>()?
-        };
-        let textures = job.textures.iter().enumerate().map(|(index, texture)| {
-            let views: Vec<View> = job.views().filter(|view| view.texture == index).copied().collect();
-            session.texture(texture, &views)
-        });
-        let mut resources = Self { textures: textures.collect::<Result<_>>()?, runs, page_table: 0, write_log: 0 };
+        let runs = upload_memory(session, &job.memory, job.raw_memory)?;
+        let mut resources = Self { textures: upload_textures(session, job)?, runs, page_table: 0, write_log: 0 };
         if job.raw_memory != RawMemory::Unused {
             let table = job.memory.page_table(resources.runs.iter().map(|run| run.address))?;
             resources.page_table = session.buffer(table.as_bytes())?.address;
@@ -48,4 +39,21 @@ impl Resources {
         block.set_u64(root::WRITE_LOG, self.write_log);
         block
     }
+}
+
+/// A buffer for each run.
+pub(super) fn upload_memory(session: &Session<'_>, memory: &GuestMemory, mode: RawMemory) -> Result<Vec<Buffer>> {
+    if mode != RawMemory::Direct {
+        return memory.runs.iter().map(|run| session.buffer(&run.bytes)).collect();
+    }
+    session.keep(DirectMemory::new(memory)?);
+    memory.runs.iter().map(|run| session.import(run.address, run.bytes.len() as u64)).collect()
+}
+
+pub(super) fn upload_textures(session: &Session<'_>, job: &Job<'_>) -> Result<Vec<Texels>> {
+    let textures = job.textures.iter().enumerate().map(|(index, texture)| {
+        let views: Vec<View> = job.views().filter(|view| view.texture == index).copied().collect();
+        session.texture(texture, &views)
+    });
+    textures.collect()
 }

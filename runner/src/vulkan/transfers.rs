@@ -20,7 +20,7 @@ pub(super) fn carry_out(device: &Device, memory: &GuestMemory, transfers: &[Tran
 }
 
 impl Session<'_> {
-    fn transfer(&self, runs: &[Buffer], Transfer { run, range, source }: &Transfer) -> Result<()> {
+    pub fn transfer(&self, runs: &[Buffer], Transfer { run, range, source }: &Transfer) -> Result<()> {
         let (target, start, size) = (&runs[*run], range.start as u64, range.len() as u64);
         match source {
             Source::Memory { run, start: from } => self.copy(&runs[*run], *from as u64, target, start, size),

@@ -1,0 +1,175 @@
+//! Reads what `shaderlift archive` compiled for one platform. `docs/archives.md` gives the format.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use super::{Error, Key, Library, Part, format};
+use crate::reflection::Features;
+
+/// The folder beside a library that holds its archives.
+#[doc(hidden)]
+pub const FOLDER: &str = "archive";
+/// The key of the entries that belong to no shader.
+#[doc(hidden)]
+pub const OWN_KEY: Key = Key(0);
+
+/// The names of an archive's facts.
+#[doc(hidden)]
+pub mod fact {
+    pub const PLATFORM: &str = "platform";
+    pub const LIBRARY: &str = "library";
+    pub const TOOLS: &str = "tools";
+    pub const FEATURES: &str = "features";
+    pub const HEAP_IMAGES: &str = "heap_images";
+    pub const HEAP_SAMPLERS: &str = "heap_samplers";
+    pub const GPUS: &str = "gpus";
+}
+
+/// What an archive is made for. It prints as the stem of that archive's file name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Platform(String);
+
+impl Platform {
+    /// A Vulkan device and its driver, from the fields of `VkPhysicalDeviceProperties`.
+    pub fn vulkan(vendor_id: u32, device_id: u32, driver_version: u32, pipeline_cache_uuid: [u8; 16]) -> Self {
+        let uuid = u128::from_be_bytes(pipeline_cache_uuid);
+        Self(format!("vulkan-{vendor_id:04x}-{device_id:04x}-{driver_version:08x}-{uuid:032x}"))
+    }
+
+    pub fn macos(major_version: u32) -> Self {
+        Self(format!("metal-macos{major_version}"))
+    }
+
+    pub fn ios(major_version: u32) -> Self {
+        Self(format!("metal-ios{major_version}"))
+    }
+
+    #[doc(hidden)]
+    pub fn file_name(&self) -> String {
+        format!("{self}.shl")
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+/// What a Vulkan host must have in common with its archive, since drivers hash it into their keys.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct VulkanSetup {
+    /// What the device was made with.
+    pub features: Features,
+    /// The length of each image heap, if `features` has the heaps.
+    pub heap_images: u32,
+    pub heap_samplers: u32,
+}
+
+/// An open archive. It may be shared between threads.
+pub struct Archive {
+    path: PathBuf,
+    entries: Library,
+    facts: BTreeMap<String, String>,
+}
+
+impl Archive {
+    /// The archive of `library`, whose file lies in `folder`, or `None` if none was made for `platform`.
+    pub fn find(folder: impl AsRef<Path>, library: &Library, platform: &Platform) -> Result<Option<Self>, Error> {
+        let archive = match Self::open(&folder.as_ref().join(FOLDER).join(platform.file_name())) {
+            Err(Error::Io(error)) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            result => result?,
+        };
+        // A driver finds pipelines by their code, so its cache outlives a rebuild. Metallibs are found by key.
+        let is_current = match archive.fact(fact::GPUS) {
+            Some(_) => archive.is_of(library),
+            None => archive.entries.stamp() == library.stamp(),
+        };
+        match is_current && archive.fact(fact::PLATFORM) == Some(&platform.0) {
+            true => Ok(Some(archive)),
+            false => Err(Error::StaleArchive),
+        }
+    }
+
+    /// For `VkPipelineCacheCreateInfo`. It is checked at each call, and empty in an archive for Metal.
+    pub fn vulkan_cache(&self) -> Result<&[u8], Error> {
+        let entry = self.entries.entries_of(OWN_KEY).find(|entry| entry.part == Part::VulkanCache);
+        entry.map_or(Ok(&[]), |entry| self.entries.stored(&entry))
+    }
+
+    pub fn vulkan_setup(&self) -> VulkanSetup {
+        let number = |name| self.fact(name).and_then(|digits| digits.parse::<u64>().ok()).unwrap_or(0);
+        VulkanSetup {
+            features: Features::from_bits_retain(number(fact::FEATURES)),
+            heap_images: number(fact::HEAP_IMAGES) as u32,
+            heap_samplers: number(fact::HEAP_SAMPLERS) as u32,
+        }
+    }
+
+    /// A shader's compiled Metal library, or `None` if it did not compile.
+    pub fn metallib(&self, key: Key, variant: u16) -> Result<Option<Vec<u8>>, Error> {
+        self.entries.get(key, variant, Part::Metallib)
+    }
+
+    /// The Metal 4 archive for a GPU family such as `g13g`, or `None` if none was made.
+    pub fn metal_pipelines(&self, gpu: &str) -> Option<PathBuf> {
+        let path = self.gpus().find(|known| *known == gpu).map(|gpu| metal_pipelines_beside(&self.path, gpu));
+        path.filter(|path| path.is_file())
+    }
+
+    #[doc(hidden)]
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let entries = Library::open(path)?;
+        let text = entries.get(OWN_KEY, 0, Part::ArchiveFacts)?.ok_or(Error::Damaged("it is no archive"))?;
+        let text = String::from_utf8_lossy(&text);
+        let facts = text.lines().filter_map(|line| line.split_once('='));
+        Ok(Self { path: path.into(), facts: facts.map(|(name, value)| (name.into(), value.into())).collect(), entries })
+    }
+
+    /// Whether it was made of this very library.
+    #[doc(hidden)]
+    pub fn is_of(&self, library: &Library) -> bool {
+        self.entries.stamp() == library.stamp() && self.fact(fact::LIBRARY) == Some(&library_id(library))
+    }
+
+    #[doc(hidden)]
+    pub fn fact(&self, name: &str) -> Option<&str> {
+        self.facts.get(name).map(String::as_str)
+    }
+
+    #[doc(hidden)]
+    pub fn gpus(&self) -> impl Iterator<Item = &str> {
+        self.fact(fact::GPUS).unwrap_or_default().split_terminator(',')
+    }
+
+    /// The [`pipeline_id`] of each pipeline, in order: list 0 on Vulkan, and one for each GPU on Metal.
+    #[doc(hidden)]
+    pub fn pipelines(&self, list: u16) -> Result<Vec<u64>, Error> {
+        let bytes = self.entries.get(OWN_KEY, list, Part::PipelineList)?.unwrap_or_default();
+        Ok(bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect())
+    }
+
+    #[doc(hidden)]
+    pub fn entries(&self) -> &Library {
+        &self.entries
+    }
+}
+
+/// Stands for all of a library's entries and pairs.
+#[doc(hidden)]
+pub fn library_id(library: &Library) -> String {
+    format!("{:016x}", library.header.tables_checksum)
+}
+
+/// Names a pipeline by the [checksum](format::checksum) of each stage's code, in any order.
+#[doc(hidden)]
+pub fn pipeline_id(stages: impl IntoIterator<Item = u64>) -> u64 {
+    stages.into_iter().fold(0, |sum, stage| sum.wrapping_add(format::checksum(&stage.to_le_bytes())))
+}
+
+#[doc(hidden)]
+pub fn metal_pipelines_beside(archive: &Path, gpu: &str) -> PathBuf {
+    archive.with_extension(format!("{gpu}.mtl4a"))
+}

@@ -1,0 +1,151 @@
+//! Runs a list of steps with no needless wait: the reflections alone say which pass a read must wait for.
+
+mod pending;
+
+use serde_json::json;
+use shaderlift_host::copy::Decline;
+use shaderlift_host::reflection::{Access, Isa};
+
+use self::pending::Pending;
+pub(crate) use self::pending::Writes;
+use crate::case::{Action, Case, Compare, Pass};
+use crate::error::{Error, Result};
+use crate::job::{Job, Shader};
+use crate::memory::GuestMemory;
+use crate::outcome::Outcome;
+use crate::shortcut::{self, Transfer, Verdict};
+
+/// A device's queue, whose passes run in order. Each is named by the index of its step.
+pub(crate) trait Queue {
+    /// Records a draw or dispatch, and after it the copy back of `writes`.
+    fn launch(&mut self, step: usize, job: &Job<'_>, pass: &Pass, writes: &Writes) -> Result<()>;
+
+    /// Records copies and fills in the same way.
+    fn transfer(&mut self, step: usize, transfers: &[Transfer], writes: &Writes) -> Result<()>;
+
+    /// Blocks until a pass has run. What it and those before it wrote is then in `guest`; their images are returned.
+    fn wait(&mut self, step: usize, guest: &mut GuestMemory) -> Result<Vec<(usize, Outcome)>>;
+}
+
+/// What happened at one step.
+#[derive(Debug, Default)]
+pub(crate) struct StepOutcome {
+    waited_for: Option<usize>,
+    /// What the CPU read.
+    bytes: Vec<u8>,
+    /// A pass's targets, images and plan.
+    pub pass: Outcome,
+}
+
+/// `shaders` has those of each step.
+pub(crate) fn run(
+    queue: &mut dyn Queue,
+    case: &Case,
+    shaders: &[Vec<Shader>],
+    takes_shortcuts: bool,
+) -> Result<Outcome> {
+    let steps = case.steps.iter().map(|_| StepOutcome::default()).collect();
+    let outcome = Outcome { memory: GuestMemory::new(&case.memory)?, steps, ..Outcome::default() };
+    let mut host = Host { queue, pending: Pending::default(), outcome, takes_shortcuts };
+    for (index, (step, shaders)) in case.steps.iter().zip(shaders).enumerate() {
+        match &step.action {
+            Action::Pass(pass) => host.record(index, pass, shaders)?,
+            Action::Read { address, expect } => host.read(index, *address, expect.len())?,
+        }
+    }
+    host.pending.last().map_or(Ok(()), |last| host.wait(last))?;
+    Ok(host.outcome)
+}
+
+struct Host<'a> {
+    queue: &'a mut dyn Queue,
+    pending: Pending,
+    /// Its memory is the guest CPU's view, which lags behind the device's.
+    outcome: Outcome,
+    takes_shortcuts: bool,
+}
+
+impl Host<'_> {
+    fn record(&mut self, step: usize, pass: &Pass, shaders: &[Shader]) -> Result<()> {
+        let has_slots =
+            |shader: &Shader| !shader.reflection.images.is_empty() || !shader.reflection.samplers.is_empty();
+        if step > 0 && pass.case.isa == Isa::Rdna2 && shaders.iter().any(has_slots) {
+            return Err(Error::Refused(format!("step {step} has descriptors that an earlier step may have changed")));
+        }
+        let job = Job::new(&pass.case, shaders)?;
+        // Running a copy kernel costs less than waiting for its record, or for its group counts.
+        let is_ready = |range| self.pending.last_writer(&range).is_none();
+        let plan = (self.takes_shortcuts && pass.indirect.is_none())
+            .then(|| Verdict::over(&job, &self.outcome.memory, &is_ready))
+            .flatten();
+        let writes = match plan.as_ref().map_or(&Err(Decline::NoPlan), |plan| &plan.effects) {
+            Ok(effects) => {
+                let transfers = shortcut::transfers(&job.memory, effects);
+                let ranges = transfers.iter().map(|transfer| job.memory.addresses(transfer.run, &transfer.range));
+                let writes = Writes { ranges: ranges.collect(), anywhere: false };
+                self.queue.transfer(step, &transfers, &writes).map(|()| writes)?
+            }
+            Err(_) => {
+                let writes = writes_of(&job);
+                self.queue.launch(step, &job, pass, &writes).map(|()| writes)?
+            }
+        };
+        self.pending.push(step, writes);
+        self.outcome.steps[step].pass.plan = plan;
+        Ok(())
+    }
+
+    fn read(&mut self, step: usize, address: u64, length: usize) -> Result<()> {
+        let writer = self.pending.last_writer(&(address..address + length as u64));
+        writer.map_or(Ok(()), |writer| self.wait(writer))?;
+        let mut bytes = vec![0; length];
+        self.outcome.memory.read(address, &mut bytes);
+        (self.outcome.steps[step].waited_for, self.outcome.steps[step].bytes) = (writer, bytes);
+        Ok(())
+    }
+
+    fn wait(&mut self, step: usize) -> Result<()> {
+        for (finished, Outcome { targets, textures, .. }) in self.queue.wait(step, &mut self.outcome.memory)? {
+            let pass = &mut self.outcome.steps[finished].pass;
+            (pass.targets, pass.textures) = (targets, textures);
+        }
+        self.pending.retire(step);
+        Ok(())
+    }
+}
+
+fn writes_of(job: &Job<'_>) -> Writes {
+    let mut writes = Writes::default();
+    for stage in &job.stages {
+        let reflection = &stage.shader.reflection;
+        let written =
+            reflection.storage.iter().zip(&stage.storage).filter(|(slot, _)| slot.access.contains(Access::WRITE));
+        let ranges = written.filter_map(|(_, bound)| bound.as_ref());
+        writes.ranges.extend(ranges.map(|(run, range)| job.memory.addresses(*run, range)));
+        writes.anywhere |= reflection.needs.raw_access.contains(Access::WRITE);
+    }
+    writes
+}
+
+/// Each way in which the steps did not go as the case expects.
+pub(crate) fn differences(case: &Case, outcomes: &[StepOutcome]) -> Vec<String> {
+    let name = |step: Option<usize>| step.map_or("nothing".into(), |step| format!("step {step}"));
+    let mut differences = Vec::new();
+    for (index, (step, outcome)) in case.steps.iter().zip(outcomes).enumerate() {
+        let mut own = match &step.action {
+            Action::Pass(pass) => outcome.pass.image_differences(&pass.case),
+            Action::Read { expect, .. } => Compare::Exact.difference(&outcome.bytes, expect).into_iter().collect(),
+        };
+        if outcome.waited_for != step.waits_for {
+            own.push(format!("waited for {}, not for {}", name(outcome.waited_for), name(step.waits_for)));
+        }
+        differences.extend(own.into_iter().map(|difference| format!("step {index} {difference}")));
+    }
+    differences
+}
+
+pub(crate) fn to_json(outcomes: &[StepOutcome]) -> serde_json::Value {
+    let step =
+        |it: &StepOutcome| json!({ "waited_for": it.waited_for, "plan": it.pass.plan.as_ref().map(Verdict::to_json) });
+    outcomes.iter().map(step).collect()
+}

@@ -1,0 +1,76 @@
+//! Vulkan archives. lavapipe keeps nothing in a pipeline cache, so what is archived counts as hit or recompiled.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{CASES, shaderlift};
+
+const ARCHIVED: [&str; 4] = ["clip-00", "geometry-strips-02", "tessellation-02", "nan-00-comp"];
+
+/// A build in `out` of the cases in `game`, with each stage paired with the next.
+fn built(flags: &str) -> TempDir {
+    let (desk, mut pairs) = (tempfile::tempdir().unwrap(), String::new());
+    for name in ARCHIVED {
+        let folder = desk.path().join("game").join(name);
+        fs::create_dir_all(&folder).unwrap();
+        for file in fs::read_dir(Path::new(CASES).join("sm53/graphics").join(name)).unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), folder.join(file.file_name())).unwrap();
+        }
+        let (_, found) = shaderlift(&folder, "scan .");
+        let key = |stage: &str| found["shaders"].as_array().unwrap().iter().find(|it| it["stage"] == stage);
+        let keys: Vec<_> = ["vertex", "tess_control", "tess_eval", "geometry"].into_iter().filter_map(key).collect();
+        pairs.extend(keys.windows(2).map(|pair| format!("[{}, {}],", pair[0]["key"], pair[1]["key"])));
+    }
+    fs::write(desk.path().join("game.toml"), format!("pairs = [{pairs}]")).unwrap();
+    assert_eq!(shaderlift(&desk, &format!("build game --target spirv --profile game.toml {flags}")).0, 0);
+    desk
+}
+
+/// How many pipelines were archived, and how many were not.
+fn served(counts: &Value) -> (u64, u64) {
+    let count = |name: &str| counts[name].as_u64().unwrap();
+    (count("hits") + count("recompiles"), count("compiles"))
+}
+
+#[test]
+fn the_host_draws_with_what_was_archived_and_compiles_only_the_rest() {
+    let desk = built("-o out");
+    assert_eq!(shaderlift(&desk, "run game --archive out").0, 2);
+    let (status, before) = shaderlift(&desk, "archive out --for vulkan --check");
+    let (_, planned) = shaderlift(&desk, "archive out --for vulkan --dry-run");
+    assert!(status == 1 && !desk.path().join("out/archive").exists());
+
+    let (status, made) = shaderlift(&desk, "archive out --for vulkan --validate");
+    let count = made["pipelines"].as_u64().unwrap();
+    assert_eq!((status, &made["left_out"], &planned["pipelines"]), (0, &json!({}), &json!(count)), "{made}");
+    let (status, after) = shaderlift(&desk, "archive out --for vulkan --check");
+    assert_eq!((status, served(&before["check"]), served(&after["check"])), (0, (0, count), (count, 0)));
+
+    // Each draw takes two libraries.
+    let (status, report) = shaderlift(&desk, "run game --archive out --validate");
+    assert_eq!((status, served(&report["pipelines"])), (0, (7, 0)), "{report}");
+    let archive = desk.path().join("out");
+    let (status, report) = shaderlift(CASES, &format!("run steps/indirect-draw --archive {}", archive.display()));
+    assert_eq!((status, served(&report["pipelines"])), (0, (0, 3)), "{report}");
+}
+
+#[test]
+fn an_archive_of_another_memory_mode_or_a_damaged_one_is_refused_and_then_replaced() {
+    let desk = built("-o out");
+    let (_, made) = shaderlift(&desk, "archive out --for vulkan");
+    let path = desk.path().join(format!("out/archive/{}.shl", made["platform"].as_str().unwrap()));
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[70] ^= 1;
+    fs::write(&path, bytes).unwrap();
+    assert_eq!(shaderlift(&desk, "run game --archive out").0, 2);
+    assert_eq!(shaderlift(&desk, "archive out --for vulkan").1["compiled"], made["pipelines"]);
+    assert_eq!(shaderlift(&desk, "archive out --for vulkan").1["compiled"], 0);
+
+    assert_eq!(shaderlift(&desk, "build game -o out --target spirv --set raw_memory=direct").0, 0);
+    assert_eq!(shaderlift(&desk, "archive out --for vulkan --check").0, 2);
+    let (status, made) = shaderlift(&desk, "archive out --for vulkan");
+    assert_eq!((status, &made["left_out"]), (0, &json!({ "shaders with no known partner": 3 })));
+}

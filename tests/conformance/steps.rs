@@ -1,0 +1,67 @@
+//! Lists of steps. Each case says where the CPU may wait, and is wrong if it waits anywhere else.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::CASES;
+
+/// Runs the shared cases with `flags`, after `change` to the one that is named.
+fn run(name: &str, flags: &str, change: impl FnOnce(&mut Value)) -> (TempDir, Value) {
+    let desk = tempfile::tempdir().unwrap();
+    let programs = desk.path().join("programs");
+    fs::create_dir(&programs).unwrap();
+    for file in fs::read_dir(format!("{CASES}/steps/programs")).unwrap().map(Result::unwrap) {
+        fs::copy(file.path(), programs.join(file.file_name())).unwrap();
+    }
+    let mut case = serde_json::from_slice(&fs::read(format!("{CASES}/steps/{name}/case.json")).unwrap()).unwrap();
+    change(&mut case);
+    fs::create_dir(desk.path().join("case")).unwrap();
+    fs::write(desk.path().join("case/case.json"), case.to_string()).unwrap();
+    let (_, report) = crate::shaderlift(&desk, &format!("run case {flags}"));
+    (desk, report["cases"][0].clone())
+}
+
+#[test]
+fn every_list_is_right_in_each_memory_mode() {
+    for flags in ["--validate", "--set raw_memory=direct", "--set write_log=false"] {
+        let (status, report) = crate::shaderlift(format!("{CASES}/steps"), &format!("run . {flags}"));
+        assert_eq!((status, &report["right"]), (0, &json!(6)), "{flags}: {report}");
+    }
+}
+
+#[test]
+fn a_copy_kernel_runs_while_its_record_is_pending_and_is_replaced_once_it_is_not() {
+    let (desk, case) = run("copy-record", "--shortcut --validate --dump dump", |_| {});
+    assert_eq!(case["status"], "right");
+    let steps: Value = serde_json::from_slice(&fs::read(desk.path().join("dump/case/steps.json")).unwrap()).unwrap();
+    assert_eq!(steps[1]["plan"]["declined"], "memory that the plan must read is not ready");
+    assert_eq!(steps[1]["waited_for"], Value::Null);
+    let copy = json!([{ "copy": { "from": "0x500400000", "to": "0x500c00000", "bytes": 20 } }]);
+    assert_eq!(steps[3]["plan"]["effect"], copy);
+}
+
+#[test]
+fn another_wait_or_other_bytes_make_a_case_wrong() {
+    let (_, case) = run("last-writer", "", |case| {
+        case["steps"][4]["waits_for"] = json!(2);
+        case["steps"][5]["waits_for"] = Value::Null;
+        case["steps"][8]["wait"]["value"] = json!(6);
+    });
+    let reasons = [
+        "step 4 waited for nothing, not for step 2",
+        "step 5 waited for step 1, not for nothing",
+        "step 8 has 0x00000004 at byte 0x0, not 0x00000006 (and 0 more differ)",
+    ];
+    assert_eq!((&case["status"], &case["reason"]), (&json!("wrong"), &json!(reasons.join("; "))));
+}
+
+#[test]
+fn a_step_that_cannot_run_is_named_even_while_others_are_held_back() {
+    let (_, case) = run("raw-writer", "--validate", |case| case["steps"][6]["indirect"] = json!("0x1000"));
+    assert_eq!(case["reason"], "bad case: no pool holds 12 aligned bytes at 0x1000");
+    let (_, case) = run("raw-writer", "", |case| case["steps"][3] = json!({}));
+    assert_eq!(case["reason"], "bad case: step 3: it needs one of `programs`, `read` and `wait`");
+    assert_eq!(run("raw-writer", "--on ir", |_| {}).1["reason"], "refused: a list of steps needs a Vulkan device");
+}
