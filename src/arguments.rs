@@ -38,8 +38,25 @@ pub struct ShaderArguments {
 }
 
 impl ShaderArguments {
-    pub fn find(&self, profile: &Profile) -> Result<Found> {
-        if self.file.join("build.json").is_file() {
+    /// The shader, and its profile. Unless one is named, a built or extracted shader has that of its build.
+    pub fn find(&self, given: &ProfileArguments) -> Result<(Found, Profile)> {
+        let profile = given.load()?;
+        let found = self.search(&profile)?;
+        let mut settings = match given.profile {
+            Some(_) => return Ok((found, profile)),
+            None if self.is_build() => shaderlift_corpus::settings_of_build(&self.file, found.key)?,
+            None => shaderlift_corpus::extracted_settings(&self.file.with_extension("json")),
+        };
+        settings.extend_from_slice(&given.settings);
+        Ok((found, Profile::load(None, &settings)?))
+    }
+
+    fn is_build(&self) -> bool {
+        self.file.join("build.json").is_file()
+    }
+
+    fn search(&self, profile: &Profile) -> Result<Found> {
+        if self.is_build() {
             let prefix = self.key.context("a build holds many shaders; add a key")?;
             return Ok(shaderlift_corpus::find_again(&self.file, built_key(&self.file, prefix)?)?);
         }

@@ -13,13 +13,26 @@ struct Failure {
     cause: String,
     offset: Option<u32>,
     instruction: Option<String>,
+    is_limit: bool,
 }
 
 impl Error {
     /// `cause` names no offset and no bits, so that a summary can count equal causes together.
     #[cold]
     pub fn new(cause: impl Into<String>) -> Self {
-        Self(Box::new(Failure { cause: cause.into(), offset: None, instruction: None }))
+        Self(Box::new(Failure { cause: cause.into(), offset: None, instruction: None, is_limit: false }))
+    }
+
+    /// For a program that is too large or too deep, which is no one instruction's fault.
+    #[cold]
+    pub fn limit(cause: &str) -> Self {
+        let mut error = Self::new(cause);
+        error.0.is_limit = true;
+        error
+    }
+
+    pub fn is_limit(&self) -> bool {
+        self.0.is_limit
     }
 
     /// Names the guest instruction at fault by its byte offset, unless one is named already.
@@ -59,6 +72,6 @@ impl fmt::Display for Error {
 
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
-        Self(Box::new(Failure { cause: refusal.reason, offset: refusal.offset, instruction: None }))
+        Self(Box::new(Failure { cause: refusal.reason, offset: refusal.offset, instruction: None, is_limit: false }))
     }
 }

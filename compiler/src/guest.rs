@@ -31,6 +31,8 @@ pub(crate) struct Job<'a> {
     pub b: &'a Builder,
     pub structurizer: &'a mut Structurizer,
     pub module: &'a mut Module,
+    /// The offsets of instructions that are not lifted. An invocation that reaches one reports that, and ends.
+    pub traps: &'a [u32],
 }
 
 #[derive(Default)]

@@ -15,12 +15,13 @@ mod nvidia;
 mod pipeline;
 mod program;
 mod rdna2;
+mod traps;
 
 pub use error::Error;
 pub use pipeline::{Lifted, Target, Translation, Translator};
 pub use program::{Abi, Constants, Launch, Mesh, Part, Program};
 pub use shaderlift_ir::{Domain, Fragment, Primitive, Spacing, Tessellation};
-pub use shaderlift_passes::{Denormals, Options, RawMemory};
+pub use shaderlift_passes::{Denormals, OptionalPass, Options, Probes, RawMemory};
 
 /// This crate's part of the chain.
 #[doc(hidden)]

@@ -1,10 +1,12 @@
 //! From a program to each target's code.
 
 use shaderlift_host::Reflection;
-use shaderlift_ir::{Builder, Module, Structurizer};
-use shaderlift_passes::{self as passes, BufferTable, CopyPlan, Denormals, Options};
+use shaderlift_host::library::Key;
+use shaderlift_ir::{Builder, Listing, Module, ParseError, Structurizer};
+use shaderlift_passes::{self as passes, BufferTable, CopyPlan, Denormals, OptionalPass, Options};
 
 use crate::guest::{Guests, Job};
+use crate::traps::lift_with_traps;
 use crate::{Error, Program};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -41,27 +43,52 @@ pub struct Translator {
     msl: shaderlift_msl::Emitter,
 }
 
+/// Is shown the module after each step, with that step's name.
+pub type Observer<'a> = &'a mut dyn FnMut(&str, &Module);
+
 /// The passes that all targets share, in order.
-fn lower(module: &mut Module, b: &Builder, tables: &[BufferTable], options: &Options) -> Result<CopyPlan, Error> {
+fn lower(
+    module: &mut Module,
+    b: &Builder,
+    tables: &[BufferTable],
+    options: &Options,
+    observe: Observer,
+) -> Result<CopyPlan, Error> {
+    macro_rules! run {
+        ($pass:ident($($argument:expr),*)) => {{
+            let result = passes::$pass(module, b, $($argument),*);
+            observe(stringify!($pass), module);
+            result
+        }};
+    }
+    let keeps = |pass| options.probes.keeps(pass);
     check(module)?;
-    passes::promote_locals(module, b);
-    let copy_plan = passes::plan_copy(module);
+    observe("lift", module);
+    if keeps(OptionalPass::PromoteLocals) {
+        run!(promote_locals());
+    }
+    let copy_plan = if keeps(OptionalPass::PlanCopy) { passes::plan_copy(module) } else { CopyPlan::default() };
     let evidence = passes::Evidence::gather(&module.entry);
     passes::classify_interface(module, options, &evidence);
-    passes::bind_images(module, b, options, &evidence);
-    passes::check_image_bounds(module, b);
-    passes::fit_viewport_masks(module, b, options.viewport_masks);
-    passes::bind_buffers(module, b, tables);
-    passes::order_shared_exchanges(module, b);
-    passes::fit_lanes(module, b, options)?;
-    passes::lower_raw_memory(module, b, options)?;
-    passes::avoid_idle_loads(module, b, options)?;
-    passes::check_constant_bounds(module, b)?;
-    passes::lower_rounding(module, b)?;
-    passes::fuse_half_fma(module, b, options)?;
+    run!(bind_images(options, &evidence));
+    run!(check_image_bounds());
+    run!(fit_viewport_masks(options.viewport_masks));
+    if keeps(OptionalPass::BindBuffers) {
+        run!(bind_buffers(tables));
+    }
+    run!(cap_loops(options));
+    run!(show_probes(options))?;
+    run!(log_probes(options))?;
+    run!(order_shared_exchanges());
+    run!(fit_lanes(options))?;
+    run!(lower_raw_memory(options))?;
+    run!(avoid_idle_loads(options))?;
+    run!(check_constant_bounds())?;
+    run!(lower_rounding())?;
+    run!(fuse_half_fma(options))?;
     module.exact_denormals = options.denormals == Denormals::Exact;
-    passes::keep_denormals(module, b)?;
-    passes::attend_barriers(module, b);
+    run!(keep_denormals())?;
+    run!(attend_barriers());
     check(module)?;
     Ok(copy_plan)
 }
@@ -81,12 +108,44 @@ impl Translator {
 
     /// Decodes a program and runs the passes that all targets share.
     pub fn lift<'a>(&'a mut self, program: &'a Program, options: &'a Options) -> Result<Lifted<'a>, Error> {
+        self.lift_observed(program, options, &mut |_, _| {})
+    }
+
+    /// As [`Self::lift`], for someone who wants to see the IR on its way.
+    pub fn lift_observed<'a>(
+        &'a mut self,
+        program: &'a Program,
+        options: &'a Options,
+        observe: Observer,
+    ) -> Result<Lifted<'a>, Error> {
         let Self { guests, b, structurizer, module, .. } = self;
         let guest = guests.get(program.isa)?;
         b.clear();
-        let result = guest.lift(Job { program, options, b, structurizer, module });
-        let result = result.and_then(|()| lower(module, b, &guest.buffer_tables(program), options));
+        let job = Job { program, options, b, structurizer, module, traps: &[] };
+        let result = if options.probes.traps { lift_with_traps(guest, job) } else { guest.lift(job) };
+        let result = result.and_then(|()| lower(module, b, &guest.buffer_tables(program), options, observe));
         self.copy_plan = result.map_err(|error| guests.explain(program, error))?;
+        self.lifted(program, options)
+    }
+
+    /// Takes the text of a module that has been through the passes, in place of the program's own translation.
+    pub fn substitute<'a>(
+        &'a mut self,
+        text: &str,
+        program: &'a Program,
+        options: &'a Options,
+    ) -> Result<Lifted<'a>, Error> {
+        self.module = text.parse().map_err(|error: ParseError| Error::new(error.to_string()))?;
+        self.copy_plan = CopyPlan::default();
+        self.b.clear();
+        self.lifted(program, options)
+    }
+
+    fn lifted<'a>(&'a mut self, program: &'a Program, options: &'a Options) -> Result<Lifted<'a>, Error> {
+        if options.probes.debug {
+            let name = Key(options.probes.key).to_string();
+            self.module.listing = Some(Listing::new(name, self.disassemble(program)?));
+        }
         Ok(Lifted { translator: self, program, options })
     }
 

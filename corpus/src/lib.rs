@@ -17,6 +17,7 @@ pub mod lock;
 pub mod map;
 mod merge;
 mod output;
+pub mod patch;
 pub mod profile;
 mod shader;
 mod text;
@@ -25,7 +26,7 @@ pub mod translate;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use error::{Error, Result};
-pub use extract::find_again;
+pub use extract::{extracted_settings, find_again, settings_of_build, sidecar_of};
 pub use find::shader_of_case;
 pub use merge::merge;
 pub use output::library::library_of;

@@ -230,7 +230,7 @@ impl Shader {
     }
 
     /// The content of the `NAME.json` that goes beside a file of [`Shader::code`].
-    pub fn sidecar(&self, file: &str) -> String {
+    pub fn sidecar(&self, file: &str) -> serde_json::Value {
         #[derive(Serialize)]
         struct Sidecar<'a> {
             file: &'a str,
@@ -240,8 +240,7 @@ impl Shader {
             constant_buffers: BTreeMap<u8, String>,
         }
         let constant_buffers = self.constants.iter().map(|(&bank, bytes)| (bank, hex::encode(bytes))).collect();
-        serde_json::to_string_pretty(&Sidecar { file, launch: &self.launch, constant_buffers }).unwrap_or_default()
-            + "\n"
+        serde_json::to_value(Sidecar { file, launch: &self.launch, constant_buffers }).unwrap_or_default()
     }
 
     /// The compiler's view of this shader.

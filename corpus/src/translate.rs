@@ -1,12 +1,14 @@
 //! Gives one shader to the compiler, with the settings and facts that apply to it.
 
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use shaderlift_compiler::{Options, Program, Target, Translation, Translator};
 
 use crate::facts::Facts;
 use crate::find::Found;
+use crate::patch::Patch;
 use crate::profile::{Profile, Settings};
 use crate::shader::Shader;
 
@@ -63,6 +65,11 @@ pub fn prepare(translator: &mut Translator, found: &Found, profile: &Profile) ->
     Job { shader, settings: &plan.settings, facts: &plan.variants[0] }.prepare(translator)
 }
 
+/// The patch that a build gives a shader.
+pub fn patch_for(found: &Found, profile: &Profile) -> Option<Arc<Patch>> {
+    profile.plan(found.key, &found.recorded).settings.patch
+}
+
 impl Job<'_> {
     fn prepare(self, translator: &mut Translator) -> Result<(Program, Options), Failure> {
         let mut program = self.shader.program()?;
@@ -80,8 +87,9 @@ impl Job<'_> {
 
 pub(crate) fn compile(translator: &mut Translator, job: Job, targets: &[Target], sink: Sink) -> Result<(), Failure> {
     let (program, options) = job.prepare(translator)?;
-    let mut lifted = translator.lift(&program, &options)?;
-    targets.iter().for_each(|&target| sink(lifted.emit(target).map_err(Failure::from)));
+    let patch = job.settings.patch.as_deref().unwrap_or(&Patch::NONE);
+    let mut lifted = patch.lift(translator, &program, &options)?;
+    targets.iter().for_each(|&target| sink(patch.emit(&mut lifted, target)));
     Ok(())
 }
 

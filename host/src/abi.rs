@@ -64,6 +64,8 @@ pub mod root {
     pub const DRAW_INDEX: u32 = 44;
     /// `u64`: the device address of one word, 0 at first and the same for all shaders, for `Features::DEVICE_LOCK`.
     pub const LOCK: u32 = 48;
+    /// `u64`: the device address of the [probe log](crate::probe_log), or 0 for none.
+    pub const PROBE_LOG: u32 = 112;
     /// `u64`: the device address of the [descriptor table](crate::descriptors::table), for RDNA2 heap accesses.
     pub const DESCRIPTOR_TABLE: u32 = 120;
     /// `u32` for each RDNA2 user SGPR.

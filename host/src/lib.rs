@@ -5,6 +5,7 @@ pub mod copy;
 pub mod descriptors;
 pub mod library;
 pub mod page_table;
+pub mod probe_log;
 pub mod reflection;
 pub mod write_log;
 

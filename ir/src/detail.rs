@@ -17,6 +17,7 @@ pub enum Detail {
     Scope(Scope),
     System(System),
     Slot(Slot),
+    Report(Report),
 }
 
 impl Detail {
@@ -184,6 +185,15 @@ pub enum AtomicOp {
 pub enum Scope {
     Group,
     Device,
+}
+
+/// What a probe tells of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Report {
+    /// The guest instruction's result of this number.
+    Value(u8),
+    LoopCap,
+    Trap,
 }
 
 /// A value that the launch gives. A number picks x, y, z or w.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use crate::detail::is_default;
-use crate::{Class, Function, Image, Source};
+use crate::{Class, Function, Image, Listing, Source};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -53,6 +53,8 @@ pub struct Module {
     pub raw_memory: RawUse,
     #[serde(skip_serializing_if = "is_default")]
     pub losses: Vec<Loss>,
+    #[serde(skip)]
+    pub listing: Option<Listing>,
     #[serde(skip)]
     pub entry: Function,
     /// A helper calls only those before it.

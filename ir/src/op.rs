@@ -240,6 +240,9 @@ opcodes! {
         /// Orders this invocation's memory accesses, as seen within a `Scope`.
         Fence "fence" () -> Void, EFFECT;
 
+        /// A probe's `Report` of 32 bits or a boolean. A pass lowers it, so no target sees it.
+        Report "report" (Any) -> Void, EFFECT;
+
         /// A `System` value.
         System "system" () -> Any, PURE;
         /// The 32 bits of an input `Slot`. Per-vertex inputs of tessellation and geometry take the vertex.
@@ -371,7 +374,7 @@ impl Op {
         self.takes_slot()
             || matches!(
                 self,
-                Param | Call | Invoke | Element | FCompare | Read | Load | Store | Atomic | Fence | System
+                Param | Call | Invoke | Element | FCompare | Read | Load | Store | Atomic | Fence | System | Report
             )
             || matches!(self, EmitVertex | EndPrimitive | QuadSwap | QuadBroadcast | Barycentric | LinearBarycentric)
     }

@@ -253,6 +253,7 @@ impl Types<'_> {
             (op, Detail::Rounding(_)) => op.takes_rounding(),
             (Op::FCompare, Detail::Comparison(_))
             | (Op::Fence, Detail::Scope(_))
+            | (Op::Report, Detail::Report(_))
             | (Op::Barycentric | Op::LinearBarycentric, Detail::Index(..3))
             | (Op::EmitVertex | Op::EndPrimitive, Detail::Index(..4)) => true,
             (op, detail) => detail == Detail::None && !op.needs_detail(),

@@ -2,6 +2,8 @@
 
 use shaderlift_host::reflection::{Assumption, AssumptionKind};
 
+use crate::Probes;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
     pub raw_memory: RawMemory,
@@ -24,6 +26,7 @@ pub struct Options {
     pub metal_pin_breaks: bool,
     /// Values for what would otherwise be assumed. Subjects are numbered as in the reflection.
     pub facts: Vec<Assumption>,
+    pub probes: Probes,
 }
 
 impl Default for Options {
@@ -40,6 +43,7 @@ impl Default for Options {
             metal_ballot_by_or: true,
             metal_pin_breaks: true,
             facts: Vec::new(),
+            probes: Probes::default(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The values that memory moves, taken apart into `i32` words and put together again.
 
-use shaderlift_ir::{Builder, Type, Value};
+use shaderlift_ir::{Builder, Space, Type, Value};
 
 pub(crate) fn word_of(b: &Builder, value: Value, index: usize) -> Value {
     match (b.ty(value), index) {
@@ -17,4 +17,9 @@ pub(crate) fn from_words(b: &Builder, ty: Type, word: impl Fn(usize) -> Value) -
         Type::I32x4 => b.vector(&[0, 1, 2, 3].map(word)),
         _ => b.cast(word(0), ty),
     }
+}
+
+/// A device address that the root block holds.
+pub(crate) fn root_address(b: &Builder, offset: u32) -> Value {
+    b.pack(b.read(Space::Root, Type::I32, offset), b.read(Space::Root, Type::I32, offset + 4))
 }

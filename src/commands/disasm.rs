@@ -19,7 +19,7 @@ pub struct Disasm {
 
 impl Disasm {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
-        let found = self.shader.find(&self.profile.load()?)?;
+        let (found, _) = self.shader.find(&self.profile)?;
         match disassemble(&found) {
             Ok(text) if console.json => console.line(json!({ "key": found.key.to_string(), "code": text }))?,
             Ok(text) => console.bytes(text.as_bytes())?,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde_json::json;
 use shaderlift_corpus::profile::Prefix;
-use shaderlift_corpus::{escape, find_again};
+use shaderlift_corpus::{escape, find_again, settings_of_build, sidecar_of};
 
 use super::translate::refuse;
 use crate::arguments;
@@ -12,6 +12,7 @@ use crate::console::{Console, Verdict};
 
 /// Write a built shader's guest code as KEY.bin and KEY.json, found again in the build's inputs
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  shaderlift extract out 3fa9 -o bug")]
 pub struct Extract {
     /// A build's folder
     #[arg(value_name = "DIR")]
@@ -28,17 +29,19 @@ impl Extract {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
         let key = arguments::built_key(&self.build, self.key)?;
         let found = find_again(&self.build, key)?;
-        let shader = match found.readable() {
-            Ok(shader) => shader,
+        let name = format!("{key}.bin");
+        let settings = settings_of_build(&self.build, key)?;
+        let (shader, description) = match found.readable().and_then(|it| Ok((it, sidecar_of(&found, &name, settings)?)))
+        {
+            Ok(both) => both,
             Err(failure) => return refuse(console, &found, failure),
         };
 
-        let name = format!("{key}.bin");
         let code = self.out.join(&name);
         let sidecar = code.with_extension("json");
         fs::create_dir_all(&self.out)
             .and_then(|()| fs::write(&code, shader.code()))
-            .and_then(|()| fs::write(&sidecar, shader.sidecar(&name)))
+            .and_then(|()| fs::write(&sidecar, description))
             .with_context(|| format!("cannot write into {:?}", self.out))?;
 
         let [code, sidecar] = [&code, &sidecar].map(|path| path.to_string_lossy());

@@ -3,9 +3,10 @@ use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use shaderlift_compiler::{Target, Translator};
+use shaderlift_corpus::build::Validator;
 use shaderlift_corpus::find::Found;
 use shaderlift_corpus::translate::{self, Failure};
 use shaderlift_corpus::{Profile, escape};
@@ -16,13 +17,18 @@ use crate::console::{self, Console, Verdict};
 
 /// Translate one shader
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  shaderlift translate water.frag.dksh --target msl")]
+#[command(
+    after_help = "Examples:\n  shaderlift translate water.frag.dksh --target msl\n  shaderlift translate out 3fa9 --after bind_buffers"
+)]
 pub struct Translate {
     #[command(flatten)]
     shader: ShaderArguments,
     /// What to translate to
     #[arg(long, value_enum, ignore_case = true, default_value_t = Form::Spirv)]
     target: Form,
+    /// Print the IR after this pass (`lift` is the first), or after `all` of them
+    #[arg(long, value_name = "PASS")]
+    after: Option<String>,
     /// Write here instead of to standard output
     #[arg(short, long = "output", value_name = "OUT")]
     out: Option<PathBuf>,
@@ -37,13 +43,19 @@ enum Form {
     Ir,
 }
 
+/// The code, and its reflection unless it is IR.
+type Output = (Vec<u8>, Option<Reflection>);
+
 impl Translate {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
         // A terminal or JSON gets SPIR-V as its disassembly.
         let wants_text = self.out.is_none() && (console.json || io::stdout().is_terminal());
-        let profile = self.profile.load()?;
-        let found = self.shader.find(&profile)?;
-        let (code, reflection) = match translate(&found, &profile, self.target) {
+        let (found, profile) = self.shader.find(&self.profile)?;
+        let translation = match &self.after {
+            Some(pass) => ir_after(&found, &profile, pass)?.map(|text| (text.into(), None)),
+            None => translate(&found, &profile, self.target)?,
+        };
+        let (code, reflection) = match translation {
             Ok(translation) => translation,
             Err(failure) => return refuse(console, &found, failure),
         };
@@ -51,8 +63,11 @@ impl Translate {
         for loss in reflection.iter().flat_map(|reflection| &reflection.losses) {
             console::warn(format_args!("{}: {loss}", escape(&found.source)));
         }
-        let code =
-            if wants_text && self.target == Form::Spirv { shaderlift_spirv::disassemble(&code)?.into() } else { code };
+        let code = if wants_text && self.target == Form::Spirv && self.after.is_none() {
+            shaderlift_spirv::disassemble(&code)?.into()
+        } else {
+            code
+        };
         if let Some(path) = &self.out {
             fs::write(path, &code).with_context(|| format!("cannot write {path:?}"))?;
         }
@@ -66,16 +81,43 @@ impl Translate {
     }
 }
 
-fn translate(found: &Found, profile: &Profile, form: Form) -> Result<(Vec<u8>, Option<Reflection>), Failure> {
+/// The outer error is a tool's, and the inner one the shader's.
+fn translate(found: &Found, profile: &Profile, form: Form) -> Result<Result<Output, Failure>> {
+    let target = [(Form::Spirv, Target::Spirv), (Form::Msl, Target::Msl)].into_iter().find(|it| it.0 == form);
+    let (target, patch) = (target.map(|it| it.1), translate::patch_for(found, profile).unwrap_or_default());
+    if let Some((target, code)) = target.and_then(|target| Some((target, patch.code(target)?)))
+        && let Err(failure) = Validator::find(target)?.judge(code)?
+    {
+        return Ok(Err(failure));
+    }
     let mut translator = Translator::new();
-    let (program, options) = translate::prepare(&mut translator, found, profile)?;
-    let mut lifted = translator.lift(&program, &options)?;
-    let translation = match form {
-        Form::Ir => return Ok((lifted.module().to_string().into(), None)),
-        Form::Spirv => lifted.emit(Target::Spirv)?,
-        Form::Msl => lifted.emit(Target::Msl)?,
+    Ok(translate::prepare(&mut translator, found, profile).and_then(|(program, options)| {
+        let mut lifted = patch.lift(&mut translator, &program, &options)?;
+        let Some(target) = target else { return Ok((lifted.module().to_string().into(), None)) };
+        let translation = patch.emit(&mut lifted, target)?;
+        Ok((translation.code.into(), Some(translation.reflection)))
+    }))
+}
+
+/// A shader that fails in a later pass still has this.
+fn ir_after(found: &Found, profile: &Profile, wanted: &str) -> Result<Result<String, Failure>> {
+    let (mut translator, mut text, mut passes) = (Translator::new(), String::new(), Vec::new());
+    let mut observe = |pass: &str, module: &dyn Display| {
+        passes.push(pass.to_owned());
+        if wanted == pass || wanted == "all" {
+            text += &format!("; after {pass}\n{module}\n");
+        }
     };
-    Ok((translation.code.into(), Some(translation.reflection)))
+    let lifted = translate::prepare(&mut translator, found, profile).and_then(|(program, options)| {
+        translator.lift_observed(&program, &options, &mut |pass, module| observe(pass, module))?;
+        Ok(())
+    });
+    match lifted {
+        Err(failure) if text.is_empty() => return Ok(Err(failure)),
+        Err(failure) => console::warn(format_args!("a later pass fails: {}", escape(&failure.to_string()))),
+        Ok(()) => ensure!(!text.is_empty(), "no pass {wanted:?} ran; those that did are {}", passes.join(", ")),
+    }
+    Ok(Ok(text))
 }
 
 /// Reports the failure of one shader.

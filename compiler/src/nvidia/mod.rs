@@ -45,6 +45,9 @@ pub(crate) struct Shader<'a> {
     pub stage_memory: Option<&'a StageMemory>,
     /// Whether a geometry shader's input primitive is still to be inferred.
     pub assumes_input: bool,
+    pub traps: &'a [u32],
+    /// The instructions that report their results.
+    pub watched: [Option<u32>; 2],
 }
 
 impl<'a> Shader<'a> {
@@ -67,6 +70,8 @@ impl<'a> Shader<'a> {
             driver: Driver::of(program),
             stage_memory: None,
             assumes_input: false,
+            traps: &[],
+            watched: [None; 2],
         })
     }
 
@@ -103,9 +108,9 @@ pub(crate) struct Nvidia {
 
 impl Guest for Nvidia {
     fn lift(&mut self, job: Job) -> Result<(), Error> {
-        let Job { program, options, b, structurizer, module } = job;
+        let Job { program, options, b, structurizer, module, traps } = job;
         let code = joined_code(program);
-        let mut shader = Shader::new(program, &code)?;
+        let mut shader = Shader { traps, watched: options.probes.watched(), ..Shader::new(program, &code)? };
         let stage_memory = StageMemory::of(program, &shader.header)?.filter(|_| !shader.is_maxwell());
         shader.stage_memory = stage_memory.as_ref();
         let input = stage::known_input(program, options);

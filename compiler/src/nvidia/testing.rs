@@ -141,6 +141,7 @@ impl Subject {
         let (mut module, b) = (Module::default(), &Builder::new());
         let structurizer = &mut Structurizer::default();
         Nvidia::default().lift(Job {
+            traps: &[],
             program: &self.program,
             options: &self.options,
             b,

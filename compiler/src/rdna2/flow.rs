@@ -13,6 +13,8 @@ use crate::Error;
 
 const MAX_INSTRUCTIONS: usize = 1 << 20;
 const MAX_CALL_DEPTH: usize = 64;
+/// `s_endpgm`, which stands in for an instruction that traps.
+const END_OF_PROGRAM: u32 = 0xbf81_0000;
 pub const MODE_REGISTER: u32 = 1;
 
 /// A chain of calls. 0 is the program itself.
@@ -104,7 +106,7 @@ impl Flow {
             self.bodies[block.as_u32() as usize].instructions = first..end;
             total += end - first;
             if total + self.bodies.len() > MAX_INSTRUCTIONS {
-                return Err(Error::new("the program is too large once its calls are inlined").at(start.offset));
+                return Err(Error::limit("the program is too large once its calls are inlined").at(start.offset));
             }
             let run = &self.instructions[first..end];
             let (last, mode) = (run[run.len() - 1], run.iter().fold(start.mode, |mode, i| i.mode_after(mode)));
@@ -124,7 +126,11 @@ impl Flow {
         while let Some(mut offset) = starts.pop() {
             self.labels.insert(offset);
             while let std::collections::hash_map::Entry::Vacant(position) = self.positions.entry(offset) {
-                let instruction = decode(&launch.program.code, offset).map_err(|cause| Error::new(cause).at(offset))?;
+                let decoded = match launch.traps.contains(&offset) {
+                    true => decode(&END_OF_PROGRAM.to_le_bytes(), 0).map(|end| Instruction { offset, ..end }),
+                    false => decode(&launch.program.code, offset),
+                };
+                let instruction = decoded.map_err(|cause| Error::new(cause).at(offset))?;
                 position.insert(self.instructions.len());
                 self.instructions.push(instruction);
                 match instruction.control() {

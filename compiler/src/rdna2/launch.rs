@@ -51,6 +51,9 @@ pub struct Launch<'a> {
     pub is_ngg: bool,
     pub shared_bytes: u32,
     pub local_bytes: u32,
+    /// The instructions that end the wave with a report, and those that report their results.
+    pub traps: &'a [u32],
+    pub watched: [Option<u32>; 2],
 }
 
 impl<'a> Launch<'a> {
@@ -93,7 +96,19 @@ impl<'a> Launch<'a> {
         if shared_bytes > MAX_SHARED_BYTES || local_bytes > MAX_LOCAL_BYTES {
             return Err(Error::new("the program asks for more shared or private memory than the guest has"));
         }
-        Ok(Self { program, stage, lanes, rsrc1, rsrc2, kernel_properties, is_ngg, shared_bytes, local_bytes })
+        Ok(Self {
+            program,
+            traps: &[],
+            watched: [None; 2],
+            stage,
+            lanes,
+            rsrc1,
+            rsrc2,
+            kernel_properties,
+            is_ngg,
+            shared_bytes,
+            local_bytes,
+        })
     }
 
     pub fn register(&self, name: &str) -> Option<u32> {

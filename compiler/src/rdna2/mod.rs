@@ -19,7 +19,7 @@ mod table;
 mod tests;
 
 use shaderlift_ir::{Function, Module, Op, OpSet, Space, Trait, rewrite};
-use shaderlift_passes::{self as passes, Denormals};
+use shaderlift_passes::{self as passes, Denormals, OptionalPass};
 
 use self::flow::{Flow, Targets};
 use self::launch::Launch;
@@ -41,8 +41,9 @@ pub(crate) struct Rdna2 {
 
 impl Guest for Rdna2 {
     fn lift(&mut self, job: Job) -> Result<(), Error> {
-        let Job { program, options, b, structurizer, module } = job;
-        let (launch, mut choices) = (Launch::of(program)?, Choices::default());
+        let Job { program, options, b, structurizer, module, traps } = job;
+        let (launch, mut choices) =
+            (Launch { traps, watched: options.probes.watched(), ..Launch::of(program)? }, Choices::default());
         for _ in 0..MAX_LIFTS {
             self.flow.walk(&launch, &choices.targets)?;
             let survey = Survey::of(&self.flow.instructions, launch.lanes, &choices.targets);
@@ -64,9 +65,11 @@ impl Guest for Rdna2 {
                 rewrite(&mut module.entry, b, |_, _| None);
             }
             declare_memory(&launch, module);
-            passes::promote_locals(module, b);
+            if options.probes.keeps(OptionalPass::PromoteLocals) {
+                passes::promote_locals(module, b);
+            }
             passes::order_shared_exchanges(module, b);
-            if !passes::separate_lanes(module, b) {
+            if !(options.probes.keeps(OptionalPass::SeparateLanes) && passes::separate_lanes(module, b)) {
                 passes::fill_waves(module, b, options);
             }
             if !choices.interpolation.fits(&module.entry) {

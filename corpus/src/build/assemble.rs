@@ -55,8 +55,12 @@ pub(super) fn assemble<'a>(
     let (mut found, mut translated, mut cached) = (0, 0, 0);
     for copies in shaders().filter(|copies| shard.holds(copies[0].key)) {
         problems.extend(collisions(copies));
-        let variants = variants(request, copies, outcomes);
-        let row = describe(request, copies, &variants);
+        let mut variants = variants(request, copies, outcomes);
+        let patch = request.profile.patch(copies[0].key);
+        // A patch was written for one set of facts, the default variant's.
+        variants.truncate(if patch.is_some() { 1 } else { usize::MAX });
+        let patch = patch.map(|patch| patch.forms(&request.targets)).unwrap_or_default();
+        let row = Row { patch, ..describe(request, copies, &variants) };
         for (variant, outcomes) in (0..=u16::MAX).zip(&variants) {
             for (&target, Outcome { record, bulk, .. }) in request.targets.iter().zip(*outcomes) {
                 let parts = record.iter().flat_map(|made| parts_of(target).into_iter().zip(made.blobs()));
@@ -135,6 +139,7 @@ fn describe(request: &Request, copies: &[Occurrence], variants: &[&[Outcome]]) -
         cause: String::new(),
         failure: String::new(),
         kernel: String::new(),
+        patch: String::new(),
     };
 
     let unreadable = first.unreadable.as_deref().map(Failure::from_message);

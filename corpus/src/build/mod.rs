@@ -20,6 +20,7 @@ use std::path::PathBuf;
 use shaderlift_compiler::{RawMemory, Target};
 use shaderlift_host::library::{ChainId, Part, Stamp};
 pub use shard::Shard;
+pub use validate::Validator;
 
 use crate::chain::Chain;
 use crate::find::{self, Problem};
@@ -161,6 +162,7 @@ fn publish(request: &Request, stamp: Stamp, Assembly { summary, layout }: &Assem
         profile: format!("{:016x}", cache::digest(&request.profile) as u64),
         shard: request.shard,
         inputs: request.inputs.iter().filter_map(|input| Some(input.canonicalize().ok()?.to_str()?.into())).collect(),
+        settings: request.profile.transcript().clone(),
         key_skip: request.profile.key_skip().into(),
         warnings: summary
             .problems

@@ -62,19 +62,23 @@ pub(super) struct Step {
 struct TargetStep {
     target: Target,
     store: Store,
+    /// For all outputs if `validates_all`, else for patches.
     validator: Option<Validator>,
+    validates_all: bool,
 }
 
 impl Step {
     pub fn new(compile: Compile, request: &Request, trust: Trust) -> Result<Self> {
         let step = |&target: &Target| {
-            let validator = request.validate.then(|| Validator::find(target)).transpose()?;
-            let chain = cache::digest(&(chain::for_translating(target), validator.as_ref().map(Validator::version)));
+            let is_needed = request.validate || request.profile.patches().replace_code_of(target);
+            let validator = is_needed.then(|| Validator::find(target)).transpose()?;
+            let version = validator.as_ref().filter(|_| request.validate).map(Validator::version);
+            let chain = cache::digest(&(chain::for_translating(target), version));
             let store = match &request.cache {
                 Some(folder) => Store::open(folder, target.name(), chain)?,
                 None => Store::scratch(&request.out),
             };
-            Ok(TargetStep { target, store, validator })
+            Ok(TargetStep { target, store, validator, validates_all: request.validate })
         };
         Ok(Self { compile, trust, targets: request.targets.iter().map(step).collect::<Result<_>>()? })
     }
@@ -96,7 +100,7 @@ impl Step {
                     slots
                         .next()
                         .into_iter()
-                        .for_each(|(step, slot)| *slot = Some(step.keep(digest, result.as_ref(), packer)));
+                        .for_each(|(step, slot)| *slot = Some(step.keep(digest, job, result.as_ref(), packer)));
                 };
                 // A failure before the targets part, or a panic, is the failure of each target that is left.
                 let result = translate::catching_panics(translator, |it| (self.compile)(it, job, &missing, &mut keep));
@@ -121,9 +125,17 @@ impl Step {
 }
 
 impl TargetStep {
-    fn keep(&self, digest: Digest, result: Result<&Translation, &Failure>, packer: &mut Packer) -> Result<Outcome> {
+    fn keep(
+        &self,
+        digest: Digest,
+        job: Job,
+        result: Result<&Translation, &Failure>,
+        packer: &mut Packer,
+    ) -> Result<Outcome> {
         let mut result = result.map_err(Failure::clone);
-        if let (Some(validator), Ok(translation)) = (&self.validator, &result) {
+        let is_patched = job.settings.patch.as_ref().is_some_and(|patch| patch.code(self.target).is_some());
+        let validator = self.validator.as_ref().filter(|_| self.validates_all || is_patched);
+        if let (Some(validator), Ok(translation)) = (validator, &result) {
             result = validator.judge(translation.code)?.and(result);
         }
         packer.bulk.clear();

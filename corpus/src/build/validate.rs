@@ -9,7 +9,7 @@ use shaderlift_spirv as spirv;
 use crate::translate::Failure;
 use crate::{Error, Result};
 
-pub(super) struct Validator {
+pub struct Validator {
     version: String,
     /// None for SPIR-V.
     msl: Option<Checker>,

@@ -9,6 +9,7 @@ use shaderlift_host::{Isa, Stage};
 use super::limits::{MOST_SHADER_BYTES, MOST_SIDECAR_BYTES};
 use super::region::{Parsed, Region, damaged};
 use super::scan::Scan;
+use crate::extract::Origin;
 use crate::facts::Facts;
 use crate::shader::{Launch, Shader};
 use crate::text;
@@ -24,7 +25,8 @@ pub(super) fn read(scan: &mut Scan, code: Region, sidecar: &Path) -> Parsed<bool
         Err(error) => return Err(damaged(format!("the JSON file beside it cannot be read: {error}"))),
     };
     let text = text::decode(&json);
-    let value = serde_json::from_str(&text).map(normalise);
+    let value = serde_json::from_str(&text);
+    let (origin, value) = (value.as_ref().ok().and_then(Origin::of).unwrap_or_default(), value.map(normalise));
     let names_a_guest =
         |value: &Value| value.get("isa").is_some() || name(value, "stage").and_then(Stage::from_name).is_some();
     if !value.as_ref().map_or_else(|_| text.to_lowercase().contains("isa\""), names_a_guest) {
@@ -38,7 +40,11 @@ pub(super) fn read(scan: &mut Scan, code: Region, sidecar: &Path) -> Parsed<bool
         Err(error) => Err(format!("the sidecar is not valid: {error}")),
     };
     match shader {
-        Ok(shader) => scan.found(shader.raw_key(), shader, Facts::default()),
+        Ok(shader) => {
+            let mut recorded = Facts::default();
+            origin.facts.into_iter().for_each(|(kind, subject, value)| recorded.set(kind, subject, value));
+            scan.found(origin.key.parse().unwrap_or_else(|_| shader.raw_key()), shader, recorded);
+        }
         Err(reason) => {
             let name = |key| name(value.as_ref().ok()?, key);
             scan.unreadable(

@@ -15,7 +15,7 @@ use crate::text::{self, escape, unescape};
 use crate::{Error, Result};
 
 /// Columns are found by name, so later releases may add some.
-const COLUMNS: [&str; 14] = [
+const COLUMNS: [&str; 15] = [
     "key",
     "stage",
     "isa",
@@ -30,6 +30,7 @@ const COLUMNS: [&str; 14] = [
     "cause",
     "failure",
     "kernel",
+    "patch",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,6 +82,8 @@ pub struct Row {
     pub failure: String,
     /// `copy` or `fill` for a kernel that has a copy plan, else empty.
     pub kernel: String,
+    /// The forms of the hand patch that stands for it, such as `ir` or `spv metal`. Empty if there is none.
+    pub patch: String,
 }
 
 /// The rows of a build, ordered by key.
@@ -145,7 +148,7 @@ impl Map {
                 }
             }
             write_cells(out, [row.losses.as_str(), row.assumptions.as_str(), &row.cause, &row.failure])?;
-            writeln!(out, "\t{}", escape(&row.kernel))?;
+            writeln!(out, "\t{}\t{}", escape(&row.kernel), escape(&row.patch))?;
         }
         Ok(())
     }
@@ -156,8 +159,23 @@ fn write_cells(out: &mut impl Write, cells: [&str; 4]) -> io::Result<()> {
 }
 
 fn parse_row(cells: [&str; COLUMNS.len()]) -> Result<Row, String> {
-    let [key, stage, isa, status, source, copies, bytes, spirv, msl, losses, assumptions, cause, failure, kernel] =
-        cells;
+    let [
+        key,
+        stage,
+        isa,
+        status,
+        source,
+        copies,
+        bytes,
+        spirv,
+        msl,
+        losses,
+        assumptions,
+        cause,
+        failure,
+        kernel,
+        patch,
+    ] = cells;
     let count = |cell: &str| match cell.trim() {
         "" => Ok(0),
         digits => digits.parse().map_err(|_| format!("{cell:?} is not a count")),
@@ -185,5 +203,6 @@ fn parse_row(cells: [&str; COLUMNS.len()]) -> Result<Row, String> {
         cause: unescape(cause),
         failure: unescape(failure),
         kernel: unescape(kernel),
+        patch: unescape(patch),
     })
 }

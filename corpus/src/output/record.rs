@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::RECORD;
 use crate::build::Shard;
+use crate::profile::Transcript;
 use crate::{Error, Result, text};
 
 const FORMAT: u32 = 1;
@@ -24,13 +25,15 @@ pub(crate) struct Record {
     /// With `key_skip`, what `extract` needs to find a shader again.
     pub inputs: Vec<PathBuf>,
     pub key_skip: Vec<Range<usize>>,
+    /// What `translate` needs to translate one of them as the build did.
+    pub settings: Transcript,
     pub warnings: Vec<String>,
 }
 
 impl Default for Record {
     fn default() -> Self {
-        let (chain, targets, raw_memory, profile, shard, inputs, key_skip, warnings) = Default::default();
-        Self { format: FORMAT, chain, targets, raw_memory, profile, shard, inputs, key_skip, warnings }
+        let (chain, targets, raw_memory, profile, shard, inputs, key_skip, settings, warnings) = Default::default();
+        Self { format: FORMAT, chain, targets, raw_memory, profile, shard, inputs, key_skip, settings, warnings }
     }
 }
 

@@ -6,8 +6,9 @@ use shaderlift_compiler::{Denormals, RawMemory};
 use shaderlift_host::reflection::AssumptionKind;
 
 use super::reader::Entry;
-use super::{Override, Profile, Selection, Settings, pairs};
+use super::{Override, Profile, Selection, Settings, pairs, probes};
 use crate::facts::{self, Facts, Subject};
+use crate::patch::Patches;
 use crate::shader::Abi;
 use crate::{Error, Result, text};
 
@@ -56,6 +57,15 @@ pub(super) const SETTINGS: &[Setting] = &[
     setting!(Game, "metal_pin_breaks", flag, options.metal_pin_breaks),
     setting!(Game, "abi", abi, default_abi),
     setting!(Shader, "abi", |entry| abi(entry).map(Some), forced_abi),
+    setting!(Anywhere, "debug", flag, options.probes.debug),
+    setting!(Anywhere, "paint", probes::colour, options.probes.paint),
+    setting!(Anywhere, "show_value", probes::offset, options.probes.show_value),
+    setting!(Anywhere, "log_value", probes::offset, options.probes.log_value),
+    setting!(Anywhere, "log_at", probes::invocation, options.probes.log_at),
+    setting!(Anywhere, "loop_cap", probes::cap, options.probes.loop_cap),
+    setting!(Anywhere, "skip_pass", probes::passes, options.probes.skipped),
+    setting!(Anywhere, "unsupported", probes::traps, options.probes.traps),
+    setting!(Anywhere, "apply_patches", |entry| flag(entry).map(|on| !on), ignores_patches),
     // As nxnative spells it.
     setting!(Game, "shader_raw_direct", raw_direct, options.raw_memory),
 ];
@@ -64,6 +74,7 @@ pub(super) const SETTINGS: &[Setting] = &[
 pub(super) const GAME_KEYS: &[(&str, Setter<Profile>)] = &[
     ("format", |_, entry| check_format(entry)),
     ("key_skip", |profile, entry| ranges(entry).map(|ranges| profile.key_skip = ranges)),
+    ("patches", |profile, entry| Patches::read(&entry.folder.join(single(entry)?)).map(|it| profile.patches = it)),
     ("pairs", add_pairs),
     ("pairs_file", |profile, entry| pairs::read(&entry.folder.join(single(entry)?)).map(|it| profile.pairs.extend(it))),
     // As nxnative spells it.
@@ -83,6 +94,11 @@ pub(super) fn game_names() -> impl Iterator<Item = &'static str> {
 /// The names of an override's settings.
 pub(super) fn shader_names() -> impl Iterator<Item = &'static str> {
     settings(Scope::Shader).map(|(_, it)| it.name)
+}
+
+/// Whether an entry decides how shaders are translated, and needs no other file to do so.
+pub(super) fn stands_alone(entry: &Entry) -> bool {
+    !GAME_KEYS.iter().any(|(name, _)| entry.path == [*name])
 }
 
 pub(super) fn apply(profile: &mut Profile, entry: &Entry) -> Result<()> {
@@ -170,7 +186,7 @@ fn single(entry: &Entry) -> Result<&str> {
     }
 }
 
-fn choice<T: Copy>(entry: &Entry, choices: &[(&str, T)]) -> Result<T> {
+pub(super) fn choice<T: Copy>(entry: &Entry, choices: &[(&str, T)]) -> Result<T> {
     let value = single(entry)?;
     choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(value)).map(|(_, choice)| *choice).ok_or_else(|| {
         let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();

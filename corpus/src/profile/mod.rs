@@ -2,21 +2,26 @@
 
 mod keys;
 mod pairs;
+mod probes;
 mod reader;
 mod selection;
 #[cfg(test)]
 mod tests;
+mod transcript;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 pub use selection::Prefix;
 use selection::Selection;
 use shaderlift_compiler::{Options, RawMemory};
 use shaderlift_host::library::Key;
+pub(crate) use transcript::Transcript;
 
 use crate::facts::Facts;
+use crate::patch::{Patch, Patches};
 use crate::shader::{Abi, Launch};
 use crate::{Error, Result};
 
@@ -27,6 +32,8 @@ pub struct Profile {
     key_skip: Vec<Range<usize>>,
     overrides: BTreeMap<Selection, Override>,
     pairs: Vec<(Key, Key)>,
+    patches: Patches,
+    transcript: Transcript,
 }
 
 /// What applies to one shader.
@@ -37,6 +44,8 @@ pub(crate) struct Settings {
     default_abi: Option<Abi>,
     /// From an override, which may also take a container's ABI away.
     forced_abi: Option<Option<Abi>>,
+    ignores_patches: bool,
+    pub patch: Option<Arc<Patch>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -66,6 +75,7 @@ impl Profile {
         let mut profile = Self::default();
         for entry in &entries {
             keys::apply(&mut profile, entry)?;
+            profile.transcript.note(entry);
         }
         if let Some(table) = path.map(|path| path.with_file_name(pairs::FILE)).filter(|table| table.is_file()) {
             profile.pairs.extend(pairs::read(&table)?);
@@ -97,27 +107,60 @@ impl Profile {
         &self.pairs
     }
 
+    pub(crate) fn patches(&self) -> &Patches {
+        &self.patches
+    }
+
+    /// The patch that applies to a shader.
+    pub(crate) fn patch(&self, key: Key) -> Option<Arc<Patch>> {
+        self.patches.get(key).and_then(|_| self.plan(key, &Facts::default()).settings.patch)
+    }
+
+    pub(crate) fn transcript(&self) -> &Transcript {
+        &self.transcript
+    }
+
     /// A narrower selection wins over a wider, and the profile wins over what an emulator `recorded`.
     pub(crate) fn plan(&self, key: Key, recorded: &Facts) -> Plan {
-        let (mut settings, mut facts, mut further) = (self.settings.clone(), recorded.clone(), Vec::new());
+        self.plan_over(self.settings.clone(), key, recorded)
+    }
+
+    /// What applies to the shader with `key`, for a host that has put `options` in place of the game's.
+    pub fn tailor(&self, options: Options, key: Key) -> (Options, Option<Arc<Patch>>) {
+        let Plan { mut settings, variants } =
+            self.plan_over(Settings { options, ..self.settings.clone() }, key, &Facts::default());
+        settings.options.facts.extend(variants[0].numbered());
+        (settings.options, settings.patch)
+    }
+
+    fn plan_over(&self, mut settings: Settings, key: Key, recorded: &Facts) -> Plan {
+        let (mut facts, mut further) = (recorded.clone(), Vec::new());
         for shader in selection::holding(&self.overrides, key) {
             shader.given.iter().for_each(|&row| (keys::SETTINGS[row].copy)(&mut settings, &shader.settings));
             facts.overlay(&shader.facts);
             further.extend(shader.variants.values());
         }
+        if settings.options.probes.need_key() {
+            settings.options.probes.key = key.0;
+        }
+        settings.patch = self.patches.get(key).filter(|_| !settings.ignores_patches).cloned();
         let mut variants = vec![facts; 1 + further.len()];
         variants[1..].iter_mut().zip(further).for_each(|(variant, facts)| variant.overlay(facts));
         Plan { settings, variants }
     }
 
-    /// A warning for each override or pair that names none of `keys`, which are in order.
+    /// A warning for each override, pair or patch that names none of `keys`, which are in order.
     pub(crate) fn unmatched(&self, keys: &[Key]) -> Vec<String> {
         let overrides = self.overrides.keys().filter(|selection| !selection.names_any(keys));
         let pairs = self.pairs.iter().filter_map(|&(producer, consumer)| {
             let missing = [producer, consumer].into_iter().find(|key| keys.binary_search(key).is_err())?;
             Some(format!("the profile's pair {producer} {consumer} names {missing}, which matches no shader"))
         });
-        overrides.map(|named| format!("the profile's [shader.{named}] matches no shader")).chain(pairs).collect()
+        overrides
+            .map(|named| format!("the profile's [shader.{named}] matches no shader"))
+            .chain(pairs)
+            .chain(self.patches.unmatched(keys))
+            .collect()
     }
 }
 

@@ -134,6 +134,19 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
     .map(String::from)
     .into();
     game.push(format!("pairs_file={}", table.display()));
+    game.push(format!("patches={}", folder.path().display()));
+    let probes = [
+        "debug=false",
+        "paint=magenta",
+        "show_value=none",
+        "log_value=off",
+        "log_at=1,2",
+        "loop_cap=100",
+        "skip_pass=merge_loads",
+        "unsupported=trap",
+        "apply_patches=false",
+    ];
+    game.extend(probes.map(String::from));
     let shader = [
         "raw_memory=lookup",
         "write_log=false",
@@ -151,6 +164,7 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "group_size.0=8",
         "variants.0.target_class.0=signed",
     ];
+    let shader = [&shader[..], &probes].concat();
     let covers = |setting: &str, key: &str| setting.split(['=', '.']).next() == Some(key);
     keys::game_names().for_each(|key| assert!(game.iter().any(|setting| covers(setting, key)), "{key} is not tested"));
     let shader_keys = keys::shader_names().chain(AssumptionKind::ALL.iter().map(|it| it.name()));

@@ -194,7 +194,8 @@ fn a_sidecar_written_for_any_shader_gives_the_same_program() {
     assert_eq!(found.len(), 7);
     for found in &found {
         let shader = found.readable().unwrap();
-        let (again, _) = search(&[("x.bin", shader.code()), ("x.json", shader.sidecar("x.bin").as_bytes())]);
+        let (again, _) =
+            search(&[("x.bin", shader.code()), ("x.json", shader.sidecar("x.bin").to_string().as_bytes())]);
         assert_eq!(program(&again[0]), program(found), "{}", found.source);
     }
 }

@@ -21,8 +21,8 @@ use variables::Variables;
 
 use crate::eval::float_bits;
 use crate::{
-    Access, AtomicOp, Comparison, Detail, Function, ImageAccess, ImageOperands, Inst, Op, Rounding, Scope, Slot, Space,
-    System, Type, Value,
+    Access, AtomicOp, Comparison, Detail, Function, ImageAccess, ImageOperands, Inst, Op, Report, Rounding, Scope,
+    Slot, Space, System, Type, Value,
 };
 
 /// Keeps its memory from one function to the next.
@@ -268,6 +268,10 @@ impl Builder {
 
     pub fn fence(&self, scope: Scope) {
         self.inst(Op::Fence, Type::Void, Detail::Scope(scope), &[]);
+    }
+
+    pub fn report(&self, report: Report, value: Value) {
+        self.inst(Op::Report, Type::Void, Detail::Report(report), &[value]);
     }
 
     pub fn system(&self, system: System) -> Value {

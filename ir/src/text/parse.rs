@@ -95,6 +95,7 @@ fn detail(op: Op, text: &str) -> Parsed<Detail> {
         Op::Atomic => from_ron(text).map(|(space, op)| Detail::Atomic(space, op))?,
         Op::FCompare => Detail::Comparison(from_ron(text)?),
         Op::Fence => Detail::Scope(from_ron(text)?),
+        Op::Report => Detail::Report(from_ron(text)?),
         Op::System => Detail::System(from_ron(text)?),
         _ if op.takes_slot() => Detail::Slot(from_ron(text)?),
         _ if op.takes_rounding() => from_ron::<crate::Rounding>(text)?.into(),

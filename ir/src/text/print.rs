@@ -100,6 +100,7 @@ fn detail(f: &mut Formatter<'_>, detail: Detail) -> fmt::Result {
         Detail::Atomic(space, op) => angled(f, &(space, op)),
         Detail::Scope(scope) => angled(f, &scope),
         Detail::System(system) => angled(f, &system),
+        Detail::Report(report) => angled(f, &report),
         Detail::Slot(slot) => angled(f, &slot),
     }
 }

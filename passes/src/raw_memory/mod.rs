@@ -11,7 +11,8 @@ use shaderlift_host::write_log;
 use shaderlift_ir::{Access, AtomicOp, Builder, Detail, Function, Module, Op, Rewriter, Space, Trait, Type, Value};
 
 use crate::helpers::{Helpers, change_functions};
-use crate::{Options, RawMemory, Refusal};
+use crate::words::root_address;
+use crate::{OptionalPass, Options, RawMemory, Refusal};
 
 pub fn lower_raw_memory(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Refusal> {
     let mut raw = module.raw_memory;
@@ -26,7 +27,9 @@ pub fn lower_raw_memory(module: &mut Module, b: &Builder, options: &Options) -> 
                 raw.writes |= matches!(inst.op, Op::Store | Op::Atomic);
             }
             let lowering = Lowering { b, helpers, logs_writes: options.write_log, counts_misses: options.count_misses };
-            merge::merge_loads(function, b);
+            if options.probes.keeps(OptionalPass::MergeLoads) {
+                merge::merge_loads(function, b);
+            }
             match options.raw_memory {
                 RawMemory::Lookup => lowering.look_up(function),
                 RawMemory::Direct => lowering.access_directly(function),
@@ -43,10 +46,6 @@ struct Lowering<'a> {
     helpers: &'a Helpers,
     logs_writes: bool,
     counts_misses: bool,
-}
-
-fn root_address(b: &Builder, offset: u32) -> Value {
-    b.pack(b.read(Space::Root, Type::I32, offset), b.read(Space::Root, Type::I32, offset + 4))
 }
 
 /// An access's size and alignment.

@@ -109,6 +109,7 @@ impl<'a> File<'a> {
         out.clear();
         put!(out, "// Made by shaderlift. Compile with -std=metal", self.version / 100, ".", self.version / 10 % 10);
         put!(out, " -fno-fast-math -fpreserve-invariance.\n");
+        self.module.listing.iter().for_each(|listing| put!(out, "// Shader ", &*listing.name, "\n"));
         put!(out, "#include <metal_stdlib>\n#pragma METAL fp contract(off)\nusing namespace metal;\n\n");
         let givens = self.functions.last().copied().unwrap_or_default();
         interface::write_structs(self, givens, out);

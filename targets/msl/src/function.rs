@@ -35,8 +35,17 @@ impl Printer<'_, '_> {
         for index in 0..self.plan.hoisted.len() {
             self.declare(self.plan.hoisted[index]);
         }
+        let (listing, mut quoted) = (self.file.module.listing.as_ref().filter(|_| self.is_entry()), None);
         for (at, &value) in function.body().iter().enumerate() {
             let inst = &function[value];
+            if let Some(listing) = listing
+                && !matches!(inst.op, Op::Phi | Op::Bitcast | Op::Else | Op::EndIf | Op::Loop | Op::EndLoop)
+                && quoted.replace(inst.offset) != Some(inst.offset)
+                && let Some((_, text)) = listing.line(inst.offset)
+            {
+                self.out.indent(self.depth);
+                put!(self.out, "// ", text, "\n");
+            }
             let printed = self.check(value, inst).and_then(|()| match inst.op {
                 Op::Phi => Ok(()),
                 Op::If | Op::Loop if self.depth >= MOST_DEPTH => Err("control flow that is nested this deeply"),
@@ -67,6 +76,7 @@ impl Printer<'_, '_> {
         match inst.detail {
             _ if inst.ty == Type::F64 => Err("a double that no pass has lowered"),
             Detail::None | Detail::Index(_) | Detail::Comparison(_) | Detail::Scope(_) => Ok(()),
+            Detail::Report(_) => Err("a report that no pass has lowered"),
             Detail::Rounding(_) => Err("a rounding mode on one instruction"),
             Detail::Access(_) | Detail::Atomic(..) => self.check_access(value, inst),
             Detail::System(system) => interface::system(self.file, system).map(drop),

@@ -13,6 +13,7 @@ mod images;
 mod interface;
 mod lanes;
 mod memory;
+mod patch;
 mod plan;
 mod prelude;
 pub mod stand_in;
@@ -22,6 +23,7 @@ mod validate;
 use shaderlift_host::Reflection;
 use shaderlift_ir::{Module, Stage};
 
+pub use patch::check_patch;
 pub use validate::{Checker, ValidationError};
 
 use context::Context;

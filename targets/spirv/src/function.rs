@@ -26,6 +26,8 @@ pub(crate) struct State {
     /// Of each value of the current function.
     ids: Vec<Id>,
     parameters: Vec<Id>,
+    /// The name of the listing, if there is one.
+    pub source: Id,
     pub flow: Flow,
     pub constants: Constants,
     pub memory: Memory,
@@ -62,7 +64,11 @@ impl Lowering<'_> {
     pub fn emit_function(mut self) -> Result<(), Unsupported> {
         let (function, mut at) = (self.function, 0);
         self.begin_function().map_err(|what| Unsupported { offset: 0, what })?;
+        let listing = self.module.listing.as_ref().filter(|_| self.is_entry());
         while let Some(&value) = function.body().get(at) {
+            if let Some(listing) = listing {
+                self.mark_line(listing, at);
+            }
             let inst = &function[value];
             if let Some(plain) = Plain::of(inst) {
                 let id = self.plain(plain, value, inst);
@@ -100,6 +106,9 @@ impl Lowering<'_> {
                 self.begin_outputs()?;
             }
             self.force_sample_rate();
+            if let Some(listing) = &self.module.listing {
+                self.w.names.with_text(S::Name, &[id], &format!("shader_{}", listing.name), &[]);
+            }
         } else {
             self.w.names.with_text(S::Name, &[id], &function.name, &[]);
         }

@@ -10,6 +10,7 @@ mod barycentrics;
 mod capabilities;
 mod constants;
 mod control;
+mod debug;
 mod entry;
 mod function;
 mod images;
@@ -18,6 +19,7 @@ mod lanes;
 mod memory;
 mod meshing;
 mod outputs;
+mod patch;
 mod plain;
 mod tools;
 mod variables;
@@ -26,6 +28,7 @@ mod writer;
 use shaderlift_host::Reflection;
 use shaderlift_ir::Module;
 
+pub use patch::check_patch;
 pub use tools::{ValidationError, disassemble, validate};
 
 use function::{Lowering, State};
@@ -55,6 +58,7 @@ impl Emitter {
         let Self { writer, state, head, bytes } = self;
         writer.clear();
         state.reset(module, reflection);
+        state.source = module.listing.as_ref().map_or(0, |listing| debug::declare_source(writer, listing));
         for function in module.functions() {
             Lowering { module, reflection, function, w: writer, state }.emit_function()?;
         }

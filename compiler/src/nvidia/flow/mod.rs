@@ -29,6 +29,8 @@ pub(crate) enum Test {
     Instruction,
     /// Starts a task or mesh shader: whether this thread is one that the guest has.
     GuestThread,
+    /// None either: the block stops at an instruction that is not lifted, and reports that.
+    Trap,
     /// One step of the search for a jump table's entry: whether the register, as a signed number, is at most this.
     AtMost(Register, i32),
 }
@@ -179,8 +181,13 @@ impl Flow {
         use Opcode::*;
         let (code, mut offset) = (&shader.code, start);
         let (end, test) = loop {
-            self.budget =
-                self.budget.checked_sub(1).ok_or_else(|| fault(offset, "too much code once calls are inlined"))?;
+            self.budget = self
+                .budget
+                .checked_sub(1)
+                .ok_or_else(|| Error::limit("too much code once calls are inlined").at(offset))?;
+            if shader.traps.contains(&offset) {
+                break (self.common_exit.map_or(BlockEnd::Exit, BlockEnd::Jump), Test::Trap);
+            }
             let instruction = self.reach(code, offset)?;
             match instruction.opcode() {
                 Bsync if offset != start => break (BlockEnd::Jump(self.block_at(code, offset, state)), Test::None),
@@ -228,7 +235,7 @@ impl Flow {
             self.check_recursion(code, target, at)?;
             return Ok(earlier);
         }
-        self.stacks.push(stack, token, at.offset, target).ok_or_else(|| fault(at.offset, "nested too deeply"))
+        self.stacks.push(stack, token, at.offset, target).ok_or_else(|| Error::limit("nested too deeply").at(at.offset))
     }
 
     fn check_recursion(&self, code: &Code, return_address: u32, at: &Instruction) -> Result<(), Error> {

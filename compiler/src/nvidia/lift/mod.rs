@@ -24,6 +24,7 @@ mod quads;
 mod system;
 mod texture;
 
+use std::cell::Cell;
 use std::ops::Range;
 
 pub(crate) use attributes::default_bits;
@@ -31,7 +32,7 @@ pub(crate) use bits::{Funnel, truth_table};
 pub(crate) use float::rounding;
 pub(crate) use idioms::{Idiom, Idioms};
 pub(crate) use integer::Term;
-use shaderlift_ir::{BlockEnd, Builder, Module, Op, Stage, Structurizer, Type, Value, Variable};
+use shaderlift_ir::{BlockEnd, Builder, Module, Op, Report, Stage, Structurizer, Type, Value, Variable};
 pub(crate) use texture::TextureOperands;
 
 use self::quads::Quads;
@@ -73,6 +74,8 @@ pub(crate) struct Lifter<'a> {
     pub is_nested: bool,
     /// Whether a task or mesh shader has stored its count before.
     pub has_stored_count: bool,
+    /// How many results the present instruction has reported, if a probe watches it.
+    reported: Cell<Option<u8>>,
     quads: Quads,
     /// Losses that arise only if an instruction of these kinds, from these guest offsets, is still there in the end.
     doubts: Vec<(Range<u32>, &'static [Op], &'static str)>,
@@ -104,6 +107,7 @@ pub(crate) fn lift(
         guard: None,
         is_nested: false,
         has_stored_count: false,
+        reported: Cell::new(None),
         quads: Quads::default(),
         doubts: Vec::new(),
         data_starts: Vec::new(),
@@ -129,18 +133,22 @@ impl Lifter<'_> {
             && let Some(instruction) = flow.instruction(code, offset)
         {
             b.at(offset);
+            self.reported.set(self.shader.watched.contains(&Some(offset)).then_some(0));
             self.instruction(&instruction).map_err(|why| fault(offset, why))?;
             offset = code.next(offset);
         }
         b.at(span.end);
+        self.reported.set(None);
         self.land_all();
         self.restore_quad();
         self.quads.forget();
-        if exits {
+        if matches!(span.test, Test::Trap) {
+            b.report(Report::Trap, b.i32(0));
+        } else if exits {
             self.exit();
         }
         Ok(match span.test {
-            Test::None => None,
+            Test::None | Test::Trap => None,
             Test::GuestThread => self.shader.stage_memory.map(|memory| memory.begin(b)),
             Test::Instruction => flow.instruction(code, span.end).map(|branch| self.transfer_condition(&branch)),
             Test::AtMost(register, bound) => Some(b.sle(self.read(register, Type::I32), bound as u32)),

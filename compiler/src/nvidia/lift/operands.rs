@@ -1,6 +1,6 @@
 //! Reading sources and writing results.
 
-use shaderlift_ir::{Op, Type, Value, Variable};
+use shaderlift_ir::{Op, Report, Type, Value, Variable};
 
 use super::{Flag, Lifter};
 use crate::nvidia::encoding::{Field, Instruction, Source, Src};
@@ -77,10 +77,21 @@ impl Lifter<'_> {
         if self.b.ty(value).bits() == 64 {
             return self.write_pair(register, value);
         }
+        if self.reported.get().is_some() && !register.is_zero() {
+            self.report(value);
+        }
         match self.variable(register) {
             Some(variable) if self.late.is_deferring() => self.late.defer(variable, value, self.guard),
             Some(variable) => self.assign(variable, value),
             None => {}
+        }
+    }
+
+    /// Tells a probe that watches the present instruction of its next result.
+    fn report(&self, value: Value) {
+        if let Some(index) = self.reported.get() {
+            self.b.when(self.guard.unwrap_or(self.b.bool(true)), || self.b.report(Report::Value(index), value));
+            self.reported.set(Some(index.saturating_add(1)));
         }
     }
 
@@ -110,6 +121,7 @@ impl Lifter<'_> {
 
     pub fn write_predicate(&self, predicate: Predicate, value: Value) {
         if !predicate.is_constant() {
+            self.report(value);
             self.assign(self.predicates.nth(predicate.index()), value);
         }
     }

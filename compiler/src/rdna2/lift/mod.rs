@@ -24,7 +24,7 @@ mod vector;
 use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
-use shaderlift_ir::{Block, Builder, Function, Module, Structurizer, Type, Value};
+use shaderlift_ir::{Block, Builder, Function, Module, Report, Structurizer, Type, Value};
 
 pub use self::image::{ImageChoice, ImageNote};
 pub use self::interpolate::Interpolants;
@@ -76,6 +76,8 @@ pub struct Lifter<'a> {
     ancillary: Cell<Option<Value>>,
     /// Whether a vertex program was seen to export a point size or a layer.
     exports_size: Cell<bool>,
+    /// How many results the present instruction has reported, if a probe watches it.
+    reported: Cell<Option<u8>>,
     failure: Cell<Option<&'static str>>,
 }
 
@@ -101,6 +103,7 @@ pub fn lift(
         coverage: Cell::new(None),
         ancillary: Cell::new(None),
         exports_size: Cell::new(false),
+        reported: Cell::new(None),
         failure: Cell::new(None),
     };
     b.at(launch.program.entry);
@@ -124,6 +127,10 @@ impl Lifter<'_> {
         let mut condition = None;
         for instruction in &flow.instructions[body.instructions.clone()] {
             self.b.at(instruction.offset);
+            self.reported.set(self.launch.watched.contains(&Some(instruction.offset)).then_some(0));
+            if self.launch.traps.contains(&instruction.offset) {
+                self.when_active(|| self.b.report(Report::Trap, self.b.i32(0)));
+            }
             condition = self.instruction(instruction);
             if let Some(cause) = self.failure.take() {
                 return Err(Error::new(cause).at(instruction.offset));

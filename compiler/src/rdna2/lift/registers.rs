@@ -3,7 +3,7 @@
 //! A lane mask is an integer, as on the hardware. Beside it, a register that may hold one keeps this lane's own
 //! bit as a boolean. Both are always right, so each reader takes the one that it needs and the other dies.
 
-use shaderlift_ir::{Builder, Op, System, Type, Value, Variable};
+use shaderlift_ir::{Builder, Op, Report, System, Type, Value, Variable};
 
 use super::{Lifter, Words, choose, words_from};
 use crate::rdna2::decode::{EXEC, Instruction, LITERAL, NULL, Operand, PRIVATE_BASE, SCALAR_END, SHARED_BASE, V0, VCC};
@@ -212,6 +212,15 @@ impl Lifter<'_> {
         if self.is_mask(register, mask) { self.b.vote_any(self.register_bit(register)) } else { self.b.ine(mask, 0) }
     }
 
+    /// Tells a probe that watches the present instruction of its next result, in the lanes that are `enabled`.
+    #[inline]
+    fn report(&self, value: Value, enabled: impl FnOnce() -> Value) {
+        let (b, Some(first)) = (self.b, self.reported.get()) else { return };
+        let words = if b.ty(value) == Type::I64 { vec![b.low(value), b.high(value)] } else { vec![value] };
+        b.when(enabled(), || (first..).zip(&words).for_each(|(index, &word)| b.report(Report::Value(index), word)));
+        self.reported.set(Some(first + words.len() as u8));
+    }
+
     fn store_scalar(&self, register: Operand, value: Value) {
         let b = self.b;
         match b.ty(value) {
@@ -227,6 +236,7 @@ impl Lifter<'_> {
 
     /// Writes one SGPR, or with an `i64` two.
     pub(super) fn set_scalar(&self, register: Operand, value: Value) {
+        self.report(value, || self.exec());
         self.store_scalar(register, value);
         let (first, last) = (register, register + Operand::from(self.b.ty(value) == Type::I64));
         for changed in if self.launch.lanes == 64 { first & !1..=first & !1 } else { first..=last } {
@@ -238,6 +248,7 @@ impl Lifter<'_> {
 
     /// Writes a value as wide as the wave, with this lane's bit of it.
     pub(super) fn set_scalar_with_bit(&self, register: Operand, value: Value, bit: Value) {
+        self.report(bit, || self.exec());
         self.store_scalar(register, value);
         if let Some(variable) = self.own_bit_variable(register) {
             self.b.set(variable, bit);
@@ -259,6 +270,7 @@ impl Lifter<'_> {
     /// Writes a VGPR in the lanes that are `enabled`, and leaves its spill slots as they are.
     #[inline]
     pub(super) fn blend_vector(&self, register: Operand, value: Value, enabled: Value) -> Value {
+        self.report(value, || enabled);
         let (b, variable) = (self.b, self.variable(register));
         let value = match b.known(enabled) {
             Some(1) => value,

@@ -1,0 +1,45 @@
+//! Whether hand-written SPIR-V can run under the reflection of the module that it replaces.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rspirv::dr::{Module, Operand};
+use rspirv::spirv::Decoration;
+use shaderlift_host::Reflection;
+
+use crate::capabilities;
+
+/// Adds the features that the patch declares to `reflection`.
+pub fn check_patch(replaced: &[u8], patch: &[u8], reflection: &mut Reflection) -> Result<(), String> {
+    let load = |bytes: &[u8]| rspirv::dr::load_bytes(bytes).map_err(|why| format!("it is not SPIR-V: {why}"));
+    let (replaced, patch) = (load(replaced)?, load(patch)?);
+    if entry_points(&patch) != entry_points(&replaced) {
+        return Err("it needs one entry point, `main`, of the shader's stage".into());
+    }
+    if let Some([set, binding]) = bindings(&patch).difference(&bindings(&replaced)).next() {
+        return Err(format!("it uses set {set}, binding {binding}, which the host does not bind for this shader"));
+    }
+    for operand in patch.capabilities.iter().flat_map(|declaration| &declaration.operands) {
+        if let Operand::Capability(capability) = operand {
+            reflection.needs.features |= capabilities::features(*capability);
+        }
+    }
+    Ok(())
+}
+
+/// The model and the name of each.
+fn entry_points(module: &Module) -> Vec<[Option<&Operand>; 2]> {
+    module.entry_points.iter().map(|entry| [entry.operands.first(), entry.operands.get(2)]).collect()
+}
+
+fn bindings(module: &Module) -> BTreeSet<[u32; 2]> {
+    let mut places: BTreeMap<u32, [u32; 2]> = BTreeMap::new();
+    for annotation in &module.annotations {
+        if let [Operand::IdRef(variable), Operand::Decoration(kind), Operand::LiteralBit32(number)] =
+            annotation.operands[..]
+            && let Some(index) = [Decoration::DescriptorSet, Decoration::Binding].iter().position(|it| *it == kind)
+        {
+            places.entry(variable).or_default()[index] = number;
+        }
+    }
+    places.into_values().collect()
+}
