@@ -2,7 +2,8 @@
 # them in the environment. They come from conda-forge, through micromamba, which is fetched too if it is missing.
 
 tools="$PWD/.tools"
-packages=(spirv-tools=2026.4 clangxx=19 llvm-tools=19 libvulkan-loader=1.4 mesa-lavapipe=26.2 vulkan-validation-layers=1.4)
+packages=(spirv-tools=2026.4 clangxx=19 llvm-tools=19 libvulkan-loader=1.4 mesa-lavapipe=26.2 vulkan-validation-layers=1.4
+  libvulkan-headers=1.4 cmake pkg-config parallel jq)
 
 case "$(uname -s)-$(uname -m)" in
   Linux-x86_64) platform=linux-64 ;;
@@ -31,7 +32,7 @@ if [ "$(cat "$tools/installed" 2>/dev/null)" != "${packages[*]}" ]; then
     --override-channels --channel conda-forge "${packages[@]}"
   # Expose only what the tests call, so that the packages' linker and libraries do not shadow the system's.
   mkdir -p "$tools/path" "$tools/lib" "$tools/layers"
-  ln -sf "$tools"/env/bin/{spirv-*,clang++,clang++-19} "$tools/path/"
+  ln -sf "$tools"/env/bin/{spirv-*,clang++,clang++-19,cmake,pkg-config,parallel,perl,jq} "$tools/path/"
   ln -sf "$tools/env/bin/llvm-mc" "$tools/path/llvm-mc-19"
   ln -sf "$tools"/env/lib/libvulkan.* "$tools/lib/"
   sed "s|\"libVkLayer|\"../env/lib/libVkLayer|" \
@@ -54,4 +55,4 @@ CHROMIUM="${CHROMIUM:-$(find_chromium || echo chromium)}"
 export CHROMIUM PATH="$tools/path:$PATH"
 export LD_LIBRARY_PATH="$tools/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 VK_ICD_FILENAMES=$(ls "$tools"/env/share/vulkan/icd.d/lvp*.json)
-export VK_ICD_FILENAMES VK_LAYER_PATH="$tools/layers"
+export VK_ICD_FILENAMES VK_LAYER_PATH="$tools/layers" VULKAN_HEADERS="$tools/env/include"

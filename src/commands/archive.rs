@@ -1,12 +1,16 @@
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
+use shaderlift_corpus::archive::metal::{self, Os, Tools};
 use shaderlift_corpus::archive::{self, Progress, Summary};
-use shaderlift_corpus::escape;
+use shaderlift_corpus::{escape, lock};
 use shaderlift_runner::{Archiver, PipelineCounts};
 
 use crate::console::{self, Console, Verdict};
@@ -29,13 +33,19 @@ pub struct Archive {
     /// Compilers at a time [default: all cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Compile nothing unless this chain lock holds, Apple's tools included
+    #[arg(long, value_name = "FILE")]
+    lock: Option<PathBuf>,
     #[command(flatten)]
     vulkan: Vulkan,
+    #[command(flatten)]
+    metal: Metal,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Api {
     Vulkan,
+    Metal,
 }
 
 #[derive(clap::Args)]
@@ -60,10 +70,45 @@ struct Vulkan {
     validate: bool,
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "Metal")]
+struct Metal {
+    /// The system that will load the archive
+    #[arg(long, default_value = "macos", ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(Os::ALL.map(Os::name)).try_map(os_named))]
+    os: Os,
+    /// Its major version. An archive opens on no other
+    #[arg(long, value_name = "N", default_value_t = metal::FIRST_OS_VERSION)]
+    #[arg(value_parser = clap::value_parser!(u32).range(i64::from(metal::FIRST_OS_VERSION)..))]
+    os_version: u32,
+    /// GPU families [default: g13g for macOS, g17p for iOS]
+    #[arg(long = "gpu", value_name = "NAME", value_delimiter = ',', value_parser = metal::gpu_name)]
+    gpus: Vec<String>,
+    /// A cache to share with other builds [default: cache, inside DIR]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// Stop each run of a tool after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = metal::DEFAULT_TIME_LIMIT.as_secs())]
+    time_limit: u64,
+}
+
+fn os_named(name: String) -> Result<Os, &'static str> {
+    Os::ALL.into_iter().find(|os| os.name().eq_ignore_ascii_case(&name)).ok_or("no such system")
+}
+
 impl Archive {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
+        let is_metal = matches!(self.api, Api::Metal);
+        ensure!(!(is_metal && self.vulkan.check), "only a Vulkan archive can be checked");
+        let tools = (is_metal && !self.dry_run).then(|| Tools::find(self.metal.os)).transpose()?;
+        if let Some(path) = &self.lock
+            && super::lock::check_with(console, path, lock::check_tools(tools.as_slice(), path)?)? == Verdict::Failure
+        {
+            return Ok(Verdict::Failure);
+        }
         let (summary, counts) = match self.api {
             Api::Vulkan => self.for_vulkan()?,
+            Api::Metal => (self.for_metal(tools)?, None),
         };
         note(&summary);
         if console.json {
@@ -75,6 +120,24 @@ impl Archive {
             counts.iter().try_for_each(|counts| console.line(describe_counts(counts)))?;
         }
         Ok(Verdict::failed_if(!summary.failures.is_empty() || counts.is_some_and(|counts| counts.compiles > 0)))
+    }
+
+    /// With no tools, it is a dry run.
+    fn for_metal(&self, tools: Option<Tools>) -> Result<Summary> {
+        let Metal { os, os_version, gpus, cache, time_limit } = &self.metal;
+        let mut request = metal::Request::new(self.build.clone(), *os);
+        (request.os_version, request.threads, request.cache) = (*os_version, self.jobs, cache.clone());
+        request.time_limit = Duration::from_secs(*time_limit);
+        if !gpus.is_empty() {
+            request.gpus = gpus.iter().cloned().collect::<BTreeSet<_>>().into_iter().collect();
+        }
+        let Some(tools) = tools else {
+            let (summary, folder) = metal::dry_run(&request)?;
+            console::note(format_args!("the tools' commands are in {:?}", folder.join("commands.sh")));
+            return Ok(summary);
+        };
+        console::note(format_args!("compiling with {tools}"));
+        with_progress(|progress| Ok(metal::archive(&request, &tools, &archive::current(&self.build)?, progress)?))
     }
 
     fn for_vulkan(&self) -> Result<(Summary, Option<PipelineCounts>)> {

@@ -2,8 +2,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
+use shaderlift_corpus::archive::metal::{Os, Tools};
 use shaderlift_corpus::chain::Chain;
-use shaderlift_corpus::lock;
+use shaderlift_corpus::lock::{self, Mismatch};
 
 use crate::console::{self, Console, Verdict};
 
@@ -31,10 +32,15 @@ enum Action {
 
 impl Lock {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
+        let tools: Vec<Tools> = Os::ALL.into_iter().filter_map(|os| Tools::find(os).ok()).collect();
         let verdict = match self.action {
-            Action::Check => check(console, &self.lock)?,
+            Action::Check => {
+                let mut of_tools = lock::check_tools(&tools, &self.lock)?;
+                of_tools.retain(|mismatch| mismatch.locked.is_some());
+                check_with(console, &self.lock, of_tools)?
+            }
             Action::Update { header } => {
-                lock::update(&Chain::current(), &self.lock, header.as_deref()).map(|()| Verdict::Success)?
+                lock::update(&Chain::current(), &tools, &self.lock, header.as_deref()).map(|()| Verdict::Success)?
             }
         };
         let id = Chain::current().id();
@@ -49,8 +55,13 @@ impl Lock {
 
 /// Prints nothing if the lock holds.
 pub(super) fn check(console: &mut Console, path: &Path) -> Result<Verdict> {
+    check_with(console, path, Vec::new())
+}
+
+/// As [`check`], where the tools are known to differ so.
+pub(super) fn check_with(console: &mut Console, path: &Path, of_tools: Vec<Mismatch>) -> Result<Verdict> {
     let chain = Chain::current();
-    let mismatches = lock::check(&chain, path)?;
+    let mismatches = [lock::check(&chain, path)?, of_tools].concat();
     if mismatches.is_empty() {
         return Ok(Verdict::Success);
     }

@@ -1,13 +1,20 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
+use shaderlift_corpus::archive::metal::{self, Tools};
+use shaderlift_corpus::archive::{self, Progress, Summary};
+use shaderlift_corpus::escape;
 use shaderlift_corpus::map::Status;
+use shaderlift_host::library::archive::{Archive, fact};
+use shaderlift_runner::Archiver;
 
+use super::archive::with_progress;
 use super::summary;
-use crate::console::{Console, Verdict};
+use crate::console::{self, Console, Verdict};
 
-/// Join the folders of `build --shard K/N` into one build
+/// Join the folders of `build --shard K/N` into one build, with their archives
 #[derive(clap::Args)]
 pub struct Merge {
     /// Every shard's folder, in any order
@@ -20,14 +27,59 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
+        // Read first, since the output may be one of the shards. Merging says what is wrong with a folder.
+        let archives: Vec<Archive> =
+            self.shards.iter().flat_map(|shard| archive::current(shard).unwrap_or_default()).collect();
         let map = shaderlift_corpus::merge(&self.shards, &self.out)?;
         summary::note_causes(&map, &self.out);
         let (distinct, lossy, failed) = (map.rows().len(), map.count(Status::Lossy), map.count(Status::Failed));
+        let archives = self.join_archives(&archives)?;
+        archives.iter().for_each(super::archive::note);
         if console.json {
-            console.line(json!({ "distinct": distinct, "lossy": lossy, "failed": failed }))?;
+            let mut report = json!({ "distinct": distinct, "lossy": lossy, "failed": failed });
+            if !archives.is_empty() {
+                report["archives"] = serde_json::to_value(&archives)?;
+            }
+            console.line(report)?;
         } else {
             console.line(format_args!("{distinct} distinct shaders: {failed} failed, {lossy} lossy"))?;
+            archives.iter().try_for_each(|summary| console.line(super::archive::describe(summary)))?;
         }
-        Ok(Verdict::failed_if(failed > 0))
+        Ok(Verdict::failed_if(failed > 0 || archives.iter().any(|summary| !summary.failures.is_empty())))
+    }
+
+    /// For each platform, joins the shards' archives and compiles the pipelines whose stages lay in different shards.
+    fn join_archives(&self, archives: &[Archive]) -> Result<Vec<Summary>> {
+        let mut platforms: BTreeMap<&str, Vec<&Archive>> = BTreeMap::new();
+        for archive in archives {
+            platforms.entry(archive.fact(fact::PLATFORM).unwrap_or_default()).or_default().push(archive);
+        }
+        let join = |(platform, own): (&str, Vec<&Archive>)| {
+            if own.len() < self.shards.len() {
+                console::warn(format_args!(
+                    "some shards have no archive for {}, so their share is compiled here",
+                    escape(platform)
+                ));
+            }
+            let joined = with_progress(|progress| self.join(&own, archives, progress));
+            joined.with_context(|| format!("the library is merged, but its archives for {} are not", escape(platform)))
+        };
+        platforms.into_iter().map(join).collect()
+    }
+
+    /// `own` are one platform's of all the `archives`.
+    fn join(&self, own: &[&Archive], archives: &[Archive], progress: Progress) -> Result<Summary> {
+        let Some(request) = metal::Request::like(own[0], &self.out) else {
+            return Ok(Archiver::like(own[0])?.compile(&self.out, archives, progress)?);
+        };
+        let tools = Tools::find(request.os)?;
+        if let Some(other) = own.iter().find(|archive| !tools.made(archive)) {
+            bail!(
+                "a shard was compiled with other tools ({}) than this machine's ({tools})",
+                escape(other.fact(fact::TOOLS).unwrap_or_default())
+            );
+        }
+        ensure!(own.iter().all(|archive| archive.gpus().eq(own[0].gpus())), "the shards differ in their GPUs");
+        Ok(metal::archive(&request, &tools, archives, progress)?)
     }
 }

@@ -1,5 +1,6 @@
 //! The `shaderlift` command, driven as a user drives it.
 
+mod archiving;
 mod building;
 mod formats;
 mod report;
@@ -57,13 +58,17 @@ impl Desk {
     }
 
     fn run(&self, line: &str) -> Ended {
-        let output = self.command(line).output().unwrap();
-        let [out, notes] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Ended { status: output.status.code().unwrap(), out, notes }
+        Ended::of(self.command(line))
     }
 }
 
 impl Ended {
+    fn of(mut command: Command) -> Self {
+        let output = command.output().unwrap();
+        let [out, notes] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self { status: output.status.code().unwrap(), out, notes }
+    }
+
     #[track_caller]
     fn with(self, status: i32) -> Self {
         assert_eq!(self.status, status, "{}{}", self.out, self.notes);

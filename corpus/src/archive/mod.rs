@@ -2,8 +2,8 @@
 //!
 //! Apple's tools are driven from here. Vulkan needs a device, so the runner compiles for it.
 
-#[expect(dead_code, reason = "nothing archives for Metal")]
 mod file;
+pub mod metal;
 mod plan;
 
 use std::collections::BTreeMap;

@@ -20,6 +20,7 @@ pub mod fact {
     pub const PLATFORM: &str = "platform";
     pub const LIBRARY: &str = "library";
     pub const TOOLS: &str = "tools";
+    pub const DEVICE: &str = "device";
     pub const FEATURES: &str = "features";
     pub const HEAP_IMAGES: &str = "heap_images";
     pub const HEAP_SAMPLERS: &str = "heap_samplers";
@@ -95,8 +96,7 @@ impl Archive {
 
     /// For `VkPipelineCacheCreateInfo`. It is checked at each call, and empty in an archive for Metal.
     pub fn vulkan_cache(&self) -> Result<&[u8], Error> {
-        let entry = self.entries.entries_of(OWN_KEY).find(|entry| entry.part == Part::VulkanCache);
-        entry.map_or(Ok(&[]), |entry| self.entries.stored(&entry))
+        Ok(self.in_place(OWN_KEY, 0, Part::VulkanCache)?.unwrap_or_default())
     }
 
     pub fn vulkan_setup(&self) -> VulkanSetup {
@@ -109,8 +109,8 @@ impl Archive {
     }
 
     /// A shader's compiled Metal library, or `None` if it did not compile.
-    pub fn metallib(&self, key: Key, variant: u16) -> Result<Option<Vec<u8>>, Error> {
-        self.entries.get(key, variant, Part::Metallib)
+    pub fn metallib(&self, key: Key, variant: u16) -> Result<Option<&[u8]>, Error> {
+        self.in_place(key, variant, Part::Metallib)
     }
 
     /// The Metal 4 archive for a GPU family such as `g13g`, or `None` if none was made.
@@ -154,6 +154,12 @@ impl Archive {
     #[doc(hidden)]
     pub fn entries(&self) -> &Library {
         &self.entries
+    }
+
+    /// An archive's entries are never compressed.
+    fn in_place(&self, key: Key, variant: u16, part: Part) -> Result<Option<&[u8]>, Error> {
+        let entry = self.entries.entries_of(key).find(|entry| (entry.variant, entry.part) == (variant, part));
+        entry.map(|entry| self.entries.stored(&entry)).transpose()
     }
 }
 

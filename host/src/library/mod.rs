@@ -126,8 +126,10 @@ impl Library {
     /// The entries of one shader, ordered by variant and part.
     pub fn entries_of(&self, key: Key) -> impl Iterator<Item = Entry> + '_ {
         let index = self.index();
-        let first = index.partition_point(|record| Entry::key_of(record) < key);
-        index[first..].iter().take_while(move |record| Entry::key_of(record) == key).filter_map(Entry::decode)
+        index[first_place(index, key)..]
+            .iter()
+            .take_while(move |record| Entry::key_of(record) == key)
+            .filter_map(Entry::decode)
     }
 
     /// Checks and decompresses an entry.
@@ -159,7 +161,51 @@ impl Library {
             .ok_or(Error::DamagedEntry(entry.key))
     }
 
+    /// The whole file.
+    #[doc(hidden)]
+    pub fn as_bytes(&self) -> &[u8] {
+        self.storage.bytes()
+    }
+
     fn index(&self) -> &[[u8; ENTRY_BYTES]] {
         self.storage.bytes()[self.index.clone()].as_chunks().0
+    }
+}
+
+/// Where the records of `key` start, or would. Keys are hashes, so a key's value says about where it lies, and a few
+/// guesses touch far less memory than a binary search. Any other spread only costs a wider search.
+fn first_place(index: &[[u8; ENTRY_BYTES]], key: Key) -> usize {
+    let is_before = |record: &[u8; ENTRY_BYTES]| Entry::key_of(record) < key;
+    let expected = |key: Key| ((u128::from(key.0) * index.len() as u128) >> 64) as usize;
+    let correct = |guess: usize| match index.get(guess) {
+        Some(record) => (guess + expected(key)).saturating_sub(expected(Entry::key_of(record))).min(index.len() - 1),
+        None => guess,
+    };
+    let (guess, mut reach) = (correct(correct(expected(key))), 8usize);
+    loop {
+        let (low, high) = (guess.saturating_sub(reach), guess.saturating_add(reach).min(index.len()));
+        if (low == 0 || is_before(&index[low])) && index.get(high).is_none_or(|record| !is_before(record)) {
+            return low + index[low..high].partition_point(is_before);
+        }
+        reach = reach.saturating_mul(4);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn guessing_finds_the_place_that_a_binary_search_does_however_keys_are_spread() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (count, mask) in [(0, 0), (1, u64::MAX), (3000, u64::MAX), (3000, 0xff), (3000, 0xf << 60), (50, 0)] {
+            let mut keys: Vec<u64> = (0..count).map(|_| random.u64(..) & mask).collect();
+            keys.sort_unstable();
+            let record = |key: &u64| std::array::from_fn(|at| key.to_le_bytes().get(at).copied().unwrap_or(0));
+            let index: Vec<_> = keys.iter().map(record).collect();
+            for key in keys.iter().flat_map(|key| [*key, key.wrapping_add(1), !key]).chain([0, u64::MAX]) {
+                assert_eq!(first_place(&index, Key(key)), keys.partition_point(|other| *other < key));
+            }
+        }
     }
 }

@@ -45,12 +45,23 @@ impl Archiver {
         Ok(Self { vulkan: Vulkan::new(device, validate)?, threads: None, heap_images, heap_samplers })
     }
 
+    /// On the device that an archive was made on, and with its heaps.
+    pub fn like(archive: &Archive) -> Result<Self> {
+        let VulkanSetup { heap_images, heap_samplers, .. } = archive.vulkan_setup();
+        let archiver =
+            Self { heap_images, heap_samplers, ..Self::new(archive.fact(fact::DEVICE).unwrap_or_default(), false)? };
+        match archiver.fits(archive) {
+            true => Ok(archiver),
+            false => Err(Error::Refused(format!("{} has another driver than the archive", archiver.description()))),
+        }
+    }
+
     pub fn description(&self) -> &str {
         self.vulkan.name()
     }
 
     /// Whether an archive was made on such a device and driver.
-    pub fn fits(&self, archive: &Archive) -> bool {
+    fn fits(&self, archive: &Archive) -> bool {
         archive.fact(fact::PLATFORM) == Some(&self.vulkan.adapter.platform.to_string())
     }
 
@@ -63,7 +74,8 @@ impl Archiver {
         let (made, mut summary) = self.create_all(&device, &library, &plan, progress)?;
 
         let mut contents = Contents::new(&library, &adapter.platform);
-        contents.add_fact(fact::TOOLS, format_args!("{}, {}", adapter.name, adapter.driver()));
+        contents.add_fact(fact::DEVICE, &adapter.name);
+        contents.add_fact(fact::TOOLS, adapter.driver());
         contents.add_fact(fact::FEATURES, setup.features.bits());
         contents.add_fact(fact::HEAP_IMAGES, setup.heap_images);
         contents.add_fact(fact::HEAP_SAMPLERS, setup.heap_samplers);

@@ -1,0 +1,150 @@
+//! Apple's programs: their arguments, their versions, and running one within a time limit.
+
+use std::ffi::OsStr;
+use std::io::{self, Read, Seek};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
+
+use shaderlift_host::library::archive::{Archive, fact};
+
+use super::Request;
+use crate::{Error, Result};
+
+pub(super) const XCRUN: &str = "xcrun";
+/// How much of a tool's complaint is read.
+const MOST_LOG_BYTES: u64 = 64 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Os {
+    Macos,
+    Ios,
+}
+
+impl Os {
+    pub const ALL: [Self; 2] = [Self::Macos, Self::Ios];
+
+    pub fn name(self) -> &'static str {
+        ["macos", "ios"][self as usize]
+    }
+
+    fn sdk(self) -> &'static str {
+        ["macosx", "iphoneos"][self as usize]
+    }
+
+    pub(super) fn default_gpu(self) -> &'static str {
+        ["g13g", "g17p"][self as usize]
+    }
+}
+
+/// The toolchain of one OS on this machine. It prints as its versions.
+#[derive(Clone, Debug)]
+pub struct Tools {
+    os: Os,
+    /// `metallib`, `metal-tt` and `metal-pack` come with the compiler.
+    compiler: String,
+    sdk: String,
+}
+
+impl Tools {
+    pub fn find(os: Os) -> Result<Self> {
+        let ask = |arguments: &[&str]| {
+            let output = Command::new(XCRUN).args(["-sdk", os.sdk()]).args(arguments).stdin(Stdio::null()).output();
+            let first_line =
+                |bytes: &[u8]| String::from_utf8_lossy(bytes).lines().next().unwrap_or("").trim().to_owned();
+            let why = match output {
+                Ok(output) if output.status.success() => return Ok(first_line(&output.stdout)),
+                Ok(output) => first_line(&output.stderr),
+                Err(error) => format!("{XCRUN}: {error}"),
+            };
+            Err(Error::Refused(format!(
+                "Apple's tools for {} were not found ({}). Install Xcode and its Metal toolchain on a Mac, or write \
+                 the scripts with `shaderlift archive --for metal --dry-run`",
+                os.name(),
+                crate::escape(&why)
+            )))
+        };
+        let tools = Self { os, compiler: ask(&["metal", "--version"])?, sdk: ask(&["--show-sdk-version"])? };
+        ask(&["--find", "metal-tt"]).map(|_| tools)
+    }
+
+    /// Their names and values in a lock.
+    pub fn versions(&self) -> [(String, String); 2] {
+        [("metal", &self.compiler), ("sdk", &self.sdk)]
+            .map(|(tool, version)| (format!("{}-{tool}", self.os.name()), version.clone()))
+    }
+
+    /// Whether an archive came from these very versions.
+    pub fn made(&self, archive: &Archive) -> bool {
+        archive.fact(fact::TOOLS) == Some(&self.to_string())
+    }
+}
+
+impl fmt::Display for Tools {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}, SDK {}", crate::escape(&self.compiler), crate::escape(&self.sdk))
+    }
+}
+
+/// The arguments of `xcrun` for each tool, but for its files.
+impl Request {
+    /// Guest code tests for NaNs and counts on each rounding, so no OS gets fast or relaxed math.
+    pub(super) fn compile(&self, metal_version: u32) -> Vec<String> {
+        let language = format!("-std=metal{}.{}", metal_version / 100, metal_version / 10 % 10);
+        let least = format!("-m{}-version-min={}.0", ["macosx", "ios"][self.os as usize], self.os_version);
+        let rest = ["-fno-fast-math", "-fpreserve-invariance", "-fwrapv", "-fbracket-depth=1024"];
+        self.arguments(&[&["metal", "-c", "-O1", &language, &least], &rest[..]].concat())
+    }
+
+    pub(super) fn link(&self) -> Vec<String> {
+        self.arguments(&["metallib"])
+    }
+
+    pub(super) fn lower(&self, gpu: &str) -> Vec<String> {
+        let (least, version) = (format!("-{}-version-min", self.os.name()), format!("{}.0", self.os_version));
+        self.arguments(&["metal-tt", "-arch", &format!("applegpu_{gpu}"), &least, &version])
+    }
+
+    pub(super) fn pack(&self) -> Vec<String> {
+        self.arguments(&["metal-pack", "-nthreads", "1"])
+    }
+
+    fn arguments(&self, own: &[&str]) -> Vec<String> {
+        ["-sdk", self.os.sdk()].iter().chain(own).map(|argument| argument.to_string()).collect()
+    }
+}
+
+/// Runs a tool in `folder`. The inner error is the tool's own failure, in its words.
+pub(super) fn run(
+    arguments: &[String],
+    inputs: &[impl AsRef<OsStr>],
+    output: &Path,
+    folder: &Path,
+    limit: Duration,
+) -> io::Result<Result<(), String>> {
+    // A file and no pipe, which a child of a killed tool could hold open.
+    let mut log = tempfile::tempfile_in(folder)?;
+    let mut command = Command::new(XCRUN);
+    command.args(arguments).args(inputs).arg("-o").arg(output).current_dir(folder);
+    let mut child = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
+    let (tool, start) = (&arguments[2], Instant::now());
+    let status = loop {
+        match child.try_wait()? {
+            Some(status) => break status,
+            None if start.elapsed() > limit => {
+                child.kill().and_then(|()| child.wait())?;
+                return Ok(Err(format!("{tool} did not finish in {} s", limit.as_secs())));
+            }
+            None => thread::sleep((start.elapsed() / 32).clamp(Duration::from_millis(1), Duration::from_millis(200))),
+        }
+    };
+    if status.success() && output.metadata().is_ok_and(|file| file.len() > 0) {
+        return Ok(Ok(()));
+    }
+    let mut bytes = Vec::new();
+    log.rewind().and_then(|()| log.take(MOST_LOG_BYTES).read_to_end(&mut bytes))?;
+    let text = String::from_utf8_lossy(&bytes);
+    let complaint = text.lines().find(|line| line.contains("error")).or(text.lines().next());
+    Ok(Err(format!("{tool}: {}", complaint.map_or_else(|| format!("it wrote nothing ({status})"), str::to_owned))))
+}

@@ -1,0 +1,186 @@
+//! `archive --for metal`, against stand-ins for Apple's tools, and the merging of archives.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use shaderlift_host::library::archive::{Archive, Platform};
+use shaderlift_host::library::{Error, Key, Library, Part};
+
+use crate::{Desk, Ended};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const FRAGMENTS: u8 = 12;
+/// In the MSL of one fragment shader.
+const MARK: &str = "0x3f800050";
+
+/// A game of the sample's kernels, and of one vertex shader that is paired with each of many fragment shaders.
+fn game() -> Desk {
+    let desk = Desk::new();
+    fs::create_dir(desk.path("small")).unwrap();
+    let add = |name: &str, program: &str, change: &dyn Fn(&mut [u8])| {
+        let program = Path::new(ROOT).join("tests/cases/steps/programs").join(program);
+        let mut code = fs::read(program.with_extension("bin")).unwrap();
+        change(&mut code);
+        desk.write(&format!("small/{name}.bin"), code);
+        desk.write(&format!("small/{name}.json"), fs::read(program.with_extension("json")).unwrap());
+    };
+    // Without its attribute, and with another red in each.
+    add("vertex", "vertex", &|code| code[24] = 0);
+    (0..FRAGMENTS).for_each(|index| add(&format!("fragment{index}"), "fragment", &|code| code[0x5b] = index));
+    ["put", "copy", "groups"].into_iter().for_each(|name| add(name, name, &|_| {}));
+    let found = desk.run("scan small --json").json();
+    let keys = |stage: &'static str| found["shaders"].as_array().unwrap().iter().filter(move |it| it["stage"] == stage);
+    let vertex = &keys("vertex").next().unwrap()["key"];
+    let pairs: Value = keys("fragment").map(|it| json!([vertex, it["key"]])).collect();
+    desk.write("game.toml", format!("pairs = {pairs}"));
+    desk.run("build small -o out --profile game.toml").with(0);
+    desk
+}
+
+impl Desk {
+    fn on_a_mac(&self, mut command: Command, settings: &[(&str, &str)]) -> Ended {
+        let own = Path::new(env!("CARGO_BIN_EXE_shaderlift")).parent().unwrap().display();
+        command.env("PATH", format!("{ROOT}/tests/fixtures/xcode:{own}:{}", std::env::var("PATH").unwrap()));
+        self.write("tools.log", "");
+        command.env("STAND_IN_LOG", self.path("tools.log")).envs(settings.iter().copied()).current_dir(self.0.path());
+        Ended::of(command)
+    }
+
+    fn mac(&self, line: &str, settings: &[(&str, &str)]) -> Ended {
+        self.on_a_mac(self.command(line), settings)
+    }
+
+    fn shell(&self, script: &str) -> Ended {
+        let mut command = Command::new("sh");
+        command.args(["-ec", script]);
+        self.on_a_mac(command, &[])
+    }
+
+    /// How often the last command ran a tool.
+    fn runs(&self, tool: &str) -> usize {
+        self.text("tools.log").lines().filter(|line| *line == tool).count()
+    }
+
+    fn pipelines(&self, file: &str) -> Vec<String> {
+        let mut lines: Vec<_> = self.text(file).lines().map(String::from).collect();
+        lines.sort();
+        lines
+    }
+}
+
+const FOR_M1: &str = "out/archive/metal-macos26.g13g.mtl4a";
+
+#[test]
+fn a_host_finds_the_metallibs_and_pipelines_of_its_own_os_gpu_and_library() {
+    let desk = game();
+    let made = desk.mac("archive out --for metal --os ios --os-version 27 --gpu g17p,g18p --json", &[]).with(0).json();
+    assert_eq!([&made["metallibs"], &made["pipelines"], &made["compiled"]], [16, 30, 46]);
+
+    let library = || Library::open(desk.path("out/library.shl")).unwrap();
+    let find = |platform| Archive::find(desk.path("out"), &library(), &platform);
+    assert!(find(Platform::ios(26)).unwrap().is_none() && find(Platform::macos(27)).unwrap().is_none());
+    let archive = find(Platform::ios(27)).unwrap().unwrap();
+    for entry in library().entries().filter(|entry| entry.part == Part::Msl) {
+        let wanted = [b"metallib ios\n".to_vec(), library().read(&entry).unwrap()].concat();
+        assert_eq!(archive.metallib(entry.key, 0).unwrap(), Some(&wanted[..]));
+    }
+    let pipelines = fs::read_to_string(archive.metal_pipelines("g18p").unwrap()).unwrap();
+    assert_eq!(["g18p compute", "g18p fragment"].map(|start| pipelines.matches(start).count()), [3, 12]);
+    assert!(archive.metal_pipelines("g13g").is_none());
+
+    fs::remove_file(desk.path("small/put.bin")).unwrap();
+    desk.run("build small -o out --profile game.toml").with(0);
+    assert!(matches!(find(Platform::ios(27)), Err(Error::StaleArchive)));
+    // Only the kernels' group has changed.
+    desk.mac("archive out --for metal --os ios --os-version 27 --gpu g17p", &[]).with(0);
+    assert_eq!(["metal", "metal-tt"].map(|tool| desk.runs(tool)), [0, 1]);
+    assert!(find(Platform::ios(27)).unwrap().unwrap().metal_pipelines("g18p").is_none());
+}
+
+#[test]
+fn a_failing_group_is_halved_down_to_its_culprit() {
+    let desk = game();
+    let made = desk.mac("archive out --for metal --json", &[("STAND_IN_CULPRIT", MARK)]).with(1).json();
+    let [failure] = &made["failures"].as_array().unwrap()[..] else { panic!("{made}") };
+    assert_eq!(failure["message"], "g13g: metal-tt: error: cannot lower a function");
+    let culprit: Key = failure["shaders"].as_str().unwrap()[21..].parse().unwrap();
+    let source = Library::open(desk.path("out/library.shl")).unwrap().get(culprit, 0, Part::Msl).unwrap().unwrap();
+    assert!(String::from_utf8(source).unwrap().contains(MARK));
+    assert!(desk.pipelines(FOR_M1).len() == 14 && desk.runs("metal-tt") <= 10);
+
+    // With a tool that takes it, the culprit alone is compiled.
+    assert_eq!(desk.mac("archive out --for metal --json", &[]).with(0).json()["compiled"], 1);
+    assert_eq!(desk.pipelines(FOR_M1).len(), 15);
+
+    let hopeless = desk.mac("archive out --for metal --gpu g13s", &[("STAND_IN_CULPRIT", "fragment")]).with(1);
+    assert_eq!(["cannot lower", "not tried"].map(|words| hopeless.notes.matches(words).count()), [8, 4]);
+}
+
+#[test]
+fn a_shader_that_is_refused_or_never_finishes_costs_only_itself() {
+    let desk = game();
+    let settings = [("STAND_IN_REFUSES", "threadgroups_per_grid"), ("STAND_IN_HANGS", MARK)];
+    let ended = desk.mac("archive out --for metal --time-limit 4", &settings).with(1);
+    let ended = ended.noting(": metal: error: source:1:1: refused").noting(": metal did not finish in 4 s");
+    assert!(ended.noting("2 pipelines of shaders that did not compile").out.contains("14 metallibs and 13 pipelines"));
+}
+
+#[test]
+fn without_xcode_it_says_so_and_a_dry_run_writes_scripts_that_do_the_same() {
+    let desk = game();
+    let elsewhere = |line: &str| {
+        let mut command = desk.command(line);
+        command.env("PATH", desk.path("game"));
+        Ended::of(command)
+    };
+    elsewhere("archive out --for metal").with(2).noting("Install Xcode");
+    elsewhere("archive out --for metal --dry-run --gpu ../g13g").with(2).noting("letters and digits");
+    elsewhere("archive out --for metal --dry-run").with(0).noting("commands.sh");
+    desk.shell("sh out/archive/metal-macos26-dry-run/commands.sh").with(0);
+    desk.mac("archive out --for metal", &[]).with(0);
+    assert_eq!(desk.pipelines("out/archive/metal-macos26-dry-run/g13g.mtl4a"), desk.pipelines(FOR_M1));
+}
+
+#[test]
+fn the_lock_holds_the_tools_versions() {
+    let (desk, newer) = (Desk::new(), [("STAND_IN_VERSION", "2 \"beta\"")]);
+    desk.run("build game/image.comp.dksh -o out").with(0);
+    desk.run("lock update").with(0);
+    desk.mac("lock check", &[]).with(0);
+    desk.mac("archive out --for metal --lock shaderlift.lock", &[]).with(1).noting("macos-metal: the lock has nothing");
+
+    desk.mac("lock update", &newer).with(0);
+    // A machine without the tools keeps their versions.
+    desk.run("lock update").with(0);
+    desk.run("lock check").with(0);
+    desk.mac("lock check", &[]).with(1).noting("ios-metal: the lock has Apple metal version 2 \"beta\", this");
+    desk.mac("archive out --for metal --lock shaderlift.lock", &[]).with(1);
+    desk.mac("archive out --for metal --lock shaderlift.lock", &newer).with(0);
+    // Nothing of one compiler is kept for another.
+    assert_eq!(desk.mac("archive out --for metal --json", &[]).with(0).json()["compiled"], 2);
+}
+
+/// The commands are those of `docs/archives.md`, with `:` for the machines.
+#[test]
+fn shards_that_gnu_parallel_archived_merge_into_the_whole() {
+    let desk = game();
+    desk.mac("archive out --for metal", &[]).with(0);
+    let shards =
+        "parallel --halt soon,fail=1 shaderlift build small -o part{} --profile game.toml --shard {}/3 ::: 1 2 3
+        parallel --will-cite -S : --workdir . --transferfile part{}/library.shl --return part{}/archive \
+            shaderlift archive part{} --for metal ::: 1 2 3
+        for part in part?; do shaderlift archive $part --for vulkan; done";
+    desk.shell(&format!("export PARALLEL_HOME=$PWD; {shards}")).with(0);
+    assert_eq!(desk.runs("metal"), 16);
+
+    desk.mac("merge part1 part2 part3 -o other", &[("STAND_IN_VERSION", "2")]).with(2).noting("other tools");
+    let merged = desk.mac("merge part1 part2 part3 -o whole --json", &[]).with(0).json();
+    // Only the pairs that span shards were left to do.
+    assert_eq!(["metal", "metal-tt"].map(|tool| desk.runs(tool)), [0, 1]);
+    assert_eq!(desk.pipelines("whole/archive/metal-macos26.g13g.mtl4a"), desk.pipelines(FOR_M1));
+    assert_eq!(desk.read("whole/archive/metal-macos26.shl"), desk.read("out/archive/metal-macos26.shl"));
+    assert_eq!([&merged["archives"][1]["pipelines"], &merged["archives"][1]["compiled"]], [16, 0]);
+    desk.run("archive whole --for vulkan --check").with(0);
+}
