@@ -84,6 +84,7 @@ fn lower(
     run!(lower_raw_memory(options))?;
     run!(avoid_idle_loads(options))?;
     run!(check_constant_bounds())?;
+    run!(apply_draw_state(options))?;
     run!(lower_rounding())?;
     run!(fuse_half_fma(options))?;
     module.exact_denormals = options.denormals == Denormals::Exact;
@@ -94,7 +95,7 @@ fn lower(
 }
 
 /// Builds with assertions, as the tests are, verify every module.
-fn check(module: &Module) -> Result<(), Error> {
+pub(crate) fn check(module: &Module) -> Result<(), Error> {
     if cfg!(debug_assertions) {
         shaderlift_ir::verify(module).map_err(|error| Error::new(format!("internal error: {error}")))?;
     }

@@ -75,6 +75,69 @@ pub mod root {
     /// `u32` for each storage slot: the bytes that the host bound.
     pub const STORAGE_SIZES: u32 = 384;
 
+    /// `u64`: the device address of the index buffer, for a vertex shader that fetches its own attributes.
+    pub const INDICES: u32 = 512;
+    /// `u64`: the device address of that shader's [table of attributes](super::attribute).
+    pub const ATTRIBUTES: u32 = 520;
+    /// `u64`: the device address of the [transform feedback table](super::feedback).
+    pub const FEEDBACK: u32 = 528;
+    /// `u64`: the device address of four words for each sampler slot, its border colour.
+    pub const BORDER_COLOURS: u32 = 536;
+    /// `u32`: the size of an entry of [`INDICES`]: 1, 2 or 4. 0 for a draw that is not indexed.
+    pub const INDEX_BYTES: u32 = 544;
+    /// `u32`: what is added to each entry of [`INDICES`].
+    pub const BASE_VERTEX: u32 = 548;
+    /// `u32`: the vertices of one instance, for transform feedback and [staged draws](crate::staged).
+    pub const VERTICES: u32 = 552;
+    /// `u32`: not 0 if clip depth runs from -w to w. Only for the last stage before the rasteriser.
+    pub const DEPTH_RANGE: u32 = 556;
+    /// `u32`: a bit for each way that alpha fails against the reference: less (1), equal (2), greater (4), NaN (8).
+    pub const ALPHA_FAILS: u32 = 560;
+    /// `f32`: the alpha test's reference.
+    pub const ALPHA_REFERENCE: u32 = 564;
+    /// `u32`: Metal: 0, or 16 plus the number of a `VkLogicOp`.
+    pub const LOGIC_OP: u32 = 568;
+    /// `u32`: how many times wider and higher than the guest's the targets are. 0 counts as 1.
+    pub const TARGET_SCALE: u32 = 572;
+    /// `u32`: the same, of the textures in [`SCALED_IMAGES`].
+    pub const IMAGE_SCALE: u32 = 576;
+    /// 128 bits: the sampler slots whose colour in [`BORDER_COLOURS`] counts.
+    pub const CUSTOM_BORDERS: u32 = 592;
+    /// 256 bits: the image slots whose textures are scaled.
+    pub const SCALED_IMAGES: u32 = 608;
+    /// A byte for each channel of each colour target: its bits, for [`LOGIC_OP`]. 0 leaves the channel out of it.
+    pub const TARGET_BITS: u32 = 640;
+
+    /// The words of a [staged draw](crate::staged), which [`Step::fill`](crate::staged::Step::fill) writes.
+    pub mod staged {
+        /// `u64`: the device address of the vertex records that the stage reads.
+        pub const INPUT: u32 = 704;
+        /// `u64`: the device address of those that it writes.
+        pub const OUTPUT: u32 = 712;
+        /// `u64`: the device address of the patch records.
+        pub const PATCHES: u32 = 720;
+        /// `u64`: the device address of Metal's tessellation factors.
+        pub const FACTORS: u32 = 728;
+        /// `u64`: a bit for each [row](crate::abi::row) of an input vertex's record.
+        pub const INPUT_ROWS: u32 = 736;
+        /// `u64`: the same, of a patch's record.
+        pub const PATCH_ROWS: u32 = 744;
+        /// `u32`: the number of the launch's first item: a vertex, a patch or a run of a geometry shader.
+        pub const FIRST_ITEM: u32 = 752;
+        /// `u32`: the items of the whole draw.
+        pub const ITEMS: u32 = 756;
+        /// `u32`: the primitives or patches of one instance.
+        pub const PRIMITIVES: u32 = 760;
+        /// `u32`: the records from one primitive's first vertex to the next one's. 1 for a strip.
+        pub const VERTEX_STEP: u32 = 764;
+        /// `u32`: the draw's first vertex, or first index.
+        pub const FIRST_VERTEX: u32 = 768;
+        /// `u32`: the draw's first instance.
+        pub const FIRST_INSTANCE: u32 = 772;
+        /// `u32`: the edges of the tessellation domain, 3 or 4.
+        pub const EDGES: u32 = 776;
+    }
+
     /// The offset of one user SGPR.
     pub const fn user_word(index: u32) -> u32 {
         USER_WORDS + 4 * index
@@ -88,6 +151,72 @@ pub mod root {
     /// The offset of one storage slot's size.
     pub const fn storage_size(slot: u32) -> u32 {
         STORAGE_SIZES + 4 * slot
+    }
+}
+
+/// Rows of 16 bytes, by which records and tables name a stage's outputs. Rows 0 to 31 are the locations.
+pub mod row {
+    /// Of a vertex.
+    pub const POSITION: u32 = 32;
+    /// Of a vertex, in the row's first word.
+    pub const POINT_SIZE: u32 = 33;
+    /// Of a vertex, in this row and the next.
+    pub const CLIP_DISTANCES: u32 = 34;
+    /// Of a patch.
+    pub const OUTER_LEVELS: u32 = 32;
+    /// Of a patch.
+    pub const INNER_LEVELS: u32 = 33;
+    /// The number of rows.
+    pub const COUNT: u32 = 36;
+}
+
+/// Byte offsets in an entry of the table of attributes, which has one for each of the 32 locations.
+pub mod attribute {
+    /// The size of an entry.
+    pub const BYTES: u32 = 32;
+    /// `u64`: the device address of element 0, of any alignment.
+    pub const ADDRESS: u32 = 0;
+    /// `u32`: the bytes from one element to the next.
+    pub const STRIDE: u32 = 8;
+    /// `u32`: the number of elements. Any other reads as (0, 0, 0, 1).
+    pub const COUNT: u32 = 12;
+    /// `u32`: the instances that share an element, or 0 for an element to each vertex.
+    pub const DIVISOR: u32 = 16;
+    /// A byte for each channel, from the lowest bits up: its width, at most 32. 0 for one that the format lacks.
+    pub const WIDTHS: u32 = 20;
+    /// `u32`: the flags below. With none, each channel is an unsigned integer.
+    pub const ENCODING: u32 = 24;
+
+    /// Channels are two's complement.
+    pub const SIGNED: u32 = 1;
+    /// Integers become floats.
+    pub const SCALED: u32 = 2;
+    /// Integers become floats of 0 or -1 to 1.
+    pub const NORMALISED: u32 = 4;
+    /// Channels are floats of 32, 16, 11 or 10 bits.
+    pub const FLOAT: u32 = 8;
+    /// The first channel is z, and the third x.
+    pub const SWAPPED: u32 = 16;
+}
+
+/// Byte offsets in the transform feedback table. It has an entry for each word of each [`row`], and then a counter.
+pub mod feedback {
+    /// The size of an entry.
+    pub const ENTRY_BYTES: u32 = 16;
+    /// `u64` in an entry: the device address, a multiple of 4, of this word of the draw's first vertex.
+    pub const ADDRESS: u32 = 0;
+    /// `u32` in an entry: the bytes from one vertex to the next, a multiple of 4.
+    pub const STRIDE: u32 = 8;
+    /// `u32` in an entry: the vertices that there is room for. 0 if the word is not captured.
+    pub const CAPACITY: u32 = 12;
+    /// `u32` in the table: the vertices that a geometry shader has fed back, or would have with more room.
+    pub const COUNTER: u32 = 4 * super::row::COUNT * ENTRY_BYTES;
+    /// The size of the table.
+    pub const BYTES: u32 = COUNTER + 16;
+
+    /// The offset of one word's entry.
+    pub const fn entry(row: u32, word: u32) -> u32 {
+        (4 * row + word) * ENTRY_BYTES
     }
 }
 
@@ -203,6 +332,8 @@ pub mod metal {
     pub const SHARED_MEMORY: u32 = 0;
     /// The most threadgroup memory that a kernel asks for. What needs more uses [`root::SCRATCH`](super::root::SCRATCH).
     pub const MAX_SHARED_BYTES: u32 = 32 << 10;
+    /// The most mesh groups that every Apple GPU launches at once.
+    pub const MAX_MESH_GROUPS: u32 = 1024;
     /// Indices from here up are the host's, for vertex buffers. Those between are reserved.
     pub const FIRST_HOST_BUFFER: u32 = 12;
 }

@@ -7,6 +7,7 @@ pub mod library;
 pub mod page_table;
 pub mod probe_log;
 pub mod reflection;
+pub mod staged;
 pub mod write_log;
 
 pub use reflection::{Isa, Loss, Reflection, Stage};

@@ -10,6 +10,7 @@ mod buffers;
 mod classes;
 mod constant_bounds;
 mod copy_plan;
+mod epilogue;
 mod float;
 mod helpers;
 mod idle_loads;
@@ -23,6 +24,7 @@ mod options;
 mod probes;
 mod raw_memory;
 mod shared_exchange;
+mod state;
 mod waves;
 mod words;
 
@@ -47,6 +49,7 @@ pub use probes::{OptionalPass, Probes, cap_loops, log_probes, show_probes};
 pub use raw_memory::lower_raw_memory;
 pub use reflect::reflect;
 pub use shared_exchange::order_shared_exchanges;
+pub use state::apply_draw_state;
 pub use waves::{any_in_quad, fill_waves, first_lane, separate_lanes};
 
 /// Why a pass cannot keep a shader's meaning.

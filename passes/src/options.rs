@@ -53,6 +53,11 @@ impl Options {
     pub fn fact(&self, kind: AssumptionKind, subject: u32) -> Option<u32> {
         self.facts.iter().rfind(|fact| fact.kind == kind && fact.subject == subject).map(|fact| fact.value)
     }
+
+    /// Whether a fact turns something on.
+    pub fn is_on(&self, kind: AssumptionKind) -> bool {
+        self.fact(kind, 0).is_some_and(|value| value != 0)
+    }
 }
 
 /// How a shader reaches guest memory that no binding names.

@@ -1,6 +1,6 @@
-//! The values that memory moves, taken apart into `i32` words and put together again.
+//! Words: the values that memory moves, taken apart and put together again, and those of the root block.
 
-use shaderlift_ir::{Builder, Space, Type, Value};
+use shaderlift_ir::{Builder, Operand, Space, Type, Value};
 
 pub(crate) fn word_of(b: &Builder, value: Value, index: usize) -> Value {
     match (b.ty(value), index) {
@@ -19,7 +19,22 @@ pub(crate) fn from_words(b: &Builder, ty: Type, word: impl Fn(usize) -> Value) -
     }
 }
 
-/// A device address that the root block holds.
+pub(crate) fn root_word(b: &Builder, offset: u32) -> Value {
+    b.read(Space::Root, Type::I32, offset)
+}
+
+/// A device address that the host gives in the root block.
 pub(crate) fn root_address(b: &Builder, offset: u32) -> Value {
-    b.pack(b.read(Space::Root, Type::I32, offset), b.read(Space::Root, Type::I32, offset + 4))
+    b.pack(root_word(b, offset), root_word(b, offset + 4))
+}
+
+/// The quotient and the remainder. `divisor` must not be 0.
+pub(crate) fn divide(b: &Builder, number: Value, divisor: impl Operand) -> (Value, Value) {
+    let quotient = b.udiv(number, divisor);
+    (quotient, b.isub(number, b.imul(quotient, divisor)))
+}
+
+/// The device address of an array's element.
+pub(crate) fn element_address(b: &Builder, start: Value, index: Value, stride: Value) -> Value {
+    b.iadd(start, b.imul(b.zext(index), b.zext(stride)))
 }

@@ -6,6 +6,7 @@ mod agreement;
 mod amd;
 mod bench;
 mod case;
+mod draw_state;
 mod error;
 mod interpreter;
 mod job;

@@ -1,11 +1,11 @@
 //! Translates a case's programs from their launch facts alone, and checks the assumptions against its formats.
 
 use shaderlift_compiler::{Options, Program, RawMemory, Target, Translator};
-use shaderlift_host::abi;
 use shaderlift_host::library::{ChainId, Key, Part, Stamp};
 use shaderlift_host::reflection::{
     Assumption, AssumptionKind, HeapImage, ImageBinding, Primitive, Rate, Reflection, Stage,
 };
+use shaderlift_host::{abi, staged};
 
 use crate::case::{Case, CaseProgram, Texture};
 use crate::error::{Error, Result};
@@ -45,6 +45,12 @@ pub(crate) fn translate(
             options.facts.push(Assumption::new(AssumptionKind::PrimitiveInputs, 0, locations.sum()));
         }
         let program = load(case, given)?;
+        if let [(_, fragment), .., (_, next)] = &shaders[..]
+            && (given.stage, target) == (Stage::Vertex, Target::Msl)
+        {
+            let plain = emit(translator, given, &program, &options, target)?.reflection;
+            options.facts.extend(facts_before_staging(&plain, &next.reflection, &fragment.reflection));
+        }
         let mut shader = emit(translator, given, &program, &options, target)?;
         for _ in 0..MOST_CORRECTIONS {
             let corrections = corrections(case, given, &shader.reflection)?;
@@ -113,7 +119,15 @@ fn primitive_before_geometry(
     }
 }
 
-fn inputs_of(next: &Reflection) -> Assumption {
+/// What a vertex shader needs on Metal, if the next stage is not the fragment stage.
+pub(crate) fn facts_before_staging(vertex: &Reflection, next: &Reflection, fragment: &Reflection) -> Vec<Assumption> {
+    match staged::fold(vertex, next, fragment) {
+        Some(facts) => [facts, vec![inputs_of(fragment)]].concat(),
+        None => vec![Assumption::new(AssumptionKind::AsKernel, 0, 1)],
+    }
+}
+
+pub(crate) fn inputs_of(next: &Reflection) -> Assumption {
     let inputs = next.inputs.iter().filter(|input| input.rate == Rate::Vertex);
     Assumption::new(AssumptionKind::NextStageInputs, 0, inputs.fold(0, |mask, input| mask | 1 << input.location))
 }

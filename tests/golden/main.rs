@@ -45,11 +45,9 @@ fn outputs(name: &str, found: &Found, checker: &Checker) -> Vec<(String, String)
     assert_eq!(shaderlift_spirv::validate(spirv.code), Ok(()), "{name}");
     files.push(("spvasm", shaderlift_spirv::disassemble(spirv.code).unwrap()));
     files.push(("json", serde_json::to_string_pretty(&spirv.reflection).unwrap() + "\n"));
-    // A stage that Metal lacks has no file, and so would show if it were lost or gained.
-    if let Ok(msl) = lifted.emit(Target::Msl) {
-        assert_eq!(checker.check(msl.code), Ok(()), "{name}");
-        files.push(("metal", String::from_utf8(msl.code.to_vec()).unwrap()));
-    }
+    let msl = lifted.emit(Target::Msl).unwrap();
+    assert_eq!(checker.check(msl.code), Ok(()), "{name}");
+    files.push(("metal", String::from_utf8(msl.code.to_vec()).unwrap()));
     files.into_iter().map(|(extension, text)| (format!("{name}.{extension}"), text)).collect()
 }
 

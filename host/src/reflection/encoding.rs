@@ -30,6 +30,7 @@ mod tag {
     pub const TEXT: u32 = 13;
     pub const KERNEL: u32 = 20;
     pub const COPY_PLAN: u32 = 21;
+    pub const STAGING: u32 = 30;
 }
 
 const NO_OFFSET: u32 = u32::MAX;
@@ -73,6 +74,7 @@ impl Reflection {
         write_section(out, tag::ASSUMPTIONS, &self.assumptions);
         write_single(out, tag::KERNEL, self.kernel);
         write_section(out, tag::COPY_PLAN, &self.copy_plan);
+        write_single(out, tag::STAGING, self.staging);
         write_losses(out, &self.losses);
     }
 
@@ -103,6 +105,7 @@ impl Reflection {
                 tag::ASSUMPTIONS => reflection.assumptions = section.records()?,
                 tag::KERNEL => reflection.kernel = section.single()?,
                 tag::COPY_PLAN => reflection.copy_plan = section.records()?,
+                tag::STAGING => reflection.staging = section.single()?,
                 tag::LOSSES => losses = section.records()?,
                 tag::TEXT => text = section.bytes,
                 _ => {}
@@ -179,7 +182,9 @@ mod tests {
         let mut reflection = Reflection::new(Stage::Fragment, Isa::Sm86);
         reflection.needs.features = Features::INT64 | Features::DEMOTE;
         reflection.constants.push(ConstantSlot { bank: 3, extent: 0x1_0000, indexed: true });
-        reflection.samplers.push(SamplerSlot { source: Source::new(SourceKind::Handle, &[0, 1, 2, 0x20]) });
+        reflection
+            .samplers
+            .push(SamplerSlot { source: Source::new(SourceKind::Handle, &[0, 1, 2, 0x20]), white_border: false });
         reflection.assumptions.push(Assumption::new(AssumptionKind::TargetClass, 1, 2));
         reflection.losses = vec![Loss::new(Some(8), "first"), Loss::new(None, "second")];
         reflection

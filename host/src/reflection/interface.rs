@@ -77,6 +77,8 @@ flags! {
         EARLY_TESTS = 1,
         PER_SAMPLE = 2,
         POST_DEPTH_COVERAGE = 3,
+        /// Output 1 is no target, but the second source of target 0.
+        DUAL_SOURCE = 4,
     }
 }
 

@@ -6,12 +6,14 @@ mod interface;
 mod needs;
 mod record;
 mod resources;
+mod staging;
 
 pub use copy_plan::*;
 pub use encoding::DecodeError;
 pub use interface::*;
 pub use needs::*;
 pub use resources::*;
+pub use staging::*;
 
 use record::numbered;
 
@@ -66,6 +68,13 @@ pub struct Reflection {
     /// For [`crate::copy::Planner`]. Empty unless the kernel is a copy or a fill.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub copy_plan: Vec<PlanStep>,
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+    pub staging: Staging,
+}
+
+#[cfg(feature = "serde")]
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Reflection {

@@ -161,6 +161,21 @@ numbered! {
         /// A bit for each location that a fragment shader receives per primitive. It is only given as a fact, which is
         /// needed after a mesh shader that has outputs of that rate.
         PrimitiveInputs = 9 "primitive_inputs",
+        /// 1 if on Metal a vertex shader is a kernel, as it must be before a geometry or tessellation stage. This and
+        /// the six below are listed only where a fact turned them on and they change the shader.
+        AsKernel = 16 "as_kernel",
+        /// The output word (4 x location + component) that a vertex shader also gives as the layer.
+        LayerFrom = 17 "layer_from",
+        /// The same, for the viewport.
+        ViewportFrom = 18 "viewport_from",
+        /// 1 if a vertex shader reads its indices and attributes from memory itself.
+        VertexFetch = 19 "vertex_fetch",
+        /// 1 if a fragment shader makes the alpha test.
+        AlphaTest = 20 "alpha_test",
+        /// 1 if a fragment shader's second colour is the second source of the first target's blending.
+        DualSource = 21 "dual_source",
+        /// 1 if a vertex or geometry shader also stores its outputs.
+        TransformFeedback = 22 "transform_feedback",
     }
 }
 

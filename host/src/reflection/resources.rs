@@ -37,6 +37,9 @@ record! {
     /// A sampler.
     pub struct SamplerSlot {
         pub source: Source,
+        /// Whether its border must be opaque white, whatever the guest's is. See `root::CUSTOM_BORDERS`.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]
+        pub white_border: bool,
     }
 }
 

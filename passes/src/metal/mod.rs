@@ -1,35 +1,44 @@
-//! What Metal lacks, made from what it has: exactly, but for clocks and viewport masks.
+//! What Metal lacks, made from what it has: exactly, unless a loss says otherwise.
 
 mod shared_spill;
+mod stages;
 mod wide_atomics;
 
-use shaderlift_host::reflection::{Features, Reflection};
-use shaderlift_ir::{Builder, Module, Op, Space, Type, Value};
+use shaderlift_host::reflection::{Builtins, Features, Loss, Reflection};
+use shaderlift_ir::{Builder, Module, Op, Type};
 
 use crate::optional::{fit_viewport_masks, stop_clocks};
-use crate::{Refusal, soften_doubles};
+use crate::{Options, Refusal, soften_doubles};
 
 /// Whether [`fit_metal`] would change the module. Most modules need no copy of their own for Metal.
-pub fn needs_fitting_for_metal(module: &Module) -> bool {
+pub fn needs_fitting_for_metal(module: &Module, options: &Options) -> bool {
     module.has_viewport_mask
+        || stages::is_needed(module, options)
         || module.entry.ops().contains(Op::Clock)
         || shared_spill::is_needed(module)
         || module.functions().any(|function| function.makes(Type::F64) || wide_atomics::is_needed(function))
 }
 
 /// Also brings the module's `reflection` up to date.
-pub fn fit_metal(module: &mut Module, b: &Builder, reflection: &mut Reflection) -> Result<(), Refusal> {
+pub fn fit_metal(
+    module: &mut Module,
+    b: &Builder,
+    options: &Options,
+    reflection: &mut Reflection,
+) -> Result<(), Refusal> {
+    let known_losses = module.losses.len();
     fit_viewport_masks(module, b, false);
+    if reflection.interface.writes.contains(Builtins::VIEWPORT_MASK) {
+        reflection.interface.writes -= Builtins::VIEWPORT_MASK;
+        reflection.interface.writes |= Builtins::VIEWPORT;
+    }
+    stages::fit_stage(module, b, options, reflection)?;
     stop_clocks(module, b);
     soften_doubles(module, b)?;
     reflection.needs.features.set(Features::DEVICE_LOCK, wide_atomics::lower_wide_atomics(module, b)?);
     reflection.launch.scratch_bytes = shared_spill::spill_shared(module, b)?;
     reflection.launch.shared_bytes = module.shared_bytes;
+    let losses = module.losses.iter().skip(known_losses);
+    reflection.losses.extend(losses.map(|loss| Loss::new(Some(loss.offset), &*loss.what)));
     Ok(())
-}
-
-/// A device address that the host gives in the root block.
-fn root_address(b: &Builder, offset: u32) -> Value {
-    let [low, high] = [0, 4].map(|word| b.read(Space::Root, Type::I32, offset + word));
-    b.pack(low, high)
 }

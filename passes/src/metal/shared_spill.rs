@@ -3,9 +3,9 @@
 use shaderlift_host::abi::{metal, root};
 use shaderlift_ir::{Access, Builder, Detail, Module, Space, System, Trait, Value, rewrite};
 
-use super::root_address;
 use crate::Refusal;
 use crate::helpers::change_functions;
+use crate::words::root_address;
 
 pub(super) fn is_needed(module: &Module) -> bool {
     module.shared_bytes > metal::MAX_SHARED_BYTES

@@ -15,9 +15,9 @@ use shaderlift_ir::{
     Access, AtomicOp, Builder, Detail, Function, LaneUse, Module, Op, Scope, Space, Stage, System, Type, Value, rewrite,
 };
 
-use super::root_address;
 use crate::Refusal;
 use crate::helpers::change_functions;
+use crate::words::root_address;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
@@ -58,7 +58,7 @@ fn choose_form(module: &Module, in_shared: bool) -> Form {
         _ if !is_read && ops.iter().all(is_native) => Form::Unchanged,
         [AtomicOp::Add | AtomicOp::And | AtomicOp::Or | AtomicOp::Xor] if !is_read => Form::Split,
         // A lock needs a vote, which a vertex function lacks. The emitter refuses what is left.
-        _ if module.stage == Stage::Vertex => Form::Unchanged,
+        _ if matches!(module.stage, Stage::Vertex | Stage::TessEval(_)) => Form::Unchanged,
         _ => Form::Locked,
     }
 }

@@ -31,7 +31,7 @@ enum On {
 fn shader(on: On, mut module: Module, facts: &[Assumption]) -> Shader {
     let mut reflection = reflect(&module, Isa::Sm53, &Options { facts: facts.into(), ..Options::default() }).unwrap();
     if on == On::Metal {
-        fit_metal(&mut module, &Builder::new(), &mut reflection).unwrap();
+        fit_metal(&mut module, &Builder::new(), &Options::default(), &mut reflection).unwrap();
     }
     verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
     let code = match on {

@@ -18,3 +18,4 @@ extern "C" __attribute__((no_sanitize("coverage"), visibility("hidden"))) void _
 }
 
 #define SHADERLIFT_ENTRY extern "C" __attribute__((no_sanitize("coverage"), visibility("default"))) void
+#define SHADERLIFT_TABLE extern "C" __attribute__((visibility("default"))) const unsigned

@@ -19,6 +19,32 @@ pub(super) struct Exchange {
 }
 
 #[repr(C)]
+pub(super) struct Exports {
+    pub grid: [u32; 3],
+    pub primitive_count: u32,
+    pub is_out_of_range: u32,
+    /// All ones until set.
+    pub indices: [u32; 3 * 512],
+    pub vertices: [Element; 256],
+    pub primitives: [Element; 512],
+}
+
+#[repr(C)]
+pub(super) struct Element {
+    pub is_set: u32,
+    pub words: [[u8; 4]; 160],
+}
+
+impl Exports {
+    pub fn unset() -> Box<Self> {
+        // SAFETY: it holds only integers. Made in place, since it is large for a stack.
+        let mut exports = unsafe { Box::<Self>::new_zeroed().assume_init() };
+        exports.indices.fill(u32::MAX);
+        exports
+    }
+}
+
+#[repr(C)]
 pub(super) struct Lane {
     /// The address of the entry point's block that the thread last entered.
     pub block: u64,
@@ -27,6 +53,8 @@ pub(super) struct Lane {
     pub is_helper: u32,
     pub buffers: *const u64,
     pub shared: u64,
+    pub payload: u64,
+    pub exports: *mut Exports,
     pub inputs: *const [u32; 4],
     pub outputs: *mut [u32; 8],
     pub owner: *const c_void,

@@ -5,16 +5,19 @@
 
 mod compute;
 mod draw;
+mod fragments;
 mod host;
+mod meshes;
 mod program;
 mod resources;
 mod threads;
 
+use shaderlift_host::Stage;
 use shaderlift_msl::stand_in::Clang;
 
 use self::program::Compiler;
 use self::resources::Resources;
-use self::threads::Scheduler;
+use self::threads::{Launch, Scheduler};
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::outcome::Outcome;
@@ -44,7 +47,11 @@ impl Metal {
         if let Some(draw) = &job.case.draw {
             targets = draw::draw(job, draw, &program, &resources, &mut scheduler)?;
         } else if let Some(dispatch) = &job.case.dispatch {
-            compute::dispatch(job, dispatch, &program, &resources, &mut scheduler)?;
+            compute::run_grid(
+                &Launch::of(Stage::Compute, job, &program, &resources)?,
+                dispatch.groups,
+                &mut scheduler,
+            )?;
         }
         Ok(Outcome { targets, ..resources.results(job) })
     }

@@ -21,20 +21,14 @@ pub(super) struct Compiler {
 pub(super) struct Function {
     pub signature: Signature,
     pub entry: unsafe extern "C" fn(*mut Lane),
+    /// Of a mesh function: the start and length of each member of its vertex, and then of its primitive.
+    pub members: Vec<[u32; 2]>,
 }
 
 pub(super) struct Program {
     /// In the order of the job's stages.
-    functions: Vec<Function>,
+    pub functions: Vec<Function>,
     _library: Library,
-}
-
-impl Program {
-    /// The function of a stage, and its number among the job's stages.
-    pub fn function(&self, stage: Stage) -> Result<(usize, &Function)> {
-        let found = self.functions.iter().enumerate().find(|(_, function)| function.signature.stage == stage);
-        found.ok_or_else(|| Error::Refused(format!("the case has no {stage} function")))
-    }
 }
 
 impl Function {
@@ -71,27 +65,42 @@ impl Compiler {
         if !output.status.success() {
             return Err(failed(&first_error(&output.stderr)));
         }
-        // SAFETY: the library has no initialisers, and `write_caller` gave each symbol this type.
-        let (library, entries) = unsafe {
-            let library = Library::new(&path).map_err(|why| failed(&why))?;
-            let entries = (0..signatures.len())
-                .map(|index| library.get(format!("enter_{index}").as_bytes()).map(|symbol| *symbol));
-            let entries = entries.collect::<std::result::Result<Vec<_>, _>>().map_err(|why| failed(&why))?;
-            (library, entries)
+        // SAFETY: the library has no initialisers.
+        let library = unsafe { Library::new(&path) }.map_err(|why| failed(&why))?;
+        // SAFETY: `write_caller` gave each symbol this type and length.
+        let load = |(index, signature): (usize, Signature)| unsafe {
+            let entry = *library.get(format!("enter_{index}").as_bytes())?;
+            let members: *const [u32; 2] = *library.get(format!("members_{index}").as_bytes())?;
+            let members = std::slice::from_raw_parts(members, mesh_members(&signature).count()).to_vec();
+            Ok(Function { signature, entry, members })
         };
+        let functions =
+            signatures.into_iter().enumerate().map(load).collect::<std::result::Result<_, libloading::Error>>();
         std::fs::remove_file(&path).map_err(|why| failed(&why))?;
-        let functions = signatures.into_iter().zip(entries).map(|(signature, entry)| Function { signature, entry });
-        Ok(Program { functions: functions.collect(), _library: library })
+        Ok(Program { functions: functions.map_err(|why| failed(&why))?, _library: library })
     }
 }
 
+/// Each with the name of its struct.
+fn mesh_members(signature: &Signature) -> impl Iterator<Item = (&'static str, &Field)> {
+    let of_vertex = signature.outputs.iter().filter(|_| signature.stage == Stage::Mesh).map(|field| ("Out", field));
+    of_vertex.chain(signature.primitive_outputs.iter().map(|field| ("Face", field)))
+}
+
 fn is_value(parameter: &Field) -> bool {
-    !matches!(parameter.attribute.as_str(), "buffer" | "threadgroup" | "stage_in")
+    !matches!(
+        parameter.attribute.as_str(),
+        "buffer" | "threadgroup" | "stage_in" | "payload" | "Mesh" | "mesh_grid_properties"
+    )
 }
 
 fn write_caller(out: &mut String, index: usize, signature: &Signature) -> std::fmt::Result {
     writeln!(out, "namespace stage{index} {{\n#include <program-{index}.metal>")?;
-    writeln!(out, "SHADERLIFT_ENTRY enter_{index}(shaderlift::Lane* lane) {{\nshaderlift::current = lane;")?;
+    write!(out, "SHADERLIFT_TABLE members_{index}[][2] = {{")?;
+    for (ty, Field { name, .. }) in mesh_members(signature) {
+        write!(out, "{{__builtin_offsetof({ty}, {name}), sizeof({ty}::{name})}}, ")?;
+    }
+    writeln!(out, "{{}}}};\nSHADERLIFT_ENTRY enter_{index}(shaderlift::Lane* lane) {{\nshaderlift::current = lane;")?;
     let value = |field: &Field, input: usize| match field.is_interpolant() {
         true => format!("{{{input}}}"),
         false => format!("shaderlift::from_words<{}>(lane->inputs[{input}])", field.ty),
@@ -101,18 +110,16 @@ fn write_caller(out: &mut String, index: usize, signature: &Signature) -> std::f
     let argument = |parameter: &Field| match (parameter.attribute.as_str(), parameter.ty.strip_suffix('&')) {
         ("stage_in", _) => format!("{{{}}}", members.join(", ")),
         ("threadgroup", _) => format!("({})lane->shared", parameter.ty),
+        ("payload", _) => format!("({})lane->payload", parameter.ty),
+        ("Mesh" | "mesh_grid_properties", _) => "{}".into(),
         ("buffer", Some(referent)) => format!("*({referent}*)lane->buffers[{}]", parameter.argument),
         ("buffer", None) => format!("({})lane->buffers[{}]", parameter.ty, parameter.argument),
         _ => value(parameter, inputs.next().unwrap_or_default()),
     };
     let arguments: Vec<String> = signature.parameters.iter().map(argument).collect();
-    writeln!(
-        out,
-        "{}{ENTRY_POINT}({});",
-        if signature.outputs.is_empty() { "" } else { "auto out = " },
-        arguments.join(", ")
-    )?;
-    for (output, Field { name, .. }) in signature.outputs.iter().enumerate() {
+    let results = if signature.stage == Stage::Mesh { &[] } else { &signature.outputs[..] };
+    writeln!(out, "{}{ENTRY_POINT}({});", if results.is_empty() { "" } else { "auto out = " }, arguments.join(", "))?;
+    for (output, Field { name, .. }) in results.iter().enumerate() {
         writeln!(out, "static_assert(sizeof(out.{name}) <= sizeof(lane->outputs[0]));")?;
         writeln!(out, "__builtin_memcpy(lane->outputs[{output}], &out.{name}, sizeof(out.{name}));")?;
     }

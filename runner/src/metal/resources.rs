@@ -1,10 +1,12 @@
 //! A job's memory and argument buffers, in this process.
 
-use shaderlift_host::abi::{metal, root};
+use shaderlift_host::Stage;
+use shaderlift_host::abi::{RootBlock, metal, root};
 use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
 
 use super::host::Images;
+use crate::draw_state;
 use crate::error::{Error, Result};
 use crate::job::{BoundStage, Job};
 use crate::mapping::{DirectMemory, Mapping};
@@ -21,6 +23,7 @@ pub(super) struct Resources {
     pub images: Images,
     /// For each of the job's stages.
     pub buffers: Vec<Buffers>,
+    roots: Vec<RootBlock>,
     /// The address of each run of guest memory.
     runs: Vec<u64>,
     mappings: Vec<Mapping>,
@@ -31,7 +34,8 @@ impl Resources {
     pub fn new(job: &Job<'_>) -> Result<Self> {
         let direct = (job.raw_memory == RawMemory::Direct).then(|| DirectMemory::new(&job.memory)).transpose()?;
         let images = Images::new(job.textures.clone());
-        let mut this = Self { images, buffers: Vec::new(), runs: Vec::new(), mappings: Vec::new(), direct };
+        let mut this =
+            Self { images, buffers: Vec::new(), roots: Vec::new(), runs: Vec::new(), mappings: Vec::new(), direct };
         for run in &job.memory.runs {
             let address = if this.direct.is_some() { run.address } else { this.place(&run.bytes)? };
             this.runs.push(address);
@@ -51,6 +55,27 @@ impl Resources {
             this.buffers.push(buffers);
         }
         Ok(this)
+    }
+
+    /// A stage's number among the job's.
+    pub fn index_of(job: &Job<'_>, stage: Stage) -> Result<usize> {
+        let index = job.stages.iter().position(|bound| bound.shader.reflection.stage == stage);
+        index.ok_or_else(|| Error::Refused(format!("the case has no {stage} shader")))
+    }
+
+    /// A stage's bindings with a changed root block, which lies in the mapping.
+    pub fn refilled(
+        &self,
+        job: &Job<'_>,
+        stage: Stage,
+        fill: impl FnOnce(&mut RootBlock),
+    ) -> Result<(Buffers, Mapping)> {
+        let index = Self::index_of(job, stage)?;
+        let (mut buffers, mut block) = (self.buffers[index], self.roots[index].clone());
+        fill(&mut block);
+        let mapping = Mapping::new(None, block.as_bytes())?;
+        buffers[metal::ROOT_BUFFER as usize] = mapping.address();
+        Ok((buffers, mapping))
     }
 
     /// The memory and the images as they now are.
@@ -74,6 +99,9 @@ impl Resources {
         let mut block = stage.root.clone();
         addresses.iter().for_each(|&(offset, address)| block.set_u64(offset, address));
         block.set_u64(root::SCRATCH, self.reserve(scratch_bytes as usize)?);
+        if let Some(draw) = &job.case.draw {
+            draw_state::describe(draw, stage, &mut block, &mut |bytes| self.place(bytes))?;
+        }
         let constants = stage.constants.iter().map(|bytes| self.place(bytes)).collect::<Result<_>>()?;
         let storage = stage.storage.iter().map(|storage| match storage {
             Some((run, range)) => Ok(self.runs[*run] + range.start as u64),
@@ -87,6 +115,7 @@ impl Resources {
         ];
         let mut buffers = Buffers::default();
         buffers[metal::ROOT_BUFFER as usize] = self.place(block.as_bytes())?;
+        self.roots.push(block);
         for (index, entries) in tables {
             buffers[index as usize] = self.heap(entries.len(), (0..).zip(entries).collect())?;
         }

@@ -9,12 +9,14 @@ use std::time::{Duration, Instant};
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
+use shaderlift_host::{Reflection, Stage};
 
 use super::SIMD_WIDTH;
-use super::host::{Exchange, Images, Lane, TextureCall};
-use super::program::Function;
-use super::resources::Buffers;
+use super::host::{Exchange, Exports, Images, Lane, TextureCall};
+use super::program::{Function, Program};
+use super::resources::{Buffers, Resources};
 use crate::error::{Error, Result};
+use crate::job::Job;
 
 /// Unoptimised code keeps every temporary on the stack. Only the pages that are touched cost anything.
 const STACK_BYTES: usize = 4 << 20;
@@ -32,13 +34,34 @@ pub(super) struct Thread {
 pub(super) type Interpolate<'a> = &'a dyn Fn(usize, usize, [f32; 2]) -> [u32; 4];
 
 /// What the threads of one launch share.
+#[derive(Clone, Copy)]
 pub(super) struct Launch<'a> {
     pub function: &'a Function,
+    pub reflection: &'a Reflection,
     pub buffers: &'a Buffers,
     pub images: &'a Images,
     /// The address of the threadgroup memory.
     pub shared: u64,
+    pub payload: u64,
+    pub exports: *mut Exports,
     pub interpolate: Option<Interpolate<'a>>,
+}
+
+impl<'a> Launch<'a> {
+    /// The function of a guest's stage, with its resources.
+    pub fn of(stage: Stage, job: &'a Job<'_>, program: &'a Program, resources: &'a Resources) -> Result<Self> {
+        let index = Resources::index_of(job, stage)?;
+        Ok(Self {
+            function: &program.functions[index],
+            reflection: &job.stages[index].shader.reflection,
+            buffers: &resources.buffers[index],
+            images: &resources.images,
+            shared: 0,
+            payload: 0,
+            exports: std::ptr::null_mut(),
+            interpolate: None,
+        })
+    }
 }
 
 /// Why a thread stopped.
@@ -181,6 +204,8 @@ fn lane(thread: &mut Thread, owner: &Owner<'_>) -> Lane {
         is_helper: thread.is_helper.into(),
         buffers: owner.launch.buffers.as_ptr(),
         shared: owner.launch.shared,
+        payload: owner.launch.payload,
+        exports: owner.launch.exports,
         inputs: thread.inputs.as_ptr(),
         outputs: thread.outputs.as_mut_ptr(),
         owner: std::ptr::from_ref(owner).cast(),

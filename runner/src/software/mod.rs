@@ -2,4 +2,5 @@
 
 pub(crate) mod raster;
 pub(crate) mod sampler;
+pub(crate) mod tessellator;
 pub(crate) mod texels;

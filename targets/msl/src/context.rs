@@ -3,11 +3,15 @@
 
 use shaderlift_host::abi::metal;
 
+use crate::meshing::Element;
+
 /// Where the entry point gets something from.
 #[derive(Clone, Copy)]
 pub(crate) enum Origin {
     Buffer(u32),
     Attribute(&'static str),
+    /// A parameter that its type alone identifies.
+    Type,
     /// The entry declares it in its body.
     Own,
 }
@@ -44,6 +48,11 @@ givens! {
     ImageHeap: "const device void*" "image_heap", Buffer(metal::IMAGE_HEAP);
     SamplerHeap: "const device void*" "sampler_heap", Buffer(metal::SAMPLER_HEAP);
     Shared: "threadgroup uint*" "shared_words", Attribute("threadgroup(0)");
+    OwnShared: "threadgroup uint*" "shared_words", Own;
+    Mesh: "Mesh" "exported", Type;
+    MeshGrid: "mesh_grid_properties" "mesh_grid", Type;
+    Payload: "object_data uint*" "payload_words", Attribute("payload");
+    ReceivedPayload: "const object_data uint*" "payload_words", Attribute("payload");
     Local: "thread uint*" "local_words", Own;
     IsHelper: "thread bool&" "is_helper", Own;
     LocalId: "uint3" "local_id", Attribute("thread_position_in_threadgroup");
@@ -57,6 +66,9 @@ givens! {
     InstanceIndex: "uint" "instance_index", Attribute("instance_id");
     BaseVertex: "uint" "first_vertex", Attribute("base_vertex");
     BaseInstance: "uint" "first_instance", Attribute("base_instance");
+    Patch: "uint" "patch_index", Attribute("patch_id");
+    PlaceInQuad: "float2" "tess_coord", Attribute("position_in_patch");
+    PlaceInTriangle: "float3" "tess_coord", Attribute("position_in_patch");
     FragCoord: "float4" "frag_coord", Attribute("position");
     PointCoord: "float2" "sprite_coord", Attribute("point_coord");
     Weights: "float3" "weights", Attribute("barycentric_coord, center_perspective");
@@ -105,4 +117,6 @@ pub(crate) struct Context {
     /// Entries of the module's lists.
     pub images: Vec<u16>,
     pub samplers: Vec<u16>,
+    /// Of a mesh's vertices and of its primitives.
+    pub elements: [Element; 2],
 }

@@ -70,6 +70,7 @@ impl Printer<'_, '_> {
                 let given = if inst.op == Op::Barycentric { Given::Weights } else { Given::LinearWeights };
                 put!(self.out, self.context.givens.take(given), COMPONENTS[inst.index()]);
             }
+            Op::LoadPayload => self.load_payload(value),
             Op::Param => put!(self.out, "p", inst.index() as u32),
             Op::Element => {
                 self.operand(inst.arg(0), Level::Atom);

@@ -95,6 +95,10 @@ impl<'a> File<'a> {
         }
     }
 
+    pub fn is_vertex_function(&self) -> bool {
+        matches!(self.module.stage, Stage::Vertex | Stage::TessEval(_))
+    }
+
     pub fn require(&mut self, routine: Routine) {
         self.routines |= 1 << routine as u32;
     }

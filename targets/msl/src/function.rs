@@ -2,14 +2,14 @@
 
 use shaderlift_host::abi::metal;
 use shaderlift_host::reflection::FragmentFlags;
-use shaderlift_ir::{Detail, Function, Inst, LaneUse, Op, Stage, Type, Value};
+use shaderlift_ir::{Detail, Domain, Function, Inst, LaneUse, Meshing, Op, Stage, Type, Value};
 
 use crate::context::{Context, Given, Origin};
 use crate::expression::Level;
 use crate::file::File;
 use crate::plan::Plan;
 use crate::text::{Text, bits, put, type_name};
-use crate::{Unsupported, interface};
+use crate::{Unsupported, interface, meshing};
 
 /// Apple's compiler stops at 256 nested braces.
 const MOST_DEPTH: usize = 240;
@@ -54,7 +54,7 @@ impl Printer<'_, '_> {
                     Ok(())
                 }
                 _ if self.plan.try_to_fold(function, value) => Ok(()),
-                _ => self.statement(value, inst),
+                _ => self.statement(at, value, inst),
             });
             printed
                 .and(self.failure.map_or(Ok(()), Err))
@@ -84,11 +84,12 @@ impl Printer<'_, '_> {
         }
     }
 
-    fn statement(&mut self, value: Value, inst: &Inst) -> Printed {
+    fn statement(&mut self, at: usize, value: Value, inst: &Inst) -> Printed {
         match inst.op {
             Op::Store => self.store(inst),
             Op::Atomic => self.atomic(value, inst),
-            Op::Output => self.output(inst),
+            Op::Output => self.output(inst, "out", inst.arg(0)),
+            op if meshing::EFFECTS.contains(op) => self.mesh_effect(at, value, inst)?,
             Op::Demote | Op::Barrier | Op::WarpBarrier | Op::Fence => self.synchronise(inst)?,
             Op::EmitVertex | Op::EndPrimitive => return Err("a geometry shader's instruction"),
             op if op.is_image() => self.image_access(value, inst)?,
@@ -277,6 +278,9 @@ impl Printer<'_, '_> {
             // Taking the sample's number is what makes a Metal function run for each sample.
             self.context.givens.take(Given::SampleId);
         }
+        if self.is_entry() && matches!(self.file.module.meshing, Some(Meshing::Mesh { .. })) {
+            self.context.givens.take(Given::Mesh);
+        }
         if self.is_entry() {
             self.write_entry_head(out)
         } else {
@@ -322,8 +326,17 @@ impl Printer<'_, '_> {
         let (file, givens) = (&*self.file, self.context.givens);
         match file.module.stage {
             Stage::Compute { size } => {
-                put!(out, "[[max_total_threads_per_threadgroup(", size.iter().product::<u32>(), ")]]\nkernel ");
+                let (kind, qualifier) = match file.module.meshing {
+                    Some(Meshing::Task { .. }) => ("object, ", ""),
+                    Some(Meshing::Mesh { .. }) => ("mesh, ", ""),
+                    None => ("", "kernel "),
+                };
+                let threads: u32 = size.iter().product();
+                put!(out, "[[", kind, "max_total_threads_per_threadgroup(", threads, ")]]\n", qualifier);
             }
+            // It reads its control points from memory itself.
+            Stage::TessEval(mode) if mode.domain == Domain::Quads => put!(out, "[[patch(quad, 0)]]\nvertex "),
+            Stage::TessEval(_) => put!(out, "[[patch(triangle, 0)]]\nvertex "),
             Stage::Fragment(_) if file.reflection.interface.fragment.contains(FragmentFlags::EARLY_TESTS) => {
                 put!(out, "[[early_fragment_tests]]\nfragment ");
             }
@@ -338,11 +351,20 @@ impl Printer<'_, '_> {
             match declaration.origin {
                 Origin::Buffer(index) => put!(out, " [[buffer(", index, ")]]"),
                 Origin::Attribute(attribute) => put!(out, " [[", attribute, "]]"),
+                Origin::Type => {}
                 Origin::Own => out.truncate(start),
             }
             separator = if out.len() == start { separator } else { ",\n\t" };
         }
         put!(out, ")\n{\n");
+        if givens.contains(Given::OwnShared) {
+            put!(
+                out,
+                "\talignas(16) threadgroup uint shared_words[",
+                file.module.shared_bytes.div_ceil(4).max(4),
+                "];\n"
+            );
+        }
         if givens.contains(Given::Local) {
             put!(out, "\tuint local_words[", file.module.local_bytes.div_ceil(4).max(4), "];\n");
         }

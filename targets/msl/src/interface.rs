@@ -4,13 +4,16 @@
 //! match. Only attributes and colours have the class of their format.
 
 use shaderlift_host::abi::root;
-use shaderlift_host::reflection::{Builtins, FragmentFlags, Loss, NumberClass, Reflection, Varying};
-use shaderlift_ir::{Detail, Inst, Interpolation, Module, Op, OpSet, Slot, Stage, System, Value};
+use shaderlift_host::reflection::{Builtins, FragmentFlags, Loss, NumberClass, Rate, Reflection, Varying};
+use shaderlift_ir::{
+    Detail, Domain, Inst, Interpolation, Meshing, Module, Op, OpSet, Primitive, Slot, Stage, System, Value,
+};
 
 use crate::context::{Given, Givens};
 use crate::expression::Level;
 use crate::file::File;
 use crate::function::{Printed, Printer};
+use crate::meshing;
 use crate::text::{COMPONENTS, Text, bits, class_names, put, type_name};
 
 /// Where a system value comes from.
@@ -23,7 +26,7 @@ pub(crate) enum Provider {
 }
 
 pub(crate) fn system(file: &File<'_>, system: System) -> Result<Provider, &'static str> {
-    use Stage::{Compute, Fragment, Vertex};
+    use Stage::{Compute, Fragment, TessEval, Vertex};
     let axis = |axis: u8| COMPONENTS[usize::from(axis)];
     let is_after_depth = file.reflection.interface.fragment.contains(FragmentFlags::POST_DEPTH_COVERAGE);
     let (given, suffix) = match (system, file.module.stage) {
@@ -41,6 +44,11 @@ pub(crate) fn system(file: &File<'_>, system: System) -> Result<Provider, &'stat
         (System::InstanceIndex, Vertex) => (Given::InstanceIndex, ""),
         (System::BaseVertex, Vertex) => (Given::BaseVertex, ""),
         (System::BaseInstance, Vertex) => (Given::BaseInstance, ""),
+        (System::PrimitiveId, TessEval(_)) => (Given::Patch, ""),
+        (System::TessCoord(index), TessEval(mode)) if mode.domain == Domain::Triangles => {
+            (Given::PlaceInTriangle, axis(index))
+        }
+        (System::TessCoord(index @ ..2), TessEval(_)) => (Given::PlaceInQuad, axis(index)),
         (System::FragCoord(index), Fragment(_)) => (Given::FragCoord, axis(index)),
         (System::PointCoord(index), Fragment(_)) => (Given::PointCoord, axis(index)),
         (System::FrontFacing, Fragment(_)) => (Given::FrontFacing, ""),
@@ -59,13 +67,16 @@ impl Printer<'_, '_> {
         use Slot::*;
         let is_possible = match (inst.op, self.file.module.stage) {
             (Op::InputOfVertex, _) => return Err("an input of one of a triangle's vertices"),
+            (Op::VertexOutput, _) => matches!(slot, Generic(_) | Position(_) | PointSize | ClipDistance(_)),
+            (Op::PrimitiveOutput, _) => matches!(slot, Generic(_) | Layer | Viewport | PrimitiveId),
             (Op::LoadOutput, _) | (_, Stage::Compute { .. }) => false,
             (Op::Output, _) if !self.is_entry() => false,
-            (Op::Output, Stage::Vertex) => {
+            (Op::Output, Stage::Vertex | Stage::TessEval(_)) => {
                 matches!(slot, Generic(_) | Position(_) | PointSize | ClipDistance(_) | Layer | Viewport)
             }
             (Op::Output, _) => matches!(slot, Color(_) | Depth | SampleMask),
             (_, Stage::Vertex) => matches!(slot, Generic(_)),
+            (_, Stage::TessEval(_)) => false,
             _ => matches!(slot, Generic(_) | Position(_) | ClipDistance(_) | Layer | Viewport | PrimitiveId),
         };
         if is_possible { Ok(()) } else { Err("this input or output in this stage") }
@@ -121,34 +132,36 @@ impl Printer<'_, '_> {
         });
     }
 
-    pub fn output(&mut self, inst: &Inst) {
-        let (reflection, value) = (self.file.reflection, inst.arg(0));
-        if inst.slot() == Some(Slot::PointSize) && !reflection.interface.writes.contains(Builtins::POINT_SIZE) {
+    /// Sets a member of the struct called `holder`.
+    pub fn output(&mut self, inst: &Inst, holder: &str, value: Value) {
+        let reflection = self.file.reflection;
+        if inst.slot() == Some(Slot::PointSize) && !has_point_size(self.file) {
             return;
         }
         self.out.indent(self.depth);
+        put!(self.out, holder);
         let ty = match inst.slot() {
             Some(Slot::Generic(word) | Slot::Color(word)) => {
-                put!(self.out, "out.v", u32::from(word / 4), COMPONENTS[usize::from(word % 4)], " = ");
+                put!(self.out, ".v", u32::from(word / 4), COMPONENTS[usize::from(word % 4)], " = ");
                 class_names(class_at(&reflection.outputs, (word / 4).into()))[0]
             }
             // The guest's y = -1 is row 0, and Metal's is the last row.
             Some(Slot::Position(1)) if self.function.ty(value) == shaderlift_ir::Type::F32 => {
-                put!(self.out, "out.position.y = -");
+                put!(self.out, ".position.y = -");
                 self.operand(value, Level::Atom);
                 return self.end_line();
             }
             Some(Slot::Position(component)) => {
                 put!(
                     self.out,
-                    "out.position",
+                    ".position",
                     COMPONENTS[usize::from(component)],
                     if component == 1 { " = -" } else { " = " }
                 );
                 "float"
             }
             Some(Slot::ClipDistance(index)) => {
-                put!(self.out, "out.clip[", u32::from(index), "] = out.clip", u32::from(index), " = ");
+                put!(self.out, ".clip[", u32::from(index), "] = out.clip", u32::from(index), " = ");
                 "float"
             }
             slot => {
@@ -156,10 +169,11 @@ impl Printer<'_, '_> {
                     Some(Slot::PointSize) => ("size", "float"),
                     Some(Slot::Layer) => ("layer", "uint"),
                     Some(Slot::Viewport) => ("viewport", "uint"),
+                    Some(Slot::PrimitiveId) => ("id", "uint"),
                     Some(Slot::Depth) => ("z", "float"),
                     _ => ("coverage", "uint"),
                 };
-                put!(self.out, "out.", name, " = ");
+                put!(self.out, ".", name, " = ");
                 ty
             }
         };
@@ -188,15 +202,24 @@ pub(crate) fn drop_point_size_beside_layer(reflection: &mut Reflection) {
     }
 }
 
+/// Whether the entry point returns something.
 pub(crate) fn has_outputs(file: &File<'_>) -> bool {
-    file.module.stage == Stage::Vertex
-        || !file.reflection.outputs.is_empty()
-        || !file.reflection.interface.writes.is_empty()
+    match file.module.stage {
+        Stage::Fragment(_) => !file.reflection.outputs.is_empty() || !file.reflection.interface.writes.is_empty(),
+        _ => file.is_vertex_function(),
+    }
 }
 
-/// The topology is not known yet, and points need a size.
+/// Points need a size, and a vertex shader's topology is not known yet.
 fn has_point_size(file: &File<'_>) -> bool {
-    file.module.stage == Stage::Vertex && !file.reflection.interface.writes.contains(Builtins::LAYER)
+    match file.module.meshing {
+        Some(Meshing::Mesh { topology, .. }) => topology == Primitive::Points,
+        _ => file.module.stage == Stage::Vertex && !file.reflection.interface.writes.contains(Builtins::LAYER),
+    }
+}
+
+fn is_mesh(file: &File<'_>) -> bool {
+    matches!(file.module.meshing, Some(Meshing::Mesh { .. }))
 }
 
 pub(crate) fn write_structs(file: &File<'_>, givens: Givens, out: &mut Text) {
@@ -206,15 +229,18 @@ pub(crate) fn write_structs(file: &File<'_>, givens: Givens, out: &mut Text) {
         bits(file.reflection.interface.clip_distances_read).for_each(|index| write_clip_varying(index, out));
         put!(out, "};\n\n");
     }
-    if !has_outputs(file) {
+    if !has_outputs(file) && !is_mesh(file) {
         return;
     }
-    let (interface, is_vertex) = (&file.reflection.interface, file.module.stage == Stage::Vertex);
+    let (interface, is_vertex) = (&file.reflection.interface, !matches!(file.module.stage, Stage::Fragment(_)));
+    let write_locations = |rate: Rate, out: &mut Text| {
+        for output in file.reflection.outputs.iter().filter(|output| output.rate == rate) {
+            put!(out, "\t", class_names(output.class)[1], " v", output.location);
+            put!(out, if is_vertex { " [[user(locn" } else { " [[color(" }, output.location, ")]];\n");
+        }
+    };
     put!(out, "struct Out {\n", if is_vertex { "\tfloat4 position [[position, invariant]];\n" } else { "" });
-    for output in &file.reflection.outputs {
-        put!(out, "\t", class_names(output.class)[1], " v", output.location);
-        put!(out, if is_vertex { " [[user(locn" } else { " [[color(" }, output.location, ")]];\n");
-    }
+    write_locations(Rate::Vertex, out);
     if has_point_size(file) {
         put!(out, "\tfloat size [[point_size]];\n");
     }
@@ -222,9 +248,15 @@ pub(crate) fn write_structs(file: &File<'_>, givens: Givens, out: &mut Text) {
         put!(out, "\tfloat clip [[clip_distance]] [", u32::BITS - interface.clip_distances.leading_zeros(), "];\n");
         bits(interface.clip_distances).for_each(|index| write_clip_varying(index, out));
     }
+    let has_faces = meshing::has_faces(file.module);
+    if has_faces {
+        put!(out, "};\n\nstruct Face {\n\tbool is_culled [[primitive_culled]];\n");
+        write_locations(Rate::Primitive, out);
+    }
     let members = [
         (Builtins::LAYER, "\tuint layer [[render_target_array_index]];\n"),
         (Builtins::VIEWPORT, "\tuint viewport [[viewport_array_index]];\n"),
+        (Builtins::PRIMITIVE_ID, "\tuint id [[primitive_id]];\n"),
         (Builtins::DEPTH, "\tfloat z [[depth(any)]];\n"),
         (Builtins::SAMPLE_MASK, "\tuint coverage [[sample_mask]];\n"),
     ];
@@ -233,6 +265,7 @@ pub(crate) fn write_structs(file: &File<'_>, givens: Givens, out: &mut Text) {
         .filter(|(builtin, _)| interface.writes.contains(*builtin))
         .for_each(|(_, member)| put!(out, member));
     put!(out, "};\n\n");
+    meshing::write_mesh_type(file.module, out);
 }
 
 /// A fragment function cannot read the clip distances themselves.
@@ -261,14 +294,20 @@ fn write_input(file: &File<'_>, input: &Varying, out: &mut Text) {
 
 /// Declares the outputs, with (0, 0, 0, 1) in each location that the code may leave unwritten.
 pub(crate) fn write_defaults(file: &File<'_>, out: &mut Text) {
-    if !has_outputs(file) {
+    if !has_outputs(file) && !is_mesh(file) {
         return;
     }
-    put!(out, "\tOut out = {};\n");
-    if file.module.stage == Stage::Vertex {
-        let is_straight = !file.module.entry.ops().meets(OpSet::of(&[Op::If, Op::Loop]));
-        let outputs = file.reflection.outputs.iter().filter(|output| !is_straight || output.components & 8 == 0);
-        outputs.for_each(|output| put!(out, "\tout.v", output.location, ".w = 1.0f;\n"));
+    put!(out, "\tOut out = {};\n", if meshing::has_faces(file.module) { "\tFace face = {};\n" } else { "" });
+    if !matches!(file.module.stage, Stage::Fragment(_)) {
+        let is_straight = is_mesh(file) || !file.module.entry.ops().meets(OpSet::of(&[Op::If, Op::Loop]));
+        for output in file.reflection.outputs.iter().filter(|output| !is_straight || output.components & 8 == 0) {
+            put!(
+                out,
+                if output.rate == Rate::Vertex { "\tout.v" } else { "\tface.v" },
+                output.location,
+                ".w = 1.0f;\n"
+            );
+        }
         put!(out, "\tout.position.w = 1.0f;\n", if has_point_size(file) { "\tout.size = 1.0f;\n" } else { "" });
     }
 }

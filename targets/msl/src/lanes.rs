@@ -11,10 +11,12 @@ impl Printer<'_, '_> {
         use Op::*;
         match (inst.op, self.file.module.stage) {
             (Ballot, _) if inst.ty == Type::I64 => Err("a SIMD-group of 64 lanes"),
-            (VoteAny | VoteAll | Ballot | Shuffle | ReadFirst | QuadSwap | QuadBroadcast, Stage::Vertex) => {
+            (VoteAny | VoteAll | Ballot | Shuffle | ReadFirst | QuadSwap | QuadBroadcast, _)
+                if self.file.is_vertex_function() =>
+            {
                 Err("crossing lanes in a vertex function")
             }
-            (DerivX | DerivY | IsHelper | Demote, Stage::Vertex | Stage::Compute { .. }) => {
+            (DerivX | DerivY | IsHelper | Demote, Stage::Vertex | Stage::TessEval(_) | Stage::Compute { .. }) => {
                 Err("derivatives or helper invocations outside a fragment function")
             }
             _ => Ok(()),
@@ -64,7 +66,7 @@ impl Printer<'_, '_> {
             }
             (Op::Fence, _) => ("atomic_thread_fence(", ", memory_order_seq_cst, thread_scope_device"),
             (Op::Barrier, _) if is_compute => ("threadgroup_barrier(", ""),
-            _ if self.file.module.stage == Stage::Vertex => return Err("a barrier in a vertex function"),
+            _ if self.file.is_vertex_function() => return Err("a barrier in a vertex function"),
             _ => ("simdgroup_barrier(", ""),
         };
         let kinds = [

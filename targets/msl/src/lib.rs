@@ -13,6 +13,7 @@ mod images;
 mod interface;
 mod lanes;
 mod memory;
+mod meshing;
 mod patch;
 mod plan;
 mod prelude;
@@ -69,13 +70,11 @@ impl Emitter {
     ) -> Result<&[u8], Unsupported> {
         let refuse = |what| Err(Unsupported { offset: None, what });
         match module.stage {
-            Stage::Geometry(_) => return refuse("a geometry shader"),
-            Stage::TessControl { .. } | Stage::TessEval(_) => return refuse("a tessellation shader"),
-            _ if module.meshing.is_some() => return refuse("a task or mesh shader"),
+            Stage::Geometry(_) | Stage::TessControl { .. } => return refuse("a stage that no pass has replaced"),
             _ if module.exact_denormals => return refuse("a demand that denormals be kept"),
-            Stage::Vertex | Stage::Fragment(_) | Stage::Compute { .. } => {}
+            Stage::Vertex => interface::drop_point_size_beside_layer(reflection),
+            Stage::TessEval(_) | Stage::Fragment(_) | Stage::Compute { .. } => {}
         }
-        interface::drop_point_size_beside_layer(reflection);
         let Self { plan, body, functions, source } = self;
         let mut file = File::new(module, reflection, workarounds);
         functions.clear();

@@ -245,6 +245,8 @@ impl Printer<'_, '_> {
                 self.file.reads_data = true;
                 put!(self.out, "program_data");
             }
+            // A host cannot size a mesh function's threadgroup memory.
+            Space::Shared if self.file.module.meshing.is_some() => put!(self.out, givens.take(Given::OwnShared)),
             Space::Shared => put!(self.out, givens.take(Given::Shared)),
             Space::Local => put!(self.out, givens.take(Given::Local)),
             Space::Root | Space::Global | Space::Host => put!(self.out, givens.take(Given::Root)),

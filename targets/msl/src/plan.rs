@@ -70,7 +70,9 @@ impl Plan {
                 continue;
             }
             // The text of these may name an operand more than once.
-            let times = if matches!(op, Op::Atomic | Op::ImageAtomic | Op::ImageLod | Op::ImageSize) { 2 } else { 1 };
+            let repeats =
+                matches!(op, Op::Atomic | Op::ImageAtomic | Op::ImageLod | Op::ImageSize | Op::PrimitiveIndices);
+            let times = if repeats { 2 } else { 1 };
             function.operands(value).iter().for_each(|&operand| self.note_use(operand, times));
             if op.is_control() { self.control(function, value) } else { self.define(value) }
         }

@@ -24,7 +24,7 @@ fn try_emit(mut module: Module, workarounds: Workarounds) -> Result<(String, Ref
     bind_images(&mut module, &b, &options, &evidence);
     check_constant_bounds(&mut module, &b).unwrap();
     let mut reflection = reflect(&module, Isa::Sm53, &options).unwrap();
-    fit_metal(&mut module, &b, &mut reflection).unwrap();
+    fit_metal(&mut module, &b, &Options::default(), &mut reflection).unwrap();
     verify(&module).unwrap();
     let text = String::from_utf8(Emitter::default().emit(&module, &mut reflection, workarounds)?.to_vec()).unwrap();
     assert_eq!(Checker::find().unwrap().check(text.as_bytes()), Ok(()), "{text}");

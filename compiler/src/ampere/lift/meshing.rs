@@ -184,8 +184,11 @@ impl StageMemory {
         let count = b.load(Space::Shared, Type::I32, self.count_address());
         let effect = |op: Op, operands: &[Value]| _ = b.inst(op, Type::Void, Detail::None, operands);
         if self.topology.is_none() {
-            let copy =
-                |word: Value| effect(Op::StorePayload, &[word, b.load(Space::Shared, Type::I32, b.shl(word, 2))]);
+            // The bound shows a later pass how much of the payload is used.
+            let copy = |word: Value| {
+                let value = b.load(Space::Shared, Type::I32, b.shl(word, 2));
+                effect(Op::StorePayload, &[b.umin(word, self.payload_bytes / 4 - 1), value]);
+            };
             self.for_each(b, b.i32(self.payload_bytes / 4), copy);
             b.barrier();
             return effect(Op::LaunchMeshes, &[count]);

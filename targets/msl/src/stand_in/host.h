@@ -25,12 +25,23 @@ struct TextureCall {
     unsigned data[4];
 };
 
+// What an object or mesh threadgroup leaves. A vertex or primitive is the bytes of its struct.
+struct Exports {
+    unsigned grid[3], primitive_count, is_out_of_range;
+    unsigned indices[3 * 512];
+    struct Element {
+        unsigned is_set, words[160];
+    } vertices[256], primitives[512];
+};
+
 // One thread. The scheduler tells where it is by the last block of the entry point that it entered.
 struct Lane {
     unsigned long block, frame;
     unsigned index, is_helper;
     void* const* buffers;
     void* shared;
+    void* payload;
+    Exports* exports;
     const unsigned (*inputs)[4];
     unsigned (*outputs)[8];
     const void* owner;

@@ -9,6 +9,9 @@
 // attribute that clang does not know.
 #define threadgroup __attribute__((address_space(3))) __volatile
 #define __volatile(index)
+// clang lets no local have an address space unless it is static. Threadgroups run one at a time, so that will do.
+#define alignas(bytes) static __attribute__((aligned(bytes)))
+#define object_data __attribute__((address_space(4)))
 #define thread
 #define kernel
 #define vertex
@@ -252,6 +255,7 @@ template <class T, class> struct interpolant {
 
 }
 
+#include <metal_mesh>
 #include <metal_texture>
 
 #pragma clang attribute pop

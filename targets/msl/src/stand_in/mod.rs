@@ -10,8 +10,9 @@ use std::process::Command;
 pub use signature::{Field, Signature};
 
 /// The stand-in's files, by the names under which they are included.
-pub const HEADERS: [(&str, &str); 3] = [
+pub const HEADERS: [(&str, &str); 4] = [
     ("metal_stdlib", include_str!("metal_stdlib.h")),
+    ("metal_mesh", include_str!("metal_mesh.h")),
     ("metal_texture", include_str!("metal_texture.h")),
     ("shaderlift_host", include_str!("host.h")),
 ];

@@ -17,6 +17,7 @@ pub struct Field {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Signature {
+    /// `Task` for an object function, and `TessEval` for a post-tessellation vertex function.
     pub stage: Stage,
     /// The language version that the source asks for.
     pub version: u32,
@@ -24,7 +25,14 @@ pub struct Signature {
     pub parameters: Vec<Field>,
     /// The members of the `stage_in` parameter.
     pub inputs: Vec<Field>,
+    /// The members of its result, or of a mesh's vertex.
     pub outputs: Vec<Field>,
+    /// The members of a mesh's primitive.
+    pub primitive_outputs: Vec<Field>,
+    /// The vertices of a mesh's primitive, or the edges of a patch.
+    pub corners: usize,
+    /// The most threads in a group, where the source says.
+    pub threads: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +40,7 @@ enum Place {
     Parameter,
     Input,
     Output,
+    PrimitiveOutput,
 }
 
 const INTERPOLATIONS: &[&str] = &["flat", "center_no_perspective", "sample_perspective", "sample_no_perspective"];
@@ -40,33 +49,49 @@ const FOUR_NUMBERS: &[&str] = &["float4", "int4", "uint4"];
 impl Signature {
     pub fn parse(source: &str) -> Result<Self, String> {
         let (before, after) = source.rsplit_once(&format!(" {ENTRY_POINT}(")).ok_or("there is no entry point")?;
-        let mut head = before.rsplit(char::is_whitespace);
-        let (result, qualifier, attribute) = (head.next(), head.next(), head.next().unwrap_or_default());
-        let stage = match qualifier {
-            Some("vertex") => Stage::Vertex,
-            Some("fragment") => Stage::Fragment,
-            Some("kernel") if result == Some("void") => Stage::Compute,
-            _ => return Err("the entry point has no stage".into()),
+        let mut lines = before.lines().rev();
+        let (head, attribute) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
+        let (qualifier, result) = head.split_once(' ').unwrap_or(("", head));
+        let attribute = attribute.strip_prefix("[[").and_then(|rest| rest.strip_suffix("]]")).unwrap_or_default();
+        let (attribute, threads) = match attribute.split_once("max_total_threads_per_threadgroup(") {
+            Some((kind, count)) => (kind, count.strip_suffix(')').and_then(|count| count.parse().ok())),
+            None => (attribute, None),
         };
-        let has_early_tests = attribute == "[[early_fragment_tests]]" && stage == Stage::Fragment;
-        let bounds_threads = attribute.starts_with("[[max_total_threads_per_threadgroup(") && stage == Stage::Compute;
-        if attribute.starts_with("[[") && !has_early_tests && !bounds_threads {
-            return Err(format!("a {stage} function cannot have the attribute {attribute}"));
-        }
+        let (stage, corners) = match (qualifier, result, attribute, threads) {
+            ("vertex", _, "", None) => (Stage::Vertex, 0),
+            ("vertex", _, "patch(triangle, 0)", None) => (Stage::TessEval, 3),
+            ("vertex", _, "patch(quad, 0)", None) => (Stage::TessEval, 4),
+            ("fragment", _, "" | "early_fragment_tests", None) => (Stage::Fragment, 0),
+            ("kernel", "void", "", None | Some(1..=1024)) => (Stage::Compute, 0),
+            ("", "void", "object, ", Some(1..=1024)) => (Stage::Task, 0),
+            ("", "void", "mesh, ", Some(1..=1024)) => (Stage::Mesh, 0),
+            _ => return Err(format!("no function is a `{head}` with the attribute [[{attribute}]] and these threads")),
+        };
+        let members = |name: &str| if name == "void" { Ok(Vec::new()) } else { members(source, name) };
         let parameters = fields(after.split_once(")\n{").ok_or("the entry point has no body")?.0)?;
         let stage_in = parameters.iter().find(|parameter| parameter.attribute == "stage_in");
-        let inputs = stage_in.map_or(Ok(Vec::new()), |parameter| members(source, &parameter.ty))?;
-        let outputs =
-            result.filter(|result| *result != "void").map_or(Ok(Vec::new()), |result| members(source, result))?;
-        let version = version(source).ok_or("the source names no language version")?;
-        let signature = Self { stage, version, has_early_tests, parameters, inputs, outputs };
+        let (result, primitive, corners) = if stage == Stage::Mesh { mesh(source)? } else { (result, "void", corners) };
+        let signature = Self {
+            stage,
+            version: version(source).ok_or("the source names no language version")?,
+            has_early_tests: attribute == "early_fragment_tests",
+            inputs: members(stage_in.map_or("void", |parameter| &parameter.ty))?,
+            parameters,
+            outputs: members(result)?,
+            primitive_outputs: members(primitive)?,
+            corners,
+            threads,
+        };
         signature.check().map(|()| signature)
     }
 
     fn check(&self) -> Result<(), String> {
-        for (place, fields) in
-            [(Place::Parameter, &self.parameters), (Place::Input, &self.inputs), (Place::Output, &self.outputs)]
-        {
+        for (place, fields) in [
+            (Place::Parameter, &self.parameters),
+            (Place::Input, &self.inputs),
+            (Place::Output, &self.outputs),
+            (Place::PrimitiveOutput, &self.primitive_outputs),
+        ] {
             for (index, field) in fields.iter().enumerate() {
                 if !is_allowed(self.stage, place, field) {
                     return Err(format!(
@@ -89,8 +114,12 @@ impl Signature {
         if self.has_early_tests && writes("depth") {
             return Err("a function with early tests cannot write depth".into());
         }
-        if self.stage == Stage::Vertex && !writes("position") {
+        if matches!(self.stage, Stage::Vertex | Stage::TessEval | Stage::Mesh) && !writes("position") {
             return Err("a vertex function must write a position".into());
+        }
+        let place = self.parameters.iter().find(|parameter| parameter.attribute == "position_in_patch");
+        if place.is_some_and(|place| (place.ty == "float2") != (self.corners == 4)) {
+            return Err("a position in a quad is a float2, and one in a triangle a float3".into());
         }
         Ok(())
     }
@@ -107,6 +136,11 @@ impl Field {
     }
 
     fn parse(line: &str) -> Option<Self> {
+        // The type of these two does the work of an attribute.
+        if let Some((ty @ ("Mesh" | "mesh_grid_properties"), name)) = line.trim().trim_end_matches(',').split_once(' ')
+        {
+            return Some(Self { ty: ty.into(), name: name.into(), attribute: ty.into(), ..Self::default() });
+        }
         let (declaration, rest) = line.split_once(" [[")?;
         let (ty, name) = declaration.trim().rsplit_once(' ')?;
         let mut attributes = rest.split_once("]]")?.0.split(", ");
@@ -122,6 +156,18 @@ fn version(source: &str) -> Option<u32> {
     let (_, rest) = source.lines().next()?.split_once("-std=metal")?;
     let (major, minor) = rest.split(' ').next()?.split_once('.')?;
     Some(100 * u32::from(major.parse::<u8>().ok()?) + 10 * u32::from(minor.parse::<u8>().ok()?))
+}
+
+/// The structs of a mesh's vertex and primitive, and the vertices of a primitive.
+fn mesh(source: &str) -> Result<(&str, &str, usize), String> {
+    let arguments = source.split_once("using Mesh = mesh<").and_then(|(_, rest)| rest.split_once(">;"));
+    let topologies = ["topology::point", "topology::line", "topology::triangle"];
+    match arguments.map(|(arguments, _)| arguments.split(", ").collect::<Vec<_>>()).as_deref() {
+        Some(&[vertex, primitive, _, _, topology]) if topologies.contains(&topology) => {
+            Ok((vertex, primitive, 1 + topologies.iter().take_while(|known| **known != topology).count()))
+        }
+        _ => Err("a mesh function needs a mesh".into()),
+    }
 }
 
 /// One a line.
@@ -144,18 +190,24 @@ fn is_allowed(stage: Stage, place: Place, field: &Field) -> bool {
     let (types, modifiers): (&[&str], &[&str]) = match (stage, place, field.attribute.as_str()) {
         (_, Parameter, "buffer") => return below(31) && is_pointer_to(&["constant", "device"]),
         (Compute, Parameter, "threadgroup") => return below(31) && is_pointer_to(&["threadgroup"]),
-        (Vertex | Fragment, Parameter, "stage_in") => return true,
+        (Task, Parameter, "payload") => return is_pointer_to(&["object_data"]),
+        (Mesh, Parameter, "payload") => return is_pointer_to(&["object_data"]) && field.ty.starts_with("const "),
+        (Vertex | Fragment, Parameter, "stage_in")
+        | (Task, Parameter, "mesh_grid_properties")
+        | (Mesh, Parameter, "Mesh") => return true,
         (Fragment, Input, "user") if field.is_interpolant() => return field.modifiers.is_empty(),
         (
-            Compute,
+            Compute | Task | Mesh,
             Parameter,
             "thread_position_in_threadgroup" | "threadgroup_position_in_grid" | "threadgroups_per_grid",
         ) => (&["uint3"], &[]),
-        (Compute, Parameter, "thread_index_in_threadgroup" | "simdgroup_index_in_threadgroup")
-        | (Compute | Fragment, Parameter, "thread_index_in_simdgroup" | "thread_index_in_quadgroup")
+        (Compute | Task | Mesh, Parameter, "thread_index_in_threadgroup" | "simdgroup_index_in_threadgroup")
+        | (Compute | Task | Mesh | Fragment, Parameter, "thread_index_in_simdgroup" | "thread_index_in_quadgroup")
         | (Vertex, Parameter, "vertex_id" | "instance_id" | "base_vertex" | "base_instance")
         | (Fragment, Parameter, "primitive_id" | "sample_id" | "render_target_array_index" | "viewport_array_index")
-        | (Vertex, Output, "render_target_array_index" | "viewport_array_index")
+        | (Vertex | TessEval, Output, "render_target_array_index" | "viewport_array_index")
+        | (Mesh, PrimitiveOutput, "render_target_array_index" | "viewport_array_index" | "primitive_id")
+        | (TessEval, Parameter, "patch_id")
         | (Fragment, Output, "sample_mask") => (&["uint"], &[]),
         (Fragment, Parameter, "sample_mask") => (&["uint"], &["post_depth_coverage"]),
         (Fragment, Parameter, "position") => (&["float4"], &[]),
@@ -164,9 +216,12 @@ fn is_allowed(stage: Stage, place: Place, field: &Field) -> bool {
         (Fragment, Parameter, "front_facing") => (&["bool"], &[]),
         (Vertex, Input, "attribute") if below(31) => (FOUR_NUMBERS, &[]),
         (Fragment, Input, "user") => (&["float4", "float"], INTERPOLATIONS),
-        (Vertex, Output, "position") => (&["float4"], &["invariant"]),
-        (Vertex, Output, "user") => (&["float4", "float"], &[]),
-        (Vertex, Output, "point_size" | "clip_distance") => (&["float"], &[]),
+        (TessEval, Parameter, "position_in_patch") => (&["float2", "float3"], &[]),
+        (Mesh, PrimitiveOutput, "primitive_culled") => (&["bool"], &[]),
+        (Mesh, PrimitiveOutput, "user") => (&["float4"], &[]),
+        (Vertex | TessEval | Mesh, Output, "position") => (&["float4"], &["invariant"]),
+        (Vertex | TessEval | Mesh, Output, "user") => (&["float4", "float"], &[]),
+        (Vertex | TessEval | Mesh, Output, "point_size" | "clip_distance") => (&["float"], &[]),
         (Fragment, Output, "color") if below(8) => (FOUR_NUMBERS, &[]),
         (Fragment, Output, "depth") if field.argument == "any" => (&["float"], &[]),
         _ => return false,

@@ -1,0 +1,50 @@
+//! Recognises a geometry shader that hands its primitive on unchanged, and at most picks its layer and viewport by an
+//! input of the first vertex. A host can then leave it out: see `shaderlift_host::staged::fold`.
+
+use std::collections::BTreeMap;
+
+use shaderlift_host::reflection::Staging;
+use shaderlift_ir::{Detail, Function, Geometry, Op, Slot, System, Value};
+
+pub(super) fn describe(function: &Function, geometry: Geometry, staging: &mut Staging) {
+    if let Some([layer, viewport]) = picks(function, geometry) {
+        (staging.is_relay, staging.layer_from, staging.viewport_from) = (true, layer, viewport);
+    }
+}
+
+/// Of a relay: the input words that become the layer and the viewport.
+fn picks(function: &Function, geometry: Geometry) -> Option<[u32; 2]> {
+    let corners = u64::from(geometry.output.vertices());
+    if geometry.input != geometry.output || geometry.invocations > 1 || u64::from(geometry.max_vertices) < corners {
+        return None;
+    }
+    let input = |value: Value| {
+        let vertex = function.operands(value).first().filter(|_| function[value].op == Op::Input)?;
+        Some((function[value].slot()?, function.constant(*vertex)?))
+    };
+    let (mut outputs, mut emitted, mut picks) = (BTreeMap::new(), 0, [0; 2]);
+    for inst in function.body().iter().map(|&value| &function[value]) {
+        match (inst.op, inst.detail) {
+            (Op::Output, Detail::Slot(slot)) => {
+                let is_new = outputs.insert(slot, function.uncast(inst.arg(0))).is_none();
+                (emitted == 0 || !is_new).then_some(())?;
+            }
+            (Op::EmitVertex, Detail::Index(0)) if emitted < corners => {
+                for (&slot, &value) in &outputs {
+                    match (slot, input(value)) {
+                        (Slot::Layer | Slot::Viewport | Slot::PrimitiveId, _) if emitted > 0 => {}
+                        (Slot::Layer | Slot::Viewport, Some((Slot::Generic(word), 0))) => {
+                            picks[usize::from(slot == Slot::Viewport)] = word.into();
+                        }
+                        (Slot::PrimitiveId, _) if function[value].detail == Detail::System(System::PrimitiveId) => {}
+                        (_, read) => (read == Some((slot, emitted))).then_some(())?,
+                    }
+                }
+                emitted += 1;
+            }
+            (Op::EndPrimitive | Op::Return, _) if emitted == corners => {}
+            (op, _) => op.is_pure().then_some(())?,
+        }
+    }
+    (0..4).all(|axis| outputs.contains_key(&Slot::Position(axis))).then_some(picks)
+}

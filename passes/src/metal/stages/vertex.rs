@@ -1,0 +1,52 @@
+//! A vertex shader as a kernel, with a thread for each vertex or index of each instance.
+
+use shaderlift_host::abi::root::{self, staged};
+use shaderlift_host::reflection::{Assumption, AssumptionKind, Reflection, StagedFunction};
+use shaderlift_ir::{Builder, Detail, Module, Op, System, Type};
+
+use super::records::Layout;
+use super::{item, launch_as};
+use crate::epilogue::{Kept, rewrite_ending, slots_of};
+use crate::state::fetch_attributes;
+use crate::words::{divide, root_word};
+use crate::{Options, Refusal};
+
+const THREADS: u32 = 64;
+
+pub(super) fn make_kernel(
+    module: &mut Module,
+    b: &Builder,
+    options: &Options,
+    reflection: &mut Reflection,
+) -> Result<(), Refusal> {
+    if !options.is_on(AssumptionKind::VertexFetch) {
+        fetch_attributes(module, b)?;
+        reflection.inputs.clear();
+        reflection.assumptions.retain(|assumed| assumed.kind != AssumptionKind::AttributeClass);
+    }
+    let (number, is_idle) = item(b, THREADS, b.system(System::LocalIndex));
+    b.when(is_idle, || b.ret());
+    let (instance, vertex) = divide(b, number, root_word(b, root::VERTICES));
+    let [first_vertex, first_instance] = [staged::FIRST_VERTEX, staged::FIRST_INSTANCE].map(|at| root_word(b, at));
+
+    let outputs = Kept::new(b, slots_of(&module.entry, Op::Output));
+    let layout = Layout::new(&outputs.slots, false);
+    rewrite_ending(
+        &mut module.entry,
+        b,
+        None,
+        |r, value| match r.old[value].detail {
+            Detail::System(System::VertexIndex) => Some(b.iadd(first_vertex, vertex)),
+            Detail::System(System::InstanceIndex) => Some(b.iadd(first_instance, instance)),
+            Detail::System(System::BaseVertex) => Some(first_vertex),
+            Detail::System(System::BaseInstance) => Some(first_instance),
+            Detail::System(System::DrawIndex) => Some(root_word(b, root::DRAW_INDEX)),
+            _ => outputs.take(r, value),
+        },
+        || layout.store(b, layout.record(b, staged::OUTPUT, number), |slot| outputs.get(slot, Type::I32)),
+    );
+    launch_as(StagedFunction::Kernel, THREADS, THREADS, module, reflection);
+    reflection.staging.vertex_rows = layout.words();
+    reflection.assumptions.push(Assumption::new(AssumptionKind::AsKernel, 0, 1));
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! Object and mesh functions.
+
+use shaderlift_host::abi::metal::MAX_MESH_GROUPS;
+
+use super::compute::{grid, run_group};
+use super::fragments::{Assembled, Batch, Rasteriser, output};
+use super::host::{Element, Exports};
+use super::program::Function;
+use super::threads::{Launch, Scheduler};
+use crate::error::{Error, Result};
+use crate::mapping::Mapping;
+
+const MOST_PAYLOAD_BYTES: usize = 16 << 10;
+
+pub(super) fn draw_meshes(
+    object: Option<Launch<'_>>,
+    mesh: &Launch<'_>,
+    groups: [u32; 3],
+    rasteriser: &mut Rasteriser<'_>,
+    scheduler: &mut Scheduler,
+) -> Result<()> {
+    let Some(object) = object else { return draw_grid(mesh, groups, rasteriser, scheduler) };
+    for group in grid(groups) {
+        let mut payload = Mapping::zeroed(None, MOST_PAYLOAD_BYTES)?;
+        let exports = run_with_exports(&Launch { payload: payload.address(), ..object }, group, groups, scheduler)?;
+        // Only what the reflection asks for reaches the meshes.
+        let length = (object.reflection.launch.payload_bytes as usize).min(MOST_PAYLOAD_BYTES);
+        payload.write(length, &vec![0xcd; MOST_PAYLOAD_BYTES - length]);
+        draw_grid(&Launch { payload: payload.address(), ..*mesh }, exports.grid, rasteriser, scheduler)?;
+    }
+    Ok(())
+}
+
+fn draw_grid(
+    mesh: &Launch<'_>,
+    groups: [u32; 3],
+    rasteriser: &mut Rasteriser<'_>,
+    scheduler: &mut Scheduler,
+) -> Result<()> {
+    if groups.into_iter().map(u128::from).product::<u128>() > MAX_MESH_GROUPS.into() {
+        return Err(Error::Refused(format!("not every Apple GPU launches more than {MAX_MESH_GROUPS} meshes at once")));
+    }
+    for group in grid(groups) {
+        let exports = run_with_exports(mesh, group, groups, scheduler)?;
+        let batch = assemble(mesh.function, &exports).map_err(|why| Error::Failed(format!("mesh {group:?} {why}")))?;
+        rasteriser.draw(&mesh.function.signature, &batch, scheduler)?;
+    }
+    Ok(())
+}
+
+fn run_with_exports(
+    launch: &Launch<'_>,
+    group: [u32; 3],
+    groups: [u32; 3],
+    scheduler: &mut Scheduler,
+) -> Result<Box<Exports>> {
+    let mut exports = Exports::unset();
+    run_group(&Launch { exports: &raw mut *exports, ..*launch }, group, groups, scheduler)?;
+    Ok(exports)
+}
+
+/// Fails on what Metal leaves undefined.
+fn assemble(function: &Function, exports: &Exports) -> std::result::Result<Batch, &'static str> {
+    if exports.is_out_of_range != 0 {
+        return Err("has an index or count beyond what it declares");
+    }
+    let signature = &function.signature;
+    let (of_vertex, of_primitive) = function.members.split_at(signature.outputs.len());
+    let outputs = |element: &Element, members: &[[u32; 2]]| -> Vec<[u32; 8]> {
+        let member = |&[start, length]: &[u32; 2]| {
+            let bytes = &element.words.as_flattened()[start as usize..][..length as usize];
+            let byte = |at: usize| bytes.get(at).copied().unwrap_or(0);
+            std::array::from_fn(|word| u32::from_le_bytes(std::array::from_fn(|index| byte(4 * word + index))))
+        };
+        members.iter().map(member).collect()
+    };
+    let vertices = exports.vertices.iter().map(|vertex| outputs(vertex, of_vertex)).collect();
+    let mut batch = Batch { vertices, primitives: Vec::new() };
+    let primitives = exports.primitives.iter().zip(exports.indices.chunks_exact(signature.corners));
+    for (number, (primitive, indices)) in (0..exports.primitive_count).zip(primitives) {
+        if !of_primitive.is_empty() && primitive.is_set == 0 || indices.contains(&u32::MAX) {
+            return Err("counts a primitive that it did not set");
+        }
+        let (indices, outputs): (Vec<usize>, _) =
+            (indices.iter().map(|&index| index as usize).collect(), outputs(primitive, of_primitive));
+        if output(&signature.primitive_outputs, &outputs, "primitive_culled").is_none_or(|flag| flag[0] == 0) {
+            if indices.iter().any(|&index| exports.vertices[index].is_set == 0) {
+                return Err("draws a vertex that it did not set");
+            }
+            batch.primitives.push(Assembled { indices, number, outputs });
+        }
+    }
+    Ok(batch)
+}
