@@ -16,7 +16,7 @@ const LAUNCH_DISTANCE: u64 = 0x1357 * PAGE_BYTES;
 pub(crate) fn add_kernel_launch(case: &mut Case) {
     let (Isa::Rdna2, Some(dispatch), [program]) = (case.isa, &case.dispatch, &case.programs[..]) else { return };
     // A program that cannot be loaded is reported when it is translated.
-    let descriptor = crate::translate::load(case, program).map(|program| program.header).unwrap_or_default();
+    let descriptor = crate::translate::load(case, program).map(|(_, program)| program.header).unwrap_or_default();
     let Some(&properties) = descriptor.get(56) else { return };
 
     let sizes = || dispatch.local.into_iter().flat_map(|side| (side as u16).to_le_bytes());

@@ -20,11 +20,13 @@ mod timeline;
 mod translate;
 mod vulkan;
 
-use shaderlift_compiler::{Denormals, Options, RawMemory, Target, Translator};
+use shaderlift_compiler::{Denormals, Options, RawMemory, Target};
+use shaderlift_corpus::Profile;
 
 pub use bench::{Timing, Way};
 pub use case::Case;
 pub use error::Error;
+pub use interpreter::Interpreting;
 pub use outcome::Outcome;
 pub use vulkan::{Archiver, PipelineCounts};
 
@@ -32,12 +34,13 @@ use case::Action;
 use error::Result;
 use job::Job;
 use metal::Metal;
+use translate::CaseTranslator;
 use vulkan::Vulkan;
 
 /// Runs cases on one back end, one after another.
 pub struct Runner {
     backend: Backend,
-    translator: Translator,
+    translator: CaseTranslator,
     /// Whether a dispatch is replaced by its copy plan, where the plan allows.
     pub takes_shortcuts: bool,
 }
@@ -45,7 +48,7 @@ pub struct Runner {
 enum Backend {
     Vulkan(Vulkan),
     Metal(Metal),
-    Interpreter,
+    Interpreter(Interpreting),
 }
 
 impl Runner {
@@ -60,12 +63,17 @@ impl Runner {
     }
 
     /// On the IR's interpreter, which runs dispatches only.
-    pub fn on_ir() -> Self {
-        Self::new(Backend::Interpreter)
+    pub fn on_ir(how: Interpreting) -> Self {
+        Self::new(Backend::Interpreter(how))
     }
 
     fn new(backend: Backend) -> Self {
-        Self { backend, translator: Translator::new(), takes_shortcuts: false }
+        Self { backend, translator: CaseTranslator::default(), takes_shortcuts: false }
+    }
+
+    /// From now on, gives each shader the overrides and the patch that `profile` has for its key.
+    pub fn use_profile(&mut self, profile: Profile) {
+        self.translator.profile = profile;
     }
 
     /// What runs the cases, in words.
@@ -73,7 +81,7 @@ impl Runner {
         match &self.backend {
             Backend::Vulkan(vulkan) => vulkan.name(),
             Backend::Metal(metal) => metal.name(),
-            Backend::Interpreter => "the interpreter",
+            Backend::Interpreter(_) => "the interpreter",
         }
     }
 
@@ -105,7 +113,7 @@ impl Runner {
         let (target, subgroup_size) = match &self.backend {
             Backend::Vulkan(vulkan) => (Target::Spirv, vulkan.subgroup_size()),
             Backend::Metal(_) => (Target::Msl, metal::SIMD_WIDTH as u32),
-            Backend::Interpreter => (Target::Spirv, options.subgroup_size),
+            Backend::Interpreter(_) => (Target::Spirv, options.subgroup_size),
         };
         let mut options = Options { subgroup_size, ..options.clone() };
         if let Backend::Vulkan(vulkan) = &self.backend {
@@ -132,7 +140,7 @@ impl Runner {
             (_, Some(transfers)) => shortcut::carry_out(&job.memory, &transfers),
             (Backend::Vulkan(vulkan), None) => vulkan.run(&job)?,
             (Backend::Metal(metal), None) => metal.run(&job)?,
-            (Backend::Interpreter, None) => interpreter::run(&job)?,
+            (Backend::Interpreter(how), None) => interpreter::run(&job, how)?,
         };
         outcome.plan = plan;
         let extension = if target == Target::Spirv { "spv" } else { "metal" };

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use shaderlift_host::probe_log::{self, Record};
 use shaderlift_host::reflection::NumberClass;
 
 use crate::case::{Case, Compare, Target};
@@ -20,11 +21,35 @@ pub struct Outcome {
     pub(crate) programs: Vec<(String, Vec<u8>)>,
     /// What the copy plan said, if it was asked.
     pub(crate) plan: Option<crate::shortcut::Verdict>,
+    pub(crate) probe_log: Vec<u8>,
     /// One for each of the case's steps.
     pub(crate) steps: Vec<StepOutcome>,
 }
 
+/// What a back end gives its shaders to report into.
+pub(crate) fn empty_probe_log() -> Vec<u8> {
+    let mut log = vec![0; probe_log::bytes_for(4096) as usize];
+    probe_log::reset(&mut log);
+    log
+}
+
 impl Outcome {
+    /// What probes and traps reported, by shader, instruction and invocation.
+    pub fn probes(&self) -> Vec<Record> {
+        let mut records: Vec<Record> = self.probe_logs().flat_map(probe_log::records).collect();
+        records.sort_by_key(|it| (it.key, it.offset, it.invocation[2], it.invocation[1], it.invocation[0]));
+        records
+    }
+
+    /// Whether there may have been more.
+    pub fn probe_log_is_full(&self) -> bool {
+        self.probe_logs().any(|log| !log.is_empty() && probe_log::is_full(log))
+    }
+
+    fn probe_logs(&self) -> impl Iterator<Item = &[u8]> {
+        self.steps.iter().map(|step| &step.pass).chain([self]).map(|pass| &pass.probe_log[..])
+    }
+
     /// Describes each way in which the outcome is not what the case expects. None means that it is right.
     pub fn differences(&self, case: &Case) -> Vec<String> {
         let mut differences = Vec::new();

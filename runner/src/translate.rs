@@ -1,6 +1,8 @@
 //! Translates a case's programs from their launch facts alone, and checks the assumptions against its formats.
 
 use shaderlift_compiler::{Options, Program, RawMemory, Target, Translator};
+use shaderlift_corpus::Profile;
+use shaderlift_corpus::build::Validator;
 use shaderlift_host::library::{ChainId, Key, Part, Stamp};
 use shaderlift_host::reflection::{
     Assumption, AssumptionKind, HeapImage, ImageBinding, Primitive, Rate, Reflection, Stage,
@@ -18,9 +20,16 @@ const PIPELINE_ORDER: [Stage; 8] = {
 /// Correcting an image's shape can show that its class is wrong too.
 const MOST_CORRECTIONS: usize = 2;
 
+/// The compiler, with what a profile says about single shaders.
+#[derive(Default)]
+pub(crate) struct CaseTranslator {
+    translator: Translator,
+    pub profile: Profile,
+}
+
 /// The case's shaders, in the order of its programs.
 pub(crate) fn translate(
-    translator: &mut Translator,
+    translator: &mut CaseTranslator,
     case: &Case,
     options: &Options,
     target: Target,
@@ -73,7 +82,7 @@ pub(crate) fn translate(
 }
 
 /// The program alone: nothing of the case's memory, constants or descriptors.
-pub(crate) fn load(case: &Case, given: &CaseProgram) -> Result<Program> {
+pub(crate) fn load(case: &Case, given: &CaseProgram) -> Result<(Key, Program)> {
     let bad = |why: &dyn std::fmt::Display| Error::Case(format!("{}: {why}", given.file));
     let file = std::fs::read(case.folder.join(&given.file)).map_err(|why| bad(&why))?;
     let mut facts = given.launch_facts.clone();
@@ -87,26 +96,33 @@ pub(crate) fn load(case: &Case, given: &CaseProgram) -> Result<Program> {
         facts.entry("local").or_insert(dispatch.local.as_slice().into());
         facts.entry("shared_bytes").or_insert(dispatch.dynamic_shared.into());
     }
-    let shader = shaderlift_corpus::shader_of_case(case.isa.name(), &facts.into(), &file).map_err(|why| bad(&why))?;
-    shader.program().map_err(|why| bad(&why))
+    let (key, shader) =
+        shaderlift_corpus::shader_of_case(case.isa.name(), &facts.into(), &file).map_err(|why| bad(&why))?;
+    Ok((key, shader.program().map_err(|why| bad(&why))?))
 }
 
 fn emit(
-    translator: &mut Translator,
+    translator: &mut CaseTranslator,
     given: &CaseProgram,
-    program: &Program,
+    (key, program): &(Key, Program),
     options: &Options,
     target: Target,
 ) -> Result<Shader> {
-    let failed = |why: shaderlift_compiler::Error| Error::Translation(format!("{}: {why}", given.file));
-    let mut lifted = translator.lift(program, options).map_err(failed)?;
+    let failed = |why: &dyn std::fmt::Display| Error::Translation(format!("{}: {why}", given.file));
+    let (options, patch) = translator.profile.tailor(options.clone(), *key);
+    let patch = patch.unwrap_or_default();
+    if let Some(code) = patch.code(target) {
+        let verdict = Validator::find(target).and_then(|validator| validator.judge(code));
+        verdict.map_err(|why| Error::Failed(why.to_string()))?.map_err(|why| failed(&why))?;
+    }
+    let mut lifted = patch.lift(&mut translator.translator, program, &options).map_err(|why| failed(&why))?;
     let module = lifted.module().clone();
-    let translation = lifted.emit(target).map_err(failed)?;
+    let translation = patch.emit(&mut lifted, target).map_err(|why| failed(&why))?;
     Ok(Shader { code: translation.code.to_vec(), reflection: translation.reflection, module })
 }
 
 fn primitive_before_geometry(
-    translator: &mut Translator,
+    translator: &mut CaseTranslator,
     case: &Case,
     options: &Options,
     target: Target,

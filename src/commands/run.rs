@@ -1,11 +1,14 @@
 use std::collections::HashSet;
+use std::fs::File;
+use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use shaderlift_compiler::Options;
 use shaderlift_corpus::escape;
-use shaderlift_runner::{Case, Runner};
+use shaderlift_host::probe_log::Record;
+use shaderlift_runner::{Case, Interpreting, Runner};
 
 use super::archive;
 use crate::arguments::ProfileArguments;
@@ -36,6 +39,12 @@ pub struct Run {
     /// Take Vulkan pipelines first from the archive of this build, and count hits and compiles
     #[arg(long, value_name = "DIR")]
     archive: Option<PathBuf>,
+    /// On the interpreter: fail a dispatch whose warps run more instructions than this [default: 200000000]
+    #[arg(long, value_name = "N")]
+    step_limit: Option<u64>,
+    /// On the interpreter: write each instruction that runs, with its results, to this table
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
     #[command(flatten)]
     profile: ProfileArguments,
 }
@@ -66,26 +75,37 @@ impl Status {
 
 impl Run {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
-        let (options, folders) = (self.profile.load()?.options(), self.find_cases()?);
+        let (profile, folders) = (self.profile.load()?, self.find_cases()?);
+        let options = profile.options();
+        let is_interpreted = matches!(self.on, Backend::Ir);
+        ensure!(
+            is_interpreted || (self.trace.is_none() && self.step_limit.is_none()),
+            "--trace and --step-limit need --on ir"
+        );
         let mut runner = match self.on {
             Backend::Vulkan => Runner::on_vulkan(self.device.as_deref().unwrap_or_default(), self.validate)?,
             Backend::Msl => Runner::on_msl()?,
-            Backend::Ir => Runner::on_ir(),
+            Backend::Ir => Runner::on_ir(self.interpreting()?),
         };
+        runner.use_profile(profile);
         runner.takes_shortcuts = self.shortcut;
         self.archive.as_deref().map(|build| runner.use_archive(build)).transpose()?;
         console::note(format_args!("running on {}", runner.description()));
         let (mut counts, mut results) = ([0; 3], Vec::new());
         for folder in &folders {
-            let (status, reason) = self.run_case(&mut runner, folder, &options)?;
+            let (status, reason, probes) = self.run_case(&mut runner, folder, &options)?;
             counts[status as usize] += 1;
             let name = folder.to_string_lossy();
             if console.json {
-                results.push(json!({ "case": name, "status": status.name(), "reason": reason }));
-            } else if status != Status::Right {
-                console.line(format_args!("{}: {}: {}", status.name(), escape(&name), escape(&reason)))?;
-                console.flush()?;
+                let probes: Vec<_> = probes.iter().map(probe_to_json).collect();
+                results.push(json!({ "case": name, "status": status.name(), "reason": reason, "probes": probes }));
+                continue;
             }
+            probes.iter().try_for_each(|record| console.line(format_args!("{}: {record}", record.event.name())))?;
+            if status != Status::Right {
+                console.line(format_args!("{}: {}: {}", status.name(), escape(&name), escape(&reason)))?;
+            }
+            console.flush()?;
         }
         let [right, wrong, not_run] = counts;
         let pipelines = self.archive.is_some().then(|| runner.pipeline_counts());
@@ -99,6 +119,12 @@ impl Run {
             console.line(format_args!("{right} of {} right, {wrong} wrong, {not_run} not run", folders.len()))?;
         }
         Ok(Verdict::failed_if(right != folders.len()))
+    }
+
+    fn interpreting(&self) -> Result<Interpreting> {
+        let create = |path: &PathBuf| File::create(path).with_context(|| format!("cannot write {path:?}"));
+        let trace = self.trace.as_ref().map(create).transpose()?.map(|file| Box::new(BufWriter::new(file)) as _);
+        Ok(Interpreting { step_limit: self.step_limit.unwrap_or(Interpreting::STEP_LIMIT), trace })
     }
 
     fn find_cases(&self) -> Result<Vec<PathBuf>> {
@@ -118,17 +144,32 @@ impl Run {
     }
 
     /// An error is one of writing the dump. What goes wrong with the case itself is its status.
-    fn run_case(&self, runner: &mut Runner, folder: &Path, options: &Options) -> Result<(Status, String)> {
+    fn run_case(&self, runner: &mut Runner, folder: &Path, options: &Options) -> Result<(Status, String, Vec<Record>)> {
         let (outcome, case) = match Case::load(folder).and_then(|case| Ok((runner.run(&case, options)?, case))) {
             Ok(ran) => ran,
-            Err(why) => return Ok((Status::NotRun, why.to_string())),
+            Err(why) => return Ok((Status::NotRun, why.to_string(), Vec::new())),
         };
         if let Some(place) = self.dump.as_ref().map(|dump| dump.join(dump_name(folder))) {
             outcome.dump(&case, &place).with_context(|| format!("cannot write {place:?}"))?;
         }
+        if outcome.probe_log_is_full() {
+            console::warn(format_args!("the probe log is full; choose one invocation with log_at"));
+        }
         let differences = outcome.differences(&case);
-        Ok((if differences.is_empty() { Status::Right } else { Status::Wrong }, differences.join("; ")))
+        Ok((
+            if differences.is_empty() { Status::Right } else { Status::Wrong },
+            differences.join("; "),
+            outcome.probes(),
+        ))
     }
+}
+
+fn probe_to_json(record: &Record) -> serde_json::Value {
+    let Record { event, key, offset, index, value, invocation, .. } = *record;
+    json!({
+        "event": event.name(), "key": key.to_string(), "offset": offset, "index": index, "value": value,
+        "invocation": invocation,
+    })
 }
 
 /// The folder's own name, also when it is given as `.`.

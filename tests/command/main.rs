@@ -3,6 +3,9 @@
 mod archiving;
 mod building;
 mod formats;
+#[cfg(unix)]
+mod manual;
+mod patches;
 mod report;
 mod translating;
 

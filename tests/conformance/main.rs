@@ -2,6 +2,7 @@
 
 mod archive;
 mod command;
+mod probes;
 mod steps;
 
 use std::path::Path;
@@ -113,5 +114,5 @@ fn direct_memory_as_msl_without_workarounds() {
 
 #[test]
 fn dispatches_on_the_interpreter() {
-    run(Runner::on_ir(), "", Some("dispatch"), &Options::default(), &[]);
+    run(Runner::on_ir(Default::default()), "", Some("dispatch"), &Options::default(), &[]);
 }

@@ -185,14 +185,14 @@ pub fn search<T: Send>(
 ///
 /// Only launch facts are taken from the object: its `constant_buffers` are the case's, not the program's. A
 /// container knows its own launch facts, but a kernel takes its group size from a `local` in the object.
-pub fn shader_of_case(isa: &str, program: &serde_json::Value, file: &[u8]) -> Result<Shader> {
+pub fn shader_of_case(isa: &str, program: &serde_json::Value, file: &[u8]) -> Result<(Key, Shader)> {
     let invalid = |message: String| Error::Invalid { place: "the case's program".into(), message };
     let mut object = program.as_object().cloned().unwrap_or_default();
     object.remove("constant_buffers");
     object.insert("isa".into(), isa.into());
     let described = sidecar::describe(&sidecar::normalise(object.into()), file).map_err(invalid)?;
     if !file.starts_with(dksh::MAGIC) && !file.starts_with(b"\x7fELF") {
-        return Ok(described);
+        return Ok((described.raw_key(), described));
     }
 
     let mut found = Vec::new();
@@ -204,8 +204,9 @@ pub fn shader_of_case(isa: &str, program: &serde_json::Value, file: &[u8]) -> Re
     };
     let why_not =
         || invalid(notes.problems.first().map_or("its file does not hold it".into(), |it| it.message.clone()));
-    let mut shader = found.into_iter().find(is_wanted).ok_or_else(why_not)?.shader.map_err(|it| invalid(it.reason))?;
+    let Found { key, shader, .. } = found.into_iter().find(is_wanted).ok_or_else(why_not)?;
+    let mut shader = shader.map_err(|it| invalid(it.reason))?;
     shader.launch.local = shader.launch.local.or(described.launch.local);
     shader.launch.shared_bytes = shader.launch.shared_bytes.max(described.launch.shared_bytes);
-    Ok(shader)
+    Ok((key, shader))
 }

@@ -129,7 +129,8 @@ impl Profile {
     pub fn tailor(&self, options: Options, key: Key) -> (Options, Option<Arc<Patch>>) {
         let Plan { mut settings, variants } =
             self.plan_over(Settings { options, ..self.settings.clone() }, key, &Facts::default());
-        settings.options.facts.extend(variants[0].numbered());
+        // The host knows what is bound, so its facts win.
+        settings.options.facts.splice(..0, variants[0].numbered());
         (settings.options, settings.patch)
     }
 

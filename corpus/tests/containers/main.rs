@@ -203,10 +203,12 @@ fn a_sidecar_written_for_any_shader_gives_the_same_program() {
 #[test]
 fn a_case_gives_its_launch_facts_and_never_its_constants() {
     let object = json!({"stage": "compute", "local": [2, 1, 1], "constant_buffers": {"0": "ff"}});
-    let raw = shader_of_case("sm86", &object, &[0; 16]).unwrap().program().unwrap();
+    let raw = shader_of_case("sm86", &object, &[0; 16]).unwrap().1.program().unwrap();
     assert_eq!((raw.launch.group_size, raw.constants), (Some([2, 1, 1]), vec![]));
-    let kernel =
-        |entry| shader_of_case("rdna2", &json!({"stage": "compute", "entry": entry, "local": [64, 1, 1]}), KERNEL);
+    let kernel = |entry| {
+        shader_of_case("rdna2", &json!({"stage": "compute", "entry": entry, "local": [64, 1, 1]}), KERNEL)
+            .map(|it| it.1)
+    };
     assert_eq!(kernel("k").unwrap().program().unwrap().launch.group_size, Some([64, 1, 1]));
     assert!(kernel("other").is_err());
 }

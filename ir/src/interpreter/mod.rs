@@ -49,6 +49,9 @@ pub trait Environment {
     fn answer(&mut self, request: &Request, _results: &mut [Bits]) -> Result<(), Trap> {
         Err(Trap::Unsupported(request.function[request.value].op.name().into()))
     }
+
+    /// Is shown each instruction that a warp has computed, with the result of each active lane.
+    fn observe(&mut self, _group: &Group, _request: &Request, _results: &[Bits]) {}
 }
 
 /// Why a run ended early.

@@ -224,6 +224,7 @@ impl<'a> Warp<'a> {
             };
             results[lane] = bits;
         }
+        environment.observe(&self.group, &request, &results);
         each(active).for_each(|lane| frame.values.set(value, lane, results[lane]));
         Ok(())
     }

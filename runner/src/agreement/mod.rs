@@ -47,7 +47,7 @@ fn run(on: On, case: Json, shaders: &[Shader]) -> Outcome {
     let case: Case = serde_json::from_value(case).unwrap();
     let job = Job::new(&case, shaders).unwrap();
     let outcome = match on {
-        On::Interpreter => crate::interpreter::run(&job),
+        On::Interpreter => crate::interpreter::run(&job, &mut Default::default()),
         On::Vulkan => Vulkan::new("llvmpipe", true).unwrap().run(&job),
         On::Metal => Metal::new().unwrap().run(&job),
     };

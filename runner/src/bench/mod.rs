@@ -7,7 +7,7 @@ mod search;
 
 use std::time::Duration;
 
-use shaderlift_compiler::{Options, RawMemory, Target, Translator};
+use shaderlift_compiler::{Options, RawMemory, Target};
 use shaderlift_host::Stage;
 
 pub(crate) use search::pool_table;
@@ -16,7 +16,7 @@ use crate::case::Case;
 use crate::error::{Error, Result};
 use crate::job::{Job, Shader};
 use crate::memory::GuestMemory;
-use crate::translate::translate;
+use crate::translate::{CaseTranslator, translate};
 use crate::vulkan::Vulkan;
 
 /// The kernel's source compiled to SPIR-V, in the case's folder. It takes the case's `push_constants`.
@@ -54,7 +54,7 @@ pub(crate) enum Entrant<'a> {
 
 pub(crate) fn run(
     vulkan: &mut Vulkan,
-    translator: &mut Translator,
+    translator: &mut CaseTranslator,
     case: &Case,
     options: &Options,
     rounds: u32,

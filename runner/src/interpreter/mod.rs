@@ -1,31 +1,57 @@
 //! Runs dispatches on the IR's interpreter, after every pass that the targets share.
 
 mod images;
+mod trace;
+
+use std::io::{self, Write};
 
 use shaderlift_host::abi::{RootBlock, root};
 use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
-use shaderlift_ir::interpreter::{Bits, Environment, Interpreter, Request, Trap};
+use shaderlift_ir::interpreter::{Bits, Environment, Group, Interpreter, Request, Trap};
 use shaderlift_ir::{Detail, Space, System};
 
 use crate::case::Texture;
 use crate::error::{Error, Result};
 use crate::job::{BoundStage, Job};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, empty_probe_log};
 
-/// Warp instructions in one dispatch: a few minutes' worth.
-const STEP_LIMIT: u64 = 200_000_000;
 /// Host allocations lie this far apart, above every guest address.
 const SPACING: u64 = 1 << 50;
+/// It is the last allocation, and lies below the others.
+const PROBE_LOG: u64 = SPACING / 2;
 
-pub(crate) fn run(job: &Job<'_>) -> Result<Outcome> {
+/// How the interpreter runs.
+pub struct Interpreting {
+    /// The instructions that all warps of one dispatch may run.
+    pub step_limit: u64,
+    /// Gets a line for each of them but control flow.
+    pub trace: Option<Box<dyn Write>>,
+}
+
+impl Interpreting {
+    /// A few minutes' worth.
+    pub const STEP_LIMIT: u64 = 200_000_000;
+}
+
+impl Default for Interpreting {
+    fn default() -> Self {
+        Self { step_limit: Self::STEP_LIMIT, trace: None }
+    }
+}
+
+pub(crate) fn run(job: &Job<'_>, how: &mut Interpreting) -> Result<Outcome> {
     let (Some(dispatch), [stage]) = (&job.case.dispatch, &job.stages[..]) else {
         return Err(Error::Refused("the interpreter runs dispatches only".into()));
     };
     let mut host = Host::new(job, stage)?;
-    let mut interpreter = Interpreter::new(&stage.shader.module, STEP_LIMIT);
-    interpreter.dispatch(dispatch.groups, &mut host).map_err(|trap| Error::Failed(trap.to_string()))?;
-    let mut outcome = Outcome { memory: job.memory.clone(), ..Outcome::default() };
+    host.trace = how.trace.as_deref_mut().map(|out| (writeln!(out, "{}", trace::HEADING), out as &mut dyn Write));
+    let ran = Interpreter::new(&stage.shader.module, how.step_limit).dispatch(dispatch.groups, &mut host);
+    let traced = host.trace.take().map_or(Ok(()), |(so_far, out)| so_far.and_then(|()| out.flush()));
+    traced.map_err(|why| Error::Failed(format!("the trace cannot be written: {why}")))?;
+    ran.map_err(|trap| Error::Failed(trap.to_string()))?;
+    let probe_log = host.allocations.pop().map(|(_, log)| log).unwrap_or_default();
+    let mut outcome = Outcome { memory: job.memory.clone(), probe_log, ..Outcome::default() };
     outcome.memory.runs.iter_mut().zip(host.allocations).for_each(|(run, (_, bytes))| run.bytes = bytes);
     outcome.textures = job.writable_textures().map(|index| (index, host.textures[index].levels[0].to_vec())).collect();
     Ok(outcome)
@@ -38,6 +64,8 @@ struct Host<'a> {
     /// Each with its address: the runs of guest memory, then the page table and the write log.
     allocations: Vec<(u64, Vec<u8>)>,
     textures: Vec<Texture>,
+    /// Whether all was written so far, and where to.
+    trace: Option<(io::Result<()>, &'a mut dyn Write)>,
 }
 
 impl<'a> Host<'a> {
@@ -54,7 +82,9 @@ impl<'a> Host<'a> {
             root.set_u64(root::PAGE_TABLE, SPACING);
             root.set_u64(root::WRITE_LOG, 2 * SPACING);
         }
-        Ok(Self { job, stage, root, allocations, textures: job.textures.clone() })
+        allocations.push((PROBE_LOG, empty_probe_log()));
+        root.set_u64(root::PROBE_LOG, PROBE_LOG);
+        Ok(Self { job, stage, root, allocations, textures: job.textures.clone(), trace: None })
     }
 
     fn constant_slot(&self, bank: u8) -> Option<usize> {
@@ -98,6 +128,12 @@ impl Environment for Host<'_> {
             self.byte(space, address.wrapping_add(offset))?.into_iter().for_each(|place| *place = byte);
         }
         Ok(())
+    }
+
+    fn observe(&mut self, group: &Group, request: &Request, results: &[Bits]) {
+        if let Some((so_far @ Ok(()), out)) = &mut self.trace {
+            *so_far = trace::write(out, group.id, request, results);
+        }
     }
 
     fn answer(&mut self, request: &Request, results: &mut [Bits]) -> std::result::Result<(), Trap> {

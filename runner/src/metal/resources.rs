@@ -10,7 +10,7 @@ use crate::draw_state;
 use crate::error::{Error, Result};
 use crate::job::{BoundStage, Job};
 use crate::mapping::{DirectMemory, Mapping};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, empty_probe_log};
 
 /// The address that is bound to each buffer index.
 pub(super) type Buffers = [u64; metal::FIRST_HOST_BUFFER as usize];
@@ -28,19 +28,29 @@ pub(super) struct Resources {
     runs: Vec<u64>,
     mappings: Vec<Mapping>,
     direct: Option<DirectMemory>,
+    /// Its place among the mappings.
+    probe_log: usize,
 }
 
 impl Resources {
     pub fn new(job: &Job<'_>) -> Result<Self> {
         let direct = (job.raw_memory == RawMemory::Direct).then(|| DirectMemory::new(&job.memory)).transpose()?;
         let images = Images::new(job.textures.clone());
-        let mut this =
-            Self { images, buffers: Vec::new(), roots: Vec::new(), runs: Vec::new(), mappings: Vec::new(), direct };
+        let mut this = Self {
+            images,
+            buffers: Vec::new(),
+            roots: Vec::new(),
+            runs: Vec::new(),
+            mappings: Vec::new(),
+            direct,
+            probe_log: 0,
+        };
         for run in &job.memory.runs {
             let address = if this.direct.is_some() { run.address } else { this.place(&run.bytes)? };
             this.runs.push(address);
         }
-        let mut addresses = vec![(root::LOCK, this.reserve(4)?)];
+        this.probe_log = this.mappings.len();
+        let mut addresses = vec![(root::PROBE_LOG, this.place(&empty_probe_log())?), (root::LOCK, this.reserve(4)?)];
         if job.raw_memory != RawMemory::Unused {
             let table = job.memory.page_table(this.runs.iter().copied())?;
             addresses.push((root::PAGE_TABLE, this.place(table.as_bytes())?));
@@ -80,7 +90,8 @@ impl Resources {
 
     /// The memory and the images as they now are.
     pub fn results(&self, job: &Job<'_>) -> Outcome {
-        let mut outcome = Outcome { memory: job.memory.clone(), ..Outcome::default() };
+        let probe_log = self.mappings[self.probe_log].to_vec();
+        let mut outcome = Outcome { memory: job.memory.clone(), probe_log, ..Outcome::default() };
         // The runs were placed first.
         let mappings = self.direct.as_ref().map_or(&self.mappings, |direct| &direct.runs);
         outcome.memory.runs.iter_mut().zip(mappings).for_each(|(run, mapping)| run.bytes = mapping.to_vec());

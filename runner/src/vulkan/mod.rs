@@ -166,7 +166,7 @@ fn record(
     }
     session.barrier(&[]);
     let textures = job.writable_textures().map(|index| Ok((index, session.download(&resources.textures[index])?)));
-    Ok(Downloads { targets, textures: textures.collect::<Result<_>>()? })
+    Ok(Downloads { targets, probe_log: resources.probe_log, textures: textures.collect::<Result<_>>()? })
 }
 
 /// The buffers that will hold a job's images.
@@ -174,12 +174,14 @@ fn record(
 struct Downloads {
     targets: Vec<Buffer>,
     textures: Vec<(usize, Buffer)>,
+    probe_log: Option<Buffer>,
 }
 
 impl Downloads {
     fn read(&self, session: &Session<'_>) -> Outcome {
         let targets = self.targets.iter().map(|buffer| session.read(buffer)).collect();
         let textures = self.textures.iter().map(|(index, buffer)| (*index, session.read(buffer))).collect();
-        Outcome { targets, textures, ..Outcome::default() }
+        let probe_log = self.probe_log.map(|log| session.read(&log)).unwrap_or_default();
+        Outcome { targets, textures, probe_log, ..Outcome::default() }
     }
 }

@@ -20,7 +20,7 @@ use crate::case::Pass;
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::memory::GuestMemory;
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, empty_probe_log};
 use crate::shortcut::Transfer;
 use crate::timeline::{Queue, Writes};
 
@@ -160,6 +160,7 @@ impl Queue for Timeline<'_> {
             textures: resources::upload_textures(&session, job)?,
             page_table: self.page_table.as_ref().map_or(0, |(_, address)| *address),
             write_log: log.address,
+            probe_log: Some(session.buffer(&empty_probe_log())?),
         };
         let indices = pass.indices.map(|address| self.buffer_at(address, 4)).transpose()?;
         let arguments = pass.indirect.map(|address| self.buffer_at(address, Indirect::bytes(job, indices.is_some())));

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::job::{BoundStage, Job, View};
 use crate::mapping::DirectMemory;
 use crate::memory::GuestMemory;
+use crate::outcome::empty_probe_log;
 
 pub(super) struct Resources {
     /// One for each run of guest memory.
@@ -19,12 +20,15 @@ pub(super) struct Resources {
     pub textures: Vec<Texels>,
     pub page_table: u64,
     pub write_log: u64,
+    pub probe_log: Option<Buffer>,
 }
 
 impl Resources {
     pub fn new(session: &Session<'_>, job: &Job<'_>) -> Result<Self> {
         let runs = upload_memory(session, &job.memory, job.raw_memory)?;
-        let mut resources = Self { textures: upload_textures(session, job)?, runs, page_table: 0, write_log: 0 };
+        let probe_log = Some(session.buffer(&empty_probe_log())?);
+        let mut resources =
+            Self { textures: upload_textures(session, job)?, runs, probe_log, page_table: 0, write_log: 0 };
         if job.raw_memory != RawMemory::Unused {
             let table = job.memory.page_table(resources.runs.iter().map(|run| run.address))?;
             resources.page_table = session.buffer(table.as_bytes())?.address;
@@ -37,6 +41,7 @@ impl Resources {
         let mut block = stage.root.clone();
         block.set_u64(root::PAGE_TABLE, self.page_table);
         block.set_u64(root::WRITE_LOG, self.write_log);
+        block.set_u64(root::PROBE_LOG, self.probe_log.map_or(0, |log| log.address));
         block
     }
 }

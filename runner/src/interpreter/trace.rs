@@ -1,0 +1,25 @@
+//! A line for each instruction that a warp computes.
+
+use std::io::{self, Write};
+
+use shaderlift_ir::Type;
+use shaderlift_ir::interpreter::{Bits, Request};
+
+pub(super) const HEADING: &str = "group\tfirst thread\tlanes\toffset\top\tresults";
+
+/// A result that all active lanes share is written once. An instruction with none shows its last operand.
+pub(super) fn write(out: &mut dyn Write, group: [u32; 3], request: &Request, results: &[Bits]) -> io::Result<()> {
+    let (function, [x, y, z]) = (request.function, group);
+    let inst = &function[request.value];
+    write!(out, "{x},{y},{z}\t{}\t{:#x}\t", request.first_invocation, request.active)?;
+    if function.name.is_empty() { write!(out, "{:#x}", inst.offset) } else { write!(out, "{}", function.name) }?;
+    write!(out, "\t{}\t", inst.op.name())?;
+    let operand = function.operands(request.value).last().filter(|_| inst.ty == Type::Void);
+    let shown = request.lanes().map(|lane| operand.map_or(results[lane], |&operand| request.bits(operand, lane)));
+    let mut shown: Vec<Bits> = shown.collect();
+    if shown.windows(2).all(|pair| pair[0] == pair[1]) {
+        shown.truncate(1);
+    }
+    let words: Vec<String> = shown.iter().map(|bits| format!("{bits:#x}")).collect();
+    writeln!(out, "{}", words.join(" "))
+}
