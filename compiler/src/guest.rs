@@ -18,6 +18,9 @@ pub(crate) trait Guest {
         Vec::new()
     }
 
+    /// Passes of the guest's own, whose output would mislead the analyses of those before them.
+    fn run_late_passes(&self, _module: &mut Module, _b: &Builder, _options: &Options) {}
+
     /// The code as text, a line an instruction, each with its offset.
     fn disassemble(&mut self, program: &Program) -> Result<String, Error>;
 

@@ -3,9 +3,9 @@
 use shaderlift_host::Reflection;
 use shaderlift_host::library::Key;
 use shaderlift_ir::{Builder, Listing, Module, ParseError, Structurizer};
-use shaderlift_passes::{self as passes, BufferTable, CopyPlan, Denormals, OptionalPass, Options};
+use shaderlift_passes::{self as passes, CopyPlan, Denormals, OptionalPass, Options};
 
-use crate::guest::{Guests, Job};
+use crate::guest::{Guest, Guests, Job};
 use crate::traps::lift_with_traps;
 use crate::{Error, Program};
 
@@ -50,7 +50,8 @@ pub type Observer<'a> = &'a mut dyn FnMut(&str, &Module);
 fn lower(
     module: &mut Module,
     b: &Builder,
-    tables: &[BufferTable],
+    guest: &dyn Guest,
+    program: &Program,
     options: &Options,
     observe: Observer,
 ) -> Result<CopyPlan, Error> {
@@ -74,12 +75,14 @@ fn lower(
     run!(check_image_bounds());
     run!(fit_viewport_masks(options.viewport_masks));
     if keeps(OptionalPass::BindBuffers) {
-        run!(bind_buffers(tables));
+        run!(bind_buffers(&guest.buffer_tables(program)));
     }
     run!(cap_loops(options));
     run!(show_probes(options))?;
     run!(log_probes(options))?;
     run!(order_shared_exchanges());
+    guest.run_late_passes(module, b, options);
+    observe("late_passes", module);
     run!(fit_lanes(options))?;
     run!(lower_raw_memory(options))?;
     run!(avoid_idle_loads(options))?;
@@ -124,7 +127,7 @@ impl Translator {
         b.clear();
         let job = Job { program, options, b, structurizer, module, traps: &[] };
         let result = if options.probes.traps { lift_with_traps(guest, job) } else { guest.lift(job) };
-        let result = result.and_then(|()| lower(module, b, &guest.buffer_tables(program), options, observe));
+        let result = result.and_then(|()| lower(module, b, guest, program, options, observe));
         self.copy_plan = result.map_err(|error| guests.explain(program, error))?;
         self.lifted(program, options)
     }

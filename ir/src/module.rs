@@ -39,6 +39,9 @@ pub struct Module {
     pub images: Vec<Image>,
     #[serde(skip_serializing_if = "is_default")]
     pub samplers: Vec<Source>,
+    /// The buffer descriptors that a host can find, and so give facts about.
+    #[serde(skip_serializing_if = "is_default")]
+    pub buffer_descriptors: Vec<Source>,
     /// Of each fragment input location, by number. One that is missing is `Perspective`.
     #[serde(skip_serializing_if = "is_default")]
     pub interpolation: Vec<Interpolation>,

@@ -6,10 +6,16 @@ use shaderlift_ir::{Builder, Function, Module, Type, Value};
 
 use crate::Refusal;
 
-/// The module's helpers, and those that the running pass has added.
-pub(crate) struct Helpers(RefCell<Vec<Function>>);
+/// The module's helpers, and those that the running pass or guest has added.
+#[derive(Default)]
+pub struct Helpers(RefCell<Vec<Function>>);
 
 impl Helpers {
+    /// Each comes after those that it calls.
+    pub fn into_functions(self) -> Vec<Function> {
+        self.0.into_inner()
+    }
+
     /// Calls the helper of this name. On first use `body` builds it from its parameters.
     pub fn call(
         &self,
@@ -25,7 +31,7 @@ impl Helpers {
             self.0.borrow_mut().push(helper);
             self.0.borrow().len() - 1
         });
-        // `change_functions` refuses a module with more helpers than a call can name.
+        // Whoever takes the functions refuses a module with more helpers than a call can name.
         b.call(&self.0.borrow(), index as u8, arguments)
     }
 }
@@ -51,7 +57,7 @@ pub(crate) fn change_functions(
     if is_wanted(&module.entry) {
         change(&mut module.entry, &helpers);
     }
-    module.helpers = helpers.0.into_inner();
+    module.helpers = helpers.into_functions();
     if module.helpers.len() > 256 {
         return Err(Refusal { offset: None, reason: "the shader needs more than 256 helper functions".into() });
     }

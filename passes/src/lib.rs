@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod alignment;
 mod barrier_exits;
 mod buffers;
 mod classes;
@@ -30,13 +31,14 @@ mod words;
 
 mod reflect;
 
+pub use alignment::align_near_accesses;
 pub use barrier_exits::attend_barriers;
 pub use buffers::bind_buffers;
 pub use classes::{Evidence, classify_interface};
 pub use constant_bounds::check_constant_bounds;
 pub use copy_plan::{CopyPlan, plan_copy};
 pub use float::{fuse_half_fma, keep_denormals, lower_rounding, soften_doubles};
-pub use helpers::remove_unused_helpers;
+pub use helpers::{Helpers, remove_unused_helpers};
 pub use idle_loads::avoid_idle_loads;
 pub use image_bounds::check_image_bounds;
 pub use images::bind_images;
@@ -50,7 +52,7 @@ pub use raw_memory::lower_raw_memory;
 pub use reflect::reflect;
 pub use shared_exchange::order_shared_exchanges;
 pub use state::apply_draw_state;
-pub use waves::{any_in_quad, fill_waves, first_lane, separate_lanes};
+pub use waves::{any_in_quad, fill_waves, first_lane, keep_lockstep, separate_lanes};
 
 /// Why a pass cannot keep a shader's meaning.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -32,6 +32,8 @@ pub(crate) struct Job<'a> {
     /// The images by ID, for each kind of heap that is used.
     pub heap_images: Vec<(u32, View)>,
     pub heap_samplers: Vec<(u32, Sampler)>,
+    /// What `root::DESCRIPTOR_TABLE` leads to, if a shader looks RDNA2 descriptors up.
+    pub descriptor_table: Option<Vec<u8>>,
 }
 
 pub(crate) struct BoundStage<'a> {
@@ -66,6 +68,7 @@ impl<'a> Job<'a> {
             stages: Vec::new(),
             heap_images: Vec::new(),
             heap_samplers: Vec::new(),
+            descriptor_table: None,
         };
         for (program, shader) in case.programs.iter().zip(shaders) {
             let stage = job.bind(program, shader)?;
@@ -77,6 +80,7 @@ impl<'a> Job<'a> {
         }
         job.heap_samplers.sort_by_key(|(id, _)| *id);
         job.heap_samplers.dedup_by_key(|(id, _)| *id);
+        job.enter_descriptors();
         Ok(job)
     }
 
@@ -172,7 +176,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn view(&self, index: usize, image: ImageType, access: Access) -> std::result::Result<View, String> {
+    pub fn view(&self, index: usize, image: ImageType, access: Access) -> std::result::Result<View, String> {
         let texture = &self.textures[index];
         let format = Format::of_view(image.format).unwrap_or(texture.format);
         if !texture.can_be_viewed_as(image.shape) {

@@ -179,7 +179,7 @@ fn corrections(case: &Case, given: &CaseProgram, reflection: &Reflection) -> Res
             AssumptionKind::GroupSize => {
                 case.dispatch.as_ref().and_then(|dispatch| dispatch.local.get(subject).copied())
             }
-            _ => None,
+            kind => crate::amd::buffer_field(case, given, reflection.buffer_descriptors.get(subject), kind),
         };
         let contradiction = actual.filter(|actual| *actual != assumption.value);
         facts.extend(contradiction.map(|actual| Assumption::new(assumption.kind, assumption.subject, actual)));

@@ -8,6 +8,7 @@ mod steps;
 use std::path::Path;
 
 use shaderlift_compiler::{Options, RawMemory};
+use shaderlift_host::reflection::{Assumption, AssumptionKind};
 use shaderlift_runner::{Case, Error, Runner};
 
 const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
@@ -89,6 +90,14 @@ fn rdna2_on_vulkan() {
 #[test]
 fn rdna2_as_msl() {
     run(metal(), "rdna2", None, &Options::default(), METAL);
+}
+
+/// The facts suit few of the cases, so the runner must find each mismatch and translate for what is bound.
+#[test]
+fn rdna2_with_facts_about_its_buffer_descriptors() {
+    let kinds = AssumptionKind::ALL.iter().filter(|kind| kind.name().starts_with("buffer_"));
+    let facts = kinds.flat_map(|&kind| (0..4).map(move |subject| Assumption::new(kind, subject, 1))).collect();
+    run(lavapipe(), "rdna2/game", None, &Options { facts, ..Options::default() }, LAVAPIPE);
 }
 
 #[test]

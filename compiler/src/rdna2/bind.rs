@@ -1,10 +1,12 @@
-//! Traces the descriptors of image instructions to paths from the user SGPRs, which the host can follow.
+//! Traces the descriptors of image and buffer instructions to paths from the user SGPRs, which the host can follow.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use shaderlift_host::abi::{self, root};
+use shaderlift_host::descriptors::BUFFER_FIELDS;
 use shaderlift_ir::{Class, Function, Image, Module, Op, Role, Source, Space, Value};
 
-use super::lift::{ImageChoice, ImageNote};
+use super::lift::{ImageChoice, ImageNote, Layout};
+use crate::{Error, Options};
 
 const MAX_LOADS: usize = 4;
 const MAX_STORAGE_SLOTS: usize = 32;
@@ -179,4 +181,32 @@ pub fn bind(module: &mut Module, notes: &[ImageNote], choices: &mut FxHashMap<u3
         entry.bind_image(value, access, &[]);
     }
     is_settled
+}
+
+/// Lists the buffer descriptors that have a path, and gives what the facts about them say for each access.
+pub fn list_buffers(
+    function: &Function,
+    notes: &[(u32, [Value; 4])],
+    options: &Options,
+    listed: &mut Vec<Source>,
+) -> Result<FxHashMap<u32, Layout>, Error> {
+    let (mut numbers, mut layouts) = (FxHashMap::default(), FxHashMap::default());
+    for &(offset, words) in notes {
+        let number = *numbers
+            .entry(words)
+            .or_insert_with(|| Tracer(function).descriptor(&words).map(|source| intern(listed, source)));
+        let mut layout = Layout::default();
+        for field in BUFFER_FIELDS {
+            let Some(value) = number.and_then(|number| options.fact(field.kind, number.into())) else { continue };
+            if value >> field.count != 0 {
+                return Err(Error::new(format!("the fact {} cannot be {value}", field.kind)).at(offset));
+            }
+            layout = layout.with(field, value);
+        }
+        // A function that is called twice may be given two descriptors.
+        let known = layouts.entry(offset).or_insert(layout);
+        *known = if *known == layout { layout } else { Layout::default() };
+    }
+    layouts.retain(|_, layout| *layout != Layout::default());
+    Ok(layouts)
 }

@@ -18,7 +18,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use shaderlift_ir::{Function, Module, Op, OpSet, Space, Trait, rewrite};
+use shaderlift_ir::{Builder, Function, Module, Op, OpSet, Space, Trait, rewrite};
 use shaderlift_passes::{self as passes, Denormals, OptionalPass};
 
 use self::flow::{Flow, Targets};
@@ -26,7 +26,7 @@ use self::launch::Launch;
 use self::lift::{Choices, Notes};
 use self::survey::Survey;
 use crate::guest::{Guest, Job};
-use crate::{Error, Program};
+use crate::{Error, Options, Program};
 
 /// Each level of calls takes one.
 const MAX_LIFTS: usize = 24;
@@ -44,6 +44,8 @@ impl Guest for Rdna2 {
         let Job { program, options, b, structurizer, module, traps } = job;
         let (launch, mut choices) =
             (Launch { traps, watched: options.probes.watched(), ..Launch::of(program)? }, Choices::default());
+        // Listed once, before any fact is applied, so that facts cannot change their numbers.
+        let mut buffer_descriptors = None;
         for _ in 0..MAX_LIFTS {
             self.flow.walk(&launch, &choices.targets)?;
             let survey = Survey::of(&self.flow.instructions, launch.lanes, &choices.targets);
@@ -58,6 +60,13 @@ impl Guest for Rdna2 {
                     & bind::bind(module, &notes.images, &mut choices.images);
             if !is_settled {
                 continue;
+            }
+            if buffer_descriptors.is_none() {
+                let listed = buffer_descriptors.insert(Vec::new());
+                choices.buffers = bind::list_buffers(&module.entry, &notes.buffers, options, listed)?;
+                if !choices.buffers.is_empty() {
+                    continue;
+                }
             }
             let reads_displaced_weights = notes.interpolants.reads_displaced_weights(&module.entry);
             if launch.has_scratch() || survey.reads_itself {
@@ -79,10 +88,16 @@ impl Guest for Rdna2 {
             {
                 module.lose(program.entry, "weights at a sample or at the centroid are taken at the pixel's centre");
             }
+            module.buffer_descriptors = buffer_descriptors.unwrap_or_default();
             passes::remove_unused_helpers(module);
             return Ok(());
         }
         Err(Error::new("the program's calls and computed jumps nest too deeply"))
+    }
+
+    fn run_late_passes(&self, module: &mut Module, b: &Builder, options: &Options) {
+        passes::align_near_accesses(module, b);
+        passes::keep_lockstep(module, b, options);
     }
 
     fn disassemble(&mut self, program: &Program) -> Result<String, Error> {

@@ -2,13 +2,17 @@
 //!
 //! Shaders decode buffer descriptors themselves. A host needs [`Image`] and [`Sampler`] to fill their slots.
 
+mod fields;
 pub mod table;
+
+#[doc(hidden)]
+pub use fields::{BUFFER_FIELDS, BufferField};
 
 use crate::reflection::{ImageShape, NumberClass, Source, SourceKind};
 
 impl Source {
     /// The words of the descriptor that this path leads to, given the user SGPRs and the word at each guest
-    /// address. `N` is 8 for an image and 4 for a sampler. User SGPRs past the given ones read 0.
+    /// address. `N` is 8 for an image and otherwise 4. User SGPRs past the given ones read 0.
     pub fn descriptor<const N: usize>(&self, user_words: &[u32], memory: impl Fn(u64) -> u32) -> Option<[u32; N]> {
         let [first, count, ref rest @ ..] = self.operands;
         let (mut high, offsets) = match self.kind {

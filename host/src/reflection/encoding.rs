@@ -31,6 +31,7 @@ mod tag {
     pub const KERNEL: u32 = 20;
     pub const COPY_PLAN: u32 = 21;
     pub const STAGING: u32 = 30;
+    pub const BUFFER_DESCRIPTORS: u32 = 40;
 }
 
 const NO_OFFSET: u32 = u32::MAX;
@@ -75,6 +76,7 @@ impl Reflection {
         write_single(out, tag::KERNEL, self.kernel);
         write_section(out, tag::COPY_PLAN, &self.copy_plan);
         write_single(out, tag::STAGING, self.staging);
+        write_section(out, tag::BUFFER_DESCRIPTORS, &self.buffer_descriptors);
         write_losses(out, &self.losses);
     }
 
@@ -106,6 +108,7 @@ impl Reflection {
                 tag::KERNEL => reflection.kernel = section.single()?,
                 tag::COPY_PLAN => reflection.copy_plan = section.records()?,
                 tag::STAGING => reflection.staging = section.single()?,
+                tag::BUFFER_DESCRIPTORS => reflection.buffer_descriptors = section.records()?,
                 tag::LOSSES => losses = section.records()?,
                 tag::TEXT => text = section.bytes,
                 _ => {}

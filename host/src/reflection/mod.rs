@@ -59,6 +59,9 @@ pub struct Reflection {
     pub samplers: Vec<SamplerSlot>,
     /// Each access that indexes the image heaps.
     pub heap_images: Vec<HeapImage>,
+    /// The paths to RDNA2 buffer descriptors. Nothing is bound for one: it is a subject for assumptions.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
+    pub buffer_descriptors: Vec<Source>,
     pub inputs: Vec<Varying>,
     /// For a fragment shader, the colour targets.
     pub outputs: Vec<Varying>,

@@ -176,6 +176,15 @@ numbered! {
         DualSource = 21 "dual_source",
         /// 1 if a vertex or geometry shader also stores its outputs.
         TransformFeedback = 22 "transform_feedback",
+        /// The stride of an entry of `Reflection::buffer_descriptors`. This and the next six are assumed only where a
+        /// fact gives them, and hold their fields' bits: see [`Buffer::assumable`](crate::descriptors::Buffer::assumable).
+        BufferStride = 32 "buffer_stride",
+        BufferSwizzled = 33 "buffer_swizzled",
+        BufferSelects = 34 "buffer_selects",
+        BufferFormat = 35 "buffer_format",
+        BufferIndexStride = 36 "buffer_index_stride",
+        BufferAddsLane = 37 "buffer_adds_lane",
+        BufferRangeMode = 38 "buffer_range_mode",
     }
 }
 

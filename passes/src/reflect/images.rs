@@ -110,7 +110,7 @@ fn shape(shape: Shape) -> ImageShape {
     }
 }
 
-fn source(source: &Source) -> Result<host::Source, Refusal> {
+pub(super) fn source(source: &Source) -> Result<host::Source, Refusal> {
     match source {
         Source::Handle { words, constant } => {
             let mut operands = [*constant, 0, 0, 0, 0, 0];

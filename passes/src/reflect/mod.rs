@@ -7,6 +7,7 @@ mod images;
 mod interface;
 
 use shaderlift_host::abi::{self, root};
+use shaderlift_host::descriptors::BUFFER_FIELDS;
 use shaderlift_host::reflection::{
     self as host, Access, ConstantSlot, Isa, Loss, Reflection, Source, SourceKind, StorageSlot, SubgroupNeed,
 };
@@ -43,6 +44,7 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
     check_count("storage buffers", reflection.storage.len(), abi::MAX_STORAGE_SLOTS)?;
     images.describe(module, &mut reflection)?;
     interface.describe(module, options, &mut reflection);
+    describe_buffer_descriptors(module, options, &mut reflection)?;
     describe_needs(module, options, &mut reflection.needs);
     reflection.losses.extend(module.losses.iter().map(|loss| Loss::new(Some(loss.offset), &*loss.what)));
     Ok(reflection)
@@ -91,6 +93,15 @@ fn access_of(op: Op) -> Access {
 fn check_count(what: &str, count: usize, most: u32) -> Result<(), Refusal> {
     if count > most as usize {
         return Err(Refusal { offset: None, reason: format!("the shader binds more than {most} {what}") });
+    }
+    Ok(())
+}
+
+fn describe_buffer_descriptors(module: &Module, options: &Options, reflection: &mut Reflection) -> Result<(), Refusal> {
+    for (subject, source) in (0..).zip(&module.buffer_descriptors) {
+        reflection.buffer_descriptors.push(images::source(source)?);
+        let assumed = |kind| Some(host::Assumption::new(kind, subject, options.fact(kind, subject)?));
+        reflection.assumptions.extend(BUFFER_FIELDS.iter().filter_map(|field| assumed(field.kind)));
     }
     Ok(())
 }

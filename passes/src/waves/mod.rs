@@ -7,6 +7,7 @@
 mod copier;
 mod facts;
 mod fill;
+mod lockstep;
 mod logic;
 mod ride;
 mod separate;
@@ -15,6 +16,7 @@ mod uniformity;
 use shaderlift_ir::{Builder, Function, Op, Type, Value};
 
 pub use fill::fill_waves;
+pub use lockstep::keep_lockstep;
 pub use separate::separate_lanes;
 
 /// Whether the condition holds in any lane of this one's quad.
@@ -38,6 +40,24 @@ fn first_lane_of(function: &Function, lane: Value) -> Option<Value> {
         [&[Op::SMax, Op::FindLsb, Op::Ballot], &[Op::SMax, Op::UMin, Op::FindLsb, Op::Low, Op::Ballot]];
     let step = |value: Value, &op: &Op| (function[value].op == op).then(|| function[value].arg(0));
     steps.into_iter().find_map(|ops| ops.iter().try_fold(lane, step))
+}
+
+/// For each value, the last position at which an instruction that `counts` reads it. A phi reads on its edges.
+fn last_uses(function: &Function, counts: impl Fn(Value) -> bool) -> Vec<usize> {
+    let mut last = vec![0; function.value_count()];
+    for (position, &value) in function.body().iter().enumerate() {
+        match function[value].op {
+            Op::Else | Op::EndIf | Op::Loop | Op::Break | Op::Continue => {
+                let edge = function.edge(value);
+                for &phi in edge.phis.iter().filter(|&&phi| counts(phi)) {
+                    last[at(function.operands(phi)[edge.number])] = position;
+                }
+            }
+            op if op == Op::Phi || !counts(value) => {}
+            _ => function.operands(value).iter().for_each(|&operand| last[at(operand)] = position),
+        }
+    }
+    last
 }
 
 /// A side table's index.

@@ -61,7 +61,7 @@ struct Host<'a> {
     job: &'a Job<'a>,
     stage: &'a BoundStage<'a>,
     root: RootBlock,
-    /// Each with its address: the runs of guest memory, then the page table and the write log.
+    /// Each with its address: the runs of guest memory, then the host's tables and the write log.
     allocations: Vec<(u64, Vec<u8>)>,
     textures: Vec<Texture>,
     /// Whether all was written so far, and where to.
@@ -73,7 +73,7 @@ impl<'a> Host<'a> {
         let place = |(number, run): (u64, &crate::memory::Run)| {
             (if job.raw_memory == RawMemory::Direct { run.address } else { number * SPACING }, run.bytes.clone())
         };
-        let mut allocations: Vec<(u64, Vec<u8>)> = (3..).zip(&job.memory.runs).map(place).collect();
+        let mut allocations: Vec<(u64, Vec<u8>)> = (4..).zip(&job.memory.runs).map(place).collect();
         let mut root = stage.root.clone();
         if job.raw_memory != RawMemory::Unused {
             let table = job.memory.page_table(allocations.iter().map(|(address, _)| *address))?;
@@ -84,6 +84,10 @@ impl<'a> Host<'a> {
         }
         allocations.push((PROBE_LOG, empty_probe_log()));
         root.set_u64(root::PROBE_LOG, PROBE_LOG);
+        if let Some(table) = &job.descriptor_table {
+            allocations.push((3 * SPACING, table.clone()));
+            root.set_u64(root::DESCRIPTOR_TABLE, 3 * SPACING);
+        }
         Ok(Self { job, stage, root, allocations, textures: job.textures.clone(), trace: None })
     }
 

@@ -56,6 +56,9 @@ impl Resources {
             addresses.push((root::PAGE_TABLE, this.place(table.as_bytes())?));
             addresses.push((root::WRITE_LOG, this.reserve(write_log::BYTES as usize)?));
         }
+        if let Some(table) = &job.descriptor_table {
+            addresses.push((root::DESCRIPTOR_TABLE, this.place(table)?));
+        }
         let images = job.heap_images.iter().map(|(id, view)| (*id, this.images.add_view(*view))).collect();
         let samplers = job.heap_samplers.iter().map(|(id, sampler)| (*id, this.images.add_sampler(*sampler))).collect();
         let heaps = [this.heap(HEAP_LENGTHS[0], images)?, this.heap(HEAP_LENGTHS[1], samplers)?];

@@ -161,6 +161,7 @@ impl Queue for Timeline<'_> {
             page_table: self.page_table.as_ref().map_or(0, |(_, address)| *address),
             write_log: log.address,
             probe_log: Some(session.buffer(&empty_probe_log())?),
+            descriptor_table: resources::upload_descriptor_table(&session, job)?,
         };
         let indices = pass.indices.map(|address| self.buffer_at(address, 4)).transpose()?;
         let arguments = pass.indirect.map(|address| self.buffer_at(address, Indirect::bytes(job, indices.is_some())));

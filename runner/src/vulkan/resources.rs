@@ -21,14 +21,15 @@ pub(super) struct Resources {
     pub page_table: u64,
     pub write_log: u64,
     pub probe_log: Option<Buffer>,
+    pub descriptor_table: u64,
 }
 
 impl Resources {
     pub fn new(session: &Session<'_>, job: &Job<'_>) -> Result<Self> {
-        let runs = upload_memory(session, &job.memory, job.raw_memory)?;
         let probe_log = Some(session.buffer(&empty_probe_log())?);
-        let mut resources =
-            Self { textures: upload_textures(session, job)?, runs, probe_log, page_table: 0, write_log: 0 };
+        let (runs, textures) = (upload_memory(session, &job.memory, job.raw_memory)?, upload_textures(session, job)?);
+        let descriptor_table = upload_descriptor_table(session, job)?;
+        let mut resources = Self { textures, runs, page_table: 0, write_log: 0, probe_log, descriptor_table };
         if job.raw_memory != RawMemory::Unused {
             let table = job.memory.page_table(resources.runs.iter().map(|run| run.address))?;
             resources.page_table = session.buffer(table.as_bytes())?.address;
@@ -42,6 +43,7 @@ impl Resources {
         block.set_u64(root::PAGE_TABLE, self.page_table);
         block.set_u64(root::WRITE_LOG, self.write_log);
         block.set_u64(root::PROBE_LOG, self.probe_log.map_or(0, |log| log.address));
+        block.set_u64(root::DESCRIPTOR_TABLE, self.descriptor_table);
         block
     }
 }
@@ -61,4 +63,9 @@ pub(super) fn upload_textures(session: &Session<'_>, job: &Job<'_>) -> Result<Ve
         session.texture(texture, &views)
     });
     textures.collect()
+}
+
+/// Gives its address, or 0 if the job has none.
+pub(super) fn upload_descriptor_table(session: &Session<'_>, job: &Job<'_>) -> Result<u64> {
+    job.descriptor_table.as_ref().map_or(Ok(0), |table| Ok(session.buffer(table)?.address))
 }

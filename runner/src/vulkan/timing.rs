@@ -111,8 +111,14 @@ impl Session<'_> {
     /// Points an entrant at the working buffers, and compiles it.
     fn prepare(&self, entrant: &mut Entrant<'_>, memory: &GuestMemory, working: &[Buffer]) -> Result<Prepared> {
         let homes: Vec<u64> = working.iter().map(|buffer| buffer.address).collect();
-        let mut resources =
-            Resources { runs: working.to_vec(), textures: Vec::new(), page_table: 0, write_log: 0, probe_log: None };
+        let mut resources = Resources {
+            runs: working.to_vec(),
+            textures: Vec::new(),
+            page_table: 0,
+            write_log: 0,
+            descriptor_table: 0,
+            probe_log: None,
+        };
         let (shader, layout): (&Shader, _) = match entrant {
             Entrant::Native(shader, constants) => {
                 constants.resize(constants.len().next_multiple_of(4).max(4), 0);

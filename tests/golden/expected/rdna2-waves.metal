@@ -27,7 +27,7 @@ static uint4 load_in_steps_0_1(uint p0, uint p1, uint p2, uint p3, uint p4, uint
 		uint v11 = extract_bits(p1, 16u, 14u);
 		uint v12 = p4 * v11 + v10;
 		uint v13;
-		if (int(0u) <= int(p1)) {
+		if ((p1 >> 31u) == 0u) {
 			v13 = v12;
 		} else {
 			uint v14 = extract_bits(p3, 21u, 2u) + 3u;
@@ -108,7 +108,7 @@ static uint4 load_in_steps_0_1(uint p0, uint p1, uint p2, uint p3, uint p4, uint
 
 static uint2 buffer_load_16_2(uint p0, uint p1, uint p2, uint p3, uint p4, uint p5, uint p6, constant uint* root) {
 	uint v1 = p5 + 4u;
-	bool v2 = int(0u) <= int(p1);
+	bool v2 = (p1 >> 31u) == 0u;
 	uint v3 = extract_bits(p3, 28u, 2u);
 	bool v4 = v3 < 2u;
 	bool v5;
@@ -190,7 +190,7 @@ static void store_in_steps_0_5(uint p0, uint p1, uint p2, uint p3, uint p4, uint
 		uint v3 = extract_bits(p1, 16u, 14u);
 		uint v4 = p4 * v3 + v2;
 		uint v5;
-		if (int(0u) <= int(p1)) {
+		if ((p1 >> 31u) == 0u) {
 			v5 = v4;
 		} else {
 			uint v6 = extract_bits(p3, 21u, 2u) + 3u;
@@ -253,7 +253,7 @@ static void store_in_steps_0_5(uint p0, uint p1, uint p2, uint p3, uint p4, uint
 
 static void buffer_store_32_6(uint p0, uint p1, uint p2, uint p3, uint p4, uint p5, uint p6, uint p7, uint p8, uint p9, uint p10, constant uint* root) {
 	uint v1 = p5 + 12u;
-	bool v2 = int(0u) <= int(p1);
+	bool v2 = (p1 >> 31u) == 0u;
 	uint v3 = extract_bits(p3, 28u, 2u);
 	bool v4 = v3 < 2u;
 	bool v5;
@@ -325,7 +325,7 @@ kernel void main0(
 	uint v12 = (group_id.x & 0xffffffu) * 64u;
 	uint v13 = v12 + v10;
 	uint v14 = v12 + v11;
-	bool v15 = (v4 & 0x800000u) != 0u;
+	bool v15 = extract_bits(v4, 23u, 1u) != 0u;
 	uint v16 = v10 & 63u;
 	uint v17 = v11 & 63u;
 	uint2 v18 = buffer_load_16_2(v1, v2, v3, v4, v13 + select(0u, v16, v15), 0u, 0u, root);
@@ -370,7 +370,7 @@ kernel void main0(
 	uint v57 = v53 & 31u;
 	uint v58 = simd_shuffle(v20, ushort(v57));
 	uint v59 = simd_shuffle(v21, ushort(v57));
-	bool v60 = (v8 & 0x800000u) != 0u;
+	bool v60 = extract_bits(v8, 23u, 1u) != 0u;
 	buffer_store_32_6(v5, v6, v7, v8, v13 + select(0u, v16, v60), 0u, 0u, select(v22, select(v31, v32, (v28 >> 5u) == 1u), 3u <= v24), select(0u, select(v39, v40, (v36 >> 5u) == 1u), v24 < 11u), select(v47, v48, (v44 >> 5u) == 1u) ^ v22, select(v55, v56, (v52 >> 5u) == 1u), root);
 	buffer_store_32_6(v5, v6, v7, v8, v14 + select(0u, v17, v60), 0u, 0u, select(v23, select(v34, v35, (v29 >> 5u) == 1u), 3u <= v25), select(0u, select(v42, v43, (v37 >> 5u) == 1u), v25 < 11u), select(v50, v51, (v45 >> 5u) == 1u) ^ v23, select(v58, v59, (v53 >> 5u) == 1u), root);
 }

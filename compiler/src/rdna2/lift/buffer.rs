@@ -1,22 +1,28 @@
 //! Accesses through a buffer descriptor (V#), which is decoded in the shader.
 
+use shaderlift_host::descriptors::BufferField;
 use shaderlift_ir::{Builder, Rounding, Space, Type, Value};
 
 use super::formats::Format;
 use super::memory::Transfer;
 use super::spaces::{Spaces, word_count};
-use super::{Lifter, Words, choose, gather, scatter, words_from};
+use super::{Layout, Lifter, Words, choose, gather, scatter, words_from};
 use crate::rdna2::decode::{Instruction, Operand};
 use crate::rdna2::table::{Encoding, Kind, Memory, Place};
 
 /// In the descriptor's last word: the lane's number is added to the index. Scratch descriptors have it.
 pub const ADD_LANE: u32 = 1 << 23;
 const FORMATS: u32 = 128;
+/// Each has helpers of its own. Further descriptors are decoded as the shader runs.
+const MAX_LAYOUTS: usize = 24;
 
 /// A place in a buffer.
 #[derive(Clone, Copy)]
 pub(super) struct Element {
     descriptor: Words,
+    layout: Layout,
+    /// Tells the helpers for this layout from the others.
+    variant: u32,
     index: Value,
     offset: Value,
     /// Moves the address, and takes no part in the range check.
@@ -39,12 +45,14 @@ impl Element {
         Arguments(all, 7 + data.len())
     }
 
-    fn from_parameters(b: &Builder, given: &[Value]) -> (Self, Words) {
+    /// The same element as a helper sees it, and its data.
+    fn received(self, b: &Builder, given: &[Value]) -> (Self, Words) {
         let element = Self {
             descriptor: words_from(b, 4, |n| given[n]),
             index: given[4],
             offset: given[5],
             scalar_offset: given[6],
+            ..self
         };
         (element, words_from(b, given.len() - 7, |n| given[7 + n]))
     }
@@ -53,16 +61,20 @@ impl Element {
         Self { offset: b.iadd(self.offset, bytes), ..self }
     }
 
+    fn field(&self, b: &Builder, field: BufferField) -> Value {
+        self.layout.read(b, &self.descriptor, field)
+    }
+
     fn stride(self, b: &Builder) -> Value {
-        b.extract_u(self.descriptor[1], 16, 14)
+        self.field(b, BufferField::STRIDE)
     }
 
     fn is_linear(self, b: &Builder) -> Value {
-        b.sle(0, self.descriptor[1])
+        b.ieq(self.field(b, BufferField::SWIZZLED), 0)
     }
 
     fn swizzled_position(self, b: &Builder) -> Value {
-        let shift = b.iadd(b.extract_u(self.descriptor[3], 21, 2), 3);
+        let shift = b.iadd(self.field(b, BufferField::INDEX_STRIDE), 3);
         let row = b.iadd(b.imul(b.shr_u(self.index, shift), self.stride(b)), b.and(self.offset, !3));
         b.iadd(b.iadd(b.shl(row, shift), b.shl(b.extract_u(self.index, 0, shift), 2)), b.and(self.offset, 3))
     }
@@ -75,7 +87,7 @@ impl Element {
     }
 
     pub fn is_in_range(self, b: &Builder) -> Value {
-        let (records, mode) = (self.descriptor[2], b.extract_u(self.descriptor[3], 28, 2));
+        let (records, mode) = (self.descriptor[2], self.field(b, BufferField::RANGE_MODE));
         let indexed = || b.and(b.ult(self.index, records), b.or(b.ieq(mode, 1), b.ult(self.offset, self.stride(b))));
         let raw = || b.ult(b.select(b.ieq(mode, 2), 0, self.offset), records);
         b.branch(b.ult(mode, 2), indexed, raw)
@@ -108,7 +120,8 @@ impl Element {
         let [x, y, z, w] = data.copied().unwrap_or(spaces.nothing());
         let (name, extra) = if data.is_some() { ("store_in_steps", 5) } else { ("load_in_steps", 1) };
         let loaded = spaces.call(name, 0, self.with(&[bytes, x, y, z, w][..extra]).as_ref(), |spaces, given| {
-            let (b, element) = (spaces.b, Self::from_parameters(spaces.b, &given[..7]).0);
+            // This way is cold, so one helper serves every layout.
+            let (b, element) = (spaces.b, Self { layout: Layout::default(), ..self }.received(spaces.b, &given[..7]).0);
             let locate = |at: Value| {
                 let word = element.advanced(b, at);
                 (word.address(b), word.is_in_range(b))
@@ -120,60 +133,87 @@ impl Element {
     }
 
     fn load(self, spaces: Spaces, bytes: u32) -> Words {
-        let loaded = spaces.call("buffer_load", bytes, self.with(&[]).as_ref(), |spaces, given| {
-            let (b, (element, _)) = (spaces.b, Self::from_parameters(spaces.b, given));
+        let loaded = spaces.call("buffer_load", self.variant + bytes, self.with(&[]).as_ref(), |spaces, given| {
+            let (b, (element, _)) = (spaces.b, self.received(spaces.b, given));
             Some(gather(b, &element.transfer(spaces, b.i32(bytes), &[bytes], None), word_count(bytes)))
         });
         scatter(spaces.b, loaded, word_count(bytes))
     }
 
     fn store(self, spaces: Spaces, bytes: u32, data: &Words) {
-        spaces.call("buffer_store", bytes, self.with(&data[..word_count(bytes)]).as_ref(), |spaces, given| {
-            let (element, data) = Self::from_parameters(spaces.b, given);
-            element.transfer(spaces, spaces.b.i32(bytes), &[bytes], Some(&data));
-            None
-        });
+        spaces.call(
+            "buffer_store",
+            self.variant + bytes,
+            self.with(&data[..word_count(bytes)]).as_ref(),
+            |spaces, given| {
+                let (element, data) = self.received(spaces.b, given);
+                element.transfer(spaces, spaces.b.i32(bytes), &[bytes], Some(&data));
+                None
+            },
+        );
     }
 
     /// The same place with the range check off, for a typed access, which is checked as a whole.
     pub fn unchecked(self, b: &Builder) -> Self {
         let [low, high, _, last] = self.descriptor;
-        Self { descriptor: [low, high, b.i32(1), b.blend_bits(3 << 28, b.i32(2 << 28), last)], ..self }
+        let descriptor = [low, high, b.i32(1), b.blend_bits(3 << 28, b.i32(2 << 28), last)];
+        Self { descriptor, layout: self.layout.with(BufferField::RANGE_MODE, 2), ..self }
     }
 
     /// The instruction's format, or else the descriptor's.
     fn format(self, b: &Builder, fixed: Option<u32>) -> Format {
-        Format::decode(b, fixed.map_or_else(|| b.extract_u(self.descriptor[3], 12, 7), |number| b.i32(number)))
+        Format::decode(b, fixed.map_or_else(|| self.field(b, BufferField::FORMAT), |number| b.i32(number)))
     }
 
     fn load_typed(self, spaces: Spaces, fixed: Option<u32>) -> Words {
-        let loaded = spaces.call("typed_load", fixed.unwrap_or(FORMATS), self.with(&[]).as_ref(), |spaces, given| {
-            let (b, (element, _)) = (spaces.b, Self::from_parameters(spaces.b, given));
-            let format = element.format(b, fixed);
-            let load = || format.load(spaces, element.unchecked(b));
-            let components = choose(b, b.and(element.is_in_range(b), format.is_valid(b)), 4, load, || [b.i32(0); 4]);
-            let selected = |n: usize| {
-                let select = b.extract_u(element.descriptor[3], 3 * n as u32, 3);
-                let constant = b.select(b.ieq(select, 1), format.one(b), 0);
-                (4..)
-                    .zip(components)
-                    .fold(constant, |rest, (number, component)| b.select(b.ieq(select, number), component, rest))
-            };
-            Some(b.vector(&if fixed.is_some() { components } else { words_from(b, 4, selected) }))
-        });
+        let loaded = spaces.call(
+            "typed_load",
+            self.variant + fixed.unwrap_or(FORMATS),
+            self.with(&[]).as_ref(),
+            |spaces, given| {
+                let (b, (element, _)) = (spaces.b, self.received(spaces.b, given));
+                let format = element.format(b, fixed);
+                let load = || format.load(spaces, element.unchecked(b));
+                let components =
+                    choose(b, b.and(element.is_in_range(b), format.is_valid(b)), 4, load, || [b.i32(0); 4]);
+                let selected = |n: usize| {
+                    let select = b.extract_u(element.field(b, BufferField::SELECTS), 3 * n as u32, 3);
+                    let constant = b.select(b.ieq(select, 1), format.one(b), 0);
+                    (4..)
+                        .zip(components)
+                        .fold(constant, |rest, (number, component)| b.select(b.ieq(select, number), component, rest))
+                };
+                Some(b.vector(&if fixed.is_some() { components } else { words_from(b, 4, selected) }))
+            },
+        );
         scatter(spaces.b, loaded, 4)
     }
 
     fn store_typed(self, spaces: Spaces, fixed: Option<u32>, data: &Words) {
-        spaces.call("typed_store", fixed.unwrap_or(FORMATS), self.with(data).as_ref(), |spaces, given| {
-            let (b, (element, data)) = (spaces.b, Self::from_parameters(spaces.b, given));
-            b.when(element.is_in_range(b), || element.format(b, fixed).store(spaces, element.unchecked(b), &data));
-            None
-        });
+        spaces.call(
+            "typed_store",
+            self.variant + fixed.unwrap_or(FORMATS),
+            self.with(data).as_ref(),
+            |spaces, given| {
+                let (b, (element, data)) = (spaces.b, self.received(spaces.b, given));
+                b.when(element.is_in_range(b), || element.format(b, fixed).store(spaces, element.unchecked(b), &data));
+                None
+            },
+        );
     }
 }
 
 impl Lifter<'_> {
+    /// A layout to make helpers for, and its variant.
+    fn specialised(&self, layout: Layout) -> (Layout, u32) {
+        let layouts = &mut *self.layouts.borrow_mut();
+        if layouts.len() < MAX_LAYOUTS && !layouts.contains(&layout) {
+            layouts.push(layout);
+        }
+        let index = layouts.iter().position(|known| *known == layout).unwrap_or(0);
+        (layouts[index], index as u32 * 2 * FORMATS)
+    }
+
     pub(super) fn buffer(&self, i: &Instruction, access: Memory) {
         let (b, kind, data) = (self.b, i.opcode.kinds[0], i.vgpr(40));
         if i.flag(55) || (i.encoding == Encoding::Mubuf && i.flag(16)) {
@@ -182,9 +222,14 @@ impl Lifter<'_> {
         let (descriptor, has_index) = (self.words(4 * i.field(48, 52) as Operand, 4), i.flag(13));
         let index = if has_index { self.word(i.vgpr(32)) } else { b.i32(0) };
         let offset = if i.flag(12) { self.word(i.vgpr(32) + Operand::from(has_index)) } else { b.i32(0) };
-        let adds_lane = b.ine(b.and(descriptor[3], ADD_LANE), 0);
+        self.notes.borrow_mut().buffers.extend(b.is_reachable().then_some((i.offset, descriptor)));
+        let given = self.choices.buffers.get(&i.offset).copied().unwrap_or_default();
+        let (layout, variant) = self.specialised(given.with_constants(b, &descriptor));
+        let adds_lane = b.ine(layout.read(b, &descriptor, BufferField::ADDS_LANE), 0);
         let element = Element {
             descriptor,
+            layout,
+            variant,
             // The lanes of other stages have no order that a program could rely on.
             index: if self.launch.is_compute() { b.iadd(index, b.select(adds_lane, self.lane(), 0)) } else { index },
             offset: b.iadd(offset, i.field(0, 11)),

@@ -56,8 +56,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn divide_fma(&self, i: &Instruction, sources: [Value; 3]) -> Value {
-        let (b, key) = (self.b, ("scaled_fma", self.b.ty(sources[0]).bits()));
-        let scaled = || self.helpers.call(b, key, &sources, |b, x| Some(scaled_fma(b, x[0], x[1], x[2])));
+        let (b, name) = (self.b, if self.b.ty(sources[0]) == Type::F64 { "scaled_fma_64" } else { "scaled_fma_32" });
+        let scaled = || self.helpers.call(b, name, &sources, |b, x| Some(scaled_fma(b, x[0], x[1], x[2])));
         b.branch(self.active_bit(i, VCC), scaled, || self.rounded(shaderlift_ir::Op::Fma, &sources))
     }
 

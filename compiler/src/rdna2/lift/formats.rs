@@ -130,7 +130,7 @@ impl Format {
             Some(_) => convert(b, words[n], self.widths[n], self.kind),
             None => {
                 let body = |b: &Builder, given: &[Value]| Some(convert(b, given[0], given[1], given[2]));
-                spaces.helpers.call(b, (name, 0), &[words[n], self.widths[n], self.kind], body)
+                spaces.helpers.call(b, name, &[words[n], self.widths[n], self.kind], body)
             }
         };
         choose(b, b.ieq(self.kind, UINT), 4, || plain, || words_from(b, 4, component))

@@ -119,7 +119,7 @@ impl Lifter<'_> {
             sampler = Some([first, second, third, clean.unwrap_or(last)]);
         }
         let index = |words: &[Value]| {
-            self.helpers.call(b, ("find_descriptor", words.len() as u32), words, |b, words| Some(look_up(b, words)))
+            self.helpers.call(b, &format!("find_descriptor_{}", words.len()), words, |b, words| Some(look_up(b, words)))
         };
         let mut operands = ImageOperands::default();
         operands[Role::Image] = choice.looks_up_image.then(|| index(&image));

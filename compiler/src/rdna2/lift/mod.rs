@@ -14,6 +14,7 @@ mod image;
 mod integer;
 mod interpolate;
 mod lanes;
+mod layout;
 mod memory;
 mod registers;
 mod scalar;
@@ -24,10 +25,12 @@ mod vector;
 use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
-use shaderlift_ir::{Block, Builder, Function, Module, Report, Structurizer, Type, Value};
+use shaderlift_ir::{Block, Builder, Module, Report, Structurizer, Type, Value};
+use shaderlift_passes::Helpers;
 
 pub use self::image::{ImageChoice, ImageNote};
 pub use self::interpolate::Interpolants;
+pub use self::layout::Layout;
 use self::registers::Registers;
 use super::decode::Instruction;
 use super::flow::{Flow, JumpSite, Targets};
@@ -45,6 +48,8 @@ pub struct Choices {
     pub targets: Targets,
     /// By the instruction's offset.
     pub images: FxHashMap<u32, ImageChoice>,
+    /// What facts say of the descriptor of each buffer access, by its offset.
+    pub buffers: FxHashMap<u32, Layout>,
     pub interpolation: interpolate::Choice,
 }
 
@@ -54,6 +59,8 @@ pub struct Notes {
     /// The low word of each computed jump's address.
     pub jumps: Vec<(JumpSite, Value)>,
     pub images: Vec<ImageNote>,
+    /// The offset of each buffer access, and its descriptor.
+    pub buffers: Vec<(u32, Words)>,
     pub interpolants: Interpolants,
 }
 
@@ -64,6 +71,8 @@ pub struct Lifter<'a> {
     choices: &'a Choices,
     registers: Registers,
     helpers: Helpers,
+    /// Those that helpers are made for. The first knows nothing.
+    layouts: RefCell<Vec<Layout>>,
     module: RefCell<&'a mut Module>,
     notes: RefCell<Notes>,
     exact_denormals: bool,
@@ -94,6 +103,7 @@ pub fn lift(
         choices,
         registers: Registers::new(b, survey),
         helpers: Helpers::default(),
+        layouts: RefCell::new(vec![Layout::default()]),
         exact_denormals: module.exact_denormals,
         module: RefCell::new(module),
         notes: RefCell::default(),
@@ -110,7 +120,7 @@ pub fn lift(
     lifter.start();
     structurizer.build(&flow.graph, b, |block| lifter.block(flow, block))?;
     let module = lifter.module.into_inner();
-    module.helpers = lifter.helpers.functions.into_inner();
+    module.helpers = lifter.helpers.into_functions();
     b.finish(&mut module.entry);
     Ok(lifter.notes.into_inner())
 }
@@ -175,38 +185,6 @@ impl Lifter<'_> {
 
     fn lose(&self, what: &'static str) {
         self.module.borrow_mut().lose(self.b.offset(), what);
-    }
-}
-
-/// A helper's name, and a number that tells its variants apart.
-type HelperKey = (&'static str, u32);
-
-/// The helpers so far, each after those that it calls.
-#[derive(Default)]
-struct Helpers {
-    keys: RefCell<Vec<HelperKey>>,
-    functions: RefCell<Vec<Function>>,
-}
-
-impl Helpers {
-    /// Calls the helper of this key. On first use `body` builds it from its parameters.
-    fn call(
-        &self,
-        b: &Builder,
-        key: HelperKey,
-        arguments: &[Value],
-        body: impl FnOnce(&Builder, &[Value]) -> Option<Value>,
-    ) -> Value {
-        let known = self.keys.borrow().iter().position(|other| *other == key);
-        let index = known.unwrap_or_else(|| {
-            let parameters: Vec<Type> = arguments.iter().map(|&argument| b.ty(argument)).collect();
-            let helper = Builder::helper(&format!("{}_{}", key.0, key.1), &parameters, body);
-            self.functions.borrow_mut().push(helper);
-            self.keys.borrow_mut().push(key);
-            self.keys.borrow().len() - 1
-        });
-        // The guest refuses a module with more helpers than a call can name.
-        b.call(&self.functions.borrow(), index as u8, arguments)
     }
 }
 

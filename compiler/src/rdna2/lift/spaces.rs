@@ -40,8 +40,8 @@ impl Spaces<'_> {
         arguments: &[Value],
         body: impl FnOnce(Spaces, &[Value]) -> Option<Value>,
     ) -> Value {
-        let key = (name, 2 * variant + u32::from(self.coherent));
-        self.helpers.call(self.b, key, arguments, |b, parameters| body(Spaces { b, ..self }, parameters))
+        let name = format!("{name}_{}", 2 * variant + u32::from(self.coherent));
+        self.helpers.call(self.b, &name, arguments, |b, parameters| body(Spaces { b, ..self }, parameters))
     }
 
     pub fn nothing(self) -> Words {
@@ -52,42 +52,15 @@ impl Spaces<'_> {
         Access { space: Space::Global, extent, coherent: self.coherent }
     }
 
-    /// How many low bits of an address its constants and strides keep at 0. An address that shows neither is trusted.
-    fn aligned_bits(self, address: Value, steps: u32) -> u32 {
-        let (b, def) = (self.b, self.b.def(address));
-        let of = |index: usize| self.aligned_bits(def.arg(index), steps - 1);
-        match (def.op, def.constant()) {
-            (_, Some(bits)) => bits.trailing_zeros(),
-            _ if steps == 0 => u32::BITS,
-            (Op::IAdd | Op::Or | Op::Pack, _) => of(0).min(if def.op == Op::Pack { u32::BITS } else { of(1) }),
-            (Op::Select, _) => of(1),
-            (Op::Low | Op::ZExt, _) => of(0),
-            (Op::Shl, _) => b.known(def.arg(1)).map_or(u32::BITS, |count| count as u32),
-            (Op::IMul, _) => b.known(def.arg(1)).map_or(u32::BITS, u64::trailing_zeros),
-            _ => u32::BITS,
-        }
-    }
-
-    /// The size and kind of the pieces in which shared or private memory is accessed.
-    fn pieces(self, space: Space, address: Value, bytes: u32) -> (u32, Access) {
-        let size = bytes.min(1 << self.aligned_bits(address, 6).min(2));
-        (size, Access { extent: narrow_extent(size), ..space.into() })
-    }
-
-    /// From shared or private memory.
+    /// From shared or private memory, at any byte: `align_near_accesses` sees to that.
     pub fn load_near(self, space: Space, address: Value, bytes: u32) -> Words {
-        let (b, (size, access)) = (self.b, self.pieces(space, address, bytes));
-        words_from(b, word_count(bytes), |index| {
-            let piece = |at: u32| b.shl(b.load(access, Type::I32, b.iadd(address, 4 * index as u32 + at)), 8 * at);
-            (0..bytes.min(4)).step_by(size as usize).fold(b.i32(0), |word, at| b.or(word, piece(at)))
-        })
+        let (b, access) = (self.b, Access { extent: narrow_extent(bytes), ..space.into() });
+        words_from(b, word_count(bytes), |index| b.load(access, Type::I32, b.iadd(address, 4 * index as u32)))
     }
 
     pub fn store_near(self, space: Space, address: Value, bytes: u32, data: &Words) {
-        let (b, (size, access)) = (self.b, self.pieces(space, address, bytes));
-        for at in (0..bytes).step_by(size as usize) {
-            b.store(access, b.iadd(address, at), b.shr_u(data[at as usize / 4], 8 * (at % 4)));
-        }
+        let (b, access) = (self.b, Access { extent: narrow_extent(bytes), ..space.into() });
+        (0..word_count(bytes)).for_each(|index| b.store(access, b.iadd(address, 4 * index as u32), data[index]));
     }
 
     fn is_in_code(self, address: Value) -> Value {

@@ -1,8 +1,10 @@
 //! Programs are assembled by `llvm-mc` and run on the interpreter.
 
+mod corpus;
 mod faults;
 mod graphics;
 mod lanes;
+mod memory;
 mod table;
 
 use std::io::Write;
@@ -40,8 +42,13 @@ fn llvm_mc(flags: &[&str], lanes: u32, input: String) -> Vec<u8> {
 fn assemble(source: &str, lanes: u32) -> Vec<u8> {
     let object = llvm_mc(&["-mcpu=gfx1013", "-filetype=obj"], lanes, source.replace(';', "\n") + "\n");
     assert!(!object.is_empty(), "cannot assemble {source}");
+    text_section(&object)
+}
+
+/// The first section of an ELF file that holds code.
+fn text_section(object: &[u8]) -> Vec<u8> {
     let number = |at: usize| u32::from_le_bytes(object[at..][..4].try_into().unwrap()) as usize;
-    let text = (number(0x28)..).step_by(64).find(|&section| number(section + 4) == 1).unwrap();
+    let text = (number(0x28)..).step_by(64).find(|&section| number(section + 8) & 4 != 0).unwrap();
     object[number(text + 0x18)..][..number(text + 0x20)].to_vec()
 }
 
@@ -52,10 +59,13 @@ fn program(stage: Stage, lanes: u32, code: Vec<u8>, registers: &[(&str, u32)]) -
     program
 }
 
-fn lift(program: &Program, subgroup_size: u32) -> Result<Module, Error> {
+fn options(subgroup_size: u32) -> Options {
     let (raw_memory, denormals) = (RawMemory::Direct, Denormals::Fast);
-    let options = Options { raw_memory, denormals, write_log: false, subgroup_size, ..Options::default() };
-    Translator::new().lift(program, &options).map(|lifted| lifted.module().clone())
+    Options { raw_memory, denormals, write_log: false, subgroup_size, ..Options::default() }
+}
+
+fn lift(program: &Program, subgroup_size: u32) -> Result<Module, Error> {
+    Translator::new().lift(program, &options(subgroup_size)).map(|lifted| lifted.module().clone())
 }
 
 fn compute(lanes: u32, threads: u32, rsrc1: u32, code: Vec<u8>) -> Program {
@@ -96,22 +106,22 @@ impl Environment for Memory {
     }
 }
 
+/// The stored words.
+fn execute(module: &Module) -> Vec<u32> {
+    let mut memory =
+        Memory { root: RootBlock::default(), bytes: (0..WORDS as u32).flat_map(u32::to_le_bytes).collect() };
+    memory.root.set_u64(root::WINDOW_START, BASE);
+    memory.root.set_u64(root::WINDOW_BYTES, 4 * WORDS as u64);
+    for (index, word) in (0..).zip([0, 1 | 4 << 16, WORDS as u32, 1 << 28 | 20 << 12 | 0xfac]) {
+        memory.root.set_u32(root::user_word(index), word);
+    }
+    Interpreter::new(module, 1 << 22).dispatch([1; 3], &mut memory).unwrap();
+    memory.bytes[4 * RESULTS..].chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap())).collect()
+}
+
 /// The stored words, which must be the same on hosts of every width.
 fn run(program: &Program) -> Vec<u32> {
-    let [wide, others @ ..] = [64, 32, 8].map(|subgroup_size| {
-        let mut memory =
-            Memory { root: RootBlock::default(), bytes: (0..WORDS as u32).flat_map(u32::to_le_bytes).collect() };
-        memory.root.set_u64(root::WINDOW_START, BASE);
-        memory.root.set_u64(root::WINDOW_BYTES, 4 * WORDS as u64);
-        for (index, word) in (0..).zip([0, 1 | 4 << 16, WORDS as u32, 1 << 28 | 20 << 12 | 0xfac]) {
-            memory.root.set_u32(root::user_word(index), word);
-        }
-        Interpreter::new(&lift(program, subgroup_size).unwrap(), 1 << 22).dispatch([1; 3], &mut memory).unwrap();
-        memory.bytes[4 * RESULTS..]
-            .chunks(4)
-            .map(|word| u32::from_le_bytes(word.try_into().unwrap()))
-            .collect::<Vec<_>>()
-    });
+    let [wide, others @ ..] = [64, 32, 8].map(|subgroup_size| execute(&lift(program, subgroup_size).unwrap()));
     others.iter().for_each(|narrow| assert_eq!(*narrow, wide));
     wide
 }

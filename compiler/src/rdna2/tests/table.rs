@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::*;
-use crate::rdna2::decode::decode;
+use crate::rdna2::decode::{Instruction, LITERAL, decode};
 use crate::rdna2::print::Text;
 
 const NOP: u32 = 0xbf80_0000;
@@ -57,22 +57,40 @@ fn reference(processor: &str) -> HashMap<Vec<u8>, String> {
     String::from_utf8(output).unwrap().lines().filter_map(parse).collect()
 }
 
-#[test]
-fn names_lengths_and_registers_are_llvm_s() {
-    let mut known = reference("-mcpu=gfx1030");
-    known.extend(reference("-mcpu=gfx1013"));
+fn name_in(text: &str) -> &str {
+    let suffixes = ["_e32", "_e64", "_sdwa", "_dpp"];
+    suffixes.iter().fold(text.split(' ').next().unwrap(), |name, suffix| name.trim_end_matches(suffix))
+}
+
+/// Whether LLVM's text and length are ours: the name always, and the registers of arithmetic.
+pub(super) fn agrees(instruction: &Instruction, lanes: u32, theirs: &str, length: usize) -> bool {
     let registers = |text: &str| -> Vec<String> {
         let is_register = |word: &&str| {
             word.starts_with(['s', 'v']) && word[1..].starts_with(|c: char| c == '[' || c.is_ascii_digit())
         };
-        text.split([' ', ',']).filter(is_register).map(str::to_owned).collect()
+        text.split([' ', ',', '|', '-', '(', ')']).filter(is_register).map(str::to_owned).collect()
     };
+    let (ours, name) = (Text { instruction, lanes }.to_string(), name_in(theirs));
+    let is_arithmetic =
+        !name.starts_with("v_interp") && name.starts_with("v_") || name.starts_with("s_") && length == 4;
+    let has_operands = is_arithmetic && instruction.opcode.kinds[0].bits() != 0;
+    // LLVM gives the length of its own encoding, which makes a small literal an inline constant.
+    let spared = if instruction.sources().any(|(source, _)| source == LITERAL) { 4 } else { 0 };
+    name_in(&ours) == name
+        && [length, length + spared].contains(&(instruction.next() as usize))
+        && (!has_operands || registers(&ours) == registers(theirs))
+}
+
+#[test]
+fn names_lengths_and_registers_are_llvm_s() {
+    let mut known = reference("-mcpu=gfx1030");
+    known.extend(reference("-mcpu=gfx1013"));
     let (mut compared, mut wrong) = (0, Vec::new());
     for code in candidates().iter().map(|words| bytes(words)) {
         let Some((taken, theirs)) = known.get_key_value(&code[..]).or(known.get_key_value(&code[..4])) else {
             continue;
         };
-        let name = theirs.split(' ').next().unwrap().trim_end_matches("_e32").trim_end_matches("_e64");
+        let name = name_in(theirs);
         // An illegal instruction, and another name for `v_mul_lo_u32` at a number that AMD does not list.
         if matches!(name, "v_illegal" | "v_mul_lo_i32") || theirs.contains("Invalid register") {
             continue;
@@ -81,15 +99,8 @@ fn names_lengths_and_registers_are_llvm_s() {
             wrong.push(format!("{theirs}: not decoded"));
             continue;
         };
-        let ours = Text { instruction: &instruction, lanes: 64 }.to_string();
-        let is_arithmetic =
-            !name.starts_with("v_interp") && name.starts_with("v_") || name.starts_with("s_") && taken.len() == 4;
-        let has_operands = is_arithmetic && instruction.opcode.kinds[0].bits() != 0;
-        if ours.split(' ').next() != Some(name)
-            || instruction.next() as usize != taken.len()
-            || (has_operands && registers(&ours) != registers(theirs))
-        {
-            wrong.push(format!("{theirs}: {ours}"));
+        if !agrees(&instruction, 64, theirs, taken.len()) {
+            wrong.push(format!("{theirs}: {}", Text { instruction: &instruction, lanes: 64 }));
         }
         compared += 1;
     }

@@ -1,7 +1,9 @@
 //! What an RDNA2 program gets beyond its case's memory: a kernel's arguments, and images by their descriptors.
 
+mod heaps;
+
 use shaderlift_host::descriptors::{self, Select};
-use shaderlift_host::reflection::{Isa, NumberClass, Source};
+use shaderlift_host::reflection::{AssumptionKind, Isa, NumberClass, Source};
 
 use crate::case::{Address, Bytes, Case, CaseProgram, DepthCompare, Filter, Format, Pool, Sampler, Texture, Wrap};
 use crate::error::{Error, Result};
@@ -59,7 +61,21 @@ fn follow<const N: usize>(case: &Case, program: &CaseProgram, source: Source) ->
 
 /// The T# that a slot's source leads to, and the index of its texture.
 pub(crate) fn find_image(case: &Case, program: &CaseProgram, source: Source) -> Option<(descriptors::Image, usize)> {
-    let image = descriptors::Image::decode(&follow(case, program, source)?)?;
+    image_of(case, &follow(case, program, source)?)
+}
+
+/// What a V# holds in the field that an assumption of this kind is about.
+pub(crate) fn buffer_field(
+    case: &Case,
+    program: &CaseProgram,
+    source: Option<&Source>,
+    kind: AssumptionKind,
+) -> Option<u32> {
+    descriptors::Buffer::assumable(&follow(case, program, *source?)?, kind)
+}
+
+fn image_of(case: &Case, words: &[u32; 8]) -> Option<(descriptors::Image, usize)> {
+    let image = descriptors::Image::decode(words)?;
     let index = case.textures().iter().position(|texture| texture.address.is_some_and(|own| own.0 == image.address))?;
     Some((image, index))
 }
@@ -95,10 +111,16 @@ pub(crate) fn with_selects(texture: &Texture, selects: [Select; 4]) -> Option<Te
 
 /// The sampler of the S# that a slot's source leads to. `compares` says whether the shader samples depths.
 pub(crate) fn find_sampler(case: &Case, program: &CaseProgram, source: Source, compares: bool) -> Result<Sampler> {
+    sampler_of(&follow(case, program, source).ok_or_else(|| refused("from this source"))?, compares)
+}
+
+fn refused(what: &str) -> Error {
+    Error::Refused(format!("the runner has no sampler {what}"))
+}
+
+fn sampler_of(words: &[u32; 4], compares: bool) -> Result<Sampler> {
     use DepthCompare::*;
-    let refused = |what: &str| Error::Refused(format!("the runner has no sampler {what}"));
-    let sampler =
-        descriptors::Sampler::decode(&follow(case, program, source).ok_or_else(|| refused("from this source"))?);
+    let sampler = descriptors::Sampler::decode(words);
     let wrap = match sampler.wrap {
         [s, t, _] if s != t => return Err(refused("that wraps each axis its own way")),
         [descriptors::Wrap::Repeat, ..] => Wrap::Repeat,
