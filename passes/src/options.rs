@@ -24,6 +24,14 @@ pub struct Options {
     pub metal_ballot_by_or: bool,
     /// Metal: keep the compiler from moving a loop's only `break`, where lanes are crossed.
     pub metal_pin_breaks: bool,
+    /// Whether a stage that may be the last before the rasteriser converts its depth when the root block says so.
+    pub depth_ranges: bool,
+    /// Whether fragment positions, texel fetches and size queries allow for targets and textures that are scaled up.
+    pub resolution_scaling: bool,
+    /// Whether samples blend in a border colour of the host's choice.
+    pub border_colours: bool,
+    /// Metal: whether fragment shaders can apply a logic operation.
+    pub logic_ops: bool,
     /// Values for what would otherwise be assumed. Subjects are numbered as in the reflection.
     pub facts: Vec<Assumption>,
     pub probes: Probes,
@@ -42,6 +50,10 @@ impl Default for Options {
             idle_lanes_load: false,
             metal_ballot_by_or: true,
             metal_pin_breaks: true,
+            depth_ranges: true,
+            resolution_scaling: false,
+            border_colours: false,
+            logic_ops: false,
             facts: Vec::new(),
             probes: Probes::default(),
         }

@@ -23,6 +23,11 @@ pub(crate) fn root_word(b: &Builder, offset: u32) -> Value {
     b.read(Space::Root, Type::I32, offset)
 }
 
+/// One bit of the words that start at `offset` in the root block.
+pub(crate) fn root_bit(b: &Builder, offset: u32, bit: u32) -> Value {
+    b.ine(b.and(root_word(b, offset + 4 * (bit / 32)), 1 << (bit % 32)), 0)
+}
+
 /// A device address that the host gives in the root block.
 pub(crate) fn root_address(b: &Builder, offset: u32) -> Value {
     b.pack(root_word(b, offset), root_word(b, offset + 4))

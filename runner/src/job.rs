@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use shaderlift_host::abi::{self, RootBlock, root};
 use shaderlift_host::reflection::{
-    Access, ImageBinding, ImageShape, ImageType, Isa, RawMemory, Reflection, Source, Stage,
+    Access, ImageBinding, ImageShape, ImageType, Isa, NumberClass, RawMemory, Reflection, Source, Stage,
 };
 
 use crate::amd;
-use crate::case::{Case, CaseProgram, Format, Sampler, Texture};
+use crate::case::{Case, CaseProgram, Format, Sampler, Texture, Wrap};
 use crate::error::{Error, Result};
 use crate::memory::GuestMemory;
 
@@ -160,6 +160,12 @@ impl<'a> Job<'a> {
             let id = abi::sampler_id(handle(program, slot.source)?);
             let owners = self.case.textures().iter().filter(|texture| texture.handle.map(abi::sampler_id) == Some(id));
             stage.samplers.push(owners.filter_map(Texture::sampler).next().unwrap_or_default());
+        }
+        if self.case.draw.as_ref().is_some_and(|draw| draw.state.border.is_some()) {
+            let is_integer = stage.images.iter().any(|view| view.format.class() != NumberClass::Float);
+            for (sampler, slot) in stage.samplers.iter_mut().zip(&reflection.samplers) {
+                sampler.wrap = Wrap::Border { is_white: slot.white_border, is_integer };
+            }
         }
         Ok(stage)
     }

@@ -10,6 +10,7 @@ use shaderlift_host::reflection::{
 use shaderlift_host::{abi, staged};
 
 use crate::case::{Case, CaseProgram, Texture};
+use crate::draw_state;
 use crate::error::{Error, Result};
 use crate::job::{Shader, find_texture};
 
@@ -40,6 +41,7 @@ pub(crate) fn translate(
     // Last stage first, since each pads its outputs for the next.
     for &(index, given) in programs.iter().rev() {
         let mut options = options.clone();
+        draw_state::ask(case, given.stage, &mut options);
         options.facts.extend(shaders.last().map(|(_, next)| inputs_of(&next.reflection)));
         if given.stage == Stage::Geometry {
             let received = primitive_before_geometry(translator, case, &options, target)?;

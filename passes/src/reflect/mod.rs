@@ -45,6 +45,7 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
     images.describe(module, &mut reflection)?;
     interface.describe(module, options, &mut reflection);
     describe_buffer_descriptors(module, options, &mut reflection)?;
+    crate::state::describe(module, options, &mut reflection);
     describe_needs(module, options, &mut reflection.needs);
     reflection.losses.extend(module.losses.iter().map(|loss| Loss::new(Some(loss.offset), &*loss.what)));
     Ok(reflection)

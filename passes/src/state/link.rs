@@ -1,7 +1,7 @@
 //! What a stage gives for the sake of the one that follows it.
 
 use shaderlift_host::reflection::AssumptionKind;
-use shaderlift_ir::{Builder, Detail, Module, Op, Slot, Stage, Type, rewrite};
+use shaderlift_ir::{Builder, Detail, Module, Op, Slot, Type, rewrite};
 
 use crate::Options;
 use crate::epilogue::{Kept, default_bits, rewrite_ending, slots_in_row, slots_of};
@@ -28,20 +28,19 @@ pub(super) fn pad_mesh(module: &mut Module, b: &Builder, options: &Options) {
     });
 }
 
-/// Does the work of a geometry shader that only picks the layer or the viewport.
-pub(super) fn pick_layer(module: &mut Module, b: &Builder, options: &Options) {
-    let picks = [(AssumptionKind::LayerFrom, Slot::Layer), (AssumptionKind::ViewportFrom, Slot::Viewport)];
-    let source = |kind| options.fact(kind, 0).filter(|word| *word < 128).map(|word| Slot::Generic(word as u8));
-    if module.stage != Stage::Vertex || picks.iter().all(|(kind, _)| source(*kind).is_none()) {
+/// Does the work of a geometry shader that only picks the layer or the viewport, each by one of these output words.
+pub(super) fn pick_layer(module: &mut Module, b: &Builder, words: [Option<u32>; 2]) {
+    let sources = words.map(|word| word.map(|word| Slot::Generic(word as u8)));
+    let mut slots: Vec<Slot> = sources.into_iter().flatten().collect();
+    if slots.is_empty() {
         return;
     }
-    let mut sources: Vec<Slot> = picks.iter().filter_map(|(kind, _)| source(*kind)).collect();
-    sources.sort_unstable();
-    sources.dedup();
-    let kept = Kept::new(b, sources);
+    slots.sort_unstable();
+    slots.dedup();
+    let kept = Kept::new(b, slots);
     let give = || {
-        for (kind, slot) in picks {
-            source(kind).into_iter().for_each(|source| b.output(slot, kept.get(source, Type::I32)));
+        for (slot, source) in [Slot::Layer, Slot::Viewport].into_iter().zip(sources) {
+            source.into_iter().for_each(|source| b.output(slot, kept.get(source, Type::I32)));
         }
     };
     rewrite_ending(&mut module.entry, b, None, |r, value| kept.take(r, value).and(None), give);

@@ -3,6 +3,7 @@
 mod compare;
 mod format;
 mod hex;
+mod state;
 mod steps;
 mod texture;
 
@@ -15,6 +16,7 @@ use shaderlift_host::reflection::{Isa, Primitive, Stage};
 pub(crate) use compare::Compare;
 pub(crate) use format::{Encoding, Format};
 pub(crate) use hex::{Address, Bytes};
+pub(crate) use state::{Fetch, State};
 pub(crate) use steps::{Action, Pass, Step};
 pub(crate) use texture::{DepthCompare, Filter, Sampler, Texture, Wrap};
 
@@ -109,6 +111,8 @@ pub(crate) struct Draw {
     #[serde(default)]
     textures: Vec<Texture>,
     pub targets: Vec<Target>,
+    #[serde(default)]
+    pub state: State,
 }
 
 fn one() -> u32 {
@@ -133,6 +137,7 @@ pub(crate) struct Attribute {
     pub location: u32,
     pub format: Format,
     pub data: Bytes,
+    pub fetch: Option<Fetch>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -267,6 +272,11 @@ impl Draw {
         self.targets.last().is_some_and(|target| target.format.encoding == Encoding::Depth)
     }
 
+    /// Whether its vertex shader must be the variant that fetches its own indices and attributes.
+    pub fn needs_vertex_fetch(&self) -> bool {
+        self.state.indices.is_some() || self.attributes.iter().any(|attribute| attribute.fetch.is_some())
+    }
+
     pub fn pixels(&self) -> usize {
         self.size[0] as usize * self.size[1] as usize
     }
@@ -295,8 +305,16 @@ impl Draw {
         if colours.len() > 8 || colours.iter().any(|target| target.format.encoding == Encoding::Depth) {
             return Err("a draw takes at most 8 colour targets, and then the depth buffer".into());
         }
+        self.state.check(self.count)?;
+        let overflows = |attribute: &Attribute| {
+            let widths = attribute.fetch.and_then(|fetch| fetch.widths).unwrap_or_default().map(usize::from);
+            widths.iter().any(|width| *width > 32) || widths.iter().sum::<usize>() > 8 * attribute.format.bytes()
+        };
+        if self.attributes.iter().any(overflows) {
+            return Err("an attribute's widths do not fit its format".into());
+        }
         let is_short = |attribute: &&Attribute| attribute.data.len() / attribute.format.bytes() < self.count as usize;
-        match self.attributes.iter().find(is_short) {
+        match self.attributes.iter().find(is_short).filter(|_| !self.needs_vertex_fetch()) {
             Some(attribute) => Err(format!("attribute {} has too few vertices", attribute.location)),
             None => Ok(()),
         }

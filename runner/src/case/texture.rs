@@ -49,6 +49,12 @@ pub(crate) enum Wrap {
     Mirror,
     #[default]
     Clamp,
+    /// To transparent black or opaque white, which every host has.
+    #[serde(skip)]
+    Border {
+        is_white: bool,
+        is_integer: bool,
+    },
 }
 
 /// The reference is on the left.

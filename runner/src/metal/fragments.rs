@@ -75,8 +75,12 @@ impl<'a> Rasteriser<'a> {
     fn shade(&mut self, shaded: &Shaded<'_>, quads: &[Quad], scheduler: &mut Scheduler) -> Result<()> {
         let (function, pixel) = (self.fragment.function, |lane: usize| quads[lane / 4].pixel(lane % 4));
         let is_covered = |lane: usize| quads[lane / 4].covered[lane % 4];
+        let input = |field: &Field, lane: usize| match field.index().filter(|_| field.attribute == "color") {
+            Some(target) => self.held(target as usize, pixel(lane)).unwrap_or_default(),
+            None => shaded.input(field, lane, pixel(lane), is_covered(lane)),
+        };
         let thread = |lane: usize| Thread {
-            inputs: function.inputs().map(|field| shaded.input(field, lane, pixel(lane), is_covered(lane))).collect(),
+            inputs: function.inputs().map(|field| input(field, lane)).collect(),
             is_helper: !is_covered(lane),
             ..Thread::default()
         };
@@ -106,8 +110,21 @@ impl<'a> Rasteriser<'a> {
         Ok(())
     }
 
+    /// What a target holds, if it and the pixel exist.
+    fn held(&self, target: usize, [x, y]: [u32; 2]) -> Option<[u32; 4]> {
+        let (format, [width, height]) = (self.draw.colour_targets().get(target)?.format, self.draw.size);
+        (x < width && y < height)
+            .then(|| format.decode(&self.targets[target][(y * width + x) as usize * format.bytes()..]))
+    }
+
     fn write_colours(&mut self, thread: &Thread, pixel: usize) {
-        for (field, words) in self.fragment.function.signature.outputs.iter().zip(&thread.outputs) {
+        let colours = || self.fragment.function.signature.outputs.iter().zip(&thread.outputs);
+        let factors = colours().find(|(field, _)| field.is_second_source()).filter(|_| self.draw.state.dual_source);
+        for (field, words) in colours().filter(|(field, _)| !field.is_second_source()) {
+            let words: [u32; 4] = std::array::from_fn(|channel| match factors {
+                Some((_, factors)) => (f32::from_bits(words[channel]) * f32::from_bits(factors[channel])).to_bits(),
+                None => words[channel],
+            });
             let Some(number) = field.index().filter(|_| field.attribute == "color") else { continue };
             let Some(target) = self.draw.colour_targets().get(number as usize) else { continue };
             let (bytes, mask) = (

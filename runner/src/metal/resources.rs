@@ -113,9 +113,7 @@ impl Resources {
         let mut block = stage.root.clone();
         addresses.iter().for_each(|&(offset, address)| block.set_u64(offset, address));
         block.set_u64(root::SCRATCH, self.reserve(scratch_bytes as usize)?);
-        if let Some(draw) = &job.case.draw {
-            draw_state::describe(draw, stage, &mut block, &mut |bytes| self.place(bytes))?;
-        }
+        draw_state::describe(job, stage, &self.runs.clone(), &mut block, &mut |bytes| self.place(bytes))?;
         let constants = stage.constants.iter().map(|bytes| self.place(bytes)).collect::<Result<_>>()?;
         let storage = stage.storage.iter().map(|storage| match storage {
             Some((run, range)) => Ok(self.runs[*run] + range.start as u64),

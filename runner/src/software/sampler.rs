@@ -106,12 +106,22 @@ impl Lookup<'_> {
         if self.is_cube() {
             return self.cube_texel(level, face, [texel[0], texel[1]], extent[0] as i32);
         }
+        if let Wrap::Border { is_white, .. } = self.sampler.wrap {
+            let is_inside =
+                |axis: usize| (0..extent[axis]).contains(&(texel[axis].wrapping_add(self.offset[axis]) as u32));
+            if !(0..self.axes()).all(is_inside) {
+                let (missing, channels) = (self.view.format.default_texel(), self.view.format.channels as usize);
+                let border = if is_white { missing[3] } else { 0 };
+                return self
+                    .compare(std::array::from_fn(|index| if index < channels { border } else { missing[index] }));
+            }
+        }
         let wrapped = |axis: usize| {
             let (at, side) = (i64::from(texel[axis]) + i64::from(self.offset[axis]), i64::from(extent[axis]));
             (match self.sampler.wrap {
                 Wrap::Repeat => at.rem_euclid(side),
                 Wrap::Mirror => at.rem_euclid(2 * side).min(2 * side - 1 - at.rem_euclid(2 * side)),
-                Wrap::Clamp => at.clamp(0, side - 1),
+                Wrap::Clamp | Wrap::Border { .. } => at.clamp(0, side - 1),
             }) as u32
         };
         self.compared(Place {
@@ -145,7 +155,10 @@ impl Lookup<'_> {
     }
 
     fn compared(&self, place: Place) -> [u32; 4] {
-        let words = texels::read(self.texture, self.view, place);
+        self.compare(texels::read(self.texture, self.view, place))
+    }
+
+    fn compare(&self, words: [u32; 4]) -> [u32; 4] {
         let Some(reference) = self.reference else { return words };
         let depth = f32::from_bits(words[0]);
         let passes = self.sampler.depth_compare.is_some_and(|compare| match compare {

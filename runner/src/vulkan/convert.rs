@@ -93,6 +93,13 @@ pub(super) fn sampler(sampler: Sampler) -> vk::SamplerCreateInfo<'static> {
         Wrap::Repeat => vk::SamplerAddressMode::REPEAT,
         Wrap::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
         Wrap::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
+        Wrap::Border { .. } => vk::SamplerAddressMode::CLAMP_TO_BORDER,
+    };
+    let border = match sampler.wrap {
+        Wrap::Border { is_white: true, is_integer: true } => vk::BorderColor::INT_OPAQUE_WHITE,
+        Wrap::Border { is_white: true, .. } => vk::BorderColor::FLOAT_OPAQUE_WHITE,
+        Wrap::Border { is_integer: true, .. } => vk::BorderColor::INT_TRANSPARENT_BLACK,
+        _ => vk::BorderColor::FLOAT_TRANSPARENT_BLACK,
     };
     let compare = sampler.depth_compare.map(|compare| match compare {
         DepthCompare::Less => vk::CompareOp::LESS,
@@ -109,6 +116,7 @@ pub(super) fn sampler(sampler: Sampler) -> vk::SamplerCreateInfo<'static> {
         .address_mode_u(wrap)
         .address_mode_v(wrap)
         .address_mode_w(wrap)
+        .border_color(border)
         .compare_enable(compare.is_some())
         .compare_op(compare.unwrap_or_default())
         .max_lod(vk::LOD_CLAMP_NONE)

@@ -28,7 +28,7 @@ impl Session<'_> {
         let (layout, sets) = self.allocate_sets(&bindings)?;
         self.write_heaps(sets[vulkan::HEAP_SET as usize], job, resources)?;
         for bound in &job.stages {
-            self.write_stage(sets[vulkan::stage_set(bound.shader.reflection.stage) as usize], bound, resources)?;
+            self.write_stage(sets[vulkan::stage_set(bound.shader.reflection.stage) as usize], job, bound, resources)?;
         }
         // SAFETY: the sets were made for this layout.
         unsafe { self.api.cmd_bind_descriptor_sets(self.commands, point, layout, 0, &sets, &[]) };
@@ -98,10 +98,16 @@ impl Session<'_> {
         }
     }
 
-    fn write_stage(&self, set: vk::DescriptorSet, bound: &BoundStage<'_>, resources: &Resources) -> Result<()> {
+    fn write_stage(
+        &self,
+        set: vk::DescriptorSet,
+        job: &Job<'_>,
+        bound: &BoundStage<'_>,
+        resources: &Resources,
+    ) -> Result<()> {
         let at = |binding: u32| vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding);
         let uniform = |binding: u32| at(binding).descriptor_type(vk::DescriptorType::UNIFORM_BUFFER);
-        let root = self.buffer(resources.root(bound).as_bytes())?;
+        let root = self.buffer(resources.root(self, job, bound)?.as_bytes())?;
         self.update(uniform(vulkan::ROOT_BINDING).buffer_info(&[root.descriptor()]));
         for (slot, bytes) in (0..).zip(&bound.constants) {
             self.update(uniform(vulkan::constant_binding(slot)).buffer_info(&[self.buffer(bytes)?.descriptor()]));

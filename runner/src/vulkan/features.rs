@@ -38,6 +38,8 @@ impl FeatureSet {
         set.libraries.graphics_pipeline_library = offered.libraries.graphics_pipeline_library;
         set.dynamic_state2.extended_dynamic_state2_patch_control_points =
             offered.dynamic_state2.extended_dynamic_state2_patch_control_points;
+        set.core.dual_src_blend = offered.core.dual_src_blend;
+        set.core.logic_op = offered.core.logic_op;
         set.core.independent_blend = offered.core.independent_blend;
         set.maintenance5.maintenance5 = offered.maintenance5.maintenance5;
         set

@@ -171,11 +171,19 @@ impl Session<'_> {
             .depth_write_enable(draw.has_depth())
             .depth_compare_op(vk::CompareOp::ALWAYS);
         let formats: Vec<_> = draw.colour_targets().iter().map(|target| convert::format(target.format)).collect();
+        let product = vk::PipelineColorBlendAttachmentState::default()
+            .blend_enable(draw.state.dual_source)
+            .src_color_blend_factor(vk::BlendFactor::SRC1_COLOR)
+            .src_alpha_blend_factor(vk::BlendFactor::SRC1_ALPHA);
+        let attachment = if draw.state.dual_source { product } else { Default::default() };
         let masks: Vec<_> = (0..formats.len() as u32)
             .map(|target| vk::ColorComponentFlags::from_raw(job.written_components(target)))
-            .map(|mask| vk::PipelineColorBlendAttachmentState::default().color_write_mask(mask))
+            .map(|mask| attachment.color_write_mask(mask))
             .collect();
-        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&masks);
+        let blend = vk::PipelineColorBlendStateCreateInfo::default()
+            .attachments(&masks)
+            .logic_op_enable(draw.state.logic_op.is_some())
+            .logic_op(vk::LogicOp::from_raw(draw.state.logic_op.unwrap_or(0).into()));
         let mut rendering =
             vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&formats).depth_attachment_format(
                 if draw.has_depth() { convert::format(Format::DEPTH) } else { vk::Format::UNDEFINED },

@@ -7,6 +7,7 @@ use shaderlift_host::write_log;
 use super::buffer::Buffer;
 use super::device::Session;
 use super::image::Texels;
+use crate::draw_state;
 use crate::error::Result;
 use crate::job::{BoundStage, Job, View};
 use crate::mapping::DirectMemory;
@@ -38,13 +39,15 @@ impl Resources {
         Ok(resources)
     }
 
-    pub fn root(&self, stage: &BoundStage<'_>) -> RootBlock {
+    pub fn root(&self, session: &Session<'_>, job: &Job<'_>, stage: &BoundStage<'_>) -> Result<RootBlock> {
         let mut block = stage.root.clone();
         block.set_u64(root::PAGE_TABLE, self.page_table);
         block.set_u64(root::WRITE_LOG, self.write_log);
         block.set_u64(root::PROBE_LOG, self.probe_log.map_or(0, |log| log.address));
         block.set_u64(root::DESCRIPTOR_TABLE, self.descriptor_table);
-        block
+        let runs: Vec<u64> = self.runs.iter().map(|run| run.address).collect();
+        draw_state::describe(job, stage, &runs, &mut block, &mut |bytes| Ok(session.buffer(bytes)?.address))?;
+        Ok(block)
     }
 }
 

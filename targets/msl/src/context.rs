@@ -117,6 +117,8 @@ pub(crate) struct Context {
     /// Entries of the module's lists.
     pub images: Vec<u16>,
     pub samplers: Vec<u16>,
+    /// A bit for each colour target whose present contents are read.
+    pub held_targets: u32,
     /// Of a mesh's vertices and of its primitives.
     pub elements: [Element; 2],
 }

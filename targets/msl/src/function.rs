@@ -8,7 +8,7 @@ use crate::context::{Context, Given, Origin};
 use crate::expression::Level;
 use crate::file::File;
 use crate::plan::Plan;
-use crate::text::{Text, bits, put, type_name};
+use crate::text::{Text, bits, class_names, put, type_name};
 use crate::{Unsupported, interface, meshing};
 
 /// Apple's compiler stops at 256 nested braces.
@@ -355,6 +355,10 @@ impl Printer<'_, '_> {
                 Origin::Own => out.truncate(start),
             }
             separator = if out.len() == start { separator } else { ",\n\t" };
+        }
+        for target in bits(self.context.held_targets) {
+            let ty = class_names(interface::class_at(&file.reflection.outputs, target))[1];
+            put!(out, std::mem::replace(&mut separator, ",\n\t"), ty, " held", target, " [[color(", target, ")]]");
         }
         put!(out, ")\n{\n");
         if givens.contains(Given::OwnShared) {

@@ -77,6 +77,7 @@ impl Printer<'_, '_> {
             (Op::Output, _) => matches!(slot, Color(_) | Depth | SampleMask),
             (_, Stage::Vertex) => matches!(slot, Generic(_)),
             (_, Stage::TessEval(_)) => false,
+            _ if matches!(slot, Color(_)) => self.is_entry(),
             _ => matches!(slot, Generic(_) | Position(_) | ClipDistance(_) | Layer | Viewport | PrimitiveId),
         };
         if is_possible { Ok(()) } else { Err("this input or output in this stage") }
@@ -101,6 +102,12 @@ impl Printer<'_, '_> {
             Some(Slot::ClipDistance(index)) => {
                 let name = self.context.givens.take(Given::Inputs);
                 return self.cast("float", type_name(inst.ty), |this| put!(this.out, name, ".clip", u32::from(index)));
+            }
+            Some(Slot::Color(word)) => {
+                let (target, component) = (u32::from(word / 4), COMPONENTS[usize::from(word % 4)]);
+                self.context.held_targets |= 1 << target;
+                let ty = class_names(class_at(&self.file.reflection.outputs, target))[0];
+                return self.cast(ty, type_name(inst.ty), |this| put!(this.out, "held", target, component));
             }
             Some(Slot::Position(component)) => (Given::FragCoord, "float", COMPONENTS[usize::from(component)]),
             Some(Slot::Layer) => (Given::Layer, "uint", ""),
@@ -182,7 +189,7 @@ impl Printer<'_, '_> {
     }
 }
 
-fn class_at(varyings: &[Varying], location: u32) -> NumberClass {
+pub(crate) fn class_at(varyings: &[Varying], location: u32) -> NumberClass {
     varyings.iter().find(|varying| varying.location == location).map_or(NumberClass::Float, |varying| varying.class)
 }
 
@@ -236,7 +243,12 @@ pub(crate) fn write_structs(file: &File<'_>, givens: Givens, out: &mut Text) {
     let write_locations = |rate: Rate, out: &mut Text| {
         for output in file.reflection.outputs.iter().filter(|output| output.rate == rate) {
             put!(out, "\t", class_names(output.class)[1], " v", output.location);
-            put!(out, if is_vertex { " [[user(locn" } else { " [[color(" }, output.location, ")]];\n");
+            let attribute = match is_vertex {
+                true => " [[user(locn",
+                false if interface.fragment.contains(FragmentFlags::DUAL_SOURCE) => " [[color(0), index(",
+                false => " [[color(",
+            };
+            put!(out, attribute, output.location, ")]];\n");
         }
     };
     put!(out, "struct Out {\n", if is_vertex { "\tfloat4 position [[position, invariant]];\n" } else { "" });

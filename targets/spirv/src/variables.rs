@@ -136,9 +136,13 @@ impl Lowering<'_> {
                 .iter()
                 .any(|input| (input.location, input.rate) == (location.into(), Rate::Primitive));
         let is_per_sample = self.reflection.interface.fragment.contains(FragmentFlags::PER_SAMPLE);
+        let is_source = !is_fragment_input && self.reflection.interface.fragment.contains(FragmentFlags::DUAL_SOURCE);
         self.w.once(Key::Location(class, location, slot.is_per_patch()), |w| {
             let variable = w.variable(class, ty, None);
-            w.decorate_with(variable, Decoration::Location, location.into());
+            w.decorate_with(variable, Decoration::Location, if is_source { 0 } else { location.into() });
+            if is_source {
+                w.decorate_with(variable, Decoration::Index, location.into());
+            }
             match interpolation {
                 Some(Interpolation::Flat) => w.decorate(variable, Decoration::Flat),
                 Some(Interpolation::Linear) => w.decorate(variable, Decoration::NoPerspective),

@@ -99,10 +99,7 @@ impl Signature {
                         self.stage, field.ty, field.name, field.attribute
                     ));
                 }
-                if fields[..index]
-                    .iter()
-                    .any(|other| (&other.attribute, &other.argument) == (&field.attribute, &field.argument))
-                {
+                if fields[..index].iter().any(|other| other.identity() == field.identity()) {
                     return Err(format!("{} repeats the attribute {}", field.name, field.attribute));
                 }
             }
@@ -129,6 +126,15 @@ impl Field {
     /// The attribute's argument, if it is a number.
     pub fn index(&self) -> Option<u32> {
         self.argument.parse().ok()
+    }
+
+    /// Whether it is the colour that only blending sees.
+    pub fn is_second_source(&self) -> bool {
+        self.modifiers.iter().any(|modifier| modifier == "index(1)")
+    }
+
+    fn identity(&self) -> (&str, &str, bool) {
+        (&self.attribute, &self.argument, self.is_second_source())
     }
 
     pub fn is_interpolant(&self) -> bool {
@@ -222,7 +228,8 @@ fn is_allowed(stage: Stage, place: Place, field: &Field) -> bool {
         (Vertex | TessEval | Mesh, Output, "position") => (&["float4"], &["invariant"]),
         (Vertex | TessEval | Mesh, Output, "user") => (&["float4", "float"], &[]),
         (Vertex | TessEval | Mesh, Output, "point_size" | "clip_distance") => (&["float"], &[]),
-        (Fragment, Output, "color") if below(8) => (FOUR_NUMBERS, &[]),
+        (Fragment, Output, "color") if below(1) => (FOUR_NUMBERS, &["index(0)", "index(1)"]),
+        (Fragment, Output | Parameter, "color") if below(8) => (FOUR_NUMBERS, &[]),
         (Fragment, Output, "depth") if field.argument == "any" => (&["float"], &[]),
         _ => return false,
     };

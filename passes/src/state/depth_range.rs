@@ -1,0 +1,51 @@
+//! Hosts clip depth from 0 to w. Where the root block says that the guest clips from -w, z becomes (z + w) / 2.
+
+use shaderlift_host::abi::root;
+use shaderlift_ir::{Builder, Detail, Function, Module, Op, Slot, Stage, Type, Value, rewrite};
+
+use crate::epilogue::Kept;
+use crate::words::root_word;
+
+const Z: Slot = Slot::Position(2);
+const W: Slot = Slot::Position(3);
+
+pub(super) fn convert_depth(module: &mut Module, b: &Builder) {
+    let op = match module.stage {
+        Stage::Vertex | Stage::TessEval(_) | Stage::Geometry(_) => Op::Output,
+        Stage::Compute { .. } if module.meshing.is_some() => Op::VertexOutput,
+        _ => return,
+    };
+    let mut last_writes = last_writes(&module.entry, op);
+    if last_writes.is_empty() {
+        return;
+    }
+    let (kept, is_symmetric) = (Kept::new(b, vec![Z, W]), b.ine(root_word(b, root::DEPTH_RANGE), 0));
+    rewrite(&mut module.entry, b, |r, value| {
+        let inst = &r.old[value];
+        let slot = inst.slot().filter(|slot| inst.op == op && matches!(*slot, Z | W))?;
+        let mut operands: Vec<Value> = inst.args().iter().map(|&operand| r.value(operand)).collect();
+        let word = operands.pop()?;
+        kept.set(slot, word);
+        if last_writes.pop_if(|last| *last == value).is_some() {
+            let [z, w] = [Z, W].map(|slot| kept.get(slot, Type::F32));
+            operands.push(b.select(is_symmetric, b.fmul(b.fadd(z, w), 0.5), z));
+            b.inst(op, Type::Void, Detail::Slot(Z), &operands);
+        }
+        (slot == Z).then_some(word)
+    });
+}
+
+/// Backwards: each write of z or w that no other of the same vertex follows straight away.
+fn last_writes(function: &Function, op: Op) -> Vec<Value> {
+    let (mut writes, mut next) = (Vec::new(), None);
+    for &value in function.body().iter().rev() {
+        let inst = &function[value];
+        if inst.op == op && matches!(inst.slot(), Some(Z | W)) {
+            let vertex = inst.args().split_last().map(|(_, vertex)| vertex);
+            writes.extend((std::mem::replace(&mut next, vertex) != vertex).then_some(value));
+        } else if inst.op.is_control() || inst.op == Op::EmitVertex {
+            next = None;
+        }
+    }
+    writes
+}
