@@ -70,8 +70,21 @@ pub(crate) fn values(kind: AssumptionKind) -> Vec<(&'static str, u32)> {
         Kind::TexelClass | Kind::HeapTexelClass | Kind::AttributeClass | Kind::TargetClass => {
             NumberClass::ALL.iter().map(|&it| (it.name(), it as u32)).collect()
         }
+        _ if is_switch(kind) => vec![("false", 0), ("true", 1)],
         _ => Vec::new(),
     }
+}
+
+/// Whether a kind of fact turns something on.
+pub(crate) fn is_switch(kind: AssumptionKind) -> bool {
+    use AssumptionKind::*;
+    matches!(kind, AsKernel | VertexFetch | AlphaTest | DualSource | TransformFeedback)
+}
+
+/// Whether a kind of fact is about the whole shader, and so needs no slot or location.
+pub(crate) fn is_of_shader(kind: AssumptionKind) -> bool {
+    use AssumptionKind::*;
+    is_switch(kind) || matches!(kind, InputPrimitive | NextStageInputs | PrimitiveInputs | LayerFrom | ViewportFrom)
 }
 
 /// An assumption without its subject, such as `texel_class=float`, so that equal ones can be counted together.

@@ -4,11 +4,12 @@ use shaderlift_compiler::Target;
 use shaderlift_host::library::{Entry, Key, Stamp};
 use shaderlift_host::reflection::Kernel;
 
+use super::link::Links;
 use super::step::{self, Outcome};
 use super::work::{Outcomes, Sighting};
 use super::{Request, Shard, Summary, parts_of};
 use crate::cache::Bulk;
-use crate::find::{Problem, Searched, pipeline_position};
+use crate::find::{Problem, Searched};
 use crate::map::{Map, Output, Row, Status, Tally};
 use crate::output::library::Layout;
 use crate::translate::Failure;
@@ -37,7 +38,8 @@ impl Occurrence<'_> {
 pub(super) fn assemble<'a>(
     request: &Request,
     stamp: Stamp,
-    Searched { files, mut problems, mut pairs }: Searched<Vec<Sighting>>,
+    Searched { files, mut problems, mut pairs, .. }: Searched<Vec<Sighting>>,
+    links: &Links,
     outcomes: &'a Outcomes,
 ) -> Assembly<'a> {
     let mut occurrences: Vec<_> = files
@@ -55,7 +57,7 @@ pub(super) fn assemble<'a>(
     let (mut found, mut translated, mut cached) = (0, 0, 0);
     for copies in shaders().filter(|copies| shard.holds(copies[0].key)) {
         problems.extend(collisions(copies));
-        let mut variants = variants(request, copies, outcomes);
+        let mut variants = variants(request, links, copies, outcomes);
         let patch = request.profile.patch(copies[0].key);
         // A patch was written for one set of facts, the default variant's.
         variants.truncate(if patch.is_some() { 1 } else { usize::MAX });
@@ -78,13 +80,6 @@ pub(super) fn assemble<'a>(
         rows.push(row);
     }
 
-    // A table may have its columns either way round. The stages say which shader feeds the other.
-    let position = |key: Key| {
-        let first = occurrences.get(occurrences.partition_point(|it| it.key < key)).filter(|it| it.key == key)?;
-        Some(first.sighting.stage.and_then(pipeline_position))
-    };
-    let in_order = |&(a, b): &(Key, Key)| Some(if position(a)? <= position(b)? { (a, b) } else { (b, a) });
-    pairs.extend(request.profile.pairs().iter().filter_map(in_order));
     pairs.retain(|(producer, _)| shard.holds(*producer));
     problems.sort();
 
@@ -103,7 +98,7 @@ fn collisions<'a>(copies: &'a [Occurrence]) -> impl Iterator<Item = Problem> + '
 }
 
 /// The outcomes of each variant, the default first. Facts that change nothing make no variant.
-fn variants<'a>(request: &Request, copies: &[Occurrence], outcomes: &'a Outcomes) -> Vec<&'a [Outcome]> {
+fn variants<'a>(request: &Request, links: &Links, copies: &[Occurrence], outcomes: &'a Outcomes) -> Vec<&'a [Outcome]> {
     let first = copies[0].sighting;
     let mut recorded: Vec<_> = copies.iter().map(|it| it.sighting).filter(|it| it.content == first.content).collect();
     recorded.sort_unstable_by_key(|sighting| &sighting.recorded);
@@ -111,7 +106,7 @@ fn variants<'a>(request: &Request, copies: &[Occurrence], outcomes: &'a Outcomes
 
     let mut variants: Vec<&[Outcome]> = Vec::new();
     for sighting in recorded {
-        let plan = request.profile.plan(sighting.key(), &sighting.recorded);
+        let plan = links.apply(sighting.key(), request.profile.plan(sighting.key(), &sighting.recorded));
         for new in sighting.jobs(&plan).filter_map(|(digest, _)| outcomes.get(&digest)) {
             let hash = |outcome: &'a Outcome| outcome.record.as_ref().map(|made| made.hash);
             if !variants.iter().any(|known| known.iter().map(hash).eq(new.iter().map(hash))) {

@@ -1,10 +1,11 @@
 //! `build`: finds every shader, translates what the cache lacks, and publishes a library.
 //!
 //! Each input is read once. Its shaders are translated as they are found, and their compressed outputs go to the
-//! cache's packs (`work`). Only small records stay in memory. When all is found, those are put in key order
-//! (`assemble`) and the outputs are copied from the packs into the library.
+//! cache's packs (`work`). Only small records stay in memory. When all is found, shaders are fitted to their
+//! partners (`link`), the records are put in key order (`assemble`), and the outputs are copied into the library.
 
 mod assemble;
+mod link;
 mod shard;
 mod step;
 #[cfg(test)]
@@ -139,9 +140,11 @@ fn attempt(compile: Compile, request: &Request, trust: Trust, progress: &(dyn Fn
     let files = find::inputs::list(&request.inputs, &own_folders, &mut problems)?;
     fs::create_dir_all(&request.out).map_err(Error::writing(&request.out))?;
 
-    let work = Work::new(compile, request, trust, files.iter().map(|file| file.length).sum(), progress)?;
+    let mut work = Work::new(compile, request, trust, files.iter().map(|file| file.length).sum(), progress)?;
     let visit = |finder: &_, input: &_, file: &find::OpenFile| work.visit(finder, input, file);
-    let searched = find::search_files(files, request.profile.key_skip(), problems, visit)?;
+    let mut searched = find::search_files(files, request.profile.key_skip(), problems, visit)?;
+    link::link(request, &mut searched, &mut work)?;
+    let links = std::mem::take(&mut work.links);
     let outcomes = work.finish()?;
     if searched.files.iter().all(|(_, sightings)| sightings.is_empty()) {
         return Err(Error::NothingFound { problems: searched.problems });
@@ -149,7 +152,7 @@ fn attempt(compile: Compile, request: &Request, trust: Trust, progress: &(dyn Fn
 
     let direct_memory = request.profile.options().raw_memory == RawMemory::Direct;
     let stamp = Stamp::new(Chain::current().id(), shaderlift_host::abi::VERSION, direct_memory);
-    let assembly = assemble::assemble(request, stamp, searched, &outcomes);
+    let assembly = assemble::assemble(request, stamp, searched, &links, &outcomes);
     publish(request, stamp, &assembly)?;
     Ok(assembly.summary)
 }

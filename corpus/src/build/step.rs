@@ -8,6 +8,7 @@ use shaderlift_host::library::format::{Blob, checksum};
 use shaderlift_host::reflection::Kernel;
 use shaderlift_host::reflection::Reflection;
 
+use super::link::Ports;
 use super::validate::Validator;
 use super::{Request, Trust, parts_of};
 use crate::cache::{self, Bulk, Digest, Store};
@@ -25,6 +26,7 @@ pub(super) struct Translated {
     pub losses: Tally,
     pub assumptions: Tally,
     pub kernel: Kernel,
+    pub ports: Ports,
 }
 
 impl Translated {
@@ -165,6 +167,7 @@ impl Packer {
             losses: Tally::of(reflection.losses.iter().map(|loss| loss.message.as_str())),
             assumptions: assumptions(reflection),
             kernel: reflection.kernel,
+            ports: Ports::of(reflection),
         }
     }
 }

@@ -229,3 +229,50 @@ fn the_output_folder_and_looping_links_are_not_searched() {
     let summary = game.build("in/out", |_| {});
     assert_eq!((summary.found, summary.problems), (1, vec![]));
 }
+
+/// With the real compiler, on the sample.
+#[test]
+fn pairs_pad_a_producer_and_give_it_a_kernel_even_across_shards() {
+    use shaderlift_host::reflection::StagedFunction;
+    let (game, sample) = (Game::of([]), Path::new(env!("CARGO_MANIFEST_DIR")).join("../sample/maxwell"));
+    let names =
+        ["lighting.vert", "lighting.geom", "textures.frag", "tessellation.frag"].map(|name| format!("{name}.dksh"));
+    let build = |out: &str, settings: &[String], shard: Option<Shard>| {
+        let mut request = Request::new(names.iter().map(|name| sample.join(name)).collect(), game.path(out));
+        (request.profile, request.shard) = (profile(settings), shard);
+        super::build(&request, &|_| {}).unwrap()
+    };
+    let reflection = |key: Key, variant: u16, part: Part| {
+        let bytes = output::open_library(&game.path("out")).unwrap().get(key, variant, part).unwrap();
+        bytes.map(|bytes| Reflection::decode(&bytes).unwrap())
+    };
+    let locations =
+        |varyings: &[shaderlift_host::reflection::Varying]| varyings.iter().map(|it| it.location).collect::<Vec<_>>();
+
+    let alone = build("out", &[], None).map;
+    let key = |name: &String| alone.rows().iter().find(|row| row.source.ends_with(name)).unwrap().key;
+    let [vertex, geometry, first, second] = names.each_ref().map(key);
+    let mut expected = locations(&reflection(geometry, 0, Part::SpirvReflection).unwrap().outputs);
+    let written = expected.len();
+    expected.extend(
+        [first, second].iter().flat_map(|&key| locations(&reflection(key, 0, Part::SpirvReflection).unwrap().inputs)),
+    );
+    expected.sort();
+    expected.dedup();
+    assert!(expected.len() > written && reflection(vertex, 1, Part::MslReflection).is_none());
+
+    let pairs = [format!("pairs=['{vertex} {geometry}', '{first} {geometry}', '{geometry} {second}']")];
+    let linked = build("out", &pairs, None);
+    for part in [Part::SpirvReflection, Part::MslReflection] {
+        assert_eq!(locations(&reflection(geometry, 0, part).unwrap().outputs), expected);
+    }
+    let functions = [0, 1].map(|variant| reflection(vertex, variant, Part::MslReflection).unwrap().staging.function);
+    assert_eq!(functions, [StagedFunction::Own, StagedFunction::Kernel]);
+    assert_eq!(build("out", &pairs, None).translated, 0);
+
+    let shard =
+        |index: u32| build(&format!("shard{index}"), &pairs, format!("{index}/4").parse().ok()).map.rows().to_vec();
+    let mut rows: Vec<Row> = (1..=4).flat_map(shard).collect();
+    rows.sort_by_key(|row| row.key);
+    assert_eq!(rows, linked.map.rows());
+}

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use shaderlift_host::library::Key;
 use shaderlift_host::{Isa, Stage};
 
+use super::link::{Links, Ports};
 use super::step::{Outcome, Step};
 use super::{Progress, Request, Shard, Trust};
 use crate::cache::{self, Digest, Store};
@@ -72,6 +73,7 @@ struct Claimed {
 
 pub(super) struct Work<'a> {
     request: &'a Request,
+    pub links: Links,
     step: Step,
     searches: Option<Store>,
     outcomes: Mutex<Outcomes>,
@@ -91,8 +93,8 @@ impl<'a> Work<'a> {
     ) -> Result<Self> {
         let step = Step::new(compile, request, trust)?;
         let searches = request.cache.as_ref().map(|it| Store::open(it, "find", chain::for_finding())).transpose()?;
-        let (outcomes, bytes_done, found) = Default::default();
-        Ok(Self { request, step, searches, outcomes, bytes, bytes_done, found, progress })
+        let (links, outcomes, bytes_done, found) = Default::default();
+        Ok(Self { request, links, step, searches, outcomes, bytes, bytes_done, found, progress })
     }
 
     pub fn visit(&self, finder: &Finder, input: &InputFile, file: &OpenFile) -> Result<(FileNotes, Vec<Sighting>)> {
@@ -105,7 +107,7 @@ impl<'a> Work<'a> {
                 result
             }
             recalled => {
-                let result = self.search(finder, file)?;
+                let result = self.search(finder, file, true)?;
                 if let Some((store, digest)) = remembered.filter(|_| recalled.is_none() && !result.0.interrupted) {
                     store.put(digest, &result, &[])?;
                 }
@@ -117,17 +119,28 @@ impl<'a> Work<'a> {
         Ok(result)
     }
 
+    /// Runs the jobs that links have added for a file's shaders.
+    pub fn revisit(&self, finder: &Finder, file: &OpenFile) -> Result<()> {
+        self.search(finder, file, false).map(drop)
+    }
+
+    /// Of a shader's default variant, if that was translated. Only Metal's reflection, the last, knows a relay.
+    pub fn ports(&self, sighting: &Sighting) -> Option<Ports> {
+        let (digest, _) = sighting.jobs(&self.plan(sighting)?).next()?;
+        locked(&self.outcomes).get(&digest)?.iter().rev().find_map(|outcome| Some(outcome.record.as_ref().ok()?.ports))
+    }
+
     pub fn finish(self) -> Result<Outcomes> {
         self.step.finish()?;
         self.searches.as_ref().map_or(Ok(()), Store::finish)?;
         Ok(std::mem::take(&mut locked(&self.outcomes)))
     }
 
-    fn search(&self, finder: &Finder, file: &OpenFile) -> Result<(FileNotes, Vec<Sighting>)> {
+    fn search(&self, finder: &Finder, file: &OpenFile, is_first: bool) -> Result<(FileNotes, Vec<Sighting>)> {
         // Most files hold one shader or none, and a build keeps this list for each.
         let (mut sightings, mut batch, mut batch_bytes, mut result) = (Vec::with_capacity(1), Vec::new(), 0, Ok(()));
         let notes = finder.search(file, &mut |found| {
-            self.found.fetch_add(1, Relaxed);
+            self.found.fetch_add(is_first.into(), Relaxed);
             let (sighting, shader) = Sighting::of(found);
             if let Some(claimed) = shader.filter(|_| result.is_ok()).and_then(|shader| self.claim(&sighting, shader)) {
                 batch_bytes += claimed.shader.code.len();
@@ -145,8 +158,10 @@ impl<'a> Work<'a> {
     }
 
     fn plan(&self, sighting: &Sighting) -> Option<Plan> {
-        let is_ours = sighting.unreadable.is_none() && self.request.shard.unwrap_or(Shard::WHOLE).holds(sighting.key());
-        is_ours.then(|| self.request.profile.plan(sighting.key(), &sighting.recorded))
+        let key = sighting.key();
+        let is_ours = self.request.shard.unwrap_or(Shard::WHOLE).holds(key) || self.links.visitors.contains(&key);
+        (is_ours && sighting.unreadable.is_none())
+            .then(|| self.links.apply(key, self.request.profile.plan(key, &sighting.recorded)))
     }
 
     /// Takes the jobs of a shader that no thread has taken yet.

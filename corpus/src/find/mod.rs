@@ -25,6 +25,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) use file::{Finder, OpenFile};
 use inputs::InputFile;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use shaderlift_host::library::Key;
 use shaderlift_host::{Isa, Stage};
@@ -115,6 +116,22 @@ pub(crate) struct Searched<T> {
     pub files: Vec<(InputFile, T)>,
     pub problems: Vec<Problem>,
     pub pairs: Vec<(Key, Key)>,
+    /// It has every dictionary.
+    finder: Finder,
+}
+
+impl<T: Sync> Searched<T> {
+    /// Calls `visit` for each file that `is_wanted`, by what was made of it.
+    pub fn revisit(
+        &self,
+        is_wanted: impl Fn(&T) -> bool,
+        visit: impl Fn(&Finder, &OpenFile) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let files: Vec<_> = self.files.iter().filter(|(_, made)| is_wanted(made)).collect();
+        files
+            .par_iter()
+            .try_for_each_init(Vec::new, |buffer, (file, _)| visit(&self.finder, &OpenFile::new(file, buffer)))
+    }
 }
 
 /// Calls `visit` for each file, on every thread of the current pool.
@@ -160,7 +177,7 @@ pub(crate) fn search_files<T: Send>(
     let files = files.collect();
     problems.sort();
     problems.dedup();
-    Ok(Searched { files, problems, pairs })
+    Ok(Searched { files, problems, pairs, finder })
 }
 
 /// Searches files and folders as a build would, and keeps whatever `keep` makes of each shader, ordered by file.

@@ -55,6 +55,10 @@ pub(super) const SETTINGS: &[Setting] = &[
     setting!(Game, "viewport_masks", flag, options.viewport_masks),
     setting!(Game, "metal_ballot_by_or", flag, options.metal_ballot_by_or),
     setting!(Game, "metal_pin_breaks", flag, options.metal_pin_breaks),
+    setting!(Anywhere, "depth_ranges", flag, options.depth_ranges),
+    setting!(Anywhere, "resolution_scaling", flag, options.resolution_scaling),
+    setting!(Anywhere, "border_colours", flag, options.border_colours),
+    setting!(Anywhere, "logic_ops", flag, options.logic_ops),
     setting!(Game, "abi", abi, default_abi),
     setting!(Shader, "abi", |entry| abi(entry).map(Some), forced_abi),
     setting!(Anywhere, "debug", flag, options.probes.debug),
@@ -146,13 +150,18 @@ fn apply_fact(facts: &mut Facts, path: &[&str], entry: &Entry, others: &[&'stati
     let known = AssumptionKind::ALL.iter().map(|kind| kind.name()).chain(others.iter().copied());
     let kind = AssumptionKind::from_name(name).ok_or_else(|| unknown(entry, path, known))?;
     let subject = match rest {
-        [] if matches!(kind, Kind::InputPrimitive | Kind::NextStageInputs | Kind::PrimitiveInputs) => Some(0),
+        [] if facts::is_of_shader(kind) => Some(0),
         [] if entry.values.is_empty() => return Ok(()),
         [number] => text::number(number).and_then(|number| u32::try_from(number).ok()),
         _ => None,
     };
     let subject = subject.ok_or_else(|| entry.invalid(format!("{kind} needs a slot or location: {kind}.0 = ...")))?;
     let value = match &facts::values(kind)[..] {
+        _ if facts::is_switch(kind) => flag(entry)?.into(),
+        [] if matches!(kind, Kind::LayerFrom | Kind::ViewportFrom) => text::number(single(entry)?)
+            .filter(|word| *word < 128)
+            .ok_or_else(|| entry.invalid(format!("{kind} is an output word, from 0 to 127")))?
+            as u32,
         [] => text::number(single(entry)?)
             .and_then(|number| u32::try_from(number).ok())
             .ok_or_else(|| entry.invalid(format!("{kind} is a number")))?,

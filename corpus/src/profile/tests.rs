@@ -146,7 +146,8 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "unsupported=trap",
         "apply_patches=false",
     ];
-    game.extend(probes.map(String::from));
+    let state = ["depth_ranges=true", "resolution_scaling=true", "border_colours=true", "logic_ops=true"];
+    game.extend(probes.iter().chain(&state).map(|it| it.to_string()));
     let shader = [
         "raw_memory=lookup",
         "write_log=false",
@@ -162,9 +163,16 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "next_stage_inputs=0",
         "primitive_inputs=0",
         "group_size.0=8",
+        "as_kernel=false",
+        "layer_from.1=0",
+        "viewport_from.1=0",
+        "vertex_fetch=off",
+        "alpha_test=true",
+        "dual_source=true",
+        "transform_feedback=false",
         "variants.0.target_class.0=signed",
     ];
-    let shader = [&shader[..], &probes].concat();
+    let shader = [&shader[..], &probes, &state].concat();
     let covers = |setting: &str, key: &str| setting.split(['=', '.']).next() == Some(key);
     keys::game_names().for_each(|key| assert!(game.iter().any(|setting| covers(setting, key)), "{key} is not tested"));
     let shader_keys = keys::shader_names().chain(AssumptionKind::ALL.iter().map(|it| it.name()));

@@ -1,7 +1,7 @@
 //! Hosts clip depth from 0 to w. Where the root block says that the guest clips from -w, z becomes (z + w) / 2.
 
 use shaderlift_host::abi::root;
-use shaderlift_ir::{Builder, Detail, Function, Module, Op, Slot, Stage, Type, Value, rewrite};
+use shaderlift_ir::{Builder, Detail, Function, Module, Op, Slot, Space, Stage, Type, Value, rewrite};
 
 use crate::epilogue::Kept;
 use crate::words::root_word;
@@ -33,6 +33,20 @@ pub(super) fn convert_depth(module: &mut Module, b: &Builder) {
         }
         (slot == Z).then_some(word)
     });
+}
+
+/// The guest's z, if a value is one that this pass made of it, and else the value itself.
+pub(crate) fn unconverted(function: &Function, value: Value) -> Value {
+    let is_range = |word: &Value| {
+        function[*word].space() == Some(Space::Root)
+            && function.constant(function[*word].arg(0)) == Some(root::DEPTH_RANGE.into())
+    };
+    match (function[value].op, function.operands(value)) {
+        (Op::Select, &[condition, _, z]) if function.operands(condition).first().is_some_and(is_range) => {
+            function.uncast(z)
+        }
+        _ => value,
+    }
 }
 
 /// Backwards: each write of z or w that no other of the same vertex follows straight away.

@@ -68,7 +68,9 @@ fn fetch(b: &Builder, helpers: &Helpers, given: &[Value]) -> Value {
     let address = element_address(b, start, index, field(attribute::STRIDE));
     let widths = b.select(b.ult(index, field(attribute::COUNT)), field(attribute::WIDTHS), 0);
 
-    let gives_floats = has(b, encoding, attribute::SCALED | attribute::NORMALISED | attribute::FLOAT);
+    // Not a `select` between the two ones, where lavapipe gives 0 for the integer.
+    let gives_floats = b.umin(b.and(encoding, attribute::SCALED | attribute::NORMALISED | attribute::FLOAT), 1);
+    let one = b.umax(b.imul(gives_floats, 1f32.to_bits()), 1);
     let mut bit = b.i32(0);
     let [x, y, z, w] = [0, 1, 2, 3].map(|channel| {
         let width = b.extract_u(widths, 8 * channel, 8);
@@ -78,8 +80,7 @@ fn fetch(b: &Builder, helpers: &Helpers, given: &[Value]) -> Value {
             let bits = load_bits(b, helpers, address, start, width);
             helpers.call(b, "decode_channel", &[bits, width, encoding], |b, it| Some(decode(b, it[0], it[1], it[2])))
         };
-        let missing = || if channel == 3 { b.select(gives_floats, 1f32.to_bits(), 1) } else { b.i32(0) };
-        b.branch(b.ine(width, 0), load, missing)
+        b.branch(b.ine(width, 0), load, || if channel == 3 { one } else { b.i32(0) })
     });
     let is_swapped = has(b, encoding, attribute::SWAPPED);
     b.vector(&[b.select(is_swapped, z, x), y, b.select(is_swapped, x, z), w])

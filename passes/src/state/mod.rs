@@ -13,6 +13,7 @@ use shaderlift_host::reflection::{Assumption, AssumptionKind as Kind, FragmentFl
 use shaderlift_ir::{Builder, Module, Op, Slot, Stage};
 
 pub(crate) use self::colours::apply_logic_op;
+pub(crate) use self::depth_range::unconverted;
 pub(crate) use self::fetch::fetch_attributes;
 use crate::epilogue::slots_of;
 use crate::{Options, Refusal};

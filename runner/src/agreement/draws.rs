@@ -19,6 +19,16 @@ fn stage(stage: Stage, body: impl FnOnce(&Builder)) -> Module {
 /// One triangle over the first two pixels of row 0 and the first of row 1, in a target of 2 by 2. Gives the words of
 /// the pixels, and then the first word of the fragment shader's buffer.
 fn draw(on: On, vertex: impl FnOnce(&Builder), fragment: impl FnOnce(&Builder)) -> (Vec<u32>, u32) {
+    draw_padded(on, None, vertex, fragment)
+}
+
+/// The vertex shader is padded to `locations`, or else to what the fragment shader reads.
+fn draw_padded(
+    on: On,
+    locations: Option<u32>,
+    vertex: impl FnOnce(&Builder),
+    fragment: impl FnOnce(&Builder),
+) -> (Vec<u32>, u32) {
     let vertex = stage(Stage::Vertex, |b| {
         (0..2).for_each(|axis| b.output(Slot::Position(axis), b.input(Slot::Generic(axis), Type::F32, None)));
         vertex(b);
@@ -39,7 +49,7 @@ fn draw(on: On, vertex: impl FnOnce(&Builder), fragment: impl FnOnce(&Builder)) 
         "memory": [{"address": "0x100000000", "size": 4}],
     });
     let fragment = shader(on, stage(Stage::Fragment(Fragment::default()), fragment), &[]);
-    let read = fragment.reflection.inputs.iter().map(|input| 1 << input.location).sum();
+    let read = locations.unwrap_or(fragment.reflection.inputs.iter().map(|input| 1 << input.location).sum());
     let outcome =
         run(on, case, &[shader(on, vertex, &[Assumption::new(AssumptionKind::NextStageInputs, 0, read)]), fragment]);
     (words(&outcome.targets[0]), words(&outcome.memory.runs[0].bytes)[0])
@@ -62,6 +72,8 @@ fn what_a_producer_never_writes_reads_0_0_0_1() {
         let write_y = |b: &Builder| b.output(Slot::Generic(5), b.float(Type::F32, 1.0));
         assert_eq!(draw(on, write_y, show(1)).0, covered([0, ONE, 0, ONE]), "{on:?}");
         assert_eq!(draw(on, write_y, show(9)).0, covered([0, 0, 0, ONE]), "{on:?}");
+        // The form that links with any partner.
+        assert_eq!(draw_padded(on, Some(0x3fff_ffff), write_y, show(29)).0, covered([0, 0, 0, ONE]), "{on:?}");
         let skip_w =
             |b: &Builder| b.when(b.ieq(b.system(System::InstanceIndex), 7), || b.output(Slot::Generic(3), b.i32(0)));
         assert_eq!(draw(on, skip_w, show(0)).0, covered([0, 0, 0, ONE]), "{on:?}");

@@ -4,13 +4,16 @@ mod arithmetic;
 mod draws;
 mod flow;
 mod memory;
+mod pipelines;
+mod stages;
+mod state;
 
 use serde_json::{Value as Json, json};
 use shaderlift_host::Isa;
 use shaderlift_host::reflection::Assumption;
 use shaderlift_ir::{Buffer, Builder, Module, Space, Stage, verify};
 use shaderlift_msl::Workarounds;
-use shaderlift_passes::{Options, fit_metal, reflect};
+use shaderlift_passes::{Options, apply_draw_state, fit_metal, reflect};
 
 use crate::case::Case;
 use crate::job::{Job, Shader};
@@ -28,10 +31,15 @@ enum On {
     Metal,
 }
 
-fn shader(on: On, mut module: Module, facts: &[Assumption]) -> Shader {
-    let mut reflection = reflect(&module, Isa::Sm53, &Options { facts: facts.into(), ..Options::default() }).unwrap();
+fn shader(on: On, module: Module, facts: &[Assumption]) -> Shader {
+    shader_with(on, module, &Options { facts: facts.into(), ..Options::default() })
+}
+
+fn shader_with(on: On, mut module: Module, options: &Options) -> Shader {
+    apply_draw_state(&mut module, &Builder::new(), options).unwrap();
+    let mut reflection = reflect(&module, Isa::Sm53, options).unwrap();
     if on == On::Metal {
-        fit_metal(&mut module, &Builder::new(), &Options::default(), &mut reflection).unwrap();
+        fit_metal(&mut module, &Builder::new(), options, &mut reflection).unwrap();
     }
     verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
     let code = match on {

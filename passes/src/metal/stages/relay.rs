@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 use shaderlift_host::reflection::Staging;
 use shaderlift_ir::{Detail, Function, Geometry, Op, Slot, System, Value};
 
+use crate::state::unconverted;
+
 pub(super) fn describe(function: &Function, geometry: Geometry, staging: &mut Staging) {
     if let Some([layer, viewport]) = picks(function, geometry) {
         (staging.is_relay, staging.layer_from, staging.viewport_from) = (true, layer, viewport);
@@ -26,7 +28,7 @@ fn picks(function: &Function, geometry: Geometry) -> Option<[u32; 2]> {
     for inst in function.body().iter().map(|&value| &function[value]) {
         match (inst.op, inst.detail) {
             (Op::Output, Detail::Slot(slot)) => {
-                let is_new = outputs.insert(slot, function.uncast(inst.arg(0))).is_none();
+                let is_new = outputs.insert(slot, unconverted(function, function.uncast(inst.arg(0)))).is_none();
                 (emitted == 0 || !is_new).then_some(())?;
             }
             (Op::EmitVertex, Detail::Index(0)) if emitted < corners => {
