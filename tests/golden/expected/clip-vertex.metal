@@ -18,23 +18,25 @@ struct Out {
 };
 
 vertex Out main0(
-	In in [[stage_in]])
+	In in [[stage_in]],
+	constant uint* root [[buffer(0)]])
 {
 	Out out = {};
 	out.position.w = 1.0f;
 	out.size = 1.0f;
 	float v1 = in.v0.x;
 	float v2 = in.v0.y;
-	float v3 = in.v0.w;
+	float v3 = in.v0.z;
+	float v4 = in.v0.w;
 	out.position.x = v1;
 	out.position.y = -v2;
-	out.position.z = in.v0.z;
-	out.position.w = v3;
+	out.position.z = select(v3, (v3 + v4) * 0.5f, root[139] != 0u);
+	out.position.w = v4;
 	out.v2.x = in.v1.x * 0.25f;
 	out.v2.y = in.v1.y * 0.25f;
 	out.v2.z = in.v1.z * 0.25f;
 	out.v2.w = in.v1.w * 0.25f;
-	out.clip[0] = out.clip0 = fma(v3, 0.25f, v1);
-	out.clip[1] = out.clip1 = fma(v3, 0.5f, -v2);
+	out.clip[0] = out.clip0 = fma(v4, 0.25f, v1);
+	out.clip[1] = out.clip1 = fma(v4, 0.5f, -v2);
 	return out;
 }
