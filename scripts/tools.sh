@@ -32,8 +32,9 @@ if [ "$(cat "$tools/installed" 2>/dev/null)" != "${packages[*]}" ]; then
     --override-channels --channel conda-forge "${packages[@]}"
   # Expose only what the tests call, so that the packages' linker and libraries do not shadow the system's.
   mkdir -p "$tools/path" "$tools/lib" "$tools/layers"
-  ln -sf "$tools"/env/bin/{spirv-*,clang++,clang++-19,cmake,pkg-config,parallel,perl,jq} "$tools/path/"
+  ln -sf "$tools"/env/bin/{spirv-*,clang++,clang++-19,cmake,parallel,perl,jq} "$tools/path/"
   ln -sf "$tools/env/bin/llvm-mc" "$tools/path/llvm-mc-19"
+  ln -sf "$tools/env/bin/pkg-config.bin" "$tools/path/pkg-config"
   ln -sf "$tools"/env/lib/libvulkan.* "$tools/lib/"
   sed "s|\"libVkLayer|\"../env/lib/libVkLayer|" \
     "$tools/env/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json" > "$tools/layers/validation.json"

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use shaderlift_compiler::{Options, Program, Target, Translation, Translator};
+use shaderlift_host::Reflection;
 
 use crate::facts::Facts;
 use crate::find::Found;
@@ -63,6 +64,19 @@ pub fn prepare(translator: &mut Translator, found: &Found, profile: &Profile) ->
     let shader = found.readable()?;
     let plan = profile.plan(found.key, &found.recorded);
     Job { shader, settings: &plan.settings, facts: &plan.variants[0] }.prepare(translator)
+}
+
+/// The code and reflection that a build gives the default variant of a shader.
+pub fn translate(
+    translator: &mut Translator,
+    found: &Found,
+    profile: &Profile,
+    target: Target,
+) -> Result<(Vec<u8>, Reflection), Failure> {
+    let (plan, mut result) = (profile.plan(found.key, &found.recorded), None);
+    let job = Job { shader: found.readable()?, settings: &plan.settings, facts: &plan.variants[0] };
+    compile(translator, job, &[target], &mut |made| result = Some(made.map(|it| (it.code.to_vec(), it.reflection))))?;
+    result.unwrap_or_else(|| Err(Failure::new("internal error: a translation was lost")))
 }
 
 /// The patch that a build gives a shader.

@@ -184,3 +184,33 @@ fn shards_that_gnu_parallel_archived_merge_into_the_whole() {
     assert_eq!([&merged["archives"][1]["pipelines"], &merged["archives"][1]["compiled"]], [16, 0]);
     desk.run("archive whole --for vulkan --check").with(0);
 }
+
+/// The fixtures were written from `docs/archives.md` with the reference xxHash, not by our writer.
+#[test]
+fn archives_of_format_1_open_whole_and_so_does_a_lock_with_tools() {
+    let desk = Desk::new();
+    let library = Library::open(desk.path("formats/library-1.shl")).unwrap();
+    fs::create_dir(desk.path("archive")).unwrap();
+    let open = |fixture: &str, name: &str, platform| {
+        desk.write(&format!("archive/{name}.shl"), desk.read(&format!("formats/{fixture}")));
+        Archive::find(desk.path(""), &library, &platform).map(Option::unwrap)
+    };
+    let name = format!("vulkan-10de-2330-00000003-{}", "07".repeat(16));
+    let vulkan = open("archive-1-vulkan.shl", &name, Platform::vulkan(0x10de, 0x2330, 3, [7; 16])).unwrap();
+    let setup = vulkan.vulkan_setup();
+    assert_eq!((setup.features.bits(), setup.heap_images, setup.heap_samplers), (132, 64, 16));
+    assert_eq!(
+        (vulkan.vulkan_cache().unwrap(), vulkan.pipelines(0).unwrap()),
+        (&b"the driver's cache"[..], vec![5, 9])
+    );
+
+    let metal = open("archive-1-metal.shl", "metal-ios26", Platform::ios(26)).unwrap();
+    desk.write("archive/metal-ios26.g18p.mtl4a", "pipelines");
+    assert_eq!(metal.metallib(Key(0x1111), 1).unwrap(), Some(&b"MTLB"[..]));
+    assert_eq!(["g17p", "g18p"].map(|gpu| metal.metal_pipelines(gpu).is_some()), [false, true]);
+    assert!(matches!(open("archive-1-metal.shl", "metal-ios27", Platform::ios(27)), Err(Error::StaleArchive)));
+
+    desk.mac("lock check --lock formats/lock-1-tools.lock", &[])
+        .with(1)
+        .noting("macos-metal: the lock has Apple metal version 0");
+}

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use shaderlift_compiler::Target;
 use shaderlift_host::library::archive::pipeline_id;
 use shaderlift_host::library::{Entry, Key, Library, format};
-use shaderlift_host::reflection::Rate;
+use shaderlift_host::reflection::{Rate, StagedFunction};
 use shaderlift_host::{Reflection, Stage};
 
 use crate::build::parts_of;
@@ -54,21 +54,21 @@ impl Plan {
             let mut misfits = 0;
             for (_, consumer) in pairs[first_pair..].iter().take_while(|(producer, _)| *producer == last.entry.key) {
                 let next = plan.variants(*consumer).map(|next| (next, &plan.members[next].reflection));
-                for (next, reflection) in next.filter(|(_, next)| follows(last.reflection.stage, next.stage, target)) {
+                for (next, reflection) in next.filter(|(_, next)| follows(role(&last.reflection), role(next), target)) {
                     match feeds(&last.reflection, reflection) {
                         true => pending.push([&stages[..], &[next]].concat()),
                         false => misfits += 1,
                     }
                 }
             }
-            if is_whole(&stages.iter().map(|&at| plan.members[at].reflection.stage).collect::<Vec<_>>(), target) {
+            if is_whole(&stages.iter().map(|&at| role(&plan.members[at].reflection)).collect::<Vec<_>>(), target) {
                 stages.iter().for_each(|&member| is_used[member] = true);
                 let id = pipeline_id(stages.iter().map(|&member| plan.members[member].checksum));
                 plan.pipelines.push(Pipeline { id, stages });
             }
             plan.leave_out("pairs whose second stage reads an input that the first lacks", misfits);
         }
-        plan.leave_out("shaders with no known partner", is_used.iter().filter(|is_used| !**is_used).count());
+        plan.leave_out("shaders in no known pipeline", is_used.iter().filter(|is_used| !**is_used).count());
         plan.pipelines.sort_by(|a, b| (a.id, &a.stages).cmp(&(b.id, &b.stages)));
         plan.pipelines.dedup_by_key(|pipeline| pipeline.id);
         Ok(plan)
@@ -120,8 +120,17 @@ fn unreadable(error: impl fmt::Display) -> Error {
     Error::Refused(error.to_string())
 }
 
+/// The stage that a shader is to its API, which on Metal may not be the guest's.
+pub(super) fn role(shader: &Reflection) -> Stage {
+    match shader.staging.function {
+        StagedFunction::Kernel => Stage::Compute,
+        StagedFunction::Mesh => Stage::Mesh,
+        _ => shader.stage,
+    }
+}
+
 fn starts_a_pipeline(shader: &Reflection) -> bool {
-    match shader.stage {
+    match role(shader) {
         Stage::Mesh => shader.launch.payload_bytes == 0,
         stage => matches!(stage, Stage::Compute | Stage::Vertex | Stage::Task | Stage::Fragment),
     }

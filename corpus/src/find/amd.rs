@@ -45,7 +45,7 @@ pub(super) fn elf(scan: &mut Scan, region: Region) -> Parsed<u64> {
     Ok(length)
 }
 
-fn agc(scan: &mut Scan, header: &[u8], text: &[u8]) -> Parsed<()> {
+pub(super) fn agc(scan: &mut Scan, header: &[u8], text: &[u8]) -> Parsed<()> {
     require(header.starts_with(b"1234"), "its shader header lacks its magic")?;
     let code = text.span(0, header.size(0x44)?)?;
     let stage = match header.byte(0x5a)? {

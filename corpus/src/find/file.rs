@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::inputs::InputFile;
 use super::region::{Fault, Parsed, Region, damaged};
 use super::scan::{Scan, WINDOW_BYTES};
-use super::{Dictionaries, FileNotes, Found, Problem, encrypted, ryujinx, sidecar, wrappers, yuzu};
+use super::{Dictionaries, FileNotes, Found, Problem, capture, encrypted, ryujinx, sidecar, wrappers, yuzu};
 use crate::cache::{self, Digest};
 
 /// A file up to this long is read whole, with one call.
@@ -120,6 +120,9 @@ fn search_file(scan: &mut Scan, region: Region, input: &InputFile) -> Parsed<()>
     }
     if let Some(kind) = encrypted::kind(&input.path, &head) {
         return Err(damaged(encrypted::advice(kind)));
+    }
+    if head.starts_with(capture::MAGIC) {
+        return capture::read(scan, region);
     }
     if head.starts_with(yuzu::MAGIC) {
         return yuzu::read(scan, region);

@@ -3,6 +3,7 @@
 //! Every byte here is untrusted: each length is checked, and a damaged part costs only itself.
 
 mod amd;
+mod capture;
 mod dksh;
 mod emulator;
 mod encrypted;
@@ -23,6 +24,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub use capture::{Capture, Driver};
 pub(crate) use file::{Finder, OpenFile};
 use inputs::InputFile;
 use rayon::prelude::*;

@@ -145,7 +145,13 @@ pub(super) fn bahs(scan: &mut Scan, file: Region) -> Parsed<u64> {
 }
 
 /// Reads one shader, whose container may say what stage it is.
-fn shader(scan: &mut Scan, file: Region, control: Span, code: Span, stage: Option<Stage>) -> Parsed<(Stage, Key)> {
+pub(super) fn shader(
+    scan: &mut Scan,
+    file: Region,
+    control: Span,
+    code: Span,
+    stage: Option<Stage>,
+) -> Parsed<(Stage, Key)> {
     scan.budget.step()?;
     let control = file.part(control.0, control.1)?.head(CONTROL_BYTES)?;
     require(code_length(&control)? == code.1, "a control section and its code area differ in length")?;

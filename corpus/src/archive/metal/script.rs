@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 use shaderlift_host::abi::metal::ENTRY_POINT;
+use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_host::{Reflection, Stage};
 
+use crate::archive::plan::role;
 use crate::archive::{Pipeline, Plan};
 
 const COLOUR_TARGETS: usize = 8;
@@ -31,8 +33,8 @@ pub(super) enum Kind {
 
 impl Kind {
     pub fn of(plan: &Plan, pipeline: &Pipeline) -> Self {
-        match plan.members[pipeline.stages[0]].reflection.stage {
-            _ if pipeline.stages.len() == 1 => Self::Compute,
+        match role(&plan.members[pipeline.stages[0]].reflection) {
+            Stage::Compute => Self::Compute,
             Stage::Vertex => Self::Render,
             _ => Self::Mesh,
         }
@@ -50,7 +52,8 @@ impl Kind {
 
 /// A script has no vertex descriptor, since the layout is the game's to choose at each draw.
 pub(super) fn needs_vertex_layout(shader: &Reflection) -> bool {
-    shader.stage == Stage::Vertex && !shader.inputs.is_empty()
+    let fetches = shader.assumptions.iter().any(|assumed| assumed.kind == AssumptionKind::VertexFetch);
+    role(shader) == Stage::Vertex && !shader.inputs.is_empty() && !fetches
 }
 
 /// `metallibs` has each member's file, in the script's own folder. A file's stem is its label and its function's.

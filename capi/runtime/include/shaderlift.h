@@ -1,0 +1,611 @@
+/* The C API of shaderlift. Link shaderlift_runtime, or shaderlift_translator in its place.
+ *
+ * - A pointer is null or valid, a string ends in a zero byte, and a closed handle is not used. A null where a value is
+ *   needed gives INVALID_ARGUMENT, or an empty answer. Closing null does nothing.
+ * - Any thread may use any handle, and several at once, until it is closed. A callback runs on the calling thread, must
+ *   return normally, and may keep none of its pointers.
+ * - What a handle gives out lives until that handle is closed. A handle that could not be made is set to null.
+ * - Zero a struct that has a struct_size, and set that to its sizeof.
+ * - Structs that reach you by pointer may get more fields at their end, and enums and flags more values.
+ *
+ * Generated from the Rust definitions by scripts/golden. Do not edit. */
+
+#ifndef SHADERLIFT_H
+#define SHADERLIFT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "shaderlift_abi.h"
+
+// How a call ended. Later releases may add reasons, so take any other number for a failure.
+enum ShaderliftStatus
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  SHADERLIFT_STATUS_OK = 0,
+  // No such shader, archive or pool.
+  SHADERLIFT_STATUS_NOT_FOUND = 1,
+  // The shader is there, but its assumptions contradict the facts.
+  SHADERLIFT_STATUS_MISMATCH = 2,
+  // The dispatch has no copy plan, so run the shader.
+  SHADERLIFT_STATUS_DECLINED = 3,
+  SHADERLIFT_STATUS_INVALID_ARGUMENT = 4,
+  // A file could not be read or written.
+  SHADERLIFT_STATUS_IO = 5,
+  SHADERLIFT_STATUS_DAMAGED = 6,
+  // It is from a later release, or does not belong with the library.
+  SHADERLIFT_STATUS_INCOMPATIBLE = 7,
+  // The guest code cannot be translated.
+  SHADERLIFT_STATUS_UNTRANSLATABLE = 8,
+  // A bug of shaderlift's, which should be reported.
+  SHADERLIFT_STATUS_INTERNAL = 9,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ShaderliftStatus ShaderliftStatus;
+#else
+typedef int32_t ShaderliftStatus;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Threadgroups have the reflection's `group_size`, and lie in one row.
+enum ShaderliftCommand
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // `dispatchThreadgroups`.
+  SHADERLIFT_COMMAND_DISPATCH = 1,
+  // `drawMeshThreadgroups`, with no object function.
+  SHADERLIFT_COMMAND_DRAW_MESHES = 2,
+  // `drawPatches` of one instance, with no control points, and with factors for each patch.
+  SHADERLIFT_COMMAND_DRAW_PATCHES = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ShaderliftCommand ShaderliftCommand;
+#else
+typedef uint32_t ShaderliftCommand;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Whose shader it is, which says what `header` and `code` hold.
+enum ShaderliftDriver
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // NVN or NVN2: the control section, and the whole code area.
+  SHADERLIFT_DRIVER_NVN = 1,
+  // The program's record of 64 bytes, and its file's whole code section.
+  SHADERLIFT_DRIVER_DKSH = 2,
+  // The header, before the driver fixes up its pointers, and the code.
+  SHADERLIFT_DRIVER_AGC = 3,
+  // The launch facts as compact JSON, and the code.
+  SHADERLIFT_DRIVER_RAW = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ShaderliftDriver ShaderliftDriver;
+#else
+typedef uint32_t ShaderliftDriver;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+enum ShaderliftTarget
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  SHADERLIFT_TARGET_SPIRV = 1,
+  SHADERLIFT_TARGET_MSL = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ShaderliftTarget ShaderliftTarget;
+#else
+typedef uint32_t ShaderliftTarget;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+enum ShaderliftOs
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  SHADERLIFT_OS_MACOS = 1,
+  SHADERLIFT_OS_IOS = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ShaderliftOs ShaderliftOs;
+#else
+typedef uint32_t ShaderliftOs;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What `shaderlift archive` compiled for one platform.
+typedef struct ShaderliftArchive ShaderliftArchive;
+
+// An open library, and any overlays on it.
+typedef struct ShaderliftLibrary ShaderliftLibrary;
+
+// The pools of guest memory, and the table through which shaders reach them.
+typedef struct ShaderliftPageTable ShaderliftPageTable;
+
+// One variant of one shader, for one target. It owns its code and its reflection.
+typedef struct ShaderliftShader ShaderliftShader;
+
+// Bytes that someone else owns. `data` may be null if `size` is 0.
+typedef struct ShaderliftBytes {
+  const void *data;
+  size_t size;
+} ShaderliftBytes;
+
+typedef struct ShaderliftArchiveInfo {
+  // For `VkPipelineCacheCreateInfo`.
+  struct ShaderliftBytes vulkan_cache;
+  // The `SHADERLIFT_FEATURE_` bits that the archive's device was made with. Make yours alike.
+  uint64_t vulkan_features;
+  // The length of each image heap in its pipeline layout.
+  uint32_t vulkan_heap_images;
+  uint32_t vulkan_heap_samplers;
+  // The path of the Metal 4 archive, or null if none was made for this GPU.
+  const char *metal_pipelines;
+} ShaderliftArchiveInfo;
+
+// What the guest has bound for one stage. What is missing, or past a bank's end, reads as 0.
+typedef struct ShaderliftGuestState {
+  size_t struct_size;
+  // NVIDIA: the constant banks, by number.
+  const struct ShaderliftBytes *banks;
+  size_t bank_count;
+  // RDNA2: the user SGPRs.
+  const uint32_t *user_words;
+  size_t user_word_count;
+  // Reads guest memory as the shader will find it. If earlier GPU work may still write there, wait or return false.
+  bool (*read)(void *context, uint64_t address, void *bytes, size_t size);
+  void *context;
+} ShaderliftGuestState;
+
+// A range of guest memory to write. Bytes in no pool read as 0, and are not written.
+typedef struct ShaderliftTransfer {
+  uint64_t to;
+  uint64_t size;
+  // The source of a copy.
+  uint64_t from;
+  // Empty for a copy. A fill's bytes repeat from `to`, and are cut at the end.
+  struct ShaderliftBytes pattern;
+} ShaderliftTransfer;
+
+// An RDNA2 descriptor, and its place in a heap.
+typedef struct ShaderliftHeapEntry {
+  // A sampler has the first four.
+  uint32_t words[8];
+  uint32_t index;
+  bool is_sampler;
+} ShaderliftHeapEntry;
+
+// The path from the guest's state to a resource, for `shaderlift_source_follow`.
+typedef struct ShaderliftSource {
+  // A `SHADERLIFT_SOURCE_` value.
+  uint32_t kind;
+  uint32_t operands[7];
+} ShaderliftSource;
+
+typedef struct ShaderliftRange {
+  uint64_t start;
+  uint64_t size;
+} ShaderliftRange;
+
+// A shader as the game hands it over.
+typedef struct ShaderliftGuestShader {
+  size_t struct_size;
+  // A `ShaderliftDriver`.
+  uint32_t driver;
+  struct ShaderliftBytes header;
+  struct ShaderliftBytes code;
+  // Raw code only: each of its own banks in order, as its number and its length in 32 bits each, then its bytes.
+  struct ShaderliftBytes constants;
+  // NVN only: the profile's `key_skip`. A translator takes it from the profile instead.
+  const struct ShaderliftRange *key_skip;
+  size_t key_skip_count;
+} ShaderliftGuestShader;
+
+typedef struct ShaderliftLibraryInfo {
+  uint32_t abi_version;
+  // A `SHADERLIFT_RAW_MEMORY_` value: lookup or direct.
+  uint32_t raw_memory;
+  // The id of the chain that built it: 12 hex digits and a zero byte.
+  char chain[16];
+} ShaderliftLibraryInfo;
+
+// State that must be fixed in a shader's code: as the shader assumes it, or as it is bound.
+typedef struct ShaderliftFact {
+  // A `SHADERLIFT_FACT_` value.
+  uint32_t kind;
+  // The slot, location or axis that it is about, or 0.
+  uint32_t subject;
+  uint32_t value;
+} ShaderliftFact;
+
+// Bytes of a table that the device's copy lacks.
+typedef struct ShaderliftTableChange {
+  // Of the whole table. If it has grown, move the device's copy into a larger buffer first.
+  uint64_t table_size;
+  uint64_t offset;
+  struct ShaderliftBytes bytes;
+} ShaderliftTableChange;
+
+// One report of one invocation.
+typedef struct ShaderliftProbeRecord {
+  uint64_t key;
+  // All of the record, in words.
+  const char *message;
+  // A `SHADERLIFT_EVENT_` value.
+  uint32_t event;
+  // Of the guest instruction.
+  uint32_t offset;
+  // Which of the instruction's results `value` is.
+  uint32_t index;
+  uint32_t value;
+  uint32_t invocation[3];
+} ShaderliftProbeRecord;
+
+// What the host must offer.
+typedef struct ShaderliftNeeds {
+  // `SHADERLIFT_FEATURE_` bits. A bit that the host does not know is a feature that it lacks.
+  uint64_t features;
+  // `SHADERLIFT_ACCESS_` bits, for memory that no slot names.
+  uint64_t raw_access;
+  // A `SHADERLIFT_RAW_MEMORY_` value.
+  uint32_t raw_memory;
+  // A `SHADERLIFT_SUBGROUP_` value.
+  uint32_t subgroup;
+  uint32_t subgroup_size;
+  // A bit for each RDNA2 user SGPR that is read.
+  uint32_t user_words;
+  // The least Metal language version, as 100 x major + 10 x minor.
+  uint32_t metal_version;
+} ShaderliftNeeds;
+
+typedef struct ShaderliftLaunch {
+  // The host's threads in a group, which may not be the guest's.
+  uint32_t group_size[3];
+  uint32_t shared_bytes;
+  uint32_t local_bytes;
+  // For each group of the grid, at `SHADERLIFT_ROOT_SCRATCH`.
+  uint32_t scratch_bytes;
+  uint32_t payload_bytes;
+  // A `SHADERLIFT_FUNCTION_` value: what a stage that Metal lacks has become.
+  uint32_t metal_function;
+} ShaderliftLaunch;
+
+// The fixed-function side of a graphics stage. Fields of other stages are 0.
+typedef struct ShaderliftFixedFunction {
+  // `SHADERLIFT_BUILTIN_` bits.
+  uint64_t reads;
+  uint64_t writes;
+  // `SHADERLIFT_FRAGMENT_` bits.
+  uint64_t fragment;
+  // A bit for each that is written.
+  uint32_t clip_distances;
+  uint32_t clip_distances_read;
+  // `SHADERLIFT_PRIMITIVE_` values.
+  uint32_t input_primitive;
+  uint32_t output_primitive;
+  uint32_t output_vertices;
+  uint32_t output_primitives;
+  uint32_t invocations;
+  // A `SHADERLIFT_SPACING_` value.
+  uint32_t spacing;
+  bool clockwise;
+} ShaderliftFixedFunction;
+
+typedef struct ShaderliftConstantSlot {
+  uint32_t vulkan_binding;
+  uint32_t bank;
+  // Pad a shorter bank with zeros to this many bytes, rounded up to 16.
+  uint32_t extent;
+  // Whether offsets are also computed, and checked against the size in the root block.
+  bool indexed;
+} ShaderliftConstantSlot;
+
+typedef struct ShaderliftStorageSlot {
+  // `SHADERLIFT_ACCESS_` bits.
+  uint64_t access;
+  uint32_t vulkan_binding;
+  struct ShaderliftSource source;
+} ShaderliftStorageSlot;
+
+typedef struct ShaderliftImageType {
+  // A `SHADERLIFT_BINDING_` value, which is also its heap's binding on Vulkan.
+  uint32_t binding;
+  // A `SHADERLIFT_SHAPE_` value.
+  uint32_t shape;
+  // A `SHADERLIFT_CLASS_` value.
+  uint32_t number_class;
+  // A `SHADERLIFT_FORMAT_` value: that of the view to bind.
+  uint32_t format;
+  // Whether it is sampled with a depth comparison.
+  bool depth;
+} ShaderliftImageType;
+
+typedef struct ShaderliftImageSlot {
+  // `SHADERLIFT_ACCESS_` bits.
+  uint64_t access;
+  const struct ShaderliftImageType *image;
+  uint32_t vulkan_binding;
+  struct ShaderliftSource source;
+} ShaderliftImageSlot;
+
+typedef struct ShaderliftSamplerSlot {
+  uint32_t vulkan_binding;
+  struct ShaderliftSource source;
+  // Whether its border must be opaque white, whatever the guest's is.
+  bool white_border;
+} ShaderliftSamplerSlot;
+
+typedef struct ShaderliftHeapImage {
+  // `SHADERLIFT_ACCESS_` bits.
+  uint64_t access;
+  const struct ShaderliftImageType *image;
+  // The offset of the guest instruction.
+  uint32_t site;
+} ShaderliftHeapImage;
+
+typedef struct ShaderliftVarying {
+  uint32_t location;
+  // A bit for each of x, y, z and w. It is a colour target's write mask.
+  uint32_t components;
+  // A `SHADERLIFT_CLASS_` value.
+  uint32_t number_class;
+  // A `SHADERLIFT_RATE_` value.
+  uint32_t rate;
+} ShaderliftVarying;
+
+// A place where the translation only approximates the guest.
+typedef struct ShaderliftLoss {
+  const char *message;
+  // Of the first guest instruction affected, or `UINT32_MAX`.
+  uint32_t offset;
+} ShaderliftLoss;
+
+// What a host must know to run a shader. The index of a resource in its list is its slot.
+typedef struct ShaderliftReflection {
+  uint64_t key;
+  // A `SHADERLIFT_STAGE_` value.
+  uint32_t stage;
+  // A `SHADERLIFT_ISA_` value.
+  uint32_t isa;
+  // A `SHADERLIFT_KERNEL_` value.
+  uint32_t kernel;
+  // The descriptor set of its slots.
+  uint32_t vulkan_set;
+  const struct ShaderliftNeeds *needs;
+  const struct ShaderliftLaunch *launch;
+  const struct ShaderliftFixedFunction *fixed_function;
+  const struct ShaderliftConstantSlot *const *constants;
+  size_t constant_count;
+  const struct ShaderliftStorageSlot *const *storage;
+  size_t storage_count;
+  const struct ShaderliftImageSlot *const *images;
+  size_t image_count;
+  const struct ShaderliftSamplerSlot *const *samplers;
+  size_t sampler_count;
+  // Each access that indexes the image heaps.
+  const struct ShaderliftHeapImage *const *heap_images;
+  size_t heap_image_count;
+  const struct ShaderliftVarying *const *inputs;
+  size_t input_count;
+  // For a fragment shader, the colour targets.
+  const struct ShaderliftVarying *const *outputs;
+  size_t output_count;
+  const struct ShaderliftFact *const *assumptions;
+  size_t assumption_count;
+  const struct ShaderliftLoss *const *losses;
+  size_t loss_count;
+} ShaderliftReflection;
+
+// The guest's draw. Fans, loops, restarts and strips with adjacency must be turned into indexed lists first.
+typedef struct ShaderliftDraw {
+  size_t struct_size;
+  // The vertices or indices of one instance.
+  uint32_t vertices;
+  uint32_t instances;
+  uint32_t first_vertex;
+  uint32_t first_instance;
+  // The control points of a patch.
+  uint32_t patch_vertices;
+  // 1 for a strip, 0 for a list.
+  uint32_t is_strip;
+} ShaderliftDraw;
+
+// One command of a staged draw. It must see what the dispatches before it wrote.
+typedef struct ShaderliftStep {
+  // The index of the shader whose function and resources it uses.
+  size_t shader;
+  // That shader's root block, with this step's words in it.
+  const void *root;
+  // For patches: where in the scratch memory their factors are.
+  uint64_t factors_offset;
+  ShaderliftCommand command;
+  // Of threadgroups, or of patches.
+  uint32_t count;
+} ShaderliftStep;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The `SHADERLIFT_API_VERSION` of the library that was loaded. It must be at least the header's.
+uint32_t shaderlift_api_version(void);
+
+// Opens the archive for a device, given by the fields of `VkPhysicalDeviceProperties`. The UUID has 16 bytes.
+ShaderliftStatus shaderlift_archive_open_vulkan(const struct ShaderliftLibrary *library,
+                                                uint32_t vendor_id,
+                                                uint32_t device_id,
+                                                uint32_t driver_version,
+                                                const uint8_t *pipeline_cache_uuid,
+                                                struct ShaderliftArchive **archive);
+
+// Opens the archive for a `ShaderliftOs` and its major version. `gpu` is a family such as "g13g", with or without
+// "applegpu_" before it, or null for the metallibs alone.
+ShaderliftStatus shaderlift_archive_open_metal(const struct ShaderliftLibrary *library,
+                                               uint32_t os,
+                                               uint32_t major_version,
+                                               const char *gpu,
+                                               struct ShaderliftArchive **archive);
+
+void shaderlift_archive_close(struct ShaderliftArchive *archive);
+
+const struct ShaderliftArchiveInfo *shaderlift_archive_info(const struct ShaderliftArchive *archive);
+
+// Gives a shader's compiled Metal library, which the archive owns. A shader from an overlay, from a translator or
+// from another opening of the library has none, so compile its MSL.
+ShaderliftStatus shaderlift_archive_metallib(const struct ShaderliftArchive *archive,
+                                             const struct ShaderliftShader *shader,
+                                             struct ShaderliftBytes *metallib);
+
+// Calls `visit` with each copy and fill that together replace a dispatch. They may be done in any order.
+// With `DECLINED` it was not called, and the shader must run.
+ShaderliftStatus shaderlift_shader_plan_copy(const struct ShaderliftShader *shader,
+                                             const struct ShaderliftGuestState *state,
+                                             uint32_t groups_x,
+                                             uint32_t groups_y,
+                                             uint32_t groups_z,
+                                             void (*visit)(void *context, const struct ShaderliftTransfer *transfer),
+                                             void *context);
+
+// Calls `visit` once, with the table for `SHADERLIFT_ROOT_DESCRIPTOR_TABLE`.
+ShaderliftStatus shaderlift_descriptor_table_write(const struct ShaderliftHeapEntry *entries,
+                                                   size_t entry_count,
+                                                   void (*visit)(void *context, struct ShaderliftBytes table),
+                                                   void *context);
+
+// Gives what a source leads to: a handle (1 word), a buffer (3: its address, low half first, and its size), or the
+// descriptor of a sampler (4) or of an image (8).
+ShaderliftStatus shaderlift_source_follow(const struct ShaderliftSource *source,
+                                          const struct ShaderliftGuestState *state,
+                                          uint32_t *words,
+                                          size_t word_count);
+
+// Computes the key under which a library holds a shader.
+ShaderliftStatus shaderlift_key(const struct ShaderliftGuestShader *guest, uint64_t *key);
+
+// Opens `library.shl`, or the one in a build's folder. It maps the file and reads only its header.
+ShaderliftStatus shaderlift_library_open(const char *path, struct ShaderliftLibrary **library);
+
+// Opens a further handle, in which the shaders of the library at `path` replace those of `under`. That one does not
+// change, and may be closed. The info and the archives remain its own.
+ShaderliftStatus shaderlift_library_open_overlay(const struct ShaderliftLibrary *under,
+                                                 const char *path,
+                                                 struct ShaderliftLibrary **library);
+
+// Its shaders and archives stay valid.
+void shaderlift_library_close(struct ShaderliftLibrary *library);
+
+const struct ShaderliftLibraryInfo *shaderlift_library_info(const struct ShaderliftLibrary *library);
+
+// Whether it has a shader for a `ShaderliftTarget`. Only the index is read.
+bool shaderlift_library_has(const struct ShaderliftLibrary *library, uint64_t key, uint32_t target);
+
+// Gives the first variant that agrees with the facts, or the default if there are none.
+// `NOT_FOUND` and `MISMATCH` are the cues to translate it.
+ShaderliftStatus shaderlift_library_find(const struct ShaderliftLibrary *library,
+                                         uint64_t key,
+                                         uint32_t target,
+                                         const struct ShaderliftFact *facts,
+                                         size_t fact_count,
+                                         struct ShaderliftShader **shader);
+
+// Makes an empty table.
+ShaderliftStatus shaderlift_page_table_open(struct ShaderliftPageTable **table);
+
+void shaderlift_page_table_close(struct ShaderliftPageTable *table);
+
+// Adds a pool, which overlaps no other. Both addresses and the size are multiples of `SHADERLIFT_PAGE_BYTES`.
+ShaderliftStatus shaderlift_page_table_map(const struct ShaderliftPageTable *table,
+                                           uint64_t guest,
+                                           uint64_t device,
+                                           uint64_t size);
+
+// Removes the pool that starts at a guest address.
+ShaderliftStatus shaderlift_page_table_unmap(const struct ShaderliftPageTable *table, uint64_t guest);
+
+// Gives the device addresses from a guest address to the end of its pool, as a storage slot wants them.
+ShaderliftStatus shaderlift_page_table_find(const struct ShaderliftPageTable *table,
+                                            uint64_t guest,
+                                            struct ShaderliftRange *device);
+
+// Calls `visit` with what has changed since the last call, in order. The first call gives the whole table.
+// `visit` must not use the table.
+ShaderliftStatus shaderlift_page_table_take_changes(const struct ShaderliftPageTable *table,
+                                                    void (*visit)(void *context,
+                                                                  const struct ShaderliftTableChange *change),
+                                                    void *context);
+
+// Calls `visit` with each range of guest addresses that a pass's raw stores may have reached, given its write log.
+ShaderliftStatus shaderlift_write_log_read(const struct ShaderliftPageTable *table,
+                                           struct ShaderliftBytes log,
+                                           void (*visit)(void *context, struct ShaderliftRange written),
+                                           void *context);
+
+// Empties the log for `SHADERLIFT_ROOT_PROBE_LOG`. It needs `SHADERLIFT_PROBE_LOG_RECORDS` bytes, and
+// `SHADERLIFT_PROBE_LOG_RECORD_BYTES` more for each record.
+ShaderliftStatus shaderlift_probe_log_reset(void *log, size_t size);
+
+// Calls `visit` with each record. `is_full`, which may be null, says whether further reports are being dropped.
+ShaderliftStatus shaderlift_probe_log_read(struct ShaderliftBytes log,
+                                           void (*visit)(void *context, const struct ShaderliftProbeRecord *record),
+                                           void *context,
+                                           bool *is_full);
+
+// SPIR-V, aligned to 4 bytes, or MSL, followed by a zero byte that `size` does not count.
+struct ShaderliftBytes shaderlift_shader_code(const struct ShaderliftShader *shader);
+
+const struct ShaderliftReflection *shaderlift_shader_reflection(const struct ShaderliftShader *shader);
+
+// `OK` if the shader is right for the bound state, and `MISMATCH` if that needs another variant. A fact that turns
+// something on, such as `ALPHA_TEST`, counts as off if it is left out.
+ShaderliftStatus shaderlift_shader_check(const struct ShaderliftShader *shader,
+                                         const struct ShaderliftFact *facts,
+                                         size_t fact_count);
+
+void shaderlift_shader_close(struct ShaderliftShader *shader);
+
+// Gives the size of the device memory that a staged draw's steps share. `shaders` are the MSL of the stages before the
+// fragment stage, in order, with the vertex shader's `AS_KERNEL` variant.
+ShaderliftStatus shaderlift_staged_scratch_size(const struct ShaderliftDraw *draw,
+                                                const struct ShaderliftShader *const *shaders,
+                                                size_t shader_count,
+                                                uint64_t *size);
+
+// Calls `visit` with each step in order. `roots` holds a root block for each shader, one after the other, and
+// `scratch` is the device address of the shared memory.
+ShaderliftStatus shaderlift_staged_encode(const struct ShaderliftDraw *draw,
+                                          const struct ShaderliftShader *const *shaders,
+                                          size_t shader_count,
+                                          const void *roots,
+                                          uint64_t scratch,
+                                          void (*visit)(void *context, const struct ShaderliftStep *step),
+                                          void *context);
+
+// `OK` if an ordinary draw without the geometry shader gives the same picture, and `DECLINED` if not. It calls `visit`
+// with each fact, often none, that the vertex shader's variant must have for that.
+ShaderliftStatus shaderlift_staged_fold(const struct ShaderliftShader *vertex,
+                                        const struct ShaderliftShader *geometry,
+                                        const struct ShaderliftShader *fragment,
+                                        void (*visit)(void *context, struct ShaderliftFact fact),
+                                        void *context);
+
+// Why this thread's last failed call failed, in UTF-8. It is never null, and lasts until the next call that fails.
+const char *shaderlift_last_error(void);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SHADERLIFT_H */

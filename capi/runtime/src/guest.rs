@@ -1,0 +1,97 @@
+//! The guest's state at a draw or dispatch, and following a slot's source into it.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+
+use shaderlift_host::reflection::{self as host, SourceKind};
+
+use crate::boundary::{self, Bytes, required};
+use crate::reflection::Source;
+use crate::status::{Result, Status, guarded};
+
+/// What the guest has bound for one stage. What is missing, or past a bank's end, reads as 0.
+#[repr(C)]
+pub struct GuestState {
+    pub struct_size: usize,
+    /// NVIDIA: the constant banks, by number.
+    pub banks: *const Bytes,
+    pub bank_count: usize,
+    /// RDNA2: the user SGPRs.
+    pub user_words: *const u32,
+    pub user_word_count: usize,
+    /// Reads guest memory as the shader will find it. If earlier GPU work may still write there, wait or return false.
+    pub read: Option<unsafe extern "C" fn(context: *mut c_void, address: u64, bytes: *mut c_void, size: usize) -> bool>,
+    pub context: *mut c_void,
+}
+
+/// A [`GuestState`] whose pointers were checked.
+pub(crate) struct State<'a> {
+    given: GuestState,
+    banks: &'a [Bytes],
+    pub user_words: &'a [u32],
+}
+
+impl State<'_> {
+    pub unsafe fn of(given: *const GuestState) -> Result<Self> {
+        // SAFETY: the contract.
+        unsafe {
+            let given = boundary::sized(given)?;
+            let banks = boundary::items(given.banks, given.bank_count)?;
+            Ok(Self { banks, user_words: boundary::items(given.user_words, given.user_word_count)?, given })
+        }
+    }
+
+    pub fn constant(&self, bank: u32, offset: u32) -> u32 {
+        // SAFETY: the contract, under which `self` was made.
+        let bank = self.banks.get(bank as usize).and_then(|bank| unsafe { bank.get() }.ok());
+        let bytes = bank.and_then(|bank| bank.get(offset as usize..)).unwrap_or_default();
+        u32::from_le_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)))
+    }
+
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> bool {
+        // SAFETY: the contract, under which `self` was made.
+        self.given
+            .read
+            .is_some_and(|read| unsafe { read(self.given.context, address, bytes.as_mut_ptr().cast(), bytes.len()) })
+    }
+
+    fn follow(&self, source: host::Source, words: &mut [u32]) -> Result {
+        let (constant, is_ready) = (|bank, offset| self.constant(bank, offset), Cell::new(true));
+        let memory = |address: u64| {
+            let mut word = [0; 4];
+            is_ready.set(is_ready.get() && self.read(address, &mut word));
+            u32::from_le_bytes(word)
+        };
+        let filled = match words.len() {
+            1 => source.handle(constant).map(|handle| words[0] = handle),
+            3 => source.buffer(constant).map(|(at, size)| words.copy_from_slice(&[at as u32, (at >> 32) as u32, size])),
+            4 => source.descriptor::<4>(self.user_words, memory).map(|found| words.copy_from_slice(&found)),
+            8 => source.descriptor::<8>(self.user_words, memory).map(|found| words.copy_from_slice(&found)),
+            _ => None,
+        };
+        match filled {
+            None => {
+                Err(Status::InvalidArgument.because(format_args!("a {} is not of {} words", source.kind, words.len())))
+            }
+            Some(()) if is_ready.get() => Ok(()),
+            Some(()) => Err(Status::NotFound.because("guest memory on the way to a descriptor could not be read")),
+        }
+    }
+}
+
+/// Gives what a source leads to: a handle (1 word), a buffer (3: its address, low half first, and its size), or the
+/// descriptor of a sampler (4) or of an image (8).
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shaderlift_source_follow(
+    source: Option<&Source>,
+    state: *const GuestState,
+    words: *mut u32,
+    word_count: usize,
+) -> Status {
+    guarded(|| {
+        let Source { kind, operands } = required(source)?;
+        let kind = SourceKind::from_number(*kind).ok_or_else(|| Status::InvalidArgument.because("no such source"))?;
+        // SAFETY: the contract.
+        unsafe { State::of(state)?.follow(host::Source::new(kind, operands), boundary::items_mut(words, word_count)?) }
+    })
+}

@@ -1,0 +1,329 @@
+//! A reflection as C structs. Each list is an array of pointers, so that a later release can lengthen its records.
+
+use std::any::Any;
+use std::ffi::c_char;
+
+use shaderlift_host::abi::vulkan;
+use shaderlift_host::library::Key;
+use shaderlift_host::reflection as host;
+
+use crate::shader::Fact;
+use crate::status::text_for_c;
+
+/// What a host must know to run a shader. The index of a resource in its list is its slot.
+#[repr(C)]
+pub struct Reflection {
+    pub key: u64,
+    /// A `SHADERLIFT_STAGE_` value.
+    pub stage: u32,
+    /// A `SHADERLIFT_ISA_` value.
+    pub isa: u32,
+    /// A `SHADERLIFT_KERNEL_` value.
+    pub kernel: u32,
+    /// The descriptor set of its slots.
+    pub vulkan_set: u32,
+    pub needs: *const Needs,
+    pub launch: *const Launch,
+    pub fixed_function: *const FixedFunction,
+    pub constants: *const *const ConstantSlot,
+    pub constant_count: usize,
+    pub storage: *const *const StorageSlot,
+    pub storage_count: usize,
+    pub images: *const *const ImageSlot,
+    pub image_count: usize,
+    pub samplers: *const *const SamplerSlot,
+    pub sampler_count: usize,
+    /// Each access that indexes the image heaps.
+    pub heap_images: *const *const HeapImage,
+    pub heap_image_count: usize,
+    pub inputs: *const *const Varying,
+    pub input_count: usize,
+    /// For a fragment shader, the colour targets.
+    pub outputs: *const *const Varying,
+    pub output_count: usize,
+    pub assumptions: *const *const Fact,
+    pub assumption_count: usize,
+    pub losses: *const *const Loss,
+    pub loss_count: usize,
+}
+
+/// What the host must offer.
+#[repr(C)]
+pub struct Needs {
+    /// `SHADERLIFT_FEATURE_` bits. A bit that the host does not know is a feature that it lacks.
+    pub features: u64,
+    /// `SHADERLIFT_ACCESS_` bits, for memory that no slot names.
+    pub raw_access: u64,
+    /// A `SHADERLIFT_RAW_MEMORY_` value.
+    pub raw_memory: u32,
+    /// A `SHADERLIFT_SUBGROUP_` value.
+    pub subgroup: u32,
+    pub subgroup_size: u32,
+    /// A bit for each RDNA2 user SGPR that is read.
+    pub user_words: u32,
+    /// The least Metal language version, as 100 x major + 10 x minor.
+    pub metal_version: u32,
+}
+
+#[repr(C)]
+pub struct Launch {
+    /// The host's threads in a group, which may not be the guest's.
+    pub group_size: [u32; 3],
+    pub shared_bytes: u32,
+    pub local_bytes: u32,
+    /// For each group of the grid, at `SHADERLIFT_ROOT_SCRATCH`.
+    pub scratch_bytes: u32,
+    pub payload_bytes: u32,
+    /// A `SHADERLIFT_FUNCTION_` value: what a stage that Metal lacks has become.
+    pub metal_function: u32,
+}
+
+/// The fixed-function side of a graphics stage. Fields of other stages are 0.
+#[repr(C)]
+pub struct FixedFunction {
+    /// `SHADERLIFT_BUILTIN_` bits.
+    pub reads: u64,
+    pub writes: u64,
+    /// `SHADERLIFT_FRAGMENT_` bits.
+    pub fragment: u64,
+    /// A bit for each that is written.
+    pub clip_distances: u32,
+    pub clip_distances_read: u32,
+    /// `SHADERLIFT_PRIMITIVE_` values.
+    pub input_primitive: u32,
+    pub output_primitive: u32,
+    pub output_vertices: u32,
+    pub output_primitives: u32,
+    pub invocations: u32,
+    /// A `SHADERLIFT_SPACING_` value.
+    pub spacing: u32,
+    pub clockwise: bool,
+}
+
+/// The path from the guest's state to a resource, for `shaderlift_source_follow`.
+#[repr(C)]
+pub struct Source {
+    /// A `SHADERLIFT_SOURCE_` value.
+    pub kind: u32,
+    pub operands: [u32; 7],
+}
+
+#[repr(C)]
+pub struct ConstantSlot {
+    pub vulkan_binding: u32,
+    pub bank: u32,
+    /// Pad a shorter bank with zeros to this many bytes, rounded up to 16.
+    pub extent: u32,
+    /// Whether offsets are also computed, and checked against the size in the root block.
+    pub indexed: bool,
+}
+
+#[repr(C)]
+pub struct StorageSlot {
+    /// `SHADERLIFT_ACCESS_` bits.
+    pub access: u64,
+    pub vulkan_binding: u32,
+    pub source: Source,
+}
+
+#[repr(C)]
+pub struct ImageSlot {
+    /// `SHADERLIFT_ACCESS_` bits.
+    pub access: u64,
+    pub image: *const ImageType,
+    pub vulkan_binding: u32,
+    pub source: Source,
+}
+
+#[repr(C)]
+pub struct SamplerSlot {
+    pub vulkan_binding: u32,
+    pub source: Source,
+    /// Whether its border must be opaque white, whatever the guest's is.
+    pub white_border: bool,
+}
+
+#[repr(C)]
+pub struct HeapImage {
+    /// `SHADERLIFT_ACCESS_` bits.
+    pub access: u64,
+    pub image: *const ImageType,
+    /// The offset of the guest instruction.
+    pub site: u32,
+}
+
+#[repr(C)]
+pub struct ImageType {
+    /// A `SHADERLIFT_BINDING_` value, which is also its heap's binding on Vulkan.
+    pub binding: u32,
+    /// A `SHADERLIFT_SHAPE_` value.
+    pub shape: u32,
+    /// A `SHADERLIFT_CLASS_` value.
+    pub number_class: u32,
+    /// A `SHADERLIFT_FORMAT_` value: that of the view to bind.
+    pub format: u32,
+    /// Whether it is sampled with a depth comparison.
+    pub depth: bool,
+}
+
+#[repr(C)]
+pub struct Varying {
+    pub location: u32,
+    /// A bit for each of x, y, z and w. It is a colour target's write mask.
+    pub components: u32,
+    /// A `SHADERLIFT_CLASS_` value.
+    pub number_class: u32,
+    /// A `SHADERLIFT_RATE_` value.
+    pub rate: u32,
+}
+
+/// A place where the translation only approximates the guest.
+#[repr(C)]
+pub struct Loss {
+    pub message: *const c_char,
+    /// Of the first guest instruction affected, or `UINT32_MAX`.
+    pub offset: u32,
+}
+
+/// A reflection, and all that it points to.
+pub(crate) struct Records {
+    pub reflection: Reflection,
+    _arena: Arena,
+}
+
+/// Each allocation is a vector's, so it stays where it is and no box claims it alone.
+#[derive(Default)]
+struct Arena(Vec<Box<dyn Any>>);
+
+impl Arena {
+    fn array<T: 'static>(&mut self, items: Vec<T>) -> *const T {
+        let first = items.as_ptr();
+        self.0.push(Box::new(items));
+        first
+    }
+
+    fn one<T: 'static>(&mut self, record: T) -> *const T {
+        self.array(vec![record])
+    }
+
+    /// `convert` is given each item with its index.
+    fn list<S, T: 'static>(&mut self, items: &[S], convert: impl Fn(&mut Self, u32, &S) -> T) -> *const *const T {
+        if items.is_empty() {
+            return std::ptr::null();
+        }
+        let records = (0..).zip(items).map(|(index, item)| convert(self, index, item)).collect();
+        let first = self.array(records);
+        self.array((0..items.len()).map(|index| first.wrapping_add(index)).collect())
+    }
+
+    fn image_type(
+        &mut self,
+        host::ImageType { binding, shape, class, format, depth, .. }: host::ImageType,
+    ) -> *const ImageType {
+        self.one(ImageType {
+            binding: binding as u32,
+            shape: shape as u32,
+            number_class: class as u32,
+            format: format as u32,
+            depth,
+        })
+    }
+}
+
+impl Records {
+    pub fn new(key: Key, from: &host::Reflection) -> Self {
+        let mut arena = Arena::default();
+        let source = |it: host::Source| Source { kind: it.kind as u32, operands: it.operands };
+        let varying = |_: &mut Arena, _, &host::Varying { location, components, class, rate, .. }: &host::Varying| {
+            Varying { location, components, number_class: class as u32, rate: rate as u32 }
+        };
+        let host::Launch { group_size, shared_bytes, local_bytes, scratch_bytes, payload_bytes, .. } = from.launch;
+        let reflection = Reflection {
+            key: key.0,
+            stage: from.stage as u32,
+            isa: from.isa as u32,
+            kernel: from.kernel as u32,
+            vulkan_set: vulkan::stage_set(from.stage),
+            needs: arena.one(needs(&from.needs)),
+            launch: arena.one(Launch {
+                group_size,
+                shared_bytes,
+                local_bytes,
+                scratch_bytes,
+                payload_bytes,
+                metal_function: from.staging.function as u32,
+            }),
+            fixed_function: arena.one(fixed_function(&from.interface)),
+            constants: arena.list(&from.constants, |_, slot, &host::ConstantSlot { bank, extent, indexed, .. }| {
+                ConstantSlot { vulkan_binding: vulkan::constant_binding(slot), bank, extent, indexed }
+            }),
+            constant_count: from.constants.len(),
+            storage: arena.list(&from.storage, |_, slot, it| StorageSlot {
+                access: it.access.bits(),
+                vulkan_binding: vulkan::storage_binding(slot),
+                source: source(it.source),
+            }),
+            storage_count: from.storage.len(),
+            images: arena.list(&from.images, |arena, _, it| ImageSlot {
+                access: it.access.bits(),
+                image: arena.image_type(it.image),
+                vulkan_binding: vulkan::image_binding(it.image.binding, it.index),
+                source: source(it.source),
+            }),
+            image_count: from.images.len(),
+            samplers: arena.list(&from.samplers, |_, slot, it| SamplerSlot {
+                vulkan_binding: vulkan::sampler_binding(slot),
+                source: source(it.source),
+                white_border: it.white_border,
+            }),
+            sampler_count: from.samplers.len(),
+            heap_images: arena.list(&from.heap_images, |arena, _, it| HeapImage {
+                access: it.access.bits(),
+                image: arena.image_type(it.image),
+                site: it.site,
+            }),
+            heap_image_count: from.heap_images.len(),
+            inputs: arena.list(&from.inputs, varying),
+            input_count: from.inputs.len(),
+            outputs: arena.list(&from.outputs, varying),
+            output_count: from.outputs.len(),
+            assumptions: arena.list(&from.assumptions, |_, _, it| it.into()),
+            assumption_count: from.assumptions.len(),
+            losses: arena.list(&from.losses, |arena, _, it| Loss {
+                message: arena.array(text_for_c(it.message.clone()).into_bytes_with_nul()).cast(),
+                offset: it.offset.unwrap_or(u32::MAX),
+            }),
+            loss_count: from.losses.len(),
+        };
+        Self { reflection, _arena: arena }
+    }
+}
+
+fn needs(from: &host::Needs) -> Needs {
+    Needs {
+        features: from.features.bits(),
+        raw_access: from.raw_access.bits(),
+        raw_memory: from.raw_memory as u32,
+        subgroup: from.subgroup as u32,
+        subgroup_size: from.subgroup_size,
+        user_words: from.user_words,
+        metal_version: from.metal_version,
+    }
+}
+
+fn fixed_function(from: &host::Interface) -> FixedFunction {
+    FixedFunction {
+        reads: from.reads.bits(),
+        writes: from.writes.bits(),
+        fragment: from.fragment.bits(),
+        clip_distances: from.clip_distances,
+        clip_distances_read: from.clip_distances_read,
+        input_primitive: from.input_primitive as u32,
+        output_primitive: from.output_primitive as u32,
+        output_vertices: from.output_vertices,
+        output_primitives: from.output_primitives,
+        invocations: from.invocations,
+        spacing: from.spacing as u32,
+        clockwise: from.clockwise,
+    }
+}

@@ -1,0 +1,159 @@
+//! The C API of shaderlift with the compiler: all of `shaderlift-runtime`, and translation on the spot.
+//! `include/shaderlift_translator.h` is generated from these items and is what is promised.
+//!
+//! # Safety
+//!
+//! The contract is that of `shaderlift-runtime`.
+
+#![allow(clippy::missing_safety_doc, reason = "the one contract is stated above")]
+
+mod workbench;
+
+use std::ffi::c_char;
+use std::io::Write;
+use std::path::Path;
+
+use shaderlift_corpus::Profile;
+use shaderlift_corpus::find::{self, Capture, Found};
+use shaderlift_host::library::format::checksum;
+use shaderlift_host::reflection::{Assumption, AssumptionKind};
+use shaderlift_runtime::boundary::{self, required};
+use shaderlift_runtime::key::{Driver, GuestShader};
+use shaderlift_runtime::shader::{self, Fact, Shader, Target};
+use shaderlift_runtime::status::{Result, Status, guarded};
+
+use crate::workbench::Workbenches;
+
+/// Translates shaders as a build with one profile does. Calls on several threads run side by side, each on a stack of
+/// the translator's own, so a thread with 64 KiB will do.
+pub struct Translator {
+    profile: Profile,
+    workbenches: Workbenches,
+}
+
+impl Translator {
+    fn open(profile: Option<&Path>, settings: &[String]) -> Result<Self> {
+        let workbenches = Workbenches::default();
+        let profile = workbenches.run(|_| {
+            Profile::load(profile, settings).map_err(|why| match why {
+                shaderlift_corpus::Error::Read { .. } => Status::Io.because(why),
+                _ => Status::InvalidArgument.because(why),
+            })
+        })?;
+        Ok(Self { profile, workbenches })
+    }
+
+    fn find(&self, capture: Capture) -> Result<Found> {
+        capture.find(self.profile.key_skip()).map_err(|why| Status::InvalidArgument.because(why))
+    }
+
+    fn translate(&self, capture: Capture, target: Target) -> Result<Shader> {
+        let target = match target {
+            Target::Spirv => shaderlift_compiler::Target::Spirv,
+            Target::Msl => shaderlift_compiler::Target::Msl,
+        };
+        self.workbenches.run(|compiler| {
+            let found = self.find(capture)?;
+            let translated = shaderlift_corpus::translate::translate(compiler, &found, &self.profile, target);
+            let (code, reflection) = translated.map_err(|why| Status::Untranslatable.because(why).about(found.key))?;
+            let is_overruled = |fact: &&Assumption| {
+                let is_mask = matches!(fact.kind, AssumptionKind::NextStageInputs | AssumptionKind::PrimitiveInputs);
+                !is_mask && shader::assumed(&reflection, fact).is_some_and(|value| value != fact.value)
+            };
+            match capture.facts.iter().find(is_overruled) {
+                Some(Assumption { kind, subject, .. }) => Err(Status::Mismatch
+                    .because(format_args!("the profile gives {kind}.{subject} another value"))
+                    .about(found.key)),
+                None => Ok(Shader::new(found.key, &code, reflection, None)),
+            }
+        })
+    }
+
+    fn save(&self, capture: Capture, folder: &Path) -> Result {
+        let (key, bytes) = (self.workbenches.run(|_| self.find(capture))?.key, capture.to_bytes());
+        let path = folder.join(format!("{key}-{:016x}.shlc", checksum(&bytes)));
+        let write = || -> std::io::Result<()> {
+            std::fs::create_dir_all(folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            file.write_all(&bytes)?;
+            Ok(file.persist(&path).map(drop)?)
+        };
+        if path.exists() { Ok(()) } else { write().map_err(|why| Status::Io.because(why).about(path.display())) }
+    }
+}
+
+unsafe fn with_capture<T>(
+    guest: *const GuestShader,
+    facts: *const Fact,
+    fact_count: usize,
+    work: impl FnOnce(Capture) -> Result<T>,
+) -> Result<T> {
+    // SAFETY: the contract.
+    let (guest, facts) = unsafe { (boundary::sized(guest)?, Fact::read(facts, fact_count)?) };
+    // SAFETY: the contract.
+    let [header, code, constants] = unsafe { guest.parts() }?;
+    let driver = match guest.driver()? {
+        Driver::Nvn => find::Driver::Nvn,
+        Driver::Dksh => find::Driver::Dksh,
+        Driver::Agc => find::Driver::Agc,
+        Driver::Raw => find::Driver::Raw,
+    };
+    work(Capture { driver, header, code, constants, facts: &facts })
+}
+
+/// Give it the profile, which may be null, and the `--set` settings ("KEY=VALUE") that the library was built with.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shaderlift_translator_open(
+    profile_path: *const c_char,
+    settings: *const *const c_char,
+    setting_count: usize,
+    translator: *mut *mut Translator,
+) -> Status {
+    // SAFETY: the contract.
+    unsafe {
+        boundary::opening(translator, || {
+            let settings = boundary::items(settings, setting_count)?.iter();
+            let settings = settings.map(|setting| Ok(required(boundary::text(*setting)?)?.to_owned()));
+            Translator::open(boundary::path(profile_path)?, &settings.collect::<Result<Vec<_>>>()?)
+        })
+    }
+}
+
+/// Its shaders stay valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shaderlift_translator_close(translator: *mut Translator) {
+    // SAFETY: the contract.
+    unsafe { boundary::close(translator) }
+}
+
+/// Translates the variant of a shader that has these facts, for a `ShaderliftTarget`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shaderlift_translator_translate(
+    translator: Option<&Translator>,
+    guest: *const GuestShader,
+    target: u32,
+    facts: *const Fact,
+    fact_count: usize,
+    shader: *mut *mut Shader,
+) -> Status {
+    let translate = |capture: Capture| required(translator)?.translate(capture, Target::of(target)?);
+    // SAFETY: the contract.
+    unsafe { boundary::opening(shader, || with_capture(guest, facts, fact_count, translate)) }
+}
+
+/// Writes a shader and its facts into a file in `folder`, whether it can be translated or not. A build with that
+/// folder among its inputs has this variant, under the same key.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shaderlift_translator_save(
+    translator: Option<&Translator>,
+    guest: *const GuestShader,
+    facts: *const Fact,
+    fact_count: usize,
+    folder: *const c_char,
+) -> Status {
+    // SAFETY: the contract.
+    guarded(|| unsafe {
+        let folder = required(boundary::path(folder)?)?;
+        with_capture(guest, facts, fact_count, |capture| required(translator)?.save(capture, folder))
+    })
+}

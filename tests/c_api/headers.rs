@@ -1,0 +1,129 @@
+//! Generates the C headers, and holds the checked-in ones to them. `scripts/golden` rewrites them.
+
+use std::fmt::Write;
+use std::fs;
+
+use shaderlift_host::reflection::*;
+use shaderlift_host::{abi, page_table, probe_log, write_log};
+
+use crate::ROOT;
+
+const GENERATED: &str = "Generated from the Rust definitions by scripts/golden. Do not edit.";
+
+const CONVENTIONS: &str = "The C API of shaderlift. Link shaderlift_runtime, or shaderlift_translator in its place.
+ *
+ * - A pointer is null or valid, a string ends in a zero byte, and a closed handle is not used. A null where a value is
+ *   needed gives INVALID_ARGUMENT, or an empty answer. Closing null does nothing.
+ * - Any thread may use any handle, and several at once, until it is closed. A callback runs on the calling thread, must
+ *   return normally, and may keep none of its pointers.
+ * - What a handle gives out lives until that handle is closed. A handle that could not be made is set to null.
+ * - Zero a struct that has a struct_size, and set that to its sizeof.
+ * - Structs that reach you by pointer may get more fields at their end, and enums and flags more values.";
+
+fn functions(folder: &str, name: &str, about: &str, include: &str) -> String {
+    let mut config = cbindgen::Config::default();
+    config.language = cbindgen::Language::C;
+    config.header = Some(format!("/* {about}\n *\n * {GENERATED} */"));
+    config.include_guard = Some(format!("{}_H", name.to_uppercase()));
+    (config.no_includes, config.cpp_compat, config.usize_is_size_t, config.line_length) = (true, true, true, 120);
+    config.sys_includes = ["stdbool.h", "stddef.h", "stdint.h"].map(String::from).into();
+    config.includes = vec![include.into()];
+    config.documentation_style = cbindgen::DocumentationStyle::C99;
+    config.export.prefix = Some("Shaderlift".into());
+    config.export.include = ["Driver", "Target", "Os"].map(String::from).into();
+    config.export.exclude = vec!["API_VERSION".into()];
+    let borrowed = ["Status", "GuestShader", "Fact", "Shader"].into_iter().filter(|_| folder == "translator");
+    config.export.rename = borrowed.map(|name| (name.into(), format!("Shaderlift{name}"))).collect();
+    config.export.renaming_overrides_prefixing = true;
+    config.enumeration.rename_variants = cbindgen::RenameRule::QualifiedScreamingSnakeCase;
+    let builder = cbindgen::Builder::new().with_config(config).with_src(format!("{ROOT}/capi/{folder}/src/lib.rs"));
+    let mut header = Vec::new();
+    builder.generate().unwrap().write(&mut header);
+    String::from_utf8(header).unwrap()
+}
+
+fn constants() -> String {
+    let mut text = format!(
+        "/* The numbers of shaderlift's ABI and reflection. docs/host.md says what each means.\n *\n * {GENERATED} */\n\n\
+         #ifndef SHADERLIFT_ABI_H\n#define SHADERLIFT_ABI_H\n"
+    );
+    let mut group = |prefix: &str, values: Vec<(String, String)>| {
+        text.push('\n');
+        for (name, value) in values {
+            writeln!(text, "#define SHADERLIFT_{prefix}{} {value}", name.to_uppercase()).unwrap();
+        }
+    };
+    macro_rules! numbers {
+        ($prefix:literal, $module:path: $($name:ident)*) => {{
+            use $module as module;
+            group($prefix, vec![$((stringify!($name).into(), format!("{:?}", module::$name))),*]);
+        }};
+    }
+    macro_rules! enums {
+        ($($prefix:literal $type:ident)*) => {$(
+            group($prefix, $type::ALL.iter().map(|it| (it.name().into(), (*it as u32).to_string())).collect());
+        )*};
+    }
+    macro_rules! flags {
+        ($($prefix:literal $type:ident)*) => {$(
+            let bit = |(name, flag): (&str, $type)| (name.into(), format!("(1ull << {})", flag.bits().ilog2()));
+            group($prefix, $type::all().iter_names().map(bit).collect());
+        )*};
+    }
+    numbers!("", shaderlift_runtime: API_VERSION);
+    numbers!("ABI_", abi: VERSION);
+    numbers!("", abi: MAX_CONSTANT_SLOTS MAX_STORAGE_SLOTS MAX_SAMPLER_SLOTS MAX_CONSTANT_BYTES STORAGE_ALIGNMENT USER_WORDS TEXTURE_ID_BITS);
+    numbers!("", page_table::layout: PAGE_BYTES);
+    numbers!("ROOT_", abi::root: BYTES PAGE_TABLE WRITE_LOG WINDOW_START WINDOW_BYTES SCRATCH Y_DIRECTION DRAW_INDEX LOCK
+        PROBE_LOG DESCRIPTOR_TABLE USER_WORDS CONSTANT_SIZES STORAGE_SIZES INDICES ATTRIBUTES FEEDBACK BORDER_COLOURS
+        INDEX_BYTES BASE_VERTEX VERTICES DEPTH_RANGE ALPHA_FAILS ALPHA_REFERENCE LOGIC_OP TARGET_SCALE IMAGE_SCALE
+        CUSTOM_BORDERS SCALED_IMAGES TARGET_BITS);
+    numbers!("ROW_", abi::row: POSITION POINT_SIZE CLIP_DISTANCES COUNT);
+    numbers!("ATTRIBUTE_", abi::attribute: BYTES ADDRESS STRIDE COUNT DIVISOR WIDTHS ENCODING SIGNED SCALED NORMALISED
+        FLOAT SWAPPED);
+    numbers!("FEEDBACK_", abi::feedback: BYTES ENTRY_BYTES ADDRESS STRIDE CAPACITY COUNTER);
+    numbers!("WRITE_LOG_", write_log: BYTES MISSED_LOADS DROPPED_STORES);
+    numbers!("PROBE_LOG_", probe_log::layout: RECORDS RECORD_BYTES);
+    let events = [probe_log::Event::Value, probe_log::Event::LoopCap, probe_log::Event::Trap];
+    group("EVENT_", events.map(|event| (event.name().into(), (event as u32).to_string())).into());
+    numbers!("VULKAN_", abi::vulkan: ENTRY_POINT HEAP_SET SET_COUNT SAMPLER_HEAP_BINDING ROOT_BINDING);
+    let per_image = |value: fn(ImageBinding) -> u32, suffix: &str| {
+        ImageBinding::ALL.iter().map(|&it| (format!("{it}_image{suffix}"), value(it).to_string())).collect::<Vec<_>>()
+    };
+    group("MAX_", per_image(abi::max_image_slots, "_slots"));
+    let firsts = [
+        ("constant", abi::vulkan::constant_binding(0)),
+        ("storage", abi::vulkan::storage_binding(0)),
+        ("sampler", abi::vulkan::sampler_binding(0)),
+    ];
+    let firsts = firsts.map(|(name, first)| (format!("{name}_binding"), first.to_string()));
+    group("VULKAN_FIRST_", [firsts.into(), per_image(|it| abi::vulkan::image_binding(it, 0), "_binding")].concat());
+    numbers!("METAL_", abi::metal: ENTRY_POINT ROOT_BUFFER CONSTANT_TABLE STORAGE_TABLE IMAGE_TABLE SAMPLER_TABLE IMAGE_HEAP
+        SAMPLER_HEAP SHARED_MEMORY FIRST_HOST_BUFFER);
+    enums! {
+        "STAGE_" Stage "ISA_" Isa "KERNEL_" Kernel "RAW_MEMORY_" RawMemory "SUBGROUP_" SubgroupNeed "FACT_" AssumptionKind
+        "SOURCE_" SourceKind "BINDING_" ImageBinding "SHAPE_" ImageShape "CLASS_" NumberClass "FORMAT_" ImageFormat
+        "PRIMITIVE_" Primitive "SPACING_" Spacing "RATE_" Rate "FUNCTION_" StagedFunction
+    }
+    flags! { "FEATURE_" Features "ACCESS_" Access "BUILTIN_" Builtins "FRAGMENT_" FragmentFlags }
+    text + "\n#endif\n"
+}
+
+#[test]
+fn the_headers_are_current() {
+    let translation = "Translation on the spot. Link shaderlift_translator, which has all of shaderlift.h too.";
+    for (path, made) in [
+        ("runtime/include/shaderlift_abi.h", constants()),
+        ("runtime/include/shaderlift.h", functions("runtime", "shaderlift", CONVENTIONS, "shaderlift_abi.h")),
+        (
+            "translator/include/shaderlift_translator.h",
+            functions("translator", "shaderlift_translator", translation, "shaderlift.h"),
+        ),
+    ] {
+        let path = format!("{ROOT}/capi/{path}");
+        if std::env::var_os("SHADERLIFT_REFRESH_GOLDEN").is_some() {
+            fs::write(&path, &made).unwrap();
+        }
+        assert!(fs::read_to_string(&path).unwrap() == made, "{path} is out of date; run scripts/golden");
+    }
+}

@@ -1,0 +1,222 @@
+//! The C API, installed from the libraries that cargo built for this test, and used from C.
+
+mod headers;
+
+use std::fmt::Write;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use shaderlift_host::abi::vulkan;
+use shaderlift_host::library::{Library, Part};
+use shaderlift_host::reflection::{Reflection, Source};
+use tempfile::TempDir;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// Holds `prefix`, the sample in `game`, its build in `out`, and the program `api`.
+static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("c_api");
+    let _ = fs::remove_dir_all(&folder);
+    fs::create_dir_all(&folder).unwrap();
+    let script = r#"
+        "$ROOT/scripts/install-c" elsewhere "$BUILT" && mv elsewhere prefix
+        mkdir game && cp "$ROOT"/sample/maxwell/*.dksh game && shaderlift build game -o out --no-cache
+        export PKG_CONFIG_PATH=prefix/lib/pkgconfig
+        cc -std=c11 -Wall -Wextra -Werror -pedantic -pthread "$ROOT/tests/c_api/api.c" -o api \
+            -Wl,-rpath,'$ORIGIN/prefix/lib' $(pkg-config --cflags --libs shaderlift-translator)"#;
+    shell(&folder, &folder, script);
+    folder
+});
+
+/// Returns what the script printed, once it has succeeded.
+#[track_caller]
+fn shell(installed: &Path, folder: &Path, script: &str) -> String {
+    let command = Path::new(env!("CARGO_BIN_EXE_shaderlift")).parent().unwrap().display();
+    let path =
+        format!("{}:{command}:{ROOT}/tests/fixtures/xcode:{}", installed.display(), std::env::var("PATH").unwrap());
+    let built = std::env::current_exe().unwrap().with_file_name("");
+    let mut shell = Command::new("bash");
+    shell.args(["-euo", "pipefail", "-c", script]).current_dir(folder).env("PATH", path);
+    let output = shell.env("ROOT", ROOT).env("BUILT", built).env("PREFIX", installed.join("prefix")).output().unwrap();
+    let [out, notes] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(output.status.success(), "{}\n{out}{notes}", output.status);
+    out
+}
+
+/// A scratch folder with its own copy of `game` and `out`.
+struct Desk(TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        desk.run(r#"cp -r "$PREFIX/../game" "$PREFIX/../out" ."#);
+        desk
+    }
+
+    #[track_caller]
+    fn run(&self, script: &str) -> String {
+        shell(&INSTALLED, self.0.path(), script)
+    }
+}
+
+#[test]
+fn the_example_host_runs_a_kernel_from_a_library_or_translates_it() {
+    let desk = Desk::new();
+    desk.run(
+        r#"cmake -S "$ROOT/capi/example" -B example -DCMAKE_PREFIX_PATH="$PREFIX" -DCMAKE_C_FLAGS="-Wall -Wextra -Werror" \
+            -DVulkan_INCLUDE_DIR="$VULKAN_HEADERS" -DVulkan_LIBRARY="$VULKAN_HEADERS/../lib/libvulkan.so.1"
+        cmake --build example -j2"#,
+    );
+    let run = |host: &str| {
+        desk.run(&format!(r#"VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation example/{host} out "$ROOT/capi/example/add.dksh" captures"#))
+    };
+    let result = "wrote within 0x700000000+0x1000\n1000 1001 1004 1009 1016 1025 1036 1049 \n";
+    assert!(desk.run(r#"! example/host out "$ROOT/capi/example/add.dksh" 2>&1"#).contains("the library lacks shader"));
+    assert_eq!(run("translating_host"), format!("translated on the spot\n{result}"));
+    desk.run("shaderlift build captures -o out && shaderlift archive out --for vulkan");
+    assert_eq!(run("host"), format!("with an archive\n{result}"));
+}
+
+#[test]
+fn the_runtime_has_no_compiler_and_both_libraries_export_just_their_headers() {
+    let desk = Desk::new();
+    for (name, headers) in [("runtime", "shaderlift.h"), ("translator", "shaderlift*.h")] {
+        let exported = desk.run(&format!(r#"nm -D --defined-only -j "$PREFIX/lib/libshaderlift_{name}.so" | sort"#));
+        assert_eq!(
+            exported,
+            desk.run(&format!(r#"grep -hoP 'shaderlift_\w+(?=\()' "$PREFIX"/include/{headers} | sort"#))
+        );
+        let compiler =
+            desk.run(&format!(r#"nm "$PREFIX/lib/libshaderlift_{name}.so" | grep -c shaderlift_compiler || true"#));
+        assert_eq!(compiler == "0\n", name == "runtime");
+    }
+    let called = fs::read_to_string(format!("{ROOT}/tests/c_api/api.c")).unwrap();
+    let exported = desk.run(r#"nm -D --defined-only -j "$PREFIX/lib/libshaderlift_translator.so""#);
+    exported.lines().for_each(|function| assert!(called.contains(&format!("{function}(")), "{function} is not tested"));
+}
+
+#[test]
+fn cpp_links_the_static_translator() {
+    let script = r#"export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig
+        echo '#include <shaderlift_translator.h>
+        int main() { ShaderliftTranslator *made; return shaderlift_translator_open(nullptr, nullptr, 0, &made); }' |
+            clang++ -c -x c++ - -o main.o -Wall -Wextra -Werror -pedantic $(pkg-config --cflags shaderlift-translator)
+        cc main.o -Wl,--gc-sections $(pkg-config --static --libs shaderlift-translator | sed 's/-l\(shaderlift_[a-z]*\)/-l:lib\1.a/')
+        ./a.out && echo linked"#;
+    assert_eq!(Desk::new().run(script), "linked\n");
+}
+
+#[test]
+fn errors_are_values() {
+    assert_eq!(Desk::new().run("api errors"), "");
+}
+
+#[test]
+fn c_reads_the_stored_reflection() {
+    let library = Library::open(INSTALLED.join("out/library.shl")).unwrap();
+    let source =
+        |it: Source| it.operands.iter().fold((it.kind as u32).to_string(), |text, word| format!("{text} {word}"));
+    let mut wanted = format!("{} 1 1\n", library.stamp().chain);
+    for entry in library.entries().filter(|entry| entry.part == Part::SpirvReflection) {
+        let it = Reflection::decode(&library.read(&entry).unwrap()).unwrap();
+        let (set, features, writes) =
+            (vulkan::stage_set(it.stage), it.needs.features.bits(), it.interface.writes.bits());
+        let (stage, width, vertices) = (it.stage as u32, it.launch.group_size[0], it.interface.output_vertices);
+        let mut lines = vec![format!("{} {stage} {set} {features} {width} {writes} {vertices}", entry.key)];
+        lines.extend((32..).zip(&it.constants).map(|(at, it)| format!("constant {at} {} {}", it.bank, it.extent)));
+        lines.extend(
+            (64..).zip(&it.storage).map(|(at, it)| format!("storage {at} {} {}", it.access.bits(), source(it.source))),
+        );
+        lines.extend(it.images.iter().map(|it| {
+            let binding = vulkan::image_binding(it.image.binding, it.index);
+            format!("image {binding} {} {} {}", it.image.shape as u32, it.image.class as u32, source(it.source))
+        }));
+        lines.extend((320..).zip(&it.samplers).map(|(at, it)| format!("sampler {at} {}", source(it.source))));
+        lines.extend(it.inputs.iter().map(|it| format!("input {} {}", it.location, it.components)));
+        lines.extend(it.outputs.iter().map(|it| format!("output {} {}", it.location, it.components)));
+        lines.extend(it.assumptions.iter().map(|it| format!("assumes {} {} {}", it.kind as u32, it.subject, it.value)));
+        lines.extend(it.losses.iter().map(|it| format!("loses {}", it.message)));
+        lines.iter().for_each(|line| writeln!(wanted, "{line}").unwrap());
+    }
+    let by_key = "shaderlift scan game | tail -n +2 | LC_ALL=C sort | cut -f5 | sed 's|^|game/|'";
+    assert_eq!(Desk::new().run(&format!("api reflections $({by_key})")), wanted);
+}
+
+#[test]
+fn a_variant_that_was_saved_is_in_the_next_build() {
+    let saved = Desk::new()
+        .run("api variants && shaderlift build game captures -o out >&2 && api variants built && ls -A captures");
+    assert_eq!(saved.lines().count(), 3);
+}
+
+#[test]
+fn each_drivers_shader_keeps_its_key_from_the_game_to_the_next_build() {
+    let desk = Desk::new();
+    let words = |length: usize, words: &[(usize, u32)]| {
+        let mut bytes = vec![0; length];
+        words.iter().for_each(|(at, word)| bytes[*at..][..4].copy_from_slice(&word.to_le_bytes()));
+        bytes
+    };
+    let maxwell = fs::read(format!("{ROOT}/tests/cases/steps/programs/put.bin")).unwrap();
+    let ampere = fs::read(format!("{ROOT}/tests/cases/sm86/compute/near-plus-one/k.bin")).unwrap();
+    let (short, long, magic) = (maxwell.len() as u32, ampere.len() as u32, (0, 0x9876_1234));
+    let nvn =
+        words(0x880, &[magic, (4, 1), (0x700, short), (0x704, short), (0x748, 1), (0x74c, 1), (0x750, 1), (0x770, 9)]);
+    let sizes =
+        [(0x30, 0xd8), (0x38, long), (0x40, long), (0x44, long), (0x54, 5 << 16), (0x58, 32), (0x5c, 1), (0x60, 1)];
+    let nvn2 = words(0xd8, &[&[magic, (4, 0xc9)], &sizes[..]].concat());
+    let group =
+        [(0x60, 0x207), (0x64, 64), (0x68, 0x208), (0x6c, 1), (0x70, 0x209), (0x74, 1), (0x78, 0x213), (0x80, 0x212)];
+    let agc =
+        words(0x88, &[&[(0, u32::from_le_bytes(*b"1234")), (0x20, 0x40), (0x44, 4), (0x5c, 5)], &group[..]].concat());
+    let raw = br#"{"isa":"sm53","stage":"compute","local":[1,1,1]}"#.to_vec();
+    let mut line = String::from("api drivers");
+    let shaders =
+        [(1, nvn, &maxwell), (1, nvn2, &ampere), (3, agc, &words(4, &[(0, 0xbf81_0000)])), (4, raw, &maxwell)];
+    for (index, (driver, header, code)) in shaders.into_iter().enumerate() {
+        fs::write(desk.0.path().join(format!("header{index}")), header).unwrap();
+        fs::write(desk.0.path().join(format!("code{index}")), code).unwrap();
+        write!(line, " {driver} header{index} code{index}").unwrap();
+    }
+    let keys = desk.run(&format!("{line} | LC_ALL=C sort"));
+    let built = desk.run(
+        "shaderlift build captures -o out --set key_skip=0x770+0x78 >&2 && tail -n +2 out/shader_map.tsv | cut -f1",
+    );
+    assert_eq!((built.lines().count(), built), (4, keys));
+}
+
+#[test]
+fn an_overlay_hides_a_shader_and_its_metallib() {
+    let script = "shaderlift build game/discard.vert.dksh -o patched --set shader.0-f.attribute_class.0=signed >&2
+        shaderlift build game/discard.vert.dksh -o direct --set raw_memory=direct >&2
+        shaderlift archive out --for metal >&2 && api overlays";
+    assert_eq!(Desk::new().run(script), "");
+}
+
+#[test]
+fn copies_tables_and_logs() {
+    let wanted = "copy 600000000 700000000 36 0\nchange whole\ndevice a010 1ff0\nwritten 200000 2000\nchange part\ntable 48 77\n\
+                  probe 2 3 00000000000000ab at 0x18 in (1, 2, 3): a loop was ended after 9 turns\n";
+    assert_eq!(Desk::new().run(r#"api memory "$ROOT/tests/cases/steps/programs/copy.bin""#), wanted);
+}
+
+#[test]
+fn a_staged_draw_is_a_dispatch_and_then_meshes() {
+    assert_eq!(Desk::new().run("api staged"), "step 0 1 1 7 6\nstep 1 2 1 8 6\n");
+}
+
+#[test]
+fn threads_with_small_stacks_share_handles_and_get_what_a_build_does() {
+    assert_eq!(Desk::new().run("api threads game/*.dksh"), "");
+}
+
+#[test]
+fn a_capture_of_format_1_builds_as_its_shader_does_and_one_cut_short_is_named() {
+    let (desk, capture) = (Desk::new(), r#""$ROOT/tests/fixtures/captures/capture-1.shlc""#);
+    let library = |input: &str| desk.run(&format!("shaderlift build {input} -o out >&2 && cksum < out/library.shl"));
+    assert_eq!(library(capture), library(r#""$ROOT/capi/example/add.dksh""#));
+    let notes = desk.run(&format!("head -c 200 {capture} > game/cut.shlc && ! shaderlift build game -o out 2>&1"));
+    assert!(notes.contains("warning: cut.shlc: "), "{notes}");
+}
