@@ -27,9 +27,6 @@ const LAVAPIPE: Excuses = &[
 ];
 
 const METAL: Excuses = &[
-    ("geometry", "a geometry shader"),
-    ("tess_eval", "a tessellation shader"),
-    ("mesh", "a task or mesh shader"),
     ("unmapped", "direct mode"),
 ];
 

@@ -51,8 +51,8 @@ givens! {
     OwnShared: "threadgroup uint*" "shared_words", Own;
     Mesh: "Mesh" "exported", Type;
     MeshGrid: "mesh_grid_properties" "mesh_grid", Type;
-    Payload: "object_data uint*" "payload_words", Attribute("payload");
-    ReceivedPayload: "const object_data uint*" "payload_words", Attribute("payload");
+    Payload: "object_data Word*" "payload_words", Attribute("payload");
+    ReceivedPayload: "const object_data Word*" "payload_words", Attribute("payload");
     Local: "thread uint*" "local_words", Own;
     IsHelper: "thread bool&" "is_helper", Own;
     LocalId: "uint3" "local_id", Attribute("thread_position_in_threadgroup");

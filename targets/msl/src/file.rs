@@ -162,6 +162,10 @@ impl<'a> File<'a> {
             let bound = (0u32..).zip(&self.module.samplers).filter(|(_, source)| !images::is_heap(source));
             bound.for_each(|(index, _)| put!(out, "\tsampler s", index, ";\n"));
         });
+        // A payload must have a type of the shader's own. Its length is the pipeline's business.
+        if givens.contains(Given::Payload) || givens.contains(Given::ReceivedPayload) {
+            put!(out, "struct Word {\n\tuint bits;\n};\n\n");
+        }
         // A pointer and not an array, whose every element Metal's argument encoder would walk.
         if givens.contains(Given::ImageHeap) || givens.contains(Given::SamplerHeap) {
             put!(out, "template <typename T>\nstruct Entry {\n\tT value;\n};\n\n");

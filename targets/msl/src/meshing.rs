@@ -48,12 +48,12 @@ impl Printer<'_, '_> {
     pub fn load_payload(&mut self, value: Value) {
         let is_task = matches!(self.file.module.meshing, Some(Meshing::Task { .. }));
         put!(self.out, self.context.givens.take(if is_task { Given::Payload } else { Given::ReceivedPayload }));
-        self.fill("[{0}]", value);
+        self.fill("[{0}].bits", value);
     }
 
     pub fn mesh_effect(&mut self, at: usize, value: Value, inst: &Inst) -> Printed {
         let (given, form) = match (inst.op, self.file.module.meshing.filter(|_| self.is_entry())) {
-            (Op::StorePayload, Some(Meshing::Task { .. })) => (Given::Payload, "[{0}] = {1};\n"),
+            (Op::StorePayload, Some(Meshing::Task { .. })) => (Given::Payload, "[{0}].bits = {1};\n"),
             (Op::LaunchMeshes, Some(Meshing::Task { .. })) => {
                 (Given::MeshGrid, ".set_threadgroups_per_grid(uint3({0}, 1u, 1u));\n")
             }
