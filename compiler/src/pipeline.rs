@@ -80,6 +80,7 @@ fn lower(
     run!(cap_loops(options));
     run!(show_probes(options))?;
     run!(log_probes(options))?;
+    run!(drop_covered_fences());
     run!(order_shared_exchanges());
     guest.run_late_passes(module, b, options);
     observe("late_passes", module);

@@ -16,6 +16,8 @@ pub struct Options {
     pub subgroup_size: u32,
     /// Whether the host rounds a multiply-add of halves once. If not, it is done in integers.
     pub fused_half_fma: bool,
+    /// Whether the host takes every denormal single for zero unless it is told to keep them.
+    pub host_flushes: bool,
     /// Whether the Vulkan host can send a primitive to several viewports. If not, that is a loss.
     pub viewport_masks: bool,
     /// Whether the host may make a load for which no lane is active. Only a software device does.
@@ -46,6 +48,7 @@ impl Default for Options {
             denormals: Denormals::Fast,
             subgroup_size: 32,
             fused_half_fma: true,
+            host_flushes: false,
             viewport_masks: true,
             idle_lanes_load: false,
             metal_ballot_by_or: true,
@@ -61,6 +64,11 @@ impl Default for Options {
 }
 
 impl Options {
+    /// Whether flushing singles can be left to the host altogether.
+    pub fn leaves_flushing(&self) -> bool {
+        self.host_flushes && self.denormals == Denormals::Fast
+    }
+
     /// The last fact given about this subject.
     pub fn fact(&self, kind: AssumptionKind, subject: u32) -> Option<u32> {
         self.facts.iter().rfind(|fact| fact.kind == kind && fact.subject == subject).map(|fact| fact.value)

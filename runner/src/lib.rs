@@ -119,6 +119,7 @@ impl Runner {
         if let Backend::Vulkan(vulkan) = &self.backend {
             // No query tells of these two faults.
             options.fused_half_fma &= !vulkan.is_lavapipe();
+            options.host_flushes |= vulkan.flushes_denormals();
             options.idle_lanes_load = vulkan.is_lavapipe();
             options.viewport_masks &= vulkan.has_viewport_masks();
         }

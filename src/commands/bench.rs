@@ -12,7 +12,7 @@ use crate::console::{self, Console, Verdict};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  shaderlift bench kernels/list-walk --rounds 15")]
 pub struct Bench {
-    /// The folder of a case with a dispatch
+    /// The folder of a case with a dispatch or a draw
     #[arg(required = true, value_name = "CASE")]
     cases: Vec<PathBuf>,
     /// Dispatches of each way, of which the median is reported

@@ -45,6 +45,8 @@ pub(crate) struct Shader<'a> {
     pub stage_memory: Option<&'a StageMemory>,
     /// Whether a geometry shader's input primitive is still to be inferred.
     pub assumes_input: bool,
+    /// Whether the host flushes denormal singles by itself.
+    pub leaves_flushing: bool,
     pub traps: &'a [u32],
     /// The instructions that report their results.
     pub watched: [Option<u32>; 2],
@@ -70,6 +72,7 @@ impl<'a> Shader<'a> {
             driver: Driver::of(program),
             stage_memory: None,
             assumes_input: false,
+            leaves_flushing: false,
             traps: &[],
             watched: [None; 2],
         })
@@ -111,6 +114,7 @@ impl Guest for Nvidia {
         let Job { program, options, b, structurizer, module, traps } = job;
         let code = joined_code(program);
         let mut shader = Shader { traps, watched: options.probes.watched(), ..Shader::new(program, &code)? };
+        shader.leaves_flushing = options.leaves_flushing();
         let stage_memory = StageMemory::of(program, &shader.header)?.filter(|_| !shader.is_maxwell());
         shader.stage_memory = stage_memory.as_ref();
         let input = stage::known_input(program, options);

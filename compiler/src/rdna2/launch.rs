@@ -51,6 +51,8 @@ pub struct Launch<'a> {
     pub is_ngg: bool,
     pub shared_bytes: u32,
     pub local_bytes: u32,
+    /// Whether the host flushes denormal singles by itself.
+    pub leaves_flushing: bool,
     /// The instructions that end the wave with a report, and those that report their results.
     pub traps: &'a [u32],
     pub watched: [Option<u32>; 2],
@@ -98,6 +100,7 @@ impl<'a> Launch<'a> {
         }
         Ok(Self {
             program,
+            leaves_flushing: false,
             traps: &[],
             watched: [None; 2],
             stage,

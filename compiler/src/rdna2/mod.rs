@@ -42,8 +42,15 @@ pub(crate) struct Rdna2 {
 impl Guest for Rdna2 {
     fn lift(&mut self, job: Job) -> Result<(), Error> {
         let Job { program, options, b, structurizer, module, traps } = job;
-        let (launch, mut choices) =
-            (Launch { traps, watched: options.probes.watched(), ..Launch::of(program)? }, Choices::default());
+        let (launch, mut choices) = (
+            Launch {
+                traps,
+                leaves_flushing: options.leaves_flushing(),
+                watched: options.probes.watched(),
+                ..Launch::of(program)?
+            },
+            Choices::default(),
+        );
         // Listed once, before any fact is applied, so that facts cannot change their numbers.
         let mut buffer_descriptors = None;
         for _ in 0..MAX_LIFTS {

@@ -52,6 +52,7 @@ pub(super) const SETTINGS: &[Setting] = &[
     setting!(Game, "count_misses", flag, options.count_misses),
     setting!(Game, "subgroup_size", subgroup_size, options.subgroup_size),
     setting!(Game, "fused_half_fma", flag, options.fused_half_fma),
+    setting!(Game, "host_flushes", flag, options.host_flushes),
     setting!(Game, "viewport_masks", flag, options.viewport_masks),
     setting!(Game, "metal_ballot_by_or", flag, options.metal_ballot_by_or),
     setting!(Game, "metal_pin_breaks", flag, options.metal_pin_breaks),

@@ -121,6 +121,7 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "write_log=false",
         "count_misses=true",
         "fused_half_fma=false",
+        "host_flushes=false",
         "viewport_masks=false",
         "metal_ballot_by_or=false",
         "metal_pin_breaks=false",

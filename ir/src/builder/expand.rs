@@ -13,6 +13,38 @@ impl Builder {
         self.fcompare(Comparison::Unordered, number, number)
     }
 
+    /// Compares as if denormals were zero, whether or not the host takes them so. Cheaper than flushing both.
+    pub fn fcompare_flushed(&self, comparison: Comparison, a: Value, b: Value) -> Value {
+        let (ty, bits) = (self.ty(a), comparison as u32);
+        let exponents = [a, b].map(|number| self.known(number).map(|bits| bits & ty.exponent_mask()));
+        let least_normal = self.constant(ty, 1 << ty.fraction_bits());
+        let with_nan = |ordered: Comparison| Comparison::from_bits(ordered as u32 | bits & 8);
+        match (exponents, Comparison::from_bits(bits & 7)) {
+            // Flushing changes no order against a normal number.
+            ([Some(1..), _] | [_, Some(1..)], _) | (_, Comparison::Never | Comparison::Ordered) => {
+                self.fcompare(comparison, a, b)
+            }
+            ([_, Some(0)], ordered) => match ordered {
+                Comparison::Lt => self.fcompare(with_nan(Comparison::Le), a, self.fneg(least_normal)),
+                Comparison::Ge => self.fcompare(with_nan(Comparison::Gt), a, self.fneg(least_normal)),
+                Comparison::Le => self.fcompare(with_nan(Comparison::Lt), a, least_normal),
+                Comparison::Gt => self.fcompare(with_nan(Comparison::Ge), a, least_normal),
+                Comparison::Eq => self.fcompare(with_nan(Comparison::Lt), self.fabs(a), least_normal),
+                _ => self.fcompare(with_nan(Comparison::Ge), self.fabs(a), least_normal),
+            },
+            ([Some(0), _], _) => {
+                self.fcompare_flushed(Comparison::from_bits(bits & 0b1010 | (bits & 1) << 2 | bits >> 2 & 1), b, a)
+            }
+            _ => {
+                // Two that are both flushed are equal. Any other two keep their order.
+                let [a_is_kept, b_is_kept] =
+                    [a, b].map(|number| self.fcompare(Comparison::GeOrNan, self.fabs(number), least_normal));
+                let is_kept = self.or(a_is_kept, b_is_kept);
+                self.select(is_kept, self.fcompare(comparison, a, b), bits & Comparison::Eq as u32 != 0)
+            }
+        }
+    }
+
     /// The bits of `one` where `mask` is set, and those of `zero` elsewhere.
     pub fn blend_bits(&self, mask: impl Operand, one: Value, zero: Value) -> Value {
         let mask = mask.value(self, self.ty(one));
@@ -66,5 +98,49 @@ impl Builder {
         self.end_loop();
         self.release(expected);
         found
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::interpreter::{Environment, Interpreter, Trap};
+    use crate::{Module, Stage};
+
+    /// Memory that holds two numbers, and counts the stores of `true`.
+    struct Operands([u32; 2], usize);
+
+    impl Environment for Operands {
+        fn load(&mut self, _: Space, address: u64, bytes: &mut [u8]) -> Result<(), Trap> {
+            bytes.copy_from_slice(&self.0[address as usize / 4].to_le_bytes());
+            Ok(())
+        }
+
+        fn store(&mut self, _: Space, _: u64, bytes: &[u8]) -> Result<(), Trap> {
+            self.1 += usize::from(bytes[0]);
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_flushed_comparison_equals_one_of_flushed_operands() {
+        let magnitudes = [0, 1, 0x7f_ffff, 0x80_0000, 0x3f80_0000, 0x7f80_0000, 0x7fc0_0000];
+        let numbers = magnitudes.map(|bits: u32| [bits, bits | 1 << 31]).concat();
+        for pair in numbers.iter().flat_map(|&first| numbers.iter().map(move |&second| [first, second])) {
+            let (b, mut module) = (Builder::new(), Module::new(Stage::Compute { size: [1; 3] }, 32));
+            let forms =
+                |at: u32| [b.read(Space::Root, Type::F32, 4 * at), b.constant(Type::F32, pair[at as usize].into())];
+            for (first, second) in forms(0).into_iter().flat_map(|first| forms(1).map(|second| (first, second))) {
+                for comparison in (0..16).map(Comparison::from_bits) {
+                    let wanted = b.fcompare(comparison, b.fflush(first), b.fflush(second));
+                    let agrees = b.not(b.xor(wanted, b.fcompare_flushed(comparison, first, second)));
+                    b.store(Space::Buffer(0), 0, b.bool_to_int(agrees));
+                }
+            }
+            b.finish(&mut module.entry);
+            let mut operands = Operands(pair, 0);
+            Interpreter::new(&module, 10_000).dispatch([1; 3], &mut operands).unwrap();
+            assert_eq!(operands.1, 4 * 16, "{pair:x?}");
+        }
     }
 }

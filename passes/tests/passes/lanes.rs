@@ -105,3 +105,18 @@ fn a_thread_that_exits_early_still_attends_the_outermost_barriers() {
     let order: Vec<_> = ops.filter(|op| matches!(op, Op::Barrier | Op::Return)).collect();
     assert_eq!(order, [Op::Barrier, Op::Barrier, Op::Return, Op::Return]);
 }
+
+#[test]
+fn only_a_group_fence_with_nothing_between_it_and_a_barrier_is_dropped() {
+    let fences_left = |body: &str| {
+        let mut guest = kernel(64, body);
+        shaderlift_passes::drop_covered_fences(&mut guest, &Builder::new());
+        count(&guest, Op::Fence)
+    };
+    assert_eq!(
+        fences_left("fence<Group>\n%i: i32 = system<LocalIndex>\nbarrier\nfence<Group>\nstore<Shared> 0, %i"),
+        0
+    );
+    assert_eq!(fences_left("fence<Device>\nbarrier"), 1);
+    assert_eq!(fences_left("barrier\nstore<Shared> 0, 1\nfence<Group>\nstore<Shared> 4, 1\nbarrier"), 1);
+}

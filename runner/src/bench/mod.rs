@@ -1,4 +1,4 @@
-//! Times a kernel on a Vulkan device with each way of reaching raw memory, and natively.
+//! Times a kernel on a Vulkan device with each way of reaching raw memory, and natively; or a draw, and its source.
 //!
 //! All ways run on the same device buffers, in turn, from the same contents. Direct mode needs the data's
 //! pointers to be the device's, so every aligned 64-bit word that points into a pool is moved with its pool.
@@ -59,8 +59,11 @@ pub(crate) fn run(
     options: &Options,
     rounds: u32,
 ) -> Result<Vec<Timing>> {
-    let groups = case.dispatch.as_ref().ok_or_else(|| Error::Refused("only dispatches are timed".into()))?.groups;
     let options = Options { subgroup_size: vulkan.subgroup_size(), ..options.clone() };
+    if case.draw.is_some() {
+        return time_draw(vulkan, translator, case, &options, rounds.max(1));
+    }
+    let groups = case.dispatch.as_ref().ok_or_else(|| Error::Refused("a list of steps is not timed".into()))?.groups;
     let mut shaders =
         |raw_memory: RawMemory| translate(translator, case, &Options { raw_memory, ..options.clone() }, Target::Spirv);
     let (direct, lookup) = (shaders(RawMemory::Direct)?, shaders(RawMemory::Lookup)?);
@@ -77,6 +80,29 @@ pub(crate) fn run(
         entrants.push(Entrant::Native(Box::new(shader), case.push_constants.to_vec()));
     }
     vulkan.time(&mut entrants, groups, rounds.max(1))
+}
+
+/// A native program, `native-I.spv` for program I, uses the bindings of its translation.
+fn time_draw(
+    vulkan: &mut Vulkan,
+    translator: &mut CaseTranslator,
+    case: &Case,
+    options: &Options,
+    rounds: u32,
+) -> Result<Vec<Timing>> {
+    let options = Options { raw_memory: RawMemory::Lookup, ..options.clone() };
+    let translated = translate(translator, case, &options, Target::Spirv)?;
+    let (mut native, mut has_native) = (translate(translator, case, &options, Target::Spirv)?, false);
+    for (index, shader) in native.iter_mut().enumerate() {
+        if let Ok(code) = std::fs::read(case.folder.join(format!("native-{index}.spv"))) {
+            let fits = shaderlift_spirv::check_patch(&shader.code, &code, &mut shader.reflection);
+            fits.map_err(|why| Error::Case(format!("native-{index}.spv: {why}")))?;
+            (shader.code, has_native) = (code, true);
+        }
+    }
+    let ways = [(Way::Lookup, &translated)].into_iter().chain(has_native.then_some((Way::Native, &native)));
+    let entrants = ways.map(|(way, shaders)| Ok((way, Job::new(case, shaders)?))).collect::<Result<Vec<_>>>()?;
+    vulkan.time_draws(&entrants, rounds)
 }
 
 /// Moves each pointer among these bytes to the same place in its run's new home.

@@ -116,6 +116,10 @@ impl Adapter {
         PREFERRED_SUBGROUP_SIZE.max(self.v13.min_subgroup_size).min(self.v13.max_subgroup_size)
     }
 
+    pub fn is_nvidia(&self) -> bool {
+        self.v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY
+    }
+
     pub fn is_lavapipe(&self) -> bool {
         self.v12.driver_id == vk::DriverId::MESA_LLVMPIPE
     }

@@ -125,6 +125,8 @@ pub(super) struct Session<'a> {
     pub device: &'a Device,
     pub api: &'a ash::Device,
     pub commands: vk::CommandBuffer,
+    /// Two timestamps for a draw that is timed.
+    pub stopwatch: Cell<Option<vk::QueryPool>>,
     cleanups: RefCell<Vec<Cleanup<'a>>>,
 }
 
@@ -135,7 +137,13 @@ impl<'a> Session<'a> {
     /// Starts recording.
     pub fn new(device: &'a Device) -> Result<Self> {
         let api = &device.api;
-        let mut session = Self { device, api, commands: vk::CommandBuffer::null(), cleanups: RefCell::default() };
+        let mut session = Self {
+            device,
+            api,
+            commands: vk::CommandBuffer::null(),
+            stopwatch: Cell::new(None),
+            cleanups: RefCell::default(),
+        };
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.adapter.queue_family);
         // SAFETY: the pool and its one buffer belong to this session alone.
         unsafe {

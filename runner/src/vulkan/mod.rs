@@ -6,6 +6,7 @@ mod buffer;
 mod convert;
 mod descriptors;
 mod device;
+mod draw_timing;
 mod features;
 mod image;
 mod instance;
@@ -29,7 +30,7 @@ use self::instance::Instance;
 use self::pipeline::Indirect;
 use self::queue::Timeline;
 use self::resources::Resources;
-use crate::bench::{Entrant, Timing};
+use crate::bench::{Entrant, Timing, Way};
 use crate::case::{Action, Case};
 use crate::error::Result;
 use crate::job::{Job, Shader};
@@ -67,6 +68,11 @@ impl Vulkan {
 
     pub fn is_lavapipe(&self) -> bool {
         self.adapter.is_lavapipe()
+    }
+
+    /// Vulkan has no query for what a driver does unasked.
+    pub fn flushes_denormals(&self) -> bool {
+        self.adapter.is_nvidia()
     }
 
     pub fn has_viewport_masks(&self) -> bool {
@@ -109,6 +115,13 @@ impl Vulkan {
 
     pub fn carry_out(&mut self, memory: &GuestMemory, transfers: &[Transfer]) -> Result<Outcome> {
         self.with_device(Features::empty(), |device| transfers::carry_out(device, memory, transfers))
+    }
+
+    pub fn time_draws(&mut self, entrants: &[(Way, Job<'_>)], rounds: u32) -> Result<Vec<Timing>> {
+        let shaders = || entrants.iter().flat_map(|(_, job)| &job.stages).map(|bound| &bound.shader.reflection);
+        shaders().try_for_each(|shader| self.adapter.admit(shader))?;
+        let features = shaders().fold(Features::empty(), |all, shader| all | shader.needs.features);
+        self.with_device(features, |device| draw_timing::time(device, entrants, rounds))
     }
 
     pub fn time(&mut self, entrants: &mut [Entrant<'_>], groups: [u32; 3], rounds: u32) -> Result<Vec<Timing>> {

@@ -95,7 +95,9 @@ impl Session<'_> {
         unsafe {
             self.api.cmd_begin_rendering(self.commands, &rendering);
             self.api.cmd_bind_pipeline(self.commands, vk::PipelineBindPoint::GRAPHICS, pipeline);
+            self.stopwatch.get().into_iter().for_each(|queries| self.stamp(queries, 0));
             self.launch(job, draw, indirect);
+            self.stopwatch.get().into_iter().for_each(|queries| self.stamp(queries, 1));
             self.api.cmd_end_rendering(self.commands);
         }
         self.barrier(&[]);

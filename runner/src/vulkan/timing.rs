@@ -67,29 +67,17 @@ pub(super) fn time(
     }
     session.submit()?;
 
-    let mut ticks = vec![0u64; 2 * rounds as usize * entrants.len()];
-    // SAFETY: every query was written by the work that has finished.
-    unsafe {
-        session.api.get_query_pool_results(
-            queries,
-            0,
-            &mut ticks,
-            vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT,
-        )
-    }?;
+    let spans = session.spans(queries, rounds as usize * entrants.len())?;
     let contents = |buffers: &[Buffer]| -> Vec<u8> {
         buffers.iter().map(|buffer| session.read(buffer)).collect::<Vec<_>>().concat()
     };
     let reference = contents(&results[0]);
     let timing = |(index, entrant): (usize, &Entrant<'_>)| {
-        let mut spans: Vec<u64> =
-            ticks.chunks(2).skip(index).step_by(entrants.len()).map(|pair| pair[1].wrapping_sub(pair[0])).collect();
+        let mut spans: Vec<Duration> = spans.iter().copied().skip(index).step_by(entrants.len()).collect();
         spans.sort_unstable();
         Timing {
             way: if let Entrant::Translated(way, _) = entrant { *way } else { Way::Native },
-            median: Duration::from_nanos(
-                (spans[spans.len() / 2] as f64 * f64::from(device.adapter.limits.timestamp_period)) as u64,
-            ),
+            median: spans[spans.len() / 2],
             registers: session.registers(prepared[index].pipeline),
             differing_words: contents(&results[index])
                 .chunks(4)
@@ -172,7 +160,7 @@ impl Session<'_> {
         self.barrier(&[]);
     }
 
-    fn timestamps(&self, count: u32) -> Result<vk::QueryPool> {
+    pub fn timestamps(&self, count: u32) -> Result<vk::QueryPool> {
         let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(count);
         // SAFETY: the pool is reset before its first use.
         unsafe {
@@ -182,13 +170,29 @@ impl Session<'_> {
         }
     }
 
+    /// Notes when all earlier work has ended.
+    pub fn stamp(&self, queries: vk::QueryPool, query: u32) {
+        // SAFETY: the query is in the pool, and was reset.
+        unsafe { self.api.cmd_write_timestamp(self.commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, queries, query) };
+    }
+
+    /// The time between each two timestamps of the submitted work.
+    pub fn spans(&self, queries: vk::QueryPool, count: usize) -> Result<Vec<Duration>> {
+        let (mut ticks, flags) = (vec![0u64; 2 * count], vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT);
+        // SAFETY: every query was written by the work that has finished.
+        unsafe { self.api.get_query_pool_results(queries, 0, &mut ticks, flags) }?;
+        let period = f64::from(self.device.adapter.limits.timestamp_period);
+        let span = |pair: &[u64]| Duration::from_nanos((pair[1].wrapping_sub(pair[0]) as f64 * period) as u64);
+        Ok(ticks.chunks(2).map(span).collect())
+    }
+
     fn timed_dispatch(&self, pipeline: vk::Pipeline, [x, y, z]: [u32; 3], queries: vk::QueryPool, first: u32) {
-        // SAFETY: the pipeline's resources are bound, and both queries are in the pool.
+        // SAFETY: the pipeline's resources are bound.
         unsafe {
             self.api.cmd_bind_pipeline(self.commands, COMPUTE, pipeline);
-            self.api.cmd_write_timestamp(self.commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, queries, first);
+            self.stamp(queries, first);
             self.api.cmd_dispatch(self.commands, x, y, z);
-            self.api.cmd_write_timestamp(self.commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, queries, first + 1);
+            self.stamp(queries, first + 1);
         }
     }
 

@@ -12,11 +12,6 @@ struct Banks {
 	constant uint* c2;
 };
 
-static inline float flush_denormal(float a) {
-	uint bits = as_type<uint>(a);
-	return as_type<float>(select(bits, bits & 0x80000000u, (bits & 0x7f800000u) == 0u));
-}
-
 fragment Out main0(
 	constant uint* root [[buffer(0)]],
 	constant Banks& banks [[buffer(1)]],
@@ -124,7 +119,7 @@ fragment Out main0(
 		v67 = v74;
 		v68 = v75;
 	} while (true);
-	if ((0.0f < flush_denormal(v55)) && ((v61 < v62) && (v42 < v60))) {
+	if ((v55 >= 1.1754944e-38f) && ((v61 < v62) && (v42 < v60))) {
 		discard_fragment();
 	}
 	out.v0.x = as_type<float>(0u);

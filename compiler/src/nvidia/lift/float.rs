@@ -43,6 +43,7 @@ impl Lifter<'_> {
     pub fn float(&mut self, i: &Instruction, src: Src, ty: Type) -> Value {
         let value = self.source(i, src, ty);
         let is_raw = ty == Type::F32 && (i.flag(Field::Ftz) || i.flag(Field::Fmz)) && self.is_raw_word(value);
+        let is_raw = is_raw && (!self.shader.leaves_flushing || self.b.known(value).is_some());
         let value = self.with_signs(i, src, value);
         if is_raw { self.b.fflush(value) } else { self.flushed(i, value) }
     }
@@ -190,12 +191,14 @@ impl Lifter<'_> {
     }
 
     /// The instruction's comparison. Under FTZ a denormal is zero in every mode, since code divides by what it has
-    /// found not to be. Flushing cannot change an order against a normal constant.
+    /// found not to be.
     pub fn compare_floats(&self, i: &Instruction, first: Value, second: Value) -> Value {
         let comparison = Comparison::from_bits(i.get(Field::Compare));
-        let flushes = i.flag(Field::Ftz) && !self.is_normal_constant(first) && !self.is_normal_constant(second);
-        let [first, second] = [first, second].map(|value| if flushes { self.b.fflush(value) } else { value });
-        self.b.fcompare(comparison, first, second)
+        let is_left = self.shader.leaves_flushing && self.b.ty(first) == Type::F32;
+        match i.flag(Field::Ftz) && !is_left {
+            true => self.b.fcompare_flushed(comparison, first, second),
+            false => self.b.fcompare(comparison, first, second),
+        }
     }
 
     pub(super) fn float_compare(&mut self, i: &Instruction, ty: Type) {

@@ -202,10 +202,12 @@ impl Lifter<'_> {
         let (b, kind) = (self.b, i.opcode.kinds[1]);
         let ([x, y, _], enabled) = self.vector_sources(i);
         // A host may keep denormals where the guest does not, and a comparison would show it.
-        let flush = |x: Value| if self.mode.get().flushes_inputs(kind.ty()) { b.fflush(x) } else { x };
+        let is_left = self.launch.leaves_flushing && kind.ty() == Type::F32;
+        let flushes = kind.is_float() && self.mode.get().flushes_inputs(kind.ty()) && !is_left;
         let holds = match test {
             None => self.is_of_class(x, y),
-            Some(test) if kind.is_float() => b.fcompare(test, flush(x), flush(y)),
+            Some(test) if flushes => b.fcompare_flushed(test, x, y),
+            Some(test) if kind.is_float() => b.fcompare(test, x, y),
             Some(test) => compare(b, test, kind.is_signed(), x, y),
         };
         let dst = if matches!(i.opcode.action, Action::CompareToExec(_)) { EXEC } else { i.dst };
