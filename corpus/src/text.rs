@@ -54,7 +54,9 @@ pub fn escape(text: &str) -> Cow<'_, str> {
     let needs_escape = |at: usize, character: char| {
         character.is_control() || character == '\\' || (at == 0 && matches!(character, '=' | '+' | '-' | '@' | '"'))
     };
-    if !text.char_indices().any(|(at, character)| needs_escape(at, character)) {
+    let is_plain = |all: bool, byte: u8| all & (b' '..0x7f).contains(&byte) & (byte != b'\\');
+    let is_plain_ascii = text.bytes().fold(true, is_plain) && !text.starts_with(|first| needs_escape(0, first));
+    if is_plain_ascii || !text.char_indices().any(|(at, character)| needs_escape(at, character)) {
         return text.into();
     }
     let mut escaped = String::with_capacity(text.len() + 8);

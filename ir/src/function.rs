@@ -38,6 +38,7 @@ impl Inst {
     }
 
     /// All that [`Self::arg`] can give.
+    #[inline]
     pub fn args(&self) -> &[Value] {
         self.fields.get(..usize::from(self.count)).unwrap_or_default()
     }
@@ -302,15 +303,17 @@ impl Function {
 
     /// Links control instructions to their joins, and notes what the body holds.
     pub(crate) fn index_body(&mut self) {
-        let (mut ops, mut types, mut traits) = (OpSet::default(), 0, 0);
+        // A byte for each opcode, since setting bits would make each turn wait for the one before.
+        let (mut is_used, mut types, mut traits) = ([0u8; 256], 0, 0);
         for &value in &self.body {
             let inst = &self.insts[value];
-            ops.insert(inst.op);
+            is_used[inst.op as usize] = 1;
             types |= 1 << inst.ty as u16;
             if !inst.detail.is_none() {
                 traits |= self.trait_of(inst).map_or(0, |found| 1 << found as u8);
             }
         }
+        let ops = OpSet::from_bytes(&is_used);
         (self.ops, self.types, self.traits) = (ops, types, traits);
         if ops.meets(OpSet::of(&[Op::If, Op::Loop])) {
             self.link_control();

@@ -412,9 +412,12 @@ impl OpSet {
         Self(bits)
     }
 
-    #[inline]
-    pub fn insert(&mut self, op: Op) {
-        self.0[op as usize / 64] |= 1 << (op as u32 % 64);
+    /// From a byte of 0 or 1 for each opcode.
+    pub(crate) fn from_bytes(bytes: &[u8; 256]) -> Self {
+        // The product gathers the low bit of each byte in the top byte.
+        let gather = |eight: &[u8; 8]| (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+        let eights = bytes.as_chunks::<8>().0;
+        Self(std::array::from_fn(|word| u64::from_le_bytes(std::array::from_fn(|at| gather(&eights[8 * word + at])))))
     }
 
     #[inline]

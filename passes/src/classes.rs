@@ -19,7 +19,20 @@ const SIGNED: Votes = 4;
 pub struct Evidence(FxHashMap<Value, Votes>);
 
 /// What an opcode says of its operands.
+#[inline]
 fn reads(op: Op) -> Votes {
+    static TABLE: [Votes; Op::ALL.len()] = {
+        let (mut table, mut index) = ([0; _], 0);
+        while index < table.len() {
+            table[index] = row(Op::ALL[index]);
+            index += 1;
+        }
+        table
+    };
+    TABLE[op as usize]
+}
+
+const fn row(op: Op) -> Votes {
     use Op::*;
     match op {
         SToF | SMin | SMax | SAbs | SLt | SLe | ShrS | ExtractS | SMulHi | SExt => INTEGER | SIGNED,

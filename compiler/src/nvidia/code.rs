@@ -83,7 +83,7 @@ impl<'a> Code<'a> {
     /// An instruction whose row is already known.
     #[inline]
     pub fn instruction(&self, offset: u32, row: &'static Row) -> Instruction {
-        Instruction { word: self.word(offset).unwrap_or(0), row, offset }
+        Instruction::new(self.word(offset).unwrap_or(0), row, offset)
     }
 
     #[inline]

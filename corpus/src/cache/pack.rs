@@ -32,8 +32,9 @@ impl Pack {
         Ok(Self::new(path, Some(file), 0))
     }
 
-    pub fn scratch(folder: PathBuf) -> Self {
-        Self::new(folder, None, 0)
+    /// Room for `bytes` costs nothing until it is used, and saves copying what is there as it grows.
+    pub fn scratch(folder: PathBuf, bytes: usize) -> Self {
+        Self { path: folder, state: Mutex::new(State { file: None, written: 0, tail: Vec::with_capacity(bytes) }) }
     }
 
     fn new(path: PathBuf, file: Option<File>, written: u64) -> Self {

@@ -136,7 +136,11 @@ impl Store {
 
     fn start_pack(&self) -> io::Result<Writer> {
         let Some(prefix) = &self.prefix else {
-            return Ok(Writer { pack: Pack::scratch(self.folder.clone()).into(), index: None, frames: Vec::new() });
+            return Ok(Writer {
+                pack: Pack::scratch(self.folder.clone(), SCRATCH_FLUSH_BYTES + FLUSH_BYTES).into(),
+                index: None,
+                frames: Vec::new(),
+            });
         };
         let mut time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
         loop {

@@ -8,7 +8,7 @@ use std::hint::select_unpredictable as select;
 const SMALL: u32 = 0;
 const NEAR: u32 = 1;
 const HALF: u32 = 2;
-const WHOLE: u32 = 3;
+// The fourth form is the whole word.
 
 /// Four words follow one byte of their forms.
 const MOST_GROUP_BYTES: usize = 17;
@@ -26,8 +26,15 @@ pub fn pack(plain: &[u8], packed: &mut [u8]) -> usize {
     const RUN_WORDS: usize = 64;
     let (mut length, mut base) = (0, 0);
     for run in plain.chunks(4 * RUN_WORDS) {
-        let mut padded = [[0; 4]; RUN_WORDS];
-        padded.as_flattened_mut()[..run.len()].copy_from_slice(run);
+        let mut last;
+        let padded: &[[u8; 4]; RUN_WORDS] = match run.as_chunks().0.try_into() {
+            Ok(whole) => whole,
+            Err(_) => {
+                last = [[0; 4]; RUN_WORDS];
+                last.as_flattened_mut()[..run.len()].copy_from_slice(run);
+                &last
+            }
+        };
 
         let mut bases = [0; RUN_WORDS];
         for at in 0..RUN_WORDS {
@@ -76,12 +83,16 @@ pub fn unpack(mut packed: &[u8], plain_bytes: usize) -> Option<Vec<u8>> {
 
 #[inline]
 fn shortest_form(word: u32, base: u32) -> (u32, u32) {
-    let distance = word.wrapping_sub(base);
-    let (is_small, is_near) = (word < 256, distance.wrapping_add(128) < 256);
-    let (is_half, is_head) = (word < HEAD, word & !0x3f_01ff == 0);
-    let form = select(is_small, SMALL, select(is_near, NEAR, select(is_half | is_head, HALF, WHOLE)));
-    let far = select(is_head & !is_half, HEAD | word >> 7 & 0x7e00 | word & 0x1ff, word);
-    (form, select(is_near & !is_small, distance, far))
+    // All ones or all zeros. Sums of these cost a vector unit far less than choices do.
+    let mask = |holds: bool| u32::from(holds).wrapping_neg();
+    let (is_half, is_head) = (mask(word >> 15 == 0), mask(word & !0x3f_01ff == 0));
+    let past_small = !mask(word >> 8 == 0);
+    let past_near = past_small & !mask(word.wrapping_sub(base).wrapping_add(128) >> 8 == 0);
+    let past_half = past_near & !(is_half | is_head);
+    let form = SMALL.wrapping_sub(past_small).wrapping_sub(past_near).wrapping_sub(past_half);
+    // Only the low bytes of a payload are kept.
+    let head = (HEAD | word >> 7 & 0x7e00) & is_head & !is_half & past_near;
+    (form, (word | head).wrapping_sub(base & past_small & !past_near))
 }
 
 const fn payload_bytes(form: u32) -> usize {

@@ -60,9 +60,11 @@ impl Arena {
         self.function.pool.clear();
         self.function.images.clear();
         self.side.clear();
-        self.recent_constants.fill(ROOT);
-        self.table.clear();
-        self.table.resize(FIRST_TABLE_SIZE, (0, ROOT));
+        if self.numbered != 0 || self.table.is_empty() {
+            self.recent_constants.fill(ROOT);
+            self.table.clear();
+            self.table.resize(FIRST_TABLE_SIZE, (0, ROOT));
+        }
         (self.region, self.offset, self.reachable, self.numbered) = (ROOT, 0, true, 0);
         self.push(self.new_inst(Op::Undef, Type::Void, Detail::None, []), ROOT);
         self.side[0].is_open = true;
@@ -141,6 +143,9 @@ impl Arena {
         let is_final = match op {
             Op::Fma => is_ordinary(&inst.fields[0]),
             Op::FAdd | Op::FMul => operands.iter().all(is_ordinary),
+            Op::FSub | Op::FMin | Op::FMax | Op::FRsq | Op::FSqrt | Op::FExp2 | Op::FLog2 | Op::Output => {
+                is_ordinary(&inst.fields[0])
+            }
             _ => false,
         };
         if is_final && self.reachable { self.push(inst, self.region) } else { self.insert(inst) }
@@ -187,6 +192,7 @@ impl Arena {
         if self.reachable { self.push(inst, self.region) } else { self.undef(inst.ty) }
     }
 
+    #[inline(never)]
     fn insert(&mut self, mut inst: Inst) -> Value {
         if !self.reachable {
             return self.undef(inst.ty);

@@ -81,27 +81,34 @@ impl Marks {
         self.flags.resize(arena.side.len(), 0);
         self.phis.clear();
         for (value, inst) in arena.function.insts.iter().rev() {
-            if inst.op.has_effect() || self.flags[value.0 as usize] & LIVE != 0 {
+            if self.flags[value.0 as usize] & LIVE != 0 || inst.op.has_effect() {
                 self.flags[value.0 as usize] |= LIVE;
                 self.visit(arena, value, value);
-                while let Some(passed) = self.behind.pop() {
-                    self.visit(arena, passed, value);
+                if !self.behind.is_empty() {
+                    self.catch_up(arena, value);
                 }
             }
         }
         self.phis.sort_unstable();
     }
 
-    #[inline]
-    fn keep(&mut self, value: Value, flags: u8, sweep: Value) {
-        let old = self.flags[value.0 as usize];
-        self.flags[value.0 as usize] = old | flags;
-        if old & LIVE == 0 && value > sweep {
-            self.behind.push(value);
+    #[inline(never)]
+    fn catch_up(&mut self, arena: &Arena, sweep: Value) {
+        while let Some(passed) = self.behind.pop() {
+            self.visit(arena, passed, sweep);
         }
     }
 
     #[inline]
+    fn keep(&mut self, value: Value, flags: u8, sweep: Value) {
+        let old = self.flags[value.0 as usize];
+        self.flags[value.0 as usize] = old | flags;
+        if value > sweep && old & LIVE == 0 {
+            self.behind.push(value);
+        }
+    }
+
+    #[inline(always)]
     fn visit(&mut self, arena: &Arena, value: Value, sweep: Value) {
         let (function, mut region) = (&arena.function, arena.side[value.0 as usize].region);
         let op = function[value].op;

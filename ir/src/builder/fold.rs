@@ -12,6 +12,7 @@ impl Arena {
             return None;
         }
         if self.function[inst.fields[0]].op == Op::Const
+            && inst.op != Op::Read
             && let Some(folded) = self.fold_from_constant(inst)
         {
             return Some(folded);
@@ -23,6 +24,7 @@ impl Arena {
         }
     }
 
+    #[inline(never)]
     fn fold_from_constant(&mut self, inst: &mut Inst) -> Option<Value> {
         let mut bits = [0; 3];
         let operands = &inst.fields[..usize::from(inst.count)];
@@ -80,6 +82,7 @@ impl Arena {
         }
     }
 
+    #[inline(never)]
     fn simplify(&mut self, inst: &Inst) -> Option<Value> {
         let (ty, [a, b, c]) = (inst.ty, inst.fields);
         let first = self.function[a];
@@ -152,6 +155,7 @@ impl Arena {
     /// Guests make integers of conditions, and then test or mask them.
     fn fold_through_select(&mut self, inst: &Inst, k: u64) -> Option<Value> {
         let [condition, then, otherwise] = self.parts(self.function.uncast(inst.arg(0)), Op::Select)?;
+        self.known(otherwise)?;
         let from = self.function.ty(inst.arg(0));
         let result = |arm: Value| evaluate(inst.op, inst.ty, inst.detail, from, [self.known(arm)?, k, 0]);
         let arms = [result(then)?, result(otherwise)?].map(|bits| self.constant(inst.ty, bits));

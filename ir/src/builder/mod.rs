@@ -139,6 +139,11 @@ impl Builder {
     }
 
     #[inline]
+    pub fn op(&self, value: Value) -> Op {
+        self.0.borrow().arena.function[value].op
+    }
+
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.0.borrow().arena.function.ty(value)
     }

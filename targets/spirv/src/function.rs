@@ -14,6 +14,7 @@ use crate::inputs::Inputs;
 use crate::memory::Memory;
 use crate::outputs::Outputs;
 use crate::plain::Plain;
+use crate::variables::Member;
 use crate::writer::{Id, Writer};
 
 /// What lowering remembers, kept apart from what it borrows so that its memory can be reused.
@@ -28,6 +29,8 @@ pub(crate) struct State {
     parameters: Vec<Id>,
     /// The name of the listing, if there is one.
     pub source: Id,
+    /// A word of the output and of the input at each location, once it is declared.
+    pub locations: Vec<Option<Member>>,
     pub flow: Flow,
     pub constants: Constants,
     pub memory: Memory,
@@ -40,6 +43,7 @@ impl State {
     pub fn reset(&mut self, module: &Module, reflection: &Reflection) {
         self.functions.clear();
         self.signatures.clear();
+        self.locations.clear();
         self.flow.reset();
         self.constants.reset();
         self.memory = Memory::new(module, reflection);
@@ -71,7 +75,7 @@ impl Lowering<'_> {
             }
             let inst = &function[value];
             if let Some(plain) = Plain::of(inst) {
-                let id = self.plain(plain, value, inst);
+                let id = self.plain(plain, inst);
                 self.define(value, id);
                 at += 1;
             } else if inst.op.is_control() {

@@ -97,18 +97,31 @@ impl Plain {
 
 impl Lowering<'_> {
     #[inline(always)]
-    pub fn plain(&mut self, plain: Plain, value: Value, inst: &Inst) -> Id {
-        let mut words = [0, self.w.ty(inst.ty), 0, GLSL, plain.extended.into(), 0, 0, 0];
-        let mut length = if plain.extended == 0 { 3 } else { 5 };
-        for &operand in self.function.operands(value) {
-            words[length] = self.value(operand);
-            length += 1;
-        }
-        let id = self.w.id();
-        (words[0], words[2]) = ((length as u32) << 16 | u32::from(plain.opcode), id);
-        self.w.code.first_of(words, length);
+    pub fn plain(&mut self, plain: Plain, inst: &Inst) -> Id {
+        let ty = self.w.ty(inst.ty);
+        let id = match *inst.args() {
+            [a] => self.plain_of(plain, ty, [a]),
+            [a, b] => self.plain_of(plain, ty, [a, b]),
+            _ => self.plain_of(plain, ty, [0, 1, 2].map(|index| inst.arg(index))),
+        };
         if plain.is_uncontracted {
             self.w.decorate(id, Decoration::NoContraction);
+        }
+        id
+    }
+
+    /// With its length known, the instruction is a few stores.
+    #[inline(always)]
+    fn plain_of<const N: usize>(&mut self, plain: Plain, ty: Id, operands: [Value; N]) -> Id {
+        let mut ids = [0; 3];
+        for (id, operand) in ids.iter_mut().zip(operands) {
+            *id = self.value(operand);
+        }
+        let ([a, b, c], id) = (ids, self.w.id());
+        let head = |length: usize| (length as u32) << 16 | u32::from(plain.opcode);
+        match plain.extended.into() {
+            0 => self.w.code.0.extend_from_slice(&[head(3 + N), ty, id, a, b, c][..3 + N]),
+            extended => self.w.code.0.extend_from_slice(&[head(5 + N), ty, id, GLSL, extended, a, b, c][..5 + N]),
         }
         id
     }

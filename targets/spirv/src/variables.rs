@@ -29,6 +29,18 @@ pub(crate) struct Member {
 
 impl Lowering<'_> {
     pub fn member(&mut self, slot: Slot, class: StorageClass) -> Lowered<Member> {
+        let Slot::Generic(word) = slot else { return self.declare_member(slot, class) };
+        let place = 2 * usize::from(word / 4) + usize::from(class == StorageClass::Input);
+        let known = match self.state.locations.get(place) {
+            Some(&Some(known)) => known,
+            _ => self.declare_member(slot, class)?,
+        };
+        self.state.locations.resize(self.state.locations.len().max(place + 1), None);
+        self.state.locations[place] = Some(known);
+        Ok(Member { component: Some((word % 4).into()), ..known })
+    }
+
+    fn declare_member(&mut self, slot: Slot, class: StorageClass) -> Lowered<Member> {
         let (stage, is_input) = (self.module.stage, class == StorageClass::Input);
         let is_of_vertex =
             matches!(slot, Slot::Generic(_) | Slot::Position(_) | Slot::PointSize | Slot::ClipDistance(_));

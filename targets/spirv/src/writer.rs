@@ -25,14 +25,6 @@ impl Section {
         self.0.extend_from_slice(&words[..=N]);
     }
 
-    /// Appends the first `length` words. Copying all and dropping the rest is quicker than a copy of unknown length.
-    #[inline(always)]
-    pub fn first_of(&mut self, words: [u32; 8], length: usize) {
-        let end = self.0.len() + length;
-        self.0.extend_from_slice(&words);
-        self.0.truncate(end);
-    }
-
     /// Starts an instruction whose length is not yet known. [`Self::end`] takes the result.
     #[inline]
     pub fn begin(&mut self, op: Op, operands: &[u32]) -> usize {
@@ -96,6 +88,10 @@ pub(crate) struct Writer {
     last_id: Id,
     types: [Id; Type::ALL.len()],
     constants: FxHashMap<(Id, u64), Id>,
+    /// In front of `constants`, for indices.
+    small_numbers: [Id; 32],
+    /// By class and pointee. Every access asks for one, so they have a key that is quick to hash.
+    pointers: FxHashMap<(u32, Id), Id>,
     declared: FxHashMap<Key, Id>,
 }
 
@@ -108,6 +104,8 @@ impl Writer {
         self.capabilities.clear();
         self.variables.clear();
         self.constants.clear();
+        self.small_numbers.fill(0);
+        self.pointers.clear();
         self.declared.clear();
         self.require(Capability::Shader);
     }
@@ -263,7 +261,12 @@ impl Writer {
     }
 
     pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
-        self.unique(Op::TypePointer, &[class as u32, pointee])
+        if let Some(&id) = self.pointers.get(&(class as u32, pointee)) {
+            return id;
+        }
+        let id = self.declare(Op::TypePointer, &[class as u32, pointee]);
+        self.pointers.insert((class as u32, pointee), id);
+        id
     }
 
     /// A new global variable.
@@ -305,8 +308,18 @@ impl Writer {
         })
     }
 
+    #[inline]
     pub fn u32(&mut self, number: u32) -> Id {
-        self.constant(Type::I32, number.into())
+        match self.small_numbers.get(number as usize) {
+            Some(&id) if id != 0 => id,
+            _ => self.new_u32(number),
+        }
+    }
+
+    fn new_u32(&mut self, number: u32) -> Id {
+        let id = self.constant(Type::I32, number.into());
+        self.small_numbers.get_mut(number as usize).into_iter().for_each(|known| *known = id);
+        id
     }
 
     pub fn one(&mut self, float: Type) -> Id {

@@ -1,7 +1,7 @@
 //! The tests' assembler: the inverse of the disassembler, from the same rows. Modifiers come in the row's order.
 
 use super::print::Separator;
-use super::table::Location;
+use super::table::bit_range;
 use super::{Field, Immediate, Piece, Place, Row, Src, Table};
 use crate::nvidia::registers::{UNIFORM_PREDICATES, UNIFORM_REGISTERS};
 
@@ -37,8 +37,7 @@ impl Parser<'_> {
 
     fn put(&mut self, field: Field, value: i64) -> Option<()> {
         let location = self.row.location(field);
-        let bits = u128::try_from(value ^ i64::from(location.base)).ok().filter(|bits| bits >> location.width == 0)?;
-        self.word = self.word & !location.mask() | bits << location.at;
+        self.word = self.word & !location.mask() | location.encode(value.try_into().ok()?)?;
         Some(())
     }
 
@@ -101,7 +100,7 @@ impl Parser<'_> {
 
     fn displacement(&mut self, from: i64) -> Option<()> {
         let (value, place) = (self.number()? - from, self.row.displacement);
-        let mask = Location { at: place.at, width: place.width, base: 0 }.mask();
+        let mask = bit_range(place.at, place.width);
         self.word |= ((value >> place.unit) as u128) << place.at & mask;
         (place.read(self.word) == value).then_some(())
     }
@@ -111,7 +110,7 @@ impl Parser<'_> {
             self.predicate(Field::Guard)?;
             self.expect(" ")?;
         } else {
-            self.put(Field::Guard, i64::from(self.row.location(Field::Guard).base | 7))?;
+            self.put(Field::Guard, i64::from(self.row.location(Field::Guard).read(&0.into()) | 7))?;
         }
         self.expect(&self.row.mnemonic())?;
         let mut separator = Separator::new();

@@ -18,6 +18,7 @@ mod table;
 pub(crate) use field::{Field, Src};
 pub(crate) use opcode::Opcode;
 pub(crate) use piece::{Immediate, Piece, Place};
+use table::Windows;
 pub(crate) use table::{Row, Table};
 
 use crate::nvidia::registers::{Predicate, Register};
@@ -25,7 +26,7 @@ use crate::nvidia::registers::{Predicate, Register};
 /// A decoded instruction.
 #[derive(Clone, Copy)]
 pub(crate) struct Instruction {
-    pub word: u128,
+    bits: Windows,
     pub row: &'static Row,
     /// Bytes from the start of the code.
     pub offset: u32,
@@ -49,19 +50,35 @@ pub(crate) enum Source {
 }
 
 impl Instruction {
+    #[inline]
+    pub fn new(word: u128, row: &'static Row, offset: u32) -> Self {
+        Self { bits: word.into(), row, offset }
+    }
+
+    #[inline]
+    pub fn word(&self) -> u128 {
+        self.bits.word()
+    }
+
+    /// Whether it has no rounding mode, scale, saturation or the like, as nearly all float arithmetic has not.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.row.is_plain(self.word())
+    }
+
     pub fn opcode(&self) -> Opcode {
         self.row.opcode
     }
 
     /// A field's value, or its default where this form has no such field.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, field: Field) -> u32 {
-        self.row.location(field).read(self.word)
+        self.row.location(field).read(&self.bits)
     }
 
     /// Whether this form has bits for the field.
     pub fn has(&self, field: Field) -> bool {
-        self.row.location(field).width != 0
+        self.row.location(field).is_present()
     }
 
     #[inline]
@@ -83,7 +100,7 @@ impl Instruction {
     pub fn source(&self, slot: Src) -> Source {
         match self.row.places[slot as usize] {
             Place::Register(_) | Place::Uniform(_) | Place::Absent => Source::Register(self.register(slot.register())),
-            Place::Immediate(kind) => Source::Immediate(kind.read(self.word)),
+            Place::Immediate(kind) => Source::Immediate(kind.read(self.word())),
             Place::Constant => {
                 let offset = self.get(Field::BankWord) * 4;
                 if self.flag(Field::BindlessBank) {
@@ -97,7 +114,7 @@ impl Instruction {
 
     /// The signed bytes that an address or a branch adds.
     pub fn displacement(&self) -> i64 {
-        self.row.displacement.read(self.word)
+        self.row.displacement.read(self.word())
     }
 
     /// Where a relative branch goes, from the start of the code.

@@ -3,23 +3,64 @@
 use super::{Field, Instruction, Opcode, Piece, Place};
 use crate::nvidia::registers::{UNIFORM_PREDICATES, UNIFORM_REGISTERS};
 
+/// An instruction's bits, as 64 from each multiple of 32 on. Any field lies within one, so reading it is a short shift.
+#[derive(Clone, Copy)]
+pub(super) struct Windows([u64; 4]);
+
+impl From<u128> for Windows {
+    #[inline]
+    fn from(word: u128) -> Self {
+        Self([word as u64, (word >> 32) as u64, (word >> 64) as u64, (word >> 96) as u64])
+    }
+}
+
+impl Windows {
+    #[inline]
+    pub fn word(&self) -> u128 {
+        u128::from(self.0[0]) | u128::from(self.0[2]) << 64
+    }
+}
+
 /// Where a field lies. `base` is XORed in: it gives absent fields their value and uniform registers their range.
 #[derive(Clone, Copy)]
 pub(super) struct Location {
-    pub at: u8,
-    pub width: u8,
-    pub base: u16,
+    window: u8,
+    shift: u8,
+    base: u16,
+    ones: u32,
 }
 
 impl Location {
-    #[inline]
-    pub fn read(self, word: u128) -> u32 {
-        ((word >> (self.at & 127)) as u32 & ((1u64 << (self.width & 63)) - 1) as u32) ^ u32::from(self.base)
+    fn new(at: u8, width: u8, base: u16) -> Self {
+        Self { window: at / 32, shift: at % 32, base, ones: ((1u64 << width) - 1) as u32 }
+    }
+
+    #[inline(always)]
+    pub fn read(self, bits: &Windows) -> u32 {
+        (bits.0[usize::from(self.window & 3)] >> (self.shift & 63)) as u32 & self.ones ^ u32::from(self.base)
+    }
+
+    fn at(self) -> u8 {
+        32 * self.window + self.shift
+    }
+
+    pub fn is_present(self) -> bool {
+        self.ones != 0
     }
 
     pub fn mask(self) -> u128 {
-        ((1 << self.width) - 1) << self.at
+        u128::from(self.ones) << self.at()
     }
+
+    /// The bits that give the field this value, if it can hold it.
+    pub fn encode(self, value: u32) -> Option<u128> {
+        let stored = value ^ u32::from(self.base);
+        (stored & !self.ones == 0).then(|| u128::from(stored) << self.at())
+    }
+}
+
+pub(super) fn bit_range(at: u8, width: u8) -> u128 {
+    ((1 << width) - 1) << at
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,6 +82,9 @@ impl Displacement {
     }
 }
 
+/// The fields that make float arithmetic more than one operation on its signed sources.
+const FINISHES: [Field; 6] = [Field::Sat, Field::Round, Field::WriteCc, Field::Fmz, Field::Scale, Field::Exponent];
+
 /// One form of one instruction.
 pub(crate) struct Row {
     pub opcode: Opcode,
@@ -55,6 +99,8 @@ pub(crate) struct Row {
     locations: [Location; Field::ALL.len()],
     /// Choices that have invalid values, each with a bit for every valid one.
     restricted: Vec<(Location, u64)>,
+    /// A mask, and what its bits are in an instruction that has none of the [`FINISHES`].
+    plain: (u128, u128),
     /// An earlier row with the same key.
     alternative: u16,
 }
@@ -65,6 +111,11 @@ impl Row {
         self.locations[field as usize]
     }
 
+    #[inline]
+    pub(super) fn is_plain(&self, word: u128) -> bool {
+        word & self.plain.0 == self.plain.1
+    }
+
     /// Whether the result goes to the uniform datapath.
     pub fn is_uniform(&self) -> bool {
         self.location(Field::Dst).base == UNIFORM_REGISTERS || self.location(Field::PredDst).base == UNIFORM_PREDICATES
@@ -73,18 +124,18 @@ impl Row {
     #[inline]
     fn accepts(&self, word: u128) -> bool {
         word & self.fixed == self.pattern
-            && self.restricted.iter().all(|(location, valid)| valid >> (location.read(word) & 63) & 1 != 0)
+            && self.restricted.iter().all(|(location, valid)| valid >> (location.read(&word.into()) & 63) & 1 != 0)
     }
 
     fn define(&mut self, field: Field, at: u8, width: u8, base: u16) {
-        let location = Location { at, width, base };
+        let location = Location::new(at, width, base);
         self.locations[field as usize] = location;
         self.fixed &= !location.mask();
     }
 
     fn define_displacement(&mut self, at: u8, width: u8, unit: u8, signed: bool) {
         self.displacement = Displacement { at, width, unit, signed };
-        self.fixed &= !Location { at, width, base: 0 }.mask();
+        self.fixed &= !bit_range(at, width);
     }
 
     fn add(&mut self, piece: Piece) {
@@ -129,7 +180,7 @@ impl Row {
             }
             Piece::Implied(field, value) => self.define(field, 0, 0, value),
             Piece::Set(at) => self.pattern |= 1 << at,
-            Piece::Ignored(at, width) => self.fixed &= !Location { at, width, base: 0 }.mask(),
+            Piece::Ignored(at, width) => self.fixed &= !bit_range(at, width),
         }
         self.pieces.push(piece);
     }
@@ -149,7 +200,7 @@ pub(crate) struct Table {
 impl Table {
     /// An empty table for instructions of `bytes` bytes, told apart mainly by `key_width` bits from `key_at`.
     pub fn new(bytes: u8, key_at: u8, key_width: u8) -> Self {
-        let key = Location { at: key_at, width: key_width, base: 0 };
+        let key = Location::new(key_at, key_width, 0);
         Self { rows: Vec::with_capacity(512), index: vec![NO_ROW; 1 << key_width], key, bytes }
     }
 
@@ -162,14 +213,21 @@ impl Table {
             places: [Place::Absent; 3],
             displacement: Displacement::default(),
             pieces: Vec::with_capacity(24),
-            locations: std::array::from_fn(|i| Location { at: 0, width: 0, base: Field::ALL[i].absent_value() }),
+            locations: std::array::from_fn(|i| Location::new(0, 0, Field::ALL[i].absent_value())),
             restricted: Vec::new(),
+            plain: (0, 0),
             alternative: NO_ROW,
         };
         pieces.into_iter().for_each(|piece| row.add(piece));
         row.pattern &= row.fixed;
+        let plain = FINISHES.iter().try_fold((0, 0), |(mask, bits), &field| {
+            let location = row.location(field);
+            Some((mask | location.mask(), bits | location.encode(field.absent_value().into())?))
+        });
+        // No word has a bit outside the mask.
+        row.plain = plain.unwrap_or((0, 1));
 
-        let (key, free) = (self.key.read(row.pattern), self.key.read(!row.fixed));
+        let (key, free) = (self.key.read(&row.pattern.into()), self.key.read(&(!row.fixed).into()));
         let mut subset = free;
         loop {
             let earlier = std::mem::replace(&mut self.index[(key | subset) as usize], self.rows.len() as u16);
@@ -187,14 +245,15 @@ impl Table {
 
     #[inline]
     fn candidates(&self, word: u128) -> impl Iterator<Item = &Row> {
-        let first = self.index.get(self.key.read(word) as usize).and_then(|&row| self.rows.get(usize::from(row)));
+        let first =
+            self.index.get(self.key.read(&word.into()) as usize).and_then(|&row| self.rows.get(usize::from(row)));
         std::iter::successors(first, |row| self.rows.get(usize::from(row.alternative)))
     }
 
     /// `None` if the opcode, a modifier's value or any other bit is not in the table.
     #[inline]
     pub fn decode(&'static self, word: u128, offset: u32) -> Option<Instruction> {
-        self.candidates(word).find(|row| row.accepts(word)).map(|row| Instruction { word, row, offset })
+        self.candidates(word).find(|row| row.accepts(word)).map(|row| Instruction::new(word, row, offset))
     }
 
     /// Why [`Table::decode`] refuses a word.

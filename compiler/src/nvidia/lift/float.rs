@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use shaderlift_ir::{Comparison, Op, Rounding, Space, Type, Value};
 
 use super::{Flag, Lifted, Lifter};
-use crate::nvidia::encoding::{Field, Instruction, Src};
+use crate::nvidia::encoding::{Field, Instruction, Source, Src};
 
 /// Integer division multiplies a reciprocal by this, two steps below 2^32, so that its estimate is never too high.
 const RECIPROCAL_SCALE: u32 = 0x4f7f_fffe;
@@ -41,11 +41,20 @@ impl Lifter<'_> {
 
     #[inline]
     pub fn float(&mut self, i: &Instruction, src: Src, ty: Type) -> Value {
-        let value = self.source(i, src, ty);
-        let is_raw = ty == Type::F32 && (i.flag(Field::Ftz) || i.flag(Field::Fmz)) && self.is_raw_word(value);
-        let is_raw = is_raw && (!self.shader.leaves_flushing || self.b.known(value).is_some());
-        let value = self.with_signs(i, src, value);
-        if is_raw { self.b.fflush(value) } else { self.flushed(i, value) }
+        let (value, may_be_raw) = match i.source(src) {
+            Source::Register(register) if ty == Type::F32 && !self.module.exact_denormals => {
+                let value = self.read(register, Type::F32);
+                // Most sources are the results of float arithmetic, which nothing below would flush.
+                (value, matches!(self.b.op(value), Op::Bitcast | Op::Const))
+            }
+            _ => (self.source(i, src, ty), true),
+        };
+        let signed = self.with_signs(i, src, value);
+        if !may_be_raw || !(i.flag(Field::Ftz) || i.flag(Field::Fmz)) {
+            return signed;
+        }
+        let is_raw = ty == Type::F32 && self.is_raw_word(value);
+        if is_raw { self.b.fflush(signed) } else { self.flushed(i, signed) }
     }
 
     /// Whether a value is an immediate or comes straight from global memory. Those are flushed in every mode: small
@@ -55,6 +64,9 @@ impl Lifter<'_> {
         let mut def = self.b.def(value);
         if def.op != Op::Bitcast {
             return def.op == Op::Const;
+        }
+        if self.shader.leaves_flushing {
+            return false;
         }
         def = self.b.def(def.arg(0));
         if def.op == Op::Element {
@@ -72,9 +84,15 @@ impl Lifter<'_> {
 
     #[inline]
     pub fn set_float_result(&mut self, i: &Instruction, value: Value) {
+        let is_final = i.is_plain() && !self.module.exact_denormals && self.b.ty(value) == Type::F32;
+        self.set_result(i, if is_final { value } else { self.finished_with_flags(i, value) });
+    }
+
+    #[inline(never)]
+    fn finished_with_flags(&self, i: &Instruction, value: Value) -> Value {
         let value = self.finished(i, value);
         self.set_float_flags(i, value);
-        self.set_result(i, value);
+        value
     }
 
     /// Zero and sign together stand for NaN.
@@ -105,6 +123,7 @@ impl Lifter<'_> {
             a = self.b.fmul(a, 2f64.powi(exponent));
         }
         if self.is_fragment()
+            && [a, b].iter().any(|&factor| matches!(self.b.op(factor), Op::FRcp | Op::FFlush))
             && let Some(input) = self.undo_perspective(a, b).or_else(|| self.undo_perspective(b, a))
         {
             return self.set_float_result(i, input);
@@ -148,7 +167,7 @@ impl Lifter<'_> {
     }
 
     /// Under FMZ a zero factor makes the product zero, even against an infinity or a NaN.
-    #[inline]
+    #[inline(always)]
     pub(super) fn unless_zero_factor(
         &self,
         i: &Instruction,
@@ -156,7 +175,11 @@ impl Lifter<'_> {
         result: Value,
         addend: Option<Value>,
     ) -> Value {
-        if !i.flag(Field::Fmz) || factors.iter().any(|&factor| self.is_normal_constant(factor)) {
+        if i.flag(Field::Fmz) { self.zero_if_factor_is(factors, result, addend) } else { result }
+    }
+
+    fn zero_if_factor_is(&self, factors: [Value; 2], result: Value, addend: Option<Value>) -> Value {
+        if factors.iter().any(|&factor| self.is_normal_constant(factor)) {
             return result;
         }
         let b = self.b;

@@ -19,9 +19,13 @@ impl Lifter<'_> {
     }
 
     /// A guarded instruction sees what an earlier one with the same guard wrote, not a select of it.
-    #[inline]
+    #[inline(always)]
     fn under_guard(&self, value: Value) -> Value {
-        let Some(guard) = self.guard else { return value };
+        self.guard.map_or(value, |guard| self.arm_for(guard, value))
+    }
+
+    #[inline(never)]
+    fn arm_for(&self, guard: Value, value: Value) -> Value {
         let (def, guard_def) = (self.b.def(self.uncast(value)), self.b.def(guard));
         match def.op {
             Op::Select if def.arg(0) == guard => self.b.cast(def.arg(1), self.b.ty(value)),
@@ -40,7 +44,7 @@ impl Lifter<'_> {
     }
 
     /// A register as `i32` or `f32`, or a pair as `i64` or `f64`.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, register: Register, ty: Type) -> Value {
         if ty.bits() == 64 {
             return self.read_pair(register, ty);
@@ -51,6 +55,7 @@ impl Lifter<'_> {
         }
     }
 
+    #[inline(never)]
     fn read_pair(&self, register: Register, ty: Type) -> Value {
         self.b.cast(self.b.pack(self.read(register, Type::I32), self.read(register.plus(1), Type::I32)), ty)
     }
@@ -64,11 +69,14 @@ impl Lifter<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn assign(&self, variable: Variable, value: Value) {
-        let Some(guard) = self.guard else { return self.b.set(variable, value) };
-        let old = self.b.get(variable, self.b.ty(value));
-        self.b.set(variable, self.b.select(guard, value, old));
+        self.b.set(variable, self.guard.map_or(value, |guard| self.blended(guard, variable, value)));
+    }
+
+    #[inline(never)]
+    fn blended(&self, guard: Value, variable: Variable, value: Value) -> Value {
+        self.b.select(guard, value, self.b.get(variable, self.b.ty(value)))
     }
 
     /// Writes 32 bits to a register, or 64 to a pair.
@@ -88,6 +96,7 @@ impl Lifter<'_> {
     }
 
     /// Tells a probe that watches the present instruction of its next result.
+    #[inline(never)]
     fn report(&self, value: Value) {
         if let Some(index) = self.reported.get() {
             self.b.when(self.guard.unwrap_or(self.b.bool(true)), || self.b.report(Report::Value(index), value));
@@ -95,6 +104,7 @@ impl Lifter<'_> {
         }
     }
 
+    #[inline(never)]
     fn write_pair(&mut self, register: Register, value: Value) {
         let bits = self.b.cast(value, Type::I64);
         self.write(register, self.b.low(bits));
