@@ -26,9 +26,7 @@ const LAVAPIPE: Excuses = &[
     ("unmapped", "direct mode"),
 ];
 
-const METAL: Excuses = &[
-    ("unmapped", "direct mode"),
-];
+const METAL: Excuses = &[("unmapped", "direct mode")];
 
 fn run(mut runner: Runner, folder: &str, only: Option<&str>, options: &Options, excuses: Excuses) {
     let (mut right, mut faults) = (0, Vec::new());

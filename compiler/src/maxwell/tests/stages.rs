@@ -187,3 +187,14 @@ fn a_passthrough_shader_emits_its_input_unless_its_viewport_mask_is_empty() {
     assert_eq!(seen, [(1.0, 93.0, 3), (201.0, 293.0, 3), (401.0, 493.0, 3)]);
     assert!(subject(0).run(1).vertices.is_empty());
 }
+
+#[test]
+fn a_passthrough_shader_that_takes_its_layer_from_an_input_can_be_folded_away() {
+    let staging = |change: &str| {
+        let text = format!("ALD R0, a[RZ+0x84], RZ; {change} AST a[RZ+0x64], R0, RZ; EXIT");
+        let subject = shader(Stage::Geometry, &text).header(24, 1).header(128, 1).reads(0x80, 2).writes(0x64, 1);
+        subject.with(|it| it.launch.input_primitive = Some(Primitive::Triangles)).reflection(Target::Msl).staging
+    };
+    assert_eq!((staging("").is_relay, staging("").layer_from), (true, 1));
+    assert!(!staging("LOP.AND PT, R0, R0, 1;").is_relay);
+}
