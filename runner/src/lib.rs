@@ -162,7 +162,15 @@ impl Runner {
             Action::Read { .. } => Ok(Vec::new()),
         });
         let shaders = shaders.collect::<Result<Vec<_>>>()?;
-        let mut outcome = vulkan.with_queue(case, &shaders, options.write_log, |queue| {
+        // No reflection says whether its shader marks the write log, and an override may turn that off.
+        let mut has_write_log = true;
+        for pass in case.steps.iter().filter_map(|step| step.action.pass()) {
+            for program in &pass.case.programs {
+                let (key, _) = translate::load(&pass.case, program)?;
+                has_write_log &= self.translator.profile.tailor(options.clone(), key).0.write_log;
+            }
+        }
+        let mut outcome = vulkan.with_queue(case, &shaders, has_write_log, |queue| {
             timeline::run(queue, case, &shaders, self.takes_shortcuts)
         })?;
         for (step, shaders) in outcome.steps.iter_mut().zip(shaders) {

@@ -281,6 +281,9 @@ static void memory(const char *copy_kernel) {
   CHECK(shaderlift_source_follow(&descriptor, &state, words, 4) == SHADERLIFT_STATUS_OK && words[0] == 1 && words[3] == 4);
   CHECK(shaderlift_source_follow(&handle, &state, words, 1) == SHADERLIFT_STATUS_OK && words[0] == 21);
   IS(INVALID_ARGUMENT, shaderlift_source_follow(&handle, &state, words, 3));
+  CHECK(shaderlift_buffer_fact((uint32_t[]){0, 24 << 16, 0, 0}, SHADERLIFT_FACT_BUFFER_STRIDE, words) == SHADERLIFT_STATUS_OK);
+  CHECK(words[0] == 24);
+  IS(INVALID_ARGUMENT, shaderlift_buffer_fact(words, SHADERLIFT_FACT_TEXEL_CLASS, words));
 
   ShaderliftPageTable *table;
   ShaderliftRange range;

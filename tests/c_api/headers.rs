@@ -21,14 +21,19 @@ const CONVENTIONS: &str = "The C API of shaderlift. Link shaderlift_runtime, or 
  * - Structs that reach you by pointer may get more fields at their end, and enums and flags more values.";
 
 fn functions(folder: &str, name: &str, about: &str, include: &str) -> String {
-    let mut config = cbindgen::Config::default();
-    config.language = cbindgen::Language::C;
-    config.header = Some(format!("/* {about}\n *\n * {GENERATED} */"));
-    config.include_guard = Some(format!("{}_H", name.to_uppercase()));
-    (config.no_includes, config.cpp_compat, config.usize_is_size_t, config.line_length) = (true, true, true, 120);
-    config.sys_includes = ["stdbool.h", "stddef.h", "stdint.h"].map(String::from).into();
-    config.includes = vec![include.into()];
-    config.documentation_style = cbindgen::DocumentationStyle::C99;
+    let mut config = cbindgen::Config {
+        language: cbindgen::Language::C,
+        header: Some(format!("/* {about}\n *\n * {GENERATED} */")),
+        include_guard: Some(format!("{}_H", name.to_uppercase())),
+        no_includes: true,
+        sys_includes: ["stdbool.h", "stddef.h", "stdint.h"].map(String::from).into(),
+        includes: vec![include.into()],
+        cpp_compat: true,
+        usize_is_size_t: true,
+        line_length: 120,
+        documentation_style: cbindgen::DocumentationStyle::C99,
+        ..Default::default()
+    };
     config.export.prefix = Some("Shaderlift".into());
     config.export.include = ["Driver", "Target", "Os"].map(String::from).into();
     config.export.exclude = vec!["API_VERSION".into()];

@@ -100,6 +100,23 @@ fn a_host_finds_the_metallibs_and_pipelines_of_its_own_os_gpu_and_library() {
 }
 
 #[test]
+fn a_geometry_stage_is_a_kernel_and_a_mesh_pipeline_and_attributes_need_a_fetching_variant() {
+    let desk = Desk::new();
+    let key = |name: &str| desk.run(&format!("scan game/{name}.dksh --json")).json()["shaders"][0]["key"].clone();
+    let names = ["lighting.vert", "lighting.geom", "lighting.frag", "discard.vert", "discard.frag"];
+    let [a, b, c, d, e] = names.map(key);
+    desk.write("game.toml", format!("pairs = {}", json!([[a, b], [b, c], [d, e]])));
+    let roles = |flags: &str| {
+        let inputs = names.map(|name| format!("game/{name}.dksh")).join(" ");
+        desk.run(&format!("build {inputs} -o out --target msl --profile game.toml {flags}")).with(0);
+        desk.mac("archive out --for metal", &[]).with(0).noting("1 pipelines that need a vertex layout");
+        ["compute", "mesh", "vertex"].map(|role| desk.text(FOR_M1).matches(role).count())
+    };
+    assert_eq!(roles(""), [1, 1, 0]);
+    assert_eq!(roles(&format!("--set shader.{}.variants.0.vertex_fetch=true", d.as_str().unwrap())), [1, 1, 1]);
+}
+
+#[test]
 fn a_failing_group_is_halved_down_to_its_culprit() {
     let desk = game();
     let made = desk.mac("archive out --for metal --json", &[("STAND_IN_CULPRIT", MARK)]).with(1).json();

@@ -68,6 +68,7 @@ fn an_archive_of_another_memory_mode_or_a_damaged_one_is_refused_and_then_replac
     assert_eq!(shaderlift(&desk, "run game --archive out").0, 2);
     assert_eq!(shaderlift(&desk, "archive out --for vulkan").1["compiled"], made["pipelines"]);
     assert_eq!(shaderlift(&desk, "archive out --for vulkan").1["compiled"], 0);
+    assert_eq!(shaderlift(&desk, "archive out --for vulkan --heap-images 9").1["compiled"], made["pipelines"]);
 
     assert_eq!(shaderlift(&desk, "build game -o out --target spirv --set raw_memory=direct").0, 0);
     assert_eq!(shaderlift(&desk, "archive out --for vulkan --check").0, 2);

@@ -25,7 +25,8 @@ fn run(name: &str, flags: &str, change: impl FnOnce(&mut Value)) -> (TempDir, Va
 
 #[test]
 fn every_list_is_right_in_each_memory_mode() {
-    for flags in ["--validate", "--set raw_memory=direct", "--set write_log=false"] {
+    for flags in ["--validate", "--set raw_memory=direct", "--set write_log=false", "--set shader.0-f.write_log=false"]
+    {
         let (status, report) = crate::shaderlift(format!("{CASES}/steps"), &format!("run . {flags}"));
         assert_eq!((status, &report["right"]), (0, &json!(6)), "{flags}: {report}");
     }
@@ -40,6 +41,25 @@ fn a_copy_kernel_runs_while_its_record_is_pending_and_is_replaced_once_it_is_not
     assert_eq!(steps[1]["waited_for"], Value::Null);
     let copy = json!([{ "copy": { "from": "0x500400000", "to": "0x500c00000", "bytes": 20 } }]);
     assert_eq!(steps[3]["plan"]["effect"], copy);
+}
+
+#[test]
+fn transform_feedback_is_a_write_that_a_read_waits_for() {
+    let (_, case) = run("indirect-draw", "--validate", |case| {
+        // The w of the first three positions.
+        let (address, ones) = ("0x600000000", "0000803f".repeat(3));
+        let draw = &mut case["steps"][1]["draw"];
+        (draw["count"], draw["targets"]) = (json!(3), json!([{ "format": "rgba8_unorm" }]));
+        draw["state"] = json!({ "feedback": { "address": address, "words": [131], "vertices": 3 } });
+        case["steps"][1]["indirect"] = Value::Null;
+        case["steps"][1]["programs"][0]["constant_buffers"] = json!({});
+        case["memory"][1] = json!({ "address": address, "size": 12, "expect": ones });
+        case["steps"]
+            .as_array_mut()
+            .unwrap()
+            .push(json!({ "read": { "address": address, "expect": ones }, "waits_for": 1 }));
+    });
+    assert_eq!(case["status"], "right", "{case}");
 }
 
 #[test]

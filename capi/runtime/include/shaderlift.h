@@ -407,6 +407,9 @@ typedef struct ShaderliftReflection {
   size_t assumption_count;
   const struct ShaderliftLoss *const *losses;
   size_t loss_count;
+  // The paths to RDNA2 buffer descriptors. Nothing is bound for one: it is the subject of `BUFFER_` facts.
+  const struct ShaderliftSource *const *buffer_descriptors;
+  size_t buffer_descriptor_count;
 } ShaderliftReflection;
 
 // The guest's draw. Fans, loops, restarts and strips with adjacency must be turned into indexed lists first.
@@ -486,11 +489,14 @@ ShaderliftStatus shaderlift_descriptor_table_write(const struct ShaderliftHeapEn
                                                    void *context);
 
 // Gives what a source leads to: a handle (1 word), a buffer (3: its address, low half first, and its size), or the
-// descriptor of a sampler (4) or of an image (8).
+// descriptor of a sampler or an RDNA2 buffer (4) or of an image (8).
 ShaderliftStatus shaderlift_source_follow(const struct ShaderliftSource *source,
                                           const struct ShaderliftGuestState *state,
                                           uint32_t *words,
                                           size_t word_count);
+
+// Gives the value that a `SHADERLIFT_FACT_BUFFER_` fact has for the four words of an RDNA2 buffer descriptor.
+ShaderliftStatus shaderlift_buffer_fact(const uint32_t *descriptor, uint32_t kind, uint32_t *value);
 
 // Computes the key under which a library holds a shader.
 ShaderliftStatus shaderlift_key(const struct ShaderliftGuestShader *guest, uint64_t *key);

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 
-use shaderlift_host::reflection::{self as host, SourceKind};
+use shaderlift_host::descriptors::Buffer;
+use shaderlift_host::reflection::{self as host, AssumptionKind, SourceKind};
 
 use crate::boundary::{self, Bytes, required};
 use crate::reflection::Source;
@@ -80,7 +81,7 @@ impl State<'_> {
 }
 
 /// Gives what a source leads to: a handle (1 word), a buffer (3: its address, low half first, and its size), or the
-/// descriptor of a sampler (4) or of an image (8).
+/// descriptor of a sampler or an RDNA2 buffer (4) or of an image (8).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_source_follow(
     source: Option<&Source>,
@@ -94,4 +95,17 @@ pub unsafe extern "C" fn shaderlift_source_follow(
         // SAFETY: the contract.
         unsafe { State::of(state)?.follow(host::Source::new(kind, operands), boundary::items_mut(words, word_count)?) }
     })
+}
+
+/// Gives the value that a `SHADERLIFT_FACT_BUFFER_` fact has for the four words of an RDNA2 buffer descriptor.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shaderlift_buffer_fact(descriptor: *const u32, kind: u32, value: *mut u32) -> Status {
+    // SAFETY: the contract.
+    unsafe {
+        boundary::giving(value, || {
+            let words = required(descriptor.cast::<[u32; 4]>().as_ref())?;
+            let value = AssumptionKind::from_number(kind).and_then(|kind| Buffer::assumable(words, kind));
+            value.ok_or_else(|| Status::InvalidArgument.because(format_args!("fact {kind} is not about a buffer")))
+        })
+    }
 }

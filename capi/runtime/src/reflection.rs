@@ -45,6 +45,9 @@ pub struct Reflection {
     pub assumption_count: usize,
     pub losses: *const *const Loss,
     pub loss_count: usize,
+    /// The paths to RDNA2 buffer descriptors. Nothing is bound for one: it is the subject of `BUFFER_` facts.
+    pub buffer_descriptors: *const *const Source,
+    pub buffer_descriptor_count: usize,
 }
 
 /// What the host must offer.
@@ -294,6 +297,8 @@ impl Records {
                 offset: it.offset.unwrap_or(u32::MAX),
             }),
             loss_count: from.losses.len(),
+            buffer_descriptors: arena.list(&from.buffer_descriptors, |_, _, it| source(*it)),
+            buffer_descriptor_count: from.buffer_descriptors.len(),
         };
         Self { reflection, _arena: arena }
     }

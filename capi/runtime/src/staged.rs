@@ -50,11 +50,7 @@ pub struct Step {
     pub count: u32,
 }
 
-unsafe fn plan<'a>(
-    draw: *const Draw,
-    shaders: *const Option<&'a Shader>,
-    count: usize,
-) -> Result<(Plan, Vec<&'a Shader>)> {
+unsafe fn plan(draw: *const Draw, shaders: *const Option<&Shader>, count: usize) -> Result<(Plan, Vec<&Shader>)> {
     // SAFETY: the contract.
     let (given, shaders) = unsafe { (boundary::sized(draw)?, boundary::items(shaders, count)?) };
     let shaders = shaders.iter().copied().map(required).collect::<Result<Vec<_>>>()?;

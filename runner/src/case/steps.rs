@@ -27,6 +27,15 @@ pub(crate) enum Action {
     },
 }
 
+impl Action {
+    pub fn pass(&self) -> Option<&Pass> {
+        match self {
+            Self::Pass(pass) => Some(pass),
+            Self::Read { .. } => None,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Pass {
     /// The draw or dispatch, over the memory as it was before the first step.
@@ -87,6 +96,11 @@ fn read_step(
             Action::Read { address: address.0, expect: Bytes(value.to_le_bytes().into()) }
         }
         (None, None, true) => {
+            if indirect.is_some() && pass.get("draw").is_some_and(|draw| draw["state"].get("feedback").is_some()) {
+                return Err(
+                    "transform feedback needs the draw's count in the root block, so it cannot be indirect".into()
+                );
+            }
             if indices.is_some() && (indirect.is_none() || !pass.contains_key("draw")) {
                 return Err("only an indirect draw takes `indices`".into());
             }

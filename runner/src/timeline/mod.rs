@@ -124,6 +124,11 @@ fn writes_of(job: &Job<'_>) -> Writes {
         writes.ranges.extend(ranges.map(|(run, range)| job.memory.addresses(*run, range)));
         writes.anywhere |= reflection.needs.raw_access.contains(Access::WRITE);
     }
+    // The host names this buffer itself, so no slot does.
+    if let Some(buffer) = job.case.draw.as_ref().and_then(|draw| draw.state.feedback.as_ref()) {
+        let start = buffer.address.0;
+        writes.ranges.push(start..start + 4 * buffer.words.len() as u64 * u64::from(buffer.vertices));
+    }
     writes
 }
 

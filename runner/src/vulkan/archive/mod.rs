@@ -69,7 +69,9 @@ impl Archiver {
     pub fn compile(&self, folder: &Path, seeds: &[Archive], progress: Progress) -> Result<Summary> {
         let (library, adapter) = (open_library(folder)?, &self.vulkan.adapter);
         let (plan, setup) = self.plan(&library)?;
-        let seeds: Vec<&Archive> = seeds.iter().filter(|seed| self.fits(seed)).collect();
+        let heaps = |setup: VulkanSetup| (setup.heap_images, setup.heap_samplers);
+        let seeds: Vec<&Archive> =
+            seeds.iter().filter(|seed| self.fits(seed) && heaps(seed.vulkan_setup()) == heaps(setup)).collect();
         let device = self.device(Stock::of(setup, &seeds)?)?;
         let (made, mut summary) = self.create_all(&device, &library, &plan, progress)?;
 
@@ -113,7 +115,7 @@ impl Archiver {
         for pipeline in std::mem::take(&mut plan.pipelines) {
             let shaders = || pipeline.stages.iter().map(|&member| &plan.members[member].reflection);
             if let Err(why) = shaders().try_for_each(|shader| adapter.admit(shader)) {
-                plan.leave_out(&format!("pipelines {why}"), 1);
+                plan.leave_out(&format!("pipelines that were {why}"), 1);
             } else if !adapter.has_pipeline_libraries() && shaders().any(|shader| shader.stage != Stage::Compute) {
                 plan.leave_out("graphics stages, since the driver lacks graphics pipeline libraries", 1);
             } else {
