@@ -16,7 +16,8 @@ void check_vulkan(VkResult result) {
 Gpu gpu_open(void) {
   Gpu gpu = {0};
   VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_3};
-  VkInstanceCreateInfo instance_info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
+  VkInstanceCreateInfo instance_info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                        .pApplicationInfo = &application};
   VkInstance instance;
   check_vulkan(vkCreateInstance(&instance_info, NULL, &instance));
   uint32_t count = 1;
@@ -63,7 +64,8 @@ Buffer gpu_buffer(const Gpu *gpu, VkDeviceSize size) {
   vkGetPhysicalDeviceMemoryProperties(gpu->adapter, &types);
   // Vulkan promises every buffer a coherent type.
   uint32_t type = 0;
-  while (!(needs.memoryTypeBits >> type & 1 && types.memoryTypes[type].propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)) {
+  while (!(needs.memoryTypeBits >> type & 1 &&
+           types.memoryTypes[type].propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)) {
     type++;
   }
   VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
@@ -86,7 +88,8 @@ Buffer gpu_buffer(const Gpu *gpu, VkDeviceSize size) {
 }
 
 VkCommandBuffer gpu_begin(const Gpu *gpu) {
-  VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = gpu->queue_family};
+  VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                  .queueFamilyIndex = gpu->queue_family};
   VkCommandBufferAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandBufferCount = 1};
   VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
   VkCommandBuffer commands;

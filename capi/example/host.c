@@ -53,7 +53,8 @@ static ShaderliftGuestShader load_dksh(const char *path) {
                                  .code = {(char *)words + control_size, code_size}};
 }
 
-static ShaderliftShader *find_shader(const ShaderliftLibrary *library, const ShaderliftGuestShader *guest, const char *captures) {
+static ShaderliftShader *find_shader(const ShaderliftLibrary *library, const ShaderliftGuestShader *guest,
+                                     const char *captures) {
   uint64_t key;
   ShaderliftShader *shader;
   check(shaderlift_key(guest, &key));
@@ -99,8 +100,10 @@ static VkPipelineLayout create_layout(VkDescriptorSet *kernel_set) {
       {SHADERLIFT_VULKAN_FIRST_CONSTANT_BINDING, SHADERLIFT_MAX_CONSTANT_SLOTS, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER},
       {SHADERLIFT_VULKAN_FIRST_STORAGE_BINDING, SHADERLIFT_MAX_STORAGE_SLOTS, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER},
       {SHADERLIFT_VULKAN_FIRST_SAMPLER_BINDING, SHADERLIFT_MAX_SAMPLER_SLOTS, VK_DESCRIPTOR_TYPE_SAMPLER},
-      {SHADERLIFT_VULKAN_FIRST_SAMPLED_IMAGE_BINDING, SHADERLIFT_MAX_SAMPLED_IMAGE_SLOTS, VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE},
-      {SHADERLIFT_VULKAN_FIRST_STORAGE_IMAGE_BINDING, SHADERLIFT_MAX_STORAGE_IMAGE_SLOTS, VK_DESCRIPTOR_TYPE_STORAGE_IMAGE},
+      {SHADERLIFT_VULKAN_FIRST_SAMPLED_IMAGE_BINDING, SHADERLIFT_MAX_SAMPLED_IMAGE_SLOTS,
+       VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE},
+      {SHADERLIFT_VULKAN_FIRST_STORAGE_IMAGE_BINDING, SHADERLIFT_MAX_STORAGE_IMAGE_SLOTS,
+       VK_DESCRIPTOR_TYPE_STORAGE_IMAGE},
       {SHADERLIFT_VULKAN_FIRST_SAMPLED_BUFFER_IMAGE_BINDING, SHADERLIFT_MAX_SAMPLED_BUFFER_IMAGE_SLOTS,
        VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER},
       {SHADERLIFT_VULKAN_FIRST_STORAGE_BUFFER_IMAGE_BINDING, SHADERLIFT_MAX_STORAGE_BUFFER_IMAGE_SLOTS,
@@ -113,7 +116,8 @@ static VkPipelineLayout create_layout(VkDescriptorSet *kernel_set) {
   for (int run = 0; run < RUNS; run++) {
     sizes[run] = (VkDescriptorPoolSize){runs[run].type, runs[run].count};
     for (uint32_t slot = 0; slot < runs[run].count; slot++) {
-      bindings[count++] = (VkDescriptorSetLayoutBinding){runs[run].first + slot, runs[run].type, 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL};
+      bindings[count++] =
+          (VkDescriptorSetLayoutBinding){runs[run].first + slot, runs[run].type, 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL};
     }
   }
   VkDescriptorSetLayout sets[SHADERLIFT_VULKAN_SET_COUNT];
@@ -123,10 +127,8 @@ static VkPipelineLayout create_layout(VkDescriptorSet *kernel_set) {
                                             .pBindings = bindings};
     check_vulkan(vkCreateDescriptorSetLayout(gpu.device, &info, NULL, &sets[set]));
   }
-  VkDescriptorPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-                                     .maxSets = 1,
-                                     .poolSizeCount = RUNS,
-                                     .pPoolSizes = sizes};
+  VkDescriptorPoolCreateInfo pool = {
+      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1, .poolSizeCount = RUNS, .pPoolSizes = sizes};
   VkDescriptorSetAllocateInfo allocation = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
                                             .descriptorSetCount = 1,
                                             .pSetLayouts = &sets[KERNEL_SET]};
@@ -143,12 +145,14 @@ static VkPipelineLayout create_layout(VkDescriptorSet *kernel_set) {
 
 static VkPipeline create_pipeline(const ShaderliftShader *shader, VkPipelineLayout layout, VkPipelineCache cache) {
   const ShaderliftReflection *reflection = shaderlift_shader_reflection(shader);
-  if (reflection->stage != SHADERLIFT_STAGE_COMPUTE || reflection->image_count || reflection->needs->features & ~features ||
-      reflection->needs->subgroup != SHADERLIFT_SUBGROUP_ANY || reflection->needs->raw_memory == SHADERLIFT_RAW_MEMORY_DIRECT) {
+  if (reflection->stage != SHADERLIFT_STAGE_COMPUTE || reflection->image_count ||
+      reflection->needs->features & ~features || reflection->needs->subgroup != SHADERLIFT_SUBGROUP_ANY ||
+      reflection->needs->raw_memory == SHADERLIFT_RAW_MEMORY_DIRECT) {
     fail("the shader needs more than this small host has");
   }
   ShaderliftBytes code = shaderlift_shader_code(shader);
-  VkShaderModuleCreateInfo module = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = code.size, .pCode = code.data};
+  VkShaderModuleCreateInfo module = {
+      .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = code.size, .pCode = code.data};
   VkComputePipelineCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
@@ -257,8 +261,10 @@ int main(int count, char **arguments) {
   vkCmdDispatch(commands, GROUPS, 1, 1);
   gpu_finish(&gpu, commands);
 
-  check(shaderlift_write_log_read(table, (ShaderliftBytes){write_log.bytes, SHADERLIFT_WRITE_LOG_BYTES}, print_written, NULL));
-  for (uint32_t index = 0; index < GROUPS * reflection->launch->group_size[0]; index++) printf("%" PRIu32 " ", sums[index]);
+  check(shaderlift_write_log_read(table, (ShaderliftBytes){write_log.bytes, SHADERLIFT_WRITE_LOG_BYTES}, print_written,
+                                  NULL));
+  for (uint32_t index = 0; index < GROUPS * reflection->launch->group_size[0]; index++)
+    printf("%" PRIu32 " ", sums[index]);
   puts("");
 
   shaderlift_page_table_close(table);

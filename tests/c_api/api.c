@@ -9,10 +9,10 @@
 
 #include <shaderlift_translator.h>
 
-#define CHECK(condition)                                                                    \
-  if (!(condition)) {                                                                       \
-    fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, shaderlift_last_error());   \
-    exit(1);                                                                                \
+#define CHECK(condition)                                                                  \
+  if (!(condition)) {                                                                     \
+    fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, shaderlift_last_error()); \
+    exit(1);                                                                              \
   }
 #define IS(status, call) CHECK((call) == SHADERLIFT_STATUS_##status)
 #define SPIRV SHADERLIFT_TARGET_SPIRV
@@ -127,8 +127,9 @@ static void print_reflections(char **files) {
     const ShaderliftReflection *it = shaderlift_shader_reflection(shader);
     CHECK(shaderlift_library_has(library, it->key, MSL) && !shaderlift_library_has(library, it->key + 1, MSL));
     CHECK(*(const uint32_t *)shaderlift_shader_code(shader).data == 0x07230203);
-    printf("%016" PRIx64 " %u %u %" PRIu64 " %u %" PRIu64 " %u\n", it->key, it->stage, it->vulkan_set, it->needs->features,
-           it->launch->group_size[0], it->fixed_function->writes, it->fixed_function->output_vertices);
+    printf("%016" PRIx64 " %u %u %" PRIu64 " %u %" PRIu64 " %u\n", it->key, it->stage, it->vulkan_set,
+           it->needs->features, it->launch->group_size[0], it->fixed_function->writes,
+           it->fixed_function->output_vertices);
     for (size_t i = 0; i < it->constant_count; i++) {
       printf("constant %u %u %u\n", it->constants[i]->vulkan_binding, it->constants[i]->bank, it->constants[i]->extent);
     }
@@ -137,15 +138,18 @@ static void print_reflections(char **files) {
       print_source(&it->storage[i]->source);
     }
     for (size_t i = 0; i < it->image_count; i++) {
-      printf("image %u %u %u", it->images[i]->vulkan_binding, it->images[i]->image->shape, it->images[i]->image->number_class);
+      printf("image %u %u %u", it->images[i]->vulkan_binding, it->images[i]->image->shape,
+             it->images[i]->image->number_class);
       print_source(&it->images[i]->source);
     }
     for (size_t i = 0; i < it->sampler_count; i++) {
       printf("sampler %u", it->samplers[i]->vulkan_binding);
       print_source(&it->samplers[i]->source);
     }
-    for (size_t i = 0; i < it->input_count; i++) printf("input %u %u\n", it->inputs[i]->location, it->inputs[i]->components);
-    for (size_t i = 0; i < it->output_count; i++) printf("output %u %u\n", it->outputs[i]->location, it->outputs[i]->components);
+    for (size_t i = 0; i < it->input_count; i++)
+      printf("input %u %u\n", it->inputs[i]->location, it->inputs[i]->components);
+    for (size_t i = 0; i < it->output_count; i++)
+      printf("output %u %u\n", it->outputs[i]->location, it->outputs[i]->components);
     for (size_t i = 0; i < it->assumption_count; i++) {
       printf("assumes %u %u %u\n", it->assumptions[i]->kind, it->assumptions[i]->subject, it->assumptions[i]->value);
     }
@@ -170,7 +174,8 @@ static void variants(bool is_built) {
                                {SHADERLIFT_FACT_VERTEX_FETCH, 0, 0}};
   IS(OK, shaderlift_shader_check(plain, harmless, 3));
 
-  ShaderliftFact wanted[] = {signed_attribute, {SHADERLIFT_FACT_NEXT_STAGE_INPUTS, 0, 4}, {SHADERLIFT_FACT_AS_KERNEL, 0, 1}};
+  ShaderliftFact wanted[] = {
+      signed_attribute, {SHADERLIFT_FACT_NEXT_STAGE_INPUTS, 0, 4}, {SHADERLIFT_FACT_AS_KERNEL, 0, 1}};
   for (const ShaderliftFact *fact = wanted; fact < wanted + 3; fact++) {
     IS(MISMATCH, shaderlift_shader_check(plain, fact, 1));
     IS(OK, shaderlift_translator_translate(translator, &guest, MSL, fact, 1, &made));
@@ -184,7 +189,8 @@ static void variants(bool is_built) {
   IS(MISMATCH, shaderlift_shader_check(made, NULL, 0));
   IS(OK, shaderlift_translator_translate(translator, &guest, MSL, NULL, 0, &made));
   CHECK(have_same_code(made, plain));
-  IS(INVALID_ARGUMENT, shaderlift_translator_save(translator, &guest, &(ShaderliftFact){SHADERLIFT_FACT_TARGET_CLASS, 0, 7}, 1, "captures"));
+  IS(INVALID_ARGUMENT, shaderlift_translator_save(
+                           translator, &guest, &(ShaderliftFact){SHADERLIFT_FACT_TARGET_CLASS, 0, 7}, 1, "captures"));
 
   char setting[64];
   snprintf(setting, sizeof setting, "shader.%016" PRIx64 ".attribute_class.0=unsigned", key_of(guest));
@@ -195,8 +201,13 @@ static void variants(bool is_built) {
 static void save_each_driver(char **files) {
   ShaderliftTranslator *translator = open_translator("key_skip=0x770+0x78");
   for (; *files; files += 3) {
-    ShaderliftGuestShader guest = {sizeof guest, (uint32_t)atoi(files[0]), read_file(files[1]), read_file(files[2]),
-                                   {NULL, 0}, &(ShaderliftRange){0x770, 0x78}, 1};
+    ShaderliftGuestShader guest = {sizeof guest,
+                                   (uint32_t)atoi(files[0]),
+                                   read_file(files[1]),
+                                   read_file(files[2]),
+                                   {NULL, 0},
+                                   &(ShaderliftRange){0x770, 0x78},
+                                   1};
     if (guest.driver == SHADERLIFT_DRIVER_RAW) guest.constants = (ShaderliftBytes){(uint32_t[]){1, 4, 42}, 12};
     ShaderliftShader *shader;
     IS(OK, shaderlift_translator_translate(translator, &guest, SPIRV, NULL, 0, &shader));
@@ -216,7 +227,8 @@ static void overlays_and_archives(void) {
   IS(OK, shaderlift_library_open_overlay(library, "patched", &both));
   ShaderliftShader *original = find(library, "game/discard.vert.dksh", MSL);
   shaderlift_library_close(library);
-  ShaderliftShader *patched = find(both, "game/discard.vert.dksh", MSL), *untouched = find(both, "game/image.comp.dksh", MSL);
+  ShaderliftShader *patched = find(both, "game/discard.vert.dksh", MSL),
+                   *untouched = find(both, "game/image.comp.dksh", MSL);
   IS(OK, shaderlift_shader_check(patched, &signed_attribute, 1));
 
   IS(NOT_FOUND, shaderlift_archive_open_vulkan(both, 1, 2, 3, (uint8_t[16]){0}, &archive));
@@ -242,7 +254,8 @@ static bool read_words(void *context, uint64_t address, void *bytes, size_t size
 }
 
 static void print_transfer(void *context, const ShaderliftTransfer *it) {
-  printf("%s %" PRIx64 " %" PRIx64 " %" PRIu64 " %zu\n", (const char *)context, it->from, it->to, it->size, it->pattern.size);
+  printf("%s %" PRIx64 " %" PRIx64 " %" PRIu64 " %zu\n", (const char *)context, it->from, it->to, it->size,
+         it->pattern.size);
 }
 
 static void print_change(void *context, const ShaderliftTableChange *it) {
@@ -266,22 +279,27 @@ static void print_record(void *context, const ShaderliftProbeRecord *it) {
 
 static void memory(const char *copy_kernel) {
   static const char launch[] = "{\"isa\":\"sm53\",\"stage\":\"compute\",\"abi\":\"nvn\",\"local\":[32,1,1]}";
-  ShaderliftGuestShader guest = {sizeof guest, SHADERLIFT_DRIVER_RAW, {launch, sizeof launch - 1}, read_file(copy_kernel),
-                                 {NULL, 0}, NULL, 0};
+  ShaderliftGuestShader guest = {
+      sizeof guest, SHADERLIFT_DRIVER_RAW, {launch, sizeof launch - 1}, read_file(copy_kernel), {NULL, 0}, NULL, 0};
   ShaderliftShader *shader;
   IS(OK, shaderlift_translator_translate(open_translator(NULL), &guest, SPIRV, NULL, 0, &shader));
   CHECK(shaderlift_shader_reflection(shader)->kernel == SHADERLIFT_KERNEL_COPY);
-  uint32_t bank[0x340 / 4] = {[0x310 / 4] = 0, 5, 64, 0, 0, 6, 128, 0, 0, 7, 128}, record[16] = {9, 1, 2, 3, 4}, words[8];
-  ShaderliftGuestState state = {sizeof state, &(ShaderliftBytes){bank, sizeof bank}, 1, (uint32_t[]){0, 5}, 2, read_words, NULL};
-  ShaderliftSource descriptor = {SHADERLIFT_SOURCE_DESCRIPTOR, {0, 1, 4}}, handle = {SHADERLIFT_SOURCE_HANDLE, {16, 1, 0, 0x314}};
+  uint32_t bank[0x340 / 4] = {[0x310 / 4] = 0, 5, 64, 0, 0, 6, 128, 0, 0, 7, 128}, record[16] = {9, 1, 2, 3, 4},
+                        words[8];
+  ShaderliftGuestState state = {
+      sizeof state, &(ShaderliftBytes){bank, sizeof bank}, 1, (uint32_t[]){0, 5}, 2, read_words, NULL};
+  ShaderliftSource descriptor = {SHADERLIFT_SOURCE_DESCRIPTOR, {0, 1, 4}},
+                   handle = {SHADERLIFT_SOURCE_HANDLE, {16, 1, 0, 0x314}};
   IS(DECLINED, shaderlift_shader_plan_copy(shader, &state, 1, 1, 1, print_transfer, "too soon"));
   IS(NOT_FOUND, shaderlift_source_follow(&descriptor, &state, words, 4));
   state.context = record;
   IS(OK, shaderlift_shader_plan_copy(shader, &state, 1, 1, 1, print_transfer, "copy"));
-  CHECK(shaderlift_source_follow(&descriptor, &state, words, 4) == SHADERLIFT_STATUS_OK && words[0] == 1 && words[3] == 4);
+  CHECK(shaderlift_source_follow(&descriptor, &state, words, 4) == SHADERLIFT_STATUS_OK && words[0] == 1 &&
+        words[3] == 4);
   CHECK(shaderlift_source_follow(&handle, &state, words, 1) == SHADERLIFT_STATUS_OK && words[0] == 21);
   IS(INVALID_ARGUMENT, shaderlift_source_follow(&handle, &state, words, 3));
-  CHECK(shaderlift_buffer_fact((uint32_t[]){0, 24 << 16, 0, 0}, SHADERLIFT_FACT_BUFFER_STRIDE, words) == SHADERLIFT_STATUS_OK);
+  CHECK(shaderlift_buffer_fact((uint32_t[]){0, 24 << 16, 0, 0}, SHADERLIFT_FACT_BUFFER_STRIDE, words) ==
+        SHADERLIFT_STATUS_OK);
   CHECK(words[0] == 24);
   IS(INVALID_ARGUMENT, shaderlift_buffer_fact(words, SHADERLIFT_FACT_TEXEL_CLASS, words));
 
@@ -308,7 +326,8 @@ static void memory(const char *copy_kernel) {
   IS(INVALID_ARGUMENT, shaderlift_probe_log_reset(probes, sizeof probes - 4));
   IS(OK, shaderlift_probe_log_reset(probes, sizeof probes));
   probes[0] = 1;
-  memcpy(probes + SHADERLIFT_PROBE_LOG_RECORDS / 4, (uint32_t[]){0xab, 0, 0x18, SHADERLIFT_EVENT_LOOP_CAP, 9, 1, 2, 3}, 32);
+  memcpy(probes + SHADERLIFT_PROBE_LOG_RECORDS / 4, (uint32_t[]){0xab, 0, 0x18, SHADERLIFT_EVENT_LOOP_CAP, 9, 1, 2, 3},
+         32);
   IS(OK, shaderlift_probe_log_read((ShaderliftBytes){probes, sizeof probes}, print_record, "probe", &is_full));
   CHECK(is_full);
 }
@@ -332,13 +351,16 @@ static void staged(void) {
   ShaderliftDraw draw = {.struct_size = sizeof draw, .vertices = 6, .instances = 1};
   uint64_t size;
   IS(INVALID_ARGUMENT, shaderlift_staged_scratch_size(&draw, stages, 2, &size));
-  IS(OK, shaderlift_translator_translate(open_translator(NULL), &guest, MSL, &(ShaderliftFact){SHADERLIFT_FACT_AS_KERNEL, 0, 1}, 1, &kernel));
+  IS(OK, shaderlift_translator_translate(open_translator(NULL), &guest, MSL,
+                                         &(ShaderliftFact){SHADERLIFT_FACT_AS_KERNEL, 0, 1}, 1, &kernel));
   stages[0] = kernel;
   CHECK(shaderlift_staged_scratch_size(&draw, stages, 2, &size) == SHADERLIFT_STATUS_OK && size >= 6 * 16);
-  uint32_t roots[2][SHADERLIFT_ROOT_BYTES / 4] = {{[SHADERLIFT_ROOT_DRAW_INDEX / 4] = 7}, {[SHADERLIFT_ROOT_DRAW_INDEX / 4] = 8}};
+  uint32_t roots[2][SHADERLIFT_ROOT_BYTES / 4] = {{[SHADERLIFT_ROOT_DRAW_INDEX / 4] = 7},
+                                                  {[SHADERLIFT_ROOT_DRAW_INDEX / 4] = 8}};
   int steps = 0;
   IS(OK, shaderlift_staged_encode(&draw, stages, 2, roots, 0x1000, print_step, &steps));
-  IS(DECLINED, shaderlift_staged_fold(vertex, stages[1], find(library, "game/lighting.frag.dksh", MSL), count_fact, &steps));
+  IS(DECLINED,
+     shaderlift_staged_fold(vertex, stages[1], find(library, "game/lighting.frag.dksh", MSL), count_fact, &steps));
   CHECK(steps == 2);
 }
 
@@ -380,14 +402,23 @@ static void threads_with_small_stacks(char **files) {
 int main(int count, char **arguments) {
   CHECK(count > 1);
   const char *what = arguments[1];
-  if (!strcmp(what, "errors")) errors();
-  else if (!strcmp(what, "reflections")) print_reflections(arguments + 2);
-  else if (!strcmp(what, "variants")) variants(count > 2);
-  else if (!strcmp(what, "drivers")) save_each_driver(arguments + 2);
-  else if (!strcmp(what, "overlays")) overlays_and_archives();
-  else if (!strcmp(what, "memory")) memory(arguments[2]);
-  else if (!strcmp(what, "staged")) staged();
-  else if (!strcmp(what, "threads")) threads_with_small_stacks(arguments + 2);
-  else return 2;
+  if (!strcmp(what, "errors"))
+    errors();
+  else if (!strcmp(what, "reflections"))
+    print_reflections(arguments + 2);
+  else if (!strcmp(what, "variants"))
+    variants(count > 2);
+  else if (!strcmp(what, "drivers"))
+    save_each_driver(arguments + 2);
+  else if (!strcmp(what, "overlays"))
+    overlays_and_archives();
+  else if (!strcmp(what, "memory"))
+    memory(arguments[2]);
+  else if (!strcmp(what, "staged"))
+    staged();
+  else if (!strcmp(what, "threads"))
+    threads_with_small_stacks(arguments + 2);
+  else
+    return 2;
   return 0;
 }

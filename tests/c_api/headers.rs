@@ -49,8 +49,8 @@ fn functions(folder: &str, name: &str, about: &str, include: &str) -> String {
 
 fn constants() -> String {
     let mut text = format!(
-        "/* The numbers of shaderlift's ABI and reflection. docs/host.md says what each means.\n *\n * {GENERATED} */\n\n\
-         #ifndef SHADERLIFT_ABI_H\n#define SHADERLIFT_ABI_H\n"
+        "/* The numbers of shaderlift's ABI and reflection. docs/host.md says what each means.\n *\n \
+         * {GENERATED} */\n\n#ifndef SHADERLIFT_ABI_H\n#define SHADERLIFT_ABI_H\n"
     );
     let mut group = |prefix: &str, values: Vec<(String, String)>| {
         text.push('\n');
@@ -77,12 +77,13 @@ fn constants() -> String {
     }
     numbers!("", shaderlift_runtime: API_VERSION);
     numbers!("ABI_", abi: VERSION);
-    numbers!("", abi: MAX_CONSTANT_SLOTS MAX_STORAGE_SLOTS MAX_SAMPLER_SLOTS MAX_CONSTANT_BYTES STORAGE_ALIGNMENT USER_WORDS TEXTURE_ID_BITS);
+    numbers!("", abi: MAX_CONSTANT_SLOTS MAX_STORAGE_SLOTS MAX_SAMPLER_SLOTS MAX_CONSTANT_BYTES
+        STORAGE_ALIGNMENT USER_WORDS TEXTURE_ID_BITS);
     numbers!("", page_table::layout: PAGE_BYTES);
-    numbers!("ROOT_", abi::root: BYTES PAGE_TABLE WRITE_LOG WINDOW_START WINDOW_BYTES SCRATCH Y_DIRECTION DRAW_INDEX LOCK
-        PROBE_LOG DESCRIPTOR_TABLE USER_WORDS CONSTANT_SIZES STORAGE_SIZES INDICES ATTRIBUTES FEEDBACK BORDER_COLOURS
-        INDEX_BYTES BASE_VERTEX VERTICES DEPTH_RANGE ALPHA_FAILS ALPHA_REFERENCE LOGIC_OP TARGET_SCALE IMAGE_SCALE
-        CUSTOM_BORDERS SCALED_IMAGES TARGET_BITS);
+    numbers!("ROOT_", abi::root: BYTES PAGE_TABLE WRITE_LOG WINDOW_START WINDOW_BYTES SCRATCH Y_DIRECTION
+        DRAW_INDEX LOCK PROBE_LOG DESCRIPTOR_TABLE USER_WORDS CONSTANT_SIZES STORAGE_SIZES
+        INDICES ATTRIBUTES FEEDBACK BORDER_COLOURS INDEX_BYTES BASE_VERTEX VERTICES DEPTH_RANGE ALPHA_FAILS
+        ALPHA_REFERENCE LOGIC_OP TARGET_SCALE IMAGE_SCALE CUSTOM_BORDERS SCALED_IMAGES TARGET_BITS);
     numbers!("ROW_", abi::row: POSITION POINT_SIZE CLIP_DISTANCES COUNT);
     numbers!("ATTRIBUTE_", abi::attribute: BYTES ADDRESS STRIDE COUNT DIVISOR WIDTHS ENCODING SIGNED SCALED NORMALISED
         FLOAT SWAPPED);
@@ -103,12 +104,12 @@ fn constants() -> String {
     ];
     let firsts = firsts.map(|(name, first)| (format!("{name}_binding"), first.to_string()));
     group("VULKAN_FIRST_", [firsts.into(), per_image(|it| abi::vulkan::image_binding(it, 0), "_binding")].concat());
-    numbers!("METAL_", abi::metal: ENTRY_POINT ROOT_BUFFER CONSTANT_TABLE STORAGE_TABLE IMAGE_TABLE SAMPLER_TABLE IMAGE_HEAP
-        SAMPLER_HEAP SHARED_MEMORY FIRST_HOST_BUFFER);
+    numbers!("METAL_", abi::metal: ENTRY_POINT ROOT_BUFFER CONSTANT_TABLE STORAGE_TABLE IMAGE_TABLE
+        SAMPLER_TABLE IMAGE_HEAP SAMPLER_HEAP SHARED_MEMORY FIRST_HOST_BUFFER);
     enums! {
-        "STAGE_" Stage "ISA_" Isa "KERNEL_" Kernel "RAW_MEMORY_" RawMemory "SUBGROUP_" SubgroupNeed "FACT_" AssumptionKind
-        "SOURCE_" SourceKind "BINDING_" ImageBinding "SHAPE_" ImageShape "CLASS_" NumberClass "FORMAT_" ImageFormat
-        "PRIMITIVE_" Primitive "SPACING_" Spacing "RATE_" Rate "FUNCTION_" StagedFunction
+        "STAGE_" Stage "ISA_" Isa "KERNEL_" Kernel "RAW_MEMORY_" RawMemory "SUBGROUP_" SubgroupNeed
+        "FACT_" AssumptionKind "SOURCE_" SourceKind "BINDING_" ImageBinding "SHAPE_" ImageShape "CLASS_" NumberClass
+        "FORMAT_" ImageFormat "PRIMITIVE_" Primitive "SPACING_" Spacing "RATE_" Rate "FUNCTION_" StagedFunction
     }
     flags! { "FEATURE_" Features "ACCESS_" Access "BUILTIN_" Builtins "FRAGMENT_" FragmentFlags }
     text + "\n#endif\n"

@@ -65,12 +65,14 @@ impl Desk {
 fn the_example_host_runs_a_kernel_from_a_library_or_translates_it() {
     let desk = Desk::new();
     desk.run(
-        r#"cmake -S "$ROOT/capi/example" -B example -DCMAKE_PREFIX_PATH="$PREFIX" -DCMAKE_C_FLAGS="-Wall -Wextra -Werror" \
+        r#"cmake -S "$ROOT/capi/example" -B example -DCMAKE_PREFIX_PATH="$PREFIX" \
+            -DCMAKE_C_FLAGS="-Wall -Wextra -Werror" \
             -DVulkan_INCLUDE_DIR="$VULKAN_HEADERS" -DVulkan_LIBRARY="$VULKAN_HEADERS/../lib/libvulkan.so.1"
         cmake --build example -j2"#,
     );
     let run = |host: &str| {
-        desk.run(&format!(r#"VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation example/{host} out "$ROOT/capi/example/add.dksh" captures"#))
+        let layers = "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation";
+        desk.run(&format!(r#"{layers} example/{host} out "$ROOT/capi/example/add.dksh" captures"#))
     };
     let result = "wrote within 0x700000000+0x1000\n1000 1001 1004 1009 1016 1025 1036 1049 \n";
     assert!(desk.run(r#"! example/host out "$ROOT/capi/example/add.dksh" 2>&1"#).contains("the library lacks shader"));
@@ -103,7 +105,8 @@ fn cpp_links_the_static_translator() {
         echo '#include <shaderlift_translator.h>
         int main() { ShaderliftTranslator *made; return shaderlift_translator_open(nullptr, nullptr, 0, &made); }' |
             clang++ -c -x c++ - -o main.o -Wall -Wextra -Werror -pedantic $(pkg-config --cflags shaderlift-translator)
-        cc main.o -Wl,--gc-sections $(pkg-config --static --libs shaderlift-translator | sed 's/-l\(shaderlift_[a-z]*\)/-l:lib\1.a/')
+        cc main.o -Wl,--gc-sections $(pkg-config --static --libs shaderlift-translator |
+            sed 's/-l\(shaderlift_[a-z]*\)/-l:lib\1.a/')
         ./a.out && echo linked"#;
     assert_eq!(Desk::new().run(script), "linked\n");
 }
@@ -197,7 +200,8 @@ fn an_overlay_hides_a_shader_and_its_metallib() {
 
 #[test]
 fn copies_tables_and_logs() {
-    let wanted = "copy 600000000 700000000 36 0\nchange whole\ndevice a010 1ff0\nwritten 200000 2000\nchange part\ntable 48 77\n\
+    let wanted = "copy 600000000 700000000 36 0\nchange whole\ndevice a010 1ff0\nwritten 200000 2000\n\
+                  change part\ntable 48 77\n\
                   probe 2 3 00000000000000ab at 0x18 in (1, 2, 3): a loop was ended after 9 turns\n";
     assert_eq!(Desk::new().run(r#"api memory "$ROOT/tests/cases/steps/programs/copy.bin""#), wanted);
 }
