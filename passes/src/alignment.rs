@@ -1,6 +1,6 @@
 //! For a guest whose shared and private accesses may start at any byte, as no host's may. An access whose address has
-//! its low bits proved 0 stays as it is. Any other tests them, and if need be goes through the two words that it
-//! touches. Linear, and more sweeps while loops carry news round.
+//! its low bits proved 0 stays as it is. Any other goes through the two words that it may touch, in shared memory
+//! only if a test finds it misaligned. Linear, and more sweeps while loops carry news round.
 
 use shaderlift_ir::{Builder, Function, Module, Op, Space, Trait, Type, Value, rewrite};
 
@@ -24,6 +24,13 @@ pub fn align_near_accesses(module: &mut Module, b: &Builder) {
     rewrite(&mut module.entry, b, |r, value| {
         let (space, bytes) = in_doubt(r.old, value)?;
         let access = Straddling { b, space, address: r.arg(value, 0), bytes };
+        // Private memory is slow anyway, and unoptimised code has thousands of these. Branches would slow its build.
+        if space == Space::Local {
+            return Some(match r.old[value].op {
+                Op::Load => b.cast(access.load(), r.ty(value)),
+                _ => access.store(b.cast(r.arg(value, 1), Type::I32)),
+            });
+        }
         if r.old[value].op == Op::Load {
             return Some(b.branch(access.is_aligned(), || r.copy(value), || b.cast(access.load(), r.ty(value))));
         }
@@ -52,7 +59,7 @@ impl Straddling<'_> {
         b.ieq(b.and(if keeps_bits { sum.arg(0) } else { self.address }, self.bytes - 1), 0)
     }
 
-    /// The words of its first and last bytes, and the bit of the first at which it starts, which is never 0.
+    /// The words of its first and last bytes, and the bit of the first at which it starts.
     fn words(&self) -> ([Value; 2], Value) {
         let b = self.b;
         ([0, self.bytes - 1].map(|byte| b.and(b.iadd(self.address, byte), !3)), b.shl(self.address, 3))
@@ -61,12 +68,12 @@ impl Straddling<'_> {
     fn load(&self) -> Value {
         let (b, (words, start)) = (self.b, self.words());
         let [first, last] = words.map(|word| b.load(self.space, Type::I32, word));
-        b.extract_u(b.or(b.shr_u(first, start), b.shl(last, b.isub(0, start))), 0, 8 * self.bytes)
+        b.extract_u(b.or(b.shr_u(first, start), b.shl(b.shl(last, 1), b.not(start))), 0, 8 * self.bytes)
     }
 
-    fn store(&self, data: Value) {
+    fn store(&self, data: Value) -> Value {
         let (b, ([first, last], start)) = (self.b, self.words());
-        let parts = |bits: Value| [b.shl(bits, start), b.shr_u(bits, b.isub(0, start))];
+        let parts = |bits: Value| [b.shl(bits, start), b.shr_u(b.shr_u(bits, 1), b.not(start))];
         let masks = parts(b.i32(u32::MAX >> (32 - 8 * self.bytes)));
         for ((word, mask), part) in [first, last].into_iter().zip(masks).zip(parts(data)) {
             let update = |old: Value| b.blend_bits(mask, part, old);
@@ -75,6 +82,7 @@ impl Straddling<'_> {
                 _ => _ = b.atomic_update(self.space, Type::I32, word, update),
             }
         }
+        data
     }
 }
 

@@ -23,9 +23,11 @@ mod locals;
 mod metal;
 mod optional;
 mod options;
+mod pointers;
 mod probes;
 mod raw_memory;
 mod shared_exchange;
+mod shared_spill;
 mod state;
 mod waves;
 mod words;
@@ -45,16 +47,18 @@ pub use idle_loads::avoid_idle_loads;
 pub use image_bounds::check_image_bounds;
 pub use images::bind_images;
 pub use lanes::fit_lanes;
-pub use locals::promote_locals;
+pub use locals::{promote_locals, promote_spills};
 pub use metal::{fit_metal, needs_fitting_for_metal};
 pub use optional::fit_viewport_masks;
 pub use options::{BufferTable, Denormals, Options, RawMemory};
+pub use pointers::hoist_pointers;
 pub use probes::{OptionalPass, Probes, cap_loops, log_probes, show_probes};
 pub use raw_memory::lower_raw_memory;
 pub use reflect::reflect;
 pub use shared_exchange::order_shared_exchanges;
+pub use shared_spill::spill_shared;
 pub use state::apply_draw_state;
-pub use waves::{any_in_quad, fill_waves, first_lane, keep_lockstep, separate_lanes};
+pub use waves::{any_in_quad, distribute, drop_idle_words, fill_waves, first_lane, keep_lockstep, separate_lanes};
 
 /// Why a pass cannot keep a shader's meaning.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -16,9 +16,28 @@ pub fn promote_locals(module: &mut Module, b: &Builder) {
         let Some(words) = accesses.try_fold(0, |words, &value| Some(word_range(entry, value)?.end.max(words))) else {
             return;
         };
-        promote(&mut module.entry, b, words);
+        promote(&mut module.entry, b, words, Some);
     }
     module.local_bytes = 0;
+}
+
+/// Promotes the single words that the guest's compiler keeps for itself, out of reach of any computed address.
+///
+/// `role` says of a guest offset whether its access names a fixed place, and if so whether that is such a word.
+pub fn promote_spills(module: &mut Module, b: &Builder, role: impl Fn(u32) -> Option<bool>) {
+    let (entry, mut words) = (&module.entry, Vec::new());
+    for &value in entry.body().iter().filter(|&&value| entry[value].space() == Some(Space::Local)) {
+        match role(entry[value].offset) {
+            Some(_) if entry.constant(entry[value].arg(0)).is_none() => return,
+            Some(true) => words.extend(word_range(entry, value).into_iter().flatten()),
+            _ => {}
+        }
+    }
+    words.sort_unstable();
+    words.dedup();
+    if !words.is_empty() {
+        promote(&mut module.entry, b, words.len(), |word| words.binary_search(&word).ok());
+    }
 }
 
 /// The words that an access covers, if it is of whole words at a fixed offset.
@@ -31,19 +50,21 @@ fn word_range(function: &Function, value: Value) -> Option<std::ops::Range<usize
     matches!(access.extent, Extent::Whole | Extent::Words).then(|| first..first + ty.bits() as usize / 32)
 }
 
-fn promote(function: &mut Function, b: &Builder, words: usize) {
+/// `slot` numbers the words that are promoted. An access covers only such words, or none.
+fn promote(function: &mut Function, b: &Builder, words: usize, slot: impl Fn(usize) -> Option<usize>) {
     let slots = b.variables(words);
     rewrite(function, b, |r, value| {
         let inst = &r.old[value];
         let range = word_range(r.old, value).filter(|_| inst.space() == Some(Space::Local))?;
+        let first = slot(range.start)?;
         if inst.op == Op::Store {
             let data = r.arg(value, 1);
-            for (index, slot) in range.enumerate() {
-                b.set(slots.nth(slot), crate::words::word_of(b, data, index));
+            for index in 0..range.len() {
+                b.set(slots.nth(first + index), crate::words::word_of(b, data, index));
             }
             return Some(data);
         }
-        let word = |index: usize| b.cast(b.get_any(slots.nth(range.start + index), Type::I32), Type::I32);
+        let word = |index: usize| b.cast(b.get_any(slots.nth(first + index), Type::I32), Type::I32);
         Some(crate::words::from_words(b, inst.ty, word))
     });
 }

@@ -18,7 +18,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use shaderlift_ir::{Builder, Function, Module, Op, OpSet, Space, Trait, rewrite};
+use shaderlift_ir::{Builder, Function, Module, Op, OpSet, Space, Trait};
 use shaderlift_passes::{self as passes, Denormals, OptionalPass};
 
 use self::flow::{Flow, Targets};
@@ -78,12 +78,17 @@ impl Guest for Rdna2 {
             let reads_displaced_weights = notes.interpolants.reads_displaced_weights(&module.entry);
             if launch.has_scratch() || survey.reads_itself {
                 // Inside a loop, the lifter could not yet see which descriptors and addresses are constant.
-                rewrite(&mut module.entry, b, |_, _| None);
+                // Any rewrite folds them.
+                passes::drop_idle_words(module, b);
             }
             declare_memory(&launch, module);
             if options.probes.keeps(OptionalPass::PromoteLocals) {
                 passes::promote_locals(module, b);
             }
+            if options.probes.keeps(OptionalPass::PromoteLocals) && module.entry.has(Trait::LocalAccess) {
+                passes::promote_spills(module, b, |offset| survey.fixed_accesses.get(&offset).copied());
+            }
+            passes::distribute(module, b);
             passes::order_shared_exchanges(module, b);
             if !(options.probes.keeps(OptionalPass::SeparateLanes) && passes::separate_lanes(module, b)) {
                 passes::fill_waves(module, b, options);
@@ -105,6 +110,7 @@ impl Guest for Rdna2 {
     fn run_late_passes(&self, module: &mut Module, b: &Builder, options: &Options) {
         passes::align_near_accesses(module, b);
         passes::keep_lockstep(module, b, options);
+        passes::hoist_pointers(module, b);
     }
 
     fn disassemble(&mut self, program: &Program) -> Result<String, Error> {

@@ -1,10 +1,13 @@
 //! What a program holds anywhere, which decides how much machinery its translation needs.
 
+use rustc_hash::FxHashMap;
+
 use super::decode::{EXEC, Instruction, LITERAL, Operand, PRIVATE_BASE, SCALAR_END, SHARED_BASE, V0, VCC};
 use super::flow::Targets;
 use super::table::{Action, Control, Encoding, Image, Kind, Lane, Memory, Scalar};
 
 pub const APERTURES_REGISTER: u32 = 15;
+const MINUS_ONE: Operand = 193;
 const MAX_SPILL_SLOTS: usize = 256;
 
 #[derive(Default)]
@@ -13,6 +16,9 @@ pub struct Survey {
     pub masks: u128,
     /// The VGPRs and lanes that `v_readlane` reads by a constant: places to which SGPRs are spilled. Sorted.
     pub spill_slots: Vec<(Operand, u32)>,
+    /// The offsets of buffer accesses with no address register. True for one made with every lane turned on for it,
+    /// which is how a VGPR that holds spilled SGPRs is itself spilled.
+    pub fixed_accesses: FxHashMap<u32, bool>,
     /// Whether a flat address may be in shared memory, and whether in private memory.
     pub flat_shared: bool,
     pub flat_private: bool,
@@ -36,8 +42,17 @@ fn bit(operand: Operand) -> u128 {
 impl Survey {
     pub fn of(instructions: &[Instruction], lanes: u32, targets: &Targets) -> Self {
         let mut survey = Self { masks: bit(VCC) | bit(EXEC), ..Self::default() };
-        let mut moves = Vec::new();
+        let (mut moves, mut is_whole_wave) = (Vec::new(), false);
         for (position, i) in instructions.iter().enumerate() {
+            match i.opcode.action {
+                Action::Memory(_) if i.encoding == Encoding::Mubuf && i.field(12, 13) == 0 => {
+                    survey.fixed_accesses.insert(i.offset, is_whole_wave);
+                }
+                Action::Ignore | Action::Scalar(Scalar::Add) => {}
+                action => {
+                    is_whole_wave = matches!(action, Action::Scalar(Scalar::SaveExec(_))) && i.src[0] == MINUS_ONE
+                }
+            }
             for (source, kind) in i.sources() {
                 survey.masks |= if kind == Kind::Mask { bit(source) } else { 0 };
                 survey.flat_shared |= source == SHARED_BASE;

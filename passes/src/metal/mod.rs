@@ -1,9 +1,9 @@
 //! What Metal lacks, made from what it has: exactly, unless a loss says otherwise.
 
-mod shared_spill;
 mod stages;
 mod wide_atomics;
 
+use shaderlift_host::abi::metal::MAX_SHARED_BYTES;
 use shaderlift_host::reflection::{Builtins, Features, FragmentFlags, Loss, Reflection};
 use shaderlift_ir::{Builder, Module, Op, Stage, Type};
 
@@ -17,7 +17,7 @@ pub fn needs_fitting_for_metal(module: &Module, options: &Options) -> bool {
         || stages::is_needed(module, options)
         || needs_logic_ops(module, options)
         || module.entry.ops().contains(Op::Clock)
-        || shared_spill::is_needed(module)
+        || module.shared_bytes > MAX_SHARED_BYTES
         || module.functions().any(|function| function.makes(Type::F64) || wide_atomics::is_needed(function))
 }
 
@@ -46,7 +46,7 @@ pub fn fit_metal(
     stop_clocks(module, b);
     soften_doubles(module, b)?;
     reflection.needs.features.set(Features::DEVICE_LOCK, wide_atomics::lower_wide_atomics(module, b)?);
-    reflection.launch.scratch_bytes = shared_spill::spill_shared(module, b)?;
+    reflection.launch.scratch_bytes = crate::spill_shared(module, b, MAX_SHARED_BYTES)?;
     reflection.launch.shared_bytes = module.shared_bytes;
     let losses = module.losses.iter().skip(known_losses);
     reflection.losses.extend(losses.map(|loss| Loss::new(Some(loss.offset), &*loss.what)));

@@ -10,6 +10,7 @@ use super::logic::{FALSE, Logic, TRUE, Truth};
 use super::{at, first_lane_of};
 
 const MAX_ROUNDS: usize = 12;
+const MAX_STEPS: usize = 1 << 19;
 const MAX_NEED_SIZE: u32 = 12;
 
 pub(super) struct Facts<'a> {
@@ -28,6 +29,8 @@ pub(super) struct Facts<'a> {
     pub live: Vec<bool>,
     /// Boolean phis of loops' headers that were seen to change.
     changing: Vec<bool>,
+    /// Whether it pays to find where each boolean is needed: a garbage one may be all that reads a lane's number.
+    traces_bits: bool,
 }
 
 impl<'a> Facts<'a> {
@@ -36,7 +39,7 @@ impl<'a> Facts<'a> {
         let threads = if let Stage::Compute { size } = module.stage { size.iter().product() } else { 0 };
         Self {
             function,
-            logic: Logic::new(100_000 + 50 * function.body().len()),
+            logic: Logic::new((100_000 + 50 * function.body().len()).min(MAX_STEPS)),
             short_group: (threads % module.lanes != 0).then_some(threads),
             quad_votes: Vec::new(),
             truths: vec![FALSE; count],
@@ -44,6 +47,7 @@ impl<'a> Facts<'a> {
             aliases: vec![None; count],
             live: vec![false; count],
             changing: vec![false; count],
+            traces_bits: threads == 0 && function.ops().contains(Op::LaneBit),
         }
     }
 
@@ -228,6 +232,16 @@ impl<'a> Facts<'a> {
                     .for_each(|(&arg, need)| self.require(needs, arg, need, user));
             }
         }
+        if self.traces_bits && inst.ty == Type::Bool && matches!(inst.op, Op::And | Op::Or) {
+            // A mask is often garbage in the lanes that another one rules out.
+            let mut parts = [inst.arg(0), inst.arg(1)];
+            parts.sort_by_key(|&part| (self.function[part].op == Op::Phi, part));
+            let [ruling, ruled] = parts;
+            let (truth, is_and) = (self.truth(ruling), inst.op == Op::And);
+            let open = if is_and { self.logic.and(truth, need) } else { self.logic.and_not(need, truth) };
+            self.require(needs, ruling, need, user);
+            return self.require(needs, ruled, open, user);
+        }
         let alias = self.aliases[at(user)];
         for &operand in if alias.is_some() { alias.as_slice() } else { self.function.operands(user) } {
             self.require(needs, operand, need, user);
@@ -239,9 +253,8 @@ impl<'a> Facts<'a> {
         if need == FALSE || need == so_far || self.known(value, user).is_some() {
             return;
         }
-        // Booleans are read under other conditions than the present one, by way of their truths.
-        let need =
-            if self.function.ty(value) == Type::Bool { self.reached[at(value)] } else { self.logic.or(need, so_far) };
+        let is_traced = self.traces_bits || self.function.ty(value) != Type::Bool;
+        let need = if is_traced { self.logic.or(need, so_far) } else { self.reached[at(value)] };
         // Needing a value wherever it exists is always right, and keeps the diagrams small.
         let is_simple = self.logic.size(need) <= self.logic.size(self.reached[at(value)]).saturating_add(MAX_NEED_SIZE);
         needs[at(value)] = if is_simple { need } else { self.reached[at(value)] };

@@ -7,8 +7,8 @@
 
 use shaderlift_ir::{Builder, Function, Module, Op, Rewriter, Space, Stage, Value, Variable, rewrite_stepping};
 
-use super::at;
 use super::uniformity::Uniformity;
+use super::{at, for_each_use};
 use crate::Options;
 
 const KINDS: [Op; 3] = [Op::Load, Op::Store, Op::Atomic];
@@ -91,7 +91,8 @@ impl Plan {
 
     /// The values of split `if`s that are used behind a closing, each with the position of its last use.
     fn carried(&self, function: &Function) -> Vec<(Value, usize)> {
-        let (body, mut last_uses) = (function.body(), super::last_uses(function, |_| true));
+        let (body, mut last_uses) = (function.body(), vec![0; function.value_count()]);
+        for_each_use(function, |value, position| last_uses[at(value)] = position);
         let mut closings = self.barriers.clone();
         for &opener in self.splits.iter().map(|&position| &body[position]) {
             let (join, last) = (function.join(opener), &mut last_uses[at(function[opener].arg(0))]);

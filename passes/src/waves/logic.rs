@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Truth(pub u32);
 
 pub(super) const FALSE: Truth = Truth(0);
@@ -111,6 +111,9 @@ impl Logic {
 
     /// What `x` is wherever `premise` holds, if that is one thing.
     pub fn decide(&mut self, premise: Truth, x: Truth) -> Option<bool> {
+        if x == TRUE || x == FALSE {
+            return Some(x == TRUE && premise != FALSE);
+        }
         match self.and(x, premise) {
             FALSE => Some(false),
             both => (both == premise).then_some(true),

@@ -5,18 +5,25 @@
 //! per-lane branches where no lane can tell the difference. Where one can, [`fill_waves`] launches whole waves.
 
 mod copier;
+mod distribute;
 mod facts;
 mod fill;
+mod judge;
 mod lockstep;
 mod logic;
+mod narrow;
 mod ride;
 mod separate;
+mod track;
 mod uniformity;
+mod way;
 
 use shaderlift_ir::{Builder, Function, Op, Type, Value};
 
+pub use distribute::distribute;
 pub use fill::fill_waves;
 pub use lockstep::keep_lockstep;
+pub use narrow::drop_idle_words;
 pub use separate::separate_lanes;
 
 /// Whether the condition holds in any lane of this one's quad.
@@ -42,22 +49,24 @@ fn first_lane_of(function: &Function, lane: Value) -> Option<Value> {
     steps.into_iter().find_map(|ops| ops.iter().try_fold(lane, step))
 }
 
-/// For each value, the last position at which an instruction that `counts` reads it. A phi reads on its edges.
-fn last_uses(function: &Function, counts: impl Fn(Value) -> bool) -> Vec<usize> {
-    let mut last = vec![0; function.value_count()];
+/// Whether a value means nothing to a lane alone: a mask as a number, or what another lane than the first holds.
+fn reads_wave(function: &Function, value: Value) -> bool {
+    let inst = &function[value];
+    inst.op == Op::Ballot || (inst.op == Op::Shuffle && first_lane_of(function, inst.arg(1)).is_none())
+}
+
+/// Visits each operand with the position at which it is read, in order. A phi reads on its edges.
+fn for_each_use(function: &Function, mut visit: impl FnMut(Value, usize)) {
     for (position, &value) in function.body().iter().enumerate() {
         match function[value].op {
             Op::Else | Op::EndIf | Op::Loop | Op::Break | Op::Continue => {
                 let edge = function.edge(value);
-                for &phi in edge.phis.iter().filter(|&&phi| counts(phi)) {
-                    last[at(function.operands(phi)[edge.number])] = position;
-                }
+                edge.phis.iter().for_each(|&phi| visit(function.operands(phi)[edge.number], position));
             }
-            op if op == Op::Phi || !counts(value) => {}
-            _ => function.operands(value).iter().for_each(|&operand| last[at(operand)] = position),
+            Op::Phi => {}
+            _ => function.operands(value).iter().for_each(|&operand| visit(operand, position)),
         }
     }
-    last
 }
 
 /// A side table's index.

@@ -8,14 +8,13 @@
 //!
 //! Linear, times the depth of the nesting.
 
-use shaderlift_ir::{Builder, Function, Module, Op, OpSet, Stage, Value};
+use shaderlift_ir::{Builder, Module, Op, OpSet, Stage, Value};
 
 use super::copier::Copier;
 use super::facts::Facts;
-use super::logic::{FALSE, TRUE};
-use super::ride::{Ride, Track, needs_quad};
-use super::uniformity::Uniformity;
-use super::{any_in_quad, at, first_lane_of};
+use super::judge::Judge;
+use super::track::needs_quad;
+use super::{any_in_quad, at, reads_wave};
 
 const MASK_OPS: OpSet = OpSet::of(&[Op::Ballot, Op::VoteAny, Op::Shuffle, Op::WarpBarrier, Op::If, Op::IsHelper]);
 const MAX_ROUNDS: usize = 8;
@@ -30,7 +29,7 @@ pub fn separate_lanes(module: &mut Module, b: &Builder) -> bool {
     if !(0..MAX_ROUNDS).find_map(|_| judge(module, &mut facts)).unwrap_or(false) {
         return false;
     }
-    rebuild(&mut facts, b);
+    rebuild(&mut facts, module.stage, b);
     if facts.logic.is_exhausted() {
         b.clear();
         return false;
@@ -48,106 +47,39 @@ fn judge(module: &Module, facts: &mut Facts) -> Option<bool> {
     if module.stage == Stage::Vertex {
         return Some(true);
     }
-    let last_quad_use = function.body().iter().rposition(|&value| facts.live[at(value)] && needs_quad(facts, value));
-    let (uniformity, track) = (Uniformity::of(function, module.lanes), Track::new(facts));
-    let mut judge = Judge { facts, uniformity, track };
-    let (mut loops, mut for_quads) = (Vec::<Value>::new(), Vec::new());
-    for (position, &value) in function.body().iter().enumerate() {
-        let inst = &function[value];
-        match inst.op {
-            Op::Loop => loops.push(value),
-            Op::EndLoop => _ = loops.pop(),
-            _ => {}
-        }
-        if !judge.facts.live[at(value)] {
-            continue;
-        }
-        let first_reachable = loops.first().map_or(position, |&outermost| function.join(outermost));
-        let needs_proof = is_compute || last_quad_use.is_some_and(|last| last > first_reachable);
-        let header = loops.last().copied();
-        match inst.op {
-            Op::Ballot | Op::WarpBarrier => return Some(false),
-            Op::Shuffle => match first_lane_of(function, inst.arg(1)) {
-                Some(exec) if !needs_proof || judge.only_scalarises(value, exec, position, header) => {}
-                _ => return Some(false),
-            },
-            Op::Not => {}
-            _ if needs_proof => {
-                for vote in function.operands(value).iter().filter_map(|&operand| vote_behind(function, operand)) {
-                    if !judge.facts.quad_votes.contains(&vote) && !judge.only_skips(vote, value, position, header) {
-                        if is_compute {
-                            return Some(false);
-                        }
-                        for_quads.push(vote);
-                    }
-                }
-            }
-            _ => {}
-        }
+    // A kernel's are left to the judge, which may find that they are only garbage in lanes that ignore it.
+    let keeps_wave = |&value: &Value| {
+        facts.live[at(value)] && (function[value].op == Op::WarpBarrier || (!is_compute && reads_wave(function, value)))
+    };
+    if function.body().iter().any(keeps_wave) {
+        return Some(false);
     }
-    let Judge { facts, mut track, .. } = judge;
-    if !for_quads.is_empty() {
-        facts.quad_votes.extend(for_quads);
-        return None;
+    let end = if is_compute { function.body().len() } else { end_of_quad_work(facts) };
+    if end == 0 {
+        return Some(true);
     }
-    let is_whole = facts.short_group.is_none() || Ride::new(facts, &mut track, TRUE, 0).idles_without_thread();
-    Some(is_whole && !facts.logic.is_exhausted())
+    let is_whole = facts.short_group.is_none();
+    let mut judge = Judge::new(facts, module.lanes, is_compute);
+    let culprits = judge.culprits(end);
+    if culprits.is_empty() {
+        return Some((is_whole || judge.idles_without_thread()) && !facts.logic.is_exhausted());
+    }
+    if is_compute || culprits.iter().any(|&culprit| function[culprit].op != Op::VoteAny) {
+        return Some(false);
+    }
+    facts.quad_votes.extend(culprits);
+    None
 }
 
-fn vote_behind(function: &Function, value: Value) -> Option<Value> {
-    let value = if function[value].op == Op::Not { function[value].arg(0) } else { value };
-    (function[value].op == Op::VoteAny).then_some(value)
+/// The position from which a pixel's neighbours never need it again.
+fn end_of_quad_work(facts: &Facts) -> usize {
+    let (function, body) = (facts.function, facts.function.body());
+    let Some(last) = body.iter().rposition(|&value| needs_quad(facts, value)) else { return 0 };
+    let loops = body[..last].iter().filter(|&&value| function[value].op == Op::Loop);
+    loops.map(|&header| function.partner(header)).fold(last + 1, usize::max)
 }
 
-struct Judge<'a, 'b> {
-    facts: &'a mut Facts<'b>,
-    uniformity: Uniformity,
-    track: Track,
-}
-
-impl Judge<'_, '_> {
-    /// Whether a vote on this condition is sure to give what the lane itself has.
-    fn speaks_for_all(&mut self, condition: Value, user: Value, steps: u32) -> bool {
-        let inst = &self.facts.function[condition];
-        !self.uniformity.varies(condition)
-            || self.facts.known(condition, user) == Some(true)
-            || (inst.op == Op::And
-                && steps > 0
-                && inst.args().iter().all(|&part| self.speaks_for_all(part, user, steps - 1)))
-    }
-
-    fn only_skips(&mut self, vote: Value, user: Value, position: usize, header: Option<Value>) -> bool {
-        let (function, condition) = (self.facts.function, self.facts.function[vote].arg(0));
-        let rides = self.facts.logic.and_not(self.facts.reached[at(user)], self.facts.truth(condition));
-        if self.speaks_for_all(condition, user, 4) || rides == FALSE {
-            return true;
-        }
-        let ride = Ride::new(self.facts, &mut self.track, rides, position);
-        match function[user].op {
-            Op::If => ride.branch_is_harmless(header),
-            Op::Select => {
-                function[user].args()[1..].iter().all(|&arm| vote_behind(function, arm).is_none())
-                    && ride.select_is_harmless(user)
-            }
-            _ => false,
-        }
-    }
-
-    fn only_scalarises(&mut self, read: Value, exec: Value, position: usize, header: Option<Value>) -> bool {
-        let function = self.facts.function;
-        let own = function.uncast(function[read].arg(0));
-        let is_active = self.facts.known(exec, read) == Some(true);
-        let is_masked = is_active && function[own].op == Op::Select && function[own].arg(0) == exec;
-        let reached = self.facts.reached[at(read)];
-        !self.uniformity.varies(if is_masked { function[own].arg(1) } else { own })
-            || (is_active
-                && header.is_some_and(|header| {
-                    Ride::new(self.facts, &mut self.track, reached, position).waits_its_turn(header)
-                }))
-    }
-}
-
-fn rebuild(facts: &mut Facts, b: &Builder) {
+fn rebuild(facts: &mut Facts, stage: Stage, b: &Builder) {
     let function = facts.function;
     let mut copier = Copier::new(function, b, 1);
     for &value in function.body() {
@@ -164,6 +96,7 @@ fn rebuild(facts: &mut Facts, b: &Builder) {
             _ if !is_live => continue,
             (_, Some(alias)) => operand(&copier, alias),
             (Op::Phi, _) => continue,
+            (Op::Ballot | Op::Shuffle, _) if matches!(stage, Stage::Compute { .. }) => b.constant(inst.ty, 0),
             (Op::VoteAny, _) => any_in_quad(b, operand(&copier, inst.arg(0))),
             _ => copier.rebuild(value, |old| operand(&copier, old)),
         };

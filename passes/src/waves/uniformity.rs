@@ -7,7 +7,7 @@ use super::at;
 pub(super) struct Uniformity(Vec<bool>);
 
 impl Uniformity {
-    /// Whether the lanes may disagree about a value, or part at an `if` or a `loop`.
+    /// Whether the lanes may disagree about a value, or part at an `if` or a `loop`, given by either end.
     pub fn varies(&self, value: Value) -> bool {
         self.0[at(value)]
     }
@@ -32,7 +32,7 @@ impl Uniformity {
                 }
                 Op::EndIf | Op::EndLoop => {
                     join_varies = open.pop().is_some_and(|opener| self.varies(opener));
-                    false
+                    join_varies
                 }
                 Op::Break | Op::Continue => {
                     let header = open.iter().rposition(|&opener| function[opener].op == Op::Loop).unwrap_or(0);

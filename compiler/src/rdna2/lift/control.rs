@@ -32,6 +32,10 @@ impl Lifter<'_> {
                 }
             }
             Control::Barrier if self.launch.is_compute() => _ = b.barrier(),
+            // The first cache serves a group. An acquire at the device's scope empties the second too.
+            Control::Invalidate if i.opcode.name == "buffer_gl0_inv" && self.launch.is_compute() => {
+                b.fence(Scope::Group)
+            }
             Control::Invalidate if i.encoding != Encoding::Smem => b.fence(Scope::Device),
             Control::Barrier | Control::Invalidate => {}
             Control::Message if self.launch.stage == Stage::Vertex && i.field(0, 3) == ALLOCATE_MESSAGE => {}

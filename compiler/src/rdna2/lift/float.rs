@@ -94,6 +94,19 @@ fn cube(b: &Builder, operation: Vector, [x, y, z]: [Value; 3]) -> Value {
     }
 }
 
+/// Whether `x - base` lies from one of `starts` up to the next, for a start whose bit is in `set`.
+fn in_ranges(b: &Builder, x: Value, base: u64, starts: &[u64], mut set: u64) -> Value {
+    let (mut any, number) = (b.bool(false), |bits: u64| b.constant(b.ty(x), bits));
+    while set != 0 {
+        let first = set.trailing_zeros() as usize;
+        let end = first + (set >> first).trailing_ones() as usize;
+        let (start, length) = (number(base + starts[first]), starts[end] - starts[first]);
+        any = b.or(any, if length == 1 { b.ieq(x, start) } else { b.ult(b.isub(x, start), number(length)) });
+        set &= u64::MAX << end;
+    }
+    any
+}
+
 impl Lifter<'_> {
     pub(super) fn flushed_input(&self, x: Value) -> Value {
         let ty = self.b.ty(x);
@@ -174,6 +187,18 @@ impl Lifter<'_> {
         let bits = b.float_bits(x);
         let number = |bits_of: u64| b.constant(b.ty(bits), bits_of);
         let (size, infinity) = (b.and(bits, number(ty.sign_bit() - 1)), ty.exponent_mask());
+        if let Some(classes) = b.known(classes) {
+            let (sign, normal) = (ty.sign_bit(), 1 << ty.fraction_bits());
+            let starts = [0, 1, normal, infinity, infinity + 1, infinity | normal >> 1, sign];
+            // Of each sign, in the order of their bits: zero, denormal, normal, infinite, and the two NaNs.
+            let of_sign = |order: [u64; 6]| order.iter().rfold(0, |set, class| set << 1 | classes >> class & 1);
+            let (positive, negative) = (of_sign([6, 7, 8, 9, 0, 1]), of_sign([5, 4, 3, 2, 0, 1]));
+            let tests =
+                [(size, 0, positive & negative), (bits, 0, positive & !negative), (bits, sign, negative & !positive)];
+            return tests
+                .into_iter()
+                .fold(b.bool(false), |any, (x, base, set)| b.or(any, in_ranges(b, x, base, &starts, set)));
+        }
         let reaches = |least: u64| b.bool_to_int(b.ule(number(least), size));
         let rank = b.iadd(b.iadd(reaches(1), reaches(1 << ty.fraction_bits())), reaches(infinity));
         let class = b.select(b.ine(bits, size), b.isub(5, rank), b.iadd(rank, 6));

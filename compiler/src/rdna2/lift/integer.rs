@@ -90,7 +90,11 @@ fn permute_bytes(b: &Builder, high: Value, low: Value, selectors: Value) -> Valu
 }
 
 fn funnel_right(b: &Builder, high: Value, low: Value, count: Value) -> Value {
-    b.or(b.shr_u(low, count), b.shl(b.shl(high, 1), b.not(count)))
+    match b.known(count) {
+        Some(_) => b.or(b.shr_u(low, count), b.shl(b.shl(high, 1), b.not(count))),
+        // Hosts have a funnel shift, and find it in this form.
+        None => b.low(b.shr_u(b.pack(low, high), b.and(count, 31))),
+    }
 }
 
 fn sum_differences(b: &Builder, bits: u32, x: Value, y: Value, skips_zeros: bool) -> Value {

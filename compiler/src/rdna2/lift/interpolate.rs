@@ -1,13 +1,16 @@
 //! A pixel program's inputs.
 //!
 //! The hardware hands a pixel its barycentric weights, and the program interpolates in two steps. Where both steps
-//! take weights straight from the launch, the host's own interpolation does the same. Otherwise the whole program
+//! take weights from the launch, or moved from there, the host's own interpolation does the same. Otherwise the whole program
 //! reads the triangle's vertices and the weights, which fewer hosts can give.
+
+use std::cell::Cell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use shaderlift_ir::{Detail, Function, Interpolation, Module, Op, OpSet, Slot, Stage, System, Type, Value};
 
 use super::Lifter;
+use super::displaced::interpolate_at;
 use crate::Abi;
 use crate::rdna2::decode::{EXEC, Instruction, Operand, V0};
 use crate::rdna2::table::Step;
@@ -15,6 +18,10 @@ use crate::rdna2::table::Step;
 /// The bits of SPI_PS_INPUT_ADDR that are a pair of weights: three with perspective, then three without.
 const WEIGHTS: [u32; 6] = [0, 1, 2, 4, 5, 6];
 const PULL_MODEL: u32 = 3;
+
+fn mode_of(weights: u32) -> Interpolation {
+    if weights < PULL_MODEL { Interpolation::Perspective } else { Interpolation::Linear }
+}
 
 #[derive(Default)]
 pub struct Choice {
@@ -223,18 +230,35 @@ impl Lifter<'_> {
             (Step::Second, None) if choice.reads_vertices => b.fma(float(source), edge(2), float(dst)),
             (Step::Second, None) => {
                 let (j, pairs) = (float(source), &notes.pairs);
-                let seeming = pairs.iter().find(|pair| pair.1[1] == j).or(pairs.first()).map_or(1, |pair| pair.0);
-                let weights = choice.weights.get(&i.offset).copied().unwrap_or(seeming);
-                let mode = if weights < PULL_MODEL { Interpolation::Perspective } else { Interpolation::Linear };
-                notes.has_conflict |=
-                    notes.locations[usize::from(slot / 4)].replace(mode).is_some_and(|earlier| earlier != mode);
-                let note = Interpolated { offset: i.offset, slot, weights, j, sum: float(dst) };
-                notes.second_steps.extend(b.is_reachable().then_some(note));
-                match weights % 4 {
+                let at = |weights: u32| match weights % 4 {
                     0 => read(Op::InputAtSample, &[b.system(System::SampleId)]),
                     1 => read(Op::Input, &[]),
                     _ => read(Op::InputAtCentroid, &[]),
-                }
+                };
+                // A location has one mode, so the first pair that is met rules out those of the other.
+                let met = Cell::new(None);
+                let launched = |weights: [Value; 2]| {
+                    let bit = pairs.iter().find(|pair| pair.1 == weights)?.0;
+                    met.set(met.get().or(Some(bit)));
+                    (met.get().map(mode_of) == Some(mode_of(bit))).then(|| at(bit))
+                };
+                let first = notes.first_steps.get(&float(dst)).filter(|first| first.0 == slot);
+                let (value, weights) =
+                    match first.and_then(|first| interpolate_at(b, [first.1, j], &launched)).zip(met.get()) {
+                        Some(found) => found,
+                        None => {
+                            let seeming =
+                                pairs.iter().find(|pair| pair.1[1] == j).or(pairs.first()).map_or(1, |pair| pair.0);
+                            let weights = choice.weights.get(&i.offset).copied().unwrap_or(seeming);
+                            let note = Interpolated { offset: i.offset, slot, weights, j, sum: float(dst) };
+                            notes.second_steps.extend(b.is_reachable().then_some(note));
+                            (at(weights), weights)
+                        }
+                    };
+                let mode = mode_of(weights);
+                notes.has_conflict |=
+                    notes.locations[usize::from(slot / 4)].replace(mode).is_some_and(|earlier| earlier != mode);
+                value
             }
         };
         // A first step that is there in every lane overwrote nothing, and must not outlive the second.

@@ -6,6 +6,7 @@ mod atomic;
 mod buffer;
 mod control;
 mod convert;
+mod displaced;
 mod division;
 mod export;
 mod float;

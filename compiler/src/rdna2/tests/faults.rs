@@ -185,3 +185,14 @@ fn calls_are_inlined_and_one_to_an_unknown_address_is_refused() {
     let error = lift(&kernel(32, "again: s_call_b64 s[8:9], again"), 32).unwrap_err();
     assert_eq!(error.cause(), "recursion is not supported");
 }
+
+#[test]
+fn each_float_is_of_its_own_class_alone() {
+    let samples =
+        [0x7f80_0001, 0x7fc0_0000, 0xff80_0000, 0xff7f_ffff, 0x807f_ffff, 0x8000_0000, 0, 1, 0x80_0000, 0x7f80_0000u32];
+    let fill: String = (0..).zip(samples).map(|(lane, bits)| format!("v_writelane_b32 v2, {bits}, {lane};")).collect();
+    for classes in [0x260, 0x3, 0x1f8, 0x207, 0x3c, 0x155, 0x2aa] {
+        let source = format!("v_mov_b32 v2, 0; {fill} v_cmp_class_f32 s8, v2, {classes}; v_cndmask_b32 v1, 0, 1, s8");
+        check(32, &source, |lane| classes >> if lane < 10 { lane } else { 6 } & 1);
+    }
+}

@@ -62,3 +62,101 @@ fn the_halves_of_a_wave_stay_in_step() {
     let source = "v_lshlrev_b32 v2, 2, v0; ds_write_b32 v2, v0; v_xor_b32 v2, 252, v2; ds_read_b32 v1, v2";
     check_use(source, LaneUse::Warp, |lane| 63 - lane);
 }
+
+#[test]
+fn a_mask_that_is_garbage_only_in_lanes_that_ignore_it_does_not_keep_the_wave() {
+    let source = |test: &str| {
+        format!(
+            "v_cmp_gt_u32 s[10:11], 50, v0; v_cmp_gt_u32 vcc, 10, v0; s_and_saveexec_b64 s[8:9], vcc; s_cbranch_execz past
+            v_cmp_gt_u32 s[10:11], 5, v0; past: {test}; s_mov_b64 exec, -1; v_cndmask_b32 v1, 1, 2, s[10:11]"
+        )
+    };
+    let expected = |lane: u32| if lane < 5 { 2 } else { 1 };
+    check_use(&source("s_and_b64 s[10:11], s[10:11], vcc"), LaneUse::Independent, expected);
+    check_use(&source("s_nop 0"), LaneUse::Warp, expected);
+}
+
+#[test]
+fn a_scalar_that_skipped_code_sets_keeps_the_wave_only_if_an_idle_lane_reads_it() {
+    let source = |read: &str| {
+        format!(
+            "s_mov_b32 s10, 3; v_cmp_eq_u32 vcc, 7, v0; v_cmpx_eq_u32 7, v0; s_cbranch_execz past; s_mov_b32 s10, 4
+            past: s_mov_b64 exec, -1; v_mov_b32 v2, s10; {read}"
+        )
+    };
+    check_use(&source("v_cndmask_b32 v1, 0, v2, vcc"), LaneUse::Independent, |lane| if lane == 7 { 4 } else { 0 });
+    check_use(&source("v_cndmask_b32 v1, v2, 0, vcc"), LaneUse::Warp, |lane| if lane == 7 { 0 } else { 4 });
+}
+
+#[test]
+fn a_doubt_is_carried_round_a_loop() {
+    let source = "s_mov_b32 s10, 0; s_mov_b32 s11, 0; again: v_add_nc_u32 v1, s10, v1; v_cmpx_eq_u32 7, v0
+        s_cbranch_execz past; s_add_u32 s10, s10, 5; past: s_mov_b64 exec, -1; s_add_u32 s11, s11, 1; s_cmp_lt_u32 s11, 3
+        s_cbranch_scc1 again";
+    check_use(source, LaneUse::Warp, |_| 15);
+}
+
+#[test]
+fn a_mask_that_is_spilled_to_scratch_memory_is_a_branch_again() {
+    let whole = |access: &str| {
+        format!("s_or_saveexec_b64 s[20:21], -1; {access}, off, s[12:15], 0 offset:64; s_mov_b64 exec, s[20:21]")
+    };
+    let (spill, reload) = (whole("buffer_store_dword v5"), whole("buffer_load_dword v6"));
+    let source = format!(
+        "s_mov_b32 s15, 0x800000; v_and_b32 v2, 12, v0; buffer_store_dword v0, v2, s[12:15], 0 offen
+        v_cmp_gt_u32 vcc, 40, v0; v_writelane_b32 v5, vcc_lo, 0; v_writelane_b32 v5, vcc_hi, 1; {spill}; {reload}
+        v_readlane_b32 s8, v6, 0; v_readlane_b32 s9, v6, 1; s_mov_b64 exec, s[8:9]
+        buffer_load_dword v1, v2, s[12:15], 0 offen; s_mov_b64 exec, -1"
+    );
+    let mut program = kernel(64, &source);
+    program.launch.registers.entry("COMPUTE_PGM_RSRC2".into()).and_modify(|rsrc2| *rsrc2 |= 1);
+    assert_eq!(run(&program)[38..42], [38, 39, 0, 0]);
+    assert_eq!(lift(&program, 32).unwrap().lane_use, LaneUse::Independent);
+}
+
+/// Random nests of masked and skipped code, whose scalars and masks leak, against the same run as a whole wave.
+#[test]
+fn lanes_that_were_separated_give_what_their_wave_gives() {
+    fn block(random: &mut impl FnMut(u32) -> u32, depth: u32, labels: &mut u32) -> String {
+        let mut source = String::new();
+        for _ in 0..=random(3) {
+            let (saved, label, bits) = (20 + 2 * depth, *labels, 1 + random(31));
+            let test =
+                format!("v_add_nc_u32 v2, v1, v0; v_and_b32 v2, {bits}, v2; v_cmp_gt_u32 vcc_lo, {}, v2", random(9));
+            *labels += 1;
+            source += &match random(if depth < 3 { 11 } else { 6 }) {
+                0 | 1 => format!("v_lshl_add_u32 v1, v1, 1, {bits};"),
+                2 => format!("s_mov_b32 s10, {bits}; v_add_nc_u32 v1, s10, v1;"),
+                3 => "v_add_nc_u32 v1, s10, v1; s_add_u32 s10, s10, 1;".into(),
+                4 => format!("{test}; s_mov_b32 s11, vcc_lo;"),
+                5 => "v_cndmask_b32 v1, v1, v0, s11;".into(),
+                6..=8 => format!(
+                    "{test}; s_and_saveexec_b32 s{saved}, vcc_lo; s_cbranch_execz l{label}; {} l{label}: s_mov_b32 exec_lo, s{saved};",
+                    block(random, depth + 1, labels)
+                ),
+                9 => format!("{test}; s_cbranch_vccz l{label}; {} l{label}:", block(random, depth + 1, labels)),
+                _ => format!(
+                    "s_mov_b32 s{saved}, exec_lo; v_and_b32 v{saved}, 3, v0; l{label}: {} v_add_nc_u32 v{saved}, -1, v{saved}
+                    v_cmpx_le_i32 0, v{saved}; s_cbranch_execnz l{label}; s_mov_b32 exec_lo, s{saved};",
+                    block(random, depth + 1, labels)
+                ),
+            };
+        }
+        source
+    }
+    let (mut seed, mut separated) = (7u64, 0);
+    let mut random = |bound: u32| {
+        seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (seed >> 33) as u32 % bound
+    };
+    for _ in 0..120 {
+        let source = format!("s_mov_b32 s10, 0; s_mov_b32 s11, 0; {}", block(&mut random, 0, &mut 0));
+        // This keeps the wave, and changes nothing.
+        let keep = "v_readlane_b32 s12, v0, 5; v_cmp_eq_u32 s13, s12, 6; v_cndmask_b32 v1, v1, 0, s13";
+        let [alone, together] =
+            [source.clone(), format!("{source} {keep}")].map(|source| lift(&kernel(32, &source), 32).unwrap());
+        assert_eq!((execute(&alone), together.lane_use), (execute(&together), LaneUse::Warp), "{source}");
+        separated += u32::from(alone.lane_use == LaneUse::Independent && source.contains("s_cbranch"));
+    }
+    assert!(separated >= 15, "only {separated} were separated");
+}

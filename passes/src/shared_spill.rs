@@ -1,19 +1,15 @@
-//! Moves shared memory that is larger than Metal's into a device buffer, which has a slice for every group of the grid.
+//! Moves shared memory that is larger than the host's into a device buffer, which has a slice for every group of the grid.
 
-use shaderlift_host::abi::{metal, root};
+use shaderlift_host::abi::root;
 use shaderlift_ir::{Access, Builder, Detail, Module, Space, System, Trait, Value, rewrite};
 
 use crate::Refusal;
 use crate::helpers::change_functions;
 use crate::words::root_address;
 
-pub(super) fn is_needed(module: &Module) -> bool {
-    module.shared_bytes > metal::MAX_SHARED_BYTES
-}
-
-/// Gives the size of a slice.
-pub(super) fn spill_shared(module: &mut Module, b: &Builder) -> Result<u32, Refusal> {
-    if !is_needed(module) {
+/// Gives the size of a slice, or 0 if the host's `limit` is enough.
+pub fn spill_shared(module: &mut Module, b: &Builder, limit: u32) -> Result<u32, Refusal> {
+    if module.shared_bytes <= limit {
         return Ok(0);
     }
     let slice_bytes = std::mem::take(&mut module.shared_bytes).saturating_add(15) & !15;
