@@ -185,9 +185,16 @@ impl Lifted<'_> {
         let Translator { guests, b, module, spirv, msl, .. } = &mut *self.translator;
         let translation = reflection.and_then(|mut reflection| {
             let code = match target {
-                Target::Spirv => spirv
-                    .emit(module, &mut reflection)
-                    .map_err(|error| Error::new(error.to_string()).at(error.offset))?,
+                Target::Spirv => {
+                    let limit = options.max_shared_bytes;
+                    let mut fitted = (module.shared_bytes > limit && module.meshing.is_none()).then(|| module.clone());
+                    if let Some(fitted) = &mut fitted {
+                        reflection.launch.scratch_bytes = passes::spill_shared(fitted, b, limit)?;
+                        reflection.launch.shared_bytes = 0;
+                    }
+                    let code = spirv.emit(fitted.as_ref().unwrap_or(module), &mut reflection);
+                    code.map_err(|error| Error::new(error.to_string()).at(error.offset))?
+                }
                 Target::Msl => crate::metal::emit(msl, module, b, options, &mut reflection)?,
             };
             Ok(Translation { code, reflection })

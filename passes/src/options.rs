@@ -20,6 +20,8 @@ pub struct Options {
     pub host_flushes: bool,
     /// Whether the Vulkan host can send a primitive to several viewports. If not, that is a loss.
     pub viewport_masks: bool,
+    /// The Vulkan host's shared memory. A kernel that needs more keeps it in scratch memory.
+    pub max_shared_bytes: u32,
     /// Whether the host may make a load for which no lane is active. Only a software device does.
     pub idle_lanes_load: bool,
     /// Metal: build ballots with `simd_or`, for systems whose `simd_ballot` sees lanes outside a branch.
@@ -50,6 +52,7 @@ impl Default for Options {
             fused_half_fma: true,
             host_flushes: false,
             viewport_masks: true,
+            max_shared_bytes: u32::MAX,
             idle_lanes_load: false,
             metal_ballot_by_or: true,
             metal_pin_breaks: true,

@@ -122,6 +122,9 @@ impl Runner {
             options.host_flushes |= vulkan.flushes_denormals();
             options.idle_lanes_load = vulkan.is_lavapipe();
             options.viewport_masks &= vulkan.has_viewport_masks();
+            // A step's groups may be counted on the device, too late to size its scratch memory.
+            let limit = options.max_shared_bytes.min(vulkan.max_shared_bytes());
+            options.max_shared_bytes = if case.steps.is_empty() { limit } else { u32::MAX };
         }
         if case.has_tag("denormal") {
             options.denormals = Denormals::Exact;

@@ -22,7 +22,6 @@ const LAVAPIPE: Excuses = &[
     ("mma", "the host's subgroups have"),
     ("mesh", "the host's subgroups have"),
     ("shared", "the host's subgroups have"),
-    ("large-shared", "bytes of shared memory"),
     ("unmapped", "direct mode"),
 ];
 

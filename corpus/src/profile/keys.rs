@@ -54,6 +54,7 @@ pub(super) const SETTINGS: &[Setting] = &[
     setting!(Game, "fused_half_fma", flag, options.fused_half_fma),
     setting!(Game, "host_flushes", flag, options.host_flushes),
     setting!(Game, "viewport_masks", flag, options.viewport_masks),
+    setting!(Game, "max_shared_bytes", byte_count, options.max_shared_bytes),
     setting!(Game, "metal_ballot_by_or", flag, options.metal_ballot_by_or),
     setting!(Game, "metal_pin_breaks", flag, options.metal_pin_breaks),
     setting!(Anywhere, "depth_ranges", flag, options.depth_ranges),
@@ -225,6 +226,11 @@ fn abi(entry: &Entry) -> Result<Option<Abi>> {
     let named =
         [Abi::Nvn, Abi::Nvn2, Abi::Deko3d, Abi::Agc, Abi::Hsa].map(|abi| (abi.for_compiler().name(), Some(abi)));
     choice(entry, &[&named[..], &[("none", None)]].concat())
+}
+
+fn byte_count(entry: &Entry) -> Result<u32> {
+    let count = text::number(single(entry)?).and_then(|count| u32::try_from(count).ok());
+    count.ok_or_else(|| entry.invalid(format!("{} is a number of bytes", entry.path.join("."))))
 }
 
 fn subgroup_size(entry: &Entry) -> Result<u32> {

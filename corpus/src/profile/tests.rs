@@ -123,6 +123,7 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "fused_half_fma=false",
         "host_flushes=false",
         "viewport_masks=false",
+        "max_shared_bytes=49152",
         "metal_ballot_by_or=false",
         "metal_pin_breaks=false",
         "denormals=fast",

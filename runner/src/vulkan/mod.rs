@@ -79,6 +79,10 @@ impl Vulkan {
         self.adapter.has_extension(ash::nv::viewport_array2::NAME)
     }
 
+    pub fn max_shared_bytes(&self) -> u32 {
+        self.adapter.limits.max_compute_shared_memory_size
+    }
+
     pub fn subgroup_size(&self) -> u32 {
         self.adapter.subgroup_size()
     }

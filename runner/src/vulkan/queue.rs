@@ -160,6 +160,7 @@ impl Queue for Timeline<'_> {
             textures: resources::upload_textures(&session, job)?,
             page_table: self.page_table.as_ref().map_or(0, |(_, address)| *address),
             write_log: log.address,
+            scratch: 0,
             probe_log: Some(session.buffer(&empty_probe_log())?),
             descriptor_table: resources::upload_descriptor_table(&session, job)?,
         };

@@ -8,11 +8,13 @@ use super::buffer::Buffer;
 use super::device::Session;
 use super::image::Texels;
 use crate::draw_state;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::job::{BoundStage, Job, View};
 use crate::mapping::DirectMemory;
 use crate::memory::GuestMemory;
 use crate::outcome::empty_probe_log;
+
+const MOST_SCRATCH_BYTES: u128 = 1 << 30;
 
 pub(super) struct Resources {
     /// One for each run of guest memory.
@@ -23,6 +25,7 @@ pub(super) struct Resources {
     pub write_log: u64,
     pub probe_log: Option<Buffer>,
     pub descriptor_table: u64,
+    pub scratch: u64,
 }
 
 impl Resources {
@@ -30,7 +33,15 @@ impl Resources {
         let probe_log = Some(session.buffer(&empty_probe_log())?);
         let (runs, textures) = (upload_memory(session, &job.memory, job.raw_memory)?, upload_textures(session, job)?);
         let descriptor_table = upload_descriptor_table(session, job)?;
-        let mut resources = Self { textures, runs, page_table: 0, write_log: 0, probe_log, descriptor_table };
+        let mut resources = Self {
+            textures,
+            runs,
+            page_table: 0,
+            write_log: 0,
+            probe_log,
+            descriptor_table,
+            scratch: reserve_scratch(session, job)?,
+        };
         if job.raw_memory != RawMemory::Unused {
             let table = job.memory.page_table(resources.runs.iter().map(|run| run.address))?;
             resources.page_table = session.buffer(table.as_bytes())?.address;
@@ -44,6 +55,7 @@ impl Resources {
         block.set_u64(root::PAGE_TABLE, self.page_table);
         block.set_u64(root::WRITE_LOG, self.write_log);
         block.set_u64(root::PROBE_LOG, self.probe_log.map_or(0, |log| log.address));
+        block.set_u64(root::SCRATCH, self.scratch);
         block.set_u64(root::DESCRIPTOR_TABLE, self.descriptor_table);
         let runs: Vec<u64> = self.runs.iter().map(|run| run.address).collect();
         draw_state::describe(job, stage, &runs, &mut block, &mut |bytes| Ok(session.buffer(bytes)?.address))?;
@@ -71,4 +83,15 @@ pub(super) fn upload_textures(session: &Session<'_>, job: &Job<'_>) -> Result<Ve
 /// Gives its address, or 0 if the job has none.
 pub(super) fn upload_descriptor_table(session: &Session<'_>, job: &Job<'_>) -> Result<u64> {
     job.descriptor_table.as_ref().map_or(Ok(0), |table| Ok(session.buffer(table)?.address))
+}
+
+/// Gives the address of a slice for each group of a dispatch, or 0 if its kernel needs none.
+pub(super) fn reserve_scratch(session: &Session<'_>, job: &Job<'_>) -> Result<u64> {
+    let (Some(dispatch), [stage]) = (&job.case.dispatch, &job.stages[..]) else { return Ok(0) };
+    let groups: u128 = dispatch.groups.into_iter().map(u128::from).product();
+    match groups * u128::from(stage.shader.reflection.launch.scratch_bytes) {
+        0 => Ok(0),
+        bytes @ ..=MOST_SCRATCH_BYTES => Ok(session.buffer(&vec![0; bytes as usize])?.address),
+        bytes => Err(Error::Refused(format!("the dispatch needs {bytes} bytes of scratch memory"))),
+    }
 }

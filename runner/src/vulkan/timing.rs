@@ -105,6 +105,7 @@ impl Session<'_> {
             page_table: 0,
             write_log: 0,
             descriptor_table: 0,
+            scratch: 0,
             probe_log: None,
         };
         let (shader, layout): (&Shader, _) = match entrant {
