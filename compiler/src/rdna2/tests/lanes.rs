@@ -152,7 +152,7 @@ fn lanes_that_were_separated_give_what_their_wave_gives() {
     for _ in 0..120 {
         let source = format!("s_mov_b32 s10, 0; s_mov_b32 s11, 0; {}", block(&mut random, 0, &mut 0));
         // This keeps the wave, and changes nothing.
-        let keep = "v_readlane_b32 s12, v0, 5; v_cmp_eq_u32 s13, s12, 6; v_cndmask_b32 v1, v1, 0, s13";
+        let keep = "v_readlane_b32 s12, v0, 5; v_add_nc_u32 v1, s12, v1; v_add_nc_u32 v1, -5, v1";
         let [alone, together] =
             [source.clone(), format!("{source} {keep}")].map(|source| lift(&kernel(32, &source), 32).unwrap());
         assert_eq!((execute(&alone), together.lane_use), (execute(&together), LaneUse::Warp), "{source}");
