@@ -17,9 +17,18 @@ use console::{Console, Verdict};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+const AFTER_HELP: &str = "Examples:
+  shaderlift build romfs -o out
+  shaderlift translate out 3fa9 --target msl
+
+Exit status: 0 all well, 1 something failed, 2 could not start.";
+
+/// As a shell reports a command that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
 /// Translates console GPU machine code to SPIR-V and Metal, ahead of time.
 #[derive(Parser)]
-#[command(version, after_help = "Exit status: 0 all well, 1 something failed, 2 could not start.")]
+#[command(version, after_help = AFTER_HELP)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -37,7 +46,8 @@ fn main() -> ExitCode {
         Ok(Verdict::Failure) => ExitCode::from(1),
         Err(error) => {
             console::note(format_args!("error: {error:#}"));
-            ExitCode::from(2)
+            let is_interrupted = matches!(error.downcast_ref(), Some(shaderlift_corpus::Error::Interrupted));
+            ExitCode::from(if is_interrupted { INTERRUPTED } else { 2 })
         }
     }
 }

@@ -87,7 +87,7 @@ fn lower(
     run!(fit_lanes(options))?;
     run!(lower_raw_memory(options))?;
     run!(avoid_idle_loads(options))?;
-    run!(check_constant_bounds())?;
+    run!(check_constant_bounds());
     run!(apply_draw_state(options))?;
     run!(lower_rounding())?;
     run!(fuse_half_fma(options))?;

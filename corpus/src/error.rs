@@ -10,7 +10,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("cannot read {path:?}: {cause}")]
     Read { path: PathBuf, cause: io::Error },
-    #[error("cannot write {path:?}: {cause}")]
+    #[error("cannot write {path:?}: {cause}{}", advice(.cause))]
     Write { path: PathBuf, cause: io::Error },
     #[error("{path:?}: {cause}")]
     Library { path: PathBuf, cause: shaderlift_host::library::Error },
@@ -19,8 +19,19 @@ pub enum Error {
     Invalid { place: String, message: String },
     #[error("no shader was found{}", .problems.iter().map(|problem| format!("\n  {problem}")).collect::<String>())]
     NothingFound { problems: Vec<crate::find::Problem> },
+    #[error("interrupted; no output was changed, and a build with the same cache goes on from here")]
+    Interrupted,
     #[error("{0}")]
     Refused(String),
+}
+
+fn advice(cause: &io::Error) -> &'static str {
+    use io::ErrorKind::*;
+    match cause.kind() {
+        StorageFull | QuotaExceeded => "; make room there and run this again",
+        PermissionDenied | ReadOnlyFilesystem => "; allow writing there, or name another folder",
+        _ => "",
+    }
 }
 
 impl Error {

@@ -11,7 +11,7 @@ use shaderlift_host::reflection::AssumptionKind;
 use crate::facts::Subject;
 use crate::find::{self, Found};
 use crate::map::Map;
-use crate::output::record::Record;
+use crate::output::record::{Record, StoredPath};
 use crate::profile::Transcript;
 use crate::translate::Failure;
 use crate::{Error, Result, text};
@@ -29,15 +29,13 @@ pub fn find_again(folder: &Path, key: Key) -> Result<Found> {
 
     // Its own file is nearly always enough. A file's name may hold a `#` too.
     let names = row.source.match_indices('#').map(|(at, _)| &row.source[..at]).chain([row.source.as_str()]);
-    let files = names.flat_map(|name| record.inputs.iter().map(move |input| input.join(name)));
+    let given: Vec<_> = record.inputs.iter().map(StoredPath::path).collect();
+    let files = names.flat_map(|name| given.iter().map(move |input| input.join(name)));
     let files: Vec<_> = files.filter(|path| path.is_file()).collect();
-    let inputs: Vec<_> = record.inputs.iter().filter(|input| input.exists()).cloned().collect();
+    let inputs: Vec<_> = given.iter().filter(|input| input.exists()).cloned().collect();
     let found = search(&files)?.map_or_else(|| search(&inputs), |found| Ok(Some(found)))?;
     found.ok_or_else(|| {
-        Error::Refused(format!(
-            "shader {key} is no longer in the build's inputs, {:?}; it was {:?}",
-            record.inputs, row.source
-        ))
+        Error::Refused(format!("shader {key} is no longer in the build's inputs, {given:?}; it was {:?}", row.source))
     })
 }
 

@@ -28,7 +28,8 @@
 //! Arithmetic is IEEE 754 and is never contracted or reassociated. A NaN result is any NaN.
 //! Unless [`Module::exact_denormals`] is set, a host may take a denormal `f32` for zero.
 //!
-//! Functions are made by the [`Builder`] alone. A pass copies one through it with [`rewrite`].
+//! Functions are made by the [`Builder`] alone. A pass copies one through it with [`rewrite`], or changes a
+//! few of its instructions with [`splice`].
 
 #![forbid(unsafe_code)]
 
@@ -47,7 +48,7 @@ mod text;
 mod types;
 mod verify;
 
-pub use builder::{Builder, Operand, Variable};
+pub use builder::{Builder, Operand, Variable, splice};
 pub use detail::*;
 pub use eval::evaluate;
 pub use function::{Edge, Function, Inst, Trait, Value};

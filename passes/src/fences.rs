@@ -1,8 +1,7 @@
 //! Drops a group's fence that stands beside a barrier, which orders the same accesses. Guests write both, and on a
 //! host the fence would wait for all of device memory and make every buffer coherent.
 
-use rustc_hash::FxHashSet;
-use shaderlift_ir::{Builder, Detail, Module, Op, Scope, Stage, Value, rewrite};
+use shaderlift_ir::{Builder, Detail, Module, Op, Scope, Stage, Value, splice};
 
 pub fn drop_covered_fences(module: &mut Module, b: &Builder) {
     let function = &module.entry;
@@ -13,8 +12,8 @@ pub fn drop_covered_fences(module: &mut Module, b: &Builder) {
     let is_barrier = |value: &Value| function[*value].op == Op::Barrier;
     let stretches = function.body().split(|it| !(function[*it].op.is_pure() || is_barrier(it) || is_group_fence(it)));
     let with_barrier = stretches.filter(|stretch| stretch.iter().any(is_barrier));
-    let covered: FxHashSet<Value> = with_barrier.flatten().copied().filter(is_group_fence).collect();
+    let covered: Vec<Value> = with_barrier.flatten().copied().filter(is_group_fence).collect();
     if !covered.is_empty() {
-        rewrite(&mut module.entry, b, |_, value| covered.contains(&value).then(|| b.i32(0)));
+        splice(&mut module.entry, b, &covered, |fence| fence);
     }
 }

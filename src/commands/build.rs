@@ -9,6 +9,8 @@ use serde_json::json;
 use shaderlift_compiler::Target;
 use shaderlift_corpus::build::{self, DEFAULT_CACHE_BYTES, Progress, Request, Shard, Summary};
 use shaderlift_corpus::map::{self, Change, Map, Status};
+use signal_hook::consts::SIGINT;
+use signal_hook::flag;
 
 use super::{diff, lock, summary};
 use crate::arguments::{self, ProfileArguments};
@@ -78,6 +80,9 @@ impl Build {
             return Ok(Verdict::Failure);
         }
 
+        // The first Ctrl-C lets the build save its work, and a second ends it at once.
+        flag::register_conditional_shutdown(SIGINT, crate::INTERRUPTED.into(), request.interrupted.clone())?;
+        flag::register(SIGINT, request.interrupted.clone())?;
         let start = Instant::now();
         let built = build_with_progress(&request)?;
         built.problems.iter().for_each(console::warn);

@@ -15,6 +15,7 @@ use crate::console::{Console, Verdict};
 
 /// Compare two builds shader by shader; fails if one is newly failing or newly lossy
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  shaderlift diff old out\n  shaderlift diff old out 3fa9")]
 pub struct Diff {
     /// A build's folder, or its shader_map.tsv
     old: PathBuf,

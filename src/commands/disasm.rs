@@ -10,6 +10,7 @@ use crate::console::{Console, Verdict};
 
 /// Print a shader's guest code as text
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  shaderlift disasm out 3fa9")]
 pub struct Disasm {
     #[command(flatten)]
     shader: ShaderArguments,

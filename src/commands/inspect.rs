@@ -15,6 +15,7 @@ use crate::console::{self, Console, Verdict};
 
 /// Summarise and check a library, or print one shader's reflection
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  shaderlift inspect out\n  shaderlift inspect out 3fa9 --target msl")]
 pub struct Inspect {
     /// A build's folder, or a library
     #[arg(value_name = "DIR")]

@@ -10,6 +10,7 @@ use crate::console::{self, Console, Verdict};
 
 /// Check or update the chain lock, which pins the tools that decide a library's bytes
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  shaderlift lock update\n  shaderlift lock check --lock game.lock")]
 pub struct Lock {
     #[command(subcommand)]
     action: Action,

@@ -16,6 +16,7 @@ use crate::console::{self, Console, Verdict};
 
 /// Join the folders of `build --shard K/N` into one build, with their archives
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  shaderlift merge shard-1 shard-2 -o out")]
 pub struct Merge {
     /// Every shard's folder, in any order
     #[arg(required = true, value_name = "DIR")]

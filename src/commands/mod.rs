@@ -3,6 +3,7 @@
 mod archive;
 mod bench;
 mod build;
+mod completions;
 mod diff;
 mod disasm;
 mod extract;
@@ -30,6 +31,7 @@ pub enum Command {
     Archive(archive::Archive),
     Run(run::Run),
     Bench(bench::Bench),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -48,6 +50,7 @@ impl Command {
             Self::Archive(command) => command.run(console),
             Self::Run(command) => command.run(console),
             Self::Bench(command) => command.run(console),
+            Self::Completions(command) => command.run(console),
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::console::{self, Console, Verdict};
 
 /// List the shaders that `build` would find, and where
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  shaderlift scan romfs")]
 pub struct Scan {
     /// Files and folders to search
     #[arg(required = true, value_name = "INPUT")]

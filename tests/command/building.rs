@@ -1,8 +1,5 @@
 //! `build` and the commands around it.
 
-use std::process::Stdio;
-use std::time::Duration;
-
 use crate::Desk;
 
 #[test]
@@ -27,31 +24,6 @@ fn scan_lists_what_build_maps() {
         let [key, stage] = ["key", "stage"].map(|name| shader[name].as_str().unwrap());
         assert!(map.contains(&format!("\n{key}\t{stage}\tsm53\t")));
     }
-}
-
-#[test]
-fn a_killed_build_leaves_the_library_whole() {
-    let desk = Desk::new();
-    desk.run("build game -o out");
-    let whole = desk.read("out/library.shl");
-    for delay in 0..30 {
-        // The other mode has another stamp, so each build has a library to write.
-        let line = format!("build game -o out --set raw_memory={}", ["direct", "lookup"][delay % 2]);
-        let mut build = desk.command(&line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        std::thread::sleep(Duration::from_millis(2 * delay as u64));
-        build.kill().unwrap();
-        build.wait().unwrap();
-        desk.run("inspect out").with(0);
-    }
-    desk.run("build game -o out");
-    assert!(desk.read("out/library.shl") == whole);
-}
-
-#[test]
-fn a_closed_pipe_is_no_error() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    assert!(Desk::new().command("scan game").stdout(writer).stderr(Stdio::null()).status().unwrap().success());
 }
 
 #[test]

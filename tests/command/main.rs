@@ -3,12 +3,16 @@
 mod archiving;
 mod building;
 mod formats;
+mod help;
 #[cfg(unix)]
 mod manual;
+#[cfg(unix)]
+mod mishaps;
 mod patches;
 mod report;
 mod translating;
 
+use std::borrow::BorrowMut;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
@@ -66,8 +70,8 @@ impl Desk {
 }
 
 impl Ended {
-    fn of(mut command: Command) -> Self {
-        let output = command.output().unwrap();
+    fn of(mut command: impl BorrowMut<Command>) -> Self {
+        let output = command.borrow_mut().output().unwrap();
         let [out, notes] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Self { status: output.status.code().unwrap(), out, notes }
     }

@@ -17,6 +17,8 @@ use std::fs;
 use std::io;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use shaderlift_compiler::{RawMemory, Target};
 use shaderlift_host::library::{ChainId, Part, Stamp};
@@ -56,6 +58,8 @@ pub struct Request {
     pub validate: bool,
     /// Whether each output is also written as a file of its own.
     pub loose: bool,
+    /// Once set, the build saves what it has translated and publishes nothing.
+    pub interrupted: Arc<AtomicBool>,
 }
 
 impl Request {
@@ -72,7 +76,12 @@ impl Request {
             shard: None,
             validate: false,
             loose: false,
+            interrupted: Arc::default(),
         }
+    }
+
+    fn go_on(&self) -> Result<()> {
+        if self.interrupted.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 }
 
@@ -142,10 +151,12 @@ fn attempt(compile: Compile, request: &Request, trust: Trust, progress: &(dyn Fn
 
     let mut work = Work::new(compile, request, trust, files.iter().map(|file| file.length).sum(), progress)?;
     let visit = |finder: &_, input: &_, file: &find::OpenFile| work.visit(finder, input, file);
-    let mut searched = find::search_files(files, request.profile.key_skip(), problems, visit)?;
-    link::link(request, &mut searched, &mut work)?;
+    let searched = find::search_files(files, request.profile.key_skip(), problems, visit);
+    let searched = searched.and_then(|mut searched| link::link(request, &mut searched, &mut work).map(|()| searched));
     let links = std::mem::take(&mut work.links);
-    let outcomes = work.finish()?;
+    // Whatever stopped the search, the cache keeps what was translated.
+    let outcomes = work.finish();
+    let (searched, outcomes) = (searched?, outcomes?);
     if searched.files.iter().all(|(_, sightings)| sightings.is_empty()) {
         return Err(Error::NothingFound { problems: searched.problems });
     }
@@ -153,6 +164,7 @@ fn attempt(compile: Compile, request: &Request, trust: Trust, progress: &(dyn Fn
     let direct_memory = request.profile.options().raw_memory == RawMemory::Direct;
     let stamp = Stamp::new(Chain::current().id(), shaderlift_host::abi::VERSION, direct_memory);
     let assembly = assemble::assemble(request, stamp, searched, &links, &outcomes);
+    request.go_on()?;
     publish(request, stamp, &assembly)?;
     Ok(assembly.summary)
 }
@@ -164,7 +176,7 @@ fn publish(request: &Request, stamp: Stamp, Assembly { summary, layout }: &Assem
         raw_memory: if stamp.direct_memory { "direct" } else { "lookup" }.into(),
         profile: format!("{:016x}", cache::digest(&request.profile) as u64),
         shard: request.shard,
-        inputs: request.inputs.iter().filter_map(|input| Some(input.canonicalize().ok()?.to_str()?.into())).collect(),
+        inputs: request.inputs.iter().filter_map(|input| Some(input.canonicalize().ok()?.into())).collect(),
         settings: request.profile.transcript().clone(),
         key_skip: request.profile.key_skip().into(),
         warnings: summary

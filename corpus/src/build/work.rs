@@ -98,6 +98,7 @@ impl<'a> Work<'a> {
     }
 
     pub fn visit(&self, finder: &Finder, input: &InputFile, file: &OpenFile) -> Result<(FileNotes, Vec<Sighting>)> {
+        self.request.go_on()?;
         let remembered = self.searches.as_ref().and_then(|store| Some((store, finder.digest_of(file)?)));
         let recalled = remembered.and_then(|(store, digest)| store.get::<(FileNotes, Vec<Sighting>)>(digest));
         let result = match recalled {
@@ -188,6 +189,7 @@ impl<'a> Work<'a> {
 
     fn run(&self, mut batch: Vec<Claimed>) -> Result<()> {
         let run_one = |Claimed { shader, plan, jobs }: &Claimed| {
+            self.request.go_on()?;
             jobs.iter().try_for_each(|&(digest, variant)| {
                 let outcomes =
                     self.step.run(digest, Job { shader, settings: &plan.settings, facts: &plan.variants[variant] })?;

@@ -7,7 +7,7 @@ use std::ops::Range;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::inputs::InputFile;
-use super::region::{Fault, Parsed, Region, damaged};
+use super::region::{Fault, Parsed, Region, damaged, shrunk};
 use super::scan::{Scan, WINDOW_BYTES};
 use super::{Dictionaries, FileNotes, Found, Problem, capture, encrypted, ryujinx, sidecar, wrappers, yuzu};
 use crate::cache::{self, Digest};
@@ -45,7 +45,7 @@ impl<'a> OpenFile<'a> {
             }
             buffer.resize(buffer.len().max(input.length as usize), 0);
             let bytes = &mut buffer[..input.length as usize];
-            file.read_exact(bytes)?;
+            file.read_exact(bytes).map_err(shrunk)?;
             Ok(Content::Whole(bytes))
         });
         Self { input, content }

@@ -71,7 +71,7 @@ impl<'a> Region<'a> {
             _ if length > MOST_HELD_BYTES => Err(super::limits::too_much_held()),
             mut part => {
                 let mut bytes = vec![0; length as usize];
-                part.read_exact(&mut bytes)?;
+                part.read_exact(&mut bytes).map_err(shrunk)?;
                 Ok(bytes.into())
             }
         }
@@ -147,5 +147,13 @@ fn check_range(at: u64, length: u64, available: u64) -> Parsed<()> {
     match at.checked_add(length) {
         Some(end) if end <= available => Ok(()),
         _ => Err(damaged(format!("it is cut short: {length:#x} bytes at {at:#x} do not fit in {available:#x}"))),
+    }
+}
+
+/// Words an early end of a file whose length was known.
+pub(super) fn shrunk(error: io::Error) -> io::Error {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => io::Error::other("it became shorter during the search; run this again"),
+        _ => error,
     }
 }

@@ -1,5 +1,6 @@
 //! `build.json`: how a folder was built. It names this machine's paths, so it stays out of the library and the map.
 
+use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -23,11 +24,34 @@ pub(crate) struct Record {
     pub profile: String,
     pub shard: Option<Shard>,
     /// With `key_skip`, what `extract` needs to find a shader again.
-    pub inputs: Vec<PathBuf>,
+    pub inputs: Vec<StoredPath>,
     pub key_skip: Vec<Range<usize>>,
     /// What `translate` needs to translate one of them as the build did.
     pub settings: Transcript,
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum StoredPath {
+    Text(String),
+    /// A path that is not Unicode.
+    Raw(OsString),
+}
+
+impl From<PathBuf> for StoredPath {
+    fn from(path: PathBuf) -> Self {
+        path.into_os_string().into_string().map_or_else(Self::Raw, Self::Text)
+    }
+}
+
+impl StoredPath {
+    pub fn path(&self) -> PathBuf {
+        match self {
+            Self::Text(text) => text.into(),
+            Self::Raw(raw) => raw.into(),
+        }
+    }
 }
 
 impl Default for Record {

@@ -70,6 +70,13 @@ impl Arena {
         self.side[0].is_open = true;
     }
 
+    /// Swaps its instructions with a function's.
+    pub fn exchange(&mut self, function: &mut Function) {
+        std::mem::swap(&mut function.insts, &mut self.function.insts);
+        std::mem::swap(&mut function.pool, &mut self.function.pool);
+        std::mem::swap(&mut function.images, &mut self.function.images);
+    }
+
     #[inline]
     pub fn side(&mut self, value: Value) -> &mut Side {
         &mut self.side[value.0 as usize]

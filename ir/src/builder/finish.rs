@@ -34,9 +34,7 @@ impl State {
         }
         marks.mark(arena);
         marks.lay_out(arena, &mut function.body);
-        std::mem::swap(&mut function.insts, &mut arena.function.insts);
-        std::mem::swap(&mut function.pool, &mut arena.function.pool);
-        std::mem::swap(&mut function.images, &mut arena.function.images);
+        arena.exchange(function);
         function.index_body();
     }
 }

@@ -10,12 +10,14 @@ mod expand;
 mod finish;
 mod flow;
 mod fold;
+mod splice;
 mod variables;
 
 use std::cell::RefCell;
 
 use arena::Arena;
 use flow::Flow;
+pub use splice::splice;
 pub use variables::Variable;
 use variables::Variables;
 

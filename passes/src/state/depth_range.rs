@@ -1,7 +1,7 @@
 //! Hosts clip depth from 0 to w. Where the root block says that the guest clips from -w, z becomes (z + w) / 2.
 
 use shaderlift_host::abi::root;
-use shaderlift_ir::{Builder, Detail, Function, Module, Op, Slot, Space, Stage, Type, Value, rewrite};
+use shaderlift_ir::{Builder, Detail, Function, Module, Op, Slot, Space, Stage, Type, Value, rewrite, splice};
 
 use crate::epilogue::Kept;
 use crate::words::root_word;
@@ -15,11 +15,32 @@ pub(super) fn convert_depth(module: &mut Module, b: &Builder) {
         Stage::Compute { .. } if module.meshing.is_some() => Op::VertexOutput,
         _ => return,
     };
-    let mut last_writes = last_writes(&module.entry, op);
-    if last_writes.is_empty() {
+    let function = &module.entry;
+    let is_write = |value: &Value| function[*value].op == op && matches!(function[*value].slot(), Some(Z | W));
+    let writes: Vec<Value> = function.body().iter().copied().filter(is_write).collect();
+    if writes.is_empty() {
         return;
     }
-    let (kept, is_symmetric) = (Kept::new(b, vec![Z, W]), b.ine(root_word(b, root::DEPTH_RANGE), 0));
+    let mut last_writes = last_writes(function, op);
+    let write_z = |vertex: &[Value], [z, w]: [Value; 2]| {
+        let z = b.select(b.ine(root_word(b, root::DEPTH_RANGE), 0), b.fmul(b.fadd(z, w), 0.5), z);
+        b.inst(op, Type::Void, Detail::Slot(Z), &[vertex, &[z]].concat())
+    };
+    // Nearly every vertex shader writes the two together and once, and is not worth copying for that.
+    if let ([first, last], [_]) = (&writes[..], &last_writes[..])
+        && op == Op::Output
+        && function[*first].slot() != function[*last].slot()
+    {
+        let mut both = [*first, *last].map(|write| function[write]);
+        both.sort_by_key(|write| write.slot());
+        return splice(&mut module.entry, b, &writes, |write| {
+            if b.def(write).slot() == Some(W) {
+                b.output(W, both[1].arg(0));
+            }
+            if write == *last { write_z(&[], both.map(|it| b.cast(it.arg(0), Type::F32))) } else { write }
+        });
+    }
+    let kept = Kept::new(b, vec![Z, W]);
     rewrite(&mut module.entry, b, |r, value| {
         let inst = &r.old[value];
         let slot = inst.slot().filter(|slot| inst.op == op && matches!(*slot, Z | W))?;
@@ -27,9 +48,7 @@ pub(super) fn convert_depth(module: &mut Module, b: &Builder) {
         let word = operands.pop()?;
         kept.set(slot, word);
         if last_writes.pop_if(|last| *last == value).is_some() {
-            let [z, w] = [Z, W].map(|slot| kept.get(slot, Type::F32));
-            operands.push(b.select(is_symmetric, b.fmul(b.fadd(z, w), 0.5), z));
-            b.inst(op, Type::Void, Detail::Slot(Z), &operands);
+            write_z(&operands, [Z, W].map(|slot| kept.get(slot, Type::F32)));
         }
         (slot == Z).then_some(word)
     });

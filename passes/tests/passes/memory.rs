@@ -74,7 +74,7 @@ fn a_computed_constant_read_past_the_end_gives_zero() {
         );
         let mut module = kernel(4, &body);
         module.data = vec![5, 6];
-        check_constant_bounds(&mut module, &Builder::new()).unwrap();
+        check_constant_bounds(&mut module, &Builder::new());
         module.data.extend([7, 8]);
         let mut machine = Machine { bank_size: 8, ..Machine::default() };
         machine.write(Space::Bank(3), 0, &le(&[5, 6, 7, 8]));
