@@ -22,7 +22,7 @@ fn module(declarations: &str, body: &str) -> Module {
 fn try_emit(mut module: Module, workarounds: Workarounds) -> Result<(String, Reflection), Unsupported> {
     let (b, options, evidence) = (Builder::new(), Options::default(), Evidence::gather(&module.entry));
     bind_images(&mut module, &b, &options, &evidence);
-    check_constant_bounds(&mut module, &b).unwrap();
+    check_constant_bounds(&mut module, &b);
     let mut reflection = reflect(&module, Isa::Sm53, &options).unwrap();
     fit_metal(&mut module, &b, &Options::default(), &mut reflection).unwrap();
     verify(&module).unwrap();

@@ -30,8 +30,8 @@ vertex Out main0(
 	float v4 = in.v0.w;
 	out.position.x = v1;
 	out.position.y = -v2;
-	out.position.z = select(v3, (v3 + v4) * 0.5f, root[139] != 0u);
 	out.position.w = v4;
+	out.position.z = select(v3, (v3 + v4) * 0.5f, root[139] != 0u);
 	out.v2.x = in.v1.x * 0.25f;
 	out.v2.y = in.v1.y * 0.25f;
 	out.v2.z = in.v1.z * 0.25f;

@@ -34,127 +34,126 @@ void main0(
 	exported.set_primitive_count(192u);
 	uint v7;
 	if (v2 < root[189]) {
-		bool v8 = root[139] != 0u;
-		float v9 = float(int(v5 & 3u)) * 4.0f;
-		float v10 = float(int(uint(int(v5) >> 2u))) * 4.0f;
+		float v8 = float(int(v5 & 3u)) * 4.0f;
+		float v9 = float(int(uint(int(v5) >> 2u))) * 4.0f;
+		uint v10 = 0u;
 		uint v11 = 0u;
-		uint v12 = 0u;
-		float v13 = 0.0f;
+		float v12 = 0.0f;
+		uint v13 = 0u;
 		uint v14 = 0u;
-		uint v15 = 0u;
 		do {
-			uint v16 = root[184];
-			bool v17 = (v16 & 2u) != 0u;
-			ulong v18 = ulong(v6) * ulong((popcount(v16) + popcount(root[185])) << 4u);
-			ulong v19 = as_type<ulong>(uint2(root[176], root[177])) + v18 + ulong(select(0u, popcount(v16 & 1u) << 4u, v17));
-			uint4 v20 = *reinterpret_cast<device uint4*>(v19);
-			uint v21 = select(0u, v20.x, v17);
-			float v22 = as_type<float>(v21);
-			if (int(select(select(v21, 2u, v22 > -2.0f), 1u, !(v22 > -2.0f))) <= int(v11)) {
+			uint v15 = root[184];
+			bool v16 = (v15 & 2u) != 0u;
+			ulong v17 = ulong(v6) * ulong((popcount(v15) + popcount(root[185])) << 4u);
+			ulong v18 = as_type<ulong>(uint2(root[176], root[177])) + v17 + ulong(select(0u, popcount(v15 & 1u) << 4u, v16));
+			uint4 v19 = *reinterpret_cast<device uint4*>(v18);
+			uint v20 = select(0u, v19.x, v16);
+			float v21 = as_type<float>(v20);
+			if (int(select(select(v20, 2u, v21 > -2.0f), 1u, !(v21 > -2.0f))) <= int(v10)) {
 				break;
 			}
-			uint v23 = 0u;
-			uint v24 = v15;
-			uint v25 = 0u;
-			uint v26 = v12;
-			uint v27 = v14;
-			float v28 = v13;
+			uint v22 = 0u;
+			uint v23 = v14;
+			uint v24 = 0u;
+			uint v25 = v11;
+			uint v26 = v13;
+			float v27 = v12;
 			do {
-				float v29 = as_type<float>(v27);
-				uint v30 = select(0u, v20.y, v17);
-				float v31 = as_type<float>(v30);
-				if (int(select(select(v30, 4u, v31 > -2.0f), 3u, !(v31 > -2.0f))) <= int(v23)) {
+				float v28 = as_type<float>(v26);
+				uint v29 = select(0u, v19.y, v16);
+				float v30 = as_type<float>(v29);
+				if (int(select(select(v29, 4u, v30 > -2.0f), 3u, !(v30 > -2.0f))) <= int(v22)) {
 					break;
 				}
-				float v32 = float(int(v23 & 1u));
-				float v33 = float(int(uint(int(v23) >> 1u)));
-				float v34 = float(int(v11 + 1u));
-				float v35 = as_type<float>(select(0u, v20.z, v17));
-				float v36 = as_type<float>(select(0x3f800000u, v20.w, v17));
-				float v37 = fma(v33, v34, fma(v31 * v32, 0.5f, v22));
-				float v38 = fma(v33, v34, fma(v35 * v32, 0.5f, v31));
-				float v39 = fma(v33, v34, fma(v36 * v32, 0.5f, v35));
-				float v40 = fma(v33, v34, fma(v22 * v32, 0.5f, v36));
-				float v41 = fma(fma(v32, 4.0f, v9), 0.125f, -1.0f);
-				float v42 = fma(fma(v33, 2.0f, v10) + float(int(v11 + v11)), 0.25f, -1.0f);
-				float v43 = as_type<float>((v5 << 2u) - v5 + v11);
-				float v44 = select(0.5f, 0.75f, v8);
+				float v31 = float(int(v22 & 1u));
+				float v32 = float(int(uint(int(v22) >> 1u)));
+				float v33 = float(int(v10 + 1u));
+				float v34 = as_type<float>(select(0u, v19.z, v16));
+				float v35 = as_type<float>(select(0x3f800000u, v19.w, v16));
+				float v36 = fma(v32, v33, fma(v30 * v31, 0.5f, v21));
+				float v37 = fma(v32, v33, fma(v34 * v31, 0.5f, v30));
+				float v38 = fma(v32, v33, fma(v35 * v31, 0.5f, v34));
+				float v39 = fma(v32, v33, fma(v21 * v31, 0.5f, v35));
+				float v40 = fma(fma(v31, 4.0f, v8), 0.125f, -1.0f);
+				float v41 = fma(fma(v32, 2.0f, v9) + float(int(v10 + v10)), 0.25f, -1.0f);
+				float v42 = as_type<float>((v5 << 2u) - v5 + v10);
+				float v43 = select(0.5f, 0.75f, root[139] != 0u);
+				float v44;
 				float v45;
-				float v46;
+				uint v46;
 				uint v47;
 				uint v48;
-				uint v49;
-				if (v24 < 8u) {
-					uint v50 = v24 + 1u;
-					uint v51 = v1 * 8u + v24;
-					out.v2.x = v37;
-					out.v2.y = v38;
-					out.v2.z = v39;
-					out.v2.w = v40;
-					out.position.x = v41;
-					out.position.y = -v42;
-					out.position.z = v44;
+				if (v23 < 8u) {
+					uint v49 = v23 + 1u;
+					uint v50 = v1 * 8u + v23;
+					out.v2.x = v36;
+					out.v2.y = v37;
+					out.v2.z = v38;
+					out.v2.w = v39;
+					out.position.x = v40;
+					out.position.y = -v41;
+					out.position.z = v43;
 					out.position.w = as_type<float>(0x3f800000u);
-					exported.set_vertex(v51, out);
-					uint v52 = v25 + 1u;
-					uint v53;
-					if (2u <= v25) {
-						uint v54 = v25 & 1u;
-						uint v55 = v51 + 0xfffffffeu;
-						uint v56 = v1 * 6u + v26;
-						uint4 v57 = uint4(v55, v51 + 0xffffffffu + v54, v51 - v54, v55);
-						exported.set_index(v56 * 3u + 0u, uchar(v57.x));
-						exported.set_index(v56 * 3u + 1u, uchar(v57.y));
-						exported.set_index(v56 * 3u + 2u, uchar(v57.z));
-						face.id = v27;
+					exported.set_vertex(v50, out);
+					uint v51 = v24 + 1u;
+					uint v52;
+					if (2u <= v24) {
+						uint v53 = v24 & 1u;
+						uint v54 = v50 + 0xfffffffeu;
+						uint v55 = v1 * 6u + v25;
+						uint4 v56 = uint4(v54, v50 + 0xffffffffu + v53, v50 - v53, v54);
+						exported.set_index(v55 * 3u + 0u, uchar(v56.x));
+						exported.set_index(v55 * 3u + 1u, uchar(v56.y));
+						exported.set_index(v55 * 3u + 2u, uchar(v56.z));
+						face.id = v26;
 						face.is_culled = false;
-						exported.set_primitive(v56, face);
-						v53 = v26 + 1u;
+						exported.set_primitive(v55, face);
+						v52 = v25 + 1u;
 					} else {
-						v53 = v26;
+						v52 = v25;
 					}
-					v45 = v43;
-					v46 = v28;
-					v47 = v53;
-					v48 = v52;
-					v49 = v50;
+					v44 = v42;
+					v45 = v27;
+					v46 = v52;
+					v47 = v51;
+					v48 = v49;
 				} else {
+					v44 = v27;
 					v45 = v28;
-					v46 = v29;
-					v47 = v26;
-					v48 = v25;
-					v49 = v24;
+					v46 = v25;
+					v47 = v24;
+					v48 = v23;
 				}
-				v23 = v23 + 1u;
-				v24 = v49;
-				v25 = v48;
-				v26 = v47;
-				v27 = as_type<uint>(v46);
-				v28 = v45;
+				v22 = v22 + 1u;
+				v23 = v48;
+				v24 = v47;
+				v25 = v46;
+				v26 = as_type<uint>(v45);
+				v27 = v44;
 			} while (true);
-			v11 = v11 + 1u;
-			v12 = v26;
-			v13 = v28;
-			v14 = v27;
-			v15 = v24;
+			v10 = v10 + 1u;
+			v11 = v25;
+			v12 = v27;
+			v13 = v26;
+			v14 = v23;
 		} while (true);
-		v7 = v12;
+		v7 = v11;
 	} else {
 		v7 = 0u;
 	}
-	uint v58 = v7;
+	uint v57 = v7;
 	do {
-		if (6u <= v58) {
+		if (6u <= v57) {
 			break;
 		}
-		uint v59 = v1 * 6u + v58;
-		uint4 v60 = uint4(0u, 0u, 0u, 0u);
-		exported.set_index(v59 * 3u + 0u, uchar(v60.x));
-		exported.set_index(v59 * 3u + 1u, uchar(v60.y));
-		exported.set_index(v59 * 3u + 2u, uchar(v60.z));
+		uint v58 = v1 * 6u + v57;
+		uint4 v59 = uint4(0u, 0u, 0u, 0u);
+		exported.set_index(v58 * 3u + 0u, uchar(v59.x));
+		exported.set_index(v58 * 3u + 1u, uchar(v59.y));
+		exported.set_index(v58 * 3u + 2u, uchar(v59.z));
 		face.id = 0u;
 		face.is_culled = true;
-		exported.set_primitive(v59, face);
-		v58 = v58 + 1u;
+		exported.set_primitive(v58, face);
+		v57 = v57 + 1u;
 	} while (true);
 }

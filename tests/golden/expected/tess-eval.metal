@@ -57,7 +57,7 @@ vertex Out main0(
 	out.v2.w = fma(v35, 0.125f, fma(as_type<float>(select(0x3f800000u, v31.w, v28)), 0.25f, v24 * 0.25f));
 	out.position.x = fma(fma(v14, 8.0f, float(int(v4 & 3u)) * 8.0f), 0.0625f, -1.0f);
 	out.position.y = -fma(fma(v15, 4.0f, float(int(uint(int(v4) >> 2u))) * 4.0f), 0.25f, -1.0f);
-	out.position.z = select(0.5f, 0.75f, root[139] != 0u);
 	out.position.w = as_type<float>(0x3f800000u);
+	out.position.z = select(0.5f, 0.75f, root[139] != 0u);
 	return out;
 }
