@@ -165,11 +165,16 @@ fn attempt(compile: Compile, request: &Request, trust: Trust, progress: &(dyn Fn
     let stamp = Stamp::new(Chain::current().id(), shaderlift_host::abi::VERSION, direct_memory);
     let assembly = assemble::assemble(request, stamp, searched, &links, &outcomes);
     request.go_on()?;
-    publish(request, stamp, &assembly)?;
+    publish(request, stamp, &assembly, &links)?;
     Ok(assembly.summary)
 }
 
-fn publish(request: &Request, stamp: Stamp, Assembly { summary, layout }: &Assembly) -> Result<()> {
+fn publish(
+    request: &Request,
+    stamp: Stamp,
+    Assembly { summary, layout }: &Assembly,
+    links: &link::Links,
+) -> Result<()> {
     let record = Record {
         chain: stamp.chain.to_string(),
         targets: request.targets.iter().map(|target| target.name().into()).collect(),
@@ -177,7 +182,7 @@ fn publish(request: &Request, stamp: Stamp, Assembly { summary, layout }: &Assem
         profile: format!("{:016x}", cache::digest(&request.profile) as u64),
         shard: request.shard,
         inputs: request.inputs.iter().filter_map(|input| Some(input.canonicalize().ok()?.into())).collect(),
-        settings: request.profile.transcript().clone(),
+        settings: request.profile.transcript().clone().with(links.settings(&request.profile)),
         key_skip: request.profile.key_skip().into(),
         warnings: summary
             .problems

@@ -266,6 +266,11 @@ fn pairs_pad_a_producer_and_give_it_a_kernel_even_across_shards() {
     for part in [Part::SpirvReflection, Part::MslReflection] {
         assert_eq!(locations(&reflection(geometry, 0, part).unwrap().outputs), expected);
     }
+    let settings = crate::settings_of_build(&game.path("out"), geometry).unwrap();
+    let found = crate::find_again(&game.path("out"), geometry).unwrap();
+    let mut translator = Translator::new();
+    let (program, options) = translate::prepare(&mut translator, &found, &profile(&settings)).unwrap();
+    assert_eq!(locations(&translator.lift(&program, &options).unwrap().reflection().unwrap().outputs), expected);
     let functions = [0, 1].map(|variant| reflection(vertex, variant, Part::MslReflection).unwrap().staging.function);
     assert_eq!(functions, [StagedFunction::Own, StagedFunction::Kernel]);
     assert_eq!(build("out", &pairs, None).translated, 0);

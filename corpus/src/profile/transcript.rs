@@ -24,6 +24,11 @@ impl Transcript {
         transcript
     }
 
+    pub fn with(mut self, further: Vec<String>) -> Self {
+        self.0.extend(further);
+        self
+    }
+
     pub fn into_settings(self) -> Vec<String> {
         self.0
     }
