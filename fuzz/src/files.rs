@@ -1,0 +1,70 @@
+//! The readers that take files: containers, sidecars, profiles and the tables beside them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use shaderlift_compiler::{Target, Translator};
+use shaderlift_corpus::chain::Chain;
+use shaderlift_corpus::map::Map;
+use shaderlift_corpus::{Profile, find, lock, translate};
+use shaderlift_host::library::Key;
+
+use crate::bundle;
+
+static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+    rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().expect("no pool exists yet");
+    tempfile::tempdir().expect("a temporary folder").keep()
+});
+
+/// This process's own. A target that is killed cannot remove it, so `fuzz/run` does.
+pub(crate) fn folder() -> &'static Path {
+    &FOLDER
+}
+
+pub(crate) fn write(name: &str, bytes: &[u8]) -> PathBuf {
+    let path = folder().join(name);
+    fs::write(&path, bytes).expect("a writable folder");
+    path
+}
+
+/// One file of any format, or with further parts the four files of a Ryujinx cache.
+pub fn containers(input: &[u8]) {
+    let [file, others @ ..] = bundle::split::<4>(input);
+    if file.starts_with(b"TOCG") {
+        ["guest.data", "shared.toc", "shared.data"].into_iter().zip(others).for_each(|(name, it)| _ = write(name, it));
+    }
+    find::search(&[write("guest.toc", file)], &[], |found| found.readable().ok()?.program().ok().map(drop))
+        .expect("damage is a problem of the file, and never ends the search");
+}
+
+/// Launch facts reach far into a translation, so the code is translated too.
+pub fn sidecar(input: &[u8]) {
+    let [json, code] = bundle::split(input);
+    write("shader.json", json);
+    let (found, _) = find::search(&[write("shader.bin", code)], &[], Some).expect("damage never ends the search");
+    for found in &found {
+        for target in Target::ALL {
+            if let Err(failure) = translate::translate(&mut Translator::new(), found, &Profile::default(), target) {
+                assert!(!failure.to_string().starts_with("internal error"), "{failure}");
+            }
+        }
+    }
+}
+
+/// A profile, the pairs beside it and a `--set`; and the first part again as a lock and as a map.
+pub fn profile(input: &[u8]) {
+    static CHAIN: LazyLock<Chain> = LazyLock::new(Chain::current);
+    let [text, pairs, setting] = bundle::split(input);
+    // A profile may name a folder of patches to read, and a made-up path could be anything on the machine.
+    if input.windows(7).any(|word| word.eq_ignore_ascii_case(b"patches")) {
+        return;
+    }
+    let path = write("profile.toml", text);
+    write("shader_pairs.tsv", pairs);
+    let settings: Vec<String> = String::from_utf8_lossy(setting).lines().map(Into::into).collect();
+    if let Ok(profile) = Profile::load(Some(&path), &settings) {
+        [0, u64::MAX].into_iter().for_each(|key| _ = profile.tailor(profile.options(), Key(key)));
+    }
+    _ = (lock::check(&CHAIN, &path), Map::read(&path));
+}

@@ -1,0 +1,80 @@
+//! Libraries and archives, their packed entries, reflections and copy plans.
+//!
+//! Checksums would stop nearly every changed file at the door, so each layer is also entered behind them.
+
+use shaderlift_host::Reflection;
+use shaderlift_host::copy::{Dispatch, Planner};
+use shaderlift_host::library::archive::Archive;
+use shaderlift_host::library::format::{Blob, HEADER_BYTES, checksum};
+use shaderlift_host::library::{Library, Part};
+use shaderlift_host::staged::{Draw, Plan};
+
+use crate::{bundle, files};
+
+pub fn run(input: &[u8]) {
+    if input.starts_with(b"SHLB") {
+        return library(input.to_vec());
+    }
+    let [encoded, launch] = bundle::split(input);
+    reflection(encoded, launch);
+}
+
+fn library(mut file: Vec<u8>) {
+    if let Some((fields, seal)) = file.get_mut(..HEADER_BYTES).and_then(|header| header.split_last_chunk_mut()) {
+        *seal = checksum(fields).to_le_bytes();
+    }
+    let Ok(library) = Library::from_bytes(file) else { return };
+    _ = (library.verify(), library.pairs().count());
+    for entry in library.entries() {
+        _ = library.get(entry.key, entry.variant, entry.part);
+        let stored =
+            library.as_bytes().get(entry.offset as usize..).and_then(|it| it.get(..entry.blob.stored_bytes as usize));
+        let plain = stored.and_then(|stored| Blob::describe(stored, entry.blob.plain_bytes).unpack(entry.part, stored));
+        if let (Some(plain), Part::SpirvReflection | Part::MslReflection) = (plain, entry.part) {
+            reflection(&plain, &[]);
+        }
+    }
+    if library.entries().any(|entry| entry.part == Part::ArchiveFacts)
+        && let Ok(archive) = Archive::open(&files::write("archive.shl", library.as_bytes()))
+    {
+        _ = (archive.vulkan_cache(), archive.vulkan_setup(), archive.gpus().count(), archive.pipelines(0));
+    }
+}
+
+fn reflection(encoded: &[u8], launch: &[u8]) {
+    let Ok(reflection) = Reflection::decode(encoded) else { return };
+    let mut launch = Launch(launch);
+    _ = Planner::default().evaluate(&reflection.copy_plan, &mut launch);
+    _ = Plan::new(&Draw::new(launch.word(0), launch.word(1)), &[&reflection]);
+}
+
+/// Gives every word that a plan asks for out of a few bytes.
+struct Launch<'a>(&'a [u8]);
+
+impl Launch<'_> {
+    fn word(&self, index: u32) -> u32 {
+        let words = self.0.as_chunks().0;
+        words.get(index as usize % words.len().max(1)).map_or(1, |&word| u32::from_le_bytes(word))
+    }
+}
+
+impl Dispatch for Launch<'_> {
+    fn groups(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.word(axis))
+    }
+
+    fn constant(&self, _bank: u32, offset: u32) -> u32 {
+        self.word(3 + offset / 4)
+    }
+
+    fn user_word(&self, number: u32) -> u32 {
+        self.word(number.wrapping_add(3))
+    }
+
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> bool {
+        for (index, word) in bytes.chunks_mut(4).enumerate() {
+            word.copy_from_slice(&self.word((address / 4 + index as u64) as u32).to_le_bytes()[..word.len()]);
+        }
+        true
+    }
+}
