@@ -5,8 +5,11 @@
 #![forbid(unsafe_code)]
 
 mod ampere;
+#[cfg(test)]
+mod differential;
 mod error;
 mod guest;
+mod limits;
 #[cfg(test)]
 mod manual;
 mod maxwell;

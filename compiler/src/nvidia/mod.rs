@@ -10,6 +10,8 @@ mod flow;
 pub(crate) mod header;
 pub(crate) mod lift;
 mod patch_barriers;
+#[cfg(test)]
+mod random_kernels;
 pub(crate) mod registers;
 mod stage;
 #[cfg(test)]

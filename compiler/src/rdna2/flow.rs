@@ -9,9 +9,8 @@ use shaderlift_ir::{Block, BlockEnd, Graph};
 use super::decode::{Instruction, LITERAL, decode};
 use super::launch::{FloatMode, Launch};
 use super::table::{Action, Control};
-use crate::Error;
+use crate::{Error, limits};
 
-const MAX_INSTRUCTIONS: usize = 1 << 20;
 const MAX_CALL_DEPTH: usize = 64;
 /// `s_endpgm`, which stands in for an instruction that traps.
 const END_OF_PROGRAM: u32 = 0xbf81_0000;
@@ -105,13 +104,14 @@ impl Flow {
             let end = first + self.instructions[first..].iter().position(is_last).map_or(0, |last| last + 1);
             self.bodies[block.as_u32() as usize].instructions = first..end;
             total += end - first;
-            if total + self.bodies.len() > MAX_INSTRUCTIONS {
-                return Err(Error::limit("the program is too large once its calls are inlined").at(start.offset));
+            if total > limits::MAX_INSTRUCTIONS {
+                return Err(limits::too_many_instructions().at(start.offset));
             }
             let run = &self.instructions[first..end];
             let (last, mode) = (run[run.len() - 1], run.iter().fold(start.mode, |mode, i| i.mode_after(mode)));
             let end = self.end(&last, Place { offset: last.next(), mode, ..start }, targets)?;
             self.graph.set_end(block, end);
+            limits::check_blocks(&self.graph)?;
         }
         Ok(())
     }
@@ -131,6 +131,9 @@ impl Flow {
                     false => decode(&launch.program.code, offset),
                 };
                 let instruction = decoded.map_err(|cause| Error::new(cause).at(offset))?;
+                if self.instructions.len() == limits::MAX_INSTRUCTIONS {
+                    return Err(limits::too_many_instructions().at(offset));
+                }
                 position.insert(self.instructions.len());
                 self.instructions.push(instruction);
                 match instruction.control() {
@@ -174,8 +177,11 @@ impl Flow {
 
     fn enter(&mut self, after: Place, target: u32) -> Result<Block, &'static str> {
         let chain = || std::iter::successors(self.call_of(after.context), |call| self.call_of(call.caller));
-        if chain().any(|call| call.target == target) || chain().count() >= MAX_CALL_DEPTH {
+        if chain().any(|call| call.target == target) {
             return Err("recursion is not supported");
+        }
+        if chain().count() >= MAX_CALL_DEPTH {
+            return Err("calls are nested too deeply");
         }
         self.calls.push(Call { caller: after.context, target, returns_to: after.offset });
         Ok(self.block(Place { context: self.calls.len() as Context, offset: target, ..after }))

@@ -16,7 +16,7 @@ mod print;
 mod survey;
 mod table;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use shaderlift_ir::{Builder, Function, Module, Op, OpSet, Space, Trait};
 use shaderlift_passes::{self as passes, Denormals, OptionalPass};

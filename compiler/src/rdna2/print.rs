@@ -160,7 +160,7 @@ impl Text<'_> {
             Encoding::Flat => {
                 parts.number("offset", i.signed_field(0, 11));
                 parts.flags(i, &[(16, "glc"), (17, "slc"), (12, "dlc"), (13, "lds")]);
-                let (segment, has_base) = (i.field(14, 15), i.field(48, 54) != NULL.into());
+                let (segment, has_base) = (i.field(14, 15), i.field(48, 54) != u32::from(NULL));
                 let base = has_base.then(|| scalar(48, 54, 1, segment as usize));
                 let address = vector(32, if segment == 1 { 1 } else { 2 } - usize::from(has_base && segment != 0));
                 [vector(56, loaded), or_off(address), vector(40, sent), or_off(base).filter(|_| segment != 0)]

@@ -1,4 +1,4 @@
-//! What one input file may cost. `docs/inputs.md` states these limits.
+//! What one input file may cost. `docs/limits.md` states these limits.
 
 use super::region::{Fault, Parsed};
 

@@ -1,4 +1,4 @@
-//! Finds shaders in a game's files, by content. `docs/inputs.md` lists the formats and the limits.
+//! Finds shaders in a game's files, by content. `docs/inputs.md` lists the formats.
 //!
 //! Every byte here is untrusted: each length is checked, and a damaged part costs only itself.
 

@@ -88,6 +88,7 @@ pub(super) fn yaz0(scan: &mut Scan, region: Region) -> Parsed<u64> {
 
     let mut packed = BufReader::new(region.after(HEADER_BYTES)?);
     let mut plain = Vec::new();
+    plain.try_reserve_exact(size as usize).map_err(|_| damaged("there is not enough memory to unpack it"))?;
     let result = unpack_yaz0(&mut packed, size as usize, &mut plain);
     scan.budget.spend(plain.len() as u64)?;
     result?;

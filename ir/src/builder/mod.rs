@@ -130,6 +130,12 @@ impl Builder {
         self.0.borrow_mut().arena.offset = offset;
     }
 
+    /// How many values have been made for this function, used or not.
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.0.borrow().arena.function.value_count()
+    }
+
     pub fn offset(&self) -> u32 {
         self.0.borrow().arena.offset
     }

@@ -16,6 +16,7 @@
 //!
 //! Parsing goes through the builder, so what it reads is folded and cleaned.
 
+mod limits;
 mod parse;
 mod print;
 

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::de::DeserializeOwned;
 
+use super::limits::{MOST_LINES, check_declarations, check_depth};
 use crate::function::{ImageSite, POOLED};
 use crate::{Builder, Detail, Function, ImageOperands, Inst, Module, Op, Role, Space, Type, Value, rewrite, verify};
 
@@ -23,6 +24,9 @@ impl FromStr for Module {
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let at = |line: usize| move |message: String| ParseError::Syntax { line, message };
+        if text.lines().nth(MOST_LINES).is_some() {
+            return Err(at(MOST_LINES + 1)(format!("the limit is {MOST_LINES} lines")));
+        }
         let starts_function = |line: &str| line.starts_with("entry") || line.starts_with("helper ");
         let uncommented = text.lines().map(str::trim).map(|line| match line.split_once(';') {
             Some((code, _)) if !code.contains('"') => code.trim_end(),
@@ -33,12 +37,17 @@ impl FromStr for Module {
             std::iter::from_fn(|| lines.next_if(|(_, line)| !starts_function(line))).map(|l| l.1).collect();
         let mut module =
             if header.is_empty() { Self::new(Default::default(), 32) } else { from_ron(&header).map_err(at(1))? };
+        if module.lanes == 0 {
+            module.lanes = 32;
+        }
+        check_declarations(&module).map_err(at(1))?;
         while let Some((number, line)) = lines.next() {
             let body: Vec<(usize, &str)> = lines.by_ref().take_while(|&(_, line)| line != "}").collect();
             let mut parser = Parser::new(signature(line).map_err(at(number))?, &body);
             for (index, &(number, line)) in body.iter().enumerate() {
                 parser.instruction(Value(index as u32), line).map_err(at(number))?;
             }
+            check_depth(&parser.function).map_err(at(number))?;
             parser.function.index_body();
             if parser.function.name.is_empty() {
                 module.entry = parser.function

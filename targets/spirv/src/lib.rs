@@ -64,6 +64,7 @@ impl Emitter {
         }
         let entry = state.functions[module.helpers.len()];
         let model = entry::declare_modes(writer, module, reflection, entry);
+        writer.check_size().map_err(|what| Unsupported { offset: 0, what })?;
         reflection.needs.features |= writer.features;
         writer.assemble(model, entry, head, bytes);
         Ok(bytes)

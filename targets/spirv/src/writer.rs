@@ -10,12 +10,13 @@ use crate::capabilities;
 /// A SPIR-V result id. 0 stands for none yet.
 pub(crate) type Id = u32;
 
+const MOST_IDS: Id = 0x3f_ffff;
 const VERSION_1_6: u32 = 0x0001_0600;
 /// The import of GLSL.std.450, which every module has.
 pub(crate) const GLSL: Id = 1;
 
 #[derive(Default)]
-pub(crate) struct Section(pub Vec<u32>);
+pub(crate) struct Section(pub Vec<u32>, /* the length of its longest list */ usize);
 
 impl Section {
     #[inline(always)]
@@ -36,7 +37,9 @@ impl Section {
 
     #[inline]
     pub fn end(&mut self, start: usize) {
-        self.0[start] |= ((self.0.len() - start) as u32) << 16;
+        let length = self.0.len() - start;
+        self.0[start] |= (length as u32) << 16;
+        self.1 = self.1.max(length);
     }
 
     #[inline]
@@ -99,6 +102,7 @@ impl Writer {
     pub fn clear(&mut self) {
         for section in [&mut self.modes, &mut self.names, &mut self.annotations, &mut self.globals, &mut self.code] {
             section.0.clear();
+            section.1 = 0;
         }
         (self.features, self.last_id, self.types) = (Features::empty(), GLSL, Default::default());
         self.capabilities.clear();
@@ -108,6 +112,14 @@ impl Writer {
         self.pointers.clear();
         self.declared.clear();
         self.require(Capability::Shader);
+    }
+
+    /// Holds the module to the limits of the format itself.
+    pub fn check_size(&self) -> Result<(), &'static str> {
+        if self.globals.1.max(self.code.1) > u16::MAX.into() {
+            return Err("a table of over 65,532 words, or a join of over 32,766 ways");
+        }
+        if self.last_id >= MOST_IDS { Err("a shader of over 4,194,302 operations") } else { Ok(()) }
     }
 
     /// Replaces `out` with the module's little-endian bytes.

@@ -153,10 +153,20 @@ impl Parser<'_> {
     }
 }
 
+impl Row {
+    /// A word that fits the pattern, with every other bit from `bits`.
+    pub fn with_bits(&self, bits: u128) -> u128 {
+        self.pattern | bits & !self.fixed
+    }
+}
+
 impl Table {
     /// The word of one line of disassembly that lies at `offset`.
     pub fn assemble(&self, line: &str, offset: u32) -> Option<u128> {
-        self.rows.iter().find_map(|row| Parser { row, rest: line, word: row.pattern }.instruction(offset))
+        // Trying a row is slow, and the rows of an opcode lie together.
+        let runs = self.rows.chunk_by(|a, b| a.opcode == b.opcode);
+        let mut rows = runs.filter(|run| line.contains(&run[0].opcode.mnemonic())).flatten();
+        rows.find_map(|row| Parser { row, rest: line, word: row.pattern }.instruction(offset))
     }
 
     /// Each instruction's offset and word. Lines end at `;` too. `name:` defines a label, `$name` is its offset, and
@@ -184,6 +194,6 @@ impl Table {
     /// Words that fit each row's pattern, with every other bit from `random`.
     pub fn sample(&self, each: usize, mut random: impl FnMut() -> u128) -> Vec<(&Row, u128)> {
         let rows = self.rows.iter().flat_map(|row| std::iter::repeat_n(row, each));
-        rows.map(|row| (row, row.pattern | random() & !row.fixed)).collect()
+        rows.map(|row| (row, row.with_bits(random()))).collect()
     }
 }

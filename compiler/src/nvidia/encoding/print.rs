@@ -98,7 +98,7 @@ impl Display for Instruction {
                 Piece::Number(field, ..) => write!(f, "{:#x}", self.get(field))?,
                 Piece::Offset(..) | Piece::UnsignedOffset(..) => write!(f, "{}", Signed(self.displacement()))?,
                 Piece::Target(..) => write!(f, "{}", Signed(self.target()))?,
-                Piece::Note(field, ..) if self.get(field) != field.absent_value().into() => {
+                Piece::Note(field, ..) if self.get(field) != u32::from(field.absent_value()) => {
                     write!(f, " &{}={:#x}", field.text(), self.get(field))?;
                 }
                 Piece::Open(text) => write!(f, "{text}[")?,

@@ -16,10 +16,7 @@ use super::code::Code;
 use super::encoding::{Field, Instruction, Opcode, Row};
 use super::registers::{Register, UNIFORM_REGISTERS};
 use super::{Shader, fault};
-use crate::Error;
-
-/// Inlining may produce no more instructions than this, or than 16 for each one of the code.
-const INLINING_LIMIT: usize = 1 << 20;
+use crate::{Error, limits};
 
 /// What decides a two-way block end.
 #[derive(Clone, Copy)]
@@ -95,7 +92,7 @@ impl Flow {
         if self.is_stale {
             self.walk_once(shader)?;
         }
-        Ok(())
+        limits::check_blocks(&self.graph)
     }
 
     /// An instruction that the walk reached.
@@ -113,7 +110,7 @@ impl Flow {
         self.blocks.clear();
         self.unwalked.clear();
         self.is_stale = false;
-        self.budget = INLINING_LIMIT.max(16 * self.words.len());
+        self.budget = limits::MAX_INSTRUCTIONS;
         let (start, state) = (
             shader.code.settle(shader.first_part.unwrap_or(0)),
             State { tokens: Stack::EMPTY, barriers: Stack::EMPTY },
@@ -181,10 +178,7 @@ impl Flow {
         use Opcode::*;
         let (code, mut offset) = (&shader.code, start);
         let (end, test) = loop {
-            self.budget = self
-                .budget
-                .checked_sub(1)
-                .ok_or_else(|| Error::limit("too much code once calls are inlined").at(offset))?;
+            self.budget = self.budget.checked_sub(1).ok_or_else(|| limits::too_many_instructions().at(offset))?;
             if shader.traps.contains(&offset) {
                 break (self.common_exit.map_or(BlockEnd::Exit, BlockEnd::Jump), Test::Trap);
             }

@@ -104,7 +104,7 @@ impl Lifter<'_> {
         let result = match (atomic.expected, atomic.native()) {
             (Some(expected), _) => {
                 let old = b.compare_swap(space, address, atomic.value, expected);
-                if atomic.operation == COMPARE_AND_STORE.into() { b.bool_to_int(b.ieq(old, expected)) } else { old }
+                if atomic.operation == u32::from(COMPARE_AND_STORE) { b.bool_to_int(b.ieq(old, expected)) } else { old }
             }
             (None, Some(op)) => b.atomic(space, op, address, atomic.value),
             (None, None) => b.atomic_update(space, atomic.ty, address, |old| self.updated(&atomic, old)),

@@ -40,8 +40,8 @@ use super::encoding::{Field, Instruction, Opcode};
 use super::flow::{ALWAYS, BRANCH_PREDICATES, Flow, Span, Test};
 use super::registers::Predicate;
 use super::{Shader, fault};
-use crate::Error;
 use crate::ampere::LateWrites;
+use crate::{Error, limits};
 
 /// Why an instruction that was decoded cannot be translated.
 pub(crate) type Refusal = &'static str;
@@ -133,6 +133,9 @@ impl Lifter<'_> {
             && let Some(instruction) = flow.instruction(code, offset)
         {
             b.at(offset);
+            if b.value_count() > limits::MAX_VALUES {
+                return Err(limits::too_many_values().at(offset));
+            }
             self.reported.set(self.shader.watched.contains(&Some(offset)).then_some(0));
             self.instruction(&instruction).map_err(|why| fault(offset, why))?;
             offset = code.next(offset);

@@ -38,7 +38,7 @@ use super::flow::{Flow, JumpSite, Targets};
 use super::launch::{FloatMode, Launch};
 use super::survey::Survey;
 use super::table::{Action, Encoding};
-use crate::Error;
+use crate::{Error, limits};
 
 /// The high word of the addresses at which a program sees itself. It lies above all that a game can map.
 pub const CODE_SEGMENT: u32 = 0xfffe;
@@ -138,6 +138,9 @@ impl Lifter<'_> {
         let mut condition = None;
         for instruction in &flow.instructions[body.instructions.clone()] {
             self.b.at(instruction.offset);
+            if self.b.value_count() > limits::MAX_VALUES {
+                return Err(limits::too_many_values().at(instruction.offset));
+            }
             self.reported.set(self.launch.watched.contains(&Some(instruction.offset)).then_some(0));
             if self.launch.traps.contains(&instruction.offset) {
                 self.when_active(|| self.b.report(Report::Trap, self.b.i32(0)));

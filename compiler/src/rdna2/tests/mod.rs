@@ -5,6 +5,7 @@ mod faults;
 mod graphics;
 mod lanes;
 mod memory;
+mod random_kernels;
 mod table;
 
 use std::io::Write;
@@ -83,7 +84,7 @@ fn kernel_with(lanes: u32, threads: u32, rsrc1: u32, source: &str) -> Program {
     compute(lanes, threads, rsrc1, assemble(&source, lanes))
 }
 
-fn kernel(lanes: u32, source: &str) -> Program {
+pub(crate) fn kernel(lanes: u32, source: &str) -> Program {
     kernel_with(lanes, lanes, RSRC1, source)
 }
 

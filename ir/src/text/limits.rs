@@ -1,0 +1,55 @@
+//! What a module that someone wrote may declare, and how large it may be. Guests stay within all this by themselves.
+
+use crate::{Function, Meshing, Module, Op, Stage};
+
+pub(super) const MOST_LINES: usize = 1 << 20;
+/// Twice what the structurizer can make, and within what SPIR-V allows.
+const MOST_DEPTH: usize = 256;
+const MOST_THREADS: u64 = 1024;
+const MOST_MEMORY_BYTES: u32 = 1 << 20;
+
+fn require(holds: bool, problem: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(problem.into()) }
+}
+
+pub(super) fn check_declarations(module: &Module) -> Result<(), String> {
+    require(matches!(module.lanes, 32 | 64), "`lanes` must be 32 or 64")?;
+    let (payload_bytes, outputs) = match module.meshing {
+        Some(Meshing::Task { payload_bytes }) => (payload_bytes, [1, 1]),
+        Some(Meshing::Mesh { payload_bytes, max_vertices, max_primitives, .. }) => {
+            (payload_bytes, [max_vertices, max_primitives])
+        }
+        None => (0, [1, 1]),
+    };
+    require(outputs.iter().all(|count| (1..=512).contains(count)), "a mesh has 1 to 512 vertices and primitives")?;
+    let sizes = [module.shared_bytes, module.local_bytes, payload_bytes];
+    require(sizes.iter().all(|&bytes| bytes <= MOST_MEMORY_BYTES), "the limit for a kind of memory is 1 MiB")?;
+    match module.stage {
+        Stage::Compute { size } => {
+            let threads = size.iter().fold(1u64, |threads, &side| threads.saturating_mul(side.into()));
+            require((1..=MOST_THREADS).contains(&threads), "a group has 1 to 1024 threads")
+        }
+        _ if module.meshing.is_some() => Err("`meshing` needs the stage `Compute`".into()),
+        Stage::TessControl { output_vertices } => {
+            require((1..=32).contains(&output_vertices), "a patch has 1 to 32 control points")
+        }
+        Stage::Geometry(geometry) => require(
+            (1..4096).contains(&geometry.max_vertices) && (1..256).contains(&geometry.invocations),
+            "a geometry shader has 1 to 4095 vertices and 1 to 255 invocations",
+        ),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn check_depth(function: &Function) -> Result<(), String> {
+    let mut depth = 0usize;
+    for &value in function.body() {
+        match function[value].op {
+            Op::If | Op::Loop if depth == MOST_DEPTH => return Err(format!("the limit for nesting is {MOST_DEPTH}")),
+            Op::If | Op::Loop => depth += 1,
+            Op::EndIf | Op::EndLoop => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    Ok(())
+}
