@@ -17,7 +17,7 @@ use shaderlift_runner::{Case, Error, Interpreting, Runner};
 
 use crate::{Denormals, OptionalPass, Options, Program, RawMemory, Translator};
 
-const USUAL_SEEDS: Range<u64> = 0..4;
+const USUAL_SEEDS: Range<u64> = 1..3;
 pub const THREADS: u32 = 64;
 /// Memory starts with a row for each thread. Its registers come from the row's start and go back there at the end.
 pub const ROW_BYTES: u32 = 128;

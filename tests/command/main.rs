@@ -4,6 +4,8 @@ mod archiving;
 mod building;
 mod formats;
 mod help;
+#[cfg(target_os = "linux")]
+mod limits;
 #[cfg(unix)]
 mod manual;
 #[cfg(unix)]

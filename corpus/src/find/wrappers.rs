@@ -88,7 +88,7 @@ pub(super) fn yaz0(scan: &mut Scan, region: Region) -> Parsed<u64> {
 
     let mut packed = BufReader::new(region.after(HEADER_BYTES)?);
     let mut plain = Vec::new();
-    plain.try_reserve_exact(size as usize).map_err(|_| damaged("there is not enough memory to unpack it"))?;
+    plain.try_reserve_exact(size as usize).map_err(out_of_memory)?;
     let result = unpack_yaz0(&mut packed, size as usize, &mut plain);
     scan.budget.spend(plain.len() as u64)?;
     result?;
@@ -168,6 +168,10 @@ fn unpack_zstd(region: Region, dictionary: &[u8], budget: &mut Budget) -> Parsed
         let mut frame = zstd::Decoder::with_dictionary(packed, dictionary).map_err(damaged)?.single_frame();
         loop {
             let before = plain.len();
+            // Reading grows a full buffer in a way that aborts when memory runs out.
+            if before as u64 >= PIECE_BYTES {
+                plain.try_reserve(2 * PIECE_BYTES as usize).map_err(out_of_memory)?;
+            }
             let result = frame.by_ref().take(PIECE_BYTES).read_to_end(&mut plain);
             budget.spend((plain.len() - before) as u64)?;
             budget.fits(plain.len() as u64)?;
@@ -189,6 +193,10 @@ fn unpack_zstd(region: Region, dictionary: &[u8], budget: &mut Budget) -> Parsed
 /// Refuses a stated size that is past the limits. A magic that occurred by chance states any size at all.
 fn admit(scan: &Scan, size: u64) -> Parsed<()> {
     scan.budget.can_hold(size).map_err(|fault| if scan.is_certain() { fault } else { Fault::Absent })
+}
+
+fn out_of_memory(_: std::collections::TryReserveError) -> Fault {
+    damaged("there is not enough memory to unpack it")
 }
 
 fn left_in(reader: &BufReader<Region>) -> u64 {

@@ -103,6 +103,13 @@ impl Lowering<'_> {
         if !self.is_entry() {
             return Err("an output in a called function");
         }
+        match (self.module.stage, inst.op) {
+            (Stage::Geometry(_), _) => {}
+            (Stage::Compute { .. }, _) | (_, Op::EmitVertex | Op::EndPrimitive) => {
+                return Err("this output in this stage");
+            }
+            _ => {}
+        }
         if let (Op::Output, Some(slot)) = (inst.op, inst.slot()) {
             return self.write_output(slot, inst.arg(0)).map(|()| 0);
         }

@@ -1,0 +1,93 @@
+//! What is past a limit of `docs/limits.md` is refused by name, within 1 GiB of address space, and costs only itself.
+
+use std::fs::File;
+use std::process::Command;
+
+use crate::{Desk, Ended};
+
+const RDNA2: &str = r#"{"isa": "rdna2", "stage": "compute", "wave": 32,
+    "registers": {"COMPUTE_PGM_RSRC1": 15, "COMPUTE_PGM_RSRC2": 0, "COMPUTE_NUM_THREAD_X": 32}}"#;
+const MAXWELL: &str = r#"{"isa": "sm53", "stage": "compute", "local": [32, 1, 1]}"#;
+const END_OF_PROGRAM: u32 = 0xbf81_0000;
+
+impl Desk {
+    fn run_capped(&self, line: &str) -> Ended {
+        let mut command = Command::new("sh");
+        command.args(["-c", r#"ulimit -v 1048576 && exec "$0" "$@""#, env!("CARGO_BIN_EXE_shaderlift")]);
+        command.args(line.split_whitespace()).current_dir(self.0.path());
+        Ended::of(command)
+    }
+
+    /// Builds the file beside one good shader, which must get through.
+    #[track_caller]
+    fn refuses(&self, file: &str, words: &str) {
+        let ended = self.run_capped(&format!("build {file} game/discard.vert.dksh -o out --jobs 1")).with(1);
+        assert!((ended.out.clone() + &ended.notes).contains(words), "{}{}", ended.out, ended.notes);
+        let library = shaderlift_host::library::Library::open(self.path("out/library.shl")).unwrap();
+        assert_eq!(library.entries().count(), 4);
+    }
+}
+
+#[track_caller]
+fn refuses_code(sidecar: &str, code: Vec<u8>, words: &str) {
+    let desk = Desk::new();
+    desk.write("shader.json", sidecar);
+    desk.write("shader.bin", code);
+    desk.refuses("shader.bin", words);
+}
+
+fn rdna2(words: &[u32], times: usize) -> Vec<u8> {
+    words.repeat(times).iter().chain([&END_OF_PROGRAM]).flat_map(|word| word.to_le_bytes()).collect()
+}
+
+/// Three instructions to a bundle.
+fn maxwell(instruction: u64, bundles: usize) -> Vec<u8> {
+    const EXIT: u64 = 0xe300_0000_0007_000f;
+    let bundle = |word: u64| [0, word, word, word].map(u64::to_le_bytes).concat();
+    [bundle(instruction).repeat(bundles), bundle(EXIT)].concat()
+}
+
+#[test]
+fn too_much_code() {
+    const NOP: u64 = 0x50b0_0000_0007_0f00;
+    refuses_code(MAXWELL, maxwell(NOP, 350_000), "the limit is 1048576 instructions");
+    refuses_code(MAXWELL, maxwell(NOP, 530_000), "longer than the limit for a shader");
+    const S_NOP: u32 = 0xbf80_0000;
+    refuses_code(RDNA2, rdna2(&[S_NOP], 4_000_000), "the limit is 1048576 instructions");
+}
+
+#[test]
+fn too_many_blocks() {
+    const BRANCH_ON_IF_P0: u64 = 0xe240_0000_0000_000f;
+    refuses_code(MAXWELL, maxwell(BRANCH_ON_IF_P0, 30_000), "the limit is 65536 blocks");
+    const BRANCH_ON_IF_SCC: u32 = 0xbf85_0000;
+    refuses_code(RDNA2, rdna2(&[BRANCH_ON_IF_SCC], 70_000), "the limit is 65536 blocks");
+}
+
+#[test]
+fn code_that_expands_too_far() {
+    // `v_perm_b32 v0, v0, v0, v0` takes dozens of operations.
+    refuses_code(RDNA2, rdna2(&[0xd744_0000, 0x0402_0100], 200_000), "the limit of 2097152 operations");
+}
+
+#[test]
+fn files_that_expand_too_far() {
+    let desk = Desk::new();
+    // Run-length blocks in a frame that states no size: 128 KiB from each four bytes.
+    let frame = |blocks| [&0xfd2f_b528_u32.to_le_bytes()[..], &[0, 0x38], &[2, 0, 0x10, 0].repeat(blocks)].concat();
+    desk.write("small.zs", frame(100_000));
+    desk.refuses("small.zs", "the limit of");
+    // These two are within the limits for files of their size, and beyond the memory that there is.
+    desk.write("large.zs", frame(5_000_000));
+    desk.refuses("large.zs", "memory");
+    let copies = [&[0][..], &[0, 0, 0xff].repeat(8)].concat().repeat(1_000_000);
+    desk.write("large.szs", [&b"Yaz0"[..], &(3u32 << 29).to_be_bytes(), &[0; 8], &[0xff; 9], &copies].concat());
+    desk.refuses("large.szs", "memory");
+}
+
+#[test]
+fn a_profile_that_is_too_long() {
+    let desk = Desk::new();
+    File::create(desk.path("long.toml")).unwrap().set_len(4 << 30).unwrap();
+    desk.run_capped("build game -o out --profile long.toml").with(2).noting("longer than the limit of 256 MiB");
+}
