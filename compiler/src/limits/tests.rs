@@ -87,7 +87,7 @@ fn a_patch_past_a_limit_is_refused() {
     };
     let refusal = |text: &str| translate(&Program::default(), Some(text)).unwrap_err().to_string();
     translate(&Program::default(), Some(&nested(200))).unwrap();
-    assert!(refusal(&nested(100_000)).contains("the limit for nesting is 256"));
+    assert!(refusal(&nested(100_000)).contains("the limit for nesting is 1000"));
     assert!(refusal(&"\n".repeat(2 << 20)).contains("the limit is 1048576 lines"));
     assert!(refusal("(lanes: 7)").contains("32 or 64"));
     assert!(refusal("(stage: Compute(size: (0, 1, 1)))").contains("1 to 1024 threads"));

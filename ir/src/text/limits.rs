@@ -3,8 +3,8 @@
 use crate::{Function, Meshing, Module, Op, Stage};
 
 pub(super) const MOST_LINES: usize = 1 << 20;
-/// Twice what the structurizer can make, and within what SPIR-V allows.
-const MOST_DEPTH: usize = 256;
+/// Just within what SPIR-V allows.
+const MOST_DEPTH: usize = 1000;
 const MOST_THREADS: u64 = 1024;
 const MOST_MEMORY_BYTES: u32 = 1 << 20;
 

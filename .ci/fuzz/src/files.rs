@@ -17,7 +17,7 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     tempfile::tempdir().expect("a temporary folder").keep()
 });
 
-/// This process's own. A target that is killed cannot remove it, so `fuzz/run` does.
+/// This process's own. A target that is killed cannot remove it, so `.ci/fuzz/run` does.
 pub(crate) fn folder() -> &'static Path {
     &FOLDER
 }

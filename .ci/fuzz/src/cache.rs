@@ -10,7 +10,7 @@ use shaderlift_host::library::format::checksum;
 
 use crate::files;
 
-const SHADER: &[u8] = include_bytes!("../../sample/maxwell/discard.vert.dksh");
+const SHADER: &[u8] = include_bytes!("../../../sample/maxwell/discard.vert.dksh");
 /// A frame of an index starts with its body's length and checksum.
 const FRAME_HEADER_BYTES: usize = 12;
 

@@ -1,6 +1,6 @@
 //! `seeds CORPUS [FOLDER...]` writes each target's first inputs, from the project's fixtures and any further shaders.
 
-#[path = "../../../corpus/tests/containers/writers.rs"]
+#[path = "../../../../corpus/tests/containers/writers.rs"]
 mod writers;
 
 use std::error::Error;
@@ -23,7 +23,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const MOST_SEED_BYTES: usize = 8 << 10;
 
 fn main() -> Result<()> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let mut arguments = env::args_os().skip(1).map(PathBuf::from);
     let corpus = arguments.next().ok_or("usage: seeds CORPUS [FOLDER...]")?;
     let keep = |target: &str, bytes: &[u8]| -> Result<()> {
