@@ -127,7 +127,7 @@ impl Nvidia {
         )
     }
 
-    /// Clears a float result that may be a NaN, whose bits each host chooses.
+    /// Clears a float result that may be a NaN, whose bits each host chooses, or the lesser of two zeros.
     fn scrub(&self, opcode: Opcode, text: &str) -> String {
         use Opcode::*;
         let exponents: &[(u32, u32)] = match opcode {
@@ -151,7 +151,11 @@ impl Nvidia {
             let clears: String = (0..=high).map(|word| format!("; @P5 MOV R{}, RZ", result + word)).collect();
             format!("; {missing}; {}{clears}", self.test())
         };
-        exponents.iter().map(clear).collect()
+        let clear_zero = |&(high, mask): &(u32, u32)| {
+            format!("; {}; {}; @P5 MOV R{2}, RZ", self.and(1, result + high, mask), self.test(), result + high)
+        };
+        let zeros = exponents.iter().filter(|_| matches!(opcode, Fmnmx | Dmnmx | Hmnmx2)).map(clear_zero);
+        exponents.iter().map(clear).chain(zeros).collect()
     }
 
     fn exit(&self) -> String {
@@ -164,7 +168,9 @@ impl Nvidia {
         let text = self.table.decode(row.with_bits(bits), 0)?.to_string();
         let unguarded = text.strip_prefix('@').and_then(|rest| rest.split_once(' ')).map_or(&*text, |(_, rest)| rest);
         let text = confine(if random.u8(..4) == 0 { &text } else { unguarded }, random);
-        self.table.assemble(&text, 0)?;
+        // Some forms keep two operands in one field, so only the word says which register is written.
+        let text = self.table.decode(self.table.assemble(&text, 0)?, 0)?.to_string();
+        let text = text.split(" &").next()?.to_owned();
         let lifted = Subject::new(self.isa, Stage::Compute, &format!("{text}; {}", self.exit())).try_lift();
         lifted.is_ok_and(|module| module.losses.is_empty()).then(|| text.clone() + &self.scrub(row.opcode, &text))
     }

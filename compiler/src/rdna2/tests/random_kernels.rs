@@ -114,7 +114,7 @@ impl Rdna2 {
         words
     }
 
-    /// Clears a float result that may be a NaN, whose bits each host chooses.
+    /// Clears a float result that may be a NaN, whose bits each host chooses, or the lesser of two zeros.
     fn scrub(&self, opcode: &Opcode, result: u32) -> String {
         const HALVES: &[(u32, u32)] = &[(0, 0x7c00_0000), (0, 0x7c00)];
         let exponents = match (opcode.kinds[0], opcode.action) {
@@ -124,12 +124,14 @@ impl Rdna2 {
             _ => &[],
         };
         let is_nan = self.mask(24);
-        let clear = |&(high, mask): &(u32, u32)| {
+        let clear = |&(high, mask): &(u32, u32), unwanted: u32| {
             let clear = |at: u32| format!("; v_cndmask_b32 v{at}, v{at}, 0, {is_nan}");
             let clears: String = (result..=result + high).map(clear).collect();
-            format!("; v_and_b32 v1, {mask}, v{}; v_cmp_eq_u32 {is_nan}, {mask}, v1{clears}", result + high)
+            format!("; v_and_b32 v1, {mask}, v{}; v_cmp_eq_u32 {is_nan}, {unwanted}, v1{clears}", result + high)
         };
-        exponents.iter().map(clear).collect()
+        let chooses = ["min", "max", "med3"].iter().any(|word| opcode.name.contains(word));
+        let zeros = exponents.iter().filter(|_| chooses).map(|field| clear(field, 0));
+        exponents.iter().map(|field| clear(field, field.1)).chain(zeros).collect()
     }
 
     fn instruction(&self, random: &mut Rng, depth: u32) -> Option<String> {
