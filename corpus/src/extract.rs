@@ -63,7 +63,8 @@ impl Origin {
 
 /// The profile keys with which the build in `folder` translated a shader, as `--set` takes them.
 pub fn settings_of_build(folder: &Path, key: Key) -> Result<Vec<String>> {
-    Ok(Record::read(folder)?.settings.for_shader(key))
+    let record = Record::read(folder)?;
+    Ok(record.settings.with(record.linked).for_shader(key))
 }
 
 /// The same, from the sidecar that `extract` wrote. None for any other file.

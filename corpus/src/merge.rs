@@ -66,9 +66,12 @@ fn join_records(folders: &[PathBuf], records: &[Record]) -> Result<Record> {
             )));
         }
         joined.warnings.extend_from_slice(&record.warnings);
+        joined.linked.extend_from_slice(&record.linked);
     }
-    joined.warnings.sort();
-    joined.warnings.dedup();
+    for list in [&mut joined.warnings, &mut joined.linked] {
+        list.sort();
+        list.dedup();
+    }
 
     let count = shard(&joined).count();
     for number in 1..=count {

@@ -16,7 +16,7 @@ use super::{Request, Shard};
 use crate::Result;
 use crate::facts::{Facts, Subject};
 use crate::find::{Searched, pipeline_position};
-use crate::profile::{Plan, Profile};
+use crate::profile::Plan;
 
 /// As much of a reflection as linking needs. Each set has a bit for each location.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -81,12 +81,15 @@ impl Links {
     }
 
     /// The profile keys that give each default variant what its partners asked for.
-    pub fn settings(&self, profile: &Profile) -> Vec<String> {
-        let padded = self.asked.iter().filter(|(_, link)| link.missing != 0).filter_map(|(&key, _)| {
-            let plan = self.apply(key, profile.plan(key, &Facts::default()));
-            let (kind, _, value) = plan.variants[0].iter().find(|fact| fact.0 == AssumptionKind::NextStageInputs)?;
-            Some(format!("shader.{key}.{kind}={value}"))
-        });
+    pub fn settings(&self, Request { profile, shard, .. }: &Request) -> Vec<String> {
+        let is_ours = |key: Key| shard.is_none_or(|shard| shard.holds(key));
+        let padded =
+            self.asked.iter().filter(|(key, link)| link.missing != 0 && is_ours(**key)).filter_map(|(&key, _)| {
+                let plan = self.apply(key, profile.plan(key, &Facts::default()));
+                let (kind, _, value) =
+                    plan.variants[0].iter().find(|fact| fact.0 == AssumptionKind::NextStageInputs)?;
+                Some(format!("shader.{key}.{kind}={value}"))
+            });
         let mut settings: Vec<String> = padded.collect();
         settings.sort_unstable();
         settings

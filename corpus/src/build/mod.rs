@@ -182,7 +182,8 @@ fn publish(
         profile: format!("{:016x}", cache::digest(&request.profile) as u64),
         shard: request.shard,
         inputs: request.inputs.iter().filter_map(|input| Some(input.canonicalize().ok()?.into())).collect(),
-        settings: request.profile.transcript().clone().with(links.settings(&request.profile)),
+        settings: request.profile.transcript().clone(),
+        linked: links.settings(request),
         key_skip: request.profile.key_skip().into(),
         warnings: summary
             .problems

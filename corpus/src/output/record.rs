@@ -28,6 +28,8 @@ pub(crate) struct Record {
     pub key_skip: Vec<Range<usize>>,
     /// What `translate` needs to translate one of them as the build did.
     pub settings: Transcript,
+    /// The same, for the facts that pairs gave.
+    pub linked: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -56,8 +58,21 @@ impl StoredPath {
 
 impl Default for Record {
     fn default() -> Self {
-        let (chain, targets, raw_memory, profile, shard, inputs, key_skip, settings, warnings) = Default::default();
-        Self { format: FORMAT, chain, targets, raw_memory, profile, shard, inputs, key_skip, settings, warnings }
+        let (chain, targets, raw_memory, profile, shard, inputs, key_skip, settings, linked, warnings) =
+            Default::default();
+        Self {
+            format: FORMAT,
+            chain,
+            targets,
+            raw_memory,
+            profile,
+            shard,
+            inputs,
+            key_skip,
+            settings,
+            linked,
+            warnings,
+        }
     }
 }
 
