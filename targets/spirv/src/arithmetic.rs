@@ -110,14 +110,16 @@ impl Lowering<'_> {
         self.w.typed(S::Bitcast, inst.ty, [vector])
     }
 
-    /// A product with zero keeps the sign, whether or not the host flushes by itself.
+    /// A product with 0 or 1, which keeps the sign whether or not the host flushes by itself. GPUs make the factor
+    /// in one instruction.
     fn flush_denormal(&mut self, inst: &Inst) -> Id {
         let (ty, value) = (inst.ty, self.arg(inst, 0));
-        let (zero, least_normal) = (self.w.constant(ty, 0), self.w.constant(ty, 1 << ty.fraction_bits()));
+        let (zero, one) = (self.w.constant(ty, 0), self.w.one(ty));
+        let least_normal = self.w.constant(ty, 1 << ty.fraction_bits());
         let magnitude = self.w.extended(Glsl::FAbs, ty, &[value]);
-        let is_tiny = self.w.typed(S::FOrdLessThan, Type::Bool, [magnitude, least_normal]);
-        let signed_zero = self.uncontracted(|this| this.w.typed(S::FMul, ty, [value, zero]));
-        self.w.typed(S::Select, ty, [is_tiny, signed_zero, value])
+        let is_kept = self.w.typed(S::FUnordGreaterThanEqual, Type::Bool, [magnitude, least_normal]);
+        let factor = self.w.typed(S::Select, ty, [is_kept, one, zero]);
+        self.uncontracted(|this| this.w.typed(S::FMul, ty, [value, factor]))
     }
 
     /// lavapipe's `Trunc` of a large double is wrong, and its `Floor` and `Ceil` are right.
