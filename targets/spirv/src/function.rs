@@ -17,6 +17,9 @@ use crate::plain::Plain;
 use crate::variables::Member;
 use crate::writer::{Id, Writer};
 
+/// Drivers inline every call unless told, and take minutes over the result when it is much more than this.
+const MOST_INLINED: usize = 6000;
+
 /// What lowering remembers, kept apart from what it borrows so that its memory can be reused.
 #[derive(Default)]
 pub(crate) struct State {
@@ -27,6 +30,8 @@ pub(crate) struct State {
     /// Of each value of the current function.
     ids: Vec<Id>,
     parameters: Vec<Id>,
+    /// Whether the driver is asked not to inline the helpers.
+    keeps_calls: bool,
     /// The name of the listing, if there is one.
     pub source: Id,
     /// A word of the output and of the input at each location, once it is declared.
@@ -43,6 +48,7 @@ impl State {
     pub fn reset(&mut self, module: &Module, reflection: &Reflection) {
         self.functions.clear();
         self.signatures.clear();
+        self.keeps_calls = inlined_instructions(module) > MOST_INLINED;
         self.locations.clear();
         self.flow.reset();
         self.constants.reset();
@@ -51,6 +57,20 @@ impl State {
         self.outputs = Outputs::default();
         self.images.reset(module, reflection);
     }
+}
+
+/// What inlining every call would add to the entry.
+fn inlined_instructions(module: &Module) -> usize {
+    if module.helpers.is_empty() {
+        return 0;
+    }
+    let (mut sizes, mut added) = (Vec::new(), 0);
+    for function in module.functions() {
+        let calls = function.body().iter().map(|&it| &function[it]).filter(|it| matches!(it.op, Op::Call | Op::Invoke));
+        added = calls.fold(0, |sum: usize, call| sum.saturating_add(sizes[call.index()]));
+        sizes.push(added.saturating_add(function.body().len()));
+    }
+    added
 }
 
 pub(crate) struct Lowering<'a> {
@@ -97,7 +117,9 @@ impl Lowering<'_> {
         let types: Vec<Id> = [function.result].iter().chain(&function.parameters).map(|&ty| w.ty(ty)).collect();
         let known = state.signatures.iter().find(|(own, _)| *own == types).map(|(_, id)| *id);
         let signature = known.unwrap_or_else(|| w.declare(S::TypeFunction, &types));
-        let id = w.op(S::Function, types[0], [FunctionControl::NONE.bits(), signature]);
+        let is_kept_apart = state.keeps_calls && state.functions.len() < self.module.helpers.len();
+        let control = if is_kept_apart { FunctionControl::DONT_INLINE } else { FunctionControl::NONE };
+        let id = w.op(S::Function, types[0], [control.bits(), signature]);
         state.functions.push(id);
         state.parameters.clear();
         state.parameters.extend(types[1..].iter().map(|&ty| w.op(S::FunctionParameter, ty, [])));
