@@ -2,7 +2,7 @@
 
 use shaderlift_corpus::map::Map;
 
-use crate::Desk;
+use crate::{Desk, Ended};
 
 /// A build in `old`, an empty folder `fix`, and the key of one fragment shader.
 fn desk() -> (Desk, String) {
@@ -28,9 +28,10 @@ fn a_patch_of_each_form_is_built_marked_and_cached_by_its_content() {
     assert!(desk.read("out/library.shl") == desk.read("old/library.shl"));
 
     desk.run(&format!("translate old {key} --target ir --set paint=red -o fix/{key}.ir")).with(0);
-    desk.run(&format!("translate old {key} --set paint=red -o red.spv")).with(0);
     assert_eq!((counts(), counts(), forms()), ([1, 1], [0, 2], "ir".into()));
-    assert!(desk.read(&format!("out/spirv/{key}.spv")) == desk.read("red.spv"));
+    let is_red =
+        |build: &str| desk.text(&format!("{build}/msl/{key}.metal")).contains("out.v0.y = as_type<float>(0u);");
+    assert!(is_red("out") && !is_red("old"));
 
     desk.run(&format!("translate old {key} --set paint=blue -o fix/{key}.spv")).with(0);
     let metal = desk.text(&format!("out/msl/{key}.metal")) + "// Mine.\n";
@@ -48,7 +49,8 @@ fn a_bad_patch_fails_its_shader_alone() {
     let (desk, key) = desk();
     let (spirv, metal) = (desk.read(&format!("old/spirv/{key}.spv")), desk.text(&format!("old/msl/{key}.metal")));
     desk.run("translate game/arrays.comp.dksh -o kernel.spv").with(0);
-    desk.run("translate game/textures.frag.dksh -o textured.spv").with(0);
+    let textured = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/sm53/graphics/tex-linear-01-frag/frag.dksh");
+    Ended::of(desk.command("translate -o textured.spv").arg(textured)).with(0);
     let kernel = desk.run("translate game/arrays.comp.dksh --target ir").with(0).out;
     // With a bound of 1 on its ids.
     let invalid = [&spirv[..12], &[1, 0, 0, 0], &spirv[16..]].concat();

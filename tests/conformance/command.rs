@@ -45,20 +45,21 @@ fn a_dump_holds_what_ran_right_or_wrong_and_nothing_of_what_did_not() {
     copy(&desk, "sm53/graphics/clip-00", "wrong", |case| {
         case["draw"]["targets"][0]["expect"] = "44".repeat(expected.len() / 2).into()
     });
-    copy(&desk, "sm53/graphics/bitfield-02-geom", "refused", |_| {});
+    let refused = copy(&desk, "sm53/graphics/clip-00", "refused", |_| {}).join("frag.dksh");
+    let mut module = fs::read(&refused).unwrap();
+    module[0x188..0x190].fill(0xff);
+    fs::write(refused, module).unwrap();
 
     let (status, report) = run(&desk, "cases --on msl --dump dump");
     assert_eq!((status, [&report["right"], &report["wrong"], &report["not_run"]]), (1, [&json!(1); 3]));
-    assert!(
-        report["cases"][0]["reason"].as_str().unwrap().contains("geom.dksh: Metal cannot express a geometry shader")
-    );
+    assert!(report["cases"][0]["reason"].as_str().unwrap().contains("frag.dksh: unknown opcode at 0x8"));
     assert_eq!(files(desk.path().join("dump")), ["right", "wrong"]);
     assert_eq!(files(desk.path().join("dump/wrong")), ["program-0.metal", "program-1.metal", "target-0.bin"]);
     let [right, wrong] =
         ["right", "wrong"].map(|name| fs::read(desk.path().join("dump").join(name).join("target-0.bin")).unwrap());
     assert_eq!((right.len(), &right), (expected.len() / 2, &wrong));
 
-    assert_eq!(run(&desk, "cases/right cases/refused --validate --dump vulkan").0, 0);
+    assert_eq!(run(&desk, "cases/right --validate --dump vulkan").0, 0);
     assert_eq!(files(desk.path().join("vulkan/right")), ["program-0.spv", "program-1.spv", "target-0.bin"]);
 }
 

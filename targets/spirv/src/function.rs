@@ -48,7 +48,8 @@ impl State {
     pub fn reset(&mut self, module: &Module, reflection: &Reflection) {
         self.functions.clear();
         self.signatures.clear();
-        self.keeps_calls = inlined_instructions(module) > MOST_INLINED;
+        // NVIDIA's driver fails on calls that it keeps in a module with constants of its own.
+        self.keeps_calls = module.data.is_empty() && inlined_instructions(module) > MOST_INLINED;
         self.locations.clear();
         self.flow.reset();
         self.constants.reset();

@@ -126,3 +126,17 @@ fn the_validator_refuses_a_broken_module() {
     let (bytes, _) = bytes(&mut Emitter::default(), KERNEL, "store<Buffer(0)> 0, %a");
     assert!(matches!(validate(&bytes[..bytes.len() - 4]), Err(ValidationError::Invalid(_))));
 }
+
+#[test]
+fn helpers_are_kept_apart_only_where_inlining_would_swamp_the_entry() {
+    let is_kept_apart = |calls: usize| {
+        let steps: String = (0..100).map(|step| format!("%{}: i32 = bit_reverse %{step}\n", step + 1)).collect();
+        let calls: String =
+            (0..calls).map(|call| format!("%{call}: i32 = call<0> {call}\nstore<Shared> 0, %{call}\n")).collect();
+        let helper = format!("helper long(i32) -> i32 {{\n%0: i32 = param<0>\n{steps}return %100\n}}");
+        let module: Module = format!("({KERNEL}, lanes: 32)\n{helper}\nentry {{\n{calls}return\n}}").parse().unwrap();
+        let mut reflection = reflect(&module, Isa::Sm53, &Options::default()).unwrap();
+        disassemble(Emitter::default().emit(&module, &mut reflection).unwrap()).unwrap().matches("DontInline").count()
+    };
+    assert_eq!([10, 100].map(is_kept_apart), [0, 1]);
+}
