@@ -192,9 +192,14 @@ fn seeds() -> Range<u64> {
 
 /// `dialect` is given each seed. A kernel that goes wrong is kept as a case for `shaderlift run`.
 pub fn check<D: Dialect>(isa: Isa, dialect: impl Fn(u64) -> D) {
+    check_body(isa, None, dialect);
+}
+
+/// With a `fixed` body, the seeds only fill the memory.
+pub fn check_body<D: Dialect>(isa: Isa, fixed: Option<&str>, dialect: impl Fn(u64) -> D) {
     // Direct mode maps the memory at its own address, so tests that run together each need another. A row before the
     // middle ends at a multiple of 4 GiB, where an address carries into its high word.
-    let base = ((5 + 2 * isa as u64) << 32) - u64::from(TABLE) / 2;
+    let base = ((5 + 2 * isa as u64 + 8 * u64::from(fixed.is_some())) << 32) - u64::from(TABLE) / 2;
     let mut runners = [
         Runner::on_ir(Interpreting::default()),
         Runner::on_vulkan("llvmpipe", true).unwrap(),
@@ -204,7 +209,7 @@ pub fn check<D: Dialect>(isa: Isa, dialect: impl Fn(u64) -> D) {
     for seed in seeds() {
         let dialect = dialect(seed);
         let mut generator = Generator { dialect: &dialect, random: Rng::with_seed(seed), labels: 0 };
-        let body = generator.block(0, None);
+        let body = fixed.map_or_else(|| generator.block(0, None), str::to_owned);
         let before: Vec<u8> = (0..=COUNTER / 4).flat_map(|_| word(&mut generator.random).to_le_bytes()).collect();
         let (program, mut memory) = (dialect.kernel(base, &body), Memory { base, bytes: before.clone() });
         meaning(&program, &mut memory).unwrap_or_else(|why| panic!("seed {seed}: {why}\n{body}"));

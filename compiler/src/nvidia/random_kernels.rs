@@ -262,6 +262,14 @@ fn maxwell_kernels_agree() {
 }
 
 #[test]
+fn a_denormal_survives_a_change_of_sign() {
+    let body = "MOV R8, RZ
+        FSETP.EQ.AND P1, PT, -R14, -R8, PT; @P1 IADD R9, R9, 1
+        FSETP.EQ.AND P2, PT, |R14|, R8, PT; @P2 IADD R10, R10, 1";
+    differential::check_body(Isa::Sm53, Some(body), |_| Nvidia::new(Isa::Sm53));
+}
+
+#[test]
 fn ampere_kernels_agree() {
     differential::check(Isa::Sm86, |_| Nvidia::new(Isa::Sm86));
 }

@@ -19,6 +19,9 @@ pub fn keep_denormals(module: &mut Module, b: &Builder) -> Result<(), Refusal> {
             rewrite(function, b, |r, value| {
                 use Op::*;
                 let inst = &r.old[value];
+                if matches!(inst.op, FNeg | FAbs) {
+                    return Some(change_sign(b, inst.op, operands(r, value)[0]));
+                }
                 let can_underflow = matches!(inst.op, FAdd | FSub | FMul | Fma | FConvert);
                 if !can_underflow && !matches!(inst.op, FMin | FMax | FSat | FFloor | FCeil | FCompare) {
                     return None;
@@ -35,6 +38,17 @@ pub fn keep_denormals(module: &mut Module, b: &Builder) -> Result<(), Refusal> {
             });
         },
     )
+}
+
+/// A host may flush even the operand of a negation, so only the sign's bit is touched.
+fn change_sign(b: &Builder, op: Op, number: Value) -> Value {
+    let (ty, bits): (Type, Value) = (b.ty(number), b.float_bits(number));
+    let constant = |value: u64| b.constant(b.ty(bits), value);
+    let changed = match op {
+        Op::FNeg => b.xor(bits, constant(ty.sign_bit())),
+        _ => b.and(bits, constant(ty.mask() >> 1)),
+    };
+    b.float_from_bits(ty, changed)
 }
 
 fn is_denormal(b: &Builder, number: Value) -> Value {
