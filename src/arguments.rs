@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use shaderlift_compiler::Target;
-use shaderlift_corpus::find::{self, Found};
+use shaderlift_corpus::containers::{self, Found};
 use shaderlift_corpus::map::Map;
 use shaderlift_corpus::profile::Prefix;
 use shaderlift_corpus::{Error, Profile};
@@ -63,7 +63,7 @@ impl ShaderArguments {
         let is_sidecar = self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         let inputs = [if is_sidecar { self.file.with_extension("bin") } else { self.file.clone() }];
         let wanted = |found: Found| self.key.is_none_or(|prefix| prefix.keys().contains(&found.key)).then_some(found);
-        let (mut found, problems) = find::search(&inputs, profile.key_skip(), wanted)?;
+        let (mut found, problems) = containers::search(&inputs, profile.key_skip(), wanted)?;
         if found.is_empty() {
             return Err(Error::NothingFound { problems }.into());
         }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PAGE = 4096, MOST_FAMILIES = 16 };
+enum { PAGE = 4096, MAX_FAMILIES = 16 };
 
 void check_vulkan(VkResult result) {
   if (result < 0) {
@@ -25,8 +25,8 @@ Gpu gpu_open(void) {
   check_vulkan(count ? VK_SUCCESS : VK_ERROR_INCOMPATIBLE_DRIVER);
   vkGetPhysicalDeviceProperties(gpu.adapter, &gpu.properties);
 
-  VkQueueFamilyProperties families[MOST_FAMILIES];
-  count = MOST_FAMILIES;
+  VkQueueFamilyProperties families[MAX_FAMILIES];
+  count = MAX_FAMILIES;
   vkGetPhysicalDeviceQueueFamilyProperties(gpu.adapter, &count, families);
   while (gpu.queue_family + 1 < count && !(families[gpu.queue_family].queueFlags & VK_QUEUE_COMPUTE_BIT)) {
     gpu.queue_family++;

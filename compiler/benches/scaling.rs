@@ -48,7 +48,8 @@ fn kernel(instructions: usize, target: fn(usize, usize) -> usize) -> Program {
 
 fn measure(bencher: Bencher, program: &Program) {
     bencher.bench(|| {
-        let (mut translator, options) = (Translator::new(), Options::default());
+        let mut translator = Translator::new();
+        let options = Options::default();
         let mut lifted = translator.lift(program, &options).expect("the kernel is valid");
         black_box(lifted.emit(Target::Spirv).expect("the kernel is valid").code.len())
     });

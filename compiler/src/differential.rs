@@ -30,7 +30,7 @@ pub const TABLE_BYTES: u32 = 256;
 pub const COUNTER: u32 = TABLE + TABLE_BYTES;
 /// The constant bank that holds the table too.
 pub const BANK: u8 = 3;
-const MOST_DEPTH: u32 = 3;
+const MAX_DEPTH: u32 = 3;
 
 /// A construct. `label` is its own, and `depth` is that of no construct around it.
 #[derive(Clone, Copy)]
@@ -79,7 +79,7 @@ impl Generator<'_> {
     fn statement(&mut self, depth: u32, in_loop: Option<Site>) -> String {
         self.labels += 1;
         let site = Site { label: self.labels, depth };
-        match (self.random.u8(..if depth < MOST_DEPTH { 16 } else { 13 }), in_loop) {
+        match (self.random.u8(..if depth < MAX_DEPTH { 16 } else { 13 }), in_loop) {
             (0..3, _) => self.dialect.access(&mut self.random),
             (3, Some(from)) => self.dialect.leave(&mut self.random, from),
             (13 | 14, _) => {
@@ -205,19 +205,23 @@ pub fn check_body<D: Dialect>(isa: Isa, fixed: Option<&str>, dialect: impl Fn(u6
         Runner::on_vulkan("llvmpipe", true).unwrap(),
         Runner::on_msl().unwrap(),
     ];
-    let (mut faults, mut runs, mut too_wide) = (Vec::new(), 0, 0);
+    let mut faults = Vec::new();
+    let mut runs = 0;
+    let mut too_wide = 0;
     for seed in seeds() {
         let dialect = dialect(seed);
         let mut generator = Generator { dialect: &dialect, random: Rng::with_seed(seed), labels: 0 };
         let body = fixed.map_or_else(|| generator.block(0, None), str::to_owned);
         let before: Vec<u8> = (0..=COUNTER / 4).flat_map(|_| word(&mut generator.random).to_le_bytes()).collect();
-        let (program, mut memory) = (dialect.kernel(base, &body), Memory { base, bytes: before.clone() });
+        let program = dialect.kernel(base, &body);
+        let mut memory = Memory { base, bytes: before.clone() };
         meaning(&program, &mut memory).unwrap_or_else(|why| panic!("seed {seed}: {why}\n{body}"));
         assert_ne!(memory.bytes, before, "seed {seed} does nothing");
 
         let folder = tempfile::Builder::new().prefix(&format!("shaderlift-{isa}-{seed}-")).tempdir().unwrap();
         write_case(folder.path(), &program, base, &before, &memory.bytes);
-        let (case, known) = (Case::load(folder.path()).unwrap(), faults.len());
+        let case = Case::load(folder.path()).unwrap();
+        let known = faults.len();
         for runner in &mut runners {
             for raw_memory in [RawMemory::Lookup, RawMemory::Direct] {
                 runs += 1;
@@ -229,7 +233,8 @@ pub fn check_body<D: Dialect>(isa: Isa, fixed: Option<&str>, dialect: impl Fn(u6
                     }
                     Err(error) => Some(error.to_string()),
                 };
-                let (path, on) = (folder.path().display(), runner.description());
+                let path = folder.path().display();
+                let on = runner.description();
                 faults.extend(fault.map(|fault| format!("{path} on {on}, {raw_memory:?}: {fault}")));
             }
         }

@@ -4,7 +4,6 @@
 
 #![forbid(unsafe_code)]
 
-mod ampere;
 #[cfg(test)]
 mod differential;
 mod error;
@@ -12,7 +11,6 @@ mod guest;
 mod limits;
 #[cfg(test)]
 mod manual;
-mod maxwell;
 mod metal;
 mod nvidia;
 mod pipeline;

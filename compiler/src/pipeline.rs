@@ -181,7 +181,9 @@ impl Lifted<'_> {
     }
 
     pub fn emit(&mut self, target: Target) -> Result<Translation<'_>, Error> {
-        let (program, options, reflection) = (self.program, self.options, self.reflection());
+        let program = self.program;
+        let options = self.options;
+        let reflection = self.reflection();
         let Translator { guests, b, module, spirv, msl, .. } = &mut *self.translator;
         let translation = reflection.and_then(|mut reflection| {
             let code = match target {

@@ -8,7 +8,8 @@ const MAX_TRAPS: usize = 256;
 
 pub(crate) fn lift_with_traps(guest: &mut dyn Guest, job: Job) -> Result<(), Error> {
     let Job { program, options, b, structurizer, module, .. } = job;
-    let (mut traps, mut causes) = (Vec::new(), Vec::new());
+    let mut traps = Vec::new();
+    let mut causes = Vec::new();
     while let Err(error) = guest.lift(Job { program, options, b, structurizer, module, traps: &traps }) {
         let is_new = |offset: &u32| !traps.contains(offset) && guest.describe(program, *offset).is_some();
         match error.offset().filter(is_new) {
@@ -18,6 +19,8 @@ pub(crate) fn lift_with_traps(guest: &mut dyn Guest, job: Job) -> Result<(), Err
         causes.push(format!("an invocation ends where it meets this: {}", error.cause()));
         b.clear();
     }
-    traps.into_iter().zip(causes).for_each(|(offset, cause)| module.lose(offset, cause));
+    for (offset, cause) in traps.into_iter().zip(causes) {
+        module.lose(offset, cause);
+    }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fs;
 use std::time::Instant;
 
-use shaderlift_corpus::find;
+use shaderlift_corpus::containers;
 
 const TOTAL_BYTES: usize = 256 << 20;
 
@@ -28,7 +28,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             let mut seconds = f64::INFINITY;
             for _ in 0..5 {
                 let start = Instant::now();
-                let (shaders, _) = find::search(&[folder.path().into()], &[], Some)?;
+                let (shaders, _) = containers::search(&[folder.path().into()], &[], Some)?;
                 seconds = seconds.min(start.elapsed().as_secs_f64());
                 assert!(shaders.is_empty());
             }

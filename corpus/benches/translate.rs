@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use divan::counter::{BytesCount, ItemsCount};
 use divan::{AllocProfiler, Bencher, black_box};
 use shaderlift_compiler::{Options, Program, Target, Translator};
-use shaderlift_corpus::find;
+use shaderlift_corpus::containers;
 use shaderlift_host::Isa;
 
 #[global_allocator]
@@ -33,8 +33,8 @@ impl fmt::Display for Set {
 static SETS: LazyLock<Vec<Set>> = LazyLock::new(|| {
     let sample = || vec![PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../sample")];
     let folders = std::env::var_os("SHADERS").map_or_else(sample, |list| std::env::split_paths(&list).collect());
-    let (programs, _) =
-        find::search(&folders, &[], |found| found.readable().ok()?.program().ok()).expect("the folders can be read");
+    let (programs, _) = containers::search(&folders, &[], |found| found.readable().ok()?.program().ok())
+        .expect("the folders can be read");
     let mut translator = Translator::new();
     let mut sets: Vec<Set> = Isa::ALL.iter().map(|&isa| Set { isa, programs: Vec::new(), instructions: 0 }).collect();
     for program in programs {
@@ -49,7 +49,8 @@ static SETS: LazyLock<Vec<Set>> = LazyLock::new(|| {
 });
 
 fn measure(bencher: Bencher, set: &Set, target: Option<Target>) {
-    let (mut translator, options) = (Translator::new(), Options::default());
+    let mut translator = Translator::new();
+    let options = Options::default();
     let bytes: usize = set.programs.iter().map(|program| program.code.len()).sum();
     bencher.counter(ItemsCount::new(set.instructions)).counter(BytesCount::new(bytes)).bench_local(|| {
         for program in &set.programs {

@@ -38,7 +38,9 @@ impl Chain {
 
     pub fn id(&self) -> ChainId {
         let mut hash = Sha256::new();
-        self.parts().for_each(|(name, value)| hash.update(format!("{name}={value}\n")));
+        for (name, value) in self.parts() {
+            hash.update(format!("{name}={value}\n"));
+        }
         let digest = hash.finalize();
         ChainId(std::array::from_fn(|at| digest[at]))
     }
@@ -50,7 +52,8 @@ impl Chain {
 
     /// A C header with which a runtime can check that a library comes from the chain that it was tested with.
     pub fn c_header(&self) -> String {
-        let (id, abi) = (self.id(), shaderlift_host::abi::VERSION);
+        let id = self.id();
+        let abi = shaderlift_host::abi::VERSION;
         format!(
             "/* Written by `shaderlift lock update`. Do not edit. */\n\
              #ifndef SHADERLIFT_CHAIN_H\n\

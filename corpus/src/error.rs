@@ -18,7 +18,7 @@ pub enum Error {
     #[error("{place}: {message}")]
     Invalid { place: String, message: String },
     #[error("no shader was found{}", .problems.iter().map(|problem| format!("\n  {problem}")).collect::<String>())]
-    NothingFound { problems: Vec<crate::find::Problem> },
+    NothingFound { problems: Vec<crate::containers::Problem> },
     #[error("interrupted; no output was changed, and a build with the same cache goes on from here")]
     Interrupted,
     #[error("{0}")]

@@ -8,8 +8,8 @@ use serde_json::Value;
 use shaderlift_host::library::Key;
 use shaderlift_host::reflection::AssumptionKind;
 
+use crate::containers::{self, Found};
 use crate::facts::Subject;
-use crate::find::{self, Found};
 use crate::map::Map;
 use crate::output::record::{Record, StoredPath};
 use crate::profile::Transcript;
@@ -18,10 +18,12 @@ use crate::{Error, Result, text};
 
 /// The shader with `key` of the build in `folder`.
 pub fn find_again(folder: &Path, key: Key) -> Result<Found> {
-    let (record, map) = (Record::read(folder)?, Map::read(folder)?);
+    let record = Record::read(folder)?;
+    let map = Map::read(folder)?;
     let row = map.get(key).ok_or_else(|| Error::Refused(format!("the build in {folder:?} has no shader {key}")))?;
     let search = |inputs: &[PathBuf]| -> Result<Option<Found>> {
-        let (mut copies, _) = find::search(inputs, &record.key_skip, |found| (found.key == key).then_some(found))?;
+        let (mut copies, _) =
+            containers::search(inputs, &record.key_skip, |found| (found.key == key).then_some(found))?;
         // Different shaders may share a key, and the map says which was built.
         copies.sort_by_key(|found| !row.source.ends_with(&found.source));
         Ok(copies.into_iter().next())

@@ -1,7 +1,7 @@
 //! From a game's files to a shaderlift library: containers, profiles, the chain lock, the cache and the outputs.
 //! Internal: its API may change in any release.
 //!
-//! [`build::build`] is the whole way. [`find`] and [`translate`] are its first two steps, for one shader at a time.
+//! [`build::build`] is the whole way. [`containers`] and [`translate`] are its first two steps, for one shader at a time.
 
 #![forbid(unsafe_code)]
 
@@ -9,10 +9,10 @@ pub mod archive;
 pub mod build;
 mod cache;
 pub mod chain;
+pub mod containers;
 mod error;
 mod extract;
 mod facts;
-pub mod find;
 pub mod lock;
 pub mod map;
 mod merge;
@@ -25,9 +25,9 @@ pub mod translate;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use containers::shader_of_case;
 pub use error::{Error, Result};
 pub use extract::{extracted_settings, find_again, settings_of_build, sidecar_of};
-pub use find::shader_of_case;
 pub use merge::merge;
 pub use output::library::library_of;
 pub use output::open_library;

@@ -61,13 +61,17 @@ impl fmt::Display for Mismatch {
 pub fn update(chain: &Chain, tools: &[Tools], path: &Path, header: Option<&Path>) -> Result<()> {
     let mut lock =
         format!("format = {FORMAT}\n# Written by `shaderlift lock update`.\nchain = \"{}\"\n\n[parts]\n", chain.id());
-    chain.parts().for_each(|(name, value)| _ = writeln!(lock, "{name} = \"{value}\""));
+    for (name, value) in chain.parts() {
+        _ = writeln!(lock, "{name} = \"{value}\"");
+    }
     let mut versions = LockFile::read(path).map(|earlier| earlier.tools).unwrap_or_default();
     versions.extend(tools.iter().flat_map(Tools::versions));
     lock.extend((!versions.is_empty()).then_some("\n[tools]\n"));
     // JSON's strings are TOML's too.
     let quoted = |text: &str| serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f");
-    versions.iter().for_each(|(name, version)| _ = writeln!(lock, "{} = {}", quoted(name), quoted(version)));
+    for (name, version) in &versions {
+        _ = writeln!(lock, "{} = {}", quoted(name), quoted(version));
+    }
     publish::replace(path, &lock)?;
     header.map_or(Ok(()), |path| publish::replace(path, &chain.c_header()))
 }

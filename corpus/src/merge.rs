@@ -19,7 +19,9 @@ pub fn merge(shards: &[PathBuf], out: &Path) -> Result<Map> {
 
     let libraries = shards.iter().map(|folder| open_library(folder)).collect::<Result<Vec<_>>>()?;
     let stamp = libraries[0].stamp();
-    let (mut rows, mut entries, mut pairs) = (Vec::new(), Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut entries = Vec::new();
+    let mut pairs = Vec::new();
     for (folder, library) in shards.iter().zip(&libraries) {
         library.verify().map_err(|cause| Error::Library { path: folder.join(LIBRARY), cause })?;
         if library.stamp() != stamp {
@@ -32,7 +34,8 @@ pub fn merge(shards: &[PathBuf], out: &Path) -> Result<Map> {
         entries.extend(library.entries().map(|entry| (entry, (library, entry))));
         pairs.extend(library.pairs());
     }
-    let (map, layout) = (Map::new(rows), Layout::new(stamp, entries, pairs));
+    let map = Map::new(rows);
+    let layout = Layout::new(stamp, entries, pairs);
 
     let mut publication = Publication::begin(out)?;
     publication.stage(LIBRARY, |file| {

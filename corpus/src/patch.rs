@@ -12,7 +12,7 @@ use shaderlift_host::reflection::Kernel;
 use crate::translate::Failure;
 use crate::{Error, Result, text};
 
-const MOST_PATCH_BYTES: u64 = 64 << 20;
+const MAX_PATCH_BYTES: u64 = 64 << 20;
 
 /// One shader's. `Hash` visits the content, so the cache sees every edit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -45,7 +45,7 @@ impl Patches {
             match form {
                 "ir" => patch.ir = Some(text::read(&path)?),
                 "metal" => patch.msl = Some(text::read(&path)?),
-                _ => patch.spirv = Some(text::read_at_most(&path, MOST_PATCH_BYTES).map_err(Error::reading(&path))?),
+                _ => patch.spirv = Some(text::read_at_most(&path, MAX_PATCH_BYTES).map_err(Error::reading(&path))?),
             }
         }
         patches.strays.sort();

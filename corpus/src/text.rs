@@ -9,7 +9,7 @@ use std::path::Path;
 use crate::{Error, Result};
 
 /// The longest profile, table or lock that is read. The map of the largest game is a tenth of this.
-const MOST_TEXT_BYTES: u64 = 256 << 20;
+const MAX_TEXT_BYTES: u64 = 256 << 20;
 
 /// Decodes UTF-8, or whatever a byte-order mark names.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -18,12 +18,13 @@ pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Reads a text file, with `\n` for every kind of line ending.
 pub(crate) fn read(path: &Path) -> Result<String> {
-    let bytes = read_at_most(path, MOST_TEXT_BYTES).map_err(Error::reading(path))?;
+    let bytes = read_at_most(path, MAX_TEXT_BYTES).map_err(Error::reading(path))?;
     Ok(decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 pub(crate) fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let (file, mut bytes) = (File::open(path)?, Vec::with_capacity(4096));
+    let file = File::open(path)?;
+    let mut bytes = Vec::with_capacity(4096);
     // A pipe states no length, and a file may grow.
     if file.metadata()?.len() > limit || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         let message = format!("it is longer than the limit of {} MiB", limit >> 20);

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use shaderlift_compiler::{Options, Program, Target, Translation, Translator};
 use shaderlift_host::Reflection;
 
+use crate::containers::Found;
 use crate::facts::Facts;
-use crate::find::Found;
 use crate::patch::Patch;
 use crate::profile::{Profile, Settings};
 use crate::shader::Shader;
@@ -73,7 +73,8 @@ pub fn translate(
     profile: &Profile,
     target: Target,
 ) -> Result<(Vec<u8>, Reflection), Failure> {
-    let (plan, mut result) = (profile.plan(found.key, &found.recorded), None);
+    let plan = profile.plan(found.key, &found.recorded);
+    let mut result = None;
     let job = Job { shader: found.readable()?, settings: &plan.settings, facts: &plan.variants[0] };
     compile(translator, job, &[target], &mut |made| result = Some(made.map(|it| (it.code.to_vec(), it.reflection))))?;
     result.unwrap_or_else(|| Err(Failure::new("internal error: a translation was lost")))
@@ -103,7 +104,9 @@ pub(crate) fn compile(translator: &mut Translator, job: Job, targets: &[Target],
     let (program, options) = job.prepare(translator)?;
     let patch = job.settings.patch.as_deref().unwrap_or(&Patch::NONE);
     let mut lifted = patch.lift(translator, &program, &options)?;
-    targets.iter().for_each(|&target| sink(patch.emit(&mut lifted, target)));
+    for &target in targets {
+        sink(patch.emit(&mut lifted, target));
+    }
     Ok(())
 }
 

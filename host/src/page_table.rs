@@ -181,7 +181,8 @@ impl PageTable {
     pub fn unmap(&mut self, guest: u64) -> Result<Pool, MapError> {
         let pool = self.pools.remove(&guest).ok_or(MapError::NotMapped(guest))?;
         for run in runs(pool) {
-            let (start, leaf) = (run.start, self.leaf(run.start));
+            let start = run.start;
+            let leaf = self.leaf(run.start);
             let used = &mut self.leaf_use[(leaf / LEAF_ENTRIES) as usize];
             *used -= ((run.end - run.start) / PAGE) as u32;
             let is_empty = *used == 0;
@@ -215,7 +216,8 @@ impl PageTable {
     }
 
     fn add_leaf(&mut self) -> u32 {
-        let (leaf, start) = (self.leaf_use.len() as u32 * LEAF_ENTRIES, self.bytes.len());
+        let leaf = self.leaf_use.len() as u32 * LEAF_ENTRIES;
+        let start = self.bytes.len();
         self.leaf_use.push(0);
         self.bytes.resize(start + 8 * LEAF_ENTRIES as usize, 0);
         self.note_change(start..self.bytes.len());

@@ -83,8 +83,12 @@ pub enum PlanError {
 impl Step {
     /// Writes this step's words into its stage's root block. `scratch` is a device address.
     pub fn fill(&self, root: &mut RootBlock, scratch: u64) {
-        self.words.iter().for_each(|&(offset, word)| root.set_u32(offset, word));
-        self.places.iter().for_each(|&(offset, place)| root.set_u64(offset, scratch + place));
+        for &(offset, word) in &self.words {
+            root.set_u32(offset, word);
+        }
+        for &(offset, place) in &self.places {
+            root.set_u64(offset, scratch + place);
+        }
     }
 }
 
@@ -129,7 +133,8 @@ impl Plan {
             let groups = (runs - first).div_ceil(per_group).min(metal::MAX_MESH_GROUPS);
             let mut words = reading(vertex, draw.vertices, primitives, step);
             words.extend([(staged::FIRST_ITEM, first), (staged::ITEMS, runs)]);
-            let (command, places) = (Command::DrawMeshes { groups }, vec![(staged::INPUT, records)]);
+            let command = Command::DrawMeshes { groups };
+            let places = vec![(staged::INPUT, records)];
             plan.steps.push(Step { stage: Stage::Geometry, command, words, places });
         }
         Ok(plan)
@@ -144,7 +149,8 @@ impl Plan {
         if !(1..=32).contains(&draw.patch_vertices) {
             return Err(PlanError::Topology);
         }
-        let (primitives, points) = (draw.vertices / draw.patch_vertices, control.interface.output_vertices);
+        let primitives = draw.vertices / draw.patch_vertices;
+        let points = control.interface.output_vertices;
         let patches = product(primitives, draw.instances)?;
         let mut plan = Self::default();
         if patches == 0 {
@@ -232,7 +238,8 @@ pub fn fold(vertex: &Reflection, geometry: &Reflection, fragment: &Reflection) -
     let leaks = |input: &Varying| {
         input.components & components(&vertex.outputs, input.location) & !components(&geometry.outputs, input.location)
     };
-    let (before, after) = (&vertex.interface, &geometry.interface);
+    let before = &vertex.interface;
+    let after = &geometry.interface;
     let mut dropped = before.writes & !(after.writes - Builtins::LAYER - Builtins::VIEWPORT);
     if after.output_primitive != Primitive::Points {
         dropped -= Builtins::POINT_SIZE;

@@ -39,7 +39,9 @@ fn fields_that_span_two_words_are_whole() {
 #[test]
 fn the_table_keeps_every_entry_and_an_empty_one_to_end_a_search() {
     let mut table = DescriptorTable::new();
-    (1..=64).for_each(|index| table.insert_sampler(&[index, 0, 0, 0], index));
+    for index in 1..=64 {
+        table.insert_sampler(&[index, 0, 0, 0], index);
+    }
     table.insert_sampler(&[1, 0, 0, 0x3_0000], 1);
     let bytes = table.to_bytes();
     let mut indices: Vec<u8> = bytes.chunks(16).skip(1).map(|entry| entry[8]).collect();

@@ -10,12 +10,15 @@ const PAGE: u64 = 4096;
 #[test]
 fn it_agrees_with_a_plain_map_and_reports_every_change() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let (mut table, mut pages, mut device) = (PageTable::new(), BTreeMap::new(), Vec::new());
+    let mut table = PageTable::new();
+    let mut pages = BTreeMap::new();
+    let mut device = Vec::new();
     let near_a_boundary = |rng: &mut fastrand::Rng| {
         [1 << 30, 5 << 32, (1 << 48) - 200 * PAGE][rng.usize(..3)] - 100 * PAGE + rng.u64(..260) * PAGE
     };
     for turn in 0..3000 {
-        let (guest, host) = (near_a_boundary(&mut rng), rng.u64(..1 << 36) * PAGE);
+        let guest = near_a_boundary(&mut rng);
+        let host = rng.u64(..1 << 36) * PAGE;
         let span = |pool: Pool| (0..pool.bytes).step_by(PAGE as usize).map(move |at| (pool.guest + at, pool.host + at));
         match table.pool_at(guest) {
             None => {
@@ -26,7 +29,9 @@ fn it_agrees_with_a_plain_map_and_reports_every_change() {
             }
             Some(pool) if rng.bool() => {
                 assert_eq!(table.unmap(pool.guest), Ok(pool));
-                span(pool).for_each(|(page, _)| _ = pages.remove(&page));
+                for (page, _) in span(pool) {
+                    pages.remove(&page);
+                }
             }
             Some(pool) => {
                 table.remap(pool.guest, host).unwrap();
@@ -34,15 +39,15 @@ fn it_agrees_with_a_plain_map_and_reports_every_change() {
             }
         }
         for _ in 0..20 {
-            let (page, within) = (near_a_boundary(&mut rng), rng.u64(..PAGE));
+            let page = near_a_boundary(&mut rng);
+            let within = rng.u64(..PAGE);
             assert_eq!(table.translate(page + within), pages.get(&page).map(|host| host + within));
         }
         if turn % 100 == 0 {
             device.resize(table.as_bytes().len(), 0xee);
-            table
-                .take_changes()
-                .into_iter()
-                .for_each(|range| device[range.clone()].copy_from_slice(&table.as_bytes()[range]));
+            for range in table.take_changes() {
+                device[range.clone()].copy_from_slice(&table.as_bytes()[range]);
+            }
             assert!(device == table.as_bytes());
         }
     }
@@ -52,7 +57,9 @@ fn it_agrees_with_a_plain_map_and_reports_every_change() {
 fn it_holds_100_000_pools() {
     let mut table = PageTable::new();
     let pool = |index: u64| Pool::new((1 << 40) + 3 * index * PAGE, (200_000 - index) * 2 * PAGE, 2 * PAGE);
-    (0..100_000).for_each(|index| table.map(pool(index)).unwrap());
+    for index in 0..100_000 {
+        table.map(pool(index)).unwrap();
+    }
     for pool in (0..100_000).map(pool) {
         assert_eq!([0, 2 * PAGE].map(|at| table.translate(pool.guest + at)), [Some(pool.host), None]);
     }

@@ -6,11 +6,11 @@ use std::cmp::Ordering;
 use rustc_apfloat::ieee::{Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
-use crate::{Detail, Op, Rounding, Type};
+use crate::{Immediate, Op, Rounding, Type};
 
 /// The result's bits, for operands of type `from` (the first one's). `None` if the opcode is not a
 /// function of scalar operands alone.
-pub fn evaluate(op: Op, ty: Type, detail: Detail, from: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
+pub fn evaluate(op: Op, ty: Type, immediate: Immediate, from: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
     let signed = |bits: u64| if from == Type::I32 { i64::from(bits as i32) } else { bits as i64 };
     let count = b as u32 & from.bits().wrapping_sub(1);
     let field = || (a >> (b & 31)) & ((1 << c.min(32)) - 1);
@@ -57,12 +57,12 @@ pub fn evaluate(op: Op, ty: Type, detail: Detail, from: Type, [a, b, c]: [u64; 3
         Op::FAbs => a & !ty.sign_bit(),
         Op::FFlush if a & ty.exponent_mask() == 0 => a & ty.sign_bit(),
         Op::FFlush => a,
-        Op::SToF => from_integer(ty, signed(a).into(), round(detail)),
-        Op::UToF => from_integer(ty, a.into(), round(detail)),
+        Op::SToF => from_integer(ty, signed(a).into(), round(immediate)),
+        Op::UToF => from_integer(ty, a.into(), round(immediate)),
         _ => match from {
-            Type::F16 => on_floats::<Half>(op, ty, detail, [a, b, c])?,
-            Type::F32 => on_floats::<Single>(op, ty, detail, [a, b, c])?,
-            Type::F64 => on_floats::<Double>(op, ty, detail, [a, b, c])?,
+            Type::F16 => on_floats::<Half>(op, ty, immediate, [a, b, c])?,
+            Type::F32 => on_floats::<Single>(op, ty, immediate, [a, b, c])?,
+            Type::F64 => on_floats::<Double>(op, ty, immediate, [a, b, c])?,
             _ => return None,
         },
     };
@@ -77,11 +77,11 @@ pub(crate) fn float_bits(ty: Type, number: f64) -> u64 {
     }
 }
 
-fn round(detail: Detail) -> Round {
-    match detail {
-        Detail::Rounding(Rounding::Down) => Round::TowardNegative,
-        Detail::Rounding(Rounding::Up) => Round::TowardPositive,
-        Detail::Rounding(Rounding::Zero) => Round::TowardZero,
+fn round(immediate: Immediate) -> Round {
+    match immediate {
+        Immediate::Rounding(Rounding::Down) => Round::TowardNegative,
+        Immediate::Rounding(Rounding::Up) => Round::TowardPositive,
+        Immediate::Rounding(Rounding::Zero) => Round::TowardZero,
         _ => Round::NearestTiesToEven,
     }
 }
@@ -110,9 +110,9 @@ fn convert(number: impl Format, ty: Type, round: Round) -> u64 {
     }
 }
 
-fn on_floats<F: Format>(op: Op, ty: Type, detail: Detail, operands: [u64; 3]) -> Option<u64> {
+fn on_floats<F: Format>(op: Op, ty: Type, immediate: Immediate, operands: [u64; 3]) -> Option<u64> {
     let [a, b, c] = operands.map(|bits| F::from_bits(bits.into()));
-    let round = round(detail);
+    let round = round(immediate);
     let approximate = |function: fn(f64) -> f64| {
         Some(float_bits(ty, function(f64::from_bits(convert(a, Type::F64, Round::NearestTiesToEven)))))
     };
@@ -143,7 +143,7 @@ fn on_floats<F: Format>(op: Op, ty: Type, detail: Detail, operands: [u64; 3]) ->
         Op::FToS => return Some(a.to_i128(ty.bits() as usize).value as u64),
         Op::FToU => return Some(a.to_u128(ty.bits() as usize).value as u64),
         Op::FCompare => {
-            let Detail::Comparison(comparison) = detail else { return None };
+            let Immediate::Comparison(comparison) = immediate else { return None };
             let outcome = match a.partial_cmp(&b) {
                 Some(Ordering::Less) => 1,
                 Some(Ordering::Equal) => 2,

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Access, Detail, ImageAccess, ImageOperands, Op, OpSet, Role, Rounding, Slot, Space, Type};
+use crate::{Access, ImageAccess, ImageOperands, Immediate, Op, OpSet, Role, Rounding, Slot, Space, Type};
 
 /// An instruction, and so its result.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -16,7 +16,7 @@ pub(crate) const POOLED: u8 = u8::MAX;
 pub struct Inst {
     pub op: Op,
     pub ty: Type,
-    pub detail: Detail,
+    pub immediate: Immediate,
     pub(crate) count: u8,
     /// Up to three operands. The places that they leave free hold plain numbers:
     /// - a constant: its low and high words;
@@ -49,23 +49,23 @@ impl Inst {
     }
 
     pub fn index(&self) -> usize {
-        if let Detail::Index(index) = self.detail { index.into() } else { 0 }
+        if let Immediate::Index(index) = self.immediate { index.into() } else { 0 }
     }
 
     pub fn rounding(&self) -> Rounding {
-        if let Detail::Rounding(rounding) = self.detail { rounding } else { Rounding::Nearest }
+        if let Immediate::Rounding(rounding) = self.immediate { rounding } else { Rounding::Nearest }
     }
 
     pub fn slot(&self) -> Option<Slot> {
-        if let Detail::Slot(slot) = self.detail { Some(slot) } else { None }
+        if let Immediate::Slot(slot) = self.immediate { Some(slot) } else { None }
     }
 
     /// The access of a read, load, store or atomic.
     #[inline]
     pub fn access(&self) -> Option<Access> {
-        match self.detail {
-            Detail::Access(access) => Some(access),
-            Detail::Atomic(space, _) => Some(space.into()),
+        match self.immediate {
+            Immediate::Access(access) => Some(access),
+            Immediate::Atomic(space, _) => Some(space.into()),
             _ => None,
         }
     }
@@ -104,13 +104,13 @@ pub struct Function {
     pub(crate) ops: OpSet,
     /// A bit for each type that an instruction of the body gives.
     pub(crate) types: u16,
-    /// A bit for each `Trait` of the body.
-    pub(crate) traits: u8,
+    /// A bit for each `Property` of the body.
+    pub(crate) properties: u8,
 }
 
 /// What a pass may be looking for, beyond an opcode or a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trait {
+pub enum Property {
     DirectedRounding,
     GlobalAccess,
     SharedAccess,
@@ -151,8 +151,8 @@ impl Function {
         self.types >> ty as u16 & 1 != 0
     }
 
-    pub fn has(&self, wanted: Trait) -> bool {
-        self.traits >> wanted as u8 & 1 != 0
+    pub fn has(&self, wanted: Property) -> bool {
+        self.properties >> wanted as u8 & 1 != 0
     }
 
     #[inline]
@@ -208,11 +208,11 @@ impl Function {
             Op::ExtractU => known(2).and_then(|count| fitted((1 << count.min(32)) - 1)),
             Op::HalfBits => Some(0xffff),
             Op::BitCount => Some(32),
-            _ => match inst.detail {
-                Detail::Access(access) => fitted((1 << (8 * access.bytes(Type::I32))) - 1),
-                Detail::System(crate::System::Lane) => Some(63),
-                Detail::System(crate::System::QuadLane) => Some(3),
-                Detail::System(crate::System::LocalId(_) | crate::System::LocalIndex) => Some(1023),
+            _ => match inst.immediate {
+                Immediate::Access(access) => fitted((1 << (8 * access.bytes(Type::I32))) - 1),
+                Immediate::System(crate::System::Lane) => Some(63),
+                Immediate::System(crate::System::QuadLane) => Some(3),
+                Immediate::System(crate::System::LocalId(_) | crate::System::LocalIndex) => Some(1023),
                 _ => None,
             },
         };
@@ -261,7 +261,9 @@ impl Function {
     /// What computed them stays in the body until [`Self::sweep`] or a rewrite.
     pub fn bind_image(&mut self, value: Value, access: ImageAccess, drop: &[Role]) {
         let mut operands = self.image_operands(value);
-        drop.iter().for_each(|&role| operands[role] = None);
+        for &role in drop {
+            operands[role] = None;
+        }
         let [start, _, site] = self[value].fields.map(|field| field.0 as usize);
         let mut roles = 0;
         for (place, (role, operand)) in self.pool[start..].iter_mut().zip(operands.iter()) {
@@ -275,7 +277,7 @@ impl Function {
     /// Makes each call name the helper that `renumber` gives for its present one.
     pub fn renumber_calls(&mut self, renumber: impl Fn(u8) -> u8) {
         for inst in self.insts.values_mut() {
-            if let (Op::Call | Op::Invoke, Detail::Index(index)) = (inst.op, &mut inst.detail) {
+            if let (Op::Call | Op::Invoke, Immediate::Index(index)) = (inst.op, &mut inst.immediate) {
                 *index = renumber(*index);
             }
         }
@@ -288,13 +290,17 @@ impl Function {
         if self.ops.contains(Op::Loop) {
             // Only a phi uses what comes after it.
             for &phi in self.body.iter().filter(|&&value| self[value].op == Op::Phi) {
-                self.operands(phi).iter().for_each(|operand| used[operand.0 as usize] = true);
+                for operand in self.operands(phi) {
+                    used[operand.0 as usize] = true;
+                }
             }
         }
         for &value in self.body.iter().rev() {
             if used[value.0 as usize] || !self[value].op.is_pure() {
                 used[value.0 as usize] = true;
-                self.operands(value).iter().for_each(|operand| used[operand.0 as usize] = true);
+                for operand in self.operands(value) {
+                    used[operand.0 as usize] = true;
+                }
             }
         }
         self.body.retain(|value| used[value.0 as usize]);
@@ -304,29 +310,31 @@ impl Function {
     /// Links control instructions to their joins, and notes what the body holds.
     pub(crate) fn index_body(&mut self) {
         // A byte for each opcode, since setting bits would make each turn wait for the one before.
-        let (mut is_used, mut types, mut traits) = ([0u8; 256], 0, 0);
+        let mut is_used = [0u8; 256];
+        let mut types = 0;
+        let mut properties = 0;
         for &value in &self.body {
             let inst = &self.insts[value];
             is_used[inst.op as usize] = 1;
             types |= 1 << inst.ty as u16;
-            if !inst.detail.is_none() {
-                traits |= self.trait_of(inst).map_or(0, |found| 1 << found as u8);
+            if !inst.immediate.is_none() {
+                properties |= self.property_of(inst).map_or(0, |found| 1 << found as u8);
             }
         }
         let ops = OpSet::from_bytes(&is_used);
-        (self.ops, self.types, self.traits) = (ops, types, traits);
+        (self.ops, self.types, self.properties) = (ops, types, properties);
         if ops.meets(OpSet::of(&[Op::If, Op::Loop])) {
             self.link_control();
         }
     }
 
-    fn trait_of(&self, inst: &Inst) -> Option<Trait> {
+    fn property_of(&self, inst: &Inst) -> Option<Property> {
         match inst.space() {
-            Some(Space::Global) => Some(Trait::GlobalAccess),
-            Some(Space::Shared) => Some(Trait::SharedAccess),
-            Some(Space::Local) => Some(Trait::LocalAccess),
-            Some(Space::Bank(_) | Space::Data) => (self[inst.arg(0)].op != Op::Const).then_some(Trait::ComputedRead),
-            _ => matches!(inst.detail, Detail::Rounding(_)).then_some(Trait::DirectedRounding),
+            Some(Space::Global) => Some(Property::GlobalAccess),
+            Some(Space::Shared) => Some(Property::SharedAccess),
+            Some(Space::Local) => Some(Property::LocalAccess),
+            Some(Space::Bank(_) | Space::Data) => (self[inst.arg(0)].op != Op::Const).then_some(Property::ComputedRead),
+            _ => matches!(inst.immediate, Immediate::Rounding(_)).then_some(Property::DirectedRounding),
         }
     }
 
@@ -336,7 +344,9 @@ impl Function {
             continues: u32,
             first_break: usize,
         }
-        let (mut ifs, mut loops, mut breaks) = (Vec::<Value>::new(), Vec::<OpenLoop>::new(), Vec::<Value>::new());
+        let mut ifs = Vec::<Value>::new();
+        let mut loops = Vec::<OpenLoop>::new();
+        let mut breaks = Vec::<Value>::new();
         let Self { insts, body, .. } = self;
         for (at, &value) in (0..).zip(body.iter()) {
             let op = insts[value].op;
@@ -368,7 +378,9 @@ impl Function {
                     if let Some(open) = loops.pop() {
                         link(value, at, 0);
                         link(body[open.at as usize], open.at, at);
-                        (0..).zip(breaks.drain(open.first_break..)).for_each(|(number, exit)| link(exit, at, number));
+                        for (number, exit) in (0..).zip(breaks.drain(open.first_break..)) {
+                            link(exit, at, number);
+                        }
                     }
                 }
                 _ => {}

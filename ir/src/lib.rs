@@ -34,10 +34,10 @@
 #![forbid(unsafe_code)]
 
 mod builder;
-mod detail;
 mod eval;
 mod function;
 mod image;
+mod immediate;
 pub mod interpreter;
 mod listing;
 mod module;
@@ -49,10 +49,10 @@ mod types;
 mod verify;
 
 pub use builder::{Builder, Operand, Variable, splice};
-pub use detail::*;
 pub use eval::evaluate;
-pub use function::{Edge, Function, Inst, Trait, Value};
+pub use function::{Edge, Function, Inst, Property, Value};
 pub use image::*;
+pub use immediate::*;
 pub use listing::Listing;
 pub use module::*;
 pub use op::{Op, OpSet};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::detail::is_default;
+use crate::immediate::is_default;
 use crate::{Class, Function, Image, Listing, Source};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

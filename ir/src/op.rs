@@ -202,12 +202,12 @@ opcodes! {
         WarpBarrier warp_barrier () -> Void, EFFECT;
     }
 
-    // These carry a `Detail` or a result type of the caller's choice. Their methods are in `builder/`.
+    // These carry an `Immediate` or a result type of the caller's choice. Their methods are in `builder/`.
     detailed {
         Const "const" () -> Any, PURE;
         /// Any value, and not always the same one. Targets give 0.
         Undef "undef" () -> Any, PURE;
-        /// Between a type and its [twin](Type::twin).
+        /// Between a type and its [bitcast type](Type::bitcast_type).
         Bitcast "bitcast" (Any) -> Any, PURE;
         /// A helper's parameter, by `Index`.
         Param "param" () -> Any, PURE;
@@ -369,7 +369,7 @@ impl Op {
             || matches!(self, InputOfVertex | VertexOutput | PrimitiveOutput)
     }
 
-    pub(crate) const fn needs_detail(self) -> bool {
+    pub(crate) const fn needs_immediate(self) -> bool {
         use Op::*;
         self.takes_slot()
             || matches!(
@@ -404,7 +404,8 @@ const _: () = assert!(Op::ALL.len() <= 192);
 
 impl OpSet {
     pub const fn of(ops: &[Op]) -> Self {
-        let (mut bits, mut i) = ([0; 3], 0);
+        let mut bits = [0; 3];
+        let mut i = 0;
         while i < ops.len() {
             bits[ops[i] as usize / 64] |= 1 << (ops[i] as u32 % 64);
             i += 1;

@@ -27,7 +27,9 @@ pub fn rewrite_retyped(
     retype: fn(Type) -> Type,
     replace: impl FnMut(&Rewriter, Value) -> Option<Value>,
 ) {
-    function.parameters.iter_mut().for_each(|ty| *ty = retype(*ty));
+    for ty in &mut function.parameters {
+        *ty = retype(*ty);
+    }
     function.result = retype(function.result);
     copy(function, b, retype, |_| {}, replace, |_, _| {});
 }
@@ -110,7 +112,7 @@ impl Rewriter<'_> {
     /// Builds an old instruction again, on the new operands.
     pub fn copy(&self, old: Value) -> Value {
         let inst = &self.old[old];
-        let make = |operands: &[Value]| self.b.inst(inst.op, self.ty(old), inst.detail, operands);
+        let make = |operands: &[Value]| self.b.inst(inst.op, self.ty(old), inst.immediate, operands);
         match *self.old.operands(old) {
             _ if inst.op.is_image() => {
                 self.b.image(inst.op, inst.ty, *self.old.image_access(old), &self.image_operands(old))
@@ -139,7 +141,8 @@ impl Rewriter<'_> {
     }
 
     fn control(&mut self, value: Value) {
-        let (old, b) = (self.old, self.b);
+        let old = self.old;
+        let b = self.b;
         match (old[value].op, self.ifs.last().copied(), self.loops.last().copied()) {
             (Op::If, ..) => {
                 self.ifs.push(b.variables(old.phis(old.join(value)).len()));

@@ -82,7 +82,7 @@ impl Type {
     }
 
     /// The other reading of the same bits: what `bitcast` gives.
-    pub const fn twin(self) -> Option<Self> {
+    pub const fn bitcast_type(self) -> Option<Self> {
         match self {
             Self::I32 => Some(Self::F32),
             Self::F32 => Some(Self::I32),

@@ -3,11 +3,11 @@
 //! - constructs nest, no instruction is unreachable, and neither a loop nor a function runs off its end;
 //! - phis stand right after a join, with an operand for each of its edges;
 //! - every use is dominated by its definition;
-//! - operands, results and details are of the kinds that the opcode asks for;
+//! - operands, results and immediates are of the kinds that the opcode asks for;
 //! - buffers, images, samplers, helpers and parameters exist.
 
 use crate::op::Rule;
-use crate::{AtomicOp, Detail, Extent, Function, Module, Op, Role, Slot, Space, Type, Value};
+use crate::{AtomicOp, Extent, Function, Immediate, Module, Op, Role, Slot, Space, Type, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("invalid IR in {function}, instruction {position} (`{op}`, guest offset {offset:#x}): {problem}")]
@@ -37,7 +37,8 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
                 problem,
             }
         };
-        let (types, mut nesting) = (Types { module, function, callable: &module.helpers[..index] }, Vec::new());
+        let types = Types { module, function, callable: &module.helpers[..index] };
+        let mut nesting = Vec::new();
         for (position, &value) in function.body().iter().enumerate() {
             types
                 .check(value)
@@ -84,7 +85,8 @@ struct Flow<'a> {
 
 impl<'a> Flow<'a> {
     fn new(function: &'a Function) -> Self {
-        let (homes, arrivals) = (vec![None; function.value_count()], vec![(0, 0); function.body().len()]);
+        let homes = vec![None; function.value_count()];
+        let arrivals = vec![(0, 0); function.body().len()];
         Self { function, block: Some(0), dominators: vec![0], homes, forks: Vec::new(), arrivals }
     }
 
@@ -110,7 +112,8 @@ impl<'a> Flow<'a> {
 
     fn take_edge(&mut self, control: Value) -> Checked {
         let Some(block) = self.block.take() else { return Ok(()) };
-        let (edge, join) = (self.function.edge(control), self.function.join(control));
+        let edge = self.function.edge(control);
+        let join = self.function.join(control);
         let (count, dominator) = self.arrivals[join];
         self.arrivals[join] = (count + 1, if count == 0 { block } else { self.common_dominator(dominator, block) });
         edge.phis.iter().try_for_each(|&phi| {
@@ -204,31 +207,31 @@ impl Types<'_> {
         if inst.op.is_image() {
             return self.check_image(value);
         }
-        require(self.is_consistent(value, &types), "its detail, operands and result do not fit together")
+        require(self.is_consistent(value, &types), "its immediate, operands and result do not fit together")
     }
 
     fn is_consistent(&self, value: Value, types: &[Type]) -> bool {
-        let (inst, is_word) = (&self.function[value], |ty: Type| ty.bits() == 32);
-        match (inst.op, inst.detail) {
+        let inst = &self.function[value];
+        let is_word = |ty: Type| ty.bits() == 32;
+        match (inst.op, inst.immediate) {
             (Op::Const | Op::Undef, _) => false,
-            (Op::Bitcast, Detail::None) => types[0].twin() == Some(inst.ty),
-            (Op::Phi, Detail::None) => types.iter().all(|&ty| ty == inst.ty),
-            (Op::Select, Detail::None) => inst.ty.elements() == 1,
-            (Op::Vector, Detail::None) => types.len() > 1 && *types == vec![inst.ty.element(); inst.ty.elements()],
-            (Op::Return, Detail::None) => {
+            (Op::Bitcast, Immediate::None) => types[0].bitcast_type() == Some(inst.ty),
+            (Op::Phi, Immediate::None) => types.iter().all(|&ty| ty == inst.ty),
+            (Op::Select, Immediate::None) => inst.ty.elements() == 1,
+            (Op::Vector, Immediate::None) => types.len() > 1 && *types == vec![inst.ty.element(); inst.ty.elements()],
+            (Op::Return, Immediate::None) => {
                 types.len() < 2 && types.first().copied().unwrap_or_default() == self.function.result
             }
-            (Op::Shuffle | Op::ReadFirst, Detail::None) | (Op::QuadSwap | Op::QuadBroadcast, Detail::Index(..4)) => {
-                is_word(inst.ty)
-            }
-            (Op::Ballot, Detail::None) => inst.ty.bits() == self.module.lanes.max(32),
-            (Op::Param, Detail::Index(_)) => self.function.parameters.get(inst.index()) == Some(&inst.ty),
-            (Op::Element, Detail::Index(_)) => inst.index() < types[0].elements() && inst.ty == types[0].element(),
-            (Op::Call | Op::Invoke, Detail::Index(_)) => self
+            (Op::Shuffle | Op::ReadFirst, Immediate::None)
+            | (Op::QuadSwap | Op::QuadBroadcast, Immediate::Index(..4)) => is_word(inst.ty),
+            (Op::Ballot, Immediate::None) => inst.ty.bits() == self.module.lanes.max(32),
+            (Op::Param, Immediate::Index(_)) => self.function.parameters.get(inst.index()) == Some(&inst.ty),
+            (Op::Element, Immediate::Index(_)) => inst.index() < types[0].elements() && inst.ty == types[0].element(),
+            (Op::Call | Op::Invoke, Immediate::Index(_)) => self
                 .callable
                 .get(inst.index())
                 .is_some_and(|helper| helper.parameters == types && helper.result == inst.ty),
-            (Op::Read | Op::Load | Op::Store, Detail::Access(access)) => {
+            (Op::Read | Op::Load | Op::Store, Immediate::Access(access)) => {
                 let moved = if inst.op == Op::Store { types[1] } else { inst.ty };
                 let fits = match (access.space, access.extent) {
                     (Space::Bank(_) | Space::Data | Space::Root, extent) => {
@@ -239,24 +242,24 @@ impl Types<'_> {
                 };
                 fits && self.has_space(access.space, types[0])
             }
-            (Op::Atomic, Detail::Atomic(space, op)) => {
+            (Op::Atomic, Immediate::Atomic(space, op)) => {
                 let count = if op == AtomicOp::CompareSwap { 2 } else { 1 };
                 let is_writable = !matches!(space, Space::Bank(_) | Space::Data | Space::Root | Space::Local);
                 is_writable && self.has_space(space, types[0]) && inst.ty.is_int() && types[1..] == vec![inst.ty; count]
             }
-            (Op::System, Detail::System(system)) => inst.ty == system.ty(),
-            (Op::Output, Detail::Slot(slot)) => is_word(types[0]) && slot_exists(slot),
-            (Op::Input | Op::LoadOutput, Detail::Slot(slot)) => {
+            (Op::System, Immediate::System(system)) => inst.ty == system.ty(),
+            (Op::Output, Immediate::Slot(slot)) => is_word(types[0]) && slot_exists(slot),
+            (Op::Input | Op::LoadOutput, Immediate::Slot(slot)) => {
                 is_word(inst.ty) && matches!(types, [] | [Type::I32]) && slot_exists(slot)
             }
-            (op, Detail::Slot(slot)) => op.takes_slot() && slot_exists(slot),
-            (op, Detail::Rounding(_)) => op.takes_rounding(),
-            (Op::FCompare, Detail::Comparison(_))
-            | (Op::Fence, Detail::Scope(_))
-            | (Op::Report, Detail::Report(_))
-            | (Op::Barycentric | Op::LinearBarycentric, Detail::Index(..3))
-            | (Op::EmitVertex | Op::EndPrimitive, Detail::Index(..4)) => true,
-            (op, detail) => detail == Detail::None && !op.needs_detail(),
+            (op, Immediate::Slot(slot)) => op.takes_slot() && slot_exists(slot),
+            (op, Immediate::Rounding(_)) => op.takes_rounding(),
+            (Op::FCompare, Immediate::Comparison(_))
+            | (Op::Fence, Immediate::Scope(_))
+            | (Op::Report, Immediate::Report(_))
+            | (Op::Barycentric | Op::LinearBarycentric, Immediate::Index(..3))
+            | (Op::EmitVertex | Op::EndPrimitive, Immediate::Index(..4)) => true,
+            (op, immediate) => immediate == Immediate::None && !op.needs_immediate(),
         }
     }
 
@@ -270,8 +273,10 @@ impl Types<'_> {
     }
 
     fn check_image(&self, value: Value) -> Checked {
-        let (function, inst) = (self.function, &self.function[value]);
-        let (access, operands) = (function.image_access(value), function.image_operands(value));
+        let function = self.function;
+        let inst = &self.function[value];
+        let access = function.image_access(value);
+        let operands = function.image_operands(value);
         let sampled = inst.op.takes_sampler();
         let fits = |(role, operand): (Role, Value)| role.ty(sampled).is_none_or(|ty| ty == function.ty(operand));
         require(operands.iter().all(fits), "an operand has the wrong type")?;

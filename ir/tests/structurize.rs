@@ -36,7 +36,8 @@ impl Program {
     fn random(seed: u64) -> Self {
         let mut rng = fastrand::Rng::with_seed(seed);
         let count = rng.usize(2..if seed.is_multiple_of(10) { 200 } else { 24 });
-        let (span, back) = (rng.usize(1..=count), rng.u32(..50));
+        let span = rng.usize(1..=count);
+        let back = rng.u32(..50);
         let end = |at: usize| {
             let onwards = |rng: &mut fastrand::Rng| block(rng.usize(at + 1..=(at + span).min(count - 1)));
             match rng.u32(..100) {
@@ -58,7 +59,9 @@ impl Program {
     }
 
     fn follow(&self, lane: u32) -> u32 {
-        let (mut registers, mut at, mut fuel) = ([lane; REGISTERS], 0, 60u32);
+        let mut registers = [lane; REGISTERS];
+        let mut at = 0;
+        let mut fuel = 60u32;
         loop {
             let mixed = registers[(at + 1) % REGISTERS].wrapping_mul(0x9e37_79b1).wrapping_add(at as u32);
             registers[at % REGISTERS] ^= mixed;
@@ -80,9 +83,13 @@ impl Program {
             graph.set_end(block, end);
         }
         let b = Builder::new();
-        let (registers, fuel, lane) = (b.variables(REGISTERS), b.variables(1), b.system(System::Lane));
+        let registers = b.variables(REGISTERS);
+        let fuel = b.variables(1);
+        let lane = b.system(System::Lane);
         let register = |index: usize| b.get(registers.nth(index % REGISTERS), Type::I32);
-        (0..REGISTERS).for_each(|index| b.set(registers.nth(index), lane));
+        for index in 0..REGISTERS {
+            b.set(registers.nth(index), lane);
+        }
         b.set(fuel, b.i32(60));
         let lift = |block: Block| {
             let at = block.as_u32() as usize;
@@ -185,7 +192,8 @@ fn lanes_seen_on_the_way_out(depth_of_that_block: u32) -> Vec<u32> {
     graph.set_end(header, BlockEnd::Branch(way_out, header));
     graph.set_end(way_out, BlockEnd::Jump(end));
     let b = Builder::new();
-    let (turn, lane) = (b.variables(1), b.system(System::Lane));
+    let turn = b.variables(1);
+    let lane = b.system(System::Lane);
     b.set(turn, b.i32(0));
     let lift = |block: Block| {
         let now = b.get(turn, Type::I32);

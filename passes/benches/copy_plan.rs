@@ -53,7 +53,8 @@ impl Dispatch for Launch {
 
 #[divan::bench]
 fn window(bencher: Bencher) {
-    let (plan, mut planner) = (plan_copy(&WINDOW.parse().expect("the text is valid")), Planner::default());
+    let plan = plan_copy(&WINDOW.parse().expect("the text is valid"));
+    let mut planner = Planner::default();
     bencher.bench_local(|| planner.evaluate(black_box(&plan.steps), &mut Launch).expect("it is a copy").effects.len());
 }
 

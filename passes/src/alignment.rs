@@ -2,11 +2,11 @@
 //! its low bits proved 0 stays as it is. Any other goes through the two words that it may touch, in shared memory
 //! only if a test finds it misaligned. Linear, and more sweeps while loops carry news round.
 
-use shaderlift_ir::{Builder, Function, Module, Op, Space, Trait, Type, Value, rewrite};
+use shaderlift_ir::{Builder, Function, Module, Op, Property, Space, Type, Value, rewrite};
 
 pub fn align_near_accesses(module: &mut Module, b: &Builder) {
     let function = &module.entry;
-    if !function.has(Trait::SharedAccess) && !function.has(Trait::LocalAccess) {
+    if !function.has(Property::SharedAccess) && !function.has(Property::LocalAccess) {
         return;
     }
     let zeros = LowZeros::of(function);
@@ -54,7 +54,8 @@ struct Straddling<'a> {
 impl Straddling<'_> {
     /// The words of one wide access share a test.
     fn is_aligned(&self) -> Value {
-        let (b, sum) = (self.b, self.b.def(self.address));
+        let b = self.b;
+        let sum = self.b.def(self.address);
         let keeps_bits = sum.op == Op::IAdd && b.known(sum.arg(1)).is_some_and(|offset| offset % 4 == 0);
         b.ieq(b.and(if keeps_bits { sum.arg(0) } else { self.address }, self.bytes - 1), 0)
     }
@@ -66,13 +67,15 @@ impl Straddling<'_> {
     }
 
     fn load(&self) -> Value {
-        let (b, (words, start)) = (self.b, self.words());
+        let b = self.b;
+        let (words, start) = self.words();
         let [first, last] = words.map(|word| b.load(self.space, Type::I32, word));
         b.extract_u(b.or(b.shr_u(first, start), b.shl(b.shl(last, 1), b.not(start))), 0, 8 * self.bytes)
     }
 
     fn store(&self, data: Value) -> Value {
-        let (b, ([first, last], start)) = (self.b, self.words());
+        let b = self.b;
+        let ([first, last], start) = self.words();
         let parts = |bits: Value| [b.shl(bits, start), b.shr_u(b.shr_u(bits, 1), b.not(start))];
         let masks = parts(b.i32(u32::MAX >> (32 - 8 * self.bytes)));
         for ((word, mask), part) in [first, last].into_iter().zip(masks).zip(parts(data)) {

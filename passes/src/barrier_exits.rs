@@ -22,12 +22,14 @@ pub fn attend_barriers(module: &mut Module, b: &Builder) {
         return;
     }
     let body: Vec<(Value, Op)> = function.body().iter().map(|&value| (value, function[value].op)).collect();
-    let (escapes, alive) = (escapes(function, &stretches), b.variables(1));
+    let escapes = escapes(function, &stretches);
+    let alive = b.variables(1);
     let carriers = b.variables(escapes.len());
     let has_exited = || b.not(b.get(alive, Type::Bool));
     b.set(alive, b.bool(true));
     rewrite_stepping(&mut module.entry, b, |r| {
-        let (mut done, mut defined) = (0, 0);
+        let mut done = 0;
+        let mut defined = 0;
         // An exit adds a way out of each loop around it, past which the loop's values come through variables.
         let end_loop = |r: &mut Rewriter, own: Range<usize>| {
             for (index, old) in own.map(|index| (index, body[escapes[index]].0)) {
@@ -35,7 +37,9 @@ pub fn attend_barriers(module: &mut Module, b: &Builder) {
             }
         };
         for stretch in stretches {
-            body[done..stretch.start].iter().for_each(|&(value, _)| r.step(value));
+            for &(value, _) in &body[done..stretch.start] {
+                r.step(value);
+            }
             let mut loops = vec![defined];
             done = stretch.end;
             // A loop that runs once gives an exiting thread something to break out of.
@@ -66,13 +70,18 @@ pub fn attend_barriers(module: &mut Module, b: &Builder) {
         }
         r.step(body[done].0);
         b.when(has_exited(), || b.ret());
-        body[done + 1..].iter().for_each(|&(value, _)| r.step(value));
+        for &(value, _) in &body[done + 1..] {
+            r.step(value);
+        }
     });
 }
 
 /// The positions that lead up to each outermost barrier, from the first construct that a thread may exit in.
 fn stretches(function: &Function) -> Vec<Range<usize>> {
-    let (mut stretches, mut depth, mut start, mut may_have_exited) = (Vec::new(), 0, 0, false);
+    let mut stretches = Vec::new();
+    let mut depth = 0;
+    let mut start = 0;
+    let mut may_have_exited = false;
     for (position, &value) in function.body().iter().enumerate() {
         match function[value].op {
             Op::If | Op::Loop if depth == 0 && !may_have_exited => (depth, start) = (1, position),
@@ -91,9 +100,12 @@ fn stretches(function: &Function) -> Vec<Range<usize>> {
 
 /// The positions, in order, of the values that are used behind their innermost loop or their stretch.
 fn escapes(function: &Function, stretches: &[Range<usize>]) -> Vec<usize> {
-    let (body, mut last_uses) = (function.body(), vec![0; function.value_count()]);
+    let body = function.body();
+    let mut last_uses = vec![0; function.value_count()];
     for (position, &value) in body.iter().enumerate() {
-        function.operands(value).iter().for_each(|operand| last_uses[operand.index()] = position);
+        for operand in function.operands(value) {
+            last_uses[operand.index()] = position;
+        }
     }
     let mut escapes = Vec::new();
     for stretch in stretches.iter().rev() {

@@ -4,7 +4,7 @@
 
 use shaderlift_host::abi::MAX_STORAGE_SLOTS;
 use shaderlift_ir::{
-    Access, Buffer, Builder, Detail, Function, Module, Op, Rewriter, Space, Trait, Type, Value, rewrite,
+    Access, Buffer, Builder, Function, Immediate, Module, Op, Property, Rewriter, Space, Type, Value, rewrite,
 };
 
 use crate::BufferTable;
@@ -43,7 +43,7 @@ impl Origin {
 }
 
 pub fn bind_buffers(module: &mut Module, b: &Builder, tables: &[BufferTable]) {
-    if tables.is_empty() || !module.entry.has(Trait::GlobalAccess) {
+    if tables.is_empty() || !module.entry.has(Property::GlobalAccess) {
         return;
     }
     let Some(origins) = Origins::of(&module.entry, tables) else { return };
@@ -56,13 +56,13 @@ pub fn bind_buffers(module: &mut Module, b: &Builder, tables: &[BufferTable]) {
             buffers.push(buffer);
         }
         let space = Space::Buffer(buffers.iter().position(|&known| known == buffer)? as u8);
-        let detail = match inst.detail {
-            Detail::Atomic(_, op) => Detail::Atomic(space, op),
-            _ => Detail::Access(Access { space, ..access }),
+        let immediate = match inst.immediate {
+            Immediate::Atomic(_, op) => Immediate::Atomic(space, op),
+            _ => Immediate::Access(Access { space, ..access }),
         };
         let mut operands: Vec<Value> = r.old.operands(value).iter().map(|&operand| r.value(operand)).collect();
         operands[0] = origins.offset(r, inst.arg(0), buffer, 16);
-        Some(b.inst(if inst.op == Op::Read { Op::Load } else { inst.op }, inst.ty, detail, &operands))
+        Some(b.inst(if inst.op == Op::Read { Op::Load } else { inst.op }, inst.ty, immediate, &operands))
     });
 }
 
@@ -90,7 +90,8 @@ impl Origins {
 
     fn derive(&self, function: &Function, value: Value, tables: &[BufferTable]) -> Origin {
         use Origin::*;
-        let (inst, operands) = (&function[value], function.operands(value));
+        let inst = &function[value];
+        let operands = function.operands(value);
         let of = |index: usize| self.get(function, operands[index]);
         match inst.op {
             Op::Read => entry_word(function, value, tables).unwrap_or(Plain),
@@ -117,7 +118,8 @@ impl Origins {
 
     /// Builds the distance of `address` (or of its low word) from the buffer's start.
     fn offset(&self, r: &Rewriter, address: Value, buffer: Buffer, steps: u32) -> Value {
-        let (b, inst) = (r.b, &r.old[address]);
+        let b = r.b;
+        let inst = &r.old[address];
         match inst.op {
             Op::Read => b.i32(0),
             Op::Pack | Op::Low | Op::ZExt | Op::Bitcast if steps > 0 => self.offset(r, inst.arg(0), buffer, steps - 1),

@@ -22,7 +22,8 @@ pub struct Evidence(FxHashMap<Value, Votes>);
 #[inline]
 fn reads(op: Op) -> Votes {
     static TABLE: [Votes; Op::ALL.len()] = {
-        let (mut table, mut index) = ([0; _], 0);
+        let mut table = [0; _];
+        let mut index = 0;
         while index < table.len() {
             table[index] = row(Op::ALL[index]);
             index += 1;
@@ -112,7 +113,8 @@ pub(crate) fn class_fact(options: &Options, kind: AssumptionKind, subject: u32) 
 
 /// Chooses the classes of a vertex shader's attributes, or of a fragment shader's colour targets.
 pub fn classify_interface(module: &mut Module, options: &Options, evidence: &Evidence) {
-    let (function, mut votes) = (&module.entry, [0; 32]);
+    let function = &module.entry;
+    let mut votes = [0; 32];
     let (kind, classes) = match module.stage {
         Stage::Vertex => {
             for (&value, &found) in &evidence.0 {

@@ -1,11 +1,11 @@
 //! A constant read past the bound size gives 0, and games rely on it. The host pads a bank for the
 //! fixed offsets, which reflection reports, so only computed ones are checked here.
 
-use shaderlift_ir::{Builder, Module, Op, Space, System, Trait, Value, splice};
+use shaderlift_ir::{Builder, Module, Op, Property, Space, System, Value, splice};
 
 pub fn check_constant_bounds(module: &mut Module, b: &Builder) {
     let data_bytes = 4 * module.data.len() as u32;
-    for function in module.helpers.iter_mut().chain([&mut module.entry]).filter(|it| it.has(Trait::ComputedRead)) {
+    for function in module.helpers.iter_mut().chain([&mut module.entry]).filter(|it| it.has(Property::ComputedRead)) {
         let is_checked = |&value: &Value| {
             let inst = &function[value];
             inst.op == Op::Read

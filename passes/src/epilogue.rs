@@ -105,7 +105,9 @@ impl<'a> Kept<'a> {
     /// `slots` must be in order. Each starts with its default.
     pub fn new(b: &'a Builder, slots: Vec<Slot>) -> Self {
         let kept = Self { b, first: b.variables(slots.len()), slots };
-        kept.slots.iter().for_each(|&slot| _ = kept.set(slot, b.i32(default_bits(slot))));
+        for &slot in &kept.slots {
+            kept.set(slot, b.i32(default_bits(slot)));
+        }
         kept
     }
 
@@ -138,6 +140,8 @@ impl<'a> Kept<'a> {
 
     /// Takes the present values of `other`.
     pub fn copy(&self, other: &Self) {
-        self.slots.iter().for_each(|&slot| _ = self.set(slot, other.get_any(slot)));
+        for &slot in &self.slots {
+            self.set(slot, other.get_any(slot));
+        }
     }
 }

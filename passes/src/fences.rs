@@ -1,14 +1,14 @@
 //! Drops a group's fence that stands beside a barrier, which orders the same accesses. Guests write both, and on a
 //! host the fence would wait for all of device memory and make every buffer coherent.
 
-use shaderlift_ir::{Builder, Detail, Module, Op, Scope, Stage, Value, splice};
+use shaderlift_ir::{Builder, Immediate, Module, Op, Scope, Stage, Value, splice};
 
 pub fn drop_covered_fences(module: &mut Module, b: &Builder) {
     let function = &module.entry;
     if !matches!(module.stage, Stage::Compute { .. }) || !function.ops().contains(Op::Fence) {
         return;
     }
-    let is_group_fence = |value: &Value| function[*value].detail == Detail::Scope(Scope::Group);
+    let is_group_fence = |value: &Value| function[*value].immediate == Immediate::Scope(Scope::Group);
     let is_barrier = |value: &Value| function[*value].op == Op::Barrier;
     let stretches = function.body().split(|it| !(function[*it].op.is_pure() || is_barrier(it) || is_group_fence(it)));
     let with_barrier = stretches.filter(|stretch| stretch.iter().any(is_barrier));

@@ -82,5 +82,7 @@ pub fn remove_unused_helpers(module: &mut Module) {
     visit(&module.helpers, &module.entry, &mut order);
     module.helpers = order.iter().map(|&index| std::mem::take(&mut module.helpers[index])).collect();
     let renumber = |old: u8| order.iter().position(|&index| index == usize::from(old)).unwrap_or(0) as u8;
-    module.helpers.iter_mut().chain([&mut module.entry]).for_each(|function| function.renumber_calls(renumber));
+    for function in module.helpers.iter_mut().chain([&mut module.entry]) {
+        function.renumber_calls(renumber);
+    }
 }

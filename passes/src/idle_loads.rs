@@ -28,7 +28,7 @@ pub fn avoid_idle_loads(module: &mut Module, b: &Builder, options: &Options) -> 
                 // No window has 2^63 bytes, which the device cannot know.
                 let zero = b.shr_u(b.read(Space::Root, Type::I32, root::WINDOW_BYTES + 4), 31);
                 let nothing = b.and(b.cast(b.system(varying), Type::I32), zero);
-                Some(b.inst(inst.op, inst.ty, inst.detail, &[b.iadd(r.arg(value, 0), b.zext(nothing))]))
+                Some(b.inst(inst.op, inst.ty, inst.immediate, &[b.iadd(r.arg(value, 0), b.zext(nothing))]))
             });
         },
     )

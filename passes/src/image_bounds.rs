@@ -13,7 +13,8 @@ pub fn check_image_bounds(module: &mut Module, b: &Builder) {
     let Module { entry, images, .. } = module;
     rewrite(entry, b, |r, value| {
         let inst = Some(&r.old[value]).filter(|inst| GUARDED.contains(inst.op))?;
-        let (access, operands) = (*r.old.image_access(value), r.image_operands(value));
+        let access = *r.old.image_access(value);
+        let operands = r.image_operands(value);
         let shape = images[usize::from(access.image?)].shape;
         let mut image = ImageOperands::default();
         image[Role::Image] = operands[Role::Image];

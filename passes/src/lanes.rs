@@ -9,7 +9,7 @@
 //! | compute, host narrower than the warp and the group | refused |
 
 use shaderlift_ir::{
-    Builder, Detail, Function, LaneUse, Module, Op, OpSet, Rewriter, Stage, System, Type, Value, rewrite,
+    Builder, Function, Immediate, LaneUse, Module, Op, OpSet, Rewriter, Stage, System, Type, Value, rewrite,
 };
 
 use crate::{Options, Refusal};
@@ -20,12 +20,14 @@ const LANE_NUMBERS: OpSet = OpSet::of(&[Op::System, Op::LaneBit]);
 
 pub fn fit_lanes(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Refusal> {
     let uses = |ops: OpSet| module.functions().any(|function| function.ops().meets(ops));
-    let (crosses, in_quads) = (uses(WARP_OPS), uses(QUAD_OPS));
+    let crosses = uses(WARP_OPS);
+    let in_quads = uses(QUAD_OPS);
     let reads_lane = uses(LANE_NUMBERS) && module.functions().any(reads_lane_number);
     if !(crosses || in_quads || reads_lane) {
         return Ok(());
     }
-    let (guest, host) = (module.lanes, options.subgroup_size);
+    let guest = module.lanes;
+    let host = options.subgroup_size;
     let mut fit = Fit { b, guest, host: guest, group: None };
     match module.stage {
         Stage::Vertex | Stage::TessEval(_) | Stage::Geometry(_) => {
@@ -50,7 +52,9 @@ pub fn fit_lanes(module: &mut Module, b: &Builder, options: &Options) -> Result<
         _ => (fit.host, module.lane_use) = (host, LaneUse::Warp),
     }
     if fit.group.is_some() || fit.host != guest {
-        module.helpers.iter_mut().for_each(|helper| rewrite(helper, b, |r, value| fit.replace(r, value)));
+        for helper in &mut module.helpers {
+            rewrite(helper, b, |r, value| fit.replace(r, value));
+        }
         if let Some(size) = fit.group.filter(|size| size.iter().product::<u32>() % host != 0) {
             b.when(b.ule(size.iter().product::<u32>(), fit.thread()), || b.ret());
         }
@@ -61,12 +65,14 @@ pub fn fit_lanes(module: &mut Module, b: &Builder, options: &Options) -> Result<
 }
 
 fn reads_lane_number(function: &Function) -> bool {
-    let is_lane = |&value: &Value| matches!(function[value].detail, Detail::System(System::Lane | System::Warp));
+    let is_lane = |&value: &Value| matches!(function[value].immediate, Immediate::System(System::Lane | System::Warp));
     function.ops().contains(Op::LaneBit) || function.body().iter().any(is_lane)
 }
 
 fn change(module: &mut Module, b: &Builder, replace: impl Fn(&Rewriter, Value) -> Option<Value>) {
-    module.helpers.iter_mut().chain([&mut module.entry]).for_each(|function| rewrite(function, b, &replace));
+    for function in module.helpers.iter_mut().chain([&mut module.entry]) {
+        rewrite(function, b, &replace);
+    }
 }
 
 fn too_narrow(module: &Module, host: u32) -> Refusal {
@@ -85,11 +91,12 @@ fn too_narrow(module: &Module, host: u32) -> Refusal {
 
 /// The only lane of its warp.
 fn alone(r: &Rewriter, value: Value) -> Option<Value> {
-    let (b, inst) = (r.b, &r.old[value]);
-    Some(match (inst.op, inst.detail) {
+    let b = r.b;
+    let inst = &r.old[value];
+    Some(match (inst.op, inst.immediate) {
         (Op::Ballot, _) => b.select(r.arg(value, 0), b.constant(inst.ty, 1), 0),
         (Op::LaneBit, _) => b.ine(b.and(r.arg(value, 0), 1), 0),
-        (Op::WarpBarrier, _) | (_, Detail::System(System::Lane | System::QuadLane | System::Warp)) => b.i32(0),
+        (Op::WarpBarrier, _) | (_, Immediate::System(System::Lane | System::QuadLane | System::Warp)) => b.i32(0),
         (op, _) if WARP_OPS.contains(op) || QUAD_OPS.contains(op) => r.arg(value, 0),
         _ => return None,
     })
@@ -113,13 +120,14 @@ impl Fit<'_> {
 
     /// The values that follow from a thread's number in its group.
     fn numbered(self, r: &Rewriter, value: Value, thread: impl Fn() -> Value) -> Option<Value> {
-        let (b, inst) = (self.b, &r.old[value]);
-        Some(match (inst.op, inst.detail, self.group) {
-            (_, Detail::System(System::Lane), _) => b.and(thread(), self.guest - 1),
-            (_, Detail::System(System::QuadLane), _) => b.and(thread(), 3),
-            (_, Detail::System(System::Warp), _) => b.udiv(thread(), self.guest),
-            (_, Detail::System(System::LocalIndex), _) => thread(),
-            (_, Detail::System(System::LocalId(axis)), Some(size)) => {
+        let b = self.b;
+        let inst = &r.old[value];
+        Some(match (inst.op, inst.immediate, self.group) {
+            (_, Immediate::System(System::Lane), _) => b.and(thread(), self.guest - 1),
+            (_, Immediate::System(System::QuadLane), _) => b.and(thread(), 3),
+            (_, Immediate::System(System::Warp), _) => b.udiv(thread(), self.guest),
+            (_, Immediate::System(System::LocalIndex), _) => thread(),
+            (_, Immediate::System(System::LocalId(axis)), Some(size)) => {
                 let (before, rest) = size.split_at(usize::from(axis).min(2));
                 let row = b.udiv(thread(), before.iter().product::<u32>());
                 match rest {
@@ -136,7 +144,8 @@ impl Fit<'_> {
     }
 
     fn replace(self, r: &Rewriter, value: Value) -> Option<Value> {
-        let (b, inst) = (self.b, &r.old[value]);
+        let b = self.b;
+        let inst = &r.old[value];
         let lane = || b.system(System::Lane);
         let first_lane = || b.and(lane(), !(self.guest - 1));
         let ballot = |condition: Value| match (self.host > 32, self.guest > 32) {
@@ -155,7 +164,7 @@ impl Fit<'_> {
             Op::ReadFirst if is_split => {
                 b.shuffle(r.arg(value, 0), b.or(first_lane(), b.find_lsb(ballot(b.bool(true)))))
             }
-            _ if self.host == self.guest && inst.detail == Detail::System(System::Lane) => lane(),
+            _ if self.host == self.guest && inst.immediate == Immediate::System(System::Lane) => lane(),
             _ => self.numbered(r, value, || if self.group.is_some() { self.thread() } else { lane() })?,
         })
     }

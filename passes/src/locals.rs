@@ -1,17 +1,17 @@
 //! Turns local memory into SSA values when every access is at a fixed offset, as spills are. Later
 //! passes can then follow an address or a handle through a spill.
 
-use shaderlift_ir::{Builder, Extent, Function, Module, Op, Space, Trait, Type, Value, rewrite};
+use shaderlift_ir::{Builder, Extent, Function, Module, Op, Property, Space, Type, Value, rewrite};
 
 /// Each word is a builder variable, and a join's cost grows with their number.
 const MAX_WORDS: u32 = 512;
 
 pub fn promote_locals(module: &mut Module, b: &Builder) {
     let entry = &module.entry;
-    if module.helpers.iter().any(|helper| helper.has(Trait::LocalAccess)) {
+    if module.helpers.iter().any(|helper| helper.has(Property::LocalAccess)) {
         return;
     }
-    if entry.has(Trait::LocalAccess) {
+    if entry.has(Property::LocalAccess) {
         let mut accesses = entry.body().iter().filter(|&&value| entry[value].space() == Some(Space::Local));
         let Some(words) = accesses.try_fold(0, |words, &value| Some(word_range(entry, value)?.end.max(words))) else {
             return;
@@ -25,7 +25,8 @@ pub fn promote_locals(module: &mut Module, b: &Builder) {
 ///
 /// `role` says of a guest offset whether its access names a fixed place, and if so whether that is such a word.
 pub fn promote_spills(module: &mut Module, b: &Builder, role: impl Fn(u32) -> Option<bool>) {
-    let (entry, mut words) = (&module.entry, Vec::new());
+    let entry = &module.entry;
+    let mut words = Vec::new();
     for &value in entry.body().iter().filter(|&&value| entry[value].space() == Some(Space::Local)) {
         match role(entry[value].offset) {
             Some(_) if entry.constant(entry[value].arg(0)).is_none() => return,
@@ -42,7 +43,8 @@ pub fn promote_spills(module: &mut Module, b: &Builder, role: impl Fn(u32) -> Op
 
 /// The words that an access covers, if it is of whole words at a fixed offset.
 fn word_range(function: &Function, value: Value) -> Option<std::ops::Range<usize>> {
-    let (inst, access) = (&function[value], function[value].access()?);
+    let inst = &function[value];
+    let access = function[value].access()?;
     let ty = if inst.op == Op::Store { function.ty(inst.arg(1)) } else { inst.ty };
     let offset =
         function.constant(inst.arg(0)).filter(|&offset| offset % 4 == 0 && offset < u64::from(4 * MAX_WORDS))?;

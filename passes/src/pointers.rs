@@ -2,14 +2,15 @@
 //! page is then looked up once, before the loop. Linear.
 
 use rustc_hash::FxHashMap;
-use shaderlift_ir::{Builder, Module, Op, Trait, Value, rewrite_watching};
+use shaderlift_ir::{Builder, Module, Op, Property, Value, rewrite_watching};
 
 pub fn hoist_pointers(module: &mut Module, b: &Builder) {
     let function = &module.entry;
-    if !function.ops().contains(Op::Loop) || !function.has(Trait::GlobalAccess) {
+    if !function.ops().contains(Op::Loop) || !function.has(Property::GlobalAccess) {
         return;
     }
-    let (mut positions, mut loops) = (vec![None; function.value_count()], Vec::new());
+    let mut positions = vec![None; function.value_count()];
+    let mut loops = Vec::new();
     let mut pairs = FxHashMap::<Value, Vec<Value>>::default();
     for (position, &value) in function.body().iter().enumerate() {
         positions[value.as_u32() as usize] = Some(position);
@@ -32,7 +33,9 @@ pub fn hoist_pointers(module: &mut Module, b: &Builder) {
             b,
             |_, _| None,
             |r, half| {
-                pairs.get(&half).into_iter().flatten().for_each(|&pair| _ = r.copy(pair));
+                for &pair in pairs.get(&half).into_iter().flatten() {
+                    r.copy(pair);
+                }
             },
         );
     }

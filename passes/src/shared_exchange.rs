@@ -3,14 +3,14 @@
 //! barrier on each side of it, which also marks the shader as one that crosses lanes.
 
 use rustc_hash::FxHashSet;
-use shaderlift_ir::{Builder, Detail, Function, Module, Op, Space, Stage, System, Trait, Value, rewrite};
+use shaderlift_ir::{Builder, Function, Immediate, Module, Op, Property, Space, Stage, System, Value, rewrite};
 
 /// More unordered stores than this are taken to reach everywhere.
 const MAX_PENDING: usize = 64;
 
 pub fn order_shared_exchanges(module: &mut Module, b: &Builder) {
     let Stage::Compute { size } = module.stage else { return };
-    if !module.entry.has(Trait::SharedAccess) || size == [1; 3] {
+    if !module.entry.has(Property::SharedAccess) || size == [1; 3] {
         return;
     }
     let loads = exposed_loads(&module.entry, size);
@@ -27,11 +27,13 @@ pub fn order_shared_exchanges(module: &mut Module, b: &Builder) {
 }
 
 fn exposed_loads(function: &Function, size: [u32; 3]) -> FxHashSet<Value> {
-    let (mut exposed, mut pending) = (FxHashSet::default(), Vec::<Footprint>::new());
+    let mut exposed = FxHashSet::default();
+    let mut pending = Vec::<Footprint>::new();
     // The second round carries a loop's last stores to its first loads.
     let mut rounds: Vec<(usize, bool)> = Vec::new();
     let mut solo = Solo::default();
-    let (mut position, mut repeats_left) = (0, 4 * function.body().len());
+    let mut position = 0;
+    let mut repeats_left = 4 * function.body().len();
     while let Some(&value) = function.body().get(position) {
         let inst = &function[value];
         position += 1;
@@ -83,7 +85,8 @@ struct Construct {
 
 impl Solo {
     fn follow(&mut self, function: &Function, value: Value, size: [u32; 3]) {
-        let (inst, before) = (&function[value], self.thread);
+        let inst = &function[value];
+        let before = self.thread;
         match (inst.op, self.open.last_mut()) {
             (Op::If, _) => {
                 let [in_then, in_else] = sole_threads(function, inst.arg(0), size).map(|thread| before.or(thread));
@@ -102,9 +105,9 @@ impl Solo {
 /// The only thread in which a condition holds, and the only one in which it does not.
 fn sole_threads(function: &Function, condition: Value, size: [u32; 3]) -> [Option<u64>; 2] {
     let test = &function[condition];
-    let thread = || match function[test.arg(0)].detail {
-        Detail::System(System::LocalIndex) => function.constant(test.arg(1)),
-        Detail::System(System::LocalId(0)) if size[1..] == [1, 1] => function.constant(test.arg(1)),
+    let thread = || match function[test.arg(0)].immediate {
+        Immediate::System(System::LocalIndex) => function.constant(test.arg(1)),
+        Immediate::System(System::LocalId(0)) if size[1..] == [1, 1] => function.constant(test.arg(1)),
         _ => None,
     };
     match test.op {
@@ -131,7 +134,8 @@ impl Footprint {
     fn of(function: &Function, value: Value, size: [u32; 3], thread: Option<u64>) -> Self {
         let inst = &function[value];
         let ty = if inst.op == Op::Store { function.ty(inst.arg(1)) } else { inst.ty };
-        let (address, bytes) = (&function[inst.arg(0)], inst.access().map_or(4, |access| access.bytes(ty)));
+        let address = &function[inst.arg(0)];
+        let bytes = inst.access().map_or(4, |access| access.bytes(ty));
         let (base, offset) = match (address.constant(), address.op) {
             (Some(offset), _) => (None, offset),
             (_, Op::IAdd) if let Some(offset) = function.constant(address.arg(1)) => (Some(address.arg(0)), offset),
@@ -160,9 +164,9 @@ fn range(function: &Function, value: Value, size: [u32; 3], steps: u32) -> (u32,
     let inst = &function[value];
     let part = |index: usize| range(function, inst.arg(index), size, steps - 1);
     let scaled = |factor: u32| (part(0).0.checked_mul(factor).unwrap_or(1), part(0).1.saturating_mul(factor));
-    match (inst.op, inst.detail) {
-        (_, Detail::System(System::LocalId(axis))) => (1, size[usize::from(axis).min(2)] - 1),
-        (_, Detail::System(System::LocalIndex)) => (1, size.iter().product::<u32>() - 1),
+    match (inst.op, inst.immediate) {
+        (_, Immediate::System(System::LocalId(axis))) => (1, size[usize::from(axis).min(2)] - 1),
+        (_, Immediate::System(System::LocalIndex)) => (1, size.iter().product::<u32>() - 1),
         (Op::IAdd, _) if steps > 0 => (1, part(0).1.saturating_add(part(1).1)),
         (Op::Shl, _)
             if steps > 0

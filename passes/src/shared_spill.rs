@@ -1,7 +1,7 @@
 //! Moves shared memory that is larger than the host's into a device buffer, which has a slice for every group of the grid.
 
 use shaderlift_host::abi::root;
-use shaderlift_ir::{Access, Builder, Detail, Module, Space, System, Trait, Value, rewrite};
+use shaderlift_ir::{Access, Builder, Immediate, Module, Property, Space, System, Value, rewrite};
 
 use crate::Refusal;
 use crate::helpers::change_functions;
@@ -15,20 +15,20 @@ pub fn spill_shared(module: &mut Module, b: &Builder, limit: u32) -> Result<u32,
     let slice_bytes = std::mem::take(&mut module.shared_bytes).saturating_add(15) & !15;
     change_functions(
         module,
-        |function| function.has(Trait::SharedAccess),
+        |function| function.has(Property::SharedAccess),
         |function, _| {
             rewrite(function, b, |r, value| {
                 let inst = &r.old[value];
-                let detail = match inst.detail {
-                    Detail::Access(access) if access.space == Space::Shared => {
-                        Detail::Access(Access { space: Space::Host, ..access })
+                let immediate = match inst.immediate {
+                    Immediate::Access(access) if access.space == Space::Shared => {
+                        Immediate::Access(Access { space: Space::Host, ..access })
                     }
-                    Detail::Atomic(Space::Shared, op) => Detail::Atomic(Space::Host, op),
+                    Immediate::Atomic(Space::Shared, op) => Immediate::Atomic(Space::Host, op),
                     _ => return None,
                 };
                 let mut operands: Vec<Value> = r.old.operands(value).iter().map(|&operand| r.value(operand)).collect();
                 operands[0] = b.iadd(own_slice(b, slice_bytes), b.zext(operands[0]));
-                Some(b.inst(inst.op, inst.ty, detail, &operands))
+                Some(b.inst(inst.op, inst.ty, immediate, &operands))
             });
         },
     )?;

@@ -94,7 +94,9 @@ fn set_words(draw: &Draw, block: &mut RootBlock) {
     block.set_u32(root::IMAGE_SCALE, state.image_scale);
     let sets = [(root::SCALED_IMAGES, 8, state.image_scale > 1), (root::CUSTOM_BORDERS, 4, state.border.is_some())];
     for (first, words, _) in sets.into_iter().filter(|(.., is_full)| *is_full) {
-        (0..words).for_each(|word| block.set_u32(first + 4 * word, u32::MAX));
+        for word in 0..words {
+            block.set_u32(first + 4 * word, u32::MAX);
+        }
     }
 }
 
@@ -129,7 +131,8 @@ fn attribute_table(draw: &Draw, place: Place<'_>) -> Result<u64> {
             set(attribute::ENCODING, attribute::FLOAT);
             continue;
         };
-        let (address, format) = (place(&given.data)?, given.format);
+        let address = place(&given.data)?;
+        let format = given.format;
         set(attribute::ADDRESS, address as u32);
         set(attribute::ADDRESS + 4, (address >> 32) as u32);
         set(attribute::STRIDE, format.bytes() as u32);

@@ -21,8 +21,10 @@ impl Mapping {
 
     #[cfg(unix)]
     pub fn zeroed(address: Option<u64>, length: usize) -> Result<Self> {
-        let (hint, length) = (address.unwrap_or(0) as *mut libc::c_void, length.max(1));
-        let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        let hint = address.unwrap_or(0) as *mut libc::c_void;
+        let length = length.max(1);
+        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // SAFETY: without MAP_FIXED the address is only a hint, so nothing that is mapped can be replaced.
         let start = unsafe { libc::mmap(hint, length, protection, flags, -1, 0) };
         if start == libc::MAP_FAILED {

@@ -68,7 +68,8 @@ impl Verdict {
 
     /// Over a `memory` of which only the ranges that are ready are up to date.
     pub fn over(job: &Job<'_>, memory: &GuestMemory, is_ready: &dyn Fn(Range<u64>) -> bool) -> Option<Self> {
-        let (groups, reflection) = (job.case.dispatch.as_ref()?.groups, &job.stages.first()?.shader.reflection);
+        let groups = job.case.dispatch.as_ref()?.groups;
+        let reflection = &job.stages.first()?.shader.reflection;
         let mut planner = Planner::default();
         let shortcut = planner.evaluate(&reflection.copy_plan, &mut Launch { job, groups, memory, is_ready });
         Some(Self { kernel: reflection.kernel, effects: shortcut.map(|shortcut| shortcut.effects.to_vec()) })
@@ -96,7 +97,8 @@ pub(crate) fn transfers(memory: &GuestMemory, effects: &[Effect]) -> Vec<Transfe
     for effect in effects {
         let (Effect::Copy { to, bytes, .. } | Effect::Fill { to, bytes, .. }) = *effect else { continue };
         for (run, target) in memory.runs.iter().enumerate() {
-            let (mut at, end) = (to.max(target.address), (to + bytes).min(target.end()));
+            let mut at = to.max(target.address);
+            let end = (to + bytes).min(target.end());
             while at < end {
                 let (source, length) = match *effect {
                     Effect::Copy { from, .. } => source_at(memory, from + (at - to), end - at),
@@ -133,7 +135,9 @@ pub(crate) fn carry_out(memory: &GuestMemory, transfers: &[Transfer]) -> Outcome
         match source {
             Source::Memory { run, start } => target.copy_from_slice(&memory.runs[*run].bytes[*start..][..range.len()]),
             Source::Pattern(pattern) => {
-                target.iter_mut().zip(pattern.iter().cycle()).for_each(|(byte, new)| *byte = *new)
+                for (byte, new) in target.iter_mut().zip(pattern.iter().cycle()) {
+                    *byte = *new;
+                }
             }
         }
     }

@@ -19,7 +19,7 @@ const PIPELINE_ORDER: [Stage; 8] = {
     [Compute, Task, Mesh, Vertex, TessControl, TessEval, Geometry, Fragment]
 };
 /// Correcting an image's shape can show that its class is wrong too.
-const MOST_CORRECTIONS: usize = 2;
+const MAX_CORRECTIONS: usize = 2;
 
 /// The compiler, with what a profile says about single shaders.
 #[derive(Default)]
@@ -63,7 +63,7 @@ pub(crate) fn translate(
             options.facts.extend(facts_before_staging(&plain, &next.reflection, &fragment.reflection));
         }
         let mut shader = emit(translator, given, &program, &options, target)?;
-        for _ in 0..MOST_CORRECTIONS {
+        for _ in 0..MAX_CORRECTIONS {
             let corrections = corrections(case, given, &shader.reflection)?;
             if corrections.is_empty() {
                 break;
@@ -154,7 +154,8 @@ pub(crate) fn inputs_of(next: &Reflection) -> Assumption {
 fn corrections(case: &Case, given: &CaseProgram, reflection: &Reflection) -> Result<Vec<Assumption>> {
     let mut facts = Vec::new();
     for assumption in &reflection.assumptions {
-        let (subject, draw) = (assumption.subject as usize, case.draw.as_ref());
+        let subject = assumption.subject as usize;
+        let draw = case.draw.as_ref();
         let bound = || {
             Ok::<_, Error>(
                 find_texture(case, given, reflection.images[subject].source)?.map(|index| &case.textures()[index]),
@@ -206,7 +207,8 @@ fn through_library(shader: Shader, options: &Options, target: Target) -> Result<
         Target::Spirv => [Part::Spirv, Part::SpirvReflection],
         Target::Msl => [Part::Msl, Part::MslReflection],
     };
-    let (key, reflection) = (Key::raw("", &shader.code, &[]), shader.reflection.to_bytes());
+    let key = Key::raw("", &shader.code, &[]);
+    let reflection = shader.reflection.to_bytes();
     let stamp = Stamp::new(ChainId([0; 6]), abi::VERSION, options.raw_memory == RawMemory::Direct);
     let entries = [(key, 0, parts[0], &*shader.code), (key, 0, parts[1], &*reflection)];
     let library = shaderlift_corpus::library_of(stamp, entries).map_err(|why| failed(&why))?;

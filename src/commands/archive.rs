@@ -168,7 +168,9 @@ pub(super) fn with_progress<T>(work: impl FnOnce(Progress) -> Result<T>) -> Resu
 }
 
 pub(super) fn note(summary: &Summary) {
-    summary.left_out.iter().for_each(|(reason, count)| console::note(format_args!("left out: {count} {reason}")));
+    for (reason, count) in &summary.left_out {
+        console::note(format_args!("left out: {count} {reason}"));
+    }
     for fault in &summary.failures {
         console::note(format_args!("failed: {}: {}", fault.shaders, escape(&fault.message)));
     }

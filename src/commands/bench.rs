@@ -30,7 +30,8 @@ impl Bench {
         let options = self.profile.load()?.options();
         let mut runner = Runner::on_vulkan(self.device.as_deref().unwrap_or_default(), false)?;
         console::note(format_args!("timing on {}", runner.description()));
-        let (mut rows, mut failed) = (Vec::new(), false);
+        let mut rows = Vec::new();
+        let mut failed = false;
         if !console.json {
             console.line("case\tway\tmicroseconds\tregisters\twords unlike direct")?;
         }
@@ -43,7 +44,8 @@ impl Bench {
                 Vec::new()
             });
             for Timing { way, median, registers, differing_words } in timings {
-                let (way, microseconds) = (way.name(), median.as_secs_f64() * 1e6);
+                let way = way.name();
+                let microseconds = median.as_secs_f64() * 1e6;
                 if console.json {
                     rows.push(json!({ "case": name, "way": way, "microseconds": microseconds, "registers": registers, "differing_words": differing_words }));
                 } else {

@@ -85,8 +85,12 @@ impl Build {
         flag::register(SIGINT, request.interrupted.clone())?;
         let start = Instant::now();
         let built = build_with_progress(&request)?;
-        built.problems.iter().for_each(console::warn);
-        built.unmatched.iter().for_each(console::warn);
+        for problem in &built.problems {
+            console::warn(problem);
+        }
+        for problem in &built.unmatched {
+            console::warn(problem);
+        }
         summary::note_causes(&built.map, &request.out);
         let failed = match &baseline {
             Some(baseline) => note_regressions(baseline, &built, request.shard),
@@ -119,13 +123,17 @@ fn note_regressions(baseline: &Map, built: &Summary, shard: Option<Shard>) -> bo
         let is_lost = it.change == Change::Removed && shard.is_none_or(|shard| shard.holds(it.key));
         it.change.is_regression() || (is_lost && !built.problems.is_empty())
     });
-    regressions.iter().for_each(|it| console::note(format_args!("regression: {}", diff::describe(it))));
+    for it in &regressions {
+        console::note(format_args!("regression: {}", diff::describe(it)));
+    }
     !regressions.is_empty()
 }
 
 fn print(console: &mut Console, built: &Summary, seconds: f64) -> io::Result<()> {
     let Summary { chain, found, translated, cached, map, problems, unmatched, .. } = built;
-    let (distinct, lossy, failed) = (map.rows().len(), map.count(Status::Lossy), map.count(Status::Failed));
+    let distinct = map.rows().len();
+    let lossy = map.count(Status::Lossy);
+    let failed = map.count(Status::Failed);
     if console.json {
         return console.line(json!({
             "chain": chain.to_string(), "found": found, "distinct": distinct, "translated": translated,

@@ -28,7 +28,8 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
-        let (old, new) = (Map::read(&self.old)?, Map::read(&self.new)?);
+        let old = Map::read(&self.old)?;
+        let new = Map::read(&self.new)?;
         let mut differences = map::diff(&old, &new);
         differences.retain(|it| self.key.is_none_or(|prefix| prefix.keys().contains(&it.key)));
         if self.key.is_none() {
@@ -38,7 +39,8 @@ impl Diff {
             // Outputs can be compared only if both sides have a library.
             let [old_folder, new_folder] =
                 [&self.old, &self.new].map(|it| Some(it.as_path()).filter(|_| self.old.is_dir() && self.new.is_dir()));
-            let (old, new) = (shader_text(&old, old_folder, key)?, shader_text(&new, new_folder, key)?);
+            let old = shader_text(&old, old_folder, key)?;
+            let new = shader_text(&new, new_folder, key)?;
             let text = TextDiff::from_lines(&old, &new).unified_diff().header("old", "new").to_string();
             if console.json {
                 console

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
 use shaderlift_compiler::Translator;
-use shaderlift_corpus::find::Found;
+use shaderlift_corpus::containers::Found;
 use shaderlift_corpus::translate::Failure;
 
 use super::translate::refuse;

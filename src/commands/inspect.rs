@@ -103,6 +103,8 @@ fn summarise(console: &mut Console, library: &Library) -> Result<Verdict> {
             console.line(format_args!("{name:20}{}", value.to_string().trim_matches('"')))?;
         }
     }
-    damage.iter().for_each(|damage| console::note(format_args!("error: {damage}")));
+    if let Some(damage) = &damage {
+        console::note(format_args!("error: {damage}"));
+    }
     Ok(Verdict::failed_if(damage.is_some()))
 }

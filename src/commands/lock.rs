@@ -67,7 +67,9 @@ pub(super) fn check_with(console: &mut Console, path: &Path, of_tools: Vec<Misma
         return Ok(Verdict::Success);
     }
     console::note(format_args!("error: {path:?} locks another chain"));
-    mismatches.iter().for_each(|mismatch| console::note(format_args!("    {mismatch}")));
+    for mismatch in &mismatches {
+        console::note(format_args!("    {mismatch}"));
+    }
     console::note("use the locked shaderlift, or accept this one with `shaderlift lock update`");
     if console.json {
         console.line(json!({ "chain": chain.id().to_string(), "mismatches": mismatches }))?;

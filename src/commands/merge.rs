@@ -33,9 +33,13 @@ impl Merge {
             self.shards.iter().flat_map(|shard| archive::current(shard).unwrap_or_default()).collect();
         let map = shaderlift_corpus::merge(&self.shards, &self.out)?;
         summary::note_causes(&map, &self.out);
-        let (distinct, lossy, failed) = (map.rows().len(), map.count(Status::Lossy), map.count(Status::Failed));
+        let distinct = map.rows().len();
+        let lossy = map.count(Status::Lossy);
+        let failed = map.count(Status::Failed);
         let archives = self.join_archives(&archives)?;
-        archives.iter().for_each(super::archive::note);
+        for archive in &archives {
+            super::archive::note(archive);
+        }
         if console.json {
             let mut report = json!({ "distinct": distinct, "lossy": lossy, "failed": failed });
             if !archives.is_empty() {

@@ -75,7 +75,8 @@ impl Status {
 
 impl Run {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
-        let (profile, folders) = (self.profile.load()?, self.find_cases()?);
+        let profile = self.profile.load()?;
+        let folders = self.find_cases()?;
         let options = profile.options();
         let is_interpreted = matches!(self.on, Backend::Ir);
         ensure!(
@@ -91,7 +92,8 @@ impl Run {
         runner.takes_shortcuts = self.shortcut;
         self.archive.as_deref().map(|build| runner.use_archive(build)).transpose()?;
         console::note(format_args!("running on {}", runner.description()));
-        let (mut counts, mut results) = ([0; 3], Vec::new());
+        let mut counts = [0; 3];
+        let mut results = Vec::new();
         for folder in &folders {
             let (status, reason, probes) = self.run_case(&mut runner, folder, &options)?;
             counts[status as usize] += 1;

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
-use shaderlift_corpus::find::{self, Found};
+use shaderlift_corpus::containers::{self, Found};
 use shaderlift_corpus::{Error, escape};
 use shaderlift_host::library::Key;
 
@@ -48,17 +48,21 @@ impl Listed {
 impl Scan {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
         let profile = self.profile.load()?;
-        let (shaders, problems) = find::search(&self.inputs, profile.key_skip(), |found| Some(Listed::of(found)))?;
+        let (shaders, problems) =
+            containers::search(&self.inputs, profile.key_skip(), |found| Some(Listed::of(found)))?;
         if shaders.is_empty() {
             return Err(Error::NothingFound { problems }.into());
         }
-        problems.iter().for_each(console::warn);
+        for problem in &problems {
+            console::warn(problem);
+        }
         let damaged: Vec<_> = shaders.iter().filter_map(|it| Some((&it.source, it.damage.as_ref()?))).collect();
-        damaged
-            .iter()
-            .for_each(|(source, damage)| console::warn(format_args!("{}: {}", escape(source), escape(damage))));
+        for (source, damage) in &damaged {
+            console::warn(format_args!("{}: {}", escape(source), escape(damage)));
+        }
 
-        let (found, distinct) = (shaders.len(), shaders.iter().map(|it| it.key).collect::<HashSet<_>>().len());
+        let found = shaders.len();
+        let distinct = shaders.iter().map(|it| it.key).collect::<HashSet<_>>().len();
         if console.json {
             let describe = |Listed { key, stage, isa, bytes, source, damage }: &Listed| json!({ "key": key.to_string(), "stage": stage, "isa": isa, "bytes": bytes, "source": source, "damage": damage });
             let shaders: Vec<_> = shaders.iter().map(describe).collect();

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use shaderlift_compiler::{Target, Translator};
 use shaderlift_corpus::build::Validator;
-use shaderlift_corpus::find::Found;
+use shaderlift_corpus::containers::Found;
 use shaderlift_corpus::translate::{self, Failure};
 use shaderlift_corpus::{Profile, escape};
 use shaderlift_host::Reflection;
@@ -84,7 +84,8 @@ impl Translate {
 /// The outer error is a tool's, and the inner one the shader's.
 fn translate(found: &Found, profile: &Profile, form: Form) -> Result<Result<Output, Failure>> {
     let target = [(Form::Spirv, Target::Spirv), (Form::Msl, Target::Msl)].into_iter().find(|it| it.0 == form);
-    let (target, patch) = (target.map(|it| it.1), translate::patch_for(found, profile).unwrap_or_default());
+    let target = target.map(|it| it.1);
+    let patch = translate::patch_for(found, profile).unwrap_or_default();
     if let Some((target, code)) = target.and_then(|target| Some((target, patch.code(target)?)))
         && let Err(failure) = Validator::find(target)?.judge(code)?
     {
@@ -101,7 +102,9 @@ fn translate(found: &Found, profile: &Profile, form: Form) -> Result<Result<Outp
 
 /// A shader that fails in a later pass still has this.
 fn ir_after(found: &Found, profile: &Profile, wanted: &str) -> Result<Result<String, Failure>> {
-    let (mut translator, mut text, mut passes) = (Translator::new(), String::new(), Vec::new());
+    let mut translator = Translator::new();
+    let mut text = String::new();
+    let mut passes = Vec::new();
     let mut observe = |pass: &str, module: &dyn Display| {
         passes.push(pass.to_owned());
         if wanted == pass || wanted == "all" {

@@ -96,7 +96,9 @@ fn the_runtime_has_no_compiler_and_both_libraries_export_just_their_headers() {
     }
     let called = fs::read_to_string(format!("{ROOT}/tests/c_api/api.c")).unwrap();
     let exported = desk.run(r#"nm -D --defined-only -j "$PREFIX/lib/libshaderlift_translator.so""#);
-    exported.lines().for_each(|function| assert!(called.contains(&format!("{function}(")), "{function} is not tested"));
+    for function in exported.lines() {
+        assert!(called.contains(&format!("{function}(")), "{function} is not tested");
+    }
 }
 
 #[test]
@@ -124,9 +126,12 @@ fn c_reads_the_stored_reflection() {
     let mut wanted = format!("{} 1 1\n", library.stamp().chain);
     for entry in library.entries().filter(|entry| entry.part == Part::SpirvReflection) {
         let it = Reflection::decode(&library.read(&entry).unwrap()).unwrap();
-        let (set, features, writes) =
-            (vulkan::stage_set(it.stage), it.needs.features.bits(), it.interface.writes.bits());
-        let (stage, width, vertices) = (it.stage as u32, it.launch.group_size[0], it.interface.output_vertices);
+        let set = vulkan::stage_set(it.stage);
+        let features = it.needs.features.bits();
+        let writes = it.interface.writes.bits();
+        let stage = it.stage as u32;
+        let width = it.launch.group_size[0];
+        let vertices = it.interface.output_vertices;
         let mut lines = vec![format!("{} {stage} {set} {features} {width} {writes} {vertices}", entry.key)];
         lines.extend((32..).zip(&it.constants).map(|(at, it)| format!("constant {at} {} {}", it.bank, it.extent)));
         lines.extend(
@@ -141,7 +146,9 @@ fn c_reads_the_stored_reflection() {
         lines.extend(it.outputs.iter().map(|it| format!("output {} {}", it.location, it.components)));
         lines.extend(it.assumptions.iter().map(|it| format!("assumes {} {} {}", it.kind as u32, it.subject, it.value)));
         lines.extend(it.losses.iter().map(|it| format!("loses {}", it.message)));
-        lines.iter().for_each(|line| writeln!(wanted, "{line}").unwrap());
+        for line in &lines {
+            writeln!(wanted, "{line}").unwrap();
+        }
     }
     let by_key = "shaderlift scan game | tail -n +2 | LC_ALL=C sort | cut -f5 | sed 's|^|game/|'";
     assert_eq!(Desk::new().run(&format!("api reflections $({by_key})")), wanted);
@@ -159,12 +166,16 @@ fn each_drivers_shader_keeps_its_key_from_the_game_to_the_next_build() {
     let desk = Desk::new();
     let words = |length: usize, words: &[(usize, u32)]| {
         let mut bytes = vec![0; length];
-        words.iter().for_each(|(at, word)| bytes[*at..][..4].copy_from_slice(&word.to_le_bytes()));
+        for (at, word) in words {
+            bytes[*at..][..4].copy_from_slice(&word.to_le_bytes());
+        }
         bytes
     };
     let maxwell = fs::read(format!("{ROOT}/tests/cases/steps/programs/put.bin")).unwrap();
     let ampere = fs::read(format!("{ROOT}/tests/cases/sm86/compute/near-plus-one/k.bin")).unwrap();
-    let (short, long, magic) = (maxwell.len() as u32, ampere.len() as u32, (0, 0x9876_1234));
+    let short = maxwell.len() as u32;
+    let long = ampere.len() as u32;
+    let magic = (0, 0x9876_1234);
     let nvn =
         words(0x880, &[magic, (4, 1), (0x700, short), (0x704, short), (0x748, 1), (0x74c, 1), (0x750, 1), (0x770, 9)]);
     let sizes =
@@ -218,7 +229,8 @@ fn threads_with_small_stacks_share_handles_and_get_what_a_build_does() {
 
 #[test]
 fn a_capture_of_format_1_builds_as_its_shader_does_and_one_cut_short_is_named() {
-    let (desk, capture) = (Desk::new(), r#""$ROOT/tests/fixtures/captures/capture-1.shlc""#);
+    let desk = Desk::new();
+    let capture = r#""$ROOT/tests/fixtures/captures/capture-1.shlc""#;
     let library = |input: &str| desk.run(&format!("shaderlift build {input} -o out >&2 && cksum < out/library.shl"));
     assert_eq!(library(capture), library(r#""$ROOT/capi/example/add.dksh""#));
     let notes = desk.run(&format!("head -c 200 {capture} > game/cut.shlc && ! shaderlift build game -o out 2>&1"));

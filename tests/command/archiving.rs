@@ -28,8 +28,12 @@ fn game() -> Desk {
     };
     // Without its attribute, and with another red in each.
     add("vertex", "vertex", &|code| code[24] = 0);
-    (0..FRAGMENTS).for_each(|index| add(&format!("fragment{index}"), "fragment", &|code| code[0x5b] = index));
-    ["put", "copy", "groups"].into_iter().for_each(|name| add(name, name, &|_| {}));
+    for index in 0..FRAGMENTS {
+        add(&format!("fragment{index}"), "fragment", &|code| code[0x5b] = index);
+    }
+    for name in ["put", "copy", "groups"] {
+        add(name, name, &|_| {});
+    }
     let found = desk.run("scan small --json").json();
     let keys = |stage: &'static str| found["shaders"].as_array().unwrap().iter().filter(move |it| it["stage"] == stage);
     let vertex = &keys("vertex").next().unwrap()["key"];
@@ -162,7 +166,8 @@ fn without_xcode_it_says_so_and_a_dry_run_writes_scripts_that_do_the_same() {
 
 #[test]
 fn the_lock_holds_the_tools_versions() {
-    let (desk, newer) = (Desk::new(), [("STAND_IN_VERSION", "2 \"beta\"")]);
+    let desk = Desk::new();
+    let newer = [("STAND_IN_VERSION", "2 \"beta\"")];
     desk.run("build game/image.comp.dksh -o out").with(0);
     desk.run("lock update").with(0);
     desk.mac("lock check", &[]).with(0);

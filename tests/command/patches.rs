@@ -47,7 +47,8 @@ fn a_patch_of_each_form_is_built_marked_and_cached_by_its_content() {
 #[test]
 fn a_bad_patch_fails_its_shader_alone() {
     let (desk, key) = desk();
-    let (spirv, metal) = (desk.read(&format!("old/spirv/{key}.spv")), desk.text(&format!("old/msl/{key}.metal")));
+    let spirv = desk.read(&format!("old/spirv/{key}.spv"));
+    let metal = desk.text(&format!("old/msl/{key}.metal"));
     desk.run("translate game/arrays.comp.dksh -o kernel.spv").with(0);
     let textured = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/sm53/graphics/tex-linear-01-frag/frag.dksh");
     Ended::of(desk.command("translate -o textured.spv").arg(textured)).with(0);
@@ -116,7 +117,8 @@ fn an_extracted_shader_keeps_the_profile_of_its_build() {
 fn the_ir_is_printed_after_any_pass() {
     let desk = Desk::new();
     let after = |pass: &str| desk.run(&format!("translate game/arrays.comp.dksh --after {pass}"));
-    let (before, bound) = (after("lift").with(0).out, after("bind_buffers").with(0).out);
+    let before = after("lift").with(0).out;
+    let bound = after("bind_buffers").with(0).out;
     assert!(before.contains("<Global>") && !bound.contains("<Global>") && bound.contains("<Buffer(0)>"));
     assert!(after("all").out.contains(&before) && after("all").out.contains(&bound));
     after("bind").with(2).noting("bind_images, ");

@@ -13,7 +13,9 @@ fn key_of(desk: &Desk, source: &str) -> Key {
 fn the_sample_builds_valid_and_then_from_the_cache() {
     let desk = Desk::new();
     let build = || desk.run("build game -o out --target spirv --validate --json").with(0).json();
-    let (first, library, second) = (build(), desk.read("out/library.shl"), build());
+    let first = build();
+    let library = desk.read("out/library.shl");
+    let second = build();
     assert_eq!((&first["translated"], &second["cached"]), (&first["distinct"], &first["distinct"]));
     desk.run("build game -o again --target spirv --no-cache -j1").with(0);
     assert!(desk.read("out/library.shl") == library && desk.read("again/library.shl") == library);

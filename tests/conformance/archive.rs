@@ -12,7 +12,8 @@ const ARCHIVED: [&str; 4] = ["clip-00", "geometry-strips-02", "tessellation-02",
 
 /// A build in `out` of the cases in `game`, with each stage paired with the next.
 fn built(flags: &str) -> TempDir {
-    let (desk, mut pairs) = (tempfile::tempdir().unwrap(), String::new());
+    let desk = tempfile::tempdir().unwrap();
+    let mut pairs = String::new();
     for name in ARCHIVED {
         let folder = desk.path().join("game").join(name);
         fs::create_dir_all(&folder).unwrap();

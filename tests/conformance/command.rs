@@ -67,11 +67,9 @@ fn a_dump_holds_what_ran_right_or_wrong_and_nothing_of_what_did_not() {
 fn a_pool_without_an_expectation_must_not_change() {
     let desk = tempfile::tempdir().unwrap();
     copy(&desk, "sm53/opcodes/bfi-00", "case", |case| {
-        case["memory"]
-            .as_array_mut()
-            .unwrap()
-            .iter_mut()
-            .for_each(|pool| _ = pool.as_object_mut().unwrap().remove("expect"));
+        for pool in case["memory"].as_array_mut().unwrap().iter_mut() {
+            pool.as_object_mut().unwrap().remove("expect");
+        }
     });
     assert_eq!(run(&desk, "cases --on ir").1["wrong"], 1);
 }

@@ -28,7 +28,8 @@ const LAVAPIPE: Excuses = &[
 const METAL: Excuses = &[("unmapped", "direct mode")];
 
 fn run(mut runner: Runner, folder: &str, only: Option<&str>, options: &Options, excuses: Excuses) {
-    let (mut right, mut faults) = (0, Vec::new());
+    let mut right = 0;
+    let mut faults = Vec::new();
     for path in Case::find(&Path::new(CASES).join(folder)).unwrap() {
         let case = Case::load(&path).unwrap();
         if only.is_some_and(|tag| !case.has_tag(tag)) {

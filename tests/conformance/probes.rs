@@ -30,7 +30,8 @@ impl Bench {
             fs::copy(file.path(), desk.path().join(file.file_name())).unwrap();
         }
         let case: Value = serde_json::from_slice(&fs::read(desk.path().join("case.json")).unwrap()).unwrap();
-        let (mut facts, program) = (case["programs"][program].clone(), &case["programs"][program]["file"]);
+        let mut facts = case["programs"][program].clone();
+        let program = &case["programs"][program]["file"];
         let program = desk.path().join(program.as_str().unwrap());
         facts["isa"] = case["isa"].clone();
         facts.as_object_mut().unwrap().remove("constant_buffers");
@@ -109,7 +110,8 @@ fn a_capped_loop_is_logged_once_with_its_branch() {
 fn an_unknown_instruction_is_refused_unless_it_is_to_trap() {
     for (case, instruction) in KERNELS {
         let bench = Bench::new(case, 0);
-        let (offset, mut file) = (bench.offset_of(instruction), fs::read(&bench.program).unwrap());
+        let offset = bench.offset_of(instruction);
+        let mut file = fs::read(&bench.program).unwrap();
         let start = if file.starts_with(b"DKSH") { 0x100 } else { 0 };
         file[start + offset as usize..][..8].fill(0xff);
         fs::write(&bench.program, file).unwrap();
@@ -132,7 +134,8 @@ fn an_unknown_instruction_is_refused_unless_it_is_to_trap() {
 #[test]
 fn paint_and_a_shown_value_colour_just_the_shaders_pixels() {
     let bench = Bench::new("sm53/graphics/clip-00", 1);
-    let (key, plain) = (bench.key().as_str().unwrap().to_owned(), bench.pixels(""));
+    let key = bench.key().as_str().unwrap().to_owned();
+    let plain = bench.pixels("");
     let covered = |colour: &dyn Fn([f32; 4]) -> [f32; 4]| -> Vec<_> {
         plain.iter().map(|&pixel| if pixel == [0.0; 4] { pixel } else { colour(pixel) }).collect()
     };

@@ -47,7 +47,8 @@ fn a_copy_kernel_runs_while_its_record_is_pending_and_is_replaced_once_it_is_not
 fn transform_feedback_is_a_write_that_a_read_waits_for() {
     let (_, case) = run("indirect-draw", "--validate", |case| {
         // The w of the first three positions.
-        let (address, ones) = ("0x600000000", "0000803f".repeat(3));
+        let address = "0x600000000";
+        let ones = "0000803f".repeat(3);
         let draw = &mut case["steps"][1]["draw"];
         (draw["count"], draw["targets"]) = (json!(3), json!([{ "format": "rgba8_unorm" }]));
         draw["state"] = json!({ "feedback": { "address": address, "words": [131], "vertices": 3 } });

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::Path;
 
 use shaderlift_compiler::{Target, Translator};
-use shaderlift_corpus::find::{self, Found};
+use shaderlift_corpus::containers::{self, Found};
 use shaderlift_corpus::{Profile, translate};
 use shaderlift_msl::Checker;
 
@@ -32,7 +32,7 @@ const SHADERS: [(&str, &str); 13] = [
 ];
 
 fn shaders_in(path: &str) -> Vec<Found> {
-    find::search(&[Path::new(ROOT).join(path)], &[], Some).unwrap().0
+    containers::search(&[Path::new(ROOT).join(path)], &[], Some).unwrap().0
 }
 
 /// Each file of one shader. Both targets' outputs are also validated.
@@ -53,13 +53,16 @@ fn outputs(name: &str, found: &Found, checker: &Checker) -> Vec<(String, String)
 
 #[test]
 fn outputs_are_those_that_were_reviewed() {
-    let (folder, checker) = (Path::new(ROOT).join("tests/golden/expected"), Checker::find().unwrap());
+    let folder = Path::new(ROOT).join("tests/golden/expected");
+    let checker = Checker::find().unwrap();
     let made: BTreeMap<String, String> =
         SHADERS.iter().flat_map(|(name, path)| outputs(name, &shaders_in(path)[0], &checker)).collect();
     if std::env::var_os(REFRESH).is_some() {
         let _ = fs::remove_dir_all(&folder);
         fs::create_dir_all(&folder).unwrap();
-        made.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
+        for (name, text) in &made {
+            fs::write(folder.join(name), text).unwrap();
+        }
     }
     let read = |file: fs::DirEntry| (file.file_name().into_string().unwrap(), fs::read_to_string(file.path()).unwrap());
     let kept: BTreeMap<String, String> = fs::read_dir(folder).unwrap().map(Result::unwrap).map(read).collect();

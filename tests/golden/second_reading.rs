@@ -39,12 +39,15 @@ fn naga_accepts_what_it_can_read_and_finds_the_interface_of_the_reflection() {
         | Features::CUBE_ARRAY
         | Features::ROBUST_IMAGES
         | Features::FRAGMENT_STORES;
-    let (mut translator, mut read, mut faults) = (Translator::new(), 0, Vec::new());
+    let mut translator = Translator::new();
+    let mut read = 0;
+    let mut faults = Vec::new();
     for found in shaders_in("tests/cases/sm53") {
         let (program, options) = translate::prepare(&mut translator, &found, &Profile::default()).unwrap();
         let mut lifted = translator.lift(&program, &options).unwrap();
         let spirv = lifted.emit(Target::Spirv).unwrap();
-        let (reflection, text) = (&spirv.reflection, shaderlift_spirv::disassemble(spirv.code).unwrap());
+        let reflection = &spirv.reflection;
+        let text = shaderlift_spirv::disassemble(spirv.code).unwrap();
         let is_unknown = ["MulExtended", "Capability SampledBuffer", "Capability ImageBuffer", "QueryLod"]
             .iter()
             .any(|it| text.contains(it));

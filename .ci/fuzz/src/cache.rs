@@ -38,7 +38,8 @@ fn library_of(request: &Request) -> Option<Vec<u8>> {
 /// The first byte says whether to correct the checksums. Each further four are a file, an offset and a new byte.
 pub fn run(input: &[u8]) {
     let Some((&mode, edits)) = input.split_first() else { return };
-    let (mut cache, is_forged) = (WHOLE.cache.clone(), mode & 1 == 1);
+    let mut cache = WHOLE.cache.clone();
+    let is_forged = mode & 1 == 1;
     for &[file, low, high, byte] in edits.as_chunks().0 {
         let bytes = &mut cache[usize::from(file) % WHOLE.cache.len()].1;
         let at = usize::from(u16::from_le_bytes([low, high])) % bytes.len().max(1);

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use shaderlift_compiler::{Target, Translator};
 use shaderlift_corpus::chain::Chain;
 use shaderlift_corpus::map::Map;
-use shaderlift_corpus::{Profile, find, lock, translate};
+use shaderlift_corpus::{Profile, containers, lock, translate};
 use shaderlift_host::library::Key;
 
 use crate::bundle;
@@ -32,9 +32,11 @@ pub(crate) fn write(name: &str, bytes: &[u8]) -> PathBuf {
 pub fn containers(input: &[u8]) {
     let [file, others @ ..] = bundle::split::<4>(input);
     if file.starts_with(b"TOCG") {
-        ["guest.data", "shared.toc", "shared.data"].into_iter().zip(others).for_each(|(name, it)| _ = write(name, it));
+        for (name, it) in ["guest.data", "shared.toc", "shared.data"].into_iter().zip(others) {
+write(name, it);
+        }
     }
-    find::search(&[write("guest.toc", file)], &[], |found| found.readable().ok()?.program().ok().map(drop))
+    containers::search(&[write("guest.toc", file)], &[], |found| found.readable().ok()?.program().ok().map(drop))
         .expect("damage is a problem of the file, and never ends the search");
 }
 
@@ -42,7 +44,7 @@ pub fn containers(input: &[u8]) {
 pub fn sidecar(input: &[u8]) {
     let [json, code] = bundle::split(input);
     write("shader.json", json);
-    let (found, _) = find::search(&[write("shader.bin", code)], &[], Some).expect("damage never ends the search");
+    let (found, _) = containers::search(&[write("shader.bin", code)], &[], Some).expect("damage never ends the search");
     for found in &found {
         for target in Target::ALL {
             if let Err(failure) = translate::translate(&mut Translator::new(), found, &Profile::default(), target) {
@@ -64,7 +66,9 @@ pub fn profile(input: &[u8]) {
     write("shader_pairs.tsv", pairs);
     let settings: Vec<String> = String::from_utf8_lossy(setting).lines().map(Into::into).collect();
     if let Ok(profile) = Profile::load(Some(&path), &settings) {
-        [0, u64::MAX].into_iter().for_each(|key| _ = profile.tailor(profile.options(), Key(key)));
+        for key in [0, u64::MAX] {
+profile.tailor(profile.options(), Key(key));
+        }
     }
     _ = (lock::check(&CHAIN, &path), Map::read(&path));
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use fastrand::Rng;
 use shaderlift_compiler::{Denormals, Options, RawMemory, Translator};
-use shaderlift_corpus::find::{Capture, Driver};
+use shaderlift_corpus::containers::{Capture, Driver};
 use shaderlift_host::Isa;
 
 use crate::{Sink, bundle};
@@ -76,10 +76,11 @@ pub fn cross(isa: Isa, input: &[u8], donor: &[u8], out: &mut [u8], seed: u32) ->
     let mut random = Rng::with_seed(seed.into());
     let length = input.len().min(out.len());
     out[..length].copy_from_slice(&input[..length]);
-    let ((start, count, width), (donor_start, donor_count, _)) =
-        (instructions(isa, &out[..length]), instructions(isa, donor));
+    let (start, count, width) = instructions(isa, &out[..length]);
+    let (donor_start, donor_count, _) = instructions(isa, donor);
     let moved = random.usize(1..=4).min(count).min(donor_count);
-    let (at, from) = (random.usize(..=count - moved) * width, random.usize(..=donor_count - moved) * width);
+    let at = random.usize(..=count - moved) * width;
+    let from = random.usize(..=donor_count - moved) * width;
     out[start + at..][..moved * width].copy_from_slice(&donor[donor_start + from..][..moved * width]);
     length
 }

@@ -72,14 +72,17 @@ pub unsafe extern "C" fn shaderlift_shader_plan_copy(
     context: *mut c_void,
 ) -> Status {
     guarded(|| {
-        let (plan, visit) = (&required(shader)?.reflection.copy_plan, required(visit)?);
+        let plan = &required(shader)?.reflection.copy_plan;
+        let visit = required(visit)?;
         // SAFETY: the contract.
         let mut launch = Launch { state: unsafe { State::of(state) }?, groups: [groups_x, groups_y, groups_z] };
         let mut planner = PLANNER.take().unwrap_or_default();
         let result = match planner.evaluate(plan, &mut launch) {
             Ok(shortcut) if shortcut.effects.iter().all(|effect| transfer(effect).is_some()) => {
                 // SAFETY: the contract.
-                shortcut.effects.iter().filter_map(transfer).for_each(|transfer| unsafe { visit(context, &transfer) });
+                for transfer in shortcut.effects.iter().filter_map(transfer) {
+                    unsafe { visit(context, &transfer) };
+                }
                 Ok(())
             }
             Ok(_) => Err(Status::Declined.because("it does more than copy and fill")),

@@ -57,7 +57,8 @@ impl State<'_> {
     }
 
     fn follow(&self, source: host::Source, words: &mut [u32]) -> Result {
-        let (constant, is_ready) = (|bank, offset| self.constant(bank, offset), Cell::new(true));
+        let constant = |bank, offset| self.constant(bank, offset);
+        let is_ready = Cell::new(true);
         let memory = |address: u64| {
             let mut word = [0; 4];
             is_ready.set(is_ready.get() && self.read(address, &mut word));

@@ -83,9 +83,11 @@ pub unsafe extern "C" fn shaderlift_page_table_take_changes(
     context: *mut c_void,
 ) -> Status {
     guarded(|| {
-        let (visit, mut table) = (required(visit)?, lock(table)?);
+        let visit = required(visit)?;
+        let mut table = lock(table)?;
         for range in table.take_changes() {
-            let (table_size, offset) = (table.as_bytes().len() as u64, range.start as u64);
+            let table_size = table.as_bytes().len() as u64;
+            let offset = range.start as u64;
             // SAFETY: the contract.
             unsafe { visit(context, &TableChange { table_size, offset, bytes: Bytes::of(&table.as_bytes()[range]) }) };
         }
@@ -103,10 +105,11 @@ pub unsafe extern "C" fn shaderlift_write_log_read(
 ) -> Status {
     // SAFETY: the contract.
     guarded(|| unsafe {
-        let (visit, ranges) = (required(visit)?, write_log::written_ranges(log.get()?, lock(table)?.pools()));
-        ranges
-            .into_iter()
-            .for_each(|range| visit(context, Range { start: range.start, size: range.end - range.start }));
+        let visit = required(visit)?;
+        let ranges = write_log::written_ranges(log.get()?, lock(table)?.pools());
+        for range in ranges {
+            visit(context, Range { start: range.start, size: range.end - range.start });
+        }
         Ok(())
     })
 }

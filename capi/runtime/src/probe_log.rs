@@ -44,7 +44,8 @@ pub unsafe extern "C" fn shaderlift_probe_log_read(
 ) -> Status {
     // SAFETY: the contract.
     guarded(|| unsafe {
-        let (log, visit) = (log.get()?, required(visit)?);
+        let log = log.get()?;
+        let visit = required(visit)?;
         for record @ Record { key, event, offset, index, value, invocation, .. } in probe_log::records(log) {
             let message = text_for_c(record.to_string());
             visit(

@@ -133,7 +133,8 @@ pub unsafe extern "C" fn shaderlift_shader_check(
 ) -> Status {
     guarded(|| {
         // SAFETY: the contract.
-        let (shader, facts) = (required(shader)?, unsafe { Fact::read(facts, fact_count) }?);
+        let shader = required(shader)?;
+        let facts = unsafe { Fact::read(facts, fact_count) }?;
         let Some(Assumption { kind, subject, value, .. }) = contradiction(&shader.reflection, &facts) else {
             return Ok(());
         };

@@ -88,7 +88,8 @@ pub unsafe extern "C" fn shaderlift_staged_encode(
 ) -> Status {
     // SAFETY: the contract.
     guarded(|| unsafe {
-        let ((plan, shaders), visit) = (plan(draw, shaders, shader_count)?, required(visit)?);
+        let (plan, shaders) = plan(draw, shaders, shader_count)?;
+        let visit = required(visit)?;
         let roots = boundary::items(roots.cast::<[u8; root::BYTES as usize]>(), shader_count)?;
         for step in &plan.steps {
             let (command, count, factors_offset) = match step.command {
@@ -99,9 +100,9 @@ pub unsafe extern "C" fn shaderlift_staged_encode(
             };
             let shader = shaders.iter().take_while(|shader| shader.reflection.stage != step.stage).count();
             let mut block = RootBlock::default();
-            (0..)
-                .zip(roots[shader].as_chunks().0)
-                .for_each(|(at, word)| block.set_u32(4 * at, u32::from_le_bytes(*word)));
+            for (at, word) in (0..).zip(roots[shader].as_chunks().0) {
+                block.set_u32(4 * at, u32::from_le_bytes(*word));
+            }
             step.fill(&mut block, scratch);
             visit(context, &Step { shader, root: block.as_bytes().as_ptr().cast(), factors_offset, command, count });
         }
@@ -122,11 +123,14 @@ pub unsafe extern "C" fn shaderlift_staged_fold(
     guarded(|| {
         let [vertex, geometry, fragment] =
             [required(vertex)?, required(geometry)?, required(fragment)?].map(|it| &it.reflection);
-        let (visit, facts) = (required(visit)?, staged::fold(vertex, geometry, fragment));
+        let visit = required(visit)?;
+        let facts = staged::fold(vertex, geometry, fragment);
         let facts =
             facts.ok_or_else(|| Status::Declined.because("the geometry shader does more than hand primitives on"))?;
         // SAFETY: the contract.
-        facts.iter().for_each(|fact| unsafe { visit(context, fact.into()) });
+        for fact in &facts {
+            unsafe { visit(context, fact.into()) };
+        }
         Ok(())
     })
 }

@@ -29,8 +29,8 @@ struct Game {
 impl Game {
     fn new() -> Self {
         let mut random = fastrand::Rng::with_seed(1);
-        let (keys, reflection): (Vec<u64>, _) =
-            ((0..SHADERS).map(|_| random.u64(..)).collect(), Reflection::default().to_bytes());
+        let keys: Vec<u64> = (0..SHADERS).map(|_| random.u64(..)).collect();
+        let reflection = Reflection::default().to_bytes();
         let parts = [Part::Spirv, Part::SpirvReflection, Part::Msl, Part::MslReflection];
         let entries = keys.iter().flat_map(|key| parts.map(|part| (Key(*key), 0, part, &reflection[..])));
         let library = shaderlift_corpus::library_of(Stamp::new(ChainId([0; 6]), abi::VERSION, false), entries);
@@ -59,7 +59,8 @@ fn open_and_close(bencher: Bencher) {
 fn find_a_key(bencher: Bencher) {
     let game = Game::new();
     // SAFETY: the handle is never closed.
-    let (library, mut keys) = (unsafe { game.open().as_ref() }, game.keys.iter().copied().cycle());
+    let library = unsafe { game.open().as_ref() };
+    let mut keys = game.keys.iter().copied().cycle();
     bencher.bench_local(|| assert!(shaderlift_library_has(library, keys.next().unwrap_or(0), Target::Spirv as u32)));
 }
 
@@ -81,7 +82,8 @@ fn programs() -> Vec<(Vec<u8>, Vec<u8>)> {
 
 #[divan::bench(args = ["spirv", "msl"], sample_count = 2000, sample_size = 1)]
 fn translate(bencher: Bencher, target: &str) {
-    let (mut translator, target) = (null_mut(), if target == "spirv" { Target::Spirv } else { Target::Msl });
+    let mut translator = null_mut();
+    let target = if target == "spirv" { Target::Spirv } else { Target::Msl };
     // SAFETY: null stands for no profile and no settings.
     assert_eq!(unsafe { shaderlift_translator_open(null(), null(), 0, &mut translator) }, Status::Ok);
     let translate = |(record, code): &(Vec<u8>, Vec<u8>)| {

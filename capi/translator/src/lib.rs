@@ -14,7 +14,7 @@ use std::io::Write;
 use std::path::Path;
 
 use shaderlift_corpus::Profile;
-use shaderlift_corpus::find::{self, Capture, Found};
+use shaderlift_corpus::containers::{self, Capture, Found};
 use shaderlift_host::library::format::checksum;
 use shaderlift_host::reflection::{Assumption, AssumptionKind};
 use shaderlift_runtime::boundary::{self, required};
@@ -70,7 +70,8 @@ impl Translator {
     }
 
     fn save(&self, capture: Capture, folder: &Path) -> Result {
-        let (key, bytes) = (self.workbenches.run(|_| self.find(capture))?.key, capture.to_bytes());
+        let key = self.workbenches.run(|_| self.find(capture))?.key;
+        let bytes = capture.to_bytes();
         let path = folder.join(format!("{key}-{:016x}.shlc", checksum(&bytes)));
         let write = || -> std::io::Result<()> {
             std::fs::create_dir_all(folder)?;
@@ -93,10 +94,10 @@ unsafe fn with_capture<T>(
     // SAFETY: the contract.
     let [header, code, constants] = unsafe { guest.parts() }?;
     let driver = match guest.driver()? {
-        Driver::Nvn => find::Driver::Nvn,
-        Driver::Dksh => find::Driver::Dksh,
-        Driver::Agc => find::Driver::Agc,
-        Driver::Raw => find::Driver::Raw,
+        Driver::Nvn => containers::Driver::Nvn,
+        Driver::Dksh => containers::Driver::Dksh,
+        Driver::Agc => containers::Driver::Agc,
+        Driver::Raw => containers::Driver::Raw,
     };
     work(Capture { driver, header, code, constants, facts: &facts })
 }

@@ -12,7 +12,8 @@ const DEPTH: usize = 1000;
 
 fn translate(program: &Program, patch: Option<&str>) -> Result<(), Error> {
     let work = || {
-        let (mut translator, options) = (Translator::new(), Options::default());
+        let mut translator = Translator::new();
+        let options = Options::default();
         let mut lifted = match patch {
             Some(text) => translator.substitute(text, program, &options)?,
             None => translator.lift(program, &options)?,
@@ -32,7 +33,8 @@ fn ampere(body: &str) -> Program {
 /// `DEPTH` steps, each of which branches to the step that `target` gives.
 fn nests(target: fn(usize) -> usize) -> [Program; 2] {
     let nvidia = (0..DEPTH).map(|step| {
-        let (test, to) = (format!("ISETP.LT.AND P0, PT, R1, {step}, PT, PT"), 32 + 48 * target(step));
+        let test = format!("ISETP.LT.AND P0, PT, R1, {step}, PT, PT");
+        let to = 32 + 48 * target(step);
         format!("IMAD R1, PT, R1, 3, R0, !PT; {test}; @P0 BRA PT, {to};")
     });
     let amd = (0..DEPTH).map(|step| {

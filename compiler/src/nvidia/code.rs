@@ -21,8 +21,8 @@ const BUNDLE_BYTES: u32 = 32;
 impl<'a> Code<'a> {
     pub fn new(isa: Isa, bytes: &'a [u8]) -> Self {
         let table = match isa {
-            Isa::Sm53 => &*crate::maxwell::TABLE,
-            _ => &*crate::ampere::TABLE,
+            Isa::Sm53 => &*crate::nvidia::maxwell::TABLE,
+            _ => &*crate::nvidia::ampere::TABLE,
         };
         // Offsets are 32 bits wide, with room to step past the end.
         Self { isa, table, bytes: &bytes[..bytes.len().min(1 << 30)] }

@@ -4,11 +4,13 @@
 //! IR. `maxwell/` and `ampere/` hold the tables and the instructions that only one of the two has.
 
 mod abi;
+pub(crate) mod ampere;
 mod code;
 pub(crate) mod encoding;
 mod flow;
 pub(crate) mod header;
 pub(crate) mod lift;
+pub(crate) mod maxwell;
 mod patch_barriers;
 #[cfg(test)]
 mod random_kernels;
@@ -27,8 +29,8 @@ use self::abi::Driver;
 use self::code::Code;
 use self::flow::Flow;
 use self::header::Header;
-use crate::ampere::{StageMemory, widen_barriers};
 use crate::guest::{Guest, Job};
+use crate::nvidia::ampere::{StageMemory, widen_barriers};
 use crate::{Error, Program};
 
 const WARP_LANES: u32 = 32;

@@ -5,7 +5,7 @@
 //! may have written since the last, or that writes what another may have read.
 
 use rustc_hash::FxHashSet;
-use shaderlift_ir::{Builder, Detail, Function, Module, Op, System, Value, rewrite_inserting};
+use shaderlift_ir::{Builder, Function, Immediate, Module, Op, System, Value, rewrite_inserting};
 
 #[derive(Clone, Copy, Default)]
 struct Accesses {
@@ -15,8 +15,11 @@ struct Accesses {
 
 /// The first instruction of each outermost statement that needs a barrier.
 fn places(function: &Function) -> FxHashSet<Value> {
-    let (mut places, mut unordered) = (FxHashSet::default(), Accesses::default());
-    let (mut depth, mut first, mut statement) = (0u32, None, Accesses::default());
+    let mut places = FxHashSet::default();
+    let mut unordered = Accesses::default();
+    let mut depth = 0u32;
+    let mut first = None;
+    let mut statement = Accesses::default();
     for &value in function.body() {
         let start = *first.get_or_insert(value);
         match function[value].op {
@@ -25,7 +28,7 @@ fn places(function: &Function) -> FxHashSet<Value> {
             Op::Barrier if depth == 0 => unordered = Accesses::default(),
             Op::Output => statement.writes = true,
             Op::LoadOutput => {
-                let is_own = |&vertex: &Value| function[vertex].detail == Detail::System(System::Invocation);
+                let is_own = |&vertex: &Value| function[vertex].immediate == Immediate::System(System::Invocation);
                 statement.reads_others |= !function.operands(value).first().is_some_and(is_own);
             }
             _ => {}

@@ -34,7 +34,8 @@ fn confine(text: &str, random: &mut Rng) -> String {
     while !rest.is_empty() {
         let word = &rest[..rest.find(|c: char| !c.is_alphanumeric()).unwrap_or(rest.len()).max(1)];
         let is_operand = !confined.ends_with('.');
-        let (mut length, file) = (word.len(), word.trim_end_matches(|c: char| c.is_ascii_digit()));
+        let mut length = word.len();
+        let file = word.trim_end_matches(|c: char| c.is_ascii_digit());
         confined += &match file {
             "c" | "cx" => {
                 length = rest.match_indices(']').nth(1).unwrap().0 + 1;
@@ -83,7 +84,8 @@ impl Nvidia {
 
     /// Adds R1 to a pointer.
     fn advance(&self, to: u32, from: u32) -> String {
-        let (high, from_high) = (to + 1, from + 1);
+        let high = to + 1;
+        let from_high = from + 1;
         self.pick(
             format!("IADD R{to}.CC, R{from}, R1; IADD.X R{high}, R{from_high}, RZ"),
             format!(
@@ -189,8 +191,10 @@ impl Dialect for Nvidia {
 
     fn access(&self, random: &mut Rng) -> String {
         let (size, bytes) = random.choice(LOADS).unwrap();
-        let (data, stored_size) = (state(random) & !(bytes.div_ceil(4) - 1), size.replace('S', "U"));
-        let (index, offset) = (self.and(1, state(random), 32 - bytes), SCRATCH + bytes * random.u32(..32 / bytes));
+        let data = state(random) & !(bytes.div_ceil(4) - 1);
+        let stored_size = size.replace('S', "U");
+        let index = self.and(1, state(random), 32 - bytes);
+        let offset = SCRATCH + bytes * random.u32(..32 / bytes);
         let guard = if random.u8(..4) == 0 { format!("@P{} ", random.u8(..4)) } else { String::new() };
         let own = format!("{index}; {}; {guard}", self.advance(4, 2));
         match random.u8(..9) {
@@ -224,9 +228,12 @@ impl Dialect for Nvidia {
     }
 
     fn repeat(&self, random: &mut Rng, site @ Site { label, depth }: Site, body: &str) -> String {
-        let (turns, again) = (20 + depth, self.jump(&format!("again{label}")));
+        let turns = 20 + depth;
+        let again = self.jump(&format!("again{label}"));
         let start = self.and(turns, state(random), 3) + &self.pick(format!("; PBK $done{label}"), String::new());
-        let (test, leave, count) = (self.test(), self.leave_if(site), self.add(turns, turns, "0xffffffff"));
+        let test = self.test();
+        let leave = self.leave_if(site);
+        let count = self.add(turns, turns, "0xffffffff");
         format!("{start}; again{label}: MOV R1, R{turns}; {test}; {leave}; {count}\n{body} {again}; done{label}:")
     }
 

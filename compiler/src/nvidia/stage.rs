@@ -1,7 +1,7 @@
 //! A module's stage and declarations, from the program's header and launch facts.
 
 use shaderlift_host::reflection::{self, AssumptionKind};
-use shaderlift_ir::{Detail, Function, Geometry, Module, Op, Primitive, Slot, Stage, System};
+use shaderlift_ir::{Function, Geometry, Immediate, Module, Op, Primitive, Slot, Stage, System};
 use shaderlift_passes::Options;
 
 use super::Shader;
@@ -43,12 +43,13 @@ pub(super) fn inferred_input(function: &Function) -> Primitive {
 
 /// Whether the number of input vertices matters to the code, beyond finding them.
 pub(super) fn counts_vertices(function: &Function) -> bool {
-    function.body().iter().any(|&value| function[value].detail == Detail::System(System::PatchVertices))
+    function.body().iter().any(|&value| function[value].immediate == Immediate::System(System::PatchVertices))
 }
 
 pub(super) fn of(shader: &Shader, input: Primitive, options: &Options) -> Result<Stage, Error> {
     use shaderlift_host::Stage as Kind;
-    let (header, launch) = (shader.header, &shader.program.launch);
+    let header = shader.header;
+    let launch = &shader.program.launch;
     Ok(match shader.program.stage {
         Kind::Vertex => Stage::Vertex,
         Kind::TessControl if (1..=32).contains(&header.threads()) => {
@@ -92,8 +93,10 @@ fn group_size(program: &Program, options: &Options) -> Result<[u32; 3], Error> {
 
 /// Sets the module's memory sizes and how its inputs are interpolated.
 pub(super) fn declare(shader: &Shader, module: &mut Module) -> Result<(), Error> {
-    let (header, launch) = (shader.header, &shader.program.launch);
-    let (local_bytes, shared_bytes) = (launch.local_bytes.max(header.local_bytes()), launch.shared_bytes);
+    let header = shader.header;
+    let launch = &shader.program.launch;
+    let local_bytes = launch.local_bytes.max(header.local_bytes());
+    let shared_bytes = launch.shared_bytes;
     if local_bytes > MAX_LOCAL_BYTES || shared_bytes > MAX_SHARED_BYTES {
         return Err(Error::new("the program declares more memory than the hardware has"));
     }

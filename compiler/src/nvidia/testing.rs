@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use shaderlift_host::{Isa, Stage};
 use shaderlift_ir::interpreter::{Bits, Environment, Group, Interpreter, Request, Trap};
-use shaderlift_ir::{Builder, Detail, Module, Op, Role, Slot, Space, Structurizer, System, Type, verify};
+use shaderlift_ir::{Builder, Immediate, Module, Op, Role, Slot, Space, Structurizer, System, Type, verify};
 
 use super::Nvidia;
 use super::code::Code;
@@ -138,7 +138,8 @@ impl Subject {
     }
 
     pub fn try_lift(&self) -> Result<Module, Error> {
-        let (mut module, b) = (Module::default(), &Builder::new());
+        let mut module = Module::default();
+        let b = &Builder::new();
         let structurizer = &mut Structurizer::default();
         Nvidia::default().lift(Job {
             traps: &[],
@@ -236,21 +237,22 @@ impl World {
     }
 
     fn answer_lane(&mut self, request: &Request, lane: usize) -> Bits {
-        let (function, inst) = (request.function, &request.function[request.value]);
+        let function = request.function;
+        let inst = &request.function[request.value];
         let invocation = request.first_invocation + lane as u32;
         let operands: Vec<Bits> =
             function.operands(request.value).iter().map(|&value| request.bits(value, lane)).collect();
         let first = operands.first().map_or(0, |&bits| bits as u32);
         let float = |number: f32| Bits::from(number.to_bits());
-        match (inst.op, inst.detail) {
-            (Op::Output, Detail::Slot(slot)) => {
+        match (inst.op, inst.immediate) {
+            (Op::Output, Immediate::Slot(slot)) => {
                 if request.helpers >> lane & 1 == 0 {
                     self.outputs.insert((if slot.is_per_patch() { 0 } else { invocation }, slot), first);
                 }
                 0
             }
-            (Op::LoadOutput, Detail::Slot(slot)) => self.outputs[&(first, slot)].into(),
-            (Op::Input | Op::InputOfVertex, Detail::Slot(slot)) => {
+            (Op::LoadOutput, Immediate::Slot(slot)) => self.outputs[&(first, slot)].into(),
+            (Op::Input | Op::InputOfVertex, Immediate::Slot(slot)) => {
                 let word = match slot {
                     Slot::Generic(word) | Slot::Patch(word) => word,
                     Slot::Position(axis) => 90 + axis,
@@ -262,7 +264,7 @@ impl World {
                 self.vertices.push(self.outputs.iter().map(|(&(_, slot), &bits)| (slot, bits)).collect());
                 0
             }
-            (_, Detail::System(system)) => match system {
+            (_, Immediate::System(system)) => match system {
                 System::FragCoord(3) => float(Self::INVERSE_W),
                 System::Invocation => invocation.into(),
                 System::InstanceIndex => 12,
@@ -302,7 +304,9 @@ impl Environment for World {
             _ => &self.memory,
         };
         bytes.fill(0);
-        bytes.iter_mut().zip(source.iter().skip(address as usize)).for_each(|(byte, &value)| *byte = value);
+        for (byte, &value) in bytes.iter_mut().zip(source.iter().skip(address as usize)) {
+            *byte = value;
+        }
         Ok(())
     }
 
@@ -313,14 +317,17 @@ impl Environment for World {
     }
 
     fn answer(&mut self, request: &Request, results: &mut [Bits]) -> Result<(), Trap> {
-        request.lanes().for_each(|lane| results[lane] = self.answer_lane(request, lane));
+        for lane in request.lanes() {
+            results[lane] = self.answer_lane(request, lane);
+        }
         Ok(())
     }
 }
 
 /// Every row's text assembles to a word with the same text, and no row hides another.
 pub fn check_round_trip(table: &'static Table) {
-    let (mut random, mut decoded) = (Random(1), 0);
+    let mut random = Random(1);
+    let mut decoded = 0;
     for (row, word) in table.sample(24, || random.wide()) {
         let Some(instruction) = table.decode(word, 0x100) else { continue };
         let text = instruction.to_string();
@@ -334,16 +341,19 @@ pub fn check_round_trip(table: &'static Table) {
 
 /// Programs of random valid instructions, in every stage, are translated or refused. None panics or gives invalid IR.
 pub fn check_random_programs(isa: Isa, exit: &str) {
-    let (mut random, mut translator) = (Random(2), crate::Translator::new());
+    let mut random = Random(2);
+    let mut translator = crate::Translator::new();
     let table = Code::new(isa, &[]).table;
     // Sparse bits keep registers, offsets and branches small.
     let mut words = table.sample(12, || random.wide() & random.wide());
     words.extend(table.sample(4, || random.wide()));
     let words: Vec<u128> =
         words.into_iter().map(|(_, word)| word).filter(|&word| table.decode(word, 0).is_some()).collect();
-    let (mut translated, size) = (0, if isa == Isa::Sm53 { 8 } else { 16 });
+    let mut translated = 0;
+    let size = if isa == Isa::Sm53 { 8 } else { 16 };
     for round in 0..6000 {
-        let (stage, length) = (Stage::ALL[round % Stage::ALL.len()], 1 + round / 8 % 5);
+        let stage = Stage::ALL[round % Stage::ALL.len()];
+        let length = 1 + round / 8 % 5;
         let mut subject = Subject::new(isa, stage, &format!("{}{exit}", "NOP;".repeat(length)));
         let offsets: Vec<u32> = Code::new(isa, &subject.program.code).offsets().take(length).collect();
         for offset in offsets {

@@ -45,11 +45,14 @@ struct Tracer<'a>(&'a Function);
 impl Tracer<'_> {
     /// What `trace` gives for all the values that a phi or select may take, if they agree.
     fn agreed<T: PartialEq>(&self, value: Value, trace: impl Fn(Value) -> Option<T>) -> Option<T> {
-        let (function, value) = (self.0, self.0.uncast(value));
+        let function = self.0;
+        let value = self.0.uncast(value);
         if !matches!(function[value].op, Op::Phi | Op::Select) {
             return trace(value);
         }
-        let (mut pending, mut seen, mut found) = (vec![value], FxHashSet::default(), None);
+        let mut pending = vec![value];
+        let mut seen = FxHashSet::default();
+        let mut found = None;
         while let Some(value) = pending.pop().map(|value| function.uncast(value)) {
             match function[value].op {
                 _ if !seen.insert(value) => {}
@@ -89,7 +92,8 @@ impl Tracer<'_> {
 
     /// The word at an address.
     fn place(&self, mut address: Value, loads_left: usize) -> Option<Path> {
-        let (function, mut offset) = (self.0, 0u64);
+        let function = self.0;
+        let mut offset = 0u64;
         let constant = |value: Value| self.agreed(value, |value| function.constant(value));
         loop {
             let inst = &function[address];
@@ -147,7 +151,8 @@ pub fn bind(module: &mut Module, notes: &[ImageNote], choices: &mut FxHashMap<u3
         sites.iter().filter(|site| entry[site.0].op.has_effect()).map(|site| site.1.clone()).collect();
     let mut is_settled = true;
     for (value, source, sampler) in sites {
-        let (inst, mut access) = (entry[value], *entry.image_access(value));
+        let inst = entry[value];
+        let mut access = *entry.image_access(value);
         let made = choices.get(&inst.offset).copied().unwrap_or_default();
         let mut image = Image {
             source: Source::Heap { site: inst.offset },
@@ -190,7 +195,8 @@ pub fn list_buffers(
     options: &Options,
     listed: &mut Vec<Source>,
 ) -> Result<FxHashMap<u32, Layout>, Error> {
-    let (mut numbers, mut layouts) = (FxHashMap::default(), FxHashMap::default());
+    let mut numbers = FxHashMap::default();
+    let mut layouts = FxHashMap::default();
     for &(offset, words) in notes {
         let number = *numbers
             .entry(words)

@@ -108,7 +108,8 @@ impl Flow {
                 return Err(limits::too_many_instructions().at(start.offset));
             }
             let run = &self.instructions[first..end];
-            let (last, mode) = (run[run.len() - 1], run.iter().fold(start.mode, |mode, i| i.mode_after(mode)));
+            let last = run[run.len() - 1];
+            let mode = run.iter().fold(start.mode, |mode, i| i.mode_after(mode));
             let end = self.end(&last, Place { offset: last.next(), mode, ..start }, targets)?;
             self.graph.set_end(block, end);
             limits::check_blocks(&self.graph)?;
@@ -194,12 +195,14 @@ impl Flow {
             Some(Control::End) => BlockEnd::Exit,
             Some(Control::Jump) => BlockEnd::Jump(self.block(at(last.branch_target()))),
             Some(Control::IfScc(if_set) | Control::IfVcc(if_set) | Control::IfExec(if_set)) => {
-                let (taken, next) = (self.block(at(last.branch_target())), self.block(after));
+                let taken = self.block(at(last.branch_target()));
+                let next = self.block(after);
                 if if_set { BlockEnd::Branch(taken, next) } else { BlockEnd::Branch(next, taken) }
             }
             Some(Control::Call) => BlockEnd::Jump(self.enter(after, last.branch_target()).map_err(fault)?),
             Some(control @ (Control::SetPc | Control::SwapPc)) => {
-                let (is_call, call) = (control == Control::SwapPc, self.call_of(after.context));
+                let is_call = control == Control::SwapPc;
+                let call = self.call_of(after.context);
                 let back = call.map(|call| Place { context: call.caller, offset: call.returns_to, ..after });
                 let mut chain = None;
                 for &target in targets.get(&self.site(after.context, last.offset)).into_iter().flatten() {

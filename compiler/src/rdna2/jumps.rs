@@ -22,7 +22,9 @@ struct Search<'a> {
 impl Search<'_> {
     /// Looks through everything that only chooses among values.
     fn values(&mut self, value: Value, depth: u32) -> Option<Vec<u64>> {
-        let (mut found, mut pending, mut seen) = (Vec::new(), vec![value], rustc_hash::FxHashSet::default());
+        let mut found = Vec::new();
+        let mut pending = vec![value];
+        let mut seen = rustc_hash::FxHashSet::default();
         while let Some(value) = pending.pop() {
             self.budget = self.budget.checked_sub(1).filter(|_| depth < MAX_DEPTH)?;
             let operands = self.function.operands(value);
@@ -53,14 +55,15 @@ impl Search<'_> {
         let from = self.function.ty(*inst.args().first()?);
         let result = |bits: &[u64; 3]| match inst.space() {
             Some(Space::Data) => word_at(self.code, bits[0] as u32).map(u64::from),
-            _ => evaluate(inst.op, inst.ty, inst.detail, from, *bits),
+            _ => evaluate(inst.op, inst.ty, inst.immediate, from, *bits),
         };
         choices.iter().map(result).collect()
     }
 
     /// An index that a mask or a minimum keeps small.
     fn bounded(&self, value: Value) -> Option<Vec<u64>> {
-        let (inst, bound) = (&self.function[value], u64::from(self.function.upper_bound(value)));
+        let inst = &self.function[value];
+        let bound = u64::from(self.function.upper_bound(value));
         let mask = if inst.op == Op::And { self.function.constant(inst.arg(1)) } else { None };
         let fits = |bits: &u64| mask.is_none_or(|mask| bits & !mask == 0);
         (bound < 16 * MAX_VALUES as u64).then(|| (0..=bound).filter(fits).collect())

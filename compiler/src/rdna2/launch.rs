@@ -75,7 +75,9 @@ impl<'a> Launch<'a> {
         let required = |offset: u32, name: &str| {
             descriptor(offset).or(register(name)).ok_or_else(|| Error::new(format!("the register {name} is not given")))
         };
-        let (rsrc1, rsrc2, kernel_properties) = (required(48, names[0])?, required(52, names[1])?, descriptor(56));
+        let rsrc1 = required(48, names[0])?;
+        let rsrc2 = required(52, names[1])?;
+        let kernel_properties = descriptor(56);
         let stage = match program.stage {
             HostStage::Compute => Stage::Compute { size: group_size(program)? },
             HostStage::Fragment => {

@@ -18,7 +18,7 @@ mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use shaderlift_ir::{Builder, Function, Module, Op, OpSet, Space, Trait};
+use shaderlift_ir::{Builder, Function, Module, Op, OpSet, Property, Space};
 use shaderlift_passes::{self as passes, Denormals, OptionalPass};
 
 use self::flow::{Flow, Targets};
@@ -42,15 +42,13 @@ pub(crate) struct Rdna2 {
 impl Guest for Rdna2 {
     fn lift(&mut self, job: Job) -> Result<(), Error> {
         let Job { program, options, b, structurizer, module, traps } = job;
-        let (launch, mut choices) = (
-            Launch {
-                traps,
-                leaves_flushing: options.leaves_flushing(),
-                watched: options.probes.watched(),
-                ..Launch::of(program)?
-            },
-            Choices::default(),
-        );
+        let launch = Launch {
+            traps,
+            leaves_flushing: options.leaves_flushing(),
+            watched: options.probes.watched(),
+            ..Launch::of(program)?
+        };
+        let mut choices = Choices::default();
         // Listed once, before any fact is applied, so that facts cannot change their numbers.
         let mut buffer_descriptors = None;
         for _ in 0..MAX_LIFTS {
@@ -85,7 +83,7 @@ impl Guest for Rdna2 {
             if options.probes.keeps(OptionalPass::PromoteLocals) {
                 passes::promote_locals(module, b);
             }
-            if options.probes.keeps(OptionalPass::PromoteLocals) && module.entry.has(Trait::LocalAccess) {
+            if options.probes.keeps(OptionalPass::PromoteLocals) && module.entry.has(Property::LocalAccess) {
                 passes::promote_spills(module, b, |offset| survey.fixed_accesses.get(&offset).copied());
             }
             passes::distribute(module, b);
@@ -124,7 +122,8 @@ impl Guest for Rdna2 {
 
 /// Adds the targets that the lifted program shows. Returns whether there were no new ones.
 fn settle_jumps(program: &Program, function: &Function, notes: &Notes, targets: &mut Targets) -> Result<bool, Error> {
-    let (mut is_settled, mut unknown) = (true, None);
+    let mut is_settled = true;
+    let mut unknown = None;
     for &(site @ (returns_to, offset), address) in &notes.jumps {
         let is_call =
             decode::decode(&program.code, offset).is_ok_and(|jump| jump.control() == Some(table::Control::SwapPc));
@@ -157,10 +156,10 @@ fn declare_memory(launch: &Launch, module: &mut Module) {
         let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
         module.data = launch.program.code.chunks(4).map(word).collect();
     }
-    if module.entry.has(Trait::SharedAccess) {
+    if module.entry.has(Property::SharedAccess) {
         module.shared_bytes = launch.shared_bytes.max(4).next_multiple_of(4);
     }
-    if module.entry.has(Trait::LocalAccess) {
+    if module.entry.has(Property::LocalAccess) {
         let is_unstated = launch.local_bytes == 0 && launch.kernel_properties.is_none();
         module.local_bytes =
             if is_unstated { DEFAULT_LOCAL_BYTES } else { launch.local_bytes.max(4).next_multiple_of(4) };

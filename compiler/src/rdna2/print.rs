@@ -7,7 +7,8 @@ use super::table::{Action, Control, Encoding, Form, Kind, Memory, Place, Update}
 
 /// Every word of the code from `start` on. What is no instruction is shown as data.
 pub fn disassemble(code: &[u8], start: u32, lanes: u32) -> String {
-    let (mut text, mut offset) = (String::new(), start);
+    let mut text = String::new();
+    let mut offset = start;
     while let Some(word) = word_at(code, offset) {
         let decoded = decode(code, offset);
         _ = match &decoded {
@@ -39,10 +40,9 @@ struct Parts {
 
 impl Parts {
     fn flags(&mut self, instruction: &Instruction, flags: &[(u32, &str)]) {
-        flags
-            .iter()
-            .filter(|(bit, _)| instruction.flag(*bit))
-            .for_each(|(_, name)| _ = write!(self.modifiers, " {name}"));
+        for (_, name) in flags.iter().filter(|(bit, _)| instruction.flag(*bit)) {
+            _ = write!(self.modifiers, " {name}");
+        }
     }
 
     fn number(&mut self, name: &str, value: impl Into<i64>) {
@@ -84,7 +84,8 @@ impl Text<'_> {
     }
 
     fn arithmetic(&self, parts: &mut Parts) {
-        let (i, opcode) = (self.instruction, self.instruction.opcode);
+        let i = self.instruction;
+        let opcode = self.instruction.opcode;
         if opcode.kinds[0] != Kind::No && !matches!(opcode.action, Action::CompareToExec(_)) {
             parts.operands.push(self.operand(i.dst, opcode.kinds[0]));
         }
@@ -94,7 +95,8 @@ impl Text<'_> {
         let repeats_dst = i.encoding == Encoding::Sopk && opcode.kinds[0] != Kind::No && i.src[0] == i.dst;
         let shown = if opcode.form() == Form::Accumulate { 2 } else { 3 };
         for (index, (source, kind)) in i.sources().enumerate().take(shown).skip(repeats_dst.into()) {
-            let (sign, bar) = (["", "-"][usize::from(i.neg >> index & 1)], ["", "|"][usize::from(i.abs >> index & 1)]);
+            let sign = ["", "-"][usize::from(i.neg >> index & 1)];
+            let bar = ["", "|"][usize::from(i.abs >> index & 1)];
             parts.operands.push(format!("{sign}{bar}{}{bar}", self.operand(source, kind)));
         }
         parts.number("op_sel", i.high);
@@ -115,7 +117,9 @@ impl Text<'_> {
             (_, Encoding::Sopk) if matches!(opcode.action, Action::Control(_)) => &[("imm", 0, 15)],
             _ => &[],
         };
-        fields.iter().for_each(|&(name, low, high)| _ = write!(parts.modifiers, " {name}:{:#x}", i.field(low, high)));
+        for &(name, low, high) in fields {
+            _ = write!(parts.modifiers, " {name}:{:#x}", i.field(low, high));
+        }
     }
 
     /// The registers of the data that an access loads, and of the data that it sends.
@@ -160,7 +164,8 @@ impl Text<'_> {
             Encoding::Flat => {
                 parts.number("offset", i.signed_field(0, 11));
                 parts.flags(i, &[(16, "glc"), (17, "slc"), (12, "dlc"), (13, "lds")]);
-                let (segment, has_base) = (i.field(14, 15), i.field(48, 54) != u32::from(NULL));
+                let segment = i.field(14, 15);
+                let has_base = i.field(48, 54) != u32::from(NULL);
                 let base = has_base.then(|| scalar(48, 54, 1, segment as usize));
                 let address = vector(32, if segment == 1 { 1 } else { 2 } - usize::from(has_base && segment != 0));
                 [vector(56, loaded), or_off(address), vector(40, sent), or_off(base).filter(|_| segment != 0)]
@@ -190,7 +195,8 @@ impl Text<'_> {
     }
 
     fn parts(&self) -> Parts {
-        let (i, mut parts) = (self.instruction, Parts::default());
+        let i = self.instruction;
+        let mut parts = Parts::default();
         match (i.opcode.action, i.encoding) {
             (Action::Control(Control::Jump | Control::IfScc(_) | Control::IfVcc(_) | Control::IfExec(_)), _) => {
                 parts.operands.push(format!("{:#x}", i.branch_target()));
@@ -219,7 +225,8 @@ impl Text<'_> {
 
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (i, Parts { operands, modifiers }) = (self.instruction, self.parts());
+        let i = self.instruction;
+        let Parts { operands, modifiers } = self.parts();
         let prefix = if i.encoding == Encoding::Flat {
             ["flat_", "scratch_", "global_", ""][i.field(14, 15) as usize]
         } else {

@@ -42,7 +42,8 @@ fn bit(operand: Operand) -> u128 {
 impl Survey {
     pub fn of(instructions: &[Instruction], lanes: u32, targets: &Targets) -> Self {
         let mut survey = Self { masks: bit(VCC) | bit(EXEC), ..Self::default() };
-        let (mut moves, mut is_whole_wave) = (Vec::new(), false);
+        let mut moves = Vec::new();
+        let mut is_whole_wave = false;
         for (position, i) in instructions.iter().enumerate() {
             match i.opcode.action {
                 Action::Memory(_) if i.encoding == Encoding::Mubuf && i.field(12, 13) == 0 => {

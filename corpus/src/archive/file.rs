@@ -79,7 +79,8 @@ impl<'a> Contents<'a> {
     pub fn publish(mut self, folder: &Path) -> Result<()> {
         let facts = std::mem::take(&mut self.facts).into_bytes();
         self.add(OWN_KEY, 0, Part::ArchiveFacts, Source::Memory(facts.into()))?;
-        let (folder, name) = (folder.join(FOLDER), self.platform.file_name());
+        let folder = folder.join(FOLDER);
+        let name = self.platform.file_name();
         let mut publication = Publication::begin(&folder)?;
         let layout = Layout::new(self.library.stamp(), self.entries, Vec::new());
         publication.stage(&name, |out| {

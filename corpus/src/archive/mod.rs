@@ -43,7 +43,8 @@ pub type Progress<'a> = &'a (dyn Fn(&str, usize, usize) + Sync);
 
 /// The archives that were made of the very library in `folder`, by name. A stale or damaged one is passed over.
 pub fn current(folder: &Path) -> Result<Vec<Archive>> {
-    let (library, archives) = (open_library(folder)?, folder.join(FOLDER));
+    let library = open_library(folder)?;
+    let archives = folder.join(FOLDER);
     let mut paths: Vec<PathBuf> = match archives.read_dir() {
         Ok(entries) => entries.filter_map(|entry| Some(entry.ok()?.path())).collect(),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),

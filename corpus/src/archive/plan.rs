@@ -62,7 +62,9 @@ impl Plan {
                 }
             }
             if is_whole(&stages.iter().map(|&at| role(&plan.members[at].reflection)).collect::<Vec<_>>(), target) {
-                stages.iter().for_each(|&member| is_used[member] = true);
+                for &member in &stages {
+                    is_used[member] = true;
+                }
                 let id = pipeline_id(stages.iter().map(|&member| plan.members[member].checksum));
                 plan.pipelines.push(Pipeline { id, stages });
             }

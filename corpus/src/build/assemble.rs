@@ -9,7 +9,7 @@ use super::step::{self, Outcome};
 use super::work::{Outcomes, Sighting};
 use super::{Request, Shard, Summary, parts_of};
 use crate::cache::Bulk;
-use crate::find::{Problem, Searched};
+use crate::containers::{Problem, Searched};
 use crate::map::{Map, Output, Row, Status, Tally};
 use crate::output::library::Layout;
 use crate::translate::Failure;
@@ -53,8 +53,11 @@ pub(super) fn assemble<'a>(
     let keys: Vec<_> = shaders().map(|copies| copies[0].key).collect();
 
     let shard = request.shard.unwrap_or(Shard::WHOLE);
-    let (mut rows, mut entries) = (Vec::with_capacity(keys.len()), Vec::with_capacity(2 * keys.len()));
-    let (mut found, mut translated, mut cached) = (0, 0, 0);
+    let mut rows = Vec::with_capacity(keys.len());
+    let mut entries = Vec::with_capacity(2 * keys.len());
+    let mut found = 0;
+    let mut translated = 0;
+    let mut cached = 0;
     for copies in shaders().filter(|copies| shard.holds(copies[0].key)) {
         problems.extend(collisions(copies));
         let mut variants = variants(request, links, copies, outcomes);
@@ -83,7 +86,8 @@ pub(super) fn assemble<'a>(
     pairs.retain(|(producer, _)| shard.holds(*producer));
     problems.sort();
 
-    let (map, unmatched) = (Map::new(rows), request.profile.unmatched(&keys));
+    let map = Map::new(rows);
+    let unmatched = request.profile.unmatched(&keys);
     let summary = Summary { chain: stamp.chain, found, translated, cached, map, problems, unmatched };
     Assembly { summary, layout: Layout::new(stamp, entries, pairs) }
 }

@@ -14,8 +14,8 @@ use shaderlift_host::reflection::{AssumptionKind, Builtins, Rate, Reflection, Va
 use super::work::{Sighting, Work};
 use super::{Request, Shard};
 use crate::Result;
+use crate::containers::{Searched, pipeline_position};
 use crate::facts::{Facts, Subject};
-use crate::find::{Searched, pipeline_position};
 use crate::profile::Plan;
 
 /// As much of a reflection as linking needs. Each set has a bit for each location.
@@ -104,7 +104,9 @@ impl Links {
 
     fn add_variant(&mut self, key: Key, given: impl IntoIterator<Item = (AssumptionKind, u32)>) {
         let mut facts = Facts::default();
-        given.into_iter().for_each(|(kind, value)| facts.set(kind, Subject::Number(0), value));
+        for (kind, value) in given {
+            facts.set(kind, Subject::Number(0), value);
+        }
         self.asked.entry(key).or_default().variants.insert(facts);
     }
 }
@@ -128,7 +130,8 @@ pub(super) fn link(request: &Request, searched: &mut Searched<Vec<Sighting>>, wo
     let in_order = |&(a, b): &(Key, Key)| Some(if position(a)? <= position(b)? { (a, b) } else { (b, a) });
     searched.pairs.extend(given.iter().filter_map(in_order));
     searched.pairs.sort_unstable();
-    let (searched, shard) = (&*searched, request.shard.unwrap_or(Shard::WHOLE));
+    let searched = &*searched;
+    let shard = request.shard.unwrap_or(Shard::WHOLE);
     let revisit = |work: &Work, is_wanted: &dyn Fn(Key) -> bool| {
         searched.revisit(|all| all.iter().any(|it| is_wanted(it.key())), |finder, file| work.revisit(finder, file))
     };
@@ -173,7 +176,9 @@ fn requests(pairs: &[(Key, Key)], shaders: &FxHashMap<Key, (Stage, Ports)>) -> L
         if let (Stage::Vertex, Some(words)) = (stage, consumer.relay) {
             let later =
                 pairs[pairs.partition_point(|pair| pair.0 < second)..].iter().take_while(|pair| pair.0 == second);
-            later.filter_map(|pair| shaders.get(&pair.1)).for_each(|(_, last)| links.pad(first, producer, last.reads));
+            for (_, last) in later.filter_map(|pair| shaders.get(&pair.1)) {
+                links.pad(first, producer, last.reads);
+            }
             let picks = [AssumptionKind::LayerFrom, AssumptionKind::ViewportFrom].into_iter().zip(words);
             links.add_variant(first, picks.filter_map(|(kind, word)| Some((kind, word?))));
         }

@@ -26,7 +26,7 @@ pub use shard::Shard;
 pub use validate::Validator;
 
 use crate::chain::Chain;
-use crate::find::{self, Problem};
+use crate::containers::{self, Problem};
 use crate::map::Map;
 use crate::output::publish::Publication;
 use crate::output::record::Record;
@@ -146,17 +146,18 @@ const DAMAGED: io::ErrorKind = io::ErrorKind::InvalidData;
 fn attempt(compile: Compile, request: &Request, trust: Trust, progress: &(dyn Fn(Progress) + Sync)) -> Result<Summary> {
     let mut problems = Vec::new();
     let own_folders: Vec<_> = [&request.out].into_iter().chain(&request.cache).map(PathBuf::as_path).collect();
-    let files = find::inputs::list(&request.inputs, &own_folders, &mut problems)?;
+    let files = containers::inputs::list(&request.inputs, &own_folders, &mut problems)?;
     fs::create_dir_all(&request.out).map_err(Error::writing(&request.out))?;
 
     let mut work = Work::new(compile, request, trust, files.iter().map(|file| file.length).sum(), progress)?;
-    let visit = |finder: &_, input: &_, file: &find::OpenFile| work.visit(finder, input, file);
-    let searched = find::search_files(files, request.profile.key_skip(), problems, visit);
+    let visit = |finder: &_, input: &_, file: &containers::OpenFile| work.visit(finder, input, file);
+    let searched = containers::search_files(files, request.profile.key_skip(), problems, visit);
     let searched = searched.and_then(|mut searched| link::link(request, &mut searched, &mut work).map(|()| searched));
     let links = std::mem::take(&mut work.links);
     // Whatever stopped the search, the cache keeps what was translated.
     let outcomes = work.finish();
-    let (searched, outcomes) = (searched?, outcomes?);
+    let searched = searched?;
+    let outcomes = outcomes?;
     if searched.files.iter().all(|(_, sightings)| sightings.is_empty()) {
         return Err(Error::NothingFound { problems: searched.problems });
     }

@@ -99,14 +99,17 @@ impl Step {
             WORKBENCH.with_borrow_mut(|Workbench { translator, packer }| {
                 let mut slots = self.targets.iter().zip(&mut outcomes).filter(|(_, outcome)| outcome.is_none());
                 let mut keep = |result: Result<Translation, Failure>| {
-                    slots
-                        .next()
-                        .into_iter()
-                        .for_each(|(step, slot)| *slot = Some(step.keep(digest, job, result.as_ref(), packer)));
+                    if let Some((step, slot)) = slots.next() {
+                        *slot = Some(step.keep(digest, job, result.as_ref(), packer));
+                    }
                 };
                 // A failure before the targets part, or a panic, is the failure of each target that is left.
                 let result = translate::catching_panics(translator, |it| (self.compile)(it, job, &missing, &mut keep));
-                result.err().into_iter().for_each(|failure| missing.iter().for_each(|_| keep(Err(failure.clone()))));
+                if let Some(failure) = result.err() {
+                    for _ in &missing {
+                        keep(Err(failure.clone()));
+                    }
+                }
             });
         }
         let lost = || Err(crate::Error::Refused("internal error: a translation was lost".into()));

@@ -35,7 +35,9 @@ struct Game(tempfile::TempDir);
 impl Game {
     fn of(kinds: impl IntoIterator<Item = u8>) -> Self {
         let game = Self(tempfile::tempdir().unwrap());
-        kinds.into_iter().for_each(|kind| game.add(&kind.to_string(), kind));
+        for kind in kinds {
+            game.add(&kind.to_string(), kind);
+        }
         game
     }
 
@@ -160,7 +162,11 @@ fn builds_at_once_share_a_cache_and_a_folder() {
     std::thread::scope(|scope| {
         for limit in [0, DEFAULT_CACHE_BYTES, DEFAULT_CACHE_BYTES] {
             let game = &game;
-            scope.spawn(move || (0..3).for_each(|_| drop(game.build("out", |it| it.cache_bytes = limit))));
+            scope.spawn(move || {
+                for _ in 0..3 {
+                    drop(game.build("out", |it| it.cache_bytes = limit));
+                }
+            });
         }
     });
     assert!(game.published("out") == game.published("alone"));
@@ -186,7 +192,9 @@ fn a_full_disk_leaves_the_previous_build_whole() {
 fn a_profile_asks_for_variants_and_pairs_and_hears_what_matched_nothing() {
     let game = Game::of([1, 2]);
     let keys = game.build("out", |_| {}).map.rows().iter().map(|row| row.key).collect::<Vec<_>>();
-    let (first, second, gone) = (keys[0], keys[1], Key(0));
+    let first = keys[0];
+    let second = keys[1];
+    let gone = Key(0);
     let settings = [
         format!(
             "shader.{first}.variants=[{{}}, {{target_class = {{0 = 'signed'}}}}, {{target_class = {{0 = 'signed'}}}}]"
@@ -234,7 +242,8 @@ fn the_output_folder_and_looping_links_are_not_searched() {
 #[test]
 fn pairs_pad_a_producer_and_give_it_a_kernel_even_across_shards() {
     use shaderlift_host::reflection::StagedFunction;
-    let (game, sample) = (Game::of([]), Path::new(env!("CARGO_MANIFEST_DIR")).join("../sample/maxwell"));
+    let game = Game::of([]);
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../sample/maxwell");
     let names =
         ["lighting.vert", "lighting.geom", "textures.frag", "tessellation.frag"].map(|name| format!("{name}.dksh"));
     let build = |out: &str, settings: &[String], shard: Option<Shard>| {

@@ -15,9 +15,9 @@ use super::link::{Links, Ports};
 use super::step::{Outcome, Step};
 use super::{Progress, Request, Shard, Trust};
 use crate::cache::{self, Digest, Store};
+use crate::containers::inputs::InputFile;
+use crate::containers::{FileNotes, Finder, Found, OpenFile};
 use crate::facts::Facts;
-use crate::find::inputs::InputFile;
-use crate::find::{FileNotes, Finder, Found, OpenFile};
 use crate::profile::Plan;
 use crate::shader::Shader;
 use crate::translate::{Compile, Job};
@@ -44,7 +44,9 @@ pub(super) struct Sighting {
 
 impl Sighting {
     fn of(found: Found) -> (Self, Option<Shader>) {
-        let ((isa, stage), bytes, content) = (found.kind(), found.bytes() as u32, cache::digest(&found.shader));
+        let (isa, stage) = found.kind();
+        let bytes = found.bytes() as u32;
+        let content = cache::digest(&found.shader);
         let Found { key: Key(key), source: place, shader, recorded } = found;
         let unreadable = shader.as_ref().err().map(|reason| reason.to_string());
         (Self { key, place, isa, stage, bytes, content, recorded, unreadable }, shader.ok())
@@ -139,7 +141,10 @@ impl<'a> Work<'a> {
 
     fn search(&self, finder: &Finder, file: &OpenFile, is_first: bool) -> Result<(FileNotes, Vec<Sighting>)> {
         // Most files hold one shader or none, and a build keeps this list for each.
-        let (mut sightings, mut batch, mut batch_bytes, mut result) = (Vec::with_capacity(1), Vec::new(), 0, Ok(()));
+        let mut sightings = Vec::with_capacity(1);
+        let mut batch = Vec::new();
+        let mut batch_bytes = 0;
+        let mut result = Ok(());
         let notes = finder.search(file, &mut |found| {
             self.found.fetch_add(is_first.into(), Relaxed);
             let (sighting, shader) = Sighting::of(found);

@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 const PACK: &str = "shlpack";
 const INDEX: &str = "shlindex";
 /// A build holds open every pack that it uses, and some systems allow a process only 256 files.
-const MOST_PACKS: usize = 128;
+const MAX_PACKS: usize = 128;
 
 /// 128 bits that stand for a step's inputs. They are never published, so the recipe may change with the chain.
 pub(crate) type Digest = u128;
@@ -28,7 +28,9 @@ pub(crate) fn digest(inputs: &impl Hash) -> Digest {
 /// Removes the least recently used packs until the cache fits in `limit` bytes. Other files are left alone.
 pub(crate) fn prune(folder: &Path, limit: u64) -> io::Result<()> {
     let mut stems: Vec<_> = [files_in(folder, PACK)?, files_in(folder, INDEX)?].concat();
-    stems.iter_mut().for_each(|path| _ = path.set_extension(""));
+    for path in &mut stems {
+        path.set_extension("");
+    }
     stems.sort();
     stems.dedup();
 
@@ -46,9 +48,11 @@ pub(crate) fn prune(folder: &Path, limit: u64) -> io::Result<()> {
     let mut total = 0;
     for (rank, (_, bytes, files)) in packs.into_iter().rev().enumerate() {
         total += bytes;
-        if total > limit || rank >= MOST_PACKS {
+        if total > limit || rank >= MAX_PACKS {
             // Another build may be pruning too, or (on Windows) may have the file open.
-            files.iter().for_each(|path| _ = fs::remove_file(path));
+            for path in &files {
+                _ = fs::remove_file(path);
+            }
         }
     }
     Ok(())

@@ -16,10 +16,10 @@ use serde::de::DeserializeOwned;
 use shaderlift_host::library::format::checksum;
 
 use super::pack::Pack;
-use super::{Digest, INDEX, MOST_PACKS, PACK};
+use super::{Digest, INDEX, MAX_PACKS, PACK};
 use crate::{Error, Result, locked};
 
-const MOST_RECORD_BYTES: usize = 64 << 20;
+const MAX_RECORD_BYTES: usize = 64 << 20;
 /// Pruning removes whole packs, so they are kept small beside the cache's limit.
 const FULL_PACK_BYTES: u64 = 256 << 20;
 /// The most work that a killed build loses.
@@ -30,7 +30,7 @@ const SCRATCH_FLUSH_BYTES: usize = 16 << 20;
 const FRAME_HEADER_BYTES: usize = 12;
 
 fn encoding() -> impl Config {
-    bincode::config::standard().with_limit::<MOST_RECORD_BYTES>()
+    bincode::config::standard().with_limit::<MAX_RECORD_BYTES>()
 }
 
 /// Where a record's bulk bytes lie. It keeps them readable even if another build prunes the file.
@@ -79,7 +79,7 @@ impl Store {
         paths.sort();
 
         let mut store = Self { prefix: Some(prefix), ..Self::scratch(folder) };
-        for path in paths.drain(paths.len().saturating_sub(MOST_PACKS)..) {
+        for path in paths.drain(paths.len().saturating_sub(MAX_PACKS)..) {
             let index = fs::read(&path).unwrap_or_default();
             let mut at = 0;
             while let Some((_, body)) = frame(&index[at..]) {
@@ -148,7 +148,8 @@ impl Store {
             match Pack::create(path.with_extension(PACK)) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => time += 1,
                 created => {
-                    let (pack, index) = (created?.into(), File::create(path.with_extension(INDEX))?);
+                    let pack = created?.into();
+                    let index = File::create(path.with_extension(INDEX))?;
                     return Ok(Writer { pack, index: Some(index), frames: Vec::new() });
                 }
             }
@@ -167,7 +168,7 @@ impl Earlier {
 impl Writer {
     fn add_frame(&mut self, digest: Digest, content: &impl Serialize) {
         let mut body = digest.to_le_bytes().to_vec();
-        if bincode::serde::encode_into_std_write(content, &mut body, encoding()).is_ok_and(|n| n <= MOST_RECORD_BYTES) {
+        if bincode::serde::encode_into_std_write(content, &mut body, encoding()).is_ok_and(|n| n <= MAX_RECORD_BYTES) {
             self.frames.extend((body.len() as u32).to_le_bytes());
             self.frames.extend(checksum(&body).to_le_bytes());
             self.frames.extend(body);

@@ -83,7 +83,9 @@ mod tests {
 
     fn row(status: &str, spirv: &str, msl: &str, losses: &str) -> Row {
         let hash = |cell: &str| if cell.len() == 1 { cell.repeat(16) } else { cell.into() };
-        let (key, spirv, msl) = (hash("0"), hash(spirv), hash(msl));
+        let key = hash("0");
+        let spirv = hash(spirv);
+        let msl = hash(msl);
         parse_row([&key, "vertex", "sm53", status, "a", "1", "8", &spirv, &msl, losses, "", "", "", "", ""]).unwrap()
     }
 

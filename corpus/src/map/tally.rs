@@ -11,7 +11,9 @@ pub struct Tally(String);
 impl Tally {
     pub(crate) fn of<'a>(kinds: impl IntoIterator<Item = &'a str>) -> Self {
         let mut counts = BTreeMap::<_, u32>::new();
-        kinds.into_iter().for_each(|kind| *counts.entry(kind).or_default() += 1);
+        for kind in kinds {
+            *counts.entry(kind).or_default() += 1;
+        }
         Self::from_counts(counts)
     }
 

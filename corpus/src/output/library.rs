@@ -142,7 +142,9 @@ mod tests {
     #[test]
     fn compression_does_not_depend_on_what_came_before() {
         let text = |bytes: u32| -> Vec<u8> { (0..bytes).map(|n| (n.wrapping_mul(n) >> 7) as u8 % 11).collect() };
-        let (mut fresh, mut used, mut compressor) = (Vec::new(), Vec::new(), Compressor::default());
+        let mut fresh = Vec::new();
+        let mut used = Vec::new();
+        let mut compressor = Compressor::default();
         compressor.append(Part::Msl, &text(9000), &mut fresh);
         compressor.append(Part::Msl, &text(200_000), &mut Vec::new());
         compressor.append(Part::Msl, &text(9000), &mut used);

@@ -41,7 +41,9 @@ impl Publication {
 
 impl Drop for Publication {
     fn drop(&mut self) {
-        self.staged.iter().for_each(|path| _ = fs::remove_file(partial(path)));
+        for path in &self.staged {
+            _ = fs::remove_file(partial(path));
+        }
     }
 }
 

@@ -135,9 +135,12 @@ impl Profile {
     }
 
     fn plan_over(&self, mut settings: Settings, key: Key, recorded: &Facts) -> Plan {
-        let (mut facts, mut further) = (recorded.clone(), Vec::new());
+        let mut facts = recorded.clone();
+        let mut further = Vec::new();
         for shader in selection::holding(&self.overrides, key) {
-            shader.given.iter().for_each(|&row| (keys::SETTINGS[row].copy)(&mut settings, &shader.settings));
+            for &row in &shader.given {
+                (keys::SETTINGS[row].copy)(&mut settings, &shader.settings);
+            }
             facts.overlay(&shader.facts);
             further.extend(shader.variants.values());
         }
@@ -146,7 +149,9 @@ impl Profile {
         }
         settings.patch = self.patches.get(key).filter(|_| !settings.ignores_patches).cloned();
         let mut variants = vec![facts; 1 + further.len()];
-        variants[1..].iter_mut().zip(further).for_each(|(variant, facts)| variant.overlay(facts));
+        for (variant, facts) in variants[1..].iter_mut().zip(further) {
+            variant.overlay(facts);
+        }
         Plan { settings, variants }
     }
 

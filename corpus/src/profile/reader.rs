@@ -33,7 +33,8 @@ pub(super) fn file(path: &Path) -> Result<Vec<Entry>> {
 
     let mut entries = Vec::new();
     flatten(&DeValue::Table(table.into_inner()), 0, &mut Vec::new(), &mut |keys, values, at| {
-        let (place, folder) = (format!("{path:?}, line {}", line(at)), path.with_file_name(""));
+        let place = format!("{path:?}, line {}", line(at));
+        let folder = path.with_file_name("");
         entries.push((at, Entry { path: keys.into(), values, place, folder }));
     });
     entries.sort_by_key(|(at, _)| *at);
@@ -68,13 +69,14 @@ fn flatten(value: &DeValue, at: usize, path: &mut Vec<String>, sink: Sink) {
     };
     match value {
         DeValue::Table(table) if !table.is_empty() => {
-            table.iter().for_each(|(key, value)| enter(normal_key(key.get_ref()), value.get_ref(), key.span().start));
+            for (key, value) in table {
+                enter(normal_key(key.get_ref()), value.get_ref(), key.span().start);
+            }
         }
         DeValue::Array(items) if items.iter().any(|item| item.get_ref().is_table()) => {
-            items
-                .iter()
-                .enumerate()
-                .for_each(|(index, item)| enter(index.to_string(), item.get_ref(), item.span().start));
+            for (index, item) in items.iter().enumerate() {
+                enter(index.to_string(), item.get_ref(), item.span().start);
+            }
         }
         DeValue::Table(_) if path.is_empty() => {}
         DeValue::Table(_) => sink(path, Vec::new(), at),

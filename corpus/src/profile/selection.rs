@@ -47,7 +47,8 @@ impl Selection {
     /// Reads a prefix, or two with a dash between them, which the reader has made an underscore.
     pub fn parse(text: &str) -> Option<Self> {
         let (first, last) = text.split_once('_').or(text.split_once("..")).unwrap_or((text, text));
-        let (Key(first), Key(last)) = (*Prefix::parse(first)?.keys().start(), *Prefix::parse(last)?.keys().end());
+        let Key(first) = *Prefix::parse(first)?.keys().start();
+        let Key(last) = *Prefix::parse(last)?.keys().end();
         Some(Self { width: Reverse(last.checked_sub(first)?), first })
     }
 

@@ -89,7 +89,8 @@ fn an_abi_fills_a_gap_unless_an_override_forces_it() {
 #[test]
 fn a_table_of_pairs_beside_the_profile_is_read() {
     let folder = tempfile::tempdir().unwrap();
-    let (profile, table) = (folder.path().join("game.toml"), folder.path().join(pairs::FILE));
+    let profile = folder.path().join("game.toml");
+    let table = folder.path().join(pairs::FILE);
     fs::write(&profile, "").unwrap();
     let rows = "\u{feff}vertex\tpixel\r\n# note\r\n\r\n000000000000000A\t000000000000000b\textra\r\n";
     fs::write(&table, rows).unwrap();
@@ -183,9 +184,13 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
     ];
     let shader = [&shader[..], &probes, &state].concat();
     let covers = |setting: &str, key: &str| setting.split(['=', '.']).next() == Some(key);
-    keys::game_names().for_each(|key| assert!(game.iter().any(|setting| covers(setting, key)), "{key} is not tested"));
+    for key in keys::game_names() {
+        assert!(game.iter().any(|setting| covers(setting, key)), "{key} is not tested");
+    }
     let shader_keys = keys::shader_names().chain(AssumptionKind::ALL.iter().map(|it| it.name()));
-    shader_keys.for_each(|key| assert!(shader.iter().any(|setting| covers(setting, key)), "{key} is not tested"));
+    for key in shader_keys {
+        assert!(shader.iter().any(|setting| covers(setting, key)), "{key} is not tested");
+    }
 
     for setting in game {
         assert_eq!(build(std::slice::from_ref(&setting)), plain, "{setting}");

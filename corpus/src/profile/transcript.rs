@@ -16,11 +16,9 @@ pub(crate) struct Transcript(Vec<String>);
 impl Transcript {
     pub fn from_settings(settings: &[String]) -> Self {
         let mut transcript = Self::default();
-        settings
-            .iter()
-            .flat_map(|setting| reader::setting(setting))
-            .flatten()
-            .for_each(|entry| transcript.note(&entry));
+        for entry in settings.iter().flat_map(|setting| reader::setting(setting)).flatten() {
+            transcript.note(&entry);
+        }
         transcript
     }
 

@@ -7,7 +7,7 @@ use std::fs;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use shaderlift_compiler::{Abi, Program, Target, Translator};
-use shaderlift_corpus::find::{self, Found};
+use shaderlift_corpus::containers::{self, Found};
 use shaderlift_corpus::{Profile, shader_of_case, translate};
 use shaderlift_host::Stage;
 use shaderlift_host::reflection::{AssumptionKind, NumberClass, Primitive};
@@ -19,8 +19,10 @@ const DKSH: &[u8] = include_bytes!("../../../sample/maxwell/arrays.comp.dksh");
 
 fn search(files: &[(&str, impl AsRef<[u8]>)]) -> (Vec<Found>, Vec<String>) {
     let folder = tempfile::tempdir().unwrap();
-    files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
-    let (found, problems) = find::search(&[folder.path().into()], &[], Some).unwrap();
+    for (name, bytes) in files {
+        fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    let (found, problems) = containers::search(&[folder.path().into()], &[], Some).unwrap();
     (found, problems.iter().map(ToString::to_string).collect())
 }
 
@@ -98,7 +100,8 @@ fn a_large_file_is_searched_across_the_edges_of_its_windows() {
 fn amd_shaders_come_with_their_registers_or_descriptor() {
     let (found, _) = search(&[("eboot", [&[1; 0x123][..], &agc(&[9; 0x40], 48)].concat()), ("k", KERNEL.into())]);
     assert_eq!(sources(&found), ["eboot#ELF@0x123", "k#ELF#k"]);
-    let (agc, kernel) = (program(&found[0]), program(&found[1]));
+    let agc = program(&found[0]);
+    let kernel = program(&found[1]);
     assert_eq!(
         (agc.launch.wave, agc.launch.registers["COMPUTE_NUM_THREAD_X"], agc.code),
         (Some(32), 48, vec![9; 0x40])
@@ -106,7 +109,8 @@ fn amd_shaders_come_with_their_registers_or_descriptor() {
     let end_of_program = 0xbf81_0000_u32.to_le_bytes();
     assert_eq!((kernel.abi, kernel.header.len()), (Some(Abi::Hsa), 64));
     assert!(
-        kernel.entry % 256 == 0 && kernel.code[kernel.entry as usize..][..256].chunks(4).any(|it| it == end_of_program)
+        kernel.entry.is_multiple_of(256)
+            && kernel.code[kernel.entry as usize..][..256].chunks(4).any(|it| it == end_of_program)
     );
 }
 

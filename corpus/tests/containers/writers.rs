@@ -56,7 +56,8 @@ pub fn bnsh(variations: &[&[Nvn]]) -> Vec<u8> {
     for (index, stages) in variations.iter().enumerate() {
         let mut program = Bytes::zeros(0x50);
         for shader in *stages {
-            let (control, code) = (file.place(&shader.control), file.place(&shader.code));
+            let control = file.place(&shader.control);
+            let code = file.place(&shader.code);
             let record = file.place(&le(&[0, 0, control, 0, code, 0, shader.code.len(), shader.control.len()]));
             program = program.words(8 + 8 * shader.slot, &[record]);
         }
@@ -70,7 +71,9 @@ pub fn glslc(shaders: &[Nvn], is_nvn2: bool) -> Vec<u8> {
     let (size_at, first, stride) = if is_nvn2 { (0x5c, 0xa8, 0x98) } else { (0x44, 0x90, 0x90) };
     let mut file = Bytes::zeros(first + stride * shaders.len()).words(0, &[0x1986_6891]);
     for (index, shader) in shaders.iter().enumerate() {
-        let (data, code, header) = (file.place(&shader.control), file.place(&shader.code), first + stride * index);
+        let data = file.place(&shader.control);
+        let code = file.place(&shader.code);
+        let header = first + stride * index;
         file = file.words(header + 4, &[data]);
         file = file.words(header + 0x30, &[0, code - data, shader.code.len(), shader.control.len()]);
     }
@@ -92,7 +95,9 @@ pub fn bahs(shaders: &[Nvn]) -> Vec<u8> {
 }
 
 pub fn sarc(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let (mut nodes, mut names, mut data) = (Vec::new(), Vec::new(), Bytes::default());
+    let mut nodes = Vec::new();
+    let mut names = Vec::new();
+    let mut data = Bytes::default();
     for (name, content) in members {
         let begin = data.place(content);
         nodes.extend(le(&[0, 1 << 24 | (names.len() / 4), begin, begin + content.len()]));
@@ -180,7 +185,8 @@ pub fn ryujinx(
     let deflate = |bytes: &[u8]| [&[1, 1][..], &le(&[bytes.len() | !bytes.len() << 16]), bytes].concat();
     let brotli = |bytes: &[u8]| [&[2][..], &le(&[(bytes.len() - 1) << 4 | 1 << 20])[..3], bytes, &[3]].concat();
 
-    let (mut table, mut data) = (Bytes::zeros(32).put(0, b"TOCG").words(4, &[0x1_0001]).0, Vec::new());
+    let mut table = Bytes::zeros(32).put(0, b"TOCG").words(4, &[0x1_0001]).0;
+    let mut data = Vec::new();
     for (code, packed) in [(vertex, brotli(vertex)), (second, deflate(second)), (compute, stored(compute))] {
         table.extend(le(&[data.len(), code.len(), 4, 0]));
         data.extend(le(&[0x48]).into_iter().chain(packed));

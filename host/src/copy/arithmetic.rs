@@ -13,7 +13,8 @@ fn width(wide: bool) -> u32 {
 }
 
 fn on_numbers(op: PlanOp, wide: bool, a: u64, b: u64) -> u64 {
-    let (signed, count) = (|x: u64| if wide { x as i64 } else { (x as i32).into() }, b as u32 % width(wide));
+    let signed = |x: u64| if wide { x as i64 } else { (x as i32).into() };
+    let count = b as u32 % width(wide);
     let result = match op {
         PlanOp::Add => a.wrapping_add(b),
         PlanOp::Sub => a.wrapping_sub(b),
@@ -45,7 +46,9 @@ pub(super) fn bytes_of(value: Value) -> Option<[Byte; 8]> {
 
 /// The operations that only move whole bytes about.
 fn on_bytes(op: PlanOp, wide: bool, a: Value, b: Value) -> Option<Value> {
-    let (x, y, size) = (bytes_of(a)?, bytes_of(b)?, width(wide) as usize / 8);
+    let x = bytes_of(a)?;
+    let y = bytes_of(b)?;
+    let size = width(wide) as usize / 8;
     let shift = || {
         if let Value::Known(count) = b { count.is_multiple_of(8).then_some(count as usize / 8 % size) } else { None }
     };
@@ -88,14 +91,17 @@ impl Machine<'_> {
     }
 
     fn on_forms(&mut self, op: PlanOp, wide: bool, a: Value, b: Value) -> Result<Value, Stop> {
-        let (mut x, mut y, zero) = (self.form(a)?, self.form(b)?, Form::default());
+        let mut x = self.form(a)?;
+        let mut y = self.form(b)?;
+        let zero = Form::default();
         if x.is_constant() && y.is_constant() {
             return Ok(Value::Known(on_numbers(op, wide, x.base as u64, y.base as u64)));
         }
         if x.is_constant() && matches!(op, PlanOp::Mul | PlanOp::And | PlanOp::Or | PlanOp::Xor) {
             std::mem::swap(&mut x, &mut y);
         }
-        let (constant, count) = (y.is_constant().then_some(y.base as u64), y.base as u32 % width(wide));
+        let constant = y.is_constant().then_some(y.base as u64);
+        let count = y.base as u32 % width(wide);
         let form = match (op, constant) {
             (PlanOp::Add, _) => x.plus(1, &y),
             (PlanOp::Sub, _) => x.plus(-1, &y),
@@ -134,7 +140,8 @@ impl Machine<'_> {
 
     /// The form that gives the value as a plain integer. Threads in which it wraps round are set aside.
     pub(super) fn exact(&mut self, mut form: Form, wide: bool, signed: bool) -> Result<Form, Stop> {
-        let (modulus, floor) = (1i128 << width(wide), -(i128::from(signed) << (width(wide) - 1)));
+        let modulus = 1i128 << width(wide);
+        let floor = -(i128::from(signed) << (width(wide) - 1));
         form.base &= modulus - 1;
         let (least, most) = self.threads.range(&form)?;
         let wraps = (least - floor) & !(modulus - 1);
@@ -175,7 +182,8 @@ impl Machine<'_> {
 
     /// For a mask of one run of ones.
     fn masked(&mut self, form: Form, wide: bool, kept: u64) -> Result<Form, Stop> {
-        let (start, end) = (kept.trailing_zeros(), 64 - kept.leading_zeros());
+        let start = kept.trailing_zeros();
+        let end = 64 - kept.leading_zeros();
         if kept.count_ones() != end.saturating_sub(start) || kept == 0 {
             return Err(Decline::NotLinear.into());
         }

@@ -92,7 +92,8 @@ impl Machine<'_> {
         self.memory.ranges.go_back(start);
         let Axis { first, stride, count } = grid.0[axis];
         (0..parts).try_for_each(|part| {
-            let (mut narrowed, count) = (grid, if is_phased { (count - part).div_ceil(parts) } else { 1 });
+            let mut narrowed = grid;
+            let count = if is_phased { (count - part).div_ceil(parts) } else { 1 };
             narrowed.0[axis] = Axis { first: first + stride * part, stride: parts, count };
             self.cover(narrowed)
         })
@@ -145,7 +146,8 @@ impl Machine<'_> {
     fn run_path(&mut self) -> Result<(), Stop> {
         loop {
             let step = *self.plan.get(self.step).ok_or(Decline::Damaged)?;
-            let ([a, b, c], mut next) = (step.operands, self.step + 1);
+            let [a, b, c] = step.operands;
+            let mut next = self.step + 1;
             self.spend(1)?;
             match step.op {
                 PlanOp::End => return Ok(()),

@@ -29,7 +29,9 @@ impl Pattern {
     /// The shortest pattern that repeats to exactly these bytes, of which there are 1 to 32.
     pub(super) fn shortest(length: usize, byte: impl Fn(usize) -> u8) -> Self {
         let mut bytes = [0; Self::MOST];
-        (0..length).for_each(|at| bytes[at] = byte(at));
+        for at in 0..length {
+            bytes[at] = byte(at);
+        }
         let repeats =
             |&period: &usize| length.is_multiple_of(period) && bytes[period..length] == bytes[..length - period];
         let period = (1..length).find(repeats).unwrap_or(length);
@@ -165,7 +167,8 @@ impl Ranges {
         // Sorted backwards, so that the lowest is taken first.
         strided.sort_unstable_by_key(|run| std::cmp::Reverse((run.stride, run.start)));
         while let Some(&first) = strided.last() {
-            let (mut woven, mut taken) = (first, 1);
+            let mut woven = first;
+            let mut taken = 1;
             for next in strided.iter().rev().skip(1) {
                 let fits = woven.size < woven.stride && next.stride == woven.stride && next.start == woven.end();
                 let Some(content) = woven.joined_content(next).filter(|_| fits) else { break };
@@ -182,7 +185,9 @@ impl Ranges {
                 whole.map_or((Run { count: 1, ..first }, 1, 1), |whole| (whole, woven.count, taken));
             solid.push(whole);
             let rest = strided.len() - taken;
-            strided[rest..].iter_mut().for_each(|run| *run = run.without_first(used));
+            for run in &mut strided[rest..] {
+                *run = run.without_first(used);
+            }
             if strided[rest..].iter().all(|run| run.count == 0) {
                 strided.truncate(rest);
             } else {

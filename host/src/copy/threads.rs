@@ -35,8 +35,9 @@ impl Form {
     /// `self + factor * other`, right modulo 2^64.
     pub fn plus(mut self, factor: i64, other: &Self) -> Self {
         self.base = self.base.wrapping_add(other.base.wrapping_mul(factor.into()));
-        (0..AXES)
-            .for_each(|axis| self.steps[axis] = self.steps[axis].wrapping_add(other.steps[axis].wrapping_mul(factor)));
+        for axis in 0..AXES {
+            self.steps[axis] = self.steps[axis].wrapping_add(other.steps[axis].wrapping_mul(factor));
+        }
         self
     }
 }
@@ -143,7 +144,8 @@ impl Threads {
     /// Keeps the threads in which `form < bound`, and returns the others.
     pub fn keep_below(&mut self, form: &Form, bound: i128) -> Result<Self, Stop> {
         let factor = i128::from(self.follow(&form.steps)?);
-        let (mut others, last) = (*self, (bound - 1 - form.base).div_euclid(factor.abs()));
+        let mut others = *self;
+        let last = (bound - 1 - form.base).div_euclid(factor.abs());
         if factor > 0 {
             (self.most, others.least) = (last, last + 1);
         } else {

@@ -11,7 +11,7 @@ pub const ENTRY_BYTES: usize = 32;
 pub const PAIR_BYTES: usize = 16;
 
 /// LZ4 spends at least one byte on every 255 that it yields.
-const MOST_EXPANSION: u64 = 255;
+const MAX_EXPANSION: u64 = 255;
 
 pub fn checksum(bytes: &[u8]) -> u64 {
     xxhash_rust::xxh3::xxh3_64(bytes)
@@ -132,7 +132,7 @@ impl Blob {
         if self.stored_bytes == self.plain_bytes {
             return Some(stored.to_vec());
         }
-        if u64::from(self.plain_bytes) > u64::from(self.stored_bytes) * MOST_EXPANSION {
+        if u64::from(self.plain_bytes) > u64::from(self.stored_bytes) * MAX_EXPANSION {
             return None;
         }
         if !part.is_text() {

@@ -181,9 +181,11 @@ fn first_place(index: &[[u8; ENTRY_BYTES]], key: Key) -> usize {
         Some(record) => (guess + expected(key)).saturating_sub(expected(Entry::key_of(record))).min(index.len() - 1),
         None => guess,
     };
-    let (guess, mut reach) = (correct(correct(expected(key))), 8usize);
+    let guess = correct(correct(expected(key)));
+    let mut reach = 8usize;
     loop {
-        let (low, high) = (guess.saturating_sub(reach), guess.saturating_add(reach).min(index.len()));
+        let low = guess.saturating_sub(reach);
+        let high = guess.saturating_add(reach).min(index.len());
         if (low == 0 || is_before(&index[low])) && index.get(high).is_none_or(|record| !is_before(record)) {
             return low + index[low..high].partition_point(is_before);
         }

@@ -11,20 +11,21 @@ const HALF: u32 = 2;
 // The fourth form is the whole word.
 
 /// Four words follow one byte of their forms.
-const MOST_GROUP_BYTES: usize = 17;
+const MAX_GROUP_BYTES: usize = 17;
 /// In a half word, marks an instruction's head: six bits of length above nine of opcode.
 const HEAD: u32 = 0x8000;
 
 /// The room that [`pack`] needs.
 pub fn most_packed_bytes(plain_bytes: usize) -> usize {
-    plain_bytes.div_ceil(16) * MOST_GROUP_BYTES
+    plain_bytes.div_ceil(16) * MAX_GROUP_BYTES
 }
 
 /// Returns the packed length. `plain` is padded with zeros to whole groups.
 pub fn pack(plain: &[u8], packed: &mut [u8]) -> usize {
     // Three loops over a short run, so that the compiler can vectorise the middle one, which has most of the work.
     const RUN_WORDS: usize = 64;
-    let (mut length, mut base) = (0, 0);
+    let mut length = 0;
+    let mut base = 0;
     for run in plain.chunks(4 * RUN_WORDS) {
         let mut last;
         let padded: &[[u8; 4]; RUN_WORDS] = match run.as_chunks().0.try_into() {
@@ -41,14 +42,15 @@ pub fn pack(plain: &[u8], packed: &mut [u8]) -> usize {
             (bases[at], base) = (base, next_base(base, u32::from_le_bytes(padded[at])));
         }
 
-        let (mut forms, mut payloads) = ([0; RUN_WORDS], [0; RUN_WORDS]);
+        let mut forms = [0; RUN_WORDS];
+        let mut payloads = [0; RUN_WORDS];
         for at in 0..RUN_WORDS {
             (forms[at], payloads[at]) = shortest_form(u32::from_le_bytes(padded[at]), bases[at]);
         }
 
         let groups = forms.as_chunks::<4>().0.iter().zip(payloads.as_chunks::<4>().0);
         for (forms, payloads) in groups.take(run.len().div_ceil(16)) {
-            let out = &mut packed[length..][..MOST_GROUP_BYTES];
+            let out = &mut packed[length..][..MAX_GROUP_BYTES];
             out[0] = (forms[0] | forms[1] << 2 | forms[2] << 4 | forms[3] << 6) as u8;
             let ends = PAYLOAD_ENDS[usize::from(out[0])].map(usize::from);
             for (at, payload) in [1, ends[0], ends[1], ends[2]].into_iter().zip(payloads) {
@@ -62,7 +64,8 @@ pub fn pack(plain: &[u8], packed: &mut [u8]) -> usize {
 
 /// `None` unless `packed` is exactly `plain_bytes` of words.
 pub fn unpack(mut packed: &[u8], plain_bytes: usize) -> Option<Vec<u8>> {
-    let (mut plain, mut base) = (Vec::with_capacity(plain_bytes.next_multiple_of(16)), 0u32);
+    let mut plain = Vec::with_capacity(plain_bytes.next_multiple_of(16));
+    let mut base = 0u32;
     while plain.len() < plain_bytes {
         let forms = u32::from(*packed.split_off_first()?);
         for form in [0, 2, 4, 6].map(|shift| forms >> shift & 3) {
@@ -85,7 +88,8 @@ pub fn unpack(mut packed: &[u8], plain_bytes: usize) -> Option<Vec<u8>> {
 fn shortest_form(word: u32, base: u32) -> (u32, u32) {
     // All ones or all zeros. Sums of these cost a vector unit far less than choices do.
     let mask = |holds: bool| u32::from(holds).wrapping_neg();
-    let (is_half, is_head) = (mask(word >> 15 == 0), mask(word & !0x3f_01ff == 0));
+    let is_half = mask(word >> 15 == 0);
+    let is_head = mask(word & !0x3f_01ff == 0);
     let past_small = !mask(word >> 8 == 0);
     let past_near = past_small & !mask(word.wrapping_sub(base).wrapping_add(128) >> 8 == 0);
     let past_half = past_near & !(is_half | is_head);
@@ -104,7 +108,8 @@ const PAYLOAD_ENDS: [[u8; 4]; 256] = {
     let mut table = [[0; 4]; 256];
     let mut at = 0;
     while at < 4 * 256 {
-        let (forms, index) = (at / 4, at % 4);
+        let forms = at / 4;
+        let index = at % 4;
         let start = if index == 0 { 1 } else { table[forms][index - 1] };
         table[forms][index] = start + payload_bytes(forms as u32 >> (2 * index)) as u8;
         at += 1;

@@ -90,7 +90,8 @@ impl Reflection {
         }
         let stage = Stage::read(&mut header).ok_or(DecodeError::UnknownValue)?;
         let mut reflection = Self::new(stage, Isa::read(&mut header).ok_or(DecodeError::UnknownValue)?);
-        let (mut losses, mut text): (Vec<[u32; 3]>, &[u8]) = (Vec::new(), &[]);
+        let mut losses: Vec<[u32; 3]> = Vec::new();
+        let mut text: &[u8] = &[];
         while !rest.is_empty() {
             let section = Section::split_off(&mut rest).ok_or(DecodeError::Damaged)?;
             match section.tag {
@@ -123,7 +124,9 @@ impl Reflection {
 fn write_section<T: Words>(out: &mut Vec<u8>, tag: u32, records: &[T]) {
     if !records.is_empty() {
         [tag, records.len() as u32, 4 * T::COUNT as u32].write(out);
-        records.iter().for_each(|record| record.write(out));
+        for record in records {
+            record.write(out);
+        }
     }
 }
 
@@ -137,7 +140,8 @@ fn write_losses(out: &mut Vec<u8>, losses: &[Loss]) {
     if losses.is_empty() {
         return;
     }
-    let (mut records, mut text) = (Vec::new(), Vec::new());
+    let mut records = Vec::new();
+    let mut text = Vec::new();
     for loss in losses {
         records.push([loss.offset.unwrap_or(NO_OFFSET), text.len() as u32, loss.message.len() as u32]);
         text.extend_from_slice(loss.message.as_bytes());

@@ -49,7 +49,9 @@ impl<const N: usize> Words for [u32; N] {
     const COUNT: usize = N;
 
     fn write(&self, out: &mut Vec<u8>) {
-        self.iter().for_each(|word| word.write(out));
+        for word in self {
+            word.write(out);
+        }
     }
 
     fn read(words: &mut WordReader<'_>) -> Option<Self> {

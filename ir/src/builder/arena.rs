@@ -4,7 +4,7 @@
 //! any time, and `finish` puts a cast behind its operand and a phi behind its join.
 
 use crate::function::{ImageSite, POOLED};
-use crate::{Detail, Function, ImageAccess, ImageOperands, Inst, Op, Type, Value};
+use crate::{Function, ImageAccess, ImageOperands, Immediate, Inst, Op, Type, Value};
 
 /// Value 0 stands for the outermost region, and for "no value" in the tables here.
 pub(super) const ROOT: Value = Value(0);
@@ -66,7 +66,7 @@ impl Arena {
             self.table.resize(FIRST_TABLE_SIZE, (0, ROOT));
         }
         (self.region, self.offset, self.reachable, self.numbered) = (ROOT, 0, true, 0);
-        self.push(self.new_inst(Op::Undef, Type::Void, Detail::None, []), ROOT);
+        self.push(self.new_inst(Op::Undef, Type::Void, Immediate::None, []), ROOT);
         self.side[0].is_open = true;
     }
 
@@ -83,10 +83,10 @@ impl Arena {
     }
 
     #[inline]
-    pub fn new_inst<const N: usize>(&self, op: Op, ty: Type, detail: Detail, operands: [Value; N]) -> Inst {
+    pub fn new_inst<const N: usize>(&self, op: Op, ty: Type, immediate: Immediate, operands: [Value; N]) -> Inst {
         let mut fields = [ROOT; 3];
         fields[..N].copy_from_slice(&operands);
-        Inst { op, ty, detail, count: N as u8, fields, offset: self.offset }
+        Inst { op, ty, immediate, count: N as u8, fields, offset: self.offset }
     }
 
     #[inline]
@@ -108,13 +108,13 @@ impl Arena {
     }
 
     fn find_constant(&mut self, ty: Type, bits: u64) -> Value {
-        let mut inst = self.new_inst(Op::Const, ty, Detail::None, []);
+        let mut inst = self.new_inst(Op::Const, ty, Immediate::None, []);
         inst.fields = [Value(bits as u32), Value((bits >> 32) as u32), ROOT];
         self.number(inst, ROOT)
     }
 
     pub fn undef(&mut self, ty: Type) -> Value {
-        self.number(self.new_inst(Op::Undef, ty, Detail::None, []), ROOT)
+        self.number(self.new_inst(Op::Undef, ty, Immediate::None, []), ROOT)
     }
 
     #[inline]
@@ -127,12 +127,12 @@ impl Arena {
         if inst.op == Op::Undef {
             return self.undef(ty);
         }
-        debug_assert_eq!(inst.ty.twin(), Some(ty), "cast of {inst:?}");
+        debug_assert_eq!(inst.ty.bitcast_type(), Some(ty), "cast of {inst:?}");
         if self.side(value).twin == ROOT {
             let twin = match inst.constant() {
                 Some(bits) => self.constant(ty, bits),
                 None => {
-                    let cast = Inst { offset: inst.offset, ..self.new_inst(Op::Bitcast, ty, Detail::None, [value]) };
+                    let cast = Inst { offset: inst.offset, ..self.new_inst(Op::Bitcast, ty, Immediate::None, [value]) };
                     self.push(cast, ROOT)
                 }
             };
@@ -143,8 +143,8 @@ impl Arena {
     }
 
     #[inline]
-    pub fn make<const N: usize>(&mut self, op: Op, ty: Type, detail: Detail, operands: [Value; N]) -> Value {
-        let inst = self.new_inst(op, ty, detail, operands);
+    pub fn make<const N: usize>(&mut self, op: Op, ty: Type, immediate: Immediate, operands: [Value; N]) -> Value {
+        let inst = self.new_inst(op, ty, immediate, operands);
         // Half of a game's instructions are these, and only a constant or a negation can simplify one.
         let is_ordinary = |operand: &Value| !matches!(self.function[*operand].op, Op::Const | Op::FNeg);
         let is_final = match op {
@@ -158,7 +158,7 @@ impl Arena {
         if is_final && self.reachable { self.push(inst, self.region) } else { self.insert(inst) }
     }
 
-    pub fn make_from_slice(&mut self, op: Op, ty: Type, detail: Detail, operands: &[Value]) -> Value {
+    pub fn make_from_slice(&mut self, op: Op, ty: Type, immediate: Immediate, operands: &[Value]) -> Value {
         match *operands {
             _ if op == Op::Vector
                 && let Some(vector) = self.whole_vector(ty, operands) =>
@@ -166,14 +166,14 @@ impl Arena {
                 vector
             }
             _ if matches!(op, Op::Call | Op::Invoke | Op::Vector) => {
-                let inst = self.pooled(self.new_inst(op, ty, detail, []), operands.iter().copied());
+                let inst = self.pooled(self.new_inst(op, ty, immediate, []), operands.iter().copied());
                 self.place(inst)
             }
             [a] if op == Op::Bitcast => self.cast(a, ty),
-            [] => self.make(op, ty, detail, []),
-            [a] => self.make(op, ty, detail, [a]),
-            [a, b] => self.make(op, ty, detail, [a, b]),
-            [a, b, c, ..] => self.make(op, ty, detail, [a, b, c]),
+            [] => self.make(op, ty, immediate, []),
+            [a] => self.make(op, ty, immediate, [a]),
+            [a, b] => self.make(op, ty, immediate, [a, b]),
+            [a, b, c, ..] => self.make(op, ty, immediate, [a, b, c]),
         }
     }
 
@@ -189,7 +189,7 @@ impl Arena {
     pub fn image(&mut self, op: Op, ty: Type, access: ImageAccess, operands: &ImageOperands) -> Value {
         let mut roles = 0;
         let present = operands.iter().inspect(|&(role, _)| roles |= 1 << role as u32).map(|(_, value)| value);
-        let mut inst = self.pooled(self.new_inst(op, ty, Detail::None, []), present);
+        let mut inst = self.pooled(self.new_inst(op, ty, Immediate::None, []), present);
         inst.fields[2] = Value(self.function.images.len() as u32);
         self.function.images.push(ImageSite { access, roles });
         self.place(inst)
@@ -214,7 +214,7 @@ impl Arena {
     #[inline]
     fn number(&mut self, inst: Inst, region: Value) -> Value {
         let [a, b, c] = inst.fields.map(|field| u64::from(field.0));
-        let head = c << 32 | u64::from(inst.detail.digest()) << 16 | (inst.op as u64) << 8 | inst.ty as u64;
+        let head = c << 32 | u64::from(inst.immediate.digest()) << 16 | (inst.op as u64) << 8 | inst.ty as u64;
         let mixed = (a | b << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ head;
         let hash = ((mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as u32;
         let mask = self.table.len() - 1;
@@ -263,5 +263,5 @@ fn same(a: &Inst, b: &Inst) -> bool {
     a.op == b.op
         && a.ty == b.ty
         && a.fields == b.fields
-        && ((a.detail.is_none() && b.detail.is_none()) || a.detail == b.detail)
+        && ((a.immediate.is_none() && b.immediate.is_none()) || a.immediate == b.immediate)
 }

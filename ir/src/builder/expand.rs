@@ -1,7 +1,7 @@
 //! Operations that every guest needs and that are not opcodes.
 
 use super::{Builder, Operand};
-use crate::{Access, Comparison, Detail, Op, Rounding, Space, Type, Value};
+use crate::{Access, Comparison, Immediate, Op, Rounding, Space, Type, Value};
 
 impl Builder {
     /// 1 or 0, as `i32`.
@@ -15,7 +15,8 @@ impl Builder {
 
     /// Compares as if denormals were zero, whether or not the host takes them so. Cheaper than flushing both.
     pub fn fcompare_flushed(&self, comparison: Comparison, a: Value, b: Value) -> Value {
-        let (ty, bits) = (self.ty(a), comparison as u32);
+        let ty = self.ty(a);
+        let bits = comparison as u32;
         let exponents = [a, b].map(|number| self.known(number).map(|bits| bits & ty.exponent_mask()));
         let least_normal = self.constant(ty, 1 << ty.fraction_bits());
         let with_nan = |ordered: Comparison| Comparison::from_bits(ordered as u32 | bits & 8);
@@ -53,7 +54,7 @@ impl Builder {
 
     /// A float's bits: `i64` for `f64`, else `i32`.
     pub fn float_bits(&self, number: Value) -> Value {
-        match self.ty(number).twin() {
+        match self.ty(number).bitcast_type() {
             Some(ty) => self.cast(number, ty),
             None => self.half_bits(number),
         }
@@ -74,7 +75,7 @@ impl Builder {
         };
         let limit = libm::ldexp(1.0, (to.bits() - u32::from(signed)) as i32);
         let (op, least, most) = if signed { (Op::FToS, -limit, to.mask() >> 1) } else { (Op::FToU, 0.0, to.mask()) };
-        let truncated = self.inst(op, to, Detail::None, &[self.fmax(number, least)]);
+        let truncated = self.inst(op, to, Immediate::None, &[self.fmax(number, least)]);
         let clamped = self.select(self.fcompare(Comparison::Ge, number, limit), self.constant(to, most), truncated);
         // For the unsigned, `fmax` has already made NaN 0.
         if signed { self.select(self.is_nan(number), 0, clamped) } else { clamped }
@@ -127,7 +128,8 @@ mod tests {
         let magnitudes = [0, 1, 0x7f_ffff, 0x80_0000, 0x3f80_0000, 0x7f80_0000, 0x7fc0_0000];
         let numbers = magnitudes.map(|bits: u32| [bits, bits | 1 << 31]).concat();
         for pair in numbers.iter().flat_map(|&first| numbers.iter().map(move |&second| [first, second])) {
-            let (b, mut module) = (Builder::new(), Module::new(Stage::Compute { size: [1; 3] }, 32));
+            let b = Builder::new();
+            let mut module = Module::new(Stage::Compute { size: [1; 3] }, 32);
             let forms =
                 |at: u32| [b.read(Space::Root, Type::F32, 4 * at), b.constant(Type::F32, pair[at as usize].into())];
             for (first, second) in forms(0).into_iter().flat_map(|first| forms(1).map(|second| (first, second))) {

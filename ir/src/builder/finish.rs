@@ -108,7 +108,8 @@ impl Marks {
 
     #[inline(always)]
     fn visit(&mut self, arena: &Arena, value: Value, sweep: Value) {
-        let (function, mut region) = (&arena.function, arena.side[value.0 as usize].region);
+        let function = &arena.function;
+        let mut region = arena.side[value.0 as usize].region;
         let op = function[value].op;
         for &operand in function.operands(value) {
             self.keep(operand, if op == Op::Bitcast { LIVE } else { LIVE | USED_AS_IS }, sweep);
@@ -130,7 +131,8 @@ impl Marks {
         body.clear();
         let mut next_phi = 0;
         for index in 0..self.flags.len() {
-            let (value, flags) = (Value(index as u32), self.flags[index]);
+            let value = Value(index as u32);
+            let flags = self.flags[index];
             match arena.function[value].op {
                 Op::Const | Op::Undef | Op::Bitcast | Op::Phi => {}
                 Op::If | Op::Else | Op::EndIf | Op::Loop | Op::EndLoop => {
@@ -184,7 +186,8 @@ impl Marks {
 }
 
 fn make_select(arena: &mut Arena, phi: Value, opener: Value) {
-    let (condition, arms) = (arena.function[opener].arg(0), arena.function.operands(phi));
+    let condition = arena.function[opener].arg(0);
+    let arms = arena.function.operands(phi);
     let fields = [condition, arms[0], arms[1]];
     let inst = &mut arena.function.insts[phi];
     (inst.op, inst.count, inst.fields) = (Op::Select, 3, fields);

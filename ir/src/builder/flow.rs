@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::arena::ROOT;
 use super::variables::Snapshot;
 use super::{Builder, State};
-use crate::{Detail, Op, Type, Value};
+use crate::{Immediate, Op, Type, Value};
 
 enum Frame {
     /// An `if` whose condition is constant, or that is itself unreachable. It leaves no instruction.
@@ -87,7 +87,7 @@ impl Builder {
     }
 
     fn leave(&self, result: &[Value]) {
-        self.inst(Op::Return, Type::Void, Detail::None, result);
+        self.inst(Op::Return, Type::Void, Immediate::None, result);
         self.0.borrow_mut().arena.reachable = false;
     }
 
@@ -125,7 +125,7 @@ impl State {
     }
 
     fn mark<const N: usize>(&mut self, op: Op, operands: [Value; N]) -> Value {
-        self.arena.push(self.arena.new_inst(op, Type::Void, Detail::None, operands), self.arena.region)
+        self.arena.push(self.arena.new_inst(op, Type::Void, Immediate::None, operands), self.arena.region)
     }
 
     /// Leaves the innermost region, and returns its marker.
@@ -199,7 +199,8 @@ impl State {
             return self.flow.frames.push(Frame::DeadLoop);
         }
         let header = self.open(Op::Loop, []);
-        let (base, first_jump) = (self.variables.save(), self.flow.jumps.len());
+        let base = self.variables.save();
+        let first_jump = self.flow.jumps.len();
         self.flow.frames.push(Frame::Loop { merges: self.variables.enter_loop(header), base, first_jump });
     }
 

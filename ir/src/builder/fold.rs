@@ -2,7 +2,7 @@
 //! something smaller, so folding takes constant time.
 
 use super::arena::Arena;
-use crate::{Comparison, Detail, Inst, Op, Type, Value, evaluate};
+use crate::{Comparison, Immediate, Inst, Op, Type, Value, evaluate};
 
 impl Arena {
     /// An existing value that equals `inst`. Otherwise `inst` is left in its canonical form.
@@ -29,7 +29,7 @@ impl Arena {
         let mut bits = [0; 3];
         let operands = &inst.fields[..usize::from(inst.count)];
         let known = operands.iter().zip(&mut bits).all(|(&v, bits)| self.known(v).map(|k| *bits = k).is_some());
-        if known && let Some(result) = evaluate(inst.op, inst.ty, inst.detail, self.function.ty(operands[0]), bits) {
+        if known && let Some(result) = evaluate(inst.op, inst.ty, inst.immediate, self.function.ty(operands[0]), bits) {
             return Some(self.constant(inst.ty, result));
         }
         if inst.op.commutes() {
@@ -54,7 +54,7 @@ impl Arena {
     }
 
     fn plain<const N: usize>(&mut self, op: Op, ty: Type, operands: [Value; N]) -> Option<Value> {
-        Some(self.make(op, ty, Detail::None, operands))
+        Some(self.make(op, ty, Immediate::None, operands))
     }
 
     fn plain_with(&mut self, op: Op, x: Value, bits: u64) -> Option<Value> {
@@ -66,8 +66,9 @@ impl Arena {
     #[inline]
     fn fold_float_arithmetic(&mut self, inst: &Inst) -> Option<Value> {
         let [a, b, _] = inst.fields;
-        let (left, right) = (self.function[a].op, self.function[b].op);
-        if !inst.detail.is_none() {
+        let left = self.function[a].op;
+        let right = self.function[b].op;
+        if !inst.immediate.is_none() {
             return None;
         }
         match (inst.op, left, right) {
@@ -84,7 +85,8 @@ impl Arena {
 
     #[inline(never)]
     fn simplify(&mut self, inst: &Inst) -> Option<Value> {
-        let (ty, [a, b, c]) = (inst.ty, inst.fields);
+        let ty = inst.ty;
+        let [a, b, c] = inst.fields;
         let first = self.function[a];
         if inst.count == 2
             && inst.op.is_numbered()
@@ -114,9 +116,9 @@ impl Arena {
                 Op::FFloor | Op::FCeil | Op::FTrunc | Op::FRound,
             ) => Some(a),
             (Op::FConvert, _) if first.ty == ty => Some(a),
-            (Op::FCompare, _) => match inst.detail {
-                Detail::Comparison(Comparison::Never) => Some(self.constant(ty, 0)),
-                Detail::Comparison(Comparison::Always) => Some(self.constant(ty, 1)),
+            (Op::FCompare, _) => match inst.immediate {
+                Immediate::Comparison(Comparison::Never) => Some(self.constant(ty, 0)),
+                Immediate::Comparison(Comparison::Always) => Some(self.constant(ty, 1)),
                 _ => None,
             },
             (Op::HalfFromBits, Op::HalfBits) | (Op::Low, Op::Pack | Op::ZExt | Op::SExt) => Some(first.arg(0)),
@@ -157,13 +159,15 @@ impl Arena {
         let [condition, then, otherwise] = self.parts(self.function.uncast(inst.arg(0)), Op::Select)?;
         self.known(otherwise)?;
         let from = self.function.ty(inst.arg(0));
-        let result = |arm: Value| evaluate(inst.op, inst.ty, inst.detail, from, [self.known(arm)?, k, 0]);
+        let result = |arm: Value| evaluate(inst.op, inst.ty, inst.immediate, from, [self.known(arm)?, k, 0]);
         let arms = [result(then)?, result(otherwise)?].map(|bits| self.constant(inst.ty, bits));
         self.plain(Op::Select, inst.ty, [condition, arms[0], arms[1]])
     }
 
     fn fold_with_constant(&mut self, inst: &Inst, k: u64) -> Option<Value> {
-        let (op, ty, [x, constant, _]) = (inst.op, inst.ty, inst.fields);
+        let op = inst.op;
+        let ty = inst.ty;
+        let [x, constant, _] = inst.fields;
         let ones = self.function.ty(x).mask();
         let bound = |arena: &Self| if ones == 0xffff_ffff { arena.function.upper_bound(x).into() } else { ones };
         match op {
@@ -184,7 +188,7 @@ impl Arena {
             }
             Op::IAdd | Op::IMul | Op::And | Op::Or | Op::Xor => {
                 let (y, j) = self.with_constant(x, op)?;
-                self.plain_with(op, y, evaluate(op, ty, Detail::None, ty, [j, k, 0])?)
+                self.plain_with(op, y, evaluate(op, ty, Immediate::None, ty, [j, k, 0])?)
             }
             Op::Shl | Op::ShrU | Op::ShrS => self.fold_shift(op, x, k),
             Op::ULt if k == 0 => Some(self.constant(ty, 0)),
@@ -224,7 +228,9 @@ impl Arena {
 
     fn fold_extract(&mut self, inst: &Inst) -> Option<Value> {
         let [x, start, count] = inst.fields;
-        let (start, count, signed) = (self.known(start)?, self.known(count)?, inst.op == Op::ExtractS);
+        let start = self.known(start)?;
+        let count = self.known(count)?;
+        let signed = inst.op == Op::ExtractS;
         match (start, count) {
             (_, 0) => Some(self.constant(Type::I32, 0)),
             _ if start + count == 32 => self.plain_with(if signed { Op::ShrS } else { Op::ShrU }, x, start),
@@ -266,7 +272,8 @@ impl Arena {
         if let Some(shifted) = self.fold_packed_shift(low, high) {
             return Some(shifted);
         }
-        let ([whole, ..], [other, ..]) = (self.parts(low, Op::Low)?, self.parts(high, Op::High)?);
+        let [whole, ..] = self.parts(low, Op::Low)?;
+        let [other, ..] = self.parts(high, Op::High)?;
         (whole == other).then_some(whole)
     }
 
@@ -306,15 +313,15 @@ impl Arena {
 
     fn negate_comparison(&mut self, comparison: &Inst) -> Option<Value> {
         let [a, b, _] = comparison.fields;
-        match (comparison.op, comparison.detail) {
+        match (comparison.op, comparison.immediate) {
             (Op::IEq, _) => self.plain(Op::INe, Type::Bool, [a, b]),
             (Op::INe, _) => self.plain(Op::IEq, Type::Bool, [a, b]),
             (Op::ULt, _) => self.plain(Op::ULe, Type::Bool, [b, a]),
             (Op::ULe, _) => self.plain(Op::ULt, Type::Bool, [b, a]),
             (Op::SLt, _) => self.plain(Op::SLe, Type::Bool, [b, a]),
             (Op::SLe, _) => self.plain(Op::SLt, Type::Bool, [b, a]),
-            (_, Detail::Comparison(wanted)) => {
-                Some(self.make(Op::FCompare, Type::Bool, Detail::Comparison(wanted.negated()), [a, b]))
+            (_, Immediate::Comparison(wanted)) => {
+                Some(self.make(Op::FCompare, Type::Bool, Immediate::Comparison(wanted.negated()), [a, b]))
             }
             _ => None,
         }

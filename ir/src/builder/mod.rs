@@ -23,7 +23,7 @@ use variables::Variables;
 
 use crate::eval::float_bits;
 use crate::{
-    Access, AtomicOp, Comparison, Detail, Function, ImageAccess, ImageOperands, Inst, Op, Report, Rounding, Scope,
+    Access, AtomicOp, Comparison, Function, ImageAccess, ImageOperands, Immediate, Inst, Op, Report, Rounding, Scope,
     Slot, Space, System, Type, Value,
 };
 
@@ -114,7 +114,7 @@ impl Builder {
     pub fn helper(name: &str, parameters: &[Type], body: impl FnOnce(&Self, &[Value]) -> Option<Value>) -> Function {
         let b = Self::new();
         let values: Vec<Value> =
-            (0..).zip(parameters).map(|(index, &ty)| b.inst(Op::Param, ty, Detail::Index(index), &[])).collect();
+            (0..).zip(parameters).map(|(index, &ty)| b.inst(Op::Param, ty, Immediate::Index(index), &[])).collect();
         let mut function = Function { name: name.into(), parameters: parameters.into(), ..Function::default() };
         if let Some(result) = body(&b, &values) {
             function.result = b.ty(result);
@@ -192,7 +192,7 @@ impl Builder {
         self.0.borrow_mut().arena.undef(ty)
     }
 
-    /// The same bits as `ty`, which is the value's type or its [twin](Type::twin).
+    /// The same bits as `ty`, which is the value's type or its [bitcast type](Type::bitcast_type).
     #[inline]
     pub fn cast(&self, value: Value, ty: Type) -> Value {
         self.0.borrow_mut().arena.cast(value, ty)
@@ -200,12 +200,12 @@ impl Builder {
 
     #[inline]
     pub(crate) fn plain<const N: usize>(&self, op: Op, ty: Type, operands: [Value; N]) -> Value {
-        self.0.borrow_mut().arena.make(op, ty, Detail::None, operands)
+        self.0.borrow_mut().arena.make(op, ty, Immediate::None, operands)
     }
 
     /// Any instruction but control flow, a phi, a constant or an image access.
-    pub fn inst(&self, op: Op, ty: Type, detail: Detail, operands: &[Value]) -> Value {
-        self.0.borrow_mut().arena.make_from_slice(op, ty, detail, operands)
+    pub fn inst(&self, op: Op, ty: Type, immediate: Immediate, operands: &[Value]) -> Value {
+        self.0.borrow_mut().arena.make_from_slice(op, ty, immediate, operands)
     }
 
     /// `fadd`, `fmul` or `fma` with a rounding mode.
@@ -214,12 +214,12 @@ impl Builder {
     }
 
     pub fn fcompare(&self, comparison: Comparison, a: Value, b: impl Operand) -> Value {
-        self.inst(Op::FCompare, Type::Bool, Detail::Comparison(comparison), &[a, b.value(self, self.ty(a))])
+        self.inst(Op::FCompare, Type::Bool, Immediate::Comparison(comparison), &[a, b.value(self, self.ty(a))])
     }
 
     pub fn fconvert(&self, to: Type, value: Value, rounding: Rounding) -> Value {
         let is_exact = to.bits() >= self.ty(value).bits();
-        self.inst(Op::FConvert, to, if is_exact { Detail::None } else { rounding.into() }, &[value])
+        self.inst(Op::FConvert, to, if is_exact { Immediate::None } else { rounding.into() }, &[value])
     }
 
     pub fn int_to_float(&self, to: Type, signed: bool, value: Value, rounding: Rounding) -> Value {
@@ -227,7 +227,7 @@ impl Builder {
             && (to == Type::F64
                 || (rounding != Rounding::Nearest && self.upper_bound(value) >> to.fraction_bits() == 0));
         let op = if signed { Op::SToF } else { Op::UToF };
-        self.inst(op, to, if is_exact { Detail::None } else { rounding.into() }, &[value])
+        self.inst(op, to, if is_exact { Immediate::None } else { rounding.into() }, &[value])
     }
 
     /// A vector of two or four `i32`, or of four `f32`.
@@ -237,14 +237,14 @@ impl Builder {
             (_, 2) => Type::I32x2,
             _ => Type::I32x4,
         };
-        self.inst(Op::Vector, ty, Detail::None, elements)
+        self.inst(Op::Vector, ty, Immediate::None, elements)
     }
 
     /// A vector's element. A scalar is its own only element.
     pub fn element(&self, vector: Value, index: usize) -> Value {
         match self.ty(vector) {
             ty if ty.elements() == 1 => vector,
-            ty => self.inst(Op::Element, ty.element(), Detail::Index(index as u8), &[vector]),
+            ty => self.inst(Op::Element, ty.element(), Immediate::Index(index as u8), &[vector]),
         }
     }
 
@@ -260,60 +260,65 @@ impl Builder {
     #[inline]
     fn access(&self, op: Op, access: Access, ty: Type, address: impl Operand) -> Value {
         let address = address.value(self, access.space.address_type());
-        self.0.borrow_mut().arena.make(op, ty, Detail::Access(access), [address])
+        self.0.borrow_mut().arena.make(op, ty, Immediate::Access(access), [address])
     }
 
     pub fn store(&self, access: impl Into<Access>, address: impl Operand, value: Value) {
         let access = access.into();
         let address = address.value(self, access.space.address_type());
-        self.inst(Op::Store, Type::Void, Detail::Access(access), &[address, value]);
+        self.inst(Op::Store, Type::Void, Immediate::Access(access), &[address, value]);
     }
 
     /// Any operation but `CompareSwap`. Gives the old value.
     pub fn atomic(&self, space: Space, op: AtomicOp, address: Value, value: Value) -> Value {
-        self.inst(Op::Atomic, self.ty(value), Detail::Atomic(space, op), &[address, value])
+        self.inst(Op::Atomic, self.ty(value), Immediate::Atomic(space, op), &[address, value])
     }
 
     /// Stores `value` if the place holds `expected`. Gives the old value.
     pub fn compare_swap(&self, space: Space, address: Value, value: Value, expected: Value) -> Value {
-        self.inst(Op::Atomic, self.ty(value), Detail::Atomic(space, AtomicOp::CompareSwap), &[address, value, expected])
+        self.inst(
+            Op::Atomic,
+            self.ty(value),
+            Immediate::Atomic(space, AtomicOp::CompareSwap),
+            &[address, value, expected],
+        )
     }
 
     pub fn fence(&self, scope: Scope) {
-        self.inst(Op::Fence, Type::Void, Detail::Scope(scope), &[]);
+        self.inst(Op::Fence, Type::Void, Immediate::Scope(scope), &[]);
     }
 
     pub fn report(&self, report: Report, value: Value) {
-        self.inst(Op::Report, Type::Void, Detail::Report(report), &[value]);
+        self.inst(Op::Report, Type::Void, Immediate::Report(report), &[value]);
     }
 
     pub fn system(&self, system: System) -> Value {
-        self.inst(Op::System, system.ty(), Detail::System(system), &[])
+        self.inst(Op::System, system.ty(), Immediate::System(system), &[])
     }
 
     pub fn input(&self, slot: Slot, ty: Type, vertex: Option<Value>) -> Value {
-        self.inst(Op::Input, ty, Detail::Slot(slot), vertex.as_slice())
+        self.inst(Op::Input, ty, Immediate::Slot(slot), vertex.as_slice())
     }
 
     pub fn output(&self, slot: Slot, value: Value) {
-        self.inst(Op::Output, Type::Void, Detail::Slot(slot), &[value]);
+        self.inst(Op::Output, Type::Void, Immediate::Slot(slot), &[value]);
     }
 
     pub fn load_output(&self, slot: Slot, ty: Type, vertex: Option<Value>) -> Value {
-        self.inst(Op::LoadOutput, ty, Detail::Slot(slot), vertex.as_slice())
+        self.inst(Op::LoadOutput, ty, Immediate::Slot(slot), vertex.as_slice())
     }
 
     /// `ty` is `i64` in a module of 64 lanes, else `i32`.
     pub fn ballot(&self, ty: Type, condition: Value) -> Value {
-        self.inst(Op::Ballot, ty, Detail::None, &[condition])
+        self.inst(Op::Ballot, ty, Immediate::None, &[condition])
     }
 
     pub fn quad_swap(&self, value: Value, xor: u8) -> Value {
-        if xor == 0 { value } else { self.inst(Op::QuadSwap, self.ty(value), Detail::Index(xor), &[value]) }
+        if xor == 0 { value } else { self.inst(Op::QuadSwap, self.ty(value), Immediate::Index(xor), &[value]) }
     }
 
     pub fn quad_broadcast(&self, value: Value, lane: u8) -> Value {
-        self.inst(Op::QuadBroadcast, self.ty(value), Detail::Index(lane), &[value])
+        self.inst(Op::QuadBroadcast, self.ty(value), Immediate::Index(lane), &[value])
     }
 
     pub fn image(&self, op: Op, ty: Type, access: ImageAccess, operands: &ImageOperands) -> Value {
@@ -327,6 +332,6 @@ impl Builder {
             let op = helper[value].op;
             op.is_pure() || op.is_control() || op == Op::Phi
         });
-        self.inst(if is_pure { Op::Call } else { Op::Invoke }, helper.result, Detail::Index(index), arguments)
+        self.inst(if is_pure { Op::Call } else { Op::Invoke }, helper.result, Immediate::Index(index), arguments)
     }
 }

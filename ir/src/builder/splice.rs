@@ -3,7 +3,7 @@
 use super::Builder;
 use super::arena::{Arena, ROOT, Side};
 use crate::function::POOLED;
-use crate::{Detail, Function, Op, Type, Value};
+use crate::{Function, Immediate, Op, Type, Value};
 
 /// Puts what `build` makes in the place of each of `chosen`, which are in the body's order. It uses the function's own
 /// values, builds no control flow, and gives the result (any value, if there is none). What that leaves unused stays.
@@ -11,7 +11,8 @@ pub fn splice(function: &mut Function, b: &Builder, chosen: &[Value], mut build:
     let arena = || std::cell::RefMut::map(b.0.borrow_mut(), |state| &mut state.arena);
     b.clear();
     arena().adopt(function);
-    let (mut body, mut results) = (Vec::with_capacity(function.body.len() + 8 * chosen.len()), Vec::new());
+    let mut body = Vec::with_capacity(function.body.len() + 8 * chosen.len());
+    let mut results = Vec::new();
     let mut rest = &function.body[..];
     for &old in chosen {
         let at = rest.iter().position(|&value| value == old).expect("the chosen instructions are in order");
@@ -42,7 +43,7 @@ impl Arena {
     /// Each site is a region, so that none takes a value from another.
     fn open_site(&mut self, old: Value) -> Value {
         self.offset = self.function[old].offset;
-        self.region = self.push(self.new_inst(Op::Undef, Type::Void, Detail::None, []), ROOT);
+        self.region = self.push(self.new_inst(Op::Undef, Type::Void, Immediate::None, []), ROOT);
         self.side(self.region).is_open = true;
         self.region
     }
@@ -50,7 +51,8 @@ impl Arena {
     /// Appends what is live of the site to `body`.
     fn close_site(&mut self, region: Value, result: Option<Value>, body: &mut Vec<Value>) {
         self.side(region).is_open = false;
-        let (start, mut used) = (body.len(), Vec::from_iter(result));
+        let start = body.len();
+        let mut used = Vec::from_iter(result);
         for value in (region.0..self.side.len() as u32).rev().map(Value) {
             let inst = self.function[value];
             if inst.op == Op::Bitcast {
@@ -70,7 +72,9 @@ fn replace_uses(function: &mut Function, results: &[(Value, Value)]) {
         return;
     }
     let mut new: Vec<Value> = function.insts.keys().collect();
-    results.iter().for_each(|&(old, result)| new[old.0 as usize] = new[result.0 as usize]);
+    for &(old, result) in results {
+        new[old.0 as usize] = new[result.0 as usize];
+    }
     let inline = function.insts.values_mut().filter(|inst| inst.count != POOLED);
     for operand in inline.flat_map(|inst| &mut inst.fields[..usize::from(inst.count)]).chain(&mut function.pool) {
         *operand = new[operand.0 as usize];
@@ -98,7 +102,8 @@ mod tests {
             step("b", "x"),
             step("d", "b")
         );
-        let (mut module, b) = (text(before).parse::<Module>().unwrap(), Builder::new());
+        let mut module = text(before).parse::<Module>().unwrap();
+        let b = Builder::new();
         let chosen: Vec<_> =
             module.entry.body().iter().copied().filter(|&it| module.entry[it].op == Op::BitCount).collect();
         splice(&mut module.entry, &b, &chosen, |old| b.cast(b.fneg(b.cast(b.def(old).arg(0), Type::F32)), Type::I32));

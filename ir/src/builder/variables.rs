@@ -7,7 +7,7 @@
 
 use super::arena::{Arena, ROOT};
 use super::{Builder, State};
-use crate::{Detail, Op, Type, Value};
+use crate::{Immediate, Op, Type, Value};
 
 /// A place for one value at a time. Its type may change between a type and its twin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,8 +133,8 @@ impl Variables {
         // A loop's later turns are not known yet, so its first use says more than its entry does.
         let follows_use = is_typed_use && arena.function[join].op == Op::Loop;
         let hint = self.hint(arena, def);
-        let ty = if !follows_use && hint.twin() == Some(ty) { hint } else { ty };
-        let mut inst = arena.pooled(arena.new_inst(Op::Phi, ty, Detail::None, []), std::iter::empty());
+        let ty = if !follows_use && hint.bitcast_type() == Some(ty) { hint } else { ty };
+        let mut inst = arena.pooled(arena.new_inst(Op::Phi, ty, Immediate::None, []), std::iter::empty());
         inst.offset = arena.function[join].offset;
         self.merges[index].phi = arena.push(inst, join);
         self.unfilled.push(index);
@@ -197,7 +197,9 @@ impl Variables {
                 pairs.fold(false, |differs, (a, b)| differs | (a != b))
             };
             if edges[1..].iter().any(differs) {
-                run.for_each(|variable| self.join_one(arena, join, edges, variable));
+                for variable in run {
+                    self.join_one(arena, join, edges, variable);
+                }
             }
         }
     }
@@ -230,11 +232,14 @@ impl Variables {
 
     /// Gives every variable a merge at a loop's header, and returns their numbers.
     pub fn enter_loop(&mut self, header: Value) -> std::ops::Range<usize> {
-        let (first, start) = (self.merges.len() as u32, self.merged.len() as u32);
+        let first = self.merges.len() as u32;
+        let start = self.merged.len() as u32;
         self.merged.extend_from_slice(&self.current);
         let merge = |start| Merge { join: header, phi: ROOT, start, count: 1, is_trivial: false, hint: Type::Void };
         self.merges.extend((start..self.merged.len() as u32).map(merge));
-        (first..).zip(&mut self.current).for_each(|(index, def)| *def = Def(Def::MERGE | index));
+        for (index, def) in (first..).zip(&mut self.current) {
+            *def = Def(Def::MERGE | index);
+        }
         first as usize..self.merges.len()
     }
 
@@ -247,7 +252,8 @@ impl Variables {
         exits: &[Snapshot],
     ) {
         for (variable, index) in merges.enumerate() {
-            let (own, Merge { start, phi, .. }) = (Def(Def::MERGE | index as u32), self.merges[index]);
+            let own = Def(Def::MERGE | index as u32);
+            let Merge { start, phi, .. } = self.merges[index];
             let entry = self.merged[start as usize];
             let is_unchanged = |def: Def| def == own || def == entry || (phi != ROOT && def == Def(phi.0));
             if backs.iter().all(|&edge| is_unchanged(self.on_edge(edge, variable))) {
@@ -274,11 +280,12 @@ impl Variables {
     pub fn fill_phis(&mut self, arena: &mut Arena, aliases: &mut Vec<(Value, Value)>) {
         while let Some(index) = self.unfilled.pop() {
             let Merge { phi, start, count, .. } = self.merges[index];
-            let (ty, first) = (arena.function.ty(phi), arena.function.pool.len());
+            let ty = arena.function.ty(phi);
+            let first = arena.function.pool.len();
             for at in start..start + count {
                 let value = self.value(arena, self.merged[at as usize], ty, false);
                 // Only a variable that was never set on this edge can hold a stranger's type.
-                let fits = arena.function.ty(value) == ty || arena.function.ty(value).twin() == Some(ty);
+                let fits = arena.function.ty(value) == ty || arena.function.ty(value).bitcast_type() == Some(ty);
                 let value = if fits { arena.cast(value, ty) } else { arena.undef(ty) };
                 arena.function.pool.push(value);
             }

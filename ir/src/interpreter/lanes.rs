@@ -1,7 +1,7 @@
 //! The instructions that look at other lanes.
 
 use super::{Bits, Request};
-use crate::{Detail, Op, Type, evaluate};
+use crate::{Immediate, Op, Type, evaluate};
 
 /// The numbers of a mask's set bits.
 pub(super) fn each(mask: u64) -> impl Iterator<Item = usize> {
@@ -22,7 +22,7 @@ pub(super) fn across(request: &Request, lane: usize, width: usize) -> Option<Bit
     let ballot = || mask(request.active, |lane| of(lane) != 0);
     let difference = |bit: usize| {
         let ends = [of(lane | bit) as u64, of(lane & !bit) as u64, 0];
-        evaluate(Op::FSub, Type::F32, Detail::None, Type::F32, ends).map(Bits::from)
+        evaluate(Op::FSub, Type::F32, Immediate::None, Type::F32, ends).map(Bits::from)
     };
     Some(match inst.op {
         Op::Ballot => ballot().into(),

@@ -1,7 +1,7 @@
 //! Loads, stores and atomics, one lane at a time.
 
 use super::{Bits, Environment, Interpreter, Request, Trap};
-use crate::{AtomicOp, Detail, Op, Space, Type, evaluate};
+use crate::{AtomicOp, Immediate, Op, Space, Type, evaluate};
 
 impl AtomicOp {
     /// What the place holds afterwards.
@@ -18,7 +18,7 @@ impl AtomicOp {
             Self::CompareSwap if old != expected => return old,
             Self::Swap | Self::CompareSwap => return value,
         };
-        evaluate(op, ty, Detail::None, ty, [old, value, 0]).unwrap_or(old)
+        evaluate(op, ty, Immediate::None, ty, [old, value, 0]).unwrap_or(old)
     }
 }
 
@@ -32,18 +32,21 @@ impl Interpreter<'_> {
         local: &mut [u8],
         environment: &mut dyn Environment,
     ) -> Result<Bits, Trap> {
-        let (function, inst) = (request.function, &request.function[request.value]);
+        let function = request.function;
+        let inst = &request.function[request.value];
         let Some(access) = inst.access() else { return Ok(0) };
         let operands = function.operands(request.value);
         let operand = |index: usize| operands.get(index).map_or(0, |&operand| request.bits(operand, lane));
         let ty = if inst.op == Op::Store { function.ty(operands[1]) } else { inst.ty };
-        let (space, address, size) = (access.space, operand(0) as u64, access.bytes(ty) as usize);
+        let space = access.space;
+        let address = operand(0) as u64;
+        let size = access.bytes(ty) as usize;
         let alignment = match space {
             Space::Host => access.alignment(ty),
             Space::Shared | Space::Local => access.alignment(ty).min(4),
             _ => 1,
         };
-        if address % u64::from(alignment) != 0 {
+        if !address.is_multiple_of(u64::from(alignment)) {
             return Err(Trap::BadAddress { space, address });
         }
         let range = address as usize..(address as usize).saturating_add(size);
@@ -61,8 +64,8 @@ impl Interpreter<'_> {
             None => environment.load(space, address, &mut old[..size])?,
         }
         let old = Bits::from_le_bytes(old);
-        let new = match inst.detail {
-            Detail::Atomic(_, op) => op.apply(ty, old as u64, operand(1) as u64, operand(2) as u64).into(),
+        let new = match inst.immediate {
+            Immediate::Atomic(_, op) => op.apply(ty, old as u64, operand(1) as u64, operand(2) as u64).into(),
             _ if inst.op == Op::Store => operand(1),
             _ => return Ok(old),
         };

@@ -9,7 +9,7 @@ mod warp;
 
 use warp::{Pause, Warp};
 
-use crate::{Detail, Function, Module, Space, Stage, System, Value};
+use crate::{Function, Immediate, Module, Space, Stage, System, Value};
 
 /// A value's bits in one lane. A vector's elements lie from the low end up.
 pub type Bits = u128;
@@ -128,9 +128,10 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The system values that follow from the launch's shape.
-    fn launch_value(&self, detail: Detail, group: &Group, invocation: u32) -> Option<u32> {
-        let (size, lanes) = (self.group_size(), self.module.lanes);
-        let Detail::System(system) = detail else { return None };
+    fn launch_value(&self, immediate: Immediate, group: &Group, invocation: u32) -> Option<u32> {
+        let size = self.group_size();
+        let lanes = self.module.lanes;
+        let Immediate::System(system) = immediate else { return None };
         Some(match system {
             System::LocalId(axis) => {
                 let (before, own) = size.split_at_checked(axis.into())?;

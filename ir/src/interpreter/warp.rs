@@ -68,7 +68,9 @@ impl<'a> Frame<'a> {
         let edge = self.function.edge(control);
         for lane in each(if edge.phis.is_empty() { 0 } else { lanes }) {
             let incoming: Vec<Bits> = edge.phis.iter().map(|&phi| self.operand(phi, edge.number, lane)).collect();
-            edge.phis.iter().zip(incoming).for_each(|(&phi, bits)| self.values.set(phi, lane, bits));
+            for (&phi, bits) in edge.phis.iter().zip(incoming) {
+                self.values.set(phi, lane, bits);
+            }
         }
     }
 
@@ -180,7 +182,9 @@ impl<'a> Warp<'a> {
         if let [.., caller, frame] = &mut self.frames[..]
             && let Some((call, _)) = frame.call
         {
-            each(self.active).for_each(|lane| caller.values.set(call, lane, frame.operand(value, 0, lane)));
+            for lane in each(self.active) {
+                caller.values.set(call, lane, frame.operand(value, 0, lane));
+            }
         }
         self.active = 0;
     }
@@ -192,8 +196,11 @@ impl<'a> Warp<'a> {
         environment: &mut dyn Environment,
     ) -> Result<(), Trap> {
         let Some((frame, callers)) = self.frames.split_last_mut() else { return Ok(()) };
-        let (function, active, first_invocation) = (frame.function, self.active, self.first_invocation);
-        let (inst, operands) = (&function[value], function.operands(value));
+        let function = frame.function;
+        let active = self.active;
+        let first_invocation = self.first_invocation;
+        let inst = &function[value];
+        let operands = function.operands(value);
         let request =
             Request { function, value, active, helpers: self.helpers, first_invocation, frame: &frame.values };
         let from = operands.first().map_or(inst.ty, |&operand| function.ty(operand));
@@ -211,11 +218,11 @@ impl<'a> Warp<'a> {
                     Some(machine.access(&request, lane, &mut self.local[lane * size..][..size], environment)?)
                 }
                 Op::System => {
-                    machine.launch_value(inst.detail, &self.group, first_invocation + lane as u32).map(Bits::from)
+                    machine.launch_value(inst.immediate, &self.group, first_invocation + lane as u32).map(Bits::from)
                 }
                 op if op.is_image() => None,
                 op => lanes::across(&request, lane, frame.values.width).or_else(|| {
-                    evaluate(op, inst.ty, inst.detail, from, [0, 1, 2].map(|i| operand(i) as u64)).map(Bits::from)
+                    evaluate(op, inst.ty, inst.immediate, from, [0, 1, 2].map(|i| operand(i) as u64)).map(Bits::from)
                 }),
             };
             let Some(bits) = result else {
@@ -225,7 +232,9 @@ impl<'a> Warp<'a> {
             results[lane] = bits;
         }
         environment.observe(&self.group, &request, &results);
-        each(active).for_each(|lane| frame.values.set(value, lane, results[lane]));
+        for lane in each(active) {
+            frame.values.set(value, lane, results[lane]);
+        }
         Ok(())
     }
 }

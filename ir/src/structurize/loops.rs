@@ -35,7 +35,9 @@ impl Structurizer {
                 if search.roots.is_empty() {
                     break;
                 }
-                search.roots.iter().for_each(|&block| search.visited[block] = false);
+                for &block in &search.roots {
+                    search.visited[block] = false;
+                }
                 self.order_blocks(&mut search);
             }
         }
@@ -68,7 +70,9 @@ impl Structurizer {
         let Search { order, starts, predecessors, .. } = search;
         starts.clear();
         starts.resize(self.block_count + 1, 0);
-        order.iter().flat_map(|&block| self.nodes[block].links()).for_each(|link| starts[link.to] += 1);
+        for link in order.iter().flat_map(|&block| self.nodes[block].links()) {
+            starts[link.to] += 1;
+        }
         for block in 1..starts.len() {
             starts[block] += starts[block - 1];
         }
@@ -86,14 +90,17 @@ impl Structurizer {
         let Search { order, roots, starts, predecessors, component, visited, .. } = search;
         let into = |block: NodeId| &predecessors[starts[block]..starts[block + 1]];
         roots.clear();
-        order.iter().for_each(|&block| visited[block] = false);
+        for &block in order.iter() {
+            visited[block] = false;
+        }
         for &first in order.iter() {
             if std::mem::replace(&mut visited[first], true) {
                 continue;
             }
             component.clear();
             component.push(first);
-            let (mut next, mut is_cycle) = (0, false);
+            let mut next = 0;
+            let mut is_cycle = false;
             while let Some(&block) = component.get(next) {
                 next += 1;
                 for &(from, _) in into(block).iter().filter(|&&(from, link)| !self.nodes[from].links[link].is_back) {
@@ -111,9 +118,13 @@ impl Structurizer {
     }
 
     fn add_loop<'a>(&mut self, blocks: &[NodeId], into: impl Fn(NodeId) -> &'a [(NodeId, usize)], is_last_level: bool) {
-        let (id, head, first_entry) = (self.nodes.len(), &self.nodes[blocks[0]], self.entries.len());
+        let id = self.nodes.len();
+        let head = &self.nodes[blocks[0]];
+        let first_entry = self.entries.len();
         let mut node = Node { member_of: head.member_of, rank: NONE, ..Node::new(head.depth, &[]) };
-        blocks.iter().for_each(|&block| self.nodes[block].member_of = id);
+        for &block in blocks {
+            self.nodes[block].member_of = id;
+        }
         for &block in blocks {
             let nodes = &mut self.nodes;
             // At the last level the inner loops' headers become entries too, which leaves no cycle.

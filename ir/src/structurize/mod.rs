@@ -273,7 +273,8 @@ impl Structurizer {
 
     /// Whether the selector names this block, or a block in this loop.
     fn selects(&self, id: NodeId, b: &Builder, selector: Variable) -> Value {
-        let (node, target) = (&self.nodes[id], b.get(selector, Type::I32));
+        let node = &self.nodes[id];
+        let target = b.get(selector, Type::I32);
         if self.is_loop(id) {
             b.ule(b.isub(target, node.position as u32), (node.last_position - node.position) as u32)
         } else {

@@ -8,7 +8,8 @@ impl Structurizer {
     pub(super) fn place_all(&mut self, lanes_matter: bool) {
         for block in 0..self.block_count {
             let node = &self.nodes[block];
-            let (links, count) = (node.links, if node.rank == NONE { 0 } else { node.link_count });
+            let links = node.links;
+            let count = if node.rank == NONE { 0 } else { node.link_count };
             for link in links[..count].iter().filter(|link| !link.is_back) {
                 let target = self.first_met(link.to);
                 self.nodes[target].incoming += 1;
@@ -89,7 +90,8 @@ impl Structurizer {
 
     fn choose_sequence(&mut self, id: NodeId, lanes_matter: bool) -> SequenceId {
         let node = &self.nodes[id];
-        let (nearest, (from, number)) = (node.sequence, node.arrival);
+        let nearest = node.sequence;
+        let (from, number) = node.arrival;
         let mut sequence = nearest;
         loop {
             let around = self.sequences[sequence].in_loop;
@@ -119,7 +121,8 @@ impl Structurizer {
 
     /// Whether a node on the way out of a loop belongs inside it.
     fn extends(&self, id: NodeId, around: NodeId, lanes_matter: bool) -> bool {
-        let (node, header) = (&self.nodes[id], &self.nodes[around]);
+        let node = &self.nodes[id];
+        let header = &self.nodes[around];
         // One of several short ways out would need a guard outside the loop.
         let is_short = || match node.links() {
             [] => !self.is_loop(id),

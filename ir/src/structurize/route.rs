@@ -40,7 +40,8 @@ impl Structurizer {
         let target = &self.nodes[self.first_met(link.to)];
         let (goal, position) = if link.is_back { (target.body, NONE) } else { (target.sequence, target.position) };
         let loop_around = |this: &Self, id: NodeId| this.sequences[this.nodes[id].sequence].in_loop;
-        let (mut at, goal_loop) = (block, self.sequences[goal].in_loop);
+        let mut at = block;
+        let goal_loop = self.sequences[goal].in_loop;
         if link.is_back && loop_around(self, at) == goal_loop {
             return Route::Continue;
         }

@@ -2,11 +2,11 @@
 
 use crate::{Function, Meshing, Module, Op, Stage};
 
-pub(super) const MOST_LINES: usize = 1 << 20;
+pub(super) const MAX_LINES: usize = 1 << 20;
 /// Just within what SPIR-V allows.
-const MOST_DEPTH: usize = 1000;
-const MOST_THREADS: u64 = 1024;
-const MOST_MEMORY_BYTES: u32 = 1 << 20;
+const MAX_DEPTH: usize = 1000;
+const MAX_THREADS: u64 = 1024;
+const MAX_MEMORY_BYTES: u32 = 1 << 20;
 
 fn require(holds: bool, problem: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(problem.into()) }
@@ -23,11 +23,11 @@ pub(super) fn check_declarations(module: &Module) -> Result<(), String> {
     };
     require(outputs.iter().all(|count| (1..=512).contains(count)), "a mesh has 1 to 512 vertices and primitives")?;
     let sizes = [module.shared_bytes, module.local_bytes, payload_bytes];
-    require(sizes.iter().all(|&bytes| bytes <= MOST_MEMORY_BYTES), "the limit for a kind of memory is 1 MiB")?;
+    require(sizes.iter().all(|&bytes| bytes <= MAX_MEMORY_BYTES), "the limit for a kind of memory is 1 MiB")?;
     match module.stage {
         Stage::Compute { size } => {
             let threads = size.iter().fold(1u64, |threads, &side| threads.saturating_mul(side.into()));
-            require((1..=MOST_THREADS).contains(&threads), "a group has 1 to 1024 threads")
+            require((1..=MAX_THREADS).contains(&threads), "a group has 1 to 1024 threads")
         }
         _ if module.meshing.is_some() => Err("`meshing` needs the stage `Compute`".into()),
         Stage::TessControl { output_vertices } => {
@@ -45,7 +45,7 @@ pub(super) fn check_depth(function: &Function) -> Result<(), String> {
     let mut depth = 0usize;
     for &value in function.body() {
         match function[value].op {
-            Op::If | Op::Loop if depth == MOST_DEPTH => return Err(format!("the limit for nesting is {MOST_DEPTH}")),
+            Op::If | Op::Loop if depth == MAX_DEPTH => return Err(format!("the limit for nesting is {MAX_DEPTH}")),
             Op::If | Op::Loop => depth += 1,
             Op::EndIf | Op::EndLoop => depth = depth.saturating_sub(1),
             _ => {}

@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use serde::de::DeserializeOwned;
 
-use super::limits::{MOST_LINES, check_declarations, check_depth};
+use super::limits::{MAX_LINES, check_declarations, check_depth};
 use crate::function::{ImageSite, POOLED};
-use crate::{Builder, Detail, Function, ImageOperands, Inst, Module, Op, Role, Space, Type, Value, rewrite, verify};
+use crate::{Builder, Function, ImageOperands, Immediate, Inst, Module, Op, Role, Space, Type, Value, rewrite, verify};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ParseError {
@@ -24,8 +24,8 @@ impl FromStr for Module {
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let at = |line: usize| move |message: String| ParseError::Syntax { line, message };
-        if text.lines().nth(MOST_LINES).is_some() {
-            return Err(at(MOST_LINES + 1)(format!("the limit is {MOST_LINES} lines")));
+        if text.lines().nth(MAX_LINES).is_some() {
+            return Err(at(MAX_LINES + 1)(format!("the limit is {MAX_LINES} lines")));
         }
         let starts_function = |line: &str| line.starts_with("entry") || line.starts_with("helper ");
         let uncommented = text.lines().map(str::trim).map(|line| match line.split_once(';') {
@@ -57,7 +57,9 @@ impl FromStr for Module {
         }
         verify(&module)?;
         let b = Builder::new();
-        module.helpers.iter_mut().chain([&mut module.entry]).for_each(|function| rewrite(function, &b, |_, _| None));
+        for function in module.helpers.iter_mut().chain([&mut module.entry]) {
+            rewrite(function, &b, |_, _| None);
+        }
         Ok(module)
     }
 }
@@ -96,19 +98,19 @@ fn integer(text: &str) -> Parsed<u64> {
     parsed.map_err(|_| format!("`{text}` is not a number"))
 }
 
-fn detail(op: Op, text: &str) -> Parsed<Detail> {
+fn immediate(op: Op, text: &str) -> Parsed<Immediate> {
     Ok(match op {
-        _ if text.is_empty() => Detail::None,
-        Op::Read | Op::Load | Op::Store if text.starts_with('(') => Detail::Access(from_ron(text)?),
-        Op::Read | Op::Load | Op::Store => Detail::Access(from_ron::<Space>(text)?.into()),
-        Op::Atomic => from_ron(text).map(|(space, op)| Detail::Atomic(space, op))?,
-        Op::FCompare => Detail::Comparison(from_ron(text)?),
-        Op::Fence => Detail::Scope(from_ron(text)?),
-        Op::Report => Detail::Report(from_ron(text)?),
-        Op::System => Detail::System(from_ron(text)?),
-        _ if op.takes_slot() => Detail::Slot(from_ron(text)?),
+        _ if text.is_empty() => Immediate::None,
+        Op::Read | Op::Load | Op::Store if text.starts_with('(') => Immediate::Access(from_ron(text)?),
+        Op::Read | Op::Load | Op::Store => Immediate::Access(from_ron::<Space>(text)?.into()),
+        Op::Atomic => from_ron(text).map(|(space, op)| Immediate::Atomic(space, op))?,
+        Op::FCompare => Immediate::Comparison(from_ron(text)?),
+        Op::Fence => Immediate::Scope(from_ron(text)?),
+        Op::Report => Immediate::Report(from_ron(text)?),
+        Op::System => Immediate::System(from_ron(text)?),
+        _ if op.takes_slot() => Immediate::Slot(from_ron(text)?),
         _ if op.takes_rounding() => from_ron::<crate::Rounding>(text)?.into(),
-        _ => Detail::Index(from_ron(text)?),
+        _ => Immediate::Index(from_ron(text)?),
     })
 }
 
@@ -148,7 +150,7 @@ impl<'a> Parser<'a> {
             inst.fields[2] = Value(self.function.images.len() as u32);
             self.image_operands(angled, operands)?
         } else {
-            inst.detail = detail(op, angled)?;
+            inst.immediate = immediate(op, angled)?;
             list(operands).map(|text| self.operand(text)).collect::<Parsed<Vec<_>>>()?
         };
         if operands.len() > 3 || op.is_image() {
@@ -198,5 +200,5 @@ impl<'a> Parser<'a> {
 }
 
 fn blank(op: Op, ty: Type) -> Inst {
-    Inst { op, ty, detail: Detail::None, count: 0, fields: [Value(0); 3], offset: 0 }
+    Inst { op, ty, immediate: Immediate::None, count: 0, fields: [Value(0); 3], offset: 0 }
 }

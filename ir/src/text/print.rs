@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
-use crate::{Access, Detail, Function, Module, Op, Type, Value};
+use crate::{Access, Function, Immediate, Module, Op, Type, Value};
 
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -26,7 +26,8 @@ impl Display for Function {
         for (number, value) in self.body().iter().filter(|&&value| self.ty(value) != Type::Void).enumerate() {
             printer.numbers[value.0 as usize] = number;
         }
-        let (mut depth, mut offset) = (1, 0);
+        let mut depth = 1;
+        let mut offset = 0;
         for &value in self.body() {
             let inst = &self[value];
             depth -= usize::from(matches!(inst.op, Op::Else | Op::EndIf | Op::EndLoop));
@@ -64,7 +65,7 @@ impl Printer<'_> {
             }
             return Ok(());
         }
-        detail(f, inst.detail)?;
+        immediate(f, inst.immediate)?;
         for &operand in self.function.operands(value) {
             f.write_str(std::mem::replace(&mut separator, ", "))?;
             self.operand(f, operand)?;
@@ -89,19 +90,19 @@ impl Printer<'_> {
     }
 }
 
-fn detail(f: &mut Formatter<'_>, detail: Detail) -> fmt::Result {
-    match detail {
-        Detail::None => Ok(()),
-        Detail::Index(index) => angled(f, &index),
-        Detail::Rounding(rounding) => angled(f, &rounding),
-        Detail::Comparison(comparison) => angled(f, &comparison),
-        Detail::Access(access) if access == Access::from(access.space) => angled(f, &access.space),
-        Detail::Access(access) => angled(f, &access),
-        Detail::Atomic(space, op) => angled(f, &(space, op)),
-        Detail::Scope(scope) => angled(f, &scope),
-        Detail::System(system) => angled(f, &system),
-        Detail::Report(report) => angled(f, &report),
-        Detail::Slot(slot) => angled(f, &slot),
+fn immediate(f: &mut Formatter<'_>, immediate: Immediate) -> fmt::Result {
+    match immediate {
+        Immediate::None => Ok(()),
+        Immediate::Index(index) => angled(f, &index),
+        Immediate::Rounding(rounding) => angled(f, &rounding),
+        Immediate::Comparison(comparison) => angled(f, &comparison),
+        Immediate::Access(access) if access == Access::from(access.space) => angled(f, &access.space),
+        Immediate::Access(access) => angled(f, &access),
+        Immediate::Atomic(space, op) => angled(f, &(space, op)),
+        Immediate::Scope(scope) => angled(f, &scope),
+        Immediate::System(system) => angled(f, &system),
+        Immediate::Report(report) => angled(f, &report),
+        Immediate::Slot(slot) => angled(f, &slot),
     }
 }
 

@@ -2,7 +2,7 @@
 //! can, on some path, store loaded bytes unchanged or a value that all threads share.
 
 use shaderlift_host::reflection::Kernel;
-use shaderlift_ir::{Detail, Function, Module, Op, Space, System, Value};
+use shaderlift_ir::{Function, Immediate, Module, Op, Space, System, Value};
 
 /// What a value can be, over the paths that lead to it.
 type Kinds = u8;
@@ -59,7 +59,8 @@ struct Survey<'a> {
 impl Survey<'_> {
     /// The kinds of the function's result. A second sweep carries its loops' values round.
     fn function(&mut self, function: &Function, arguments: &[Kinds]) -> Option<Kinds> {
-        let (mut kinds, mut result) = (vec![0; function.value_count()], 0);
+        let mut kinds = vec![0; function.value_count()];
+        let mut result = 0;
         for is_last in [false, true].into_iter().skip(usize::from(!function.ops().contains(Op::Loop))) {
             self.budget = self.budget.checked_sub(function.body().len())?;
             for &value in function.body() {
@@ -67,8 +68,8 @@ impl Survey<'_> {
                     Op::Const | Op::Undef => SHARED,
                     _ => kinds[operand.as_u32() as usize],
                 };
-                let (inst, operands): (_, Vec<Kinds>) =
-                    (&function[value], function.operands(value).iter().map(of).collect());
+                let inst = &function[value];
+                let operands: Vec<Kinds> = function.operands(value).iter().map(of).collect();
                 kinds[value.as_u32() as usize] = match inst.op {
                     Op::Param => arguments[inst.index()],
                     Op::Call | Op::Invoke => self.function(&self.module.helpers[inst.index()], &operands)?,
@@ -93,7 +94,8 @@ impl Survey<'_> {
 }
 
 fn derive(function: &Function, value: Value, operands: &[Kinds]) -> Kinds {
-    let (inst, any) = (&function[value], operands.iter().fold(0, |any, kinds| any | kinds));
+    let inst = &function[value];
+    let any = operands.iter().fold(0, |any, kinds| any | kinds);
     let computed = || {
         let shared = if operands.iter().all(|kinds| kinds & SHARED != 0) { SHARED } else { 0 };
         shared | any & INDEX | if any & (MOVED | CHANGED) != 0 { CHANGED } else { 0 }
@@ -109,8 +111,8 @@ fn derive(function: &Function, value: Value, operands: &[Kinds]) -> Kinds {
         Op::Bitcast | Op::ZExt | Op::Low | Op::High | Op::Pack | Op::Element => true,
         _ => false,
     };
-    match (inst.op, inst.detail) {
-        (_, Detail::System(System::GroupCount(_))) => SHARED,
+    match (inst.op, inst.immediate) {
+        (_, Immediate::System(System::GroupCount(_))) => SHARED,
         (Op::System, _) => INDEX,
         // One thread's loop loads from addresses that look shared, so either may come of a load.
         (Op::Load | Op::Read, _)

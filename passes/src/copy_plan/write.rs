@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 use shaderlift_host::abi::root;
 use shaderlift_host::reflection::{PlanOp, PlanStep};
-use shaderlift_ir::{Detail, Function, Module, Op, Space, System, Type, Value};
+use shaderlift_ir::{Function, Immediate, Module, Op, Space, System, Type, Value};
 
 const MAX_STEPS: usize = 1 << 15;
 
@@ -80,12 +80,14 @@ impl Writer<'_> {
     }
 
     fn function(&mut self, function: &Function, arguments: &[Registers]) -> Option<Registers> {
-        let (body, values) = (function.body(), vec![[0; 4]; function.value_count()]);
+        let body = function.body();
+        let values = vec![[0; 4]; function.value_count()];
         let mut frame = Frame { function, values, starts: Vec::new(), jumps: Vec::new() };
         // Each phi has a place, and a spare through which a loop's phis are set all at once.
         let phis = || body.iter().filter(|&&value| function[value].op == Op::Phi);
         let first = self.places(4 + 2 * phis().map(|&phi| function.ty(phi).elements()).sum::<usize>());
-        let (result, mut next) = ([0, 1, 2, 3].map(|index| first + index), first + 4);
+        let result = [0, 1, 2, 3].map(|index| first + index);
+        let mut next = first + 4;
         for &phi in phis() {
             frame.values[phi.as_u32() as usize] = [0, 2, 4, 6].map(|index| next + index);
             next += 2 * function.ty(phi).elements() as u32;
@@ -110,12 +112,15 @@ impl Writer<'_> {
             }
         }
         frame.starts.push(self.steps.len() as u32);
-        frame.jumps.iter().for_each(|&(step, position)| self.steps[step].operands[0] = frame.starts[position]);
+        for &(step, position) in &frame.jumps {
+            self.steps[step].operands[0] = frame.starts[position];
+        }
         Some(result)
     }
 
     fn control(&mut self, frame: &mut Frame, position: usize, operand: Option<Registers>, result: Registers) {
-        let (function, value) = (frame.function, frame.function.body()[position]);
+        let function = frame.function;
+        let value = frame.function.body()[position];
         let op = function[value].op;
         if !matches!(op, Op::If | Op::EndLoop | Op::Return) {
             self.take_edge(frame, value);
@@ -136,7 +141,8 @@ impl Writer<'_> {
     }
 
     fn take_edge(&mut self, frame: &Frame, control: Value) {
-        let (function, edge) = (frame.function, frame.function.edge(control));
+        let function = frame.function;
+        let edge = frame.function.edge(control);
         let spare = u32::from(function[control].op == Op::Continue);
         let mut places = Vec::new();
         for &phi in edge.phis {
@@ -184,9 +190,11 @@ impl Writer<'_> {
 
     fn scalar(&mut self, function: &Function, value: Value, [a, b, c]: [Register; 3]) -> Register {
         use PlanOp as P;
-        let (inst, operands) = (&function[value], function.operands(value));
+        let inst = &function[value];
+        let operands = function.operands(value);
         let from = operands.first().map_or(Type::I32, |&operand| function.ty(operand));
-        let (wide, known) = (from.bits() == 64, |index: usize| function.constant(operands[index]));
+        let wide = from.bits() == 64;
+        let known = |index: usize| function.constant(operands[index]);
         let plain = [
             (Op::IAdd, P::Add),
             (Op::ISub, P::Sub),
@@ -210,7 +218,7 @@ impl Writer<'_> {
             return self.step(op, wide, [a, b, c]);
         }
         let less = if matches!(inst.op, Op::SLe | Op::SMin | Op::SMax) { P::LessS } else { P::LessU };
-        match (inst.op, inst.detail) {
+        match (inst.op, inst.immediate) {
             (Op::Bitcast, _) => a,
             (Op::Not, _) => self.with(P::Xor, wide, a, from.mask()),
             (Op::INe | Op::ULe | Op::SLe, _) => {
@@ -243,7 +251,8 @@ impl Writer<'_> {
                 self.with(P::And, false, shifted, (1 << count) - 1)
             }
             (Op::ExtractU, _) => {
-                let (one, shifted) = (self.constant(1), self.binary(P::ShrU, false, a, b));
+                let one = self.constant(1);
+                let shifted = self.binary(P::ShrU, false, a, b);
                 let limit = self.binary(P::Shl, true, one, c);
                 let mask = self.with(P::Sub, false, limit, 1);
                 self.binary(P::And, false, shifted, mask)
@@ -252,8 +261,8 @@ impl Writer<'_> {
                 let shifted = self.with(P::Shl, false, a, 32u64.saturating_sub(start + count));
                 self.with(P::ShrS, false, shifted, 32 - count)
             }
-            (_, Detail::System(system)) => self.system(system),
-            (Op::Read, Detail::Access(access)) => {
+            (_, Immediate::System(system)) => self.system(system),
+            (Op::Read, Immediate::Access(access)) => {
                 match (access.space, known(0).and_then(|at| at.checked_sub(root::USER_WORDS.into()))) {
                     (Space::Bank(bank), _) => self.binary(P::Bank, false, a, bank.into()),
                     (Space::Root, Some(at @ ..128)) => self.binary(P::UserWord, false, at as u32 / 4, 0),
@@ -286,7 +295,8 @@ impl Writer<'_> {
                 return index;
             }
             System::Lane | System::Warp => {
-                let (index, lanes) = (self.system(System::LocalIndex), u64::from(self.module.lanes));
+                let index = self.system(System::LocalIndex);
+                let lanes = u64::from(self.module.lanes);
                 let (op, constant) = if system == System::Lane {
                     (PlanOp::And, lanes - 1)
                 } else {
@@ -323,7 +333,9 @@ impl Writer<'_> {
                 PlanOp::Select => &[0, 1, 2],
                 _ => &[0, 1],
             };
-            registers.iter().for_each(|&index| step.operands[index] = renumber(step.operands[index]));
+            for &index in registers {
+                step.operands[index] = renumber(step.operands[index]);
+            }
             step
         }));
         (steps.len() <= MAX_STEPS).then_some(steps)

@@ -29,7 +29,7 @@ pub fn keep_denormals(module: &mut Module, b: &Builder) -> Result<(), Refusal> {
                 let operands = operands(r, value);
                 let operation = Operation::of(inst, b.ty(operands[0]));
                 Some(helpers.call(b, &operation.name("exact"), &operands, |b, operands| {
-                    let native = b.inst(inst.op, inst.ty, inst.detail, operands);
+                    let native = b.inst(inst.op, inst.ty, inst.immediate, operands);
                     let underflows = if can_underflow { b.ieq(exponent_field(b, native), 0) } else { b.bool(false) };
                     let is_doubtful =
                         operands.iter().fold(underflows, |any, &operand| b.or(any, is_denormal(b, operand)));
@@ -42,7 +42,8 @@ pub fn keep_denormals(module: &mut Module, b: &Builder) -> Result<(), Refusal> {
 
 /// A host may flush even the operand of a negation, so only the sign's bit is touched.
 fn change_sign(b: &Builder, op: Op, number: Value) -> Value {
-    let (ty, bits): (Type, Value) = (b.ty(number), b.float_bits(number));
+    let ty: Type = b.ty(number);
+    let bits: Value = b.float_bits(number);
     let constant = |value: u64| b.constant(b.ty(bits), value);
     let changed = match op {
         Op::FNeg => b.xor(bits, constant(ty.sign_bit())),
@@ -52,7 +53,8 @@ fn change_sign(b: &Builder, op: Op, number: Value) -> Value {
 }
 
 fn is_denormal(b: &Builder, number: Value) -> Value {
-    let (ty, bits): (Type, Value) = (b.ty(number), b.float_bits(number));
+    let ty: Type = b.ty(number);
+    let bits: Value = b.float_bits(number);
     let constant = |value: u64| b.constant(b.ty(bits), value);
     b.ult(b.isub(b.and(bits, constant(ty.mask() >> 1)), 1), constant((1 << ty.fraction_bits()) - 1))
 }

@@ -31,7 +31,8 @@ pub fn soften_doubles(module: &mut Module, b: &Builder) -> Result<(), Refusal> {
                     {
                         return None;
                     }
-                    let (mut operands, sign) = (operands(r, value), b.i64(DOUBLE.sign_bit()));
+                    let mut operands = operands(r, value);
+                    let sign = b.i64(DOUBLE.sign_bit());
                     let x = operands[0];
                     Some(match inst.op {
                         Op::FNeg => b.xor(x, sign),

@@ -12,7 +12,7 @@ pub use denormals::keep_denormals;
 pub use doubles::soften_doubles;
 pub use half_fma::fuse_half_fma;
 pub use rounding::lower_rounding;
-use shaderlift_ir::{Builder, Detail, Inst, Op, Type, Value};
+use shaderlift_ir::{Builder, Immediate, Inst, Op, Type, Value};
 
 use crate::helpers::Helpers;
 
@@ -20,24 +20,24 @@ use crate::helpers::Helpers;
 #[derive(Clone, Copy)]
 struct Operation {
     op: Op,
-    detail: Detail,
+    immediate: Immediate,
     from: Type,
     to: Type,
 }
 
 impl Operation {
     fn of(inst: &Inst, from: Type) -> Self {
-        Self { op: inst.op, detail: inst.detail, from, to: inst.ty }
+        Self { op: inst.op, immediate: inst.immediate, from, to: inst.ty }
     }
 
     fn name(self, prefix: &str) -> String {
-        let detail = match self.detail {
-            Detail::Rounding(rounding) => format!("_{rounding:?}"),
-            Detail::Comparison(comparison) => format!("_{comparison:?}"),
+        let immediate = match self.immediate {
+            Immediate::Rounding(rounding) => format!("_{rounding:?}"),
+            Immediate::Comparison(comparison) => format!("_{comparison:?}"),
             _ => String::new(),
         };
         let to = if self.to == self.from { "" } else { self.to.name() };
-        format!("{prefix}_{}_{}{to}{detail}", self.op.name(), self.from.name()).to_lowercase()
+        format!("{prefix}_{}_{}{to}{immediate}", self.op.name(), self.from.name()).to_lowercase()
     }
 
     /// Calls the integer routine. Floats go in and come out as their bits.

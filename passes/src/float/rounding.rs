@@ -1,7 +1,7 @@
 //! Hosts round to nearest only. A sum or product in the ordinary range is rounded so, and then moved by
 //! one place if its error, which is exact, says that it went the wrong way. The rest is done in integers.
 
-use shaderlift_ir::{Builder, Comparison, Detail, Module, Op, Rounding, Trait, Type, Value, rewrite};
+use shaderlift_ir::{Builder, Comparison, Immediate, Module, Op, Property, Rounding, Type, Value, rewrite};
 
 use super::unpacked::bias;
 use super::{Operation, exponent_field, operands};
@@ -11,10 +11,10 @@ use crate::helpers::{Helpers, change_functions};
 pub fn lower_rounding(module: &mut Module, b: &Builder) -> Result<(), Refusal> {
     change_functions(
         module,
-        |function| function.has(Trait::DirectedRounding),
+        |function| function.has(Property::DirectedRounding),
         |function, helpers| {
             rewrite(function, b, |r, value| {
-                let Detail::Rounding(rounding) = r.old[value].detail else { return None };
+                let Immediate::Rounding(rounding) = r.old[value].immediate else { return None };
                 let operands = operands(r, value);
                 let operation = Operation::of(&r.old[value], b.ty(operands[0]));
                 Some(match (operation.op, operation.from, operation.to) {
@@ -32,7 +32,9 @@ pub fn lower_rounding(module: &mut Module, b: &Builder) -> Result<(), Refusal> {
 }
 
 fn arithmetic(b: &Builder, helpers: &Helpers, operation: Operation, rounding: Rounding, operands: &[Value]) -> Value {
-    let (x, y, ty) = (operands[0], operands[1], operation.to);
+    let x = operands[0];
+    let y = operands[1];
+    let ty = operation.to;
     let nearest = b.rounded(operation.op, operands, Rounding::Nearest);
     // Far enough from both ends that the error is neither denormal nor infinite.
     let margin = 2 * ty.fraction_bits() + 4;
@@ -45,8 +47,10 @@ fn arithmetic(b: &Builder, helpers: &Helpers, operation: Operation, rounding: Ro
             b.fadd(b.fsub(x, b.fsub(nearest, y_part)), b.fsub(y, y_part))
         };
         let negative = b.fcompare(Comparison::Lt, nearest, 0.0);
-        let (is_high, is_low) = (b.fcompare(Comparison::Lt, error, 0.0), b.fcompare(Comparison::Gt, error, 0.0));
-        let (up, down) = (b.select(negative, u32::MAX, 1), b.select(negative, 1, u32::MAX));
+        let is_high = b.fcompare(Comparison::Lt, error, 0.0);
+        let is_low = b.fcompare(Comparison::Gt, error, 0.0);
+        let up = b.select(negative, u32::MAX, 1);
+        let down = b.select(negative, 1, u32::MAX);
         let step = match rounding {
             Rounding::Up => b.select(is_low, up, 0),
             Rounding::Down => b.select(is_high, down, 0),

@@ -1,6 +1,6 @@
 //! IEEE 754 in integer arithmetic, for every format and rounding mode. Each routine is exact.
 
-use shaderlift_ir::{Builder, Detail, Op, Rounding, Type, Value};
+use shaderlift_ir::{Builder, Immediate, Op, Rounding, Type, Value};
 
 use super::Operation;
 use super::unpacked::{Unpacked, bias, bit, leading_zeros, round, rounds_away, unpack, with_sign};
@@ -8,8 +8,8 @@ use crate::helpers::Helpers;
 
 /// The body of an operation's routine. Floats are their bits: `i64` for `f64`, else `i32`.
 pub(super) fn compute(b: &Builder, helpers: &Helpers, operation: Operation, operands: &[Value]) -> Value {
-    let Operation { op, detail, from, to } = operation;
-    let rounding = if let Detail::Rounding(rounding) = detail { rounding } else { Rounding::Nearest };
+    let Operation { op, immediate, from, to } = operation;
+    let rounding = if let Immediate::Rounding(rounding) = immediate { rounding } else { Rounding::Nearest };
     let soft = Soft { b, ty: from, rounding };
     let widened = |x: Value| {
         if b.ty(x) == Type::I64 {
@@ -22,7 +22,8 @@ pub(super) fn compute(b: &Builder, helpers: &Helpers, operation: Operation, oper
     };
     let literal = |bits: u64| b.constant(b.ty(operands[0]), bits);
     let other = |op: Op, operands: &[Value]| Operation { op, ..operation }.on_bits(b, helpers, operands);
-    let (x, y) = (widened(operands[0]), widened(operands[1.min(operands.len() - 1)]));
+    let x = widened(operands[0]);
+    let y = widened(operands[1.min(operands.len() - 1)]);
     let result = match op {
         Op::FAdd => return other(Op::Fma, &[operands[0], literal(soft.one()), operands[1]]),
         Op::FSub => return other(Op::FAdd, &[operands[0], b.xor(operands[1], literal(from.sign_bit()))]),
@@ -44,7 +45,7 @@ pub(super) fn compute(b: &Builder, helpers: &Helpers, operation: Operation, oper
         Op::UToF => round(b, to, rounding, b.bool(false), b.i32(0), x),
         Op::FToS | Op::FToU => soft.truncate(x),
         Op::FCompare => {
-            return soft.compare(x, y, if let Detail::Comparison(wanted) = detail { wanted as u8 } else { 0 });
+            return soft.compare(x, y, if let Immediate::Comparison(wanted) = immediate { wanted as u8 } else { 0 });
         }
         Op::FMin => soft.pick(x, y, b.slt(soft.rank(x), soft.rank(y))),
         Op::FMax => soft.pick(x, y, b.slt(soft.rank(y), soft.rank(x))),
@@ -89,14 +90,16 @@ impl Soft<'_> {
     }
 
     fn or_special(self, finite: Value, is_infinite: Value, negative: Value, is_nan: Value) -> Value {
-        let (b, ty) = (self.b, self.ty);
+        let b = self.b;
+        let ty = self.ty;
         let infinity = with_sign(b, ty, negative, b.i64(ty.exponent_mask()));
         b.select(is_nan, b.i64(ty.mask() >> 1), b.select(is_infinite, infinity, finite))
     }
 
     /// A signed integer that orders as the float does, with -0 below 0.
     fn rank(self, x: Value) -> Value {
-        let (b, magnitude) = (self.b, self.magnitude(x));
+        let b = self.b;
+        let magnitude = self.magnitude(x);
         b.select(b.ieq(magnitude, x), x, b.not(magnitude))
     }
 
@@ -113,15 +116,19 @@ impl Soft<'_> {
     }
 
     fn truncate(self, x: Value) -> Value {
-        let (b, Unpacked { negative, exponent, significand, .. }) = (self.b, unpack(self.b, self.ty, x));
+        let b = self.b;
+        let Unpacked { negative, exponent, significand, .. } = unpack(self.b, self.ty, x);
         let shifted_right = b.shr_u(significand, b.umin(b.isub(0, exponent), 63));
         let magnitude = b.select(b.slt(exponent, 0), shifted_right, b.shl(significand, exponent));
         b.select(negative, b.isub(b.i64(0), magnitude), magnitude)
     }
 
     fn integral(self, x: Value) -> Value {
-        let (b, ty, magnitude) = (self.b, self.ty, self.magnitude(x));
-        let (negative, field) = (b.ine(magnitude, x), b.low(b.shr_u(magnitude, ty.fraction_bits())));
+        let b = self.b;
+        let ty = self.ty;
+        let magnitude = self.magnitude(x);
+        let negative = b.ine(magnitude, x);
+        let field = b.low(b.shr_u(magnitude, ty.fraction_bits()));
         let unit = b.shl(b.i64(1), b.smax(b.isub(bias(ty) + ty.fraction_bits(), field), 0));
         let fraction = b.isub(unit, 1);
         let (nudge, small_goes_up) = if self.rounding == Rounding::Nearest {
@@ -141,7 +148,8 @@ impl Soft<'_> {
         let b = self.b;
         let [x, y, z] = [x, y, z].map(|bits| unpack(b, self.ty, bits));
         // Both terms have their top bit at 124 or 125, and zeros below, so a sum that cancels is exact.
-        let (product_exponent, addend_exponent) = (b.iadd(x.exponent, y.exponent), b.isub(z.exponent, 63));
+        let product_exponent = b.iadd(x.exponent, y.exponent);
+        let addend_exponent = b.isub(z.exponent, 63);
         let exponent = b.smax(product_exponent, addend_exponent);
         let product =
             self.shift_right_sticky(self.multiply(x.significand, y.significand), b.isub(exponent, product_exponent));
@@ -181,7 +189,8 @@ impl Soft<'_> {
     }
 
     fn add(self, x: Wide, y: Wide) -> Wide {
-        let (b, low) = (self.b, self.b.iadd(x.low, y.low));
+        let b = self.b;
+        let low = self.b.iadd(x.low, y.low);
         Wide { high: b.iadd(b.iadd(x.high, y.high), bit(b, b.ult(low, x.low))), low }
     }
 
@@ -193,9 +202,11 @@ impl Soft<'_> {
 
     /// Of a number below 2^127, by any count. The lowest bit is set if a set bit fell off.
     fn shift_right_sticky(self, x: Wide, count: Value) -> Wide {
-        let (b, count) = (self.b, self.b.umin(count, 127));
+        let b = self.b;
+        let count = self.b.umin(count, 127);
         let is_far = b.ule(64, count);
-        let (high, low) = (b.select(is_far, 0, x.high), b.select(is_far, x.high, x.low));
+        let high = b.select(is_far, 0, x.high);
+        let low = b.select(is_far, x.high, x.low);
         let fallen = |part: Value| b.shl(b.shl(part, 1), b.not(count));
         let is_inexact = b.ine(b.or(fallen(low), b.select(is_far, x.low, 0)), 0);
         Wide { high: b.shr_u(high, count), low: b.or(b.or(b.shr_u(low, count), fallen(high)), bit(b, is_inexact)) }
@@ -203,26 +214,27 @@ impl Soft<'_> {
 
     /// Long division or root extraction, a bit a turn. `step` maps a remainder and the bits so far to the next.
     fn digits(self, count: u32, remainder: Value, step: impl Fn(Value, Value, Value) -> [Value; 2]) -> Value {
-        let (b, state) = (self.b, self.b.variables(3));
-        [remainder, b.i64(0), b.i32(0)]
-            .into_iter()
-            .enumerate()
-            .for_each(|(index, start)| b.set(state.nth(index), start));
+        let b = self.b;
+        let state = self.b.variables(3);
+        for (index, start) in [remainder, b.i64(0), b.i32(0)].into_iter().enumerate() {
+            b.set(state.nth(index), start);
+        }
         b.begin_loop();
         let turn = b.get(state.nth(2), Type::I32);
         let [remainder, digits] = step(b.get(state, Type::I64), b.get(state.nth(1), Type::I64), turn);
         b.break_when(b.ieq(turn, count - 1));
-        [remainder, digits, b.iadd(turn, 1)]
-            .into_iter()
-            .enumerate()
-            .for_each(|(index, next)| b.set(state.nth(index), next));
+        for (index, next) in [remainder, digits, b.iadd(turn, 1)].into_iter().enumerate() {
+            b.set(state.nth(index), next);
+        }
         b.end_loop();
         b.release(state);
         b.or(digits, bit(b, b.ine(remainder, 0)))
     }
 
     fn reciprocal(self, x: Value) -> Value {
-        let (b, x, count) = (self.b, unpack(self.b, self.ty, x), self.ty.fraction_bits() + 5);
+        let b = self.b;
+        let x = unpack(self.b, self.ty, x);
+        let count = self.ty.fraction_bits() + 5;
         let quotient = self.digits(count, b.i64(1 << 62), |remainder, digits, _| {
             let fits = b.ule(x.significand, remainder);
             [b.shl(b.isub(remainder, b.select(fits, x.significand, 0)), 1), b.or(b.shl(digits, 1), bit(b, fits))]
@@ -233,11 +245,14 @@ impl Soft<'_> {
     }
 
     fn square_root(self, x: Value) -> Value {
-        let (b, x, count) = (self.b, unpack(self.b, self.ty, x), self.ty.fraction_bits() + 5);
+        let b = self.b;
+        let x = unpack(self.b, self.ty, x);
+        let count = self.ty.fraction_bits() + 5;
         let radicand = b.shl(x.significand, b.and(x.exponent, 1));
         let root = self.digits(count, b.i64(0), |remainder, digits, turn| {
             let pair = b.select(b.ult(turn, 32), b.shr_u(b.shl(radicand, b.shl(turn, 1)), 62), 0);
-            let (remainder, trial) = (b.or(b.shl(remainder, 2), pair), b.or(b.shl(digits, 2), 1));
+            let remainder = b.or(b.shl(remainder, 2), pair);
+            let trial = b.or(b.shl(digits, 2), 1);
             let fits = b.ule(trial, remainder);
             [b.isub(remainder, b.select(fits, trial, 0)), b.or(b.shl(digits, 1), bit(b, fits))]
         });

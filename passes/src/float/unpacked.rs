@@ -34,12 +34,14 @@ pub(super) fn bit(b: &Builder, condition: Value) -> Value {
 
 /// `bits` is an `i64`, whatever the type.
 pub(super) fn unpack(b: &Builder, ty: Type, bits: Value) -> Unpacked {
-    let (fraction_bits, infinity) = (ty.fraction_bits(), b.i64(ty.exponent_mask()));
+    let fraction_bits = ty.fraction_bits();
+    let infinity = b.i64(ty.exponent_mask());
     let magnitude = b.and(bits, b.i64(ty.mask() >> 1));
     let field = b.low(b.shr_u(magnitude, fraction_bits));
     let hidden = b.shl(bit(b, b.ine(field, 0)), fraction_bits);
     let significand = b.or(b.and(bits, b.i64((1 << fraction_bits) - 1)), hidden);
-    let (shift, is_zero) = (b.isub(leading_zeros(b, significand), 1), b.ieq(magnitude, 0));
+    let shift = b.isub(leading_zeros(b, significand), 1);
+    let is_zero = b.ieq(magnitude, 0);
     let exponent = b.isub(b.isub(b.umax(field, 1), bias(ty) + fraction_bits), shift);
     Unpacked {
         negative: b.ine(magnitude, bits),

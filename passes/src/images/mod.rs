@@ -63,7 +63,9 @@ pub fn bind_images(module: &mut Module, b: &Builder, options: &Options, evidence
             && fits_as_it_is(entry, site.value, image)
     };
     if sites.iter().all(is_ready) {
-        sites.iter().for_each(|site| entry.bind_image(site.value, site.access, &[Role::Image, Role::Sampler]));
+        for site in &sites {
+            entry.bind_image(site.value, site.access, &[Role::Image, Role::Sampler]);
+        }
         return entry.sweep(&mut Vec::new());
     }
     let accesses: FxHashMap<Value, ImageAccess> = sites.iter().map(|site| (site.value, site.access)).collect();
@@ -78,7 +80,8 @@ pub fn bind_images(module: &mut Module, b: &Builder, options: &Options, evidence
 fn find_sites(module: &mut Module) -> Vec<Site> {
     let Module { entry, samplers, .. } = module;
     let site = |&value: &Value| {
-        let (mut access, operands) = (*entry.image_access(value), entry.image_operands(value));
+        let mut access = *entry.image_access(value);
+        let operands = entry.image_operands(value);
         let heap = Source::Heap { site: entry[value].offset };
         let traced = |role: Role, mask: u32| operands[role].and_then(|handle| trace::source(entry, handle, mask));
         if access.sampler.is_none() && entry[value].op.takes_sampler() {
@@ -107,7 +110,8 @@ fn states_no_shape(function: &Function, site: &Site) -> bool {
 }
 
 fn declare(module: &mut Module, site: &Site, is_vague: bool) -> u16 {
-    let (function, op) = (&module.entry, module.entry[site.value].op);
+    let function = &module.entry;
+    let op = module.entry[site.value].op;
     let operands = function.image_operands(site.value);
     let reads_level = operands[Role::Level].is_some_and(|level| function.constant(level) != Some(0));
     let mut image = Image {
@@ -152,10 +156,8 @@ fn choose_types(module: &mut Module, sites: &[Site], options: &Options, evidence
     let mut counts = [0, 0];
     for (image, votes) in module.images.iter_mut().zip(votes) {
         let is_heap = matches!(image.source, Source::Heap { .. });
-        let (kind, number) = (
-            [AssumptionKind::TexelClass, AssumptionKind::HeapTexelClass][usize::from(is_heap)],
-            counts[usize::from(is_heap)],
-        );
+        let kind = [AssumptionKind::TexelClass, AssumptionKind::HeapTexelClass][usize::from(is_heap)];
+        let number = counts[usize::from(is_heap)];
         counts[usize::from(is_heap)] += 1;
         image.class = match image.storage {
             Some(View::Raw(_)) => Class::Unsigned,
@@ -203,7 +205,9 @@ fn fits_as_it_is(function: &Function, value: Value, image: &Image) -> bool {
 }
 
 fn rebuild(r: &Rewriter, value: Value, access: ImageAccess, image: &Image, sampler: Option<&Source>) -> Value {
-    let (b, inst, old) = (r.b, &r.old[value], r.old.image_access(value));
+    let b = r.b;
+    let inst = &r.old[value];
+    let old = r.old.image_access(value);
     let mut operands = r.image_operands(value);
     let is_heap = |source: &Source| matches!(source, Source::Heap { .. });
     if old.image.is_none() {

@@ -42,7 +42,8 @@ struct Tracer<'a> {
 impl Tracer<'_> {
     fn trace(&mut self, value: Value) -> Option<Traced> {
         self.budget = self.budget.checked_sub(1)?;
-        let (function, value) = (self.function, self.function.uncast(value));
+        let function = self.function;
+        let value = self.function.uncast(value);
         let inst = &function[value];
         match inst.op {
             Op::Undef => Some(Traced::Any),

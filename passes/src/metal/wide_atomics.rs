@@ -12,7 +12,8 @@
 use cranelift_entity::EntitySet;
 use shaderlift_host::abi::root;
 use shaderlift_ir::{
-    Access, AtomicOp, Builder, Detail, Function, LaneUse, Module, Op, Scope, Space, Stage, System, Type, Value, rewrite,
+    Access, AtomicOp, Builder, Function, Immediate, LaneUse, Module, Op, Scope, Space, Stage, System, Type, Value,
+    rewrite,
 };
 
 use crate::Refusal;
@@ -28,8 +29,8 @@ enum Form {
 
 fn wide_atomics(function: &Function) -> impl Iterator<Item = (Value, Space, AtomicOp)> {
     let body = if function.ops().contains(Op::Atomic) { function.body() } else { &[] };
-    body.iter().filter_map(|&value| match function[value].detail {
-        Detail::Atomic(space, op) if function.ty(value) == Type::I64 => Some((value, space, op)),
+    body.iter().filter_map(|&value| match function[value].immediate {
+        Immediate::Atomic(space, op) if function.ty(value) == Type::I64 => Some((value, space, op)),
         _ => None,
     })
 }
@@ -39,14 +40,13 @@ pub(super) fn is_needed(function: &Function) -> bool {
 }
 
 fn choose_form(module: &Module, in_shared: bool) -> Form {
-    let (mut ops, mut is_read) = (Vec::new(), false);
+    let mut ops = Vec::new();
+    let mut is_read = false;
     for function in module.functions().filter(|function| is_needed(function)) {
         let mut used = EntitySet::<Value>::new();
-        function
-            .body()
-            .iter()
-            .flat_map(|&value| function.operands(value))
-            .for_each(|&operand| _ = used.insert(operand));
+        for &operand in function.body().iter().flat_map(|&value| function.operands(value)) {
+            used.insert(operand);
+        }
         for (value, _, op) in wide_atomics(function).filter(|(_, space, _)| (*space == Space::Shared) == in_shared) {
             ops.push(op);
             is_read |= used.contains(value);
@@ -69,12 +69,13 @@ pub(super) fn lower_wide_atomics(module: &mut Module, b: &Builder) -> Result<boo
     let shared_lock = module.shared_bytes.next_multiple_of(4);
     change_functions(module, is_needed, |function, _| {
         rewrite(function, b, |r, value| {
-            let Detail::Atomic(space, op) = r.old[value].detail else { return None };
+            let Immediate::Atomic(space, op) = r.old[value].immediate else { return None };
             let form = if space == Space::Shared { shared } else { device };
             if r.old.ty(value) != Type::I64 || form == Form::Unchanged {
                 return None;
             }
-            let (address, operand) = (r.arg(value, 0), r.arg(value, 1));
+            let address = r.arg(value, 0);
+            let operand = r.arg(value, 1);
             if form == Form::Split {
                 return Some(by_words(b, space, op, address, operand));
             }
@@ -104,7 +105,8 @@ pub(super) fn lower_wide_atomics(module: &mut Module, b: &Builder) -> Result<boo
 }
 
 fn by_words(b: &Builder, space: Space, op: AtomicOp, address: Value, operand: Value) -> Value {
-    let (low, mut high) = (b.low(operand), b.high(operand));
+    let low = b.low(operand);
+    let mut high = b.high(operand);
     let old = b.atomic(space, op, address, low);
     if op == AtomicOp::Add {
         high = b.iadd(high, b.bool_to_int(b.ult(b.iadd(old, low), low)));
@@ -117,7 +119,8 @@ fn by_words(b: &Builder, space: Space, op: AtomicOp, address: Value, operand: Va
 fn under_lock(b: &Builder, (space, lock): (Space, Value), critical: impl FnOnce() -> Value) -> Value {
     let scope = if space == Space::Shared { Scope::Group } else { Scope::Device };
     let state = b.variables(2);
-    let (is_done, result) = (state.nth(0), state.nth(1));
+    let is_done = state.nth(0);
+    let result = state.nth(1);
     b.set(is_done, b.bool(false));
     b.set(result, b.i64(0));
     b.begin_loop();

@@ -1,6 +1,6 @@
 //! Replaces a fragment shader's colours: by a solid one, or by the result of one guest instruction.
 
-use shaderlift_ir::{Builder, Class, Detail, Inst, Module, Op, Report, Slot, Stage, Type, Value, rewrite};
+use shaderlift_ir::{Builder, Class, Immediate, Inst, Module, Op, Report, Slot, Stage, Type, Value, rewrite};
 
 use crate::{Options, Refusal};
 
@@ -9,7 +9,8 @@ const NOT_REACHED: [u8; 4] = [0xff, 0, 0xff, 0xff];
 
 /// Also refuses a probe on an instruction that has nothing to report.
 pub fn show_probes(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Refusal> {
-    let (probes, is_fragment) = (&options.probes, matches!(module.stage, Stage::Fragment(_)));
+    let probes = &options.probes;
+    let is_fragment = matches!(module.stage, Stage::Fragment(_));
     let results = |offset: u32| {
         let insts = module.entry.body().iter().map(|&value| &module.entry[value]);
         insts.filter_map(|inst| result_index(inst, offset)).max().map(|last| last + 1)
@@ -25,9 +26,11 @@ pub fn show_probes(module: &mut Module, b: &Builder, options: &Options) -> Resul
     }
 
     let shown_count = probes.show_value.and_then(results).unwrap_or(0).min(3);
-    let (shown, is_reached) = (b.variables(3), b.variables(1));
+    let shown = b.variables(3);
+    let is_reached = b.variables(1);
     b.set(is_reached, b.bool(false));
-    let (solid, classes) = (probes.paint.unwrap_or(NOT_REACHED), &module.target_classes);
+    let solid = probes.paint.unwrap_or(NOT_REACHED);
+    let classes = &module.target_classes;
     let class_of = |word: u8| classes.get(usize::from(word / 4)).copied().unwrap_or_default();
     rewrite(&mut module.entry, b, |r, value| {
         let inst = &r.old[value];
@@ -55,8 +58,8 @@ pub fn show_probes(module: &mut Module, b: &Builder, options: &Options) -> Resul
 }
 
 fn result_index(inst: &Inst, offset: u32) -> Option<usize> {
-    match inst.detail {
-        Detail::Report(Report::Value(index)) if inst.offset == offset => Some(index.into()),
+    match inst.immediate {
+        Immediate::Report(Report::Value(index)) if inst.offset == offset => Some(index.into()),
         _ => None,
     }
 }

@@ -3,18 +3,21 @@
 use shaderlift_host::abi::root;
 use shaderlift_host::probe_log::Event;
 use shaderlift_host::probe_log::layout::*;
-use shaderlift_ir::{AtomicOp, Builder, Detail, Module, Op, Report, Space, Stage, System, Type, Value, rewrite};
+use shaderlift_ir::{AtomicOp, Builder, Immediate, Module, Op, Report, Space, Stage, System, Type, Value, rewrite};
 
 use crate::helpers::{Helpers, change_functions};
 use crate::words::root_address;
 use crate::{Options, Refusal};
 
 pub fn log_probes(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Refusal> {
-    let (stage, probes) = (module.stage, &options.probes);
+    let stage = module.stage;
+    let probes = &options.probes;
     let lower = |function: &mut _, helpers: &Helpers| {
         rewrite(function, b, |r, value| {
-            let Detail::Report(report) = r.old[value].detail else { return None };
-            let (offset, place, result) = (r.old[value].offset, invocation(b, stage), r.arg(value, 0));
+            let Immediate::Report(report) = r.old[value].immediate else { return None };
+            let offset = r.old[value].offset;
+            let place = invocation(b, stage);
+            let result = r.arg(value, 0);
             let bits = if b.ty(result) == Type::Bool { b.bool_to_int(result) } else { b.cast(result, Type::I32) };
             let append = |event: Event, index: u8| {
                 let head =
@@ -66,19 +69,23 @@ fn invocation(b: &Builder, stage: Stage) -> [Value; 3] {
 /// Whether nobody has reported this place yet. Places that share a word are only reported more often.
 fn is_first(b: &Builder, log: Value, key: u64, offset: u32) -> Value {
     let hash = (key ^ u64::from(offset)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let (word, tag) = ((hash >> 40) as u32 % SEEN_WORDS, b.i32((hash >> 8) as u32 | 1));
+    let word = (hash >> 40) as u32 % SEEN_WORDS;
+    let tag = b.i32((hash >> 8) as u32 | 1);
     b.ine(b.atomic(Space::Host, AtomicOp::Swap, b.iadd(log, SEEN + 4 * word), tag), tag)
 }
 
 fn append(b: &Builder, words: &[Value]) {
     let log = root_address(b, root::PROBE_LOG);
-    let (count, capacity) = (b.iadd(log, COUNT), b.load(Space::Host, Type::I32, b.iadd(log, CAPACITY)));
+    let count = b.iadd(log, COUNT);
+    let capacity = b.load(Space::Host, Type::I32, b.iadd(log, CAPACITY));
     // Without this test, the count would wrap round in a long run.
     b.when(b.ult(b.load(Space::Host, Type::I32, count), capacity), || {
         let number = b.atomic(Space::Host, AtomicOp::Add, count, b.i32(1));
         b.when(b.ult(number, capacity), || {
             let record = b.iadd(log, b.zext(b.iadd(b.imul(number, RECORD_BYTES), RECORDS)));
-            (0..).zip(words).for_each(|(index, &word)| b.store(Space::Host, b.iadd(record, 4u32 * index), word));
+            for (index, &word) in (0..).zip(words) {
+                b.store(Space::Host, b.iadd(record, 4u32 * index), word);
+            }
         });
     });
 }

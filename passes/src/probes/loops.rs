@@ -5,7 +5,8 @@ use shaderlift_ir::{Builder, Meshing, Module, Op, Report, Type, rewrite_insertin
 use crate::Options;
 
 pub fn cap_loops(module: &mut Module, b: &Builder, options: &Options) {
-    let (cap, function) = (options.probes.loop_cap, &module.entry);
+    let cap = options.probes.loop_cap;
+    let function = &module.entry;
     if cap == 0 || !function.ops().contains(Op::Loop) {
         return;
     }

@@ -12,8 +12,8 @@ impl Lowering<'_> {
             let inst = Some(&r.old[value]).filter(|inst| inst.space() == Some(Space::Global))?;
             let address = r.arg(value, 0);
             let (bytes, alignment) = measure(r.old, value);
-            let (offset, size) =
-                (b.isub(address, root_address(b, root::WINDOW_START)), root_address(b, root::WINDOW_BYTES));
+            let offset = b.isub(address, root_address(b, root::WINDOW_START));
+            let size = root_address(b, root::WINDOW_BYTES);
             let last = if bytes > alignment { b.iadd(offset, bytes - 1) } else { offset };
             let is_inside = b.and(b.ult(offset, size), b.ult(last, size));
             self.count_miss(inst.op, || b.not(is_inside));

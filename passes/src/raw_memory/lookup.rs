@@ -19,7 +19,9 @@ struct Progress {
 
 impl Lowering<'_> {
     pub(super) fn look_up(self, function: &mut Function) {
-        let (b, plan, progress) = (self.b, Plan::of(function), std::cell::RefCell::new(Progress::default()));
+        let b = self.b;
+        let plan = Plan::of(function);
+        let progress = std::cell::RefCell::new(Progress::default());
         let open_window = |r: &Rewriter, pointer: Value| {
             plan.windows
                 .get(&pointer)
@@ -49,7 +51,8 @@ impl Lowering<'_> {
 
     /// Makes a run's accesses, and gives each one's result.
     fn through_window(self, r: &Rewriter, run: &Run, window: Window) -> Vec<(Value, Value)> {
-        let (b, base) = (self.b, r.value(run.base));
+        let b = self.b;
+        let base = r.value(run.base);
         let displaced = |address: Value, constant: i64| b.iadd(address, b.i64(constant as u64));
         let index = b.isub(base, r.value(run.pointer));
         let start = b.iadd(index, b.isub(displaced(r.value(run.pointer), run.span.start), window.guest));
@@ -75,7 +78,9 @@ impl Lowering<'_> {
 
     /// Makes one access with a look-up of its own. A cold one calls a helper for that, to stay small.
     fn alone(self, r: &Rewriter, old: Value, address: Value, is_cold: bool) -> Value {
-        let (b, inst, (bytes, alignment)) = (self.b, &r.old[old], measure(r.old, old));
+        let b = self.b;
+        let inst = &r.old[old];
+        let (bytes, alignment) = measure(r.old, old);
         let (name, miss_page) =
             if inst.op.has_effect() { ("find_for_store", SINK_PAGE) } else { ("find_for_load", ZERO_PAGE) };
         let find = |address: Value| {
@@ -94,7 +99,9 @@ impl Lowering<'_> {
             if inst.op != Op::Store {
                 return from_words(b, inst.ty, |index| b.load(access, Type::I32, word(index)));
             }
-            (0..bytes as usize / 4).for_each(|index| b.store(access, word(index), word_of(b, r.arg(old, 1), index)));
+            for index in 0..bytes as usize / 4 {
+                b.store(access, word(index), word_of(b, r.arg(old, 1), index));
+            }
             return b.undef(Type::Void);
         }
         let host = find(address);

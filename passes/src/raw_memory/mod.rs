@@ -8,7 +8,9 @@ mod plan;
 
 use shaderlift_host::abi::root;
 use shaderlift_host::write_log;
-use shaderlift_ir::{Access, AtomicOp, Builder, Detail, Function, Module, Op, Rewriter, Space, Trait, Type, Value};
+use shaderlift_ir::{
+    Access, AtomicOp, Builder, Function, Immediate, Module, Op, Property, Rewriter, Space, Type, Value,
+};
 
 use crate::helpers::{Helpers, change_functions};
 use crate::words::root_address;
@@ -18,7 +20,7 @@ pub fn lower_raw_memory(module: &mut Module, b: &Builder, options: &Options) -> 
     let mut raw = module.raw_memory;
     change_functions(
         module,
-        |function| function.has(Trait::GlobalAccess),
+        |function| function.has(Property::GlobalAccess),
         |function, helpers| {
             for inst in
                 function.body().iter().map(|&value| &function[value]).filter(|inst| inst.space() == Some(Space::Global))
@@ -57,14 +59,15 @@ fn measure(function: &Function, value: Value) -> (u32, u32) {
 
 /// Builds an old global access again, at a host address.
 fn access_at(r: &Rewriter, old: Value, host: Value) -> Value {
-    let (inst, count) = (&r.old[old], r.old.operands(old).len());
-    let detail = match inst.detail {
-        Detail::Atomic(_, op) => Detail::Atomic(Space::Host, op),
-        Detail::Access(access) => Detail::Access(Access { space: Space::Host, ..access }),
+    let inst = &r.old[old];
+    let count = r.old.operands(old).len();
+    let immediate = match inst.immediate {
+        Immediate::Atomic(_, op) => Immediate::Atomic(Space::Host, op),
+        Immediate::Access(access) => Immediate::Access(Access { space: Space::Host, ..access }),
         other => other,
     };
     let operands = [host, r.arg(old, 1.min(count - 1)), r.arg(old, count - 1)];
-    r.b.inst(inst.op, inst.ty, detail, &operands[..count])
+    r.b.inst(inst.op, inst.ty, immediate, &operands[..count])
 }
 
 impl Lowering<'_> {
@@ -80,13 +83,15 @@ impl Lowering<'_> {
 
     /// Marks the chunks of a store or atomic.
     fn log_write(self, r: &Rewriter, old: Value) {
-        let (b, (bytes, alignment)) = (self.b, measure(r.old, old));
+        let b = self.b;
+        let (bytes, alignment) = measure(r.old, old);
         let ends = if bytes > alignment { &[0, bytes - 1][..] } else { &[0] };
         for &end in ends.iter().filter(|_| self.logs_writes) {
             let chunk = b.low(b.shr_u(b.iadd(r.arg(old, 0), end), write_log::CHUNK_BITS));
             self.helpers.call(b, "log_write", &[chunk], |b, chunk| {
                 let offset = b.and(b.shr_u(chunk[0], 3), write_log::BITMAP_BYTES - 4);
-                let (word, bit) = (b.iadd(root_address(b, root::WRITE_LOG), b.zext(offset)), b.shl(1, chunk[0]));
+                let word = b.iadd(root_address(b, root::WRITE_LOG), b.zext(offset));
+                let bit = b.shl(1, chunk[0]);
                 // Nearly always the bit is set already, and a load costs far less than an atomic.
                 let is_clear = b.ieq(b.and(b.load(Space::Host, Type::I32, word), bit), 0);
                 b.when(is_clear, || _ = b.atomic(Space::Host, AtomicOp::Or, word, bit));

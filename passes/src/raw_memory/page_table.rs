@@ -21,7 +21,8 @@ fn table_address(b: &Builder, start: u32, offset: Value) -> Value {
 
 /// Two dependent reads. The table does not change while a shader runs, so equal look-ups merge.
 fn entry(b: &Builder, address: Value) -> Value {
-    let (low, high) = (b.low(address), b.umin(b.high(address), 1 << (ADDRESS_BITS - 32)));
+    let low = b.low(address);
+    let high = b.umin(b.high(address), 1 << (ADDRESS_BITS - 32));
     let gigabyte = b.umin(b.or(b.shl(high, 32 - LEAF_BITS), b.shr_u(low, LEAF_BITS)), DIRECTORY_ENTRIES - 1);
     let leaf = b.read(Space::Host, Type::I32, table_address(b, DIRECTORY, b.zext(b.shl(gigabyte, 2))));
     let index = b.iadd(leaf, b.extract_u(low, PAGE_BITS, LEAF_BITS - PAGE_BITS));
@@ -49,8 +50,8 @@ pub(super) fn has_missed(b: &Builder, host: Value, miss_page: u32) -> Value {
 
 pub(super) fn window(b: &Builder, guest: Value) -> Window {
     let entry = entry(b, guest);
-    let (count, shift) =
-        (b.and(b.low(entry), (1 << COUNT_BITS) - 1), b.extract_u(b.low(entry), COUNT_BITS, PAGE_BITS - COUNT_BITS));
+    let count = b.and(b.low(entry), (1 << COUNT_BITS) - 1);
+    let shift = b.extract_u(b.low(entry), COUNT_BITS, PAGE_BITS - COUNT_BITS);
     let bytes = b.isub(b.shl(b.shl(count, PAGE_BITS), shift), within_page(b, guest));
     Window { guest, host: displaced(b, guest, entry), bytes: b.smax(bytes, 0) }
 }

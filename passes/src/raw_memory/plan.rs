@@ -44,9 +44,11 @@ struct Place {
 impl Plan {
     pub fn of(function: &Function) -> Self {
         let mut places = vec![Place::default(); function.value_count()];
-        let (mut plan, mut loop_ends) = (Self::default(), Vec::new());
+        let mut plan = Self::default();
+        let mut loop_ends = Vec::new();
         // The runs that a load may still join, by their base, and the first constant of each pointer seen.
-        let (mut open, mut seen) = (FxHashMap::<Value, Value>::default(), FxHashMap::<Value, i64>::default());
+        let mut open = FxHashMap::<Value, Value>::default();
+        let mut seen = FxHashMap::<Value, i64>::default();
         for (position, &value) in function.body().iter().enumerate() {
             let inst = &function[value];
             match inst.op {
@@ -60,9 +62,10 @@ impl Plan {
                 open = FxHashMap::default();
             }
             let Some(access) = inst.access().filter(|access| access.space == Space::Global) else { continue };
-            let ((base, constant), (bytes, alignment)) =
-                (split_constant(function, inst.arg(0)), measure(function, value));
-            let (span, may_run) = (constant..constant + i64::from(bytes), !inst.op.has_effect() && !access.coherent);
+            let (base, constant) = split_constant(function, inst.arg(0));
+            let (bytes, alignment) = measure(function, value);
+            let span = constant..constant + i64::from(bytes);
+            let may_run = !inst.op.has_effect() && !access.coherent;
             let pointer = pointer_of(function, &places, base);
             let joined = open.get(&base).filter(|_| may_run).and_then(|first| plan.runs.get_mut(first));
             if let Some(run) = joined {

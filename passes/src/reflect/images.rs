@@ -45,7 +45,8 @@ impl ImageUses {
                 reflection.heap_images.push(entry);
                 (AssumptionKind::HeapTexelClass, reflection.heap_images.len() as u32 - 1)
             } else {
-                let (mut slot, count) = (ImageSlot::default(), &mut counts[ty.binding as usize]);
+                let mut slot = ImageSlot::default();
+                let count = &mut counts[ty.binding as usize];
                 (slot.image, slot.access, slot.index, slot.source) = (ty, used.access, *count, source(&image.source)?);
                 *count += 1;
                 check_count("images of one kind", *count as usize, abi::max_image_slots(ty.binding))?;

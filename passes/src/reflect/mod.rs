@@ -11,7 +11,7 @@ use shaderlift_host::descriptors::BUFFER_FIELDS;
 use shaderlift_host::reflection::{
     self as host, Access, ConstantSlot, Isa, Loss, Reflection, Source, SourceKind, StorageSlot, SubgroupNeed,
 };
-use shaderlift_ir::{Detail, Function, Inst, LaneUse, Module, Op, Space, System};
+use shaderlift_ir::{Function, Immediate, Inst, LaneUse, Module, Op, Space, System};
 
 use crate::{Options, RawMemory, Refusal};
 use images::ImageUses;
@@ -24,16 +24,17 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
         slot.source = Source::new(SourceKind::BufferEntry, &[buffer.bank.into(), buffer.offset.into()]);
         slot
     }));
-    let (mut images, mut interface) = (ImageUses::new(module), InterfaceUses::default());
+    let mut images = ImageUses::new(module);
+    let mut interface = InterfaceUses::default();
     for function in module.functions() {
         for &value in function.body() {
             let inst = &function[value];
-            match inst.detail {
-                Detail::Access(access) => note_access(&mut reflection, function, inst, access.space),
-                Detail::Atomic(space, _) => note_access(&mut reflection, function, inst, space),
-                Detail::System(System::BankSize(bank)) => _ = constant_slot(&mut reflection, bank),
-                Detail::System(system) => interface.note_system(system),
-                Detail::Slot(slot) => interface.note_slot(inst.op, slot),
+            match inst.immediate {
+                Immediate::Access(access) => note_access(&mut reflection, function, inst, access.space),
+                Immediate::Atomic(space, _) => note_access(&mut reflection, function, inst, space),
+                Immediate::System(System::BankSize(bank)) => _ = constant_slot(&mut reflection, bank),
+                Immediate::System(system) => interface.note_system(system),
+                Immediate::Slot(slot) => interface.note_slot(inst.op, slot),
                 _ if inst.op.is_image() => images.note(function, value)?,
                 _ => {}
             }
@@ -52,7 +53,8 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
 }
 
 fn note_access(reflection: &mut Reflection, function: &Function, inst: &Inst, space: Space) {
-    let (offset, bytes) = (function.constant(inst.arg(0)).map(|offset| offset as u32), inst.ty.bits() / 8);
+    let offset = function.constant(inst.arg(0)).map(|offset| offset as u32);
+    let bytes = inst.ty.bits() / 8;
     match (space, offset) {
         (Space::Bank(bank), Some(offset)) => {
             let slot = constant_slot(reflection, bank);
@@ -65,7 +67,9 @@ fn note_access(reflection: &mut Reflection, function: &Function, inst: &Inst, sp
         }
         (Space::Root, Some(offset)) => {
             let words = (offset..offset + bytes).step_by(4).filter_map(|at| at.checked_sub(root::USER_WORDS));
-            words.for_each(|at| reflection.needs.user_words |= 1u32.checked_shl(at / 4).unwrap_or(0));
+            for at in words {
+                reflection.needs.user_words |= 1u32.checked_shl(at / 4).unwrap_or(0);
+            }
         }
         (Space::Root, None) => reflection.needs.user_words = u32::MAX,
         (Space::Buffer(slot), _) => reflection.storage[usize::from(slot)].access |= access_of(inst.op),

@@ -15,11 +15,13 @@ pub(super) fn blend_borders(module: &mut Module, b: &Builder) {
     if module.samplers.is_empty() {
         return;
     }
-    let (Module { entry, images, samplers, .. }, mut in_heap) = (&mut *module, None);
+    let Module { entry, images, samplers, .. } = &mut *module;
+    let mut in_heap = None;
     let is_bound = |sampler: &&Source| !matches!(sampler, Source::Heap { .. });
     rewrite(entry, b, |r, value| {
         let inst = Some(&r.old[value]).filter(|inst| matches!(inst.op, Op::Sample | Op::Gather))?;
-        let (access, operands) = (*r.old.image_access(value), r.image_operands(value));
+        let access = *r.old.image_access(value);
+        let operands = r.image_operands(value);
         let image =
             Some(&images[usize::from(access.image?)]).filter(|image| image.shape.dimension != Dimension::Cube)?;
         let (sampler, earlier) = samplers[..=usize::from(access.sampler?)].split_last()?;
@@ -36,7 +38,8 @@ pub(super) fn blend_borders(module: &mut Module, b: &Builder) {
             let component = |index: usize| {
                 let floats = |vector, index| b.cast(b.element(vector, index), Type::F32);
                 let channel = if inst.op == Op::Gather { access.component.into() } else { index };
-                let (black, white) = (floats(black, index), floats(white, index));
+                let black = floats(black, index);
+                let white = floats(white, index);
                 let blended = match operands[Role::Reference] {
                     // A border above the reference compares as white does, and one below it as black does.
                     Some(reference) => b.select(b.fcompare(Comparison::Le, reference, floats(colour, 0)), white, black),
@@ -59,7 +62,7 @@ pub(super) fn blend_borders(module: &mut Module, b: &Builder) {
     });
     let twins: Vec<Source> = samplers.iter().filter(is_bound).cloned().collect();
     samplers.extend(twins);
-    in_heap
-        .into_iter()
-        .for_each(|offset| module.lose(offset, "a sampler that is chosen at run time has no custom border"));
+    if let Some(offset) = in_heap {
+        module.lose(offset, "a sampler that is chosen at run time has no custom border");
+    }
 }

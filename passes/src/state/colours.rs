@@ -1,7 +1,7 @@
 //! What happens to a fragment's colours on their way to the targets.
 
 use shaderlift_host::abi::root;
-use shaderlift_ir::{Builder, Class, Comparison, Detail, Module, Op, Rounding, Slot, Space, Type, Value, rewrite};
+use shaderlift_ir::{Builder, Class, Comparison, Immediate, Module, Op, Rounding, Slot, Space, Type, Value, rewrite};
 
 use super::fetch::quotient;
 use crate::Refusal;
@@ -16,7 +16,8 @@ pub(super) fn test_alpha(module: &mut Module, b: &Builder) {
     let kept = Kept::new(b, vec![ALPHA]);
     kept.set(ALPHA, b.float(Type::F32, 1.0));
     let test = || {
-        let (alpha, reference) = (kept.get(ALPHA, Type::F32), b.read(Space::Root, Type::F32, root::ALPHA_REFERENCE));
+        let alpha = kept.get(ALPHA, Type::F32);
+        let reference = b.read(Space::Root, Type::F32, root::ALPHA_REFERENCE);
         let outcome = [Comparison::Lt, Comparison::Eq, Comparison::Gt]
             .into_iter()
             .fold(b.i32(Comparison::Unordered as u32), |rest, it| {
@@ -53,7 +54,7 @@ pub(crate) fn apply_logic_op(module: &mut Module, b: &Builder, targets: u8) -> R
                 };
                 let word = u32::from(word);
                 let width = b.extract_u(root_word(b, root::TARGET_BITS + (word & !3)), 8 * (word % 4), 8);
-                let held = b.inst(Op::Input, ty, Detail::Slot(slot), &[]);
+                let held = b.inst(Op::Input, ty, Immediate::Slot(slot), &[]);
                 let given = [kept.get(slot, ty), held, width, root_word(b, root::LOGIC_OP)];
                 b.output(slot, helpers.call(b, name, &given, |b, it| Some(combine(b, class, it))));
             };
@@ -74,10 +75,11 @@ pub(crate) fn apply_logic_op(module: &mut Module, b: &Builder, targets: u8) -> R
 /// Takes the source, the destination, their width and the operation, whose low four bits are its truth table.
 fn combine(b: &Builder, class: Class, given: &[Value]) -> Value {
     let to_float = |integer: Value| b.int_to_float(Type::F32, false, integer, Rounding::Nearest);
-    let (width, op) = (given[2], given[3]);
+    let width = given[2];
+    let op = given[3];
     let largest = to_float(b.extract_u(u32::MAX, 0, width));
     let [source, held] = [given[0], given[1]].map(|channel| match class {
-        Class::Float => b.inst(Op::FToU, Type::I32, Detail::None, &[b.fround(b.fmul(b.fsat(channel), largest))]),
+        Class::Float => b.inst(Op::FToU, Type::I32, Immediate::None, &[b.fround(b.fmul(b.fsat(channel), largest))]),
         _ => channel,
     });
     let row = |bit: u32| b.extract_s(op, bit, 1);

@@ -1,7 +1,7 @@
 //! Hosts clip depth from 0 to w. Where the root block says that the guest clips from -w, z becomes (z + w) / 2.
 
 use shaderlift_host::abi::root;
-use shaderlift_ir::{Builder, Detail, Function, Module, Op, Slot, Space, Stage, Type, Value, rewrite, splice};
+use shaderlift_ir::{Builder, Function, Immediate, Module, Op, Slot, Space, Stage, Type, Value, rewrite, splice};
 
 use crate::epilogue::Kept;
 use crate::words::root_word;
@@ -24,7 +24,7 @@ pub(super) fn convert_depth(module: &mut Module, b: &Builder) {
     let mut last_writes = last_writes(function, op);
     let write_z = |vertex: &[Value], [z, w]: [Value; 2]| {
         let z = b.select(b.ine(root_word(b, root::DEPTH_RANGE), 0), b.fmul(b.fadd(z, w), 0.5), z);
-        b.inst(op, Type::Void, Detail::Slot(Z), &[vertex, &[z]].concat())
+        b.inst(op, Type::Void, Immediate::Slot(Z), &[vertex, &[z]].concat())
     };
     // Nearly every vertex shader writes the two together and once, and is not worth copying for that.
     if let ([first, last], [_]) = (&writes[..], &last_writes[..])
@@ -70,7 +70,8 @@ pub(crate) fn unconverted(function: &Function, value: Value) -> Value {
 
 /// Backwards: each write of z or w that no other of the same vertex follows straight away.
 fn last_writes(function: &Function, op: Op) -> Vec<Value> {
-    let (mut writes, mut next) = (Vec::new(), None);
+    let mut writes = Vec::new();
+    let mut next = None;
     for &value in function.body().iter().rev() {
         let inst = &function[value];
         if inst.op == op && matches!(inst.slot(), Some(Z | W)) {

@@ -1,7 +1,7 @@
 //! Transform feedback, as stores. The host's table says at each draw where each output word goes, if anywhere.
 
 use shaderlift_host::abi::{feedback, root};
-use shaderlift_ir::{AtomicOp, Builder, Detail, Function, Module, Op, Space, Stage, System, Type, Value, rewrite};
+use shaderlift_ir::{AtomicOp, Builder, Function, Immediate, Module, Op, Space, Stage, System, Type, Value, rewrite};
 
 use crate::Refusal;
 use crate::epilogue::{Kept, rewrite_ending, row_of, slots_in_row, slots_of};
@@ -52,25 +52,30 @@ impl Feeder<'_> {
 
     /// Each primitive of a strip takes its room from the table's counter.
     fn feed_primitives(&self, function: &mut Function, corners: u32) {
-        let (b, in_strip) = (self.b, self.b.variables(1));
+        let b = self.b;
+        let in_strip = self.b.variables(1);
         let earlier: Vec<Kept> = (1..corners).map(|_| Kept::new(b, self.outputs.slots.clone())).collect();
         let vertices = || earlier.iter().chain([&self.outputs]);
         b.set(in_strip, b.i32(0));
         rewrite(function, b, |r, value| {
-            match (r.old[value].op, r.old[value].detail) {
-                (Op::EmitVertex, Detail::Index(0)) => {
+            match (r.old[value].op, r.old[value].immediate) {
+                (Op::EmitVertex, Immediate::Index(0)) => {
                     let place = b.get(in_strip, Type::I32);
                     b.when(b.ule(corners - 1, place), || {
                         let counter = b.iadd(root_address(b, root::FEEDBACK), feedback::COUNTER);
                         let first = b.atomic(Space::Host, AtomicOp::Add, counter, b.i32(corners));
                         let turn = if corners == 3 { b.and(place, 1) } else { b.i32(0) };
                         let steps = [b.i32(0), b.iadd(turn, 1), b.isub(2, turn)];
-                        vertices().zip(steps).for_each(|(vertex, step)| self.store(vertex, b.iadd(first, step)));
+                        for (vertex, step) in vertices().zip(steps) {
+                            self.store(vertex, b.iadd(first, step));
+                        }
                     });
-                    earlier.iter().zip(vertices().skip(1)).for_each(|(own, later)| own.copy(later));
+                    for (own, later) in earlier.iter().zip(vertices().skip(1)) {
+                        own.copy(later);
+                    }
                     b.set(in_strip, b.iadd(place, 1));
                 }
-                (Op::EndPrimitive, Detail::Index(0)) => b.set(in_strip, b.i32(0)),
+                (Op::EndPrimitive, Immediate::Index(0)) => b.set(in_strip, b.i32(0)),
                 _ => _ = self.outputs.take(r, value),
             }
             None
@@ -83,7 +88,9 @@ impl Feeder<'_> {
         rows.dedup();
         for row in rows {
             let mut words = [b.i32(0); 4];
-            words.iter_mut().zip(slots_in_row(row, false)).for_each(|(word, slot)| *word = vertex.get(slot, Type::I32));
+            for (word, slot) in words.iter_mut().zip(slots_in_row(row, false)) {
+                *word = vertex.get(slot, Type::I32);
+            }
             let entries = b.iadd(root_address(b, root::FEEDBACK), feedback::entry(row, 0));
             self.helpers.call(b, "feed_back", &[entries, index, b.vector(&words)], |b, given| {
                 for word in 0..4 {

@@ -2,7 +2,7 @@
 //! One pipeline then serves every vertex layout.
 
 use shaderlift_host::abi::{attribute, root};
-use shaderlift_ir::{Builder, Detail, Module, Op, Rounding, Slot, Space, System, Type, Value, rewrite};
+use shaderlift_ir::{Builder, Immediate, Module, Op, Rounding, Slot, Space, System, Type, Value, rewrite};
 
 use crate::Refusal;
 use crate::epilogue::slots_of;
@@ -15,8 +15,10 @@ pub(crate) fn fetch_attributes(module: &mut Module, b: &Builder) -> Result<(), R
         module,
         |function| function.name.is_empty(),
         |function, helpers| {
-            let (position, index_bytes) = (b.system(System::VertexIndex), root_word(b, root::INDEX_BYTES));
-            let (is_indexed, base) = (b.ine(index_bytes, 0), root_word(b, root::BASE_VERTEX));
+            let position = b.system(System::VertexIndex);
+            let index_bytes = root_word(b, root::INDEX_BYTES);
+            let is_indexed = b.ine(index_bytes, 0);
+            let base = root_word(b, root::BASE_VERTEX);
             let look_up = || {
                 let address = element_address(b, root_address(b, root::INDICES), position, index_bytes);
                 b.iadd(load_bits(b, helpers, address, b.i32(0), b.shl(index_bytes, 3)), base)
@@ -34,10 +36,10 @@ pub(crate) fn fetch_attributes(module: &mut Module, b: &Builder) -> Result<(), R
                     })
                 });
             }
-            rewrite(function, b, |r, value| match r.old[value].detail {
-                Detail::System(System::VertexIndex) => Some(vertex),
-                Detail::System(System::BaseVertex) => Some(b.select(is_indexed, base, r.copy(value))),
-                Detail::Slot(Slot::Generic(word)) if r.old[value].op == Op::Input => {
+            rewrite(function, b, |r, value| match r.old[value].immediate {
+                Immediate::System(System::VertexIndex) => Some(vertex),
+                Immediate::System(System::BaseVertex) => Some(b.select(is_indexed, base, r.copy(value))),
+                Immediate::Slot(Slot::Generic(word)) if r.old[value].op == Op::Input => {
                     Some(b.cast(b.element(attributes[usize::from(word / 4)]?, usize::from(word % 4)), r.ty(value)))
                 }
                 _ => None,
@@ -51,7 +53,8 @@ fn load_bits(b: &Builder, helpers: &Helpers, address: Value, start: Value, width
     helpers.call(b, "load_bits", &[address, start, width], |b, given| {
         let [address, start, width] = [given[0], given[1], given[2]];
         let skew = b.and(b.low(address), 3);
-        let (words, start) = (b.isub(address, b.zext(skew)), b.iadd(start, b.shl(skew, 3)));
+        let words = b.isub(address, b.zext(skew));
+        let start = b.iadd(start, b.shl(skew, 3));
         let word_with = |bit: Value| b.read(Space::Host, Type::I32, b.iadd(words, b.zext(b.shl(b.shr_u(bit, 5), 2))));
         let both = b.pack(word_with(start), word_with(b.isub(b.iadd(start, width), 1)));
         Some(b.extract_u(b.low(b.shr_u(both, b.and(start, 31))), 0, width))
@@ -61,7 +64,8 @@ fn load_bits(b: &Builder, helpers: &Helpers, address: Value, start: Value, width
 fn fetch(b: &Builder, helpers: &Helpers, given: &[Value]) -> Value {
     let [entry, vertex, instance, first_instance] = [given[0], given[1], given[2], given[3]];
     let field = |offset: u32| b.read(Space::Host, Type::I32, b.iadd(entry, offset));
-    let (divisor, encoding) = (field(attribute::DIVISOR), field(attribute::ENCODING));
+    let divisor = field(attribute::DIVISOR);
+    let encoding = field(attribute::ENCODING);
     let of_instance = b.iadd(first_instance, b.udiv(b.isub(instance, first_instance), b.umax(divisor, 1)));
     let index = b.select(b.ieq(divisor, 0), vertex, of_instance);
     let start = b.pack(field(attribute::ADDRESS), field(attribute::ADDRESS + 4));

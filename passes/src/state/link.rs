@@ -1,7 +1,7 @@
 //! What a stage gives for the sake of the one that follows it.
 
 use shaderlift_host::reflection::AssumptionKind;
-use shaderlift_ir::{Builder, Detail, Module, Op, Slot, Type, rewrite};
+use shaderlift_ir::{Builder, Immediate, Module, Op, Slot, Type, rewrite};
 
 use crate::Options;
 use crate::epilogue::{Kept, default_bits, rewrite_ending, slots_in_row, slots_of};
@@ -21,7 +21,7 @@ pub(super) fn pad_mesh(module: &mut Module, b: &Builder, options: &Options) {
         if (r.old[value].op, r.old[value].slot()) == (Op::VertexOutput, Some(first)) {
             for slot in missing.iter().flat_map(|&location| slots_in_row(location, false)) {
                 let operands = [r.arg(value, 0), b.constant(Type::F32, default_bits(slot).into())];
-                b.inst(Op::VertexOutput, Type::Void, Detail::Slot(slot), &operands);
+                b.inst(Op::VertexOutput, Type::Void, Immediate::Slot(slot), &operands);
             }
         }
         None
@@ -40,7 +40,9 @@ pub(super) fn pick_layer(module: &mut Module, b: &Builder, words: [Option<u32>; 
     let kept = Kept::new(b, slots);
     let give = || {
         for (slot, source) in [Slot::Layer, Slot::Viewport].into_iter().zip(sources) {
-            source.into_iter().for_each(|source| b.output(slot, kept.get(source, Type::I32)));
+            if let Some(source) = source {
+                b.output(slot, kept.get(source, Type::I32));
+            }
         }
     };
     rewrite_ending(&mut module.entry, b, None, |r, value| kept.take(r, value).and(None), give);

@@ -85,6 +85,8 @@ pub(crate) fn describe(module: &Module, options: &Options, reflection: &mut Refl
     }
     if options.border_colours {
         let first_twin = reflection.samplers.len() / 2;
-        reflection.samplers[first_twin..].iter_mut().for_each(|twin| twin.white_border = true);
+        for twin in &mut reflection.samplers[first_twin..] {
+            twin.white_border = true;
+        }
     }
 }

@@ -3,7 +3,7 @@
 
 use shaderlift_host::abi::root;
 use shaderlift_ir::{
-    Builder, Detail, Dimension, Image, Module, Op, OpSet, Role, Rounding, Slot, Source, Stage, System, Type, Value,
+    Builder, Dimension, Image, Immediate, Module, Op, OpSet, Role, Rounding, Slot, Source, Stage, System, Type, Value,
     rewrite,
 };
 
@@ -17,12 +17,13 @@ pub(super) fn scale_resolution(module: &mut Module, b: &Builder) {
     if !is_fragment && !module.entry.ops().meets(COUNT_TEXELS) {
         return;
     }
-    let (Module { entry, images, .. }, mut in_heap) = (&mut *module, None);
+    let Module { entry, images, .. } = &mut *module;
+    let mut in_heap = None;
     let target_scale = || b.umax(root_word(b, root::TARGET_SCALE), 1);
     rewrite(entry, b, |r, value| {
         let inst = &r.old[value];
         let is_position = inst.op == Op::Input && is_fragment && matches!(inst.slot(), Some(Slot::Position(..2)));
-        if is_position || matches!(inst.detail, Detail::System(System::FragCoord(..2))) {
+        if is_position || matches!(inst.immediate, Immediate::System(System::FragCoord(..2))) {
             let scale = b.int_to_float(Type::F32, false, target_scale(), Rounding::Nearest);
             return Some(b.cast(quotient(b, b.cast(r.copy(value), Type::F32), scale), inst.ty));
         }
@@ -50,17 +51,17 @@ pub(super) fn scale_resolution(module: &mut Module, b: &Builder) {
         }
         Some(b.image(inst.op, inst.ty, access, &operands))
     });
-    in_heap
-        .into_iter()
-        .for_each(|offset| module.lose(offset, "a texture that is chosen at run time is taken as unscaled"));
+    if let Some(offset) = in_heap {
+        module.lose(offset, "a texture that is chosen at run time is taken as unscaled");
+    }
 }
 
 fn is_in_heap(image: &Image) -> bool {
     matches!(image.source, Source::Heap { .. })
 }
 
-/// A fragment fetches the part of a texel that it is of the guest's pixel, so that a copy keeps all the detail.
+/// A fragment fetches the part of a texel that it is of the guest's pixel, so that a copy keeps all the immediate.
 fn place_in_pixel(b: &Builder, axis: u8, target_scale: Value, scale: Value) -> Value {
-    let pixel = b.inst(Op::FToU, Type::I32, Detail::None, &[b.system(System::FragCoord(axis))]);
+    let pixel = b.inst(Op::FToU, Type::I32, Immediate::None, &[b.system(System::FragCoord(axis))]);
     b.udiv(b.imul(divide(b, pixel, target_scale).1, scale), target_scale)
 }

@@ -35,7 +35,8 @@ impl<'a> Copier<'a> {
 
     /// Builds an instruction again, on what `operand` gives for each of its operands.
     pub fn rebuild(&self, old: Value, mut operand: impl FnMut(Value) -> Value) -> Value {
-        let (inst, operands) = (&self.old[old], self.old.operands(old));
+        let inst = &self.old[old];
+        let operands = self.old.operands(old);
         if inst.op.is_image() {
             let given = self.old.image_operands(old);
             let new = given.iter().fold(given, |new, (role, value)| new.with(role, operand(value)));
@@ -44,13 +45,15 @@ impl<'a> Copier<'a> {
         let mut inline = [old; 12];
         match inline.get_mut(..operands.len()) {
             Some(new) => {
-                new.iter_mut().zip(operands).for_each(|(new, &value)| *new = operand(value));
-                self.b.inst(inst.op, inst.ty, inst.detail, new)
+                for (new, &value) in new.iter_mut().zip(operands) {
+                    *new = operand(value);
+                }
+                self.b.inst(inst.op, inst.ty, inst.immediate, new)
             }
             None => self.b.inst(
                 inst.op,
                 inst.ty,
-                inst.detail,
+                inst.immediate,
                 &operands.iter().map(|&value| operand(value)).collect::<Vec<_>>(),
             ),
         }
@@ -63,7 +66,9 @@ impl<'a> Copier<'a> {
         copies: Range<usize>,
         mut operand: impl FnMut(&Self, Value, usize) -> Value,
     ) {
-        let (old, b, count) = (self.old, self.b, copies.len());
+        let old = self.old;
+        let b = self.b;
+        let count = copies.len();
         let places =
             |phis: &'a [Value]| phis.iter().flat_map(|&phi| copies.clone().map(move |copy| (phi, copy))).enumerate();
         let carried = match (old[value].op, self.ifs.last(), self.loops.last()) {
@@ -103,6 +108,8 @@ impl<'a> Copier<'a> {
             Op::EndLoop => self.loops.pop().map(|(header, _)| header),
             _ => None,
         };
-        freed.into_iter().for_each(|first| b.release(first));
+        if let Some(first) = freed {
+            b.release(first);
+        }
     }
 }

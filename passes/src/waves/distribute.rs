@@ -11,7 +11,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use shaderlift_ir::{
-    Builder, Detail, Function, Module, Op, OpSet, Rewriter, System, Type, Value, Variable, rewrite_stepping,
+    Builder, Function, Immediate, Module, Op, OpSet, Rewriter, System, Type, Value, Variable, rewrite_stepping,
 };
 
 use super::uniformity::Uniformity;
@@ -52,7 +52,8 @@ pub fn distribute(module: &mut Module, b: &Builder) {
         answer_all(module, b, Some(uniformity), lane_question);
     }
     if module.entry.ops().meets(OpSet::of(&[Op::VoteAny, Op::Ballot])) && module.entry.ops().contains(Op::Phi) {
-        let (has_ballots, mut selectors) = (module.entry.ops().contains(Op::Ballot), FxHashSet::default());
+        let has_ballots = module.entry.ops().contains(Op::Ballot);
+        let mut selectors = FxHashSet::default();
         answer_all(module, b, None, |function, value| match function[value].op {
             Op::LaneBit if has_ballots => Some(((function[value].arg(0), Question::Bit(None)), false)),
             _ => range_question(function, value)
@@ -90,7 +91,8 @@ fn range_question(function: &Function, value: Value) -> Option<(Asked, bool)> {
 
 /// Whether nothing but constants reach a phi. `selectors` are those found so far.
 fn is_selector(function: &Function, phi: Value, selectors: &mut FxHashSet<Value>) -> bool {
-    let (mut pending, mut seen) = (vec![phi], FxHashSet::default());
+    let mut pending = vec![phi];
+    let mut seen = FxHashSet::default();
     while let Some(value) = pending.pop() {
         match function[value].op {
             Op::Const | Op::Undef => {}
@@ -147,10 +149,10 @@ fn named_lane(function: &Function, condition: Value, lanes: u32) -> Option<u32> 
     let lane = &function[test.arg(0)];
     let is_lane = match lane.op {
         Op::And => {
-            function[lane.arg(0)].detail == Detail::System(System::LocalIndex)
+            function[lane.arg(0)].immediate == Immediate::System(System::LocalIndex)
                 && function.constant(lane.arg(1)) == Some((lanes - 1).into())
         }
-        _ => lane.detail == Detail::System(System::Lane),
+        _ => lane.immediate == Immediate::System(System::Lane),
     };
     function.constant(test.arg(1)).filter(|_| is_lane).map(|lane| lane as u32)
 }
@@ -185,7 +187,8 @@ impl Distributor {
     }
 
     fn step_of_pair(&self, function: &Function, low: Value, high: Value, depth: u32) -> Step {
-        let (first, second) = (&function[low], &function[high]);
+        let first = &function[low];
+        let second = &function[high];
         match (first.op, second.op) {
             (Op::Low, Op::High) if first.arg(0) == second.arg(0) => Step::Same((first.arg(0), Question::Bit(None))),
             (Op::Phi, Op::Phi) if self.joins[&low] == self.joins[&high] => Step::Phi,
@@ -229,7 +232,8 @@ impl Distributor {
     }
 
     fn answer(&self, r: &Rewriter, mut asked: Asked, depth: u32) -> Value {
-        let (b, part) = (r.b, |part: Asked| self.answer(r, part, depth - 1));
+        let b = r.b;
+        let part = |part: Asked| self.answer(r, part, depth - 1);
         loop {
             let (value, question) = asked;
             return match (self.step(r.old, asked, depth), question) {
@@ -240,7 +244,9 @@ impl Distributor {
                 (Step::Phi, _) => self.answers[&asked],
                 (Step::Is(old), _) => r.value(old),
                 (Step::Logic(x, None), _) => b.not(part(x)),
-                (Step::Logic(x, Some(y)), _) => b.inst(r.old[value].op, Type::Bool, Detail::None, &[part(x), part(y)]),
+                (Step::Logic(x, Some(y)), _) => {
+                    b.inst(r.old[value].op, Type::Bool, Immediate::None, &[part(x), part(y)])
+                }
                 (Step::Select(x, y), _) => b.select(r.arg(value, 0), part(x), part(y)),
                 (Step::Halves(x, y), _) => b.select(b.lane_bit(b.i64(u32::MAX.into())), part(x), part(y)),
                 (Step::Opaque, _) if r.old[value].op == Op::Undef && !matches!(question, Question::Bit(Some(_))) => {
@@ -256,7 +262,9 @@ impl Distributor {
     }
 
     fn rebuild(&mut self, r: &mut Rewriter, questions: &FxHashMap<Value, (Asked, bool)>) {
-        let (old, b, all) = (r.old, r.b, std::mem::take(&mut self.asked));
+        let old = r.old;
+        let b = r.b;
+        let all = std::mem::take(&mut self.asked);
         let at_join = |join: usize| all.get(&join).map_or(&[][..], Vec::as_slice);
         let mut carriers = FxHashMap::<usize, Variable>::default();
         for (position, &value) in old.body().iter().enumerate() {
@@ -273,7 +281,8 @@ impl Distributor {
             ];
             carriers.extend(opened.into_iter().flatten().map(|join| (join, b.variables(at_join(join).len()))));
             if matches!(op, Op::Else | Op::EndIf | Op::Loop | Op::Break | Op::Continue) {
-                let (join, edge) = (old.join(value), old.edge(value).number);
+                let join = old.join(value);
+                let edge = old.edge(value).number;
                 for (index, &asked) in at_join(join).iter().enumerate() {
                     b.set(carriers[&join].nth(index), self.answer(r, on_edge(old, asked, edge), MAX_DEPTH));
                 }

@@ -4,7 +4,7 @@
 //! This is what undoes the masks. Inside `if exec` the mask is true, and where the guest restores it the
 //! restored mask is the one from before, however it was put together.
 
-use shaderlift_ir::{Detail, Function, Module, Op, Stage, System, Type, Value};
+use shaderlift_ir::{Function, Immediate, Module, Op, Stage, System, Type, Value};
 
 use super::logic::{FALSE, Logic, TRUE, Truth};
 use super::{at, first_lane_of};
@@ -35,7 +35,8 @@ pub(super) struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub fn new(module: &'a Module) -> Self {
-        let (function, count) = (&module.entry, module.entry.value_count());
+        let function = &module.entry;
+        let count = module.entry.value_count();
         let threads = if let Stage::Compute { size } = module.stage { size.iter().product() } else { 0 };
         Self {
             function,
@@ -79,17 +80,21 @@ impl<'a> Facts<'a> {
 
     /// Whether this is the test by which a lane knows that it holds a thread.
     pub fn is_thread_test(&self, value: Value) -> bool {
-        let (function, inst) = (self.function, &self.function[value]);
+        let function = self.function;
+        let inst = &self.function[value];
         inst.op == Op::ULt
-            && function[inst.arg(0)].detail == Detail::System(System::LocalIndex)
+            && function[inst.arg(0)].immediate == Immediate::System(System::LocalIndex)
             && self.short_group.is_some_and(|threads| function.constant(inst.arg(1)) == Some(threads.into()))
     }
 
     /// Returns whether every guess about a loop held.
     fn sweep(&mut self) -> bool {
-        let (function, mut here, mut held) = (self.function, TRUE, true);
+        let function = self.function;
+        let mut here = TRUE;
+        let mut held = true;
         // For each open `if`, the condition of its other arm. For each open loop, that of leaving it.
-        let (mut ifs, mut loops) = (Vec::new(), Vec::new());
+        let mut ifs = Vec::new();
+        let mut loops = Vec::new();
         for &value in function.body() {
             let inst = &function[value];
             self.reached[at(value)] = here;
@@ -140,7 +145,8 @@ impl<'a> Facts<'a> {
     }
 
     fn take_edge(&mut self, control: Value, is_first: bool) {
-        let (function, edge) = (self.function, self.function.edge(control));
+        let function = self.function;
+        let edge = self.function.edge(control);
         for &phi in edge.phis.iter().filter(|&&phi| function.ty(phi) == Type::Bool) {
             let incoming = self.truth(function.operands(phi)[edge.number]);
             let others = if is_first { incoming } else { self.truths[at(phi)] };
@@ -149,7 +155,8 @@ impl<'a> Facts<'a> {
     }
 
     fn define(&mut self, value: Value) {
-        let (function, inst) = (self.function, &self.function[value]);
+        let function = self.function;
+        let inst = &self.function[value];
         self.aliases[at(value)] = match inst.op {
             Op::VoteAny if !self.quad_votes.contains(&value) => Some(inst.arg(0)),
             Op::Shuffle => first_lane_of(function, inst.arg(1)).map(|_| inst.arg(0)),
@@ -219,7 +226,8 @@ impl<'a> Facts<'a> {
     }
 
     fn require_operands(&mut self, needs: &mut [Truth], user: Value) {
-        let (inst, need) = (&self.function[user], needs[at(user)]);
+        let inst = &self.function[user];
+        let need = needs[at(user)];
         if inst.op == Op::Select {
             let condition = self.truth(inst.arg(0));
             let arms = [self.logic.and(condition, need), self.logic.and_not(need, condition)];
@@ -237,7 +245,8 @@ impl<'a> Facts<'a> {
             let mut parts = [inst.arg(0), inst.arg(1)];
             parts.sort_by_key(|&part| (self.function[part].op == Op::Phi, part));
             let [ruling, ruled] = parts;
-            let (truth, is_and) = (self.truth(ruling), inst.op == Op::And);
+            let truth = self.truth(ruling);
+            let is_and = inst.op == Op::And;
             let open = if is_and { self.logic.and(truth, need) } else { self.logic.and_not(need, truth) };
             self.require(needs, ruling, need, user);
             return self.require(needs, ruled, open, user);

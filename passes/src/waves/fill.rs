@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use shaderlift_ir::{Builder, Detail, Module, Op, Space, Stage, System, Type, Value};
+use shaderlift_ir::{Builder, Immediate, Module, Op, Space, Stage, System, Type, Value};
 
 use super::copier::Copier;
 use super::uniformity::Uniformity;
@@ -19,13 +19,15 @@ const MAX_GROWN_INSTRUCTIONS: usize = 2000;
 
 pub fn fill_waves(module: &mut Module, b: &Builder, options: &Options) {
     let Stage::Compute { size } = module.stage else { return };
-    let (lanes, host) = (module.lanes, options.subgroup_size);
+    let lanes = module.lanes;
+    let host = options.subgroup_size;
     let splits = host.is_power_of_two() && host < lanes && host >= lanes / MAX_LANES_AN_INVOCATION;
     let stays_small =
         || 2 * host == lanes || module.entry.body().len() * (lanes / host) as usize <= MAX_GROWN_INSTRUCTIONS;
     let width = if splits && stays_small() { host } else { lanes };
     let copies = lanes / width;
-    let (copier, uniformity) = (Copier::new(&module.entry, b, copies as usize), Uniformity::of(&module.entry, lanes));
+    let copier = Copier::new(&module.entry, b, copies as usize);
+    let uniformity = Uniformity::of(&module.entry, lanes);
     let mut filler =
         Filler { copier, uniformity, size, width, copies, local_bytes: module.local_bytes.next_multiple_of(16) };
     filler.copy(0..module.entry.body().len(), 0..copies as usize);
@@ -47,16 +49,20 @@ struct Filler<'a> {
 
 impl Filler<'_> {
     fn copy(&mut self, positions: Range<usize>, copies: Range<usize>) {
-        let (old, mut position) = (self.copier.old, positions.start);
+        let old = self.copier.old;
+        let mut position = positions.start;
         while position < positions.end {
             let value = old.body()[position];
-            let (op, varies) = (old[value].op, self.uniformity.varies(value));
+            let op = old[value].op;
+            let varies = self.uniformity.varies(value);
             self.copier.b.at(old[value].offset);
             match op {
                 // Lanes part only around a guarded effect, which crosses none.
                 Op::If | Op::Loop if varies && copies.len() > 1 => {
                     let end = if op == Op::If { old.join(value) } else { old.partner(value) };
-                    copies.clone().for_each(|copy| self.copy(position..end + 1, copy..copy + 1));
+                    for copy in copies.clone() {
+                        self.copy(position..end + 1, copy..copy + 1);
+                    }
                     position = end;
                 }
                 _ if op.is_control() => self.copier.control(value, copies.clone(), Copier::value),
@@ -76,7 +82,8 @@ impl Filler<'_> {
 
     /// The guest's number for a thread of its group.
     fn thread(&self, copy: usize) -> Value {
-        let (b, index) = (self.copier.b, self.copier.b.system(System::LocalIndex));
+        let b = self.copier.b;
+        let index = self.copier.b.system(System::LocalIndex);
         match self.copies {
             1 => index,
             copies => b.or(
@@ -87,12 +94,15 @@ impl Filler<'_> {
     }
 
     fn instruction(&self, value: Value, copy: usize) -> Value {
-        let (copier, b, inst) = (&self.copier, self.copier.b, &self.copier.old[value]);
+        let copier = &self.copier;
+        let b = self.copier.b;
+        let inst = &self.copier.old[value];
         let first = |copy: u32| copier.value(inst.arg(0), copy as usize);
-        let (own, all) = (copy as u32, 0..self.copies);
-        match (inst.op, inst.detail) {
-            (_, Detail::System(System::LocalIndex)) => self.thread(copy),
-            (_, Detail::System(System::LocalId(axis))) => {
+        let own = copy as u32;
+        let all = 0..self.copies;
+        match (inst.op, inst.immediate) {
+            (_, Immediate::System(System::LocalIndex)) => self.thread(copy),
+            (_, Immediate::System(System::LocalId(axis))) => {
                 let (before, rest) = self.size.split_at(usize::from(axis).min(2));
                 let row = b.udiv(self.thread(copy), before.iter().product::<u32>());
                 if rest[1..].iter().all(|&side| side == 1) {
@@ -118,7 +128,8 @@ impl Filler<'_> {
             }
             (Op::Shuffle, _) => {
                 let lane = copier.value(inst.arg(1), copy);
-                let (within, source) = (b.and(lane, self.width - 1), b.udiv(lane, self.width));
+                let within = b.and(lane, self.width - 1);
+                let source = b.udiv(lane, self.width);
                 let pick = |read: &dyn Fn(u32) -> Value| {
                     (1..self.copies).fold(read(0), |rest, copy| b.select(b.ieq(source, copy), read(copy), rest))
                 };

@@ -35,7 +35,8 @@ pub(super) struct Judge<'a, 'b> {
 
 impl<'a, 'b> Judge<'a, 'b> {
     pub fn new(facts: &'a mut Facts<'b>, lanes: u32, stops_at_first: bool) -> Self {
-        let (uniformity, count) = (Uniformity::of(facts.function, lanes), facts.function.value_count());
+        let uniformity = Uniformity::of(facts.function, lanes);
+        let count = facts.function.value_count();
         Self {
             track: Track::new(facts.function, &uniformity),
             facts,
@@ -68,12 +69,16 @@ impl<'a, 'b> Judge<'a, 'b> {
     }
 
     fn sweep(&mut self, end: usize) {
-        let (function, mut loops, mut votes) = (self.facts.function, Vec::new(), Vec::<Value>::new());
+        let function = self.facts.function;
+        let mut loops = Vec::new();
+        let mut votes = Vec::<Value>::new();
         self.track.doubts.fill(FALSE);
         self.ahead.clear();
         for (position, &value) in function.body()[..end].iter().enumerate() {
             while let Some(entry) = self.ahead.first_entry().filter(|entry| *entry.key() <= position) {
-                entry.remove().into_iter().for_each(|(value, doubt, cause)| self.doubt(value, doubt, Some(cause)));
+                for (value, doubt, cause) in entry.remove() {
+                    self.doubt(value, doubt, Some(cause));
+                }
             }
             while let Some(index) = votes.iter().position(|&vote| self.track.takes_effect(vote) <= position) {
                 self.follow_vote(votes.swap_remove(index), position, &loops);
@@ -111,7 +116,8 @@ impl<'a, 'b> Judge<'a, 'b> {
     }
 
     fn carry_doubts(&mut self, value: Value) {
-        let (function, inst) = (self.facts.function, &self.facts.function[value]);
+        let function = self.facts.function;
+        let inst = &self.facts.function[value];
         if matches!(inst.op, Op::Else | Op::EndIf | Op::Loop | Op::Break | Op::Continue) {
             return self.take_edge(value);
         }
@@ -122,9 +128,11 @@ impl<'a, 'b> Judge<'a, 'b> {
         }
         let is_root = inst.op == Op::If || is_effect(self.facts, value);
         for (index, &operand) in operands.iter().enumerate() {
-            let (doubt, cause) = (self.doubt_at(operand, value), self.causes[at(operand)]);
+            let doubt = self.doubt_at(operand, value);
+            let cause = self.causes[at(operand)];
             let logic = |this: &mut Self, other: Value, wanted: bool| {
-                let (truth, also) = (this.facts.truth(other), this.track.doubts[at(other)]);
+                let truth = this.facts.truth(other);
+                let also = this.track.doubts[at(other)];
                 let matters = if wanted { truth } else { this.facts.logic.and_not(TRUE, truth) };
                 let matters = this.facts.logic.or(matters, also);
                 this.facts.logic.and(matters, doubt)
@@ -145,10 +153,12 @@ impl<'a, 'b> Judge<'a, 'b> {
     }
 
     fn take_edge(&mut self, control: Value) {
-        let (function, edge) = (self.facts.function, self.facts.function.edge(control));
+        let function = self.facts.function;
+        let edge = self.facts.function.edge(control);
         for &phi in edge.phis {
             let operand = function.operands(phi)[edge.number];
-            let (doubt, cause) = (self.doubt_at(operand, control), self.causes[at(operand)]);
+            let doubt = self.doubt_at(operand, control);
+            let cause = self.causes[at(operand)];
             match function[control].op {
                 Op::Continue if self.facts.logic.and_not(doubt, self.track.doubts[at(phi)]) == FALSE => {}
                 Op::Continue => self.carry(phi, cause),
@@ -171,7 +181,8 @@ impl<'a, 'b> Judge<'a, 'b> {
     }
 
     fn follow_vote(&mut self, vote: Value, position: usize, loops: &[Value]) {
-        let (function, user) = (self.facts.function, self.facts.function.body()[position]);
+        let function = self.facts.function;
+        let user = self.facts.function.body()[position];
         let condition = function[vote].arg(0);
         let doubt = self.track.doubts[at(vote)];
         let stays = self.facts.logic.and_not(self.facts.truth(condition), doubt);
@@ -200,7 +211,10 @@ impl<'a, 'b> Judge<'a, 'b> {
     fn speaks_for_all(&mut self, condition: Value, user: Value) -> bool {
         let mut leaves = Vec::new();
         let Some(table) = self.tabulate(condition, &mut leaves, 4) else { return false };
-        let (mut shared, mut own_set, mut own_clear, mut others_clear) = (0u32, 0, 0, 0);
+        let mut shared = 0u32;
+        let mut own_set = 0;
+        let mut own_clear = 0;
+        let mut others_clear = 0;
         for (index, &leaf) in leaves.iter().enumerate() {
             let known = self.facts.known(leaf, user).filter(|_| self.doubt_at(leaf, user) == FALSE);
             shared |= u32::from(!self.uniformity.varies(leaf)) << index;

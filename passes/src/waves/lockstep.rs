@@ -50,12 +50,15 @@ impl Plan {
         for helper in &module.helpers {
             of_helpers.push(helper.body().iter().filter_map(|&value| kind(helper, value, &of_helpers)).max());
         }
-        let (function, body) = (&module.entry, module.entry.body());
+        let function = &module.entry;
+        let body = module.entry.body();
         let uniformity = function.ops().contains(Op::Loop).then(|| Uniformity::of(function, module.lanes));
         let parts = |position: usize| uniformity.as_ref().is_some_and(|found| found.varies(body[position]));
         // Where each kind of access was last made, if no barrier has followed.
         let mut last = [None; KINDS.len()];
-        let (mut plan, mut open, mut has_returned) = (Self::default(), Vec::<usize>::new(), false);
+        let mut plan = Self::default();
+        let mut open = Vec::<usize>::new();
+        let mut has_returned = false;
         for (position, &value) in body.iter().enumerate() {
             let op = function[value].op;
             let made = match op {
@@ -76,7 +79,9 @@ impl Plan {
                 }
             }
             // What a loop does counts at its start too, since an earlier turn has done it.
-            (0..KINDS.len()).filter(|n| kinds >> n & 1 == 1).for_each(|n| last[n] = Some(position));
+            for n in (0..KINDS.len()).filter(|n| kinds >> n & 1 == 1) {
+                last[n] = Some(position);
+            }
             match op {
                 Op::If | Op::Loop => open.push(position),
                 Op::EndIf | Op::EndLoop => _ = open.pop(),
@@ -91,16 +96,19 @@ impl Plan {
 
     /// The values of split `if`s that are used behind a closing, each with the position of its last use.
     fn carried(&self, function: &Function) -> Vec<(Value, usize)> {
-        let (body, mut last_uses) = (function.body(), vec![0; function.value_count()]);
+        let body = function.body();
+        let mut last_uses = vec![0; function.value_count()];
         for_each_use(function, |value, position| last_uses[at(value)] = position);
         let mut closings = self.barriers.clone();
         for &opener in self.splits.iter().map(|&position| &body[position]) {
-            let (join, last) = (function.join(opener), &mut last_uses[at(function[opener].arg(0))]);
+            let join = function.join(opener);
+            let last = &mut last_uses[at(function[opener].arg(0))];
             *last = join.max(*last);
             closings.push(join + 1);
         }
         closings.sort_unstable();
-        let (mut carried, mut end) = (Vec::new(), 0);
+        let mut carried = Vec::new();
+        let mut end = 0;
         for (position, &value) in body.iter().enumerate() {
             if self.splits.binary_search(&position).is_ok() {
                 end = function.join(value).max(end);
@@ -127,7 +135,9 @@ fn insert(function: &mut Function, b: &Builder, plan: &Plan) {
     let phi_count = |&position: &usize| function.phis(function.join(function.body()[position])).len();
     let phis: Vec<Variable> = plan.splits.iter().map(|position| b.variables(phi_count(position))).collect();
     rewrite_stepping(function, b, |r| {
-        let (old, mut open, mut defined) = (r.old, Vec::<Split>::new(), 0);
+        let old = r.old;
+        let mut open = Vec::<Split>::new();
+        let mut defined = 0;
         let restore = |r: &mut Rewriter, defined: usize, position: usize| {
             for (index, &(value, _)) in carried[..defined].iter().enumerate().filter(|(_, it)| it.1 >= position) {
                 r.rebind(value, b.get(carriers.nth(index), old.ty(value)));
@@ -138,7 +148,9 @@ fn insert(function: &mut Function, b: &Builder, plan: &Plan) {
             b.at(old[value].offset);
             if plan.barriers.binary_search(&position).is_ok() {
                 let around = &open[loops.last().copied().unwrap_or(0)..];
-                around.iter().for_each(|_| b.end_if());
+                for _ in around {
+                    b.end_if();
+                }
                 b.barrier();
                 restore(r, defined, position);
                 for split in around {
@@ -153,13 +165,18 @@ fn insert(function: &mut Function, b: &Builder, plan: &Plan) {
                 open.push(Split { opener: value, in_else: false, phis: phis[index] });
                 b.begin_if(r.arg(value, 0));
             } else if let Some(split) = open.last_mut().filter(ends_arm) {
-                let (edge, phis) = (old.edge(value), split.phis);
-                (0..).zip(edge.phis).for_each(|(index, &phi)| b.set(phis.nth(index), r.arg(phi, edge.number)));
+                let edge = old.edge(value);
+                let phis = split.phis;
+                for (index, &phi) in (0..).zip(edge.phis) {
+                    b.set(phis.nth(index), r.arg(phi, edge.number));
+                }
                 if std::mem::replace(&mut split.in_else, true) {
                     b.end_if();
                     open.pop();
                     restore(r, defined, position);
-                    (0..).zip(edge.phis).for_each(|(index, &phi)| r.rebind(phi, b.get(phis.nth(index), old.ty(phi))));
+                    for (index, &phi) in (0..).zip(edge.phis) {
+                        r.rebind(phi, b.get(phis.nth(index), old.ty(phi)));
+                    }
                 } else {
                     b.begin_else();
                 }

@@ -85,8 +85,8 @@ impl Logic {
         let atom = nodes[0].0.max(nodes[1].0).max(nodes[2].0);
         let side =
             |pick: fn(Node) -> Truth| [0, 1, 2].map(|n| if nodes[n].0 == atom { pick(nodes[n]) } else { parts[n] });
-        let (low, high) =
-            (self.choose_within(side(|node| node.1), depth - 1), self.choose_within(side(|node| node.2), depth - 1));
+        let low = self.choose_within(side(|node| node.1), depth - 1);
+        let high = self.choose_within(side(|node| node.2), depth - 1);
         let result = self.node((atom, low, high));
         self.choices.insert(parts, result);
         result

@@ -61,10 +61,16 @@ fn for_each_use(function: &Function, mut visit: impl FnMut(Value, usize)) {
         match function[value].op {
             Op::Else | Op::EndIf | Op::Loop | Op::Break | Op::Continue => {
                 let edge = function.edge(value);
-                edge.phis.iter().for_each(|&phi| visit(function.operands(phi)[edge.number], position));
+                for &phi in edge.phis {
+                    visit(function.operands(phi)[edge.number], position);
+                }
             }
             Op::Phi => {}
-            _ => function.operands(value).iter().for_each(|&operand| visit(operand, position)),
+            _ => {
+                for &operand in function.operands(value) {
+                    visit(operand, position);
+                }
+            }
         }
     }
 }

@@ -8,7 +8,8 @@ pub fn drop_idle_words(module: &mut Module, b: &Builder) {
 }
 
 fn narrowed(r: &Rewriter, value: Value) -> Option<Value> {
-    let (b, inst) = (r.b, &r.old[value]);
+    let b = r.b;
+    let inst = &r.old[value];
     match inst.op {
         Op::Shl if inst.ty == Type::I64 && b.known(r.arg(value, 1)) == Some(32) => {
             Some(b.pack(0, b.low(r.arg(value, 0))))

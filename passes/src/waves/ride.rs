@@ -29,7 +29,8 @@ pub(super) struct Ride<'a, 'b> {
 
 impl<'a, 'b> Ride<'a, 'b> {
     pub fn new(walker: Walker<'a, 'b>) -> Self {
-        let (alone, riders) = (Way { here: walker.assumed, ..Way::default() }, walker.assumed);
+        let alone = Way { here: walker.assumed, ..Way::default() };
+        let riders = walker.assumed;
         Self { walker, alone, riders, doubts: Vec::new() }
     }
 
@@ -41,8 +42,10 @@ impl<'a, 'b> Ride<'a, 'b> {
 
     /// What is left in doubt, if a lane whose own value is not the first lane's just goes round this loop again.
     pub fn wait_its_turn(mut self, header: Value) -> Option<Vec<Doubt>> {
-        let (function, walker) = (self.walker.facts.function, &mut self.walker);
-        let (read, before) = (function.body()[walker.start], &function.body()[function.join(header)..walker.start]);
+        let function = self.walker.facts.function;
+        let walker = &mut self.walker;
+        let read = function.body()[walker.start];
+        let before = &function.body()[function.join(header)..walker.start];
         let other = walker.fresh(read);
         walker.way.current.insert(read, other);
         walker.differing = Some(read);
@@ -60,12 +63,15 @@ impl<'a, 'b> Ride<'a, 'b> {
 
     /// What is left in doubt, if the ride that this vote begins has no effect. `loops` are the headers around it.
     pub fn rejoin(mut self, vote: Value, mut loops: &[Value]) -> Option<Vec<Doubt>> {
-        let (function, mut position, mut pending) = (self.walker.facts.function, self.walker.start, vec![vote]);
+        let function = self.walker.facts.function;
+        let mut position = self.walker.start;
+        let mut pending = vec![vote];
         self.walker.way.current.insert(vote, TRUE.0);
         self.alone.current.insert(vote, FALSE.0);
         self.enter(loops);
         while position < function.body().len() && !self.is_over() {
-            let (op, next) = (function[function.body()[position]].op, behind(function, position));
+            let op = function[function.body()[position]].op;
+            let next = behind(function, position);
             if op == Op::EndLoop {
                 let header = *loops.split_off_last()?;
                 self.finish_loop(header)?;
@@ -108,7 +114,8 @@ impl<'a, 'b> Ride<'a, 'b> {
         values: &[Value],
         mut terms: impl FnMut(&mut Self, usize) -> [Term; 2],
     ) -> Vec<Value> {
-        let (mut met, mut differing) = (self.walker.facts.logic.and(ways[0], ways[1]), Vec::new());
+        let mut met = self.walker.facts.logic.and(ways[0], ways[1]);
+        let mut differing = Vec::new();
         for steers in [true, false] {
             for (index, &value) in values.iter().enumerate() {
                 if met != FALSE && self.walker.track.steers[at(value)] == steers {

@@ -43,7 +43,8 @@ fn judge(module: &Module, facts: &mut Facts) -> Option<bool> {
     if !facts.gather() {
         return Some(false);
     }
-    let (function, is_compute) = (facts.function, matches!(module.stage, Stage::Compute { .. }));
+    let function = facts.function;
+    let is_compute = matches!(module.stage, Stage::Compute { .. });
     if module.stage == Stage::Vertex {
         return Some(true);
     }
@@ -73,7 +74,8 @@ fn judge(module: &Module, facts: &mut Facts) -> Option<bool> {
 
 /// The position from which a pixel's neighbours never need it again.
 fn end_of_quad_work(facts: &Facts) -> usize {
-    let (function, body) = (facts.function, facts.function.body());
+    let function = facts.function;
+    let body = facts.function.body();
     let Some(last) = body.iter().rposition(|&value| needs_quad(facts, value)) else { return 0 };
     let loops = body[..last].iter().filter(|&&value| function[value].op == Op::Loop);
     loops.map(|&header| function.partner(header)).fold(last + 1, usize::max)
@@ -83,7 +85,9 @@ fn rebuild(facts: &mut Facts, stage: Stage, b: &Builder) {
     let function = facts.function;
     let mut copier = Copier::new(function, b, 1);
     for &value in function.body() {
-        let (inst, alias, is_live) = (&function[value], facts.aliases[at(value)], facts.live[at(value)]);
+        let inst = &function[value];
+        let alias = facts.aliases[at(value)];
+        let is_live = facts.live[at(value)];
         let mut operand = |copier: &Copier, old: Value| {
             facts.known(old, value).map_or_else(|| copier.value(old, 0), |truth| b.bool(truth))
         };

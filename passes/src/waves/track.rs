@@ -23,9 +23,14 @@ pub(super) struct Track {
 
 impl Track {
     pub fn new(function: &Function, uniformity: &Uniformity) -> Self {
-        let (count, body) = (function.value_count(), function.body());
-        let (mut positions, mut last_uses, mut first_uses) = (vec![0; count], vec![0; count], vec![usize::MAX; count]);
-        body.iter().enumerate().for_each(|(position, &value)| positions[at(value)] = position);
+        let count = function.value_count();
+        let body = function.body();
+        let mut positions = vec![0; count];
+        let mut last_uses = vec![0; count];
+        let mut first_uses = vec![usize::MAX; count];
+        for (position, &value) in body.iter().enumerate() {
+            positions[at(value)] = position;
+        }
         for_each_use(function, |value, position| {
             (first_uses[at(value)], last_uses[at(value)]) = (first_uses[at(value)].min(position), position);
         });
@@ -52,7 +57,8 @@ impl Track {
             }
             first_uses[at(vote)] = position;
         }
-        let (doubts, steps_left) = (vec![FALSE; count], 100_000 + 200 * body.len());
+        let doubts = vec![FALSE; count];
+        let steps_left = 100_000 + 200 * body.len();
         Self { positions, last_uses, first_uses, steers, doubts, steps_left, escaping: FxHashMap::default() }
     }
 
@@ -63,7 +69,9 @@ impl Track {
 
     /// The values of a loop that are used behind it.
     pub fn escaping(&mut self, function: &Function, header: Value) -> Vec<Value> {
-        let (first, end, last_uses) = (function.join(header), function.partner(header), &self.last_uses);
+        let first = function.join(header);
+        let end = function.partner(header);
+        let last_uses = &self.last_uses;
         let find = || function.body()[first..end].iter().copied().filter(|&value| last_uses[at(value)] > end).collect();
         self.escaping.entry(header).or_insert_with(find).clone()
     }

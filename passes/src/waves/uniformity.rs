@@ -1,6 +1,6 @@
 //! Finds the values that may differ between the lanes of a wave. One sweep, and more while loops carry news round.
 
-use shaderlift_ir::{Detail, Function, Op, Space, System, Value};
+use shaderlift_ir::{Function, Immediate, Op, Space, System, Value};
 
 use super::at;
 
@@ -20,7 +20,9 @@ impl Uniformity {
 
     /// Returns whether anything changed.
     fn sweep(&mut self, function: &Function, lanes: u32) -> bool {
-        let (mut open, mut join_varies, mut changed) = (Vec::<Value>::new(), false, false);
+        let mut open = Vec::<Value>::new();
+        let mut join_varies = false;
+        let mut changed = false;
         for &value in function.body() {
             let inst = &function[value];
             let mut marked = value;
@@ -52,14 +54,16 @@ impl Uniformity {
         use Op::*;
         let inst = &function[value];
         let is_wave_number = || {
-            function[inst.arg(0)].detail == Detail::System(self::System::LocalIndex)
+            function[inst.arg(0)].immediate == Immediate::System(self::System::LocalIndex)
                 && function.constant(inst.arg(1)).is_some_and(|count| count >= lanes.ilog2().into())
         };
         match inst.op {
             Ballot | VoteAny | VoteAll | ReadFirst => false,
             Shuffle => self.varies(inst.arg(0)) && self.varies(inst.arg(1)),
             ShrU if is_wave_number() => false,
-            System => !matches!(inst.detail, Detail::System(self::System::GroupId(_) | self::System::GroupCount(_))),
+            System => {
+                !matches!(inst.immediate, Immediate::System(self::System::GroupId(_) | self::System::GroupCount(_)))
+            }
             LaneBit | IsHelper | Atomic | ImageAtomic | Barycentric | LinearBarycentric => true,
             _ if inst.slot().is_some() || inst.space() == Some(Space::Local) => true,
             _ => function.operands(value).iter().any(|&operand| self.varies(operand)),

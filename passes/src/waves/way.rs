@@ -3,7 +3,7 @@
 //! A value is a term. A boolean is a function of unknowns, and so is the condition under which the lane is at a place.
 
 use rustc_hash::FxHashMap;
-use shaderlift_ir::{Detail, Op, Space, Type, Value};
+use shaderlift_ir::{Immediate, Op, Space, Type, Value};
 
 use super::at;
 use super::facts::Facts;
@@ -47,7 +47,7 @@ pub(super) struct Walker<'a, 'b> {
     pub differing: Option<Value>,
     pub holds_no_thread: bool,
     leaves: FxHashMap<Value, Term>,
-    terms: FxHashMap<(Op, Type, Detail, [Term; 3]), Term>,
+    terms: FxHashMap<(Op, Type, Immediate, [Term; 3]), Term>,
     selects: FxHashMap<Term, [Term; 3]>,
     next_term: Term,
 }
@@ -101,7 +101,8 @@ impl<'a, 'b> Walker<'a, 'b> {
         if let Some(&known) = self.leaves.get(&value) {
             return known;
         }
-        let (mut truth, doubt) = (self.facts.truth(value), self.track.doubts[at(value)]);
+        let mut truth = self.facts.truth(value);
+        let doubt = self.track.doubts[at(value)];
         if doubt != FALSE {
             let garbage = self.facts.logic.atom();
             truth = self.facts.logic.choose(doubt, garbage, truth);
@@ -151,19 +152,21 @@ impl<'a, 'b> Walker<'a, 'b> {
         if one == other || one == ANY || other == ANY || premise == FALSE {
             return FALSE;
         }
-        let (newer, older) = (one.max(other), one.min(other));
+        let newer = one.max(other);
+        let older = one.min(other);
         let split =
             [(newer, older), (older, newer)].into_iter().find_map(|(term, rest)| Some((self.arms(term)?, rest)));
         let Some(([condition, then, otherwise], rest)) = split.filter(|_| depth > 0) else { return premise };
-        let (holds, fails) =
-            (self.facts.logic.and(Truth(condition), premise), self.facts.logic.and_not(premise, Truth(condition)));
+        let holds = self.facts.logic.and(Truth(condition), premise);
+        let fails = self.facts.logic.and_not(premise, Truth(condition));
         let [x, y] = [(then, holds), (otherwise, fails)]
             .map(|(arm, premise)| self.difference_within([arm, rest], premise, depth - 1));
         self.facts.logic.or(x, y)
     }
 
     fn edge_terms(&mut self, control: Value) -> Vec<Term> {
-        let (function, edge) = (self.facts.function, self.facts.function.edge(control));
+        let function = self.facts.function;
+        let edge = self.facts.function.edge(control);
         edge.phis.iter().map(|&phi| self.term(function.operands(phi)[edge.number])).collect()
     }
 
@@ -171,8 +174,8 @@ impl<'a, 'b> Walker<'a, 'b> {
         self.way.current.extend(self.facts.function.phis(join).iter().copied().zip(terms.iter().copied()));
     }
 
-    fn interned(&mut self, value: Value, op: Op, detail: Detail, operands: [Term; 3]) -> Term {
-        let key = (op, self.facts.function.ty(value), detail, operands);
+    fn interned(&mut self, value: Value, op: Op, immediate: Immediate, operands: [Term; 3]) -> Term {
+        let key = (op, self.facts.function.ty(value), immediate, operands);
         self.terms.get(&key).copied().unwrap_or_else(|| {
             let term = self.fresh(value);
             self.terms.insert(key, term);
@@ -190,7 +193,7 @@ impl<'a, 'b> Walker<'a, 'b> {
             _ if then == otherwise || otherwise == ANY => then,
             _ if then == ANY => otherwise,
             _ => {
-                let term = self.interned(value, Op::Select, Detail::None, parts);
+                let term = self.interned(value, Op::Select, Immediate::None, parts);
                 self.selects.insert(term, parts);
                 term
             }
@@ -230,7 +233,8 @@ impl<'a, 'b> Walker<'a, 'b> {
             };
         }
         let operands = [0, 1, 2].map(|n| inst.args().get(n).map_or(0, |&operand| self.term(operand)));
-        let ([x, y, _], is_bool) = (operands.map(Truth), inst.ty == Type::Bool);
+        let [x, y, _] = operands.map(Truth);
+        let is_bool = inst.ty == Type::Bool;
         let truth = match inst.op {
             Op::Bitcast => return operands[0],
             Op::And if is_bool => self.facts.logic.and(x, y),
@@ -247,7 +251,7 @@ impl<'a, 'b> Walker<'a, 'b> {
             {
                 return self.leaf(value);
             }
-            op => return self.interned(value, op, inst.detail, operands),
+            op => return self.interned(value, op, inst.immediate, operands),
         };
         self.given(self.way.here, truth)
     }
@@ -264,7 +268,8 @@ impl<'a, 'b> Walker<'a, 'b> {
     /// Follows one instruction, or a whole construct.
     pub fn step(&mut self, position: usize) -> Option<()> {
         self.track.steps_left = self.track.steps_left.checked_sub(1)?;
-        let (function, value) = (self.facts.function, self.facts.function.body()[position]);
+        let function = self.facts.function;
+        let value = self.facts.function.body()[position];
         match function[value].op {
             Op::Phi => {}
             Op::If => self.walk_arms(value, position)?,
@@ -289,7 +294,8 @@ impl<'a, 'b> Walker<'a, 'b> {
     }
 
     fn leave(&mut self, jump: Value) {
-        let (function, is_break) = (self.facts.function, self.facts.function[jump].op == Op::Break);
+        let function = self.facts.function;
+        let is_break = self.facts.function[jump].op == Op::Break;
         let escaping = if is_break { self.escaping.clone() } else { Vec::new() };
         let mut terms = self.edge_terms(jump);
         terms.extend(escaping.iter().map(|&value| self.term(value)));
@@ -305,8 +311,10 @@ impl<'a, 'b> Walker<'a, 'b> {
 
     fn walk_arms(&mut self, opener: Value, position: usize) -> Option<()> {
         let function = self.facts.function;
-        let (condition, entry) = (Truth(self.term(function[opener].arg(0))), self.way.here);
-        let (middle, join) = (function.partner(opener), function.join(opener));
+        let condition = Truth(self.term(function[opener].arg(0)));
+        let entry = self.way.here;
+        let middle = function.partner(opener);
+        let join = function.join(opener);
         let entries = [self.facts.logic.and(condition, entry), self.facts.logic.and_not(entry, condition)];
         let mut arm = |first: usize, end: usize, entry: Truth| {
             self.way.here = entry;
@@ -314,7 +322,8 @@ impl<'a, 'b> Walker<'a, 'b> {
             let terms = if self.way.here == FALSE { Vec::new() } else { self.edge_terms(function.body()[end]) };
             Some(Exit { taken: self.way.here, terms })
         };
-        let (then, otherwise) = (arm(position + 1, middle, entries[0])?, arm(middle + 1, join, entries[1])?);
+        let then = arm(position + 1, middle, entries[0])?;
+        let otherwise = arm(middle + 1, join, entries[1])?;
         self.way.here = self.facts.logic.or(then.taken, otherwise.taken);
         let terms = match (then.taken, otherwise.taken) {
             (_, FALSE) => then.terms,
@@ -331,7 +340,8 @@ impl<'a, 'b> Walker<'a, 'b> {
     fn walk_loop(&mut self, header: Value) -> Option<()> {
         let entry = Exit { terms: self.edge_terms(header), taken: self.way.here };
         let again = std::mem::replace(&mut self.way.again, entry);
-        let (out, escaping) = (std::mem::take(&mut self.way.out), std::mem::take(&mut self.escaping));
+        let out = std::mem::take(&mut self.way.out);
+        let escaping = std::mem::take(&mut self.escaping);
         self.finish_loop(header)?;
         (self.way.again, self.way.out, self.escaping) = (again, out, escaping);
         Some(())
@@ -340,9 +350,14 @@ impl<'a, 'b> Walker<'a, 'b> {
     /// Takes the way that goes round again until nothing more becomes unknown, and comes out behind the loop.
     pub fn finish_loop(&mut self, header: Value) -> Option<()> {
         let function = self.facts.function;
-        let (first, end, phis) = (function.join(header), function.partner(header), function.edge(header).phis);
-        let (Exit { taken: entry, mut terms }, earlier) = (std::mem::take(&mut self.way.again), self.way.out.clone());
-        let (mut is_unknown, mut is_stable, mut stays) = (vec![false; phis.len()], entry == FALSE, FALSE);
+        let first = function.join(header);
+        let end = function.partner(header);
+        let phis = function.edge(header).phis;
+        let Exit { taken: entry, mut terms } = std::mem::take(&mut self.way.again);
+        let earlier = self.way.out.clone();
+        let mut is_unknown = vec![false; phis.len()];
+        let mut is_stable = entry == FALSE;
+        let mut stays = FALSE;
         while !is_stable {
             (self.way.here, self.way.out, is_stable) = (entry, earlier.clone(), true);
             self.arrive(first, &terms);

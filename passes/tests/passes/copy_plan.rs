@@ -144,7 +144,9 @@ impl Environment for Launch {
 fn serve(module: &Module, launch: &Launch) -> Result<usize, Decline> {
     let mut limits = Limits::default();
     (limits.bytes, limits.steps) = (1 << 14, 20_000);
-    let (mut planner, mut shortcut, mut run) = (Planner::new(limits), launch.clone(), launch.clone());
+    let mut planner = Planner::new(limits);
+    let mut shortcut = launch.clone();
+    let mut run = launch.clone();
     let effects = planner.evaluate(&plan_copy(module).steps, &mut shortcut)?.effects;
     for effect in effects {
         match *effect {
@@ -194,7 +196,8 @@ fn a_plan_says_why_it_declines() {
 
 #[test]
 fn a_plan_names_the_memory_that_it_reads() {
-    let (plan, mut planner) = (plan_copy(&parse(&kernels()[4].1).unwrap()), Planner::default());
+    let plan = plan_copy(&parse(&kernels()[4].1).unwrap());
+    let mut planner = Planner::default();
     let reads = planner.evaluate(&plan.steps, &mut Launch::usual()).unwrap().reads;
     assert_eq!((reads.len(), reads[0].clone()), (1, RECORDS..RECORDS + 28));
 }
@@ -239,10 +242,12 @@ fn mutate(rng: &mut fastrand::Rng, body: &str) -> String {
 
 #[test]
 fn a_mutated_kernel_or_launch_is_declined_or_served_exactly() {
-    let (kernels, mut served) = (kernels(), 0);
+    let kernels = kernels();
+    let mut served = 0;
     for seed in 0..1500 {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let (mut body, mut launch) = (kernels[rng.usize(..kernels.len())].1.clone(), Launch::usual());
+        let mut body = kernels[rng.usize(..kernels.len())].1.clone();
+        let mut launch = Launch::usual();
         if seed % 3 != 0 {
             body = mutate(&mut rng, &body);
         }
@@ -262,10 +267,13 @@ fn a_mutated_kernel_or_launch_is_declined_or_served_exactly() {
 #[test]
 fn a_damaged_plan_cannot_panic_or_hang() {
     let kernels: Vec<_> = kernels().iter().map(|(_, body)| plan_copy(&parse(body).unwrap()).steps).collect();
-    let (mut rng, mut planner, mut declined) = (fastrand::Rng::with_seed(7), Planner::default(), 0);
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut planner = Planner::default();
+    let mut declined = 0;
     for _ in 0..3000 {
         let mut plan = kernels[rng.usize(..kernels.len())].clone();
-        let (at, count) = (rng.usize(..plan.len()), plan.len() as u32);
+        let at = rng.usize(..plan.len());
+        let count = plan.len() as u32;
         let operands = [(); 3].map(|()| if rng.u8(..4) == 0 { rng.u32(..) } else { rng.u32(..count) });
         plan[at] = PlanStep::new(PlanOp::ALL[rng.usize(..PlanOp::ALL.len())], rng.bool(), operands);
         declined += usize::from(planner.evaluate(&plan, &mut Launch::usual()).is_err());

@@ -44,7 +44,7 @@ fn arity(op: Op) -> usize {
 }
 
 /// Lowers one instruction by `lower`, and compares it with the evaluator wherever `is_defined`.
-fn compare(op: Op, detail: Detail, from: Type, to: Type, lower: impl Fn(&mut Module, &Builder)) {
+fn compare(op: Op, immediate: Immediate, from: Type, to: Type, lower: impl Fn(&mut Module, &Builder)) {
     let b = Builder::new();
     let record = b.zext(b.shl(b.system(System::LocalIndex), 5));
     let operand = |index: usize| {
@@ -55,7 +55,7 @@ fn compare(op: Op, detail: Detail, from: Type, to: Type, lower: impl Fn(&mut Mod
         );
         if from.is_float() { b.float_from_bits(from, bits) } else { bits }
     };
-    let result = b.inst(op, to, detail, &(0..arity(op)).map(operand).collect::<Vec<_>>());
+    let result = b.inst(op, to, immediate, &(0..arity(op)).map(operand).collect::<Vec<_>>());
     let bits = match to {
         Type::Bool => b.bool_to_int(result),
         _ if to.is_float() => b.float_bits(result),
@@ -68,10 +68,11 @@ fn compare(op: Op, detail: Detail, from: Type, to: Type, lower: impl Fn(&mut Mod
     lower(&mut module, &b);
     assert_ne!(module.to_string(), before, "{op:?} {from:?} was left as it was");
 
-    let (mut rng, mut machine) = (fastrand::Rng::with_seed(op as u64), Machine::default());
+    let mut rng = fastrand::Rng::with_seed(op as u64);
+    let mut machine = Machine::default();
     let mut inputs: Vec<[u64; 3]> = (0..SAMPLES).map(|_| [(); 3].map(|()| sample(&mut rng, from))).collect();
     for [x, y, z] in inputs.iter_mut().step_by(4).filter(|_| op == Op::Fma) {
-        *z = evaluate(Op::FMul, from, Detail::None, from, [*x ^ from.sign_bit(), *y, 0]).unwrap();
+        *z = evaluate(Op::FMul, from, Immediate::None, from, [*x ^ from.sign_bit(), *y, 0]).unwrap();
     }
     for (at, input) in (0..).step_by(32).zip(&inputs) {
         machine.write(Space::Global, at, input.map(u64::to_le_bytes).as_flattened());
@@ -79,7 +80,8 @@ fn compare(op: Op, detail: Detail, from: Type, to: Type, lower: impl Fn(&mut Mod
     machine.run(&module);
     let is_nan = |bits: u64| to.is_float() && bits & (to.mask() >> 1) > to.exponent_mask();
     for (at, &input) in (24..).step_by(32).zip(&inputs) {
-        let (words, want) = (machine.words(Space::Global, at, 2), evaluate(op, to, detail, from, input).unwrap());
+        let words = machine.words(Space::Global, at, 2);
+        let want = evaluate(op, to, immediate, from, input).unwrap();
         let got = u64::from(words[0]) | u64::from(words[1]) << 32;
         let number = f64::from_bits(input[0]);
         let is_out_of_range = match op {
@@ -88,7 +90,7 @@ fn compare(op: Op, detail: Detail, from: Type, to: Type, lower: impl Fn(&mut Mod
             _ => false,
         };
         let agrees = got == want || (is_nan(got) && is_nan(want)) || is_out_of_range;
-        assert!(agrees, "{op:?} {detail:?} {from:?} to {to:?} of {input:x?}: {got:#x}, not {want:#x}");
+        assert!(agrees, "{op:?} {immediate:?} {from:?} to {to:?} of {input:x?}: {got:#x}, not {want:#x}");
     }
 }
 
@@ -96,19 +98,21 @@ fn compare(op: Op, detail: Detail, from: Type, to: Type, lower: impl Fn(&mut Mod
 fn directed_rounding_is_exact() {
     let lower = |module: &mut Module, b: &Builder| {
         lower_rounding(module, b).unwrap();
-        assert!(module.functions().all(|function| !function.has(Trait::DirectedRounding)));
+        assert!(module.functions().all(|function| !function.has(Property::DirectedRounding)));
     };
-    for detail in DIRECTED.map(Detail::from) {
+    for immediate in DIRECTED.map(Immediate::from) {
         for ty in FLOATS {
-            [Op::FAdd, Op::FMul, Op::Fma].into_iter().for_each(|op| compare(op, detail, ty, ty, lower));
+            for op in [Op::FAdd, Op::FMul, Op::Fma] {
+                compare(op, immediate, ty, ty, lower);
+            }
             for (op, from) in
                 [(Op::SToF, Type::I32), (Op::UToF, Type::I32), (Op::SToF, Type::I64), (Op::UToF, Type::I64)]
             {
-                compare(op, detail, from, ty, lower);
+                compare(op, immediate, from, ty, lower);
             }
         }
         for (from, to) in [(Type::F32, Type::F16), (Type::F64, Type::F32), (Type::F64, Type::F16)] {
-            compare(Op::FConvert, detail, from, to, lower);
+            compare(Op::FConvert, immediate, from, to, lower);
         }
     }
 }
@@ -122,10 +126,10 @@ fn doubles_in_integers_are_exact() {
     };
     for op in [FAdd, FSub, FMul, Fma, FNeg, FAbs, FMin, FMax, FSat, FFlush, FFloor, FCeil, FTrunc, FRound, FRcp, FSqrt]
     {
-        compare(op, Detail::None, Type::F64, Type::F64, lower);
+        compare(op, Immediate::None, Type::F64, Type::F64, lower);
     }
     for bits in 1..15 {
-        compare(FCompare, Detail::Comparison(Comparison::from_bits(bits)), Type::F64, Type::Bool, lower);
+        compare(FCompare, Immediate::Comparison(Comparison::from_bits(bits)), Type::F64, Type::Bool, lower);
     }
     for (into, out_of, types) in [
         (SToF, FToS, [Type::I32, Type::I64]),
@@ -133,8 +137,8 @@ fn doubles_in_integers_are_exact() {
         (FConvert, FConvert, [Type::F16, Type::F32]),
     ] {
         for ty in types {
-            compare(into, Detail::None, ty, Type::F64, lower);
-            compare(out_of, Detail::None, Type::F64, ty, lower);
+            compare(into, Immediate::None, ty, Type::F64, lower);
+            compare(out_of, Immediate::None, Type::F64, ty, lower);
         }
     }
 }
@@ -148,8 +152,8 @@ fn denormals_are_kept() {
     };
     for ty in FLOATS {
         for op in [FAdd, FSub, FMul, Fma, FMin, FMax, FSat, FFloor, FCeil] {
-            compare(op, Detail::None, ty, ty, lower);
+            compare(op, Immediate::None, ty, ty, lower);
         }
-        compare(FCompare, Detail::Comparison(Comparison::Lt), ty, Type::Bool, lower);
+        compare(FCompare, Immediate::Comparison(Comparison::Lt), ty, Type::Bool, lower);
     }
 }

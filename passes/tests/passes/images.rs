@@ -11,8 +11,8 @@ const SAMPLE: &str = "%c: f32x4 = sample<(shape: Some((dimension: D3)))> Image=%
                       %r: f32 = element<0> %c\noutput<Color(0)> %r\n";
 
 fn bound(body: &str, facts: &[Assumption]) -> Module {
-    let (mut module, options) =
-        (module("Fragment(())", &format!("{WORDS}{body}")), Options { facts: facts.into(), ..Options::default() });
+    let mut module = module("Fragment(())", &format!("{WORDS}{body}"));
+    let options = Options { facts: facts.into(), ..Options::default() };
     let evidence = Evidence::gather(&module.entry);
     classify_interface(&mut module, &options, &evidence);
     bind_images(&mut module, &Builder::new(), &options, &evidence);

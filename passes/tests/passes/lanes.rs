@@ -81,7 +81,8 @@ fn a_thread_that_runs_alone_reads_only_its_own_stores() {
         let body = format!("%i: i32 = system<LocalIndex>\n%own: i32 = shl %i, 2\n%c: bool = {test}\nif %c\n{branch}");
         fitted(kernel(64, &body), 32).unwrap().lane_use == LaneUse::Warp
     };
-    let (within, behind) = (format!("{EXCHANGE}\nelse\nend_if"), format!("return\nelse\nend_if\n{EXCHANGE}"));
+    let within = format!("{EXCHANGE}\nelse\nend_if");
+    let behind = format!("return\nelse\nend_if\n{EXCHANGE}");
     assert!(!crosses("ieq %i, 0", &within) && !crosses("ine %i, 0", &behind));
     assert!(crosses("ine %i, 0", &within) && crosses("ieq %i, 0", &behind) && crosses("ult %i, 2", &within));
 }

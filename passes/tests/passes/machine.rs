@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use shaderlift_ir::interpreter::{Bits, Environment, Interpreter, Request, Trap};
-use shaderlift_ir::{Detail, Module, Op, Space, System, verify};
+use shaderlift_ir::{Immediate, Module, Op, Space, System, verify};
 
 #[derive(Default, Clone)]
 pub struct Machine {
@@ -51,7 +51,9 @@ impl Environment for Machine {
             bytes.copy_from_slice(self.block(address, bytes.len())?);
             return Ok(());
         }
-        (address..).zip(bytes).for_each(|(at, byte)| *byte = self.bytes.get(&(space, at)).copied().unwrap_or(0));
+        for (at, byte) in (address..).zip(bytes) {
+            *byte = self.bytes.get(&(space, at)).copied().unwrap_or(0);
+        }
         Ok(())
     }
 
@@ -64,7 +66,7 @@ impl Environment for Machine {
     }
 
     fn answer(&mut self, request: &Request, results: &mut [Bits]) -> Result<(), Trap> {
-        assert!(matches!(request.function[request.value].detail, Detail::System(System::BankSize(_))));
+        assert!(matches!(request.function[request.value].immediate, Immediate::System(System::BankSize(_))));
         results.fill(self.bank_size.into());
         Ok(())
     }

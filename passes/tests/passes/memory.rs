@@ -1,6 +1,6 @@
 //! Bound buffers, spills and constant bounds.
 
-use shaderlift_ir::{Buffer, Builder, Module, Op, Space, Trait};
+use shaderlift_ir::{Buffer, Builder, Module, Op, Property, Space};
 use shaderlift_passes::{BufferTable, bind_buffers, check_constant_bounds, promote_locals};
 
 use crate::machine::{Machine, count, kernel, le};
@@ -9,7 +9,8 @@ const TABLE: BufferTable = BufferTable { bank: 0, offset: 0x100, stride: 16, cou
 const ENTRY: &str = "%lo: i32 = read<Bank(0)> 0x110\n%hi: i32 = read<Bank(0)> 0x114\n%base: i64 = pack %lo, %hi\n";
 
 fn bound(body: &str) -> Module {
-    let (mut module, b) = (kernel(1, &format!("{ENTRY}{body}")), Builder::new());
+    let mut module = kernel(1, &format!("{ENTRY}{body}"));
+    let b = Builder::new();
     promote_locals(&mut module, &b);
     bind_buffers(&mut module, &b, &[TABLE]);
     module
@@ -18,7 +19,7 @@ fn bound(body: &str) -> Module {
 /// The buffer's first words after a run. It lies just under a 4 GiB line, and bank 3 holds 8.
 fn buffer_after(module: &Module) -> Vec<u32> {
     assert_eq!(module.buffers, [Buffer { bank: 0, offset: 0x110 }]);
-    assert!(!module.entry.has(Trait::GlobalAccess));
+    assert!(!module.entry.has(Property::GlobalAccess));
     let mut machine = Machine::default();
     machine.write(Space::Bank(0), 0x110, &0x5_ffff_fffcu64.to_le_bytes());
     machine.write(Space::Bank(3), 0, &le(&[8]));
@@ -56,7 +57,7 @@ fn any_other_address_stays_raw() {
         ["select %c, %base, %two", "select %c, %base, %loaded", "pack %lo, %h2", "pack %n, %hi", "iadd %base, %two"]
     {
         let module = bound(&format!("{other}%a: i64 = {address}\nstore<Global> %a, 9"));
-        assert!(module.buffers.is_empty() && module.entry.has(Trait::GlobalAccess), "{address}");
+        assert!(module.buffers.is_empty() && module.entry.has(Property::GlobalAccess), "{address}");
     }
 }
 

@@ -20,7 +20,8 @@ fn content(address: u64) -> u8 {
 }
 
 fn host_machine(mode: RawMemory) -> (Machine, PageTable) {
-    let (mut machine, mut table) = (Machine::default(), PageTable::new());
+    let mut machine = Machine::default();
+    let mut table = PageTable::new();
     for (index, (guest, pages)) in (1..).zip(POOLS) {
         let host = if mode == RawMemory::Direct { guest } else { (9 - index) << 41 };
         table.map(Pool::new(guest, host, pages * PAGE)).unwrap();
@@ -54,7 +55,9 @@ impl shaderlift_ir::interpreter::Environment for Guest {
     fn store(&mut self, space: Space, address: u64, bytes: &[u8]) -> Result<(), shaderlift_ir::interpreter::Trap> {
         let kept =
             (address..).zip(bytes).filter(|(at, _)| space != Space::Global || self.0.bytes.contains_key(&(space, *at)));
-        kept.collect::<Vec<_>>().into_iter().for_each(|(at, byte)| self.0.write(space, at, &[*byte]));
+        for (at, byte) in kept.collect::<Vec<_>>() {
+            self.0.write(space, at, &[*byte]);
+        }
         Ok(())
     }
 }
@@ -111,7 +114,8 @@ fn lookups_are_right_at_every_kind_of_boundary() {
         let edge = [POOLS[0].0, POOLS[3].0, POOLS[0].0 + (1 << 48), 0][rng.choice([0, 0, 0, 0, 0, 1, 2, 3]).unwrap()];
         let pointer = (edge + rng.u64(..7) * PAGE).wrapping_add_signed(16 * rng.i64(-2..3));
         let index = rng.i32(-2..3) * PAGE as i32 + 16 * rng.i32(-2..3);
-        let (mut guest, mut host) = (Guest(pools.clone()), fresh.clone());
+        let mut guest = Guest(pools.clone());
+        let mut host = fresh.clone();
         for machine in [&mut guest.0, &mut host] {
             machine.write(Space::Bank(0), 0, &le(&[pointer as u32, (pointer >> 32) as u32, index as u32]));
             machine.write(Space::Buffer(0), 512, &le(&[0x1122_3344, 5, 6, 7]));
@@ -170,7 +174,8 @@ fn direct_writes_are_kept_to_a_window_above_2_to_the_40() {
         "{POINTER}store<Global> %p, 5\n%v: i32 = atomic<(Global, Add)> %p, 2\nstore<Shared> 0, %v\n%u: i32 = load<Global> %p\nstore<Shared> 4, %u"
     );
     let module = lowered(kernel(1, &body), RawMemory::Direct);
-    let (window, table) = (POOLS[3].0, host_machine(RawMemory::Direct).1);
+    let window = POOLS[3].0;
+    let table = host_machine(RawMemory::Direct).1;
     for (pointer, lands) in [(window, true), (window + PAGE - 4, true), (POOLS[0].0, false)] {
         let mut machine = with_pointer(RawMemory::Direct, pointer);
         let before = machine.words(Space::Host, pointer, 1)[0];

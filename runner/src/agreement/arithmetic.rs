@@ -1,7 +1,7 @@
 //! Every scalar instruction at every type, on edge values, against the IR's own evaluator.
 
 use shaderlift_ir::Type::{self, Bool, F16, F32, F64, I32, I64};
-use shaderlift_ir::{Builder, Comparison, Detail, Op, System, Value, evaluate};
+use shaderlift_ir::{Builder, Comparison, Immediate, Op, System, Value, evaluate};
 
 use super::{DATA, On, dispatch, kernel};
 
@@ -12,7 +12,7 @@ const TYPES: [Type; 5] = [I32, I64, F16, F32, F64];
 
 struct Row {
     op: Op,
-    detail: Detail,
+    immediate: Immediate,
     operands: Vec<Type>,
     result: Type,
 }
@@ -21,7 +21,7 @@ fn rows() -> Vec<Row> {
     use Op::*;
     let mut rows = Vec::new();
     let mut add = |ops: &[Op], operands: &[Type], result: Type| {
-        rows.extend(ops.iter().map(|&op| Row { op, detail: Detail::None, operands: operands.into(), result }));
+        rows.extend(ops.iter().map(|&op| Row { op, immediate: Immediate::None, operands: operands.into(), result }));
     };
     for int in [I32, I64] {
         add(&[IAdd, ISub, IMul, UMin, UMax, SMin, SMax, And, Or, Xor], &[int, int], int);
@@ -39,7 +39,9 @@ fn rows() -> Vec<Row> {
         add(&[FNeg, FAbs, FSat, FFlush, FFloor, FCeil, FTrunc, FRound, FRcp, FRsq, FSqrt], &[float], float);
         add(&[Fma], &[float; 3], float);
         add(&[Select], &[Bool, float, float], float);
-        [F16, F32, F64].into_iter().filter(|to| *to != float).for_each(|to| add(&[FConvert], &[float], to));
+        for to in [F16, F32, F64].into_iter().filter(|to| *to != float) {
+            add(&[FConvert], &[float], to);
+        }
     }
     add(&[UMulHi, SMulHi, UDiv], &[I32, I32], I32);
     add(&[BitCount, BitReverse, FindMsb, FindLsb], &[I32], I32);
@@ -51,8 +53,8 @@ fn rows() -> Vec<Row> {
     add(&[Not], &[Bool], Bool);
     add(&[FExp2, FLog2, FSin, FCos], &[F32], F32);
     for (float, bits) in [F16, F32, F64].into_iter().flat_map(|float| (1..15).map(move |bits| (float, bits))) {
-        let detail = Detail::Comparison(Comparison::from_bits(bits));
-        rows.push(Row { op: FCompare, detail, operands: vec![float; 2], result: Bool });
+        let immediate = Immediate::Comparison(Comparison::from_bits(bits));
+        rows.push(Row { op: FCompare, immediate, operands: vec![float; 2], result: Bool });
     }
     rows
 }
@@ -85,7 +87,7 @@ fn edge_value(ty: Type, index: usize) -> u64 {
         F64 if index == 11 => (-4503599627370495.5f64).to_bits(),
         F64 if index == 12 => 4503599627370497f64.to_bits(),
         F64 => floats[index].to_bits(),
-        F16 | F32 => evaluate(Op::FConvert, ty, Detail::None, F64, [floats[index].to_bits(), 0, 0]).unwrap(),
+        F16 | F32 => evaluate(Op::FConvert, ty, Immediate::None, F64, [floats[index].to_bits(), 0, 0]).unwrap(),
         _ => integers[index] & ty.mask(),
     }
 }
@@ -105,11 +107,11 @@ fn limits(op: Op, operand: usize) -> (u32, u32) {
 }
 
 fn as_f64(ty: Type, bits: u64) -> f64 {
-    f64::from_bits(evaluate(Op::FConvert, F64, Detail::None, ty, [bits, 0, 0]).unwrap())
+    f64::from_bits(evaluate(Op::FConvert, F64, Immediate::None, ty, [bits, 0, 0]).unwrap())
 }
 
 fn is_allowed(row: &Row, operands: [u64; 3], got: u64) -> bool {
-    let want = evaluate(row.op, row.result, row.detail, row.operands[0], operands).unwrap();
+    let want = evaluate(row.op, row.result, row.immediate, row.operands[0], operands).unwrap();
     if let Op::FToS | Op::FToU = row.op {
         let number = as_f64(row.operands[0], operands[0]);
         let limit = 2f64.powi(row.result.bits() as i32);
@@ -119,7 +121,8 @@ fn is_allowed(row: &Row, operands: [u64; 3], got: u64) -> bool {
     if got == want || !row.result.is_float() {
         return got == want;
     }
-    let (got, want) = (as_f64(row.result, got), as_f64(row.result, want));
+    let got = as_f64(row.result, got);
+    let want = as_f64(row.result, want);
     match row.op {
         _ if want.is_nan() => got.is_nan(),
         Op::FMin | Op::FMax | Op::FSat => got == want,
@@ -155,7 +158,7 @@ fn check(on: On, keep: impl Fn(&Row) -> bool) {
                 (value, _) => value,
             };
             let operands: Vec<Value> = row.operands.iter().enumerate().map(limited).collect();
-            let result = b.inst(row.op, row.result, row.detail, &operands);
+            let result = b.inst(row.op, row.result, row.immediate, &operands);
             let bits = match row.result {
                 Bool => b.bool_to_int(result),
                 I32 | I64 => result,
@@ -175,13 +178,14 @@ fn check(on: On, keep: impl Fn(&Row) -> bool) {
     for (row, results) in rows.iter().zip(results[2 * inputs.len()..].chunks(2 * THREADS)) {
         let fault = results.chunks(2).enumerate().find_map(|(thread, words)| {
             let operand = |operand: usize| {
-                let (ty, (and, or)) = (*row.operands.get(operand)?, limits(row.op, operand));
+                let ty = *row.operands.get(operand)?;
+                let (and, or) = limits(row.op, operand);
                 let bits = edge_value(ty, pick(thread, operand));
                 Some(if ty == I32 { bits & u64::from(and) | u64::from(or) } else { bits })
             };
-            let (operands, got) =
-                ([0, 1, 2].map(|index| operand(index).unwrap_or(0)), u64::from(words[0]) | u64::from(words[1]) << 32);
-            let name = format!("{:?} {:?} {:?} -> {:?}", row.op, row.detail, row.operands, row.result);
+            let operands = [0, 1, 2].map(|index| operand(index).unwrap_or(0));
+            let got = u64::from(words[0]) | u64::from(words[1]) << 32;
+            let name = format!("{:?} {:?} {:?} -> {:?}", row.op, row.immediate, row.operands, row.result);
             (!is_allowed(row, operands, got)).then(|| format!("{name} of {operands:x?} gave {got:#x}"))
         });
         faults.extend(fault);

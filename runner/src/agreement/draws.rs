@@ -9,7 +9,8 @@ use super::{DATA, On, hex, run, shader, words};
 const ONE: u32 = 1f32.to_bits();
 
 fn stage(stage: Stage, body: impl FnOnce(&Builder)) -> Module {
-    let (b, mut module) = (Builder::new(), Module::new(stage, 32));
+    let b = Builder::new();
+    let mut module = Module::new(stage, 32);
     module.buffers.push(Buffer { bank: 0, offset: 0 });
     body(&b);
     b.finish(&mut module.entry);
@@ -30,7 +31,9 @@ fn draw_padded(
     fragment: impl FnOnce(&Builder),
 ) -> (Vec<u32>, u32) {
     let vertex = stage(Stage::Vertex, |b| {
-        (0..2).for_each(|axis| b.output(Slot::Position(axis), b.input(Slot::Generic(axis), Type::F32, None)));
+        for axis in 0..2 {
+            b.output(Slot::Position(axis), b.input(Slot::Generic(axis), Type::F32, None));
+        }
         vertex(b);
     });
     let case = json!({
@@ -57,8 +60,9 @@ fn draw_padded(
 
 fn show(location: u8) -> impl Fn(&Builder) {
     move |b| {
-        (0..4)
-            .for_each(|word| b.output(Slot::Color(word), b.input(Slot::Generic(4 * location + word), Type::F32, None)))
+        for word in 0..4 {
+            b.output(Slot::Color(word), b.input(Slot::Generic(4 * location + word), Type::F32, None));
+        }
     }
 }
 

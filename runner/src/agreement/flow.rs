@@ -34,7 +34,9 @@ impl Generator<'_> {
     }
 
     fn expression(&mut self) -> Value {
-        let (b, x, y) = (self.b, self.read(), self.read());
+        let b = self.b;
+        let x = self.read();
+        let y = self.read();
         match self.below(if self.crosses_lanes { 9 } else { 6 }) {
             0 => b.isub(x, b.isub(y, 3)),
             1 => b.imul(b.iadd(x, y), 5),
@@ -54,7 +56,8 @@ impl Generator<'_> {
             match self.below(if depth < 4 { 8 } else { 4 }) {
                 0 | 1 => b.set(self.variable(), self.expression()),
                 2 => {
-                    let (first, second) = (self.variable(), self.variable());
+                    let first = self.variable();
+                    let second = self.variable();
                     let values = [first, second].map(|variable| b.get(variable, Type::I32));
                     b.set(first, values[1]);
                     b.set(second, values[0]);
@@ -96,13 +99,14 @@ fn programs(seed: u64, crosses_lanes: bool) -> Module {
             Some(b.iadd(given[0], 1))
         }));
         module.lane_use = if crosses_lanes { LaneUse::Warp } else { LaneUse::Independent };
-        let (thread, state) = (b.system(System::LocalIndex), b.variables(VARIABLES));
+        let thread = b.system(System::LocalIndex);
+        let state = b.variables(VARIABLES);
         let mut generator =
             Generator { b, helpers: &module.helpers, state, random: fastrand::Rng::with_seed(seed), crosses_lanes };
         for program in 0..PROGRAMS {
-            (0..VARIABLES).for_each(|index| {
+            for index in 0..VARIABLES {
                 b.set(state.nth(index), b.shr_u(b.imul(thread, 0x9e37_79b9), 5 * index as u32 + program % 7))
-            });
+            }
             generator.block(0, false);
             let values: Vec<Value> = (0..VARIABLES).map(|index| b.get(state.nth(index), Type::I32)).collect();
             b.store(DATA, b.imul(b.iadd(thread, program * THREADS), 16), b.vector(&values));
@@ -113,7 +117,8 @@ fn programs(seed: u64, crosses_lanes: bool) -> Module {
 
 fn check(on: On, crosses_lanes: bool) {
     for seed in 0..3 {
-        let (module, data) = (programs(seed, crosses_lanes), vec![0; VARIABLES * (THREADS * PROGRAMS) as usize]);
+        let module = programs(seed, crosses_lanes);
+        let data = vec![0; VARIABLES * (THREADS * PROGRAMS) as usize];
         let [want, got] = [On::Interpreter, on].map(|on| dispatch(on, &module, [1; 3], &data));
         assert!(want.iter().filter(|word| **word != 0).count() > data.len() / 3);
         assert_eq!(want.iter().zip(&got).position(|(want, got)| want != got), None, "seed {seed}");

@@ -13,7 +13,9 @@ fn noise(words: u32) -> Vec<u32> {
 fn agree(module: &Module, groups: [u32; 3], data: &[u32], backends: &[On]) {
     let want = dispatch(On::Interpreter, module, groups, data);
     assert_ne!(want, data);
-    backends.iter().for_each(|&on| assert_eq!(dispatch(on, module, groups, data), want, "on {on:?}"));
+    for &on in backends {
+        assert_eq!(dispatch(on, module, groups, data), want, "on {on:?}");
+    }
 }
 
 fn row(b: &Builder, number: u32) -> Value {
@@ -118,7 +120,8 @@ fn spilled_shared_memory_has_a_slice_for_every_group() {
     let module = kernel(2, |b, module| {
         module.shared_bytes = BYTES;
         let [x, y, z] = [0, 1, 2].map(|axis| b.system(System::GroupId(axis)));
-        let (group, thread) = (b.iadd(x, b.imul(b.iadd(y, b.imul(z, 7)), 20)), b.system(System::LocalIndex));
+        let group = b.iadd(x, b.imul(b.iadd(y, b.imul(z, 7)), 20));
+        let thread = b.system(System::LocalIndex);
         // Memory starts as zeros on these back ends, so a slice that another group has used shows in the sum.
         b.atomic(Space::Shared, AtomicOp::Add, b.i32(BYTES - 4), b.iadd(group, thread));
         b.barrier();

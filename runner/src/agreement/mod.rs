@@ -63,7 +63,8 @@ fn run(on: On, case: Json, shaders: &[Shader]) -> Outcome {
 }
 
 fn kernel(threads: u32, body: impl FnOnce(&Builder, &mut Module)) -> Module {
-    let (b, mut module) = (Builder::new(), Module::new(Stage::Compute { size: [threads, 1, 1] }, 32));
+    let b = Builder::new();
+    let mut module = Module::new(Stage::Compute { size: [threads, 1, 1] }, 32);
     module.buffers.push(Buffer { bank: 0, offset: 0 });
     body(&b, &mut module);
     b.finish(&mut module.entry);

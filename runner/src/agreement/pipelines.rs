@@ -38,7 +38,8 @@ pub(super) fn draw(on: On, modules: &[Module], mut draw: Json) -> Drawn {
     let stages: Vec<_> = modules.iter().map(|module| super::shader(on, module.clone(), &[]).reflection.stage).collect();
     let programs: Vec<Json> = stages.iter().map(|stage| json!({"stage": stage, "file": ""})).collect();
     let json = json!({"format": 1, "isa": "sm53", "programs": programs, "draw": draw, "memory": [{"address": POOL, "size": 256}]});
-    let (case, mut shaders): (Case, Vec<Shader>) = (serde_json::from_value(json.clone()).unwrap(), Vec::new());
+    let case: Case = serde_json::from_value(json.clone()).unwrap();
+    let mut shaders: Vec<Shader> = Vec::new();
     for (module, stage) in modules.iter().zip(stages).rev() {
         let mut options = Options::default();
         draw_state::ask(&case, stage, &mut options);
@@ -56,7 +57,8 @@ pub(super) fn draw(on: On, modules: &[Module], mut draw: Json) -> Drawn {
 }
 
 pub(super) fn stage(stage: Stage, body: impl FnOnce(&Builder)) -> Module {
-    let (b, mut module) = (Builder::new(), Module::new(stage, 32));
+    let b = Builder::new();
+    let mut module = Module::new(stage, 32);
     body(&b);
     b.finish(&mut module.entry);
     module
@@ -86,7 +88,9 @@ pub(super) fn read(b: &Builder, slot: fn(u8) -> Slot, location: u8, vertex: Opti
 }
 
 pub(super) fn write(b: &Builder, slot: fn(u8) -> Slot, location: u8, words: [Value; 4]) {
-    (4 * location..).zip(words).for_each(|(word, value)| b.output(slot(word), value));
+    for (word, value) in (4 * location..).zip(words) {
+        b.output(slot(word), value);
+    }
 }
 
 pub(super) fn floats(b: &Builder, numbers: [f64; 4]) -> [Value; 4] {

@@ -3,7 +3,7 @@
 use serde_json::json;
 use shaderlift_host::reflection::StagedFunction;
 use shaderlift_ir::{
-    Builder, Detail, Domain, Geometry, Meshing, Module, Op, Primitive, Slot, Stage, System, Tessellation, Type,
+    Builder, Domain, Geometry, Immediate, Meshing, Module, Op, Primitive, Slot, Stage, System, Tessellation, Type,
 };
 
 use super::On;
@@ -14,7 +14,7 @@ fn geometry(input: Primitive, output: Primitive, max_vertices: u32, body: impl F
 }
 
 fn emit(b: &Builder) {
-    b.inst(Op::EmitVertex, Type::Void, Detail::Index(0), &[]);
+    b.inst(Op::EmitVertex, Type::Void, Immediate::Index(0), &[]);
 }
 
 /// Gives its vertex number, and its instance as an integer.
@@ -58,7 +58,7 @@ fn two_triangles() -> Module {
         for (number, [x, y]) in (1..).zip([[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0], [-9.0, 0.0], [9.0, 9.0]])
         {
             if number == 5 {
-                b.inst(Op::EndPrimitive, Type::Void, Detail::Index(0), &[]);
+                b.inst(Op::EndPrimitive, Type::Void, Immediate::Index(0), &[]);
                 b.when(b.ieq(b.system(System::PrimitiveId), 0), || b.ret());
             }
             write(b, Slot::Position, 0, floats(b, [x, y, -0.5, 1.0]));
@@ -104,9 +104,9 @@ fn a_geometry_shader_that_only_relays_or_picks_the_layer_is_folded_away() {
         geometry(Primitive::Lines, Primitive::Lines, 2, |b| {
             for vertex in 0..2 {
                 write(b, Slot::Position, 0, read(b, Slot::Position, 0, Some(vertex)));
-                (0..handed_on)
-                    .zip(read(b, Slot::Generic, 0, Some(vertex)))
-                    .for_each(|(word, it)| b.output(Slot::Generic(word), it));
+                for (word, it) in (0..handed_on).zip(read(b, Slot::Generic, 0, Some(vertex))) {
+                    b.output(Slot::Generic(word), it);
+                }
                 if has_layer {
                     b.output(Slot::Layer, b.input(Slot::Generic(6), Type::I32, Some(b.i32(0))));
                 }
@@ -135,7 +135,9 @@ fn patches_are_wound_counted_and_discarded_alike() {
     // Patch 1 has a level of 0, and the others one that a half would round down to 2.
     let control = stage(Stage::TessControl { output_vertices: 3 }, |b| {
         let level = b.select(b.ieq(b.system(System::PrimitiveId), 1), b.float(Type::F32, 0.0), 2.0001);
-        (0..4).map(Slot::TessOuter).chain((0..2).map(Slot::TessInner)).for_each(|slot| b.output(slot, level));
+        for slot in (0..4).map(Slot::TessOuter).chain((0..2).map(Slot::TessInner)) {
+            b.output(slot, level);
+        }
         b.output(Slot::Generic(0), to_float(b, b.system(System::Invocation)));
         b.barrier();
         b.when(b.ieq(b.system(System::Invocation), 0), || {
@@ -172,15 +174,15 @@ fn patches_are_wound_counted_and_discarded_alike() {
 fn a_mesh_is_padded_for_its_partner_and_has_both_depth_ranges() {
     let mut mesh = stage(Stage::Compute { size: [3, 1, 1] }, |b| {
         let vertex = b.system(System::LocalIndex);
-        b.inst(Op::SetMeshSize, Type::Void, Detail::None, &[b.i32(3), b.i32(1)]);
+        b.inst(Op::SetMeshSize, Type::Void, Immediate::None, &[b.i32(3), b.i32(1)]);
         let reach = |corner: u32| b.select(b.ieq(vertex, corner), b.float(Type::F32, 3.0), -1.0);
         for (axis, value) in (0..).zip([reach(1), reach(2), b.float(Type::F32, -0.5), b.float(Type::F32, 1.0)]) {
-            b.inst(Op::VertexOutput, Type::Void, Detail::Slot(Slot::Position(axis)), &[vertex, value]);
+            b.inst(Op::VertexOutput, Type::Void, Immediate::Slot(Slot::Position(axis)), &[vertex, value]);
         }
         b.inst(
             Op::PrimitiveIndices,
             Type::Void,
-            Detail::None,
+            Immediate::None,
             &[b.i32(0), b.vector(&[0, 1, 2, 0].map(|it| b.i32(it)))],
         );
     });

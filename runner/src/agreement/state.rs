@@ -54,7 +54,9 @@ fn the_alpha_test_sees_the_alpha_of_whichever_exit_is_taken() {
 fn the_second_colour_can_be_the_second_source() {
     let shader = stage(Stage::Fragment(Fragment::default()), |b| {
         let colours = [[1.0, 2.0, 3.0, 4.0], [0.5, 0.25, 1.0, 0.0], [7.0; 4]];
-        (0..).zip(colours).for_each(|(target, colour)| write(b, Slot::Color, target, floats(b, colour)));
+        for (target, colour) in (0..).zip(colours) {
+            write(b, Slot::Color, target, floats(b, colour));
+        }
     });
     for on in BOTH {
         let whole = json!({"count": 3, "size": [1, 1], "state": {"dual_source": true}});
@@ -72,7 +74,9 @@ fn logic_operations_combine_each_class_of_target() {
     let mut shader = stage(Stage::Fragment(Fragment::default()), |b| {
         let byte = b.input(Slot::Generic(0), Type::I32, None);
         write(b, Slot::Color, 0, [b.fmul(to_float(b, byte), 1.0 / 255.0); 4]);
-        (1..3).for_each(|target| write(b, Slot::Color, target, [byte; 4]));
+        for target in 1..3 {
+            write(b, Slot::Color, target, [byte; 4]);
+        }
     });
     (shader.target_classes, shader.interpolation) =
         (vec![Class::Float, Class::Unsigned, Class::Signed], show().interpolation);
@@ -128,7 +132,9 @@ fn fetched_attributes_are_decoded() {
     let attribute = |(location, (format, fetch, data, _)): (usize, &(&str, Json, String, _))| json!({"location": location, "format": format, "fetch": fetch, "data": data});
     let count = formats.len() as u8;
     let vertex = stage(Stage::Vertex, |b| {
-        (0..count).for_each(|it| write(b, Slot::Generic, it, read(b, Slot::Generic, it, None)))
+        for it in 0..count {
+            write(b, Slot::Generic, it, read(b, Slot::Generic, it, None));
+        }
     });
     let point = json!({
         "topology": "points", "count": 1, "size": [1, 1],
@@ -145,7 +151,8 @@ fn fetched_attributes_are_decoded() {
 
 /// A fragment shader with one 2D texture and its sampler, both of handle 1.
 fn textured(class: Class, depth: bool, colour: impl FnOnce(&Builder) -> [Value; 4]) -> Module {
-    let (mut module, source) = (fragment(colour), Source::Handle { words: [None; 2], constant: 1 });
+    let mut module = fragment(colour);
+    let source = Source::Handle { words: [None; 2], constant: 1 };
     module.samplers.push(source.clone());
     module.images.push(Image { source, shape: Shape::default(), shape_assumed: false, class, storage: None, depth });
     module
@@ -165,7 +172,7 @@ fn access(b: &Builder, op: Op, ty: Type, operands: &[(Role, Value)]) -> Value {
 fn a_scaled_draw_sees_the_guests_positions_and_sizes_and_fetches_every_texel() {
     let shader = textured(Class::Float, false, |b| {
         let [x, y] = [0, 1].map(|axis| b.system(System::FragCoord(axis)));
-        let whole = |at: Value| b.inst(Op::FToU, Type::I32, shaderlift_ir::Detail::None, &[at]);
+        let whole = |at: Value| b.inst(Op::FToU, Type::I32, shaderlift_ir::Immediate::None, &[at]);
         let texel =
             access(b, Op::Fetch, Type::F32x4, &[(Role::X, whole(x)), (Role::Y, whole(y)), (Role::Level, b.i32(0))]);
         let size = access(b, Op::ImageSize, Type::I32x4, &[(Role::Level, b.i32(0))]);
@@ -204,7 +211,9 @@ fn a_custom_border_is_filtered_gathered_and_compared() {
             // A gather at a texel's very centre may take either pair of columns.
             let nudge = if op == Op::Gather { 0.125 } else { 0.0 };
             let mut place: Vec<(Role, Value)> = place(b);
-            place.iter_mut().for_each(|(_, at)| *at = b.fadd(*at, nudge));
+            for (_, at) in &mut place {
+                *at = b.fadd(*at, nudge);
+            }
             let texel = access(b, op, ty, &place);
             [0, 1, 2, 3].map(|index| {
                 if ty == Type::I32x4 { to_float(b, b.element(texel, index)) } else { b.element(texel, index) }

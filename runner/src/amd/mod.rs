@@ -90,8 +90,8 @@ pub(crate) fn with_selects(texture: &Texture, selects: [Select; 4]) -> Option<Te
     if (0..).zip(selects).all(is_plain) || texture.format == Format::DEPTH {
         return None;
     }
-    let (mut copy, one) =
-        (texture.clone(), if texture.format.class() == NumberClass::Float { 1f32.to_bits() } else { 1 });
+    let mut copy = texture.clone();
+    let one = if texture.format.class() == NumberClass::Float { 1f32.to_bits() } else { 1 };
     (copy.format.channels, copy.storage, copy.expect) = (4, false, None);
     for level in &mut copy.levels {
         let mut bytes = vec![0; level.len() / texture.format.bytes() * copy.format.bytes()];

@@ -66,7 +66,8 @@ pub(crate) fn run(
     let groups = case.dispatch.as_ref().ok_or_else(|| Error::Refused("a list of steps is not timed".into()))?.groups;
     let mut shaders =
         |raw_memory: RawMemory| translate(translator, case, &Options { raw_memory, ..options.clone() }, Target::Spirv);
-    let (direct, lookup) = (shaders(RawMemory::Direct)?, shaders(RawMemory::Lookup)?);
+    let direct = shaders(RawMemory::Direct)?;
+    let lookup = shaders(RawMemory::Lookup)?;
     let searching = direct.iter().map(search::with_searches).collect::<Result<Vec<_>>>()?;
     let translated = [(Way::Direct, &direct), (Way::Lookup, &lookup), (Way::Search, &searching)];
     let entrants = translated.into_iter().map(|(way, shaders)| Ok(Entrant::Translated(way, Job::new(case, shaders)?)));
@@ -92,7 +93,8 @@ fn time_draw(
 ) -> Result<Vec<Timing>> {
     let options = Options { raw_memory: RawMemory::Lookup, ..options.clone() };
     let translated = translate(translator, case, &options, Target::Spirv)?;
-    let (mut native, mut has_native) = (translate(translator, case, &options, Target::Spirv)?, false);
+    let mut native = translate(translator, case, &options, Target::Spirv)?;
+    let mut has_native = false;
     for (index, shader) in native.iter_mut().enumerate() {
         if let Ok(code) = std::fs::read(case.folder.join(format!("native-{index}.spv"))) {
             let fits = shaderlift_spirv::check_patch(&shader.code, &code, &mut shader.reflection);

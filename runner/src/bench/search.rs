@@ -40,11 +40,13 @@ fn find() -> Function {
         let hinted = field(b, Type::I32, b.and(b.low(b.shr_u(address[0], CHUNK_BITS)), ENTRIES - 1), 24);
         let is_right = b.ult(b.isub(address[0], field(b, Type::I64, hinted, 0)), field(b, Type::I64, hinted, 8));
         b.when(is_right, || b.return_value(hinted));
-        let (found, step) = (b.variables(1), b.variables(1));
+        let found = b.variables(1);
+        let step = b.variables(1);
         b.set(found, b.i32(0));
         b.set(step, b.i32(ENTRIES / 2));
         b.begin_loop();
-        let (below, stride) = (b.get(found, Type::I32), b.get(step, Type::I32));
+        let below = b.get(found, Type::I32);
+        let stride = b.get(step, Type::I32);
         let probe = b.iadd(below, stride);
         b.set(found, b.select(b.ule(field(b, Type::I64, probe, 0), address[0]), probe, below));
         b.set(step, b.shr_u(stride, 1));
@@ -56,20 +58,27 @@ fn find() -> Function {
 
 /// A direct-mode shader, with a search before each of its entry function's raw accesses.
 pub(super) fn with_searches(direct: &Shader) -> Result<Shader> {
-    let (mut module, mut reflection, b) = (direct.module.clone(), direct.reflection.clone(), Builder::new());
-    let (helper, last) = (module.helpers.len() as u8, b.variables(3));
+    let mut module = direct.module.clone();
+    let mut reflection = direct.reflection.clone();
+    let b = Builder::new();
+    let helper = module.helpers.len() as u8;
+    let last = b.variables(3);
     module.helpers.push(find());
-    (0..3).for_each(|index| b.set(last.nth(index), b.i64(0)));
+    for index in 0..3 {
+        b.set(last.nth(index), b.i64(0));
+    }
     rewrite(&mut module.entry, &b, |r, value| {
         let inst = Some(&r.old[value]).filter(|inst| inst.space() == Some(Space::Host))?;
         let mut operands: Vec<Value> = r.old.operands(value).iter().map(|&operand| r.value(operand)).collect();
         let remembered = |index: usize| b.get(last.nth(index), Type::I64);
         b.when(b.ule(remembered(1), b.isub(operands[0], remembered(0))), || {
             let entry = b.call(&module.helpers, helper, &operands[..1]);
-            (0..3).for_each(|index| b.set(last.nth(index), field(&b, Type::I64, entry, 8 * index as u32)));
+            for index in 0..3 {
+                b.set(last.nth(index), field(&b, Type::I64, entry, 8 * index as u32));
+            }
         });
         operands[0] = b.iadd(operands[0], remembered(2));
-        Some(b.inst(if inst.op == Op::Read { Op::Load } else { inst.op }, inst.ty, inst.detail, &operands))
+        Some(b.inst(if inst.op == Op::Read { Op::Load } else { inst.op }, inst.ty, inst.immediate, &operands))
     });
     let mut emitter = shaderlift_spirv::Emitter::default();
     let code = emitter.emit(&module, &mut reflection).map_err(|why| Error::Translation(why.to_string()))?.to_vec();

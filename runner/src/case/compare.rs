@@ -46,13 +46,15 @@ impl Compare {
             Self::Exact => format!("{bits:#010x}"),
             Self::Floats { float, .. } => format!("{bits:#x} ({:e})", float.value(bits)),
         };
-        let (offset, others) = (index * width, wrong.count());
+        let offset = index * width;
+        let others = wrong.count();
         Some(format!("has {} at byte {offset:#x}, not {} (and {others} more differ)", show(got), show(want)))
     }
 
     fn accepts(self, got: u64, want: u64) -> bool {
         let Self::Floats { float, ulp, abs } = self else { return got == want };
-        let (a, b) = (float.value(got), float.value(want));
+        let a = float.value(got);
+        let b = float.value(want);
         if a.is_nan() || b.is_nan() {
             return a.is_nan() && b.is_nan();
         }
@@ -96,7 +98,8 @@ mod tests {
 
     #[test]
     fn each_bound_forgives_what_it_says_and_no_more() {
-        let (one_ulp, absolute) = (r#"{"type": "f32", "ulp": 1}"#, r#"{"type": "f32", "abs": 0.5}"#);
+        let one_ulp = r#"{"type": "f32", "ulp": 1}"#;
+        let absolute = r#"{"type": "f32", "abs": 0.5}"#;
         assert!(!same(r#""exact""#, 0.0, -0.0));
         assert!(same(one_ulp, 0.0, -0.0) && same(one_ulp, f32::NAN, -f32::NAN) && !same(one_ulp, f32::NAN, 1.0));
         assert!(same(one_ulp, 1.0, 1f32.next_up()) && !same(one_ulp, 1f32.next_down(), 1f32.next_up()));

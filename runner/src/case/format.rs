@@ -101,9 +101,11 @@ impl Format {
 
     /// Stores the four words that a shader wrote as one texel.
     pub fn encode(self, words: [u32; 4], texel: &mut [u8]) {
-        let (largest, width) = (self.largest(), self.bits.min(32) as usize / 8);
+        let largest = self.largest();
+        let width = self.bits.min(32) as usize / 8;
         for (word, bytes) in words.into_iter().zip(texel[..self.bytes()].chunks_exact_mut(width)) {
-            let (float, half_range) = (f32::from_bits(word), (largest / 2) as i32);
+            let float = f32::from_bits(word);
+            let half_range = (largest / 2) as i32;
             let raw = match self.encoding {
                 Encoding::Unorm => (float.clamp(0.0, 1.0) * largest as f32).round_ties_even() as u32,
                 Encoding::Snorm => (float.clamp(-1.0, 1.0) * half_range as f32).round_ties_even() as i32 as u32,

@@ -176,7 +176,8 @@ impl Case {
 
     /// The folders at or under `root` that hold a case, in order of their paths.
     pub fn find(root: &Path) -> std::io::Result<Vec<PathBuf>> {
-        let (mut found, mut pending) = (Vec::new(), vec![root.to_owned()]);
+        let mut found = Vec::new();
+        let mut pending = vec![root.to_owned()];
         while let Some(folder) = pending.pop() {
             if folder.join(FILE_NAME).is_file() {
                 found.push(folder);

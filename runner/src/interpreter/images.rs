@@ -53,10 +53,13 @@ impl Host<'_> {
 
     /// An image that is not bound reads as zeros.
     pub(super) fn access_image(&mut self, request: &Request, lane: usize) -> Bits {
-        let (function, inst) = (request.function, &request.function[request.value]);
-        let (access, operands) = (function.image_access(request.value), function.image_operands(request.value));
+        let function = request.function;
+        let inst = &request.function[request.value];
+        let access = function.image_access(request.value);
+        let operands = function.image_operands(request.value);
         let bits = |role: Role| operands[role].map_or(0, |operand| request.bits(operand, lane));
-        let (word, float) = (|role: Role| bits(role) as u32, |role: Role| f32::from_bits(bits(role) as u32));
+        let word = |role: Role| bits(role) as u32;
+        let float = |role: Role| f32::from_bits(bits(role) as u32);
         let Some(view) = self.view(access.image, word(Role::Image)) else { return 0 };
         let sampler = self.sampler(access.sampler, word(Role::Sampler)).unwrap_or_default();
         let texture = &mut self.textures[view.texture];
@@ -78,7 +81,8 @@ impl Host<'_> {
             Op::Gather => lookup.gather(usize::from(access.component) & 3),
             Op::Fetch | Op::ImageLoad => texels::read(texture, &view, place),
             Op::ImageSize => {
-                let (mut size, axes) = ([0; 4], texture.dimensions());
+                let mut size = [0; 4];
+                let axes = texture.dimensions();
                 size[..axes].copy_from_slice(&texture.extent(place.level.min(31))[..axes]);
                 size[axes] = match view.shape {
                     ImageShape::CubeArray => texture.layers() / 6,

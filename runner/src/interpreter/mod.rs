@@ -9,7 +9,7 @@ use shaderlift_host::abi::{RootBlock, root};
 use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
 use shaderlift_ir::interpreter::{Bits, Environment, Group, Interpreter, Request, Trap};
-use shaderlift_ir::{Detail, Space, System};
+use shaderlift_ir::{Immediate, Space, System};
 
 use crate::case::Texture;
 use crate::error::{Error, Result};
@@ -52,7 +52,9 @@ pub(crate) fn run(job: &Job<'_>, how: &mut Interpreting) -> Result<Outcome> {
     ran.map_err(|trap| Error::Failed(trap.to_string()))?;
     let probe_log = host.allocations.pop().map(|(_, log)| log).unwrap_or_default();
     let mut outcome = Outcome { memory: job.memory.clone(), probe_log, ..Outcome::default() };
-    outcome.memory.runs.iter_mut().zip(host.allocations).for_each(|(run, (_, bytes))| run.bytes = bytes);
+    for (run, (_, bytes)) in outcome.memory.runs.iter_mut().zip(host.allocations) {
+        run.bytes = bytes;
+    }
     outcome.textures = job.writable_textures().map(|index| (index, host.textures[index].levels[0].to_vec())).collect();
     Ok(outcome)
 }
@@ -129,7 +131,9 @@ impl Environment for Host<'_> {
 
     fn store(&mut self, space: Space, address: u64, bytes: &[u8]) -> std::result::Result<(), Trap> {
         for (offset, &byte) in (0..).zip(bytes) {
-            self.byte(space, address.wrapping_add(offset))?.into_iter().for_each(|place| *place = byte);
+            if let Some(place) = self.byte(space, address.wrapping_add(offset))? {
+                *place = byte;
+            }
         }
         Ok(())
     }
@@ -142,14 +146,17 @@ impl Environment for Host<'_> {
 
     fn answer(&mut self, request: &Request, results: &mut [Bits]) -> std::result::Result<(), Trap> {
         let inst = &request.function[request.value];
-        match inst.detail {
-            Detail::System(System::BankSize(bank)) => {
-                let (offset, mut size) = (root::constant_size(self.constant_slot(bank).unwrap_or(0) as u32), [0; 4]);
+        match inst.immediate {
+            Immediate::System(System::BankSize(bank)) => {
+                let offset = root::constant_size(self.constant_slot(bank).unwrap_or(0) as u32);
+                let mut size = [0; 4];
                 self.load(Space::Root, offset.into(), &mut size)?;
                 results.fill(u32::from_le_bytes(size).into());
             }
             _ if inst.op.is_image() => {
-                request.lanes().for_each(|lane| results[lane] = self.access_image(request, lane))
+                for lane in request.lanes() {
+                    results[lane] = self.access_image(request, lane);
+                }
             }
             _ => return Err(Trap::Unsupported(inst.op.name().into())),
         }

@@ -9,7 +9,8 @@ pub(super) const HEADING: &str = "group\tfirst thread\tlanes\toffset\top\tresult
 
 /// A result that all active lanes share is written once. An instruction with none shows its last operand.
 pub(super) fn write(out: &mut dyn Write, group: [u32; 3], request: &Request, results: &[Bits]) -> io::Result<()> {
-    let (function, [x, y, z]) = (request.function, group);
+    let function = request.function;
+    let [x, y, z] = group;
     let inst = &function[request.value];
     write!(out, "{x},{y},{z}\t{}\t{:#x}\t", request.first_invocation, request.active)?;
     if function.name.is_empty() { write!(out, "{:#x}", inst.offset) } else { write!(out, "{}", function.name) }?;

@@ -19,7 +19,8 @@ pub(super) fn run_group(
     groups: [u32; 3],
     scheduler: &mut Scheduler,
 ) -> Result<()> {
-    let (function, needs) = (launch.function, &launch.reflection.launch);
+    let function = launch.function;
+    let needs = &launch.reflection.launch;
     let threads: u64 = needs.group_size.into_iter().map(u64::from).product();
     if threads > function.signature.threads.unwrap_or(0).into() || needs.shared_bytes > metal::MAX_SHARED_BYTES {
         return Err(Error::Refused("the threadgroup is larger than Metal allows".into()));

@@ -18,7 +18,7 @@ use crate::job::Job;
 use crate::mapping::Mapping;
 use crate::software::{raster, tessellator};
 
-const MOST_SCRATCH_BYTES: u64 = 1 << 30;
+const MAX_SCRATCH_BYTES: u64 = 1 << 30;
 
 /// Gives the pixels of each target.
 pub(super) fn draw(
@@ -43,7 +43,7 @@ pub(super) fn draw(
             let mut guest = staged::Draw::new(draw.count, draw.instances);
             (guest.is_strip, guest.patch_vertices) = (draw.topology == Topology::TriangleStrip, draw.patch_vertices);
             let plan = Plan::new(&guest, &stages).map_err(|why| Error::Refused(why.to_string()))?;
-            if plan.scratch_bytes > MOST_SCRATCH_BYTES {
+            if plan.scratch_bytes > MAX_SCRATCH_BYTES {
                 return Err(Error::Refused(format!("the draw needs {} bytes of scratch memory", plan.scratch_bytes)));
             }
             // Nothing may rely on scratch memory starting as zeros.
@@ -110,7 +110,8 @@ fn draw_patches(
     rasteriser: &mut Rasteriser<'_>,
     scheduler: &mut Scheduler,
 ) -> Result<()> {
-    let (signature, interface) = (&launch.function.signature, &launch.reflection.interface);
+    let signature = &launch.function.signature;
+    let interface = &launch.reflection.interface;
     for (number, halves) in (0..patches).zip(factors.as_chunks().0.chunks_exact(2 * signature.corners - 2)) {
         let levels: Vec<f32> = halves.iter().map(|&half| half::f16::from_le_bytes(half).to_f32()).collect();
         let triangles = tessellator::tessellate(&levels, interface.spacing, interface.clockwise);

@@ -73,7 +73,8 @@ impl<'a> Rasteriser<'a> {
 
     /// Runs one SIMD-group of quads, and writes the pixels that survive.
     fn shade(&mut self, shaded: &Shaded<'_>, quads: &[Quad], scheduler: &mut Scheduler) -> Result<()> {
-        let (function, pixel) = (self.fragment.function, |lane: usize| quads[lane / 4].pixel(lane % 4));
+        let function = self.fragment.function;
+        let pixel = |lane: usize| quads[lane / 4].pixel(lane % 4);
         let is_covered = |lane: usize| quads[lane / 4].covered[lane % 4];
         let input = |field: &Field, lane: usize| match field.index().filter(|_| field.attribute == "color") {
             Some(target) => self.held(target as usize, pixel(lane)).unwrap_or_default(),
@@ -112,7 +113,8 @@ impl<'a> Rasteriser<'a> {
 
     /// What a target holds, if it and the pixel exist.
     fn held(&self, target: usize, [x, y]: [u32; 2]) -> Option<[u32; 4]> {
-        let (format, [width, height]) = (self.draw.colour_targets().get(target)?.format, self.draw.size);
+        let format = self.draw.colour_targets().get(target)?.format;
+        let [width, height] = self.draw.size;
         (x < width && y < height)
             .then(|| format.decode(&self.targets[target][(y * width + x) as usize * format.bytes()..]))
     }
@@ -127,10 +129,8 @@ impl<'a> Rasteriser<'a> {
             });
             let Some(number) = field.index().filter(|_| field.attribute == "color") else { continue };
             let Some(target) = self.draw.colour_targets().get(number as usize) else { continue };
-            let (bytes, mask) = (
-                &mut self.targets[number as usize][pixel * target.format.bytes()..],
-                self.job.written_components(number),
-            );
+            let bytes = &mut self.targets[number as usize][pixel * target.format.bytes()..];
+            let mask = self.job.written_components(number);
             let old = target.format.decode(bytes);
             target.format.encode(
                 std::array::from_fn(|channel| if mask >> channel & 1 != 0 { words[channel] } else { old[channel] }),

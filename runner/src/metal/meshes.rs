@@ -10,7 +10,7 @@ use super::threads::{Launch, Scheduler};
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
 
-const MOST_PAYLOAD_BYTES: usize = 16 << 10;
+const MAX_PAYLOAD_BYTES: usize = 16 << 10;
 
 pub(super) fn draw_meshes(
     object: Option<Launch<'_>>,
@@ -21,11 +21,11 @@ pub(super) fn draw_meshes(
 ) -> Result<()> {
     let Some(object) = object else { return draw_grid(mesh, groups, rasteriser, scheduler) };
     for group in grid(groups) {
-        let mut payload = Mapping::zeroed(None, MOST_PAYLOAD_BYTES)?;
+        let mut payload = Mapping::zeroed(None, MAX_PAYLOAD_BYTES)?;
         let exports = run_with_exports(&Launch { payload: payload.address(), ..object }, group, groups, scheduler)?;
         // Only what the reflection asks for reaches the meshes.
-        let length = (object.reflection.launch.payload_bytes as usize).min(MOST_PAYLOAD_BYTES);
-        payload.write(length, &vec![0xcd; MOST_PAYLOAD_BYTES - length]);
+        let length = (object.reflection.launch.payload_bytes as usize).min(MAX_PAYLOAD_BYTES);
+        payload.write(length, &vec![0xcd; MAX_PAYLOAD_BYTES - length]);
         draw_grid(&Launch { payload: payload.address(), ..*mesh }, exports.grid, rasteriser, scheduler)?;
     }
     Ok(())
@@ -81,8 +81,8 @@ fn assemble(function: &Function, exports: &Exports) -> std::result::Result<Batch
         if !of_primitive.is_empty() && primitive.is_set == 0 || indices.contains(&u32::MAX) {
             return Err("counts a primitive that it did not set");
         }
-        let (indices, outputs): (Vec<usize>, _) =
-            (indices.iter().map(|&index| index as usize).collect(), outputs(primitive, of_primitive));
+        let indices: Vec<usize> = indices.iter().map(|&index| index as usize).collect();
+        let outputs = outputs(primitive, of_primitive);
         if output(&signature.primitive_outputs, &outputs, "primitive_culled").is_none_or(|flag| flag[0] == 0) {
             if indices.iter().any(|&index| exports.vertices[index].is_set == 0) {
                 return Err("draws a vertex that it did not set");

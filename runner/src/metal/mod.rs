@@ -43,7 +43,9 @@ impl Metal {
 
     pub fn run(&mut self, job: &Job<'_>) -> Result<Outcome> {
         let program = self.compiler.compile(job)?;
-        let (resources, mut scheduler, mut targets) = (Resources::new(job)?, Scheduler::new(), Vec::new());
+        let resources = Resources::new(job)?;
+        let mut scheduler = Scheduler::new();
+        let mut targets = Vec::new();
         if let Some(draw) = &job.case.draw {
             targets = draw::draw(job, draw, &program, &resources, &mut scheduler)?;
         } else if let Some(dispatch) = &job.case.dispatch {

@@ -45,8 +45,9 @@ impl Compiler {
 
     pub fn compile(&mut self, job: &Job<'_>) -> Result<Program> {
         let failed = |why: &dyn std::fmt::Display| Error::Failed(format!("compiling the MSL: {why}"));
-        let (folder, mut harness, mut signatures) =
-            (self.clang.folder(), include_str!("harness.h").to_owned(), Vec::new());
+        let folder = self.clang.folder();
+        let mut harness = include_str!("harness.h").to_owned();
+        let mut signatures = Vec::new();
         for (index, stage) in job.stages.iter().enumerate() {
             let signature =
                 Signature::parse(&String::from_utf8_lossy(&stage.shader.code)).map_err(|why| failed(&why))?;
@@ -56,7 +57,8 @@ impl Compiler {
             signatures.push(signature);
         }
         self.libraries += 1;
-        let (source, path) = (folder.join("harness.cpp"), folder.join(format!("case-{}.so", self.libraries)));
+        let source = folder.join("harness.cpp");
+        let path = folder.join(format!("case-{}.so", self.libraries));
         std::fs::write(&source, harness).map_err(|why| failed(&why))?;
         let mut command = self.clang.command(signatures.iter().fold(0, |most, signature| most.max(signature.version)));
         command.args(["-O0", "-fPIC", "-shared", "-fvisibility=hidden", "-nostdlib++", "-fno-math-errno"]);

@@ -17,7 +17,7 @@ pub(super) type Buffers = [u64; metal::FIRST_HOST_BUFFER as usize];
 
 /// IDs have 20 bits for a texture and 12 for a sampler, so heaps of these lengths hold any.
 const HEAP_LENGTHS: [usize; 2] = [1 << 20, 1 << 12];
-const MOST_SCRATCH_BYTES: u128 = 1 << 32;
+const MAX_SCRATCH_BYTES: u128 = 1 << 32;
 
 pub(super) struct Resources {
     pub images: Images,
@@ -84,7 +84,8 @@ impl Resources {
         fill: impl FnOnce(&mut RootBlock),
     ) -> Result<(Buffers, Mapping)> {
         let index = Self::index_of(job, stage)?;
-        let (mut buffers, mut block) = (self.buffers[index], self.roots[index].clone());
+        let mut buffers = self.buffers[index];
+        let mut block = self.roots[index].clone();
         fill(&mut block);
         let mapping = Mapping::new(None, block.as_bytes())?;
         buffers[metal::ROOT_BUFFER as usize] = mapping.address();
@@ -97,7 +98,9 @@ impl Resources {
         let mut outcome = Outcome { memory: job.memory.clone(), probe_log, ..Outcome::default() };
         // The runs were placed first.
         let mappings = self.direct.as_ref().map_or(&self.mappings, |direct| &direct.runs);
-        outcome.memory.runs.iter_mut().zip(mappings).for_each(|(run, mapping)| run.bytes = mapping.to_vec());
+        for (run, mapping) in outcome.memory.runs.iter_mut().zip(mappings) {
+            run.bytes = mapping.to_vec();
+        }
         let textures = self.images.textures.borrow();
         outcome.textures = job.writable_textures().map(|index| (index, textures[index].levels[0].to_vec())).collect();
         outcome
@@ -107,11 +110,13 @@ impl Resources {
         let groups =
             job.case.dispatch.as_ref().map_or(0, |dispatch| dispatch.groups.into_iter().map(u128::from).product());
         let scratch_bytes = groups * u128::from(stage.shader.reflection.launch.scratch_bytes);
-        if scratch_bytes > MOST_SCRATCH_BYTES {
+        if scratch_bytes > MAX_SCRATCH_BYTES {
             return Err(Error::Refused(format!("the dispatch needs {scratch_bytes} bytes of scratch memory")));
         }
         let mut block = stage.root.clone();
-        addresses.iter().for_each(|&(offset, address)| block.set_u64(offset, address));
+        for &(offset, address) in addresses {
+            block.set_u64(offset, address);
+        }
         block.set_u64(root::SCRATCH, self.reserve(scratch_bytes as usize)?);
         draw_state::describe(job, stage, &self.runs.clone(), &mut block, &mut |bytes| self.place(bytes))?;
         let constants = stage.constants.iter().map(|bytes| self.place(bytes)).collect::<Result<_>>()?;
@@ -137,7 +142,9 @@ impl Resources {
     /// A table of `length` entries, of which those that are not given are 0.
     fn heap(&mut self, length: usize, entries: Vec<(u32, u64)>) -> Result<u64> {
         let mut mapping = Mapping::zeroed(None, 8 * length)?;
-        entries.into_iter().for_each(|(index, entry)| mapping.write(8 * index as usize, &entry.to_le_bytes()));
+        for (index, entry) in entries {
+            mapping.write(8 * index as usize, &entry.to_le_bytes());
+        }
         Ok(self.keep(mapping))
     }
 

@@ -130,7 +130,9 @@ impl Scheduler {
             unsafe { fibre.coroutine.force_reset() };
             self.stacks.push(fibre.coroutine.into_stack());
         }
-        threads.iter_mut().zip(lanes).for_each(|(thread, lane)| thread.is_helper = lane.into_inner().is_helper != 0);
+        for (thread, lane) in threads.iter_mut().zip(lanes) {
+            thread.is_helper = lane.into_inner().is_helper != 0;
+        }
         result
     }
 
@@ -145,7 +147,9 @@ impl Scheduler {
             if waiting.peek().is_none() {
                 return Ok(());
             }
-            waiting.for_each(Fibre::resume);
+            for fibre in waiting {
+                fibre.resume();
+            }
         }
         Err(Error::Failed(format!("the shaders did not finish in {TIME_LIMIT:?}")))
     }
@@ -160,13 +164,16 @@ fn step(group: &mut [Fibre<'_>], exchange: &Cell<Exchange>) -> bool {
         met.values[index] = fibre.brought;
     }
     exchange.set(met);
-    group.iter_mut().filter(|fibre| fibre.state == earliest).for_each(Fibre::resume);
+    for fibre in group.iter_mut().filter(|fibre| fibre.state == earliest) {
+        fibre.resume();
+    }
     true
 }
 
 impl<'a> Fibre<'a> {
     fn new(function: &Function, lane: &'a UnsafeCell<Lane>, stack: DefaultStack) -> Self {
-        let (entry, pointer) = (function.entry, lane.get());
+        let entry = function.entry;
+        let pointer = lane.get();
         // SAFETY: `Scheduler::run` keeps the lane, its owner and the library alive until the coroutine is reset.
         let coroutine = Coroutine::with_stack(stack, move |yielder, ()| unsafe {
             owner(pointer).yielder.set(yielder);

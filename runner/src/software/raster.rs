@@ -98,7 +98,8 @@ impl<'a> Primitive<'a> {
         let over_w = match self.places[..] {
             [only] => [1.0 / only[2], 0.0, 0.0],
             [a, b] => {
-                let ([ax, ay], [bx, by]) = (on_screen(a), on_screen(b));
+                let [ax, ay] = on_screen(a);
+                let [bx, by] = on_screen(b);
                 let along = ((x - ax) * (bx - ax) + (y - ay) * (by - ay)) / ((bx - ax).powi(2) + (by - ay).powi(2));
                 [(1.0 - along) / a[2], along / b[2], 0.0]
             }
@@ -107,7 +108,8 @@ impl<'a> Primitive<'a> {
         let of_vertices = |axis: usize| {
             std::array::from_fn(|i| self.vertices.get(i).map_or(0.0, |vertex| vertex.position[axis].into()))
         };
-        let (inverse_w, w): (f64, [f64; 3]) = (over_w.iter().sum(), of_vertices(3));
+        let inverse_w: f64 = over_w.iter().sum();
+        let w: [f64; 3] = of_vertices(3);
         Sample {
             perspective: over_w.map(|weight| weight / inverse_w),
             linear: std::array::from_fn(|i| over_w[i] * w[i]),
@@ -118,7 +120,8 @@ impl<'a> Primitive<'a> {
 
     /// Where a place lies within a point, from 0 to 1.
     pub fn point_coordinates(&self, place: [f64; 2]) -> [f64; 2] {
-        let (centre, size) = (on_screen(self.places[0]), f64::from(self.vertices[0].point_size.max(1.0)));
+        let centre = on_screen(self.places[0]);
+        let size = f64::from(self.vertices[0].point_size.max(1.0));
         [0, 1].map(|axis| (place[axis] - centre[axis]) / size + 0.5)
     }
 
@@ -129,7 +132,8 @@ impl<'a> Primitive<'a> {
         }
         let margin = if self.places.len() == 1 { f64::from(self.vertices[0].point_size.max(1.0)) } else { 1.0 };
         let along = || self.places.iter().map(|place| on_screen(*place)[axis]);
-        let (least, most) = (along().fold(f64::MAX, f64::min) - margin, along().fold(f64::MIN, f64::max) + margin);
+        let least = along().fold(f64::MAX, f64::min) - margin;
+        let most = along().fold(f64::MIN, f64::max) + margin;
         least as u32 & !1..(most.ceil() as u32).min(self.size[axis])
     }
 
@@ -176,7 +180,8 @@ fn is_on_inner_side(edge: [f64; 3], [x, y]: [f64; 2]) -> bool {
 fn line_covers(from: [f64; 2], to: [f64; 2], centre: [f64; 2]) -> bool {
     // In these coordinates the diamond is a square.
     let [from, to] = [from, to].map(|[x, y]| [(x - centre[0]) + (y - centre[1]), (x - centre[0]) - (y - centre[1])]);
-    let (mut enters, mut leaves) = (f64::MIN, f64::MAX);
+    let mut enters = f64::MIN;
+    let mut leaves = f64::MAX;
     for (start, end) in from.into_iter().zip(to) {
         let [first, second] = [-0.5, 0.5].map(|side| (side - start) / (end - start));
         (enters, leaves) = (enters.max(first.min(second)), leaves.min(first.max(second)));

@@ -56,18 +56,21 @@ impl Lookup<'_> {
             }
             return self.texel(level, face, texel);
         }
-        let (first, mut sum) = (position.map(|at| (at - 0.5).floor()), [0f32; 4]);
+        let first = position.map(|at| (at - 0.5).floor());
+        let mut sum = [0f32; 4];
         for corner in 0..1 << self.axes() {
-            let (mut texel, mut weight) = ([0; 3], 1.0);
+            let mut texel = [0; 3];
+            let mut weight = 1.0;
             for axis in 0..self.axes() {
-                let (step, fraction) = (corner >> axis & 1, position[axis] - 0.5 - first[axis]);
+                let step = corner >> axis & 1;
+                let fraction = position[axis] - 0.5 - first[axis];
                 texel[axis] = (first[axis] as i32).saturating_add(step);
                 weight *= if step == 0 { 1.0 - fraction } else { fraction };
             }
             if weight != 0.0 {
-                sum.iter_mut()
-                    .zip(self.texel(level, face, texel))
-                    .for_each(|(sum, word)| *sum += weight * f32::from_bits(word));
+                for (sum, word) in sum.iter_mut().zip(self.texel(level, face, texel)) {
+                    *sum += weight * f32::from_bits(word);
+                }
             }
         }
         sum.map(f32::to_bits)
@@ -110,14 +113,16 @@ impl Lookup<'_> {
             let is_inside =
                 |axis: usize| (0..extent[axis]).contains(&(texel[axis].wrapping_add(self.offset[axis]) as u32));
             if !(0..self.axes()).all(is_inside) {
-                let (missing, channels) = (self.view.format.default_texel(), self.view.format.channels as usize);
+                let missing = self.view.format.default_texel();
+                let channels = self.view.format.channels as usize;
                 let border = if is_white { missing[3] } else { 0 };
                 return self
                     .compare(std::array::from_fn(|index| if index < channels { border } else { missing[index] }));
             }
         }
         let wrapped = |axis: usize| {
-            let (at, side) = (i64::from(texel[axis]) + i64::from(self.offset[axis]), i64::from(extent[axis]));
+            let at = i64::from(texel[axis]) + i64::from(self.offset[axis]);
+            let side = i64::from(extent[axis]);
             (match self.sampler.wrap {
                 Wrap::Repeat => at.rem_euclid(side),
                 Wrap::Mirror => at.rem_euclid(2 * side).min(2 * side - 1 - at.rem_euclid(2 * side)),
@@ -146,7 +151,9 @@ impl Lookup<'_> {
             // A point just past the edge, level with the texel's centre.
             let [s, t] = texel.map(|at| ((2.0 * at as f32 + 1.0) / side as f32 - 1.0).clamp(-1.00001, 1.00001));
             let mut direction = [0.0; 3];
-            FACES[face].into_iter().zip([s, t, 1.0]).for_each(|((axis, sign), part)| direction[axis] = sign * part);
+            for ((axis, sign), part) in FACES[face].into_iter().zip([s, t, 1.0]) {
+                direction[axis] = sign * part;
+            }
             let (neighbour, [s, t, _]) = onto_face(direction);
             (face, texel) = (neighbour, [s, t].map(|at| ((at * side as f32) as i32).clamp(0, side - 1)));
         }

@@ -5,7 +5,7 @@ use shaderlift_host::reflection::Spacing;
 /// A place in the domain: u and v.
 pub(crate) type Point = [f32; 2];
 
-const MOST_LEVEL: f32 = 64.0;
+const MAX_LEVEL: f32 = 64.0;
 
 /// `levels` has those of the three or four edges, and then the one or two of the inside. Triangles that are
 /// `clockwise` are so with v growing downwards.
@@ -23,10 +23,9 @@ pub(crate) fn tessellate(levels: &[f32], spacing: Spacing, clockwise: bool) -> V
         [us, vs] => quad(&edges, &us[1..us.len() - 1], &vs[1..vs.len() - 1]),
         _ => triangle(&edges, &inside[0]),
     };
-    triangles
-        .iter_mut()
-        .filter(|triangle| (area(triangle) > 0.0) != clockwise)
-        .for_each(|triangle| triangle.swap(1, 2));
+    for triangle in triangles.iter_mut().filter(|triangle| (area(triangle) > 0.0) != clockwise) {
+        triangle.swap(1, 2);
+    }
     triangles
 }
 
@@ -39,15 +38,15 @@ fn divide(level: f32, spacing: Spacing) -> Vec<f32> {
     let bounded = |least: f32, most: f32| level.max(least).min(most);
     let (level, count) = match spacing {
         Spacing::FractionalOdd => {
-            let level = bounded(1.0, MOST_LEVEL - 1.0);
+            let level = bounded(1.0, MAX_LEVEL - 1.0);
             (level, level.ceil() as u32 | 1)
         }
         Spacing::FractionalEven => {
-            let level = bounded(2.0, MOST_LEVEL);
+            let level = bounded(2.0, MAX_LEVEL);
             (level, (level.ceil() as u32).next_multiple_of(2))
         }
         _ => {
-            let level = bounded(1.0, MOST_LEVEL).ceil();
+            let level = bounded(1.0, MAX_LEVEL).ceil();
             (level, level as u32)
         }
     };
@@ -88,7 +87,9 @@ fn triangle(edges: &[Vec<f32>], inside: &[f32]) -> Vec<[Point; 3]> {
     let mut outer = [0, 1, 2].map(|edge| side(edge, 0.0, &edges[edge]));
     for ring in 1..inside.len().div_ceil(2) {
         let inner = [0, 1, 2].map(|edge| side(edge, inside[ring], &inside[ring..inside.len() - ring]));
-        outer.iter().zip(&inner).for_each(|(outer, inner)| join(outer, inner, &mut triangles));
+        for (outer, inner) in outer.iter().zip(&inner) {
+            join(outer, inner, &mut triangles);
+        }
         outer = inner;
     }
     if outer[0].len() == 2 {
@@ -99,7 +100,8 @@ fn triangle(edges: &[Vec<f32>], inside: &[f32]) -> Vec<[Point; 3]> {
 
 /// Fills the strip between two lines of points that run the same way.
 fn join(outer: &[Point], inner: &[Point], triangles: &mut Vec<[Point; 3]>) {
-    let (mut i, mut j) = (0, 0);
+    let mut i = 0;
+    let mut j = 0;
     while i + 1 < outer.len() || j + 1 < inner.len() {
         let follows_outer = j + 1 == inner.len() || (i + 1 < outer.len() && i * inner.len() <= j * outer.len());
         triangles.push([outer[i], inner[j], if follows_outer { outer[i + 1] } else { inner[j + 1] }]);

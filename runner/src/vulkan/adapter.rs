@@ -130,7 +130,9 @@ impl Adapter {
 
     /// Refuses a shader that needs more than the device has, by name.
     pub fn admit(&self, reflection: &Reflection) -> Result<()> {
-        let (needs, launch, stage) = (&reflection.needs, &reflection.launch, reflection.stage);
+        let needs = &reflection.needs;
+        let launch = &reflection.launch;
+        let stage = reflection.stage;
         let refuse =
             |what: String| Err(Error::Refused(format!("the {stage} shader needs {what}, which {} lacks", self.name)));
         let lacking: Features = needs.features.iter().filter(|feature| !self.offers(*feature, reflection)).collect();
@@ -155,7 +157,8 @@ impl Adapter {
 
     fn offers(&self, feature: Features, reflection: &Reflection) -> bool {
         use vk::SubgroupFeatureFlags as Operations;
-        let (stage, features) = (reflection.stage, reflection.needs.features);
+        let stage = reflection.stage;
+        let features = reflection.needs.features;
         let has_operations = |operations: Operations| {
             self.v11.subgroup_supported_stages.contains(convert::stage(stage))
                 && self.v11.subgroup_supported_operations.contains(operations)

@@ -26,7 +26,8 @@ impl Buffer {
 
     pub fn part(&self, range: std::ops::Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end as u64 <= self.length && !self.contents.is_null());
-        let (start, length) = (range.start as u64, range.len() as u64);
+        let start = range.start as u64;
+        let length = range.len() as u64;
         let contents = self.contents.wrapping_add(range.start);
         Self { handle: self.handle, offset: self.offset + start, length, address: self.address + start, contents }
     }
@@ -50,7 +51,8 @@ impl Session<'_> {
             let memory = self.allocate(self.api.get_buffer_memory_requirements(handle), properties, None)?;
             self.api.bind_buffer_memory(handle, memory, 0)?;
             let base = self.address_of(handle);
-            let (offset, mut contents) = (base.next_multiple_of(PAGE_BYTES) - base, std::ptr::null_mut::<u8>());
+            let offset = base.next_multiple_of(PAGE_BYTES) - base;
+            let mut contents = std::ptr::null_mut::<u8>();
             if properties.contains(vk::MemoryPropertyFlags::HOST_COHERENT) {
                 contents = self
                     .api

@@ -47,7 +47,8 @@ impl Session<'_> {
         mut stages: Vec<Stage>,
         job: Option<&Job<'_>>,
     ) -> Vec<Vec<Binding>> {
-        let (features, setup) = (self.device.features, self.device.stock.setup);
+        let features = self.device.features;
+        let setup = self.device.stock.setup;
         if setup.is_some() {
             let is_possible = |stage: &Stage| match stage {
                 Stage::Compute => point == vk::PipelineBindPoint::COMPUTE,
@@ -194,7 +195,8 @@ fn stage_bindings(stage: vk::ShaderStageFlags) -> Vec<Binding> {
 
 /// Heaps as long as an archive's, and long enough for the job's IDs.
 fn heap_bindings(job: Option<&Job<'_>>, features: Features, least: VulkanSetup) -> Vec<Binding> {
-    let (mut bindings, all) = (Vec::new(), vk::ShaderStageFlags::ALL);
+    let mut bindings = Vec::new();
+    let all = vk::ShaderStageFlags::ALL;
     if features.contains(Features::IMAGE_HEAP) {
         for &kind in ImageBinding::ALL {
             let images = job.iter().flat_map(|job| &job.heap_images).filter(|(_, view)| view.binding == kind);

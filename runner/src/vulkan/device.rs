@@ -60,7 +60,9 @@ impl Device {
         ];
         extensions.retain(|name| adapter.has_extension(name));
         for feature in features {
-            enabled.switches(feature).into_iter().flatten().for_each(|switch| *switch = vk::TRUE);
+            for switch in enabled.switches(feature).into_iter().flatten() {
+                *switch = vk::TRUE;
+            }
             extensions.extend(features::extension(feature).filter(|name| !extensions.contains(name)));
         }
         extensions.extend(keeps_statistics.then_some(khr::pipeline_executable_properties::NAME));
@@ -173,7 +175,8 @@ impl<'a> Session<'a> {
         let later = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::HOST_READ;
         let memory =
             [vk::MemoryBarrier::default().src_access_mask(vk::AccessFlags::MEMORY_WRITE).dst_access_mask(later)];
-        let (all, host) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::PipelineStageFlags::HOST);
+        let all = vk::PipelineStageFlags::ALL_COMMANDS;
+        let host = vk::PipelineStageFlags::HOST;
         // SAFETY: the buffer is being recorded, outside any rendering.
         unsafe {
             self.api.cmd_pipeline_barrier(self.commands, all, all | host, Default::default(), &memory, &[], images)
@@ -191,7 +194,8 @@ impl<'a> Session<'a> {
     /// Runs what was recorded, and waits for it.
     pub fn submit(&self) -> Result<()> {
         self.finish()?;
-        let (api, commands) = (self.api, [self.commands]);
+        let api = self.api;
+        let commands = [self.commands];
         // SAFETY: all that the commands use lives until the fence is signalled, or for ever.
         unsafe {
             let fence = self.own(api.create_fence(&Default::default(), None)?, ash::Device::destroy_fence);
@@ -209,7 +213,9 @@ impl Drop for Session<'_> {
         if self.device.is_stuck() {
             std::mem::forget(cleanups);
         } else {
-            cleanups.into_iter().rev().for_each(|cleanup| cleanup());
+            for cleanup in cleanups.into_iter().rev() {
+                cleanup();
+            }
         }
     }
 }

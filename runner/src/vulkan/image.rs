@@ -116,7 +116,8 @@ impl Session<'_> {
             .extent(extent_3d(extent))
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(info.usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
-        let (instance, adapter) = (&self.device.instance.api, &self.device.adapter);
+        let instance = &self.device.instance.api;
+        let adapter = &self.device.adapter;
         // SAFETY: the image is made only if the device supports it, and is bound before use.
         let handle = unsafe {
             let limits = instance.get_physical_device_image_format_properties(

@@ -31,7 +31,8 @@ impl Instance {
             .map_err(|why| Error::Failed(format!("no Vulkan loader ({why}); install one, or set {LOADER_VARIABLE}")))?;
         let application =
             vk::ApplicationInfo::default().application_name(c"shaderlift").api_version(vk::API_VERSION_1_3);
-        let (layers, extensions) = ([VALIDATION_LAYER.as_ptr()], [ext::debug_utils::NAME.as_ptr()]);
+        let layers = [VALIDATION_LAYER.as_ptr()];
+        let extensions = [ext::debug_utils::NAME.as_ptr()];
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if validate {
             info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);

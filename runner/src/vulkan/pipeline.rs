@@ -95,9 +95,13 @@ impl Session<'_> {
         unsafe {
             self.api.cmd_begin_rendering(self.commands, &rendering);
             self.api.cmd_bind_pipeline(self.commands, vk::PipelineBindPoint::GRAPHICS, pipeline);
-            self.stopwatch.get().into_iter().for_each(|queries| self.stamp(queries, 0));
+            if let Some(queries) = self.stopwatch.get() {
+                self.stamp(queries, 0);
+            }
             self.launch(job, draw, indirect);
-            self.stopwatch.get().into_iter().for_each(|queries| self.stamp(queries, 1));
+            if let Some(queries) = self.stopwatch.get() {
+                self.stamp(queries, 1);
+            }
             self.api.cmd_end_rendering(self.commands);
         }
         self.barrier(&[]);
@@ -105,7 +109,8 @@ impl Session<'_> {
     }
 
     fn launch(&self, job: &Job<'_>, draw: &Draw, indirect: Option<Indirect>) {
-        let (api, commands) = (self.api, self.commands);
+        let api = self.api;
+        let commands = self.commands;
         let mesh = || ext::mesh_shader::Device::new(&self.device.instance.api, api);
         // SAFETY: rendering has begun with the job's pipeline, and indirect arguments lie within their buffer.
         unsafe {

@@ -71,7 +71,8 @@ impl<'a> Timeline<'a> {
             // SAFETY: every device has the feature on.
             Ok(shared.own(unsafe { device.api.create_semaphore(&info, None) }?, ash::Device::destroy_semaphore))
         };
-        let (finished, released) = (semaphore()?, semaphore()?);
+        let finished = semaphore()?;
+        let released = semaphore()?;
         Ok(Self {
             passes: VecDeque::new(),
             submitted: 0,
@@ -112,7 +113,9 @@ impl<'a> Timeline<'a> {
     fn submit(&mut self) -> Result<()> {
         let fresh = self.passes.range(self.submitted..);
         let fresh: Vec<_> = fresh.map(|pass| ([value_of(pass.step)], [pass.session.commands])).collect();
-        let (released, finished, stages) = ([self.released], [self.finished], [vk::PipelineStageFlags::ALL_COMMANDS]);
+        let released = [self.released];
+        let finished = [self.finished];
+        let stages = [vk::PipelineStageFlags::ALL_COMMANDS];
         let values = |value| {
             vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(value).signal_semaphore_values(value)
         };
@@ -129,7 +132,9 @@ impl<'a> Timeline<'a> {
     }
 
     fn release_and_wait(&self, step: usize) -> Result<()> {
-        let (api, value, finished) = (self.shared.api, [value_of(step)], [self.finished]);
+        let api = self.shared.api;
+        let value = [value_of(step)];
+        let finished = [self.finished];
         // SAFETY: values only grow, since a pass that was waited for is no longer pending.
         self.shared.device.wait(|limit| unsafe {
             api.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(self.released).value(value[0]))?;
@@ -138,7 +143,9 @@ impl<'a> Timeline<'a> {
     }
 
     fn copy_back(&self, pass: &Recorded<'_>, guest: &mut GuestMemory) {
-        pass.copies.iter().for_each(|(address, copy)| guest.write(*address, &pass.session.read(copy)));
+        for (address, copy) in &pass.copies {
+            guest.write(*address, &pass.session.read(copy));
+        }
         let (Some(log), Some((table, _))) = (&pass.write_log, &self.page_table) else { return };
         // With no log, every chunk counts as marked. A later pass's bytes may come along, and will come again.
         let log = if self.has_log { pass.session.read(log) } else { Vec::new() };

@@ -14,7 +14,7 @@ use crate::mapping::DirectMemory;
 use crate::memory::GuestMemory;
 use crate::outcome::empty_probe_log;
 
-const MOST_SCRATCH_BYTES: u128 = 1 << 30;
+const MAX_SCRATCH_BYTES: u128 = 1 << 30;
 
 pub(super) struct Resources {
     /// One for each run of guest memory.
@@ -31,7 +31,8 @@ pub(super) struct Resources {
 impl Resources {
     pub fn new(session: &Session<'_>, job: &Job<'_>) -> Result<Self> {
         let probe_log = Some(session.buffer(&empty_probe_log())?);
-        let (runs, textures) = (upload_memory(session, &job.memory, job.raw_memory)?, upload_textures(session, job)?);
+        let runs = upload_memory(session, &job.memory, job.raw_memory)?;
+        let textures = upload_textures(session, job)?;
         let descriptor_table = upload_descriptor_table(session, job)?;
         let mut resources = Self {
             textures,
@@ -91,7 +92,7 @@ pub(super) fn reserve_scratch(session: &Session<'_>, job: &Job<'_>) -> Result<u6
     let groups: u128 = dispatch.groups.into_iter().map(u128::from).product();
     match groups * u128::from(stage.shader.reflection.launch.scratch_bytes) {
         0 => Ok(0),
-        bytes @ ..=MOST_SCRATCH_BYTES => Ok(session.buffer(&vec![0; bytes as usize])?.address),
+        bytes @ ..=MAX_SCRATCH_BYTES => Ok(session.buffer(&vec![0; bytes as usize])?.address),
         bytes => Err(Error::Refused(format!("the dispatch needs {bytes} bytes of scratch memory"))),
     }
 }

@@ -43,7 +43,8 @@ pub(super) fn time(
     }
     let prepared = entrants.iter_mut().map(|entrant| session.prepare(entrant, &memory, &working));
     let prepared = prepared.collect::<Result<Vec<_>>>()?;
-    let (queries, mut results) = (session.timestamps(2 * rounds * entrants.len() as u32)?, Vec::new());
+    let queries = session.timestamps(2 * rounds * entrants.len() as u32)?;
+    let mut results = Vec::new();
     for (turn, (entrant, prepared)) in (0..rounds * entrants.len() as u32).zip(entrants.iter().zip(&prepared).cycle()) {
         session.copy_all(&pristine, &working);
         match entrant {
@@ -132,7 +133,9 @@ impl Session<'_> {
                     return Err(Error::Refused("kernels with images are not timed".into()));
                 }
                 let stage = &mut job.stages[0];
-                stage.constants.iter_mut().for_each(|bank| relocate(bank, memory, &homes));
+                for bank in &mut stage.constants {
+                    relocate(bank, memory, &homes);
+                }
                 let mut user_words =
                     stage.root.as_bytes()[root::USER_WORDS as usize..root::CONSTANT_SIZES as usize].to_vec();
                 relocate(&mut user_words, memory, &homes);
@@ -157,7 +160,9 @@ impl Session<'_> {
 
     fn copy_all(&self, sources: &[Buffer], targets: &[Buffer]) {
         self.barrier(&[]);
-        sources.iter().zip(targets).for_each(|(source, target)| self.copy(source, 0, target, 0, source.length));
+        for (source, target) in sources.iter().zip(targets) {
+            self.copy(source, 0, target, 0, source.length);
+        }
         self.barrier(&[]);
     }
 
@@ -179,7 +184,8 @@ impl Session<'_> {
 
     /// The time between each two timestamps of the submitted work.
     pub fn spans(&self, queries: vk::QueryPool, count: usize) -> Result<Vec<Duration>> {
-        let (mut ticks, flags) = (vec![0u64; 2 * count], vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT);
+        let mut ticks = vec![0u64; 2 * count];
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
         // SAFETY: every query was written by the work that has finished.
         unsafe { self.api.get_query_pool_results(queries, 0, &mut ticks, flags) }?;
         let period = f64::from(self.device.adapter.limits.timestamp_period);

@@ -15,13 +15,17 @@ pub(super) fn carry_out(device: &Device, memory: &GuestMemory, transfers: &[Tran
     transfers.iter().try_for_each(|transfer| session.transfer(&runs, transfer))?;
     session.submit()?;
     let mut outcome = Outcome { memory: memory.clone(), ..Outcome::default() };
-    outcome.memory.runs.iter_mut().zip(&runs).for_each(|(run, buffer)| run.bytes = session.read(buffer));
+    for (run, buffer) in outcome.memory.runs.iter_mut().zip(&runs) {
+        run.bytes = session.read(buffer);
+    }
     Ok(outcome)
 }
 
 impl Session<'_> {
     pub fn transfer(&self, runs: &[Buffer], Transfer { run, range, source }: &Transfer) -> Result<()> {
-        let (target, start, size) = (&runs[*run], range.start as u64, range.len() as u64);
+        let target = &runs[*run];
+        let start = range.start as u64;
+        let size = range.len() as u64;
         match source {
             Source::Memory { run, start: from } => self.copy(&runs[*run], *from as u64, target, start, size),
             Source::Pattern(pattern) if 4usize.is_multiple_of(pattern.len()) && (start | size).is_multiple_of(4) => {

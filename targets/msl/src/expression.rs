@@ -1,6 +1,6 @@
 //! Expressions. Integers are always unsigned, so that they wrap; signed operations cast for just that operation.
 
-use shaderlift_ir::{Comparison, Detail, Inst, Op, Type, Value};
+use shaderlift_ir::{Comparison, Immediate, Inst, Op, Type, Value};
 
 use crate::context::Given;
 use crate::function::Printer;
@@ -95,7 +95,8 @@ impl Printer<'_, '_> {
     /// unary or `.` for an atom. `{T}` is the result's type, `{S}` and `{R}` are the signed twins of the first
     /// operand's type and of the result's, `{C}` is a shift's count, and `{I}` the instruction's index.
     pub fn fill(&mut self, form: &str, value: Value) {
-        let (inst, mut rest) = (&self.function[value], form.as_bytes());
+        let inst = &self.function[value];
+        let mut rest = form.as_bytes();
         let signed = |ty: Type| if ty == Type::I64 { "long" } else { "int" };
         loop {
             rest = match rest {
@@ -153,14 +154,15 @@ impl Printer<'_, '_> {
         }
         let givens = helper.map(|helper| self.file.functions[helper]).unwrap_or_default();
         self.context.givens.add(givens);
-        givens
-            .iter()
-            .for_each(|given| put!(self.out, std::mem::replace(&mut separator, ", "), given.declaration().name));
+        for given in givens.iter() {
+            put!(self.out, std::mem::replace(&mut separator, ", "), given.declaration().name);
+        }
         self.out.byte(b')');
     }
 
     fn form(&mut self, inst: &Inst) -> (&'static str, Level) {
-        let (is_bool, is_half) = (inst.ty == Type::Bool, inst.ty == Type::F16);
+        let is_bool = inst.ty == Type::Bool;
+        let is_half = inst.ty == Type::F16;
         let call = match inst.op {
             Op::IAdd | Op::FAdd => return ("{0+} + {1*}", Level::Sum),
             Op::ISub | Op::FSub => return ("{0+} - {1*}", Level::Sum),
@@ -243,7 +245,8 @@ impl Printer<'_, '_> {
     }
 
     fn comparison(&mut self, inst: &Inst) -> (&'static str, Level) {
-        let comparison = if let Detail::Comparison(comparison) = inst.detail { comparison } else { Comparison::Never };
+        let comparison =
+            if let Immediate::Comparison(comparison) = inst.immediate { comparison } else { Comparison::Never };
         match comparison {
             Comparison::Lt => ("{0+} < {1+}", Level::Any),
             Comparison::Eq => ("{0+} == {1+}", Level::Any),

@@ -113,7 +113,9 @@ impl<'a> File<'a> {
         out.clear();
         put!(out, "// Made by shaderlift. Compile with -std=metal", self.version / 100, ".", self.version / 10 % 10);
         put!(out, " -fno-fast-math -fpreserve-invariance.\n");
-        self.module.listing.iter().for_each(|listing| put!(out, "// Shader ", &*listing.name, "\n"));
+        if let Some(listing) = &self.module.listing {
+            put!(out, "// Shader ", &*listing.name, "\n");
+        }
         put!(out, "#include <metal_stdlib>\n#pragma METAL fp contract(off)\nusing namespace metal;\n\n");
         let givens = self.functions.last().copied().unwrap_or_default();
         interface::write_structs(self, givens, out);
@@ -145,11 +147,14 @@ impl<'a> File<'a> {
         };
         let reflection = self.reflection;
         table(Given::Banks, "Banks", &|out| {
-            reflection.constants.iter().for_each(|slot| put!(out, "\tconstant uint* c", slot.bank, ";\n"))
+            for slot in &reflection.constants {
+                put!(out, "\tconstant uint* c", slot.bank, ";\n");
+            }
         });
         table(Given::Buffers, "Buffers", &|out| {
-            (0..reflection.storage.len() as u32)
-                .for_each(|slot| put!(out, "\t", self.device(), " uint* b", slot, ";\n"));
+            for slot in 0..reflection.storage.len() as u32 {
+                put!(out, "\t", self.device(), " uint* b", slot, ";\n");
+            }
         });
         table(Given::Images, "Images", &|out| {
             for (index, image) in (0u32..).zip(&self.images).filter(|(_, image)| !image.is_heap) {
@@ -160,7 +165,9 @@ impl<'a> File<'a> {
         });
         table(Given::Samplers, "Samplers", &|out| {
             let bound = (0u32..).zip(&self.module.samplers).filter(|(_, source)| !images::is_heap(source));
-            bound.for_each(|(index, _)| put!(out, "\tsampler s", index, ";\n"));
+            for (index, _) in bound {
+                put!(out, "\tsampler s", index, ";\n");
+            }
         });
         // A payload must have a type of the shader's own. Its length is the pipeline's business.
         if givens.contains(Given::Payload) || givens.contains(Given::ReceivedPayload) {

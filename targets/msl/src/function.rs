@@ -2,7 +2,7 @@
 
 use shaderlift_host::abi::metal;
 use shaderlift_host::reflection::FragmentFlags;
-use shaderlift_ir::{Detail, Domain, Function, Inst, LaneUse, Meshing, Op, Stage, Type, Value};
+use shaderlift_ir::{Domain, Function, Immediate, Inst, LaneUse, Meshing, Op, Stage, Type, Value};
 
 use crate::context::{Context, Given, Origin};
 use crate::expression::Level;
@@ -12,7 +12,7 @@ use crate::text::{Text, bits, class_names, put, type_name};
 use crate::{Unsupported, interface, meshing};
 
 /// Apple's compiler stops at 256 nested braces.
-const MOST_DEPTH: usize = 240;
+const MAX_DEPTH: usize = 240;
 
 pub(crate) struct Printer<'a, 'f> {
     pub file: &'a mut File<'f>,
@@ -35,7 +35,8 @@ impl Printer<'_, '_> {
         for index in 0..self.plan.hoisted.len() {
             self.declare(self.plan.hoisted[index]);
         }
-        let (listing, mut quoted) = (self.file.module.listing.as_ref().filter(|_| self.is_entry()), None);
+        let listing = self.file.module.listing.as_ref().filter(|_| self.is_entry());
+        let mut quoted = None;
         for (at, &value) in function.body().iter().enumerate() {
             let inst = &function[value];
             if let Some(listing) = listing
@@ -48,7 +49,7 @@ impl Printer<'_, '_> {
             }
             let printed = self.check(value, inst).and_then(|()| match inst.op {
                 Op::Phi => Ok(()),
-                Op::If | Op::Loop if self.depth >= MOST_DEPTH => Err("control flow that is nested this deeply"),
+                Op::If | Op::Loop if self.depth >= MAX_DEPTH => Err("control flow that is nested this deeply"),
                 op if op.is_control() => {
                     self.control(at, value);
                     Ok(())
@@ -73,14 +74,14 @@ impl Printer<'_, '_> {
     /// Refuses now what could not be refused once it is folded into another statement.
     #[inline]
     fn check(&self, value: Value, inst: &Inst) -> Printed {
-        match inst.detail {
+        match inst.immediate {
             _ if inst.ty == Type::F64 => Err("a double that no pass has lowered"),
-            Detail::None | Detail::Index(_) | Detail::Comparison(_) | Detail::Scope(_) => Ok(()),
-            Detail::Report(_) => Err("a report that no pass has lowered"),
-            Detail::Rounding(_) => Err("a rounding mode on one instruction"),
-            Detail::Access(_) | Detail::Atomic(..) => self.check_access(value, inst),
-            Detail::System(system) => interface::system(self.file, system).map(drop),
-            Detail::Slot(slot) => self.check_slot(inst, slot),
+            Immediate::None | Immediate::Index(_) | Immediate::Comparison(_) | Immediate::Scope(_) => Ok(()),
+            Immediate::Report(_) => Err("a report that no pass has lowered"),
+            Immediate::Rounding(_) => Err("a rounding mode on one instruction"),
+            Immediate::Access(_) | Immediate::Atomic(..) => self.check_access(value, inst),
+            Immediate::System(system) => interface::system(self.file, system).map(drop),
+            Immediate::Slot(slot) => self.check_slot(inst, slot),
         }
     }
 
@@ -144,7 +145,8 @@ impl Printer<'_, '_> {
     }
 
     fn control(&mut self, at: usize, value: Value) {
-        let (function, body) = (self.function, self.function.body());
+        let function = self.function;
+        let body = self.function.body();
         match function[value].op {
             Op::If => {
                 self.declare_phis(function.join(value));
@@ -223,7 +225,8 @@ impl Printer<'_, '_> {
 
     /// Assigns the phis of a join, all as if at once.
     fn take_edge(&mut self, control: Value) {
-        let (function, edge) = (self.function, self.function.edge(control));
+        let function = self.function;
+        let edge = self.function.edge(control);
         let moves = || {
             edge.phis.iter().map(|&phi| (phi, function.operands(phi)[edge.number])).filter(|(phi, from)| phi != from)
         };
@@ -268,7 +271,9 @@ impl Printer<'_, '_> {
     pub fn helper_name(file: &File<'_>, index: usize, out: &mut Text) {
         // The number keeps it apart from Metal's own names.
         let name = file.module.helpers[index].name.bytes();
-        name.for_each(|byte| out.byte(if byte.is_ascii_alphanumeric() { byte } else { b'_' }));
+        for byte in name {
+            out.byte(if byte.is_ascii_alphanumeric() { byte } else { b'_' });
+        }
         put!(out, "_", index as u32);
     }
 
@@ -286,7 +291,8 @@ impl Printer<'_, '_> {
         } else {
             self.write_helper_head(out)
         }
-        let (file, context) = (&*self.file, &self.context);
+        let file = &*self.file;
+        let context = &self.context;
         for slot in bits(context.banks[0]) {
             let bank = file.reflection.constants[slot as usize].bank;
             put!(out, "\tconstant uint* c", bank, " = banks.c", bank, ";\n");
@@ -295,18 +301,17 @@ impl Printer<'_, '_> {
             let bank = file.reflection.constants[slot as usize].bank;
             put!(out, "\tconstant float* c", bank, "f = reinterpret_cast<constant float*>(banks.c", bank, ");\n");
         }
-        bits(context.buffers)
-            .for_each(|slot| put!(out, "\t", file.device(), " uint* b", slot, " = buffers.b", slot, ";\n"));
+        for slot in bits(context.buffers) {
+            put!(out, "\t", file.device(), " uint* b", slot, " = buffers.b", slot, ";\n");
+        }
         for &image in &context.images {
             out.byte(b'\t');
             file.images[usize::from(image)].write_type(file.is_coherent, out);
             put!(out, " t", u32::from(image), " = images.t", u32::from(image), ";\n");
         }
-        context
-            .samplers
-            .iter()
-            .map(|&index| u32::from(index))
-            .for_each(|index| put!(out, "\tsampler s", index, " = samplers.s", index, ";\n"));
+        for index in context.samplers.iter().map(|&index| u32::from(index)) {
+            put!(out, "\tsampler s", index, " = samplers.s", index, ";\n");
+        }
     }
 
     fn write_helper_head(&self, out: &mut Text) {
@@ -323,7 +328,8 @@ impl Printer<'_, '_> {
     }
 
     fn write_entry_head(&self, out: &mut Text) {
-        let (file, givens) = (&*self.file, self.context.givens);
+        let file = &*self.file;
+        let givens = self.context.givens;
         match file.module.stage {
             Stage::Compute { size } => {
                 let (kind, qualifier) = match file.module.meshing {

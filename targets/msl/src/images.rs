@@ -118,9 +118,11 @@ impl Printer<'_, '_> {
     }
 
     fn site(&mut self, value: Value, inst: &Inst) -> Result<Site, &'static str> {
-        let (access, operands) = (*self.function.image_access(value), self.function.image_operands(value));
+        let access = *self.function.image_access(value);
+        let operands = self.function.image_operands(value);
         let index = access.image.ok_or("an image that no pass has bound")?;
-        let (image, is_coherent) = (self.file.images[usize::from(index)], self.file.is_coherent);
+        let image = self.file.images[usize::from(index)];
+        let is_coherent = self.file.is_coherent;
         let texture = match image.is_heap {
             true => {
                 self.heap_entry(Given::ImageHeap, operands[Role::Image], |out| image.write_type(is_coherent, out))?
@@ -179,8 +181,10 @@ impl Printer<'_, '_> {
     }
 
     fn sample(&mut self, inst: &Inst, site: &Site) -> Printed {
-        let (given, is_gather) = (|role: Role| site.operands[role], inst.op == Op::Gather);
-        let (shape, is_depth) = (site.image.shape, site.image.described.depth);
+        let given = |role: Role| site.operands[role];
+        let is_gather = inst.op == Op::Gather;
+        let shape = site.image.shape;
+        let is_depth = site.image.described.depth;
         if shape.dimension == Dimension::D3 && (is_depth || is_gather) {
             return Err("a depth comparison or a gather on a volume");
         }
@@ -304,7 +308,8 @@ impl Printer<'_, '_> {
 
     fn image_atomic(&mut self, inst: &Inst, site: &Site) -> Printed {
         self.file.version = self.file.version.max(TEXTURE_ATOMICS_VERSION);
-        let (op, is_used) = (site.access.atomic, self.plan[site.value].is_used());
+        let op = site.access.atomic;
+        let is_used = self.plan[site.value].is_used();
         let (name, ty, result) = match (site.image.described.format, inst.ty, op) {
             (ImageFormat::R32Uint, Type::I32, AtomicOp::SMin | AtomicOp::SMax | AtomicOp::CompareSwap) => {
                 self.image_atomic_loop(site);
@@ -327,7 +332,8 @@ impl Printer<'_, '_> {
 
     /// Metal's exchange is weak, and its signed minimum and maximum need a signed view.
     fn image_atomic_loop(&mut self, site: &Site) {
-        let (op, old) = (site.access.atomic, self.plan.new_name());
+        let op = site.access.atomic;
+        let old = self.plan.new_name();
         self.out.indent(self.depth);
         put!(self.out, "uint4 v", old, " = uint4(");
         self.role(site, Role::Expected, "0u");
@@ -354,7 +360,8 @@ impl Printer<'_, '_> {
     }
 
     fn query(&mut self, inst: &Inst, site: &Site) -> Printed {
-        let (image, shape) = (site.image, site.image.shape);
+        let image = site.image;
+        let shape = site.image.shape;
         self.begin_result(site.value);
         match inst.op {
             Op::ImageLod if !matches!(self.file.module.stage, Stage::Fragment(_)) => {

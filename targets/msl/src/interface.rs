@@ -6,7 +6,7 @@
 use shaderlift_host::abi::root;
 use shaderlift_host::reflection::{Builtins, FragmentFlags, Loss, NumberClass, Rate, Reflection, Varying};
 use shaderlift_ir::{
-    Detail, Domain, Inst, Interpolation, Meshing, Module, Op, OpSet, Primitive, Slot, Stage, System, Value,
+    Domain, Immediate, Inst, Interpolation, Meshing, Module, Op, OpSet, Primitive, Slot, Stage, System, Value,
 };
 
 use crate::context::{Given, Givens};
@@ -84,7 +84,7 @@ impl Printer<'_, '_> {
     }
 
     pub fn system(&mut self, inst: &Inst) {
-        let Detail::System(kind) = inst.detail else { return };
+        let Immediate::System(kind) = inst.immediate else { return };
         match system(self.file, kind) {
             Ok(Provider::Given(given, suffix)) => put!(self.out, self.context.givens.take(given), suffix),
             Ok(Provider::BankSize(bank)) => self.root_word(root::constant_size(self.constant_slot(bank))),
@@ -104,7 +104,8 @@ impl Printer<'_, '_> {
                 return self.cast("float", type_name(inst.ty), |this| put!(this.out, name, ".clip", u32::from(index)));
             }
             Some(Slot::Color(word)) => {
-                let (target, component) = (u32::from(word / 4), COMPONENTS[usize::from(word % 4)]);
+                let target = u32::from(word / 4);
+                let component = COMPONENTS[usize::from(word % 4)];
                 self.context.held_targets |= 1 << target;
                 let ty = class_names(class_at(&self.file.reflection.outputs, target))[0];
                 return self.cast(ty, type_name(inst.ty), |this| put!(this.out, "held", target, component));
@@ -118,7 +119,8 @@ impl Printer<'_, '_> {
     }
 
     fn generic_input(&mut self, value: Value, inst: &Inst, word: u32) {
-        let (location, reflection) = (word / 4, self.file.reflection);
+        let location = word / 4;
+        let reflection = self.file.reflection;
         self.cast(class_names(class_at(&reflection.inputs, location))[0], type_name(inst.ty), |this| {
             put!(this.out, this.context.givens.take(Given::Inputs), ".v", location);
             if this.file.interpolants >> location & 1 != 0 {
@@ -232,14 +234,19 @@ fn is_mesh(file: &File<'_>) -> bool {
 pub(crate) fn write_structs(file: &File<'_>, givens: Givens, out: &mut Text) {
     if givens.contains(Given::Inputs) {
         put!(out, "struct In {\n");
-        file.reflection.inputs.iter().for_each(|input| write_input(file, input, out));
-        bits(file.reflection.interface.clip_distances_read).for_each(|index| write_clip_varying(index, out));
+        for input in &file.reflection.inputs {
+            write_input(file, input, out);
+        }
+        for index in bits(file.reflection.interface.clip_distances_read) {
+            write_clip_varying(index, out);
+        }
         put!(out, "};\n\n");
     }
     if !has_outputs(file) && !is_mesh(file) {
         return;
     }
-    let (interface, is_vertex) = (&file.reflection.interface, !matches!(file.module.stage, Stage::Fragment(_)));
+    let interface = &file.reflection.interface;
+    let is_vertex = !matches!(file.module.stage, Stage::Fragment(_));
     let write_locations = |rate: Rate, out: &mut Text| {
         for output in file.reflection.outputs.iter().filter(|output| output.rate == rate) {
             put!(out, "\t", class_names(output.class)[1], " v", output.location);
@@ -258,7 +265,9 @@ pub(crate) fn write_structs(file: &File<'_>, givens: Givens, out: &mut Text) {
     }
     if interface.clip_distances != 0 {
         put!(out, "\tfloat clip [[clip_distance]] [", u32::BITS - interface.clip_distances.leading_zeros(), "];\n");
-        bits(interface.clip_distances).for_each(|index| write_clip_varying(index, out));
+        for index in bits(interface.clip_distances) {
+            write_clip_varying(index, out);
+        }
     }
     let has_faces = meshing::has_faces(file.module);
     if has_faces {
@@ -272,10 +281,9 @@ pub(crate) fn write_structs(file: &File<'_>, givens: Givens, out: &mut Text) {
         (Builtins::DEPTH, "\tfloat z [[depth(any)]];\n"),
         (Builtins::SAMPLE_MASK, "\tuint coverage [[sample_mask]];\n"),
     ];
-    members
-        .into_iter()
-        .filter(|(builtin, _)| interface.writes.contains(*builtin))
-        .for_each(|(_, member)| put!(out, member));
+    for (_, member) in members.into_iter().filter(|(builtin, _)| interface.writes.contains(*builtin)) {
+        put!(out, member);
+    }
     put!(out, "};\n\n");
     meshing::write_mesh_type(file.module, out);
 }

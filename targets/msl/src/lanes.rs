@@ -1,6 +1,6 @@
 //! SIMD-group and quad functions, barriers and fences. Every Apple GPU has SIMD-groups of 32 lanes.
 
-use shaderlift_ir::{Detail, Inst, Op, Scope, Stage, Type};
+use shaderlift_ir::{Immediate, Inst, Op, Scope, Stage, Type};
 
 use crate::context::Given;
 use crate::function::{Printed, Printer};
@@ -52,7 +52,7 @@ impl Printer<'_, '_> {
     pub fn synchronise(&mut self, inst: &Inst) -> Printed {
         self.check_lanes(inst)?;
         let is_compute = matches!(self.file.module.stage, Stage::Compute { .. });
-        let (function, tail) = match (inst.op, inst.detail) {
+        let (function, tail) = match (inst.op, inst.immediate) {
             (Op::Demote, _) => {
                 self.line("discard_fragment();");
                 if self.file.tracks_helpers {
@@ -61,7 +61,7 @@ impl Printer<'_, '_> {
                 }
                 return Ok(());
             }
-            (Op::Fence, Detail::Scope(Scope::Group)) if is_compute => {
+            (Op::Fence, Immediate::Scope(Scope::Group)) if is_compute => {
                 ("atomic_thread_fence(", ", memory_order_seq_cst, thread_scope_threadgroup")
             }
             (Op::Fence, _) => ("atomic_thread_fence(", ", memory_order_seq_cst, thread_scope_device"),

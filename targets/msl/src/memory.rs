@@ -4,7 +4,7 @@
 //! vectors, none of which C++ may assume to be apart from the others.
 
 use shaderlift_host::abi::{metal, root};
-use shaderlift_ir::{Access, AtomicOp, Detail, Extent, Inst, Op, Space, Stage, Type, Value};
+use shaderlift_ir::{Access, AtomicOp, Extent, Immediate, Inst, Op, Space, Stage, Type, Value};
 
 use crate::context::Given;
 use crate::expression::Level;
@@ -16,7 +16,7 @@ impl Printer<'_, '_> {
     pub fn check_access(&self, value: Value, inst: &Inst) -> Printed {
         let module = self.file.module;
         let is_wide_atomic = inst.op == Op::Atomic && inst.ty == Type::I64;
-        match (inst.space(), inst.detail) {
+        match (inst.space(), inst.immediate) {
             (Some(Space::Global), _) => Err("a guest address that no pass has translated"),
             (Some(Space::Shared), _) if !matches!(module.stage, Stage::Compute { .. }) => {
                 Err("shared memory in this stage")
@@ -24,8 +24,8 @@ impl Printer<'_, '_> {
             (Some(Space::Shared), _) if module.shared_bytes > metal::MAX_SHARED_BYTES => {
                 Err("more than 32 KiB of shared memory")
             }
-            (_, Detail::Atomic(Space::Local, _)) => Err("an atomic on local memory"),
-            (_, Detail::Atomic(Space::Buffer(_) | Space::Host, AtomicOp::UMin | AtomicOp::UMax))
+            (_, Immediate::Atomic(Space::Local, _)) => Err("an atomic on local memory"),
+            (_, Immediate::Atomic(Space::Buffer(_) | Space::Host, AtomicOp::UMin | AtomicOp::UMax))
                 if !self.plan[value].is_used() =>
             {
                 Ok(())
@@ -37,7 +37,8 @@ impl Printer<'_, '_> {
 
     pub fn load(&mut self, inst: &Inst, level: Level) {
         let Some(access) = inst.access() else { return };
-        let (address, bytes) = (inst.arg(0), access.bytes(inst.ty));
+        let address = inst.arg(0);
+        let bytes = access.bytes(inst.ty);
         if let (Space::Bank(bank), Type::F32) = (access.space, inst.ty) {
             self.bank(bank, true);
             return self.subscript(access.space, address, 4, 4);
@@ -63,7 +64,8 @@ impl Printer<'_, '_> {
 
     pub fn store(&mut self, inst: &Inst) {
         let Some(access) = inst.access() else { return };
-        let (address, value) = (inst.arg(0), inst.arg(1));
+        let address = inst.arg(0);
+        let value = inst.arg(1);
         let bytes = access.bytes(self.function.ty(value));
         let (element, _) = self.element(access, address, bytes);
         if access.space == Space::Local {
@@ -83,7 +85,7 @@ impl Printer<'_, '_> {
     }
 
     pub fn atomic(&mut self, value: Value, inst: &Inst) {
-        let Detail::Atomic(space, op) = inst.detail else { return };
+        let Immediate::Atomic(space, op) = inst.immediate else { return };
         let is_signed = matches!(op, AtomicOp::SMin | AtomicOp::SMax);
         self.begin_atomic(value, (op == AtomicOp::CompareSwap).then(|| inst.arg(2)));
         let (function, element, form) = match op {
@@ -171,7 +173,8 @@ impl Printer<'_, '_> {
 
     /// An lvalue of type `element`.
     fn place(&mut self, access: Access, address: Value, element: &str, bytes: u32) {
-        let (space, is_volatile) = (access.space, access.coherent && access.space != Space::Local);
+        let space = access.space;
+        let is_volatile = access.coherent && access.space != Space::Local;
         if element == "uint" && !is_volatile && space != Space::Host {
             self.array(space);
             return self.subscript(space, address, 4, 4);

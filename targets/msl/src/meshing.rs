@@ -80,7 +80,8 @@ impl Printer<'_, '_> {
     }
 
     fn write_element(&mut self, at: usize, value: Value, inst: &Inst) -> Printed {
-        let (function, is_primitive) = (self.function, inst.op != Op::VertexOutput);
+        let function = self.function;
+        let is_primitive = inst.op != Op::VertexOutput;
         if inst.op == Op::CullPrimitive {
             self.out.indent(self.depth);
             self.fill("face.is_culled = {1};\n", value);

@@ -7,7 +7,8 @@ use crate::stand_in::{Field, Signature};
 /// Raises the reflection's language version to the patch's.
 pub fn check_patch(replaced: &[u8], patch: &[u8], reflection: &mut Reflection) -> Result<(), String> {
     let parse = |source: &[u8]| Signature::parse(&String::from_utf8_lossy(source));
-    let (replaced, patch) = (parse(replaced)?, parse(patch)?);
+    let replaced = parse(replaced)?;
+    let patch = parse(patch)?;
     if patch.stage != replaced.stage {
         return Err(format!("it is a {} function, for a {} function", patch.stage, replaced.stage));
     }

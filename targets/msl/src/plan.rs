@@ -5,7 +5,7 @@ use cranelift_entity::EntityRef;
 use shaderlift_ir::{Function, Op, Value};
 
 /// The most operators nested in one statement.
-const MOST_HEIGHT: u8 = 5;
+const MAX_HEIGHT: u8 = 5;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Placement {
@@ -73,7 +73,9 @@ impl Plan {
             let repeats =
                 matches!(op, Op::Atomic | Op::ImageAtomic | Op::ImageLod | Op::ImageSize | Op::PrimitiveIndices);
             let times = if repeats { 2 } else { 1 };
-            function.operands(value).iter().for_each(|&operand| self.note_use(operand, times));
+            for &operand in function.operands(value) {
+                self.note_use(operand, times);
+            }
             if op.is_control() { self.control(function, value) } else { self.define(value) }
         }
     }
@@ -88,8 +90,8 @@ impl Plan {
             return false;
         }
         let height = 1 + function.operands(value).iter().fold(0, |most, &operand| most.max(self[operand].height));
-        self.placements[value.index()].height = if height <= MOST_HEIGHT { height } else { 0 };
-        height <= MOST_HEIGHT
+        self.placements[value.index()].height = if height <= MAX_HEIGHT { height } else { 0 };
+        height <= MAX_HEIGHT
     }
 
     pub fn new_name(&mut self) -> u32 {
@@ -106,7 +108,9 @@ impl Plan {
         let op = function[value].op;
         if matches!(op, Op::Else | Op::EndIf | Op::Loop | Op::Break | Op::Continue) {
             let edge = function.edge(value);
-            edge.phis.iter().for_each(|&phi| self.note_use(function.operands(phi)[edge.number], 1));
+            for &phi in edge.phis {
+                self.note_use(function.operands(phi)[edge.number], 1);
+            }
         }
         self.block += 1;
         if matches!(op, Op::Else | Op::EndIf | Op::EndLoop) {
@@ -114,7 +118,9 @@ impl Plan {
         }
         // A phi is declared outside the construct that assigns it.
         if matches!(op, Op::EndIf | Op::Loop | Op::EndLoop) {
-            function.phis(function.join(value)).iter().for_each(|&phi| self.define(phi));
+            for &phi in function.phis(function.join(value)) {
+                self.define(phi);
+            }
         }
         if matches!(op, Op::If | Op::Else | Op::Loop) {
             self.scopes.push(self.block);
@@ -133,7 +139,8 @@ impl Plan {
 
     #[inline]
     fn define(&mut self, value: Value) {
-        let (placement, depth) = (&mut self.placements[value.index()], self.scopes.len() - 1);
+        let placement = &mut self.placements[value.index()];
+        let depth = self.scopes.len() - 1;
         (placement.block, placement.scope, placement.depth) = (self.block, self.scopes[depth], depth as u16);
     }
 

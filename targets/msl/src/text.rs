@@ -6,7 +6,7 @@ use shaderlift_host::reflection::NumberClass;
 use shaderlift_ir::Type;
 
 /// Deeper code is not indented further, which keeps the text linear in the shader's size.
-const MOST_INDENT: usize = 24;
+const MAX_INDENT: usize = 24;
 
 #[derive(Default)]
 pub(crate) struct Text(Vec<u8>);
@@ -66,7 +66,7 @@ impl Text {
 
     #[inline]
     pub fn indent(&mut self, depth: usize) {
-        self.0.resize(self.0.len() + depth.min(MOST_INDENT), b'\t');
+        self.0.resize(self.0.len() + depth.min(MAX_INDENT), b'\t');
     }
 
     /// A constant. A negative float starts with its sign, so it is no postfix expression.

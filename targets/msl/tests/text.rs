@@ -20,7 +20,9 @@ fn module(declarations: &str, body: &str) -> Module {
 }
 
 fn try_emit(mut module: Module, workarounds: Workarounds) -> Result<(String, Reflection), Unsupported> {
-    let (b, options, evidence) = (Builder::new(), Options::default(), Evidence::gather(&module.entry));
+    let b = Builder::new();
+    let options = Options::default();
+    let evidence = Evidence::gather(&module.entry);
     bind_images(&mut module, &b, &options, &evidence);
     check_constant_bounds(&mut module, &b);
     let mut reflection = reflect(&module, Isa::Sm53, &options).unwrap();
@@ -42,8 +44,12 @@ fn storing(body: &str) -> String {
 
 #[track_caller]
 fn holds(text: &str, wanted: &[&str], unwanted: &[&str]) {
-    wanted.iter().for_each(|piece| assert!(text.contains(piece), "no `{piece}` in\n{text}"));
-    unwanted.iter().for_each(|piece| assert!(!text.contains(piece), "`{piece}` in\n{text}"));
+    for piece in wanted {
+        assert!(text.contains(piece), "no `{piece}` in\n{text}");
+    }
+    for piece in unwanted {
+        assert!(!text.contains(piece), "`{piece}` in\n{text}");
+    }
 }
 
 #[test]
@@ -148,7 +154,8 @@ fn shared_memory_above_32_kib_spills_and_its_barrier_covers_device_memory() {
         )
         .unwrap()
     };
-    let ((fits, small), (spills, large)) = (with(32768), with(32772));
+    let (fits, small) = with(32768);
+    let (spills, large) = with(32772);
     holds(&fits, &["[[threadgroup(0)]]"], &["mem_device"]);
     holds(&spills, &["mem_flags::mem_device", "[[threadgroups_per_grid]]"], &["[[threadgroup(0)]]"]);
     assert_eq!([small, large].map(|it| (it.launch.shared_bytes, it.launch.scratch_bytes)), [(32768, 0), (0, 32784)]);
@@ -221,7 +228,8 @@ fn gathers_are_written_out_with_their_constant_offsets() {
 
 #[test]
 fn a_long_chain_does_not_nest_and_a_helpers_name_cannot_escape() {
-    let (b, mut module) = (Builder::new(), Module::new(Stage::Vertex, 32));
+    let b = Builder::new();
+    let mut module = Module::new(Stage::Vertex, 32);
     module.helpers.push(Builder::helper("f", &[Type::I32], |b, given| Some(b.bit_reverse(given[0]))));
     let chain =
         (0..2000).fold(b.system(System::VertexIndex), |value, step| b.xor(b.call(&module.helpers, 0, &[value]), step));
@@ -249,7 +257,8 @@ fn nesting_that_apples_compiler_would_stop_at_is_refused() {
 
 #[test]
 fn the_checker_refuses_what_metal_would() {
-    let (checker, text) = (Checker::find().unwrap(), storing("%r: i32 = iadd %a, %b"));
+    let checker = Checker::find().unwrap();
+    let text = storing("%r: i32 = iadd %a, %b");
     for (old, new) in [
         ("[[buffer(1)]]", "[[bufer(1)]]"),
         ("[[buffer(1)]]", "[[buffer(99)]]"),

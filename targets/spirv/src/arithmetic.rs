@@ -1,14 +1,14 @@
 //! The integer, float and conversion instructions that `plain` does not cover.
 
 use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as S};
-use shaderlift_ir::{Comparison, Detail, Inst, Op, Type};
+use shaderlift_ir::{Comparison, Immediate, Inst, Op, Type};
 
 use crate::function::{Lowered, Lowering};
 use crate::writer::Id;
 
 impl Lowering<'_> {
     pub fn arithmetic(&mut self, inst: &Inst) -> Lowered {
-        if matches!(inst.detail, Detail::Rounding(_)) {
+        if matches!(inst.immediate, Immediate::Rounding(_)) {
             return Err("a rounding mode on one instruction");
         }
         let logical = |on_bools: S, on_bits: S| if inst.ty == Type::Bool { on_bools } else { on_bits };
@@ -82,7 +82,8 @@ impl Lowering<'_> {
 
     /// SPIR-V leaves a count of the width or more undefined, and the IR wraps it.
     fn shift(&mut self, op: S, inst: &Inst) -> Id {
-        let ([value, mut count], last) = (self.args(inst), inst.ty.bits() - 1);
+        let [value, mut count] = self.args(inst);
+        let last = inst.ty.bits() - 1;
         if self.function.upper_bound(inst.arg(1)) > last {
             let mask = self.w.u32(last);
             count = self.w.typed(S::BitwiseAnd, Type::I32, [count, mask]);
@@ -92,7 +93,8 @@ impl Lowering<'_> {
 
     fn high_product(&mut self, op: S, inst: &Inst) -> Id {
         let word = self.w.ty(Type::I32);
-        let (pair, operands) = (self.w.unique(S::TypeStruct, &[word, word]), self.args::<2>(inst));
+        let pair = self.w.unique(S::TypeStruct, &[word, word]);
+        let operands = self.args::<2>(inst);
         let product = self.w.op(op, pair, operands);
         self.w.op(S::CompositeExtract, word, [product, 1])
     }
@@ -113,8 +115,10 @@ impl Lowering<'_> {
     /// A product with 0 or 1, which keeps the sign whether or not the host flushes by itself. GPUs make the factor
     /// in one instruction.
     fn flush_denormal(&mut self, inst: &Inst) -> Id {
-        let (ty, value) = (inst.ty, self.arg(inst, 0));
-        let (zero, one) = (self.w.constant(ty, 0), self.w.one(ty));
+        let ty = inst.ty;
+        let value = self.arg(inst, 0);
+        let zero = self.w.constant(ty, 0);
+        let one = self.w.one(ty);
         let least_normal = self.w.constant(ty, 1 << ty.fraction_bits());
         let magnitude = self.w.extended(Glsl::FAbs, ty, &[value]);
         let is_kept = self.w.typed(S::FUnordGreaterThanEqual, Type::Bool, [magnitude, least_normal]);
@@ -124,7 +128,8 @@ impl Lowering<'_> {
 
     /// lavapipe's `Trunc` of a large double is wrong, and its `Floor` and `Ceil` are right.
     fn truncate_double(&mut self, inst: &Inst) -> Id {
-        let (value, zero) = (self.arg(inst, 0), self.w.constant(Type::F64, 0));
+        let value = self.arg(inst, 0);
+        let zero = self.w.constant(Type::F64, 0);
         let [up, down] = [Glsl::Ceil, Glsl::Floor].map(|op| self.w.extended(op, Type::F64, &[value]));
         let is_negative = self.w.typed(S::FOrdLessThan, Type::Bool, [value, zero]);
         self.w.typed(S::Select, Type::F64, [is_negative, up, down])
@@ -132,13 +137,14 @@ impl Lowering<'_> {
 
     /// Adding 2^52 rounds away the fraction, exactly and on any device. lavapipe's `RoundEven` of a double is wrong.
     fn round_double(&mut self, inst: &Inst) -> Id {
-        let (ty, value) = (Type::F64, self.arg(inst, 0));
+        let ty = Type::F64;
+        let value = self.arg(inst, 0);
         let [zero, limit] = [0.0, 2f64.powi(52)].map(|number| self.w.constant(ty, number.to_bits()));
         let magnitude = self.w.extended(Glsl::FAbs, ty, &[value]);
         let shifted = self.uncontracted(|this| this.w.typed(S::FAdd, ty, [magnitude, limit]));
         let rounded = self.uncontracted(|this| this.w.typed(S::FSub, ty, [shifted, limit]));
-        let (negated, is_negative) =
-            (self.w.typed(S::FNegate, ty, [rounded]), self.w.typed(S::FOrdLessThan, Type::Bool, [value, zero]));
+        let negated = self.w.typed(S::FNegate, ty, [rounded]);
+        let is_negative = self.w.typed(S::FOrdLessThan, Type::Bool, [value, zero]);
         let signed = self.w.typed(S::Select, ty, [is_negative, negated, rounded]);
         let is_small = self.w.typed(S::FOrdLessThan, Type::Bool, [magnitude, limit]);
         let is_not_zero = self.w.typed(S::FOrdNotEqual, Type::Bool, [value, zero]);
@@ -147,7 +153,7 @@ impl Lowering<'_> {
     }
 
     fn compare_floats(&mut self, inst: &Inst) -> Lowered {
-        let Detail::Comparison(comparison) = inst.detail else { return Err("a comparison of no kind") };
+        let Immediate::Comparison(comparison) = inst.immediate else { return Err("a comparison of no kind") };
         let op = match comparison {
             Comparison::Lt => S::FOrdLessThan,
             Comparison::Eq => S::FOrdEqual,

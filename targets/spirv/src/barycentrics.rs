@@ -31,7 +31,8 @@ impl Lowering<'_> {
         if is_shared {
             return Err("an input that is both interpolated and read at the vertices");
         }
-        let (float, path) = (self.w.ty(Type::F32), [self.arg(inst, 0), self.w.u32((word % 4).into())]);
+        let float = self.w.ty(Type::F32);
+        let path = [self.arg(inst, 0), self.w.u32((word % 4).into())];
         let pointer = self.w.chain(StorageClass::Input, float, variable, &path);
         Ok(self.w.op(S::Load, float, [pointer]))
     }

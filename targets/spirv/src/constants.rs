@@ -79,21 +79,24 @@ impl Lowering<'_> {
     }
 
     fn computed_word(&mut self, block: Block, index: Id) -> Id {
-        let (two, three) = (self.w.u32(2), self.w.u32(3));
+        let two = self.w.u32(2);
+        let three = self.w.u32(3);
         let row = self.w.typed(S::ShiftRightLogical, Type::I32, [index, two]);
         let column = self.w.typed(S::BitwiseAnd, Type::I32, [index, three]);
         self.load_from_block(block, Type::I32, &[row, column])
     }
 
     fn load_from_block(&mut self, block: Block, ty: Type, indices: &[Id]) -> Id {
-        let (class, set) = (StorageClass::Uniform, self.set());
+        let class = StorageClass::Uniform;
+        let set = self.set();
         let variable = self.w.once(Key::View(class, block.binding, 0), |w| {
             let row = w.ty(Type::I32x4);
             let rows = w.laid_out_array(row, ROW_BYTES, block.bytes.div_ceil(ROW_BYTES));
             let ty = w.block(rows, false);
             w.bound_variable(class, ty, set, block.binding)
         });
-        let (ty, mut path) = (self.w.ty(ty), [self.w.u32(0); 3]);
+        let ty = self.w.ty(ty);
+        let mut path = [self.w.u32(0); 3];
         path[1..=indices.len()].copy_from_slice(indices);
         let pointer = self.w.chain(class, ty, variable, &path[..=indices.len()]);
         self.w.op(S::Load, ty, [pointer])

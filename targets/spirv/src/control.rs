@@ -122,10 +122,15 @@ impl Lowering<'_> {
     }
 
     fn begin_if(&mut self, at: usize, opener: Value) -> usize {
-        let (function, body) = (self.function, self.function.body());
-        let (else_at, end_at) = (function.partner(opener), function.join(opener));
-        let (condition, header, merge) = (self.arg(&function[opener], 0), self.state.flow.block, self.w.id());
-        let (then, otherwise) = (&body[at + 1..else_at], &body[else_at + 1..end_at]);
+        let function = self.function;
+        let body = self.function.body();
+        let else_at = function.partner(opener);
+        let end_at = function.join(opener);
+        let condition = self.arg(&function[opener], 0);
+        let header = self.state.flow.block;
+        let merge = self.w.id();
+        let then = &body[at + 1..else_at];
+        let otherwise = &body[else_at + 1..end_at];
         // A lone jump needs no construct of its own.
         if let ([jump], []) | ([], [jump]) = (then, otherwise)
             && matches!(function[*jump].op, Op::Break | Op::Continue)
@@ -136,7 +141,8 @@ impl Lowering<'_> {
             self.label(merge);
             return end_at + 1;
         }
-        let (then, otherwise) = (self.w.id(), if otherwise.is_empty() { merge } else { self.w.id() });
+        let then = self.w.id();
+        let otherwise = if otherwise.is_empty() { merge } else { self.w.id() };
         self.w.code.op(S::SelectionMerge, [merge, SelectionControl::NONE.bits()]);
         self.w.code.op(S::BranchConditional, [condition, then, otherwise]);
         self.label(then);
@@ -149,7 +155,8 @@ impl Lowering<'_> {
         let flow = &mut self.state.flow;
         let Some(open) = flow.ifs.last_mut() else { return };
         open.from_then = flow.block;
-        let (otherwise, merge) = (open.otherwise, open.merge);
+        let otherwise = open.otherwise;
+        let merge = open.merge;
         flow.scopes.pop();
         flow.open_scope();
         self.branch(merge);
@@ -172,7 +179,8 @@ impl Lowering<'_> {
         let entered_from = self.state.flow.block;
         self.branch(header);
         self.label(header);
-        let (phis, phis_at) = (self.function.phis(at), self.w.code.0.len());
+        let phis = self.function.phis(at);
+        let phis_at = self.w.code.0.len();
         for &phi in phis {
             let initial = self.value(self.function.operands(phi)[0]);
             let id = self.w.typed(S::Phi, self.function.ty(phi), [initial, entered_from, initial, latch]);
@@ -198,8 +206,8 @@ impl Lowering<'_> {
     /// SPIR-V allows one back edge, so every `continue` meets in a latch first.
     fn end_loop(&mut self, at: usize) -> usize {
         let Some(open) = self.state.flow.loops.pop() else { return 0 };
-        let (mut breaks, mut continues) =
-            (std::mem::take(&mut self.state.flow.breaks), std::mem::take(&mut self.state.flow.continues));
+        let mut breaks = std::mem::take(&mut self.state.flow.breaks);
+        let mut continues = std::mem::take(&mut self.state.flow.continues);
         self.state.flow.scopes.pop();
         self.label(open.latch);
         for (index, &phi) in self.function.phis(open.at).iter().enumerate() {
@@ -236,7 +244,8 @@ impl Lowering<'_> {
         if edges.len() < 2 {
             return operands.first().map(|&only| self.value(only));
         }
-        let (ty, id) = (self.w.ty(self.function.ty(phi)), self.w.id());
+        let ty = self.w.ty(self.function.ty(phi));
+        let id = self.w.id();
         let start = self.w.code.begin(S::Phi, &[ty, id]);
         for (&operand, &edge) in operands.iter().zip(edges) {
             let operand = self.value(operand);

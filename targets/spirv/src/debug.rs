@@ -7,17 +7,17 @@ use crate::function::Lowering;
 use crate::writer::{Id, Writer};
 
 /// An instruction holds fewer than 65,536 words.
-const MOST_TEXT_BYTES: usize = 200_000;
+const MAX_TEXT_BYTES: usize = 200_000;
 
 /// Declares the source, and gives the id of its name. That comes before all other names.
 pub(crate) fn declare_source(w: &mut Writer, listing: &Listing) -> Id {
     let file = w.id();
     w.names.with_text(S::String, &[file], &format!("{}.txt", listing.name), &[]);
-    let (first, mut rest) = listing.text.split_at(listing.text.floor_char_boundary(MOST_TEXT_BYTES));
+    let (first, mut rest) = listing.text.split_at(listing.text.floor_char_boundary(MAX_TEXT_BYTES));
     w.names.with_text(S::Source, &[SourceLanguage::Unknown as u32, 0, file], first, &[]);
     while !rest.is_empty() {
         let piece;
-        (piece, rest) = rest.split_at(rest.floor_char_boundary(MOST_TEXT_BYTES));
+        (piece, rest) = rest.split_at(rest.floor_char_boundary(MAX_TEXT_BYTES));
         w.names.with_text(S::SourceContinued, &[], piece, &[]);
     }
     file

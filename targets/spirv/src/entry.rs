@@ -54,7 +54,9 @@ pub(crate) fn declare_modes(w: &mut Writer, module: &Module, reflection: &Reflec
             };
             let order = if tessellation.clockwise { Mode::VertexOrderCw } else { Mode::VertexOrderCcw };
             let points = tessellation.points.then_some(Mode::PointMode);
-            [domain, spacing, order].into_iter().chain(points).for_each(|one| mode(w, one, &[]));
+            for one in [domain, spacing, order].into_iter().chain(points) {
+                mode(w, one, &[]);
+            }
             ExecutionModel::TessellationEvaluation
         }
         Stage::Geometry(geometry) => {

@@ -18,7 +18,7 @@ use crate::variables::Member;
 use crate::writer::{Id, Writer};
 
 /// Drivers inline every call unless told, and take minutes over the result when it is much more than this.
-const MOST_INLINED: usize = 6000;
+const MAX_INLINED: usize = 6000;
 
 /// What lowering remembers, kept apart from what it borrows so that its memory can be reused.
 #[derive(Default)]
@@ -49,7 +49,7 @@ impl State {
         self.functions.clear();
         self.signatures.clear();
         // NVIDIA's driver fails on calls that it keeps in a module with constants of its own.
-        self.keeps_calls = module.data.is_empty() && inlined_instructions(module) > MOST_INLINED;
+        self.keeps_calls = module.data.is_empty() && inlined_instructions(module) > MAX_INLINED;
         self.locations.clear();
         self.flow.reset();
         self.constants.reset();
@@ -65,7 +65,8 @@ fn inlined_instructions(module: &Module) -> usize {
     if module.helpers.is_empty() {
         return 0;
     }
-    let (mut sizes, mut added) = (Vec::new(), 0);
+    let mut sizes = Vec::new();
+    let mut added = 0;
     for function in module.functions() {
         let calls = function.body().iter().map(|&it| &function[it]).filter(|it| matches!(it.op, Op::Call | Op::Invoke));
         added = calls.fold(0, |sum: usize, call| sum.saturating_add(sizes[call.index()]));
@@ -87,7 +88,8 @@ pub(crate) type Lowered<T = Id> = Result<T, &'static str>;
 
 impl Lowering<'_> {
     pub fn emit_function(mut self) -> Result<(), Unsupported> {
-        let (function, mut at) = (self.function, 0);
+        let function = self.function;
+        let mut at = 0;
         self.begin_function().map_err(|what| Unsupported { offset: 0, what })?;
         let listing = self.module.listing.as_ref().filter(|_| self.is_entry());
         while let Some(&value) = function.body().get(at) {
@@ -114,7 +116,9 @@ impl Lowering<'_> {
     }
 
     fn begin_function(&mut self) -> Lowered<()> {
-        let (function, w, state) = (self.function, &mut *self.w, &mut *self.state);
+        let function = self.function;
+        let w = &mut *self.w;
+        let state = &mut *self.state;
         let types: Vec<Id> = [function.result].iter().chain(&function.parameters).map(|&ty| w.ty(ty)).collect();
         let known = state.signatures.iter().find(|(own, _)| *own == types).map(|(_, id)| *id);
         let signature = known.unwrap_or_else(|| w.declare(S::TypeFunction, &types));
@@ -179,7 +183,8 @@ impl Lowering<'_> {
     }
 
     fn with_operands(&mut self, op: S, value: Value, first: &[Id]) -> Id {
-        let (ty, id) = (self.w.ty(self.function.ty(value)), self.w.id());
+        let ty = self.w.ty(self.function.ty(value));
+        let id = self.w.id();
         let start = self.w.code.begin(op, &[ty, id]);
         self.w.code.0.extend_from_slice(first);
         for &operand in self.function.operands(value) {
@@ -231,7 +236,8 @@ impl Lowering<'_> {
     /// The bits of a value as another type of its size.
     pub fn value_as(&mut self, value: Value, to: Id) -> Id {
         let value = if self.w.ty(self.function.ty(value)) == to { value } else { self.function.uncast(value) };
-        let (id, from) = (self.value(value), self.w.ty(self.function.ty(value)));
+        let id = self.value(value);
+        let from = self.w.ty(self.function.ty(value));
         self.w.cast(id, from, to)
     }
 

@@ -116,7 +116,8 @@ impl Lowering<'_> {
 
     fn sample(&mut self, inst: &Inst, site: &Site) -> Lowered {
         let given = |role: Role| site.operands[role];
-        let (is_gather, reference) = (inst.op == Op::Gather, given(Role::Reference).map(|value| self.value(value)));
+        let is_gather = inst.op == Op::Gather;
+        let reference = given(Role::Reference).map(|value| self.value(value));
         if reference.is_some() && site.shape.dimension == Dimension::D3 {
             return Err("a depth comparison on a volume");
         }
@@ -124,8 +125,8 @@ impl Lowering<'_> {
         let last = reference.or_else(|| is_gather.then(|| self.w.u32(site.access.component.into())));
         fixed[2] = last.unwrap_or_default();
         let mut operands = Operands::new(&fixed[..2 + usize::from(last.is_some())]);
-        let (has_gradients, mut min_level) =
-            (given(Role::DxX).is_some(), given(Role::MinLevel).map(|value| self.value(value)));
+        let has_gradients = given(Role::DxX).is_some();
+        let mut min_level = given(Role::MinLevel).map(|value| self.value(value));
         let has_quads = matches!(self.module.stage, Stage::Fragment(_));
         let is_implicit = has_quads && !has_gradients && given(Role::Level).is_none();
         if is_gather {
@@ -175,9 +176,9 @@ impl Lowering<'_> {
         let ty = self.w.vector(signed, roles.len());
         if known.iter().all(Option::is_some) {
             let mut ids = [0; 3];
-            ids.iter_mut()
-                .zip(known.iter().flatten())
-                .for_each(|(id, &bits)| *id = self.w.constant_as(signed, Type::I32, bits));
+            for (id, &bits) in ids.iter_mut().zip(known.iter().flatten()) {
+                *id = self.w.constant_as(signed, Type::I32, bits);
+            }
             let offset = if roles.len() == 1 { ids[0] } else { self.w.constant_vector(ty, &ids[..roles.len()]) };
             operands.add(Flags::CONST_OFFSET, &[offset]);
         } else if is_gather {
@@ -225,7 +226,8 @@ impl Lowering<'_> {
 
     fn read_texel(&mut self, op: S, inst: &Inst, site: &Site, operands: &Operands) -> Id {
         let number = self.w.number(site.described.class);
-        let (ty, wanted) = (self.w.vector(number, inst.ty.elements()), self.w.ty(inst.ty));
+        let ty = self.w.vector(number, inst.ty.elements());
+        let wanted = self.w.ty(inst.ty);
         let texel = self.w.op_list(op, ty, operands.words());
         self.w.cast(texel, ty, wanted)
     }
@@ -238,7 +240,8 @@ impl Lowering<'_> {
             return Err("an atomic on part of a texel");
         }
         self.require_stores();
-        let (coordinates, word) = (self.coordinates(site, Type::I32, true), self.w.ty(inst.ty));
+        let coordinates = self.coordinates(site, Type::I32, true);
+        let word = self.w.ty(inst.ty);
         let sample = if site.shape.multisampled {
             self.vector_operand(site, &[Role::SampleIndex], Type::I32)
         } else {
@@ -257,9 +260,10 @@ impl Lowering<'_> {
             return Err("a query of the level of detail outside a fragment shader");
         }
         self.w.require(Capability::ImageQuery);
-        let (operands, pair) =
-            ([self.sampled_image(site)?, self.coordinates(site, Type::F32, false)], self.w.vector_of(Type::F32, 2));
-        let (levels, zero) = (self.w.op(S::ImageQueryLod, pair, operands), self.w.constant(Type::F32, 0));
+        let operands = [self.sampled_image(site)?, self.coordinates(site, Type::F32, false)];
+        let pair = self.w.vector_of(Type::F32, 2);
+        let levels = self.w.op(S::ImageQueryLod, pair, operands);
+        let zero = self.w.constant(Type::F32, 0);
         Ok(self.w.typed(S::CompositeConstruct, Type::F32x4, [levels, zero, zero]))
     }
 
@@ -267,7 +271,8 @@ impl Lowering<'_> {
         self.w.require(Capability::ImageQuery);
         let sides = if site.shape.dimension == Dimension::Cube { 2 } else { site.shape.coordinates() };
         let count = sides + usize::from(site.shape.arrayed);
-        let (ty, image) = (self.w.vector_of(Type::I32, count), self.load_image(site));
+        let ty = self.w.vector_of(Type::I32, count);
+        let image = self.load_image(site);
         let mut parts = [self.w.u32(0); 4];
         parts[0] = if site.described.binding == ImageBinding::Sampled && !site.shape.multisampled {
             let level = self.vector_operand(site, &[Role::Level], Type::I32);
@@ -281,7 +286,8 @@ impl Lowering<'_> {
 
     /// Integer coordinates include the offsets.
     fn coordinates(&mut self, site: &Site, ty: Type, with_layer: bool) -> Id {
-        let (mut parts, mut count) = ([0; 4], site.shape.coordinates());
+        let mut parts = [0; 4];
+        let mut count = site.shape.coordinates();
         for (axis, part) in parts[..count].iter_mut().enumerate() {
             *part = self.vector_operand(site, &[Role::COORDINATES[axis]], ty);
             if let (Type::I32, Some(offset)) = (ty, site.operands[Role::OFFSETS[axis]]) {
@@ -312,16 +318,19 @@ impl Lowering<'_> {
     }
 
     fn site(&mut self, value: Value) -> Lowered<Site> {
-        let (access, operands) = (*self.function.image_access(value), self.function.image_operands(value));
+        let access = *self.function.image_access(value);
+        let operands = self.function.image_operands(value);
         let index = usize::from(access.image.ok_or("an image that no pass has bound")?);
-        let (shape, declared) = (self.module.images[index].shape, self.state.images.images[index]);
+        let shape = self.module.images[index].shape;
+        let declared = self.state.images.images[index];
         let Declared { described, binding, .. } = declared;
         let image_type = image_type(self.w, shape, described);
         let is_storage = self.module.images[index].storage.is_some();
         let is_coherent = self.state.memory.communicates || access.coherent;
         let pointer = match binding {
             Some(binding) => {
-                let (class, set) = (StorageClass::UniformConstant, self.set());
+                let class = StorageClass::UniformConstant;
+                let set = self.set();
                 // Coherence belongs to a variable, so accesses that need it get one of their own.
                 self.w.once(Key::View(class, binding, (is_storage && is_coherent).into()), |w| {
                     let variable = w.bound_variable(class, image_type, set, binding);
@@ -349,14 +358,16 @@ impl Lowering<'_> {
 
     /// `is_written` is given for storage images.
     fn heap_entry(&mut self, ty: Id, binding: u32, index: Option<Value>, is_written: Option<bool>) -> Lowered {
-        let (class, index) =
-            (StorageClass::UniformConstant, self.value(index.ok_or("a heap access without an index")?));
+        let class = StorageClass::UniformConstant;
+        let index = self.value(index.ok_or("a heap access without an index")?);
         let heap = self.w.once(Key::Heap(ty), |w| {
             w.require(Capability::RuntimeDescriptorArray);
             w.require(Capability::ShaderNonUniform);
             let array = w.declare(S::TypeRuntimeArray, &[ty]);
             let variable = w.bound_variable(class, array, vulkan::HEAP_SET, binding);
-            is_written.into_iter().for_each(|is_written| decorate_storage(w, variable, is_written, is_written));
+            if let Some(is_written) = is_written {
+                decorate_storage(w, variable, is_written, is_written);
+            }
             variable
         });
         let pointer = self.w.chain(class, ty, heap, &[index]);
@@ -373,7 +384,9 @@ impl Lowering<'_> {
             return Err("sampling an image that has no filtering");
         }
         let binding = site.access.sampler.and_then(|sampler| self.state.images.samplers[usize::from(sampler)]);
-        let (class, set, ty) = (StorageClass::UniformConstant, self.set(), self.w.unique(S::TypeSampler, &[]));
+        let class = StorageClass::UniformConstant;
+        let set = self.set();
+        let ty = self.w.unique(S::TypeSampler, &[]);
         let pointer = match binding {
             Some(binding) => self.w.once(Key::View(class, binding, 0), |w| w.bound_variable(class, ty, set, binding)),
             None => {
@@ -382,7 +395,8 @@ impl Lowering<'_> {
                 self.heap_entry(ty, vulkan::SAMPLER_HEAP_BINDING, site.operands[Role::Sampler], None)?
             }
         };
-        let (image, sampler) = (self.load_image(site), self.w.op(S::Load, ty, [pointer]));
+        let image = self.load_image(site);
+        let sampler = self.w.op(S::Load, ty, [pointer]);
         self.mark_non_uniform(sampler, binding.is_none());
         let combined_type = self.w.unique(S::TypeSampledImage, &[site.image_type]);
         let combined = self.w.op(S::SampledImage, combined_type, [image, sampler]);
@@ -439,7 +453,9 @@ fn image_type(w: &mut Writer, shape: Shape, described: ImageType) -> Id {
         let samples = (is_storage && shape.multisampled).then_some(StorageImageMultisample);
         let layers = samples.filter(|_| shape.arrayed).map(|_| ImageMSArray);
         let shape_needs = shape_needs.map(|either| either[usize::from(is_storage)]);
-        [shape_needs, format_needs, samples, layers].into_iter().flatten().for_each(|capability| w.require(capability));
+        for capability in [shape_needs, format_needs, samples, layers].into_iter().flatten() {
+            w.require(capability);
+        }
         w.declare(S::TypeImage, &operands)
     })
 }

@@ -3,7 +3,7 @@
 use rspirv::spirv::{BuiltIn, Capability, GlslStd450Op as Glsl, Op as S, StorageClass};
 use shaderlift_host::abi::root;
 use shaderlift_host::reflection::{Builtins, FragmentFlags};
-use shaderlift_ir::{Detail, Inst, Interpolation, Op, Slot, Stage, System, Type, Value};
+use shaderlift_ir::{Immediate, Inst, Interpolation, Op, Slot, Stage, System, Type, Value};
 
 use crate::constants::Block;
 use crate::control::Cached;
@@ -18,7 +18,8 @@ pub(crate) struct Inputs([Cached; 32]);
 impl Lowering<'_> {
     pub fn input(&mut self, value: Value, inst: &Inst) -> Lowered {
         let slot = inst.slot().ok_or("an input of no slot")?;
-        let (member, wanted) = (self.member(slot, StorageClass::Input)?, self.w.ty(inst.ty));
+        let member = self.member(slot, StorageClass::Input)?;
+        let wanted = self.w.ty(inst.ty);
         let is_interpolated =
             matches!(slot, Slot::Generic(word) if self.interpolation(word / 4) != Interpolation::Flat);
         let word = match (slot, member.component) {
@@ -40,7 +41,8 @@ impl Lowering<'_> {
 
     /// A geometry shader's input primitive is an assumption, so its code may name a vertex that is not there.
     fn input_vertex(&mut self, vertex: Value) -> Id {
-        let (id, last) = (self.value(vertex), self.input_vertices() - 1);
+        let id = self.value(vertex);
+        let last = self.input_vertices() - 1;
         if self.function.upper_bound(vertex) <= last {
             return id;
         }
@@ -67,7 +69,8 @@ impl Lowering<'_> {
                 self.w.extended(Glsl::InterpolateAtSample, Type::F32x4, &[variable, sample])
             }
             _ => {
-                let (float, offset) = (self.w.ty(Type::F32), self.args::<2>(inst));
+                let float = self.w.ty(Type::F32);
+                let offset = self.args::<2>(inst);
                 let offset = self.w.construct(float, &offset);
                 self.w.extended(Glsl::InterpolateAtOffset, Type::F32x4, &[variable, offset])
             }
@@ -76,7 +79,7 @@ impl Lowering<'_> {
 
     pub fn system(&mut self, inst: &Inst) -> Lowered {
         use Capability::{DrawParameters, GroupNonUniform, SampleRateShading};
-        let Detail::System(system) = inst.detail else { return Err("a system value of no kind") };
+        let Immediate::System(system) = inst.immediate else { return Err("a system value of no kind") };
         let is = |stages: &[shaderlift_host::Stage]| stages.contains(&self.reflection.stage);
         let [compute, vertex, fragment] = {
             use shaderlift_host::Stage::*;
@@ -136,7 +139,9 @@ impl Lowering<'_> {
         if !is_available {
             return Err("this system value in this stage");
         }
-        capability.into_iter().for_each(|capability| self.w.require(capability));
+        if let Some(capability) = capability {
+            self.w.require(capability);
+        }
         Ok(self.load_builtin(builtin, inst.ty, count, index.into()))
     }
 

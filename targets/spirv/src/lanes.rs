@@ -1,7 +1,7 @@
 //! Instructions that involve other invocations: subgroup and quad operations, barriers and fences.
 
 use rspirv::spirv::{BuiltIn, Capability, MemorySemantics, Op as S, Scope};
-use shaderlift_ir::{Detail, Inst, Op, Stage, Type};
+use shaderlift_ir::{Immediate, Inst, Op, Stage, Type};
 
 use crate::function::{Lowered, Lowering};
 use crate::writer::Id;
@@ -14,7 +14,8 @@ impl Lowering<'_> {
     }
 
     pub fn across_warp(&mut self, inst: &Inst) -> Id {
-        let (subgroup, value) = (self.w.u32(Scope::Subgroup as u32), self.arg(inst, 0));
+        let subgroup = self.w.u32(Scope::Subgroup as u32);
+        let value = self.arg(inst, 0);
         match inst.op {
             Op::VoteAny | Op::VoteAll => {
                 self.w.require(Capability::GroupNonUniformVote);
@@ -37,8 +38,10 @@ impl Lowering<'_> {
             }
             // SPIR-V's inverse ballot would need the mask to be the same in every lane.
             _ => {
-                let (ty, lane) = (self.function.ty(inst.arg(0)), self.lane());
-                let (zero, one) = (self.w.constant(ty, 0), self.w.constant(ty, 1));
+                let ty = self.function.ty(inst.arg(0));
+                let lane = self.lane();
+                let zero = self.w.constant(ty, 0);
+                let one = self.w.constant(ty, 1);
                 let shifted = self.w.typed(S::ShiftRightLogical, ty, [value, lane]);
                 let bit = self.w.typed(S::BitwiseAnd, ty, [shifted, one]);
                 self.w.typed(S::INotEqual, Type::Bool, [bit, zero])
@@ -85,10 +88,10 @@ impl Lowering<'_> {
         }
         let has_group = is_compute || matches!(self.module.stage, Stage::TessControl { .. });
         let execution = if inst.op == Op::Barrier && has_group { Scope::Workgroup } else { Scope::Subgroup };
-        let memory = match (inst.op, inst.detail) {
+        let memory = match (inst.op, inst.immediate) {
             _ if kinds.is_empty() => Scope::Invocation,
             (Op::WarpBarrier, _) => Scope::Subgroup,
-            (Op::Barrier, _) | (_, Detail::Scope(shaderlift_ir::Scope::Group)) if is_compute => Scope::Workgroup,
+            (Op::Barrier, _) | (_, Immediate::Scope(shaderlift_ir::Scope::Group)) if is_compute => Scope::Workgroup,
             _ => Scope::Device,
         };
         if !kinds.is_empty() {

@@ -6,7 +6,9 @@
 use rspirv::spirv::{self, Capability, Decoration, GlslStd450Op as Glsl, MemoryAccess, Op as S, StorageClass};
 use shaderlift_host::abi::vulkan;
 use shaderlift_host::reflection::{self, Features, Reflection};
-use shaderlift_ir::{Access, AtomicOp, Detail, Extent, Inst, Module, Op, OpSet, Space, Stage, Trait, Type, Value};
+use shaderlift_ir::{
+    Access, AtomicOp, Extent, Immediate, Inst, Module, Op, OpSet, Property, Space, Stage, Type, Value,
+};
 
 use crate::constants::Block;
 use crate::function::{Lowered, Lowering};
@@ -33,7 +35,7 @@ impl Memory {
             .chain(images)
             .chain([reflection.needs.raw_access])
             .any(|access| access.contains(reflection::Access::WRITE));
-        let sharing = module.functions().filter(|function| function.has(Trait::SharedAccess));
+        let sharing = module.functions().filter(|function| function.has(Property::SharedAccess));
         let mut shared = sharing.flat_map(|function| function.body().iter().map(|&value| &function[value]));
         let shared_has_views = shared.any(|inst| match (inst.op, inst.access()) {
             (Op::Store, Some(Access { space: Space::Shared, extent: Extent::Byte | Extent::Short, .. })) => true,
@@ -55,7 +57,8 @@ fn publishes_writes(module: &Module) -> bool {
         return false;
     }
     // The start and end of the outermost open loop, from whose start a write is followed by anything.
-    let (mut outermost, mut first_write) = (0..0, usize::MAX);
+    let mut outermost = 0..0;
+    let mut first_write = usize::MAX;
     let mut last_order = 0;
     for (position, &value) in entry.body().iter().enumerate() {
         let inst = &entry[value];
@@ -126,7 +129,8 @@ impl Lowering<'_> {
                 self.store(&place, access, value)
             }
             _ => {
-                let (value, wanted) = (self.load(&place, access), self.w.ty(ty));
+                let value = self.load(&place, access);
+                let wanted = self.w.ty(ty);
                 if bytes < 4 { self.w.op(S::UConvert, wanted, [value]) } else { self.w.cast(value, element, wanted) }
             }
         })
@@ -163,17 +167,22 @@ impl Lowering<'_> {
 
     /// A value of any width, from each of its words.
     pub fn gather_words(&mut self, ty: Type, mut word: impl FnMut(&mut Self, u32) -> Id) -> Id {
-        let (count, mut words) = (ty.bits() as usize / 32, [0; 4]);
-        (0..).zip(&mut words[..count]).for_each(|(index, place)| *place = word(self, index));
+        let count = ty.bits() as usize / 32;
+        let mut words = [0; 4];
+        for (index, place) in (0..).zip(&mut words[..count]) {
+            *place = word(self, index);
+        }
         let element = self.w.ty(Type::I32);
-        let (value, from, to) =
-            (self.w.construct(element, &words[..count]), self.w.vector(element, count), self.w.ty(ty));
+        let value = self.w.construct(element, &words[..count]);
+        let from = self.w.vector(element, count);
+        let to = self.w.ty(ty);
         self.w.cast(value, from, to)
     }
 
     /// A relaxed atomic.
     pub fn atomic(&mut self, op: AtomicOp, ty: Type, pointer: Id, scope: spirv::Scope, value: Id, expected: Id) -> Id {
-        let (scope, relaxed) = (self.w.u32(scope as u32), self.w.u32(0));
+        let scope = self.w.u32(scope as u32);
+        let relaxed = self.w.u32(0);
         if ty == Type::I64 {
             self.w.require(Capability::Int64Atomics);
         }
@@ -195,7 +204,7 @@ impl Lowering<'_> {
     }
 
     fn memory_atomic(&mut self, inst: &Inst, space: Space, pointer: Id) -> Id {
-        let op = if let Detail::Atomic(_, op) = inst.detail { op } else { AtomicOp::default() };
+        let op = if let Immediate::Atomic(_, op) = inst.immediate { op } else { AtomicOp::default() };
         let (scope, wide) = match space {
             Space::Shared => (spirv::Scope::Workgroup, Features::SHARED_INT64_ATOMICS),
             _ => (spirv::Scope::Device, Features::BUFFER_INT64_ATOMICS),
@@ -203,7 +212,8 @@ impl Lowering<'_> {
         if inst.ty == Type::I64 {
             self.w.features |= wide;
         }
-        let (value, expected) = (self.arg(inst, 1), if op == AtomicOp::CompareSwap { self.arg(inst, 2) } else { 0 });
+        let value = self.arg(inst, 1);
+        let expected = if op == AtomicOp::CompareSwap { self.arg(inst, 2) } else { 0 };
         self.atomic(op, inst.ty, pointer, scope, value, expected)
     }
 
@@ -239,29 +249,35 @@ impl Lowering<'_> {
                 });
             }
         };
-        capabilities.iter().for_each(|&capability| self.w.require(capability));
+        for &capability in capabilities {
+            self.w.require(capability);
+        }
         self.w.unique(S::TypeInt, &[8 * bytes, 0])
     }
 
     fn device_place(&mut self, inst: &Inst, access: Access, ty: Id, alignment: u32) -> Place {
-        let (class, address) = (StorageClass::PhysicalStorageBuffer, self.value(inst.arg(0)));
+        let class = StorageClass::PhysicalStorageBuffer;
+        let address = self.value(inst.arg(0));
         self.w.require(Capability::PhysicalStorageBufferAddresses);
         // Only a struct's member can be declared coherent.
         let is_coherent = access.coherent || (self.state.memory.communicates && inst.op != Op::Read);
         let pointee = if is_coherent { self.w.block(ty, true) } else { ty };
         let pointer_type = self.w.pointer(class, pointee);
-        let (pointer, member) =
-            (self.w.op(S::ConvertUToPtr, pointer_type, [address]), is_coherent.then(|| self.w.u32(0)));
+        let pointer = self.w.op(S::ConvertUToPtr, pointer_type, [address]);
+        let member = is_coherent.then(|| self.w.u32(0));
         Place { pointer: self.w.chain(class, ty, pointer, member.as_slice()), ty, alignment: Some(alignment) }
     }
 
     /// An element of a space that is seen as an array. `last` bounds the index, as far as is known.
     fn array_place(&mut self, space: Space, ty: Id, bytes: u32, mut index: Id, last: u32) -> Place {
-        let (module, set, memory) = (self.module, self.set(), &self.state.memory);
+        let module = self.module;
+        let set = self.set();
+        let memory = &self.state.memory;
         let length = |total: u32| total.div_ceil(bytes).max(1);
         let (class, variable, is_block) = match space {
             Space::Buffer(slot) => {
-                let (class, binding) = (StorageClass::StorageBuffer, vulkan::storage_binding(slot.into()));
+                let class = StorageClass::StorageBuffer;
+                let binding = vulkan::storage_binding(slot.into());
                 let variable = self.w.once(Key::View(class, binding, ty), |w| {
                     let elements = w.laid_out_array(ty, bytes, 0);
                     let block = w.block(elements, memory.communicates);
@@ -273,7 +289,8 @@ impl Lowering<'_> {
                 (class, variable, true)
             }
             Space::Shared => {
-                let (class, has_views) = (StorageClass::Workgroup, memory.shared_has_views);
+                let class = StorageClass::Workgroup;
+                let has_views = memory.shared_has_views;
                 let variable = self.w.once(Key::View(class, 0, ty), |w| {
                     if !has_views {
                         let words = w.array(ty, length(module.shared_bytes));
@@ -289,7 +306,8 @@ impl Lowering<'_> {
                 (class, variable, has_views)
             }
             _ => {
-                let (class, is_data) = (StorageClass::Private, space == Space::Data);
+                let class = StorageClass::Private;
+                let is_data = space == Space::Data;
                 let count = length(if is_data { 4 * module.data.len() as u32 } else { module.local_bytes });
                 let variable = self.w.once(Key::View(class, is_data.into(), ty), |w| {
                     let array = w.array(ty, count);
@@ -315,7 +333,8 @@ impl Lowering<'_> {
     }
 
     fn word_place(&mut self, inst: &Inst, space: Space, first: Id, word: u32) -> Place {
-        let (ty, index) = (self.w.ty(Type::I32), self.plus(first, word));
+        let ty = self.w.ty(Type::I32);
+        let index = self.plus(first, word);
         self.array_place(space, ty, 4, index, self.function.upper_bound(inst.arg(0)) / 4 + word)
     }
 
@@ -340,11 +359,14 @@ impl Lowering<'_> {
 
     /// A store here rewrites its whole word, which only local memory allows.
     fn access_within_word(&mut self, inst: &Inst, access: Access, bytes: u32) -> Id {
-        let (offset, index) = (self.arg(inst, 0), self.element_index(inst.arg(0), 4));
+        let offset = self.arg(inst, 0);
+        let index = self.element_index(inst.arg(0), 4);
         let place = self.word_place(inst, access.space, index, 0);
-        let (three, width) = (self.w.u32(3), self.w.u32(8 * bytes));
+        let three = self.w.u32(3);
+        let width = self.w.u32(8 * bytes);
         let byte = self.w.typed(S::BitwiseAnd, Type::I32, [offset, three]);
-        let (start, word) = (self.w.typed(S::ShiftLeftLogical, Type::I32, [byte, three]), self.load(&place, access));
+        let start = self.w.typed(S::ShiftLeftLogical, Type::I32, [byte, three]);
+        let word = self.load(&place, access);
         if inst.op != Op::Store {
             return self.w.typed(S::BitFieldUExtract, Type::I32, [word, start, width]);
         }

@@ -38,7 +38,8 @@ struct Outputs {
 impl Lowering<'_> {
     pub fn meshing(&mut self, inst: &Inst) -> Lowered {
         let meshing = self.module.meshing.ok_or("a task or mesh instruction in another stage")?;
-        let (first, word) = (self.arg(inst, 0), self.w.ty(Type::I32));
+        let first = self.arg(inst, 0);
+        let word = self.w.ty(Type::I32);
         match (inst.op, meshing) {
             (Op::LoadPayload | Op::StorePayload, _) => {
                 let payload = self.payload(meshing);
@@ -50,7 +51,9 @@ impl Lowering<'_> {
                 self.w.code.op(S::Store, [pointer, value]);
             }
             (Op::LaunchMeshes, Meshing::Task { .. }) => {
-                let (one, payload, after) = (self.w.u32(1), self.payload(meshing), self.w.id());
+                let one = self.w.u32(1);
+                let payload = self.payload(meshing);
+                let after = self.w.id();
                 self.w.code.op(S::EmitMeshTasksEXT, [first, one, one, payload]);
                 // That ends the block, and only the function's return follows.
                 self.w.code.op(S::Label, [after]);
@@ -83,7 +86,9 @@ impl Lowering<'_> {
     }
 
     fn mesh_output(&mut self, inst: &Inst, topology: Primitive, mut outputs: Outputs) -> Lowered<()> {
-        let (word, float, vector) = (self.w.ty(Type::I32), self.w.ty(Type::F32), self.w.ty(Type::F32x4));
+        let word = self.w.ty(Type::I32);
+        let float = self.w.ty(Type::F32);
+        let vector = self.w.ty(Type::F32x4);
         let clip_distances = u32::BITS - self.reflection.interface.clip_distances.leading_zeros();
         let (builtin, ty, component) = match (inst.op, inst.slot(), topology.vertices()) {
             (Op::PrimitiveIndices, _, 1) => (Some(BuiltIn::PrimitivePointIndicesEXT), word, None),
@@ -106,7 +111,8 @@ impl Lowering<'_> {
             _ => return Err("this output of a mesh"),
         };
         (outputs.builtin, outputs.ty) = (builtin, ty);
-        let (variable, element) = (self.output_array(&outputs, inst.op), self.arg(inst, 0));
+        let variable = self.output_array(&outputs, inst.op);
+        let element = self.arg(inst, 0);
         let stored = if component.is_some() { float } else { ty };
         let value = match (inst.op, self.arg(inst, 1)) {
             (Op::PrimitiveIndices, indices) if ty == word => self.w.op(S::CompositeExtract, word, [indices, 0]),

@@ -41,7 +41,8 @@ impl Default for Outputs {
 
 impl Lowering<'_> {
     pub fn begin_outputs(&mut self) -> Lowered<()> {
-        let (reflection, stage) = (self.reflection, self.module.stage);
+        let reflection = self.reflection;
+        let stage = self.module.stage;
         let is_fragment = matches!(stage, Stage::Fragment(_));
         for varying in reflection.outputs.iter().filter(|varying| varying.rate == Rate::Vertex) {
             let slot = if is_fragment { Slot::Color } else { Slot::Generic };
@@ -59,14 +60,16 @@ impl Lowering<'_> {
         let interface = &reflection.interface;
         // The topology is not known yet, and points need a size.
         if stage == Stage::Vertex && !interface.writes.contains(Builtins::POINT_SIZE) {
-            let (member, one) = (self.output_member(Slot::PointSize)?, self.w.one(Type::F32));
+            let member = self.output_member(Slot::PointSize)?;
+            let one = self.w.one(Type::F32);
             self.store_member(&member, one);
         }
         // A distance in a gap between the written ones must not clip.
         for index in (0..u32::BITS - interface.clip_distances.leading_zeros())
             .filter(|index| interface.clip_distances >> index & 1 == 0)
         {
-            let (member, zero) = (self.output_member(Slot::ClipDistance(index as u8))?, self.w.constant(Type::F32, 0));
+            let member = self.output_member(Slot::ClipDistance(index as u8))?;
+            let zero = self.w.constant(Type::F32, 0);
             self.store_member(&member, zero);
         }
         // A vertex may be emitted, in a loop, before the first store of what it carries.
@@ -116,7 +119,8 @@ impl Lowering<'_> {
         self.flush_outputs();
         match (inst.op, inst.slot()) {
             (_, Some(slot)) => {
-                let (member, wanted) = (self.output_member(slot)?, self.w.ty(inst.ty));
+                let member = self.output_member(slot)?;
+                let wanted = self.w.ty(inst.ty);
                 let vertex = self.function.operands(value).first().map(|&vertex| self.value(vertex));
                 let word = self.load_member(&member, vertex)?;
                 return Ok(self.w.cast(word, member.element, wanted));
@@ -169,8 +173,8 @@ impl Lowering<'_> {
             let index = dirty.trailing_zeros() as usize;
             dirty &= dirty - 1;
             let Some(location) = &mut self.state.outputs.locations[index] else { continue };
-            let (pending, Location { member, written, defaults, .. }) =
-                (std::mem::take(&mut location.pending), *location);
+            let pending = std::mem::take(&mut location.pending);
+            let Location { member, written, defaults, .. } = *location;
             let store = |this: &mut Self, component: Option<u32>, value: Id| {
                 let pointer = this.member_pointer(&Member { component, ..member }, vertex);
                 this.w.code.op(S::Store, [pointer, value]);
@@ -185,10 +189,9 @@ impl Lowering<'_> {
                 };
                 store(self, None, vector);
             } else {
-                (0..)
-                    .zip(pending)
-                    .filter(|(_, word)| *word != 0)
-                    .for_each(|(component, word)| store(self, Some(component), word));
+                for (component, word) in (0..).zip(pending).filter(|(_, word)| *word != 0) {
+                    store(self, Some(component), word);
+                }
             }
         }
     }

@@ -11,7 +11,8 @@ use crate::capabilities;
 /// Adds the features that the patch declares to `reflection`.
 pub fn check_patch(replaced: &[u8], patch: &[u8], reflection: &mut Reflection) -> Result<(), String> {
     let load = |bytes: &[u8]| rspirv::dr::load_bytes(bytes).map_err(|why| format!("it is not SPIR-V: {why}"));
-    let (replaced, patch) = (load(replaced)?, load(patch)?);
+    let replaced = load(replaced)?;
+    let patch = load(patch)?;
     if entry_points(&patch) != entry_points(&replaced) {
         return Err("it needs one entry point, `main`, of the shader's stage".into());
     }

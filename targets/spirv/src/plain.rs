@@ -31,14 +31,15 @@ impl Plain {
     #[inline]
     pub fn of(inst: &Inst) -> Option<Self> {
         static TABLE: [Option<Plain>; Op::ALL.len()] = {
-            let (mut table, mut index) = ([None; _], 0);
+            let mut table = [None; _];
+            let mut index = 0;
             while index < table.len() {
                 table[index] = Plain::row(Op::ALL[index]);
                 index += 1;
             }
             table
         };
-        TABLE[inst.op as usize].filter(|_| inst.detail.is_none())
+        TABLE[inst.op as usize].filter(|_| inst.immediate.is_none())
     }
 
     const fn row(op: Op) -> Option<Self> {
@@ -117,7 +118,8 @@ impl Lowering<'_> {
         for (id, operand) in ids.iter_mut().zip(operands) {
             *id = self.value(operand);
         }
-        let ([a, b, c], id) = (ids, self.w.id());
+        let [a, b, c] = ids;
+        let id = self.w.id();
         let head = |length: usize| (length as u32) << 16 | u32::from(plain.opcode);
         match plain.extended.into() {
             0 => self.w.code.0.extend_from_slice(&[head(3 + N), ty, id, a, b, c][..3 + N]),

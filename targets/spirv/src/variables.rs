@@ -41,7 +41,8 @@ impl Lowering<'_> {
     }
 
     fn declare_member(&mut self, slot: Slot, class: StorageClass) -> Lowered<Member> {
-        let (stage, is_input) = (self.module.stage, class == StorageClass::Input);
+        let stage = self.module.stage;
+        let is_input = class == StorageClass::Input;
         let is_of_vertex =
             matches!(slot, Slot::Generic(_) | Slot::Position(_) | Slot::PointSize | Slot::ClipDistance(_));
         let vertices = match stage {
@@ -57,7 +58,8 @@ impl Lowering<'_> {
         let variable = match slot {
             Slot::Generic(word) | Slot::Color(word) | Slot::Patch(word) => self.location(slot, word / 4, class, ty),
             _ => {
-                let (builtin, is_integer) = (self.builtin_of(slot, is_input)?, element != self.w.ty(Type::F32));
+                let builtin = self.builtin_of(slot, is_input)?;
+                let is_integer = element != self.w.ty(Type::F32);
                 self.builtin(builtin, class, ty, is_integer)
             }
         };
@@ -67,7 +69,8 @@ impl Lowering<'_> {
     /// A pointer to the word, or to all of one vertex's words if the member names no component.
     pub fn member_pointer(&mut self, member: &Member, vertex: Option<Id>) -> Id {
         let vertex = vertex.filter(|_| member.is_per_vertex);
-        let (mut path, mut length) = ([0; 2], 0);
+        let mut path = [0; 2];
+        let mut length = 0;
         for index in [vertex, member.component.map(|component| self.w.u32(component))].into_iter().flatten() {
             (path[length], length) = (index, length + 1);
         }
@@ -108,7 +111,8 @@ impl Lowering<'_> {
 
     /// The types of a word and of its variable, and its place there.
     fn layout(&mut self, slot: Slot, is_input: bool) -> (Id, Id, Option<u32>) {
-        let (reflection, interface) = (self.reflection, &self.reflection.interface);
+        let reflection = self.reflection;
+        let interface = &self.reflection.interface;
         let class = match slot {
             Slot::Generic(word) | Slot::Color(word) => {
                 let varyings = if is_input { &reflection.inputs } else { &reflection.outputs };
@@ -210,7 +214,9 @@ impl Lowering<'_> {
             }
             _ => return Err("this built-in in this stage"),
         };
-        capability.into_iter().for_each(|capability| self.w.require(capability));
+        if let Some(capability) = capability {
+            self.w.require(capability);
+        }
         Ok(builtin)
     }
 }

@@ -10,7 +10,7 @@ use crate::capabilities;
 /// A SPIR-V result id. 0 stands for none yet.
 pub(crate) type Id = u32;
 
-const MOST_IDS: Id = 0x3f_ffff;
+const MAX_IDS: Id = 0x3f_ffff;
 const VERSION_1_6: u32 = 0x0001_0600;
 /// The import of GLSL.std.450, which every module has.
 pub(crate) const GLSL: Id = 1;
@@ -119,14 +119,16 @@ impl Writer {
         if self.globals.1.max(self.code.1) > u16::MAX.into() {
             return Err("a table of over 65,532 words, or a join of over 32,766 ways");
         }
-        if self.last_id >= MOST_IDS { Err("a shader of over 4,194,302 operations") } else { Ok(()) }
+        if self.last_id >= MAX_IDS { Err("a shader of over 4,194,302 operations") } else { Ok(()) }
     }
 
     /// Replaces `out` with the module's little-endian bytes.
     pub fn assemble(&self, model: spirv::ExecutionModel, entry: Id, head: &mut Section, out: &mut Vec<u8>) {
         head.0.clear();
         head.0.extend([spirv::MAGIC_NUMBER, VERSION_1_6, 0, self.last_id + 1, 0]);
-        self.capabilities.iter().for_each(|&capability| head.op(Op::Capability, [capability as u32]));
+        for &capability in &self.capabilities {
+            head.op(Op::Capability, [capability as u32]);
+        }
         for name in capabilities::extensions(self.features) {
             head.with_text(Op::Extension, &[], name, &[]);
         }
@@ -283,7 +285,8 @@ impl Writer {
 
     /// A new global variable.
     pub fn variable(&mut self, class: StorageClass, ty: Id, initial: Option<Id>) -> Id {
-        let (pointer, id) = (self.pointer(class, ty), self.id());
+        let pointer = self.pointer(class, ty);
+        let id = self.id();
         self.globals.list(Op::Variable, &[pointer, id, class as u32], initial.as_slice());
         self.variables.push(id);
         id
@@ -330,7 +333,9 @@ impl Writer {
 
     fn new_u32(&mut self, number: u32) -> Id {
         let id = self.constant(Type::I32, number.into());
-        self.small_numbers.get_mut(number as usize).into_iter().for_each(|known| *known = id);
+        if let Some(known) = self.small_numbers.get_mut(number as usize) {
+            *known = id;
+        }
         id
     }
 
@@ -372,7 +377,8 @@ impl Writer {
 
     #[inline]
     pub fn extended(&mut self, op: spirv::GlslStd450Op, ty: Type, operands: &[Id]) -> Id {
-        let (ty, id) = (self.ty(ty), self.id());
+        let ty = self.ty(ty);
+        let id = self.id();
         self.code.list(Op::ExtInst, &[ty, id, GLSL, op as u32], operands);
         id
     }
@@ -388,7 +394,8 @@ impl Writer {
         if indices.is_empty() {
             return base;
         }
-        let (pointer, id) = (self.pointer(class, pointee), self.id());
+        let pointer = self.pointer(class, pointee);
+        let id = self.id();
         self.code.list(Op::AccessChain, &[pointer, id, base], indices);
         id
     }

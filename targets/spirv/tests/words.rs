@@ -16,7 +16,9 @@ const GIVEN: &str =
 fn bytes(emitter: &mut Emitter, declarations: &str, body: &str) -> (Vec<u8>, Features) {
     let text =
         format!("({declarations}, lanes: 32, buffers: [(bank: 0, offset: 64)])\nentry {{\n{GIVEN}{body}\nreturn\n}}");
-    let (mut module, b, options): (Module, _, _) = (text.parse().unwrap(), Builder::new(), Options::default());
+    let mut module: Module = text.parse().unwrap();
+    let b = Builder::new();
+    let options = Options::default();
     let evidence = Evidence::gather(&module.entry);
     bind_images(&mut module, &b, &options, &evidence);
     check_image_bounds(&mut module, &b);
@@ -115,8 +117,8 @@ fn layer_viewport_and_sample_rate_are_valid_in_each_stage_that_has_them() {
 
 #[test]
 fn a_reused_emitter_gives_the_bytes_of_a_new_one() {
-    let (mut used, body) =
-        (Emitter::default(), "%v: f32 = input<Generic(1)>\n%m: f32 = fmul %v, %x\noutput<Color(0)> %m");
+    let mut used = Emitter::default();
+    let body = "%v: f32 = input<Generic(1)>\n%m: f32 = fmul %v, %x\noutput<Color(0)> %m";
     bytes(&mut used, VERTEX, "%v: f32 = input<Generic(1)>\n%m: f32 = fadd %v, %x\noutput<Generic(7)> %m");
     assert_eq!(bytes(&mut used, FRAGMENT, body), bytes(&mut Emitter::default(), FRAGMENT, body));
 }

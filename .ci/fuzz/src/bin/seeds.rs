@@ -10,7 +10,7 @@ use std::{env, fs};
 // Instrumented code needs its hooks, even where nothing is fuzzed.
 use libfuzzer_sys as _;
 use shaderlift_compiler::{Options, Target, Translator};
-use shaderlift_corpus::{Shader, find, shader_of_case};
+use shaderlift_corpus::{Shader, containers, shader_of_case};
 use shaderlift_fuzz::bundle::join;
 use shaderlift_host::Isa;
 use shaderlift_host::library::format::checksum;
@@ -20,7 +20,7 @@ use writers::*;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Larger inputs make each run slow, and reach little more.
-const MOST_SEED_BYTES: usize = 8 << 10;
+const MAX_SEED_BYTES: usize = 8 << 10;
 
 fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
@@ -33,8 +33,9 @@ fn main() -> Result<()> {
     let folders: Vec<_> = ["tests", "sample"].iter().map(|name| root.join(name)).chain(arguments).collect();
 
     let mut translator = Translator::new();
-    for (index, shader) in shaders(&folders)?.iter().filter(|it| it.code().len() < MOST_SEED_BYTES).enumerate() {
-        let (program, sidecar) = (shader.program()?, shader.sidecar("").to_string());
+    for (index, shader) in shaders(&folders)?.iter().filter(|it| it.code().len() < MAX_SEED_BYTES).enumerate() {
+        let program = shader.program()?;
+        let sidecar = shader.sidecar("").to_string();
         let target = [(Isa::Sm53, "maxwell"), (Isa::Sm86, "ampere")].into_iter().find(|(isa, _)| *isa == program.isa);
         keep(target.map_or("rdna2", |it| it.1), &join(&[&[0; 2], sidecar.as_bytes(), shader.code()]))?;
         if shader.code().len() < 1 << 10 {
@@ -43,7 +44,7 @@ fn main() -> Result<()> {
         let options = Options::default();
         let Ok(mut lifted) = translator.lift(&program, &options) else { continue };
         let text = lifted.module().to_string();
-        if text.len() < MOST_SEED_BYTES {
+        if text.len() < MAX_SEED_BYTES {
             keep("ir_text", text.as_bytes())?;
         }
         let Ok(made) = lifted.emit(Target::ALL[index % 2]) else { continue };
@@ -63,7 +64,8 @@ fn main() -> Result<()> {
     }
     keep("cache", &[1, 0, 30, 0, 0xff])?;
 
-    let (dksh, pair) = (read("sample/maxwell/discard.vert.dksh")?, [nvn(1, 10), nvn(5, 20)]);
+    let dksh = read("sample/maxwell/discard.vert.dksh")?;
+    let pair = [nvn(1, 10), nvn(5, 20)];
     let dictionary = read("corpus/tests/containers/zstd.dictionary")?;
     let ryujinx = ryujinx(&[1; 0x70], (5, &[2; 0x70], 8), &[3; 0x20]);
     let containers = [
@@ -87,7 +89,7 @@ fn main() -> Result<()> {
 
 /// Those that a build would find, and those of cases.
 fn shaders(folders: &[PathBuf]) -> Result<Vec<Shader>> {
-    let (mut shaders, _) = find::search(folders, &[], |found| found.readable().ok().cloned())?;
+    let (mut shaders, _) = containers::search(folders, &[], |found| found.readable().ok().cloned())?;
     for file in folders.iter().flat_map(WalkDir::new).flatten().filter(|file| file.file_name() == "case.json") {
         let case: serde_json::Value = serde_json::from_slice(&fs::read(file.path())?)?;
         for program in case["programs"].as_array().into_iter().flatten() {

@@ -16,14 +16,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     let name = arguments.next().unwrap_or_default();
     let wanted = Target::ALL.into_iter().find(|it| it.name() == name).ok_or("usage: validate spirv|msl INPUT...")?;
     let validator = Validator::find(wanted)?;
-    let (mut valid, mut invalid) = (0, 0);
+    let mut valid = 0;
+    let mut invalid = 0;
     for path in arguments {
         let input = fs::read(&path)?;
         let translated = panic::catch_unwind(|| {
             let mut kept = None;
             let mut keep =
                 |target, code: &[u8]| kept = if target == wanted { Some(code.to_vec()) } else { kept.take() };
-            [Isa::Sm53, Isa::Sm86, Isa::Rdna2].into_iter().for_each(|isa| guest::run(isa, &input, &mut keep));
+            for isa in [Isa::Sm53, Isa::Sm86, Isa::Rdna2] {
+                guest::run(isa, &input, &mut keep);
+            }
             ir_text::run(&input, &mut keep);
             kept
         });

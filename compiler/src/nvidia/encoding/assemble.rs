@@ -99,7 +99,8 @@ impl Parser<'_> {
     }
 
     fn displacement(&mut self, from: i64) -> Option<()> {
-        let (value, place) = (self.number()? - from, self.row.displacement);
+        let value = self.number()? - from;
+        let place = self.row.displacement;
         let mask = bit_range(place.at, place.width);
         self.word |= ((value >> place.unit) as u128) << place.at & mask;
         (place.read(self.word) == value).then_some(())
@@ -172,7 +173,8 @@ impl Table {
     /// Each instruction's offset and word. Lines end at `;` too. `name:` defines a label, `$name` is its offset, and
     /// `place` gives the offset of the nth instruction.
     pub fn assemble_program(&self, text: &str, place: impl Fn(u32) -> u32) -> Vec<(u32, u128)> {
-        let (mut labels, mut lines) = (Vec::new(), Vec::new());
+        let mut labels = Vec::new();
+        let mut lines = Vec::new();
         for mut line in text.split(['\n', ';']).map(str::trim) {
             let offset = place(lines.len() as u32);
             if let Some((label, rest)) = line.split_once(':') {

@@ -218,7 +218,9 @@ impl Table {
             plain: (0, 0),
             alternative: NO_ROW,
         };
-        pieces.into_iter().for_each(|piece| row.add(piece));
+        for piece in pieces {
+            row.add(piece);
+        }
         row.pattern &= row.fixed;
         let plain = FINISHES.iter().try_fold((0, 0), |(mask, bits), &field| {
             let location = row.location(field);
@@ -227,7 +229,8 @@ impl Table {
         // No word has a bit outside the mask.
         row.plain = plain.unwrap_or((0, 1));
 
-        let (key, free) = (self.key.read(&row.pattern.into()), self.key.read(&(!row.fixed).into()));
+        let key = self.key.read(&row.pattern.into());
+        let free = self.key.read(&(!row.fixed).into());
         let mut subset = free;
         loop {
             let earlier = std::mem::replace(&mut self.index[(key | subset) as usize], self.rows.len() as u16);

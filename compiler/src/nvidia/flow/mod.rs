@@ -111,10 +111,8 @@ impl Flow {
         self.unwalked.clear();
         self.is_stale = false;
         self.budget = limits::MAX_INSTRUCTIONS;
-        let (start, state) = (
-            shader.code.settle(shader.first_part.unwrap_or(0)),
-            State { tokens: Stack::EMPTY, barriers: Stack::EMPTY },
-        );
+        let start = shader.code.settle(shader.first_part.unwrap_or(0));
+        let state = State { tokens: Stack::EMPTY, barriers: Stack::EMPTY };
         let entry = shader.stage_memory.map(|_| self.add_block(start, 0));
         let first = self.block_at(&shader.code, start, state);
         let ends_together = entry.is_some() || shader.program.stage == shaderlift_host::Stage::TessControl;
@@ -167,7 +165,8 @@ impl Flow {
         self.words[code.word_number(offset)].row = Some(instruction.row);
         for result in [instruction.register(Field::Dst), instruction.register(Field::Dst2)] {
             if !result.is_zero() {
-                let (file, number) = (result.index() / 256, result.index() as u16 % UNIFORM_REGISTERS);
+                let file = result.index() / 256;
+                let number = result.index() as u16 % UNIFORM_REGISTERS;
                 self.register_counts[file] = self.register_counts[file].max(number + 4);
             }
         }
@@ -176,7 +175,8 @@ impl Flow {
 
     fn walk_block(&mut self, shader: &Shader, block: Block, start: u32, mut state: State) -> Result<(), Error> {
         use Opcode::*;
-        let (code, mut offset) = (&shader.code, start);
+        let code = &shader.code;
+        let mut offset = start;
         let (end, test) = loop {
             self.budget = self.budget.checked_sub(1).ok_or_else(|| limits::too_many_instructions().at(offset))?;
             if shader.traps.contains(&offset) {
@@ -239,7 +239,8 @@ impl Flow {
 
     /// How a block ends whose last instruction may transfer control.
     fn leave(&mut self, shader: &Shader, at: &Instruction, state: State) -> Result<(BlockEnd, Test), Error> {
-        let (code, next) = (&shader.code, shader.code.next(at.offset));
+        let code = &shader.code;
+        let next = shader.code.next(at.offset);
         if is_never_taken(at) {
             return Ok((BlockEnd::Jump(self.block_at(code, next, state)), Test::None));
         }

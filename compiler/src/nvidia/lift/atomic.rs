@@ -56,7 +56,8 @@ impl Lifter<'_> {
             4 => (Number::Halves, false),
             _ => (Number::Float, size == 6),
         };
-        let (operation, data) = (i.get(Field::Operation), i.register(Field::Data));
+        let operation = i.get(Field::Operation);
+        let data = i.register(Field::Data);
         let ty = if is_long { Type::I64 } else { Type::I32 };
         let first = if i.flag(Field::PlusOne) { self.b.i32(1) } else { self.read(data, ty) };
         if ![COMPARE_AND_SWAP, COMPARE_AND_STORE].contains(&(operation as u16)) {
@@ -77,7 +78,8 @@ impl Lifter<'_> {
 
     /// What replaces `old` under an operation that targets lack.
     pub(super) fn updated(&self, atomic: &Atomic, old: Value) -> Value {
-        let (b, operand) = (self.b, atomic.value);
+        let b = self.b;
+        let operand = atomic.value;
         let float = |x: Value, y: Value| match atomic.operation {
             0 => b.fadd(x, y),
             1 => b.fmin(x, y),
@@ -99,7 +101,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn atomic(&mut self, i: &Instruction) -> Lifted {
-        let (b, (space, address)) = (self.b, self.address(i)?);
+        let b = self.b;
+        let (space, address) = self.address(i)?;
         let atomic = self.atomic_operands(i, i.get(Field::Size))?;
         let result = match (atomic.expected, atomic.native()) {
             (Some(expected), _) => {

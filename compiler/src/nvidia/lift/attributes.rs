@@ -41,7 +41,8 @@ impl Lifter<'_> {
             Op::Const => (self.known(value).unwrap_or(0), 32),
             _ if steps == 0 => (0, 0),
             Op::IAdd => {
-                let (x, y) = (operand(0), operand(1));
+                let x = operand(0);
+                let y = operand(1);
                 (x.0.wrapping_add(y.0), x.1.min(y.1))
             }
             Op::Shl | Op::IMul | Op::And => match (def.op, self.known(def.arg(1)), operand(0)) {
@@ -85,7 +86,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn load_attributes(&mut self, i: &Instruction) -> Lifted {
-        let (b, first) = (self.b, self.attribute_operand(i));
+        let b = self.b;
+        let first = self.attribute_operand(i);
         let vertex = self.read(i.register(Field::Vertex), Type::I32);
         let mut values = [first; 4];
         let values = &mut values[..=i.get(Field::Count) as usize];
@@ -101,7 +103,9 @@ impl Lifter<'_> {
     }
 
     fn indexed_attribute(&mut self, i: &Instruction, address: Value, vertex: Value) -> Lifted<Value> {
-        let (b, header, reach) = (self.b, self.shader.header, self.reach(address));
+        let b = self.b;
+        let header = self.shader.header;
+        let reach = self.reach(address);
         let mut value = b.float(Type::F32, 0.0);
         let mut consider = |candidate: u32| {
             let attribute = self.attribute(i, candidate, vertex)?;
@@ -119,7 +123,8 @@ impl Lifter<'_> {
     }
 
     fn attribute(&self, i: &Instruction, address: u32, vertex: Value) -> Lifted<Value> {
-        let (b, stage) = (self.b, self.module.stage);
+        let b = self.b;
+        let stage = self.module.stage;
         let reads_output = i.flag(Field::Output) && matches!(stage, Stage::TessControl { .. });
         if i.flag(Field::Patch) {
             return match (patch_slot(address), stage) {
@@ -155,19 +160,23 @@ impl Lifter<'_> {
     }
 
     pub(super) fn store_attributes(&mut self, i: &Instruction) -> Lifted {
-        let (b, first, is_patch) = (self.b, self.attribute_operand(i), i.flag(Field::Patch));
+        let b = self.b;
+        let first = self.attribute_operand(i);
+        let is_patch = i.flag(Field::Patch);
         match self.module.stage {
             Stage::TessControl { .. } => {}
             Stage::Vertex | Stage::TessEval(_) | Stage::Geometry(_) if !is_patch => {}
             _ => return Err("this stage has no such attributes to store"),
         }
         for step in 0..=i.get(Field::Count) {
-            let (address, value) = (b.iadd(first, 4 * step), self.read_any(i.register(Field::Data).plus(step)));
+            let address = b.iadd(first, 4 * step);
+            let value = self.read_any(i.register(Field::Data).plus(step));
             if let Some(address) = self.known(address) {
                 self.store_attribute(is_patch, address & !3, value)?;
                 continue;
             }
-            let (header, reach) = (self.shader.header, self.reach(address));
+            let header = self.shader.header;
+            let reach = self.reach(address);
             let patch = self.patch_addresses(reach).filter(|_| is_patch);
             let vertex =
                 reach.addresses(address::END).filter(|&at| !is_patch && at >= address::POSITION && header.writes(at));

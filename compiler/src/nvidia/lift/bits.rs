@@ -10,8 +10,10 @@ const INPUTS: [u8; 3] = [0xf0, 0xcc, 0xaa];
 
 /// A table with one input fixed at 0, and at 1.
 fn cofactors(table: u8, input: usize) -> (u8, u8) {
-    let (mask, distance) = (INPUTS[input], 4 >> input);
-    let (low, high) = (table & !mask, table & mask);
+    let mask = INPUTS[input];
+    let distance = 4 >> input;
+    let low = table & !mask;
+    let high = table & mask;
     (low | low << distance, high | high >> distance)
 }
 
@@ -44,7 +46,8 @@ fn expand(b: &Builder, table: u8, inputs: [Value; 3]) -> Value {
     let Some((index, (low, high))) = splits.filter(|(_, (low, high))| low != high).min_by_key(cost) else {
         return b.constant(b.ty(inputs[0]), if table == 0 { 0 } else { u64::MAX });
     };
-    let (pivot, part) = (inputs[index], |table: u8| expand(b, table, inputs));
+    let pivot = inputs[index];
+    let part = |table: u8| expand(b, table, inputs);
     match (low, high) {
         (0, _) => b.and(part(high), pivot),
         (_, 0xff) => b.or(part(low), pivot),
@@ -80,7 +83,8 @@ const NAMED_PERMUTATIONS: [[u32; 4]; 6] = [
 impl Lifter<'_> {
     /// Shifts an `i32` or `i64`. A count that does not wrap may shift every bit out.
     pub fn shift(&self, value: Value, count: Value, right: bool, signed: bool, wraps: bool) -> Value {
-        let (b, last) = (self.b, self.b.ty(value).bits() - 1);
+        let b = self.b;
+        let last = self.b.ty(value).bits() - 1;
         if right && signed {
             return b.shr_s(value, if wraps { count } else { b.umin(count, last) });
         }
@@ -89,7 +93,8 @@ impl Lifter<'_> {
     }
 
     pub fn funnel_shift(&self, funnel: Funnel, low: Value, high: Value, count: Value) -> Value {
-        let (b, Funnel { right, keeps_high, signed, width, wraps }) = (self.b, funnel);
+        let b = self.b;
+        let Funnel { right, keeps_high, signed, width, wraps } = funnel;
         if width == 32 {
             // The word that bits only leave is a plain shift.
             if right == keeps_high {
@@ -119,7 +124,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn find_leading_one(&mut self, i: &Instruction) {
-        let (b, value) = (self.b, self.integer(i, Src::B));
+        let b = self.b;
+        let value = self.integer(i, Src::B);
         let value = if i.flag(Field::Signed) { b.xor(value, b.shr_s(value, 31)) } else { value };
         let def = b.def(value);
         let result = match i.flag(Field::Mode) {
@@ -159,11 +165,14 @@ impl Lifter<'_> {
 
     /// Moves each run of neighbouring bytes as one field.
     fn fixed_permutation(&self, words: [Value; 2], selector: u32) -> Value {
-        let (b, choice) = (self.b, |byte: u32| selector >> (4 * byte) & 15);
-        let (mut result, mut byte) = (b.i32(0), 0);
+        let b = self.b;
+        let choice = |byte: u32| selector >> (4 * byte) & 15;
+        let mut result = b.i32(0);
+        let mut byte = 0;
         while byte < 4 {
             let first = choice(byte);
-            let (word, start) = (words[(first >> 2 & 1) as usize], 8 * (first & 3));
+            let word = words[(first >> 2 & 1) as usize];
+            let start = 8 * (first & 3);
             let follows = |step: u32| {
                 if first < 8 {
                     (first & 3) + step < 4 && choice(byte + step) == first + step

@@ -79,8 +79,11 @@ impl Lifter<'_> {
     }
 
     pub(super) fn load_constant(&mut self, i: &Instruction) -> Lifted {
-        let (b, bank, words) = (self.b, i.get(Field::Bank), Words::of(i));
-        let (index, displacement) = (self.read(i.register(Field::Base), Type::I32), i.displacement() as u32);
+        let b = self.b;
+        let bank = i.get(Field::Bank);
+        let words = Words::of(i);
+        let index = self.read(i.register(Field::Base), Type::I32);
+        let displacement = i.displacement() as u32;
         let (more_banks, offset) = match i.get(Field::BankMode) {
             0 if i.register(Field::Base).is_zero() => (None, b.i32(displacement % BANK_BYTES)),
             0 => (None, b.iadd(index, displacement)),

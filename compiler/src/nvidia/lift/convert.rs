@@ -12,7 +12,8 @@ fn float_type(size: u32) -> Type {
 
 impl Lifter<'_> {
     fn converted_float(&mut self, i: &Instruction) -> Lifted<Value> {
-        let (ty, part) = (float_type(i.get(Field::SrcSize)), i.get(Field::PartB));
+        let ty = float_type(i.get(Field::SrcSize));
+        let part = i.get(Field::PartB);
         let value = match ty {
             Type::F16 if part > 1 => return Err("no such half"),
             Type::F16 if matches!(i.source(Src::B), Source::Immediate(_)) && i.has(Field::WriteCc) => {
@@ -51,7 +52,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn float_to_float(&mut self, i: &Instruction) -> Lifted {
-        let (value, to) = (self.converted_float(i)?, float_type(i.get(Field::DstSize)));
+        let value = self.converted_float(i)?;
+        let to = float_type(i.get(Field::DstSize));
         let result = if self.b.ty(value) != to {
             self.b.fconvert(to, value, rounding(i))
         } else if i.flag(Field::Integral) {
@@ -75,8 +77,10 @@ impl Lifter<'_> {
     }
 
     pub(super) fn float_to_integer(&mut self, i: &Instruction) -> Lifted {
-        let (b, value) = (self.b, self.converted_float(i)?);
-        let (bits, signed) = (8 << i.get(Field::DstSize), i.flag(Field::DstSigned));
+        let b = self.b;
+        let value = self.converted_float(i)?;
+        let bits = 8 << i.get(Field::DstSize);
+        let signed = i.flag(Field::DstSigned);
         let ty = if bits == 64 { Type::I64 } else { Type::I32 };
         let whole = if rounding(i) == Rounding::Zero { value } else { self.whole_number(value, rounding(i)) };
         let mut result = b.saturating_to_int(ty, signed, whole);
@@ -93,7 +97,8 @@ impl Lifter<'_> {
 
     /// The source of I2F or I2I, extended to `i32` unless it has 64 bits, and whether it is signed.
     pub fn converted_integer(&mut self, i: &Instruction) -> Lifted<(Value, bool)> {
-        let (bits, mut signed) = (8 << i.get(Field::SrcSize), i.flag(Field::Signed));
+        let bits = 8 << i.get(Field::SrcSize);
+        let mut signed = i.flag(Field::Signed);
         let start = 8 * i.get(Field::Byte) + bits * i.get(Field::PartB);
         let mut value = match bits {
             64 if start == 0 => self.source(i, Src::B, Type::I64),
@@ -111,7 +116,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn integer_to_float(&mut self, i: &Instruction) -> Lifted {
-        let (b, to) = (self.b, float_type(i.get(Field::DstSize)));
+        let b = self.b;
+        let to = float_type(i.get(Field::DstSize));
         let (value, signed) = self.converted_integer(i)?;
         let result = if i.flag(Field::NegB) {
             let mirrored = match rounding(i) {

@@ -107,7 +107,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn float_add(&mut self, i: &Instruction, ty: Type) {
-        let (a, b) = (self.float(i, Src::A, ty), self.float(i, Src::B, ty));
+        let a = self.float(i, Src::A, ty);
+        let b = self.float(i, Src::B, ty);
         let sum = match rounding(i) {
             Rounding::Nearest => self.b.fadd(a, b),
             directed => self.b.rounded(Op::FAdd, &[a, b], directed),
@@ -116,7 +117,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn float_multiply(&mut self, i: &Instruction, ty: Type) {
-        let (mut a, mut b) = (self.float(i, Src::A, ty), self.float(i, Src::B, ty));
+        let mut a = self.float(i, Src::A, ty);
+        let mut b = self.float(i, Src::B, ty);
         let exponent =
             [0, -1, -2, -3, 3, 2, 1, 0][i.get(Field::Scale) as usize & 7] + i.get(Field::Exponent) as i32 - 4;
         if exponent != 0 {
@@ -151,7 +153,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn float_multiply_add(&mut self, i: &Instruction, ty: Type) {
-        let (a, b, c) = (self.float(i, Src::A, ty), self.float(i, Src::B, ty), self.float(i, Src::C, ty));
+        let a = self.float(i, Src::A, ty);
+        let b = self.float(i, Src::B, ty);
+        let c = self.float(i, Src::C, ty);
         let sum = match rounding(i) {
             Rounding::Nearest => self.b.fma(a, b, c),
             directed => self.b.rounded(Op::Fma, &[a, b, c], directed),
@@ -190,13 +194,15 @@ impl Lifter<'_> {
     }
 
     pub(super) fn float_extreme(&mut self, i: &Instruction, ty: Type) {
-        let (a, b) = (self.float(i, Src::A, ty), self.float(i, Src::B, ty));
+        let a = self.float(i, Src::A, ty);
+        let b = self.float(i, Src::B, ty);
         self.set_float_result(i, self.extreme(i, a, b));
     }
 
     /// The minimum where the instruction's predicate holds, else the maximum.
     pub(super) fn extreme(&self, i: &Instruction, first: Value, second: Value) -> Value {
-        let (b, takes_least) = (self.b, i.predicate(Field::PredC));
+        let b = self.b;
+        let takes_least = i.predicate(Field::PredC);
         let mut result = match takes_least {
             _ if takes_least.is_true() => b.fmin(first, second),
             _ if takes_least.is_false() => b.fmax(first, second),
@@ -240,7 +246,8 @@ impl Lifter<'_> {
 
     /// MUFU.
     pub(super) fn function(&mut self, i: &Instruction) {
-        let (b, mode) = (self.b, i.get(Field::Mode));
+        let b = self.b;
+        let mode = i.get(Field::Mode);
         if matches!(mode, 6 | 7) {
             let high_word = self.source(i, Src::B, Type::I32);
             let x = self.with_signs(i, Src::B, b.cast(b.pack(0, high_word), Type::F64));

@@ -1,6 +1,6 @@
 //! A fragment shader's inputs and results.
 
-use shaderlift_ir::{Detail, Interpolation, Op, Rounding, Slot, Stage, System, Type, Value};
+use shaderlift_ir::{Immediate, Interpolation, Op, Rounding, Slot, Stage, System, Type, Value};
 
 use super::attributes::default_bits;
 use super::{Idiom, Lifted, Lifter};
@@ -25,8 +25,10 @@ impl Lifter<'_> {
     /// This gives the input back, if the two factors are those.
     pub(super) fn undo_perspective(&self, divided: Value, w: Value) -> Option<Value> {
         let b = self.b;
-        let is_inverse_w = |value: Value| b.def(self.unflushed(value)).detail == Detail::System(System::FragCoord(3));
-        let (reciprocal, product) = (b.def(self.unflushed(w)), b.def(self.unflushed(divided)));
+        let is_inverse_w =
+            |value: Value| b.def(self.unflushed(value)).immediate == Immediate::System(System::FragCoord(3));
+        let reciprocal = b.def(self.unflushed(w));
+        let product = b.def(self.unflushed(divided));
         let cancels = reciprocal.op == Op::FRcp && product.op == Op::FMul;
         (cancels && is_inverse_w(reciprocal.arg(0)) && is_inverse_w(product.arg(1))).then(|| product.arg(0))
     }
@@ -53,7 +55,8 @@ impl Lifter<'_> {
         if !self.is_fragment() {
             return Err("only a fragment shader interpolates");
         }
-        let (b, location) = (self.b, self.location(i));
+        let b = self.b;
+        let location = self.location(i);
         let address = if i.flag(Field::Index) { self.attribute_operand(i) } else { b.i32(i.displacement() as u32) };
         // Maxwell's IPA can make the multiplication by w itself.
         let factor = (i.get(Field::Mode) == 1).then(|| self.read(i.register(Field::RegB), Type::F32));
@@ -68,7 +71,8 @@ impl Lifter<'_> {
         let value = match self.known(address) {
             Some(address) => input(self, address)?,
             None => {
-                let (header, mut value) = (self.shader.header, b.float(Type::F32, 0.0));
+                let header = self.shader.header;
+                let mut value = b.float(Type::F32, 0.0);
                 let is_listed = |&at: &u32| header.interpolation(at).is_some() || header.reads_clip_distance(at);
                 for candidate in self.reach(address).addresses(address::END).filter(is_listed) {
                     let attribute = input(self, candidate)?;
@@ -86,9 +90,9 @@ impl Lifter<'_> {
         let b = self.b;
         let at = |slot: Slot| match location {
             Location::Centre => b.input(slot, Type::F32, None),
-            Location::Centroid => b.inst(Op::InputAtCentroid, Type::F32, Detail::Slot(slot), &[]),
-            Location::Sample(sample) => b.inst(Op::InputAtSample, Type::F32, Detail::Slot(slot), &[sample]),
-            Location::Offset(offset) => b.inst(Op::InputAtOffset, Type::F32, Detail::Slot(slot), &offset),
+            Location::Centroid => b.inst(Op::InputAtCentroid, Type::F32, Immediate::Slot(slot), &[]),
+            Location::Sample(sample) => b.inst(Op::InputAtSample, Type::F32, Immediate::Slot(slot), &[sample]),
+            Location::Offset(offset) => b.inst(Op::InputAtOffset, Type::F32, Immediate::Slot(slot), &offset),
         };
         Ok(match (address, vertex_slot(address)) {
             (address::FRONT_FACING, _) => b.select(b.system(System::FrontFacing), u32::MAX, 0),
@@ -127,7 +131,7 @@ impl Lifter<'_> {
         if !matches!(location, Location::Centre) {
             self.lose("a barycentric weight is taken at the pixel's centre");
         }
-        self.b.inst(op, Type::F32, Detail::Index(offset as u8 / 4), &[])
+        self.b.inst(op, Type::F32, Immediate::Index(offset as u8 / 4), &[])
     }
 
     /// LDTRAM: an input at the triangle's first two vertices, or at its third.
@@ -136,7 +140,7 @@ impl Lifter<'_> {
         let slot = slot
             .filter(|slot| matches!(slot, Slot::Generic(_)))
             .ok_or("only a fixed generic input of a fragment has vertices")?;
-        let at = |vertex: u32| self.b.inst(Op::InputOfVertex, Type::F32, Detail::Slot(slot), &[self.b.i32(vertex)]);
+        let at = |vertex: u32| self.b.inst(Op::InputOfVertex, Type::F32, Immediate::Slot(slot), &[self.b.i32(vertex)]);
         let values = if i.flag(Field::Mode) { [at(2), self.b.i32(0)] } else { [at(0), at(1)] };
         self.write_all(i.register(Field::Dst), &values);
         Ok(())
@@ -144,7 +148,8 @@ impl Lifter<'_> {
 
     /// 1/w is the same wherever it is asked for, which is right because it only cancels the division above.
     fn position(&mut self, axis: u8, location: Location) -> Value {
-        let (b, centre) = (self.b, self.b.system(System::FragCoord(axis)));
+        let b = self.b;
+        let centre = self.b.system(System::FragCoord(axis));
         match (location, axis) {
             (Location::Offset(offset), 0 | 1) => b.fadd(b.fadd(b.ffloor(centre), 0.5), offset[usize::from(axis)]),
             (Location::Offset([x, y]), 2) => b.fma(b.deriv_x(centre), x, b.fma(b.deriv_y(centre), y, centre)),
@@ -170,7 +175,8 @@ impl Lifter<'_> {
         } else {
             i.get(Field::Mode)
         };
-        let (b, sample) = (self.b, self.attribute_operand(i));
+        let b = self.b;
+        let sample = self.attribute_operand(i);
         let (value, is_covered) = match mode {
             1 => (b.system(System::SampleMask), b.bool(true)),
             2 => (b.i32(0), b.ine(b.and(b.shr_u(b.system(System::SampleMask), sample), 1), 0)),
@@ -188,7 +194,7 @@ impl Lifter<'_> {
         let b = self.b;
         let steps = |axis: u8| {
             let offset = b.fmul(b.fsub(b.system(System::SamplePosition(axis)), 0.5), OFFSET_STEPS);
-            b.inst(Op::FToS, Type::I32, Detail::None, &[offset])
+            b.inst(Op::FToS, Type::I32, Immediate::None, &[offset])
         };
         let packed = b.or(b.and(steps(0), 0xffff), b.shl(steps(1), 16));
         let is_own = b.ieq(sample, b.system(System::SampleId));
@@ -215,7 +221,8 @@ impl Lifter<'_> {
 
     /// Each target with any component takes four registers. The sample mask and the depth follow.
     pub(super) fn write_fragment_results(&mut self) {
-        let (b, header) = (self.b, self.shader.header);
+        let b = self.b;
+        let header = self.shader.header;
         let mut next = Register::from_field(0);
         for target in (0..8).filter(|&target| header.target_components(target) != 0) {
             for component in (0..4).filter(|component| header.target_components(target) >> component & 1 != 0) {

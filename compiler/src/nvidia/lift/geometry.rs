@@ -1,6 +1,6 @@
 //! What geometry shaders emit.
 
-use shaderlift_ir::{Detail, Op, Primitive, Slot, Stage, Type, Value};
+use shaderlift_ir::{Immediate, Op, Primitive, Slot, Stage, Type, Value};
 
 use super::{Lifted, Lifter};
 use crate::nvidia::encoding::{Field, Instruction, Src};
@@ -9,7 +9,8 @@ use crate::nvidia::header::{address, vertex_slot};
 impl Lifter<'_> {
     /// OUT. Its registers only tell the hardware where the next vertex goes.
     pub(super) fn emit(&mut self, i: &Instruction) -> Lifted {
-        let (b, mode) = (self.b, i.get(Field::Mode));
+        let b = self.b;
+        let mode = i.get(Field::Mode);
         if !matches!(self.module.stage, Stage::Geometry(_)) {
             return Err("only a geometry shader emits vertices");
         }
@@ -21,7 +22,7 @@ impl Lifter<'_> {
             b.when(b.ieq(stream, 0), || {
                 for (bit, op) in [(1, Op::EmitVertex), (2, Op::EndPrimitive)] {
                     if mode & bit != 0 {
-                        b.inst(op, Type::Void, Detail::Index(0), &[]);
+                        b.inst(op, Type::Void, Immediate::Index(0), &[]);
                     }
                 }
             });
@@ -50,7 +51,8 @@ impl Lifter<'_> {
 
     /// A passthrough shader ends by emitting its input, less the adjacent vertices. What it stored holds for all.
     pub(super) fn pass_through(&mut self, input: Primitive) {
-        let (b, header) = (self.b, self.shader.header);
+        let b = self.b;
+        let header = self.shader.header;
         let vertices: &[u32] = match input {
             Primitive::Points => &[0],
             Primitive::Lines => &[0, 1],
@@ -69,7 +71,7 @@ impl Lifter<'_> {
                 {
                     b.output(slot, b.input(slot, Type::F32, Some(b.i32(vertex))));
                 }
-                b.inst(Op::EmitVertex, Type::Void, Detail::Index(0), &[]);
+                b.inst(Op::EmitVertex, Type::Void, Immediate::Index(0), &[]);
             }
         });
     }

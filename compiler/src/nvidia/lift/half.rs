@@ -11,10 +11,12 @@ const SINGLE: u32 = 1;
 impl Lifter<'_> {
     /// The low (0) or high (1) half of a register's bits.
     pub fn half(&self, bits: Value, which: u32) -> Value {
-        let (b, def) = (self.b, self.b.def(bits));
+        let b = self.b;
+        let def = self.b.def(bits);
         // A pair that `pack_halves` made gives its halves back.
         if def.op == Op::Or {
-            let (low, shifted) = (def.arg(0), b.def(def.arg(1)));
+            let low = def.arg(0);
+            let shifted = b.def(def.arg(1));
             let is_high_half = shifted.op == Op::Shl && self.known(shifted.arg(1)) == Some(16);
             if is_high_half && b.def(low).op == Op::HalfBits {
                 return b.half_from_bits(if which == 0 { low } else { shifted.arg(0) });
@@ -36,7 +38,8 @@ impl Lifter<'_> {
     }
 
     fn half_source(&mut self, i: &Instruction, src: Src, ty: Type) -> [Value; 2] {
-        let (bits, swizzle) = (self.source(i, src, Type::I32), i.get(src.swizzle()));
+        let bits = self.source(i, src, Type::I32);
+        let swizzle = i.get(src.swizzle());
         [0, 1].map(|lane| {
             let value = match swizzle {
                 0 => self.half(bits, lane),
@@ -48,15 +51,18 @@ impl Lifter<'_> {
     }
 
     pub(super) fn half_arithmetic(&mut self, i: &Instruction) {
-        let (b, ty) = (self.b, Self::working_type(i));
-        let (first, mut second) = (self.half_source(i, Src::A, ty), self.half_source(i, Src::B, ty));
+        let b = self.b;
+        let ty = Self::working_type(i);
+        let first = self.half_source(i, Src::A, ty);
+        let mut second = self.half_source(i, Src::B, ty);
         if i.flag(Field::CrossHalves) {
             second = [b.fneg(second[1]), second[0]];
         }
         let addend = (i.opcode() == Opcode::Hfma2).then(|| self.half_source(i, Src::C, ty));
         let merge = i.get(Field::Merge);
         let lane = |lane: usize| {
-            let (x, y) = (first[lane], second[lane]);
+            let x = first[lane];
+            let y = second[lane];
             let exact = match (i.opcode(), addend) {
                 (_, Some(z)) => self.unless_zero_factor(i, [x, y], b.fma(x, y, z[lane]), Some(z[lane])),
                 (Opcode::Hmul2, _) => self.unless_zero_factor(i, [x, y], b.fmul(x, y), None),
@@ -78,8 +84,10 @@ impl Lifter<'_> {
     }
 
     pub(super) fn half_compare(&mut self, i: &Instruction) {
-        let (b, ty) = (self.b, Self::working_type(i));
-        let (first, second) = (self.half_source(i, Src::A, ty), self.half_source(i, Src::B, ty));
+        let b = self.b;
+        let ty = Self::working_type(i);
+        let first = self.half_source(i, Src::A, ty);
+        let second = self.half_source(i, Src::B, ty);
         let [low, high] = [0, 1].map(|lane| self.compare_floats(i, first[lane], second[lane]));
         if i.flag(Field::BothHalves) {
             return self.set_comparison(i, b.and(low, high));

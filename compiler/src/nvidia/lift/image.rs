@@ -16,7 +16,8 @@ impl Lifter<'_> {
             4 => (Dimension::D2, true),
             _ => (Dimension::D3, false),
         };
-        let (b, shape) = (self.b, Shape { dimension, arrayed, multisampled: false });
+        let b = self.b;
+        let shape = Shape { dimension, arrayed, multisampled: false };
         if i.get(Field::Clamp) == 1 && self.shader.is_maxwell() {
             self.lose("an image access out of range is dropped, not moved to the nearest texel");
         }
@@ -40,7 +41,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn load_image(&mut self, i: &Instruction) -> Lifted {
-        let (b, words, is_raw) = (self.b, Words::of(i), i.flag(Field::Raw));
+        let b = self.b;
+        let words = Words::of(i);
+        let is_raw = i.flag(Field::Raw);
         let (access, operands) = self.image_texel(i, Self::view(i))?;
         let texel = b.image(Op::ImageLoad, if is_raw { Type::I32x4 } else { Type::F32x4 }, access, &operands);
         let mut components = [0, 1, 2, 3].map(|index| b.element(texel, index));
@@ -53,7 +56,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn store_image(&mut self, i: &Instruction) -> Lifted {
-        let (b, words, is_raw) = (self.b, Words::of(i), i.flag(Field::Raw));
+        let b = self.b;
+        let words = Words::of(i);
+        let is_raw = i.flag(Field::Raw);
         let mask = if is_raw { (1 << words.count) - 1 } else { i.get(Field::Mask) };
         if !(mask + 1).is_power_of_two() {
             return Err("hosts store a texel's components from the first on");
@@ -83,7 +88,8 @@ impl Lifter<'_> {
             }
             size => size,
         };
-        let (b, atomic) = (self.b, self.atomic_operands(i, size)?);
+        let b = self.b;
+        let atomic = self.atomic_operands(i, size)?;
         let (access, operands) = self.image_texel(i, View::Raw((atomic.ty.bits() / 8) as u8))?;
         let run = |op: AtomicOp, value: Value, expected: Option<Value>| {
             let mut operands = operands.with(Role::Data, value);

@@ -57,7 +57,8 @@ impl Lifter<'_> {
 
     /// `x + y + carry`. With the addition that made the carry, it becomes one of 64 bits.
     pub fn sum_with_carry(&mut self, x: Term, y: Term, carry: Value) -> Value {
-        let (b, (x, y)) = (self.b, if x.negated { (y, x) } else { (x, y) });
+        let b = self.b;
+        let (x, y) = if x.negated { (y, x) } else { (x, y) };
         match self.idioms.of(carry) {
             Some(Idiom::Carry { a: low_x, b: low_y, subtracts, sum, register })
                 if !x.negated && subtracts == y.negated && b.known(carry).is_none() =>
@@ -65,7 +66,8 @@ impl Lifter<'_> {
                 let crosses =
                     !subtracts && (self.is_high_word_of(low_x, y.value) || self.is_high_word_of(low_y, x.value));
                 let (high_x, high_y) = if crosses { (y.value, x.value) } else { (x.value, y.value) };
-                let (first, second) = (b.pack(low_x, high_x), b.pack(low_y, high_y));
+                let first = b.pack(low_x, high_x);
+                let second = b.pack(low_y, high_y);
                 let wide = if subtracts { b.isub(first, second) } else { b.iadd(first, second) };
                 if self.guard.is_none()
                     && let Some(variable) = self.variable(register)
@@ -85,12 +87,13 @@ impl Lifter<'_> {
 
     /// Whether two words are plainly the halves of one number. Compilers add the halves in either order.
     fn is_high_word_of(&self, low: Value, high: Value) -> bool {
-        let (low, high) = (self.b.def(low), self.b.def(high));
+        let low = self.b.def(low);
+        let high = self.b.def(high);
         match (low.op, high.op) {
             (Op::Low, Op::High) => low.arg(0) == high.arg(0),
             (Op::Read, Op::Read) => {
                 let next = self.known(low.arg(0)).map(|offset| offset.wrapping_add(4));
-                low.detail == high.detail && next.is_some() && next == self.known(high.arg(0))
+                low.immediate == high.immediate && next.is_some() && next == self.known(high.arg(0))
             }
             (Op::Element, Op::Element) => low.arg(0) == high.arg(0) && low.index() + 1 == high.index(),
             _ => false,
@@ -99,7 +102,8 @@ impl Lifter<'_> {
 
     /// The carry out of `sum`, which is `x + y + carry`.
     pub fn carry_of_extended_sum(&self, x: Term, carry: Value, sum: Value) -> Value {
-        let (b, first) = (self.b, self.adder_input(x));
+        let b = self.b;
+        let first = self.adder_input(x);
         b.select(carry, b.ule(sum, first), b.ult(sum, first))
     }
 
@@ -116,7 +120,8 @@ impl Lifter<'_> {
 
     /// A later word of a long number is zero only if the earlier ones were.
     pub fn set_zero_and_sign(&self, i: &Instruction, value: Value) {
-        let (b, is_zero) = (self.b, self.b.ieq(value, 0));
+        let b = self.b;
+        let is_zero = self.b.ieq(value, 0);
         self.set_flag(
             Flag::Zero,
             if i.flag(Field::Extended) { b.and(is_zero, self.flag(Flag::Zero)) } else { is_zero },
@@ -169,7 +174,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn select(&mut self, i: &Instruction) {
-        let (then, otherwise) = (self.source_any(i, Src::A), self.source_any(i, Src::B));
+        let then = self.source_any(i, Src::A);
+        let otherwise = self.source_any(i, Src::B);
         self.set_result(i, self.choose(self.predicate(i, Field::PredC), then, otherwise));
     }
 }

@@ -1,6 +1,6 @@
 //! Instructions that look at other lanes. Each becomes the narrowest operation that serves.
 
-use shaderlift_ir::{Detail, Op, System, Type, Value};
+use shaderlift_ir::{Immediate, Op, System, Type, Value};
 
 use super::Lifter;
 use super::float::rounding;
@@ -16,10 +16,13 @@ const QUAD_SEGMENTS: u32 = 0x1c;
 
 impl Lifter<'_> {
     pub(super) fn shuffle(&mut self, i: &Instruction) {
-        let (b, mode) = (self.b, i.get(Field::Mode));
+        let b = self.b;
+        let mode = i.get(Field::Mode);
         let value = self.source_any(i, Src::A);
-        let (operand, bounds) = (b.and(self.integer(i, Src::B), 31), self.integer(i, Src::C));
-        let (clamp, segments) = (b.and(bounds, 31), b.extract_u(bounds, 8, 5));
+        let operand = b.and(self.integer(i, Src::B), 31);
+        let bounds = self.integer(i, Src::C);
+        let clamp = b.and(bounds, 31);
+        let segments = b.extract_u(bounds, 8, 5);
         // The segments' mask, if the clamp leaves each segment whole.
         let whole = self.known(segments).filter(|mask| self.known(clamp).is_some_and(|clamp| clamp | mask == 31));
         let (result, is_in_bounds) = match (mode, self.known(operand), whole) {
@@ -56,12 +59,14 @@ impl Lifter<'_> {
             return b.quad_broadcast(value, lane as u8 & 3);
         }
         let [first, second, third, fourth] = [0, 1, 2, 3].map(|lane| b.quad_broadcast(value, lane));
-        let (is_left, is_upper) = (b.ieq(b.and(lane, 1), 0), b.ieq(b.and(lane, 2), 0));
+        let is_left = b.ieq(b.and(lane, 1), 0);
+        let is_upper = b.ieq(b.and(lane, 2), 0);
         b.select(is_upper, b.select(is_left, first, second), b.select(is_left, third, fourth))
     }
 
     pub(super) fn vote(&mut self, i: &Instruction) {
-        let (b, holds) = (self.b, self.predicate(i, Field::PredC));
+        let b = self.b;
+        let holds = self.predicate(i, Field::PredC);
         self.set_predicate(i, Field::PredDst, || match i.get(Field::Mode) {
             0 => b.vote_all(holds),
             1 => b.vote_any(holds),
@@ -75,7 +80,8 @@ impl Lifter<'_> {
     /// FSWZADD. Two bits for each lane, the first lane's on top, choose a + b, b - a, a - b or b.
     /// Ampere numbers the two subtractions the other way round.
     pub(super) fn swizzled_add(&mut self, i: &Instruction) {
-        let (b, mut operations) = (self.b, i.get(Field::Mode));
+        let b = self.b;
+        let mut operations = i.get(Field::Mode);
         if !self.shader.is_maxwell() {
             operations = (operations & 0x55) << 1 | (operations >> 1) & 0x55;
         }
@@ -101,15 +107,16 @@ impl Lifter<'_> {
 
     /// The derivative of `own`, if `other` is its neighbour's value and `operations` subtract the two.
     fn derivative(&self, other: Value, own: Value, operations: u32) -> Option<Value> {
-        let (b, swap) = (self.b, self.b.def(self.uncast(other)));
+        let b = self.b;
+        let swap = self.b.def(self.uncast(other));
         if !self.is_fragment() || swap.op != Op::QuadSwap || self.uncast(swap.arg(0)) != self.uncast(own) {
             return None;
         }
-        match (swap.detail, operations) {
-            (Detail::Index(1), 0x99) => Some(b.deriv_x(own)),
-            (Detail::Index(1), 0x66) => Some(b.fneg(b.deriv_x(own))),
-            (Detail::Index(2), 0xa5) => Some(b.deriv_y(own)),
-            (Detail::Index(2), 0x5a) => Some(b.fneg(b.deriv_y(own))),
+        match (swap.immediate, operations) {
+            (Immediate::Index(1), 0x99) => Some(b.deriv_x(own)),
+            (Immediate::Index(1), 0x66) => Some(b.fneg(b.deriv_x(own))),
+            (Immediate::Index(2), 0xa5) => Some(b.deriv_y(own)),
+            (Immediate::Index(2), 0x5a) => Some(b.fneg(b.deriv_y(own))),
             _ => None,
         }
     }

@@ -50,11 +50,15 @@ pub(super) fn is_coherent(i: &Instruction) -> bool {
 
 impl Lifter<'_> {
     pub fn write_all(&mut self, first: Register, values: &[Value]) {
-        (0..).zip(values).for_each(|(index, &value)| self.write(first.plus(index), value));
+        for (index, &value) in (0..).zip(values) {
+            self.write(first.plus(index), value);
+        }
     }
 
     pub fn address(&self, i: &Instruction) -> Lifted<(Space, Value)> {
-        let (b, base, uniform) = (self.b, i.register(Field::Base), i.register(Field::UniformBase));
+        let b = self.b;
+        let base = i.register(Field::Base);
+        let uniform = i.register(Field::UniformBase);
         let space = match i.opcode() {
             Opcode::Ldl | Opcode::Stl => Space::Local,
             Opcode::Lds | Opcode::Sts | Opcode::Atoms | Opcode::Ldsm => Space::Shared,
@@ -95,7 +99,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn load(&mut self, i: &Instruction) -> Lifted {
-        let (b, words, (space, address)) = (self.b, Words::of(i), self.address(i)?);
+        let b = self.b;
+        let words = Words::of(i);
+        let (space, address) = self.address(i)?;
         let load = || b.load(Self::access(i, space, words), words.ty(), address);
         // Where the load's own predicate is false it gives zeros.
         let loaded = if i.predicate(Field::PredA).is_true() {
@@ -114,7 +120,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn store(&mut self, i: &Instruction) -> Lifted {
-        let (words, (space, address), data) = (Words::of(i), self.address(i)?, i.register(Field::Data));
+        let words = Words::of(i);
+        let (space, address) = self.address(i)?;
+        let data = i.register(Field::Data);
         let value = if words.count == 1 {
             self.read(data, Type::I32)
         } else {
@@ -140,7 +148,8 @@ impl Lifter<'_> {
             _ => return Err("this stage has no barriers"),
         };
         // Mesa leaves a count of zero unmarked as an immediate, and means the whole group.
-        let (count, is_immediate) = (i.get(Field::Count), i.get(Field::Mode2) & 2 != 0);
+        let count = i.get(Field::Count);
+        let is_immediate = i.get(Field::Mode2) & 2 != 0;
         let is_whole_group = count == 0 || if is_immediate { count >= threads } else { count == 0xff };
         if !matches!(i.get(Field::Mode), 0 | 4) || !is_whole_group {
             return Err("only a barrier at which the whole group waits is supported");

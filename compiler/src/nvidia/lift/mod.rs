@@ -40,7 +40,7 @@ use super::encoding::{Field, Instruction, Opcode};
 use super::flow::{ALWAYS, BRANCH_PREDICATES, Flow, Span, Test};
 use super::registers::Predicate;
 use super::{Shader, fault};
-use crate::ampere::LateWrites;
+use crate::nvidia::ampere::LateWrites;
 use crate::{Error, limits};
 
 /// Why an instruction that was decoded cannot be translated.
@@ -126,7 +126,8 @@ pub(crate) fn lift(
 impl Lifter<'_> {
     /// Lifts a block, and gives its condition if it has one.
     fn block(&mut self, flow: &Flow, span: Span, exits: bool) -> Result<Option<Value>, Error> {
-        let (b, code) = (self.b, &self.shader.code);
+        let b = self.b;
+        let code = &self.shader.code;
         self.is_nested = span.depth > 0;
         let mut offset = span.start;
         while offset < span.end
@@ -174,7 +175,11 @@ impl Lifter<'_> {
         match self.module.stage {
             Stage::Fragment(_) => self.write_fragment_results(),
             Stage::Geometry(geometry) if self.shader.header.is_passthrough() => self.pass_through(geometry.input),
-            _ => self.shader.stage_memory.into_iter().for_each(|memory| memory.end(self.b)),
+            _ => {
+                if let Some(memory) = self.shader.stage_memory {
+                    memory.end(self.b);
+                }
+            }
         }
     }
 

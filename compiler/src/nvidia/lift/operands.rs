@@ -26,7 +26,8 @@ impl Lifter<'_> {
 
     #[inline(never)]
     fn arm_for(&self, guard: Value, value: Value) -> Value {
-        let (def, guard_def) = (self.b.def(self.uncast(value)), self.b.def(guard));
+        let def = self.b.def(self.uncast(value));
+        let guard_def = self.b.def(guard);
         match def.op {
             Op::Select if def.arg(0) == guard => self.b.cast(def.arg(1), self.b.ty(value)),
             Op::Select if guard_def.op == Op::Not && guard_def.arg(0) == def.arg(0) => {

@@ -21,7 +21,8 @@ impl Lifter<'_> {
     /// Combines a comparison with the instruction's last predicate.
     #[inline]
     pub fn combined(&self, i: &Instruction, holds: Value) -> Value {
-        let (operation, other) = (i.get(Field::Combine), i.predicate(Field::PredC));
+        let operation = i.get(Field::Combine);
+        let other = i.predicate(Field::PredC);
         if operation == 0 && other.is_true() {
             holds
         } else {
@@ -31,7 +32,8 @@ impl Lifter<'_> {
 
     /// Gives a comparison to a register, or it and its opposite to two predicates.
     pub fn set_comparison(&mut self, i: &Instruction, holds: Value) {
-        let (b, first) = (self.b, self.combined(i, holds));
+        let b = self.b;
+        let first = self.combined(i, holds);
         if !i.has(Field::Dst) {
             self.set_predicate(i, Field::PredDst2, || self.combined(i, b.not(holds)));
             self.write_predicate(i.predicate(Field::PredDst), first);
@@ -42,10 +44,9 @@ impl Lifter<'_> {
         } else {
             let result = b.select(first, u32::MAX, 0);
             if i.flag(Field::WriteCc) {
-                [b.not(first), first, b.bool(false), b.bool(false)]
-                    .into_iter()
-                    .zip(FLAGS)
-                    .for_each(|(value, flag)| self.set_flag(flag, value));
+                for (value, flag) in [b.not(first), first, b.bool(false), b.bool(false)].into_iter().zip(FLAGS) {
+                    self.set_flag(flag, value);
+                }
             }
             self.set_result(i, result);
         }
@@ -61,8 +62,10 @@ impl Lifter<'_> {
     }
 
     pub(super) fn predicates_to_register(&mut self, i: &Instruction) {
-        let (b, start) = (self.b, 8 * i.get(Field::Byte));
-        let (base, mask) = (self.integer(i, Src::A), self.integer(i, Src::B));
+        let b = self.b;
+        let start = 8 * i.get(Field::Byte);
+        let base = self.integer(i, Src::A);
+        let mask = self.integer(i, Src::B);
         let wanted = Self::file(i).filter(|(bit, _)| self.known(mask).is_none_or(|mask| mask >> bit & 1 != 0));
         let bits = wanted.fold(b.i32(0), |bits, (bit, member)| {
             let value = member.map_or_else(|flag| self.flag(flag), |predicate| self.read_predicate(predicate));
@@ -72,10 +75,13 @@ impl Lifter<'_> {
     }
 
     pub(super) fn register_to_predicates(&mut self, i: &Instruction) {
-        let (b, start) = (self.b, 8 * i.get(Field::Byte));
-        let (bits, mask) = (self.integer(i, Src::A), self.integer(i, Src::B));
+        let b = self.b;
+        let start = 8 * i.get(Field::Byte);
+        let bits = self.integer(i, Src::A);
+        let mask = self.integer(i, Src::B);
         for (bit, member) in Self::file(i) {
-            let (is_written, value) = (b.ine(b.and(mask, 1 << bit), 0), b.ine(b.and(bits, 1 << (start + bit)), 0));
+            let is_written = b.ine(b.and(mask, 1 << bit), 0);
+            let value = b.ine(b.and(bits, 1 << (start + bit)), 0);
             match member {
                 Ok(predicate) => {
                     self.write_predicate(predicate, b.select(is_written, value, self.read_predicate(predicate)))

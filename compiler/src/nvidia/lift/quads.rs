@@ -8,14 +8,14 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use shaderlift_ir::{Detail, ImageAccess, ImageOperands, Op, Role, Stage, System, Type, Value};
+use shaderlift_ir::{ImageAccess, ImageOperands, Immediate, Op, Role, Stage, System, Type, Value};
 
 use super::{Idiom, Lifter};
 
 /// How far back from a MOV definitions are followed.
 const MAX_DEPTH: u32 = 64;
 
-type Recipe = (Op, Type, Detail, [Value; 3]);
+type Recipe = (Op, Type, Immediate, [Value; 3]);
 
 #[derive(Clone, Copy)]
 struct Sample {
@@ -87,7 +87,8 @@ impl Lifter<'_> {
     /// RAM, or the end of a block that lacks it.
     pub fn restore_quad(&mut self) {
         let Some(start) = self.quads.awake_since.take() else { return };
-        let (span, spans) = (start..self.b.offset(), &mut self.quads.spans);
+        let span = start..self.b.offset();
+        let spans = &mut self.quads.spans;
         if let Err(place) = spans.binary_search_by_key(&start, |span| span.start) {
             spans.insert(place, span.clone());
         }
@@ -144,11 +145,12 @@ impl Lifter<'_> {
     }
 
     fn redo_in_lane(&mut self, value: Value, lane: u8, owner: u8, depth: u32) -> Option<Value> {
-        let (b, def) = (self.b, self.b.def(value));
-        match (def.op, def.detail) {
-            (_, Detail::System(System::QuadLane)) => Some(b.i32(lane.into())),
+        let b = self.b;
+        let def = self.b.def(value);
+        match (def.op, def.immediate) {
+            (_, Immediate::System(System::QuadLane)) => Some(b.i32(lane.into())),
             _ if lane == owner && !self.is_quad_work(value) => Some(value),
-            (Op::QuadBroadcast, Detail::Index(source)) => self.in_lane(def.arg(0), source, owner, depth + 1),
+            (Op::QuadBroadcast, Immediate::Index(source)) => self.in_lane(def.arg(0), source, owner, depth + 1),
             (Op::Sample, _) if lane == 0 => self.gradient_sample(value, owner, depth + 1),
             (Op::System | Op::Input | Op::InputAtCentroid | Op::Call | Op::Vector, _) => {
                 (lane == owner).then_some(value)
@@ -159,12 +161,13 @@ impl Lifter<'_> {
             {
                 self.in_lane(def.arg(2 - holds as usize), lane, owner, depth + 1)
             }
-            (op, detail) if op.is_pure() => {
-                let (mut operands, count) = ([b.i32(0); 3], def.args().len());
+            (op, immediate) if op.is_pure() => {
+                let mut operands = [b.i32(0); 3];
+                let count = def.args().len();
                 for (new, &old) in operands.iter_mut().zip(def.args()) {
                     *new = self.in_lane(old, lane, owner, depth + 1)?;
                 }
-                Some(self.rebuilt(op, def.ty, detail, operands, count))
+                Some(self.rebuilt(op, def.ty, immediate, operands, count))
             }
             _ => (lane == owner).then_some(value),
         }
@@ -177,16 +180,16 @@ impl Lifter<'_> {
     /// Whether a value follows from the lane's number alone. The builder keeps those of the first FSWZADD of a kind.
     fn is_by_quad_lane(&self, value: Value, steps: u32) -> bool {
         let def = self.b.def(value);
-        def.detail == Detail::System(System::QuadLane)
+        def.immediate == Immediate::System(System::QuadLane)
             || steps > 0
                 && def.op.is_pure()
                 && (!def.ty.is_float() || def.op == Op::Select)
                 && def.args().iter().any(|&operand| self.is_by_quad_lane(operand, steps - 1))
     }
 
-    fn rebuilt(&mut self, op: Op, ty: Type, detail: Detail, operands: [Value; 3], count: usize) -> Value {
-        let build = || self.b.inst(op, ty, detail, &operands[..count]);
-        *self.quads.arithmetic.entry((op, ty, detail, operands)).or_insert_with(build)
+    fn rebuilt(&mut self, op: Op, ty: Type, immediate: Immediate, operands: [Value; 3], count: usize) -> Value {
+        let build = || self.b.inst(op, ty, immediate, &operands[..count]);
+        *self.quads.arithmetic.entry((op, ty, immediate, operands)).or_insert_with(build)
     }
 
     /// The first lane's sample, whose derivatives come from the second and third lanes.
@@ -201,7 +204,7 @@ impl Lifter<'_> {
             if let Some(axis) = Role::COORDINATES.iter().position(|&coordinate| coordinate == role) {
                 for (lane, gradient) in [(1, Role::DX[axis]), (2, Role::DY[axis])] {
                     let operands = [self.in_lane(value, lane, owner, depth)?, origin, origin];
-                    sample.operands[gradient] = Some(self.rebuilt(Op::FSub, Type::F32, Detail::None, operands, 2));
+                    sample.operands[gradient] = Some(self.rebuilt(Op::FSub, Type::F32, Immediate::None, operands, 2));
                 }
             }
         }

@@ -51,7 +51,8 @@ impl Lifter<'_> {
     }
 
     fn system_value(&mut self, number: u32) -> Lifted<Value> {
-        let (b, stage) = (self.b, self.module.stage);
+        let b = self.b;
+        let stage = self.module.stage;
         let local_id = |axis: usize, size: [u32; 3]| {
             if size[axis] == 1 { b.i32(0) } else { b.system(System::LocalId(axis as u8)) }
         };

@@ -3,7 +3,7 @@
 //! An instruction's operands lie in two groups of registers. The first has the layer and the coordinates; the second
 //! a bindless handle, the level or bias, the offsets, and the reference or sample number. Absent ones take no room.
 
-use shaderlift_ir::{Detail, Dimension, ImageAccess, ImageOperands, Op, Role, Rounding, Shape, Type, Value};
+use shaderlift_ir::{Dimension, ImageAccess, ImageOperands, Immediate, Op, Role, Rounding, Shape, Type, Value};
 
 use super::{Lifted, Lifter};
 use crate::nvidia::encoding::{Field, Instruction, Opcode};
@@ -90,7 +90,9 @@ impl Lifter<'_> {
             Opcode::Tmml => (Op::ImageLod, 0),
             _ => (Op::Sample, i.get(Field::Level) & 3),
         };
-        let (offsets, compares, spread) = (i.get(Field::Offsets), i.flag(Field::DepthCompare), i.flag(Field::Spread));
+        let offsets = i.get(Field::Offsets);
+        let compares = i.flag(Field::DepthCompare);
+        let spread = i.flag(Field::Spread);
         let operands = TextureOperands { op, shape: shape(i)?, level, offsets, compares, spread };
         let texel = if i.opcode() == Opcode::Txd {
             self.sample_with_gradients(i, operands)?
@@ -104,8 +106,10 @@ impl Lifter<'_> {
 
     /// The four components of a texture instruction. `split` overrides how many operands the first group holds.
     pub fn read_texture(&mut self, i: &Instruction, t: TextureOperands, split: Option<u32>) -> Lifted<[Value; 4]> {
-        let (b, axes) = (self.b, t.shape.coordinates());
-        let (is_bindless, is_clamped) = (i.flag(Field::Bindless), i.flag(Field::LevelClamp));
+        let b = self.b;
+        let axes = t.shape.coordinates();
+        let is_bindless = i.flag(Field::Bindless);
+        let is_clamped = i.flag(Field::LevelClamp);
         let first_count = u32::from(t.shape.arrayed || is_clamped) + axes as u32;
         let others = [is_bindless, t.level >= BIAS, t.compares, t.shape.multisampled];
         let total = first_count + t.offsets + others.map(u32::from).iter().sum::<u32>();
@@ -204,7 +208,8 @@ impl Lifter<'_> {
             // The level before clamping, signed, and the one that is read.
             let steps =
                 |index: usize| b.fround(b.fmul(b.fmin(b.fmax(b.element(texel, index), -128.0), 127.0), LEVEL_STEPS));
-            let [unclamped, clamped] = [1, 0].map(|index| b.inst(Op::FToS, Type::I32, Detail::None, &[steps(index)]));
+            let [unclamped, clamped] =
+                [1, 0].map(|index| b.inst(Op::FToS, Type::I32, Immediate::None, &[steps(index)]));
             return (texel, [unclamped, clamped, b.i32(0), b.i32(0)]);
         }
         (texel, [0, 1, 2, 3].map(|index| b.element(texel, index)))
@@ -212,7 +217,9 @@ impl Lifter<'_> {
 
     /// TXD. Its first group is the handle, the coordinates, and one word of layer and offsets; its second the gradients.
     fn sample_with_gradients(&mut self, i: &Instruction, t: TextureOperands) -> Lifted<[Value; 4]> {
-        let (b, axes, is_clamped) = (self.b, t.shape.coordinates(), i.flag(Field::LevelClamp));
+        let b = self.b;
+        let axes = t.shape.coordinates();
+        let is_clamped = i.flag(Field::LevelClamp);
         if axes == 3 {
             return Err("the hardware has gradients for one and two dimensions only");
         }
@@ -225,7 +232,8 @@ impl Lifter<'_> {
             operands[Role::DX[axis]] = Some(self.read(gradients, Type::F32));
             operands[Role::DY[axis]] = Some(self.read(gradients.plus(1), Type::F32));
         }
-        let (word, layer_bits) = (self.read(first.take(), Type::I32), if is_clamped { 12 } else { 16 });
+        let word = self.read(first.take(), Type::I32);
+        let layer_bits = if is_clamped { 12 } else { 16 };
         operands[Role::Layer] = t.shape.arrayed.then(|| b.extract_u(word, 0, layer_bits));
         operands[Role::MinLevel] = is_clamped.then(|| self.fixed_point_level(b.shr_u(word, 20)));
         if t.offsets != 0 {
@@ -236,7 +244,9 @@ impl Lifter<'_> {
 
     /// TXQ. It does not say what kind of texture it asks about.
     pub(super) fn query_texture(&mut self, i: &Instruction) -> Lifted {
-        let (b, mask, mut register) = (self.b, i.get(Field::Mask), i.register(Field::RegA));
+        let b = self.b;
+        let mask = i.get(Field::Mask);
+        let mut register = i.register(Field::RegA);
         let handle = if i.flag(Field::Bindless) {
             let handle = self.read(register, Type::I32);
             register = register.plus(1);
@@ -250,7 +260,8 @@ impl Lifter<'_> {
             if mask != 1 {
                 return Err("a sample's position is one word");
             }
-            let (count, sample) = (query(Op::ImageSamples, Type::I32, &operands), self.read(register, Type::I32));
+            let count = query(Op::ImageSamples, Type::I32, &operands);
+            let sample = self.read(register, Type::I32);
             [self.standard_sample_offset(count, sample); 4]
         } else if i.flag(Field::TypeQuery) {
             if mask & !4 != 0 {
@@ -270,7 +281,8 @@ impl Lifter<'_> {
     /// A sample's offset from its pixel's centre, in 1/4096 of a pixel: x in the low half and y in the high one.
     /// The host drew the texture, and both Vulkan and Metal put samples at the standard positions.
     fn standard_sample_offset(&self, count: Value, sample: Value) -> Value {
-        let (b, index) = (self.b, self.b.iadd(count, sample));
+        let b = self.b;
+        let index = self.b.iadd(count, sample);
         let word = STANDARD_POSITIONS.as_chunks().0.iter().zip(0u32..).fold(b.i32(0), |others, (&bytes, number)| {
             b.select(b.ieq(b.shr_u(index, 2), number), u32::from_le_bytes(bytes), others)
         });
@@ -281,11 +293,13 @@ impl Lifter<'_> {
 
     /// Writes the components in `mask` side by side. With a second result register, the first takes two.
     pub fn set_texel(&mut self, i: &Instruction, mask: u32, texel: [Value; 4]) {
-        let (mut values, mut count) = ([self.b.float(Type::F32, 0.0); 4], 0);
+        let mut values = [self.b.float(Type::F32, 0.0); 4];
+        let mut count = 0;
         for component in (0..4).filter(|component| mask >> component & 1 != 0) {
             (values[count], count) = (texel[component], count + 1);
         }
-        let (first, second) = (i.register(Field::Dst), i.register(Field::Dst2));
+        let first = i.register(Field::Dst);
+        let second = i.register(Field::Dst2);
         let mut in_first = 2;
         if i.flag(Field::Packed) {
             let pair = |start: usize| [values[start], values[start + 1]].map(|value| self.b.cast(value, Type::F32));

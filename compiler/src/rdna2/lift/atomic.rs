@@ -89,7 +89,9 @@ impl Atomic {
                 let word = |at: u32| b.load(space, Type::I32, b.iadd(address, at));
                 let old = if ty == Type::I64 { b.pack(word(0), word(4)) } else { word(0) };
                 let new = split(b, self.updated(b, old));
-                (0..self.kind.words()).for_each(|index| b.store(space, b.iadd(address, 4 * index as u32), new[index]));
+                for index in 0..self.kind.words() {
+                    b.store(space, b.iadd(address, 4 * index as u32), new[index]);
+                }
                 old
             }
             Some((AtomicOp::CompareSwap, data)) => b.compare_swap(space, address, data, self.other),

@@ -87,7 +87,8 @@ impl Element {
     }
 
     pub fn is_in_range(self, b: &Builder) -> Value {
-        let (records, mode) = (self.descriptor[2], self.field(b, BufferField::RANGE_MODE));
+        let records = self.descriptor[2];
+        let mode = self.field(b, BufferField::RANGE_MODE);
         let indexed = || b.and(b.ult(self.index, records), b.or(b.ieq(mode, 1), b.ult(self.offset, self.stride(b))));
         let raw = || b.ult(b.select(b.ieq(mode, 2), 0, self.offset), records);
         b.branch(b.ult(mode, 2), indexed, raw)
@@ -95,7 +96,8 @@ impl Element {
 
     /// Whether so many bytes from here are all in range, side by side and aligned.
     fn is_plain(self, spaces: Spaces, bytes: u32) -> Value {
-        let (b, last) = (spaces.b, self.advanced(spaces.b, (bytes - 1) & !3));
+        let b = spaces.b;
+        let last = self.advanced(spaces.b, (bytes - 1) & !3);
         let is_whole = if bytes > 4 { b.and(self.is_linear(b), last.is_in_range(b)) } else { b.bool(true) };
         b.and(b.and(is_whole, self.is_in_range(b)), spaces.is_natural(self.address(b), bytes))
     }
@@ -121,7 +123,8 @@ impl Element {
         let (name, extra) = if data.is_some() { ("store_in_steps", 5) } else { ("load_in_steps", 1) };
         let loaded = spaces.call(name, 0, self.with(&[bytes, x, y, z, w][..extra]).as_ref(), |spaces, given| {
             // This way is cold, so one helper serves every layout.
-            let (b, element) = (spaces.b, Self { layout: Layout::default(), ..self }.received(spaces.b, &given[..7]).0);
+            let b = spaces.b;
+            let element = Self { layout: Layout::default(), ..self }.received(spaces.b, &given[..7]).0;
             let locate = |at: Value| {
                 let word = element.advanced(b, at);
                 (word.address(b), word.is_in_range(b))
@@ -134,7 +137,8 @@ impl Element {
 
     fn load(self, spaces: Spaces, bytes: u32) -> Words {
         let loaded = spaces.call("buffer_load", self.variant + bytes, self.with(&[]).as_ref(), |spaces, given| {
-            let (b, (element, _)) = (spaces.b, self.received(spaces.b, given));
+            let b = spaces.b;
+            let (element, _) = self.received(spaces.b, given);
             Some(gather(b, &element.transfer(spaces, b.i32(bytes), &[bytes], None), word_count(bytes)))
         });
         scatter(spaces.b, loaded, word_count(bytes))
@@ -171,7 +175,8 @@ impl Element {
             self.variant + fixed.unwrap_or(FORMATS),
             self.with(&[]).as_ref(),
             |spaces, given| {
-                let (b, (element, _)) = (spaces.b, self.received(spaces.b, given));
+                let b = spaces.b;
+                let (element, _) = self.received(spaces.b, given);
                 let format = element.format(b, fixed);
                 let load = || format.load(spaces, element.unchecked(b));
                 let components =
@@ -195,7 +200,8 @@ impl Element {
             self.variant + fixed.unwrap_or(FORMATS),
             self.with(data).as_ref(),
             |spaces, given| {
-                let (b, (element, data)) = (spaces.b, self.received(spaces.b, given));
+                let b = spaces.b;
+                let (element, data) = self.received(spaces.b, given);
                 b.when(element.is_in_range(b), || element.format(b, fixed).store(spaces, element.unchecked(b), &data));
                 None
             },
@@ -215,11 +221,14 @@ impl Lifter<'_> {
     }
 
     pub(super) fn buffer(&self, i: &Instruction, access: Memory) {
-        let (b, kind, data) = (self.b, i.opcode.kinds[0], i.vgpr(40));
+        let b = self.b;
+        let kind = i.opcode.kinds[0];
+        let data = i.vgpr(40);
         if i.flag(55) || (i.encoding == Encoding::Mubuf && i.flag(16)) {
             return self.fail("a load into shared memory or with a fault status is not supported");
         }
-        let (descriptor, has_index) = (self.words(4 * i.field(48, 52) as Operand, 4), i.flag(13));
+        let descriptor = self.words(4 * i.field(48, 52) as Operand, 4);
+        let has_index = i.flag(13);
         let index = if has_index { self.word(i.vgpr(32)) } else { b.i32(0) };
         let offset = if i.flag(12) { self.word(i.vgpr(32) + Operand::from(has_index)) } else { b.i32(0) };
         self.notes.borrow_mut().buffers.extend(b.is_reachable().then_some((i.offset, descriptor)));
@@ -239,8 +248,8 @@ impl Lifter<'_> {
             return self.typed_buffer(i, element, access == Memory::LoadFormat(place), place);
         }
         let transfer = self.transfer(access, kind, data);
-        let (spaces, count) =
-            (self.spaces(i.flag(14) && matches!(transfer, Transfer::Load(_))), transfer.result_words());
+        let spaces = self.spaces(i.flag(14) && matches!(transfer, Transfer::Load(_)));
+        let count = transfer.result_words();
         let in_buffer = || match transfer {
             Transfer::Load(bytes) => element.load(spaces, bytes),
             Transfer::Store(bytes, data) => {
@@ -266,9 +275,11 @@ impl Lifter<'_> {
     }
 
     fn typed_buffer(&self, i: &Instruction, element: Element, is_load: bool, place: Place) {
-        let (b, count, data) = (self.b, i.opcode.kinds[0].words(), i.vgpr(40));
-        let (fixed, spaces) =
-            ((i.encoding == Encoding::Mtbuf).then(|| i.field(19, 25)), self.spaces(is_load && i.flag(14)));
+        let b = self.b;
+        let count = i.opcode.kinds[0].words();
+        let data = i.vgpr(40);
+        let fixed = (i.encoding == Encoding::Mtbuf).then(|| i.field(19, 25));
+        let spaces = self.spaces(is_load && i.flag(14));
         let is_integer = || element.format(b, fixed).is_integer(b);
         let half_at = |n: usize| {
             (data + n as Operand / 2, if place == Place::High || n % 2 == 1 { Place::High } else { Place::Low })

@@ -1,6 +1,6 @@
 //! Conversions between floats and integers.
 
-use shaderlift_ir::{Builder, Detail, Op, Rounding, Type, Value};
+use shaderlift_ir::{Builder, Immediate, Op, Rounding, Type, Value};
 
 use super::Lifter;
 use super::integer::saturate;
@@ -10,12 +10,13 @@ use crate::rdna2::table::{Kind, Vector};
 /// A single as a normalised integer whose 1 is `most`. NaN gives 0.
 pub(super) fn normalised(b: &Builder, x: Value, signed: bool, most: Value) -> Value {
     let unit = if signed { b.select(b.is_nan(x), 0.0, b.fmin(b.fmax(x, -1.0), 1.0)) } else { b.fsat(x) };
-    b.inst(Op::FToS, Type::I32, Detail::None, &[b.fround(b.fmul(unit, most))])
+    b.inst(Op::FToS, Type::I32, Immediate::None, &[b.fround(b.fmul(unit, most))])
 }
 
 impl Lifter<'_> {
     pub(super) fn conversion(&self, i: &Instruction, operation: Vector, [x, y, z]: [Value; 3]) -> Value {
-        let (b, [to, from, ..]) = (self.b, i.opcode.kinds);
+        let b = self.b;
+        let [to, from, ..] = i.opcode.kinds;
         let to_int = |x: Value, to: Kind| match to.bits() {
             32 => b.saturating_to_int(Type::I32, to.is_signed(), x),
             _ => saturate(b, b.saturating_to_int(Type::I32, true, x), to),

@@ -34,7 +34,7 @@ fn image(
         return Some(Image { value, is_difference: false });
     }
     let [i, j] = weights.map(|weight| b.def(weight));
-    if depth == 0 || (i.op, i.detail) != (j.op, j.detail) {
+    if depth == 0 || (i.op, i.immediate) != (j.op, j.immediate) {
         return None;
     }
     let part = |index: usize| image(b, [i.arg(index), j.arg(index)], launched, depth - 1);
@@ -45,7 +45,7 @@ fn image(
     };
     let (value, is_difference) = match i.op {
         Op::QuadBroadcast | Op::QuadSwap => {
-            part(0).map(|x| (b.inst(i.op, Type::F32, i.detail, &[x.value]), x.is_difference))?
+            part(0).map(|x| (b.inst(i.op, Type::F32, i.immediate, &[x.value]), x.is_difference))?
         }
         Op::FMul => scaled().map(|(x, factor)| (b.fmul(x, factor), true))?,
         Op::Fma => scaled().zip(part(2)).map(|((x, factor), y)| (b.fma(x, factor, y.value), y.is_difference))?,

@@ -18,10 +18,12 @@ fn scale_by(b: &Builder, x: Value, exponent: u32) -> Value {
 
 /// `x * y + z`, scaled up if `z` is at least 1 and else down, and rounded only once.
 fn scaled_fma(b: &Builder, x: Value, y: Value, z: Value) -> Value {
-    let (ty, sum) = (b.ty(x), b.fma(x, y, z));
+    let ty = b.ty(x);
+    let sum = b.fma(x, y, z);
     let down = scale_by(b, sum, step(ty).wrapping_neg());
     // A sum that lands half way between two denormals was rounded there, and its error says which is nearer.
-    let (dropped, error) = (b.fsub(sum, scale_by(b, down, step(ty))), b.fma(x, y, b.fsub(z, sum)));
+    let dropped = b.fsub(sum, scale_by(b, down, step(ty)));
+    let error = b.fma(x, y, b.fsub(z, sum));
     let half_unit = power_of_two(b, ty, b.i32(step(ty).wrapping_sub(exponent_bias(ty) + ty.fraction_bits())));
     let is_tie = b.and(b.fcompare(Comparison::Eq, b.fabs(dropped), half_unit), b.fcompare(Comparison::Ne, error, 0.0));
     let agrees = b.sle(0, b.xor(b.float_bits(dropped), b.float_bits(error)));
@@ -33,9 +35,13 @@ fn scaled_fma(b: &Builder, x: Value, y: Value, z: Value) -> Value {
 impl Lifter<'_> {
     /// Gives the operand, scaled, and whether the quotient must be scaled back.
     pub(super) fn divide_scale(&self, [x, denominator, numerator]: [Value; 3]) -> (Value, Value) {
-        let (b, ty) = (self.b, self.b.ty(x));
-        let (bias, up, down) = (exponent_bias(ty), step(ty), step(ty).wrapping_neg());
-        let (below, above) = (exponent_field(b, denominator), exponent_field(b, numerator));
+        let b = self.b;
+        let ty = self.b.ty(x);
+        let bias = exponent_bias(ty);
+        let up = step(ty);
+        let down = step(ty).wrapping_neg();
+        let below = exponent_field(b, denominator);
+        let above = exponent_field(b, numerator);
         let is = |other: Value| b.ieq(b.float_bits(x), b.float_bits(other));
         let gap = b.isub(above, below);
         let is_huge = b.sle(3 * (bias + 1) / 4, gap);
@@ -56,13 +62,15 @@ impl Lifter<'_> {
     }
 
     pub(super) fn divide_fma(&self, i: &Instruction, sources: [Value; 3]) -> Value {
-        let (b, name) = (self.b, if self.b.ty(sources[0]) == Type::F64 { "scaled_fma_64" } else { "scaled_fma_32" });
+        let b = self.b;
+        let name = if self.b.ty(sources[0]) == Type::F64 { "scaled_fma_64" } else { "scaled_fma_32" };
         let scaled = || self.helpers.call(b, name, &sources, |b, x| Some(scaled_fma(b, x[0], x[1], x[2])));
         b.branch(self.active_bit(i, VCC), scaled, || self.rounded(shaderlift_ir::Op::Fma, &sources))
     }
 
     pub(super) fn divide_fixup(&self, [quotient, denominator, numerator]: [Value; 3]) -> Value {
-        let (b, ty) = (self.b, self.b.ty(quotient));
+        let b = self.b;
+        let ty = self.b.ty(quotient);
         let [quotient_bits, below, above] = [quotient, denominator, numerator].map(|x| b.float_bits(x));
         let number = |bits: u64| b.constant(b.ty(below), bits);
         let size = |bits: Value| b.and(bits, number(ty.sign_bit() - 1));

@@ -36,7 +36,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn export(&self, i: &Instruction) {
-        let (b, target) = (self.b, i.field(4, 9));
+        let b = self.b;
+        let target = i.field(4, 9);
         match (self.launch.stage, target) {
             (Stage::Fragment(_), ..=NOTHING) => {
                 let write = || if target == DEPTH { self.export_depth(i) } else { self.export_colour(i, target) };
@@ -84,10 +85,12 @@ impl Lifter<'_> {
         match ((0..3).filter(|&which| is_set(21 + which)).nth(vector as usize), n) {
             (Some(0), 0) if is_set(16) => b.output(Slot::PointSize, value),
             (Some(0), 2) => {
-                [(18, Slot::Layer, field(0, 13)), (19, Slot::Viewport, field(16, 4))]
+                for (_, slot, value) in [(18, Slot::Layer, field(0, 13)), (19, Slot::Viewport, field(16, 4))]
                     .into_iter()
                     .filter(|&(bit, _, value)| is_set(bit) && b.known(value) != Some(0))
-                    .for_each(|(_, slot, value)| b.output(slot, value));
+                {
+                    b.output(slot, value);
+                }
             }
             (Some(0) | None, _) => {}
             (Some(which), _) => match 4 * (which - 1) + u32::from(n) {
@@ -113,7 +116,8 @@ impl Lifter<'_> {
 
     fn export_colour(&self, i: &Instruction, target: u32) {
         use colour::*;
-        let (b, is_compressed) = (self.b, i.flag(10));
+        let b = self.b;
+        let is_compressed = i.flag(10);
         let format = match self.launch.register("SPI_SHADER_COL_FORMAT") {
             _ if target == NOTHING => NONE,
             Some(formats) => formats >> (4 * target) & 15,

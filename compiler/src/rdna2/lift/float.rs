@@ -13,7 +13,8 @@ pub(super) fn exponent_bias(ty: Type) -> u32 {
 }
 
 pub(super) fn exponent_field(b: &Builder, x: Value) -> Value {
-    let (ty, bits) = (b.ty(x), b.float_bits(x));
+    let ty = b.ty(x);
+    let bits = b.float_bits(x);
     let (word, start) = if ty == Type::F64 { (b.high(bits), 20) } else { (bits, ty.fraction_bits()) };
     b.and(b.shr_u(word, start), 2 * exponent_bias(ty) + 1)
 }
@@ -27,7 +28,8 @@ pub(super) fn power_of_two(b: &Builder, ty: Type, exponent: Value) -> Value {
 /// Scales in up to three steps, of which only the last can round.
 fn ldexp(b: &Builder, x: Value, exponent: Value, rounding: Rounding) -> Value {
     let ty = b.ty(x);
-    let (most, least) = (exponent_bias(ty), 1u32.wrapping_sub(exponent_bias(ty)));
+    let most = exponent_bias(ty);
+    let least = 1u32.wrapping_sub(exponent_bias(ty));
     let scale = |x: Value, by: Value| b.rounded(Op::FMul, &[x, power_of_two(b, ty, by)], rounding);
     let (x, rest) = (0..2).fold((x, exponent), |(x, rest), _| {
         let down = b.select(b.slt(rest, least), least.wrapping_add(ty.fraction_bits() + 1), 0);
@@ -40,10 +42,12 @@ fn ldexp(b: &Builder, x: Value, exponent: Value, rounding: Rounding) -> Value {
 /// The mantissa in 0.5..1 and the exponent. A zero, an infinity or a NaN gives itself and 0.
 fn frexp(b: &Builder, x: Value) -> (Value, Value) {
     let ty = b.ty(x);
-    let (bias, lift) = (exponent_bias(ty), ty.fraction_bits() + 1);
+    let bias = exponent_bias(ty);
+    let lift = ty.fraction_bits() + 1;
     let is_tiny = b.ieq(exponent_field(b, x), 0);
     let normal = b.select(is_tiny, b.fmul(x, (1u64 << lift) as f64), x);
-    let (field, bits) = (exponent_field(b, normal), b.float_bits(normal));
+    let field = exponent_field(b, normal);
+    let bits = b.float_bits(normal);
     let is_special = b.ule(2 * bias, b.isub(field, 1));
     let mantissa = b.blend_bits(b.constant(b.ty(bits), ty.exponent_mask()), b.float_bits(b.float(ty, 0.5)), bits);
     let exponent = b.isub(field, b.select(is_tiny, bias - 1 + lift, bias - 1));
@@ -62,10 +66,13 @@ fn circular(b: &Builder, turns: Value, is_cosine: bool) -> Value {
 
 fn median(b: &Builder, sources: [Value; 3]) -> Value {
     let [x, y, z] = sources;
-    let (low, high) = (b.fmin(x, y), b.fmax(x, y));
+    let low = b.fmin(x, y);
+    let high = b.fmax(x, y);
     if let Some(free) = (0..3).find(|&free| (0..3).all(|n| n == free || b.known(sources[n]).is_some())) {
-        let (one, other) = (sources[(free + 1) % 3], sources[(free + 2) % 3]);
-        let (least, most) = (b.fmin(one, other), b.fmax(one, other));
+        let one = sources[(free + 1) % 3];
+        let other = sources[(free + 2) % 3];
+        let least = b.fmin(one, other);
+        let most = b.fmax(one, other);
         if b.known(b.fcompare(Comparison::Ordered, one, other)) == Some(1) {
             let is_unit = b.known(least) == Some(0) && most == b.float(b.ty(x), 1.0);
             return if is_unit { b.fsat(sources[free]) } else { b.fmin(b.fmax(sources[free], least), most) };
@@ -77,7 +84,8 @@ fn median(b: &Builder, sources: [Value; 3]) -> Value {
 
 fn cube(b: &Builder, operation: Vector, [x, y, z]: [Value; 3]) -> Value {
     let at_least = |one: Value, other: Value| b.fcompare(Comparison::Ge, b.fabs(one), b.fabs(other));
-    let (is_z, is_y) = (b.and(at_least(z, x), at_least(z, y)), at_least(y, x));
+    let is_z = b.and(at_least(z, x), at_least(z, y));
+    let is_y = at_least(y, x);
     let by_axis = |of_x: Value, of_y: Value, of_z: Value| b.select(is_z, of_z, b.select(is_y, of_y, of_x));
     let major = by_axis(x, y, z);
     let is_negative = b.fcompare(Comparison::Lt, major, 0.0);
@@ -96,11 +104,13 @@ fn cube(b: &Builder, operation: Vector, [x, y, z]: [Value; 3]) -> Value {
 
 /// Whether `x - base` lies from one of `starts` up to the next, for a start whose bit is in `set`.
 fn in_ranges(b: &Builder, x: Value, base: u64, starts: &[u64], mut set: u64) -> Value {
-    let (mut any, number) = (b.bool(false), |bits: u64| b.constant(b.ty(x), bits));
+    let mut any = b.bool(false);
+    let number = |bits: u64| b.constant(b.ty(x), bits);
     while set != 0 {
         let first = set.trailing_zeros() as usize;
         let end = first + (set >> first).trailing_ones() as usize;
-        let (start, length) = (number(base + starts[first]), starts[end] - starts[first]);
+        let start = number(base + starts[first]);
+        let length = starts[end] - starts[first];
         any = b.or(any, if length == 1 { b.ieq(x, start) } else { b.ult(b.isub(x, start), number(length)) });
         set &= u64::MAX << end;
     }
@@ -131,8 +141,10 @@ impl Lifter<'_> {
     /// Gives `None` for a conversion.
     pub(super) fn float_operation(&self, i: &Instruction, operation: Vector, sources: [Value; 3]) -> Option<Value> {
         use Vector::*;
-        let (b, [x, y, z]) = (self.b, sources);
-        let (ty, flush) = (b.ty(x), |x: Value| self.always_flushed(x));
+        let b = self.b;
+        let [x, y, z] = sources;
+        let ty = b.ty(x);
+        let flush = |x: Value| self.always_flushed(x);
         let single = || b.fconvert(Type::F32, x, Rounding::Nearest);
         let in_singles =
             |function: &dyn Fn(Value) -> Value| b.fconvert(ty, flush(function(flush(single()))), Rounding::Nearest);
@@ -157,7 +169,8 @@ impl Lifter<'_> {
             Round => b.fround(x),
             Floor => b.ffloor(x),
             Fract => {
-                let (rest, below_one) = (b.fsub(x, b.ffloor(x)), b.constant(ty, b.known(b.float(ty, 1.0))? - 1));
+                let rest = b.fsub(x, b.ffloor(x));
+                let below_one = b.constant(ty, b.known(b.float(ty, 1.0))? - 1);
                 b.select(b.fcompare(Comparison::Gt, rest, below_one), below_one, rest)
             }
             Exp => in_singles(&|x| b.fexp2(x)),
@@ -183,16 +196,20 @@ impl Lifter<'_> {
     /// `classes` has a bit for each of: signalling and quiet NaN; negative infinity, normal, denormal and zero;
     /// then the positive ones in reverse.
     pub(super) fn is_of_class(&self, x: Value, classes: Value) -> Value {
-        let (b, ty) = (self.b, self.b.ty(x));
+        let b = self.b;
+        let ty = self.b.ty(x);
         let bits = b.float_bits(x);
         let number = |bits_of: u64| b.constant(b.ty(bits), bits_of);
-        let (size, infinity) = (b.and(bits, number(ty.sign_bit() - 1)), ty.exponent_mask());
+        let size = b.and(bits, number(ty.sign_bit() - 1));
+        let infinity = ty.exponent_mask();
         if let Some(classes) = b.known(classes) {
-            let (sign, normal) = (ty.sign_bit(), 1 << ty.fraction_bits());
+            let sign = ty.sign_bit();
+            let normal = 1 << ty.fraction_bits();
             let starts = [0, 1, normal, infinity, infinity + 1, infinity | normal >> 1, sign];
             // Of each sign, in the order of their bits: zero, denormal, normal, infinite, and the two NaNs.
             let of_sign = |order: [u64; 6]| order.iter().rfold(0, |set, class| set << 1 | classes >> class & 1);
-            let (positive, negative) = (of_sign([6, 7, 8, 9, 0, 1]), of_sign([5, 4, 3, 2, 0, 1]));
+            let positive = of_sign([6, 7, 8, 9, 0, 1]);
+            let negative = of_sign([5, 4, 3, 2, 0, 1]);
             let tests =
                 [(size, 0, positive & negative), (bits, 0, positive & !negative), (bits, sign, negative & !positive)];
             return tests

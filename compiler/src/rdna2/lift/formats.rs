@@ -53,7 +53,8 @@ fn to_float(b: &Builder, integer: Value) -> Value {
 /// A field of at most 16 bits as a register's word, in any kind but uint.
 fn expand(b: &Builder, bits: Value, width: Value, kind: Value) -> Value {
     let integer = b.select(is_signed(b, kind), b.extract_s(bits, 0, width), bits);
-    let (number, most) = (to_float(b, integer), to_float(b, largest(b, width, kind)));
+    let number = to_float(b, integer);
+    let most = to_float(b, largest(b, width, kind));
     // One correction makes the quotient exact, whatever the host's reciprocal.
     let inverse = b.frcp(most);
     let estimate = b.fmul(number, inverse);
@@ -66,7 +67,9 @@ fn expand(b: &Builder, bits: Value, width: Value, kind: Value) -> Value {
 
 /// The inverse of [`expand`].
 fn compress(b: &Builder, word: Value, width: Value, kind: Value) -> Value {
-    let (x, most, signed) = (b.cast(word, Type::F32), largest(b, width, kind), is_signed(b, kind));
+    let x = b.cast(word, Type::F32);
+    let most = largest(b, width, kind);
+    let signed = is_signed(b, kind);
     let unit = normalised(b, b.select(signed, x, b.fsat(x)), true, to_float(b, most));
     let integer = b.select(b.ult(kind, UINT), b.saturating_to_int(Type::I32, true, x), word);
     let integer = b.smin(b.smax(integer, b.select(signed, b.not(most), 0)), most);

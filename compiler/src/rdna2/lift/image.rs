@@ -3,7 +3,7 @@
 use shaderlift_host::abi::root;
 use shaderlift_host::descriptors::table;
 use shaderlift_ir::{
-    AtomicOp, Builder, Comparison, Detail, Dimension, ImageAccess, ImageOperands, Op, Role, Rounding, Shape, Space,
+    AtomicOp, Builder, Comparison, Dimension, ImageAccess, ImageOperands, Immediate, Op, Role, Rounding, Shape, Space,
     Stage, Type, Value, View,
 };
 
@@ -45,7 +45,9 @@ impl Addresses<'_, '_> {
     }
 
     fn take(&mut self, ty: Type, is_half: bool) -> Value {
-        let (lifter, b, start) = (self.lifter, self.lifter.b, 16 * (self.position % 2) as u32);
+        let lifter = self.lifter;
+        let b = self.lifter.b;
+        let start = 16 * (self.position % 2) as u32;
         let register = self.i.image_address(self.position / 2).unwrap_or(Operand::MAX);
         let word = lifter.active(register, ty);
         self.position += if is_half { 1 } else { 2 };
@@ -78,7 +80,8 @@ fn look_up(b: &Builder, words: &[Value]) -> Value {
     let key = b.or(words.iter().fold(b.i64(words.len() as u64), mix), 1);
     let root = |offset: u32| b.read(Space::Root, Type::I32, offset);
     let start = b.pack(root(root::DESCRIPTOR_TABLE), root(root::DESCRIPTOR_TABLE + 4));
-    let (last, place) = (b.read(Space::Host, Type::I32, start), b.variables(1));
+    let last = b.read(Space::Host, Type::I32, start);
+    let place = b.variables(1);
     b.set(place, b.high(key));
     b.begin_loop();
     let number = b.and(b.get(place, Type::I32), last);
@@ -100,7 +103,8 @@ struct Site {
 
 impl Lifter<'_> {
     fn site(&self, i: &Instruction, is_sampled: bool) -> Site {
-        let (b, choice) = (self.b, self.image_choice(i));
+        let b = self.b;
+        let choice = self.image_choice(i);
         let dimension = match i.field(3, 5) {
             0 | 4 => Dimension::D1,
             2 => Dimension::D3,
@@ -108,7 +112,8 @@ impl Lifter<'_> {
             _ => Dimension::D2,
         };
         let arrayed = matches!((i.field(3, 5), is_sampled), (4 | 5 | 7, _) | (3, false));
-        let (first, image_words) = (4 * i.field(48, 52) as Operand, if i.flag(15) { 4 } else { 8 });
+        let first = 4 * i.field(48, 52) as Operand;
+        let image_words = if i.flag(15) { 4 } else { 8 };
         let image = std::array::from_fn(|n| if n < image_words { self.word(first + n as Operand) } else { b.i32(0) });
         let mut sampler = is_sampled.then(|| self.words(4 * i.field(53, 57) as Operand, 4));
         if let Some([first, second, third, last]) = sampler.filter(|_| i.opcode.name.ends_with("_a")) {
@@ -213,7 +218,9 @@ impl Lifter<'_> {
     }
 
     fn texel_operands(&self, site: &mut Site, addresses: &mut Addresses, has_level: bool, storage: Option<View>) {
-        let (b, shape, is_half) = (self.b, site.shape, addresses.i.flag(62));
+        let b = self.b;
+        let shape = site.shape;
+        let is_half = addresses.i.flag(62);
         let extra = [shape.arrayed.then_some(Role::Layer), shape.multisampled.then_some(Role::SampleIndex)];
         for role in Role::COORDINATES[..shape.coordinates()].iter().copied().chain(extra.into_iter().flatten()) {
             site.operands[role] = Some(addresses.take(Type::I32, is_half));
@@ -227,9 +234,13 @@ impl Lifter<'_> {
     }
 
     fn sample_operands(&self, site: &mut Site, addresses: &mut Addresses, flags: u8) {
-        let (b, i, has) = (self.b, addresses.i, |flag: u8| flags & flag != 0);
-        let (is_cube, is_half) = (site.shape.dimension == Dimension::Cube, i.flag(62));
-        let (axes, operands) = (if is_cube { 2 } else { site.shape.coordinates() }, &mut site.operands);
+        let b = self.b;
+        let i = addresses.i;
+        let has = |flag: u8| flags & flag != 0;
+        let is_cube = site.shape.dimension == Dimension::Cube;
+        let is_half = i.flag(62);
+        let axes = if is_cube { 2 } else { site.shape.coordinates() };
+        let operands = &mut site.operands;
         if site.shape.multisampled || i.flag(12) {
             self.fail("sampling by texel coordinates or from a multisampled image is not supported");
         }
@@ -243,15 +254,17 @@ impl Lifter<'_> {
         addresses.next_word();
         operands[Role::Reference] = has(COMPARE).then(|| addresses.take(Type::F32, false));
         for roles in [Role::DX, Role::DY].iter().filter(|_| has(GRADIENTS)) {
-            roles[..axes]
-                .iter()
-                .for_each(|&role| operands[role] = Some(addresses.take(Type::F32, has(HALF_GRADIENTS))));
+            for &role in &roles[..axes] {
+                operands[role] = Some(addresses.take(Type::F32, has(HALF_GRADIENTS)));
+            }
             addresses.next_word();
         }
-        Role::COORDINATES[..axes].iter().for_each(|&role| operands[role] = Some(addresses.take(Type::F32, is_half)));
+        for &role in &Role::COORDINATES[..axes] {
+            operands[role] = Some(addresses.take(Type::F32, is_half));
+        }
         if is_cube || site.shape.arrayed {
             let slice = addresses.take(Type::F32, is_half);
-            let number = b.inst(Op::FToU, Type::I32, Detail::None, &[b.fmin(b.fmax(b.fround(slice), 0.0), 65535.0)]);
+            let number = b.inst(Op::FToU, Type::I32, Immediate::None, &[b.fmin(b.fmax(b.fround(slice), 0.0), 65535.0)]);
             // The slice of a cube is its face, plus 8 for each cube before it. Only an array needs that sum.
             site.shape.arrayed |= matches!(b.def(slice).op, Op::Fma | Op::FAdd);
             operands[Role::Layer] = site.shape.arrayed.then(|| if is_cube { b.shr_u(number, 3) } else { number });
@@ -281,7 +294,9 @@ impl Lifter<'_> {
         for (roles, centre, out) in [(Role::COORDINATES, -1.5, 0.5), (Role::DX, -0.0, 0.0), (Role::DY, -0.0, 0.0)] {
             if let (Some(s), Some(t)) = (operands[roles[0]], operands[roles[1]]) {
                 let direction = from_face(b, face, [b.fadd(s, centre), b.fadd(t, centre), b.float(Type::F32, out)]);
-                roles.into_iter().zip(direction).for_each(|(role, value)| operands[role] = Some(value));
+                for (role, value) in roles.into_iter().zip(direction) {
+                    operands[role] = Some(value);
+                }
             }
         }
     }
@@ -295,17 +310,16 @@ impl Lifter<'_> {
         if !site.operands[Role::Level].is_some_and(is_first) {
             self.lose("a gather reads the first level");
         }
-        [Role::Level, Role::Bias, Role::MinLevel]
-            .into_iter()
-            .chain(Role::DX)
-            .chain(Role::DY)
-            .for_each(|role| site.operands[role] = None);
+        for role in [Role::Level, Role::Bias, Role::MinLevel].into_iter().chain(Role::DX).chain(Role::DY) {
+            site.operands[role] = None;
+        }
         site.access.component = if flags & COMPARE == 0 { i.field(8, 11).trailing_zeros() as u8 & 3 } else { 0 };
         self.write_texel(i, scatter(b, self.make(Op::Gather, Type::F32x4, &site), 4).map(Some));
     }
 
     fn image_size(&self, i: &Instruction, mut site: Site, level: Value) -> Words {
-        let (b, shape) = (self.b, site.shape);
+        let b = self.b;
+        let shape = site.shape;
         site.access.storage = self.image_choice(i).is_storage.then_some(View::Formatted);
         let has_levels = site.access.storage.is_none() && !shape.multisampled;
         let levels = if has_levels { self.make(Op::ImageLevels, Type::I32, &site) } else { b.i32(1) };
@@ -321,7 +335,8 @@ impl Lifter<'_> {
 
     fn image_atomic(&self, i: &Instruction, mut site: Site, addresses: &mut Addresses, update: Update) {
         use crate::rdna2::table::Kind::*;
-        let (b, words) = (self.b, i.field(8, 11).count_ones() >> u32::from(update == Update::CompareSwap));
+        let b = self.b;
+        let words = i.field(8, 11).count_ones() >> u32::from(update == Update::CompareSwap);
         let kind = match (i.opcode.kinds[0], words) {
             (U32, 2) => U64,
             (I32, 2) => I64,

@@ -99,7 +99,8 @@ fn funnel_right(b: &Builder, high: Value, low: Value, count: Value) -> Value {
 
 fn sum_differences(b: &Builder, bits: u32, x: Value, y: Value, skips_zeros: bool) -> Value {
     (0..32).step_by(bits as usize).fold(b.i32(0), |sum, start| {
-        let (x, y) = (b.extract_u(x, start, bits), b.extract_u(y, start, bits));
+        let x = b.extract_u(x, start, bits);
+        let y = b.extract_u(y, start, bits);
         let difference = b.isub(b.umax(x, y), b.umin(x, y));
         b.iadd(sum, if skips_zeros { b.select(b.ieq(y, 0), 0, difference) } else { difference })
     })
@@ -136,7 +137,9 @@ impl Lifter<'_> {
         sum: Value,
         carry: Value,
     ) -> Value {
-        let (b, mut pending, exec) = (self.b, self.sums.0.get(), self.exec());
+        let b = self.b;
+        let mut pending = self.sums.0.get();
+        let exec = self.exec();
         let Some(carry_in) = carry_in else {
             pending.rotate_right(1);
             pending[0] = Some(LowSum { register, terms, sum, carry, exec });
@@ -169,7 +172,8 @@ impl Lifter<'_> {
 
     /// The operations that give a carry as well. Gives the result and that carry.
     pub(super) fn carrying(&self, i: &Instruction, operation: Vector, [x, y, z]: [Value; 3]) -> (Value, Value) {
-        let (b, signed) = (self.b, i.opcode.kinds[0].is_signed());
+        let b = self.b;
+        let signed = i.opcode.kinds[0].is_signed();
         let carry_in = (i.opcode.kinds[3] == Kind::Mask).then_some(z);
         let (result, carry, limit) = match operation {
             Vector::AddCarry => {
@@ -206,14 +210,16 @@ impl Lifter<'_> {
     /// Gives `None` for an operation on floats.
     pub(super) fn integer_operation(&self, i: &Instruction, operation: Vector, [x, y, z]: [Value; 3]) -> Option<Value> {
         use Vector::*;
-        let (b, [result, kind, ..]) = (self.b, i.opcode.kinds);
+        let b = self.b;
+        let [result, kind, ..] = i.opcode.kinds;
         let signed = result.is_signed();
         let exact = |compute: &dyn Fn([Value; 3]) -> Value| match i.clamp {
             true => b.low(saturate(b, compute([x, y, z].map(|term| widen(b, term, signed))), result)),
             false => compute([x, y, z]),
         };
         let count = || if result.bits() == 16 { b.and(x, 15) } else { x };
-        let (min, max) = (|x, y| min_max(b, kind, false, x, y), |x, y| min_max(b, kind, true, x, y));
+        let min = |x, y| min_max(b, kind, false, x, y);
+        let max = |x, y| min_max(b, kind, true, x, y);
         let plus_z = |sum: Value| if i.clamp { b.iadd(b.umin(sum, b.not(z)), z) } else { b.iadd(sum, z) };
         Some(match operation {
             Min => min(x, y),

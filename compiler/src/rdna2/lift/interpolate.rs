@@ -7,7 +7,7 @@
 use std::cell::Cell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use shaderlift_ir::{Detail, Function, Interpolation, Module, Op, OpSet, Slot, Stage, System, Type, Value};
+use shaderlift_ir::{Function, Immediate, Interpolation, Module, Op, OpSet, Slot, Stage, System, Type, Value};
 
 use super::Lifter;
 use super::displaced::interpolate_at;
@@ -56,7 +56,9 @@ fn origin(function: &Function, value: Value, is_wanted: impl Fn(Value) -> bool) 
     if is_wanted(function.uncast(value)) {
         return Some(function.uncast(value));
     }
-    let (mut pending, mut seen, mut found) = (vec![value], FxHashSet::default(), None);
+    let mut pending = vec![value];
+    let mut seen = FxHashSet::default();
+    let mut found = None;
     while let Some(value) = pending.pop().map(|value| function.uncast(value)) {
         match function[value].op {
             _ if !seen.insert(value) => {}
@@ -119,7 +121,8 @@ impl Choice {
 
 impl Lifter<'_> {
     pub(super) fn start_pixel(&self) {
-        let (b, launch) = (self.b, self.launch);
+        let b = self.b;
+        let launch = self.launch;
         let laid_out = launch.register("SPI_PS_INPUT_ADDR").or(launch.register("SPI_PS_INPUT_ENA")).unwrap_or(0);
         let coordinate = |axis: u8| b.system(System::FragCoord(axis));
         let mut next = V0;
@@ -127,7 +130,7 @@ impl Lifter<'_> {
             self.set_vector(next, value);
             next += 1;
         };
-        let weight = |op: Op, vertex: u8| b.inst(op, Type::F32, Detail::Index(vertex), &[]);
+        let weight = |op: Op, vertex: u8| b.inst(op, Type::F32, Immediate::Index(vertex), &[]);
         for bit in (0..16).filter(|bit| laid_out >> bit & 1 == 1) {
             match bit {
                 _ if WEIGHTS.contains(&bit) => {
@@ -135,10 +138,14 @@ impl Lifter<'_> {
                     let op = if bit < PULL_MODEL { Op::Barycentric } else { Op::LinearBarycentric };
                     let pair = [1, 2].map(|vertex| b.fadd(weight(op, vertex), 0.0));
                     self.notes.borrow_mut().interpolants.pairs.push((bit, pair));
-                    pair.into_iter().for_each(&mut push);
+                    for part in pair {
+                        push(part);
+                    }
                 }
                 PULL_MODEL => {
-                    [1, 2].into_iter().for_each(|vertex| push(b.fmul(weight(Op::Barycentric, vertex), coordinate(3))));
+                    for vertex in [1, 2] {
+                        push(b.fmul(weight(Op::Barycentric, vertex), coordinate(3)));
+                    }
                     push(coordinate(3));
                 }
                 7 => push(b.i32(0)),
@@ -153,7 +160,7 @@ impl Lifter<'_> {
                 }
                 14 => push(b.system(System::SampleMask)),
                 _ => {
-                    let whole = |axis: u8| b.inst(Op::FToU, Type::I32, Detail::None, &[coordinate(axis)]);
+                    let whole = |axis: u8| b.inst(Op::FToU, Type::I32, Immediate::None, &[coordinate(axis)]);
                     push(b.or(whole(0), b.shl(whole(1), 16)));
                 }
             }
@@ -187,17 +194,20 @@ impl Lifter<'_> {
     }
 
     pub(super) fn interpolate(&self, i: &Instruction, step: Step) {
-        let (b, (dst, source, attribute, channel)) = (self.b, i.interpolation());
+        let b = self.b;
+        let (dst, source, attribute, channel) = i.interpolation();
         if !matches!(self.launch.stage, Stage::Fragment(_)) || attribute >= 32 {
             return self.fail("the program has no such input");
         }
         if i.clamp || (i.scale | i.abs | i.neg) != 0 {
             return self.fail("a modifier on an interpolation is not supported");
         }
-        let (choice, notes) = (&self.choices.interpolation, &mut self.notes.borrow_mut().interpolants);
+        let choice = &self.choices.interpolation;
+        let notes = &mut self.notes.borrow_mut().interpolants;
         let control = notes.controls[attribute as usize].unwrap_or(attribute);
-        let (slot, is_flat) = ((4 * (control & 31) + channel) as u8, control >> 10 & 1 == 1);
-        let read = |op: Op, operands: &[Value]| b.inst(op, Type::F32, Detail::Slot(Slot::Generic(slot)), operands);
+        let slot = (4 * (control & 31) + channel) as u8;
+        let is_flat = control >> 10 & 1 == 1;
+        let read = |op: Op, operands: &[Value]| b.inst(op, Type::F32, Immediate::Slot(Slot::Generic(slot)), operands);
         let at_vertex = |vertex: u32| read(Op::InputOfVertex, &[b.i32(vertex)]);
         let float = |register: Operand| b.cast(self.active(register, Type::F32), Type::F32);
         let mut declare = |mode: Interpolation| {
@@ -229,7 +239,8 @@ impl Lifter<'_> {
             }
             (Step::Second, None) if choice.reads_vertices => b.fma(float(source), edge(2), float(dst)),
             (Step::Second, None) => {
-                let (j, pairs) = (float(source), &notes.pairs);
+                let j = float(source);
+                let pairs = &notes.pairs;
                 let at = |weights: u32| match weights % 4 {
                     0 => read(Op::InputAtSample, &[b.system(System::SampleId)]),
                     1 => read(Op::Input, &[]),

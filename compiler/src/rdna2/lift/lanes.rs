@@ -57,13 +57,17 @@ impl Lifter<'_> {
 
     /// The first source of a DPP instruction, and whether the lane writes its result.
     pub(super) fn permuted_source(&self, i: &Instruction) -> (Value, Value) {
-        let (b, lane) = (self.b, self.lane());
+        let b = self.b;
+        let lane = self.lane();
         if let Extension::Dpp8 { reads_inactive } = i.extension {
             let route = self.within(8, b.shr_u(i.field(40, 63), b.imul(b.and(lane, 7), 3)));
             return (self.neighbour_or_zero(i.src[0], route, reads_inactive), b.bool(true));
         }
-        let (control, column, always) = (i.field(40, 48), b.and(lane, 15), b.bool(true));
-        let (count, in_row) = (control & 15, |column: Value| self.within(16, column));
+        let control = i.field(40, 48);
+        let column = b.and(lane, 15);
+        let always = b.bool(true);
+        let count = control & 15;
+        let in_row = |column: Value| self.within(16, column);
         let (route, exists) = match control {
             ..=0xff => (Route::InQuad(control), always),
             0x101..=0x10f => (in_row(b.iadd(lane, count)), b.ult(column, 16 - count)),
@@ -83,13 +87,14 @@ impl Lifter<'_> {
             15 => always,
             _ => b.ine(b.and(b.shr_u(mask, b.extract_u(lane, shift, 2)), 1), 0),
         };
-        let (is_valid, is_enabled) =
-            (b.and(exists, is_active), b.and(allows(i.field(60, 63), 4), allows(i.field(56, 59), 2)));
+        let is_valid = b.and(exists, is_active);
+        let is_enabled = b.and(allows(i.field(60, 63), 4), allows(i.field(56, 59), 2));
         if i.flag(51) { (b.select(is_valid, value, 0), is_enabled) } else { (value, b.and(is_valid, is_enabled)) }
     }
 
     pub(super) fn move_across(&self, i: &Instruction, operation: Lane) {
-        let (b, lanes) = (self.b, self.launch.lanes);
+        let b = self.b;
+        let lanes = self.launch.lanes;
         let source = |n: usize| self.integer(i, i.src[n], Kind::U32);
         let whole = || if i.src[0] >= V0 { b.cast(self.raw(i.src[0], Type::I32), Type::I32) } else { source(0) };
         let slot = |register: Operand| self.spill_slot(register, constant_lane(i.src[1], lanes)?);
@@ -113,7 +118,9 @@ impl Lifter<'_> {
                     return self.set_vector_where(i.dst, source(0), is_named);
                 }
                 self.blend_vector(i.dst, source(0), is_named);
-                slot(i.dst).into_iter().for_each(|slot| b.set(slot, source(0)));
+                if let Some(slot) = slot(i.dst) {
+                    b.set(slot, source(0));
+                }
             }
             Lane::Permute(crosses_rows) => {
                 let selectors = b.select(b.ieq(b.and(self.lane(), 8), 0), source(1), source(2));
@@ -128,7 +135,8 @@ impl Lifter<'_> {
                 self.set_vector(i.vgpr(56), self.neighbour_or_zero(i.vgpr(40), self.within(32, addressed()), false))
             }
             Lane::Push => {
-                let (target, data) = (b.select(self.exec(), b.and(addressed(), 31), 32), self.word(i.vgpr(40)));
+                let target = b.select(self.exec(), b.and(addressed(), 31), 32);
+                let data = self.word(i.vgpr(40));
                 // Where several lanes send to one, the highest wins.
                 let received = (0..32).fold(b.i32(0), |so_far, sender| {
                     let from = |value: Value| self.routed(value, self.within(32, b.i32(sender)));
@@ -144,7 +152,8 @@ impl Lifter<'_> {
             }
             Lane::SwapRelative => {
                 let [from, to] = self.relative_offsets(Relative::Split);
-                let (first, second) = (self.read_indexed(i.dst, to), self.read_indexed(i.src[0], from));
+                let first = self.read_indexed(i.dst, to);
+                let second = self.read_indexed(i.src[0], from);
                 self.write_indexed(i.dst, to, second);
                 self.write_indexed(i.src[0], from, first);
             }
@@ -153,7 +162,9 @@ impl Lifter<'_> {
     }
 
     fn swizzle(&self, i: &Instruction) -> Route {
-        let (b, lane, [keep, set, flip]) = (self.b, self.lane(), [0, 5, 10].map(|low| i.field(low, low + 4)));
+        let b = self.b;
+        let lane = self.lane();
+        let [keep, set, flip] = [0, 5, 10].map(|low| i.field(low, low + 4));
         match i.field(12, 15) {
             0..8 => self.within(32, b.xor(b.or(b.and(lane, keep), set), flip)),
             8..12 => Route::InQuad(i.field(0, 7)),
@@ -167,7 +178,8 @@ impl Lifter<'_> {
 
     /// What is added to the source's number, and to the destination's.
     fn relative_offsets(&self, relative: Relative) -> [Value; 2] {
-        let (b, m0) = (self.b, self.word(M0));
+        let b = self.b;
+        let m0 = self.word(M0);
         match relative {
             Relative::Source => [m0, b.i32(0)],
             Relative::Destination => [b.i32(0), m0],
@@ -197,7 +209,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn move_relative(&self, i: &Instruction, relative: Relative) {
-        let (b, [from, to], kind) = (self.b, self.relative_offsets(relative), i.opcode.kinds[0]);
+        let b = self.b;
+        let [from, to] = self.relative_offsets(relative);
+        let kind = i.opcode.kinds[0];
         if i.encoding == Encoding::Vop3 && (i.abs | i.neg) != 0 {
             return self.fail("an integer operand has a float modifier");
         }

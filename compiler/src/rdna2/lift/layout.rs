@@ -12,7 +12,9 @@ pub struct Layout([Option<u16>; BUFFER_FIELDS.len()]);
 impl Layout {
     pub fn with(mut self, field: BufferField, value: u32) -> Self {
         let index = BUFFER_FIELDS.iter().position(|known| known.kind == field.kind);
-        index.into_iter().for_each(|index| self.0[index] = Some(value as u16));
+        if let Some(index) = index {
+            self.0[index] = Some(value as u16);
+        }
         self
     }
 

@@ -46,7 +46,8 @@ impl Transfer {
 impl Lifter<'_> {
     /// Of an access whose data lies in the registers from `data` on.
     pub(super) fn transfer(&self, access: Memory, kind: Kind, data: Operand) -> Transfer {
-        let (b, bytes) = (self.b, kind.bits() / 8);
+        let b = self.b;
+        let bytes = kind.bits() / 8;
         match access {
             Memory::Store(Place::High) => Transfer::Store(bytes, words_from(b, 1, |_| b.shr_u(self.word(data), 16))),
             Memory::Store(_) | Memory::StoreByLane | Memory::StorePair(_) => {
@@ -75,13 +76,17 @@ impl Lifter<'_> {
     }
 
     pub(super) fn scalar_memory(&self, i: &Instruction, access: Memory) {
-        let (b, base, count) = (self.b, 2 * i.field(0, 5) as Operand, i.opcode.kinds[0].words());
+        let b = self.b;
+        let base = 2 * i.field(0, 5) as Operand;
+        let count = i.opcode.kinds[0].words();
         let is_constant = !i.flag(16) && !self.survey.invalidates_scalar_cache;
-        let (spaces, length) = (self.spaces(!is_constant), count.min(4));
+        let spaces = self.spaces(!is_constant);
+        let length = count.min(4);
         if usize::from(i.dst) + count > SCALAR_END.into() {
             return self.fail("an operand names no register");
         }
-        let (fixed, varying) = (i.signed_field(32, 52) & !3, b.and(self.word(i.field(57, 63) as Operand), !3));
+        let fixed = i.signed_field(32, 52) & !3;
+        let varying = b.and(self.word(i.field(57, 63) as Operand), !3);
         let is_buffer = matches!(access, Memory::LoadBuffer | Memory::StoreBuffer);
         // All is read before anything is written, since a load may overwrite its own base.
         let (start, size) = match is_buffer {
@@ -92,7 +97,8 @@ impl Lifter<'_> {
             false => (self.pair(base), b.i32(0)),
         };
         for first in (0..count).step_by(4) {
-            let (register, fixed) = (i.dst + first as Operand, fixed + 4 * first as i32);
+            let register = i.dst + first as Operand;
+            let fixed = fixed + 4 * first as i32;
             let offset = b.iadd(varying, fixed as u32);
             let address = || b.iadd(b.iadd(b.and(start, b.i64(!3)), b.zext(varying)), b.i64(i64::from(fixed) as u64));
             let words = match access {
@@ -108,19 +114,25 @@ impl Lifter<'_> {
                         .when(is_inside, || spaces.store(address(), 4 * length as u32, &self.words(register, length)));
                 }
             };
-            (register..).zip(&words[..length]).for_each(|(register, &word)| self.set_scalar(register, word));
+            for (register, &word) in (register..).zip(&words[..length]) {
+                self.set_scalar(register, word);
+            }
         }
     }
 
     pub(super) fn shared_memory(&self, i: &Instruction, access: Memory) {
-        let (b, kind, spaces) = (self.b, i.opcode.kinds[0], self.spaces(false));
+        let b = self.b;
+        let kind = i.opcode.kinds[0];
+        let spaces = self.spaces(false);
         if i.flag(17) {
             return self.fail("the global data share is not supported");
         }
         if !self.launch.is_compute() {
             return self.fail("shared memory outside compute is not supported, nor are NGG programs that cull");
         }
-        let (data, second, dst) = (i.vgpr(40), i.vgpr(48), i.vgpr(56));
+        let data = i.vgpr(40);
+        let second = i.vgpr(48);
+        let dst = i.vgpr(56);
         let base = match access {
             Memory::LoadByLane | Memory::StoreByLane => b.iadd(b.and(self.word(M0), 0xffff), b.shl(self.lane(), 2)),
             _ => self.word(i.vgpr(32)),
@@ -155,13 +167,17 @@ impl Lifter<'_> {
     }
 
     pub(super) fn flat_memory(&self, i: &Instruction, access: Memory) {
-        let (b, kind, segment) = (self.b, i.opcode.kinds[0], i.field(14, 15));
+        let b = self.b;
+        let kind = i.opcode.kinds[0];
+        let segment = i.field(14, 15);
         if i.flag(13) {
             return self.fail("a load into shared memory is not supported");
         }
         let transfer = self.transfer(access, kind, i.vgpr(40));
         let spaces = self.spaces(i.flag(16) && matches!(transfer, Transfer::Load(_)));
-        let (base, register, count) = (i.field(48, 54) as Operand, i.vgpr(32), transfer.result_words());
+        let base = i.field(48, 54) as Operand;
+        let register = i.vgpr(32);
+        let count = transfer.result_words();
         let offset = if segment == FLAT { i.field(0, 10) as i32 } else { i.signed_field(0, 11) };
         let words = if segment == SCRATCH {
             let start =
@@ -191,8 +207,12 @@ impl Lifter<'_> {
 
 /// `count` words of a buffer, given its address, its size and an offset. Those past its end are 0.
 fn load_constants(spaces: Spaces, given: &[Value], count: usize, is_constant: bool) -> Value {
-    let (b, start, size, offset) = (spaces.b, given[0], given[1], given[2]);
-    let (address, bytes) = (b.and(b.iadd(start, b.zext(offset)), b.i64(!3)), 4 * count as u32);
+    let b = spaces.b;
+    let start = given[0];
+    let size = given[1];
+    let offset = given[2];
+    let address = b.and(b.iadd(start, b.zext(offset)), b.i64(!3));
+    let bytes = 4 * count as u32;
     let is_inside = |at: Value| b.ult(b.iadd(b.zext(offset), b.zext(at)), b.zext(size));
     let locate = |at: Value| (b.iadd(address, b.zext(at)), is_inside(at));
     let otherwise = || if count == 1 { [b.i32(0); 4] } else { spaces.move_in_steps(b.i32(bytes), None, true, locate) };

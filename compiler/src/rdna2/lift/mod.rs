@@ -211,7 +211,11 @@ fn choose(
         return if truth != 0 { then() } else { otherwise() };
     }
     let results = b.variables(count);
-    let keep = |words: Words| (0..count).for_each(|index| b.set(results.nth(index), words[index]));
+    let keep = |words: Words| {
+        for index in 0..count {
+            b.set(results.nth(index), words[index]);
+        }
+    };
     b.begin_if(condition);
     keep(then());
     b.begin_else();

@@ -81,7 +81,8 @@ impl Lifter<'_> {
     /// As [`Self::raw`], but right in active lanes only: it looks through the writes that those all took.
     #[inline]
     pub(super) fn active(&self, register: Operand, ty: Type) -> Value {
-        let (b, mut value) = (self.b, self.raw(register, ty));
+        let b = self.b;
+        let mut value = self.raw(register, ty);
         for _ in 0..4 {
             let def = match b.def(value) {
                 cast if cast.op == Op::Bitcast => b.def(cast.arg(0)),
@@ -124,7 +125,8 @@ impl Lifter<'_> {
 
     /// An operand's bits: `i64` for a 64-bit kind, else a whole word as `i32` or `f32`.
     pub(super) fn source_bits(&self, i: &Instruction, operand: Operand, kind: Kind) -> Value {
-        let (b, is_wide) = (self.b, kind.bits() == 64);
+        let b = self.b;
+        let is_wide = kind.bits() == 64;
         let ty = if is_wide { Type::I64 } else { Type::I32 };
         let flag = |truth: Value| b.select(truth, b.constant(ty, 1), 0);
         match operand {
@@ -138,7 +140,7 @@ impl Lifter<'_> {
                 b.constant(ty, u64::from(segment) << 32 | if is_limit { u32::MAX.into() } else { 0 })
             }
             240..=248 => {
-                let float = if kind == Kind::F16 { Type::F16 } else { ty.twin().unwrap_or(ty) };
+                let float = if kind == Kind::F16 { Type::F16 } else { ty.bitcast_type().unwrap_or(ty) };
                 b.float_bits(b.float(float, INLINE_FLOATS[usize::from(operand - 240)]))
             }
             251 => flag(b.not(self.any_lane(VCC))),
@@ -192,7 +194,8 @@ impl Lifter<'_> {
 
     /// As [`Self::own_bit`], but right in active lanes only.
     pub(super) fn active_bit(&self, i: &Instruction, operand: Operand) -> Value {
-        let (bit, exec) = (self.own_bit(i, operand), self.exec());
+        let bit = self.own_bit(i, operand);
+        let exec = self.exec();
         let def = self.b.def(bit);
         if def.op == Op::And && def.arg(0) == exec { def.arg(1) } else { bit }
     }
@@ -217,7 +220,11 @@ impl Lifter<'_> {
     fn report(&self, value: Value, enabled: impl FnOnce() -> Value) {
         let (b, Some(first)) = (self.b, self.reported.get()) else { return };
         let words = if b.ty(value) == Type::I64 { vec![b.low(value), b.high(value)] } else { vec![value] };
-        b.when(enabled(), || (first..).zip(&words).for_each(|(index, &word)| b.report(Report::Value(index), word)));
+        b.when(enabled(), || {
+            for (index, &word) in (first..).zip(&words) {
+                b.report(Report::Value(index), word);
+            }
+        });
         self.reported.set(Some(first + words.len() as u8));
     }
 
@@ -238,7 +245,8 @@ impl Lifter<'_> {
     pub(super) fn set_scalar(&self, register: Operand, value: Value) {
         self.report(value, || self.exec());
         self.store_scalar(register, value);
-        let (first, last) = (register, register + Operand::from(self.b.ty(value) == Type::I64));
+        let first = register;
+        let last = register + Operand::from(self.b.ty(value) == Type::I64);
         for changed in if self.launch.lanes == 64 { first & !1..=first & !1 } else { first..=last } {
             if let Some(variable) = self.own_bit_variable(changed) {
                 self.b.set(variable, self.b.lane_bit(self.mask(changed)));
@@ -271,7 +279,8 @@ impl Lifter<'_> {
     #[inline]
     pub(super) fn blend_vector(&self, register: Operand, value: Value, enabled: Value) -> Value {
         self.report(value, || enabled);
-        let (b, variable) = (self.b, self.variable(register));
+        let b = self.b;
+        let variable = self.variable(register);
         let value = match b.known(enabled) {
             Some(1) => value,
             _ => b.select(enabled, value, b.get(variable, b.ty(value))),
@@ -288,7 +297,8 @@ impl Lifter<'_> {
             self.set_vector_where(register, b.low(value), enabled);
             return self.set_vector_where(register + 1, b.high(value), enabled);
         }
-        let (value, slots) = (self.blend_vector(register, value, enabled), &self.survey.spill_slots);
+        let value = self.blend_vector(register, value, enabled);
+        let slots = &self.survey.spill_slots;
         let first = slots.partition_point(|slot| slot.0 < register);
         for (index, &(_, lane)) in slots.iter().enumerate().skip(first).take_while(|(_, slot)| slot.0 == register) {
             b.set(self.registers.spill_slots.nth(index), b.shuffle(b.cast(value, Type::I32), lane));
@@ -300,7 +310,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn set_vectors(&self, first: Operand, words: &[Value]) {
-        (first..).zip(words).for_each(|(register, &word)| self.set_vector(register, word));
+        for (register, &word) in (first..).zip(words) {
+            self.set_vector(register, word);
+        }
     }
 
     /// Runs `access` in the active lanes. In the others its `count` words are undefined.

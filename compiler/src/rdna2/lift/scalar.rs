@@ -41,7 +41,8 @@ pub(super) fn extract(b: &Builder, signed: bool, x: Value, start: Value, count: 
     if width == 32 {
         return if signed { b.extract_s(x, start, count) } else { b.extract_u(x, start, count) };
     }
-    let (top, back) = (b.shl(x, b.isub(b.isub(width, start), count)), b.isub(width, count));
+    let top = b.shl(x, b.isub(b.isub(width, start), count));
+    let back = b.isub(width, count);
     b.select(b.ieq(count, 0), 0, if signed { b.shr_s(top, back) } else { b.shr_u(top, back) })
 }
 
@@ -52,17 +53,20 @@ pub(super) fn field_mask(b: &Builder, ty: Type, count: Value, start: Value) -> V
 impl Lifter<'_> {
     pub(super) fn scalar(&self, i: &Instruction, operation: Scalar) {
         use Scalar::*;
-        let (b, kinds) = (self.b, i.opcode.kinds);
+        let b = self.b;
+        let kinds = i.opcode.kinds;
         if let MoveRelative(relative) = operation {
             return self.move_relative(i, relative);
         }
         let source =
             |n: usize| if kinds[n + 1] == Kind::No { b.i32(0) } else { self.integer(i, i.src[n], kinds[n + 1]) };
-        let (x, y) = (source(0), source(1));
+        let x = source(0);
+        let y = source(1);
         if kinds[1].bits() == self.launch.lanes && self.on_masks(i, operation, x, y) {
             return;
         }
-        let (signed, ty) = (kinds[1].is_signed(), kinds[0].ty());
+        let signed = kinds[1].is_signed();
+        let ty = kinds[0].ty();
         let old = || self.integer(i, i.dst, kinds[0]);
         let flagged = |result: Value, flag: Value| {
             self.set_scc(flag);
@@ -174,7 +178,8 @@ impl Lifter<'_> {
             _ if !has_mask && !self.is_followed(i.dst) => return false,
             Scalar::Move => self.set_scalar_with_bit(i.dst, x, bit(0)),
             Scalar::Select => {
-                let (value, bit) = (b.select(self.scc(), x, y), b.select(self.scc(), bit(0), bit(1)));
+                let value = b.select(self.scc(), x, y);
+                let bit = b.select(self.scc(), bit(0), bit(1));
                 self.set_scalar_with_bit(i.dst, if has_mask { b.ballot(self.mask_type(), bit) } else { value }, bit);
             }
             Scalar::Not => set_tested(i.dst, has_mask, b.not(x), b.not(bit(0))),

@@ -54,13 +54,17 @@ impl Spaces<'_> {
 
     /// From shared or private memory, at any byte: `align_near_accesses` sees to that.
     pub fn load_near(self, space: Space, address: Value, bytes: u32) -> Words {
-        let (b, access) = (self.b, Access { extent: narrow_extent(bytes), ..space.into() });
+        let b = self.b;
+        let access = Access { extent: narrow_extent(bytes), ..space.into() };
         words_from(b, word_count(bytes), |index| b.load(access, Type::I32, b.iadd(address, 4 * index as u32)))
     }
 
     pub fn store_near(self, space: Space, address: Value, bytes: u32, data: &Words) {
-        let (b, access) = (self.b, Access { extent: narrow_extent(bytes), ..space.into() });
-        (0..word_count(bytes)).for_each(|index| b.store(access, b.iadd(address, 4 * index as u32), data[index]));
+        let b = self.b;
+        let access = Access { extent: narrow_extent(bytes), ..space.into() };
+        for index in 0..word_count(bytes) {
+            b.store(access, b.iadd(address, 4 * index as u32), data[index]);
+        }
     }
 
     fn is_in_code(self, address: Value) -> Value {
@@ -81,7 +85,8 @@ impl Spaces<'_> {
     }
 
     fn load_code(self, address: Value, bytes: u32, is_aligned: bool) -> Words {
-        let (b, start) = (self.b, self.b.low(address));
+        let b = self.b;
+        let start = self.b.low(address);
         let word = |index: usize| b.read(Space::Data, Type::I32, b.iadd(b.and(start, !3), 4 * index as u32));
         let shift = if is_aligned { b.i32(0) } else { b.shl(b.and(start, 3), 3) };
         words_from(b, word_count(bytes), |index| {
@@ -92,7 +97,8 @@ impl Spaces<'_> {
 
     /// One, two or four words at an address that is a multiple of 4. Memory that `is_constant` is read as such.
     pub fn load_aligned(self, address: Value, count: usize, is_constant: bool) -> Words {
-        let (b, ty) = (self.b, [Type::I32, Type::I32x2, Type::I32x4][count / 2]);
+        let b = self.b;
+        let ty = [Type::I32, Type::I32x2, Type::I32x4][count / 2];
         let access = self.global(if count == 1 { Extent::Whole } else { Extent::Words });
         let global =
             || scatter(b, if is_constant { b.read(access, ty, address) } else { b.load(access, ty, address) }, count);
@@ -106,7 +112,9 @@ impl Spaces<'_> {
 
     /// From an address that [`Self::is_natural`]. Such an access never leaves its page, so it is the cheapest.
     pub fn load_natural(self, address: Value, bytes: u32, is_constant: bool) -> Words {
-        let (b, count, access) = (self.b, word_count(bytes), self.global(narrow_extent(bytes)));
+        let b = self.b;
+        let count = word_count(bytes);
+        let access = self.global(narrow_extent(bytes));
         let load = |ty: Type, at: Value| if is_constant { b.read(access, ty, at) } else { b.load(access, ty, at) };
         let global = || match count {
             2 | 4 => scatter(b, load(if count == 2 { Type::I32x2 } else { Type::I32x4 }, address), count),
@@ -116,10 +124,16 @@ impl Spaces<'_> {
     }
 
     pub fn store_natural(self, address: Value, bytes: u32, data: &Words) {
-        let (b, count, access) = (self.b, word_count(bytes), self.global(narrow_extent(bytes)));
+        let b = self.b;
+        let count = word_count(bytes);
+        let access = self.global(narrow_extent(bytes));
         match count {
             2 | 4 => b.store(access, address, gather(b, data, count)),
-            _ => (0..count).for_each(|index| b.store(access, b.iadd(address, 4 * index as u32), data[index])),
+            _ => {
+                for index in 0..count {
+                    b.store(access, b.iadd(address, 4 * index as u32), data[index]);
+                }
+            }
         }
     }
 
@@ -134,11 +148,15 @@ impl Spaces<'_> {
         is_constant: bool,
         locate: impl FnOnce(Value) -> (Value, Value),
     ) -> Words {
-        let (b, state) = (self.b, self.b.variables(5));
-        (0..5).for_each(|index| b.set(state.nth(index), b.i32(0)));
+        let b = self.b;
+        let state = self.b.variables(5);
+        for index in 0..5 {
+            b.set(state.nth(index), b.i32(0));
+        }
         b.begin_loop();
         let done = b.get(state.nth(4), Type::I32);
-        let ((start, exists), shift) = (locate(b.and(done, !3)), b.shl(b.and(done, 3), 3));
+        let (start, exists) = locate(b.and(done, !3));
+        let shift = b.shl(b.and(done, 3), 3);
         let is_word = if is_constant { b.bool(true) } else { b.and(self.is_natural(start, 4), b.ule(4, bytes)) };
         let address = b.iadd(start, b.zext(b.and(done, 3)));
         let is_at = |index: usize| b.ieq(b.shr_u(done, 2), index as u32);
@@ -158,7 +176,9 @@ impl Spaces<'_> {
             b.select(is_at(index), b.or(so_far, b.shl(part, shift)), so_far)
         });
         let done = b.iadd(done, b.select(is_word, 4, 1));
-        (0..).zip(words.into_iter().chain([done])).for_each(|(index, value)| b.set(state.nth(index), value));
+        for (index, value) in (0..).zip(words.into_iter().chain([done])) {
+            b.set(state.nth(index), value);
+        }
         b.break_when(b.ule(bytes, done));
         b.end_loop();
         b.release(state);
@@ -167,7 +187,8 @@ impl Spaces<'_> {
 
     /// From any byte address.
     pub fn load(self, address: Value, bytes: u32) -> Words {
-        let (b, count) = (self.b, word_count(bytes));
+        let b = self.b;
+        let count = word_count(bytes);
         let in_steps = || {
             let loaded = self.call("load_unaligned", 0, &[address, b.i32(bytes)], |spaces, given| {
                 let locate = |offset: Value| (spaces.b.iadd(given[0], spaces.b.zext(offset)), spaces.b.bool(true));
@@ -180,7 +201,8 @@ impl Spaces<'_> {
 
     /// To any byte address.
     pub fn store(self, address: Value, bytes: u32, data: &Words) {
-        let (b, [x, y, z, w]) = (self.b, *data);
+        let b = self.b;
+        let [x, y, z, w] = *data;
         b.begin_if(self.is_natural(address, bytes));
         self.store_natural(address, bytes, data);
         b.begin_else();

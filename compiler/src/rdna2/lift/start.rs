@@ -11,14 +11,17 @@ const NGG_FIRST_USER_WORD: Operand = 8;
 
 impl Lifter<'_> {
     pub(super) fn start(&self) {
-        let (b, launch) = (self.b, self.launch);
+        let b = self.b;
+        let launch = self.launch;
         let first = if launch.is_ngg { NGG_FIRST_USER_WORD } else { 0 };
         for word in 0..launch.user_words() {
             self.set_scalar(first + word as Operand, b.read(Space::Root, Type::I32, root::user_word(word)));
         }
         if launch.kernel_properties.is_some_and(|properties| properties & 1 == 1) {
             // The scratch descriptor. Only the bit that marks it as one is ever read.
-            (0..).zip([0, 0, 0, ADD_LANE]).for_each(|(register, word)| self.set_scalar(register, b.i32(word)));
+            for (register, word) in (0..).zip([0, 0, 0, ADD_LANE]) {
+                self.set_scalar(register, b.i32(word));
+            }
         }
         self.set_scalar_with_bit(EXEC, b.constant(self.mask_type(), u64::MAX), b.bool(true));
         let mut next = first + launch.user_words() as Operand;
@@ -42,10 +45,11 @@ impl Lifter<'_> {
     }
 
     fn start_compute(&self, threads: u32, push: &mut impl FnMut(Value)) {
-        let (b, launch) = (self.b, self.launch);
-        (0..3)
-            .filter(|axis| launch.rsrc2 >> (7 + axis) & 1 == 1)
-            .for_each(|axis| push(b.system(System::GroupId(axis))));
+        let b = self.b;
+        let launch = self.launch;
+        for axis in (0..3).filter(|axis| launch.rsrc2 >> (7 + axis) & 1 == 1) {
+            push(b.system(System::GroupId(axis)));
+        }
         if launch.rsrc2 >> 10 & 1 == 1 {
             let wave = b.udiv(b.system(System::LocalIndex), launch.lanes);
             let numbers = b.or(b.shl(wave, 6), b.shl(wave, 20));
@@ -67,7 +71,9 @@ impl Lifter<'_> {
         let vertex = b.system(System::VertexIndex);
         if self.launch.is_ngg {
             let counts = [0, 0, 1 << 12 | 1 << 22, 1 | 1 << 8 | 1 << 28, 0, 0];
-            (0..).zip(counts).skip(2).for_each(|(register, word)| self.set_scalar(register, b.i32(word)));
+            for (register, word) in (0..).zip(counts).skip(2) {
+                self.set_scalar(register, b.i32(word));
+            }
             self.set_vectors(V0, &[b.i32(0); 5]);
             self.set_vectors(V0 + 5, &[vertex, b.i32(0), b.i32(0), instance]);
         } else {

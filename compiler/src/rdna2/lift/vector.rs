@@ -19,7 +19,8 @@ fn selected_field(selector: u32) -> (u32, u32) {
 impl Lifter<'_> {
     /// The sources, each in its kind's type, and the lanes that take the result.
     fn vector_sources(&self, i: &Instruction) -> ([Value; 3], Value) {
-        let (b, mut enabled) = (self.b, self.exec());
+        let b = self.b;
+        let mut enabled = self.exec();
         let mut sources = [b.i32(0); 3];
         for (n, (operand, kind)) in i.sources().enumerate() {
             if kind == Kind::Mask {
@@ -76,7 +77,8 @@ impl Lifter<'_> {
 
     /// Applies the output scale and the clamp to a float.
     fn finish_float(&self, i: &Instruction, mut value: Value) -> Value {
-        let (b, ty) = (self.b, self.b.ty(value));
+        let b = self.b;
+        let ty = self.b.ty(value);
         if i.scale != 0 && !self.launch.is_ieee() && self.mode.get().flushes_results(ty) {
             value = self.flushed(b.fmul(value, [1.0, 2.0, 4.0, 0.5][usize::from(i.scale)]));
         }
@@ -88,7 +90,8 @@ impl Lifter<'_> {
     }
 
     fn operate(&self, i: &Instruction, operation: Vector, sources: [Value; 3]) -> Value {
-        let (b, kinds) = (self.b, i.opcode.kinds);
+        let b = self.b;
+        let kinds = i.opcode.kinds;
         let sources =
             if self.exact_denormals && kinds[1].is_float() { sources.map(|x| self.flushed_input(x)) } else { sources };
         let result =
@@ -98,7 +101,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn vector(&self, i: &Instruction, operation: Vector) {
-        let (b, (sources, enabled)) = (self.b, self.vector_sources(i));
+        let b = self.b;
+        let (sources, enabled) = self.vector_sources(i);
         if i.opcode.form() != Form::CarryOut {
             return self.write_result(i, self.operate(i, operation, sources), enabled);
         }
@@ -111,7 +115,8 @@ impl Lifter<'_> {
     }
 
     fn write_result(&self, i: &Instruction, result: Value, enabled: Value) {
-        let (b, kind) = (self.b, i.opcode.kinds[0]);
+        let b = self.b;
+        let kind = i.opcode.kinds[0];
         if kind.bits() == 64 {
             return self.set_vector_where(i.dst, b.cast(result, Type::I64), enabled);
         }
@@ -138,7 +143,8 @@ impl Lifter<'_> {
 
     /// A packed source's low half as the instruction routes it (`half` 0), or its high half (1).
     fn packed_source(&self, i: &Instruction, n: usize, half: usize) -> Value {
-        let (kind, bit) = (i.opcode.kinds[n + 1], n as u32);
+        let kind = i.opcode.kinds[n + 1];
+        let bit = n as u32;
         let (is_high, is_negated) = match (i.encoding, half) {
             (Encoding::Vop3p, 0) => (i.flag(11 + bit), i.neg >> n),
             (Encoding::Vop3p, _) => (i.flag([59, 60, 14][n]), i.field(8 + bit, 8 + bit) as u8),
@@ -178,7 +184,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn dot(&self, i: &Instruction) {
-        let (b, [result, kind, ..]) = (self.b, i.opcode.kinds);
+        let b = self.b;
+        let [result, kind, ..] = i.opcode.kinds;
         self.refuse_extension(i);
         let addend = self.signed(self.interpret(self.source_bits(i, i.src[2], result), result, false), 0, i.neg >> 2);
         let factor = |n: usize, part: u32| match kind.bits() {
@@ -199,7 +206,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn vector_compare(&self, i: &Instruction, test: Option<Comparison>) {
-        let (b, kind) = (self.b, i.opcode.kinds[1]);
+        let b = self.b;
+        let kind = i.opcode.kinds[1];
         let ([x, y, _], enabled) = self.vector_sources(i);
         // A host may keep denormals where the guest does not, and a comparison would show it.
         let is_left = self.launch.leaves_flushing && kind.ty() == Type::F32;

@@ -49,7 +49,8 @@ struct Table {
 
 impl Table {
     const fn new(rows: &'static [Opcode]) -> Self {
-        let (mut places, mut place) = ([u8::MAX; 1024], 0);
+        let mut places = [u8::MAX; 1024];
+        let mut place = 0;
         while place < rows.len() {
             places[rows[place].number as usize] = place as u8;
             place += 1;

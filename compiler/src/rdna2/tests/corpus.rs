@@ -27,7 +27,8 @@ fn instructions(folder: &Path) -> BTreeSet<(u32, Vec<u8>)> {
             _ => continue,
         };
         let lanes = if path.to_string_lossy().contains("w32") { 32 } else { 64 };
-        let (mut offset, mut furthest) = (0, 0);
+        let mut offset = 0;
+        let mut furthest = 0;
         while offset < code.len() as u32 {
             let instruction = decode(&code, offset).unwrap_or_else(|_| panic!("{} at {offset:#x}", path.display()));
             found.insert((lanes, code[offset as usize..instruction.next() as usize].to_vec()));
@@ -63,7 +64,8 @@ fn reference(processor: &str, lanes: u32, all: &[&Vec<u8>]) -> Vec<Option<(Strin
 }
 
 fn compare(folder: &Path, least: usize) {
-    let (found, mut wrong) = (instructions(folder), Vec::new());
+    let found = instructions(folder);
+    let mut wrong = Vec::new();
     for lanes in [32, 64] {
         let mut left: Vec<_> = found.iter().filter(|(own, _)| *own == lanes).map(|(_, code)| code).collect();
         let ours = |code: &[u8]| Text { instruction: &decode(code, 0).unwrap(), lanes }.to_string();
@@ -102,7 +104,8 @@ fn the_fixtures_decode_as_llvm_reads_them() {
 #[test]
 fn the_outside_corpus_decodes_as_llvm_reads_it_where_it_is_present() {
     let shared = Path::new(PROJECT).join(std::env::var_os("SHARED").unwrap_or("../shared".into()));
-    let (archive, folder) = (shared.join("corpora/rdna2.tar.xz"), tempfile::tempdir().unwrap());
+    let archive = shared.join("corpora/rdna2.tar.xz");
+    let folder = tempfile::tempdir().unwrap();
     if archive.exists() {
         assert!(Command::new("tar").arg("-xf").arg(archive).arg("-C").arg(folder.path()).status().unwrap().success());
         compare(folder.path(), 200_000);

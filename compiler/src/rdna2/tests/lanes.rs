@@ -101,7 +101,8 @@ fn a_mask_that_is_spilled_to_scratch_memory_is_a_branch_again() {
     let whole = |access: &str| {
         format!("s_or_saveexec_b64 s[20:21], -1; {access}, off, s[12:15], 0 offset:64; s_mov_b64 exec, s[20:21]")
     };
-    let (spill, reload) = (whole("buffer_store_dword v5"), whole("buffer_load_dword v6"));
+    let spill = whole("buffer_store_dword v5");
+    let reload = whole("buffer_load_dword v6");
     let source = format!(
         "s_mov_b32 s15, 0x800000; v_and_b32 v2, 12, v0; buffer_store_dword v0, v2, s[12:15], 0 offen
         v_cmp_gt_u32 vcc, 40, v0; v_writelane_b32 v5, vcc_lo, 0; v_writelane_b32 v5, vcc_hi, 1; {spill}; {reload}
@@ -120,7 +121,9 @@ fn lanes_that_were_separated_give_what_their_wave_gives() {
     fn block(random: &mut impl FnMut(u32) -> u32, depth: u32, labels: &mut u32) -> String {
         let mut source = String::new();
         for _ in 0..=random(3) {
-            let (saved, label, bits) = (20 + 2 * depth, *labels, 1 + random(31));
+            let saved = 20 + 2 * depth;
+            let label = *labels;
+            let bits = 1 + random(31);
             let test =
                 format!("v_add_nc_u32 v2, v1, v0; v_and_b32 v2, {bits}, v2; v_cmp_gt_u32 vcc_lo, {}, v2", random(9));
             *labels += 1;
@@ -144,7 +147,8 @@ fn lanes_that_were_separated_give_what_their_wave_gives() {
         }
         source
     }
-    let (mut seed, mut separated) = (7u64, 0);
+    let mut seed = 7u64;
+    let mut separated = 0;
     let mut random = |bound: u32| {
         seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (seed >> 33) as u32 % bound

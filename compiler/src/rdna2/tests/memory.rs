@@ -81,7 +81,8 @@ fn facts_fold_a_descriptor_away_and_are_listed_as_assumptions() {
         (lifted.module().clone(), lifted.reflection().unwrap())
     };
     let options = with_facts(&[&[(BufferStride, 4)], &fields[..]].concat());
-    let ((general, unassuming), (folded, reflection)) = (lifted(&with_facts(&[])), lifted(&options));
+    let (general, unassuming) = lifted(&with_facts(&[]));
+    let (folded, reflection) = lifted(&options);
     assert_eq!(execute(&folded)[..32], (0..32).collect::<Vec<_>>());
     let size = |module: &Module| module.functions().map(|function| function.body().len()).sum::<usize>();
     assert!(3 * size(&folded) < 2 * size(&general), "{} of {}", size(&folded), size(&general));

@@ -61,7 +61,8 @@ fn program(stage: Stage, lanes: u32, code: Vec<u8>, registers: &[(&str, u32)]) -
 }
 
 fn options(subgroup_size: u32) -> Options {
-    let (raw_memory, denormals) = (RawMemory::Direct, Denormals::Fast);
+    let raw_memory = RawMemory::Direct;
+    let denormals = Denormals::Fast;
     Options { raw_memory, denormals, write_log: false, subgroup_size, ..Options::default() }
 }
 
@@ -123,7 +124,9 @@ fn execute(module: &Module) -> Vec<u32> {
 /// The stored words, which must be the same on hosts of every width.
 fn run(program: &Program) -> Vec<u32> {
     let [wide, others @ ..] = [64, 32, 8].map(|subgroup_size| execute(&lift(program, subgroup_size).unwrap()));
-    others.iter().for_each(|narrow| assert_eq!(*narrow, wide));
+    for narrow in &others {
+        assert_eq!(*narrow, wide);
+    }
     wide
 }
 

@@ -95,7 +95,8 @@ impl Rdna2 {
         let to_scalar = !is_vector || matches!(opcode.kinds[0], Kind::Mask | Kind::Sgpr);
         let result = if to_scalar { self.scalar(random, opcode.kinds[0]).into() } else { result };
         let modifiers = if random.bool() { 0 } else { random.u64(..) & random.u64(..) };
-        let (low, high) = (modifiers as u32 & 0xff00, (modifiers >> 32) as u32 & 0xf800_0000 | a | b << 9 | c << 18);
+        let low = modifiers as u32 & 0xff00;
+        let high = (modifiers >> 32) as u32 & 0xf800_0000 | a | b << 9 | c << 18;
         let mut words = match encoding {
             Encoding::Sop1 => vec![0xbe80_0000 | result << 16 | number << 8 | a],
             Encoding::Sop2 => vec![0x8000_0000 | number << 23 | result << 16 | b << 8 | a],
@@ -140,7 +141,8 @@ impl Rdna2 {
         let encodings = [(Sop1, 0..80), (Sop2, 0..60), (Sopk, 0..20), (Sopc, 0..20), (Vop1, 0..110), (Vop2, 0..62)];
         let long = [(Vop3p, 0..36), (Vop3, 0..0x100), (Vop3, 0x100..0x200), (Vop3, 0x100..0x200), (Vop3, 0x300..0x380)];
         let (encoding, numbers) = if random.bool() { random.choice(encodings)? } else { random.choice(long)? };
-        let (number, result) = (random.u32(numbers), vector(random));
+        let number = random.u32(numbers);
+        let result = vector(random);
         let opcode = encoding.opcode(number).filter(|opcode| self.admits(opcode, depth))?;
         let words = self.encode(random, encoding, number, opcode, result);
         let mut code: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
@@ -194,10 +196,12 @@ impl Dialect for Rdna2 {
 
     fn access(&self, random: &mut Rng) -> String {
         let (load, store, bytes) = random.choice(LOADS).unwrap();
-        let (first, unit) = (vector(random), bytes.min(4));
+        let first = vector(random);
+        let unit = bytes.min(4);
         let data = format!("v[{first}:{}]", first + bytes.div_ceil(4) - 1);
         let index = format!("v_and_b32 v1, {}, v{}", 32 - unit, vector(random));
-        let (own, offset) = (self.advance(4, "v2", "v3"), SCRATCH + unit * random.u32(..16 / unit));
+        let own = self.advance(4, "v2", "v3");
+        let offset = SCRATCH + unit * random.u32(..16 / unit);
         match random.u8(..7) {
             0 | 1 => format!("{index}; {own}; global_load_{load} {data}, v[4:5], off offset:{offset}"),
             2 | 3 => format!("{index}; {own}; global_store_{store} v[4:5], {data}, off offset:{offset}"),
@@ -214,8 +218,9 @@ impl Dialect for Rdna2 {
                 "{test}; s_cbranch_scc1 else{label}\n{then} s_branch end{label}; else{label}:\n{otherwise} end{label}:"
             );
         }
-        let (bits, exec, [saved, taken]) =
-            (self.lanes, self.exec(), [32, 34].map(|at| self.mask(at + 4 * depth as u16)));
+        let bits = self.lanes;
+        let exec = self.exec();
+        let [saved, taken] = [32, 34].map(|at| self.mask(at + 4 * depth as u16));
         let forget = self.forget();
         format!(
             "{}; s_and_saveexec_b{bits} {saved}, {taken}; {forget}; s_cbranch_execz else{label}\n{then}
@@ -226,7 +231,9 @@ impl Dialect for Rdna2 {
     }
 
     fn repeat(&self, random: &mut Rng, Site { label, depth }: Site, body: &str) -> String {
-        let (bits, exec, saved) = (self.lanes, self.exec(), self.mask(32 + 4 * depth as u16));
+        let bits = self.lanes;
+        let exec = self.exec();
+        let saved = self.mask(32 + 4 * depth as u16);
         let (start, turn) = if random.u8(..4) == 0 {
             let turns = format!("s{}", 28 + depth);
             let turn = format!("s_sub_u32 {turns}, {turns}, 1; s_cbranch_scc1 done{label}");

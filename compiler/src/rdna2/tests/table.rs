@@ -70,7 +70,8 @@ pub(super) fn agrees(instruction: &Instruction, lanes: u32, theirs: &str, length
         };
         text.split([' ', ',', '|', '-', '(', ')']).filter(is_register).map(str::to_owned).collect()
     };
-    let (ours, name) = (Text { instruction, lanes }.to_string(), name_in(theirs));
+    let ours = Text { instruction, lanes }.to_string();
+    let name = name_in(theirs);
     let is_arithmetic =
         !name.starts_with("v_interp") && name.starts_with("v_") || name.starts_with("s_") && length == 4;
     let has_operands = is_arithmetic && instruction.opcode.kinds[0].bits() != 0;
@@ -85,7 +86,8 @@ pub(super) fn agrees(instruction: &Instruction, lanes: u32, theirs: &str, length
 fn names_lengths_and_registers_are_llvm_s() {
     let mut known = reference("-mcpu=gfx1030");
     known.extend(reference("-mcpu=gfx1013"));
-    let (mut compared, mut wrong) = (0, Vec::new());
+    let mut compared = 0;
+    let mut wrong = Vec::new();
     for code in candidates().iter().map(|words| bytes(words)) {
         let Some((taken, theirs)) = known.get_key_value(&code[..]).or(known.get_key_value(&code[..4])) else {
             continue;
@@ -110,13 +112,13 @@ fn names_lengths_and_registers_are_llvm_s() {
 /// In a test build the pipeline verifies each module, and reports a fault as an internal error.
 #[test]
 fn any_instruction_is_translated_to_valid_ir_or_refused_by_name() {
-    let (before, after) = (
-        assemble("buffer_load_dwordx4 v[8:11], v0, s[0:3], 0 idxen; v_mov_b32 v12, v0", 64),
-        assemble("buffer_store_dwordx4 v[4:7], v0, s[0:3], 0 idxen; s_endpgm", 64),
-    );
-    let (mut translator, options) =
-        (Translator::new(), Options { raw_memory: RawMemory::Direct, ..Options::default() });
-    let (mut seed, mut seen, mut translated) = (1u64, std::collections::HashSet::new(), 0);
+    let before = assemble("buffer_load_dwordx4 v[8:11], v0, s[0:3], 0 idxen; v_mov_b32 v12, v0", 64);
+    let after = assemble("buffer_store_dwordx4 v[4:7], v0, s[0:3], 0 idxen; s_endpgm", 64);
+    let mut translator = Translator::new();
+    let options = Options { raw_memory: RawMemory::Direct, ..Options::default() };
+    let mut seed = 1u64;
+    let mut seen = std::collections::HashSet::new();
+    let mut translated = 0;
     let mut faults = Vec::new();
     for words in candidates() {
         let Ok(instruction) = decode(&bytes(&words), 0) else { continue };

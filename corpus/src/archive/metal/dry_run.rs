@@ -13,8 +13,10 @@ use crate::{Error, Result, open_library};
 
 /// Returns the folder that was written too.
 pub fn dry_run(request: &Request) -> Result<(Summary, PathBuf)> {
-    let (library, platform) = (open_library(&request.folder)?, request.platform());
-    let (plan, folder) = (plan(&library)?, request.folder.join(FOLDER).join(format!("{platform}-dry-run")));
+    let library = open_library(&request.folder)?;
+    let platform = request.platform();
+    let plan = plan(&library)?;
+    let folder = request.folder.join(FOLDER).join(format!("{platform}-dry-run"));
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder).map_err(Error::writing(&folder))?;
     let write = |name: &str, bytes: &[u8]| fs::write(folder.join(name), bytes).map_err(Error::writing(&folder));
@@ -40,12 +42,15 @@ pub fn dry_run(request: &Request) -> Result<(Summary, PathBuf)> {
     }
     for gpu in request.gpus.iter().filter(|_| !groups.is_empty()) {
         let pieces: Vec<_> = (0..groups.len()).map(|index| format!("group-{index}.{gpu}.mtl4a")).collect();
-        pieces.iter().enumerate().for_each(|(index, piece)| command(request.lower(gpu), &script_name(index), piece));
+        for (index, piece) in pieces.iter().enumerate() {
+            command(request.lower(gpu), &script_name(index), piece);
+        }
         command(request.pack(), &pieces.join(" "), &format!("{gpu}.mtl4a"));
     }
     write("commands.sh", commands.as_bytes())?;
 
-    let (metallibs, pipelines) = (metallibs.len(), plan.pipelines.len() * request.gpus.len());
+    let metallibs = metallibs.len();
+    let pipelines = plan.pipelines.len() * request.gpus.len();
     let summary = Summary { platform: platform.to_string(), metallibs, pipelines, ..Summary::default() };
     Ok((Summary { left_out: plan.left_out, ..summary }, folder))
 }

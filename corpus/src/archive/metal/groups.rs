@@ -10,7 +10,7 @@ use crate::Result;
 use crate::archive::{Fault, Pipeline, Plan, Progress};
 
 /// A group with more than these is given up: something is wrong with all of it.
-const MOST_CULPRITS: usize = 8;
+const MAX_CULPRITS: usize = 8;
 
 pub(super) type Group<'a> = Vec<&'a Pipeline>;
 
@@ -25,7 +25,8 @@ pub(super) struct Lowered {
 /// Groups of one kind each. They are split by the bits of the ids, so a changed shader leaves the others as they were.
 pub(super) fn group<'a>(plan: &Plan, pipelines: Group<'a>) -> Vec<Group<'a>> {
     let (compute, render): (Group, Group) = pipelines.into_iter().partition(|it| Kind::of(plan, it) == Kind::Compute);
-    let (mut groups, mut pending) = (Vec::new(), vec![(compute, 16, 0), (render, 1000, 0)]);
+    let mut groups = Vec::new();
+    let mut pending = vec![(compute, 16, 0), (render, 1000, 0)];
     while let Some((group, most, bit)) = pending.pop() {
         if group.len() > most {
             let (low, high) = group.into_iter().partition(|pipeline| pipeline.id >> bit & 1 == 0);
@@ -46,14 +47,17 @@ pub(super) fn lower_all(
     gpu: &str,
     progress: Progress,
 ) -> Result<Lowered> {
-    let (done, count, work) = (AtomicUsize::new(0), pipelines.len(), format!("pipelines for {gpu}"));
+    let done = AtomicUsize::new(0);
+    let count = pipelines.len();
+    let work = format!("pipelines for {gpu}");
     let lower = |group: Group| {
-        let (mut lowered, mut pending) = (Lowered::default(), vec![&group[..]]);
+        let mut lowered = Lowered::default();
+        let mut pending = vec![&group[..]];
         let fault = |pipeline: &Pipeline, why: &str| Fault {
             shaders: plan.describe(pipeline),
             message: format!("{gpu}: {why}"),
         };
-        while let Some(part) = pending.pop_if(|_| lowered.failures.len() < MOST_CULPRITS) {
+        while let Some(part) = pending.pop_if(|_| lowered.failures.len() < MAX_CULPRITS) {
             match (workshop.piece(&script::write(plan, metallibs, part), part.len(), gpu)?, part) {
                 (Ok(piece), _) => {
                     lowered.pieces.push(piece);
@@ -63,7 +67,7 @@ pub(super) fn lower_all(
                 (Err(_), _) => pending.extend([&part[part.len() / 2..], &part[..part.len() / 2]]),
             }
         }
-        let given_up = format!("not tried, since {MOST_CULPRITS} others of its group failed");
+        let given_up = format!("not tried, since {MAX_CULPRITS} others of its group failed");
         lowered.failures.extend(pending.into_iter().flatten().map(|pipeline| fault(pipeline, &given_up)));
         progress(&work, done.fetch_add(group.len(), Relaxed) + group.len(), count);
         Ok(lowered)

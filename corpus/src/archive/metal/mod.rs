@@ -46,7 +46,8 @@ pub struct Request {
 
 impl Request {
     pub fn new(folder: PathBuf, os: Os) -> Self {
-        let (os_version, gpus) = (FIRST_OS_VERSION, vec![os.default_gpu().into()]);
+        let os_version = FIRST_OS_VERSION;
+        let gpus = vec![os.default_gpu().into()];
         Self { folder, os, os_version, gpus, threads: None, cache: None, time_limit: DEFAULT_TIME_LIMIT }
     }
 
@@ -76,7 +77,8 @@ pub fn gpu_name(text: &str) -> Result<String, &'static str> {
 
 /// Publishes the archive. What `seeds` hold is not compiled again: they are archives of this library or of its shards.
 pub fn archive(request: &Request, tools: &Tools, seeds: &[Archive], progress: Progress) -> Result<Summary> {
-    let (library, platform) = (open_library(&request.folder)?, request.platform());
+    let library = open_library(&request.folder)?;
+    let platform = request.platform();
     let fits = |seed: &&Archive| seed.fact(fact::PLATFORM) == Some(&platform.to_string()) && tools.made(seed);
     let seeds: Vec<&Archive> = seeds.iter().filter(fits).collect();
     thread_pool(request.threads)?.install(|| {
@@ -155,7 +157,8 @@ fn compile_shaders(
 
 /// The pipelines that the seeds hold for a GPU, in order, and their files.
 fn inherit(seeds: &[&Archive], gpu: &str) -> Result<(Vec<u64>, Vec<PathBuf>)> {
-    let (mut ids, mut pieces) = (Vec::new(), Vec::new());
+    let mut ids = Vec::new();
+    let mut pieces = Vec::new();
     for seed in seeds {
         let Some((list, path)) = seed.gpus().position(|own| own == gpu).zip(seed.metal_pipelines(gpu)) else {
             continue;

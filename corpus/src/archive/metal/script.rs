@@ -61,9 +61,11 @@ pub(super) fn write(plan: &Plan, metallibs: &[String], pipelines: &[&Pipeline]) 
     let label = |file: &str| file.split('.').next().unwrap_or_default().to_owned();
     let target: Map<String, Value> =
         UNSPECIALIZED.map(|key| (key.into(), "Unspecialized".into())).into_iter().collect();
-    let (mut files, mut lists) = (BTreeSet::new(), BTreeMap::<&str, Vec<Value>>::new());
+    let mut files = BTreeSet::new();
+    let mut lists = BTreeMap::<&str, Vec<Value>>::new();
     for pipeline in pipelines {
-        let (kind, mut descriptor) = (Kind::of(plan, pipeline), Map::new());
+        let kind = Kind::of(plan, pipeline);
+        let mut descriptor = Map::new();
         let (list, roles) = kind.names();
         for (role, file) in roles.iter().zip(pipeline.stages.iter().rev().map(|&member| &metallibs[member])) {
             descriptor.insert(format!("{role}_function_descriptor"), format!("fnd:{}", label(file)).into());

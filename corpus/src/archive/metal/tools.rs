@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 pub(super) const XCRUN: &str = "xcrun";
 /// How much of a tool's complaint is read.
-const MOST_LOG_BYTES: u64 = 64 << 10;
+const MAX_LOG_BYTES: u64 = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Os {
@@ -102,7 +102,8 @@ impl Request {
     }
 
     pub(super) fn lower(&self, gpu: &str) -> Vec<String> {
-        let (least, version) = (format!("-{}-version-min", self.os.name()), format!("{}.0", self.os_version));
+        let least = format!("-{}-version-min", self.os.name());
+        let version = format!("{}.0", self.os_version);
         self.arguments(&["metal-tt", "-arch", &format!("applegpu_{gpu}"), &least, &version])
     }
 
@@ -128,7 +129,8 @@ pub(super) fn run(
     let mut command = Command::new(XCRUN);
     command.args(arguments).args(inputs).arg("-o").arg(output).current_dir(folder);
     let mut child = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
-    let (tool, start) = (&arguments[2], Instant::now());
+    let tool = &arguments[2];
+    let start = Instant::now();
     let status = loop {
         match child.try_wait()? {
             Some(status) => break status,
@@ -143,7 +145,7 @@ pub(super) fn run(
         return Ok(Ok(()));
     }
     let mut bytes = Vec::new();
-    log.rewind().and_then(|()| log.take(MOST_LOG_BYTES).read_to_end(&mut bytes))?;
+    log.rewind().and_then(|()| log.take(MAX_LOG_BYTES).read_to_end(&mut bytes))?;
     let text = String::from_utf8_lossy(&bytes);
     let complaint = text.lines().find(|line| line.contains("error")).or(text.lines().next());
     Ok(Err(format!("{tool}: {}", complaint.map_or_else(|| format!("it wrote nothing ({status})"), str::to_owned))))

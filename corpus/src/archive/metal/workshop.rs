@@ -49,7 +49,8 @@ impl<'a> Workshop<'a> {
             if let Some(bytes) = known() {
                 return fs::write(output, bytes).map(Ok);
             }
-            let (source, air) = (self.scratch("metal", source)?, self.scratch("air", &[])?);
+            let source = self.scratch("metal", source)?;
+            let air = self.scratch("air", &[])?;
             let result = match self.run(&compile, &source, &air)? {
                 Ok(()) => self.run(&self.request.link(), &air, output)?,
                 Err(complaint) => Err(complaint.replace(&*source.to_string_lossy(), "source")),

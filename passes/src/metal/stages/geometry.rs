@@ -4,7 +4,7 @@
 //! unused. So threads never wait for each other, and primitives keep the guest's order.
 
 use shaderlift_host::reflection::{Reflection, StagedFunction};
-use shaderlift_ir::{Builder, Detail, Function, Geometry, Meshing, Module, Op, Slot, System, Type, Value, Variable};
+use shaderlift_ir::{Builder, Function, Geometry, Immediate, Meshing, Module, Op, Slot, System, Type, Value, Variable};
 
 use super::meshing::{self, MAX_VERTICES, output_bytes};
 use super::records::Received;
@@ -13,7 +13,7 @@ use crate::Refusal;
 use crate::epilogue::{Kept, rewrite_ending, slots_of};
 use crate::words::divide;
 
-const MOST_THREADS: u32 = 32;
+const MAX_THREADS: u32 = 32;
 /// Smaller meshes let more of them run at once.
 const WANTED_BYTES: u32 = 16 << 10;
 
@@ -27,7 +27,7 @@ pub(super) fn make_mesh(
     let vertices = most_emitted(&module.entry).min(geometry.max_vertices).max(corners);
     let primitives = vertices + 1 - corners;
     let fitting = WANTED_BYTES / output_bytes(reflection, vertices, primitives);
-    let threads = fitting.min(MAX_VERTICES / vertices).clamp(1, MOST_THREADS);
+    let threads = fitting.min(MAX_VERTICES / vertices).clamp(1, MAX_THREADS);
 
     let thread = b.system(System::LocalIndex);
     let (run, is_idle) = item(b, threads, thread);
@@ -41,7 +41,9 @@ pub(super) fn make_mesh(
     }
     let of_primitive: Vec<Slot> = slots.iter().copied().filter(is_of_primitive).collect();
     let counters = b.variables(3);
-    (0..3).for_each(|index| b.set(counters.nth(index), b.i32(0)));
+    for index in 0..3 {
+        b.set(counters.nth(index), b.i32(0));
+    }
     let share = Share {
         b,
         corners,
@@ -59,10 +61,10 @@ pub(super) fn make_mesh(
         b,
         Some(is_idle),
         |r, value| {
-            match (r.old[value].op, r.old[value].detail) {
-                (_, Detail::System(System::Invocation)) => return Some(invocation),
-                (Op::EmitVertex, Detail::Index(0)) => share.emit_vertex(),
-                (Op::EndPrimitive, Detail::Index(0)) => b.set(share.in_strip, b.i32(0)),
+            match (r.old[value].op, r.old[value].immediate) {
+                (_, Immediate::System(System::Invocation)) => return Some(invocation),
+                (Op::EmitVertex, Immediate::Index(0)) => share.emit_vertex(),
+                (Op::EndPrimitive, Immediate::Index(0)) => b.set(share.in_strip, b.i32(0)),
                 // Only transform feedback sees the other streams.
                 (Op::EmitVertex | Op::EndPrimitive, _) => {}
                 _ => return share.outputs.take(r, value).or_else(|| received.read(r, value)),
@@ -71,7 +73,8 @@ pub(super) fn make_mesh(
         },
         || share.cull_the_rest(),
     );
-    let (max_vertices, max_primitives) = (threads * vertices, threads * primitives);
+    let max_vertices = threads * vertices;
+    let max_primitives = threads * primitives;
     module.meshing = Some(Meshing::Mesh { topology: geometry.output, max_vertices, max_primitives, payload_bytes: 0 });
     launch_as(StagedFunction::Mesh, threads, threads, module, reflection);
     meshing::check(module, reflection)
@@ -79,7 +82,8 @@ pub(super) fn make_mesh(
 
 /// A header's maximum is often far above what the code emits.
 fn most_emitted(function: &Function) -> u32 {
-    let (mut count, mut loops) = (0, 0);
+    let mut count = 0;
+    let mut loops = 0;
     for &value in function.body() {
         match function[value].op {
             Op::Loop => loops += 1,
@@ -97,7 +101,7 @@ fn is_of_primitive(slot: &Slot) -> bool {
 }
 
 fn effect(b: &Builder, op: Op, operands: &[Value]) {
-    b.inst(op, Type::Void, Detail::None, operands);
+    b.inst(op, Type::Void, Immediate::None, operands);
 }
 
 /// One thread's part of the mesh.
@@ -129,7 +133,7 @@ impl Share<'_> {
         b.when(b.ult(b.get(self.emitted, Type::I32), self.vertices), || {
             let vertex = b.iadd(b.imul(self.thread, self.vertices), self.advance(self.emitted));
             for &slot in self.outputs.slots.iter().filter(|slot| !is_of_primitive(slot)) {
-                b.inst(Op::VertexOutput, Type::Void, Detail::Slot(slot), &[vertex, self.outputs.get_any(slot)]);
+                b.inst(Op::VertexOutput, Type::Void, Immediate::Slot(slot), &[vertex, self.outputs.get_any(slot)]);
             }
             let place = self.advance(self.in_strip);
             b.when(b.ule(self.corners - 1, place), || {
@@ -139,17 +143,20 @@ impl Share<'_> {
                 self.finish_primitive([first, b.iadd(b.iadd(first, 1), turn), b.isub(vertex, turn)], false);
             });
             let later = self.earlier.iter().skip(1).chain([&self.outputs]);
-            self.earlier.iter().zip(later).for_each(|(own, later)| own.copy(later));
+            for (own, later) in self.earlier.iter().zip(later) {
+                own.copy(later);
+            }
         });
     }
 
     fn finish_primitive(&self, [first, second, third]: [Value; 3], is_culled: bool) {
-        let (b, provoking) = (self.b, self.earlier.first().unwrap_or(&self.outputs));
+        let b = self.b;
+        let provoking = self.earlier.first().unwrap_or(&self.outputs);
         let primitive = b.iadd(b.imul(self.thread, self.primitives), self.advance(self.finished));
         effect(b, Op::PrimitiveIndices, &[primitive, b.vector(&[first, second, third, first])]);
         for &slot in provoking.slots.iter().filter(|slot| is_of_primitive(slot)) {
             let value = if is_culled { b.i32(0) } else { provoking.get(slot, Type::I32) };
-            b.inst(Op::PrimitiveOutput, Type::Void, Detail::Slot(slot), &[primitive, value]);
+            b.inst(Op::PrimitiveOutput, Type::Void, Immediate::Slot(slot), &[primitive, value]);
         }
         effect(b, Op::CullPrimitive, &[primitive, b.bool(is_culled)]);
     }

@@ -25,7 +25,8 @@ pub(super) fn check(module: &Module, reflection: &mut Reflection) -> Result<(), 
     if module.shared_bytes > MAX_SHARED_BYTES {
         return refuse("Metal gives an object or mesh function at most 32 KiB of threadgroup memory");
     }
-    let (mut words, function) = (0, &module.entry);
+    let mut words = 0;
+    let function = &module.entry;
     for inst in function.body().iter().map(|&value| &function[value]) {
         if matches!(inst.op, Op::LoadPayload | Op::StorePayload) {
             words = function.upper_bound(inst.arg(0)).saturating_add(1).max(words);

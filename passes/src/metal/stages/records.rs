@@ -5,7 +5,7 @@
 
 use shaderlift_host::abi::root::{self, staged};
 use shaderlift_host::abi::row;
-use shaderlift_ir::{Builder, Detail, Op, Rewriter, Slot, Space, System, Type, Value};
+use shaderlift_ir::{Builder, Immediate, Op, Rewriter, Slot, Space, System, Type, Value};
 
 use crate::epilogue::{default_bits, row_of, slots_in_row};
 use crate::words::{divide, element_address, root_address, root_word};
@@ -47,7 +47,9 @@ impl Layout {
     pub fn store(self, b: &Builder, record: Value, word: impl Fn(Slot) -> Value) {
         for (place, row) in (0u32..).zip(self.rows()) {
             let mut words = [b.i32(0); 4];
-            words.iter_mut().zip(slots_in_row(row, self.of_patch)).for_each(|(own, slot)| *own = word(slot));
+            for (own, slot) in words.iter_mut().zip(slots_in_row(row, self.of_patch)) {
+                *own = word(slot);
+            }
             b.store(Space::Host, b.iadd(record, 16 * place), b.vector(&words));
         }
     }
@@ -59,11 +61,13 @@ struct Source(u32, u32);
 
 impl Source {
     fn read(self, b: &Builder, index: Value, slot: Slot, ty: Type) -> Option<Value> {
-        let ((row, word), [low, high]) = (row_of(slot)?, [0, 4].map(|half| root_word(b, self.1 + half)));
+        let (row, word) = row_of(slot)?;
+        let [low, high] = [0, 4].map(|half| root_word(b, self.1 + half));
         let stride = b.shl(b.iadd(b.bit_count(low), b.bit_count(high)), 4);
         let (rows, earlier) = if row < 32 { (low, b.i32(0)) } else { (high, b.bit_count(low)) };
         let bit = 1u32 << (row % 32);
-        let (is_there, place) = (b.ine(b.and(rows, bit), 0), b.iadd(earlier, b.bit_count(b.and(rows, bit - 1))));
+        let is_there = b.ine(b.and(rows, bit), 0);
+        let place = b.iadd(earlier, b.bit_count(b.and(rows, bit - 1)));
         let record = element_address(b, root_address(b, self.0), index, stride);
         let words = b.read(Space::Host, Type::I32x4, b.iadd(record, b.zext(b.select(is_there, b.shl(place, 4), 0))));
         Some(b.cast(b.select(is_there, b.element(words, word as usize), default_bits(slot)), ty))
@@ -84,8 +88,8 @@ pub(super) struct Received {
 impl Received {
     /// `corners` is `None` for a patch.
     pub fn new(b: &Builder, number: Value, corners: Option<u32>) -> Self {
-        let ((instance, id), step) =
-            (divide(b, number, root_word(b, staged::PRIMITIVES)), root_word(b, staged::VERTEX_STEP));
+        let (instance, id) = divide(b, number, root_word(b, staged::PRIMITIVES));
+        let step = root_word(b, staged::VERTEX_STEP);
         let first_record = b.iadd(b.imul(instance, root_word(b, root::VERTICES)), b.imul(id, step));
         let is_turned = b.and(corners == Some(3), b.and(b.ieq(step, 1), b.ine(b.and(id, 1), 0)));
         Self { number, id, first_record, vertices: corners.map_or(step, |corners| b.i32(corners)), is_turned }
@@ -93,16 +97,17 @@ impl Received {
 
     /// What stands for an old instruction that reads it.
     pub fn read(&self, r: &Rewriter, old: Value) -> Option<Value> {
-        let (b, inst) = (r.b, &r.old[old]);
-        match (inst.op, inst.detail) {
-            (_, Detail::System(System::PrimitiveId)) | (Op::Input, Detail::Slot(Slot::PrimitiveId)) => {
+        let b = r.b;
+        let inst = &r.old[old];
+        match (inst.op, inst.immediate) {
+            (_, Immediate::System(System::PrimitiveId)) | (Op::Input, Immediate::Slot(Slot::PrimitiveId)) => {
                 Some(b.cast(self.id, inst.ty))
             }
-            (_, Detail::System(System::PatchVertices)) => Some(self.vertices),
-            (Op::Input, Detail::Slot(slot)) if slot.is_per_patch() => {
+            (_, Immediate::System(System::PatchVertices)) => Some(self.vertices),
+            (Op::Input, Immediate::Slot(slot)) if slot.is_per_patch() => {
                 Source(staged::PATCHES, staged::PATCH_ROWS).read(b, self.number, slot, inst.ty)
             }
-            (Op::Input, Detail::Slot(slot)) => {
+            (Op::Input, Immediate::Slot(slot)) => {
                 let vertex = b.umin(r.value(*r.old.operands(old).first()?), b.isub(self.vertices, 1));
                 let vertex = b.select(b.and(self.is_turned, b.ine(vertex, 0)), b.isub(3, vertex), vertex);
                 Source(staged::INPUT, staged::INPUT_ROWS).read(b, b.iadd(self.first_record, vertex), slot, inst.ty)

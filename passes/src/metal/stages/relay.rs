@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use shaderlift_host::reflection::Staging;
-use shaderlift_ir::{Detail, Function, Geometry, Op, Slot, System, Value};
+use shaderlift_ir::{Function, Geometry, Immediate, Op, Slot, System, Value};
 
 use crate::state::unconverted;
 
@@ -24,21 +24,24 @@ fn picks(function: &Function, geometry: Geometry) -> Option<[u32; 2]> {
         let vertex = function.operands(value).first().filter(|_| function[value].op == Op::Input)?;
         Some((function[value].slot()?, function.constant(*vertex)?))
     };
-    let (mut outputs, mut emitted, mut picks) = (BTreeMap::new(), 0, [0; 2]);
+    let mut outputs = BTreeMap::new();
+    let mut emitted = 0;
+    let mut picks = [0; 2];
     for inst in function.body().iter().map(|&value| &function[value]) {
-        match (inst.op, inst.detail) {
-            (Op::Output, Detail::Slot(slot)) => {
+        match (inst.op, inst.immediate) {
+            (Op::Output, Immediate::Slot(slot)) => {
                 let is_new = outputs.insert(slot, unconverted(function, function.uncast(inst.arg(0)))).is_none();
                 (emitted == 0 || !is_new).then_some(())?;
             }
-            (Op::EmitVertex, Detail::Index(0)) if emitted < corners => {
+            (Op::EmitVertex, Immediate::Index(0)) if emitted < corners => {
                 for (&slot, &value) in &outputs {
                     match (slot, input(value)) {
                         (Slot::Layer | Slot::Viewport | Slot::PrimitiveId, _) if emitted > 0 => {}
                         (Slot::Layer | Slot::Viewport, Some((Slot::Generic(word), 0))) => {
                             picks[usize::from(slot == Slot::Viewport)] = word.into();
                         }
-                        (Slot::PrimitiveId, _) if function[value].detail == Detail::System(System::PrimitiveId) => {}
+                        (Slot::PrimitiveId, _)
+                            if function[value].immediate == Immediate::System(System::PrimitiveId) => {}
                         (_, read) => (read == Some((slot, emitted))).then_some(())?,
                     }
                 }

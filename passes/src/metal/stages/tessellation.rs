@@ -3,8 +3,8 @@
 use shaderlift_host::abi::root::staged;
 use shaderlift_host::reflection::{Reflection, StagedFunction};
 use shaderlift_ir::{
-    Access, Builder, Comparison, Detail, Domain, Extent, Function, LaneUse, Module, Op, Slot, Space, Spacing, System,
-    Tessellation, Type, Value, rewrite,
+    Access, Builder, Comparison, Domain, Extent, Function, Immediate, LaneUse, Module, Op, Slot, Space, Spacing,
+    System, Tessellation, Type, Value, rewrite,
 };
 
 use super::records::{Layout, Received};
@@ -14,7 +14,7 @@ use crate::words::{divide, element_address, root_address, root_word};
 use crate::{Refusal, attend_barriers};
 
 const SIMD_WIDTH: u32 = 32;
-const MOST_LEVEL: f64 = 64.0;
+const MAX_LEVEL: f64 = 64.0;
 
 /// Control, with a thread for each control point that it puts out.
 pub(super) fn make_kernel(module: &mut Module, b: &Builder, points: u32, reflection: &mut Reflection) {
@@ -33,7 +33,9 @@ pub(super) fn make_kernel(module: &mut Module, b: &Builder, points: u32, reflect
         false => Some(b.iadd(point(index), of_point.offset(slot)?)),
     };
     let store = |slot: Slot, value: Value| {
-        place(slot, invocation).into_iter().for_each(|address| b.store(Space::Host, address, value));
+        if let Some(address) = place(slot, invocation) {
+            b.store(Space::Host, address, value);
+        }
         store_factor(b, patch, slot, value);
     };
     of_point.store(b, point(invocation), |slot| b.i32(default_bits(slot)));
@@ -42,15 +44,17 @@ pub(super) fn make_kernel(module: &mut Module, b: &Builder, points: u32, reflect
         let levels = (0..4).map(Slot::TessOuter).chain((0..2).map(Slot::TessInner));
         let generics = of_patch.rows().filter(|row| *row < 32).flat_map(|row| slots_in_row(row, true));
         let unwritten = levels.chain(generics).filter(|slot| !written.contains(slot));
-        unwritten.for_each(|slot| store(slot, b.i32(default_bits(slot))));
+        for slot in unwritten {
+            store(slot, b.i32(default_bits(slot)));
+        }
     });
-    rewrite(&mut module.entry, b, |r, value| match (r.old[value].op, r.old[value].detail) {
-        (_, Detail::System(System::Invocation)) => Some(invocation),
-        (Op::Output, Detail::Slot(slot)) => {
+    rewrite(&mut module.entry, b, |r, value| match (r.old[value].op, r.old[value].immediate) {
+        (_, Immediate::System(System::Invocation)) => Some(invocation),
+        (Op::Output, Immediate::Slot(slot)) => {
             store(slot, r.arg(value, 0));
             Some(invocation)
         }
-        (Op::LoadOutput, Detail::Slot(slot)) => {
+        (Op::LoadOutput, Immediate::Slot(slot)) => {
             let index = r.old.operands(value).first().map_or(invocation, |&index| b.umin(r.value(index), points - 1));
             Some(match place(slot, index).filter(|_| written.contains(&slot)) {
                 Some(address) => b.load(Space::Host, r.ty(value), address),
@@ -84,7 +88,7 @@ fn store_factor(b: &Builder, patch: Value, slot: Slot, level: Value) {
         _ => return,
     };
     let level = b.cast(level, Type::F32);
-    let clamped = b.cast(b.fmin(b.fmax(level, 1.0), MOST_LEVEL), Type::I32);
+    let clamped = b.cast(b.fmin(b.fmax(level, 1.0), MAX_LEVEL), Type::I32);
     // Rounding up keeps the number of segments.
     let half = b.shr_u(b.isub(clamped, ((127 - 15) << 23) - 0x1fff), 13);
     let keeps_patch = b.or(b.fcompare(Comparison::Gt, level, 0.0), matches!(slot, Slot::TessInner(_)));
@@ -112,8 +116,8 @@ pub(super) fn make_post_tessellation(
         module.lose(0, "fractional tessellation levels are rounded up to halves");
     }
     let received = Received::new(b, b.system(System::PrimitiveId), None);
-    rewrite(&mut module.entry, b, |r, value| match r.old[value].detail {
-        Detail::System(System::TessCoord(2)) if mode.domain == Domain::Quads => Some(b.float(Type::F32, 0.0)),
+    rewrite(&mut module.entry, b, |r, value| match r.old[value].immediate {
+        Immediate::System(System::TessCoord(2)) if mode.domain == Domain::Quads => Some(b.float(Type::F32, 0.0)),
         _ => received.read(r, value),
     });
     (reflection.staging.function, reflection.staging.items_per_group) = (StagedFunction::PostTessellation, 1);

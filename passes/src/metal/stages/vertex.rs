@@ -2,7 +2,7 @@
 
 use shaderlift_host::abi::root::{self, staged};
 use shaderlift_host::reflection::{Assumption, AssumptionKind, Reflection, StagedFunction};
-use shaderlift_ir::{Builder, Detail, Module, Op, System, Type};
+use shaderlift_ir::{Builder, Immediate, Module, Op, System, Type};
 
 use super::records::Layout;
 use super::{item, launch_as};
@@ -35,12 +35,12 @@ pub(super) fn make_kernel(
         &mut module.entry,
         b,
         None,
-        |r, value| match r.old[value].detail {
-            Detail::System(System::VertexIndex) => Some(b.iadd(first_vertex, vertex)),
-            Detail::System(System::InstanceIndex) => Some(b.iadd(first_instance, instance)),
-            Detail::System(System::BaseVertex) => Some(first_vertex),
-            Detail::System(System::BaseInstance) => Some(first_instance),
-            Detail::System(System::DrawIndex) => Some(root_word(b, root::DRAW_INDEX)),
+        |r, value| match r.old[value].immediate {
+            Immediate::System(System::VertexIndex) => Some(b.iadd(first_vertex, vertex)),
+            Immediate::System(System::InstanceIndex) => Some(b.iadd(first_instance, instance)),
+            Immediate::System(System::BaseVertex) => Some(first_vertex),
+            Immediate::System(System::BaseInstance) => Some(first_instance),
+            Immediate::System(System::DrawIndex) => Some(root_word(b, root::DRAW_INDEX)),
             _ => outputs.take(r, value),
         },
         || layout.store(b, layout.record(b, staged::OUTPUT, number), |slot| outputs.get(slot, Type::I32)),

@@ -57,7 +57,8 @@ impl Session<'_> {
     }
 
     fn set_state(&self, DrawState { viewports, scissors, raster, depth, patch_vertices }: &DrawState, patches: bool) {
-        let (api, commands) = (self.api, self.commands);
+        let api = self.api;
+        let commands = self.commands;
         // SAFETY: the buffer is being recorded, and the extension is on where its command is used.
         unsafe {
             api.cmd_set_viewport_with_count(commands, viewports);

@@ -41,7 +41,8 @@ impl Archiver {
 
     /// On the best device whose name contains `device`. With `validate`, a validation error is a failure.
     pub fn new(device: &str, validate: bool) -> Result<Self> {
-        let (heap_images, heap_samplers) = (Self::DEFAULT_HEAP_LENGTH, Self::DEFAULT_HEAP_LENGTH);
+        let heap_images = Self::DEFAULT_HEAP_LENGTH;
+        let heap_samplers = Self::DEFAULT_HEAP_LENGTH;
         Ok(Self { vulkan: Vulkan::new(device, validate)?, threads: None, heap_images, heap_samplers })
     }
 
@@ -67,7 +68,8 @@ impl Archiver {
 
     /// Publishes the archive of the library in `folder`. The driver starts from the caches of those `seeds` that fit.
     pub fn compile(&self, folder: &Path, seeds: &[Archive], progress: Progress) -> Result<Summary> {
-        let (library, adapter) = (open_library(folder)?, &self.vulkan.adapter);
+        let library = open_library(folder)?;
+        let adapter = &self.vulkan.adapter;
         let (plan, setup) = self.plan(&library)?;
         let heaps = |setup: VulkanSetup| (setup.heap_images, setup.heap_samplers);
         let seeds: Vec<&Archive> =
@@ -109,7 +111,8 @@ impl Archiver {
 
     /// The pipelines that the device can run, and the one device that runs them all.
     fn plan(&self, library: &Library) -> Result<(Plan, VulkanSetup)> {
-        let (adapter, mut plan) = (&self.vulkan.adapter, Plan::new(library, Target::Spirv)?);
+        let adapter = &self.vulkan.adapter;
+        let mut plan = Plan::new(library, Target::Spirv)?;
         let mut setup = VulkanSetup::default();
         (setup.heap_images, setup.heap_samplers) = (self.heap_images, self.heap_samplers);
         for pipeline in std::mem::take(&mut plan.pipelines) {
@@ -142,7 +145,9 @@ impl Archiver {
         let compute = session.archived_layout(vk::PipelineBindPoint::COMPUTE)?;
         let graphics = session.archived_layout(vk::PipelineBindPoint::GRAPHICS)?;
         self.vulkan.instance.check_findings()?;
-        let (factory, api, done) = (device.factory(), &device.api, AtomicUsize::new(0));
+        let factory = device.factory();
+        let api = &device.api;
+        let done = AtomicUsize::new(0);
         let create = |pipeline: &Pipeline| -> Result<()> {
             let members = || pipeline.stages.iter().map(|&member| &plan.members[member]);
             let bytes = members().map(|member| Ok(member.code(library)?)).collect::<Result<Vec<_>>>()?;
@@ -167,7 +172,8 @@ impl Archiver {
             plan.pipelines.par_iter().with_max_len(1).map(create).inspect(count).collect()
         });
 
-        let (mut made, mut summary) = (Vec::new(), self.summary(plan));
+        let mut made = Vec::new();
+        let mut summary = self.summary(plan);
         for (pipeline, result) in plan.pipelines.iter().zip(results) {
             match result {
                 Ok(()) => made.push(pipeline.id),

@@ -45,7 +45,9 @@ impl Stock {
     }
 
     pub fn also_with(mut self, features: Features) -> Self {
-        self.setup.iter_mut().for_each(|setup| setup.features |= features);
+        if let Some(setup) = &mut self.setup {
+            setup.features |= features;
+        }
         self
     }
 

@@ -50,7 +50,8 @@ impl Signature {
     pub fn parse(source: &str) -> Result<Self, String> {
         let (before, after) = source.rsplit_once(&format!(" {ENTRY_POINT}(")).ok_or("there is no entry point")?;
         let mut lines = before.lines().rev();
-        let (head, attribute) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
+        let head = lines.next().unwrap_or_default();
+        let attribute = lines.next().unwrap_or_default();
         let (qualifier, result) = head.split_once(' ').unwrap_or(("", head));
         let attribute = attribute.strip_prefix("[[").and_then(|rest| rest.strip_suffix("]]")).unwrap_or_default();
         let (attribute, threads) = match attribute.split_once("max_total_threads_per_threadgroup(") {

@@ -1,0 +1,70 @@
+//! Rows for control flow and for instructions that involve other lanes.
+
+use super::*;
+use crate::nvidia::encoding::Field::*;
+use crate::nvidia::encoding::Opcode::*;
+use crate::nvidia::encoding::names::*;
+
+#[rustfmt::skip]
+pub(super) fn branches(t: &mut Rows) {
+    const TARGET: Piece = Target(34, 48, 2);
+    /// These only keep the hardware's count of call depth.
+    const DEPTH: Piece = Ignored(85, 2);
+    const BARRIER: Piece = Number(Barrier, 16, 4);
+
+    t.row(Bra, 0x947, &[Flag(Uniform, 32), P, TARGET, DEPTH]);
+    t.row(Bra, 0x547, &[Flag(Uniform, 32), P, UniformPredicate(PredA, 24), TARGET, Set(91), DEPTH]);
+    t.row(Brx, 0x949, &[P, RA, TARGET, DEPTH]);
+    t.row(Brx, 0x958, &[Text("U"), P, UniformRegister(RegA, 24), TARGET, Ignored(91, 1), DEPTH]);
+    t.row(Call, 0x944, &[P, TARGET, Ignored(86, 1)]);
+    t.row(Ret, 0x950, &[P, RA, TARGET, Ignored(86, 1)]);
+    t.row(Exit, 0x94d, &[Choice(Mode, 84, &["", "KEEPREFCOUNT"]), P, DEPTH]);
+    t.row(Kill, 0x95b, &[P]);
+    t.row(Bpt, 0x95c, &[Number(Mode, 84, 3), Number(Index, 34, 20)]);
+    t.row(Nop, 0x918, &[]);
+
+    t.row(Bssy, 0x945, &[P, BARRIER, Target(34, 30, 2)]);
+    t.row(Bsync, 0x941, &[P, BARRIER]);
+    t.row(Break, 0x942, &[P, BARRIER]);
+    // Bit 84 clears the barrier.
+    const STATE: Piece = Group(&[Number(Barrier, 24, 6), Ignored(84, 1)]);
+    t.row(Bmov, 0x355, &[D, STATE]);
+    t.row(Bmov, 0x356, &[STATE, Register(Data, 32)]);
+    t.row(Bmov, 0x956, &[STATE, Number(Index, 32, 32)]);
+    t.row(Bmov, 0xf55, &[Text(".GET"), Number(Index, 16, 4), STATE]);
+    t.row(Bmov, 0xf56, &[Text(".SET"), STATE, Number(Index, 16, 4)]);
+    // A geometry shader names code that EXIT runs to close its output.
+    t.row(Atexit, 0x357, &[Register(Data, 32)]);
+    t.row(Atexit, 0x957, &[Number(Index, 32, 32)]);
+    t.row(Yield, 0x946, &[P]);
+    t.alu(Warpsync, 0x148, Signs::Plain, &[P, B, Ignored(86, 1)]);
+    t.alu(Nanosleep, 0x15d, Signs::Plain, &[P, B, Ignored(83, 4)]);
+    t.row(Bar, 0xb1d, &[
+        Choice(Mode, 77, &["SYNC", "ARV", "RED", "SCAN"]), Choice(Operation, 74, &["", "AND", "OR"]), Number(Barrier, 54, 4),
+        Number(Count, 42, 12), Implied(Mode2, 3), Ignored(80, 1), Ignored(87, 4),
+    ]);
+}
+
+#[rustfmt::skip]
+pub(super) fn lanes(t: &mut Rows) {
+    const FIRST: Piece = At(Src::A, Place::Register(24));
+    let lane = Place::Register(32);
+let fixed_lane = Place::Immediate(Immediate::Plain(53, 5));
+    let bounds = Place::Register(64);
+let fixed_bounds = Place::Immediate(Immediate::Plain(40, 13));
+    for (pattern, b, c) in [(0x389, lane, bounds), (0x589, lane, fixed_bounds), (0x989, fixed_lane, bounds), (0xf89, fixed_lane, fixed_bounds)] {
+        t.row(Shfl, pattern, &[Choice(Mode, 58, SHUFFLE), PD, D, A, B, C, FIRST, At(Src::B, b), At(Src::C, c)]);
+    }
+    t.row(Vote, 0x806, &[Choice(Mode, 72, VOTE), D, PD, P]);
+    t.row(Vote, 0x886, &[Choice(Mode, 72, VOTE), UD, UniformResult(PredDst, 81), P]);
+    t.row(Match, 0x3a1, &[Choice(Mode, 79, &["ALL", "ANY"]), Flag(Long, 73), PD, D, RA]);
+    t.row(Redux, 0x3c4, &[Choice(Mode, 78, &["AND", "OR", "XOR", "SUM", "MIN", "MAX"]), Choice(Signed, 73, &["", "S32"]), UD, RA]);
+
+    const MATRICES: Piece = Group(&[D, RA, Register(RegB, 32), Register(RegC, 64)]);
+    t.row(Hmma, 0x23c, &[Choice(Mode, 75, &["1688", "16816"]), Choice(DstSize, 76, &["F16", "F32"]), MATRICES]);
+    t.row(Imma, 0x237, &[
+        Choice(Mode, 86, &["M8", "M16"]), Choice(Mode2, 75, &["K16", "K32"]), Choice(SignedA, 76, SIGN_LETTER),
+        Choice(SignedB, 78, SIGN_LETTER), Flag(Sat, 82), MATRICES, Set(74),
+    ]);
+    t.row(Movm, 0x23a, &[Text(".MT88"), D, RA]);
+}
