@@ -15,7 +15,7 @@ use shaderlift_ir::Space;
 use shaderlift_ir::interpreter::{Environment, Interpreter, Trap};
 use shaderlift_runner::{Case, Error, Interpreting, Runner};
 
-use crate::{Denormals, OptionalPass, Options, Program, RawMemory, Translator};
+use crate::{Denormals, GameSettings, HostCaps, Options, Program, RawMemory, Translator};
 
 const USUAL_SEEDS: Range<u64> = 1..3;
 pub const THREADS: u32 = 64;
@@ -155,12 +155,22 @@ impl Environment for Memory {
 
 /// Runs the module that has been through the fewest passes: none that is optional, and for a host as wide as any guest.
 fn meaning(program: &Program, memory: &mut Memory) -> Result<(), String> {
-    let mut options = Options { denormals: Denormals::Exact, subgroup_size: 64, ..Options::default() };
-    options.probes.skipped = OptionalPass::NAMED.map(|(_, pass)| pass).into();
+    let mut options = Options {
+        host: HostCaps { subgroup_size: 64, ..HostCaps::default() },
+        game: GameSettings { denormals: Denormals::Exact, ..GameSettings::default() },
+        ..Options::default()
+    };
+    options.debug.skipped_passes = crate::optional_passes();
     let mut lifted = None;
-    let mut observe =
-        |step: &str, module: &_| lifted = if step == "lift" { Some(Clone::clone(module)) } else { lifted.take() };
-    Translator::new().lift_observed(program, &options, &mut observe).map_err(|error| error.to_string())?;
+    // This is the first of the shared passes that is not optional, and it changes no instruction.
+    let mut observe = |pass: &crate::PassReport| {
+        if pass.name == "classify_interface" {
+            lifted = Some(pass.module.clone());
+        }
+    };
+    Translator::new()
+        .lift_monitored(program, &options, &mut crate::PassMonitor::observed_by(&mut observe))
+        .map_err(|error| error.to_string())?;
     Interpreter::new(&lifted.unwrap(), 1 << 24).dispatch([1; 3], memory).map_err(|trap| trap.to_string())
 }
 
@@ -225,7 +235,10 @@ pub fn check_body<D: Dialect>(isa: Isa, fixed: Option<&str>, dialect: impl Fn(u6
         for runner in &mut runners {
             for raw_memory in [RawMemory::Lookup, RawMemory::Direct] {
                 runs += 1;
-                let fault = match runner.run(&case, &Options { raw_memory, ..Options::default() }) {
+                let fault = match runner.run(
+                    &case,
+                    &Options { game: GameSettings { raw_memory, ..GameSettings::default() }, ..Options::default() },
+                ) {
                     Ok(outcome) => outcome.differences(&case).into_iter().next(),
                     Err(Error::Translation(why)) if why.contains("the host's subgroups have") => {
                         too_wide += 1;

@@ -2,7 +2,7 @@
 
 use shaderlift_host::Isa;
 use shaderlift_ir::{Builder, Module, Structurizer};
-use shaderlift_passes::{BufferTable, Options};
+use shaderlift_passes::Options;
 
 use crate::nvidia::Nvidia;
 use crate::rdna2::Rdna2;
@@ -10,16 +10,11 @@ use crate::{Error, Program};
 
 /// A guest's front end. It holds the scratch memory that it reuses from shader to shader.
 pub(crate) trait Guest {
+    /// Forgets what the guest's passes learnt from earlier lifts. Called before a program's first lift.
+    fn forget(&mut self);
+
     /// Resets `job.module`, builds the program into `job.b` and finishes that into the module's entry.
     fn lift(&mut self, job: Job) -> Result<(), Error>;
-
-    /// Where the program's driver keeps storage buffer entries.
-    fn buffer_tables(&self, _program: &Program) -> Vec<BufferTable> {
-        Vec::new()
-    }
-
-    /// Passes of the guest's own, whose output would mislead the analyses of those before them.
-    fn run_late_passes(&self, _module: &mut Module, _b: &Builder, _options: &Options) {}
 
     /// The code as text, a line an instruction, each with its offset.
     fn disassemble(&mut self, program: &Program) -> Result<String, Error>;
@@ -28,6 +23,7 @@ pub(crate) trait Guest {
     fn describe(&self, program: &Program, offset: u32) -> Option<String>;
 }
 
+/// The inputs and the output of one lift.
 pub(crate) struct Job<'a> {
     pub program: &'a Program,
     pub options: &'a Options,
@@ -38,25 +34,41 @@ pub(crate) struct Job<'a> {
     pub traps: &'a [u32],
 }
 
+/// The instruction sets that share one front end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Family {
+    Nvidia,
+    Rdna2,
+}
+
+impl Family {
+    pub fn of(program: &Program) -> Result<Self, Error> {
+        match program.isa {
+            Isa::Sm53 | Isa::Sm86 => Ok(Self::Nvidia),
+            Isa::Rdna2 => Ok(Self::Rdna2),
+            other => Err(Error::unsupported(format!("there is no decoder for {other}"))),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Guests {
-    nvidia: Nvidia,
-    rdna2: Rdna2,
+    pub nvidia: Nvidia,
+    pub rdna2: Rdna2,
 }
 
 impl Guests {
-    pub fn get(&mut self, isa: Isa) -> Result<&mut dyn Guest, Error> {
-        match isa {
-            Isa::Sm53 | Isa::Sm86 => Ok(&mut self.nvidia),
-            Isa::Rdna2 => Ok(&mut self.rdna2),
-            _ => Err(Error::new(format!("there is no decoder for {isa}"))),
+    pub fn get(&mut self, family: Family) -> &mut dyn Guest {
+        match family {
+            Family::Nvidia => &mut self.nvidia,
+            Family::Rdna2 => &mut self.rdna2,
         }
     }
 
     /// Adds the instruction that an error points at.
     pub fn explain(&mut self, program: &Program, error: Error) -> Error {
-        let guest = self.get(program.isa).ok();
-        match error.offset().and_then(|offset| guest?.describe(program, offset)) {
+        let (Ok(family), Some(offset)) = (Family::of(program), error.offset()) else { return error };
+        match self.get(family).describe(program, offset) {
             Some(instruction) => error.with_instruction(instruction),
             None => error,
         }

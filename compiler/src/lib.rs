@@ -6,23 +6,24 @@
 
 #[cfg(test)]
 mod differential;
-mod error;
 mod guest;
 mod limits;
 #[cfg(test)]
 mod manual;
-mod metal;
 mod nvidia;
 mod pipeline;
 mod program;
 mod rdna2;
-mod traps;
+mod target;
 
-pub use error::Error;
-pub use pipeline::{Lifted, Target, Translation, Translator};
+pub use pipeline::{Lifted, Translation, Translator, optional_passes};
 pub use program::{Abi, Constants, Launch, Mesh, Part, Program};
+pub use shaderlift_backend::{Backend, LibraryParts, ValidationError, Validator};
 pub use shaderlift_ir::{Domain, Fragment, Primitive, Spacing, Tessellation};
-pub use shaderlift_passes::{Denormals, OptionalPass, Options, Probes, RawMemory};
+pub use shaderlift_passes::{
+    Cause, DebugOptions, Denormals, Error, GameSettings, HostCaps, Options, PassMonitor, PassReport, RawMemory,
+};
+pub use target::Target;
 
 /// This crate's part of the chain.
 #[doc(hidden)]

@@ -16,17 +16,17 @@ pub const MAX_VALUES: usize = 1 << 21;
 
 #[cold]
 pub fn too_many_instructions() -> Error {
-    Error::limit(&format!("too much code once calls are inlined: the limit is {MAX_INSTRUCTIONS} instructions"))
+    Error::limit(format!("too much code once calls are inlined: the limit is {MAX_INSTRUCTIONS} instructions"))
 }
 
 #[cold]
 pub fn too_many_values() -> Error {
-    Error::limit(&format!("the code expands past the limit of {MAX_VALUES} operations"))
+    Error::limit(format!("the code expands past the limit of {MAX_VALUES} operations"))
 }
 
 pub fn check_blocks(graph: &Graph) -> Result<(), Error> {
     if graph.len() > MAX_BLOCKS {
-        return Err(Error::limit(&format!("too many branches: the limit is {MAX_BLOCKS} blocks")));
+        return Err(Error::limit(format!("too many branches: the limit is {MAX_BLOCKS} blocks")));
     }
     Ok(())
 }

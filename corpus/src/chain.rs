@@ -10,16 +10,14 @@ use shaderlift_host::library::ChainId;
 const COMPRESSOR: &str = "lz4_flex 0.14.2";
 
 /// What every target's translation depends on.
-const SHARED_PARTS: [(&str, &str); 5] = [
+const SHARED_PARTS: [(&str, &str); 6] = [
+    ("backend", shaderlift_backend::SOURCE_DIGEST),
     ("compiler", shaderlift_compiler::SOURCE_DIGEST),
     ("compressor", COMPRESSOR),
     ("host", shaderlift_host::SOURCE_DIGEST),
     ("ir", shaderlift_ir::SOURCE_DIGEST),
     ("passes", shaderlift_passes::SOURCE_DIGEST),
 ];
-
-/// Each emitter, under its target's name.
-const EMITTERS: &[(&str, &str)] = &[("msl", shaderlift_msl::SOURCE_DIGEST), ("spirv", shaderlift_spirv::SOURCE_DIGEST)];
 
 /// Named parts, each a digest of sources or a version.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,8 +30,9 @@ impl Chain {
     pub fn current() -> Self {
         let abi = shaderlift_host::abi::VERSION.to_string();
         let own = [("abi", abi.as_str()), ("corpus", env!("SOURCE_DIGEST"))];
-        let parts = SHARED_PARTS.iter().chain(EMITTERS).chain(&own);
-        Self { parts: parts.map(|&(name, value)| (name.into(), value.into())).collect() }
+        let targets = Target::ALL.map(|target| (target.name(), target.backend().source_digest()));
+        let parts = SHARED_PARTS.into_iter().chain(targets).chain(own);
+        Self { parts: parts.map(|(name, value)| (name.into(), value.into())).collect() }
     }
 
     pub fn id(&self) -> ChainId {
@@ -72,8 +71,7 @@ pub(crate) fn for_finding() -> crate::cache::Digest {
 
 /// The part of the chain that one target's translations depend on. Another target's emitter is no part of it.
 pub(crate) fn for_translating(target: Target) -> crate::cache::Digest {
-    let emitter = EMITTERS.iter().find(|(name, _)| *name == target.name());
-    crate::cache::digest(&(SHARED_PARTS, emitter, env!("SOURCE_DIGEST")))
+    crate::cache::digest(&(SHARED_PARTS, target.name(), target.backend().source_digest(), env!("SOURCE_DIGEST")))
 }
 
 #[cfg(test)]

@@ -105,11 +105,7 @@ impl Patch {
     pub fn emit<'a>(&'a self, lifted: &'a mut Lifted, target: Target) -> Result<Translation<'a>, Failure> {
         let Translation { code: replaced, mut reflection } = lifted.emit(target)?;
         let Some(code) = self.code(target) else { return Ok(Translation { code: replaced, reflection }) };
-        match target {
-            Target::Spirv => shaderlift_spirv::check_patch(replaced, code, &mut reflection),
-            Target::Msl => shaderlift_msl::check_patch(replaced, code, &mut reflection),
-        }
-        .map_err(|why| misfit(&why))?;
+        target.backend().check_patch(replaced, code, &mut reflection).map_err(|why| misfit(&why))?;
         // The plan would go on doing what the old code did.
         (reflection.kernel, reflection.copy_plan) = (Kernel::Other, Vec::new());
         Ok(Translation { code, reflection })

@@ -41,7 +41,7 @@ impl Failure {
 
 impl From<shaderlift_compiler::Error> for Failure {
     fn from(error: shaderlift_compiler::Error) -> Self {
-        Self { cause: error.cause().into(), message: error.to_string() }
+        Self { cause: error.cause().to_string(), message: error.to_string() }
     }
 }
 
@@ -89,11 +89,12 @@ impl Job<'_> {
     fn prepare(self, translator: &mut Translator) -> Result<(Program, Options), Failure> {
         let mut program = self.shader.program()?;
         program.abi = self.settings.abi_for(&self.shader.launch).map(|abi| abi.for_compiler());
-        let mut options = Options { facts: self.facts.numbered(), ..self.settings.options.clone() };
+        let mut options = self.settings.options.clone();
+        options.game.facts = self.facts.numbered();
         if self.facts.has_handles() {
             // Only a translation says which slot each handle was given. If it fails, so will the real one.
             if let Ok(first) = translator.lift(&program, &options)?.emit(Target::Spirv) {
-                options.facts.extend(self.facts.corrections(&first.reflection));
+                options.game.facts.extend(self.facts.corrections(&first.reflection));
             }
         }
         Ok((program, options))

@@ -106,6 +106,8 @@ pub struct Function {
     pub(crate) types: u16,
     /// A bit for each `Property` of the body.
     pub(crate) properties: u8,
+    /// Counts the edits, so that a function that has not changed is not verified again.
+    pub(crate) revision: u32,
 }
 
 /// What a pass may be looking for, beyond an opcode or a type.
@@ -133,6 +135,12 @@ impl Function {
     #[inline]
     pub fn body(&self) -> &[Value] {
         &self.body
+    }
+
+    /// The live instructions of one opcode, in program order.
+    pub fn values_of(&self, op: Op) -> impl DoubleEndedIterator<Item = Value> {
+        let searched = if self.ops.contains(op) { self.body() } else { &[] };
+        searched.iter().copied().filter(move |&value| self[value].op == op)
     }
 
     /// A bound on value numbers, for sizing side tables.
@@ -272,6 +280,7 @@ impl Function {
         }
         self.insts[value].fields[1] = Value(u32::count_ones(roles));
         self.images[site] = ImageSite { access, roles };
+        self.revision = self.revision.wrapping_add(1);
     }
 
     /// Makes each call name the helper that `renumber` gives for its present one.
@@ -309,6 +318,7 @@ impl Function {
 
     /// Links control instructions to their joins, and notes what the body holds.
     pub(crate) fn index_body(&mut self) {
+        self.revision = self.revision.wrapping_add(1);
         // A byte for each opcode, since setting bits would make each turn wait for the one before.
         let mut is_used = [0u8; 256];
         let mut types = 0;

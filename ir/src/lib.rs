@@ -33,6 +33,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod analysis;
 mod builder;
 mod eval;
 mod function;

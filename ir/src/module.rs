@@ -56,6 +56,9 @@ pub struct Module {
     pub raw_memory: RawUse,
     #[serde(skip_serializing_if = "is_default")]
     pub losses: Vec<Loss>,
+    /// Whether image instructions may still lack their image and sampler, because a guest's pass will bind them.
+    #[serde(skip)]
+    pub awaits_bindings: bool,
     #[serde(skip)]
     pub listing: Option<Listing>,
     #[serde(skip)]
@@ -78,6 +81,16 @@ impl Module {
     /// The helpers, then the entry.
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
         self.helpers.iter().chain([&self.entry])
+    }
+
+    /// The helpers, then the entry.
+    pub fn functions_mut(&mut self) -> impl Iterator<Item = &mut Function> {
+        self.helpers.iter_mut().chain([&mut self.entry])
+    }
+
+    /// A number that changes whenever an instruction of the module does.
+    pub fn revision(&self) -> u32 {
+        self.functions().fold(0, |sum, function| sum.wrapping_mul(31).wrapping_add(function.revision))
     }
 
     /// Records an approximation, once for each kind.

@@ -282,11 +282,12 @@ impl Types<'_> {
         require(operands.iter().all(fits), "an operand has the wrong type")?;
         let image =
             access.image.map(|index| self.module.images.get(usize::from(index)).ok_or("no such image")).transpose()?;
-        require(image.is_some() || operands[Role::Image].is_some(), "it has no image")?;
+        let is_early = self.module.awaits_bindings;
+        require(is_early || image.is_some() || operands[Role::Image].is_some(), "it has no image")?;
         let has_sampler = access
             .sampler
             .map_or(operands[Role::Sampler].is_some(), |index| usize::from(index) < self.module.samplers.len());
-        require(has_sampler == sampled, "it needs a sampler, or has a needless one")?;
+        require(is_early || has_sampler == sampled, "it needs a sampler, or has a needless one")?;
         let is_storage = matches!(inst.op, Op::ImageLoad | Op::ImageStore | Op::ImageAtomic);
         let is_query = matches!(inst.op, Op::ImageSize | Op::ImageLevels | Op::ImageSamples);
         require(is_query || is_storage == access.storage.is_some(), "it mixes up textures and storage images")?;

@@ -2,7 +2,7 @@
 
 use divan::{Bencher, black_box};
 use shaderlift_host::copy::{Dispatch, Planner};
-use shaderlift_passes::plan_copy;
+use shaderlift_passes::copy_plan::plan_copy;
 
 /// A count at a pointer, then 16 bytes a thread from one pointer to another.
 const WINDOW: &str = "(stage: Compute(size: (64, 1, 1)), lanes: 32)

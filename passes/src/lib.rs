@@ -1,79 +1,29 @@
-//! The IR-to-IR passes of shaderlift. Internal: its API may change in any release.
+//! The IR-to-IR passes that serve any guest and any target. Internal: its API may change in any release.
 //!
-//! A pass looks at what its function holds first, and costs nothing when there is nothing for it.
-//! Otherwise it is linear. Their order is in the compiler's `pipeline.rs`.
+//! A pass looks at what its function holds first, and costs nothing when there is nothing for it to do. Otherwise it
+//! is linear, unless its head comment says more. The order of the passes is in the compiler's `pipeline/table.rs`.
+//! A guest's own passes live with that guest, and a target's with that target.
 
 #![forbid(unsafe_code)]
 
-mod alignment;
-mod barrier_exits;
-mod buffers;
-mod classes;
-mod constant_bounds;
-mod copy_plan;
-mod epilogue;
-mod fences;
-mod float;
-mod helpers;
-mod idle_loads;
-mod image_bounds;
-mod images;
-mod lanes;
-mod locals;
-mod metal;
-mod optional;
+pub mod copy_plan;
+pub mod debug;
+pub mod draw_state;
+mod error;
+pub mod float;
+pub mod memory;
+pub mod optimize;
 mod options;
-mod pointers;
-mod probes;
-mod raw_memory;
-mod shared_exchange;
-mod shared_spill;
-mod state;
-mod waves;
-mod words;
-
+mod pass;
 mod reflect;
+pub mod resources;
+pub mod subgroup;
+pub mod support;
 
-pub use alignment::align_near_accesses;
-pub use barrier_exits::attend_barriers;
-pub use buffers::bind_buffers;
-pub use classes::{Evidence, classify_interface};
-pub use constant_bounds::check_constant_bounds;
-pub use copy_plan::{CopyPlan, plan_copy};
-pub use fences::drop_covered_fences;
-pub use float::{fuse_half_fma, keep_denormals, lower_rounding, soften_doubles};
-pub use helpers::{Helpers, remove_unused_helpers};
-pub use idle_loads::avoid_idle_loads;
-pub use image_bounds::check_image_bounds;
-pub use images::bind_images;
-pub use lanes::fit_lanes;
-pub use locals::{promote_locals, promote_spills};
-pub use metal::{fit_metal, needs_fitting_for_metal};
-pub use optional::fit_viewport_masks;
-pub use options::{BufferTable, Denormals, Options, RawMemory};
-pub use pointers::hoist_pointers;
-pub use probes::{OptionalPass, Probes, cap_loops, log_probes, show_probes};
-pub use raw_memory::lower_raw_memory;
+pub use error::{Cause, Error, Reason};
+pub use options::{DebugOptions, Denormals, GameSettings, HostCaps, MetalWorkarounds, Options, RawMemory};
+pub use pass::{Observer, Pass, PassMonitor, PassReport};
 pub use reflect::reflect;
-pub use shared_exchange::order_shared_exchanges;
-pub use shared_spill::spill_shared;
-pub use state::apply_draw_state;
-pub use waves::{any_in_quad, distribute, drop_idle_words, fill_waves, first_lane, keep_lockstep, separate_lanes};
-
-/// Why a pass cannot keep a shader's meaning.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{reason}")]
-pub struct Refusal {
-    /// Of the guest instruction at fault, if there is one.
-    pub offset: Option<u32>,
-    pub reason: String,
-}
-
-impl Refusal {
-    pub fn at(offset: u32, reason: impl Into<String>) -> Self {
-        Self { offset: Some(offset), reason: reason.into() }
-    }
-}
 
 /// This crate's part of the chain.
 #[doc(hidden)]

@@ -1,85 +1,113 @@
-//! What a translation is told about the game and its host.
+//! What a translation is told: about the host, about the game, and by someone who is debugging.
 
 use shaderlift_host::reflection::{Assumption, AssumptionKind};
 
-use crate::Probes;
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// Everything but the program that decides a translation.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
-    pub raw_memory: RawMemory,
-    /// Whether raw stores and atomics mark their chunks in the write log.
-    pub write_log: bool,
-    /// Whether raw accesses that reach no pool are counted in the write log.
-    pub count_misses: bool,
-    pub denormals: Denormals,
+    /// What the GPU and driver that will run the translation can do.
+    pub host: HostCaps,
+    /// How the game and its runtime use their shaders.
+    pub game: GameSettings,
+    /// Probes and switches for finding a fault.
+    pub debug: DebugOptions,
+}
+
+impl Options {
+    /// Whether flushing denormal singles can be left to the host altogether.
+    pub fn leaves_flushing(&self) -> bool {
+        self.host.flushes_denormals && self.game.denormals == Denormals::Fast
+    }
+
+    /// The last fact given about this subject.
+    pub fn fact(&self, kind: AssumptionKind, subject: u32) -> Option<u32> {
+        self.game.facts.iter().rfind(|fact| fact.kind == kind && fact.subject == subject).map(|fact| fact.value)
+    }
+
+    /// Whether a fact turns something on.
+    pub fn is_on(&self, kind: AssumptionKind) -> bool {
+        self.fact(kind, 0).is_some_and(|value| value != 0)
+    }
+}
+
+/// The host's description.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HostCaps {
     /// The host's subgroup size.
     pub subgroup_size: u32,
     /// Whether the host rounds a multiply-add of halves once. If not, it is done in integers.
     pub fused_half_fma: bool,
     /// Whether the host takes every denormal single for zero unless it is told to keep them.
-    pub host_flushes: bool,
+    pub flushes_denormals: bool,
     /// Whether the Vulkan host can send a primitive to several viewports. If not, that is a loss.
     pub viewport_masks: bool,
     /// The Vulkan host's shared memory. A kernel that needs more keeps it in scratch memory.
     pub max_shared_bytes: u32,
-    /// Whether the host may make a load for which no lane is active. Only a software device does.
+    /// Whether the Vulkan host may make a load for which no lane is active. Only a software device does.
     pub idle_lanes_load: bool,
-    /// Metal: build ballots with `simd_or`, for systems whose `simd_ballot` sees lanes outside a branch.
-    pub metal_ballot_by_or: bool,
-    /// Metal: keep the compiler from moving a loop's only `break`, where lanes are crossed.
-    pub metal_pin_breaks: bool,
+    /// The faults of the Metal host.
+    pub metal: MetalWorkarounds,
+}
+
+impl Default for HostCaps {
+    fn default() -> Self {
+        Self {
+            subgroup_size: 32,
+            fused_half_fma: true,
+            flushes_denormals: false,
+            viewport_masks: true,
+            max_shared_bytes: u32::MAX,
+            idle_lanes_load: false,
+            metal: MetalWorkarounds { ballot_by_or: true, pin_breaks: true },
+        }
+    }
+}
+
+/// Ways round faults of particular Apple GPUs or systems. None changes what a shader means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct MetalWorkarounds {
+    /// Builds a ballot with `simd_or`, because `simd_ballot` in a branch may see lanes outside it.
+    pub ballot_by_or: bool,
+    /// Ties a loop's only `break` to the active lanes, so that the compiler cannot move what precedes it out.
+    pub pin_breaks: bool,
+}
+
+/// The game's settings.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct GameSettings {
+    /// How shaders reach guest memory that no binding names.
+    pub raw_memory: RawMemory,
+    /// Whether raw stores and atomics mark their chunks in the write log.
+    pub write_log: bool,
+    /// Whether raw accesses that reach no pool are counted in the write log.
+    pub count_misses: bool,
+    /// How closely denormal singles follow the guest.
+    pub denormals: Denormals,
     /// Whether a stage that may be the last before the rasteriser converts its depth when the root block says so.
     pub depth_ranges: bool,
     /// Whether fragment positions, texel fetches and size queries allow for targets and textures that are scaled up.
     pub resolution_scaling: bool,
     /// Whether samples blend in a border colour of the host's choice.
     pub border_colours: bool,
-    /// Metal: whether fragment shaders can apply a logic operation.
+    /// Whether fragment shaders can apply a logic operation, on a target whose pipelines cannot.
     pub logic_ops: bool,
     /// Values for what would otherwise be assumed. Subjects are numbered as in the reflection.
     pub facts: Vec<Assumption>,
-    pub probes: Probes,
 }
 
-impl Default for Options {
+impl Default for GameSettings {
     fn default() -> Self {
         Self {
             raw_memory: RawMemory::Lookup,
             write_log: true,
             count_misses: false,
             denormals: Denormals::Fast,
-            subgroup_size: 32,
-            fused_half_fma: true,
-            host_flushes: false,
-            viewport_masks: true,
-            max_shared_bytes: u32::MAX,
-            idle_lanes_load: false,
-            metal_ballot_by_or: true,
-            metal_pin_breaks: true,
             depth_ranges: true,
             resolution_scaling: false,
             border_colours: false,
             logic_ops: false,
             facts: Vec::new(),
-            probes: Probes::default(),
         }
-    }
-}
-
-impl Options {
-    /// Whether flushing singles can be left to the host altogether.
-    pub fn leaves_flushing(&self) -> bool {
-        self.host_flushes && self.denormals == Denormals::Fast
-    }
-
-    /// The last fact given about this subject.
-    pub fn fact(&self, kind: AssumptionKind, subject: u32) -> Option<u32> {
-        self.facts.iter().rfind(|fact| fact.kind == kind && fact.subject == subject).map(|fact| fact.value)
-    }
-
-    /// Whether a fact turns something on.
-    pub fn is_on(&self, kind: AssumptionKind) -> bool {
-        self.fact(kind, 0).is_some_and(|value| value != 0)
     }
 }
 
@@ -93,6 +121,7 @@ pub enum RawMemory {
     Direct,
 }
 
+/// How closely denormal singles follow the guest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Denormals {
     /// `f32` arithmetic keeps or flushes them as the host likes. A guest still flushes for a comparison.
@@ -102,12 +131,37 @@ pub enum Denormals {
     Exact,
 }
 
-/// Where a driver keeps its storage buffer entries (a 64-bit address, then a 32-bit size): `count` of
-/// them, `stride` bytes apart, from `offset` in a constant bank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BufferTable {
-    pub bank: u8,
-    pub offset: u16,
-    pub stride: u16,
-    pub count: u16,
+/// What a porter turns on to find one fault among many shaders. `docs/debugging.md` describes each.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct DebugOptions {
+    /// The shader's key, for its name and its records. It is 0 while no probe [needs it](Self::need_key).
+    pub key: u64,
+    /// Whether the output carries the guest's listing.
+    pub listing: bool,
+    /// Red, green, blue and alpha for each pixel.
+    pub paint: Option<[u8; 4]>,
+    /// The offset of the guest instruction whose result becomes the pixel's colour.
+    pub show_value: Option<u32>,
+    /// The offset of the guest instruction whose results are logged.
+    pub log_value: Option<u32>,
+    /// The one invocation that logs values.
+    pub log_at: Option<[u32; 3]>,
+    /// The iterations of one loop after which an invocation ends. 0 means no limit.
+    pub loop_cap: u32,
+    /// Whether an instruction that cannot be translated ends the invocation, instead of failing the shader.
+    pub traps: bool,
+    /// The optional passes that are left out, by the names that `skip_pass` takes.
+    pub skipped_passes: Vec<&'static str>,
+}
+
+impl DebugOptions {
+    /// Whether the output names the shader.
+    pub fn need_key(&self) -> bool {
+        self.listing || self.log_value.is_some() || self.loop_cap != 0 || self.traps
+    }
+
+    /// The offsets of the guest instructions that must report their results.
+    pub fn watched(&self) -> [Option<u32>; 2] {
+        [self.show_value, self.log_value]
+    }
 }

@@ -26,11 +26,14 @@ pub(crate) fn ask(case: &Case, stage: Stage, options: &mut Options) {
         (AssumptionKind::DualSource, state.dual_source),
         (AssumptionKind::TransformFeedback, state.feedback.is_some() && is_last(case, stage)),
     ];
-    options.facts.extend(wanted.into_iter().filter(|(_, is_on)| *is_on).map(|(kind, _)| Assumption::new(kind, 0, 1)));
-    options.depth_ranges |= state.symmetric_depth;
-    options.border_colours |= state.border.is_some();
-    options.logic_ops |= state.logic_op.is_some();
-    options.resolution_scaling |= state.target_scale.max(state.image_scale) > 1;
+    options
+        .game
+        .facts
+        .extend(wanted.into_iter().filter(|(_, is_on)| *is_on).map(|(kind, _)| Assumption::new(kind, 0, 1)));
+    options.game.depth_ranges |= state.symmetric_depth;
+    options.game.border_colours |= state.border.is_some();
+    options.game.logic_ops |= state.logic_op.is_some();
+    options.game.resolution_scaling |= state.target_scale.max(state.image_scale) > 1;
 }
 
 /// `runs` has the device address of each run of guest memory.

@@ -113,23 +113,24 @@ impl Runner {
         let (target, subgroup_size) = match &self.backend {
             Backend::Vulkan(vulkan) => (Target::Spirv, vulkan.subgroup_size()),
             Backend::Metal(_) => (Target::Msl, metal::SIMD_WIDTH as u32),
-            Backend::Interpreter(_) => (Target::Spirv, options.subgroup_size),
+            Backend::Interpreter(_) => (Target::Spirv, options.host.subgroup_size),
         };
-        let mut options = Options { subgroup_size, ..options.clone() };
+        let mut options = options.clone();
+        options.host.subgroup_size = subgroup_size;
         if let Backend::Vulkan(vulkan) = &self.backend {
             // No query tells of these two faults.
-            options.fused_half_fma &= !vulkan.is_lavapipe();
-            options.host_flushes |= vulkan.flushes_denormals();
-            options.idle_lanes_load = vulkan.is_lavapipe();
-            options.viewport_masks &= vulkan.has_viewport_masks();
+            options.host.fused_half_fma &= !vulkan.is_lavapipe();
+            options.host.flushes_denormals |= vulkan.flushes_denormals();
+            options.host.idle_lanes_load = vulkan.is_lavapipe();
+            options.host.viewport_masks &= vulkan.has_viewport_masks();
             // A step's groups may be counted on the device, too late to size its scratch memory.
-            let limit = options.max_shared_bytes.min(vulkan.max_shared_bytes());
-            options.max_shared_bytes = if case.steps.is_empty() { limit } else { u32::MAX };
+            let limit = options.host.max_shared_bytes.min(vulkan.max_shared_bytes());
+            options.host.max_shared_bytes = if case.steps.is_empty() { limit } else { u32::MAX };
         }
         if case.has_tag("denormal") {
-            options.denormals = Denormals::Exact;
+            options.game.denormals = Denormals::Exact;
         }
-        if case.has_tag("unmapped") && options.raw_memory == RawMemory::Direct {
+        if case.has_tag("unmapped") && options.game.raw_memory == RawMemory::Direct {
             return Err(Error::Refused("it reaches unmapped memory, which direct mode does not survive".into()));
         }
         if !case.steps.is_empty() {
@@ -170,7 +171,7 @@ impl Runner {
         for pass in case.steps.iter().filter_map(|step| step.action.pass()) {
             for program in &pass.case.programs {
                 let (key, _) = translate::load(&pass.case, program)?;
-                has_write_log &= self.translator.profile.tailor(options.clone(), key).0.write_log;
+                has_write_log &= self.translator.profile.tailor(options.clone(), key).0.game.write_log;
             }
         }
         let mut outcome = vulkan.with_queue(case, &shaders, has_write_log, |queue| {

@@ -42,10 +42,10 @@ pub(crate) fn translate(
     for &(index, given) in programs.iter().rev() {
         let mut options = options.clone();
         draw_state::ask(case, given.stage, &mut options);
-        options.facts.extend(shaders.last().map(|(_, next)| inputs_of(&next.reflection)));
+        options.game.facts.extend(shaders.last().map(|(_, next)| inputs_of(&next.reflection)));
         if given.stage == Stage::Geometry {
             let received = primitive_before_geometry(translator, case, &options, target)?;
-            options.facts.push(Assumption::new(AssumptionKind::InputPrimitive, 0, received as u32));
+            options.game.facts.push(Assumption::new(AssumptionKind::InputPrimitive, 0, received as u32));
         }
         if let Some(mesh) =
             case.programs.iter().find(|mesh| (mesh.stage, given.stage) == (Stage::Mesh, Stage::Fragment))
@@ -53,14 +53,14 @@ pub(crate) fn translate(
             let outputs = emit(translator, mesh, &load(case, mesh)?, &options, target)?.reflection.outputs;
             let locations =
                 outputs.iter().filter(|output| output.rate == Rate::Primitive).map(|output| 1 << output.location);
-            options.facts.push(Assumption::new(AssumptionKind::PrimitiveInputs, 0, locations.sum()));
+            options.game.facts.push(Assumption::new(AssumptionKind::PrimitiveInputs, 0, locations.sum()));
         }
         let program = load(case, given)?;
         if let [(_, fragment), .., (_, next)] = &shaders[..]
             && (given.stage, target) == (Stage::Vertex, Target::Msl)
         {
             let plain = emit(translator, given, &program, &options, target)?.reflection;
-            options.facts.extend(facts_before_staging(&plain, &next.reflection, &fragment.reflection));
+            options.game.facts.extend(facts_before_staging(&plain, &next.reflection, &fragment.reflection));
         }
         let mut shader = emit(translator, given, &program, &options, target)?;
         for _ in 0..MAX_CORRECTIONS {
@@ -68,7 +68,7 @@ pub(crate) fn translate(
             if corrections.is_empty() {
                 break;
             }
-            options.facts.extend(corrections);
+            options.game.facts.extend(corrections);
             shader = emit(translator, given, &program, &options, target)?;
         }
         if let Some(fact) = corrections(case, given, &shader.reflection)?.first() {
@@ -209,7 +209,7 @@ fn through_library(shader: Shader, options: &Options, target: Target) -> Result<
     };
     let key = Key::raw("", &shader.code, &[]);
     let reflection = shader.reflection.to_bytes();
-    let stamp = Stamp::new(ChainId([0; 6]), abi::VERSION, options.raw_memory == RawMemory::Direct);
+    let stamp = Stamp::new(ChainId([0; 6]), abi::VERSION, options.game.raw_memory == RawMemory::Direct);
     let entries = [(key, 0, parts[0], &*shader.code), (key, 0, parts[1], &*reflection)];
     let library = shaderlift_corpus::library_of(stamp, entries).map_err(|why| failed(&why))?;
     let [code, reflection] = parts.map(|part| {

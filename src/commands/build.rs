@@ -69,7 +69,7 @@ impl Build {
         request.cache_bytes = self.cache_limit.saturating_mul(1 << 20);
         (request.targets, request.threads, request.shard) = (self.targets, self.jobs, self.shard);
         if self.validate && request.targets.contains(&Target::Msl) {
-            console::note(format_args!("checking MSL with {}", shaderlift_msl::Checker::find()?.description()));
+            console::note(format_args!("checking MSL with {}", Target::Msl.backend().validator()?.description()));
         }
         (request.validate, request.loose) = (self.validate, self.loose);
         // Read first: the baseline may be the very map that this build replaces.

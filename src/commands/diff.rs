@@ -88,7 +88,7 @@ fn shader_text(map: &Map, folder: Option<&Path>, key: Key) -> Result<String> {
         let bytes = library.read(&entry)?;
         writeln!(text, "== {:?}, variant {}", entry.part, entry.variant)?;
         text += &match entry.part {
-            Part::Spirv => shaderlift_spirv::disassemble(&bytes)?,
+            Part::Spirv => shaderlift_compiler::Target::Spirv.backend().text(&bytes)?,
             Part::Msl => String::from_utf8(bytes)?,
             _ => serde_json::to_string_pretty(&Reflection::decode(&bytes)?)?,
         };

@@ -2,10 +2,11 @@ use std::fmt::Display;
 use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use shaderlift_compiler::{Target, Translator};
+use shaderlift_compiler::{PassMonitor, PassReport, Target, Translator};
 use shaderlift_corpus::build::Validator;
 use shaderlift_corpus::containers::Found;
 use shaderlift_corpus::translate::{self, Failure};
@@ -29,6 +30,9 @@ pub struct Translate {
     /// Print the IR after this pass (`lift` is the first), or after `all` of them
     #[arg(long, value_name = "PASS")]
     after: Option<String>,
+    /// Print how long each pass takes, to standard error
+    #[arg(long)]
+    timings: bool,
     /// Write here instead of to standard output
     #[arg(short, long = "output", value_name = "OUT")]
     out: Option<PathBuf>,
@@ -43,6 +47,16 @@ enum Form {
     Ir,
 }
 
+impl Form {
+    fn target(self) -> Option<Target> {
+        match self {
+            Self::Spirv => Some(Target::Spirv),
+            Self::Msl => Some(Target::Msl),
+            Self::Ir => None,
+        }
+    }
+}
+
 /// The code, and its reflection unless it is IR.
 type Output = (Vec<u8>, Option<Reflection>);
 
@@ -51,8 +65,11 @@ impl Translate {
         // A terminal or JSON gets SPIR-V as its disassembly.
         let wants_text = self.out.is_none() && (console.json || io::stdout().is_terminal());
         let (found, profile) = self.shader.find(&self.profile)?;
+        if self.timings {
+            print_timings(&found, &profile, self.target);
+        }
         let translation = match &self.after {
-            Some(pass) => ir_after(&found, &profile, pass)?.map(|text| (text.into(), None)),
+            Some(pass) => ir_after(&found, &profile, self.target, pass)?.map(|text| (text.into(), None)),
             None => translate(&found, &profile, self.target)?,
         };
         let (code, reflection) = match translation {
@@ -64,7 +81,7 @@ impl Translate {
             console::warn(format_args!("{}: {loss}", escape(&found.source)));
         }
         let code = if wants_text && self.target == Form::Spirv && self.after.is_none() {
-            shaderlift_spirv::disassemble(&code)?.into()
+            Target::Spirv.backend().text(&code)?.into()
         } else {
             code
         };
@@ -83,8 +100,7 @@ impl Translate {
 
 /// The outer error is a tool's, and the inner one the shader's.
 fn translate(found: &Found, profile: &Profile, form: Form) -> Result<Result<Output, Failure>> {
-    let target = [(Form::Spirv, Target::Spirv), (Form::Msl, Target::Msl)].into_iter().find(|it| it.0 == form);
-    let target = target.map(|it| it.1);
+    let target = form.target();
     let patch = translate::patch_for(found, profile).unwrap_or_default();
     if let Some((target, code)) = target.and_then(|target| Some((target, patch.code(target)?)))
         && let Err(failure) = Validator::find(target)?.judge(code)?
@@ -100,20 +116,39 @@ fn translate(found: &Found, profile: &Profile, form: Form) -> Result<Result<Outp
     }))
 }
 
-/// A shader that fails in a later pass still has this.
-fn ir_after(found: &Found, profile: &Profile, wanted: &str) -> Result<Result<String, Failure>> {
+/// Translates a shader, with no patch, and shows each pass to `observer`.
+fn observe(found: &Found, profile: &Profile, form: Form, mut observer: impl FnMut(&PassReport)) -> Result<(), Failure> {
     let mut translator = Translator::new();
+    let (program, options) = translate::prepare(&mut translator, found, profile)?;
+    let mut monitor = PassMonitor::observed_by(&mut observer);
+    let mut lifted = translator.lift_monitored(&program, &options, &mut monitor)?;
+    if let Some(target) = form.target() {
+        lifted.emit_monitored(target, &mut monitor)?;
+    }
+    Ok(())
+}
+
+fn print_timings(found: &Found, profile: &Profile, form: Form) {
+    let print =
+        |elapsed: Duration, name: &str| console::note(format_args!("{:>9.1} us  {name}", elapsed.as_secs_f64() * 1e6));
+    let mut total = Duration::ZERO;
+    // The translation that follows reports a failure.
+    _ = observe(found, profile, form, |pass| {
+        print(pass.elapsed, pass.name);
+        total += pass.elapsed;
+    });
+    print(total, "in all");
+}
+
+/// A shader that fails in a later pass still has this.
+fn ir_after(found: &Found, profile: &Profile, form: Form, wanted: &str) -> Result<Result<String, Failure>> {
     let mut text = String::new();
     let mut passes = Vec::new();
-    let mut observe = |pass: &str, module: &dyn Display| {
-        passes.push(pass.to_owned());
-        if wanted == pass || wanted == "all" {
-            text += &format!("; after {pass}\n{module}\n");
+    let lifted = observe(found, profile, form, |pass| {
+        passes.push(pass.name);
+        if wanted == pass.name || wanted == "all" {
+            text += &format!("; after {}\n{}\n", pass.name, pass.module);
         }
-    };
-    let lifted = translate::prepare(&mut translator, found, profile).and_then(|(program, options)| {
-        translator.lift_observed(&program, &options, &mut |pass, module| observe(pass, module))?;
-        Ok(())
     });
     match lifted {
         Err(failure) if text.is_empty() => return Ok(Err(failure)),

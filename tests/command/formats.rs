@@ -47,7 +47,7 @@ fn a_damaged_library_never_serves_wrong_bytes() {
 #[test]
 fn a_profile_of_format_1_loads() {
     let profile = Profile::load(Some(&Desk::new().path("formats/profile-1.toml")), &[]).unwrap();
-    assert_eq!((profile.options().subgroup_size, profile.options().write_log), (64, false));
+    assert_eq!((profile.options().host.subgroup_size, profile.options().game.write_log), (64, false));
 }
 
 #[test]

@@ -7,7 +7,7 @@ mod steps;
 
 use std::path::Path;
 
-use shaderlift_compiler::{Options, RawMemory};
+use shaderlift_compiler::{GameSettings, Options, RawMemory};
 use shaderlift_host::reflection::{Assumption, AssumptionKind};
 use shaderlift_runner::{Case, Error, Runner};
 
@@ -64,7 +64,7 @@ fn metal() -> Runner {
 }
 
 fn direct() -> Options {
-    Options { raw_memory: RawMemory::Direct, ..Options::default() }
+    Options { game: GameSettings { raw_memory: RawMemory::Direct, ..GameSettings::default() }, ..Options::default() }
 }
 
 #[test]
@@ -92,7 +92,13 @@ fn rdna2_as_msl() {
 fn rdna2_with_facts_about_its_buffer_descriptors() {
     let kinds = AssumptionKind::ALL.iter().filter(|kind| kind.name().starts_with("buffer_"));
     let facts = kinds.flat_map(|&kind| (0..4).map(move |subject| Assumption::new(kind, subject, 1))).collect();
-    run(lavapipe(), "rdna2/game", None, &Options { facts, ..Options::default() }, LAVAPIPE);
+    run(
+        lavapipe(),
+        "rdna2/game",
+        None,
+        &Options { game: GameSettings { facts, ..GameSettings::default() }, ..Options::default() },
+        LAVAPIPE,
+    );
 }
 
 #[test]
@@ -112,7 +118,8 @@ fn ampere_as_msl() {
 
 #[test]
 fn direct_memory_as_msl_without_workarounds() {
-    let options = Options { metal_ballot_by_or: false, metal_pin_breaks: false, ..direct() };
+    let mut options = direct();
+    options.host.metal = Default::default();
     run(metal(), "sm86/compute", None, &options, METAL);
 }
 

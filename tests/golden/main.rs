@@ -10,7 +10,6 @@ use std::path::Path;
 use shaderlift_compiler::{Target, Translator};
 use shaderlift_corpus::containers::{self, Found};
 use shaderlift_corpus::{Profile, translate};
-use shaderlift_msl::Checker;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const REFRESH: &str = "SHADERLIFT_REFRESH_GOLDEN";
@@ -36,17 +35,17 @@ fn shaders_in(path: &str) -> Vec<Found> {
 }
 
 /// Each file of one shader. Both targets' outputs are also validated.
-fn outputs(name: &str, found: &Found, checker: &Checker) -> Vec<(String, String)> {
+fn outputs(name: &str, found: &Found) -> Vec<(String, String)> {
     let mut translator = Translator::new();
     let (program, options) = translate::prepare(&mut translator, found, &Profile::default()).unwrap();
     let mut lifted = translator.lift(&program, &options).unwrap();
     let mut files = vec![("ir", lifted.module().to_string())];
     let spirv = lifted.emit(Target::Spirv).unwrap();
-    assert_eq!(shaderlift_spirv::validate(spirv.code), Ok(()), "{name}");
-    files.push(("spvasm", shaderlift_spirv::disassemble(spirv.code).unwrap()));
+    assert_eq!(Target::Spirv.backend().validator().unwrap().check(spirv.code), Ok(()), "{name}");
+    files.push(("spvasm", Target::Spirv.backend().text(spirv.code).unwrap()));
     files.push(("json", serde_json::to_string_pretty(&spirv.reflection).unwrap() + "\n"));
     let msl = lifted.emit(Target::Msl).unwrap();
-    assert_eq!(checker.check(msl.code), Ok(()), "{name}");
+    assert_eq!(Target::Msl.backend().validator().unwrap().check(msl.code), Ok(()), "{name}");
     files.push(("metal", String::from_utf8(msl.code.to_vec()).unwrap()));
     files.into_iter().map(|(extension, text)| (format!("{name}.{extension}"), text)).collect()
 }
@@ -54,9 +53,8 @@ fn outputs(name: &str, found: &Found, checker: &Checker) -> Vec<(String, String)
 #[test]
 fn outputs_are_those_that_were_reviewed() {
     let folder = Path::new(ROOT).join("tests/golden/expected");
-    let checker = Checker::find().unwrap();
     let made: BTreeMap<String, String> =
-        SHADERS.iter().flat_map(|(name, path)| outputs(name, &shaders_in(path)[0], &checker)).collect();
+        SHADERS.iter().flat_map(|(name, path)| outputs(name, &shaders_in(path)[0])).collect();
     if std::env::var_os(REFRESH).is_some() {
         let _ = fs::remove_dir_all(&folder);
         fs::create_dir_all(&folder).unwrap();

@@ -47,7 +47,7 @@ fn naga_accepts_what_it_can_read_and_finds_the_interface_of_the_reflection() {
         let mut lifted = translator.lift(&program, &options).unwrap();
         let spirv = lifted.emit(Target::Spirv).unwrap();
         let reflection = &spirv.reflection;
-        let text = shaderlift_spirv::disassemble(spirv.code).unwrap();
+        let text = Target::Spirv.backend().text(spirv.code).unwrap();
         let is_unknown = ["MulExtended", "Capability SampledBuffer", "Capability ImageBuffer", "QueryLod"]
             .iter()
             .any(|it| text.contains(it));

@@ -15,7 +15,7 @@ pub type Sink<'a> = &'a mut dyn FnMut(Target, &[u8]);
 
 /// A refusal is a fine answer to any input, unless it says that the fault is ours.
 fn refused(error: &Error) {
-    assert!(!error.cause().starts_with("internal error"), "{error}");
+    assert!(!matches!(error.cause(), shaderlift_compiler::Cause::Internal(_)), "{error}");
 }
 
 fn emit_all(lifted: Result<Lifted, Error>, sink: Sink) {

@@ -78,7 +78,9 @@ fn a_table_too_long_for_spirv_is_refused() {
         )
     };
     translate(&Program::default(), Some(&patch(65_532))).unwrap();
-    assert!(translate(&Program::default(), Some(&patch(65_533))).unwrap_err().cause().contains("65,532 words"));
+    assert!(
+        translate(&Program::default(), Some(&patch(65_533))).unwrap_err().cause().to_string().contains("65,532 words")
+    );
 }
 
 #[test]

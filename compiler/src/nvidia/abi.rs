@@ -1,7 +1,7 @@
 //! Where each driver keeps its things in the constant banks.
 
 use shaderlift_host::Stage;
-use shaderlift_passes::BufferTable;
+use shaderlift_passes::resources::BufferTable;
 
 use crate::{Abi, Program};
 

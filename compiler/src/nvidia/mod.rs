@@ -11,7 +11,7 @@ mod flow;
 pub(crate) mod header;
 pub(crate) mod lift;
 pub(crate) mod maxwell;
-mod patch_barriers;
+pub(crate) mod passes;
 #[cfg(test)]
 mod random_kernels;
 pub(crate) mod registers;
@@ -22,15 +22,15 @@ pub(crate) mod testing;
 use std::borrow::Cow;
 
 use shaderlift_host::Isa;
-use shaderlift_ir::Stage;
-use shaderlift_passes::{BufferTable, Denormals};
+use shaderlift_ir::Primitive;
+use shaderlift_passes::Denormals;
 
 use self::abi::Driver;
 use self::code::Code;
 use self::flow::Flow;
 use self::header::Header;
 use crate::guest::{Guest, Job};
-use crate::nvidia::ampere::{StageMemory, widen_barriers};
+use crate::nvidia::ampere::StageMemory;
 use crate::{Error, Program};
 
 const WARP_LANES: u32 = 32;
@@ -58,7 +58,8 @@ pub(crate) struct Shader<'a> {
 
 impl<'a> Shader<'a> {
     fn new(program: &'a Program, code: &'a [u8]) -> Result<Self, Error> {
-        let parse = |bytes: &[u8]| Header::parse(bytes).ok_or_else(|| Error::new("the program header is cut short"));
+        let parse =
+            |bytes: &[u8]| Header::parse(bytes).ok_or_else(|| Error::invalid("the program header is cut short"));
         let mut header = match program.stage {
             shaderlift_host::Stage::Compute => Header::default(),
             _ => parse(&program.header)?,
@@ -104,50 +105,39 @@ fn joined_code(program: &Program) -> Cow<'_, [u8]> {
 
 /// An error about the instruction at `offset`.
 #[cold]
-fn fault(offset: u32, cause: impl Into<String>) -> Error {
-    Error::new(cause).at(offset)
+fn fault(offset: u32, cause: impl Into<shaderlift_passes::Reason>) -> Error {
+    Error::unsupported(cause).at(offset)
 }
 
 #[derive(Default)]
 pub(crate) struct Nvidia {
     flow: Flow,
+    /// Whether the last lift was of a geometry shader whose input primitive nobody gave.
+    assumes_input: bool,
+    /// That primitive, once a pass has inferred it.
+    inferred_input: Option<Primitive>,
 }
 
 impl Guest for Nvidia {
+    fn forget(&mut self) {
+        self.inferred_input = None;
+    }
+
     fn lift(&mut self, job: Job) -> Result<(), Error> {
         let Job { program, options, b, structurizer, module, traps } = job;
         let code = joined_code(program);
-        let mut shader = Shader { traps, watched: options.probes.watched(), ..Shader::new(program, &code)? };
+        let mut shader = Shader { traps, watched: options.debug.watched(), ..Shader::new(program, &code)? };
         shader.leaves_flushing = options.leaves_flushing();
         let stage_memory = StageMemory::of(program, &shader.header)?.filter(|_| !shader.is_maxwell());
         shader.stage_memory = stage_memory.as_ref();
-        let input = stage::known_input(program, options);
+        let input = stage::known_input(program, options).or(self.inferred_input);
         shader.assumes_input = input.is_none() && !shader.header.is_passthrough();
         self.flow.walk(&shader)?;
-        let mut build = |shader: &Shader, stage: Stage, module: &mut shaderlift_ir::Module| {
-            module.reset(stage, WARP_LANES);
-            module.exact_denormals = options.denormals == Denormals::Exact;
-            stage::declare(shader, module)?;
-            lift::lift(shader, &self.flow, structurizer, b, module)
-        };
-        build(&shader, stage::of(&shader, input.unwrap_or_default(), options)?, module)?;
-        match module.stage {
-            Stage::Compute { .. } if stage_memory.is_some() => widen_barriers(module, b),
-            Stage::TessControl { .. } => patch_barriers::insert(module, b),
-            Stage::Geometry(_) if shader.assumes_input => {
-                let stage = stage::of(&shader, stage::inferred_input(&module.entry), options)?;
-                if stage::counts_vertices(&module.entry) {
-                    build(&Shader { assumes_input: false, ..shader }, stage, module)?;
-                }
-                module.stage = stage;
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn buffer_tables(&self, program: &Program) -> Vec<BufferTable> {
-        Driver::of(program).buffer_tables().collect()
+        self.assumes_input = shader.assumes_input;
+        module.reset(stage::of(&shader, input.unwrap_or_default(), options)?, WARP_LANES);
+        module.exact_denormals = options.game.denormals == Denormals::Exact;
+        stage::declare(&shader, module)?;
+        lift::lift(&shader, &self.flow, structurizer, b, module)
     }
 
     fn disassemble(&mut self, program: &Program) -> Result<String, Error> {

@@ -55,10 +55,10 @@ pub(super) fn of(shader: &Shader, input: Primitive, options: &Options) -> Result
         Kind::TessControl if (1..=32).contains(&header.threads()) => {
             Stage::TessControl { output_vertices: header.threads() }
         }
-        Kind::TessControl => return Err(Error::new("the header gives no possible number of control points")),
-        Kind::TessEval => {
-            Stage::TessEval(launch.tessellation.ok_or_else(|| Error::new("the tessellation domain is not given"))?)
-        }
+        Kind::TessControl => return Err(Error::unsupported("the header gives no possible number of control points")),
+        Kind::TessEval => Stage::TessEval(
+            launch.tessellation.ok_or_else(|| Error::unsupported("the tessellation domain is not given"))?,
+        ),
         Kind::Geometry if header.is_passthrough() => {
             let output = match input {
                 Primitive::LinesAdjacency => Primitive::Lines,
@@ -69,7 +69,9 @@ pub(super) fn of(shader: &Shader, input: Primitive, options: &Options) -> Result
         }
         Kind::Geometry => Stage::Geometry(Geometry {
             input,
-            output: header.output_primitive().ok_or_else(|| Error::new("the header gives no output primitive"))?,
+            output: header
+                .output_primitive()
+                .ok_or_else(|| Error::unsupported("the header gives no output primitive"))?,
             max_vertices: header.max_vertices().max(1),
             invocations: header.threads().max(1),
         }),
@@ -79,7 +81,7 @@ pub(super) fn of(shader: &Shader, input: Primitive, options: &Options) -> Result
             Stage::Fragment(shaderlift_ir::Fragment { early_tests, ..launch.fragment })
         }
         Kind::Compute => Stage::Compute { size: group_size(shader.program, options)? },
-        _ => shader.stage_memory.ok_or_else(|| Error::new("this guest has no such stage"))?.stage(),
+        _ => shader.stage_memory.ok_or_else(|| Error::unsupported("this guest has no such stage"))?.stage(),
     })
 }
 
@@ -88,7 +90,7 @@ fn group_size(program: &Program, options: &Options) -> Result<[u32; 3], Error> {
     let assumed = || [0, 1, 2].map(|axis| options.fact(AssumptionKind::GroupSize, axis).unwrap_or(1));
     let size = program.launch.group_size.map(|size| if size == SET_AT_LAUNCH { assumed() } else { size });
     let size = size.filter(|size| (1..=MAX_GROUP_THREADS).contains(&threads(size)));
-    size.ok_or_else(|| Error::new("no possible group size is given"))
+    size.ok_or_else(|| Error::unsupported("no possible group size is given"))
 }
 
 /// Sets the module's memory sizes and how its inputs are interpolated.
@@ -98,7 +100,7 @@ pub(super) fn declare(shader: &Shader, module: &mut Module) -> Result<(), Error>
     let local_bytes = launch.local_bytes.max(header.local_bytes());
     let shared_bytes = launch.shared_bytes;
     if local_bytes > MAX_LOCAL_BYTES || shared_bytes > MAX_SHARED_BYTES {
-        return Err(Error::new("the program declares more memory than the hardware has"));
+        return Err(Error::unsupported("the program declares more memory than the hardware has"));
     }
     (module.local_bytes, module.shared_bytes) = (local_bytes.next_multiple_of(4), shared_bytes.next_multiple_of(4));
 
@@ -114,7 +116,7 @@ pub(super) fn declare(shader: &Shader, module: &mut Module) -> Result<(), Error>
         let Some(Slot::Generic(word)) = words.clone().find_map(vertex_slot) else { continue };
         let location = usize::from(word / 4);
         if std::mem::replace(&mut is_taken[location], true) {
-            return Err(Error::new("a fixed-function attribute needs a location that a generic one has"));
+            return Err(Error::unsupported("a fixed-function attribute needs a location that a generic one has"));
         }
         if let Some(interpolation) = words.filter(|_| is_fragment).find_map(|at| header.interpolation(at)) {
             module.interpolation.resize(module.interpolation.len().max(location + 1), Default::default());

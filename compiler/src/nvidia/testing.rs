@@ -118,7 +118,7 @@ impl Subject {
     }
 
     pub fn exact(mut self) -> Self {
-        self.options.denormals = Denormals::Exact;
+        self.options.game.denormals = Denormals::Exact;
         self
     }
 
@@ -373,7 +373,9 @@ pub fn check_random_programs(isa: Isa, exit: &str) {
             .and_then(|mut lifted| lifted.emit(crate::Target::Spirv).map(|_| ()))
         {
             Ok(()) => translated += 1,
-            Err(error) => assert!(!error.cause().starts_with("internal"), "{error} in {stage}:\n{listing}"),
+            Err(error) => {
+                assert!(!matches!(error.cause(), crate::Cause::Internal(_)), "{error} in {stage}:\n{listing}")
+            }
         }
     }
     assert!(translated > 1500, "only {translated} programs were translated");

@@ -131,14 +131,16 @@ impl Flow {
                     true => decode(&END_OF_PROGRAM.to_le_bytes(), 0).map(|end| Instruction { offset, ..end }),
                     false => decode(&launch.program.code, offset),
                 };
-                let instruction = decoded.map_err(|cause| Error::new(cause).at(offset))?;
+                let instruction = decoded.map_err(|cause| Error::unsupported(cause).at(offset))?;
                 if self.instructions.len() == limits::MAX_INSTRUCTIONS {
                     return Err(limits::too_many_instructions().at(offset));
                 }
                 position.insert(self.instructions.len());
                 self.instructions.push(instruction);
                 match instruction.control() {
-                    Some(Control::Invalid) => return Err(Error::new("the code runs into its padding").at(offset)),
+                    Some(Control::Invalid) => {
+                        return Err(Error::unsupported("the code runs into its padding").at(offset));
+                    }
                     Some(Control::End | Control::SetPc) => break,
                     Some(Control::Jump) => {
                         starts.push(instruction.branch_target());
@@ -189,7 +191,7 @@ impl Flow {
     }
 
     fn end(&mut self, last: &Instruction, after: Place, targets: &Targets) -> Result<BlockEnd, Error> {
-        let fault = |cause: &str| Error::new(cause).at(last.offset);
+        let fault = |cause: &'static str| Error::unsupported(cause).at(last.offset);
         let at = |offset: u32| Place { offset, ..after };
         Ok(match last.control() {
             Some(Control::End) => BlockEnd::Exit,

@@ -69,11 +69,13 @@ impl<'a> Launch<'a> {
             HostStage::Fragment => ["SPI_SHADER_PGM_RSRC1_PS", "SPI_SHADER_PGM_RSRC2_PS"],
             HostStage::Vertex if is_ngg => ["SPI_SHADER_PGM_RSRC1_GS", "SPI_SHADER_PGM_RSRC2_GS"],
             HostStage::Vertex => ["SPI_SHADER_PGM_RSRC1_VS", "SPI_SHADER_PGM_RSRC2_VS"],
-            stage => return Err(Error::new(format!("an RDNA2 {stage} program is not supported"))),
+            stage => return Err(Error::unsupported(format!("an RDNA2 {stage} program is not supported"))),
         };
         let descriptor = |offset: u32| word_at(&program.header, offset).filter(|_| program.abi == Some(Abi::Hsa));
         let required = |offset: u32, name: &str| {
-            descriptor(offset).or(register(name)).ok_or_else(|| Error::new(format!("the register {name} is not given")))
+            descriptor(offset)
+                .or(register(name))
+                .ok_or_else(|| Error::unsupported(format!("the register {name} is not given")))
         };
         let rsrc1 = required(48, names[0])?;
         let rsrc2 = required(52, names[1])?;
@@ -88,7 +90,7 @@ impl<'a> Launch<'a> {
         };
         let lanes = lanes(program);
         if !matches!(lanes, 32 | 64) {
-            return Err(Error::new("a wave has 32 or 64 lanes"));
+            return Err(Error::unsupported("a wave has 32 or 64 lanes"));
         }
         let shared_bytes = match descriptor(0) {
             Some(fixed) => fixed.saturating_add(given.shared_bytes),
@@ -98,7 +100,7 @@ impl<'a> Launch<'a> {
         let stack = kernel_properties.map_or(0, |properties| DYNAMIC_STACK_BYTES * (properties >> 11 & 1));
         let local_bytes = descriptor(4).map_or(given.local_bytes, |fixed| fixed.saturating_add(stack));
         if shared_bytes > MAX_SHARED_BYTES || local_bytes > MAX_LOCAL_BYTES {
-            return Err(Error::new("the program asks for more shared or private memory than the guest has"));
+            return Err(Error::unsupported("the program asks for more shared or private memory than the guest has"));
         }
         Ok(Self {
             program,
@@ -161,7 +163,10 @@ fn group_size(program: &Program) -> Result<[u32; 3], Error> {
     let names = ["COMPUTE_NUM_THREAD_X", "COMPUTE_NUM_THREAD_Y", "COMPUTE_NUM_THREAD_Z"];
     let [x, y, z] = names.map(|name| program.launch.registers.get(name).map(|value| value & 0xffff));
     let size = x.map(|x| [x, y.unwrap_or(1), z.unwrap_or(1)]).or(program.launch.group_size);
-    let size = size.ok_or_else(|| Error::new("the group size is not given"))?;
+    let size = size.ok_or_else(|| Error::unsupported("the group size is not given"))?;
     let threads = size.iter().fold(1u64, |product, &side| product.saturating_mul(side.into()));
-    (1..=MAX_THREADS).contains(&threads).then_some(size).ok_or_else(|| Error::new("a group has 1 to 1,024 threads"))
+    (1..=MAX_THREADS)
+        .contains(&threads)
+        .then_some(size)
+        .ok_or_else(|| Error::unsupported("a group has 1 to 1,024 threads"))
 }

@@ -162,7 +162,7 @@ fn attempt(compile: Compile, request: &Request, trust: Trust, progress: &(dyn Fn
         return Err(Error::NothingFound { problems: searched.problems });
     }
 
-    let direct_memory = request.profile.options().raw_memory == RawMemory::Direct;
+    let direct_memory = request.profile.options().game.raw_memory == RawMemory::Direct;
     let stamp = Stamp::new(Chain::current().id(), shaderlift_host::abi::VERSION, direct_memory);
     let assembly = assemble::assemble(request, stamp, searched, &links, &outcomes);
     request.go_on()?;

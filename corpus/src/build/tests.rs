@@ -21,7 +21,8 @@ fn stand_in(_: &mut Translator, job: Job, targets: &[Target], sink: Sink) -> Res
     for &target in targets {
         let mut reflection = Reflection::default();
         reflection.losses.extend((kind == LOSES).then(|| Loss::new(Some(8), "precision")));
-        let code = format!("{target:?} {:?} {:?} {:?}", job.shader.code, job.settings.options.denormals, job.facts);
+        let code =
+            format!("{target:?} {:?} {:?} {:?}", job.shader.code, job.settings.options.game.denormals, job.facts);
         sink(match (kind, target) {
             (FAILS, _) | (FAILS_AS_MSL, Target::Msl) => Err(Failure::detailed("unknown instruction", "at 0x8")),
             _ => Ok(Translation { code: code.as_bytes(), reflection }),

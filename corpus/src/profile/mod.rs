@@ -83,8 +83,8 @@ impl Profile {
         profile.pairs.sort_unstable();
         profile.pairs.dedup();
 
-        let direct = profile.overrides.iter().find(|(_, it)| it.settings.options.raw_memory == RawMemory::Direct);
-        match direct.filter(|_| profile.settings.options.raw_memory != RawMemory::Direct) {
+        let direct = profile.overrides.iter().find(|(_, it)| it.settings.options.game.raw_memory == RawMemory::Direct);
+        match direct.filter(|_| profile.settings.options.game.raw_memory != RawMemory::Direct) {
             None => Ok(profile),
             Some((selection, _)) => Err(Error::Invalid {
                 place: format!("shader.{selection}.raw_memory"),
@@ -130,7 +130,7 @@ impl Profile {
         let Plan { mut settings, variants } =
             self.plan_over(Settings { options, ..self.settings.clone() }, key, &Facts::default());
         // The host knows what is bound, so its facts win.
-        settings.options.facts.splice(..0, variants[0].numbered());
+        settings.options.game.facts.splice(..0, variants[0].numbered());
         (settings.options, settings.patch)
     }
 
@@ -144,8 +144,8 @@ impl Profile {
             facts.overlay(&shader.facts);
             further.extend(shader.variants.values());
         }
-        if settings.options.probes.need_key() {
-            settings.options.probes.key = key.0;
+        if settings.options.debug.need_key() {
+            settings.options.debug.key = key.0;
         }
         settings.patch = self.patches.get(key).filter(|_| !settings.ignores_patches).cloned();
         let mut variants = vec![facts; 1 + further.len()];

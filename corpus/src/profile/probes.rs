@@ -1,6 +1,6 @@
 //! The values of the keys that turn probes on. Each has one that turns it off, for a narrower selection.
 
-use shaderlift_compiler::OptionalPass;
+use shaderlift_compiler::optional_passes;
 
 use super::keys::choice;
 use super::reader::Entry;
@@ -68,10 +68,10 @@ pub(super) fn cap(entry: &Entry) -> Result<u32> {
     Ok(unless_off(entry, "a number of turns", word)?.unwrap_or(0))
 }
 
-pub(super) fn passes(entry: &Entry) -> Result<Vec<OptionalPass>> {
-    let form = format!("any of {}", OptionalPass::NAMED.map(|(name, _)| name).join(", "));
-    let named = |item: &str| OptionalPass::NAMED.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(item));
-    let read = |text: &str| items(text).map(|item| Some(named(&item.replace('-', "_"))?.1)).collect::<Option<Vec<_>>>();
+pub(super) fn passes(entry: &Entry) -> Result<Vec<&'static str>> {
+    let form = format!("any of {}", optional_passes().join(", "));
+    let named = |item: &str| optional_passes().into_iter().find(|name| name.eq_ignore_ascii_case(item));
+    let read = |text: &str| items(text).map(|item| named(&item.replace('-', "_"))).collect::<Option<Vec<_>>>();
     let mut passes = unless_off(entry, &form, read)?.unwrap_or_default();
     passes.sort_unstable();
     passes.dedup();

@@ -23,7 +23,7 @@ fn spellings_read_the_same() {
     let flags: Vec<_> = flags.into_iter().chain(["shader.03fa.texel_class.16=signed"]).map(String::from).collect();
 
     let expected = load(plain).unwrap();
-    assert_eq!((expected.options().subgroup_size, expected.key_skip()[0].clone()), (64, 0x770..0x7e8));
+    assert_eq!((expected.options().host.subgroup_size, expected.key_skip()[0].clone()), (64, 0x770..0x7e8));
     assert_eq!(load(typed).unwrap(), expected);
     assert_eq!(load(typed.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap(), expected);
     assert_eq!(Profile::load(None, &flags).unwrap(), expected);
@@ -53,7 +53,7 @@ fn the_longer_prefix_wins() {
     let text = "[shader.ab12]\ndenormals = 'fast'\ninput_primitive = 'lines'\n[shader.a]\ndenormals = 'exact'";
     let profile = load(text).unwrap();
     let plan = |key: u64| profile.plan(Key(key << 48), &Facts::default());
-    let denormals = [0xab12, 0xab13, 0xbb12].map(|key| plan(key).settings.options.denormals);
+    let denormals = [0xab12, 0xab13, 0xbb12].map(|key| plan(key).settings.options.game.denormals);
     assert_eq!(denormals, [Denormals::Fast, Denormals::Exact, Denormals::Fast]);
     assert_eq!(plan(0xab12).variants[0].numbered()[0].kind, AssumptionKind::InputPrimitive);
     assert_eq!(profile.unmatched(&[Key(0xab13 << 48)]), ["the profile's [shader.ab12] matches no shader"]);
@@ -64,7 +64,7 @@ fn a_range_holds_both_its_ends_and_yields_to_a_narrower_one() {
     let text =
         "[shader.20-7f]\ndenormals = 'exact'\n[shader.'4..5']\ndenormals = 'fast'\n[shader.41]\ndenormals = 'exact'";
     let profile = load(text).unwrap();
-    let is_exact = |key| profile.plan(Key(key), &Facts::default()).settings.options.denormals == Denormals::Exact;
+    let is_exact = |key| profile.plan(Key(key), &Facts::default()).settings.options.game.denormals == Denormals::Exact;
     let keys = [(0x20 << 56) - 1, 0x20 << 56, 0x40 << 56, 0x41 << 56, 0x60 << 56, (0x80 << 56) - 1, 0x80 << 56];
     assert_eq!(keys.map(is_exact), [false, true, false, true, true, true, false]);
     let unmatched = ["the profile's [shader.4-5] matches no shader", "the profile's [shader.41] matches no shader"];

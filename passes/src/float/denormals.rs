@@ -5,10 +5,10 @@
 use shaderlift_ir::{Builder, Module, Op, Type, Value, rewrite};
 
 use super::{Operation, exponent_field, operands};
-use crate::Refusal;
-use crate::helpers::change_functions;
+use crate::Error;
+use crate::support::helpers::change_functions;
 
-pub fn keep_denormals(module: &mut Module, b: &Builder) -> Result<(), Refusal> {
+pub fn keep_denormals(module: &mut Module, b: &Builder) -> Result<(), Error> {
     if !std::mem::take(&mut module.exact_denormals) {
         return Ok(());
     }

@@ -3,11 +3,11 @@
 use shaderlift_ir::{Builder, Function, Module, Op, Type, rewrite_retyped};
 
 use super::{Operation, operands};
-use crate::Refusal;
-use crate::helpers::change_functions;
+use crate::Error;
+use crate::support::helpers::change_functions;
 
 /// Directed rounding and exact denormals must be lowered first.
-pub fn soften_doubles(module: &mut Module, b: &Builder) -> Result<(), Refusal> {
+pub fn soften_doubles(module: &mut Module, b: &Builder) -> Result<(), Error> {
     const DOUBLE: Type = Type::F64;
     let has_doubles = |function: &Function| {
         function.makes(DOUBLE) || function.result == DOUBLE || function.parameters.contains(&DOUBLE)

@@ -3,12 +3,13 @@
 use shaderlift_ir::{Builder, Function, Module, Op, Type, rewrite};
 
 use super::{Operation, operands};
-use crate::helpers::change_functions;
-use crate::{Options, Refusal};
+use crate::support::helpers::change_functions;
+use crate::{Error, Options};
 
-pub fn fuse_half_fma(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Refusal> {
-    let is_wanted =
-        |function: &Function| !options.fused_half_fma && function.makes(Type::F16) && function.ops().contains(Op::Fma);
+pub fn fuse_half_fma(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Error> {
+    let is_wanted = |function: &Function| {
+        !options.host.fused_half_fma && function.makes(Type::F16) && function.ops().contains(Op::Fma)
+    };
     change_functions(module, is_wanted, |function, helpers| {
         rewrite(function, b, |r, value| {
             let inst = Some(&r.old[value]).filter(|inst| inst.op == Op::Fma && inst.ty == Type::F16)?;

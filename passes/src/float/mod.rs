@@ -14,7 +14,7 @@ pub use half_fma::fuse_half_fma;
 pub use rounding::lower_rounding;
 use shaderlift_ir::{Builder, Immediate, Inst, Op, Type, Value};
 
-use crate::helpers::Helpers;
+use crate::support::helpers::Helpers;
 
 /// A float instruction, apart from its operands.
 #[derive(Clone, Copy)]

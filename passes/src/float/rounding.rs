@@ -5,10 +5,10 @@ use shaderlift_ir::{Builder, Comparison, Immediate, Module, Op, Property, Roundi
 
 use super::unpacked::bias;
 use super::{Operation, exponent_field, operands};
-use crate::Refusal;
-use crate::helpers::{Helpers, change_functions};
+use crate::Error;
+use crate::support::helpers::{Helpers, change_functions};
 
-pub fn lower_rounding(module: &mut Module, b: &Builder) -> Result<(), Refusal> {
+pub fn lower_rounding(module: &mut Module, b: &Builder) -> Result<(), Error> {
     change_functions(
         module,
         |function| function.has(Property::DirectedRounding),

@@ -4,7 +4,7 @@ use shaderlift_ir::{Builder, Immediate, Op, Rounding, Type, Value};
 
 use super::Operation;
 use super::unpacked::{Unpacked, bias, bit, leading_zeros, round, rounds_away, unpack, with_sign};
-use crate::helpers::Helpers;
+use crate::support::helpers::Helpers;
 
 /// The body of an operation's routine. Floats are their bits: `i64` for `f64`, else `i32`.
 pub(super) fn compute(b: &Builder, helpers: &Helpers, operation: Operation, operands: &[Value]) -> Value {

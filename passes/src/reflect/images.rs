@@ -10,7 +10,7 @@ use shaderlift_host::reflection::{
 use shaderlift_ir::{Class, Dimension, Function, Image, Module, Op, Shape, Source, Type, Value, View};
 
 use super::{access_of, check_count, number_class};
-use crate::Refusal;
+use crate::Error;
 
 #[derive(Clone, Copy, Default)]
 struct Use {
@@ -25,17 +25,19 @@ impl ImageUses {
         Self(vec![Use::default(); module.images.len()])
     }
 
-    pub fn note(&mut self, function: &Function, value: Value) -> Result<(), Refusal> {
+    pub fn note(&mut self, function: &Function, value: Value) -> Result<(), Error> {
         let inst = &function[value];
-        let image =
-            function.image_access(value).image.ok_or_else(|| Refusal::at(inst.offset, "an image is not bound"))?;
+        let image = function
+            .image_access(value)
+            .image
+            .ok_or_else(|| Error::invalid("an image is not bound").at(inst.offset))?;
         let used = &mut self.0[usize::from(image)];
         used.access |= access_of(inst.op);
         used.has_wide_atomics |= inst.op == Op::ImageAtomic && inst.ty == Type::I64;
         Ok(())
     }
 
-    pub fn describe(self, module: &Module, reflection: &mut Reflection) -> Result<(), Refusal> {
+    pub fn describe(self, module: &Module, reflection: &mut Reflection) -> Result<(), Error> {
         let mut counts = [0; ImageBinding::ALL.len()];
         for (image, used) in module.images.iter().zip(self.0) {
             let ty = image_type(image, used);
@@ -111,7 +113,7 @@ fn shape(shape: Shape) -> ImageShape {
     }
 }
 
-pub(super) fn source(source: &Source) -> Result<host::Source, Refusal> {
+pub(super) fn source(source: &Source) -> Result<host::Source, Error> {
     match source {
         Source::Handle { words, constant } => {
             let mut operands = [*constant, 0, 0, 0, 0, 0];
@@ -130,6 +132,6 @@ pub(super) fn source(source: &Source) -> Result<host::Source, Refusal> {
             let head = [u32::from(*user_word), steps.len() as u32];
             Ok(host::Source::new(SourceKind::Descriptor, &[&head[..], steps].concat()))
         }
-        _ => Err(Refusal { offset: None, reason: "a descriptor lies behind too many pointers".into() }),
+        _ => Err(Error::limit("a descriptor lies behind too many pointers")),
     }
 }

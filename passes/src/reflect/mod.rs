@@ -13,11 +13,11 @@ use shaderlift_host::reflection::{
 };
 use shaderlift_ir::{Function, Immediate, Inst, LaneUse, Module, Op, Space, System};
 
-use crate::{Options, RawMemory, Refusal};
+use crate::{Error, Options, RawMemory};
 use images::ImageUses;
 use interface::InterfaceUses;
 
-pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflection, Refusal> {
+pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflection, Error> {
     let mut reflection = Reflection::new(interface::stage(module), isa);
     reflection.storage.extend(module.buffers.iter().map(|buffer| {
         let mut slot = StorageSlot::default();
@@ -46,7 +46,7 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
     images.describe(module, &mut reflection)?;
     interface.describe(module, options, &mut reflection);
     describe_buffer_descriptors(module, options, &mut reflection)?;
-    crate::state::describe(module, options, &mut reflection);
+    crate::draw_state::describe(module, options, &mut reflection);
     describe_needs(module, options, &mut reflection.needs);
     reflection.losses.extend(module.losses.iter().map(|loss| Loss::new(Some(loss.offset), &*loss.what)));
     Ok(reflection)
@@ -95,14 +95,14 @@ fn access_of(op: Op) -> Access {
     }
 }
 
-fn check_count(what: &str, count: usize, most: u32) -> Result<(), Refusal> {
+fn check_count(what: &str, count: usize, most: u32) -> Result<(), Error> {
     if count > most as usize {
-        return Err(Refusal { offset: None, reason: format!("the shader binds more than {most} {what}") });
+        return Err(Error::limit(format!("the shader binds more than {most} {what}")));
     }
     Ok(())
 }
 
-fn describe_buffer_descriptors(module: &Module, options: &Options, reflection: &mut Reflection) -> Result<(), Refusal> {
+fn describe_buffer_descriptors(module: &Module, options: &Options, reflection: &mut Reflection) -> Result<(), Error> {
     for (subject, source) in (0..).zip(&module.buffer_descriptors) {
         reflection.buffer_descriptors.push(images::source(source)?);
         let assumed = |kind| Some(host::Assumption::new(kind, subject, options.fact(kind, subject)?));
@@ -120,7 +120,7 @@ fn describe_needs(module: &Module, options: &Options, needs: &mut host::Needs) {
     };
     needs.raw_access.set(Access::READ, module.raw_memory.reads);
     needs.raw_access.set(Access::WRITE, module.raw_memory.writes);
-    needs.raw_memory = match options.raw_memory {
+    needs.raw_memory = match options.game.raw_memory {
         _ if needs.raw_access.is_empty() => host::RawMemory::Unused,
         RawMemory::Lookup => host::RawMemory::Lookup,
         RawMemory::Direct => host::RawMemory::Direct,

@@ -6,7 +6,7 @@ use shaderlift_host::copy::{Decline, Dispatch, Effect, Limits, Planner};
 use shaderlift_host::reflection::{Kernel, PlanOp, PlanStep};
 use shaderlift_ir::interpreter::{Environment, Interpreter, Trap};
 use shaderlift_ir::{Module, Space};
-use shaderlift_passes::plan_copy;
+use shaderlift_passes::copy_plan::plan_copy;
 
 const SOURCE: u64 = 0x1_ffff_ff00;
 const TARGET: u64 = 0x3_0000_0000;

@@ -1,7 +1,7 @@
 //! The integer routines against the evaluator, whose arithmetic is LLVM's APFloat.
 
 use shaderlift_ir::*;
-use shaderlift_passes::{keep_denormals, lower_rounding, soften_doubles};
+use shaderlift_passes::float::{keep_denormals, lower_rounding, soften_doubles};
 
 use crate::machine::Machine;
 

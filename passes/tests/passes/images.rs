@@ -2,7 +2,8 @@
 
 use shaderlift_host::reflection::{Assumption, AssumptionKind, ImageShape, NumberClass};
 use shaderlift_ir::{Builder, Class, Dimension, Module, Op, Source, verify};
-use shaderlift_passes::{Evidence, Options, bind_images, classify_interface};
+use shaderlift_passes::resources::{bind_images, classify_interface};
+use shaderlift_passes::{GameSettings, Options};
 
 use crate::machine::{count, module};
 
@@ -12,9 +13,9 @@ const SAMPLE: &str = "%c: f32x4 = sample<(shape: Some((dimension: D3)))> Image=%
 
 fn bound(body: &str, facts: &[Assumption]) -> Module {
     let mut module = module("Fragment(())", &format!("{WORDS}{body}"));
-    let options = Options { facts: facts.into(), ..Options::default() };
-    let evidence = Evidence::gather(&module.entry);
-    classify_interface(&mut module, &options, &evidence);
+    let options =
+        Options { game: GameSettings { facts: facts.into(), ..GameSettings::default() }, ..Options::default() };
+    let evidence = classify_interface(&mut module, &options);
     bind_images(&mut module, &Builder::new(), &options, &evidence);
     verify(&module).unwrap();
     module

@@ -1,7 +1,8 @@
 //! Guest warps on hosts of other widths.
 
 use shaderlift_ir::{Builder, LaneUse, Module, Op, Space};
-use shaderlift_passes::{Options, Refusal, fit_lanes, order_shared_exchanges};
+use shaderlift_passes::subgroup::{lower_subgroup_ops, order_shared_exchanges};
+use shaderlift_passes::{Error, HostCaps, Options};
 
 use crate::machine::{Machine, count, kernel, module};
 
@@ -14,10 +15,15 @@ const CROSSING: &str = "
     %voted: i32 = select %any, 1, 0\n%got: i32 = shuffle %i, 1\n%first: i32 = read_first %i
     %all: i32x4 = vector %mask, %voted, %got, %first\nstore<Global> %q, %all\nelse\nend_if";
 
-fn fitted(mut module: Module, subgroup_size: u32) -> Result<Module, Refusal> {
+fn fitted(mut module: Module, subgroup_size: u32) -> Result<Module, Error> {
     let b = Builder::new();
     order_shared_exchanges(&mut module, &b);
-    fit_lanes(&mut module, &b, &Options { subgroup_size, ..Options::default() }).map(|()| module)
+    lower_subgroup_ops(
+        &mut module,
+        &b,
+        &Options { host: HostCaps { subgroup_size, ..HostCaps::default() }, ..Options::default() },
+    )
+    .map(|()| module)
 }
 
 fn results(module: &Module) -> Vec<u32> {
@@ -38,7 +44,7 @@ fn a_host_as_wide_or_wider_gives_the_guests_results() {
 fn a_narrower_host_serves_only_a_group_that_fits_it() {
     let small = module("Compute(size: (3, 2, 1))", CROSSING);
     assert_eq!(results(&fitted(small.clone(), 8).unwrap()), results(&small));
-    assert!(fitted(kernel(9, CROSSING), 8).unwrap_err().reason.contains("warp of 32"));
+    assert!(fitted(kernel(9, CROSSING), 8).unwrap_err().cause().to_string().contains("warp of 32"));
 }
 
 #[test]
@@ -98,7 +104,7 @@ fn a_thread_that_exits_early_still_attends_the_outermost_barriers() {
         %sum: i32 = iadd %v, %next\n%at: i64 = zext %own\nstore<Global> %at, %sum",
     );
     let mut host = guest.clone();
-    shaderlift_passes::attend_barriers(&mut host, &Builder::new());
+    shaderlift_passes::subgroup::defer_exits_past_barriers(&mut host, &Builder::new());
     shaderlift_ir::verify(&host).unwrap();
     assert_eq!(results(&host), results(&guest));
     assert_eq!(results(&host)[33..37], [11, 10, 0, 0]);
@@ -111,7 +117,7 @@ fn a_thread_that_exits_early_still_attends_the_outermost_barriers() {
 fn only_a_group_fence_with_nothing_between_it_and_a_barrier_is_dropped() {
     let fences_left = |body: &str| {
         let mut guest = kernel(64, body);
-        shaderlift_passes::drop_covered_fences(&mut guest, &Builder::new());
+        shaderlift_passes::optimize::drop_covered_fences(&mut guest, &Builder::new());
         count(&guest, Op::Fence)
     };
     assert_eq!(

@@ -1,7 +1,9 @@
 //! Bound buffers, spills and constant bounds.
 
 use shaderlift_ir::{Buffer, Builder, Module, Op, Property, Space};
-use shaderlift_passes::{BufferTable, bind_buffers, check_constant_bounds, promote_locals};
+use shaderlift_passes::memory::check_constant_bounds;
+use shaderlift_passes::optimize::promote_locals;
+use shaderlift_passes::resources::{BufferTable, bind_buffers};
 
 use crate::machine::{Machine, count, kernel, le};
 

@@ -4,7 +4,8 @@ use shaderlift_host::abi::root;
 use shaderlift_host::page_table::{PageTable, Pool};
 use shaderlift_host::write_log;
 use shaderlift_ir::{Module, Op, Space};
-use shaderlift_passes::{Options, RawMemory, lower_raw_memory};
+use shaderlift_passes::memory::lower_raw_memory;
+use shaderlift_passes::{GameSettings, Options, RawMemory};
 
 use crate::machine::{Machine, count, kernel, le};
 
@@ -40,7 +41,12 @@ fn host_machine(mode: RawMemory) -> (Machine, PageTable) {
 }
 
 fn lowered(mut module: Module, raw_memory: RawMemory) -> Module {
-    lower_raw_memory(&mut module, &Default::default(), &Options { raw_memory, ..Options::default() }).unwrap();
+    lower_raw_memory(
+        &mut module,
+        &Default::default(),
+        &Options { game: GameSettings { raw_memory, ..GameSettings::default() }, ..Options::default() },
+    )
+    .unwrap();
     module
 }
 
@@ -208,7 +214,10 @@ fn misses_are_counted_on_request() {
         lower_raw_memory(
             &mut module,
             &Default::default(),
-            &Options { raw_memory, count_misses: true, ..Options::default() },
+            &Options {
+                game: GameSettings { raw_memory, count_misses: true, ..GameSettings::default() },
+                ..Options::default()
+            },
         )
         .unwrap();
         let counters = |pointer: u64| {
@@ -226,7 +235,12 @@ fn misses_are_counted_on_request() {
 #[test]
 fn without_the_log_a_store_is_one_store() {
     let mut module = kernel(1, &format!("{POINTER}store<Global> %p, 5"));
-    lower_raw_memory(&mut module, &Default::default(), &Options { write_log: false, ..Options::default() }).unwrap();
+    lower_raw_memory(
+        &mut module,
+        &Default::default(),
+        &Options { game: GameSettings { write_log: false, ..GameSettings::default() }, ..Options::default() },
+    )
+    .unwrap();
     assert!(module.helpers.is_empty() && module.raw_memory.writes && !module.raw_memory.reads);
     let mut machine = with_pointer(RawMemory::Lookup, POOLS[0].0);
     assert_eq!(machine.run(&module).blocks[0].1[..4], [5, 0, 0, 0]);

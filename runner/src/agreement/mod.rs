@@ -9,11 +9,13 @@ mod stages;
 mod state;
 
 use serde_json::{Value as Json, json};
+use shaderlift_backend::legalize;
+use shaderlift_compiler::{PassMonitor, Target};
 use shaderlift_host::Isa;
 use shaderlift_host::reflection::Assumption;
 use shaderlift_ir::{Buffer, Builder, Module, Space, Stage, verify};
-use shaderlift_msl::Workarounds;
-use shaderlift_passes::{Options, apply_draw_state, fit_metal, reflect};
+use shaderlift_passes::draw_state::apply_draw_state;
+use shaderlift_passes::{GameSettings, Options, reflect};
 
 use crate::case::Case;
 use crate::job::{Job, Shader};
@@ -32,22 +34,21 @@ enum On {
 }
 
 fn shader(on: On, module: Module, facts: &[Assumption]) -> Shader {
-    shader_with(on, module, &Options { facts: facts.into(), ..Options::default() })
+    shader_with(
+        on,
+        module,
+        &Options { game: GameSettings { facts: facts.into(), ..GameSettings::default() }, ..Options::default() },
+    )
 }
 
 fn shader_with(on: On, mut module: Module, options: &Options) -> Shader {
     apply_draw_state(&mut module, &Builder::new(), options).unwrap();
     let mut reflection = reflect(&module, Isa::Sm53, options).unwrap();
-    if on == On::Metal {
-        fit_metal(&mut module, &Builder::new(), options, &mut reflection).unwrap();
-    }
+    let backend = if on == On::Metal { Target::Msl } else { Target::Spirv }.backend();
+    let monitor = &mut PassMonitor::default();
+    let module = legalize(backend, &module, &Builder::new(), options, &mut reflection, monitor).unwrap().into_owned();
     verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
-    let code = match on {
-        On::Metal => {
-            shaderlift_msl::Emitter::default().emit(&module, &mut reflection, Workarounds::default()).unwrap().to_vec()
-        }
-        _ => shaderlift_spirv::Emitter::default().emit(&module, &mut reflection).unwrap().to_vec(),
-    };
+    let code = backend.emitter().emit(&module, options, &mut reflection).unwrap().to_vec();
     Shader { code, reflection, module }
 }
 

@@ -43,10 +43,10 @@ pub(super) fn draw(on: On, modules: &[Module], mut draw: Json) -> Drawn {
     for (module, stage) in modules.iter().zip(stages).rev() {
         let mut options = Options::default();
         draw_state::ask(&case, stage, &mut options);
-        options.facts.extend(shaders.last().map(|next| inputs_of(&next.reflection)));
+        options.game.facts.extend(shaders.last().map(|next| inputs_of(&next.reflection)));
         if let ([fragment, .., next], On::Metal, Stage::Vertex) = (&shaders[..], on, module.stage) {
             let plain = shader_with(on, module.clone(), &options).reflection;
-            options.facts.extend(facts_before_staging(&plain, &next.reflection, &fragment.reflection));
+            options.game.facts.extend(facts_before_staging(&plain, &next.reflection, &fragment.reflection));
         }
         shaders.push(shader_with(on, module.clone(), &options));
     }

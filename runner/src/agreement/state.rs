@@ -8,7 +8,7 @@ use shaderlift_ir::{
     Builder, Class, Fragment, Image, ImageAccess, ImageOperands, Module, Op, Role, Shape, Slot, Source, Stage, System,
     Type, Value,
 };
-use shaderlift_passes::Options;
+use shaderlift_passes::{GameSettings, Options};
 
 use super::pipelines::{BOTH, POOL, centre_of, cover, draw, floats, fragment, read, show, stage, to_float, write};
 use super::{hex, words};
@@ -275,8 +275,16 @@ fn every_guest_draws_as_before_with_all_state_built_in_and_none_of_it_set() {
     use AssumptionKind::*;
     let mut facts = [VertexFetch, AlphaTest, TransformFeedback].map(|kind| Assumption::new(kind, 0, 1)).to_vec();
     facts.push(Assumption::new(LayerFrom, 0, 127));
-    let options =
-        Options { resolution_scaling: true, border_colours: true, logic_ops: true, facts, ..Options::default() };
+    let options = Options {
+        game: GameSettings {
+            resolution_scaling: true,
+            border_colours: true,
+            logic_ops: true,
+            facts,
+            ..GameSettings::default()
+        },
+        ..Options::default()
+    };
     for mut runner in runners() {
         for case in GUEST_DRAWS.map(guest_case) {
             assert_eq!(runner.run(&case, &options).unwrap().differences(&case), [""; 0], "{}", case.folder.display());

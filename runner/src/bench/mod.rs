@@ -59,13 +59,14 @@ pub(crate) fn run(
     options: &Options,
     rounds: u32,
 ) -> Result<Vec<Timing>> {
-    let options = Options { subgroup_size: vulkan.subgroup_size(), ..options.clone() };
+    let mut options = options.clone();
+    options.host.subgroup_size = vulkan.subgroup_size();
     if case.draw.is_some() {
         return time_draw(vulkan, translator, case, &options, rounds.max(1));
     }
     let groups = case.dispatch.as_ref().ok_or_else(|| Error::Refused("a list of steps is not timed".into()))?.groups;
     let mut shaders =
-        |raw_memory: RawMemory| translate(translator, case, &Options { raw_memory, ..options.clone() }, Target::Spirv);
+        |raw_memory: RawMemory| translate(translator, case, &with_raw_memory(&options, raw_memory), Target::Spirv);
     let direct = shaders(RawMemory::Direct)?;
     let lookup = shaders(RawMemory::Lookup)?;
     let searching = direct.iter().map(search::with_searches).collect::<Result<Vec<_>>>()?;
@@ -91,13 +92,13 @@ fn time_draw(
     options: &Options,
     rounds: u32,
 ) -> Result<Vec<Timing>> {
-    let options = Options { raw_memory: RawMemory::Lookup, ..options.clone() };
+    let options = with_raw_memory(options, RawMemory::Lookup);
     let translated = translate(translator, case, &options, Target::Spirv)?;
     let mut native = translate(translator, case, &options, Target::Spirv)?;
     let mut has_native = false;
     for (index, shader) in native.iter_mut().enumerate() {
         if let Ok(code) = std::fs::read(case.folder.join(format!("native-{index}.spv"))) {
-            let fits = shaderlift_spirv::check_patch(&shader.code, &code, &mut shader.reflection);
+            let fits = Target::Spirv.backend().check_patch(&shader.code, &code, &mut shader.reflection);
             fits.map_err(|why| Error::Case(format!("native-{index}.spv: {why}")))?;
             (shader.code, has_native) = (code, true);
         }
@@ -115,4 +116,10 @@ pub(crate) fn relocate(bytes: &mut [u8], memory: &GuestMemory, homes: &[u64]) {
             *word = (homes[run] + range.start as u64).to_le_bytes();
         }
     }
+}
+
+fn with_raw_memory(options: &Options, raw_memory: RawMemory) -> Options {
+    let mut options = options.clone();
+    options.game.raw_memory = raw_memory;
+    options
 }

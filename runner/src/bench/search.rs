@@ -3,6 +3,7 @@
 //! To be fair to it, each thread remembers its last pool, so that accesses through one pointer search once.
 //! Entry 0 is an empty pool, and the entries past the last pool start at all ones.
 
+use shaderlift_compiler::{Options, Target};
 use shaderlift_host::abi::root;
 use shaderlift_ir::{Builder, Function, Op, Space, Type, Value, rewrite};
 
@@ -80,7 +81,10 @@ pub(super) fn with_searches(direct: &Shader) -> Result<Shader> {
         operands[0] = b.iadd(operands[0], remembered(2));
         Some(b.inst(if inst.op == Op::Read { Op::Load } else { inst.op }, inst.ty, inst.immediate, &operands))
     });
-    let mut emitter = shaderlift_spirv::Emitter::default();
-    let code = emitter.emit(&module, &mut reflection).map_err(|why| Error::Translation(why.to_string()))?.to_vec();
+    let mut emitter = Target::Spirv.backend().emitter();
+    let code = emitter
+        .emit(&module, &Options::default(), &mut reflection)
+        .map_err(|why| Error::Translation(why.to_string()))?
+        .to_vec();
     Ok(Shader { code, reflection, module })
 }

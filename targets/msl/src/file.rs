@@ -2,11 +2,12 @@
 
 use shaderlift_host::reflection::{Access, Reflection};
 use shaderlift_ir::{Module, Op, Space, Stage, Type};
+use shaderlift_passes::MetalWorkarounds;
 
 use crate::context::{Given, Givens};
 use crate::prelude::Routine;
 use crate::text::{Text, put};
-use crate::{Workarounds, images, interface};
+use crate::{images, interface};
 
 /// Argument buffers whose entries the host writes as plain addresses and ids came with Metal 3.
 const BASE_VERSION: u32 = 300;
@@ -17,7 +18,7 @@ const COHERENCE_VERSION: u32 = 320;
 pub(crate) struct File<'a> {
     pub module: &'a Module,
     pub reflection: &'a Reflection,
-    pub workarounds: Workarounds,
+    pub workarounds: MetalWorkarounds,
     pub version: u32,
     /// What each function printed so far takes from its surroundings.
     pub functions: Vec<Givens>,
@@ -36,7 +37,7 @@ pub(crate) struct File<'a> {
 }
 
 impl<'a> File<'a> {
-    pub fn new(module: &'a Module, reflection: &'a Reflection, workarounds: Workarounds) -> Self {
+    pub fn new(module: &'a Module, reflection: &'a Reflection, workarounds: MetalWorkarounds) -> Self {
         let images = images::declare(module, reflection);
         let mut file = Self {
             module,

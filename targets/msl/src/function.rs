@@ -3,13 +3,14 @@
 use shaderlift_host::abi::metal;
 use shaderlift_host::reflection::FragmentFlags;
 use shaderlift_ir::{Domain, Function, Immediate, Inst, LaneUse, Meshing, Op, Stage, Type, Value};
+use shaderlift_passes::Error;
 
 use crate::context::{Context, Given, Origin};
 use crate::expression::Level;
 use crate::file::File;
 use crate::plan::Plan;
 use crate::text::{Text, bits, class_names, put, type_name};
-use crate::{Unsupported, interface, meshing};
+use crate::{inexpressible, interface, meshing};
 
 /// Apple's compiler stops at 256 nested braces.
 const MAX_DEPTH: usize = 240;
@@ -30,7 +31,7 @@ pub(crate) type Printed = Result<(), &'static str>;
 
 impl Printer<'_, '_> {
     /// Appends the function to `functions`.
-    pub fn print(mut self, functions: &mut Text) -> Result<(), Unsupported> {
+    pub fn print(mut self, functions: &mut Text) -> Result<(), Error> {
         let function = self.function;
         for index in 0..self.plan.hoisted.len() {
             self.declare(self.plan.hoisted[index]);
@@ -57,9 +58,7 @@ impl Printer<'_, '_> {
                 _ if self.plan.try_to_fold(function, value) => Ok(()),
                 _ => self.statement(at, value, inst),
             });
-            printed
-                .and(self.failure.map_or(Ok(()), Err))
-                .map_err(|what| Unsupported { offset: Some(inst.offset), what })?;
+            printed.and(self.failure.map_or(Ok(()), Err)).map_err(|what| inexpressible(what).at(inst.offset))?;
         }
         self.write_head(functions);
         put!(functions, &*self.out, if self.is_entry() { "}\n" } else { "}\n\n" });

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod backend;
 mod context;
 mod expression;
 mod file;
@@ -12,6 +13,7 @@ mod function;
 mod images;
 mod interface;
 mod lanes;
+mod legalize;
 mod memory;
 mod meshing;
 mod patch;
@@ -21,11 +23,12 @@ pub mod stand_in;
 mod text;
 mod validate;
 
+use shaderlift_backend::Emit;
 use shaderlift_host::Reflection;
 use shaderlift_ir::{Module, Stage};
+use shaderlift_passes::{Cause, Error, Options};
 
-pub use patch::check_patch;
-pub use validate::{Checker, ValidationError};
+pub use backend::Msl;
 
 use context::Context;
 use file::File;
@@ -33,42 +36,23 @@ use function::Printer;
 use plan::Plan;
 use text::Text;
 
-/// Something in a module that Metal cannot say.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("Metal cannot express {what}")]
-pub struct Unsupported {
-    /// Of the guest instruction, if one is at fault.
-    pub offset: Option<u32>,
-    pub what: &'static str,
-}
-
-/// Ways round faults of particular GPUs or systems. None changes what a shader means.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Workarounds {
-    /// Builds a ballot with `simd_or`, because `simd_ballot` in a branch may see lanes outside it.
-    pub ballot_by_or: bool,
-    /// Ties a loop's only `break` to the active lanes, so that the compiler cannot move what precedes it out.
-    pub pin_breaks: bool,
+/// The error for something in a module that Metal cannot say.
+fn inexpressible(what: &'static str) -> Error {
+    Cause::Inexpressible { api: "Metal", what }.into()
 }
 
 /// Keeps its memory from shader to shader.
 #[derive(Default)]
-pub struct Emitter {
+struct Emitter {
     plan: Plan,
     body: Text,
     functions: Text,
     source: Text,
 }
 
-impl Emitter {
-    /// The module's source, in UTF-8. Adds the language version, and any loss, to the module's `reflection`.
-    pub fn emit(
-        &mut self,
-        module: &Module,
-        reflection: &mut Reflection,
-        workarounds: Workarounds,
-    ) -> Result<&[u8], Unsupported> {
-        let refuse = |what| Err(Unsupported { offset: None, what });
+impl Emit for Emitter {
+    fn emit(&mut self, module: &Module, options: &Options, reflection: &mut Reflection) -> Result<&[u8], Error> {
+        let refuse = |what| Err(inexpressible(what));
         match module.stage {
             Stage::Geometry(_) | Stage::TessControl { .. } => return refuse("a stage that no pass has replaced"),
             _ if module.exact_denormals => return refuse("a demand that denormals be kept"),
@@ -76,7 +60,7 @@ impl Emitter {
             Stage::TessEval(_) | Stage::Fragment(_) | Stage::Compute { .. } => {}
         }
         let Self { plan, body, functions, source } = self;
-        let mut file = File::new(module, reflection, workarounds);
+        let mut file = File::new(module, reflection, options.host.metal);
         functions.clear();
         for function in module.functions() {
             plan.make(function);
@@ -97,7 +81,3 @@ impl Emitter {
         Ok(source.as_bytes())
     }
 }
-
-/// This crate's part of the chain.
-#[doc(hidden)]
-pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");

@@ -5,7 +5,7 @@ use shaderlift_host::Reflection;
 use crate::stand_in::{Field, Signature};
 
 /// Raises the reflection's language version to the patch's.
-pub fn check_patch(replaced: &[u8], patch: &[u8], reflection: &mut Reflection) -> Result<(), String> {
+pub(crate) fn check_patch(replaced: &[u8], patch: &[u8], reflection: &mut Reflection) -> Result<(), String> {
     let parse = |source: &[u8]| Signature::parse(&String::from_utf8_lossy(source));
     let replaced = parse(replaced)?;
     let patch = parse(patch)?;

@@ -3,20 +3,13 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use crate::stand_in::{Clang, Signature};
+use shaderlift_backend::{ValidationError, Validator};
 
-/// Why a source did not pass.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ValidationError {
-    #[error("MSL cannot be checked: {0}")]
-    NoChecker(String),
-    #[error("invalid MSL: {0}")]
-    Invalid(String),
-}
+use crate::stand_in::{Clang, Signature};
 
 /// What checks MSL on this machine. Threads may share it.
 #[derive(Debug)]
-pub enum Checker {
+pub(crate) enum Checker {
     Apple,
     StandIn(Clang),
 }
@@ -26,11 +19,12 @@ impl Checker {
         if apple_compiler().arg("--version").output().is_ok_and(|output| output.status.success()) {
             return Ok(Self::Apple);
         }
-        Clang::find().map(Self::StandIn).map_err(ValidationError::NoChecker)
+        Clang::find().map(Self::StandIn).map_err(could_not_check)
     }
+}
 
-    /// Completes the sentence "the MSL was checked with".
-    pub fn description(&self) -> String {
+impl Validator for Checker {
+    fn description(&self) -> String {
         match self {
             Self::Apple => "Apple's Metal compiler".into(),
             Self::StandIn(clang) => {
@@ -39,8 +33,7 @@ impl Checker {
         }
     }
 
-    /// The checker's own account of its version.
-    pub fn version(&self) -> String {
+    fn version(&self) -> String {
         let mut command = match self {
             Self::Apple => apple_compiler(),
             Self::StandIn(clang) => Command::new(clang.program()),
@@ -49,7 +42,7 @@ impl Checker {
         String::from_utf8_lossy(&output).lines().next().unwrap_or_default().to_owned()
     }
 
-    pub fn check(&self, source: &[u8]) -> Result<(), ValidationError> {
+    fn check(&self, source: &[u8]) -> Result<(), ValidationError> {
         let version = Signature::parse(&String::from_utf8_lossy(source)).map_err(ValidationError::Invalid)?.version;
         let mut command = match self {
             Self::Apple => {
@@ -61,16 +54,23 @@ impl Checker {
             Self::StandIn(clang) => clang.command(version),
         };
         command.args(["-fsyntax-only", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
-        let failed = |why: std::io::Error| ValidationError::NoChecker(why.to_string());
-        let mut child = command.spawn().map_err(failed)?;
+        let mut child = command.spawn().map_err(could_not_check)?;
         // A compiler reads all its input before it says anything. If it ends early, its message tells why.
         let written = child.stdin.take().map_or(Ok(()), |mut input| input.write_all(source));
-        let output = child.wait_with_output().map_err(failed)?;
+        let output = child.wait_with_output().map_err(could_not_check)?;
         if output.status.success() {
-            return written.map_err(failed);
+            return written.map_err(could_not_check);
+        }
+        // A compiler that rejects its input exits with 1 and says why. Any other end is a signal or a crash.
+        if output.status.code() != Some(1) || !String::from_utf8_lossy(&output.stderr).contains("error:") {
+            return Err(could_not_check(format_args!("the compiler ended without a verdict ({})", output.status)));
         }
         Err(ValidationError::Invalid(crate::stand_in::first_error(&output.stderr)))
     }
+}
+
+fn could_not_check(why: impl std::fmt::Display) -> ValidationError {
+    ValidationError::ToolFailed(format!("MSL cannot be checked: {why}"))
 }
 
 fn apple_compiler() -> Command {

@@ -1,10 +1,13 @@
 //! What Apple's compiler and GPUs are known to need of the text. Running it on a CPU cannot show any of this.
 
+use shaderlift_backend::{Backend, ValidationError, legalize};
 use shaderlift_host::Isa;
 use shaderlift_host::reflection::{Features, Reflection};
 use shaderlift_ir::{Builder, Module, Stage, System, Type, verify};
-use shaderlift_msl::{Checker, Emitter, Unsupported, ValidationError, Workarounds};
-use shaderlift_passes::{Evidence, Options, bind_images, check_constant_bounds, fit_metal, reflect};
+use shaderlift_msl::Msl;
+use shaderlift_passes::memory::check_constant_bounds;
+use shaderlift_passes::resources::{Evidence, bind_images};
+use shaderlift_passes::{Cause, Error, MetalWorkarounds, Options, PassMonitor, reflect};
 
 const KERNEL: &str = "stage: Compute(size: (32, 1, 1))";
 const FRAGMENT: &str = "stage: Fragment(())";
@@ -19,22 +22,23 @@ fn module(declarations: &str, body: &str) -> Module {
         .unwrap()
 }
 
-fn try_emit(mut module: Module, workarounds: Workarounds) -> Result<(String, Reflection), Unsupported> {
+fn try_emit(mut module: Module, workarounds: MetalWorkarounds) -> Result<(String, Reflection), Error> {
     let b = Builder::new();
-    let options = Options::default();
+    let mut options = Options::default();
+    options.host.metal = workarounds;
     let evidence = Evidence::gather(&module.entry);
     bind_images(&mut module, &b, &options, &evidence);
     check_constant_bounds(&mut module, &b);
     let mut reflection = reflect(&module, Isa::Sm53, &options).unwrap();
-    fit_metal(&mut module, &b, &Options::default(), &mut reflection).unwrap();
+    let module = legalize(&Msl, &module, &b, &options, &mut reflection, &mut PassMonitor::default()).unwrap();
     verify(&module).unwrap();
-    let text = String::from_utf8(Emitter::default().emit(&module, &mut reflection, workarounds)?.to_vec()).unwrap();
-    assert_eq!(Checker::find().unwrap().check(text.as_bytes()), Ok(()), "{text}");
+    let text = String::from_utf8(Msl.emitter().emit(&module, &options, &mut reflection)?.to_vec()).unwrap();
+    assert_eq!(Msl.validator().unwrap().check(text.as_bytes()), Ok(()), "{text}");
     Ok((text, reflection))
 }
 
 fn emit(declarations: &str, body: &str) -> String {
-    try_emit(module(declarations, body), Workarounds::default()).unwrap().0
+    try_emit(module(declarations, body), MetalWorkarounds::default()).unwrap().0
 }
 
 /// The text of a kernel that stores `%r`.
@@ -82,7 +86,8 @@ fn the_source_pins_its_language_and_math_and_has_no_function_constant() {
 
 #[test]
 fn the_version_is_raised_only_by_what_needs_it() {
-    let version = |body: &str| try_emit(module(KERNEL, body), Workarounds::default()).unwrap().1.needs.metal_version;
+    let version =
+        |body: &str| try_emit(module(KERNEL, body), MetalWorkarounds::default()).unwrap().1.needs.metal_version;
     assert_eq!(version("%r: i32 = atomic<(Buffer(0), Add)> 0, %a"), 300);
     assert_eq!(
         version("%r: i32 = image_atomic<(shape: Some(()), storage: Some(Raw(4)))> Image=%a, X=%b, Y=%b, Data=%b"),
@@ -113,14 +118,14 @@ fn workarounds_are_absent_unless_asked_for() {
     let body = "loop\n%v: i32 = load<Buffer(0)> 0\n%p: bool = ieq %v, %a\nif %p\n%r: i32 = ballot %p\nstore<Buffer(0)> 4, %r\n\
                 break\nelse\nend_if\ncontinue\nend_loop";
     let text = |workarounds| try_emit(module(&format!("{KERNEL}, lane_use: Warp"), body), workarounds).unwrap().0;
-    holds(&text(Workarounds::default()), &["simd_ballot("], &["simd_or", "simd_active_threads_mask"]);
+    holds(&text(MetalWorkarounds::default()), &["simd_ballot("], &["simd_or", "simd_active_threads_mask"]);
     holds(
-        &text(Workarounds { ballot_by_or: true, pin_breaks: false }),
+        &text(MetalWorkarounds { ballot_by_or: true, pin_breaks: false }),
         &["simd_or("],
         &["simd_ballot", "simd_active_threads_mask"],
     );
     holds(
-        &text(Workarounds { ballot_by_or: false, pin_breaks: true }),
+        &text(MetalWorkarounds { ballot_by_or: false, pin_breaks: true }),
         &["simd_active_threads_mask()) != 0) break;"],
         &["simd_or"],
     );
@@ -150,7 +155,7 @@ fn shared_memory_above_32_kib_spills_and_its_barrier_covers_device_memory() {
     let with = |bytes: u32| {
         try_emit(
             module(&format!("{KERNEL}, shared_bytes: {bytes}"), "store<Shared> %a, %b\nbarrier"),
-            Workarounds::default(),
+            MetalWorkarounds::default(),
         )
         .unwrap()
     };
@@ -164,7 +169,7 @@ fn shared_memory_above_32_kib_spills_and_its_barrier_covers_device_memory() {
 #[test]
 fn doubles_are_computed_in_integers_with_no_loss() {
     let body = "%d: f64 = fconvert %x\n%m: f64 = fmul %d, %d\n%r: i64 = bitcast %m\nstore<Buffer(0)> 0, %r";
-    let (text, reflection) = try_emit(module(KERNEL, body), Workarounds::default()).unwrap();
+    let (text, reflection) = try_emit(module(KERNEL, body), MetalWorkarounds::default()).unwrap();
     holds(&text, &["static ulong "], &["double"]);
     assert_eq!(reflection.losses, []);
 }
@@ -172,8 +177,13 @@ fn doubles_are_computed_in_integers_with_no_loss() {
 #[test]
 fn a_wide_atomic_takes_a_lock_only_if_it_must_and_is_refused_where_it_cannot() {
     let takes_lock = |stage: &str, body: &str| {
-        let emitted = try_emit(module(stage, &format!("%w: i64 = zext %a\n{body}")), Workarounds::default());
-        emitted.map(|(_, reflection)| reflection.needs.features.contains(Features::DEVICE_LOCK)).map_err(|it| it.what)
+        let emitted = try_emit(module(stage, &format!("%w: i64 = zext %a\n{body}")), MetalWorkarounds::default());
+        emitted.map(|(_, reflection)| reflection.needs.features.contains(Features::DEVICE_LOCK)).map_err(|it| match it
+            .cause()
+        {
+            Cause::Inexpressible { what, .. } => *what,
+            other => panic!("{other}"),
+        })
     };
     let [add, max] = ["%r: i64 = atomic<(Buffer(0), Add)> 0, %w\n", "%s: i64 = atomic<(Buffer(0), UMax)> 0, %w\n"];
     assert_eq!([takes_lock(KERNEL, add), takes_lock(VERTEX, add), takes_lock(VERTEX, max)], [Ok(false); 3]);
@@ -186,7 +196,7 @@ fn a_wide_atomic_takes_a_lock_only_if_it_must_and_is_refused_where_it_cannot() {
 fn position_is_invariant_and_a_layer_costs_the_point_size() {
     holds(&emit(VERTEX, "output<Position(0)> %x"), &["[[position, invariant]]", "[[point_size]]"], &[]);
     let (text, reflection) =
-        try_emit(module(VERTEX, "output<PointSize> %x\noutput<Layer> %a"), Workarounds::default()).unwrap();
+        try_emit(module(VERTEX, "output<PointSize> %x\noutput<Layer> %a"), MetalWorkarounds::default()).unwrap();
     holds(&text, &["[[render_target_array_index]]"], &["point_size"]);
     assert_eq!(reflection.losses.len(), 1);
 }
@@ -236,7 +246,7 @@ fn a_long_chain_does_not_nest_and_a_helpers_name_cannot_escape() {
     b.output(shaderlift_ir::Slot::Generic(0), chain);
     b.finish(&mut module.entry);
     module.helpers[0].name = "x() {}\n#error */".into();
-    let (text, _) = try_emit(module, Workarounds::default()).unwrap();
+    let (text, _) = try_emit(module, MetalWorkarounds::default()).unwrap();
     let depths = text.bytes().scan(0, |depth, byte| {
         *depth += i32::from(byte == b'(') - i32::from(byte == b')');
         Some(*depth)
@@ -250,14 +260,14 @@ fn nesting_that_apples_compiler_would_stop_at_is_refused() {
         let open =
             (0..depth).map(|n| format!("%v{n}: i32 = load<Buffer(0)> 0\n%p{n}: bool = ieq %v{n}, %a\nif %p{n}\n"));
         let body = open.collect::<String>() + "store<Buffer(0)> 4, %b\n" + &"else\nend_if\n".repeat(depth);
-        try_emit(module(KERNEL, &body), Workarounds::default()).is_ok()
+        try_emit(module(KERNEL, &body), MetalWorkarounds::default()).is_ok()
     };
     assert!(nested(200) && !nested(300));
 }
 
 #[test]
 fn the_checker_refuses_what_metal_would() {
-    let checker = Checker::find().unwrap();
+    let checker = Msl.validator().unwrap();
     let text = storing("%r: i32 = iadd %a, %b");
     for (old, new) in [
         ("[[buffer(1)]]", "[[bufer(1)]]"),

@@ -5,11 +5,12 @@ use rspirv::spirv::{FunctionControl, Op as S};
 use shaderlift_host::Reflection;
 use shaderlift_host::abi::vulkan;
 use shaderlift_ir::{Function, Inst, Module, Op, Value};
+use shaderlift_passes::Error;
 
-use crate::Unsupported;
 use crate::constants::Constants;
 use crate::control::Flow;
 use crate::images::Images;
+use crate::inexpressible;
 use crate::inputs::Inputs;
 use crate::memory::Memory;
 use crate::outputs::Outputs;
@@ -87,10 +88,10 @@ pub(crate) struct Lowering<'a> {
 pub(crate) type Lowered<T = Id> = Result<T, &'static str>;
 
 impl Lowering<'_> {
-    pub fn emit_function(mut self) -> Result<(), Unsupported> {
+    pub fn emit_function(mut self) -> Result<(), Error> {
         let function = self.function;
         let mut at = 0;
-        self.begin_function().map_err(|what| Unsupported { offset: 0, what })?;
+        self.begin_function().map_err(inexpressible)?;
         let listing = self.module.listing.as_ref().filter(|_| self.is_entry());
         while let Some(&value) = function.body().get(at) {
             if let Some(listing) = listing {
@@ -105,7 +106,7 @@ impl Lowering<'_> {
                 self.flush_outputs();
                 at = self.control(at);
             } else {
-                let id = self.instruction(value, inst).map_err(|what| Unsupported { offset: inst.offset, what })?;
+                let id = self.instruction(value, inst).map_err(|what| inexpressible(what).at(inst.offset))?;
                 self.define(value, id);
                 at += 1;
             }

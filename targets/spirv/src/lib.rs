@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod backend;
 mod barycentrics;
 mod capabilities;
 mod constants;
@@ -16,6 +17,7 @@ mod function;
 mod images;
 mod inputs;
 mod lanes;
+mod legalize;
 mod memory;
 mod meshing;
 mod outputs;
@@ -25,36 +27,32 @@ mod tools;
 mod variables;
 mod writer;
 
+use shaderlift_backend::Emit;
 use shaderlift_host::Reflection;
 use shaderlift_ir::Module;
+use shaderlift_passes::{Cause, Error, Options};
 
-pub use patch::check_patch;
-pub use tools::{ValidationError, disassemble, validate};
+pub use backend::Spirv;
 
 use function::{Lowering, State};
 use writer::{Section, Writer};
 
-/// Something in a module that SPIR-V for Vulkan cannot say.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("Vulkan cannot express {what}")]
-pub struct Unsupported {
-    /// Of the guest instruction.
-    pub offset: u32,
-    pub what: &'static str,
+/// The error for something in a module that SPIR-V for Vulkan cannot say.
+fn inexpressible(what: &'static str) -> Error {
+    Cause::Inexpressible { api: "Vulkan", what }.into()
 }
 
 /// Keeps its memory from shader to shader.
 #[derive(Default)]
-pub struct Emitter {
+struct Emitter {
     writer: Writer,
     state: State,
     head: Section,
     bytes: Vec<u8>,
 }
 
-impl Emitter {
-    /// The module's little-endian words. Adds the host features that they need to the module's `reflection`.
-    pub fn emit(&mut self, module: &Module, reflection: &mut Reflection) -> Result<&[u8], Unsupported> {
+impl Emit for Emitter {
+    fn emit(&mut self, module: &Module, _: &Options, reflection: &mut Reflection) -> Result<&[u8], Error> {
         let Self { writer, state, head, bytes } = self;
         writer.clear();
         state.reset(module, reflection);
@@ -64,13 +62,9 @@ impl Emitter {
         }
         let entry = state.functions[module.helpers.len()];
         let model = entry::declare_modes(writer, module, reflection, entry);
-        writer.check_size().map_err(|what| Unsupported { offset: 0, what })?;
+        writer.check_size().map_err(inexpressible)?;
         reflection.needs.features |= writer.features;
         writer.assemble(model, entry, head, bytes);
         Ok(bytes)
     }
 }
-
-/// This crate's part of the chain.
-#[doc(hidden)]
-pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");

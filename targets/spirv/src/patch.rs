@@ -9,7 +9,7 @@ use shaderlift_host::Reflection;
 use crate::capabilities;
 
 /// Adds the features that the patch declares to `reflection`.
-pub fn check_patch(replaced: &[u8], patch: &[u8], reflection: &mut Reflection) -> Result<(), String> {
+pub(crate) fn check_patch(replaced: &[u8], patch: &[u8], reflection: &mut Reflection) -> Result<(), String> {
     let load = |bytes: &[u8]| rspirv::dr::load_bytes(bytes).map_err(|why| format!("it is not SPIR-V: {why}"));
     let replaced = load(replaced)?;
     let patch = load(patch)?;

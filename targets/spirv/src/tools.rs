@@ -1,36 +1,58 @@
 //! Outside readers of SPIR-V: the validator and the disassembler.
 
-use rspirv::binary::Disassemble;
-use spirv_tools::val::{Validator, ValidatorOptions};
+use std::process::Command;
 
-/// Why a module did not pass.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ValidationError {
-    #[error("spirv-val could not be run ({0}); install SPIRV-Tools and put it on the PATH")]
-    NoValidator(String),
-    #[error("invalid SPIR-V: {0}")]
-    Invalid(String),
+use rspirv::binary::Disassemble;
+use shaderlift_backend::{ValidationError, Validator};
+use spirv_tools::val::{Validator as _, ValidatorOptions};
+
+/// `spirv-val`, which checks a module against Vulkan 1.3.
+pub(crate) struct SpirvVal {
+    version: String,
 }
 
-/// Checks a module against Vulkan 1.3 with `spirv-val`.
-pub fn validate(bytes: &[u8]) -> Result<(), ValidationError> {
-    let words: Vec<u32> = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-    let validator = spirv_tools::val::create(Some(spirv_tools::TargetEnv::Vulkan_1_3));
-    let options = ValidatorOptions { uniform_buffer_standard_layout: true, ..ValidatorOptions::default() };
-    validator.validate(words, Some(options)).map_err(|error| {
-        let message =
-            error.diagnostic.as_ref().map_or_else(|| error.to_string(), |diagnostic| diagnostic.message.clone());
-        let first_line = message.lines().next().unwrap_or_default().to_owned();
-        // The crate reports a missing program and an invalid module alike.
-        match std::process::Command::new("spirv-val").arg("--version").output() {
-            Ok(_) => ValidationError::Invalid(first_line),
-            Err(why) => ValidationError::NoValidator(why.to_string()),
-        }
-    })
+impl SpirvVal {
+    pub fn find() -> Result<Self, ValidationError> {
+        let output = Command::new("spirv-val").arg("--version").output().map_err(could_not_run)?;
+        Ok(Self { version: String::from_utf8_lossy(&output.stdout).into_owned() })
+    }
+}
+
+fn could_not_run(why: impl std::fmt::Display) -> ValidationError {
+    let advice = "install SPIRV-Tools and put it on the PATH";
+    ValidationError::ToolFailed(format!("spirv-val could not be run ({why}); {advice}"))
+}
+
+impl Validator for SpirvVal {
+    fn description(&self) -> String {
+        "spirv-val".into()
+    }
+
+    fn version(&self) -> String {
+        self.version.clone()
+    }
+
+    fn check(&self, code: &[u8]) -> Result<(), ValidationError> {
+        let words: Vec<u32> = code.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        let validator = spirv_tools::val::create(Some(spirv_tools::TargetEnv::Vulkan_1_3));
+        let options = ValidatorOptions { uniform_buffer_standard_layout: true, ..ValidatorOptions::default() };
+        validator.validate(words, Some(options)).map_err(classify)
+    }
+}
+
+/// Tells the validator's verdict from its death. The crate gives both one error code, and its own words to the second.
+fn classify(error: spirv_tools::Error) -> ValidationError {
+    const NO_VERDICT: [&str; 3] = ["process terminated by signal", "process ended", "tool exited with code"];
+    let message = error.diagnostic.as_ref().map_or_else(|| error.to_string(), |it| it.message.clone());
+    let has_run = error.inner == spirv_tools::SpirvResult::InternalError;
+    if !has_run || NO_VERDICT.iter().any(|words| message.starts_with(words)) {
+        return could_not_run(message);
+    }
+    ValidationError::Invalid(message.lines().next().unwrap_or_default().to_owned())
 }
 
 /// A module as text, an instruction a line.
-pub fn disassemble(bytes: &[u8]) -> Result<String, ValidationError> {
+pub(crate) fn disassemble(bytes: &[u8]) -> Result<String, ValidationError> {
     let mut module = rspirv::dr::load_bytes(bytes).map_err(|why| ValidationError::Invalid(why.to_string()))?;
     module.header = None;
     Ok(module.disassemble() + "\n")

@@ -1,10 +1,12 @@
 //! What Vulkan drivers need of the module that one software device cannot show. Every module here is also validated.
 
+use shaderlift_backend::{Backend, Emit, ValidationError};
 use shaderlift_host::Isa;
 use shaderlift_host::reflection::Features;
 use shaderlift_ir::{Builder, Module, verify};
-use shaderlift_passes::{Evidence, Options, bind_images, check_image_bounds, reflect};
-use shaderlift_spirv::{Emitter, ValidationError, disassemble, validate};
+use shaderlift_passes::resources::{Evidence, bind_images, check_image_bounds};
+use shaderlift_passes::{Options, reflect};
+use shaderlift_spirv::Spirv;
 
 const KERNEL: &str = "stage: Compute(size: (32, 1, 1)), shared_bytes: 64";
 const FRAGMENT: &str = "stage: Fragment(())";
@@ -13,7 +15,7 @@ const VERTEX: &str = "stage: Vertex";
 const GIVEN: &str =
     "%a: i32 = read<Bank(0)> 0\n%b: i32 = read<Bank(0)> 4\n%x: f32 = read<Bank(0)> 8\n%y: f32 = read<Bank(0)> 12\n";
 
-fn bytes(emitter: &mut Emitter, declarations: &str, body: &str) -> (Vec<u8>, Features) {
+fn bytes(emitter: &mut dyn Emit, declarations: &str, body: &str) -> (Vec<u8>, Features) {
     let text =
         format!("({declarations}, lanes: 32, buffers: [(bank: 0, offset: 64)])\nentry {{\n{GIVEN}{body}\nreturn\n}}");
     let mut module: Module = text.parse().unwrap();
@@ -24,13 +26,13 @@ fn bytes(emitter: &mut Emitter, declarations: &str, body: &str) -> (Vec<u8>, Fea
     check_image_bounds(&mut module, &b);
     verify(&module).unwrap();
     let mut reflection = reflect(&module, Isa::Sm53, &options).unwrap();
-    (emitter.emit(&module, &mut reflection).unwrap().to_vec(), reflection.needs.features)
+    (emitter.emit(&module, &options, &mut reflection).unwrap().to_vec(), reflection.needs.features)
 }
 
 fn emit(declarations: &str, body: &str) -> (String, Features) {
-    let (bytes, features) = bytes(&mut Emitter::default(), declarations, body);
-    let text = disassemble(&bytes).unwrap();
-    assert_eq!(validate(&bytes), Ok(()), "{text}");
+    let (bytes, features) = bytes(&mut *Spirv.emitter(), declarations, body);
+    let text = Spirv.text(&bytes).unwrap();
+    assert_eq!(Spirv.validator().unwrap().check(&bytes), Ok(()), "{text}");
     (text, features)
 }
 
@@ -117,16 +119,16 @@ fn layer_viewport_and_sample_rate_are_valid_in_each_stage_that_has_them() {
 
 #[test]
 fn a_reused_emitter_gives_the_bytes_of_a_new_one() {
-    let mut used = Emitter::default();
+    let mut used = Spirv.emitter();
     let body = "%v: f32 = input<Generic(1)>\n%m: f32 = fmul %v, %x\noutput<Color(0)> %m";
-    bytes(&mut used, VERTEX, "%v: f32 = input<Generic(1)>\n%m: f32 = fadd %v, %x\noutput<Generic(7)> %m");
-    assert_eq!(bytes(&mut used, FRAGMENT, body), bytes(&mut Emitter::default(), FRAGMENT, body));
+    bytes(&mut *used, VERTEX, "%v: f32 = input<Generic(1)>\n%m: f32 = fadd %v, %x\noutput<Generic(7)> %m");
+    assert_eq!(bytes(&mut *used, FRAGMENT, body), bytes(&mut *Spirv.emitter(), FRAGMENT, body));
 }
 
 #[test]
 fn the_validator_refuses_a_broken_module() {
-    let (bytes, _) = bytes(&mut Emitter::default(), KERNEL, "store<Buffer(0)> 0, %a");
-    assert!(matches!(validate(&bytes[..bytes.len() - 4]), Err(ValidationError::Invalid(_))));
+    let (bytes, _) = bytes(&mut *Spirv.emitter(), KERNEL, "store<Buffer(0)> 0, %a");
+    assert!(matches!(Spirv.validator().unwrap().check(&bytes[..bytes.len() - 4]), Err(ValidationError::Invalid(_))));
 }
 
 #[test]
@@ -138,7 +140,11 @@ fn helpers_are_kept_apart_only_where_inlining_would_swamp_the_entry() {
         let helper = format!("helper long(i32) -> i32 {{\n%0: i32 = param<0>\n{steps}return %100\n}}");
         let module: Module = format!("({KERNEL}, lanes: 32)\n{helper}\nentry {{\n{calls}return\n}}").parse().unwrap();
         let mut reflection = reflect(&module, Isa::Sm53, &Options::default()).unwrap();
-        disassemble(Emitter::default().emit(&module, &mut reflection).unwrap()).unwrap().matches("DontInline").count()
+        Spirv
+            .text(Spirv.emitter().emit(&module, &Options::default(), &mut reflection).unwrap())
+            .unwrap()
+            .matches("DontInline")
+            .count()
     };
     assert_eq!([10, 100].map(is_kept_apart), [0, 1]);
 }

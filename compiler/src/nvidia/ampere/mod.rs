@@ -5,5 +5,5 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use lift::{LateWrites, StageMemory, widen_barriers};
+pub(crate) use lift::{LateWrites, StageMemory};
 pub(crate) use table::TABLE;

@@ -1,10 +1,10 @@
 //! Moves between lanes, and between registers that M0 names.
 
 use shaderlift_ir::{System, Type, Value};
-use shaderlift_passes::first_lane;
 
 use super::Lifter;
 use crate::rdna2::decode::{EXEC, Extension, Instruction, M0, Operand, V0, VCC};
+use crate::rdna2::passes::first_lane;
 use crate::rdna2::survey::constant_lane;
 use crate::rdna2::table::{Encoding, Kind, Lane, Relative};
 

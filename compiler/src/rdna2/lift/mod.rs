@@ -27,7 +27,7 @@ use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
 use shaderlift_ir::{Block, Builder, Module, Report, Structurizer, Type, Value};
-use shaderlift_passes::Helpers;
+use shaderlift_passes::support::helpers::Helpers;
 
 pub use self::image::{ImageChoice, ImageNote};
 pub use self::interpolate::Interpolants;
@@ -147,7 +147,7 @@ impl Lifter<'_> {
             }
             condition = self.instruction(instruction);
             if let Some(cause) = self.failure.take() {
-                return Err(Error::new(cause).at(instruction.offset));
+                return Err(Error::unsupported(cause).at(instruction.offset));
             }
             if let Some(address) = self.last_jump.take() {
                 self.notes.borrow_mut().jumps.push((flow.site(body.context, instruction.offset), address));

@@ -187,7 +187,7 @@ impl Lifter<'_> {
             Scalar::WholeQuads if matches!(self.launch.stage, Stage::Fragment(_)) => {
                 // No quad is launched without a covered pixel.
                 let is_coverage = Some(bit(0)) == self.coverage.get();
-                let any = if is_coverage { b.bool(true) } else { shaderlift_passes::any_in_quad(b, bit(0)) };
+                let any = if is_coverage { b.bool(true) } else { crate::rdna2::passes::any_in_quad(b, bit(0)) };
                 self.set_mask(i.dst, any);
                 self.set_scc(b.vote_any(any));
             }

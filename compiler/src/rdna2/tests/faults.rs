@@ -181,9 +181,12 @@ fn calls_are_inlined_and_one_to_an_unknown_address_is_refused() {
         8,
     );
     let error = lift(&kernel(32, "s_swappc_b64 s[8:9], s[0:1]"), 32).unwrap_err();
-    assert_eq!((error.offset(), error.cause()), (Some(4), "a jump or call goes to an address that is not known"));
+    assert_eq!(
+        (error.offset(), &*error.cause().to_string()),
+        (Some(4), "a jump or call goes to an address that is not known")
+    );
     let error = lift(&kernel(32, "again: s_call_b64 s[8:9], again"), 32).unwrap_err();
-    assert_eq!(error.cause(), "recursion is not supported");
+    assert_eq!(error.cause().to_string(), "recursion is not supported");
 }
 
 #[test]

@@ -79,5 +79,5 @@ fn a_vertex_program_that_culls_is_refused() {
         [("SPI_SHADER_PGM_RSRC1_GS", RSRC1), ("SPI_SHADER_PGM_RSRC2_GS", 0), ("VGT_SHADER_STAGES_EN", 1 << 13)];
     let code = assemble("v_lshlrev_b32 v0, 31, v5; exp prim v0, off, off, off done; s_endpgm", 64);
     let error = lift(&program(Stage::Vertex, 64, code, &registers), 32).unwrap_err();
-    assert!(error.cause().contains("culls") && error.offset() == Some(4), "{error}");
+    assert!(error.cause().to_string().contains("culls") && error.offset() == Some(4), "{error}");
 }

@@ -66,7 +66,9 @@ fn a_lone_wave_s_accesses_keep_their_order_on_narrow_hosts() {
 }
 
 fn with_facts(facts: &[(AssumptionKind, u32)]) -> Options {
-    Options { facts: facts.iter().map(|&(kind, value)| Assumption::new(kind, 0, value)).collect(), ..options(32) }
+    let mut options = options(32);
+    options.game.facts = facts.iter().map(|&(kind, value)| Assumption::new(kind, 0, value)).collect();
+    options
 }
 
 #[test]
@@ -86,7 +88,7 @@ fn facts_fold_a_descriptor_away_and_are_listed_as_assumptions() {
     assert_eq!(execute(&folded)[..32], (0..32).collect::<Vec<_>>());
     let size = |module: &Module| module.functions().map(|function| function.body().len()).sum::<usize>();
     assert!(3 * size(&folded) < 2 * size(&general), "{} of {}", size(&folded), size(&general));
-    assert_eq!((&reflection.assumptions, &unassuming.assumptions), (&options.facts, &Vec::new()));
+    assert_eq!((&reflection.assumptions, &unassuming.assumptions), (&options.game.facts, &Vec::new()));
     let words = reflection.buffer_descriptors[0].descriptor(&[5, 6, 7, 8], |_| 0);
     assert_eq!((words, &reflection.buffer_descriptors), (Some([5, 6, 7, 8]), &unassuming.buffer_descriptors));
 
@@ -94,5 +96,5 @@ fn facts_fold_a_descriptor_away_and_are_listed_as_assumptions() {
     let (believing, _) = lifted(&with_facts(&[(BufferStride, 8)]));
     assert_eq!(execute(&believing)[..6], [0, untouched(1), 2, untouched(3), 4, untouched(5)]);
     let error = Translator::new().lift(&program, &with_facts(&[(BufferRangeMode, 4)])).map(|_| ()).unwrap_err();
-    assert_eq!(error.cause(), "the fact buffer_range_mode cannot be 4");
+    assert_eq!(error.cause().to_string(), "the fact buffer_range_mode cannot be 4");
 }

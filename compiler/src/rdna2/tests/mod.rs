@@ -16,7 +16,7 @@ use shaderlift_host::{Isa, Stage};
 use shaderlift_ir::interpreter::{Environment, Interpreter, Trap};
 use shaderlift_ir::{Module, Space};
 
-use crate::{Denormals, Error, Options, Program, RawMemory, Translator};
+use crate::{Denormals, Error, GameSettings, HostCaps, Options, Program, RawMemory, Translator};
 
 const BASE: u64 = 0x1_0000_0000;
 const WORDS: usize = 256;
@@ -63,7 +63,11 @@ fn program(stage: Stage, lanes: u32, code: Vec<u8>, registers: &[(&str, u32)]) -
 fn options(subgroup_size: u32) -> Options {
     let raw_memory = RawMemory::Direct;
     let denormals = Denormals::Fast;
-    Options { raw_memory, denormals, write_log: false, subgroup_size, ..Options::default() }
+    Options {
+        host: HostCaps { subgroup_size, ..HostCaps::default() },
+        game: GameSettings { raw_memory, denormals, write_log: false, ..GameSettings::default() },
+        ..Options::default()
+    }
 }
 
 fn lift(program: &Program, subgroup_size: u32) -> Result<Module, Error> {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::*;
+use crate::GameSettings;
 use crate::rdna2::decode::{Instruction, LITERAL, decode};
 use crate::rdna2::print::Text;
 
@@ -115,7 +116,10 @@ fn any_instruction_is_translated_to_valid_ir_or_refused_by_name() {
     let before = assemble("buffer_load_dwordx4 v[8:11], v0, s[0:3], 0 idxen; v_mov_b32 v12, v0", 64);
     let after = assemble("buffer_store_dwordx4 v[4:7], v0, s[0:3], 0 idxen; s_endpgm", 64);
     let mut translator = Translator::new();
-    let options = Options { raw_memory: RawMemory::Direct, ..Options::default() };
+    let options = Options {
+        game: GameSettings { raw_memory: RawMemory::Direct, ..GameSettings::default() },
+        ..Options::default()
+    };
     let mut seed = 1u64;
     let mut seen = std::collections::HashSet::new();
     let mut translated = 0;
@@ -130,7 +134,7 @@ fn any_instruction_is_translated_to_valid_ir_or_refused_by_name() {
             let program = compute(64, 64, RSRC1, [&before[..], &bytes(&words), &bytes(&[NOP]), &after].concat());
             match translator.lift(&program, &options) {
                 Ok(_) => translated += 1,
-                Err(error) if error.offset().is_some() && !error.cause().starts_with("internal") => {}
+                Err(error) if error.offset().is_some() && !matches!(error.cause(), crate::Cause::Internal(_)) => {}
                 Err(error) => faults.push(format!("{words:08x?}: {error}")),
             }
         }

@@ -14,7 +14,6 @@
 use shaderlift_host::Stage as Kind;
 use shaderlift_ir::{
     Access, Builder, Extent, Immediate, Meshing, Module, Op, Primitive, Slot, Space, Stage, System, Type, Value,
-    rewrite,
 };
 
 use crate::nvidia::encoding::{Field, Instruction};
@@ -82,7 +81,7 @@ impl StageMemory {
         let threads =
             launch.group_size.map_or(0, |size| size.iter().fold(1, |all: u32, &side| all.saturating_mul(side)));
         if !(1..=128).contains(&threads) || launch.payload_bytes > MAX_PAYLOAD_BYTES || launch.shared_bytes > 32 << 10 {
-            return Err(Error::new("no possible group or payload size is given"));
+            return Err(Error::unsupported("no possible group or payload size is given"));
         }
         let payload_bytes = launch.payload_bytes.next_multiple_of(4);
         let mut memory = Self { threads, payload_bytes, ..Self::default() };
@@ -94,7 +93,8 @@ impl StageMemory {
         let fits = |mesh: &&crate::Mesh| {
             mesh.max_vertices <= MAX_VERTICES && mesh.max_primitives <= MAX_PRIMITIVES && mesh.topology.vertices() <= 3
         };
-        let mesh = launch.mesh.as_ref().filter(fits).ok_or_else(|| Error::new("no possible mesh size is given"))?;
+        let mesh =
+            launch.mesh.as_ref().filter(fits).ok_or_else(|| Error::unsupported("no possible mesh size is given"))?;
         let rows = |header: &Header| {
             (address::PRIMITIVE_ID..address::END).step_by(4).filter(|&at| header.writes(at)).collect()
         };
@@ -246,26 +246,6 @@ fn write_attributes(b: &Builder, op: Op, element: Value, attributes: Vec<(u32, V
         if let Some(slot) = vertex_slot(at) {
             write(slot, b.constant(Type::I32, default_bits(at)));
         }
-    }
-}
-
-/// The guest's barriers leave only fences, since its group is one warp. One that every thread reaches can be a
-/// barrier of the group, which asks nothing of the host's subgroups.
-pub(crate) fn widen_barriers(module: &mut Module, b: &Builder) {
-    let function = &module.entry;
-    let mut depth = 0;
-    let mut is_outermost_barrier = |value: &Value| {
-        match function[*value].op {
-            Op::If | Op::Loop => depth += 1,
-            Op::EndIf | Op::EndLoop => depth -= 1,
-            _ => {}
-        }
-        depth == 0 && function[*value].op == Op::WarpBarrier
-    };
-    let outermost: rustc_hash::FxHashSet<Value> =
-        function.body().iter().copied().filter(&mut is_outermost_barrier).collect();
-    if !outermost.is_empty() {
-        rewrite(&mut module.entry, b, |_, value| outermost.contains(&value).then(|| b.barrier()));
     }
 }
 

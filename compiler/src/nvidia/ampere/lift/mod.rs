@@ -9,7 +9,7 @@ mod meshing;
 mod warp;
 
 pub(crate) use late::LateWrites;
-pub(crate) use meshing::{StageMemory, widen_barriers};
+pub(crate) use meshing::StageMemory;
 use shaderlift_ir::{Rounding, Type};
 
 use crate::nvidia::encoding::{Field, Instruction, Opcode, Src};

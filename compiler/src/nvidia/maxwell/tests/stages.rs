@@ -137,7 +137,7 @@ fn a_viewport_mask_stays_a_mask_only_where_it_must_and_can() {
         let text = format!("MOV R0, {mask}; AST a[RZ+0x3a0], R0, RZ; EXIT");
         let reflection = shader(Stage::Vertex, &text)
             .writes(0x3a0, 1)
-            .set(|options| options.viewport_masks = has_masks)
+            .set(|options| options.host.viewport_masks = has_masks)
             .reflection(target);
         let written =
             [Builtins::VIEWPORT, Builtins::VIEWPORT_MASK].map(|builtin| reflection.interface.writes.contains(builtin));
@@ -155,7 +155,7 @@ fn a_group_size_left_to_the_launch_is_an_assumption_and_metal_has_no_clock() {
     let subject = shader(Stage::Compute, "CS2R R0, 0x50; STG.E [R2+0], R0; EXIT")
         .with(|program| program.launch.group_size = Some([0; 3]));
     let fact = Assumption::new(AssumptionKind::GroupSize, 1, 8);
-    let subject = subject.set(|options| options.facts.push(fact));
+    let subject = subject.set(|options| options.game.facts.push(fact));
     let reflection = subject.reflection(Target::Spirv);
     assert_eq!(reflection.launch.group_size, [1, 8, 1]);
     assert!(reflection.assumptions.contains(&fact));

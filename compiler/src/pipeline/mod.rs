@@ -1,0 +1,145 @@
+//! From a program to each target's code. `table.rs` lists the passes in between.
+
+mod compilation;
+mod table;
+
+use std::collections::BTreeMap;
+
+use shaderlift_backend::{Emit, legalize};
+use shaderlift_host::Reflection;
+use shaderlift_host::library::Key;
+use shaderlift_ir::{Builder, Listing, Module, ParseError, Structurizer};
+use shaderlift_passes::copy_plan::CopyPlan;
+use shaderlift_passes::resources::Evidence;
+use shaderlift_passes::{Options, PassMonitor, reflect};
+
+use self::compilation::PassResult;
+pub(crate) use self::compilation::{Compilation, Outcome};
+pub use self::table::optional_passes;
+use crate::guest::{Family, Guests};
+use crate::{Error, Program, Target};
+
+/// One target's result. The code lies in the translator, until its next use.
+#[derive(Debug)]
+pub struct Translation<'a> {
+    /// SPIR-V in little-endian words, or MSL in UTF-8.
+    pub code: &'a [u8],
+    /// What a host must know to run the code.
+    pub reflection: Reflection,
+}
+
+/// The compiler. It keeps its memory from shader to shader, so each thread should have one and reuse it.
+#[derive(Default)]
+pub struct Translator {
+    guests: Guests,
+    b: Builder,
+    structurizer: Structurizer,
+    module: Module,
+    copy_plan: CopyPlan,
+    emitters: BTreeMap<Target, Box<dyn Emit>>,
+}
+
+impl Translator {
+    /// A translator that has allocated nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Decodes a program and runs the passes that all targets share.
+    pub fn lift<'a>(&'a mut self, program: &'a Program, options: &'a Options) -> Result<Lifted<'a>, Error> {
+        self.lift_monitored(program, options, &mut PassMonitor::default())
+    }
+
+    /// As [`Self::lift`], for someone who wants to see each pass.
+    pub fn lift_monitored<'a>(
+        &'a mut self,
+        program: &'a Program,
+        options: &'a Options,
+        monitor: &mut PassMonitor,
+    ) -> Result<Lifted<'a>, Error> {
+        let mut compilation = Compilation {
+            program,
+            options,
+            b: &self.b,
+            module: &mut self.module,
+            structurizer: &mut self.structurizer,
+            guests: &mut self.guests,
+            family: Family::of(program)?,
+            traps: Vec::new(),
+            evidence: Evidence::default(),
+            copy_plan: CopyPlan::default(),
+        };
+        let result = compilation.run(monitor);
+        self.copy_plan = compilation.copy_plan;
+        result.map_err(|error| self.guests.explain(program, error))?;
+        self.lifted(program, options)
+    }
+
+    /// Takes the text of a module that has been through the passes, in place of the program's own translation.
+    pub fn substitute<'a>(
+        &'a mut self,
+        text: &str,
+        program: &'a Program,
+        options: &'a Options,
+    ) -> Result<Lifted<'a>, Error> {
+        self.module = text.parse().map_err(|error: ParseError| Error::invalid(error.to_string()))?;
+        self.copy_plan = CopyPlan::default();
+        self.b.clear();
+        self.lifted(program, options)
+    }
+
+    fn lifted<'a>(&'a mut self, program: &'a Program, options: &'a Options) -> Result<Lifted<'a>, Error> {
+        if options.debug.listing {
+            let name = Key(options.debug.key).to_string();
+            self.module.listing = Some(Listing::new(name, self.disassemble(program)?));
+        }
+        Ok(Lifted { translator: self, program, options })
+    }
+
+    /// The guest code as text.
+    pub fn disassemble(&mut self, program: &Program) -> Result<String, Error> {
+        self.guests.get(Family::of(program)?).disassemble(program)
+    }
+}
+
+/// A shader that is ready for any target.
+pub struct Lifted<'a> {
+    translator: &'a mut Translator,
+    program: &'a Program,
+    options: &'a Options,
+}
+
+impl Lifted<'_> {
+    /// The IR, which the interpreter runs and whose `Display` is the text form.
+    pub fn module(&self) -> &Module {
+        &self.translator.module
+    }
+
+    /// The reflection of [`Self::module`]. A target's own adds the features that its code needs.
+    pub fn reflection(&self) -> Result<Reflection, Error> {
+        let mut reflection = reflect(self.module(), self.program.isa, self.options)?;
+        reflection.kernel = self.translator.copy_plan.kernel;
+        reflection.copy_plan = self.translator.copy_plan.steps.clone();
+        Ok(reflection)
+    }
+
+    /// Runs a target's own passes, and writes its code.
+    pub fn emit(&mut self, target: Target) -> Result<Translation<'_>, Error> {
+        self.emit_monitored(target, &mut PassMonitor::default())
+    }
+
+    /// As [`Self::emit`], for someone who wants to see each pass. The emitter is reported as the pass `emit`.
+    pub fn emit_monitored(&mut self, target: Target, monitor: &mut PassMonitor) -> Result<Translation<'_>, Error> {
+        let reflection = self.reflection();
+        let Translator { guests, b, module, emitters, .. } = &mut *self.translator;
+        let emitter = emitters.entry(target).or_insert_with(|| target.backend().emitter());
+        let translation = reflection.and_then(|mut reflection| {
+            let legal = legalize(target.backend(), module, b, self.options, &mut reflection, monitor)?;
+            monitor.begin();
+            let code = emitter.emit(&legal, self.options, &mut reflection)?;
+            monitor.end("emit", &legal)?;
+            Ok(Translation { code, reflection })
+        });
+        translation.map_err(|error| guests.explain(self.program, error))
+    }
+}

@@ -1,0 +1,103 @@
+//! The table of passes: the one place that says what runs, for whom, and in what order.
+//!
+//! It has three parts. [`FRONT_END`] lifts the program and runs each guest's own passes. [`MIDDLE_END`] is shared by
+//! all targets. Each target then adds its own rows, by [`Backend::passes`](shaderlift_backend::Backend::passes).
+//! The table drives `--after`, `--timings`, `skip_pass` and, in builds with assertions, the verifier.
+
+use shaderlift_passes::{Pass, copy_plan, debug, draw_state, float, memory, optimize, resources, subgroup};
+
+use super::{Compilation, Outcome, PassResult};
+use crate::guest::Family::{self, Nvidia, Rdna2};
+use crate::{Error, nvidia, rdna2};
+
+pub(super) type CompilerPass = Pass<fn(&mut Compilation) -> Result<Outcome, Error>>;
+
+/// A pass, and the one family of guests that it is for, unless it is for all.
+pub(super) type Row = (Option<Family>, CompilerPass);
+
+const ALL: Option<Family> = None;
+
+/// A pass whose body returns nothing, a `Result` or an [`Outcome`].
+macro_rules! pass {
+    ($name:literal, |$it:ident| $body:expr) => {
+        CompilerPass::new($name, |$it| $body.into_outcome())
+    };
+}
+
+/// A pass here may find that the lifter assumed wrongly, and answer [`Outcome::LiftAgain`] to start this part over.
+#[rustfmt::skip]
+pub(super) static FRONT_END: &[Row] = &[
+    (ALL,          pass!("lift", |it| it.lift())),
+
+    (Some(Nvidia), pass!("infer_input_primitive", |it| nvidia::passes::infer_input_primitive(it))),
+    (Some(Nvidia), pass!("widen_barriers", |it| nvidia::passes::widen_barriers(it.module, it.b))),
+    (Some(Nvidia), pass!("restore_patch_barriers", |it| nvidia::passes::restore_patch_barriers(it.module, it.b))),
+
+    (Some(Rdna2),  pass!("resolve_jumps", |it| rdna2::passes::resolve_jumps(it))),
+    (Some(Rdna2),  pass!("trace_inputs_and_images", |it| rdna2::passes::trace_inputs_and_images(it))),
+    (Some(Rdna2),  pass!("trace_buffers", |it| rdna2::passes::trace_buffers(it))),
+    (Some(Rdna2),  pass!("simplify", |it| rdna2::passes::simplify_addresses(it))),
+    (Some(Rdna2),  pass!("declare_memory", |it| rdna2::passes::declare_memory(it))),
+    // The wave passes must see through spills, so this also runs here.
+    (Some(Rdna2),  pass!("promote_locals", |it| optimize::promote_locals(it.module, it.b)).optional()),
+    (Some(Rdna2),  pass!("promote_spills", |it| rdna2::passes::promote_spills(it)).skipped_with("promote_locals")),
+    (Some(Rdna2),  pass!("push_through_phis", |it| rdna2::passes::push_through_phis(it.module, it.b))),
+    // Its warp barriers are what keeps the next pass from parting lanes that exchange data.
+    (Some(Rdna2),  pass!("order_shared_exchanges", |it| subgroup::order_shared_exchanges(it.module, it.b))),
+    (Some(Rdna2),  pass!("separate_lanes", |it| rdna2::passes::separate_lanes(it)).optional()),
+    (Some(Rdna2),  pass!("pack_waves", |it| rdna2::passes::pack_waves(it))),
+    (Some(Rdna2),  pass!("check_interpolation", |it| rdna2::passes::check_interpolation(it))),
+    (Some(Rdna2),  pass!("remove_unused_helpers", |it| optimize::remove_unused_helpers(it.module))),
+];
+
+#[rustfmt::skip]
+pub(super) static MIDDLE_END: &[Row] = &[
+    // Resources. Promoting locals first lets handles and addresses be traced through spills.
+    (ALL,          pass!("promote_locals", |it| optimize::promote_locals(it.module, it.b)).optional()),
+    (ALL,          pass!("plan_copy", |it| it.copy_plan = copy_plan::plan_copy(it.module)).optional()),
+    (ALL,          pass!("classify_interface", |it| it.evidence = resources::classify_interface(it.module, it.options))),
+    (ALL,          pass!("bind_images", |it| resources::bind_images(it.module, it.b, it.options, &it.evidence))),
+    (ALL,          pass!("check_image_bounds", |it| resources::check_image_bounds(it.module, it.b))),
+    (ALL,          pass!("fit_viewport_masks", |it| draw_state::fit_viewport_masks(it.module, it.b, it.options.host.viewport_masks))),
+    (Some(Nvidia), pass!("bind_buffers", |it| nvidia::passes::bind_buffers(it)).optional()),
+
+    // Probes. The first two leave `report` instructions, which the third lowers.
+    (ALL,          pass!("cap_loops", |it| debug::cap_loops(it.module, it.b, it.options))),
+    (ALL,          pass!("show_probes", |it| debug::show_probes(it.module, it.b, it.options))),
+    (ALL,          pass!("log_probes", |it| debug::log_probes(it.module, it.b, it.options))),
+
+    // Order between lanes. RDNA2's rows come this late because their output would mislead the analyses above.
+    (ALL,          pass!("drop_covered_fences", |it| optimize::drop_covered_fences(it.module, it.b))),
+    (ALL,          pass!("order_shared_exchanges", |it| subgroup::order_shared_exchanges(it.module, it.b))),
+    (Some(Rdna2),  pass!("align_accesses", |it| rdna2::passes::align_accesses(it.module, it.b))),
+    (Some(Rdna2),  pass!("keep_lockstep", |it| rdna2::passes::keep_lockstep(it.module, it.b, it.options))),
+    (Some(Rdna2),  pass!("hoist_pointers", |it| optimize::hoist_pointers(it.module, it.b))),
+    (ALL,          pass!("lower_subgroup_ops", |it| subgroup::lower_subgroup_ops(it.module, it.b, it.options))),
+
+    // Memory. No guest address is left after these.
+    (ALL,          pass!("merge_loads", |it| memory::merge_loads(it.module, it.b)).optional()),
+    (ALL,          pass!("lower_raw_memory", |it| memory::lower_raw_memory(it.module, it.b, it.options))),
+    (ALL,          pass!("check_constant_bounds", |it| memory::check_constant_bounds(it.module, it.b))),
+    (ALL,          pass!("apply_draw_state", |it| draw_state::apply_draw_state(it.module, it.b, it.options))),
+
+    // Floats. These follow every pass that may add float arithmetic.
+    (ALL,          pass!("lower_rounding", |it| float::lower_rounding(it.module, it.b))),
+    (ALL,          pass!("fuse_half_fma", |it| float::fuse_half_fma(it.module, it.b, it.options))),
+    (ALL,          pass!("keep_denormals", |it| float::keep_denormals(it.module, it.b))),
+
+    // This follows every pass that may add a `return`.
+    (ALL,          pass!("defer_exits_past_barriers", |it| subgroup::defer_exits_past_barriers(it.module, it.b))),
+];
+
+/// The names that `skip_pass` takes, in the order in which their passes first run.
+pub fn optional_passes() -> Vec<&'static str> {
+    let shared = FRONT_END.iter().chain(MIDDLE_END).map(|(_, pass)| pass.skip_name);
+    let of_targets = crate::Target::ALL.iter().flat_map(|target| target.backend().passes()).map(|pass| pass.skip_name);
+    let mut names = Vec::new();
+    for name in shared.chain(of_targets).flatten() {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names
+}

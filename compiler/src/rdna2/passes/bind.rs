@@ -1,0 +1,218 @@
+//! Traces the descriptors of image and buffer instructions to paths from the user SGPRs, which the host can follow.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use shaderlift_host::abi::{self, root};
+use shaderlift_host::descriptors::BUFFER_FIELDS;
+use shaderlift_ir::{Class, Function, Image, Module, Op, Role, Source, Space, Value};
+
+use crate::rdna2::lift::{ImageChoice, ImageNote, Layout};
+use crate::{Error, Options};
+
+const MAX_LOADS: usize = 4;
+const MAX_STORAGE_SLOTS: usize = 32;
+const MAX_TEXTURE_SLOTS: usize = 128;
+
+/// Where a word comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Path {
+    user_word: u32,
+    /// The constant high word of the first pointer, if that has only 32 bits.
+    high: Option<u32>,
+    offsets: [u32; MAX_LOADS],
+    loads: usize,
+}
+
+impl Path {
+    fn advanced(mut self, words: u32) -> Self {
+        match self.loads.checked_sub(1) {
+            Some(last) => self.offsets[last] = self.offsets[last].wrapping_add(4 * words),
+            None => self.user_word += words,
+        }
+        self
+    }
+
+    fn source(self) -> Source {
+        Source::Descriptor {
+            user_word: self.user_word as u8,
+            high: self.high,
+            steps: self.offsets[..self.loads].into(),
+        }
+    }
+}
+
+struct Tracer<'a>(&'a Function);
+
+impl Tracer<'_> {
+    /// What `trace` gives for all the values that a phi or select may take, if they agree.
+    fn agreed<T: PartialEq>(&self, value: Value, trace: impl Fn(Value) -> Option<T>) -> Option<T> {
+        let function = self.0;
+        let value = self.0.uncast(value);
+        if !matches!(function[value].op, Op::Phi | Op::Select) {
+            return trace(value);
+        }
+        let mut pending = vec![value];
+        let mut seen = FxHashSet::default();
+        let mut found = None;
+        while let Some(value) = pending.pop().map(|value| function.uncast(value)) {
+            match function[value].op {
+                _ if !seen.insert(value) => {}
+                Op::Undef => {}
+                Op::Phi => pending.extend(function.operands(value)),
+                Op::Select => pending.extend(&function.operands(value)[1..]),
+                _ => {
+                    found = Some(trace(value).filter(|traced| found.as_ref().is_none_or(|earlier| earlier == traced))?)
+                }
+            }
+        }
+        found
+    }
+
+    fn word(&self, value: Value, loads_left: usize) -> Option<Path> {
+        let function = self.0;
+        self.agreed(value, |value| {
+            let (inst, index) = match &function[value] {
+                element if element.op == Op::Element => (&function[element.arg(0)], element.index() as u32),
+                inst => (inst, 0),
+            };
+            match (inst.op, inst.space()?) {
+                (Op::Read, Space::Root) => {
+                    let user_word = (function.constant(inst.arg(0))? as u32).checked_sub(root::USER_WORDS)? / 4;
+                    (user_word < abi::USER_WORDS).then_some(Path {
+                        user_word,
+                        high: None,
+                        offsets: [0; MAX_LOADS],
+                        loads: 0,
+                    })
+                }
+                (Op::Read, Space::Global) => Some(self.place(inst.arg(0), loads_left.checked_sub(1)?)?.advanced(index)),
+                _ => None,
+            }
+        })
+    }
+
+    /// The word at an address.
+    fn place(&self, mut address: Value, loads_left: usize) -> Option<Path> {
+        let function = self.0;
+        let mut offset = 0u64;
+        let constant = |value: Value| self.agreed(value, |value| function.constant(value));
+        loop {
+            let inst = &function[address];
+            match inst.op {
+                Op::IAdd => offset = offset.wrapping_add(constant(inst.arg(1))?),
+                Op::And if constant(inst.arg(1)) == Some(!3) => {}
+                _ => break,
+            }
+            address = inst.arg(0);
+        }
+        let inst = Some(&function[address]).filter(|inst| matches!(inst.op, Op::Pack | Op::ZExt))?;
+        let mut path = self.word(inst.arg(0), loads_left)?;
+        match if inst.op == Op::ZExt { Some(0) } else { constant(inst.arg(1)) } {
+            Some(high) if path.loads == 0 => path.high = Some(high as u32),
+            None if self.word(inst.arg(1), loads_left)? == path.advanced(1) => {}
+            _ => return None,
+        }
+        path.offsets[path.loads] = u32::try_from(offset).ok()?;
+        path.loads += 1;
+        Some(path)
+    }
+
+    fn descriptor(&self, words: &[Value]) -> Option<Source> {
+        let first = self.word(words[0], MAX_LOADS)?;
+        let follows = |(index, &word): (u32, &Value)| self.word(word, MAX_LOADS) == Some(first.advanced(index));
+        (1..).zip(&words[1..]).all(follows).then(|| first.source())
+    }
+}
+
+fn intern<T: PartialEq>(items: &mut Vec<T>, item: T) -> u16 {
+    let index = items.iter().position(|known| *known == item).unwrap_or_else(|| {
+        items.push(item);
+        items.len() - 1
+    });
+    index as u16
+}
+
+/// Declares the images and samplers and binds each access. Returns false if `choices` had to change instead.
+pub fn bind(module: &mut Module, notes: &[ImageNote], choices: &mut FxHashMap<u32, ImageChoice>) -> bool {
+    if notes.is_empty() {
+        return true;
+    }
+    let Module { entry, images, samplers, .. } = module;
+    let live: FxHashSet<Value> = entry.body().iter().copied().filter(|&value| entry[value].op.is_image()).collect();
+    let trace = |note: &ImageNote| {
+        let tracer = Tracer(entry);
+        (
+            note.access,
+            tracer.descriptor(&note.image[..note.image_words]),
+            note.sampler.map(|words| tracer.descriptor(&words)),
+        )
+    };
+    let sites: Vec<_> = notes.iter().filter(|note| live.contains(&note.access)).map(trace).collect();
+    let written: Vec<_> =
+        sites.iter().filter(|site| entry[site.0].op.has_effect()).map(|site| site.1.clone()).collect();
+    let mut is_settled = true;
+    for (value, source, sampler) in sites {
+        let inst = entry[value];
+        let mut access = *entry.image_access(value);
+        let made = choices.get(&inst.offset).copied().unwrap_or_default();
+        let mut image = Image {
+            source: Source::Heap { site: inst.offset },
+            shape: access.shape.unwrap_or_default(),
+            shape_assumed: false,
+            class: Class::Float,
+            storage: access.storage,
+            depth: entry.image_operands(value)[Role::Reference].is_some(),
+        };
+        let is_rival = |other: &&Image| {
+            other.storage.is_some() == image.storage.is_some() && !matches!(other.source, Source::Heap { .. })
+        };
+        let has_room = images.iter().filter(is_rival).count()
+            < if image.storage.is_some() { MAX_STORAGE_SLOTS } else { MAX_TEXTURE_SLOTS };
+        let has_sampler_room = samplers.len() < abi::MAX_SAMPLER_SLOTS as usize;
+        let needed = ImageChoice {
+            looks_up_image: made.looks_up_image || source.is_none() || !has_room,
+            looks_up_sampler: made.looks_up_sampler
+                || sampler.as_ref().is_some_and(|traced| traced.is_none() || !has_sampler_room),
+            is_storage: made.is_storage || (matches!(inst.op, Op::Fetch | Op::ImageSize) && written.contains(&source)),
+        };
+        if needed != made {
+            choices.insert(inst.offset, needed);
+            is_settled = false;
+        }
+        image.source = source.filter(|_| !needed.looks_up_image).unwrap_or(image.source);
+        access.image = Some(intern(images, image));
+        let sampler =
+            sampler.filter(|_| inst.op.takes_sampler()).map(|traced| traced.filter(|_| !needed.looks_up_sampler));
+        access.sampler = sampler.map(|source| intern(samplers, source.unwrap_or(Source::Heap { site: 0 })));
+        entry.bind_image(value, access, &[]);
+    }
+    is_settled
+}
+
+/// Lists the buffer descriptors that have a path, and gives what the facts about them say for each access.
+pub fn list_buffers(
+    function: &Function,
+    notes: &[(u32, [Value; 4])],
+    options: &Options,
+    listed: &mut Vec<Source>,
+) -> Result<FxHashMap<u32, Layout>, Error> {
+    let mut numbers = FxHashMap::default();
+    let mut layouts = FxHashMap::default();
+    for &(offset, words) in notes {
+        let number = *numbers
+            .entry(words)
+            .or_insert_with(|| Tracer(function).descriptor(&words).map(|source| intern(listed, source)));
+        let mut layout = Layout::default();
+        for field in BUFFER_FIELDS {
+            let Some(value) = number.and_then(|number| options.fact(field.kind, number.into())) else { continue };
+            if value >> field.count != 0 {
+                return Err(Error::unsupported(format!("the fact {} cannot be {value}", field.kind)).at(offset));
+            }
+            layout = layout.with(field, value);
+        }
+        // A function that is called twice may be given two descriptors.
+        let known = layouts.entry(offset).or_insert(layout);
+        *known = if *known == layout { layout } else { Layout::default() };
+    }
+    layouts.retain(|_, layout| *layout != Layout::default());
+    Ok(layouts)
+}

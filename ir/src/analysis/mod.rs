@@ -1,0 +1,5 @@
+//! Analyses.
+
+mod regions;
+
+pub use regions::Regions;

@@ -1,0 +1,33 @@
+//! What happens to a fragment's colours on their way to the targets.
+
+use shaderlift_host::abi::root;
+use shaderlift_ir::{Builder, Comparison, Module, Slot, Space, Type, rewrite};
+
+use crate::support::epilogue::{Kept, rewrite_ending};
+use crate::support::words::root_word;
+
+const ALPHA: Slot = Slot::Color(3);
+
+/// Discards by the first colour's alpha, which is 1 unless it is written.
+pub(super) fn test_alpha(module: &mut Module, b: &Builder) {
+    let kept = Kept::new(b, vec![ALPHA]);
+    kept.set(ALPHA, b.float(Type::F32, 1.0));
+    let test = || {
+        let alpha = kept.get(ALPHA, Type::F32);
+        let reference = b.read(Space::Root, Type::F32, root::ALPHA_REFERENCE);
+        let outcome = [Comparison::Lt, Comparison::Eq, Comparison::Gt]
+            .into_iter()
+            .fold(b.i32(Comparison::Unordered as u32), |rest, it| {
+                b.select(b.fcompare(it, alpha, reference), it as u32, rest)
+            });
+        b.when(b.ine(b.and(root_word(b, root::ALPHA_FAILS), outcome), 0), || _ = b.demote());
+    };
+    rewrite_ending(&mut module.entry, b, None, |r, value| kept.take(r, value).and(None), test);
+}
+
+/// With two sources there is one target, and both have its class.
+pub(super) fn keep_two_sources(module: &mut Module, b: &Builder) {
+    let class = module.target_classes.first().copied().unwrap_or_default();
+    module.target_classes = vec![class; 2];
+    rewrite(&mut module.entry, b, |r, value| matches!(r.old[value].slot(), Some(Slot::Color(8..))).then(|| b.i32(0)));
+}

@@ -1,0 +1,49 @@
+//! What a stage gives for the sake of the one that follows it.
+
+use shaderlift_host::reflection::AssumptionKind;
+use shaderlift_ir::{Builder, Immediate, Module, Op, Slot, Type, rewrite};
+
+use crate::Options;
+use crate::support::epilogue::{Kept, default_bits, rewrite_ending, slots_in_row, slots_of};
+
+/// Gives a mesh's vertices the locations that the fragment shader reads and the mesh never writes. For other stages
+/// the reflection's list is enough, since their emitters start each output with its default.
+pub(super) fn pad_mesh(module: &mut Module, b: &Builder, options: &Options) {
+    let Some(read) = options.fact(AssumptionKind::NextStageInputs, 0).filter(|_| module.meshing.is_some()) else {
+        return;
+    };
+    let of_vertex = slots_of(&module.entry, Op::VertexOutput);
+    let written = [&of_vertex[..], &slots_of(&module.entry, Op::PrimitiveOutput)].concat();
+    let is_missing = |&location: &u32| !slots_in_row(location, false).any(|slot| written.contains(&slot));
+    let missing: Vec<u32> = (0..32).filter(|location| read >> location & 1 != 0).filter(is_missing).collect();
+    let Some(&first) = of_vertex.first().filter(|_| !missing.is_empty()) else { return };
+    rewrite(&mut module.entry, b, |r, value| {
+        if (r.old[value].op, r.old[value].slot()) == (Op::VertexOutput, Some(first)) {
+            for slot in missing.iter().flat_map(|&location| slots_in_row(location, false)) {
+                let operands = [r.arg(value, 0), b.constant(Type::F32, default_bits(slot).into())];
+                b.inst(Op::VertexOutput, Type::Void, Immediate::Slot(slot), &operands);
+            }
+        }
+        None
+    });
+}
+
+/// Does the work of a geometry shader that only picks the layer or the viewport, each by one of these output words.
+pub(super) fn pick_layer(module: &mut Module, b: &Builder, words: [Option<u32>; 2]) {
+    let sources = words.map(|word| word.map(|word| Slot::Generic(word as u8)));
+    let mut slots: Vec<Slot> = sources.into_iter().flatten().collect();
+    if slots.is_empty() {
+        return;
+    }
+    slots.sort_unstable();
+    slots.dedup();
+    let kept = Kept::new(b, slots);
+    let give = || {
+        for (slot, source) in [Slot::Layer, Slot::Viewport].into_iter().zip(sources) {
+            if let Some(source) = source {
+                b.output(slot, kept.get(source, Type::I32));
+            }
+        }
+    };
+    rewrite_ending(&mut module.entry, b, None, |r, value| kept.take(r, value).and(None), give);
+}

@@ -1,0 +1,93 @@
+//! Draw state that a host's pipeline cannot hold, done in the shader. A fact or a key turns each pass on, and its
+//! values are words of the root block.
+
+mod borders;
+mod colours;
+mod depth_range;
+mod feedback;
+mod fetch;
+mod link;
+mod scaling;
+mod viewport_masks;
+
+use shaderlift_host::reflection::{Assumption, AssumptionKind as Kind, FragmentFlags, Reflection};
+use shaderlift_ir::{Builder, Module, Op, Slot, Stage};
+
+pub use self::depth_range::unconverted;
+pub use self::fetch::{fetch_attributes, quotient};
+pub use self::viewport_masks::fit_viewport_masks;
+use crate::support::epilogue::slots_of;
+use crate::{Error, Options};
+
+/// The facts that turn a pass on.
+const SWITCHES: [Kind; 6] = [
+    Kind::LayerFrom,
+    Kind::ViewportFrom,
+    Kind::VertexFetch,
+    Kind::AlphaTest,
+    Kind::DualSource,
+    Kind::TransformFeedback,
+];
+
+pub fn apply_draw_state(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Error> {
+    if options.game.border_colours {
+        borders::blend_borders(module, b);
+    }
+    if options.game.resolution_scaling {
+        scaling::scale_resolution(module, b);
+    }
+    let is_on = |module: &Module, kind: Kind| switch(module, options, kind).is_some();
+    if is_on(module, Kind::VertexFetch) {
+        fetch_attributes(module, b)?;
+    }
+    // It must see the host's vertex numbers, and the guest's depth.
+    if is_on(module, Kind::TransformFeedback) {
+        feedback::feed_back(module, b)?;
+    }
+    link::pick_layer(module, b, [Kind::LayerFrom, Kind::ViewportFrom].map(|kind| switch(module, options, kind)));
+    link::pad_mesh(module, b, options);
+    if options.game.depth_ranges {
+        depth_range::convert_depth(module, b);
+    }
+    if is_on(module, Kind::AlphaTest) {
+        colours::test_alpha(module, b);
+    }
+    if is_on(module, Kind::DualSource) {
+        colours::keep_two_sources(module, b);
+    }
+    Ok(())
+}
+
+/// A fact's value, if it turns a pass on for this module.
+fn switch(module: &Module, options: &Options, kind: Kind) -> Option<u32> {
+    let value = options.fact(kind, 0)?;
+    let is_on = match (kind, module.stage) {
+        (Kind::LayerFrom | Kind::ViewportFrom, Stage::Vertex) => value < 128,
+        (Kind::TransformFeedback, Stage::Vertex) => value != 0 && !options.is_on(Kind::AsKernel),
+        (Kind::TransformFeedback, Stage::Geometry(_) | Stage::TessEval(_))
+        | (Kind::VertexFetch, Stage::Vertex)
+        | (Kind::AlphaTest, Stage::Fragment(_)) => value != 0,
+        (Kind::DualSource, Stage::Fragment(_)) => {
+            value != 0 && slots_of(&module.entry, Op::Output).iter().any(|slot| matches!(slot, Slot::Color(4..8)))
+        }
+        _ => false,
+    };
+    is_on.then_some(value)
+}
+
+/// Tells the host what [`apply_draw_state`] did.
+pub(crate) fn describe(module: &Module, options: &Options, reflection: &mut Reflection) {
+    for (kind, value) in SWITCHES.into_iter().filter_map(|kind| Some((kind, switch(module, options, kind)?))) {
+        reflection.assumptions.push(Assumption::new(kind, 0, value));
+        if kind == Kind::DualSource {
+            reflection.interface.fragment |= FragmentFlags::DUAL_SOURCE;
+            reflection.assumptions.retain(|assumed| (assumed.kind, assumed.subject) != (Kind::TargetClass, 1));
+        }
+    }
+    if options.game.border_colours {
+        let first_twin = reflection.samplers.len() / 2;
+        for twin in &mut reflection.samplers[first_twin..] {
+            twin.white_border = true;
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Resolution scaling: the host's targets and some textures are a whole number of times larger than the guest's, and
+//! the shader goes on seeing the guest's sizes.
+
+use shaderlift_host::abi::root;
+use shaderlift_ir::{
+    Builder, Dimension, Image, Immediate, Module, Op, OpSet, Role, Rounding, Slot, Source, Stage, System, Type, Value,
+    rewrite,
+};
+
+use super::fetch::quotient;
+use crate::support::words::{divide, root_bit, root_word};
+
+const COUNT_TEXELS: OpSet = OpSet::of(&[Op::Fetch, Op::ImageSize]);
+
+pub(super) fn scale_resolution(module: &mut Module, b: &Builder) {
+    let is_fragment = matches!(module.stage, Stage::Fragment(_));
+    if !is_fragment && !module.entry.ops().meets(COUNT_TEXELS) {
+        return;
+    }
+    let Module { entry, images, .. } = &mut *module;
+    let mut in_heap = None;
+    let target_scale = || b.umax(root_word(b, root::TARGET_SCALE), 1);
+    rewrite(entry, b, |r, value| {
+        let inst = &r.old[value];
+        let is_position = inst.op == Op::Input && is_fragment && matches!(inst.slot(), Some(Slot::Position(..2)));
+        if is_position || matches!(inst.immediate, Immediate::System(System::FragCoord(..2))) {
+            let scale = b.int_to_float(Type::F32, false, target_scale(), Rounding::Nearest);
+            return Some(b.cast(quotient(b, b.cast(r.copy(value), Type::F32), scale), inst.ty));
+        }
+        let access = COUNT_TEXELS.contains(inst.op).then(|| *r.old.image_access(value))?;
+        let (image, earlier) = images[..=usize::from(access.image?)].split_last()?;
+        if image.storage.is_some() || image.shape.dimension != Dimension::D2 {
+            return None;
+        }
+        if is_in_heap(image) {
+            in_heap.get_or_insert(inst.offset);
+            return None;
+        }
+        let slot = earlier.iter().filter(|image| !is_in_heap(image)).count() as u32;
+        let scale = b.select(root_bit(b, root::SCALED_IMAGES, slot), b.umax(root_word(b, root::IMAGE_SCALE), 1), 1);
+        if inst.op == Op::ImageSize {
+            let size = r.copy(value);
+            let side = |axis: usize| b.umax(b.udiv(b.element(size, axis), scale), b.umin(b.element(size, axis), 1));
+            return Some(b.vector(&[side(0), side(1), b.element(size, 2), b.element(size, 3)]));
+        }
+        let mut operands = r.image_operands(value);
+        for (axis, (role, offset)) in (0..2).zip(Role::COORDINATES.into_iter().zip(Role::OFFSETS)) {
+            let texel = b.iadd(operands[role]?, operands[offset].take().unwrap_or(b.i32(0)));
+            let within = if is_fragment { place_in_pixel(b, axis, target_scale(), scale) } else { b.i32(0) };
+            operands[role] = Some(b.iadd(b.imul(texel, scale), within));
+        }
+        Some(b.image(inst.op, inst.ty, access, &operands))
+    });
+    if let Some(offset) = in_heap {
+        module.lose(offset, "a texture that is chosen at run time is taken as unscaled");
+    }
+}
+
+fn is_in_heap(image: &Image) -> bool {
+    matches!(image.source, Source::Heap { .. })
+}
+
+/// A fragment fetches the part of a texel that it is of the guest's pixel, so that a copy keeps all the immediate.
+fn place_in_pixel(b: &Builder, axis: u8, target_scale: Value, scale: Value) -> Value {
+    let pixel = b.inst(Op::FToU, Type::I32, Immediate::None, &[b.system(System::FragCoord(axis))]);
+    b.udiv(b.imul(divide(b, pixel, target_scale).1, scale), target_scale)
+}

@@ -1,0 +1,115 @@
+//! Lookup mode: addresses go through the page table. A lone aligned access takes no branch. One with
+//! a window tests that it lies inside, and otherwise takes a cold path that looks up each page it touches.
+
+use rustc_hash::FxHashMap;
+use shaderlift_host::page_table::layout::{SINK_PAGE, ZERO_PAGE};
+use shaderlift_ir::{Access, Builder, Extent, Function, Op, Rewriter, Space, Type, Value, rewrite_watching};
+
+use super::page_table::{self, Window};
+use super::plan::{Plan, Run};
+use super::{Lowering, access_at, measure};
+use crate::support::words::{from_words, word_of};
+
+#[derive(Default)]
+struct Progress {
+    windows: FxHashMap<Value, Window>,
+    /// The results of loads that were made with their run's first.
+    loaded: FxHashMap<Value, Value>,
+}
+
+impl Lowering<'_> {
+    pub(super) fn look_up(self, function: &mut Function) {
+        let b = self.b;
+        let plan = Plan::of(function);
+        let progress = std::cell::RefCell::new(Progress::default());
+        let open_window = |r: &Rewriter, pointer: Value| {
+            plan.windows
+                .get(&pointer)
+                .map(|&least| page_table::window(b, b.iadd(r.value(pointer), b.i64(least as u64))))
+        };
+        let replace = |r: &Rewriter, value: Value| {
+            r.old[value].space().filter(|&space| space == Space::Global)?;
+            let Progress { windows, loaded } = &mut *progress.borrow_mut();
+            if let Some(run) = plan.runs.get(&value) {
+                if r.old[value].op.has_effect() {
+                    self.log_write(r, value);
+                }
+                // A constant pointer has no definition at which its window could have been opened.
+                match windows.get(&run.pointer).copied().or_else(|| open_window(r, run.pointer)) {
+                    Some(window) => loaded.extend(self.through_window(r, run, window)),
+                    None => return Some(self.alone(r, value, r.arg(value, 0), false)),
+                }
+            }
+            loaded.remove(&value).or(Some(r.arg(value, 0)))
+        };
+        rewrite_watching(function, b, replace, |r, value| {
+            if r.old.ty(value) == Type::I64 {
+                progress.borrow_mut().windows.extend(open_window(r, value).map(|window| (value, window)));
+            }
+        });
+    }
+
+    /// Makes a run's accesses, and gives each one's result.
+    fn through_window(self, r: &Rewriter, run: &Run, window: Window) -> Vec<(Value, Value)> {
+        let b = self.b;
+        let base = r.value(run.base);
+        let displaced = |address: Value, constant: i64| b.iadd(address, b.i64(constant as u64));
+        let index = b.isub(base, r.value(run.pointer));
+        let start = b.iadd(index, b.isub(displaced(r.value(run.pointer), run.span.start), window.guest));
+        let room = b.smax(b.isub(window.bytes, (run.span.end - run.span.start - 1) as u32), 0);
+        let results = b.variables(run.accesses.len());
+        let keep = |index: usize, result: Value| b.set(results.nth(index), result);
+        b.begin_if(b.and(b.ieq(b.high(start), 0), b.ult(b.low(start), room)));
+        let host = b.iadd(window.host, b.zext(b.low(start)));
+        for (index, &(access, constant)) in run.accesses.iter().enumerate() {
+            keep(index, access_at(r, access, displaced(host, constant - run.span.start)));
+        }
+        b.begin_else();
+        for (index, &(access, constant)) in run.accesses.iter().enumerate() {
+            keep(index, self.alone(r, access, displaced(base, constant), true));
+        }
+        b.end_if();
+        let with_results = run.accesses.iter().enumerate().filter(|(_, (access, _))| r.old.ty(*access) != Type::Void);
+        let found =
+            with_results.map(|(index, &(access, _))| (access, b.get(results.nth(index), r.old.ty(access)))).collect();
+        b.release(results);
+        found
+    }
+
+    /// Makes one access with a look-up of its own. A cold one calls a helper for that, to stay small.
+    fn alone(self, r: &Rewriter, old: Value, address: Value, is_cold: bool) -> Value {
+        let b = self.b;
+        let inst = &r.old[old];
+        let (bytes, alignment) = measure(r.old, old);
+        let (name, miss_page) =
+            if inst.op.has_effect() { ("find_for_store", SINK_PAGE) } else { ("find_for_load", ZERO_PAGE) };
+        let find = |address: Value| {
+            let body = |b: &Builder, address: &[Value]| Some(page_table::translate(b, address[0], miss_page));
+            let host = if is_cold {
+                self.helpers.call(b, name, &[address], body)
+            } else {
+                page_table::translate(b, address, miss_page)
+            };
+            self.count_miss(inst.op, || page_table::has_missed(b, host, miss_page));
+            host
+        };
+        if let Some(access) = inst.access().filter(|_| bytes > alignment) {
+            let access = Access { space: Space::Host, extent: Extent::Whole, ..access };
+            let word = |index: usize| find(b.iadd(address, 4 * index as u32));
+            if inst.op != Op::Store {
+                return from_words(b, inst.ty, |index| b.load(access, Type::I32, word(index)));
+            }
+            for index in 0..bytes as usize / 4 {
+                b.store(access, word(index), word_of(b, r.arg(old, 1), index));
+            }
+            return b.undef(Type::Void);
+        }
+        let host = find(address);
+        let result = access_at(r, old, host);
+        if inst.op == Op::Atomic {
+            b.select(page_table::has_missed(b, host, SINK_PAGE), b.constant(inst.ty, 0), result)
+        } else {
+            result
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! Removes the helpers that nothing calls any more.
+
+use shaderlift_ir::{Function, Module};
+
+/// Also puts each helper after those that it calls.
+pub fn remove_unused_helpers(module: &mut Module) {
+    fn visit(helpers: &[Function], function: &Function, order: &mut Vec<usize>) {
+        use shaderlift_ir::Op::{Call, Invoke};
+        for inst in function.body().iter().map(|&value| &function[value]) {
+            if matches!(inst.op, Call | Invoke) && !order.contains(&inst.index()) {
+                visit(helpers, &helpers[inst.index()], order);
+                order.push(inst.index());
+            }
+        }
+    }
+    let mut order = Vec::new();
+    visit(&module.helpers, &module.entry, &mut order);
+    module.helpers = order.iter().map(|&index| std::mem::take(&mut module.helpers[index])).collect();
+    let renumber = |old: u8| order.iter().position(|&index| index == usize::from(old)).unwrap_or(0) as u8;
+    for function in module.functions_mut() {
+        function.renumber_calls(renumber);
+    }
+}

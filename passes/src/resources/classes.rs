@@ -1,0 +1,150 @@
+//! Guesses whether texels, attributes and colours are floats or integers, from the arithmetic that
+//! touches them. Guest code does not say, so reflection lists each guess as an assumption and a fact
+//! overrides it. Moves, loads and stores are no evidence. One sweep, and a second if integers turn up.
+
+use rustc_hash::FxHashMap;
+use shaderlift_host::reflection::{AssumptionKind, NumberClass};
+use shaderlift_ir::{Class, Function, Module, Op, Role, Slot, Stage, Type, Value};
+
+use crate::Options;
+
+/// Bits for the kinds of arithmetic that were seen.
+type Votes = u8;
+const FLOAT: Votes = 1;
+const INTEGER: Votes = 2;
+const SIGNED: Votes = 4;
+
+/// What uses each input and each image instruction's result.
+#[derive(Default)]
+pub struct Evidence(FxHashMap<Value, Votes>);
+
+/// What an opcode says of its operands.
+#[inline]
+fn reads(op: Op) -> Votes {
+    static TABLE: [Votes; Op::ALL.len()] = {
+        let mut table = [0; _];
+        let mut index = 0;
+        while index < table.len() {
+            table[index] = row(Op::ALL[index]);
+            index += 1;
+        }
+        table
+    };
+    TABLE[op as usize]
+}
+
+const fn row(op: Op) -> Votes {
+    use Op::*;
+    match op {
+        SToF | SMin | SMax | SAbs | SLt | SLe | ShrS | ExtractS | SMulHi | SExt => INTEGER | SIGNED,
+        UToF | UMin | UMax | ULt | ULe | ShrU | ExtractU | UMulHi | IAdd | ISub | IMul | Shl | And | Or | Xor | IEq
+        | INe => INTEGER,
+        FAdd | FSub | FMul | Fma | FNeg | FAbs | FMin | FMax | FSat | FFlush | FFloor | FCeil | FTrunc | FRound
+        | FRcp | FRsq | FSqrt | FExp2 | FLog2 | FSin | FCos | FCompare | FConvert | FToS | FToU => FLOAT,
+        _ => 0,
+    }
+}
+
+/// What a value's definition says of it.
+fn made_as(function: &Function, value: Value) -> Votes {
+    match function[function.uncast(value)].op {
+        Op::SToF | Op::UToF => FLOAT,
+        Op::FToS => INTEGER | SIGNED,
+        Op::FToU => INTEGER,
+        // Float code uses these on signs and masks.
+        Op::And | Op::Or | Op::Xor => 0,
+        op => reads(op),
+    }
+}
+
+impl Evidence {
+    pub(crate) const NONE: Votes = 0;
+
+    pub fn gather(function: &Function) -> Self {
+        let mut evidence = Self::default();
+        for kind in [INTEGER, FLOAT] {
+            if kind == FLOAT && evidence.0.is_empty() {
+                break;
+            }
+            for &user in function.body().iter().filter(|&&user| reads(function[user].op) & kind != 0) {
+                for &operand in function.operands(user) {
+                    let mut source = function.uncast(operand);
+                    if function[source].op == Op::Element {
+                        source = function[source].arg(0);
+                    }
+                    if function[source].op == Op::Input || function[source].op.is_image() {
+                        *evidence.0.entry(source).or_default() |= reads(function[user].op);
+                    }
+                }
+            }
+        }
+        evidence
+    }
+
+    pub(crate) fn of_texels(&self, function: &Function, access: Value) -> Votes {
+        match function[access].op {
+            Op::Sample | Op::Gather | Op::Fetch | Op::ImageLoad => self.0.get(&access).copied().unwrap_or(0),
+            Op::ImageStore => {
+                let data = function.image_operands(access)[Role::Data].filter(|&data| function[data].op == Op::Vector);
+                data.map_or(0, |data| {
+                    function.operands(data).iter().fold(0, |votes, &part| votes | made_as(function, part))
+                })
+            }
+            _ => 0,
+        }
+    }
+
+    pub(crate) fn class(votes: Votes) -> Class {
+        match votes {
+            INTEGER => Class::Unsigned,
+            _ if votes == INTEGER | SIGNED => Class::Signed,
+            _ => Class::Float,
+        }
+    }
+}
+
+pub(crate) fn class_fact(options: &Options, kind: AssumptionKind, subject: u32) -> Option<Class> {
+    options.fact(kind, subject).map(|number| match number {
+        _ if number == NumberClass::Signed as u32 => Class::Signed,
+        _ if number == NumberClass::Unsigned as u32 => Class::Unsigned,
+        _ => Class::Float,
+    })
+}
+
+/// Chooses the classes of a vertex shader's attributes, or of a fragment shader's colour targets.
+///
+/// Returns the evidence that it gathered, which also serves for the images.
+pub fn classify_interface(module: &mut Module, options: &Options) -> Evidence {
+    let function = &module.entry;
+    let evidence = Evidence::gather(function);
+    let mut votes = [0; 32];
+    let (kind, classes) = match module.stage {
+        Stage::Vertex => {
+            for (&value, &found) in &evidence.0 {
+                if let Some(Slot::Generic(word)) = function[value].slot() {
+                    votes[usize::from(word / 4)] |= found;
+                }
+            }
+            (AssumptionKind::AttributeClass, &mut module.attribute_classes)
+        }
+        Stage::Fragment(_) => {
+            for inst in function.body().iter().map(|&value| &function[value]).filter(|inst| inst.ty == Type::Void) {
+                if let Some(Slot::Color(word)) = inst.slot() {
+                    votes[usize::from(word / 4)] |= made_as(function, inst.arg(0));
+                }
+            }
+            (AssumptionKind::TargetClass, &mut module.target_classes)
+        }
+        _ => return evidence,
+    };
+    for (location, votes) in votes.into_iter().enumerate() {
+        // A guest that knows a class from its launch state has set it already.
+        let stated = classes.get(location).copied();
+        let class = class_fact(options, kind, location as u32).or(stated).unwrap_or(Evidence::class(votes));
+        if class != Class::Float || stated.is_some() {
+            classes.resize(classes.len().max(location + 1), Class::Float);
+            classes[location] = class;
+        }
+    }
+    evidence
+}

@@ -1,0 +1,242 @@
+//! Binds image accesses. A handle that traces to constants becomes a slot, which the host fills; any
+//! other indexes the heaps at run time. Accesses that the guest has bound itself only get their types.
+
+mod offsets;
+mod trace;
+
+use rustc_hash::FxHashMap;
+use shaderlift_host::abi::{self, TEXTURE_ID_BITS};
+use shaderlift_host::reflection::{AssumptionKind, ImageShape};
+use shaderlift_ir::{
+    Builder, Class, Dimension, Function, Image, ImageAccess, ImageOperands, Module, Op, OpSet, Rewriter, Role, Shape,
+    Source, Type, Value, View, rewrite,
+};
+
+use crate::Options;
+use crate::resources::classes::{Evidence, class_fact};
+
+const IMAGE_OPS: OpSet = {
+    use Op::*;
+    OpSet::of(&[
+        Sample,
+        Gather,
+        Fetch,
+        ImageSize,
+        ImageLevels,
+        ImageSamples,
+        ImageLod,
+        ImageLoad,
+        ImageStore,
+        ImageAtomic,
+    ])
+};
+const TEXTURE_MASK: u32 = (1 << TEXTURE_ID_BITS) - 1;
+/// No kind of binding has fewer slots. Further images go through the heap.
+const MAX_SCARCE_SLOTS: usize = 32;
+
+struct Site {
+    value: Value,
+    access: ImageAccess,
+    source: Source,
+}
+
+pub fn bind_images(module: &mut Module, b: &Builder, options: &Options, evidence: &Evidence) {
+    if !module.entry.ops().meets(IMAGE_OPS) {
+        return;
+    }
+    let mut sites = find_sites(module);
+    // Those that state their type go first, so that the others can borrow it.
+    for is_vague in [false, true] {
+        for site in sites.iter_mut().filter(|site| site.access.image.is_none()) {
+            if is_vague == states_no_shape(&module.entry, site) {
+                site.access.image = Some(declare(module, site, is_vague));
+            }
+        }
+    }
+    choose_types(module, &sites, options, evidence);
+    let Module { entry, images, samplers, .. } = module;
+    let is_ready = |site: &Site| {
+        let image = &images[usize::from(site.access.image.unwrap_or(0))];
+        let is_heap = |source: &Source| matches!(source, Source::Heap { .. });
+        !is_heap(&image.source)
+            && site.access.sampler.is_none_or(|index| !is_heap(&samplers[usize::from(index)]))
+            && fits_as_it_is(entry, site.value, image)
+    };
+    if sites.iter().all(is_ready) {
+        for site in &sites {
+            entry.bind_image(site.value, site.access, &[Role::Image, Role::Sampler]);
+        }
+        return entry.sweep(&mut Vec::new());
+    }
+    let accesses: FxHashMap<Value, ImageAccess> = sites.iter().map(|site| (site.value, site.access)).collect();
+    rewrite(entry, b, |r, value| {
+        let access = *accesses.get(&value).filter(|_| r.old[value].op.is_image())?;
+        let sampler = access.sampler.map(|index| &samplers[usize::from(index)]);
+        Some(rebuild(r, value, access, &images[usize::from(access.image?)], sampler))
+    });
+}
+
+/// Traces each access's handles, and binds its sampler.
+fn find_sites(module: &mut Module) -> Vec<Site> {
+    let Module { entry, samplers, .. } = module;
+    let site = |&value: &Value| {
+        let mut access = *entry.image_access(value);
+        let operands = entry.image_operands(value);
+        let heap = Source::Heap { site: entry[value].offset };
+        let traced = |role: Role, mask: u32| operands[role].and_then(|handle| trace::source(entry, handle, mask));
+        if access.sampler.is_none() && entry[value].op.takes_sampler() {
+            let has_room =
+                |source: &Source| samplers.len() < abi::MAX_SAMPLER_SLOTS as usize || samplers.contains(source);
+            let source = traced(Role::Sampler, !TEXTURE_MASK).filter(has_room).unwrap_or(Source::Heap { site: 0 });
+            access.sampler = Some(intern(samplers, source));
+        }
+        Site { value, access, source: traced(Role::Image, TEXTURE_MASK).unwrap_or(heap) }
+    };
+    entry.body().iter().filter(|&&value| entry[value].op.is_image()).map(site).collect()
+}
+
+fn intern<T: PartialEq>(items: &mut Vec<T>, item: T) -> u16 {
+    let index = items.iter().position(|known| *known == item).unwrap_or_else(|| {
+        items.push(item);
+        items.len() - 1
+    });
+    index as u16
+}
+
+/// A query names no type, and one instruction fetches from a 1D texture and from a buffer.
+fn states_no_shape(function: &Function, site: &Site) -> bool {
+    let is_line = |shape: Shape| !shape.arrayed && matches!(shape.dimension, Dimension::D1 | Dimension::Buffer);
+    site.access.shape.is_none_or(|shape| function[site.value].op == Op::Fetch && is_line(shape))
+}
+
+fn declare(module: &mut Module, site: &Site, is_vague: bool) -> u16 {
+    let function = &module.entry;
+    let op = module.entry[site.value].op;
+    let operands = function.image_operands(site.value);
+    let reads_level = operands[Role::Level].is_some_and(|level| function.constant(level) != Some(0));
+    let mut image = Image {
+        source: site.source.clone(),
+        shape: site.access.shape.unwrap_or(Shape { multisampled: op == Op::ImageSamples, ..Shape::default() }),
+        shape_assumed: is_vague,
+        class: Class::Float,
+        storage: site.access.storage,
+        depth: operands[Role::Reference].is_some(),
+    };
+    if is_vague {
+        let suits = |other: &&Image| {
+            op != Op::Fetch || (other.storage.is_none() && other.shape.coordinates() == 1 && !other.shape.arrayed)
+        };
+        let candidates = || module.images.iter().filter(suits);
+        let exact = candidates().find(|other| other.source == image.source);
+        match exact.or_else(|| candidates().find(|other| trace::share_a_word(&other.source, &image.source))) {
+            Some(other) if other.source == image.source => image = other.clone(),
+            Some(other) => image.shape = other.shape,
+            None if op == Op::Fetch => {
+                image.shape.dimension = if reads_level { Dimension::D1 } else { Dimension::Buffer }
+            }
+            None => {}
+        }
+    }
+    let kind = |image: &Image| (image.storage.is_some(), image.shape.dimension == Dimension::Buffer);
+    let is_slot = |image: &&Image| !matches!(image.source, Source::Heap { .. });
+    let taken = module.images.iter().filter(is_slot).filter(|other| kind(other) == kind(&image)).count();
+    let limit = if kind(&image) == (false, false) { 4 * MAX_SCARCE_SLOTS } else { MAX_SCARCE_SLOTS };
+    if taken >= limit && !module.images.contains(&image) {
+        image.source = Source::Heap { site: function[site.value].offset };
+    }
+    intern(&mut module.images, image)
+}
+
+/// Infers each image's class, and then lets the facts speak.
+fn choose_types(module: &mut Module, sites: &[Site], options: &Options, evidence: &Evidence) {
+    let mut votes = vec![Evidence::NONE; module.images.len()];
+    for site in sites {
+        votes[usize::from(site.access.image.unwrap_or(0))] |= evidence.of_texels(&module.entry, site.value);
+    }
+    let mut counts = [0, 0];
+    for (image, votes) in module.images.iter_mut().zip(votes) {
+        let is_heap = matches!(image.source, Source::Heap { .. });
+        let kind = [AssumptionKind::TexelClass, AssumptionKind::HeapTexelClass][usize::from(is_heap)];
+        let number = counts[usize::from(is_heap)];
+        counts[usize::from(is_heap)] += 1;
+        image.class = match image.storage {
+            Some(View::Raw(_)) => Class::Unsigned,
+            _ if image.depth => Class::Float,
+            _ => class_fact(options, kind, number).unwrap_or(Evidence::class(votes)),
+        };
+        let kind = if is_heap { AssumptionKind::HeapImageShape } else { AssumptionKind::ImageShape };
+        let shape = options.fact(kind, number).filter(|_| image.shape_assumed);
+        image.shape = shape.and_then(shape_numbered).unwrap_or(image.shape);
+    }
+}
+
+fn shape_numbered(number: u32) -> Option<Shape> {
+    use ImageShape::*;
+    let shape = *ImageShape::ALL.iter().find(|&&shape| shape as u32 == number)?;
+    let dimension = match shape {
+        D1 | D1Array => Dimension::D1,
+        D3 => Dimension::D3,
+        Cube | CubeArray => Dimension::Cube,
+        Buffer => Dimension::Buffer,
+        _ => Dimension::D2,
+    };
+    let arrayed = matches!(shape, D1Array | D2Array | CubeArray | D2MultisampleArray);
+    Some(Shape { dimension, arrayed, multisampled: matches!(shape, D2Multisample | D2MultisampleArray) })
+}
+
+fn has_levels(image: &Image) -> bool {
+    image.storage.is_none() && !image.shape.multisampled && image.shape.dimension != Dimension::Buffer
+}
+
+/// Whether the instruction needs no new operand, and so can be bound in place.
+fn fits_as_it_is(function: &Function, value: Value, image: &Image) -> bool {
+    let operands = function.image_operands(value);
+    let offsets = || Role::OFFSETS.into_iter().filter_map(|role| operands[role]);
+    match function[value].op {
+        Op::Sample => offsets().all(|offset| function.constant(offset).is_some()),
+        Op::Fetch => {
+            operands[Role::Level].is_some() == has_levels(image) && offsets().next().is_none() && !image.shape_assumed
+        }
+        Op::ImageSize => operands[Role::Level].is_some() == has_levels(image),
+        Op::ImageLevels => has_levels(image),
+        Op::ImageSamples => image.shape.multisampled,
+        _ => true,
+    }
+}
+
+fn rebuild(r: &Rewriter, value: Value, access: ImageAccess, image: &Image, sampler: Option<&Source>) -> Value {
+    let b = r.b;
+    let inst = &r.old[value];
+    let old = r.old.image_access(value);
+    let mut operands = r.image_operands(value);
+    let is_heap = |source: &Source| matches!(source, Source::Heap { .. });
+    if old.image.is_none() {
+        operands[Role::Image] =
+            operands[Role::Image].filter(|_| is_heap(&image.source)).map(|handle| b.and(handle, TEXTURE_MASK));
+    }
+    if old.sampler.is_none() {
+        let handle = operands[Role::Sampler].filter(|_| sampler.is_some_and(is_heap));
+        operands[Role::Sampler] = handle.map(|handle| b.shr_u(handle, TEXTURE_ID_BITS));
+    }
+    match inst.op {
+        Op::ImageLevels if !has_levels(image) => return b.i32(1),
+        Op::ImageSamples if !image.shape.multisampled => return b.i32(1),
+        Op::Fetch | Op::ImageSize => {
+            operands[Role::Level] = has_levels(image).then(|| operands[Role::Level].unwrap_or(b.i32(0)));
+        }
+        _ => {}
+    }
+    if inst.op == Op::Fetch {
+        complete_coordinates(b, image.shape, &mut operands);
+    }
+    offsets::fold_into_coordinates(b, inst.op, access, image.shape, &mut operands);
+    b.image(inst.op, inst.ty, access, &operands)
+}
+
+/// A fact may give an image more dimensions than the instruction has coordinates.
+fn complete_coordinates(b: &Builder, shape: Shape, operands: &mut ImageOperands) {
+    let extra = [shape.arrayed.then_some(Role::Layer), shape.multisampled.then_some(Role::SampleIndex)];
+    for role in Role::COORDINATES[..shape.coordinates()].iter().copied().chain(extra.into_iter().flatten()) {
+        operands[role].get_or_insert(b.constant(Type::I32, 0));
+    }
+}

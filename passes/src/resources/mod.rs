@@ -1,0 +1,11 @@
+//! Passes that find the buffers and images that a shader uses, and give them slots and types.
+
+mod buffers;
+mod classes;
+mod image_bounds;
+mod images;
+
+pub use buffers::{BufferTable, bind_buffers};
+pub use classes::{Evidence, classify_interface};
+pub use image_bounds::check_image_bounds;
+pub use images::bind_images;

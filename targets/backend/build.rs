@@ -1,0 +1,3 @@
+fn main() -> std::io::Result<()> {
+    shaderlift_fingerprint::export_sources()
+}

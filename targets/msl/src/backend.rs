@@ -1,0 +1,54 @@
+//! MSL as a target of the compiler.
+
+use shaderlift_backend::{Backend, Emit, LibraryParts, TargetPass, ValidationError, Validator};
+use shaderlift_host::Reflection;
+use shaderlift_host::library::Part;
+use shaderlift_passes::Error;
+
+use crate::validate::Checker;
+use crate::{Emitter, legalize, patch};
+
+/// The Metal Shading Language, as UTF-8 source.
+pub struct Msl;
+
+impl Backend for Msl {
+    fn name(&self) -> &'static str {
+        "msl"
+    }
+
+    fn extension(&self) -> &'static str {
+        "metal"
+    }
+
+    fn is_text(&self) -> bool {
+        true
+    }
+
+    fn parts(&self) -> LibraryParts {
+        LibraryParts { code: Part::Msl, reflection: Part::MslReflection }
+    }
+
+    fn source_digest(&self) -> &'static str {
+        env!("SOURCE_DIGEST")
+    }
+
+    fn passes(&self) -> &'static [TargetPass] {
+        legalize::PASSES
+    }
+
+    fn emitter(&self) -> Box<dyn Emit> {
+        Box::new(Emitter::default())
+    }
+
+    fn check_patch(&self, replaced: &[u8], patch: &[u8], reflection: &mut Reflection) -> Result<(), Error> {
+        patch::check_patch(replaced, patch, reflection).map_err(Error::invalid)
+    }
+
+    fn validator(&self) -> Result<Box<dyn Validator>, ValidationError> {
+        Ok(Box::new(Checker::find()?))
+    }
+
+    fn text(&self, code: &[u8]) -> Result<String, ValidationError> {
+        Ok(String::from_utf8_lossy(code).into_owned())
+    }
+}

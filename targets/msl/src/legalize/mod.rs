@@ -1,0 +1,71 @@
+//! The passes that only Metal needs. They make what it lacks from what it has: exactly, unless a loss says otherwise.
+
+mod logic_op;
+mod stages;
+mod wide_atomics;
+
+use shaderlift_backend::{Legalization, TargetPass};
+use shaderlift_host::abi::metal::MAX_SHARED_BYTES;
+use shaderlift_host::reflection::{Builtins, Features, FragmentFlags};
+use shaderlift_ir::{Module, Op, Stage, Type, Value, splice};
+use shaderlift_passes::{Error, Options, draw_state, float, memory};
+
+const COLOUR_TARGETS: u8 = 8;
+
+pub(crate) static PASSES: &[TargetPass] = &[
+    TargetPass::new("drop_viewport_masks", drop_viewport_masks).when(|module, _| module.has_viewport_mask),
+    TargetPass::new("lower_stage", stages::lower_stage).when(stages::is_needed),
+    TargetPass::new("apply_logic_op", apply_logic_op).when(needs_logic_op),
+    TargetPass::new("stop_clocks", stop_clocks).when(|module, _| module.entry.ops().contains(Op::Clock)),
+    TargetPass::new("soften_doubles", |it| float::soften_doubles(it.module, it.b)).when(has_doubles),
+    TargetPass::new("lower_wide_atomics", lower_wide_atomics).when(has_wide_atomics),
+    TargetPass::new("spill_shared", spill_shared).when(|module, _| module.shared_bytes > MAX_SHARED_BYTES),
+];
+
+fn needs_logic_op(module: &Module, options: &Options) -> bool {
+    options.game.logic_ops && matches!(module.stage, Stage::Fragment(_))
+}
+
+fn has_doubles(module: &Module, _: &Options) -> bool {
+    module.functions().any(|function| function.makes(Type::F64))
+}
+
+fn has_wide_atomics(module: &Module, _: &Options) -> bool {
+    module.functions().any(wide_atomics::is_needed)
+}
+
+fn drop_viewport_masks(Legalization { module, b, reflection, .. }: Legalization) -> Result<(), Error> {
+    draw_state::fit_viewport_masks(module, b, false);
+    let writes = &mut reflection.interface.writes;
+    if writes.contains(Builtins::VIEWPORT_MASK) {
+        writes.remove(Builtins::VIEWPORT_MASK);
+        writes.insert(Builtins::VIEWPORT);
+    }
+    Ok(())
+}
+
+fn apply_logic_op(Legalization { module, b, reflection, .. }: Legalization) -> Result<(), Error> {
+    let has_one_target = reflection.interface.fragment.contains(FragmentFlags::DUAL_SOURCE);
+    logic_op::apply_logic_op(module, b, if has_one_target { 1 } else { COLOUR_TARGETS })
+}
+
+/// Metal has no clock, so each read gives 0.
+fn stop_clocks(Legalization { module, b, .. }: Legalization) -> Result<(), Error> {
+    let reads: Vec<Value> = module.entry.values_of(Op::Clock).collect();
+    if let Some(&first) = reads.first() {
+        module.lose(module.entry[first].offset, "clocks read 0");
+    }
+    splice(&mut module.entry, b, &reads, |_| b.i64(0));
+    Ok(())
+}
+
+fn lower_wide_atomics(Legalization { module, b, reflection, .. }: Legalization) -> Result<(), Error> {
+    let takes_device_lock = wide_atomics::lower_wide_atomics(module, b)?;
+    reflection.needs.features.set(Features::DEVICE_LOCK, takes_device_lock);
+    Ok(())
+}
+
+fn spill_shared(Legalization { module, b, reflection, .. }: Legalization) -> Result<(), Error> {
+    reflection.launch.scratch_bytes = memory::spill_shared(module, b)?;
+    Ok(())
+}
