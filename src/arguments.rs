@@ -7,9 +7,9 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use shaderlift_compiler::Target;
 use shaderlift_corpus::containers::{self, Found};
-use shaderlift_corpus::map::Map;
 use shaderlift_corpus::profile::Prefix;
-use shaderlift_corpus::{Error, Profile};
+use shaderlift_corpus::report::Map;
+use shaderlift_corpus::{Error, Profile, extract};
 use shaderlift_host::library::Key;
 
 #[derive(Args)]
@@ -38,17 +38,28 @@ pub struct ShaderArguments {
 }
 
 impl ShaderArguments {
-    /// The shader, and its profile. Unless one is named, a built or extracted shader has that of its build.
+    /// Returns the shader and its profile. Unless a profile is named, a built or extracted shader has that of its build.
     pub fn find(&self, given: &ProfileArguments) -> Result<(Found, Profile)> {
         let profile = given.load()?;
         let found = self.search(&profile)?;
         let mut settings = match given.profile {
             Some(_) => return Ok((found, profile)),
-            None if self.is_build() => shaderlift_corpus::settings_of_build(&self.file, found.key)?,
-            None => shaderlift_corpus::extracted_settings(&self.file.with_extension("json")),
+            None if self.is_build() => extract::settings_of_build(&self.file, found.key)?,
+            None => extract::settings_of_sidecar(&self.file.with_extension("json")),
         };
         settings.extend_from_slice(&given.settings);
         Ok((found, Profile::load(None, &settings)?))
+    }
+
+    /// Whether `path` is the file that the shader is read from, or that file's sidecar.
+    pub fn is_read_from(&self, path: &Path) -> bool {
+        let Ok(path) = path.canonicalize() else { return false };
+        let mut inputs = vec![self.file.clone()];
+        let [code, sidecar] = ["bin", "json"].map(|extension| self.file.with_extension(extension));
+        if self.file == code || self.file == sidecar {
+            inputs = vec![code, sidecar];
+        }
+        inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path))
     }
 
     fn is_build(&self) -> bool {
@@ -58,7 +69,7 @@ impl ShaderArguments {
     fn search(&self, profile: &Profile) -> Result<Found> {
         if self.is_build() {
             let prefix = self.key.context("a build holds many shaders; add a key")?;
-            return Ok(shaderlift_corpus::find_again(&self.file, built_key(&self.file, prefix)?)?);
+            return Ok(extract::find_again(&self.file, built_key(&self.file, prefix)?)?);
         }
         let is_sidecar = self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         let inputs = [if is_sidecar { self.file.with_extension("bin") } else { self.file.clone() }];

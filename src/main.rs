@@ -1,6 +1,7 @@
 //! The `shaderlift` command. Each subcommand is a file of `commands/`, and the work is the other crates'.
 
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 mod arguments;
 mod commands;

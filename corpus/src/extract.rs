@@ -1,66 +1,58 @@
-//! Takes one shader out of a build, with all that decided its translation. A library holds no guest code, so that is
-//! found again in the build's inputs.
+//! Takes one shader out of a build, with all that decided its translation.
+//!
+//! A library holds no guest code, so the shader is found again in the build's inputs.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use shaderlift_host::library::Key;
-use shaderlift_host::reflection::AssumptionKind;
 
-use crate::containers::{self, Found};
-use crate::facts::Subject;
-use crate::map::Map;
-use crate::output::record::{Record, StoredPath};
+use crate::containers::{self, Found, Origin};
+use crate::digest::digest;
+use crate::output::{Record, StoredPath};
 use crate::profile::Transcript;
-use crate::translate::Failure;
-use crate::{Error, Result, text};
+use crate::report::{Map, Row};
+use crate::{Error, Result, Shader, text};
 
-/// The shader with `key` of the build in `folder`.
+/// Returns the shader that the build in `folder` translated under `key`.
 pub fn find_again(folder: &Path, key: Key) -> Result<Found> {
     let record = Record::read(folder)?;
     let map = Map::read(folder)?;
     let row = map.get(key).ok_or_else(|| Error::Refused(format!("the build in {folder:?} has no shader {key}")))?;
-    let search = |inputs: &[PathBuf]| -> Result<Option<Found>> {
-        let (mut copies, _) =
-            containers::search(inputs, &record.key_skip, |found| (found.key == key).then_some(found))?;
-        // Different shaders may share a key, and the map says which was built.
-        copies.sort_by_key(|found| !row.source.ends_with(&found.source));
-        Ok(copies.into_iter().next())
+    let inputs: Vec<PathBuf> = record.inputs.iter().map(StoredPath::path).collect();
+    let present: Vec<PathBuf> = inputs.iter().filter(|input| input.exists()).cloned().collect();
+    let copies_in = |paths: &[PathBuf]| -> Result<Vec<Found>> {
+        Ok(containers::search(paths, &record.key_skip, |found| (found.key == key).then_some(found))?.0)
     };
 
-    // Its own file is nearly always enough. A file's name may hold a `#` too.
-    let names = row.source.match_indices('#').map(|(at, _)| &row.source[..at]).chain([row.source.as_str()]);
-    let given: Vec<_> = record.inputs.iter().map(StoredPath::path).collect();
-    let files = names.flat_map(|name| given.iter().map(move |input| input.join(name)));
-    let files: Vec<_> = files.filter(|path| path.is_file()).collect();
-    let inputs: Vec<_> = given.iter().filter(|input| input.exists()).cloned().collect();
-    let found = search(&files)?.map_or_else(|| search(&inputs), |found| Ok(Some(found)))?;
-    found.ok_or_else(|| {
-        Error::Refused(format!("shader {key} is no longer in the build's inputs, {given:?}; it was {:?}", row.source))
+    // A record of release 0.1.0 lists no ambiguous keys, so any key that was found twice may be one.
+    let is_ambiguous = record.ambiguous_keys.contains(&key.to_string()) || (record.found.is_empty() && row.copies > 1);
+    let found = if is_ambiguous {
+        choose_as_built(copies_in(&present)?, row)
+    } else {
+        // Any copy will do, and the shader's own file nearly always still has one.
+        match copies_in(&files_named_by(&row.source, &present))?.pop() {
+            Some(found) => Some(found),
+            None => copies_in(&present)?.pop(),
+        }
+    };
+    let is_as_built = |found: &Found| found.bytes() == row.bytes as usize;
+    found.filter(is_as_built).ok_or_else(|| {
+        Error::Refused(format!("shader {key} is no longer in the build's inputs, {inputs:?}; it was {:?}", row.source))
     })
 }
 
-/// What an extracted shader's sidecar holds beside its launch facts, under [`Origin::FIELD`].
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Origin {
-    /// Its container's, which its bytes alone may not give.
-    pub key: String,
-    /// What an emulator's cache recorded.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub facts: Vec<(AssumptionKind, Subject, u32)>,
-    /// The profile keys that applied to it, as `--set` takes them.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub settings: Vec<String>,
+/// The files that a source may lie in. A file's own name may hold a `#` too.
+fn files_named_by(source: &str, inputs: &[PathBuf]) -> Vec<PathBuf> {
+    let names = source.match_indices('#').map(|(end, _)| &source[..end]).chain([source]);
+    let paths = names.flat_map(|name| inputs.iter().map(move |input| input.join(name)));
+    paths.filter(|path| path.is_file()).collect()
 }
 
-impl Origin {
-    const FIELD: &str = "extracted";
-
-    pub fn of(sidecar: &Value) -> Option<Self> {
-        Self::deserialize(sidecar.get(Self::FIELD)?).ok()
-    }
+/// A build keeps the content that the map's source names. Its default variant has the least recorded state.
+fn choose_as_built(copies: Vec<Found>, row: &Row) -> Option<Found> {
+    let content = copies.iter().filter(|copy| copy.source == row.source).map(|copy| digest(&copy.shader)).min()?;
+    copies.into_iter().filter(|copy| digest(&copy.shader) == content).min_by(|a, b| a.recorded.cmp(&b.recorded))
 }
 
 /// The profile keys with which the build in `folder` translated a shader, as `--set` takes them.
@@ -69,18 +61,40 @@ pub fn settings_of_build(folder: &Path, key: Key) -> Result<Vec<String>> {
     Ok(record.settings.with(record.linked).for_shader(key))
 }
 
-/// The same, from the sidecar that `extract` wrote. None for any other file.
-pub fn extracted_settings(sidecar: &Path) -> Vec<String> {
+/// The profile keys in a sidecar that [`write`] wrote. None for any other file.
+pub fn settings_of_sidecar(sidecar: &Path) -> Vec<String> {
     let json = text::read(sidecar).ok().and_then(|text| serde_json::from_str(&text).ok());
     let settings = json.as_ref().and_then(Origin::of).unwrap_or_default().settings;
-    // A bug report comes from a stranger, so it may not name other files.
+    // A bug report comes from a stranger, so the keys that name other files are dropped.
     Transcript::from_settings(&settings).into_settings()
 }
 
-/// The content of the `NAME.json` that goes beside the `file` that holds a shader's code.
-pub fn sidecar_of(found: &Found, file: &str, settings: Vec<String>) -> Result<String, Failure> {
+/// Writes `KEY.bin` and `KEY.json` into `folder`, and returns their paths. `shader` is that of `found`.
+///
+/// An earlier extraction of the same shader is replaced. Files of these names that hold anything else are not.
+pub fn write(found: &Found, shader: &Shader, settings: Vec<String>, folder: &Path) -> Result<[PathBuf; 2]> {
+    let name = format!("{}.bin", found.key);
+    let code_path = folder.join(&name);
+    let sidecar_path = code_path.with_extension("json");
+    let mut sidecar = shader.sidecar(&name);
+
+    if fs::read(&code_path).is_ok_and(|present| !shader.code().starts_with(&present)) {
+        return Err(Error::InTheWay(code_path));
+    }
+    if let Ok(present) = text::read(&sidecar_path) {
+        let mut present: serde_json::Value = serde_json::from_str(&present).unwrap_or_default();
+        if let Some(members) = present.as_object_mut() {
+            members.remove(Origin::FIELD);
+        }
+        if present != sidecar {
+            return Err(Error::InTheWay(sidecar_path));
+        }
+    }
+
     let origin = Origin { key: found.key.to_string(), facts: found.recorded.iter().collect(), settings };
-    let mut sidecar = found.readable()?.sidecar(file);
     sidecar[Origin::FIELD] = serde_json::to_value(origin).unwrap_or_default();
-    Ok(format!("{sidecar:#}\n"))
+    fs::create_dir_all(folder).map_err(Error::writing(folder))?;
+    fs::write(&code_path, shader.code()).map_err(Error::writing(&code_path))?;
+    crate::files::replace(&sidecar_path, &format!("{sidecar:#}\n"))?;
+    Ok([code_path, sidecar_path])
 }

@@ -24,6 +24,10 @@ impl Facts {
         self.0.insert((kind, subject), value);
     }
 
+    pub fn get(&self, kind: AssumptionKind, subject: Subject) -> Option<u32> {
+        self.0.get(&(kind, subject)).copied()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (AssumptionKind, Subject, u32)> {
         self.0.iter().map(|(&(kind, subject), &value)| (kind, subject, value))
     }

@@ -10,7 +10,7 @@ use shaderlift_host::library::Key;
 use shaderlift_host::reflection::{Primitive, Spacing};
 use shaderlift_host::{Isa, Stage};
 
-use crate::translate::Failure;
+use crate::Failure;
 
 const MAXWELL_HEADER_BYTES: usize = 0x50;
 pub(crate) const AMPERE_HEADER_BYTES: usize = 0x80;

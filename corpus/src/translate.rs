@@ -3,47 +3,15 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use shaderlift_compiler::{Options, Program, Target, Translation, Translator};
 use shaderlift_host::Reflection;
 
+use crate::Failure;
 use crate::containers::Found;
 use crate::facts::Facts;
 use crate::patch::Patch;
 use crate::profile::{Profile, Settings};
 use crate::shader::Shader;
-
-/// Why a shader has no translation. The caller adds its name.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{message}")]
-pub struct Failure {
-    /// Words that shaders which failed for the same reason share.
-    pub(crate) cause: String,
-    /// The cause, with the offset and the instruction.
-    pub(crate) message: String,
-}
-
-impl Failure {
-    pub(crate) fn new(cause: impl Into<String>) -> Self {
-        let cause = cause.into();
-        Self { message: cause.clone(), cause }
-    }
-
-    pub(crate) fn detailed(cause: &str, detail: &str) -> Self {
-        Self { cause: cause.into(), message: format!("{cause}: {detail}") }
-    }
-
-    /// From a message of the form `cause: detail`.
-    pub(crate) fn from_message(message: &str) -> Self {
-        Self { cause: message.split(": ").next().unwrap_or(message).into(), message: message.into() }
-    }
-}
-
-impl From<shaderlift_compiler::Error> for Failure {
-    fn from(error: shaderlift_compiler::Error) -> Self {
-        Self { cause: error.cause().to_string(), message: error.to_string() }
-    }
-}
 
 /// One variant of one shader.
 #[derive(Clone, Copy)]
@@ -62,8 +30,8 @@ pub(crate) type Compile = fn(&mut Translator, Job, &[Target], Sink) -> Result<()
 /// What to give the compiler for the default variant of a shader, exactly as a build does.
 pub fn prepare(translator: &mut Translator, found: &Found, profile: &Profile) -> Result<(Program, Options), Failure> {
     let shader = found.readable()?;
-    let plan = profile.plan(found.key, &found.recorded);
-    Job { shader, settings: &plan.settings, facts: &plan.variants[0] }.prepare(translator)
+    let set = profile.variants_of(found.key, &found.recorded);
+    Job { shader, settings: &set.settings, facts: &set.variants[0] }.prepare(translator)
 }
 
 /// The code and reflection that a build gives the default variant of a shader.
@@ -73,16 +41,16 @@ pub fn translate(
     profile: &Profile,
     target: Target,
 ) -> Result<(Vec<u8>, Reflection), Failure> {
-    let plan = profile.plan(found.key, &found.recorded);
+    let set = profile.variants_of(found.key, &found.recorded);
     let mut result = None;
-    let job = Job { shader: found.readable()?, settings: &plan.settings, facts: &plan.variants[0] };
+    let job = Job { shader: found.readable()?, settings: &set.settings, facts: &set.variants[0] };
     compile(translator, job, &[target], &mut |made| result = Some(made.map(|it| (it.code.to_vec(), it.reflection))))?;
     result.unwrap_or_else(|| Err(Failure::new("internal error: a translation was lost")))
 }
 
 /// The patch that a build gives a shader.
 pub fn patch_for(found: &Found, profile: &Profile) -> Option<Arc<Patch>> {
-    profile.plan(found.key, &found.recorded).settings.patch
+    profile.variants_of(found.key, &found.recorded).settings.patch
 }
 
 impl Job<'_> {
@@ -92,9 +60,9 @@ impl Job<'_> {
         let mut options = self.settings.options.clone();
         options.game.facts = self.facts.numbered();
         if self.facts.has_handles() {
-            // Only a translation says which slot each handle was given. If it fails, so will the real one.
-            if let Ok(first) = translator.lift(&program, &options)?.emit(Target::Spirv) {
-                options.game.facts.extend(self.facts.corrections(&first.reflection));
+            // Only a first translation says which slot each handle was given. If it fails, so will the real one.
+            if let Ok(first) = translator.lift(&program, &options)?.reflection() {
+                options.game.facts.extend(self.facts.corrections(&first));
             }
         }
         Ok((program, options))
@@ -103,7 +71,7 @@ impl Job<'_> {
 
 pub(crate) fn compile(translator: &mut Translator, job: Job, targets: &[Target], sink: Sink) -> Result<(), Failure> {
     let (program, options) = job.prepare(translator)?;
-    let patch = job.settings.patch.as_deref().unwrap_or(&Patch::NONE);
+    let patch = job.settings.patch.as_deref().unwrap_or(Patch::NONE);
     let mut lifted = patch.lift(translator, &program, &options)?;
     for &target in targets {
         sink(patch.emit(&mut lifted, target));
@@ -111,14 +79,14 @@ pub(crate) fn compile(translator: &mut Translator, job: Job, targets: &[Target],
     Ok(())
 }
 
-/// The last net: a panic is a bug of ours, but it costs only the shader that met it.
-pub(crate) fn catching_panics(
+/// Runs `work`, and turns a panic into a failure. A panic is a bug of ours, but costs only the shader that met it.
+pub(crate) fn catching_panics<T>(
     translator: &mut Translator,
-    work: impl FnOnce(&mut Translator) -> Result<(), Failure>,
-) -> Result<(), Failure> {
-    panic::catch_unwind(AssertUnwindSafe(|| work(translator))).unwrap_or_else(|payload| {
+    work: impl FnOnce(&mut Translator) -> T,
+) -> Result<T, Failure> {
+    panic::catch_unwind(AssertUnwindSafe(|| work(translator))).map_err(|payload| {
         *translator = Translator::new();
         let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-        Err(Failure::detailed("internal error in shaderlift, which should be reported", message.unwrap_or("a panic")))
+        Failure::detailed("internal error in shaderlift, which should be reported", message.unwrap_or("a panic"))
     })
 }

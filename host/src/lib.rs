@@ -1,5 +1,8 @@
 //! What a game's runtime links to use a shaderlift library.
 
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
 pub mod abi;
 pub mod copy;
 pub mod descriptors;

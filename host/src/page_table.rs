@@ -19,11 +19,15 @@ use std::ops::Range;
 
 /// The numbers that shaders are built with. They are part of the ABI.
 pub mod layout {
+    /// The width of a guest address.
     pub const ADDRESS_BITS: u32 = 48;
+    /// The bits of an address that lie within a page.
     pub const PAGE_BITS: u32 = 12;
+    /// The size of a page.
     pub const PAGE_BYTES: u32 = 1 << PAGE_BITS;
     /// A leaf covers `1 << LEAF_BITS` bytes of addresses.
     pub const LEAF_BITS: u32 = 30;
+    /// The pages that one leaf covers.
     pub const LEAF_ENTRIES: u32 = 1 << (LEAF_BITS - PAGE_BITS);
     /// The last directory entry is always 0. Addresses past 48 bits are clamped to it.
     pub const DIRECTORY_ENTRIES: u32 = (1 << (ADDRESS_BITS - LEAF_BITS)) + 1;
@@ -31,9 +35,13 @@ pub mod layout {
     /// The bits of an entry that hold its count of pages, before the shift.
     pub const COUNT_BITS: u32 = 7;
 
+    /// The offset of the page of zeros, where a load that misses goes.
     pub const ZERO_PAGE: u32 = 0;
+    /// The offset of the page where a store that misses goes.
     pub const SINK_PAGE: u32 = PAGE_BYTES;
+    /// The offset of the directory.
     pub const DIRECTORY: u32 = 2 * PAGE_BYTES;
+    /// The offset of the first leaf.
     pub const LEAVES: u32 = (DIRECTORY + 4 * DIRECTORY_ENTRIES).next_multiple_of(PAGE_BYTES);
 }
 
@@ -47,28 +55,38 @@ const MAX_LEAVES: usize = 1 << (32 - (LEAF_BITS - PAGE_BITS));
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Pool {
+    /// The guest address of its first byte.
     pub guest: u64,
+    /// The device address of its first byte.
     pub host: u64,
+    /// Its size.
     pub bytes: u64,
 }
 
 impl Pool {
+    /// A pool with these fields.
     pub fn new(guest: u64, host: u64, bytes: u64) -> Self {
         Self { guest, host, bytes }
     }
 }
 
+/// Why a pool cannot be mapped, moved or unmapped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum MapError {
+    /// An address or the size is not a multiple of the page size, or the size is 0.
     #[error("a pool's addresses and size must be multiples of 4 KiB, and it must not be empty")]
     Misaligned,
+    /// The pool ends past the last guest address.
     #[error("a pool must lie below guest address 2^48")]
     OutOfRange,
+    /// The pool overlaps the one that starts at this guest address.
     #[error("the pool overlaps the one at guest address {0:#x}")]
     Overlap(u64),
+    /// No pool starts at this guest address.
     #[error("no pool starts at guest address {0:#x}")]
     NotMapped(u64),
+    /// The table has no room for another leaf.
     #[error("the pools touch more than 16,383 separate gigabytes of guest addresses")]
     TooScattered,
 }
@@ -116,6 +134,7 @@ fn runs(pool: Pool) -> impl Iterator<Item = Range<u64>> {
 }
 
 impl PageTable {
+    /// A table with no pools.
     pub fn new() -> Self {
         Self::default()
     }
@@ -125,13 +144,14 @@ impl PageTable {
         &self.bytes
     }
 
-    /// The ranges of [`Self::as_bytes`] to upload since the last call, in order and apart. The first call gives all.
+    /// The ranges of [`Self::as_bytes`] to upload since the last call, in order and apart. The first call returns the
+    /// whole table.
     pub fn take_changes(&mut self) -> Vec<Range<usize>> {
         self.join_changes();
         std::mem::take(&mut self.changed)
     }
 
-    /// In the order of their guest addresses. All must be resident while a shader with raw accesses runs.
+    /// The pools, in the order of their guest addresses. All must be resident while a shader with raw accesses runs.
     pub fn pools(&self) -> impl Iterator<Item = Pool> {
         self.pools.values().copied()
     }

@@ -51,13 +51,15 @@ impl Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Record {
+    /// What happened.
     pub event: Event,
+    /// The shader that reported it.
     pub key: Key,
-    /// Of the guest instruction.
+    /// The byte offset of the guest instruction.
     pub offset: u32,
     /// Which of the instruction's results `value` is, from 0.
     pub index: u32,
-    /// A register's bits, or a predicate as 0 or 1. For a cap, the turns.
+    /// A register's bits, or a predicate as 0 or 1. For a loop that reached its cap, the number of iterations.
     pub value: u32,
     /// A pixel's x and y; a thread's place in the grid; a vertex's index and instance; or a primitive's number and
     /// the invocation within it.

@@ -16,10 +16,13 @@ const SCRATCH_ALIGNMENT: u64 = 256;
 pub struct Draw {
     /// The vertices or indices of one instance.
     pub vertices: u32,
+    /// The number of instances.
     pub instances: u32,
     /// The first vertex, or the first index.
     pub first_vertex: u32,
+    /// The number of the first instance.
     pub first_instance: u32,
+    /// Whether the primitives form a strip, and not a list.
     pub is_strip: bool,
     /// The control points of a patch.
     pub patch_vertices: u32,
@@ -45,7 +48,9 @@ pub struct Plan {
 /// One command, with one stage's function and resources.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Step {
+    /// The stage whose function and resources it uses.
     pub stage: Stage,
+    /// What to encode.
     pub command: Command,
     words: Vec<(u32, u32)>,
     /// Root offsets, each with a place in the scratch memory.
@@ -57,25 +62,41 @@ pub struct Step {
 #[non_exhaustive]
 pub enum Command {
     /// `dispatchThreadgroups`.
-    Dispatch { groups: u32 },
+    Dispatch {
+        /// The number of threadgroups.
+        groups: u32,
+    },
     /// `drawMeshThreadgroups`, with no object function.
-    DrawMeshes { groups: u32 },
-    /// `drawPatches` of one instance, with no control points, and with factors per patch at this place in the scratch.
-    DrawPatches { patches: u32, factors: u64 },
+    DrawMeshes {
+        /// The number of threadgroups.
+        groups: u32,
+    },
+    /// `drawPatches` of one instance, with no control points, and with factors for each patch.
+    DrawPatches {
+        /// The number of patches.
+        patches: u32,
+        /// The offset of their factors in the scratch memory.
+        factors: u64,
+    },
 }
 
 /// Why a draw has no plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum PlanError {
+    /// The vertex shader is not the variant with the fact `as_kernel`.
     #[error("the vertex shader is not the variant `as_kernel`")]
     NotAKernel,
+    /// The pipeline has both tessellation and a geometry shader.
     #[error("on Metal, a geometry shader cannot follow tessellation")]
     GeometryAfterTessellation,
+    /// The reflections are not Metal's, or their stages do not form a pipeline.
     #[error("these are not the Metal reflections of a vertex shader and a geometry shader or both tessellation stages")]
     NoPipeline,
+    /// The draw's primitives cannot be given to these stages.
     #[error("a patch has 1 to 32 control points, and triangles with adjacency must come as a list")]
     Topology,
+    /// A count would not fit 31 bits.
     #[error("the draw has 2^31 vertices or runs of a shader, or more")]
     TooLarge,
 }
@@ -182,7 +203,7 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Gives the place of the records.
+    /// Adds the step that runs the vertex shader, and returns the offset of its records in the scratch memory.
     fn run_vertices(&mut self, draw: &Draw, vertex: &Reflection) -> Result<u64, PlanError> {
         let count = product(draw.vertices, draw.instances)?;
         let records = self.reserve(count, record_bytes(vertex.staging.vertex_rows));
@@ -207,7 +228,7 @@ impl Plan {
     }
 }
 
-/// Leaves room for the threads that pad a launch.
+/// Fails at 2^31, which leaves room for the threads that pad a launch.
 fn product(a: u32, b: u32) -> Result<u32, PlanError> {
     a.checked_mul(b).filter(|product| *product < 1 << 31).ok_or(PlanError::TooLarge)
 }
@@ -256,34 +277,4 @@ pub fn fold(vertex: &Reflection, geometry: &Reflection, fragment: &Reflection) -
     ];
     let picks = picks.into_iter().filter(|(builtin, ..)| after.writes.contains(*builtin));
     is_same.then(|| picks.map(|(_, kind, word)| Assumption::new(kind, 0, word)).collect())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Isa;
-
-    fn staged(stage: Stage, function: StagedFunction) -> Reflection {
-        let mut reflection = Reflection::new(stage, Isa::Sm53);
-        (reflection.staging.function, reflection.staging.items_per_group) = (function, 32);
-        (reflection.interface.input_primitive, reflection.interface.invocations) = (Primitive::Triangles, 1);
-        reflection.staging.vertex_rows = [0b101, 1];
-        reflection
-    }
-
-    #[test]
-    fn a_long_strip_is_split_into_launches_that_every_gpu_takes() {
-        let stages = [staged(Stage::Vertex, StagedFunction::Kernel), staged(Stage::Geometry, StagedFunction::Mesh)];
-        let plan = Plan::new(&Draw { is_strip: true, ..Draw::new(20_002, 2) }, &stages.each_ref()).unwrap();
-        let commands: Vec<_> = plan.steps.iter().map(|step| step.command).collect();
-        let meshes = |groups| Command::DrawMeshes { groups };
-        assert_eq!(commands, [Command::Dispatch { groups: 1251 }, meshes(1024), meshes(226)]);
-        assert!(plan.steps[2].words.contains(&(staged::FIRST_ITEM, 32 * 1024)));
-        assert_eq!(plan.scratch_bytes, (40_004u64 * 48).next_multiple_of(256));
-
-        assert_eq!(Plan::new(&Draw::new(2, 9), &stages.each_ref()), Ok(Plan::default()));
-        assert_eq!(Plan::new(&Draw::new(3 << 20, 1 << 11), &stages.each_ref()), Err(PlanError::TooLarge));
-        let plain = staged(Stage::Vertex, StagedFunction::Own);
-        assert_eq!(Plan::new(&Draw::new(3, 1), &[&plain, &stages[1]]), Err(PlanError::NotAKernel));
-    }
 }

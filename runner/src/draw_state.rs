@@ -6,7 +6,7 @@ use shaderlift_host::reflection::{Assumption, AssumptionKind, Stage};
 
 use crate::case::{Case, DepthCompare, Draw, Encoding, Fetch, Format, State};
 use crate::error::{Error, Result};
-use crate::job::{BoundStage, Job};
+use crate::workload::{BoundStage, Workload};
 
 /// Copies bytes to the device, and gives their address.
 pub(crate) type Place<'a> = &'a mut dyn FnMut(&[u8]) -> Result<u64>;
@@ -38,13 +38,13 @@ pub(crate) fn ask(case: &Case, stage: Stage, options: &mut Options) {
 
 /// `runs` has the device address of each run of guest memory.
 pub(crate) fn describe(
-    job: &Job<'_>,
+    workload: &Workload<'_>,
     stage: &BoundStage<'_>,
     runs: &[u64],
     block: &mut RootBlock,
     place: Place<'_>,
 ) -> Result<()> {
-    let (Some(draw), reflection) = (&job.case.draw, &stage.shader.reflection) else { return Ok(()) };
+    let (Some(draw), reflection) = (&workload.case.draw, &stage.shader.reflection) else { return Ok(()) };
     let is_assumed = |kind: AssumptionKind| reflection.assumptions.iter().any(|assumed| assumed.kind == kind);
     if is_assumed(AssumptionKind::VertexFetch) || is_assumed(AssumptionKind::AsKernel) {
         block.set_u64(root::ATTRIBUTES, attribute_table(draw, place)?);
@@ -55,7 +55,7 @@ pub(crate) fn describe(
         }
     }
     if is_assumed(AssumptionKind::TransformFeedback) {
-        block.set_u64(root::FEEDBACK, place(&feedback_table(job, &draw.state, runs)?)?);
+        block.set_u64(root::FEEDBACK, place(&feedback_table(workload, &draw.state, runs)?)?);
         block.set_u32(root::VERTICES, draw.count);
     }
     if reflection.samplers.iter().any(|slot| slot.white_border) {
@@ -64,8 +64,9 @@ pub(crate) fn describe(
     }
     // A geometry shader that is folded away leaves its place to the vertex shader.
     let is_folded = |geometry: &BoundStage<'_>| geometry.shader.reflection.staging.is_relay;
-    let is_in_its_place = job.stage(Stage::Geometry).is_some_and(is_folded) && !is_assumed(AssumptionKind::AsKernel);
-    if draw.state.symmetric_depth && (is_last(job.case, reflection.stage) || is_in_its_place) {
+    let is_in_its_place =
+        workload.stage(Stage::Geometry).is_some_and(is_folded) && !is_assumed(AssumptionKind::AsKernel);
+    if draw.state.symmetric_depth && (is_last(workload.case, reflection.stage) || is_in_its_place) {
         block.set_u32(root::DEPTH_RANGE, 1);
     }
     set_words(draw, block);
@@ -103,12 +104,12 @@ fn set_words(draw: &Draw, block: &mut RootBlock) {
     }
 }
 
-fn feedback_table(job: &Job<'_>, state: &State, runs: &[u64]) -> Result<Vec<u8>> {
+fn feedback_table(workload: &Workload<'_>, state: &State, runs: &[u64]) -> Result<Vec<u8>> {
     let mut table = vec![0; feedback::BYTES as usize / 4];
     if let Some(buffer) = &state.feedback {
         let stride = 4 * buffer.words.len() as u64;
         let bytes = stride * u64::from(buffer.vertices);
-        let found = job
+        let found = workload
             .memory
             .locate(buffer.address.0, bytes)
             .filter(|(_, range)| range.len() as u64 == bytes && range.start % 4 == 0);

@@ -19,3 +19,18 @@ pub enum Error {
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+impl From<shaderlift_vulkan::Error> for Error {
+    fn from(error: shaderlift_vulkan::Error) -> Self {
+        match error {
+            shaderlift_vulkan::Error::Unsupported { .. } => Self::Refused(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<ash::vk::Result> for Error {
+    fn from(result: ash::vk::Result) -> Self {
+        shaderlift_vulkan::Error::from(result).into()
+    }
+}

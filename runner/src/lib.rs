@@ -1,15 +1,16 @@
-//! The reference host of shaderlift: translates a conformance case, and runs it from a library as a game's runtime
-//! would. Internal: its API may change in any release.
+//! Translates a conformance case, and runs it from a library as a game's runtime would.
+//!
+//! This crate is internal: its API may change in any release.
 
-#[cfg(test)]
-mod agreement;
+#![warn(missing_docs)]
+
 mod amd;
 mod bench;
 mod case;
 mod draw_state;
 mod error;
 mod interpreter;
-mod job;
+mod linking;
 mod mapping;
 mod memory;
 mod metal;
@@ -19,23 +20,26 @@ mod software;
 mod timeline;
 mod translate;
 mod vulkan;
+mod workload;
 
 use shaderlift_compiler::{Denormals, Options, RawMemory, Target};
 use shaderlift_corpus::Profile;
 
-pub use bench::{Timing, Way};
+pub use bench::{Method, Timing};
 pub use case::Case;
 pub use error::Error;
 pub use interpreter::Interpreting;
+pub use linking::link_case;
 pub use outcome::Outcome;
-pub use vulkan::{Archiver, PipelineCounts};
+pub use shaderlift_vulkan::PipelineCounts;
+pub use workload::Shader;
 
 use case::Action;
 use error::Result;
-use job::Job;
 use metal::Metal;
 use translate::CaseTranslator;
 use vulkan::Vulkan;
+use workload::Workload;
 
 /// Runs cases on one back end, one after another.
 pub struct Runner {
@@ -93,6 +97,7 @@ impl Runner {
         }
     }
 
+    /// How the Vulkan pipelines so far came to be.
     pub fn pipeline_counts(&self) -> PipelineCounts {
         match &self.backend {
             Backend::Vulkan(vulkan) => vulkan.pipeline_counts(),
@@ -100,7 +105,7 @@ impl Runner {
         }
     }
 
-    /// Times a case's dispatch, `rounds` times in each [`Way`].
+    /// Times a case's dispatch, `rounds` times in each [`Method`].
     pub fn bench(&mut self, case: &Case, options: &Options, rounds: u32) -> Result<Vec<Timing>> {
         let Backend::Vulkan(vulkan) = &mut self.backend else {
             return Err(Error::Refused("only a Vulkan device is timed".into()));
@@ -108,25 +113,24 @@ impl Runner {
         bench::run(vulkan, &mut self.translator, case, options, rounds)
     }
 
-    /// Translates a case with `options` and the back end's subgroup size, and runs it.
+    /// Translates a case with `options`, as far as the back end allows them, and runs it.
     pub fn run(&mut self, case: &Case, options: &Options) -> Result<Outcome> {
-        let (target, subgroup_size) = match &self.backend {
-            Backend::Vulkan(vulkan) => (Target::Spirv, vulkan.subgroup_size()),
-            Backend::Metal(_) => (Target::Msl, metal::SIMD_WIDTH as u32),
-            Backend::Interpreter(_) => (Target::Spirv, options.host.subgroup_size),
-        };
         let mut options = options.clone();
-        options.host.subgroup_size = subgroup_size;
-        if let Backend::Vulkan(vulkan) = &self.backend {
-            // No query tells of these two faults.
-            options.host.fused_half_fma &= !vulkan.is_lavapipe();
-            options.host.flushes_denormals |= vulkan.flushes_denormals();
-            options.host.idle_lanes_load = vulkan.is_lavapipe();
-            options.host.viewport_masks &= vulkan.has_viewport_masks();
-            // A step's groups may be counted on the device, too late to size its scratch memory.
-            let limit = options.host.max_shared_bytes.min(vulkan.max_shared_bytes());
-            options.host.max_shared_bytes = if case.steps.is_empty() { limit } else { u32::MAX };
-        }
+        let target = match &self.backend {
+            Backend::Vulkan(vulkan) => {
+                vulkan.describe(&mut options.host);
+                if !case.steps.is_empty() {
+                    // A step's groups may be counted on the device, too late to size its scratch memory.
+                    options.host.max_shared_bytes = u32::MAX;
+                }
+                Target::Spirv
+            }
+            Backend::Metal(_) => {
+                options.host.subgroup_size = metal::SIMD_WIDTH as u32;
+                Target::Msl
+            }
+            Backend::Interpreter(_) => Target::Spirv,
+        };
         if case.has_tag("denormal") {
             options.game.denormals = Denormals::Exact;
         }
@@ -137,23 +141,25 @@ impl Runner {
             return self.run_steps(case, &options);
         }
         let shaders = translate::translate(&mut self.translator, case, &options, target)?;
-        let job = Job::new(case, &shaders)?;
-        let plan = self.takes_shortcuts.then(|| shortcut::Verdict::of(&job)).flatten();
+        let mut outcome = self.execute(case, &shaders)?;
+        outcome.programs = program_files(shaders, target);
+        Ok(outcome)
+    }
+
+    /// Runs a case's draw or dispatch with shaders that are already translated, one for each of its programs.
+    pub fn execute(&mut self, case: &Case, shaders: &[Shader]) -> Result<Outcome> {
+        let workload = Workload::new(case, shaders)?;
+        let plan = if self.takes_shortcuts { shortcut::CopyDecision::of(&workload) } else { None };
         let effects = plan.as_ref().and_then(|plan| plan.effects.as_ref().ok());
-        let mut outcome = match (&mut self.backend, effects.map(|effects| shortcut::transfers(&job.memory, effects))) {
-            (Backend::Vulkan(vulkan), Some(transfers)) => vulkan.carry_out(&job.memory, &transfers)?,
-            (_, Some(transfers)) => shortcut::carry_out(&job.memory, &transfers),
-            (Backend::Vulkan(vulkan), None) => vulkan.run(&job)?,
-            (Backend::Metal(metal), None) => metal.run(&job)?,
-            (Backend::Interpreter(how), None) => interpreter::run(&job, how)?,
+        let transfers = effects.map(|effects| shortcut::transfers(&workload.memory, effects));
+        let mut outcome = match (&mut self.backend, transfers) {
+            (Backend::Vulkan(vulkan), Some(transfers)) => vulkan.carry_out(&workload.memory, &transfers)?,
+            (_, Some(transfers)) => shortcut::carry_out(&workload.memory, &transfers),
+            (Backend::Vulkan(vulkan), None) => vulkan.run(&workload)?,
+            (Backend::Metal(metal), None) => metal.run(&workload)?,
+            (Backend::Interpreter(how), None) => interpreter::run(&workload, how)?,
         };
         outcome.plan = plan;
-        let extension = if target == Target::Spirv { "spv" } else { "metal" };
-        let files = shaders
-            .into_iter()
-            .enumerate()
-            .map(|(index, shader)| (format!("program-{index}.{extension}"), shader.code));
-        outcome.programs = files.collect();
         Ok(outcome)
     }
 
@@ -178,9 +184,15 @@ impl Runner {
             timeline::run(queue, case, &shaders, self.takes_shortcuts)
         })?;
         for (step, shaders) in outcome.steps.iter_mut().zip(shaders) {
-            let files = shaders.into_iter().enumerate();
-            step.pass.programs = files.map(|(index, shader)| (format!("program-{index}.spv"), shader.code)).collect();
+            step.pass.programs = program_files(shaders, Target::Spirv);
         }
         Ok(outcome)
     }
+}
+
+/// The name and the content of each shader's file in a dump.
+fn program_files(shaders: Vec<Shader>, target: Target) -> Vec<(String, Vec<u8>)> {
+    let extension = target.backend().extension();
+    let numbered = shaders.into_iter().enumerate();
+    numbered.map(|(index, shader)| (format!("program-{index}.{extension}"), shader.code)).collect()
 }

@@ -20,7 +20,7 @@ pub struct Outcome {
     /// The code that ran, by file name.
     pub(crate) programs: Vec<(String, Vec<u8>)>,
     /// What the copy plan said, if it was asked.
-    pub(crate) plan: Option<crate::shortcut::Verdict>,
+    pub(crate) plan: Option<crate::shortcut::CopyDecision>,
     pub(crate) probe_log: Vec<u8>,
     /// One for each of the case's steps.
     pub(crate) steps: Vec<StepOutcome>,
@@ -34,6 +34,16 @@ pub(crate) fn empty_probe_log() -> Vec<u8> {
 }
 
 impl Outcome {
+    /// The pixels of each of the draw's targets.
+    pub fn targets(&self) -> &[Vec<u8>] {
+        &self.targets
+    }
+
+    /// The bytes of each of the case's pools.
+    pub fn pools(&self, case: &Case) -> Vec<&[u8]> {
+        case.memory.iter().map(|pool| self.memory.pool(pool)).collect()
+    }
+
     /// What probes and traps reported, by shader, instruction and invocation.
     pub fn probes(&self) -> Vec<Record> {
         let mut records: Vec<Record> = self.probe_logs().flat_map(probe_log::records).collect();

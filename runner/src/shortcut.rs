@@ -7,13 +7,13 @@ use shaderlift_host::abi::root;
 use shaderlift_host::copy::{Decline, Dispatch, Effect, Planner};
 use shaderlift_host::reflection::Kernel;
 
-use crate::job::Job;
 use crate::memory::GuestMemory;
 use crate::outcome::Outcome;
+use crate::workload::Workload;
 
 /// What a dispatch's plan says.
 #[derive(Debug)]
-pub(crate) struct Verdict {
+pub(crate) struct CopyDecision {
     kernel: Kernel,
     pub effects: Result<Vec<Effect>, Decline>,
 }
@@ -34,24 +34,24 @@ pub(crate) enum Source {
     Pattern(Vec<u8>),
 }
 
-struct Launch<'a> {
-    job: &'a Job<'a>,
+struct PlanInputs<'a> {
+    workload: &'a Workload<'a>,
     groups: [u32; 3],
     memory: &'a GuestMemory,
     is_ready: &'a dyn Fn(Range<u64>) -> bool,
 }
 
-impl Dispatch for Launch<'_> {
+impl Dispatch for PlanInputs<'_> {
     fn groups(&self) -> [u32; 3] {
         self.groups
     }
 
     fn constant(&self, bank: u32, offset: u32) -> u32 {
-        self.job.case.programs[0].constant(bank, offset & !3)
+        self.workload.case.programs[0].constant(bank, offset & !3)
     }
 
     fn user_word(&self, number: u32) -> u32 {
-        let bytes = self.job.stages[0].root.as_bytes().get(root::user_word(number) as usize..);
+        let bytes = self.workload.stages[0].root.as_bytes().get(root::user_word(number) as usize..);
         bytes.and_then(<[u8]>::first_chunk).map_or(0, |word| u32::from_le_bytes(*word))
     }
 
@@ -61,17 +61,17 @@ impl Dispatch for Launch<'_> {
     }
 }
 
-impl Verdict {
-    pub fn of(job: &Job<'_>) -> Option<Self> {
-        Self::over(job, &job.memory, &|_| true)
+impl CopyDecision {
+    pub fn of(workload: &Workload<'_>) -> Option<Self> {
+        Self::over(workload, &workload.memory, &|_| true)
     }
 
     /// Over a `memory` of which only the ranges that are ready are up to date.
-    pub fn over(job: &Job<'_>, memory: &GuestMemory, is_ready: &dyn Fn(Range<u64>) -> bool) -> Option<Self> {
-        let groups = job.case.dispatch.as_ref()?.groups;
-        let reflection = &job.stages.first()?.shader.reflection;
+    pub fn over(workload: &Workload<'_>, memory: &GuestMemory, is_ready: &dyn Fn(Range<u64>) -> bool) -> Option<Self> {
+        let groups = workload.case.dispatch.as_ref()?.groups;
+        let reflection = &workload.stages.first()?.shader.reflection;
         let mut planner = Planner::default();
-        let shortcut = planner.evaluate(&reflection.copy_plan, &mut Launch { job, groups, memory, is_ready });
+        let shortcut = planner.evaluate(&reflection.copy_plan, &mut PlanInputs { workload, groups, memory, is_ready });
         Some(Self { kernel: reflection.kernel, effects: shortcut.map(|shortcut| shortcut.effects.to_vec()) })
     }
 
@@ -81,7 +81,7 @@ impl Verdict {
                 json!({ "copy": { "from": format!("{from:#x}"), "to": format!("{to:#x}"), "bytes": bytes } })
             }
             Effect::Fill { to, bytes, pattern } => {
-                let pattern: String = pattern.as_bytes().iter().map(|byte| format!("{byte:02x}")).collect();
+                let pattern = hex::encode(pattern.as_bytes());
                 json!({ "fill": { "to": format!("{to:#x}"), "bytes": bytes, "pattern": pattern } })
             }
             _ => json!({ "unknown": format!("{effect:?}") }),

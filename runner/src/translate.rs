@@ -2,22 +2,16 @@
 
 use shaderlift_compiler::{Options, Program, RawMemory, Target, Translator};
 use shaderlift_corpus::Profile;
-use shaderlift_corpus::build::Validator;
-use shaderlift_host::library::{ChainId, Key, Part, Stamp};
-use shaderlift_host::reflection::{
-    Assumption, AssumptionKind, HeapImage, ImageBinding, Primitive, Rate, Reflection, Stage,
-};
-use shaderlift_host::{abi, staged};
+use shaderlift_corpus::validate::Validator;
+use shaderlift_host::abi;
+use shaderlift_host::library::{ChainId, Key, Library, Part, Stamp};
+use shaderlift_host::reflection::{Assumption, AssumptionKind, HeapImage, ImageBinding, Reflection, Stage};
 
 use crate::case::{Case, CaseProgram, Texture};
-use crate::draw_state;
 use crate::error::{Error, Result};
-use crate::job::{Shader, find_texture};
+use crate::linking::link_case;
+use crate::workload::{Shader, find_texture};
 
-const PIPELINE_ORDER: [Stage; 8] = {
-    use Stage::*;
-    [Compute, Task, Mesh, Vertex, TessControl, TessEval, Geometry, Fragment]
-};
 /// Correcting an image's shape can show that its class is wrong too.
 const MAX_CORRECTIONS: usize = 2;
 
@@ -35,55 +29,36 @@ pub(crate) fn translate(
     options: &Options,
     target: Target,
 ) -> Result<Vec<Shader>> {
-    let mut programs: Vec<(usize, &CaseProgram)> = case.programs.iter().enumerate().collect();
-    programs.sort_by_key(|(_, program)| PIPELINE_ORDER.iter().position(|stage| *stage == program.stage));
-    let mut shaders: Vec<(usize, Shader)> = Vec::new();
-    // Last stage first, since each pads its outputs for the next.
-    for &(index, given) in programs.iter().rev() {
-        let mut options = options.clone();
-        draw_state::ask(case, given.stage, &mut options);
-        options.game.facts.extend(shaders.last().map(|(_, next)| inputs_of(&next.reflection)));
-        if given.stage == Stage::Geometry {
-            let received = primitive_before_geometry(translator, case, &options, target)?;
-            options.game.facts.push(Assumption::new(AssumptionKind::InputPrimitive, 0, received as u32));
-        }
-        if let Some(mesh) =
-            case.programs.iter().find(|mesh| (mesh.stage, given.stage) == (Stage::Mesh, Stage::Fragment))
-        {
-            let outputs = emit(translator, mesh, &load(case, mesh)?, &options, target)?.reflection.outputs;
-            let locations =
-                outputs.iter().filter(|output| output.rate == Rate::Primitive).map(|output| 1 << output.location);
-            options.game.facts.push(Assumption::new(AssumptionKind::PrimitiveInputs, 0, locations.sum()));
-        }
-        let program = load(case, given)?;
-        if let [(_, fragment), .., (_, next)] = &shaders[..]
-            && (given.stage, target) == (Stage::Vertex, Target::Msl)
-        {
-            let plain = emit(translator, given, &program, &options, target)?.reflection;
-            options.game.facts.extend(facts_before_staging(&plain, &next.reflection, &fragment.reflection));
-        }
-        let mut shader = emit(translator, given, &program, &options, target)?;
-        for _ in 0..MAX_CORRECTIONS {
-            let corrections = corrections(case, given, &shader.reflection)?;
-            if corrections.is_empty() {
-                break;
-            }
-            options.game.facts.extend(corrections);
-            shader = emit(translator, given, &program, &options, target)?;
-        }
-        if let Some(fact) = corrections(case, given, &shader.reflection)?.first() {
-            return Err(Error::Translation(format!(
-                "{}: it ignores the fact {} {}",
-                given.file, fact.kind, fact.subject
-            )));
-        }
-        shaders.push((index, through_library(shader, &options, target)?));
-    }
-    shaders.sort_by_key(|(index, _)| *index);
-    Ok(shaders.into_iter().map(|(_, shader)| shader).collect())
+    let programs = case.programs.iter().map(|given| load(case, given)).collect::<Result<Vec<_>>>()?;
+    let shaders = link_case(case, options, target, &mut |index, options| {
+        emit_for_bound_state(translator, case, &case.programs[index], &programs[index], options.clone(), target)
+    })?;
+    shaders.into_iter().map(|shader| through_library(shader, options, target)).collect()
 }
 
-/// The program alone: nothing of the case's memory, constants or descriptors.
+/// Translates a program again for as long as the case's state contradicts its assumptions.
+fn emit_for_bound_state(
+    translator: &mut CaseTranslator,
+    case: &Case,
+    given: &CaseProgram,
+    program: &(Key, Program),
+    mut options: Options,
+    target: Target,
+) -> Result<Shader> {
+    let mut rounds = 0;
+    loop {
+        let shader = emit(translator, given, program, &options, target)?;
+        let facts = corrections(case, given, &shader.reflection)?;
+        let Some(Assumption { kind, subject, .. }) = facts.first() else { return Ok(shader) };
+        if rounds == MAX_CORRECTIONS {
+            return Err(Error::Translation(format!("{}: it ignores the fact {kind} {subject}", given.file)));
+        }
+        options.game.facts.extend(facts);
+        rounds += 1;
+    }
+}
+
+/// Loads a program with its launch facts, and with nothing of the case's memory, constants or descriptors.
 pub(crate) fn load(case: &Case, given: &CaseProgram) -> Result<(Key, Program)> {
     let bad = |why: &dyn std::fmt::Display| Error::Case(format!("{}: {why}", given.file));
     let file = std::fs::read(case.folder.join(&given.file)).map_err(|why| bad(&why))?;
@@ -121,33 +96,6 @@ fn emit(
     let module = lifted.module().clone();
     let translation = patch.emit(&mut lifted, target).map_err(|why| failed(&why))?;
     Ok(Shader { code: translation.code.to_vec(), reflection: translation.reflection, module })
-}
-
-fn primitive_before_geometry(
-    translator: &mut CaseTranslator,
-    case: &Case,
-    options: &Options,
-    target: Target,
-) -> Result<Primitive> {
-    match case.programs.iter().find(|program| program.stage == Stage::TessEval) {
-        Some(given) => {
-            Ok(emit(translator, given, &load(case, given)?, options, target)?.reflection.interface.output_primitive)
-        }
-        None => Ok(case.draw.as_ref().map(|draw| draw.topology.primitive()).unwrap_or_default()),
-    }
-}
-
-/// What a vertex shader needs on Metal, if the next stage is not the fragment stage.
-pub(crate) fn facts_before_staging(vertex: &Reflection, next: &Reflection, fragment: &Reflection) -> Vec<Assumption> {
-    match staged::fold(vertex, next, fragment) {
-        Some(facts) => [facts, vec![inputs_of(fragment)]].concat(),
-        None => vec![Assumption::new(AssumptionKind::AsKernel, 0, 1)],
-    }
-}
-
-pub(crate) fn inputs_of(next: &Reflection) -> Assumption {
-    let inputs = next.inputs.iter().filter(|input| input.rate == Rate::Vertex);
-    Assumption::new(AssumptionKind::NextStageInputs, 0, inputs.fold(0, |mask, input| mask | 1 << input.location))
 }
 
 /// The facts that contradict the shader's assumptions.
@@ -203,17 +151,15 @@ fn plausible(values: impl Iterator<Item = u32>, assumed: u32) -> Option<u32> {
 /// Stores a shader in a library and reads it back, so that a case runs only on what a library can hold.
 fn through_library(shader: Shader, options: &Options, target: Target) -> Result<Shader> {
     let failed = |why: &dyn std::fmt::Display| Error::Failed(format!("the case's library: {why}"));
-    let parts = match target {
-        Target::Spirv => [Part::Spirv, Part::SpirvReflection],
-        Target::Msl => [Part::Msl, Part::MslReflection],
-    };
+    let parts = target.backend().parts();
     let key = Key::raw("", &shader.code, &[]);
     let reflection = shader.reflection.to_bytes();
     let stamp = Stamp::new(ChainId([0; 6]), abi::VERSION, options.game.raw_memory == RawMemory::Direct);
-    let entries = [(key, 0, parts[0], &*shader.code), (key, 0, parts[1], &*reflection)];
-    let library = shaderlift_corpus::library_of(stamp, entries).map_err(|why| failed(&why))?;
-    let [code, reflection] = parts.map(|part| {
+    let entries = [(key, 0, parts.code, &*shader.code), (key, 0, parts.reflection, &*reflection)];
+    let library = Library::from_bytes(shaderlift_corpus::library_of(stamp, entries)).map_err(|why| failed(&why))?;
+    let read = |part: Part| {
         library.get(key, 0, part).map_err(|why| failed(&why))?.ok_or_else(|| failed(&"an entry is missing"))
-    });
-    Ok(Shader { code: code?, reflection: Reflection::decode(&reflection?).map_err(|why| failed(&why))?, ..shader })
+    };
+    let reflection = Reflection::decode(&read(parts.reflection)?).map_err(|why| failed(&why))?;
+    Ok(Shader { code: read(parts.code)?, reflection, ..shader })
 }

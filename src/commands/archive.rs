@@ -9,9 +9,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use shaderlift_corpus::archive::metal::{self, Os, Tools};
+use shaderlift_corpus::archive::vulkan::{Archiver, PipelineCounts};
 use shaderlift_corpus::archive::{self, Progress, Summary};
 use shaderlift_corpus::{escape, lock};
-use shaderlift_runner::{Archiver, PipelineCounts};
 
 use crate::console::{self, Console, Verdict};
 
@@ -100,11 +100,12 @@ impl Archive {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
         let is_metal = matches!(self.api, Api::Metal);
         ensure!(!(is_metal && self.vulkan.check), "only a Vulkan archive can be checked");
-        let tools = (is_metal && !self.dry_run).then(|| Tools::find(self.metal.os)).transpose()?;
-        if let Some(path) = &self.lock
-            && super::lock::check_with(console, path, lock::check_tools(tools.as_slice(), path)?)? == Verdict::Failure
-        {
-            return Ok(Verdict::Failure);
+        let tools = if is_metal && !self.dry_run { Some(Tools::find(self.metal.os)?) } else { None };
+        if let Some(path) = &self.lock {
+            let mismatches = lock::check_tools(&tools.iter().flat_map(Tools::versions).collect(), path)?;
+            if super::lock::check_with(console, path, mismatches)? == Verdict::Failure {
+                return Ok(Verdict::Failure);
+            }
         }
         let (summary, counts) = match self.api {
             Api::Vulkan => self.for_vulkan()?,
@@ -113,11 +114,15 @@ impl Archive {
         note(&summary);
         if console.json {
             let mut report = serde_json::to_value(&summary)?;
-            counts.inspect(|counts| report["check"] = counts_to_json(counts));
+            if let Some(counts) = &counts {
+                report["check"] = counts_to_json(counts);
+            }
             console.line(report)?;
         } else {
             console.line(describe(&summary))?;
-            counts.iter().try_for_each(|counts| console.line(describe_counts(counts)))?;
+            if let Some(counts) = &counts {
+                console.line(describe_counts(counts))?;
+            }
         }
         Ok(Verdict::failed_if(!summary.failures.is_empty() || counts.is_some_and(|counts| counts.compiles > 0)))
     }
@@ -126,7 +131,9 @@ impl Archive {
     fn for_metal(&self, tools: Option<Tools>) -> Result<Summary> {
         let Metal { os, os_version, gpus, cache, time_limit } = &self.metal;
         let mut request = metal::Request::new(self.build.clone(), *os);
-        (request.os_version, request.threads, request.cache) = (*os_version, self.jobs, cache.clone());
+        request.os_version = *os_version;
+        request.threads = self.jobs;
+        request.cache = cache.clone();
         request.time_limit = Duration::from_secs(*time_limit);
         if !gpus.is_empty() {
             request.gpus = gpus.iter().cloned().collect::<BTreeSet<_>>().into_iter().collect();
@@ -144,8 +151,10 @@ impl Archive {
         let Vulkan { device, heap_images, heap_samplers, check, validate } = &self.vulkan;
         let earlier = archive::current(&self.build)?;
         let mut archiver = Archiver::new(device.as_deref().unwrap_or_default(), *validate)?;
-        (archiver.threads, archiver.heap_images, archiver.heap_samplers) = (self.jobs, *heap_images, *heap_samplers);
-        console::note(format_args!("compiling on {}", archiver.description()));
+        archiver.threads = self.jobs;
+        archiver.heap_images = *heap_images;
+        archiver.heap_samplers = *heap_samplers;
+        console::note(format_args!("compiling on {}", archiver.device_name()));
         with_progress(|progress| match (self.dry_run, check) {
             (true, _) => Ok((archiver.count(&self.build)?, None)),
             (_, true) => Ok(archiver.check(&self.build, progress).map(|(summary, counts)| (summary, Some(counts)))?),
@@ -171,8 +180,8 @@ pub(super) fn note(summary: &Summary) {
     for (reason, count) in &summary.left_out {
         console::note(format_args!("left out: {count} {reason}"));
     }
-    for fault in &summary.failures {
-        console::note(format_args!("failed: {}: {}", fault.shaders, escape(&fault.message)));
+    for refusal in &summary.failures {
+        console::note(format_args!("failed: {}: {}", refusal.shaders, escape(&refusal.message)));
     }
 }
 

@@ -15,7 +15,7 @@ pub struct Bench {
     /// The folder of a case with a dispatch or a draw
     #[arg(required = true, value_name = "CASE")]
     cases: Vec<PathBuf>,
-    /// Dispatches of each way, of which the median is reported
+    /// Dispatches of each method, of which the median is reported
     #[arg(long, default_value_t = 15, value_parser = clap::value_parser!(u32).range(1..=200))]
     rounds: u32,
     /// Part of a Vulkan device's name [default: a GPU, if there is one]
@@ -43,15 +43,15 @@ impl Bench {
                 failed = true;
                 Vec::new()
             });
-            for Timing { way, median, registers, differing_words } in timings {
-                let way = way.name();
+            for Timing { method, median, registers, differing_words } in timings {
+                let method = method.name();
                 let microseconds = median.as_secs_f64() * 1e6;
                 if console.json {
-                    rows.push(json!({ "case": name, "way": way, "microseconds": microseconds, "registers": registers, "differing_words": differing_words }));
+                    rows.push(json!({ "case": name, "way": method, "microseconds": microseconds, "registers": registers, "differing_words": differing_words }));
                 } else {
                     let registers = registers.map_or_else(|| "-".into(), |count| count.to_string());
                     console.line(format_args!(
-                        "{}\t{way}\t{microseconds:.1}\t{registers}\t{differing_words}",
+                        "{}\t{method}\t{microseconds:.1}\t{registers}\t{differing_words}",
                         escape(&name)
                     ))?;
                 }

@@ -7,8 +7,9 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use shaderlift_compiler::Target;
-use shaderlift_corpus::build::{self, DEFAULT_CACHE_BYTES, Progress, Request, Shard, Summary};
-use shaderlift_corpus::map::{self, Change, Map, Status};
+use shaderlift_corpus::Shard;
+use shaderlift_corpus::build::{self, DEFAULT_CACHE_BYTES, Progress, Request, Summary};
+use shaderlift_corpus::report::{self, Map, SavedMap, Status};
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
 
@@ -28,7 +29,7 @@ pub struct Build {
     out: PathBuf,
     /// What to translate to
     #[arg(long = "target", value_name = "TARGET", value_delimiter = ',', ignore_case = true)]
-    #[arg(value_parser = arguments::target(), default_value = "spirv,msl")]
+    #[arg(value_parser = arguments::target(), default_values = Target::ALL.map(Target::name))]
     targets: Vec<Target>,
     #[command(flatten)]
     profile: ProfileArguments,
@@ -50,9 +51,12 @@ pub struct Build {
     /// Build part K of N, for `merge` to join
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
-    /// Fail only on what is worse than in this earlier map
+    /// Fail only on what is worse than in this earlier map, or missing from it now
     #[arg(long, value_name = "MAP")]
     baseline: Option<PathBuf>,
+    /// The game has changed since the baseline, so shaders may be gone
+    #[arg(long, requires = "baseline")]
+    game_updated: bool,
     /// Count output that a validator refuses as a failure
     #[arg(long)]
     validate: bool,
@@ -67,13 +71,19 @@ impl Build {
         request.profile = self.profile.load()?;
         request.cache = self.cache.or(request.cache).filter(|_| !self.no_cache);
         request.cache_bytes = self.cache_limit.saturating_mul(1 << 20);
-        (request.targets, request.threads, request.shard) = (self.targets, self.jobs, self.shard);
-        if self.validate && request.targets.contains(&Target::Msl) {
-            console::note(format_args!("checking MSL with {}", Target::Msl.backend().validator()?.description()));
+        request.targets = self.targets;
+        request.threads = self.jobs;
+        request.shard = self.shard;
+        request.validate = self.validate;
+        request.loose = self.loose;
+        if self.validate {
+            for target in &request.targets {
+                let validator = target.backend().validator()?;
+                console::note(format_args!("checking {} with {}", target.name(), validator.description()));
+            }
         }
-        (request.validate, request.loose) = (self.validate, self.loose);
         // Read first: the baseline may be the very map that this build replaces.
-        let baseline = self.baseline.as_deref().map(Map::read).transpose()?;
+        let baseline = self.baseline.as_deref().map(SavedMap::read).transpose()?;
         if let Some(path) = &self.lock
             && lock::check(console, path)? == Verdict::Failure
         {
@@ -85,19 +95,22 @@ impl Build {
         flag::register(SIGINT, request.interrupted.clone())?;
         let start = Instant::now();
         let built = build_with_progress(&request)?;
-        for problem in &built.problems {
+        for problem in built.problems.iter().chain(&built.mismatched_files) {
             console::warn(problem);
         }
-        for problem in &built.unmatched {
-            console::warn(problem);
+        for note in built.unmatched.iter().chain(&built.notes) {
+            console::warn(note);
         }
         summary::note_causes(&built.map, &request.out);
-        let failed = match &baseline {
-            Some(baseline) => note_regressions(baseline, &built, request.shard),
+        let failed = match baseline {
+            Some(baseline) => {
+                let baseline = baseline.restore_keys(&built.map, request.shard)?;
+                note_regressions(&baseline, &built, request.shard, self.game_updated)
+            }
             None => built.map.count(Status::Failed) > 0 || !built.problems.is_empty(),
         };
         print(console, &built, start.elapsed().as_secs_f64())?;
-        Ok(Verdict::failed_if(failed))
+        Ok(Verdict::failed_if(failed || (self.loose && !built.mismatched_files.is_empty())))
     }
 }
 
@@ -116,28 +129,38 @@ fn build_with_progress(request: &Request) -> Result<Summary> {
     Ok(built?)
 }
 
-/// Returns whether there were any. Shaders that went missing count only if some file could not be searched.
-fn note_regressions(baseline: &Map, built: &Summary, shard: Option<Shard>) -> bool {
-    let mut regressions = map::diff(baseline, &built.map);
-    regressions.retain(|it| {
-        let is_lost = it.change == Change::Removed && shard.is_none_or(|shard| shard.holds(it.key));
-        it.change.is_regression() || (is_lost && !built.problems.is_empty())
-    });
-    for it in &regressions {
-        console::note(format_args!("regression: {}", diff::describe(it)));
+/// Names each shader that is worse off than in the baseline. Returns whether there were any.
+fn note_regressions(baseline: &Map, built: &Summary, shard: Option<Shard>, game_updated: bool) -> bool {
+    let mut regressions = report::diff(baseline, &built.map, &built.problems);
+    regressions.retain(|it| shard.is_none_or(|shard| shard.holds(it.key)));
+    regressions.retain(|it| it.change.is_regression() || (it.has_vanished() && !game_updated));
+    for regression in &regressions {
+        console::note(format_args!("regression: {}", diff::describe(regression)));
+    }
+    if regressions.iter().any(|regression| regression.has_vanished()) {
+        console::note("if the game was updated and no longer has these shaders, say so with --game-updated");
     }
     !regressions.is_empty()
 }
 
 fn print(console: &mut Console, built: &Summary, seconds: f64) -> io::Result<()> {
-    let Summary { chain, found, translated, cached, map, problems, unmatched, .. } = built;
+    let Summary { chain, found, translated, cached, map, problems, unmatched, notes, mismatched_files, .. } = built;
     let distinct = map.rows().len();
     let lossy = map.count(Status::Lossy);
     let failed = map.count(Status::Failed);
     if console.json {
         return console.line(json!({
-            "chain": chain.to_string(), "found": found, "distinct": distinct, "translated": translated,
-            "cached": cached, "lossy": lossy, "failed": failed, "problems": problems, "unmatched": unmatched,
+            "chain": chain.to_string(),
+            "found": found,
+            "distinct": distinct,
+            "translated": translated,
+            "cached": cached,
+            "lossy": lossy,
+            "failed": failed,
+            "problems": problems,
+            "unmatched": unmatched,
+            "notes": notes,
+            "mismatched_files": mismatched_files,
         }));
     }
     console.line(format_args!(

@@ -18,9 +18,10 @@ impl Completions {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut crate::Arguments::command(), "shaderlift", &mut script);
-        match console.json {
-            true => console.line(serde_json::json!({ "script": String::from_utf8_lossy(&script) }))?,
-            false => console.bytes(&script)?,
+        if console.json {
+            console.line(serde_json::json!({ "script": String::from_utf8_lossy(&script) }))?;
+        } else {
+            console.bytes(&script)?;
         }
         Ok(Verdict::Success)
     }

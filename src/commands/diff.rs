@@ -3,11 +3,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use shaderlift_corpus::map::{self, Change, Difference, Map};
+use shaderlift_compiler::Target;
 use shaderlift_corpus::profile::Prefix;
-use shaderlift_corpus::{escape, open_library};
+use shaderlift_corpus::report::{self, Change, Difference, Map, SavedMap};
+use shaderlift_corpus::{escape, open_library, problems_of_build};
 use shaderlift_host::Reflection;
-use shaderlift_host::library::{Key, Part};
+use shaderlift_host::library::Key;
 use similar::TextDiff;
 
 use crate::arguments::{self, only_key};
@@ -19,7 +20,7 @@ use crate::console::{Console, Verdict};
 pub struct Diff {
     /// A build's folder, or its shader_map.tsv
     old: PathBuf,
-    /// Likewise
+    /// The later build's folder or map
     new: PathBuf,
     /// Show the text that differs for the shader with this key, or its first digits
     #[arg(value_parser = arguments::prefix)]
@@ -28,9 +29,10 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
-        let old = Map::read(&self.old)?;
         let new = Map::read(&self.new)?;
-        let mut differences = map::diff(&old, &new);
+        let old = SavedMap::read(&self.old)?.restore_keys(&new, None)?;
+        let problems = problems_of_build(&self.new);
+        let mut differences = report::diff(&old, &new, &problems);
         differences.retain(|it| self.key.is_none_or(|prefix| prefix.keys().contains(&it.key)));
         if self.key.is_none() {
             print_all(console, &differences)?;
@@ -54,9 +56,8 @@ impl Diff {
     }
 }
 
-pub(super) fn describe(Difference { key, change, row, .. }: &Difference) -> String {
-    let why = if row.failure.is_empty() { row.losses.as_str() } else { &row.failure };
-    format!("{}\t{key}\t{}\t{}", change.name(), escape(&row.source), escape(why)).trim_end().into()
+pub(super) fn describe(Difference { key, change, row, reason, .. }: &Difference) -> String {
+    format!("{}\t{key}\t{}\t{}", change.name(), escape(&row.source), escape(reason)).trim_end().into()
 }
 
 fn print_all(console: &mut Console, differences: &[Difference]) -> Result<()> {
@@ -69,7 +70,9 @@ fn print_all(console: &mut Console, differences: &[Difference]) -> Result<()> {
         object["shaders"] = listed.iter().map(shader).collect();
         return Ok(console.line(object)?);
     }
-    listed.into_iter().try_for_each(|it| console.line(describe(it)))?;
+    for difference in listed {
+        console.line(describe(difference))?;
+    }
     let totals: Vec<_> = Change::ALL.iter().map(|&it| format!("{} {}", count(it), it.name())).collect();
     Ok(console.line(totals.join(", "))?)
 }
@@ -85,14 +88,17 @@ fn shader_text(map: &Map, folder: Option<&Path>, key: Key) -> Result<String> {
     }
     let Some(library) = folder.map(open_library).transpose()? else { return Ok(text) };
     for entry in library.entries_of(key) {
+        let mut backends = Target::ALL.into_iter().map(Target::backend);
+        let Some(backend) = backends.find(|backend| backend.parts().includes(entry.part)) else { continue };
         let bytes = library.read(&entry)?;
-        writeln!(text, "== {:?}, variant {}", entry.part, entry.variant)?;
-        text += &match entry.part {
-            Part::Spirv => shaderlift_compiler::Target::Spirv.backend().text(&bytes)?,
-            Part::Msl => String::from_utf8(bytes)?,
-            _ => serde_json::to_string_pretty(&Reflection::decode(&bytes)?)?,
+        let content = if entry.part == backend.parts().code {
+            backend.text(&bytes)?
+        } else if entry.part == backend.parts().reflection {
+            serde_json::to_string_pretty(&Reflection::decode(&bytes)?)?
+        } else {
+            escape(&String::from_utf8_lossy(&bytes)).into_owned()
         };
-        text.push('\n');
+        writeln!(text, "== {:?}, variant {}\n{content}", entry.part, entry.variant)?;
     }
     Ok(text)
 }

@@ -1,8 +1,8 @@
 use anyhow::Result;
 use serde_json::json;
 use shaderlift_compiler::Translator;
+use shaderlift_corpus::Failure;
 use shaderlift_corpus::containers::Found;
-use shaderlift_corpus::translate::Failure;
 
 use super::translate::refuse;
 use crate::arguments::{ProfileArguments, ShaderArguments};

@@ -1,10 +1,9 @@
-use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 use shaderlift_corpus::profile::Prefix;
-use shaderlift_corpus::{escape, find_again, settings_of_build, sidecar_of};
+use shaderlift_corpus::{escape, extract};
 
 use super::translate::refuse;
 use crate::arguments;
@@ -28,23 +27,13 @@ pub struct Extract {
 impl Extract {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
         let key = arguments::built_key(&self.build, self.key)?;
-        let found = find_again(&self.build, key)?;
-        let name = format!("{key}.bin");
-        let settings = settings_of_build(&self.build, key)?;
-        let (shader, description) = match found.readable().and_then(|it| Ok((it, sidecar_of(&found, &name, settings)?)))
-        {
-            Ok(both) => both,
+        let found = extract::find_again(&self.build, key)?;
+        let shader = match found.readable() {
+            Ok(shader) => shader,
             Err(failure) => return refuse(console, &found, failure),
         };
-
-        let code = self.out.join(&name);
-        let sidecar = code.with_extension("json");
-        fs::create_dir_all(&self.out)
-            .and_then(|()| fs::write(&code, shader.code()))
-            .and_then(|()| fs::write(&sidecar, description))
-            .with_context(|| format!("cannot write into {:?}", self.out))?;
-
-        let [code, sidecar] = [&code, &sidecar].map(|path| path.to_string_lossy());
+        let paths = extract::write(&found, shader, extract::settings_of_build(&self.build, key)?, &self.out)?;
+        let [code, sidecar] = paths.each_ref().map(|path| path.to_string_lossy());
         if console.json {
             console.line(json!({ "key": key.to_string(), "code": code, "sidecar": sidecar }))?;
         } else {

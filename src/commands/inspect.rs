@@ -1,14 +1,13 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::json;
 use shaderlift_compiler::Target;
-use shaderlift_corpus::build::parts_of;
-use shaderlift_corpus::map::Map;
 use shaderlift_corpus::profile::Prefix;
-use shaderlift_corpus::{escape, open_library};
+use shaderlift_corpus::report::{Map, Status};
+use shaderlift_corpus::{Error, escape, open_library};
 use shaderlift_host::Reflection;
-use shaderlift_host::library::{Entry, Library};
+use shaderlift_host::library::{self, Entry, Key, Library};
 
 use crate::arguments::{self, only_key};
 use crate::console::{self, Console, Verdict};
@@ -33,67 +32,83 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
-        let library = open_library(&self.library)?;
+        let library = match open_library(&self.library) {
+            // Finding damage is this command's job, so it has not failed to start.
+            Err(error @ Error::Library { cause: library::Error::Damaged(_), .. }) => {
+                console::note(format_args!("error: {error}"));
+                if console.json {
+                    console.line(json!({ "whole": false }))?;
+                }
+                return Ok(Verdict::Failure);
+            }
+            result => result?,
+        };
         let Some(prefix) = self.key else { return summarise(console, &library) };
         let keys: Vec<_> = library.entries().map(|entry| entry.key).filter(|key| prefix.keys().contains(key)).collect();
-        if keys.is_empty() && note_failure(&self.library, prefix) {
+        if keys.is_empty() && note_failure_in_map(&self.library, prefix) {
             return Ok(Verdict::Failure);
         }
 
         let key = only_key(keys.into_iter())?;
-        for target in Target::ALL.into_iter().filter(|target| self.target.is_none_or(|wanted| wanted == *target)) {
-            if let Some(stored) = library.get(key, self.variant, parts_of(target)[1])? {
+        let targets = Target::ALL.into_iter().filter(|target| self.target.is_none_or(|wanted| wanted == *target));
+        let mut failure = None;
+        for parts in targets.map(|target| target.backend().parts()) {
+            if let Some(stored) = library.get(key, self.variant, parts.reflection)? {
                 console.line(serde_json::to_string_pretty(&Reflection::decode(&stored)?)?)?;
                 return Ok(Verdict::Success);
             }
+            failure = failure.or(library.get(key, self.variant, parts.failure)?);
         }
-        anyhow::bail!("the library has shader {key}, but not that variant for that target")
+        let Some(failure) = failure else {
+            bail!("the library has shader {key}, but not that variant for that target")
+        };
+        console::note(format_args!("{key} failed: {}", escape(&String::from_utf8_lossy(&failure))));
+        Ok(Verdict::Failure)
     }
 }
 
-/// A shader that failed is in the map alone. Returns whether there was one.
-fn note_failure(folder: &Path, prefix: Prefix) -> bool {
+/// A library of release 0.1.0 does not hold its failures, but its map does. Returns whether there was one.
+fn note_failure_in_map(folder: &Path, prefix: Prefix) -> bool {
     let map = Map::read(folder).unwrap_or_default();
-    let row = map.rows().iter().find(|row| prefix.keys().contains(&row.key));
-    row.inspect(|row| {
-        console::note(format_args!("{} {} failed: {}", row.key, escape(&row.source), escape(&row.failure)))
-    })
-    .is_some()
+    let failed = map.rows().iter().find(|row| row.status == Status::Failed && prefix.keys().contains(&row.key));
+    if let Some(row) = failed {
+        console::note(format_args!("{} failed: {}", row.key, escape(&row.failure)));
+    }
+    failed.is_some()
 }
 
-/// The keys of the shaders that have a copy plan.
-fn copy_kernels(library: &Library) -> Vec<String> {
-    let reflections =
-        library.entries().filter(|entry| Target::ALL.iter().any(|&target| entry.part == parts_of(target)[1]));
-    let has_plan = |entry: &Entry| {
-        let stored = library.get(entry.key, entry.variant, entry.part).ok().flatten();
-        stored
-            .and_then(|stored| Reflection::decode(&stored).ok())
-            .is_some_and(|reflection| !reflection.copy_plan.is_empty())
-    };
-    let mut keys: Vec<String> = reflections.filter(has_plan).map(|entry| entry.key.to_string()).collect();
+/// The keys of the shaders that have an entry which `is_wanted`, in order.
+fn keys_with(library: &Library, is_wanted: impl FnMut(&Entry) -> bool) -> Vec<Key> {
+    let mut keys: Vec<Key> = library.entries().filter(is_wanted).map(|entry| entry.key).collect();
     keys.dedup();
     keys
 }
 
+fn has_copy_plan(library: &Library, entry: &Entry) -> bool {
+    let decode = || Reflection::decode(&library.read(entry).ok()?).ok();
+    Target::ALL.iter().any(|target| target.backend().parts().reflection == entry.part)
+        && decode().is_some_and(|reflection| !reflection.copy_plan.is_empty())
+}
+
 fn summarise(console: &mut Console, library: &Library) -> Result<Verdict> {
-    let mut keys: Vec<_> = library.entries().map(|entry| entry.key).collect();
-    keys.dedup();
+    let is_failure = |entry: &Entry| Target::ALL.iter().any(|target| target.backend().parts().failure == entry.part);
+    let copy_kernels = keys_with(library, |entry| has_copy_plan(library, entry));
     let stamp = library.stamp();
     let damage = library.verify().err();
     let mut lines = vec![
         ("chain".to_owned(), json!(stamp.chain.to_string())),
         ("abi_version".to_owned(), json!(stamp.abi_version)),
         ("raw_memory".to_owned(), json!(if stamp.direct_memory { "direct" } else { "lookup" })),
-        ("shaders".to_owned(), json!(keys.len())),
+        ("shaders".to_owned(), json!(keys_with(library, |entry| !is_failure(entry)).len())),
+        ("failed".to_owned(), json!(keys_with(library, is_failure).len())),
         ("pairs".to_owned(), json!(library.pairs().count())),
     ];
     for target in Target::ALL {
-        let entries = || library.entries().filter(|entry| entry.part == parts_of(target)[0]);
+        let entries = || library.entries().filter(|entry| entry.part == target.backend().parts().code);
         lines.push((format!("{}_translations", target.name()), json!(entries().count())));
         lines.push((format!("{}_bytes", target.name()), json!(entries().map(|entry| entry.bytes()).sum::<usize>())));
     }
-    lines.push(("copy_kernels".to_owned(), json!(copy_kernels(library))));
+    lines.push(("copy_kernels".to_owned(), json!(copy_kernels.iter().map(Key::to_string).collect::<Vec<_>>())));
     lines.push(("whole".to_owned(), json!(damage.is_none())));
 
     if console.json {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use shaderlift_corpus::archive::metal::{Os, Tools};
 use shaderlift_corpus::chain::Chain;
-use shaderlift_corpus::lock::{self, Mismatch};
+use shaderlift_corpus::lock::{self, Mismatch, ToolVersions};
 
 use crate::console::{self, Console, Verdict};
 
@@ -33,7 +33,8 @@ enum Action {
 
 impl Lock {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
-        let tools: Vec<Tools> = Os::ALL.into_iter().filter_map(|os| Tools::find(os).ok()).collect();
+        let installed = Os::ALL.into_iter().filter_map(|os| Tools::find(os).ok());
+        let tools: ToolVersions = installed.flat_map(|tools| tools.versions()).collect();
         let verdict = match self.action {
             Action::Check => {
                 let mut of_tools = lock::check_tools(&tools, &self.lock)?;
@@ -41,7 +42,8 @@ impl Lock {
                 check_with(console, &self.lock, of_tools)?
             }
             Action::Update { header } => {
-                lock::update(&Chain::current(), &tools, &self.lock, header.as_deref()).map(|()| Verdict::Success)?
+                lock::update(&Chain::current(), &tools, &self.lock, header.as_deref())?;
+                Verdict::Success
             }
         };
         let id = Chain::current().id();
@@ -59,7 +61,7 @@ pub(super) fn check(console: &mut Console, path: &Path) -> Result<Verdict> {
     check_with(console, path, Vec::new())
 }
 
-/// As [`check`], where the tools are known to differ so.
+/// As [`check`], with the mismatches that were already found among the tools.
 pub(super) fn check_with(console: &mut Console, path: &Path, of_tools: Vec<Mismatch>) -> Result<Verdict> {
     let chain = Chain::current();
     let mismatches = [lock::check(&chain, path)?, of_tools].concat();

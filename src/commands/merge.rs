@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use shaderlift_corpus::archive::metal::{self, Tools};
+use shaderlift_corpus::archive::vulkan::Archiver;
 use shaderlift_corpus::archive::{self, Progress, Summary};
 use shaderlift_corpus::escape;
-use shaderlift_corpus::map::Status;
+use shaderlift_corpus::merge::{self, Merged};
+use shaderlift_corpus::report::Status;
 use shaderlift_host::library::archive::{Archive, fact};
-use shaderlift_runner::Archiver;
 
 use super::archive::with_progress;
 use super::summary;
@@ -31,7 +32,13 @@ impl Merge {
         // Read first, since the output may be one of the shards. Merging says what is wrong with a folder.
         let archives: Vec<Archive> =
             self.shards.iter().flat_map(|shard| archive::current(shard).unwrap_or_default()).collect();
-        let map = shaderlift_corpus::merge(&self.shards, &self.out)?;
+        let Merged { map, problems, warnings, mismatched_files, .. } = merge::merge(&self.shards, &self.out)?;
+        for warning in &warnings {
+            console::warn(escape(warning));
+        }
+        for file in &mismatched_files {
+            console::warn(file);
+        }
         summary::note_causes(&map, &self.out);
         let distinct = map.rows().len();
         let lossy = map.count(Status::Lossy);
@@ -41,16 +48,20 @@ impl Merge {
             super::archive::note(archive);
         }
         if console.json {
-            let mut report = json!({ "distinct": distinct, "lossy": lossy, "failed": failed });
+            let mut report = json!({ "distinct": distinct, "lossy": lossy, "failed": failed, "problems": problems });
             if !archives.is_empty() {
                 report["archives"] = serde_json::to_value(&archives)?;
             }
             console.line(report)?;
         } else {
             console.line(format_args!("{distinct} distinct shaders: {failed} failed, {lossy} lossy"))?;
-            archives.iter().try_for_each(|summary| console.line(super::archive::describe(summary)))?;
+            for summary in &archives {
+                console.line(super::archive::describe(summary))?;
+            }
         }
-        Ok(Verdict::failed_if(failed > 0 || archives.iter().any(|summary| !summary.failures.is_empty())))
+        Ok(Verdict::failed_if(
+            failed > 0 || !problems.is_empty() || archives.iter().any(|summary| !summary.failures.is_empty()),
+        ))
     }
 
     /// For each platform, joins the shards' archives and compiles the pipelines whose stages lay in different shards.
@@ -72,7 +83,7 @@ impl Merge {
         platforms.into_iter().map(join).collect()
     }
 
-    /// `own` are one platform's of all the `archives`.
+    /// Joins one platform's archives, `own`. `archives` are those of every platform.
     fn join(&self, own: &[&Archive], archives: &[Archive], progress: Progress) -> Result<Summary> {
         let Some(request) = metal::Request::like(own[0], &self.out) else {
             return Ok(Archiver::like(own[0])?.compile(&self.out, archives, progress)?);

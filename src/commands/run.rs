@@ -69,7 +69,11 @@ enum Status {
 
 impl Status {
     fn name(self) -> &'static str {
-        ["right", "wrong", "not run"][self as usize]
+        match self {
+            Self::Right => "right",
+            Self::Wrong => "wrong",
+            Self::NotRun => "not run",
+        }
     }
 }
 
@@ -90,34 +94,43 @@ impl Run {
         };
         runner.use_profile(profile);
         runner.takes_shortcuts = self.shortcut;
-        self.archive.as_deref().map(|build| runner.use_archive(build)).transpose()?;
+        if let Some(build) = &self.archive {
+            runner.use_archive(build)?;
+        }
         console::note(format_args!("running on {}", runner.description()));
-        let mut counts = [0; 3];
+        let mut statuses = Vec::new();
         let mut results = Vec::new();
         for folder in &folders {
             let (status, reason, probes) = self.run_case(&mut runner, folder, &options)?;
-            counts[status as usize] += 1;
+            statuses.push(status);
             let name = folder.to_string_lossy();
             if console.json {
                 let probes: Vec<_> = probes.iter().map(probe_to_json).collect();
                 results.push(json!({ "case": name, "status": status.name(), "reason": reason, "probes": probes }));
                 continue;
             }
-            probes.iter().try_for_each(|record| console.line(format_args!("{}: {record}", record.event.name())))?;
+            for record in &probes {
+                console.line(format_args!("{}: {record}", record.event.name()))?;
+            }
             if status != Status::Right {
                 console.line(format_args!("{}: {}: {}", status.name(), escape(&name), escape(&reason)))?;
             }
             console.flush()?;
         }
-        let [right, wrong, not_run] = counts;
+        let [right, wrong, not_run] = [Status::Right, Status::Wrong, Status::NotRun]
+            .map(|wanted| statuses.iter().filter(|status| **status == wanted).count());
         let pipelines = self.archive.is_some().then(|| runner.pipeline_counts());
         if console.json {
             let on = runner.description();
             let mut report = json!({ "on": on, "right": right, "wrong": wrong, "not_run": not_run, "cases": results });
-            pipelines.inspect(|counts| report["pipelines"] = archive::counts_to_json(counts));
+            if let Some(counts) = &pipelines {
+                report["pipelines"] = archive::counts_to_json(counts);
+            }
             console.line(report)?;
         } else {
-            pipelines.iter().try_for_each(|counts| console.line(archive::describe_counts(counts)))?;
+            if let Some(counts) = &pipelines {
+                console.line(archive::describe_counts(counts))?;
+            }
             console.line(format_args!("{right} of {} right, {wrong} wrong, {not_run} not run", folders.len()))?;
         }
         Ok(Verdict::failed_if(right != folders.len()))
@@ -138,11 +151,15 @@ impl Run {
             }
             folders.extend(found);
         }
-        let mut names = HashSet::new();
-        match folders.iter().find(|folder| self.dump.is_some() && !names.insert(dump_name(folder))) {
-            Some(folder) => bail!("two cases would be dumped as {:?}; run them apart", dump_name(folder)),
-            None => Ok(folders),
+        if let Some(dump) = &self.dump {
+            let mut names = HashSet::new();
+            for name in folders.iter().map(|folder| dump_name(folder)) {
+                let place = dump.join(&name);
+                ensure!(!place.join("case.json").exists(), "{place:?} holds a case, whose files a dump may replace");
+                ensure!(names.insert(name.clone()), "two cases would be dumped as {name:?}; run them apart");
+            }
         }
+        Ok(folders)
     }
 
     /// An error is one of writing the dump. What goes wrong with the case itself is its status.

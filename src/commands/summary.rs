@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use shaderlift_corpus::escape;
-use shaderlift_corpus::map::{Map, Row, Status};
+use shaderlift_corpus::report::{Map, Row, Status};
 
 use crate::console::note;
 

@@ -7,10 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use shaderlift_compiler::{PassMonitor, PassReport, Target, Translator};
-use shaderlift_corpus::build::Validator;
 use shaderlift_corpus::containers::Found;
-use shaderlift_corpus::translate::{self, Failure};
-use shaderlift_corpus::{Profile, escape};
+use shaderlift_corpus::validate::Validator;
+use shaderlift_corpus::{Failure, Profile, escape, translate};
 use shaderlift_host::Reflection;
 
 use crate::arguments::{ProfileArguments, ShaderArguments};
@@ -65,6 +64,9 @@ impl Translate {
         // A terminal or JSON gets SPIR-V as its disassembly.
         let wants_text = self.out.is_none() && (console.json || io::stdout().is_terminal());
         let (found, profile) = self.shader.find(&self.profile)?;
+        if let Some(path) = &self.out {
+            ensure!(!self.shader.is_read_from(path), "{path:?} is the shader itself; write to another file");
+        }
         if self.timings {
             print_timings(&found, &profile, self.target);
         }

@@ -1,7 +1,7 @@
 //! What users stored with any release opens in this one. Each format's every version has a fixture.
 
 use shaderlift_corpus::Profile;
-use shaderlift_corpus::map::Map;
+use shaderlift_corpus::report::Map;
 use shaderlift_host::library::{Key, Library, Part};
 
 use crate::Desk;

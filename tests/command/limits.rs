@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::process::Command;
 
+use shaderlift_host::library::Part;
+
 use crate::{Desk, Ended};
 
 const RDNA2: &str = r#"{"isa": "rdna2", "stage": "compute", "wave": 32,
@@ -24,7 +26,7 @@ impl Desk {
         let ended = self.run_capped(&format!("build {file} game/discard.vert.dksh -o out --jobs 1")).with(1);
         assert!((ended.out.clone() + &ended.notes).contains(words), "{}{}", ended.out, ended.notes);
         let library = shaderlift_host::library::Library::open(self.path("out/library.shl")).unwrap();
-        assert_eq!(library.entries().count(), 4);
+        assert_eq!(library.entries().filter(|entry| entry.part == Part::Spirv).count(), 1);
     }
 }
 

@@ -65,7 +65,7 @@ fn a_killed_build_leaves_the_library_whole() {
 #[test]
 fn a_full_disk_keeps_the_library_and_the_work_done() {
     let (desk, assert_whole) = built();
-    symlink("/dev/full", desk.path("out/shader_map.tsv.partial")).unwrap();
+    symlink("/dev/full", desk.path("out/.shaderlift-partial-shader_map.tsv")).unwrap();
     desk.run(BUILD).with(2).noting("shader_map.tsv\": No space left").noting("make room");
     assert_whole(&desk);
     assert_eq!(desk.run(BUILD).with(0).json()["translated"], 0);

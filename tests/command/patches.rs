@@ -1,6 +1,6 @@
 //! Hand patches and debug output, in builds of the sample.
 
-use shaderlift_corpus::map::Map;
+use shaderlift_corpus::report::Map;
 
 use crate::{Desk, Ended};
 

@@ -1,6 +1,6 @@
 //! The commands that give or show one shader's translation agree with each other.
 
-use shaderlift_corpus::map::Map;
+use shaderlift_corpus::report::Map;
 use shaderlift_host::library::Key;
 
 use crate::Desk;
@@ -52,10 +52,9 @@ fn a_bad_instruction_fails_one_shader_with_its_name_offset_and_bits() {
     desk.write("game/bad.dksh", module);
 
     let built = desk.run("build game -o out --target spirv --json").with(1).noting("bad.dksh").noting("at 0x8");
-    assert!(
-        built.noting("ffff000000070000").json()["failed"] == 1
-            && desk.read("out/library.shl") == desk.read("old/library.shl")
-    );
+    assert_eq!(built.noting("ffff000000070000").json()["failed"], 1);
+    let changes = desk.run("diff old out --json").with(0).json();
+    assert!(changes["added"] == 1 && changes["shaders"].as_array().unwrap().len() == 1);
     desk.run("translate game/bad.dksh --target ir").with(1).noting("at 0x8");
     desk.run(&format!("inspect out {}", key_of(&desk, "bad.dksh"))).with(1).noting("at 0x8");
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use shaderlift_compiler::{Target, Translator};
 use shaderlift_corpus::chain::Chain;
-use shaderlift_corpus::map::Map;
+use shaderlift_corpus::report::Map;
 use shaderlift_corpus::{Profile, containers, lock, translate};
 use shaderlift_host::library::Key;
 

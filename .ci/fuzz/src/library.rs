@@ -20,22 +20,28 @@ pub fn run(input: &[u8]) {
 }
 
 fn library(mut file: Vec<u8>) {
+    if let Ok(start) = usize::try_from(file.get(24..).and_then(<[u8]>::first_chunk).map_or(0, |it| u64::from_le_bytes(*it)))
+        && (HEADER_BYTES..=file.len()).contains(&start)
+    {
+        let tables = checksum(&file[start..]);
+        file[40..48].copy_from_slice(&tables.to_le_bytes());
+    }
     if let Some((fields, seal)) = file.get_mut(..HEADER_BYTES).and_then(|header| header.split_last_chunk_mut()) {
         *seal = checksum(fields).to_le_bytes();
     }
-    let Ok(library) = Library::from_bytes(file) else { return };
+    let Ok(library) = Library::from_bytes(file.clone()) else { return };
     _ = (library.verify(), library.pairs().count());
     for entry in library.entries() {
         _ = library.get(entry.key, entry.variant, entry.part);
         let stored =
-            library.as_bytes().get(entry.offset as usize..).and_then(|it| it.get(..entry.blob.stored_bytes as usize));
-        let plain = stored.and_then(|stored| Blob::describe(stored, entry.blob.plain_bytes).unpack(entry.part, stored));
+            file.get(entry.offset as usize..).and_then(|it| it.get(..entry.blob.stored_bytes as usize));
+        let plain = stored.and_then(|stored| Blob::describe(stored, entry.blob.plain_bytes).unpack(entry.part, stored.to_vec()));
         if let (Some(plain), Part::SpirvReflection | Part::MslReflection) = (plain, entry.part) {
             reflection(&plain, &[]);
         }
     }
     if library.entries().any(|entry| entry.part == Part::ArchiveFacts)
-        && let Ok(archive) = Archive::open(&files::write("archive.shl", library.as_bytes()))
+        && let Ok(archive) = Archive::open(&files::write("archive.shl", &file))
     {
         _ = (archive.vulkan_cache(), archive.vulkan_setup(), archive.gpus().count(), archive.pipelines(0));
     }

@@ -24,6 +24,7 @@ enum ShaderliftStatus
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
+  // The call did what was asked.
   SHADERLIFT_STATUS_OK = 0,
   // No such shader, archive or pool.
   SHADERLIFT_STATUS_NOT_FOUND = 1,
@@ -31,13 +32,15 @@ enum ShaderliftStatus
   SHADERLIFT_STATUS_MISMATCH = 2,
   // The dispatch has no copy plan, so run the shader.
   SHADERLIFT_STATUS_DECLINED = 3,
+  // An argument is null, out of range or malformed.
   SHADERLIFT_STATUS_INVALID_ARGUMENT = 4,
   // A file could not be read or written.
   SHADERLIFT_STATUS_IO = 5,
+  // A file is not a library, or fails its checksums.
   SHADERLIFT_STATUS_DAMAGED = 6,
   // It is from a later release, or does not belong with the library.
   SHADERLIFT_STATUS_INCOMPATIBLE = 7,
-  // The guest code cannot be translated.
+  // The guest code cannot be translated, or the build could not translate it.
   SHADERLIFT_STATUS_UNTRANSLATABLE = 8,
   // A bug of shaderlift's, which should be reported.
   SHADERLIFT_STATUS_INTERNAL = 9,
@@ -50,7 +53,7 @@ typedef int32_t ShaderliftStatus;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// Threadgroups have the reflection's `group_size`, and lie in one row.
+// What a step encodes. Threadgroups have the reflection's `group_size`, and lie in one row.
 enum ShaderliftCommand
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
@@ -94,12 +97,15 @@ typedef uint32_t ShaderliftDriver;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// A language that shaders are translated to.
 enum ShaderliftTarget
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
+  // SPIR-V, for Vulkan.
   SHADERLIFT_TARGET_SPIRV = 1,
+  // The Metal Shading Language.
   SHADERLIFT_TARGET_MSL = 2,
 };
 #ifndef __cplusplus
@@ -110,12 +116,15 @@ typedef uint32_t ShaderliftTarget;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// A system of Apple's that archives are made for.
 enum ShaderliftOs
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
+  // macOS.
   SHADERLIFT_OS_MACOS = 1,
+  // iOS.
   SHADERLIFT_OS_IOS = 2,
 };
 #ifndef __cplusplus
@@ -140,10 +149,13 @@ typedef struct ShaderliftShader ShaderliftShader;
 
 // Bytes that someone else owns. `data` may be null if `size` is 0.
 typedef struct ShaderliftBytes {
+  // The first byte.
   const void *data;
+  // The number of bytes.
   size_t size;
 } ShaderliftBytes;
 
+// What a host needs of an archive.
 typedef struct ShaderliftArchiveInfo {
   // For `VkPipelineCacheCreateInfo`.
   struct ShaderliftBytes vulkan_cache;
@@ -151,6 +163,7 @@ typedef struct ShaderliftArchiveInfo {
   uint64_t vulkan_features;
   // The length of each image heap in its pipeline layout.
   uint32_t vulkan_heap_images;
+  // The length of the sampler heap in that layout.
   uint32_t vulkan_heap_samplers;
   // The path of the Metal 4 archive, or null if none was made for this GPU.
   const char *metal_pipelines;
@@ -158,21 +171,27 @@ typedef struct ShaderliftArchiveInfo {
 
 // What the guest has bound for one stage. What is missing, or past a bank's end, reads as 0.
 typedef struct ShaderliftGuestState {
+  // The `sizeof` of this struct.
   size_t struct_size;
   // NVIDIA: the constant banks, by number.
   const struct ShaderliftBytes *banks;
+  // The length of `banks`.
   size_t bank_count;
   // RDNA2: the user SGPRs.
   const uint32_t *user_words;
+  // The length of `user_words`.
   size_t user_word_count;
   // Reads guest memory as the shader will find it. If earlier GPU work may still write there, wait or return false.
   bool (*read)(void *context, uint64_t address, void *bytes, size_t size);
+  // What `read` is given as its first argument.
   void *context;
 } ShaderliftGuestState;
 
 // A range of guest memory to write. Bytes in no pool read as 0, and are not written.
 typedef struct ShaderliftTransfer {
+  // The guest address of the destination.
   uint64_t to;
+  // The length of the destination.
   uint64_t size;
   // The source of a copy.
   uint64_t from;
@@ -182,9 +201,11 @@ typedef struct ShaderliftTransfer {
 
 // An RDNA2 descriptor, and its place in a heap.
 typedef struct ShaderliftHeapEntry {
-  // A sampler has the first four.
+  // The descriptor. A sampler's is the first four words.
   uint32_t words[8];
+  // Its index in the heap.
   uint32_t index;
+  // Whether it is an S#, and not a T#.
   bool is_sampler;
 } ShaderliftHeapEntry;
 
@@ -192,29 +213,39 @@ typedef struct ShaderliftHeapEntry {
 typedef struct ShaderliftSource {
   // A `SHADERLIFT_SOURCE_` value.
   uint32_t kind;
+  // What these mean depends on `kind`. Unused ones are 0.
   uint32_t operands[7];
 } ShaderliftSource;
 
+// A run of addresses or offsets.
 typedef struct ShaderliftRange {
+  // The first of them.
   uint64_t start;
+  // How many bytes it covers.
   uint64_t size;
 } ShaderliftRange;
 
 // A shader as the game hands it over.
 typedef struct ShaderliftGuestShader {
+  // The `sizeof` of this struct.
   size_t struct_size;
   // A `ShaderliftDriver`.
   uint32_t driver;
+  // What describes the code, as `ShaderliftDriver` says.
   struct ShaderliftBytes header;
+  // The guest's machine code.
   struct ShaderliftBytes code;
   // Raw code only: each of its own banks in order, as its number and its length in 32 bits each, then its bytes.
   struct ShaderliftBytes constants;
   // NVN only: the profile's `key_skip`. A translator takes it from the profile instead.
   const struct ShaderliftRange *key_skip;
+  // The length of `key_skip`.
   size_t key_skip_count;
 } ShaderliftGuestShader;
 
+// How a library was built.
 typedef struct ShaderliftLibraryInfo {
+  // The version of the binding layout that its shaders were built for.
   uint32_t abi_version;
   // A `SHADERLIFT_RAW_MEMORY_` value: lookup or direct.
   uint32_t raw_memory;
@@ -228,29 +259,36 @@ typedef struct ShaderliftFact {
   uint32_t kind;
   // The slot, location or axis that it is about, or 0.
   uint32_t subject;
+  // The state's value, as a number of the enum that `kind` names.
   uint32_t value;
 } ShaderliftFact;
 
 // Bytes of a table that the device's copy lacks.
 typedef struct ShaderliftTableChange {
-  // Of the whole table. If it has grown, move the device's copy into a larger buffer first.
+  // The size of the whole table. If it has grown, move the device's copy into a larger buffer first.
   uint64_t table_size;
+  // Where in the table the bytes go.
   uint64_t offset;
+  // The new bytes.
   struct ShaderliftBytes bytes;
 } ShaderliftTableChange;
 
 // One report of one invocation.
 typedef struct ShaderliftProbeRecord {
+  // The shader that reported.
   uint64_t key;
   // All of the record, in words.
   const char *message;
   // A `SHADERLIFT_EVENT_` value.
   uint32_t event;
-  // Of the guest instruction.
+  // The byte offset of the guest instruction.
   uint32_t offset;
   // Which of the instruction's results `value` is.
   uint32_t index;
+  // A register's bits, a predicate as 0 or 1, or the iterations of a loop that reached its cap.
   uint32_t value;
+  // A pixel's x and y, a thread's place in the grid, a vertex's index and instance, or a primitive's number and the
+  // invocation within it.
   uint32_t invocation[3];
 } ShaderliftProbeRecord;
 
@@ -264,6 +302,7 @@ typedef struct ShaderliftNeeds {
   uint32_t raw_memory;
   // A `SHADERLIFT_SUBGROUP_` value.
   uint32_t subgroup;
+  // The host subgroup size that the code was made for, or 0 if it does not depend on one.
   uint32_t subgroup_size;
   // A bit for each RDNA2 user SGPR that is read.
   uint32_t user_words;
@@ -271,13 +310,17 @@ typedef struct ShaderliftNeeds {
   uint32_t metal_version;
 } ShaderliftNeeds;
 
+// The threads and the memory of one launch.
 typedef struct ShaderliftLaunch {
   // The host's threads in a group, which may not be the guest's.
   uint32_t group_size[3];
+  // The memory that a group's threads share.
   uint32_t shared_bytes;
+  // The private memory of each thread.
   uint32_t local_bytes;
-  // For each group of the grid, at `SHADERLIFT_ROOT_SCRATCH`.
+  // Device memory for each group of the grid, at `SHADERLIFT_ROOT_SCRATCH`.
   uint32_t scratch_bytes;
+  // What a task hands to its mesh groups.
   uint32_t payload_bytes;
   // A `SHADERLIFT_FUNCTION_` value: what a stage that Metal lacks has become.
   uint32_t metal_function;
@@ -285,27 +328,37 @@ typedef struct ShaderliftLaunch {
 
 // The fixed-function side of a graphics stage. Fields of other stages are 0.
 typedef struct ShaderliftFixedFunction {
-  // `SHADERLIFT_BUILTIN_` bits.
+  // The `SHADERLIFT_BUILTIN_` bits of the values that it reads.
   uint64_t reads;
+  // The `SHADERLIFT_BUILTIN_` bits of the values that it writes.
   uint64_t writes;
   // `SHADERLIFT_FRAGMENT_` bits.
   uint64_t fragment;
-  // A bit for each that is written.
+  // A bit for each clip distance that is written.
   uint32_t clip_distances;
+  // A bit for each clip distance that is read.
   uint32_t clip_distances_read;
-  // `SHADERLIFT_PRIMITIVE_` values.
+  // A `SHADERLIFT_PRIMITIVE_` value: what a geometry shader receives, or a tessellation domain.
   uint32_t input_primitive;
+  // A `SHADERLIFT_PRIMITIVE_` value: what a geometry, tessellation or mesh stage produces.
   uint32_t output_primitive;
+  // The most vertices of a geometry or mesh stage, or the control points of a patch.
   uint32_t output_vertices;
+  // The most primitives of a mesh stage.
   uint32_t output_primitives;
+  // How often a geometry shader runs for each primitive.
   uint32_t invocations;
   // A `SHADERLIFT_SPACING_` value.
   uint32_t spacing;
+  // Whether the tessellator's triangles are wound clockwise.
   bool clockwise;
 } ShaderliftFixedFunction;
 
+// A guest constant bank, bound as a uniform buffer.
 typedef struct ShaderliftConstantSlot {
+  // Its binding in the shader's descriptor set.
   uint32_t vulkan_binding;
+  // The number of the guest's bank.
   uint32_t bank;
   // Pad a shorter bank with zeros to this many bytes, rounded up to 16.
   uint32_t extent;
@@ -313,13 +366,17 @@ typedef struct ShaderliftConstantSlot {
   bool indexed;
 } ShaderliftConstantSlot;
 
+// A range of guest memory, bound as a storage buffer.
 typedef struct ShaderliftStorageSlot {
   // `SHADERLIFT_ACCESS_` bits.
   uint64_t access;
+  // Its binding in the shader's descriptor set.
   uint32_t vulkan_binding;
+  // Where the host finds its address.
   struct ShaderliftSource source;
 } ShaderliftStorageSlot;
 
+// The type with which a shader declares an image.
 typedef struct ShaderliftImageType {
   // A `SHADERLIFT_BINDING_` value, which is also its heap's binding on Vulkan.
   uint32_t binding;
@@ -333,30 +390,41 @@ typedef struct ShaderliftImageType {
   bool depth;
 } ShaderliftImageType;
 
+// A texture or a storage image.
 typedef struct ShaderliftImageSlot {
   // `SHADERLIFT_ACCESS_` bits.
   uint64_t access;
+  // How the shader declares it.
   const struct ShaderliftImageType *image;
+  // Its binding in the shader's descriptor set.
   uint32_t vulkan_binding;
+  // Where the host finds it.
   struct ShaderliftSource source;
 } ShaderliftImageSlot;
 
+// A sampler.
 typedef struct ShaderliftSamplerSlot {
+  // Its binding in the shader's descriptor set.
   uint32_t vulkan_binding;
+  // Where the host finds it.
   struct ShaderliftSource source;
   // Whether its border must be opaque white, whatever the guest's is.
   bool white_border;
 } ShaderliftSamplerSlot;
 
+// An access to an image that is chosen at run time.
 typedef struct ShaderliftHeapImage {
   // `SHADERLIFT_ACCESS_` bits.
   uint64_t access;
+  // How the shader declares the image that it picks.
   const struct ShaderliftImageType *image;
   // The offset of the guest instruction.
   uint32_t site;
 } ShaderliftHeapImage;
 
+// One location of a stage's inputs or outputs.
 typedef struct ShaderliftVarying {
+  // The location's number, or the colour target's.
   uint32_t location;
   // A bit for each of x, y, z and w. It is a colour target's write mask.
   uint32_t components;
@@ -368,13 +436,15 @@ typedef struct ShaderliftVarying {
 
 // A place where the translation only approximates the guest.
 typedef struct ShaderliftLoss {
+  // What is lost.
   const char *message;
-  // Of the first guest instruction affected, or `UINT32_MAX`.
+  // The byte offset of the first guest instruction affected, or `UINT32_MAX`.
   uint32_t offset;
 } ShaderliftLoss;
 
 // What a host must know to run a shader. The index of a resource in its list is its slot.
 typedef struct ShaderliftReflection {
+  // The shader's key.
   uint64_t key;
   // A `SHADERLIFT_STAGE_` value.
   uint32_t stage;
@@ -384,41 +454,65 @@ typedef struct ShaderliftReflection {
   uint32_t kernel;
   // The descriptor set of its slots.
   uint32_t vulkan_set;
+  // What the host must offer.
   const struct ShaderliftNeeds *needs;
+  // The threads and the memory of a launch.
   const struct ShaderliftLaunch *launch;
+  // The fixed-function side of a graphics stage.
   const struct ShaderliftFixedFunction *fixed_function;
+  // The constant banks that it reads.
   const struct ShaderliftConstantSlot *const *constants;
+  // The length of `constants`.
   size_t constant_count;
+  // The storage buffers that it uses.
   const struct ShaderliftStorageSlot *const *storage;
+  // The length of `storage`.
   size_t storage_count;
+  // The textures and storage images that it uses.
   const struct ShaderliftImageSlot *const *images;
+  // The length of `images`.
   size_t image_count;
+  // The samplers that it uses.
   const struct ShaderliftSamplerSlot *const *samplers;
+  // The length of `samplers`.
   size_t sampler_count;
   // Each access that indexes the image heaps.
   const struct ShaderliftHeapImage *const *heap_images;
+  // The length of `heap_images`.
   size_t heap_image_count;
+  // The locations that it reads. For a vertex shader, the attributes.
   const struct ShaderliftVarying *const *inputs;
+  // The length of `inputs`.
   size_t input_count;
-  // For a fragment shader, the colour targets.
+  // The locations that it writes. For a fragment shader, the colour targets.
   const struct ShaderliftVarying *const *outputs;
+  // The length of `outputs`.
   size_t output_count;
+  // The state that is fixed in its code.
   const struct ShaderliftFact *const *assumptions;
+  // The length of `assumptions`.
   size_t assumption_count;
+  // Where the translation is knowingly not exact.
   const struct ShaderliftLoss *const *losses;
+  // The length of `losses`.
   size_t loss_count;
   // The paths to RDNA2 buffer descriptors. Nothing is bound for one: it is the subject of `BUFFER_` facts.
   const struct ShaderliftSource *const *buffer_descriptors;
+  // The length of `buffer_descriptors`.
   size_t buffer_descriptor_count;
 } ShaderliftReflection;
 
 // The guest's draw. Fans, loops, restarts and strips with adjacency must be turned into indexed lists first.
 typedef struct ShaderliftDraw {
+  // The `sizeof` of this struct.
   size_t struct_size;
   // The vertices or indices of one instance.
   uint32_t vertices;
+  // The number of instances.
   uint32_t instances;
+  // The first vertex, or the first index.
   uint32_t first_vertex;
+  // The number of the first instance.
   uint32_t first_instance;
   // The control points of a patch.
   uint32_t patch_vertices;
@@ -434,8 +528,9 @@ typedef struct ShaderliftStep {
   const void *root;
   // For patches: where in the scratch memory their factors are.
   uint64_t factors_offset;
+  // What to encode.
   ShaderliftCommand command;
-  // Of threadgroups, or of patches.
+  // The number of threadgroups, or of patches.
   uint32_t count;
 } ShaderliftStep;
 
@@ -462,8 +557,10 @@ ShaderliftStatus shaderlift_archive_open_metal(const struct ShaderliftLibrary *l
                                                const char *gpu,
                                                struct ShaderliftArchive **archive);
 
+// Closes an archive. The bytes that it gave out are no longer valid.
 void shaderlift_archive_close(struct ShaderliftArchive *archive);
 
+// Returns what a host needs of an archive.
 const struct ShaderliftArchiveInfo *shaderlift_archive_info(const struct ShaderliftArchive *archive);
 
 // Gives a shader's compiled Metal library, which the archive owns. A shader from an overlay, from a translator or
@@ -501,7 +598,8 @@ ShaderliftStatus shaderlift_buffer_fact(const uint32_t *descriptor, uint32_t kin
 // Computes the key under which a library holds a shader.
 ShaderliftStatus shaderlift_key(const struct ShaderliftGuestShader *guest, uint64_t *key);
 
-// Opens `library.shl`, or the one in a build's folder. It maps the file and reads only its header.
+// Opens `library.shl`, or the one in a build's folder. It reads and checks the index, and keeps the file open.
+// If something writes into the file meanwhile, the shaders that changed give `DAMAGED`.
 ShaderliftStatus shaderlift_library_open(const char *path, struct ShaderliftLibrary **library);
 
 // Opens a further handle, in which the shaders of the library at `path` replace those of `under`. That one does not
@@ -510,16 +608,18 @@ ShaderliftStatus shaderlift_library_open_overlay(const struct ShaderliftLibrary 
                                                  const char *path,
                                                  struct ShaderliftLibrary **library);
 
-// Its shaders and archives stay valid.
+// Closes a library. Its shaders and archives stay valid.
 void shaderlift_library_close(struct ShaderliftLibrary *library);
 
+// Returns how a library was built.
 const struct ShaderliftLibraryInfo *shaderlift_library_info(const struct ShaderliftLibrary *library);
 
-// Whether it has a shader for a `ShaderliftTarget`. Only the index is read.
+// Whether it has a shader's code for a `ShaderliftTarget`. The file is not read.
 bool shaderlift_library_has(const struct ShaderliftLibrary *library, uint64_t key, uint32_t target);
 
 // Gives the first variant that agrees with the facts, or the default if there are none.
-// `NOT_FOUND` and `MISMATCH` are the cues to translate it.
+// `NOT_FOUND` and `MISMATCH` are the cues to translate it. `UNTRANSLATABLE` means that the build had this shader and
+// failed on it, and `shaderlift_last_error` then gives the reason.
 ShaderliftStatus shaderlift_library_find(const struct ShaderliftLibrary *library,
                                          uint64_t key,
                                          uint32_t target,
@@ -530,6 +630,7 @@ ShaderliftStatus shaderlift_library_find(const struct ShaderliftLibrary *library
 // Makes an empty table.
 ShaderliftStatus shaderlift_page_table_open(struct ShaderliftPageTable **table);
 
+// Closes a table.
 void shaderlift_page_table_close(struct ShaderliftPageTable *table);
 
 // Adds a pool, which overlaps no other. Both addresses and the size are multiples of `SHADERLIFT_PAGE_BYTES`.
@@ -572,6 +673,7 @@ ShaderliftStatus shaderlift_probe_log_read(struct ShaderliftBytes log,
 // SPIR-V, aligned to 4 bytes, or MSL, followed by a zero byte that `size` does not count.
 struct ShaderliftBytes shaderlift_shader_code(const struct ShaderliftShader *shader);
 
+// Returns what a host must know to run a shader.
 const struct ShaderliftReflection *shaderlift_shader_reflection(const struct ShaderliftShader *shader);
 
 // `OK` if the shader is right for the bound state, and `MISMATCH` if that needs another variant. A fact that turns
@@ -580,6 +682,7 @@ ShaderliftStatus shaderlift_shader_check(const struct ShaderliftShader *shader,
                                          const struct ShaderliftFact *facts,
                                          size_t fact_count);
 
+// Closes a shader. Its code and its reflection are no longer valid.
 void shaderlift_shader_close(struct ShaderliftShader *shader);
 
 // Gives the size of the device memory that a staged draw's steps share. `shaders` are the MSL of the stages before the

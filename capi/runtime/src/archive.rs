@@ -11,10 +11,13 @@ use crate::library::{Layer, Library};
 use crate::shader::Shader;
 use crate::status::{Result, Status};
 
+/// A system of Apple's that archives are made for.
 #[repr(u32)]
 #[derive(Clone, Copy)]
 pub enum Os {
+    /// macOS.
     Macos = 1,
+    /// iOS.
     Ios = 2,
 }
 
@@ -26,6 +29,7 @@ pub struct Archive {
     _metal_pipelines: Option<CString>,
 }
 
+/// What a host needs of an archive.
 #[repr(C)]
 pub struct ArchiveInfo {
     /// For `VkPipelineCacheCreateInfo`.
@@ -34,6 +38,7 @@ pub struct ArchiveInfo {
     pub vulkan_features: u64,
     /// The length of each image heap in its pipeline layout.
     pub vulkan_heap_images: u32,
+    /// The length of the sampler heap in that layout.
     pub vulkan_heap_samplers: u32,
     /// The path of the Metal 4 archive, or null if none was made for this GPU.
     pub metal_pipelines: *const c_char,
@@ -48,7 +53,7 @@ impl Archive {
         let path = path.and_then(|path| CString::new(path.into_os_string().into_encoded_bytes()).ok());
         let setup = file.vulkan_setup();
         let info = ArchiveInfo {
-            // It lies in the mapped file, which does not move.
+            // The archive keeps these bytes on the heap, where they do not move.
             vulkan_cache: Bytes::of(file.vulkan_cache()?),
             vulkan_features: setup.features.bits(),
             vulkan_heap_images: setup.heap_images,
@@ -110,12 +115,14 @@ pub unsafe extern "C" fn shaderlift_archive_open_metal(
     }
 }
 
+/// Closes an archive. The bytes that it gave out are no longer valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_archive_close(archive: *mut Archive) {
     // SAFETY: the contract.
     unsafe { boundary::close(archive) }
 }
 
+/// Returns what a host needs of an archive.
 #[unsafe(no_mangle)]
 pub extern "C" fn shaderlift_archive_info(archive: Option<&Archive>) -> Option<&ArchiveInfo> {
     archive.map(|archive| &archive.info)

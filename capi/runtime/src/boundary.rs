@@ -11,25 +11,31 @@ use crate::status::{Result, Status, guarded};
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Bytes {
+    /// The first byte.
     pub data: *const c_void,
+    /// The number of bytes.
     pub size: usize,
 }
 
 impl Bytes {
+    /// Borrows a slice.
     pub fn of(bytes: &[u8]) -> Self {
         Self { data: if bytes.is_empty() { ptr::null() } else { bytes.as_ptr().cast() }, size: bytes.len() }
     }
 
+    /// The bytes as a slice.
     pub unsafe fn get<'a>(self) -> Result<&'a [u8]> {
         // SAFETY: the contract.
         unsafe { items(self.data.cast(), self.size) }
     }
 }
 
+/// Fails on a null argument.
 pub fn required<T>(argument: Option<T>) -> Result<T> {
     argument.ok_or_else(|| Status::InvalidArgument.because("a required argument is null"))
 }
 
+/// An array that is given by a pointer and a count. The pointer may be null if the count is 0.
 pub unsafe fn items<'a, T>(first: *const T, count: usize) -> Result<&'a [T]> {
     match (count, first.is_null()) {
         (0, _) => Ok(&[]),
@@ -39,18 +45,20 @@ pub unsafe fn items<'a, T>(first: *const T, count: usize) -> Result<&'a [T]> {
     }
 }
 
+/// An array that is written. The pointer may not be null.
 pub unsafe fn items_mut<'a, T>(first: *mut T, count: usize) -> Result<&'a mut [T]> {
     // SAFETY: the contract.
     required((!first.is_null()).then(|| unsafe { slice::from_raw_parts_mut(first, count) }))
 }
 
+/// A string, or `None` for null.
 pub unsafe fn text<'a>(string: *const c_char) -> Result<Option<&'a str>> {
     // SAFETY: the contract.
     let string = (!string.is_null()).then(|| unsafe { CStr::from_ptr(string) });
     string.map(CStr::to_str).transpose().map_err(|_| Status::InvalidArgument.because("a string is not UTF-8"))
 }
 
-/// The system's own bytes on Unix, and UTF-8 elsewhere.
+/// A path, or `None` for null. It is the system's own bytes on Unix, and UTF-8 elsewhere.
 pub unsafe fn path<'a>(string: *const c_char) -> Result<Option<&'a Path>> {
     #[cfg(unix)]
     {
@@ -102,6 +110,7 @@ pub unsafe fn opening<T>(out: *mut *mut T, make: impl FnOnce() -> Result<T>) -> 
     }
 }
 
+/// Drops a handle that [`opening`] made. Null is ignored.
 pub unsafe fn close<T>(handle: *mut T) {
     if !handle.is_null() {
         // SAFETY: the handle came from `opening`, and is closed once.

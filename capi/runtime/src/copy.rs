@@ -13,7 +13,9 @@ use crate::status::{Status, guarded};
 /// A range of guest memory to write. Bytes in no pool read as 0, and are not written.
 #[repr(C)]
 pub struct Transfer {
+    /// The guest address of the destination.
     pub to: u64,
+    /// The length of the destination.
     pub size: u64,
     /// The source of a copy.
     pub from: u64,
@@ -21,12 +23,12 @@ pub struct Transfer {
     pub pattern: Bytes,
 }
 
-struct Launch<'a> {
+struct PlanInputs<'a> {
     state: State<'a>,
     groups: [u32; 3],
 }
 
-impl Dispatch for Launch<'_> {
+impl Dispatch for PlanInputs<'_> {
     fn groups(&self) -> [u32; 3] {
         self.groups
     }
@@ -75,12 +77,12 @@ pub unsafe extern "C" fn shaderlift_shader_plan_copy(
         let plan = &required(shader)?.reflection.copy_plan;
         let visit = required(visit)?;
         // SAFETY: the contract.
-        let mut launch = Launch { state: unsafe { State::of(state) }?, groups: [groups_x, groups_y, groups_z] };
+        let mut inputs = PlanInputs { state: unsafe { State::of(state) }?, groups: [groups_x, groups_y, groups_z] };
         let mut planner = PLANNER.take().unwrap_or_default();
-        let result = match planner.evaluate(plan, &mut launch) {
+        let result = match planner.evaluate(plan, &mut inputs) {
             Ok(shortcut) if shortcut.effects.iter().all(|effect| transfer(effect).is_some()) => {
-                // SAFETY: the contract.
                 for transfer in shortcut.effects.iter().filter_map(transfer) {
+                    // SAFETY: the contract.
                     unsafe { visit(context, &transfer) };
                 }
                 Ok(())

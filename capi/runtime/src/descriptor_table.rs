@@ -10,9 +10,11 @@ use crate::status::{Status, guarded};
 /// An RDNA2 descriptor, and its place in a heap.
 #[repr(C)]
 pub struct HeapEntry {
-    /// A sampler has the first four.
+    /// The descriptor. A sampler's is the first four words.
     pub words: [u32; 8],
+    /// Its index in the heap.
     pub index: u32,
+    /// Whether it is an S#, and not a T#.
     pub is_sampler: bool,
 }
 

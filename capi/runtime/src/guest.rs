@@ -13,15 +13,19 @@ use crate::status::{Result, Status, guarded};
 /// What the guest has bound for one stage. What is missing, or past a bank's end, reads as 0.
 #[repr(C)]
 pub struct GuestState {
+    /// The `sizeof` of this struct.
     pub struct_size: usize,
     /// NVIDIA: the constant banks, by number.
     pub banks: *const Bytes,
+    /// The length of `banks`.
     pub bank_count: usize,
     /// RDNA2: the user SGPRs.
     pub user_words: *const u32,
+    /// The length of `user_words`.
     pub user_word_count: usize,
     /// Reads guest memory as the shader will find it. If earlier GPU work may still write there, wait or return false.
     pub read: Option<unsafe extern "C" fn(context: *mut c_void, address: u64, bytes: *mut c_void, size: usize) -> bool>,
+    /// What `read` is given as its first argument.
     pub context: *mut c_void,
 }
 
@@ -64,20 +68,23 @@ impl State<'_> {
             is_ready.set(is_ready.get() && self.read(address, &mut word));
             u32::from_le_bytes(word)
         };
-        let filled = match words.len() {
-            1 => source.handle(constant).map(|handle| words[0] = handle),
-            3 => source.buffer(constant).map(|(at, size)| words.copy_from_slice(&[at as u32, (at >> 32) as u32, size])),
-            4 => source.descriptor::<4>(self.user_words, memory).map(|found| words.copy_from_slice(&found)),
-            8 => source.descriptor::<8>(self.user_words, memory).map(|found| words.copy_from_slice(&found)),
-            _ => None,
-        };
-        match filled {
-            None => {
-                Err(Status::InvalidArgument.because(format_args!("a {} is not of {} words", source.kind, words.len())))
+        let length = words.len();
+        let wrong_length =
+            || Status::InvalidArgument.because(format_args!("a {} is not of {length} words", source.kind));
+        match length {
+            1 => words[0] = source.handle(constant).ok_or_else(wrong_length)?,
+            3 => {
+                let (address, size) = source.buffer(constant).ok_or_else(wrong_length)?;
+                words.copy_from_slice(&[address as u32, (address >> 32) as u32, size]);
             }
-            Some(()) if is_ready.get() => Ok(()),
-            Some(()) => Err(Status::NotFound.because("guest memory on the way to a descriptor could not be read")),
+            4 => words.copy_from_slice(&source.descriptor::<4>(self.user_words, memory).ok_or_else(wrong_length)?),
+            8 => words.copy_from_slice(&source.descriptor::<8>(self.user_words, memory).ok_or_else(wrong_length)?),
+            _ => return Err(wrong_length()),
         }
+        if !is_ready.get() {
+            return Err(Status::NotFound.because("guest memory on the way to a descriptor could not be read"));
+        }
+        Ok(())
     }
 }
 

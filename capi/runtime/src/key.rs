@@ -19,29 +19,37 @@ pub enum Driver {
     Raw = 4,
 }
 
+/// A run of addresses or offsets.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Range {
+    /// The first of them.
     pub start: u64,
+    /// How many bytes it covers.
     pub size: u64,
 }
 
 /// A shader as the game hands it over.
 #[repr(C)]
 pub struct GuestShader {
+    /// The `sizeof` of this struct.
     pub struct_size: usize,
     /// A `ShaderliftDriver`.
     pub driver: u32,
+    /// What describes the code, as `ShaderliftDriver` says.
     pub header: Bytes,
+    /// The guest's machine code.
     pub code: Bytes,
     /// Raw code only: each of its own banks in order, as its number and its length in 32 bits each, then its bytes.
     pub constants: Bytes,
     /// NVN only: the profile's `key_skip`. A translator takes it from the profile instead.
     pub key_skip: *const Range,
+    /// The length of `key_skip`.
     pub key_skip_count: usize,
 }
 
 impl GuestShader {
+    /// The driver, unless its number is unknown.
     pub fn driver(&self) -> Result<Driver> {
         let driver =
             [Driver::Nvn, Driver::Dksh, Driver::Agc, Driver::Raw].into_iter().find(|it| *it as u32 == self.driver);

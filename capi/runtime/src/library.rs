@@ -21,14 +21,17 @@ pub struct Library {
     info: LibraryInfo,
 }
 
+/// One library file: the main one, or an overlay.
 pub struct Layer {
     pub(crate) folder: PathBuf,
     pub(crate) entries: library::Library,
 }
 
+/// How a library was built.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct LibraryInfo {
+    /// The version of the binding layout that its shaders were built for.
     pub abi_version: u32,
     /// A `SHADERLIFT_RAW_MEMORY_` value: lookup or direct.
     pub raw_memory: u32,
@@ -81,29 +84,36 @@ impl Library {
         &self.layers[0]
     }
 
-    /// The topmost layer that has the shader hides all its variants below.
-    fn holder(&self, key: Key, code: Part) -> Option<&Arc<Layer>> {
-        self.layers.iter().rev().find(|layer| layer.entries.entries_of(key).any(|entry| entry.part == code))
+    /// The topmost layer that has this part of a shader. It hides all of that shader's variants below.
+    fn holder(&self, key: Key, part: Part) -> Option<&Arc<Layer>> {
+        self.layers.iter().rev().find(|layer| layer.entries.entries_of(key).any(|entry| entry.part == part))
     }
 
     fn find(&self, key: Key, target: Target, facts: &[Assumption]) -> Result<Shader> {
-        let [code, reflection] = target.parts();
-        let layer = self
-            .holder(key, code)
-            .ok_or_else(|| Status::NotFound.because(format_args!("the library lacks shader {key}")))?;
-        for entry in layer.entries.entries_of(key).filter(|entry| entry.part == code) {
-            let reflection = layer.reflection(&entry, reflection)?;
-            // With no facts, a profile's own choices for the default stand.
-            if (facts.is_empty() && entry.variant == 0) || shader::contradiction(&reflection, facts).is_none() {
+        let parts = target.parts();
+        let Some(layer) = self.holder(key, parts.code).or_else(|| self.holder(key, parts.failure)) else {
+            return Err(Status::NotFound.because(format_args!("the library lacks shader {key}")));
+        };
+        let default_failure = layer.entries.get(key, 0, parts.failure)?;
+        // With no facts, only the default will do. It keeps whatever its profile chose.
+        let candidates = layer.entries.entries_of(key).filter(|entry| entry.part == parts.code);
+        for entry in candidates.filter(|entry| !facts.is_empty() || entry.variant == 0) {
+            let reflection = layer.reflection(&entry, parts.reflection)?;
+            if facts.is_empty() || shader::contradiction(&reflection, facts).is_none() {
                 let origin = Some((Arc::downgrade(layer), entry.variant));
                 return Ok(Shader::new(key, &layer.entries.read(&entry)?, reflection, origin));
             }
         }
-        Err(Status::Mismatch.because(format_args!("no variant of shader {key} agrees with the facts")))
+        Err(match default_failure {
+            Some(why) => Status::Untranslatable
+                .because(format_args!("shader {key} failed in the build: {}", String::from_utf8_lossy(&why))),
+            None => Status::Mismatch.because(format_args!("no variant of shader {key} agrees with the facts")),
+        })
     }
 }
 
-/// Opens `library.shl`, or the one in a build's folder. It maps the file and reads only its header.
+/// Opens `library.shl`, or the one in a build's folder. It reads and checks the index, and keeps the file open.
+/// If something writes into the file meanwhile, the shaders that changed give `DAMAGED`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_library_open(path: *const c_char, library: *mut *mut Library) -> Status {
     // SAFETY: the contract.
@@ -122,28 +132,30 @@ pub unsafe extern "C" fn shaderlift_library_open_overlay(
     unsafe { boundary::opening(library, || Library::open(required(boundary::path(path)?)?, Some(required(under)?))) }
 }
 
-/// Its shaders and archives stay valid.
+/// Closes a library. Its shaders and archives stay valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_library_close(library: *mut Library) {
     // SAFETY: the contract.
     unsafe { boundary::close(library) }
 }
 
+/// Returns how a library was built.
 #[unsafe(no_mangle)]
 pub extern "C" fn shaderlift_library_info(library: Option<&Library>) -> Option<&LibraryInfo> {
     library.map(|library| &library.info)
 }
 
-/// Whether it has a shader for a `ShaderliftTarget`. Only the index is read.
+/// Whether it has a shader's code for a `ShaderliftTarget`. The file is not read.
 #[unsafe(no_mangle)]
 pub extern "C" fn shaderlift_library_has(library: Option<&Library>, key: u64, target: u32) -> bool {
     library
         .zip(Target::of(target).ok())
-        .is_some_and(|(library, target)| library.holder(Key(key), target.parts()[0]).is_some())
+        .is_some_and(|(library, target)| library.holder(Key(key), target.parts().code).is_some())
 }
 
 /// Gives the first variant that agrees with the facts, or the default if there are none.
-/// `NOT_FOUND` and `MISMATCH` are the cues to translate it.
+/// `NOT_FOUND` and `MISMATCH` are the cues to translate it. `UNTRANSLATABLE` means that the build had this shader and
+/// failed on it, and `shaderlift_last_error` then gives the reason.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_library_find(
     library: Option<&Library>,

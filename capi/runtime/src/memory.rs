@@ -16,9 +16,11 @@ pub struct PageTable(Mutex<page_table::PageTable>);
 /// Bytes of a table that the device's copy lacks.
 #[repr(C)]
 pub struct TableChange {
-    /// Of the whole table. If it has grown, move the device's copy into a larger buffer first.
+    /// The size of the whole table. If it has grown, move the device's copy into a larger buffer first.
     pub table_size: u64,
+    /// Where in the table the bytes go.
     pub offset: u64,
+    /// The new bytes.
     pub bytes: Bytes,
 }
 
@@ -28,7 +30,10 @@ fn lock(table: Option<&PageTable>) -> Result<MutexGuard<'_, page_table::PageTabl
 
 impl From<MapError> for Failure {
     fn from(error: MapError) -> Self {
-        if matches!(error, MapError::NotMapped(_)) { Status::NotFound } else { Status::InvalidArgument }.because(error)
+        match error {
+            MapError::NotMapped(_) => Status::NotFound.because(error),
+            _ => Status::InvalidArgument.because(error),
+        }
     }
 }
 
@@ -39,6 +44,7 @@ pub unsafe extern "C" fn shaderlift_page_table_open(table: *mut *mut PageTable) 
     unsafe { boundary::opening(table, || Ok(PageTable(Mutex::default()))) }
 }
 
+/// Closes a table.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_page_table_close(table: *mut PageTable) {
     // SAFETY: the contract.

@@ -10,16 +10,20 @@ use crate::status::{Status, guarded, text_for_c};
 /// One report of one invocation.
 #[repr(C)]
 pub struct ProbeRecord {
+    /// The shader that reported.
     pub key: u64,
     /// All of the record, in words.
     pub message: *const c_char,
     /// A `SHADERLIFT_EVENT_` value.
     pub event: u32,
-    /// Of the guest instruction.
+    /// The byte offset of the guest instruction.
     pub offset: u32,
     /// Which of the instruction's results `value` is.
     pub index: u32,
+    /// A register's bits, a predicate as 0 or 1, or the iterations of a loop that reached its cap.
     pub value: u32,
+    /// A pixel's x and y, a thread's place in the grid, a vertex's index and instance, or a primitive's number and the
+    /// invocation within it.
     pub invocation: [u32; 3],
 }
 
@@ -27,10 +31,13 @@ pub struct ProbeRecord {
 /// `SHADERLIFT_PROBE_LOG_RECORD_BYTES` more for each record.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_probe_log_reset(log: *mut c_void, size: usize) -> Status {
-    // SAFETY: the contract.
-    guarded(|| match probe_log::reset(unsafe { boundary::items_mut(log.cast(), size) }?) {
-        true => Ok(()),
-        false => Err(Status::InvalidArgument.because("the log has no room for a record")),
+    guarded(|| {
+        // SAFETY: the contract.
+        let log = unsafe { boundary::items_mut(log.cast(), size) }?;
+        if !probe_log::reset(log) {
+            return Err(Status::InvalidArgument.because("the log has no room for a record"));
+        }
+        Ok(())
     })
 }
 

@@ -13,6 +13,7 @@ use crate::status::text_for_c;
 /// What a host must know to run a shader. The index of a resource in its list is its slot.
 #[repr(C)]
 pub struct Reflection {
+    /// The shader's key.
     pub key: u64,
     /// A `SHADERLIFT_STAGE_` value.
     pub stage: u32,
@@ -22,31 +23,51 @@ pub struct Reflection {
     pub kernel: u32,
     /// The descriptor set of its slots.
     pub vulkan_set: u32,
+    /// What the host must offer.
     pub needs: *const Needs,
+    /// The threads and the memory of a launch.
     pub launch: *const Launch,
+    /// The fixed-function side of a graphics stage.
     pub fixed_function: *const FixedFunction,
+    /// The constant banks that it reads.
     pub constants: *const *const ConstantSlot,
+    /// The length of `constants`.
     pub constant_count: usize,
+    /// The storage buffers that it uses.
     pub storage: *const *const StorageSlot,
+    /// The length of `storage`.
     pub storage_count: usize,
+    /// The textures and storage images that it uses.
     pub images: *const *const ImageSlot,
+    /// The length of `images`.
     pub image_count: usize,
+    /// The samplers that it uses.
     pub samplers: *const *const SamplerSlot,
+    /// The length of `samplers`.
     pub sampler_count: usize,
     /// Each access that indexes the image heaps.
     pub heap_images: *const *const HeapImage,
+    /// The length of `heap_images`.
     pub heap_image_count: usize,
+    /// The locations that it reads. For a vertex shader, the attributes.
     pub inputs: *const *const Varying,
+    /// The length of `inputs`.
     pub input_count: usize,
-    /// For a fragment shader, the colour targets.
+    /// The locations that it writes. For a fragment shader, the colour targets.
     pub outputs: *const *const Varying,
+    /// The length of `outputs`.
     pub output_count: usize,
+    /// The state that is fixed in its code.
     pub assumptions: *const *const Fact,
+    /// The length of `assumptions`.
     pub assumption_count: usize,
+    /// Where the translation is knowingly not exact.
     pub losses: *const *const Loss,
+    /// The length of `losses`.
     pub loss_count: usize,
     /// The paths to RDNA2 buffer descriptors. Nothing is bound for one: it is the subject of `BUFFER_` facts.
     pub buffer_descriptors: *const *const Source,
+    /// The length of `buffer_descriptors`.
     pub buffer_descriptor_count: usize,
 }
 
@@ -61,6 +82,7 @@ pub struct Needs {
     pub raw_memory: u32,
     /// A `SHADERLIFT_SUBGROUP_` value.
     pub subgroup: u32,
+    /// The host subgroup size that the code was made for, or 0 if it does not depend on one.
     pub subgroup_size: u32,
     /// A bit for each RDNA2 user SGPR that is read.
     pub user_words: u32,
@@ -68,14 +90,18 @@ pub struct Needs {
     pub metal_version: u32,
 }
 
+/// The threads and the memory of one launch.
 #[repr(C)]
 pub struct Launch {
     /// The host's threads in a group, which may not be the guest's.
     pub group_size: [u32; 3],
+    /// The memory that a group's threads share.
     pub shared_bytes: u32,
+    /// The private memory of each thread.
     pub local_bytes: u32,
-    /// For each group of the grid, at `SHADERLIFT_ROOT_SCRATCH`.
+    /// Device memory for each group of the grid, at `SHADERLIFT_ROOT_SCRATCH`.
     pub scratch_bytes: u32,
+    /// What a task hands to its mesh groups.
     pub payload_bytes: u32,
     /// A `SHADERLIFT_FUNCTION_` value: what a stage that Metal lacks has become.
     pub metal_function: u32,
@@ -84,22 +110,29 @@ pub struct Launch {
 /// The fixed-function side of a graphics stage. Fields of other stages are 0.
 #[repr(C)]
 pub struct FixedFunction {
-    /// `SHADERLIFT_BUILTIN_` bits.
+    /// The `SHADERLIFT_BUILTIN_` bits of the values that it reads.
     pub reads: u64,
+    /// The `SHADERLIFT_BUILTIN_` bits of the values that it writes.
     pub writes: u64,
     /// `SHADERLIFT_FRAGMENT_` bits.
     pub fragment: u64,
-    /// A bit for each that is written.
+    /// A bit for each clip distance that is written.
     pub clip_distances: u32,
+    /// A bit for each clip distance that is read.
     pub clip_distances_read: u32,
-    /// `SHADERLIFT_PRIMITIVE_` values.
+    /// A `SHADERLIFT_PRIMITIVE_` value: what a geometry shader receives, or a tessellation domain.
     pub input_primitive: u32,
+    /// A `SHADERLIFT_PRIMITIVE_` value: what a geometry, tessellation or mesh stage produces.
     pub output_primitive: u32,
+    /// The most vertices of a geometry or mesh stage, or the control points of a patch.
     pub output_vertices: u32,
+    /// The most primitives of a mesh stage.
     pub output_primitives: u32,
+    /// How often a geometry shader runs for each primitive.
     pub invocations: u32,
     /// A `SHADERLIFT_SPACING_` value.
     pub spacing: u32,
+    /// Whether the tessellator's triangles are wound clockwise.
     pub clockwise: bool,
 }
 
@@ -108,12 +141,16 @@ pub struct FixedFunction {
 pub struct Source {
     /// A `SHADERLIFT_SOURCE_` value.
     pub kind: u32,
+    /// What these mean depends on `kind`. Unused ones are 0.
     pub operands: [u32; 7],
 }
 
+/// A guest constant bank, bound as a uniform buffer.
 #[repr(C)]
 pub struct ConstantSlot {
+    /// Its binding in the shader's descriptor set.
     pub vulkan_binding: u32,
+    /// The number of the guest's bank.
     pub bank: u32,
     /// Pad a shorter bank with zeros to this many bytes, rounded up to 16.
     pub extent: u32,
@@ -121,40 +158,53 @@ pub struct ConstantSlot {
     pub indexed: bool,
 }
 
+/// A range of guest memory, bound as a storage buffer.
 #[repr(C)]
 pub struct StorageSlot {
     /// `SHADERLIFT_ACCESS_` bits.
     pub access: u64,
+    /// Its binding in the shader's descriptor set.
     pub vulkan_binding: u32,
+    /// Where the host finds its address.
     pub source: Source,
 }
 
+/// A texture or a storage image.
 #[repr(C)]
 pub struct ImageSlot {
     /// `SHADERLIFT_ACCESS_` bits.
     pub access: u64,
+    /// How the shader declares it.
     pub image: *const ImageType,
+    /// Its binding in the shader's descriptor set.
     pub vulkan_binding: u32,
+    /// Where the host finds it.
     pub source: Source,
 }
 
+/// A sampler.
 #[repr(C)]
 pub struct SamplerSlot {
+    /// Its binding in the shader's descriptor set.
     pub vulkan_binding: u32,
+    /// Where the host finds it.
     pub source: Source,
     /// Whether its border must be opaque white, whatever the guest's is.
     pub white_border: bool,
 }
 
+/// An access to an image that is chosen at run time.
 #[repr(C)]
 pub struct HeapImage {
     /// `SHADERLIFT_ACCESS_` bits.
     pub access: u64,
+    /// How the shader declares the image that it picks.
     pub image: *const ImageType,
     /// The offset of the guest instruction.
     pub site: u32,
 }
 
+/// The type with which a shader declares an image.
 #[repr(C)]
 pub struct ImageType {
     /// A `SHADERLIFT_BINDING_` value, which is also its heap's binding on Vulkan.
@@ -169,8 +219,10 @@ pub struct ImageType {
     pub depth: bool,
 }
 
+/// One location of a stage's inputs or outputs.
 #[repr(C)]
 pub struct Varying {
+    /// The location's number, or the colour target's.
     pub location: u32,
     /// A bit for each of x, y, z and w. It is a colour target's write mask.
     pub components: u32,
@@ -183,8 +235,9 @@ pub struct Varying {
 /// A place where the translation only approximates the guest.
 #[repr(C)]
 pub struct Loss {
+    /// What is lost.
     pub message: *const c_char,
-    /// Of the first guest instruction affected, or `UINT32_MAX`.
+    /// The byte offset of the first guest instruction affected, or `UINT32_MAX`.
     pub offset: u32,
 }
 

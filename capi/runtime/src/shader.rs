@@ -2,7 +2,7 @@
 
 use std::sync::Weak;
 
-use shaderlift_host::library::{Key, Part};
+use shaderlift_host::library::{Key, LibraryParts};
 use shaderlift_host::reflection::{self as host, Assumption, AssumptionKind, Rate};
 
 use crate::boundary::{self, Bytes, required};
@@ -10,24 +10,28 @@ use crate::library::Layer;
 use crate::reflection::{Records, Reflection};
 use crate::status::{Result, Status, guarded};
 
+/// A language that shaders are translated to.
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Target {
+    /// SPIR-V, for Vulkan.
     Spirv = 1,
+    /// The Metal Shading Language.
     Msl = 2,
 }
 
 impl Target {
+    /// The target with this number.
     pub fn of(number: u32) -> Result<Self> {
         let target = [Self::Spirv, Self::Msl].into_iter().find(|target| *target as u32 == number);
         target.ok_or_else(|| Status::InvalidArgument.because(format_args!("there is no target {number}")))
     }
 
-    /// Its code and its reflection.
-    pub fn parts(self) -> [Part; 2] {
+    /// Where a library keeps its results.
+    pub fn parts(self) -> LibraryParts {
         match self {
-            Self::Spirv => [Part::Spirv, Part::SpirvReflection],
-            Self::Msl => [Part::Msl, Part::MslReflection],
+            Self::Spirv => LibraryParts::SPIRV,
+            Self::Msl => LibraryParts::MSL,
         }
     }
 }
@@ -40,6 +44,7 @@ pub struct Fact {
     pub kind: u32,
     /// The slot, location or axis that it is about, or 0.
     pub subject: u32,
+    /// The state's value, as a number of the enum that `kind` names.
     pub value: u32,
 }
 
@@ -50,6 +55,7 @@ impl From<&Assumption> for Fact {
 }
 
 impl Fact {
+    /// Reads an array of facts, and fails on a kind that is unknown.
     pub unsafe fn read(first: *const Self, count: usize) -> Result<Vec<Assumption>> {
         let known = |fact: &Self| match AssumptionKind::from_number(fact.kind) {
             Some(kind) => Ok(Assumption::new(kind, fact.subject, fact.value)),
@@ -73,6 +79,7 @@ pub struct Shader {
 }
 
 impl Shader {
+    /// Copies a translation. `origin` is the library that it came from, with its variant there.
     pub fn new(key: Key, code: &[u8], reflection: host::Reflection, origin: Option<(Weak<Layer>, u16)>) -> Self {
         let (words, rest) = code.as_chunks();
         let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
@@ -118,6 +125,7 @@ pub extern "C" fn shaderlift_shader_code(shader: Option<&Shader>) -> Bytes {
     shader.map_or(Bytes::of(&[]), |shader| Bytes { data: shader.code.as_ptr().cast(), size: shader.code_bytes })
 }
 
+/// Returns what a host must know to run a shader.
 #[unsafe(no_mangle)]
 pub extern "C" fn shaderlift_shader_reflection(shader: Option<&Shader>) -> Option<&Reflection> {
     shader.map(|shader| &shader.records.reflection)
@@ -142,6 +150,7 @@ pub unsafe extern "C" fn shaderlift_shader_check(
     })
 }
 
+/// Closes a shader. Its code and its reflection are no longer valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_shader_close(shader: *mut Shader) {
     // SAFETY: the contract.

@@ -12,11 +12,15 @@ use crate::status::{Result, Status, guarded};
 /// The guest's draw. Fans, loops, restarts and strips with adjacency must be turned into indexed lists first.
 #[repr(C)]
 pub struct Draw {
+    /// The `sizeof` of this struct.
     pub struct_size: usize,
     /// The vertices or indices of one instance.
     pub vertices: u32,
+    /// The number of instances.
     pub instances: u32,
+    /// The first vertex, or the first index.
     pub first_vertex: u32,
+    /// The number of the first instance.
     pub first_instance: u32,
     /// The control points of a patch.
     pub patch_vertices: u32,
@@ -24,7 +28,7 @@ pub struct Draw {
     pub is_strip: u32,
 }
 
-/// Threadgroups have the reflection's `group_size`, and lie in one row.
+/// What a step encodes. Threadgroups have the reflection's `group_size`, and lie in one row.
 #[repr(u32)]
 #[derive(Clone, Copy)]
 pub enum Command {
@@ -45,8 +49,9 @@ pub struct Step {
     pub root: *const c_void,
     /// For patches: where in the scratch memory their factors are.
     pub factors_offset: u64,
+    /// What to encode.
     pub command: Command,
-    /// Of threadgroups, or of patches.
+    /// The number of threadgroups, or of patches.
     pub count: u32,
 }
 
@@ -55,8 +60,10 @@ unsafe fn plan(draw: *const Draw, shaders: *const Option<&Shader>, count: usize)
     let (given, shaders) = unsafe { (boundary::sized(draw)?, boundary::items(shaders, count)?) };
     let shaders = shaders.iter().copied().map(required).collect::<Result<Vec<_>>>()?;
     let mut draw = staged::Draw::new(given.vertices, given.instances);
-    (draw.first_vertex, draw.first_instance) = (given.first_vertex, given.first_instance);
-    (draw.patch_vertices, draw.is_strip) = (given.patch_vertices, given.is_strip != 0);
+    draw.first_vertex = given.first_vertex;
+    draw.first_instance = given.first_instance;
+    draw.patch_vertices = given.patch_vertices;
+    draw.is_strip = given.is_strip != 0;
     let plan = Plan::new(&draw, &shaders.iter().map(|shader| &shader.reflection).collect::<Vec<_>>());
     Ok((plan.map_err(|why| Status::InvalidArgument.because(why))?, shaders))
 }
@@ -127,8 +134,8 @@ pub unsafe extern "C" fn shaderlift_staged_fold(
         let facts = staged::fold(vertex, geometry, fragment);
         let facts =
             facts.ok_or_else(|| Status::Declined.because("the geometry shader does more than hand primitives on"))?;
-        // SAFETY: the contract.
         for fact in &facts {
+            // SAFETY: the contract.
             unsafe { visit(context, fact.into()) };
         }
         Ok(())

@@ -11,6 +11,7 @@ use shaderlift_host::library;
 #[repr(i32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
+    /// The call did what was asked.
     Ok = 0,
     /// No such shader, archive or pool.
     NotFound = 1,
@@ -18,27 +19,32 @@ pub enum Status {
     Mismatch = 2,
     /// The dispatch has no copy plan, so run the shader.
     Declined = 3,
+    /// An argument is null, out of range or malformed.
     InvalidArgument = 4,
     /// A file could not be read or written.
     Io = 5,
+    /// A file is not a library, or fails its checksums.
     Damaged = 6,
     /// It is from a later release, or does not belong with the library.
     Incompatible = 7,
-    /// The guest code cannot be translated.
+    /// The guest code cannot be translated, or the build could not translate it.
     Untranslatable = 8,
     /// A bug of shaderlift's, which should be reported.
     Internal = 9,
 }
 
+/// A status other than `Ok`, with its message.
 #[derive(Debug)]
 pub struct Failure {
     status: Status,
     message: String,
 }
 
+/// The result of the body of a function of the API.
 pub type Result<T = ()> = std::result::Result<T, Failure>;
 
 impl Status {
+    /// A failure with this status and a message.
     pub fn because(self, why: impl Display) -> Failure {
         Failure { status: self, message: why.to_string() }
     }
@@ -56,6 +62,7 @@ impl From<library::Error> for Failure {
 }
 
 impl Failure {
+    /// Puts what the failure concerns before its message.
     pub fn about(self, subject: impl Display) -> Self {
         Self { message: format!("{subject}: {}", self.message), ..self }
     }
@@ -77,6 +84,7 @@ pub fn guarded(work: impl FnOnce() -> Result) -> Status {
     status
 }
 
+/// Makes a C string, with a space for any zero byte.
 pub fn text_for_c(text: String) -> CString {
     CString::new(text.replace('\0', " ")).unwrap_or_default()
 }

@@ -35,7 +35,7 @@ impl Game {
         let entries = keys.iter().flat_map(|key| parts.map(|part| (Key(*key), 0, part, &reflection[..])));
         let library = shaderlift_corpus::library_of(Stamp::new(ChainId([0; 6]), abi::VERSION, false), entries);
         let file = tempfile::NamedTempFile::new().expect("there is a temporary folder");
-        std::fs::write(&file, library.expect("it reads back").as_bytes()).expect("there is room");
+        std::fs::write(&file, library).expect("there is room");
         Self { path: CString::new(file.path().as_os_str().as_encoded_bytes()).expect("a path"), _file: file, keys }
     }
 

@@ -18,13 +18,14 @@ typedef struct ShaderliftTranslator ShaderliftTranslator;
 extern "C" {
 #endif // __cplusplus
 
-// Give it the profile, which may be null, and the `--set` settings ("KEY=VALUE") that the library was built with.
+// Makes a translator. Give it the profile, which may be null, and the `--set` settings ("KEY=VALUE") that the library
+// was built with.
 ShaderliftStatus shaderlift_translator_open(const char *profile_path,
                                             const char *const *settings,
                                             size_t setting_count,
                                             struct ShaderliftTranslator **translator);
 
-// Its shaders stay valid.
+// Closes a translator. Its shaders stay valid.
 void shaderlift_translator_close(struct ShaderliftTranslator *translator);
 
 // Translates the variant of a shader that has these facts, for a `ShaderliftTarget`.

@@ -5,9 +5,10 @@
 //!
 //! The contract is that of `shaderlift-runtime`.
 
+#![warn(missing_docs)]
 #![allow(clippy::missing_safety_doc, reason = "the one contract is stated above")]
 
-mod workbench;
+mod workers;
 
 use std::ffi::c_char;
 use std::io::Write;
@@ -22,25 +23,25 @@ use shaderlift_runtime::key::{Driver, GuestShader};
 use shaderlift_runtime::shader::{self, Fact, Shader, Target};
 use shaderlift_runtime::status::{Result, Status, guarded};
 
-use crate::workbench::Workbenches;
+use crate::workers::WorkerPool;
 
 /// Translates shaders as a build with one profile does. Calls on several threads run side by side, each on a stack of
 /// the translator's own, so a thread with 64 KiB will do.
 pub struct Translator {
     profile: Profile,
-    workbenches: Workbenches,
+    workers: WorkerPool,
 }
 
 impl Translator {
     fn open(profile: Option<&Path>, settings: &[String]) -> Result<Self> {
-        let workbenches = Workbenches::default();
-        let profile = workbenches.run(|_| {
+        let workers = WorkerPool::default();
+        let profile = workers.run(|_| {
             Profile::load(profile, settings).map_err(|why| match why {
                 shaderlift_corpus::Error::Read { .. } => Status::Io.because(why),
                 _ => Status::InvalidArgument.because(why),
             })
         })?;
-        Ok(Self { profile, workbenches })
+        Ok(Self { profile, workers })
     }
 
     fn find(&self, capture: Capture) -> Result<Found> {
@@ -52,7 +53,7 @@ impl Translator {
             Target::Spirv => shaderlift_compiler::Target::Spirv,
             Target::Msl => shaderlift_compiler::Target::Msl,
         };
-        self.workbenches.run(|compiler| {
+        self.workers.run(|compiler| {
             let found = self.find(capture)?;
             let translated = shaderlift_corpus::translate::translate(compiler, &found, &self.profile, target);
             let (code, reflection) = translated.map_err(|why| Status::Untranslatable.because(why).about(found.key))?;
@@ -70,7 +71,7 @@ impl Translator {
     }
 
     fn save(&self, capture: Capture, folder: &Path) -> Result {
-        let key = self.workbenches.run(|_| self.find(capture))?.key;
+        let key = self.workers.run(|_| self.find(capture))?.key;
         let bytes = capture.to_bytes();
         let path = folder.join(format!("{key}-{:016x}.shlc", checksum(&bytes)));
         let write = || -> std::io::Result<()> {
@@ -102,7 +103,8 @@ unsafe fn with_capture<T>(
     work(Capture { driver, header, code, constants, facts: &facts })
 }
 
-/// Give it the profile, which may be null, and the `--set` settings ("KEY=VALUE") that the library was built with.
+/// Makes a translator. Give it the profile, which may be null, and the `--set` settings ("KEY=VALUE") that the library
+/// was built with.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_translator_open(
     profile_path: *const c_char,
@@ -120,7 +122,7 @@ pub unsafe extern "C" fn shaderlift_translator_open(
     }
 }
 
-/// Its shaders stay valid.
+/// Closes a translator. Its shaders stay valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_translator_close(translator: *mut Translator) {
     // SAFETY: the contract.

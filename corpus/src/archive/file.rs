@@ -1,76 +1,76 @@
-//! Writes the file that `shaderlift_host::library::archive` reads: a library of other parts.
+//! Writes the file that `shaderlift_host::library::archive` reads: a library whose parts are an archive's.
 
-use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Write};
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use shaderlift_host::library::archive::{self, FOLDER, OWN_KEY, Platform, fact};
-use shaderlift_host::library::format::Blob;
+use shaderlift_host::library::archive::{self, Archive, FOLDER, OWN_KEY, Platform, fact};
+use shaderlift_host::library::format::{self, Blob};
 use shaderlift_host::library::{Entry, Key, Library, Part};
 
-use crate::output::library::Layout;
-use crate::output::publish::Publication;
+use crate::files::{self, Publication};
+use crate::library::{EntrySource, Layout};
 use crate::{Error, Result};
 
-/// An archive that is not yet written. Entries are stored as they are, so that a host can use them in place.
-pub struct Contents<'a> {
+/// An archive that is not yet written. Its entries are stored uncompressed, so that a host can use them as they are.
+pub(super) struct Contents<'a> {
     library: &'a Library,
     platform: &'a Platform,
     facts: String,
-    entries: Vec<(Entry, Source<'a>)>,
-    /// Each GPU's Metal archive, if it has pipelines.
-    beside: Vec<(String, Option<PathBuf>)>,
+    entries: Vec<(Entry, Source)>,
+    /// The GPUs that have pipelines, each with its file in Apple's own format.
+    metal_pipelines: Vec<(String, PathBuf)>,
 }
 
 /// Where an entry's bytes are until they are written.
-#[derive(Clone)]
-pub(super) enum Source<'a> {
-    Memory(Cow<'a, [u8]>),
+pub(super) enum Source {
+    Memory(Vec<u8>),
     File(PathBuf),
 }
 
-impl Source<'_> {
-    pub fn read(&self) -> io::Result<Cow<'_, [u8]>> {
+impl EntrySource for Source {
+    fn fetch(&self, _: &Entry, stored: &mut Vec<u8>) -> io::Result<()> {
         match self {
-            Self::Memory(bytes) => Ok(Cow::Borrowed(bytes)),
-            Self::File(path) => std::fs::read(path).map(Cow::Owned),
+            Self::Memory(bytes) => stored.clone_from(bytes),
+            Self::File(path) => *stored = fs::read(path)?,
         }
+        Ok(())
     }
 }
 
 impl<'a> Contents<'a> {
     pub fn new(library: &'a Library, platform: &'a Platform) -> Self {
-        let mut contents = Self { library, platform, facts: String::new(), entries: Vec::new(), beside: Vec::new() };
+        let mut contents =
+            Self { library, platform, facts: String::new(), entries: Vec::new(), metal_pipelines: Vec::new() };
         contents.add_fact(fact::PLATFORM, platform);
-        contents.add_fact(fact::LIBRARY, archive::library_id(library));
+        contents.add_fact(fact::LIBRARY, library.id());
         contents
     }
 
     pub fn add_fact(&mut self, name: &str, value: impl ToString) {
-        self.facts.extend([name, "=", &value.to_string().replace(char::is_control, " "), "\n"]);
+        self.facts += &format!("{name}={}\n", value.to_string().replace(char::is_control, " "));
     }
 
+    /// Vulkan has one list, and Metal has one for each GPU.
     pub fn add_pipelines(&mut self, list: u16, mut ids: Vec<u64>) -> Result<()> {
         ids.sort_unstable();
         let bytes = ids.into_iter().flat_map(u64::to_le_bytes).collect();
         self.add(OWN_KEY, list, Part::PipelineList, Source::Memory(bytes))
     }
 
-    pub fn add_vulkan_cache(&mut self, data: Vec<u8>) -> Result<()> {
-        self.add(OWN_KEY, 0, Part::VulkanCache, Source::Memory(data.into()))
+    pub fn add_metal_pipelines(&mut self, gpu: &str, file: &Path) {
+        self.metal_pipelines.push((gpu.into(), file.into()));
     }
 
-    pub(super) fn add_metal_pipelines(&mut self, gpu: &str, file: Option<PathBuf>) {
-        self.beside.push((gpu.into(), file));
-    }
-
-    pub(super) fn add(&mut self, key: Key, variant: u16, part: Part, source: Source<'a>) -> Result<()> {
-        let bytes = source.read().map_err(|error| Error::Refused(format!("cannot read back shader {key}: {error}")))?;
-        let length = u32::try_from(bytes.len()).map_err(|_| {
+    pub fn add(&mut self, key: Key, variant: u16, part: Part, source: Source) -> Result<()> {
+        let describe = |bytes: &[u8]| Some(Blob::describe(bytes, u32::try_from(bytes.len()).ok()?));
+        let blob = match &source {
+            Source::Memory(bytes) => describe(bytes),
+            Source::File(path) => describe(&fs::read(path).map_err(Error::reading(path))?),
+        };
+        let blob = blob.ok_or_else(|| {
             Error::Refused("an entry of an archive holds at most 4 GiB; keep the game's shards apart".into())
         })?;
-        let blob = Blob::describe(&bytes, length);
         self.entries.push((Entry::new(key, variant, part, 0, blob), source));
         Ok(())
     }
@@ -78,21 +78,29 @@ impl<'a> Contents<'a> {
     /// Replaces the platform's archive beside the library in `folder`, whole or not at all.
     pub fn publish(mut self, folder: &Path) -> Result<()> {
         let facts = std::mem::take(&mut self.facts).into_bytes();
-        self.add(OWN_KEY, 0, Part::ArchiveFacts, Source::Memory(facts.into()))?;
+        self.add(OWN_KEY, 0, Part::ArchiveFacts, Source::Memory(facts))?;
         let folder = folder.join(FOLDER);
         let name = self.platform.file_name();
+        let path = folder.join(&name);
         let mut publication = Publication::begin(&folder)?;
+
+        // The earlier archive is the record of which files in Apple's format we wrote beside it.
+        files::ensure_replaceable(&path, |head| head.starts_with(format::MAGIC))?;
+        let earlier = Archive::open(&path);
+        let mut outdated: Vec<&str> = earlier.iter().flat_map(Archive::gpus).collect();
+        let is_earlier_damaged = earlier.is_err() && path.exists();
+
         let layout = Layout::new(self.library.stamp(), self.entries, Vec::new());
-        publication.stage(&name, |out| {
-            layout.write(out, |_, source, stored| source.read().map(|bytes| bytes.as_ref().clone_into(stored)))
-        })?;
-        for (gpu, file) in &self.beside {
+        publication.stage(&name, |out| layout.write(out))?;
+        for (gpu, file) in &self.metal_pipelines {
             let beside = archive::metal_pipelines_beside(Path::new(&name), gpu);
-            match file {
-                Some(file) => publication.stage(&beside.to_string_lossy(), |out| {
-                    io::copy(&mut File::open(file)?, out).and_then(|_| out.flush())
-                })?,
-                None => _ = std::fs::remove_file(folder.join(beside)),
+            files::ensure_replaceable(&folder.join(&beside), |_| is_earlier_damaged || outdated.contains(&&**gpu))?;
+            outdated.retain(|earlier| earlier != gpu);
+            publication.stage(&beside.to_string_lossy(), |out| io::copy(&mut File::open(file)?, out).map(drop))?;
+        }
+        for file in outdated.into_iter().map(|gpu| archive::metal_pipelines_beside(&path, gpu)) {
+            if file.exists() {
+                fs::remove_file(&file).map_err(Error::writing(&file))?;
             }
         }
         publication.commit()

@@ -1,44 +1,48 @@
-//! Pipeline archives: which pipelines a library calls for, and how the compiled ones are published.
-//!
-//! Apple's tools are driven from here. Vulkan needs a device, so the runner compiles for it.
+//! Pipeline archives: which pipelines a library calls for, and how each platform compiles them ahead of time.
 
 mod file;
 pub mod metal;
-mod plan;
+mod pipelines;
+#[cfg(feature = "vulkan")]
+pub mod vulkan;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use file::Contents;
-pub use plan::{Member, Pipeline, Plan};
 use serde::Serialize;
 use shaderlift_host::library::archive::{Archive, FOLDER};
 
-use crate::{Error, Result, open_library};
+use crate::output::open_library;
+use crate::{Error, Result};
 
 /// What one archive holds, and what it lacks.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
+    /// The stem of the archive's file name.
     pub platform: String,
-    /// Metal only: the shaders that have a metallib.
+    /// How many shaders have a metallib. Only Metal has any.
     pub metallibs: usize,
+    /// How many pipelines it holds.
     pub pipelines: usize,
-    /// Of the metallibs and pipelines, those that this run had to compile.
+    /// How many of the metallibs and pipelines this run had to compile.
     pub compiled: usize,
-    pub failures: Vec<Fault>,
+    /// What the platform's compiler refused.
+    pub failures: Vec<Refusal>,
     /// How many were not tried, by reason.
     pub left_out: BTreeMap<String, usize>,
 }
 
 /// A shader or pipeline that the platform's compiler refused.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Fault {
+pub struct Refusal {
+    /// The keys of its shaders.
     pub shaders: String,
+    /// The compiler's message.
     pub message: String,
 }
 
-/// Told how much of the named work is done, and how much there is. It is called from any thread.
+/// A function that is told the name of some work, how much of it is done, and how much there is. Any thread may call it.
 pub type Progress<'a> = &'a (dyn Fn(&str, usize, usize) + Sync);
 
 /// The archives that were made of the very library in `folder`, by name. A stale or damaged one is passed over.
@@ -54,11 +58,4 @@ pub fn current(folder: &Path) -> Result<Vec<Archive>> {
     paths.sort();
     let archives = paths.iter().filter_map(|path| Archive::open(path).ok());
     Ok(archives.filter(|archive| archive.is_of(&library) && archive.entries().verify().is_ok()).collect())
-}
-
-/// A pool of `threads`, or of one for each core.
-pub fn thread_pool(threads: Option<std::num::NonZeroUsize>) -> Result<rayon::ThreadPool> {
-    // Drivers' compilers recurse as deep as a shader nests.
-    let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from)).stack_size(16 << 20);
-    builder.build().map_err(|error| Error::Refused(format!("cannot start threads: {error}")))
 }

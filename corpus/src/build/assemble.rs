@@ -1,172 +1,290 @@
 //! Puts what the threads found and made into key order, so that neither their number nor their timing shows.
 
+use std::io;
+
+use rustc_hash::FxHashSet;
 use shaderlift_compiler::Target;
+use shaderlift_host::library::format::Blob;
 use shaderlift_host::library::{Entry, Key, Stamp};
 use shaderlift_host::reflection::Kernel;
 
-use super::link::Links;
-use super::step::{self, Outcome};
-use super::work::{Outcomes, Sighting};
-use super::{Request, Shard, Summary, parts_of};
-use crate::cache::Bulk;
-use crate::containers::{Problem, Searched};
-use crate::map::{Map, Output, Row, Status, Tally};
-use crate::output::library::Layout;
-use crate::translate::Failure;
-
-/// An entry's stored bytes: a bulk, and their start in it.
-type Source<'a> = (&'a Bulk, u32);
+use super::cached::{self, Outcome};
+use super::jobs::{JobId, JobSet, MAX_VARIANTS, Occurrence};
+use super::scheduler::Outcomes;
+use super::{DAMAGED_CACHE, Request, Summary};
+use crate::cache::Payload;
+use crate::containers::Searched;
+use crate::digest::StableHash;
+use crate::library::{EntrySource, Layout};
+use crate::link::Links;
+use crate::report::{Map, Output, Row, Status};
+use crate::{Failure, Problem};
 
 pub(super) struct Assembly<'a> {
     pub summary: Summary,
-    pub layout: Layout<Source<'a>>,
+    pub library: Layout<Source<'a>>,
+    /// A hash of every occurrence of a shader, which is the same for all shards of a build.
+    pub found_hash: String,
+    /// The keys whose copies differ in their content or in the state that was recorded with them.
+    pub ambiguous_keys: Vec<Key>,
 }
 
+/// Where an entry's stored bytes are until the library is written.
+pub(super) enum Source<'a> {
+    Cache { payload: &'a Payload, start: u32 },
+    Message(Box<str>),
+}
+
+impl EntrySource for Source<'_> {
+    fn fetch(&self, entry: &Entry, stored: &mut Vec<u8>) -> io::Result<()> {
+        match self {
+            Self::Cache { payload, start } => {
+                if !cached::read_blob(payload, *start, entry.blob, stored) {
+                    return Err(io::Error::new(DAMAGED_CACHE, "what was written to the cache does not read back"));
+                }
+            }
+            Self::Message(message) => message.as_bytes().clone_into(stored),
+        }
+        Ok(())
+    }
+}
+
+/// An occurrence, with the name of its file.
 #[derive(Clone, Copy)]
-struct Occurrence<'a> {
+struct Located<'a> {
     key: Key,
     file: &'a str,
-    sighting: &'a Sighting,
+    occurrence: &'a Occurrence,
 }
 
-impl Occurrence<'_> {
+impl Located<'_> {
     fn source(self) -> String {
-        [self.file, &self.sighting.place].concat()
+        [self.file, &self.occurrence.place].concat()
     }
+}
+
+/// One variant's outcome for each target.
+type Variant<'a> = Vec<&'a Outcome>;
+
+/// What became of one distinct shader.
+struct Translations<'a> {
+    /// The default comes first. A failure that concerns the whole shader leaves none.
+    variants: Result<Vec<Variant<'a>>, Failure>,
+    /// How many variants were asked for, before those that came out equal were dropped.
+    asked: usize,
 }
 
 pub(super) fn assemble<'a>(
     request: &Request,
     stamp: Stamp,
-    Searched { files, mut problems, mut pairs, .. }: Searched<Vec<Sighting>>,
-    links: &Links,
+    Searched { files, problems, mut pairs, .. }: Searched<Vec<Occurrence>>,
+    links: &Links<Key>,
     outcomes: &'a Outcomes,
 ) -> Assembly<'a> {
-    let mut occurrences: Vec<_> = files
-        .iter()
-        .flat_map(|(file, all)| {
-            all.iter().map(|sighting| Occurrence { key: sighting.key(), file: &file.name, sighting })
-        })
-        .collect();
-    occurrences.sort_unstable_by_key(|it| (it.key, it.file, &it.sighting.place, it.sighting.content));
-    let shaders = || occurrences.chunk_by(|a, b| a.key == b.key);
-    let keys: Vec<_> = shaders().map(|copies| copies[0].key).collect();
+    let mut located = Vec::new();
+    for (file, occurrences) in &files {
+        located.extend(occurrences.iter().map(|it| Located { key: it.key(), file: &file.name, occurrence: it }));
+    }
+    located.sort_unstable_by_key(|it| (it.key, it.file, &it.occurrence.place, it.occurrence.content));
+    let shaders = || located.chunk_by(|a, b| a.key == b.key);
+    let keys: Vec<Key> = shaders().map(|copies| copies[0].key).collect();
 
-    let shard = request.shard.unwrap_or(Shard::WHOLE);
+    let mut summary = Summary {
+        chain: stamp.chain,
+        found: 0,
+        translated: 0,
+        cached: 0,
+        map: Map::default(),
+        problems,
+        unmatched: request.profile.unmatched(&keys),
+        notes: Vec::new(),
+        mismatched_files: Vec::new(),
+    };
     let mut rows = Vec::with_capacity(keys.len());
     let mut entries = Vec::with_capacity(2 * keys.len());
-    let mut found = 0;
-    let mut translated = 0;
-    let mut cached = 0;
-    for copies in shaders().filter(|copies| shard.holds(copies[0].key)) {
-        problems.extend(collisions(copies));
-        let mut variants = variants(request, links, copies, outcomes);
-        let patch = request.profile.patch(copies[0].key);
-        // A patch was written for one set of facts, the default variant's.
-        variants.truncate(if patch.is_some() { 1 } else { usize::MAX });
-        let patch = patch.map(|patch| patch.forms(&request.targets)).unwrap_or_default();
-        let row = Row { patch, ..describe(request, copies, &variants) };
-        for (variant, outcomes) in (0..=u16::MAX).zip(&variants) {
-            for (&target, Outcome { record, bulk, .. }) in request.targets.iter().zip(*outcomes) {
-                let parts = record.iter().flat_map(|made| parts_of(target).into_iter().zip(made.blobs()));
-                entries.extend(
-                    parts.map(|(part, (start, blob))| (Entry::new(row.key, variant, part, 0, blob), (bulk, start))),
-                );
+    let mut ambiguous_keys = Vec::new();
+    for copies in shaders().filter(|copies| request.holds(copies[0].key)) {
+        let Located { key, occurrence: first, .. } = copies[0];
+        summary.found += copies.len();
+        summary.problems.extend(collisions(copies));
+        if copies.iter().any(|it| it.occurrence.content != first.content || it.occurrence.recorded != first.recorded) {
+            ambiguous_keys.push(key);
+        }
+
+        let Translations { variants, asked } = translations(request, links, copies, outcomes);
+        let row = describe(request, copies, &variants);
+        if !row.patch.is_empty() && asked > 1 {
+            summary.notes.push(format!(
+                "the patch for {key} stands for its default variant; a variant that differs from that is not patched"
+            ));
+        }
+        if row.status != Status::Failed {
+            let was_cached = variants.iter().flatten().flatten().all(|outcome| outcome.was_cached);
+            if was_cached {
+                summary.cached += 1;
+            } else {
+                summary.translated += 1;
             }
         }
-        found += copies.len();
-        match row.status {
-            Status::Failed => {}
-            _ if variants.iter().copied().flatten().all(|outcome| outcome.was_cached) => cached += 1,
-            _ => translated += 1,
-        }
+        add_entries(&mut entries, key, &request.targets, &variants);
         rows.push(row);
     }
+    summary.problems.sort();
+    summary.map = Map::new(rows);
 
-    pairs.retain(|(producer, _)| shard.holds(*producer));
-    problems.sort();
-
-    let map = Map::new(rows);
-    let unmatched = request.profile.unmatched(&keys);
-    let summary = Summary { chain: stamp.chain, found, translated, cached, map, problems, unmatched };
-    Assembly { summary, layout: Layout::new(stamp, entries, pairs) }
+    pairs.retain(|(producer, _)| request.holds(*producer));
+    Assembly { summary, library: Layout::new(stamp, entries, pairs), found_hash: hash_found(&located), ambiguous_keys }
 }
 
 /// A host knows a shader only by its key, so of different shaders with one key only the first by name is kept.
-fn collisions<'a>(copies: &'a [Occurrence]) -> impl Iterator<Item = Problem> + 'a {
+fn collisions<'a>(copies: &'a [Located]) -> impl Iterator<Item = Problem> + 'a {
     let first = copies[0];
-    copies.iter().filter(move |copy| copy.sighting.content != first.sighting.content).map(move |copy| Problem {
+    copies.iter().filter(move |copy| copy.occurrence.content != first.occurrence.content).map(move |copy| Problem {
         source: copy.source(),
         message: format!("it differs from {} but has the same key, {}, and is left out", first.source(), first.key),
     })
 }
 
-/// The outcomes of each variant, the default first. Facts that change nothing make no variant.
-fn variants<'a>(request: &Request, links: &Links, copies: &[Occurrence], outcomes: &'a Outcomes) -> Vec<&'a [Outcome]> {
-    let first = copies[0].sighting;
-    let mut recorded: Vec<_> = copies.iter().map(|it| it.sighting).filter(|it| it.content == first.content).collect();
-    recorded.sort_unstable_by_key(|sighting| &sighting.recorded);
-    recorded.dedup_by_key(|sighting| &sighting.recorded);
+fn hash_found(sorted: &[Located]) -> String {
+    let mut hash = StableHash::default();
+    for Located { key, file, occurrence } in sorted {
+        hash.add(key.0.to_le_bytes());
+        hash.add(file);
+        hash.add(&occurrence.place);
+        for fact in occurrence.recorded.iter() {
+            hash.add(serde_json::to_vec(&fact).unwrap_or_default());
+        }
+    }
+    hash.finish()
+}
 
-    let mut variants: Vec<&[Outcome]> = Vec::new();
-    for sighting in recorded {
-        let plan = links.apply(sighting.key(), request.profile.plan(sighting.key(), &sighting.recorded));
-        for new in sighting.jobs(&plan).filter_map(|(digest, _)| outcomes.get(&digest)) {
-            let hash = |outcome: &'a Outcome| outcome.record.as_ref().map(|made| made.hash);
-            if !variants.iter().any(|known| known.iter().map(hash).eq(new.iter().map(hash))) {
-                variants.push(new);
+fn translations<'a>(
+    request: &Request,
+    links: &Links<Key>,
+    copies: &[Located],
+    outcomes: &'a Outcomes,
+) -> Translations<'a> {
+    let first = copies[0].occurrence;
+    // Each state that was recorded with the shader asks for variants of its own.
+    let mut recorded: Vec<_> = copies.iter().map(|it| it.occurrence).filter(|it| it.content == first.content).collect();
+    recorded.sort_unstable_by_key(|occurrence| &occurrence.recorded);
+    recorded.dedup_by_key(|occurrence| &occurrence.recorded);
+    let job_sets: Vec<JobSet> = recorded.into_iter().map(|it| JobSet::new(request, links, it)).collect();
+
+    let asked = job_sets.iter().map(JobSet::variant_count).sum();
+    let variants = match &first.unreadable {
+        Some(failure) => Err(failure.clone()),
+        None if asked > MAX_VARIANTS => {
+            let detail = format!("{asked} are asked for, and the limit is {MAX_VARIANTS}");
+            Err(Failure::detailed("it has too many variants", &detail))
+        }
+        // A file is read again for linking, and may have changed by then.
+        None => variants(&job_sets, outcomes).ok_or_else(|| Failure::new("its file changed during the build")),
+    };
+    Translations { variants, asked }
+}
+
+/// The distinct variants, with the patch in its place. `None` if some job was not run.
+fn variants<'a>(job_sets: &[JobSet], outcomes: &'a Outcomes) -> Option<Vec<Variant<'a>>> {
+    let identity = |outcome: &'a Outcome| outcome.result.as_ref().map(|translated| translated.hash);
+    let mut variants: Vec<Variant> = Vec::with_capacity(1);
+    let mut seen: FxHashSet<Vec<_>> = FxHashSet::default();
+    for jobs in job_sets {
+        for index in 0..jobs.variant_count() {
+            let variant = outcomes.get(&jobs.digest(JobId::Variant(index)))?;
+            // Facts that change nothing make no variant. Most shaders have only one, and need no set.
+            let is_only = job_sets.len() == 1 && jobs.variant_count() == 1;
+            if is_only || seen.insert(variant.iter().map(identity).collect()) {
+                variants.push(variant.iter().collect());
             }
         }
     }
-    variants
+
+    if let JobId::Patched = job_sets[0].default_id() {
+        // For each target, the patch replaces the default's output in every variant that has that same output.
+        let patched = outcomes.get(&job_sets[0].digest(JobId::Patched))?;
+        let unpatched = variants[0].clone();
+        for variant in &mut variants {
+            for (target, outcome) in variant.iter_mut().enumerate() {
+                if identity(outcome) == identity(unpatched[target]) {
+                    *outcome = &patched[target];
+                }
+            }
+        }
+    }
+    Some(variants)
 }
 
-fn describe(request: &Request, copies: &[Occurrence], variants: &[&[Outcome]]) -> Row {
-    let first = copies[0].sighting;
+/// Appends the library's entries of one shader: its code and reflection, or why it has none.
+fn add_entries<'a>(
+    entries: &mut Vec<(Entry, Source<'a>)>,
+    key: Key,
+    targets: &[Target],
+    variants: &Result<Vec<Variant<'a>>, Failure>,
+) {
+    let failure_entry = |number: u16, target: Target, failure: &Failure| {
+        let blob = Blob::describe(failure.message.as_bytes(), failure.message.len() as u32);
+        (
+            Entry::new(key, number, target.backend().parts().failure, 0, blob),
+            Source::Message(failure.message.as_str().into()),
+        )
+    };
+    let variants = match variants {
+        Ok(variants) => variants,
+        Err(failure) => return entries.extend(targets.iter().map(|&target| failure_entry(0, target, failure))),
+    };
+    for (number, variant) in (0..=u16::MAX).zip(variants) {
+        for (&target, outcome) in targets.iter().zip(variant) {
+            if let Err(failure) = &outcome.result {
+                entries.push(failure_entry(number, target, failure));
+            } else if let (Ok(translated), Some(payload)) = (&outcome.result, &outcome.payload) {
+                let parts = target.backend().parts();
+                let code = Entry::new(key, number, parts.code, 0, translated.code);
+                let reflection = Entry::new(key, number, parts.reflection, 0, translated.reflection);
+                entries.push((code, Source::Cache { payload, start: 0 }));
+                entries.push((reflection, Source::Cache { payload, start: translated.code.stored_bytes }));
+            }
+        }
+    }
+}
+
+fn describe(request: &Request, copies: &[Located], variants: &Result<Vec<Variant>, Failure>) -> Row {
+    let first = copies[0].occurrence;
     let mut row = Row {
-        key: first.key(),
         stage: first.stage.map_or("unknown", |stage| stage.name()).into(),
         isa: first.isa.map_or("unknown", |isa| isa.name()).into(),
-        status: Status::Ok,
         source: copies[0].source(),
         copies: copies.len() as u32,
         bytes: first.bytes,
-        spirv: Output::NotAsked,
-        msl: Output::NotAsked,
-        losses: Tally::default(),
-        assumptions: Tally::default(),
-        cause: String::new(),
-        failure: String::new(),
-        kernel: String::new(),
-        patch: String::new(),
+        patch: request.profile.patch(first.key()).map(|patch| patch.forms(&request.targets)).unwrap_or_default(),
+        ..Row::new(first.key())
     };
 
-    let unreadable = first.unreadable.as_deref().map(Failure::from_message);
-    let mut failures = Vec::new();
-    for (at, &target) in request.targets.iter().enumerate() {
-        let records = || variants.iter().map(|outcomes| &outcomes[at].record);
-        for made in records().flatten() {
-            row.losses.include(&made.losses);
-            row.assumptions.include(&made.assumptions);
-            if made.kernel != Kernel::Other {
-                row.kernel = made.kernel.name().into();
+    let mut failures: Vec<(Target, &Failure)> = Vec::new();
+    for (index, &target) in request.targets.iter().enumerate() {
+        let results = || variants.iter().flatten().map(|variant| &variant[index].result);
+        for translated in results().flatten() {
+            row.losses.include(&translated.losses);
+            row.assumptions.include(&translated.assumptions);
+            if translated.kernel != Kernel::Other {
+                row.kernel = translated.kernel.name().into();
             }
         }
-        let failure = unreadable.as_ref().or_else(|| records().find_map(|record| record.as_ref().err()));
-        failures.extend(failure.map(|failure| (target, failure)));
-        let hash = records().flatten().map(|made| made.hash).reduce(step::join_hashes);
-        let output = hash.filter(|_| failure.is_none()).map_or(Output::Failed, Output::Hash);
-        match target {
-            Target::Spirv => row.spirv = output,
-            Target::Msl => row.msl = output,
+        match variants.as_ref().err().or_else(|| results().find_map(|result| result.as_ref().err())) {
+            Some(failure) => {
+                failures.push((target, failure));
+                row.set_output(target, Output::Failed);
+            }
+            None => row.set_output(target, Output::of_variants(results().flatten().map(|translated| translated.hash))),
         }
     }
 
     if let Some(&(target, failure)) = failures.first() {
         let is_common = failures.len() == request.targets.len() && failures.iter().all(|(_, it)| *it == failure);
         let label = if is_common { String::new() } else { format!("{}: ", target.name()) };
-        (row.status, row.cause, row.failure) =
-            (Status::Failed, label.clone() + &failure.cause, label + &failure.message);
+        row.status = Status::Failed;
+        row.cause = format!("{label}{}", failure.cause);
+        row.failure = format!("{label}{}", failure.message);
     } else if !row.losses.is_empty() {
         row.status = Status::Lossy;
     }

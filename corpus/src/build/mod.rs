@@ -1,69 +1,73 @@
 //! `build`: finds every shader, translates what the cache lacks, and publishes a library.
 //!
-//! Each input is read once. Its shaders are translated as they are found, and their compressed outputs go to the
-//! cache's packs (`work`). Only small records stay in memory. When all is found, shaders are fitted to their
-//! partners (`link`), the records are put in key order (`assemble`), and the outputs are copied into the library.
+//! A build goes through these phases:
+//!
+//! 1. Each input is read once, and its shaders are translated as they are found (`scheduler`). Their compressed
+//!    outputs go to the cache's packs (`cached`), so only small records stay in memory.
+//! 2. When all is found, the shaders that run together are linked, and some are translated again (`linking`).
+//! 3. The records are put in key order, which gives the map and the library's index (`assemble`).
+//! 4. The outputs are copied from the packs into the library, and the folder is published.
 
 mod assemble;
-mod link;
-mod shard;
-mod step;
-#[cfg(test)]
-mod tests;
-mod validate;
-mod work;
+mod cached;
+mod jobs;
+mod linking;
+mod scheduler;
 
-use std::fs;
-use std::io;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::{fs, io};
 
 use shaderlift_compiler::{RawMemory, Target};
-use shaderlift_host::library::{ChainId, Part, Stamp};
-pub use shard::Shard;
-pub use validate::Validator;
+use shaderlift_host::library::{ChainId, Key, Stamp};
 
+use self::assemble::Assembly;
+use self::cached::CacheCheck;
+use self::scheduler::Scheduler;
 use crate::chain::Chain;
-use crate::containers::{self, Problem};
-use crate::map::Map;
-use crate::output::publish::Publication;
-use crate::output::record::Record;
-use crate::output::{self, LIBRARY, loose};
+use crate::link::Links;
+use crate::output::{self, Record};
 use crate::profile::Profile;
+use crate::report::Map;
+use crate::shard::Shard;
 use crate::translate::{self, Compile};
-use crate::{Error, Result, cache};
-use assemble::Assembly;
-use work::Work;
+use crate::{Error, Problem, Result, cache, containers, sync};
 
 /// Room for the largest game, built to both targets by two chains.
 pub const DEFAULT_CACHE_BYTES: u64 = 16 << 30;
 
+/// What to build, and how.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Request {
-    /// Files and folders.
+    /// The files and folders to search.
     pub inputs: Vec<PathBuf>,
+    /// The folder to publish in.
     pub out: PathBuf,
+    /// What to translate to.
     pub targets: Vec<Target>,
+    /// What the game and its host are like.
     pub profile: Profile,
-    /// All cores if `None`.
+    /// How many threads to use. `None` means one for each core.
     pub threads: Option<NonZeroUsize>,
-    /// Nothing is remembered if `None`.
+    /// The cache's folder. With `None`, nothing is remembered.
     pub cache: Option<PathBuf>,
+    /// The size that the cache is pruned to.
     pub cache_bytes: u64,
+    /// The part of the game to build. `None` means all of it.
     pub shard: Option<Shard>,
     /// Whether output that an outside validator refuses is a failure.
     pub validate: bool,
     /// Whether each output is also written as a file of its own.
     pub loose: bool,
-    /// Once set, the build saves what it has translated and publishes nothing.
+    /// Once this is set, the build saves what it has translated and publishes nothing.
     pub interrupted: Arc<AtomicBool>,
 }
 
 impl Request {
-    /// Both targets on all cores, with a cache inside `out`.
+    /// Every target on all cores, with a cache inside `out`.
     pub fn new(inputs: Vec<PathBuf>, out: PathBuf) -> Self {
         Self {
             inputs,
@@ -80,17 +84,25 @@ impl Request {
         }
     }
 
-    fn go_on(&self) -> Result<()> {
+    fn check_interrupted(&self) -> Result<()> {
         if self.interrupted.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    /// Whether a shader falls to this build's shard.
+    fn holds(&self, key: Key) -> bool {
+        self.shard.is_none_or(|shard| shard.holds(key))
     }
 }
 
+/// How far a build has come.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Progress {
-    /// Of the input files, those that are done and all.
+    /// The size of the input files that are done.
     pub bytes_done: u64,
+    /// The size of all input files.
     pub bytes: u64,
+    /// The shaders found so far, repeats included.
     pub found: usize,
 }
 
@@ -98,16 +110,24 @@ pub struct Progress {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Summary {
+    /// The chain that the library is stamped with.
     pub chain: ChainId,
-    /// Shaders as they occur, repeats included.
+    /// The shaders as they occur, repeats included.
     pub found: usize,
+    /// The distinct shaders for which the compiler ran.
     pub translated: usize,
+    /// The distinct shaders that came wholly from the cache.
     pub cached: usize,
+    /// A row for each distinct shader.
     pub map: Map,
-    /// Files that could not be searched, and shaders that lost their key to another.
+    /// The files that could not be searched, and the shaders that lost their key to another.
     pub problems: Vec<Problem>,
-    /// Parts of the profile that match nothing.
+    /// The parts of the profile that match no shader.
     pub unmatched: Vec<String>,
+    /// The parts of the profile that match, and could not be applied in full.
+    pub notes: Vec<String>,
+    /// The loose files that do not match the library, because they are the user's.
+    pub mismatched_files: Vec<Problem>,
 }
 
 /// Runs a build. `progress` is called from any thread.
@@ -119,109 +139,90 @@ fn build_with(compile: Compile, request: &Request, progress: &(dyn Fn(Progress) 
     let mut request = request.clone();
     request.targets.sort();
     request.targets.dedup();
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(request.threads.map_or(0, usize::from)).stack_size(16 << 20);
-    let pool = pool.build().map_err(|error| Error::Refused(format!("cannot start threads: {error}")))?;
+    output::ensure_replaceable(&request.out)?;
 
-    let attempt = |trust| pool.install(|| attempt(compile, &request, trust, progress));
-    let summary = match attempt(Trust::Cache) {
-        Err(Error::Write { cause, .. }) if cause.kind() == DAMAGED => attempt(Trust::Nothing),
+    let pool = sync::thread_pool(request.threads)?;
+    let attempt = |check| pool.install(|| attempt(compile, &request, check, progress));
+    let summary = match attempt(CacheCheck::WhenCopied) {
+        Err(Error::Write { cause, .. }) if cause.kind() == DAMAGED_CACHE => attempt(CacheCheck::WhenFound),
         result => result,
     };
     if let Some(folder) = request.cache.as_ref().filter(|folder| folder.is_dir()) {
         cache::prune(folder, request.cache_bytes).map_err(Error::writing(folder))?;
     }
+    if summary.is_err() {
+        // Ctrl-C reaches a running validator too, whose death may be what stopped the build.
+        request.check_interrupted()?;
+    }
     summary
 }
 
-/// Cached outputs are first read when they are copied into the library. If one turns out to be damaged then, the
-/// build starts again, checking each as it is looked up and translating those that fail.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Trust {
-    Cache,
-    Nothing,
-}
+/// How writing the library fails when a cached output turns out to be damaged.
+const DAMAGED_CACHE: io::ErrorKind = io::ErrorKind::InvalidData;
 
-const DAMAGED: io::ErrorKind = io::ErrorKind::InvalidData;
-
-fn attempt(compile: Compile, request: &Request, trust: Trust, progress: &(dyn Fn(Progress) + Sync)) -> Result<Summary> {
+fn attempt(
+    compile: Compile,
+    request: &Request,
+    check: CacheCheck,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Summary> {
     let mut problems = Vec::new();
-    let own_folders: Vec<_> = [&request.out].into_iter().chain(&request.cache).map(PathBuf::as_path).collect();
-    let files = containers::inputs::list(&request.inputs, &own_folders, &mut problems)?;
+    let own_folders: Vec<&Path> = [&request.out].into_iter().chain(&request.cache).map(PathBuf::as_path).collect();
+    let mut files = containers::inputs::list(&request.inputs, &own_folders, &mut problems)?;
+    let is_output = output::own_files(&request.out)?;
+    files.retain(|file| !is_output(&file.path) && !cache::is_cache_file(&file.path));
     fs::create_dir_all(&request.out).map_err(Error::writing(&request.out))?;
 
-    let mut work = Work::new(compile, request, trust, files.iter().map(|file| file.length).sum(), progress)?;
-    let visit = |finder: &_, input: &_, file: &containers::OpenFile| work.visit(finder, input, file);
-    let searched = containers::search_files(files, request.profile.key_skip(), problems, visit);
-    let searched = searched.and_then(|mut searched| link::link(request, &mut searched, &mut work).map(|()| searched));
-    let links = std::mem::take(&mut work.links);
+    let mut scheduler = Scheduler::new(compile, request, check, files.iter().map(|file| file.length).sum(), progress)?;
+    let search_and_link = || -> Result<_> {
+        let visit = |finder: &_, input: &_, file: &containers::OpenFile| scheduler.visit(finder, input, file);
+        let mut searched = containers::search_files(files, request.profile.key_skip(), problems, visit)?;
+        let notes = linking::link(request, &mut searched, &mut scheduler)?;
+        Ok((searched, notes))
+    };
+    let linked = search_and_link();
     // Whatever stopped the search, the cache keeps what was translated.
-    let outcomes = work.finish();
-    let searched = searched?;
-    let outcomes = outcomes?;
-    if searched.files.iter().all(|(_, sightings)| sightings.is_empty()) {
+    let finished = scheduler.finish();
+    let (searched, notes) = linked?;
+    let (links, outcomes) = finished?;
+    if searched.files.iter().all(|(_, occurrences)| occurrences.is_empty()) {
         return Err(Error::NothingFound { problems: searched.problems });
     }
 
     let direct_memory = request.profile.options().game.raw_memory == RawMemory::Direct;
     let stamp = Stamp::new(Chain::current().id(), shaderlift_host::abi::VERSION, direct_memory);
-    let assembly = assemble::assemble(request, stamp, searched, &links, &outcomes);
-    request.go_on()?;
-    publish(request, stamp, &assembly, &links)?;
-    Ok(assembly.summary)
+    let mut assembly = assemble::assemble(request, stamp, searched, &links, &outcomes);
+    assembly.summary.notes.extend(notes);
+    request.check_interrupted()?;
+
+    let record = record_of(request, stamp, &assembly, &links);
+    let Assembly { mut summary, library, .. } = assembly;
+    summary.mismatched_files = output::publish(&request.out, &library, &summary.map, &record, request.loose)?;
+    Ok(summary)
 }
 
-fn publish(
-    request: &Request,
-    stamp: Stamp,
-    Assembly { summary, layout }: &Assembly,
-    links: &link::Links,
-) -> Result<()> {
-    let record = Record {
+fn record_of(request: &Request, stamp: Stamp, assembly: &Assembly, links: &Links<Key>) -> Record {
+    let summary = &assembly.summary;
+    let problems = summary.problems.iter().map(|problem| format!("{}: {}", problem.source, problem.message));
+    Record {
+        format: Record::FORMAT,
         chain: stamp.chain.to_string(),
         targets: request.targets.iter().map(|target| target.name().into()).collect(),
         raw_memory: if stamp.direct_memory { "direct" } else { "lookup" }.into(),
-        profile: format!("{:016x}", cache::digest(&request.profile) as u64),
+        profile: request.profile.stable_hash(),
+        found: assembly.found_hash.clone(),
+        library: assembly.library.id(),
         shard: request.shard,
         inputs: request.inputs.iter().filter_map(|input| Some(input.canonicalize().ok()?.into())).collect(),
-        settings: request.profile.transcript().clone(),
-        linked: links.settings(request),
         key_skip: request.profile.key_skip().into(),
-        warnings: summary
-            .problems
-            .iter()
-            .map(|it| format!("{}: {}", it.source, it.message))
-            .chain(summary.unmatched.clone())
-            .collect(),
-        ..Record::default()
-    };
-
-    let mut publication = Publication::begin(&request.out)?;
-    // The map is written after the library, so a library that is older has not been written to since.
-    let modified = |name: &str| fs::metadata(request.out.join(name)).and_then(|file| file.modified()).ok();
-    let is_untouched = request.cache.is_some()
-        && modified(LIBRARY).zip(modified(output::MAP)).is_some_and(|(library, map)| library < map);
-    if !layout.is_at(&request.out.join(LIBRARY), is_untouched) {
-        publication.stage(LIBRARY, |file| {
-            layout.write(file, |entry, (bulk, start), stored| match step::read(bulk, *start, entry.blob, stored) {
-                true => Ok(()),
-                false => Err(io::Error::new(DAMAGED, "what was written to the cache does not read back")),
-            })
-        })?;
-    }
-    output::stage_descriptions(&mut publication, &summary.map, &record)?;
-    publication.commit()?;
-
-    if request.loose {
-        let parts: Vec<_> = request.targets.iter().map(|&target| parts_of(target)[0]).collect();
-        loose::write(&request.out, &output::open_library(&request.out)?, &parts)?;
-    }
-    Ok(())
-}
-
-/// The parts of a library that hold a target's code and its reflection.
-pub fn parts_of(target: Target) -> [Part; 2] {
-    match target {
-        Target::Spirv => [Part::Spirv, Part::SpirvReflection],
-        Target::Msl => [Part::Msl, Part::MslReflection],
+        ambiguous_keys: assembly.ambiguous_keys.iter().map(Key::to_string).collect(),
+        settings: request.profile.transcript().clone(),
+        linked: linking::settings(request, links),
+        problems: summary.problems.clone(),
+        warnings: problems.chain(summary.unmatched.clone()).chain(summary.notes.clone()).collect(),
     }
 }
+
+#[cfg(test)]
+#[path = "../../tests/unit/build.rs"]
+mod tests;

@@ -1,93 +1,70 @@
-//! The build cache: a folder of [`Store`]s, one for each step and chain, pruned together to a size limit.
+//! The build cache: a folder of [`Store`]s, one for each step and chain, which are pruned together to a size limit.
 
 mod pack;
 mod store;
 
-use std::hash::Hash;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
-pub(crate) use store::{Bulk, Store};
-use xxhash_rust::xxh3::Xxh3Default;
+pub(crate) use store::{Payload, Store};
 
 const PACK: &str = "shlpack";
 const INDEX: &str = "shlindex";
 /// A build holds open every pack that it uses, and some systems allow a process only 256 files.
 const MAX_PACKS: usize = 128;
 
-/// 128 bits that stand for a step's inputs. They are never published, so the recipe may change with the chain.
-pub(crate) type Digest = u128;
-
-pub(crate) fn digest(inputs: &impl Hash) -> Digest {
-    let mut hasher = Xxh3Default::new();
-    inputs.hash(&mut hasher);
-    hasher.digest128()
+/// A pack and its index, or whichever of the two is left.
+struct PackFiles {
+    last_used: SystemTime,
+    bytes: u64,
+    paths: Vec<PathBuf>,
 }
 
 /// Removes the least recently used packs until the cache fits in `limit` bytes. Other files are left alone.
 pub(crate) fn prune(folder: &Path, limit: u64) -> io::Result<()> {
-    let mut stems: Vec<_> = [files_in(folder, PACK)?, files_in(folder, INDEX)?].concat();
-    for path in &mut stems {
-        path.set_extension("");
+    let mut by_stem: BTreeMap<PathBuf, PackFiles> = BTreeMap::new();
+    for path in files_in(folder)? {
+        // Another build may be pruning too.
+        let Ok(metadata) = path.metadata() else { continue };
+        let empty = PackFiles { last_used: SystemTime::UNIX_EPOCH, bytes: 0, paths: Vec::new() };
+        let pack = by_stem.entry(path.with_extension("")).or_insert(empty);
+        pack.last_used = pack.last_used.max(metadata.modified()?);
+        pack.bytes += metadata.len();
+        pack.paths.push(path);
     }
-    stems.sort();
-    stems.dedup();
-
-    let mut packs: Vec<_> = stems
-        .into_iter()
-        .map(|stem| {
-            let files = [INDEX, PACK].map(|kind| stem.with_extension(kind));
-            let present = || files.iter().filter_map(|path| path.metadata().ok());
-            let used = present().filter_map(|file| file.modified().ok()).max().unwrap_or(SystemTime::UNIX_EPOCH);
-            (used, present().map(|file| file.len()).sum::<u64>(), files)
-        })
-        .collect();
-    packs.sort();
+    let mut packs: Vec<PackFiles> = by_stem.into_values().collect();
+    packs.sort_by_key(|pack| pack.last_used);
 
     let mut total = 0;
-    for (rank, (_, bytes, files)) in packs.into_iter().rev().enumerate() {
-        total += bytes;
+    for (rank, pack) in packs.into_iter().rev().enumerate() {
+        total += pack.bytes;
         if total > limit || rank >= MAX_PACKS {
-            // Another build may be pruning too, or (on Windows) may have the file open.
-            for path in &files {
-                _ = fs::remove_file(path);
+            for path in pack.paths {
+                // On Windows this fails while another build has the file open. A later build removes it.
+                let _ = fs::remove_file(path);
             }
         }
     }
     Ok(())
 }
 
-fn files_in(folder: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
+/// Whether a file is named as a store names its own: `STEP-CHAIN-TIME`, with 16 hex digits for each of the last two.
+pub(crate) fn is_cache_file(path: &Path) -> bool {
+    let has_extension = path.extension().is_some_and(|extension| extension == PACK || extension == INDEX);
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let is_number = |part: &&str| part.len() == 16 && part.bytes().all(|digit| digit.is_ascii_hexdigit());
+    has_extension && stem.rsplit('-').take_while(is_number).count() == 2
+}
+
+/// The packs and indexes in a folder.
+fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.retain(|path| path.extension().is_some_and(|found| found == extension));
+    paths.retain(|path| is_cache_file(path));
     Ok(paths)
 }
 
 #[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use super::*;
-
-    #[test]
-    fn pruning_keeps_what_was_used_last() {
-        let folder = tempfile::tempdir().unwrap();
-        let open = |chain| Store::open(folder.path(), "step", chain).unwrap();
-        for chain in 0..3 {
-            let store = open(chain);
-            store.put(7, &(), &[0; 1000]).unwrap();
-            store.finish().unwrap();
-        }
-        for entry in fs::read_dir(folder.path()).unwrap() {
-            let file = fs::File::options().append(true).open(entry.unwrap().path()).unwrap();
-            file.set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
-        }
-        fs::write(folder.path().join("notes.txt"), [0; 5000]).unwrap();
-        assert!(open(0).get::<()>(7).is_some());
-
-        prune(folder.path(), 1500).unwrap();
-        assert_eq!([0, 1, 2].map(|chain| open(chain).get::<()>(7).is_some()), [true, false, false]);
-        assert!(folder.path().join("notes.txt").exists());
-    }
-}
+#[path = "../../tests/unit/cache.rs"]
+mod tests;

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::locked;
+use crate::sync::locked;
 
 pub(crate) struct Pack {
     /// The file, or for a scratch pack the folder in which a nameless file is made when memory will not do.

@@ -1,7 +1,7 @@
-//! One step's remembered results: records found by a digest of the step's inputs, each with optional bulk bytes.
+//! One step's remembered results: records found by a digest of the step's inputs, each with a payload of bytes.
 //!
-//! A build appends to files that it alone owns, so builds need no lock between them. `NAME.pack` holds the bulk and
-//! `NAME.index` the records, each in a checksummed frame. Whatever is missing or damaged is simply not found.
+//! A build appends to files that it alone owns, so builds need no lock between them. `NAME.shlpack` holds the payloads
+//! and `NAME.shlindex` the records, each in a checksummed frame. Whatever is missing or damaged is simply not found.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -16,8 +16,10 @@ use serde::de::DeserializeOwned;
 use shaderlift_host::library::format::checksum;
 
 use super::pack::Pack;
-use super::{Digest, INDEX, MAX_PACKS, PACK};
-use crate::{Error, Result, locked};
+use super::{INDEX, MAX_PACKS, PACK};
+use crate::digest::Digest;
+use crate::sync::locked;
+use crate::{Error, Result};
 
 const MAX_RECORD_BYTES: usize = 64 << 20;
 /// Pruning removes whole packs, so they are kept small beside the cache's limit.
@@ -26,21 +28,21 @@ const FULL_PACK_BYTES: u64 = 256 << 20;
 const FLUSH_BYTES: usize = 1 << 20;
 /// With no cache, outputs stay in memory up to this size.
 const SCRATCH_FLUSH_BYTES: usize = 16 << 20;
-/// A frame is the length and checksum of its body, which is a digest, the bulk's offset and length, and a record.
+/// A frame is the length and checksum of its body, which is a digest, the payload's offset and length, and a record.
 const FRAME_HEADER_BYTES: usize = 12;
 
 fn encoding() -> impl Config {
     bincode::config::standard().with_limit::<MAX_RECORD_BYTES>()
 }
 
-/// Where a record's bulk bytes lie. It keeps them readable even if another build prunes the file.
+/// Where a record's payload lies. It keeps the payload readable even if another build prunes the file.
 #[derive(Clone)]
-pub(crate) struct Bulk {
+pub(crate) struct Payload {
     pack: Arc<Pack>,
     offset: u64,
 }
 
-impl Bulk {
+impl Payload {
     pub fn read(&self, start: u32, bytes: &mut [u8]) -> io::Result<()> {
         self.pack.read(self.offset + u64::from(start), bytes)
     }
@@ -51,6 +53,7 @@ pub(crate) struct Store {
     /// What this step's file names begin with, or `None` if nothing is kept.
     prefix: Option<String>,
     earlier: Vec<Earlier>,
+    /// Where each record lies: an index into `earlier`, and an offset in that file.
     frames: FxHashMap<Digest, (usize, usize)>,
     writer: Mutex<Option<Writer>>,
 }
@@ -73,7 +76,8 @@ impl Store {
     pub fn open(folder: &Path, step: &str, chain: Digest) -> Result<Self> {
         fs::create_dir_all(folder).map_err(Error::writing(folder))?;
         let prefix = format!("{step}-{:016x}-", chain as u64);
-        let mut paths = super::files_in(folder, INDEX).map_err(Error::reading(folder))?;
+        let mut paths = super::files_in(folder).map_err(Error::reading(folder))?;
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == INDEX));
         paths.retain(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix)));
         // Names sort by age, and a later record replaces an earlier one that was found damaged.
         paths.sort();
@@ -92,32 +96,37 @@ impl Store {
         Ok(store)
     }
 
-    /// A store that remembers nothing, and holds bulk bytes only while it or a [`Bulk`] lives.
+    /// A store that remembers nothing, and holds payloads only while it or a [`Payload`] lives.
     pub fn scratch(folder: &Path) -> Self {
-        let (earlier, frames, writer) = Default::default();
-        Self { folder: folder.into(), prefix: None, earlier, frames, writer }
+        Self {
+            folder: folder.into(),
+            prefix: None,
+            earlier: Vec::new(),
+            frames: FxHashMap::default(),
+            writer: Mutex::default(),
+        }
     }
 
-    pub fn get<R: DeserializeOwned>(&self, digest: Digest) -> Option<(R, Bulk)> {
+    pub fn get<R: DeserializeOwned>(&self, digest: Digest) -> Option<(R, Payload)> {
         let &(file, at) = self.frames.get(&digest)?;
         let earlier = &self.earlier[file];
         let (_, body) = frame(&earlier.index[at..]).filter(|(expected, body)| checksum(body) == *expected)?;
         let ((offset, length, record), _): ((u64, u64, R), _) =
             bincode::serde::decode_from_slice(&body[size_of::<Digest>()..], encoding()).ok()?;
         let pack = earlier.pack.get_or_init(|| earlier.open_pack()).clone()?;
-        (offset.checked_add(length)? <= pack.len()).then_some((record, Bulk { pack, offset }))
+        (offset.checked_add(length)? <= pack.len()).then_some((record, Payload { pack, offset }))
     }
 
-    pub fn put<R: Serialize>(&self, digest: Digest, record: &R, bulk: &[u8]) -> Result<Bulk> {
+    pub fn put<R: Serialize>(&self, digest: Digest, record: &R, payload: &[u8]) -> Result<Payload> {
         let mut slot = locked(&self.writer);
         let writer = match &mut *slot {
             Some(writer) => writer,
             None => slot.insert(self.start_pack().map_err(Error::writing(&self.folder))?),
         };
-        let placed = Bulk { pack: writer.pack.clone(), offset: writer.pack.len() };
-        let waiting = writer.pack.append(bulk);
+        let placed = Payload { pack: writer.pack.clone(), offset: writer.pack.len() };
+        let waiting = writer.pack.append(payload);
         if self.prefix.is_some() {
-            writer.add_frame(digest, &(placed.offset, bulk.len() as u64, record));
+            writer.add_frame(digest, &(placed.offset, payload.len() as u64, record));
         }
         let flush_bytes = if self.prefix.is_some() { FLUSH_BYTES } else { SCRATCH_FLUSH_BYTES };
         if waiting + writer.frames.len() >= flush_bytes {
@@ -131,7 +140,10 @@ impl Store {
 
     /// Writes out whatever later builds should find.
     pub fn finish(&self) -> Result<()> {
-        locked(&self.writer).as_mut().filter(|_| self.prefix.is_some()).map_or(Ok(()), Writer::flush)
+        match &mut *locked(&self.writer) {
+            Some(writer) if self.prefix.is_some() => writer.flush(),
+            _ => Ok(()),
+        }
     }
 
     fn start_pack(&self) -> io::Result<Writer> {
@@ -175,12 +187,12 @@ impl Writer {
         }
     }
 
-    /// The bulk goes first, so that no frame names bytes that a killed build did not write.
+    /// The payload goes first, so that no frame names bytes that a killed build did not write.
     fn flush(&mut self) -> Result<()> {
-        self.pack
-            .flush()
-            .and_then(|()| self.index.as_mut().map_or(Ok(()), |index| index.write_all(&self.frames)))
-            .map_err(Error::writing(self.pack.path()))?;
+        self.pack.flush().map_err(Error::writing(self.pack.path()))?;
+        if let Some(index) = &mut self.index {
+            index.write_all(&self.frames).map_err(Error::writing(self.pack.path()))?;
+        }
         self.frames.clear();
         Ok(())
     }
@@ -194,61 +206,5 @@ fn frame(bytes: &[u8]) -> Option<(u64, &[u8])> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn filled(folder: &Path) {
-        let store = Store::open(folder, "step", 1).unwrap();
-        for n in 0..8u8 {
-            store.put(n.into(), &format!("record {n}"), &[n; 100]).unwrap();
-        }
-        store.finish().unwrap();
-    }
-
-    fn recall(store: &Store, n: u8) -> Option<(String, [u8; 100])> {
-        let (record, bulk) = store.get(n.into())?;
-        let mut bytes = [0; 100];
-        bulk.read(0, &mut bytes).unwrap();
-        Some((record, bytes))
-    }
-
-    #[test]
-    fn records_are_found_only_by_their_own_step_and_chain() {
-        let folder = tempfile::tempdir().unwrap();
-        filled(folder.path());
-        let open = |step, chain| Store::open(folder.path(), step, chain).unwrap();
-        assert_eq!(recall(&open("step", 1), 5), Some(("record 5".into(), [5; 100])));
-        assert_eq!(recall(&open("step", 2), 5), None);
-        assert_eq!(recall(&open("other", 1), 5), None);
-    }
-
-    #[test]
-    fn a_damaged_index_forgets_and_never_lies() {
-        let folder = tempfile::tempdir().unwrap();
-        filled(folder.path());
-        let path = crate::cache::files_in(folder.path(), INDEX).unwrap().remove(0);
-        let whole = fs::read(&path).unwrap();
-        for at in 0..whole.len() {
-            let mut damaged = whole.clone();
-            damaged[at] ^= 0x41;
-            fs::write(&path, damaged).unwrap();
-            let store = Store::open(folder.path(), "step", 1).unwrap();
-            let found: Vec<_> = (0..8).filter_map(|n| Some((n, recall(&store, n)?))).collect();
-            assert!(found.len() < 8, "damage at {at} went unnoticed");
-            assert!(found.into_iter().all(|(n, found)| found == (format!("record {n}"), [n; 100])));
-        }
-    }
-
-    #[test]
-    fn scratch_bytes_read_back_from_memory_and_from_disk() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::scratch(folder.path());
-        let placed: Vec<_> = (0..5u8).map(|n| store.put(0, &(), &vec![n; 5 << 20]).unwrap()).collect();
-        for (n, bulk) in placed.iter().enumerate() {
-            let mut last = [9];
-            bulk.read((5 << 20) - 1, &mut last).unwrap();
-            assert_eq!(last, [n as u8]);
-        }
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
-    }
-}
+#[path = "../../tests/unit/store.rs"]
+mod tests;

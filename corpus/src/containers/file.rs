@@ -10,7 +10,7 @@ use super::inputs::InputFile;
 use super::region::{Fault, Parsed, Region, damaged, shrunk};
 use super::scan::{Scan, WINDOW_BYTES};
 use super::{Dictionaries, FileNotes, Found, Problem, capture, encrypted, ryujinx, sidecar, wrappers, yuzu};
-use crate::cache::{self, Digest};
+use crate::digest::{Digest, digest};
 
 /// A file up to this long is read whole, with one call.
 const WHOLE_FILE_BYTES: u64 = 1 << 20;
@@ -62,14 +62,14 @@ impl<'a> OpenFile<'a> {
 
 impl Finder {
     pub fn new(key_skip: &[Range<usize>]) -> Self {
-        Self { key_skip: key_skip.into(), dictionaries: Dictionaries::new(), digest: cache::digest(&key_skip) }
+        Self { key_skip: key_skip.into(), dictionaries: Dictionaries::new(), digest: digest(&key_skip) }
     }
 
     /// Returns whether any was new.
     pub(super) fn add_dictionaries(&mut self, found: impl IntoIterator<Item = Vec<u8>>) -> bool {
         let known = self.dictionaries.len();
         self.dictionaries.extend(found);
-        self.digest = cache::digest(&(&self.key_skip, &self.dictionaries));
+        self.digest = digest(&(&self.key_skip, &self.dictionaries));
         self.dictionaries.len() > known
     }
 

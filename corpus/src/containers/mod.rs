@@ -19,7 +19,6 @@ mod sidecar;
 mod wrappers;
 mod yuzu;
 
-use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -31,13 +30,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use shaderlift_host::library::Key;
 use shaderlift_host::{Isa, Stage};
+pub(crate) use sidecar::Origin;
 use wrappers::Dictionaries;
 
 use crate::facts::Facts;
 use crate::shader::Shader;
-use crate::text::escape;
-use crate::translate::Failure;
-use crate::{Error, Result};
+use crate::{Error, Failure, Problem, Result};
 
 /// One occurrence of a shader.
 #[derive(Clone, Debug)]
@@ -78,20 +76,6 @@ pub(crate) struct Unreadable {
     isa: Option<Isa>,
     stage: Option<Stage>,
     reason: String,
-}
-
-/// A file, or a part of one, that could not be searched.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Problem {
-    pub source: String,
-    pub message: String,
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}: {}", escape(&self.source), escape(&self.message))
-    }
 }
 
 /// What the search of one file gives besides shaders.

@@ -3,19 +3,42 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_host::{Isa, Stage};
 
 use super::limits::{MAX_SHADER_BYTES, MAX_SIDECAR_BYTES};
 use super::region::{Parsed, Region, damaged};
 use super::scan::Scan;
-use crate::extract::Origin;
-use crate::facts::Facts;
+use crate::facts::{Facts, Subject};
 use crate::shader::{Launch, Shader};
 use crate::text;
 
 /// Keys whose values are bytes in hex, and so are no numbers whatever they look like.
 const BYTE_KEYS: [&str; 5] = ["control", "constant_buffers", "primitive_header", "first_part", "jump_tables"];
+
+/// What an extracted shader's sidecar holds beside its launch facts, under [`Origin::FIELD`].
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Origin {
+    /// The key that its container gave it, which its bytes alone may not give.
+    pub key: String,
+    /// What an emulator's cache recorded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub facts: Vec<(AssumptionKind, Subject, u32)>,
+    /// The profile keys that applied to it, as `--set` takes them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<String>,
+}
+
+impl Origin {
+    pub const FIELD: &str = "extracted";
+
+    pub fn of(sidecar: &Value) -> Option<Self> {
+        Self::deserialize(sidecar.get(Self::FIELD)?).ok()
+    }
+}
 
 /// Returns false if the JSON is some other file that happens to share the name.
 pub(super) fn read(scan: &mut Scan, code: Region, sidecar: &Path) -> Parsed<bool> {

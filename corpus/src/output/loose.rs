@@ -1,65 +1,108 @@
 //! `--loose`: a library's entries as one file each, for other tools to read.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use shaderlift_compiler::Target;
 use shaderlift_host::Reflection;
-use shaderlift_host::library::{Entry, Key, Library, Part};
+use shaderlift_host::library::{Entry, Library};
 
-use super::LIBRARY;
+use super::{LIBRARY, open_library};
+use crate::files::Ledger;
 use crate::{Error, Result};
 
-/// The folder and extension of a part's files.
-fn kind(part: Part) -> (&'static str, &'static str) {
-    match part {
-        Part::Spirv => ("spirv", "spv"),
-        Part::Msl => ("msl", "metal"),
-        _ => ("reflection", "json"),
-    }
+const REFLECTION_FOLDER: &str = "reflection";
+
+/// One loose file.
+struct LooseFile {
+    entry: Entry,
+    /// The target whose code it holds, or `None` for a reflection.
+    target: Option<Target>,
 }
 
-/// Writes out `library`, and removes files of the given code `parts` that an earlier build left.
-pub(crate) fn write(folder: &Path, library: &Library, parts: &[Part]) -> Result<()> {
-    // There is one reflection file for a shader: that of its first target.
-    let mut described = FxHashSet::default();
-    let files: Vec<_> = library
-        .entries()
-        .filter(|entry| parts.contains(&entry.part) || described.insert((entry.key, entry.variant)))
-        .map(|entry| (path_of(folder, &entry), entry))
-        .collect();
+/// Writes out the library in `folder`. Returns the names that were taken by files of the user's.
+pub(super) fn write(folder: &Path) -> Result<Vec<String>> {
+    let library = open_library(folder)?;
+    let files = files_of(&library);
+    for name in files.iter().map(LooseFile::folder).collect::<FxHashSet<_>>() {
+        let path = folder.join(name);
+        fs::create_dir_all(&path).map_err(Error::writing(&path))?;
+    }
+    let ledger = Ledger::open(folder)?;
+    let taken = files.par_iter().map(|file| match ledger.write(&file.name(), &file.content(folder, &library)?) {
+        Ok(()) => Ok(None),
+        Err(Error::InTheWay(_)) => Ok(Some(file.name())),
+        Err(error) => Err(error),
+    });
+    taken.filter_map(Result::transpose).collect()
+}
 
-    let wanted: FxHashSet<_> = files.iter().map(|(path, _)| path.as_path()).collect();
-    for (name, extension) in parts.iter().chain(&[Part::SpirvReflection]).map(|&part| kind(part)) {
-        let folder = folder.join(name);
-        for file in fs::create_dir_all(&folder).and_then(|()| fs::read_dir(&folder)).map_err(Error::writing(&folder))? {
-            let path = file.map_err(Error::reading(&folder))?.path();
-            if is_ours(&path, extension) && !wanted.contains(path.as_path()) {
+/// Removes the loose files of the library in `folder`. Returns the names of those that were edited, which stay.
+pub(super) fn remove(folder: &Path) -> Result<Vec<String>> {
+    let mut ledger = Ledger::open(folder)?;
+    if ledger.is_empty() { remove_unrecorded(folder) } else { ledger.remove_all() }
+}
+
+/// Release 0.1.0 kept no ledger, and a user may delete one. The library itself then says what was written.
+fn remove_unrecorded(folder: &Path) -> Result<Vec<String>> {
+    let mut edited = Vec::new();
+    if folder.join(REFLECTION_FOLDER).is_dir()
+        && let Ok(library) = open_library(folder)
+    {
+        for file in files_of(&library) {
+            let path = folder.join(file.name());
+            let Ok(present) = fs::read(&path) else { continue };
+            if file.content(folder, &library).is_ok_and(|content| content == present) {
                 fs::remove_file(&path).map_err(Error::writing(&path))?;
+            } else {
+                edited.push(file.name());
             }
         }
     }
+    Ok(edited)
+}
 
-    files.par_iter().try_for_each(|(path, entry)| {
-        let mut bytes = library.read(entry).map_err(|cause| Error::Library { path: folder.join(LIBRARY), cause })?;
-        if !parts.contains(&entry.part) {
-            let reflection = Reflection::decode(&bytes).map_err(|error| Error::Refused(error.to_string()))?;
-            bytes = serde_json::to_vec_pretty(&reflection).map_err(|error| Error::writing(path)(error.into()))?;
+/// A variant has a file for each target's code, and one for the reflection of its first target.
+fn files_of(library: &Library) -> Vec<LooseFile> {
+    let mut files = Vec::new();
+    let mut last_described = None;
+    for entry in library.entries() {
+        for target in Target::ALL {
+            let parts = target.backend().parts();
+            if entry.part == parts.code {
+                files.push(LooseFile { entry, target: Some(target) });
+            } else if entry.part == parts.reflection && last_described != Some((entry.key, entry.variant)) {
+                last_described = Some((entry.key, entry.variant));
+                files.push(LooseFile { entry, target: None });
+            }
         }
-        fs::write(path, bytes).map_err(Error::writing(path))
-    })
+    }
+    files
 }
 
-fn path_of(folder: &Path, entry: &Entry) -> PathBuf {
-    let (name, extension) = kind(entry.part);
-    folder.join(name).join(match entry.variant {
-        0 => format!("{}.{extension}", entry.key),
-        variant => format!("{}.{variant}.{extension}", entry.key),
-    })
-}
+impl LooseFile {
+    fn folder(&self) -> &'static str {
+        self.target.map_or(REFLECTION_FOLDER, Target::name)
+    }
 
-fn is_ours(path: &Path, extension: &str) -> bool {
-    let has_key = path.file_prefix().and_then(|stem| stem.to_str()).is_some_and(|stem| stem.parse::<Key>().is_ok());
-    has_key && path.extension().is_some_and(|found| found == extension)
+    /// Its path from the build's folder.
+    fn name(&self) -> String {
+        let folder = self.folder();
+        let extension = self.target.map_or("json", |target| target.backend().extension());
+        match self.entry {
+            Entry { key, variant: 0, .. } => format!("{folder}/{key}.{extension}"),
+            Entry { key, variant, .. } => format!("{folder}/{key}.{variant}.{extension}"),
+        }
+    }
+
+    fn content(&self, folder: &Path, library: &Library) -> Result<Vec<u8>> {
+        let bytes = library.read(&self.entry).map_err(|cause| Error::Library { path: folder.join(LIBRARY), cause })?;
+        if self.target.is_some() {
+            return Ok(bytes);
+        }
+        let reflection = Reflection::decode(&bytes).map_err(|error| Error::Refused(error.to_string()))?;
+        serde_json::to_vec_pretty(&reflection).map_err(|error| Error::Refused(error.to_string()))
+    }
 }

@@ -7,29 +7,40 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::RECORD;
-use crate::build::Shard;
 use crate::profile::Transcript;
-use crate::{Error, Result, text};
+use crate::shard::Shard;
+use crate::{Error, Problem, Result, text};
 
-const FORMAT: u32 = 1;
-
+/// A field may be added without changing the format, if it means "not known" when it is empty.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default)]
 pub(crate) struct Record {
     pub format: u32,
     pub chain: String,
     pub targets: Vec<String>,
     pub raw_memory: String,
-    /// A digest of the profile, by which `merge` tells shards of different builds apart.
+    /// A hash of the profile. This and the next two tell `merge` which folders belong together.
     pub profile: String,
+    /// A hash of every shader that was found and of where it lay, whichever shard it fell to.
+    #[serde(default)]
+    pub found: String,
+    /// The id of the library beside the record.
+    #[serde(default)]
+    pub library: String,
     pub shard: Option<Shard>,
-    /// With `key_skip`, what `extract` needs to find a shader again.
+    /// Where `extract` looks for a shader again.
     pub inputs: Vec<StoredPath>,
     pub key_skip: Vec<Range<usize>>,
-    /// What `translate` needs to translate one of them as the build did.
+    /// The keys whose copies differ from each other, so that `extract` must choose among them as the build did.
+    #[serde(default)]
+    pub ambiguous_keys: Vec<String>,
+    /// What `translate` needs to translate a shader as the build did.
     pub settings: Transcript,
-    /// The same, for the facts that pairs gave.
+    /// Further settings, for the facts that linking gave.
     pub linked: Vec<String>,
+    /// The files that could not be searched, and the shaders that lost their key to another.
+    #[serde(default)]
+    pub problems: Vec<Problem>,
+    /// The problems and every other warning, as the report shows them.
     pub warnings: Vec<String>,
 }
 
@@ -56,38 +67,32 @@ impl StoredPath {
     }
 }
 
-impl Default for Record {
-    fn default() -> Self {
-        let (chain, targets, raw_memory, profile, shard, inputs, key_skip, settings, linked, warnings) =
-            Default::default();
-        Self {
-            format: FORMAT,
-            chain,
-            targets,
-            raw_memory,
-            profile,
-            shard,
-            inputs,
-            key_skip,
-            settings,
-            linked,
-            warnings,
-        }
-    }
-}
-
 impl Record {
+    pub const FORMAT: u32 = 1;
+
     pub fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join(RECORD);
-        match serde_json::from_str::<Self>(&text::read(&path)?) {
-            Ok(record) if record.format <= FORMAT => Ok(record),
-            Ok(_) => Err(Error::at_line(&path, 1, "it needs a later release of shaderlift")),
-            Err(error) => Err(Error::at_line(&path, error.line(), error)),
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
         }
+        let path = folder.join(RECORD);
+        let text = text::read(&path)?;
+        if serde_json::from_str(&text).is_ok_and(|Version { format }| format > Self::FORMAT) {
+            return Err(Error::at_line(&path, 1, "it needs a later release of shaderlift"));
+        }
+        serde_json::from_str(&text).map_err(|error| Error::at_line(&path, error.line(), error))
     }
 
+    /// The line under the report's title.
     pub fn headline(&self) -> String {
         let shard = self.shard.map(|shard| format!(" · shard {shard}")).unwrap_or_default();
         format!("chain {} · {} · raw memory by {}{shard}", self.chain, self.targets.join(", "), self.raw_memory)
     }
+}
+
+/// Whether a file starts as a record does. It may be cut short, or be from another release.
+pub(super) fn looks_like_a_record(head: &[u8]) -> bool {
+    let text = text::decode(head);
+    let names = text.lines().skip(1).take(3).map(|line| line.trim().split(':').next().unwrap_or_default());
+    names.eq(["\"format\"", "\"chain\"", "\"targets\""])
 }

@@ -29,7 +29,7 @@ pub(super) struct Setting {
     pub name: &'static str,
     scope: Scope,
     set: Setter<Settings>,
-    /// Gives the first the second's value.
+    /// Copies this setting from the second argument to the first.
     pub copy: fn(&mut Settings, &Settings),
 }
 
@@ -39,7 +39,10 @@ macro_rules! setting {
         Setting {
             name: $name,
             scope: Scope::$scope,
-            set: |settings, entry| $read(entry).map(|value| settings.$($field).+ = value),
+            set: |settings, entry| {
+                settings.$($field).+ = $read(entry)?;
+                Ok(())
+            },
             copy: |settings, given| settings.$($field).+.clone_from(&given.$($field).+),
         }
     };
@@ -79,12 +82,12 @@ pub(super) const SETTINGS: &[Setting] = &[
 /// The other keys at the top of a profile. `shader` holds the overrides.
 pub(super) const GAME_KEYS: &[(&str, Setter<Profile>)] = &[
     ("format", |_, entry| check_format(entry)),
-    ("key_skip", |profile, entry| ranges(entry).map(|ranges| profile.key_skip = ranges)),
-    ("patches", |profile, entry| Patches::read(&entry.folder.join(single(entry)?)).map(|it| profile.patches = it)),
+    ("key_skip", set_key_skip),
+    ("patches", set_patches),
     ("pairs", add_pairs),
-    ("pairs_file", |profile, entry| pairs::read(&entry.folder.join(single(entry)?)).map(|it| profile.pairs.extend(it))),
+    ("pairs_file", add_table_of_pairs),
     // As nxnative spells it.
-    ("shader_key_skip", |profile, entry| ranges(entry).map(|ranges| profile.key_skip = ranges)),
+    ("shader_key_skip", set_key_skip),
 ];
 
 /// The settings that may stand in a place, each with its row.
@@ -183,9 +186,10 @@ fn unknown(entry: &Entry, path: &[&str], known: impl IntoIterator<Item = &'stati
     let meant = path.iter().rfind(|part| known.contains(part)).or(path.first()).copied().unwrap_or_default();
     let nearest = text::nearest(meant, known).unwrap_or_default();
     let game_wide = path.len() < entry.path.len() && game_names().any(|name| path == [name]);
-    let advice = match game_wide {
-        true => "it belongs to the whole game, above the first [shader...] heading".into(),
-        false => format!("the nearest known key is {nearest:?}"),
+    let advice = if game_wide {
+        "it belongs to the whole game, above the first [shader...] heading".into()
+    } else {
+        format!("the nearest known key is {nearest:?}")
     };
     entry.invalid(format!("unknown key {:?}; {advice}", path.join(".")))
 }
@@ -260,10 +264,25 @@ fn ranges(entry: &Entry) -> Result<Vec<Range<usize>>> {
         .collect()
 }
 
+fn set_key_skip(profile: &mut Profile, entry: &Entry) -> Result<()> {
+    profile.key_skip = ranges(entry)?;
+    Ok(())
+}
+
+fn set_patches(profile: &mut Profile, entry: &Entry) -> Result<()> {
+    profile.patches = Patches::read(&entry.folder.join(single(entry)?))?;
+    Ok(())
+}
+
+fn add_table_of_pairs(profile: &mut Profile, entry: &Entry) -> Result<()> {
+    profile.pipelines.extend(pairs::read(&entry.folder.join(single(entry)?))?);
+    Ok(())
+}
+
 fn add_pairs(profile: &mut Profile, entry: &Entry) -> Result<()> {
     for value in &entry.values {
         let problem = || entry.invalid(format!("{value:?} is not a pair of keys, each of 16 hex digits"));
-        profile.pairs.push(pairs::parse(value).ok_or_else(problem)?);
+        profile.pipelines.push(pairs::parse(value).ok_or_else(problem)?);
     }
     Ok(())
 }

@@ -5,8 +5,6 @@ mod pairs;
 mod probes;
 mod reader;
 mod selection;
-#[cfg(test)]
-mod tests;
 mod transcript;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,24 +12,27 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use reader::Entry;
 pub use selection::Prefix;
 use selection::Selection;
 use shaderlift_compiler::{Options, RawMemory};
 use shaderlift_host::library::Key;
 pub(crate) use transcript::Transcript;
 
+use crate::digest::StableHash;
 use crate::facts::Facts;
 use crate::patch::{Patch, Patches};
 use crate::shader::{Abi, Launch};
 use crate::{Error, Result};
 
-/// The default is a profile with no keys.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+/// All that the user says about a game and its host. The default is a profile with no keys.
+#[derive(Clone, Debug, Default)]
 pub struct Profile {
     settings: Settings,
     key_skip: Vec<Range<usize>>,
     overrides: BTreeMap<Selection, Override>,
-    pairs: Vec<(Key, Key)>,
+    /// Lists of two or more shaders that run together.
+    pipelines: Vec<Vec<Key>>,
     patches: Patches,
     transcript: Transcript,
 }
@@ -48,18 +49,18 @@ pub(crate) struct Settings {
     pub patch: Option<Arc<Patch>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct Override {
-    /// Only those that `given` lists count.
+    /// Only the settings that `given` lists count.
     settings: Settings,
-    /// Places in [`keys::SETTINGS`].
+    /// Indices into [`keys::SETTINGS`].
     given: BTreeSet<usize>,
     facts: Facts,
     variants: BTreeMap<u32, Facts>,
 }
 
 /// How one occurrence of a shader is to be translated.
-pub(crate) struct Plan {
+pub(crate) struct VariantSet {
     pub settings: Settings,
     /// The facts of each variant. The first is the default, and is always there.
     pub variants: Vec<Facts>,
@@ -69,6 +70,7 @@ impl Profile {
     /// Reads a profile, if there is one, and then applies `settings` of the form `KEY=VALUE` in order.
     pub fn load(path: Option<&Path>, settings: &[String]) -> Result<Self> {
         let mut entries = path.map(reader::file).transpose()?.unwrap_or_default();
+        number_variants(&mut entries);
         for setting in settings {
             entries.extend(reader::setting(setting)?);
         }
@@ -78,10 +80,10 @@ impl Profile {
             profile.transcript.note(entry);
         }
         if let Some(table) = path.map(|path| path.with_file_name(pairs::FILE)).filter(|table| table.is_file()) {
-            profile.pairs.extend(pairs::read(&table)?);
+            profile.pipelines.extend(pairs::read(&table)?);
         }
-        profile.pairs.sort_unstable();
-        profile.pairs.dedup();
+        profile.pipelines.sort_unstable();
+        profile.pipelines.dedup();
 
         let direct = profile.overrides.iter().find(|(_, it)| it.settings.options.game.raw_memory == RawMemory::Direct);
         match direct.filter(|_| profile.settings.options.game.raw_memory != RawMemory::Direct) {
@@ -103,8 +105,8 @@ impl Profile {
         &self.key_skip
     }
 
-    pub(crate) fn pairs(&self) -> &[(Key, Key)] {
-        &self.pairs
+    pub(crate) fn pipelines(&self) -> &[Vec<Key>] {
+        &self.pipelines
     }
 
     pub(crate) fn patches(&self) -> &Patches {
@@ -113,28 +115,42 @@ impl Profile {
 
     /// The patch that applies to a shader.
     pub(crate) fn patch(&self, key: Key) -> Option<Arc<Patch>> {
-        self.patches.get(key).and_then(|_| self.plan(key, &Facts::default()).settings.patch)
+        self.patches.get(key).and_then(|_| self.variants_of(key, &Facts::default()).settings.patch)
     }
 
     pub(crate) fn transcript(&self) -> &Transcript {
         &self.transcript
     }
 
+    /// A hash of all that decides a build's output, by which `merge` tells whether shards had one profile.
+    pub(crate) fn stable_hash(&self) -> String {
+        let mut hash = StableHash::default();
+        self.transcript.add_to(&mut hash);
+        for range in &self.key_skip {
+            hash.add(format!("{}+{}", range.start, range.len()));
+        }
+        for pipeline in &self.pipelines {
+            hash.add(pipeline.iter().flat_map(|key| key.digits()).collect::<Vec<_>>());
+        }
+        self.patches.add_to(&mut hash);
+        hash.finish()
+    }
+
     /// A narrower selection wins over a wider, and the profile wins over what an emulator `recorded`.
-    pub(crate) fn plan(&self, key: Key, recorded: &Facts) -> Plan {
-        self.plan_over(self.settings.clone(), key, recorded)
+    pub(crate) fn variants_of(&self, key: Key, recorded: &Facts) -> VariantSet {
+        self.variants_over(self.settings.clone(), key, recorded)
     }
 
     /// What applies to the shader with `key`, for a host that has put `options` in place of the game's.
     pub fn tailor(&self, options: Options, key: Key) -> (Options, Option<Arc<Patch>>) {
-        let Plan { mut settings, variants } =
-            self.plan_over(Settings { options, ..self.settings.clone() }, key, &Facts::default());
+        let VariantSet { mut settings, variants } =
+            self.variants_over(Settings { options, ..self.settings.clone() }, key, &Facts::default());
         // The host knows what is bound, so its facts win.
         settings.options.game.facts.splice(..0, variants[0].numbered());
         (settings.options, settings.patch)
     }
 
-    fn plan_over(&self, mut settings: Settings, key: Key, recorded: &Facts) -> Plan {
+    fn variants_over(&self, mut settings: Settings, key: Key, recorded: &Facts) -> VariantSet {
         let mut facts = recorded.clone();
         let mut further = Vec::new();
         for shader in selection::holding(&self.overrides, key) {
@@ -152,21 +168,42 @@ impl Profile {
         for (variant, facts) in variants[1..].iter_mut().zip(further) {
             variant.overlay(facts);
         }
-        Plan { settings, variants }
+        VariantSet { settings, variants }
     }
 
     /// A warning for each override, pair or patch that names none of `keys`, which are in order.
     pub(crate) fn unmatched(&self, keys: &[Key]) -> Vec<String> {
         let overrides = self.overrides.keys().filter(|selection| !selection.names_any(keys));
-        let pairs = self.pairs.iter().filter_map(|&(producer, consumer)| {
-            let missing = [producer, consumer].into_iter().find(|key| keys.binary_search(key).is_err())?;
-            Some(format!("the profile's pair {producer} {consumer} names {missing}, which matches no shader"))
+        let pairs = self.pipelines.iter().filter_map(|pipeline| {
+            let missing = pipeline.iter().find(|key| keys.binary_search(key).is_err())?;
+            let pair = pipeline.iter().map(Key::to_string).collect::<Vec<_>>().join(" ");
+            Some(format!("the profile's pair {pair} names {missing}, which matches no shader"))
         });
         overrides
             .map(|named| format!("the profile's [shader.{named}] matches no shader"))
             .chain(pairs)
             .chain(self.patches.unmatched(keys))
             .collect()
+    }
+}
+
+/// Gives each table of a variant in a file a number of its own.
+///
+/// To TOML, `[[shader.ab.variants]]` and `[[shader.AB.variants]]` start two lists, so both tables have the number 0.
+/// They name the same shaders, and would otherwise be read as one variant.
+fn number_variants(entries: &mut [Entry]) {
+    let mut taken = BTreeSet::new();
+    let mut numbers: BTreeMap<Vec<String>, u32> = BTreeMap::new();
+    for entry in entries {
+        if let [shader, selection, variants, number, ..] = &mut entry.path[..]
+            && shader == "shader"
+            && variants == "variants"
+            && let Some(selection) = Selection::parse(selection)
+            && let Ok(wanted) = number.parse::<u32>()
+        {
+            let first_free = || (wanted..=u32::MAX).find(|number| taken.insert((selection, *number))).unwrap_or(wanted);
+            *number = numbers.entry(entry.spelling[..4].into()).or_insert_with(first_free).to_string();
+        }
     }
 }
 
@@ -178,3 +215,7 @@ impl Settings {
         forced.unwrap_or_else(|| launch.abi.or(self.default_abi.filter(fits)))
     }
 }
+
+#[cfg(test)]
+#[path = "../../tests/unit/profile.rs"]
+mod tests;

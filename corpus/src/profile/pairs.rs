@@ -1,4 +1,7 @@
-//! nxnative's `shader_pairs.tsv`: on each line a producer's key and then a fragment shader's.
+//! Tables of the shaders that run together, such as nxnative's `shader_pairs.tsv`.
+//!
+//! Each row holds the keys of one pipeline, among any other columns. A row is either used or refused: only comments,
+//! empty rows, titles and one heading are passed over.
 
 use std::path::Path;
 
@@ -7,28 +10,62 @@ use shaderlift_host::library::Key;
 use crate::{Error, Result, text};
 
 pub(super) const FILE: &str = "shader_pairs.tsv";
+const DELIMITERS: [char; 3] = ['\t', ',', ';'];
 
-pub(super) fn read(path: &Path) -> Result<Vec<(Key, Key)>> {
-    let mut pairs = Vec::new();
+pub(super) fn read(path: &Path) -> Result<Vec<Vec<Key>>> {
+    let mut pipelines = Vec::new();
+    let mut is_past_heading = false;
+    let mut has_title = false;
     for (line, number) in text::read(path)?.lines().zip(1..) {
-        let line = line.split('#').next().unwrap_or_default();
-        let has_a_long_number = words(line).any(|word| word.chars().filter(char::is_ascii_hexdigit).count() >= 12);
-        match parse(line) {
-            Some(pair) => pairs.push(pair),
-            // A blank row, or a heading.
-            None if words(line).next().is_none() || (pairs.is_empty() && !has_a_long_number) => {}
-            None => return Err(Error::at_line(path, number, "a row needs two keys, each of 16 hex digits")),
+        let line = without_comment(line);
+        let keys: Vec<Key> = words(line).filter_map(parse_key).collect();
+        if keys.len() >= 2 {
+            pipelines.push(keys);
+            is_past_heading = true;
+        } else if words(line).next().is_some() {
+            if is_past_heading || words(line).any(resembles_a_key) {
+                let message = "a row needs two keys, each of 16 hex digits (a spreadsheet must keep them as text)";
+                return Err(Error::at_line(path, number, message));
+            }
+            // A title has one cell, and a heading has several.
+            is_past_heading = line.split(DELIMITERS).filter(|cell| !cell.trim().is_empty()).count() > 1;
+            has_title |= !is_past_heading;
         }
     }
-    Ok(pairs)
+    if pipelines.is_empty() && !is_past_heading && has_title {
+        return Err(Error::at_line(path, 1, "no row has two keys, each of 16 hex digits"));
+    }
+    Ok(pipelines)
 }
 
-/// The first two keys of a line. Other columns are ignored.
-pub(super) fn parse(line: &str) -> Option<(Key, Key)> {
-    let mut keys = words(line).filter_map(|word| word.strip_prefix("0x").unwrap_or(word).parse().ok());
-    Some((keys.next()?, keys.next()?))
+/// Reads two or more keys, and nothing else.
+pub(super) fn parse(text: &str) -> Option<Vec<Key>> {
+    words(text).map(parse_key).collect::<Option<Vec<_>>>().filter(|keys| keys.len() >= 2)
+}
+
+/// A comment starts with a `#` at the start of a cell or a word. A shader's source has them in the middle.
+fn without_comment(line: &str) -> &str {
+    let starts_a_word =
+        |at: &usize| line[..*at].chars().next_back().is_none_or(|last| is_separator(last) || last == '"');
+    line.match_indices('#').map(|(at, _)| at).find(starts_a_word).map_or(line, |at| &line[..at])
+}
+
+fn is_separator(character: char) -> bool {
+    character.is_whitespace() || DELIMITERS.contains(&character) || ":|>".contains(character)
 }
 
 fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
+    let words = line.split(is_separator).map(|word| word.trim_matches(|mark: char| !mark.is_alphanumeric()));
+    words.filter(|word| !word.is_empty())
+}
+
+fn parse_key(word: &str) -> Option<Key> {
+    word.strip_prefix("0x").or(word.strip_prefix("0X")).unwrap_or(word).parse().ok()
+}
+
+/// Whether a word may be a key that was shortened, or that a spreadsheet turned into a number.
+fn resembles_a_key(word: &str) -> bool {
+    const YEAR_DIGITS: usize = 4;
+    let is_numeral = word.chars().all(|mark| mark.is_ascii_hexdigit() || "xX.+".contains(mark));
+    is_numeral && word.len() > YEAR_DIGITS && word.contains(|mark: char| mark.is_ascii_digit())
 }

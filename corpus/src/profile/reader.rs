@@ -10,6 +10,8 @@ use crate::{Error, Result, text};
 pub(super) struct Entry {
     /// The dotted key, in lower case. A table in an array is named by its position.
     pub path: Vec<String>,
+    /// The parts of `path` as they were written.
+    pub spelling: Vec<String>,
     /// The value as text, or each item of an array. `"0x20"`, `0x20` and `32` all read as numbers later.
     pub values: Vec<String>,
     /// The file and line, or the flag.
@@ -19,6 +21,11 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    fn new(spelling: &[String], values: Vec<String>, place: String, folder: PathBuf) -> Self {
+        let path = spelling.iter().map(|part| part.trim().to_lowercase().replace('-', "_")).collect();
+        Self { path, spelling: spelling.into(), values, place, folder }
+    }
+
     pub fn invalid(&self, message: impl ToString) -> Error {
         Error::Invalid { place: self.place.clone(), message: message.to_string() }
     }
@@ -35,7 +42,7 @@ pub(super) fn file(path: &Path) -> Result<Vec<Entry>> {
     flatten(&DeValue::Table(table.into_inner()), 0, &mut Vec::new(), &mut |keys, values, at| {
         let place = format!("{path:?}, line {}", line(at));
         let folder = path.with_file_name("");
-        entries.push((at, Entry { path: keys.into(), values, place, folder }));
+        entries.push((at, Entry::new(keys, values, place, folder)));
     });
     entries.sort_by_key(|(at, _)| *at);
     Ok(entries.into_iter().map(|(_, entry)| entry).collect())
@@ -52,8 +59,8 @@ pub(super) fn setting(setting: &str) -> Result<Vec<Entry>> {
     let value = parsed.map_or(DeValue::String(value.into()), |parsed| parsed.into_inner());
 
     let mut entries = Vec::new();
-    flatten(&value, 0, &mut key.replace("..", "-").split('.').map(normal_key).collect(), &mut |keys, values, _| {
-        entries.push(Entry { path: keys.into(), values, place: place.clone(), folder: PathBuf::new() });
+    flatten(&value, 0, &mut key.replace("..", "-").split('.').map(String::from).collect(), &mut |keys, values, _| {
+        entries.push(Entry::new(keys, values, place.clone(), PathBuf::new()));
     });
     Ok(entries)
 }
@@ -70,7 +77,7 @@ fn flatten(value: &DeValue, at: usize, path: &mut Vec<String>, sink: Sink) {
     match value {
         DeValue::Table(table) if !table.is_empty() => {
             for (key, value) in table {
-                enter(normal_key(key.get_ref()), value.get_ref(), key.span().start);
+                enter(key.get_ref().to_string(), value.get_ref(), key.span().start);
             }
         }
         DeValue::Array(items) if items.iter().any(|item| item.get_ref().is_table()) => {
@@ -96,8 +103,4 @@ fn as_text(value: &DeValue) -> String {
         DeValue::Array(items) => items.iter().map(|item| as_text(item.get_ref())).collect::<Vec<_>>().join(" "),
         other => format!("a {}", other.type_str()),
     }
-}
-
-fn normal_key(key: &str) -> String {
-    key.trim().to_lowercase().replace('-', "_")
 }

@@ -1,15 +1,16 @@
 //! A profile's keys as `--set` takes them, so that a build and a bug report can say how a shader was translated.
 
-use std::hash::{Hash, Hasher};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use shaderlift_host::library::Key;
 
 use super::reader::{self, Entry};
 use super::{Selection, keys};
+use crate::digest::StableHash;
+use crate::text;
 
-/// It holds no key that names a file. Profiles that mean the same are equal however they are spelled, so all
-/// transcripts are equal too.
+/// Settings of the form `KEY=VALUE`, in order. It holds no key that names a file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Transcript(Vec<String>);
 
@@ -40,22 +41,31 @@ impl Transcript {
         self.0.into_iter().filter(applies).collect()
     }
 
+    /// Adds what the settings mean to a hash. Their order, letter case and the base of their numbers do not count.
+    pub(super) fn add_to(&self, hash: &mut StableHash) {
+        let mut last_values = BTreeMap::new();
+        for Entry { mut path, values, .. } in self.0.iter().flat_map(|setting| reader::setting(setting)).flatten() {
+            if let [first, named, ..] = &mut path[..]
+                && first == "shader"
+                && let Some(selection) = Selection::parse(named)
+            {
+                *named = selection.to_string();
+            }
+            last_values.insert(path, values);
+        }
+        for (path, values) in last_values {
+            hash.add(path.join("."));
+            for value in values.iter().map(|value| value.to_lowercase()) {
+                let in_decimal = text::number(&value).filter(|_| value.starts_with("0x"));
+                hash.add(in_decimal.map_or(value, |number| number.to_string()));
+            }
+        }
+    }
+
     pub(super) fn note(&mut self, entry: &Entry) {
         if keys::stands_alone(entry) && !entry.values.is_empty() {
             let values = serde_json::Value::from(&entry.values[..]);
             self.0.push(format!("{}={values}", entry.path.join(".").replace("..", "_")));
         }
     }
-}
-
-impl PartialEq for Transcript {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl Eq for Transcript {}
-
-impl Hash for Transcript {
-    fn hash<H: Hasher>(&self, _: &mut H) {}
 }

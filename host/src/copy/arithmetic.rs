@@ -113,9 +113,9 @@ impl Machine<'_> {
             }
             (PlanOp::Div, Some(divisor @ 1..)) => {
                 let number = self.exact(x, wide, false)?;
-                let (least, most) = self.threads.range(&number)?;
-                let [least, most] = [least, most].map(|end| end / i128::from(divisor));
-                if least == most { Form::constant(least) } else { return Err(Decline::NotLinear.into()) }
+                let (min, max) = self.threads.range(&number)?;
+                let [min, max] = [min, max].map(|end| end / i128::from(divisor));
+                if min == max { Form::constant(min) } else { return Err(Decline::NotLinear.into()) }
             }
             (PlanOp::And, Some(kept)) => self.masked(x, wide, kept)?,
             (PlanOp::Xor, Some(ones)) if ones == mask(wide) => Form::constant(-1).plus(-1, &x),
@@ -143,13 +143,13 @@ impl Machine<'_> {
         let modulus = 1i128 << width(wide);
         let floor = -(i128::from(signed) << (width(wide) - 1));
         form.base &= modulus - 1;
-        let (least, most) = self.threads.range(&form)?;
-        let wraps = (least - floor) & !(modulus - 1);
+        let (min, max) = self.threads.range(&form)?;
+        let wraps = (min - floor) & !(modulus - 1);
         form.base -= wraps;
-        if most - wraps >= floor + 2 * modulus {
+        if max - wraps >= floor + 2 * modulus {
             return Err(Decline::NotLinear.into());
         }
-        if most - wraps >= floor + modulus {
+        if max - wraps >= floor + modulus {
             self.is_below(&form, floor + modulus)?;
         }
         Ok(form)
@@ -160,18 +160,16 @@ impl Machine<'_> {
         let is_fine = |step: i64| step.trailing_zeros() < count;
         let fine = Form { base: number.base, steps: number.steps.map(|step| if is_fine(step) { step } else { 0 }) };
         let coarse = number.steps.map(|step| if is_fine(step) { 0 } else { step >> count });
-        let (least, most) = self.threads.range(&fine)?;
-        if least >> count == most >> count {
-            return Ok(Form { base: least >> count, steps: coarse });
+        let (min, max) = self.threads.range(&fine)?;
+        if min >> count == max >> count {
+            return Ok(Form { base: min >> count, steps: coarse });
         }
-        let (least, most) = self.threads.range(number)?;
+        let (min, max) = self.threads.range(number)?;
         // A carry into a high word is rare, and worth setting threads aside for. A lane's number is not.
-        if most >> count == least >> count
-            || (count >= 16
-                && most >> count == (least >> count) + 1
-                && self.is_below(number, most >> count << count)?)
+        if max >> count == min >> count
+            || (count >= 16 && max >> count == (min >> count) + 1 && self.is_below(number, max >> count << count)?)
         {
-            return Ok(Form::constant(least >> count));
+            return Ok(Form::constant(min >> count));
         }
         let phases = 1u64 << count.saturating_sub(number.steps[0].trailing_zeros());
         if fine.steps[1..].iter().all(|&step| step == 0) && phases <= MAX_PHASES.into() {

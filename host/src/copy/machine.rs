@@ -121,8 +121,8 @@ impl Machine<'_> {
 
     /// Whether `form < bound`. If that differs among the threads, those for which it does not are set aside.
     pub fn is_below(&mut self, form: &Form, bound: i128) -> Result<bool, Stop> {
-        let (least, most) = self.threads.range(form)?;
-        if least < bound && bound <= most {
+        let (min, max) = self.threads.range(form)?;
+        if min < bound && bound <= max {
             let threads = self.threads.keep_below(form, bound)?;
             self.memory.forks.push(Fork { step: self.step, threads });
             if self.has_loop {
@@ -130,7 +130,7 @@ impl Machine<'_> {
                 self.spend(self.plan.len() as u32 / 8)?;
             }
         }
-        Ok(least < bound)
+        Ok(min < bound)
     }
 
     fn spend(&mut self, steps: u32) -> Result<(), Stop> {

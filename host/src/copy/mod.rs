@@ -19,6 +19,7 @@ use crate::reflection::PlanStep;
 
 /// What a dispatch is given.
 pub trait Dispatch {
+    /// The number of groups along each axis.
     fn groups(&self) -> [u32; 3];
 
     /// A word of an NVIDIA constant bank. 0 past its end.
@@ -42,29 +43,37 @@ pub trait Dispatch {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Effect {
+    /// Bytes are copied unchanged.
     Copy {
+        /// The guest address of the source.
         from: u64,
+        /// The guest address of the destination.
         to: u64,
+        /// The length of both.
         bytes: u64,
     },
-    /// The pattern repeats from `to`, and is cut at the end.
+    /// A pattern repeats from `to`, and is cut at the end.
     Fill {
+        /// The guest address of the destination.
         to: u64,
+        /// The length of the destination.
         bytes: u64,
+        /// The bytes that repeat.
         pattern: Pattern,
     },
 }
 
-/// From 1 to 32 bytes.
+/// What a fill repeats: from 1 to 32 bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pattern {
-    bytes: [u8; Pattern::MOST],
+    bytes: [u8; Pattern::MAX_BYTES],
     length: u8,
 }
 
 impl Pattern {
-    const MOST: usize = 32;
+    const MAX_BYTES: usize = 32;
 
+    /// The bytes of one repetition.
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes[..self.length.into()]
     }
@@ -74,6 +83,7 @@ impl Pattern {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Shortcut<'a> {
+    /// The copies and fills, which may be done in any order.
     pub effects: &'a [Effect],
     /// The guest memory that was read to find them.
     pub reads: &'a [Range<u64>],
@@ -83,22 +93,31 @@ pub struct Shortcut<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Decline {
+    /// The shader has no copy plan.
     #[error("it is not a copy or fill kernel")]
     NoPlan,
+    /// The plan is not well formed.
     #[error("the plan is damaged")]
     Damaged,
+    /// [`Dispatch::read`] returned false.
     #[error("memory that the plan must read is not ready")]
     NotReady,
+    /// What is stored is not what was loaded.
     #[error("the data is changed on its way, as by a format conversion")]
     Converts,
+    /// An address or a condition is not a linear function of the thread's number.
     #[error("an address or a guard is not linear in the thread's number, as with a swizzle or a gather")]
     NotLinear,
+    /// The bytes end up in another order than they had.
     #[error("source and destination advance differently")]
     Reorders,
+    /// The stores do not cover whole ranges.
     #[error("the stores leave gaps")]
     Gaps,
+    /// The result would depend on the order of the threads.
     #[error("it writes memory that it also reads, or writes it twice")]
     Overlaps,
+    /// The plan goes past the planner's [`Limits`].
     #[error("it takes more steps, ranges or bytes than the host's limits allow")]
     OverLimit,
 }
@@ -111,7 +130,7 @@ pub struct Limits {
     pub bytes: u64,
     /// The most ranges, counted before they are joined.
     pub ranges: usize,
-    /// The most steps of the plan to evaluate. A loop's turns and a list's records each take their own.
+    /// The most steps of the plan to evaluate. Each iteration of a loop and each record of a list counts anew.
     pub steps: u32,
 }
 
@@ -121,7 +140,7 @@ impl Default for Limits {
     }
 }
 
-/// Keeps its memory from one dispatch to the next.
+/// Evaluates copy plans. It keeps its memory from one dispatch to the next.
 #[derive(Default)]
 pub struct Planner {
     limits: Limits,
@@ -129,10 +148,12 @@ pub struct Planner {
 }
 
 impl Planner {
+    /// A planner with other limits than the default ones.
     pub fn new(limits: Limits) -> Self {
         Self { limits, ..Self::default() }
     }
 
+    /// Returns the copies and fills that do exactly what `dispatch` would, or why there are none.
     pub fn evaluate(&mut self, plan: &[PlanStep], dispatch: &mut dyn Dispatch) -> Result<Shortcut<'_>, Decline> {
         machine::run(plan, dispatch, self.limits, &mut self.memory)?;
         let machine::Memory { ranges, reads, .. } = &mut self.memory;

@@ -28,7 +28,7 @@ pub(super) struct Run {
 impl Pattern {
     /// The shortest pattern that repeats to exactly these bytes, of which there are 1 to 32.
     pub(super) fn shortest(length: usize, byte: impl Fn(usize) -> u8) -> Self {
-        let mut bytes = [0; Self::MOST];
+        let mut bytes = [0; Self::MAX_BYTES];
         for at in 0..length {
             bytes[at] = byte(at);
         }
@@ -45,7 +45,7 @@ impl Pattern {
 
     /// Whether `next`, begun `distance` bytes on, goes on with this pattern for `size` bytes.
     fn leads_to(&self, distance: i128, next: &Self, size: i128) -> bool {
-        (0..size.min(2 * Self::MOST as i128)).all(|at| self.at(distance + at) == next.at(at))
+        (0..size.min(2 * Self::MAX_BYTES as i128)).all(|at| self.at(distance + at) == next.at(at))
     }
 }
 
@@ -64,7 +64,7 @@ impl Run {
                 Some(self.content)
             }
             (Content::Pattern(own), Content::Pattern(other))
-                if next.start == self.end() && self.size + next.size <= Pattern::MOST as i128 =>
+                if next.start == self.end() && self.size + next.size <= Pattern::MAX_BYTES as i128 =>
             {
                 let byte = |at: usize| {
                     if (at as i128) < self.size { own.at(at as i128) } else { other.at(at as i128 - self.size) }
@@ -85,10 +85,12 @@ impl Run {
         let whole = Self { size, stride: size, count: 1, ..*self };
         match self.content {
             _ if self.count == 1 || (self.stride <= self.size && agrees) => Some(whole),
-            Content::Pattern(pattern) if self.stride == self.size && self.size <= Pattern::MOST as i128 => Some(Self {
-                content: Content::Pattern(Pattern::shortest(self.size as usize, |at| pattern.at(at as i128))),
-                ..whole
-            }),
+            Content::Pattern(pattern) if self.stride == self.size && self.size <= Pattern::MAX_BYTES as i128 => {
+                Some(Self {
+                    content: Content::Pattern(Pattern::shortest(self.size as usize, |at| pattern.at(at as i128))),
+                    ..whole
+                })
+            }
             _ => None,
         }
     }

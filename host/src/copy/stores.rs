@@ -106,14 +106,14 @@ impl Machine<'_> {
             threads.follow(&address.steps).or_else(|stop| if address.is_constant() { Ok(0) } else { Err(stop) })?,
         );
         let Lattice { first, columns, stride, rows } = threads.lattice()?;
-        let least = threads.least - first;
-        let most = threads.most - first;
-        let (first_row, last_row) = if rows == 1 { (0, 0) } else { (least / stride, (most / stride).min(rows - 1)) };
+        let min = threads.min - first;
+        let max = threads.max - first;
+        let (first_row, last_row) = if rows == 1 { (0, 0) } else { (min / stride, (max / stride).min(rows - 1)) };
         let ranges = &mut self.memory.ranges;
         let limits = self.limits;
         let mut add = |row: i128, row_count: i128| {
-            let from = (least - row * stride).max(0);
-            let to = (most - row * stride).min(columns - 1);
+            let from = (min - row * stride).max(0);
+            let to = (max - row * stride).min(columns - 1);
             let ends = [first + row * stride + from, first + (row + row_count - 1) * stride + to];
             let start = address.base + (factor * ends[0]).min(factor * ends[1]);
             let run = match (factor.abs(), to - from + 1) {

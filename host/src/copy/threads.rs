@@ -85,7 +85,7 @@ impl Grid {
 
     fn range(&self, steps: &Steps) -> (i128, i128) {
         let spans = steps.iter().zip(&self.0).map(|(&step, axis)| i128::from(step) * i128::from(axis.count - 1));
-        spans.fold((0, 0), |(least, most), span| (least + span.min(0), most + span.max(0)))
+        spans.fold((0, 0), |(min, max), span| (min + span.min(0), max + span.max(0)))
     }
 }
 
@@ -94,9 +94,9 @@ pub(super) struct Threads {
     pub grid: Grid,
     /// The index's steps, which have no common factor. All 0 until a test has chosen it.
     pub index: Steps,
-    /// The index lies in `least..=most`.
-    pub least: i128,
-    pub most: i128,
+    /// The index lies in `min..=max`.
+    pub min: i128,
+    pub max: i128,
 }
 
 /// The values `first + stride * row + column`, for rows below `rows` and columns below `columns`.
@@ -121,12 +121,12 @@ impl Threads {
         if form.steps.iter().any(|step| step.unsigned_abs() > MAX_STEP) {
             return Err(Decline::NotLinear.into());
         }
-        let (least, most) = match self.multiple(&form.steps).map(i128::from) {
-            Some(factor @ 0..) => (factor * self.least, factor * self.most),
-            Some(factor) => (factor * self.most, factor * self.least),
+        let (min, max) = match self.multiple(&form.steps).map(i128::from) {
+            Some(factor @ 0..) => (factor * self.min, factor * self.max),
+            Some(factor) => (factor * self.max, factor * self.min),
             None => self.grid.range(&form.steps),
         };
-        Ok((form.base + least, form.base + most))
+        Ok((form.base + min, form.base + max))
     }
 
     /// Makes the index follow these steps if there is none yet, and gives them as a multiple of it.
@@ -135,7 +135,7 @@ impl Threads {
             let divisor =
                 steps.iter().fold(0, |divisor, step| common_divisor(divisor, step.unsigned_abs())).max(1) as i64;
             self.index = steps.map(|step| step / divisor);
-            (self.least, self.most) = self.grid.range(&self.index);
+            (self.min, self.max) = self.grid.range(&self.index);
             return Ok(divisor);
         }
         self.multiple(steps).ok_or_else(|| Stop::split(|axis| steps[axis] != 0 || self.index[axis] != 0))
@@ -147,9 +147,9 @@ impl Threads {
         let mut others = *self;
         let last = (bound - 1 - form.base).div_euclid(factor.abs());
         if factor > 0 {
-            (self.most, others.least) = (last, last + 1);
+            (self.max, others.min) = (last, last + 1);
         } else {
-            (self.least, others.most) = (-last, -last - 1);
+            (self.min, others.max) = (-last, -last - 1);
         }
         Ok(others)
     }

@@ -46,9 +46,11 @@ fn field(words: &[u32], low: u32, high: u32) -> u32 {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Select {
+    /// The constant 0.
     Zero,
+    /// The constant 1.
     One,
-    /// Of the format's components, from x at 0.
+    /// One of the format's components, where x is 0.
     Component(u8),
 }
 
@@ -70,22 +72,30 @@ pub fn number_class(format: u32) -> NumberClass {
     }
 }
 
-/// A V#.
+/// A V#: the descriptor of a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Buffer {
+    /// The guest address of its first record.
     pub address: u64,
+    /// The bytes from one record to the next.
     pub stride: u32,
+    /// The limit of its range check, in records or in bytes as `range_mode` says.
     pub records: u32,
+    /// What a formatted load returns in x, y, z and w.
     pub selects: [Select; 4],
-    /// By the hardware's numbers.
+    /// The format of its records, by the hardware's numbers.
     pub format: u32,
+    /// Whether the records of neighbouring indices are interleaved.
     pub is_swizzled: bool,
+    /// Whether the lane's number is added to the index.
     pub adds_lane: bool,
+    /// How accesses are checked against `records`: the field `OOB_SELECT`.
     pub range_mode: u32,
 }
 
 impl Buffer {
+    /// Reads the fields of a descriptor.
     pub fn decode(words: &[u32; 4]) -> Self {
         Self {
             address: bits(words, 0, 47),
@@ -100,25 +110,29 @@ impl Buffer {
     }
 }
 
-/// A T#.
+/// A T#: the descriptor of an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Image {
+    /// The guest address of its texels.
     pub address: u64,
-    /// By the hardware's numbers.
+    /// The format of its texels, by the hardware's numbers.
     pub format: u32,
-    /// A cube may be an array of cubes.
+    /// Its dimensions. A cube may be an array of cubes.
     pub shape: ImageShape,
     /// The width, the height, and the depth or the number of the last layer plus one.
     pub size: [u32; 3],
+    /// The first layer of the view.
     pub first_layer: u32,
+    /// The first mip level of the view.
     pub first_level: u32,
-    /// Of a multisampled image, the logarithm of its samples.
+    /// The last mip level of the view. For a multisampled image, the logarithm of its number of samples.
     pub last_level: u32,
+    /// The lowest level of detail that may be sampled.
     pub min_level: Fixed,
-    /// The host applies these to its view.
+    /// What a shader receives in x, y, z and w. The host applies these to its view.
     pub selects: [Select; 4],
-    /// 0 is linear.
+    /// How its texels lie in memory, where 0 is linear.
     pub tiling: u32,
 }
 
@@ -126,11 +140,21 @@ impl Image {
     /// `None` if the words describe no image, as a null descriptor's do.
     pub fn decode(words: &[u32; 8]) -> Option<Self> {
         use ImageShape::*;
-        let shapes = [D1, D2, D3, Cube, D1Array, D2Array, D2Multisample, D2MultisampleArray];
+        let shape = match field(words, 124, 127) {
+            8 => D1,
+            9 => D2,
+            10 => D3,
+            11 => Cube,
+            12 => D1Array,
+            13 => D2Array,
+            14 => D2Multisample,
+            15 => D2MultisampleArray,
+            _ => return None,
+        };
         Some(Self {
             address: bits(words, 0, 39) << 8,
             format: field(words, 52, 60),
-            shape: shapes[field(words, 124, 127).checked_sub(8)? as usize],
+            shape,
             size: [field(words, 62, 75) + 1, field(words, 78, 91) + 1, field(words, 128, 140) + 1],
             first_layer: field(words, 144, 156),
             first_level: field(words, 108, 111),
@@ -146,49 +170,77 @@ impl Image {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fixed(pub i32);
 
+/// What a sampler does with a coordinate that is out of range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Wrap {
+    /// The image repeats.
     Repeat,
+    /// The image repeats, and every other copy is mirrored.
     Mirror,
+    /// The coordinate is clamped to the last texel.
     Edge,
+    /// The coordinate is mirrored about 0, and then treated as by `Edge`.
     MirrorOnceEdge,
+    /// The coordinate is clamped to halfway between the last texel and the border.
     HalfBorder,
+    /// The coordinate is mirrored about 0, and then treated as by `HalfBorder`.
     MirrorOnceHalfBorder,
+    /// The border colour is read.
     Border,
+    /// The coordinate is mirrored about 0, and then treated as by `Border`.
     MirrorOnceBorder,
 }
 
-/// An S#.
+/// An S#: the descriptor of a sampler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Sampler {
+    /// What it does past the image's edge, along each axis.
     pub wrap: [Wrap; 3],
+    /// The greatest ratio of anisotropic filtering, from 1 to 16.
     pub max_anisotropy: u32,
     /// A bit for each outcome that passes: the reference is less (1), equal (2) or greater (4).
     pub compare: u32,
+    /// Whether coordinates count texels, and do not run from 0 to 1.
     pub is_unnormalised: bool,
+    /// Whether texels are read as sRGB whatever their format.
     pub forces_srgb: bool,
     /// 0 blends, 1 takes the least texel and 2 the greatest.
     pub reduction: u32,
+    /// The lowest level of detail.
     pub min_level: Fixed,
+    /// The highest level of detail.
     pub max_level: Fixed,
+    /// What is added to the level of detail.
     pub bias: Fixed,
+    /// Whether magnification blends texels.
     pub magnifies_linearly: bool,
+    /// Whether minification blends texels.
     pub minifies_linearly: bool,
     /// 0 reads one level only, 1 the nearest, and 2 blends.
     pub level_filter: u32,
     /// 0 is transparent black, 1 opaque black, 2 white, and 3 the entry `border_index` of the guest's table.
     pub border: u32,
+    /// An entry of the guest's table of border colours.
     pub border_index: u32,
 }
 
 impl Sampler {
+    /// Reads the fields of a descriptor.
     pub fn decode(words: &[u32; 4]) -> Self {
-        use Wrap::*;
-        let wraps = [Repeat, Mirror, Edge, MirrorOnceEdge, HalfBorder, MirrorOnceHalfBorder, Border, MirrorOnceBorder];
+        let wrap = |low: u32| match field(words, low, low + 2) {
+            0 => Wrap::Repeat,
+            1 => Wrap::Mirror,
+            2 => Wrap::Edge,
+            3 => Wrap::MirrorOnceEdge,
+            4 => Wrap::HalfBorder,
+            5 => Wrap::MirrorOnceHalfBorder,
+            6 => Wrap::Border,
+            _ => Wrap::MirrorOnceBorder,
+        };
         Self {
-            wrap: [0, 3, 6].map(|low| wraps[field(words, low, low + 2) as usize]),
+            wrap: [0, 3, 6].map(wrap),
             max_anisotropy: 1 << field(words, 9, 11).min(4),
             compare: field(words, 12, 14),
             is_unnormalised: field(words, 15, 15) == 1,

@@ -21,19 +21,22 @@ fn key(words: &[u32]) -> u64 {
     words.iter().fold(words.len() as u64, mix) | 1
 }
 
+/// The heap index of each descriptor that a shader may choose.
 #[derive(Clone, Debug, Default)]
 pub struct DescriptorTable(BTreeMap<u64, u32>);
 
 impl DescriptorTable {
+    /// An empty table.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// An instruction that reads only four words of a T# looks for those, followed by zeros.
+    /// Enters a T#. An instruction that reads only four words of one looks for those, followed by zeros.
     pub fn insert_image(&mut self, words: &[u32; 8], index: u32) {
         self.0.insert(key(words), index);
     }
 
+    /// Enters an S#.
     pub fn insert_sampler(&mut self, &[x, y, z, w]: &[u32; 4], index: u32) {
         self.0.insert(key(&[x, y, z, w & SAMPLER_LAST_WORD]), index);
     }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::{fmt, io};
 
-use super::{Error, Key, Library, Part, format};
+use super::{Entry, Error, Key, Library, Part, format};
 use crate::reflection::Features;
 
 /// The folder beside a library that holds its archives.
@@ -38,10 +39,12 @@ impl Platform {
         Self(format!("vulkan-{vendor_id:04x}-{device_id:04x}-{driver_version:08x}-{uuid:032x}"))
     }
 
+    /// Every Mac that runs this major version of macOS.
     pub fn macos(major_version: u32) -> Self {
         Self(format!("metal-macos{major_version}"))
     }
 
+    /// Every device that runs this major version of iOS.
     pub fn ios(major_version: u32) -> Self {
         Self(format!("metal-ios{major_version}"))
     }
@@ -62,10 +65,11 @@ impl fmt::Display for Platform {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct VulkanSetup {
-    /// What the device was made with.
+    /// The features that the device was made with.
     pub features: Features,
     /// The length of each image heap, if `features` has the heaps.
     pub heap_images: u32,
+    /// The length of the sampler heap.
     pub heap_samplers: u32,
 }
 
@@ -74,6 +78,8 @@ pub struct Archive {
     path: PathBuf,
     entries: Library,
     facts: BTreeMap<String, String>,
+    /// Each entry in order, with its bytes once they have been asked for.
+    loaded: Vec<(Entry, OnceLock<Vec<u8>>)>,
 }
 
 impl Archive {
@@ -88,17 +94,18 @@ impl Archive {
             Some(_) => archive.is_of(library),
             None => archive.entries.stamp() == library.stamp(),
         };
-        match is_current && archive.fact(fact::PLATFORM) == Some(&platform.0) {
-            true => Ok(Some(archive)),
-            false => Err(Error::StaleArchive),
+        if !is_current || archive.fact(fact::PLATFORM) != Some(&platform.0) {
+            return Err(Error::StaleArchive);
         }
+        Ok(Some(archive))
     }
 
-    /// For `VkPipelineCacheCreateInfo`. It is checked at each call, and empty in an archive for Metal.
+    /// For `VkPipelineCacheCreateInfo`. It is empty in an archive for Metal.
     pub fn vulkan_cache(&self) -> Result<&[u8], Error> {
-        Ok(self.in_place(OWN_KEY, 0, Part::VulkanCache)?.unwrap_or_default())
+        Ok(self.load(OWN_KEY, 0, Part::VulkanCache)?.unwrap_or_default())
     }
 
+    /// How a Vulkan host must make its device and its layouts for the driver to find the archived pipelines.
     pub fn vulkan_setup(&self) -> VulkanSetup {
         let number = |name| self.fact(name).and_then(|digits| digits.parse::<u64>().ok()).unwrap_or(0);
         VulkanSetup {
@@ -110,7 +117,7 @@ impl Archive {
 
     /// A shader's compiled Metal library, or `None` if it did not compile.
     pub fn metallib(&self, key: Key, variant: u16) -> Result<Option<&[u8]>, Error> {
-        self.in_place(key, variant, Part::Metallib)
+        self.load(key, variant, Part::Metallib)
     }
 
     /// The Metal 4 archive for a GPU family such as `g13g`, or `None` if none was made.
@@ -125,13 +132,15 @@ impl Archive {
         let text = entries.get(OWN_KEY, 0, Part::ArchiveFacts)?.ok_or(Error::Damaged("it is no archive"))?;
         let text = String::from_utf8_lossy(&text);
         let facts = text.lines().filter_map(|line| line.split_once('='));
-        Ok(Self { path: path.into(), facts: facts.map(|(name, value)| (name.into(), value.into())).collect(), entries })
+        let facts = facts.map(|(name, value)| (name.into(), value.into())).collect();
+        let loaded = entries.entries().map(|entry| (entry, OnceLock::new())).collect();
+        Ok(Self { path: path.into(), entries, facts, loaded })
     }
 
     /// Whether it was made of this very library.
     #[doc(hidden)]
     pub fn is_of(&self, library: &Library) -> bool {
-        self.entries.stamp() == library.stamp() && self.fact(fact::LIBRARY) == Some(&library_id(library))
+        self.entries.stamp() == library.stamp() && self.fact(fact::LIBRARY) == Some(&library.id())
     }
 
     #[doc(hidden)]
@@ -156,17 +165,17 @@ impl Archive {
         &self.entries
     }
 
-    /// An archive's entries are never compressed.
-    fn in_place(&self, key: Key, variant: u16, part: Part) -> Result<Option<&[u8]>, Error> {
-        let entry = self.entries.entries_of(key).find(|entry| (entry.variant, entry.part) == (variant, part));
-        entry.map(|entry| self.entries.stored(&entry)).transpose()
+    /// Reads an entry the first time, and keeps its bytes for as long as the archive is open.
+    fn load(&self, key: Key, variant: u16, part: Part) -> Result<Option<&[u8]>, Error> {
+        let place = |(entry, _): &(Entry, _)| (entry.key, entry.variant, entry.part);
+        let Ok(index) = self.loaded.binary_search_by_key(&(key, variant, part), place) else { return Ok(None) };
+        let (entry, slot) = &self.loaded[index];
+        if let Some(bytes) = slot.get() {
+            return Ok(Some(bytes));
+        }
+        let bytes = self.entries.read(entry)?;
+        Ok(Some(slot.get_or_init(|| bytes)))
     }
-}
-
-/// Stands for all of a library's entries and pairs.
-#[doc(hidden)]
-pub fn library_id(library: &Library) -> String {
-    format!("{:016x}", library.header.tables_checksum)
 }
 
 /// Names a pipeline by the [checksum](format::checksum) of each stage's code, in any order.

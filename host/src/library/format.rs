@@ -4,7 +4,7 @@
 
 use super::{ChainId, Error, Key, Stamp, words};
 
-const MAGIC: &[u8; 4] = b"SHLB";
+pub const MAGIC: &[u8; 4] = b"SHLB";
 pub const VERSION: u32 = 1;
 pub const HEADER_BYTES: usize = 64;
 pub const ENTRY_BYTES: usize = 32;
@@ -65,6 +65,11 @@ impl Header {
         })
     }
 
+    /// Stands for all of a library's entries and pairs.
+    pub fn library_id(&self) -> String {
+        format!("{:016x}", self.tables_checksum)
+    }
+
     pub fn file_bytes(&self) -> Option<u64> {
         let tables = u64::from(self.entries) * ENTRY_BYTES as u64 + u64::from(self.pairs) * PAIR_BYTES as u64;
         self.index_offset.checked_add(tables)
@@ -77,10 +82,16 @@ impl Header {
 pub enum Part {
     /// A SPIR-V module, in little-endian words.
     Spirv = 0,
+    /// The stored [reflection](crate::Reflection) of that module.
     SpirvReflection = 1,
     /// Metal Shading Language source, in UTF-8.
     Msl = 2,
+    /// The stored reflection of that source.
     MslReflection = 3,
+    /// Why the build has no SPIR-V module for this variant, in UTF-8.
+    SpirvFailure = 4,
+    /// Why the build has no MSL source for this variant, in UTF-8.
+    MslFailure = 5,
     /// The parts of an [archive](super::archive).
     #[doc(hidden)]
     ArchiveFacts = 16,
@@ -98,6 +109,8 @@ impl Part {
         Self::SpirvReflection,
         Self::Msl,
         Self::MslReflection,
+        Self::SpirvFailure,
+        Self::MslFailure,
         Self::ArchiveFacts,
         Self::PipelineList,
         Self::VulkanCache,
@@ -108,6 +121,30 @@ impl Part {
     #[doc(hidden)]
     pub fn is_text(self) -> bool {
         self == Self::Msl
+    }
+}
+
+/// The parts that belong to one target. A variant has either its code and its reflection, or its failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LibraryParts {
+    /// Holds the code.
+    pub code: Part,
+    /// Holds the reflection.
+    pub reflection: Part,
+    /// Holds the reason why there is no code.
+    pub failure: Part,
+}
+
+impl LibraryParts {
+    /// Those of SPIR-V.
+    pub const SPIRV: Self = Self { code: Part::Spirv, reflection: Part::SpirvReflection, failure: Part::SpirvFailure };
+    /// Those of MSL.
+    pub const MSL: Self = Self { code: Part::Msl, reflection: Part::MslReflection, failure: Part::MslFailure };
+
+    /// Whether a part is one of these.
+    pub fn includes(self, part: Part) -> bool {
+        [self.code, self.reflection, self.failure].contains(&part)
     }
 }
 
@@ -128,18 +165,18 @@ impl Blob {
         stored.len() == self.stored_bytes as usize && Self::checksum_of(stored, self.plain_bytes) == self.checksum
     }
 
-    pub fn unpack(&self, part: Part, stored: &[u8]) -> Option<Vec<u8>> {
+    pub fn unpack(&self, part: Part, stored: Vec<u8>) -> Option<Vec<u8>> {
         if self.stored_bytes == self.plain_bytes {
-            return Some(stored.to_vec());
+            return Some(stored);
         }
         if u64::from(self.plain_bytes) > u64::from(self.stored_bytes) * MAX_EXPANSION {
             return None;
         }
         if !part.is_text() {
-            return words::unpack(stored, self.plain_bytes as usize);
+            return words::unpack(&stored, self.plain_bytes as usize);
         }
         let mut plain = vec![0; self.plain_bytes as usize];
-        let written = lz4_flex::block::decompress_into(stored, &mut plain).ok()?;
+        let written = lz4_flex::block::decompress_into(&stored, &mut plain).ok()?;
         (written == plain.len()).then_some(plain)
     }
 
@@ -152,8 +189,11 @@ impl Blob {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Entry {
+    /// The shader.
     pub key: Key,
+    /// Its variant, where 0 is the default.
     pub variant: u16,
+    /// What the entry holds of that variant.
     pub part: Part,
     #[doc(hidden)]
     pub offset: u64,

@@ -40,12 +40,16 @@ const NO_OFFSET: u32 = u32::MAX;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum DecodeError {
+    /// The bytes do not start as a reflection does.
     #[error("not a reflection")]
     Magic,
+    /// The reflection has this version, which is from a later release.
     #[error("the reflection has version {0}, and this release reads up to {VERSION}")]
     Version(u32),
+    /// A length or an offset is out of range.
     #[error("the reflection is damaged or cut short")]
     Damaged,
+    /// An enum has a number that this release does not know.
     #[error("the reflection holds a value from a later release")]
     UnknownValue,
 }
@@ -178,52 +182,5 @@ impl<'a> Section<'a> {
     fn records<T: Words>(&self) -> Result<Vec<T>, DecodeError> {
         let records = self.bytes.chunks_exact(self.stride).map(|record| T::read(&mut WordReader(record)));
         records.collect::<Option<_>>().ok_or(DecodeError::UnknownValue)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::reflection::*;
-
-    fn sample() -> Reflection {
-        let mut reflection = Reflection::new(Stage::Fragment, Isa::Sm86);
-        reflection.needs.features = Features::INT64 | Features::DEMOTE;
-        reflection.constants.push(ConstantSlot { bank: 3, extent: 0x1_0000, indexed: true });
-        reflection
-            .samplers
-            .push(SamplerSlot { source: Source::new(SourceKind::Handle, &[0, 1, 2, 0x20]), white_border: false });
-        reflection.assumptions.push(Assumption::new(AssumptionKind::TargetClass, 1, 2));
-        reflection.losses = vec![Loss::new(Some(8), "first"), Loss::new(None, "second")];
-        reflection
-    }
-
-    #[test]
-    fn reads_back_what_it_wrote() {
-        assert_eq!(Reflection::decode(&sample().to_bytes()), Ok(sample()));
-    }
-
-    /// Written by the first release. It must read the same for ever.
-    #[test]
-    fn reads_version_1() {
-        assert_eq!(Reflection::decode(include_bytes!("../../tests/reflection-1.bin")), Ok(sample()));
-    }
-
-    #[test]
-    fn skips_unknown_sections_and_longer_records() {
-        let mut bytes = sample().to_bytes();
-        let later = [999, 2, 4, 7, 7, super::tag::CONSTANTS, 1, 16, 3, 0x1_0000, 1, 7];
-        bytes.extend(later.iter().flat_map(|word| word.to_le_bytes()));
-        assert_eq!(Reflection::decode(&bytes), Ok(sample()));
-    }
-
-    #[test]
-    fn damage_is_never_a_panic_and_a_cut_is_never_the_whole() {
-        let bytes = sample().to_bytes();
-        for at in 0..bytes.len() {
-            assert_ne!(Reflection::decode(&bytes[..at]), Ok(sample()));
-            let mut damaged = bytes.clone();
-            damaged[at] ^= 0xff;
-            let _ = Reflection::decode(&damaged);
-        }
     }
 }

@@ -20,13 +20,21 @@ use record::numbered;
 numbered! {
     /// A pipeline stage.
     pub enum Stage {
+        /// A kernel.
         Compute = 0 "compute",
+        /// A vertex shader.
         Vertex = 1 "vertex",
+        /// A tessellation control shader, or hull shader.
         TessControl = 2 "tess_control",
+        /// A tessellation evaluation shader, or domain shader.
         TessEval = 3 "tess_eval",
+        /// A geometry shader.
         Geometry = 4 "geometry",
+        /// A fragment shader, or pixel shader.
         Fragment = 5 "fragment",
+        /// A task shader, which launches mesh groups.
         Task = 6 "task",
+        /// A mesh shader.
         Mesh = 7 "mesh",
     }
 }
@@ -48,29 +56,43 @@ numbered! {
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Reflection {
+    /// The guest's stage.
     pub stage: Stage,
+    /// The guest's instruction set.
     pub isa: Isa,
+    /// What the host must offer.
     pub needs: Needs,
+    /// The threads and the memory of a launch.
     pub launch: Launch,
+    /// The fixed-function side of a graphics stage.
     pub interface: Interface,
+    /// The constant banks that it reads.
     pub constants: Vec<ConstantSlot>,
+    /// The storage buffers that it uses.
     pub storage: Vec<StorageSlot>,
+    /// The textures and storage images that it uses.
     pub images: Vec<ImageSlot>,
+    /// The samplers that it uses.
     pub samplers: Vec<SamplerSlot>,
     /// Each access that indexes the image heaps.
     pub heap_images: Vec<HeapImage>,
     /// The paths to RDNA2 buffer descriptors. Nothing is bound for one: it is a subject for assumptions.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
     pub buffer_descriptors: Vec<Source>,
+    /// The locations that it reads. For a vertex shader, the attributes.
     pub inputs: Vec<Varying>,
-    /// For a fragment shader, the colour targets.
+    /// The locations that it writes. For a fragment shader, the colour targets.
     pub outputs: Vec<Varying>,
+    /// The state that is fixed in its code.
     pub assumptions: Vec<Assumption>,
+    /// Where the translation is knowingly not exact.
     pub losses: Vec<Loss>,
+    /// Whether it is a copy or a fill kernel.
     pub kernel: Kernel,
     /// For [`crate::copy::Planner`]. Empty unless the kernel is a copy or a fill.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub copy_plan: Vec<PlanStep>,
+    /// Its part in a draw with stages that Metal lacks.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
     pub staging: Staging,
 }

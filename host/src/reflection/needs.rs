@@ -5,10 +5,13 @@ use super::record::{flags, numbered, record};
 record! {
     /// What the host must offer.
     pub struct Needs {
+        /// The optional features that the code uses.
         pub features: Features,
+        /// How its lanes depend on each other.
         pub subgroup: SubgroupNeed,
         /// The host subgroup size that the code was made for, or 0 if it does not depend on one.
         pub subgroup_size: u32,
+        /// How it reaches memory that no slot names.
         pub raw_memory: RawMemory,
         /// Whether the shader reads or writes memory that no slot names.
         pub raw_access: Access,
@@ -22,51 +25,81 @@ record! {
 flags! {
     /// Host features beyond what every Vulkan 1.3 device, or every Metal 3 device, has.
     pub struct Features {
+        /// Arithmetic on 8-bit integers.
         INT8 = 0,
+        /// Arithmetic on 16-bit integers.
         INT16 = 1,
+        /// Arithmetic on 64-bit integers.
         INT64 = 2,
+        /// Arithmetic on half-precision floats.
         FLOAT16 = 3,
+        /// Arithmetic on double-precision floats.
         FLOAT64 = 4,
         /// Bytes in storage buffers and device memory.
         STORAGE_8BIT = 5,
         /// Half words in storage buffers and device memory.
         STORAGE_16BIT = 6,
+        /// Memory that is reached by its device address.
         DEVICE_ADDRESS = 7,
+        /// 64-bit atomics in buffers and device memory.
         BUFFER_INT64_ATOMICS = 8,
+        /// 64-bit atomics in shared memory.
         SHARED_INT64_ATOMICS = 9,
+        /// 64-bit atomics in images.
         IMAGE_INT64_ATOMICS = 10,
         /// Shared memory seen at several widths at once.
         SHARED_LAYOUT = 11,
         /// Stores or atomics before the rasteriser.
         VERTEX_STORES = 12,
+        /// Stores or atomics in a fragment shader.
         FRAGMENT_STORES = 13,
+        /// Images that are chosen at run time, from the heaps.
         IMAGE_HEAP = 14,
+        /// Samplers that are chosen at run time, from the heap.
         SAMPLER_HEAP = 15,
+        /// Reads of a storage image whose format the code does not state.
         IMAGE_READ_WITHOUT_FORMAT = 16,
+        /// Writes to a storage image whose format the code does not state.
         IMAGE_WRITE_WITHOUT_FORMAT = 17,
+        /// Arrays of cube maps.
         CUBE_ARRAY = 18,
         /// Gathers with computed offsets.
         GATHER_OFFSETS = 19,
+        /// Sampling with a lower limit on the level of detail.
         MIN_LOD = 20,
+        /// Multisampled storage images.
         MULTISAMPLE_STORAGE = 21,
+        /// The geometry stage.
         GEOMETRY = 22,
+        /// The two tessellation stages.
         TESSELLATION = 23,
+        /// The mesh stage.
         MESH = 24,
+        /// The task stage.
         TASK = 25,
+        /// Clip distances.
         CLIP_DISTANCE = 26,
+        /// Cull distances.
         CULL_DISTANCE = 27,
         /// Point size in a geometry or tessellation stage.
         LATE_POINT_SIZE = 28,
         /// Layer or viewport written before the geometry stage.
         EARLY_LAYER_VIEWPORT = 29,
+        /// More than one viewport.
         MULTI_VIEWPORT = 30,
+        /// The draw's base vertex, base instance or index.
         DRAW_PARAMETERS = 31,
+        /// A fragment shader that runs for each sample.
         SAMPLE_SHADING = 32,
+        /// A fragment's weights, and the inputs of each of its vertices.
         BARYCENTRICS = 33,
+        /// A discarded fragment goes on as a helper lane.
         DEMOTE = 34,
         /// Votes, ballots, shuffles and reductions in this stage.
         SUBGROUP_OPERATIONS = 35,
+        /// Exchanges within a quad of lanes, in this stage.
         QUAD_OPERATIONS = 36,
+        /// Lanes that diverged run together again as soon as the control flow allows.
         MAXIMAL_RECONVERGENCE = 37,
         /// Signed zeros, infinities and NaNs are kept at each float width in use.
         FLOAT_SPECIALS = 38,
@@ -74,6 +107,7 @@ flags! {
         FLOAT32_DENORMALS = 39,
         /// A texel out of range may be fetched.
         ROBUST_IMAGES = 40,
+        /// A sample mask that reflects the early depth and stencil tests.
         POST_DEPTH_COVERAGE = 41,
         /// A primitive may go to several viewports.
         VIEWPORT_MASK = 42,
@@ -87,8 +121,11 @@ flags! {
 flags! {
     /// What a shader does to a resource. An atomic also reads and writes.
     pub struct Access {
+        /// It reads the resource.
         READ = 0,
+        /// It writes the resource.
         WRITE = 1,
+        /// It uses atomics on the resource.
         ATOMIC = 2,
     }
 }
@@ -122,6 +159,7 @@ numbered! {
 record! {
     /// State that had to be fixed in the code. If the bound state differs, the host needs another variant.
     pub struct Assumption {
+        /// What sort of state it is about.
         pub kind: AssumptionKind,
         /// The slot or location that it is about.
         pub subject: u32,
@@ -131,6 +169,7 @@ record! {
 }
 
 impl Assumption {
+    /// An assumption with these fields. The same record gives a fact.
     pub fn new(kind: AssumptionKind, subject: u32, value: u32) -> Self {
         Self { kind, subject, value }
     }
@@ -179,11 +218,17 @@ numbered! {
         /// The stride of an entry of `Reflection::buffer_descriptors`. This and the next six are assumed only where a
         /// fact gives them, and hold their fields' bits: see [`Buffer::assumable`](crate::descriptors::Buffer::assumable).
         BufferStride = 32 "buffer_stride",
+        /// Whether that buffer is swizzled.
         BufferSwizzled = 33 "buffer_swizzled",
+        /// That buffer's component selects.
         BufferSelects = 34 "buffer_selects",
+        /// That buffer's format.
         BufferFormat = 35 "buffer_format",
+        /// That buffer's index stride.
         BufferIndexStride = 36 "buffer_index_stride",
+        /// Whether that buffer adds the lane's number to the index.
         BufferAddsLane = 37 "buffer_adds_lane",
+        /// That buffer's mode of range checking.
         BufferRangeMode = 38 "buffer_range_mode",
     }
 }
@@ -200,6 +245,7 @@ pub struct Loss {
 }
 
 impl Loss {
+    /// A loss with these fields.
     pub fn new(offset: Option<u32>, message: impl Into<String>) -> Self {
         Self { offset, message: message.into() }
     }

@@ -6,6 +6,7 @@ use super::record::{numbered, record};
 record! {
     /// A guest constant bank, bound as a uniform buffer.
     pub struct ConstantSlot {
+        /// The number of the guest's bank.
         pub bank: u32,
         /// Fixed offsets reach this many bytes, unchecked: the host pads a shorter bank with zeros.
         pub extent: u32,
@@ -17,7 +18,9 @@ record! {
 record! {
     /// A range of guest memory, bound as a storage buffer.
     pub struct StorageSlot {
+        /// What the shader does to it.
         pub access: Access,
+        /// Where the host finds its address.
         pub source: Source,
     }
 }
@@ -25,10 +28,13 @@ record! {
 record! {
     /// A texture or storage image.
     pub struct ImageSlot {
+        /// How the shader declares it.
         pub image: ImageType,
         /// Its number among the shader's images with the same `ImageBinding`.
         pub index: u32,
+        /// What the shader does to it.
         pub access: Access,
+        /// Where the host finds it.
         pub source: Source,
     }
 }
@@ -36,6 +42,7 @@ record! {
 record! {
     /// A sampler.
     pub struct SamplerSlot {
+        /// Where the host finds it.
         pub source: Source,
         /// Whether its border must be opaque white, whatever the guest's is. See `root::CUSTOM_BORDERS`.
         #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]
@@ -46,7 +53,9 @@ record! {
 record! {
     /// A use of images that are chosen at run time.
     pub struct HeapImage {
+        /// How the shader declares the image that it picks.
         pub image: ImageType,
+        /// What the shader does to that image.
         pub access: Access,
         /// The byte offset of the guest instruction, by which a profile's facts name it.
         pub site: u32,
@@ -56,8 +65,11 @@ record! {
 record! {
     /// The type with which a shader declares an image.
     pub struct ImageType {
+        /// How the host binds it.
         pub binding: ImageBinding,
+        /// Its dimensions.
         pub shape: ImageShape,
+        /// The kind of number that its texels hold.
         pub class: NumberClass,
         /// The format of the view that the host must bind.
         pub format: ImageFormat,
@@ -69,9 +81,13 @@ record! {
 numbered! {
     /// The kinds of image that a host API binds differently.
     pub enum ImageBinding {
+        /// A texture, which is sampled or fetched from.
         Sampled = 0 "sampled",
+        /// An image that may be written.
         Storage = 1 "storage",
+        /// A buffer of texels that is only read.
         SampledBuffer = 2 "sampled_buffer",
+        /// A buffer of texels that may be written.
         StorageBuffer = 3 "storage_buffer",
     }
 }
@@ -79,15 +95,25 @@ numbered! {
 numbered! {
     /// The dimensions of an image.
     pub enum ImageShape {
+        /// Two dimensions.
         D2 = 0 "2d",
+        /// One dimension.
         D1 = 1 "1d",
+        /// Three dimensions.
         D3 = 2 "3d",
+        /// The six faces of a cube.
         Cube = 3 "cube",
+        /// Layers of one dimension.
         D1Array = 4 "1d_array",
+        /// Layers of two dimensions.
         D2Array = 5 "2d_array",
+        /// Layers of cubes.
         CubeArray = 6 "cube_array",
+        /// A row of texels in a buffer.
         Buffer = 7 "buffer",
+        /// Two dimensions, with several samples for each texel.
         D2Multisample = 8 "2d_multisample",
+        /// Layers of multisampled images.
         D2MultisampleArray = 9 "2d_multisample_array",
     }
 }
@@ -95,8 +121,11 @@ numbered! {
 numbered! {
     /// How a shader sees the numbers of a texel, attribute or target. Normalised formats are floats.
     pub enum NumberClass {
+        /// Floats.
         Float = 0 "float",
+        /// Signed integers.
         Signed = 1 "signed",
+        /// Unsigned integers.
         Unsigned = 2 "unsigned",
     }
 }
@@ -106,14 +135,23 @@ numbered! {
     pub enum ImageFormat {
         /// The image's own format.
         Any = 0 "any",
+        /// One unsigned channel of 8 bits.
         R8Uint = 1 "r8_uint",
+        /// One unsigned channel of 16 bits.
         R16Uint = 2 "r16_uint",
+        /// One unsigned channel of 32 bits.
         R32Uint = 3 "r32_uint",
+        /// Two unsigned channels of 32 bits.
         Rg32Uint = 4 "rg32_uint",
+        /// Four unsigned channels of 32 bits.
         Rgba32Uint = 5 "rgba32_uint",
+        /// One signed channel of 32 bits.
         R32Sint = 6 "r32_sint",
+        /// One float channel of 32 bits.
         R32Float = 7 "r32_float",
+        /// One unsigned channel of 64 bits.
         R64Uint = 8 "r64_uint",
+        /// One signed channel of 64 bits.
         R64Sint = 9 "r64_sint",
     }
 }
@@ -121,6 +159,7 @@ numbered! {
 record! {
     /// The path that a host follows from the guest's state to a resource.
     pub struct Source {
+        /// What sort of path it is.
         pub kind: SourceKind,
         /// What these mean is said for each kind. Unused ones are 0.
         pub operands: [u32; 7],
@@ -147,7 +186,7 @@ numbered! {
 }
 
 impl Source {
-    /// Operands past the seventh are dropped.
+    /// A source with these operands. Any past the seventh are dropped.
     pub fn new(kind: SourceKind, operands: &[u32]) -> Self {
         Self { kind, operands: std::array::from_fn(|i| operands.get(i).copied().unwrap_or(0)) }
     }

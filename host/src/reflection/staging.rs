@@ -5,6 +5,7 @@ use super::record::{numbered, record};
 record! {
     /// A shader's part in a [staged draw](crate::staged). All zeros in SPIR-V's reflection, and for other shaders.
     pub struct Staging {
+        /// The kind of Metal function that it has become.
         pub function: StagedFunction,
         /// The vertices, patches or runs of a geometry shader that one threadgroup takes.
         pub items_per_group: u32,

@@ -10,7 +10,7 @@ use shaderlift_host::reflection::{ImageBinding, Isa, Reflection};
 
 use super::{image_of, sampler_of, with_selects};
 use crate::case::Case;
-use crate::job::{BoundStage, Job, Shader};
+use crate::workload::{BoundStage, Shader, Workload};
 
 /// Each run of `N` words in the case's memory and user SGPRs.
 fn candidates<const N: usize>(case: &Case) -> BTreeSet<[u32; N]> {
@@ -24,7 +24,7 @@ fn candidates<const N: usize>(case: &Case) -> BTreeSet<[u32; N]> {
     found
 }
 
-impl Job<'_> {
+impl Workload<'_> {
     /// Index 0 stays empty in each heap, for the descriptors that the table lacks.
     pub(crate) fn enter_descriptors(&mut self) {
         let reflections: Vec<&Reflection> = self.stages.iter().map(|stage| &stage.shader.reflection).collect();

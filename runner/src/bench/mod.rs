@@ -1,6 +1,6 @@
-//! Times a kernel on a Vulkan device with each way of reaching raw memory, and natively; or a draw, and its source.
+//! Times a kernel on a Vulkan device with each method of reaching raw memory, and natively; or a draw, and its source.
 //!
-//! All ways run on the same device buffers, in turn, from the same contents. Direct mode needs the data's
+//! All methods run on the same device buffers, in turn, from the same contents. Direct mode needs the data's
 //! pointers to be the device's, so every aligned 64-bit word that points into a pool is moved with its pool.
 
 mod search;
@@ -14,41 +14,54 @@ pub(crate) use search::pool_table;
 
 use crate::case::Case;
 use crate::error::{Error, Result};
-use crate::job::{Job, Shader};
 use crate::memory::GuestMemory;
 use crate::translate::{CaseTranslator, translate};
 use crate::vulkan::Vulkan;
+use crate::workload::{Shader, Workload};
 
 /// The kernel's source compiled to SPIR-V, in the case's folder. It takes the case's `push_constants`.
 const NATIVE_FILE: &str = "k.spv";
 
+/// How a timed kernel reaches raw memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Way {
+pub enum Method {
+    /// It takes guest addresses for the device's.
     Direct,
+    /// It goes through the page table.
     Lookup,
     /// The usual method elsewhere: the last pool used, then a hint for each 2 MiB, then a binary search.
     Search,
+    /// It is the kernel's source, compiled straight to SPIR-V.
     Native,
 }
 
-impl Way {
+impl Method {
+    /// The word that `bench` prints.
     pub fn name(self) -> &'static str {
-        ["direct", "lookup", "search", "native"][self as usize]
+        match self {
+            Self::Direct => "direct",
+            Self::Lookup => "lookup",
+            Self::Search => "search",
+            Self::Native => "native",
+        }
     }
 }
 
+/// What was measured of one method.
 #[derive(Clone, Debug)]
 pub struct Timing {
-    pub way: Way,
+    /// The method.
+    pub method: Method,
+    /// The median of the rounds.
     pub median: Duration,
-    /// Of a thread, if the driver says.
+    /// The registers of a thread, if the driver says.
     pub registers: Option<u64>,
     /// The words of memory that end up other than in direct mode.
     pub differing_words: usize,
 }
 
-pub(crate) enum Entrant<'a> {
-    Translated(Way, Job<'a>),
+pub(crate) enum Candidate<'a> {
+    Translated(Method, Workload<'a>),
     Native(Box<Shader>, Vec<u8>),
 }
 
@@ -70,18 +83,20 @@ pub(crate) fn run(
     let direct = shaders(RawMemory::Direct)?;
     let lookup = shaders(RawMemory::Lookup)?;
     let searching = direct.iter().map(search::with_searches).collect::<Result<Vec<_>>>()?;
-    let translated = [(Way::Direct, &direct), (Way::Lookup, &lookup), (Way::Search, &searching)];
-    let entrants = translated.into_iter().map(|(way, shaders)| Ok(Entrant::Translated(way, Job::new(case, shaders)?)));
-    let mut entrants = entrants.collect::<Result<Vec<_>>>()?;
+    let translated = [(Method::Direct, &direct), (Method::Lookup, &lookup), (Method::Search, &searching)];
+    let candidates = translated
+        .into_iter()
+        .map(|(method, shaders)| Ok(Candidate::Translated(method, Workload::new(case, shaders)?)));
+    let mut candidates = candidates.collect::<Result<Vec<_>>>()?;
     if let Ok(code) = std::fs::read(case.folder.join(NATIVE_FILE)) {
         let shader = Shader {
             code,
             reflection: shaderlift_host::Reflection::new(Stage::Compute, case.isa),
             module: Default::default(),
         };
-        entrants.push(Entrant::Native(Box::new(shader), case.push_constants.to_vec()));
+        candidates.push(Candidate::Native(Box::new(shader), case.push_constants.to_vec()));
     }
-    vulkan.time(&mut entrants, groups, rounds.max(1))
+    vulkan.time(&mut candidates, groups, rounds.max(1))
 }
 
 /// A native program, `native-I.spv` for program I, uses the bindings of its translation.
@@ -103,9 +118,10 @@ fn time_draw(
             (shader.code, has_native) = (code, true);
         }
     }
-    let ways = [(Way::Lookup, &translated)].into_iter().chain(has_native.then_some((Way::Native, &native)));
-    let entrants = ways.map(|(way, shaders)| Ok((way, Job::new(case, shaders)?))).collect::<Result<Vec<_>>>()?;
-    vulkan.time_draws(&entrants, rounds)
+    let methods = [(Method::Lookup, &translated)].into_iter().chain(has_native.then_some((Method::Native, &native)));
+    let candidates =
+        methods.map(|(method, shaders)| Ok((method, Workload::new(case, shaders)?))).collect::<Result<Vec<_>>>()?;
+    vulkan.time_draws(&candidates, rounds)
 }
 
 /// Moves each pointer among these bytes to the same place in its run's new home.

@@ -8,7 +8,7 @@ use shaderlift_host::abi::root;
 use shaderlift_ir::{Builder, Function, Op, Space, Type, Value, rewrite};
 
 use crate::error::{Error, Result};
-use crate::job::Shader;
+use crate::workload::Shader;
 
 const ENTRIES: u32 = 8192;
 /// A start, a size, the host's address less the guest's, and a hint.

@@ -2,7 +2,7 @@
 
 mod compare;
 mod format;
-mod hex;
+mod literals;
 mod state;
 mod steps;
 mod texture;
@@ -15,7 +15,7 @@ use shaderlift_host::reflection::{Isa, Primitive, Stage};
 
 pub(crate) use compare::Compare;
 pub(crate) use format::{Encoding, Format};
-pub(crate) use hex::{Address, Bytes};
+pub(crate) use literals::{Address, Bytes};
 pub(crate) use state::{Fetch, State};
 pub(crate) use steps::{Action, Pass, Step};
 pub(crate) use texture::{DepthCompare, Filter, Sampler, Texture, Wrap};
@@ -160,7 +160,8 @@ impl Case {
         Ok(case)
     }
 
-    fn parse(folder: &Path, text: &[u8]) -> Result<Self> {
+    /// Reads a case with no steps from the text of its `case.json`. The files that it names lie in `folder`.
+    pub fn parse(folder: &Path, text: &[u8]) -> Result<Self> {
         let mut case: Self = serde_json::from_slice(text).map_err(|why| Error::Case(format!("{FILE_NAME}: {why}")))?;
         case.folder = folder.to_owned();
         for pool in &mut case.memory {

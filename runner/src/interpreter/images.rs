@@ -6,9 +6,9 @@ use shaderlift_ir::{Op, Role, Source};
 
 use super::Host;
 use crate::case::Sampler;
-use crate::job::View;
 use crate::software::sampler::Lookup;
 use crate::software::texels::{self, Place};
+use crate::workload::View;
 
 fn is_heap(source: &Source) -> bool {
     matches!(source, Source::Heap { .. })
@@ -35,7 +35,7 @@ impl Host<'_> {
             (false, slot) => Some(self.stage.images[slot]),
             (true, entry) => {
                 let binding = shader.reflection.heap_images[entry].image.binding;
-                self.job
+                self.workload
                     .heap_images
                     .iter()
                     .find(|(own, view)| *own == id && view.binding == binding)
@@ -47,7 +47,7 @@ impl Host<'_> {
     fn sampler(&self, index: Option<u16>, id: u32) -> Option<Sampler> {
         match rank(self.stage.shader.module.samplers.iter(), index)? {
             (false, slot) => Some(self.stage.samplers[slot]),
-            (true, _) => self.job.heap_samplers.iter().find(|(own, _)| *own == id).map(|entry| entry.1),
+            (true, _) => self.workload.heap_samplers.iter().find(|(own, _)| *own == id).map(|entry| entry.1),
         }
     }
 

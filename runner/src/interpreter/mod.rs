@@ -13,8 +13,8 @@ use shaderlift_ir::{Immediate, Space, System};
 
 use crate::case::Texture;
 use crate::error::{Error, Result};
-use crate::job::{BoundStage, Job};
 use crate::outcome::{Outcome, empty_probe_log};
+use crate::workload::{BoundStage, Workload};
 
 /// Host allocations lie this far apart, above every guest address.
 const SPACING: u64 = 1 << 50;
@@ -40,27 +40,28 @@ impl Default for Interpreting {
     }
 }
 
-pub(crate) fn run(job: &Job<'_>, how: &mut Interpreting) -> Result<Outcome> {
-    let (Some(dispatch), [stage]) = (&job.case.dispatch, &job.stages[..]) else {
+pub(crate) fn run(workload: &Workload<'_>, how: &mut Interpreting) -> Result<Outcome> {
+    let (Some(dispatch), [stage]) = (&workload.case.dispatch, &workload.stages[..]) else {
         return Err(Error::Refused("the interpreter runs dispatches only".into()));
     };
-    let mut host = Host::new(job, stage)?;
+    let mut host = Host::new(workload, stage)?;
     host.trace = how.trace.as_deref_mut().map(|out| (writeln!(out, "{}", trace::HEADING), out as &mut dyn Write));
     let ran = Interpreter::new(&stage.shader.module, how.step_limit).dispatch(dispatch.groups, &mut host);
     let traced = host.trace.take().map_or(Ok(()), |(so_far, out)| so_far.and_then(|()| out.flush()));
     traced.map_err(|why| Error::Failed(format!("the trace cannot be written: {why}")))?;
     ran.map_err(|trap| Error::Failed(trap.to_string()))?;
     let probe_log = host.allocations.pop().map(|(_, log)| log).unwrap_or_default();
-    let mut outcome = Outcome { memory: job.memory.clone(), probe_log, ..Outcome::default() };
+    let mut outcome = Outcome { memory: workload.memory.clone(), probe_log, ..Outcome::default() };
     for (run, (_, bytes)) in outcome.memory.runs.iter_mut().zip(host.allocations) {
         run.bytes = bytes;
     }
-    outcome.textures = job.writable_textures().map(|index| (index, host.textures[index].levels[0].to_vec())).collect();
+    outcome.textures =
+        workload.writable_textures().map(|index| (index, host.textures[index].levels[0].to_vec())).collect();
     Ok(outcome)
 }
 
 struct Host<'a> {
-    job: &'a Job<'a>,
+    workload: &'a Workload<'a>,
     stage: &'a BoundStage<'a>,
     root: RootBlock,
     /// Each with its address: the runs of guest memory, then the host's tables and the write log.
@@ -71,14 +72,14 @@ struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    fn new(job: &'a Job<'a>, stage: &'a BoundStage<'a>) -> Result<Self> {
+    fn new(workload: &'a Workload<'a>, stage: &'a BoundStage<'a>) -> Result<Self> {
         let place = |(number, run): (u64, &crate::memory::Run)| {
-            (if job.raw_memory == RawMemory::Direct { run.address } else { number * SPACING }, run.bytes.clone())
+            (if workload.raw_memory == RawMemory::Direct { run.address } else { number * SPACING }, run.bytes.clone())
         };
-        let mut allocations: Vec<(u64, Vec<u8>)> = (4..).zip(&job.memory.runs).map(place).collect();
+        let mut allocations: Vec<(u64, Vec<u8>)> = (4..).zip(&workload.memory.runs).map(place).collect();
         let mut root = stage.root.clone();
-        if job.raw_memory != RawMemory::Unused {
-            let table = job.memory.page_table(allocations.iter().map(|(address, _)| *address))?;
+        if workload.raw_memory != RawMemory::Unused {
+            let table = workload.memory.page_table(allocations.iter().map(|(address, _)| *address))?;
             allocations
                 .extend([(SPACING, table.as_bytes().to_vec()), (2 * SPACING, vec![0; write_log::BYTES as usize])]);
             root.set_u64(root::PAGE_TABLE, SPACING);
@@ -86,11 +87,11 @@ impl<'a> Host<'a> {
         }
         allocations.push((PROBE_LOG, empty_probe_log()));
         root.set_u64(root::PROBE_LOG, PROBE_LOG);
-        if let Some(table) = &job.descriptor_table {
+        if let Some(table) = &workload.descriptor_table {
             allocations.push((3 * SPACING, table.clone()));
             root.set_u64(root::DESCRIPTOR_TABLE, 3 * SPACING);
         }
-        Ok(Self { job, stage, root, allocations, textures: job.textures.clone(), trace: None })
+        Ok(Self { workload, stage, root, allocations, textures: workload.textures.clone(), trace: None })
     }
 
     fn constant_slot(&self, bank: u8) -> Option<usize> {

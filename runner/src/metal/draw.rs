@@ -14,23 +14,23 @@ use super::resources::Resources;
 use super::threads::{Launch, Scheduler, Thread};
 use crate::case::{Draw, Topology};
 use crate::error::{Error, Result};
-use crate::job::Job;
 use crate::mapping::Mapping;
 use crate::software::{raster, tessellator};
+use crate::workload::Workload;
 
 const MAX_SCRATCH_BYTES: u64 = 1 << 30;
 
 /// Gives the pixels of each target.
 pub(super) fn draw(
-    job: &Job<'_>,
+    workload: &Workload<'_>,
     draw: &Draw,
     program: &Program,
     resources: &Resources,
     scheduler: &mut Scheduler,
 ) -> Result<Vec<Vec<u8>>> {
-    let launch = |stage: Stage| Launch::of(stage, job, program, resources);
-    let mut rasteriser = Rasteriser::new(job, draw, launch(Stage::Fragment)?);
-    match draw.groups.filter(|_| job.stage(Stage::Mesh).is_some()) {
+    let launch = |stage: Stage| Launch::of(stage, workload, program, resources);
+    let mut rasteriser = Rasteriser::new(workload, draw, launch(Stage::Fragment)?);
+    match draw.groups.filter(|_| workload.stage(Stage::Mesh).is_some()) {
         Some(groups) => {
             draw_meshes(launch(Stage::Task).ok(), &launch(Stage::Mesh)?, groups, &mut rasteriser, scheduler)?
         }
@@ -50,7 +50,7 @@ pub(super) fn draw(
             let scratch = Mapping::new(None, &vec![0xcd; plan.scratch_bytes as usize])?;
             for step in &plan.steps {
                 let (buffers, _root) =
-                    resources.refilled(job, step.stage, |root| step.fill(root, scratch.address()))?;
+                    resources.refilled(workload, step.stage, |root| step.fill(root, scratch.address()))?;
                 let launch = Launch { buffers: &buffers, ..launch(step.stage)? };
                 match step.command {
                     Command::Dispatch { groups } => run_grid(&launch, [groups, 1, 1], scheduler)?,

@@ -6,8 +6,8 @@ use super::SIMD_WIDTH;
 use super::threads::{Launch, Scheduler, Thread};
 use crate::case::{Draw, Format};
 use crate::error::{Error, Result};
-use crate::job::Job;
 use crate::software::raster::{self, Primitive, Quad, Vertex};
+use crate::workload::Workload;
 
 /// The members of an output struct, in order.
 type Outputs = Vec<[u32; 8]>;
@@ -27,7 +27,7 @@ pub(super) struct Assembled {
 }
 
 pub(super) struct Rasteriser<'a> {
-    job: &'a Job<'a>,
+    workload: &'a Workload<'a>,
     draw: &'a Draw,
     fragment: Launch<'a>,
     pub targets: Vec<Vec<u8>>,
@@ -42,9 +42,9 @@ struct Shaded<'a> {
 }
 
 impl<'a> Rasteriser<'a> {
-    pub fn new(job: &'a Job<'a>, draw: &'a Draw, fragment: Launch<'a>) -> Self {
+    pub fn new(workload: &'a Workload<'a>, draw: &'a Draw, fragment: Launch<'a>) -> Self {
         let targets = draw.targets.iter().map(|target| vec![0; draw.pixels() * target.format.bytes()]).collect();
-        Self { job, draw, fragment, targets }
+        Self { workload, draw, fragment, targets }
     }
 
     pub fn draw(&mut self, producer: &Signature, batch: &Batch, scheduler: &mut Scheduler) -> Result<()> {
@@ -130,7 +130,7 @@ impl<'a> Rasteriser<'a> {
             let Some(number) = field.index().filter(|_| field.attribute == "color") else { continue };
             let Some(target) = self.draw.colour_targets().get(number as usize) else { continue };
             let bytes = &mut self.targets[number as usize][pixel * target.format.bytes()..];
-            let mask = self.job.written_components(number);
+            let mask = self.workload.written_components(number);
             let old = target.format.decode(bytes);
             target.format.encode(
                 std::array::from_fn(|channel| if mask >> channel & 1 != 0 { words[channel] } else { old[channel] }),

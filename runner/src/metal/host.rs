@@ -7,9 +7,9 @@ use shaderlift_host::reflection::ImageShape;
 
 use super::SIMD_WIDTH;
 use crate::case::{Sampler, Texture};
-use crate::job::View;
 use crate::software::sampler::Lookup;
 use crate::software::texels::{self, Place};
+use crate::workload::View;
 
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
@@ -94,7 +94,7 @@ mod op {
     pub const WRITE: u32 = 4;
 }
 
-/// The textures and samplers of a job. An id counts from 1, so that an empty table entry names none.
+/// The textures and samplers of a workload. An id counts from 1, so that an empty table entry names none.
 #[derive(Default)]
 pub(super) struct Images {
     pub textures: RefCell<Vec<Texture>>,

@@ -19,8 +19,8 @@ use self::program::Compiler;
 use self::resources::Resources;
 use self::threads::{Launch, Scheduler};
 use crate::error::{Error, Result};
-use crate::job::Job;
 use crate::outcome::Outcome;
+use crate::workload::Workload;
 
 /// The width of every Apple GPU's SIMD-groups.
 pub(crate) const SIMD_WIDTH: usize = 32;
@@ -41,20 +41,20 @@ impl Metal {
         &self.description
     }
 
-    pub fn run(&mut self, job: &Job<'_>) -> Result<Outcome> {
-        let program = self.compiler.compile(job)?;
-        let resources = Resources::new(job)?;
+    pub fn run(&mut self, workload: &Workload<'_>) -> Result<Outcome> {
+        let program = self.compiler.compile(workload)?;
+        let resources = Resources::new(workload)?;
         let mut scheduler = Scheduler::new();
         let mut targets = Vec::new();
-        if let Some(draw) = &job.case.draw {
-            targets = draw::draw(job, draw, &program, &resources, &mut scheduler)?;
-        } else if let Some(dispatch) = &job.case.dispatch {
+        if let Some(draw) = &workload.case.draw {
+            targets = draw::draw(workload, draw, &program, &resources, &mut scheduler)?;
+        } else if let Some(dispatch) = &workload.case.dispatch {
             compute::run_grid(
-                &Launch::of(Stage::Compute, job, &program, &resources)?,
+                &Launch::of(Stage::Compute, workload, &program, &resources)?,
                 dispatch.groups,
                 &mut scheduler,
             )?;
         }
-        Ok(Outcome { targets, ..resources.results(job) })
+        Ok(Outcome { targets, ..resources.results(workload) })
     }
 }

@@ -1,4 +1,4 @@
-//! Compiles a job's sources into a shared library, with a caller for each entry point.
+//! Compiles a workload's sources into a shared library, with a caller for each entry point.
 
 use std::fmt::Write;
 
@@ -9,7 +9,7 @@ use shaderlift_msl::stand_in::{Clang, Field, Signature, first_error};
 
 use super::host::Lane;
 use crate::error::{Error, Result};
-use crate::job::Job;
+use crate::workload::Workload;
 
 pub(super) struct Compiler {
     clang: Clang,
@@ -26,7 +26,7 @@ pub(super) struct Function {
 }
 
 pub(super) struct Program {
-    /// In the order of the job's stages.
+    /// In the order of the workload's stages.
     pub functions: Vec<Function>,
     _library: Library,
 }
@@ -43,12 +43,12 @@ impl Compiler {
         Self { clang, libraries: 0 }
     }
 
-    pub fn compile(&mut self, job: &Job<'_>) -> Result<Program> {
+    pub fn compile(&mut self, workload: &Workload<'_>) -> Result<Program> {
         let failed = |why: &dyn std::fmt::Display| Error::Failed(format!("compiling the MSL: {why}"));
         let folder = self.clang.folder();
         let mut harness = include_str!("harness.h").to_owned();
         let mut signatures = Vec::new();
-        for (index, stage) in job.stages.iter().enumerate() {
+        for (index, stage) in workload.stages.iter().enumerate() {
             let signature =
                 Signature::parse(&String::from_utf8_lossy(&stage.shader.code)).map_err(|why| failed(&why))?;
             std::fs::write(folder.join(format!("program-{index}.metal")), &stage.shader.code)

@@ -1,4 +1,4 @@
-//! A job's memory and argument buffers, in this process.
+//! A workload's memory and argument buffers, in this process.
 
 use shaderlift_host::Stage;
 use shaderlift_host::abi::{RootBlock, metal, root};
@@ -8,9 +8,9 @@ use shaderlift_host::write_log;
 use super::host::Images;
 use crate::draw_state;
 use crate::error::{Error, Result};
-use crate::job::{BoundStage, Job};
 use crate::mapping::{DirectMemory, Mapping};
 use crate::outcome::{Outcome, empty_probe_log};
+use crate::workload::{BoundStage, Workload};
 
 /// The address that is bound to each buffer index.
 pub(super) type Buffers = [u64; metal::FIRST_HOST_BUFFER as usize];
@@ -21,7 +21,7 @@ const MAX_SCRATCH_BYTES: u128 = 1 << 32;
 
 pub(super) struct Resources {
     pub images: Images,
-    /// For each of the job's stages.
+    /// For each of the workload's stages.
     pub buffers: Vec<Buffers>,
     roots: Vec<RootBlock>,
     /// The address of each run of guest memory.
@@ -33,9 +33,10 @@ pub(super) struct Resources {
 }
 
 impl Resources {
-    pub fn new(job: &Job<'_>) -> Result<Self> {
-        let direct = (job.raw_memory == RawMemory::Direct).then(|| DirectMemory::new(&job.memory)).transpose()?;
-        let images = Images::new(job.textures.clone());
+    pub fn new(workload: &Workload<'_>) -> Result<Self> {
+        let direct =
+            (workload.raw_memory == RawMemory::Direct).then(|| DirectMemory::new(&workload.memory)).transpose()?;
+        let images = Images::new(workload.textures.clone());
         let mut this = Self {
             images,
             buffers: Vec::new(),
@@ -45,45 +46,46 @@ impl Resources {
             direct,
             probe_log: 0,
         };
-        for run in &job.memory.runs {
+        for run in &workload.memory.runs {
             let address = if this.direct.is_some() { run.address } else { this.place(&run.bytes)? };
             this.runs.push(address);
         }
         this.probe_log = this.mappings.len();
         let mut addresses = vec![(root::PROBE_LOG, this.place(&empty_probe_log())?), (root::LOCK, this.reserve(4)?)];
-        if job.raw_memory != RawMemory::Unused {
-            let table = job.memory.page_table(this.runs.iter().copied())?;
+        if workload.raw_memory != RawMemory::Unused {
+            let table = workload.memory.page_table(this.runs.iter().copied())?;
             addresses.push((root::PAGE_TABLE, this.place(table.as_bytes())?));
             addresses.push((root::WRITE_LOG, this.reserve(write_log::BYTES as usize)?));
         }
-        if let Some(table) = &job.descriptor_table {
+        if let Some(table) = &workload.descriptor_table {
             addresses.push((root::DESCRIPTOR_TABLE, this.place(table)?));
         }
-        let images = job.heap_images.iter().map(|(id, view)| (*id, this.images.add_view(*view))).collect();
-        let samplers = job.heap_samplers.iter().map(|(id, sampler)| (*id, this.images.add_sampler(*sampler))).collect();
+        let images = workload.heap_images.iter().map(|(id, view)| (*id, this.images.add_view(*view))).collect();
+        let samplers =
+            workload.heap_samplers.iter().map(|(id, sampler)| (*id, this.images.add_sampler(*sampler))).collect();
         let heaps = [this.heap(HEAP_LENGTHS[0], images)?, this.heap(HEAP_LENGTHS[1], samplers)?];
-        for stage in &job.stages {
-            let mut buffers = this.bind(job, stage, &addresses)?;
+        for stage in &workload.stages {
+            let mut buffers = this.bind(workload, stage, &addresses)?;
             [buffers[metal::IMAGE_HEAP as usize], buffers[metal::SAMPLER_HEAP as usize]] = heaps;
             this.buffers.push(buffers);
         }
         Ok(this)
     }
 
-    /// A stage's number among the job's.
-    pub fn index_of(job: &Job<'_>, stage: Stage) -> Result<usize> {
-        let index = job.stages.iter().position(|bound| bound.shader.reflection.stage == stage);
+    /// A stage's number among the workload's.
+    pub fn index_of(workload: &Workload<'_>, stage: Stage) -> Result<usize> {
+        let index = workload.stages.iter().position(|bound| bound.shader.reflection.stage == stage);
         index.ok_or_else(|| Error::Refused(format!("the case has no {stage} shader")))
     }
 
     /// A stage's bindings with a changed root block, which lies in the mapping.
     pub fn refilled(
         &self,
-        job: &Job<'_>,
+        workload: &Workload<'_>,
         stage: Stage,
         fill: impl FnOnce(&mut RootBlock),
     ) -> Result<(Buffers, Mapping)> {
-        let index = Self::index_of(job, stage)?;
+        let index = Self::index_of(workload, stage)?;
         let mut buffers = self.buffers[index];
         let mut block = self.roots[index].clone();
         fill(&mut block);
@@ -93,22 +95,23 @@ impl Resources {
     }
 
     /// The memory and the images as they now are.
-    pub fn results(&self, job: &Job<'_>) -> Outcome {
+    pub fn results(&self, workload: &Workload<'_>) -> Outcome {
         let probe_log = self.mappings[self.probe_log].to_vec();
-        let mut outcome = Outcome { memory: job.memory.clone(), probe_log, ..Outcome::default() };
+        let mut outcome = Outcome { memory: workload.memory.clone(), probe_log, ..Outcome::default() };
         // The runs were placed first.
         let mappings = self.direct.as_ref().map_or(&self.mappings, |direct| &direct.runs);
         for (run, mapping) in outcome.memory.runs.iter_mut().zip(mappings) {
             run.bytes = mapping.to_vec();
         }
         let textures = self.images.textures.borrow();
-        outcome.textures = job.writable_textures().map(|index| (index, textures[index].levels[0].to_vec())).collect();
+        outcome.textures =
+            workload.writable_textures().map(|index| (index, textures[index].levels[0].to_vec())).collect();
         outcome
     }
 
-    fn bind(&mut self, job: &Job<'_>, stage: &BoundStage<'_>, addresses: &[(u32, u64)]) -> Result<Buffers> {
+    fn bind(&mut self, workload: &Workload<'_>, stage: &BoundStage<'_>, addresses: &[(u32, u64)]) -> Result<Buffers> {
         let groups =
-            job.case.dispatch.as_ref().map_or(0, |dispatch| dispatch.groups.into_iter().map(u128::from).product());
+            workload.case.dispatch.as_ref().map_or(0, |dispatch| dispatch.groups.into_iter().map(u128::from).product());
         let scratch_bytes = groups * u128::from(stage.shader.reflection.launch.scratch_bytes);
         if scratch_bytes > MAX_SCRATCH_BYTES {
             return Err(Error::Refused(format!("the dispatch needs {scratch_bytes} bytes of scratch memory")));
@@ -118,7 +121,7 @@ impl Resources {
             block.set_u64(offset, address);
         }
         block.set_u64(root::SCRATCH, self.reserve(scratch_bytes as usize)?);
-        draw_state::describe(job, stage, &self.runs.clone(), &mut block, &mut |bytes| self.place(bytes))?;
+        draw_state::describe(workload, stage, &self.runs.clone(), &mut block, &mut |bytes| self.place(bytes))?;
         let constants = stage.constants.iter().map(|bytes| self.place(bytes)).collect::<Result<_>>()?;
         let storage = stage.storage.iter().map(|storage| match storage {
             Some((run, range)) => Ok(self.runs[*run] + range.start as u64),

@@ -16,7 +16,7 @@ use super::host::{Exchange, Exports, Images, Lane, TextureCall};
 use super::program::{Function, Program};
 use super::resources::{Buffers, Resources};
 use crate::error::{Error, Result};
-use crate::job::Job;
+use crate::workload::Workload;
 
 /// Unoptimised code keeps every temporary on the stack. Only the pages that are touched cost anything.
 const STACK_BYTES: usize = 4 << 20;
@@ -49,11 +49,16 @@ pub(super) struct Launch<'a> {
 
 impl<'a> Launch<'a> {
     /// The function of a guest's stage, with its resources.
-    pub fn of(stage: Stage, job: &'a Job<'_>, program: &'a Program, resources: &'a Resources) -> Result<Self> {
-        let index = Resources::index_of(job, stage)?;
+    pub fn of(
+        stage: Stage,
+        workload: &'a Workload<'_>,
+        program: &'a Program,
+        resources: &'a Resources,
+    ) -> Result<Self> {
+        let index = Resources::index_of(workload, stage)?;
         Ok(Self {
             function: &program.functions[index],
-            reflection: &job.stages[index].shader.reflection,
+            reflection: &workload.stages[index].shader.reflection,
             buffers: &resources.buffers[index],
             images: &resources.images,
             shared: 0,

@@ -4,7 +4,7 @@ use shaderlift_host::reflection::{ImageShape, NumberClass};
 
 use super::texels::{self, Place};
 use crate::case::{DepthCompare, Filter, Sampler, Texture, Wrap};
-use crate::job::View;
+use crate::workload::View;
 
 /// For each cube face, the axis and sign that give its s, its t and its distance.
 const FACES: [[(usize, f32); 3]; 6] = [

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::case::Texture;
-use crate::job::View;
+use crate::workload::View;
 
 /// Where a texel lies. A cube's faces are layers.
 #[derive(Clone, Copy, Debug, Default)]

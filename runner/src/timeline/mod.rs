@@ -10,15 +10,15 @@ use self::pending::Pending;
 pub(crate) use self::pending::Writes;
 use crate::case::{Action, Case, Compare, Pass};
 use crate::error::{Error, Result};
-use crate::job::{Job, Shader};
 use crate::memory::GuestMemory;
 use crate::outcome::Outcome;
-use crate::shortcut::{self, Transfer, Verdict};
+use crate::shortcut::{self, CopyDecision, Transfer};
+use crate::workload::{Shader, Workload};
 
 /// A device's queue, whose passes run in order. Each is named by the index of its step.
 pub(crate) trait Queue {
     /// Records a draw or dispatch, and after it the copy back of `writes`.
-    fn launch(&mut self, step: usize, job: &Job<'_>, pass: &Pass, writes: &Writes) -> Result<()>;
+    fn launch(&mut self, step: usize, workload: &Workload<'_>, pass: &Pass, writes: &Writes) -> Result<()>;
 
     /// Records copies and fills in the same way.
     fn transfer(&mut self, step: usize, transfers: &[Transfer], writes: &Writes) -> Result<()>;
@@ -46,18 +46,18 @@ pub(crate) fn run(
 ) -> Result<Outcome> {
     let steps = case.steps.iter().map(|_| StepOutcome::default()).collect();
     let outcome = Outcome { memory: GuestMemory::new(&case.memory)?, steps, ..Outcome::default() };
-    let mut host = Host { queue, pending: Pending::default(), outcome, takes_shortcuts };
+    let mut runner = StepRunner { queue, pending: Pending::default(), outcome, takes_shortcuts };
     for (index, (step, shaders)) in case.steps.iter().zip(shaders).enumerate() {
         match &step.action {
-            Action::Pass(pass) => host.record(index, pass, shaders)?,
-            Action::Read { address, expect } => host.read(index, *address, expect.len())?,
+            Action::Pass(pass) => runner.record(index, pass, shaders)?,
+            Action::Read { address, expect } => runner.read(index, *address, expect.len())?,
         }
     }
-    host.pending.last().map_or(Ok(()), |last| host.wait(last))?;
-    Ok(host.outcome)
+    runner.pending.last().map_or(Ok(()), |last| runner.wait(last))?;
+    Ok(runner.outcome)
 }
 
-struct Host<'a> {
+struct StepRunner<'a> {
     queue: &'a mut dyn Queue,
     pending: Pending,
     /// Its memory is the guest CPU's view, which lags behind the device's.
@@ -65,29 +65,29 @@ struct Host<'a> {
     takes_shortcuts: bool,
 }
 
-impl Host<'_> {
+impl StepRunner<'_> {
     fn record(&mut self, step: usize, pass: &Pass, shaders: &[Shader]) -> Result<()> {
         let has_slots =
             |shader: &Shader| !shader.reflection.images.is_empty() || !shader.reflection.samplers.is_empty();
         if step > 0 && pass.case.isa == Isa::Rdna2 && shaders.iter().any(has_slots) {
             return Err(Error::Refused(format!("step {step} has descriptors that an earlier step may have changed")));
         }
-        let job = Job::new(&pass.case, shaders)?;
+        let workload = Workload::new(&pass.case, shaders)?;
         // Running a copy kernel costs less than waiting for its record, or for its group counts.
         let is_ready = |range| self.pending.last_writer(&range).is_none();
         let plan = (self.takes_shortcuts && pass.indirect.is_none())
-            .then(|| Verdict::over(&job, &self.outcome.memory, &is_ready))
+            .then(|| CopyDecision::over(&workload, &self.outcome.memory, &is_ready))
             .flatten();
         let writes = match plan.as_ref().map_or(&Err(Decline::NoPlan), |plan| &plan.effects) {
             Ok(effects) => {
-                let transfers = shortcut::transfers(&job.memory, effects);
-                let ranges = transfers.iter().map(|transfer| job.memory.addresses(transfer.run, &transfer.range));
+                let transfers = shortcut::transfers(&workload.memory, effects);
+                let ranges = transfers.iter().map(|transfer| workload.memory.addresses(transfer.run, &transfer.range));
                 let writes = Writes { ranges: ranges.collect(), anywhere: false };
                 self.queue.transfer(step, &transfers, &writes).map(|()| writes)?
             }
             Err(_) => {
-                let writes = writes_of(&job);
-                self.queue.launch(step, &job, pass, &writes).map(|()| writes)?
+                let writes = writes_of(&workload);
+                self.queue.launch(step, &workload, pass, &writes).map(|()| writes)?
             }
         };
         self.pending.push(step, writes);
@@ -114,18 +114,18 @@ impl Host<'_> {
     }
 }
 
-fn writes_of(job: &Job<'_>) -> Writes {
+fn writes_of(workload: &Workload<'_>) -> Writes {
     let mut writes = Writes::default();
-    for stage in &job.stages {
+    for stage in &workload.stages {
         let reflection = &stage.shader.reflection;
         let written =
             reflection.storage.iter().zip(&stage.storage).filter(|(slot, _)| slot.access.contains(Access::WRITE));
         let ranges = written.filter_map(|(_, bound)| bound.as_ref());
-        writes.ranges.extend(ranges.map(|(run, range)| job.memory.addresses(*run, range)));
+        writes.ranges.extend(ranges.map(|(run, range)| workload.memory.addresses(*run, range)));
         writes.anywhere |= reflection.needs.raw_access.contains(Access::WRITE);
     }
-    // The host names this buffer itself, so no slot does.
-    if let Some(buffer) = job.case.draw.as_ref().and_then(|draw| draw.state.feedback.as_ref()) {
+    // The runner names this buffer itself, so no slot does.
+    if let Some(buffer) = workload.case.draw.as_ref().and_then(|draw| draw.state.feedback.as_ref()) {
         let start = buffer.address.0;
         writes.ranges.push(start..start + 4 * buffer.words.len() as u64 * u64::from(buffer.vertices));
     }
@@ -150,7 +150,6 @@ pub(crate) fn differences(case: &Case, outcomes: &[StepOutcome]) -> Vec<String> 
 }
 
 pub(crate) fn to_json(outcomes: &[StepOutcome]) -> serde_json::Value {
-    let step =
-        |it: &StepOutcome| json!({ "waited_for": it.waited_for, "plan": it.pass.plan.as_ref().map(Verdict::to_json) });
+    let step = |it: &StepOutcome| json!({ "waited_for": it.waited_for, "plan": it.pass.plan.as_ref().map(CopyDecision::to_json) });
     outcomes.iter().map(step).collect()
 }

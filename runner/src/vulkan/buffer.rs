@@ -3,7 +3,7 @@
 use ash::{ext, vk};
 use shaderlift_host::reflection::Features;
 
-use super::device::Session;
+use super::session::Session;
 use crate::error::{Error, Result};
 use crate::memory::PAGE_BYTES;
 
@@ -66,11 +66,11 @@ impl Session<'_> {
 
     /// A buffer over pages of this process, whose device address is their own. The session must keep the pages.
     pub fn import(&self, address: u64, length: u64) -> Result<Buffer> {
-        let adapter = &self.device.adapter;
+        let adapter = self.device.adapter();
         let refusal = || {
             Error::Refused(format!(
                 "direct mode needs memory at its guest address, which {} cannot place",
-                adapter.name
+                adapter.name()
             ))
         };
         if !adapter.has_extension(ext::external_memory_host::NAME) {
@@ -81,7 +81,7 @@ impl Session<'_> {
         let info = vk::BufferCreateInfo::default().size(length).usage(self.usage()).push_next(&mut external);
         let contents = address as *mut u8;
         let import = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(kind).host_pointer(contents.cast());
-        let host_memory = ext::external_memory_host::Device::new(&self.device.instance.api, self.api);
+        let host_memory = ext::external_memory_host::Device::new(self.device.adapter().instance().api(), self.api);
         let mut properties = vk::MemoryHostPointerPropertiesEXT::default();
         // SAFETY: the pages are mapped, and outlive the memory object.
         unsafe {
@@ -119,7 +119,7 @@ impl Session<'_> {
         required: vk::MemoryPropertyFlags,
         mut import: Option<vk::ImportMemoryHostPointerInfoEXT<'_>>,
     ) -> Result<vk::DeviceMemory> {
-        let types = self.device.adapter.memory.memory_types_as_slice();
+        let types = self.device.adapter().memory_types();
         let (index, _) = (0..)
             .zip(types)
             .filter(|(index, kind)| needs.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(required))
@@ -138,7 +138,7 @@ impl Session<'_> {
     }
 
     fn has_addresses(&self) -> bool {
-        self.device.features.contains(Features::DEVICE_ADDRESS)
+        self.device.features().contains(Features::DEVICE_ADDRESS)
     }
 
     fn address_of(&self, buffer: vk::Buffer) -> u64 {

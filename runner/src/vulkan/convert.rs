@@ -1,22 +1,9 @@
-//! Vulkan's names for the things of a case and of a reflection.
+//! Vulkan's names for the things of a case.
 
 use ash::vk;
-use shaderlift_host::reflection::{ImageBinding, ImageShape, Stage};
+use shaderlift_host::reflection::ImageShape;
 
 use crate::case::{DepthCompare, Encoding, Filter, Format, Sampler, Topology, Wrap};
-
-pub(super) fn stage(stage: Stage) -> vk::ShaderStageFlags {
-    match stage {
-        Stage::Vertex => vk::ShaderStageFlags::VERTEX,
-        Stage::TessControl => vk::ShaderStageFlags::TESSELLATION_CONTROL,
-        Stage::TessEval => vk::ShaderStageFlags::TESSELLATION_EVALUATION,
-        Stage::Geometry => vk::ShaderStageFlags::GEOMETRY,
-        Stage::Fragment => vk::ShaderStageFlags::FRAGMENT,
-        Stage::Task => vk::ShaderStageFlags::TASK_EXT,
-        Stage::Mesh => vk::ShaderStageFlags::MESH_EXT,
-        _ => vk::ShaderStageFlags::COMPUTE,
-    }
-}
 
 /// Vulkan numbers these formats in runs: by channel count, then unorm, snorm, two scaled ones, uint, sint and float.
 pub(super) fn format(format: Format) -> vk::Format {
@@ -60,15 +47,6 @@ pub(super) fn view_type(shape: ImageShape) -> (vk::ImageViewType, u32) {
         ImageShape::D2Array => (vk::ImageViewType::TYPE_2D_ARRAY, vk::REMAINING_ARRAY_LAYERS),
         ImageShape::CubeArray => (vk::ImageViewType::CUBE_ARRAY, vk::REMAINING_ARRAY_LAYERS),
         _ => (vk::ImageViewType::TYPE_2D, 1),
-    }
-}
-
-pub(super) fn descriptor_type(binding: ImageBinding) -> vk::DescriptorType {
-    match binding {
-        ImageBinding::Storage => vk::DescriptorType::STORAGE_IMAGE,
-        ImageBinding::SampledBuffer => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
-        ImageBinding::StorageBuffer => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
-        _ => vk::DescriptorType::SAMPLED_IMAGE,
     }
 }
 

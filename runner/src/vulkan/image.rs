@@ -5,10 +5,10 @@ use shaderlift_host::reflection::{ImageBinding, ImageShape};
 
 use super::buffer::Buffer;
 use super::convert;
-use super::device::Session;
+use super::session::Session;
 use crate::case::{Encoding, Format, Texture};
 use crate::error::{Error, Result};
-use crate::job::View;
+use crate::workload::View;
 
 #[derive(Clone, Copy)]
 pub(super) struct Image {
@@ -116,12 +116,12 @@ impl Session<'_> {
             .extent(extent_3d(extent))
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(info.usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
-        let instance = &self.device.instance.api;
-        let adapter = &self.device.adapter;
+        let instance = self.device.adapter().instance().api();
+        let adapter = self.device.adapter();
         // SAFETY: the image is made only if the device supports it, and is bound before use.
         let handle = unsafe {
             let limits = instance.get_physical_device_image_format_properties(
-                adapter.handle,
+                adapter.handle(),
                 info.format,
                 info.image_type,
                 info.tiling,
@@ -137,7 +137,7 @@ impl Session<'_> {
             if !fits {
                 return Err(Error::Refused(format!(
                     "{} lacks {format} images of size {extent:?} for this use",
-                    adapter.name
+                    adapter.name()
                 )));
             }
             let handle = self.own(self.api.create_image(&info, None)?, ash::Device::destroy_image);
@@ -168,7 +168,7 @@ impl Session<'_> {
             .format(convert::format(format))
             .subresource_range(subresources(format, layers))
             .push_next(&mut usage);
-        // SAFETY: the job allowed only shapes and formats that fit the image.
+        // SAFETY: the workload allowed only shapes and formats that fit the image.
         Ok(self.own(unsafe { self.api.create_image_view(&info, None) }?, ash::Device::destroy_image_view))
     }
 }

@@ -1,102 +1,99 @@
 //! Runs cases on a Vulkan 1.3 device, which is found at run time.
 
-mod adapter;
-mod archive;
 mod buffer;
 mod convert;
 mod descriptors;
-mod device;
 mod draw_timing;
-mod features;
 mod image;
-mod instance;
 mod pipeline;
 mod queue;
 mod resources;
+mod session;
 mod timing;
 mod transfers;
 
-use std::rc::Rc;
+use std::path::Path;
+use std::sync::Arc;
 
 use ash::vk;
-use shaderlift_host::reflection::Features;
+use shaderlift_compiler::HostCaps;
+use shaderlift_host::library::archive::Archive;
+use shaderlift_host::reflection::{Features, Reflection};
+use shaderlift_vulkan::{Adapter, Archived, Device, Instance, PipelineCounts};
 
-use self::adapter::Adapter;
-use self::archive::Stock;
-pub use self::archive::{Archiver, PipelineCounts};
 use self::buffer::Buffer;
-use self::device::{Device, Session};
-use self::instance::Instance;
 use self::pipeline::Indirect;
 use self::queue::Timeline;
 use self::resources::Resources;
-use crate::bench::{Entrant, Timing, Way};
-use crate::case::{Action, Case};
-use crate::error::Result;
-use crate::job::{Job, Shader};
+use self::session::{Session, WatchedDevice};
+use crate::bench::{Candidate, Method, Timing};
+use crate::case::Case;
+use crate::error::{Error, Result};
 use crate::memory::GuestMemory;
 use crate::outcome::Outcome;
 use crate::shortcut::Transfer;
 use crate::timeline::Queue;
+use crate::workload::{Shader, Workload};
 
 /// A logical device takes long to make and drivers allow few, so the last ones used are kept.
 const KEPT_DEVICES: usize = 6;
 
 pub(crate) struct Vulkan {
-    /// One for each set of features, the last used last.
-    devices: Vec<Device>,
-    stock: Rc<Stock>,
-    adapter: Rc<Adapter>,
-    instance: Rc<Instance>,
+    /// One for each set of features, with the most recently used last.
+    devices: Vec<WatchedDevice>,
+    archived: Arc<Archived>,
+    adapter: Arc<Adapter>,
 }
 
 impl Vulkan {
     /// Takes the best device whose name contains `name`. With `validate`, a validation error fails its case.
     pub fn new(name: &str, validate: bool) -> Result<Self> {
-        let instance = Rc::new(Instance::new(validate)?);
-        Ok(Self {
-            devices: Vec::new(),
-            stock: Rc::default(),
-            adapter: Rc::new(Adapter::choose(&instance, name)?),
-            instance,
-        })
+        let adapter = Adapter::choose(&Instance::new(validate)?, name)?;
+        Ok(Self { devices: Vec::new(), archived: Arc::default(), adapter })
     }
 
     pub fn name(&self) -> &str {
-        &self.adapter.name
-    }
-
-    pub fn is_lavapipe(&self) -> bool {
-        self.adapter.is_lavapipe()
-    }
-
-    /// Vulkan has no query for what a driver does unasked.
-    pub fn flushes_denormals(&self) -> bool {
-        self.adapter.is_nvidia()
-    }
-
-    pub fn has_viewport_masks(&self) -> bool {
-        self.adapter.has_extension(ash::nv::viewport_array2::NAME)
-    }
-
-    pub fn max_shared_bytes(&self) -> u32 {
-        self.adapter.limits.max_compute_shared_memory_size
+        self.adapter.name()
     }
 
     pub fn subgroup_size(&self) -> u32 {
         self.adapter.subgroup_size()
     }
 
-    pub fn run(&mut self, job: &Job<'_>) -> Result<Outcome> {
-        let mut features = Features::empty();
-        for bound in &job.stages {
-            self.adapter.admit(&bound.shader.reflection)?;
-            features |= bound.shader.reflection.needs.features;
-        }
-        self.with_device(features, |device| execute(device, job))
+    /// Narrows what a profile says of the host to what this device does.
+    pub fn describe(&self, host: &mut HostCaps) {
+        host.subgroup_size = self.subgroup_size();
+        host.viewport_masks &= self.adapter.has_extension(ash::nv::viewport_array2::NAME);
+        host.max_shared_bytes = host.max_shared_bytes.min(self.adapter.limits().max_compute_shared_memory_size);
+        // Vulkan has no query for these three.
+        let is_lavapipe = self.adapter.driver_id() == vk::DriverId::MESA_LLVMPIPE;
+        host.fused_half_fma &= !is_lavapipe;
+        host.idle_lanes_load = is_lavapipe;
+        host.flushes_denormals |= self.adapter.driver_id() == vk::DriverId::NVIDIA_PROPRIETARY;
     }
 
-    /// Gives `work` a queue over the case's memory, on a device for all of `shaders`.
+    /// From now on, takes pipelines first from the archive of the library in `folder`.
+    pub fn use_archive(&mut self, folder: &Path) -> Result<()> {
+        let library = shaderlift_corpus::open_library(folder).map_err(|why| Error::Failed(why.to_string()))?;
+        let archive = Archive::find(folder, &library, &self.adapter.platform());
+        let archive = archive.map_err(|why| Error::Failed(why.to_string()))?.ok_or_else(|| {
+            Error::Refused(format!("{folder:?} has no archive for {}; run `shaderlift archive`", self.name()))
+        })?;
+        self.archived = Arc::new(Archived::read(archive.vulkan_setup(), &[&archive])?);
+        self.devices.clear();
+        Ok(())
+    }
+
+    pub fn pipeline_counts(&self) -> PipelineCounts {
+        self.archived.counts()
+    }
+
+    pub fn run(&mut self, workload: &Workload<'_>) -> Result<Outcome> {
+        let features = self.admit(workload.reflections())?;
+        self.with_device(features, |device| execute(device, workload))
+    }
+
+    /// Calls `work` with a queue over the case's memory, on a device for all of `shaders`.
     pub fn with_queue<T>(
         &mut self,
         case: &Case,
@@ -105,11 +102,10 @@ impl Vulkan {
         work: impl FnOnce(&mut dyn Queue) -> Result<T>,
     ) -> Result<T> {
         let reflections = || shaders.iter().flatten().map(|shader| &shader.reflection);
-        reflections().try_for_each(|reflection| self.adapter.admit(reflection))?;
-        let mut features: Features = reflections().map(|reflection| reflection.needs.features).collect();
+        let mut features = self.admit(reflections())?;
         // Nobody checks an indirect draw's arguments against its vertices.
-        let is_unchecked = |action: &Action| matches!(action, Action::Pass(pass) if pass.indirect.is_some() && pass.case.draw.is_some());
-        if case.steps.iter().any(|step| is_unchecked(&step.action)) {
+        let mut passes = case.steps.iter().filter_map(|step| step.action.pass());
+        if passes.any(|pass| pass.indirect.is_some() && pass.case.draw.is_some()) {
             features |= Features::ROBUST_IMAGES;
         }
         let mode = reflections().map(|reflection| reflection.needs.raw_memory).max().unwrap_or_default();
@@ -121,72 +117,90 @@ impl Vulkan {
         self.with_device(Features::empty(), |device| transfers::carry_out(device, memory, transfers))
     }
 
-    pub fn time_draws(&mut self, entrants: &[(Way, Job<'_>)], rounds: u32) -> Result<Vec<Timing>> {
-        let shaders = || entrants.iter().flat_map(|(_, job)| &job.stages).map(|bound| &bound.shader.reflection);
-        shaders().try_for_each(|shader| self.adapter.admit(shader))?;
-        let features = shaders().fold(Features::empty(), |all, shader| all | shader.needs.features);
-        self.with_device(features, |device| draw_timing::time(device, entrants, rounds))
+    pub fn time_draws(&mut self, candidates: &[(Method, Workload<'_>)], rounds: u32) -> Result<Vec<Timing>> {
+        let features = self.admit(candidates.iter().flat_map(|(_, workload)| workload.reflections()))?;
+        self.with_device(features, |device| draw_timing::time(device, candidates, rounds))
     }
 
-    pub fn time(&mut self, entrants: &mut [Entrant<'_>], groups: [u32; 3], rounds: u32) -> Result<Vec<Timing>> {
+    pub fn time(&mut self, candidates: &mut [Candidate<'_>], groups: [u32; 3], rounds: u32) -> Result<Vec<Timing>> {
         let mut features = Features::DEVICE_ADDRESS;
-        for entrant in entrants.iter() {
-            if let Entrant::Translated(_, job) = entrant {
-                self.adapter.admit(&job.stages[0].shader.reflection)?;
-                features |= job.stages[0].shader.reflection.needs.features;
+        for candidate in candidates.iter() {
+            if let Candidate::Translated(_, workload) = candidate {
+                features |= self.admit(workload.reflections())?;
             }
         }
-        timing::time(&Device::for_timing(&self.instance, &self.adapter, features)?, entrants, groups, rounds)
+        timing::time(&WatchedDevice::new(Device::for_timing(&self.adapter, features)?), candidates, groups, rounds)
     }
 
-    fn with_device<T>(&mut self, features: Features, work: impl FnOnce(&Device) -> Result<T>) -> Result<T> {
-        let features = features | self.stock.features();
-        let device = match self.devices.iter().position(|device| device.features == features) {
+    /// Returns the features that some shaders need, or refuses them if the adapter cannot run one.
+    fn admit<'a>(&self, shaders: impl Iterator<Item = &'a Reflection>) -> Result<Features> {
+        let mut features = Features::empty();
+        for shader in shaders {
+            self.adapter.admit(shader)?;
+            features |= shader.needs.features;
+        }
+        Ok(features)
+    }
+
+    fn with_device<T>(&mut self, features: Features, work: impl FnOnce(&WatchedDevice) -> Result<T>) -> Result<T> {
+        let features = features | self.archived.setup().unwrap_or_default().features;
+        let device = match self.devices.iter().position(|device| device.features() == features) {
             Some(index) => self.devices.remove(index),
-            None => Device::new(&self.instance, &self.adapter, features, &self.stock)?,
+            None => WatchedDevice::new(Device::new(&self.adapter, features, &self.archived)?),
         };
         let outcome = work(&device);
         if !device.is_stuck() {
             self.devices.push(device);
             self.devices.drain(..self.devices.len().saturating_sub(KEPT_DEVICES));
         }
-        self.instance.check_findings().and(outcome)
+        self.adapter.instance().check_validation()?;
+        outcome
     }
 }
 
-fn execute(device: &Device, job: &Job<'_>) -> Result<Outcome> {
+fn execute(device: &WatchedDevice, workload: &Workload<'_>) -> Result<Outcome> {
     let session = Session::new(device)?;
-    let resources = Resources::new(&session, job)?;
-    let downloads = record(&session, job, &resources, None)?;
+    let resources = Resources::new(&session, workload)?;
+    let downloads = record(&session, workload, &resources, None)?;
     session.submit()?;
 
-    let mut outcome = Outcome { memory: job.memory.clone(), ..downloads.read(&session) };
+    let mut outcome = Outcome { memory: workload.memory.clone(), ..downloads.read(&session) };
     for (run, buffer) in outcome.memory.runs.iter_mut().zip(&resources.runs) {
         run.bytes = session.read(buffer);
     }
     Ok(outcome)
 }
 
-/// Records a job's draw or dispatch.
+/// Records a workload's draw or dispatch.
 fn record(
     session: &Session<'_>,
-    job: &Job<'_>,
+    workload: &Workload<'_>,
     resources: &Resources,
     indirect: Option<Indirect>,
 ) -> Result<Downloads> {
     session.barrier(&[]);
     let mut targets = Vec::new();
-    if let Some(draw) = &job.case.draw {
-        targets = session.draw(job, draw, indirect, session.bind(job, resources, vk::PipelineBindPoint::GRAPHICS)?)?;
-    } else if let Some(dispatch) = &job.case.dispatch {
-        session.dispatch(job, dispatch, indirect, session.bind(job, resources, vk::PipelineBindPoint::COMPUTE)?)?;
+    if let Some(draw) = &workload.case.draw {
+        targets = session.draw(
+            workload,
+            draw,
+            indirect,
+            session.bind(workload, resources, vk::PipelineBindPoint::GRAPHICS)?,
+        )?;
+    } else if let Some(dispatch) = &workload.case.dispatch {
+        session.dispatch(
+            workload,
+            dispatch,
+            indirect,
+            session.bind(workload, resources, vk::PipelineBindPoint::COMPUTE)?,
+        )?;
     }
     session.barrier(&[]);
-    let textures = job.writable_textures().map(|index| Ok((index, session.download(&resources.textures[index])?)));
+    let textures = workload.writable_textures().map(|index| Ok((index, session.download(&resources.textures[index])?)));
     Ok(Downloads { targets, probe_log: resources.probe_log, textures: textures.collect::<Result<_>>()? })
 }
 
-/// The buffers that will hold a job's images.
+/// The buffers that will hold a workload's images.
 #[derive(Default)]
 struct Downloads {
     targets: Vec<Buffer>,

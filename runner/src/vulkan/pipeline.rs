@@ -2,15 +2,15 @@
 
 use ash::{ext, vk};
 use shaderlift_host::reflection::Stage;
+use shaderlift_vulkan::{Code, DynamicState, Pipeline};
 
-use super::archive::{Code, DrawState};
 use super::buffer::Buffer;
 use super::convert;
-use super::device::Session;
 use super::image::Texels;
+use super::session::Session;
 use crate::case::{Dispatch, Draw, Format};
 use crate::error::{Error, Result};
-use crate::job::{Job, Shader};
+use crate::workload::{Shader, Workload};
 
 /// A launch's arguments in device memory, which the CPU never reads.
 #[derive(Clone, Copy)]
@@ -21,9 +21,9 @@ pub(super) struct Indirect {
 }
 
 impl Indirect {
-    /// The size of a job's arguments.
-    pub fn bytes(job: &Job<'_>, is_indexed: bool) -> usize {
-        match job.stage(Stage::Vertex) {
+    /// The size of a workload's arguments.
+    pub fn bytes(workload: &Workload<'_>, is_indexed: bool) -> usize {
+        match workload.stage(Stage::Vertex) {
             None => size_of::<vk::DispatchIndirectCommand>(),
             Some(_) if is_indexed => size_of::<vk::DrawIndexedIndirectCommand>(),
             Some(_) => size_of::<vk::DrawIndirectCommand>(),
@@ -40,17 +40,17 @@ struct VertexInput {
 impl Session<'_> {
     pub fn dispatch(
         &self,
-        job: &Job<'_>,
+        workload: &Workload<'_>,
         dispatch: &Dispatch,
         indirect: Option<Indirect>,
         layout: vk::PipelineLayout,
     ) -> Result<()> {
         let [x, y, z] = dispatch.groups;
-        let adapter = &self.device.adapter;
-        if dispatch.groups.iter().zip(adapter.limits.max_compute_work_group_count).any(|(own, most)| *own > most) {
-            return Err(Error::Refused(format!("{} cannot launch {x} by {y} by {z} groups", adapter.name)));
+        let adapter = self.device.adapter();
+        if dispatch.groups.iter().zip(adapter.limits().max_compute_work_group_count).any(|(own, most)| *own > most) {
+            return Err(Error::Refused(format!("{} cannot launch {x} by {y} by {z} groups", adapter.name())));
         }
-        let pipeline = self.compute_pipeline(job.stages[0].shader, layout)?;
+        let pipeline = self.compute_pipeline(workload.stages[0].shader, layout)?;
         // SAFETY: the pipeline's sets are bound.
         unsafe {
             self.api.cmd_bind_pipeline(self.commands, vk::PipelineBindPoint::COMPUTE, pipeline);
@@ -65,13 +65,14 @@ impl Session<'_> {
     }
 
     pub fn compute_pipeline(&self, shader: &Shader, layout: vk::PipelineLayout) -> Result<vk::Pipeline> {
-        Ok(self.own(self.device.factory().compute(shader.into(), layout)?, ash::Device::destroy_pipeline))
+        // SAFETY: the layout was made for this shader, on this device.
+        Ok(self.keep_pipeline(unsafe { Pipeline::compute(self.device, code_of(shader), layout) }?))
     }
 
     /// Returns the buffers that will hold the targets.
     pub fn draw(
         &self,
-        job: &Job<'_>,
+        workload: &Workload<'_>,
         draw: &Draw,
         indirect: Option<Indirect>,
         layout: vk::PipelineLayout,
@@ -90,7 +91,7 @@ impl Session<'_> {
         if let Some(depth) = depth.first() {
             rendering = rendering.depth_attachment(depth);
         }
-        let pipeline = self.graphics_pipeline(job, draw, &self.bind_vertices(job, draw)?, layout)?;
+        let pipeline = self.graphics_pipeline(workload, draw, &self.bind_vertices(workload, draw)?, layout)?;
         // SAFETY: the pipeline was made for these attachments, and all that it reads is bound.
         unsafe {
             self.api.cmd_begin_rendering(self.commands, &rendering);
@@ -98,7 +99,7 @@ impl Session<'_> {
             if let Some(queries) = self.stopwatch.get() {
                 self.stamp(queries, 0);
             }
-            self.launch(job, draw, indirect);
+            self.launch(workload, draw, indirect);
             if let Some(queries) = self.stopwatch.get() {
                 self.stamp(queries, 1);
             }
@@ -108,13 +109,13 @@ impl Session<'_> {
         targets.iter().map(|(image, _)| self.download(&Texels::Image(*image))).collect()
     }
 
-    fn launch(&self, job: &Job<'_>, draw: &Draw, indirect: Option<Indirect>) {
+    fn launch(&self, workload: &Workload<'_>, draw: &Draw, indirect: Option<Indirect>) {
         let api = self.api;
         let commands = self.commands;
-        let mesh = || ext::mesh_shader::Device::new(&self.device.instance.api, api);
-        // SAFETY: rendering has begun with the job's pipeline, and indirect arguments lie within their buffer.
+        let mesh = || ext::mesh_shader::Device::new(self.device.adapter().instance().api(), api);
+        // SAFETY: rendering has begun with the workload's pipeline, and indirect arguments lie within their buffer.
         unsafe {
-            match (draw.groups.filter(|_| job.stage(Stage::Mesh).is_some()), indirect) {
+            match (draw.groups.filter(|_| workload.stage(Stage::Mesh).is_some()), indirect) {
                 (Some([x, y, z]), None) => mesh().cmd_draw_mesh_tasks(commands, x, y, z),
                 (None, None) => api.cmd_draw(commands, draw.count, draw.instances, 0, 0),
                 (Some(_), Some(Indirect { arguments, .. })) => {
@@ -132,9 +133,9 @@ impl Session<'_> {
     }
 
     /// A buffer for each attribute that is read. One that the draw lacks is (0, 0, 0, 1).
-    fn bind_vertices(&self, job: &Job<'_>, draw: &Draw) -> Result<VertexInput> {
+    fn bind_vertices(&self, workload: &Workload<'_>, draw: &Draw) -> Result<VertexInput> {
         let mut input = VertexInput::default();
-        let read = job.stage(Stage::Vertex).into_iter().flat_map(|bound| &bound.shader.reflection.inputs);
+        let read = workload.stage(Stage::Vertex).into_iter().flat_map(|bound| &bound.shader.reflection.inputs);
         for (binding, varying) in (0..).zip(read) {
             let (format, stride, buffer) = match draw.attributes.iter().find(|given| given.location == varying.location)
             {
@@ -155,7 +156,7 @@ impl Session<'_> {
 
     fn graphics_pipeline(
         &self,
-        job: &Job<'_>,
+        workload: &Workload<'_>,
         draw: &Draw,
         input: &VertexInput,
         layout: vk::PipelineLayout,
@@ -184,7 +185,7 @@ impl Session<'_> {
             .src_alpha_blend_factor(vk::BlendFactor::SRC1_ALPHA);
         let attachment = if draw.state.dual_source { product } else { Default::default() };
         let masks: Vec<_> = (0..formats.len() as u32)
-            .map(|target| vk::ColorComponentFlags::from_raw(job.written_components(target)))
+            .map(|target| vk::ColorComponentFlags::from_raw(workload.written_components(target)))
             .map(|mask| attachment.color_write_mask(mask))
             .collect();
         let blend = vk::PipelineColorBlendStateCreateInfo::default()
@@ -206,15 +207,25 @@ impl Session<'_> {
             .color_blend_state(&blend)
             .layout(layout)
             .push_next(&mut rendering);
-        let code: Vec<Code> = job.stages.iter().map(|bound| bound.shader.into()).collect();
-        let patch_vertices = draw.patch_vertices;
+        let code: Vec<Code> = workload.stages.iter().map(|bound| code_of(bound.shader)).collect();
+        let patch_vertices = workload.stage(Stage::TessControl).map(|_| draw.patch_vertices);
         let state =
-            DrawState { viewports: &viewports, scissors: &scissors, raster: &raster, depth: &depth, patch_vertices };
-        if self.can_link(&state) {
-            return self.link(&code, info, &state);
-        }
-        Ok(self.own(self.device.factory().graphics(&code, info)?, ash::Device::destroy_pipeline))
+            DynamicState { viewports: &viewports, scissors: &scissors, raster: &raster, depth: &depth, patch_vertices };
+        // SAFETY: `info` describes the whole pipeline, and the session's command buffer is being recorded.
+        let pipeline = unsafe {
+            if state.can_link(self.device) {
+                state.record(self.device, self.commands);
+                Pipeline::linked(self.device, &code, info, &state)?
+            } else {
+                Pipeline::graphics(self.device, &code, info)?
+            }
+        };
+        Ok(self.keep_pipeline(pipeline))
     }
+}
+
+fn code_of(shader: &Shader) -> Code<'_> {
+    Code { spirv: &shader.code, reflection: &shader.reflection }
 }
 
 fn area(draw: &Draw) -> vk::Rect2D {

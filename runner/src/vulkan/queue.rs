@@ -12,17 +12,17 @@ use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
 
 use super::buffer::Buffer;
-use super::device::{Device, Session};
 use super::pipeline::Indirect;
 use super::resources::{self, Resources};
+use super::session::{Session, WatchedDevice};
 use super::{Downloads, record};
 use crate::case::Pass;
 use crate::error::{Error, Result};
-use crate::job::Job;
 use crate::memory::GuestMemory;
 use crate::outcome::{Outcome, empty_probe_log};
 use crate::shortcut::Transfer;
 use crate::timeline::{Queue, Writes};
+use crate::workload::Workload;
 
 pub(super) struct Timeline<'a> {
     /// Those that have not finished, in order. The first `submitted` of them are on the queue.
@@ -56,7 +56,7 @@ fn value_of(step: usize) -> u64 {
 }
 
 impl<'a> Timeline<'a> {
-    pub fn new(device: &'a Device, memory: GuestMemory, mode: RawMemory, has_log: bool) -> Result<Self> {
+    pub fn new(device: &'a WatchedDevice, memory: GuestMemory, mode: RawMemory, has_log: bool) -> Result<Self> {
         let shared = Session::new(device)?;
         let runs = resources::upload_memory(&shared, &memory, mode)?;
         let mut page_table = None;
@@ -69,7 +69,7 @@ impl<'a> Timeline<'a> {
             let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
             let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
             // SAFETY: every device has the feature on.
-            Ok(shared.own(unsafe { device.api.create_semaphore(&info, None) }?, ash::Device::destroy_semaphore))
+            Ok(shared.own(unsafe { device.api().create_semaphore(&info, None) }?, ash::Device::destroy_semaphore))
         };
         let finished = semaphore()?;
         let released = semaphore()?;
@@ -126,7 +126,7 @@ impl<'a> Timeline<'a> {
         });
         let device = self.shared.device;
         // SAFETY: a pass's session lives until it has run, and dropping the timeline waits for that.
-        unsafe { device.api.queue_submit(device.queue(), &batches.collect::<Vec<_>>(), vk::Fence::null()) }?;
+        unsafe { device.api().queue_submit(device.queue(), &batches.collect::<Vec<_>>(), vk::Fence::null()) }?;
         self.submitted = self.passes.len();
         Ok(())
     }
@@ -159,22 +159,23 @@ impl<'a> Timeline<'a> {
 }
 
 impl Queue for Timeline<'_> {
-    fn launch(&mut self, step: usize, job: &Job<'_>, pass: &Pass, writes: &Writes) -> Result<()> {
+    fn launch(&mut self, step: usize, workload: &Workload<'_>, pass: &Pass, writes: &Writes) -> Result<()> {
         let session = Session::new(self.shared.device)?;
         let log = session.buffer(&[0; write_log::BYTES as usize])?;
         let resources = Resources {
             runs: self.runs.clone(),
-            textures: resources::upload_textures(&session, job)?,
+            textures: resources::upload_textures(&session, workload)?,
             page_table: self.page_table.as_ref().map_or(0, |(_, address)| *address),
             write_log: log.address,
             scratch: 0,
             probe_log: Some(session.buffer(&empty_probe_log())?),
-            descriptor_table: resources::upload_descriptor_table(&session, job)?,
+            descriptor_table: resources::upload_descriptor_table(&session, workload)?,
         };
         let indices = pass.indices.map(|address| self.buffer_at(address, 4)).transpose()?;
-        let arguments = pass.indirect.map(|address| self.buffer_at(address, Indirect::bytes(job, indices.is_some())));
+        let arguments =
+            pass.indirect.map(|address| self.buffer_at(address, Indirect::bytes(workload, indices.is_some())));
         let indirect = arguments.transpose()?.map(|arguments| Indirect { arguments, indices });
-        let downloads = record(&session, job, &resources, indirect)?;
+        let downloads = record(&session, workload, &resources, indirect)?;
         let write_log = writes.anywhere.then_some(log);
         self.close(Recorded { step, session, copies: Vec::new(), write_log, downloads }, writes)
     }

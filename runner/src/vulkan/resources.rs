@@ -1,25 +1,25 @@
-//! A job's memory and textures on the device.
+//! A workload's memory and textures on the device.
 
 use shaderlift_host::abi::{RootBlock, root};
 use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
 
 use super::buffer::Buffer;
-use super::device::Session;
 use super::image::Texels;
+use super::session::Session;
 use crate::draw_state;
 use crate::error::{Error, Result};
-use crate::job::{BoundStage, Job, View};
 use crate::mapping::DirectMemory;
 use crate::memory::GuestMemory;
 use crate::outcome::empty_probe_log;
+use crate::workload::{BoundStage, View, Workload};
 
 const MAX_SCRATCH_BYTES: u128 = 1 << 30;
 
 pub(super) struct Resources {
     /// One for each run of guest memory.
     pub runs: Vec<Buffer>,
-    /// One for each of the job's textures.
+    /// One for each of the workload's textures.
     pub textures: Vec<Texels>,
     pub page_table: u64,
     pub write_log: u64,
@@ -29,11 +29,11 @@ pub(super) struct Resources {
 }
 
 impl Resources {
-    pub fn new(session: &Session<'_>, job: &Job<'_>) -> Result<Self> {
+    pub fn new(session: &Session<'_>, workload: &Workload<'_>) -> Result<Self> {
         let probe_log = Some(session.buffer(&empty_probe_log())?);
-        let runs = upload_memory(session, &job.memory, job.raw_memory)?;
-        let textures = upload_textures(session, job)?;
-        let descriptor_table = upload_descriptor_table(session, job)?;
+        let runs = upload_memory(session, &workload.memory, workload.raw_memory)?;
+        let textures = upload_textures(session, workload)?;
+        let descriptor_table = upload_descriptor_table(session, workload)?;
         let mut resources = Self {
             textures,
             runs,
@@ -41,17 +41,17 @@ impl Resources {
             write_log: 0,
             probe_log,
             descriptor_table,
-            scratch: reserve_scratch(session, job)?,
+            scratch: reserve_scratch(session, workload)?,
         };
-        if job.raw_memory != RawMemory::Unused {
-            let table = job.memory.page_table(resources.runs.iter().map(|run| run.address))?;
+        if workload.raw_memory != RawMemory::Unused {
+            let table = workload.memory.page_table(resources.runs.iter().map(|run| run.address))?;
             resources.page_table = session.buffer(table.as_bytes())?.address;
             resources.write_log = session.buffer(&[0; write_log::BYTES as usize])?.address;
         }
         Ok(resources)
     }
 
-    pub fn root(&self, session: &Session<'_>, job: &Job<'_>, stage: &BoundStage<'_>) -> Result<RootBlock> {
+    pub fn root(&self, session: &Session<'_>, workload: &Workload<'_>, stage: &BoundStage<'_>) -> Result<RootBlock> {
         let mut block = stage.root.clone();
         block.set_u64(root::PAGE_TABLE, self.page_table);
         block.set_u64(root::WRITE_LOG, self.write_log);
@@ -59,7 +59,7 @@ impl Resources {
         block.set_u64(root::SCRATCH, self.scratch);
         block.set_u64(root::DESCRIPTOR_TABLE, self.descriptor_table);
         let runs: Vec<u64> = self.runs.iter().map(|run| run.address).collect();
-        draw_state::describe(job, stage, &runs, &mut block, &mut |bytes| Ok(session.buffer(bytes)?.address))?;
+        draw_state::describe(workload, stage, &runs, &mut block, &mut |bytes| Ok(session.buffer(bytes)?.address))?;
         Ok(block)
     }
 }
@@ -73,22 +73,22 @@ pub(super) fn upload_memory(session: &Session<'_>, memory: &GuestMemory, mode: R
     memory.runs.iter().map(|run| session.import(run.address, run.bytes.len() as u64)).collect()
 }
 
-pub(super) fn upload_textures(session: &Session<'_>, job: &Job<'_>) -> Result<Vec<Texels>> {
-    let textures = job.textures.iter().enumerate().map(|(index, texture)| {
-        let views: Vec<View> = job.views().filter(|view| view.texture == index).copied().collect();
+pub(super) fn upload_textures(session: &Session<'_>, workload: &Workload<'_>) -> Result<Vec<Texels>> {
+    let textures = workload.textures.iter().enumerate().map(|(index, texture)| {
+        let views: Vec<View> = workload.views().filter(|view| view.texture == index).copied().collect();
         session.texture(texture, &views)
     });
     textures.collect()
 }
 
-/// Gives its address, or 0 if the job has none.
-pub(super) fn upload_descriptor_table(session: &Session<'_>, job: &Job<'_>) -> Result<u64> {
-    job.descriptor_table.as_ref().map_or(Ok(0), |table| Ok(session.buffer(table)?.address))
+/// Gives its address, or 0 if the workload has none.
+pub(super) fn upload_descriptor_table(session: &Session<'_>, workload: &Workload<'_>) -> Result<u64> {
+    workload.descriptor_table.as_ref().map_or(Ok(0), |table| Ok(session.buffer(table)?.address))
 }
 
 /// Gives the address of a slice for each group of a dispatch, or 0 if its kernel needs none.
-pub(super) fn reserve_scratch(session: &Session<'_>, job: &Job<'_>) -> Result<u64> {
-    let (Some(dispatch), [stage]) = (&job.case.dispatch, &job.stages[..]) else { return Ok(0) };
+pub(super) fn reserve_scratch(session: &Session<'_>, workload: &Workload<'_>) -> Result<u64> {
+    let (Some(dispatch), [stage]) = (&workload.case.dispatch, &workload.stages[..]) else { return Ok(0) };
     let groups: u128 = dispatch.groups.into_iter().map(u128::from).product();
     match groups * u128::from(stage.shader.reflection.launch.scratch_bytes) {
         0 => Ok(0),

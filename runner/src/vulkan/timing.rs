@@ -1,4 +1,4 @@
-//! Runs a benchmark's entrants in turn, between timestamps.
+//! Runs a benchmark's candidates in turn, between timestamps.
 
 use std::time::Duration;
 
@@ -8,23 +8,23 @@ use shaderlift_host::page_table::{PageTable, Pool};
 use shaderlift_host::write_log;
 
 use super::buffer::Buffer;
-use super::device::{Device, Session};
 use super::resources::Resources;
-use crate::bench::{Entrant, Timing, Way, pool_table, relocate};
+use super::session::{Session, WatchedDevice};
+use crate::bench::{Candidate, Method, Timing, pool_table, relocate};
 use crate::error::{Error, Result};
-use crate::job::Shader;
 use crate::memory::GuestMemory;
+use crate::workload::Shader;
 
 const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 
 pub(super) fn time(
-    device: &Device,
-    entrants: &mut [Entrant<'_>],
+    device: &WatchedDevice,
+    candidates: &mut [Candidate<'_>],
     groups: [u32; 3],
     rounds: u32,
 ) -> Result<Vec<Timing>> {
     let session = Session::new(device)?;
-    let Some(Entrant::Translated(_, first)) = entrants.first() else { return Ok(Vec::new()) };
+    let Some(Candidate::Translated(_, first)) = candidates.first() else { return Ok(Vec::new()) };
     let memory = first.memory.clone();
     let allocate = |properties: vk::MemoryPropertyFlags| {
         memory
@@ -41,16 +41,18 @@ pub(super) fn time(
         relocate(&mut bytes, &memory, &homes);
         pristine.push(session.on_device(&bytes)?);
     }
-    let prepared = entrants.iter_mut().map(|entrant| session.prepare(entrant, &memory, &working));
+    let prepared = candidates.iter_mut().map(|candidate| session.prepare(candidate, &memory, &working));
     let prepared = prepared.collect::<Result<Vec<_>>>()?;
-    let queries = session.timestamps(2 * rounds * entrants.len() as u32)?;
+    let queries = session.timestamps(2 * rounds * candidates.len() as u32)?;
     let mut results = Vec::new();
-    for (turn, (entrant, prepared)) in (0..rounds * entrants.len() as u32).zip(entrants.iter().zip(&prepared).cycle()) {
+    for (turn, (candidate, prepared)) in
+        (0..rounds * candidates.len() as u32).zip(candidates.iter().zip(&prepared).cycle())
+    {
         session.copy_all(&pristine, &working);
-        match entrant {
-            Entrant::Translated(_, job) => _ = session.bind(job, &prepared.resources, COMPUTE)?,
+        match candidate {
+            Candidate::Translated(_, workload) => _ = session.bind(workload, &prepared.resources, COMPUTE)?,
             // SAFETY: the layout has a range of this length.
-            Entrant::Native(_, constants) => unsafe {
+            Candidate::Native(_, constants) => unsafe {
                 session.api.cmd_push_constants(
                     session.commands,
                     prepared.layout,
@@ -61,23 +63,23 @@ pub(super) fn time(
             },
         }
         session.timed_dispatch(prepared.pipeline, groups, queries, 2 * turn);
-        if results.len() < entrants.len() {
+        if results.len() < candidates.len() {
             results.push(allocate(vk::MemoryPropertyFlags::HOST_COHERENT | vk::MemoryPropertyFlags::HOST_CACHED)?);
             session.copy_all(&working, &results[turn as usize]);
         }
     }
     session.submit()?;
 
-    let spans = session.spans(queries, rounds as usize * entrants.len())?;
+    let spans = session.spans(queries, rounds as usize * candidates.len())?;
     let contents = |buffers: &[Buffer]| -> Vec<u8> {
         buffers.iter().map(|buffer| session.read(buffer)).collect::<Vec<_>>().concat()
     };
     let reference = contents(&results[0]);
-    let timing = |(index, entrant): (usize, &Entrant<'_>)| {
-        let mut spans: Vec<Duration> = spans.iter().copied().skip(index).step_by(entrants.len()).collect();
+    let timing = |(index, candidate): (usize, &Candidate<'_>)| {
+        let mut spans: Vec<Duration> = spans.iter().copied().skip(index).step_by(candidates.len()).collect();
         spans.sort_unstable();
         Timing {
-            way: if let Entrant::Translated(way, _) = entrant { *way } else { Way::Native },
+            method: if let Candidate::Translated(method, _) = candidate { *method } else { Method::Native },
             median: spans[spans.len() / 2],
             registers: session.registers(prepared[index].pipeline),
             differing_words: contents(&results[index])
@@ -87,7 +89,7 @@ pub(super) fn time(
                 .count(),
         }
     };
-    Ok(entrants.iter().enumerate().map(timing).collect())
+    Ok(candidates.iter().enumerate().map(timing).collect())
 }
 
 struct Prepared {
@@ -97,8 +99,8 @@ struct Prepared {
 }
 
 impl Session<'_> {
-    /// Points an entrant at the working buffers, and compiles it.
-    fn prepare(&self, entrant: &mut Entrant<'_>, memory: &GuestMemory, working: &[Buffer]) -> Result<Prepared> {
+    /// Points a candidate at the working buffers, and compiles it.
+    fn prepare(&self, candidate: &mut Candidate<'_>, memory: &GuestMemory, working: &[Buffer]) -> Result<Prepared> {
         let homes: Vec<u64> = working.iter().map(|buffer| buffer.address).collect();
         let mut resources = Resources {
             runs: working.to_vec(),
@@ -109,8 +111,8 @@ impl Session<'_> {
             scratch: 0,
             probe_log: None,
         };
-        let (shader, layout): (&Shader, _) = match entrant {
-            Entrant::Native(shader, constants) => {
+        let (shader, layout): (&Shader, _) = match candidate {
+            Candidate::Native(shader, constants) => {
                 constants.resize(constants.len().next_multiple_of(4).max(4), 0);
                 relocate(constants, memory, &homes);
                 let range = [vk::PushConstantRange {
@@ -128,11 +130,11 @@ impl Session<'_> {
                     ),
                 )
             }
-            Entrant::Translated(way, job) => {
-                if !job.textures.is_empty() {
+            Candidate::Translated(method, workload) => {
+                if !workload.textures.is_empty() {
                     return Err(Error::Refused("kernels with images are not timed".into()));
                 }
-                let stage = &mut job.stages[0];
+                let stage = &mut workload.stages[0];
                 for bank in &mut stage.constants {
                     relocate(bank, memory, &homes);
                 }
@@ -144,9 +146,9 @@ impl Session<'_> {
                 }
                 stage.root.set_u64(root::WINDOW_START, 0);
                 stage.root.set_u64(root::WINDOW_BYTES, 1 << 63);
-                resources.page_table = self.on_device(&table(*way, working)?)?.address;
+                resources.page_table = self.on_device(&table(*method, working)?)?.address;
                 resources.write_log = self.on_device(&[0; write_log::BYTES as usize])?.address;
-                (job.stages[0].shader, self.bind(job, &resources, COMPUTE)?)
+                (workload.stages[0].shader, self.bind(workload, &resources, COMPUTE)?)
             }
         };
         Ok(Prepared { resources, layout, pipeline: self.compute_pipeline(shader, layout)? })
@@ -188,7 +190,7 @@ impl Session<'_> {
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
         // SAFETY: every query was written by the work that has finished.
         unsafe { self.api.get_query_pool_results(queries, 0, &mut ticks, flags) }?;
-        let period = f64::from(self.device.adapter.limits.timestamp_period);
+        let period = f64::from(self.device.adapter().limits().timestamp_period);
         let span = |pair: &[u64]| Duration::from_nanos((pair[1].wrapping_sub(pair[0]) as f64 * period) as u64);
         Ok(ticks.chunks(2).map(span).collect())
     }
@@ -204,8 +206,10 @@ impl Session<'_> {
     }
 
     fn registers(&self, pipeline: vk::Pipeline) -> Option<u64> {
-        self.device.keeps_statistics.then_some(())?;
-        let api = khr::pipeline_executable_properties::Device::new(&self.device.instance.api, self.api);
+        if !self.device.keeps_statistics() {
+            return None;
+        }
+        let api = khr::pipeline_executable_properties::Device::new(self.device.adapter().instance().api(), self.api);
         // SAFETY: the extension is on, and the pipeline was made to keep its statistics.
         let statistics = unsafe {
             api.get_pipeline_executable_statistics(&vk::PipelineExecutableInfoKHR::default().pipeline(pipeline))
@@ -220,8 +224,8 @@ impl Session<'_> {
     }
 }
 
-fn table(way: Way, working: &[Buffer]) -> Result<Vec<u8>> {
-    if way == Way::Search {
+fn table(method: Method, working: &[Buffer]) -> Result<Vec<u8>> {
+    if method == Method::Search {
         return Ok(pool_table(working.iter().map(|buffer| (buffer.address, buffer.length))));
     }
     let mut table = PageTable::new();

@@ -3,13 +3,13 @@
 use ash::vk;
 
 use super::buffer::Buffer;
-use super::device::{Device, Session};
+use super::session::{Session, WatchedDevice};
 use crate::error::Result;
 use crate::memory::GuestMemory;
 use crate::outcome::Outcome;
 use crate::shortcut::{Source, Transfer};
 
-pub(super) fn carry_out(device: &Device, memory: &GuestMemory, transfers: &[Transfer]) -> Result<Outcome> {
+pub(super) fn carry_out(device: &WatchedDevice, memory: &GuestMemory, transfers: &[Transfer]) -> Result<Outcome> {
     let session = Session::new(device)?;
     let runs = memory.runs.iter().map(|run| session.buffer(&run.bytes)).collect::<Result<Vec<_>>>()?;
     transfers.iter().try_for_each(|transfer| session.transfer(&runs, transfer))?;

@@ -8,7 +8,7 @@ mod validator;
 
 use std::borrow::Cow;
 
-use shaderlift_host::library::Part;
+pub use shaderlift_host::library::LibraryParts;
 use shaderlift_host::reflection::{Loss, Reflection};
 use shaderlift_ir::{Builder, Module};
 use shaderlift_passes::{Error, Options, Pass, PassMonitor};
@@ -47,15 +47,6 @@ pub trait Backend: Sync {
 
     /// The code as a person would read it.
     fn text(&self, code: &[u8]) -> Result<String, ValidationError>;
-}
-
-/// The parts of a library entry that belong to one target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LibraryParts {
-    /// Holds the code.
-    pub code: Part,
-    /// Holds the reflection.
-    pub reflection: Part,
 }
 
 /// Writes a target's code. It keeps its memory from shader to shader.

@@ -2,7 +2,6 @@
 
 use shaderlift_backend::{Backend, Emit, LibraryParts, TargetPass, ValidationError, Validator};
 use shaderlift_host::Reflection;
-use shaderlift_host::library::Part;
 use shaderlift_passes::Error;
 
 use crate::tools::SpirvVal;
@@ -25,7 +24,7 @@ impl Backend for Spirv {
     }
 
     fn parts(&self) -> LibraryParts {
-        LibraryParts { code: Part::Spirv, reflection: Part::SpirvReflection }
+        LibraryParts::SPIRV
     }
 
     fn source_digest(&self) -> &'static str {

@@ -7,7 +7,7 @@ use std::{env, fs, panic};
 // Instrumented code needs its hooks, even where nothing is fuzzed.
 use libfuzzer_sys as _;
 use shaderlift_compiler::Target;
-use shaderlift_corpus::build::Validator;
+use shaderlift_corpus::validate::Validator;
 use shaderlift_fuzz::{guest, ir_text};
 use shaderlift_host::Isa;
 

@@ -1,56 +1,66 @@
 //! Writes what Apple's tools would be given, and a shell script of their commands.
 
-use std::fmt::Write;
 use std::fs;
 use std::path::PathBuf;
 
 use shaderlift_host::library::archive::FOLDER;
 
 use super::tools::XCRUN;
-use super::{Request, groups, plan, script};
+use super::{Request, groups, list_pipelines, script};
 use crate::archive::Summary;
-use crate::{Error, Result, open_library};
+use crate::files::Ledger;
+use crate::output::open_library;
+use crate::{Error, Result};
 
-/// Returns the folder that was written too.
+/// Returns what the script would compile, and the folder that was written.
+///
+/// It replaces what an earlier dry run wrote there. What that run's script compiled is the user's, and stays.
 pub fn dry_run(request: &Request) -> Result<(Summary, PathBuf)> {
     let library = open_library(&request.folder)?;
     let platform = request.platform();
-    let plan = plan(&library)?;
+    let list = list_pipelines(&library)?;
     let folder = request.folder.join(FOLDER).join(format!("{platform}-dry-run"));
-    let _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder).map_err(Error::writing(&folder))?;
-    let write = |name: &str, bytes: &[u8]| fs::write(folder.join(name), bytes).map_err(Error::writing(&folder));
+    let mut ledger = Ledger::open(&folder)?;
+    ledger.remove_all()?;
 
     // Every word is a flag, a key, a number or a GPU's checked name, so none needs quotes.
     let mut commands = String::from("#!/bin/sh\nset -e\ncd \"$(dirname \"$0\")\"\n");
-    let mut command = |arguments: Vec<String>, inputs: &str, output: &str| {
-        let _ = writeln!(commands, "{XCRUN} {} {inputs} -o {output}", arguments.join(" "));
+    let mut add_command = |arguments: Vec<String>, inputs: &str, output: &str| {
+        commands += &format!("{XCRUN} {} {inputs} -o {output}\n", arguments.join(" "));
     };
     let mut metallibs = Vec::new();
-    for member in &plan.members {
-        let [source, air, metallib] =
-            ["metal", "air", "metallib"].map(|kind| format!("{}-{}.{kind}", member.entry.key, member.entry.variant));
-        write(&source, &member.code(&library)?)?;
-        command(request.compile(member.reflection.needs.metal_version), &source, &air);
-        command(request.link(), &air, &metallib);
+    for member in &list.members {
+        let stem = format!("{}-{}", member.entry.key, member.entry.variant);
+        let [source, air, metallib] = ["metal", "air", "metallib"].map(|extension| format!("{stem}.{extension}"));
+        ledger.write(&source, &member.code(&library)?)?;
+        add_command(request.compile(member.reflection.needs.metal_version), &source, &air);
+        add_command(request.link(), &air, &metallib);
         metallibs.push(metallib);
     }
-    let groups = groups::group(&plan, plan.pipelines.iter().collect());
+
+    let groups = groups::group(&list, list.pipelines.iter().collect());
     let script_name = |index: usize| format!("group-{index}.mtl4-json");
     for (index, group) in groups.iter().enumerate() {
-        write(&script_name(index), script::write(&plan, &metallibs, group).as_bytes())?;
+        ledger.write(&script_name(index), script::write(&list, &metallibs, group).as_bytes())?;
     }
-    for gpu in request.gpus.iter().filter(|_| !groups.is_empty()) {
-        let pieces: Vec<_> = (0..groups.len()).map(|index| format!("group-{index}.{gpu}.mtl4a")).collect();
-        for (index, piece) in pieces.iter().enumerate() {
-            command(request.lower(gpu), &script_name(index), piece);
+    if !groups.is_empty() {
+        for gpu in &request.gpus {
+            let pieces: Vec<_> = (0..groups.len()).map(|index| format!("group-{index}.{gpu}.mtl4a")).collect();
+            for (index, piece) in pieces.iter().enumerate() {
+                add_command(request.lower(gpu), &script_name(index), piece);
+            }
+            add_command(request.pack(), &pieces.join(" "), &format!("{gpu}.mtl4a"));
         }
-        command(request.pack(), &pieces.join(" "), &format!("{gpu}.mtl4a"));
     }
-    write("commands.sh", commands.as_bytes())?;
+    ledger.write("commands.sh", commands.as_bytes())?;
 
-    let metallibs = metallibs.len();
-    let pipelines = plan.pipelines.len() * request.gpus.len();
-    let summary = Summary { platform: platform.to_string(), metallibs, pipelines, ..Summary::default() };
-    Ok((Summary { left_out: plan.left_out, ..summary }, folder))
+    let summary = Summary {
+        platform: platform.to_string(),
+        metallibs: metallibs.len(),
+        pipelines: list.pipelines.len() * request.gpus.len(),
+        left_out: list.left_out,
+        ..Summary::default()
+    };
+    Ok((summary, folder))
 }

@@ -1,10 +1,10 @@
-//! Drives Apple's tools: each shader to a metallib, and groups of pipelines to one archive for each GPU family.
+//! Drives Apple's tools: each shader becomes a metallib, and the pipelines become one archive for each GPU family.
 
 mod dry_run;
 mod groups;
 mod script;
+mod tool_cache;
 mod tools;
-mod workshop;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -13,45 +13,68 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 use shaderlift_compiler::Target;
+use shaderlift_host::Stage;
 use shaderlift_host::library::archive::{Archive, Platform, fact};
-use shaderlift_host::library::{Library, Part};
+use shaderlift_host::library::{Entry, Library, Part};
 
 pub use self::dry_run::dry_run;
+use self::tool_cache::{ToolCache, ToolOutput};
 pub use self::tools::{Os, Tools};
-use self::workshop::Workshop;
 use super::file::{Contents, Source};
-use super::{Fault, Pipeline, Plan, Progress, Summary, thread_pool};
-use crate::{Error, Result, open_library};
+use super::pipelines::{Grouping, Pipeline, PipelineList};
+use super::{Progress, Refusal, Summary};
+use crate::output::open_library;
+use crate::{Error, Result, sync};
 
-/// The first with Metal 4's archives.
+/// The first version of macOS and iOS with Metal 4's archives.
 pub const FIRST_OS_VERSION: u32 = 26;
+/// How long one run of a tool may take, unless the user gives another limit.
 pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(1800);
 
+/// Metal compiles whole pipelines.
+const GROUPING: Grouping = Grouping {
+    target: Target::Msl,
+    joins: |producer, consumer| {
+        matches!((producer, consumer), (Stage::Vertex | Stage::Mesh, Stage::Fragment) | (Stage::Task, Stage::Mesh))
+    },
+    is_complete: |stages| matches!(stages, [Stage::Compute] | [_, .., Stage::Fragment]),
+};
+
+/// What to archive, and for which systems.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Request {
     /// A build's folder.
     pub folder: PathBuf,
+    /// The system that will load the archive.
     pub os: Os,
+    /// That system's major version.
     pub os_version: u32,
-    /// Families such as `g13g`, each of letters and digits.
+    /// GPU families such as `g13g`, each as [`gpu_name`] returns it.
     pub gpus: Vec<String>,
-    /// All cores if `None`.
+    /// How many tools to run at a time. `None` means one for each core.
     pub threads: Option<NonZeroUsize>,
-    /// A cache that others may share, and that is never pruned. If `None`, one inside `folder`.
+    /// A cache that others may share, and that is never pruned. With `None`, the cache is inside `folder`.
     pub cache: Option<PathBuf>,
-    /// For each run of a tool.
+    /// How long one run of a tool may take.
     pub time_limit: Duration,
 }
 
 impl Request {
+    /// For the first version of `os` that has archives, and for its usual GPU.
     pub fn new(folder: PathBuf, os: Os) -> Self {
-        let os_version = FIRST_OS_VERSION;
-        let gpus = vec![os.default_gpu().into()];
-        Self { folder, os, os_version, gpus, threads: None, cache: None, time_limit: DEFAULT_TIME_LIMIT }
+        Self {
+            folder,
+            os,
+            os_version: FIRST_OS_VERSION,
+            gpus: vec![os.default_gpu().into()],
+            threads: None,
+            cache: None,
+            time_limit: DEFAULT_TIME_LIMIT,
+        }
     }
 
-    /// The request that would make an archive like this one, unless it is not for Metal.
+    /// The request that would make an archive like this one, or `None` if it is not for Metal.
     pub fn like(archive: &Archive, folder: &Path) -> Option<Self> {
         let name = archive.fact(fact::PLATFORM)?.strip_prefix("metal-")?;
         let (os, version) = Os::ALL.into_iter().find_map(|os| Some((os, name.strip_prefix(os.name())?)))?;
@@ -67,7 +90,7 @@ impl Request {
     }
 }
 
-/// A GPU family's name, which goes into arguments and file names.
+/// Checks and normalises the name of a GPU family, which goes into arguments and file names.
 pub fn gpu_name(text: &str) -> Result<String, &'static str> {
     let text = text.trim().to_ascii_lowercase();
     let name = text.strip_prefix("applegpu_").unwrap_or(&text);
@@ -75,96 +98,105 @@ pub fn gpu_name(text: &str) -> Result<String, &'static str> {
     is_plain.then(|| name.into()).ok_or("a GPU family is letters and digits, such as g13g")
 }
 
-/// Publishes the archive. What `seeds` hold is not compiled again: they are archives of this library or of its shards.
+/// Publishes the archive. `seeds` are archives of this library or of its shards, and what they hold is not compiled again.
 pub fn archive(request: &Request, tools: &Tools, seeds: &[Archive], progress: Progress) -> Result<Summary> {
+    let platform = request.platform().to_string();
+    let fits = |seed: &&Archive| seed.fact(fact::PLATFORM) == Some(&platform) && tools.made(seed);
+    let seeds: Vec<&Archive> = seeds.iter().filter(fits).collect();
+    sync::thread_pool(request.threads)?.install(|| compile_and_publish(request, tools, &seeds, progress))
+}
+
+fn compile_and_publish(request: &Request, tools: &Tools, seeds: &[&Archive], progress: Progress) -> Result<Summary> {
     let library = open_library(&request.folder)?;
     let platform = request.platform();
-    let fits = |seed: &&Archive| seed.fact(fact::PLATFORM) == Some(&platform.to_string()) && tools.made(seed);
-    let seeds: Vec<&Archive> = seeds.iter().filter(fits).collect();
-    thread_pool(request.threads)?.install(|| {
-        let mut plan = plan(&library)?;
-        let workshop = Workshop::open(request, tools)?;
-        let mut summary = Summary { platform: platform.to_string(), ..Summary::default() };
-        let mut contents = Contents::new(&library, &platform);
-        contents.add_fact(fact::TOOLS, tools);
-        contents.add_fact(fact::GPUS, request.gpus.join(","));
+    let mut list = list_pipelines(&library)?;
+    let cache = ToolCache::open(request, tools)?;
+    let mut summary = Summary { platform: platform.to_string(), ..Summary::default() };
+    let mut contents = Contents::new(&library, &platform);
+    contents.add_fact(fact::TOOLS, tools);
+    contents.add_fact(fact::GPUS, request.gpus.join(","));
 
-        let metallibs = compile_shaders(&workshop, &library, &plan, &seeds, progress)?;
-        for (member, metallib) in plan.members.iter().zip(&metallibs) {
-            match metallib {
-                Ok(name) => {
-                    let source = Source::File(workshop.path(name));
-                    contents.add(member.entry.key, member.entry.variant, Part::Metallib, source)?;
-                    summary.metallibs += 1;
-                }
-                Err(message) => summary.failures.push(Fault { shaders: member.to_string(), message: message.clone() }),
+    let metallibs = compile_shaders(&cache, &library, &list, seeds, progress)?;
+    for (member, metallib) in list.members.iter().zip(&metallibs) {
+        match metallib {
+            Ok(name) => {
+                contents.add(member.entry.key, member.entry.variant, Part::Metallib, Source::File(cache.path(name)))?;
+                summary.metallibs += 1;
             }
+            Err(message) => summary.failures.push(Refusal { shaders: member.to_string(), message: message.clone() }),
         }
-        let lost =
-            plan.pipelines.extract_if(.., |it| it.stages.iter().any(|&member| metallibs[member].is_err())).count();
-        plan.leave_out("pipelines of shaders that did not compile", lost);
+    }
+    let lacks_a_metallib = |pipeline: &mut Pipeline| pipeline.stages.iter().any(|&member| metallibs[member].is_err());
+    let lost = list.pipelines.extract_if(.., lacks_a_metallib).count();
+    list.leave_out("pipelines of shaders that did not compile", lost);
 
-        let metallibs: Vec<String> = metallibs.into_iter().map(Result::unwrap_or_default).collect();
-        let mut packed = Vec::new();
-        for (list, gpu) in (0..).zip(&request.gpus) {
-            let (mut ids, mut pieces) = inherit(&seeds, gpu)?;
-            let missing = plan.pipelines.iter().filter(|pipeline| ids.binary_search(&pipeline.id).is_err()).collect();
-            let lowered = groups::lower_all(&workshop, &plan, &metallibs, missing, gpu, progress)?;
-            ids.extend(lowered.ids);
-            pieces.extend(lowered.pieces.into_iter().map(PathBuf::from));
-            summary.failures.extend(lowered.failures);
-            summary.pipelines += ids.len();
-            contents.add_pipelines(list, ids)?;
-            packed.push(workshop.pack(&pieces)?);
-            contents.add_metal_pipelines(gpu, packed[usize::from(list)].as_deref().map(Path::to_owned));
+    let metallibs: Vec<String> = metallibs.into_iter().map(Result::unwrap_or_default).collect();
+    // These are temporary files, which must last until the archive is published.
+    let mut packed_files = Vec::new();
+    for (index, gpu) in (0..).zip(&request.gpus) {
+        let (mut ids, mut pieces) = inherit(seeds, gpu)?;
+        let missing = list.pipelines.iter().filter(|pipeline| ids.binary_search(&pipeline.id).is_err()).collect();
+        let lowered = groups::lower_all(&cache, &list, &metallibs, missing, gpu, progress)?;
+        ids.extend(lowered.ids);
+        pieces.extend(lowered.pieces.into_iter().map(PathBuf::from));
+        summary.failures.extend(lowered.failures);
+        summary.pipelines += ids.len();
+        contents.add_pipelines(index, ids)?;
+        if !pieces.is_empty() {
+            let packed = cache.pack(&pieces)?;
+            contents.add_metal_pipelines(gpu, &packed);
+            packed_files.push(packed);
         }
-        contents.publish(&request.folder)?;
-        // A seed's pipelines keep no piece in use, and the next build will want those pieces again.
-        if seeds.is_empty() {
-            workshop.prune();
-        }
-        (summary.compiled, summary.left_out) = (workshop.compiled(), plan.left_out);
-        Ok(summary)
-    })
+    }
+    contents.publish(&request.folder)?;
+    // Pipelines from a seed use no piece of the cache, though the next library will want those pieces again.
+    if seeds.is_empty() && request.cache.is_none() {
+        cache.remove_unused();
+    }
+    summary.compiled = cache.compiled();
+    summary.left_out = list.left_out;
+    Ok(summary)
 }
 
-fn plan(library: &Library) -> Result<Plan> {
-    let mut plan = Plan::new(library, Target::Msl)?;
+fn list_pipelines(library: &Library) -> Result<PipelineList> {
+    let mut list = PipelineList::new(library, &GROUPING)?;
     let needs_layout =
-        |pipeline: &mut Pipeline| script::needs_vertex_layout(&plan.members[pipeline.stages[0]].reflection);
-    let count = plan.pipelines.extract_if(.., needs_layout).count();
-    plan.leave_out("pipelines that need a vertex layout, for want of the fact vertex_fetch", count);
-    Ok(plan)
+        |pipeline: &mut Pipeline| script::needs_vertex_layout(&list.members[pipeline.stages[0]].reflection);
+    let count = list.pipelines.extract_if(.., needs_layout).count();
+    list.leave_out("pipelines that need a vertex layout, for want of the fact vertex_fetch", count);
+    Ok(list)
 }
 
-/// Each member's file in the workshop, or the compiler's complaint.
+/// Returns each member's metallib, or the compiler's complaint.
 fn compile_shaders(
-    workshop: &Workshop,
+    cache: &ToolCache,
     library: &Library,
-    plan: &Plan,
+    list: &PipelineList,
     seeds: &[&Archive],
     progress: Progress,
-) -> Result<Vec<Result<String, String>>> {
+) -> Result<Vec<ToolOutput>> {
     let done = AtomicUsize::new(0);
-    let metallibs = plan.members.par_iter().with_max_len(1).map(|member| {
-        let known = || seeds.iter().find_map(|seed| seed.metallib(member.entry.key, member.entry.variant).ok()?);
-        let metallib = workshop.metallib(&member.code(library)?, member.reflection.needs.metal_version, known);
-        progress("shaders", done.fetch_add(1, Relaxed) + 1, plan.members.len());
+    let metallibs = list.members.par_iter().with_max_len(1).map(|member| {
+        let Entry { key, variant, .. } = member.entry;
+        let from_a_seed = || seeds.iter().find_map(|seed| seed.entries().get(key, variant, Part::Metallib).ok()?);
+        let metallib = cache.metallib(&member.code(library)?, member.reflection.needs.metal_version, from_a_seed);
+        progress("shaders", done.fetch_add(1, Relaxed) + 1, list.members.len());
         metallib
     });
     metallibs.collect()
 }
 
-/// The pipelines that the seeds hold for a GPU, in order, and their files.
+/// Returns the sorted ids of the pipelines that the seeds hold for a GPU, and the files that hold them.
 fn inherit(seeds: &[&Archive], gpu: &str) -> Result<(Vec<u64>, Vec<PathBuf>)> {
     let mut ids = Vec::new();
     let mut pieces = Vec::new();
     for seed in seeds {
-        let Some((list, path)) = seed.gpus().position(|own| own == gpu).zip(seed.metal_pipelines(gpu)) else {
-            continue;
-        };
-        ids.extend(seed.pipelines(list as u16).map_err(|cause| Error::Library { path: path.clone(), cause })?);
-        pieces.push(path.canonicalize().map_err(Error::reading(&path))?);
+        if let Some(index) = seed.gpus().position(|own| own == gpu)
+            && let Some(path) = seed.metal_pipelines(gpu)
+        {
+            ids.extend(seed.pipelines(index as u16).map_err(Error::in_library(&path))?);
+            pieces.push(path.canonicalize().map_err(Error::reading(&path))?);
+        }
     }
     ids.sort_unstable();
     ids.dedup();

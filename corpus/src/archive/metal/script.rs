@@ -7,8 +7,7 @@ use shaderlift_host::abi::metal::ENTRY_POINT;
 use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_host::{Reflection, Stage};
 
-use crate::archive::plan::role;
-use crate::archive::{Pipeline, Plan};
+use crate::archive::pipelines::{Pipeline, PipelineList, role};
 
 const COLOUR_TARGETS: usize = 8;
 /// What the host chooses for each target at run time, with no compiling.
@@ -32,15 +31,15 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    pub fn of(plan: &Plan, pipeline: &Pipeline) -> Self {
-        match role(&plan.members[pipeline.stages[0]].reflection) {
+    pub fn of(list: &PipelineList, pipeline: &Pipeline) -> Self {
+        match role(&list.members[pipeline.stages[0]].reflection) {
             Stage::Compute => Self::Compute,
             Stage::Vertex => Self::Render,
             _ => Self::Mesh,
         }
     }
 
-    /// Its list, and the role of each stage from the last to the first.
+    /// Its section of a script, and the role of each stage from the last to the first.
     fn names(self) -> (&'static str, &'static [&'static str]) {
         match self {
             Self::Compute => ("compute_pipeline_descriptors", &["compute"]),
@@ -57,16 +56,16 @@ pub(super) fn needs_vertex_layout(shader: &Reflection) -> bool {
 }
 
 /// `metallibs` has each member's file, in the script's own folder. A file's stem is its label and its function's.
-pub(super) fn write(plan: &Plan, metallibs: &[String], pipelines: &[&Pipeline]) -> String {
+pub(super) fn write(list: &PipelineList, metallibs: &[String], pipelines: &[&Pipeline]) -> String {
     let label = |file: &str| file.split('.').next().unwrap_or_default().to_owned();
     let target: Map<String, Value> =
         UNSPECIALIZED.map(|key| (key.into(), "Unspecialized".into())).into_iter().collect();
     let mut files = BTreeSet::new();
-    let mut lists = BTreeMap::<&str, Vec<Value>>::new();
+    let mut sections = BTreeMap::<&str, Vec<Value>>::new();
     for pipeline in pipelines {
-        let kind = Kind::of(plan, pipeline);
+        let kind = Kind::of(list, pipeline);
         let mut descriptor = Map::new();
-        let (list, roles) = kind.names();
+        let (section, roles) = kind.names();
         for (role, file) in roles.iter().zip(pipeline.stages.iter().rev().map(|&member| &metallibs[member])) {
             descriptor.insert(format!("{role}_function_descriptor"), format!("fnd:{}", label(file)).into());
             files.insert(file);
@@ -74,11 +73,11 @@ pub(super) fn write(plan: &Plan, metallibs: &[String], pipelines: &[&Pipeline]) 
         if kind != Kind::Compute {
             descriptor.insert("color_attachments".into(), vec![target.clone(); COLOUR_TARGETS].into());
         }
-        lists.entry(list).or_default().push(descriptor.into());
+        sections.entry(section).or_default().push(descriptor.into());
     }
     let libraries: Vec<_> = files.iter().map(|file| json!({ "label": label(file), "path": file })).collect();
     let function = |label: String| json!({ "library": format!("lib:{label}"), "label": label, "name": ENTRY_POINT });
     let functions: Vec<_> = files.iter().map(|file| function(label(file))).collect();
     let functions = json!({ "library_function_descriptors": functions });
-    json!({ "libraries": libraries, "function_descriptors": functions, "pipeline_descriptors": lists }).to_string()
+    json!({ "libraries": libraries, "function_descriptors": functions, "pipeline_descriptors": sections }).to_string()
 }

@@ -10,31 +10,53 @@ use std::{fmt, thread};
 use shaderlift_host::library::archive::{Archive, fact};
 
 use super::Request;
-use crate::{Error, Result};
+use crate::{Error, Result, text};
 
 pub(super) const XCRUN: &str = "xcrun";
 /// How much of a tool's complaint is read.
 const MAX_LOG_BYTES: u64 = 64 << 10;
 
+/// A system of Apple's that archives are made for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Os {
+    /// macOS.
     Macos,
+    /// iOS.
     Ios,
 }
 
 impl Os {
+    /// Every system.
     pub const ALL: [Self; 2] = [Self::Macos, Self::Ios];
 
+    /// Its name in flags and in the names of archives.
     pub fn name(self) -> &'static str {
-        ["macos", "ios"][self as usize]
+        match self {
+            Self::Macos => "macos",
+            Self::Ios => "ios",
+        }
     }
 
     fn sdk(self) -> &'static str {
-        ["macosx", "iphoneos"][self as usize]
+        match self {
+            Self::Macos => "macosx",
+            Self::Ios => "iphoneos",
+        }
+    }
+
+    /// Its name in the compiler's flag for the least version.
+    fn compiler_name(self) -> &'static str {
+        match self {
+            Self::Macos => "macosx",
+            Self::Ios => "ios",
+        }
     }
 
     pub(super) fn default_gpu(self) -> &'static str {
-        ["g13g", "g17p"][self as usize]
+        match self {
+            Self::Macos => "g13g",
+            Self::Ios => "g17p",
+        }
     }
 }
 
@@ -48,6 +70,7 @@ pub struct Tools {
 }
 
 impl Tools {
+    /// Asks `xcrun` for the versions of the tools, and fails if any is missing.
     pub fn find(os: Os) -> Result<Self> {
         let ask = |arguments: &[&str]| {
             let output = Command::new(XCRUN).args(["-sdk", os.sdk()]).args(arguments).stdin(Stdio::null()).output();
@@ -62,11 +85,12 @@ impl Tools {
                 "Apple's tools for {} were not found ({}). Install Xcode and its Metal toolchain on a Mac, or write \
                  the scripts with `shaderlift archive --for metal --dry-run`",
                 os.name(),
-                crate::escape(&why)
+                text::escape(&why)
             )))
         };
         let tools = Self { os, compiler: ask(&["metal", "--version"])?, sdk: ask(&["--show-sdk-version"])? };
-        ask(&["--find", "metal-tt"]).map(|_| tools)
+        ask(&["--find", "metal-tt"])?;
+        Ok(tools)
     }
 
     /// Their names and values in a lock.
@@ -83,16 +107,16 @@ impl Tools {
 
 impl fmt::Display for Tools {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}, SDK {}", crate::escape(&self.compiler), crate::escape(&self.sdk))
+        write!(out, "{}, SDK {}", text::escape(&self.compiler), text::escape(&self.sdk))
     }
 }
 
-/// The arguments of `xcrun` for each tool, but for its files.
+/// The arguments of `xcrun` for each tool, without its input and output files.
 impl Request {
     /// Guest code tests for NaNs and counts on each rounding, so no OS gets fast or relaxed math.
     pub(super) fn compile(&self, metal_version: u32) -> Vec<String> {
         let language = format!("-std=metal{}.{}", metal_version / 100, metal_version / 10 % 10);
-        let least = format!("-m{}-version-min={}.0", ["macosx", "ios"][self.os as usize], self.os_version);
+        let least = format!("-m{}-version-min={}.0", self.os.compiler_name(), self.os_version);
         let rest = ["-fno-fast-math", "-fpreserve-invariance", "-fwrapv", "-fbracket-depth=1024"];
         self.arguments(&[&["metal", "-c", "-O1", &language, &least], &rest[..]].concat())
     }

@@ -1,0 +1,231 @@
+//! One job's results for each target, from the cache or from the compiler.
+//!
+//! Only a verdict on the input is cached: a translation, or the reason why the compiler or a validator refused it. A
+//! panic, or a validator that died, says nothing about the shader.
+
+use std::cell::RefCell;
+
+use serde::{Deserialize, Serialize};
+use shaderlift_compiler::{Target, Translation, Translator};
+use shaderlift_host::library::format::Blob;
+use shaderlift_host::reflection::{Kernel, Reflection};
+
+use super::Request;
+use crate::cache::{Payload, Store};
+use crate::digest::{Digest, digest};
+use crate::library::Compressor;
+use crate::link::StageIo;
+use crate::report::{Output, Tally};
+use crate::translate::{self, Compile, Job};
+use crate::validate::Validator;
+use crate::{Failure, Result, chain, facts};
+
+/// When cached outputs are checked for damage.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum CacheCheck {
+    /// As they are copied into the library, so that they are read just once. Damage then ends the attempt.
+    WhenCopied,
+    /// As they are looked up, so that a damaged one is translated again. A second attempt does this.
+    WhenFound,
+}
+
+/// What is remembered of a translation. Its payload is the stored code and then the stored reflection.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Translated {
+    #[serde(with = "BlobFields")]
+    pub code: Blob,
+    #[serde(with = "BlobFields")]
+    pub reflection: Blob,
+    /// Of the code and the reflection, uncompressed.
+    pub hash: u64,
+    pub losses: Tally,
+    pub assumptions: Tally,
+    pub kernel: Kernel,
+    pub stage_io: StageIo,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Blob")]
+struct BlobFields {
+    stored_bytes: u32,
+    plain_bytes: u32,
+    checksum: u32,
+}
+
+/// What became of one job for one target.
+pub(super) struct Outcome {
+    pub result: Result<Translated, Failure>,
+    /// `None` for a failure.
+    pub payload: Option<Payload>,
+    pub was_cached: bool,
+}
+
+/// What a thread reuses from shader to shader.
+#[derive(Default)]
+struct WorkerState {
+    translator: Translator,
+    packer: Packer,
+}
+
+thread_local! {
+    static WORKER_STATE: RefCell<WorkerState> = RefCell::default();
+}
+
+pub(super) struct CachedTranslator<'a> {
+    compile: Compile,
+    request: &'a Request,
+    check: CacheCheck,
+    /// In the order of the request's targets.
+    targets: Vec<TargetCache>,
+}
+
+struct TargetCache {
+    target: Target,
+    store: Store,
+    /// It sees every output with `--validate`, and otherwise only patches.
+    validator: Option<Validator>,
+}
+
+impl<'a> CachedTranslator<'a> {
+    pub fn new(compile: Compile, request: &'a Request, check: CacheCheck) -> Result<Self> {
+        let mut targets = Vec::new();
+        for &target in &request.targets {
+            let needs_validator = request.validate || request.profile.patches().replace_code_of(target);
+            let validator = needs_validator.then(|| Validator::find(target)).transpose()?;
+            let version = validator.as_ref().filter(|_| request.validate).map(Validator::version);
+            let store = match &request.cache {
+                Some(folder) => Store::open(folder, target.name(), digest(&(chain::for_translating(target), version)))?,
+                None => Store::scratch(&request.out),
+            };
+            targets.push(TargetCache { target, store, validator });
+        }
+        Ok(Self { compile, request, check, targets })
+    }
+
+    /// A job's outcomes, if the cache has all of them.
+    pub fn recall(&self, digest: Digest) -> Option<Vec<Outcome>> {
+        self.targets.iter().map(|cache| self.recall_one(cache, digest)).collect()
+    }
+
+    /// A job's outcomes, in the order of the targets.
+    pub fn run(&self, digest: Digest, job: Job) -> Result<Vec<Outcome>> {
+        let recalled: Vec<_> = self.targets.iter().map(|cache| self.recall_one(cache, digest)).collect();
+        let missing = self.targets.iter().zip(&recalled).filter(|(_, outcome)| outcome.is_none());
+        let missing: Vec<&TargetCache> = missing.map(|(cache, _)| cache).collect();
+        if missing.is_empty() {
+            return Ok(recalled.into_iter().flatten().collect());
+        }
+        let mut made = WORKER_STATE.with_borrow_mut(|state| self.translate(state, digest, job, &missing))?.into_iter();
+        Ok(recalled.into_iter().filter_map(|outcome| outcome.or_else(|| made.next())).collect())
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        for cache in &self.targets {
+            cache.store.finish()?;
+        }
+        Ok(())
+    }
+
+    fn recall_one(&self, cache: &TargetCache, digest: Digest) -> Option<Outcome> {
+        let (result, payload): (Result<Translated, Failure>, _) = cache.store.get(digest)?;
+        if let (Ok(Translated { code, reflection, .. }), CacheCheck::WhenFound) = (&result, self.check) {
+            let mut stored = Vec::new();
+            if !read_blob(&payload, 0, *code, &mut stored)
+                || !read_blob(&payload, code.stored_bytes, *reflection, &mut stored)
+            {
+                return None;
+            }
+        }
+        Some(Outcome { payload: result.is_ok().then_some(payload), result, was_cached: true })
+    }
+
+    /// Returns an outcome for each of `caches`.
+    fn translate(
+        &self,
+        WorkerState { translator, packer }: &mut WorkerState,
+        digest: Digest,
+        job: Job,
+        caches: &[&TargetCache],
+    ) -> Result<Vec<Outcome>> {
+        let targets: Vec<Target> = caches.iter().map(|cache| cache.target).collect();
+        let mut outcomes: Vec<Result<Outcome>> = Vec::with_capacity(caches.len());
+        let ending = translate::catching_panics(translator, |translator| {
+            (self.compile)(translator, job, &targets, &mut |result| {
+                outcomes.push(self.keep(caches[outcomes.len()], digest, job, result, packer));
+            })
+        });
+        // A failure before the targets part ways, or a panic, is the failure of each target that is left.
+        for cache in &caches[outcomes.len()..] {
+            match &ending {
+                Ok(Ok(())) => unreachable!("the compiler gives each target a result"),
+                Ok(Err(failure)) => outcomes.push(self.keep(cache, digest, job, Err(failure.clone()), packer)),
+                Err(panic) => {
+                    outcomes.push(Ok(Outcome { result: Err(panic.clone()), payload: None, was_cached: false }))
+                }
+            }
+        }
+        outcomes.into_iter().collect()
+    }
+
+    /// Validates a result if that is called for, and puts it into the cache.
+    fn keep(
+        &self,
+        cache: &TargetCache,
+        digest: Digest,
+        job: Job,
+        mut result: Result<Translation, Failure>,
+        packer: &mut Packer,
+    ) -> Result<Outcome> {
+        let is_patched = job.settings.patch.as_ref().is_some_and(|patch| patch.code(cache.target).is_some());
+        if let (Some(validator), Ok(translation)) = (&cache.validator, &result)
+            && (self.request.validate || is_patched)
+            && let Err(failure) = validator.judge(translation.code)?
+        {
+            // A tool that catches Ctrl-C may exit as if it had found a fault.
+            self.request.check_interrupted()?;
+            result = Err(failure);
+        }
+        packer.payload.clear();
+        let result = result.map(|translation| packer.pack(cache.target, &translation));
+        let payload = cache.store.put(digest, &result, &packer.payload)?;
+        Ok(Outcome { payload: result.is_ok().then_some(payload), result, was_cached: false })
+    }
+}
+
+/// Compresses a translation as the library will store it.
+#[derive(Default)]
+struct Packer {
+    compressor: Compressor,
+    reflection: Vec<u8>,
+    payload: Vec<u8>,
+}
+
+impl Packer {
+    fn pack(&mut self, target: Target, Translation { code, reflection }: &Translation) -> Translated {
+        self.reflection.clear();
+        reflection.encode(&mut self.reflection);
+        let parts = target.backend().parts();
+        Translated {
+            code: self.compressor.append(parts.code, code, &mut self.payload),
+            reflection: self.compressor.append(parts.reflection, &self.reflection, &mut self.payload),
+            hash: Output::hash_variant(code, &self.reflection),
+            losses: Tally::of(reflection.losses.iter().map(|loss| loss.message.as_str())),
+            assumptions: tally_assumptions(reflection),
+            kernel: reflection.kernel,
+            stage_io: StageIo::of(reflection),
+        }
+    }
+}
+
+fn tally_assumptions(reflection: &Reflection) -> Tally {
+    let mut assumed: Vec<_> = reflection.assumptions.iter().map(|assumed| (assumed.kind, assumed.value)).collect();
+    assumed.sort_unstable();
+    let runs = assumed.chunk_by(|a, b| a == b);
+    Tally::from_counts(runs.map(|run| (facts::describe(run[0].0, run[0].1), run.len() as u32)))
+}
+
+/// Reads the stored bytes that lie at `start` in a payload. Returns whether they are undamaged.
+pub(super) fn read_blob(payload: &Payload, start: u32, blob: Blob, stored: &mut Vec<u8>) -> bool {
+    stored.resize(blob.stored_bytes as usize, 0);
+    payload.read(start, stored).is_ok() && blob.matches(stored)
+}

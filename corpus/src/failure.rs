@@ -1,0 +1,35 @@
+//! Why one shader has no translation.
+
+use serde::{Deserialize, Serialize};
+
+/// Why a shader has no translation. The caller adds the shader's name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    /// Words that all shaders share which failed for the same reason.
+    pub(crate) cause: String,
+    /// The cause, with details such as the offset and the instruction.
+    pub(crate) message: String,
+}
+
+impl Failure {
+    pub(crate) fn new(cause: impl Into<String>) -> Self {
+        let cause = cause.into();
+        Self { message: cause.clone(), cause }
+    }
+
+    pub(crate) fn detailed(cause: &str, detail: &str) -> Self {
+        Self { cause: cause.into(), message: format!("{cause}: {detail}") }
+    }
+
+    /// From a message of the form `cause: detail`.
+    pub(crate) fn from_message(message: &str) -> Self {
+        Self { cause: message.split(": ").next().unwrap_or(message).into(), message: message.into() }
+    }
+}
+
+impl From<shaderlift_compiler::Error> for Failure {
+    fn from(error: shaderlift_compiler::Error) -> Self {
+        Self { cause: error.cause().to_string(), message: error.to_string() }
+    }
+}

@@ -1,0 +1,202 @@
+//! The linker: what the stages of a pipeline ask of each other's translation.
+//!
+//! It needs the reflection of each stage as that translates alone, and the pairs of stages that run together. It
+//! returns facts, with which the few stages that need any are translated again. `docs/draw-state.md` has the rules as
+//! a table.
+//!
+//! For example, a fragment shader reads locations 0 and 2, and its vertex shader writes only location 0. The guest
+//! reads (0, 0, 0, 1) at location 2, but both host APIs refuse the pipeline. So the vertex shader gets the fact
+//! `next_stage_inputs = 0b100`, which adds that output.
+//!
+//! A shader may have many partners. An output that one partner reads harms no other, so padding goes into every
+//! variant. Anything else that a partner needs would be wrong for others, and so is a further variant.
+
+use std::collections::BTreeSet;
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use shaderlift_host::Stage;
+use shaderlift_host::reflection::{Assumption, AssumptionKind, Builtins, Rate, Reflection, Varying};
+
+use crate::containers::pipeline_position;
+use crate::facts::{Facts, Subject};
+
+/// The subject of a fact that is about a whole shader.
+const WHOLE_SHADER: Subject = Subject::Number(0);
+
+/// As much of a reflection as linking needs. Each mask has a bit for each location.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct StageIo {
+    stage: Stage,
+    reads: u32,
+    writes: u32,
+    writes_per_primitive: u32,
+    relay: Option<Relay>,
+}
+
+/// A geometry shader that only passes its primitive on, so that a host without geometry shaders may leave it out.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Relay {
+    /// The input word that it gives as the layer.
+    layer_from: Option<u32>,
+    /// The input word that it gives as the viewport.
+    viewport_from: Option<u32>,
+}
+
+impl StageIo {
+    pub fn of(Reflection { stage, inputs, outputs, interface, staging, .. }: &Reflection) -> Self {
+        let relay = Relay {
+            layer_from: interface.writes.contains(Builtins::LAYER).then_some(staging.layer_from),
+            viewport_from: interface.writes.contains(Builtins::VIEWPORT).then_some(staging.viewport_from),
+        };
+        Self {
+            stage: *stage,
+            reads: locations(inputs, Rate::Vertex),
+            writes: locations(outputs, Rate::Vertex),
+            writes_per_primitive: locations(outputs, Rate::Primitive),
+            relay: staging.is_relay.then_some(relay),
+        }
+    }
+
+    /// Only the reflection of a target that lacks geometry shaders says so.
+    pub fn is_relay(&self) -> bool {
+        self.relay.is_some()
+    }
+}
+
+fn locations(varyings: &[Varying], rate: Rate) -> u32 {
+    let of_rate = varyings.iter().filter(|varying| varying.rate == rate);
+    of_rate.fold(0, |mask, varying| mask | 1u32.unbounded_shl(varying.location))
+}
+
+/// What its partners ask of one shader.
+#[derive(Default)]
+pub(crate) struct Link {
+    /// The locations that they read and it never writes.
+    missing_outputs: u32,
+    /// The facts of further variants.
+    variants: BTreeSet<Facts>,
+}
+
+impl Link {
+    /// Pads each of the shader's own variants, and appends a copy of each for every further variant.
+    pub fn apply(&self, variants: &mut Vec<Facts>) {
+        if self.missing_outputs != 0 {
+            for facts in variants.iter_mut() {
+                let given = facts.get(AssumptionKind::NextStageInputs, WHOLE_SHADER).unwrap_or(0);
+                facts.set(AssumptionKind::NextStageInputs, WHOLE_SHADER, given | self.missing_outputs);
+            }
+        }
+        let own_count = variants.len();
+        for further in &self.variants {
+            for own in 0..own_count {
+                let mut facts = variants[own].clone();
+                facts.overlay(further);
+                variants.push(facts);
+            }
+        }
+    }
+
+    pub fn pads(&self) -> bool {
+        self.missing_outputs != 0
+    }
+}
+
+/// The link of each shader that its partners ask anything of. `K` names a shader.
+pub(crate) struct Links<K>(FxHashMap<K, Link>);
+
+impl<K> Default for Links<K> {
+    fn default() -> Self {
+        Self(FxHashMap::default())
+    }
+}
+
+impl<K: Copy + Ord + Hash> Links<K> {
+    /// `pairs` are (producer, consumer), sorted. A shader that is missing from `shaders` asks nothing.
+    pub fn new(pairs: &[(K, K)], shaders: &FxHashMap<K, StageIo>) -> Self {
+        let mut links = Self::default();
+        for &(first, second) in pairs {
+            let (Some(producer), Some(consumer)) = (shaders.get(&first), shaders.get(&second)) else { continue };
+            // A task shader hands on a payload, and no locations.
+            if !can_precede(producer.stage, consumer.stage) || producer.stage == Stage::Task {
+                continue;
+            }
+            links.pad(first, producer, consumer);
+            let per_primitive = consumer.reads & producer.writes_per_primitive;
+            if per_primitive != 0 {
+                links.add_variant(second, &[(AssumptionKind::PrimitiveInputs, Some(per_primitive))]);
+            }
+            if producer.stage != Stage::Vertex || consumer.stage == Stage::Fragment {
+                continue;
+            }
+            links.add_variant(first, &[(AssumptionKind::AsKernel, Some(1))]);
+            if let Some(Relay { layer_from, viewport_from }) = consumer.relay {
+                // The vertex shader may take the relay's place, and then feeds the relay's own consumers.
+                for last in consumers_of(pairs, second).filter_map(|last| shaders.get(&last)) {
+                    links.pad(first, producer, last);
+                }
+                let facts = [(AssumptionKind::LayerFrom, layer_from), (AssumptionKind::ViewportFrom, viewport_from)];
+                links.add_variant(first, &facts);
+            }
+        }
+        links
+    }
+
+    pub fn get(&self, shader: K) -> Option<&Link> {
+        self.0.get(&shader)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (K, &Link)> {
+        self.0.iter().map(|(shader, link)| (*shader, link))
+    }
+
+    fn pad(&mut self, shader: K, producer: &StageIo, consumer: &StageIo) {
+        let missing = consumer.reads & !(producer.writes | producer.writes_per_primitive);
+        if missing != 0 {
+            self.0.entry(shader).or_default().missing_outputs |= missing;
+        }
+    }
+
+    /// A fact with no value is left out.
+    fn add_variant(&mut self, shader: K, given: &[(AssumptionKind, Option<u32>)]) {
+        let mut facts = Facts::default();
+        for &(kind, value) in given {
+            if let Some(value) = value {
+                facts.set(kind, WHOLE_SHADER, value);
+            }
+        }
+        self.0.entry(shader).or_default().variants.insert(facts);
+    }
+}
+
+/// The consumers of one producer, among sorted pairs.
+pub(crate) fn consumers_of<K: Copy + Ord>(pairs: &[(K, K)], producer: K) -> impl Iterator<Item = K> {
+    let first = pairs.partition_point(|pair| pair.0 < producer);
+    pairs[first..].iter().take_while(move |pair| pair.0 == producer).map(|pair| pair.1)
+}
+
+/// Whether both are graphics stages, and data flows from the first towards the second.
+pub fn can_precede(producer: Stage, consumer: Stage) -> bool {
+    pipeline_position(producer).zip(pipeline_position(consumer)).is_some_and(|(first, second)| first < second)
+}
+
+/// Links one pipeline, given the reflection of each stage as it translates alone. The stages may be in any order.
+///
+/// Returns for each stage the facts of each variant that a build would make of it, with the default variant first.
+pub fn link_pipeline(stages: &[&Reflection]) -> Vec<Vec<Vec<Assumption>>> {
+    let mut order: Vec<usize> = (0..stages.len()).collect();
+    order.sort_by_key(|&index| pipeline_position(stages[index].stage));
+    let mut pairs: Vec<_> = order.windows(2).map(|pair| (pair[0], pair[1])).collect();
+    pairs.sort_unstable();
+    let links = Links::new(&pairs, &stages.iter().copied().map(StageIo::of).enumerate().collect());
+
+    let variants_of = |index: usize| {
+        let mut variants = vec![Facts::default()];
+        if let Some(link) = links.get(index) {
+            link.apply(&mut variants);
+        }
+        variants.iter().map(Facts::numbered).collect()
+    };
+    (0..stages.len()).map(variants_of).collect()
+}

@@ -1,0 +1,36 @@
+//! Writing libraries.
+
+use shaderlift_host::library::ChainId;
+
+use super::*;
+
+#[test]
+fn compression_does_not_depend_on_what_came_before() {
+    let text = |bytes: u32| -> Vec<u8> { (0..bytes).map(|n| (n.wrapping_mul(n) >> 7) as u8 % 11).collect() };
+    let mut fresh = Vec::new();
+    let mut used = Vec::new();
+    let mut compressor = Compressor::default();
+    compressor.append(Part::Msl, &text(9000), &mut fresh);
+    compressor.append(Part::Msl, &text(200_000), &mut Vec::new());
+    compressor.append(Part::Msl, &text(9000), &mut used);
+    assert!(fresh == used && fresh.len() < 9000);
+}
+
+#[test]
+fn entries_read_back_by_key_variant_and_part() {
+    let stamp = Stamp::new(ChainId([1, 2, 3, 4, 5, 6]), 7, true);
+    let entries: [(_, _, _, &[u8]); 4] = [
+        (Key(9), 0, Part::Msl, &[b'x'; 4000]),
+        (Key(2), 1, Part::Spirv, b"variant"),
+        (Key(2), 0, Part::Spirv, b"default"),
+        (Key(2), 0, Part::SpirvReflection, b""),
+    ];
+    let library = Library::from_bytes(library_of(stamp, entries)).unwrap();
+    library.verify().unwrap();
+    assert_eq!(library.stamp(), stamp);
+    for (key, variant, part, bytes) in entries {
+        assert_eq!(library.get(key, variant, part).unwrap().unwrap(), bytes);
+    }
+    assert!(library.get(Key(9), 0, Part::Spirv).unwrap().is_none());
+    assert!(library.get(Key(5), 0, Part::Msl).unwrap().is_none());
+}

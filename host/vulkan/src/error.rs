@@ -1,0 +1,60 @@
+//! Why a call of this crate failed.
+
+use ash::vk;
+use shaderlift_host::{Stage, library};
+
+use crate::instance::LOADER_VARIABLE;
+
+/// The result of a call of this crate.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call of this crate failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The Vulkan loader is not installed.
+    #[error("no Vulkan loader ({0}); install one, or set {LOADER_VARIABLE}")]
+    NoLoader(ash::LoadingError),
+    /// The validation layers were asked for, and are not installed.
+    #[error("the Vulkan validation layers are not installed")]
+    NoValidationLayers,
+    /// The loader found no driver.
+    #[error("no Vulkan driver ({0:?})")]
+    NoDriver(vk::Result),
+    /// No device has Vulkan 1.3.
+    #[error("no Vulkan 1.3 device")]
+    NoDevice,
+    /// No device with Vulkan 1.3 has this text in its name.
+    #[error("no Vulkan 1.3 device named {0:?}")]
+    NoDeviceNamed(String),
+    /// A shader needs more than the device has.
+    #[error("the {stage} shader needs {need}, which {device} lacks")]
+    Unsupported {
+        /// The shader's stage.
+        stage: Stage,
+        /// The features or the limit, in words.
+        need: String,
+        /// The device's name.
+        device: String,
+    },
+    /// The validation layers reported errors.
+    #[error("{count} validation errors, the first: {first}")]
+    Validation {
+        /// How many there were.
+        count: usize,
+        /// The message of the first.
+        first: String,
+    },
+    /// An archive cannot be read.
+    #[error(transparent)]
+    Archive(#[from] library::Error),
+    /// A Vulkan call failed.
+    #[error("Vulkan returned {0:?}")]
+    Vulkan(vk::Result),
+}
+
+impl From<vk::Result> for Error {
+    fn from(result: vk::Result) -> Self {
+        Self::Vulkan(result)
+    }
+}

@@ -1,0 +1,91 @@
+//! Translates the stages of one draw or dispatch, and links them as a build and a runtime would between them.
+//!
+//! The build's own linker says which variants each stage gets. This module then picks among them, as a runtime does.
+
+use shaderlift_compiler::{Options, Target};
+use shaderlift_corpus::link::{can_precede, link_pipeline};
+use shaderlift_host::reflection::{Assumption, AssumptionKind, Reflection, Stage};
+use shaderlift_host::staged;
+
+use crate::case::Case;
+use crate::draw_state;
+use crate::error::{Error, Result};
+use crate::workload::Shader;
+
+/// Returns the linked shaders of a case, in the order of its programs.
+///
+/// `translate` is given the index of a program and the options for it, and may be asked for several variants of each.
+pub fn link_case(
+    case: &Case,
+    options: &Options,
+    target: Target,
+    translate: &mut dyn FnMut(usize, &Options) -> Result<Shader>,
+) -> Result<Vec<Shader>> {
+    let stage_of = |index: usize| case.programs[index].stage;
+    let mut order: Vec<usize> = (0..case.programs.len()).collect();
+    order.sort_by_key(|&index| order_of(case, stage_of(index)));
+
+    // First each stage is translated alone, for the draw's state.
+    let mut stages: Vec<(Options, Shader)> = Vec::new();
+    for &index in &order {
+        let mut options = options.clone();
+        draw_state::ask(case, stage_of(index), &mut options);
+        if stage_of(index) == Stage::Geometry {
+            let received = match stages.last().map(|(_, previous)| &previous.reflection) {
+                Some(previous) if previous.stage == Stage::TessEval => previous.interface.output_primitive,
+                _ => case.draw.as_ref().map(|draw| draw.topology.primitive()).unwrap_or_default(),
+            };
+            options.game.facts.push(Assumption::new(AssumptionKind::InputPrimitive, 0, received as u32));
+        }
+        let shader = translate(index, &options)?;
+        stages.push((options, shader));
+    }
+
+    // The last stage goes first, since a vertex shader's variant depends on the linked stages after it.
+    let variants = link_pipeline(&stages.iter().map(|(_, shader)| &shader.reflection).collect::<Vec<_>>());
+    let mut linked: Vec<(usize, Shader)> = Vec::new();
+    for ((index, (options, mut shader)), variants) in order.into_iter().zip(stages).zip(variants).rev() {
+        let mut with_facts = |facts: &[Assumption]| {
+            let mut options = options.clone();
+            options.game.facts.extend_from_slice(facts);
+            translate(index, &options)
+        };
+        let default = &variants[0];
+        if !default.is_empty() {
+            shader = with_facts(default)?;
+        }
+        let chosen = match (stage_of(index), &linked[..]) {
+            (Stage::Fragment, _) => &variants[variants.len() - 1],
+            (Stage::Vertex, [(_, fragment), .., (_, next)]) if target == Target::Msl => {
+                staged_variant(&variants, &shader.reflection, &next.reflection, &fragment.reflection)?
+            }
+            _ => default,
+        };
+        if chosen != default {
+            shader = with_facts(chosen)?;
+        }
+        linked.push((index, shader));
+    }
+    linked.sort_by_key(|(index, _)| *index);
+    Ok(linked.into_iter().map(|(_, shader)| shader).collect())
+}
+
+/// How many of the case's stages run before this one.
+fn order_of(case: &Case, stage: Stage) -> usize {
+    case.programs.iter().filter(|program| can_precede(program.stage, stage)).count()
+}
+
+/// The variant that Metal needs of a vertex shader whose next stage is not the fragment stage.
+fn staged_variant<'a>(
+    variants: &'a [Vec<Assumption>],
+    vertex: &Reflection,
+    next: &Reflection,
+    fragment: &Reflection,
+) -> Result<&'a Vec<Assumption>> {
+    let as_kernel = || vec![Assumption::new(AssumptionKind::AsKernel, 0, 1)];
+    let wanted = staged::fold(vertex, next, fragment).unwrap_or_else(as_kernel);
+    let is_wanted =
+        |facts: &&Vec<Assumption>| facts.iter().filter(|fact| fact.kind != AssumptionKind::NextStageInputs).eq(&wanted);
+    let missing = || Error::Translation("a build makes no variant of the vertex shader for this draw".into());
+    variants.iter().find(is_wanted).ok_or_else(missing)
+}
