@@ -42,8 +42,8 @@ fn kernel(instructions: usize, target: fn(usize, usize) -> usize) -> Program {
     }
     words.extend((0..BLOCK as u64).map(|register| STORE_SHARED | register | (4 * register) << 20).chain([EXIT; 3]));
     let code = words.chunks(3).flat_map(|bundle| [&[0][..], bundle].concat()).flat_map(u64::to_le_bytes).collect();
-    let launch = Launch { group_size: Some([32, 1, 1]), shared_bytes: 32, ..Launch::default() };
-    Program { isa: Isa::Sm53, stage: Stage::Compute, code, launch, ..Program::default() }
+    let launch = Launch { local: Some([32, 1, 1]), shared_bytes: 32, ..Launch::new(Isa::Sm53, Stage::Compute) };
+    Program { code, launch, ..Program::default() }
 }
 
 fn measure(bencher: Bencher, program: &Program) {

@@ -43,7 +43,7 @@ pub(crate) enum Family {
 
 impl Family {
     pub fn of(program: &Program) -> Result<Self, Error> {
-        match program.isa {
+        match program.launch.isa {
             Isa::Sm53 | Isa::Sm86 => Ok(Self::Nvidia),
             Isa::Rdna2 => Ok(Self::Rdna2),
             other => Err(Error::unsupported(format!("there is no decoder for {other}"))),

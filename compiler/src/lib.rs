@@ -4,22 +4,21 @@
 
 #![forbid(unsafe_code)]
 
-#[cfg(test)]
-mod differential;
 mod guest;
+pub mod isa;
+mod launch;
 mod limits;
-#[cfg(test)]
-mod manual;
 mod nvidia;
 mod pipeline;
 mod program;
 mod rdna2;
 mod target;
 
+pub use launch::{Abi, Launch, Mesh, Tessellation, Winding};
 pub use pipeline::{Lifted, Translation, Translator, optional_passes};
-pub use program::{Abi, Constants, Launch, Mesh, Part, Program};
+pub use program::Program;
 pub use shaderlift_backend::{Backend, LibraryParts, ValidationError, Validator};
-pub use shaderlift_ir::{Domain, Fragment, Primitive, Spacing, Tessellation};
+pub use shaderlift_ir::Domain;
 pub use shaderlift_passes::{
     Cause, DebugOptions, Denormals, Error, GameSettings, HostCaps, Options, PassMonitor, PassReport, RawMemory,
 };

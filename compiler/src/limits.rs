@@ -1,8 +1,5 @@
 //! What one shader may cost, whatever its guest. `docs/limits.md` states these.
 
-#[cfg(test)]
-mod tests;
-
 use shaderlift_ir::Graph;
 
 use crate::Error;

@@ -39,7 +39,7 @@ static SETS: LazyLock<Vec<Set>> = LazyLock::new(|| {
     let mut sets: Vec<Set> = Isa::ALL.iter().map(|&isa| Set { isa, programs: Vec::new(), instructions: 0 }).collect();
     for program in programs {
         if translator.lift(&program, &Options::default()).is_ok() {
-            let set = &mut sets[program.isa as usize];
+            let set = &mut sets[program.launch.isa as usize];
             set.instructions += translator.disassemble(&program).map_or(0, |text| text.lines().count());
             set.programs.push(program);
         }

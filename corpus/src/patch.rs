@@ -132,8 +132,8 @@ impl Patch {
         let Some(text) = &self.ir else { return Ok(translator.lift(program, options)?) };
         let lifted = translator.substitute(text, program, options).map_err(|why| misfit(&why))?;
         match lifted.reflection()?.stage {
-            stage if stage == program.stage => Ok(lifted),
-            stage => Err(misfit(&format_args!("it is a {stage} shader, for a {} shader", program.stage))),
+            stage if stage == program.launch.stage => Ok(lifted),
+            stage => Err(misfit(&format_args!("it is a {stage} shader, for a {} shader", program.launch.stage))),
         }
     }
 

@@ -56,7 +56,7 @@ pub fn patch_for(found: &Found, profile: &Profile) -> Option<Arc<Patch>> {
 impl Job<'_> {
     fn prepare(self, translator: &mut Translator) -> Result<(Program, Options), Failure> {
         let mut program = self.shader.program()?;
-        program.abi = self.settings.abi_for(&self.shader.launch).map(|abi| abi.for_compiler());
+        program.launch.abi = self.settings.abi_for(&self.shader.launch);
         let mut options = self.settings.options.clone();
         options.game.facts = self.facts.numbered();
         if self.facts.has_handles() {

@@ -18,7 +18,7 @@ pub fn run(isa: Isa, input: &[u8], sink: Sink) {
     let [switches, header, code] = bundle::split(input);
     let Ok(found) = Capture { driver: Driver::Raw, header, code, constants: &[], facts: &[] }.find(&[]) else { return };
     let Ok(program) = found.readable().and_then(|shader| shader.program()) else { return };
-    if program.isa != isa {
+    if program.launch.isa != isa {
         return;
     }
     let is_on = |bit: usize| switches.get(bit / 8).is_some_and(|byte| byte >> (bit % 8) & 1 == 1);

@@ -36,11 +36,11 @@ fn entries(bank: u8, offset: u16, count: u16) -> Option<BufferTable> {
 
 impl Driver {
     pub fn of(program: &Program) -> Self {
-        match (program.abi, program.stage) {
+        match (program.launch.abi, program.launch.stage) {
             (Some(Abi::Deko3d), stage) => Self::deko3d(stage),
             (Some(Abi::Nvn), stage) => Self::nvn(stage),
-            (Some(Abi::Nvn2), Stage::Compute) => Self::nvn2_compute(&program.control),
-            (Some(Abi::Nvn2), stage) => Self::nvn2_graphics(stage, &program.control),
+            (Some(Abi::Nvn2), Stage::Compute) => Self::nvn2_compute(&program.launch.control),
+            (Some(Abi::Nvn2), stage) => Self::nvn2_graphics(stage, &program.launch.control),
             _ => Self::default(),
         }
     }

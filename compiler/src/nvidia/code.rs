@@ -1,135 +1,145 @@
-//! A program's instruction words, and how its instruction set lays them out.
+//! A program's instruction words, and how its generation lays them out.
+//!
+//! Ampere's code is a plain array of 16-byte instructions. Maxwell's words have 8 bytes, and every fourth is a
+//! scheduling word, which stepping and branching must skip.
 
 use std::fmt::Write;
 
 use shaderlift_host::Isa;
 
 use super::encoding::{Instruction, Row, Table};
-use super::fault;
+use super::generation::{BUNDLE_BYTES, Generation};
 use crate::Error;
 
+/// Offsets have 32 bits. Any code past this size is ignored, which leaves room to step beyond the end.
+const MAX_CODE_BYTES: usize = 1 << 30;
+
+/// A program's code, with the means to decode it.
 #[derive(Clone, Copy)]
 pub(crate) struct Code<'a> {
-    pub isa: Isa,
-    pub table: &'static Table,
-    pub bytes: &'a [u8],
+    pub generation: &'static Generation,
+    table: &'static Table,
+    bytes: &'a [u8],
 }
 
-/// Maxwell starts each group of this many bytes with a scheduling word.
-const BUNDLE_BYTES: u32 = 32;
-
 impl<'a> Code<'a> {
-    pub fn new(isa: Isa, bytes: &'a [u8]) -> Self {
-        let table = match isa {
-            Isa::Sm53 => &*crate::nvidia::maxwell::TABLE,
-            _ => &*crate::nvidia::ampere::TABLE,
-        };
-        // Offsets are 32 bits wide, with room to step past the end.
-        Self { isa, table, bytes: &bytes[..bytes.len().min(1 << 30)] }
+    pub fn new(isa: Isa, bytes: &'a [u8]) -> Result<Self, Error> {
+        let generation = Generation::of(isa).ok_or_else(|| Error::internal(format!("{isa} is not NVIDIA's")))?;
+        Ok(Self { generation, table: generation.table(), bytes: &bytes[..bytes.len().min(MAX_CODE_BYTES)] })
     }
 
-    /// The log2 of an instruction's bytes.
-    #[inline]
-    fn unit(&self) -> u32 {
-        if self.isa == Isa::Sm53 { 3 } else { 4 }
-    }
-
-    /// How many words there are, scheduling words included.
+    /// Returns the number of words, counting scheduling words.
     pub fn word_count(&self) -> usize {
-        self.bytes.len() >> self.unit()
+        self.bytes.len() >> self.generation.log2_instruction_bytes
     }
 
     #[inline]
     pub fn word_number(&self, offset: u32) -> usize {
-        (offset >> self.unit()) as usize
+        (offset >> self.generation.log2_instruction_bytes) as usize
     }
 
-    /// The first instruction at or after a word's offset.
     #[inline]
-    pub fn settle(&self, offset: u32) -> u32 {
-        if self.isa == Isa::Sm53 && offset.is_multiple_of(BUNDLE_BYTES) { offset + 8 } else { offset }
+    fn is_scheduling_word(&self, offset: u32) -> bool {
+        self.generation.has_scheduling_words && offset.is_multiple_of(BUNDLE_BYTES)
     }
 
+    /// Returns the offset of the first instruction at or after a word's offset.
+    #[inline]
+    pub fn first_instruction_from(&self, offset: u32) -> u32 {
+        if self.is_scheduling_word(offset) { offset + self.generation.instruction_bytes() } else { offset }
+    }
+
+    /// Returns the offset of the instruction that follows the one at `offset`.
     #[inline]
     pub fn next(&self, offset: u32) -> u32 {
-        self.settle(offset + (1 << self.unit()))
+        self.first_instruction_from(offset + self.generation.instruction_bytes())
     }
 
-    /// The instruction that a branch to `target` reaches, if that is a word of the code.
-    pub fn landing(&self, target: i64) -> Option<u32> {
-        let offset = u32::try_from(target).ok().filter(|offset| offset.trailing_zeros() >= self.unit())?;
-        Some(self.settle(offset)).filter(|&offset| self.word_number(offset) < self.word_count())
+    /// Returns the offset of the instruction that a branch to `target` reaches, if the target is a word of the code.
+    pub fn resolve_target(&self, target: i64) -> Option<u32> {
+        let target = u32::try_from(target).ok()?;
+        if !target.is_multiple_of(self.generation.instruction_bytes()) {
+            return None;
+        }
+        let offset = self.first_instruction_from(target);
+        (self.word_number(offset) < self.word_count()).then_some(offset)
     }
 
-    /// The offset of every word that could be an instruction.
+    /// Returns the offset of every word that could be an instruction.
     pub fn offsets(&self) -> impl DoubleEndedIterator<Item = u32> + use<'a> {
-        self.offsets_below((self.word_count() as u32) << self.unit())
+        self.offsets_below(self.bytes.len() as u32)
     }
 
     pub fn offsets_below(&self, end: u32) -> impl DoubleEndedIterator<Item = u32> + use<'a> {
         let code = *self;
-        (0..end >> code.unit()).map(move |word| word << code.unit()).filter(move |&at| code.settle(at) == at)
+        let size = code.generation.instruction_bytes();
+        (0..end / size).map(move |number| number * size).filter(move |&offset| !code.is_scheduling_word(offset))
     }
 
     #[inline]
-    pub fn word(&self, offset: u32) -> Option<u128> {
+    fn word(&self, offset: u32) -> Option<u128> {
         let rest = self.bytes.get(offset as usize..)?;
-        match self.isa {
-            Isa::Sm53 => rest.first_chunk().map(|&bytes| u64::from_le_bytes(bytes).into()),
+        match self.generation.instruction_bytes() {
+            8 => rest.first_chunk().map(|&bytes| u64::from_le_bytes(bytes).into()),
             _ => rest.first_chunk().map(|&bytes| u128::from_le_bytes(bytes)),
         }
     }
 
-    /// An instruction whose row is already known.
+    /// Returns an instruction whose row is known from an earlier decoding.
     #[inline]
     pub fn instruction(&self, offset: u32, row: &'static Row) -> Instruction {
         Instruction::new(self.word(offset).unwrap_or(0), row, offset)
     }
 
+    /// Decodes a word that may well be data.
     #[inline]
     pub fn try_decode(&self, offset: u32) -> Option<Instruction> {
         self.table.decode(self.word(offset)?, offset)
     }
 
+    /// Decodes a word that control flow reaches.
     #[inline]
     pub fn decode(&self, offset: u32) -> Result<Instruction, Error> {
         match self.try_decode(offset) {
-            Some(instruction) if self.is_scheduled(offset) => Ok(instruction),
-            _ => Err(self.explain(offset)),
+            Some(inst) if self.has_valid_schedule(offset) => Ok(inst),
+            _ => Err(self.explain(offset).at(offset)),
         }
     }
 
-    /// Three schedules leave their word's top bit clear. Code that is read from the wrong start soon shows it set.
+    /// A scheduling word holds three fields of 21 bits, so its top bit is clear. Most instructions have that bit set,
+    /// so this soon catches code that is read from the wrong start.
     #[inline]
-    fn is_scheduled(&self, offset: u32) -> bool {
-        self.isa != Isa::Sm53 || self.bytes[(offset - offset % BUNDLE_BYTES) as usize + 7] & 0x80 == 0
+    fn has_valid_schedule(&self, offset: u32) -> bool {
+        let last_byte = (offset - offset % BUNDLE_BYTES) as usize + 7;
+        !self.generation.has_scheduling_words || self.bytes[last_byte] & 0x80 == 0
     }
 
     #[cold]
     fn explain(&self, offset: u32) -> Error {
         match self.word(offset) {
-            None => fault(offset, "the code ends before the program does"),
-            Some(_) if !self.is_scheduled(offset) => fault(offset, "no scheduling word starts this group"),
-            Some(word) => fault(offset, self.table.explain(word)),
+            None => Error::invalid("the code ends before the program does"),
+            Some(_) if !self.has_valid_schedule(offset) => Error::invalid("no scheduling word starts this group"),
+            Some(word) => self.table.explain(word),
         }
     }
 
-    /// The word at `offset` in hex, and its text if it has any.
+    /// Returns the word at `offset` in hexadecimal, and its text if it can be decoded.
     pub fn describe(&self, offset: u32) -> Option<String> {
-        let word = self.word(offset)?;
-        let mut text = format!("{word:0digits$x}", digits = 2 << self.unit());
-        if let Some(instruction) = self.try_decode(offset) {
-            let _ = write!(text, "  {instruction}");
+        let digits = 2 * self.generation.instruction_bytes() as usize;
+        let mut text = format!("{:0digits$x}", self.word(offset)?);
+        if let Some(inst) = self.try_decode(offset) {
+            _ = write!(text, "  {inst}");
         }
         Some(text)
     }
 
-    /// A line for each word up to the zeros that pad the code. A word that is no instruction is shown alone.
+    /// Returns a line for each word, up to the zeros that pad the code.
     pub fn disassemble(&self) -> String {
         let last = self.offsets().rev().find(|&offset| self.word(offset) != Some(0));
-        self.offsets().take_while(|&offset| Some(offset) <= last).fold(String::new(), |mut text, offset| {
-            let _ = writeln!(text, "{offset:04x}  {}", self.describe(offset).unwrap_or_default());
-            text
-        })
+        let mut text = String::new();
+        for offset in self.offsets().take_while(|&offset| Some(offset) <= last) {
+            _ = writeln!(text, "{offset:04x}  {}", self.describe(offset).unwrap_or_default());
+        }
+        text
     }
 }

@@ -6,6 +6,7 @@ use shaderlift_passes::Options;
 
 use super::Shader;
 use super::header::{address, vertex_slot};
+use crate::launch::ir_primitive;
 use crate::{Error, Program};
 
 const MAX_GROUP_THREADS: u64 = 1024;
@@ -15,17 +16,10 @@ const MAX_LOCAL_BYTES: u32 = 512 << 10;
 const MAX_SHARED_BYTES: u32 = 100 << 10;
 
 /// A geometry shader's input primitive, which its code does not record.
-pub(super) fn known_input(program: &Program, options: &Options) -> Option<Primitive> {
-    use reflection::Primitive as Fact;
-    let facts = [
-        (Fact::Points, Primitive::Points),
-        (Fact::Lines, Primitive::Lines),
-        (Fact::Triangles, Primitive::Triangles),
-        (Fact::LinesAdjacency, Primitive::LinesAdjacency),
-        (Fact::TrianglesAdjacency, Primitive::TrianglesAdjacency),
-    ];
-    let fact = options.fact(AssumptionKind::InputPrimitive, 0);
-    facts.iter().find(|known| Some(known.0 as u32) == fact).map(|known| known.1).or(program.launch.input_primitive)
+pub(super) fn known_input(program: &Program, options: &Options) -> Result<Option<Primitive>, Error> {
+    let from_launch = program.launch.input_primitive.map(ir_primitive).transpose()?;
+    let from_fact = options.fact(AssumptionKind::InputPrimitive, 0).and_then(reflection::Primitive::from_number);
+    Ok(from_fact.and_then(|primitive| ir_primitive(primitive).ok()).or(from_launch))
 }
 
 /// The smallest primitive that has every vertex that is read. A computed vertex is taken to be a triangle's.
@@ -46,18 +40,22 @@ pub(super) fn counts_vertices(function: &Function) -> bool {
     function.body().iter().any(|&value| function[value].immediate == Immediate::System(System::PatchVertices))
 }
 
-pub(super) fn of(shader: &Shader, input: Primitive, options: &Options) -> Result<Stage, Error> {
+pub(super) fn of(shader: &Shader, options: &Options) -> Result<Stage, Error> {
+    let input = shader.input_primitive.unwrap_or_default();
     use shaderlift_host::Stage as Kind;
     let header = shader.header;
     let launch = &shader.program.launch;
-    Ok(match shader.program.stage {
+    Ok(match shader.program.launch.stage {
         Kind::Vertex => Stage::Vertex,
         Kind::TessControl if (1..=32).contains(&header.threads()) => {
             Stage::TessControl { output_vertices: header.threads() }
         }
         Kind::TessControl => return Err(Error::unsupported("the header gives no possible number of control points")),
         Kind::TessEval => Stage::TessEval(
-            launch.tessellation.ok_or_else(|| Error::unsupported("the tessellation domain is not given"))?,
+            launch
+                .tessellation
+                .map(Into::into)
+                .ok_or_else(|| Error::unsupported("the tessellation domain is not given"))?,
         ),
         Kind::Geometry if header.is_passthrough() => {
             let output = match input {
@@ -77,18 +75,18 @@ pub(super) fn of(shader: &Shader, input: Primitive, options: &Options) -> Result
         }),
         Kind::Fragment => {
             // A depth that the shader writes cannot be tested before it runs.
-            let early_tests = launch.fragment.early_tests && !header.writes_depth();
-            Stage::Fragment(shaderlift_ir::Fragment { early_tests, ..launch.fragment })
+            let early_tests = launch.early_fragment_tests && !header.writes_depth();
+            Stage::Fragment(shaderlift_ir::Fragment { early_tests, ..launch.fragment() })
         }
         Kind::Compute => Stage::Compute { size: group_size(shader.program, options)? },
-        _ => shader.stage_memory.ok_or_else(|| Error::unsupported("this guest has no such stage"))?.stage(),
+        _ => shader.stage_memory.as_ref().ok_or_else(|| Error::unsupported("this guest has no such stage"))?.stage(),
     })
 }
 
 fn group_size(program: &Program, options: &Options) -> Result<[u32; 3], Error> {
     let threads = |size: &[u32; 3]| size.iter().fold(1u64, |threads, &side| threads.saturating_mul(side.into()));
     let assumed = || [0, 1, 2].map(|axis| options.fact(AssumptionKind::GroupSize, axis).unwrap_or(1));
-    let size = program.launch.group_size.map(|size| if size == SET_AT_LAUNCH { assumed() } else { size });
+    let size = program.launch.local.map(|size| if size == SET_AT_LAUNCH { assumed() } else { size });
     let size = size.filter(|size| (1..=MAX_GROUP_THREADS).contains(&threads(size)));
     size.ok_or_else(|| Error::unsupported("no possible group size is given"))
 }
@@ -104,10 +102,10 @@ pub(super) fn declare(shader: &Shader, module: &mut Module) -> Result<(), Error>
     }
     (module.local_bytes, module.shared_bytes) = (local_bytes.next_multiple_of(4), shared_bytes.next_multiple_of(4));
 
-    if let Some(memory) = shader.stage_memory {
+    if let Some(memory) = shader.stage_memory.as_ref() {
         memory.declare(module);
     }
-    module.assumes_group_size = launch.group_size == Some(SET_AT_LAUNCH);
+    module.assumes_group_size = launch.local == Some(SET_AT_LAUNCH);
 
     let is_fragment = matches!(module.stage, Stage::Fragment(_));
     let mut is_taken = [false; 32];

@@ -117,7 +117,7 @@ impl Lifted<'_> {
 
     /// The reflection of [`Self::module`]. A target's own adds the features that its code needs.
     pub fn reflection(&self) -> Result<Reflection, Error> {
-        let mut reflection = reflect(self.module(), self.program.isa, self.options)?;
+        let mut reflection = reflect(self.module(), self.program.launch.isa, self.options)?;
         reflection.kernel = self.translator.copy_plan.kernel;
         reflection.copy_plan = self.translator.copy_plan.steps.clone();
         Ok(reflection)

@@ -1,37 +1,48 @@
-//! Follows a program's control flow. Calls are inlined, so a block is a place in the code, in one chain of
-//! calls and under one float mode.
+//! Builds a program's control-flow graph.
+//!
+//! Code and data share one image, so only what the entry point reaches is decoded. Calls are inlined, and the float
+//! mode decides how arithmetic is lifted. So a block stands for a [`Position`]: an offset, in one chain of calls,
+//! under one float mode. A function that is called twice appears twice in the graph.
+//!
+//! The targets of computed jumps show only in the lifted program. The caller passes in those that are known so far,
+//! and builds the graph again when it has found more.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use shaderlift_ir::{Block, BlockEnd, Graph};
 
-use super::decode::{Instruction, LITERAL, decode};
-use super::launch::{FloatMode, Launch};
-use super::table::{Action, Control};
+use super::decode::{Instruction, decode};
+use super::setup::{FloatMode, WaveSetup};
+use super::table::Control;
 use crate::{Error, limits};
 
 const MAX_CALL_DEPTH: usize = 64;
-/// `s_endpgm`, which stands in for an instruction that traps.
-const END_OF_PROGRAM: u32 = 0xbf81_0000;
-pub const MODE_REGISTER: u32 = 1;
+/// The encoding of `s_endpgm`, which replaces an instruction that traps.
+const S_ENDPGM: u32 = 0xbf81_0000;
 
-/// A chain of calls. 0 is the program itself.
+/// The number of a chain of calls.
 pub type Context = u32;
 
-/// A jump to a computed address: where its function returns to (0 outside any), and its own offset.
+/// The context of code that no call has led to.
+const TOP_LEVEL: Context = 0;
+
+/// Names a jump to a computed address: the offset to which its function returns (0 outside any), and its own offset.
 pub type JumpSite = (u32, u32);
 
 /// The offsets to which each computed jump was found to lead.
 pub type Targets = FxHashMap<JumpSite, Vec<u32>>;
 
+/// A point in the program's execution. Each block starts at a different one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Place {
+struct Position {
     context: Context,
     offset: u32,
     mode: FloatMode,
 }
 
+/// The last call of a chain.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Call {
     caller: Context,
@@ -39,196 +50,226 @@ struct Call {
     returns_to: u32,
 }
 
-pub struct Body {
+/// What the lifter needs to know of a block.
+pub struct BlockBody {
+    /// A range of [`Rdna2Cfg::instructions`].
     pub instructions: Range<usize>,
     pub context: Context,
+    /// The float mode at the block's start.
     pub mode: FloatMode,
-    /// In a chain of tests after a computed jump, the target that this block compares with.
-    pub tests: Option<u32>,
+    /// A computed jump with several targets becomes a chain of empty blocks, each of which compares the jump's
+    /// address with one target. This is that target.
+    pub tested_target: Option<u32>,
 }
 
+/// A program's control-flow graph. It keeps its memory from one program to the next.
 #[derive(Default)]
-pub struct Flow {
+pub struct Rdna2Cfg {
     pub graph: Graph,
-    /// Each reachable instruction, once, in runs.
+    /// Each reachable instruction, once. The instructions of a block are consecutive.
     pub instructions: Vec<Instruction>,
-    bodies: Vec<Body>,
-    positions: FxHashMap<u32, usize>,
-    labels: FxHashSet<u32>,
-    blocks: FxHashMap<Place, Block>,
-    pending: Vec<(Block, Place)>,
+    /// Indexed by block number.
+    bodies: Vec<BlockBody>,
+    /// Where in `instructions` the instruction at each offset is.
+    index_of_offset: FxHashMap<u32, usize>,
+    /// The offsets at which a block must start.
+    leaders: FxHashSet<u32>,
+    blocks: FxHashMap<Position, Block>,
+    /// The blocks whose instructions and successors are still to be found.
+    worklist: Vec<(Block, Position)>,
+    /// Context `n` ends with `calls[n - 1]`.
     calls: Vec<Call>,
 }
 
-impl Instruction {
-    pub fn control(&self) -> Option<Control> {
-        if let Action::Control(control) = self.opcode.action { Some(control) } else { None }
-    }
-
-    /// The float mode after this instruction.
-    pub fn mode_after(&self, mode: FloatMode) -> FloatMode {
-        match self.control() {
-            Some(Control::RoundMode) => mode.with_field(0, 4, self.field(0, 3)),
-            Some(Control::DenormMode) => mode.with_field(4, 4, self.field(0, 3)),
-            Some(Control::SetRegister) if self.field(0, 5) == MODE_REGISTER && self.src[0] == LITERAL => {
-                mode.with_field(self.field(6, 10), self.field(11, 15) + 1, self.literal)
-            }
-            _ => mode,
-        }
-    }
-
-    fn ends_block(&self) -> bool {
-        use Control::*;
-        matches!(self.control(), Some(End | Jump | IfScc(_) | IfVcc(_) | IfExec(_) | SetPc | SwapPc | Call))
-    }
+fn ends_block(inst: &Instruction) -> bool {
+    use Control::*;
+    matches!(inst.control(), Some(End | Jump | IfScc(_) | IfVcc(_) | IfExec(_) | SetPc | SwapPc | Call))
 }
 
-impl Flow {
-    pub fn body(&self, block: Block) -> &Body {
+impl Rdna2Cfg {
+    pub fn body(&self, block: Block) -> &BlockBody {
         &self.bodies[block.as_u32() as usize]
     }
 
-    pub fn walk(&mut self, launch: &Launch, targets: &Targets) -> Result<(), Error> {
-        self.decode_reachable(launch, targets)?;
+    /// Builds the graph of a program, given what is known of its computed jumps.
+    pub fn walk(&mut self, setup: &WaveSetup, targets: &Targets) -> Result<(), Error> {
+        self.decode_reachable(setup, targets)?;
         self.graph.clear();
         self.bodies.clear();
         self.blocks.clear();
-        self.pending.clear();
+        self.worklist.clear();
         self.calls.clear();
-        self.block(Place { context: 0, offset: launch.program.entry, mode: launch.float_mode() });
-        let mut total = 0;
-        while let Some((block, start)) = self.pending.pop() {
-            let first = self.positions[&start.offset];
-            let is_last =
-                |instruction: &Instruction| instruction.ends_block() || self.labels.contains(&instruction.next());
-            let end = first + self.instructions[first..].iter().position(is_last).map_or(0, |last| last + 1);
-            self.bodies[block.as_u32() as usize].instructions = first..end;
-            total += end - first;
-            if total > limits::MAX_INSTRUCTIONS {
+
+        self.block_at(Position { context: TOP_LEVEL, offset: setup.program.entry, mode: setup.float_mode() });
+        let mut inlined_count = 0;
+        while let Some((block, start)) = self.worklist.pop() {
+            let range = self.instructions_from(start.offset);
+            inlined_count += range.len();
+            if inlined_count > limits::MAX_INSTRUCTIONS {
                 return Err(limits::too_many_instructions().at(start.offset));
             }
-            let run = &self.instructions[first..end];
-            let last = run[run.len() - 1];
-            let mode = run.iter().fold(start.mode, |mode, i| i.mode_after(mode));
-            let end = self.end(&last, Place { offset: last.next(), mode, ..start }, targets)?;
+            let last = self.instructions[range.end - 1];
+            let mode = self.instructions[range.clone()].iter().fold(start.mode, FloatMode::after);
+            self.bodies[block.as_u32() as usize].instructions = range;
+
+            let fallthrough = Position { offset: last.next(), mode, ..start };
+            let end = self.block_end(&last, fallthrough, targets).map_err(|error| error.at(last.offset))?;
             self.graph.set_end(block, end);
             limits::check_blocks(&self.graph)?;
         }
         Ok(())
     }
 
-    fn decode_reachable(&mut self, launch: &Launch, targets: &Targets) -> Result<(), Error> {
+    /// Returns the instructions of a block that starts at `offset`.
+    fn instructions_from(&self, offset: u32) -> Range<usize> {
+        let first = self.index_of_offset[&offset];
+        let is_last = |inst: &Instruction| ends_block(inst) || self.leaders.contains(&inst.next());
+        let count = self.instructions[first..].iter().position(is_last).map_or(0, |last| last + 1);
+        first..first + count
+    }
+
+    /// Decodes each instruction that can be reached, and finds the leaders.
+    fn decode_reachable(&mut self, setup: &WaveSetup, targets: &Targets) -> Result<(), Error> {
         self.instructions.clear();
-        self.positions.clear();
-        self.labels.clear();
+        self.index_of_offset.clear();
+        self.leaders.clear();
         let mut starts: Vec<u32> = targets.values().flatten().copied().collect();
         starts.sort_unstable();
-        starts.push(launch.program.entry);
+        starts.push(setup.program.entry);
+
         while let Some(mut offset) = starts.pop() {
-            self.labels.insert(offset);
-            while let std::collections::hash_map::Entry::Vacant(position) = self.positions.entry(offset) {
-                let decoded = match launch.traps.contains(&offset) {
-                    true => decode(&END_OF_PROGRAM.to_le_bytes(), 0).map(|end| Instruction { offset, ..end }),
-                    false => decode(&launch.program.code, offset),
+            self.leaders.insert(offset);
+            while let Entry::Vacant(index) = self.index_of_offset.entry(offset) {
+                let inst = if setup.traps.contains(&offset) {
+                    Instruction { offset, ..decode(&S_ENDPGM.to_le_bytes(), 0)? }
+                } else {
+                    decode(&setup.program.code, offset)?
                 };
-                let instruction = decoded.map_err(|cause| Error::unsupported(cause).at(offset))?;
                 if self.instructions.len() == limits::MAX_INSTRUCTIONS {
                     return Err(limits::too_many_instructions().at(offset));
                 }
-                position.insert(self.instructions.len());
-                self.instructions.push(instruction);
-                match instruction.control() {
-                    Some(Control::Invalid) => {
-                        return Err(Error::unsupported("the code runs into its padding").at(offset));
-                    }
+                index.insert(self.instructions.len());
+                self.instructions.push(inst);
+                match inst.control() {
+                    Some(Control::Padding) => return Err(Error::invalid("the code runs into its padding").at(offset)),
                     Some(Control::End | Control::SetPc) => break,
                     Some(Control::Jump) => {
-                        starts.push(instruction.branch_target());
+                        starts.push(inst.branch_target());
                         break;
                     }
                     Some(Control::IfScc(_) | Control::IfVcc(_) | Control::IfExec(_) | Control::Call) => {
-                        starts.push(instruction.branch_target());
+                        starts.push(inst.branch_target());
                     }
                     _ => {}
                 }
-                offset = instruction.next();
-                if self.positions.contains_key(&offset) {
-                    self.labels.insert(offset);
+                offset = inst.next();
+                if self.index_of_offset.contains_key(&offset) {
+                    self.leaders.insert(offset);
                 }
             }
         }
         Ok(())
     }
 
-    fn add(&mut self, place: Place, tests: Option<u32>) -> Block {
-        self.bodies.push(Body { instructions: 0..0, context: place.context, mode: place.mode, tests });
+    fn add_block(&mut self, position: Position, tested_target: Option<u32>) -> Block {
+        self.bodies.push(BlockBody {
+            instructions: 0..0,
+            context: position.context,
+            mode: position.mode,
+            tested_target,
+        });
         self.graph.add(0)
     }
 
-    fn block(&mut self, place: Place) -> Block {
-        self.blocks.get(&place).copied().unwrap_or_else(|| {
-            let block = self.add(place, None);
-            self.blocks.insert(place, block);
-            self.pending.push((block, place));
-            block
-        })
+    /// Returns the block that starts at a position, and queues it if it is new.
+    fn block_at(&mut self, position: Position) -> Block {
+        if let Some(&block) = self.blocks.get(&position) {
+            return block;
+        }
+        let block = self.add_block(position, None);
+        self.blocks.insert(position, block);
+        self.worklist.push((block, position));
+        block
     }
 
-    fn call_of(&self, context: Context) -> Option<Call> {
+    fn last_call(&self, context: Context) -> Option<Call> {
         self.calls.get((context as usize).checked_sub(1)?).copied()
     }
 
-    fn enter(&mut self, after: Place, target: u32) -> Result<Block, &'static str> {
-        let chain = || std::iter::successors(self.call_of(after.context), |call| self.call_of(call.caller));
+    /// Returns the first block of a new copy of the function at `target`.
+    fn inline_call(&mut self, returns_to: Position, target: u32) -> Result<Block, Error> {
+        let chain = || std::iter::successors(self.last_call(returns_to.context), |call| self.last_call(call.caller));
         if chain().any(|call| call.target == target) {
-            return Err("recursion is not supported");
+            return Err(Error::unsupported("recursion is not supported"));
         }
         if chain().count() >= MAX_CALL_DEPTH {
-            return Err("calls are nested too deeply");
+            return Err(Error::unsupported("calls are nested too deeply"));
         }
-        self.calls.push(Call { caller: after.context, target, returns_to: after.offset });
-        Ok(self.block(Place { context: self.calls.len() as Context, offset: target, ..after }))
+        self.calls.push(Call { caller: returns_to.context, target, returns_to: returns_to.offset });
+        let context = self.calls.len() as Context;
+        Ok(self.block_at(Position { context, offset: target, ..returns_to }))
     }
 
-    fn end(&mut self, last: &Instruction, after: Place, targets: &Targets) -> Result<BlockEnd, Error> {
-        let fault = |cause: &'static str| Error::unsupported(cause).at(last.offset);
-        let at = |offset: u32| Place { offset, ..after };
+    /// Returns the successors of a block whose last instruction is `last`.
+    fn block_end(&mut self, last: &Instruction, fallthrough: Position, targets: &Targets) -> Result<BlockEnd, Error> {
+        let branch_target = || Position { offset: last.branch_target(), ..fallthrough };
         Ok(match last.control() {
             Some(Control::End) => BlockEnd::Exit,
-            Some(Control::Jump) => BlockEnd::Jump(self.block(at(last.branch_target()))),
-            Some(Control::IfScc(if_set) | Control::IfVcc(if_set) | Control::IfExec(if_set)) => {
-                let taken = self.block(at(last.branch_target()));
-                let next = self.block(after);
-                if if_set { BlockEnd::Branch(taken, next) } else { BlockEnd::Branch(next, taken) }
+            Some(Control::Jump) => BlockEnd::Jump(self.block_at(branch_target())),
+            Some(Control::IfScc(taken_if_set) | Control::IfVcc(taken_if_set) | Control::IfExec(taken_if_set)) => {
+                let taken = self.block_at(branch_target());
+                let next = self.block_at(fallthrough);
+                if taken_if_set { BlockEnd::Branch(taken, next) } else { BlockEnd::Branch(next, taken) }
             }
-            Some(Control::Call) => BlockEnd::Jump(self.enter(after, last.branch_target()).map_err(fault)?),
-            Some(control @ (Control::SetPc | Control::SwapPc)) => {
-                let is_call = control == Control::SwapPc;
-                let call = self.call_of(after.context);
-                let back = call.map(|call| Place { context: call.caller, offset: call.returns_to, ..after });
-                let mut chain = None;
-                for &target in targets.get(&self.site(after.context, last.offset)).into_iter().flatten() {
-                    let block = match back {
-                        _ if is_call => self.enter(after, target).map_err(fault)?,
-                        Some(back) if back.offset == target => self.block(back),
-                        _ => self.block(at(target)),
-                    };
-                    chain = Some(chain.map_or(block, |others| {
-                        let test = self.add(after, Some(target));
-                        self.graph.set_end(test, BlockEnd::Branch(block, others));
-                        test
-                    }));
-                }
-                // Until its targets are known, a call is passed over and a jump is taken for a return.
-                let stand_in = if is_call { Some(after) } else { back };
-                chain.or_else(|| Some(self.block(stand_in?))).map_or(BlockEnd::Exit, BlockEnd::Jump)
-            }
-            _ => BlockEnd::Jump(self.block(after)),
+            Some(Control::Call) => BlockEnd::Jump(self.inline_call(fallthrough, last.branch_target())?),
+            Some(Control::SetPc | Control::SwapPc) => self.computed_jump(last, fallthrough, targets)?,
+            _ => BlockEnd::Jump(self.block_at(fallthrough)),
         })
     }
 
-    /// Names a jump in a way that holds from one walk to the next, though contexts are numbered afresh.
+    /// Returns the successors of a jump or call to a computed address.
+    fn computed_jump(
+        &mut self,
+        jump: &Instruction,
+        fallthrough: Position,
+        targets: &Targets,
+    ) -> Result<BlockEnd, Error> {
+        let is_call = jump.control() == Some(Control::SwapPc);
+        let in_caller = |call: Call| Position { context: call.caller, offset: call.returns_to, ..fallthrough };
+        let return_position = self.last_call(fallthrough.context).map(in_caller);
+        let known_targets = targets.get(&self.site(fallthrough.context, jump.offset));
+
+        let mut first_test = None;
+        for &target in known_targets.into_iter().flatten() {
+            let destination = match return_position {
+                _ if is_call => self.inline_call(fallthrough, target)?,
+                Some(position) if position.offset == target => self.block_at(position),
+                _ => self.block_at(Position { offset: target, ..fallthrough }),
+            };
+            first_test = Some(match first_test {
+                // The last target of the chain needs no test.
+                None => destination,
+                Some(other_tests) => {
+                    let test = self.add_block(fallthrough, Some(target));
+                    self.graph.set_end(test, BlockEnd::Branch(destination, other_tests));
+                    test
+                }
+            });
+        }
+        if let Some(block) = first_test {
+            return Ok(BlockEnd::Jump(block));
+        }
+
+        // Until its targets are known, a call is skipped and a jump is assumed to be a return.
+        let assumed = if is_call { Some(fallthrough) } else { return_position };
+        Ok(match assumed {
+            Some(position) => BlockEnd::Jump(self.block_at(position)),
+            None => BlockEnd::Exit,
+        })
+    }
+
+    /// Names a jump in a way that holds from one walk to the next, although each walk numbers its contexts anew.
     pub fn site(&self, context: Context, offset: u32) -> JumpSite {
-        (self.call_of(context).map_or(0, |call| call.returns_to), offset)
+        (self.last_call(context).map_or(0, |call| call.returns_to), offset)
     }
 }

@@ -4,25 +4,21 @@
 //! the lifted program: where a computed jump leads, where a descriptor comes from, which weights an input is
 //! interpolated with. The first lift assumes the usual, and a program that proves otherwise is lifted again.
 
-#[cfg(test)]
-mod catalogue;
-mod decode;
+pub(crate) mod decode;
 mod flow;
-mod launch;
 mod lift;
 pub(crate) mod passes;
 mod print;
+mod setup;
 mod survey;
-mod table;
-#[cfg(test)]
-pub(crate) mod tests;
+pub(crate) mod table;
 
 use shaderlift_ir::Source;
 use shaderlift_passes::Denormals;
 
-use self::flow::Flow;
-use self::launch::Launch;
+use self::flow::Rdna2Cfg;
 use self::lift::{Choices, Notes};
+use self::setup::WaveSetup;
 use self::survey::Survey;
 use crate::guest::{Guest, Job};
 use crate::{Error, Program};
@@ -32,7 +28,7 @@ const MAX_HELPERS: usize = 200;
 
 #[derive(Default)]
 pub(crate) struct Rdna2 {
-    flow: Flow,
+    cfg: Rdna2Cfg,
     /// What the last lift found in the code before it built anything.
     survey: Survey,
     /// What the last lift leaves for the passes to check.
@@ -55,19 +51,19 @@ impl Guest for Rdna2 {
 
     fn lift(&mut self, job: Job) -> Result<(), Error> {
         let Job { program, options, b, structurizer, module, traps } = job;
-        let launch = Launch {
+        let setup = WaveSetup {
             traps,
             leaves_flushing: options.leaves_flushing(),
             watched: options.debug.watched(),
-            ..Launch::of(program)?
+            ..WaveSetup::of(program)?
         };
-        self.flow.walk(&launch, &self.choices.targets)?;
-        self.survey = Survey::of(&self.flow.instructions, launch.lanes, &self.choices.targets);
+        self.cfg.walk(&setup, &self.choices.targets)?;
+        self.survey = Survey::of(&self.cfg.instructions, setup.lanes, &self.choices.targets);
         self.lanes_are_separate = false;
-        module.reset(launch.stage, launch.lanes);
+        module.reset(setup.stage, setup.lanes);
         module.exact_denormals = options.game.denormals == Denormals::Exact;
         module.awaits_bindings = true;
-        self.notes = lift::lift((&launch, &self.flow, &self.survey, &self.choices), structurizer, b, module)?;
+        self.notes = lift::lift((&setup, &self.cfg, &self.survey, &self.choices), structurizer, b, module)?;
         if module.helpers.len() > MAX_HELPERS {
             return Err(Error::limit("the program needs too many helper functions"));
         }
@@ -75,10 +71,10 @@ impl Guest for Rdna2 {
     }
 
     fn disassemble(&mut self, program: &Program) -> Result<String, Error> {
-        Ok(print::disassemble(&program.code, program.entry, launch::lanes(program)))
+        Ok(print::disassemble(&program.code, program.entry, setup::lanes(program)))
     }
 
     fn describe(&self, program: &Program, offset: u32) -> Option<String> {
-        print::describe(&program.code, offset, launch::lanes(program))
+        print::describe(&program.code, offset, setup::lanes(program))
     }
 }

@@ -227,8 +227,7 @@ fn denormals(entry: &Entry) -> Result<Denormals> {
 }
 
 fn abi(entry: &Entry) -> Result<Option<Abi>> {
-    let named =
-        [Abi::Nvn, Abi::Nvn2, Abi::Deko3d, Abi::Agc, Abi::Hsa].map(|abi| (abi.for_compiler().name(), Some(abi)));
+    let named = [Abi::Nvn, Abi::Nvn2, Abi::Deko3d, Abi::Agc, Abi::Hsa].map(|abi| (abi.name(), Some(abi)));
     choice(entry, &[&named[..], &[("none", None)]].concat())
 }
 

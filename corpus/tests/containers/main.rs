@@ -47,8 +47,11 @@ fn an_nvn_shader_has_the_run_time_key_and_its_own_constants() {
     for found in &found {
         assert_eq!(found.key.to_string(), hex::encode(&Sha256::digest([&*shader.control, &shader.code].concat())[..8]));
         let program = program(found);
-        assert_eq!((program.stage, program.abi, program.header.len()), (Stage::Fragment, Some(Abi::Nvn), 0x50));
-        assert_eq!((program.code, &program.constants[0].bytes), (vec![20; 0x80], &vec![21; 0x100]));
+        assert_eq!(
+            (program.launch.stage, program.launch.abi, program.header.len()),
+            (Stage::Fragment, Some(Abi::Nvn), 0x50)
+        );
+        assert_eq!((program.code, &program.constants[&1]), (vec![20; 0x80], &vec![21; 0x100]));
     }
 }
 
@@ -62,7 +65,7 @@ fn bahs_entries_share_a_control() {
 fn an_nvn2_kernel_has_its_group_size() {
     let (found, _) = search(&[("a", glslc(&[nvn2_compute([8, 4, 2], 7)], true))]);
     let program = program(&found[0]);
-    assert_eq!((program.launch.group_size, program.code), (Some([8, 4, 2]), vec![7; 0x40]));
+    assert_eq!((program.launch.local, program.code), (Some([8, 4, 2]), vec![7; 0x40]));
 }
 
 #[test]
@@ -71,8 +74,8 @@ fn a_vertex_shader_may_have_two_parts() {
     shader.code = Bytes(shader.code).words(0x30, &[1]).put(0x180, &[30; 0x20]).put(0x200, &[40; 0x100]).0;
     shader.control = Bytes(shader.control).words(0x704, &[0x300]).words(0x748, &[0x30, 0x70, 0, 0x130, 0x70, 0]).0;
     let program = program(&search(&[("a", bnsh(&[&[shader]]))]).0[0]);
-    assert_eq!((program.first_part.unwrap().code, program.code), (vec![10; 0x20], vec![30; 0x20]));
-    assert_eq!(program.constants[0].bytes, [40; 0x100]);
+    assert_eq!((program.launch.first_part[0x50..].to_vec(), program.code), (vec![10; 0x20], vec![30; 0x20]));
+    assert_eq!(program.constants[&1], [40; 0x100]);
 }
 
 #[test]
@@ -107,7 +110,7 @@ fn amd_shaders_come_with_their_registers_or_descriptor() {
         (Some(32), 48, vec![9; 0x40])
     );
     let end_of_program = 0xbf81_0000_u32.to_le_bytes();
-    assert_eq!((kernel.abi, kernel.header.len()), (Some(Abi::Hsa), 64));
+    assert_eq!((kernel.launch.abi, kernel.header.len()), (Some(Abi::Hsa), 64));
     assert!(
         kernel.entry.is_multiple_of(256)
             && kernel.code[kernel.entry as usize..][..256].chunks(4).any(|it| it == end_of_program)
@@ -121,9 +124,9 @@ fn yuzu_records_become_launch_facts_and_facts() {
         search(&[("vulkan.bin", yuzu(&[(0, &[(5, &code)]), (10, &[(6, &[4; 0x70]), (0, &code), (3, &code)])]))]);
     assert_eq!((found.len(), problems), (3, vec![]));
     let [compute, vertex] = [0, 1].map(|at| program(&found[at]));
-    assert_eq!((compute.launch.group_size, compute.launch.shared_bytes), (Some([8, 4, 1]), 256));
-    assert_eq!((&compute.constants[0].bytes, compute.constants[0].is_partial), (&le(&[0, 0x48]), true));
-    assert_eq!(vertex.first_part.unwrap().code, [4; 0x20]);
+    assert_eq!((compute.launch.local, compute.launch.shared_bytes), (Some([8, 4, 1]), 256));
+    assert_eq!((&compute.launch.jump_tables, compute.constants.len()), (&le(&[0, 0x48]), 0));
+    assert_eq!(vertex.launch.first_part[0x50..].to_vec(), [4; 0x20]);
 }
 
 #[test]
@@ -131,7 +134,7 @@ fn ryujinx_records_become_launch_facts_and_facts() {
     let (found, problems) = search(&ryujinx(&[1; 0x70], (5, &[2; 0x70], 8), &[3; 0x20]));
     assert_eq!((found.len(), problems), (3, vec![]));
     assert_eq!(found.iter().map(|found| program(found).code).collect::<Vec<_>>(), [[1; 0x20], [2; 0x20], [3; 0x20]]);
-    assert_eq!(program(&found[2]).launch.group_size, Some([8, 4, 1]));
+    assert_eq!(program(&found[2]).launch.local, Some([8, 4, 1]));
     let (_, options) = translate::prepare(&mut Translator::new(), &found[0], &Profile::default()).unwrap();
     assert_eq!([0, 1].map(|location| options.fact(AssumptionKind::AttributeClass, location)), [Some(0), Some(2)]);
 }
@@ -208,12 +211,12 @@ fn a_sidecar_written_for_any_shader_gives_the_same_program() {
 fn a_case_gives_its_launch_facts_and_never_its_constants() {
     let object = json!({"stage": "compute", "local": [2, 1, 1], "constant_buffers": {"0": "ff"}});
     let raw = shader_of_case("sm86", &object, &[0; 16]).unwrap().1.program().unwrap();
-    assert_eq!((raw.launch.group_size, raw.constants), (Some([2, 1, 1]), vec![]));
+    assert_eq!((raw.launch.local, raw.constants.len()), (Some([2, 1, 1]), 0));
     let kernel = |entry| {
         shader_of_case("rdna2", &json!({"stage": "compute", "entry": entry, "local": [64, 1, 1]}), KERNEL)
             .map(|it| it.1)
     };
-    assert_eq!(kernel("k").unwrap().program().unwrap().launch.group_size, Some([64, 1, 1]));
+    assert_eq!(kernel("k").unwrap().program().unwrap().launch.local, Some([64, 1, 1]));
     assert!(kernel("other").is_err());
 }
 

@@ -36,7 +36,7 @@ fn main() -> Result<()> {
     for (index, shader) in shaders(&folders)?.iter().filter(|it| it.code().len() < MAX_SEED_BYTES).enumerate() {
         let program = shader.program()?;
         let sidecar = shader.sidecar("").to_string();
-        let target = [(Isa::Sm53, "maxwell"), (Isa::Sm86, "ampere")].into_iter().find(|(isa, _)| *isa == program.isa);
+        let target = [(Isa::Sm53, "maxwell"), (Isa::Sm86, "ampere")].into_iter().find(|(isa, _)| *isa == program.launch.isa);
         keep(target.map_or("rdna2", |it| it.1), &join(&[&[0; 2], sidecar.as_bytes(), shader.code()]))?;
         if shader.code().len() < 1 << 10 {
             keep("sidecar", &join(&[sidecar.as_bytes(), shader.code()]))?;

@@ -1,9 +1,25 @@
-//! NVIDIA Ampere (sm_86), as in the Switch 2. What it shares with Maxwell is in `nvidia/`.
+//! NVIDIA Ampere (`sm_86`), as in the Switch 2: its encodings, and the instructions that only it has.
 
 mod lift;
 mod table;
-#[cfg(test)]
-mod tests;
 
 pub(crate) use lift::{LateWrites, StageMemory};
-pub(crate) use table::TABLE;
+
+use super::generation::Generation;
+use super::registers::Predicate;
+
+pub(crate) static GENERATION: Generation = Generation {
+    table: &table::TABLE,
+    lift: |lifter, inst| lifter.execute_ampere(inst),
+    log2_instruction_bytes: 4,
+    has_scheduling_words: false,
+    predicate_count: Predicate::COUNT,
+    constant_bank_count: 32,
+    has_delayed_writes: true,
+    has_mesh_shaders: true,
+    angles_are_revolutions: true,
+    swaps_swizzle_subtractions: true,
+    has_double_min_max_comparisons: true,
+    clamps_image_accesses: false,
+    has_format_signed_atomics: false,
+};

@@ -169,33 +169,4 @@ impl Table {
         let mut rows = runs.filter(|run| line.contains(&run[0].opcode.mnemonic())).flatten();
         rows.find_map(|row| Parser { row, rest: line, word: row.pattern }.instruction(offset))
     }
-
-    /// Each instruction's offset and word. Lines end at `;` too. `name:` defines a label, `$name` is its offset, and
-    /// `place` gives the offset of the nth instruction.
-    pub fn assemble_program(&self, text: &str, place: impl Fn(u32) -> u32) -> Vec<(u32, u128)> {
-        let mut labels = Vec::new();
-        let mut lines = Vec::new();
-        for mut line in text.split(['\n', ';']).map(str::trim) {
-            let offset = place(lines.len() as u32);
-            if let Some((label, rest)) = line.split_once(':') {
-                labels.push((format!("${label}"), format!("{offset:#x}")));
-                line = rest.trim();
-            }
-            if !line.is_empty() {
-                lines.push((offset, line));
-            }
-        }
-        labels.sort_by_key(|(label, _)| std::cmp::Reverse(label.len()));
-        let word = |(offset, line): (u32, &str)| {
-            let line = labels.iter().fold(line.to_owned(), |line, (label, value)| line.replace(label, value));
-            (offset, self.assemble(&line, offset).unwrap_or_else(|| panic!("no row matches `{line}`")))
-        };
-        lines.into_iter().map(word).collect()
-    }
-
-    /// Words that fit each row's pattern, with every other bit from `random`.
-    pub fn sample(&self, each: usize, mut random: impl FnMut() -> u128) -> Vec<(&Row, u128)> {
-        let rows = self.rows.iter().flat_map(|row| std::iter::repeat_n(row, each));
-        rows.map(|row| (row, row.with_bits(random()))).collect()
-    }
 }

@@ -4,10 +4,7 @@
 //! assembler all follow from it. A piece gives some bits a [`Field`] name, and lifters ask for fields by name, so
 //! one routine serves every form of an instruction. A bit that no piece covers must equal the pattern.
 
-#[cfg(test)]
-pub(crate) mod assemble;
-#[cfg(test)]
-mod catalogue;
+mod assemble;
 mod field;
 pub(crate) mod names;
 mod opcode;
@@ -16,7 +13,7 @@ mod print;
 mod table;
 
 pub(crate) use field::{Field, Src};
-pub(crate) use opcode::Opcode;
+pub use opcode::Opcode;
 pub(crate) use piece::{Immediate, Piece, Place};
 use table::Windows;
 pub(crate) use table::{Row, Table};

@@ -3,7 +3,8 @@
 /// What an instruction does. Its forms (register, constant, immediate, uniform) share one opcode.
 #[rustfmt::skip]
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Opcode {
+#[allow(missing_docs, reason = "each variant is NVIDIA's own mnemonic")]
+pub enum Opcode {
     // Floats, doubles, halves and conversions.
     Fadd, Fmul, Ffma, Fmnmx, Fset, Fsetp, Fcmp, Fsel, Fswzadd, Fchk, Mufu, Rro,
     Dadd, Dmul, Dfma, Dmnmx, Dset, Dsetp,
@@ -31,6 +32,7 @@ pub(crate) enum Opcode {
 }
 
 impl Opcode {
+    /// Returns the name that the disassembler shows.
     pub fn mnemonic(self) -> String {
         match self {
             Opcode::VoteVtg => "VOTE.VTG".to_owned(),

@@ -40,7 +40,7 @@ impl Separator {
 }
 
 impl Row {
-    pub(super) fn mnemonic(&self) -> String {
+    pub fn mnemonic(&self) -> String {
         use super::Opcode::{R2ur, Redux};
         let twin = self.is_uniform() && !matches!(self.opcode, R2ur | Redux);
         format!("{}{}", if twin { "U" } else { "" }, self.opcode.mnemonic())

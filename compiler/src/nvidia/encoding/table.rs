@@ -259,13 +259,17 @@ impl Table {
         self.candidates(word).find(|row| row.accepts(word)).map(|row| Instruction::new(word, row, offset))
     }
 
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
     /// Why [`Table::decode`] refuses a word.
-    pub fn explain(&self, word: u128) -> String {
+    pub fn explain(&self, word: u128) -> crate::Error {
         let stray = |row: &Row| (word & row.fixed) ^ row.pattern;
-        match self.candidates(word).min_by_key(|row| stray(row).count_ones()) {
+        crate::Error::unsupported(match self.candidates(word).min_by_key(|row| stray(row).count_ones()) {
             None => "unknown opcode".to_owned(),
             Some(row) if stray(row) == 0 => format!("{} with an invalid modifier", row.opcode.mnemonic()),
             Some(row) => format!("{} with an unknown bit {}", row.opcode.mnemonic(), stray(row).trailing_zeros()),
-        }
+        })
     }
 }

@@ -63,7 +63,7 @@ struct State {
 
 /// A program's graph. It keeps its memory from one program to the next.
 #[derive(Default)]
-pub(crate) struct Flow {
+pub(crate) struct NvidiaCfg {
     pub graph: Graph,
     /// By block number.
     pub spans: Vec<Span>,
@@ -82,7 +82,7 @@ pub(crate) struct Flow {
     table_starts: Option<Vec<(u8, u32)>>,
 }
 
-impl Flow {
+impl NvidiaCfg {
     pub fn walk(&mut self, shader: &Shader) -> Result<(), Error> {
         self.words.clear();
         self.words.resize(shader.code.word_count() + 2, Word::default());
@@ -111,11 +111,11 @@ impl Flow {
         self.unwalked.clear();
         self.is_stale = false;
         self.budget = limits::MAX_INSTRUCTIONS;
-        let start = shader.code.settle(shader.first_part.unwrap_or(0));
+        let start = shader.code.first_instruction_from(shader.first_part.unwrap_or(0));
         let state = State { tokens: Stack::EMPTY, barriers: Stack::EMPTY };
-        let entry = shader.stage_memory.map(|_| self.add_block(start, 0));
+        let entry = shader.stage_memory.as_ref().map(|_| self.add_block(start, 0));
         let first = self.block_at(&shader.code, start, state);
-        let ends_together = entry.is_some() || shader.program.stage == shaderlift_host::Stage::TessControl;
+        let ends_together = entry.is_some() || shader.program.launch.stage == shaderlift_host::Stage::TessControl;
         self.common_exit = ends_together.then(|| self.add_block(start, 0));
         if let Some((entry, exit)) = entry.zip(self.common_exit) {
             self.spans[0].test = Test::GuestThread;
@@ -275,7 +275,7 @@ impl Flow {
             (None, _) if !matches!(token, Token::Exit | Token::Return) => {
                 return Err(fault(at.offset, "no instruction has pushed its target"));
             }
-            (None, Some(first)) if at.offset >= first => (Stack::EMPTY, code.settle(0)),
+            (None, Some(first)) if at.offset >= first => (Stack::EMPTY, code.first_instruction_from(0)),
             (None, _) => return Ok(self.common_exit),
         };
         if token == Token::Return {
@@ -307,7 +307,7 @@ impl Flow {
 }
 
 fn landing(code: &Code, at: &Instruction) -> Result<u32, Error> {
-    code.landing(at.target()).ok_or_else(|| fault(at.offset, "the target is no instruction of the code"))
+    code.resolve_target(at.target()).ok_or_else(|| fault(at.offset, "the target is no instruction of the code"))
 }
 
 /// The predicates that must all hold for control to transfer.
@@ -326,6 +326,6 @@ fn is_never_taken(at: &Instruction) -> bool {
 /// A branch to itself follows a program's last instruction.
 fn is_end_marker(code: &Code, offset: u32) -> bool {
     code.try_decode(offset).is_some_and(|at| {
-        at.opcode() == Opcode::Bra && is_unconditional(&at) && code.landing(at.target()) == Some(offset)
+        at.opcode() == Opcode::Bra && is_unconditional(&at) && code.resolve_target(at.target()) == Some(offset)
     })
 }

@@ -68,20 +68,14 @@ pub(super) fn cases(shader: &Shader, brx: &Instruction, starts: &[(u8, u32)]) ->
     let missing = || fault(brx.offset, "its jump table is not among the program's constants");
     let load = table_load(code, brx).ok_or_else(missing)?;
     let (bank, offset) = start(&load);
-    let table = shader
-        .program
-        .constants
-        .iter()
-        .find(|own| own.bank == bank)
-        .and_then(|own| own.bytes.get(offset as usize..))
-        .ok_or_else(missing)?;
+    let table = shader.jump_table_bank(bank).and_then(|bytes| bytes.get(offset as usize..)).ok_or_else(missing)?;
     let next_table = starts.get(starts.partition_point(|&start| start <= (bank, offset))).filter(|next| next.0 == bank);
     let length = clamped_length(code, &load).or(next_table.map(|next| (next.1 - offset) / 4)).unwrap_or(u32::MAX);
 
     let entries = table.as_chunks().0.iter().take(length as usize).map(|&bytes| i32::from_le_bytes(bytes));
     // The start of the program fills the cases that cannot occur.
     let used = entries.filter(|&entry| brx.target() + i64::from(entry) != 0);
-    let case = |entry: i32| Some(Case { entry, target: code.landing(brx.target() + i64::from(entry))? });
+    let case = |entry: i32| Some(Case { entry, target: code.resolve_target(brx.target() + i64::from(entry))? });
     let mut cases: Vec<Case> = used.map_while(case).collect();
     cases.sort_unstable();
     cases.dedup();

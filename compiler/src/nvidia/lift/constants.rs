@@ -71,7 +71,7 @@ impl Lifter<'_> {
     /// The word at `offset` in bank `first + more`.
     fn constant_in_any_bank(&mut self, first: u32, more: Value, offset: Value) -> Value {
         let b = self.b;
-        let count = if self.shader.is_maxwell() { 18 } else { 32 };
+        let count = self.shader.generation().constant_bank_count;
         let (least, most) = self.known(more).map_or((0, b.upper_bound(more)), |exact| (exact, exact));
         (first + least..count).take_while(|bank| bank - first <= most).fold(b.i32(0), |others, bank| {
             b.select(b.ieq(more, bank - first), self.constant_at(bank as u8, offset), others)

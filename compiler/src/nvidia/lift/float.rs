@@ -237,7 +237,7 @@ impl Lifter<'_> {
     }
 
     pub(super) fn double_compare(&mut self, i: &Instruction) -> Lifted {
-        if !self.shader.is_maxwell() && matches!(i.get(Field::Compare), 0 | 15) {
+        if self.shader.generation().has_double_min_max_comparisons && matches!(i.get(Field::Compare), 0 | 15) {
             return Err("the MIN and MAX comparisons are not publicly described");
         }
         self.float_compare(i, Type::F64);
@@ -263,7 +263,8 @@ impl Lifter<'_> {
         let exact = |value: Value| if self.module.exact_denormals { b.fflush(value) } else { value };
         let x = exact(self.with_signs(i, Src::B, x));
         // Maxwell's angle has come through RRO, which is left out. Ampere's is in turns, of which the fraction counts.
-        let radians = || if self.shader.is_maxwell() { x } else { b.fmul(b.fsub(x, b.fround(x)), TAU) };
+        let radians =
+            || if !self.shader.generation().angles_are_revolutions { x } else { b.fmul(b.fsub(x, b.fround(x)), TAU) };
         let result = exact(match mode {
             0 => b.fcos(radians()),
             1 => b.fsin(radians()),

@@ -18,7 +18,7 @@ impl Lifter<'_> {
         };
         let b = self.b;
         let shape = Shape { dimension, arrayed, multisampled: false };
-        if i.get(Field::Clamp) == 1 && self.shader.is_maxwell() {
+        if i.get(Field::Clamp) == 1 && self.shader.generation().clamps_image_accesses {
             self.lose("an image access out of range is dropped, not moved to the nearest texel");
         }
         let mut operands = ImageOperands::default().with(Role::Image, self.handle(i)?);
@@ -80,7 +80,7 @@ impl Lifter<'_> {
     pub(super) fn image_atomic(&mut self, i: &Instruction) -> Lifted {
         let size = match i.get(Field::Size) {
             // Maxwell's last two sizes take their sign from the image's format.
-            size @ (6 | 7) if self.shader.is_maxwell() => {
+            size @ (6 | 7) if self.shader.generation().has_format_signed_atomics => {
                 if matches!(i.get(Field::Operation), 1 | 2) {
                     self.lose("an atomic minimum or maximum takes the image's format to be unsigned");
                 }

@@ -82,7 +82,7 @@ impl Lifter<'_> {
     pub(super) fn swizzled_add(&mut self, i: &Instruction) {
         let b = self.b;
         let mut operations = i.get(Field::Mode);
-        if !self.shader.is_maxwell() {
+        if self.shader.generation().swaps_swizzle_subtractions {
             operations = (operations & 0x55) << 1 | (operations >> 1) & 0x55;
         }
         let [first, second] = [Src::A, Src::B].map(|src| self.source(i, src, Type::F32));

@@ -67,7 +67,7 @@ impl Lifter<'_> {
             }
             _ => Space::Global,
         };
-        if space == Space::Shared && self.shader.program.stage != shaderlift_host::Stage::Compute {
+        if space == Space::Shared && self.shader.program.launch.stage != shaderlift_host::Stage::Compute {
             return Err("this stage has no shared memory");
         }
         if space == Space::Local && self.module.local_bytes == 0
@@ -134,7 +134,7 @@ impl Lifter<'_> {
     }
 
     pub(super) fn fence(&mut self, i: &Instruction) {
-        if self.shader.stage_memory.is_some() {
+        if self.shader.stage_memory.as_ref().is_some() {
             self.b.warp_barrier();
         }
         let has_group = matches!(self.module.stage, Stage::Compute { .. });

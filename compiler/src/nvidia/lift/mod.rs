@@ -37,8 +37,7 @@ pub(crate) use texture::TextureOperands;
 
 use self::quads::Quads;
 use super::encoding::{Field, Instruction, Opcode};
-use super::flow::{ALWAYS, BRANCH_PREDICATES, Flow, Span, Test};
-use super::registers::Predicate;
+use super::flow::{ALWAYS, BRANCH_PREDICATES, NvidiaCfg, Span, Test};
 use super::{Shader, fault};
 use crate::nvidia::ampere::LateWrites;
 use crate::{Error, limits};
@@ -86,7 +85,7 @@ pub(crate) struct Lifter<'a> {
 /// Builds the module's entry function.
 pub(crate) fn lift(
     shader: &Shader,
-    flow: &Flow,
+    flow: &NvidiaCfg,
     structurizer: &mut Structurizer,
     b: &Builder,
     module: &mut Module,
@@ -101,7 +100,7 @@ pub(crate) fn lift(
         late: LateWrites::default(),
         registers: b.variables(register_counts[0] + register_counts[1]),
         register_counts,
-        predicates: b.variables(if !shader.is_maxwell() { Predicate::COUNT } else { 7 }),
+        predicates: b.variables(shader.generation().predicate_count),
         flags: b.variables(4),
         viewport_mask: b.variables(1),
         guard: None,
@@ -125,7 +124,7 @@ pub(crate) fn lift(
 
 impl Lifter<'_> {
     /// Lifts a block, and gives its condition if it has one.
-    fn block(&mut self, flow: &Flow, span: Span, exits: bool) -> Result<Option<Value>, Error> {
+    fn block(&mut self, flow: &NvidiaCfg, span: Span, exits: bool) -> Result<Option<Value>, Error> {
         let b = self.b;
         let code = &self.shader.code;
         self.is_nested = span.depth > 0;
@@ -153,7 +152,7 @@ impl Lifter<'_> {
         }
         Ok(match span.test {
             Test::None | Test::Trap => None,
-            Test::GuestThread => self.shader.stage_memory.map(|memory| memory.begin(b)),
+            Test::GuestThread => self.shader.stage_memory.as_ref().map(|memory| memory.begin(b)),
             Test::Instruction => flow.instruction(code, span.end).map(|branch| self.transfer_condition(&branch)),
             Test::AtMost(register, bound) => Some(b.sle(self.read(register, Type::I32), bound as u32)),
         })
@@ -176,7 +175,7 @@ impl Lifter<'_> {
             Stage::Fragment(_) => self.write_fragment_results(),
             Stage::Geometry(geometry) if self.shader.header.is_passthrough() => self.pass_through(geometry.input),
             _ => {
-                if let Some(memory) = self.shader.stage_memory {
+                if let Some(memory) = self.shader.stage_memory.as_ref() {
                     memory.end(self.b);
                 }
             }
@@ -185,7 +184,7 @@ impl Lifter<'_> {
 
     #[inline]
     fn instruction(&mut self, i: &Instruction) -> Lifted {
-        if !self.shader.is_maxwell() {
+        if self.shader.generation().has_delayed_writes {
             self.begin_scheduled(i);
         }
         let guard = i.predicate(Field::Guard);
@@ -274,8 +273,7 @@ impl Lifter<'_> {
             Suatom | Sured => return self.image_atomic(i),
             // Hints about caches and timing.
             Nop | Depbar | Cctl => {}
-            _ if self.shader.is_maxwell() => return self.execute_maxwell(i),
-            _ => return self.execute_ampere(i),
+            _ => return (self.shader.generation().lift)(self, i),
         }
         Ok(())
     }

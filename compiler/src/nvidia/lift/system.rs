@@ -58,7 +58,7 @@ impl Lifter<'_> {
         };
         let has_vertices = matches!(stage, Stage::TessControl { .. } | Stage::TessEval(_) | Stage::Geometry(_));
         let vertices = || match stage {
-            Stage::Geometry(geometry) if !self.shader.assumes_input => b.i32(geometry.input.vertices()),
+            Stage::Geometry(geometry) if !self.shader.assumes_input() => b.i32(geometry.input.vertices()),
             _ => b.and(b.system(System::PatchVertices), 0xff),
         };
         Ok(match (number, stage) {

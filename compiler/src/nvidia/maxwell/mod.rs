@@ -1,8 +1,22 @@
-//! NVIDIA Maxwell (sm_53), as in the Switch. What it shares with Ampere is in `nvidia/`.
+//! NVIDIA Maxwell (`sm_53`), as in the Switch: its encodings, and the instructions that only it has.
 
 mod lift;
 mod table;
-#[cfg(test)]
-mod tests;
 
-pub(crate) use table::TABLE;
+use super::generation::Generation;
+
+pub(crate) static GENERATION: Generation = Generation {
+    table: &table::TABLE,
+    lift: |lifter, inst| lifter.execute_maxwell(inst),
+    log2_instruction_bytes: 3,
+    has_scheduling_words: true,
+    predicate_count: 7,
+    constant_bank_count: 18,
+    has_delayed_writes: false,
+    has_mesh_shaders: false,
+    angles_are_revolutions: false,
+    swaps_swizzle_subtractions: false,
+    has_double_min_max_comparisons: false,
+    clamps_image_accesses: true,
+    has_format_signed_atomics: true,
+};

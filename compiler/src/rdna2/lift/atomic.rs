@@ -1,39 +1,36 @@
-//! Atomic updates.
+//! Atomic updates, in any memory and on images.
+//!
+//! Targets have the common integer updates. Any other becomes a loop around a compare-and-swap.
 
 use shaderlift_ir::{AtomicOp, Builder, Comparison, Space, Type, Value};
 
-use super::integer::min_max;
-use super::{Lifter, Words, words_from};
+use super::Lifter;
+use super::integer::{maximum, minimum};
+use super::words::{Words, from_integer};
 use crate::rdna2::decode::Operand;
 use crate::rdna2::table::{Kind, Update};
 
+/// An atomic update whose operands have been read. They are `i32` or `i64`, even for an update of floats.
 #[derive(Clone, Copy)]
 pub(super) struct Atomic {
     pub update: Update,
     pub kind: Kind,
-    /// As `i32` or `i64`.
     pub data: Value,
-    /// What a compare-and-swap expects, or the second operand of the updates that have one.
+    /// The value that a compare-and-swap expects, or the second operand of another update that has one.
     pub other: Value,
 }
 
 impl Lifter<'_> {
-    pub(super) fn atomic_operands(&self, update: Update, kind: Kind, data: Operand, other: Operand) -> Atomic {
+    pub(super) fn read_atomic(&self, update: Update, kind: Kind, data: Operand, other: Operand) -> Atomic {
         let read = |register: Operand| if kind.bits() == 64 { self.pair(register) } else { self.word(register) };
-        let has_other = matches!(update, Update::CompareSwap | Update::MaskOr | Update::Wrap);
-        Atomic { update, kind, data: read(data), other: read(if has_other { other } else { data }) }
-    }
-}
-
-pub(super) fn split(b: &Builder, value: Value) -> Words {
-    match b.ty(value) {
-        Type::I64 => words_from(b, 2, |index| if index == 0 { b.low(value) } else { b.high(value) }),
-        _ => words_from(b, 1, |_| value),
+        let data = read(data);
+        let other = if update.has_two_operands() { read(other) } else { data };
+        Atomic { update, kind, data, other }
     }
 }
 
 impl Atomic {
-    /// The operation that every target has for this, with its operand.
+    /// Returns the IR's own atomic operation for this update, if there is one, and its operand.
     pub fn native(self, b: &Builder) -> Option<(AtomicOp, Value)> {
         let signed = self.kind.is_signed();
         let op = match self.update {
@@ -54,8 +51,8 @@ impl Atomic {
         Some((op, self.data))
     }
 
-    /// What a place that held `old` holds afterwards.
-    pub fn updated(self, b: &Builder, old: Value) -> Value {
+    /// Returns the value that replaces `old`.
+    pub fn new_value(self, b: &Builder, old: Value) -> Value {
         let Self { update, kind, data, other } = self;
         let typed = |bits: Value| b.cast(bits, kind.ty());
         let new = match update {
@@ -69,7 +66,8 @@ impl Atomic {
             Update::Sub => b.isub(old, data),
             Update::SubReversed => b.isub(data, old),
             Update::SubClamped => b.isub(old, b.umin(old, data)),
-            Update::Min | Update::Max => min_max(b, kind, update == Update::Max, typed(old), typed(data)),
+            Update::Min => minimum(b, kind, typed(old), typed(data)),
+            Update::Max => maximum(b, kind, typed(old), typed(data)),
             Update::And => b.and(old, data),
             Update::Or => b.or(old, data),
             Update::Xor => b.xor(old, data),
@@ -81,23 +79,25 @@ impl Atomic {
         b.cast(new, b.ty(old))
     }
 
-    /// Gives the old value.
+    /// Updates memory, and returns the old value.
     pub fn apply(self, b: &Builder, space: Space, address: Value) -> Words {
-        let ty = b.ty(self.data);
         let old = match self.native(b) {
-            _ if space == Space::Local => {
-                let word = |at: u32| b.load(space, Type::I32, b.iadd(address, at));
-                let old = if ty == Type::I64 { b.pack(word(0), word(4)) } else { word(0) };
-                let new = split(b, self.updated(b, old));
-                for index in 0..self.kind.words() {
-                    b.store(space, b.iadd(address, 4 * index as u32), new[index]);
-                }
-                old
-            }
+            _ if space == Space::Local => self.apply_privately(b, address),
             Some((AtomicOp::CompareSwap, data)) => b.compare_swap(space, address, data, self.other),
             Some((op, data)) => b.atomic(space, op, address, data),
-            None => b.atomic_update(space, ty, address, |old| self.updated(b, old)),
+            None => b.atomic_update(space, b.ty(self.data), address, |old| self.new_value(b, old)),
         };
-        split(b, old)
+        from_integer(b, old)
+    }
+
+    /// No other lane can reach private memory, so a load and a store will do there.
+    fn apply_privately(self, b: &Builder, address: Value) -> Value {
+        let load = |offset: u32| b.load(Space::Local, Type::I32, b.iadd(address, offset));
+        let old = if b.ty(self.data) == Type::I64 { b.pack(load(0), load(4)) } else { load(0) };
+        let new = from_integer(b, self.new_value(b, old));
+        for (index, &word) in (0..).zip(&new[..self.kind.words()]) {
+            b.store(Space::Local, b.iadd(address, 4 * index), word);
+        }
+        old
     }
 }

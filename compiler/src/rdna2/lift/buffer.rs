@@ -1,60 +1,89 @@
-//! Accesses through a buffer descriptor (V#), which is decoded in the shader.
+//! Accesses through a buffer descriptor, which AMD calls a V#.
+//!
+//! A descriptor is four words of data that the shader loads as it runs: a base address, a stride, a number of records,
+//! a format and more. So the translated shader decodes it too. That takes a good deal of code, which goes into
+//! helpers. Where some fields are known ahead of time, the access gets helpers of its own in which they are constants.
 
 use shaderlift_host::descriptors::BufferField;
-use shaderlift_ir::{Builder, Rounding, Space, Type, Value};
+use shaderlift_ir::{Builder, Space, Value};
 
+use super::convert::{half_bits_to_single, single_to_half_bits};
 use super::formats::Format;
 use super::memory::Transfer;
-use super::spaces::{Spaces, word_count};
-use super::{Layout, Lifter, Words, choose, gather, scatter, words_from};
-use crate::rdna2::decode::{Instruction, Operand};
-use crate::rdna2::table::{Encoding, Kind, Memory, Place};
+use super::spaces::Accessor;
+use super::words::{Words, branch_words, from_vector, no_words, to_vector, word_count, words_from, zero_words};
+use super::{Layout, Lifter};
+use crate::Error;
+use crate::rdna2::decode::{Instruction, Operand, sgpr_quad, vgpr};
+use crate::rdna2::table::{Encoding, Kind, Memory, RegisterPart};
 
-/// In the descriptor's last word: the lane's number is added to the index. Scratch descriptors have it.
-pub const ADD_LANE: u32 = 1 << 23;
-const FORMATS: u32 = 128;
-/// Each has helpers of its own. Further descriptors are decoded as the shader runs.
+/// The bit of a descriptor's last word that adds the lane's number to the index. Scratch descriptors have it.
+pub const ADD_TID_ENABLE: u32 = 1 << BufferField::ADDS_LANE.start;
+/// The number of formats. As a helper's variant, it stands for "the descriptor's format".
+const FORMAT_COUNT: u32 = 128;
+/// The number of helper variants that are set aside for each layout.
+const VARIANTS_PER_LAYOUT: u32 = 2 * FORMAT_COUNT;
+/// How many layouts get helpers of their own. Any further descriptor is decoded in full as the shader runs.
 const MAX_LAYOUTS: usize = 24;
+
+// The descriptor's ways of checking a range. Mode 0 checks both the index and the offset within a record, and mode 3
+// checks the offset against the number of records.
+const RANGE_CHECKS_INDEX_ONLY: u32 = 1;
+const RANGE_CHECKS_NOT_EMPTY: u32 = 2;
+
+// The values of a descriptor's four selectors, which choose each component of a typed load. 0 selects a zero.
+const SELECT_ONE: u32 = 1;
+const SELECT_X: u32 = 4;
+const SELECTOR_BITS: u32 = 3;
+
+/// A helper receives an [`Element`] as the descriptor's four words, the index, the offset and the scalar offset.
+const ELEMENT_ARGUMENTS: usize = 7;
+/// At most a size and four words of data follow.
+const MAX_ARGUMENTS: usize = ELEMENT_ARGUMENTS + 5;
+
+/// Returns the 48-bit address in a descriptor's first two words.
+pub(super) fn base_address(b: &Builder, descriptor: &Words) -> Value {
+    b.pack(descriptor[0], b.and(descriptor[1], 0xffff))
+}
 
 /// A place in a buffer.
 #[derive(Clone, Copy)]
 pub(super) struct Element {
     descriptor: Words,
     layout: Layout,
-    /// Tells the helpers for this layout from the others.
-    variant: u32,
+    /// The first of the helper variants that belong to this layout.
+    first_variant: u32,
     index: Value,
     offset: Value,
-    /// Moves the address, and takes no part in the range check.
+    /// This moves the address, but takes no part in the range check.
     scalar_offset: Value,
 }
 
 impl Element {
-    /// The arguments of a helper: the element, then any data.
-    fn with(self, data: &[Value]) -> impl AsRef<[Value]> {
-        struct Arguments([Value; 12], usize);
-        impl AsRef<[Value]> for Arguments {
-            fn as_ref(&self) -> &[Value] {
-                &self.0[..self.1]
-            }
-        }
-        let mut all = [self.index; 12];
-        all[..4].copy_from_slice(&self.descriptor);
-        all[5..7].copy_from_slice(&[self.offset, self.scalar_offset]);
-        all[7..][..data.len()].copy_from_slice(data);
-        Arguments(all, 7 + data.len())
-    }
-
-    /// The same element as a helper sees it, and its data.
-    fn received(self, b: &Builder, given: &[Value]) -> (Self, Words) {
-        let element = Self {
-            descriptor: words_from(b, 4, |n| given[n]),
-            index: given[4],
-            offset: given[5],
-            scalar_offset: given[6],
-            ..self
-        };
-        (element, words_from(b, given.len() - 7, |n| given[7 + n]))
+    /// Calls a helper on this element and on `extra` arguments. Its body receives both as its own parameters.
+    fn call(
+        self,
+        accessor: Accessor,
+        name: &'static str,
+        variant: u32,
+        extra: &[Value],
+        body: impl FnOnce(Accessor, Self, &[Value]) -> Option<Value>,
+    ) -> Value {
+        let mut arguments = [self.index; MAX_ARGUMENTS];
+        arguments[..4].copy_from_slice(&self.descriptor);
+        arguments[4..ELEMENT_ARGUMENTS].copy_from_slice(&[self.index, self.offset, self.scalar_offset]);
+        arguments[ELEMENT_ARGUMENTS..][..extra.len()].copy_from_slice(extra);
+        accessor.call(name, variant, &arguments[..ELEMENT_ARGUMENTS + extra.len()], |helper, parameters| {
+            let element = Self {
+                descriptor: words_from(helper.b, 4, |index| parameters[index]),
+                index: parameters[4],
+                offset: parameters[5],
+                scalar_offset: parameters[6],
+                ..self
+            };
+            let extra = &parameters[ELEMENT_ARGUMENTS..];
+            body(helper, element, extra)
+        })
     }
 
     fn advanced(self, b: &Builder, bytes: impl shaderlift_ir::Operand) -> Self {
@@ -73,244 +102,288 @@ impl Element {
         b.ieq(self.field(b, BufferField::SWIZZLED), 0)
     }
 
+    /// Returns the byte offset in a swizzled buffer, which interleaves the words of 8, 16, 32 or 64 records.
     fn swizzled_position(self, b: &Builder) -> Value {
-        let shift = b.iadd(self.field(b, BufferField::INDEX_STRIDE), 3);
-        let row = b.iadd(b.imul(b.shr_u(self.index, shift), self.stride(b)), b.and(self.offset, !3));
-        b.iadd(b.iadd(b.shl(row, shift), b.shl(b.extract_u(self.index, 0, shift), 2)), b.and(self.offset, 3))
+        let log2_records = b.iadd(self.field(b, BufferField::INDEX_STRIDE), 3);
+        let group = b.shr_u(self.index, log2_records);
+        let row = b.iadd(b.imul(group, self.stride(b)), b.and(self.offset, !3));
+        let row_start = b.shl(row, log2_records);
+        let column = b.shl(b.extract_u(self.index, 0, log2_records), 2);
+        b.iadd(b.iadd(row_start, column), b.and(self.offset, 3))
     }
 
-    pub fn address(self, b: &Builder) -> Value {
-        let linear = b.iadd(b.imul(self.index, self.stride(b)), self.offset);
-        let position = b.branch(self.is_linear(b), || linear, || self.swizzled_position(b));
-        let base = b.pack(self.descriptor[0], b.and(self.descriptor[1], 0xffff));
+    fn address(self, b: &Builder) -> Value {
+        let linear_position = b.iadd(b.imul(self.index, self.stride(b)), self.offset);
+        let position = b.branch(self.is_linear(b), || linear_position, || self.swizzled_position(b));
+        let base = base_address(b, &self.descriptor);
         b.iadd(b.iadd(base, b.zext(self.scalar_offset)), b.zext(position))
     }
 
-    pub fn is_in_range(self, b: &Builder) -> Value {
+    fn is_in_range(self, b: &Builder) -> Value {
         let records = self.descriptor[2];
         let mode = self.field(b, BufferField::RANGE_MODE);
-        let indexed = || b.and(b.ult(self.index, records), b.or(b.ieq(mode, 1), b.ult(self.offset, self.stride(b))));
-        let raw = || b.ult(b.select(b.ieq(mode, 2), 0, self.offset), records);
-        b.branch(b.ult(mode, 2), indexed, raw)
-    }
-
-    /// Whether so many bytes from here are all in range, side by side and aligned.
-    fn is_plain(self, spaces: Spaces, bytes: u32) -> Value {
-        let b = spaces.b;
-        let last = self.advanced(spaces.b, (bytes - 1) & !3);
-        let is_whole = if bytes > 4 { b.and(self.is_linear(b), last.is_in_range(b)) } else { b.bool(true) };
-        b.and(b.and(is_whole, self.is_in_range(b)), spaces.is_natural(self.address(b), bytes))
-    }
-
-    /// Stores `data` if there is any, and else loads. Each word is checked by itself, and gives 0 if it is out of
-    /// range. `bytes` may be any size, and those in `usual` get a path of their own.
-    pub fn transfer(self, spaces: Spaces, bytes: Value, usual: &[u32], data: Option<&Words>) -> Words {
-        let b = spaces.b;
-        let Some((&size, others)) = usual.split_first() else { return self.transfer_in_steps(spaces, bytes, data) };
-        let at_once = || match data {
-            Some(data) => {
-                spaces.store_natural(self.address(b), size, data);
-                spaces.nothing()
-            }
-            None => spaces.load_natural(self.address(b), size, false),
+        let structured = || {
+            let has_record = b.ult(self.index, records);
+            b.and(has_record, b.or(b.ieq(mode, RANGE_CHECKS_INDEX_ONLY), b.ult(self.offset, self.stride(b))))
         };
-        let is_plain = b.branch(b.ieq(bytes, size), || self.is_plain(spaces, size), || b.bool(false));
-        choose(b, is_plain, if data.is_some() { 0 } else { 4 }, at_once, || self.transfer(spaces, bytes, others, data))
+        let raw = || b.ult(b.select(b.ieq(mode, RANGE_CHECKS_NOT_EMPTY), 0, self.offset), records);
+        b.branch(b.ult(mode, RANGE_CHECKS_NOT_EMPTY), structured, raw)
     }
 
-    fn transfer_in_steps(self, spaces: Spaces, bytes: Value, data: Option<&Words>) -> Words {
-        let [x, y, z, w] = data.copied().unwrap_or(spaces.nothing());
-        let (name, extra) = if data.is_some() { ("store_in_steps", 5) } else { ("load_in_steps", 1) };
-        let loaded = spaces.call(name, 0, self.with(&[bytes, x, y, z, w][..extra]).as_ref(), |spaces, given| {
-            // This way is cold, so one helper serves every layout.
-            let b = spaces.b;
-            let element = Self { layout: Layout::default(), ..self }.received(spaces.b, &given[..7]).0;
-            let locate = |at: Value| {
-                let word = element.advanced(b, at);
+    /// Returns whether this many bytes are all in range, contiguous and naturally aligned, so that one access will do.
+    fn allows_single_access(self, accessor: Accessor, bytes: u32) -> Value {
+        let b = accessor.b;
+        let last_word = self.advanced(b, (bytes - 1) & !3);
+        let rest_is_fine = if bytes > 4 { b.and(self.is_linear(b), last_word.is_in_range(b)) } else { b.bool(true) };
+        let is_in_range = b.and(rest_is_fine, self.is_in_range(b));
+        b.and(is_in_range, accessor.is_natural(self.address(b), bytes))
+    }
+
+    /// Stores `data` if there is any, and otherwise loads.
+    ///
+    /// Each word is checked by itself, and loads as zero if it is out of range. `bytes` may be any size. Each of
+    /// `fast_sizes` gets a path with a single access.
+    pub fn transfer(self, accessor: Accessor, bytes: Value, fast_sizes: &[u32], data: Option<&Words>) -> Words {
+        let b = accessor.b;
+        let Some((&size, other_sizes)) = fast_sizes.split_first() else {
+            return self.transfer_in_steps(accessor, bytes, data);
+        };
+        let single_access = || match data {
+            Some(data) => {
+                accessor.store_natural(self.address(b), size, data);
+                no_words(b)
+            }
+            None => accessor.load_natural(self.address(b), size, false),
+        };
+        let is_fast = b.branch(b.ieq(bytes, size), || self.allows_single_access(accessor, size), || b.bool(false));
+        let result_words = if data.is_some() { 0 } else { 4 };
+        branch_words(b, is_fast, result_words, single_access, || self.transfer(accessor, bytes, other_sizes, data))
+    }
+
+    /// The slow path of [`Self::transfer`]. It is rarely taken, so one helper serves every layout.
+    fn transfer_in_steps(self, accessor: Accessor, bytes: Value, data: Option<&Words>) -> Words {
+        let b = accessor.b;
+        let general = Self { layout: Layout::default(), ..self };
+        let body = |helper: Accessor, element: Self, extra: &[Value]| {
+            let b = helper.b;
+            let locate = |offset: Value| {
+                let word = element.advanced(b, offset);
                 (word.address(b), word.is_in_range(b))
             };
-            let words = spaces.move_in_steps(given[7], given[8..].first_chunk(), false, locate);
+            let words = helper.move_in_steps(extra[0], extra[1..].first_chunk(), false, locate);
             data.is_none().then(|| b.vector(&words))
+        };
+        match data {
+            Some(&[x, y, z, w]) => {
+                general.call(accessor, "store_in_steps", 0, &[bytes, x, y, z, w], body);
+                no_words(b)
+            }
+            None => from_vector(b, general.call(accessor, "load_in_steps", 0, &[bytes], body), 4),
+        }
+    }
+
+    fn load(self, accessor: Accessor, bytes: u32) -> Words {
+        let count = word_count(bytes);
+        let loaded = self.call(accessor, "buffer_load", self.first_variant + bytes, &[], |helper, element, _| {
+            let words = element.transfer(helper, helper.b.i32(bytes), &[bytes], None);
+            Some(to_vector(helper.b, &words, count))
         });
-        if data.is_some() { spaces.nothing() } else { scatter(spaces.b, loaded, 4) }
+        from_vector(accessor.b, loaded, count)
     }
 
-    fn load(self, spaces: Spaces, bytes: u32) -> Words {
-        let loaded = spaces.call("buffer_load", self.variant + bytes, self.with(&[]).as_ref(), |spaces, given| {
-            let b = spaces.b;
-            let (element, _) = self.received(spaces.b, given);
-            Some(gather(b, &element.transfer(spaces, b.i32(bytes), &[bytes], None), word_count(bytes)))
+    fn store(self, accessor: Accessor, bytes: u32, data: &Words) {
+        let data = &data[..word_count(bytes)];
+        self.call(accessor, "buffer_store", self.first_variant + bytes, data, |helper, element, data| {
+            let data = words_from(helper.b, data.len(), |index| data[index]);
+            element.transfer(helper, helper.b.i32(bytes), &[bytes], Some(&data));
+            None
         });
-        scatter(spaces.b, loaded, word_count(bytes))
     }
 
-    fn store(self, spaces: Spaces, bytes: u32, data: &Words) {
-        spaces.call(
-            "buffer_store",
-            self.variant + bytes,
-            self.with(&data[..word_count(bytes)]).as_ref(),
-            |spaces, given| {
-                let (element, data) = self.received(spaces.b, given);
-                element.transfer(spaces, spaces.b.i32(bytes), &[bytes], Some(&data));
-                None
-            },
-        );
+    /// Returns the same place with the range check turned off. A typed access is checked once, as a whole.
+    fn unchecked(self, b: &Builder) -> Self {
+        let field = BufferField::RANGE_MODE;
+        let mut descriptor = self.descriptor;
+        descriptor[2] = b.i32(1);
+        let mask = ((1 << field.count) - 1) << field.start;
+        let mode = b.i32(RANGE_CHECKS_NOT_EMPTY << field.start);
+        descriptor[field.word] = b.blend_bits(mask, mode, descriptor[field.word]);
+        Self { descriptor, layout: self.layout.with(field, RANGE_CHECKS_NOT_EMPTY), ..self }
     }
 
-    /// The same place with the range check off, for a typed access, which is checked as a whole.
-    pub fn unchecked(self, b: &Builder) -> Self {
-        let [low, high, _, last] = self.descriptor;
-        let descriptor = [low, high, b.i32(1), b.blend_bits(3 << 28, b.i32(2 << 28), last)];
-        Self { descriptor, layout: self.layout.with(BufferField::RANGE_MODE, 2), ..self }
+    /// Returns the instruction's own format if it has one, and otherwise the descriptor's.
+    fn format(self, b: &Builder, own_format: Option<u32>) -> Format {
+        let number = match own_format {
+            Some(number) => b.i32(number),
+            None => self.field(b, BufferField::FORMAT),
+        };
+        Format::decode(b, number)
     }
 
-    /// The instruction's format, or else the descriptor's.
-    fn format(self, b: &Builder, fixed: Option<u32>) -> Format {
-        Format::decode(b, fixed.map_or_else(|| self.field(b, BufferField::FORMAT), |number| b.i32(number)))
+    /// Returns component `index` of a typed load, as the descriptor's selector chooses it.
+    fn select_component(self, b: &Builder, format: Format, components: Words, index: usize) -> Value {
+        let selectors = self.field(b, BufferField::SELECTS);
+        let selector = b.extract_u(selectors, SELECTOR_BITS * index as u32, SELECTOR_BITS);
+        let mut selected = b.select(b.ieq(selector, SELECT_ONE), format.one(b), 0);
+        for (number, component) in (SELECT_X..).zip(components) {
+            selected = b.select(b.ieq(selector, number), component, selected);
+        }
+        selected
     }
 
-    fn load_typed(self, spaces: Spaces, fixed: Option<u32>) -> Words {
-        let loaded = spaces.call(
-            "typed_load",
-            self.variant + fixed.unwrap_or(FORMATS),
-            self.with(&[]).as_ref(),
-            |spaces, given| {
-                let b = spaces.b;
-                let (element, _) = self.received(spaces.b, given);
-                let format = element.format(b, fixed);
-                let load = || format.load(spaces, element.unchecked(b));
-                let components =
-                    choose(b, b.and(element.is_in_range(b), format.is_valid(b)), 4, load, || [b.i32(0); 4]);
-                let selected = |n: usize| {
-                    let select = b.extract_u(element.field(b, BufferField::SELECTS), 3 * n as u32, 3);
-                    let constant = b.select(b.ieq(select, 1), format.one(b), 0);
-                    (4..)
-                        .zip(components)
-                        .fold(constant, |rest, (number, component)| b.select(b.ieq(select, number), component, rest))
-                };
-                Some(b.vector(&if fixed.is_some() { components } else { words_from(b, 4, selected) }))
-            },
-        );
-        scatter(spaces.b, loaded, 4)
+    fn load_typed(self, accessor: Accessor, own_format: Option<u32>) -> Words {
+        let variant = self.first_variant + own_format.unwrap_or(FORMAT_COUNT);
+        let loaded = self.call(accessor, "typed_load", variant, &[], |helper, element, _| {
+            let b = helper.b;
+            let format = element.format(b, own_format);
+            let can_load = b.and(element.is_in_range(b), format.is_valid(b));
+            let load = || format.load(helper, element.unchecked(b));
+            let mut components = branch_words(b, can_load, 4, load, || zero_words(b));
+            // An instruction that names its own format ignores the descriptor's selectors too.
+            if own_format.is_none() {
+                components = words_from(b, 4, |index| element.select_component(b, format, components, index));
+            }
+            Some(b.vector(&components))
+        });
+        from_vector(accessor.b, loaded, 4)
     }
 
-    fn store_typed(self, spaces: Spaces, fixed: Option<u32>, data: &Words) {
-        spaces.call(
-            "typed_store",
-            self.variant + fixed.unwrap_or(FORMATS),
-            self.with(data).as_ref(),
-            |spaces, given| {
-                let b = spaces.b;
-                let (element, data) = self.received(spaces.b, given);
-                b.when(element.is_in_range(b), || element.format(b, fixed).store(spaces, element.unchecked(b), &data));
-                None
-            },
-        );
+    fn store_typed(self, accessor: Accessor, own_format: Option<u32>, data: &Words) {
+        let variant = self.first_variant + own_format.unwrap_or(FORMAT_COUNT);
+        self.call(accessor, "typed_store", variant, data, |helper, element, data| {
+            let b = helper.b;
+            let data = words_from(b, 4, |index| data[index]);
+            b.when(element.is_in_range(b), || element.format(b, own_format).store(helper, element.unchecked(b), &data));
+            None
+        });
     }
 }
 
+/// Returns the register and the half of it that hold component `index` of a typed access with 16-bit data.
+fn half_component(first: Operand, part: RegisterPart, index: usize) -> (Operand, RegisterPart) {
+    let is_high = part == RegisterPart::High || index % 2 == 1;
+    (first + index as Operand / 2, if is_high { RegisterPart::High } else { RegisterPart::Low })
+}
+
 impl Lifter<'_> {
-    /// A layout to make helpers for, and its variant.
-    fn specialised(&self, layout: Layout) -> (Layout, u32) {
-        let layouts = &mut *self.layouts.borrow_mut();
-        if layouts.len() < MAX_LAYOUTS && !layouts.contains(&layout) {
-            layouts.push(layout);
+    /// Returns the layout for which an access's helpers are made, and the first of its helper variants.
+    fn specialise(&self, wanted: Layout) -> (Layout, u32) {
+        let mut layouts = self.layouts.borrow_mut();
+        if layouts.len() < MAX_LAYOUTS && !layouts.contains(&wanted) {
+            layouts.push(wanted);
         }
-        let index = layouts.iter().position(|known| *known == layout).unwrap_or(0);
-        (layouts[index], index as u32 * 2 * FORMATS)
+        let index = layouts.iter().position(|layout| *layout == wanted).unwrap_or(0);
+        (layouts[index], index as u32 * VARIANTS_PER_LAYOUT)
     }
 
-    pub(super) fn buffer(&self, i: &Instruction, access: Memory) {
+    /// Reads the operands that say where an access goes. Also returns whether the descriptor has [`ADD_TID_ENABLE`].
+    fn buffer_element(&self, inst: &Instruction) -> (Element, Value) {
         let b = self.b;
-        let kind = i.opcode.kinds[0];
-        let data = i.vgpr(40);
-        if i.flag(55) || (i.encoding == Encoding::Mubuf && i.flag(16)) {
-            return self.fail("a load into shared memory or with a fault status is not supported");
+        let mubuf = inst.mubuf();
+        let descriptor = self.words(sgpr_quad(mubuf.srsrc()), 4);
+        let index_register = vgpr(mubuf.vaddr());
+        let offset_register = index_register + Operand::from(mubuf.idxen());
+        let mut index = if mubuf.idxen() { self.word(index_register) } else { b.i32(0) };
+        let offset = if mubuf.offen() { self.word(offset_register) } else { b.i32(0) };
+        if b.is_reachable() {
+            self.notes.borrow_mut().buffers.push((inst.offset, descriptor));
         }
-        let descriptor = self.words(4 * i.field(48, 52) as Operand, 4);
-        let has_index = i.flag(13);
-        let index = if has_index { self.word(i.vgpr(32)) } else { b.i32(0) };
-        let offset = if i.flag(12) { self.word(i.vgpr(32) + Operand::from(has_index)) } else { b.i32(0) };
-        self.notes.borrow_mut().buffers.extend(b.is_reachable().then_some((i.offset, descriptor)));
-        let given = self.choices.buffers.get(&i.offset).copied().unwrap_or_default();
-        let (layout, variant) = self.specialised(given.with_constants(b, &descriptor));
+
+        let from_facts = self.choices.buffers.get(&inst.offset).copied().unwrap_or_default();
+        let (layout, first_variant) = self.specialise(from_facts.with_constants(b, &descriptor));
         let adds_lane = b.ine(layout.read(b, &descriptor, BufferField::ADDS_LANE), 0);
-        let element = Element {
-            descriptor,
-            layout,
-            variant,
-            // The lanes of other stages have no order that a program could rely on.
-            index: if self.launch.is_compute() { b.iadd(index, b.select(adds_lane, self.lane(), 0)) } else { index },
-            offset: b.iadd(offset, i.field(0, 11)),
-            scalar_offset: self.integer(i, i.field(56, 63) as Operand, Kind::U32),
-        };
-        if let Memory::LoadFormat(place) | Memory::StoreFormat(place) = access {
-            return self.typed_buffer(i, element, access == Memory::LoadFormat(place), place);
+        // In other stages the lanes have no order that a program could rely on.
+        if self.setup.is_compute() {
+            index = b.iadd(index, b.select(adds_lane, self.lane(), 0));
         }
-        let transfer = self.transfer(access, kind, data);
-        let spaces = self.spaces(i.flag(14) && matches!(transfer, Transfer::Load(_)));
+        let offset = b.iadd(offset, mubuf.offset());
+        let scalar_offset = self.integer(inst, mubuf.soffset(), Kind::U32);
+        (Element { descriptor, layout, first_variant, index, offset, scalar_offset }, adds_lane)
+    }
+
+    /// Lifts a MUBUF or MTBUF instruction.
+    pub(super) fn buffer(&self, inst: &Instruction, access: Memory) {
+        let b = self.b;
+        let mubuf = inst.mubuf();
+        if mubuf.tfe() || (inst.encoding == Encoding::Mubuf && mubuf.lds()) {
+            return self
+                .refuse(Error::unsupported("a load into shared memory or with a fault status is not supported"));
+        }
+        let (element, adds_lane) = self.buffer_element(inst);
+        match access {
+            Memory::LoadFormat(part) => return self.typed_load(inst, element, part),
+            Memory::StoreFormat(part) => return self.typed_store(inst, element, part),
+            _ => {}
+        }
+
+        let kind = inst.opcode.result_kind();
+        let data = vgpr(mubuf.vdata());
+        let transfer = self.read_transfer(access, kind, data);
+        let accessor = self.accessor(mubuf.glc() && transfer.is_load());
         let count = transfer.result_words();
         let in_buffer = || match transfer {
-            Transfer::Load(bytes) => element.load(spaces, bytes),
-            Transfer::Store(bytes, data) => {
-                element.store(spaces, bytes, &data);
-                spaces.nothing()
+            Transfer::Load { bytes } => element.load(accessor, bytes),
+            Transfer::Store { bytes, data } => {
+                element.store(accessor, bytes, &data);
+                no_words(b)
             }
-            Transfer::Update(atomic) => {
-                let apply = || {
-                    atomic.apply(b, Space::Global, b.and(element.address(b), b.i64(!u64::from(kind.bits() / 8 - 1))))
-                };
-                choose(b, element.is_in_range(b), count, apply, || [b.i32(0); 4])
+            Transfer::Atomic(atomic) => {
+                let alignment = u64::from(kind.bits() / 8);
+                let apply = || atomic.apply(b, Space::Global, b.and(element.address(b), b.i64(!(alignment - 1))));
+                branch_words(b, element.is_in_range(b), count, apply, || zero_words(b))
             }
         };
-        // The scalar offset of a scratch access counts the bytes of the whole wave.
         let in_scratch = || {
-            transfer.run(spaces, Space::Local, b.iadd(b.udiv(element.scalar_offset, self.launch.lanes), element.offset))
+            // The scalar offset of a scratch access counts the bytes of the whole wave.
+            let frame = b.udiv(element.scalar_offset, self.setup.lanes);
+            transfer.run(accessor, Space::Local, b.iadd(frame, element.offset))
         };
-        let is_scratch = b.and(adds_lane, self.launch.has_scratch() && !has_index);
-        let words = self.guarded(count, || choose(b, is_scratch, count, in_scratch, in_buffer));
-        if matches!(transfer, Transfer::Load(_)) || (count > 0 && i.flag(14)) {
+        let is_scratch = b.and(adds_lane, self.setup.has_scratch() && !mubuf.idxen());
+        let words = self.words_when_active(count, || branch_words(b, is_scratch, count, in_scratch, in_buffer));
+        if transfer.writes_result(mubuf.glc()) {
             self.write_loaded(data, access, kind, words);
         }
     }
 
-    fn typed_buffer(&self, i: &Instruction, element: Element, is_load: bool, place: Place) {
+    fn typed_load(&self, inst: &Instruction, element: Element, part: RegisterPart) {
         let b = self.b;
-        let count = i.opcode.kinds[0].words();
-        let data = i.vgpr(40);
-        let fixed = (i.encoding == Encoding::Mtbuf).then(|| i.field(19, 25));
-        let spaces = self.spaces(is_load && i.flag(14));
-        let is_integer = || element.format(b, fixed).is_integer(b);
-        let half_at = |n: usize| {
-            (data + n as Operand / 2, if place == Place::High || n % 2 == 1 { Place::High } else { Place::Low })
-        };
-        if is_load {
-            let words = self.guarded(count, || element.load_typed(spaces, fixed));
-            if place == Place::Whole {
-                return self.set_vectors(data, &words[..count]);
-            }
-            for (n, &word) in words[..count].iter().enumerate() {
-                let half = b.half_bits(b.fconvert(Type::F16, b.cast(word, Type::F32), Rounding::Nearest));
-                let (register, place) = half_at(n);
-                self.set_vector(register, self.placed(register, b.select(is_integer(), word, half), place));
-            }
-            return;
+        let count = inst.opcode.result_kind().words();
+        let data = vgpr(inst.mubuf().vdata());
+        let accessor = self.accessor(inst.mubuf().glc());
+        let words = self.words_when_active(count, || element.load_typed(accessor, own_format(inst)));
+        if part == RegisterPart::Whole {
+            return self.set_vectors(data, &words[..count]);
         }
-        let component = |n: usize| match place {
-            _ if n >= count => b.i32(0),
-            Place::Whole => self.word(data + n as Operand),
-            _ => {
-                let (register, place) = half_at(n);
-                let bits = b.extract_u(self.word(register), if place == Place::High { 16 } else { 0 }, 16);
-                let integer = b.select(element.format(b, fixed).is_signed(b), b.extract_s(bits, 0, 16), bits);
-                b.select(
-                    is_integer(),
-                    integer,
-                    b.float_bits(b.fconvert(Type::F32, b.half_from_bits(bits), Rounding::Nearest)),
-                )
-            }
-        };
-        let components = words_from(b, 4, component);
-        self.when_active(|| element.store_typed(spaces, fixed, &components));
+        for (index, &word) in words[..count].iter().enumerate() {
+            let as_half = single_to_half_bits(b, word);
+            let is_integer = element.format(b, own_format(inst)).is_integer(b);
+            let (register, half) = half_component(data, part, index);
+            self.set_vector(register, self.with_half(register, b.select(is_integer, word, as_half), half));
+        }
     }
+
+    fn typed_store(&self, inst: &Instruction, element: Element, part: RegisterPart) {
+        let b = self.b;
+        let count = inst.opcode.result_kind().words();
+        let data = vgpr(inst.mubuf().vdata());
+        let components = words_from(b, 4, |index| {
+            if index >= count {
+                return b.i32(0);
+            }
+            if part == RegisterPart::Whole {
+                return self.word(data + index as Operand);
+            }
+            let (register, half) = half_component(data, part, index);
+            let bits = b.extract_u(self.word(register), half.start(), 16);
+            let format = element.format(b, own_format(inst));
+            let as_integer = b.select(format.is_signed(b), b.extract_s(bits, 0, 16), bits);
+            b.select(format.is_integer(b), as_integer, b.float_bits(half_bits_to_single(b, bits)))
+        });
+        self.when_active(|| element.store_typed(self.accessor(false), own_format(inst), &components));
+    }
+}
+
+/// Returns the format that an MTBUF instruction names.
+fn own_format(inst: &Instruction) -> Option<u32> {
+    (inst.encoding == Encoding::Mtbuf).then(|| inst.mubuf().format())
 }

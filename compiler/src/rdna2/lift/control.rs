@@ -1,82 +1,112 @@
 //! Branch conditions, calls, barriers and the wave's hardware registers.
+//!
+//! The control-flow graph already says where each branch leads. What is left here is its condition and its effects.
 
+use bitfield::bitfield;
 use shaderlift_ir::{Scope, Stage, Value};
 
-use super::registers::{PRIVATE_SEGMENT, SHARED_SEGMENT};
-use super::{CODE_SEGMENT, Lifter};
+use super::{CODE_SEGMENT, Lifter, PRIVATE_SEGMENT, SHARED_SEGMENT};
+use crate::Error;
+use crate::rdna2::decode::fields::HwReg;
 use crate::rdna2::decode::{EXEC, Instruction, LITERAL, VCC};
-use crate::rdna2::flow::MODE_REGISTER;
-use crate::rdna2::survey::APERTURES_REGISTER;
-use crate::rdna2::table::{Control, Encoding, Kind};
+use crate::rdna2::setup::FloatMode;
+use crate::rdna2::table::{Control, Kind};
 
-const FLAT_SCRATCH_REGISTERS: [u32; 2] = [20, 21];
-const CYCLES_REGISTER: u32 = 29;
-const ALLOCATE_MESSAGE: u32 = 9;
+/// The message with which an NGG program reserves room for its exports. A host needs no such step.
+const MSG_GS_ALLOC_REQ: u32 = 9;
+/// The cycle counter's register has 20 bits.
+const SHADER_CYCLES_MASK: u32 = 0xf_ffff;
+
+bitfield! {
+    /// The wave's MODE register, as far as it is modelled.
+    struct ModeRegister(u32);
+    u8, _, set_float_mode: 7, 0;
+    _, set_dx10_clamp: 8;
+    _, set_ieee: 9;
+}
 
 impl Lifter<'_> {
-    pub(super) fn control(&self, i: &Instruction, control: Control) -> Option<Value> {
+    /// Lifts a control instruction. Returns its condition if it is a conditional branch.
+    pub(super) fn control(&self, inst: &Instruction, control: Control) -> Option<Value> {
         let b = self.b;
-        let link = || self.set_scalar(i.dst, b.i64(u64::from(CODE_SEGMENT) << 32 | u64::from(i.next())));
         match control {
-            Control::End | Control::Invalid | Control::Jump => {}
+            Control::End | Control::Padding | Control::Jump => {}
             Control::IfScc(_) => return Some(self.scc()),
             Control::IfVcc(_) => return Some(self.any_lane(VCC)),
             Control::IfExec(_) => return Some(self.any_lane(EXEC)),
-            Control::GetPc | Control::Call => link(),
-            Control::SetPc | Control::SwapPc => {
-                let address = b.low(self.integer(i, i.src[0], Kind::U64));
-                b.set(self.registers.jump, address);
-                self.last_jump.set(b.is_reachable().then_some(address));
-                if control == Control::SwapPc {
-                    link();
-                }
+            Control::GetPc | Control::Call => self.write_next_address(inst),
+            Control::SetPc => self.note_computed_jump(inst),
+            Control::SwapPc => {
+                self.note_computed_jump(inst);
+                self.write_next_address(inst);
             }
-            Control::Barrier if self.launch.is_compute() => _ = b.barrier(),
-            // The first cache serves a group. An acquire at the device's scope empties the second too.
-            Control::Invalidate if i.opcode.name == "buffer_gl0_inv" && self.launch.is_compute() => {
-                b.fence(Scope::Group)
+            Control::Barrier if self.setup.is_compute() => {
+                b.barrier();
             }
-            Control::Invalidate if i.encoding != Encoding::Smem => b.fence(Scope::Device),
-            Control::Barrier | Control::Invalidate => {}
-            Control::Message if self.launch.stage == Stage::Vertex && i.field(0, 3) == ALLOCATE_MESSAGE => {}
-            Control::Message => self.fail("the message is not supported"),
-            Control::RoundMode | Control::DenormMode => self.mode.set(i.mode_after(self.mode.get())),
-            Control::SetRegister => match i.field(0, 5) {
-                MODE_REGISTER if i.src[0] == LITERAL && i.field(6, 10) + i.field(11, 15) < 8 => {
-                    self.mode.set(i.mode_after(self.mode.get()));
-                }
-                register if FLAT_SCRATCH_REGISTERS.contains(&register) => {}
-                _ => self.fail("writing this hardware register is not supported"),
-            },
+            // The first cache serves one group. An acquire at the device's scope invalidates the second as well.
+            Control::InvalidateL0 if self.setup.is_compute() => b.fence(Scope::Group),
+            Control::InvalidateL0 | Control::InvalidateL1 => b.fence(Scope::Device),
+            Control::Barrier | Control::InvalidateScalar => {}
+            Control::Message if self.setup.stage == Stage::Vertex && inst.sop().message() == MSG_GS_ALLOC_REQ => {}
+            Control::Message => self.refuse(Error::unsupported("the message is not supported")),
+            Control::RoundMode | Control::DenormMode => self.mode.set(self.mode.get().after(inst)),
+            Control::SetRegister => self.write_hardware_register(inst),
             Control::GetRegister => {
-                let value = match i.field(0, 5) {
-                    CYCLES_REGISTER => b.and(b.low(b.clock()), 0xf_ffff),
-                    number => b.i32(self.hardware_register(number)),
-                };
-                self.set_scalar(i.dst, b.and(b.shr_u(value, i.field(6, 10)), u32::MAX >> (31 - i.field(11, 15))));
+                let field = inst.hwreg();
+                let shifted = b.shr_u(self.hardware_register(field.id()), field.offset());
+                self.set_scalar(inst.dst, b.and(shifted, u32::MAX >> (32 - field.size())));
             }
-            Control::Clock => {
-                if i.opcode.name == "s_memrealtime" {
-                    self.lose("the device's timer counts the ticks of the wave's clock");
-                }
-                self.set_scalar(i.dst, b.clock());
+            Control::Clock => self.set_scalar(inst.dst, b.clock()),
+            Control::RealTime => {
+                self.record_loss("the device's timer counts the ticks of the wave's clock");
+                self.set_scalar(inst.dst, b.clock());
             }
         }
         None
     }
 
-    fn hardware_register(&self, number: u32) -> u32 {
-        match number {
-            MODE_REGISTER => {
-                return u32::from(self.mode.get().0)
-                    | u32::from(self.launch.clamps_nan()) << 8
-                    | u32::from(self.launch.is_ieee()) << 9;
-            }
-            APERTURES_REGISTER => return SHARED_SEGMENT | PRIVATE_SEGMENT >> 16,
+    fn write_next_address(&self, inst: &Instruction) {
+        let address = u64::from(CODE_SEGMENT) << 32 | u64::from(inst.next());
+        self.set_scalar(inst.dst, self.b.i64(address));
+    }
 
-            _ if FLAT_SCRATCH_REGISTERS.contains(&number) => {}
-            _ => self.fail("reading this hardware register is not supported"),
+    /// Keeps a jump's address for the blocks that test it, and for the search for its targets.
+    fn note_computed_jump(&self, inst: &Instruction) {
+        let b = self.b;
+        let address = b.low(self.integer(inst, inst.src[0], Kind::U64));
+        b.set(self.registers.jump_address, address);
+        self.jump_address.set(b.is_reachable().then_some(address));
+    }
+
+    fn write_hardware_register(&self, inst: &Instruction) {
+        let field = inst.hwreg();
+        let sets_float_mode = inst.src[0] == LITERAL && field.offset() + field.size() <= FloatMode::BITS;
+        match field.id() {
+            HwReg::MODE if sets_float_mode => self.mode.set(self.mode.get().after(inst)),
+            // Each lane has a private memory of its own here, so its place does not matter.
+            HwReg::FLAT_SCR_LO | HwReg::FLAT_SCR_HI => {}
+            _ => self.refuse(Error::unsupported("writing this hardware register is not supported")),
         }
-        0
+    }
+
+    fn hardware_register(&self, id: u32) -> Value {
+        let b = self.b;
+        match id {
+            HwReg::MODE => {
+                let mut mode = ModeRegister(0);
+                mode.set_float_mode(self.mode.get().0);
+                mode.set_dx10_clamp(self.setup.rsrc1.dx10_clamp());
+                mode.set_ieee(self.setup.rsrc1.ieee_mode());
+                b.i32(mode.0)
+            }
+            // Each half holds the top 16 bits of a base address.
+            HwReg::SH_MEM_BASES => b.i32(SHARED_SEGMENT | PRIVATE_SEGMENT >> 16),
+            HwReg::FLAT_SCR_LO | HwReg::FLAT_SCR_HI => b.i32(0),
+            HwReg::SHADER_CYCLES => b.and(b.low(b.clock()), SHADER_CYCLES_MASK),
+            _ => {
+                self.refuse(Error::unsupported("reading this hardware register is not supported"));
+                b.i32(0)
+            }
+        }
     }
 }

@@ -1,53 +1,81 @@
-//! Conversions between floats and integers.
+//! Conversions between floats and integers, and between floats of different sizes.
 
 use shaderlift_ir::{Builder, Immediate, Op, Rounding, Type, Value};
 
 use super::Lifter;
 use super::integer::saturate;
+use crate::Error;
 use crate::rdna2::decode::Instruction;
 use crate::rdna2::table::{Kind, Vector};
 
-/// A single as a normalised integer whose 1 is `most`. NaN gives 0.
-pub(super) fn normalised(b: &Builder, x: Value, signed: bool, most: Value) -> Value {
-    let unit = if signed { b.select(b.is_nan(x), 0.0, b.fmin(b.fmax(x, -1.0), 1.0)) } else { b.fsat(x) };
-    b.inst(Op::FToS, Type::I32, Immediate::None, &[b.fround(b.fmul(unit, most))])
+/// The 16-bit normalised integers that stand for 1.0.
+pub(super) const UNORM16_ONE: f64 = 65535.0;
+pub(super) const SNORM16_ONE: f64 = 32767.0;
+
+/// Converts a single to a normalised integer, in which `one` stands for 1.0. A NaN becomes 0.
+pub(super) fn to_normalised(b: &Builder, x: Value, signed: bool, one: Value) -> Value {
+    let clamped = if signed { b.select(b.is_nan(x), 0.0, b.fmin(b.fmax(x, -1.0), 1.0)) } else { b.fsat(x) };
+    b.inst(Op::FToS, Type::I32, Immediate::None, &[b.fround(b.fmul(clamped, one))])
+}
+
+/// Converts a float to a normalised integer of 16 bits.
+fn to_normalised_16(b: &Builder, x: Value, signed: bool) -> Value {
+    let one = b.float(Type::F32, if signed { SNORM16_ONE } else { UNORM16_ONE });
+    let single = b.fconvert(Type::F32, x, Rounding::Nearest);
+    b.and(to_normalised(b, single, signed, one), 0xffff)
+}
+
+/// Converts a float to an integer of at most 32 bits, towards zero, and saturates.
+fn to_integer(b: &Builder, x: Value, kind: Kind) -> Value {
+    match kind.bits() {
+        32 => b.saturating_to_int(Type::I32, kind.is_signed(), x),
+        _ => saturate(b, b.saturating_to_int(Type::I32, true, x), kind),
+    }
+}
+
+/// Converts the half in the low 16 bits of a word to a single.
+pub(super) fn half_bits_to_single(b: &Builder, bits: Value) -> Value {
+    b.fconvert(Type::F32, b.half_from_bits(bits), Rounding::Nearest)
+}
+
+/// Converts the single in a word to the nearest half, and returns that half's bits.
+pub(super) fn single_to_half_bits(b: &Builder, word: Value) -> Value {
+    b.half_bits(b.fconvert(Type::F16, b.cast(word, Type::F32), Rounding::Nearest))
 }
 
 impl Lifter<'_> {
-    pub(super) fn conversion(&self, i: &Instruction, operation: Vector, [x, y, z]: [Value; 3]) -> Value {
+    pub(super) fn conversion(&self, inst: &Instruction, operation: Vector, [x, y, z]: [Value; 3]) -> Value {
         let b = self.b;
-        let [to, from, ..] = i.opcode.kinds;
-        let to_int = |x: Value, to: Kind| match to.bits() {
-            32 => b.saturating_to_int(Type::I32, to.is_signed(), x),
-            _ => saturate(b, b.saturating_to_int(Type::I32, true, x), to),
-        };
-        let normalise = |x: Value, signed: bool| {
-            let most = b.float(Type::F32, if signed { 32767.0 } else { 65535.0 });
-            b.and(normalised(b, b.fconvert(Type::F32, x, Rounding::Nearest), signed, most), 0xffff)
-        };
+        let to = inst.opcode.result_kind();
+        let from = inst.opcode.source_kind(0);
         let rounding = self.mode.get().rounding(to.ty());
         match operation {
-            Vector::Convert if !to.is_float() => to_int(x, to),
+            Vector::Convert if !to.is_float() => to_integer(b, x, to),
             Vector::Convert if from.is_float() => b.fconvert(to.ty(), x, rounding),
             Vector::Convert => b.int_to_float(to.ty(), from.is_signed(), x, rounding),
-            Vector::RoundToInt => to_int(b.ffloor(b.fadd(x, 0.5)), to),
-            Vector::FloorToInt => to_int(b.ffloor(x), to),
+            Vector::RoundToInt => to_integer(b, b.ffloor(b.fadd(x, 0.5)), to),
+            Vector::FloorToInt => to_integer(b, b.ffloor(x), to),
             Vector::FromByte(byte) => b.int_to_float(Type::F32, false, b.extract_u(x, 8 * byte, 8), Rounding::Nearest),
             Vector::FromSixteenths => {
-                b.fmul(b.int_to_float(Type::F32, true, b.extract_s(x, 0, 4), Rounding::Nearest), 0.0625)
+                let sixteenths = b.int_to_float(Type::F32, true, b.extract_s(x, 0, 4), Rounding::Nearest);
+                b.fmul(sixteenths, 1.0 / 16.0)
             }
             Vector::InsertByte => {
                 let start = b.shl(y, 3);
-                b.blend_bits(b.shl(0xff, start), b.shl(to_int(b.fround(x), Kind::U8), start), z)
+                let mask = b.shl(0xff, start);
+                let byte = to_integer(b, b.fround(x), Kind::U8);
+                b.blend_bits(mask, b.shl(byte, start), z)
             }
-            Vector::Normalise => normalise(x, to.is_signed()),
-            Vector::PackNormalised(signed) => b.or(normalise(x, signed), b.shl(normalise(y, signed), 16)),
+            Vector::Normalise => to_normalised_16(b, x, to.is_signed()),
+            Vector::PackNormalised(signed) => {
+                b.or(to_normalised_16(b, x, signed), b.shl(to_normalised_16(b, y, signed), 16))
+            }
             Vector::PackHalves => {
-                let half = |x: Value| b.half_bits(b.fconvert(Type::F16, x, Rounding::Zero));
+                let half = |single: Value| b.half_bits(b.fconvert(Type::F16, single, Rounding::Zero));
                 b.or(half(x), b.shl(half(y), 16))
             }
             _ => {
-                self.fail("the instruction is not supported");
+                self.refuse(Error::unsupported("the instruction is not supported"));
                 b.undef(to.ty())
             }
         }

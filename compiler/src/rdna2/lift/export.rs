@@ -1,152 +1,246 @@
-//! Exports: a vertex program's position and parameters, and a pixel program's colours, depth and coverage.
+//! Exports, which become the stage's outputs.
+//!
+//! A vertex program exports its position and its parameters, and a pixel program its colours, depth and coverage. The
+//! launch registers say what the exported words mean.
 
 use shaderlift_ir::{Class, Rounding, Slot, Stage, Type, Value};
 
 use super::Lifter;
-use super::integer::extend;
-use crate::rdna2::decode::Instruction;
+use super::convert::{SNORM16_ONE, UNORM16_ONE, half_bits_to_single};
+use super::integer::extract_field;
+use crate::Error;
+use crate::rdna2::decode::{Instruction, vgpr};
+use crate::rdna2::setup::registers::VsOutCntl;
 
-const DEPTH: u32 = 8;
-const NOTHING: u32 = 9;
-const POSITION: u32 = 12;
-const PRIMITIVE: u32 = 20;
-const FIRST_PARAMETER: u32 = 32;
-/// In VGT_SHADER_STAGES_EN: an NGG program hands its primitives on as they come.
-const PASSTHROUGH: u32 = 1 << 25;
+/// The targets of an export. The colour targets are 0 to 7.
+mod target {
+    pub const DEPTH: u32 = 8;
+    pub const NULL: u32 = 9;
+    pub const POSITION: u32 = 12;
+    /// The last of the three vectors that can follow the position.
+    pub const LAST_POSITION: u32 = 15;
+    pub const PRIMITIVE: u32 = 20;
+    pub const FIRST_PARAMETER: u32 = 32;
+}
 
-/// The values of SPI_SHADER_COL_FORMAT's fields.
+/// The formats of a colour export, as `SPI_SHADER_COL_FORMAT` gives them. Those of 16 bits are compressed.
 mod colour {
-    pub const NONE: u32 = 0;
-    pub const R: u32 = 1;
-    pub const RG: u32 = 2;
-    pub const RA: u32 = 3;
-    pub const HALF: u32 = 4;
-    pub const UNORM: u32 = 5;
-    pub const SNORM: u32 = 6;
-    pub const UINT: u32 = 7;
-    pub const SINT: u32 = 8;
-    pub const RGBA: u32 = 9;
+    pub const ZERO: u32 = 0;
+    pub const R32: u32 = 1;
+    pub const RG32: u32 = 2;
+    pub const RA32: u32 = 3;
+    pub const FLOAT16: u32 = 4;
+    pub const UNORM16: u32 = 5;
+    pub const SNORM16: u32 = 6;
+    pub const UINT16: u32 = 7;
+    pub const SINT16: u32 = 8;
+    pub const RGBA32: u32 = 9;
+}
+
+// The components of the "misc" vector of a vertex. The layer and the viewport share one.
+const MISC_POINT_SIZE: u8 = 0;
+const MISC_EDGE_FLAG: u8 = 1;
+const MISC_LAYER_AND_VIEWPORT: u8 = 2;
+
+// The components of a depth export. The second is the stencil reference.
+const DEPTH_Z: u8 = 0;
+const DEPTH_SAMPLE_MASK: u8 = 2;
+const DEPTH_ALPHA: u8 = 3;
+
+/// A vector that a vertex program can export after its position.
+#[derive(Clone, Copy)]
+enum PositionExtra {
+    Misc,
+    /// Four clip or cull distances, from this one on.
+    Distances(u8),
 }
 
 impl Lifter<'_> {
-    /// Each component that is enabled, with its register's word. Two compressed ones share a word.
-    fn exported(&self, i: &Instruction) -> impl Iterator<Item = (u8, Value)> {
-        let register = |n: u8| i.vgpr(32 + 8 * (u32::from(n) >> i.field(10, 10)));
-        (0..4).filter(|&n| i.flag(n.into())).map(move |n| (n, self.active(register(n), Type::F32)))
+    /// Returns each enabled component with the word of its register. Two compressed components share a word.
+    fn exported(&self, inst: &Instruction) -> impl Iterator<Item = (u8, Value)> {
+        let enabled = (0..4).filter(|&component| inst.exp().is_enabled(component));
+        enabled.map(|component| (component, self.read_active(vgpr(inst.exp().source(component)), Type::F32)))
     }
 
-    pub(super) fn export(&self, i: &Instruction) {
-        let b = self.b;
-        let target = i.field(4, 9);
-        match (self.launch.stage, target) {
-            (Stage::Fragment(_), ..=NOTHING) => {
-                let write = || if target == DEPTH { self.export_depth(i) } else { self.export_colour(i, target) };
-                if !i.flag(12) {
-                    return self.when_active(write);
-                }
-                let is_covered = self.coverage.get().unwrap_or(b.bool(true));
-                b.when(b.and(is_covered, b.not(self.exec())), || _ = b.demote());
-                write();
+    pub(super) fn export(&self, inst: &Instruction) {
+        let exp = inst.exp();
+        match (self.setup.stage, exp.target()) {
+            (Stage::Fragment(_), ..=target::NULL) => self.export_pixel(inst),
+            (Stage::Vertex, target::NULL) => {}
+            (Stage::Vertex, target::PRIMITIVE) => self.export_primitive(inst),
+            (Stage::Vertex, _) if exp.compr() => {
+                self.refuse(Error::unsupported("a compressed vertex export is not supported"));
             }
-            (Stage::Vertex, NOTHING) => {}
-            (Stage::Vertex, PRIMITIVE) => {
-                let stages = self.launch.register("VGT_SHADER_STAGES_EN").unwrap_or(0);
-                let is_launch_value = b.known(self.word(i.vgpr(32))) == Some(0) || !b.is_reachable();
-                if stages & PASSTHROUGH == 0 && !is_launch_value {
-                    self.fail("an NGG program that culls or makes primitives is not supported");
-                }
+            (Stage::Vertex, target::POSITION..=target::LAST_POSITION | target::FIRST_PARAMETER..) => {
+                self.when_active(|| self.export_vertex(inst));
             }
-            (Stage::Vertex, _) if i.flag(10) => self.fail("a compressed vertex export is not supported"),
-            (Stage::Vertex, POSITION..16 | FIRST_PARAMETER..) => self.when_active(|| {
-                for (n, value) in self.exported(i) {
-                    match target {
-                        POSITION => b.output(Slot::Position(n), value),
-                        FIRST_PARAMETER.. => b.output(Slot::Generic(4 * (target - FIRST_PARAMETER) as u8 + n), value),
-                        _ => self.export_beside_position(i, target - POSITION - 1, n, value),
-                    }
-                }
-            }),
-            _ => self.fail("the program has no such export target"),
+            _ => self.refuse(Error::invalid("the program has no such export target")),
         }
     }
 
-    /// The vectors after the position are, as far as enabled: size, layer and viewport; then two of distances.
-    fn export_beside_position(&self, i: &Instruction, vector: u32, n: u8, value: Value) {
+    /// Accepts an NGG program's export of its primitive, as long as that is the primitive that it was given.
+    fn export_primitive(&self, inst: &Instruction) {
         let b = self.b;
-        let control = self.launch.register("PA_CL_VS_OUT_CNTL").unwrap_or_else(|| {
-            // Compilers export whole vectors of distances, and never the edge flag beside the size.
-            if vector == 0 && !i.flag(1) {
-                self.exports_size.set(true);
+        let primitive = self.word(vgpr(inst.exp().source(0)));
+        let is_unchanged = b.known(primitive) == Some(0) || !b.is_reachable();
+        if !is_unchanged && !self.setup.registers.shader_stages_en.primgen_passthru_en() {
+            self.refuse(Error::unsupported("an NGG program that culls or makes primitives is not supported"));
+        }
+    }
+
+    fn export_vertex(&self, inst: &Instruction) {
+        let b = self.b;
+        for (component, value) in self.exported(inst) {
+            match inst.exp().target() {
+                target::POSITION => b.output(Slot::Position(component), value),
+                parameter @ target::FIRST_PARAMETER.. => {
+                    let location = (parameter - target::FIRST_PARAMETER) as u8;
+                    b.output(Slot::Generic(4 * location + component), value);
+                }
+                extra => self.export_position_extra(inst, extra - target::POSITION - 1, component, value),
             }
-            u32::from(self.exports_size.get()) << 21 | 3 << 22 | 0xd << 16 | 0xff
+        }
+    }
+
+    /// Exports a component of the first, second or third vector after the position.
+    ///
+    /// Only the vectors that the control register enables are counted.
+    fn export_position_extra(&self, inst: &Instruction, number: u32, component: u8, value: Value) {
+        let b = self.b;
+        let control = match self.setup.registers.vs_out_cntl {
+            Some(control) => control,
+            None => self.infer_vs_out_cntl(inst, number),
+        };
+        let enabled_vectors = [
+            control.vs_out_misc_vec_ena().then_some(PositionExtra::Misc),
+            control.vs_out_ccdist0_vec_ena().then_some(PositionExtra::Distances(0)),
+            control.vs_out_ccdist1_vec_ena().then_some(PositionExtra::Distances(4)),
+        ];
+        match enabled_vectors.into_iter().flatten().nth(number as usize) {
+            Some(PositionExtra::Misc) => self.export_misc(control, component, value),
+            Some(PositionExtra::Distances(first)) => {
+                let distance = first + component;
+                if control.clip_dist_ena() >> distance & 1 == 1 {
+                    b.output(Slot::ClipDistance(distance), value);
+                } else if control.cull_dist_ena() >> distance & 1 == 1 {
+                    self.record_loss("cull distances are dropped");
+                }
+            }
+            None => {}
+        }
+    }
+
+    /// Returns the control register that the exports so far suggest, for a program that comes without one.
+    ///
+    /// Compilers export whole vectors of distances, and never an edge flag. So a first vector that lacks its second
+    /// component is the misc vector.
+    fn infer_vs_out_cntl(&self, inst: &Instruction, number: u32) -> VsOutCntl {
+        if number == 0 && !inst.exp().is_enabled(MISC_EDGE_FLAG) {
+            self.exports_misc_vector.set(true);
+        }
+        let mut control = VsOutCntl(0);
+        control.set_vs_out_misc_vec_ena(self.exports_misc_vector.get());
+        control.set_use_vtx_point_size(true);
+        control.set_use_vtx_render_target_indx(true);
+        control.set_use_vtx_viewport_indx(true);
+        control.set_vs_out_ccdist0_vec_ena(true);
+        control.set_vs_out_ccdist1_vec_ena(true);
+        control.set_clip_dist_ena(0xff);
+        control
+    }
+
+    fn export_misc(&self, control: VsOutCntl, component: u8, value: Value) {
+        let b = self.b;
+        match component {
+            MISC_POINT_SIZE if control.use_vtx_point_size() => b.output(Slot::PointSize, value),
+            MISC_LAYER_AND_VIEWPORT => {
+                let word = b.cast(value, Type::I32);
+                let layer = b.extract_u(word, 0, 13);
+                let viewport = b.extract_u(word, 16, 4);
+                // Zero is the default of both, and writing either needs a feature of the host.
+                if control.use_vtx_render_target_indx() && b.known(layer) != Some(0) {
+                    b.output(Slot::Layer, layer);
+                }
+                if control.use_vtx_viewport_indx() && b.known(viewport) != Some(0) {
+                    b.output(Slot::Viewport, viewport);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn export_pixel(&self, inst: &Instruction) {
+        let b = self.b;
+        let write = || match inst.exp().target() {
+            target::DEPTH => self.export_depth(inst),
+            colour_target => self.export_colour(inst, colour_target),
+        };
+        if !inst.exp().vm() {
+            return self.when_active(write);
+        }
+        // EXEC is the final coverage, so the pixels that it leaves out are discarded.
+        let was_covered = self.coverage.get().unwrap_or(b.bool(true));
+        b.when(b.and(was_covered, b.not(self.exec())), || {
+            b.demote();
         });
-        let is_set = |bit: u32| control >> bit & 1 == 1;
-        let field = |start: u32, count: u32| b.extract_u(b.cast(value, Type::I32), start, count);
-        match ((0..3).filter(|&which| is_set(21 + which)).nth(vector as usize), n) {
-            (Some(0), 0) if is_set(16) => b.output(Slot::PointSize, value),
-            (Some(0), 2) => {
-                for (_, slot, value) in [(18, Slot::Layer, field(0, 13)), (19, Slot::Viewport, field(16, 4))]
-                    .into_iter()
-                    .filter(|&(bit, _, value)| is_set(bit) && b.known(value) != Some(0))
-                {
-                    b.output(slot, value);
-                }
-            }
-            (Some(0) | None, _) => {}
-            (Some(which), _) => match 4 * (which - 1) + u32::from(n) {
-                distance if is_set(distance) => b.output(Slot::ClipDistance(distance as u8), value),
-                distance if is_set(8 + distance) => self.lose("cull distances are dropped"),
-                _ => {}
-            },
-        }
+        write();
     }
 
-    fn export_depth(&self, i: &Instruction) {
+    fn export_depth(&self, inst: &Instruction) {
         let b = self.b;
-        for (n, value) in self.exported(i) {
-            match (i.flag(10), n) {
-                (false, 0) => b.output(Slot::Depth, value),
-                (_, 2) => b.output(Slot::SampleMask, b.and(b.cast(value, Type::I32), 0xffff)),
-                (true, 3) => {}
-                (false, 3) => self.lose("the alpha for coverage is dropped"),
-                _ => self.lose("the stencil reference is dropped"),
+        let is_compressed = inst.exp().compr();
+        for (component, value) in self.exported(inst) {
+            match component {
+                DEPTH_Z if !is_compressed => b.output(Slot::Depth, value),
+                DEPTH_SAMPLE_MASK => b.output(Slot::SampleMask, b.and(b.cast(value, Type::I32), 0xffff)),
+                DEPTH_ALPHA if is_compressed => {}
+                DEPTH_ALPHA => self.record_loss("the alpha for coverage is dropped"),
+                _ => self.record_loss("the stencil reference is dropped"),
             }
         }
     }
 
-    fn export_colour(&self, i: &Instruction, target: u32) {
+    fn export_colour(&self, inst: &Instruction, target: u32) {
         use colour::*;
         let b = self.b;
-        let is_compressed = i.flag(10);
-        let format = match self.launch.register("SPI_SHADER_COL_FORMAT") {
-            _ if target == NOTHING => NONE,
-            Some(formats) => formats >> (4 * target) & 15,
-            None if is_compressed => HALF,
-            None => RGBA,
+        let exp = inst.exp();
+        let format = match self.setup.registers.col_format {
+            _ if target == target::NULL => ZERO,
+            Some(formats) => formats.export_format(target as usize),
+            None if exp.compr() => FLOAT16,
+            None => RGBA32,
         };
-        if format != NONE && i.field(0, 3) != 0 && is_compressed != matches!(format, HALF..=SINT) {
-            return self.fail("an export does not fit its target's format");
+        if format != ZERO && exp.en() != 0 && exp.compr() != matches!(format, FLOAT16..=SINT16) {
+            return self.refuse(Error::invalid("an export does not fit its target's format"));
         }
-        if matches!(format, UINT | SINT) {
-            let classes = &mut self.module.borrow_mut().target_classes;
-            classes.resize(classes.len().max(target as usize + 1), Class::Float);
-            classes[target as usize] = if format == UINT { Class::Unsigned } else { Class::Signed };
+        match format {
+            UINT16 => self.set_target_class(target, Class::Unsigned),
+            SINT16 => self.set_target_class(target, Class::Signed),
+            _ => {}
         }
-        for (n, word) in self.exported(i) {
-            let field = |signed: bool| extend(b, b.cast(word, Type::I32), 16 * u32::from(n % 2), 16, signed);
-            let scaled = |signed: bool, most: f64| {
-                b.fmul(b.int_to_float(Type::F32, true, field(signed), Rounding::Nearest), 1.0 / most)
+
+        for (component, word) in self.exported(inst) {
+            let start = 16 * u32::from(component % 2);
+            let half = |signed: bool| extract_field(b, b.cast(word, Type::I32), start, 16, signed);
+            let normalised = |signed: bool, one: f64| {
+                b.fmul(b.int_to_float(Type::F32, true, half(signed), Rounding::Nearest), 1.0 / one)
             };
-            let (component, value) = match (format, n) {
-                (R, 0) | (RG, 0 | 1) | (RA, 0) | (RGBA, _) => (n, word),
-                (RA, 1) => (3, word),
-                (HALF, _) => (n, b.fconvert(Type::F32, b.half_from_bits(field(false)), Rounding::Nearest)),
-                (UNORM, _) => (n, scaled(false, 65535.0)),
-                (SNORM, _) => (n, b.fmax(scaled(true, 32767.0), -1.0)),
-                (UINT | SINT, _) => (n, field(format == SINT)),
+            let (channel, value) = match (format, component) {
+                (R32, 0) | (RG32, 0 | 1) | (RA32, 0) | (RGBA32, _) => (component, word),
+                (RA32, 1) => (3, word),
+                (FLOAT16, _) => (component, half_bits_to_single(b, half(false))),
+                (UNORM16, _) => (component, normalised(false, UNORM16_ONE)),
+                (SNORM16, _) => (component, b.fmax(normalised(true, SNORM16_ONE), -1.0)),
+                (UINT16 | SINT16, _) => (component, half(format == SINT16)),
                 _ => continue,
             };
-            b.output(Slot::Color(4 * target as u8 + component), value);
+            b.output(Slot::Color(4 * target as u8 + channel), value);
         }
+    }
+
+    fn set_target_class(&self, target: u32, class: Class) {
+        let classes = &mut self.module.borrow_mut().target_classes;
+        classes.resize(classes.len().max(target as usize + 1), Class::Float);
+        classes[target as usize] = class;
     }
 }

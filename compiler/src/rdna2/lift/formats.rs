@@ -1,173 +1,246 @@
-//! The formats of typed buffer accesses. One routine serves a format that is fixed and one that a descriptor gives.
+//! Converts the elements of typed buffer accesses to and from their formats.
+//!
+//! A format may be a constant or may come from a descriptor as the shader runs. One routine serves both: it computes
+//! with the format's number, and the builder folds all of that away when the number is a constant.
 
 use shaderlift_ir::{Builder, Rounding, Type, Value};
 
 use super::buffer::Element;
-use super::convert::normalised;
-use super::spaces::Spaces;
-use super::{Words, choose, words_from};
+use super::convert::{single_to_half_bits, to_normalised};
+use super::spaces::Accessor;
+use super::words::{Words, branch_words, words_from};
 
-/// Within a run of formats, the kinds of number go unorm, snorm, uscaled, sscaled, uint, sint, float.
+// The number formats, in the hardware's order. Each signed one is odd, and follows its unsigned twin.
+const UNORM: u32 = 0;
 const USCALED: u32 = 2;
 const UINT: u32 = 4;
+const SINT: u32 = 5;
 const FLOAT: u32 = 6;
 
-/// Each run's first format, its first kind of number, and the widths of x, y, z and w.
-const RUNS: [(u32, u32, [u32; 4]); 15] = [
-    (1, 0, [8, 0, 0, 0]),
-    (7, 0, [16, 0, 0, 0]),
-    (14, 0, [8, 8, 0, 0]),
-    (20, UINT, [32, 0, 0, 0]),
-    (23, 0, [16, 16, 0, 0]),
-    (30, 0, [11, 11, 10, 0]),
-    (37, 0, [10, 11, 11, 0]),
-    (44, 0, [2, 10, 10, 10]),
-    (50, 0, [10, 10, 10, 2]),
-    (56, 0, [8, 8, 8, 8]),
-    (62, UINT, [32, 32, 0, 0]),
-    (65, 0, [16, 16, 16, 16]),
-    (72, UINT, [32, 32, 32, 0]),
-    (75, UINT, [32, 32, 32, 32]),
-    (78, 0, [0; 4]),
+/// Consecutive formats that have the same component widths, and whose number formats count up.
+struct FormatGroup {
+    first_format: u32,
+    first_number_format: u32,
+    widths: [u32; 4],
+}
+
+const fn group(first_format: u32, first_number_format: u32, widths: [u32; 4]) -> FormatGroup {
+    FormatGroup { first_format, first_number_format, widths }
+}
+
+const GROUPS: [FormatGroup; 15] = [
+    group(1, UNORM, [8, 0, 0, 0]),
+    group(7, UNORM, [16, 0, 0, 0]),
+    group(14, UNORM, [8, 8, 0, 0]),
+    group(20, UINT, [32, 0, 0, 0]),
+    group(23, UNORM, [16, 16, 0, 0]),
+    group(30, UNORM, [11, 11, 10, 0]),
+    group(37, UNORM, [10, 11, 11, 0]),
+    group(44, UNORM, [2, 10, 10, 10]),
+    group(50, UNORM, [10, 10, 10, 2]),
+    group(56, UNORM, [8, 8, 8, 8]),
+    group(62, UINT, [32, 32, 0, 0]),
+    group(65, UNORM, [16, 16, 16, 16]),
+    group(72, UINT, [32, 32, 32, 0]),
+    group(75, UINT, [32, 32, 32, 32]),
+    // No later format is valid for a buffer.
+    group(78, UNORM, [0; 4]),
 ];
 
+/// The bits that each width takes in [`FormatGroup::packed`].
+const WIDTH_BITS: u32 = 6;
+
+impl FormatGroup {
+    /// Returns the group in one word: the four widths, and above them the format that would be its UNORM.
+    fn packed(&self) -> u32 {
+        let unorm_format = self.first_format - self.first_number_format;
+        self.widths.iter().rfold(unorm_format, |packed, width| packed << WIDTH_BITS | width)
+    }
+}
+
+/// A decoded format.
 #[derive(Clone, Copy)]
 pub(super) struct Format {
-    kind: Value,
+    number_format: Value,
+    /// The bits of each component. An absent one has none.
     widths: [Value; 4],
 }
 
-fn is_signed(b: &Builder, kind: Value) -> Value {
-    b.ine(b.and(kind, 1), 0)
+fn is_signed(b: &Builder, number_format: Value) -> Value {
+    b.ine(b.and(number_format, 1), 0)
 }
 
-/// The largest number that a field holds.
-fn largest(b: &Builder, width: Value, kind: Value) -> Value {
-    b.isub(b.shl(1, b.isub(width, b.and(kind, 1))), 1)
+/// Returns the largest integer that a field holds.
+fn max_integer(b: &Builder, width: Value, number_format: Value) -> Value {
+    let magnitude_bits = b.isub(width, b.and(number_format, 1));
+    b.isub(b.shl(1, magnitude_bits), 1)
 }
 
 fn to_float(b: &Builder, integer: Value) -> Value {
     b.int_to_float(Type::F32, true, integer, Rounding::Nearest)
 }
 
-/// A field of at most 16 bits as a register's word, in any kind but uint.
-fn expand(b: &Builder, bits: Value, width: Value, kind: Value) -> Value {
-    let integer = b.select(is_signed(b, kind), b.extract_s(bits, 0, width), bits);
-    let number = to_float(b, integer);
-    let most = to_float(b, largest(b, width, kind));
-    // One correction makes the quotient exact, whatever the host's reciprocal.
-    let inverse = b.frcp(most);
-    let estimate = b.fmul(number, inverse);
-    let unit = b.fmax(b.fma(b.fma(b.fneg(estimate), most, number), inverse, estimate), -1.0);
+/// Converts a field of at most 16 bits to a register's word, for any number format but UINT.
+fn expand(b: &Builder, bits: Value, width: Value, number_format: Value) -> Value {
+    let integer = b.select(is_signed(b, number_format), b.extract_s(bits, 0, width), bits);
+    let scaled = to_float(b, integer);
+
+    // A normalised value is `scaled / max`. One Newton-Raphson step makes that exact, whatever the host's reciprocal.
+    let max = to_float(b, max_integer(b, width, number_format));
+    let reciprocal = b.frcp(max);
+    let estimate = b.fmul(scaled, reciprocal);
+    let remainder = b.fma(b.fneg(estimate), max, scaled);
+    let normalised = b.fmax(b.fma(remainder, reciprocal, estimate), -1.0);
+
+    // A float of 10 or 11 bits is a half with no sign and a shorter fraction.
     let half = b.half_from_bits(b.shl(bits, b.isub(15, b.umin(width, 15))));
-    let scaled = b.select(b.ult(kind, USCALED), unit, number);
-    let float = b.select(b.ieq(kind, FLOAT), b.fconvert(Type::F32, half, Rounding::Nearest), scaled);
-    b.select(b.ieq(kind, UINT + 1), integer, b.float_bits(float))
+    let from_integer = b.select(b.ult(number_format, USCALED), normalised, scaled);
+    let float = b.select(b.ieq(number_format, FLOAT), b.fconvert(Type::F32, half, Rounding::Nearest), from_integer);
+    b.select(b.ieq(number_format, SINT), integer, b.float_bits(float))
 }
 
 /// The inverse of [`expand`].
-fn compress(b: &Builder, word: Value, width: Value, kind: Value) -> Value {
-    let x = b.cast(word, Type::F32);
-    let most = largest(b, width, kind);
-    let signed = is_signed(b, kind);
-    let unit = normalised(b, b.select(signed, x, b.fsat(x)), true, to_float(b, most));
-    let integer = b.select(b.ult(kind, UINT), b.saturating_to_int(Type::I32, true, x), word);
-    let integer = b.smin(b.smax(integer, b.select(signed, b.not(most), 0)), most);
-    let half = b.half_bits(b.fconvert(Type::F16, x, Rounding::Nearest));
-    // The floats of 10 and 11 bits are halves with no sign and a shorter fraction.
-    let unsigned = b.select(b.is_nan(x), 0x7fff, b.select(b.ult(half, 0x8000), half, 0));
-    let float = b.select(b.ieq(width, 16), half, b.shr_u(unsigned, b.isub(15, width)));
-    b.extract_u(b.select(b.ult(kind, USCALED), unit, b.select(b.ieq(kind, FLOAT), float, integer)), 0, width)
+fn compress(b: &Builder, word: Value, width: Value, number_format: Value) -> Value {
+    const HALF_NAN: u32 = 0x7fff;
+    const HALF_SIGN: u32 = 0x8000;
+    let single = b.cast(word, Type::F32);
+    let max = max_integer(b, width, number_format);
+    let signed = is_signed(b, number_format);
+    let normalised = to_normalised(b, b.select(signed, single, b.fsat(single)), true, to_float(b, max));
+
+    let integer = b.select(b.ult(number_format, UINT), b.saturating_to_int(Type::I32, true, single), word);
+    let min = b.select(signed, b.not(max), 0);
+    let integer = b.smin(b.smax(integer, min), max);
+
+    // A float of 10 or 11 bits has no sign, so a negative number becomes zero.
+    let half = single_to_half_bits(b, single);
+    let unsigned_half = b.select(b.is_nan(single), HALF_NAN, b.select(b.ult(half, HALF_SIGN), half, 0));
+    let float = b.select(b.ieq(width, 16), half, b.shr_u(unsigned_half, b.isub(15, width)));
+
+    let is_normalised = b.ult(number_format, USCALED);
+    let field = b.select(is_normalised, normalised, b.select(b.ieq(number_format, FLOAT), float, integer));
+    b.extract_u(field, 0, width)
 }
 
 impl Format {
     pub fn decode(b: &Builder, number: Value) -> Self {
-        let run = RUNS.iter().fold(b.i32(0), |earlier, &(first, kind, widths)| {
-            let packed = widths.iter().rfold(first - kind, |packed, width| packed << 6 | width);
-            b.select(b.ule(first, number), packed, earlier)
-        });
-        Self { kind: b.isub(number, b.shr_u(run, 24)), widths: [0, 6, 12, 18].map(|start| b.extract_u(run, start, 6)) }
+        let mut packed = b.i32(0);
+        for group in &GROUPS {
+            packed = b.select(b.ule(group.first_format, number), group.packed(), packed);
+        }
+        let number_format = b.isub(number, b.shr_u(packed, 4 * WIDTH_BITS));
+        let widths = [0, 1, 2, 3].map(|component| b.extract_u(packed, component * WIDTH_BITS, WIDTH_BITS));
+        Self { number_format, widths }
     }
 
     pub fn is_valid(self, b: &Builder) -> Value {
         b.ine(self.widths[0], 0)
     }
 
+    /// Returns whether the format is UINT or SINT.
     pub fn is_integer(self, b: &Builder) -> Value {
-        b.ieq(b.and(self.kind, !1), UINT)
+        b.ieq(b.and(self.number_format, !1), UINT)
     }
 
     pub fn is_signed(self, b: &Builder) -> Value {
-        is_signed(b, self.kind)
+        is_signed(b, self.number_format)
     }
 
+    /// Returns the word that stands for 1 in a register.
     pub fn one(self, b: &Builder) -> Value {
         b.select(self.is_integer(b), 1, 1f32.to_bits())
     }
 
-    /// The bit at which a component starts. That of component 4 is the element's size.
-    fn start(self, b: &Builder, component: usize) -> Value {
-        self.widths[..component].iter().fold(b.i32(0), |start, &width| b.iadd(start, width))
+    /// Returns whether the components are whole words, which need no conversion.
+    fn has_whole_words(self, b: &Builder) -> Value {
+        b.ieq(self.widths[0], 32)
     }
 
-    fn transfer(self, spaces: Spaces, element: Element, data: Option<&Words>) -> Words {
-        let bytes = spaces.b.shr_u(self.start(spaces.b, 4), 3);
-        match spaces.b.known(bytes) {
+    /// Returns the bit at which a component starts. For component 4, that is the element's size.
+    fn start(self, b: &Builder, component: usize) -> Value {
+        let mut start = b.i32(0);
+        for &width in &self.widths[..component] {
+            start = b.iadd(start, width);
+        }
+        start
+    }
+
+    /// Stores the element's bytes if there is `data`, and otherwise loads them.
+    fn transfer(self, accessor: Accessor, element: Element, data: Option<&Words>) -> Words {
+        let b = accessor.b;
+        let bytes = b.shr_u(self.start(b, 4), 3);
+        match b.known(bytes) {
             Some(0) => [bytes; 4],
-            Some(fixed) => element.transfer(spaces, bytes, &[fixed as u32], data),
-            None => element.transfer(spaces, bytes, &[16, 4], data),
+            Some(size) => element.transfer(accessor, bytes, &[size as u32], data),
+            None => element.transfer(accessor, bytes, &[16, 4], data),
         }
     }
 
-    /// Converts each component through the helper of this name, unless the format is uint.
-    fn converted(
+    /// Applies `convert` to each of `words`. For the number format UINT, returns `uint_words` instead.
+    ///
+    /// The conversion is long unless it folds, so for an unknown format it goes into a helper of this name.
+    fn convert_each(
         self,
-        spaces: Spaces,
+        accessor: Accessor,
         name: &'static str,
         convert: fn(&Builder, Value, Value, Value) -> Value,
         words: Words,
-        plain: Words,
+        uint_words: Words,
     ) -> Words {
-        let b = spaces.b;
-        let component = |n: usize| match b.known(self.kind) {
-            Some(_) => convert(b, words[n], self.widths[n], self.kind),
-            None => {
-                let body = |b: &Builder, given: &[Value]| Some(convert(b, given[0], given[1], given[2]));
-                spaces.helpers.call(b, name, &[words[n], self.widths[n], self.kind], body)
+        let b = accessor.b;
+        let component = |index: usize| {
+            if b.known(self.number_format).is_some() {
+                return convert(b, words[index], self.widths[index], self.number_format);
             }
+            let arguments = [words[index], self.widths[index], self.number_format];
+            accessor.helpers.call(b, name, &arguments, |b, parameters| {
+                Some(convert(b, parameters[0], parameters[1], parameters[2]))
+            })
         };
-        choose(b, b.ieq(self.kind, UINT), 4, || plain, || words_from(b, 4, component))
+        branch_words(b, b.ieq(self.number_format, UINT), 4, || uint_words, || words_from(b, 4, component))
     }
 
-    pub fn load(self, spaces: Spaces, element: Element) -> Words {
-        let b = spaces.b;
-        let words = self.transfer(spaces, element, None);
+    /// Loads an element. A component that the format lacks is 0, or 1 for the last.
+    pub fn load(self, accessor: Accessor, element: Element) -> Words {
+        let b = accessor.b;
+        let words = self.transfer(accessor, element, None);
         let unpack = || {
-            let fields = words_from(b, 4, |n| {
-                let start = self.start(b, n);
-                b.extract_u(b.select(b.ult(start, 32), words[0], words[1]), b.and(start, 31), self.widths[n])
+            let fields = words_from(b, 4, |index| {
+                let start = self.start(b, index);
+                let word = b.select(b.ult(start, 32), words[0], words[1]);
+                b.extract_u(word, b.and(start, 31), self.widths[index])
             });
-            self.converted(spaces, "expand_field", expand, fields, fields)
+            self.convert_each(accessor, "expand_field", expand, fields, fields)
         };
-        let components = choose(b, b.ieq(self.widths[0], 32), 4, || words, unpack);
-        words_from(b, 4, |n| {
-            b.select(b.ieq(self.widths[n], 0), if n == 3 { self.one(b) } else { b.i32(0) }, components[n])
+        let components = branch_words(b, self.has_whole_words(b), 4, || words, unpack);
+        words_from(b, 4, |index| {
+            let is_absent = b.ieq(self.widths[index], 0);
+            let default = if index == 3 { self.one(b) } else { b.i32(0) };
+            b.select(is_absent, default, components[index])
         })
     }
 
-    pub fn store(self, spaces: Spaces, element: Element, components: &Words) {
-        let b = spaces.b;
+    pub fn store(self, accessor: Accessor, element: Element, components: &Words) {
+        let b = accessor.b;
         let pack = || {
-            let clamped = words_from(b, 4, |n| b.umin(components[n], b.isub(b.shl(1, self.widths[n]), 1)));
-            let fields = self.converted(spaces, "compress_field", compress, *components, clamped);
-            words_from(b, 2, |word| {
-                (0..4).fold(b.i32(0), |packed, n| {
-                    let start = self.start(b, n);
-                    b.or(packed, b.select(b.ieq(b.shr_u(start, 5), word as u32), b.shl(fields[n], b.and(start, 31)), 0))
-                })
-            })
+            let clamp = |index: usize| b.umin(components[index], b.isub(b.shl(1, self.widths[index]), 1));
+            let fields = self.convert_each(accessor, "compress_field", compress, *components, words_from(b, 4, clamp));
+            words_from(b, 2, |word_index| self.packed_word(b, &fields, word_index as u32))
         };
-        let words = choose(b, b.ieq(self.widths[0], 32), 4, || *components, pack);
-        b.when(self.is_valid(b), || _ = self.transfer(spaces, element, Some(&words)));
+        let words = branch_words(b, self.has_whole_words(b), 4, || *components, pack);
+        b.when(self.is_valid(b), || {
+            self.transfer(accessor, element, Some(&words));
+        });
+    }
+
+    /// Returns the first or the second word of an element whose components are narrower than a word.
+    fn packed_word(self, b: &Builder, fields: &Words, word_index: u32) -> Value {
+        let mut word = b.i32(0);
+        for (index, &field) in fields.iter().enumerate() {
+            let start = self.start(b, index);
+            let lies_in_word = b.ieq(b.shr_u(start, 5), word_index);
+            word = b.or(word, b.select(lies_in_word, b.shl(field, b.and(start, 31)), 0));
+        }
+        word
     }
 }

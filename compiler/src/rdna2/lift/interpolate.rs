@@ -11,9 +11,10 @@ use shaderlift_ir::{Function, Immediate, Interpolation, Module, Op, OpSet, Slot,
 
 use super::Lifter;
 use super::displaced::interpolate_at;
-use crate::Abi;
 use crate::rdna2::decode::{EXEC, Instruction, Operand, V0};
-use crate::rdna2::table::Step;
+use crate::rdna2::setup::registers::PsInputCntl;
+use crate::rdna2::table::InterpolationStep;
+use crate::{Abi, Error};
 
 /// The bits of SPI_PS_INPUT_ADDR that are a pair of weights: three with perspective, then three without.
 const WEIGHTS: [u32; 6] = [0, 1, 2, 4, 5, 6];
@@ -46,7 +47,6 @@ pub struct Interpolants {
     /// The results of first steps, each with its slot and its i.
     first_steps: FxHashMap<Value, (u8, Value)>,
     second_steps: Vec<Interpolated>,
-    controls: [Option<u32>; 32],
     locations: [Option<Interpolation>; 32],
     has_conflict: bool,
 }
@@ -122,8 +122,8 @@ impl Choice {
 impl Lifter<'_> {
     pub(super) fn start_pixel(&self) {
         let b = self.b;
-        let launch = self.launch;
-        let laid_out = launch.register("SPI_PS_INPUT_ADDR").or(launch.register("SPI_PS_INPUT_ENA")).unwrap_or(0);
+        let registers = &self.setup.registers;
+        let laid_out = registers.ps_input_addr.or(registers.ps_input_ena).unwrap_or(0);
         let coordinate = |axis: u8| b.system(System::FragCoord(axis));
         let mut next = V0;
         let mut push = |value: Value| {
@@ -165,16 +165,6 @@ impl Lifter<'_> {
                 }
             }
         }
-        for (name, &control) in launch.program.launch.registers.range::<str, _>((
-            std::ops::Bound::Included("SPI_PS_INPUT_CNTL_"),
-            std::ops::Bound::Excluded("SPI_PS_INPUT_CNTL`"),
-        )) {
-            if let Some(attribute) =
-                name.rsplit('_').next().and_then(|number| number.parse::<usize>().ok()).filter(|&number| number < 32)
-            {
-                self.notes.borrow_mut().interpolants.controls[attribute] = Some(control);
-            }
-        }
         if self.survey.sees_helpers {
             let is_covered = b.not(b.is_helper());
             self.coverage.set(Some(is_covered));
@@ -184,8 +174,8 @@ impl Lifter<'_> {
 
     /// SPI_BARYC_CNTL chooses between a sign and a boolean. Without it, 1.0 or 0 passes the usual test of either.
     fn front_face(&self) -> Value {
-        let is_boolean = self.launch.register("SPI_BARYC_CNTL").map(|control| control >> 24 & 1 == 1);
-        let (front, back) = match is_boolean.or((self.launch.program.abi == Some(Abi::Agc)).then_some(false)) {
+        let is_boolean = self.setup.registers.baryc_cntl.map(|control| control.front_face_all_bits());
+        let (front, back) = match is_boolean.or((self.setup.program.launch.abi == Some(Abi::Agc)).then_some(false)) {
             Some(true) => (1, 0),
             Some(false) => (1f32.to_bits(), (-1f32).to_bits()),
             None => (1f32.to_bits(), 0),
@@ -193,32 +183,34 @@ impl Lifter<'_> {
         self.b.select(self.b.system(System::FrontFacing), front, back)
     }
 
-    pub(super) fn interpolate(&self, i: &Instruction, step: Step) {
+    pub(super) fn interpolate(&self, i: &Instruction, step: InterpolationStep) {
         let b = self.b;
         let (dst, source, attribute, channel) = i.interpolation();
-        if !matches!(self.launch.stage, Stage::Fragment(_)) || attribute >= 32 {
-            return self.fail("the program has no such input");
+        if !matches!(self.setup.stage, Stage::Fragment(_)) || attribute >= 32 {
+            return self.refuse(Error::invalid("the program has no such input"));
         }
-        if i.clamp || (i.scale | i.abs | i.neg) != 0 {
-            return self.fail("a modifier on an interpolation is not supported");
+        if i.clamp || (i.omod | i.abs | i.neg) != 0 {
+            return self.refuse(Error::unsupported("a modifier on an interpolation is not supported"));
         }
         let choice = &self.choices.interpolation;
         let notes = &mut self.notes.borrow_mut().interpolants;
-        let control = notes.controls[attribute as usize].unwrap_or(attribute);
-        let slot = (4 * (control & 31) + channel) as u8;
-        let is_flat = control >> 10 & 1 == 1;
+        let control = self.setup.registers.ps_input_cntl[attribute as usize].unwrap_or(PsInputCntl(attribute));
+        let slot = (4 * control.offset() + channel) as u8;
+        let is_flat = control.flat_shade();
         let read = |op: Op, operands: &[Value]| b.inst(op, Type::F32, Immediate::Slot(Slot::Generic(slot)), operands);
         let at_vertex = |vertex: u32| read(Op::InputOfVertex, &[b.i32(vertex)]);
-        let float = |register: Operand| b.cast(self.active(register, Type::F32), Type::F32);
+        let float = |register: Operand| b.cast(self.read_active(register, Type::F32), Type::F32);
         let mut declare = |mode: Interpolation| {
             notes.has_conflict |=
                 notes.locations[usize::from(slot / 4)].replace(mode).is_some_and(|earlier| earlier != mode);
         };
         // The value of an input that is the same all over the primitive.
-        let constant = match control >> 5 & 1 {
-            1 if !is_flat => Some(b.float(Type::F32, (control >> if channel == 3 { 8 } else { 9 } & 1).into())),
-            0 if is_flat && choice.reads_vertices => Some(at_vertex(0)),
-            0 if is_flat => {
+        let constant = match control.use_default() {
+            true if !is_flat => {
+                Some(b.float(Type::F32, if channel == 3 { control.default_w() } else { control.default_xyz() }.into()))
+            }
+            false if is_flat && choice.reads_vertices => Some(at_vertex(0)),
+            false if is_flat => {
                 declare(Interpolation::Flat);
                 Some(read(Op::Input, &[]))
             }
@@ -227,18 +219,18 @@ impl Lifter<'_> {
         // With both bits set, the vertices' values come as they are and not as differences.
         let edge = |vertex: u32| if is_flat { at_vertex(vertex) } else { b.fsub(at_vertex(vertex), at_vertex(0)) };
         let value = match (step, constant) {
-            (Step::Move, _) if source & 3 == 2 => constant.unwrap_or_else(|| at_vertex(0)),
-            (Step::Move, Some(_)) => b.float(Type::F32, 0.0),
-            (Step::Move, None) => edge(u32::from(source & 1) + 1),
-            (Step::First, Some(constant)) => constant,
-            (Step::Second, Some(_)) => float(dst),
-            (Step::First, None) => {
+            (InterpolationStep::Move, _) if source & 3 == 2 => constant.unwrap_or_else(|| at_vertex(0)),
+            (InterpolationStep::Move, Some(_)) => b.float(Type::F32, 0.0),
+            (InterpolationStep::Move, None) => edge(u32::from(source & 1) + 1),
+            (InterpolationStep::First, Some(constant)) => constant,
+            (InterpolationStep::Second, Some(_)) => float(dst),
+            (InterpolationStep::First, None) => {
                 let sum = b.fma(float(source), edge(1), at_vertex(0));
                 notes.first_steps.insert(sum, (slot, float(source)));
                 sum
             }
-            (Step::Second, None) if choice.reads_vertices => b.fma(float(source), edge(2), float(dst)),
-            (Step::Second, None) => {
+            (InterpolationStep::Second, None) if choice.reads_vertices => b.fma(float(source), edge(2), float(dst)),
+            (InterpolationStep::Second, None) => {
                 let j = float(source);
                 let pairs = &notes.pairs;
                 let at = |weights: u32| match weights % 4 {
@@ -273,7 +265,8 @@ impl Lifter<'_> {
             }
         };
         // A first step that is there in every lane overwrote nothing, and must not outlive the second.
-        let is_fresh = step == Step::Second && notes.first_steps.contains_key(&self.raw(dst, Type::F32));
+        let is_fresh =
+            step == InterpolationStep::Second && notes.first_steps.contains_key(&self.read_all_lanes(dst, Type::F32));
         self.set_vector_where(dst, value, if is_fresh { b.bool(true) } else { self.exec() });
     }
 }

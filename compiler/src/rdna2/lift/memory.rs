@@ -1,222 +1,293 @@
-//! Scalar loads, shared memory, and flat, global and scratch accesses.
+//! The memory instructions that take an address: scalar accesses, shared memory, and flat, global and scratch accesses.
 
+use shaderlift_host::descriptors::BufferField;
 use shaderlift_ir::{Space, Value};
 
 use super::atomic::Atomic;
-use super::registers::{PRIVATE_SEGMENT, SHARED_SEGMENT};
-use super::spaces::Spaces;
-use super::{Lifter, Words, choose, gather, scatter, words_from};
-use crate::rdna2::decode::{Instruction, M0, NULL, Operand, SCALAR_END};
-use crate::rdna2::table::{Kind, Memory, Place, Update};
+use super::buffer::base_address;
+use super::registers::no_such_register;
+use super::spaces::Accessor;
+use super::words::{Words, branch_words, from_vector, no_words, to_vector, word_count, words_from, zero_words};
+use super::{Lifter, PRIVATE_SEGMENT, SHARED_SEGMENT};
+use crate::Error;
+use crate::rdna2::decode::fields::Segment;
+use crate::rdna2::decode::{Instruction, M0, NULL, Operand, SCALAR_END, sgpr_pair, vgpr};
+use crate::rdna2::table::{Kind, Memory, RegisterPart, Update};
 
-const FLAT: u32 = 0;
-const SCRATCH: u32 = 1;
-/// In a scratch access's base field: there is neither a base nor an address register.
-const NO_ADDRESS: Operand = 127;
+/// As a scratch access's base register, this says that the access has no register at all, only an offset.
+const NO_SCRATCH_ADDRESS: Operand = 127;
 
-/// What an instruction does at an address, with its operands read.
+/// What an instruction does at an address, once its data has been read from the registers.
 #[derive(Clone, Copy)]
 pub(super) enum Transfer {
-    Load(u32),
-    Store(u32, Words),
-    Update(Atomic),
+    Load { bytes: u32 },
+    Store { bytes: u32, data: Words },
+    Atomic(Atomic),
 }
 
 impl Transfer {
+    pub fn is_load(self) -> bool {
+        matches!(self, Self::Load { .. })
+    }
+
     pub fn result_words(self) -> usize {
         match self {
-            Self::Load(bytes) => bytes.div_ceil(4) as usize,
-            Self::Store(..) => 0,
-            Self::Update(atomic) => atomic.kind.words(),
+            Self::Load { bytes } => word_count(bytes),
+            Self::Store { .. } => 0,
+            Self::Atomic(atomic) => atomic.kind.words(),
         }
     }
 
-    pub fn run(self, spaces: Spaces, space: Space, address: Value) -> Words {
+    /// Returns whether a buffer or flat instruction writes its result. An atomic does so only with the GLC bit.
+    pub fn writes_result(self, glc: bool) -> bool {
         match self {
-            Self::Load(bytes) if space == Space::Global => return spaces.load(address, bytes),
-            Self::Load(bytes) => return spaces.load_near(space, address, bytes),
-            Self::Update(atomic) => return atomic.apply(spaces.b, space, address),
-            Self::Store(bytes, data) if space == Space::Global => spaces.store(address, bytes, &data),
-            Self::Store(bytes, data) => spaces.store_near(space, address, bytes, &data),
+            Self::Load { .. } => true,
+            Self::Store { .. } => false,
+            Self::Atomic(_) => glc,
         }
-        spaces.nothing()
+    }
+
+    pub fn run(self, accessor: Accessor, space: Space, address: Value) -> Words {
+        match self {
+            Self::Load { bytes } if space == Space::Global => accessor.load(address, bytes),
+            Self::Load { bytes } => accessor.load_near(space, address, bytes),
+            Self::Atomic(atomic) => atomic.apply(accessor.b, space, address),
+            Self::Store { bytes, data } => {
+                match space {
+                    Space::Global => accessor.store(address, bytes, &data),
+                    _ => accessor.store_near(space, address, bytes, &data),
+                }
+                no_words(accessor.b)
+            }
+        }
     }
 }
 
 impl Lifter<'_> {
-    /// Of an access whose data lies in the registers from `data` on.
-    pub(super) fn transfer(&self, access: Memory, kind: Kind, data: Operand) -> Transfer {
+    /// Returns the transfer of an access whose data lies in the registers from `data` on.
+    pub(super) fn read_transfer(&self, access: Memory, kind: Kind, data: Operand) -> Transfer {
         let b = self.b;
         let bytes = kind.bits() / 8;
         match access {
-            Memory::Store(Place::High) => Transfer::Store(bytes, words_from(b, 1, |_| b.shr_u(self.word(data), 16))),
+            Memory::Store(RegisterPart::High) => {
+                Transfer::Store { bytes, data: words_from(b, 1, |_| b.shr_u(self.word(data), 16)) }
+            }
             Memory::Store(_) | Memory::StoreByLane | Memory::StorePair(_) => {
-                Transfer::Store(bytes, self.words(data, kind.words()))
+                Transfer::Store { bytes, data: self.words(data, kind.words()) }
             }
             Memory::Atomic(update) => {
-                Transfer::Update(self.atomic_operands(update, kind, data, data + kind.words() as Operand))
+                Transfer::Atomic(self.read_atomic(update, kind, data, data + kind.words() as Operand))
             }
-            _ => Transfer::Load(bytes),
+            _ => Transfer::Load { bytes },
         }
     }
 
-    /// A register with one of its halves replaced.
-    pub(super) fn placed(&self, register: Operand, half: Value, place: Place) -> Value {
-        self.inserted(self.word(register), half, if place == Place::High { 16 } else { 0 }, 16)
-    }
-
+    /// Writes the result of an access to the VGPRs from `dst` on.
     pub(super) fn write_loaded(&self, dst: Operand, access: Memory, kind: Kind, mut words: Words) {
         if kind.bits() < 32 && kind.is_signed() {
             words[0] = self.b.extract_s(words[0], 0, kind.bits());
         }
-        if let Memory::Load(place @ (Place::Low | Place::High)) = access {
-            words[0] = self.placed(dst, words[0], place);
+        if let Memory::Load(part @ (RegisterPart::Low | RegisterPart::High)) = access {
+            words[0] = self.with_half(dst, words[0], part);
         }
         self.set_vectors(dst, &words[..kind.words()]);
     }
 
-    pub(super) fn scalar_memory(&self, i: &Instruction, access: Memory) {
+    /// Lifts an SMEM instruction. The hardware ignores the two lowest bits of each part of its address.
+    pub(super) fn scalar_memory(&self, inst: &Instruction, access: Memory) {
         let b = self.b;
-        let base = 2 * i.field(0, 5) as Operand;
-        let count = i.opcode.kinds[0].words();
-        let is_constant = !i.flag(16) && !self.survey.invalidates_scalar_cache;
-        let spaces = self.spaces(!is_constant);
-        let length = count.min(4);
-        if usize::from(i.dst) + count > SCALAR_END.into() {
-            return self.fail("an operand names no register");
+        let smem = inst.smem();
+        let total_words = inst.opcode.result_kind().words();
+        if usize::from(inst.dst) + total_words > SCALAR_END.into() {
+            return self.refuse(no_such_register());
         }
-        let fixed = i.signed_field(32, 52) & !3;
-        let varying = b.and(self.word(i.field(57, 63) as Operand), !3);
+        // The scalar cache is not coherent, so code that does not invalidate it relies on the memory being constant.
+        let is_constant = !smem.glc() && !self.survey.invalidates_scalar_cache;
+        let accessor = self.accessor(!is_constant);
+
+        // Every operand is read before any result is written, because a load may overwrite its own base.
+        let register_offset = b.and(self.word(smem.soffset()), !3);
         let is_buffer = matches!(access, Memory::LoadBuffer | Memory::StoreBuffer);
-        // All is read before anything is written, since a load may overwrite its own base.
-        let (start, size) = match is_buffer {
-            true => {
-                let [low, high, records, _] = self.words(base, 3);
-                (b.pack(low, b.and(high, 0xffff)), b.imul(records, b.umax(b.extract_u(high, 16, 14), 1)))
-            }
-            false => (self.pair(base), b.i32(0)),
-        };
-        for first in (0..count).step_by(4) {
-            let register = i.dst + first as Operand;
-            let fixed = fixed + 4 * first as i32;
-            let offset = b.iadd(varying, fixed as u32);
-            let address = || b.iadd(b.iadd(b.and(start, b.i64(!3)), b.zext(varying)), b.i64(i64::from(fixed) as u64));
+        let base_register = sgpr_pair(smem.sbase());
+        let (base, size) =
+            if is_buffer { self.buffer_extent(base_register) } else { (self.pair(base_register), b.i32(0)) };
+
+        // The IR's widest access has four words.
+        let count = total_words.min(4);
+        for first in (0..total_words).step_by(4) {
+            let register = inst.dst + first as Operand;
+            let fixed_offset = (smem.offset() & !3) + 4 * first as i32;
+            let offset = b.iadd(register_offset, fixed_offset as u32);
+            let address = || {
+                let indexed = b.iadd(b.and(base, b.i64(!3)), b.zext(register_offset));
+                b.iadd(indexed, b.i64(i64::from(fixed_offset) as u64))
+            };
             let words = match access {
-                Memory::Load(_) => spaces.load_aligned(address(), length, is_constant),
+                Memory::Load(_) => accessor.load_word_aligned(address(), count, is_constant),
                 Memory::LoadBuffer => {
-                    let body =
-                        |spaces: Spaces, given: &[Value]| Some(load_constants(spaces, given, length, is_constant));
-                    scatter(b, spaces.call("load_constants", length as u32, &[start, size, offset], body), length)
+                    let body = |helper: Accessor, parameters: &[Value]| {
+                        Some(load_constants(helper, parameters, count, is_constant))
+                    };
+                    from_vector(b, accessor.call("load_constants", count as u32, &[base, size, offset], body), count)
                 }
                 _ => {
-                    let is_inside = if is_buffer { b.ult(offset, size) } else { b.bool(true) };
-                    return b
-                        .when(is_inside, || spaces.store(address(), 4 * length as u32, &self.words(register, length)));
+                    let is_in_range = if is_buffer { b.ult(offset, size) } else { b.bool(true) };
+                    b.when(is_in_range, || accessor.store(address(), 4 * count as u32, &self.words(register, count)));
+                    return;
                 }
             };
-            for (register, &word) in (register..).zip(&words[..length]) {
+            for (register, &word) in (register..).zip(&words[..count]) {
                 self.set_scalar(register, word);
             }
         }
     }
 
-    pub(super) fn shared_memory(&self, i: &Instruction, access: Memory) {
+    /// Returns the address and the size in bytes of the buffer whose descriptor starts in an SGPR.
+    fn buffer_extent(&self, first: Operand) -> (Value, Value) {
         let b = self.b;
-        let kind = i.opcode.kinds[0];
-        let spaces = self.spaces(false);
-        if i.flag(17) {
-            return self.fail("the global data share is not supported");
+        let descriptor = self.words(first, 3);
+        let base = base_address(b, &descriptor);
+        let field = BufferField::STRIDE;
+        let stride = b.extract_u(descriptor[field.word], field.start, field.count);
+        let records = descriptor[2];
+        (base, b.imul(records, b.umax(stride, 1)))
+    }
+
+    /// Lifts a DS instruction.
+    pub(super) fn shared_memory(&self, inst: &Instruction, access: Memory) {
+        let b = self.b;
+        let ds = inst.ds();
+        let kind = inst.opcode.result_kind();
+        if ds.gds() {
+            return self.refuse(Error::unsupported("the global data share is not supported"));
         }
-        if !self.launch.is_compute() {
-            return self.fail("shared memory outside compute is not supported, nor are NGG programs that cull");
+        if !self.setup.is_compute() {
+            let cause = "shared memory outside compute is not supported, nor are NGG programs that cull";
+            return self.refuse(Error::unsupported(cause));
         }
-        let data = i.vgpr(40);
-        let second = i.vgpr(48);
-        let dst = i.vgpr(56);
+        let data0 = vgpr(ds.data0());
+        let data1 = vgpr(ds.data1());
         let base = match access {
             Memory::LoadByLane | Memory::StoreByLane => b.iadd(b.and(self.word(M0), 0xffff), b.shl(self.lane(), 2)),
-            _ => self.word(i.vgpr(32)),
+            _ => self.word(vgpr(ds.addr())),
         };
-        let transfer = |data: Operand| match access {
-            // Here alone the value that is expected comes first.
-            Memory::Atomic(update @ Update::CompareSwap) | Memory::Reduce(update @ Update::CompareSwap) => {
-                Transfer::Update(self.atomic_operands(update, kind, second, data))
-            }
-            Memory::Atomic(update) | Memory::Reduce(update) => {
-                Transfer::Update(self.atomic_operands(update, kind, data, second))
-            }
-            Memory::SwapPair(_) => Transfer::Update(self.atomic_operands(Update::Swap, kind, data, data)),
-            _ => self.transfer(access, kind, data),
+        let access_element = |data: Operand, offset: u32| {
+            let transfer = match access {
+                // Only in this encoding does the expected value come first.
+                Memory::Atomic(Update::CompareSwap) | Memory::Reduce(Update::CompareSwap) => {
+                    Transfer::Atomic(self.read_atomic(Update::CompareSwap, kind, data1, data))
+                }
+                Memory::Atomic(update) | Memory::Reduce(update) => {
+                    Transfer::Atomic(self.read_atomic(update, kind, data, data1))
+                }
+                Memory::SwapPair(_) => Transfer::Atomic(self.read_atomic(Update::Swap, kind, data, data)),
+                _ => self.read_transfer(access, kind, data),
+            };
+            let run = || transfer.run(self.accessor(false), Space::Shared, b.iadd(base, offset));
+            self.words_when_active(transfer.result_words(), run)
         };
-        let run = |data: Operand, offset: u32| {
-            let transfer = transfer(data);
-            self.guarded(transfer.result_words(), || transfer.run(spaces, Space::Shared, b.iadd(base, offset)))
-        };
-        let results = match access {
+        let (first, second) = match access {
             Memory::LoadPair(unit) | Memory::StorePair(unit) | Memory::SwapPair(unit) => {
                 let stride = unit * kind.bits() / 8;
-                [Some(run(data, i.field(0, 7) * stride)), Some(run(second, i.field(8, 15) * stride))]
+                let first = access_element(data0, ds.offset0() * stride);
+                (first, Some(access_element(data1, ds.offset1() * stride)))
             }
-            _ => [Some(run(data, i.field(0, 15))), None],
+            _ => (access_element(data0, ds.offset()), None),
         };
-        if !matches!(access, Memory::Store(_) | Memory::StoreByLane | Memory::StorePair(_) | Memory::Reduce(_)) {
-            for (index, words) in results.into_iter().flatten().enumerate() {
-                self.write_loaded(dst + (index * kind.words()) as Operand, access, kind, words);
-            }
+
+        if matches!(access, Memory::Store(_) | Memory::StoreByLane | Memory::StorePair(_) | Memory::Reduce(_)) {
+            return;
+        }
+        let dst = vgpr(ds.vdst());
+        self.write_loaded(dst, access, kind, first);
+        if let Some(second) = second {
+            self.write_loaded(dst + kind.words() as Operand, access, kind, second);
         }
     }
 
-    pub(super) fn flat_memory(&self, i: &Instruction, access: Memory) {
-        let b = self.b;
-        let kind = i.opcode.kinds[0];
-        let segment = i.field(14, 15);
-        if i.flag(13) {
-            return self.fail("a load into shared memory is not supported");
+    /// Lifts a flat, global or scratch instruction.
+    pub(super) fn flat_memory(&self, inst: &Instruction, access: Memory) {
+        let flat = inst.flat();
+        let kind = inst.opcode.result_kind();
+        if flat.lds() {
+            return self.refuse(Error::unsupported("a load into shared memory is not supported"));
         }
-        let transfer = self.transfer(access, kind, i.vgpr(40));
-        let spaces = self.spaces(i.flag(16) && matches!(transfer, Transfer::Load(_)));
-        let base = i.field(48, 54) as Operand;
-        let register = i.vgpr(32);
-        let count = transfer.result_words();
-        let offset = if segment == FLAT { i.field(0, 10) as i32 } else { i.signed_field(0, 11) };
-        let words = if segment == SCRATCH {
-            let start =
-                if base == NO_ADDRESS { b.i32(0) } else { self.word(if base == NULL { register } else { base }) };
-            self.guarded(count, || transfer.run(spaces, Space::Local, b.iadd(start, offset as u32)))
-        } else {
-            let start = match access {
-                Memory::LoadByLane | Memory::StoreByLane => b.iadd(self.pair(base), b.zext(b.shl(self.lane(), 2))),
-                _ if segment == FLAT || base == NULL => self.pair(register),
-                _ => b.iadd(self.pair(base), b.zext(self.word(register))),
-            };
-            let address = b.iadd(start, b.i64(i64::from(offset) as u64));
-            let is_in =
-                |is_possible: bool, high: u32| b.and(is_possible && segment == FLAT, b.ieq(b.high(start), high));
-            let near = |space: Space| move || transfer.run(spaces, space, b.low(address));
-            let is_shared = is_in(self.survey.flat_shared && self.launch.is_compute(), SHARED_SEGMENT);
-            let is_private = is_in(self.survey.flat_private, PRIVATE_SEGMENT);
-            let global = || transfer.run(spaces, Space::Global, address);
-            let unshared = || choose(b, is_private, count, near(Space::Local), global);
-            self.guarded(count, || choose(b, is_shared, count, near(Space::Shared), unshared))
+        let transfer = self.read_transfer(access, kind, vgpr(flat.data()));
+        let accessor = self.accessor(flat.glc() && transfer.is_load());
+        let words = match flat.segment() {
+            Segment::Scratch => self.scratch_access(inst, transfer, accessor),
+            _ => self.flat_or_global_access(inst, access, transfer, accessor),
         };
-        if matches!(transfer, Transfer::Load(_)) || (count > 0 && i.flag(16)) {
-            self.write_loaded(i.vgpr(56), access, kind, words);
+        if transfer.writes_result(flat.glc()) {
+            self.write_loaded(vgpr(flat.vdst()), access, kind, words);
         }
+    }
+
+    fn scratch_access(&self, inst: &Instruction, transfer: Transfer, accessor: Accessor) -> Words {
+        let b = self.b;
+        let flat = inst.flat();
+        let base = match flat.saddr() {
+            NO_SCRATCH_ADDRESS => b.i32(0),
+            NULL => self.word(vgpr(flat.addr())),
+            register => self.word(register),
+        };
+        let run = || transfer.run(accessor, Space::Local, b.iadd(base, flat.offset() as u32));
+        self.words_when_active(transfer.result_words(), run)
+    }
+
+    fn flat_or_global_access(
+        &self,
+        inst: &Instruction,
+        access: Memory,
+        transfer: Transfer,
+        accessor: Accessor,
+    ) -> Words {
+        let b = self.b;
+        let flat = inst.flat();
+        let is_flat = flat.segment() == Segment::Flat;
+        let base = match access {
+            Memory::LoadByLane | Memory::StoreByLane => b.iadd(self.pair(flat.saddr()), b.zext(b.shl(self.lane(), 2))),
+            _ if is_flat || flat.saddr() == NULL => self.pair(vgpr(flat.addr())),
+            _ => b.iadd(self.pair(flat.saddr()), b.zext(self.word(vgpr(flat.addr())))),
+        };
+        let offset = if is_flat { i64::from(flat.unsigned_offset()) } else { i64::from(flat.offset()) };
+        let address = b.iadd(base, b.i64(offset as u64));
+
+        // A flat address can lie in shared or private memory only if the program has asked where those are.
+        let lies_in = |is_possible: bool, segment: u32| b.and(is_possible && is_flat, b.ieq(b.high(base), segment));
+        let is_shared = lies_in(self.survey.flat_shared && self.setup.is_compute(), SHARED_SEGMENT);
+        let is_private = lies_in(self.survey.flat_private, PRIVATE_SEGMENT);
+        let count = transfer.result_words();
+        let shared = || transfer.run(accessor, Space::Shared, b.low(address));
+        let private = || transfer.run(accessor, Space::Local, b.low(address));
+        let global = || transfer.run(accessor, Space::Global, address);
+        let private_or_global = || branch_words(b, is_private, count, private, global);
+        self.words_when_active(count, || branch_words(b, is_shared, count, shared, private_or_global))
     }
 }
 
-/// `count` words of a buffer, given its address, its size and an offset. Those past its end are 0.
-fn load_constants(spaces: Spaces, given: &[Value], count: usize, is_constant: bool) -> Value {
-    let b = spaces.b;
-    let start = given[0];
-    let size = given[1];
-    let offset = given[2];
-    let address = b.and(b.iadd(start, b.zext(offset)), b.i64(!3));
+/// Builds the body of the helper for a scalar buffer load of `count` words. Words past the buffer's end are zero.
+///
+/// The parameters are the buffer's address, its size and an offset.
+fn load_constants(accessor: Accessor, parameters: &[Value], count: usize, is_constant: bool) -> Value {
+    let b = accessor.b;
+    let base = parameters[0];
+    let size = parameters[1];
+    let offset = parameters[2];
     let bytes = 4 * count as u32;
-    let is_inside = |at: Value| b.ult(b.iadd(b.zext(offset), b.zext(at)), b.zext(size));
-    let locate = |at: Value| (b.iadd(address, b.zext(at)), is_inside(at));
-    let otherwise = || if count == 1 { [b.i32(0); 4] } else { spaces.move_in_steps(b.i32(bytes), None, true, locate) };
-    let is_plain =
-        b.and(is_inside(b.i32(bytes - 4)), if count == 1 { b.bool(true) } else { spaces.is_natural(address, bytes) });
-    gather(b, &choose(b, is_plain, count, || spaces.load_natural(address, bytes, is_constant), otherwise), count)
+    let address = b.and(b.iadd(base, b.zext(offset)), b.i64(!3));
+    let is_in_range = |within: Value| b.ult(b.iadd(b.zext(offset), b.zext(within)), b.zext(size));
+
+    let last_is_in_range = is_in_range(b.i32(bytes - 4));
+    let is_natural = if count == 1 { b.bool(true) } else { accessor.is_natural(address, bytes) };
+    let at_once = || accessor.load_natural(address, bytes, is_constant);
+    let word_by_word = || {
+        if count == 1 {
+            return zero_words(b);
+        }
+        let locate = |within: Value| (b.iadd(address, b.zext(within)), is_in_range(within));
+        accessor.move_in_steps(b.i32(bytes), None, true, locate)
+    };
+    let words = branch_words(b, b.and(last_is_in_range, is_natural), count, at_once, word_by_word);
+    to_vector(b, &words, count)
 }

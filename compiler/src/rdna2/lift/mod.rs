@@ -1,27 +1,46 @@
-//! Builds a program's IR in the general form, which is right for any code: every lane of a wave runs every
-//! instruction, a vector write selects by the lane's bit of EXEC, effects are guarded by it, and branches are
-//! taken by the whole wave. `separate_lanes` then gives ordinary code its per-lane branches back.
+//! Lifts a program to IR in the *general form*, which is right for any code.
+//!
+//! RDNA2 code runs a whole wave at a time, and expresses divergence by arithmetic on the EXEC mask. The general form
+//! models that literally. Every lane runs every instruction, and the whole wave takes each branch. A vector write
+//! selects by the lane's bit of EXEC, and that bit guards every side effect:
+//!
+//! ```text
+//! v_add_f32 v1, v2, v3            v1 = select(exec, fadd(v2, v3), v1)
+//! ds_write_b32 v0, v1             if exec { store<Shared>(v0, v1) }
+//! s_cbranch_execz skip            if vote_any(exec) { ... }
+//! ```
+//!
+//! A later pass gives ordinary code its per-lane branches back.
+//!
+//! Some things show only once the program is lifted, such as where a descriptor comes from. The lifter acts on the
+//! [`Choices`] made so far and records [`Notes`], from which its caller decides whether to lift again.
 
 mod atomic;
 mod buffer;
 mod control;
 mod convert;
+mod cross_lane;
 mod displaced;
 mod division;
 mod export;
 mod float;
+mod float_class;
 mod formats;
 mod image;
 mod integer;
 mod interpolate;
-mod lanes;
 mod layout;
+mod masks;
 mod memory;
 mod registers;
+mod relative;
+mod sample;
 mod scalar;
 mod spaces;
 mod start;
 mod vector;
+mod wide_add;
+mod words;
 
 use std::cell::{Cell, RefCell};
 
@@ -33,28 +52,34 @@ pub use self::image::{ImageChoice, ImageNote};
 pub use self::interpolate::Interpolants;
 pub use self::layout::Layout;
 use self::registers::Registers;
+use self::wide_add::RecentSums;
+use self::words::Words;
 use super::decode::Instruction;
-use super::flow::{Flow, JumpSite, Targets};
-use super::launch::{FloatMode, Launch};
+use super::flow::{JumpSite, Rdna2Cfg, Targets};
+use super::setup::{FloatMode, WaveSetup};
 use super::survey::Survey;
 use super::table::{Action, Encoding};
 use crate::{Error, limits};
 
-/// The high word of the addresses at which a program sees itself. It lies above all that a game can map.
+/// The high word of the addresses at which a program sees its own image. It lies above all that a game can map.
 pub const CODE_SEGMENT: u32 = 0xfffe;
+/// The high word of the flat addresses of shared memory. No 48-bit address has it.
+const SHARED_SEGMENT: u32 = 0x1000_0000;
+/// The high word of the flat addresses of private memory.
+const PRIVATE_SEGMENT: u32 = 0x2000_0000;
 
-/// What only a lifted program can show. A lift that finds these wrong is repeated.
+/// The decisions that only a lifted program can confirm. The defaults suit most programs.
 #[derive(Default)]
 pub struct Choices {
     pub targets: Targets,
-    /// By the instruction's offset.
+    /// How each image access is made, by the instruction's offset.
     pub images: FxHashMap<u32, ImageChoice>,
-    /// What facts say of the descriptor of each buffer access, by its offset.
+    /// What facts say of the descriptor of each buffer access, by the instruction's offset.
     pub buffers: FxHashMap<u32, Layout>,
     pub interpolation: interpolate::Choice,
 }
 
-/// The values from which [`Choices`] are checked.
+/// The IR values from which the [`Choices`] are checked.
 #[derive(Default)]
 pub struct Notes {
     /// The low word of each computed jump's address.
@@ -65,41 +90,45 @@ pub struct Notes {
     pub interpolants: Interpolants,
 }
 
+/// The state of one lift. Its methods take `&self`, as the builder's do, so that they can be nested in expressions.
 pub struct Lifter<'a> {
     b: &'a Builder,
-    launch: &'a Launch<'a>,
+    setup: &'a WaveSetup<'a>,
     survey: &'a Survey,
     choices: &'a Choices,
     registers: Registers,
     helpers: Helpers,
-    /// Those that helpers are made for. The first knows nothing.
+    /// The buffer layouts that have helpers of their own. The first is the layout of which nothing is known.
     layouts: RefCell<Vec<Layout>>,
     module: RefCell<&'a mut Module>,
     notes: RefCell<Notes>,
     exact_denormals: bool,
     mode: Cell<FloatMode>,
-    last_jump: Cell<Option<Value>>,
-    sums: integer::PendingSums,
-    /// Whether a pixel was covered at the launch, in a program that can tell.
+    /// The address to which the current instruction jumps, if it is a computed jump.
+    jump_address: Cell<Option<Value>>,
+    recent_sums: RecentSums,
+    /// Whether the pixel was covered at the launch, in a program that can tell.
     coverage: Cell<Option<Value>>,
-    /// A pixel's word of sample and layer numbers.
+    /// The VGPR in which a pixel receives its sample and layer numbers.
     ancillary: Cell<Option<Value>>,
-    /// Whether a vertex program was seen to export a point size or a layer.
-    exports_size: Cell<bool>,
-    /// How many results the present instruction has reported, if a probe watches it.
+    /// Whether a vertex program was seen to export the vector with the point size and the layer.
+    exports_misc_vector: Cell<bool>,
+    /// How many results the current instruction has reported, if a probe watches it.
     reported: Cell<Option<u8>>,
-    failure: Cell<Option<&'static str>>,
+    /// The first reason why the current instruction cannot be translated.
+    refusal: Cell<Option<Error>>,
 }
 
+/// Builds the module's entry function and its helpers.
 pub fn lift(
-    (launch, flow, survey, choices): (&Launch, &Flow, &Survey, &Choices),
+    (setup, cfg, survey, choices): (&WaveSetup, &Rdna2Cfg, &Survey, &Choices),
     structurizer: &mut Structurizer,
     b: &Builder,
     module: &mut Module,
 ) -> Result<Notes, Error> {
     let lifter = Lifter {
         b,
-        launch,
+        setup,
         survey,
         choices,
         registers: Registers::new(b, survey),
@@ -108,18 +137,18 @@ pub fn lift(
         exact_denormals: module.exact_denormals,
         module: RefCell::new(module),
         notes: RefCell::default(),
-        mode: Cell::new(launch.float_mode()),
-        last_jump: Cell::new(None),
-        sums: integer::PendingSums::default(),
+        mode: Cell::new(setup.float_mode()),
+        jump_address: Cell::new(None),
+        recent_sums: RecentSums::default(),
         coverage: Cell::new(None),
         ancillary: Cell::new(None),
-        exports_size: Cell::new(false),
+        exports_misc_vector: Cell::new(false),
         reported: Cell::new(None),
-        failure: Cell::new(None),
+        refusal: Cell::new(None),
     };
-    b.at(launch.program.entry);
-    lifter.start();
-    structurizer.build(&flow.graph, b, |block| lifter.block(flow, block))?;
+    b.at(setup.program.entry);
+    lifter.initialise_registers();
+    structurizer.build(&cfg.graph, b, |block| lifter.block(cfg, block))?;
     let module = lifter.module.into_inner();
     module.helpers = lifter.helpers.into_functions();
     b.finish(&mut module.entry);
@@ -127,114 +156,74 @@ pub fn lift(
 }
 
 impl Lifter<'_> {
-    /// Gives the condition of a block that branches.
-    fn block(&self, flow: &Flow, block: Block) -> Result<Option<Value>, Error> {
-        let body = flow.body(block);
-        if let Some(target) = body.tests {
-            return Ok(Some(self.b.ieq(self.b.get(self.registers.jump, Type::I32), target)));
+    /// Lifts a block. Returns its condition if it ends in a two-way branch.
+    fn block(&self, cfg: &Rdna2Cfg, block: Block) -> Result<Option<Value>, Error> {
+        let b = self.b;
+        let body = cfg.body(block);
+        if let Some(target) = body.tested_target {
+            let address = b.get(self.registers.jump_address, Type::I32);
+            return Ok(Some(b.ieq(address, target)));
         }
         self.mode.set(body.mode);
-        self.sums.clear();
+        self.recent_sums.clear();
+
         let mut condition = None;
-        for instruction in &flow.instructions[body.instructions.clone()] {
-            self.b.at(instruction.offset);
-            if self.b.value_count() > limits::MAX_VALUES {
-                return Err(limits::too_many_values().at(instruction.offset));
+        for inst in &cfg.instructions[body.instructions.clone()] {
+            b.at(inst.offset);
+            if b.value_count() > limits::MAX_VALUES {
+                return Err(limits::too_many_values().at(inst.offset));
             }
-            self.reported.set(self.launch.watched.contains(&Some(instruction.offset)).then_some(0));
-            if self.launch.traps.contains(&instruction.offset) {
-                self.when_active(|| self.b.report(Report::Trap, self.b.i32(0)));
+            let is_watched = self.setup.watched.contains(&Some(inst.offset));
+            self.reported.set(is_watched.then_some(0));
+            if self.setup.traps.contains(&inst.offset) {
+                self.when_active(|| b.report(Report::Trap, b.i32(0)));
             }
-            condition = self.instruction(instruction);
-            if let Some(cause) = self.failure.take() {
-                return Err(Error::unsupported(cause).at(instruction.offset));
+            condition = self.instruction(inst);
+            if let Some(error) = self.refusal.take() {
+                return Err(error.at(inst.offset));
             }
-            if let Some(address) = self.last_jump.take() {
-                self.notes.borrow_mut().jumps.push((flow.site(body.context, instruction.offset), address));
+            if let Some(address) = self.jump_address.take() {
+                self.notes.borrow_mut().jumps.push((cfg.site(body.context, inst.offset), address));
             }
         }
         Ok(condition)
     }
 
-    fn instruction(&self, i: &Instruction) -> Option<Value> {
-        match i.opcode.action {
+    /// Lifts an instruction. Returns its condition if it is a conditional branch.
+    fn instruction(&self, inst: &Instruction) -> Option<Value> {
+        match inst.opcode.action {
             Action::Ignore => {}
-            Action::Refuse => self.fail("the instruction is not supported"),
-            Action::Control(control) => return self.control(i, control),
-            Action::Scalar(operation) => self.scalar(i, operation),
-            Action::Vector(operation, _) => self.vector(i, operation),
-            Action::Packed(operation, _) => self.packed(i, operation),
-            Action::Mix(place) => self.mixed_fma(i, place),
-            Action::Dot(_) => self.dot(i),
-            Action::CompareToMask(test) | Action::CompareToExec(test) => self.vector_compare(i, test),
-            Action::Lane(operation) => self.move_across(i, operation),
-            Action::Memory(access) => match i.encoding {
-                Encoding::Smem => self.scalar_memory(i, access),
-                Encoding::Ds => self.shared_memory(i, access),
-                Encoding::Flat => self.flat_memory(i, access),
-                _ => self.buffer(i, access),
+            Action::Refuse => self.refuse(Error::unsupported("the instruction is not supported")),
+            Action::Control(control) => return self.control(inst, control),
+            Action::Scalar(operation) => self.scalar(inst, operation),
+            Action::Vector(operation, _) => self.vector(inst, operation),
+            Action::Packed(operation, _) => self.packed(inst, operation),
+            Action::Mix(part) => self.mixed_fma(inst, part),
+            Action::Dot(_) => self.dot_product(inst),
+            Action::CompareToMask(test) | Action::CompareToExec(test) => self.vector_compare(inst, test),
+            Action::Lane(operation) => self.cross_lane(inst, operation),
+            Action::Memory(access) => match inst.encoding {
+                Encoding::Smem => self.scalar_memory(inst, access),
+                Encoding::Ds => self.shared_memory(inst, access),
+                Encoding::Flat => self.flat_memory(inst, access),
+                _ => self.buffer(inst, access),
             },
-            Action::Image(access) => self.image(i, access),
-            Action::Interpolate(step) => self.interpolate(i, step),
-            Action::Export => self.export(i),
+            Action::Image(access) => self.image(inst, access),
+            Action::Interpolate(step) => self.interpolate(inst, step),
+            Action::Export => self.export(inst),
         }
         None
     }
 
-    /// Refuses the present instruction. Lifting goes on to its end, so that no routine needs an error path.
+    /// Refuses the current instruction. It is still lifted to its end, so that no routine needs an error path.
     #[cold]
-    fn fail(&self, cause: &'static str) {
-        self.failure.set(self.failure.get().or(Some(cause)));
+    fn refuse(&self, error: Error) {
+        let first = self.refusal.take().unwrap_or(error);
+        self.refusal.set(Some(first));
     }
 
-    fn lose(&self, what: &'static str) {
+    /// Records that the current instruction is only approximated.
+    fn record_loss(&self, what: &'static str) {
         self.module.borrow_mut().lose(self.b.offset(), what);
     }
-}
-
-/// Up to four words of data. The unused ones are undefined.
-type Words = [Value; 4];
-
-fn words_from(b: &Builder, count: usize, mut word: impl FnMut(usize) -> Value) -> Words {
-    std::array::from_fn(|index| if index < count { word(index) } else { b.undef(Type::I32) })
-}
-
-/// The first `count` words of whichever arm runs.
-fn choose(
-    b: &Builder,
-    condition: Value,
-    count: usize,
-    then: impl FnOnce() -> Words,
-    otherwise: impl FnOnce() -> Words,
-) -> Words {
-    if let Some(truth) = b.known(condition) {
-        return if truth != 0 { then() } else { otherwise() };
-    }
-    let results = b.variables(count);
-    let keep = |words: Words| {
-        for index in 0..count {
-            b.set(results.nth(index), words[index]);
-        }
-    };
-    b.begin_if(condition);
-    keep(then());
-    b.begin_else();
-    keep(otherwise());
-    b.end_if();
-    let words = words_from(b, count, |index| b.cast(b.get_any(results.nth(index), Type::I32), Type::I32));
-    b.release(results);
-    words
-}
-
-/// One value that holds `count` words, as memory and helpers take them.
-fn gather(b: &Builder, words: &Words, count: usize) -> Value {
-    match count {
-        1 => words[0],
-        2 => b.vector(&words[..2]),
-        _ => b.vector(words),
-    }
-}
-
-fn scatter(b: &Builder, value: Value, count: usize) -> Words {
-    words_from(b, count, |index| b.element(value, index))
 }

@@ -1,28 +1,33 @@
-//! The guest's registers.
+//! Reads and writes of the guest's registers, each of which is a variable of the IR's builder.
 //!
-//! A lane mask is an integer, as on the hardware. Beside it, a register that may hold one keeps this lane's own
-//! bit as a boolean. Both are always right, so each reader takes the one that it needs and the other dies.
+//! A write to a VGPR changes only the active lanes, so it becomes a select between the new value and the old one.
+//! Most readers run under the same EXEC and need not see that select; [`Lifter::read_active`] looks through it.
+//!
+//! Lane masks have more to them, which is in `masks.rs`.
 
 use shaderlift_ir::{Builder, Op, Report, System, Type, Value, Variable};
 
-use super::{Lifter, Words, choose, words_from};
-use crate::rdna2::decode::{EXEC, Instruction, LITERAL, NULL, Operand, PRIVATE_BASE, SCALAR_END, SHARED_BASE, V0, VCC};
+use super::words::{Words, branch_words, no_words, words_from};
+use super::{Lifter, PRIVATE_SEGMENT, SHARED_SEGMENT};
+use crate::Error;
+use crate::rdna2::decode::*;
 use crate::rdna2::survey::Survey;
-use crate::rdna2::table::Kind;
+use crate::rdna2::table::{Kind, RegisterPart};
 
-/// The high words of flat addresses in shared and in private memory. No 48-bit address has them.
-pub const SHARED_SEGMENT: u32 = 0x1000_0000;
-pub const PRIVATE_SEGMENT: u32 = 0x2000_0000;
+/// How many earlier writes [`Lifter::read_active`] looks through.
+const MAX_SKIPPED_WRITES: u32 = 4;
+/// How deeply [`Lifter::implied_truth`] looks into a conjunction.
+const MAX_CONJUNCTION_DEPTH: u32 = 3;
 
-const OPERAND_END: Operand = 512;
-const INLINE_FLOATS: [f64; 9] = [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.159_154_943_091_895_32];
-
+/// The builder's variables for a wave's state. Each of the last four is the first of a run.
 pub struct Registers {
-    pub scc: Variable,
+    scc: Variable,
     /// The low word of the last computed jump's address.
-    pub jump: Variable,
+    pub jump_address: Variable,
     scalars: Variable,
-    own_bits: Variable,
+    /// One boolean for each register in [`Survey::masks`].
+    pub own_bits: Variable,
+    /// One word for each of [`Survey::spill_slots`], so that an SGPR that was spilled there needs no shuffle to reload.
     spill_slots: Variable,
     vectors: Variable,
 }
@@ -31,24 +36,29 @@ impl Registers {
     pub fn new(b: &Builder, survey: &Survey) -> Self {
         Self {
             scc: b.variables(1),
-            jump: b.variables(1),
+            jump_address: b.variables(1),
             scalars: b.variables(SCALAR_END.into()),
             own_bits: b.variables(survey.masks.count_ones() as usize),
             spill_slots: b.variables(survey.spill_slots.len()),
-            vectors: b.variables(256),
+            vectors: b.variables((VGPR_END - V0).into()),
         }
     }
 }
 
-impl Lifter<'_> {
-    pub(super) fn mask_type(&self) -> Type {
-        if self.launch.lanes == 64 { Type::I64 } else { Type::I32 }
-    }
+/// Returns the refusal of an operand that lies outside the register files.
+#[cold]
+pub(super) fn no_such_register() -> Error {
+    Error::invalid("an operand names no register")
+}
 
+impl Lifter<'_> {
+    /// Returns this lane's number in its wave.
     pub(super) fn lane(&self) -> Value {
-        match self.launch.is_compute() {
-            true => self.b.and(self.b.system(System::LocalIndex), self.launch.lanes - 1),
-            false => self.b.system(System::Lane),
+        let b = self.b;
+        if self.setup.is_compute() {
+            b.and(b.system(System::LocalIndex), self.setup.lanes - 1)
+        } else {
+            b.system(System::Lane)
         }
     }
 
@@ -64,26 +74,30 @@ impl Lifter<'_> {
     fn variable(&self, register: Operand) -> Variable {
         match register {
             ..SCALAR_END => self.registers.scalars.nth(register.into()),
-            V0..OPERAND_END => self.registers.vectors.nth((register - V0).into()),
+            V0..VGPR_END => self.registers.vectors.nth((register - V0).into()),
             _ => {
-                self.fail("an operand names no register");
+                self.refuse(no_such_register());
                 self.registers.vectors
             }
         }
     }
 
-    /// A register's word in every lane, active or not, as `i32` or `f32`.
+    /// Returns a register's value in every lane, active or not.
+    ///
+    /// The value is an `i32` or an `f32`, as it was written. `ty` is the type of a register that was never written.
     #[inline]
-    pub(super) fn raw(&self, register: Operand, ty: Type) -> Value {
+    pub(super) fn read_all_lanes(&self, register: Operand, ty: Type) -> Value {
         if register == NULL { self.b.constant(ty, 0) } else { self.b.get_any(self.variable(register), ty) }
     }
 
-    /// As [`Self::raw`], but right in active lanes only: it looks through the writes that those all took.
+    /// Like [`Self::read_all_lanes`], but the value is right in the active lanes only.
+    ///
+    /// If the register holds `select(c, new, old)` and EXEC implies `c`, this returns `new`.
     #[inline]
-    pub(super) fn active(&self, register: Operand, ty: Type) -> Value {
+    pub(super) fn read_active(&self, register: Operand, ty: Type) -> Value {
         let b = self.b;
-        let mut value = self.raw(register, ty);
-        for _ in 0..4 {
+        let mut value = self.read_all_lanes(register, ty);
+        for _ in 0..MAX_SKIPPED_WRITES {
             let def = match b.def(value) {
                 cast if cast.op == Op::Bitcast => b.def(cast.arg(0)),
                 def => def,
@@ -91,30 +105,33 @@ impl Lifter<'_> {
             if def.op != Op::Select || register < V0 {
                 break;
             }
-            match self.decides(self.exec(), def.arg(0), 3) {
-                Some(truth) => value = def.arg(if truth { 1 } else { 2 }),
+            value = match self.implied_truth(self.exec(), def.arg(0), MAX_CONJUNCTION_DEPTH) {
+                Some(true) => def.arg(1),
+                Some(false) => def.arg(2),
                 None => break,
-            }
+            };
         }
         value
     }
 
-    /// What `condition` is wherever `premise` holds, if a few steps show it.
-    fn decides(&self, premise: Value, condition: Value, steps: u32) -> Option<bool> {
+    /// Returns the value that `condition` has wherever `premise` holds, if the premise's form shows it.
+    fn implied_truth(&self, premise: Value, condition: Value, depth: u32) -> Option<bool> {
         let def = self.b.def(premise);
         match def.op {
             _ if premise == condition => Some(true),
             Op::Not if def.arg(0) == condition => Some(false),
-            Op::And if steps > 0 => def.args().iter().find_map(|&part| self.decides(part, condition, steps - 1)),
+            Op::And if depth > 0 => def.args().iter().find_map(|&part| self.implied_truth(part, condition, depth - 1)),
             _ => None,
         }
     }
 
+    /// Returns a register as an `i32`, for the active lanes.
     #[inline]
     pub(super) fn word(&self, register: Operand) -> Value {
-        self.b.cast(self.active(register, Type::I32), Type::I32)
+        self.b.cast(self.read_active(register, Type::I32), Type::I32)
     }
 
+    /// Returns two consecutive registers as an `i64`, for the active lanes.
     pub(super) fn pair(&self, register: Operand) -> Value {
         if register == NULL { self.b.i64(0) } else { self.b.pack(self.word(register), self.word(register + 1)) }
     }
@@ -123,102 +140,74 @@ impl Lifter<'_> {
         words_from(self.b, count, |index| self.word(first + index as Operand))
     }
 
-    /// An operand's bits: `i64` for a 64-bit kind, else a whole word as `i32` or `f32`.
-    pub(super) fn source_bits(&self, i: &Instruction, operand: Operand, kind: Kind) -> Value {
-        let b = self.b;
-        let is_wide = kind.bits() == 64;
-        let ty = if is_wide { Type::I64 } else { Type::I32 };
-        let flag = |truth: Value| b.select(truth, b.constant(ty, 1), 0);
+    /// Returns the bits of any operand: an `i64` for a kind of 64 bits, and otherwise a whole word as `i32` or `f32`.
+    pub(super) fn source_bits(&self, inst: &Instruction, operand: Operand, kind: Kind) -> Value {
         match operand {
-            ..SCALAR_END | V0.. if is_wide => self.pair(operand),
-            ..SCALAR_END | V0.. => self.active(operand, if kind == Kind::F32 { Type::F32 } else { ty }),
-            128..=192 => b.constant(ty, (operand - 128).into()),
-            193..=208 => b.constant(ty, u64::from(operand - 192).wrapping_neg()),
-            SHARED_BASE..=238 => {
-                let segment = if operand < PRIVATE_BASE { SHARED_SEGMENT } else { PRIVATE_SEGMENT };
-                let is_limit = operand.is_multiple_of(2);
-                b.constant(ty, u64::from(segment) << 32 | if is_limit { u32::MAX.into() } else { 0 })
-            }
-            240..=248 => {
-                let float = if kind == Kind::F16 { Type::F16 } else { ty.bitcast_type().unwrap_or(ty) };
-                b.float_bits(b.float(float, INLINE_FLOATS[usize::from(operand - 240)]))
-            }
-            251 => flag(b.not(self.any_lane(VCC))),
-            252 => flag(b.not(self.any_lane(EXEC))),
-            253 => flag(self.scc()),
+            ..SCALAR_END | V0.. if kind.bits() == 64 => self.pair(operand),
+            ..SCALAR_END | V0.. if kind == Kind::F32 => self.read_active(operand, Type::F32),
+            ..SCALAR_END | V0.. => self.read_active(operand, Type::I32),
+            _ => self.special_source(inst, operand, kind),
+        }
+    }
+
+    /// Returns the bits of an operand that is no register.
+    fn special_source(&self, inst: &Instruction, operand: Operand, kind: Kind) -> Value {
+        let b = self.b;
+        let (ty, float_type) = match kind {
+            _ if kind.bits() == 64 => (Type::I64, Type::F64),
+            Kind::F16 => (Type::I32, Type::F16),
+            _ => (Type::I32, Type::F32),
+        };
+        if let Some(integer) = inline_integer(operand) {
+            return b.constant(ty, integer as u64);
+        }
+        if let Some((number, _)) = inline_float(operand) {
+            return b.float_bits(b.float(float_type, number));
+        }
+        let address = |segment: u32, low: u32| b.constant(ty, u64::from(segment) << 32 | u64::from(low));
+        let one_if = |condition: Value| b.select(condition, b.constant(ty, 1), 0);
+        match operand {
             LITERAL => match kind {
-                Kind::F64 => b.i64(u64::from(i.literal) << 32),
-                Kind::I64 => b.sext(i.literal),
-                _ => b.constant(ty, i.literal.into()),
+                Kind::F64 => b.i64(u64::from(inst.literal) << 32),
+                Kind::I64 => b.sext(inst.literal),
+                _ => b.constant(ty, inst.literal.into()),
             },
+            SHARED_BASE => address(SHARED_SEGMENT, 0),
+            SHARED_LIMIT => address(SHARED_SEGMENT, u32::MAX),
+            PRIVATE_BASE => address(PRIVATE_SEGMENT, 0),
+            PRIVATE_LIMIT => address(PRIVATE_SEGMENT, u32::MAX),
+            VCCZ => one_if(b.not(self.any_lane(VCC))),
+            EXECZ => one_if(b.not(self.any_lane(EXEC))),
+            SCC => one_if(self.scc()),
             _ => {
-                self.fail("an operand is not supported");
+                self.refuse(Error::unsupported("an operand is not supported"));
                 b.undef(ty)
             }
         }
     }
 
-    /// An operand as `i32` or `i64`.
-    pub(super) fn integer(&self, i: &Instruction, operand: Operand, kind: Kind) -> Value {
-        self.b.cast(self.source_bits(i, operand, kind), if kind.bits() == 64 { Type::I64 } else { Type::I32 })
+    /// Returns any operand as an `i32` or an `i64`.
+    pub(super) fn integer(&self, inst: &Instruction, operand: Operand, kind: Kind) -> Value {
+        let ty = if kind.bits() == 64 { Type::I64 } else { Type::I32 };
+        self.b.cast(self.source_bits(inst, operand, kind), ty)
     }
 
-    fn own_bit_variable(&self, register: Operand) -> Option<Variable> {
-        let masks = self.survey.masks;
-        let is_followed = register < SCALAR_END && register != NULL && masks >> register & 1 == 1;
-        is_followed.then(|| self.registers.own_bits.nth((masks & ((1 << register) - 1)).count_ones() as usize))
+    /// Returns `word` with `width` bits from `start` on replaced by the low bits of `field`.
+    pub(super) fn insert_field(&self, word: Value, field: Value, start: u32, width: u32) -> Value {
+        let mask = (u32::MAX >> (32 - width)) << start;
+        self.b.blend_bits(mask, self.b.shl(field, start), word)
     }
 
-    pub(super) fn is_followed(&self, register: Operand) -> bool {
-        self.own_bit_variable(register).is_some()
+    /// Returns a register's word with one of its halves replaced.
+    pub(super) fn with_half(&self, register: Operand, half: Value, part: RegisterPart) -> Value {
+        self.insert_field(self.word(register), half, part.start(), 16)
     }
 
-    fn mask(&self, register: Operand) -> Value {
-        if self.launch.lanes == 64 { self.pair(register) } else { self.word(register) }
-    }
-
-    fn register_bit(&self, register: Operand) -> Value {
-        match self.own_bit_variable(register) {
-            Some(variable) => self.b.get(variable, Type::Bool),
-            None => self.b.lane_bit(self.mask(register)),
-        }
-    }
-
-    /// This lane's bit of a mask operand.
-    pub(super) fn own_bit(&self, i: &Instruction, operand: Operand) -> Value {
-        match operand {
-            ..SCALAR_END => self.register_bit(operand),
-            _ => self.b.lane_bit(self.integer(i, operand, if self.launch.lanes == 64 { Kind::U64 } else { Kind::U32 })),
-        }
-    }
-
-    /// As [`Self::own_bit`], but right in active lanes only.
-    pub(super) fn active_bit(&self, i: &Instruction, operand: Operand) -> Value {
-        let bit = self.own_bit(i, operand);
-        let exec = self.exec();
-        let def = self.b.def(bit);
-        if def.op == Op::And && def.arg(0) == exec { def.arg(1) } else { bit }
-    }
-
+    /// Reports a result of the current instruction in the lanes that are `enabled`, if a probe watches it.
     #[inline]
-    pub(super) fn exec(&self) -> Value {
-        self.register_bit(EXEC)
-    }
-
-    /// Whether a value is known to be a set of lanes rather than a number.
-    pub(super) fn is_mask(&self, operand: Operand, value: Value) -> bool {
-        operand == EXEC || self.b.def(value).op == Op::Ballot
-    }
-
-    pub(super) fn any_lane(&self, register: Operand) -> Value {
-        let mask = self.mask(register);
-        if self.is_mask(register, mask) { self.b.vote_any(self.register_bit(register)) } else { self.b.ine(mask, 0) }
-    }
-
-    /// Tells a probe that watches the present instruction of its next result, in the lanes that are `enabled`.
-    #[inline]
-    fn report(&self, value: Value, enabled: impl FnOnce() -> Value) {
-        let (b, Some(first)) = (self.b, self.reported.get()) else { return };
+    pub(super) fn report(&self, value: Value, enabled: impl FnOnce() -> Value) {
+        let b = self.b;
+        let Some(first) = self.reported.get() else { return };
         let words = if b.ty(value) == Type::I64 { vec![b.low(value), b.high(value)] } else { vec![value] };
         b.when(enabled(), || {
             for (index, &word) in (first..).zip(&words) {
@@ -228,11 +217,12 @@ impl Lifter<'_> {
         self.reported.set(Some(first + words.len() as u8));
     }
 
-    fn store_scalar(&self, register: Operand, value: Value) {
+    /// Assigns the variables of one SGPR, or of two for an `i64`. The caller must update the lane's own bit.
+    pub(super) fn assign_scalar(&self, register: Operand, value: Value) {
         let b = self.b;
         match b.ty(value) {
             _ if register == NULL => {}
-            Type::I64 if register % 2 == 1 => self.fail("a pair of scalar registers is not aligned"),
+            Type::I64 if register % 2 == 1 => self.refuse(Error::invalid("a pair of scalar registers is not aligned")),
             Type::I64 => {
                 b.set(self.variable(register), b.low(value));
                 b.set(self.variable(register + 1), b.high(value));
@@ -241,85 +231,79 @@ impl Lifter<'_> {
         }
     }
 
-    /// Writes one SGPR, or with an `i64` two.
+    /// Writes one SGPR, or two for an `i64`.
     pub(super) fn set_scalar(&self, register: Operand, value: Value) {
         self.report(value, || self.exec());
-        self.store_scalar(register, value);
-        let first = register;
-        let last = register + Operand::from(self.b.ty(value) == Type::I64);
-        for changed in if self.launch.lanes == 64 { first & !1..=first & !1 } else { first..=last } {
-            if let Some(variable) = self.own_bit_variable(changed) {
-                self.b.set(variable, self.b.lane_bit(self.mask(changed)));
+        self.assign_scalar(register, value);
+        if self.setup.lanes == 64 {
+            // Either word belongs to the mask that starts in the even register.
+            self.refresh_own_bit(register & !1);
+        } else {
+            self.refresh_own_bit(register);
+            if self.b.ty(value) == Type::I64 {
+                self.refresh_own_bit(register + 1);
             }
         }
     }
 
-    /// Writes a value as wide as the wave, with this lane's bit of it.
-    pub(super) fn set_scalar_with_bit(&self, register: Operand, value: Value, bit: Value) {
-        self.report(bit, || self.exec());
-        self.store_scalar(register, value);
-        if let Some(variable) = self.own_bit_variable(register) {
-            self.b.set(variable, bit);
-        }
-    }
-
-    pub(super) fn set_mask(&self, register: Operand, bit: Value) {
-        if register >= SCALAR_END {
-            return self.fail("an operand names no register");
-        }
-        self.set_scalar_with_bit(register, self.b.ballot(self.mask_type(), bit), bit);
-    }
-
+    /// Returns the variable that mirrors one lane of a VGPR, if the program reloads an SGPR from there.
     pub(super) fn spill_slot(&self, register: Operand, lane: u32) -> Option<Variable> {
         let index = self.survey.spill_slots.binary_search(&(register, lane)).ok()?;
         Some(self.registers.spill_slots.nth(index))
     }
 
-    /// Writes a VGPR in the lanes that are `enabled`, and leaves its spill slots as they are.
+    /// Writes a VGPR in the lanes that are `enabled`, and returns its new value. The caller must update its spill slots.
     #[inline]
-    pub(super) fn blend_vector(&self, register: Operand, value: Value, enabled: Value) -> Value {
-        self.report(value, || enabled);
+    pub(super) fn assign_vector(&self, register: Operand, value: Value, enabled: Value) -> Value {
         let b = self.b;
+        self.report(value, || enabled);
         let variable = self.variable(register);
-        let value = match b.known(enabled) {
+        let merged = match b.known(enabled) {
             Some(1) => value,
             _ => b.select(enabled, value, b.get(variable, b.ty(value))),
         };
-        b.set(variable, value);
-        value
+        b.set(variable, merged);
+        merged
     }
 
-    /// Writes a VGPR in the lanes that are `enabled`, or with an `i64` two.
+    /// Writes one VGPR, or two for an `i64`, in the lanes that are `enabled`.
     #[inline]
     pub(super) fn set_vector_where(&self, register: Operand, value: Value, enabled: Value) {
         let b = self.b;
         if b.ty(value) == Type::I64 {
             self.set_vector_where(register, b.low(value), enabled);
-            return self.set_vector_where(register + 1, b.high(value), enabled);
+            self.set_vector_where(register + 1, b.high(value), enabled);
+            return;
         }
-        let value = self.blend_vector(register, value, enabled);
+        let merged = self.assign_vector(register, value, enabled);
         let slots = &self.survey.spill_slots;
-        let first = slots.partition_point(|slot| slot.0 < register);
-        for (index, &(_, lane)) in slots.iter().enumerate().skip(first).take_while(|(_, slot)| slot.0 == register) {
-            b.set(self.registers.spill_slots.nth(index), b.shuffle(b.cast(value, Type::I32), lane));
+        let first = slots.partition_point(|&(owner, _)| owner < register);
+        for (index, &(owner, lane)) in slots.iter().enumerate().skip(first) {
+            if owner != register {
+                break;
+            }
+            b.set(self.registers.spill_slots.nth(index), b.shuffle(b.cast(merged, Type::I32), lane));
         }
     }
 
+    /// Writes one VGPR, or two for an `i64`, in the active lanes.
     pub(super) fn set_vector(&self, register: Operand, value: Value) {
         self.set_vector_where(register, value, self.exec());
     }
 
+    /// Writes consecutive VGPRs in the active lanes.
     pub(super) fn set_vectors(&self, first: Operand, words: &[Value]) {
         for (register, &word) in (first..).zip(words) {
             self.set_vector(register, word);
         }
     }
 
-    /// Runs `access` in the active lanes. In the others its `count` words are undefined.
-    pub(super) fn guarded(&self, count: usize, access: impl FnOnce() -> Words) -> Words {
-        choose(self.b, self.exec(), count, access, || [self.b.undef(Type::I32); 4])
+    /// Runs `access` in the active lanes, and returns its `count` words. They are undefined in the other lanes.
+    pub(super) fn words_when_active(&self, count: usize, access: impl FnOnce() -> Words) -> Words {
+        branch_words(self.b, self.exec(), count, access, || no_words(self.b))
     }
 
+    /// Runs `effect` in the active lanes.
     pub(super) fn when_active(&self, effect: impl FnOnce()) {
         self.b.when(self.exec(), effect);
     }

@@ -1,14 +1,17 @@
-//! Scalar arithmetic, and with it the logic of lane masks.
+//! Scalar arithmetic. Every lane computes the value that the whole wave shares.
 
-use shaderlift_ir::{Builder, Comparison, Stage, Type, Value};
+use shaderlift_ir::{Builder, Comparison, Type, Value};
 
 use super::Lifter;
-use super::integer::{add_with_carry, compare, extend, find_highest, find_lowest, min_max, subtract_with_borrow};
-use crate::rdna2::decode::{EXEC, Instruction, Operand};
+use super::integer::{
+    add_with_carry, compare, extract_clamped, extract_field, field_mask, find_highest, find_lowest, maximum, minimum,
+    subtract_with_borrow,
+};
+use crate::rdna2::decode::{EXEC, Instruction};
 use crate::rdna2::table::{Kind, Logic, Scalar};
 
-/// On integers or booleans.
-fn logic(b: &Builder, logic: Logic, x: Value, y: Value) -> Value {
+/// Applies a bitwise operation to two integers or two booleans.
+pub(super) fn logic(b: &Builder, logic: Logic, x: Value, y: Value) -> Value {
     match logic {
         Logic::And => b.and(x, y),
         Logic::Or => b.or(x, y),
@@ -23,176 +26,167 @@ fn logic(b: &Builder, logic: Logic, x: Value, y: Value) -> Value {
     }
 }
 
-/// The lowest bit of each group of four, set if any of the group is.
-fn quads(b: &Builder, mask: Value) -> Value {
+/// Sets the lowest bit of each nibble that is not zero, and clears all other bits.
+fn any_in_nibble(b: &Builder, mask: Value) -> Value {
     let pairs = b.or(mask, b.shr_u(mask, 1));
-    b.and(b.or(pairs, b.shr_u(pairs, 2)), b.constant(b.ty(mask), 0x1111_1111_1111_1111))
+    let nibbles = b.or(pairs, b.shr_u(pairs, 2));
+    b.and(nibbles, b.constant(b.ty(mask), 0x1111_1111_1111_1111))
 }
 
-fn on_words(b: &Builder, value: Value, one: impl Fn(Value) -> Value, join: impl Fn(Value, Value) -> Value) -> Value {
-    if b.ty(value) == Type::I64 { join(one(b.low(value)), one(b.high(value))) } else { one(value) }
-}
-
-/// The field of `count` bits at `start`. One that runs past the top ends there.
-pub(super) fn extract(b: &Builder, signed: bool, x: Value, start: Value, count: Value) -> Value {
-    let width = b.ty(x).bits();
-    let start = b.and(start, width - 1);
-    let count = b.umin(count, b.isub(width, start));
-    if width == 32 {
-        return if signed { b.extract_s(x, start, count) } else { b.extract_u(x, start, count) };
+/// Returns one bit for each nibble of `mask`, which is set if the nibble is not zero.
+fn quad_mask(b: &Builder, mask: Value) -> Value {
+    let ty = b.ty(mask);
+    let spread = any_in_nibble(b, mask);
+    let mut packed = b.constant(ty, 0);
+    for quad in 0..ty.bits() / 4 {
+        packed = b.or(packed, b.and(b.shr_u(spread, 3 * quad), 1 << quad));
     }
-    let top = b.shl(x, b.isub(b.isub(width, start), count));
-    let back = b.isub(width, count);
-    b.select(b.ieq(count, 0), 0, if signed { b.shr_s(top, back) } else { b.shr_u(top, back) })
+    packed
 }
 
-pub(super) fn field_mask(b: &Builder, ty: Type, count: Value, start: Value) -> Value {
-    b.shl(b.isub(b.shl(b.constant(ty, 1), count), 1), start)
+/// Doubles each bit of a word. It moves bit `n` to bit `2 * n` in five steps, and then fills the gaps.
+fn replicate_bits(b: &Builder, word: Value) -> Value {
+    const STEPS: [(u32, u64); 5] = [
+        (16, 0x0000_ffff_0000_ffff),
+        (8, 0x00ff_00ff_00ff_00ff),
+        (4, 0x0f0f_0f0f_0f0f_0f0f),
+        (2, 0x3333_3333_3333_3333),
+        (1, 0x5555_5555_5555_5555),
+    ];
+    let mut bits = b.zext(word);
+    for (distance, mask) in STEPS {
+        bits = b.and(b.or(bits, b.shl(bits, distance)), b.i64(mask));
+    }
+    b.imul(bits, 0b11)
+}
+
+fn reverse_bits(b: &Builder, value: Value) -> Value {
+    if b.ty(value) != Type::I64 {
+        return b.bit_reverse(value);
+    }
+    let new_high = b.bit_reverse(b.low(value));
+    let new_low = b.bit_reverse(b.high(value));
+    b.pack(new_low, new_high)
+}
+
+fn count_ones(b: &Builder, value: Value) -> Value {
+    match b.ty(value) {
+        Type::I64 => b.iadd(b.bit_count(b.low(value)), b.bit_count(b.high(value))),
+        _ => b.bit_count(value),
+    }
 }
 
 impl Lifter<'_> {
-    pub(super) fn scalar(&self, i: &Instruction, operation: Scalar) {
-        use Scalar::*;
-        let b = self.b;
-        let kinds = i.opcode.kinds;
-        if let MoveRelative(relative) = operation {
-            return self.move_relative(i, relative);
+    pub(super) fn scalar(&self, inst: &Instruction, operation: Scalar) {
+        if let Scalar::MoveRelative(relative) = operation {
+            return self.move_relative(inst, relative);
         }
-        let source =
-            |n: usize| if kinds[n + 1] == Kind::No { b.i32(0) } else { self.integer(i, i.src[n], kinds[n + 1]) };
+        let b = self.b;
+        let source = |index: usize| match inst.opcode.source_kind(index) {
+            Kind::No => b.i32(0),
+            kind => self.integer(inst, inst.src[index], kind),
+        };
         let x = source(0);
         let y = source(1);
-        if kinds[1].bits() == self.launch.lanes && self.on_masks(i, operation, x, y) {
-            return;
+        let kind = inst.opcode.source_kind(0);
+        if kind.bits() == self.setup.lanes {
+            let is_lifted = self.try_mask_operation(inst, operation, x, y);
+            if is_lifted {
+                return;
+            }
         }
-        let signed = kinds[1].is_signed();
-        let ty = kinds[0].ty();
-        let old = || self.integer(i, i.dst, kinds[0]);
-        let flagged = |result: Value, flag: Value| {
-            self.set_scc(flag);
-            result
-        };
-        let tested = |result: Value| flagged(result, b.ine(result, 0));
-        let result = match operation {
-            Move | MoveRelative(_) => x,
-            MoveIf => b.select(self.scc(), x, old()),
-            Select => b.select(self.scc(), x, y),
-            Not => tested(b.not(x)),
-            Logic(kind) => tested(logic(b, kind, x, y)),
-            SaveExec(kind) | WriteExec(kind) => {
-                let before = self.integer(i, EXEC, kinds[0]);
-                let after = tested(logic(b, kind, x, before));
-                self.set_scalar(EXEC, after);
-                if operation == SaveExec(kind) { before } else { after }
-            }
-            WholeQuads => tested(b.imul(quads(b, x), 15)),
-            QuadMask => {
-                let any = quads(b, x);
-                tested(
-                    (0..ty.bits() / 4).fold(b.constant(ty, 0), |all, n| b.or(all, b.and(b.shr_u(any, 3 * n), 1 << n))),
-                )
-            }
-            Add if signed => {
-                let sum = b.iadd(x, y);
-                flagged(sum, b.slt(b.and(b.xor(sum, x), b.xor(sum, y)), 0))
-            }
-            Sub if signed => {
-                let difference = b.isub(x, y);
-                flagged(difference, b.slt(b.and(b.xor(x, y), b.xor(x, difference)), 0))
-            }
-            Add | AddCarry => {
-                let carry_in = (operation == AddCarry).then(|| self.scc());
-                let (sum, carry) = add_with_carry(b, x, y, carry_in);
-                flagged(self.join_sum(i.dst, [x, y], carry_in, sum, carry), carry)
-            }
-            Sub | SubBorrow => {
-                let (difference, borrow) = subtract_with_borrow(b, x, y, (operation == SubBorrow).then(|| self.scc()));
-                flagged(difference, borrow)
-            }
-            ShiftAdd(count) => {
-                let (sum, carry) = add_with_carry(b, b.shl(x, count), y, None);
-                flagged(sum, b.or(carry, b.ine(b.shr_u(x, 32 - count), 0)))
-            }
-            Mul => b.imul(x, y),
-            MulHigh if signed => b.smul_hi(x, y),
-            MulHigh => b.umul_hi(x, y),
-            Min => flagged(min_max(b, kinds[1], false, x, y), compare(b, Comparison::Lt, signed, x, y)),
-            Max => flagged(min_max(b, kinds[1], true, x, y), compare(b, Comparison::Gt, signed, x, y)),
-            Abs => tested(b.sabs(x)),
-            AbsDiff => tested(b.sabs(b.isub(x, y))),
-            ShiftLeft => tested(b.shl(x, y)),
-            ShiftRight => tested(if signed { b.shr_s(x, y) } else { b.shr_u(x, y) }),
-            Extract => tested(extract(b, signed, x, y, b.extract_u(y, 16, 7))),
-            FieldMask => field_mask(b, ty, x, y),
-            Extend(bits) => extend(b, x, 0, bits, true),
-            Pack(low, high) => b.or(b.extract_u(x, low, 16), b.shl(b.shr_u(y, high), 16)),
-            Reverse => on_words(b, x, |word| b.bit_reverse(word), |low, high| b.pack(high, low)),
-            Replicate => {
-                let steps = [
-                    (16, 0xffff_0000_ffff),
-                    (8, 0xff_00ff_00ff_00ff),
-                    (4, u64::MAX / 17),
-                    (2, u64::MAX / 5),
-                    (1, u64::MAX / 3),
-                ];
-                let spread =
-                    |bits: Value, (count, mask): (u32, u64)| b.and(b.or(bits, b.shl(bits, count)), b.i64(mask));
-                b.imul(steps.into_iter().fold(b.zext(x), spread), 3)
-            }
-            CountBits(ones) => {
-                tested(on_words(b, if ones { x } else { b.not(x) }, |word| b.bit_count(word), |l, h| b.iadd(l, h)))
-            }
-            FindLowest(one) => find_lowest(b, if one { x } else { b.not(x) }),
-            FindHighest => find_highest(b, signed, x),
-            SetBit(one) => {
-                logic(b, if one { self::Logic::Or } else { self::Logic::AndNot2 }, old(), b.shl(b.constant(ty, 1), x))
-            }
-            TestBit(one) => return self.set_scc(b.ieq(b.and(b.shr_u(x, y), 1), u32::from(one))),
-            Compare(test) => return self.set_scc(compare(b, test, signed, x, y)),
-        };
-        self.set_scalar(i.dst, result);
+        if let Some(result) = self.scalar_operation(inst, operation, x, y) {
+            self.set_scalar(inst.dst, result);
+        }
     }
 
-    /// The instructions that keep a mask a mask. Returns false for any other.
-    fn on_masks(&self, i: &Instruction, operation: Scalar, x: Value, y: Value) -> bool {
+    /// Computes an operation on integers and sets SCC if it does. Returns `None` if SCC is the only result.
+    fn scalar_operation(&self, inst: &Instruction, operation: Scalar, x: Value, y: Value) -> Option<Value> {
         let b = self.b;
-        let bit = |n: usize| self.own_bit(i, i.src[n]);
-        let has_mask = self.is_mask(i.src[0], x) || (i.opcode.source_count() == 2 && self.is_mask(i.src[1], y));
-        let set_tested = |dst: Operand, is_mask: bool, value: Value, bit: Value| {
-            let is_mask = is_mask && b.known(value).is_none();
-            self.set_scalar_with_bit(dst, if is_mask { b.ballot(self.mask_type(), bit) } else { value }, bit);
-            self.set_scc(if is_mask { b.vote_any(bit) } else { b.ine(value, 0) });
+        let kind = inst.opcode.source_kind(0);
+        let signed = kind.is_signed();
+        let result_kind = inst.opcode.result_kind();
+        let old_result = || self.integer(inst, inst.dst, result_kind);
+        let setting_scc = |result: Value, scc: Value| {
+            self.set_scc(scc);
+            result
         };
-        match operation {
-            Scalar::SaveExec(kind) | Scalar::WriteExec(kind) => {
-                let before = (self.integer(i, EXEC, i.opcode.kinds[0]), self.exec());
-                set_tested(EXEC, true, logic(b, kind, x, before.0), logic(b, kind, bit(0), before.1));
-                let after = (self.integer(i, EXEC, i.opcode.kinds[0]), self.exec());
-                let (value, bit) = if operation == Scalar::SaveExec(kind) { before } else { after };
-                self.set_scalar_with_bit(i.dst, value, bit);
+        let setting_nonzero = |result: Value| setting_scc(result, b.ine(result, 0));
+        let inverted_unless = |keeps: bool| if keeps { x } else { b.not(x) };
+
+        Some(match operation {
+            Scalar::Move | Scalar::MoveRelative(_) => x,
+            Scalar::MoveIf => b.select(self.scc(), x, old_result()),
+            Scalar::Select => b.select(self.scc(), x, y),
+            Scalar::Not => setting_nonzero(b.not(x)),
+            Scalar::Logic(which) => setting_nonzero(logic(b, which, x, y)),
+            Scalar::SaveExec(which) | Scalar::WriteExec(which) => {
+                let old_exec = self.integer(inst, EXEC, result_kind);
+                let new_exec = setting_nonzero(logic(b, which, x, old_exec));
+                self.set_scalar(EXEC, new_exec);
+                if matches!(operation, Scalar::SaveExec(_)) { old_exec } else { new_exec }
             }
-            Scalar::Compare(test @ (Comparison::Eq | Comparison::Ne)) if has_mask => {
-                let differs = b.vote_any(b.xor(bit(0), bit(1)));
-                self.set_scc(if test == Comparison::Ne { differs } else { b.not(differs) });
+            Scalar::WholeQuads => setting_nonzero(b.imul(any_in_nibble(b, x), 0b1111)),
+            Scalar::QuadMask => setting_nonzero(quad_mask(b, x)),
+            Scalar::Add if signed => {
+                let sum = b.iadd(x, y);
+                let overflows = b.slt(b.and(b.xor(sum, x), b.xor(sum, y)), 0);
+                setting_scc(sum, overflows)
             }
-            _ if !has_mask && !self.is_followed(i.dst) => return false,
-            Scalar::Move => self.set_scalar_with_bit(i.dst, x, bit(0)),
-            Scalar::Select => {
-                let value = b.select(self.scc(), x, y);
-                let bit = b.select(self.scc(), bit(0), bit(1));
-                self.set_scalar_with_bit(i.dst, if has_mask { b.ballot(self.mask_type(), bit) } else { value }, bit);
+            Scalar::Sub if signed => {
+                let difference = b.isub(x, y);
+                let overflows = b.slt(b.and(b.xor(x, y), b.xor(x, difference)), 0);
+                setting_scc(difference, overflows)
             }
-            Scalar::Not => set_tested(i.dst, has_mask, b.not(x), b.not(bit(0))),
-            Scalar::Logic(kind) => set_tested(i.dst, has_mask, logic(b, kind, x, y), logic(b, kind, bit(0), bit(1))),
-            Scalar::WholeQuads if matches!(self.launch.stage, Stage::Fragment(_)) => {
-                // No quad is launched without a covered pixel.
-                let is_coverage = Some(bit(0)) == self.coverage.get();
-                let any = if is_coverage { b.bool(true) } else { crate::rdna2::passes::any_in_quad(b, bit(0)) };
-                self.set_mask(i.dst, any);
-                self.set_scc(b.vote_any(any));
+            Scalar::Add | Scalar::AddCarry => {
+                let carry_in = (operation == Scalar::AddCarry).then(|| self.scc());
+                let (sum, carry) = add_with_carry(b, x, y, carry_in);
+                setting_scc(self.fuse_wide_add(inst.dst, [x, y], carry_in, sum, carry), carry)
             }
-            _ => return false,
-        }
-        true
+            Scalar::Sub | Scalar::SubBorrow => {
+                let borrow_in = (operation == Scalar::SubBorrow).then(|| self.scc());
+                let (difference, borrow) = subtract_with_borrow(b, x, y, borrow_in);
+                setting_scc(difference, borrow)
+            }
+            Scalar::ShiftAdd(count) => {
+                let (sum, carry) = add_with_carry(b, b.shl(x, count), y, None);
+                let shifts_bits_out = b.ine(b.shr_u(x, 32 - count), 0);
+                setting_scc(sum, b.or(carry, shifts_bits_out))
+            }
+            Scalar::Mul => b.imul(x, y),
+            Scalar::MulHigh if signed => b.smul_hi(x, y),
+            Scalar::MulHigh => b.umul_hi(x, y),
+            Scalar::Min => setting_scc(minimum(b, kind, x, y), compare(b, Comparison::Lt, signed, x, y)),
+            Scalar::Max => setting_scc(maximum(b, kind, x, y), compare(b, Comparison::Gt, signed, x, y)),
+            Scalar::Abs => setting_nonzero(b.sabs(x)),
+            Scalar::AbsDiff => setting_nonzero(b.sabs(b.isub(x, y))),
+            Scalar::ShiftLeft => setting_nonzero(b.shl(x, y)),
+            Scalar::ShiftRight if signed => setting_nonzero(b.shr_s(x, y)),
+            Scalar::ShiftRight => setting_nonzero(b.shr_u(x, y)),
+            Scalar::Extract => {
+                let width = b.extract_u(y, 16, 7);
+                setting_nonzero(extract_clamped(b, signed, x, y, width))
+            }
+            Scalar::FieldMask => field_mask(b, result_kind.ty(), x, y),
+            Scalar::Extend(bits) => extract_field(b, x, 0, bits, true),
+            Scalar::Pack(x_start, y_start) => b.or(b.extract_u(x, x_start, 16), b.shl(b.shr_u(y, y_start), 16)),
+            Scalar::Reverse => reverse_bits(b, x),
+            Scalar::Replicate => replicate_bits(b, x),
+            Scalar::CountBits(bit) => setting_nonzero(count_ones(b, inverted_unless(bit))),
+            Scalar::FindLowest(bit) => find_lowest(b, inverted_unless(bit)),
+            Scalar::FindHighest => find_highest(b, signed, x),
+            Scalar::SetBit(bit) => {
+                let which = if bit { Logic::Or } else { Logic::AndNot2 };
+                logic(b, which, old_result(), b.shl(b.constant(result_kind.ty(), 1), x))
+            }
+            Scalar::TestBit(bit) => {
+                self.set_scc(b.ieq(b.and(b.shr_u(x, y), 1), u32::from(bit)));
+                return None;
+            }
+            Scalar::Compare(test) => {
+                self.set_scc(compare(b, test, signed, x, y));
+                return None;
+            }
+        })
     }
 }

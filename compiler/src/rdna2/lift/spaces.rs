@@ -1,19 +1,33 @@
-//! Loads and stores in each space of memory, as both the program and its helpers make them.
+//! Builds loads and stores at a computed address, for the program and for its helpers alike.
+//!
+//! The guest can access any number of bytes at any address, but the IR's global accesses must be *naturally aligned*,
+//! which means aligned to their own size. So an access tests its address. The usual case is one wide access, and any
+//! other goes to a loop that moves a word or a byte at a time.
+//!
+//! A load may also lead into the program's own image, where compilers keep tables. That becomes a read of the
+//! module's data.
 
 use shaderlift_ir::{Access, Builder, Extent, Op, Space, Type, Value};
+use shaderlift_passes::support::helpers::Helpers;
 
-use super::{CODE_SEGMENT, Helpers, Lifter, Words, choose, gather, scatter, words_from};
+use super::words::{Words, branch_words, from_vector, no_words, to_vector, word_count, words_from, zero_words};
+use super::{CODE_SEGMENT, Lifter};
 
+/// How many terms of an address are searched for one that lies in the program's image.
+const MAX_ADDRESS_TERMS: usize = 8;
+
+/// A builder, with what it takes to build memory accesses in it. A helper's body gets one for its own builder.
 #[derive(Clone, Copy)]
-pub(super) struct Spaces<'a> {
+pub(super) struct Accessor<'a> {
     pub b: &'a Builder,
     pub helpers: &'a Helpers,
-    /// Whether an address may lead into the program itself.
+    /// Whether an address may lead into the program's own image.
     reads_itself: bool,
+    /// Whether global accesses must see the writes of other groups.
     coherent: bool,
 }
 
-fn narrow_extent(bytes: u32) -> Extent {
+fn extent_of(bytes: u32) -> Extent {
     match bytes {
         1 => Extent::Byte,
         2 => Extent::Short,
@@ -21,126 +35,146 @@ fn narrow_extent(bytes: u32) -> Extent {
     }
 }
 
-pub(super) fn word_count(bytes: u32) -> usize {
-    bytes.div_ceil(4) as usize
-}
-
-impl Lifter<'_> {
-    pub(super) fn spaces(&self, coherent: bool) -> Spaces<'_> {
-        Spaces { b: self.b, helpers: &self.helpers, reads_itself: self.survey.reads_itself, coherent }
+/// Returns the type of one, two or four words.
+fn type_of(words: usize) -> Type {
+    match words {
+        1 => Type::I32,
+        2 => Type::I32x2,
+        _ => Type::I32x4,
     }
 }
 
-impl Spaces<'_> {
-    /// Calls a helper whose body accesses memory as the caller would.
+impl Lifter<'_> {
+    pub(super) fn accessor(&self, coherent: bool) -> Accessor<'_> {
+        Accessor { b: self.b, helpers: &self.helpers, reads_itself: self.survey.reads_itself, coherent }
+    }
+}
+
+impl Accessor<'_> {
+    /// Calls a helper whose body accesses memory as the caller would. There is one for each name and variant.
     pub fn call(
         self,
         name: &'static str,
         variant: u32,
         arguments: &[Value],
-        body: impl FnOnce(Spaces, &[Value]) -> Option<Value>,
+        body: impl FnOnce(Accessor, &[Value]) -> Option<Value>,
     ) -> Value {
         let name = format!("{name}_{}", 2 * variant + u32::from(self.coherent));
-        self.helpers.call(self.b, &name, arguments, |b, parameters| body(Spaces { b, ..self }, parameters))
-    }
-
-    pub fn nothing(self) -> Words {
-        [self.b.undef(Type::I32); 4]
+        self.helpers.call(self.b, &name, arguments, |b, parameters| body(Accessor { b, ..self }, parameters))
     }
 
     fn global(self, extent: Extent) -> Access {
         Access { space: Space::Global, extent, coherent: self.coherent }
     }
 
-    /// From shared or private memory, at any byte: `align_near_accesses` sees to that.
-    pub fn load_near(self, space: Space, address: Value, bytes: u32) -> Words {
-        let b = self.b;
-        let access = Access { extent: narrow_extent(bytes), ..space.into() };
-        words_from(b, word_count(bytes), |index| b.load(access, Type::I32, b.iadd(address, 4 * index as u32)))
+    /// Builds a global load. Memory that `is_constant` cannot change, so such a load may be moved or merged.
+    fn load_global(self, extent: Extent, ty: Type, address: Value, is_constant: bool) -> Value {
+        let access = self.global(extent);
+        if is_constant { self.b.read(access, ty, address) } else { self.b.load(access, ty, address) }
     }
 
+    fn word_address(self, address: Value, index: usize) -> Value {
+        self.b.iadd(address, 4 * index as u32)
+    }
+
+    /// Loads from shared or private memory. The address may be any byte, because a later pass aligns such accesses.
+    pub fn load_near(self, space: Space, address: Value, bytes: u32) -> Words {
+        let access = Access { extent: extent_of(bytes), ..space.into() };
+        words_from(self.b, word_count(bytes), |index| self.b.load(access, Type::I32, self.word_address(address, index)))
+    }
+
+    /// Stores to shared or private memory, at any byte.
     pub fn store_near(self, space: Space, address: Value, bytes: u32, data: &Words) {
-        let b = self.b;
-        let access = Access { extent: narrow_extent(bytes), ..space.into() };
-        for index in 0..word_count(bytes) {
-            b.store(access, b.iadd(address, 4 * index as u32), data[index]);
+        let access = Access { extent: extent_of(bytes), ..space.into() };
+        self.store_each_word(access, address, &data[..word_count(bytes)]);
+    }
+
+    fn store_each_word(self, access: Access, address: Value, words: &[Value]) {
+        for (index, &word) in words.iter().enumerate() {
+            self.b.store(access, self.word_address(address, index), word);
         }
     }
 
-    fn is_in_code(self, address: Value) -> Value {
+    /// Returns whether an address lies in the program's own image.
+    fn is_in_image(self, address: Value) -> Value {
         let b = self.b;
         if !self.reads_itself {
             return b.bool(false);
         }
-        // An address that is made from a constant stays in that constant's segment.
+        // A sum stays in the image if one of its terms is known to lie there.
         let mut terms = vec![address];
-        for _ in 0..8 {
+        for _ in 0..MAX_ADDRESS_TERMS {
             let Some(term) = terms.pop() else { break };
             if b.known(b.high(term)) == Some(CODE_SEGMENT.into()) {
                 return b.bool(true);
             }
-            terms.extend(b.def(term).args().iter().filter(|_| b.def(term).op == Op::IAdd));
+            let def = b.def(term);
+            if def.op == Op::IAdd {
+                terms.extend(def.args());
+            }
         }
         b.ieq(b.high(address), CODE_SEGMENT)
     }
 
-    fn load_code(self, address: Value, bytes: u32, is_aligned: bool) -> Words {
+    /// Loads from the program's own image, which the module holds as words.
+    fn load_from_image(self, address: Value, bytes: u32, is_word_aligned: bool) -> Words {
         let b = self.b;
-        let start = self.b.low(address);
-        let word = |index: usize| b.read(Space::Data, Type::I32, b.iadd(b.and(start, !3), 4 * index as u32));
-        let shift = if is_aligned { b.i32(0) } else { b.shl(b.and(start, 3), 3) };
+        let offset = b.low(address);
+        let word = |index: usize| b.read(Space::Data, Type::I32, self.word_address(b.and(offset, !3), index));
+        let shift = if is_word_aligned { b.i32(0) } else { b.shl(b.and(offset, 3), 3) };
         words_from(b, word_count(bytes), |index| {
-            let joined = b.or(b.shr_u(word(index), shift), b.shl(b.shl(word(index + 1), 1), b.not(shift)));
-            b.extract_u(joined, 0, 8 * bytes.min(4))
+            let low_part = b.shr_u(word(index), shift);
+            // This shifts left by `32 - shift` in two steps, because a shift by 32 would be a shift by 0.
+            let high_part = b.shl(b.shl(word(index + 1), 1), b.not(shift));
+            b.extract_u(b.or(low_part, high_part), 0, 8 * bytes.min(4))
         })
     }
 
-    /// One, two or four words at an address that is a multiple of 4. Memory that `is_constant` is read as such.
-    pub fn load_aligned(self, address: Value, count: usize, is_constant: bool) -> Words {
+    /// Loads one, two or four words from a global address that is a multiple of 4.
+    pub fn load_word_aligned(self, address: Value, count: usize, is_constant: bool) -> Words {
         let b = self.b;
-        let ty = [Type::I32, Type::I32x2, Type::I32x4][count / 2];
-        let access = self.global(if count == 1 { Extent::Whole } else { Extent::Words });
-        let global =
-            || scatter(b, if is_constant { b.read(access, ty, address) } else { b.load(access, ty, address) }, count);
-        choose(b, self.is_in_code(address), count, || self.load_code(address, 4 * count as u32, true), global)
+        let extent = if count == 1 { Extent::Whole } else { Extent::Words };
+        let from_image = || self.load_from_image(address, 4 * count as u32, true);
+        let from_memory = || from_vector(b, self.load_global(extent, type_of(count), address, is_constant), count);
+        branch_words(b, self.is_in_image(address), count, from_image, from_memory)
     }
 
-    /// Whether the address suits an access of so many bytes in one piece, or of three words in three.
+    /// Returns whether an address is naturally aligned for this many bytes. Three words are accessed one by one.
     pub fn is_natural(self, address: Value, bytes: u32) -> Value {
-        self.b.ieq(self.b.and(self.b.low(address), if bytes == 12 { 3 } else { bytes - 1 }), 0)
+        let alignment = if bytes == 12 { 4 } else { bytes };
+        self.b.ieq(self.b.and(self.b.low(address), alignment - 1), 0)
     }
 
-    /// From an address that [`Self::is_natural`]. Such an access never leaves its page, so it is the cheapest.
+    /// Loads from a naturally aligned global address. Such an access never leaves its page, so it is the cheapest.
     pub fn load_natural(self, address: Value, bytes: u32, is_constant: bool) -> Words {
         let b = self.b;
         let count = word_count(bytes);
-        let access = self.global(narrow_extent(bytes));
-        let load = |ty: Type, at: Value| if is_constant { b.read(access, ty, at) } else { b.load(access, ty, at) };
-        let global = || match count {
-            2 | 4 => scatter(b, load(if count == 2 { Type::I32x2 } else { Type::I32x4 }, address), count),
-            _ => words_from(b, count, |index| load(Type::I32, b.iadd(address, 4 * index as u32))),
+        let load = |ty: Type, address: Value| self.load_global(extent_of(bytes), ty, address, is_constant);
+        let from_image = || self.load_from_image(address, bytes, bytes >= 4);
+        let from_memory = || match count {
+            2 | 4 => from_vector(b, load(type_of(count), address), count),
+            _ => words_from(b, count, |index| load(Type::I32, self.word_address(address, index))),
         };
-        choose(b, self.is_in_code(address), count, || self.load_code(address, bytes, bytes >= 4), global)
+        branch_words(b, self.is_in_image(address), count, from_image, from_memory)
     }
 
+    /// Stores to a naturally aligned global address.
     pub fn store_natural(self, address: Value, bytes: u32, data: &Words) {
-        let b = self.b;
-        let count = word_count(bytes);
-        let access = self.global(narrow_extent(bytes));
-        match count {
-            2 | 4 => b.store(access, address, gather(b, data, count)),
-            _ => {
-                for index in 0..count {
-                    b.store(access, b.iadd(address, 4 * index as u32), data[index]);
-                }
-            }
+        let access = self.global(extent_of(bytes));
+        match word_count(bytes) {
+            count @ (2 | 4) => self.b.store(access, address, to_vector(self.b, data, count)),
+            count => self.store_each_word(access, address, &data[..count]),
         }
     }
 
-    /// Moves up to 16 bytes, a word at a time where it can and else a byte at a time. `locate` gives the address of
-    /// the word at a byte offset, and whether that word exists. Stores `data` if there is any, and else loads.
+    /// Stores `data` if there is any, and otherwise loads. Moves up to 16 bytes: a word at a time where the address
+    /// allows that, and otherwise a byte at a time.
     ///
-    /// This is a loop because hosts inline every call, and each access brings a look-up with it.
+    /// `locate` takes the byte offset of a word within the access, and returns that word's address and whether it is in
+    /// range. A word that is out of range loads as zero and is not stored.
+    ///
+    /// This builds a loop, and no straight-line code, because hosts inline every call and each access brings a
+    /// page-table look-up with it.
     pub fn move_in_steps(
         self,
         bytes: Value,
@@ -149,66 +183,78 @@ impl Spaces<'_> {
         locate: impl FnOnce(Value) -> (Value, Value),
     ) -> Words {
         let b = self.b;
-        let state = self.b.variables(5);
+        // Four variables collect the loaded words, and a fifth counts the bytes that have been moved.
+        let variables = b.variables(5);
+        let moved_variable = variables.nth(4);
         for index in 0..5 {
-            b.set(state.nth(index), b.i32(0));
+            b.set(variables.nth(index), b.i32(0));
         }
+
         b.begin_loop();
-        let done = b.get(state.nth(4), Type::I32);
-        let (start, exists) = locate(b.and(done, !3));
-        let shift = b.shl(b.and(done, 3), 3);
-        let is_word = if is_constant { b.bool(true) } else { b.and(self.is_natural(start, 4), b.ule(4, bytes)) };
-        let address = b.iadd(start, b.zext(b.and(done, 3)));
-        let is_at = |index: usize| b.ieq(b.shr_u(done, 2), index as u32);
-        let step = |size: u32| match data {
-            Some(data) => {
-                let word = (1..4).fold(data[0], |rest, index| b.select(is_at(index), data[index], rest));
-                self.store_natural(address, size, &[b.shr_u(word, shift); 4]);
-                self.nothing()
+        let moved = b.get(moved_variable, Type::I32);
+        let (word_address, is_in_range) = locate(b.and(moved, !3));
+        let shift = b.shl(b.and(moved, 3), 3);
+        let moves_word =
+            if is_constant { b.bool(true) } else { b.and(self.is_natural(word_address, 4), b.ule(4, bytes)) };
+        let address = b.iadd(word_address, b.zext(b.and(moved, 3)));
+        let is_current_word = |index: usize| b.ieq(b.shr_u(moved, 2), index as u32);
+        let access = |size: u32| {
+            let Some(data) = data else { return self.load_natural(address, size, is_constant) };
+            let mut word = data[0];
+            for (index, &candidate) in data.iter().enumerate().skip(1) {
+                word = b.select(is_current_word(index), candidate, word);
             }
-            None => self.load_natural(address, size, is_constant),
+            self.store_natural(address, size, &[b.shr_u(word, shift); 4]);
+            no_words(b)
         };
-        let count = usize::from(data.is_none());
-        let [part, ..] =
-            choose(b, exists, count, || choose(b, is_word, count, || step(4), || step(1)), || [b.i32(0); 4]);
-        let words = words_from(b, 4 * count, |index| {
-            let so_far = b.get(state.nth(index), Type::I32);
-            b.select(is_at(index), b.or(so_far, b.shl(part, shift)), so_far)
+        let results = usize::from(data.is_none());
+        let word_or_byte = || branch_words(b, moves_word, results, || access(4), || access(1));
+        let [piece, ..] = branch_words(b, is_in_range, results, word_or_byte, || zero_words(b));
+
+        let words = words_from(b, 4 * results, |index| {
+            let so_far = b.get(variables.nth(index), Type::I32);
+            b.select(is_current_word(index), b.or(so_far, b.shl(piece, shift)), so_far)
         });
-        let done = b.iadd(done, b.select(is_word, 4, 1));
-        for (index, value) in (0..).zip(words.into_iter().chain([done])) {
-            b.set(state.nth(index), value);
+        let moved = b.iadd(moved, b.select(moves_word, 4, 1));
+        for (index, word) in words.into_iter().enumerate() {
+            b.set(variables.nth(index), word);
         }
-        b.break_when(b.ule(bytes, done));
+        b.set(moved_variable, moved);
+        b.break_when(b.ule(bytes, moved));
         b.end_loop();
-        b.release(state);
+        b.release(variables);
         words
     }
 
-    /// From any byte address.
+    /// Like [`Self::move_in_steps`], for bytes that lie side by side and have no range check.
+    fn move_unaligned(self, address: Value, bytes: Value, data: Option<&Words>) -> Words {
+        let b = self.b;
+        self.move_in_steps(bytes, data, false, |offset| (b.iadd(address, b.zext(offset)), b.bool(true)))
+    }
+
+    /// Loads from any global address.
     pub fn load(self, address: Value, bytes: u32) -> Words {
         let b = self.b;
         let count = word_count(bytes);
-        let in_steps = || {
-            let loaded = self.call("load_unaligned", 0, &[address, b.i32(bytes)], |spaces, given| {
-                let locate = |offset: Value| (spaces.b.iadd(given[0], spaces.b.zext(offset)), spaces.b.bool(true));
-                Some(spaces.b.vector(&spaces.move_in_steps(given[1], None, false, locate)))
+        let unaligned = || {
+            let loaded = self.call("load_unaligned", 0, &[address, b.i32(bytes)], |helper, parameters| {
+                let words = helper.move_unaligned(parameters[0], parameters[1], None);
+                Some(helper.b.vector(&words))
             });
-            scatter(b, loaded, count)
+            from_vector(b, loaded, count)
         };
-        choose(b, self.is_natural(address, bytes), count, || self.load_natural(address, bytes, false), in_steps)
+        branch_words(b, self.is_natural(address, bytes), count, || self.load_natural(address, bytes, false), unaligned)
     }
 
-    /// To any byte address.
+    /// Stores to any global address.
     pub fn store(self, address: Value, bytes: u32, data: &Words) {
         let b = self.b;
-        let [x, y, z, w] = *data;
         b.begin_if(self.is_natural(address, bytes));
         self.store_natural(address, bytes, data);
         b.begin_else();
-        self.call("store_unaligned", 0, &[x, y, z, w, address, b.i32(bytes)], |spaces, given| {
-            let locate = |offset: Value| (spaces.b.iadd(given[4], spaces.b.zext(offset)), spaces.b.bool(true));
-            spaces.move_in_steps(given[5], given.first_chunk(), false, locate);
+        let [x, y, z, w] = *data;
+        self.call("store_unaligned", 0, &[x, y, z, w, address, b.i32(bytes)], |helper, parameters| {
+            helper.move_unaligned(parameters[4], parameters[5], parameters.first_chunk());
             None
         });
         b.end_if();

@@ -1,83 +1,125 @@
-//! What the registers hold when a wave starts.
+//! Gives the registers the values that the hardware puts in them when a wave starts.
+//!
+//! The user SGPRs come first, and the host supplies them in the root block. The system SGPRs follow, each only if the
+//! launch registers ask for it. The VGPRs say which thread, vertex or pixel a lane is.
 
+use bitfield::bitfield;
 use shaderlift_host::abi::root;
 use shaderlift_ir::{Space, Stage, System, Type, Value};
 
 use super::Lifter;
-use super::buffer::ADD_LANE;
+use super::buffer::ADD_TID_ENABLE;
 use crate::rdna2::decode::{EXEC, Operand, V0};
 
-const NGG_FIRST_USER_WORD: Operand = 8;
+/// An NGG program receives eight system SGPRs before its user SGPRs.
+const NGG_FIRST_USER_SGPR: Operand = 8;
+/// An NGG program receives five VGPRs that describe its primitive before those that describe its vertex.
+const NGG_PRIMITIVE_VGPRS: usize = 5;
+
+// The fields of the SGPR that describes a compute wave's place in its group. The lowest bits count the group's waves.
+const TG_SIZE_ORDERED_ID_START: u32 = 6;
+const TG_SIZE_WAVE_ID_START: u32 = 20;
+const TG_SIZE_IS_FIRST_WAVE: u32 = 1 << 31;
+
+bitfield! {
+    /// The SGPR that tells an NGG program how much work its group has.
+    struct NggGroupInfo(u32);
+    _, set_vertex_count: 20, 12;
+    _, set_primitive_count: 30, 22;
+}
+
+bitfield! {
+    /// The SGPR that tells an NGG program how much work its wave has.
+    struct NggWaveInfo(u32);
+    _, set_vertex_count: 7, 0;
+    _, set_primitive_count: 15, 8;
+    _, set_waves_in_group: 31, 28;
+}
 
 impl Lifter<'_> {
-    pub(super) fn start(&self) {
+    pub(super) fn initialise_registers(&self) {
         let b = self.b;
-        let launch = self.launch;
-        let first = if launch.is_ngg { NGG_FIRST_USER_WORD } else { 0 };
-        for word in 0..launch.user_words() {
-            self.set_scalar(first + word as Operand, b.read(Space::Root, Type::I32, root::user_word(word)));
+        let setup = self.setup;
+        let mut next_sgpr = if setup.is_ngg { NGG_FIRST_USER_SGPR } else { 0 };
+        let mut push_sgpr = |value: Value| {
+            self.set_scalar(next_sgpr, value);
+            next_sgpr += 1;
+        };
+        for index in 0..setup.user_sgpr_count() {
+            push_sgpr(b.read(Space::Root, Type::I32, root::user_word(index)));
         }
-        if launch.kernel_properties.is_some_and(|properties| properties & 1 == 1) {
-            // The scratch descriptor. Only the bit that marks it as one is ever read.
-            for (register, word) in (0..).zip([0, 0, 0, ADD_LANE]) {
-                self.set_scalar(register, b.i32(word));
-            }
+        if setup.kernel_properties.is_some_and(|properties| properties.enable_sgpr_private_segment_buffer()) {
+            // This is the descriptor of scratch memory. Only the bit that marks it as such is ever read.
+            self.set_constant_sgprs(0, &[0, 0, 0, ADD_TID_ENABLE]);
         }
         self.set_scalar_with_bit(EXEC, b.constant(self.mask_type(), u64::MAX), b.bool(true));
-        let mut next = first + launch.user_words() as Operand;
-        let mut push = |value: Value| {
-            self.set_scalar(next, value);
-            next += 1;
-        };
-        match launch.stage {
-            Stage::Compute { size } => self.start_compute(size.iter().product(), &mut push),
+
+        match setup.stage {
+            Stage::Compute { size } => self.start_compute(size, &mut push_sgpr),
             Stage::Fragment(_) => {
-                // Where the primitive's attributes lie, which the code only moves to M0.
-                push(b.i32(0));
+                // This says where the primitive's attributes lie. Code only copies it to M0.
+                push_sgpr(b.i32(0));
                 self.start_pixel();
             }
             _ => self.start_vertex(),
         }
-        if launch.has_scratch() && !launch.is_ngg {
-            // The wave's offset in scratch memory. Here each lane has a scratch memory of its own.
-            push(b.i32(0));
+        if setup.has_scratch() && !setup.is_ngg {
+            // This is the wave's offset in scratch memory. Here each lane has a scratch memory of its own.
+            push_sgpr(b.i32(0));
         }
     }
 
-    fn start_compute(&self, threads: u32, push: &mut impl FnMut(Value)) {
+    fn set_constant_sgprs(&self, first: Operand, words: &[u32]) {
+        for (register, &word) in (first..).zip(words) {
+            self.set_scalar(register, self.b.i32(word));
+        }
+    }
+
+    fn start_compute(&self, size: [u32; 3], push_sgpr: &mut impl FnMut(Value)) {
         let b = self.b;
-        let launch = self.launch;
-        for axis in (0..3).filter(|axis| launch.rsrc2 >> (7 + axis) & 1 == 1) {
-            push(b.system(System::GroupId(axis)));
+        let rsrc2 = self.setup.rsrc2;
+        let lanes = self.setup.lanes;
+        let threads: u32 = size.iter().product();
+        for (axis, is_enabled) in (0..).zip([rsrc2.tgid_x_en(), rsrc2.tgid_y_en(), rsrc2.tgid_z_en()]) {
+            if is_enabled {
+                push_sgpr(b.system(System::GroupId(axis)));
+            }
         }
-        if launch.rsrc2 >> 10 & 1 == 1 {
-            let wave = b.udiv(b.system(System::LocalIndex), launch.lanes);
-            let numbers = b.or(b.shl(wave, 6), b.shl(wave, 20));
-            push(b.or(b.or(numbers, b.select(b.ieq(wave, 0), 1 << 31, 0)), threads.div_ceil(launch.lanes)));
+        if rsrc2.tg_size_en() {
+            let wave = b.udiv(b.system(System::LocalIndex), lanes);
+            let ids = b.or(b.shl(wave, TG_SIZE_ORDERED_ID_START), b.shl(wave, TG_SIZE_WAVE_ID_START));
+            let first_wave_bit = b.select(b.ieq(wave, 0), TG_SIZE_IS_FIRST_WAVE, 0);
+            push_sgpr(b.or(b.or(ids, first_wave_bit), threads.div_ceil(lanes)));
         }
-        for axis in 0..=(launch.rsrc2 >> 11 & 3).min(2) as u8 {
-            let is_flat = matches!(launch.stage, Stage::Compute { size } if size[usize::from(axis)] == 1);
-            self.set_vector(V0 + Operand::from(axis), if is_flat { b.i32(0) } else { b.system(System::LocalId(axis)) });
+        for axis in 0..=rsrc2.tidig_comp_cnt().min(2) {
+            let id = if size[usize::from(axis)] == 1 { b.i32(0) } else { b.system(System::LocalId(axis)) };
+            self.set_vector(V0 + Operand::from(axis), id);
         }
-        if !threads.is_multiple_of(launch.lanes) {
+        // The last wave of the group may be partly empty.
+        if !threads.is_multiple_of(lanes) {
             self.set_mask(EXEC, b.ult(b.system(System::LocalIndex), threads));
         }
     }
 
-    /// A wave of one vertex. An NGG wave also gets one primitive, whose vertices are all that one.
+    /// Starts a wave of one vertex. An NGG wave also gets one primitive, all of whose corners are that vertex.
     fn start_vertex(&self) {
         let b = self.b;
         let instance = b.isub(b.system(System::InstanceIndex), b.system(System::BaseInstance));
         let vertex = b.system(System::VertexIndex);
-        if self.launch.is_ngg {
-            let counts = [0, 0, 1 << 12 | 1 << 22, 1 | 1 << 8 | 1 << 28, 0, 0];
-            for (register, word) in (0..).zip(counts).skip(2) {
-                self.set_scalar(register, b.i32(word));
-            }
-            self.set_vectors(V0, &[b.i32(0); 5]);
-            self.set_vectors(V0 + 5, &[vertex, b.i32(0), b.i32(0), instance]);
-        } else {
-            self.set_vectors(V0, &[vertex, b.i32(0), b.i32(0), instance]);
+        let mut first_vgpr = V0;
+        if self.setup.is_ngg {
+            let mut group = NggGroupInfo(0);
+            group.set_vertex_count(1);
+            group.set_primitive_count(1);
+            let mut wave = NggWaveInfo(0);
+            wave.set_vertex_count(1);
+            wave.set_primitive_count(1);
+            wave.set_waves_in_group(1);
+            // The last two are offsets into memory that a plain vertex program does not use.
+            self.set_constant_sgprs(2, &[group.0, wave.0, 0, 0]);
+            self.set_vectors(V0, &[b.i32(0); NGG_PRIMITIVE_VGPRS]);
+            first_vgpr += NGG_PRIMITIVE_VGPRS as Operand;
         }
+        self.set_vectors(first_vgpr, &[vertex, b.i32(0), b.i32(0), instance]);
     }
 }

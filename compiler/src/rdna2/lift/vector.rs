@@ -1,224 +1,298 @@
-//! The operands and results of vector arithmetic, with all their modifiers.
+//! Reads the sources of vector arithmetic and writes its results, with all their modifiers.
+//!
+//! A source passes through up to three steps: DPP takes it from another lane, SDWA or `op_sel` selects a part of it,
+//! and `abs` and `neg` change its sign. A float result is scaled and clamped, and a narrow result is merged into its
+//! register. The operations in between are in `integer.rs`, `float.rs` and `convert.rs`.
 
-use shaderlift_ir::{Comparison, Rounding, Type, Value};
+use shaderlift_ir::{Comparison, Op, Rounding, Type, Value};
 
 use super::Lifter;
-use super::integer::{compare, extend, saturate, widen};
-use crate::rdna2::decode::{EXEC, Extension, Instruction};
-use crate::rdna2::table::{Action, Encoding, Form, Kind, Place, Vector};
+use super::integer::{compare, extract_field, saturate, widen};
+use crate::Error;
+use crate::rdna2::decode::fields::Sdwa;
+use crate::rdna2::decode::{EXEC, Extension, Instruction, has_bit};
+use crate::rdna2::table::{Action, Encoding, Form, Kind, RegisterPart, Vector};
 
-/// The start and the width of the field that an SDWA selector names.
-fn selected_field(selector: u32) -> (u32, u32) {
+/// Returns the start and the width of the field that an SDWA selector names.
+fn sdwa_field(selector: u32) -> (u32, u32) {
+    const BYTE_3: u32 = 3;
+    const WORD_0: u32 = 4;
+    const WORD_1: u32 = 5;
     match selector {
-        0..4 => (8 * selector, 8),
-        4 | 5 => (16 * (selector - 4), 16),
+        ..=BYTE_3 => (8 * selector, 8),
+        WORD_0 => (0, 16),
+        WORD_1 => (16, 16),
         _ => (0, 32),
     }
 }
 
+#[cold]
+pub(super) fn float_modifier_on_integer() -> Error {
+    Error::unsupported("an integer operand has a float modifier")
+}
+
+#[cold]
+pub(super) fn extension_not_supported() -> Error {
+    Error::unsupported("SDWA and DPP are not supported on this instruction")
+}
+
 impl Lifter<'_> {
-    /// The sources, each in its kind's type, and the lanes that take the result.
-    fn vector_sources(&self, i: &Instruction) -> ([Value; 3], Value) {
+    /// Returns the sources, each in the type of its kind, and whether this lane writes the result.
+    fn vector_sources(&self, inst: &Instruction) -> ([Value; 3], Value) {
         let b = self.b;
         let mut enabled = self.exec();
         let mut sources = [b.i32(0); 3];
-        for (n, (operand, kind)) in i.sources().enumerate() {
+        let only_moves = matches!(inst.opcode.action, Action::Vector(Vector::Move | Vector::Select, _));
+        for (index, (operand, kind)) in inst.sources().enumerate() {
             if kind == Kind::Mask {
-                sources[n] = self.active_bit(i, operand);
+                sources[index] = self.active_bit(inst, operand);
                 continue;
             }
-            let bits = match i.extension {
-                Extension::Dpp | Extension::Dpp8 { .. } if n == 0 => {
-                    let (moved, is_written) = self.permuted_source(i);
-                    enabled = b.and(enabled, is_written);
-                    moved
+            let bits = match inst.extension {
+                Extension::Dpp | Extension::Dpp8 { .. } if index == 0 => {
+                    let (value, writes_result) = self.dpp_source(inst);
+                    enabled = b.and(enabled, writes_result);
+                    value
                 }
-                Extension::Sdwa if n < 2 => {
-                    let (start, width) = selected_field(i.field(48 + 8 * n as u32, 50 + 8 * n as u32));
-                    extend(b, self.integer(i, operand, kind), start, width, i.flag(51 + 8 * n as u32))
-                }
-                _ => self.source_bits(i, operand, kind),
+                Extension::Sdwa if index < 2 => self.sdwa_source(inst, index, kind),
+                _ => self.source_bits(inst, operand, kind),
             };
-            let is_move = matches!(i.opcode.action, Action::Vector(Vector::Move | Vector::Select, _));
-            sources[n] = match (i.abs | i.neg) >> n & 1 {
-                0 if is_move => bits,
-                _ if is_move => self.signed(b.cast(bits, Type::F32), i.abs >> n, i.neg >> n),
-                _ => self.signed(self.interpret(bits, kind, i.high >> n & 1 == 1), i.abs >> n, i.neg >> n),
+            let abs = has_bit(inst.abs, index);
+            let neg = has_bit(inst.neg, index);
+            // A move keeps the type in which its source was written, unless a modifier shows that it is a float.
+            let value = if !only_moves {
+                self.typed_source(bits, kind, has_bit(inst.op_sel, index))
+            } else if abs || neg {
+                b.cast(bits, Type::F32)
+            } else {
+                bits
             };
+            sources[index] = self.with_sign_modifiers(value, abs, neg);
         }
         (sources, enabled)
     }
 
+    /// Returns the part of the first or second source that SDWA selects, extended to a word.
+    fn sdwa_source(&self, inst: &Instruction, index: usize, kind: Kind) -> Value {
+        let sdwa = inst.sdwa();
+        let (selector, signed) = match index {
+            0 => (sdwa.src0_sel(), sdwa.src0_sext()),
+            _ => (sdwa.src1_sel(), sdwa.src1_sext()),
+        };
+        let (start, width) = sdwa_field(selector);
+        extract_field(self.b, self.integer(inst, inst.src[index], kind), start, width, signed)
+    }
+
+    /// Interprets a source's bits as its kind. A kind of 16 bits may lie in the register's high half.
     #[inline]
-    fn interpret(&self, bits: Value, kind: Kind, is_high: bool) -> Value {
+    fn typed_source(&self, bits: Value, kind: Kind, is_high_half: bool) -> Value {
         let b = self.b;
-        let start = if is_high && kind.bits() == 16 { 16 } else { 0 };
+        let start = if is_high_half && kind.bits() == 16 { 16 } else { 0 };
         match kind {
             Kind::F16 => b.half_from_bits(b.shr_u(b.cast(bits, Type::I32), start)),
-            _ if kind.bits() < 32 => extend(b, b.cast(bits, Type::I32), start, kind.bits(), kind.is_signed()),
+            _ if kind.bits() < 32 => extract_field(b, b.cast(bits, Type::I32), start, kind.bits(), kind.is_signed()),
             _ => b.cast(bits, kind.ty()),
         }
     }
 
-    /// Applies the modifiers whose lowest bits are set. They are sign operations, whatever the operand's kind.
+    /// Takes the absolute value of a float and then negates it, as far as the modifiers say.
     #[inline]
-    fn signed(&self, value: Value, abs: u8, neg: u8) -> Value {
-        let b = self.b;
-        if (abs | neg) & 1 == 0 {
+    fn with_sign_modifiers(&self, mut value: Value, abs: bool, neg: bool) -> Value {
+        if (abs || neg) && !self.b.ty(value).is_float() {
+            self.refuse(float_modifier_on_integer());
             return value;
         }
-        if !b.ty(value).is_float() {
-            self.fail("an integer operand has a float modifier");
-            return value;
+        if abs {
+            value = self.b.fabs(value);
         }
-        let value = if abs & 1 == 1 { b.fabs(value) } else { value };
-        if neg & 1 == 1 { b.fneg(value) } else { value }
+        if neg {
+            value = self.b.fneg(value);
+        }
+        value
     }
 
-    /// Applies the output scale and the clamp to a float.
-    fn finish_float(&self, i: &Instruction, mut value: Value) -> Value {
+    /// Applies the output scale and the clamp to a float result.
+    fn with_output_modifiers(&self, inst: &Instruction, mut value: Value) -> Value {
         let b = self.b;
-        let ty = self.b.ty(value);
-        if i.scale != 0 && !self.launch.is_ieee() && self.mode.get().flushes_results(ty) {
-            value = self.flushed(b.fmul(value, [1.0, 2.0, 4.0, 0.5][usize::from(i.scale)]));
+        // The hardware ignores the scale in IEEE mode, and where denormal results are kept.
+        if let Some(scale) = inst.output_scale()
+            && !self.setup.rsrc1.ieee_mode()
+            && self.mode.get().flushes_results(b.ty(value))
+        {
+            value = self.flush_result(b.fmul(value, scale));
         }
-        match (i.clamp, self.launch.clamps_nan()) {
-            (false, _) => value,
-            (true, true) => b.fsat(value),
-            (true, false) => b.select(b.is_nan(value), value, b.fsat(value)),
+        if !inst.clamp {
+            value
+        } else if self.setup.rsrc1.dx10_clamp() {
+            b.fsat(value)
+        } else {
+            b.select(b.is_nan(value), value, b.fsat(value))
         }
     }
 
-    fn operate(&self, i: &Instruction, operation: Vector, sources: [Value; 3]) -> Value {
-        let b = self.b;
-        let kinds = i.opcode.kinds;
-        let sources =
-            if self.exact_denormals && kinds[1].is_float() { sources.map(|x| self.flushed_input(x)) } else { sources };
-        let result =
-            self.integer_operation(i, operation, sources).or_else(|| self.float_operation(i, operation, sources));
-        let result = result.unwrap_or_else(|| self.conversion(i, operation, sources));
-        if kinds[0].is_float() && b.ty(result).is_float() { self.finish_float(i, self.flushed(result)) } else { result }
+    /// Computes an operation that has one result, from sources that have had their modifiers.
+    fn compute(&self, inst: &Instruction, operation: Vector, mut sources: [Value; 3]) -> Value {
+        if self.exact_denormals && inst.opcode.source_kind(0).is_float() {
+            sources = sources.map(|source| self.flush_input(source));
+        }
+        let result = if let Some(result) = self.integer_operation(inst, operation, sources) {
+            result
+        } else if let Some(result) = self.float_operation(inst, operation, sources) {
+            result
+        } else {
+            self.conversion(inst, operation, sources)
+        };
+        if inst.opcode.result_kind().is_float() && self.b.ty(result).is_float() {
+            self.with_output_modifiers(inst, self.flush_result(result))
+        } else {
+            result
+        }
     }
 
-    pub(super) fn vector(&self, i: &Instruction, operation: Vector) {
-        let b = self.b;
-        let (sources, enabled) = self.vector_sources(i);
-        if i.opcode.form() != Form::CarryOut {
-            return self.write_result(i, self.operate(i, operation, sources), enabled);
+    pub(super) fn vector(&self, inst: &Instruction, operation: Vector) {
+        let (sources, enabled) = self.vector_sources(inst);
+        if inst.opcode.form() != Form::CarryOut {
+            let result = self.compute(inst, operation, sources);
+            return self.write_result(inst, result, enabled);
         }
         let (result, carry) = match operation {
             Vector::DivideScale => self.divide_scale(sources),
-            _ => self.carrying(i, operation, sources),
+            _ => self.operation_with_carry(inst, operation, sources),
         };
-        self.write_result(i, result, enabled);
-        self.set_mask(i.carry, b.and(enabled, carry));
+        self.write_result(inst, result, enabled);
+        self.set_mask(inst.carry, self.b.and(enabled, carry));
     }
 
-    fn write_result(&self, i: &Instruction, result: Value, enabled: Value) {
+    fn write_result(&self, inst: &Instruction, result: Value, enabled: Value) {
+        let value = match inst.opcode.result_kind().bits() {
+            64 => self.b.cast(result, Type::I64),
+            32 if inst.extension != Extension::Sdwa => result,
+            _ => self.merge_partial_result(inst, result),
+        };
+        self.set_vector_where(inst.dst, value, enabled);
+    }
+
+    /// Returns the destination's new word, for a result that goes to only a part of it.
+    fn merge_partial_result(&self, inst: &Instruction, result: Value) -> Value {
         let b = self.b;
-        let kind = i.opcode.kinds[0];
-        if kind.bits() == 64 {
-            return self.set_vector_where(i.dst, b.cast(result, Type::I64), enabled);
-        }
-        if kind.bits() == 32 && i.extension != Extension::Sdwa {
-            return self.set_vector_where(i.dst, result, enabled);
-        }
+        let kind = inst.opcode.result_kind();
         let bits = if kind == Kind::F16 { b.half_bits(result) } else { b.cast(result, Type::I32) };
         let bits = b.extract_u(bits, 0, kind.bits());
-        let (start, width) = match i.extension {
-            Extension::Sdwa => selected_field(i.field(40, 42)),
-            _ => (16 * u32::from(i.high >> 3), 16),
-        };
-        let word = match i.field(43, 44) {
-            0 if i.extension == Extension::Sdwa => b.shl(b.extract_u(bits, 0, width), start),
-            1 if i.extension == Extension::Sdwa => b.shl(b.extract_s(bits, 0, width), start),
-            _ => self.inserted(self.word(i.dst), bits, start, width),
-        };
-        self.set_vector_where(i.dst, word, enabled);
-    }
-
-    pub(super) fn inserted(&self, word: Value, field: Value, start: u32, width: u32) -> Value {
-        self.b.blend_bits(u32::MAX >> (32 - width) << start, self.b.shl(field, start), word)
-    }
-
-    /// A packed source's low half as the instruction routes it (`half` 0), or its high half (1).
-    fn packed_source(&self, i: &Instruction, n: usize, half: usize) -> Value {
-        let kind = i.opcode.kinds[n + 1];
-        let bit = n as u32;
-        let (is_high, is_negated) = match (i.encoding, half) {
-            (Encoding::Vop3p, 0) => (i.flag(11 + bit), i.neg >> n),
-            (Encoding::Vop3p, _) => (i.flag([59, 60, 14][n]), i.field(8 + bit, 8 + bit) as u8),
-            _ => (half == 1, 0),
-        };
-        self.signed(self.interpret(self.source_bits(i, i.src[n], kind), kind, is_high), 0, is_negated)
-    }
-
-    fn refuse_extension(&self, i: &Instruction) {
-        if i.extension != Extension::None {
-            self.fail("SDWA and DPP are not supported on this instruction");
+        if inst.extension != Extension::Sdwa {
+            let is_high_half = has_bit(inst.op_sel, Instruction::OP_SEL_DST);
+            return self.with_half(inst.dst, bits, if is_high_half { RegisterPart::High } else { RegisterPart::Low });
+        }
+        let (start, width) = sdwa_field(inst.sdwa().dst_sel());
+        match inst.sdwa().dst_unused() {
+            Sdwa::UNUSED_PAD => b.shl(b.extract_u(bits, 0, width), start),
+            Sdwa::UNUSED_SEXT => b.shl(b.extract_s(bits, 0, width), start),
+            _ => self.insert_field(self.word(inst.dst), bits, start, width),
         }
     }
 
-    pub(super) fn packed(&self, i: &Instruction, operation: Vector) {
-        let b = self.b;
-        self.refuse_extension(i);
-        let [low, high] = [0, 1].map(|half| {
-            let source = |n: usize| if n < i.opcode.source_count() { self.packed_source(i, n, half) } else { b.i32(0) };
-            let result = self.operate(i, operation, std::array::from_fn(source));
-            if i.opcode.kinds[0] == Kind::F16 { b.half_bits(result) } else { b.and(result, 0xffff) }
-        });
-        self.set_vector(i.dst, b.or(low, b.shl(high, 16)));
-    }
-
-    pub(super) fn mixed_fma(&self, i: &Instruction, place: Place) {
-        let b = self.b;
-        let sources = [0, 1, 2].map(|n: usize| {
-            let kind = if i.flag([59, 60, 14][n]) { Kind::F16 } else { Kind::F32 };
-            let value = self.interpret(self.source_bits(i, i.src[n], kind), kind, i.flag(11 + n as u32));
-            let value = b.fconvert(Type::F32, self.flushed_input(value), Rounding::Nearest);
-            self.signed(value, (i.field(8, 10) >> n) as u8, i.neg >> n)
-        });
-        let result = self.finish_float(i, self.flushed(self.rounded(shaderlift_ir::Op::Fma, &sources)));
-        let half = || b.half_bits(b.fconvert(Type::F16, result, self.mode.get().rounding(Type::F16)));
-        self.set_vector(i.dst, if place == Place::Whole { result } else { self.placed(i.dst, half(), place) });
-    }
-
-    pub(super) fn dot(&self, i: &Instruction) {
-        let b = self.b;
-        let [result, kind, ..] = i.opcode.kinds;
-        self.refuse_extension(i);
-        let addend = self.signed(self.interpret(self.source_bits(i, i.src[2], result), result, false), 0, i.neg >> 2);
-        let factor = |n: usize, part: u32| match kind.bits() {
-            16 => self.packed_source(i, n, part as usize),
-            bits => extend(b, self.integer(i, i.src[n], Kind::U32), part * bits, bits, kind.is_signed()),
+    /// Returns what source `index` of a packed instruction supplies to the low or the high operation.
+    fn packed_source(&self, inst: &Instruction, index: usize, for_high_half: bool) -> Value {
+        let kind = inst.opcode.source_kind(index);
+        let vop3p = inst.vop3p();
+        let (reads_high_half, neg) = match inst.encoding {
+            Encoding::Vop3p if for_high_half => (has_bit(vop3p.op_sel_hi(), index), has_bit(vop3p.neg_hi(), index)),
+            Encoding::Vop3p => (has_bit(vop3p.op_sel(), index), has_bit(inst.neg, index)),
+            _ => (for_high_half, false),
         };
-        let terms = (0..32 / kind.bits()).map(|part| [factor(0, part), factor(1, part)]);
-        let sum = if kind == Kind::F16 {
-            let single = |half: Value| b.fconvert(Type::F32, half, Rounding::Nearest);
-            self.finish_float(i, terms.fold(addend, |sum, [x, y]| b.fma(single(x), single(y), sum)))
-        } else if i.clamp {
-            let wide = |x: Value| widen(b, x, kind.is_signed());
-            b.low(saturate(b, terms.fold(wide(addend), |sum, [x, y]| b.iadd(sum, wide(b.imul(x, y)))), result))
-        } else {
-            terms.fold(addend, |sum, [x, y]| b.iadd(sum, b.imul(x, y)))
-        };
-        self.set_vector(i.dst, sum);
+        let bits = self.source_bits(inst, inst.src[index], kind);
+        self.with_sign_modifiers(self.typed_source(bits, kind, reads_high_half), false, neg)
     }
 
-    pub(super) fn vector_compare(&self, i: &Instruction, test: Option<Comparison>) {
+    pub(super) fn packed(&self, inst: &Instruction, operation: Vector) {
         let b = self.b;
-        let kind = i.opcode.kinds[1];
-        let ([x, y, _], enabled) = self.vector_sources(i);
+        if inst.extension != Extension::None {
+            self.refuse(extension_not_supported());
+        }
+        let half_result = |is_high_half: bool| {
+            let sources = std::array::from_fn(|index| {
+                if index < inst.opcode.source_count() {
+                    self.packed_source(inst, index, is_high_half)
+                } else {
+                    b.i32(0)
+                }
+            });
+            let result = self.compute(inst, operation, sources);
+            if inst.opcode.result_kind() == Kind::F16 { b.half_bits(result) } else { b.and(result, 0xffff) }
+        };
+        let low = half_result(false);
+        let high = half_result(true);
+        self.set_vector(inst.dst, b.or(low, b.shl(high, 16)));
+    }
+
+    /// Lifts a multiply-add in singles, each of whose sources may be a half.
+    pub(super) fn mixed_fma(&self, inst: &Instruction, part: RegisterPart) {
+        let b = self.b;
+        let vop3p = inst.vop3p();
+        let sources: [Value; 3] = std::array::from_fn(|index| {
+            let kind = if has_bit(vop3p.op_sel_hi(), index) { Kind::F16 } else { Kind::F32 };
+            let bits = self.source_bits(inst, inst.src[index], kind);
+            let value = self.typed_source(bits, kind, has_bit(vop3p.op_sel(), index));
+            let single = b.fconvert(Type::F32, self.flush_input(value), Rounding::Nearest);
+            self.with_sign_modifiers(single, has_bit(vop3p.neg_hi(), index), has_bit(inst.neg, index))
+        });
+        let mut result = self.with_output_modifiers(inst, self.flush_result(self.rounded(Op::Fma, &sources)));
+        if part != RegisterPart::Whole {
+            let half = b.fconvert(Type::F16, result, self.mode.get().rounding(Type::F16));
+            result = self.with_half(inst.dst, b.half_bits(half), part);
+        }
+        self.set_vector(inst.dst, result);
+    }
+
+    pub(super) fn dot_product(&self, inst: &Instruction) {
+        let b = self.b;
+        let result_kind = inst.opcode.result_kind();
+        let kind = inst.opcode.source_kind(0);
+        if inst.extension != Extension::None {
+            self.refuse(extension_not_supported());
+        }
+        let addend = self.typed_source(self.source_bits(inst, inst.src[2], result_kind), result_kind, false);
+        let addend = self.with_sign_modifiers(addend, false, has_bit(inst.neg, 2));
+        let factor = |index: usize, field: u32| match kind.bits() {
+            16 => self.packed_source(inst, index, field == 1),
+            width => {
+                let word = self.integer(inst, inst.src[index], Kind::U32);
+                extract_field(b, word, field * width, width, kind.is_signed())
+            }
+        };
+        let single = |half: Value| b.fconvert(Type::F32, half, Rounding::Nearest);
+
+        // An integer sum that is to be clamped is computed exactly, in 64 bits.
+        let saturates = inst.clamp && kind != Kind::F16;
+        let summand = |value: Value| if saturates { widen(b, value, kind.is_signed()) } else { value };
+        let mut sum = summand(addend);
+        for field in 0..32 / kind.bits() {
+            let x = factor(0, field);
+            let y = factor(1, field);
+            sum = if kind == Kind::F16 { b.fma(single(x), single(y), sum) } else { b.iadd(sum, summand(b.imul(x, y))) };
+        }
+        if kind == Kind::F16 {
+            sum = self.with_output_modifiers(inst, sum);
+        } else if saturates {
+            sum = b.low(saturate(b, sum, result_kind));
+        }
+        self.set_vector(inst.dst, sum);
+    }
+
+    /// Lifts a comparison, or a test of a float's class if `test` is `None`. Inactive lanes get a zero.
+    pub(super) fn vector_compare(&self, inst: &Instruction, test: Option<Comparison>) {
+        let b = self.b;
+        let kind = inst.opcode.source_kind(0);
+        let ([x, y, _], enabled) = self.vector_sources(inst);
         // A host may keep denormals where the guest does not, and a comparison would show it.
-        let is_left = self.launch.leaves_flushing && kind.ty() == Type::F32;
-        let flushes = kind.is_float() && self.mode.get().flushes_inputs(kind.ty()) && !is_left;
+        let host_flushes = self.setup.leaves_flushing && kind.ty() == Type::F32;
+        let must_flush = kind.is_float() && self.mode.get().flushes_inputs(kind.ty()) && !host_flushes;
         let holds = match test {
-            None => self.is_of_class(x, y),
-            Some(test) if flushes => b.fcompare_flushed(test, x, y),
+            None => super::float_class::is_of_class(b, x, y),
+            Some(test) if must_flush => b.fcompare_flushed(test, x, y),
             Some(test) if kind.is_float() => b.fcompare(test, x, y),
             Some(test) => compare(b, test, kind.is_signed(), x, y),
         };
-        let dst = if matches!(i.opcode.action, Action::CompareToExec(_)) { EXEC } else { i.dst };
+        let dst = if matches!(inst.opcode.action, Action::CompareToExec(_)) { EXEC } else { inst.dst };
         self.set_mask(dst, b.and(enabled, holds));
     }
 }

@@ -29,7 +29,7 @@ pub(crate) use self::distribute::push_through_phis;
 pub(crate) use self::jumps::resolve_jumps;
 pub(crate) use self::lockstep::keep_lockstep;
 pub(crate) use self::spills::promote_spills;
-use super::launch::Launch;
+use super::setup::WaveSetup;
 use crate::Error;
 use crate::pipeline::{Compilation, Outcome};
 
@@ -65,7 +65,7 @@ pub(crate) fn trace_buffers(it: &mut Compilation) -> Result<Outcome, Error> {
 ///
 /// Inside a loop the lifter cannot yet see which descriptors and addresses are constant. The next passes need to.
 pub(crate) fn simplify_addresses(it: &mut Compilation) -> Result<(), Error> {
-    if it.guests.rdna2.survey.reads_itself || Launch::of(it.program)?.has_scratch() {
+    if it.guests.rdna2.survey.reads_itself || WaveSetup::of(it.program)?.has_scratch() {
         optimize::simplify(it.module, it.b);
     }
     Ok(())
@@ -73,21 +73,21 @@ pub(crate) fn simplify_addresses(it: &mut Compilation) -> Result<(), Error> {
 
 /// Declares the constants, the shared memory and the private memory that the module still uses.
 pub(crate) fn declare_memory(it: &mut Compilation) -> Result<(), Error> {
-    let launch = Launch::of(it.program)?;
+    let setup = WaveSetup::of(it.program)?;
     let module = &mut *it.module;
     let reads_data =
         |function: &Function| function.body().iter().any(|&value| function[value].space() == Some(Space::Data));
     if module.functions().any(reads_data) {
         let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
-        module.data = launch.program.code.chunks(4).map(word).collect();
+        module.data = setup.program.code.chunks(4).map(word).collect();
     }
     if module.entry.has(Property::SharedAccess) {
-        module.shared_bytes = launch.shared_bytes.max(4).next_multiple_of(4);
+        module.shared_bytes = setup.shared_bytes.max(4).next_multiple_of(4);
     }
     if module.entry.has(Property::LocalAccess) {
-        let is_unstated = launch.local_bytes == 0 && launch.kernel_properties.is_none();
+        let is_unstated = setup.local_bytes == 0 && setup.kernel_properties.is_none();
         module.local_bytes =
-            if is_unstated { DEFAULT_LOCAL_BYTES } else { launch.local_bytes.max(4).next_multiple_of(4) };
+            if is_unstated { DEFAULT_LOCAL_BYTES } else { setup.local_bytes.max(4).next_multiple_of(4) };
     }
     Ok(())
 }

@@ -205,7 +205,7 @@ opcodes! { SOPP:
     0x1a "s_cbranch_cdbgsys_and_user" [] Ignore;
     0x1b "s_endpgm_saved" [] Control(C::End);
     0x1e "s_endpgm_ordered_ps_done" [] Control(C::End);
-    0x1f "s_code_end" [] Control(C::Invalid);
+    0x1f "s_code_end" [] Control(C::Padding);
     0x20 "s_inst_prefetch" [] Ignore;
     0x21 "s_clause" [] Ignore;
     0x22 "s_wait_idle" [] Ignore;

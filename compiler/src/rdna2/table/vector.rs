@@ -287,9 +287,9 @@ opcodes! { VOP3P:
     0x17 "v_dot4_u32_u8" [U32 U8 U8 U32] Dot(F::Plain);
     0x18 "v_dot8_i32_i4" [I32 I4 I4 I32] Dot(F::Plain);
     0x19 "v_dot8_u32_u4" [U32 U4 U4 U32] Dot(F::Plain);
-    0x20 "v_fma_mix_f32" [F32 F32 F32 F32] Mix(Place::Whole);
-    0x21 "v_fma_mixlo_f16" [F16 F32 F32 F32] Mix(Place::Low);
-    0x22 "v_fma_mixhi_f16" [F16 F32 F32 F32] Mix(Place::High);
+    0x20 "v_fma_mix_f32" [F32 F32 F32 F32] Mix(Part::Whole);
+    0x21 "v_fma_mixlo_f16" [F16 F32 F32 F32] Mix(Part::Low);
+    0x22 "v_fma_mixhi_f16" [F16 F32 F32 F32] Mix(Part::High);
 }
 
 opcodes! { VINTRP:

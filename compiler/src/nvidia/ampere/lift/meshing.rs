@@ -16,6 +16,7 @@ use shaderlift_ir::{
     Access, Builder, Extent, Immediate, Meshing, Module, Op, Primitive, Slot, Space, Stage, System, Type, Value,
 };
 
+use crate::launch::ir_primitive;
 use crate::nvidia::encoding::{Field, Instruction};
 use crate::nvidia::header::{Header, address, vertex_slot};
 use crate::nvidia::lift::{Lifted, Lifter, default_bits};
@@ -75,23 +76,24 @@ impl StageMemory {
     /// `None` for the other stages.
     pub fn of(program: &Program, header: &Header) -> Result<Option<Self>, Error> {
         let launch = &program.launch;
-        if !matches!(program.stage, Kind::Task | Kind::Mesh) {
+        if !matches!(program.launch.stage, Kind::Task | Kind::Mesh) {
             return Ok(None);
         }
-        let threads =
-            launch.group_size.map_or(0, |size| size.iter().fold(1, |all: u32, &side| all.saturating_mul(side)));
+        let threads = launch.local.map_or(0, |size| size.iter().fold(1, |all: u32, &side| all.saturating_mul(side)));
         if !(1..=128).contains(&threads) || launch.payload_bytes > MAX_PAYLOAD_BYTES || launch.shared_bytes > 32 << 10 {
             return Err(Error::unsupported("no possible group or payload size is given"));
         }
         let payload_bytes = launch.payload_bytes.next_multiple_of(4);
         let mut memory = Self { threads, payload_bytes, ..Self::default() };
-        if program.stage == Kind::Task {
+        if program.launch.stage == Kind::Task {
             memory.payload_bytes = payload_bytes.max(8);
             memory.map = memory.payload_bytes + launch.shared_bytes.next_multiple_of(4);
             return Ok(Some(memory));
         }
         let fits = |mesh: &&crate::Mesh| {
-            mesh.max_vertices <= MAX_VERTICES && mesh.max_primitives <= MAX_PRIMITIVES && mesh.topology.vertices() <= 3
+            mesh.max_vertices <= MAX_VERTICES
+                && mesh.max_primitives <= MAX_PRIMITIVES
+                && ir_primitive(mesh.topology).is_ok_and(|topology| topology.vertices() <= 3)
         };
         let mesh =
             launch.mesh.as_ref().filter(fits).ok_or_else(|| Error::unsupported("no possible mesh size is given"))?;
@@ -100,14 +102,14 @@ impl StageMemory {
         };
         memory.vertices = Blocks { start: 0, rows: rows(header), count: mesh.max_vertices.max(1) };
         let mut primitive_rows: Vec<u32> = Header::parse(&mesh.primitive_header).as_ref().map(rows).unwrap_or_default();
-        if program.abi == Some(Abi::Nvn2) {
+        if program.launch.abi == Some(Abi::Nvn2) {
             primitive_rows.sort_by_key(|&at| is_generic(at));
             memory.may_broadcast = primitive_rows.contains(&address::VIEWPORT_MASK);
         }
         memory.primitives =
             Blocks { start: memory.vertices.end(), rows: primitive_rows, count: mesh.max_primitives.max(1) };
         memory.map = memory.primitives.end() + launch.shared_bytes.next_multiple_of(4);
-        (memory.topology, memory.after_task) = (Some(mesh.topology), mesh.after_task);
+        (memory.topology, memory.after_task) = (Some(ir_primitive(mesh.topology)?), mesh.after_task);
         if payload_bytes == 0 && mesh.after_task {
             memory.payload_bytes = MAX_PAYLOAD_BYTES;
         }

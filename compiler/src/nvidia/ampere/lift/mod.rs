@@ -57,7 +57,7 @@ impl Lifter<'_> {
             Ldsm => return self.load_matrices(i),
             Movm => self.transpose_matrix(i),
             Isberd | Isbewr => {
-                return match (i.opcode(), self.shader.stage_memory) {
+                return match (i.opcode(), self.shader.stage_memory.as_ref()) {
                     (Isberd, None) => self.vertex_handle(i),
                     (Isberd, Some(memory)) => self.read_stage_memory(i, memory),
                     (_, Some(memory)) => self.write_stage_memory(i, memory),

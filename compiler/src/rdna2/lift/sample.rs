@@ -1,0 +1,174 @@
+//! The image instructions that use a sampler: samples, gathers and level queries.
+//!
+//! Their address operands come in a fixed order, and an absent one takes no room: offsets, bias, reference, gradients,
+//! coordinates, slice, level, least level.
+
+use shaderlift_ir::{Builder, Comparison, Dimension, ImageOperands, Immediate, Op, Role, Type, Value};
+
+use super::Lifter;
+use super::image::{AddressReader, PendingAccess};
+use super::words::Words;
+use crate::Error;
+use crate::rdna2::table::sampling::*;
+
+/// Each texel offset has this many bits, in a byte of its own.
+const OFFSET_BITS: u32 = 6;
+const MAX_SLICE: f64 = 65535.0;
+/// The slice of a cube holds its face in this many bits, and its number in an array above them.
+const CUBE_FACE_BITS: u32 = 3;
+/// Code projects a direction to coordinates from 1 to 2 on a face, whose centre is therefore here.
+const CUBE_FACE_CENTRE: f64 = 1.5;
+
+/// Turns a vector from a cube face's own axes into the cube's. `s` and `t` run across the face, and `out` away from it.
+fn from_face_axes(b: &Builder, face: Value, [s, t, out]: [Value; 3]) -> [Value; 3] {
+    // The faces are numbered +x, -x, +y, -y, +z, -z.
+    let mirrored = |value: Value| b.select(b.ieq(b.and(face, 1), 0), value, b.fneg(value));
+    let by_axis = |for_x: Value, for_y: Value, for_z: Value| {
+        b.select(b.ult(face, 2), for_x, b.select(b.ult(face, 4), for_y, for_z))
+    };
+    [
+        by_axis(mirrored(out), s, mirrored(s)),
+        by_axis(b.fneg(t), mirrored(out), b.fneg(t)),
+        by_axis(mirrored(b.fneg(s)), mirrored(t), mirrored(out)),
+    ]
+}
+
+/// Undoes the guest's projection onto a cube's face, because hosts sample a cube by a direction.
+fn restore_cube_direction(b: &Builder, face: Value, operands: &mut ImageOperands) {
+    let mut restore = |roles: [Role; 3], shift: f64, out: f64| {
+        let (Some(s), Some(t)) = (operands[roles[0]], operands[roles[1]]) else { return };
+        let on_face = [b.fadd(s, shift), b.fadd(t, shift), b.float(Type::F32, out)];
+        for (role, value) in roles.into_iter().zip(from_face_axes(b, face, on_face)) {
+            operands[role] = Some(value);
+        }
+    };
+    restore(Role::COORDINATES, -CUBE_FACE_CENTRE, 0.5);
+    // A gradient lies within the face. Adding -0.0 changes no float, and folds away.
+    restore(Role::DX, -0.0, 0.0);
+    restore(Role::DY, -0.0, 0.0);
+}
+
+/// Replaces implicit derivatives by explicit ones. The guest takes them across each four lanes in any stage, but hosts
+/// take them only between pixels.
+fn add_quad_gradients(b: &Builder, operands: &mut ImageOperands) {
+    let scale = operands[Role::Bias].take().map_or(b.float(Type::F32, 1.0), |bias| b.fexp2(bias));
+    for (axis, role) in Role::COORDINATES.into_iter().enumerate() {
+        let Some(coordinate) = operands[role] else { break };
+        let towards = |lane: u8| {
+            let difference = b.fsub(b.quad_broadcast(coordinate, lane), b.quad_broadcast(coordinate, 0));
+            b.fmul(difference, scale)
+        };
+        operands[Role::DX[axis]] = Some(towards(1));
+        operands[Role::DY[axis]] = Some(towards(2));
+    }
+}
+
+impl Lifter<'_> {
+    pub(super) fn sample(&self, mut pending: PendingAccess, addresses: &mut AddressReader, flags: u16) -> Words {
+        self.read_sample_address(&mut pending, addresses, flags);
+        if flags & COMPARE != 0 {
+            return [self.build_access(Op::Sample, Type::F32, &pending); 4];
+        }
+        self.build_texel_access(Op::Sample, &pending)
+    }
+
+    pub(super) fn query_lod(&self, mut pending: PendingAccess, addresses: &mut AddressReader) -> Words {
+        self.read_sample_address(&mut pending, addresses, 0);
+        pending.operands[Role::Layer] = None;
+        self.build_texel_access(Op::ImageLod, &pending)
+    }
+
+    /// Lifts a gather. Its mask chooses the component to gather, and it always writes four results.
+    pub(super) fn gather(&self, mut pending: PendingAccess, addresses: &mut AddressReader, flags: u16) {
+        let b = self.b;
+        let inst = addresses.inst;
+        self.read_sample_address(&mut pending, addresses, flags);
+        if !matches!(pending.shape.dimension, Dimension::D2 | Dimension::Cube) {
+            return self.refuse(Error::unsupported("a gather needs a 2D image or a cube"));
+        }
+        let is_zero = |level: Value| b.known(b.fcompare(Comparison::Eq, level, 0.0)) == Some(1);
+        if !pending.operands[Role::Level].is_some_and(is_zero) {
+            self.record_loss("a gather reads the first level");
+        }
+        for role in [Role::Level, Role::Bias, Role::MinLevel].into_iter().chain(Role::DX).chain(Role::DY) {
+            pending.operands[role] = None;
+        }
+        if flags & COMPARE == 0 {
+            pending.access.component = (0..4).find(|&index| inst.mimg().has_component(index.into())).unwrap_or(0);
+        }
+        self.write_components(inst, &self.build_texel_access(Op::Gather, &pending));
+    }
+
+    fn read_sample_address(&self, pending: &mut PendingAccess, addresses: &mut AddressReader, flags: u16) {
+        let b = self.b;
+        let has = |flag: u16| flags & flag != 0;
+        let is_cube = pending.shape.dimension == Dimension::Cube;
+        let axes = if is_cube { 2 } else { pending.shape.coordinates() };
+        if pending.shape.multisampled || addresses.inst.mimg().unrm() {
+            let cause = "sampling by texel coordinates or from a multisampled image is not supported";
+            self.refuse(Error::unsupported(cause));
+        }
+
+        let operands = &mut pending.operands;
+        if has(OFFSETS) {
+            let packed = addresses.read(Type::I32, false);
+            if !is_cube {
+                for (axis, &role) in (0..).zip(&Role::OFFSETS[..axes]) {
+                    operands[role] = Some(b.extract_s(packed, 8 * axis, OFFSET_BITS));
+                }
+            }
+        }
+        if has(BIAS) {
+            operands[Role::Bias] = Some(addresses.read_address(Type::F32));
+            addresses.align();
+        }
+        if has(COMPARE) {
+            operands[Role::Reference] = Some(addresses.read(Type::F32, false));
+        }
+        if has(GRADIENTS) {
+            for roles in [Role::DX, Role::DY] {
+                for &role in &roles[..axes] {
+                    operands[role] = Some(addresses.read(Type::F32, has(HALF_GRADIENTS)));
+                }
+                addresses.align();
+            }
+        }
+        for &role in &Role::COORDINATES[..axes] {
+            operands[role] = Some(addresses.read_address(Type::F32));
+        }
+        if is_cube || pending.shape.arrayed {
+            self.apply_slice(pending, addresses.read_address(Type::F32));
+        }
+
+        let operands = &mut pending.operands;
+        if has(LEVEL) {
+            operands[Role::Level] = Some(addresses.read_address(Type::F32));
+        } else if has(LEVEL_ZERO) {
+            operands[Role::Level] = Some(b.float(Type::F32, 0.0));
+        }
+        if has(MIN_LEVEL) {
+            operands[Role::MinLevel] = Some(addresses.read_address(Type::F32));
+        }
+        if !self.setup.is_pixel() && !has(GRADIENTS | LEVEL | LEVEL_ZERO) {
+            add_quad_gradients(b, operands);
+        }
+    }
+
+    /// Takes the layer of an array, and the face of a cube, from the slice coordinate.
+    fn apply_slice(&self, pending: &mut PendingAccess, slice: Value) {
+        let b = self.b;
+        let clamped = b.fmin(b.fmax(b.fround(slice), 0.0), MAX_SLICE);
+        let number = b.inst(Op::FToU, Type::I32, Immediate::None, &[clamped]);
+        if pending.shape.dimension != Dimension::Cube {
+            pending.operands[Role::Layer] = Some(number);
+            return;
+        }
+        // The instruction does not tell a cube from an array of cubes. But only for an array is the slice a sum.
+        pending.shape.arrayed = matches!(b.def(slice).op, Op::Fma | Op::FAdd);
+        if pending.shape.arrayed {
+            pending.operands[Role::Layer] = Some(b.shr_u(number, CUBE_FACE_BITS));
+        }
+        let face = b.and(number, (1 << CUBE_FACE_BITS) - 1);
+        restore_cube_direction(b, face, &mut pending.operands);
+    }
+}

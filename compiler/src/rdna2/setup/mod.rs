@@ -1,0 +1,179 @@
+//! Works out how the hardware sets up a program's waves: the stage, the number of lanes, the sizes of memory, and the
+//! registers that the lifter consults.
+//!
+//! A console shader comes with hardware registers, and a code object with a kernel descriptor. Both end in one
+//! [`WaveSetup`].
+
+mod float_mode;
+pub mod registers;
+
+use shaderlift_host::Stage as HostStage;
+use shaderlift_ir::Stage;
+
+pub use self::float_mode::FloatMode;
+use self::registers::{HardwareRegisters, KernelDescriptor, KernelProperties, PgmRsrc1, PgmRsrc2};
+use crate::{Abi, Error, Launch, Program};
+
+const MAX_GROUP_THREADS: u64 = 1024;
+const MAX_SHARED_BYTES: u32 = 64 << 10;
+const MAX_LOCAL_BYTES: u32 = 256 << 10;
+const MAX_USER_SGPRS: u32 = 32;
+const MAX_VGPRS: u32 = 256;
+/// The unit of [`PgmRsrc2::lds_size`].
+const SHARED_BLOCK_BYTES: u32 = 512;
+/// The unit of [`PgmRsrc1::vgprs`], in words over all lanes. It is 8 VGPRs of 32 lanes, or 4 of 64.
+const VGPR_BLOCK_WORDS: u32 = 256;
+/// The stack that a kernel gets when its compiler could not measure it.
+const DYNAMIC_STACK_BYTES: u32 = 1024;
+
+/// A program, with all that is known of its waves before the first instruction runs.
+pub struct WaveSetup<'a> {
+    pub program: &'a Program,
+    pub stage: Stage,
+    /// The number of lanes in a wave, 32 or 64.
+    pub lanes: u32,
+    pub rsrc1: PgmRsrc1,
+    pub rsrc2: PgmRsrc2,
+    pub registers: HardwareRegisters,
+    /// Only a code object has these.
+    pub kernel_properties: Option<KernelProperties>,
+    /// Whether a vertex program runs in the NGG pipeline, where it also exports its primitives.
+    pub is_ngg: bool,
+    pub shared_bytes: u32,
+    pub local_bytes: u32,
+    /// Whether the host flushes denormal singles by itself.
+    pub leaves_flushing: bool,
+    /// The offsets of the instructions that are not lifted, and end the wave with a report.
+    pub traps: &'a [u32],
+    /// The offsets of the instructions that report their results to a probe.
+    pub watched: [Option<u32>; 2],
+}
+
+impl<'a> WaveSetup<'a> {
+    pub fn of(program: &'a Program) -> Result<Self, Error> {
+        let launch = &program.launch;
+        let registers = HardwareRegisters::parse(&launch.registers);
+        let descriptor = if launch.abi == Some(Abi::Hsa) { KernelDescriptor::parse(&program.header) } else { None };
+        let uses_ngg = registers.shader_stages_en.primgen_en() || launch.abi == Some(Abi::Agc);
+        let is_ngg = launch.stage == HostStage::Vertex && uses_ngg;
+
+        let [rsrc1_name, rsrc2_name] = resource_register_names(launch.stage, is_ngg)?;
+        let (rsrc1, rsrc2) = match descriptor {
+            Some(descriptor) => (descriptor.rsrc1, descriptor.rsrc2),
+            None => (PgmRsrc1(required(launch, rsrc1_name)?), PgmRsrc2(required(launch, rsrc2_name)?)),
+        };
+        let stage = match launch.stage {
+            HostStage::Compute => Stage::Compute { size: group_size(launch, &registers)? },
+            HostStage::Fragment => {
+                let mut fragment = launch.fragment();
+                fragment.early_tests |= registers.db_shader_control.depth_before_shader();
+                Stage::Fragment(fragment)
+            }
+            _ => Stage::Vertex,
+        };
+        let lanes = lanes(program);
+        if !matches!(lanes, 32 | 64) {
+            return Err(Error::invalid("a wave has 32 or 64 lanes"));
+        }
+
+        let shared_bytes = match descriptor {
+            Some(descriptor) => descriptor.group_segment_fixed_size.saturating_add(launch.shared_bytes),
+            None if launch.stage == HostStage::Compute => {
+                launch.shared_bytes.max(SHARED_BLOCK_BYTES * rsrc2.lds_size())
+            }
+            None => 0,
+        };
+        let local_bytes = match descriptor {
+            Some(descriptor) if descriptor.properties.uses_dynamic_stack() => {
+                descriptor.private_segment_fixed_size.saturating_add(DYNAMIC_STACK_BYTES)
+            }
+            Some(descriptor) => descriptor.private_segment_fixed_size,
+            None => launch.local_bytes,
+        };
+        if shared_bytes > MAX_SHARED_BYTES || local_bytes > MAX_LOCAL_BYTES {
+            return Err(Error::invalid("the program asks for more shared or private memory than the guest has"));
+        }
+
+        Ok(Self {
+            program,
+            stage,
+            lanes,
+            rsrc1,
+            rsrc2,
+            registers,
+            kernel_properties: descriptor.map(|descriptor| descriptor.properties),
+            is_ngg,
+            shared_bytes,
+            local_bytes,
+            leaves_flushing: false,
+            traps: &[],
+            watched: [None; 2],
+        })
+    }
+
+    pub fn is_compute(&self) -> bool {
+        matches!(self.stage, Stage::Compute { .. })
+    }
+
+    pub fn is_pixel(&self) -> bool {
+        matches!(self.stage, Stage::Fragment(_))
+    }
+
+    /// Returns the number of SGPRs that the driver fills.
+    pub fn user_sgpr_count(&self) -> u32 {
+        let high_bit = if self.is_compute() { 0 } else { self.rsrc2.user_sgpr_msb() };
+        (high_bit << 5 | self.rsrc2.user_sgpr()).min(MAX_USER_SGPRS)
+    }
+
+    /// Returns whether the program may use private memory.
+    pub fn has_scratch(&self) -> bool {
+        self.rsrc2.scratch_en() || self.kernel_properties.is_some()
+    }
+
+    /// Returns the float mode in which a wave starts.
+    pub fn float_mode(&self) -> FloatMode {
+        FloatMode(self.rsrc1.float_mode())
+    }
+
+    pub fn vgpr_count(&self) -> u32 {
+        let blocks = self.rsrc1.vgprs() + 1;
+        (blocks * VGPR_BLOCK_WORDS / self.lanes).min(MAX_VGPRS)
+    }
+}
+
+/// Returns the number of lanes in the program's waves. The disassembler needs this and nothing else of the setup.
+pub fn lanes(program: &Program) -> u32 {
+    match KernelDescriptor::parse(&program.header) {
+        Some(descriptor) if descriptor.properties.enable_wavefront_size32() => 32,
+        Some(_) => 64,
+        None => program.launch.wave.unwrap_or(64),
+    }
+}
+
+/// Returns the names of a stage's two resource registers. An NGG vertex program uses those of the geometry stage.
+fn resource_register_names(stage: HostStage, is_ngg: bool) -> Result<[&'static str; 2], Error> {
+    match stage {
+        HostStage::Compute => Ok(["COMPUTE_PGM_RSRC1", "COMPUTE_PGM_RSRC2"]),
+        HostStage::Fragment => Ok(["SPI_SHADER_PGM_RSRC1_PS", "SPI_SHADER_PGM_RSRC2_PS"]),
+        HostStage::Vertex if is_ngg => Ok(["SPI_SHADER_PGM_RSRC1_GS", "SPI_SHADER_PGM_RSRC2_GS"]),
+        HostStage::Vertex => Ok(["SPI_SHADER_PGM_RSRC1_VS", "SPI_SHADER_PGM_RSRC2_VS"]),
+        _ => Err(Error::unsupported(format!("an RDNA2 {stage} program is not supported"))),
+    }
+}
+
+fn required(launch: &Launch, name: &str) -> Result<u32, Error> {
+    launch.registers.get(name).copied().ok_or_else(|| Error::missing(format!("the register {name} is not given")))
+}
+
+fn group_size(launch: &Launch, registers: &HardwareRegisters) -> Result<[u32; 3], Error> {
+    let size = if registers.num_threads[0].is_some() {
+        registers.num_threads.map(|side| side.map_or(1, |side| side.num_thread_full()))
+    } else {
+        launch.local.ok_or_else(|| Error::missing("the group size is not given"))?
+    };
+    let threads = size.iter().fold(1u64, |product, &side| product.saturating_mul(side.into()));
+    if !(1..=MAX_GROUP_THREADS).contains(&threads) {
+        return Err(Error::invalid("a group has 1 to 1,024 threads"));
+    }
+    Ok(size)
+}

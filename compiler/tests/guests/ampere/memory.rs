@@ -1,0 +1,63 @@
+use shaderlift_host::Stage;
+use shaderlift_ir::Buffer;
+
+use super::{bits, kernel, numbers, shader};
+use shaderlift_compiler::{Abi, Options, Translator};
+
+#[test]
+fn a_loads_own_predicate_gives_zeros_and_its_guard_writes_nothing() {
+    let body = "STG.64 [RZ+0x2000], R6; R2P R4, 1; MOV R8, 0x2000; MOV R10, 5; LDG.64 PT, R8, [R8.E+URZ.E+0], P0; @P0 LDG PT, R10, [RZ+0x2000], PT";
+    assert_eq!(kernel(body).results(&[[0, 0, 3, 4], [1, 0, 3, 4]]), [[0, 0, 5, 0], [3, 4, 3, 0]]);
+}
+
+#[test]
+fn a_uniform_register_is_part_of_the_address_unless_it_is_a_descriptor() {
+    let body = "STG.64 [RZ+0x2000], R4; UMOV UR4, 4; UMOV UR5, 0; MOV R2, 0x2010; MOV R3, RZ
+        LDG PT, R8, [R2.E+UR4.E+-0x10], PT; LDG PT, R9, [R2.E+UR4.E.DESC+-0x10], PT; ATOMG.ADD PT, R10, [R2.E+UR4.E.DESC+-0x10], R5";
+    assert_eq!(kernel(body).result([1, 2, 0, 0]), [2, 1, 1, 0]);
+}
+
+#[test]
+fn a_stride_scales_the_register_whatever_the_size() {
+    let body = "UMOV UR4, 4; STS.U8 [R0.X16+UR4+1], R4; STL [R0.X8+0], R4; BAR.SYNC 0, 0; LDS.U8 R8, [RZ+37]; LDL R9, [R0.X8+0]";
+    assert_eq!(kernel(body).results(&numbers(4))[3], [2, 3, 0, 0]);
+}
+
+#[test]
+fn shared_atomics_swap_and_count() {
+    let body = "STS [RZ+0], R4; ATOMS.CAS R8, [RZ+0], R4, R5; ATOMS.CAST R9, [RZ+0], R4, R6; ATOMS.CAST.SPIN R10, [RZ+0], R5, R6; LDS R11, [RZ+0]";
+    assert_eq!(kernel(body).result([1, 2, 3, 0]), [1, 0, 1, 3]);
+    let body = "ATOMS.POPC.INC RZ, [RZ+URZ+8]; MOV R2, 0x3f000000; RED.ADD.F32 [RZ+0x2000], R2; BAR.SYNC 0, 0; LDS R8, [RZ+8]; LDG PT, R9, [RZ+0x2000], PT";
+    assert_eq!(kernel(body).results(&numbers(5))[0], [5, bits(2.5), 0, 0]);
+}
+
+#[test]
+fn a_bindless_constant_is_zero_past_its_size() {
+    let body = "STG.128 [RZ+0x2000], R4; STG [RZ+0x2010], R4; UMOV UR4, 0x200; UMOV UR5, 0x2000
+        MOV R8, cx[UR4][0xc]; MOV R9, cx[UR4][0x10]; MOV R2, 4; LDC.64 R10, cx[UR4], [R2+4]";
+    assert_eq!(kernel(body).result([1, 2, 3, 4]), [4, 0, 3, 4]);
+}
+
+#[test]
+fn a_segmented_constant_load_chooses_its_bank_at_run_time() {
+    assert_eq!(kernel("LDC.IS R8, c[1], [R4+4]").bank(24, &[0, 5, 6]).result([0x17_0004, 0, 0, 0])[0], 6);
+}
+
+#[test]
+fn nvn2_keeps_its_storage_entries_where_the_control_section_says() {
+    let bound = |stage: Stage, bank: u8, offset: u16, control: &[(usize, u8)]| {
+        let text = format!("ULDC.64 UR4, c[{bank}], [{offset}]; STG [RZ+UR4.E+0], RZ; EXIT PT");
+        let mut program = shader(stage, &text).program;
+        (program.launch.abi, program.launch.control) = (Some(Abi::Nvn2), vec![0; 0xd8]);
+        for &(at, byte) in control {
+            program.launch.control[at] = byte;
+        }
+        Translator::new().lift(&program, &Options::default()).unwrap().module().buffers == [Buffer { bank, offset }]
+    };
+    // Five words of push constants take 32 bytes, and two uniform entries follow.
+    let packed = [(0xa9, 5), (0xb1, 2), (0xb2, 1)];
+    assert!(bound(Stage::Compute, 0, 0x50, &packed) && !bound(Stage::Compute, 0, 0x60, &packed));
+    assert!(bound(Stage::Fragment, 0, 0x520, &[]) && !bound(Stage::Fragment, 29, 0x10, &[]));
+    assert!(bound(Stage::Fragment, 29, 0x10, &[(8, 0x11)]));
+    assert_eq!(kernel("MOV R8, c[0][8]").with(|program| program.launch.abi = Some(Abi::Nvn2)).result([0; 4])[0], 1);
+}
