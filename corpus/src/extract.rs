@@ -12,7 +12,7 @@ use crate::digest::digest;
 use crate::output::{Record, StoredPath};
 use crate::profile::Transcript;
 use crate::report::{Map, Row};
-use crate::{Error, Result, Shader, text};
+use crate::{Error, Result, Shader, files};
 
 /// Returns the shader that the build in `folder` translated under `key`.
 pub fn find_again(folder: &Path, key: Key) -> Result<Found> {
@@ -27,16 +27,18 @@ pub fn find_again(folder: &Path, key: Key) -> Result<Found> {
 
     // A record of release 0.1.0 lists no ambiguous keys, so any key that was found twice may be one.
     let is_ambiguous = record.ambiguous_keys.contains(&key.to_string()) || (record.found.is_empty() && row.copies > 1);
-    let found = if is_ambiguous {
-        choose_as_built(copies_in(&present)?, row)
-    } else {
-        // Any copy will do, and the shader's own file nearly always still has one.
-        match copies_in(&files_named_by(&row.source, &present))?.pop() {
-            Some(found) => Some(found),
-            None => copies_in(&present)?.pop(),
-        }
+    let mut found = None;
+    if !is_ambiguous {
+        // Its own file nearly always still has it. A file that is searched alone is named without its folders.
+        let nearby = copies_in(&files_named_by(&row.source, &present))?;
+        found = nearby.into_iter().find(|copy| row.source.ends_with(&copy.source));
+    }
+    if found.is_none() {
+        found = choose_as_built(copies_in(&present)?, row, is_ambiguous);
+    }
+    let is_as_built = |found: &Found| {
+        found.bytes() == row.bytes as usize && found.kind().1.is_none_or(|stage| stage.name() == row.stage)
     };
-    let is_as_built = |found: &Found| found.bytes() == row.bytes as usize;
     found.filter(is_as_built).ok_or_else(|| {
         Error::Refused(format!("shader {key} is no longer in the build's inputs, {inputs:?}; it was {:?}", row.source))
     })
@@ -50,9 +52,17 @@ fn files_named_by(source: &str, inputs: &[PathBuf]) -> Vec<PathBuf> {
 }
 
 /// A build keeps the content that the map's source names. Its default variant has the least recorded state.
-fn choose_as_built(copies: Vec<Found>, row: &Row) -> Option<Found> {
-    let content = copies.iter().filter(|copy| copy.source == row.source).map(|copy| digest(&copy.shader)).min()?;
-    copies.into_iter().filter(|copy| digest(&copy.shader) == content).min_by(|a, b| a.recorded.cmp(&b.recorded))
+fn choose_as_built(copies: Vec<Found>, row: &Row, is_ambiguous: bool) -> Option<Found> {
+    let content_of = |copy: &Found| digest(&copy.shader);
+    let content = match copies.iter().filter(|copy| copy.source == row.source).map(content_of).min() {
+        Some(content) => content,
+        None if is_ambiguous => return None,
+        // Its file was moved. A copy elsewhere will do, unless there is now a choice.
+        None => {
+            Some(content_of(copies.first()?)).filter(|first| copies.iter().all(|copy| content_of(copy) == *first))?
+        }
+    };
+    copies.into_iter().filter(|copy| content_of(copy) == content).min_by(|a, b| a.recorded.cmp(&b.recorded))
 }
 
 /// The profile keys with which the build in `folder` translated a shader, as `--set` takes them.
@@ -63,7 +73,7 @@ pub fn settings_of_build(folder: &Path, key: Key) -> Result<Vec<String>> {
 
 /// The profile keys in a sidecar that [`write`] wrote. None for any other file.
 pub fn settings_of_sidecar(sidecar: &Path) -> Vec<String> {
-    let json = text::read(sidecar).ok().and_then(|text| serde_json::from_str(&text).ok());
+    let json = files::read_text(sidecar).ok().and_then(|text| serde_json::from_str(&text).ok());
     let settings = json.as_ref().and_then(Origin::of).unwrap_or_default().settings;
     // A bug report comes from a stranger, so the keys that name other files are dropped.
     Transcript::from_settings(&settings).into_settings()
@@ -81,7 +91,7 @@ pub fn write(found: &Found, shader: &Shader, settings: Vec<String>, folder: &Pat
     if fs::read(&code_path).is_ok_and(|present| !shader.code().starts_with(&present)) {
         return Err(Error::InTheWay(code_path));
     }
-    if let Ok(present) = text::read(&sidecar_path) {
+    if let Ok(present) = files::read_text(&sidecar_path) {
         let mut present: serde_json::Value = serde_json::from_str(&present).unwrap_or_default();
         if let Some(members) = present.as_object_mut() {
             members.remove(Origin::FIELD);
@@ -95,6 +105,6 @@ pub fn write(found: &Found, shader: &Shader, settings: Vec<String>, folder: &Pat
     sidecar[Origin::FIELD] = serde_json::to_value(origin).unwrap_or_default();
     fs::create_dir_all(folder).map_err(Error::writing(folder))?;
     fs::write(&code_path, shader.code()).map_err(Error::writing(&code_path))?;
-    crate::files::replace(&sidecar_path, &format!("{sidecar:#}\n"))?;
+    files::replace(&sidecar_path, &format!("{sidecar:#}\n"))?;
     Ok([code_path, sidecar_path])
 }

@@ -27,7 +27,7 @@ struct LockFile {
 impl LockFile {
     fn read(path: &Path) -> Result<Self> {
         let invalid = |message: String| Error::Invalid { place: format!("{path:?}"), message };
-        let lock: Self = toml::from_str(&text::read(path)?).map_err(|error| {
+        let lock: Self = toml::from_str(&files::read_text(path)?).map_err(|error| {
             invalid(format!("not a chain lock ({}); run `shaderlift lock update`", error.message()))
         })?;
         if lock.format > FORMAT {

@@ -13,7 +13,7 @@ use shaderlift_host::library::Key;
 use shaderlift_host::reflection::Kernel;
 
 use crate::digest::StableHash;
-use crate::{Error, Failure, Result, text};
+use crate::{Error, Failure, Result, files, text};
 
 const IR_EXTENSION: &str = "ir";
 const MAX_BINARY_PATCH_BYTES: u64 = 64 << 20;
@@ -58,7 +58,7 @@ impl Patches {
         let patch = Arc::make_mut(self.by_key.entry(key).or_default());
         let is_repeated = match target {
             Some(target) => patch.code.insert(target, read_code(path, target)?).is_some(),
-            None => patch.ir.replace(text::read(path)?).is_some(),
+            None => patch.ir.replace(files::read_text(path)?).is_some(),
         };
         if is_repeated {
             let message = "another patch has this name, but for its letter case".into();
@@ -97,7 +97,7 @@ impl Patches {
 
 fn read_code(path: &Path, target: Target) -> Result<Vec<u8>> {
     if target.backend().is_text() {
-        return Ok(text::read(path)?.into());
+        return Ok(files::read_text(path)?.into());
     }
     text::read_at_most(path, MAX_BINARY_PATCH_BYTES).map_err(Error::reading(path))
 }

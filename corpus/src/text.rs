@@ -6,22 +6,12 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::{Error, Result};
-
-/// The longest profile, table or lock that is read. The map of the largest game is a tenth of this.
-const MAX_TEXT_BYTES: u64 = 256 << 20;
-
 /// Decodes UTF-8, or whatever a byte-order mark names.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// Reads a text file, with `\n` for every kind of line ending.
-pub(crate) fn read(path: &Path) -> Result<String> {
-    let bytes = read_at_most(path, MAX_TEXT_BYTES).map_err(Error::reading(path))?;
-    Ok(decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
-}
-
+/// Reads a file, unless it is longer than `limit` bytes.
 pub(crate) fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
     let mut bytes = Vec::with_capacity(4096);

@@ -399,11 +399,28 @@ static void threads_with_small_stacks(char **files) {
   for (int index = 0; index < 3; index++) CHECK(pthread_join(threads[index], NULL) == 0);
 }
 
+// failed.shl is a library in which this shader failed for MSL alone.
+static void failures(void) {
+  uint64_t key = key_of(dksh("game/discard.vert.dksh"));
+  ShaderliftLibrary *library = open_library("failed.shl");
+  ShaderliftShader *shader;
+  IS(UNTRANSLATABLE, shaderlift_library_find(library, key, MSL, NULL, 0, &shader));
+  CHECK(strstr(shaderlift_last_error(), "its hand patch cannot be used") && !shaderlift_library_has(library, key, MSL));
+  IS(NOT_FOUND, shaderlift_library_find(library, key + 1, MSL, NULL, 0, &shader));
+  IS(OK, shaderlift_library_find(library, key, SPIRV, NULL, 0, &shader));
+
+  // This is what cp does first.
+  CHECK(fclose(fopen("failed.shl", "wb")) == 0);
+  IS(DAMAGED, shaderlift_library_find(library, key, SPIRV, NULL, 0, &shader));
+}
+
 int main(int count, char **arguments) {
   CHECK(count > 1);
   const char *what = arguments[1];
   if (!strcmp(what, "errors"))
     errors();
+  else if (!strcmp(what, "failures"))
+    failures();
   else if (!strcmp(what, "reflections"))
     print_reflections(arguments + 2);
   else if (!strcmp(what, "variants"))

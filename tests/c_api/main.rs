@@ -119,6 +119,21 @@ fn errors_are_values() {
 }
 
 #[test]
+fn a_failed_key_is_told_from_an_unknown_one_and_an_overwritten_library_is_damaged() {
+    let script = "mkdir fix && echo nonsense > fix/$(shaderlift scan game/discard.vert.dksh | tail -1 | cut -f1).metal
+        ! shaderlift build game/discard.vert.dksh -o failed --set patches=fix >&2
+        cp failed/library.shl failed.shl && api failures";
+    assert_eq!(Desk::new().run(script), "");
+}
+
+#[test]
+fn the_libraries_link_no_vulkan_loader() {
+    let tree = r#"cd "$ROOT" && cargo tree --offline --locked -e normal --prefix none -p shaderlift-translator"#;
+    let crates = Desk::new().run(tree);
+    assert!(crates.contains("shaderlift-corpus") && !crates.contains("vulkan"), "{crates}");
+}
+
+#[test]
 fn c_reads_the_stored_reflection() {
     let library = Library::open(INSTALLED.join("out/library.shl")).unwrap();
     let source =

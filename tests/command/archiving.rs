@@ -165,6 +165,40 @@ fn without_xcode_it_says_so_and_a_dry_run_writes_scripts_that_do_the_same() {
 }
 
 #[test]
+fn a_second_dry_run_replaces_its_own_files_and_keeps_what_the_first_one_s_script_compiled() {
+    const DRY_RUN: &str = "out/archive/metal-macos26-dry-run";
+    let desk = game();
+    let count = |extension: &str| desk.list(DRY_RUN).iter().filter(|name| name.ends_with(extension)).count();
+    desk.run("archive out --for metal --dry-run").with(0);
+    desk.shell(&format!("sh {DRY_RUN}/commands.sh")).with(0);
+    let compiled = desk.read(&format!("{DRY_RUN}/g13g.mtl4a"));
+
+    desk.run("build small/put.bin -o out").with(0);
+    desk.run("archive out --for metal --dry-run").with(0);
+    assert_eq!([count(".metal"), count(".metallib")], [1, 16]);
+    assert!(desk.read(&format!("{DRY_RUN}/g13g.mtl4a")) == compiled);
+
+    desk.write(&format!("{DRY_RUN}/commands.sh"), "# My own flags.");
+    desk.run("archive out --for metal --dry-run").with(2).noting("commands.sh\" is in the way");
+    assert_eq!(desk.text(&format!("{DRY_RUN}/commands.sh")), "# My own flags.");
+}
+
+#[test]
+fn an_archive_removes_the_files_of_its_earlier_gpus_and_no_others() {
+    let desk = Desk::new();
+    desk.run("build game/image.comp.dksh -o out").with(0);
+    desk.mac("archive out --for metal --gpu g13g", &[]).with(0);
+    let mine = ["out/archive/metal-macos26.g18g.mtl4a", "out/cache/metal-macos26/mine.metallib"];
+    for name in mine {
+        desk.write(name, "mine");
+    }
+    desk.run("build game/arrays.comp.dksh -o out").with(0);
+    desk.mac("archive out --for metal --gpu g18g", &[]).with(2).noting("is in the way");
+    desk.mac("archive out --for metal --gpu g13s", &[]).with(0);
+    assert!(mine.map(|name| desk.text(name)) == ["mine"; 2] && !desk.path(FOR_M1).exists());
+}
+
+#[test]
 fn the_lock_holds_the_tools_versions() {
     let desk = Desk::new();
     let newer = [("STAND_IN_VERSION", "2 \"beta\"")];

@@ -1,5 +1,7 @@
 //! What users stored with any release opens in this one. Each format's every version has a fixture.
 
+use std::fs;
+
 use shaderlift_corpus::Profile;
 use shaderlift_corpus::report::Map;
 use shaderlift_host::library::{Key, Library, Part};
@@ -42,6 +44,32 @@ fn a_damaged_library_never_serves_wrong_bytes() {
             }
         }
     }
+}
+
+/// The fixtures are what the first release wrote, loose files included. Only the inputs' path was changed.
+#[test]
+fn builds_of_format_1_are_extracted_from_merged_and_built_over() {
+    let desk = Desk::new();
+    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/builds");
+    for shard in ["format-1-shard-1", "format-1-shard-2"] {
+        for folder in ["", "spirv", "reflection"].map(|folder| format!("{shard}/{folder}")) {
+            fs::create_dir(desk.path(&folder)).unwrap();
+            let files = fs::read_dir(format!("{fixtures}/{folder}")).unwrap().map(Result::unwrap);
+            for file in files.filter(|file| file.path().is_file()) {
+                fs::copy(file.path(), desk.path(&folder).join(file.file_name())).unwrap();
+            }
+        }
+    }
+    assert_eq!(desk.run("merge format-1-shard-1 format-1-shard-2 -o whole --json").with(0).json()["distinct"], 3);
+    assert_eq!(desk.run("inspect whole --json").with(0).json()["shaders"], 3);
+
+    fs::rename(desk.path("game"), desk.path("romfs")).unwrap();
+    desk.run("extract format-1-shard-2 5a55 -o bug").with(0);
+    assert!(desk.text("bug/5a55c476c4301ca1.json").contains("denormals="));
+
+    desk.write("format-1-shard-2/spirv/60e94ef7bec51051.spv", "mine");
+    desk.run("build romfs/image.comp.dksh -o format-1-shard-2").with(0).noting("60e94ef7bec51051.spv");
+    assert_eq!(desk.list("format-1-shard-2/spirv"), ["60e94ef7bec51051.spv"]);
 }
 
 #[test]

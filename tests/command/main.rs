@@ -1,17 +1,23 @@
 //! The `shaderlift` command, driven as a user drives it.
 
 mod archiving;
+mod baselines;
 mod building;
+mod damage;
 mod formats;
 mod help;
 #[cfg(target_os = "linux")]
 mod limits;
 #[cfg(unix)]
 mod manual;
+mod merging;
 #[cfg(unix)]
 mod mishaps;
+mod ownership;
 mod patches;
+mod raw_keys;
 mod report;
+mod requests;
 mod translating;
 
 use std::borrow::BorrowMut;
@@ -58,6 +64,29 @@ impl Desk {
 
     fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::write(self.path(name), content).unwrap();
+    }
+
+    /// The names in a folder, sorted.
+    fn list(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(folder)).unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// The key of a shader of the sample, such as `discard.frag`.
+    fn key(&self, name: &str) -> String {
+        self.run(&format!("scan game/{name}.dksh --json")).json()["shaders"][0]["key"].as_str().unwrap().into()
+    }
+
+    /// Writes a small kernel of so many threads as raw code, under a key of the test's choice.
+    fn add_raw(&self, stem: &str, key: &str, threads: u32) {
+        let sidecar = serde_json::json!({
+            "isa": "sm53", "stage": "compute", "abi": "nvn", "local": [threads, 1, 1], "extracted": {"key": key},
+        });
+        fs::create_dir_all(self.path(stem).parent().unwrap()).unwrap();
+        self.write(&format!("{stem}.bin"), include_bytes!("../cases/steps/programs/put.bin"));
+        self.write(&format!("{stem}.json"), sidecar.to_string());
     }
 
     fn command(&self, line: &str) -> Command {

@@ -44,6 +44,20 @@ fn ctrl_c_keeps_the_library_and_the_work_done() {
 }
 
 #[test]
+fn a_validator_that_dies_is_no_verdict_on_its_shader() {
+    for (script, status) in [
+        ("kill -KILL $$", 2),
+        ("kill -INT $PPID $$", 130),
+        ("kill -INT $PPID; sleep 0.2; echo 'error: line 1: stopped' >&2; exit 1", 130),
+    ] {
+        let (desk, assert_whole) = built();
+        build_meeting(&desk, script).with(status);
+        assert_whole(&desk);
+        assert_eq!(build_meeting(&desk, "true").with(0).json()["cached"], 2, "{script}");
+    }
+}
+
+#[test]
 fn a_killed_build_leaves_the_library_whole() {
     let desk = Desk::new();
     desk.run("build game -o out");

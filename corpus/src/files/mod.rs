@@ -1,4 +1,4 @@
-//! Writing into folders that the user shares with us.
+//! Reading the files that the user gives us, and writing into folders that the user shares with us.
 //!
 //! Two rules hold for everything that shaderlift writes. A kill or a full disk leaves the previous outputs whole
 //! ([`Publication`]). And a file is replaced or removed only if it is known to be ours, either by its content
@@ -14,10 +14,19 @@ use std::path::Path;
 pub(crate) use ledger::Ledger;
 pub(crate) use publication::{Publication, replace};
 
-use crate::{Error, Result};
+use crate::{Error, Result, text};
 
 /// Enough of a file to tell whether it is ours.
 const HEAD_BYTES: u64 = 64 << 10;
+
+/// The longest profile, table or lock that is read. The map of the largest game is a tenth of this.
+const MAX_TEXT_BYTES: u64 = 256 << 20;
+
+/// Reads a text file, with `\n` for every kind of line ending.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let bytes = text::read_at_most(path, MAX_TEXT_BYTES).map_err(Error::reading(path))?;
+    Ok(text::decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+}
 
 /// Fails unless the file is absent, is empty, or starts in a way that `is_ours` recognises.
 pub(crate) fn ensure_replaceable(path: &Path, is_ours: impl FnOnce(&[u8]) -> bool) -> Result<()> {

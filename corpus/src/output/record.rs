@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::RECORD;
 use crate::profile::Transcript;
 use crate::shard::Shard;
-use crate::{Error, Problem, Result, text};
+use crate::{Error, Problem, Result, files, text};
 
 /// A field may be added without changing the format, if it means "not known" when it is empty.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,7 +76,7 @@ impl Record {
             format: u32,
         }
         let path = folder.join(RECORD);
-        let text = text::read(&path)?;
+        let text = files::read_text(&path)?;
         if serde_json::from_str(&text).is_ok_and(|Version { format }| format > Self::FORMAT) {
             return Err(Error::at_line(&path, 1, "it needs a later release of shaderlift"));
         }

@@ -110,6 +110,11 @@ pub(super) fn stands_alone(entry: &Entry) -> bool {
     !GAME_KEYS.iter().any(|(name, _)| entry.path == [*name])
 }
 
+/// Whether an entry adds to what earlier entries of its key gave, and does not replace it.
+pub(super) fn accumulates(entry: &Entry) -> bool {
+    entry.path == ["pairs"] || entry.path == ["pairs_file"]
+}
+
 pub(super) fn apply(profile: &mut Profile, entry: &Entry) -> Result<()> {
     let path: Vec<_> = entry.path.iter().map(String::as_str).collect();
     match path[..] {

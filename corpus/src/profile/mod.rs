@@ -71,6 +71,7 @@ impl Profile {
     pub fn load(path: Option<&Path>, settings: &[String]) -> Result<Self> {
         let mut entries = path.map(reader::file).transpose()?.unwrap_or_default();
         number_variants(&mut entries);
+        refuse_contradictions(&entries)?;
         for setting in settings {
             entries.extend(reader::setting(setting)?);
         }
@@ -205,6 +206,18 @@ fn number_variants(entries: &mut [Entry]) {
             *number = numbers.entry(entry.spelling[..4].into()).or_insert_with(first_free).to_string();
         }
     }
+}
+
+/// Fails if a file gives one key two values. TOML itself notices that only if the key is spelled the same both times.
+fn refuse_contradictions(entries: &[Entry]) -> Result<()> {
+    let mut first_entries = BTreeMap::new();
+    for entry in entries.iter().filter(|entry| !entry.values.is_empty() && !keys::accumulates(entry)) {
+        let first = *first_entries.entry(entry.canonical_path()).or_insert(entry);
+        if !first.canonical_values().eq(entry.canonical_values()) {
+            return Err(entry.invalid(format!("{} has another value at {}", entry.path.join("."), first.place)));
+        }
+    }
+    Ok(())
 }
 
 impl Settings {

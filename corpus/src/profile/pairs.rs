@@ -7,7 +7,7 @@ use std::path::Path;
 
 use shaderlift_host::library::Key;
 
-use crate::{Error, Result, text};
+use crate::{Error, Result, files};
 
 pub(super) const FILE: &str = "shader_pairs.tsv";
 const DELIMITERS: [char; 3] = ['\t', ',', ';'];
@@ -16,7 +16,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Vec<Key>>> {
     let mut pipelines = Vec::new();
     let mut is_past_heading = false;
     let mut has_title = false;
-    for (line, number) in text::read(path)?.lines().zip(1..) {
+    for (line, number) in files::read_text(path)?.lines().zip(1..) {
         let line = without_comment(line);
         let keys: Vec<Key> = words(line).filter_map(parse_key).collect();
         if keys.len() >= 2 {

@@ -51,9 +51,8 @@ pub(super) fn colour(entry: &Entry) -> Result<Option<[u8; 4]>> {
 pub(super) fn offset(entry: &Entry) -> Result<Option<u32>> {
     // The listing prints hex with zeros in front, which must not pass for decimal.
     let is_padded = |text: &str| text.starts_with('0') && !text.starts_with("0x") && !text.starts_with("0X");
-    unless_off(entry, "an instruction's offset, such as 0x48", |text| match is_padded(text) {
-        true => u32::from_str_radix(text, 16).ok(),
-        false => word(text),
+    unless_off(entry, "an instruction's offset, such as 0x48", |text| {
+        if is_padded(text) { u32::from_str_radix(text, 16).ok() } else { word(text) }
     })
 }
 
@@ -65,7 +64,7 @@ pub(super) fn invocation(entry: &Entry) -> Result<Option<[u32; 3]>> {
 }
 
 pub(super) fn cap(entry: &Entry) -> Result<u32> {
-    Ok(unless_off(entry, "a number of turns", word)?.unwrap_or(0))
+    Ok(unless_off(entry, "a number of iterations", word)?.unwrap_or(0))
 }
 
 pub(super) fn passes(entry: &Entry) -> Result<Vec<&'static str>> {

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use toml::de::{DeTable, DeValue};
 
-use crate::{Error, Result, text};
+use super::Selection;
+use crate::{Error, Result, files, text};
 
 /// One key and its value.
 pub(super) struct Entry {
@@ -26,13 +27,33 @@ impl Entry {
         Self { path, spelling: spelling.into(), values, place, folder }
     }
 
+    /// The dotted key, with one spelling for each selection of shaders.
+    pub fn canonical_path(&self) -> String {
+        let mut path = self.path.clone();
+        if let [first, named, ..] = &mut path[..]
+            && first == "shader"
+            && let Some(selection) = Selection::parse(named)
+        {
+            *named = selection.to_string();
+        }
+        path.join(".")
+    }
+
+    /// The values in lower case, with numbers in decimal.
+    pub fn canonical_values(&self) -> impl Iterator<Item = String> {
+        self.values.iter().map(|value| value.to_lowercase()).map(|value| match text::number(&value) {
+            Some(number) if value.starts_with("0x") => number.to_string(),
+            _ => value,
+        })
+    }
+
     pub fn invalid(&self, message: impl ToString) -> Error {
         Error::Invalid { place: self.place.clone(), message: message.to_string() }
     }
 }
 
 pub(super) fn file(path: &Path) -> Result<Vec<Entry>> {
-    let text = text::read(path)?;
+    let text = files::read_text(path)?;
     let line_starts: Vec<_> = text.match_indices('\n').map(|(at, _)| at + 1).collect();
     let line = |at: usize| 1 + line_starts.partition_point(|start| *start <= at);
     let table = DeTable::parse(&text)

@@ -8,7 +8,6 @@ use shaderlift_host::library::Key;
 use super::reader::{self, Entry};
 use super::{Selection, keys};
 use crate::digest::StableHash;
-use crate::text;
 
 /// Settings of the form `KEY=VALUE`, in order. It holds no key that names a file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -43,21 +42,12 @@ impl Transcript {
 
     /// Adds what the settings mean to a hash. Their order, letter case and the base of their numbers do not count.
     pub(super) fn add_to(&self, hash: &mut StableHash) {
-        let mut last_values = BTreeMap::new();
-        for Entry { mut path, values, .. } in self.0.iter().flat_map(|setting| reader::setting(setting)).flatten() {
-            if let [first, named, ..] = &mut path[..]
-                && first == "shader"
-                && let Some(selection) = Selection::parse(named)
-            {
-                *named = selection.to_string();
-            }
-            last_values.insert(path, values);
-        }
-        for (path, values) in last_values {
-            hash.add(path.join("."));
-            for value in values.iter().map(|value| value.to_lowercase()) {
-                let in_decimal = text::number(&value).filter(|_| value.starts_with("0x"));
-                hash.add(in_decimal.map_or(value, |number| number.to_string()));
+        let entries = self.0.iter().flat_map(|setting| reader::setting(setting)).flatten();
+        let last_entries: BTreeMap<String, Entry> = entries.map(|entry| (entry.canonical_path(), entry)).collect();
+        for (path, entry) in last_entries {
+            hash.add(path);
+            for value in entry.canonical_values() {
+                hash.add(value);
             }
         }
     }

@@ -10,6 +10,7 @@ use shaderlift_host::library::Key;
 
 use super::map::{Column, MAP};
 use super::{Map, Output, Row, Status, Tally};
+use crate::files;
 use crate::shard::Shard;
 use crate::text::{self, unescape};
 use crate::{Error, Result};
@@ -45,7 +46,7 @@ impl SavedMap {
     /// Reads a map, or the map in a build's folder.
     pub fn read(path: &Path) -> Result<Self> {
         let path = if path.is_dir() { path.join(MAP) } else { path.into() };
-        let text = text::read(&path)?;
+        let text = files::read_text(&path)?;
         let Some(heading) = Heading::find(&text) else {
             return Err(Error::at_line(&path, 1, "not a shader map: it needs the columns key, stage, isa and status"));
         };

@@ -8,6 +8,7 @@ pub mod archive;
 pub mod format;
 mod key;
 mod storage;
+mod tables;
 #[doc(hidden)]
 pub mod words;
 
@@ -15,10 +16,11 @@ use std::fs::File;
 use std::path::Path;
 use std::{fmt, io};
 
-use format::{ENTRY_BYTES, HEADER_BYTES, Header, PAIR_BYTES};
 pub use format::{Entry, LibraryParts, Part};
+use format::{HEADER_BYTES, Header};
 pub use key::{Key, ParseKeyError};
 use storage::Storage;
+use tables::Tables;
 
 /// Why a library, or one entry of it, cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -80,8 +82,7 @@ impl Stamp {
 pub struct Library {
     storage: Storage,
     header: Header,
-    /// The index and then the pairs, which have passed their checksum.
-    tables: Vec<u8>,
+    tables: Tables,
 }
 
 impl Library {
@@ -105,10 +106,7 @@ impl Library {
         if header.file_bytes() != Some(length) {
             return Err(WRONG_LENGTH);
         }
-        let tables = storage.read(header.index_offset, length - header.index_offset)?.ok_or(WRONG_LENGTH)?;
-        if format::checksum(&tables) != header.tables_checksum {
-            return Err(Error::Damaged("its index fails its checksum"));
-        }
+        let tables = Tables::read(&storage, &header, length - header.index_offset)?;
         Ok(Self { storage, header, tables })
     }
 
@@ -127,14 +125,12 @@ impl Library {
 
     /// Every entry, ordered by key, variant and part.
     pub fn entries(&self) -> impl Iterator<Item = Entry> + '_ {
-        self.index().iter().filter_map(Entry::decode)
+        self.tables.index().iter().filter_map(Entry::decode)
     }
 
     /// The entries of one shader, ordered by variant and part.
     pub fn entries_of(&self, key: Key) -> impl Iterator<Item = Entry> + '_ {
-        let index = self.index();
-        let first = index.partition_point(|record| Entry::key_of(record) < key);
-        index[first..].iter().take_while(move |record| Entry::key_of(record) == key).filter_map(Entry::decode)
+        self.tables.records_of(key).filter_map(Entry::decode)
     }
 
     /// Reads, checks and decompresses an entry.
@@ -144,7 +140,7 @@ impl Library {
 
     /// The stages that are known to run together, as (producer, consumer), in order.
     pub fn pairs(&self) -> impl Iterator<Item = (Key, Key)> + '_ {
-        self.tables[self.index_bytes()..].as_chunks::<PAIR_BYTES>().0.iter().map(format::decode_pair)
+        self.tables.pairs().iter().map(format::decode_pair)
     }
 
     /// Checks every entry. This reads the whole file.
@@ -170,13 +166,5 @@ impl Library {
     #[doc(hidden)]
     pub fn id(&self) -> String {
         self.header.library_id()
-    }
-
-    fn index(&self) -> &[[u8; ENTRY_BYTES]] {
-        self.tables[..self.index_bytes()].as_chunks().0
-    }
-
-    fn index_bytes(&self) -> usize {
-        self.header.entries as usize * ENTRY_BYTES
     }
 }

@@ -22,14 +22,19 @@ impl Storage {
     /// Returns `length` bytes from `offset`, or `None` if the storage ends before they do.
     pub fn read(&self, offset: u64, length: u64) -> io::Result<Option<Vec<u8>>> {
         let length = usize::try_from(length).map_err(|_| io::ErrorKind::OutOfMemory)?;
+        let mut bytes = vec![0; length];
+        Ok(self.fill(offset, &mut bytes)?.then_some(bytes))
+    }
+
+    /// Fills `buffer` from `offset`. Returns false if the storage ends first.
+    pub fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<bool> {
         match self {
-            Self::File(file) => {
-                let mut bytes = vec![0; length];
-                Ok(fill_from(file, offset, &mut bytes)?.then_some(bytes))
-            }
+            Self::File(file) => fill_from(file, offset, buffer),
             Self::Memory(bytes) => {
                 let rest = usize::try_from(offset).ok().and_then(|offset| bytes.get(offset..));
-                Ok(rest.and_then(|rest| rest.get(..length)).map(<[u8]>::to_vec))
+                let Some(source) = rest.and_then(|rest| rest.get(..buffer.len())) else { return Ok(false) };
+                buffer.copy_from_slice(source);
+                Ok(true)
             }
         }
     }
