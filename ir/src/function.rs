@@ -2,6 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
+use crate::analysis::side_table;
 use crate::{Access, ImageAccess, ImageOperands, Immediate, Op, OpSet, Role, Rounding, Slot, Space, Type};
 
 /// An instruction, and so its result.
@@ -12,10 +13,14 @@ entity_impl!(Value, "%");
 /// `Inst::count` of an instruction whose operands lie in the function's pool.
 pub(crate) const POOLED: u8 = u8::MAX;
 
+/// One instruction. It defines one [`Value`].
 #[derive(Clone, Copy, Debug)]
 pub struct Inst {
+    /// What it does.
     pub op: Op,
+    /// The type of its result, or `Void`.
     pub ty: Type,
+    /// Its compile-time operand.
     pub immediate: Immediate,
     pub(crate) count: u8,
     /// Up to three operands. The places that they leave free hold plain numbers:
@@ -43,19 +48,23 @@ impl Inst {
         self.fields.get(..usize::from(self.count)).unwrap_or_default()
     }
 
+    /// A constant's bits.
     #[inline]
     pub fn constant(&self) -> Option<u64> {
         (self.op == Op::Const).then(|| u64::from(self.fields[0].0) | u64::from(self.fields[1].0) << 32)
     }
 
+    /// Its [`Immediate::Index`], or 0.
     pub fn index(&self) -> usize {
         if let Immediate::Index(index) = self.immediate { index.into() } else { 0 }
     }
 
+    /// How it rounds.
     pub fn rounding(&self) -> Rounding {
         if let Immediate::Rounding(rounding) = self.immediate { rounding } else { Rounding::Nearest }
     }
 
+    /// The word of the stage's interface that it reads or writes.
     pub fn slot(&self) -> Option<Slot> {
         if let Immediate::Slot(slot) = self.immediate { Some(slot) } else { None }
     }
@@ -70,6 +79,7 @@ impl Inst {
         }
     }
 
+    /// The space that a read, load, store or atomic goes to.
     #[inline]
     pub fn space(&self) -> Option<Space> {
         self.access().map(|access| access.space)
@@ -79,7 +89,9 @@ impl Inst {
 /// A way into a join: each of the join's phis takes its operand of this number.
 #[derive(Clone, Copy, Debug)]
 pub struct Edge<'a> {
+    /// The phis of the join.
     pub phis: &'a [Value],
+    /// Which of each phi's operands this edge brings.
     pub number: usize,
 }
 
@@ -90,11 +102,14 @@ pub(crate) struct ImageSite {
     pub roles: u32,
 }
 
+/// The entry of a shader, or a helper: an arena of instructions, and the order of those that are live.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     /// A helper's name, which is an identifier. The entry has none.
     pub name: String,
+    /// A helper's parameters.
     pub parameters: Vec<Type>,
+    /// A helper's result, or `Void`.
     pub result: Type,
     /// Holds dead instructions too: `body` says which count.
     pub(crate) insts: PrimaryMap<Value, Inst>,
@@ -113,9 +128,13 @@ pub struct Function {
 /// What a pass may be looking for, beyond an opcode or a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Property {
+    /// Arithmetic that rounds other than to nearest.
     DirectedRounding,
+    /// An access to [`Space::Global`].
     GlobalAccess,
+    /// An access to [`Space::Shared`].
     SharedAccess,
+    /// An access to [`Space::Local`].
     LocalAccess,
     /// A read of a constant bank or of the module's data, at an offset that is no constant.
     ComputedRead,
@@ -131,6 +150,11 @@ impl std::ops::Index<Value> for Function {
 }
 
 impl Function {
+    /// Whether this is the function that each invocation runs, and not a helper.
+    pub fn is_entry(&self) -> bool {
+        self.name.is_empty()
+    }
+
     /// The live instructions in program order. Constants and `undef` are not among them.
     #[inline]
     pub fn body(&self) -> &[Value] {
@@ -159,10 +183,12 @@ impl Function {
         self.types >> ty as u16 & 1 != 0
     }
 
+    /// Whether an instruction of the body has this property.
     pub fn has(&self, wanted: Property) -> bool {
         self.properties >> wanted as u8 & 1 != 0
     }
 
+    /// An instruction's operands, however many it has.
     #[inline]
     pub fn operands(&self, value: Value) -> &[Value] {
         let inst = &self.insts[value];
@@ -173,11 +199,13 @@ impl Function {
         }
     }
 
+    /// A value's type.
     #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.insts[value].ty
     }
 
+    /// A value's bits, if it is a constant.
     #[inline]
     pub fn constant(&self, value: Value) -> Option<u64> {
         self.insts[value].constant()
@@ -187,44 +215,6 @@ impl Function {
     #[inline]
     pub fn uncast(&self, value: Value) -> Value {
         if self[value].op == Op::Bitcast { self[value].arg(0) } else { value }
-    }
-
-    /// An upper bound on an unsigned `i32`, from a few steps of its definition.
-    pub fn upper_bound(&self, value: Value) -> u32 {
-        self.bound_within(value, 4)
-    }
-
-    fn bound_within(&self, value: Value, steps: u32) -> u32 {
-        let inst = &self[value];
-        if let Some(bits) = inst.constant() {
-            return bits as u32;
-        }
-        if steps == 0 || inst.ty != Type::I32 {
-            return u32::MAX;
-        }
-        let bound = |index: usize| self.bound_within(inst.arg(index), steps - 1);
-        let known = |index: usize| self.constant(inst.arg(index)).map(|bits| bits as u32);
-        let fitted = |wide: u64| u32::try_from(wide).ok();
-        let found = match inst.op {
-            Op::And | Op::UMin => Some(bound(0).min(bound(1))),
-            Op::Or | Op::Xor => Some(u32::MAX.checked_shr((bound(0) | bound(1)).leading_zeros()).unwrap_or(0)),
-            Op::Select => Some(bound(1).max(bound(2))),
-            Op::IAdd => bound(0).checked_add(bound(1)),
-            Op::IMul => bound(0).checked_mul(bound(1)),
-            Op::Shl => known(1).and_then(|count| fitted(u64::from(bound(0)) << (count & 31))),
-            Op::ShrU => Some(bound(0) >> known(1).map_or(0, |count| count & 31)),
-            Op::ExtractU => known(2).and_then(|count| fitted((1 << count.min(32)) - 1)),
-            Op::HalfBits => Some(0xffff),
-            Op::BitCount => Some(32),
-            _ => match inst.immediate {
-                Immediate::Access(access) => fitted((1 << (8 * access.bytes(Type::I32))) - 1),
-                Immediate::System(crate::System::Lane) => Some(63),
-                Immediate::System(crate::System::QuadLane) => Some(3),
-                Immediate::System(crate::System::LocalId(_) | crate::System::LocalIndex) => Some(1023),
-                _ => None,
-            },
-        };
-        found.unwrap_or(u32::MAX)
     }
 
     /// The position in the body of the join that a control instruction leads to: `end_if` for `if`,
@@ -251,10 +241,36 @@ impl Function {
         Edge { phis: self.phis(self.join(control)), number }
     }
 
+    /// Each phi that an [edge](Self::edge) leads to, with the value that the edge brings it.
+    #[inline]
+    pub fn incoming(&self, control: Value) -> impl Iterator<Item = (Value, Value)> {
+        let edge = self.edge(control);
+        edge.phis.iter().map(move |&phi| (phi, self.operands(phi)[edge.number]))
+    }
+
+    /// The position after an instruction. For a marker, the position after its whole construct and that one's phis.
+    pub fn position_after(&self, position: usize) -> usize {
+        let value = self.body[position];
+        let join = match self[value].op {
+            Op::If | Op::Else | Op::EndIf | Op::EndLoop => self.join(value),
+            Op::Loop => self.partner(value),
+            _ => return position + 1,
+        };
+        join + 1 + self.phis(join).len()
+    }
+
+    /// The type of what a load, store or atomic moves.
+    pub fn accessed_type(&self, access: Value) -> Type {
+        let inst = &self[access];
+        if inst.op == Op::Store { self.ty(inst.arg(1)) } else { inst.ty }
+    }
+
+    /// The compile-time part of an image instruction.
     pub fn image_access(&self, value: Value) -> &ImageAccess {
         &self.images[self[value].fields[2].0 as usize].access
     }
 
+    /// The operands of an image instruction, by their roles.
     pub fn image_operands(&self, value: Value) -> ImageOperands {
         let mut roles = self.images[self[value].fields[2].0 as usize].roles;
         let mut operands = ImageOperands::default();
@@ -266,7 +282,7 @@ impl Function {
     }
 
     /// Binds an image instruction in place, and drops the handles that bindings have made needless.
-    /// What computed them stays in the body until [`Self::sweep`] or a rewrite.
+    /// What computed them stays in the body until [`Self::remove_dead_code`] or a rewrite.
     pub fn bind_image(&mut self, value: Value, access: ImageAccess, drop: &[Role]) {
         let mut operands = self.image_operands(value);
         for &role in drop {
@@ -293,33 +309,32 @@ impl Function {
     }
 
     /// Removes the pure instructions that edits in place have left unused. Linear.
-    pub fn sweep(&mut self, used: &mut Vec<bool>) {
-        used.clear();
-        used.resize(self.insts.len(), false);
+    pub fn remove_dead_code(&mut self) {
+        let mut used = side_table(self, false);
         if self.ops.contains(Op::Loop) {
             // Only a phi uses what comes after it.
             for &phi in self.body.iter().filter(|&&value| self[value].op == Op::Phi) {
                 for operand in self.operands(phi) {
-                    used[operand.0 as usize] = true;
+                    used[*operand] = true;
                 }
             }
         }
         for &value in self.body.iter().rev() {
-            if used[value.0 as usize] || !self[value].op.is_pure() {
-                used[value.0 as usize] = true;
+            if used[value] || !self[value].op.is_pure() {
+                used[value] = true;
                 for operand in self.operands(value) {
-                    used[operand.0 as usize] = true;
+                    used[*operand] = true;
                 }
             }
         }
-        self.body.retain(|value| used[value.0 as usize]);
+        self.body.retain(|&value| used[value]);
         self.index_body();
     }
 
     /// Links control instructions to their joins, and notes what the body holds.
     pub(crate) fn index_body(&mut self) {
         self.revision = self.revision.wrapping_add(1);
-        // A byte for each opcode, since setting bits would make each turn wait for the one before.
+        // A byte for each opcode, since setting bits would make each iteration wait for the one before.
         let mut is_used = [0u8; 256];
         let mut types = 0;
         let mut properties = 0;
@@ -332,7 +347,9 @@ impl Function {
             }
         }
         let ops = OpSet::from_bytes(&is_used);
-        (self.ops, self.types, self.properties) = (ops, types, properties);
+        self.ops = ops;
+        self.types = types;
+        self.properties = properties;
         if ops.meets(OpSet::of(&[Op::If, Op::Loop])) {
             self.link_control();
         }

@@ -7,22 +7,32 @@ use serde::{Deserialize, Serialize};
 use crate::immediate::is_default;
 use crate::{AtomicOp, Type, Value};
 
+/// How an image's texels are arranged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Dimension {
+    /// A row.
     D1,
+    /// A rectangle.
     #[default]
     D2,
+    /// A volume.
     D3,
+    /// Six faces, sampled by a direction.
     Cube,
+    /// A row in a buffer, with no levels.
     Buffer,
 }
 
+/// An image's type, apart from its texels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Shape {
+    /// How the texels are arranged.
     pub dimension: Dimension,
+    /// Whether it has layers.
     #[serde(skip_serializing_if = "is_default")]
     pub arrayed: bool,
+    /// Whether each texel has several samples.
     #[serde(skip_serializing_if = "is_default")]
     pub multisampled: bool,
 }
@@ -41,9 +51,12 @@ impl Shape {
 /// How the bits of a texel, attribute or colour are to be read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Class {
+    /// Floats, and normalised integers.
     #[default]
     Float,
+    /// Signed integers.
     Signed,
+    /// Unsigned integers.
     Unsigned,
 }
 
@@ -61,21 +74,39 @@ pub enum View {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Source {
     /// An NVIDIA handle: the OR of a constant and up to two words, each a bank and a byte offset.
-    Handle { words: [Option<(u8, u16)>; 2], constant: u32 },
+    Handle {
+        /// The bank and byte offset of each word.
+        words: [Option<(u8, u16)>; 2],
+        /// The bits that the code itself sets.
+        constant: u32,
+    },
     /// An AMD descriptor. It starts at this user word, or is reached from the pointer there: each step
     /// adds a byte offset, and all but the last load the next pointer. With `high`, the first pointer has 32 bits.
-    Descriptor { user_word: u8, high: Option<u32>, steps: Vec<u32> },
+    Descriptor {
+        /// The number of the user SGPR where the path starts.
+        user_word: u8,
+        /// The constant high word of the first pointer.
+        high: Option<u32>,
+        /// The byte offset of each step.
+        steps: Vec<u32>,
+    },
     /// Nowhere: the access at this guest offset indexes the heap.
-    Heap { site: u32 },
+    Heap {
+        /// The offset of the guest instruction.
+        site: u32,
+    },
 }
 
 /// One typed use of a texture or storage image.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Image {
+    /// Where the host finds it.
     pub source: Source,
+    /// Its dimensions.
     pub shape: Shape,
     /// Whether the shape is a guess, since the code does not say.
     pub shape_assumed: bool,
+    /// How its texels are read.
     pub class: Class,
     /// `None` for a texture.
     pub storage: Option<View>,
@@ -92,25 +123,39 @@ pub enum Role {
     Sampler,
     /// `f32` and normalised where a sampler is used, else `i32`.
     X,
+    /// As `X`.
     Y,
+    /// As `X`.
     Z,
     /// `i32`. A sampler clamps it. The faces of a storage cube are layers of a 2D array.
     Layer,
+    /// Which sample of a multisampled texel.
     SampleIndex,
     /// `f32` where a sampler is used, else `i32`. With neither this nor gradients, `sample` takes derivatives.
     Level,
+    /// Is added to the level that derivatives give.
     Bias,
+    /// The least level that may be read.
     MinLevel,
+    /// What a depth comparison compares each texel with.
     Reference,
+    /// How `X` changes from one pixel to the next on its right.
     DxX,
+    /// The same of `Y`.
     DxY,
+    /// The same of `Z`.
     DxZ,
+    /// How `X` changes from one pixel to the next below it.
     DyX,
+    /// The same of `Y`.
     DyY,
+    /// The same of `Z`.
     DyZ,
     /// In texels. By the time a target sees them, only a gather's may be other than constant.
     OffsetX,
+    /// As `OffsetX`.
     OffsetY,
+    /// As `OffsetX`.
     OffsetZ,
     /// Four components to store, or an atomic's `i32` or `i64`.
     Data,
@@ -119,6 +164,7 @@ pub enum Role {
 }
 
 impl Role {
+    /// Every role, in the order in which an instruction keeps its operands.
     pub const ALL: [Self; 22] = {
         use Role::*;
         [
@@ -146,9 +192,13 @@ impl Role {
             Expected,
         ]
     };
+    /// The coordinates, by axis.
     pub const COORDINATES: [Self; 3] = [Self::X, Self::Y, Self::Z];
+    /// The gradients to the right, by axis.
     pub const DX: [Self; 3] = [Self::DxX, Self::DxY, Self::DxZ];
+    /// The gradients downwards, by axis.
     pub const DY: [Self; 3] = [Self::DyX, Self::DyY, Self::DyZ];
+    /// The texel offsets, by axis.
     pub const OFFSETS: [Self; 3] = [Self::OffsetX, Self::OffsetY, Self::OffsetZ];
 
     /// The operand's type in an access with or without a sampler, where only one is allowed.
@@ -163,16 +213,25 @@ impl Role {
     }
 }
 
+/// The operands of an image instruction, indexed by [`Role`].
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ImageOperands([Option<Value>; Role::ALL.len()]);
 
 impl ImageOperands {
+    /// These operands, and `value` in `role`.
     #[must_use]
     pub fn with(mut self, role: Role, value: Value) -> Self {
         self[role] = Some(value);
         self
     }
 
+    /// Replaces each operand, in the order of their roles.
+    #[must_use]
+    pub fn map(self, mut replace: impl FnMut(Value) -> Value) -> Self {
+        Self(self.0.map(|operand| operand.map(&mut replace)))
+    }
+
+    /// The operands that are present, in the order of their roles.
     pub fn iter(&self) -> impl Iterator<Item = (Role, Value)> {
         Role::ALL.into_iter().zip(self.0).filter_map(|(role, value)| Some((role, value?)))
     }
@@ -214,8 +273,10 @@ pub struct ImageAccess {
     /// What a gather takes.
     #[serde(skip_serializing_if = "is_default")]
     pub component: u8,
+    /// What an atomic does.
     #[serde(skip_serializing_if = "is_default")]
     pub atomic: AtomicOp,
+    /// Whether other groups may use the texels meanwhile, so that no cache may keep them.
     #[serde(skip_serializing_if = "is_default")]
     pub coherent: bool,
 }

@@ -4,23 +4,34 @@ use serde::{Deserialize, Serialize};
 
 use crate::Type;
 
+/// An instruction's compile-time operand. The opcode says which kind it takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Immediate {
+    /// The opcode takes none.
     #[default]
     None,
+    /// A parameter, helper, element, lane, vertex or stream, by number.
     Index(u8),
     /// Never `Nearest`, which is `None`.
     Rounding(Rounding),
+    /// What an `fcompare` tests.
     Comparison(Comparison),
+    /// Where a read, load or store goes.
     Access(Access),
+    /// Where an atomic goes, and what it does.
     Atomic(Space, AtomicOp),
+    /// How far a fence reaches.
     Scope(Scope),
+    /// Which value of the launch is read.
     System(System),
+    /// Which word of the interface is read or written.
     Slot(Slot),
+    /// What a probe reports.
     Report(Report),
 }
 
 impl Immediate {
+    /// Whether there is no immediate.
     #[inline]
     pub const fn is_none(self) -> bool {
         matches!(self, Self::None)
@@ -38,12 +49,17 @@ impl Immediate {
     }
 }
 
+/// The rounding modes of IEEE 754.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Rounding {
+    /// Ties go to even.
     #[default]
     Nearest,
+    /// Toward negative infinity.
     Down,
+    /// Toward positive infinity.
     Up,
+    /// Toward zero.
     Zero,
 }
 
@@ -57,25 +73,42 @@ impl From<Rounding> for Immediate {
 /// greater (4) and unordered (8). NVIDIA and AMD number theirs the same way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Comparison {
+    /// False.
     Never,
+    /// Less.
     Lt,
+    /// Equal.
     Eq,
+    /// Less or equal.
     Le,
+    /// Greater.
     Gt,
+    /// Less or greater. False for a NaN.
     Ne,
+    /// Greater or equal.
     Ge,
+    /// Neither is a NaN.
     Ordered,
+    /// Either is a NaN.
     Unordered,
+    /// Less, or unordered.
     LtOrNan,
+    /// Equal, or unordered.
     EqOrNan,
+    /// Not greater.
     LeOrNan,
+    /// Greater, or unordered.
     GtOrNan,
+    /// Not equal.
     NeOrNan,
+    /// Not less.
     GeOrNan,
+    /// True.
     Always,
 }
 
 impl Comparison {
+    /// The comparison whose number is the low four bits.
     pub const fn from_bits(bits: u32) -> Self {
         use Comparison::*;
         let ordered = [Never, Lt, Eq, Le, Gt, Ne, Ge, Ordered];
@@ -83,6 +116,7 @@ impl Comparison {
         if bits & 8 == 0 { ordered[bits as usize & 7] } else { unordered[bits as usize & 7] }
     }
 
+    /// The comparison that holds exactly when this one does not.
     pub const fn negated(self) -> Self {
         Self::from_bits(!(self as u32))
     }
@@ -99,7 +133,9 @@ pub enum Space {
     Root,
     /// An entry of [`Module::buffers`](crate::Module::buffers).
     Buffer(u8),
+    /// The memory that a group shares.
     Shared,
+    /// An invocation's private memory.
     Local,
     /// Guest addresses. Passes turn these into `Buffer` or `Host`, so no target sees them.
     Global,
@@ -108,6 +144,7 @@ pub enum Space {
 }
 
 impl Space {
+    /// The type of an address in this space.
     pub const fn address_type(self) -> Type {
         if matches!(self, Self::Global | Self::Host) { Type::I64 } else { Type::I32 }
     }
@@ -127,9 +164,12 @@ pub enum Extent {
     Short,
 }
 
+/// Where a read, load or store goes, and how.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Access {
+    /// Its address space.
     pub space: Space,
+    /// Its size and alignment.
     #[serde(default, skip_serializing_if = "is_default")]
     pub extent: Extent,
     /// Other groups may write or read the place meanwhile, so no cache may keep it.
@@ -151,6 +191,7 @@ impl Access {
         }
     }
 
+    /// What the address is a multiple of, for a value of this type.
     pub const fn alignment(self, ty: Type) -> u32 {
         if matches!(self.extent, Extent::Words) { 4 } else { self.bytes(ty) }
     }
@@ -166,22 +207,35 @@ impl From<Space> for Access {
 /// makes the others.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum AtomicOp {
+    /// Adds, and wraps.
     #[default]
     Add,
+    /// Keeps the unsigned minimum.
     UMin,
+    /// Keeps the unsigned maximum.
     UMax,
+    /// Keeps the signed minimum.
     SMin,
+    /// Keeps the signed maximum.
     SMax,
+    /// Clears bits.
     And,
+    /// Sets bits.
     Or,
+    /// Flips bits.
     Xor,
+    /// Stores the value.
     Swap,
+    /// Stores the value if the place holds what is expected.
     CompareSwap,
 }
 
+/// The invocations that a fence orders accesses for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Scope {
+    /// Those of this group.
     Group,
+    /// All on the device.
     Device,
 }
 
@@ -190,17 +244,22 @@ pub enum Scope {
 pub enum Report {
     /// The guest instruction's result of this number.
     Value(u8),
+    /// A loop has run for more iterations than the cap allows.
     LoopCap,
+    /// An instruction that could not be translated was reached.
     Trap,
 }
 
 /// A value that the launch gives. A number picks x, y, z or w.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum System {
+    /// This thread's place in its group.
     LocalId(u8),
     /// The local id as one number, x running fastest.
     LocalIndex,
+    /// This group's place in the grid.
     GroupId(u8),
+    /// The size of the grid, in groups.
     GroupCount(u8),
     /// This lane's number in its warp.
     Lane,
@@ -212,26 +271,38 @@ pub enum System {
     VertexIndex,
     /// Includes the base instance.
     InstanceIndex,
+    /// What the draw adds to each vertex index.
     BaseVertex,
+    /// The draw's first instance.
     BaseInstance,
+    /// The draw's number among those of one command.
     DrawIndex,
     /// The control point of tessellation control, or the instance of a geometry shader.
     Invocation,
+    /// The primitive's number in its instance.
     PrimitiveId,
+    /// The number of vertices of the input patch or primitive.
     PatchVertices,
+    /// The place in the patch that the tessellator chose.
     TessCoord(u8),
     /// The pixel's centre, its depth, and 1/w.
     FragCoord(u8),
+    /// The place within a point, from 0 to 1.
     PointCoord(u8),
+    /// Whether the primitive faces the front.
     FrontFacing,
+    /// The number of the sample that is shaded.
     SampleId,
+    /// That sample's place within its pixel.
     SamplePosition(u8),
+    /// A bit for each sample that the primitive covers.
     SampleMask,
     /// The bytes bound to the guest's constant bank of this number.
     BankSize(u8),
 }
 
 impl System {
+    /// The value's type.
     pub const fn ty(self) -> Type {
         match self {
             Self::TessCoord(_) | Self::FragCoord(_) | Self::PointCoord(_) | Self::SamplePosition(_) => Type::F32,
@@ -248,25 +319,35 @@ pub enum Slot {
     Generic(u8),
     /// Per patch: 4 x location + component, below 128.
     Patch(u8),
+    /// A component of the position in clip space.
     Position(u8),
+    /// A point's width in pixels.
     PointSize,
+    /// One of eight clip distances.
     ClipDistance(u8),
+    /// The layer of the targets.
     Layer,
+    /// The viewport's number.
     Viewport,
     /// A bit for each viewport that gets the primitive.
     ViewportMask,
 
     /// What a geometry shader hands to the fragment stage.
     PrimitiveId,
+    /// One of four outer tessellation levels.
     TessOuter(u8),
+    /// One of two inner tessellation levels.
     TessInner(u8),
     /// 4 x target + component, below 32.
     Color(u8),
+    /// A fragment's depth.
     Depth,
+    /// A bit for each sample that a fragment may write.
     SampleMask,
 }
 
 impl Slot {
+    /// Whether a patch has one of these, and not one for each control point.
     pub const fn is_per_patch(self) -> bool {
         matches!(self, Self::Patch(_) | Self::TessOuter(_) | Self::TessInner(_))
     }

@@ -29,9 +29,10 @@
 //! Unless [`Module::exact_denormals`] is set, a host may take a denormal `f32` for zero.
 //!
 //! Functions are made by the [`Builder`] alone. A pass copies one through it with [`rewrite`], or changes a
-//! few of its instructions with [`splice`].
+//! few of its instructions with [`splice`]. It asks its questions of the [`analysis`] module.
 
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 pub mod analysis;
 mod builder;
@@ -57,7 +58,7 @@ pub use immediate::*;
 pub use listing::Listing;
 pub use module::*;
 pub use op::{Op, OpSet};
-pub use rewrite::{Rewriter, rewrite, rewrite_inserting, rewrite_retyped, rewrite_stepping, rewrite_watching};
+pub use rewrite::{Rewriter, rewrite};
 pub use structurize::{Block, BlockEnd, Graph, Structurizer};
 pub use text::ParseError;
 pub use types::Type;

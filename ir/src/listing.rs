@@ -1,5 +1,6 @@
 //! The guest code as text, which the targets put into their output for debuggers.
 
+/// One shader's disassembly, indexed by guest offset.
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     /// The shader's key.
@@ -11,6 +12,7 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// Indexes `text`, whose lines are in the order of their offsets.
     pub fn new(name: String, text: String) -> Self {
         let mut start = 0;
         let lines = text.split_inclusive('\n').map(|line| {

@@ -7,14 +7,18 @@ use serde::{Deserialize, Serialize};
 use crate::immediate::is_default;
 use crate::{Class, Function, Image, Listing, Source};
 
+/// One shader.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Module {
+    /// Its stage, with what that stage's launch fixes.
     pub stage: Stage,
+    /// Set for a task or mesh shader.
     #[serde(skip_serializing_if = "is_default")]
     pub meshing: Option<Meshing>,
     /// The warp's width, as lane instructions see it: 32 or 64.
     pub lanes: u32,
+    /// What it needs of the host's subgroups.
     #[serde(skip_serializing_if = "is_default")]
     pub lane_use: LaneUse,
     /// Whether `f32` denormals must be kept. A target then asks the host for that.
@@ -26,17 +30,22 @@ pub struct Module {
     /// Whether the guest leaves the group size to each launch, so that the stage's is an assumption.
     #[serde(skip_serializing_if = "is_default")]
     pub assumes_group_size: bool,
+    /// The size of [`Space::Shared`](crate::Space::Shared).
     #[serde(skip_serializing_if = "is_default")]
     pub shared_bytes: u32,
+    /// The size of [`Space::Local`](crate::Space::Local), for each invocation.
     #[serde(skip_serializing_if = "is_default")]
     pub local_bytes: u32,
     /// The program's own constants, where it reads them at computed offsets.
     #[serde(skip_serializing_if = "is_default")]
     pub data: Vec<u32>,
+    /// The storage buffers that accesses are bound to.
     #[serde(skip_serializing_if = "is_default")]
     pub buffers: Vec<Buffer>,
+    /// The textures and storage images that accesses are bound to.
     #[serde(skip_serializing_if = "is_default")]
     pub images: Vec<Image>,
+    /// The samplers that accesses are bound to.
     #[serde(skip_serializing_if = "is_default")]
     pub samplers: Vec<Source>,
     /// The buffer descriptors that a host can find, and so give facts about.
@@ -54,13 +63,16 @@ pub struct Module {
     /// Whether the shader reads, and whether it writes, guest memory that no binding names.
     #[serde(skip_serializing_if = "is_default")]
     pub raw_memory: RawUse,
+    /// The ways in which it is knowingly not exact.
     #[serde(skip_serializing_if = "is_default")]
     pub losses: Vec<Loss>,
     /// Whether image instructions may still lack their image and sampler, because a guest's pass will bind them.
     #[serde(skip)]
     pub awaits_bindings: bool,
+    /// The guest code as text, if the output is to carry it.
     #[serde(skip)]
     pub listing: Option<Listing>,
+    /// The function that each invocation runs.
     #[serde(skip)]
     pub entry: Function,
     /// A helper calls only those before it.
@@ -69,6 +81,7 @@ pub struct Module {
 }
 
 impl Module {
+    /// A module with no code yet.
     pub fn new(stage: Stage, lanes: u32) -> Self {
         Self { stage, lanes, ..Self::default() }
     }
@@ -102,17 +115,26 @@ impl Module {
     }
 }
 
+/// A shader stage.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stage {
+    /// Runs once for each vertex.
     #[default]
     Vertex,
+    /// Runs once for each control point that it puts out.
     TessControl {
+        /// The number of those points.
         output_vertices: u32,
     },
+    /// Runs once for each vertex that the tessellator makes.
     TessEval(Tessellation),
+    /// Runs for each primitive, and may make others.
     Geometry(Geometry),
+    /// Runs once for each pixel or sample.
     Fragment(Fragment),
+    /// Runs in groups of threads.
     Compute {
+        /// The threads of a group, by axis.
         size: [u32; 3],
     },
 }
@@ -120,81 +142,134 @@ pub enum Stage {
 /// What makes a [`Stage::Compute`] module a task or mesh shader. To the passes it is a compute group like any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Meshing {
-    Task { payload_bytes: u32 },
-    Mesh { topology: Primitive, max_vertices: u32, max_primitives: u32, payload_bytes: u32 },
+    /// Launches mesh groups.
+    Task {
+        /// What it hands to each of them.
+        payload_bytes: u32,
+    },
+    /// Makes vertices and primitives.
+    Mesh {
+        /// The kind of its primitives.
+        topology: Primitive,
+        /// The most vertices that one group makes.
+        max_vertices: u32,
+        /// The most primitives that one group makes.
+        max_primitives: u32,
+        /// What it takes from its task.
+        payload_bytes: u32,
+    },
 }
 
+/// What the tessellator does between the two tessellation stages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Tessellation {
+    /// The shape of a patch.
     pub domain: Domain,
+    /// How edges are divided.
     pub spacing: Spacing,
+    /// Whether triangles wind clockwise.
     pub clockwise: bool,
+    /// Whether it makes points, whatever the domain.
     pub points: bool,
 }
 
+/// The shape of a patch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Domain {
+    /// Parallel lines.
     Isolines,
+    /// A triangle.
     #[default]
     Triangles,
+    /// A square.
     Quads,
 }
 
+/// How the tessellator divides an edge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Spacing {
+    /// Into a whole number of equal parts.
     #[default]
     Equal,
+    /// Into an odd number of parts, two of which may be shorter.
     FractionalOdd,
+    /// Into an even number of parts, two of which may be shorter.
     FractionalEven,
 }
 
+/// What a geometry shader takes and makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Geometry {
     /// An assumption: guest code does not record it.
     pub input: Primitive,
     /// Points, or strips of lines or triangles.
     pub output: Primitive,
+    /// The most vertices that one invocation emits.
     pub max_vertices: u32,
+    /// How often it runs for each primitive.
     pub invocations: u32,
 }
 
+/// A kind of primitive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Primitive {
+    /// One vertex each.
     Points,
+    /// Two vertices each.
     Lines,
+    /// Three vertices each.
     #[default]
     Triangles,
+    /// Lines, with a neighbour at each end.
     LinesAdjacency,
+    /// Triangles, with a neighbour across each edge.
     TrianglesAdjacency,
 }
 
 impl Primitive {
+    /// The vertices of one primitive.
     pub const fn vertices(self) -> u32 {
-        [1, 2, 3, 4, 6][self as usize]
+        match self {
+            Self::Points => 1,
+            Self::Lines => 2,
+            Self::Triangles => 3,
+            Self::LinesAdjacency => 4,
+            Self::TrianglesAdjacency => 6,
+        }
     }
 }
 
+/// How a fragment shader is launched.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Fragment {
+    /// Whether the depth and stencil tests come before the shader.
     pub early_tests: bool,
+    /// Whether the sample mask that it reads leaves out the samples that failed those tests.
     pub post_depth_coverage: bool,
+    /// Whether it runs for each sample.
     pub per_sample: bool,
 }
 
+/// How a fragment's input follows from its primitive's vertices.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Interpolation {
+    /// Linearly in clip space.
     #[default]
     Perspective,
+    /// Linearly on the screen.
     Linear,
+    /// It is the provoking vertex's.
     Flat,
 }
 
 /// How a shader's lanes talk to each other, which decides what it needs of the host's subgroups.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum LaneUse {
+    /// They do not.
     #[default]
     Independent,
+    /// Only within each quad.
     Quad,
     /// Uses subgroup instructions, but is right at any width.
     AnyWidth,
@@ -207,13 +282,18 @@ pub enum LaneUse {
 /// A storage buffer, named by the constant bank entry (address and size) that describes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Buffer {
+    /// The constant bank.
     pub bank: u8,
+    /// The entry's byte offset there.
     pub offset: u16,
 }
 
+/// What a shader does to guest memory that no binding names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RawUse {
+    /// Whether it loads, or makes atomics.
     pub reads: bool,
+    /// Whether it stores, or makes atomics.
     pub writes: bool,
 }
 
@@ -222,5 +302,6 @@ pub struct RawUse {
 pub struct Loss {
     /// The first guest instruction that it touches.
     pub offset: u32,
+    /// What is different, in words that all shaders with this loss share.
     pub what: Cow<'static, str>,
 }

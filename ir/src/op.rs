@@ -30,7 +30,7 @@ mod rule {
 
 /// The result depends on the operands alone, and equal instructions are merged.
 const PURE: u8 = 1;
-/// As `PURE`, but so rarely repeated in compiled code that looking for a twin does not pay.
+/// As `PURE`, but so rarely repeated in compiled code that looking for an equal one does not pay.
 const ARITH: u8 = 2;
 const COMMUTES: u8 = 4;
 /// The result depends on memory or on other lanes. Removed when unused, never merged or moved.
@@ -53,6 +53,7 @@ macro_rules! opcodes {
         plain { $($(#[$doc:meta])* $op:ident $name:ident ($($arg:ident: $rule:ident),*) -> $result:ident, $flags:expr;)* }
         detailed { $($(#[$ddoc:meta])* $dop:ident $dname:literal ($($drule:ident),*) -> $dresult:ident, $dflags:expr;)* }
     ) => {
+        /// An opcode.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Op {
             $($(#[$doc])* $op,)*
@@ -60,6 +61,7 @@ macro_rules! opcodes {
         }
 
         impl Op {
+            /// Every opcode, in the order of the table.
             pub const ALL: &[Self] = &[$(Self::$op,)* $(Self::$dop,)*];
         }
 
@@ -103,21 +105,33 @@ opcodes! {
         SMulHi smul_hi (a: I32, b: I32) -> I32, PURE | COMMUTES;
         /// Unsigned quotient. `b` must not be 0.
         UDiv udiv (a: I32, b: I32) -> I32, PURE;
+        /// The unsigned minimum.
         UMin umin (a: Int, b: Same) -> Same, PURE | COMMUTES;
+        /// The unsigned maximum.
         UMax umax (a: Int, b: Same) -> Same, PURE | COMMUTES;
+        /// The signed minimum.
         SMin smin (a: Int, b: Same) -> Same, PURE | COMMUTES;
+        /// The signed maximum.
         SMax smax (a: Int, b: Same) -> Same, PURE | COMMUTES;
         /// The least integer stays as it is.
         SAbs sabs (a: Int) -> Same, PURE;
+        /// Bitwise.
         And and (a: Logic, b: Same) -> Same, PURE | COMMUTES;
+        /// Bitwise.
         Or or (a: Logic, b: Same) -> Same, PURE | COMMUTES;
+        /// Bitwise.
         Xor xor (a: Logic, b: Same) -> Same, PURE | COMMUTES;
+        /// Bitwise.
         Not not (a: Logic) -> Same, PURE;
         /// The count is taken modulo the width, as in every shift.
         Shl shl (a: Int, count: I32) -> Same, PURE;
+        /// Shifts zeros in.
         ShrU shr_u (a: Int, count: I32) -> Same, PURE;
+        /// Shifts copies of the sign in.
         ShrS shr_s (a: Int, count: I32) -> Same, PURE;
+        /// The number of set bits.
         BitCount bit_count (a: I32) -> I32, PURE;
+        /// The bits in the opposite order.
         BitReverse bit_reverse (a: I32) -> I32, PURE;
         /// The number of the highest set bit, or all ones for 0.
         FindMsb find_msb (a: I32) -> I32, PURE;
@@ -127,27 +141,42 @@ opcodes! {
         ExtractU extract_u (a: I32, start: I32, count: I32) -> I32, PURE;
         /// As `extract_u`, with the field's sign extended.
         ExtractS extract_s (a: I32, start: I32, count: I32) -> I32, PURE;
+        /// `a == b`.
         IEq ieq (a: Int, b: Same) -> Bool, PURE | COMMUTES;
+        /// `a != b`.
         INe ine (a: Int, b: Same) -> Bool, PURE | COMMUTES;
+        /// `a < b`, unsigned.
         ULt ult (a: Int, b: Same) -> Bool, PURE;
+        /// `a <= b`, unsigned.
         ULe ule (a: Int, b: Same) -> Bool, PURE;
+        /// `a < b`, signed.
         SLt slt (a: Int, b: Same) -> Bool, PURE;
+        /// `a <= b`, signed.
         SLe sle (a: Int, b: Same) -> Bool, PURE;
         /// Scalars only.
         Select select (condition: Bool, then: Any, otherwise: Same) -> Same, PURE;
+        /// Extends with zeros.
         ZExt zext (a: I32) -> I64, PURE;
+        /// Extends with copies of the sign.
         SExt sext (a: I32) -> I64, PURE;
+        /// The low word.
         Low low (a: I64) -> I32, PURE;
+        /// The high word.
         High high (a: I64) -> I32, PURE;
+        /// The integer that has these two words.
         Pack pack (low: I32, high: I32) -> I64, PURE;
 
         /// May carry a [`Rounding`](crate::Rounding), as may `fmul` and `fma`: see [`Builder::rounded`].
         FAdd fadd (a: Float, b: Same) -> Same, ARITH | COMMUTES;
+        /// `a - b`.
         FSub fsub (a: Float, b: Same) -> Same, ARITH;
+        /// `a * b`.
         FMul fmul (a: Float, b: Same) -> Same, ARITH | COMMUTES;
         /// `a * b + c`, rounded once.
         Fma fma (a: Float, b: Same, c: Same) -> Same, ARITH;
+        /// Flips the sign.
         FNeg fneg (a: Float) -> Same, PURE;
+        /// Clears the sign.
         FAbs fabs (a: Float) -> Same, PURE;
         /// With one NaN, the other operand. Either zero may result from two of different sign.
         FMin fmin (a: Float, b: Same) -> Same, ARITH | COMMUTES;
@@ -157,16 +186,23 @@ opcodes! {
         FSat fsat (a: Float) -> Same, ARITH;
         /// A denormal becomes the zero of its sign.
         FFlush fflush (a: Float) -> Same, PURE;
+        /// Rounds down to a whole number.
         FFloor ffloor (a: Float) -> Same, ARITH;
+        /// Rounds up to a whole number.
         FCeil fceil (a: Float) -> Same, ARITH;
+        /// Rounds toward zero to a whole number.
         FTrunc ftrunc (a: Float) -> Same, ARITH;
         /// Ties go to even.
         FRound fround (a: Float) -> Same, ARITH;
         /// `1 / a`. This and the six functions below are as exact as the host makes them.
         FRcp frcp (a: Float) -> Same, PURE;
+        /// `1 / sqrt(a)`.
         FRsq frsq (a: Float) -> Same, ARITH;
+        /// The square root.
         FSqrt fsqrt (a: Float) -> Same, ARITH;
+        /// Two to the power `a`.
         FExp2 fexp2 (a: F32) -> F32, ARITH;
+        /// The logarithm to base two.
         FLog2 flog2 (a: F32) -> F32, ARITH;
         /// Of radians.
         FSin fsin (a: F32) -> F32, ARITH;
@@ -179,6 +215,7 @@ opcodes! {
 
         /// Whether the condition holds in any active lane.
         VoteAny vote_any (condition: Bool) -> Bool, OBSERVES;
+        /// Whether the condition holds in every active lane.
         VoteAll vote_all (condition: Bool) -> Bool, OBSERVES;
         /// This lane's bit of a mask: the inverse of `ballot`.
         LaneBit lane_bit (mask: Int) -> Bool, PURE;
@@ -204,6 +241,7 @@ opcodes! {
 
     // These carry an `Immediate` or a result type of the caller's choice. Their methods are in `builder/`.
     detailed {
+        /// A scalar's bits. It is in no body, and available everywhere.
         Const "const" () -> Any, PURE;
         /// Any value, and not always the same one. Targets give 0.
         Undef "undef" () -> Any, PURE;
@@ -211,11 +249,13 @@ opcodes! {
         Bitcast "bitcast" (Any) -> Any, PURE;
         /// A helper's parameter, by `Index`.
         Param "param" () -> Any, PURE;
+        /// The operand of the edge by which control came to the join just before it.
         Phi "phi" () -> Any, VARIADIC;
         /// Calls the helper of that `Index`, whose result depends on its arguments alone.
         Call "call" () -> Any, VARIADIC;
         /// Calls the helper of that `Index`, which has effects or reads what may change.
         Invoke "invoke" () -> Any, VARIADIC | EFFECT;
+        /// A vector of its operands.
         Vector "vector" () -> Any, VARIADIC;
         /// A vector's element, by `Index`.
         Element "element" (Any) -> Any, PURE;
@@ -224,14 +264,18 @@ opcodes! {
         FCompare "fcompare" (Float, Same) -> Bool, PURE;
         /// To another float type. May carry a `Rounding`, as may the next two.
         FConvert "fconvert" (Float) -> Float, PURE;
+        /// From a signed integer.
         SToF "s_to_f" (Int) -> Float, PURE;
+        /// From an unsigned integer.
         UToF "u_to_f" (Int) -> Float, PURE;
         /// Truncates. Any value results if it does not fit: see [`Builder::saturating_to_int`].
         FToS "f_to_s" (Float) -> Int, PURE;
+        /// As `f_to_s`, to an unsigned integer.
         FToU "f_to_u" (Float) -> Int, PURE;
 
         /// Reads memory that cannot change while the shader runs, by its `Access`, at a byte address.
         Read "read" (Int) -> Any, PURE;
+        /// Reads memory that may change, by its `Access`, at a byte address.
         Load "load" (Int) -> Any, OBSERVES;
         /// Address, value.
         Store "store" (Int, Any) -> Void, EFFECT;
@@ -259,6 +303,7 @@ opcodes! {
         LoadOutput "load_output" () -> Any, OBSERVES | VARIADIC;
         /// To the stream of that `Index`. Outputs keep their values.
         EmitVertex "emit_vertex" () -> Void, EFFECT;
+        /// Ends the strip of the stream of that `Index`.
         EndPrimitive "end_primitive" () -> Void, EFFECT;
 
         /// The fragment's weight of its triangle's vertex `Index`, with perspective.
@@ -300,7 +345,9 @@ opcodes! {
         Fetch "fetch" () -> Any, OBSERVES | VARIADIC;
         /// `i32x4`: the size in each dimension, then the layers of an array, then zeros.
         ImageSize "image_size" () -> Any, OBSERVES | VARIADIC;
+        /// The number of levels.
         ImageLevels "image_levels" () -> I32, OBSERVES | VARIADIC;
+        /// The number of samples of each texel.
         ImageSamples "image_samples" () -> I32, OBSERVES | VARIADIC;
         /// `f32x4`: the level that would be read, the level before clamping, and two zeros.
         ImageLod "image_lod" () -> Any, OBSERVES | VARIADIC;
@@ -311,12 +358,19 @@ opcodes! {
         /// Gives the old value; when out of range it does nothing and gives 0.
         ImageAtomic "image_atomic" () -> Any, EFFECT | VARIADIC;
 
+        /// Opens the first arm, which the lanes take where the condition holds.
         If "if" (Bool) -> Void, CONTROL;
+        /// Ends the first arm and opens the second. Every `if` has one.
         Else "else" () -> Void, CONTROL;
+        /// Where the two arms join.
         EndIf "end_if" () -> Void, CONTROL;
+        /// A loop's header, where its entry joins each `continue`.
         Loop "loop" () -> Void, CONTROL | EFFECT;
+        /// Where a loop's `break`s join.
         EndLoop "end_loop" () -> Void, CONTROL | EFFECT;
+        /// Leaves the innermost loop.
         Break "break" () -> Void, CONTROL | EFFECT;
+        /// Goes back to the innermost loop's header.
         Continue "continue" () -> Void, CONTROL | EFFECT;
         /// Takes a helper's result, if it has one.
         Return "return" () -> Void, CONTROL | EFFECT | VARIADIC;
@@ -324,6 +378,7 @@ opcodes! {
 }
 
 impl Op {
+    /// Its name in the text form.
     pub const fn name(self) -> &'static str {
         ROWS[self as usize].name
     }
@@ -345,16 +400,25 @@ impl Op {
         self.is(EFFECT)
     }
 
+    /// Whether it marks a construct, or leaves one.
     #[inline]
     pub const fn is_control(self) -> bool {
         self.is(CONTROL)
     }
 
+    /// Whether reaching the instruction takes an [edge](crate::Function::edge) into a join.
+    #[inline]
+    pub const fn is_edge(self) -> bool {
+        matches!(self, Self::Else | Self::EndIf | Self::Loop | Self::Break | Self::Continue)
+    }
+
+    /// Whether it takes an [`ImageAccess`](crate::ImageAccess).
     #[inline]
     pub const fn is_image(self) -> bool {
         Self::Sample as u8 <= self as u8 && self as u8 <= Self::ImageAtomic as u8
     }
 
+    /// Whether it is an image instruction that needs a sampler.
     pub const fn takes_sampler(self) -> bool {
         matches!(self, Self::Sample | Self::Gather | Self::ImageLod)
     }
@@ -403,6 +467,7 @@ pub struct OpSet([u64; 3]);
 const _: () = assert!(Op::ALL.len() <= 192);
 
 impl OpSet {
+    /// The set of these opcodes.
     pub const fn of(ops: &[Op]) -> Self {
         let mut bits = [0; 3];
         let mut i = 0;
@@ -421,11 +486,13 @@ impl OpSet {
         Self(std::array::from_fn(|word| u64::from_le_bytes(std::array::from_fn(|at| gather(&eights[8 * word + at])))))
     }
 
+    /// Whether an opcode is in the set.
     #[inline]
     pub const fn contains(self, op: Op) -> bool {
         self.0[op as usize / 64] >> (op as u32 % 64) & 1 != 0
     }
 
+    /// Whether the two sets have an opcode in common.
     #[inline]
     pub const fn meets(self, other: Self) -> bool {
         (self.0[0] & other.0[0]) | (self.0[1] & other.0[1]) | (self.0[2] & other.0[2]) != 0

@@ -1,89 +1,110 @@
-//! Copies a function through the builder, which is how a pass changes one. The copy is folded,
-//! numbered and cleaned of dead code like any new function. Linear.
+//! Copies a function through the builder, which is the general way for a pass to change one.
+//!
+//! The copy is folded, numbered and cleaned of dead code like any new function. It takes linear time. A pass that
+//! changes only a few instructions should use [`splice`](crate::splice), which copies nothing.
+//!
+//! Most passes only replace instructions, and call [`rewrite`]. One that must do more drives a [`Rewriter`] itself:
+//!
+//! ```
+//! # use shaderlift_ir::*;
+//! fn put_a_barrier_before_each_loop(function: &mut Function, b: &Builder) {
+//!     let mut r = Rewriter::new(function, b);
+//!     for &value in function.body() {
+//!         if function[value].op == Op::Loop {
+//!             b.barrier();
+//!         }
+//!         r.step(value);
+//!     }
+//!     b.finish(function);
+//! }
+//! ```
+
+use std::ops::Range;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
 
 use crate::{Builder, Function, ImageOperands, Op, Type, Value, Variable};
 
-/// What a pass sees while its function is copied.
+/// Rebuilds `function`. For each instruction but control flow and phis, `replace` either builds what stands for it and
+/// returns its result (any value, if it has none), or returns `None` to have it copied.
+pub fn rewrite(function: &mut Function, b: &Builder, mut replace: impl FnMut(&Rewriter, Value) -> Option<Value>) {
+    let mut r = Rewriter::new(function, b);
+    for &value in function.body() {
+        r.step_with(value, &mut replace);
+    }
+    b.finish(function);
+}
+
+/// Maps the values of an old function to those of its copy, while that is built.
 pub struct Rewriter<'a> {
+    /// The function that is copied.
     pub old: &'a Function,
+    /// The builder that takes the copy.
     pub b: &'a Builder,
     retype: fn(Type) -> Type,
+    /// How many new values stand for each old one, and which of those are being built now.
+    replicas: usize,
+    active_replicas: Range<usize>,
     new: Vec<Option<Value>>,
-    /// For each open construct, the variables that carry its phis: a loop's header's, then its exit's.
+    /// See [`Self::route_through_variables`].
+    routes: SecondaryMap<Value, Option<Variable>>,
+    /// For each open `if`, the variables that carry its phis.
     ifs: Vec<Variable>,
-    loops: Vec<(Variable, Variable)>,
+    loops: Vec<OpenLoop>,
 }
 
-/// Rebuilds `function`. For each instruction but control flow and phis, `replace` either builds what
-/// stands for it and returns its result (any value, if it has none), or returns `None` to have it copied.
-pub fn rewrite(function: &mut Function, b: &Builder, replace: impl FnMut(&Rewriter, Value) -> Option<Value>) {
-    copy(function, b, |ty| ty, |_| {}, replace, |_, _| {});
+/// The variables that carry the phis of a loop's two joins.
+#[derive(Clone, Copy)]
+struct OpenLoop {
+    header: Variable,
+    exit: Variable,
 }
 
-/// As [`rewrite`], for a pass that carries one type's bits in another.
-pub fn rewrite_retyped(
-    function: &mut Function,
-    b: &Builder,
-    retype: fn(Type) -> Type,
-    replace: impl FnMut(&Rewriter, Value) -> Option<Value>,
-) {
-    for ty in &mut function.parameters {
-        *ty = retype(*ty);
+impl<'a> Rewriter<'a> {
+    /// Begins a copy. Give each instruction of the old body to [`Self::step`] or one of its kind, in order, and then
+    /// call [`Builder::finish`].
+    pub fn new(old: &'a Function, b: &'a Builder) -> Self {
+        Self::replicated(old, b, 1)
     }
-    function.result = retype(function.result);
-    copy(function, b, retype, |_| {}, replace, |_, _| {});
-}
 
-/// As [`rewrite`], and `defined` is called right behind each value's definition, a phi's too.
-pub fn rewrite_watching(
-    function: &mut Function,
-    b: &Builder,
-    replace: impl FnMut(&Rewriter, Value) -> Option<Value>,
-    defined: impl FnMut(&Rewriter, Value),
-) {
-    copy(function, b, |ty| ty, |_| {}, replace, defined);
-}
-
-/// Copies `function`, and lets `before` build something ahead of each instruction, control flow included.
-pub fn rewrite_inserting(function: &mut Function, b: &Builder, before: impl FnMut(Value)) {
-    copy(function, b, |ty| ty, before, |_, _| None, |_, _| {});
-}
-
-/// Rebuilds `function` as `steps` does, with [`Rewriter::step`] and control flow of its own.
-pub fn rewrite_stepping(function: &mut Function, b: &Builder, steps: impl FnOnce(&mut Rewriter)) {
-    let new = vec![None; function.value_count()];
-    steps(&mut Rewriter { old: function, b, retype: |ty| ty, new, ifs: vec![], loops: vec![] });
-    b.finish(function);
-}
-
-fn copy(
-    function: &mut Function,
-    b: &Builder,
-    retype: fn(Type) -> Type,
-    mut before: impl FnMut(Value),
-    mut replace: impl FnMut(&Rewriter, Value) -> Option<Value>,
-    mut defined: impl FnMut(&Rewriter, Value),
-) {
-    let new = vec![None; function.value_count()];
-    let mut rewriter = Rewriter { old: function, b, retype, new, ifs: vec![], loops: vec![] };
-    for &value in function.body() {
-        let inst = &function[value];
-        b.at(inst.offset);
-        before(value);
-        if inst.op.is_control() {
-            rewriter.control(value);
-            continue;
+    /// Begins a copy in which `replicas` values stand for each old one, as when one invocation runs several lanes.
+    /// The replicas share their control flow.
+    pub fn replicated(old: &'a Function, b: &'a Builder, replicas: usize) -> Self {
+        Self {
+            old,
+            b,
+            retype: |ty| ty,
+            replicas,
+            active_replicas: 0..replicas,
+            new: vec![None; old.value_count() * replicas],
+            routes: SecondaryMap::new(),
+            ifs: Vec::new(),
+            loops: Vec::new(),
         }
-        if inst.op != Op::Phi {
-            let new = replace(&rewriter, value).unwrap_or_else(|| rewriter.copy(value));
-            rewriter.new[value.0 as usize] = Some(new);
-        }
-        defined(&rewriter, value);
     }
-    b.finish(function);
-}
 
-impl Rewriter<'_> {
+    /// Makes the copy carry the bits of some types in others. The pass must change the function's signature to match.
+    #[must_use]
+    pub fn retyped(self, retype: fn(Type) -> Type) -> Self {
+        Self { retype, ..self }
+    }
+
+    /// Chooses the replicas whose phis the control flow from here on carries.
+    pub fn select_replicas(&mut self, replicas: Range<usize>) {
+        self.active_replicas = replicas;
+    }
+
+    /// Hands these values from their definitions to their uses in builder variables.
+    ///
+    /// A pass that adds a way out of a construct, or closes one early, leaves some definitions no longer dominating
+    /// their uses. It names those here, before the first step, and the builder makes whatever phis they need.
+    pub fn route_through_variables(&mut self, values: &[Value]) {
+        let first = self.b.variables(values.len());
+        for (index, &value) in values.iter().enumerate() {
+            self.routes[value] = Some(first.nth(index));
+        }
+    }
+
     /// The type of what stands for an old value.
     pub fn ty(&self, old: Value) -> Type {
         (self.retype)(self.old.ty(old))
@@ -92,7 +113,16 @@ impl Rewriter<'_> {
     /// What stands for an old value that is already copied.
     #[inline]
     pub fn value(&self, old: Value) -> Value {
-        self.new[old.0 as usize].unwrap_or_else(|| match self.old.constant(old) {
+        self.replica(old, 0)
+    }
+
+    /// What stands for an old value in one replica.
+    #[inline]
+    pub fn replica(&self, old: Value, replica: usize) -> Value {
+        if let Some(variable) = self.routes[old] {
+            return self.b.get(variable, self.ty(old));
+        }
+        self.new[old.index() * self.replicas + replica].unwrap_or_else(|| match self.old.constant(old) {
             Some(bits) => self.b.constant(self.ty(old), bits),
             None => self.b.undef(self.ty(old)),
         })
@@ -104,97 +134,143 @@ impl Rewriter<'_> {
         self.value(self.old.operands(old)[index])
     }
 
+    /// What stands for all the operands of an old instruction.
+    pub fn args(&self, old: Value) -> Vec<Value> {
+        self.old.operands(old).iter().map(|&operand| self.value(operand)).collect()
+    }
+
+    /// What stands for the operands of an old image instruction.
     pub fn image_operands(&self, old: Value) -> ImageOperands {
-        let operands = self.old.image_operands(old);
-        operands.iter().fold(operands, |new, (role, operand)| new.with(role, self.value(operand)))
+        self.old.image_operands(old).map(|operand| self.value(operand))
+    }
+
+    /// Makes `new` stand for an old value from here on.
+    #[inline]
+    pub fn rebind(&mut self, old: Value, new: Value) {
+        self.rebind_replica(old, 0, new);
+    }
+
+    /// Makes `new` stand for an old value in one replica.
+    #[inline]
+    pub fn rebind_replica(&mut self, old: Value, replica: usize, new: Value) {
+        match self.routes[old] {
+            Some(variable) => self.b.set(variable, new),
+            None => self.new[old.index() * self.replicas + replica] = Some(new),
+        }
     }
 
     /// Builds an old instruction again, on the new operands.
     pub fn copy(&self, old: Value) -> Value {
+        self.copy_with(old, |operand| self.value(operand))
+    }
+
+    /// Builds an old instruction again, on what `operand` returns for each old operand, in order.
+    pub fn copy_with(&self, old: Value, mut operand: impl FnMut(Value) -> Value) -> Value {
         let inst = &self.old[old];
+        if inst.op.is_image() {
+            let operands = self.old.image_operands(old).map(operand);
+            return self.b.image(inst.op, inst.ty, *self.old.image_access(old), &operands);
+        }
         let make = |operands: &[Value]| self.b.inst(inst.op, self.ty(old), inst.immediate, operands);
         match *self.old.operands(old) {
-            _ if inst.op.is_image() => {
-                self.b.image(inst.op, inst.ty, *self.old.image_access(old), &self.image_operands(old))
-            }
             [] => make(&[]),
-            [a] => make(&[self.value(a)]),
-            [a, b] => make(&[self.value(a), self.value(b)]),
-            [a, b, c] => make(&[self.value(a), self.value(b), self.value(c)]),
-            ref many => make(&many.iter().map(|&operand| self.value(operand)).collect::<Vec<_>>()),
+            [x] => make(&[operand(x)]),
+            [x, y] => make(&[operand(x), operand(y)]),
+            [x, y, z] => make(&[operand(x), operand(y), operand(z)]),
+            ref many => make(&many.iter().copied().map(operand).collect::<Vec<_>>()),
         }
     }
 
     /// Copies the next instruction of the old body, whatever it is.
     pub fn step(&mut self, old: Value) {
-        self.b.at(self.old[old].offset);
-        match self.old[old].op {
-            Op::Phi => {}
-            op if op.is_control() => self.control(old),
-            _ => self.rebind(old, self.copy(old)),
+        self.step_with(old, |_, _| None);
+    }
+
+    /// As [`Self::step`], but `replace` may build something else for an instruction, as in [`rewrite`].
+    #[inline]
+    pub fn step_with(&mut self, old: Value, replace: impl FnOnce(&Self, Value) -> Option<Value>) {
+        let inst = &self.old[old];
+        self.b.at(inst.offset);
+        if inst.op.is_control() {
+            self.control_with(old, Self::replica);
+        } else if inst.op != Op::Phi {
+            let new = replace(self, old).unwrap_or_else(|| self.copy(old));
+            self.rebind(old, new);
         }
     }
 
-    /// Makes `new` stand for an old value from here on.
-    pub fn rebind(&mut self, old: Value, new: Value) {
-        self.new[old.0 as usize] = Some(new);
-    }
-
-    fn control(&mut self, value: Value) {
-        let old = self.old;
-        let b = self.b;
-        match (old[value].op, self.ifs.last().copied(), self.loops.last().copied()) {
+    /// Copies a control instruction, and the phis that it leads to. `operand` returns what stands for an old value in
+    /// a replica: a branch's condition, a helper's result, or what an edge brings to a phi.
+    pub fn control_with(&mut self, control: Value, mut operand: impl FnMut(&Self, Value, usize) -> Value) {
+        let Self { old, b, .. } = *self;
+        let first_replica = self.active_replicas.start;
+        match (old[control].op, self.ifs.last().copied(), self.loops.last().copied()) {
             (Op::If, ..) => {
-                self.ifs.push(b.variables(old.phis(old.join(value)).len()));
-                b.begin_if(self.arg(value, 0));
+                self.ifs.push(self.carriers_for(old.join(control)));
+                b.begin_if(operand(self, old[control].arg(0), first_replica));
             }
-            (Op::Else, Some(carried), _) => {
-                self.take_edge(value, carried);
+            (Op::Else, Some(carriers), _) => {
+                self.take_edge(control, carriers, operand);
                 b.begin_else();
             }
-            (Op::EndIf, Some(carried), _) => {
-                self.take_edge(value, carried);
+            (Op::EndIf, Some(carriers), _) => {
+                self.take_edge(control, carriers, operand);
                 b.end_if();
-                self.arrive(value, carried);
-                b.release(carried);
+                self.arrive(control, carriers);
+                b.release(carriers);
                 self.ifs.pop();
             }
             (Op::Loop, ..) => {
-                let [header, exit] = [old.join(value), old.partner(value)].map(|at| b.variables(old.phis(at).len()));
-                self.loops.push((header, exit));
-                self.take_edge(value, header);
+                let header = self.carriers_for(old.join(control));
+                let exit = self.carriers_for(old.partner(control));
+                self.loops.push(OpenLoop { header, exit });
+                self.take_edge(control, header, operand);
                 b.begin_loop();
-                self.arrive(value, header);
+                self.arrive(control, header);
             }
-            (Op::Continue, _, Some((header, _))) => {
-                self.take_edge(value, header);
+            (Op::Continue, _, Some(open)) => {
+                self.take_edge(control, open.header, operand);
                 b.continue_loop();
             }
-            (Op::Break, _, Some((_, exit))) => {
-                self.take_edge(value, exit);
+            (Op::Break, _, Some(open)) => {
+                self.take_edge(control, open.exit, operand);
                 b.break_loop();
             }
-            (Op::EndLoop, _, Some((header, exit))) => {
+            (Op::EndLoop, _, Some(open)) => {
                 b.end_loop();
-                self.arrive(value, exit);
-                b.release(header);
+                self.arrive(control, open.exit);
+                b.release(open.header);
                 self.loops.pop();
             }
-            _ if old.result == Type::Void || old.operands(value).is_empty() => b.ret(),
-            _ => b.return_value(self.arg(value, 0)),
+            _ => match old.operands(control) {
+                &[result] if old.result != Type::Void => b.return_value(operand(self, result, first_replica)),
+                _ => b.ret(),
+            },
         }
     }
 
-    fn take_edge(&self, control: Value, carried: Variable) {
-        let edge = self.old.edge(control);
-        for (index, &phi) in edge.phis.iter().enumerate() {
-            self.b.set(carried.nth(index), self.arg(phi, edge.number));
+    /// A variable for each active replica of each phi of the join at this position.
+    fn carriers_for(&self, join: usize) -> Variable {
+        self.b.variables(self.old.phis(join).len() * self.active_replicas.len())
+    }
+
+    fn take_edge(&self, control: Value, carriers: Variable, mut operand: impl FnMut(&Self, Value, usize) -> Value) {
+        let mut carrier = carriers;
+        for (_, incoming) in self.old.incoming(control) {
+            for replica in self.active_replicas.clone() {
+                self.b.set(carrier, operand(self, incoming, replica));
+                carrier = carrier.nth(1);
+            }
         }
     }
 
-    fn arrive(&mut self, join: Value, carried: Variable) {
-        for (index, &phi) in self.old.phis(self.old.join(join)).iter().enumerate() {
-            self.new[phi.0 as usize] = Some(self.b.get(carried.nth(index), self.ty(phi)));
+    fn arrive(&mut self, join: Value, carriers: Variable) {
+        let mut carrier = carriers;
+        for &phi in self.old.phis(self.old.join(join)) {
+            for replica in self.active_replicas.clone() {
+                self.rebind_replica(phi, replica, self.b.get(carrier, self.ty(phi)));
+                carrier = carrier.nth(1);
+            }
         }
     }
 }

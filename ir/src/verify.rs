@@ -9,6 +9,7 @@
 use crate::op::Rule;
 use crate::{AtomicOp, Extent, Function, Immediate, Module, Op, Role, Slot, Space, Type, Value};
 
+/// The first rule that a module breaks, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("invalid IR in {function}, instruction {position} (`{op}`, guest offset {offset:#x}): {problem}")]
 pub struct VerifyError {
@@ -25,6 +26,7 @@ fn require(holds: bool, problem: &'static str) -> Checked {
     if holds { Ok(()) } else { Err(problem) }
 }
 
+/// Checks every function of a module. Linear, times the depth of its dominator tree.
 pub fn verify(module: &Module) -> Result<(), VerifyError> {
     for (index, function) in module.functions().enumerate() {
         let located = |position: usize, problem: &'static str| {
@@ -47,11 +49,11 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
         }
         let end = function.body().len();
         require(nesting.is_empty(), "a construct is left open").map_err(|problem| located(end, problem))?;
-        let mut flow = Flow::new(function);
+        let mut dominance = Dominance::new(function);
         for (position, &value) in function.body().iter().enumerate() {
-            flow.check(position, value).map_err(|problem| located(position, problem))?;
+            dominance.check(position, value).map_err(|problem| located(position, problem))?;
         }
-        require(flow.block.is_none(), "the function runs off its end").map_err(|problem| located(end, problem))?;
+        require(dominance.block.is_none(), "the function runs off its end").map_err(|problem| located(end, problem))?;
     }
     Ok(())
 }
@@ -70,7 +72,7 @@ fn nest(open: &mut Vec<Op>, op: Op) -> Checked {
 }
 
 /// Follows the control flow, and builds the dominator tree of its basic blocks on the way.
-struct Flow<'a> {
+struct Dominance<'a> {
     function: &'a Function,
     /// `None` where nothing can run.
     block: Option<usize>,
@@ -83,7 +85,7 @@ struct Flow<'a> {
     arrivals: Vec<(usize, usize)>,
 }
 
-impl<'a> Flow<'a> {
+impl<'a> Dominance<'a> {
     fn new(function: &'a Function) -> Self {
         let homes = vec![None; function.value_count()];
         let arrivals = vec![(0, 0); function.body().len()];

@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
+use super::side_table;
 use crate::{Function, Op, Value};
 
 /// The nesting of a function's `if`s and `loop`s. A construct is named by its opener, the `if` or `loop` instruction.
@@ -11,6 +12,7 @@ use crate::{Function, Op, Value};
 /// header are inside the loop.
 pub struct Regions {
     places: SecondaryMap<Value, Place>,
+    edges: SecondaryMap<Value, EdgeLinks>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -23,11 +25,18 @@ struct Place {
     owner: PackedOption<Value>,
 }
 
+/// The edges into each join, as a linked list. `loop` and `end_if` are both joins and edges.
+#[derive(Clone, Copy, Default)]
+struct EdgeLinks {
+    last_into_here: PackedOption<Value>,
+    previous_into_same_join: PackedOption<Value>,
+}
+
 impl Regions {
     /// Linear.
     pub fn of(function: &Function) -> Self {
-        let mut places = SecondaryMap::<Value, Place>::new();
-        places.resize(function.value_count());
+        let mut places = side_table(function, Place::default());
+        let mut edges = SecondaryMap::<Value, EdgeLinks>::new();
         let mut here = Place::default();
         let mut last_marker = None;
         for (ordinal, &value) in (1..).zip(function.body()) {
@@ -48,8 +57,13 @@ impl Regions {
             if op.is_control() {
                 last_marker = Some(value);
             }
+            if op.is_edge() {
+                let join = function.body()[function.join(value)];
+                edges[value].previous_into_same_join = edges[join].last_into_here;
+                edges[join].last_into_here = value.into();
+            }
         }
-        Self { places }
+        Self { places, edges }
     }
 
     /// A value's position in the body. Constants, `undef` and dead instructions have none.
@@ -94,6 +108,33 @@ impl Regions {
     #[inline]
     pub fn join_of(&self, phi: Value) -> Value {
         self.places[phi].owner.expand().unwrap_or(phi)
+    }
+
+    /// The instructions that take an edge into an `end_if`, a `loop` or an `end_loop`, from the last to the first.
+    pub fn edges_into(&self, join: Value) -> impl Iterator<Item = Value> {
+        let last = self.edges[join].last_into_here.expand();
+        std::iter::successors(last, |&edge| self.edges[edge].previous_into_same_join.expand())
+    }
+
+    /// The instructions that may run just before one. A flow-sensitive analysis joins the states after these.
+    ///
+    /// An `else` stands for the start of the second arm, so its predecessor is the `if`.
+    pub fn predecessors<'a>(&'a self, function: &'a Function, value: Value) -> impl Iterator<Item = Value> + 'a {
+        let falls_into = move |later: Value| {
+            let earlier = function.body()[self.position(later)?.checked_sub(1)?];
+            let leaves = matches!(function[earlier].op, Op::Break | Op::Continue | Op::Return);
+            (!leaves).then_some(earlier)
+        };
+        let straight = match function[value].op {
+            Op::Else => Some(self.opener_of(value)),
+            Op::EndIf | Op::Loop | Op::EndLoop => None,
+            _ => falls_into(value),
+        };
+        let jumps = self.edges_into(value).filter_map(move |edge| match function[edge].op {
+            Op::Break | Op::Continue => Some(edge),
+            _ => falls_into(edge),
+        });
+        straight.into_iter().chain(jumps)
     }
 
     /// The `if` or `loop` that a marker belongs to. An opener is its own.

@@ -1,7 +1,7 @@
 //! The function under construction, and the table that merges equal instructions.
 //!
 //! Instructions are pushed in program order. Constants, casts and phis float: they can be made at
-//! any time, and `finish` puts a cast behind its operand and a phi behind its join.
+//! any time, and `finish` puts a cast after its operand and a phi after its join.
 
 use crate::function::{ImageSite, POOLED};
 use crate::{Function, ImageAccess, ImageOperands, Immediate, Inst, Op, Type, Value};
@@ -17,7 +17,7 @@ pub(super) struct Side {
     /// The `if`, `else` or `loop` that holds the value. For a phi, its join.
     pub region: Value,
     /// The value's cast, once one was asked for.
-    pub twin: Value,
+    pub cast: Value,
     /// Of a region: whether the builder is inside it.
     pub is_open: bool,
 }
@@ -65,7 +65,10 @@ impl Arena {
             self.table.clear();
             self.table.resize(FIRST_TABLE_SIZE, (0, ROOT));
         }
-        (self.region, self.offset, self.reachable, self.numbered) = (ROOT, 0, true, 0);
+        self.region = ROOT;
+        self.offset = 0;
+        self.reachable = true;
+        self.numbered = 0;
         self.push(self.new_inst(Op::Undef, Type::Void, Immediate::None, []), ROOT);
         self.side[0].is_open = true;
     }
@@ -91,7 +94,7 @@ impl Arena {
 
     #[inline]
     pub fn push(&mut self, inst: Inst, region: Value) -> Value {
-        self.side.push(Side { region, twin: ROOT, is_open: false });
+        self.side.push(Side { region, cast: ROOT, is_open: false });
         self.function.insts.push(inst)
     }
 
@@ -119,27 +122,28 @@ impl Arena {
 
     #[inline]
     pub fn cast(&mut self, value: Value, ty: Type) -> Value {
-        if self.function.ty(value) == ty { value } else { self.twin(value, ty) }
+        if self.function.ty(value) == ty { value } else { self.other_type(value, ty) }
     }
 
-    fn twin(&mut self, value: Value, ty: Type) -> Value {
+    fn other_type(&mut self, value: Value, ty: Type) -> Value {
         let inst = self.function[value];
         if inst.op == Op::Undef {
             return self.undef(ty);
         }
         debug_assert_eq!(inst.ty.bitcast_type(), Some(ty), "cast of {inst:?}");
-        if self.side(value).twin == ROOT {
-            let twin = match inst.constant() {
+        if self.side(value).cast == ROOT {
+            let cast = match inst.constant() {
                 Some(bits) => self.constant(ty, bits),
                 None => {
-                    let cast = Inst { offset: inst.offset, ..self.new_inst(Op::Bitcast, ty, Immediate::None, [value]) };
-                    self.push(cast, ROOT)
+                    let bitcast =
+                        Inst { offset: inst.offset, ..self.new_inst(Op::Bitcast, ty, Immediate::None, [value]) };
+                    self.push(bitcast, ROOT)
                 }
             };
-            self.side(twin).twin = value;
-            self.side(value).twin = twin;
+            self.side(cast).cast = value;
+            self.side(value).cast = cast;
         }
-        self.side(value).twin
+        self.side(value).cast
     }
 
     #[inline]

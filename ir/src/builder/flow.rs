@@ -28,14 +28,14 @@ enum Frame {
 }
 
 #[derive(Default)]
-pub(super) struct Flow {
+pub(super) struct OpenConstructs {
     frames: Vec<Frame>,
     /// The `break`s and `continue`s of the open loops.
     jumps: Vec<(Op, Snapshot)>,
     edges: Vec<Snapshot>,
 }
 
-impl Flow {
+impl OpenConstructs {
     pub fn clear(&mut self) {
         self.frames.clear();
         self.jumps.clear();
@@ -48,40 +48,47 @@ impl Builder {
         self.0.borrow().arena.reachable
     }
 
+    /// Opens an `if`. A constant condition leaves only the arm that runs.
     pub fn begin_if(&self, condition: Value) {
         self.0.borrow_mut().begin_if(condition);
     }
 
-    /// Optional.
+    /// Opens the second arm. An `if` need not have one.
     pub fn begin_else(&self) {
         self.0.borrow_mut().begin_else();
     }
 
+    /// Closes the innermost `if`.
     pub fn end_if(&self) {
         self.0.borrow_mut().end_if();
     }
 
+    /// Opens a loop.
     pub fn begin_loop(&self) {
         self.0.borrow_mut().begin_loop();
     }
 
-    /// A body that reaches its end goes round again.
+    /// A body that reaches its end starts its next iteration.
     pub fn end_loop(&self) {
         self.0.borrow_mut().end_loop();
     }
 
+    /// Leaves the innermost loop.
     pub fn break_loop(&self) {
         self.0.borrow_mut().jump(Op::Break);
     }
 
+    /// Starts the next iteration of the innermost loop.
     pub fn continue_loop(&self) {
         self.0.borrow_mut().jump(Op::Continue);
     }
 
+    /// Returns with no result.
     pub fn ret(&self) {
         self.leave(&[]);
     }
 
+    /// Returns a helper's result.
     pub fn return_value(&self, result: Value) {
         self.leave(&[result]);
     }
@@ -91,12 +98,14 @@ impl Builder {
         self.0.borrow_mut().arena.reachable = false;
     }
 
+    /// An `if` with one arm.
     pub fn when(&self, condition: Value, then: impl FnOnce()) {
         self.begin_if(condition);
         then();
         self.end_if();
     }
 
+    /// Leaves the innermost loop if the condition holds.
     pub fn break_when(&self, condition: Value) {
         self.when(condition, || self.break_loop());
     }
@@ -221,7 +230,7 @@ impl State {
         };
         self.close();
         let join = self.mark(Op::EndLoop, []);
-        let Flow { jumps, edges, .. } = &mut self.flow;
+        let OpenConstructs { jumps, edges, .. } = &mut self.flow;
         let of_kind = |op: Op| jumps[first_jump..].iter().filter(move |jump| jump.0 == op).map(|jump| jump.1);
         edges.clear();
         edges.extend(of_kind(Op::Continue).chain(of_kind(Op::Break)));

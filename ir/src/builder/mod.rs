@@ -16,7 +16,7 @@ mod variables;
 use std::cell::RefCell;
 
 use arena::Arena;
-use flow::Flow;
+use flow::OpenConstructs;
 pub use splice::splice;
 pub use variables::Variable;
 use variables::Variables;
@@ -35,13 +35,15 @@ pub struct Builder(RefCell<State>);
 struct State {
     arena: Arena,
     variables: Variables,
-    flow: Flow,
+    flow: OpenConstructs,
     marks: finish::Marks,
 }
 
 /// A value, or a literal that takes the type its place needs. An integer literal is a value's bits.
 pub trait Operand: Copy {
+    /// The operand's type, unless it is a literal that suits several.
     fn known_type(self, b: &Builder) -> Option<Type>;
+    /// The operand as a value. A literal takes the type `ty`.
     fn value(self, b: &Builder, ty: Type) -> Value;
 }
 
@@ -90,6 +92,7 @@ impl Operand for bool {
 }
 
 impl Builder {
+    /// A builder that has allocated nothing yet.
     pub fn new() -> Self {
         Self::default()
     }
@@ -110,7 +113,7 @@ impl Builder {
         self.clear();
     }
 
-    /// Builds a whole helper. `body` gets the parameters and gives the result, if there is one.
+    /// Builds a whole helper. `body` gets the parameters and returns the result, if there is one.
     pub fn helper(name: &str, parameters: &[Type], body: impl FnOnce(&Self, &[Value]) -> Option<Value>) -> Function {
         let b = Self::new();
         let values: Vec<Value> =
@@ -136,6 +139,7 @@ impl Builder {
         self.0.borrow().arena.function.value_count()
     }
 
+    /// The guest offset that new instructions get.
     pub fn offset(&self) -> u32 {
         self.0.borrow().arena.offset
     }
@@ -146,11 +150,19 @@ impl Builder {
         self.0.borrow().arena.function[value]
     }
 
+    /// The compile-time part and the operands of an image instruction.
+    pub fn image_parts(&self, value: Value) -> (ImageAccess, ImageOperands) {
+        let function = &self.0.borrow().arena.function;
+        (*function.image_access(value), function.image_operands(value))
+    }
+
+    /// The opcode that defines a value.
     #[inline]
     pub fn op(&self, value: Value) -> Op {
         self.0.borrow().arena.function[value].op
     }
 
+    /// A value's type.
     #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.0.borrow().arena.function.ty(value)
@@ -167,27 +179,33 @@ impl Builder {
         self.0.borrow().arena.function.upper_bound(value)
     }
 
+    /// The constant of a scalar type that has these bits.
     #[inline]
     pub fn constant(&self, ty: Type, bits: u64) -> Value {
         self.0.borrow_mut().arena.constant(ty, bits)
     }
 
+    /// A `bool` constant.
     pub fn bool(&self, truth: bool) -> Value {
         self.constant(Type::Bool, truth.into())
     }
 
+    /// An `i32` constant.
     pub fn i32(&self, bits: u32) -> Value {
         self.constant(Type::I32, bits.into())
     }
 
+    /// An `i64` constant.
     pub fn i64(&self, bits: u64) -> Value {
         self.constant(Type::I64, bits)
     }
 
+    /// The constant of a float type that is nearest to `number`.
     pub fn float(&self, ty: Type, number: f64) -> Value {
         self.constant(ty, float_bits(ty, number))
     }
 
+    /// A value that nothing depends on.
     pub fn undef(&self, ty: Type) -> Value {
         self.0.borrow_mut().arena.undef(ty)
     }
@@ -213,15 +231,18 @@ impl Builder {
         self.inst(op, self.ty(operands[0]), rounding.into(), operands)
     }
 
+    /// Compares two floats of one type.
     pub fn fcompare(&self, comparison: Comparison, a: Value, b: impl Operand) -> Value {
         self.inst(Op::FCompare, Type::Bool, Immediate::Comparison(comparison), &[a, b.value(self, self.ty(a))])
     }
 
+    /// Converts a float to another float type.
     pub fn fconvert(&self, to: Type, value: Value, rounding: Rounding) -> Value {
         let is_exact = to.bits() >= self.ty(value).bits();
         self.inst(Op::FConvert, to, if is_exact { Immediate::None } else { rounding.into() }, &[value])
     }
 
+    /// Converts an integer to a float type.
     pub fn int_to_float(&self, to: Type, signed: bool, value: Value, rounding: Rounding) -> Value {
         let is_exact = self.ty(value) == Type::I32
             && (to == Type::F64
@@ -253,6 +274,7 @@ impl Builder {
         self.access(Op::Read, access.into(), ty, address)
     }
 
+    /// Reads memory that may change.
     pub fn load(&self, access: impl Into<Access>, ty: Type, address: impl Operand) -> Value {
         self.access(Op::Load, access.into(), ty, address)
     }
@@ -263,18 +285,19 @@ impl Builder {
         self.0.borrow_mut().arena.make(op, ty, Immediate::Access(access), [address])
     }
 
+    /// Writes memory.
     pub fn store(&self, access: impl Into<Access>, address: impl Operand, value: Value) {
         let access = access.into();
         let address = address.value(self, access.space.address_type());
         self.inst(Op::Store, Type::Void, Immediate::Access(access), &[address, value]);
     }
 
-    /// Any operation but `CompareSwap`. Gives the old value.
+    /// Any operation but `CompareSwap`. Returns the old value.
     pub fn atomic(&self, space: Space, op: AtomicOp, address: Value, value: Value) -> Value {
         self.inst(Op::Atomic, self.ty(value), Immediate::Atomic(space, op), &[address, value])
     }
 
-    /// Stores `value` if the place holds `expected`. Gives the old value.
+    /// Stores `value` if the place holds `expected`. Returns the old value.
     pub fn compare_swap(&self, space: Space, address: Value, value: Value, expected: Value) -> Value {
         self.inst(
             Op::Atomic,
@@ -284,26 +307,32 @@ impl Builder {
         )
     }
 
+    /// Orders this invocation's memory accesses, as seen within `scope`.
     pub fn fence(&self, scope: Scope) {
         self.inst(Op::Fence, Type::Void, Immediate::Scope(scope), &[]);
     }
 
+    /// Hands a value to a probe.
     pub fn report(&self, report: Report, value: Value) {
         self.inst(Op::Report, Type::Void, Immediate::Report(report), &[value]);
     }
 
+    /// A value that the launch gives.
     pub fn system(&self, system: System) -> Value {
         self.inst(Op::System, system.ty(), Immediate::System(system), &[])
     }
 
+    /// Reads a word of the stage's inputs. Per-vertex inputs of tessellation and geometry take the vertex.
     pub fn input(&self, slot: Slot, ty: Type, vertex: Option<Value>) -> Value {
         self.inst(Op::Input, ty, Immediate::Slot(slot), vertex.as_slice())
     }
 
+    /// Writes a word of the stage's outputs.
     pub fn output(&self, slot: Slot, value: Value) {
         self.inst(Op::Output, Type::Void, Immediate::Slot(slot), &[value]);
     }
 
+    /// Reads an output of tessellation control. A per-vertex one takes the vertex.
     pub fn load_output(&self, slot: Slot, ty: Type, vertex: Option<Value>) -> Value {
         self.inst(Op::LoadOutput, ty, Immediate::Slot(slot), vertex.as_slice())
     }
@@ -313,14 +342,17 @@ impl Builder {
         self.inst(Op::Ballot, ty, Immediate::None, &[condition])
     }
 
+    /// The value in the lane whose number in the quad is this one's, exclusive-or `xor`.
     pub fn quad_swap(&self, value: Value, xor: u8) -> Value {
         if xor == 0 { value } else { self.inst(Op::QuadSwap, self.ty(value), Immediate::Index(xor), &[value]) }
     }
 
+    /// The value in one lane of the quad.
     pub fn quad_broadcast(&self, value: Value, lane: u8) -> Value {
         self.inst(Op::QuadBroadcast, self.ty(value), Immediate::Index(lane), &[value])
     }
 
+    /// Any image instruction.
     pub fn image(&self, op: Op, ty: Type, access: ImageAccess, operands: &ImageOperands) -> Value {
         self.0.borrow_mut().arena.image(op, ty, access, operands)
     }

@@ -9,7 +9,7 @@ use super::arena::{Arena, ROOT};
 use super::{Builder, State};
 use crate::{Immediate, Op, Type, Value};
 
-/// A place for one value at a time. Its type may change between a type and its twin.
+/// A place for one value at a time. Its type may change between a type and its bitcast type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Variable(u32);
 
@@ -79,6 +79,7 @@ impl Builder {
         self.0.borrow_mut().variables.current.truncate(first.0 as usize);
     }
 
+    /// Makes `value` the variable's definition from here on.
     #[inline]
     pub fn set(&self, variable: Variable, value: Value) {
         let state = &mut *self.0.borrow_mut();
@@ -117,12 +118,12 @@ impl Variables {
         if def != Def::UNSET && def.merge().is_none() {
             Value(def.0)
         } else {
-            self.realise(arena, def, ty, is_typed_use)
+            self.materialise(arena, def, ty, is_typed_use)
         }
     }
 
-    fn realise(&mut self, arena: &mut Arena, def: Def, ty: Type, is_typed_use: bool) -> Value {
-        let def = self.settle(def);
+    fn materialise(&mut self, arena: &mut Arena, def: Def, ty: Type, is_typed_use: bool) -> Value {
+        let def = self.resolve(def);
         let Some(index) = def.merge() else {
             return if def == Def::UNSET { arena.undef(ty) } else { Value(def.0) };
         };
@@ -130,7 +131,7 @@ impl Variables {
         if phi != ROOT {
             return phi;
         }
-        // A loop's later turns are not known yet, so its first use says more than its entry does.
+        // A loop's later iterations are not known yet, so its first use says more than its entry does.
         let follows_use = is_typed_use && arena.function[join].op == Op::Loop;
         let hint = self.hint(arena, def);
         let ty = if !follows_use && hint.bitcast_type() == Some(ty) { hint } else { ty };
@@ -142,14 +143,14 @@ impl Variables {
     }
 
     /// Looks through trivial merges.
-    fn settle(&self, mut def: Def) -> Def {
+    fn resolve(&self, mut def: Def) -> Def {
         while let Some(merge) = def.merge().map(|index| &self.merges[index]).filter(|merge| merge.is_trivial) {
             def = self.merged[merge.start as usize];
         }
         def
     }
 
-    /// The type that a definition really has. Constants suit either twin, so they give `Void`.
+    /// The type that a definition really has. Constants suit both readings of their bits, so they have `Void`.
     fn hint(&self, arena: &Arena, mut def: Def) -> Type {
         while let Some(index) = def.merge() {
             let merge = &self.merges[index];
@@ -284,7 +285,7 @@ impl Variables {
             let first = arena.function.pool.len();
             for at in start..start + count {
                 let value = self.value(arena, self.merged[at as usize], ty, false);
-                // Only a variable that was never set on this edge can hold a stranger's type.
+                // Only a variable that was never set on this edge can hold an unrelated type.
                 let fits = arena.function.ty(value) == ty || arena.function.ty(value).bitcast_type() == Some(ty);
                 let value = if fits { arena.cast(value, ty) } else { arena.undef(ty) };
                 arena.function.pool.push(value);

@@ -10,7 +10,7 @@ pub(super) fn each(mask: u64) -> impl Iterator<Item = usize> {
         .map(|rest| rest.trailing_zeros() as usize)
 }
 
-/// The lanes among `active` in which `holds`.
+/// The lanes among `active` in which `holds` is true.
 pub(super) fn mask(active: u64, holds: impl Fn(usize) -> bool) -> u64 {
     each(active).filter(|&lane| holds(lane)).map(|lane| 1 << lane).sum()
 }

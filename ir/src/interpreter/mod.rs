@@ -16,7 +16,9 @@ pub type Bits = u128;
 
 /// An instruction that only the environment can answer: a system value, stage input or output, or image access.
 pub struct Request<'a> {
+    /// The function that holds the instruction.
     pub function: &'a Function,
+    /// The instruction.
     pub value: Value,
     /// A bit for each lane that runs it.
     pub active: u64,
@@ -33,6 +35,7 @@ impl Request<'_> {
         self.frame.get(self.function, operand, lane)
     }
 
+    /// The numbers of the active lanes.
     pub fn lanes(&self) -> impl Iterator<Item = usize> + use<> {
         lanes::each(self.active)
     }
@@ -43,6 +46,7 @@ pub trait Environment {
     /// Fills `bytes` from a bank, the root block, a buffer, or guest or host memory.
     fn load(&mut self, space: Space, address: u64, bytes: &mut [u8]) -> Result<(), Trap>;
 
+    /// Writes `bytes` to a buffer, or to guest or host memory.
     fn store(&mut self, space: Space, address: u64, bytes: &[u8]) -> Result<(), Trap>;
 
     /// Writes the result of each active lane.
@@ -57,24 +61,39 @@ pub trait Environment {
 /// Why a run ended early.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Trap {
+    /// The environment cannot answer the instruction of this name.
     #[error("the interpreter's host does not offer `{0}`")]
     Unsupported(String),
+    /// An access that a target would get wrong.
     #[error("an access at {address:#x} in {space:?} is misaligned or out of range")]
-    BadAddress { space: Space, address: u64 },
+    BadAddress {
+        /// Its space.
+        space: Space,
+        /// Its byte address.
+        address: u64,
+    },
+    /// The program may never end.
     #[error("the step limit was reached at guest offset {offset:#x}")]
-    StepLimit { offset: u32 },
+    StepLimit {
+        /// The guest instruction that was next.
+        offset: u32,
+    },
 }
 
 /// Invocations that run together: a compute group, a patch, or a batch of vertices or quads.
 #[derive(Clone, Copy, Debug)]
 pub struct Group {
+    /// How many there are.
     pub invocations: u32,
+    /// A compute group's place in the grid.
     pub id: [u32; 3],
+    /// The size of the grid, in groups.
     pub count: [u32; 3],
     /// A bit for each of the first 64 invocations that starts as a helper.
     pub helpers: u64,
 }
 
+/// Runs one module, as often as it is asked to.
 pub struct Interpreter<'a> {
     module: &'a Module,
     /// The instructions that warps may still run, in all.
@@ -111,7 +130,7 @@ impl<'a> Interpreter<'a> {
         while !running.is_empty() {
             for mut warp in std::mem::take(&mut running) {
                 match warp.resume(self, environment)? {
-                    Pause::Turn => running.push(warp),
+                    Pause::Yield => running.push(warp),
                     Pause::Barrier => at_barrier.push(warp),
                     Pause::Done => {}
                 }

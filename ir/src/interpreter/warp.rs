@@ -4,11 +4,11 @@ use super::lanes::{self, each};
 use super::{Bits, Environment, Group, Interpreter, Request, Trap};
 use crate::{Function, Module, Op, Value, evaluate};
 
-/// Loop turns before a warp lets the others run.
-const TURN: u32 = 256;
+/// Loop iterations before a warp lets the others run.
+const TIME_SLICE: u32 = 256;
 
 pub(super) enum Pause {
-    Turn,
+    Yield,
     Barrier,
     Done,
 }
@@ -74,7 +74,7 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// Runs a control instruction other than `return`, and gives the lanes that are active after it.
+    /// Runs a control instruction other than `return`, and returns the lanes that are active after it.
     fn control(&mut self, value: Value, active: u64) -> u64 {
         let op = self.function[value].op;
         if !matches!(op, Op::If | Op::EndLoop) {
@@ -142,7 +142,7 @@ impl<'a> Warp<'a> {
     }
 
     pub fn resume(&mut self, machine: &mut Interpreter<'a>, environment: &mut dyn Environment) -> Result<Pause, Trap> {
-        let mut turns = 0;
+        let mut iterations = 0;
         while let Some(frame) = self.frames.last_mut() {
             if self.active == 0 {
                 frame.skip();
@@ -167,9 +167,9 @@ impl<'a> Warp<'a> {
                 }
                 op if op.is_control() => {
                     self.active = frame.control(value, self.active);
-                    turns += u32::from(op == Op::EndLoop);
-                    if turns == TURN {
-                        return Ok(Pause::Turn);
+                    iterations += u32::from(op == Op::EndLoop);
+                    if iterations == TIME_SLICE {
+                        return Ok(Pause::Yield);
                     }
                 }
                 _ => self.compute(value, machine, environment)?,

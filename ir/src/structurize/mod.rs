@@ -8,6 +8,14 @@
 //!    pass over is guarded by a test of it. Code that was structured has no guard, so the selector is
 //!    never read and vanishes.
 //!
+//! ```text
+//!   A           A
+//!  / \          if c { B; selector = if d { C } else { D } } else { selector = C }
+//! B-->C         if selector == C { C }       <- the edge from B to D must pass over C, so C is guarded
+//!  \ /          D
+//!   D
+//! ```
+//!
 //! Nesting is bounded: past the limits, blocks are laid side by side under guards. So every walk up
 //! the tree is short, the whole is linear, and the recursion in `emit` is shallow.
 
@@ -24,14 +32,17 @@ const MAX_DEPTH: u32 = 40;
 /// Loops inside the loop at this level are merged into it.
 const MAX_LOOP_LEVEL: u32 = 20;
 
+/// A basic block of the guest's code.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Block(u32);
 entity_impl!(Block, "block");
 
+/// Where control goes after a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BlockEnd {
     /// The function returns.
     Exit,
+    /// To one block.
     Jump(Block),
     /// To the first if the block's condition holds, else to the second.
     Branch(Block, Block),
@@ -47,6 +58,7 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// Empties the graph, and keeps its memory.
     pub fn clear(&mut self) {
         self.blocks.clear();
         self.lanes_matter = false;
@@ -58,18 +70,22 @@ impl Graph {
         self.blocks.push((BlockEnd::Exit, depth))
     }
 
+    /// Says where control goes after a block.
     pub fn set_end(&mut self, block: Block, end: BlockEnd) {
         self.blocks[block].0 = end;
     }
 
+    /// Where control goes after a block.
     pub fn end(&self, block: Block) -> BlockEnd {
         self.blocks[block].0
     }
 
+    /// The number of blocks.
     pub fn len(&self) -> usize {
         self.blocks.len()
     }
 
+    /// Whether there is no block.
     pub fn is_empty(&self) -> bool {
         self.blocks.is_empty()
     }
@@ -154,7 +170,7 @@ pub struct Structurizer {
 
 impl Structurizer {
     /// Builds the graph's control flow, and calls `lift` once for each reachable block to build its
-    /// instructions. For a block that branches, `lift` gives the condition.
+    /// instructions. For a block that branches, `lift` returns the condition.
     pub fn build<E>(
         &mut self,
         graph: &Graph,

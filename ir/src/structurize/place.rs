@@ -72,7 +72,8 @@ impl Structurizer {
             let id = self.first_met(link.to);
             let sequence = self.common_sequence(self.nodes[id].sequence, self.nodes[block].sequence);
             let target = &mut self.nodes[id];
-            (target.sequence, target.arrival) = (sequence, (block, number));
+            target.sequence = sequence;
+            target.arrival = (block, number);
             target.waiting -= 1;
             if target.waiting == 0 {
                 self.ready.push(Reverse((target.rank, id)));

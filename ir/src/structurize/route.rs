@@ -48,7 +48,8 @@ impl Structurizer {
         let mut route = Route::Fall;
         while loop_around(self, at) != goal_loop {
             self.nodes[at].relays = route == Route::Break;
-            (at, route) = (loop_around(self, at), Route::Break);
+            at = loop_around(self, at);
+            route = Route::Break;
         }
         while self.nodes[at].sequence != goal {
             self.nodes[at].reach = NONE;

@@ -9,10 +9,18 @@ use super::limits::{MAX_LINES, check_declarations, check_depth};
 use crate::function::{ImageSite, POOLED};
 use crate::{Builder, Function, ImageOperands, Immediate, Inst, Module, Op, Role, Space, Type, Value, rewrite, verify};
 
+/// Why a text is no module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ParseError {
+    /// A line cannot be read.
     #[error("line {line}: {message}")]
-    Syntax { line: usize, message: String },
+    Syntax {
+        /// Its number, from 1.
+        line: usize,
+        /// What is wrong with it.
+        message: String,
+    },
+    /// The text was read, but fails the verifier.
     #[error(transparent)]
     Invalid(#[from] crate::VerifyError),
 }
@@ -134,13 +142,15 @@ impl<'a> Parser<'a> {
 
     fn instruction(&mut self, value: Value, mut line: &str) -> Parsed<()> {
         if let Some((rest, offset)) = line.rsplit_once(" @") {
-            (line, self.offset) = (rest, integer(offset)? as u32);
+            line = rest;
+            self.offset = integer(offset)? as u32;
         }
         let mut ty = Type::Void;
         if line.starts_with('%') {
             let typed = line.split_once(':').and_then(|(_, rest)| rest.split_once('='));
             let (name, rest) = typed.ok_or("expected `%NAME: TYPE = ...`")?;
-            (ty, line) = (type_named(name)?, rest.trim_start());
+            ty = type_named(name)?;
+            line = rest.trim_start();
         }
         let (name, rest) = line.split_at(line.find([' ', '<']).unwrap_or(line.len()));
         let (angled, operands) = rest.strip_prefix('<').and_then(|rest| rest.split_once('>')).unwrap_or(("", rest));

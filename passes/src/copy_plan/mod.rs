@@ -10,13 +10,16 @@ mod write;
 use shaderlift_host::reflection::{Kernel, PlanStep};
 use shaderlift_ir::{Module, Stage};
 
+/// What the reflection says of a copy or fill kernel. The default is that of any other shader.
 #[derive(Clone, Debug, Default)]
 pub struct CopyPlan {
+    /// What kind of kernel it is.
     pub kernel: Kernel,
+    /// Its arithmetic, for the host to evaluate.
     pub steps: Vec<PlanStep>,
 }
 
-/// Must run while global accesses are still at guest addresses.
+/// Changes nothing. It must run while global accesses are still at guest addresses.
 pub fn plan_copy(module: &Module) -> CopyPlan {
     let Stage::Compute { size } = module.stage else { return CopyPlan::default() };
     let plan = || {

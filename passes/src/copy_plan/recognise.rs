@@ -2,6 +2,7 @@
 //! can, on some path, store loaded bytes unchanged or a value that all threads share.
 
 use shaderlift_host::reflection::Kernel;
+use shaderlift_ir::analysis::side_table;
 use shaderlift_ir::{Function, Immediate, Module, Op, Space, System, Value};
 
 /// What a value can be, over the paths that lead to it.
@@ -57,20 +58,21 @@ struct Survey<'a> {
 }
 
 impl Survey<'_> {
-    /// The kinds of the function's result. A second sweep carries its loops' values round.
+    /// The kinds of the function's result. A function with loops is scanned twice, so that its header phis see
+    /// their back edges. This is only a heuristic, so it need not reach a fixed point.
     fn function(&mut self, function: &Function, arguments: &[Kinds]) -> Option<Kinds> {
-        let mut kinds = vec![0; function.value_count()];
+        let mut kinds = side_table(function, 0);
         let mut result = 0;
         for is_last in [false, true].into_iter().skip(usize::from(!function.ops().contains(Op::Loop))) {
             self.budget = self.budget.checked_sub(function.body().len())?;
             for &value in function.body() {
                 let of = |&operand: &Value| match function[operand].op {
                     Op::Const | Op::Undef => SHARED,
-                    _ => kinds[operand.as_u32() as usize],
+                    _ => kinds[operand],
                 };
                 let inst = &function[value];
                 let operands: Vec<Kinds> = function.operands(value).iter().map(of).collect();
-                kinds[value.as_u32() as usize] = match inst.op {
+                kinds[value] = match inst.op {
                     Op::Param => arguments[inst.index()],
                     Op::Call | Op::Invoke => self.function(&self.module.helpers[inst.index()], &operands)?,
                     _ => derive(function, value, &operands),
@@ -78,7 +80,7 @@ impl Survey<'_> {
                 match inst.op {
                     Op::Return => result |= operands.first().unwrap_or(&0),
                     // A helper's stores may be for formats that this kernel never meets.
-                    Op::Store if is_last => self.note_store(operands[1], function.name.is_empty()),
+                    Op::Store if is_last => self.note_store(operands[1], function.is_entry()),
                     _ => {}
                 }
             }

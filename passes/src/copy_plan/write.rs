@@ -4,6 +4,7 @@
 use rustc_hash::FxHashMap;
 use shaderlift_host::abi::root;
 use shaderlift_host::reflection::{PlanOp, PlanStep};
+use shaderlift_ir::analysis::{SecondaryMap, side_table};
 use shaderlift_ir::{Function, Immediate, Module, Op, Space, System, Type, Value};
 
 const MAX_STEPS: usize = 1 << 15;
@@ -34,7 +35,7 @@ struct Writer<'a> {
 /// The state of one inlined call.
 struct Frame<'a> {
     function: &'a Function,
-    values: Vec<Registers>,
+    values: SecondaryMap<Value, Registers>,
     /// The step at which each position of the body starts, and the jumps that wait for one.
     starts: Vec<u32>,
     jumps: Vec<(usize, usize)>,
@@ -75,13 +76,13 @@ impl Writer<'_> {
     fn operand(&mut self, frame: &Frame, value: Value) -> Registers {
         match frame.function[value].op {
             Op::Const | Op::Undef => [self.constant(frame.function.constant(value).unwrap_or(0)); 4],
-            _ => frame.values[value.as_u32() as usize],
+            _ => frame.values[value],
         }
     }
 
     fn function(&mut self, function: &Function, arguments: &[Registers]) -> Option<Registers> {
         let body = function.body();
-        let values = vec![[0; 4]; function.value_count()];
+        let values = side_table(function, [0; 4]);
         let mut frame = Frame { function, values, starts: Vec::new(), jumps: Vec::new() };
         // Each phi has a place, and a spare through which a loop's phis are set all at once.
         let phis = || body.iter().filter(|&&value| function[value].op == Op::Phi);
@@ -89,7 +90,7 @@ impl Writer<'_> {
         let result = [0, 1, 2, 3].map(|index| first + index);
         let mut next = first + 4;
         for &phi in phis() {
-            frame.values[phi.as_u32() as usize] = [0, 2, 4, 6].map(|index| next + index);
+            frame.values[phi] = [0, 2, 4, 6].map(|index| next + index);
             next += 2 * function.ty(phi).elements() as u32;
         }
         for (position, &value) in body.iter().enumerate() {
@@ -97,7 +98,7 @@ impl Writer<'_> {
             let inst = &function[value];
             let operands: Vec<Registers> =
                 function.operands(value).iter().map(|&operand| self.operand(&frame, operand)).collect();
-            frame.values[value.as_u32() as usize] = match inst.op {
+            frame.values[value] = match inst.op {
                 Op::Phi | Op::Fence | Op::Barrier | Op::WarpBarrier => continue,
                 Op::Param => arguments[inst.index()],
                 Op::Call | Op::Invoke => self.function(&self.module.helpers[inst.index()], &operands)?,
@@ -147,9 +148,7 @@ impl Writer<'_> {
         let mut places = Vec::new();
         for &phi in edge.phis {
             let from = self.operand(frame, function.operands(phi)[edge.number]);
-            for (from, to) in
-                from.into_iter().zip(frame.values[phi.as_u32() as usize]).take(function.ty(phi).elements())
-            {
+            for (from, to) in from.into_iter().zip(frame.values[phi]).take(function.ty(phi).elements()) {
                 self.binary(PlanOp::Move, false, from, to + spare);
                 places.push(to);
             }
@@ -174,7 +173,7 @@ impl Writer<'_> {
                 }
             };
         };
-        let ty = if inst.op == Op::Store { function.ty(inst.arg(1)) } else { inst.ty };
+        let ty = function.accessed_type(value);
         let mut results = [0; 4];
         for (index, result) in results.iter_mut().enumerate().take(ty.elements()) {
             let address = if index == 0 {

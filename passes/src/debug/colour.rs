@@ -7,7 +7,7 @@ use crate::{Error, Options};
 /// What a pixel shows that never ran the instruction.
 const NOT_REACHED: [u8; 4] = [0xff, 0, 0xff, 0xff];
 
-/// Also refuses a probe on an instruction that has nothing to report.
+/// Applies `paint` and `show_value`. It also refuses a probe on an instruction that has nothing to report.
 pub fn show_probes(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Error> {
     let probes = &options.debug;
     let is_fragment = matches!(module.stage, Stage::Fragment(_));

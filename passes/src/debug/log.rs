@@ -1,4 +1,6 @@
-//! The shader's side of the host's probe log.
+//! Lowers each `report` instruction to code that appends a record to the host's probe log.
+//!
+//! A host that gives no log gets no records. A loop cap or a trap is recorded once for each place, however often it is met.
 
 use shaderlift_host::abi::root;
 use shaderlift_host::probe_log::Event;
@@ -9,6 +11,7 @@ use crate::support::helpers::{Helpers, change_functions};
 use crate::support::words::root_address;
 use crate::{Error, Options};
 
+/// Leaves no `report` in the module.
 pub fn log_probes(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Error> {
     let stage = module.stage;
     let probes = &options.debug;

@@ -1,9 +1,13 @@
-//! Ends an invocation whose loop has gone round too often, so that a hang becomes a record.
+//! Ends an invocation whose loop has run for too many iterations, so that a hang becomes a record in the probe log.
+//!
+//! Each loop gets a counter, which is cleared on entry and tested at each `continue`.
 
-use shaderlift_ir::{Builder, Meshing, Module, Op, Report, Type, rewrite_inserting};
+use shaderlift_ir::analysis::Regions;
+use shaderlift_ir::{Builder, Immediate, Meshing, Module, Op, Report, Rewriter, Type, Value};
 
 use crate::Options;
 
+/// Caps the loops of the entry function, if `loop_cap` is set.
 pub fn cap_loops(module: &mut Module, b: &Builder, options: &Options) {
     let cap = options.debug.loop_cap;
     let function = &module.entry;
@@ -11,27 +15,31 @@ pub fn cap_loops(module: &mut Module, b: &Builder, options: &Options) {
         return;
     }
     let is_task = matches!(module.meshing, Some(Meshing::Task { .. }));
-    let ops: Vec<Op> = function.body().iter().map(|&value| function[value].op).collect();
-    let depths = ops.iter().scan(0, |depth, &op| {
-        *depth = *depth + usize::from(op == Op::Loop) - usize::from(op == Op::EndLoop);
-        Some(*depth)
-    });
-    let counters = b.variables(depths.clone().max().unwrap_or(0));
-    let mut places = ops.iter().zip(depths);
-    rewrite_inserting(&mut module.entry, b, |_| match places.next() {
-        Some((Op::Loop, depth)) => b.set(counters.nth(depth - 1), b.i32(0)),
-        Some((Op::Continue, depth)) => {
-            let turns = b.iadd(b.get(counters.nth(depth - 1), Type::I32), 1);
-            b.set(counters.nth(depth - 1), turns);
-            // Leaving only the loop would send half-made addresses on to the code behind it.
-            b.when(b.ule(cap, turns), || {
-                b.report(Report::LoopCap, turns);
-                if is_task {
-                    b.inst(Op::LaunchMeshes, Type::Void, Default::default(), &[b.i32(0)]);
-                }
-                b.ret();
-            });
+    let regions = Regions::of(function);
+    let depth = |value: Value| regions.loops(value).count();
+    // Loops at one depth share a counter.
+    let counters = b.variables(function.values_of(Op::Loop).map(depth).max().unwrap_or(0) + 1);
+    let mut r = Rewriter::new(function, b);
+    for &value in function.body() {
+        b.at(function[value].offset);
+        match function[value].op {
+            Op::Loop => b.set(counters.nth(depth(value)), b.i32(0)),
+            Op::Continue => {
+                let counter = counters.nth(depth(value) - 1);
+                let iterations = b.iadd(b.get(counter, Type::I32), 1);
+                b.set(counter, iterations);
+                // Leaving only the loop would send half-made addresses on to the code after it.
+                b.when(b.ule(cap, iterations), || {
+                    b.report(Report::LoopCap, iterations);
+                    if is_task {
+                        b.inst(Op::LaunchMeshes, Type::Void, Immediate::None, &[b.i32(0)]);
+                    }
+                    b.ret();
+                });
+            }
+            _ => {}
         }
-        _ => {}
-    });
+        r.step(value);
+    }
+    b.finish(&mut module.entry);
 }

@@ -1,6 +1,6 @@
 //! Custom border colours, for hosts that have only black and white.
 //!
-//! The host gives the sampler a transparent black border and a twin of it a white one. What the two results differ by
+//! The host gives the sampler a transparent black border and a copy of it a white one. What the two results differ by
 //! is the border's weight, whatever the filter, and that much of the colour is added.
 
 use shaderlift_host::abi::root;
@@ -10,7 +10,7 @@ use shaderlift_ir::{
 
 use crate::support::words::{root_address, root_bit};
 
-/// The twins follow the module's samplers, one for each that is bound.
+/// The white copies follow the module's samplers, one for each that is bound.
 pub(super) fn blend_borders(module: &mut Module, b: &Builder) {
     if module.samplers.is_empty() {
         return;
@@ -32,8 +32,8 @@ pub(super) fn blend_borders(module: &mut Module, b: &Builder) {
         let slot = earlier.iter().filter(is_bound).count() as u32;
         let black = r.copy(value);
         let blend = || {
-            let twin = ImageAccess { sampler: Some(samplers.len() as u16 + slot as u16), ..access };
-            let white = b.image(inst.op, inst.ty, twin, &operands);
+            let with_white_border = ImageAccess { sampler: Some(samplers.len() as u16 + slot as u16), ..access };
+            let white = b.image(inst.op, inst.ty, with_white_border, &operands);
             let colour = b.read(Space::Host, Type::I32x4, b.iadd(root_address(b, root::BORDER_COLOURS), 16 * slot));
             let component = |index: usize| {
                 let floats = |vector, index| b.cast(b.element(vector, index), Type::F32);
@@ -60,8 +60,8 @@ pub(super) fn blend_borders(module: &mut Module, b: &Builder) {
         };
         Some(b.branch(root_bit(b, root::CUSTOM_BORDERS, slot), blend, || black))
     });
-    let twins: Vec<Source> = samplers.iter().filter(is_bound).cloned().collect();
-    samplers.extend(twins);
+    let white_copies: Vec<Source> = samplers.iter().filter(is_bound).cloned().collect();
+    samplers.extend(white_copies);
     if let Some(offset) = in_heap {
         module.lose(offset, "a sampler that is chosen at run time has no custom border");
     }

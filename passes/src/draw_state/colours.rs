@@ -3,17 +3,17 @@
 use shaderlift_host::abi::root;
 use shaderlift_ir::{Builder, Comparison, Module, Slot, Space, Type, rewrite};
 
-use crate::support::epilogue::{Kept, rewrite_ending};
+use crate::support::epilogue::{TrackedOutputs, append_epilogue};
 use crate::support::words::root_word;
 
 const ALPHA: Slot = Slot::Color(3);
 
 /// Discards by the first colour's alpha, which is 1 unless it is written.
 pub(super) fn test_alpha(module: &mut Module, b: &Builder) {
-    let kept = Kept::new(b, vec![ALPHA]);
-    kept.set(ALPHA, b.float(Type::F32, 1.0));
+    let outputs = TrackedOutputs::new(b, vec![ALPHA]);
+    outputs.set(ALPHA, b.float(Type::F32, 1.0));
     let test = || {
-        let alpha = kept.get(ALPHA, Type::F32);
+        let alpha = outputs.get(ALPHA, Type::F32);
         let reference = b.read(Space::Root, Type::F32, root::ALPHA_REFERENCE);
         let outcome = [Comparison::Lt, Comparison::Eq, Comparison::Gt]
             .into_iter()
@@ -22,7 +22,7 @@ pub(super) fn test_alpha(module: &mut Module, b: &Builder) {
             });
         b.when(b.ine(b.and(root_word(b, root::ALPHA_FAILS), outcome), 0), || _ = b.demote());
     };
-    rewrite_ending(&mut module.entry, b, None, |r, value| kept.take(r, value).and(None), test);
+    append_epilogue(&mut module.entry, b, None, |r, value| outputs.observe(r, value), test);
 }
 
 /// With two sources there is one target, and both have its class.

@@ -3,7 +3,7 @@
 use shaderlift_host::abi::root;
 use shaderlift_ir::{Builder, Function, Immediate, Module, Op, Slot, Space, Stage, Type, Value, rewrite, splice};
 
-use crate::support::epilogue::Kept;
+use crate::support::epilogue::TrackedOutputs;
 use crate::support::words::root_word;
 
 const Z: Slot = Slot::Position(2);
@@ -40,15 +40,15 @@ pub(super) fn convert_depth(module: &mut Module, b: &Builder) {
             if write == *last { write_z(&[], both.map(|it| b.cast(it.arg(0), Type::F32))) } else { write }
         });
     }
-    let kept = Kept::new(b, vec![Z, W]);
+    let outputs = TrackedOutputs::new(b, vec![Z, W]);
     rewrite(&mut module.entry, b, |r, value| {
         let inst = &r.old[value];
         let slot = inst.slot().filter(|slot| inst.op == op && matches!(*slot, Z | W))?;
         let mut operands: Vec<Value> = inst.args().iter().map(|&operand| r.value(operand)).collect();
         let word = operands.pop()?;
-        kept.set(slot, word);
+        outputs.set(slot, word);
         if last_writes.pop_if(|last| *last == value).is_some() {
-            write_z(&operands, [Z, W].map(|slot| kept.get(slot, Type::F32)));
+            write_z(&operands, [Z, W].map(|slot| outputs.get(slot, Type::F32)));
         }
         (slot == Z).then_some(word)
     });

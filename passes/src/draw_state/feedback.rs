@@ -4,7 +4,7 @@ use shaderlift_host::abi::{feedback, root};
 use shaderlift_ir::{AtomicOp, Builder, Function, Immediate, Module, Op, Space, Stage, System, Type, Value, rewrite};
 
 use crate::Error;
-use crate::support::epilogue::{Kept, rewrite_ending, row_of, slots_in_row, slots_of};
+use crate::support::epilogue::{TrackedOutputs, append_epilogue, row_of, slots_in_row, slots_of};
 use crate::support::helpers::{Helpers, change_functions};
 use crate::support::words::{element_address, root_address, root_word};
 
@@ -19,11 +19,11 @@ pub(super) fn feed_back(module: &mut Module, b: &Builder) -> Result<(), Error> {
     };
     change_functions(
         module,
-        |function| function.name.is_empty(),
+        |function| function.is_entry(),
         |function, helpers| {
             let mut slots = slots_of(function, Op::Output);
             slots.retain(|&slot| row_of(slot).is_some());
-            let feeder = Feeder { b, helpers, outputs: Kept::new(b, slots) };
+            let feeder = Feeder { b, helpers, outputs: TrackedOutputs::new(b, slots) };
             match corners {
                 Some(corners) => feeder.feed_primitives(function, corners),
                 None => feeder.feed_vertices(function),
@@ -35,7 +35,7 @@ pub(super) fn feed_back(module: &mut Module, b: &Builder) -> Result<(), Error> {
 struct Feeder<'a> {
     b: &'a Builder,
     helpers: &'a Helpers,
-    outputs: Kept<'a>,
+    outputs: TrackedOutputs<'a>,
 }
 
 impl Feeder<'_> {
@@ -47,14 +47,15 @@ impl Feeder<'_> {
             let vertex = b.isub(b.system(System::VertexIndex), b.system(System::BaseVertex));
             self.store(&self.outputs, b.iadd(b.imul(instance, root_word(b, root::VERTICES)), vertex));
         };
-        rewrite_ending(function, b, None, |r, value| self.outputs.take(r, value).and(None), store);
+        append_epilogue(function, b, None, |r, value| self.outputs.observe(r, value), store);
     }
 
     /// Each primitive of a strip takes its room from the table's counter.
     fn feed_primitives(&self, function: &mut Function, corners: u32) {
         let b = self.b;
         let in_strip = self.b.variables(1);
-        let earlier: Vec<Kept> = (1..corners).map(|_| Kept::new(b, self.outputs.slots.clone())).collect();
+        let earlier: Vec<TrackedOutputs> =
+            (1..corners).map(|_| TrackedOutputs::new(b, self.outputs.slots.clone())).collect();
         let vertices = || earlier.iter().chain([&self.outputs]);
         b.set(in_strip, b.i32(0));
         rewrite(function, b, |r, value| {
@@ -64,8 +65,8 @@ impl Feeder<'_> {
                     b.when(b.ule(corners - 1, place), || {
                         let counter = b.iadd(root_address(b, root::FEEDBACK), feedback::COUNTER);
                         let first = b.atomic(Space::Host, AtomicOp::Add, counter, b.i32(corners));
-                        let turn = if corners == 3 { b.and(place, 1) } else { b.i32(0) };
-                        let steps = [b.i32(0), b.iadd(turn, 1), b.isub(2, turn)];
+                        let swap = if corners == 3 { b.and(place, 1) } else { b.i32(0) };
+                        let steps = [b.i32(0), b.iadd(swap, 1), b.isub(2, swap)];
                         for (vertex, step) in vertices().zip(steps) {
                             self.store(vertex, b.iadd(first, step));
                         }
@@ -82,7 +83,7 @@ impl Feeder<'_> {
         });
     }
 
-    fn store(&self, vertex: &Kept, index: Value) {
+    fn store(&self, vertex: &TrackedOutputs, index: Value) {
         let b = self.b;
         let mut rows: Vec<u32> = vertex.slots.iter().filter_map(|&slot| Some(row_of(slot)?.0)).collect();
         rows.dedup();

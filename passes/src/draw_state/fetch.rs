@@ -13,7 +13,7 @@ use crate::support::words::{element_address, root_address, root_word};
 pub fn fetch_attributes(module: &mut Module, b: &Builder) -> Result<(), Error> {
     change_functions(
         module,
-        |function| function.name.is_empty(),
+        |function| function.is_entry(),
         |function, helpers| {
             let position = b.system(System::VertexIndex);
             let index_bytes = root_word(b, root::INDEX_BYTES);
@@ -108,7 +108,7 @@ fn decode(b: &Builder, bits: Value, width: Value, encoding: Value) -> Value {
         .fold(integer, |rest, (flag, own)| b.select(has(b, encoding, flag), b.cast(own, Type::I32), rest))
 }
 
-/// One step of refinement, so that the largest number gives exactly 1.
+/// Divides two singles, with one step of refinement so that the largest number gives exactly 1.
 pub fn quotient(b: &Builder, number: Value, divisor: Value) -> Value {
     let inverse = b.frcp(divisor);
     let estimate = b.fmul(number, inverse);

@@ -4,7 +4,7 @@ use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_ir::{Builder, Immediate, Module, Op, Slot, Type, rewrite};
 
 use crate::Options;
-use crate::support::epilogue::{Kept, default_bits, rewrite_ending, slots_in_row, slots_of};
+use crate::support::epilogue::{TrackedOutputs, append_epilogue, default_bits, slots_in_row, slots_of};
 
 /// Gives a mesh's vertices the locations that the fragment shader reads and the mesh never writes. For other stages
 /// the reflection's list is enough, since their emitters start each output with its default.
@@ -37,13 +37,13 @@ pub(super) fn pick_layer(module: &mut Module, b: &Builder, words: [Option<u32>; 
     }
     slots.sort_unstable();
     slots.dedup();
-    let kept = Kept::new(b, slots);
+    let outputs = TrackedOutputs::new(b, slots);
     let give = || {
         for (slot, source) in [Slot::Layer, Slot::Viewport].into_iter().zip(sources) {
             if let Some(source) = source {
-                b.output(slot, kept.get(source, Type::I32));
+                b.output(slot, outputs.get(source, Type::I32));
             }
         }
     };
-    rewrite_ending(&mut module.entry, b, None, |r, value| kept.take(r, value).and(None), give);
+    append_epilogue(&mut module.entry, b, None, |r, value| outputs.observe(r, value), give);
 }

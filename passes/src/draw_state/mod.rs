@@ -29,6 +29,7 @@ const SWITCHES: [Kind; 6] = [
     Kind::TransformFeedback,
 ];
 
+/// Applies each piece of draw state that the options turn on.
 pub fn apply_draw_state(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Error> {
     if options.game.border_colours {
         borders::blend_borders(module, b);
@@ -85,9 +86,9 @@ pub(crate) fn describe(module: &Module, options: &Options, reflection: &mut Refl
         }
     }
     if options.game.border_colours {
-        let first_twin = reflection.samplers.len() / 2;
-        for twin in &mut reflection.samplers[first_twin..] {
-            twin.white_border = true;
+        let first_white = reflection.samplers.len() / 2;
+        for sampler in &mut reflection.samplers[first_white..] {
+            sampler.white_border = true;
         }
     }
 }

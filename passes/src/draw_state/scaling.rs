@@ -60,7 +60,7 @@ fn is_in_heap(image: &Image) -> bool {
     matches!(image.source, Source::Heap { .. })
 }
 
-/// A fragment fetches the part of a texel that it is of the guest's pixel, so that a copy keeps all the immediate.
+/// A fragment fetches the part of a texel that it is of the guest's pixel, so that a copy keeps all the detail.
 fn place_in_pixel(b: &Builder, axis: u8, target_scale: Value, scale: Value) -> Value {
     let pixel = b.inst(Op::FToU, Type::I32, Immediate::None, &[b.system(System::FragCoord(axis))]);
     b.udiv(b.imul(divide(b, pixel, target_scale).1, scale), target_scale)

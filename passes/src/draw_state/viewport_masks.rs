@@ -1,4 +1,7 @@
-//! Sends a primitive to one viewport where the guest gives a mask of them.
+//! Turns a viewport mask into a viewport index.
+//!
+//! A mask sends a primitive to several viewports, which few hosts can do. A mask with one bit is exactly an index. On a
+//! host with no masks, any other selects only its first viewport, and that is a loss.
 
 use shaderlift_ir::{Builder, Function, Inst, Module, Op, Slot, Type, Value, rewrite};
 
@@ -28,12 +31,13 @@ pub fn fit_viewport_masks(module: &mut Module, b: &Builder, host_has_masks: bool
         module.lose(function[write].offset, "a viewport mask selects only the first of its viewports");
     }
     module.has_viewport_mask = false;
-    let masks: Vec<_> = mask_writes(&module.entry).map(|write| (write, module.entry[write].arg(0))).collect();
-    let mut masks = masks.into_iter().peekable();
+
     rewrite(&mut module.entry, b, |r, value| {
-        let (_, mask) = masks.next_if(|&(write, _)| write == value)?;
+        if !writes(&r.old[value], Slot::ViewportMask) {
+            return None;
+        }
         if !is_first_viewport {
-            b.output(Slot::Viewport, b.and(b.find_lsb(b.cast(r.value(mask), Type::I32)), 15));
+            b.output(Slot::Viewport, b.and(b.find_lsb(b.cast(r.arg(value, 0), Type::I32)), 15));
         }
         Some(b.i32(0))
     });

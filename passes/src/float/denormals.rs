@@ -1,13 +1,15 @@
-//! Keeps denormals on a host that may flush them. An operation runs natively, and again in integers when
-//! an operand is denormal or the result is not normal. The approximate functions are left alone: the
-//! guests' flush too.
+//! Keeps denormals on a host that may flush them, for `denormals = exact`.
+//!
+//! Each operation runs natively, and again in integers when an operand is denormal or the result is not normal. In every
+//! other case flushing cannot have changed it. The approximate functions are left alone, since the guests' flush too.
 
 use shaderlift_ir::{Builder, Module, Op, Type, Value, rewrite};
 
-use super::{Operation, exponent_field, operands};
+use super::{Operation, exponent_field};
 use crate::Error;
 use crate::support::helpers::change_functions;
 
+/// Meets a module's demand for [exact denormals](Module::exact_denormals), and so clears it.
 pub fn keep_denormals(module: &mut Module, b: &Builder) -> Result<(), Error> {
     if !std::mem::take(&mut module.exact_denormals) {
         return Ok(());
@@ -20,20 +22,20 @@ pub fn keep_denormals(module: &mut Module, b: &Builder) -> Result<(), Error> {
                 use Op::*;
                 let inst = &r.old[value];
                 if matches!(inst.op, FNeg | FAbs) {
-                    return Some(change_sign(b, inst.op, operands(r, value)[0]));
+                    return Some(change_sign(b, inst.op, r.args(value)[0]));
                 }
                 let can_underflow = matches!(inst.op, FAdd | FSub | FMul | Fma | FConvert);
                 if !can_underflow && !matches!(inst.op, FMin | FMax | FSat | FFloor | FCeil | FCompare) {
                     return None;
                 }
-                let operands = operands(r, value);
+                let operands = r.args(value);
                 let operation = Operation::of(inst, b.ty(operands[0]));
                 Some(helpers.call(b, &operation.name("exact"), &operands, |b, operands| {
                     let native = b.inst(inst.op, inst.ty, inst.immediate, operands);
                     let underflows = if can_underflow { b.ieq(exponent_field(b, native), 0) } else { b.bool(false) };
-                    let is_doubtful =
+                    let may_be_flushed =
                         operands.iter().fold(underflows, |any, &operand| b.or(any, is_denormal(b, operand)));
-                    Some(b.branch(is_doubtful, || operation.softly(b, helpers, operands), || native))
+                    Some(b.branch(may_be_flushed, || operation.softly(b, helpers, operands), || native))
                 }))
             });
         },

@@ -59,7 +59,3 @@ fn exponent_field(b: &Builder, number: Value) -> Value {
     let field = b.shr_u(b.float_bits(b.fabs(number)), ty.fraction_bits());
     if ty == Type::F64 { b.low(field) } else { field }
 }
-
-fn operands(r: &shaderlift_ir::Rewriter, value: Value) -> Vec<Value> {
-    r.old.operands(value).iter().map(|&operand| r.value(operand)).collect()
-}

@@ -1,13 +1,17 @@
-//! Hosts round to nearest only. A sum or product in the ordinary range is rounded so, and then moved by
-//! one place if its error, which is exact, says that it went the wrong way. The rest is done in integers.
+//! Makes the directed rounding modes, which no host has, exactly.
+//!
+//! A sum or product in the ordinary range is first rounded to nearest. Its error is then computed exactly, by Knuth's
+//! two-sum or by a fused multiply-add. If the error says that the rounding went the wrong way, the result moves by one unit
+//! in the last place. Everything else is done in integers.
 
 use shaderlift_ir::{Builder, Comparison, Immediate, Module, Op, Property, Rounding, Type, Value, rewrite};
 
 use super::unpacked::bias;
-use super::{Operation, exponent_field, operands};
+use super::{Operation, exponent_field};
 use crate::Error;
 use crate::support::helpers::{Helpers, change_functions};
 
+/// Leaves no instruction that rounds other than to nearest.
 pub fn lower_rounding(module: &mut Module, b: &Builder) -> Result<(), Error> {
     change_functions(
         module,
@@ -15,7 +19,7 @@ pub fn lower_rounding(module: &mut Module, b: &Builder) -> Result<(), Error> {
         |function, helpers| {
             rewrite(function, b, |r, value| {
                 let Immediate::Rounding(rounding) = r.old[value].immediate else { return None };
-                let operands = operands(r, value);
+                let operands = r.args(value);
                 let operation = Operation::of(&r.old[value], b.ty(operands[0]));
                 Some(match (operation.op, operation.from, operation.to) {
                     (Op::FAdd | Op::FMul, Type::F32, _) => {

@@ -1,8 +1,15 @@
-//! A constant read past the bound size gives 0, and games rely on it. The host pads a bank for the
-//! fixed offsets, which reflection reports, so only computed ones are checked here.
+//! Makes a constant read past the bound size give 0, as it does on the guest. Games rely on that.
+//!
+//! The host pads each bank for the fixed offsets, which the reflection reports, so only computed offsets are checked:
+//!
+//! ```text
+//! %v = read<Bank(3)> %at      =>      %inside = ult %at, size of bank 3
+//!                                     %v = select %inside, (read<Bank(3)> (select %inside, %at, 0)), 0
+//! ```
 
 use shaderlift_ir::{Builder, Module, Op, Property, Space, System, Value, splice};
 
+/// Checks the computed reads of banks and of the module's own data.
 pub fn check_constant_bounds(module: &mut Module, b: &Builder) {
     let data_bytes = 4 * module.data.len() as u32;
     for function in module.functions_mut().filter(|it| it.has(Property::ComputedRead)) {

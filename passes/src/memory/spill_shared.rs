@@ -1,4 +1,7 @@
-//! Moves shared memory that is larger than the host's into a device buffer, which has a slice for every group of the grid.
+//! Moves a kernel's shared memory into a device buffer, for a host that has too little.
+//!
+//! The buffer has a slice for every group of the grid, and its address is in the root block. A barrier orders all of a
+//! group's memory accesses, those to the buffer included, so the kernel means the same.
 
 use shaderlift_host::abi::root;
 use shaderlift_ir::{Access, Builder, Immediate, Module, Property, Space, System, Value, rewrite};
@@ -23,7 +26,7 @@ pub fn spill_shared(module: &mut Module, b: &Builder) -> Result<u32, Error> {
                     Immediate::Atomic(Space::Shared, op) => Immediate::Atomic(Space::Host, op),
                     _ => return None,
                 };
-                let mut operands: Vec<Value> = r.old.operands(value).iter().map(|&operand| r.value(operand)).collect();
+                let mut operands: Vec<Value> = r.args(value);
                 operands[0] = b.iadd(own_slice(b, slice_bytes), b.zext(operands[0]));
                 Some(b.inst(inst.op, inst.ty, immediate, &operands))
             });

@@ -1,42 +1,47 @@
-//! Puts a pointer together where its halves are defined, if the guest does so in a loop that they lie outside. Its
-//! page is then looked up once, before the loop. Linear.
+//! Moves the building of a pointer out of a loop, where both its halves are defined outside that loop.
+//!
+//! ```text
+//! %low = ...   %high = ...               %low = ...   %high = ...
+//! loop                            =>     %p = pack %low, %high
+//!   %p = pack %low, %high                loop
+//!   load<Global> %p                        load<Global> %p
+//! ```
+//!
+//! `lower_raw_memory` looks a pointer's page up where the pointer is defined, so that then happens once. A `pack` is
+//! pure, so it may stand anywhere that its operands dominate.
 
 use rustc_hash::FxHashMap;
-use shaderlift_ir::{Builder, Module, Op, Property, Value, rewrite_watching};
+use shaderlift_ir::analysis::Regions;
+use shaderlift_ir::{Builder, Module, Op, Property, Rewriter, Value};
 
+/// Hoists the pointers of the entry function.
 pub fn hoist_pointers(module: &mut Module, b: &Builder) {
     let function = &module.entry;
     if !function.ops().contains(Op::Loop) || !function.has(Property::GlobalAccess) {
         return;
     }
-    let mut positions = vec![None; function.value_count()];
-    let mut loops = Vec::new();
-    let mut pairs = FxHashMap::<Value, Vec<Value>>::default();
-    for (position, &value) in function.body().iter().enumerate() {
-        positions[value.as_u32() as usize] = Some(position);
-        match function[value].op {
-            Op::Loop => loops.push(position),
-            Op::EndLoop => _ = loops.pop(),
-            Op::Pack => {
-                let last = function[value].args().iter().filter_map(|half| positions[half.as_u32() as usize]).max();
-                if let Some(last) = last.filter(|last| loops.last().is_some_and(|header| last < header)) {
-                    pairs.entry(function.body()[last]).or_default().push(value);
-                }
-            }
-            _ => {}
+    let regions = Regions::of(function);
+    // Each `pack` that is to move, under the position of its later half.
+    let mut moved = FxHashMap::<usize, Vec<Value>>::default();
+    for pack in function.values_of(Op::Pack) {
+        let later_half = function[pack].args().iter().filter_map(|&half| regions.position(half)).max();
+        let header = regions.innermost_loop(pack).and_then(|header| regions.position(header));
+        if let (Some(later_half), Some(header)) = (later_half, header)
+            && later_half < header
+        {
+            moved.entry(later_half).or_default().push(pack);
         }
     }
-    if !pairs.is_empty() {
-        // The builder then finds each of them again in its old place.
-        rewrite_watching(
-            &mut module.entry,
-            b,
-            |_, _| None,
-            |r, half| {
-                for &pair in pairs.get(&half).into_iter().flatten() {
-                    r.copy(pair);
-                }
-            },
-        );
+    if moved.is_empty() {
+        return;
     }
+    let mut r = Rewriter::new(function, b);
+    for (position, &value) in function.body().iter().enumerate() {
+        r.step(value);
+        // Value numbering finds this copy again when the `pack` is reached in its old place.
+        for &pack in moved.get(&position).into_iter().flatten() {
+            r.copy(pack);
+        }
+    }
+    b.finish(&mut module.entry);
 }

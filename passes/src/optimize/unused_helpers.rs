@@ -2,7 +2,7 @@
 
 use shaderlift_ir::{Function, Module};
 
-/// Also puts each helper after those that it calls.
+/// Keeps the helpers that the entry calls, directly or not, and puts each helper after those that it calls.
 pub fn remove_unused_helpers(module: &mut Module) {
     fn visit(helpers: &[Function], function: &Function, order: &mut Vec<usize>) {
         use shaderlift_ir::Op::{Call, Invoke};

@@ -43,13 +43,18 @@ impl ImageUses {
             let ty = image_type(image, used);
             let (class_kind, subject) = if let Source::Heap { site } = image.source {
                 let mut entry = HeapImage::default();
-                (entry.image, entry.access, entry.site) = (ty, used.access, site);
+                entry.image = ty;
+                entry.access = used.access;
+                entry.site = site;
                 reflection.heap_images.push(entry);
                 (AssumptionKind::HeapTexelClass, reflection.heap_images.len() as u32 - 1)
             } else {
                 let mut slot = ImageSlot::default();
                 let count = &mut counts[ty.binding as usize];
-                (slot.image, slot.access, slot.index, slot.source) = (ty, used.access, *count, source(&image.source)?);
+                slot.image = ty;
+                slot.access = used.access;
+                slot.index = *count;
+                slot.source = source(&image.source)?;
                 *count += 1;
                 check_count("images of one kind", *count as usize, abi::max_image_slots(ty.binding))?;
                 reflection.images.push(slot);
@@ -94,7 +99,8 @@ fn image_type(image: &Image, used: Use) -> ImageType {
     };
     let class = if image.depth { Class::Float } else { image.class };
     ty.class = if ty.format == ImageFormat::Any { number_class(class) } else { NumberClass::Unsigned };
-    (ty.shape, ty.depth) = (shape(image.shape), image.depth);
+    ty.shape = shape(image.shape);
+    ty.depth = image.depth;
     ty
 }
 
@@ -120,7 +126,8 @@ pub(super) fn source(source: &Source) -> Result<host::Source, Error> {
             for &(bank, offset) in words.iter().flatten() {
                 operands[1] += 1;
                 let at = 2 * operands[1] as usize;
-                (operands[at], operands[at + 1]) = (bank.into(), offset.into());
+                operands[at] = bank.into();
+                operands[at + 1] = offset.into();
             }
             Ok(host::Source::new(SourceKind::Handle, &operands))
         }

@@ -70,16 +70,21 @@ impl InterfaceUses {
 
     pub fn describe(self, module: &Module, options: &Options, reflection: &mut Reflection) {
         let Reflection { launch, interface, inputs, outputs, assumptions, .. } = reflection;
-        (*inputs, *outputs) = (self.read.varyings(), self.written.varyings());
-        (interface.reads, interface.writes) = (self.read.builtins, self.written.builtins);
-        (interface.clip_distances_read, interface.clip_distances) =
-            (self.read.clip_distances, self.written.clip_distances);
-        (launch.shared_bytes, launch.local_bytes) = (module.shared_bytes, module.local_bytes);
+        *inputs = self.read.varyings();
+        *outputs = self.written.varyings();
+        interface.reads = self.read.builtins;
+        interface.writes = self.written.builtins;
+        interface.clip_distances_read = self.read.clip_distances;
+        interface.clip_distances = self.written.clip_distances;
+        launch.shared_bytes = module.shared_bytes;
+        launch.local_bytes = module.local_bytes;
         match module.meshing {
             Some(Meshing::Task { payload_bytes }) => launch.payload_bytes = payload_bytes,
             Some(Meshing::Mesh { topology, max_vertices, max_primitives, payload_bytes }) => {
-                (launch.payload_bytes, interface.output_primitive) = (payload_bytes, primitive(topology));
-                (interface.output_vertices, interface.output_primitives) = (max_vertices, max_primitives);
+                launch.payload_bytes = payload_bytes;
+                interface.output_primitive = primitive(topology);
+                interface.output_vertices = max_vertices;
+                interface.output_primitives = max_primitives;
             }
             None => {}
         }
@@ -114,9 +119,10 @@ impl InterfaceUses {
                 };
             }
             Stage::Geometry(geometry) => {
-                (interface.input_primitive, interface.output_primitive) =
-                    (primitive(geometry.input), primitive(geometry.output));
-                (interface.output_vertices, interface.invocations) = (geometry.max_vertices, geometry.invocations);
+                interface.input_primitive = primitive(geometry.input);
+                interface.output_primitive = primitive(geometry.output);
+                interface.output_vertices = geometry.max_vertices;
+                interface.invocations = geometry.invocations;
                 assumptions.push(Assumption::new(AssumptionKind::InputPrimitive, 0, interface.input_primitive as u32));
             }
             Stage::Fragment(fragment) => {
@@ -157,7 +163,8 @@ impl Words {
             while words != 0 {
                 let mut varying = Varying::default();
                 varying.location = words.trailing_zeros() / 4;
-                (varying.components, varying.rate) = ((words >> (4 * varying.location)) as u32 & 0xf, rate);
+                varying.components = (words >> (4 * varying.location)) as u32 & 0xf;
+                varying.rate = rate;
                 words &= !(0xf << (4 * varying.location));
                 varyings.push(varying);
             }

@@ -17,6 +17,7 @@ use crate::{Error, Options, RawMemory};
 use images::ImageUses;
 use interface::InterfaceUses;
 
+/// Describes a module that has been through all the shared passes.
 pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflection, Error> {
     let mut reflection = Reflection::new(interface::stage(module), isa);
     reflection.storage.extend(module.buffers.iter().map(|buffer| {
@@ -63,7 +64,8 @@ fn note_access(reflection: &mut Reflection, function: &Function, inst: &Inst, sp
         (Space::Bank(bank), None) => {
             // A read that fails its check is made at offset 0 instead.
             let slot = constant_slot(reflection, bank);
-            (slot.indexed, slot.extent) = (true, slot.extent.max(bytes));
+            slot.indexed = true;
+            slot.extent = slot.extent.max(bytes);
         }
         (Space::Root, Some(offset)) => {
             let words = (offset..offset + bytes).step_by(4).filter_map(|at| at.checked_sub(root::USER_WORDS));

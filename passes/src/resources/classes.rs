@@ -1,6 +1,8 @@
-//! Guesses whether texels, attributes and colours are floats or integers, from the arithmetic that
-//! touches them. Guest code does not say, so reflection lists each guess as an assumption and a fact
-//! overrides it. Moves, loads and stores are no evidence. One sweep, and a second if integers turn up.
+//! Guesses whether texels, attributes and colours are floats or integers, from the arithmetic that touches them.
+//!
+//! An attribute that feeds `iadd` is taken for an integer, and one that feeds `fmul`, or both, for a float. Moves, loads
+//! and stores are no evidence. Guest code does not say, so the reflection lists each guess as an assumption that the host
+//! checks, and a fact overrides it. This changes no instruction.
 
 use rustc_hash::FxHashMap;
 use shaderlift_host::reflection::{AssumptionKind, NumberClass};
@@ -60,6 +62,7 @@ fn made_as(function: &Function, value: Value) -> Votes {
 impl Evidence {
     pub(crate) const NONE: Votes = 0;
 
+    /// Looks at every use of an input or an image instruction. Floats are only noted if integers turn up too.
     pub fn gather(function: &Function) -> Self {
         let mut evidence = Self::default();
         for kind in [INTEGER, FLOAT] {

@@ -1,124 +1,99 @@
-//! Guests count a thread that has exited as arrived at every later barrier. Neither Vulkan nor Metal promises that, so
-//! here such a thread skips from barrier to barrier, and returns behind the last.
+//! Makes a thread that has exited attend the later barriers of its group.
 //!
-//! Only barriers outside all control flow can be attended like this. For the others, GPUs are relied on to count as the
-//! guest does.
+//! A guest counts such a thread as arrived. Neither Vulkan nor Metal promises that, so here it skips from barrier to
+//! barrier, and returns after the last:
+//!
+//! ```text
+//! if %c { return }            loop { if %c { alive = false; break }  A  break }
+//! A                    =>     barrier
+//! barrier                     if !alive { return }
+//! B                           B
+//! ```
+//!
+//! Only barriers outside all control flow are attended like this. For the others, GPUs are relied on to count as the guest
+//! does.
 
 use std::ops::Range;
 
-use cranelift_entity::EntityRef;
-use shaderlift_ir::{Builder, Function, Module, Op, Rewriter, Stage, Type, Value, rewrite_stepping};
+use shaderlift_ir::analysis::{Regions, Uses};
+use shaderlift_ir::{Builder, Function, Module, Op, Rewriter, Stage, Type, Value};
 
+/// Defers the exits of a compute shader.
 pub fn defer_exits_past_barriers(module: &mut Module, b: &Builder) {
     let function = &module.entry;
-    if !matches!(module.stage, Stage::Compute { .. })
-        || module.meshing.is_some()
-        || !function.ops().contains(Op::Barrier)
-    {
+    let is_compute = matches!(module.stage, Stage::Compute { .. }) && module.meshing.is_none();
+    if !is_compute || !function.ops().contains(Op::Barrier) {
         return;
     }
-    let stretches = stretches(function);
+    let regions = Regions::of(function);
+    let stretches = stretches(function, &regions);
     if stretches.is_empty() {
         return;
     }
-    let body: Vec<(Value, Op)> = function.body().iter().map(|&value| (value, function[value].op)).collect();
-    let escapes = escapes(function, &stretches);
+    let body = function.body();
     let alive = b.variables(1);
-    let carriers = b.variables(escapes.len());
     let has_exited = || b.not(b.get(alive, Type::Bool));
     b.set(alive, b.bool(true));
-    rewrite_stepping(&mut module.entry, b, |r| {
-        let mut done = 0;
-        let mut defined = 0;
-        // An exit adds a way out of each loop around it, past which the loop's values come through variables.
-        let end_loop = |r: &mut Rewriter, own: Range<usize>| {
-            for (index, old) in own.map(|index| (index, body[escapes[index]].0)) {
-                r.rebind(old, b.get(carriers.nth(index), r.ty(old)));
-            }
-        };
-        for stretch in stretches {
-            for &(value, _) in &body[done..stretch.start] {
-                r.step(value);
-            }
-            let mut loops = vec![defined];
-            done = stretch.end;
-            // A loop that runs once gives an exiting thread something to break out of.
-            b.begin_loop();
-            b.break_when(has_exited());
-            for (position, &(value, op)) in stretch.clone().zip(&body[stretch]) {
-                match op {
-                    Op::Return => {
-                        b.set(alive, b.bool(false));
-                        b.break_loop();
-                    }
-                    Op::EndLoop => {
-                        r.step(value);
-                        b.break_when(has_exited());
-                        end_loop(r, loops.pop().unwrap_or(defined)..defined);
-                    }
-                    _ => r.step(value),
-                }
-                loops.extend((op == Op::Loop).then_some(defined));
-                if escapes.get(defined) == Some(&position) {
-                    b.set(carriers.nth(defined), r.value(value));
-                    defined += 1;
-                }
-            }
-            b.break_loop();
-            b.end_loop();
-            end_loop(r, loops[0]..defined);
-        }
-        r.step(body[done].0);
-        b.when(has_exited(), || b.ret());
-        for &(value, _) in &body[done + 1..] {
+    let mut r = Rewriter::new(function, b);
+    r.route_through_variables(&escaping_values(function, &regions, &stretches));
+
+    let mut done = 0;
+    for stretch in stretches {
+        for &value in &body[done..stretch.start] {
             r.step(value);
         }
-    });
+        done = stretch.end;
+        // A loop that runs once gives an exiting thread something to break out of.
+        b.begin_loop();
+        b.break_when(has_exited());
+        for &value in &body[stretch] {
+            if function[value].op == Op::Return {
+                b.set(alive, b.bool(false));
+                b.break_loop();
+            } else {
+                r.step(value);
+            }
+            if function[value].op == Op::EndLoop {
+                b.break_when(has_exited());
+            }
+        }
+        b.break_loop();
+        b.end_loop();
+    }
+    r.step(body[done]);
+    b.when(has_exited(), || b.ret());
+    for &value in &body[done + 1..] {
+        r.step(value);
+    }
+    b.finish(&mut module.entry);
 }
 
 /// The positions that lead up to each outermost barrier, from the first construct that a thread may exit in.
-fn stretches(function: &Function) -> Vec<Range<usize>> {
+fn stretches(function: &Function, regions: &Regions) -> Vec<Range<usize>> {
+    let first_exit = function.values_of(Op::Return).next();
+    let Some(mut start) = first_exit.and_then(|exit| regions.position(regions.statement(exit))) else { return vec![] };
+    let outermost = function.values_of(Op::Barrier).filter(|&barrier| regions.is_outermost(barrier));
     let mut stretches = Vec::new();
-    let mut depth = 0;
-    let mut start = 0;
-    let mut may_have_exited = false;
-    for (position, &value) in function.body().iter().enumerate() {
-        match function[value].op {
-            Op::If | Op::Loop if depth == 0 && !may_have_exited => (depth, start) = (1, position),
-            Op::If | Op::Loop => depth += 1,
-            Op::EndIf | Op::EndLoop => depth -= 1,
-            Op::Return => may_have_exited = true,
-            Op::Barrier if depth == 0 && may_have_exited => {
-                stretches.push(start..position);
-                start = position + 1;
-            }
-            _ => {}
+    for barrier in outermost.filter_map(|barrier| regions.position(barrier)) {
+        if barrier >= start {
+            stretches.push(start..barrier);
+            start = barrier + 1;
         }
     }
     stretches
 }
 
-/// The positions, in order, of the values that are used behind their innermost loop or their stretch.
-fn escapes(function: &Function, stretches: &[Range<usize>]) -> Vec<usize> {
-    let body = function.body();
-    let mut last_uses = vec![0; function.value_count()];
-    for (position, &value) in body.iter().enumerate() {
-        for operand in function.operands(value) {
-            last_uses[operand.index()] = position;
-        }
-    }
-    let mut escapes = Vec::new();
-    for stretch in stretches.iter().rev() {
-        let mut ends = vec![stretch.end];
-        for position in stretch.clone().rev() {
-            match function[body[position]].op {
-                Op::EndLoop => ends.push(position),
-                Op::Loop => _ = ends.pop(),
-                _ if ends.last().is_some_and(|&end| last_uses[body[position].index()] > end) => escapes.push(position),
-                _ => {}
+/// The values that are used after their innermost loop or their stretch. An exit is a new way out of both.
+fn escaping_values(function: &Function, regions: &Regions, stretches: &[Range<usize>]) -> Vec<Value> {
+    let uses = Uses::of(function);
+    let mut escaping = Vec::new();
+    for stretch in stretches {
+        for &value in &function.body()[stretch.clone()] {
+            let end = regions.innermost_loop(value).map_or(stretch.end, |header| function.partner(header));
+            if uses.reaches(value, end + 1) {
+                escaping.push(value);
             }
         }
     }
-    escapes.reverse();
-    escapes
+    escaping
 }

@@ -3,7 +3,7 @@
 //! | shader | result |
 //! | --- | --- |
 //! | lanes do not talk, or only within quads | as it is |
-//! | vertex, tessellation evaluation, geometry | a warp of one lane, which is exact: no guest promises more company |
+//! | vertex, tessellation evaluation, geometry | a warp of one lane, which is exact: no guest promises any other lanes |
 //! | fragment, host no wider | as it is: a narrower subgroup is a warp that is not full |
 //! | host wider | each guest warp takes its part of the subgroup |
 //! | compute, host narrower than the warp and the group | refused |
@@ -12,12 +12,14 @@ use shaderlift_ir::{
     Builder, Function, Immediate, LaneUse, Module, Op, OpSet, Rewriter, Stage, System, Type, Value, rewrite,
 };
 
+use crate::support::words::divide;
 use crate::{Error, Options};
 
 const WARP_OPS: OpSet = OpSet::of(&[Op::Ballot, Op::VoteAny, Op::VoteAll, Op::Shuffle, Op::ReadFirst, Op::WarpBarrier]);
 const QUAD_OPS: OpSet = OpSet::of(&[Op::QuadSwap, Op::QuadBroadcast]);
 const LANE_NUMBERS: OpSet = OpSet::of(&[Op::System, Op::LaneBit]);
 
+/// Fits the module to the host's subgroup size, and sets its [`LaneUse`].
 pub fn lower_subgroup_ops(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Error> {
     let uses = |ops: OpSet| module.functions().any(|function| function.ops().meets(ops));
     let crosses = uses(WARP_OPS);
@@ -28,14 +30,14 @@ pub fn lower_subgroup_ops(module: &mut Module, b: &Builder, options: &Options) -
     }
     let guest = module.lanes;
     let host = options.host.subgroup_size;
-    let mut fit = Fit { b, guest, host: guest, group: None };
+    let mut mapping = LaneMapping { b, guest, host: guest, group: None };
     match module.stage {
         Stage::Vertex | Stage::TessEval(_) | Stage::Geometry(_) => {
-            change(module, b, alone);
+            rewrite_all(module, b, as_only_lane);
             return Ok(());
         }
         Stage::Compute { .. } if !crosses && !in_quads => {
-            change(module, b, |r, value| fit.numbered(r, value, || b.system(System::LocalIndex)));
+            rewrite_all(module, b, |r, value| mapping.follows_from_index(r, value, || b.system(System::LocalIndex)));
             return Ok(());
         }
         Stage::Compute { size } => {
@@ -44,24 +46,40 @@ pub fn lower_subgroup_ops(module: &mut Module, b: &Builder, options: &Options) -
                 return Err(too_narrow(module, host));
             }
             module.stage = Stage::Compute { size: [threads.next_multiple_of(host), 1, 1] };
-            (fit.group, fit.host, module.lane_use) = (Some(size), host, LaneUse::Warp);
+            mapping.group = Some(size);
+            mapping.host = host;
+            module.lane_use = LaneUse::Warp;
         }
         _ if !crosses && !reads_lane => module.lane_use = LaneUse::Quad,
-        Stage::Fragment(_) if host <= guest => (fit.host, module.lane_use) = (host, LaneUse::Partial),
+        Stage::Fragment(_) if host <= guest => {
+            mapping.host = host;
+            module.lane_use = LaneUse::Partial;
+        }
         _ if host < guest => return Err(too_narrow(module, host)),
-        _ => (fit.host, module.lane_use) = (host, LaneUse::Warp),
+        _ => {
+            mapping.host = host;
+            module.lane_use = LaneUse::Warp;
+        }
     }
-    if fit.group.is_some() || fit.host != guest {
+    if mapping.group.is_some() || mapping.host != guest {
         for helper in &mut module.helpers {
-            rewrite(helper, b, |r, value| fit.replace(r, value));
+            rewrite(helper, b, |r, value| mapping.replace(r, value));
         }
-        if let Some(size) = fit.group.filter(|size| size.iter().product::<u32>() % host != 0) {
-            b.when(b.ule(size.iter().product::<u32>(), fit.thread()), || b.ret());
+        if let Some(size) = mapping.group.filter(|size| size.iter().product::<u32>() % host != 0) {
+            b.when(b.ule(size.iter().product::<u32>(), mapping.thread()), || b.ret());
         }
-        rewrite(&mut module.entry, b, |r, value| fit.replace(r, value));
-        module.lanes = fit.host;
+        rewrite(&mut module.entry, b, |r, value| mapping.replace(r, value));
+        module.lanes = mapping.host;
     }
     Ok(())
+}
+
+/// One axis of the local id of the thread with this index, in a group of this size.
+pub fn local_id(b: &Builder, size: [u32; 3], axis: u8, index: Value) -> Value {
+    let axis = usize::from(axis).min(2);
+    let row = b.udiv(index, size[..axis].iter().product::<u32>());
+    let is_last_axis = size[axis + 1..].iter().all(|&side| side == 1);
+    if is_last_axis { row } else { divide(b, row, size[axis]).1 }
 }
 
 fn reads_lane_number(function: &Function) -> bool {
@@ -69,7 +87,7 @@ fn reads_lane_number(function: &Function) -> bool {
     function.ops().contains(Op::LaneBit) || function.body().iter().any(is_lane)
 }
 
-fn change(module: &mut Module, b: &Builder, replace: impl Fn(&Rewriter, Value) -> Option<Value>) {
+fn rewrite_all(module: &mut Module, b: &Builder, replace: impl Fn(&Rewriter, Value) -> Option<Value>) {
     for function in module.functions_mut() {
         rewrite(function, b, &replace);
     }
@@ -94,7 +112,7 @@ fn too_narrow(module: &Module, host: u32) -> Error {
 }
 
 /// The only lane of its warp.
-fn alone(r: &Rewriter, value: Value) -> Option<Value> {
+fn as_only_lane(r: &Rewriter, value: Value) -> Option<Value> {
     let b = r.b;
     let inst = &r.old[value];
     Some(match (inst.op, inst.immediate) {
@@ -107,7 +125,7 @@ fn alone(r: &Rewriter, value: Value) -> Option<Value> {
 }
 
 #[derive(Clone, Copy)]
-struct Fit<'a> {
+struct LaneMapping<'a> {
     b: &'a Builder,
     guest: u32,
     host: u32,
@@ -115,7 +133,7 @@ struct Fit<'a> {
     group: Option<[u32; 3]>,
 }
 
-impl Fit<'_> {
+impl LaneMapping<'_> {
     /// Vulkan does not tie lanes to local ids, so the ids follow from the lanes.
     fn thread(self) -> Value {
         let b = self.b;
@@ -123,7 +141,7 @@ impl Fit<'_> {
     }
 
     /// The values that follow from a thread's number in its group.
-    fn numbered(self, r: &Rewriter, value: Value, thread: impl Fn() -> Value) -> Option<Value> {
+    fn follows_from_index(self, r: &Rewriter, value: Value, thread: impl Fn() -> Value) -> Option<Value> {
         let b = self.b;
         let inst = &r.old[value];
         Some(match (inst.op, inst.immediate, self.group) {
@@ -131,17 +149,10 @@ impl Fit<'_> {
             (_, Immediate::System(System::QuadLane), _) => b.and(thread(), 3),
             (_, Immediate::System(System::Warp), _) => b.udiv(thread(), self.guest),
             (_, Immediate::System(System::LocalIndex), _) => thread(),
-            (_, Immediate::System(System::LocalId(axis)), Some(size)) => {
-                let (before, rest) = size.split_at(usize::from(axis).min(2));
-                let row = b.udiv(thread(), before.iter().product::<u32>());
-                match rest {
-                    [1, ..] => b.i32(0),
-                    [own, later @ ..] if later.iter().any(|&size| size > 1) => {
-                        b.isub(row, b.imul(b.udiv(row, *own), *own))
-                    }
-                    _ => row,
-                }
+            (_, Immediate::System(System::LocalId(axis)), Some(size)) if size[usize::from(axis).min(2)] == 1 => {
+                b.i32(0)
             }
+            (_, Immediate::System(System::LocalId(axis)), Some(size)) => local_id(b, size, axis, thread()),
             (Op::LaneBit, ..) => b.ine(b.and(b.shr_u(r.arg(value, 0), b.and(thread(), self.guest - 1)), 1), 0),
             _ => return None,
         })
@@ -169,7 +180,7 @@ impl Fit<'_> {
                 b.shuffle(r.arg(value, 0), b.or(first_lane(), b.find_lsb(ballot(b.bool(true)))))
             }
             _ if self.host == self.guest && inst.immediate == Immediate::System(System::Lane) => lane(),
-            _ => self.numbered(r, value, || if self.group.is_some() { self.thread() } else { lane() })?,
+            _ => self.follows_from_index(r, value, || if self.group.is_some() { self.thread() } else { lane() })?,
         })
     }
 }

@@ -5,5 +5,5 @@ mod lower;
 mod shared_exchange;
 
 pub use barrier_exits::defer_exits_past_barriers;
-pub use lower::lower_subgroup_ops;
+pub use lower::{local_id, lower_subgroup_ops};
 pub use shared_exchange::order_shared_exchanges;

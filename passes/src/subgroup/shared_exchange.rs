@@ -8,6 +8,7 @@ use shaderlift_ir::{Builder, Function, Immediate, Module, Op, Property, Space, S
 /// More unordered stores than this are taken to reach everywhere.
 const MAX_PENDING: usize = 64;
 
+/// Orders the shared loads of a compute, task or mesh shader.
 pub fn order_shared_exchanges(module: &mut Module, b: &Builder) {
     let Stage::Compute { size } = module.stage else { return };
     if !module.entry.has(Property::SharedAccess) || size == [1; 3] {
@@ -45,7 +46,8 @@ fn exposed_loads(function: &Function, size: [u32; 3]) -> FxHashSet<Value> {
             Op::EndLoop => match rounds.last_mut() {
                 Some((start, repeated @ false)) if !pending.is_empty() && position - *start <= repeats_left => {
                     repeats_left -= position - *start;
-                    (position, *repeated) = (*start, true);
+                    position = *start;
+                    *repeated = true;
                     solo.follow(function, function.body()[position - 1], size);
                 }
                 _ => _ = rounds.pop(),
@@ -94,7 +96,10 @@ impl Solo {
                 self.thread = in_then;
             }
             (Op::Loop, _) => self.open.push(Construct { in_else: before, behind: before, in_other_arm: before }),
-            (Op::Else, Some(open)) => (self.thread, open.in_other_arm) = (open.in_else, before),
+            (Op::Else, Some(open)) => {
+                self.thread = open.in_else;
+                open.in_other_arm = before;
+            }
             (Op::Return, Some(open)) => open.behind = open.in_other_arm,
             (Op::EndIf | Op::EndLoop, _) => self.thread = self.open.pop().and_then(|open| open.behind),
             _ => {}
@@ -133,7 +138,7 @@ struct Footprint {
 impl Footprint {
     fn of(function: &Function, value: Value, size: [u32; 3], thread: Option<u64>) -> Self {
         let inst = &function[value];
-        let ty = if inst.op == Op::Store { function.ty(inst.arg(1)) } else { inst.ty };
+        let ty = function.accessed_type(value);
         let address = &function[inst.arg(0)];
         let bytes = inst.access().map_or(4, |access| access.bytes(ty));
         let (base, offset) = match (address.constant(), address.op) {

@@ -1,57 +1,52 @@
 //! Lets a pass act when a shader ends, on the outputs that it has by then.
 
 use shaderlift_host::abi::row;
-use shaderlift_ir::{Builder, Function, Op, Rewriter, Slot, Type, Value, Variable, rewrite_stepping};
+use shaderlift_ir::analysis::Regions;
+use shaderlift_ir::{Builder, Function, Op, Rewriter, Slot, Type, Value, Variable};
 
-/// As `rewrite`, and every invocation runs `epilogue` last. One that `is_idle` runs nothing else. The epilogue sees
-/// the body's results only through variables.
-pub fn rewrite_ending(
+/// Rewrites a function by `replace`, as `rewrite` does, and makes every invocation run `epilogue` last.
+///
+/// An invocation for which `is_idle` holds runs nothing but the epilogue. The epilogue sees the body's results only
+/// through variables, such as those of [`TrackedOutputs`].
+pub fn append_epilogue(
     function: &mut Function,
     b: &Builder,
     is_idle: Option<Value>,
     mut replace: impl FnMut(&Rewriter, Value) -> Option<Value>,
     epilogue: impl Fn(),
 ) {
-    let body: Vec<(Value, Op)> = function.body().iter().map(|&value| (value, function[value].op)).collect();
-    let returns_early = body.iter().rev().skip(1).any(|(_, op)| *op == Op::Return);
-    rewrite_stepping(function, b, |r| {
-        b.begin_if(is_idle.map_or(b.bool(true), |is_idle| b.not(is_idle)));
-        // A loop that runs once gives each `return` something to break out of.
-        if returns_early {
-            b.begin_loop();
-        }
-        let mut loops = 0u32;
-        for (value, op) in body {
-            b.at(r.old[value].offset);
-            match op {
-                Op::Return if !returns_early => {}
-                Op::Return if loops == 0 => b.break_loop(),
-                Op::Return => {
-                    epilogue();
-                    b.ret();
-                }
-                _ if op.is_control() || op == Op::Phi => {
-                    loops = loops + u32::from(op == Op::Loop) - u32::from(op == Op::EndLoop);
-                    r.step(value);
-                }
-                _ => {
-                    let new = replace(r, value).unwrap_or_else(|| r.copy(value));
-                    r.rebind(value, new);
-                }
+    let regions = Regions::of(function);
+    let returns_early = function.values_of(Op::Return).any(|exit| Some(&exit) != function.body().last());
+    let mut r = Rewriter::new(function, b);
+    b.begin_if(is_idle.map_or(b.bool(true), |is_idle| b.not(is_idle)));
+    // A loop that runs once gives each `return` something to break out of.
+    if returns_early {
+        b.begin_loop();
+    }
+    for &value in function.body() {
+        b.at(function[value].offset);
+        match function[value].op {
+            Op::Return if !returns_early => {}
+            Op::Return if regions.innermost_loop(value).is_none() => b.break_loop(),
+            // A `break` would only leave the guest's own loop, so this exit gets an epilogue of its own.
+            Op::Return => {
+                epilogue();
+                b.ret();
             }
+            _ => r.step_with(value, &mut replace),
         }
-        if returns_early {
-            b.end_loop();
-        }
-        b.end_if();
-        epilogue();
-    });
+    }
+    if returns_early {
+        b.end_loop();
+    }
+    b.end_if();
+    epilogue();
+    b.finish(function);
 }
 
 /// The slots that instructions of one opcode name, in order.
 pub fn slots_of(function: &Function, op: Op) -> Vec<Slot> {
-    let insts = function.body().iter().map(|&value| &function[value]).filter(|inst| inst.op == op);
-    let mut slots: Vec<Slot> = insts.filter_map(|inst| inst.slot()).collect();
+    let mut slots: Vec<Slot> = function.values_of(op).filter_map(|value| function[value].slot()).collect();
     slots.sort_unstable();
     slots.dedup();
     slots
@@ -94,35 +89,44 @@ pub fn slots_in_row(row: u32, of_patch: bool) -> impl Iterator<Item = Slot> {
 }
 
 /// Variables that follow what is written to some outputs.
-pub struct Kept<'a> {
+pub struct TrackedOutputs<'a> {
     b: &'a Builder,
-    /// In order.
+    /// The outputs that are tracked, in order.
     pub slots: Vec<Slot>,
     first: Variable,
 }
 
-impl<'a> Kept<'a> {
+impl<'a> TrackedOutputs<'a> {
     /// `slots` must be in order. Each starts with its default.
     pub fn new(b: &'a Builder, slots: Vec<Slot>) -> Self {
-        let kept = Self { b, first: b.variables(slots.len()), slots };
-        for &slot in &kept.slots {
-            kept.set(slot, b.i32(default_bits(slot)));
+        let outputs = Self { b, first: b.variables(slots.len()), slots };
+        for &slot in &outputs.slots {
+            outputs.set(slot, b.i32(default_bits(slot)));
         }
-        kept
+        outputs
     }
 
-    /// Whether the slot is one of these.
+    /// Notes a write. Returns whether the slot is tracked.
     pub fn set(&self, slot: Slot, value: Value) -> bool {
-        self.slots.binary_search(&slot).map(|index| self.b.set(self.first.nth(index), value)).is_ok()
+        let Ok(index) = self.slots.binary_search(&slot) else { return false };
+        self.b.set(self.first.nth(index), value);
+        true
     }
 
-    /// If an old instruction writes one of these: takes its value, and gives what stands for it.
+    /// A hook for a rewrite, which notes each write of a tracked output and removes it.
     pub fn take(&self, r: &Rewriter, old: Value) -> Option<Value> {
         let slot = r.old[old].slot().filter(|_| r.old[old].op == Op::Output)?;
         let value = r.arg(old, 0);
         self.set(slot, value).then_some(value)
     }
 
+    /// A hook for a rewrite, which notes each write of a tracked output and leaves it in place.
+    pub fn observe(&self, r: &Rewriter, old: Value) -> Option<Value> {
+        self.take(r, old);
+        None
+    }
+
+    /// What was last written to a slot, or its default.
     pub fn get(&self, slot: Slot, ty: Type) -> Value {
         match self.slots.binary_search(&slot) {
             Ok(index) => self.b.get(self.first.nth(index), ty),
@@ -130,7 +134,7 @@ impl<'a> Kept<'a> {
         }
     }
 
-    /// In the type that it has, for code that only moves it.
+    /// As [`Self::get`], in the type that it was written in, for code that only moves it.
     pub fn get_any(&self, slot: Slot) -> Value {
         match self.slots.binary_search(&slot) {
             Ok(index) => self.b.get_any(self.first.nth(index), Type::F32),

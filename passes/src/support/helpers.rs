@@ -7,14 +7,21 @@ use shaderlift_ir::{Builder, Function, Module, Type, Value};
 use crate::Error;
 use crate::optimize::remove_unused_helpers;
 
+/// A call names its helper in one byte.
+const MAX_HELPERS: usize = 256;
+
 /// The module's helpers, and those that the running pass or guest has added.
 #[derive(Default)]
 pub struct Helpers(RefCell<Vec<Function>>);
 
 impl Helpers {
-    /// Each comes after those that it calls.
-    pub fn into_functions(self) -> Vec<Function> {
-        self.0.into_inner()
+    /// The helpers, each after those that it calls. It fails if there are more than a call can name.
+    pub fn into_functions(self) -> Result<Vec<Function>, Error> {
+        let functions = self.0.into_inner();
+        if functions.len() > MAX_HELPERS {
+            return Err(Error::limit(format!("the shader needs more than {MAX_HELPERS} helper functions")));
+        }
+        Ok(functions)
     }
 
     /// Calls the helper of this name. On first use `body` builds it from its parameters.
@@ -32,7 +39,7 @@ impl Helpers {
             self.0.borrow_mut().push(helper);
             self.0.borrow().len() - 1
         });
-        // Whoever takes the functions refuses a module with more helpers than a call can name.
+        // If the index does not fit, `into_functions` refuses the module.
         b.call(&self.0.borrow(), index as u8, arguments)
     }
 }
@@ -58,10 +65,7 @@ pub fn change_functions(
     if is_wanted(&module.entry) {
         change(&mut module.entry, &helpers);
     }
-    module.helpers = helpers.into_functions();
-    if module.helpers.len() > 256 {
-        return Err(Error::limit("the shader needs more than 256 helper functions"));
-    }
+    module.helpers = helpers.into_functions()?;
     if old_count != 0 {
         remove_unused_helpers(module);
     }

@@ -3,3 +3,12 @@
 pub mod epilogue;
 pub mod helpers;
 pub mod words;
+
+/// The index of `item` in a list of a module's declarations. It is added if it is not there.
+pub fn intern<T: PartialEq>(items: &mut Vec<T>, item: T) -> u16 {
+    let index = items.iter().position(|known| *known == item).unwrap_or_else(|| {
+        items.push(item);
+        items.len() - 1
+    });
+    index as u16
+}

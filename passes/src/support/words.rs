@@ -2,6 +2,7 @@
 
 use shaderlift_ir::{Builder, Operand, Space, Type, Value};
 
+/// One word of a value that memory can move, as `i32`.
 pub fn word_of(b: &Builder, value: Value, index: usize) -> Value {
     match (b.ty(value), index) {
         (Type::I64, 0) => b.low(value),
@@ -10,6 +11,7 @@ pub fn word_of(b: &Builder, value: Value, index: usize) -> Value {
     }
 }
 
+/// The inverse of [`word_of`].
 pub fn from_words(b: &Builder, ty: Type, word: impl Fn(usize) -> Value) -> Value {
     match ty {
         Type::I64 => b.pack(word(0), word(1)),
@@ -19,6 +21,7 @@ pub fn from_words(b: &Builder, ty: Type, word: impl Fn(usize) -> Value) -> Value
     }
 }
 
+/// The word at a byte offset of the root block.
 pub fn root_word(b: &Builder, offset: u32) -> Value {
     b.read(Space::Root, Type::I32, offset)
 }

@@ -143,7 +143,8 @@ impl Environment for Launch {
 /// How many effects serve the dispatch. Panics if they are wrong.
 fn serve(module: &Module, launch: &Launch) -> Result<usize, Decline> {
     let mut limits = Limits::default();
-    (limits.bytes, limits.steps) = (1 << 14, 20_000);
+    limits.bytes = 1 << 14;
+    limits.steps = 20_000;
     let mut planner = Planner::new(limits);
     let mut shortcut = launch.clone();
     let mut run = launch.clone();

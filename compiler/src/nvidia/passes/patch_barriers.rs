@@ -5,7 +5,7 @@
 //! may have written since the last, or that writes what another may have read.
 
 use rustc_hash::FxHashSet;
-use shaderlift_ir::{Builder, Function, Immediate, Module, Op, Stage, System, Value, rewrite_inserting};
+use shaderlift_ir::{Builder, Function, Immediate, Module, Op, Rewriter, Stage, System, Value};
 
 #[derive(Clone, Copy, Default)]
 struct Accesses {
@@ -13,49 +13,58 @@ struct Accesses {
     reads_others: bool,
 }
 
-/// The first instruction of each outermost statement that needs a barrier.
-fn places(function: &Function) -> FxHashSet<Value> {
-    let mut places = FxHashSet::default();
-    let mut unordered = Accesses::default();
-    let mut depth = 0u32;
-    let mut first = None;
-    let mut statement = Accesses::default();
-    for &value in function.body() {
-        let start = *first.get_or_insert(value);
-        match function[value].op {
-            Op::If | Op::Loop => depth += 1,
-            Op::EndIf | Op::EndLoop => depth -= 1,
-            Op::Barrier if depth == 0 => unordered = Accesses::default(),
-            Op::Output => statement.writes = true,
-            Op::LoadOutput => {
-                let is_own = |&vertex: &Value| function[vertex].immediate == Immediate::System(System::Invocation);
-                statement.reads_others |= !function.operands(value).first().is_some_and(is_own);
-            }
-            _ => {}
-        }
-        if depth == 0 {
-            if statement.reads_others && unordered.writes || statement.writes && unordered.reads_others {
-                places.insert(start);
-                unordered = Accesses::default();
-            }
-            unordered.writes |= statement.writes;
-            unordered.reads_others |= statement.reads_others;
-            (first, statement) = (None, Accesses::default());
-        }
-    }
-    places
-}
-
 pub(crate) fn restore_patch_barriers(module: &mut Module, b: &Builder) {
-    if !matches!(module.stage, Stage::TessControl { .. }) || !module.entry.ops().contains(Op::LoadOutput) {
+    let function = &module.entry;
+    if !matches!(module.stage, Stage::TessControl { .. }) || !function.ops().contains(Op::LoadOutput) {
         return;
     }
-    let places = places(&module.entry);
-    if !places.is_empty() {
-        rewrite_inserting(&mut module.entry, b, |value| {
-            if places.contains(&value) {
-                b.barrier();
-            }
-        });
+    let sites = barrier_sites(function);
+    if sites.is_empty() {
+        return;
+    }
+    let mut r = Rewriter::new(function, b);
+    for &value in function.body() {
+        if sites.contains(&value) {
+            b.at(function[value].offset);
+            b.barrier();
+        }
+        r.step(value);
+    }
+    b.finish(&mut module.entry);
+}
+
+/// The first instruction of each outermost statement that needs a barrier.
+fn barrier_sites(function: &Function) -> FxHashSet<Value> {
+    let body = function.body();
+    let mut sites = FxHashSet::default();
+    let mut unordered = Accesses::default();
+    let mut position = 0;
+    while let Some(&first) = body.get(position) {
+        let end = function.position_after(position);
+        let statement = Accesses::of(function, &body[position..end]);
+        let conflicts = (statement.reads_others && unordered.writes) || (statement.writes && unordered.reads_others);
+        if conflicts {
+            sites.insert(first);
+        }
+        if conflicts || function[first].op == Op::Barrier {
+            unordered = Accesses::default();
+        }
+        unordered.writes |= statement.writes;
+        unordered.reads_others |= statement.reads_others;
+        position = end;
+    }
+    sites
+}
+
+impl Accesses {
+    fn of(function: &Function, statement: &[Value]) -> Self {
+        let is_own = |&vertex: &Value| function[vertex].immediate == Immediate::System(System::Invocation);
+        let reads_others = |&value: &Value| {
+            function[value].op == Op::LoadOutput && !function.operands(value).first().is_some_and(is_own)
+        };
+        Self {
+            writes: statement.iter().any(|&value| function[value].op == Op::Output),
+            reads_others: statement.iter().any(reads_others),
+        }
     }
 }

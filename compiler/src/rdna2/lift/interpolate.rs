@@ -6,7 +6,8 @@
 
 use std::cell::Cell;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
+use shaderlift_ir::analysis::common_origin;
 use shaderlift_ir::{Function, Immediate, Interpolation, Module, Op, OpSet, Slot, Stage, System, Type, Value};
 
 use super::Lifter;
@@ -51,25 +52,9 @@ pub struct Interpolants {
     has_conflict: bool,
 }
 
-/// The one value that `is_wanted` among those that `value` may be, in a lane that took every write.
+/// The one origin of `value`, if it has just one and that `is_wanted`.
 fn origin(function: &Function, value: Value, is_wanted: impl Fn(Value) -> bool) -> Option<Value> {
-    if is_wanted(function.uncast(value)) {
-        return Some(function.uncast(value));
-    }
-    let mut pending = vec![value];
-    let mut seen = FxHashSet::default();
-    let mut found = None;
-    while let Some(value) = pending.pop().map(|value| function.uncast(value)) {
-        match function[value].op {
-            _ if !seen.insert(value) => {}
-            _ if is_wanted(value) && found.is_none() => found = Some(value),
-            Op::Undef => {}
-            Op::Phi => pending.extend(function.operands(value)),
-            Op::Select => pending.extend(&function.operands(value)[1..]),
-            _ => return None,
-        }
-    }
-    found
+    common_origin(function, value, |origin| is_wanted(origin).then_some(origin))
 }
 
 impl Interpolants {

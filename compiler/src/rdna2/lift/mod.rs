@@ -150,7 +150,7 @@ pub fn lift(
     lifter.initialise_registers();
     structurizer.build(&cfg.graph, b, |block| lifter.block(cfg, block))?;
     let module = lifter.module.into_inner();
-    module.helpers = lifter.helpers.into_functions();
+    module.helpers = lifter.helpers.into_functions()?;
     b.finish(&mut module.entry);
     Ok(lifter.notes.into_inner())
 }

@@ -1,7 +1,10 @@
-//! For a guest whose shared and private accesses may start at any byte, as no host's may. An access whose address has
-//! its low bits proved 0 stays as it is. Any other goes through the two words that it may touch, in shared memory
-//! only if a test finds it misaligned. Linear, and more sweeps while loops carry news round.
+//! Lets shared and private accesses start at any byte, as they may on RDNA2 and on no host.
+//!
+//! An access whose address has its low bits proved 0 stays as it is. Any other is made of the two aligned words that it may
+//! touch. In shared memory that happens only if a run-time test finds the address misaligned, and a store then updates
+//! each word atomically, so that it leaves the bytes beside it to other lanes.
 
+use shaderlift_ir::analysis::KnownBits;
 use shaderlift_ir::{Builder, Function, Module, Op, Property, Space, Type, Value, rewrite};
 
 pub fn align_accesses(module: &mut Module, b: &Builder) {
@@ -9,20 +12,20 @@ pub fn align_accesses(module: &mut Module, b: &Builder) {
     if !function.has(Property::SharedAccess) && !function.has(Property::LocalAccess) {
         return;
     }
-    let zeros = LowZeros::of(function);
-    let in_doubt = |function: &Function, value: Value| {
+    let known = KnownBits::of(function, None);
+    let may_be_misaligned = |function: &Function, value: Value| {
         let inst = &function[value];
         // An atomic, and the load that begins one of 64 bits, is aligned on the guest too.
         let is_plain = inst.op != Op::Atomic && inst.ty != Type::I64;
         let access = inst.access().filter(|it| matches!(it.space, Space::Shared | Space::Local) && is_plain)?;
         let bytes = access.bytes(Type::I32);
-        (zeros.get(function, inst.arg(0)) < bytes.ilog2()).then_some((access.space, bytes))
+        (known[inst.arg(0)].low_zeros < bytes.ilog2()).then_some((access.space, bytes))
     };
-    if function.body().iter().all(|&value| in_doubt(function, value).is_none()) {
+    if function.body().iter().all(|&value| may_be_misaligned(function, value).is_none()) {
         return;
     }
     rewrite(&mut module.entry, b, |r, value| {
-        let (space, bytes) = in_doubt(r.old, value)?;
+        let (space, bytes) = may_be_misaligned(r.old, value)?;
         let access = Straddling { b, space, address: r.arg(value, 0), bytes };
         // Private memory is slow anyway, and unoptimised code has thousands of these. Branches would slow its build.
         if space == Space::Local {
@@ -55,7 +58,7 @@ impl Straddling<'_> {
     /// The words of one wide access share a test.
     fn is_aligned(&self) -> Value {
         let b = self.b;
-        let sum = self.b.def(self.address);
+        let sum = b.def(self.address);
         let keeps_bits = sum.op == Op::IAdd && b.known(sum.arg(1)).is_some_and(|offset| offset % 4 == 0);
         b.ieq(b.and(if keeps_bits { sum.arg(0) } else { self.address }, self.bytes - 1), 0)
     }
@@ -86,48 +89,5 @@ impl Straddling<'_> {
             }
         }
         data
-    }
-}
-
-/// How many low bits of each value are surely 0. It starts from all of them, and only falls.
-struct LowZeros(Vec<u8>);
-
-impl LowZeros {
-    const ALL: u32 = 16;
-
-    fn of(function: &Function) -> Self {
-        let mut zeros = Self(vec![Self::ALL as u8; function.value_count()]);
-        loop {
-            let mut has_fallen = false;
-            for &value in function.body() {
-                let found = zeros.derive(function, value).min(zeros.get(function, value)) as u8;
-                has_fallen |= std::mem::replace(&mut zeros.0[value.as_u32() as usize], found) != found;
-            }
-            if !has_fallen || !function.ops().contains(Op::Loop) {
-                return zeros;
-            }
-        }
-    }
-
-    fn get(&self, function: &Function, value: Value) -> u32 {
-        let known = function.constant(value).map(|bits| bits.trailing_zeros().min(Self::ALL));
-        known.unwrap_or(self.0[value.as_u32() as usize].into())
-    }
-
-    fn derive(&self, function: &Function, value: Value) -> u32 {
-        let operands = function.operands(value);
-        let of = |index: usize| self.get(function, operands[index]);
-        let least = |first: usize| (first..operands.len()).map(of).min().unwrap_or(0);
-        let count = || function.constant(operands[1]).map(|count| count as u32 % function.ty(value).bits());
-        match function[value].op {
-            Op::IAdd | Op::ISub | Op::Or | Op::Xor | Op::UMin | Op::UMax | Op::SMin | Op::SMax | Op::Phi => least(0),
-            Op::Select => least(1),
-            Op::And => of(0).max(of(1)),
-            Op::IMul => of(0) + of(1),
-            Op::Shl => of(0) + count().unwrap_or(0),
-            Op::ShrU | Op::ShrS | Op::ExtractU | Op::ExtractS => count().map_or(0, |count| of(0).saturating_sub(count)),
-            Op::Low | Op::Pack | Op::ZExt | Op::SExt | Op::Bitcast => of(0),
-            _ => 0,
-        }
     }
 }

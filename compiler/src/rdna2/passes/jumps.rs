@@ -1,5 +1,11 @@
-//! Finds where a computed jump can lead, by evaluating its address in the lifted program.
+//! Finds where each computed jump or call can lead, by evaluating its address in the lifted program.
+//!
+//! The address is traced back through phis and selects, and arithmetic is evaluated on every combination of what its
+//! operands can be. An operand that is no constant counts if it is provably small, as a clamped index into a table is.
+//! New targets are new code, so the program is lifted again until no more turn up. A jump whose targets cannot all be
+//! found is an error, so none is ever missed.
 
+use shaderlift_ir::analysis::Origins;
 use shaderlift_ir::{Function, Op, Space, Value, evaluate};
 
 use crate::Error;
@@ -9,14 +15,14 @@ use crate::rdna2::table;
 
 const MAX_VALUES: usize = 256;
 const MAX_DEPTH: u32 = 200;
-const BUDGET: u32 = 20_000;
+const BUDGET: usize = 20_000;
 
 pub(crate) fn resolve_jumps(it: &mut Compilation) -> Result<Outcome, Error> {
     let program = it.program;
     let function = &it.module.entry;
     let notes = &it.guests.rdna2.notes;
     let targets = &mut it.guests.rdna2.choices.targets;
-    let mut is_settled = true;
+    let mut has_no_new_targets = true;
     let mut unknown = None;
     for &(site @ (returns_to, offset), address) in &notes.jumps {
         let is_call =
@@ -30,7 +36,7 @@ pub(crate) fn resolve_jumps(it: &mut Compilation) -> Result<Outcome, Error> {
                 known.extend(found.into_iter().map(|target| target as u32));
                 known.sort_unstable();
                 known.dedup();
-                is_settled &= known.len() == count;
+                has_no_new_targets &= known.len() == count;
             }
             // A return address that passed through memory.
             None if may_return && !targets.contains_key(&site) => {}
@@ -38,49 +44,47 @@ pub(crate) fn resolve_jumps(it: &mut Compilation) -> Result<Outcome, Error> {
         }
     }
     match unknown {
-        Some(offset) if is_settled => {
+        Some(offset) if has_no_new_targets => {
             Err(Error::unsupported("a jump or call goes to an address that is not known").at(offset))
         }
-        _ if is_settled => Ok(Outcome::Continue),
+        _ if has_no_new_targets => Ok(Outcome::Continue),
         _ => Ok(Outcome::LiftAgain),
     }
 }
 
 /// Every value that `address` can take, sorted, if they are few.
-pub fn possible_values(function: &Function, code: &[u8], address: Value) -> Option<Vec<u64>> {
+fn possible_values(function: &Function, code: &[u8], address: Value) -> Option<Vec<u64>> {
     Search { function, code, budget: BUDGET }.values(address, 0)
 }
 
 struct Search<'a> {
     function: &'a Function,
     code: &'a [u8],
-    budget: u32,
+    budget: usize,
 }
 
 impl Search<'_> {
     /// Looks through everything that only chooses among values.
     fn values(&mut self, value: Value, depth: u32) -> Option<Vec<u64>> {
         let mut found = Vec::new();
-        let mut pending = vec![value];
-        let mut seen = rustc_hash::FxHashSet::default();
-        while let Some(value) = pending.pop() {
+        let mut origins = Origins::of(self.function, value);
+        while let Some(origin) = origins.next() {
             self.budget = self.budget.checked_sub(1).filter(|_| depth < MAX_DEPTH)?;
-            let operands = self.function.operands(value);
-            match self.function[value].op {
-                _ if !seen.insert(value) => {}
-                Op::Undef => {}
-                Op::Const => found.extend(self.function.constant(value)),
-                Op::Phi => pending.extend(operands),
-                Op::Select => pending.extend(&operands[1..]),
-                Op::Bitcast | Op::Shuffle => pending.push(operands[0]),
-                _ => found.extend(self.computed(value, depth).or_else(|| self.bounded(value))?),
+            let inst = &self.function[origin];
+            match inst.op {
+                Op::Const => found.extend(inst.constant()),
+                // Whichever lane this reads, it is one of the values that the register can have.
+                Op::Shuffle => origins.follow(inst.arg(0)),
+                _ => found.extend(self.computed(origin, depth).or_else(|| self.bounded(origin))?),
             }
         }
+        self.budget = self.budget.checked_sub(origins.cost() - 1)?;
         found.sort_unstable();
         found.dedup();
         (found.len() <= MAX_VALUES).then_some(found)
     }
 
+    /// The results of an instruction, for every combination of the values of its operands.
     fn computed(&mut self, value: Value, depth: u32) -> Option<Vec<u64>> {
         let inst = &self.function[value];
         let mut choices = vec![[0; 3]];

@@ -2,13 +2,12 @@
 //! Where the host runs such a group as several subgroups, this puts a barrier back between each two global accesses of
 //! different kinds. It asks nothing of the subgroups, so no kernel is refused for it.
 //!
-//! An `if` around a barrier is closed before it and opened again behind it. A loop cannot be, so one that the lanes
+//! An `if` around a barrier is closed before it and opened again after it. A loop cannot be, so one that the lanes
 //! may enter or leave apart gets none. Linear, times the barriers in one `if`.
 
-use shaderlift_ir::{Builder, Function, Module, Op, Rewriter, Space, Stage, Value, Variable, rewrite_stepping};
+use shaderlift_ir::analysis::{Regions, Uniformity, Uses};
+use shaderlift_ir::{Builder, Function, Module, Op, Rewriter, Space, Stage, Value, Variable};
 
-use super::uniformity::Uniformity;
-use super::{at, for_each_use};
 use crate::Options;
 
 const KINDS: [Op; 3] = [Op::Load, Op::Store, Op::Atomic];
@@ -19,9 +18,9 @@ pub fn keep_lockstep(module: &mut Module, b: &Builder, options: &Options) {
     if threads > module.lanes || threads <= options.host.subgroup_size {
         return;
     }
-    let plan = Plan::of(module);
-    if !plan.barriers.is_empty() {
-        insert(&mut module.entry, b, &plan);
+    let sites = BarrierSites::of(module);
+    if !sites.barriers.is_empty() {
+        insert(&mut module.entry, b, &sites);
     }
 }
 
@@ -37,14 +36,14 @@ fn kind(function: &Function, value: Value, of_helpers: &[Option<usize>]) -> Opti
 
 /// Positions in the body, in order.
 #[derive(Default)]
-struct Plan {
+struct BarrierSites {
     /// A barrier goes before each.
     barriers: Vec<usize>,
     /// The `if`s that are closed around one.
     splits: Vec<usize>,
 }
 
-impl Plan {
+impl BarrierSites {
     fn of(module: &Module) -> Self {
         let mut of_helpers = Vec::new();
         for helper in &module.helpers {
@@ -52,11 +51,12 @@ impl Plan {
         }
         let function = &module.entry;
         let body = module.entry.body();
-        let uniformity = function.ops().contains(Op::Loop).then(|| Uniformity::of(function, module.lanes));
-        let parts = |position: usize| uniformity.as_ref().is_some_and(|found| found.varies(body[position]));
+        let uniformity =
+            function.ops().contains(Op::Loop).then(|| Uniformity::of(function, &Regions::of(function), module.lanes));
+        let parts = |position: usize| uniformity.as_ref().is_some_and(|found| found.diverges(body[position]));
         // Where each kind of access was last made, if no barrier has followed.
         let mut last = [None; KINDS.len()];
-        let mut plan = Self::default();
+        let mut sites = Self::default();
         let mut open = Vec::<usize>::new();
         let mut has_returned = false;
         for (position, &value) in body.iter().enumerate() {
@@ -73,12 +73,12 @@ impl Plan {
                 let (around, ifs) = open.split_at(outer);
                 if around.is_empty() || !(has_returned || around.iter().any(|&opener| parts(opener))) {
                     let (split, whole) = ifs.split_at(ifs.partition_point(|&opener| opener < rival));
-                    plan.barriers.push(whole.first().copied().unwrap_or(position));
-                    plan.splits.extend(split);
+                    sites.barriers.push(whole.first().copied().unwrap_or(position));
+                    sites.splits.extend(split);
                     last = [None; KINDS.len()];
                 }
             }
-            // What a loop does counts at its start too, since an earlier turn has done it.
+            // What a loop does counts at its start too, since an earlier iteration has done it.
             for n in (0..KINDS.len()).filter(|n| kinds >> n & 1 == 1) {
                 last[n] = Some(position);
             }
@@ -89,23 +89,18 @@ impl Plan {
                 _ => {}
             }
         }
-        plan.splits.sort_unstable();
-        plan.splits.dedup();
-        plan
+        sites.splits.sort_unstable();
+        sites.splits.dedup();
+        sites
     }
 
-    /// The values of split `if`s that are used behind a closing, each with the position of its last use.
-    fn carried(&self, function: &Function) -> Vec<(Value, usize)> {
+    /// The values of split `if`s that are used after one of those is closed, which their conditions always are.
+    fn carried(&self, function: &Function) -> Vec<Value> {
         let body = function.body();
-        let mut last_uses = vec![0; function.value_count()];
-        for_each_use(function, |value, position| last_uses[at(value)] = position);
+        let uses = Uses::of(function);
+        let conditions: Vec<Value> = self.splits.iter().map(|&position| function[body[position]].arg(0)).collect();
         let mut closings = self.barriers.clone();
-        for &opener in self.splits.iter().map(|&position| &body[position]) {
-            let join = function.join(opener);
-            let last = &mut last_uses[at(function[opener].arg(0))];
-            *last = join.max(*last);
-            closings.push(join + 1);
-        }
+        closings.extend(self.splits.iter().map(|&position| function.join(body[position]) + 1));
         closings.sort_unstable();
         let mut carried = Vec::new();
         let mut end = 0;
@@ -114,8 +109,9 @@ impl Plan {
                 end = function.join(value).max(end);
             }
             let closing = closings.get(closings.partition_point(|&closing| closing <= position));
-            if position < end && closing.is_some_and(|&closing| closing <= last_uses[at(value)]) {
-                carried.push((value, last_uses[at(value)]));
+            let outlives_closing = closing.is_some_and(|&closing| uses.reaches(value, closing));
+            if position < end && (outlives_closing || conditions.contains(&value)) {
+                carried.push(value);
             }
         }
         carried
@@ -129,69 +125,56 @@ struct Split {
     phis: Variable,
 }
 
-fn insert(function: &mut Function, b: &Builder, plan: &Plan) {
-    let carried = plan.carried(function);
-    let carriers = b.variables(carried.len());
+fn insert(function: &mut Function, b: &Builder, sites: &BarrierSites) {
+    let mut r = Rewriter::new(function, b);
+    r.route_through_variables(&sites.carried(function));
     let phi_count = |&position: &usize| function.phis(function.join(function.body()[position])).len();
-    let phis: Vec<Variable> = plan.splits.iter().map(|position| b.variables(phi_count(position))).collect();
-    rewrite_stepping(function, b, |r| {
-        let old = r.old;
-        let mut open = Vec::<Split>::new();
-        let mut defined = 0;
-        let restore = |r: &mut Rewriter, defined: usize, position: usize| {
-            for (index, &(value, _)) in carried[..defined].iter().enumerate().filter(|(_, it)| it.1 >= position) {
-                r.rebind(value, b.get(carriers.nth(index), old.ty(value)));
+    let phis: Vec<Variable> = sites.splits.iter().map(|position| b.variables(phi_count(position))).collect();
+    let old = r.old;
+    let mut open = Vec::<Split>::new();
+    let mut loops = vec![0];
+    for (position, &value) in old.body().iter().enumerate() {
+        b.at(old[value].offset);
+        if sites.barriers.binary_search(&position).is_ok() {
+            let around = &open[loops.last().copied().unwrap_or(0)..];
+            for _ in around {
+                b.end_if();
             }
-        };
-        let mut loops = vec![0];
-        for (position, &value) in old.body().iter().enumerate() {
-            b.at(old[value].offset);
-            if plan.barriers.binary_search(&position).is_ok() {
-                let around = &open[loops.last().copied().unwrap_or(0)..];
-                for _ in around {
-                    b.end_if();
-                }
-                b.barrier();
-                restore(r, defined, position);
-                for split in around {
-                    b.begin_if(r.arg(split.opener, 0));
-                    if split.in_else {
-                        b.begin_else();
-                    }
-                }
-            }
-            let ends_arm = |split: &&mut Split| [old.partner(split.opener), old.join(split.opener)].contains(&position);
-            if let Ok(index) = plan.splits.binary_search(&position) {
-                open.push(Split { opener: value, in_else: false, phis: phis[index] });
-                b.begin_if(r.arg(value, 0));
-            } else if let Some(split) = open.last_mut().filter(ends_arm) {
-                let edge = old.edge(value);
-                let phis = split.phis;
-                for (index, &phi) in (0..).zip(edge.phis) {
-                    b.set(phis.nth(index), r.arg(phi, edge.number));
-                }
-                if std::mem::replace(&mut split.in_else, true) {
-                    b.end_if();
-                    open.pop();
-                    restore(r, defined, position);
-                    for (index, &phi) in (0..).zip(edge.phis) {
-                        r.rebind(phi, b.get(phis.nth(index), old.ty(phi)));
-                    }
-                } else {
+            b.barrier();
+            for split in around {
+                b.begin_if(r.arg(split.opener, 0));
+                if split.in_else {
                     b.begin_else();
                 }
-            } else {
-                r.step(value);
-            }
-            match old[value].op {
-                Op::Loop => loops.push(open.len()),
-                Op::EndLoop => _ = loops.pop(),
-                _ => {}
-            }
-            if carried.get(defined).is_some_and(|next| next.0 == value) {
-                b.set(carriers.nth(defined), r.value(value));
-                defined += 1;
             }
         }
-    });
+        let ends_arm = |split: &&mut Split| [old.partner(split.opener), old.join(split.opener)].contains(&position);
+        if let Ok(index) = sites.splits.binary_search(&position) {
+            open.push(Split { opener: value, in_else: false, phis: phis[index] });
+            b.begin_if(r.arg(value, 0));
+        } else if let Some(split) = open.last_mut().filter(ends_arm) {
+            let edge = old.edge(value);
+            let phis = split.phis;
+            for (index, &phi) in (0..).zip(edge.phis) {
+                b.set(phis.nth(index), r.arg(phi, edge.number));
+            }
+            if std::mem::replace(&mut split.in_else, true) {
+                b.end_if();
+                open.pop();
+                for (index, &phi) in (0..).zip(edge.phis) {
+                    r.rebind(phi, b.get(phis.nth(index), old.ty(phi)));
+                }
+            } else {
+                b.begin_else();
+            }
+        } else {
+            r.step(value);
+        }
+        match old[value].op {
+            Op::Loop => loops.push(open.len()),
+            Op::EndLoop => _ = loops.pop(),
+            _ => {}
+        }
+    }
+    b.finish(function);
 }

@@ -3,53 +3,53 @@
 
 use rustc_hash::FxHashMap;
 use shaderlift_host::page_table::layout::{SINK_PAGE, ZERO_PAGE};
-use shaderlift_ir::{Access, Builder, Extent, Function, Op, Rewriter, Space, Type, Value, rewrite_watching};
+use shaderlift_ir::{Access, Builder, Extent, Function, Op, Rewriter, Space, Type, Value};
 
+use super::groups::{AccessGroups, Run};
 use super::page_table::{self, Window};
-use super::plan::{Plan, Run};
 use super::{Lowering, access_at, measure};
 use crate::support::words::{from_words, word_of};
-
-#[derive(Default)]
-struct Progress {
-    windows: FxHashMap<Value, Window>,
-    /// The results of loads that were made with their run's first.
-    loaded: FxHashMap<Value, Value>,
-}
 
 impl Lowering<'_> {
     pub(super) fn look_up(self, function: &mut Function) {
         let b = self.b;
-        let plan = Plan::of(function);
-        let progress = std::cell::RefCell::new(Progress::default());
+        let groups = AccessGroups::of(function);
         let open_window = |r: &Rewriter, pointer: Value| {
-            plan.windows
-                .get(&pointer)
-                .map(|&least| page_table::window(b, b.iadd(r.value(pointer), b.i64(least as u64))))
+            let least = *groups.windows.get(&pointer)?;
+            Some(page_table::window(b, b.iadd(r.value(pointer), b.i64(least as u64))))
         };
-        let replace = |r: &Rewriter, value: Value| {
-            r.old[value].space().filter(|&space| space == Space::Global)?;
-            let Progress { windows, loaded } = &mut *progress.borrow_mut();
-            if let Some(run) = plan.runs.get(&value) {
-                if r.old[value].op.has_effect() {
-                    self.log_write(r, value);
+        let mut windows = FxHashMap::<Value, Window>::default();
+        // The results of loads that were made with their run's first.
+        let mut loaded = FxHashMap::<Value, Value>::default();
+        let mut r = Rewriter::new(function, b);
+        for &value in function.body() {
+            r.step_with(value, |r, value| {
+                if r.old[value].space() != Some(Space::Global) {
+                    return None;
                 }
-                // A constant pointer has no definition at which its window could have been opened.
-                match windows.get(&run.pointer).copied().or_else(|| open_window(r, run.pointer)) {
-                    Some(window) => loaded.extend(self.through_window(r, run, window)),
-                    None => return Some(self.alone(r, value, r.arg(value, 0), false)),
+                if let Some(run) = groups.runs.get(&value) {
+                    if r.old[value].op.has_effect() {
+                        self.log_write(r, value);
+                    }
+                    // A constant pointer has no definition at which its window could have been opened.
+                    match windows.get(&run.pointer).copied().or_else(|| open_window(r, run.pointer)) {
+                        Some(window) => loaded.extend(self.through_window(r, run, window)),
+                        None => return Some(self.alone(r, value, r.arg(value, 0), false)),
+                    }
                 }
+                // A store has no result, so any value will do for it.
+                Some(loaded.remove(&value).unwrap_or(r.arg(value, 0)))
+            });
+            if function.ty(value) == Type::I64
+                && let Some(window) = open_window(&r, value)
+            {
+                windows.insert(value, window);
             }
-            loaded.remove(&value).or(Some(r.arg(value, 0)))
-        };
-        rewrite_watching(function, b, replace, |r, value| {
-            if r.old.ty(value) == Type::I64 {
-                progress.borrow_mut().windows.extend(open_window(r, value).map(|window| (value, window)));
-            }
-        });
+        }
+        b.finish(function);
     }
 
-    /// Makes a run's accesses, and gives each one's result.
+    /// Makes a run's accesses, and returns each one's result.
     fn through_window(self, r: &Rewriter, run: &Run, window: Window) -> Vec<(Value, Value)> {
         let b = self.b;
         let base = r.value(run.base);

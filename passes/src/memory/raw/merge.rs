@@ -1,9 +1,16 @@
-//! Merges loads of neighbouring words into one, where no effect or branch lies between them.
+//! Merges global loads of neighbouring words into one load of two or four, so that they share one look-up.
+//!
+//! ```text
+//! %a = load<Global> %p                    %v: i32x2 = load<Global> %p
+//! %b = load<Global> %p + 4        =>      %a, %b are its elements
+//! ```
+//!
+//! No effect or branch lies between the loads of a run, so the later ones may be made with the first.
 
 use rustc_hash::FxHashMap;
 use shaderlift_ir::{Access, Builder, Extent, Function, Module, Op, Property, Space, Type, Value, rewrite};
 
-use super::plan::Plan;
+use super::groups::AccessGroups;
 
 /// A load's share in a merged one, of `ty` at `base + start`.
 #[derive(Clone, Copy)]
@@ -14,6 +21,7 @@ struct Share {
     element: usize,
 }
 
+/// Merges the loads of every function.
 pub fn merge_loads(module: &mut Module, b: &Builder) {
     for function in module.functions_mut().filter(|function| function.has(Property::GlobalAccess)) {
         merge_in(function, b);
@@ -39,7 +47,7 @@ fn merge_in(function: &mut Function, b: &Builder) {
 /// For each load that is to be merged, the first access of its run and its share.
 fn find_shares(function: &Function) -> FxHashMap<Value, (Value, Share)> {
     let mut shares = FxHashMap::default();
-    for (first, run) in Plan::of(function).runs {
+    for (first, run) in AccessGroups::of(function).runs {
         let is_word = |&(load, _): &(Value, i64)| {
             let inst = &function[load];
             inst.op == Op::Load && inst.access().is_some_and(|access| access.bytes(inst.ty) == 4)

@@ -1,10 +1,14 @@
-//! Turns the global accesses that no binding covers into accesses at the host's addresses.
+//! Turns the global accesses that no binding covers, the *raw* ones, into accesses at the host's addresses.
+//!
+//! It needs every access that can be bound to have been bound. It leaves no `Space::Global`. In [`lookup`] mode each address
+//! goes through the page table, and in [`direct`] mode it is the host's already. Either way a store marks its chunk in the
+//! write log, and a store that misses every pool is dropped. `docs/memory.md` describes the host's side.
 
 mod direct;
+mod groups;
 mod lookup;
 mod merge;
 mod page_table;
-mod plan;
 
 pub use self::merge::merge_loads;
 use shaderlift_host::abi::root;
@@ -17,6 +21,7 @@ use crate::support::helpers::{Helpers, change_functions};
 use crate::support::words::root_address;
 use crate::{Error, Options, RawMemory};
 
+/// Lowers every raw access, and notes in the module whether there are reads and writes.
 pub fn lower_raw_memory(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Error> {
     let mut raw = module.raw_memory;
     change_functions(
@@ -52,7 +57,7 @@ struct Lowering<'a> {
 /// An access's size and alignment.
 fn measure(function: &Function, value: Value) -> (u32, u32) {
     let inst = &function[value];
-    let ty = if inst.op == Op::Store { function.ty(inst.arg(1)) } else { inst.ty };
+    let ty = function.accessed_type(value);
     inst.access().map_or((0, 0), |access| (access.bytes(ty), access.alignment(ty)))
 }
 

@@ -1,5 +1,9 @@
-//! Binds image accesses. A handle that traces to constants becomes a slot, which the host fills; any
-//! other indexes the heaps at run time. Accesses that the guest has bound itself only get their types.
+//! Binds each image access to an image and a sampler of the module, and gives each image its type.
+//!
+//! A handle that [traces](trace) to the same constant-bank words on every path becomes a slot, which the host fills by
+//! reading those words. Any other handle indexes the heaps at run time, which is slower and always right. An access that
+//! the guest has bound itself only gets its type. Where the code does not say an image's shape or class, the guess becomes
+//! an assumption in the reflection.
 
 mod offsets;
 mod trace;
@@ -14,6 +18,7 @@ use shaderlift_ir::{
 
 use crate::Options;
 use crate::resources::classes::{Evidence, class_fact};
+use crate::support::intern;
 
 const IMAGE_OPS: OpSet = {
     use Op::*;
@@ -40,16 +45,17 @@ struct Site {
     source: Source,
 }
 
+/// Binds the accesses of the entry function. `evidence` is what `classify_interface` gathered.
 pub fn bind_images(module: &mut Module, b: &Builder, options: &Options, evidence: &Evidence) {
     if !module.entry.ops().meets(IMAGE_OPS) {
         return;
     }
     let mut sites = find_sites(module);
     // Those that state their type go first, so that the others can borrow it.
-    for is_vague in [false, true] {
+    for shape_is_unstated in [false, true] {
         for site in sites.iter_mut().filter(|site| site.access.image.is_none()) {
-            if is_vague == states_no_shape(&module.entry, site) {
-                site.access.image = Some(declare(module, site, is_vague));
+            if shape_is_unstated == states_no_shape(&module.entry, site) {
+                site.access.image = Some(declare(module, site, shape_is_unstated));
             }
         }
     }
@@ -66,7 +72,7 @@ pub fn bind_images(module: &mut Module, b: &Builder, options: &Options, evidence
         for site in &sites {
             entry.bind_image(site.value, site.access, &[Role::Image, Role::Sampler]);
         }
-        return entry.sweep(&mut Vec::new());
+        return entry.remove_dead_code();
     }
     let accesses: FxHashMap<Value, ImageAccess> = sites.iter().map(|site| (site.value, site.access)).collect();
     rewrite(entry, b, |r, value| {
@@ -95,34 +101,26 @@ fn find_sites(module: &mut Module) -> Vec<Site> {
     entry.body().iter().filter(|&&value| entry[value].op.is_image()).map(site).collect()
 }
 
-fn intern<T: PartialEq>(items: &mut Vec<T>, item: T) -> u16 {
-    let index = items.iter().position(|known| *known == item).unwrap_or_else(|| {
-        items.push(item);
-        items.len() - 1
-    });
-    index as u16
-}
-
 /// A query names no type, and one instruction fetches from a 1D texture and from a buffer.
 fn states_no_shape(function: &Function, site: &Site) -> bool {
     let is_line = |shape: Shape| !shape.arrayed && matches!(shape.dimension, Dimension::D1 | Dimension::Buffer);
     site.access.shape.is_none_or(|shape| function[site.value].op == Op::Fetch && is_line(shape))
 }
 
-fn declare(module: &mut Module, site: &Site, is_vague: bool) -> u16 {
+fn declare(module: &mut Module, site: &Site, shape_is_unstated: bool) -> u16 {
     let function = &module.entry;
-    let op = module.entry[site.value].op;
+    let op = function[site.value].op;
     let operands = function.image_operands(site.value);
     let reads_level = operands[Role::Level].is_some_and(|level| function.constant(level) != Some(0));
     let mut image = Image {
         source: site.source.clone(),
         shape: site.access.shape.unwrap_or(Shape { multisampled: op == Op::ImageSamples, ..Shape::default() }),
-        shape_assumed: is_vague,
+        shape_assumed: shape_is_unstated,
         class: Class::Float,
         storage: site.access.storage,
         depth: operands[Role::Reference].is_some(),
     };
-    if is_vague {
+    if shape_is_unstated {
         let suits = |other: &&Image| {
             op != Op::Fetch || (other.storage.is_none() && other.shape.coordinates() == 1 && !other.shape.arrayed)
         };
@@ -147,7 +145,7 @@ fn declare(module: &mut Module, site: &Site, is_vague: bool) -> u16 {
     intern(&mut module.images, image)
 }
 
-/// Infers each image's class, and then lets the facts speak.
+/// Infers each image's class, unless a fact gives it.
 fn choose_types(module: &mut Module, sites: &[Site], options: &Options, evidence: &Evidence) {
     let mut votes = vec![Evidence::NONE; module.images.len()];
     for site in sites {
@@ -156,7 +154,7 @@ fn choose_types(module: &mut Module, sites: &[Site], options: &Options, evidence
     let mut counts = [0, 0];
     for (image, votes) in module.images.iter_mut().zip(votes) {
         let is_heap = matches!(image.source, Source::Heap { .. });
-        let kind = [AssumptionKind::TexelClass, AssumptionKind::HeapTexelClass][usize::from(is_heap)];
+        let kind = if is_heap { AssumptionKind::HeapTexelClass } else { AssumptionKind::TexelClass };
         let number = counts[usize::from(is_heap)];
         counts[usize::from(is_heap)] += 1;
         image.class = match image.storage {

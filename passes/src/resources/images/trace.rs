@@ -1,9 +1,10 @@
-//! Follows a handle back to the constants that make it.
+//! Follows an NVIDIA handle back to the constants that make it: an OR of a constant and up to two constant-bank words.
 
+use shaderlift_ir::analysis::Origins;
 use shaderlift_ir::{Function, Op, Source, Space, Value};
 
 /// The definitions looked at for one handle. Past that it goes through the heap.
-const BUDGET: u32 = 200;
+const BUDGET: usize = 200;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Handle {
@@ -11,19 +12,10 @@ struct Handle {
     constant: u32,
 }
 
-#[derive(Clone, Copy)]
-enum Traced {
-    /// Undefined, or a phi that is being traced already: it agrees with anything.
-    Any,
-    Is(Handle),
-}
-
 /// Where the bits of `handle` under `mask` come from, if that is the same on every path.
 pub(super) fn source(function: &Function, handle: Value, mask: u32) -> Option<Source> {
-    match (Tracer { function, mask, budget: BUDGET, phis: Vec::new() }).trace(handle)? {
-        Traced::Is(Handle { words, constant }) => Some(Source::Handle { words, constant }),
-        Traced::Any => None,
-    }
+    let Handle { words, constant } = Tracer { function, mask, budget: BUDGET }.trace(handle)?;
+    Some(Source::Handle { words, constant })
 }
 
 /// Whether two handles are made with a common word, as one texture is with two samplers.
@@ -35,52 +27,41 @@ pub(super) fn share_a_word(a: &Source, b: &Source) -> bool {
 struct Tracer<'a> {
     function: &'a Function,
     mask: u32,
-    budget: u32,
-    phis: Vec<Value>,
+    budget: usize,
 }
 
 impl Tracer<'_> {
-    fn trace(&mut self, value: Value) -> Option<Traced> {
-        self.budget = self.budget.checked_sub(1)?;
+    fn trace(&mut self, value: Value) -> Option<Handle> {
         let function = self.function;
-        let value = self.function.uncast(value);
-        let inst = &function[value];
-        match inst.op {
-            Op::Undef => Some(Traced::Any),
-            Op::Const => {
-                Some(Traced::Is(Handle { constant: inst.constant()? as u32 & self.mask, ..Handle::default() }))
+        let mut origins = Origins::of(function, value);
+        let mut agreed = None;
+        while let Some(origin) = origins.next() {
+            self.budget = self.budget.checked_sub(1)?;
+            let inst = &function[origin];
+            let handle = match inst.op {
+                Op::Const => Handle { constant: inst.constant()? as u32 & self.mask, ..Handle::default() },
+                Op::Read => {
+                    let Space::Bank(bank) = inst.space()? else { return None };
+                    let offset = u16::try_from(function.constant(inst.arg(0))?).ok()?;
+                    Handle { words: [Some((bank, offset)), None], constant: 0 }
+                }
+                Op::And => match function.constant(inst.arg(1))? as u32 & self.mask {
+                    0 => Handle::default(),
+                    kept if kept == self.mask => {
+                        origins.follow(inst.arg(0));
+                        continue;
+                    }
+                    _ => return None,
+                },
+                Op::Or => union(self.trace(inst.arg(0))?, self.trace(inst.arg(1))?)?,
+                _ => return None,
+            };
+            if *agreed.get_or_insert(handle) != handle {
+                return None;
             }
-            Op::Read => {
-                let Space::Bank(bank) = inst.space()? else { return None };
-                let offset = u16::try_from(function.constant(inst.arg(0))?).ok()?;
-                Some(Traced::Is(Handle { words: [Some((bank, offset)), None], constant: 0 }))
-            }
-            Op::And => match function.constant(inst.arg(1))? as u32 & self.mask {
-                0 => Some(Traced::Is(Handle::default())),
-                kept if kept == self.mask => self.trace(inst.arg(0)),
-                _ => None,
-            },
-            Op::Or => match (self.trace(inst.arg(0))?, self.trace(inst.arg(1))?) {
-                (Traced::Is(a), Traced::Is(b)) => union(a, b).map(Traced::Is),
-                _ => None,
-            },
-            Op::Select => self.agree(&function.operands(value)[1..]),
-            Op::Phi if self.phis.contains(&value) => Some(Traced::Any),
-            Op::Phi => {
-                self.phis.push(value);
-                let traced = self.agree(function.operands(value));
-                self.phis.pop();
-                traced
-            }
-            _ => None,
         }
-    }
-
-    fn agree(&mut self, choices: &[Value]) -> Option<Traced> {
-        choices.iter().try_fold(Traced::Any, |so_far, &choice| match (so_far, self.trace(choice)?) {
-            (Traced::Any, traced) | (traced, Traced::Any) => Some(traced),
-            (Traced::Is(a), Traced::Is(b)) => (a == b).then_some(so_far),
-        })
+        self.budget = self.budget.checked_sub(origins.cost() - 1)?;
+        agreed
     }
 }
 

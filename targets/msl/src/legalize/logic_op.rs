@@ -7,7 +7,7 @@ use shaderlift_host::abi::root;
 use shaderlift_ir::{Builder, Class, Immediate, Module, Op, Rounding, Slot, Type, Value};
 use shaderlift_passes::Error;
 use shaderlift_passes::draw_state::quotient;
-use shaderlift_passes::support::epilogue::{Kept, rewrite_ending, slots_of};
+use shaderlift_passes::support::epilogue::{TrackedOutputs, append_epilogue, slots_of};
 use shaderlift_passes::support::helpers::change_functions;
 use shaderlift_passes::support::words::root_word;
 
@@ -18,9 +18,9 @@ pub(super) fn apply_logic_op(module: &mut Module, b: &Builder, targets: u8) -> R
     let classes = module.target_classes.clone();
     change_functions(
         module,
-        |function| function.name.is_empty() && !slots.is_empty(),
+        |function| function.is_entry() && !slots.is_empty(),
         |function, helpers| {
-            let kept = Kept::new(b, slots.clone());
+            let outputs = TrackedOutputs::new(b, slots.clone());
             let combine_channel = |slot: Slot, word: u8| {
                 let class = classes.get(usize::from(word / 4)).copied().unwrap_or_default();
                 let (name, ty) = match class {
@@ -31,7 +31,7 @@ pub(super) fn apply_logic_op(module: &mut Module, b: &Builder, targets: u8) -> R
                 let word = u32::from(word);
                 let width = b.extract_u(root_word(b, root::TARGET_BITS + (word & !3)), 8 * (word % 4), 8);
                 let held = b.inst(Op::Input, ty, Immediate::Slot(slot), &[]);
-                let given = [kept.get(slot, ty), held, width, root_word(b, root::LOGIC_OP)];
+                let given = [outputs.get(slot, ty), held, width, root_word(b, root::LOGIC_OP)];
                 b.output(slot, helpers.call(b, name, &given, |b, it| Some(combine(b, class, it))));
             };
             let combine_all = || {
@@ -43,7 +43,7 @@ pub(super) fn apply_logic_op(module: &mut Module, b: &Builder, targets: u8) -> R
                     }
                 });
             };
-            rewrite_ending(function, b, None, |r, value| kept.take(r, value).and(None), combine_all);
+            append_epilogue(function, b, None, |r, value| outputs.observe(r, value), combine_all);
         },
     )
 }

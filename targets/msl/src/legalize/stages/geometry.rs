@@ -4,14 +4,15 @@
 //! unused. So threads never wait for each other, and primitives keep the guest's order.
 
 use shaderlift_host::reflection::{Reflection, StagedFunction};
+use shaderlift_ir::analysis::Regions;
 use shaderlift_ir::{Builder, Function, Geometry, Immediate, Meshing, Module, Op, Slot, System, Type, Value, Variable};
+use shaderlift_passes::Error;
+use shaderlift_passes::support::epilogue::{TrackedOutputs, append_epilogue, slots_of};
+use shaderlift_passes::support::words::divide;
 
 use super::meshing::{self, MAX_VERTICES, output_bytes};
 use super::records::Received;
 use super::{item, launch_as};
-use shaderlift_passes::Error;
-use shaderlift_passes::support::epilogue::{Kept, rewrite_ending, slots_of};
-use shaderlift_passes::support::words::divide;
 
 const MAX_THREADS: u32 = 32;
 /// Smaller meshes let more of them run at once.
@@ -50,13 +51,13 @@ pub(super) fn make_mesh(
         vertices,
         primitives,
         thread,
-        outputs: Kept::new(b, slots),
-        earlier: (1..corners).map(|_| Kept::new(b, of_primitive.clone())).collect(),
+        outputs: TrackedOutputs::new(b, slots),
+        earlier: (1..corners).map(|_| TrackedOutputs::new(b, of_primitive.clone())).collect(),
         emitted: counters.nth(0),
         in_strip: counters.nth(1),
         finished: counters.nth(2),
     };
-    rewrite_ending(
+    append_epilogue(
         &mut module.entry,
         b,
         Some(is_idle),
@@ -82,18 +83,9 @@ pub(super) fn make_mesh(
 
 /// A header's maximum is often far above what the code emits.
 fn most_emitted(function: &Function) -> u32 {
-    let mut count = 0;
-    let mut loops = 0;
-    for &value in function.body() {
-        match function[value].op {
-            Op::Loop => loops += 1,
-            Op::EndLoop => loops -= 1,
-            Op::EmitVertex if loops > 0 => return u32::MAX,
-            Op::EmitVertex => count += 1,
-            _ => {}
-        }
-    }
-    count
+    let regions = Regions::of(function);
+    let emits_in_loop = function.values_of(Op::EmitVertex).any(|emit| regions.innermost_loop(emit).is_some());
+    if emits_in_loop { u32::MAX } else { function.values_of(Op::EmitVertex).count() as u32 }
 }
 
 fn is_of_primitive(slot: &Slot) -> bool {
@@ -111,9 +103,9 @@ struct Share<'a> {
     vertices: u32,
     primitives: u32,
     thread: Value,
-    outputs: Kept<'a>,
+    outputs: TrackedOutputs<'a>,
     /// What the vertices before this one said of their primitive, oldest first. A primitive's first vertex decides.
-    earlier: Vec<Kept<'a>>,
+    earlier: Vec<TrackedOutputs<'a>>,
     /// Counts of vertices, of those in the present strip, and of primitives.
     emitted: Variable,
     in_strip: Variable,
@@ -121,7 +113,7 @@ struct Share<'a> {
 }
 
 impl Share<'_> {
-    /// Gives a counter's value before the step.
+    /// Adds one to a counter, and returns its value from before.
     fn advance(&self, counter: Variable) -> Value {
         let count = self.b.get(counter, Type::I32);
         self.b.set(counter, self.b.iadd(count, 1));
@@ -138,9 +130,9 @@ impl Share<'_> {
             let place = self.advance(self.in_strip);
             b.when(b.ule(self.corners - 1, place), || {
                 // Every other triangle of a strip is turned, so that all face the same way.
-                let turn = if self.corners == 3 { b.and(place, 1) } else { b.i32(0) };
+                let swap = if self.corners == 3 { b.and(place, 1) } else { b.i32(0) };
                 let first = b.isub(vertex, self.corners - 1);
-                self.finish_primitive([first, b.iadd(b.iadd(first, 1), turn), b.isub(vertex, turn)], false);
+                self.finish_primitive([first, b.iadd(b.iadd(first, 1), swap), b.isub(vertex, swap)], false);
             });
             let later = self.earlier.iter().skip(1).chain([&self.outputs]);
             for (own, later) in self.earlier.iter().zip(later) {

@@ -3,9 +3,9 @@
 use shaderlift_host::abi::metal::MAX_SHARED_BYTES;
 use shaderlift_host::reflection::{Rate, Reflection};
 use shaderlift_ir::{Meshing, Module, Op};
+use shaderlift_passes::Error;
 
 use super::refuse;
-use shaderlift_passes::Error;
 
 pub(super) const MAX_VERTICES: u32 = 256;
 const MAX_PRIMITIVES: u32 = 512;

@@ -49,7 +49,8 @@ pub(super) fn lower_stage(Legalization { module, b, options, reflection }: Legal
 fn launch_as(function: StagedFunction, items: u32, threads: u32, module: &mut Module, reflection: &mut Reflection) {
     module.stage = Stage::Compute { size: [threads, 1, 1] };
     reflection.launch.group_size = [threads, 1, 1];
-    (reflection.staging.function, reflection.staging.items_per_group) = (function, items);
+    reflection.staging.function = function;
+    reflection.staging.items_per_group = items;
 }
 
 /// The number in the draw of the group's item `own`, and whether that lies past the draw's end.

@@ -57,18 +57,21 @@ impl Layout {
 
 /// The records that a stage reads: the root offsets of their address and of their rows.
 #[derive(Clone, Copy)]
-struct Source(u32, u32);
+struct Source {
+    address: u32,
+    rows: u32,
+}
 
 impl Source {
     fn read(self, b: &Builder, index: Value, slot: Slot, ty: Type) -> Option<Value> {
         let (row, word) = row_of(slot)?;
-        let [low, high] = [0, 4].map(|half| root_word(b, self.1 + half));
+        let [low, high] = [0, 4].map(|half| root_word(b, self.rows + half));
         let stride = b.shl(b.iadd(b.bit_count(low), b.bit_count(high)), 4);
         let (rows, earlier) = if row < 32 { (low, b.i32(0)) } else { (high, b.bit_count(low)) };
         let bit = 1u32 << (row % 32);
         let is_there = b.ine(b.and(rows, bit), 0);
         let place = b.iadd(earlier, b.bit_count(b.and(rows, bit - 1)));
-        let record = element_address(b, root_address(b, self.0), index, stride);
+        let record = element_address(b, root_address(b, self.address), index, stride);
         let words = b.read(Space::Host, Type::I32x4, b.iadd(record, b.zext(b.select(is_there, b.shl(place, 4), 0))));
         Some(b.cast(b.select(is_there, b.element(words, word as usize), default_bits(slot)), ty))
     }
@@ -105,12 +108,17 @@ impl Received {
             }
             (_, Immediate::System(System::PatchVertices)) => Some(self.vertices),
             (Op::Input, Immediate::Slot(slot)) if slot.is_per_patch() => {
-                Source(staged::PATCHES, staged::PATCH_ROWS).read(b, self.number, slot, inst.ty)
+                Source { address: staged::PATCHES, rows: staged::PATCH_ROWS }.read(b, self.number, slot, inst.ty)
             }
             (Op::Input, Immediate::Slot(slot)) => {
                 let vertex = b.umin(r.value(*r.old.operands(old).first()?), b.isub(self.vertices, 1));
                 let vertex = b.select(b.and(self.is_turned, b.ine(vertex, 0)), b.isub(3, vertex), vertex);
-                Source(staged::INPUT, staged::INPUT_ROWS).read(b, b.iadd(self.first_record, vertex), slot, inst.ty)
+                Source { address: staged::INPUT, rows: staged::INPUT_ROWS }.read(
+                    b,
+                    b.iadd(self.first_record, vertex),
+                    slot,
+                    inst.ty,
+                )
             }
             _ => None,
         }

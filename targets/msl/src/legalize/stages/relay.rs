@@ -10,7 +10,9 @@ use shaderlift_passes::draw_state::unconverted;
 
 pub(super) fn describe(function: &Function, geometry: Geometry, staging: &mut Staging) {
     if let Some([layer, viewport]) = picks(function, geometry) {
-        (staging.is_relay, staging.layer_from, staging.viewport_from) = (true, layer, viewport);
+        staging.is_relay = true;
+        staging.layer_from = layer;
+        staging.viewport_from = viewport;
     }
 }
 

@@ -2,17 +2,18 @@
 
 use shaderlift_host::abi::root::staged;
 use shaderlift_host::reflection::{Reflection, StagedFunction};
+use shaderlift_ir::analysis::Regions;
 use shaderlift_ir::{
     Access, Builder, Comparison, Domain, Extent, Function, Immediate, LaneUse, Module, Op, Slot, Space, Spacing,
     System, Tessellation, Type, Value, rewrite,
 };
-
-use super::records::{Layout, Received};
-use super::{item, launch_as, refuse};
 use shaderlift_passes::Error;
 use shaderlift_passes::subgroup::defer_exits_past_barriers;
 use shaderlift_passes::support::epilogue::{default_bits, slots_in_row, slots_of};
 use shaderlift_passes::support::words::{divide, element_address, root_address, root_word};
+
+use super::records::{Layout, Received};
+use super::{item, launch_as, refuse};
 
 const SIMD_WIDTH: u32 = 32;
 const MAX_LEVEL: f64 = 64.0;
@@ -65,18 +66,15 @@ pub(super) fn make_kernel(module: &mut Module, b: &Builder, points: u32, reflect
         _ => received.read(r, value),
     });
     launch_as(StagedFunction::Kernel, patches, patches * points, module, reflection);
-    (reflection.staging.vertex_rows, reflection.staging.patch_rows) = (of_point.words(), of_patch.words());
+    reflection.staging.vertex_rows = of_point.words();
+    reflection.staging.patch_rows = of_patch.words();
     defer_exits_past_barriers(module, b);
 }
 
 /// Patches that share a group could take different ways round such a barrier.
 fn has_inner_barrier(function: &Function) -> bool {
-    let mut depth = 0;
-    function.body().iter().any(|&value| {
-        let op = function[value].op;
-        depth += i32::from(matches!(op, Op::If | Op::Loop)) - i32::from(matches!(op, Op::EndIf | Op::EndLoop));
-        op == Op::Barrier && depth > 0
-    })
+    let regions = Regions::of(function);
+    function.values_of(Op::Barrier).any(|barrier| !regions.is_outermost(barrier))
 }
 
 /// If the slot is a level, stores it as Metal's tessellator takes it: a half for each edge, then those of the inside.
@@ -121,6 +119,7 @@ pub(super) fn make_post_tessellation(
         Immediate::System(System::TessCoord(2)) if mode.domain == Domain::Quads => Some(b.float(Type::F32, 0.0)),
         _ => received.read(r, value),
     });
-    (reflection.staging.function, reflection.staging.items_per_group) = (StagedFunction::PostTessellation, 1);
+    reflection.staging.function = StagedFunction::PostTessellation;
+    reflection.staging.items_per_group = 1;
     Ok(())
 }

@@ -3,13 +3,13 @@
 use shaderlift_host::abi::root::{self, staged};
 use shaderlift_host::reflection::{Assumption, AssumptionKind, Reflection, StagedFunction};
 use shaderlift_ir::{Builder, Immediate, Module, Op, System, Type};
+use shaderlift_passes::draw_state::fetch_attributes;
+use shaderlift_passes::support::epilogue::{TrackedOutputs, append_epilogue, slots_of};
+use shaderlift_passes::support::words::{divide, root_word};
+use shaderlift_passes::{Error, Options};
 
 use super::records::Layout;
 use super::{item, launch_as};
-use shaderlift_passes::draw_state::fetch_attributes;
-use shaderlift_passes::support::epilogue::{Kept, rewrite_ending, slots_of};
-use shaderlift_passes::support::words::{divide, root_word};
-use shaderlift_passes::{Error, Options};
 
 const THREADS: u32 = 64;
 
@@ -29,9 +29,9 @@ pub(super) fn make_kernel(
     let (instance, vertex) = divide(b, number, root_word(b, root::VERTICES));
     let [first_vertex, first_instance] = [staged::FIRST_VERTEX, staged::FIRST_INSTANCE].map(|at| root_word(b, at));
 
-    let outputs = Kept::new(b, slots_of(&module.entry, Op::Output));
+    let outputs = TrackedOutputs::new(b, slots_of(&module.entry, Op::Output));
     let layout = Layout::new(&outputs.slots, false);
-    rewrite_ending(
+    append_epilogue(
         &mut module.entry,
         b,
         None,

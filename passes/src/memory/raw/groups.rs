@@ -1,4 +1,4 @@
-//! Decides which accesses share a look-up, and where it is made. Any plan is right, since an access
+//! Decides which accesses share a look-up, and where it is made. Any grouping is right, since an access
 //! tests that it lies in its window; a good one is fast.
 //!
 //! An address is taken as `pointer + index + constant`. A pointer gets a *window* when several accesses
@@ -9,6 +9,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use shaderlift_ir::analysis::Regions;
 use shaderlift_ir::{Function, Op, Space, Value};
 
 use super::measure;
@@ -27,37 +28,22 @@ pub(super) struct Run {
 }
 
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct AccessGroups {
     /// By their first access.
     pub runs: FxHashMap<Value, Run>,
     /// The pointers that get a window, each with the least constant that is added to it.
     pub windows: FxHashMap<Value, i64>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Place {
-    position: usize,
-    /// The position of the innermost loop's `end_loop`, or 0.
-    loop_end: usize,
-}
-
-impl Plan {
+impl AccessGroups {
     pub fn of(function: &Function) -> Self {
-        let mut places = vec![Place::default(); function.value_count()];
-        let mut plan = Self::default();
-        let mut loop_ends = Vec::new();
+        let regions = Regions::of(function);
+        let mut groups = Self::default();
         // The runs that a load may still join, by their base, and the first constant of each pointer seen.
         let mut open = FxHashMap::<Value, Value>::default();
         let mut seen = FxHashMap::<Value, i64>::default();
-        for (position, &value) in function.body().iter().enumerate() {
+        for &value in function.body() {
             let inst = &function[value];
-            match inst.op {
-                Op::Loop => loop_ends.push(function.partner(value)),
-                Op::EndLoop => _ = loop_ends.pop(),
-                _ => {}
-            }
-            let loop_end = loop_ends.last().copied().unwrap_or(0);
-            places[value.as_u32() as usize] = Place { position, loop_end };
             if inst.op.has_effect() || inst.op.is_control() {
                 open = FxHashMap::default();
             }
@@ -66,23 +52,24 @@ impl Plan {
             let (bytes, alignment) = measure(function, value);
             let span = constant..constant + i64::from(bytes);
             let may_run = !inst.op.has_effect() && !access.coherent;
-            let pointer = pointer_of(function, &places, base);
-            let joined = open.get(&base).filter(|_| may_run).and_then(|first| plan.runs.get_mut(first));
+            let pointer = pointer_of(function, &regions, base);
+            let joined = open.get(&base).filter(|_| may_run).and_then(|first| groups.runs.get_mut(first));
             if let Some(run) = joined {
                 run.span = run.span.start.min(span.start)..run.span.end.max(span.end);
                 run.accesses.push((value, constant));
             } else {
-                plan.runs.insert(value, Run { accesses: vec![(value, constant)], base, pointer, span });
+                groups.runs.insert(value, Run { accesses: vec![(value, constant)], base, pointer, span });
                 open.extend(may_run.then_some((base, value)));
             }
-            let is_hoisted = loop_end != 0 && places[pointer.as_u32() as usize].loop_end != loop_end;
+            let around = regions.innermost_loop(value);
+            let is_hoisted = around.is_some() && regions.innermost_loop(pointer) != around;
             let first = seen.insert(pointer, constant);
             if is_hoisted || first.is_some() || bytes > alignment {
-                let least = plan.windows.entry(pointer).or_insert(first.unwrap_or(constant));
+                let least = groups.windows.entry(pointer).or_insert(first.unwrap_or(constant));
                 *least = constant.min(*least);
             }
         }
-        plan
+        groups
     }
 }
 
@@ -96,7 +83,7 @@ fn split_constant(function: &Function, address: Value) -> (Value, i64) {
 }
 
 /// The term of a sum that looks most like a pointer: one that was loaded, not computed, or else the older.
-fn pointer_of(function: &Function, places: &[Place], mut sum: Value) -> Value {
+fn pointer_of(function: &Function, regions: &Regions, mut sum: Value) -> Value {
     let is_loaded = |value: Value| {
         matches!(function[function.uncast(value)].op, Op::Read | Op::Load | Op::Element | Op::Phi | Op::Param)
     };
@@ -107,7 +94,7 @@ fn pointer_of(function: &Function, places: &[Place], mut sum: Value) -> Value {
             Op::IAdd | Op::Select => 1,
             _ => 2 * u8::from(is_loaded(term)),
         };
-        (rank, std::cmp::Reverse(places[term.as_u32() as usize].position))
+        (rank, std::cmp::Reverse(regions.position(term).unwrap_or(0)))
     };
     for _ in 0..4 {
         if function[sum].op != Op::IAdd || function.constant(function[sum].arg(1)).is_some() {

@@ -1,9 +1,21 @@
-//! Traces the descriptors of image and buffer instructions to paths from the user SGPRs, which the host can follow.
+//! Traces the descriptors of image and buffer instructions back to the user SGPRs, along a path that the host can follow.
+//!
+//! ```text
+//! s_load_dwordx2 s[4:5], s[0:1], 0x10        the path starts at user word 0,
+//! s_load_dwordx8 s[8:15], s[4:5], 0x40       and has the steps 0x10 and 0x40
+//! image_sample   v0, v[2:3], s[8:15], ...
+//! ```
+//!
+//! A descriptor has a path only if all its words have the same one on every way to the instruction. Constant memory does
+//! not change during a draw, so the host then finds the same descriptor as the shader would. It binds that to a slot. Any
+//! other descriptor is looked up at run time.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use shaderlift_host::abi::{self, root};
 use shaderlift_host::descriptors::BUFFER_FIELDS;
+use shaderlift_ir::analysis::common_origin;
 use shaderlift_ir::{Class, Function, Image, Module, Op, Role, Source, Space, Value};
+use shaderlift_passes::support::intern;
 
 use crate::rdna2::lift::{ImageChoice, ImageNote, Layout};
 use crate::{Error, Options};
@@ -43,33 +55,10 @@ impl Path {
 struct Tracer<'a>(&'a Function);
 
 impl Tracer<'_> {
-    /// What `trace` gives for all the values that a phi or select may take, if they agree.
-    fn agreed<T: PartialEq>(&self, value: Value, trace: impl Fn(Value) -> Option<T>) -> Option<T> {
-        let function = self.0;
-        let value = self.0.uncast(value);
-        if !matches!(function[value].op, Op::Phi | Op::Select) {
-            return trace(value);
-        }
-        let mut pending = vec![value];
-        let mut seen = FxHashSet::default();
-        let mut found = None;
-        while let Some(value) = pending.pop().map(|value| function.uncast(value)) {
-            match function[value].op {
-                _ if !seen.insert(value) => {}
-                Op::Undef => {}
-                Op::Phi => pending.extend(function.operands(value)),
-                Op::Select => pending.extend(&function.operands(value)[1..]),
-                _ => {
-                    found = Some(trace(value).filter(|traced| found.as_ref().is_none_or(|earlier| earlier == traced))?)
-                }
-            }
-        }
-        found
-    }
-
+    /// Where a word was read from, if that is behind no more than `loads_left` pointers.
     fn word(&self, value: Value, loads_left: usize) -> Option<Path> {
         let function = self.0;
-        self.agreed(value, |value| {
+        common_origin(function, value, |value| {
             let (inst, index) = match &function[value] {
                 element if element.op == Op::Element => (&function[element.arg(0)], element.index() as u32),
                 inst => (inst, 0),
@@ -94,7 +83,7 @@ impl Tracer<'_> {
     fn place(&self, mut address: Value, loads_left: usize) -> Option<Path> {
         let function = self.0;
         let mut offset = 0u64;
-        let constant = |value: Value| self.agreed(value, |value| function.constant(value));
+        let constant = |value: Value| common_origin(function, value, |value| function.constant(value));
         loop {
             let inst = &function[address];
             match inst.op {
@@ -123,16 +112,8 @@ impl Tracer<'_> {
     }
 }
 
-fn intern<T: PartialEq>(items: &mut Vec<T>, item: T) -> u16 {
-    let index = items.iter().position(|known| *known == item).unwrap_or_else(|| {
-        items.push(item);
-        items.len() - 1
-    });
-    index as u16
-}
-
 /// Declares the images and samplers and binds each access. Returns false if `choices` had to change instead.
-pub fn bind(module: &mut Module, notes: &[ImageNote], choices: &mut FxHashMap<u32, ImageChoice>) -> bool {
+pub fn bind_images(module: &mut Module, notes: &[ImageNote], choices: &mut FxHashMap<u32, ImageChoice>) -> bool {
     if notes.is_empty() {
         return true;
     }
@@ -149,7 +130,7 @@ pub fn bind(module: &mut Module, notes: &[ImageNote], choices: &mut FxHashMap<u3
     let sites: Vec<_> = notes.iter().filter(|note| live.contains(&note.access)).map(trace).collect();
     let written: Vec<_> =
         sites.iter().filter(|site| entry[site.0].op.has_effect()).map(|site| site.1.clone()).collect();
-    let mut is_settled = true;
+    let mut choices_hold = true;
     for (value, source, sampler) in sites {
         let inst = entry[value];
         let mut access = *entry.image_access(value);
@@ -176,7 +157,7 @@ pub fn bind(module: &mut Module, notes: &[ImageNote], choices: &mut FxHashMap<u3
         };
         if needed != made {
             choices.insert(inst.offset, needed);
-            is_settled = false;
+            choices_hold = false;
         }
         image.source = source.filter(|_| !needed.looks_up_image).unwrap_or(image.source);
         access.image = Some(intern(images, image));
@@ -185,10 +166,10 @@ pub fn bind(module: &mut Module, notes: &[ImageNote], choices: &mut FxHashMap<u3
         access.sampler = sampler.map(|source| intern(samplers, source.unwrap_or(Source::Heap { site: 0 })));
         entry.bind_image(value, access, &[]);
     }
-    is_settled
+    choices_hold
 }
 
-/// Lists the buffer descriptors that have a path, and gives what the facts about them say for each access.
+/// Lists the buffer descriptors that have a path, and returns what the facts about them say for each access.
 pub fn list_buffers(
     function: &Function,
     notes: &[(u32, [Value; 4])],
@@ -205,7 +186,7 @@ pub fn list_buffers(
         for field in BUFFER_FIELDS {
             let Some(value) = number.and_then(|number| options.fact(field.kind, number.into())) else { continue };
             if value >> field.count != 0 {
-                return Err(Error::unsupported(format!("the fact {} cannot be {value}", field.kind)).at(offset));
+                return Err(Error::invalid(format!("the fact {} cannot be {value}", field.kind)).at(offset));
             }
             layout = layout.with(field, value);
         }

@@ -1,0 +1,58 @@
+//! Edits in place.
+
+use shaderlift_ir::{Builder, Module, Op, Type, Value, splice, verify};
+
+#[test]
+fn sites_share_nothing_and_their_uses_follow() {
+    let text = |body: &str| {
+        format!("entry {{\n%c: bool = system<FrontFacing>\n%x: i32 = system<SampleId>\n{body}\nreturn\n}}")
+    };
+    let before = "if %c\n%a: i32 = bit_count %x\nstore<Local> 0, %a\nelse\nend_if
+        %b: i32 = bit_count %x\n%d: i32 = bit_count %b\nstore<Local> 4, %d";
+    let step = |name: &str, of: &str| {
+        format!("%{name}1: f32 = bitcast %{of}\n%{name}2: f32 = fneg %{name}1\n%{name}: i32 = bitcast %{name}2")
+    };
+    let after = format!(
+        "if %c\n{}\nstore<Local> 0, %a\nelse\nend_if\n{}\n{}\nstore<Local> 4, %d",
+        step("a", "x"),
+        step("b", "x"),
+        step("d", "b")
+    );
+    let mut module = text(before).parse::<Module>().unwrap();
+    let b = Builder::new();
+    let chosen: Vec<_> =
+        module.entry.body().iter().copied().filter(|&it| module.entry[it].op == Op::BitCount).collect();
+    splice(&mut module.entry, &b, &chosen, |old| b.cast(b.fneg(b.cast(b.def(old).arg(0), Type::F32)), Type::I32));
+    verify(&module).unwrap();
+    let [spliced, wanted] = [module.to_string(), text(&after)].map(|text| text.parse::<Module>().unwrap().to_string());
+    assert_eq!(spliced, wanted);
+}
+
+fn spliced(body: &str, op: Op, build: impl Fn(&Builder, Value) -> Value) -> String {
+    let mut module: Module = format!("entry {{\n%x: i32 = system<SampleId>\n{body}\nreturn\n}}").parse().unwrap();
+    let b = Builder::new();
+    let chosen: Vec<_> = module.entry.values_of(op).collect();
+    splice(&mut module.entry, &b, &chosen, |old| build(&b, old));
+    verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
+    module.entry.body().iter().map(|&value| module.entry[value].op.name()).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_site_may_hold_an_if_and_its_phi_feeds_a_loop() {
+    let body = "loop\n%n: i32 = phi %x, %v\n%v: i32 = load<Local> %n\n%c: bool = ieq %v, 0
+        if %c\nbreak\nelse\nend_if\ncontinue\nend_loop";
+    let guarded = spliced(body, Op::Load, |b, load| {
+        let address = b.def(load).arg(0);
+        b.branch(b.ult(address, 64), || b.load(shaderlift_ir::Space::Local, Type::I32, address), || b.i32(0))
+    });
+    assert_eq!(
+        guarded,
+        "system loop phi ult if load else end_if phi ieq if break else end_if continue end_loop return"
+    );
+}
+
+#[test]
+fn what_a_splice_leaves_unused_is_removed() {
+    let body = "%a: i32 = bit_reverse %x\n%b: i32 = bit_count %a\nstore<Local> 0, %b";
+    assert_eq!(spliced(body, Op::BitCount, |b, _| b.i32(7)), "store return");
+}
