@@ -4,7 +4,7 @@ use shaderlift_host::abi::root;
 use shaderlift_host::page_table::{PageTable, Pool};
 use shaderlift_host::write_log;
 use shaderlift_ir::{Module, Op, Space};
-use shaderlift_passes::memory::lower_raw_memory;
+use shaderlift_passes::memory::{lower_raw_memory, merge_loads};
 use shaderlift_passes::{GameSettings, Options, RawMemory};
 
 use crate::machine::{Machine, count, kernel, le};
@@ -41,6 +41,7 @@ fn host_machine(mode: RawMemory) -> (Machine, PageTable) {
 }
 
 fn lowered(mut module: Module, raw_memory: RawMemory) -> Module {
+    merge_loads(&mut module, &Default::default());
     lower_raw_memory(
         &mut module,
         &Default::default(),
