@@ -1,16 +1,19 @@
 //! Arguments that several subcommands take.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use shaderlift_compiler::Target;
-use shaderlift_corpus::containers::{self, Found};
+use shaderlift_corpus::containers::{self, Found, SearchOptions, SearchResult, Unpacker, UserTools};
 use shaderlift_corpus::profile::Prefix;
 use shaderlift_corpus::report::Map;
-use shaderlift_corpus::{Error, Profile, extract};
+use shaderlift_corpus::{Profile, extract};
 use shaderlift_host::library::Key;
+
+use crate::oodle::OodleLibrary;
 
 #[derive(Args)]
 pub struct ProfileArguments {
@@ -29,12 +32,34 @@ impl ProfileArguments {
 }
 
 #[derive(Args)]
+pub struct ToolArguments {
+    /// Your own copy of the Oodle library, to unpack Unreal's Oodle data
+    #[arg(long, value_name = "LIBRARY")]
+    oodle: Option<PathBuf>,
+    /// Run `PROGRAM FILE FOLDER` on each file that matches, and search FOLDER; repeatable
+    #[arg(long = "unpacker", value_name = "PATTERN=PROGRAM")]
+    unpackers: Vec<Unpacker>,
+}
+
+impl ToolArguments {
+    pub fn load(&self) -> Result<UserTools> {
+        let mut tools = UserTools { oodle: None, unpackers: self.unpackers.clone() };
+        if let Some(path) = &self.oodle {
+            tools.oodle = Some(Arc::new(OodleLibrary::load(path)?));
+        }
+        Ok(tools)
+    }
+}
+
+#[derive(Args)]
 pub struct ShaderArguments {
     /// A shader, a container or a build's folder
     file: PathBuf,
     /// The shader's key or its first digits, if FILE holds several
     #[arg(value_parser = prefix)]
     key: Option<Prefix>,
+    #[command(flatten)]
+    tools: ToolArguments,
 }
 
 impl ShaderArguments {
@@ -67,16 +92,19 @@ impl ShaderArguments {
     }
 
     fn search(&self, profile: &Profile) -> Result<Found> {
+        let tools = self.tools.load()?;
         if self.is_build() {
             let prefix = self.key.context("a build holds many shaders; add a key")?;
-            return Ok(extract::find_again(&self.file, built_key(&self.file, prefix)?)?);
+            return Ok(extract::find_again(&self.file, built_key(&self.file, prefix)?, &tools)?);
         }
         let is_sidecar = self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         let inputs = [if is_sidecar { self.file.with_extension("bin") } else { self.file.clone() }];
         let wanted = |found: Found| self.key.is_none_or(|prefix| prefix.keys().contains(&found.key)).then_some(found);
-        let (mut found, problems) = containers::search(&inputs, profile.key_skip(), wanted)?;
+        let options = SearchOptions { key_skip: profile.key_skip().into(), tools, list_members: false };
+        let SearchResult { shaders: mut found, problems, coverage, .. } =
+            containers::search(&inputs, &options, wanted)?;
         if found.is_empty() {
-            return Err(Error::NothingFound { problems }.into());
+            return Err(coverage.nothing_found(&problems).into());
         }
         only_key(found.iter().map(|found| found.key))?;
         Ok(found.swap_remove(0))

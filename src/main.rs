@@ -1,11 +1,13 @@
 //! The `shaderlift` command. Each subcommand is a file of `commands/`, and the work is the other crates'.
 
-#![forbid(unsafe_code)]
+// `oodle` alone allows it, to call the user's library.
+#![deny(unsafe_code)]
 #![warn(missing_docs)]
 
 mod arguments;
 mod commands;
 mod console;
+mod oodle;
 
 use std::process::ExitCode;
 

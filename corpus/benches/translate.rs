@@ -33,8 +33,9 @@ impl fmt::Display for Set {
 static SETS: LazyLock<Vec<Set>> = LazyLock::new(|| {
     let sample = || vec![PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../sample")];
     let folders = std::env::var_os("SHADERS").map_or_else(sample, |list| std::env::split_paths(&list).collect());
-    let (programs, _) = containers::search(&folders, &[], |found| found.readable().ok()?.program().ok())
-        .expect("the folders can be read");
+    let programs = containers::search(&folders, &Default::default(), |found| found.readable().ok()?.program().ok())
+        .expect("the folders can be read")
+        .shaders;
     let mut translator = Translator::new();
     let mut sets: Vec<Set> = Isa::ALL.iter().map(|&isa| Set { isa, programs: Vec::new(), instructions: 0 }).collect();
     for program in programs {

@@ -50,10 +50,10 @@ pub enum Error {
         message: String,
     },
     /// The inputs hold no shader.
-    #[error("no shader was found{}", .problems.iter().map(|problem| format!("\n  {problem}")).collect::<String>())]
+    #[error("no shader was found{}", .warnings.iter().map(|warning| format!("\n{warning}")).collect::<String>())]
     NothingFound {
-        /// The files that could not be searched.
-        problems: Vec<Problem>,
+        /// What could not be searched, and why, as it is shown.
+        warnings: Vec<String>,
     },
     /// The user stopped a build.
     #[error("interrupted; no output was changed, and a build with the same cache goes on from here")]

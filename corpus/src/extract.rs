@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use shaderlift_host::library::Key;
 
-use crate::containers::{self, Found, Origin};
+use crate::containers::{self, Found, Origin, SearchOptions, UserTools};
 use crate::digest::digest;
 use crate::output::{Record, StoredPath};
 use crate::profile::Transcript;
@@ -15,14 +15,17 @@ use crate::report::{Map, Row};
 use crate::{Error, Result, Shader, files};
 
 /// Returns the shader that the build in `folder` translated under `key`.
-pub fn find_again(folder: &Path, key: Key) -> Result<Found> {
+///
+/// A record never names code to run, so `tools` must be given again if the build needed them.
+pub fn find_again(folder: &Path, key: Key, tools: &UserTools) -> Result<Found> {
     let record = Record::read(folder)?;
     let map = Map::read(folder)?;
     let row = map.get(key).ok_or_else(|| Error::Refused(format!("the build in {folder:?} has no shader {key}")))?;
     let inputs: Vec<PathBuf> = record.inputs.iter().map(StoredPath::path).collect();
     let present: Vec<PathBuf> = inputs.iter().filter(|input| input.exists()).cloned().collect();
+    let options = SearchOptions { key_skip: record.key_skip.clone(), tools: tools.clone(), list_members: false };
     let copies_in = |paths: &[PathBuf]| -> Result<Vec<Found>> {
-        Ok(containers::search(paths, &record.key_skip, |found| (found.key == key).then_some(found))?.0)
+        Ok(containers::search(paths, &options, |found| (found.key == key).then_some(found))?.shaders)
     };
 
     // A record of release 0.1.0 lists no ambiguous keys, so any key that was found twice may be one.
@@ -40,7 +43,11 @@ pub fn find_again(folder: &Path, key: Key) -> Result<Found> {
         found.bytes() == row.bytes as usize && found.kind().1.is_none_or(|stage| stage.name() == row.stage)
     };
     found.filter(is_as_built).ok_or_else(|| {
-        Error::Refused(format!("shader {key} is no longer in the build's inputs, {inputs:?}; it was {:?}", row.source))
+        Error::Refused(format!(
+            "shader {key} is no longer in the build's inputs, {inputs:?}; it was {:?}; if the build was given --oodle \
+             or --unpacker, give them here too",
+            row.source
+        ))
     })
 }
 

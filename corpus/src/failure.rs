@@ -21,11 +21,6 @@ impl Failure {
     pub(crate) fn detailed(cause: &str, detail: &str) -> Self {
         Self { cause: cause.into(), message: format!("{cause}: {detail}") }
     }
-
-    /// From a message of the form `cause: detail`.
-    pub(crate) fn from_message(message: &str) -> Self {
-        Self { cause: message.split(": ").next().unwrap_or(message).into(), message: message.into() }
-    }
 }
 
 impl From<shaderlift_compiler::Error> for Failure {

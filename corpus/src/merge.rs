@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use shaderlift_host::library::Library;
 
+use crate::containers::Coverage;
 use crate::library::Layout;
 use crate::output::{self, LIBRARY, Record, open_library};
 use crate::report::{Map, Output, Row};
@@ -19,6 +20,8 @@ pub struct Merged {
     pub map: Map,
     /// What the shards could not search, and the shaders that lost their key to another.
     pub problems: Vec<Problem>,
+    /// Where else the shards' search may have missed shaders.
+    pub coverage: Coverage,
     /// The problems and every other warning of the shards.
     pub warnings: Vec<String>,
     /// Loose files of an earlier build in the folder that were edited, and so were not removed.
@@ -51,7 +54,13 @@ pub fn merge(shards: &[PathBuf], out: &Path) -> Result<Merged> {
     let layout = Layout::new(stamp, entries, pairs);
     record.library = layout.id();
     let mismatched_files = output::publish(out, &layout, &map, &record, false)?;
-    Ok(Merged { map, problems: record.problems, warnings: record.warnings, mismatched_files })
+    Ok(Merged {
+        map,
+        problems: record.problems,
+        coverage: record.coverage,
+        warnings: record.warnings,
+        mismatched_files,
+    })
 }
 
 /// Fails unless a folder's library, map and record all come from one build.
@@ -124,6 +133,7 @@ fn join_records(folders: &[PathBuf], records: &[Record]) -> Result<Record> {
         joined.ambiguous_keys.extend_from_slice(&record.ambiguous_keys);
         joined.linked.extend_from_slice(&record.linked);
         joined.problems.extend_from_slice(&record.problems);
+        joined.coverage.merge(record.coverage.clone());
         joined.warnings.extend_from_slice(&record.warnings);
     }
     for list in [&mut joined.ambiguous_keys, &mut joined.linked, &mut joined.warnings] {

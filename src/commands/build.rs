@@ -14,7 +14,7 @@ use signal_hook::consts::SIGINT;
 use signal_hook::flag;
 
 use super::{diff, lock, summary};
-use crate::arguments::{self, ProfileArguments};
+use crate::arguments::{self, ProfileArguments, ToolArguments};
 use crate::console::{self, Console, Verdict};
 
 /// Find every shader in files and folders, translate them, and publish a library
@@ -33,6 +33,8 @@ pub struct Build {
     targets: Vec<Target>,
     #[command(flatten)]
     profile: ProfileArguments,
+    #[command(flatten)]
+    tools: ToolArguments,
     /// Threads [default: all cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -69,6 +71,7 @@ impl Build {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
         let mut request = Request::new(self.inputs, self.out);
         request.profile = self.profile.load()?;
+        request.tools = self.tools.load()?;
         request.cache = self.cache.or(request.cache).filter(|_| !self.no_cache);
         request.cache_bytes = self.cache_limit.saturating_mul(1 << 20);
         request.targets = self.targets;
@@ -101,13 +104,17 @@ impl Build {
         for note in built.unmatched.iter().chain(&built.notes) {
             console::warn(note);
         }
+        summary::note_unsearched(&built.coverage);
         summary::note_causes(&built.map, &request.out);
         let failed = match baseline {
             Some(baseline) => {
                 let baseline = baseline.restore_keys(&built.map, request.shard)?;
                 note_regressions(&baseline, &built, request.shard, self.game_updated)
             }
-            None => built.map.count(Status::Failed) > 0 || !built.problems.is_empty(),
+            None => {
+                let is_all_searched = built.problems.is_empty() && built.coverage.unsearched.is_empty();
+                built.map.count(Status::Failed) > 0 || !is_all_searched
+            }
         };
         print(console, &built, start.elapsed().as_secs_f64())?;
         Ok(Verdict::failed_if(failed || (self.loose && !built.mismatched_files.is_empty())))
@@ -131,7 +138,8 @@ fn build_with_progress(request: &Request) -> Result<Summary> {
 
 /// Names each shader that is worse off than in the baseline. Returns whether there were any.
 fn note_regressions(baseline: &Map, built: &Summary, shard: Option<Shard>, game_updated: bool) -> bool {
-    let mut regressions = report::diff(baseline, &built.map, &built.problems);
+    let problems: Vec<_> = built.problems.iter().cloned().chain(built.coverage.unsearched_as_problems()).collect();
+    let mut regressions = report::diff(baseline, &built.map, &problems);
     regressions.retain(|it| shard.is_none_or(|shard| shard.holds(it.key)));
     regressions.retain(|it| it.change.is_regression() || (it.has_vanished() && !game_updated));
     for regression in &regressions {
@@ -149,7 +157,7 @@ fn print(console: &mut Console, built: &Summary, seconds: f64) -> io::Result<()>
     let lossy = map.count(Status::Lossy);
     let failed = map.count(Status::Failed);
     if console.json {
-        return console.line(json!({
+        let mut report = json!({
             "chain": chain.to_string(),
             "found": found,
             "distinct": distinct,
@@ -161,7 +169,9 @@ fn print(console: &mut Console, built: &Summary, seconds: f64) -> io::Result<()>
             "unmatched": unmatched,
             "notes": notes,
             "mismatched_files": mismatched_files,
-        }));
+        });
+        summary::add_coverage(&mut report, &built.coverage);
+        return console.line(report);
     }
     console.line(format_args!(
         "{distinct} distinct shaders of {found} found: {translated} translated, {cached} cached, {failed} failed; \

@@ -6,7 +6,7 @@ use shaderlift_corpus::profile::Prefix;
 use shaderlift_corpus::{escape, extract};
 
 use super::translate::refuse;
-use crate::arguments;
+use crate::arguments::{self, ToolArguments};
 use crate::console::{Console, Verdict};
 
 /// Write a built shader's guest code as KEY.bin and KEY.json, found again in the build's inputs
@@ -22,12 +22,14 @@ pub struct Extract {
     /// The folder to write into
     #[arg(short, long = "output", value_name = "OUT")]
     out: PathBuf,
+    #[command(flatten)]
+    tools: ToolArguments,
 }
 
 impl Extract {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
         let key = arguments::built_key(&self.build, self.key)?;
-        let found = extract::find_again(&self.build, key)?;
+        let found = extract::find_again(&self.build, key, &self.tools.load()?)?;
         let shader = match found.readable() {
             Ok(shader) => shader,
             Err(failure) => return refuse(console, &found, failure),

@@ -32,13 +32,14 @@ impl Merge {
         // Read first, since the output may be one of the shards. Merging says what is wrong with a folder.
         let archives: Vec<Archive> =
             self.shards.iter().flat_map(|shard| archive::current(shard).unwrap_or_default()).collect();
-        let Merged { map, problems, warnings, mismatched_files, .. } = merge::merge(&self.shards, &self.out)?;
+        let Merged { map, problems, coverage, warnings, mismatched_files, .. } = merge::merge(&self.shards, &self.out)?;
         for warning in &warnings {
             console::warn(escape(warning));
         }
         for file in &mismatched_files {
             console::warn(file);
         }
+        summary::note_unsearched(&coverage);
         summary::note_causes(&map, &self.out);
         let distinct = map.rows().len();
         let lossy = map.count(Status::Lossy);
@@ -49,6 +50,7 @@ impl Merge {
         }
         if console.json {
             let mut report = json!({ "distinct": distinct, "lossy": lossy, "failed": failed, "problems": problems });
+            summary::add_coverage(&mut report, &coverage);
             if !archives.is_empty() {
                 report["archives"] = serde_json::to_value(&archives)?;
             }
@@ -59,8 +61,9 @@ impl Merge {
                 console.line(super::archive::describe(summary))?;
             }
         }
+        let is_all_searched = problems.is_empty() && coverage.unsearched.is_empty();
         Ok(Verdict::failed_if(
-            failed > 0 || !problems.is_empty() || archives.iter().any(|summary| !summary.failures.is_empty()),
+            failed > 0 || !is_all_searched || archives.iter().any(|summary| !summary.failures.is_empty()),
         ))
     }
 

@@ -1,13 +1,15 @@
-//! Groups a build's failures and losses by cause, for the terminal.
+//! Groups a build's failures, losses and unsearched files by cause, for the terminal.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde_json::{Value, json};
+use shaderlift_corpus::containers::Coverage;
 use shaderlift_corpus::escape;
 use shaderlift_corpus::report::{Map, Row, Status};
 
-use crate::console::note;
+use crate::console::{note, warn};
 
 const MAX_CAUSES: usize = 12;
 const MAX_EXAMPLES: usize = 3;
@@ -19,6 +21,19 @@ pub fn note_causes(map: &Map, folder: &Path) {
     if cut_short.contains(&true) {
         note(format_args!("see {} for all of them", escape(&folder.join("report.html").to_string_lossy())));
     }
+}
+
+pub fn note_unsearched(coverage: &Coverage) {
+    for group in coverage.groups() {
+        warn(group);
+    }
+}
+
+/// Adds the lists of `coverage` to the JSON object `report`.
+pub fn add_coverage(report: &mut Value, coverage: &Coverage) {
+    report["unsearched"] = json!(coverage.unsearched);
+    report["compressed_files"] = json!(coverage.compressed_files);
+    report["unmatched_captures"] = json!(coverage.unmatched_captures);
 }
 
 /// Returns whether anything was left out.

@@ -75,16 +75,39 @@ fn code_that_expands_too_far() {
 #[test]
 fn files_that_expand_too_far() {
     let desk = Desk::new();
-    // Run-length blocks in a frame that states no size: 128 KiB from each four bytes.
-    let frame = |blocks| [&0xfd2f_b528_u32.to_le_bytes()[..], &[0, 0x38], &[2, 0, 0x10, 0].repeat(blocks)].concat();
-    desk.write("small.zs", frame(100_000));
+    desk.write("small.zs", [zstd_header(17), ZERO_BLOCK.repeat(100_000)].concat());
     desk.refuses("small.zs", "the limit of");
-    // These two are within the limits for files of their size, and beyond the memory that there is.
-    desk.write("large.zs", frame(5_000_000));
-    desk.refuses("large.zs", "memory");
-    let copies = [&[0][..], &[0, 0, 0xff].repeat(8)].concat().repeat(1_000_000);
-    desk.write("large.szs", [&b"Yaz0"[..], &(3u32 << 29).to_be_bytes(), &[0; 8], &[0xff; 9], &copies].concat());
-    desk.refuses("large.szs", "memory");
+}
+
+/// A run-length block of a zstd frame, which unpacks to 128 KiB of zeros.
+const ZERO_BLOCK: [u8; 4] = [2, 0, 0x10, 0];
+
+/// The header of a zstd frame that states no size, and has a window of `1 << window_log` bytes.
+fn zstd_header(window_log: u8) -> Vec<u8> {
+    [&0xfd2f_b528_u32.to_le_bytes()[..], &[0, (window_log - 10) << 3]].concat()
+}
+
+/// A last block that holds `content` as it is.
+fn last_block(content: &[u8]) -> Vec<u8> {
+    [&((content.len() as u32) << 3 | 1).to_le_bytes()[..3], content].concat()
+}
+
+#[test]
+fn a_stream_that_is_larger_than_memory_is_searched_to_its_end() {
+    let desk = Desk::new();
+    // The padding makes the file large enough for what it unpacks to, which is 1.5 GiB.
+    let stream = [zstd_header(17), ZERO_BLOCK.repeat(12 << 10), last_block(b"the end"), vec![0; 8 << 20]].concat();
+    desk.write("large.zs", [stream, desk.read("game/arrays.comp.dksh")].concat());
+    assert_eq!(desk.run_capped("build large.zs -o out --jobs 1 --json").with(0).json()["found"], 1);
+}
+
+#[test]
+fn running_out_of_memory_is_no_verdict_on_a_file_and_is_not_cached() {
+    let desk = Desk::new();
+    desk.write("long.zs", [zstd_header(31), last_block(&desk.read("game/arrays.comp.dksh"))].concat());
+    desk.refuses("long.zs", "not enough memory");
+    let again = desk.run("build long.zs game/discard.vert.dksh -o out --jobs 1 --json").with(0).json();
+    assert_eq!([&again["cached"], &again["translated"]], [1, 1]);
 }
 
 #[test]

@@ -18,6 +18,8 @@ mod patches;
 mod raw_keys;
 mod report;
 mod requests;
+#[cfg(unix)]
+mod searching;
 mod translating;
 
 use std::borrow::BorrowMut;

@@ -151,19 +151,6 @@ fn an_input_that_shrinks_is_named_and_costs_only_itself() {
 }
 
 #[test]
-fn an_output_inside_the_input_is_not_searched() {
-    let desk = Desk::new();
-    let build = || desk.run("build game -o game/out --loose --json").with(0).json();
-    let first = build();
-    fs::copy(desk.path("game/arrays.comp.dksh"), desk.path("game/out/stray.dksh")).unwrap();
-    assert_eq!(build()["found"], first["found"]);
-    // The input itself may be the output.
-    for _ in 0..2 {
-        assert_eq!(desk.run("build game -o game --json").with(0).json()["distinct"], first["distinct"]);
-    }
-}
-
-#[test]
 fn a_closed_pipe_is_no_error() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);

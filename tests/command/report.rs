@@ -35,7 +35,10 @@ fn hostile_names_stay_text_and_can_be_searched() {
         page.contains("&lt;/script&gt;&lt;img src=x onerror=document.write(1)&gt;\\x09\"森\" &lt;!-- @DATA@"),
         "{page}"
     );
-    assert!(page.contains("&lt;b&gt;image.nca: it is an encrypted") && !page.contains("<img"));
+    assert!(
+        page.contains("encrypted Switch content archive (NCA)</summary><div class=\"\">&lt;b&gt;image.nca<")
+            && !page.contains("<img")
+    );
     assert!(page.contains(">2</td><td class=\"text\"><button class=\"\">the DKSH file is damaged<"));
     assert!(page.contains("2 of 2 shaders") && render(&desk, "search=PLAIN").contains("1 of 2 shaders"));
 }

@@ -31,7 +31,7 @@ const SHADERS: [(&str, &str); 13] = [
 ];
 
 fn shaders_in(path: &str) -> Vec<Found> {
-    containers::search(&[Path::new(ROOT).join(path)], &[], Some).unwrap().0
+    containers::search(&[Path::new(ROOT).join(path)], &Default::default(), Some).unwrap().shaders
 }
 
 /// Each file of one shader. Both targets' outputs are also validated.

@@ -77,7 +77,7 @@ struct Translations<'a> {
 pub(super) fn assemble<'a>(
     request: &Request,
     stamp: Stamp,
-    Searched { files, problems, mut pairs, .. }: Searched<Vec<Occurrence>>,
+    Searched { files, problems, coverage, mut pairs, .. }: Searched<Vec<Occurrence>>,
     links: &Links<Key>,
     outcomes: &'a Outcomes,
 ) -> Assembly<'a> {
@@ -96,6 +96,7 @@ pub(super) fn assemble<'a>(
         cached: 0,
         map: Map::default(),
         problems,
+        coverage,
         unmatched: request.profile.unmatched(&keys),
         notes: Vec::new(),
         mismatched_files: Vec::new(),

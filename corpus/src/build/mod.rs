@@ -27,6 +27,7 @@ use self::assemble::Assembly;
 use self::cached::CacheCheck;
 use self::scheduler::Scheduler;
 use crate::chain::Chain;
+use crate::containers::{Coverage, SearchOptions, UserTools};
 use crate::link::Links;
 use crate::output::{self, Record};
 use crate::profile::Profile;
@@ -50,6 +51,8 @@ pub struct Request {
     pub targets: Vec<Target>,
     /// What the game and its host are like.
     pub profile: Profile,
+    /// The user's own code, for inputs that we cannot unpack.
+    pub tools: UserTools,
     /// How many threads to use. `None` means one for each core.
     pub threads: Option<NonZeroUsize>,
     /// The cache's folder. With `None`, nothing is remembered.
@@ -75,6 +78,7 @@ impl Request {
             out,
             targets: Target::ALL.into(),
             profile: Profile::default(),
+            tools: UserTools::default(),
             threads: None,
             cache_bytes: DEFAULT_CACHE_BYTES,
             shard: None,
@@ -82,6 +86,10 @@ impl Request {
             loose: false,
             interrupted: Arc::default(),
         }
+    }
+
+    fn search_options(&self) -> SearchOptions {
+        SearchOptions { key_skip: self.profile.key_skip().into(), tools: self.tools.clone(), list_members: false }
     }
 
     fn check_interrupted(&self) -> Result<()> {
@@ -120,8 +128,10 @@ pub struct Summary {
     pub cached: usize,
     /// A row for each distinct shader.
     pub map: Map,
-    /// The files that could not be searched, and the shaders that lost their key to another.
+    /// The files that are damaged or unreadable, and the shaders that lost their key to another.
     pub problems: Vec<Problem>,
+    /// Where else the search may have missed shaders.
+    pub coverage: Coverage,
     /// The parts of the profile that match no shader.
     pub unmatched: Vec<String>,
     /// The parts of the profile that match, and could not be applied in full.
@@ -167,16 +177,15 @@ fn attempt(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Summary> {
     let mut problems = Vec::new();
-    let own_folders: Vec<&Path> = [&request.out].into_iter().chain(&request.cache).map(PathBuf::as_path).collect();
-    let mut files = containers::inputs::list(&request.inputs, &own_folders, &mut problems)?;
     let is_output = output::own_files(&request.out)?;
-    files.retain(|file| !is_output(&file.path) && !cache::is_cache_file(&file.path));
+    let is_own = |path: &Path| is_output(path) || cache::is_cache_file(path);
+    let files = containers::inputs::list(&request.inputs, &is_own, &mut problems)?;
     fs::create_dir_all(&request.out).map_err(Error::writing(&request.out))?;
 
     let mut scheduler = Scheduler::new(compile, request, check, files.iter().map(|file| file.length).sum(), progress)?;
     let search_and_link = || -> Result<_> {
         let visit = |finder: &_, input: &_, file: &containers::OpenFile| scheduler.visit(finder, input, file);
-        let mut searched = containers::search_files(files, request.profile.key_skip(), problems, visit)?;
+        let mut searched = containers::search_files(files, &request.search_options(), problems, visit)?;
         let notes = linking::link(request, &mut searched, &mut scheduler)?;
         Ok((searched, notes))
     };
@@ -186,7 +195,7 @@ fn attempt(
     let (searched, notes) = linked?;
     let (links, outcomes) = finished?;
     if searched.files.iter().all(|(_, occurrences)| occurrences.is_empty()) {
-        return Err(Error::NothingFound { problems: searched.problems });
+        return Err(searched.coverage.nothing_found(&searched.problems));
     }
 
     let direct_memory = request.profile.options().game.raw_memory == RawMemory::Direct;
@@ -219,6 +228,7 @@ fn record_of(request: &Request, stamp: Stamp, assembly: &Assembly, links: &Links
         settings: request.profile.transcript().clone(),
         linked: linking::settings(request, links),
         problems: summary.problems.clone(),
+        coverage: summary.coverage.clone(),
         warnings: problems.chain(summary.unmatched.clone()).chain(summary.notes.clone()).collect(),
     }
 }

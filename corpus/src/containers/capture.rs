@@ -4,18 +4,20 @@ use std::ops::Range;
 
 use shaderlift_host::reflection::{Assumption, AssumptionKind};
 
-use super::region::{Fault, Fields, Parsed, Region, damaged, require};
+use super::fault::{Fault, Parsed, damaged, require};
+use super::fields::Cursor;
+use super::finder::Finder;
+use super::limits::Budget;
+use super::region::Region;
 use super::scan::Scan;
-use super::{Dictionaries, Found, amd, dksh, nvn, sidecar};
+use super::{Found, SearchOptions, amd, dksh, nvn, sidecar};
 use crate::facts::{self, Facts, Subject};
 use crate::text;
 
-pub(super) const MAGIC: &[u8; 4] = b"SHLC";
+pub(super) const MAGIC: &[u8] = b"SHLC";
 const VERSION: u32 = 1;
-const HEADER_BYTES: u64 = 28;
-const FACT_BYTES: u64 = 12;
 
-/// Whose bytes they are.
+/// Whose bytes a capture holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Driver {
     /// NVN or NVN2: a control section and a code area.
@@ -28,82 +30,97 @@ pub enum Driver {
     Raw = 4,
 }
 
+impl Driver {
+    fn from_number(number: u32) -> Option<Self> {
+        [Self::Nvn, Self::Dksh, Self::Agc, Self::Raw].into_iter().find(|driver| *driver as u32 == number)
+    }
+}
+
+/// The parts of a shader, as a runtime has them.
 #[derive(Clone, Copy, Debug)]
 pub struct Capture<'a> {
+    /// Says what `header` and `code` are.
     pub driver: Driver,
+    /// The first of the driver's two parts.
     pub header: &'a [u8],
+    /// The second.
     pub code: &'a [u8],
+    /// The own constants of raw code. Other drivers keep theirs in `code`.
     pub constants: &'a [u8],
+    /// The state that the runtime met.
     pub facts: &'a [Assumption],
 }
 
 impl Capture<'_> {
-    /// The file from which a build gets the same shader as [`Self::find`] does.
+    /// Returns the file from which a build gets the same shader as [`Self::find`] does.
     pub fn to_bytes(&self) -> Vec<u8> {
         let parts = [self.header, self.code, self.constants];
-        let counts =
-            [VERSION, self.driver as u32, self.facts.len() as u32].into_iter().chain(parts.map(|it| it.len() as u32));
-        let facts = self.facts.iter().flat_map(|fact| [fact.kind as u32, fact.subject, fact.value]);
-        let mut bytes: Vec<u8> = MAGIC.iter().copied().chain(counts.chain(facts).flat_map(u32::to_le_bytes)).collect();
-        for part in &parts {
-            bytes.extend_from_slice(part);
+        let mut words = vec![VERSION, self.driver as u32, self.facts.len() as u32];
+        words.extend(parts.map(|part| part.len() as u32));
+        for fact in self.facts {
+            words.extend([fact.kind as u32, fact.subject, fact.value]);
         }
+        let mut bytes = MAGIC.to_vec();
+        bytes.extend(words.into_iter().flat_map(u32::to_le_bytes));
+        bytes.extend(parts.concat());
         bytes
     }
 
-    /// The shader, or what is wrong with its bytes.
+    /// Returns the shader, or a sentence that says what is wrong with its bytes.
     pub fn find(&self, key_skip: &[Range<usize>]) -> Result<Found, String> {
+        let finder = Finder::new(SearchOptions { key_skip: key_skip.into(), ..SearchOptions::default() });
+        self.find_with(&finder).map_err(|fault| fault.to_string())
+    }
+
+    fn find_with(&self, finder: &Finder) -> Parsed<Found> {
         let mut found = None;
-        let dictionaries = Dictionaries::new();
-        let mut keep = |shader| found = Some(shader);
-        let length = self.header.len() + self.code.len();
-        let mut scan = Scan::new(key_skip, &dictionaries, length as u64, &mut keep);
-        match self.parse(&mut scan) {
-            Err(Fault::Damaged(message) | Fault::Limit(message)) => return Err(message),
-            Err(Fault::Io(error)) => return Err(error.to_string()),
-            Ok(()) | Err(Fault::Absent) => {}
-        }
-        Ok(Found { recorded: self.checked_facts()?, ..found.ok_or("it holds no shader")? })
+        let budget = Budget::for_file((self.header.len() + self.code.len()) as u64);
+        self.parse(&mut Scan::new(finder, budget, &mut |shader| found = Some(shader)))?;
+        let found = found.ok_or_else(|| damaged("it holds no shader"))?;
+        Ok(Found { recorded: self.checked_facts()?, ..found })
     }
 
     fn parse(&self, scan: &mut Scan) -> Parsed<()> {
-        let [header_bytes, code_bytes] = [self.header, self.code].map(|part| part.len() as u64);
         require(self.driver == Driver::Raw || self.constants.is_empty(), "only raw code has constants apart")?;
+        let header_bytes = self.header.len() as u64;
+        let code = scan.load_shader(Region::of(self.code))?;
         match self.driver {
             Driver::Nvn => {
-                let both = [self.header, self.code].concat();
-                nvn::shader(scan, Region::Memory(&both), (0, header_bytes), (header_bytes, code_bytes), None).map(drop)
+                let placement = nvn::Placement {
+                    control_at: 0,
+                    control_bytes: header_bytes,
+                    code_at: header_bytes,
+                    code_bytes: code.len() as u64,
+                };
+                nvn::read(scan, Region::of(&[self.header, &code].concat()), placement, None).map(drop)
             }
             Driver::Dksh => {
-                require(header_bytes == 64, "a DKSH program's record has 64 bytes")?;
-                let sizes = [24, 24 + 64, code_bytes as u32, 24, 1].map(u32::to_le_bytes);
-                dksh::read(scan, Region::Memory(&[dksh::MAGIC, sizes.as_flattened(), self.header, self.code].concat()))
-                    .map(drop)
+                require(header_bytes == dksh::RECORD_BYTES, "a DKSH program's record has 64 bytes")?;
+                dksh::read_programs(scan, self.header, &code)
             }
-            Driver::Agc => amd::agc(scan, self.header, self.code),
-            Driver::Raw => {
-                let json = serde_json::from_str(&text::decode(self.header)).map_err(damaged)?;
-                let code = scan.shader_bytes(Region::Memory(self.code), 0, code_bytes)?;
-                let mut shader = sidecar::describe(&sidecar::normalise(json), &code).map_err(damaged)?;
-                let mut rest = self.constants;
-                while !rest.is_empty() {
-                    let bank = u8::try_from(rest.word(0)?).map_err(|_| damaged("a bank's number is above 255"))?;
-                    let bytes = rest.span(8, rest.size(4)?)?.to_vec();
-                    rest = &rest[8 + bytes.len()..];
-                    shader.constants.insert(bank, bytes);
-                }
-                scan.found(shader.raw_key(), shader, Facts::default());
-                Ok(())
-            }
+            Driver::Agc => amd::agc::read(scan, self.header, &code),
+            Driver::Raw => self.parse_raw(scan),
         }
     }
 
-    fn checked_facts(&self) -> Result<Facts, String> {
+    fn parse_raw(&self, scan: &mut Scan) -> Parsed<()> {
+        let json = serde_json::from_str(&text::decode(self.header)).map_err(damaged)?;
+        let mut shader = sidecar::describe(&sidecar::normalise(json), self.code).map_err(damaged)?;
+        let mut banks = Cursor::new(Region::of(self.constants));
+        while !banks.is_at_end() {
+            let bank = u8::try_from(banks.u32()?).map_err(|_| damaged("a bank's number is above 255"))?;
+            shader.constants.insert(bank, banks.counted(1)?.load()?.into_owned());
+        }
+        scan.found(shader.raw_key(), shader, Facts::default());
+        Ok(())
+    }
+
+    fn checked_facts(&self) -> Parsed<Facts> {
         let mut checked = Facts::default();
         for &Assumption { kind, subject, value, .. } in self.facts {
             let values = facts::values(kind);
             if !values.is_empty() && values.iter().all(|(_, known)| *known != value) {
-                return Err(format!("the fact {kind} cannot be {value}"));
+                return Err(damaged(format!("the fact {kind} cannot be {value}")));
             }
             checked.set(kind, Subject::Number(subject), value);
         }
@@ -112,25 +129,32 @@ impl Capture<'_> {
 }
 
 pub(super) fn read(scan: &mut Scan, file: Region) -> Parsed<()> {
-    const LATER: &str = "the capture needs a later release of shaderlift";
-    let bytes = scan.shader_bytes(file, 0, file.len())?;
-    let [_, version, driver, fact_count, header, code, constants] = bytes.words(0)?;
-    let driver = [Driver::Nvn, Driver::Dksh, Driver::Agc, Driver::Raw].into_iter().find(|it| *it as u32 == driver);
-    let driver = driver.filter(|_| version == VERSION).ok_or_else(|| damaged(LATER))?;
+    let too_new = || -> Fault { damaged("the capture needs a later release of shaderlift") };
+    scan.claim(file);
+    let bytes = scan.load_shader(file)?;
+    let mut fields = Cursor::new(Region::of(&bytes)).at(MAGIC.len() as u64);
+    let version = fields.u32()?;
+    let driver = Driver::from_number(fields.u32()?).filter(|_| version == VERSION).ok_or_else(too_new)?;
+    let fact_count = fields.u32()?;
+    let header_bytes = fields.size()?;
+    let code_bytes = fields.size()?;
+    let constant_bytes = fields.size()?;
 
-    let mut at = HEADER_BYTES;
-    let mut next = |length: u64| bytes.span(at, length).inspect(|_| at += length);
-    let fact = |record: &[u8]| {
-        let [kind, subject, value] = record.words(0)?;
-        Ok(Assumption::new(AssumptionKind::from_number(kind).ok_or_else(|| damaged(LATER))?, subject, value))
+    let mut facts = Vec::new();
+    for _ in 0..fact_count {
+        let kind = AssumptionKind::from_number(fields.u32()?).ok_or_else(too_new)?;
+        let subject = fields.u32()?;
+        facts.push(Assumption::new(kind, subject, fields.u32()?));
+    }
+    let capture = Capture {
+        driver,
+        header: &fields.take(header_bytes)?.load()?,
+        code: &fields.take(code_bytes)?.load()?,
+        constants: &fields.take(constant_bytes)?.load()?,
+        facts: &facts,
     };
-    let facts =
-        next(u64::from(fact_count) * FACT_BYTES)?.chunks(FACT_BYTES as usize).map(fact).collect::<Parsed<Vec<_>>>()?;
-    let header = next(header.into())?;
-    let code = next(code.into())?;
-    let constants = next(constants.into())?;
-    let Found { key, shader, recorded, .. } =
-        Capture { driver, header, code, constants, facts: &facts }.find(scan.key_skip).map_err(damaged)?;
-    scan.found(key, shader.map_err(damaged)?, recorded);
+    let found = Found { source: scan.location.path.clone(), ..capture.find_with(scan.finder)? };
+    scan.notes.captures.push((found.source.clone(), found.key.0));
+    (scan.sink)(found);
     Ok(())
 }

@@ -1,93 +1,153 @@
-//! deko3d's shader modules.
+//! DKSH, the shader module of deko3d.
+//!
+//! A control section, which has the header and a 64-byte record for each program, is followed by a code section.
 
 use shaderlift_host::library::Key;
 use shaderlift_host::{Isa, Stage};
 
-use super::header::tessellation;
+use super::Unreadable;
+use super::fault::{Fault, Parsed, damaged, require};
+use super::fields::{Cursor, Fields};
 use super::limits::MAX_SHADER_BYTES;
-use super::region::{Fault, Fields, Parsed, Region, damaged, require};
+use super::nvidia::tessellation_of_register;
+use super::region::Region;
 use super::scan::Scan;
+use crate::Failure;
 use crate::facts::Facts;
 use crate::shader::{Abi, Launch, Shader};
 
-pub(super) const MAGIC: &[u8; 4] = b"DKSH";
+pub(super) const MAGIC: &[u8] = b"DKSH";
 const HEADER_BYTES: u32 = 24;
-const PROGRAM_BYTES: u64 = 64;
+pub(super) const RECORD_BYTES: u64 = 64;
 
-pub(super) fn read(scan: &mut Scan, file: Region) -> Parsed<u64> {
-    match read_programs(scan, file) {
+/// The fields of a program's record.
+const STAGE_AT: u64 = 0;
+const ENTRY_AT: u64 = 4;
+const CONSTANTS_OFFSET_AT: u64 = 12;
+const CONSTANTS_LENGTH_AT: u64 = 16;
+/// These share their place, and the stage says which is there.
+const FIRST_PART_AT: u64 = 24;
+const FRAGMENT_FLAGS_AT: u64 = 25;
+const TESSELLATION_MODE_AT: u64 = 24;
+const GROUP_SIZE_AT: u64 = 24;
+const SHARED_BYTES_AT: u64 = 36;
+const LOCAL_BYTES_AT: u64 = 40;
+
+pub(super) fn read(scan: &mut Scan, file: Region) -> Parsed<()> {
+    match read_module(scan, file) {
         // A module is little more than its shader, so a damaged one is listed as a shader that failed.
         Err(Fault::Damaged(message)) if scan.is_certain() => {
-            let reason = format!("the DKSH file is damaged: {message}");
-            scan.unreadable(&[&file.head(MAX_SHADER_BYTES)?, &[]], Some(Isa::Sm53), None, reason);
-            Ok(0)
+            let failure = Failure::detailed("the DKSH file is damaged", &message);
+            let unreadable = Unreadable { isa: Some(Isa::Sm53), stage: None, failure };
+            scan.unreadable([&file.head(MAX_SHADER_BYTES)?, &[]], unreadable);
+            Ok(())
         }
         result => result,
     }
 }
 
-fn read_programs(scan: &mut Scan, file: Region) -> Parsed<u64> {
-    let [_, header_bytes, sizes @ ..] = file.bytes(0, HEADER_BYTES.into())?.words::<6>(0)?;
-    let [control_bytes, code_bytes, table_at, count] = sizes.map(u64::from);
+fn read_module(scan: &mut Scan, file: Region) -> Parsed<()> {
+    let header = file.bytes(0, HEADER_BYTES.into())?;
+    let mut header = Cursor::new(Region::of(&header)).at(MAGIC.len() as u64);
+    let header_bytes = header.u32()?;
+    let control_bytes = header.size()?;
+    let code_bytes = header.size()?;
+    let records_at = header.size()?;
+    let count = header.size()?;
     require(header_bytes == HEADER_BYTES && count > 0, "its header is not valid")?;
-    let table = scan.shader_bytes(file.part(0, control_bytes)?, table_at, count * PROGRAM_BYTES)?;
-    let code = scan.shader_bytes(file, control_bytes, code_bytes)?;
-    let records = || table.chunks(PROGRAM_BYTES as usize);
+    let records = scan.load_shader(file.part(0, control_bytes)?.part(records_at, count * RECORD_BYTES)?)?;
+    let code = scan.load_shader(file.part(control_bytes, code_bytes)?)?;
+    read_programs(scan, &records, &code)?;
+    scan.claim(file.clipped(0, control_bytes + code_bytes));
+    Ok(())
+}
+
+/// Reads the programs of `records`, whose offsets count in the code section `code`.
+pub(super) fn read_programs(scan: &mut Scan, records: &[u8], code: &[u8]) -> Parsed<()> {
+    let programs = records.chunks(RECORD_BYTES as usize).map(Program::parse).collect::<Parsed<Vec<_>>>()?;
 
     // A program has no length of its own. It ends where the next thing in the code section begins.
     let mut starts = Vec::new();
-    for record in records() {
-        let [_, entry, _, constants_at, constant_bytes] = record.words(0)?.map(u64::from);
-        starts.extend(
-            [Some(entry), (constant_bytes > 0).then_some(constants_at), first_part(record)?].into_iter().flatten(),
-        );
+    for program in &programs {
+        starts.push(program.entry);
+        starts.extend(program.first_part);
+        starts.extend(program.constants.map(|(at, _)| at));
     }
     starts.sort_unstable();
     let code_from = |entry: u64| {
         let end = starts.get(starts.partition_point(|start| *start <= entry)).copied();
-        code.span(entry, end.unwrap_or(code_bytes).saturating_sub(entry))
+        code.span(entry, end.unwrap_or(code.len() as u64).saturating_sub(entry))
     };
 
-    for (index, record) in records().enumerate() {
-        let [_, entry, _, constants_at, constant_bytes] = record.words(0)?.map(u64::from);
-        let mut launch = launch(record)?;
-        launch.first_part = first_part(record)?.map(code_from).transpose()?.unwrap_or_default().to_vec();
-        let constants = if constant_bytes > 0 { code.span(constants_at, constant_bytes)? } else { &[] };
-        let shader = Shader::new(launch, code_from(entry)?).with_constants(constants);
-        let key = Key::dksh(record, &code);
-        if count == 1 {
+    let is_alone = programs.len() == 1;
+    for (index, mut program) in programs.into_iter().enumerate() {
+        program.launch.first_part = program.first_part.map(code_from).transpose()?.unwrap_or_default().to_vec();
+        let constants = program.constants.map(|(at, length)| code.span(at, length)).transpose()?;
+        let shader =
+            Shader::new(program.launch, code_from(program.entry)?).with_constants(constants.unwrap_or_default());
+        let key = Key::dksh(program.record, code);
+        if is_alone {
             scan.found(key, shader, Facts::default());
         } else {
-            scan.budget.spend(code_bytes)?;
+            // Each key is a hash of the whole code section.
+            scan.budget.spend(code.len() as u64)?;
             scan.within(format_args!("program{index}"), |scan| {
                 scan.found(key, shader, Facts::default());
                 Ok(())
             })?;
         }
     }
-    Ok(control_bytes + code_bytes)
+    Ok(())
 }
 
-/// The entry of the part of a vertex shader that runs first, if it has two.
-fn first_part(record: &[u8]) -> Parsed<Option<u64>> {
-    let [entry, registers] = record.words(24)?;
-    Ok((record.word(0)? == 0 && registers != 0).then_some(entry.into()))
+struct Program<'a> {
+    record: &'a [u8],
+    launch: Launch,
+    entry: u64,
+    /// The entry of the part of a vertex shader that runs first, if it has two.
+    first_part: Option<u64>,
+    /// An offset and a length.
+    constants: Option<(u64, u64)>,
+}
+
+impl<'a> Program<'a> {
+    fn parse(record: &'a [u8]) -> Parsed<Self> {
+        let launch = launch(record)?;
+        let [first_entry, first_registers] = record.u32s_at(FIRST_PART_AT)?;
+        let constant_bytes = record.size_at(CONSTANTS_LENGTH_AT)?;
+        Ok(Self {
+            record,
+            entry: record.size_at(ENTRY_AT)?,
+            first_part: (launch.stage == Stage::Vertex && first_registers != 0).then_some(first_entry.into()),
+            constants: (constant_bytes > 0).then_some((record.size_at(CONSTANTS_OFFSET_AT)?, constant_bytes)),
+            launch,
+        })
+    }
 }
 
 fn launch(record: &[u8]) -> Parsed<Launch> {
-    use Stage::*;
-    let stage = [Vertex, Fragment, Geometry, TessControl, TessEval, Compute].get(record.word(0)? as usize).copied();
-    let stage = stage.ok_or_else(|| damaged("a program is of no known stage"))?;
+    let stage = match record.u32_at(STAGE_AT)? {
+        0 => Stage::Vertex,
+        1 => Stage::Fragment,
+        2 => Stage::Geometry,
+        3 => Stage::TessControl,
+        4 => Stage::TessEval,
+        5 => Stage::Compute,
+        _ => return Err(damaged("a program is of no known stage")),
+    };
     let mut launch = Launch { abi: Some(Abi::Deko3d), ..Launch::new(Isa::Sm53, stage) };
     match stage {
-        Fragment => {
-            [launch.early_fragment_tests, launch.post_depth_coverage, launch.per_sample] =
-                record.array(25)?.map(|flag| flag != 0);
+        Stage::Fragment => {
+            let [early_tests, post_depth_coverage, per_sample] = record.array(FRAGMENT_FLAGS_AT)?;
+            launch.early_fragment_tests = early_tests != 0;
+            launch.post_depth_coverage = post_depth_coverage != 0;
+            launch.per_sample = per_sample != 0;
         }
-        TessEval => launch.tessellation = tessellation(record.word(24)?),
-        Compute => {
-            let [x, y, z, shared_bytes, local_bytes] = record.words(24)?;
-            (launch.local, launch.shared_bytes, launch.local_bytes) = (Some([x, y, z]), shared_bytes, local_bytes);
+        Stage::TessEval => launch.tessellation = tessellation_of_register(record.u32_at(TESSELLATION_MODE_AT)?),
+        Stage::Compute => {
+            launch.local = Some(record.u32s_at(GROUP_SIZE_AT)?);
+            launch.shared_bytes = record.u32_at(SHARED_BYTES_AT)?;
+            launch.local_bytes = record.u32_at(LOCAL_BYTES_AT)?;
         }
         _ => {}
     }

@@ -1,71 +1,93 @@
-//! Lists the files under a build's inputs.
+//! Lists the files under a search's inputs.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
 use super::Problem;
+use super::unreal::iostore;
 use crate::{Error, Result};
 
 pub(crate) struct InputFile {
     pub path: PathBuf,
     /// The path from the input that it lies under, with `/` on every system.
     pub name: String,
+    /// The bytes that its search covers. For an IoStore container that includes its partitions.
     pub length: u64,
+    pub(super) own_length: u64,
     /// For `NAME.bin`, the `NAME.json` beside it.
     pub sidecar: Option<PathBuf>,
 }
 
+impl InputFile {
+    fn new(path: PathBuf, name: String, length: u64) -> Self {
+        Self { path, name, length, own_length: length, sidecar: None }
+    }
+}
+
 /// Every regular file under `inputs`, largest first, so that no thread starts a long job last.
 ///
-/// Links are followed. The folders in `excluded` (a build's own output) are not entered.
-pub(crate) fn list(inputs: &[PathBuf], excluded: &[&Path], problems: &mut Vec<Problem>) -> Result<Vec<InputFile>> {
-    let excluded: Vec<_> = excluded.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-    let is_excluded = |folder: &Path| {
-        let resembles = excluded.iter().any(|known| known.file_name() == folder.file_name());
-        resembles && folder.canonicalize().is_ok_and(|folder| excluded.contains(&folder))
-    };
-
+/// Links are followed. A file in a folder is left out if `is_own` says that a build wrote it. No folder is left out,
+/// whatever its name, since users keep their own files in and around a build's.
+pub(crate) fn list(
+    inputs: &[PathBuf],
+    is_own: &dyn Fn(&Path) -> bool,
+    problems: &mut Vec<Problem>,
+) -> Result<Vec<InputFile>> {
     let mut files = Vec::new();
     for input in inputs {
-        let metadata = input.metadata().map_err(Error::reading(input))?;
-        if !metadata.is_dir() {
-            let name = input.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            let sidecars = ["json", "JSON"].into_iter().map(|extension| input.with_extension(extension));
-            let sidecar = sidecars.filter(|_| has_extension(input, "bin")).find(|path| path.is_file());
-            files.push(InputFile { path: input.clone(), name, length: metadata.len(), sidecar });
-            continue;
+        if input.metadata().map_err(Error::reading(input))?.is_dir() {
+            files.extend(list_folder(input, is_own, problems));
+        } else {
+            files.extend(named_file(input, inputs)?);
         }
-
-        let first = files.len();
-        let walk = WalkDir::new(input).min_depth(1).follow_links(true).into_iter();
-        for entry in walk.filter_entry(|entry| !(entry.file_type().is_dir() && is_excluded(entry.path()))) {
-            let file = entry.and_then(|entry| match entry.file_type().is_file() {
-                true => Ok(Some((entry.metadata()?.len(), entry.into_path()))),
-                false => Ok(None),
-            });
-            match file {
-                Ok(Some((length, path))) => {
-                    files.push(InputFile { name: relative_name(&path, input), path, length, sidecar: None });
-                }
-                Ok(None) => {}
-                // A link to a folder above it leads to nothing that is not searched anyway.
-                Err(error) if error.loop_ancestor().is_some() => {}
-                Err(error) => problems.push(Problem {
-                    source: relative_name(error.path().unwrap_or(input), input),
-                    message: format!(
-                        "it cannot be read: {}",
-                        error.io_error().map_or(error.to_string(), |it| it.to_string())
-                    ),
-                }),
-            }
-        }
-        attach_sidecars(&mut files[first..]);
     }
+    fold_partitions(&mut files);
     files.sort_unstable_by(|a, b| b.length.cmp(&a.length).then_with(|| a.name.cmp(&b.name)));
     Ok(files)
+}
+
+/// The file to search for an input that is no folder. An IoStore partition stands for its container.
+fn named_file(input: &Path, all_inputs: &[PathBuf]) -> Result<Option<InputFile>> {
+    let toc = has_extension(input, "ucas").then(|| iostore::toc_path(input)).filter(|toc| toc.is_file());
+    if toc.as_ref().is_some_and(|toc| all_inputs.contains(toc)) {
+        return Ok(None);
+    }
+    let path = toc.unwrap_or_else(|| input.into());
+    let length = path.metadata().map_err(Error::reading(&path))?.len();
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let mut file = InputFile::new(path, name, length);
+    if has_extension(input, "bin") {
+        let mut sidecars = ["json", "JSON", "Json"].into_iter().map(|extension| input.with_extension(extension));
+        file.sidecar = sidecars.find(|path| path.is_file());
+    }
+    Ok(Some(file))
+}
+
+fn list_folder(folder: &Path, is_own: &dyn Fn(&Path) -> bool, problems: &mut Vec<Problem>) -> Vec<InputFile> {
+    let mut files = Vec::new();
+    for entry in WalkDir::new(folder).min_depth(1).follow_links(true) {
+        let listed = entry.and_then(|entry| {
+            if entry.file_type().is_file() && !is_own(entry.path()) {
+                let length = entry.metadata()?.len();
+                let name = relative_name(entry.path(), folder);
+                files.push(InputFile::new(entry.into_path(), name, length));
+            }
+            Ok(())
+        });
+        // A link to a folder above it leads to nothing that is not searched anyway.
+        if let Err(error) = listed
+            && error.loop_ancestor().is_none()
+        {
+            let source = relative_name(error.path().unwrap_or(folder), folder);
+            let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+            problems.push(Problem { source, message: format!("it cannot be read: {cause}") });
+        }
+    }
+    attach_sidecars(&mut files);
+    files
 }
 
 fn attach_sidecars(files: &mut [InputFile]) {
@@ -73,6 +95,20 @@ fn attach_sidecars(files: &mut [InputFile]) {
     let sidecars: FxHashMap<_, _> = sidecars.map(|file| (file.path.with_extension(""), file.path.clone())).collect();
     for file in files.iter_mut().filter(|file| !sidecars.is_empty() && has_extension(&file.path, "bin")) {
         file.sidecar = sidecars.get(&file.path.with_extension("")).cloned();
+    }
+}
+
+/// Drops the IoStore partitions that are searched through their container, and counts their bytes with it.
+fn fold_partitions(files: &mut Vec<InputFile>) {
+    let mut folded = FxHashSet::default();
+    for toc in files.iter_mut().filter(|file| has_extension(&file.path, "utoc")) {
+        for partition in iostore::partition_paths(&toc.path) {
+            toc.length += partition.metadata().map_or(0, |file| file.len());
+            folded.insert(partition);
+        }
+    }
+    if !folded.is_empty() {
+        files.retain(|file| !folded.contains(&file.path));
     }
 }
 

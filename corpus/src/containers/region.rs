@@ -2,158 +2,179 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
+use std::ops::Range;
+use std::path::Path;
 
-use super::limits::MAX_HELD_BYTES;
+use super::fault::{Fault, Parsed, damaged};
+use super::limits::zeroed;
+use super::obstacle::Obstacle;
 
-/// Why a container yields nothing more.
-#[derive(Debug)]
-pub(super) enum Fault {
-    /// The magic occurred by chance.
-    Absent,
-    /// It costs this container alone.
-    Damaged(String),
-    /// It ends the search of this file, as does `Io`.
-    Limit(String),
-    Io(io::Error),
+/// Bytes that are not in memory, and that any thread can read at any offset.
+pub(super) trait Source: Sync {
+    /// Fills `buffer` from offset `at`. The caller has checked the range.
+    fn read_at(&self, at: u64, buffer: &mut [u8]) -> Parsed<()>;
 }
 
-pub(super) type Parsed<T> = Result<T, Fault>;
-
-impl From<io::Error> for Fault {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error)
+/// A file is read and not mapped, because a mapped file that shrinks would end the process.
+impl Source for File {
+    #[cfg(unix)]
+    fn read_at(&self, at: u64, buffer: &mut [u8]) -> Parsed<()> {
+        Ok(std::os::unix::fs::FileExt::read_exact_at(self, buffer, at)?)
     }
-}
 
-pub(super) fn damaged(message: impl ToString) -> Fault {
-    Fault::Damaged(message.to_string())
-}
-
-pub(super) fn require(condition: bool, otherwise: &str) -> Parsed<()> {
-    if condition { Ok(()) } else { Err(damaged(otherwise)) }
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Region<'a> {
-    Memory(&'a [u8]),
-    /// Read piece by piece, not mapped: a mapped file that shrinks would end the process.
-    File {
-        file: &'a File,
-        start: u64,
-        length: u64,
-    },
-}
-
-impl<'a> Region<'a> {
-    pub fn len(self) -> u64 {
-        match self {
-            Self::Memory(bytes) => bytes.len() as u64,
-            Self::File { length, .. } => length,
+    #[cfg(windows)]
+    fn read_at(&self, at: u64, buffer: &mut [u8]) -> Parsed<()> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match std::os::windows::fs::FileExt::seek_read(self, &mut buffer[filled..], at + filled as u64)? {
+                0 => return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()),
+                count => filled += count,
+            }
         }
+        Ok(())
+    }
+}
+
+/// An open file and its length.
+pub(super) struct SizedFile {
+    pub file: File,
+    pub length: u64,
+}
+
+impl SizedFile {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let length = file.metadata()?.len();
+        Ok(Self { file, length })
     }
 
-    pub fn part(self, at: u64, length: u64) -> Parsed<Self> {
-        check_range(at, length, self.len())?;
-        Ok(match self {
-            Self::Memory(bytes) => Self::Memory(&bytes[at as usize..][..length as usize]),
-            Self::File { file, start, .. } => Self::File { file, start: start + at, length },
+    /// Opens a file that another needs beside it.
+    pub fn open_companion(path: &Path) -> Parsed<Self> {
+        Self::open(path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => Obstacle::missing_companion(path).into(),
+            _ => Fault::System(format!("{path:?}, which belongs with it, cannot be read: {error}")),
         })
     }
 
+    pub fn region(&self) -> Region<'_> {
+        Region::over(&self.file, self.length)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Backing<'a> {
+    Memory(&'a [u8]),
+    Source(&'a dyn Source),
+}
+
+/// A range of a file, of memory, or of data that is unpacked as it is read.
+#[derive(Clone, Copy)]
+pub(super) struct Region<'a> {
+    backing: Backing<'a>,
+    start: u64,
+    length: u64,
+}
+
+impl<'a> Region<'a> {
+    pub fn of(bytes: &'a [u8]) -> Self {
+        Self { backing: Backing::Memory(bytes), start: 0, length: bytes.len() as u64 }
+    }
+
+    pub fn over(source: &'a dyn Source, length: u64) -> Self {
+        Self { backing: Backing::Source(source), start: 0, length }
+    }
+
+    pub fn len(self) -> u64 {
+        self.length
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.length == 0
+    }
+
+    /// Where it lies in what backs it. This relates two parts of one region to each other.
+    pub fn extent(self) -> Range<u64> {
+        self.start..self.start + self.length
+    }
+
+    /// The `length` bytes at `at`. It is damage if they are not all there.
+    pub fn part(self, at: u64, length: u64) -> Parsed<Self> {
+        check_range(at, length, self.length)?;
+        Ok(Self { backing: self.backing, start: self.start + at, length })
+    }
+
+    /// As many of the `length` bytes at `at` as are there.
+    pub fn clipped(self, at: u64, length: u64) -> Self {
+        let at = at.min(self.length);
+        Self { backing: self.backing, start: self.start + at, length: length.min(self.length - at) }
+    }
+
     pub fn after(self, at: u64) -> Parsed<Self> {
-        self.part(at, self.len().saturating_sub(at))
+        self.part(at, self.length.saturating_sub(at))
+    }
+
+    /// Its bytes, if they are in memory already.
+    pub fn in_memory(self) -> Option<&'a [u8]> {
+        match self.backing {
+            Backing::Memory(bytes) => Some(&bytes[self.start as usize..][..self.length as usize]),
+            Backing::Source(_) => None,
+        }
+    }
+
+    pub fn read_at(self, at: u64, buffer: &mut [u8]) -> Parsed<()> {
+        let part = self.part(at, buffer.len() as u64)?;
+        match self.backing {
+            Backing::Memory(bytes) => buffer.copy_from_slice(&bytes[part.start as usize..][..buffer.len()]),
+            Backing::Source(source) => source.read_at(part.start, buffer)?,
+        }
+        Ok(())
+    }
+
+    /// All of its bytes.
+    pub fn load(self) -> Parsed<Cow<'a, [u8]>> {
+        if let Some(bytes) = self.in_memory() {
+            return Ok(bytes.into());
+        }
+        let mut bytes = zeroed(self.length)?;
+        self.read_at(0, &mut bytes)?;
+        Ok(bytes.into())
     }
 
     pub fn bytes(self, at: u64, length: u64) -> Parsed<Cow<'a, [u8]>> {
-        match self.part(at, length)? {
-            Self::Memory(bytes) => Ok(bytes.into()),
-            _ if length > MAX_HELD_BYTES => Err(super::limits::too_much_held()),
-            mut part => {
-                let mut bytes = vec![0; length as usize];
-                part.read_exact(&mut bytes).map_err(shrunk)?;
-                Ok(bytes.into())
-            }
-        }
+        self.part(at, length)?.load()
+    }
+
+    pub fn array<const N: usize>(self, at: u64) -> Parsed<[u8; N]> {
+        let mut bytes = [0; N];
+        self.read_at(at, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// The little-endian 32-bit length or offset at `at`.
+    pub fn size_at(self, at: u64) -> Parsed<u64> {
+        Ok(u32::from_le_bytes(self.array(at)?).into())
     }
 
     /// The first `length` bytes, or all if there are fewer.
     pub fn head(self, length: u64) -> Parsed<Cow<'a, [u8]>> {
-        self.bytes(0, length.min(self.len()))
+        self.clipped(0, length).load()
+    }
+
+    /// The last `length` bytes, or all if there are fewer.
+    pub fn tail(self, length: u64) -> Parsed<Cow<'a, [u8]>> {
+        self.clipped(self.length.saturating_sub(length), length).load()
+    }
+
+    /// Whether `magic` lies at `at`.
+    pub fn holds(self, at: u64, magic: &[u8]) -> Parsed<bool> {
+        Ok(*self.clipped(at, magic.len() as u64).load()? == *magic)
     }
 }
 
-/// Reading consumes the region from its start.
-impl Read for Region<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self {
-            Self::Memory(bytes) => bytes.read(buffer),
-            Self::File { file, start, length } => {
-                file.seek(SeekFrom::Start(*start))?;
-                let count = file.take(*length).read(buffer)?;
-                if count == 0 && *length > 0 && !buffer.is_empty() {
-                    return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "it shrank while it was read"));
-                }
-                (*start, *length) = (*start + count as u64, *length - count as u64);
-                Ok(count)
-            }
-        }
-    }
-}
-
-/// Checked little-endian fields of a header.
-pub(super) trait Fields {
-    fn span(&self, at: u64, length: u64) -> Parsed<&[u8]>;
-
-    fn array<const N: usize>(&self, at: u64) -> Parsed<[u8; N]> {
-        self.span(at, N as u64).map(|bytes| std::array::from_fn(|index| bytes[index]))
-    }
-
-    fn byte(&self, at: u64) -> Parsed<u8> {
-        self.array(at).map(u8::from_le_bytes)
-    }
-
-    fn half(&self, at: u64) -> Parsed<u16> {
-        self.array(at).map(u16::from_le_bytes)
-    }
-
-    fn word(&self, at: u64) -> Parsed<u32> {
-        self.array(at).map(u32::from_le_bytes)
-    }
-
-    fn words<const N: usize>(&self, at: u64) -> Parsed<[u32; N]> {
-        let (words, _) = self.span(at, 4 * N as u64)?.as_chunks();
-        Ok(std::array::from_fn(|index| u32::from_le_bytes(words[index])))
-    }
-
-    /// A 32-bit length or offset, widened so that sums cannot overflow.
-    fn size(&self, at: u64) -> Parsed<u64> {
-        self.word(at).map(u64::from)
-    }
-
-    fn long(&self, at: u64) -> Parsed<u64> {
-        self.array(at).map(u64::from_le_bytes)
-    }
-}
-
-impl Fields for [u8] {
-    fn span(&self, at: u64, length: u64) -> Parsed<&[u8]> {
-        check_range(at, length, self.len() as u64)?;
-        Ok(&self[at as usize..][..length as usize])
-    }
-}
-
-fn check_range(at: u64, length: u64, available: u64) -> Parsed<()> {
+pub(super) fn check_range(at: u64, length: u64, available: u64) -> Parsed<()> {
     match at.checked_add(length) {
         Some(end) if end <= available => Ok(()),
         _ => Err(damaged(format!("it is cut short: {length:#x} bytes at {at:#x} do not fit in {available:#x}"))),
-    }
-}
-
-/// Words an early end of a file whose length was known.
-pub(super) fn shrunk(error: io::Error) -> io::Error {
-    match error.kind() {
-        io::ErrorKind::UnexpectedEof => io::Error::other("it became shorter during the search; run this again"),
-        _ => error,
     }
 }

@@ -1,6 +1,12 @@
 //! Raw code: `NAME.bin`, described by the `NAME.json` beside it.
+//!
+//! Games have such pairs of their own, so a JSON file is a sidecar only if it names a guest. One that is damaged
+//! must not pass for a game's, or its shader would vanish without a word. So the names are also looked for in text
+//! that does not parse, and a file that is too short to tell is reported unless its `.bin` turns out to be a container.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -8,15 +14,19 @@ use serde_json::Value;
 use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_host::{Isa, Stage};
 
+use super::Unreadable;
+use super::fault::{Fault, Parsed, damaged};
 use super::limits::{MAX_SHADER_BYTES, MAX_SIDECAR_BYTES};
-use super::region::{Parsed, Region, damaged};
+use super::region::Region;
 use super::scan::Scan;
 use crate::facts::{Facts, Subject};
 use crate::shader::{Launch, Shader};
-use crate::text;
+use crate::{Failure, text};
 
 /// Keys whose values are bytes in hex, and so are no numbers whatever they look like.
 const BYTE_KEYS: [&str; 5] = ["control", "constant_buffers", "primitive_header", "first_part", "jump_tables"];
+/// How much of a JSON file that is too long for a sidecar is read, to tell whether it is meant as one.
+const MAX_INSPECTED_BYTES: u64 = 64 << 20;
 
 /// What an extracted shader's sidecar holds beside its launch facts, under [`Origin::FIELD`].
 #[derive(Default, Serialize, Deserialize)]
@@ -40,28 +50,63 @@ impl Origin {
     }
 }
 
-/// Returns false if the JSON is some other file that happens to share the name.
-pub(super) fn read(scan: &mut Scan, code: Region, sidecar: &Path) -> Parsed<bool> {
-    let json = match text::read_at_most(sidecar, MAX_SIDECAR_BYTES) {
-        Ok(json) => json,
-        Err(error) if error.kind() == std::io::ErrorKind::FileTooLarge => return Ok(false),
-        Err(error) => return Err(damaged(format!("the JSON file beside it cannot be read: {error}"))),
-    };
+/// What the JSON file beside a `.bin` is.
+pub(super) enum Verdict {
+    /// A sidecar, sound or not. Its shader has been listed.
+    Sidecar,
+    /// Some other file that happens to share the name.
+    Unrelated,
+    /// There is no telling. The fault says why.
+    Unknown(Fault),
+}
+
+/// Why a sidecar does not describe a shader.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum InvalidSidecar {
+    #[error("it is longer than the limit of {} MiB", MAX_SIDECAR_BYTES >> 20)]
+    TooLong,
+    #[error(transparent)]
+    Syntax(#[from] serde_json::Error),
+    #[error(transparent)]
+    Field(#[from] serde_path_to_error::Error<serde_json::Error>),
+    #[error("constant_buffers: {0:?} is not a bank's number")]
+    BankNumber(String),
+    #[error("constant_buffers.{bank}: {error}")]
+    BankBytes { bank: String, error: hex::FromHexError },
+}
+
+pub(super) fn read(scan: &mut Scan, code: Region, sidecar: &Path) -> Parsed<Verdict> {
+    let mut json = Vec::with_capacity(4096);
+    if let Err(error) = File::open(sidecar).and_then(|file| file.take(MAX_INSPECTED_BYTES).read_to_end(&mut json)) {
+        return Err(Fault::System(format!("the JSON file beside it cannot be read: {error}")));
+    }
     let text = text::decode(&json);
-    let value = serde_json::from_str(&text);
-    let origin = value.as_ref().ok().and_then(Origin::of).unwrap_or_default();
-    let value = value.map(normalise);
-    let names_a_guest =
-        |value: &Value| value.get("isa").is_some() || name(value, "stage").and_then(Stage::from_name).is_some();
-    if !value.as_ref().map_or_else(|_| text.to_lowercase().contains("isa\""), names_a_guest) {
-        return Ok(false);
+    let parsed = match json.len() as u64 {
+        0..=MAX_SIDECAR_BYTES => serde_json::from_str(&text).map_err(InvalidSidecar::from),
+        _ => Err(InvalidSidecar::TooLong),
+    };
+    let origin = parsed.as_ref().ok().and_then(Origin::of).unwrap_or_default();
+    let parsed = parsed.map(normalise);
+
+    let name = |key: &str| parsed.as_ref().ok()?.get(key)?.as_str();
+    let isa = name("isa").and_then(Isa::from_name);
+    let stage = name("stage").and_then(Stage::from_name);
+    let has_isa_key = parsed.as_ref().is_ok_and(|value| value.get("isa").is_some());
+    if !has_isa_key && stage.is_none() && !mentions_guest(&text, parsed.is_err()) {
+        return Ok(match why_undecided(&text, &parsed, json.len() as u64) {
+            Some(state) => {
+                Verdict::Unknown(damaged(format!("it may be raw code, but the JSON file beside it {state}")))
+            }
+            None => Verdict::Unrelated,
+        });
     }
 
     let code = code.head(MAX_SHADER_BYTES + 1)?;
-    let shader = match &value {
-        _ if code.len() as u64 > MAX_SHADER_BYTES => Err("the code is longer than the limit for a shader".into()),
-        Ok(value) => describe(value, &code).map_err(|message| format!("the sidecar is not valid: {message}")),
-        Err(error) => Err(format!("the sidecar is not valid: {error}")),
+    let shader = if code.len() as u64 > MAX_SHADER_BYTES {
+        Err(Failure::new("the code is longer than the limit for a shader"))
+    } else {
+        let described = parsed.and_then(|value| describe(&value, &code));
+        described.map_err(|invalid| Failure::detailed("the sidecar is not valid", &invalid.to_string()))
     };
     match shader {
         Ok(shader) => {
@@ -71,40 +116,72 @@ pub(super) fn read(scan: &mut Scan, code: Region, sidecar: &Path) -> Parsed<bool
             }
             scan.found(origin.key.parse().unwrap_or_else(|_| shader.raw_key()), shader, recorded);
         }
-        Err(reason) => {
-            let name = |key| name(value.as_ref().ok()?, key);
-            scan.unreadable(
-                &[&code, &json],
-                name("isa").and_then(Isa::from_name),
-                name("stage").and_then(Stage::from_name),
-                reason,
-            );
+        Err(failure) => scan.unreadable([&code, &json], Unreadable { isa, stage, failure }),
+    }
+    Ok(Verdict::Sidecar)
+}
+
+/// Whether `text` has `isa` and then an instruction set, however they are quoted.
+///
+/// In text that `is_broken`, `isa` alone is enough, and so is `stage` and then a stage.
+fn mentions_guest(text: &str, is_broken: bool) -> bool {
+    // UTF-16 without a byte-order mark has a NUL beside each letter.
+    let text = text.replace('\0', "").to_lowercase();
+    let words = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
+    let mut previous = "";
+    for word in words.filter(|word| !word.is_empty()) {
+        let is_named = match previous {
+            "isa" => Isa::from_name(word).is_some(),
+            "stage" => is_broken && Stage::from_name(word).is_some(),
+            _ => false,
+        };
+        if is_named || (is_broken && word == "isa") {
+            return true;
+        }
+        previous = word;
+    }
+    false
+}
+
+/// The state of a JSON file that names no guest, if a sidecar's damage could have left it so.
+fn why_undecided(text: &str, parsed: &Result<Value, InvalidSidecar>, bytes_read: u64) -> Option<&'static str> {
+    // A file that was being written when its machine stopped may end in NULs, or be nothing else.
+    let text = text.trim_matches(|character: char| character.is_whitespace() || character == '\0');
+    match parsed {
+        _ if text.is_empty() => Some("is empty"),
+        Ok(Value::Null) => Some("is empty"),
+        Ok(Value::Object(members)) if members.is_empty() => Some("is empty"),
+        Ok(_) => None,
+        Err(InvalidSidecar::TooLong) => (bytes_read == MAX_INSPECTED_BYTES).then_some("is too long to tell"),
+        Err(_) => {
+            let is_cut_short = serde_json::from_str::<Value>(text).is_err_and(|error| error.is_eof());
+            let ends_inside_a_character = text.ends_with(char::REPLACEMENT_CHARACTER);
+            (is_cut_short || ends_inside_a_character).then_some("is cut short")
         }
     }
-    Ok(true)
 }
 
-fn name<'a>(value: &'a Value, key: &str) -> Option<&'a str> {
-    value.get(key)?.as_str()
-}
-
-pub(super) fn describe(value: &Value, code: &[u8]) -> Result<Shader, String> {
-    #[derive(serde::Deserialize)]
+/// Makes a shader of `code` and a sidecar that has been through [`normalise`].
+pub(super) fn describe(value: &Value, code: &[u8]) -> Result<Shader, InvalidSidecar> {
+    #[derive(Deserialize)]
     struct Banks {
         #[serde(default)]
         constant_buffers: BTreeMap<String, String>,
     }
 
-    let mut launch: Launch = serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?;
-    let banks: Banks = serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?;
+    let mut launch: Launch = serde_path_to_error::deserialize(value)?;
+    let banks: Banks = serde_path_to_error::deserialize(value)?;
     launch.registers = launch.registers.into_iter().map(|(name, value)| (name.to_uppercase(), value)).collect();
 
     let mut shader = Shader::new(launch, code);
-    for (bank, bytes) in banks.constant_buffers {
-        let number = text::number(&bank).and_then(|number| u8::try_from(number).ok());
-        let number = number.ok_or_else(|| format!("constant_buffers: {bank:?} is not a bank's number"))?;
-        let bytes = hex::decode(bytes).map_err(|error| format!("constant_buffers.{bank}: {error}"))?;
-        shader.constants.extend((!bytes.is_empty()).then_some((number, bytes)));
+    for (bank, digits) in banks.constant_buffers {
+        let Some(number) = text::number(&bank).and_then(|number| u8::try_from(number).ok()) else {
+            return Err(InvalidSidecar::BankNumber(bank));
+        };
+        let bytes = hex::decode(digits).map_err(|error| InvalidSidecar::BankBytes { bank, error })?;
+        if !bytes.is_empty() {
+            shader.constants.insert(number, bytes);
+        }
     }
     Ok(shader)
 }

@@ -29,7 +29,8 @@ pub fn open_library(path: &Path) -> Result<Library> {
 /// The files that a build could not search, given its folder or the map in that folder. None for any other path.
 pub fn problems_of_build(path: &Path) -> Vec<Problem> {
     let folder = if path.file_name().is_some_and(|name| name == MAP) { &path.with_file_name("") } else { path };
-    Record::read(folder).map(|record| record.problems).unwrap_or_default()
+    let Ok(Record { problems, coverage, .. }) = Record::read(folder) else { return Vec::new() };
+    problems.into_iter().chain(coverage.unsearched_as_problems()).collect()
 }
 
 /// Returns a test of whether a path is one of the files that a build has published in `folder`.
@@ -83,7 +84,8 @@ pub(crate) fn publish(
         map.write(&mut table)?;
         out.write_all(&table)
     })?;
-    publication.stage(REPORT, |out| page::write(out, &record.headline(), &record.warnings, &table))?;
+    publication
+        .stage(REPORT, |out| page::write(out, &record.headline(), &record.warnings, &record.coverage, &table))?;
     publication.stage(RECORD, |out| Ok(serde_json::to_writer_pretty(out, record)?))?;
 
     // Loose files go before their library does, so that not even a kill leaves them beside another.

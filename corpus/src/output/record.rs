@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::RECORD;
+use crate::containers::Coverage;
 use crate::profile::Transcript;
 use crate::shard::Shard;
 use crate::{Error, Problem, Result, files, text};
@@ -37,9 +38,12 @@ pub(crate) struct Record {
     pub settings: Transcript,
     /// Further settings, for the facts that linking gave.
     pub linked: Vec<String>,
-    /// The files that could not be searched, and the shaders that lost their key to another.
+    /// The files that are damaged or unreadable, and the shaders that lost their key to another.
     #[serde(default)]
     pub problems: Vec<Problem>,
+    /// Where else the search may have missed shaders.
+    #[serde(default)]
+    pub coverage: Coverage,
     /// The problems and every other warning, as the report shows them.
     pub warnings: Vec<String>,
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use crate::containers::Coverage;
 use crate::text::escape;
 
 /// The page lies outside `src/`, so that editing it does not change the chain.
@@ -10,10 +11,19 @@ const PAGE: &str = include_str!("../../assets/report.html");
 const PLACEHOLDER: &str = "@DATA@";
 
 /// `table` is the text of the map, and `warnings` are the build's.
-pub(crate) fn write(out: &mut impl Write, headline: &str, warnings: &[String], table: &[u8]) -> io::Result<()> {
+pub(crate) fn write(
+    out: &mut impl Write,
+    headline: &str,
+    warnings: &[String],
+    coverage: &Coverage,
+    table: &[u8],
+) -> io::Result<()> {
     let warnings: String = warnings.iter().map(|warning| format!("{}\n", escape(warning))).collect();
     let mut pieces = PAGE.split(PLACEHOLDER);
-    for (data, piece) in [escape(headline).as_bytes(), warnings.as_bytes(), table].into_iter().zip(&mut pieces) {
+    let coverage = coverage_table(coverage);
+    for (data, piece) in
+        [escape(headline).as_bytes(), warnings.as_bytes(), coverage.as_bytes(), table].into_iter().zip(&mut pieces)
+    {
         out.write_all(piece.as_bytes())?;
         // Only `<` can end a data block, and the page already undoes the map's escapes.
         for (index, run) in data.split(|&byte| byte == b'<').enumerate() {
@@ -27,6 +37,25 @@ pub(crate) fn write(out: &mut impl Write, headline: &str, warnings: &[String], t
         out.write_all(piece.as_bytes())?;
     }
     Ok(())
+}
+
+/// A row for each entry, whose first cell names the page's table that shows the rest.
+fn coverage_table(coverage: &Coverage) -> String {
+    let mut table = String::new();
+    let mut add_row = |cells: &[&str]| {
+        table.push_str(&cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join("\t"));
+        table.push('\n');
+    };
+    for group in coverage.groups() {
+        add_row(&[&["unsearched", &group.parts.to_string(), group.reason, group.advice], &group.sources[..]].concat());
+    }
+    for file in &coverage.compressed_files {
+        add_row(&["compressed", &file.bytes.to_string(), &file.source]);
+    }
+    for capture in &coverage.unmatched_captures {
+        add_row(&["captures", &capture.key, &capture.source]);
+    }
+    table
 }
 
 /// Whether a file starts as a report of any release does.

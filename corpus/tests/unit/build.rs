@@ -286,7 +286,7 @@ fn pairs_pad_a_producer_and_give_it_a_kernel_even_across_shards() {
         assert_eq!(locations(&reflection(geometry, 0, part).unwrap().outputs), expected);
     }
     let settings = crate::extract::settings_of_build(&game.path("out"), geometry).unwrap();
-    let found = crate::extract::find_again(&game.path("out"), geometry).unwrap();
+    let found = crate::extract::find_again(&game.path("out"), geometry, &Default::default()).unwrap();
     let mut translator = Translator::new();
     let (program, options) = translate::prepare(&mut translator, &found, &profile(&settings)).unwrap();
     assert_eq!(locations(&translator.lift(&program, &options).unwrap().reflection().unwrap().outputs), expected);

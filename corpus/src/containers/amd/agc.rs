@@ -1,0 +1,136 @@
+//! The PS5's AGC shaders: a header, which lists the hardware registers to set, and the code.
+
+use std::collections::BTreeMap;
+
+use shaderlift_host::library::Key;
+use shaderlift_host::{Isa, Stage};
+
+use crate::Failure;
+use crate::containers::Unreadable;
+use crate::containers::fault::{Parsed, require};
+use crate::containers::fields::{BitField, Fields};
+use crate::containers::scan::Scan;
+use crate::facts::Facts;
+use crate::shader::{Abi, Launch, Shader};
+
+const MAGIC: &[u8] = b"1234";
+/// The magic alone is too common to search for.
+pub(in crate::containers) const MAGIC_AND_VERSION: &[u8] = b"1234\x18\0\0\0";
+
+/// The fields of a header.
+const CONTEXT_REGISTERS_AT: u64 = 0x18;
+const SHADER_REGISTERS_AT: u64 = 0x20;
+const SPECIALS_AT: u64 = 0x28;
+pub(in crate::containers) const HEADER_LENGTH_AT: u64 = 0x40;
+pub(in crate::containers) const CODE_LENGTH_AT: u64 = 0x44;
+const TYPE_AT: u64 = 0x5a;
+const CONTEXT_REGISTER_COUNT_AT: u64 = 0x5b;
+const SHADER_REGISTER_COUNT_AT: u64 = 0x5c;
+pub(in crate::containers) const MIN_HEADER_BYTES: u64 = 0x60;
+/// A register is its number and its value.
+const REGISTER_BYTES: u64 = 8;
+
+/// Of the dispatch modifier.
+const COMPUTE_IS_WAVE32: BitField = BitField::bit(15);
+/// Of `SPI_PS_IN_CONTROL`.
+const FRAGMENT_IS_WAVE32: BitField = BitField::bit(15);
+/// Of `VGT_SHADER_STAGES_EN`.
+const HAS_GEOMETRY_STAGE: BitField = BitField::bit(5);
+const HULL_IS_WAVE32: BitField = BitField::bit(21);
+const PRIMITIVE_SHADER_IS_WAVE32: BitField = BitField::bit(22);
+
+pub(in crate::containers) fn read(scan: &mut Scan, header: &[u8], text: &[u8]) -> Parsed<()> {
+    require(header.starts_with(MAGIC), "its shader header lacks its magic")?;
+    let code = text.span(0, header.size_at(CODE_LENGTH_AT)?)?;
+    let stage = match header.u8_at(TYPE_AT)? {
+        0 => Stage::Compute,
+        1 => Stage::Fragment,
+        2 => Stage::Vertex,
+        3 => Stage::TessControl,
+        other => {
+            let cause = "an AGC shader that is joined to another at run time is not supported";
+            let failure = Failure::detailed(cause, &format!("type {other}"));
+            scan.unreadable([header, code], Unreadable { isa: Some(Isa::Rdna2), stage: None, failure });
+            return Ok(());
+        }
+    };
+    scan.found(Key::agc(header, code), Shader::new(launch(header, stage)?, code), Facts::default());
+    Ok(())
+}
+
+fn launch(header: &[u8], mut stage: Stage) -> Parsed<Launch> {
+    let mut registers = BTreeMap::new();
+    for [number, value] in register_table(header, CONTEXT_REGISTERS_AT, CONTEXT_REGISTER_COUNT_AT)? {
+        registers.extend(context_register(number).map(|name| (name, value)));
+    }
+    for [number, value] in register_table(header, SHADER_REGISTERS_AT, SHADER_REGISTER_COUNT_AT)? {
+        registers.extend(shader_register(number).map(|name| (name, value)));
+    }
+    let specials = follow(header, SPECIALS_AT)?.map(|at| header.u32s_at(at)).transpose()?;
+    let [_, _, _, stages_enabled, dispatch_modifier] = specials.unwrap_or_default();
+
+    let is_wave32 = match stage {
+        Stage::Compute => COMPUTE_IS_WAVE32.is_set(dispatch_modifier),
+        Stage::Fragment => registers.get("SPI_PS_IN_CONTROL").is_some_and(|&value| FRAGMENT_IS_WAVE32.is_set(value)),
+        Stage::TessControl => HULL_IS_WAVE32.is_set(stages_enabled),
+        _ => PRIMITIVE_SHADER_IS_WAVE32.is_set(stages_enabled),
+    };
+    if matches!(stage, Stage::Vertex | Stage::TessControl) {
+        registers.insert("VGT_SHADER_STAGES_EN".into(), stages_enabled);
+    }
+    if stage == Stage::Vertex && HAS_GEOMETRY_STAGE.is_set(stages_enabled) {
+        stage = Stage::Geometry;
+    }
+    let wave = Some(if is_wave32 { 32 } else { 64 });
+    Ok(Launch { abi: Some(Abi::Agc), wave, registers, ..Launch::new(Isa::Rdna2, stage) })
+}
+
+/// Where the pointer at `at` leads. A pointer counts from its own address, and zero is none.
+fn follow(header: &[u8], at: u64) -> Parsed<Option<u64>> {
+    let distance = header.u64_at(at)?;
+    Ok((distance != 0).then(|| at.wrapping_add(distance)))
+}
+
+fn register_table(header: &[u8], pointer_at: u64, count_at: u64) -> Parsed<Vec<[u32; 2]>> {
+    let Some(table_at) = follow(header, pointer_at)? else { return Ok(Vec::new()) };
+    let table = header.span(table_at, REGISTER_BYTES * u64::from(header.u8_at(count_at)?))?;
+    table.chunks(REGISTER_BYTES as usize).map(|register| register.u32s_at(0)).collect()
+}
+
+fn shader_register(number: u32) -> Option<String> {
+    let name = match number {
+        0x00a => "SPI_SHADER_PGM_RSRC1_PS",
+        0x00b => "SPI_SHADER_PGM_RSRC2_PS",
+        0x08a => "SPI_SHADER_PGM_RSRC1_GS",
+        0x08b => "SPI_SHADER_PGM_RSRC2_GS",
+        0x10a => "SPI_SHADER_PGM_RSRC1_HS",
+        0x10b => "SPI_SHADER_PGM_RSRC2_HS",
+        0x207 => "COMPUTE_NUM_THREAD_X",
+        0x208 => "COMPUTE_NUM_THREAD_Y",
+        0x209 => "COMPUTE_NUM_THREAD_Z",
+        0x212 => "COMPUTE_PGM_RSRC1",
+        0x213 => "COMPUTE_PGM_RSRC2",
+        _ => return None,
+    };
+    Some(name.into())
+}
+
+fn context_register(number: u32) -> Option<String> {
+    let name = match number {
+        0x191..=0x1b0 => return Some(format!("SPI_PS_INPUT_CNTL_{}", number - 0x191)),
+        0x1b1 => "SPI_VS_OUT_CONFIG",
+        0x1b3 => "SPI_PS_INPUT_ENA",
+        0x1b4 => "SPI_PS_INPUT_ADDR",
+        0x1b6 => "SPI_PS_IN_CONTROL",
+        0x1c3 => "SPI_SHADER_POS_FORMAT",
+        0x1c4 => "SPI_SHADER_Z_FORMAT",
+        0x1c5 => "SPI_SHADER_COL_FORMAT",
+        0x203 => "DB_SHADER_CONTROL",
+        0x207 => "PA_CL_VS_OUT_CNTL",
+        0x29b => "VGT_GS_OUT_PRIM_TYPE",
+        0x2ab => "VGT_ESGS_RING_ITEMSIZE",
+        0x2ce => "VGT_GS_MAX_VERT_OUT",
+        _ => return None,
+    };
+    Some(name.into())
+}

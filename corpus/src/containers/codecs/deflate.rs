@@ -1,0 +1,120 @@
+//! Deflate in its two wrappings, zlib (RFC 1950) and gzip (RFC 1952).
+//!
+//! A zlib header is two bytes, which occur by chance every 16 KiB. So a header counts only if the bytes after it
+//! inflate for a while without an error, which noise does not.
+
+use std::cell::RefCell;
+use std::io::Read;
+
+use flate2::bufread::{GzDecoder, ZlibDecoder};
+use flate2::{Decompress, FlushDecompress, Status};
+
+use super::input::Input;
+use super::stream::{self, Stream};
+use super::{cannot_unpack, decoder_fault};
+use crate::containers::fault::{Parsed, require};
+use crate::containers::region::Region;
+use crate::containers::scan::Scan;
+
+/// Deflate with a 32 KiB window, which is what every zlib writer uses unless it is told otherwise.
+const ZLIB_METHOD: u8 = 0x78;
+/// The second byte of a zlib header, for each of the four levels of compression.
+const ZLIB_FLAGS: [u8; 4] = [0x01, 0x5e, 0x9c, 0xda];
+const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 8];
+
+thread_local! {
+    /// Making an inflater costs more than a trial does, so each thread keeps one.
+    static INFLATER: RefCell<Decompress> = RefCell::new(Decompress::new(true));
+}
+
+/// The quick test of every offset, for a zlib or a gzip header. It must not branch.
+#[inline(always)]
+pub(in crate::containers) fn may_start(&[first, second]: &[u8; 2]) -> bool {
+    let [fastest, fast, default, best] = ZLIB_FLAGS;
+    let has_zlib_flags = (second == fastest) | (second == fast) | (second == default) | (second == best);
+    ((first == ZLIB_METHOD) & has_zlib_flags) | ((first == GZIP_MAGIC[0]) & (second == GZIP_MAGIC[1]))
+}
+
+/// Whether `bytes` have a zlib header, of any window size.
+pub(in crate::containers) fn has_zlib_header(bytes: &[u8]) -> bool {
+    const DEFLATE: u8 = 8;
+    const CHECK_DIVISOR: u16 = 31;
+    let Some(&[method, flags]) = bytes.first_chunk() else { return false };
+    method & 0x8f == DEFLATE && u16::from_be_bytes([method, flags]).is_multiple_of(CHECK_DIVISOR)
+}
+
+/// Whether `bytes` start with a zlib stream, as far as a short trial can tell.
+pub(in crate::containers) fn starts_zlib(bytes: &[u8]) -> bool {
+    const TRIAL_INPUT_BYTES: usize = 256;
+    /// Noise fails before it has given this much output, and before it has taken this much input.
+    const TRIAL_OUTPUT_BYTES: usize = 1 << 10;
+    const CONVINCING_INPUT_BYTES: u64 = 64;
+    if !has_zlib_header(bytes) {
+        return false;
+    }
+    INFLATER.with_borrow_mut(|inflater| {
+        inflater.reset(true);
+        let input = &bytes[..bytes.len().min(TRIAL_INPUT_BYTES)];
+        match inflater.decompress(input, &mut [0; TRIAL_OUTPUT_BYTES], FlushDecompress::None) {
+            Ok(Status::StreamEnd) => true,
+            Ok(_) => inflater.total_in() >= CONVINCING_INPUT_BYTES || inflater.total_out() == TRIAL_OUTPUT_BYTES as u64,
+            Err(_) => false,
+        }
+    })
+}
+
+/// Whether `bytes` start with a gzip header whose reserved bits are clear.
+pub(in crate::containers) fn starts_gzip(bytes: &[u8]) -> bool {
+    const RESERVED_FLAGS: u8 = 0xe0;
+    const MAX_EXTRA_FLAGS: u8 = 4;
+    let Some(&[flags, _, _, _, _, extra_flags]) = bytes.strip_prefix(&GZIP_MAGIC).and_then(<[u8]>::first_chunk) else {
+        return false;
+    };
+    flags & RESERVED_FLAGS == 0 && extra_flags <= MAX_EXTRA_FLAGS
+}
+
+struct Zlib;
+
+impl Stream for Zlib {
+    fn open<'i>(&'i self, input: &'i mut Input) -> Parsed<Box<dyn Read + 'i>> {
+        Ok(Box::new(ZlibDecoder::new(input)))
+    }
+}
+
+/// The members of a gzip file are parts of one output.
+struct Gzip;
+
+impl Stream for Gzip {
+    fn open<'i>(&'i self, input: &'i mut Input) -> Parsed<Box<dyn Read + 'i>> {
+        Ok(Box::new(GzDecoder::new(input)))
+    }
+
+    fn next_frame(&self, rest: Region) -> Parsed<Option<u64>> {
+        Ok(rest.holds(0, &GZIP_MAGIC)?.then_some(0))
+    }
+}
+
+pub(in crate::containers) fn read_zlib(scan: &mut Scan, region: Region) -> Parsed<()> {
+    stream::search(scan, &Zlib, region)
+}
+
+pub(in crate::containers) fn read_gzip(scan: &mut Scan, region: Region) -> Parsed<()> {
+    stream::search(scan, &Gzip, region)
+}
+
+pub(super) fn unpack_zlib(packed: &[u8], unpacked: &mut [u8]) -> Parsed<usize> {
+    INFLATER.with_borrow_mut(|inflater| {
+        inflater.reset(true);
+        let status = inflater.decompress(packed, unpacked, FlushDecompress::Finish).map_err(cannot_unpack)?;
+        require(status == Status::StreamEnd, "it does not unpack to its stated size")?;
+        Ok(inflater.total_out() as usize)
+    })
+}
+
+pub(super) fn unpack_gzip(packed: &[u8], unpacked: &mut [u8]) -> Parsed<usize> {
+    let mut decoder = GzDecoder::new(packed);
+    decoder.read_exact(unpacked).map_err(decoder_fault)?;
+    // The checksum is compared when the end is read.
+    let excess = decoder.read(&mut [0]).map_err(decoder_fault)?;
+    Ok(unpacked.len() + excess)
+}

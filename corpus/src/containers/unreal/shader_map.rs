@@ -1,0 +1,161 @@
+//! The shaders of a material or of the engine, inline in a package (Unreal 4.25 and later).
+//!
+//! A package cannot be parsed without the game's classes, so the table is found by its shape:
+//!
+//! ```text
+//! count   count hashes   count   count entries
+//! ```
+//!
+//! The search looks for the second count, since a hash before it and a length after it make that the rarer sight.
+//! Other data imitates the shape now and then, so a table counts only if one of its entries unpacks. One whose entries
+//! are all stored needs no reader, and neither do the zlib streams of earlier versions.
+
+use super::HASH_LENGTHS;
+use super::payload::{self, Payload};
+use crate::containers::codecs::lz4;
+use crate::containers::fault::{Fault, Parsed, require, unless_damaged};
+use crate::containers::fields::{Cursor, Fields};
+use crate::containers::limits::{Budget, MAX_SHADER_BYTES};
+use crate::containers::members::Member;
+use crate::containers::region::Region;
+use crate::containers::scan::Scan;
+use crate::containers::signatures::LOOKBEHIND_BYTES;
+
+/// How much of the last hash [`may_start`] is given.
+pub(in crate::containers) const HASH_TAIL_BYTES: usize = 3;
+const COUNT_BYTES: u64 = 4;
+/// From 5.5 an entry starts with the 64-bit length of its header.
+const ENTRY_HEADER_BYTES: u64 = 12;
+const MAX_STAGE: u8 = 15;
+
+/// The quick test of every offset. It must not branch.
+///
+/// It is given the end of a hash, a count below 65,536, and a length below 16 MiB.
+#[inline(always)]
+pub(in crate::containers) fn may_start(bytes: &[u8; HASH_TAIL_BYTES + 8]) -> bool {
+    let [hash_0, hash_1, hash_2, count_0, count_1, count_2, count_3, _, _, _, length_3] = *bytes;
+    let are_small = (count_2 | count_3 | length_3) == 0;
+    // Of three bytes of a hash, two are hardly ever zero. In a row of small numbers they nearly always are.
+    let follows_hash = hash_0.min(hash_1).max(hash_0.max(hash_1).min(hash_2)) != 0;
+    are_small & follows_hash & ((count_0 | count_1) != 0)
+}
+
+/// The dearer test, of what passed the quick one. `at` is the offset of the second count.
+pub(in crate::containers) fn starts_at(bytes: &[u8], at: usize) -> bool {
+    let Some(count) = bytes[at..].first_chunk::<4>() else { return false };
+    let mut is_out_of_sight = false;
+    for hash_bytes in HASH_LENGTHS {
+        let distance = u64::from(u32::from_le_bytes(*count)) * hash_bytes + COUNT_BYTES;
+        match at.checked_sub(distance as usize) {
+            Some(first_at) if bytes[first_at..].starts_with(count) => {
+                return looks_like_hashes(&bytes[first_at + count.len()..at]);
+            }
+            Some(_) => {}
+            None => is_out_of_sight = true,
+        }
+    }
+    // Reading far back may mean unpacking a block again, so the bytes at hand must make that worth while.
+    is_out_of_sight && looks_like_hashes(&bytes[..at]) && may_start_entry(&bytes[at + count.len()..])
+}
+
+/// Whether the last of `bytes` have as few zeros as random bytes do.
+fn looks_like_hashes(bytes: &[u8]) -> bool {
+    let last = &bytes[bytes.len().saturating_sub(LOOKBEHIND_BYTES as usize)..];
+    last.iter().filter(|&&byte| byte == 0).count() <= 3 + last.len() / 16
+}
+
+fn may_start_entry(entry: &[u8]) -> bool {
+    let payload = entry.get(4..).unwrap_or_default();
+    entry.u64_at(0).is_ok_and(|length| length == ENTRY_HEADER_BYTES)
+        || payload::codec_by_header(payload).is_some()
+        || lz4::may_start_block(payload)
+}
+
+/// Reads the table whose second count is at `at`.
+pub(in crate::containers) fn read(scan: &mut Scan, region: Region, at: u64) -> Parsed<()> {
+    let mut table = Cursor::new(region).at(at);
+    let count = table.size()?;
+    let mut has_first_count = false;
+    for hash_bytes in HASH_LENGTHS {
+        if let Some(first_at) = at.checked_sub(count * hash_bytes + COUNT_BYTES) {
+            has_first_count = has_first_count || region.size_at(first_at)? == count;
+        }
+    }
+    if !has_first_count {
+        return Err(Fault::Absent);
+    }
+
+    let payloads = read_entries(&mut scan.budget, &mut table, count)?;
+    if !any_unpacks(scan, &payloads)? {
+        return Err(Fault::Absent);
+    }
+    let mut members = Vec::new();
+    for (index, entry) in payloads.into_iter().enumerate() {
+        scan.claim(entry.packed);
+        let name = format!("shader{index}");
+        members.push(Member { name, stored_bytes: entry.packed.len(), unpacked_bytes: entry.unpacked_bytes, entry });
+    }
+    scan.members(&members, |scan, payload| payload.search(scan))
+}
+
+fn read_entries<'a>(budget: &mut Budget, table: &mut Cursor<'a>, count: u64) -> Parsed<Vec<Payload<'a>>> {
+    let has_headers = starts_with_header(*table)?;
+    let mut payloads = Vec::new();
+    for index in 0..count {
+        budget.step()?;
+        if has_headers && index > 0 && !starts_with_header(*table)? {
+            skip_symbols(table)?;
+        }
+        let (payload, stage) = if has_headers { read_entry_with_header(table)? } else { read_plain_entry(table)? };
+        let is_likely = stage <= MAX_STAGE && (1..=MAX_SHADER_BYTES).contains(&payload.unpacked_bytes);
+        require(is_likely && !payload.packed.is_empty(), "an entry is not valid")?;
+        payloads.push(payload);
+    }
+    Ok(payloads)
+}
+
+fn starts_with_header(mut entry: Cursor) -> Parsed<bool> {
+    Ok(entry.u64()? == ENTRY_HEADER_BYTES)
+}
+
+/// Up to 5.4. Returns the payload and the shader's stage.
+fn read_plain_entry<'a>(table: &mut Cursor<'a>) -> Parsed<(Payload<'a>, u8)> {
+    let packed = table.counted(1)?;
+    let unpacked_bytes = table.size()?;
+    Ok((Payload { packed, unpacked_bytes }, table.u8()?))
+}
+
+/// From 5.5. Returns the payload and the shader's stage.
+fn read_entry_with_header<'a>(table: &mut Cursor<'a>) -> Parsed<(Payload<'a>, u8)> {
+    require(table.u64()? == ENTRY_HEADER_BYTES, "an entry lacks its header")?;
+    let unpacked_bytes = table.size()?;
+    let _bytes_without_optional_data = table.size()?;
+    let [stage, _, _, _] = table.array()?;
+    let stored_bytes = table.u64()?;
+    Ok((Payload { packed: table.take(stored_bytes)?, unpacked_bytes }, stage))
+}
+
+/// From 5.6 each entry ends with a buffer of symbols, whose big-endian header states the length of both.
+fn skip_symbols(table: &mut Cursor) -> Parsed<()> {
+    const MAGIC: u32 = 0xb775_6362;
+    const HEADER_BYTES: u64 = 64;
+    const TOTAL_LENGTH_AT: u64 = 24;
+    let mut header = Cursor::new(table.rest()).big_endian(true);
+    let total_bytes = if header.u32()? == MAGIC { header.at(TOTAL_LENGTH_AT).u64()? } else { 0 };
+    table.skip(total_bytes.max(HEADER_BYTES))
+}
+
+/// Whether some entry unpacks to its stated size, or needs a decoder that the search lacks.
+fn any_unpacks(scan: &mut Scan, payloads: &[Payload]) -> Parsed<bool> {
+    for payload in payloads.iter().filter(|payload| !payload.is_stored()) {
+        match payload.unpack(scan) {
+            Err(Fault::Unsearchable(_)) => return Ok(true),
+            result => {
+                if unless_damaged(result)?.is_some() {
+                    return Ok(true);
+                }
+            }
+        }
+    }
+    Ok(false)
+}
