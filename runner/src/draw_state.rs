@@ -8,7 +8,13 @@ use crate::case::{Case, DepthCompare, Draw, Encoding, Fetch, Format, State};
 use crate::error::{Error, Result};
 use crate::workload::{BoundStage, Workload};
 
-/// Copies bytes to the device, and gives their address.
+/// The lengths of the root block's bit sets.
+const IMAGE_SLOTS: u32 = 256;
+const SAMPLER_SLOTS: u32 = 128;
+/// What [`root::LOGIC_OP`] adds to the number of an operation, so that 0 can mean none.
+const LOGIC_OP_ENABLED: u32 = 16;
+
+/// Copies bytes to the device, and returns their address.
 pub(crate) type Place<'a> = &'a mut dyn FnMut(&[u8]) -> Result<u64>;
 
 /// Whether a stage is the last before the rasteriser.
@@ -26,16 +32,19 @@ pub(crate) fn ask(case: &Case, stage: Stage, options: &mut Options) {
         (AssumptionKind::DualSource, state.dual_source),
         (AssumptionKind::TransformFeedback, state.feedback.is_some() && is_last(case, stage)),
     ];
-    options
-        .game
-        .facts
-        .extend(wanted.into_iter().filter(|(_, is_on)| *is_on).map(|(kind, _)| Assumption::new(kind, 0, 1)));
+    for (kind, is_on) in wanted {
+        if is_on {
+            options.game.facts.push(Assumption::new(kind, 0, 1));
+        }
+    }
     options.game.depth_ranges |= state.symmetric_depth;
     options.game.border_colours |= state.border.is_some();
     options.game.logic_ops |= state.logic_op.is_some();
     options.game.resolution_scaling |= state.target_scale.max(state.image_scale) > 1;
 }
 
+/// Writes the draw's state into a stage's root block, and places the tables that it points to.
+///
 /// `runs` has the device address of each run of guest memory.
 pub(crate) fn describe(
     workload: &Workload<'_>,
@@ -76,19 +85,11 @@ pub(crate) fn describe(
 fn set_words(draw: &Draw, block: &mut RootBlock) {
     let state = &draw.state;
     if let Some(test) = state.alpha_test {
-        let passes = match test.compare {
-            DepthCompare::Less => 1,
-            DepthCompare::Equal => 2,
-            DepthCompare::LessEqual => 3,
-            DepthCompare::Greater => 4,
-            DepthCompare::GreaterEqual => 6,
-            DepthCompare::NotEqual => 13,
-        };
-        block.set_u32(root::ALPHA_FAILS, 15 ^ passes);
+        block.set_u32(root::ALPHA_FAILS, failing_outcomes(test.compare));
         block.set_u32(root::ALPHA_REFERENCE, test.reference.to_bits());
     }
     if let Some(op) = state.logic_op {
-        block.set_u32(root::LOGIC_OP, 16 + u32::from(op));
+        block.set_u32(root::LOGIC_OP, LOGIC_OP_ENABLED + u32::from(op));
         for (offset, target) in (root::TARGET_BITS..).step_by(4).zip(draw.colour_targets()) {
             let has_bits = matches!(target.format.encoding, Encoding::Unorm | Encoding::Uint | Encoding::Sint);
             block.set_u32(offset, if has_bits { channel_bits(target.format) } else { 0 });
@@ -96,11 +97,33 @@ fn set_words(draw: &Draw, block: &mut RootBlock) {
     }
     block.set_u32(root::TARGET_SCALE, state.target_scale);
     block.set_u32(root::IMAGE_SCALE, state.image_scale);
-    let sets = [(root::SCALED_IMAGES, 8, state.image_scale > 1), (root::CUSTOM_BORDERS, 4, state.border.is_some())];
-    for (first, words, _) in sets.into_iter().filter(|(.., is_full)| *is_full) {
-        for word in 0..words {
-            block.set_u32(first + 4 * word, u32::MAX);
-        }
+    if state.image_scale > 1 {
+        set_all_bits(block, root::SCALED_IMAGES, IMAGE_SLOTS);
+    }
+    if state.border.is_some() {
+        set_all_bits(block, root::CUSTOM_BORDERS, SAMPLER_SLOTS);
+    }
+}
+
+/// The value of [`root::ALPHA_FAILS`] for a test.
+fn failing_outcomes(compare: DepthCompare) -> u32 {
+    const LESS: u32 = 1;
+    const EQUAL: u32 = 2;
+    const GREATER: u32 = 4;
+    const NAN: u32 = 8;
+    match compare {
+        DepthCompare::Less => EQUAL | GREATER | NAN,
+        DepthCompare::Equal => LESS | GREATER | NAN,
+        DepthCompare::LessEqual => GREATER | NAN,
+        DepthCompare::Greater => LESS | EQUAL | NAN,
+        DepthCompare::GreaterEqual => LESS | NAN,
+        DepthCompare::NotEqual => EQUAL,
+    }
+}
+
+fn set_all_bits(block: &mut RootBlock, offset: u32, bits: u32) {
+    for word in 0..bits / u32::BITS {
+        block.set_u32(offset + 4 * word, u32::MAX);
     }
 }
 
@@ -159,7 +182,7 @@ fn attribute_table(draw: &Draw, place: Place<'_>) -> Result<u64> {
     place(&bytes_of(table.as_flattened()))
 }
 
-/// A byte for each channel.
+/// The width of each channel in bits, a byte each.
 fn channel_bits(format: Format) -> u32 {
     (0..format.channels).map(|channel| format.bits.min(32) << (8 * channel)).sum()
 }

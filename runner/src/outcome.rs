@@ -51,7 +51,7 @@ impl Outcome {
         records
     }
 
-    /// Whether there may have been more.
+    /// Whether a probe log filled up, so that records may be missing.
     pub fn probe_log_is_full(&self) -> bool {
         self.probe_logs().any(|log| !log.is_empty() && probe_log::is_full(log))
     }
@@ -125,7 +125,10 @@ impl Outcome {
         if let Some(plan) = &self.plan {
             std::fs::write(folder.join("plan.json"), plan.to_json().to_string())?;
         }
-        self.programs.iter().try_for_each(|(name, code)| std::fs::write(folder.join(name), code))
+        for (name, code) in &self.programs {
+            std::fs::write(folder.join(name), code)?;
+        }
+        Ok(())
     }
 }
 

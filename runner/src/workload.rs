@@ -144,9 +144,13 @@ impl<'a> Workload<'a> {
                 self.textures.push(Texture::blank(slot.image));
                 self.textures.len() - 1
             });
-            let image = amd::find_image(self.case, program, slot.source)
-                .filter(|_| slot.image.binding == ImageBinding::Sampled);
-            let texture = match image.and_then(|(image, _)| amd::with_selects(&self.textures[texture], image.selects)) {
+            let selected = match amd::find_image(self.case, program, slot.source) {
+                Some((image, _)) if slot.image.binding == ImageBinding::Sampled => {
+                    amd::with_selects(&self.textures[texture], image.selects)
+                }
+                _ => None,
+            };
+            let texture = match selected {
                 Some(selected) => {
                     self.textures.push(selected);
                     self.textures.len() - 1
@@ -206,7 +210,10 @@ impl<'a> Workload<'a> {
             let is_storage = matches!(used.image.binding, ImageBinding::Storage | ImageBinding::StorageBuffer);
             for (index, texture) in self.case.textures().iter().enumerate() {
                 let fits = texture.shape == used.image.shape && texture.storage == is_storage;
-                let Some(id) = texture.handle.map(abi::texture_id).filter(|_| fits) else { continue };
+                if !fits {
+                    continue;
+                }
+                let Some(id) = texture.handle.map(abi::texture_id) else { continue };
                 let Ok(view) = self.view(index, used.image, used.access) else { continue };
                 match self.heap_images.iter_mut().find(|(own, other)| (*own, other.binding) == (id, view.binding)) {
                     Some((_, other)) if other.format == view.format => other.written |= view.written,

@@ -39,10 +39,9 @@ impl Diff {
         } else {
             let key = only_key(differences.iter().map(|it| it.key))?;
             // Outputs can be compared only if both sides have a library.
-            let [old_folder, new_folder] =
-                [&self.old, &self.new].map(|it| Some(it.as_path()).filter(|_| self.old.is_dir() && self.new.is_dir()));
-            let old = shader_text(&old, old_folder, key)?;
-            let new = shader_text(&new, new_folder, key)?;
+            let are_builds = self.old.is_dir() && self.new.is_dir();
+            let old = shader_text(&old, are_builds.then_some(&self.old), key)?;
+            let new = shader_text(&new, are_builds.then_some(&self.new), key)?;
             let text = TextDiff::from_lines(&old, &new).unified_diff().header("old", "new").to_string();
             if console.json {
                 console

@@ -140,8 +140,8 @@ pub unsafe extern "C" fn shaderlift_shader_check(
     fact_count: usize,
 ) -> Status {
     guarded(|| {
-        // SAFETY: the contract.
         let shader = required(shader)?;
+        // SAFETY: the contract.
         let facts = unsafe { Fact::read(facts, fact_count) }?;
         let Some(Assumption { kind, subject, value, .. }) = contradiction(&shader.reflection, &facts) else {
             return Ok(());

@@ -92,7 +92,7 @@ impl<'a> CachedTranslator<'a> {
         for &target in &request.targets {
             let needs_validator = request.validate || request.profile.patches().replace_code_of(target);
             let validator = needs_validator.then(|| Validator::find(target)).transpose()?;
-            let version = validator.as_ref().filter(|_| request.validate).map(Validator::version);
+            let version = if request.validate { validator.as_ref().map(Validator::version) } else { None };
             let store = match &request.cache {
                 Some(folder) => Store::open(folder, target.name(), digest(&(chain::for_translating(target), version)))?,
                 None => Store::scratch(&request.out),

@@ -80,7 +80,8 @@ fn add_pairs_of_profile(
         let mut stages: Vec<&Occurrence> = pipeline.iter().filter_map(|key| shaders.get(key).copied()).collect();
         stages.sort_by_key(|shader| shader.stage.and_then(pipeline_position));
         for pair in stages.windows(2) {
-            let (producer, consumer) = (pair[0].key(), pair[1].key());
+            let producer = pair[0].key();
+            let consumer = pair[1].key();
             pairs.push((producer, consumer));
             if let (Some(first), Some(second)) = (pair[0].stage, pair[1].stage)
                 && !can_precede(first, second)

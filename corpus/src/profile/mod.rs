@@ -87,13 +87,15 @@ impl Profile {
         profile.pipelines.dedup();
 
         let direct = profile.overrides.iter().find(|(_, it)| it.settings.options.game.raw_memory == RawMemory::Direct);
-        match direct.filter(|_| profile.settings.options.game.raw_memory != RawMemory::Direct) {
-            None => Ok(profile),
-            Some((selection, _)) => Err(Error::Invalid {
+        if let Some((selection, _)) = direct
+            && profile.settings.options.game.raw_memory != RawMemory::Direct
+        {
+            return Err(Error::Invalid {
                 place: format!("shader.{selection}.raw_memory"),
                 message: "direct is a mode of the whole game; one shader can only fall back to lookup".into(),
-            }),
+            });
         }
+        Ok(profile)
     }
 
     /// The compiler's options for a shader that no override names.
@@ -164,7 +166,7 @@ impl Profile {
         if settings.options.debug.need_key() {
             settings.options.debug.key = key.0;
         }
-        settings.patch = self.patches.get(key).filter(|_| !settings.ignores_patches).cloned();
+        settings.patch = if settings.ignores_patches { None } else { self.patches.get(key).cloned() };
         let mut variants = vec![facts; 1 + further.len()];
         for (variant, facts) in variants[1..].iter_mut().zip(further) {
             variant.overlay(facts);

@@ -19,7 +19,10 @@ impl Prefix {
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
         let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);
-        let value = u64::from_str_radix(digits, 16).ok().filter(|_| digits.len() <= 16 && !digits.starts_with('+'))?;
+        if digits.len() > 16 || digits.starts_with('+') {
+            return None;
+        }
+        let value = u64::from_str_radix(digits, 16).ok()?;
         Some(Self { digits: digits.len() as u32, value })
     }
 

@@ -91,12 +91,13 @@ impl Machine<'_> {
         }
         self.memory.ranges.go_back(start);
         let Axis { first, stride, count } = grid.0[axis];
-        (0..parts).try_for_each(|part| {
+        for part in 0..parts {
             let mut narrowed = grid;
             let count = if is_phased { (count - part).div_ceil(parts) } else { 1 };
             narrowed.0[axis] = Axis { first: first + stride * part, stride: parts, count };
-            self.cover(narrowed)
-        })
+            self.cover(narrowed)?;
+        }
+        Ok(())
     }
 
     fn run_grid(&mut self, grid: Grid) -> Result<(), Stop> {
@@ -105,12 +106,14 @@ impl Machine<'_> {
         saved.clear();
         forms.clear();
         loads.clear();
-        (self.step, self.threads) = (1, Threads { grid, ..Threads::default() });
+        self.step = 1;
+        self.threads = Threads { grid, ..Threads::default() };
         loop {
             self.run_path()?;
             let Memory { forks, saved, registers, .. } = self.memory;
             let Some(fork) = forks.pop() else { return Ok(()) };
-            (self.step, self.threads) = (fork.step, fork.threads);
+            self.step = fork.step;
+            self.threads = fork.threads;
             if self.has_loop {
                 let start = saved.len() - self.plan.len();
                 registers[..self.plan.len()].copy_from_slice(&saved[start..]);

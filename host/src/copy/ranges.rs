@@ -29,8 +29,8 @@ impl Pattern {
     /// The shortest pattern that repeats to exactly these bytes, of which there are 1 to 32.
     pub(super) fn shortest(length: usize, byte: impl Fn(usize) -> u8) -> Self {
         let mut bytes = [0; Self::MAX_BYTES];
-        for at in 0..length {
-            bytes[at] = byte(at);
+        for (at, place) in bytes[..length].iter_mut().enumerate() {
+            *place = byte(at);
         }
         let repeats =
             |&period: &usize| length.is_multiple_of(period) && bytes[period..length] == bytes[..length - period];
@@ -144,7 +144,9 @@ impl Ranges {
             let next = solid.get(solid.partition_point(|run| run.end() <= start));
             if next.is_some_and(|run| run.start < end) { Err(Decline::Overlaps) } else { Ok(()) }
         };
-        reads.iter().try_for_each(|read| check_unwritten(read.start.into(), read.end.into()))?;
+        for read in reads {
+            check_unwritten(read.start.into(), read.end.into())?;
+        }
         if solid.iter().map(|run| run.size).sum::<i128>() > limits.bytes.into() {
             return Err(Decline::OverLimit);
         }
@@ -173,18 +175,22 @@ impl Ranges {
             let mut taken = 1;
             for next in strided.iter().rev().skip(1) {
                 let fits = woven.size < woven.stride && next.stride == woven.stride && next.start == woven.end();
-                let Some(content) = woven.joined_content(next).filter(|_| fits) else { break };
-                (woven, taken) = (
-                    Run { size: woven.size + next.size, count: woven.count.min(next.count), content, ..woven },
-                    taken + 1,
-                );
+                if !fits {
+                    break;
+                }
+                let Some(content) = woven.joined_content(next) else { break };
+                woven = Run { size: woven.size + next.size, count: woven.count.min(next.count), content, ..woven };
+                taken += 1;
             }
             let whole = woven.solid();
             if whole.is_none() && first.count > MAX_LOOSE_ELEMENTS {
                 return Err(Decline::Gaps);
             }
-            let (whole, used, taken) =
-                whole.map_or((Run { count: 1, ..first }, 1, 1), |whole| (whole, woven.count, taken));
+            let (whole, used, taken) = match whole {
+                Some(whole) => (whole, woven.count, taken),
+                // The runs leave gaps, so the first element of the first run becomes a range of its own.
+                None => (Run { count: 1, ..first }, 1, 1),
+            };
             solid.push(whole);
             let rest = strided.len() - taken;
             for run in &mut strided[rest..] {

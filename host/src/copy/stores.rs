@@ -73,9 +73,9 @@ impl Machine<'_> {
             |&byte: &Byte| origin(byte).is_none_or(|(load, _)| self.memory.loads[load].steps == address.steps);
         if !bytes.iter().all(moves_along) {
             let fetched = match self.fetch(bytes) {
-                Err(Stop::Decline(Decline::Converts)) => Err(self.reordering(&bytes, &address)),
-                other => other,
-            }?;
+                Err(Stop::Decline(Decline::Converts)) => return Err(self.reordering(&bytes, &address)),
+                other => other?,
+            };
             bytes = fetched.to_le_bytes().map(Byte::from);
         }
         for (start, length) in pieces(&bytes[..size]) {

@@ -129,7 +129,7 @@ impl Threads {
         Ok((form.base + min, form.base + max))
     }
 
-    /// Makes the index follow these steps if there is none yet, and gives them as a multiple of it.
+    /// Makes the index follow these steps if there is none yet, and returns them as a multiple of it.
     pub fn follow(&mut self, steps: &Steps) -> Result<i64, Stop> {
         if self.index == [0; AXES] {
             let divisor =
@@ -147,9 +147,11 @@ impl Threads {
         let mut others = *self;
         let last = (bound - 1 - form.base).div_euclid(factor.abs());
         if factor > 0 {
-            (self.max, others.min) = (last, last + 1);
+            self.max = last;
+            others.min = last + 1;
         } else {
-            (self.min, others.max) = (-last, -last - 1);
+            self.min = -last;
+            others.max = -last - 1;
         }
         Ok(others)
     }
@@ -167,7 +169,8 @@ impl Threads {
                 lattice.columns += step * (count - 1);
                 lattice.stride = lattice.columns;
             } else if lattice.rows == 1 {
-                (lattice.stride, lattice.rows) = (step, count);
+                lattice.stride = step;
+                lattice.rows = count;
             } else if step == lattice.stride * lattice.rows {
                 lattice.rows *= count;
             } else {

@@ -97,6 +97,9 @@ impl FromStr for Key {
 
     fn from_str(text: &str) -> Result<Self, ParseKeyError> {
         let well_formed = text.len() == 16 && text.bytes().all(|digit| digit.is_ascii_hexdigit());
-        u64::from_str_radix(text, 16).ok().filter(|_| well_formed).map(Self).ok_or_else(|| ParseKeyError(text.into()))
+        match u64::from_str_radix(text, 16) {
+            Ok(value) if well_formed => Ok(Self(value)),
+            _ => Err(ParseKeyError(text.into())),
+        }
     }
 }

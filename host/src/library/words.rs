@@ -39,7 +39,8 @@ pub fn pack(plain: &[u8], packed: &mut [u8]) -> usize {
 
         let mut bases = [0; RUN_WORDS];
         for at in 0..RUN_WORDS {
-            (bases[at], base) = (base, next_base(base, u32::from_le_bytes(padded[at])));
+            bases[at] = base;
+            base = next_base(base, u32::from_le_bytes(padded[at]));
         }
 
         let mut forms = [0; RUN_WORDS];

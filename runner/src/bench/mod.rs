@@ -115,7 +115,8 @@ fn time_draw(
         if let Ok(code) = std::fs::read(case.folder.join(format!("native-{index}.spv"))) {
             let fits = Target::Spirv.backend().check_patch(&shader.code, &code, &mut shader.reflection);
             fits.map_err(|why| Error::Case(format!("native-{index}.spv: {why}")))?;
-            (shader.code, has_native) = (code, true);
+            shader.code = code;
+            has_native = true;
         }
     }
     let methods = [(Method::Lookup, &translated)].into_iter().chain(has_native.then_some((Method::Native, &native)));

@@ -235,8 +235,10 @@ impl Case {
         if self.memory.iter().fold(0, |sum: u64, pool| sum.saturating_add(pool.len())) > MAX_BYTES {
             return Err(format!("its pools hold more than {MAX_BYTES} bytes"));
         }
-        let mut textures = self.textures().iter().enumerate();
-        textures.try_for_each(|(index, texture)| texture.check().map_err(|why| format!("texture {index} {why}")))
+        for (index, texture) in self.textures().iter().enumerate() {
+            texture.check().map_err(|why| format!("texture {index} {why}"))?;
+        }
+        Ok(())
     }
 }
 
@@ -254,7 +256,7 @@ impl CaseProgram {
 }
 
 impl Pool {
-    /// One that must not change.
+    /// A pool that the case must leave unchanged.
     pub fn of(address: Address, data: Bytes) -> Self {
         Self { address, data, file: None, size: 0, expect: None, compare: Compare::default() }
     }
@@ -316,9 +318,11 @@ impl Draw {
             return Err("an attribute's widths do not fit its format".into());
         }
         let is_short = |attribute: &&Attribute| attribute.data.len() / attribute.format.bytes() < self.count as usize;
-        match self.attributes.iter().find(is_short).filter(|_| !self.needs_vertex_fetch()) {
-            Some(attribute) => Err(format!("attribute {} has too few vertices", attribute.location)),
-            None => Ok(()),
+        match self.attributes.iter().find(is_short) {
+            Some(attribute) if !self.needs_vertex_fetch() => {
+                Err(format!("attribute {} has too few vertices", attribute.location))
+            }
+            _ => Ok(()),
         }
     }
 }

@@ -57,7 +57,7 @@ pub(crate) enum Wrap {
     },
 }
 
-/// The reference is on the left.
+/// A comparison of the reference, on the left, with a texel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum DepthCompare {
@@ -98,7 +98,7 @@ impl Texture {
 
     /// The width, height and depth of a level.
     pub fn extent(&self, level: u32) -> [u32; 3] {
-        let side = |axis: usize| self.size.get(axis).filter(|_| axis < self.dimensions()).copied().unwrap_or(1);
+        let side = |axis: usize| self.size.iter().take(self.dimensions()).nth(axis).copied().unwrap_or(1);
         std::array::from_fn(|axis| (side(axis) >> level).max(1))
     }
 

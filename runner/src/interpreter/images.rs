@@ -4,7 +4,7 @@ use shaderlift_host::reflection::ImageShape;
 use shaderlift_ir::interpreter::{Bits, Request};
 use shaderlift_ir::{Op, Role, Source};
 
-use super::Host;
+use super::SoftwareDevice;
 use crate::case::Sampler;
 use crate::software::sampler::Lookup;
 use crate::software::texels::{self, Place};
@@ -28,7 +28,7 @@ fn split(bits: Bits) -> [u32; 4] {
     [0, 32, 64, 96].map(|shift| (bits >> shift) as u32)
 }
 
-impl Host<'_> {
+impl SoftwareDevice<'_> {
     fn view(&self, index: Option<u16>, id: u32) -> Option<View> {
         let shader = self.stage.shader;
         match rank(shader.module.images.iter().map(|image| &image.source), index)? {

@@ -3,7 +3,7 @@
 mod images;
 mod trace;
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use shaderlift_host::abi::{RootBlock, root};
 use shaderlift_host::reflection::RawMemory;
@@ -11,26 +11,30 @@ use shaderlift_host::write_log;
 use shaderlift_ir::interpreter::{Bits, Environment, Group, Interpreter, Request, Trap};
 use shaderlift_ir::{Immediate, Space, System};
 
+use self::trace::Trace;
 use crate::case::Texture;
 use crate::error::{Error, Result};
 use crate::outcome::{Outcome, empty_probe_log};
 use crate::workload::{BoundStage, Workload};
 
-/// Host allocations lie this far apart, above every guest address.
+/// The host's allocations lie this far apart, above every guest address.
 const SPACING: u64 = 1 << 50;
-/// It is the last allocation, and lies below the others.
 const PROBE_LOG: u64 = SPACING / 2;
+const PAGE_TABLE: u64 = SPACING;
+const WRITE_LOG: u64 = 2 * SPACING;
+const DESCRIPTOR_TABLE: u64 = 3 * SPACING;
+const FIRST_RUN: u64 = 4 * SPACING;
 
 /// How the interpreter runs.
 pub struct Interpreting {
     /// The instructions that all warps of one dispatch may run.
     pub step_limit: u64,
-    /// Gets a line for each of them but control flow.
+    /// Where to write a line for each instruction that runs, other than control flow.
     pub trace: Option<Box<dyn Write>>,
 }
 
 impl Interpreting {
-    /// A few minutes' worth.
+    /// The default limit, which takes a few minutes to reach.
     pub const STEP_LIMIT: u64 = 200_000_000;
 }
 
@@ -44,52 +48,57 @@ pub(crate) fn run(workload: &Workload<'_>, how: &mut Interpreting) -> Result<Out
     let (Some(dispatch), [stage]) = (&workload.case.dispatch, &workload.stages[..]) else {
         return Err(Error::Refused("the interpreter runs dispatches only".into()));
     };
-    let mut host = Host::new(workload, stage)?;
-    host.trace = how.trace.as_deref_mut().map(|out| (writeln!(out, "{}", trace::HEADING), out as &mut dyn Write));
-    let ran = Interpreter::new(&stage.shader.module, how.step_limit).dispatch(dispatch.groups, &mut host);
-    let traced = host.trace.take().map_or(Ok(()), |(so_far, out)| so_far.and_then(|()| out.flush()));
-    traced.map_err(|why| Error::Failed(format!("the trace cannot be written: {why}")))?;
+    let mut device = SoftwareDevice::new(workload, stage)?;
+    if let Some(out) = &mut how.trace {
+        device.trace = Some(Trace::start(out));
+    }
+    let ran = Interpreter::new(&stage.shader.module, how.step_limit).dispatch(dispatch.groups, &mut device);
+    if let Some(trace) = device.trace.take() {
+        trace.finish().map_err(|why| Error::Failed(format!("the trace cannot be written: {why}")))?;
+    }
     ran.map_err(|trap| Error::Failed(trap.to_string()))?;
-    let probe_log = host.allocations.pop().map(|(_, log)| log).unwrap_or_default();
+    let probe_log = std::mem::take(&mut device.allocations[workload.memory.runs.len()].1);
     let mut outcome = Outcome { memory: workload.memory.clone(), probe_log, ..Outcome::default() };
-    for (run, (_, bytes)) in outcome.memory.runs.iter_mut().zip(host.allocations) {
+    for (run, (_, bytes)) in outcome.memory.runs.iter_mut().zip(device.allocations) {
         run.bytes = bytes;
     }
     outcome.textures =
-        workload.writable_textures().map(|index| (index, host.textures[index].levels[0].to_vec())).collect();
+        workload.writable_textures().map(|index| (index, device.textures[index].levels[0].to_vec())).collect();
     Ok(outcome)
 }
 
-struct Host<'a> {
+/// The memory and the images that the interpreter reaches, as a device would hold them.
+struct SoftwareDevice<'a> {
     workload: &'a Workload<'a>,
     stage: &'a BoundStage<'a>,
     root: RootBlock,
-    /// Each with its address: the runs of guest memory, then the host's tables and the write log.
+    /// The runs of guest memory, then the probe log, then the host's other tables. Each has its address.
     allocations: Vec<(u64, Vec<u8>)>,
     textures: Vec<Texture>,
-    /// Whether all was written so far, and where to.
-    trace: Option<(io::Result<()>, &'a mut dyn Write)>,
+    trace: Option<Trace<'a>>,
 }
 
-impl<'a> Host<'a> {
+impl<'a> SoftwareDevice<'a> {
     fn new(workload: &'a Workload<'a>, stage: &'a BoundStage<'a>) -> Result<Self> {
-        let place = |(number, run): (u64, &crate::memory::Run)| {
-            (if workload.raw_memory == RawMemory::Direct { run.address } else { number * SPACING }, run.bytes.clone())
-        };
-        let mut allocations: Vec<(u64, Vec<u8>)> = (4..).zip(&workload.memory.runs).map(place).collect();
-        let mut root = stage.root.clone();
+        let mut allocations = Vec::new();
+        for (number, run) in (0..).zip(&workload.memory.runs) {
+            let is_direct = workload.raw_memory == RawMemory::Direct;
+            let address = if is_direct { run.address } else { FIRST_RUN + number * SPACING };
+            allocations.push((address, run.bytes.clone()));
+        }
+        let mut tables = vec![(root::PROBE_LOG, PROBE_LOG, empty_probe_log())];
         if workload.raw_memory != RawMemory::Unused {
             let table = workload.memory.page_table(allocations.iter().map(|(address, _)| *address))?;
-            allocations
-                .extend([(SPACING, table.as_bytes().to_vec()), (2 * SPACING, vec![0; write_log::BYTES as usize])]);
-            root.set_u64(root::PAGE_TABLE, SPACING);
-            root.set_u64(root::WRITE_LOG, 2 * SPACING);
+            tables.push((root::PAGE_TABLE, PAGE_TABLE, table.as_bytes().to_vec()));
+            tables.push((root::WRITE_LOG, WRITE_LOG, vec![0; write_log::BYTES as usize]));
         }
-        allocations.push((PROBE_LOG, empty_probe_log()));
-        root.set_u64(root::PROBE_LOG, PROBE_LOG);
         if let Some(table) = &workload.descriptor_table {
-            allocations.push((3 * SPACING, table.clone()));
-            root.set_u64(root::DESCRIPTOR_TABLE, 3 * SPACING);
+            tables.push((root::DESCRIPTOR_TABLE, DESCRIPTOR_TABLE, table.clone()));
+        }
+        let mut root = stage.root.clone();
+        for (offset, address, bytes) in tables {
+            root.set_u64(offset, address);
+            allocations.push((address, bytes));
         }
         Ok(Self { workload, stage, root, allocations, textures: workload.textures.clone(), trace: None })
     }
@@ -111,7 +120,7 @@ impl<'a> Host<'a> {
     }
 }
 
-impl Environment for Host<'_> {
+impl Environment for SoftwareDevice<'_> {
     fn load(&mut self, space: Space, address: u64, bytes: &mut [u8]) -> std::result::Result<(), Trap> {
         let block = match space {
             Space::Root => Some(self.root.as_bytes()),
@@ -140,8 +149,8 @@ impl Environment for Host<'_> {
     }
 
     fn observe(&mut self, group: &Group, request: &Request, results: &[Bits]) {
-        if let Some((so_far @ Ok(()), out)) = &mut self.trace {
-            *so_far = trace::write(out, group.id, request, results);
+        if let Some(trace) = &mut self.trace {
+            trace.record(group.id, request, results);
         }
     }
 

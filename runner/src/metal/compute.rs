@@ -3,24 +3,27 @@
 use shaderlift_host::abi::metal;
 
 use super::SIMD_WIDTH;
-use super::threads::{Launch, Scheduler, Thread};
+use super::threads::{BoundFunction, Scheduler, Thread};
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
 
-pub(super) fn run_grid(launch: &Launch<'_>, groups: [u32; 3], scheduler: &mut Scheduler) -> Result<()> {
-    let shared = Mapping::zeroed(None, launch.reflection.launch.shared_bytes as usize)?;
-    grid(groups)
-        .try_for_each(|group| run_group(&Launch { shared: shared.address(), ..*launch }, group, groups, scheduler))
+pub(super) fn run_grid(bound: &BoundFunction<'_>, groups: [u32; 3], scheduler: &mut Scheduler) -> Result<()> {
+    let shared = Mapping::zeroed(None, bound.reflection.launch.shared_bytes as usize)?;
+    let bound = BoundFunction { shared: shared.address(), ..*bound };
+    for group in grid(groups) {
+        run_group(&bound, group, groups, scheduler)?;
+    }
+    Ok(())
 }
 
 pub(super) fn run_group(
-    launch: &Launch<'_>,
+    bound: &BoundFunction<'_>,
     group: [u32; 3],
     groups: [u32; 3],
     scheduler: &mut Scheduler,
 ) -> Result<()> {
-    let function = launch.function;
-    let needs = &launch.reflection.launch;
+    let function = bound.function;
+    let needs = &bound.reflection.launch;
     let threads: u64 = needs.group_size.into_iter().map(u64::from).product();
     if threads > function.signature.threads.unwrap_or(0).into() || needs.shared_bytes > metal::MAX_SHARED_BYTES {
         return Err(Error::Refused("the threadgroup is larger than Metal allows".into()));
@@ -38,7 +41,7 @@ pub(super) fn run_group(
         let inputs = function.inputs().map(|field| input(&field.attribute)).map(|[x, y, z]| [x, y, z, 0]);
         Thread { inputs: inputs.collect(), ..Thread::default() }
     };
-    scheduler.run(launch, &mut (0..).zip(grid(needs.group_size)).map(thread).collect::<Vec<_>>())
+    scheduler.run(bound, &mut (0..).zip(grid(needs.group_size)).map(thread).collect::<Vec<_>>())
 }
 
 /// Every position, with x running fastest.

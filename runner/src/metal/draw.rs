@@ -11,7 +11,7 @@ use super::fragments::{Assembled, Batch, Rasteriser};
 use super::meshes::draw_meshes;
 use super::program::Program;
 use super::resources::Resources;
-use super::threads::{Launch, Scheduler, Thread};
+use super::threads::{BoundFunction, Scheduler, Thread};
 use crate::case::{Draw, Topology};
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
@@ -20,7 +20,7 @@ use crate::workload::Workload;
 
 const MAX_SCRATCH_BYTES: u64 = 1 << 30;
 
-/// Gives the pixels of each target.
+/// Runs a draw, and returns the pixels of each target.
 pub(super) fn draw(
     workload: &Workload<'_>,
     draw: &Draw,
@@ -28,55 +28,55 @@ pub(super) fn draw(
     resources: &Resources,
     scheduler: &mut Scheduler,
 ) -> Result<Vec<Vec<u8>>> {
-    let launch = |stage: Stage| Launch::of(stage, workload, program, resources);
-    let mut rasteriser = Rasteriser::new(workload, draw, launch(Stage::Fragment)?);
-    match draw.groups.filter(|_| workload.stage(Stage::Mesh).is_some()) {
-        Some(groups) => {
-            draw_meshes(launch(Stage::Task).ok(), &launch(Stage::Mesh)?, groups, &mut rasteriser, scheduler)?
-        }
-        None if launch(Stage::Vertex)?.reflection.staging.function == StagedFunction::Own => {
-            draw_primitives(draw, &launch(Stage::Vertex)?, &mut rasteriser, scheduler)?;
-        }
-        None => {
-            let stages = [Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Geometry];
-            let stages: Vec<_> = stages.into_iter().filter_map(|stage| Some(launch(stage).ok()?.reflection)).collect();
-            let mut guest = staged::Draw::new(draw.count, draw.instances);
-            (guest.is_strip, guest.patch_vertices) = (draw.topology == Topology::TriangleStrip, draw.patch_vertices);
-            let plan = Plan::new(&guest, &stages).map_err(|why| Error::Refused(why.to_string()))?;
-            if plan.scratch_bytes > MAX_SCRATCH_BYTES {
-                return Err(Error::Refused(format!("the draw needs {} bytes of scratch memory", plan.scratch_bytes)));
+    let bind = |stage: Stage| BoundFunction::of(stage, workload, program, resources);
+    let mut rasteriser = Rasteriser::new(workload, draw, bind(Stage::Fragment)?);
+    if let (Some(groups), Ok(mesh)) = (draw.groups, bind(Stage::Mesh)) {
+        draw_meshes(bind(Stage::Task).ok(), &mesh, groups, &mut rasteriser, scheduler)?;
+        return Ok(rasteriser.targets);
+    }
+    let vertex = bind(Stage::Vertex)?;
+    if vertex.reflection.staging.function == StagedFunction::Own {
+        draw_primitives(draw, &vertex, &mut rasteriser, scheduler)?;
+        return Ok(rasteriser.targets);
+    }
+
+    let plan = plan_staged_draw(workload, draw)?;
+    // Nothing may rely on scratch memory starting as zeros.
+    let scratch = Mapping::new(None, &vec![0xcd; plan.scratch_bytes as usize])?;
+    for step in &plan.steps {
+        let (buffers, _root) = resources.refilled(workload, step.stage, |root| step.fill(root, scratch.address()))?;
+        let bound = BoundFunction { buffers: &buffers, ..bind(step.stage)? };
+        match step.command {
+            Command::Dispatch { groups } => run_grid(&bound, [groups, 1, 1], scheduler)?,
+            Command::DrawMeshes { groups } => draw_meshes(None, &bound, [groups, 1, 1], &mut rasteriser, scheduler)?,
+            Command::DrawPatches { patches, factors } => {
+                let factors = &scratch.to_vec()[factors as usize..];
+                draw_patches(&bound, patches, factors, &mut rasteriser, scheduler)?;
             }
-            // Nothing may rely on scratch memory starting as zeros.
-            let scratch = Mapping::new(None, &vec![0xcd; plan.scratch_bytes as usize])?;
-            for step in &plan.steps {
-                let (buffers, _root) =
-                    resources.refilled(workload, step.stage, |root| step.fill(root, scratch.address()))?;
-                let launch = Launch { buffers: &buffers, ..launch(step.stage)? };
-                match step.command {
-                    Command::Dispatch { groups } => run_grid(&launch, [groups, 1, 1], scheduler)?,
-                    Command::DrawMeshes { groups } => {
-                        draw_meshes(None, &launch, [groups, 1, 1], &mut rasteriser, scheduler)?
-                    }
-                    Command::DrawPatches { patches, factors } => {
-                        draw_patches(
-                            &launch,
-                            patches,
-                            &scratch.to_vec()[factors as usize..],
-                            &mut rasteriser,
-                            scheduler,
-                        )?;
-                    }
-                    _ => return Err(Error::Refused("the draw needs a command that the runner lacks".into())),
-                }
-            }
+            _ => return Err(Error::Refused("the draw needs a command that the runner lacks".into())),
         }
     }
     Ok(rasteriser.targets)
 }
 
+/// Plans the commands of a draw whose stages Metal has no pipeline for.
+fn plan_staged_draw(workload: &Workload<'_>, draw: &Draw) -> Result<Plan> {
+    let stages = [Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Geometry];
+    let stages = stages.into_iter().filter_map(|stage| workload.stage(stage));
+    let reflections: Vec<_> = stages.map(|stage| &stage.shader.reflection).collect();
+    let mut guest = staged::Draw::new(draw.count, draw.instances);
+    guest.is_strip = draw.topology == Topology::TriangleStrip;
+    guest.patch_vertices = draw.patch_vertices;
+    let plan = Plan::new(&guest, &reflections).map_err(|why| Error::Refused(why.to_string()))?;
+    if plan.scratch_bytes > MAX_SCRATCH_BYTES {
+        return Err(Error::Refused(format!("the draw needs {} bytes of scratch memory", plan.scratch_bytes)));
+    }
+    Ok(plan)
+}
+
 fn draw_primitives(
     draw: &Draw,
-    launch: &Launch<'_>,
+    bound: &BoundFunction<'_>,
     rasteriser: &mut Rasteriser<'_>,
     scheduler: &mut Scheduler,
 ) -> Result<()> {
@@ -93,25 +93,25 @@ fn draw_primitives(
         };
         let primitives = (0..).zip(raster::assemble(draw.topology, draw.count));
         let batch = Batch {
-            vertices: run_vertices(launch, 0..draw.count, input, scheduler)?,
+            vertices: run_vertices(bound, 0..draw.count, input, scheduler)?,
             primitives: primitives
                 .map(|(number, indices)| Assembled { indices, number, outputs: Vec::new() })
                 .collect(),
         };
-        rasteriser.draw(&launch.function.signature, &batch, scheduler)?;
+        rasteriser.draw(&bound.function.signature, &batch, scheduler)?;
     }
     Ok(())
 }
 
 fn draw_patches(
-    launch: &Launch<'_>,
+    bound: &BoundFunction<'_>,
     patches: u32,
     factors: &[u8],
     rasteriser: &mut Rasteriser<'_>,
     scheduler: &mut Scheduler,
 ) -> Result<()> {
-    let signature = &launch.function.signature;
-    let interface = &launch.reflection.interface;
+    let signature = &bound.function.signature;
+    let interface = &bound.reflection.interface;
     for (number, halves) in (0..patches).zip(factors.as_chunks().0.chunks_exact(2 * signature.corners - 2)) {
         let levels: Vec<f32> = halves.iter().map(|&half| half::f16::from_le_bytes(half).to_f32()).collect();
         let triangles = tessellator::tessellate(&levels, interface.spacing, interface.clockwise);
@@ -122,7 +122,7 @@ fn draw_patches(
         let triangle =
             |index: usize| Assembled { indices: (3 * index..3 * index + 3).collect(), number, outputs: Vec::new() };
         let batch = Batch {
-            vertices: run_vertices(launch, triangles.iter().flatten().copied(), input, scheduler)?,
+            vertices: run_vertices(bound, triangles.iter().flatten().copied(), input, scheduler)?,
             primitives: (0..triangles.len()).map(triangle).collect(),
         };
         rasteriser.draw(signature, &batch, scheduler)?;
@@ -130,16 +130,18 @@ fn draw_patches(
     Ok(())
 }
 
-/// Gives each vertex's outputs.
+/// Runs the function for each vertex, and returns their outputs.
 fn run_vertices<T: Copy>(
-    launch: &Launch<'_>,
+    bound: &BoundFunction<'_>,
     vertices: impl Iterator<Item = T>,
     input: impl Fn(T, &Field) -> [u32; 4],
     scheduler: &mut Scheduler,
 ) -> Result<Vec<Vec<[u32; 8]>>> {
-    let inputs = |vertex: T| launch.function.inputs().map(|field| input(vertex, field)).collect();
+    let inputs = |vertex: T| bound.function.inputs().map(|field| input(vertex, field)).collect();
     let mut threads: Vec<Thread> =
         vertices.map(|vertex| Thread { inputs: inputs(vertex), ..Thread::default() }).collect();
-    threads.chunks_mut(SIMD_WIDTH).try_for_each(|group| scheduler.run(launch, group))?;
+    for group in threads.chunks_mut(SIMD_WIDTH) {
+        scheduler.run(bound, group)?;
+    }
     Ok(threads.into_iter().map(|thread| thread.outputs).collect())
 }

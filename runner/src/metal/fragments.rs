@@ -3,7 +3,7 @@
 use shaderlift_msl::stand_in::{Field, Signature};
 
 use super::SIMD_WIDTH;
-use super::threads::{Launch, Scheduler, Thread};
+use super::threads::{BoundFunction, Scheduler, Thread};
 use crate::case::{Draw, Format};
 use crate::error::{Error, Result};
 use crate::software::raster::{self, Primitive, Quad, Vertex};
@@ -22,14 +22,14 @@ pub(super) struct Assembled {
     /// The provoking vertex is first.
     pub indices: Vec<usize>,
     pub number: u32,
-    /// Only a mesh's primitives have any.
+    /// The per-primitive outputs, which only a mesh function has.
     pub outputs: Outputs,
 }
 
 pub(super) struct Rasteriser<'a> {
     workload: &'a Workload<'a>,
     draw: &'a Draw,
-    fragment: Launch<'a>,
+    fragment: BoundFunction<'a>,
     pub targets: Vec<Vec<u8>>,
 }
 
@@ -42,7 +42,7 @@ struct Shaded<'a> {
 }
 
 impl<'a> Rasteriser<'a> {
-    pub fn new(workload: &'a Workload<'a>, draw: &'a Draw, fragment: Launch<'a>) -> Self {
+    pub fn new(workload: &'a Workload<'a>, draw: &'a Draw, fragment: BoundFunction<'a>) -> Self {
         let targets = draw.targets.iter().map(|target| vec![0; draw.pixels() * target.format.bytes()]).collect();
         Self { workload, draw, fragment, targets }
     }
@@ -65,8 +65,9 @@ impl<'a> Rasteriser<'a> {
                 vertices: indices().map(|index| &batch.vertices[index]).collect(),
                 producer,
             };
-            let quads = shaded.primitive.quads();
-            quads.chunks(SIMD_WIDTH / 4).try_for_each(|quads| self.shade(&shaded, quads, scheduler))?;
+            for quads in shaded.primitive.quads().chunks(SIMD_WIDTH / 4) {
+                self.shade(&shaded, quads, scheduler)?;
+            }
         }
         Ok(())
     }
@@ -76,7 +77,7 @@ impl<'a> Rasteriser<'a> {
         let function = self.fragment.function;
         let pixel = |lane: usize| quads[lane / 4].pixel(lane % 4);
         let is_covered = |lane: usize| quads[lane / 4].covered[lane % 4];
-        let input = |field: &Field, lane: usize| match field.index().filter(|_| field.attribute == "color") {
+        let input = |field: &Field, lane: usize| match colour_target_of(field) {
             Some(target) => self.held(target as usize, pixel(lane)).unwrap_or_default(),
             None => shaded.input(field, lane, pixel(lane), is_covered(lane)),
         };
@@ -92,7 +93,7 @@ impl<'a> Rasteriser<'a> {
                 [0, 1].map(|axis| f64::from(pixel(lane)[axis]) + f64::from(offset[axis])),
             )
         };
-        scheduler.run(&Launch { interpolate: Some(&interpolate), ..self.fragment }, &mut threads)?;
+        scheduler.run(&BoundFunction { interpolate: Some(&interpolate), ..self.fragment }, &mut threads)?;
         for (lane, thread) in threads.iter().enumerate().filter(|(lane, _)| is_covered(*lane)) {
             let result = |attribute: &str| output(&function.signature.outputs, &thread.outputs, attribute);
             let is_kept = !thread.is_helper && result("sample_mask").is_none_or(|mask| mask[0] & 1 != 0);
@@ -121,13 +122,13 @@ impl<'a> Rasteriser<'a> {
 
     fn write_colours(&mut self, thread: &Thread, pixel: usize) {
         let colours = || self.fragment.function.signature.outputs.iter().zip(&thread.outputs);
-        let factors = colours().find(|(field, _)| field.is_second_source()).filter(|_| self.draw.state.dual_source);
+        let factors = colours().find(|(field, _)| self.draw.state.dual_source && field.is_second_source());
         for (field, words) in colours().filter(|(field, _)| !field.is_second_source()) {
             let words: [u32; 4] = std::array::from_fn(|channel| match factors {
                 Some((_, factors)) => (f32::from_bits(words[channel]) * f32::from_bits(factors[channel])).to_bits(),
                 None => words[channel],
             });
-            let Some(number) = field.index().filter(|_| field.attribute == "color") else { continue };
+            let Some(number) = colour_target_of(field) else { continue };
             let Some(target) = self.draw.colour_targets().get(number as usize) else { continue };
             let bytes = &mut self.targets[number as usize][pixel * target.format.bytes()..];
             let mask = self.workload.written_components(number);
@@ -194,6 +195,11 @@ impl Shaded<'_> {
             (values.zip(weights).map(|(value, weight)| value * weight).sum::<f64>() as f32).to_bits()
         })
     }
+}
+
+/// The number of the target that a member with the attribute `color(n)` reads or writes.
+fn colour_target_of(field: &Field) -> Option<u32> {
+    if field.attribute == "color" { field.index() } else { None }
 }
 
 fn output_for(members: &[Field], input: &Field) -> Option<usize> {

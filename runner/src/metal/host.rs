@@ -142,7 +142,8 @@ impl Images {
             _ => {
                 let [width, height, depth] = texture.extent(call.mip.min(31));
                 let layers = texture.layers() / if view.shape == ImageShape::CubeArray { 6 } else { 1 };
-                (call.data, call.mip) = ([width, height, depth, layers], texture.levels.len() as u32);
+                call.data = [width, height, depth, layers];
+                call.mip = texture.levels.len() as u32;
             }
         }
     }

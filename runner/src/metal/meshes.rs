@@ -6,15 +6,15 @@ use super::compute::{grid, run_group};
 use super::fragments::{Assembled, Batch, Rasteriser, output};
 use super::host::{Element, Exports};
 use super::program::Function;
-use super::threads::{Launch, Scheduler};
+use super::threads::{BoundFunction, Scheduler};
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
 
 const MAX_PAYLOAD_BYTES: usize = 16 << 10;
 
 pub(super) fn draw_meshes(
-    object: Option<Launch<'_>>,
-    mesh: &Launch<'_>,
+    object: Option<BoundFunction<'_>>,
+    mesh: &BoundFunction<'_>,
     groups: [u32; 3],
     rasteriser: &mut Rasteriser<'_>,
     scheduler: &mut Scheduler,
@@ -22,17 +22,18 @@ pub(super) fn draw_meshes(
     let Some(object) = object else { return draw_grid(mesh, groups, rasteriser, scheduler) };
     for group in grid(groups) {
         let mut payload = Mapping::zeroed(None, MAX_PAYLOAD_BYTES)?;
-        let exports = run_with_exports(&Launch { payload: payload.address(), ..object }, group, groups, scheduler)?;
+        let exports =
+            run_with_exports(&BoundFunction { payload: payload.address(), ..object }, group, groups, scheduler)?;
         // Only what the reflection asks for reaches the meshes.
         let length = (object.reflection.launch.payload_bytes as usize).min(MAX_PAYLOAD_BYTES);
         payload.write(length, &vec![0xcd; MAX_PAYLOAD_BYTES - length]);
-        draw_grid(&Launch { payload: payload.address(), ..*mesh }, exports.grid, rasteriser, scheduler)?;
+        draw_grid(&BoundFunction { payload: payload.address(), ..*mesh }, exports.grid, rasteriser, scheduler)?;
     }
     Ok(())
 }
 
 fn draw_grid(
-    mesh: &Launch<'_>,
+    mesh: &BoundFunction<'_>,
     groups: [u32; 3],
     rasteriser: &mut Rasteriser<'_>,
     scheduler: &mut Scheduler,
@@ -49,13 +50,13 @@ fn draw_grid(
 }
 
 fn run_with_exports(
-    launch: &Launch<'_>,
+    bound: &BoundFunction<'_>,
     group: [u32; 3],
     groups: [u32; 3],
     scheduler: &mut Scheduler,
 ) -> Result<Box<Exports>> {
     let mut exports = Exports::unset();
-    run_group(&Launch { exports: &raw mut *exports, ..*launch }, group, groups, scheduler)?;
+    run_group(&BoundFunction { exports: &raw mut *exports, ..*bound }, group, groups, scheduler)?;
     Ok(exports)
 }
 

@@ -17,7 +17,7 @@ use shaderlift_msl::stand_in::Clang;
 
 use self::program::Compiler;
 use self::resources::Resources;
-use self::threads::{Launch, Scheduler};
+use self::threads::{BoundFunction, Scheduler};
 use crate::error::{Error, Result};
 use crate::outcome::Outcome;
 use crate::workload::Workload;
@@ -50,7 +50,7 @@ impl Metal {
             targets = draw::draw(workload, draw, &program, &resources, &mut scheduler)?;
         } else if let Some(dispatch) = &workload.case.dispatch {
             compute::run_grid(
-                &Launch::of(Stage::Compute, workload, &program, &resources)?,
+                &BoundFunction::of(Stage::Compute, workload, &program, &resources)?,
                 dispatch.groups,
                 &mut scheduler,
             )?;

@@ -60,7 +60,8 @@ impl Compiler {
         let source = folder.join("harness.cpp");
         let path = folder.join(format!("case-{}.so", self.libraries));
         std::fs::write(&source, harness).map_err(|why| failed(&why))?;
-        let mut command = self.clang.command(signatures.iter().fold(0, |most, signature| most.max(signature.version)));
+        let version = signatures.iter().map(|signature| signature.version).max().unwrap_or(0);
+        let mut command = self.clang.command(version);
         command.args(["-O0", "-fPIC", "-shared", "-fvisibility=hidden", "-nostdlib++", "-fno-math-errno"]);
         command.args(["-fsanitize-coverage=trace-pc,bb,no-prune", "-fno-sanitize-link-runtime", "-lm"]);
         let output = command.arg(&source).arg("-o").arg(&path).output().map_err(|why| failed(&why))?;
@@ -83,9 +84,10 @@ impl Compiler {
     }
 }
 
-/// Each with the name of its struct.
+/// The outputs of a mesh function, each with the name of the struct that holds it.
 fn mesh_members(signature: &Signature) -> impl Iterator<Item = (&'static str, &Field)> {
-    let of_vertex = signature.outputs.iter().filter(|_| signature.stage == Stage::Mesh).map(|field| ("Out", field));
+    let vertex_outputs = if signature.stage == Stage::Mesh { &signature.outputs[..] } else { &[] };
+    let of_vertex = vertex_outputs.iter().map(|field| ("Out", field));
     of_vertex.chain(signature.primitive_outputs.iter().map(|field| ("Face", field)))
 }
 
@@ -103,9 +105,12 @@ fn write_caller(out: &mut String, index: usize, signature: &Signature) -> std::f
         write!(out, "{{__builtin_offsetof({ty}, {name}), sizeof({ty}::{name})}}, ")?;
     }
     writeln!(out, "{{}}}};\nSHADERLIFT_ENTRY enter_{index}(shaderlift::Lane* lane) {{\nshaderlift::current = lane;")?;
-    let value = |field: &Field, input: usize| match field.is_interpolant() {
-        true => format!("{{{input}}}"),
-        false => format!("shaderlift::from_words<{}>(lane->inputs[{input}])", field.ty),
+    let value = |field: &Field, input: usize| {
+        if field.is_interpolant() {
+            format!("{{{input}}}")
+        } else {
+            format!("shaderlift::from_words<{}>(lane->inputs[{input}])", field.ty)
+        }
     };
     let members: Vec<String> = signature.inputs.iter().zip(0..).map(|(field, input)| value(field, input)).collect();
     let mut inputs = members.len()..;

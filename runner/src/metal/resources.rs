@@ -16,19 +16,20 @@ use crate::workload::{BoundStage, Workload};
 pub(super) type Buffers = [u64; metal::FIRST_HOST_BUFFER as usize];
 
 /// IDs have 20 bits for a texture and 12 for a sampler, so heaps of these lengths hold any.
-const HEAP_LENGTHS: [usize; 2] = [1 << 20, 1 << 12];
+const IMAGE_HEAP_LENGTH: usize = 1 << 20;
+const SAMPLER_HEAP_LENGTH: usize = 1 << 12;
 const MAX_SCRATCH_BYTES: u128 = 1 << 32;
 
 pub(super) struct Resources {
     pub images: Images,
-    /// For each of the workload's stages.
+    /// The buffers of each of the workload's stages.
     pub buffers: Vec<Buffers>,
     roots: Vec<RootBlock>,
     /// The address of each run of guest memory.
     runs: Vec<u64>,
     mappings: Vec<Mapping>,
     direct: Option<DirectMemory>,
-    /// Its place among the mappings.
+    /// The index of the probe log in `mappings`.
     probe_log: usize,
 }
 
@@ -63,10 +64,12 @@ impl Resources {
         let images = workload.heap_images.iter().map(|(id, view)| (*id, this.images.add_view(*view))).collect();
         let samplers =
             workload.heap_samplers.iter().map(|(id, sampler)| (*id, this.images.add_sampler(*sampler))).collect();
-        let heaps = [this.heap(HEAP_LENGTHS[0], images)?, this.heap(HEAP_LENGTHS[1], samplers)?];
+        let image_heap = this.heap(IMAGE_HEAP_LENGTH, images)?;
+        let sampler_heap = this.heap(SAMPLER_HEAP_LENGTH, samplers)?;
         for stage in &workload.stages {
             let mut buffers = this.bind(workload, stage, &addresses)?;
-            [buffers[metal::IMAGE_HEAP as usize], buffers[metal::SAMPLER_HEAP as usize]] = heaps;
+            buffers[metal::IMAGE_HEAP as usize] = image_heap;
+            buffers[metal::SAMPLER_HEAP as usize] = sampler_heap;
             this.buffers.push(buffers);
         }
         Ok(this)

@@ -22,7 +22,7 @@ use crate::workload::Workload;
 const STACK_BYTES: usize = 4 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
-/// What one thread is given and gives back.
+/// One thread's inputs and outputs.
 #[derive(Clone, Default)]
 pub(super) struct Thread {
     pub inputs: Vec<[u32; 4]>,
@@ -33,9 +33,9 @@ pub(super) struct Thread {
 /// The value of a thread's input at an offset from its pixel's corner.
 pub(super) type Interpolate<'a> = &'a dyn Fn(usize, usize, [f32; 2]) -> [u32; 4];
 
-/// What the threads of one launch share.
+/// A compiled function with all that is bound to it. Its threads share this.
 #[derive(Clone, Copy)]
-pub(super) struct Launch<'a> {
+pub(super) struct BoundFunction<'a> {
     pub function: &'a Function,
     pub reflection: &'a Reflection,
     pub buffers: &'a Buffers,
@@ -47,7 +47,7 @@ pub(super) struct Launch<'a> {
     pub interpolate: Option<Interpolate<'a>>,
 }
 
-impl<'a> Launch<'a> {
+impl<'a> BoundFunction<'a> {
     /// The function of a guest's stage, with its resources.
     pub fn of(
         stage: Stage,
@@ -79,7 +79,7 @@ enum Wait {
 
 /// What the stand-in's calls reach through `Lane::owner`.
 struct Owner<'a> {
-    launch: &'a Launch<'a>,
+    bound: &'a BoundFunction<'a>,
     thread: usize,
     exchange: &'a Cell<Exchange>,
     yielder: Cell<*const Yielder<(), Wait>>,
@@ -115,10 +115,10 @@ impl Scheduler {
     }
 
     /// Runs threads that may wait for each other, to their end. Each 32 in a row are a SIMD-group.
-    pub fn run(&mut self, launch: &Launch<'_>, threads: &mut [Thread]) -> Result<()> {
+    pub fn run(&mut self, bound: &BoundFunction<'_>, threads: &mut [Thread]) -> Result<()> {
         let exchange = Cell::default();
         let owners: Vec<Owner<'_>> = (0..threads.len())
-            .map(|thread| Owner { launch, thread, exchange: &exchange, yielder: Cell::new(std::ptr::null()) })
+            .map(|thread| Owner { bound, thread, exchange: &exchange, yielder: Cell::new(std::ptr::null()) })
             .collect();
         let lanes: Vec<UnsafeCell<Lane>> =
             threads.iter_mut().zip(&owners).map(|(thread, owner)| lane(thread, owner).into()).collect();
@@ -128,7 +128,7 @@ impl Scheduler {
         }
         let stacks = self.stacks.split_off(self.stacks.len() - lanes.len());
         let mut fibres: Vec<Fibre<'_>> =
-            lanes.iter().zip(stacks).map(|(lane, stack)| Fibre::new(launch.function, lane, stack)).collect();
+            lanes.iter().zip(stacks).map(|(lane, stack)| Fibre::new(bound.function, lane, stack)).collect();
         let result = self.take_turns(&mut fibres, &exchange);
         for mut fibre in fibres {
             // SAFETY: only a shader's frames can be left on the stack, and they own nothing.
@@ -144,7 +144,11 @@ impl Scheduler {
     /// SIMD-groups take turns, so that one may spin until another has stored.
     fn take_turns(&self, fibres: &mut [Fibre<'_>], exchange: &Cell<Exchange>) -> Result<()> {
         while self.started.elapsed() < TIME_LIMIT {
-            if fibres.chunks_mut(SIMD_WIDTH).fold(false, |moved, group| step(group, exchange) | moved) {
+            let mut has_moved = false;
+            for group in fibres.chunks_mut(SIMD_WIDTH) {
+                has_moved |= step(group, exchange);
+            }
+            if has_moved {
                 continue;
             }
             // A thread that has returned counts as arrived.
@@ -160,7 +164,7 @@ impl Scheduler {
     }
 }
 
-/// Lets the earliest threads of a SIMD-group go on. False if none is ready.
+/// Lets the earliest threads of a SIMD-group go on. Returns false if none is ready.
 fn step(group: &mut [Fibre<'_>], exchange: &Cell<Exchange>) -> bool {
     let Some(earliest @ State::Ready { .. }) = group.iter().map(|fibre| fibre.state).min() else { return false };
     let mut met = Exchange::default();
@@ -208,16 +212,16 @@ impl<'a> Fibre<'a> {
 }
 
 fn lane(thread: &mut Thread, owner: &Owner<'_>) -> Lane {
-    thread.outputs = vec![[0; 8]; owner.launch.function.signature.outputs.len()];
+    thread.outputs = vec![[0; 8]; owner.bound.function.signature.outputs.len()];
     Lane {
         block: 0,
         frame: 0,
         index: (owner.thread % SIMD_WIDTH) as u32,
         is_helper: thread.is_helper.into(),
-        buffers: owner.launch.buffers.as_ptr(),
-        shared: owner.launch.shared,
-        payload: owner.launch.payload,
-        exports: owner.launch.exports,
+        buffers: owner.bound.buffers.as_ptr(),
+        shared: owner.bound.shared,
+        payload: owner.bound.payload,
+        exports: owner.bound.exports,
         inputs: thread.inputs.as_ptr(),
         outputs: thread.outputs.as_mut_ptr(),
         owner: std::ptr::from_ref(owner).cast(),
@@ -261,13 +265,13 @@ unsafe extern "C" fn barrier(lane: *mut Lane) {
 
 unsafe extern "C" fn texture(lane: *mut Lane, call: *mut TextureCall) {
     // SAFETY: see `owner`.
-    unsafe { owner(lane).launch.images.answer(&mut *call) }
+    unsafe { owner(lane).bound.images.answer(&mut *call) }
 }
 
 unsafe extern "C" fn interpolate(lane: *mut Lane, input: u32, x: f32, y: f32, result: *mut [u32; 4]) {
     // SAFETY: see `owner`.
     unsafe {
-        let Owner { launch, thread, .. } = owner(lane);
-        *result = launch.interpolate.map_or([0; 4], |interpolate| interpolate(*thread, input as usize, [x, y]));
+        let Owner { bound, thread, .. } = owner(lane);
+        *result = bound.interpolate.map_or([0; 4], |interpolate| interpolate(*thread, input as usize, [x, y]));
     }
 }

@@ -184,7 +184,8 @@ fn line_covers(from: [f64; 2], to: [f64; 2], centre: [f64; 2]) -> bool {
     let mut leaves = f64::MAX;
     for (start, end) in from.into_iter().zip(to) {
         let [first, second] = [-0.5, 0.5].map(|side| (side - start) / (end - start));
-        (enters, leaves) = (enters.max(first.min(second)), leaves.min(first.max(second)));
+        enters = enters.max(first.min(second));
+        leaves = leaves.min(first.max(second));
     }
     enters < leaves && leaves > 0.0 && leaves <= 1.0
 }

@@ -155,7 +155,8 @@ impl Lookup<'_> {
                 direction[axis] = sign * part;
             }
             let (neighbour, [s, t, _]) = onto_face(direction);
-            (face, texel) = (neighbour, [s, t].map(|at| ((at * side as f32) as i32).clamp(0, side - 1)));
+            face = neighbour;
+            texel = [s, t].map(|at| ((at * side as f32) as i32).clamp(0, side - 1));
         }
         let layer = 6 * self.layer.min(self.texture.layers() / 6 - 1) + face as u32;
         self.compared(Place { texel: [texel[0] as u32, texel[1] as u32, 0], layer, level })

@@ -78,7 +78,8 @@ fn triangle(edges: &[Vec<f32>], inside: &[f32]) -> Vec<[Point; 3]> {
     let side = |edge: usize, inset: f32, cuts: &[f32]| -> Vec<Point> {
         let place = |&cut: &f32| {
             let mut weights = [1.0 - cut - inset / 3.0; 3];
-            (weights[edge], weights[(edge + 1) % 3]) = (2.0 * inset / 3.0, cut - inset / 3.0);
+            weights[edge] = 2.0 * inset / 3.0;
+            weights[(edge + 1) % 3] = cut - inset / 3.0;
             [weights[0], weights[1]]
         };
         cuts.iter().map(place).collect()

@@ -26,10 +26,15 @@ pub(crate) fn write(texture: &mut Texture, view: &View, place: Place, words: [u3
 }
 
 fn locate(texture: &Texture, Place { texel, layer, level }: Place) -> Option<Range<usize>> {
-    texture.levels.get(level as usize)?;
-    let mut index = Some(layer as usize).filter(|_| layer < texture.layers())?;
+    if level as usize >= texture.levels.len() || layer >= texture.layers() {
+        return None;
+    }
+    let mut index = layer as usize;
     for (at, side) in texel.into_iter().zip(texture.extent(level)).rev() {
-        index = Some(index * side as usize + at as usize).filter(|_| at < side)?;
+        if at >= side {
+            return None;
+        }
+        index = index * side as usize + at as usize;
     }
     let bytes = texture.format.bytes();
     Some(index * bytes..(index + 1) * bytes)

@@ -3,7 +3,6 @@
 mod pending;
 
 use serde_json::json;
-use shaderlift_host::copy::Decline;
 use shaderlift_host::reflection::{Access, Isa};
 
 use self::pending::Pending;
@@ -37,7 +36,7 @@ pub(crate) struct StepOutcome {
     pub pass: Outcome,
 }
 
-/// `shaders` has those of each step.
+/// Runs a case's steps. `shaders` has the shaders of each step.
 pub(crate) fn run(
     queue: &mut dyn Queue,
     case: &Case,
@@ -53,7 +52,9 @@ pub(crate) fn run(
             Action::Read { address, expect } => runner.read(index, *address, expect.len())?,
         }
     }
-    runner.pending.last().map_or(Ok(()), |last| runner.wait(last))?;
+    if let Some(last) = runner.pending.last() {
+        runner.wait(last)?;
+    }
     Ok(runner.outcome)
 }
 
@@ -75,19 +76,23 @@ impl StepRunner<'_> {
         let workload = Workload::new(&pass.case, shaders)?;
         // Running a copy kernel costs less than waiting for its record, or for its group counts.
         let is_ready = |range| self.pending.last_writer(&range).is_none();
-        let plan = (self.takes_shortcuts && pass.indirect.is_none())
-            .then(|| CopyDecision::over(&workload, &self.outcome.memory, &is_ready))
-            .flatten();
-        let writes = match plan.as_ref().map_or(&Err(Decline::NoPlan), |plan| &plan.effects) {
-            Ok(effects) => {
+        let plan = if self.takes_shortcuts && pass.indirect.is_none() {
+            CopyDecision::over(&workload, &self.outcome.memory, &is_ready)
+        } else {
+            None
+        };
+        let writes = match &plan {
+            Some(CopyDecision { effects: Ok(effects), .. }) => {
                 let transfers = shortcut::transfers(&workload.memory, effects);
                 let ranges = transfers.iter().map(|transfer| workload.memory.addresses(transfer.run, &transfer.range));
                 let writes = Writes { ranges: ranges.collect(), anywhere: false };
-                self.queue.transfer(step, &transfers, &writes).map(|()| writes)?
+                self.queue.transfer(step, &transfers, &writes)?;
+                writes
             }
-            Err(_) => {
+            _ => {
                 let writes = writes_of(&workload);
-                self.queue.launch(step, &workload, pass, &writes).map(|()| writes)?
+                self.queue.launch(step, &workload, pass, &writes)?;
+                writes
             }
         };
         self.pending.push(step, writes);
@@ -97,17 +102,21 @@ impl StepRunner<'_> {
 
     fn read(&mut self, step: usize, address: u64, length: usize) -> Result<()> {
         let writer = self.pending.last_writer(&(address..address + length as u64));
-        writer.map_or(Ok(()), |writer| self.wait(writer))?;
+        if let Some(writer) = writer {
+            self.wait(writer)?;
+        }
         let mut bytes = vec![0; length];
         self.outcome.memory.read(address, &mut bytes);
-        (self.outcome.steps[step].waited_for, self.outcome.steps[step].bytes) = (writer, bytes);
+        self.outcome.steps[step].waited_for = writer;
+        self.outcome.steps[step].bytes = bytes;
         Ok(())
     }
 
     fn wait(&mut self, step: usize) -> Result<()> {
         for (finished, Outcome { targets, textures, .. }) in self.queue.wait(step, &mut self.outcome.memory)? {
             let pass = &mut self.outcome.steps[finished].pass;
-            (pass.targets, pass.textures) = (targets, textures);
+            pass.targets = targets;
+            pass.textures = textures;
         }
         self.pending.retire(step);
         Ok(())
@@ -150,6 +159,9 @@ pub(crate) fn differences(case: &Case, outcomes: &[StepOutcome]) -> Vec<String> 
 }
 
 pub(crate) fn to_json(outcomes: &[StepOutcome]) -> serde_json::Value {
-    let step = |it: &StepOutcome| json!({ "waited_for": it.waited_for, "plan": it.pass.plan.as_ref().map(CopyDecision::to_json) });
+    let step = |outcome: &StepOutcome| {
+        let plan = outcome.pass.plan.as_ref().map(CopyDecision::to_json);
+        json!({ "waited_for": outcome.waited_for, "plan": plan })
+    };
     outcomes.iter().map(step).collect()
 }

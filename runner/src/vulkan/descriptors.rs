@@ -89,9 +89,10 @@ impl<'a> Session<'a> {
         for (slot, view) in bound.shader.reflection.images.iter().zip(&bound.images) {
             self.write_image(at(vulkan::image_binding(view.binding, slot.index)), view, resources)?;
         }
-        (0..)
-            .zip(&bound.samplers)
-            .try_for_each(|(slot, sampler)| self.write_sampler(at(vulkan::sampler_binding(slot)), *sampler))
+        for (slot, sampler) in (0..).zip(&bound.samplers) {
+            self.write_sampler(at(vulkan::sampler_binding(slot)), *sampler)?;
+        }
+        Ok(())
     }
 
     fn write_heaps(&self, set: vk::DescriptorSet, workload: &Workload<'_>, resources: &Resources) -> Result<()> {

@@ -113,9 +113,10 @@ impl Session<'_> {
         let api = self.api;
         let commands = self.commands;
         let mesh = || ext::mesh_shader::Device::new(self.device.adapter().instance().api(), api);
+        let mesh_groups = if workload.stage(Stage::Mesh).is_some() { draw.groups } else { None };
         // SAFETY: rendering has begun with the workload's pipeline, and indirect arguments lie within their buffer.
         unsafe {
-            match (draw.groups.filter(|_| workload.stage(Stage::Mesh).is_some()), indirect) {
+            match (mesh_groups, indirect) {
                 (Some([x, y, z]), None) => mesh().cmd_draw_mesh_tasks(commands, x, y, z),
                 (None, None) => api.cmd_draw(commands, draw.count, draw.instances, 0, 0),
                 (Some(_), Some(Indirect { arguments, .. })) => {

@@ -150,7 +150,9 @@ impl<'a> Timeline<'a> {
         // With no log, every chunk counts as marked. A later pass's bytes may come along, and will come again.
         let log = if self.has_log { pass.session.read(log) } else { Vec::new() };
         for Range { mut start, end } in write_log::written_ranges(&log, table.pools()) {
-            while let Some((run, range)) = self.memory.locate(start, end - start).filter(|_| start < end) {
+            while start < end
+                && let Some((run, range)) = self.memory.locate(start, end - start)
+            {
                 guest.write(start, &self.shared.read(&self.runs[run].part(range.clone())));
                 start += range.len() as u64;
             }
@@ -182,7 +184,9 @@ impl Queue for Timeline<'_> {
 
     fn transfer(&mut self, step: usize, transfers: &[Transfer], writes: &Writes) -> Result<()> {
         let session = Session::new(self.shared.device)?;
-        transfers.iter().try_for_each(|transfer| session.transfer(&self.runs, transfer))?;
+        for transfer in transfers {
+            session.transfer(&self.runs, transfer)?;
+        }
         self.close(
             Recorded { step, session, copies: Vec::new(), write_log: None, downloads: Downloads::default() },
             writes,
@@ -205,7 +209,9 @@ impl Queue for Timeline<'_> {
 impl Drop for Timeline<'_> {
     fn drop(&mut self) {
         // If this fails too, the device stays stuck and nothing is destroyed.
-        if let Some(last) = self.passes.range(..self.submitted).last().filter(|_| !self.shared.device.is_stuck()) {
+        if !self.shared.device.is_stuck()
+            && let Some(last) = self.passes.range(..self.submitted).last()
+        {
             let _ = self.release_and_wait(last.step);
         }
     }

@@ -81,12 +81,12 @@ pub(super) fn upload_textures(session: &Session<'_>, workload: &Workload<'_>) ->
     textures.collect()
 }
 
-/// Gives its address, or 0 if the workload has none.
+/// Returns the table's address, or 0 if the workload has none.
 pub(super) fn upload_descriptor_table(session: &Session<'_>, workload: &Workload<'_>) -> Result<u64> {
     workload.descriptor_table.as_ref().map_or(Ok(0), |table| Ok(session.buffer(table)?.address))
 }
 
-/// Gives the address of a slice for each group of a dispatch, or 0 if its kernel needs none.
+/// Returns the address of a slice for each group of a dispatch, or 0 if its kernel needs none.
 pub(super) fn reserve_scratch(session: &Session<'_>, workload: &Workload<'_>) -> Result<u64> {
     let (Some(dispatch), [stage]) = (&workload.case.dispatch, &workload.stages[..]) else { return Ok(0) };
     let groups: u128 = dispatch.groups.into_iter().map(u128::from).product();

@@ -50,7 +50,9 @@ pub(super) fn time(
     {
         session.copy_all(&pristine, &working);
         match candidate {
-            Candidate::Translated(_, workload) => _ = session.bind(workload, &prepared.resources, COMPUTE)?,
+            Candidate::Translated(_, workload) => {
+                session.bind(workload, &prepared.resources, COMPUTE)?;
+            }
             // SAFETY: the layout has a range of this length.
             Candidate::Native(_, constants) => unsafe {
                 session.api.cmd_push_constants(

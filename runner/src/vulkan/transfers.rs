@@ -12,7 +12,9 @@ use crate::shortcut::{Source, Transfer};
 pub(super) fn carry_out(device: &WatchedDevice, memory: &GuestMemory, transfers: &[Transfer]) -> Result<Outcome> {
     let session = Session::new(device)?;
     let runs = memory.runs.iter().map(|run| session.buffer(&run.bytes)).collect::<Result<Vec<_>>>()?;
-    transfers.iter().try_for_each(|transfer| session.transfer(&runs, transfer))?;
+    for transfer in transfers {
+        session.transfer(&runs, transfer)?;
+    }
     session.submit()?;
     let mut outcome = Outcome { memory: memory.clone(), ..Outcome::default() };
     for (run, buffer) in outcome.memory.runs.iter_mut().zip(&runs) {
