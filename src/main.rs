@@ -40,11 +40,16 @@ struct Arguments {
     json: bool,
 }
 
+fn run(command: Command, json: bool) -> anyhow::Result<Verdict> {
+    let mut console = Console::new(json);
+    let verdict = command.run(&mut console)?;
+    console.flush()?;
+    Ok(verdict)
+}
+
 fn main() -> ExitCode {
     let Arguments { command, json } = Arguments::parse();
-    let mut console = Console::new(json);
-    let verdict = command.run(&mut console).and_then(|verdict| Ok(console.flush().map(|()| verdict)?));
-    match verdict {
+    match run(command, json) {
         Ok(Verdict::Success) => ExitCode::SUCCESS,
         Ok(Verdict::Failure) => ExitCode::from(1),
         Err(error) => {

@@ -72,7 +72,7 @@ impl Build {
         let mut request = Request::new(self.inputs, self.out);
         request.profile = self.profile.load()?;
         request.tools = self.tools.load()?;
-        request.cache = self.cache.or(request.cache).filter(|_| !self.no_cache);
+        request.cache = if self.no_cache { None } else { self.cache.or(request.cache) };
         request.cache_bytes = self.cache_limit.saturating_mul(1 << 20);
         request.targets = self.targets;
         request.threads = self.jobs;
