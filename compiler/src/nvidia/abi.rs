@@ -1,4 +1,8 @@
-//! Where each driver keeps its things in the constant banks.
+//! Where each driver keeps its own data in the constant banks.
+//!
+//! Guest code finds a storage buffer by reading its address from a table in bank 0, and learns the size of its launch
+//! from other words there. Each driver puts those elsewhere. With deko3d, for example, `c[0][0x140]` in a compute shader
+//! is the address of storage buffer 0. Knowing that lets the translator bind the buffer in place of the address.
 
 use shaderlift_host::Stage;
 use shaderlift_passes::resources::BufferTable;
@@ -20,18 +24,69 @@ pub(crate) enum LaunchWord {
 pub(crate) struct Driver {
     /// The bank in which Maxwell's bound texture instructions name a word.
     pub handle_bank: Option<u8>,
-    /// Storage buffers, and uniform buffers that have no bank and are read like them.
+    /// The tables of storage buffers, and of uniform buffers that have no bank and are read like them.
     tables: [Option<BufferTable>; 2],
-    /// Offsets in bank 0 of three words each.
+    /// The offset in bank 0 of the number of groups along each axis.
     group_counts: Option<u32>,
+    /// The offset of the number of threads along each axis.
     group_size: Option<u32>,
-    /// Base vertex, base instance and draw index.
+    /// The offset of the base vertex, which the base instance and the draw index follow.
     draw: Option<u32>,
 }
 
-/// Entries of an address and a size, 16 bytes each.
-fn entries(bank: u8, offset: u16, count: u16) -> Option<BufferTable> {
-    Some(BufferTable { bank, offset, stride: 16, count })
+/// A table's entry holds a buffer's address and its size.
+const ENTRY_BYTES: u16 = 16;
+const STORAGE_BUFFERS: u16 = 16;
+
+/// Offsets in deko3d's bank 0.
+mod deko3d {
+    pub const DRAW: u32 = 0;
+    pub const GROUP_SIZE: u32 = 0;
+    pub const GROUP_COUNTS: u32 = 0xc;
+    pub const COMPUTE_BLOCK: u16 = 0xa0;
+    pub const FIRST_STAGE_BLOCK: u16 = 0x10;
+    pub const STAGE_BLOCK_BYTES: u16 = 0x1a0;
+    /// A stage's block has 32 texture handles and 8 image handles before its storage table.
+    pub const STORAGE_IN_BLOCK: u16 = 0xa0;
+}
+
+/// Offsets in NVN's bank 0.
+mod nvn {
+    pub const HANDLE_BANK: u8 = 2;
+    pub const DRAW: u32 = 0x640;
+    pub const FIRST_STAGE_STORAGE: u16 = 0x110;
+    pub const STAGE_STORAGE_BYTES: u16 = 0x100;
+    pub const GROUP_COUNTS: u32 = 0x200;
+    pub const COMPUTE_UNIFORMS: u16 = 0x210;
+    pub const UNIFORM_BUFFERS: u16 = 14;
+    pub const COMPUTE_STORAGE: u16 = 0x310;
+    pub const TASK_STORAGE: u16 = 0x670;
+    pub const MESH_STORAGE: u16 = 0x770;
+}
+
+mod nvn2 {
+    // Offsets of bytes in a program's control section.
+    pub const SUB_VERSION: usize = 8;
+    pub const PUSH_CONSTANT_WORDS: usize = 0xa9;
+    pub const UNIFORM_BUFFER_COUNT: usize = 0xb1;
+    pub const STORAGE_BUFFER_COUNT: usize = 0xb2;
+
+    /// From this sub-version on, each stage's storage table has a bank of its own.
+    pub const SUB_VERSION_WITH_STORAGE_BANKS: u8 = 0x11;
+    pub const FIRST_STORAGE_BANK: u8 = 25;
+
+    // Offsets in a compute shader's bank 0.
+    pub const GROUP_COUNTS: u32 = 4;
+    pub const PUSH_CONSTANTS: u16 = 0x10;
+}
+
+fn table(bank: u8, offset: u16, count: u16) -> Option<BufferTable> {
+    Some(BufferTable { bank, offset, stride: ENTRY_BYTES, count })
+}
+
+/// Returns the tables of a stage that has only one, for storage buffers in bank 0.
+fn storage_only(offset: u16) -> [Option<BufferTable>; 2] {
+    [table(0, offset, STORAGE_BUFFERS), None]
 }
 
 impl Driver {
@@ -46,65 +101,90 @@ impl Driver {
     }
 
     fn deko3d(stage: Stage) -> Self {
-        // A stage's block has 32 texture handles and 8 image handles before its entries.
-        let storage = |block: u16| entries(0, block + 0xa0, 16);
+        use deko3d::*;
         let common = Self { handle_bank: Some(0), ..Self::default() };
         match graphics_number(stage) {
-            Some(number) => Self { tables: [storage(0x10 + 0x1a0 * number), None], draw: Some(0), ..common },
-            None => Self { tables: [storage(0xa0), None], group_size: Some(0), group_counts: Some(0xc), ..common },
+            Some(number) => {
+                let block = FIRST_STAGE_BLOCK + STAGE_BLOCK_BYTES * number;
+                Self { tables: storage_only(block + STORAGE_IN_BLOCK), draw: Some(DRAW), ..common }
+            }
+            None => Self {
+                tables: storage_only(COMPUTE_BLOCK + STORAGE_IN_BLOCK),
+                group_size: Some(GROUP_SIZE),
+                group_counts: Some(GROUP_COUNTS),
+                ..common
+            },
         }
     }
 
     fn nvn(stage: Stage) -> Self {
-        let common = Self { handle_bank: Some(2), draw: Some(0x640), ..Self::default() };
+        use nvn::*;
+        let common = Self { handle_bank: Some(HANDLE_BANK), draw: Some(DRAW), ..Self::default() };
         let offset = match stage {
             Stage::Compute => {
-                return Self {
-                    tables: [entries(0, 0x310, 16), entries(0, 0x210, 14)],
-                    group_counts: Some(0x200),
-                    ..common
-                };
+                let tables = [table(0, COMPUTE_STORAGE, STORAGE_BUFFERS), table(0, COMPUTE_UNIFORMS, UNIFORM_BUFFERS)];
+                return Self { tables, group_counts: Some(GROUP_COUNTS), ..common };
             }
-            Stage::Task => 0x670,
-            Stage::Mesh => 0x770,
-            _ => 0x110 + 0x100 * graphics_number(stage).unwrap_or(0),
+            Stage::Task => TASK_STORAGE,
+            Stage::Mesh => MESH_STORAGE,
+            _ => FIRST_STAGE_STORAGE + STAGE_STORAGE_BYTES * graphics_number(stage).unwrap_or(0),
         };
-        Self { tables: [entries(0, offset, 16), None], ..common }
+        Self { tables: storage_only(offset), ..common }
     }
 
     fn nvn2_graphics(stage: Stage, control: &[u8]) -> Self {
-        /// From this sub-version on, each stage's storage entries have a bank of their own.
-        const OWN_BANKS: u8 = 0x11;
+        use nvn2::*;
         let mut driver = Self::nvn(stage);
-        if control.get(8).is_some_and(|&sub_version| sub_version >= OWN_BANKS) {
-            driver.tables[1] = graphics_number(stage).and_then(|number| entries(25 + number as u8, 0, 16));
+        let has_storage_banks =
+            control.get(SUB_VERSION).is_some_and(|&version| version >= SUB_VERSION_WITH_STORAGE_BANKS);
+        if has_storage_banks && let Some(number) = graphics_number(stage) {
+            driver.tables[1] = table(FIRST_STORAGE_BANK + number as u8, 0, STORAGE_BUFFERS);
         }
         driver
     }
 
-    /// Bank 0 is packed for each shader: push constants from 0x10, then uniform entries, then storage entries.
+    /// Bank 0 is packed for each shader. It holds the push constants, then the uniform table, then the storage table.
     fn nvn2_compute(control: &[u8]) -> Self {
-        let count = |at: usize| control.get(at).copied().map_or(0, u16::from);
-        let first = 0x10 + (4 * count(0xa9)).next_multiple_of(16);
-        let tables = [entries(0, first, count(0xb1)), entries(0, first + 16 * count(0xb1), count(0xb2))];
-        Self { tables, group_counts: Some(4), ..Self::default() }
+        use nvn2::*;
+        let count = |offset: usize| control.get(offset).copied().map_or(0, u16::from);
+        let uniforms = PUSH_CONSTANTS + (4 * count(PUSH_CONSTANT_WORDS)).next_multiple_of(ENTRY_BYTES);
+        let storage = uniforms + ENTRY_BYTES * count(UNIFORM_BUFFER_COUNT);
+        let tables = [table(0, uniforms, count(UNIFORM_BUFFER_COUNT)), table(0, storage, count(STORAGE_BUFFER_COUNT))];
+        Self { tables, group_counts: Some(GROUP_COUNTS), ..Self::default() }
     }
 
     pub fn buffer_tables(&self) -> impl Iterator<Item = BufferTable> + use<> {
         self.tables.into_iter().flatten().filter(|table| table.count > 0)
     }
 
+    /// Returns what the word at this offset in bank 0 says about the launch, if anything.
     pub fn launch_word(&self, offset: u32) -> Option<LaunchWord> {
-        let word_of = |first: Option<u32>| Some(offset.checked_sub(first?)? / 4).filter(|&word| word < 3);
-        let draw = [LaunchWord::BaseVertex, LaunchWord::BaseInstance, LaunchWord::DrawIndex];
-        (word_of(self.group_counts).map(|axis| LaunchWord::GroupCount(axis as u8)))
-            .or_else(|| word_of(self.group_size).map(|axis| LaunchWord::GroupSize(axis as u8)))
-            .or_else(|| word_of(self.draw).map(|word| draw[word as usize]))
+        let index_in_triple = |start: Option<u32>| {
+            let index = offset.checked_sub(start?)? / 4;
+            (index < 3).then_some(index as u8)
+        };
+        if let Some(axis) = index_in_triple(self.group_counts) {
+            return Some(LaunchWord::GroupCount(axis));
+        }
+        if let Some(axis) = index_in_triple(self.group_size) {
+            return Some(LaunchWord::GroupSize(axis));
+        }
+        Some(match index_in_triple(self.draw)? {
+            0 => LaunchWord::BaseVertex,
+            1 => LaunchWord::BaseInstance,
+            _ => LaunchWord::DrawIndex,
+        })
     }
 }
 
-/// The place of a classic graphics stage in the pipeline.
+/// Returns the number by which drivers know a classic graphics stage.
 fn graphics_number(stage: Stage) -> Option<u16> {
-    let stages = [Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Geometry, Stage::Fragment];
-    stages.iter().position(|&other| other == stage).map(|number| number as u16)
+    match stage {
+        Stage::Vertex => Some(0),
+        Stage::TessControl => Some(1),
+        Stage::TessEval => Some(2),
+        Stage::Geometry => Some(3),
+        Stage::Fragment => Some(4),
+        _ => None,
+    }
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use shaderlift_host::Isa;
 
 use super::encoding::{Instruction, Table};
-use super::lift::{Lifted, Lifter};
+use super::lift::{LiftResult, Lifter};
 use super::{ampere, maxwell};
 
 /// In code with scheduling words, a *bundle* of this many bytes is one such word and then three instructions.
@@ -19,7 +19,7 @@ pub(crate) struct Generation {
     /// The encodings. The table is built when it is first used.
     pub table: &'static LazyLock<Table>,
     /// Lifts an instruction that only this generation has, or that has a meaning of its own here.
-    pub lift: fn(&mut Lifter, &Instruction) -> Lifted,
+    pub lift: fn(&mut Lifter, &Instruction) -> LiftResult,
     /// The size of an instruction, as a power of two.
     pub log2_instruction_bytes: u32,
     /// Whether each bundle starts with a scheduling word. Otherwise each instruction has scheduling bits of its own.

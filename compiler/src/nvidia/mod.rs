@@ -5,6 +5,7 @@
 
 mod abi;
 pub(crate) mod ampere;
+mod attribute;
 mod code;
 pub(crate) mod encoding;
 mod flow;
@@ -16,6 +17,7 @@ pub(crate) mod passes;
 pub(crate) mod registers;
 mod shader;
 mod stage;
+mod stage_memory;
 
 use shaderlift_ir::Primitive;
 use shaderlift_passes::Denormals;
@@ -27,12 +29,6 @@ use crate::guest::{Guest, Job};
 use crate::{Error, Program};
 
 const WARP_LANES: u32 = 32;
-
-/// An error about the instruction at `offset`.
-#[cold]
-fn fault(offset: u32, cause: impl Into<shaderlift_passes::Reason>) -> Error {
-    Error::unsupported(cause).at(offset)
-}
 
 #[derive(Default)]
 pub(crate) struct Nvidia {

@@ -7,11 +7,11 @@ use shaderlift_ir::Primitive;
 use shaderlift_passes::Options;
 
 use super::abi::Driver;
-use super::ampere::StageMemory;
 use super::code::Code;
 use super::generation::{BUNDLE_BYTES, Generation};
 use super::header::Header;
 use super::stage;
+use super::stage_memory::StageMemory;
 use crate::{Error, Program};
 
 /// Everything that the control-flow walk and the lifter read, and neither changes.

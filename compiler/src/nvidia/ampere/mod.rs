@@ -1,16 +1,15 @@
 //! NVIDIA Ampere (`sm_86`), as in the Switch 2: its encodings, and the instructions that only it has.
 
 mod lift;
+mod modifiers;
 mod table;
-
-pub(crate) use lift::{LateWrites, StageMemory};
 
 use super::generation::Generation;
 use super::registers::Predicate;
 
 pub(crate) static GENERATION: Generation = Generation {
     table: &table::TABLE,
-    lift: |lifter, inst| lifter.execute_ampere(inst),
+    lift: |lifter, inst| lifter.lift_ampere(inst),
     log2_instruction_bytes: 4,
     has_scheduling_words: false,
     predicate_count: Predicate::COUNT,

@@ -1,8 +1,14 @@
-//! The names by which lifters ask for an instruction's bits.
+//! The names by which the lifter asks for an instruction's bits.
+//!
+//! A field lies in different bits in each form of an instruction, and many forms lack it. An absent field reads as a
+//! value that has no effect, so the lifter rarely needs to know which form it has.
+
+use super::modifiers::ConditionTest;
+use crate::nvidia::registers::{Predicate, Register};
 
 macro_rules! fields {
     ($($(#[$doc:meta])* $name:ident $($text:literal)?,)*) => {
-        /// A part of an instruction, whichever bits hold it. An absent field reads as zero, RZ or PT.
+        /// A part of an instruction, whichever bits hold it.
         #[derive(Clone, Copy, PartialEq, Eq, Debug)]
         pub(crate) enum Field {
             $($(#[$doc])* $name,)*
@@ -11,7 +17,7 @@ macro_rules! fields {
         impl Field {
             pub const ALL: &[Field] = &[$(Field::$name,)*];
 
-            /// How a one-bit modifier is written.
+            /// Returns how the field is written, if it is a modifier of one bit.
             pub fn text(self) -> &'static str {
                 match self {
                     $(Field::$name => concat!($($text)?),)*
@@ -22,47 +28,112 @@ macro_rules! fields {
 }
 
 fields! {
-    // Registers.
+    // Registers: results, the three sources, an address, stored data, a vertex's handle, and the handles of a texture
+    // and of a constant buffer.
     Dst, Dst2, RegA, RegB, RegC, Base, UniformBase, Data, Data2, Vertex, Handle, BankHandle,
-    // Predicates.
+    // Predicates: the guard, results and sources.
     Guard, PredDst, PredDst2, PredA, PredB, PredC,
-    // Source modifiers.
+    // Modifiers of each source. A part is a byte or a half of it.
     NegA, NegB, NegC, AbsA, AbsB, AbsC, NotA, NotB, NotC, SwizzleA, SwizzleB, SwizzleC,
     SignedA, SignedB, PartA, PartB, PartC,
-    // Constants.
+    // Constant operands.
     Bank, BankWord, BindlessBank, BankMode,
-    // Arithmetic.
-    Ftz "FTZ", Fmz "FMZ", Sat "SAT", Round, Compare, CompareHigh, Combine, Combine2,
-    WriteCc "CC", Condition, Extended "X", High "HI", Wrap "W", Reverse "BREV", Right "R", Signed,
-    /// A true comparison gives 1.0, not all ones.
+
+    /// Flushes denormals to zero.
+    Ftz "FTZ",
+    /// Flushes denormals, and makes zero times anything zero.
+    Fmz "FMZ",
+    Sat "SAT",
+    Round,
+    /// A comparison. VSET keeps its top bit apart, in the second field.
+    Compare, CompareHigh,
+    /// How a comparison is combined with a predicate. PSET combines its first two by the second field.
+    Combine, Combine2,
+    /// Sets Maxwell's condition code.
+    WriteCc "CC",
+    /// A test of that condition code.
+    Condition,
+    /// Works on a later word of a long number, and takes in the carry of the earlier one.
+    Extended "X",
+    High "HI",
+    /// A count of bits wraps at the width, and is not clamped to it.
+    Wrap "W",
+    Reverse "BREV", Right "R", Signed,
+    /// A comparison that holds returns 1.0, and not all ones.
     FloatResult "BF",
-    /// The variant that an opcode's own choice list names.
-    Mode, Mode2, Scale, Exponent, Merge, Shift, Lut, LutHigh, Lut2, LaneMask,
-    /// Round to a whole number.
-    Integral "INT", NanToZero "NTZ", DstSize, SrcSize, DstSigned, Byte,
+    /// Modifiers whose meaning is the opcode's own.
+    Mode, Mode2,
+    /// The scale of a product: on Maxwell as a choice, and on Ampere as a biased exponent.
+    Scale, Exponent,
+    /// Which results an instruction on halves writes.
+    Merge,
+    /// The constant count by which a source is shifted.
+    Shift,
+    /// Truth tables. PLOP3 keeps its first in two pieces, and has a second.
+    Lut, LutHigh, Lut2,
+    /// The lanes of each quad in which a move happens.
+    LaneMask,
+    /// Rounds to a whole number.
+    Integral "INT",
+    NanToZero "NTZ", DstSize, SrcSize, DstSigned, Byte,
     BothHalves "H_AND", KeepNan "NAN", XorSign "XORSIGN", Relu "RELU", CrossHalves "H0_NH1",
     ProductShift "PSL", MergeB "MRG", PlusOne "PO", Maximum "MX", SignExtend "SX32",
-    // Memory and attributes.
-    Size, Long "64", Wide "E", UniformWide "E", Stride, Descriptor "DESC", Operation, Cache, Order, Scope,
+
+    // Memory.
+    Size,
+    /// The data has 64 bits.
+    Long "64",
+    /// The address register, or the uniform one, has 64 bits.
+    Wide "E", UniformWide "E",
+    Stride,
+    /// The uniform register is a descriptor, and no part of the address.
+    Descriptor "DESC",
+    Operation, Cache, Order, Scope,
+
+    // Attributes.
     Patch "P", Output "O", Physical "PHYS", Skew "SKEW", Count, Location, Index,
+
     // Textures and images.
-    Bindless "B", Dimension, Arrayed "ARRAY", TypeQuery "TEXTURE_TYPE", PositionQuery "SAMPLER_POS",
-    Mask, Level, Offsets, DepthCompare "DC", Multisample "MS", LevelClamp "LC",
-    Component, Packed "F16", Spread "SCR", Raw "D", ByteAddress "BA", Clamp, NoDerivatives "NDV", NoDependency "NODEP",
+    /// The handle is among the operands, and not in a constant bank.
+    Bindless "B",
+    Dimension, Arrayed "ARRAY", TypeQuery "TEXTURE_TYPE", PositionQuery "SAMPLER_POS",
+    Mask, Level, Offsets, DepthCompare "DC", Multisample "MS", LevelClamp "LC", Component,
+    /// The results are halves.
+    Packed "F16",
+    /// The operands are spread evenly over the two groups of registers.
+    Spread "SCR",
+    /// The texel is accessed as bytes, with no format.
+    Raw "D",
+    ByteAddress "BA", Clamp, NoDerivatives "NDV", NoDependency "NODEP",
+
     // Control.
-    Barrier, Uniform "U", WriteBarrier "wr", WaitMask "wait",
+    Barrier, Uniform "U",
+    /// The scoreboard that is released when the result arrives.
+    WriteBarrier "wr",
+    /// The scoreboards for which the instruction waits.
+    WaitMask "wait",
 }
 
+/// The value of [`Field::WriteBarrier`] for a result that no scoreboard tracks.
+pub(crate) const NO_SCOREBOARD: u16 = 7;
+/// The value of [`Field::LaneMask`] for a plain move.
+pub(crate) const ALL_QUAD_LANES: u16 = 0b1111;
+/// The value of [`Field::Exponent`] for a product that is not scaled.
+pub(crate) const EXPONENT_BIAS: u16 = 4;
+
 impl Field {
+    /// Returns what the field reads as in a form that lacks it.
     pub(super) fn absent_value(self) -> u16 {
         use Field::*;
         match self {
-            Dst | Dst2 | RegA | RegB | RegC | Base | UniformBase | Data | Data2 | Vertex | Handle | BankHandle => 255,
-            Guard | PredDst | PredDst2 | PredA | PredB | PredC => 7,
-            WriteBarrier => 7,
-            Condition | LaneMask => 15,
-            // Ampere's FMUL counts its scale from one eighth.
-            Exponent => 4,
+            Dst | Dst2 | RegA | RegB | RegC | Base | UniformBase | Data | Data2 | Vertex | Handle | BankHandle => {
+                Register::ZERO_NUMBER
+            }
+            Guard | PredDst | PredDst2 | PredA | PredB | PredC => Predicate::TRUE_NUMBER,
+            WriteBarrier => NO_SCOREBOARD,
+            Condition => ConditionTest::Always as u16,
+            LaneMask => ALL_QUAD_LANES,
+            Exponent => EXPONENT_BIAS,
             _ => 0,
         }
     }
@@ -76,17 +147,25 @@ pub(crate) enum Src {
     C,
 }
 
-macro_rules! slot_fields {
+/// Declares methods that return each source's own field of some kind.
+macro_rules! source_fields {
     ($($method:ident: $a:ident $b:ident $c:ident,)*) => {
         impl Src {
-            $(pub fn $method(self) -> Field {
-                [Field::$a, Field::$b, Field::$c][self as usize]
-            })*
+            $(
+                #[inline(always)]
+                pub fn $method(self) -> Field {
+                    match self {
+                        Self::A => Field::$a,
+                        Self::B => Field::$b,
+                        Self::C => Field::$c,
+                    }
+                }
+            )*
         }
     };
 }
 
-slot_fields! {
+source_fields! {
     register: RegA RegB RegC,
     negate: NegA NegB NegC,
     absolute: AbsA AbsB AbsC,

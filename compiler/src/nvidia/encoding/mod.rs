@@ -1,22 +1,31 @@
 //! The machinery behind both NVIDIA encoding tables.
 //!
-//! A table row is an opcode, a bit pattern and a list of [`Piece`]s. Decoding, the disassembler and the tests'
-//! assembler all follow from it. A piece gives some bits a [`Field`] name, and lifters ask for fields by name, so
-//! one routine serves every form of an instruction. A bit that no piece covers must equal the pattern.
+//! A table row is an opcode, a bit pattern and a list of [`Piece`]s. The decoder, the disassembler and the assembler
+//! all follow from it. For example, a row with the pieces `[Flag(Sat, 50), Register(Dst, 0)]` says that bit 50 is
+//! written `.SAT`, and that the result register's number starts at bit 0. A bit that no piece covers must equal the
+//! pattern.
+//!
+//! A piece gives its bits a [`Field`] name, and the lifter asks for fields by name. So one routine lifts every form of
+//! an instruction, in both generations.
 
 mod assemble;
 mod field;
+pub(crate) mod modifiers;
 pub(crate) mod names;
 mod opcode;
 mod piece;
 mod print;
+mod row;
 mod table;
 
-pub(crate) use field::{Field, Src};
+pub(crate) use field::{ALL_QUAD_LANES, EXPONENT_BIAS, Field, NO_SCOREBOARD, Src};
+use modifiers::{Modifier, RoundMode};
 pub use opcode::Opcode;
 pub(crate) use piece::{Immediate, Piece, Place};
-use table::Windows;
-pub(crate) use table::{Row, Table};
+pub(crate) use row::Row;
+use row::Windows;
+use shaderlift_ir::Rounding;
+pub(crate) use table::Table;
 
 use crate::nvidia::registers::{Predicate, Register};
 
@@ -25,7 +34,7 @@ use crate::nvidia::registers::{Predicate, Register};
 pub(crate) struct Instruction {
     bits: Windows,
     pub row: &'static Row,
-    /// Bytes from the start of the code.
+    /// The distance in bytes from the start of the code.
     pub offset: u32,
 }
 
@@ -33,7 +42,7 @@ pub(crate) struct Instruction {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Source {
     Register(Register),
-    /// For a double, the high word.
+    /// The immediate of an instruction on doubles is the high word.
     Immediate(u32),
     Constant {
         bank: u32,
@@ -57,23 +66,23 @@ impl Instruction {
         self.bits.word()
     }
 
-    /// Whether it has no rounding mode, scale, saturation or the like, as nearly all float arithmetic has not.
+    /// Returns whether it has a rounding mode, a scale, saturation or the like. Most float arithmetic has none.
     #[inline]
-    pub fn is_plain(&self) -> bool {
-        self.row.is_plain(self.word())
+    pub fn has_float_modifiers(&self) -> bool {
+        self.row.has_float_modifiers(self.word())
     }
 
     pub fn opcode(&self) -> Opcode {
         self.row.opcode
     }
 
-    /// A field's value, or its default where this form has no such field.
+    /// Returns a field's value, or its default where this form has no such field.
     #[inline(always)]
     pub fn get(&self, field: Field) -> u32 {
         self.row.location(field).read(&self.bits)
     }
 
-    /// Whether this form has bits for the field.
+    /// Returns whether this form has bits for the field.
     pub fn has(&self, field: Field) -> bool {
         self.row.location(field).is_present()
     }
@@ -81,6 +90,17 @@ impl Instruction {
     #[inline]
     pub fn flag(&self, field: Field) -> bool {
         self.get(field) != 0
+    }
+
+    /// Returns a field's value as one of the enums in `modifiers.rs`.
+    #[inline]
+    pub fn choice<T: Modifier>(&self, field: Field) -> T {
+        T::from_bits(self.get(field))
+    }
+
+    #[inline]
+    pub fn rounding(&self) -> Rounding {
+        self.choice::<RoundMode>(Field::Round).into()
     }
 
     #[inline]
@@ -109,13 +129,13 @@ impl Instruction {
         }
     }
 
-    /// The signed bytes that an address or a branch adds.
+    /// Returns the signed number of bytes that an address or a branch adds.
     pub fn displacement(&self) -> i64 {
         self.row.displacement.read(self.word())
     }
 
-    /// Where a relative branch goes, from the start of the code.
+    /// Returns where a relative branch goes, as an offset from the start of the code.
     pub fn target(&self) -> i64 {
-        i64::from(self.offset) + i64::from(self.row.bytes) + self.displacement()
+        i64::from(self.offset) + i64::from(self.row.instruction_bytes) + self.displacement()
     }
 }

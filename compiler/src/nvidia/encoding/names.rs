@@ -1,54 +1,50 @@
-//! Choice lists and short forms that both tables use. Lifters rely on the order of each list.
+//! What the rows of both tables are written with: the names of modifiers' values, and short forms of pieces.
+//!
+//! The lists here belong to fields that the lifter reads as a flag or as a number. Those that it matches on are in
+//! `modifiers.rs`.
 
+pub use super::modifiers::*;
 use super::{Field, Piece, Src};
 
-type Names = &'static [&'static str];
-
-pub const ROUNDING: Names = &["", "RM", "RP", "RZ"];
+/// The value has one bit each for less, equal, greater and unordered, as the IR's comparisons have.
 pub const FLOAT_COMPARISON: Names =
     &["F", "LT", "EQ", "LE", "GT", "NE", "GE", "NUM", "NAN", "LTU", "EQU", "LEU", "GTU", "NEU", "GEU", "T"];
-pub const INTEGER_COMPARISON: Names = &["F", "LT", "EQ", "LE", "GT", "NE", "GE", "T"];
-pub const COMBINATION: Names = &["AND", "OR", "XOR"];
+/// The value says whether an integer is signed.
 pub const SIGN: Names = &["U32", ""];
 pub const SIGN_LETTER: Names = &["U", "S"];
-pub const FLOAT_SIZE: Names = &["?", "F16", "F32", "F64"];
-pub const INTEGER_SIZE: Names = &["8", "16", "32", "64"];
-pub const SWIZZLE: Names = &["", "F32", "H0_H0", "H1_H1"];
+/// The value is the number of a half within its word.
 pub const HALF: Names = &["", "H1"];
+/// The value is the number of a byte within its word.
 pub const BYTE: Names = &["", "B1", "B2", "B3"];
-pub const FUNCTION: Names = &["COS", "SIN", "EX2", "LG2", "RCP", "RSQ", "RCP64H", "RSQ64H", "SQRT", "TANH"];
-pub const PERMUTATION: Names = &["", "F4E", "B4E", "RC8", "ECL", "ECR", "RC16"];
-pub const SHUFFLE: Names = &["IDX", "UP", "DOWN", "BFLY"];
-pub const VOTE: Names = &["ALL", "ANY", "EQ"];
-pub const ACCESS_SIZE: Names = &["U8", "S8", "U16", "S16", "", "64", "128", "U128"];
-pub const BANK_MODE: Names = &["", "IL", "IS", "ISL"];
-pub const ATOMIC: Names = &["ADD", "MIN", "MAX", "INC", "DEC", "AND", "OR", "XOR", "EXCH"];
-pub const ATOMIC_TYPE: Names = &["", "S32", "U64", "F32", "F16X2", "S64", "F64"];
-pub const REDUCTION: Names = &["ADD", "MIN", "MAX", "INC", "DEC", "AND", "OR", "XOR"];
+/// The value is the number of words, less one.
 pub const ATTRIBUTE_COUNT: Names = &["", "64", "96", "128"];
-pub const OUTPUT: Names = &["FINAL", "EMIT", "CUT", "EMIT_THEN_CUT"];
-pub const STAGE_MEMORY: Names = &["", "PATCH", "PRIM", "ATTR"];
-pub const IMAGE_DIMENSION: Names = &["1D", "1D_BUFFER", "1D_ARRAY", "2D", "2D_ARRAY", "3D"];
-pub const TEXTURE_DIMENSION: Names = &["1D", "2D", "3D", "CUBE"];
+/// The value is the number of a texel's component.
 pub const COMPONENT: Names = &["R", "G", "B", "A"];
-pub const GATHER_OFFSETS: Names = &["", "AOFFI", "PTP"];
-pub const OFFSETS: Names = &["", "AOFFI"];
+/// The value has one bit for each component of a texel.
 pub const CHANNEL_MASK: Names =
-    &["?", "R", "G", "RG", "B", "RB", "GB", "RGB", "A", "RA", "GA", "RGA", "BA", "RBA", "GBA", "RGBA"];
-/// The lanes of a quad in which a move happens.
+    &[INVALID, "R", "G", "RG", "B", "RB", "GB", "RGB", "A", "RA", "GA", "RGA", "BA", "RBA", "GBA", "RGBA"];
+/// The value has one bit for each lane of a quad in which a move happens.
 pub const LANES: Names =
     &["L", "L0", "L1", "L01", "L2", "L02", "L12", "L012", "L3", "L03", "L13", "L013", "L23", "L023", "L123", ""];
 
-/// The value of [`Field::Operation`] for compare-and-swap, which has opcodes of its own.
-pub const COMPARE_AND_SWAP: u16 = 15;
-/// The same where the result says whether the swap happened.
-pub const COMPARE_AND_STORE: u16 = 14;
+/// An atomic that returns nothing cannot exchange.
+pub const REDUCTION: Names = up_to(ATOMIC, AtomicOperation::Xor as usize);
+/// Only a gather can have an offset for each texel.
+pub const OFFSETS: Names = up_to(GATHER_OFFSETS, TexelOffsets::Common as usize);
+
+pub const COMPARE_AND_SWAP: u16 = AtomicOperation::CompareAndSwap as u16;
+pub const COMPARE_AND_STORE: u16 = AtomicOperation::CompareAndStore as u16;
 
 pub const A: Piece = Piece::Source(Src::A);
 pub const B: Piece = Piece::Source(Src::B);
 pub const C: Piece = Piece::Source(Src::C);
 
-/// A negation, absolute value or inversion of a source.
+/// Returns the names of the values up to and including `last`, for a form that has only those.
+pub const fn up_to(names: Names, last: usize) -> Names {
+    names.split_at(last + 1).0
+}
+
+/// Returns the piece for a bit that negates a source, inverts it, or takes its absolute value.
 pub const fn sign(field: Field, at: u8) -> Piece {
     Piece::Bits(field, at, 1)
 }

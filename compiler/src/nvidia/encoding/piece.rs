@@ -1,5 +1,9 @@
-//! The vocabulary in which table rows are written. Numbers are bit positions, then widths.
+//! The vocabulary in which table rows are written.
+//!
+//! A piece's first number is the position of its lowest bit, and its second is a width. For example,
+//! `Number(Lut, 72, 8)` is a truth table in bits 72 to 79.
 
+use super::row::bit_range;
 use super::{Field, Src};
 
 /// One part of a row, in the order in which it is written as text.
@@ -77,21 +81,63 @@ pub(crate) enum Immediate {
 }
 
 impl Immediate {
+    /// Returns the bits of an instruction that hold the immediate.
     pub(super) fn mask(self) -> u128 {
         match self {
-            Immediate::Plain(at, width) => ((1 << width) - 1) << at,
-            _ => 0x7ffff << 20 | 1 << 56,
+            Immediate::Plain(start, width) => bit_range(start, width),
+            _ => write_twenty_bits(u32::MAX),
         }
     }
 
     #[inline]
     pub(super) fn read(self, word: u128) -> u32 {
-        let twenty = (word >> 20) as u32 & 0x7ffff | ((word >> 56) as u32 & 1) << 19;
+        let stored = read_twenty_bits(word);
         match self {
-            Immediate::Plain(at, _) => ((word & self.mask()) >> at) as u32,
-            Immediate::Integer20 => ((twenty << 12) as i32 >> 12) as u32,
-            Immediate::Float20 => twenty << 12,
-            Immediate::Halves20 => (twenty & 0x3ff) << 6 | (twenty >> 10) << 22,
+            Immediate::Plain(start, _) => ((word & self.mask()) >> start) as u32,
+            Immediate::Integer20 => ((stored << DROPPED_BITS) as i32 >> DROPPED_BITS) as u32,
+            Immediate::Float20 => stored << DROPPED_BITS,
+            Immediate::Halves20 => {
+                let low = (stored & HALF_MASK) << DROPPED_HALF_BITS;
+                let high = (stored >> HALF_BITS) << DROPPED_HALF_BITS;
+                low | high << 16
+            }
         }
     }
+
+    /// Returns the bits of an instruction that hold as much of `value` as fits.
+    pub(super) fn encode(self, value: u32) -> u128 {
+        match self {
+            Immediate::Plain(start, _) => u128::from(value) << start & self.mask(),
+            Immediate::Integer20 => write_twenty_bits(value),
+            Immediate::Float20 => write_twenty_bits(value >> DROPPED_BITS),
+            Immediate::Halves20 => {
+                let low = value >> DROPPED_HALF_BITS & HALF_MASK;
+                let high = value >> (16 + DROPPED_HALF_BITS);
+                write_twenty_bits(low | high << HALF_BITS)
+            }
+        }
+    }
+}
+
+// Maxwell stores an immediate of 20 bits in two places.
+const LOW_START: u32 = 20;
+const LOW_BITS: u32 = 19;
+const LOW_MASK: u32 = (1 << LOW_BITS) - 1;
+const TOP_BIT: u32 = 56;
+
+/// The number of bits that such an immediate lacks.
+const DROPPED_BITS: u32 = 12;
+const HALF_BITS: u32 = 10;
+const HALF_MASK: u32 = (1 << HALF_BITS) - 1;
+const DROPPED_HALF_BITS: u32 = 16 - HALF_BITS;
+
+#[inline]
+fn read_twenty_bits(word: u128) -> u32 {
+    let low = (word >> LOW_START) as u32 & LOW_MASK;
+    let top = (word >> TOP_BIT) as u32 & 1;
+    low | top << LOW_BITS
+}
+
+fn write_twenty_bits(value: u32) -> u128 {
+    u128::from(value & LOW_MASK) << LOW_START | u128::from(value >> LOW_BITS & 1) << TOP_BIT
 }

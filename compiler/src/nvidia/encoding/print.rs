@@ -1,24 +1,30 @@
-//! Instructions as text.
+//! The disassembler, which writes an instruction's pieces in the order in which its row lists them.
+//!
+//! For example, it writes `@!P0 FADD.SAT R1, -R2, c[0x3][0x10]`. The assembler reads the same text.
 
 use std::fmt::{self, Display, Formatter};
 
 use super::{Field, Instruction, Piece, Row, Source, Src};
 
-/// What goes between one operand and the next.
-pub(super) struct Separator(&'static str, &'static str);
+/// Supplies the text between one operand and the next.
+pub(super) struct Separator {
+    next: &'static str,
+    /// The separator of all operands after the next. It is a plus sign within brackets.
+    later: &'static str,
+}
 
 impl Separator {
     pub fn new() -> Self {
-        Self(" ", ", ")
+        Self { next: " ", later: ", " }
     }
 
-    /// The text before `piece`.
+    /// Returns the text that goes before `piece`.
     pub fn before(&mut self, piece: Piece) -> &'static str {
         use Piece::*;
         match piece {
-            Open(_) => std::mem::replace(self, Self("", "+")).0,
+            Open(_) => std::mem::replace(self, Self { next: "", later: "+" }).next,
             Close => {
-                *self = Self(", ", ", ");
+                *self = Self { next: ", ", later: ", " };
                 ""
             }
             Predicate(Field::Guard, _) | UniformPredicate(Field::Guard, _) => "",
@@ -33,20 +39,23 @@ impl Separator {
             | Number(..)
             | Offset(..)
             | UnsignedOffset(..)
-            | Target(..) => std::mem::replace(&mut self.0, self.1),
+            | Target(..) => std::mem::replace(&mut self.next, self.later),
             _ => "",
         }
     }
 }
 
 impl Row {
+    /// Returns the opcode's name, with a U in front for its form on the uniform datapath.
     pub fn mnemonic(&self) -> String {
         use super::Opcode::{R2ur, Redux};
-        let twin = self.is_uniform() && !matches!(self.opcode, R2ur | Redux);
-        format!("{}{}", if twin { "U" } else { "" }, self.opcode.mnemonic())
+        // These two write a uniform register, but run on the ordinary datapath.
+        let has_prefix = self.is_uniform() && !matches!(self.opcode, R2ur | Redux);
+        format!("{}{}", if has_prefix { "U" } else { "" }, self.opcode.mnemonic())
     }
 }
 
+/// Displays a number in hexadecimal, with its sign in front.
 struct Signed(i64);
 
 impl Display for Signed {

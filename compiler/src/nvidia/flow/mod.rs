@@ -1,62 +1,97 @@
-//! Follows control flow from a program's start, and turns it into a graph of blocks.
+//! Follows control flow from a program's start, and builds its control-flow graph.
 //!
-//! Maxwell's SYNC, BRK, CONT and RET take their targets from a stack of tokens, and so does Ampere's RET in effect.
-//! The walk carries that stack, and a block is an offset *and* a stack. Every pop thus has one target, and a
-//! subroutine is inlined at each call. Ampere's convergence barriers change no thread's path, so they only count
-//! towards a block's depth. The walk is linear in the code that it produces.
+//! Maxwell's SYNC, BRK, CONT and RET name no target. They pop it from a stack of *tokens*, and so does Ampere's RET in
+//! effect:
+//!
+//! ```text
+//!        SSY join      // Pushes a token whose target is `join`.
+//!    @P0 BRA else
+//!        SYNC          // Pops the token, and so goes to `join`.
+//! else:  SYNC
+//! join:  EXIT
+//! ```
+//!
+//! The walk carries that stack, and a block is an offset *and* a stack. Every pop thus has one target, and a subroutine
+//! is inlined at each call. Ampere's convergence barriers change no thread's path, so they only count towards a block's
+//! depth. The walk is linear in the code that it produces.
 
+mod jump_tables;
 mod stack;
-mod tables;
 
 use rustc_hash::FxHashMap;
 use shaderlift_ir::{Block, BlockEnd, Graph};
 
+use self::jump_tables::{Case, TableStart};
 use self::stack::{Stack, Stacks, Token};
+use super::Shader;
 use super::code::Code;
+use super::encoding::modifiers::ConditionTest;
 use super::encoding::{Field, Instruction, Opcode, Row};
-use super::registers::{Register, UNIFORM_REGISTERS};
-use super::{Shader, fault};
+use super::registers::Register;
 use crate::{Error, limits};
 
-/// What decides a two-way block end.
+/// What the lifter must add at the end of a block.
 #[derive(Clone, Copy)]
-pub(crate) enum Test {
-    None,
-    /// The guard and condition of the instruction that follows the block's others.
-    Instruction,
-    /// Starts a task or mesh shader: whether this thread is one that the guest has.
+pub(crate) enum Terminator {
+    /// Nothing is added, since the block has at most one successor.
+    Unconditional,
+    /// The condition is that of the branch instruction at the block's end.
+    Branch,
+    /// The block starts a task or mesh shader. The condition is whether this thread is one that the guest has.
     GuestThread,
-    /// None either: the block stops at an instruction that is not lifted, and reports that.
+    /// The block stops at an instruction that is not lifted, and reports that.
     Trap,
-    /// One step of the search for a jump table's entry: whether the register, as a signed number, is at most this.
+    /// The block is a step in the search of a jump table. The condition is a signed comparison of the register.
     AtMost(Register, i32),
+}
+
+/// The number of registers in each file that the program can write.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct RegisterCounts {
+    pub ordinary: usize,
+    pub uniform: usize,
+}
+
+impl RegisterCounts {
+    /// An instruction writes at most this many registers from the one that it names.
+    const WIDEST_RESULT: usize = 4;
+
+    #[inline]
+    fn include(&mut self, result: Register) {
+        if !result.is_zero() {
+            let count = if result.is_uniform() { &mut self.uniform } else { &mut self.ordinary };
+            *count = (*count).max(result.number() + Self::WIDEST_RESULT);
+        }
+    }
 }
 
 /// The instructions from `start` up to `end`, none of which branches.
 #[derive(Clone, Copy)]
-pub(crate) struct Span {
+pub(crate) struct BlockSpan {
     pub start: u32,
     pub end: u32,
-    pub test: Test,
-    /// The reconvergence points that are pending at the start.
+    pub terminator: Terminator,
+    /// The number of reconvergence points that are pending at the start.
     pub depth: u32,
 }
 
+/// What the walk has learnt about one word of the code.
 #[derive(Clone, Copy, Default)]
-struct Word {
+struct WordInfo {
+    /// The encoding, once the word has been decoded.
     row: Option<&'static Row>,
-    /// Some edge leads here.
+    /// Whether some edge leads here.
     is_leader: bool,
-    /// The walk ran on to this word from the one before.
+    /// Whether the walk fell through to this word from the one before.
     is_interior: bool,
-    /// A call here was made again before it returned.
+    /// Whether the call that returns here was made again before it returned.
     is_reentered: bool,
     is_returned_to: bool,
 }
 
-/// What the walk knows at a point.
+/// The pending tokens and convergence barriers at a point in the program.
 #[derive(Clone, Copy)]
-struct State {
+struct ControlState {
     tokens: Stack,
     barriers: Stack,
 }
@@ -65,37 +100,38 @@ struct State {
 #[derive(Default)]
 pub(crate) struct NvidiaCfg {
     pub graph: Graph,
-    /// By block number.
-    pub spans: Vec<Span>,
-    /// How many ordinary and uniform registers can be written.
-    pub register_counts: [u16; 2],
-    words: Vec<Word>,
+    /// The instructions of each block, by its number.
+    spans: Vec<BlockSpan>,
+    pub register_counts: RegisterCounts,
+    words: Vec<WordInfo>,
     stacks: Stacks,
     blocks: FxHashMap<(u32, Stack), Block>,
-    unwalked: Vec<(Block, u32, State)>,
-    /// An edge led into the middle of a block, so the walk must be made again with that known.
-    is_stale: bool,
-    budget: usize,
+    worklist: Vec<(Block, u32, ControlState)>,
+    /// Whether an edge led into the middle of a block. The second walk knows to split the block there.
+    needs_second_walk: bool,
+    instructions_left: usize,
     /// The one exit of a stage to which barriers will be added. No thread may have returned before one of those.
     common_exit: Option<Block>,
     /// Where the program's jump tables start, once a BRX has asked.
-    table_starts: Option<Vec<(u8, u32)>>,
+    table_starts: Option<Vec<TableStart>>,
 }
 
 impl NvidiaCfg {
+    /// Builds the graph of a program, in place of the last one.
     pub fn walk(&mut self, shader: &Shader) -> Result<(), Error> {
         self.words.clear();
-        self.words.resize(shader.code.word_count() + 2, Word::default());
-        (self.register_counts, self.table_starts) = ([0; 2], None);
+        self.words.resize(shader.code.word_count() + 2, WordInfo::default());
+        self.register_counts = RegisterCounts::default();
+        self.table_starts = None;
         self.graph.clear();
         self.walk_once(shader)?;
-        if self.is_stale {
+        if self.needs_second_walk {
             self.walk_once(shader)?;
         }
         limits::check_blocks(&self.graph)
     }
 
-    /// An instruction that the walk reached.
+    /// Returns an instruction that the walk reached.
     #[inline]
     pub fn instruction(&self, code: &Code, offset: u32) -> Option<Instruction> {
         Some(code.instruction(offset, self.words[code.word_number(offset)].row?))
@@ -108,40 +144,55 @@ impl NvidiaCfg {
         self.spans.clear();
         self.stacks.clear();
         self.blocks.clear();
-        self.unwalked.clear();
-        self.is_stale = false;
-        self.budget = limits::MAX_INSTRUCTIONS;
+        self.worklist.clear();
+        self.needs_second_walk = false;
+        self.instructions_left = limits::MAX_INSTRUCTIONS;
         let start = shader.code.first_instruction_from(shader.first_part.unwrap_or(0));
-        let state = State { tokens: Stack::EMPTY, barriers: Stack::EMPTY };
-        let entry = shader.stage_memory.as_ref().map(|_| self.add_block(start, 0));
-        let first = self.block_at(&shader.code, start, state);
-        let ends_together = entry.is_some() || shader.program.launch.stage == shaderlift_host::Stage::TessControl;
-        self.common_exit = ends_together.then(|| self.add_block(start, 0));
-        if let Some((entry, exit)) = entry.zip(self.common_exit) {
-            self.spans[0].test = Test::GuestThread;
-            self.graph.set_end(entry, BlockEnd::Branch(first, exit));
+        let state = ControlState { tokens: Stack::EMPTY, barriers: Stack::EMPTY };
+        let mut thread_test = None;
+        if shader.stage_memory.is_some() {
+            thread_test = Some(self.add_block(start, 0));
         }
-        while let Some((block, start, state)) = self.unwalked.pop() {
+        let first = self.block_at(&shader.code, start, state);
+        self.common_exit = None;
+        if thread_test.is_some() || shader.program.launch.stage == shaderlift_host::Stage::TessControl {
+            let exit = self.add_block(start, 0);
+            self.common_exit = Some(exit);
+            if let Some(entry) = thread_test {
+                self.span_mut(entry).terminator = Terminator::GuestThread;
+                self.graph.set_end(entry, BlockEnd::Branch(first, exit));
+            }
+        }
+        while let Some((block, start, state)) = self.worklist.pop() {
             self.walk_block(shader, block, start, state)?;
         }
         Ok(())
     }
 
     fn add_block(&mut self, start: u32, depth: u32) -> Block {
-        self.spans.push(Span { start, end: start, test: Test::None, depth });
+        self.spans.push(BlockSpan { start, end: start, terminator: Terminator::Unconditional, depth });
         self.graph.add(depth)
     }
 
-    fn depth(&self, state: State) -> u32 {
+    pub fn span(&self, block: Block) -> BlockSpan {
+        self.spans[block.as_u32() as usize]
+    }
+
+    fn span_mut(&mut self, block: Block) -> &mut BlockSpan {
+        &mut self.spans[block.as_u32() as usize]
+    }
+
+    fn depth(&self, state: ControlState) -> u32 {
         self.stacks.depth(state.tokens) + self.stacks.depth(state.barriers)
     }
 
-    fn block_at(&mut self, code: &Code, offset: u32, mut state: State) -> Block {
+    /// Returns the block for an offset and a state. A new one is put on the worklist.
+    fn block_at(&mut self, code: &Code, offset: u32, mut state: ControlState) -> Block {
         if let Some(&block) = self.blocks.get(&(offset, state.tokens)) {
             return block;
         }
         let word = &mut self.words[code.word_number(offset)];
-        self.is_stale |= word.is_interior && !word.is_leader;
+        self.needs_second_walk |= word.is_interior && !word.is_leader;
         word.is_leader = true;
         // Lanes meet at a BSYNC, so its block already lies outside the barrier.
         if state.barriers != Stack::EMPTY
@@ -152,57 +203,56 @@ impl NvidiaCfg {
         }
         let block = self.add_block(offset, self.depth(state));
         self.blocks.insert((offset, state.tokens), block);
-        self.unwalked.push((block, offset, state));
+        self.worklist.push((block, offset, state));
         block
     }
 
+    /// Decodes an instruction, and remembers its row for the lifter and for later visits.
     #[inline]
-    fn reach(&mut self, code: &Code, offset: u32) -> Result<Instruction, Error> {
-        if let Some(instruction) = self.instruction(code, offset) {
-            return Ok(instruction);
+    fn decode_once(&mut self, code: &Code, offset: u32) -> Result<Instruction, Error> {
+        if let Some(inst) = self.instruction(code, offset) {
+            return Ok(inst);
         }
-        let instruction = code.decode(offset)?;
-        self.words[code.word_number(offset)].row = Some(instruction.row);
-        for result in [instruction.register(Field::Dst), instruction.register(Field::Dst2)] {
-            if !result.is_zero() {
-                let file = result.index() / 256;
-                let number = result.index() as u16 % UNIFORM_REGISTERS;
-                self.register_counts[file] = self.register_counts[file].max(number + 4);
-            }
-        }
-        Ok(instruction)
+        let inst = code.decode(offset)?;
+        self.words[code.word_number(offset)].row = Some(inst.row);
+        self.register_counts.include(inst.register(Field::Dst));
+        self.register_counts.include(inst.register(Field::Dst2));
+        Ok(inst)
     }
 
-    fn walk_block(&mut self, shader: &Shader, block: Block, start: u32, mut state: State) -> Result<(), Error> {
+    fn walk_block(&mut self, shader: &Shader, block: Block, start: u32, mut state: ControlState) -> Result<(), Error> {
         use Opcode::*;
         let code = &shader.code;
         let mut offset = start;
-        let (end, test) = loop {
-            self.budget = self.budget.checked_sub(1).ok_or_else(|| limits::too_many_instructions().at(offset))?;
+        let (end, terminator) = loop {
+            self.instructions_left =
+                self.instructions_left.checked_sub(1).ok_or_else(|| limits::too_many_instructions().at(offset))?;
             if shader.traps.contains(&offset) {
-                break (self.common_exit.map_or(BlockEnd::Exit, BlockEnd::Jump), Test::Trap);
+                break (self.common_exit.map_or(BlockEnd::Exit, BlockEnd::Jump), Terminator::Trap);
             }
-            let instruction = self.reach(code, offset)?;
-            match instruction.opcode() {
-                Bsync if offset != start => break (BlockEnd::Jump(self.block_at(code, offset, state)), Test::None),
+            let inst = self.decode_once(code, offset)?;
+            match inst.opcode() {
+                Bsync if offset != start => {
+                    break (BlockEnd::Jump(self.block_at(code, offset, state)), Terminator::Unconditional);
+                }
                 Bra | Brx | Cal | Call | Ret | Exit | Sync | Brk | Cont | Longjmp => {
-                    break self.leave(shader, &instruction, state)?;
+                    break self.end_block_at(shader, &inst, state)?;
                 }
-                Jmp | Jmx | Jcal => return Err(fault(offset, "the target is an absolute address")),
+                Jmp | Jmx | Jcal => return Err(Error::unsupported("the target is an absolute address").at(offset)),
                 // Compilers leave out the EXIT after a KIL that ends the code.
-                Kil | Kill if is_unconditional(&instruction) && is_end_marker(code, code.next(offset)) => {
+                Kil | Kill if is_unconditional(&inst) && is_end_marker(code, code.next(offset)) => {
                     offset = code.next(offset);
-                    break (BlockEnd::Exit, Test::None);
+                    break (BlockEnd::Exit, Terminator::Unconditional);
                 }
-                Ssy => state.tokens = self.push(code, state.tokens, Token::Sync, &instruction)?,
-                Pbk => state.tokens = self.push(code, state.tokens, Token::Break, &instruction)?,
-                Pcnt => state.tokens = self.push(code, state.tokens, Token::Continue, &instruction)?,
-                Pret => state.tokens = self.push(code, state.tokens, Token::Return, &instruction)?,
-                Pexit => state.tokens = self.push(code, state.tokens, Token::Exit, &instruction)?,
-                Plongjmp => state.tokens = self.push(code, state.tokens, Token::LongJump, &instruction)?,
+                Ssy => state.tokens = self.push(code, state.tokens, Token::Sync, &inst)?,
+                Pbk => state.tokens = self.push(code, state.tokens, Token::Break, &inst)?,
+                Pcnt => state.tokens = self.push(code, state.tokens, Token::Continue, &inst)?,
+                Pret => state.tokens = self.push(code, state.tokens, Token::Return, &inst)?,
+                Pexit => state.tokens = self.push(code, state.tokens, Token::Exit, &inst)?,
+                Plongjmp => state.tokens = self.push(code, state.tokens, Token::LongJump, &inst)?,
                 Bssy => {
-                    let token = Token::Barrier(instruction.get(Field::Barrier) as u8);
-                    state.barriers = self.push(code, state.barriers, token, &instruction)?;
+                    let token = Token::Barrier(inst.get(Field::Barrier) as u8);
+                    state.barriers = self.push(code, state.barriers, token, &inst)?;
                 }
                 Vote | Shfl | Match | Redux | Hmma | Imma | Ldsm | Movm | Lds => self.graph.lanes_matter = true,
                 _ => {}
@@ -210,122 +260,146 @@ impl NvidiaCfg {
             offset = code.next(offset);
             let next = &mut self.words[code.word_number(offset)];
             if next.is_leader {
-                break (BlockEnd::Jump(self.block_at(code, offset, state)), Test::None);
+                break (BlockEnd::Jump(self.block_at(code, offset, state)), Terminator::Unconditional);
             }
             next.is_interior = true;
         };
-        let span = &mut self.spans[block.as_u32() as usize];
-        (span.end, span.test) = (offset, test);
+        let span = self.span_mut(block);
+        span.end = offset;
+        span.terminator = terminator;
         self.graph.set_end(block, end);
         Ok(())
     }
 
-    fn push(&mut self, code: &Code, stack: Stack, token: Token, at: &Instruction) -> Result<Stack, Error> {
-        let is_call = matches!(at.opcode(), Opcode::Cal | Opcode::Call);
-        let target = if is_call { code.next(at.offset) } else { landing(code, at)? };
-        // A loop that pushes a token each turn and never pops it must not grow the stack for ever.
-        if let Some(earlier) = self.stacks.find(stack, at.offset) {
+    fn push(&mut self, code: &Code, stack: Stack, token: Token, inst: &Instruction) -> Result<Stack, Error> {
+        let is_call = matches!(inst.opcode(), Opcode::Cal | Opcode::Call);
+        let target = if is_call { code.next(inst.offset) } else { branch_target(code, inst)? };
+        // A loop that pushes a token in each iteration and never pops it must not grow the stack for ever.
+        if let Some(earlier) = self.stacks.find(stack, inst.offset) {
             self.words[code.word_number(target)].is_reentered |= token == Token::Return;
-            self.check_recursion(code, target, at)?;
+            self.check_recursion(code, target, inst)?;
             return Ok(earlier);
         }
-        self.stacks.push(stack, token, at.offset, target).ok_or_else(|| Error::limit("nested too deeply").at(at.offset))
+        self.stacks
+            .push(stack, token, inst.offset, target)
+            .ok_or_else(|| Error::limit("nested too deeply").at(inst.offset))
     }
 
-    fn check_recursion(&self, code: &Code, return_address: u32, at: &Instruction) -> Result<(), Error> {
+    /// Refuses a call that is made again before it returns, unless it never returns and so is only a jump.
+    fn check_recursion(&self, code: &Code, return_address: u32, inst: &Instruction) -> Result<(), Error> {
         let word = self.words[code.word_number(return_address)];
-        if word.is_reentered && word.is_returned_to { Err(fault(at.offset, "recursion")) } else { Ok(()) }
+        if word.is_reentered && word.is_returned_to {
+            return Err(Error::unsupported("recursion").at(inst.offset));
+        }
+        Ok(())
     }
 
-    /// How a block ends whose last instruction may transfer control.
-    fn leave(&mut self, shader: &Shader, at: &Instruction, state: State) -> Result<(BlockEnd, Test), Error> {
+    /// Returns how a block ends whose last instruction may transfer control.
+    fn end_block_at(
+        &mut self,
+        shader: &Shader,
+        inst: &Instruction,
+        state: ControlState,
+    ) -> Result<(BlockEnd, Terminator), Error> {
         let code = &shader.code;
-        let next = shader.code.next(at.offset);
-        if is_never_taken(at) {
-            return Ok((BlockEnd::Jump(self.block_at(code, next, state)), Test::None));
+        let next = shader.code.next(inst.offset);
+        if is_never_taken(inst) {
+            return Ok((BlockEnd::Jump(self.block_at(code, next, state)), Terminator::Unconditional));
         }
-        let taken = self.destination(shader, at, state)?;
-        if is_unconditional(at) {
-            return Ok((taken.map_or(BlockEnd::Exit, BlockEnd::Jump), Test::None));
+        let taken = self.destination(shader, inst, state)?;
+        if is_unconditional(inst) {
+            return Ok((taken.map_or(BlockEnd::Exit, BlockEnd::Jump), Terminator::Unconditional));
         }
-        let taken = taken.unwrap_or_else(|| self.add_block(at.offset, self.depth(state)));
-        Ok((BlockEnd::Branch(taken, self.block_at(code, next, state)), Test::Instruction))
+        let taken = match taken {
+            Some(block) => block,
+            // A conditional exit branches to an empty block that exits.
+            None => self.add_block(inst.offset, self.depth(state)),
+        };
+        Ok((BlockEnd::Branch(taken, self.block_at(code, next, state)), Terminator::Branch))
     }
 
-    /// Where a transfer of control leads, unless it ends the program.
-    fn destination(&mut self, shader: &Shader, at: &Instruction, mut state: State) -> Result<Option<Block>, Error> {
+    /// Returns where a transfer of control leads, or `None` if it ends the program.
+    fn destination(
+        &mut self,
+        shader: &Shader,
+        inst: &Instruction,
+        mut state: ControlState,
+    ) -> Result<Option<Block>, Error> {
         let code = &shader.code;
-        let token = match at.opcode() {
+        let token = match inst.opcode() {
             Opcode::Sync => Token::Sync,
             Opcode::Brk => Token::Break,
             Opcode::Cont => Token::Continue,
             Opcode::Ret => Token::Return,
             Opcode::Exit => Token::Exit,
             Opcode::Longjmp => Token::LongJump,
-            Opcode::Brx => return self.dispatch(shader, at, state).map(Some),
+            Opcode::Brx => return self.lower_jump_table(shader, inst, state).map(Some),
             opcode => {
                 if opcode != Opcode::Bra {
-                    state.tokens = self.push(code, state.tokens, Token::Return, at)?;
+                    state.tokens = self.push(code, state.tokens, Token::Return, inst)?;
                 }
-                return Ok(Some(self.block_at(code, landing(code, at)?, state)));
+                return Ok(Some(self.block_at(code, branch_target(code, inst)?, state)));
             }
         };
         let (tokens, target) = match (self.stacks.pop(state.tokens, token), shader.first_part) {
             (Some(popped), _) => popped,
             (None, _) if !matches!(token, Token::Exit | Token::Return) => {
-                return Err(fault(at.offset, "no instruction has pushed its target"));
+                return Err(Error::invalid("no instruction has pushed its target").at(inst.offset));
             }
-            (None, Some(first)) if at.offset >= first => (Stack::EMPTY, code.first_instruction_from(0)),
+            // The first part of a vertex shader exits into the second, which lies at the start of the code.
+            (None, Some(first)) if inst.offset >= first => (Stack::EMPTY, code.first_instruction_from(0)),
             (None, _) => return Ok(self.common_exit),
         };
         if token == Token::Return {
             self.words[code.word_number(target)].is_returned_to = true;
-            self.check_recursion(code, target, at)?;
+            self.check_recursion(code, target, inst)?;
         }
-        Ok(Some(self.block_at(code, target, State { tokens, ..state })))
+        Ok(Some(self.block_at(code, target, ControlState { tokens, ..state })))
     }
 
-    /// A search for the entry of a BRX's table that its register holds.
-    fn dispatch(&mut self, shader: &Shader, at: &Instruction, state: State) -> Result<Block, Error> {
-        let starts = self.table_starts.get_or_insert_with(|| tables::starts(shader));
-        let cases = tables::cases(shader, at, starts)?;
-        self.budget = self.budget.saturating_sub(cases.len());
-        Ok(self.search(&shader.code, at, &cases, state))
+    /// Turns a BRX into a binary search for the entry that its register holds, and returns the search's first block.
+    fn lower_jump_table(&mut self, shader: &Shader, brx: &Instruction, state: ControlState) -> Result<Block, Error> {
+        let starts = self.table_starts.get_or_insert_with(|| jump_tables::starts(shader));
+        let cases = jump_tables::cases(shader, brx, starts)?;
+        self.instructions_left = self.instructions_left.saturating_sub(cases.len());
+        Ok(self.binary_search(&shader.code, brx, &cases, state))
     }
 
-    fn search(&mut self, code: &Code, at: &Instruction, cases: &[tables::Case], state: State) -> Block {
+    fn binary_search(&mut self, code: &Code, brx: &Instruction, cases: &[Case], state: ControlState) -> Block {
         if let [only] = cases {
             return self.block_at(code, only.target, state);
         }
         let (low, high) = cases.split_at(cases.len() / 2);
-        let block = self.add_block(at.offset, self.depth(state));
-        self.spans[block.as_u32() as usize].test = Test::AtMost(at.register(Field::RegA), low[low.len() - 1].entry);
-        let end = BlockEnd::Branch(self.search(code, at, low, state), self.search(code, at, high, state));
-        self.graph.set_end(block, end);
+        let block = self.add_block(brx.offset, self.depth(state));
+        self.span_mut(block).terminator = Terminator::AtMost(brx.register(Field::RegA), low[low.len() - 1].entry);
+        let low_block = self.binary_search(code, brx, low, state);
+        let high_block = self.binary_search(code, brx, high, state);
+        self.graph.set_end(block, BlockEnd::Branch(low_block, high_block));
         block
     }
 }
 
-fn landing(code: &Code, at: &Instruction) -> Result<u32, Error> {
-    code.resolve_target(at.target()).ok_or_else(|| fault(at.offset, "the target is no instruction of the code"))
+fn branch_target(code: &Code, inst: &Instruction) -> Result<u32, Error> {
+    code.resolve_target(inst.target())
+        .ok_or_else(|| Error::invalid("the target is no instruction of the code").at(inst.offset))
 }
 
 /// The predicates that must all hold for control to transfer.
 pub(crate) const BRANCH_PREDICATES: [Field; 3] = [Field::Guard, Field::PredC, Field::PredA];
-/// The value of [`Field::Condition`] that always holds.
-pub(crate) const ALWAYS: u32 = 15;
 
-fn is_unconditional(at: &Instruction) -> bool {
-    at.get(Field::Condition) == ALWAYS && BRANCH_PREDICATES.iter().all(|&field| at.predicate(field).is_true())
+fn is_unconditional(inst: &Instruction) -> bool {
+    inst.choice::<ConditionTest>(Field::Condition) == ConditionTest::Always
+        && BRANCH_PREDICATES.iter().all(|&field| inst.predicate(field).is_true())
 }
 
-fn is_never_taken(at: &Instruction) -> bool {
-    at.get(Field::Condition) == 0 || BRANCH_PREDICATES.iter().any(|&field| at.predicate(field).is_false())
+fn is_never_taken(inst: &Instruction) -> bool {
+    inst.choice::<ConditionTest>(Field::Condition) == ConditionTest::Never
+        || BRANCH_PREDICATES.iter().any(|&field| inst.predicate(field).is_false())
 }
 
-/// A branch to itself follows a program's last instruction.
+/// Returns whether the instruction at `offset` is the branch to itself that follows a program's last instruction.
 fn is_end_marker(code: &Code, offset: u32) -> bool {
-    code.try_decode(offset).is_some_and(|at| {
-        at.opcode() == Opcode::Bra && is_unconditional(&at) && code.resolve_target(at.target()) == Some(offset)
+    code.try_decode(offset).is_some_and(|inst| {
+        inst.opcode() == Opcode::Bra && is_unconditional(&inst) && code.resolve_target(inst.target()) == Some(offset)
     })
 }

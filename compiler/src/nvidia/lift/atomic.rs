@@ -1,9 +1,13 @@
 //! Atomics on memory, and what they share with those on images.
+//!
+//! Targets lack some of the guest's operations, such as the wrapping increment and those on floats. Each of those
+//! becomes a loop around a compare-and-swap.
 
 use shaderlift_ir::{AtomicOp, Rounding, Type, Value};
 
-use super::{Lifted, Lifter};
-use crate::nvidia::encoding::names::{COMPARE_AND_STORE, COMPARE_AND_SWAP};
+use super::{LiftResult, Lifter};
+use crate::Error;
+use crate::nvidia::encoding::modifiers::{AtomicOperation, AtomicType, SwapOperands};
 use crate::nvidia::encoding::{Field, Instruction};
 
 /// How an atomic reads its bits.
@@ -18,102 +22,123 @@ pub(super) enum Number {
 /// An atomic instruction's operation and operands.
 #[derive(Clone, Copy)]
 pub(super) struct Atomic {
-    operation: u32,
+    operation: AtomicOperation,
     number: Number,
-    /// `i32` or `i64`.
+    /// The type of the bits, which is `i32` or `i64`.
     pub ty: Type,
     pub value: Value,
-    /// Of a compare-and-swap.
+    /// The value that a compare-and-swap expects to find.
     pub expected: Option<Value>,
 }
 
 impl Atomic {
-    /// The operation, if targets have it.
+    /// Returns the operation, if targets have it.
     pub fn native(&self) -> Option<AtomicOp> {
+        use AtomicOperation::*;
         let signed = self.number == Number::Signed;
-        Some(match (self.operation, self.number) {
-            _ if self.expected.is_some() => AtomicOp::CompareSwap,
-            (8, _) => AtomicOp::Swap,
-            (3 | 4, _) | (_, Number::Float | Number::Halves) => return None,
-            (0, _) => AtomicOp::Add,
-            (1, _) if signed => AtomicOp::SMin,
-            (1, _) => AtomicOp::UMin,
-            (2, _) if signed => AtomicOp::SMax,
-            (2, _) => AtomicOp::UMax,
-            (5, _) => AtomicOp::And,
-            (6, _) => AtomicOp::Or,
-            _ => AtomicOp::Xor,
+        Some(match self.operation {
+            CompareAndSwap | CompareAndStore => AtomicOp::CompareSwap,
+            Exchange => AtomicOp::Swap,
+            _ if matches!(self.number, Number::Float | Number::Halves) => return None,
+            Increment | Decrement => return None,
+            Add => AtomicOp::Add,
+            Min if signed => AtomicOp::SMin,
+            Min => AtomicOp::UMin,
+            Max if signed => AtomicOp::SMax,
+            Max => AtomicOp::UMax,
+            And => AtomicOp::And,
+            Or => AtomicOp::Or,
+            Xor => AtomicOp::Xor,
         })
     }
 }
 
 impl Lifter<'_> {
-    pub(super) fn atomic_operands(&self, i: &Instruction, size: u32) -> Lifted<Atomic> {
-        let (number, is_long) = match size {
-            0 if i.flag(Field::Signed) => (Number::Signed, i.flag(Field::Long)),
-            0 | 2 => (Number::Unsigned, size == 2 || i.flag(Field::Long)),
-            1 | 5 => (Number::Signed, size == 5),
-            4 => (Number::Halves, false),
-            _ => (Number::Float, size == 6),
+    pub(super) fn atomic_operands(&self, inst: &Instruction, atomic_type: AtomicType) -> LiftResult<Atomic> {
+        use AtomicOperation::*;
+        let (number, is_long) = match atomic_type {
+            // Some forms have flags for the sign and the width, in place of a type.
+            AtomicType::U32 if inst.flag(Field::Signed) => (Number::Signed, inst.flag(Field::Long)),
+            AtomicType::U32 => (Number::Unsigned, inst.flag(Field::Long)),
+            AtomicType::S32 => (Number::Signed, false),
+            AtomicType::U64 => (Number::Unsigned, true),
+            AtomicType::S64 => (Number::Signed, true),
+            AtomicType::F16x2 => (Number::Halves, false),
+            AtomicType::F32 => (Number::Float, false),
+            AtomicType::F64 => (Number::Float, true),
         };
-        let operation = i.get(Field::Operation);
-        let data = i.register(Field::Data);
+        let operation = inst.choice(Field::Operation);
+        let is_float = matches!(number, Number::Float | Number::Halves);
+        if is_float && matches!(operation, Increment | Decrement | And | Or | Xor) {
+            return Err(Error::invalid("floats have no such atomic operation"));
+        }
+        let data = inst.register(Field::Data);
         let ty = if is_long { Type::I64 } else { Type::I32 };
-        let first = if i.flag(Field::PlusOne) { self.b.i32(1) } else { self.read(data, ty) };
-        if ![COMPARE_AND_SWAP, COMPARE_AND_STORE].contains(&(operation as u16)) {
-            if matches!(number, Number::Float | Number::Halves) && matches!(operation, 3..8) {
-                return Err("floats have no such atomic operation");
-            }
+        let first = if inst.flag(Field::PlusOne) { self.b.i32(1) } else { self.read(data, ty) };
+        if !matches!(operation, CompareAndSwap | CompareAndStore) {
             return Ok(Atomic { operation, number, ty, value: first, expected: None });
         }
-        // The new value has a register of its own, or follows the expected one. Maxwell can name zero for either.
-        let second = if i.has(Field::Data2) { i.register(Field::Data2) } else { data.plus(ty.bits() / 32) };
-        let (expected, value) = match i.get(Field::Mode) {
-            0 => (first, self.read(second, ty)),
-            1 => (self.b.constant(ty, 0), first),
-            _ => (first, self.b.constant(ty, 0)),
+        // The new value has a register of its own, or follows the expected one.
+        let second = if inst.has(Field::Data2) { inst.register(Field::Data2) } else { data.plus(ty.bits() / 32) };
+        let (expected, value) = match inst.choice(Field::Mode) {
+            SwapOperands::BothInRegisters => (first, self.read(second, ty)),
+            SwapOperands::ExpectsZero => (self.b.constant(ty, 0), first),
+            SwapOperands::StoresZero => (first, self.b.constant(ty, 0)),
         };
         Ok(Atomic { operation, number, ty, value, expected: Some(expected) })
     }
 
-    /// What replaces `old` under an operation that targets lack.
-    pub(super) fn updated(&self, atomic: &Atomic, old: Value) -> Value {
+    /// Returns what replaces `old` under an operation that targets lack.
+    pub(super) fn atomic_result(&self, atomic: &Atomic, old: Value) -> Value {
         let b = self.b;
         let operand = atomic.value;
-        let float = |x: Value, y: Value| match atomic.operation {
-            0 => b.fadd(x, y),
-            1 => b.fmin(x, y),
+        let combine_floats = |x: Value, y: Value| match atomic.operation {
+            AtomicOperation::Add => b.fadd(x, y),
+            AtomicOperation::Min => b.fmin(x, y),
             _ => b.fmax(x, y),
         };
         match (atomic.number, atomic.ty) {
-            (Number::Halves, _) => self.pack_halves(
-                [0, 1].map(|lane| float(self.half(old, lane), self.half(operand, lane))),
-                Rounding::Nearest,
-            ),
-            (Number::Float, Type::I64) => b.float_bits(float(b.cast(old, Type::F64), b.cast(operand, Type::F64))),
-            (Number::Float, _) => {
-                let flushed = |value: Value| if self.module.exact_denormals { b.fflush(value) } else { value };
-                b.float_bits(flushed(float(flushed(b.cast(old, Type::F32)), flushed(b.cast(operand, Type::F32)))))
+            (Number::Halves, _) => {
+                let halves =
+                    [0, 1].map(|half| combine_floats(self.extract_half(old, half), self.extract_half(operand, half)));
+                self.pack_halves(halves, Rounding::Nearest)
             }
-            _ if atomic.operation == 3 => b.select(b.ule(operand, old), 0, b.iadd(old, 1)),
-            _ => b.select(b.or(b.ieq(old, 0), b.ult(operand, old)), operand, b.isub(old, 1)),
+            (Number::Float, Type::I64) => {
+                b.float_bits(combine_floats(b.cast(old, Type::F64), b.cast(operand, Type::F64)))
+            }
+            (Number::Float, _) => {
+                let flush = |value: Value| if self.module.exact_denormals { b.fflush(value) } else { value };
+                let [x, y] = [old, operand].map(|bits| flush(b.cast(bits, Type::F32)));
+                b.float_bits(flush(combine_floats(x, y)))
+            }
+            // These two count from zero to the operand, and wrap around.
+            _ if atomic.operation == AtomicOperation::Increment => b.select(b.ule(operand, old), 0, b.iadd(old, 1)),
+            _ => {
+                let wraps = b.or(b.ieq(old, 0), b.ult(operand, old));
+                b.select(wraps, operand, b.isub(old, 1))
+            }
         }
     }
 
-    pub(super) fn atomic(&mut self, i: &Instruction) -> Lifted {
+    /// Lifts ATOM, ATOMG, ATOMS and RED.
+    pub(super) fn atomic(&mut self, inst: &Instruction) -> LiftResult {
         let b = self.b;
-        let (space, address) = self.address(i)?;
-        let atomic = self.atomic_operands(i, i.get(Field::Size))?;
+        let (space, address) = self.address(inst)?;
+        let atomic = self.atomic_operands(inst, inst.choice(Field::Size))?;
         let result = match (atomic.expected, atomic.native()) {
             (Some(expected), _) => {
                 let old = b.compare_swap(space, address, atomic.value, expected);
-                if atomic.operation == u32::from(COMPARE_AND_STORE) { b.bool_to_int(b.ieq(old, expected)) } else { old }
+                if atomic.operation == AtomicOperation::CompareAndStore {
+                    b.bool_to_int(b.ieq(old, expected))
+                } else {
+                    old
+                }
             }
             (None, Some(op)) => b.atomic(space, op, address, atomic.value),
-            (None, None) => b.atomic_update(space, atomic.ty, address, |old| self.updated(&atomic, old)),
+            (None, None) => b.atomic_update(space, atomic.ty, address, |old| self.atomic_result(&atomic, old)),
         };
-        self.report_resident(i);
-        self.set_result(i, result);
+        self.report_resident(inst);
+        self.set_result(inst, result);
         Ok(())
     }
 }

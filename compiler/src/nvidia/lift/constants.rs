@@ -1,19 +1,26 @@
-//! Constant banks: the program's own, the driver's words that the host knows better, and the game's.
+//! Reads of the constant banks.
+//!
+//! A bank is one of three things. The program's own is known now, so `c[1][0x10]` becomes a constant. Some words of the
+//! driver's bank describe the launch, and become the host's built-ins. Everything else is read from a buffer.
 
 use shaderlift_ir::{Space, Type, Value};
 
-use super::memory::Words;
-use super::{Lifted, Lifter};
+use super::memory::DataShape;
+use super::{LiftResult, Lifter};
+use crate::nvidia::encoding::modifiers::BankIndexing;
 use crate::nvidia::encoding::{Field, Instruction};
 use crate::nvidia::registers::Register;
 
-/// A bank has at most this many bytes.
-const BANK_BYTES: u32 = 0x1_0000;
-/// A bindless constant handle holds an address in this many bits, and a size above them. Both count 16 bytes.
+/// An offset within a bank has this many bits.
+const OFFSET_BITS: u32 = 16;
+const BANK_BYTES: u32 = 1 << OFFSET_BITS;
+/// A bindless constant handle holds an address in this many bits, and a size above them.
 const HANDLE_ADDRESS_BITS: u32 = 45;
+/// Both count units of 16 bytes.
+const HANDLE_UNIT_SHIFT: u32 = 4;
 
 impl Lifter<'_> {
-    /// A word or two at a fixed place.
+    /// Reads a word or two at a fixed place.
     #[inline]
     pub fn constant(&mut self, bank: u8, offset: u32, ty: Type) -> Value {
         let b = self.b;
@@ -36,7 +43,7 @@ impl Lifter<'_> {
         b.read(Space::Bank(bank), ty, offset)
     }
 
-    /// The word at a computed offset, which is a multiple of 4.
+    /// Reads the word at a computed offset, which is a multiple of 4.
     fn constant_at(&mut self, bank: u8, offset: Value) -> Value {
         let b = self.b;
         if let Some(offset) = self.known(offset) {
@@ -44,17 +51,25 @@ impl Lifter<'_> {
         }
         let Some(bytes) = self.shader.own_constants(bank) else { return b.read(Space::Bank(bank), Type::I32, offset) };
         let words = bytes.as_chunks().0;
-        let start = self.data_starts.iter().find(|entry| entry.0 == bank).map(|entry| entry.1).unwrap_or_else(|| {
-            let start = 4 * self.module.data.len() as u32;
-            // A last zero stands for everything past the end.
-            self.module.data.extend(words.iter().map(|&word| u32::from_le_bytes(word)).chain([0]));
-            self.data_starts.push((bank, start));
-            start
-        });
-        b.read(Space::Data, Type::I32, b.iadd(b.umin(offset, 4 * words.len() as u32), start))
+        let start = self.place_in_data(bank, words);
+        let clamped = b.umin(offset, 4 * words.len() as u32);
+        b.read(Space::Data, Type::I32, b.iadd(clamped, start))
     }
 
-    /// A word or two of the buffer that a pair of uniform registers describes. Past its size they are zero.
+    /// Returns where one of the program's own banks starts in the module's data, and adds it there the first time.
+    fn place_in_data(&mut self, bank: u8, words: &[[u8; 4]]) -> u32 {
+        if let Some(&(_, start)) = self.data_starts.iter().find(|&&(placed, _)| placed == bank) {
+            return start;
+        }
+        let start = 4 * self.module.data.len() as u32;
+        self.module.data.extend(words.iter().map(|&word| u32::from_le_bytes(word)));
+        // A last zero stands for everything past the end.
+        self.module.data.push(0);
+        self.data_starts.push((bank, start));
+        start
+    }
+
+    /// Reads a word or two of the buffer that a pair of uniform registers describes. Past its size they are zero.
     pub fn bindless_constant(&mut self, handle: Register, offset: Value, ty: Type) -> Value {
         let b = self.b;
         if ty.bits() == 64 {
@@ -62,58 +77,66 @@ impl Lifter<'_> {
             return b.cast(b.pack(low, high), ty);
         }
         let handle = self.read(handle, Type::I64);
-        let base = b.shl(b.and(handle, b.i64((1 << HANDLE_ADDRESS_BITS) - 1)), 4);
-        let size = b.shl(b.shr_u(b.high(handle), HANDLE_ADDRESS_BITS - 32), 4);
+        let base = b.shl(b.and(handle, b.i64((1 << HANDLE_ADDRESS_BITS) - 1)), HANDLE_UNIT_SHIFT);
+        let size = b.shl(b.shr_u(b.high(handle), HANDLE_ADDRESS_BITS - 32), HANDLE_UNIT_SHIFT);
         let load = || b.load(Space::Global, Type::I32, b.iadd(base, b.zext(offset)));
         b.cast(b.branch(b.ult(offset, size), load, || b.i32(0)), ty)
     }
 
-    /// The word at `offset` in bank `first + more`.
-    fn constant_in_any_bank(&mut self, first: u32, more: Value, offset: Value) -> Value {
+    /// Reads the word at `offset` in bank `first_bank + bank_index`, by selecting among the banks that this can be.
+    fn constant_in_any_bank(&mut self, first_bank: u32, bank_index: Value, offset: Value) -> Value {
         let b = self.b;
-        let count = self.shader.generation().constant_bank_count;
-        let (least, most) = self.known(more).map_or((0, b.upper_bound(more)), |exact| (exact, exact));
-        (first + least..count).take_while(|bank| bank - first <= most).fold(b.i32(0), |others, bank| {
-            b.select(b.ieq(more, bank - first), self.constant_at(bank as u8, offset), others)
-        })
+        let (lowest, highest) = self.known(bank_index).map_or((0, b.upper_bound(bank_index)), |exact| (exact, exact));
+        let banks = first_bank + lowest..self.shader.generation().constant_bank_count;
+        let mut word = b.i32(0);
+        for bank in banks.take_while(|bank| bank - first_bank <= highest) {
+            let is_meant = b.ieq(bank_index, bank - first_bank);
+            word = b.select(is_meant, self.constant_at(bank as u8, offset), word);
+        }
+        word
     }
 
-    pub(super) fn load_constant(&mut self, i: &Instruction) -> Lifted {
+    /// Lifts LDC.
+    pub(super) fn load_constant(&mut self, inst: &Instruction) -> LiftResult {
         let b = self.b;
-        let bank = i.get(Field::Bank);
-        let words = Words::of(i);
-        let index = self.read(i.register(Field::Base), Type::I32);
-        let displacement = i.displacement() as u32;
-        let (more_banks, offset) = match i.get(Field::BankMode) {
-            0 if i.register(Field::Base).is_zero() => (None, b.i32(displacement % BANK_BYTES)),
-            0 => (None, b.iadd(index, displacement)),
-            // Linear: the banks lie end to end.
-            1 => (Some(b.shr_u(b.iadd(index, displacement), 16)), b.and(b.iadd(index, displacement), 0xffff)),
-            // Segmented: the register's halves add to the bank and to the offset.
-            _ => (Some(b.shr_u(index, 16)), b.iadd(b.and(index, 0xffff), displacement)),
+        let bank = inst.get(Field::Bank);
+        let shape = DataShape::of(inst);
+        let index = self.read(inst.register(Field::Base), Type::I32);
+        let displacement = inst.displacement() as u32;
+        let (bank_index, offset) = match inst.choice(Field::BankMode) {
+            BankIndexing::OneBank if inst.register(Field::Base).is_zero() => (None, b.i32(displacement % BANK_BYTES)),
+            BankIndexing::OneBank => (None, b.iadd(index, displacement)),
+            BankIndexing::Linear => {
+                let bank_index = b.shr_u(b.iadd(index, displacement), OFFSET_BITS);
+                (Some(bank_index), b.and(b.iadd(index, displacement), BANK_BYTES - 1))
+            }
+            BankIndexing::Segmented | BankIndexing::SegmentedLimited => {
+                (Some(b.shr_u(index, OFFSET_BITS)), b.iadd(b.and(index, BANK_BYTES - 1), displacement))
+            }
         };
-        let aligned = if words.bits < 32 { b.and(offset, !3) } else { offset };
+        let is_narrow = shape.bits < 32;
+        let aligned = if is_narrow { b.and(offset, !3) } else { offset };
         let mut values = [aligned; 4];
-        for (step, value) in (0..).zip(&mut values[..words.count]) {
-            let offset = b.iadd(aligned, 4 * step);
-            *value = match more_banks {
-                _ if i.flag(Field::BindlessBank) => {
-                    self.bindless_constant(i.register(Field::BankHandle), offset, Type::I32)
-                }
-                Some(more) => self.constant_in_any_bank(bank, more, offset),
-                None => self.constant_at(bank as u8, offset),
-            };
-        }
-        if words.bits < 32 {
-            let start = b.shl(b.and(offset, 4 - words.bits / 8), 3);
-            let extract = if words.signed {
-                b.extract_s(values[0], start, words.bits)
+        for (word, value) in (0..).zip(&mut values[..shape.count]) {
+            let offset = b.iadd(aligned, 4 * word);
+            *value = if inst.flag(Field::BindlessBank) {
+                self.bindless_constant(inst.register(Field::BankHandle), offset, Type::I32)
+            } else if let Some(bank_index) = bank_index {
+                self.constant_in_any_bank(bank, bank_index, offset)
             } else {
-                b.extract_u(values[0], start, words.bits)
+                self.constant_at(bank as u8, offset)
             };
-            values[0] = extract;
         }
-        self.write_all(i.register(Field::Dst), &values[..words.count]);
+        if is_narrow {
+            let byte_in_word = b.and(offset, 4 - shape.bits / 8);
+            let start = b.shl(byte_in_word, 3);
+            values[0] = if shape.signed {
+                b.extract_s(values[0], start, shape.bits)
+            } else {
+                b.extract_u(values[0], start, shape.bits)
+            };
+        }
+        self.write_all(inst.register(Field::Dst), &values[..shape.count]);
         Ok(())
     }
 }

@@ -1,35 +1,56 @@
-//! Single and double arithmetic.
+//! Arithmetic on singles and doubles.
+//!
+//! Nearly every guest instruction flushes denormals (`.FTZ`), and doing that after each operation would double the
+//! code. So by default singles are flushed only where a denormal is likely or would change control flow: in immediates,
+//! in words straight from global memory, and in comparisons. With exact denormals, every operand and result is flushed.
 
 use std::f64::consts::TAU;
 
 use shaderlift_ir::{Comparison, Op, Rounding, Space, Type, Value};
 
-use super::{Flag, Lifted, Lifter};
-use crate::nvidia::encoding::{Field, Instruction, Source, Src};
+use super::{Flag, LiftResult, Lifter};
+use crate::Error;
+use crate::nvidia::encoding::modifiers::{MufuFunction, MultiplyScale};
+use crate::nvidia::encoding::{EXPONENT_BIAS, Field, Instruction, Source, Src};
 
 /// Integer division multiplies a reciprocal by this, two steps below 2^32, so that its estimate is never too high.
 const RECIPROCAL_SCALE: u32 = 0x4f7f_fffe;
-/// A host's reciprocal may be this many steps higher than NVIDIA's.
+/// A host's reciprocal may be this many steps higher than NVIDIA's, so the scale is lowered by as much.
 pub(super) const RECIPROCAL_MARGIN: u32 = 4;
 
-pub(crate) fn rounding(i: &Instruction) -> Rounding {
-    [Rounding::Nearest, Rounding::Down, Rounding::Up, Rounding::Zero][i.get(Field::Round) as usize & 3]
+/// The encodings of the comparisons that never hold and that always hold.
+const NEVER: u32 = 0;
+const ALWAYS: u32 = 0b1111;
+
+/// Returns the power of two by which FMUL scales its product. Each generation has one of the two fields.
+#[inline]
+fn scale_exponent(inst: &Instruction) -> i32 {
+    let from_choice = match inst.choice(Field::Scale) {
+        MultiplyScale::Eighth => -3,
+        MultiplyScale::Quarter => -2,
+        MultiplyScale::Half => -1,
+        MultiplyScale::One => 0,
+        MultiplyScale::Two => 1,
+        MultiplyScale::Four => 2,
+        MultiplyScale::Eight => 3,
+    };
+    from_choice + inst.get(Field::Exponent) as i32 - i32::from(EXPONENT_BIAS)
 }
 
 impl Lifter<'_> {
     /// Applies a source's absolute value and negation.
     #[inline(always)]
-    pub fn with_signs(&self, i: &Instruction, src: Src, mut value: Value) -> Value {
-        if i.flag(src.absolute()) {
+    pub fn apply_signs(&self, inst: &Instruction, src: Src, mut value: Value) -> Value {
+        if inst.flag(src.absolute()) {
             value = self.b.fabs(value);
         }
-        if i.flag(src.negate()) { self.b.fneg(value) } else { value }
+        if inst.flag(src.negate()) { self.b.fneg(value) } else { value }
     }
 
     /// Flushes an operand or a result, if the instruction does and the host will not be left to it.
     #[inline(always)]
-    pub fn flushed(&self, i: &Instruction, value: Value) -> Value {
-        if !i.flag(Field::Ftz) && !i.flag(Field::Fmz) {
+    pub fn flush_if_ftz(&self, inst: &Instruction, value: Value) -> Value {
+        if !inst.flag(Field::Ftz) && !inst.flag(Field::Fmz) {
             return value;
         }
         match self.b.ty(value) {
@@ -39,26 +60,29 @@ impl Lifter<'_> {
         }
     }
 
+    /// Reads a float source, with its sign modifiers and its flush.
     #[inline]
-    pub fn float(&mut self, i: &Instruction, src: Src, ty: Type) -> Value {
-        let (value, may_be_raw) = match i.source(src) {
+    pub fn float_source(&mut self, inst: &Instruction, src: Src, ty: Type) -> Value {
+        let (value, may_be_raw) = match inst.source(src) {
             Source::Register(register) if ty == Type::F32 && !self.module.exact_denormals => {
                 let value = self.read(register, Type::F32);
                 // Most sources are the results of float arithmetic, which nothing below would flush.
                 (value, matches!(self.b.op(value), Op::Bitcast | Op::Const))
             }
-            _ => (self.source(i, src, ty), true),
+            _ => (self.source(inst, src, ty), true),
         };
-        let signed = self.with_signs(i, src, value);
-        if !may_be_raw || !(i.flag(Field::Ftz) || i.flag(Field::Fmz)) {
+        let signed = self.apply_signs(inst, src, value);
+        if !may_be_raw || !(inst.flag(Field::Ftz) || inst.flag(Field::Fmz)) {
             return signed;
         }
         let is_raw = ty == Type::F32 && self.is_raw_word(value);
-        if is_raw { self.b.fflush(signed) } else { self.flushed(i, signed) }
+        if is_raw { self.b.fflush(signed) } else { self.flush_if_ftz(inst, signed) }
     }
 
-    /// Whether a value is an immediate or comes straight from global memory. Those are flushed in every mode: small
-    /// integers in a buffer are the usual source of denormals, and beside the load a flush costs little.
+    /// Returns whether a value is an immediate or comes straight from global memory.
+    ///
+    /// Those are flushed in every mode. Small integers in a buffer are the usual source of denormals, and beside the load a
+    /// flush costs little.
     #[inline]
     fn is_raw_word(&self, value: Value) -> bool {
         let mut def = self.b.def(value);
@@ -77,112 +101,112 @@ impl Lifter<'_> {
 
     /// Flushes and saturates a result as the instruction says.
     #[inline]
-    pub fn finished(&self, i: &Instruction, value: Value) -> Value {
-        let value = self.flushed(i, value);
-        if i.flag(Field::Sat) { self.b.fsat(value) } else { value }
+    pub fn flush_and_saturate(&self, inst: &Instruction, value: Value) -> Value {
+        let value = self.flush_if_ftz(inst, value);
+        if inst.flag(Field::Sat) { self.b.fsat(value) } else { value }
     }
 
     #[inline]
-    pub fn set_float_result(&mut self, i: &Instruction, value: Value) {
-        let is_final = i.is_plain() && !self.module.exact_denormals && self.b.ty(value) == Type::F32;
-        self.set_result(i, if is_final { value } else { self.finished_with_flags(i, value) });
+    pub fn set_float_result(&mut self, inst: &Instruction, value: Value) {
+        let is_final = !inst.has_float_modifiers() && !self.module.exact_denormals && self.b.ty(value) == Type::F32;
+        self.set_result(inst, if is_final { value } else { self.finish_and_set_flags(inst, value) });
     }
 
     #[inline(never)]
-    fn finished_with_flags(&self, i: &Instruction, value: Value) -> Value {
-        let value = self.finished(i, value);
-        self.set_float_flags(i, value);
+    fn finish_and_set_flags(&self, inst: &Instruction, value: Value) -> Value {
+        let value = self.flush_and_saturate(inst, value);
+        self.set_float_flags(inst, value);
         value
     }
 
-    /// Zero and sign together stand for NaN.
+    /// Sets the condition code from a float result, if the instruction says so. Zero and sign together stand for NaN.
     #[inline]
-    pub fn set_float_flags(&self, i: &Instruction, value: Value) {
-        if i.flag(Field::WriteCc) {
+    pub fn set_float_flags(&self, inst: &Instruction, value: Value) {
+        if inst.flag(Field::WriteCc) {
             self.set_flag(Flag::Zero, self.b.fcompare(Comparison::EqOrNan, value, 0.0));
             self.set_flag(Flag::Sign, self.b.fcompare(Comparison::LtOrNan, value, 0.0));
-            self.set_flag(Flag::Carry, self.b.bool(false));
-            self.set_flag(Flag::Overflow, self.b.bool(false));
+            self.clear_carry_and_overflow();
         }
     }
 
-    pub(super) fn float_add(&mut self, i: &Instruction, ty: Type) {
-        let a = self.float(i, Src::A, ty);
-        let b = self.float(i, Src::B, ty);
-        let sum = match rounding(i) {
+    pub(super) fn float_add(&mut self, inst: &Instruction, ty: Type) {
+        let a = self.float_source(inst, Src::A, ty);
+        let b = self.float_source(inst, Src::B, ty);
+        let sum = match inst.rounding() {
             Rounding::Nearest => self.b.fadd(a, b),
             directed => self.b.rounded(Op::FAdd, &[a, b], directed),
         };
-        self.set_float_result(i, sum);
+        self.set_float_result(inst, sum);
     }
 
-    pub(super) fn float_multiply(&mut self, i: &Instruction, ty: Type) {
-        let mut a = self.float(i, Src::A, ty);
-        let mut b = self.float(i, Src::B, ty);
-        let exponent =
-            [0, -1, -2, -3, 3, 2, 1, 0][i.get(Field::Scale) as usize & 7] + i.get(Field::Exponent) as i32 - 4;
+    pub(super) fn float_multiply(&mut self, inst: &Instruction, ty: Type) {
+        let b = self.b;
+        let mut x = self.float_source(inst, Src::A, ty);
+        let mut y = self.float_source(inst, Src::B, ty);
+        let exponent = scale_exponent(inst);
         if exponent != 0 {
-            a = self.b.fmul(a, 2f64.powi(exponent));
+            x = b.fmul(x, 2f64.powi(exponent));
         }
+        let may_be_w = |factor: Value| matches!(b.op(factor), Op::FRcp | Op::FFlush);
         if self.is_fragment()
-            && [a, b].iter().any(|&factor| matches!(self.b.op(factor), Op::FRcp | Op::FFlush))
-            && let Some(input) = self.undo_perspective(a, b).or_else(|| self.undo_perspective(b, a))
+            && (may_be_w(x) || may_be_w(y))
+            && let Some(input) = self.undo_perspective(x, y).or_else(|| self.undo_perspective(y, x))
         {
-            return self.set_float_result(i, input);
+            return self.set_float_result(inst, input);
         }
-        if self.known(b) == Some(RECIPROCAL_SCALE) && self.is_integer_reciprocal(a) {
-            b = self.b.constant(ty, (RECIPROCAL_SCALE - RECIPROCAL_MARGIN).into());
+        if self.known(y) == Some(RECIPROCAL_SCALE) && self.is_integer_reciprocal(x) {
+            y = b.constant(ty, (RECIPROCAL_SCALE - RECIPROCAL_MARGIN).into());
         }
-        let product = match rounding(i) {
-            Rounding::Nearest => self.b.fmul(a, b),
-            directed => self.b.rounded(Op::FMul, &[a, b], directed),
+        let product = match inst.rounding() {
+            Rounding::Nearest => b.fmul(x, y),
+            directed => b.rounded(Op::FMul, &[x, y], directed),
         };
-        let product = self.unless_zero_factor(i, [a, b], product, None);
-        self.set_float_result(i, product);
+        let product = self.apply_fmz(inst, [x, y], product, None);
+        self.set_float_result(inst, product);
     }
 
-    /// Whether a value is the first step of an integer division.
+    /// Returns whether a value is the reciprocal of a converted integer, which is the first step of an integer division.
     pub(super) fn is_integer_reciprocal(&self, value: Value) -> bool {
-        let def = self.b.def(self.unflushed(self.uncast(value)));
+        let def = self.b.def(self.without_flush(self.without_cast(value)));
         def.op == Op::FRcp && def.ty == Type::F32 && matches!(self.b.def(def.arg(0)).op, Op::UToF | Op::SToF)
     }
 
-    pub(super) fn unflushed(&self, value: Value) -> Value {
+    pub(super) fn without_flush(&self, value: Value) -> Value {
         let def = self.b.def(value);
         if def.op == Op::FFlush { def.arg(0) } else { value }
     }
 
-    pub(super) fn float_multiply_add(&mut self, i: &Instruction, ty: Type) {
-        let a = self.float(i, Src::A, ty);
-        let b = self.float(i, Src::B, ty);
-        let c = self.float(i, Src::C, ty);
-        let sum = match rounding(i) {
+    pub(super) fn float_multiply_add(&mut self, inst: &Instruction, ty: Type) {
+        let a = self.float_source(inst, Src::A, ty);
+        let b = self.float_source(inst, Src::B, ty);
+        let c = self.float_source(inst, Src::C, ty);
+        let sum = match inst.rounding() {
             Rounding::Nearest => self.b.fma(a, b, c),
             directed => self.b.rounded(Op::Fma, &[a, b, c], directed),
         };
-        let sum = self.unless_zero_factor(i, [a, b], sum, Some(c));
-        self.set_float_result(i, sum);
+        let sum = self.apply_fmz(inst, [a, b], sum, Some(c));
+        self.set_float_result(inst, sum);
     }
 
-    /// A constant that is neither zero, denormal, infinite nor NaN.
+    /// Returns whether a value is a constant that is neither zero, denormal, infinite nor NaN.
     fn is_normal_constant(&self, value: Value) -> bool {
         let exponent = self.b.ty(value).exponent_mask();
         self.b.known(value).is_some_and(|bits| ![0, exponent].contains(&(bits & exponent)))
     }
 
-    /// Under FMZ a zero factor makes the product zero, even against an infinity or a NaN.
+    /// Corrects a product for FMZ, under which a zero factor makes it zero even against an infinity or a NaN.
     #[inline(always)]
-    pub(super) fn unless_zero_factor(
+    pub(super) fn apply_fmz(
         &self,
-        i: &Instruction,
+        inst: &Instruction,
         factors: [Value; 2],
         result: Value,
         addend: Option<Value>,
     ) -> Value {
-        if i.flag(Field::Fmz) { self.zero_if_factor_is(factors, result, addend) } else { result }
+        if inst.flag(Field::Fmz) { self.correct_zero_product(factors, result, addend) } else { result }
     }
 
-    fn zero_if_factor_is(&self, factors: [Value; 2], result: Value, addend: Option<Value>) -> Value {
+    fn correct_zero_product(&self, factors: [Value; 2], result: Value, addend: Option<Value>) -> Value {
         if factors.iter().any(|&factor| self.is_normal_constant(factor)) {
             return result;
         }
@@ -193,95 +217,111 @@ impl Lifter<'_> {
         b.select(is_wrong, addend.unwrap_or_else(|| b.float(b.ty(result), 0.0)), result)
     }
 
-    pub(super) fn float_extreme(&mut self, i: &Instruction, ty: Type) {
-        let a = self.float(i, Src::A, ty);
-        let b = self.float(i, Src::B, ty);
-        self.set_float_result(i, self.extreme(i, a, b));
+    pub(super) fn float_min_max(&mut self, inst: &Instruction, ty: Type) {
+        let a = self.float_source(inst, Src::A, ty);
+        let b = self.float_source(inst, Src::B, ty);
+        self.set_float_result(inst, self.float_min_or_max(inst, a, b));
     }
 
-    /// The minimum where the instruction's predicate holds, else the maximum.
-    pub(super) fn extreme(&self, i: &Instruction, first: Value, second: Value) -> Value {
+    /// Returns the minimum where the instruction's predicate holds, and the maximum elsewhere.
+    pub(super) fn float_min_or_max(&self, inst: &Instruction, first: Value, second: Value) -> Value {
         let b = self.b;
-        let takes_least = i.predicate(Field::PredC);
-        let mut result = match takes_least {
-            _ if takes_least.is_true() => b.fmin(first, second),
-            _ if takes_least.is_false() => b.fmax(first, second),
-            _ => b.select(self.read_predicate(takes_least), b.fmin(first, second), b.fmax(first, second)),
+        let takes_min = inst.predicate(Field::PredC);
+        let mut result = match takes_min {
+            _ if takes_min.is_true() => b.fmin(first, second),
+            _ if takes_min.is_false() => b.fmax(first, second),
+            _ => b.select(self.read_predicate(takes_min), b.fmin(first, second), b.fmax(first, second)),
         };
         let ty = b.ty(result);
-        if i.flag(Field::XorSign) {
+        if inst.flag(Field::XorSign) {
             let sign = b.xor(b.float_bits(first), b.float_bits(second));
             result = b.float_from_bits(ty, b.blend_bits(ty.sign_bit() as u32, sign, b.float_bits(result)));
         }
-        if i.flag(Field::KeepNan) {
-            result = b.select(b.fcompare(Comparison::Unordered, first, second), b.constant(ty, ty.mask() >> 1), result);
+        if inst.flag(Field::KeepNan) {
+            let either_is_nan = b.fcompare(Comparison::Unordered, first, second);
+            let nan = b.constant(ty, ty.mask() >> 1);
+            result = b.select(either_is_nan, nan, result);
         }
         result
     }
 
-    /// The instruction's comparison. Under FTZ a denormal is zero in every mode, since code divides by what it has
-    /// found not to be.
-    pub fn compare_floats(&self, i: &Instruction, first: Value, second: Value) -> Value {
-        let comparison = Comparison::from_bits(i.get(Field::Compare));
-        let is_left = self.shader.leaves_flushing && self.b.ty(first) == Type::F32;
-        match i.flag(Field::Ftz) && !is_left {
-            true => self.b.fcompare_flushed(comparison, first, second),
-            false => self.b.fcompare(comparison, first, second),
+    /// Compares two floats as the instruction says.
+    ///
+    /// Under FTZ a denormal counts as zero in every mode, since code divides by what it has found not to be zero.
+    pub fn compare_floats(&self, inst: &Instruction, first: Value, second: Value) -> Value {
+        let comparison = Comparison::from_bits(inst.get(Field::Compare));
+        let host_flushes = self.shader.leaves_flushing && self.b.ty(first) == Type::F32;
+        if inst.flag(Field::Ftz) && !host_flushes {
+            self.b.fcompare_flushed(comparison, first, second)
+        } else {
+            self.b.fcompare(comparison, first, second)
         }
     }
 
-    pub(super) fn float_compare(&mut self, i: &Instruction, ty: Type) {
-        let [a, b] = [Src::A, Src::B].map(|src| self.source(i, src, ty));
-        let holds = self.compare_floats(i, self.with_signs(i, Src::A, a), self.with_signs(i, Src::B, b));
-        self.set_comparison(i, holds);
+    pub(super) fn float_compare(&mut self, inst: &Instruction, ty: Type) {
+        let [a, b] = [Src::A, Src::B].map(|src| self.source(inst, src, ty));
+        let holds = self.compare_floats(inst, self.apply_signs(inst, Src::A, a), self.apply_signs(inst, Src::B, b));
+        self.set_comparison(inst, holds);
     }
 
-    pub(super) fn double_compare(&mut self, i: &Instruction) -> Lifted {
-        if self.shader.generation().has_double_min_max_comparisons && matches!(i.get(Field::Compare), 0 | 15) {
-            return Err("the MIN and MAX comparisons are not publicly described");
+    pub(super) fn double_compare(&mut self, inst: &Instruction) -> LiftResult {
+        if self.shader.generation().has_double_min_max_comparisons && matches!(inst.get(Field::Compare), NEVER | ALWAYS)
+        {
+            return Err(Error::unsupported("the MIN and MAX comparisons are not publicly described"));
         }
-        self.float_compare(i, Type::F64);
+        self.float_compare(inst, Type::F64);
         Ok(())
     }
 
-    /// MUFU.
-    pub(super) fn function(&mut self, i: &Instruction) {
+    /// Lifts MUFU.
+    pub(super) fn special_function(&mut self, inst: &Instruction) {
+        use MufuFunction::*;
         let b = self.b;
-        let mode = i.get(Field::Mode);
-        if matches!(mode, 6 | 7) {
-            let high_word = self.source(i, Src::B, Type::I32);
-            let x = self.with_signs(i, Src::B, b.cast(b.pack(0, high_word), Type::F64));
-            return self.set_result(i, b.high(b.float_bits(if mode == 6 { b.frcp(x) } else { b.frsq(x) })));
-        }
-        let x = if i.flag(Field::Packed) {
-            let bits = self.source(i, Src::B, Type::I32);
-            b.fconvert(Type::F32, self.half(bits, i.get(Field::PartB) & 1), Rounding::Nearest)
+        let function = inst.choice(Field::Mode);
+        let is_double = matches!(function, RcpDouble | RsqDouble);
+        let is_half = inst.flag(Field::Packed);
+        let x = if is_double {
+            let high_word = self.source(inst, Src::B, Type::I32);
+            b.cast(b.pack(0, high_word), Type::F64)
+        } else if is_half {
+            let bits = self.source(inst, Src::B, Type::I32);
+            b.fconvert(Type::F32, self.extract_half(bits, inst.get(Field::PartB) % 2), Rounding::Nearest)
         } else {
-            self.source(i, Src::B, Type::F32)
+            self.source(inst, Src::B, Type::F32)
         };
-        // The function unit has no denormals.
-        let exact = |value: Value| if self.module.exact_denormals { b.fflush(value) } else { value };
-        let x = exact(self.with_signs(i, Src::B, x));
-        // Maxwell's angle has come through RRO, which is left out. Ampere's is in turns, of which the fraction counts.
-        let radians =
-            || if !self.shader.generation().angles_are_revolutions { x } else { b.fmul(b.fsub(x, b.fround(x)), TAU) };
-        let result = exact(match mode {
-            0 => b.fcos(radians()),
-            1 => b.fsin(radians()),
-            2 => b.fexp2(x),
-            3 => b.flog2(x),
-            4 => b.frcp(x),
-            5 => b.frsq(x),
-            8 => b.fsqrt(x),
-            _ => self.hyperbolic_tangent(x),
+        // The function unit has no denormal singles.
+        let flush = |value: Value| if self.module.exact_denormals && !is_double { b.fflush(value) } else { value };
+        let x = flush(self.apply_signs(inst, Src::B, x));
+        let result = flush(match function {
+            Cos => b.fcos(self.angle_in_radians(x)),
+            Sin => b.fsin(self.angle_in_radians(x)),
+            Exp2 => b.fexp2(x),
+            Log2 => b.flog2(x),
+            Rcp | RcpDouble => b.frcp(x),
+            Rsq | RsqDouble => b.frsq(x),
+            Sqrt => b.fsqrt(x),
+            Tanh => self.hyperbolic_tangent(x),
         });
-        if i.flag(Field::Packed) {
-            self.set_result(i, b.half_bits(b.fconvert(Type::F16, result, Rounding::Nearest)));
+        if is_double {
+            self.set_result(inst, b.high(b.float_bits(result)));
+        } else if is_half {
+            self.set_result(inst, b.half_bits(b.fconvert(Type::F16, result, Rounding::Nearest)));
         } else {
-            self.set_float_result(i, result);
+            self.set_float_result(inst, result);
         }
     }
 
+    /// Maxwell's angle is in radians already, since RRO is lifted as a move. Of Ampere's, only the fraction counts.
+    fn angle_in_radians(&self, angle: Value) -> Value {
+        let b = self.b;
+        if self.shader.generation().angles_are_revolutions {
+            b.fmul(b.fsub(angle, b.fround(angle)), TAU)
+        } else {
+            angle
+        }
+    }
+
+    /// Computes `1 - 2 / (e^(2x) + 1)`.
     fn hyperbolic_tangent(&self, x: Value) -> Value {
         let b = self.b;
         let growth = b.fexp2(b.fmul(x, 2.0 * std::f64::consts::LOG2_E));

@@ -1,15 +1,30 @@
 //! A fragment shader's inputs and results.
+//!
+//! The hardware interpolates linearly on the screen, and leaves the perspective correction to the code:
+//!
+//! ```text
+//! IPA.PASS R0, a[0x7c]     // This is 1/w.
+//! MUFU.RCP R0, R0
+//! IPA R1, a[0x80], R0      // The input divided by w, times w.
+//! ```
+//!
+//! Hosts return the corrected input. So it is lifted as that input times 1/w, and the code's multiplication by w
+//! cancels against this. Code that does anything else with it still gets the right value.
 
 use shaderlift_ir::{Immediate, Interpolation, Op, Rounding, Slot, Stage, System, Type, Value};
 
-use super::attributes::default_bits;
-use super::{Idiom, Lifted, Lifter};
+use super::attributes::align_to_word;
+use super::{Idiom, LiftResult, Lifter};
+use crate::Error;
+use crate::nvidia::attribute::{address, default_bits, vertex_slot};
+use crate::nvidia::encoding::modifiers::{AmperePixelFact, InterpolationMode, PixelFact, SampleLocation};
 use crate::nvidia::encoding::{Field, Instruction};
-use crate::nvidia::header::{address, vertex_slot};
 use crate::nvidia::registers::Register;
 
-/// An offset within a pixel is two signed halves of a word, in these steps.
+/// An offset within a pixel is two signed halves of a word. A pixel has this many steps.
 const OFFSET_STEPS: f64 = 4096.0;
+const INVERSE_W: System = System::FragCoord(3);
+const COLOUR_TARGETS: u32 = 8;
 
 /// Where in the pixel an input is taken.
 #[derive(Clone, Copy)]
@@ -21,26 +36,24 @@ enum Location {
 }
 
 impl Lifter<'_> {
-    /// The hardware gives a perspective input divided by w, and the code multiplies it by the reciprocal of 1/w.
-    /// This gives the input back, if the two factors are those.
+    /// Returns the host's input, if the two factors are that input times 1/w, and the reciprocal of 1/w.
     pub(super) fn undo_perspective(&self, divided: Value, w: Value) -> Option<Value> {
         let b = self.b;
-        let is_inverse_w =
-            |value: Value| b.def(self.unflushed(value)).immediate == Immediate::System(System::FragCoord(3));
-        let reciprocal = b.def(self.unflushed(w));
-        let product = b.def(self.unflushed(divided));
+        let is_inverse_w = |value: Value| b.def(self.without_flush(value)).immediate == Immediate::System(INVERSE_W);
+        let reciprocal = b.def(self.without_flush(w));
+        let product = b.def(self.without_flush(divided));
         let cancels = reciprocal.op == Op::FRcp && product.op == Op::FMul;
         (cancels && is_inverse_w(reciprocal.arg(0)) && is_inverse_w(product.arg(1))).then(|| product.arg(0))
     }
 
-    fn location(&self, i: &Instruction) -> Location {
+    fn location(&self, inst: &Instruction) -> Location {
         let b = self.b;
-        match i.get(Field::Location) {
-            0 => Location::Centre,
-            1 => Location::Centroid,
-            _ => {
-                let packed = self.read(i.register(Field::Data), Type::I32);
-                if let Some(Idiom::SampleOffset(sample)) = self.idioms.of(packed) {
+        match inst.choice(Field::Location) {
+            SampleLocation::Centre => Location::Centre,
+            SampleLocation::Centroid => Location::Centroid,
+            SampleLocation::Offset => {
+                let packed = self.read(inst.register(Field::Data), Type::I32);
+                if let Some(Idiom::SampleOffset(sample)) = self.idioms.find(packed) {
                     return Location::Sample(sample);
                 }
                 let steps =
@@ -50,45 +63,53 @@ impl Lifter<'_> {
         }
     }
 
-    /// IPA.
-    pub(super) fn interpolate(&mut self, i: &Instruction) -> Lifted {
+    /// Lifts IPA.
+    pub(super) fn interpolate(&mut self, inst: &Instruction) -> LiftResult {
         if !self.is_fragment() {
-            return Err("only a fragment shader interpolates");
+            return Err(Error::invalid("only a fragment shader interpolates"));
         }
         let b = self.b;
-        let location = self.location(i);
-        let address = if i.flag(Field::Index) { self.attribute_operand(i) } else { b.i32(i.displacement() as u32) };
+        let location = self.location(inst);
+        let address =
+            if inst.flag(Field::Index) { self.attribute_operand(inst) } else { b.i32(inst.displacement() as u32) };
         // Maxwell's IPA can make the multiplication by w itself.
-        let factor = (i.get(Field::Mode) == 1).then(|| self.read(i.register(Field::RegB), Type::F32));
-        let factor = factor.map(|factor| b.select(self.predicate(i, Field::PredA), factor, 1.0));
-        let input = |lifter: &mut Self, address: u32| {
-            let value = lifter.fragment_input(address & !3, location)?;
-            Lifted::Ok(factor.map_or(value, |factor| {
-                let value = b.cast(value, Type::F32);
-                lifter.undo_perspective(value, factor).unwrap_or_else(|| b.fmul(value, factor))
-            }))
-        };
+        let mut factor = None;
+        if inst.choice::<InterpolationMode>(Field::Mode) == InterpolationMode::Multiply {
+            let w = self.read(inst.register(Field::RegB), Type::F32);
+            factor = Some(b.select(self.predicate(inst, Field::PredA), w, 1.0));
+        }
         let value = match self.known(address) {
-            Some(address) => input(self, address)?,
+            Some(address) => self.scaled_input(address, location, factor)?,
             None => {
                 let header = self.shader.header;
                 let mut value = b.float(Type::F32, 0.0);
                 let is_listed = |&at: &u32| header.interpolation(at).is_some() || header.reads_clip_distance(at);
-                for candidate in self.reach(address).addresses(address::END).filter(is_listed) {
-                    let attribute = input(self, candidate)?;
-                    value = self.choose(b.ieq(address, candidate), attribute, value);
+                for candidate in self.possible_addresses(address).addresses(address::END).filter(is_listed) {
+                    let attribute = self.scaled_input(candidate, location, factor)?;
+                    value = self.select_word(b.ieq(address, candidate), attribute, value);
                 }
                 value
             }
         };
-        self.report_resident(i);
-        self.set_result(i, if i.flag(Field::Sat) { b.fsat(b.cast(value, Type::F32)) } else { value });
+        self.report_resident(inst);
+        self.set_result(inst, if inst.flag(Field::Sat) { b.fsat(b.cast(value, Type::F32)) } else { value });
         Ok(())
     }
 
-    fn fragment_input(&mut self, address: u32, location: Location) -> Lifted<Value> {
+    fn scaled_input(&mut self, address: u32, location: Location, factor: Option<Value>) -> LiftResult<Value> {
+        let value = self.fragment_input(align_to_word(address), location)?;
+        let Some(factor) = factor else { return Ok(value) };
+        let value = self.b.cast(value, Type::F32);
+        Ok(match self.undo_perspective(value, factor) {
+            Some(input) => input,
+            None => self.b.fmul(value, factor),
+        })
+    }
+
+    /// Returns an input as the hardware would, which means divided by w if it has perspective.
+    fn fragment_input(&mut self, address: u32, location: Location) -> LiftResult<Value> {
         let b = self.b;
-        let at = |slot: Slot| match location {
+        let interpolated = |slot: Slot| match location {
             Location::Centre => b.input(slot, Type::F32, None),
             Location::Centroid => b.inst(Op::InputAtCentroid, Type::F32, Immediate::Slot(slot), &[]),
             Location::Sample(sample) => b.inst(Op::InputAtSample, Type::F32, Immediate::Slot(slot), &[sample]),
@@ -99,54 +120,57 @@ impl Lifter<'_> {
             (address::LINEAR_WEIGHTS..address::WEIGHTS, _) => {
                 self.weight(Op::LinearBarycentric, address - address::LINEAR_WEIGHTS, location)
             }
-            (address::WEIGHTS..address::WEIGHTS_END, _) => b.fmul(
-                self.weight(Op::Barycentric, address - address::WEIGHTS, location),
-                b.system(System::FragCoord(3)),
-            ),
+            (address::WEIGHTS..address::WEIGHTS_END, _) => {
+                b.fmul(self.weight(Op::Barycentric, address - address::WEIGHTS, location), b.system(INVERSE_W))
+            }
             (address::PRIMITIVE_ID, _) => b.system(System::PrimitiveId),
-            _ if address & !4 == address::POINT_COORD => b.system(System::PointCoord((address / 4 % 2) as u8)),
+            (address::POINT_COORD_S, _) => b.system(System::PointCoord(0)),
+            (address::POINT_COORD_T, _) => b.system(System::PointCoord(1)),
             (_, Some(slot @ (Slot::Layer | Slot::Viewport))) => b.input(slot, Type::I32, None),
             (_, Some(Slot::Position(axis))) => self.position(axis, location),
-            (_, Some(slot @ Slot::ClipDistance(_))) => {
-                b.fmul(b.input(slot, Type::F32, None), b.system(System::FragCoord(3)))
-            }
+            (_, Some(slot @ Slot::ClipDistance(_))) => b.fmul(b.input(slot, Type::F32, None), b.system(INVERSE_W)),
             (_, Some(slot @ Slot::Generic(word))) => {
                 let Some(interpolation) = self.shader.header.interpolation(address) else {
                     return Ok(b.constant(Type::F32, default_bits(address)));
                 };
                 if self.module.interpolation.get(usize::from(word / 4)) != Some(&interpolation) {
-                    self.lose("the components of one input location are all interpolated like its first");
+                    self.record_loss("the components of one input location are all interpolated like its first");
                 }
                 match interpolation {
                     Interpolation::Flat => b.input(slot, Type::F32, None),
-                    Interpolation::Linear => at(slot),
-                    Interpolation::Perspective => b.fmul(at(slot), b.system(System::FragCoord(3))),
+                    Interpolation::Linear => interpolated(slot),
+                    Interpolation::Perspective => b.fmul(interpolated(slot), b.system(INVERSE_W)),
                 }
             }
-            _ => return Err("an unknown attribute"),
+            _ => return Err(Error::unsupported("an unknown attribute")),
         })
     }
 
+    /// Returns the barycentric weight that lies `offset` bytes after the first.
     fn weight(&mut self, op: Op, offset: u32, location: Location) -> Value {
         if !matches!(location, Location::Centre) {
-            self.lose("a barycentric weight is taken at the pixel's centre");
+            self.record_loss("a barycentric weight is taken at the pixel's centre");
         }
         self.b.inst(op, Type::F32, Immediate::Index(offset as u8 / 4), &[])
     }
 
-    /// LDTRAM: an input at the triangle's first two vertices, or at its third.
-    pub fn load_vertex_values(&mut self, i: &Instruction) -> Lifted {
-        let slot = self.known(self.attribute_operand(i)).and_then(vertex_slot).filter(|_| self.is_fragment());
-        let slot = slot
-            .filter(|slot| matches!(slot, Slot::Generic(_)))
-            .ok_or("only a fixed generic input of a fragment has vertices")?;
-        let at = |vertex: u32| self.b.inst(Op::InputOfVertex, Type::F32, Immediate::Slot(slot), &[self.b.i32(vertex)]);
-        let values = if i.flag(Field::Mode) { [at(2), self.b.i32(0)] } else { [at(0), at(1)] };
-        self.write_all(i.register(Field::Dst), &values);
+    /// Lifts LDTRAM, which reads an input at the triangle's first two vertices, or at its third.
+    pub fn load_vertex_values(&mut self, inst: &Instruction) -> LiftResult {
+        let b = self.b;
+        let slot = match self.known(self.attribute_operand(inst)).and_then(vertex_slot) {
+            Some(slot @ Slot::Generic(_)) if self.is_fragment() => slot,
+            _ => return Err(Error::unsupported("only a fixed generic input of a fragment has vertices")),
+        };
+        let at_vertex = |vertex: u32| b.inst(Op::InputOfVertex, Type::F32, Immediate::Slot(slot), &[b.i32(vertex)]);
+        let reads_third = inst.flag(Field::Mode);
+        let values = if reads_third { [at_vertex(2), b.i32(0)] } else { [at_vertex(0), at_vertex(1)] };
+        self.write_all(inst.register(Field::Dst), &values);
         Ok(())
     }
 
-    /// 1/w is the same wherever it is asked for, which is right because it only cancels the division above.
+    /// Returns a component of the fragment's position.
+    ///
+    /// 1/w is the same at every location. That is right, because it only cancels the division of the inputs.
     fn position(&mut self, axis: u8, location: Location) -> Value {
         let b = self.b;
         let centre = self.b.system(System::FragCoord(axis));
@@ -164,32 +188,31 @@ impl Lifter<'_> {
         self.b.system(System::SampleId)
     }
 
-    /// PIXLD.
-    pub(super) fn pixel_information(&mut self, i: &Instruction) -> Lifted {
+    /// Lifts PIXLD.
+    pub(super) fn load_pixel_fact(&mut self, inst: &Instruction) -> LiftResult {
         if !self.is_fragment() {
-            return Err("only a fragment shader has a pixel");
+            return Err(Error::invalid("only a fragment shader has a pixel"));
         }
-        // Ampere's modes, in Maxwell's numbering.
-        let mode = if i.has(Field::Mode2) {
-            [0, 1, 4, 5, 6, 6, 6, 6][i.get(Field::Mode2) as usize]
-        } else {
-            i.get(Field::Mode)
-        };
         let b = self.b;
-        let sample = self.attribute_operand(i);
-        let (value, is_covered) = match mode {
-            1 => (b.system(System::SampleMask), b.bool(true)),
-            2 => (b.i32(0), b.ine(b.and(b.shr_u(b.system(System::SampleMask), sample), 1), 0)),
-            3 => (self.sample_offset(sample), b.bool(true)),
-            5 => (self.sample_index(), b.bool(true)),
-            _ => return Err("hosts do not give this fact about a pixel"),
+        let sample = self.attribute_operand(inst);
+        let (value, is_covered) = match pixel_fact(inst) {
+            Some(PixelFact::CoverageMask) => (b.system(System::SampleMask), b.bool(true)),
+            Some(PixelFact::IsCovered) => (b.i32(0), b.ine(b.and(b.shr_u(b.system(System::SampleMask), sample), 1), 0)),
+            Some(PixelFact::SampleOffset) => (self.sample_offset(sample), b.bool(true)),
+            Some(PixelFact::SampleIndex) => (self.sample_index(), b.bool(true)),
+            Some(PixelFact::SampleCount | PixelFact::CentroidOffset) | None => {
+                return Err(Error::unsupported("hosts do not give this fact about a pixel"));
+            }
         };
-        self.write_predicate(i.predicate(Field::PredDst), is_covered);
-        self.set_result(i, value);
+        self.write_predicate(inst.predicate(Field::PredDst), is_covered);
+        self.set_result(inst, value);
         Ok(())
     }
 
-    /// Hosts give only the present sample's position. Code asks for another's in order to interpolate there.
+    /// Returns a sample's packed offset from the pixel's centre.
+    ///
+    /// Hosts know only the present sample's position. Code asks for another's in order to interpolate there, and that use is
+    /// recognised, so that this value is then dead.
     fn sample_offset(&mut self, sample: Value) -> Value {
         let b = self.b;
         let steps = |axis: u8| {
@@ -199,32 +222,34 @@ impl Lifter<'_> {
         let packed = b.or(b.and(steps(0), 0xffff), b.shl(steps(1), 16));
         let is_own = b.ieq(sample, b.system(System::SampleId));
         let packed = b.select(is_own, packed, 0);
-        self.lose_if_kept(
+        self.record_loss_if_live(
             b.offset()..b.offset() + 1,
             &[Op::Select],
             "the position of another sample reads as the centre",
         );
-        self.idioms.note(packed, Idiom::SampleOffset(sample));
+        self.idioms.record(packed, Idiom::SampleOffset(sample));
         packed
     }
 
-    /// KIL leaves a helper lane, which derivatives still read.
-    pub(super) fn kill(&mut self, i: &Instruction) -> Lifted {
+    /// Lifts KIL. It leaves a helper lane, which derivatives still read.
+    pub(super) fn kill(&mut self, inst: &Instruction) -> LiftResult {
         if !self.is_fragment() {
-            return Err("only a fragment shader can discard");
+            return Err(Error::invalid("only a fragment shader can discard"));
         }
-        self.b.when(self.transfer_condition(i), || {
+        self.b.when(self.transfer_condition(inst), || {
             self.b.demote();
         });
         Ok(())
     }
 
-    /// Each target with any component takes four registers. The sample mask and the depth follow.
+    /// Passes on the registers that hold the results at the exit.
+    ///
+    /// From R0 on, each target with any component takes four registers. The sample mask and the depth follow.
     pub(super) fn write_fragment_results(&mut self) {
         let b = self.b;
         let header = self.shader.header;
-        let mut next = Register::from_field(0);
-        for target in (0..8).filter(|&target| header.target_components(target) != 0) {
+        let mut next = Register::R0;
+        for target in (0..COLOUR_TARGETS).filter(|&target| header.target_components(target) != 0) {
             for component in (0..4).filter(|component| header.target_components(target) >> component & 1 != 0) {
                 b.output(Slot::Color((4 * target + component) as u8), self.read_any(next.plus(component)));
             }
@@ -236,5 +261,19 @@ impl Lifter<'_> {
         if header.writes_depth() {
             b.output(Slot::Depth, self.read(next.plus(1), Type::F32));
         }
+    }
+}
+
+/// Returns what a PIXLD of either generation loads, or `None` if Maxwell has nothing like it.
+fn pixel_fact(inst: &Instruction) -> Option<PixelFact> {
+    if !inst.has(Field::Mode2) {
+        return Some(inst.choice(Field::Mode));
+    }
+    match inst.choice(Field::Mode2) {
+        AmperePixelFact::SampleCount => Some(PixelFact::SampleCount),
+        AmperePixelFact::CoverageMask => Some(PixelFact::CoverageMask),
+        AmperePixelFact::CentroidOffset => Some(PixelFact::CentroidOffset),
+        AmperePixelFact::SampleIndex => Some(PixelFact::SampleIndex),
+        AmperePixelFact::InnerCoverage => None,
     }
 }

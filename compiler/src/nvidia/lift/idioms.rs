@@ -1,18 +1,22 @@
 //! What the lifter remembers of recent results, in order to put together what the guest's compiler split.
 //!
-//! A note is true of its value wherever that value is seen, so none is ever withdrawn. A forgotten note only
-//! costs a longer translation.
+//! For example, a 64-bit addition is two instructions. The first records how its carry was made. The second finds that
+//! record, and builds one `i64` addition, which later passes can recognise as an address.
+//!
+//! A record is true of its value wherever that value is seen, so none is ever withdrawn. Only the latest are kept, and
+//! a forgotten one only costs a longer translation.
 
 use shaderlift_ir::Value;
 
 use crate::nvidia::registers::Register;
 
+/// What is known about how a value was made.
 #[derive(Clone, Copy)]
 pub(crate) enum Idiom {
     /// The carry out of `a + b` or `a - b`, whose low word `sum` went to `register`.
     Carry { a: Value, b: Value, subtracts: bool, sum: Value, register: Register },
     /// A carry whose meaning on the hardware is not known.
-    DoubtfulCarry,
+    UncertainCarry,
     /// The product of the low halves of `a` and `b`, plus `c`.
     LowProduct { a: Value, b: Value, c: Value },
     /// The low half of `a` times the high half of `b`, under the low half of `b`.
@@ -23,23 +27,26 @@ pub(crate) enum Idiom {
     SampleOffset(Value),
 }
 
-const KEPT: usize = 32;
+const CAPACITY: usize = 32;
 
+/// A ring of the latest records.
 #[derive(Default)]
 pub(crate) struct Idioms {
-    notes: [Option<(Value, Idiom)>; KEPT],
+    records: [Option<(Value, Idiom)>; CAPACITY],
+    /// The number of records that were ever made.
     count: usize,
 }
 
 impl Idioms {
-    pub fn note(&mut self, value: Value, idiom: Idiom) {
-        self.notes[self.count % KEPT] = Some((value, idiom));
+    pub fn record(&mut self, value: Value, idiom: Idiom) {
+        self.records[self.count % CAPACITY] = Some((value, idiom));
         self.count += 1;
     }
 
-    /// The latest note on a value.
-    pub fn of(&self, value: Value) -> Option<Idiom> {
-        let latest_first = (self.count.saturating_sub(KEPT)..self.count).rev();
-        latest_first.filter_map(|index| self.notes[index % KEPT]).find(|note| note.0 == value).map(|note| note.1)
+    /// Returns the latest record about a value.
+    pub fn find(&self, value: Value) -> Option<Idiom> {
+        let kept = self.count.saturating_sub(CAPACITY)..self.count;
+        let mut latest_first = kept.rev().filter_map(|index| self.records[index % CAPACITY]);
+        latest_first.find_map(|(recorded, idiom)| (recorded == value).then_some(idiom))
     }
 }

@@ -1,109 +1,142 @@
-//! Storage images.
+//! Loads, stores and atomics on storage images.
+//!
+//! An access is either *formatted* (`SULD.P`), where the image's format converts the texel, or *raw* (`SULD.D`), where
+//! the instruction says how many bytes a texel has and moves them as they are.
 
 use shaderlift_ir::{AtomicOp, Dimension, ImageAccess, ImageOperands, Op, Role, Shape, Type, Value, View};
 
-use super::memory::{Words, is_coherent};
-use super::{Lifted, Lifter};
+use super::memory::{DataShape, is_coherent};
+use super::texture::LAYER_MASK;
+use super::{LiftResult, Lifter};
+use crate::Error;
+use crate::nvidia::encoding::modifiers::{AtomicOperation, AtomicType, ImageAtomicType, ImageClamp, ImageDimension};
 use crate::nvidia::encoding::{Field, Instruction};
 
 impl Lifter<'_> {
-    fn image_texel(&mut self, i: &Instruction, view: View) -> Lifted<(ImageAccess, ImageOperands)> {
-        let (dimension, arrayed) = match i.get(Field::Dimension) {
-            0 => (Dimension::D1, false),
-            1 => (Dimension::Buffer, false),
-            2 => (Dimension::D1, true),
-            3 => (Dimension::D2, false),
-            4 => (Dimension::D2, true),
-            _ => (Dimension::D3, false),
+    /// Returns the access and the operands that name an instruction's texel.
+    fn image_texel(&mut self, inst: &Instruction, view: View) -> LiftResult<(ImageAccess, ImageOperands)> {
+        let (dimension, arrayed) = match inst.choice(Field::Dimension) {
+            ImageDimension::D1 => (Dimension::D1, false),
+            ImageDimension::Buffer => (Dimension::Buffer, false),
+            ImageDimension::D1Array => (Dimension::D1, true),
+            ImageDimension::D2 => (Dimension::D2, false),
+            ImageDimension::D2Array => (Dimension::D2, true),
+            ImageDimension::D3 => (Dimension::D3, false),
         };
         let b = self.b;
         let shape = Shape { dimension, arrayed, multisampled: false };
-        if i.get(Field::Clamp) == 1 && self.shader.generation().clamps_image_accesses {
-            self.lose("an image access out of range is dropped, not moved to the nearest texel");
+        if inst.choice::<ImageClamp>(Field::Clamp) == ImageClamp::Default
+            && self.shader.generation().clamps_image_accesses
+        {
+            self.record_loss("an image access out of range is dropped, not moved to the nearest texel");
         }
-        let mut operands = ImageOperands::default().with(Role::Image, self.handle(i)?);
-        let coordinate = |index: usize| self.read(i.register(Field::RegA).plus(index as u32), Type::I32);
+        let mut operands = ImageOperands::default().with(Role::Image, self.handle(inst)?);
+        let coordinate = |index: usize| self.read(inst.register(Field::RegA).plus(index as u32), Type::I32);
         for axis in 0..shape.coordinates() {
             operands[Role::COORDINATES[axis]] = Some(coordinate(axis));
         }
-        operands[Role::Layer] = arrayed.then(|| b.and(coordinate(shape.coordinates()), 0xffff));
-        if let (View::Raw(bytes), true) = (view, i.flag(Field::ByteAddress)) {
+        if arrayed {
+            operands[Role::Layer] = Some(b.and(coordinate(shape.coordinates()), LAYER_MASK));
+        }
+        if let View::Raw(bytes) = view
+            && inst.flag(Field::ByteAddress)
+        {
             operands[Role::X] = Some(b.shr_s(coordinate(0), bytes.ilog2()));
         }
-        let access =
-            ImageAccess { shape: Some(shape), storage: Some(view), coherent: is_coherent(i), ..ImageAccess::default() };
+        let access = ImageAccess {
+            shape: Some(shape),
+            storage: Some(view),
+            coherent: is_coherent(inst),
+            ..ImageAccess::default()
+        };
         Ok((access, operands))
     }
 
-    fn view(i: &Instruction) -> View {
-        let words = Words::of(i);
-        if i.flag(Field::Raw) { View::Raw((words.count as u32 * words.bits / 8) as u8) } else { View::Formatted }
+    fn view(inst: &Instruction) -> View {
+        let data_shape = DataShape::of(inst);
+        if inst.flag(Field::Raw) {
+            View::Raw((data_shape.count as u32 * data_shape.bits / 8) as u8)
+        } else {
+            View::Formatted
+        }
     }
 
-    pub(super) fn load_image(&mut self, i: &Instruction) -> Lifted {
+    /// Returns one bit for each component that an access moves.
+    fn component_mask(inst: &Instruction) -> u32 {
+        if inst.flag(Field::Raw) { (1 << DataShape::of(inst).count) - 1 } else { inst.get(Field::Mask) }
+    }
+
+    /// Lifts SULD.
+    pub(super) fn load_image(&mut self, inst: &Instruction) -> LiftResult {
         let b = self.b;
-        let words = Words::of(i);
-        let is_raw = i.flag(Field::Raw);
-        let (access, operands) = self.image_texel(i, Self::view(i))?;
+        let data_shape = DataShape::of(inst);
+        let is_raw = inst.flag(Field::Raw);
+        let (access, operands) = self.image_texel(inst, Self::view(inst))?;
         let texel = b.image(Op::ImageLoad, if is_raw { Type::I32x4 } else { Type::F32x4 }, access, &operands);
         let mut components = [0, 1, 2, 3].map(|index| b.element(texel, index));
-        if is_raw && words.signed {
-            components[0] = b.extract_s(components[0], 0, words.bits);
+        if is_raw && data_shape.signed {
+            components[0] = b.extract_s(components[0], 0, data_shape.bits);
         }
-        self.report_resident(i);
-        self.set_texel(i, if is_raw { (1 << words.count) - 1 } else { i.get(Field::Mask) }, components);
+        self.report_resident(inst);
+        self.set_texel(inst, Self::component_mask(inst), components);
         Ok(())
     }
 
-    pub(super) fn store_image(&mut self, i: &Instruction) -> Lifted {
+    /// Lifts SUST.
+    pub(super) fn store_image(&mut self, inst: &Instruction) -> LiftResult {
         let b = self.b;
-        let words = Words::of(i);
-        let is_raw = i.flag(Field::Raw);
-        let mask = if is_raw { (1 << words.count) - 1 } else { i.get(Field::Mask) };
+        let data_shape = DataShape::of(inst);
+        let is_raw = inst.flag(Field::Raw);
+        let mask = Self::component_mask(inst);
         if !(mask + 1).is_power_of_two() {
-            return Err("hosts store a texel's components from the first on");
+            return Err(Error::unsupported("hosts store a texel's components from the first on"));
         }
-        let (access, operands) = self.image_texel(i, Self::view(i))?;
+        let (access, operands) = self.image_texel(inst, Self::view(inst))?;
         let data = [0, 1, 2, 3].map(|index| match mask >> index & 1 {
             0 => b.i32(0),
-            _ => self.read_any(i.register(Field::Data).plus(index)),
+            _ => self.read_any(inst.register(Field::Data).plus(index)),
         });
         let has_float = !is_raw && data.iter().any(|&value| b.ty(value) == Type::F32);
         let mut data = data.map(|value| b.cast(value, if has_float { Type::F32 } else { Type::I32 }));
         if is_raw {
-            data[0] = self.field(data[0], 0, words.bits, false);
+            data[0] = self.extract_field(data[0], 0, data_shape.bits, false);
         }
         b.image(Op::ImageStore, Type::Void, access, &operands.with(Role::Data, b.vector(&data)));
         Ok(())
     }
 
-    pub(super) fn image_atomic(&mut self, i: &Instruction) -> Lifted {
-        let size = match i.get(Field::Size) {
-            // Maxwell's last two sizes take their sign from the image's format.
-            size @ (6 | 7) if self.shader.generation().has_format_signed_atomics => {
-                if matches!(i.get(Field::Operation), 1 | 2) {
-                    self.lose("an atomic minimum or maximum takes the image's format to be unsigned");
-                }
-                2 * (size - 6)
-            }
-            size => size,
+    fn image_atomic_type(&mut self, inst: &Instruction) -> AtomicType {
+        let has_format_signs = self.shader.generation().has_format_signed_atomics;
+        let unsigned = match inst.choice(Field::Size) {
+            ImageAtomicType::FormatSigned32 if has_format_signs => AtomicType::U32,
+            ImageAtomicType::FormatSigned64 if has_format_signs => AtomicType::U64,
+            _ => return inst.choice(Field::Size),
         };
+        if matches!(inst.choice(Field::Operation), AtomicOperation::Min | AtomicOperation::Max) {
+            self.record_loss("an atomic minimum or maximum takes the image's format to be unsigned");
+        }
+        unsigned
+    }
+
+    /// Lifts SUATOM and SURED.
+    pub(super) fn image_atomic(&mut self, inst: &Instruction) -> LiftResult {
         let b = self.b;
-        let atomic = self.atomic_operands(i, size)?;
-        let (access, operands) = self.image_texel(i, View::Raw((atomic.ty.bits() / 8) as u8))?;
-        let run = |op: AtomicOp, value: Value, expected: Option<Value>| {
+        let atomic_type = self.image_atomic_type(inst);
+        let atomic = self.atomic_operands(inst, atomic_type)?;
+        let (access, operands) = self.image_texel(inst, View::Raw((atomic.ty.bits() / 8) as u8))?;
+        let build = |op: AtomicOp, value: Value, expected: Option<Value>| {
             let mut operands = operands.with(Role::Data, value);
             operands[Role::Expected] = expected;
             b.image(Op::ImageAtomic, atomic.ty, ImageAccess { atomic: op, coherent: false, ..access }, &operands)
         };
         let old = match atomic.native() {
-            Some(op) => run(op, atomic.value, atomic.expected),
+            Some(op) => build(op, atomic.value, atomic.expected),
             None => b.retry_swap(b.constant(atomic.ty, 0), |old| {
-                run(AtomicOp::CompareSwap, self.updated(&atomic, old), Some(old))
+                build(AtomicOp::CompareSwap, self.atomic_result(&atomic, old), Some(old))
             }),
         };
-        self.report_resident(i);
-        self.set_result(i, old);
+        self.report_resident(inst);
+        self.set_result(inst, old);
         Ok(())
     }
 }

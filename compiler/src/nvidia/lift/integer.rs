@@ -1,10 +1,14 @@
 //! The adder, integer comparisons and moves.
+//!
+//! The hardware subtracts by adding an inverse and a carry, so the carry out of `x - y` is set when nothing was
+//! borrowed. Maxwell keeps carries in its condition code and Ampere in predicates, but both build on these routines.
 
 use shaderlift_ir::{Op, Type, Value};
 
 use super::float::RECIPROCAL_MARGIN;
 use super::{Flag, Idiom, Lifter};
-use crate::nvidia::encoding::{Field, Instruction, Src};
+use crate::nvidia::encoding::modifiers::IntegerComparison;
+use crate::nvidia::encoding::{ALL_QUAD_LANES, Field, Instruction, Src};
 use crate::nvidia::registers::Register;
 
 /// Integer division adds this to a reciprocal's bits, to scale it by a little less than 2^32.
@@ -24,16 +28,17 @@ impl From<Value> for Term {
 }
 
 impl Lifter<'_> {
-    pub fn term(&mut self, i: &Instruction, src: Src) -> Term {
-        Term { value: self.source(i, src, Type::I32), negated: i.flag(src.negate()) }
+    /// Reads a source of the adder.
+    pub fn term(&mut self, inst: &Instruction, src: Src) -> Term {
+        Term { value: self.source(inst, src, Type::I32), negated: inst.flag(src.negate()) }
     }
 
-    /// The bits that enter the adder.
+    /// Returns the bits that enter the adder.
     pub fn adder_input(&self, term: Term) -> Value {
         if term.negated { self.b.not(term.value) } else { term.value }
     }
 
-    /// `x + y`, with no carry in.
+    /// Returns `x + y`, with no carry in.
     pub fn sum(&self, x: Term, y: Term) -> Value {
         let b = self.b;
         match (x.negated, y.negated) {
@@ -47,28 +52,29 @@ impl Lifter<'_> {
         }
     }
 
-    /// The carry out of `sum`, which is `x + y` with at most one negated, and which goes to `register`.
+    /// Returns the carry out of `sum`, which is `x + y` with at most one negated, and which goes to `register`.
     pub fn carry_of_sum(&mut self, x: Term, y: Term, sum: Value, register: Register) -> Value {
         let (x, y) = if x.negated { (y, x) } else { (x, y) };
         let carry = if y.negated { self.b.ule(y.value, x.value) } else { self.b.ult(sum, x.value) };
-        self.idioms.note(carry, Idiom::Carry { a: x.value, b: y.value, subtracts: y.negated, sum, register });
+        self.idioms.record(carry, Idiom::Carry { a: x.value, b: y.value, subtracts: y.negated, sum, register });
         carry
     }
 
-    /// `x + y + carry`. With the addition that made the carry, it becomes one of 64 bits.
+    /// Returns `x + y + carry`. If the carry comes from a known addition, the two become one addition of 64 bits.
     pub fn sum_with_carry(&mut self, x: Term, y: Term, carry: Value) -> Value {
         let b = self.b;
         let (x, y) = if x.negated { (y, x) } else { (x, y) };
-        match self.idioms.of(carry) {
+        match self.idioms.find(carry) {
             Some(Idiom::Carry { a: low_x, b: low_y, subtracts, sum, register })
                 if !x.negated && subtracts == y.negated && b.known(carry).is_none() =>
             {
-                let crosses =
+                let is_swapped =
                     !subtracts && (self.is_high_word_of(low_x, y.value) || self.is_high_word_of(low_y, x.value));
-                let (high_x, high_y) = if crosses { (y.value, x.value) } else { (x.value, y.value) };
+                let (high_x, high_y) = if is_swapped { (y.value, x.value) } else { (x.value, y.value) };
                 let first = b.pack(low_x, high_x);
                 let second = b.pack(low_y, high_y);
                 let wide = if subtracts { b.isub(first, second) } else { b.iadd(first, second) };
+                // The low word now comes from the wide sum too, so that a later use of the pair finds it whole.
                 if self.guard.is_none()
                     && let Some(variable) = self.variable(register)
                     && b.get(variable, Type::I32) == sum
@@ -77,15 +83,15 @@ impl Lifter<'_> {
                 }
                 return b.high(wide);
             }
-            Some(Idiom::DoubtfulCarry) if b.known(carry).is_none() => {
-                self.lose("the carry out of a three-way addition is taken as one bit");
+            Some(Idiom::UncertainCarry) if b.known(carry).is_none() => {
+                self.record_loss("the carry out of a three-way addition is taken as one bit");
             }
             _ => {}
         }
         b.iadd(b.iadd(self.adder_input(x), self.adder_input(y)), b.bool_to_int(carry))
     }
 
-    /// Whether two words are plainly the halves of one number. Compilers add the halves in either order.
+    /// Returns whether two words are plainly the halves of one number. Compilers add the halves in either order.
     fn is_high_word_of(&self, low: Value, high: Value) -> bool {
         let low = self.b.def(low);
         let high = self.b.def(high);
@@ -100,82 +106,98 @@ impl Lifter<'_> {
         }
     }
 
-    /// The carry out of `sum`, which is `x + y + carry`.
+    /// Returns the carry out of `sum`, which is `x + y + carry`.
     pub fn carry_of_extended_sum(&self, x: Term, carry: Value, sum: Value) -> Value {
         let b = self.b;
         let first = self.adder_input(x);
         b.select(carry, b.ule(sum, first), b.ult(sum, first))
     }
 
+    /// Returns whether `sum`, which is `x + y`, overflowed as a signed number. Then its sign is that of neither.
+    pub fn sum_overflows(&self, x: Value, y: Value, sum: Value) -> Value {
+        let b = self.b;
+        b.slt(b.and(b.xor(sum, x), b.xor(sum, y)), 0)
+    }
+
+    /// Returns the greatest or the least `i32`, whichever has the sign of `value`.
+    pub fn signed_limit(&self, value: Value) -> Value {
+        self.b.xor(self.b.shr_s(value, 31), i32::MAX as u32)
+    }
+
     /// Writes an integer result, and its zero and sign if the instruction sets the condition code.
     #[inline]
-    pub fn set_integer_result(&mut self, i: &Instruction, value: Value) {
-        if i.flag(Field::WriteCc) {
-            self.set_zero_and_sign(i, value);
-            self.set_flag(Flag::Carry, self.b.bool(false));
-            self.set_flag(Flag::Overflow, self.b.bool(false));
+    pub fn set_integer_result(&mut self, inst: &Instruction, value: Value) {
+        if inst.flag(Field::WriteCc) {
+            self.set_zero_and_sign(inst, value);
+            self.clear_carry_and_overflow();
         }
-        self.set_result(i, value);
+        self.set_result(inst, value);
     }
 
-    /// A later word of a long number is zero only if the earlier ones were.
-    pub fn set_zero_and_sign(&self, i: &Instruction, value: Value) {
-        let b = self.b;
+    pub fn set_zero_and_sign(&self, inst: &Instruction, value: Value) {
+        self.set_flag(Flag::Zero, self.is_zero_so_far(inst, value));
+        self.set_flag(Flag::Sign, self.b.slt(value, 0));
+    }
+
+    /// Returns whether a result is zero. A later word of a long number counts as zero only if the earlier ones were.
+    pub fn is_zero_so_far(&self, inst: &Instruction, value: Value) -> Value {
         let is_zero = self.b.ieq(value, 0);
-        self.set_flag(
-            Flag::Zero,
-            if i.flag(Field::Extended) { b.and(is_zero, self.flag(Flag::Zero)) } else { is_zero },
-        );
-        self.set_flag(Flag::Sign, b.slt(value, 0));
+        if inst.flag(Field::Extended) { self.b.and(is_zero, self.flag(Flag::Zero)) } else { is_zero }
     }
 
-    /// `comparison` has a bit each for less, equal and greater.
-    pub fn compare_integers(&self, comparison: u32, signed: bool, x: Value, y: Value) -> Value {
+    pub fn compare_integers(&self, comparison: IntegerComparison, signed: bool, x: Value, y: Value) -> Value {
         let b = self.b;
         let less = |x: Value, y: Value| if signed { b.slt(x, y) } else { b.ult(x, y) };
         let at_most = |x: Value, y: Value| if signed { b.sle(x, y) } else { b.ule(x, y) };
         match comparison {
-            1 => less(x, y),
-            2 => b.ieq(x, y),
-            3 => at_most(x, y),
-            4 => less(y, x),
-            5 => b.ine(x, y),
-            6 => at_most(y, x),
-            all_or_none => b.bool(all_or_none != 0),
+            IntegerComparison::Never => b.bool(false),
+            IntegerComparison::Lt => less(x, y),
+            IntegerComparison::Eq => b.ieq(x, y),
+            IntegerComparison::Le => at_most(x, y),
+            IntegerComparison::Gt => less(y, x),
+            IntegerComparison::Ne => b.ine(x, y),
+            IntegerComparison::Ge => at_most(y, x),
+            IntegerComparison::Always => b.bool(true),
         }
+    }
+
+    /// Compares two words as the instruction says.
+    pub fn compare_words(&self, inst: &Instruction, x: Value, y: Value) -> Value {
+        self.compare_integers(inst.choice(Field::Compare), inst.flag(Field::Signed), x, y)
     }
 
     /// Compares two high words. Where they are equal, `low` is the answer.
-    pub fn compare_high_words(&self, i: &Instruction, x: Value, y: Value, low: Value) -> Value {
-        let high = self.compare_integers(i.get(Field::Compare), i.flag(Field::Signed), x, y);
+    pub fn compare_high_words(&self, inst: &Instruction, x: Value, y: Value, low: Value) -> Value {
+        let high = self.compare_words(inst, x, y);
         self.b.select(self.b.ieq(x, y), low, high)
     }
 
-    pub fn least(&self, signed: bool, x: Value, y: Value) -> Value {
+    pub fn integer_min(&self, signed: bool, x: Value, y: Value) -> Value {
         if signed { self.b.smin(x, y) } else { self.b.umin(x, y) }
     }
 
-    pub fn greatest(&self, signed: bool, x: Value, y: Value) -> Value {
+    pub fn integer_max(&self, signed: bool, x: Value, y: Value) -> Value {
         if signed { self.b.smax(x, y) } else { self.b.umax(x, y) }
     }
 
-    /// IMNMX: the minimum where the predicate holds, else the maximum.
-    pub fn integer_extreme(&self, i: &Instruction, signed: bool, x: Value, y: Value) -> Value {
-        self.b.select(self.predicate(i, Field::PredC), self.least(signed, x, y), self.greatest(signed, x, y))
+    /// Returns the minimum where the instruction's predicate holds, and the maximum elsewhere.
+    pub fn integer_min_or_max(&self, inst: &Instruction, signed: bool, x: Value, y: Value) -> Value {
+        let takes_min = self.predicate(inst, Field::PredC);
+        self.b.select(takes_min, self.integer_min(signed, x, y), self.integer_max(signed, x, y))
     }
 
-    pub(super) fn mov(&mut self, i: &Instruction) {
-        let lanes = i.get(Field::LaneMask);
-        let mut value = self.source_any(i, Src::B);
-        if lanes != 15 {
-            value = self.merge_lanes(lanes, value, self.read_any(i.register(Field::Dst)));
+    pub(super) fn mov(&mut self, inst: &Instruction) {
+        let lanes = inst.get(Field::LaneMask);
+        let mut value = self.source_any(inst, Src::B);
+        if lanes != u32::from(ALL_QUAD_LANES) {
+            value = self.merge_lanes(lanes, value, self.read_any(inst.register(Field::Dst)));
         }
-        self.set_result(i, value);
+        self.set_result(inst, value);
     }
 
-    pub(super) fn select(&mut self, i: &Instruction) {
-        let then = self.source_any(i, Src::A);
-        let otherwise = self.source_any(i, Src::B);
-        self.set_result(i, self.choose(self.predicate(i, Field::PredC), then, otherwise));
+    pub(super) fn select(&mut self, inst: &Instruction) {
+        let then = self.source_any(inst, Src::A);
+        let otherwise = self.source_any(inst, Src::B);
+        self.set_result(inst, self.select_word(self.predicate(inst, Field::PredC), then, otherwise));
     }
 }

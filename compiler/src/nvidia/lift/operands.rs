@@ -1,32 +1,36 @@
-//! Reading sources and writing results.
+//! Reads an instruction's sources and writes its results.
+//!
+//! Registers have no type, so a reader says which it wants. A guard is applied here, so that no other routine needs to
+//! know of it: a write becomes a select between the new value and the old.
 
 use shaderlift_ir::{Op, Report, Type, Value, Variable};
 
 use super::{Flag, Lifter};
 use crate::nvidia::encoding::{Field, Instruction, Source, Src};
-use crate::nvidia::registers::{Predicate, Register, UNIFORM_REGISTERS};
+use crate::nvidia::flow::RegisterCounts;
+use crate::nvidia::registers::{Predicate, Register};
 
 impl Lifter<'_> {
-    /// `None` for the zero registers, and for any that the program never writes.
+    /// Returns `None` for the zero registers, and for any that the program never writes.
     #[inline]
     pub fn variable(&self, register: Register) -> Option<Variable> {
-        let [ordinary, uniform] = self.register_counts;
-        let index = match register.index().checked_sub(UNIFORM_REGISTERS.into()) {
-            None => Some(register.index()).filter(|&index| index < ordinary),
-            Some(number) => (number < uniform).then_some(ordinary + number),
-        };
-        index.filter(|_| !register.is_zero()).map(|index| self.registers.nth(index))
+        let RegisterCounts { ordinary, uniform } = self.register_counts;
+        let (first, count) = if register.is_uniform() { (ordinary, uniform) } else { (0, ordinary) };
+        let is_written = register.number() < count && !register.is_zero();
+        is_written.then(|| self.registers.nth(first + register.number()))
     }
 
-    /// A guarded instruction sees what an earlier one with the same guard wrote, not a select of it.
+    /// Returns what a register's value is where the present guard holds.
+    ///
+    /// After `@P0 MOV R0, R1`, R0 is a select. A later instruction that P0 also guards reads plain R1.
     #[inline(always)]
     fn under_guard(&self, value: Value) -> Value {
-        self.guard.map_or(value, |guard| self.arm_for(guard, value))
+        self.guard.map_or(value, |guard| self.selected_arm(guard, value))
     }
 
     #[inline(never)]
-    fn arm_for(&self, guard: Value, value: Value) -> Value {
-        let def = self.b.def(self.uncast(value));
+    fn selected_arm(&self, guard: Value, value: Value) -> Value {
+        let def = self.b.def(self.without_cast(value));
         let guard_def = self.b.def(guard);
         match def.op {
             Op::Select if def.arg(0) == guard => self.b.cast(def.arg(1), self.b.ty(value)),
@@ -37,14 +41,14 @@ impl Lifter<'_> {
         }
     }
 
-    /// The value whose bits these are.
+    /// Returns the value whose bits these are.
     #[inline]
-    pub fn uncast(&self, value: Value) -> Value {
+    pub fn without_cast(&self, value: Value) -> Value {
         let def = self.b.def(value);
         if def.op == Op::Bitcast { def.arg(0) } else { value }
     }
 
-    /// A register as `i32` or `f32`, or a pair as `i64` or `f64`.
+    /// Reads a register as `i32` or `f32`, or a pair as `i64` or `f64`.
     #[inline(always)]
     pub fn read(&self, register: Register, ty: Type) -> Value {
         if ty.bits() == 64 {
@@ -58,10 +62,12 @@ impl Lifter<'_> {
 
     #[inline(never)]
     fn read_pair(&self, register: Register, ty: Type) -> Value {
-        self.b.cast(self.b.pack(self.read(register, Type::I32), self.read(register.plus(1), Type::I32)), ty)
+        let low = self.read(register, Type::I32);
+        let high = self.read(register.plus(1), Type::I32);
+        self.b.cast(self.b.pack(low, high), ty)
     }
 
-    /// A register in whichever type it has, for an instruction that only moves it.
+    /// Reads a register in whichever type it has, for an instruction that only moves it.
     #[inline]
     pub fn read_any(&self, register: Register) -> Value {
         match self.variable(register) {
@@ -72,12 +78,16 @@ impl Lifter<'_> {
 
     #[inline(always)]
     fn assign(&self, variable: Variable, value: Value) {
-        self.b.set(variable, self.guard.map_or(value, |guard| self.blended(guard, variable, value)));
+        match self.guard {
+            None => self.b.set(variable, value),
+            Some(guard) => self.assign_guarded(guard, variable, value),
+        }
     }
 
     #[inline(never)]
-    fn blended(&self, guard: Value, variable: Variable, value: Value) -> Value {
-        self.b.select(guard, value, self.b.get(variable, self.b.ty(value)))
+    fn assign_guarded(&self, guard: Value, variable: Variable, value: Value) {
+        let old = self.b.get(variable, self.b.ty(value));
+        self.b.set(variable, self.b.select(guard, value, old));
     }
 
     /// Writes 32 bits to a register, or 64 to a pair.
@@ -90,7 +100,7 @@ impl Lifter<'_> {
             self.report(value);
         }
         match self.variable(register) {
-            Some(variable) if self.late.is_deferring() => self.late.defer(variable, value, self.guard),
+            Some(variable) if self.scoreboard.is_deferring() => self.scoreboard.defer(variable, value, self.guard),
             Some(variable) => self.assign(variable, value),
             None => {}
         }
@@ -100,7 +110,8 @@ impl Lifter<'_> {
     #[inline(never)]
     fn report(&self, value: Value) {
         if let Some(index) = self.reported.get() {
-            self.b.when(self.guard.unwrap_or(self.b.bool(true)), || self.b.report(Report::Value(index), value));
+            let condition = self.guard.unwrap_or(self.b.bool(true));
+            self.b.when(condition, || self.b.report(Report::Value(index), value));
             self.reported.set(Some(index.saturating_add(1)));
         }
     }
@@ -114,8 +125,8 @@ impl Lifter<'_> {
 
     /// Writes the instruction's result register.
     #[inline]
-    pub fn set_result(&mut self, i: &Instruction, value: Value) {
-        self.write(i.register(Field::Dst), value);
+    pub fn set_result(&mut self, inst: &Instruction, value: Value) {
+        self.write(inst.register(Field::Dst), value);
     }
 
     pub fn read_predicate(&self, predicate: Predicate) -> Value {
@@ -126,8 +137,8 @@ impl Lifter<'_> {
         if predicate.is_negated() { self.b.not(value) } else { value }
     }
 
-    pub fn predicate(&self, i: &Instruction, field: Field) -> Value {
-        self.read_predicate(i.predicate(field))
+    pub fn predicate(&self, inst: &Instruction, field: Field) -> Value {
+        self.read_predicate(inst.predicate(field))
     }
 
     pub fn write_predicate(&self, predicate: Predicate, value: Value) {
@@ -139,8 +150,8 @@ impl Lifter<'_> {
 
     /// Writes a predicate result, which is computed only if the instruction keeps it.
     #[inline]
-    pub fn set_predicate(&self, i: &Instruction, field: Field, value: impl FnOnce() -> Value) {
-        let predicate = i.predicate(field);
+    pub fn set_predicate(&self, inst: &Instruction, field: Field, value: impl FnOnce() -> Value) {
+        let predicate = inst.predicate(field);
         if !predicate.is_constant() {
             self.write_predicate(predicate, value());
         }
@@ -154,10 +165,10 @@ impl Lifter<'_> {
         self.assign(self.flags.nth(flag as usize), value);
     }
 
-    /// A source's bits as `ty`, with no modifier applied.
+    /// Reads a source's bits as `ty`, with no modifier applied.
     #[inline]
-    pub fn source(&mut self, i: &Instruction, src: Src, ty: Type) -> Value {
-        match i.source(src) {
+    pub fn source(&mut self, inst: &Instruction, src: Src, ty: Type) -> Value {
+        match inst.source(src) {
             Source::Register(register) => self.read(register, ty),
             Source::Immediate(bits) if ty == Type::F64 => self.b.constant(ty, u64::from(bits) << 32),
             Source::Immediate(bits) => self.b.constant(ty, bits as i32 as u64),
@@ -166,36 +177,36 @@ impl Lifter<'_> {
         }
     }
 
-    /// A source in whichever 32-bit type it has.
+    /// Reads a source in whichever 32-bit type it has.
     #[inline]
-    pub fn source_any(&mut self, i: &Instruction, src: Src) -> Value {
-        match i.source(src) {
+    pub fn source_any(&mut self, inst: &Instruction, src: Src) -> Value {
+        match inst.source(src) {
             Source::Register(register) => self.read_any(register),
-            _ => self.source(i, src, Type::I32),
+            _ => self.source(inst, src, Type::I32),
         }
     }
 
-    /// An `i32` source, inverted if the instruction says so.
+    /// Reads an `i32` source, and inverts it if the instruction says so.
     #[inline]
-    pub fn integer(&mut self, i: &Instruction, src: Src) -> Value {
-        let value = self.source(i, src, Type::I32);
-        if i.flag(src.invert()) { self.b.not(value) } else { value }
+    pub fn integer_source(&mut self, inst: &Instruction, src: Src) -> Value {
+        let value = self.source(inst, src, Type::I32);
+        if inst.flag(src.invert()) { self.b.not(value) } else { value }
     }
 
-    /// One of two values of 32 bits. It is a float if either is.
-    pub fn choose(&self, condition: Value, then: Value, otherwise: Value) -> Value {
+    /// Selects between two values of 32 bits. The result is a float if either is.
+    pub fn select_word(&self, condition: Value, then: Value, otherwise: Value) -> Value {
         let ty = if self.b.ty(then) == Type::F32 { Type::F32 } else { self.b.ty(otherwise) };
         self.b.select(condition, self.b.cast(then, ty), self.b.cast(otherwise, ty))
     }
 
-    /// A value's low 32 bits, if it is a constant.
+    /// Returns a value's low 32 bits, if it is a constant.
     #[inline]
     pub fn known(&self, value: Value) -> Option<u32> {
         self.b.known(value).map(|bits| bits as u32)
     }
 
-    /// `count` bits from `start` on, extended to 32.
-    pub fn field(&self, value: Value, start: u32, count: u32, signed: bool) -> Value {
+    /// Returns `count` bits from `start` on, extended to 32.
+    pub fn extract_field(&self, value: Value, start: u32, count: u32, signed: bool) -> Value {
         match signed {
             _ if count == 32 => value,
             true => self.b.extract_s(value, start, count),
@@ -203,7 +214,7 @@ impl Lifter<'_> {
         }
     }
 
-    /// An `i32` as `i64`.
+    /// Extends an `i32` to `i64`.
     pub fn widen(&self, value: Value, signed: bool) -> Value {
         if signed { self.b.sext(value) } else { self.b.zext(value) }
     }

@@ -1,41 +1,69 @@
-//! Textures.
+//! Instructions that sample a texture or fetch from it.
 //!
-//! An instruction's operands lie in two groups of registers. The first has the layer and the coordinates; the second
-//! a bindless handle, the level or bias, the offsets, and the reference or sample number. Absent ones take no room.
+//! An instruction's operands lie in two groups of consecutive registers. The first has the layer and the coordinates.
+//! The second has a bindless handle, the level or bias, the offsets, and the reference or sample number. Absent
+//! operands take no room. In `TEX.LL.DC R0, R4, R8` on a 2D array, for example, R4 is the layer, R5 and R6 are the
+//! coordinates, R8 is the level and R9 is the reference.
 
 use shaderlift_ir::{Dimension, ImageAccess, ImageOperands, Immediate, Op, Role, Rounding, Shape, Type, Value};
 
-use super::{Lifted, Lifter};
+use super::{LiftResult, Lifter};
+use crate::Error;
+use crate::nvidia::encoding::modifiers::{LevelMode, TexelOffsets, TextureDimension};
 use crate::nvidia::encoding::{Field, Instruction, Opcode};
 use crate::nvidia::registers::Register;
 
-/// Levels are fixed-point numbers with these steps.
+/// Levels are fixed-point numbers, with this many steps to a level.
 const LEVEL_STEPS: f64 = 256.0;
-
-/// Sample `n` of `count` is entry `count + n`: x and y, a nibble each, in sixteenths of a pixel.
-const STANDARD_POSITIONS: [u8; 32] = [
-    0x88, 0x88, 0xcc, 0x44, 0x62, 0xe6, 0x2a, 0xae, 0x95, 0x7b, 0xd9, 0x53, 0x3d, 0x17, 0xbf, 0xf1, 0x99, 0x75, 0x5a,
-    0xc7, 0x36, 0xad, 0xdb, 0xb3, 0x6e, 0x81, 0x42, 0x2c, 0x08, 0xf4, 0xef, 0x10,
-];
+/// The layer takes the low bits of its word. A minimum level or TXD's offsets lie above it.
+pub(super) const LAYER_BITS: u32 = 16;
+pub(super) const LAYER_MASK: u32 = (1 << LAYER_BITS) - 1;
+/// A TXD with a minimum level shortens the layer, and keeps that level from the second of these bits on.
+const SHORT_LAYER_BITS: u32 = 12;
+const GRADIENT_MIN_LEVEL_START: u32 = 20;
 
 /// What an instruction samples or fetches, whichever encoding says so.
 #[derive(Clone, Copy)]
-pub(crate) struct TextureOperands {
-    /// `Sample`, `Fetch`, `Gather` or `ImageLod`.
+pub(crate) struct TextureRead {
+    /// This is `Sample`, `Fetch`, `Gather` or `ImageLod`.
     pub op: Op,
     pub shape: Shape,
-    /// None, zero, a bias or a level.
-    pub level: u32,
-    /// None, one for the texel, or one for each of a gather's four.
-    pub offsets: u32,
+    pub level: LevelMode,
+    pub offsets: TexelOffsets,
     pub compares: bool,
     /// Whether the operands are spread evenly over both groups: one and one, two and one, or two and two.
     pub spread: bool,
 }
 
-const LEVEL_ZERO: u32 = 1;
-const BIAS: u32 = 2;
-const LEVEL: u32 = 3;
+impl TextureRead {
+    fn has_level_operand(&self) -> bool {
+        matches!(self.level, LevelMode::Bias | LevelMode::Explicit)
+    }
+
+    fn offset_words(&self) -> u32 {
+        match self.offsets {
+            TexelOffsets::None => 0,
+            TexelOffsets::Common => 1,
+            TexelOffsets::PerTexel => 2,
+        }
+    }
+}
+
+fn level_mode(inst: &Instruction) -> LevelMode {
+    match inst.choice(Field::Level) {
+        LevelMode::BiasA => LevelMode::Bias,
+        LevelMode::ExplicitA => LevelMode::Explicit,
+        mode => mode,
+    }
+}
+
+/// What an instruction's registers hold.
+struct RegisterOperands {
+    operands: ImageOperands,
+    /// The level or the bias, which is zero if there is neither.
+    level: Value,
+    offset_words: [Option<Value>; 2],
+}
 
 /// Hands out the registers of an instruction's operands in order.
 struct Groups {
@@ -47,136 +75,187 @@ struct Groups {
 
 impl Groups {
     fn take(&mut self) -> Register {
+        let [first, second] = self.registers;
+        let place = self.taken;
         self.taken += 1;
-        let place = self.taken - 1;
-        if place < self.split { self.registers[0].plus(place) } else { self.registers[1].plus(place - self.split) }
+        if place < self.split { first.plus(place) } else { second.plus(place - self.split) }
     }
 }
 
-fn shape(i: &Instruction) -> Lifted<Shape> {
-    let dimension =
-        [Dimension::D1, Dimension::D2, Dimension::D3, Dimension::Cube][i.get(Field::Dimension) as usize & 3];
-    let shape = Shape { dimension, arrayed: i.flag(Field::Arrayed), multisampled: i.flag(Field::Multisample) };
-    let is_possible = match i.opcode() {
+fn shape(inst: &Instruction) -> LiftResult<Shape> {
+    let dimension = match inst.choice(Field::Dimension) {
+        TextureDimension::D1 => Dimension::D1,
+        TextureDimension::D2 => Dimension::D2,
+        TextureDimension::D3 => Dimension::D3,
+        TextureDimension::Cube => Dimension::Cube,
+    };
+    let shape = Shape { dimension, arrayed: inst.flag(Field::Arrayed), multisampled: inst.flag(Field::Multisample) };
+    let is_possible = match inst.opcode() {
         _ if dimension == Dimension::D3 && shape.arrayed => false,
         Opcode::Tld => dimension != Dimension::Cube && (!shape.multisampled || dimension == Dimension::D2),
         Opcode::Tld4 => matches!(dimension, Dimension::D2 | Dimension::Cube),
-        _ => dimension != Dimension::D3 || !i.flag(Field::DepthCompare),
+        _ => dimension != Dimension::D3 || !inst.flag(Field::DepthCompare),
     };
-    if is_possible { Ok(shape) } else { Err("no texture of this shape can be read in this way") }
+    if is_possible { Ok(shape) } else { Err(Error::invalid("no texture of this shape can be read in this way")) }
 }
 
 impl Lifter<'_> {
-    /// Whether the instruction finds its level from the other lanes of its quad.
-    pub(super) fn takes_derivatives(&self, i: &Instruction) -> bool {
-        let level = if i.opcode() == Opcode::Texs { Self::short_sample(i).level } else { i.get(Field::Level) & 3 };
-        self.is_fragment() && matches!(level, 0 | BIAS)
+    /// Returns whether the instruction finds its level from the other lanes of its quad.
+    pub(super) fn takes_derivatives(&self, inst: &Instruction) -> bool {
+        let level = if inst.opcode() == Opcode::Texs { Self::short_sample(inst).level } else { level_mode(inst) };
+        self.is_fragment() && matches!(level, LevelMode::Derivatives | LevelMode::Bias)
     }
 
-    /// The handle of an instruction that does not have it among its operands.
-    pub(super) fn handle(&mut self, i: &Instruction) -> Lifted<Value> {
-        if i.has(Field::Handle) {
-            return Ok(self.read(i.register(Field::Handle), Type::I32));
+    /// Reads the handle of an instruction that does not have it among its operands.
+    pub(super) fn handle(&mut self, inst: &Instruction) -> LiftResult<Value> {
+        if inst.has(Field::Handle) {
+            return Ok(self.read(inst.register(Field::Handle), Type::I32));
         }
-        let bank = if i.has(Field::Bank) { Some(i.get(Field::Bank) as u8) } else { self.shader.driver.handle_bank };
-        let bank = bank.ok_or("which bank holds bound handles is not known without an `abi`")?;
-        Ok(self.constant(bank, 4 * i.get(Field::Index), Type::I32))
+        let bank =
+            if inst.has(Field::Bank) { Some(inst.get(Field::Bank) as u8) } else { self.shader.driver.handle_bank };
+        let bank =
+            bank.ok_or_else(|| Error::missing("which bank holds bound handles is not known without an `abi`"))?;
+        Ok(self.constant(bank, 4 * inst.get(Field::Index), Type::I32))
     }
 
-    pub(super) fn texture(&mut self, i: &Instruction) -> Lifted {
-        let (op, level) = match i.opcode() {
-            Opcode::Tld => (Op::Fetch, if i.flag(Field::Level) { LEVEL } else { LEVEL_ZERO }),
-            Opcode::Tld4 => (Op::Gather, 0),
-            Opcode::Tmml => (Op::ImageLod, 0),
-            _ => (Op::Sample, i.get(Field::Level) & 3),
+    /// Lifts TEX, TLD, TLD4, TMML and TXD.
+    pub(super) fn texture(&mut self, inst: &Instruction) -> LiftResult {
+        let (op, level) = match inst.opcode() {
+            Opcode::Tld if inst.flag(Field::Level) => (Op::Fetch, LevelMode::Explicit),
+            Opcode::Tld => (Op::Fetch, LevelMode::Zero),
+            Opcode::Tld4 => (Op::Gather, LevelMode::Derivatives),
+            Opcode::Tmml => (Op::ImageLod, LevelMode::Derivatives),
+            _ => (Op::Sample, level_mode(inst)),
         };
-        let offsets = i.get(Field::Offsets);
-        let compares = i.flag(Field::DepthCompare);
-        let spread = i.flag(Field::Spread);
-        let operands = TextureOperands { op, shape: shape(i)?, level, offsets, compares, spread };
-        let texel = if i.opcode() == Opcode::Txd {
-            self.sample_with_gradients(i, operands)?
+        let read = TextureRead {
+            op,
+            shape: shape(inst)?,
+            level,
+            offsets: inst.choice(Field::Offsets),
+            compares: inst.flag(Field::DepthCompare),
+            spread: inst.flag(Field::Spread),
+        };
+        let texel = if inst.opcode() == Opcode::Txd {
+            self.sample_with_gradients(inst, read)?
         } else {
-            self.read_texture(i, operands, None)?
+            self.read_texture(inst, read, None)?
         };
-        self.report_resident(i);
-        self.set_texel(i, i.get(Field::Mask), texel);
+        self.report_resident(inst);
+        self.set_texel(inst, inst.get(Field::Mask), texel);
         Ok(())
     }
 
-    /// The four components of a texture instruction. `split` overrides how many operands the first group holds.
-    pub fn read_texture(&mut self, i: &Instruction, t: TextureOperands, split: Option<u32>) -> Lifted<[Value; 4]> {
+    /// Returns the four components of a texel. `split` overrides how many operands the first group holds.
+    pub fn read_texture(
+        &mut self,
+        inst: &Instruction,
+        read: TextureRead,
+        split: Option<u32>,
+    ) -> LiftResult<[Value; 4]> {
         let b = self.b;
-        let axes = t.shape.coordinates();
-        let is_bindless = i.flag(Field::Bindless);
-        let is_clamped = i.flag(Field::LevelClamp);
-        let first_count = u32::from(t.shape.arrayed || is_clamped) + axes as u32;
-        let others = [is_bindless, t.level >= BIAS, t.compares, t.shape.multisampled];
-        let total = first_count + t.offsets + others.map(u32::from).iter().sum::<u32>();
-        let split = split.unwrap_or(if t.spread { total.div_ceil(2) } else { first_count });
-        let mut groups = Groups { registers: [i.register(Field::RegA), i.register(Field::RegB)], split, taken: 0 };
-        let number = if t.op == Op::Fetch { Type::I32 } else { Type::F32 };
+        let RegisterOperands { mut operands, level, offset_words } = self.register_operands(inst, read, split)?;
+        let mut is_across_quad = false;
+        match (read.op, read.level) {
+            (Op::Fetch, _) if read.shape.multisampled => {}
+            (Op::ImageLod, _) if !self.is_fragment() => {
+                return Err(Error::invalid("only a fragment shader has a level of detail"));
+            }
+            (Op::Gather | Op::ImageLod, _) => {}
+            (_, LevelMode::Derivatives) if self.quads.is_awake() => is_across_quad = true,
+            (_, LevelMode::Derivatives) if self.is_fragment() => {}
+            (_, LevelMode::Bias) if self.is_fragment() => operands[Role::Bias] = Some(level),
+            _ => {
+                // Hosts take no minimum beside an explicit level, so it is applied here.
+                operands[Role::Level] = match operands[Role::MinLevel].take() {
+                    Some(minimum) => Some(b.fmax(level, minimum)),
+                    None => Some(level),
+                };
+            }
+        }
+        let component = inst.get(Field::Component) as u8;
+        let access = ImageAccess { shape: Some(read.shape), component, ..ImageAccess::default() };
+        let axes = read.shape.coordinates();
+        match offset_words {
+            [Some(_), _] if read.shape.dimension == Dimension::Cube => {
+                return Err(Error::invalid("a cube has no texel offsets"));
+            }
+            [Some(first), Some(second)] => {
+                return Ok([(first, 0), (first, 16), (second, 0), (second, 16)].map(|(word, start)| {
+                    // Each offset names the texel that a plain gather returns last.
+                    self.add_offsets(&mut operands, axes, word, start, read.op);
+                    b.element(b.image(Op::Gather, Type::F32x4, access, &operands), 3)
+                }));
+            }
+            [Some(word), None] => self.add_offsets(&mut operands, axes, word, 0, read.op),
+            [None, _] => {}
+        }
+        let without_gradients = operands;
+        if is_across_quad && !self.is_fragment() {
+            self.add_quad_gradients(&mut operands);
+        }
+        let (result, texel) = self.texel(read.op, access, &operands);
+        if is_across_quad {
+            self.quads.record_sample(result, access, without_gradients);
+        }
+        Ok(texel)
+    }
+
+    /// Reads an instruction's two groups of registers.
+    #[inline]
+    fn register_operands(
+        &mut self,
+        inst: &Instruction,
+        read: TextureRead,
+        split: Option<u32>,
+    ) -> LiftResult<RegisterOperands> {
+        let b = self.b;
+        let axes = read.shape.coordinates();
+        let is_bindless = inst.flag(Field::Bindless);
+        let is_clamped = inst.flag(Field::LevelClamp);
+        let has_layer_word = read.shape.arrayed || is_clamped;
+        let first_count = u32::from(has_layer_word) + axes as u32;
+        let single_words = [is_bindless, read.has_level_operand(), read.compares, read.shape.multisampled];
+        let total = first_count + read.offset_words() + single_words.map(u32::from).iter().sum::<u32>();
+        let split = split.unwrap_or(if read.spread { total.div_ceil(2) } else { first_count });
+        let mut groups =
+            Groups { registers: [inst.register(Field::RegA), inst.register(Field::RegB)], split, taken: 0 };
+        let ty = if read.op == Op::Fetch { Type::I32 } else { Type::F32 };
 
         let mut operands = ImageOperands::default();
-        if t.shape.arrayed || is_clamped {
+        if has_layer_word {
             let word = self.read(groups.take(), Type::I32);
-            operands[Role::Layer] = (t.shape.arrayed && t.op != Op::ImageLod).then(|| b.and(word, 0xffff));
-            operands[Role::MinLevel] = is_clamped.then(|| self.fixed_point_level(b.shr_u(word, 16)));
+            if read.shape.arrayed && read.op != Op::ImageLod {
+                operands[Role::Layer] = Some(b.and(word, LAYER_MASK));
+            }
+            if is_clamped {
+                operands[Role::MinLevel] = Some(self.fixed_point_level(b.shr_u(word, LAYER_BITS)));
+            }
         }
         for &role in &Role::COORDINATES[..axes] {
-            operands[role] = Some(self.read(groups.take(), number));
+            operands[role] = Some(self.read(groups.take(), ty));
         }
-        let handle = if is_bindless { self.read(groups.take(), Type::I32) } else { self.handle(i)? };
+        let handle = if is_bindless { self.read(groups.take(), Type::I32) } else { self.handle(inst)? };
         operands[Role::Image] = Some(handle);
-        operands[Role::Sampler] = (t.op != Op::Fetch).then_some(handle);
-        let level = if t.level >= BIAS { self.read(groups.take(), number) } else { b.constant(number, 0) };
-        let offsets = [0, 1].map(|word| (word < t.offsets).then(|| self.read(groups.take(), Type::I32)));
-        operands[Role::Reference] = t.compares.then(|| self.read(groups.take(), Type::F32));
-        operands[Role::SampleIndex] = t.shape.multisampled.then(|| self.read(groups.take(), Type::I32));
-
-        let mut is_across_quad = false;
-        match (t.op, t.level) {
-            (Op::Fetch, _) if t.shape.multisampled => {}
-            (Op::Gather, _) => {}
-            (Op::ImageLod, _) if !self.is_fragment() => return Err("only a fragment shader has a level of detail"),
-            (Op::ImageLod, _) => {}
-            (_, 0) if self.quads.is_awake() => is_across_quad = true,
-            (_, 0 | BIAS) if self.is_fragment() => operands[Role::Bias] = (t.level == BIAS).then_some(level),
-
-            _ => {
-                let least = operands[Role::MinLevel].take();
-                operands[Role::Level] = Some(least.map_or(level, |least| b.fmax(level, least)));
-            }
+        operands[Role::Sampler] = (read.op != Op::Fetch).then_some(handle);
+        let level = if read.has_level_operand() { self.read(groups.take(), ty) } else { b.constant(ty, 0) };
+        let mut offset_words = [None; 2];
+        for word in &mut offset_words[..read.offset_words() as usize] {
+            *word = Some(self.read(groups.take(), Type::I32));
         }
-        let access =
-            ImageAccess { shape: Some(t.shape), component: i.get(Field::Component) as u8, ..ImageAccess::default() };
-        Ok(match offsets {
-            [Some(_), _] if t.shape.dimension == Dimension::Cube => return Err("a cube has no texel offsets"),
-            [Some(first), Some(second)] => [(first, 0), (first, 16), (second, 0), (second, 16)].map(|(word, start)| {
-                // Each offset names the texel that a plain gather gives last.
-                self.add_offsets(&mut operands, axes, word, start, t.op);
-                b.element(b.image(Op::Gather, Type::F32x4, access, &operands), 3)
-            }),
-            [word, _] => {
-                word.inspect(|&word| self.add_offsets(&mut operands, axes, word, 0, t.op));
-                let own = operands;
-                if is_across_quad && !self.is_fragment() {
-                    self.add_quad_gradients(&mut operands);
-                }
-                let (result, texel) = self.texel(t.op, access, &operands);
-                if is_across_quad {
-                    self.quads.note_sample(result, access, own);
-                }
-                texel
-            }
-        })
+        if read.compares {
+            operands[Role::Reference] = Some(self.read(groups.take(), Type::F32));
+        }
+        if read.shape.multisampled {
+            operands[Role::SampleIndex] = Some(self.read(groups.take(), Type::I32));
+        }
+        Ok(RegisterOperands { operands, level, offset_words })
     }
 
     fn fixed_point_level(&self, steps: Value) -> Value {
         self.b.fmul(self.b.int_to_float(Type::F32, false, steps, Rounding::Nearest), 1.0 / LEVEL_STEPS)
     }
 
-    /// A gather's offsets have 6 bits in each byte, and others 4 in each nibble.
+    /// Unpacks texel offsets from bit `start` of a word on. A gather's have 6 bits in each byte, and others 4 in each nibble.
     fn add_offsets(&self, operands: &mut ImageOperands, axes: usize, word: Value, start: u32, op: Op) {
         let (stride, bits) = if op == Op::Gather { (8, 6) } else { (4, 4) };
         for (axis, &role) in (0..).zip(&Role::OFFSETS[..axes]) {
@@ -184,7 +263,7 @@ impl Lifter<'_> {
         }
     }
 
-    /// The hardware takes a quad's derivatives from its first three lanes, in any stage.
+    /// Adds gradients as the hardware takes them in any stage, from the first three lanes of the quad.
     fn add_quad_gradients(&self, operands: &mut ImageOperands) {
         let b = self.b;
         for axis in 0..3 {
@@ -196,7 +275,7 @@ impl Lifter<'_> {
         }
     }
 
-    /// An access's result, and the four components that the guest sees of it.
+    /// Builds an access. Returns its result, and the four components that the guest sees of it.
     fn texel(&self, op: Op, access: ImageAccess, operands: &ImageOperands) -> (Value, [Value; 4]) {
         let b = self.b;
         if op == Op::Sample && operands[Role::Reference].is_some() {
@@ -205,9 +284,11 @@ impl Lifter<'_> {
         }
         let texel = b.image(op, Type::F32x4, access, operands);
         if op == Op::ImageLod {
-            // The level before clamping, signed, and the one that is read.
-            let steps =
-                |index: usize| b.fround(b.fmul(b.fmin(b.fmax(b.element(texel, index), -128.0), 127.0), LEVEL_STEPS));
+            // The guest gets the signed level before clamping, and then the one that is read. Each has 16 bits.
+            let steps = |index: usize| {
+                let level = b.fmin(b.fmax(b.element(texel, index), -128.0), 127.0);
+                b.fround(b.fmul(level, LEVEL_STEPS))
+            };
             let [unclamped, clamped] =
                 [1, 0].map(|index| b.inst(Op::FToS, Type::I32, Immediate::None, &[steps(index)]));
             return (texel, [unclamped, clamped, b.i32(0), b.i32(0)]);
@@ -215,99 +296,60 @@ impl Lifter<'_> {
         (texel, [0, 1, 2, 3].map(|index| b.element(texel, index)))
     }
 
-    /// TXD. Its first group is the handle, the coordinates, and one word of layer and offsets; its second the gradients.
-    fn sample_with_gradients(&mut self, i: &Instruction, t: TextureOperands) -> Lifted<[Value; 4]> {
+    /// Returns TXD's texel.
+    ///
+    /// Its first group is the handle, the coordinates, and one word of layer and offsets. Its second is the gradients.
+    fn sample_with_gradients(&mut self, inst: &Instruction, read: TextureRead) -> LiftResult<[Value; 4]> {
         let b = self.b;
-        let axes = t.shape.coordinates();
-        let is_clamped = i.flag(Field::LevelClamp);
+        let axes = read.shape.coordinates();
+        let is_clamped = inst.flag(Field::LevelClamp);
         if axes == 3 {
-            return Err("the hardware has gradients for one and two dimensions only");
+            return Err(Error::invalid("the hardware has gradients for one and two dimensions only"));
         }
-        let mut first = Groups { registers: [i.register(Field::RegA); 2], split: u32::MAX, taken: 0 };
-        let handle = if i.flag(Field::Bindless) { self.read(first.take(), Type::I32) } else { self.handle(i)? };
+        let mut first = Groups { registers: [inst.register(Field::RegA); 2], split: u32::MAX, taken: 0 };
+        let handle = if inst.flag(Field::Bindless) { self.read(first.take(), Type::I32) } else { self.handle(inst)? };
         let mut operands = ImageOperands::default().with(Role::Image, handle).with(Role::Sampler, handle);
         for axis in 0..axes {
-            let gradients = i.register(Field::RegB).plus(2 * axis as u32);
+            let gradients = inst.register(Field::RegB).plus(2 * axis as u32);
             operands[Role::COORDINATES[axis]] = Some(self.read(first.take(), Type::F32));
             operands[Role::DX[axis]] = Some(self.read(gradients, Type::F32));
             operands[Role::DY[axis]] = Some(self.read(gradients.plus(1), Type::F32));
         }
         let word = self.read(first.take(), Type::I32);
-        let layer_bits = if is_clamped { 12 } else { 16 };
-        operands[Role::Layer] = t.shape.arrayed.then(|| b.extract_u(word, 0, layer_bits));
-        operands[Role::MinLevel] = is_clamped.then(|| self.fixed_point_level(b.shr_u(word, 20)));
-        if t.offsets != 0 {
+        let layer_bits = if is_clamped { SHORT_LAYER_BITS } else { LAYER_BITS };
+        if read.shape.arrayed {
+            operands[Role::Layer] = Some(b.extract_u(word, 0, layer_bits));
+        }
+        if is_clamped {
+            operands[Role::MinLevel] = Some(self.fixed_point_level(b.shr_u(word, GRADIENT_MIN_LEVEL_START)));
+        }
+        if read.offsets != TexelOffsets::None {
             self.add_offsets(&mut operands, axes, word, layer_bits, Op::Sample);
         }
-        Ok(self.texel(Op::Sample, ImageAccess { shape: Some(t.shape), ..ImageAccess::default() }, &operands).1)
-    }
-
-    /// TXQ. It does not say what kind of texture it asks about.
-    pub(super) fn query_texture(&mut self, i: &Instruction) -> Lifted {
-        let b = self.b;
-        let mask = i.get(Field::Mask);
-        let mut register = i.register(Field::RegA);
-        let handle = if i.flag(Field::Bindless) {
-            let handle = self.read(register, Type::I32);
-            register = register.plus(1);
-            handle
-        } else {
-            self.handle(i)?
-        };
-        let operands = ImageOperands::default().with(Role::Image, handle);
-        let query = |op: Op, ty: Type, operands: &ImageOperands| b.image(op, ty, ImageAccess::default(), operands);
-        let answers = if i.flag(Field::PositionQuery) {
-            if mask != 1 {
-                return Err("a sample's position is one word");
-            }
-            let count = query(Op::ImageSamples, Type::I32, &operands);
-            let sample = self.read(register, Type::I32);
-            [self.standard_sample_offset(count, sample); 4]
-        } else if i.flag(Field::TypeQuery) {
-            if mask & !4 != 0 {
-                return Err("hosts give only the sample count of a texture's type");
-            }
-            [query(Op::ImageSamples, Type::I32, &operands); 4]
-        } else {
-            let size = query(Op::ImageSize, Type::I32x4, &operands.with(Role::Level, self.read(register, Type::I32)));
-            // A dimension that the texture lacks has one texel.
-            let side = |axis: usize| b.umax(b.element(size, axis), u32::from(axis > 0));
-            [side(0), side(1), side(2), query(Op::ImageLevels, Type::I32, &operands)]
-        };
-        self.set_texel(i, mask, answers);
-        Ok(())
-    }
-
-    /// A sample's offset from its pixel's centre, in 1/4096 of a pixel: x in the low half and y in the high one.
-    /// The host drew the texture, and both Vulkan and Metal put samples at the standard positions.
-    fn standard_sample_offset(&self, count: Value, sample: Value) -> Value {
-        let b = self.b;
-        let index = self.b.iadd(count, sample);
-        let word = STANDARD_POSITIONS.as_chunks().0.iter().zip(0u32..).fold(b.i32(0), |others, (&bytes, number)| {
-            b.select(b.ieq(b.shr_u(index, 2), number), u32::from_le_bytes(bytes), others)
-        });
-        let position = b.shr_u(word, b.shl(index, 3));
-        let [x, y] = [4, 0].map(|start| b.shl(b.isub(b.extract_u(position, start, 4), 8), 8));
-        b.or(b.and(x, 0xffff), b.shl(y, 16))
+        let access = ImageAccess { shape: Some(read.shape), ..ImageAccess::default() };
+        let (_, texel) = self.texel(Op::Sample, access, &operands);
+        Ok(texel)
     }
 
     /// Writes the components in `mask` side by side. With a second result register, the first takes two.
-    pub fn set_texel(&mut self, i: &Instruction, mask: u32, texel: [Value; 4]) {
+    pub fn set_texel(&mut self, inst: &Instruction, mask: u32, texel: [Value; 4]) {
         let mut values = [self.b.float(Type::F32, 0.0); 4];
         let mut count = 0;
         for component in (0..4).filter(|component| mask >> component & 1 != 0) {
-            (values[count], count) = (texel[component], count + 1);
+            values[count] = texel[component];
+            count += 1;
         }
-        let first = i.register(Field::Dst);
-        let second = i.register(Field::Dst2);
+        let first = inst.register(Field::Dst);
+        let second = inst.register(Field::Dst2);
         let mut in_first = 2;
-        if i.flag(Field::Packed) {
+        if inst.flag(Field::Packed) {
             let pair = |start: usize| [values[start], values[start + 1]].map(|value| self.b.cast(value, Type::F32));
             [values[0], values[1]] = [0, 2].map(|start| self.pack_halves(pair(start), Rounding::Nearest));
-            (count, in_first) = (count.div_ceil(2), 1);
+            count = count.div_ceil(2);
+            in_first = 1;
         }
-        let (early, late) = values[..count].split_at(if second.is_zero() { count } else { in_first.min(count) });
-        self.write_all(first, early);
-        self.write_all(second, late);
+        let split = if second.is_zero() { count } else { in_first.min(count) };
+        self.write_all(first, &values[..split]);
+        self.write_all(second, &values[split..count]);
     }
 }

@@ -1,13 +1,14 @@
 //! NVIDIA Maxwell (`sm_53`), as in the Switch: its encodings, and the instructions that only it has.
 
 mod lift;
+mod modifiers;
 mod table;
 
 use super::generation::Generation;
 
 pub(crate) static GENERATION: Generation = Generation {
     table: &table::TABLE,
-    lift: |lifter, inst| lifter.execute_maxwell(inst),
+    lift: |lifter, inst| lifter.lift_maxwell(inst),
     log2_instruction_bytes: 3,
     has_scheduling_words: true,
     predicate_count: 7,

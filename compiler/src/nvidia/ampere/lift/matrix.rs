@@ -5,16 +5,20 @@
 
 use shaderlift_ir::{Access, Builder, Extent, Rounding, System, Type, Value};
 
+use crate::Error;
 use crate::nvidia::encoding::{Field, Instruction};
-use crate::nvidia::lift::{Lifted, Lifter};
+use crate::nvidia::lift::{LiftResult, Lifter};
 
-/// The products of two tiles of the first factor, one above the other, with one tile of the second: this lane's two
-/// columns of the upper result, then of the lower. `dot` adds two registers' products to a sum.
+/// Multiplies two tiles of the first factor, one above the other, by one tile of the second.
+///
+/// Returns this lane's two columns of the upper result, and then those of the lower. `dot` adds the products of two
+/// registers to a sum.
 fn tile_products(
     b: &Builder,
     [upper, lower, second]: [Value; 3],
     dot: impl Fn(Option<Value>, Value, Value) -> Value,
 ) -> Value {
+    // Lane `k` of a quad computes columns `2k` and `2k + 1`, which the two quads from lane `8k` on hold.
     let first_lane = b.shl(b.and(b.system(System::Lane), 3), 3);
     let mut sums = [None; 4];
     for part in 0..4u8 {
@@ -36,42 +40,43 @@ impl Lifter<'_> {
         body: impl FnOnce(&Builder, [Value; 3]) -> Value,
     ) -> [Value; 4] {
         let helpers = &mut self.module.helpers;
-        let index = helpers.iter().position(|helper| helper.name == name).unwrap_or_else(|| {
-            helpers
-                .push(Builder::helper(name, &[Type::I32; 3], |b, tiles| Some(body(b, [tiles[0], tiles[1], tiles[2]]))));
-            helpers.len() - 1
-        });
+        let index = helpers.iter().position(|helper| helper.name == name).unwrap_or(helpers.len());
+        if index == helpers.len() {
+            let helper =
+                Builder::helper(name, &[Type::I32; 3], |b, tiles| Some(body(b, [tiles[0], tiles[1], tiles[2]])));
+            helpers.push(helper);
+        }
         let products = self.b.call(helpers, index as u8, &tiles);
         [0, 1, 2, 3].map(|index| self.b.element(products, index))
     }
 
-    fn tile(&self, i: &Instruction, field: Field, index: u32) -> Value {
-        self.read(i.register(field).plus(index), Type::I32)
+    fn tile(&self, inst: &Instruction, field: Field, index: u32) -> Value {
+        self.read(inst.register(field).plus(index), Type::I32)
     }
 
-    /// HMMA. Sums are singles, and an accumulator of halves is rounded after each 8 products.
-    pub(super) fn multiply_half_matrices(&mut self, i: &Instruction) {
+    /// Lifts HMMA. Sums are singles, and an accumulator of halves is rounded after each 8 products.
+    pub(super) fn multiply_half_matrices(&mut self, inst: &Instruction) {
         let b = self.b;
-        let is_single = i.flag(Field::DstSize);
+        let is_single = inst.flag(Field::DstSize);
         let mut sums = [0, 1, 2, 3].map(|index| match is_single {
-            true => b.cast(self.tile(i, Field::RegC, index), Type::F32),
-            false => self.half(self.tile(i, Field::RegC, index / 2), index % 2),
+            true => b.cast(self.tile(inst, Field::RegC, index), Type::F32),
+            false => self.extract_half(self.tile(inst, Field::RegC, index / 2), index % 2),
         });
-        for step in 0..=i.get(Field::Mode) {
+        for step in 0..=inst.get(Field::Mode) {
             let tiles = [
-                self.tile(i, Field::RegA, 2 * step),
-                self.tile(i, Field::RegA, 2 * step + 1),
-                self.tile(i, Field::RegB, step),
+                self.tile(inst, Field::RegA, 2 * step),
+                self.tile(inst, Field::RegA, 2 * step + 1),
+                self.tile(inst, Field::RegB, step),
             ];
             let products = self.call_tile_helper("half_tile_products", tiles, |b, tiles| {
                 let single = |pair: Value, start: u32| {
                     b.fconvert(Type::F32, b.half_from_bits(b.shr_u(pair, start)), Rounding::Nearest)
                 };
                 tile_products(b, tiles, |sum, x, y| {
-                    let low = sum.map_or_else(
-                        || b.fmul(single(x, 0), single(y, 0)),
-                        |sum| b.fma(single(x, 0), single(y, 0), sum),
-                    );
+                    let low = match sum {
+                        None => b.fmul(single(x, 0), single(y, 0)),
+                        Some(sum) => b.fma(single(x, 0), single(y, 0), sum),
+                    };
                     b.fma(single(x, 16), single(y, 16), low)
                 })
             });
@@ -81,57 +86,62 @@ impl Lifter<'_> {
             }
         }
         if is_single {
-            self.write_all(i.register(Field::Dst), &sums);
+            self.write_all(inst.register(Field::Dst), &sums);
         } else {
             let pairs = [0, 2].map(|first| self.pack_halves([sums[first], sums[first + 1]], Rounding::Nearest));
-            self.write_all(i.register(Field::Dst), &pairs);
+            self.write_all(inst.register(Field::Dst), &pairs);
         }
     }
 
-    /// IMMA on bytes.
-    pub(super) fn multiply_byte_matrices(&mut self, i: &Instruction) -> Lifted {
+    /// Lifts IMMA on bytes.
+    pub(super) fn multiply_byte_matrices(&mut self, inst: &Instruction) -> LiftResult {
         let b = self.b;
-        let rows = 1 + i.get(Field::Mode);
-        let steps = 1 + i.get(Field::Mode2);
+        let rows = 1 + inst.get(Field::Mode);
+        let steps = 1 + inst.get(Field::Mode2);
         if steps > rows {
-            return Err("no matrices have this shape");
+            return Err(Error::invalid("no matrices have this shape"));
         }
-        let signs = [i.flag(Field::SignedA), i.flag(Field::SignedB)];
-        let names = ["uu_tile_products", "us_tile_products", "su_tile_products", "ss_tile_products"];
+        let signs = [inst.flag(Field::SignedA), inst.flag(Field::SignedB)];
+        let name = match signs {
+            [false, false] => "uu_tile_products",
+            [false, true] => "us_tile_products",
+            [true, false] => "su_tile_products",
+            [true, true] => "ss_tile_products",
+        };
         let mut totals = [b.i32(0); 4];
         for step in 0..steps {
-            let first = [0, rows - 1].map(|row| self.tile(i, Field::RegA, rows * step + row));
-            let tiles = [first[0], first[1], self.tile(i, Field::RegB, step)];
-            let products =
-                self.call_tile_helper(names[2 * usize::from(signs[0]) + usize::from(signs[1])], tiles, |b, tiles| {
-                    tile_products(b, tiles, |sum, x, y| {
-                        b.iadd(byte_products(b, [x, y], signs), sum.unwrap_or_else(|| b.i32(0)))
-                    })
-                });
+            let first = [0, rows - 1].map(|row| self.tile(inst, Field::RegA, rows * step + row));
+            let tiles = [first[0], first[1], self.tile(inst, Field::RegB, step)];
+            let products = self.call_tile_helper(name, tiles, |b, tiles| {
+                tile_products(b, tiles, |sum, x, y| {
+                    b.iadd(byte_products(b, [x, y], signs), sum.unwrap_or_else(|| b.i32(0)))
+                })
+            });
             totals = [0, 1, 2, 3].map(|index| b.iadd(totals[index], products[index]));
         }
         let sums = [0, 1, 2, 3].map(|index| {
-            let addend = self.tile(i, Field::RegC, index);
+            let addend = self.tile(inst, Field::RegC, index);
             let total = totals[index as usize];
             let sum = b.iadd(addend, total);
-            let overflows = b.and(b.bool(i.flag(Field::Sat)), b.slt(b.and(b.xor(sum, addend), b.xor(sum, total)), 0));
-            b.select(overflows, b.xor(b.shr_s(addend, 31), 0x7fff_ffff), sum)
+            let overflows = b.and(b.bool(inst.flag(Field::Sat)), self.sum_overflows(addend, total, sum));
+            b.select(overflows, self.signed_limit(addend), sum)
         });
-        self.write_all(i.register(Field::Dst), &sums[..2 * rows as usize]);
+        self.write_all(inst.register(Field::Dst), &sums[..2 * rows as usize]);
         Ok(())
     }
 
-    /// LDSM. Lane `8 * m + r` gives the address of row `r` of tile `m`.
-    pub(super) fn load_matrices(&mut self, i: &Instruction) -> Lifted {
+    /// Lifts LDSM. Lane `8 * m + r` supplies the address of row `r` of tile `m`.
+    pub(super) fn load_matrices(&mut self, inst: &Instruction) -> LiftResult {
         let b = self.b;
-        let (space, row_address) = self.address(i)?;
+        let (space, row_address) = self.address(inst)?;
         let quad = b.shr_u(self.lane(), 2);
         let in_quad = b.and(self.lane(), 3);
         let row = |tile: u32, row: Value| b.shuffle(row_address, b.iadd(row, 8 * tile));
+        let transposes = inst.flag(Field::Mode);
         b.warp_barrier();
-        let tiles: Vec<Value> = (0..1 << i.get(Field::Count))
+        let tiles: Vec<Value> = (0..1 << inst.get(Field::Count))
             .map(|tile| {
-                if !i.flag(Field::Mode) {
+                if !transposes {
                     return b.load(space, Type::I32, b.iadd(row(tile, quad), b.shl(in_quad, 2)));
                 }
                 let [low, high] = [0, 1].map(|step| {
@@ -142,26 +152,30 @@ impl Lifter<'_> {
             })
             .collect();
         b.warp_barrier();
-        self.write_all(i.register(Field::Dst), &tiles);
+        self.write_all(inst.register(Field::Dst), &tiles);
         Ok(())
     }
 
-    /// MOVM.
-    pub(super) fn transpose_matrix(&mut self, i: &Instruction) {
+    /// Lifts MOVM.
+    pub(super) fn transpose_matrix(&mut self, inst: &Instruction) {
         let b = self.b;
         let lane = self.lane();
-        let tile = self.tile(i, Field::RegA, 0);
+        let tile = self.tile(inst, Field::RegA, 0);
         let first_holder = b.iadd(b.shl(b.and(lane, 3), 3), b.shr_u(lane, 3));
         let start = b.shl(b.and(lane, 4), 2);
         let [low, high] = [0, 4].map(|step| b.extract_u(b.shuffle(tile, b.iadd(first_holder, step)), start, 16));
-        self.set_result(i, b.or(low, b.shl(high, 16)));
+        self.set_result(inst, b.or(low, b.shl(high, 16)));
     }
 }
 
-/// The sum of the products of two words' bytes.
+/// Returns the sum of the products of two words' bytes.
 pub(super) fn byte_products(b: &Builder, words: [Value; 2], signs: [bool; 2]) -> Value {
     let byte = |side: usize, start: u32| {
         if signs[side] { b.extract_s(words[side], start, 8) } else { b.extract_u(words[side], start, 8) }
     };
-    [0, 8, 16, 24].into_iter().fold(b.i32(0), |sum, start| b.iadd(sum, b.imul(byte(0, start), byte(1, start))))
+    let mut sum = b.i32(0);
+    for start in [0, 8, 16, 24] {
+        sum = b.iadd(sum, b.imul(byte(0, start), byte(1, start)));
+    }
+    sum
 }

@@ -1,74 +1,97 @@
 //! MATCH and REDUX, which range over the active lanes alone.
+//!
+//! The IR has nothing like them, so they are built from ballots and shuffles. A shuffle from an idle lane is undefined,
+//! so the general case is a loop over the bits of a ballot.
 
 use shaderlift_ir::{Type, Value};
 
+use crate::nvidia::ampere::modifiers::WarpReduction;
 use crate::nvidia::encoding::{Field, Instruction};
 use crate::nvidia::lift::Lifter;
 
 impl Lifter<'_> {
-    /// Folds over the active lanes in a loop that all of them run together. `step` gets the result so far and the
-    /// lowest lane that is left, and gives the new result and the lanes that it has dealt with.
-    fn fold_lanes(&self, start: Value, step: impl FnOnce(Value, Value) -> (Value, Value)) -> Value {
+    fn active_lanes(&self) -> Value {
+        self.b.ballot(Type::I32, self.b.bool(true))
+    }
+
+    /// Builds a loop over the active lanes, which all of them run together.
+    ///
+    /// `step` gets the result so far and the lowest lane that is left. It returns the new result, and the mask of the
+    /// lanes that it has dealt with.
+    fn for_active_lanes(&self, start: Value, step: impl FnOnce(Value, Value) -> (Value, Value)) -> Value {
         let b = self.b;
-        let state = self.b.variables(2);
-        b.set(state, start);
-        b.set(state.nth(1), b.ballot(Type::I32, b.bool(true)));
+        let accumulator = b.variables(2);
+        let remaining = accumulator.nth(1);
+        b.set(accumulator, start);
+        b.set(remaining, self.active_lanes());
         b.begin_loop();
-        let left = b.get(state.nth(1), Type::I32);
-        let (result, done) = step(b.get(state, Type::I32), b.find_lsb(left));
-        let left = b.and(left, b.not(done));
-        b.break_when(b.ieq(left, 0));
-        b.set(state, result);
-        b.set(state.nth(1), left);
+        let lanes = b.get(remaining, Type::I32);
+        let (result, done) = step(b.get(accumulator, Type::I32), b.find_lsb(lanes));
+        let lanes = b.and(lanes, b.not(done));
+        b.break_when(b.ieq(lanes, 0));
+        b.set(accumulator, result);
+        b.set(remaining, lanes);
         b.end_loop();
-        b.release(state);
+        b.release(accumulator);
         result
     }
 
-    pub(super) fn match_lanes(&mut self, i: &Instruction) {
+    /// Lifts MATCH. With `.ANY` each lane gets the mask of those that have its value.
+    pub(super) fn match_lanes(&mut self, inst: &Instruction) {
         let b = self.b;
-        let first = i.register(Field::RegA);
-        let words = [0, i.get(Field::Long)].map(|word| self.read(first.plus(word), Type::I32));
-        let words = &words[..=i.get(Field::Long) as usize];
-        let equals = |other: &dyn Fn(Value) -> Value| {
-            words.iter().fold(b.bool(true), |all, &word| b.and(all, b.ieq(word, other(word))))
+        let first = inst.register(Field::RegA);
+        let last_word = inst.get(Field::Long);
+        let words: Vec<Value> = (0..=last_word).map(|word| self.read(first.plus(word), Type::I32)).collect();
+        let equals = |in_other_lane: &dyn Fn(Value) -> Value| {
+            let mut is_equal = b.bool(true);
+            for &word in &words {
+                is_equal = b.and(is_equal, b.ieq(word, in_other_lane(word)));
+            }
+            is_equal
         };
         let all_match = || b.vote_all(equals(&|word| b.read_first(word)));
-        let mask = if i.flag(Field::Mode) {
-            self.fold_lanes(b.i32(0), |mask, lane| {
+        let is_any = inst.flag(Field::Mode);
+        let mask = if is_any {
+            self.for_active_lanes(b.i32(0), |mask, lane| {
                 let matches = equals(&|word| b.shuffle(word, lane));
                 let matching = b.ballot(Type::I32, matches);
                 (b.select(matches, matching, mask), matching)
             })
         } else {
-            b.select(all_match(), b.ballot(Type::I32, b.bool(true)), 0)
+            b.select(all_match(), self.active_lanes(), 0)
         };
-        self.set_predicate(i, Field::PredDst, all_match);
-        self.set_result(i, mask);
+        self.set_predicate(inst, Field::PredDst, all_match);
+        self.set_result(inst, mask);
     }
 
-    pub(super) fn reduce(&mut self, i: &Instruction) {
+    /// Lifts REDUX.
+    pub(super) fn reduce(&mut self, inst: &Instruction) {
         let b = self.b;
-        let mode = i.get(Field::Mode);
-        let signed = i.flag(Field::Signed);
-        let value = self.read(i.register(Field::RegA), Type::I32);
-        let combine = |x: Value, y: Value| match mode {
-            0..3 => self.combine(mode, x, y),
-            3 => b.iadd(x, y),
-            4 => self.least(signed, x, y),
-            _ => self.greatest(signed, x, y),
+        let reduction = inst.choice(Field::Mode);
+        let signed = inst.flag(Field::Signed);
+        let value = self.read(inst.register(Field::RegA), Type::I32);
+        let combine = |x: Value, y: Value| match reduction {
+            WarpReduction::And => b.and(x, y),
+            WarpReduction::Or => b.or(x, y),
+            WarpReduction::Xor => b.xor(x, y),
+            WarpReduction::Sum => b.iadd(x, y),
+            WarpReduction::Min => self.integer_min(signed, x, y),
+            WarpReduction::Max => self.integer_max(signed, x, y),
         };
         // A whole warp halves the work at each step. Any other goes lane by lane.
-        let whole = || {
-            [1, 2, 4, 8, 16]
-                .into_iter()
-                .fold(value, |part, distance| combine(part, b.shuffle(part, b.xor(self.lane(), distance))))
+        let whole_warp = || {
+            let mut result = value;
+            for distance in [1, 2, 4, 8, 16] {
+                result = combine(result, b.shuffle(result, b.xor(self.lane(), distance)));
+            }
+            result
         };
-        let partial = || {
-            let neutral = if matches!(mode, 2 | 3) { b.i32(0) } else { value };
-            self.fold_lanes(neutral, |result, lane| (combine(result, b.shuffle(value, lane)), b.shl(1, lane)))
+        let partial_warp = || {
+            // The other reductions can start from the lane's own value, since it does no harm to count that twice.
+            let start = if matches!(reduction, WarpReduction::Xor | WarpReduction::Sum) { b.i32(0) } else { value };
+            self.for_active_lanes(start, |result, lane| (combine(result, b.shuffle(value, lane)), b.shl(1, lane)))
         };
-        let result = b.branch(b.ieq(b.ballot(Type::I32, b.bool(true)), u32::MAX), whole, partial);
-        self.set_result(i, result);
+        let is_whole = b.ieq(self.active_lanes(), u32::MAX);
+        self.set_result(inst, b.branch(is_whole, whole_warp, partial_warp));
     }
 }

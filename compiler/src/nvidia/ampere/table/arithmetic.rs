@@ -2,6 +2,7 @@
 
 use super::Signs::*;
 use super::*;
+use crate::nvidia::ampere::modifiers::*;
 use crate::nvidia::encoding::Field::*;
 use crate::nvidia::encoding::Opcode::*;
 use crate::nvidia::encoding::names::*;
@@ -33,14 +34,15 @@ pub(super) fn floats(t: &mut Rows) {
         ROUND, D, A, B, At(Src::A, Place::Register(24)), At(Src::B, Place::Register(64)),
         sign(NegA, 72), sign(AbsA, 73), sign(NegB, 75), sign(AbsB, 74), Ignored(32, 8),
     ]);
-    for (pattern, wide) in [(0x429, IMMEDIATE), (0x629, Place::Constant), (0xe29, Place::Uniform(32))] {
-        t.form(Dadd, pattern, Float, wide, false, &[ROUND, D, A, B]);
+    // DADD's second source lies where the third of other instructions does.
+    for form in FORMS.into_iter().filter(|form| form.wide_source == Src::C) {
+        t.form(Dadd, 0x029, Float, form, &[ROUND, D, A, B]);
     }
     t.alu(Dmul, 0x028, Float, &[ROUND, D, A, B]);
     t.alu(Dfma, 0x02b, Float, &[ROUND, D, A, B, C]);
     t.alu(Dsetp, 0x02a, Float, &[COMPARE, COMBINE, PD, PD2, A, B, P]);
 
-    const SINGLE: Piece = Choice(Merge, 78, &["", "F32"]);
+    const SINGLE: Piece = Choice(Merge, 78, up_to(HALF_MERGE, HalfMerge::Single as usize));
     const HALF_COMBINE: Piece = Choice(Combine, 69, COMBINATION);
     t.alu(Hadd2, 0x030, Halves, &[SINGLE, FTZ, SAT, D, A, B]);
     t.alu(Hmul2, 0x032, Halves, &[SINGLE, FTZ, FMZ, SAT, Flag(Relu, 79), D, A, B]);
@@ -60,7 +62,7 @@ pub(super) fn floats(t: &mut Rows) {
         t.alu(Frnd, 0x107 + wide, Part, &[FTZ, FLOATS, Implied(Integral, 1), ROUND, D, B]);
     }
     t.alu(I2fp, 0x045, Plain, &[FROM_INTEGER, ROUND, D, B]);
-    t.twins(F2fp, [0x03e, 0x0ba], WideNegated, &[
+    t.alu_and_uniform(F2fp, [0x03e, 0x0ba], WideNegated, &[
         Choice(Mode, 78, &["PACK_AB", "MERGE_C"]), Choice(Round, 79, ROUNDING), Flag(High, 72), D, A, B, C, Ignored(76, 1), Ignored(75, 1), Ignored(84, 2),
     ]);
     t.alu(F2ip, 0x043, Plain, &[Text(".U8"), ROUND, Flag(NanToZero, 74), D, A, B, C]);
@@ -71,33 +73,33 @@ pub(super) fn integers(t: &mut Rows) {
     const X: Piece = Flag(Extended, 74);
     const SIGNED: Piece = Choice(Signed, 73, SIGN);
 
-    t.twins(Iadd3, [0x010, 0x090], Negated, &[X, D, PD, PD2, A, B, C, P, Predicate(PredB, 77)]);
-    t.twins(Lea, [0x011, 0x091], WideNegated, &[Flag(High, 80), X, Flag(SignExtend, 73), D, PD, A, B, C, Number(Shift, 75, 5), P, sign(NegA, 72)]);
-    t.twins(Imad, [0x024, 0x0a4], AddendNegated, &[SIGNED, X, D, PD, A, B, C, P]);
-    t.twins(Imad, [0x025, 0x0a5], AddendNegated, &[Text(".WIDE"), Implied(Long, 1), SIGNED, X, D, PD, A, B, C, P]);
+    t.alu_and_uniform(Iadd3, [0x010, 0x090], Negated, &[X, D, PD, PD2, A, B, C, P, Predicate(PredB, 77)]);
+    t.alu_and_uniform(Lea, [0x011, 0x091], WideNegated, &[Flag(High, 80), X, Flag(SignExtend, 73), D, PD, A, B, C, Number(Shift, 75, 5), P, sign(NegA, 72)]);
+    t.alu_and_uniform(Imad, [0x024, 0x0a4], AddendNegated, &[SIGNED, X, D, PD, A, B, C, P]);
+    t.alu_and_uniform(Imad, [0x025, 0x0a5], AddendNegated, &[Text(".WIDE"), Implied(Long, 1), SIGNED, X, D, PD, A, B, C, P]);
     t.alu(Imad, 0x027, AddendNegated, &[Text(".HI"), Implied(High, 1), SIGNED, X, D, PD, A, B, C, P]);
     t.alu(Idp, 0x026, Plain, &[Text(".4A"), Choice(SignedA, 73, SIGN_LETTER), Choice(SignedB, 74, SIGN_LETTER), D, A, B, C]);
     t.alu(Iabs, 0x013, Plain, &[D, B]);
     t.alu(Imnmx, 0x017, Plain, &[SIGNED, D, A, B, P]);
-    t.twins(Isetp, [0x00c, 0x08c], Plain, &[Choice(Compare, 76, INTEGER_COMPARISON), SIGNED, COMBINE, Flag(Extended, 72), PD, PD2, A, B, P, Predicate(PredA, 68)]);
-    t.twins(Lop3, [0x012, 0x092], Plain, &[Choice(Mode, 80, &["", "PAND"]), PD, D, A, B, C, Number(Lut, 72, 8), P]);
-    t.twins(Shf, [0x019, 0x099], Plain, &[Choice(Right, 76, &["L", "R"]), Flag(Wrap, 75), Choice(Mode, 73, &["S64", "U64", "S32", "U32"]), Flag(High, 80), D, A, B, C]);
-    t.twins(Sgxt, [0x01a, 0x09a], Plain, &[Flag(Wrap, 75), SIGNED, D, A, B]);
-    t.twins(Bmsk, [0x01b, 0x09b], Plain, &[Flag(Wrap, 75), D, A, B]);
-    t.twins(Prmt, [0x016, 0x096], Plain, &[Choice(Mode, 72, PERMUTATION), D, A, B, C]);
-    t.twins(Flo, [0x100, 0x0bd], Inverted, &[SIGNED, Choice(Mode, 74, &["", "SH"]), D, PD, B]);
-    t.twins(Brev, [0x101, 0x0be], Plain, &[D, B]);
-    t.twins(Popc, [0x109, 0x0bf], Inverted, &[D, B]);
+    t.alu_and_uniform(Isetp, [0x00c, 0x08c], Plain, &[Choice(Compare, 76, INTEGER_COMPARISON), SIGNED, COMBINE, Flag(Extended, 72), PD, PD2, A, B, P, Predicate(PredA, 68)]);
+    t.alu_and_uniform(Lop3, [0x012, 0x092], Plain, &[Choice(Mode, 80, &["", "PAND"]), PD, D, A, B, C, Number(Lut, 72, 8), P]);
+    t.alu_and_uniform(Shf, [0x019, 0x099], Plain, &[Choice(Right, 76, &["L", "R"]), Flag(Wrap, 75), Choice(Mode, 73, FUNNEL_TYPE), Flag(High, 80), D, A, B, C]);
+    t.alu_and_uniform(Sgxt, [0x01a, 0x09a], Plain, &[Flag(Wrap, 75), SIGNED, D, A, B]);
+    t.alu_and_uniform(Bmsk, [0x01b, 0x09b], Plain, &[Flag(Wrap, 75), D, A, B]);
+    t.alu_and_uniform(Prmt, [0x016, 0x096], Plain, &[Choice(Mode, 72, PERMUTATION), D, A, B, C]);
+    t.alu_and_uniform(Flo, [0x100, 0x0bd], Inverted, &[SIGNED, Choice(Mode, 74, &["", "SH"]), D, PD, B]);
+    t.alu_and_uniform(Brev, [0x101, 0x0be], Plain, &[D, B]);
+    t.alu_and_uniform(Popc, [0x109, 0x0bf], Inverted, &[D, B]);
 }
 
 #[rustfmt::skip]
 pub(super) fn moves(t: &mut Rows) {
     t.alu(Mov, 0x002, Plain, &[D, B, Choice(LaneMask, 72, LANES)]);
-    t.form(Mov, 0x882, Plain, IMMEDIATE, true, &[D, B]);
-    t.form(Mov, 0xc82, Plain, Place::Uniform(32), true, &[D, B]);
-    t.twins(Sel, [0x007, 0x087], Plain, &[D, A, B, P]);
-    t.twins(P2r, [0x003, 0x083], Plain, &[Choice(Byte, 76, BYTE), D, A, B]);
-    t.twins(R2p, [0x004, 0x084], Plain, &[A, Choice(Byte, 76, BYTE), B, Ignored(16, 8)]);
+    t.form(Mov, 0x082, Plain, uniform(4, IMMEDIATE, Src::B), &[D, B]);
+    t.form(Mov, 0x082, Plain, uniform(6, Place::Uniform(32), Src::B), &[D, B]);
+    t.alu_and_uniform(Sel, [0x007, 0x087], Plain, &[D, A, B, P]);
+    t.alu_and_uniform(P2r, [0x003, 0x083], Plain, &[Choice(Byte, 76, BYTE), D, A, B]);
+    t.alu_and_uniform(R2p, [0x004, 0x084], Plain, &[A, Choice(Byte, 76, BYTE), B, Ignored(16, 8)]);
     t.row(R2ur, 0x3c2, &[PD, UD, RA]);
     t.row(S2r, 0x919, &[D, Number(Index, 72, 8)]);
     t.guarded(S2r, 0x9c3, UNIFORM_GUARD, &[UD, Number(Index, 72, 8)]);

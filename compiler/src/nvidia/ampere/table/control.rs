@@ -1,6 +1,7 @@
 //! Rows for control flow and for instructions that involve other lanes.
 
 use super::*;
+use crate::nvidia::ampere::modifiers::*;
 use crate::nvidia::encoding::Field::*;
 use crate::nvidia::encoding::Opcode::*;
 use crate::nvidia::encoding::names::*;
@@ -40,8 +41,8 @@ pub(super) fn branches(t: &mut Rows) {
     t.alu(Warpsync, 0x148, Signs::Plain, &[P, B, Ignored(86, 1)]);
     t.alu(Nanosleep, 0x15d, Signs::Plain, &[P, B, Ignored(83, 4)]);
     t.row(Bar, 0xb1d, &[
-        Choice(Mode, 77, &["SYNC", "ARV", "RED", "SCAN"]), Choice(Operation, 74, &["", "AND", "OR"]), Number(Barrier, 54, 4),
-        Number(Count, 42, 12), Implied(Mode2, 3), Ignored(80, 1), Ignored(87, 4),
+        Choice(Mode, 77, up_to(BARRIER_MODE, BarrierMode::Scan as usize)), Choice(Operation, 74, &["", "AND", "OR"]), Number(Barrier, 54, 4),
+        Number(Count, 42, 12), Implied(Mode2, BarrierOperands::BothImmediate as u16), Ignored(80, 1), Ignored(87, 4),
     ]);
 }
 
@@ -58,7 +59,7 @@ let fixed_bounds = Place::Immediate(Immediate::Plain(40, 13));
     t.row(Vote, 0x806, &[Choice(Mode, 72, VOTE), D, PD, P]);
     t.row(Vote, 0x886, &[Choice(Mode, 72, VOTE), UD, UniformResult(PredDst, 81), P]);
     t.row(Match, 0x3a1, &[Choice(Mode, 79, &["ALL", "ANY"]), Flag(Long, 73), PD, D, RA]);
-    t.row(Redux, 0x3c4, &[Choice(Mode, 78, &["AND", "OR", "XOR", "SUM", "MIN", "MAX"]), Choice(Signed, 73, &["", "S32"]), UD, RA]);
+    t.row(Redux, 0x3c4, &[Choice(Mode, 78, WARP_REDUCTION), Choice(Signed, 73, &["", "S32"]), UD, RA]);
 
     const MATRICES: Piece = Group(&[D, RA, Register(RegB, 32), Register(RegC, 64)]);
     t.row(Hmma, 0x23c, &[Choice(Mode, 75, &["1688", "16816"]), Choice(DstSize, 76, &["F16", "F32"]), MATRICES]);

@@ -6,31 +6,8 @@ use crate::nvidia::encoding::Opcode::*;
 use crate::nvidia::encoding::names::*;
 
 /// How an access is ordered, and how soon a cache may drop it.
-pub(super) const POLICY: Piece = Group(&[
-    Choice(Cache, 84, &["EF", "", "EL", "LU", "EU", "NA"]),
-    Choice(
-        Order,
-        77,
-        &[
-            "",
-            "CONSTANT.PRIVATE",
-            "CONSTANT.CTA",
-            "CONSTANT.CTA.PRIVATE",
-            "CONSTANT",
-            "STRONG.SM",
-            "STRONG.GPU.PRIVATE",
-            "STRONG.GPU",
-            "MMIO.GPU",
-            "CONSTANT.SM",
-            "STRONG.SYS",
-            "CONSTANT.SM.PRIVATE",
-            "MMIO.SYS",
-            "CONSTANT.VC",
-            "CONSTANT.VC.PRIVATE",
-            "CONSTANT.GPU",
-        ],
-    ),
-]);
+pub(super) const POLICY: Piece =
+    Group(&[Choice(Cache, 84, &["EF", "", "EL", "LU", "EU", "NA"]), Choice(Order, 77, MEMORY_ORDER)]);
 pub(super) const SIZE: Piece = Choice(Size, 73, ACCESS_SIZE);
 const BASE: Piece = Register(Base, 24);
 const OFFSET: Piece = Offset(40, 24, 0);
@@ -87,7 +64,7 @@ pub(super) fn accesses(t: &mut Rows) {
         t.row(Red, 0x98e, &[Choice(Operation, 87, REDUCTION), POLICY, TYPE, address, DATA, Ignored(16, 8)]);
     }
 
-    const STRIDE: Piece = Choice(Stride, 78, &["", "X4", "X8", "X16"]);
+    const STRIDE: Piece = Choice(Stride, 78, ADDRESS_STRIDE);
     const NEAR: Piece = Group(&[Open(""), BASE, STRIDE, OFFSET, Close]);
     const fn near(uniform: u8) -> [Piece; 7] {
         [Open(""), BASE, STRIDE, UniformRegister(UniformBase, uniform), OFFSET, Close, Set(91)]
@@ -127,13 +104,13 @@ pub(super) fn attributes(t: &mut Rows) {
     t.row(Al2p, 0x920, &[Flag(Output, 79), Choice(Count, 74, ATTRIBUTE_COUNT), D, ATTRIBUTE]);
 
     const WORD: Piece = UnsignedOffset(64, 8, 2);
-    const IPA: Piece = Group(&[Choice(Mode2, 78, &["PASS", "CONSTANT", "STATE"]), Choice(Location, 76, &["", "CENTROID", "OFFSET"]), PD, D, Open("a")]);
+    const IPA: Piece = Group(&[Choice(Mode2, 78, &["PASS", "CONSTANT", "STATE"]), Choice(Location, 76, SAMPLE_LOCATION), PD, D, Open("a")]);
     t.row(Ipa, 0x326, &[IPA, WORD, Close, DATA, Ignored(24, 8)]);
     t.row(Ipa, 0x526, &[IPA, UniformRegister(Base, 24), WORD, Close, DATA, Implied(Index, 1), Ignored(91, 1)]);
     t.row(Ldtram, 0x3ad, &[Choice(Mode, 72, &["AB", "C"]), D, Open("a"), UniformRegister(Base, 24), WORD, Close, Set(91)]);
-    t.row(Pixld, 0x925, &[Choice(Mode2, 78, &["MSCOUNT", "COVMASK", "CENTROID_OFFSET", "MY_INDEX", "INNER_COVERAGE"]), D, PD]);
+    t.row(Pixld, 0x925, &[Choice(Mode2, 78, AMPERE_PIXEL_FACT), D, PD]);
 
-    const ENTRY: Piece = Group(&[Flag(Output, 79), Choice(Mode, 76, STAGE_MEMORY), Flag(Skew, 78), Choice(Size, 74, &["", "U16", "32"])]);
+    const ENTRY: Piece = Group(&[Flag(Output, 79), Choice(Mode, 76, STAGE_MEMORY), Flag(Skew, 78), Choice(Size, 74, STAGE_ACCESS_SIZE)]);
     const PLACE: Piece = Group(&[Open(""), BASE, UnsignedOffset(40, 16, 0), Close]);
     t.row(Isberd, 0x923, &[ENTRY, D, PLACE]);
     t.row(Isbewr, 0x927, &[ENTRY, PLACE, DATA]);

@@ -1,4 +1,8 @@
-//! Ampere's encodings. A row's pattern is the low 12 bits of its word.
+//! Ampere's encodings. An instruction has 128 bits, and a row's pattern is the low 12 of them.
+//!
+//! In arithmetic, the low 9 bits of the pattern are the operation, and the next three choose a [`Form`]: what bits 32
+//! to 63 hold, and for which source. FMUL is operation 0x020, for example, so its form 4, with an immediate, has the
+//! pattern 0x820. [`Rows`] derives the forms, so that the other files name each instruction once.
 
 mod arithmetic;
 mod control;
@@ -11,8 +15,12 @@ use crate::nvidia::encoding::Piece::*;
 use crate::nvidia::encoding::names::{SWIZZLE, sign};
 use crate::nvidia::encoding::{Field, Immediate, Opcode, Piece, Place, Src, Table};
 
+const INSTRUCTION_BYTES: u8 = 16;
+const PATTERN_BITS: u8 = 12;
+const OPERATION_BITS: u32 = 9;
+
 pub(crate) static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let mut rows = Rows { table: Table::new(16, 0, 12), pieces: Vec::new() };
+    let mut rows = Rows { table: Table::new(INSTRUCTION_BYTES, 0, PATTERN_BITS), pieces: Vec::new() };
     arithmetic::floats(&mut rows);
     arithmetic::integers(&mut rows);
     arithmetic::moves(&mut rows);
@@ -66,8 +74,46 @@ enum Position {
     Last,
 }
 
+/// One way in which an arithmetic instruction holds its sources.
+#[derive(Clone, Copy)]
+struct Form {
+    number: u16,
+    /// What bits 32 to 63 hold.
+    wide: Place,
+    /// The source that they hold, if the instruction has three. With fewer it is always B.
+    wide_source: Src,
+    is_uniform: bool,
+}
+
+const fn ordinary(number: u16, wide: Place, wide_source: Src) -> Form {
+    Form { number, wide, wide_source, is_uniform: false }
+}
+
+const fn uniform(number: u16, wide: Place, wide_source: Src) -> Form {
+    Form { number, wide, wide_source, is_uniform: true }
+}
+
+const FORMS: [Form; 7] = [
+    ordinary(1, Place::Register(32), Src::B),
+    ordinary(2, IMMEDIATE, Src::C),
+    ordinary(3, Place::Constant, Src::C),
+    ordinary(4, IMMEDIATE, Src::B),
+    ordinary(5, Place::Constant, Src::B),
+    ordinary(6, Place::Uniform(32), Src::B),
+    ordinary(7, Place::Uniform(32), Src::C),
+];
+
+const UNIFORM_FORMS: [Form; 4] = [
+    uniform(1, Place::Uniform(32), Src::B),
+    uniform(2, IMMEDIATE, Src::C),
+    uniform(4, IMMEDIATE, Src::B),
+    uniform(6, Place::Uniform(32), Src::B),
+];
+
+/// Adds rows to the table, with the pieces that nearly all of them share.
 struct Rows {
     table: Table,
+    /// The pieces of the row that is being made.
     pieces: Vec<Piece>,
 }
 
@@ -80,32 +126,32 @@ impl Rows {
         self.guarded(opcode, pattern, GUARD, pieces);
     }
 
-    /// The seven forms of an arithmetic instruction, by what bits 32..63 hold and for which source.
+    /// Adds the forms of an arithmetic instruction.
     fn alu(&mut self, opcode: Opcode, operation: u16, signs: Signs, pieces: &[Piece]) {
-        let uniform = Place::Uniform(32);
-        let constant = Place::Constant;
-        for (form, wide) in (1..).zip([Place::Register(32), IMMEDIATE, constant, IMMEDIATE, constant, uniform, uniform])
-        {
-            self.form(opcode, operation | form << 9, signs, wide, false, pieces);
+        for form in FORMS {
+            self.form(opcode, operation, signs, form, pieces);
         }
     }
 
-    /// Those, and the forms of its twin on the uniform datapath.
-    fn twins(&mut self, opcode: Opcode, [operation, twin]: [u16; 2], signs: Signs, pieces: &[Piece]) {
+    /// Adds those forms, and the forms of the same instruction on the uniform datapath.
+    fn alu_and_uniform(&mut self, opcode: Opcode, operations: [u16; 2], signs: Signs, pieces: &[Piece]) {
+        let [operation, uniform_operation] = operations;
         self.alu(opcode, operation, signs, pieces);
-        for (form, wide) in [(1, Place::Uniform(32)), (2, IMMEDIATE), (4, IMMEDIATE), (6, Place::Uniform(32))] {
-            self.form(opcode, twin | form << 9, signs, wide, true, pieces);
+        for form in UNIFORM_FORMS {
+            self.form(opcode, uniform_operation, signs, form, pieces);
         }
     }
 
-    fn form(&mut self, opcode: Opcode, pattern: u16, signs: Signs, wide: Place, uniform: bool, pieces: &[Piece]) {
+    fn form(&mut self, opcode: Opcode, operation: u16, signs: Signs, form: Form, pieces: &[Piece]) {
+        let Form { wide, is_uniform, .. } = form;
+        let pattern = operation | form.number << OPERATION_BITS;
         let has_c = pieces.iter().any(|piece| matches!(piece, Source(Src::C)));
-        let wide_slot = if has_c && matches!(pattern >> 9, 2 | 3 | 7) { Src::C } else { Src::B };
-        let register = |at| if uniform { Place::Uniform(at) } else { Place::Register(at) };
+        let wide_slot = if has_c { form.wide_source } else { Src::B };
+        let register = |at| if is_uniform { Place::Uniform(at) } else { Place::Register(at) };
         self.pieces.clear();
         // A register field that an instruction does not read may hold anything.
         self.pieces.extend([Ignored(24, 8), Ignored(64, 8)]);
-        if uniform || matches!(wide, Place::Uniform(_)) {
+        if is_uniform || matches!(wide, Place::Uniform(_)) {
             self.pieces.push(Ignored(91, 1));
         }
         for &piece in pieces.iter().chain([&GUARD]) {
@@ -113,15 +159,16 @@ impl Rows {
                 Source(Src::A) => self.source(Src::A, Position::First, register(24), signs),
                 Source(slot) if slot == wide_slot => self.source(slot, Position::Wide, wide, signs),
                 Source(slot) => self.source(slot, Position::Last, register(64), signs),
-                Register(field, at) if uniform => self.pieces.push(UniformRegister(field, at)),
-                Predicate(field, at) if uniform => self.pieces.push(UniformPredicate(field, at)),
-                Result(field, at) if uniform => self.pieces.push(UniformResult(field, at)),
+                Register(field, at) if is_uniform => self.pieces.push(UniformRegister(field, at)),
+                Predicate(field, at) if is_uniform => self.pieces.push(UniformPredicate(field, at)),
+                Result(field, at) if is_uniform => self.pieces.push(UniformResult(field, at)),
                 piece => self.pieces.push(piece),
             }
         }
         self.table.add(opcode, pattern.into(), self.pieces.iter().copied().chain([SCHEDULE]));
     }
 
+    /// Adds a source, with the bits of the modifiers that it has in this position.
     fn source(&mut self, slot: Src, position: Position, place: Place, signs: Signs) {
         self.pieces.extend([Source(slot), At(slot, place)]);
         match place {

@@ -25,7 +25,7 @@ pub(super) fn textures(t: &mut Rows) {
     const IN_UNIFORM: Piece = Group(&[UniformRegister(Handle, 40), Ignored(91, 1), Ignored(59, 1)]);
 
     let rows: [(Opcode, u16, &[Piece]); 6] = [
-        (Tex, 0x60, &[LAYOUT, Choice(Level, 87, &["", "LZ", "LB", "LL"]), Flag(LevelClamp, 89), AOFFI, DC, NDV, OPERANDS]),
+        (Tex, 0x60, &[LAYOUT, Choice(Level, 87, up_to(LEVEL_MODE, LevelMode::Explicit as usize)), Flag(LevelClamp, 89), AOFFI, DC, NDV, OPERANDS]),
         (Tld4, 0x63, &[LAYOUT, Choice(Component, 87, COMPONENT), Choice(Offsets, 76, GATHER_OFFSETS), DC, OPERANDS]),
         (Tld, 0x66, &[LAYOUT, Choice(Level, 88, &["LZ", "LL"]), Set(87), AOFFI, Flag(Multisample, 78), Choice(Clamp, 77, &["", "CL"]), OPERANDS]),
         (Tmml, 0x69, &[NDV, NODEP, SHAPE, GROUPS, Ignored(81, 6)]),
@@ -41,7 +41,7 @@ pub(super) fn textures(t: &mut Rows) {
 
 #[rustfmt::skip]
 pub(super) fn images(t: &mut Rows) {
-    const SHAPE: Piece = Group(&[Choice(Dimension, 61, IMAGE_DIMENSION), POLICY, Choice(Clamp, 59, &["IGN", "", "TRAP"])]);
+    const SHAPE: Piece = Group(&[Choice(Dimension, 61, IMAGE_DIMENSION), POLICY, Choice(Clamp, 59, IMAGE_CLAMP)]);
     const TEXEL: Piece = Group(&[Open(""), RA, Close]);
     const DATA: Piece = Register(Data, 32);
     const RAW: Piece = Group(&[Text(".D"), Implied(Raw, 1), Flag(ByteAddress, 72), SIZE]);

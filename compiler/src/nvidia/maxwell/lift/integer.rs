@@ -1,224 +1,241 @@
-//! Integer arithmetic, with the condition code that carries one word's result to the next.
+//! Maxwell's integer arithmetic, in which the condition code carries one word's result to the next.
+//!
+//! For example, `IADD R0.CC, R2, R4` and then `IADD.X R1, R3, R5` add two numbers of 64 bits.
 
 use shaderlift_ir::{Type, Value};
 
+use crate::Error;
+use crate::nvidia::encoding::modifiers::{IntegerComparison, IntegerSize};
 use crate::nvidia::encoding::{Field, Instruction, Opcode, Src};
-use crate::nvidia::lift::{Flag, Funnel, Idiom, Lifted, Lifter, Term};
+use crate::nvidia::lift::{Flag, Funnel, Idiom, LiftResult, Lifter, Term};
+use crate::nvidia::maxwell::modifiers::{Add3Part, Add3Shift, WordPosition};
 
 impl Lifter<'_> {
-    /// The adder: takes the carry in, sets the flags and saturates as the instruction says.
-    /// Two negated terms stand for their plain sum plus one.
-    pub(super) fn add(&mut self, i: &Instruction, mut x: Term, mut y: Term) -> Value {
+    /// Adds two terms, with the carry in, the flags and the saturation that the instruction asks for.
+    ///
+    /// Two negated terms are how `.PO` is encoded, and stand for their plain sum plus one.
+    pub(super) fn add(&mut self, inst: &Instruction, mut x: Term, mut y: Term) -> Value {
         let b = self.b;
-        let mut carry_in = i.flag(Field::Extended).then(|| self.flag(Flag::Carry));
+        let mut carry_in = if inst.flag(Field::Extended) { Some(self.flag(Flag::Carry)) } else { None };
         if x.negated && y.negated {
-            (x, y, carry_in) = (x.value.into(), y.value.into(), Some(b.bool(true)));
+            x.negated = false;
+            y.negated = false;
+            carry_in = Some(b.bool(true));
         }
         let sum = match carry_in {
             Some(carry) => self.sum_with_carry(x, y, carry),
             None => self.sum(x, y),
         };
-        if !i.flag(Field::WriteCc) && !i.flag(Field::Sat) {
+        if !inst.flag(Field::WriteCc) && !inst.flag(Field::Sat) {
             return sum;
         }
         let first = self.adder_input(x);
         let second = self.adder_input(y);
-        let overflows = b.slt(b.and(b.xor(sum, first), b.xor(sum, second)), 0);
-        let result =
-            if i.flag(Field::Sat) { b.select(overflows, b.xor(b.shr_s(first, 31), 0x7fff_ffff), sum) } else { sum };
-        if i.flag(Field::WriteCc) {
+        let overflows = self.sum_overflows(first, second, sum);
+        let result = if inst.flag(Field::Sat) { b.select(overflows, self.signed_limit(first), sum) } else { sum };
+        if inst.flag(Field::WriteCc) {
             let carry = match carry_in {
                 Some(carry) => self.carry_of_extended_sum(x, carry, sum),
-                None => self.carry_of_sum(x, y, sum, i.register(Field::Dst)),
+                None => self.carry_of_sum(x, y, sum, inst.register(Field::Dst)),
             };
-            self.set_zero_and_sign(i, result);
+            self.set_zero_and_sign(inst, result);
             self.set_flag(Flag::Carry, carry);
             self.set_flag(Flag::Overflow, overflows);
         }
         result
     }
 
-    /// IADD, and ISCADD, which shifts its first operand.
-    pub(super) fn add_with_flags(&mut self, i: &Instruction) {
-        let mut x = self.term(i, Src::A);
-        let y = self.term(i, Src::B);
-        if i.flag(Field::Shift) {
-            x.value = self.b.shl(x.value, i.get(Field::Shift));
+    /// Lifts IADD, and ISCADD, which shifts its first operand.
+    pub(super) fn add_with_flags(&mut self, inst: &Instruction) {
+        let mut x = self.term(inst, Src::A);
+        let y = self.term(inst, Src::B);
+        if inst.flag(Field::Shift) {
+            x.value = self.b.shl(x.value, inst.get(Field::Shift));
         }
-        let sum = self.add(i, x, y);
-        self.set_result(i, sum);
+        let sum = self.add(inst, x, y);
+        self.set_result(inst, sum);
     }
 
-    pub(super) fn add_three_with_flags(&mut self, i: &Instruction) {
+    /// Lifts IADD3.
+    pub(super) fn add_three_with_flags(&mut self, inst: &Instruction) {
         let b = self.b;
         let [x, y, z] = [Src::A, Src::B, Src::C].map(|src| {
-            let term = self.term(i, src);
-            let value =
-                i.get(src.part()).checked_sub(1).map_or(term.value, |half| b.extract_u(term.value, 16 * half, 16));
+            let term = self.term(inst, src);
+            let value = match inst.choice(src.part()) {
+                Add3Part::Whole => term.value,
+                Add3Part::Low => b.extract_u(term.value, 0, 16),
+                Add3Part::High => b.extract_u(term.value, 16, 16),
+            };
             Term { value, ..term }
         });
         let mut first = self.sum(x, y);
-        first = match i.get(Field::Mode) {
+        first = match inst.choice(Field::Mode) {
             // The shift right takes in the carry of the first addition.
-            1 if !x.negated && !y.negated => b.or(b.shr_u(first, 16), b.select(b.ult(first, x.value), 0x1_0000, 0)),
-            1 => b.shr_u(first, 16),
-            2 => b.shl(first, 16),
-            _ => first,
+            Add3Shift::Right if !x.negated && !y.negated => {
+                b.or(b.shr_u(first, 16), b.select(b.ult(first, x.value), 1 << 16, 0))
+            }
+            Add3Shift::Right => b.shr_u(first, 16),
+            Add3Shift::Left => b.shl(first, 16),
+            Add3Shift::None => first,
         };
-        if i.flag(Field::Extended) {
+        if inst.flag(Field::Extended) {
             // Under X a negated operand is its inverse: the low word has had the missing one.
             first = b.isub(first, u32::from(x.negated) + u32::from(y.negated));
         }
-        let sum = self.add(i, first.into(), z);
-        if i.flag(Field::WriteCc) && self.known(x.value) != Some(0) && self.known(y.value) != Some(0) {
-            let early = self.carry_of_extended_sum(x, b.bool(x.negated || y.negated), self.sum(x, y));
-            let carry = b.or(self.flag(Flag::Carry), early);
+        let sum = self.add(inst, first.into(), z);
+        if inst.flag(Field::WriteCc) && self.known(x.value) != Some(0) && self.known(y.value) != Some(0) {
+            let first_carry = self.carry_of_extended_sum(x, b.bool(x.negated || y.negated), self.sum(x, y));
+            let carry = b.or(self.flag(Flag::Carry), first_carry);
             self.set_flag(Flag::Carry, carry);
             if self.known(z.value) != Some(0) {
-                self.idioms.note(carry, Idiom::DoubtfulCarry);
+                self.idioms.record(carry, Idiom::UncertainCarry);
             }
         }
-        self.set_result(i, sum);
+        self.set_result(inst, sum);
     }
 
-    /// LEA: a word of a shifted number of 64 bits, plus a word of a base.
-    pub(super) fn effective_address_with_flags(&mut self, i: &Instruction) -> Lifted {
-        if !i.predicate(Field::PredDst).is_constant() {
-            return Err("generic addresses have no window on shared memory here");
+    /// Lifts LEA, which shifts an index of 64 bits, and adds one word of it to a word of a base.
+    pub(super) fn effective_address_with_flags(&mut self, inst: &Instruction) -> LiftResult {
+        if !inst.predicate(Field::PredDst).is_constant() {
+            return Err(Error::unsupported("generic addresses have no window on shared memory here"));
         }
         let b = self.b;
-        let shift = i.get(Field::Shift);
-        let mut index = self.term(i, Src::A);
-        let base = self.term(i, Src::B);
+        let shift = inst.get(Field::Shift);
+        let mut index = self.term(inst, Src::A);
+        let base = self.term(inst, Src::B);
         let low = b.shl(index.value, shift);
-        if i.flag(Field::High) {
-            let funnel = Funnel { right: false, keeps_high: true, signed: false, width: 32, wraps: true };
-            let high = self.integer(i, Src::C);
-            index.value = self.funnel_shift(funnel, index.value, high, b.i32(shift));
-            if index.negated && !i.flag(Field::Extended) {
+        if inst.flag(Field::High) {
+            let high = self.integer_source(inst, Src::C);
+            index.value = self.funnel_shift(Funnel::scaling(true), index.value, high, b.i32(shift));
+            if index.negated && !inst.flag(Field::Extended) {
                 // The negation is of both words, so it borrows unless the low one is zero.
                 index.value = b.iadd(index.value, b.bool_to_int(b.ine(low, 0)));
             }
         } else {
             index.value = low;
         }
-        let sum = self.add(i, index, base);
-        self.set_result(i, sum);
+        let sum = self.add(inst, index, base);
+        self.set_result(inst, sum);
         Ok(())
     }
 
-    /// IMUL and IMAD.
-    pub(super) fn multiply_with_flags(&mut self, i: &Instruction) {
+    /// Lifts IMUL and IMAD.
+    pub(super) fn multiply_with_flags(&mut self, inst: &Instruction) {
         let b = self.b;
-        let x = self.term(i, Src::A);
-        let y = self.integer(i, Src::B);
+        let x = self.term(inst, Src::A);
+        let y = self.integer_source(inst, Src::B);
         let low = b.imul(x.value, y);
-        let mut product = match (i.flag(Field::High), i.flag(Field::SignedA), i.flag(Field::SignedB)) {
+        let mut product = match (inst.flag(Field::High), inst.flag(Field::SignedA), inst.flag(Field::SignedB)) {
             (false, ..) => low,
             (true, false, false) => b.umul_hi(x.value, y),
             (true, true, true) => b.smul_hi(x.value, y),
+            // With one signed factor, the unsigned product is too high by the other factor when that one is negative.
             (true, true, false) => b.isub(b.umul_hi(x.value, y), b.and(b.shr_s(x.value, 31), y)),
             (true, false, true) => b.isub(b.umul_hi(x.value, y), b.and(b.shr_s(y, 31), x.value)),
         };
-        if i.opcode() == Opcode::Imul {
-            return self.set_integer_result(i, product);
+        if inst.opcode() == Opcode::Imul {
+            return self.set_integer_result(inst, product);
         }
-        let addend = self.term(i, Src::C);
-        if i.flag(Field::High) && x.negated && !addend.negated && !i.flag(Field::Extended) {
+        let addend = self.term(inst, Src::C);
+        if inst.flag(Field::High) && x.negated && !addend.negated && !inst.flag(Field::Extended) {
+            // The negation is of both words, so it borrows unless the low one is zero.
             product = b.iadd(product, b.bool_to_int(b.ine(low, 0)));
         }
-        let sum = self.add(i, Term { value: product, ..x }, addend);
-        self.set_result(i, sum);
+        let sum = self.add(inst, Term { value: product, ..x }, addend);
+        self.set_result(inst, sum);
     }
 
-    /// IMNMX. A long number goes from its high word down, and the flags say how the words so far compare.
-    pub(super) fn extreme_with_flags(&mut self, i: &Instruction) {
-        const LOW: u32 = 1;
-        const MIDDLE: u32 = 2;
+    /// Lifts IMNMX. A long number goes from its high word down, and the flags say how the words so far compare.
+    pub(super) fn min_max_with_flags(&mut self, inst: &Instruction) {
         let b = self.b;
-        let word = i.get(Field::Mode);
-        let x = self.integer(i, Src::A);
-        let y = self.integer(i, Src::B);
-        let signed = i.flag(Field::Signed) && !matches!(word, LOW | MIDDLE);
-        let mut result = self.integer_extreme(i, signed, x, y);
-        if word == 0 {
-            return self.set_integer_result(i, result);
+        let word = inst.choice(Field::Mode);
+        let is_lower_word = matches!(word, WordPosition::Low | WordPosition::Middle);
+        let x = self.integer_source(inst, Src::A);
+        let y = self.integer_source(inst, Src::B);
+        let signed = inst.flag(Field::Signed) && !is_lower_word;
+        let mut result = self.integer_min_or_max(inst, signed, x, y);
+        if word == WordPosition::Only {
+            return self.set_integer_result(inst, result);
         }
         let mut is_equal = b.ieq(x, y);
-        let mut is_less = self.compare_integers(1, signed, x, y);
-        if matches!(word, LOW | MIDDLE) {
+        let mut is_less = self.compare_integers(IntegerComparison::Lt, signed, x, y);
+        if is_lower_word {
             let was_equal = self.flag(Flag::Zero);
             let was_less = self.flag(Flag::Sign);
-            result = b.select(was_equal, result, b.select(b.xor(was_less, self.predicate(i, Field::PredC)), y, x));
-            (is_equal, is_less) = (b.and(was_equal, is_equal), b.select(was_equal, is_less, was_less));
+            let chose_second = b.xor(was_less, self.predicate(inst, Field::PredC));
+            result = b.select(was_equal, result, b.select(chose_second, y, x));
+            is_equal = b.and(was_equal, is_equal);
+            is_less = b.select(was_equal, is_less, was_less);
         }
-        if i.flag(Field::WriteCc) {
+        if inst.flag(Field::WriteCc) {
             self.set_flag(Flag::Zero, is_equal);
             self.set_flag(Flag::Sign, is_less);
         }
-        self.set_result(i, result);
+        self.set_result(inst, result);
     }
 
-    /// ISET and ISETP. Under X the flags are those of subtracting the low words.
-    pub(super) fn compare_with_flags(&mut self, i: &Instruction) {
+    /// Lifts ISET and ISETP. Under X the flags are those of subtracting the low words.
+    pub(super) fn compare_with_flags(&mut self, inst: &Instruction) {
         let b = self.b;
-        let comparison = i.get(Field::Compare);
-        let x = self.integer(i, Src::A);
-        let y = self.integer(i, Src::B);
-        let holds = if i.flag(Field::Extended) {
+        let x = self.integer_source(inst, Src::A);
+        let y = self.integer_source(inst, Src::B);
+        let holds = if inst.flag(Field::Extended) {
             let zero = self.flag(Flag::Zero);
             let carry = self.flag(Flag::Carry);
-            let low = match comparison {
-                1 => b.not(carry),
-                2 => zero,
-                3 => b.or(b.not(carry), zero),
-                4 => b.and(carry, b.not(zero)),
-                5 => b.not(zero),
-                6 => carry,
-                all_or_none => b.bool(all_or_none != 0),
+            let holds_for_low_words = match inst.choice(Field::Compare) {
+                IntegerComparison::Never => b.bool(false),
+                IntegerComparison::Lt => b.not(carry),
+                IntegerComparison::Eq => zero,
+                IntegerComparison::Le => b.or(b.not(carry), zero),
+                IntegerComparison::Gt => b.and(carry, b.not(zero)),
+                IntegerComparison::Ne => b.not(zero),
+                IntegerComparison::Ge => carry,
+                IntegerComparison::Always => b.bool(true),
             };
-            self.compare_high_words(i, x, y, low)
+            self.compare_high_words(inst, x, y, holds_for_low_words)
         } else {
-            self.compare_integers(comparison, i.flag(Field::Signed), x, y)
+            self.compare_words(inst, x, y)
         };
-        self.set_comparison(i, holds);
+        self.set_comparison(inst, holds);
     }
 
-    /// ICMP and FCMP choose by how their third source compares with zero.
-    pub(super) fn compare_and_select(&mut self, i: &Instruction) {
-        let holds = if i.opcode() == Opcode::Fcmp {
-            let tested = self.source(i, Src::C, Type::F32);
-            self.compare_floats(i, tested, self.b.float(Type::F32, 0.0))
+    /// Lifts ICMP and FCMP, which select by how their third source compares with zero.
+    pub(super) fn compare_and_select(&mut self, inst: &Instruction) {
+        let holds = if inst.opcode() == Opcode::Fcmp {
+            let tested = self.source(inst, Src::C, Type::F32);
+            self.compare_floats(inst, tested, self.b.float(Type::F32, 0.0))
         } else {
-            let tested = self.integer(i, Src::C);
-            self.compare_integers(i.get(Field::Compare), i.flag(Field::Signed), tested, self.b.i32(0))
+            let tested = self.integer_source(inst, Src::C);
+            self.compare_words(inst, tested, self.b.i32(0))
         };
-        let then = self.source_any(i, Src::A);
-        let otherwise = self.source_any(i, Src::B);
-        self.set_result(i, self.choose(holds, then, otherwise));
+        let then = self.source_any(inst, Src::A);
+        let otherwise = self.source_any(inst, Src::B);
+        self.set_result(inst, self.select_word(holds, then, otherwise));
     }
 
-    pub(super) fn integer_to_integer(&mut self, i: &Instruction) -> Lifted {
+    /// Lifts I2I.
+    pub(super) fn integer_to_integer(&mut self, inst: &Instruction) -> LiftResult {
         let b = self.b;
-        let bits = 8 << i.get(Field::DstSize);
-        let to_signed = i.flag(Field::DstSigned);
-        let (value, signed) = self.converted_integer(i)?;
+        let bits = inst.choice::<IntegerSize>(Field::DstSize).bits();
+        let to_signed = inst.flag(Field::DstSigned);
+        let (value, signed) = self.converted_integer(inst)?;
         if bits == 64 || b.ty(value) == Type::I64 {
-            return Err("I2I has no types of 64 bits");
+            return Err(Error::invalid("I2I has no types of 64 bits"));
         }
-        let result = match (i.flag(Field::Sat), i.flag(Field::NegB)) {
-            (false, negated) => self.field(if negated { b.isub(0, value) } else { value }, 0, bits, false),
+        let result = match (inst.flag(Field::Sat), inst.flag(Field::NegB)) {
+            (false, negated) => self.extract_field(if negated { b.isub(0, value) } else { value }, 0, bits, false),
             (true, false) => self.clamp_to_bits(value, signed, bits, to_signed),
             (true, true) => b.low(self.clamp_long(b.isub(0, self.widen(value, signed)), bits, to_signed)),
         };
-        self.set_integer_result(i, result);
+        self.set_integer_result(inst, result);
         Ok(())
     }
 
     /// Clamps a signed `i64` to a narrower type's range.
     pub(super) fn clamp_long(&self, value: Value, bits: u32, signed: bool) -> Value {
         let b = self.b;
-        let most = (1u64 << (bits - u32::from(signed))) - 1;
-        b.smin(b.smax(value, b.i64(if signed { !most } else { 0 })), b.i64(most))
+        let max = (1u64 << (bits - u32::from(signed))) - 1;
+        let min = if signed { !max } else { 0 };
+        b.smin(b.smax(value, b.i64(min)), b.i64(max))
     }
 }

@@ -1,7 +1,6 @@
 //! Lifts the instructions that only Maxwell has, or that mean something else there.
 
 mod bits;
-mod flags;
 mod integer;
 mod texture;
 mod video;
@@ -9,47 +8,48 @@ mod xmad;
 
 use shaderlift_ir::Type;
 
+use crate::Error;
 use crate::nvidia::encoding::{Field, Instruction, Opcode, Src};
-use crate::nvidia::lift::{Lifted, Lifter};
+use crate::nvidia::lift::{LiftResult, Lifter};
 
 impl Lifter<'_> {
-    pub(crate) fn execute_maxwell(&mut self, i: &Instruction) -> Lifted {
+    pub(crate) fn lift_maxwell(&mut self, inst: &Instruction) -> LiftResult {
         use Opcode::*;
-        match i.opcode() {
-            Iadd | Iscadd => self.add_with_flags(i),
-            Iadd3 => self.add_three_with_flags(i),
-            Lea => return self.effective_address_with_flags(i),
-            Imul | Imad => self.multiply_with_flags(i),
-            Xmad => self.multiply_halves(i),
-            Imnmx => self.extreme_with_flags(i),
-            Iset | Isetp => self.compare_with_flags(i),
-            Icmp | Fcmp => self.compare_and_select(i),
-            I2i => return self.integer_to_integer(i),
-            Lop | Lop3 => self.logic(i),
-            Shl | Shr => return self.plain_shift(i),
-            Shf => return self.maxwell_funnel_shift(i),
-            Bfe => self.extract_bits(i),
-            Bfi => self.insert_bits(i),
-            Vadd | Vabsdiff | Vmnmx | Vset | Vsetp | Vshl | Vshr => self.video(i),
-            Vmad => self.video_multiply(i),
+        match inst.opcode() {
+            Iadd | Iscadd => self.add_with_flags(inst),
+            Iadd3 => self.add_three_with_flags(inst),
+            Lea => return self.effective_address_with_flags(inst),
+            Imul | Imad => self.multiply_with_flags(inst),
+            Xmad => self.multiply_halves(inst),
+            Imnmx => self.min_max_with_flags(inst),
+            Iset | Isetp => self.compare_with_flags(inst),
+            Icmp | Fcmp => self.compare_and_select(inst),
+            I2i => return self.integer_to_integer(inst),
+            Lop | Lop3 => self.logic(inst),
+            Shl | Shr => return self.plain_shift(inst),
+            Shf => return self.maxwell_funnel_shift(inst),
+            Bfe => self.extract_bits(inst),
+            Bfi => self.insert_bits(inst),
+            Vadd | Vabsdiff | Vmnmx | Vset | Vsetp | Vshl | Vshr => self.video(inst),
+            Vmad => self.video_multiply(inst),
             Pset | Psetp => {
-                let first = self.predicate(i, Field::PredA);
-                let second = self.predicate(i, Field::PredB);
-                self.set_comparison(i, self.combine(i.get(Field::Combine2), first, second));
+                let first = self.predicate(inst, Field::PredA);
+                let second = self.predicate(inst, Field::PredB);
+                self.set_comparison(inst, self.combine(inst.choice(Field::Combine2), first, second));
             }
-            Cset | Csetp => self.set_comparison(i, self.test_flags(i.get(Field::Condition))),
-            // It prepares an operand for MUFU, which is given the operand itself instead.
+            Cset | Csetp => self.set_comparison(inst, self.test_flags(inst.choice(Field::Condition))),
+            // RRO reduces the range of MUFU's operand. The host's functions do that themselves.
             Rro => {
-                let value = self.float(i, Src::B, Type::F32);
-                self.set_result(i, value);
+                let value = self.float_source(inst, Src::B, Type::F32);
+                self.set_result(inst, value);
             }
-            Texs | Tlds | Tld4s => return self.short_texture(i),
-            Isberd => return self.vertex_handle(i),
+            Texs | Tlds | Tld4s => return self.short_texture(inst),
+            Isberd => return self.vertex_handle(inst),
             Sam => self.wake_quad(),
             Ram => self.restore_quad(),
             // The walk has followed the tokens. The rest are hints for caches and for the clipper.
             Ssy | Pbk | Pcnt | Pret | Pexit | Plongjmp | Cctll | Cctlt | VoteVtg => {}
-            _ => return Err("this instruction is not supported"),
+            _ => return Err(Error::unsupported("this instruction is not supported")),
         }
         Ok(())
     }

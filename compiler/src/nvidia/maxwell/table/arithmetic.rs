@@ -5,6 +5,7 @@ use crate::nvidia::encoding::Field::*;
 use crate::nvidia::encoding::Immediate::{Float20, Halves20, Integer20, Plain};
 use crate::nvidia::encoding::Opcode::*;
 use crate::nvidia::encoding::names::*;
+use crate::nvidia::maxwell::modifiers::*;
 
 const ROUND: Piece = Choice(Round, 39, ROUNDING);
 const COMBINE: Piece = Choice(Combine, 45, COMBINATION);
@@ -19,7 +20,7 @@ pub(super) fn floats(t: &mut Rows) {
     const FMA_SIGNS: Piece = Group(&[sign(NegB, 48), sign(NegC, 49)]);
     const COMPARE: Piece = Choice(Compare, 48, FLOAT_COMPARISON);
     const FLUSH: Piece = Group(&[Flag(Ftz, 53), Flag(Fmz, 54)]);
-    const SCALE: Piece = Choice(Scale, 41, &["", "D2", "D4", "D8", "M8", "M4", "M2"]);
+    const SCALE: Piece = Choice(Scale, 41, MULTIPLY_SCALE);
 
     t.binary(Fadd, 0x5c58, Float20, &[Flag(Ftz, 44), ROUND, Flag(Sat, 50), D_CC, A, B, SIGNS]);
     t.row(Fadd, 0x0800, &[LONG, Flag(Ftz, 55), D_CC32, A, B, B_32, sign(NegA, 56), sign(AbsA, 54), sign(NegB, 53), sign(AbsB, 57)]);
@@ -33,7 +34,7 @@ pub(super) fn floats(t: &mut Rows) {
     t.ternary(Fcmp, 0x5ba0, Float20, &[COMPARE, Flag(Ftz, 47), D, A, B, C]);
     t.binary(Fchk, 0x5c88, Float20, &[Text(".DIVIDE"), Result(PredDst, 3), A, B, SIGNS, Ignored(0, 3)]);
     t.row(Fswzadd, 0x50f8, &[Flag(Ftz, 44), ROUND, Flag(NoDerivatives, 38), D_CC, A, B, B_REGISTER, Number(Mode, 28, 8)]);
-    t.row(Mufu, 0x5080, &[Choice(Mode, 20, FUNCTION.split_at(9).0), Flag(Sat, 50), D, B, At(Src::B, Place::Register(8)), sign(NegB, 48), sign(AbsB, 46)]);
+    t.row(Mufu, 0x5080, &[Choice(Mode, 20, up_to(FUNCTION, MufuFunction::Sqrt as usize)), Flag(Sat, 50), D, B, At(Src::B, Place::Register(8)), sign(NegB, 48), sign(AbsB, 46)]);
     t.binary(Rro, 0x5c90, Float20, &[Choice(Mode, 39, &["SINCOS", "EX2"]), D, B, B_SIGNS]);
 
     t.binary(Dadd, 0x5c70, Float20, &[ROUND, D_CC, A, B, SIGNS]);
@@ -55,12 +56,12 @@ pub(super) fn floats(t: &mut Rows) {
 
 #[rustfmt::skip]
 pub(super) fn halves(t: &mut Rows) {
-    const MERGE: Piece = Choice(Merge, 49, &["", "F32", "MRG_H0", "MRG_H1"]);
+    const MERGE: Piece = Choice(Merge, 49, HALF_MERGE);
     const A_SWIZZLE: Piece = Choice(SwizzleA, 47, SWIZZLE);
     const A_SIGNS: Piece = Group(&[sign(NegA, 43), sign(AbsA, 44)]);
     const B_HALVES: Piece = Group(&[B, Choice(SwizzleB, 28, SWIZZLE), B_REGISTER, sign(NegB, 31)]);
     const B_PAIR: Piece = Group(&[B, At(Src::B, Place::Immediate(Halves20))]);
-    const B_SINGLE: Piece = Group(&[B, Text(".F32"), B_CONSTANT, Implied(SwizzleB, 1)]);
+    const B_SINGLE: Piece = Group(&[B, Text(".F32"), B_CONSTANT, Implied(SwizzleB, HalfSwizzle::Single as u16)]);
     const B_SINGLE_SIGNS: Piece = Group(&[B_SINGLE, sign(NegB, 56), sign(AbsB, 54)]);
     const LONG_A: Piece = Choice(SwizzleA, 53, SWIZZLE);
     const SAT: Piece = Flag(Sat, 52);
@@ -110,9 +111,8 @@ pub(super) fn integers(t: &mut Rows) {
     t.binary(Iscadd, 0x5c18, Integer20, &[D_CC, A, B, Number(Shift, 39, 5), SIGNS]);
     t.row(Iscadd, 0x1400, &[LONG, D_CC32, A, B, B_32, Number(Shift, 53, 5)]);
 
-    const PART: &[&str] = &["", "H0", "H1"];
     const ADD3: Piece = Group(&[Flag(Extended, 48), D_CC, C_REGISTER, sign(NegA, 51), sign(NegB, 50), sign(NegC, 49)]);
-    t.row(Iadd3, 0x5cc0, &[Choice(Mode, 37, &["", "RS", "LS"]), ADD3, A, Choice(PartA, 35, PART), B, Choice(PartB, 33, PART), C, Choice(PartC, 31, PART), B_REGISTER]);
+    t.row(Iadd3, 0x5cc0, &[Choice(Mode, 37, ADD3_SHIFT), ADD3, A, Choice(PartA, 35, ADD3_PART), B, Choice(PartB, 33, ADD3_PART), C, Choice(PartC, 31, ADD3_PART), B_REGISTER]);
     t.row(Iadd3, 0x4cc0, &[ADD3, A, B, C, B_CONSTANT]);
     t.row(Iadd3, 0x38c0, &[ADD3, A, B, C, At(Src::B, Place::Immediate(Integer20))]);
 
@@ -131,32 +131,29 @@ pub(super) fn integers(t: &mut Rows) {
     t.row(Imad, 0x1000, &[LONG, Group(const { &signs(54, 57) }), Flag(High, 53), D_CC32, A, B, C, B_32, C_RESULT, sign(NegA, 56), sign(NegC, 55)]);
     t.ternary(Imadsp, 0x5a80, Integer20, &[D_CC, A, B, C, Number(Mode, 48, 7)]);
 
-    const ADDEND: &[&str] = &["", "CLO", "CHI", "CSFU", "CBCC"];
     const XMAD: Piece = Group(&signs(48, 49));
-    const NEAR: Piece = Group(&[Flag(ProductShift, 36), Flag(MergeB, 37), Choice(Mode, 50, ADDEND), Flag(Extended, 38), D_CC, C_REGISTER]);
-    const FAR: Piece = Group(&[Choice(Mode, 50, ADDEND.split_at(4).0), Flag(Extended, 54), D_CC]);
+    const NEAR: Piece = Group(&[Flag(ProductShift, 36), Flag(MergeB, 37), Choice(Mode, 50, XMAD_ADDEND), Flag(Extended, 38), D_CC, C_REGISTER]);
+    const FAR: Piece = Group(&[Choice(Mode, 50, up_to(XMAD_ADDEND, XmadAddend::SignCorrected as usize)), Flag(Extended, 54), D_CC]);
     const A_HALF: Piece = Choice(PartA, 53, HALF);
     t.row(Xmad, 0x5b00, &[XMAD, NEAR, A, A_HALF, B, Choice(PartB, 35, HALF), C, B_REGISTER]);
     t.row(Xmad, 0x3600, &[XMAD, NEAR, A, A_HALF, B, C, B_16, Ignored(56, 1)]);
     t.row(Xmad, 0x4e00, &[XMAD, Flag(ProductShift, 55), Flag(MergeB, 56), FAR, A, A_HALF, B, Choice(PartB, 52, HALF), C, B_CONSTANT, C_REGISTER]);
     t.row(Xmad, 0x5100, &[XMAD, FAR, A, A_HALF, B, Choice(PartB, 52, HALF), C, C_CONSTANT]);
 
-    t.binary(Imnmx, 0x5c20, Integer20, &[SIGNED, Choice(Mode, 43, &["", "XLO", "XMED", "XHI"]), D_CC, A, B, P]);
+    t.binary(Imnmx, 0x5c20, Integer20, &[SIGNED, Choice(Mode, 43, WORD_POSITION), D_CC, A, B, P]);
     t.binary(Iset, 0x5b50, Integer20, &[Flag(FloatResult, 44), COMPARE, SIGNED, X, COMBINE, D_CC, A, B, P]);
     t.binary(Isetp, 0x5b60, Integer20, &[COMPARE, SIGNED, X, COMBINE, PREDICATE_RESULTS, A, B, P]);
     t.ternary(Icmp, 0x5b40, Integer20, &[COMPARE, SIGNED, D, A, B, C]);
 
-    const LOGIC: &[&str] = &["AND", "OR", "XOR", "PASS_B"];
-    const TEST: &[&str] = &["", "T", "Z", "NZ"];
-    t.binary(Lop, 0x5c40, Integer20, &[Choice(Mode, 41, LOGIC), X, Choice(Mode2, 44, TEST), P48, D_CC, A, B, sign(NotA, 39), sign(NotB, 40)]);
+    t.binary(Lop, 0x5c40, Integer20, &[Choice(Mode, 41, LOGIC), X, Choice(Mode2, 44, LOGIC_TEST), P48, D_CC, A, B, sign(NotA, 39), sign(NotB, 40)]);
     t.row(Lop, 0x0400, &[LONG, Choice(Mode, 53, LOGIC), Flag(Extended, 57), D_CC32, A, B, B_32, sign(NotA, 55), sign(NotB, 56)]);
-    t.row(Lop3, 0x5be0, &[Flag(Extended, 38), Choice(Mode2, 36, TEST), P48, D_CC, A, B, C, Number(Lut, 28, 8), B_REGISTER, C_REGISTER]);
+    t.row(Lop3, 0x5be0, &[Flag(Extended, 38), Choice(Mode2, 36, LOGIC_TEST), P48, D_CC, A, B, C, Number(Lut, 28, 8), B_REGISTER, C_REGISTER]);
     t.row(Lop3, 0x0200, &[Flag(Extended, 56), D_CC, A, B, C, Number(Lut, 48, 8), B_CONSTANT, C_REGISTER]);
     t.row(Lop3, 0x3c00, &[Flag(Extended, 57), D_CC, A, B, C, Number(Lut, 48, 8), At(Src::B, Place::Immediate(Integer20)), C_REGISTER]);
 
     t.binary(Shl, 0x5c48, Integer20, &[Flag(Wrap, 39), X, D_CC, A, B]);
-    t.binary(Shr, 0x5c28, Integer20, &[SIGNED, Flag(Wrap, 39), Choice(Mode, 43, &["", "XLO", "XMED", "XHI"]), Flag(Reverse, 40), D_CC, A, B]);
-    let funnel = [Flag(Wrap, 50), Choice(Mode, 37, &["", "?", "U64", "S64"]), Flag(High, 48), Flag(Extended, 49), D_CC, A, B, C, C_REGISTER];
+    t.binary(Shr, 0x5c28, Integer20, &[SIGNED, Flag(Wrap, 39), Choice(Mode, 43, WORD_POSITION), Flag(Reverse, 40), D_CC, A, B]);
+    let funnel = [Flag(Wrap, 50), Choice(Mode, 37, FUNNEL_TYPE), Flag(High, 48), Flag(Extended, 49), D_CC, A, B, C, C_REGISTER];
     for (register, immediate, direction) in [(0x5bf8, 0x36f8, Text(".L")), (0x5cf8, 0x38f8, Group(&[Text(".R"), Implied(Right, 1)]))] {
         let pieces = [&[direction], &funnel[..]].concat();
         t.form(Shf, register, &pieces, &[B_REGISTER]);
@@ -171,17 +168,16 @@ pub(super) fn integers(t: &mut Rows) {
 
 #[rustfmt::skip]
 pub(super) fn video(t: &mut Rows) {
-    const PART: &[&str] = &["B0", "B1", "B2", "B3", "H0", "H1", ""];
     const SIGNS: Piece = Group(&[Choice(SignedA, 48, SIGN_LETTER), Choice(SignedB, 49, SIGN_LETTER)]);
     const RESULT: Piece = Group(&[Choice(DstSigned, 54, &["UD", "SD"]), Flag(Sat, 55)]);
-    const SECOND: Piece = Choice(Mode2, 51, &["MRG_16H", "MRG_16L", "MRG_8B0", "MRG_8B2", "ACC", "MIN", "MAX", ""]);
+    const SECOND: Piece = Choice(Mode2, 51, VIDEO_COMBINATION);
     const THIRD: Piece = Group(&[C, C_REGISTER]);
     const SHIFT: Piece = Group(&[Choice(SignedA, 48, SIGN_LETTER), Flag(Wrap, 49), RESULT, SECOND, D_CC]);
 
     let rows: [(Opcode, u16, &[Piece], Piece); 8] = [
         (Vadd, 0x2000, &[SIGNS, RESULT, SECOND, D_CC, sign(NegA, 57), sign(NegB, 56)], THIRD),
         (Vabsdiff, 0x5400, &[SIGNS, RESULT, SECOND, D_CC], THIRD),
-        (Vmad, 0x5f00, &[SIGNS, Choice(Scale, 51, &["", "SHR_7", "SHR_15"]), Flag(Sat, 55), D_CC, sign(NegA, 54), sign(NegC, 53)], THIRD),
+        (Vmad, 0x5f00, &[SIGNS, Choice(Scale, 51, VMAD_SHIFT), Flag(Sat, 55), D_CC, sign(NegA, 54), sign(NegC, 53)], THIRD),
         (Vmnmx, 0x3a00, &[SIGNS, Flag(Maximum, 56), RESULT, SECOND, D_CC], THIRD),
         (Vset, 0x4000, &[Choice(Compare, 54, INTEGER_COMPARISON), SIGNS, SECOND, D_CC], THIRD),
         (Vsetp, 0x50f0, &[Choice(CompareHigh, 47, &["", "GT"]), Choice(Compare, 43, &["", "LT", "EQ", "LE"]), SIGNS, COMBINE, PREDICATE_RESULTS], P),
@@ -189,8 +185,8 @@ pub(super) fn video(t: &mut Rows) {
         (Vshr, 0x5600, &[SHIFT], THIRD),
     ];
     for (opcode, pattern, head, last) in rows {
-        t.form(opcode, pattern | 4, head, &[A, Choice(PartA, 36, PART), B, Choice(PartB, 28, PART), B_REGISTER, last]);
-        t.form(opcode, pattern, head, &[A, Choice(PartA, 36, PART), B, B_16, Implied(PartB, 4), last]);
+        t.form(opcode, pattern | 4, head, &[A, Choice(PartA, 36, VIDEO_PART), B, Choice(PartB, 28, VIDEO_PART), B_REGISTER, last]);
+        t.form(opcode, pattern, head, &[A, Choice(PartA, 36, VIDEO_PART), B, B_16, Implied(PartB, VideoPart::Half0 as u16), last]);
     }
     t.row(Vabsdiff4, 0x5000, &[D_CC, A, B, C, B_REGISTER, C_REGISTER, Number(Mode, 28, 11), Number(Mode2, 48, 7)]);
 }
@@ -200,7 +196,7 @@ pub(super) fn moves(t: &mut Rows) {
     const FILE: Piece = Choice(Mode, 40, &["PR", "CC"]);
     const LOGIC: Piece = Group(&[Choice(Combine2, 24, COMBINATION), COMBINE]);
     const OPERANDS: Piece = Group(&[Predicate(PredA, 12), Predicate(PredB, 29), P]);
-    const CODE: Piece = Choice(Condition, 8, control::CONDITION);
+    const CODE: Piece = Choice(Condition, 8, CONDITION);
 
     t.binary(Mov, 0x5c98, Integer20, &[D, B, Choice(LaneMask, 39, LANES)]);
     t.row(Mov, 0x0100, &[LONG, D, B, B_32, Choice(LaneMask, 12, LANES)]);

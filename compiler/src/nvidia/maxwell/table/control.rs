@@ -6,10 +6,6 @@ use crate::nvidia::encoding::Opcode::*;
 use crate::nvidia::encoding::names::*;
 
 /// Tests of the condition code. The empty name is "always".
-pub(super) const CONDITION: &[&str] = &[
-    "F", "LT", "EQ", "LE", "GT", "NE", "GE", "NUM", "NAN", "LTU", "EQU", "LEU", "GTU", "NEU", "GEU", "", "OFF", "LO",
-    "SFF", "LS", "HI", "SFT", "HS", "OFT", "CSM_TA", "CSM_TR", "CSM_MX", "FCSM_TA", "FCSM_TR", "FCSM_MX", "RLE", "RGT",
-];
 
 #[rustfmt::skip]
 pub(super) fn branches(t: &mut Rows) {
@@ -47,8 +43,8 @@ pub(super) fn lanes(t: &mut Rows) {
     t.unguarded(Ram, 0xe380, &[]);
     // The barrier's number and its thread count are each a register unless bit 43 or 44 marks it as immediate.
     t.row(Bar, 0xf0a8, &[
-        Choice(Mode, 32, &["SYNC", "ARV", "RED", "SCAN", "SYNCALL"]), Choice(Operation, 35, &["", "AND", "OR"]),
-        Choice(Mode2, 43, &["REGISTERS", "REGISTER_COUNT", "REGISTER_BARRIER", ""]), Number(Barrier, 8, 8), Number(Count, 20, 12), P,
+        Choice(Mode, 32, BARRIER_MODE), Choice(Operation, 35, &["", "AND", "OR"]),
+        Choice(Mode2, 43, BARRIER_OPERANDS), Number(Barrier, 8, 8), Number(Count, 20, 12), P,
     ]);
     t.row(B2r, 0xf0b8, &[Choice(Mode, 32, &["BAR", "RESULT", "WARP"]), D, Result(PredDst, 45), Number(Barrier, 8, 8)]);
     t.row(R2b, 0xf0c0, &[Choice(Mode, 32, &["BAR", "RESULT", "WARP"]), Number(Barrier, 28, 4), Register(Data, 20)]);

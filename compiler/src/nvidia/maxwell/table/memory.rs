@@ -33,11 +33,11 @@ pub(super) fn accesses(t: &mut Rows) {
     const SHARED: Piece = Group(&address(30, 22, 2));
     const OPERAND: Piece = Register(Data, 20);
     t.row(Atom, 0xed00, &[Flag(Wide, 48), Choice(Operation, 52, ATOMIC), Choice(Size, 49, ATOMIC_TYPE), D, GLOBAL, OPERAND]);
-    t.row(Atom, 0xeef0, &[Flag(Wide, 48), Text(".CAS"), Implied(Operation, COMPARE_AND_SWAP), Flag(Long, 49), Choice(Mode, 50, &["", "RZ_B", "RZ_C"]), D, GLOBAL, OPERAND]);
+    t.row(Atom, 0xeef0, &[Flag(Wide, 48), Text(".CAS"), Implied(Operation, COMPARE_AND_SWAP), Flag(Long, 49), Choice(Mode, 50, SWAP_OPERANDS), D, GLOBAL, OPERAND]);
     t.row(Red, 0xebf8, &[Flag(Wide, 48), Choice(Operation, 23, REDUCTION), Choice(Size, 20, ATOMIC_TYPE), GLOBAL, STORED]);
     t.row(Atoms, 0xec00, &[Choice(Operation, 52, ATOMIC), Choice(Signed, 28, SIGN_LETTER), Flag(Long, 29), D, SHARED, OPERAND]);
     for (pattern, name, operation) in [(0xee00, ".CAST", COMPARE_AND_STORE), (0xee20, ".CAST.SPIN", COMPARE_AND_STORE), (0xee40, ".CAS", COMPARE_AND_SWAP)] {
-        t.row(Atoms, pattern, &[Text(name), Implied(Operation, operation), Flag(Long, 52), Choice(Mode, 28, &["", "RZ_B", "RZ_C"]), D, SHARED, OPERAND]);
+        t.row(Atoms, pattern, &[Text(name), Implied(Operation, operation), Flag(Long, 52), Choice(Mode, 28, SWAP_OPERANDS), D, SHARED, OPERAND]);
     }
 
     t.row(Membar, 0xef98, &[Choice(Scope, 8, &["CTA", "GL", "SYS", "VC"]), Choice(Cache, 0, &["", "IVALLD", "IVALLT", "IVALLTD"])]);
@@ -57,13 +57,13 @@ pub(super) fn attributes(t: &mut Rows) {
     t.row(Ast, 0xeff0, &[Flag(Patch, 31), COUNT, ATTRIBUTE, Register(Data, 0), Register(Vertex, 39), Ignored(32, 1)]);
     t.row(Al2p, 0xefa0, &[Flag(Output, 32), COUNT, Result(PredDst, 44), D, ATTRIBUTE]);
     t.row(Ipa, 0xe000, &[
-        Choice(Mode, 54, &["PASS", "", "CONSTANT", "SC"]), Choice(Location, 52, &["", "CENTROID", "OFFSET"]), Flag(Sat, 51),
+        Choice(Mode, 54, INTERPOLATION), Choice(Location, 52, SAMPLE_LOCATION), Flag(Sat, 51),
         Choice(Index, 38, &["", "IDX"]), D, Open("a"), Register(Base, 8), UnsignedOffset(28, 10, 0), Close,
         Register(RegB, 20), Register(Data, 39), Predicate(PredA, 47),
     ]);
-    t.row(Isberd, 0xefd0, &[Flag(Output, 32), Choice(Mode, 33, STAGE_MEMORY), Flag(Skew, 31), Choice(Size, 47, &["", "U16", "32"]), D, Open(""), Register(Base, 8), Close]);
+    t.row(Isberd, 0xefd0, &[Flag(Output, 32), Choice(Mode, 33, STAGE_MEMORY), Flag(Skew, 31), Choice(Size, 47, STAGE_ACCESS_SIZE), D, Open(""), Register(Base, 8), Close]);
     t.row(Pixld, 0xefe8, &[
-        Choice(Mode, 31, &["MSCOUNT", "COVMASK", "COVERED", "OFFSET", "CENTROID_OFFSET", "MY_INDEX"]),
+        Choice(Mode, 31, PIXEL_FACT),
         D, Result(PredDst, 45), Group(const { &address(20, 8, 0) }),
     ]);
     for (pattern, stream) in [(0xfbe0, B_REGISTER), (0xebe0, B_CONSTANT), (0xf6e0, At(Src::B, Place::Immediate(Immediate::Integer20)))] {

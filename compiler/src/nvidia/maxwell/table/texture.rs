@@ -5,6 +5,7 @@ use super::*;
 use crate::nvidia::encoding::Field::*;
 use crate::nvidia::encoding::Opcode::*;
 use crate::nvidia::encoding::names::*;
+use crate::nvidia::maxwell::modifiers::*;
 
 const BOUND: Piece = Number(Index, 36, 13);
 const BINDLESS: Piece = Group(&[Text(".B"), Implied(Bindless, 1)]);
@@ -12,7 +13,6 @@ const BINDLESS: Piece = Group(&[Text(".B"), Implied(Bindless, 1)]);
 #[rustfmt::skip]
 pub(super) fn textures(t: &mut Rows) {
     const DIMENSION: Piece = Group(&[Choice(Dimension, 29, TEXTURE_DIMENSION), Flag(Arrayed, 28)]);
-    const LEVEL: &[&str] = &["", "LZ", "LB", "LL", "?", "?", "LBA", "LLA"];
     const NODEP: Piece = Flag(NoDependency, 49);
     const NDV: Piece = Flag(NoDerivatives, 35);
     const DC: Piece = Flag(DepthCompare, 50);
@@ -26,8 +26,8 @@ pub(super) fn textures(t: &mut Rows) {
     const QUERY: Piece = Group(&[Flag(TypeQuery, 23), Flag(PositionQuery, 24), Ignored(22, 1)]);
     const NO_INDEX: Piece = Ignored(36, 13);
 
-    t.row(Tex, 0xc000, &[Choice(Level, 55, LEVEL), Flag(LevelClamp, 58), Choice(Offsets, 54, OFFSETS), DC, NDV, OPERANDS, BOUND]);
-    t.row(Tex, 0xde80, &[BINDLESS, Choice(Level, 37, LEVEL), Flag(LevelClamp, 40), Choice(Offsets, 36, OFFSETS), DC, NDV, OPERANDS]);
+    t.row(Tex, 0xc000, &[Choice(Level, 55, LEVEL_MODE), Flag(LevelClamp, 58), Choice(Offsets, 54, OFFSETS), DC, NDV, OPERANDS, BOUND]);
+    t.row(Tex, 0xde80, &[BINDLESS, Choice(Level, 37, LEVEL_MODE), Flag(LevelClamp, 40), Choice(Offsets, 36, OFFSETS), DC, NDV, OPERANDS]);
     t.row(Tld, 0xdc00, &[FETCH, OPERANDS, BOUND]);
     t.row(Tld, 0xdd00, &[BINDLESS, FETCH, OPERANDS, NO_INDEX]);
     t.row(Tld4, 0xc800, &[Choice(Component, 56, COMPONENT), Choice(Offsets, 54, GATHER_OFFSETS), DC, NDV, OPERANDS, BOUND]);
@@ -42,18 +42,12 @@ pub(super) fn textures(t: &mut Rows) {
 
     t.row(Texs, 0xd000, &[
         Unless(Packed, 59),
-        Choice(Mode, 53, &[
-            "1D.LZ", "2D", "2D.LZ", "2D.LL", "2D.DC", "2D.LL.DC", "2D.LZ.DC", "2D_ARRAY", "2D_ARRAY.LZ", "2D_ARRAY.LZ.DC",
-            "3D", "3D.LZ", "CUBE", "CUBE.LL",
-        ]),
+        Choice(Mode, 53, SHORT_SAMPLE),
         SHORT_OPERANDS, Number(Mask, 50, 3), BOUND,
     ]);
     t.row(Tlds, 0xd200, &[
         Unless(Packed, 59),
-        Choice(Mode, 53, &[
-            "1D.LZ", "1D.LL", "2D.LZ", "?", "2D.LZ.AOFFI", "2D.LL", "2D.LZ.MS", "3D.LZ", "2D_ARRAY.LZ", "?", "?", "?",
-            "2D.LL.AOFFI",
-        ]),
+        Choice(Mode, 53, SHORT_FETCH),
         SHORT_OPERANDS, Number(Mask, 50, 3), BOUND,
     ]);
     t.row(Tld4s, 0xdf00, &[Flag(Packed, 55), Choice(Component, 52, COMPONENT), Choice(Offsets, 51, OFFSETS), DC, SHORT_OPERANDS, BOUND]);
@@ -61,8 +55,7 @@ pub(super) fn textures(t: &mut Rows) {
 
 #[rustfmt::skip]
 pub(super) fn images(t: &mut Rows) {
-    const TYPE: &[&str] = &["", "S32", "U64", "F32", "F16X2", "S64", "SD32", "SD64"];
-    const SHAPE: Piece = Group(&[Choice(Dimension, 33, IMAGE_DIMENSION), Choice(Clamp, 49, &["IGN", "", "TRAP"])]);
+    const SHAPE: Piece = Group(&[Choice(Dimension, 33, IMAGE_DIMENSION), Choice(Clamp, 49, IMAGE_CLAMP)]);
     const TEXEL: Piece = Group(&[Open(""), Register(RegA, 8), Close]);
     const IN_REGISTER: Piece = Register(Handle, 39);
     const RAW: Piece = Group(&[Text(".D"), Implied(Raw, 1), Flag(ByteAddress, 23), Choice(Size, 20, ACCESS_SIZE)]);
@@ -73,15 +66,15 @@ pub(super) fn images(t: &mut Rows) {
             t.row(Suld, 0xeb00 | raw | bound, &[layout, Choice(Cache, 24, LOAD_CACHE), SHAPE, D, TEXEL, handle, Ignored(30, 3)]);
             t.row(Sust, 0xeb20 | raw | bound, &[layout, Choice(Cache, 24, STORE_CACHE), SHAPE, TEXEL, Register(Data, 0), handle]);
         }
-        t.row(Sured, 0xeb40 | bound, &[Flag(Raw, 52), Flag(ByteAddress, 23), Choice(Operation, 24, REDUCTION), Choice(Size, 20, TYPE), SHAPE, TEXEL, Register(Data, 0), handle]);
+        t.row(Sured, 0xeb40 | bound, &[Flag(Raw, 52), Flag(ByteAddress, 23), Choice(Operation, 24, REDUCTION), Choice(Size, 20, IMAGE_ATOMIC_TYPE), SHAPE, TEXEL, Register(Data, 0), handle]);
     }
 
     const OPERATION: Piece = Choice(Operation, 29, ATOMIC);
     const SWAP: Piece = Group(&[Text(".CAS"), Implied(Operation, COMPARE_AND_SWAP), Ignored(30, 3)]);
     const OPERANDS: Piece = Group(&[Flag(ByteAddress, 28), SHAPE, D, TEXEL, Register(Data, 20)]);
     for (in_register, bound, operation) in [(0xea60, 0xea00, OPERATION), (0xeac0, 0xea80, SWAP)] {
-        t.row(Suatom, in_register, &[Flag(Raw, 52), operation, Choice(Size, 36, TYPE), OPERANDS, IN_REGISTER]);
-        t.row(Suatom, bound, &[Text(".D"), operation, Choice(Size, 51, TYPE), OPERANDS, BOUND]);
+        t.row(Suatom, in_register, &[Flag(Raw, 52), operation, Choice(Size, 36, IMAGE_ATOMIC_TYPE), OPERANDS, IN_REGISTER]);
+        t.row(Suatom, bound, &[Text(".D"), operation, Choice(Size, 51, IMAGE_ATOMIC_TYPE), OPERANDS, BOUND]);
     }
-    t.row(Suatom, 0xeb80, &[Text(".D"), OPERATION, Choice(Size, 36, TYPE), OPERANDS, IN_REGISTER, Result(PredDst, 51)]);
+    t.row(Suatom, 0xeb80, &[Text(".D"), OPERATION, Choice(Size, 36, IMAGE_ATOMIC_TYPE), OPERANDS, IN_REGISTER, Result(PredDst, 51)]);
 }

@@ -1,9 +1,18 @@
-//! Gives each lane its own gradient sample back.
+//! Recovers samples with explicit gradients from the code that emulates them.
 //!
-//! The hardware has no gradients for volumes, cubes and depth. So for each lane of a quad in turn, code wakes all four
-//! (SAM), spreads that lane's coordinates plus its gradients over them, samples, and lets that lane alone keep the
-//! result (a MOV with a lane mask). Hosts cannot wake idle lanes. But what a lane keeps depends on its own values
-//! only, so at the MOV the other lanes' work is done again, symbolically, in terms of those values.
+//! The hardware has no gradients for volumes, cubes and depth. So for each lane of a quad, which is here called the
+//! *owner*, the guest's compiler writes:
+//!
+//! ```text
+//! SAM               // Wakes all four lanes.
+//! SHFL, FSWZADD     // Spreads the owner's coordinates, plus its gradients, over them.
+//! TEX               // Samples with implicit derivatives.
+//! RAM               // Puts the idle lanes back to sleep.
+//! MOV.L1            // Lets the owner alone keep the result.
+//! ```
+//!
+//! Hosts cannot wake idle lanes. But what the owner keeps depends on its own values only. So at the MOV, the other
+//! lanes' work is evaluated symbolically in terms of those values, which yields one sample with gradients.
 
 use std::ops::Range;
 
@@ -12,10 +21,14 @@ use shaderlift_ir::{ImageAccess, ImageOperands, Immediate, Op, Role, Stage, Syst
 
 use super::{Idiom, Lifter};
 
-/// How far back from a MOV definitions are followed.
+/// The number of definitions that are followed back from a MOV.
 const MAX_DEPTH: u32 = 64;
+/// The number that are followed to see whether a value comes from the lane's number.
+const MAX_LANE_NUMBER_DEPTH: u32 = 6;
+const QUAD_LANES: u8 = 4;
 
-type Recipe = (Op, Type, Immediate, [Value; 3]);
+/// An operation with its operands, by which equal ones are found.
+type Expression = (Op, Type, Immediate, [Value; 3]);
 
 #[derive(Clone, Copy)]
 struct Sample {
@@ -25,29 +38,29 @@ struct Sample {
 }
 
 impl Sample {
-    fn is_like(&self, other: &Self) -> bool {
+    fn reads_same_as(&self, other: &Self) -> bool {
         self.access == other.access && self.operands.iter().eq(other.operands.iter())
     }
 }
 
 /// What has been done with all four lanes awake.
 #[derive(Default)]
-pub(crate) struct Quads {
+pub(crate) struct AwakeQuads {
     /// The guest offsets from each SAM to its RAM, sorted. Compilers reuse what an earlier sample spread.
     spans: Vec<Range<u32>>,
-    /// The SAM that has had no RAM yet.
+    /// The offset of the SAM that has had no RAM yet.
     awake_since: Option<u32>,
-    /// How many SAMs the rest covers: those of one gradient sample, within a block.
+    /// The number of SAMs that the fields below cover. They are those of one gradient sample, within a block.
     wakes: u8,
     samples: Vec<Sample>,
     /// What has been built again. The four lanes come to the same values, and so to one sample.
-    arithmetic: FxHashMap<Recipe, Value>,
+    arithmetic: FxHashMap<Expression, Value>,
     gradient_samples: Vec<Sample>,
     /// The answers of [`Lifter::in_lane`], by value, lane and owner.
     in_lanes: FxHashMap<(Value, u8, u8), Option<Value>>,
 }
 
-impl Quads {
+impl AwakeQuads {
     pub fn is_awake(&self) -> bool {
         self.awake_since.is_some()
     }
@@ -68,23 +81,23 @@ impl Quads {
         before.last().is_some_and(|span| span.contains(&offset))
     }
 
-    pub fn note_sample(&mut self, result: Value, access: ImageAccess, operands: ImageOperands) {
+    pub fn record_sample(&mut self, result: Value, access: ImageAccess, operands: ImageOperands) {
         self.samples.push(Sample { result, access, operands });
     }
 }
 
 impl Lifter<'_> {
-    /// SAM.
+    /// Lifts SAM.
     pub fn wake_quad(&mut self) {
         self.restore_quad();
-        if self.quads.wakes == 4 {
+        if self.quads.wakes == QUAD_LANES {
             self.quads.forget();
         }
         self.quads.wakes += 1;
         self.quads.awake_since = Some(self.b.offset());
     }
 
-    /// RAM, or the end of a block that lacks it.
+    /// Lifts RAM. The end of a block that lacks one counts as one.
     pub fn restore_quad(&mut self) {
         let Some(start) = self.quads.awake_since.take() else { return };
         let span = start..self.b.offset();
@@ -98,40 +111,47 @@ impl Lifter<'_> {
             let is_sampling =
                 self.quads.samples.last().is_some_and(|last| span.contains(&self.b.def(last.result).offset));
             let ops: &[Op] = if is_sampling { &[Op::Sample] } else { &[Op::QuadBroadcast, Op::QuadSwap] };
-            self.lose_if_kept(span, ops, "work is spread over a quad whose other lanes may be idle");
+            self.record_loss_if_live(span, ops, "work is spread over a quad whose other lanes may be idle");
         }
     }
 
-    /// `new` in the quad's lanes of the mask, and `old` in the others.
+    /// Returns `new` in the quad's lanes of the mask, and `old` in the others.
     pub(super) fn merge_lanes(&mut self, mask: u32, new: Value, old: Value) -> Value {
         let b = self.b;
-        let (mut lanes, rest) = match self.idioms.of(self.uncast(old)) {
+        let (mut lanes, rest) = match self.idioms.find(self.without_cast(old)) {
             Some(Idiom::ByLane { lanes, rest }) => (lanes, rest),
             _ => ([None; 4], old),
         };
-        for lane in (0..4).filter(|lane| mask >> lane & 1 != 0) {
-            lanes[usize::from(lane)] = Some(self.own_terms(new, lane));
+        for lane in (0..QUAD_LANES).filter(|lane| mask & 1 << lane != 0) {
+            lanes[usize::from(lane)] = Some(self.in_owner_terms(new, lane));
         }
-        let others = match lanes.iter().flatten().count() {
-            3 => self.own_terms(rest, lanes.iter().position(Option::is_none).unwrap_or(0) as u8),
-            _ => lanes[0].filter(|_| lanes.iter().all(Option::is_some)).unwrap_or(rest),
+        let mut merged = match lanes {
+            [Some(first), Some(_), Some(_), Some(_)] => first,
+            // When one lane is left, `rest` is that lane's own value.
+            [None, Some(_), Some(_), Some(_)] => self.in_owner_terms(rest, 0),
+            [Some(_), None, Some(_), Some(_)] => self.in_owner_terms(rest, 1),
+            [Some(_), Some(_), None, Some(_)] => self.in_owner_terms(rest, 2),
+            [Some(_), Some(_), Some(_), None] => self.in_owner_terms(rest, 3),
+            _ => rest,
         };
-        let merged = (0u32..).zip(lanes).fold(others, |merged, (lane, value)| {
-            value.map_or(merged, |value| self.choose(b.ieq(b.system(System::QuadLane), lane), value, merged))
-        });
-        self.idioms.note(self.uncast(merged), Idiom::ByLane { lanes, rest });
+        for (lane, value) in (0u32..).zip(lanes) {
+            if let Some(value) = value {
+                merged = self.select_word(b.ieq(b.system(System::QuadLane), lane), value, merged);
+            }
+        }
+        self.idioms.record(self.without_cast(merged), Idiom::ByLane { lanes, rest });
         merged
     }
 
-    /// A value that equals `value` in the quad's lane `owner`, and that needs no other lane if that can be had.
-    fn own_terms(&mut self, value: Value, owner: u8) -> Value {
+    /// Returns a value that equals `value` in the quad's lane `owner`. If possible, it needs no other lane.
+    fn in_owner_terms(&mut self, value: Value, owner: u8) -> Value {
         if self.quads.wakes == 0 {
             return value;
         }
         self.in_lane(value, owner, owner, 0).unwrap_or(value)
     }
 
-    /// What `value` is in `lane`, from the values of the lane `owner` alone.
+    /// Returns what `value` is in `lane`, computed from the values of the lane `owner` alone.
     fn in_lane(&mut self, value: Value, lane: u8, owner: u8, depth: u32) -> Option<Value> {
         if matches!(self.b.def(value).op, Op::Const | Op::Undef) {
             return Some(value);
@@ -139,12 +159,12 @@ impl Lifter<'_> {
         if let Some(&known) = self.quads.in_lanes.get(&(value, lane, owner)) {
             return known;
         }
-        let found = if depth < MAX_DEPTH { self.redo_in_lane(value, lane, owner, depth) } else { None };
+        let found = if depth < MAX_DEPTH { self.evaluate_in_lane(value, lane, owner, depth) } else { None };
         self.quads.in_lanes.insert((value, lane, owner), found);
         found
     }
 
-    fn redo_in_lane(&mut self, value: Value, lane: u8, owner: u8, depth: u32) -> Option<Value> {
+    fn evaluate_in_lane(&mut self, value: Value, lane: u8, owner: u8, depth: u32) -> Option<Value> {
         let b = self.b;
         let def = self.b.def(value);
         match (def.op, def.immediate) {
@@ -155,13 +175,15 @@ impl Lifter<'_> {
             (Op::System | Op::Input | Op::InputAtCentroid | Op::Call | Op::Vector, _) => {
                 (lane == owner).then_some(value)
             }
-            (Op::Select, _)
-                if let Some(holds) =
-                    self.in_lane(def.arg(0), lane, owner, depth + 1).and_then(|condition| b.known(condition)) =>
-            {
-                self.in_lane(def.arg(2 - holds as usize), lane, owner, depth + 1)
-            }
             (op, immediate) if op.is_pure() => {
+                // An arm that this lane does not take may need other lanes, so it is not evaluated.
+                if op == Op::Select {
+                    let condition = self.in_lane(def.arg(0), lane, owner, depth + 1)?;
+                    if let Some(holds) = b.known(condition) {
+                        let arm = if holds != 0 { def.arg(1) } else { def.arg(2) };
+                        return self.in_lane(arm, lane, owner, depth + 1);
+                    }
+                }
                 let mut operands = [b.i32(0); 3];
                 let count = def.args().len();
                 for (new, &old) in operands.iter_mut().zip(def.args()) {
@@ -174,25 +196,28 @@ impl Lifter<'_> {
     }
 
     fn is_quad_work(&self, value: Value) -> bool {
-        self.quads.covers(self.b.def(value).offset) || self.is_by_quad_lane(value, 6)
+        self.quads.covers(self.b.def(value).offset) || self.is_by_quad_lane(value, MAX_LANE_NUMBER_DEPTH)
     }
 
-    /// Whether a value follows from the lane's number alone. The builder keeps those of the first FSWZADD of a kind.
-    fn is_by_quad_lane(&self, value: Value, steps: u32) -> bool {
+    /// Returns whether a value is computed from the lane's number.
+    ///
+    /// Its offset does not tell, since the builder reuses such values from the first FSWZADD that needed them.
+    fn is_by_quad_lane(&self, value: Value, depth_left: u32) -> bool {
         let def = self.b.def(value);
-        def.immediate == Immediate::System(System::QuadLane)
-            || steps > 0
-                && def.op.is_pure()
-                && (!def.ty.is_float() || def.op == Op::Select)
-                && def.args().iter().any(|&operand| self.is_by_quad_lane(operand, steps - 1))
+        if def.immediate == Immediate::System(System::QuadLane) {
+            return true;
+        }
+        let may_be = depth_left > 0 && def.op.is_pure() && (!def.ty.is_float() || def.op == Op::Select);
+        may_be && def.args().iter().any(|&operand| self.is_by_quad_lane(operand, depth_left - 1))
     }
 
+    /// Builds an operation on the first `count` operands, unless an equal one has been built.
     fn rebuilt(&mut self, op: Op, ty: Type, immediate: Immediate, operands: [Value; 3], count: usize) -> Value {
         let build = || self.b.inst(op, ty, immediate, &operands[..count]);
         *self.quads.arithmetic.entry((op, ty, immediate, operands)).or_insert_with(build)
     }
 
-    /// The first lane's sample, whose derivatives come from the second and third lanes.
+    /// Rebuilds the first lane's sample with gradients, which come from the coordinates in the second and third lanes.
     fn gradient_sample(&mut self, result: Value, owner: u8, depth: u32) -> Option<Value> {
         let mut sample = *self.quads.samples.iter().rev().find(|sample| sample.result == result)?;
         // The handle is not passed round, since the code takes it to be the same in every lane.
@@ -208,7 +233,7 @@ impl Lifter<'_> {
                 }
             }
         }
-        if let Some(earlier) = self.quads.gradient_samples.iter().find(|earlier| earlier.is_like(&sample)) {
+        if let Some(earlier) = self.quads.gradient_samples.iter().find(|earlier| earlier.reads_same_as(&sample)) {
             return Some(earlier.result);
         }
         sample.result = self.b.image(Op::Sample, self.b.ty(result), sample.access, &sample.operands);

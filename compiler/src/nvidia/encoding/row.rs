@@ -1,0 +1,285 @@
+//! One form of one instruction, compiled from its list of pieces into an array that gives the place of every field.
+//!
+//! Reading a field is the front end's most frequent step. With that array it is a shift, a mask and an XOR, and needs
+//! no test of whether the form has the field.
+
+use super::modifiers::INVALID;
+use super::table::NO_ROW;
+use super::{Field, Opcode, Piece, Place};
+use crate::nvidia::registers::{Predicate, UNIFORM_PREDICATES, UNIFORM_REGISTERS};
+
+// The widths of the fields that name registers and predicates. A predicate that is read has a bit that negates it.
+const REGISTER_BITS: u8 = 8;
+const UNIFORM_REGISTER_BITS: u8 = 6;
+const SOURCE_PREDICATE_BITS: u8 = 4;
+const RESULT_PREDICATE_BITS: u8 = 3;
+
+/// The fields that make float arithmetic more than one plain operation.
+const FLOAT_MODIFIERS: [Field; 6] =
+    [Field::Sat, Field::Round, Field::WriteCc, Field::Fmz, Field::Scale, Field::Exponent];
+
+/// An instruction's bits, as four overlapping windows of 64 that start at each multiple of 32.
+///
+/// Any field of up to 32 bits lies within one window, so reading it needs no 128-bit shift.
+#[derive(Clone, Copy)]
+pub(super) struct Windows([u64; 4]);
+
+impl From<u128> for Windows {
+    #[inline]
+    fn from(word: u128) -> Self {
+        Self([word as u64, (word >> 32) as u64, (word >> 64) as u64, (word >> 96) as u64])
+    }
+}
+
+impl Windows {
+    #[inline]
+    pub fn word(&self) -> u128 {
+        u128::from(self.0[0]) | u128::from(self.0[2]) << 64
+    }
+}
+
+/// Where a field lies.
+#[derive(Clone, Copy)]
+pub(super) struct Location {
+    window: u8,
+    shift: u8,
+    /// This is XORed into the stored bits. It gives an absent field its value, and a uniform register its range.
+    base: u16,
+    /// A one for each bit of the field's width.
+    ones: u32,
+}
+
+impl Location {
+    pub fn new(start: u8, width: u8, base: u16) -> Self {
+        Self { window: start / 32, shift: start % 32, base, ones: ((1u64 << width) - 1) as u32 }
+    }
+
+    #[inline(always)]
+    pub fn read(self, bits: &Windows) -> u32 {
+        // The two masks change nothing, but spare a bounds check and an overflow check.
+        let window = bits.0[usize::from(self.window & 3)];
+        let stored = (window >> (self.shift & 63)) as u32 & self.ones;
+        stored ^ u32::from(self.base)
+    }
+
+    fn start(self) -> u8 {
+        32 * self.window + self.shift
+    }
+
+    pub fn is_present(self) -> bool {
+        self.ones != 0
+    }
+
+    /// Returns the field's bits within the whole word.
+    pub fn mask(self) -> u128 {
+        u128::from(self.ones) << self.start()
+    }
+
+    /// Returns the bits that give the field this value, if it can hold the value.
+    pub fn encode(self, value: u32) -> Option<u128> {
+        let stored = value ^ u32::from(self.base);
+        (stored & !self.ones == 0).then(|| u128::from(stored) << self.start())
+    }
+}
+
+pub(super) fn bit_range(start: u8, width: u8) -> u128 {
+    ((1 << width) - 1) << start
+}
+
+/// Where the constant lies that an address or a branch adds. It can be wider than any [`Location`].
+#[derive(Clone, Copy, Default)]
+pub(super) struct Displacement {
+    pub start: u8,
+    pub width: u8,
+    /// The stored number counts units of two to this power bytes.
+    pub log2_unit: u8,
+    pub signed: bool,
+}
+
+impl Displacement {
+    pub fn read(self, word: u128) -> i64 {
+        if self.width == 0 {
+            return 0;
+        }
+        let spare_bits = 64 - self.width;
+        let at_top = ((word >> self.start) as u64) << spare_bits;
+        let units = if self.signed { at_top as i64 >> spare_bits } else { (at_top >> spare_bits) as i64 };
+        units << self.log2_unit
+    }
+}
+
+/// A test of several fields at once.
+#[derive(Clone, Copy)]
+struct BitTest {
+    mask: u128,
+    expected: u128,
+}
+
+impl BitTest {
+    /// No word passes this test, because it expects a bit outside its mask.
+    const NEVER: Self = Self { mask: 0, expected: 1 };
+}
+
+/// One form of one instruction.
+pub(crate) struct Row {
+    pub opcode: Opcode,
+    pub instruction_bytes: u8,
+    pub(super) pattern: u128,
+    /// The bits that must equal the pattern.
+    pub(super) fixed: u128,
+    /// Where each of the three sources is encoded.
+    pub(super) places: [Place; 3],
+    pub(super) displacement: Displacement,
+    /// The pieces, with groups flattened, from which the text is written and read.
+    pub(super) pieces: Vec<Piece>,
+    locations: [Location; Field::ALL.len()],
+    /// The choices that have invalid values, each with one bit for every valid value.
+    restricted: Vec<(Location, u64)>,
+    /// Tests that an instruction uses none of the [`FLOAT_MODIFIERS`].
+    unmodified: BitTest,
+    /// The number of an earlier row with the same key.
+    pub(super) alternative: u16,
+}
+
+impl Row {
+    pub(super) fn new(
+        opcode: Opcode,
+        instruction_bytes: u8,
+        pattern: u128,
+        pieces: impl IntoIterator<Item = Piece>,
+    ) -> Self {
+        let mut row = Self {
+            opcode,
+            instruction_bytes,
+            pattern,
+            fixed: u128::MAX,
+            places: [Place::Absent; 3],
+            displacement: Displacement::default(),
+            pieces: Vec::with_capacity(24),
+            locations: std::array::from_fn(|index| Location::new(0, 0, Field::ALL[index].absent_value())),
+            restricted: Vec::new(),
+            unmodified: BitTest::NEVER,
+            alternative: NO_ROW,
+        };
+        for piece in pieces {
+            row.add(piece);
+        }
+        row.pattern &= row.fixed;
+        row.unmodified = row.test_for_defaults(&FLOAT_MODIFIERS).unwrap_or(BitTest::NEVER);
+        row
+    }
+
+    /// Returns a test that each of the fields has the value of an absent one, if they can all have that.
+    fn test_for_defaults(&self, fields: &[Field]) -> Option<BitTest> {
+        let mut test = BitTest { mask: 0, expected: 0 };
+        for &field in fields {
+            let location = self.location(field);
+            test.mask |= location.mask();
+            test.expected |= location.encode(field.absent_value().into())?;
+        }
+        Some(test)
+    }
+
+    #[inline]
+    pub(super) fn location(&self, field: Field) -> Location {
+        self.locations[field as usize]
+    }
+
+    #[inline]
+    pub(super) fn has_float_modifiers(&self, word: u128) -> bool {
+        word & self.unmodified.mask != self.unmodified.expected
+    }
+
+    /// Returns whether the result goes to the uniform datapath.
+    pub fn is_uniform(&self) -> bool {
+        self.location(Field::Dst).base == UNIFORM_REGISTERS || self.location(Field::PredDst).base == UNIFORM_PREDICATES
+    }
+
+    /// Returns a word that fits the pattern, and has every other bit from `bits`.
+    pub fn with_bits(&self, bits: u128) -> u128 {
+        self.pattern | bits & !self.fixed
+    }
+
+    #[inline]
+    pub(super) fn accepts(&self, word: u128) -> bool {
+        let is_valid = |&(location, valid): &(Location, u64)| valid >> (location.read(&word.into()) & 63) & 1 != 0;
+        word & self.fixed == self.pattern && self.restricted.iter().all(is_valid)
+    }
+
+    fn define(&mut self, field: Field, start: u8, width: u8, base: u16) {
+        let location = Location::new(start, width, base);
+        self.locations[field as usize] = location;
+        self.fixed &= !location.mask();
+    }
+
+    fn define_choice(&mut self, field: Field, start: u8, names: &[&str]) {
+        let value_count = names.len().next_power_of_two();
+        self.define(field, start, value_count.ilog2() as u8, 0);
+        let mut valid = 0u64;
+        for (value, &name) in names.iter().enumerate() {
+            valid |= u64::from(name != INVALID) << value;
+        }
+        if valid.count_ones() as usize != value_count {
+            self.restricted.push((self.location(field), valid));
+        }
+    }
+
+    fn define_displacement(&mut self, start: u8, width: u8, log2_unit: u8, signed: bool) {
+        self.displacement = Displacement { start, width, log2_unit, signed };
+        self.fixed &= !bit_range(start, width);
+    }
+
+    fn add(&mut self, piece: Piece) {
+        match piece {
+            Piece::Group(pieces) => {
+                for &piece in pieces {
+                    self.add(piece);
+                }
+                return;
+            }
+            Piece::Hidden(&hidden) => {
+                self.add(hidden);
+                self.pieces.pop();
+            }
+            Piece::Text(_) | Piece::Source(_) | Piece::Open(_) | Piece::Close => {}
+            Piece::Flag(field, start) => self.define(field, start, 1, 0),
+            Piece::Unless(field, start) => self.define(field, start, 1, 1),
+            Piece::Choice(field, start, names) => self.define_choice(field, start, names),
+            Piece::Register(field, start) => self.define(field, start, REGISTER_BITS, 0),
+            Piece::UniformRegister(field, start) => self.define(field, start, UNIFORM_REGISTER_BITS, UNIFORM_REGISTERS),
+            Piece::Predicate(field, start) => self.define(field, start, SOURCE_PREDICATE_BITS, 0),
+            Piece::InvertedPredicate(field, start) => {
+                self.define(field, start, SOURCE_PREDICATE_BITS, Predicate::TRUE_NUMBER)
+            }
+            Piece::UniformPredicate(field, start) => {
+                self.define(field, start, SOURCE_PREDICATE_BITS, UNIFORM_PREDICATES)
+            }
+            Piece::Result(field, start) => self.define(field, start, RESULT_PREDICATE_BITS, 0),
+            Piece::UniformResult(field, start) => self.define(field, start, RESULT_PREDICATE_BITS, UNIFORM_PREDICATES),
+            Piece::Number(field, start, width)
+            | Piece::Bits(field, start, width)
+            | Piece::Note(field, start, width) => {
+                self.define(field, start, width, 0);
+            }
+            Piece::Offset(start, width, log2_unit) | Piece::Target(start, width, log2_unit) => {
+                self.define_displacement(start, width, log2_unit, true);
+            }
+            Piece::UnsignedOffset(start, width, log2_unit) => self.define_displacement(start, width, log2_unit, false),
+            Piece::At(source, place) => {
+                self.places[source as usize] = place;
+                match place {
+                    Place::Register(start) => self.define(source.register(), start, REGISTER_BITS, 0),
+                    Place::Uniform(start) => {
+                        self.define(source.register(), start, UNIFORM_REGISTER_BITS, UNIFORM_REGISTERS)
+                    }
+                    Place::Immediate(format) => self.fixed &= !format.mask(),
+                    Place::Constant | Place::Absent => {}
+                }
+            }
+            Piece::Implied(field, value) => self.define(field, 0, 0, value),
+            Piece::Set(bit) => self.pattern |= 1 << bit,
+            Piece::Ignored(start, width) => self.fixed &= !bit_range(start, width),
+        }
+        self.pieces.push(piece);
+    }
+}
