@@ -113,7 +113,7 @@ fn an_executables_relocations_join_distant_parts() {
             search_one(file).holds(&row);
         }
     }
-    assert_eq!(search_one(nso(&image(&row, false), 0b111)).sources()[1], "a#NSO#record@0x8018");
+    assert_eq!(search_one(nso(&image(&row, false), 0b111)).sources()[1], "a#NSO#record@0x4218");
 }
 
 #[test]

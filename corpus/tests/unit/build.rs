@@ -240,12 +240,12 @@ fn packed_files_are_remembered_under_any_name() {
 
 #[cfg(unix)]
 #[test]
-fn the_output_folder_and_looping_links_are_not_searched() {
+fn a_looping_link_is_not_followed_and_the_output_folder_is_searched() {
     let game = Game::of([1]);
     std::os::unix::fs::symlink(".", game.path("in/loop")).unwrap();
     game.add("out/stray", 2);
     let summary = game.build("in/out", |_| {});
-    assert_eq!((summary.found, summary.problems), (1, vec![]));
+    assert_eq!((summary.found, summary.problems), (2, vec![]));
 }
 
 /// With the real compiler, on the sample.

@@ -109,14 +109,14 @@ pub fn sead(first: &Nvn, second: &Nvn) -> Vec<u8> {
 /// An executable's image, in three segments of equal length. The read-only one has all control sections and then all
 /// code areas, and only relocated records in the data join them.
 pub fn image(shaders: &[Nvn], has_relr: bool) -> Vec<u8> {
-    const SEGMENT: usize = 0x4000;
     const TABLE: usize = 0x400;
-    let mut image = Bytes::zeros(SEGMENT).words(4, &[0x100]).put(0x100, b"MOD0").words(0x104, &[0x100]);
+    let segment = 0xb00 * shaders.len();
+    let mut image = Bytes::zeros(segment).words(4, &[0x100]).put(0x100, b"MOD0").words(0x104, &[0x100]);
     let controls: Vec<_> = shaders.iter().map(|shader| image.place(&shader.control)).collect();
     let codes: Vec<_> = shaders.iter().map(|shader| image.place(&shader.code)).collect();
     let mut table = Vec::new();
     for (index, shader) in shaders.iter().enumerate() {
-        let record = 2 * SEGMENT + 24 * index;
+        let record = 2 * segment + 24 * index;
         image = image.words(record + 16, &[shader.code.len(), shader.control.len()]);
         if has_relr {
             image = image.put(record, &le64(&[codes[index], controls[index]]));
@@ -128,7 +128,7 @@ pub fn image(shaders: &[Nvn], has_relr: bool) -> Vec<u8> {
     }
     let [address_tag, size_tag] = if has_relr { [36, 35] } else { [7, 8] };
     let dynamic = le64(&[address_tag, TABLE, size_tag, table.len(), 0, 0]);
-    image.put(0x200, &dynamic).put(TABLE, &table).put(3 * SEGMENT - 1, &[0]).0
+    image.put(0x200, &dynamic).put(TABLE, &table).put(3 * segment - 1, &[0]).0
 }
 
 /// Cuts `image` into thirds. Each is hashed, and those with a bit in `compressed` are LZ4 blocks.

@@ -127,12 +127,12 @@ impl Pak {
         entry
     }
 
-    /// From version 10 all members lie in the folder `Content/`, and every third entry is a plain one.
+    /// From version 13 the directory is flat. From version 10 all members lie in the folder `Content/`, and every third entry is a plain one.
     pub fn of(self, members: &[(&str, &[u8])]) -> Vec<u8> {
         let mut file = Vec::new();
         let mut plain_entries = Vec::new();
         let mut encoded = Vec::new();
-        let mut directory = [le(&[1]), string("Content/"), le(&[members.len()])].concat();
+        let mut places = Vec::new();
         for (index, &(name, plain)) in members.iter().enumerate() {
             let block_bytes = if self.version < 3 { plain.len() } else { self.block_bytes };
             let blocks: Vec<_> = plain.chunks(block_bytes).map(|block| pack(self.method, block)).collect();
@@ -144,16 +144,17 @@ impl Pak {
             if self.version < 10 {
                 plain_entries.push([string(name), entry].concat());
             } else if index % 3 == 2 {
-                directory.extend([string(name), le(&[!plain_entries.len()])].concat());
+                places.push((name, !plain_entries.len()));
                 plain_entries.push(entry);
             } else {
-                directory.extend([string(name), le(&[encoded.len()])].concat());
+                places.push((name, encoded.len()));
                 encoded.extend(self.encoded_entry(name, at, plain.len(), &blocks));
             }
         }
 
         let mut index = [string("../../../"), le(&[members.len()])].concat();
         if self.version >= 10 {
+            let directory = if self.version >= 13 { flat_directory(&places) } else { directory(&places) };
             index.extend([le(&[0, 0, 0, 1]), le64(&[file.len(), directory.len()]), vec![0; 20]].concat());
             index.extend([le(&[encoded.len()]), encoded, le(&[plain_entries.len()])].concat());
             file.extend(directory);
@@ -183,6 +184,28 @@ impl Pak {
         });
         footer
     }
+}
+
+/// A file is its name and the place of its entry.
+fn directory(files: &[(&str, usize)]) -> Vec<u8> {
+    let rows = files.iter().flat_map(|&(name, place)| [string(name), le(&[place])].concat());
+    [le(&[1]), string("Content/"), le(&[files.len()]), rows.collect()].concat()
+}
+
+/// It has an empty folder first, whose name the other's starts with.
+fn flat_directory(files: &[(&str, usize)]) -> Vec<u8> {
+    let folders = [&le(&[0, 4])[..], b"Con/", &le(&[3, 5]), b"tent/"].concat();
+    let mut names = Vec::new();
+    let mut name_offsets = vec![0];
+    for (name, _) in files {
+        names.extend(name.bytes());
+        name_offsets.push(names.len());
+    }
+    let places: Vec<_> = files.iter().map(|&(_, place)| place).collect();
+    let header = le(&[2, files.len(), 16, folders.len(), names.len(), 1, 0]);
+    let hashes_and_anchors = vec![0; 12 + 8];
+    let first_files = le(&[0, 0, files.len()]);
+    [b"QDFP".to_vec(), header, hashes_and_anchors, first_files, le(&name_offsets), le(&places), folders, names].concat()
 }
 
 pub fn chunk_id(number: u8, chunk_type: u8) -> [u8; 12] {
