@@ -1,7 +1,8 @@
 //! How fast files that hold no shader are searched, on one core, from the system's file cache.
 //!
 //! An archive's speed is given beside that of its codec alone on the same data. Times are the process's CPU time, so
-//! that a busy machine disturbs them less, and the best of several runs counts.
+//! that a busy machine disturbs them less, and the best of several runs counts. An argument (`plain`, `Zlib`, `Zstd` or
+//! `LZ4`) picks one group of rows.
 
 #[path = "../tests/containers/writers/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use the other writers")]
@@ -32,13 +33,14 @@ const UNITY_BLOCK_BYTES: usize = 128 << 10;
 
 fn main() -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global()?;
-    let filter = env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    let filter = env::args().skip(1).find(|argument| !argument.starts_with('-'));
     let assets = assets();
-    if "plain".contains(&filter) {
-        plain_files(&assets)?;
-    }
-    if "archives".contains(&filter) {
-        archives(&assets)?;
+    for group in ["plain", "Zlib", "Zstd", "LZ4"] {
+        match group {
+            _ if filter.as_ref().is_some_and(|filter| filter != group) => {}
+            "plain" => plain_files(&assets)?,
+            method => archives(&assets, method)?,
+        }
     }
     Ok(())
 }
@@ -78,31 +80,38 @@ fn plain_files(assets: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn archives(assets: &[u8]) -> Result<()> {
+fn archives(assets: &[u8], method: &'static str) -> Result<()> {
     let names: Vec<String> = (0..TOTAL_BYTES / MEMBER_BYTES).map(|index| index.to_string()).collect();
     let members: Vec<(&str, &[u8])> = names.iter().map(String::as_str).zip(assets.chunks(MEMBER_BYTES)).collect();
     let alone = |file: Vec<u8>| vec![("archive".to_owned(), file)];
-    for method in ["Zlib", "Zstd", "LZ4"] {
-        let codec = block_speed(method, assets, UNREAL_BLOCK_BYTES)?;
-        let pak = Pak { block_bytes: UNREAL_BLOCK_BYTES, ..Pak::new(11, method) };
-        compare(&format!("pak, {method}"), alone(pak.of(&members)), codec)?;
-        let store = IoStore { block_bytes: UNREAL_BLOCK_BYTES, ..IoStore::new(8, method) };
-        compare(&format!("IoStore of one chunk, {method}"), store.of("a", &[(chunk_id(1, 1), assets)]), codec)?;
-    }
-    let bundle = Bundle { block_bytes: UNITY_BLOCK_BYTES, ..Bundle::USUAL }.of(&members);
-    compare("Unity bundle, LZ4", alone(bundle), block_speed("LZ4", assets, UNITY_BLOCK_BYTES)?)?;
 
-    let gzip = writers::gzip(assets);
-    let codec = stream_speed(|| Ok(flate2::bufread::GzDecoder::new(&gzip[..])))?;
-    compare("gzip", alone(gzip), codec)?;
-    let zipped: Vec<_> = members.iter().map(|&(name, member)| (name, 0, 8, member)).collect();
-    compare("zip", alone(writers::zip(&zipped)), codec)?;
-    let zstd = writers::zstd(assets, &[]);
-    let codec = stream_speed(|| Ok(zstd::Decoder::with_buffer(&zstd[..])?))?;
-    compare("zstd", alone(zstd), codec)?;
-    let lz4 = writers::lz4_frame(assets);
-    let codec = stream_speed(|| Ok(lz4_flex::frame::FrameDecoder::new(&lz4[..])))?;
-    compare("LZ4 frame", alone(lz4), codec)
+    let codec = block_speed(method, assets, UNREAL_BLOCK_BYTES)?;
+    let pak = Pak { block_bytes: UNREAL_BLOCK_BYTES, ..Pak::new(11, method) };
+    compare(&format!("pak, {method}"), alone(pak.of(&members)), codec)?;
+    let store = IoStore { block_bytes: UNREAL_BLOCK_BYTES, ..IoStore::new(8, method) };
+    compare(&format!("IoStore of one chunk, {method}"), store.of("a", &[(chunk_id(1, 1), assets)]), codec)?;
+
+    match method {
+        "Zlib" => {
+            let gzip = writers::gzip(assets);
+            let codec = stream_speed(|| Ok(flate2::bufread::GzDecoder::new(&gzip[..])))?;
+            compare("gzip", alone(gzip), codec)?;
+            let deflated: Vec<_> = members.iter().map(|&(name, member)| (name, 0, 8, member)).collect();
+            compare("zip", alone(writers::zip(&deflated)), codec)
+        }
+        "Zstd" => {
+            let frame = writers::zstd(assets, &[]);
+            let codec = stream_speed(|| Ok(zstd::Decoder::with_buffer(&frame[..])?))?;
+            compare("zstd frame", alone(frame), codec)
+        }
+        _ => {
+            let bundle = Bundle { block_bytes: UNITY_BLOCK_BYTES, ..Bundle::USUAL }.of(&members);
+            compare("Unity bundle, LZ4", alone(bundle), block_speed(method, assets, UNITY_BLOCK_BYTES)?)?;
+            let frame = writers::lz4_frame(assets);
+            let codec = stream_speed(|| Ok(lz4_flex::frame::FrameDecoder::new(&frame[..])))?;
+            compare("LZ4 frame", alone(frame), codec)
+        }
+    }
 }
 
 fn compare(name: &str, files: Files, codec_speed: f64) -> Result<()> {

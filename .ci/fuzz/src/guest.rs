@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use fastrand::Rng;
-use shaderlift_compiler::{GameSettings, HostCaps, Denormals, Options, RawMemory, Translator};
+use shaderlift_compiler::{Denormals, GameSettings, HostCaps, Options, RawMemory, Translator};
 use shaderlift_corpus::containers::{Capture, Driver};
 use shaderlift_host::Isa;
 
@@ -22,7 +22,27 @@ pub fn run(isa: Isa, input: &[u8], sink: Sink) {
         return;
     }
     let is_on = |bit: usize| switches.get(bit / 8).is_some_and(|byte| byte >> (bit % 8) & 1 == 1);
-    let mut options = Options { host: HostCaps { subgroup_size: [32, 64, 8, 128][usize::from(is_on(2)) + 2 * usize::from(is_on(3))], fused_half_fma: !is_on(6), flushes_denormals: is_on(7), viewport_masks: !is_on(8), idle_lanes_load: is_on(9), max_shared_bytes: if is_on(12) { 64 } else { u32::MAX }, ..HostCaps::default() }, game: GameSettings { raw_memory: if is_on(0) { RawMemory::Direct } else { RawMemory::Lookup }, denormals: if is_on(1) { Denormals::Exact } else { Denormals::Fast }, write_log: !is_on(4), count_misses: is_on(5), resolution_scaling: is_on(10), border_colours: is_on(11), ..GameSettings::default() }, ..Options::default() };
+    let mut options = Options {
+        host: HostCaps {
+            subgroup_size: [32, 64, 8, 128][usize::from(is_on(2)) + 2 * usize::from(is_on(3))],
+            fused_half_fma: !is_on(6),
+            flushes_denormals: is_on(7),
+            viewport_masks: !is_on(8),
+            idle_lanes_load: is_on(9),
+            max_shared_bytes: if is_on(12) { 64 } else { u32::MAX },
+            ..HostCaps::default()
+        },
+        game: GameSettings {
+            raw_memory: if is_on(0) { RawMemory::Direct } else { RawMemory::Lookup },
+            denormals: if is_on(1) { Denormals::Exact } else { Denormals::Fast },
+            write_log: !is_on(4),
+            count_misses: is_on(5),
+            resolution_scaling: is_on(10),
+            border_colours: is_on(11),
+            ..GameSettings::default()
+        },
+        ..Options::default()
+    };
     options.debug.listing = is_on(13);
     options.debug.traps = is_on(14);
     TRANSLATOR.with_borrow_mut(|translator| crate::emit_all(translator.lift(&program, &options), sink));

@@ -20,7 +20,8 @@ pub fn run(input: &[u8]) {
 }
 
 fn library(mut file: Vec<u8>) {
-    if let Ok(start) = usize::try_from(file.get(24..).and_then(<[u8]>::first_chunk).map_or(0, |it| u64::from_le_bytes(*it)))
+    if let Ok(start) =
+        usize::try_from(file.get(24..).and_then(<[u8]>::first_chunk).map_or(0, |it| u64::from_le_bytes(*it)))
         && (HEADER_BYTES..=file.len()).contains(&start)
     {
         let tables = checksum(&file[start..]);
@@ -33,9 +34,9 @@ fn library(mut file: Vec<u8>) {
     _ = (library.verify(), library.pairs().count());
     for entry in library.entries() {
         _ = library.get(entry.key, entry.variant, entry.part);
-        let stored =
-            file.get(entry.offset as usize..).and_then(|it| it.get(..entry.blob.stored_bytes as usize));
-        let plain = stored.and_then(|stored| Blob::describe(stored, entry.blob.plain_bytes).unpack(entry.part, stored.to_vec()));
+        let stored = file.get(entry.offset as usize..).and_then(|it| it.get(..entry.blob.stored_bytes as usize));
+        let plain = stored
+            .and_then(|stored| Blob::describe(stored, entry.blob.plain_bytes).unpack(entry.part, stored.to_vec()));
         if let (Some(plain), Part::SpirvReflection | Part::MslReflection) = (plain, entry.part) {
             reflection(&plain, &[]);
         }

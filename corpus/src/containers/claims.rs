@@ -29,6 +29,20 @@ impl Claims {
         self.0.range(..=at).next_back().map_or(at, |(_, &end)| end.max(at))
     }
 
+    /// The parts of `range` that are not claimed. Two that a claim below `min_claim_bytes` separates are joined.
+    pub fn gaps(&self, range: Range<u64>, min_claim_bytes: u64) -> Vec<Range<u64>> {
+        let mut gaps = Vec::new();
+        let mut start = self.next_unclaimed(range.start);
+        for (&claim_start, &claim_end) in self.0.range(start.min(range.end)..range.end) {
+            if claim_end - claim_start >= min_claim_bytes {
+                gaps.push(start..claim_start);
+                start = claim_end;
+            }
+        }
+        gaps.extend((start < range.end).then_some(start..range.end));
+        gaps
+    }
+
     pub fn overlaps(&self, range: Range<u64>) -> bool {
         self.0.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start)
     }

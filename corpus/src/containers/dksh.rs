@@ -33,6 +33,10 @@ const GROUP_SIZE_AT: u64 = 24;
 const SHARED_BYTES_AT: u64 = 36;
 const LOCAL_BYTES_AT: u64 = 40;
 
+pub(super) fn may_start(header: &[u8]) -> bool {
+    header.u32_at(MAGIC.len() as u64).is_ok_and(|header_bytes| header_bytes == HEADER_BYTES)
+}
+
 pub(super) fn read(scan: &mut Scan, file: Region) -> Parsed<()> {
     match read_module(scan, file) {
         // A module is little more than its shader, so a damaged one is listed as a shader that failed.

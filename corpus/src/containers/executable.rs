@@ -46,6 +46,10 @@ struct Segment {
     hash: Option<[u8; HASH_BYTES as usize]>,
 }
 
+pub(super) fn may_start_nso(header: &[u8]) -> bool {
+    header.u32_at(FLAGS_AT).is_ok_and(|flags| flags <= u8::MAX.into())
+}
+
 pub(super) fn read_nso(scan: &mut Scan, file: Region) -> Parsed<()> {
     let header = file.bytes(0, NSO_HEADER_BYTES)?;
     let segments = [segment(&header, 0, "text")?, segment(&header, 1, "rodata")?, segment(&header, 2, "data")?];
@@ -56,13 +60,12 @@ pub(super) fn read_nso(scan: &mut Scan, file: Region) -> Parsed<()> {
         require(segment.bytes == 0 || (is_in_order && is_possible), "its header is not valid")?;
         image_bytes = image_bytes.max(segment.address + segment.bytes);
     }
-    let flags = header.u32_at(FLAGS_AT)?;
-    require(image_bytes > 0 && flags <= u8::MAX.into(), "its header is not valid")?;
+    require(image_bytes > 0 && may_start_nso(&header), "its header is not valid")?;
     scan.confirm();
     for segment in &segments {
         scan.claim(file.clipped(segment.file_offset, segment.stored_bytes));
     }
-    if flags & IS_NOT_LZ4 != 0 {
+    if header.u32_at(FLAGS_AT)? & IS_NOT_LZ4 != 0 {
         return Err(Obstacle::UnknownCompression("NSO segments that are not LZ4".into()).into());
     }
 

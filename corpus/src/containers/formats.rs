@@ -20,6 +20,9 @@ pub(super) struct Format {
     /// What a source calls it.
     pub name: &'static str,
     pub read: Reader,
+    /// A quick test of the bytes from its magic on, which every file that `read` accepts must pass. A magic in the
+    /// middle of a region counts only if they do, so that few chance ones make a long stream worth keeping.
+    pub may_start: fn(&[u8]) -> bool,
     /// Whether a region that starts with its signature is surely of this format.
     pub is_certain_at_start: bool,
     /// Whether a source leaves it out at the start of a region, because the file's own name says as much.
@@ -28,7 +31,11 @@ pub(super) struct Format {
 
 impl Format {
     const fn new(name: &'static str, read: Reader) -> Self {
-        Self { name, read, is_certain_at_start: true, is_unnamed_at_start: false }
+        Self { name, read, may_start: |_| true, is_certain_at_start: true, is_unnamed_at_start: false }
+    }
+
+    const fn only_if(self, may_start: fn(&[u8]) -> bool) -> Self {
+        Self { may_start, ..self }
     }
 
     const fn unnamed_at_start(self) -> Self {
@@ -43,17 +50,17 @@ impl Format {
 /// The formats that are found at any offset, each with its magic.
 pub(super) static EMBEDDED: [(&[u8], Format); 12] = [
     (nvn::bnsh::MAGIC, Format::new("BNSH", nvn::bnsh::read)),
-    (nvn::glslc::MAGIC, Format::new("GLSLC", nvn::glslc::read)),
-    (nvn::bahs::MAGIC, Format::new("BAHS", nvn::bahs::read)),
-    (dksh::MAGIC, Format::new("DKSH", dksh::read).unnamed_at_start()),
+    (nvn::glslc::MAGIC, Format::new("GLSLC", nvn::glslc::read).only_if(nvn::glslc::may_start)),
+    (nvn::bahs::MAGIC, Format::new("BAHS", nvn::bahs::read).only_if(nvn::bahs::may_start)),
+    (dksh::MAGIC, Format::new("DKSH", dksh::read).only_if(dksh::may_start).unnamed_at_start()),
     (amd::ELF_MAGIC, Format::new("ELF", amd::read_elf)),
-    (executable::NSO_MAGIC, Format::new("NSO", executable::read_nso)),
+    (executable::NSO_MAGIC, Format::new("NSO", executable::read_nso).only_if(executable::may_start_nso)),
     (unity::bundle::MAGIC, Format::new("UnityFS", unity::bundle::read)),
-    (sarc::MAGIC, Format::new("SARC", sarc::read)),
-    (zip::MAGIC, Format::new("zip", zip::read)),
-    (yaz0::MAGIC, Format::new("Yaz0", yaz0::read)),
-    (zstd::MAGIC, Format::new("zstd", zstd::read)),
-    (lz4::FRAME_MAGIC, Format::new("LZ4", lz4::read_frames)),
+    (sarc::MAGIC, Format::new("SARC", sarc::read).only_if(sarc::may_start)),
+    (zip::MAGIC, Format::new("zip", zip::read).only_if(zip::may_start)),
+    (yaz0::MAGIC, Format::new("Yaz0", yaz0::read).only_if(yaz0::may_start)),
+    (zstd::MAGIC, Format::new("zstd", zstd::read).only_if(zstd::may_start)),
+    (lz4::FRAME_MAGIC, Format::new("LZ4", lz4::read_frames).only_if(lz4::may_start_frame)),
 ];
 
 /// These two are found at any offset too, but their magics are too short for the table above.
@@ -109,7 +116,7 @@ impl<'a> Edges<'a> {
         let after_size = self.head.get(SIZE_PREFIX_BYTES..).unwrap_or_default();
         frames.iter().chain(&others).any(|magic| self.head.starts_with(magic))
             || frames.iter().any(|magic| after_size.starts_with(magic))
-            || deflate::starts_gzip(&self.head)
+            || deflate::has_gzip_header(&self.head)
             || unreal::pak::has_footer(&self.tail)
     }
 }

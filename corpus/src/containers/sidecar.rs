@@ -92,7 +92,8 @@ pub(super) fn read(scan: &mut Scan, code: Region, sidecar: &Path) -> Parsed<Verd
     let isa = name("isa").and_then(Isa::from_name);
     let stage = name("stage").and_then(Stage::from_name);
     let has_isa_key = parsed.as_ref().is_ok_and(|value| value.get("isa").is_some());
-    if !has_isa_key && stage.is_none() && !mentions_guest(&text, parsed.is_err()) {
+    let is_broken = matches!(parsed, Err(InvalidSidecar::Syntax(_)));
+    if !has_isa_key && stage.is_none() && !mentions_guest(&text, is_broken) {
         return Ok(match why_undecided(&text, &parsed, json.len() as u64) {
             Some(state) => {
                 Verdict::Unknown(damaged(format!("it may be raw code, but the JSON file beside it {state}")))

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, Input, MatchKind};
+use fearless_simd::Level;
 
 use super::codecs::deflate;
 use super::formats::{self, Format};
@@ -65,16 +66,30 @@ pub(super) fn find(bytes: &[u8], origin: u64, range: Range<usize>, hits: &mut Ve
         && magic.start() < range.end
     {
         let signature = MAGICS.signatures[magic.pattern().as_usize()];
-        if !matches!(signature, Signature::NvnControl) || nvn::has_version(&bytes[magic.start()..]) {
+        let rest = &bytes[magic.start()..];
+        let is_likely = match signature {
+            Signature::Format(format) => origin + magic.start() as u64 == 0 || (format.may_start)(rest),
+            Signature::NvnControl => nvn::has_version(rest),
+            Signature::AgcHeader | Signature::ShaderMap => true,
+        };
+        if is_likely {
             add(magic.start(), signature);
         }
         from = magic.start() + 1;
     }
 
+    // This compiles the loops once for each width of vector, and runs the widest that the processor has.
+    fearless_simd::dispatch!(Level::new(), _ => find_without_magic(bytes, origin, range, &mut add));
+    hits[first..].sort_by_key(|hit| hit.at);
+}
+
+#[inline(always)]
+fn find_without_magic(bytes: &[u8], origin: u64, range: Range<usize>, add: &mut dyn FnMut(usize, Signature)) {
     for_each_match(bytes, range.clone(), deflate::may_start, |at| {
+        let is_at_start = origin + at as u64 == 0;
         if deflate::starts_zlib(&bytes[at..]) {
             add(at, Signature::Format(&formats::ZLIB));
-        } else if deflate::starts_gzip(&bytes[at..]) {
+        } else if deflate::starts_gzip(&bytes[at..]) || (is_at_start && deflate::has_gzip_header(bytes)) {
             add(at, Signature::Format(&formats::GZIP));
         }
     });
@@ -87,7 +102,6 @@ pub(super) fn find(bytes: &[u8], origin: u64, range: Range<usize>, hits: &mut Ve
             add(at, Signature::ShaderMap);
         }
     });
-    hits[first..].sort_by_key(|hit| hit.at);
 }
 
 /// Whether all bytes are the same.
@@ -104,20 +118,32 @@ fn for_each_match<const N: usize>(
     mut visit: impl FnMut(usize),
 ) {
     const LANES: usize = 128;
+    const GROUP_LANES: usize = 16;
     for start in range.clone().step_by(LANES) {
-        if let Some(chunk) = bytes.get(start..start + LANES + N - 1) {
-            let mut any_passes = false;
-            for window in chunk.array_windows() {
-                any_passes |= test(window);
-            }
-            if !any_passes {
-                continue;
+        let mut passes = [0; LANES];
+        match bytes.get(start..start + LANES + N - 1) {
+            Some(chunk) if !chunk.array_windows().fold(false, |any, window| any | test(window)) => continue,
+            // The length of a whole chunk is a constant, so this loop is vectorised too.
+            Some(chunk) => mark(&mut passes, chunk, &test),
+            None => mark(&mut passes, &bytes[start..], &test),
+        }
+        for (group_start, group) in (start..).step_by(GROUP_LANES).zip(passes.as_chunks::<GROUP_LANES>().0) {
+            let mut bits = u128::from_le_bytes(*group);
+            while bits != 0 {
+                let at = group_start + bits.trailing_zeros() as usize / 8;
+                bits &= bits - 1;
+                if at < range.end {
+                    visit(at);
+                }
             }
         }
-        for (at, window) in (start..range.end.min(start + LANES)).zip(bytes[start..].array_windows()) {
-            if test(window) {
-                visit(at);
-            }
-        }
+    }
+}
+
+/// Sets each of `passes` to 1 or 0, by the test of its offset.
+#[inline(always)]
+fn mark<const N: usize>(passes: &mut [u8], bytes: &[u8], test: impl Fn(&[u8; N]) -> bool) {
+    for (passed, window) in passes.iter_mut().zip(bytes.array_windows()) {
+        *passed = test(window).into();
     }
 }

@@ -15,6 +15,8 @@ use super::signatures::{self, Hit, LOOKAHEAD_BYTES, LOOKBEHIND_BYTES};
 /// How much is read and searched at a time: little enough to stay in the processor's cache.
 pub(super) const WINDOW_BYTES: u64 = 256 << 10;
 const SPAN_BYTES: u64 = 4 << 20;
+/// A shorter claim costs less to search than to leave out.
+const MIN_SKIPPED_BYTES: u64 = 8 << 10;
 /// Most containers start their region and claim all of it, so the first step is short.
 const FIRST_STEP_BYTES: u64 = 256;
 const MAX_STEP_BYTES: u64 = 64 * SPAN_BYTES;
@@ -45,18 +47,24 @@ impl<'a> Sweep<'a> {
         self.position = end;
         self.step_bytes = (4 * self.step_bytes).clamp(SPAN_BYTES, MAX_STEP_BYTES);
 
-        let search_span = |span_start: u64| {
+        let mut spans = Vec::new();
+        for gap in claims.gaps(origin + start..origin + end, MIN_SKIPPED_BYTES) {
+            for span_start in gap.clone().step_by(SPAN_BYTES as usize) {
+                spans.push(span_start - origin..gap.end.min(span_start + SPAN_BYTES) - origin);
+            }
+        }
+        let search_span = |span: Range<u64>| {
             let mut hits = Vec::new();
-            let result = find_in_span(region, span_start..end.min(span_start + SPAN_BYTES), &mut hits);
+            let result = find_in_span(region, span, &mut hits);
             (hits, result)
         };
-        let span_starts: Vec<u64> = (start..end).step_by(SPAN_BYTES as usize).collect();
-        let spans: Vec<_> = match span_starts[..] {
-            [only] => vec![search_span(only)],
-            _ => span_starts.into_par_iter().map(search_span).collect(),
+        let results: Vec<_> = if end - start > SPAN_BYTES {
+            spans.into_par_iter().map(search_span).collect()
+        } else {
+            spans.into_iter().map(search_span).collect()
         };
         let mut all_hits = Vec::new();
-        for (hits, result) in spans {
+        for (hits, result) in results {
             all_hits.extend(hits);
             // A fault that ends the search outranks damage.
             if let Err(fault) = result

@@ -39,7 +39,7 @@ fn files_past_a_limit_are_refused() {
     let outcome = search(&[
         ("bomb", bomb(100_000)),
         ("claim", claims_a_terabyte),
-        ("magics", b"DKS\0SARC".repeat(100_000)),
+        ("magics", b".BNSH\0\0\0\0".repeat(100_000)),
         ("nested", nested),
         ("ok", DKSH.into()),
     ]);

@@ -71,9 +71,13 @@ fn a_pak_whose_index_is_frozen_or_damaged_is_walked() {
 
     let sound = pak_of(Pak::new(7, "Gzip"), &row);
     let mount_point = offset_of(&sound, b"../../../");
-    let outcome = search_one(corrupt(sound, mount_point - 2..mount_point - 1));
-    assert_eq!(outcome.keys(), keys(&row));
-    assert_eq!(outcome.problem_sources(), ["a#pak"]);
+    for damaged in
+        [corrupt(sound.clone(), mount_point - 2..mount_point - 1), Bytes(sound).put(mount_point - 4, &[0; 32]).0]
+    {
+        let outcome = search_one(damaged);
+        assert_eq!(outcome.keys(), keys(&row));
+        assert_eq!(outcome.problem_sources(), ["a#pak"]);
+    }
 }
 
 #[test]
@@ -152,6 +156,15 @@ fn a_long_shader_map_is_found_across_the_edge_of_a_window() {
     let row = shaders::<100>();
     let map = shader_map(42, "LZ4", &records(&row));
     search_one(Bytes::zeros(2 << 20).put((1 << 20) - 0x400, &map).0).holds(&row);
+}
+
+#[test]
+fn a_shader_map_may_store_one_shader_and_compress_the_next() {
+    let row = shaders::<2>();
+    let [first, second] = row.each_ref().map(switch_record);
+    let entry = |payload: &[u8], plain: &[u8]| [&le(&[payload.len()]), payload, &le(&[plain.len()]), &[3]].concat();
+    search_one([le(&[2]), noise(40, 1), le(&[2]), entry(&first, &first), entry(&lz4_block(&second), &second)].concat())
+        .holds(&row);
 }
 
 #[test]

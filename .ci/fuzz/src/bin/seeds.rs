@@ -1,6 +1,7 @@
 //! `seeds CORPUS [FOLDER...]` writes each target's first inputs, from the project's fixtures and any further shaders.
 
-#[path = "../../../../corpus/tests/containers/writers.rs"]
+#[path = "../../../../corpus/tests/containers/writers/mod.rs"]
+#[allow(dead_code, reason = "the tests use the other writers")]
 mod writers;
 
 use std::error::Error;
@@ -36,7 +37,8 @@ fn main() -> Result<()> {
     for (index, shader) in shaders(&folders)?.iter().filter(|it| it.code().len() < MAX_SEED_BYTES).enumerate() {
         let program = shader.program()?;
         let sidecar = shader.sidecar("").to_string();
-        let target = [(Isa::Sm53, "maxwell"), (Isa::Sm86, "ampere")].into_iter().find(|(isa, _)| *isa == program.launch.isa);
+        let target =
+            [(Isa::Sm53, "maxwell"), (Isa::Sm86, "ampere")].into_iter().find(|(isa, _)| *isa == program.launch.isa);
         keep(target.map_or("rdna2", |it| it.1), &join(&[&[0; 2], sidecar.as_bytes(), shader.code()]))?;
         if shader.code().len() < 1 << 10 {
             keep("sidecar", &join(&[sidecar.as_bytes(), shader.code()]))?;
@@ -65,31 +67,27 @@ fn main() -> Result<()> {
     keep("cache", &[1, 0, 30, 0, 0xff])?;
 
     let dksh = read("sample/maxwell/discard.vert.dksh")?;
-    let pair = [nvn(1, 10), nvn(5, 20)];
     let dictionary = read("corpus/tests/containers/zstd.dictionary")?;
-    let ryujinx = ryujinx(&[1; 0x70], (5, &[2; 0x70], 8), &[3; 0x20]);
-    let containers = [
-        bnsh(&[&pair]),
-        glslc(&pair, false),
-        glslc(&[nvn2_compute([8, 4, 2], 7)], true),
-        bahs(&pair),
-        sarc(&[("a", &yaz0(&dksh)), ("b", &zstd(&dksh, &[]))]),
+    let mut containers = vec![
         sarc(&[("a.zsdic", &dictionary), ("b", &zstd(&dksh, &dictionary))]),
-        yaz0(&dksh),
-        zstd(&dksh, &[]),
-        agc(&[9; 0x40], 48),
-        yuzu(&[(0, &[(5, &[3; 0x70])]), (10, &[(6, &[4; 0x70]), (0, &[3; 0x70]), (3, &[3; 0x70])])]),
-        join(&ryujinx.each_ref().map(|(_, bytes)| &bytes[..])),
+        join(&ryujinx(&[1; 0x70], (5, &[2; 0x70], 8), &[3; 0x20]).each_ref().map(|(_, bytes)| &bytes[..])),
         read("corpus/tests/containers/kernel.hsaco")?,
         read("tests/fixtures/captures/capture-1.shlc")?,
-        dksh,
     ];
-    containers.iter().try_for_each(|file| keep("containers", file))
+    let mut store = Vec::new();
+    for (name, file) in one_of_each(&dksh) {
+        if name.starts_with("store.") { store.push(file) } else { containers.push(file) }
+    }
+    containers.push(join(&store.iter().map(Vec::as_slice).collect::<Vec<_>>()));
+    for file in &containers {
+        keep("containers", file)?;
+    }
+    Ok(())
 }
 
 /// Those that a build would find, and those of cases.
 fn shaders(folders: &[PathBuf]) -> Result<Vec<Shader>> {
-    let (mut shaders, _) = containers::search(folders, &[], |found| found.readable().ok().cloned())?;
+    let mut shaders = containers::search(folders, &Default::default(), |found| found.readable().ok().cloned())?.shaders;
     for file in folders.iter().flat_map(WalkDir::new).flatten().filter(|file| file.file_name() == "case.json") {
         let case: serde_json::Value = serde_json::from_slice(&fs::read(file.path())?)?;
         for program in case["programs"].as_array().into_iter().flatten() {

@@ -3,7 +3,7 @@
 //! A header, a table of nodes (`SFAT`), a table of names (`SFNT`), and then the members, which are not compressed.
 
 use crate::containers::fault::{Fault, Parsed, damaged, require, unless_damaged};
-use crate::containers::fields::{BitField, Cursor};
+use crate::containers::fields::{BitField, Cursor, Fields};
 use crate::containers::members::Member;
 use crate::containers::region::Region;
 use crate::containers::scan::Scan;
@@ -11,6 +11,8 @@ use crate::containers::scan::Scan;
 pub(in crate::containers) const MAGIC: &[u8] = b"SARC";
 const HEADER_LENGTH_AT: u64 = 4;
 const BYTE_ORDER_MARK_AT: u64 = 6;
+const BIG_ENDIAN: [u8; 2] = [0xfe, 0xff];
+const LITTLE_ENDIAN: [u8; 2] = [0xff, 0xfe];
 const DATA_START_AT: u64 = 0xc;
 
 const NODE_COUNT_AT: u64 = 6;
@@ -21,10 +23,14 @@ const NAME_TABLE_HEADER_BYTES: u64 = 8;
 const NAME_OFFSET_IN_WORDS: BitField = BitField { first: 0, count: 24 };
 const HAS_NAME: BitField = BitField { first: 24, count: 8 };
 
+pub(in crate::containers) fn may_start(header: &[u8]) -> bool {
+    matches!(header.array(BYTE_ORDER_MARK_AT), Ok(BIG_ENDIAN | LITTLE_ENDIAN))
+}
+
 pub(in crate::containers) fn read(scan: &mut Scan, archive: Region) -> Parsed<()> {
     let is_big_endian = match archive.array(BYTE_ORDER_MARK_AT)? {
-        [0xfe, 0xff] => true,
-        [0xff, 0xfe] => false,
+        BIG_ENDIAN => true,
+        LITTLE_ENDIAN => false,
         _ => return Err(Fault::Absent),
     };
     let header = Cursor::new(archive).big_endian(is_big_endian);

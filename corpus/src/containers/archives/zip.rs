@@ -49,6 +49,11 @@ struct Entry<'a> {
     data: Region<'a>,
 }
 
+pub(in crate::containers) fn may_start(header: &[u8]) -> bool {
+    header.u8_at(VERSION_NEEDED_AT).is_ok_and(|version| version <= MAX_VERSION)
+        && header.u16_at(METHOD_AT).is_ok_and(|method| method <= MAX_METHOD)
+}
+
 pub(in crate::containers) fn read(scan: &mut Scan, region: Region) -> Parsed<()> {
     let is_at_start = scan.is_certain();
     if is_at_start && let Some(members) = scan.contain(|scan| read_directory(scan, region))? {
@@ -123,8 +128,7 @@ fn local_entry(region: Region) -> Parsed<(String, Entry)> {
     let header = region.bytes(0, LOCAL_HEADER_BYTES)?;
     let flags = header.u16_at(FLAGS_AT)?;
     let method = header.u16_at(METHOD_AT)?;
-    let is_valid = header.u8_at(VERSION_NEEDED_AT)? <= MAX_VERSION && method <= MAX_METHOD;
-    require(header.starts_with(MAGIC) && is_valid, "its header is not valid")?;
+    require(header.starts_with(MAGIC) && may_start(&header), "its header is not valid")?;
 
     let name_bytes = header.u16_at(NAME_LENGTH_AT)?.into();
     let extra_bytes = u64::from(header.u16_at(EXTRA_LENGTH_AT)?);

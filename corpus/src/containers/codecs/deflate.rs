@@ -4,7 +4,7 @@
 //! inflate for a while without an error, which noise does not.
 
 use std::cell::RefCell;
-use std::io::Read;
+use std::io::{self, Read};
 
 use flate2::bufread::{GzDecoder, ZlibDecoder};
 use flate2::{Decompress, FlushDecompress, Status};
@@ -21,6 +21,11 @@ const ZLIB_METHOD: u8 = 0x78;
 /// The second byte of a zlib header, for each of the four levels of compression.
 const ZLIB_FLAGS: [u8; 4] = [0x01, 0x5e, 0x9c, 0xda];
 const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 8];
+
+const TRIAL_INPUT_BYTES: usize = 256;
+/// Noise fails before it has given this much output, and before it has taken this much input.
+const TRIAL_OUTPUT_BYTES: usize = 1 << 10;
+const CONVINCING_INPUT_BYTES: u64 = 64;
 
 thread_local! {
     /// Making an inflater costs more than a trial does, so each thread keeps one.
@@ -45,10 +50,6 @@ pub(in crate::containers) fn has_zlib_header(bytes: &[u8]) -> bool {
 
 /// Whether `bytes` start with a zlib stream, as far as a short trial can tell.
 pub(in crate::containers) fn starts_zlib(bytes: &[u8]) -> bool {
-    const TRIAL_INPUT_BYTES: usize = 256;
-    /// Noise fails before it has given this much output, and before it has taken this much input.
-    const TRIAL_OUTPUT_BYTES: usize = 1 << 10;
-    const CONVINCING_INPUT_BYTES: u64 = 64;
     if !has_zlib_header(bytes) {
         return false;
     }
@@ -64,13 +65,23 @@ pub(in crate::containers) fn starts_zlib(bytes: &[u8]) -> bool {
 }
 
 /// Whether `bytes` start with a gzip header whose reserved bits are clear.
-pub(in crate::containers) fn starts_gzip(bytes: &[u8]) -> bool {
+pub(in crate::containers) fn has_gzip_header(bytes: &[u8]) -> bool {
     const RESERVED_FLAGS: u8 = 0xe0;
     const MAX_EXTRA_FLAGS: u8 = 4;
     let Some(&[flags, _, _, _, _, extra_flags]) = bytes.strip_prefix(&GZIP_MAGIC).and_then(<[u8]>::first_chunk) else {
         return false;
     };
     flags & RESERVED_FLAGS == 0 && extra_flags <= MAX_EXTRA_FLAGS
+}
+
+/// Whether `bytes` start with a gzip member, as far as a short trial can tell.
+pub(in crate::containers) fn starts_gzip(bytes: &[u8]) -> bool {
+    if !has_gzip_header(bytes) {
+        return false;
+    }
+    let mut decoder = GzDecoder::new(&bytes[..bytes.len().min(TRIAL_INPUT_BYTES)]);
+    let result = decoder.read_exact(&mut [0; TRIAL_OUTPUT_BYTES]);
+    result.err().is_none_or(|error| error.kind() == io::ErrorKind::UnexpectedEof)
 }
 
 struct Zlib;

@@ -10,6 +10,7 @@ use super::input::Input;
 use super::stream::{self, Stream};
 use super::zstd::skippable_frames_length;
 use crate::containers::fault::Parsed;
+use crate::containers::fields::Fields;
 use crate::containers::limits::{Budget, zeroed};
 use crate::containers::region::Region;
 use crate::containers::scan::Scan;
@@ -44,14 +45,17 @@ impl Read for Decoder<'_, '_> {
     }
 }
 
-pub(in crate::containers) fn read_frames(scan: &mut Scan, region: Region) -> Parsed<()> {
+pub(in crate::containers) fn may_start_frame(header: &[u8]) -> bool {
     const VERSION_AND_RESERVED_FLAGS: u8 = 0b1100_0010;
     const VERSION_1: u8 = 0b0100_0000;
     const BLOCK_SIZES: [u8; 4] = [0x40, 0x50, 0x60, 0x70];
-    let [flags, block_size] = region.array(FRAME_MAGIC.len() as u64)?;
-    if flags & VERSION_AND_RESERVED_FLAGS == VERSION_1 && BLOCK_SIZES.contains(&block_size) {
-        scan.confirm();
-    }
+    let Ok([flags, block_size]) = header.array(FRAME_MAGIC.len() as u64) else { return false };
+    flags & VERSION_AND_RESERVED_FLAGS == VERSION_1 && BLOCK_SIZES.contains(&block_size)
+}
+
+pub(in crate::containers) fn read_frames(scan: &mut Scan, region: Region) -> Parsed<()> {
+    // Noise passes the test above once in 500 times.
+    scan.confirm();
     stream::search(scan, &Frames, region)
 }
 
@@ -79,17 +83,10 @@ pub(in crate::containers) fn unpack_unsized(budget: &mut Budget, packed: &[u8]) 
     }
 }
 
-/// Whether `bytes` could start a block: its first match must copy from the literals before it.
-///
-/// A run of literals that is too long to follow passes.
+/// Whether `bytes` could start a block, as far as a short trial can tell. Other data soon copies from before its start.
 pub(in crate::containers) fn may_start_block(bytes: &[u8]) -> bool {
-    const LONGER: usize = 15;
-    let (literal_count, literals) = match bytes {
-        [token, rest @ ..] if usize::from(token >> 4) < LONGER => (usize::from(token >> 4), rest),
-        [_, u8::MAX, ..] => return true,
-        [_, more, rest @ ..] => (LONGER + usize::from(*more), rest),
-        _ => return false,
-    };
-    let distance = literals.get(literal_count..).and_then(<[u8]>::first_chunk);
-    distance.is_some_and(|&distance| (1..=literal_count).contains(&u16::from_le_bytes(distance).into()))
+    const TRIAL_INPUT_BYTES: usize = 400;
+    const TRIAL_OUTPUT_BYTES: usize = 4 << 10;
+    let result = decompress_into(&bytes[..bytes.len().min(TRIAL_INPUT_BYTES)], &mut [0; TRIAL_OUTPUT_BYTES]);
+    !matches!(result, Err(DecompressError::OffsetZero | DecompressError::OffsetOutOfBounds))
 }

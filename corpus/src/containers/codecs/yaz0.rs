@@ -8,6 +8,7 @@ use std::io::{self, BufRead, Read};
 use super::input::Input;
 use super::stream::{self, Stream};
 use crate::containers::fault::{Parsed, require};
+use crate::containers::fields::Fields;
 use crate::containers::region::Region;
 use crate::containers::scan::Scan;
 
@@ -19,6 +20,13 @@ const HISTORY_BYTES: usize = 0x1000;
 const MAX_EXPANSION: u64 = 91;
 /// A flag byte and eight items of three bytes.
 const MAX_GROUP_BYTES: usize = 25;
+
+/// Whether the first group unpacks. In noise it nearly always copies from before its start.
+pub(in crate::containers) fn may_start(file: &[u8]) -> bool {
+    let Ok(size) = file.array(SIZE_AT) else { return false };
+    let mut history = History { bytes: Vec::new(), missing: u32::from_be_bytes(size) as usize };
+    file.get(HEADER_BYTES..).is_some_and(|mut groups| history.unpack_group(&mut groups).is_ok())
+}
 
 pub(in crate::containers) fn read(scan: &mut Scan, region: Region) -> Parsed<()> {
     let unpacked_bytes = u32::from_be_bytes(region.array(SIZE_AT)?).into();

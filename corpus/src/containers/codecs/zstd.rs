@@ -45,10 +45,14 @@ pub(in crate::containers) fn read_dictionary(scan: &mut Scan, region: Region) ->
     Ok(())
 }
 
+pub(in crate::containers) fn may_start(frame: &[u8]) -> bool {
+    FrameStart::parse(Region::of(frame)).is_ok_and(|start| start.is_valid())
+}
+
 pub(in crate::containers) fn read(scan: &mut Scan, region: Region) -> Parsed<()> {
     let header = region.head(MAX_HEADER_BYTES)?;
     let stated_bytes = zstd_safe::get_frame_content_size(&header).map_err(|_| damaged("its header is not valid"))?;
-    if unless_damaged(is_unlike_noise(region, stated_bytes))? == Some(true) {
+    if unless_damaged(FrameStart::parse(region))?.is_some_and(|start| start.is_unlike_noise(stated_bytes)) {
         scan.confirm();
     }
     stream::admit(scan, stated_bytes.unwrap_or(0))?;
@@ -77,46 +81,68 @@ pub(in crate::containers) fn read(scan: &mut Scan, region: Region) -> Parsed<()>
     }
 }
 
-/// Whether the frame's header and its first block's are such as a compressor writes. Noise after a magic passes
-/// about once in 500 times, so a frame in the middle of a file that passes and then fails is worth a message.
-fn is_unlike_noise(frame: Region, stated_bytes: Option<u64>) -> Parsed<bool> {
-    const DICTIONARY_ID_FLAG: BitField = BitField { first: 0, count: 2 };
-    const UNUSED_FLAGS: BitField = BitField { first: 3, count: 2 };
-    const IS_SINGLE_SEGMENT: BitField = BitField::bit(5);
-    const CONTENT_SIZE_FLAG: BitField = BitField { first: 6, count: 2 };
-    const WINDOW_EXPONENT: BitField = BitField { first: 3, count: 5 };
-    const MIN_WINDOW_LOG: u32 = 10;
-    const IS_LAST_BLOCK: BitField = BitField::bit(0);
-    const BLOCK_TYPE: BitField = BitField { first: 1, count: 2 };
-    const BLOCK_SIZE: BitField = BitField { first: 3, count: 21 };
+/// What a frame's header and its first block's header say.
+struct FrameStart {
+    has_unused_flags: bool,
+    window_log: u32,
+    block_type: u32,
+    block_bytes: u64,
+    is_last_block: bool,
+}
+
+impl FrameStart {
     const COMPRESSED_BLOCK: u32 = 2;
     const RESERVED_BLOCK: u32 = 3;
     const MAX_BLOCK_BYTES: u64 = 128 << 10;
-    const MAX_LIKELY_CONTENT_BYTES: u64 = 1 << 48;
 
-    let mut cursor = Cursor::new(frame).at(MAGIC.len() as u64);
-    let descriptor = cursor.u8()?.into();
-    let is_single_segment = IS_SINGLE_SEGMENT.is_set(descriptor);
-    let window_log = if is_single_segment { 0 } else { MIN_WINDOW_LOG + WINDOW_EXPONENT.of(cursor.u8()?.into()) };
-    cursor.skip((1 << DICTIONARY_ID_FLAG.of(descriptor)) / 2)?;
-    cursor.skip(match CONTENT_SIZE_FLAG.of(descriptor) {
-        0 => is_single_segment.into(),
-        flag => 1 << flag,
-    })?;
-    let block = cursor.uint::<3>()? as u32;
-    let block_bytes = u64::from(BLOCK_SIZE.of(block));
+    fn parse(frame: Region) -> Parsed<Self> {
+        const DICTIONARY_ID_FLAG: BitField = BitField { first: 0, count: 2 };
+        const UNUSED_FLAGS: BitField = BitField { first: 3, count: 2 };
+        const IS_SINGLE_SEGMENT: BitField = BitField::bit(5);
+        const CONTENT_SIZE_FLAG: BitField = BitField { first: 6, count: 2 };
+        const WINDOW_EXPONENT: BitField = BitField { first: 3, count: 5 };
+        const MIN_WINDOW_LOG: u32 = 10;
+        const IS_LAST_BLOCK: BitField = BitField::bit(0);
+        const BLOCK_TYPE: BitField = BitField { first: 1, count: 2 };
+        const BLOCK_SIZE: BitField = BitField { first: 3, count: 21 };
 
-    let max_content_bytes = if IS_LAST_BLOCK.is_set(block) { MAX_BLOCK_BYTES } else { MAX_LIKELY_CONTENT_BYTES };
-    let is_likely_block = match BLOCK_TYPE.of(block) {
-        COMPRESSED_BLOCK => (1..MAX_BLOCK_BYTES).contains(&block_bytes),
-        RESERVED_BLOCK => false,
+        let mut cursor = Cursor::new(frame).at(MAGIC.len() as u64);
+        let descriptor = cursor.u8()?.into();
+        let is_single_segment = IS_SINGLE_SEGMENT.is_set(descriptor);
+        let window_log = if is_single_segment { 0 } else { MIN_WINDOW_LOG + WINDOW_EXPONENT.of(cursor.u8()?.into()) };
+        let dictionary_id_bytes = (1 << DICTIONARY_ID_FLAG.of(descriptor)) / 2;
+        let content_size_bytes = match CONTENT_SIZE_FLAG.of(descriptor) {
+            0 => u64::from(is_single_segment),
+            flag => 1 << flag,
+        };
+        cursor.skip(dictionary_id_bytes + content_size_bytes)?;
+        let block = cursor.uint::<3>()? as u32;
+        Ok(Self {
+            has_unused_flags: UNUSED_FLAGS.is_set(descriptor),
+            window_log,
+            block_type: BLOCK_TYPE.of(block),
+            block_bytes: BLOCK_SIZE.of(block).into(),
+            is_last_block: IS_LAST_BLOCK.is_set(block),
+        })
+    }
+
+    fn is_valid(&self) -> bool {
+        !self.has_unused_flags && self.block_type != Self::RESERVED_BLOCK && self.block_bytes <= Self::MAX_BLOCK_BYTES
+    }
+
+    /// Whether it is such as a compressor writes. Noise after a magic passes about once in 500 times, so a frame in
+    /// the middle of a file that passes and then fails is worth a message.
+    fn is_unlike_noise(&self, stated_bytes: Option<u64>) -> bool {
+        const MAX_LIKELY_CONTENT_BYTES: u64 = 1 << 48;
+        let max_content_bytes = if self.is_last_block { Self::MAX_BLOCK_BYTES } else { MAX_LIKELY_CONTENT_BYTES };
         // A stored or run-length block is as long as it can be.
-        _ => block_bytes == stated_bytes.unwrap_or(u64::MAX).min(MAX_BLOCK_BYTES),
-    };
-    Ok(!UNUSED_FLAGS.is_set(descriptor)
-        && window_log <= MAX_WINDOW_LOG
-        && is_likely_block
-        && stated_bytes.is_none_or(|bytes| (block_bytes..=max_content_bytes).contains(&bytes)))
+        let is_likely_block = self.block_type == Self::COMPRESSED_BLOCK
+            || self.block_bytes == stated_bytes.unwrap_or(u64::MAX).min(Self::MAX_BLOCK_BYTES);
+        self.is_valid()
+            && self.window_log <= MAX_WINDOW_LOG
+            && is_likely_block
+            && stated_bytes.is_none_or(|bytes| (self.block_bytes..=max_content_bytes).contains(&bytes))
+    }
 }
 
 /// The length of the skippable frames that `region` starts with. They hold anything, and unpack to nothing.

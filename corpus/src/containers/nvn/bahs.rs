@@ -18,6 +18,10 @@ const HEADER_BYTES: u64 = 0x20;
 const CODE_ALIGNMENT: u32 = 0x100;
 const MAX_TABLE_BYTES: u64 = 256 << 20;
 
+pub(in crate::containers) fn may_start(header: &[u8]) -> bool {
+    header.size_at(CODE_START_AT).is_ok_and(|code_start| code_start <= MAX_TABLE_BYTES)
+}
+
 pub(in crate::containers) fn read(scan: &mut Scan, file: Region) -> Parsed<()> {
     let code_start = file.size_at(CODE_START_AT)?;
     let archive = file.part(0, code_start + file.size_at(CODE_LENGTH_AT)?)?;

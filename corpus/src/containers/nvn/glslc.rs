@@ -32,10 +32,22 @@ const PLACEMENT_AT: u64 = 0x30;
 const SECTION_HEADER_BYTES: u64 = 0x40;
 const CODE_SECTION: u32 = 0;
 
+impl Layout {
+    fn of(header: &[u8]) -> Parsed<Self> {
+        let is_nvn2 = header.u32_at(NVN2_VERSION_AT)? == NVN2_VERSION && header.u32_at(NVN.size_at)? == 0;
+        Ok(if is_nvn2 { NVN2 } else { NVN })
+    }
+}
+
+pub(in crate::containers) fn may_start(header: &[u8]) -> bool {
+    const MAX_LIKELY_SECTIONS: u32 = 1 << 20;
+    let count = Layout::of(header).and_then(|layout| header.u32_at(layout.section_count_at));
+    count.is_ok_and(|count| count <= MAX_LIKELY_SECTIONS)
+}
+
 pub(in crate::containers) fn read(scan: &mut Scan, output: Region) -> Parsed<()> {
     let header = output.bytes(0, HEADER_BYTES)?;
-    let is_nvn2 = header.u32_at(NVN2_VERSION_AT)? == NVN2_VERSION && header.u32_at(NVN.size_at)? == 0;
-    let layout = if is_nvn2 { NVN2 } else { NVN };
+    let layout = Layout::of(&header)?;
     // An output that is cut short still has its first shaders.
     let output = output.clipped(0, header.size_at(layout.size_at)?);
     let count = header.size_at(layout.section_count_at)?;

@@ -87,7 +87,9 @@ pub(in crate::containers) fn read(scan: &mut Scan, region: Region) -> Parsed<()>
     if let [Block { packed, codec: Codec::Lzma, unpacked_bytes }] = blocks[..] {
         stream::admit(scan, unpacked_bytes)?;
         let unpacked = stream::unpack(&mut scan.budget, &Lzma { unpacked_bytes }, packed, Keep::Always)?;
-        if let Some(data) = unpacked.content().filter(|_| !unpacked.is_total_loss()) {
+        // LZMA has no checksum, so a corrupt stream may run on to its end as if it were cut short.
+        let is_trusted = unpacked.fault.is_none() || (layout.is_cut_short && !unpacked.is_total_loss());
+        if let Some(data) = unpacked.content().filter(|_| is_trusted) {
             search_nodes(scan, data)?;
         }
         return unpacked.fault.map_or(Ok(()), Err);

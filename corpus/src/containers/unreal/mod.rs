@@ -19,9 +19,16 @@ use super::codecs::Codec;
 use super::fault::Parsed;
 use super::fields::{Cursor, text_of};
 use super::obstacle::Obstacle;
+use super::signatures::LOOKBEHIND_BYTES;
 
 /// The lengths that the hashes of shaders and of shader maps may have. Nothing in a file says which it uses.
 const HASH_LENGTHS: [u64; 2] = [20, 8];
+
+/// Whether the last of `bytes` have as few zeros as random bytes do.
+fn looks_like_hashes(bytes: &[u8]) -> bool {
+    let last = &bytes[bytes.len().saturating_sub(LOOKBEHIND_BYTES as usize)..];
+    last.iter().filter(|&&byte| byte == 0).count() <= 3 + last.len() / 16
+}
 
 /// Reads an `FString`: a length and 8-bit text, or a negative length and UTF-16.
 fn read_string(cursor: &mut Cursor) -> Parsed<String> {

@@ -4,7 +4,7 @@
 //! its data, stored or in blocks that are compressed one by one.
 
 use super::pak_index::{self, Entry};
-use super::{codec_numbered, payload};
+use super::{codec_numbered, looks_like_hashes, payload};
 use crate::containers::codecs::Codec;
 use crate::containers::codecs::blocks::{Block, Blocks};
 use crate::containers::fault::{Fault, Parsed, require};
@@ -118,9 +118,14 @@ pub(in crate::containers) fn has_footer(tail: &[u8]) -> bool {
 /// Whether `head` starts with the copy of an entry, as a pak does.
 pub(in crate::containers) fn starts_with_entry(head: &[u8]) -> bool {
     const MAX_LIKELY_BYTES: u64 = 1 << 40;
+    /// Whatever the version, these bytes are part of the member's hash.
+    const HASH: std::ops::Range<usize> = 36..45;
     let mut fields = Cursor::new(Region::of(head));
     let is_size = |field: Parsed<u64>| field.is_ok_and(|bytes| (1..MAX_LIKELY_BYTES).contains(&bytes));
-    fields.u64().is_ok_and(|offset| offset == 0) && is_size(fields.u64()) && is_size(fields.u64())
+    fields.u64().is_ok_and(|offset| offset == 0)
+        && is_size(fields.u64())
+        && is_size(fields.u64())
+        && head.get(HASH).is_some_and(looks_like_hashes)
 }
 
 pub(in crate::containers) fn read(scan: &mut Scan, pak: Region) -> Parsed<()> {
@@ -141,26 +146,33 @@ pub(in crate::containers) fn read(scan: &mut Scan, pak: Region) -> Parsed<()> {
         if footer.is_index_frozen {
             return Err(Fault::Absent);
         }
-        pak_index::read(scan, pak, index?, &footer)
+        let members = pak_index::read(scan, pak, index?, &footer)?;
+        // Zeros read as an empty index.
+        if members.is_empty() {
+            require(!starts_with_entry(&pak.head(Edges::HEAD_BYTES)?), "its index lists none of its members")?;
+            return Err(Fault::Absent);
+        }
+        Ok(members)
     })?;
     let mut members = match listed {
-        Some(members) => members,
+        Some(members) => {
+            scan.claim(pak);
+            members
+        }
         None if !scan.is_certain() => return Err(Fault::Absent),
         // The members may be encrypted too, and nothing says which are. The usual search finds what is plain.
         None if footer.is_index_encrypted => return Ok(()),
         None => {
             let walk = pak_index::walk(scan, pak, &footer)?;
-            if footer.is_index_frozen && !walk.is_complete {
+            if footer.is_index_frozen && walk.end < footer.index_at {
                 scan.note(&Obstacle::FrozenIndex.into());
             }
+            scan.claim(pak.clipped(0, walk.end));
             walk.members
         }
     };
     members.retain(|member| !member.entry.is_deleted && member.unpacked_bytes > 0);
     members.sort_by_key(|member| member.entry.data_at);
-    for member in &members {
-        scan.claim(member.entry.data(pak));
-    }
     scan.members(&members, |scan, entry| search_member(scan, pak, &footer, entry))
 }
 

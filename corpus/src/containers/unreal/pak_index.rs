@@ -59,7 +59,6 @@ pub(super) fn read(scan: &mut Scan, pak: Region, index: Region, footer: &Footer)
     } else {
         members = read_encoded_index(scan, pak, &mut fields, footer)?;
     }
-    scan.claim(index);
     Ok(members)
 }
 
@@ -193,8 +192,8 @@ fn read_encoded(fields: &mut Cursor, footer: &Footer) -> Parsed<Entry> {
 /// The members that were found without the index.
 pub(super) struct Walk {
     pub members: Vec<Member<Entry>>,
-    /// Whether they fill the file up to the index.
-    pub is_complete: bool,
+    /// How far the walk came. It is complete if that is the index.
+    pub end: u64,
 }
 
 /// Goes from one copy of an entry to the next. This serves a pak whose index is damaged, or is a memory image.
@@ -215,9 +214,9 @@ pub(super) fn walk(scan: &mut Scan, pak: Region, footer: &Footer) -> Parsed<Walk
         }
         let padding = data.clipped(at, PADDING_ALIGNMENT - at % PADDING_ALIGNMENT).load()?;
         if padding.iter().any(|&byte| byte != 0) {
-            return Ok(Walk { members, is_complete: false });
+            break;
         }
         at += padding.len() as u64;
     }
-    Ok(Walk { members, is_complete: true })
+    Ok(Walk { members, end: at })
 }

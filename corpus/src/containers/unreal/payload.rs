@@ -74,12 +74,21 @@ pub(super) fn search_unsized(scan: &mut Scan, packed: Region) -> Parsed<()> {
     scan.search_member(Region::of(&bytes))
 }
 
+/// Whether `packed` could be the start of a compressed payload.
+pub(super) fn may_start(packed: &[u8]) -> bool {
+    let has_header = match codec_by_header(packed) {
+        Some(Codec::Zlib) => deflate::starts_zlib(packed),
+        codec => codec.is_some(),
+    };
+    has_header || lz4::may_start_block(packed)
+}
+
 pub(super) fn codec_by_header(packed: &[u8]) -> Option<Codec> {
     if packed.starts_with(zstd::MAGIC) {
         Some(Codec::Zstd)
     } else if deflate::has_zlib_header(packed) {
         Some(Codec::Zlib)
-    } else if deflate::starts_gzip(packed) {
+    } else if deflate::has_gzip_header(packed) {
         Some(Codec::Gzip)
     } else {
         codecs::starts_oodle(packed).then_some(Codec::Oodle)

@@ -4,8 +4,8 @@
 //! arrays: there are as many maps as map hashes, and as many shaders as shader hashes. Version 1 needs no reader, since
 //! its shaders are zlib streams.
 
-use super::HASH_LENGTHS;
 use super::payload::Payload;
+use super::{HASH_LENGTHS, looks_like_hashes};
 use crate::containers::fault::{Fault, Parsed, unless_damaged};
 use crate::containers::fields::Cursor;
 use crate::containers::members::Member;
@@ -18,11 +18,13 @@ const SHADER_BYTES: u64 = 17;
 const PRELOAD_BYTES: u64 = 16;
 const INDEX_BYTES: u64 = 4;
 
-/// Whether `head` has the version and then a count of maps.
+/// Whether `head` has the version, a count, and then what could be a hash.
 pub(in crate::containers) fn may_start(head: &[u8]) -> bool {
     const MAX_MAPS: u32 = 1 << 24;
     let mut fields = Cursor::new(Region::of(head));
-    fields.u32().is_ok_and(|version| version == VERSION) && fields.u32().is_ok_and(|maps| maps <= MAX_MAPS)
+    fields.u32().is_ok_and(|version| version == VERSION)
+        && fields.u32().is_ok_and(|maps| maps <= MAX_MAPS)
+        && fields.array::<8>().is_ok_and(|hash| looks_like_hashes(&hash))
 }
 
 pub(in crate::containers) fn read(scan: &mut Scan, archive: Region) -> Parsed<()> {

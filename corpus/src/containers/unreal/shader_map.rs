@@ -10,65 +10,80 @@
 //! Other data imitates the shape now and then, so a table counts only if one of its entries unpacks. One whose entries
 //! are all stored needs no reader, and neither do the zlib streams of earlier versions.
 
-use super::HASH_LENGTHS;
 use super::payload::{self, Payload};
-use crate::containers::codecs::lz4;
+use super::{HASH_LENGTHS, looks_like_hashes};
 use crate::containers::fault::{Fault, Parsed, require, unless_damaged};
 use crate::containers::fields::{Cursor, Fields};
 use crate::containers::limits::{Budget, MAX_SHADER_BYTES};
 use crate::containers::members::Member;
 use crate::containers::region::Region;
 use crate::containers::scan::Scan;
-use crate::containers::signatures::LOOKBEHIND_BYTES;
 
 /// How much of the last hash [`may_start`] is given.
 pub(in crate::containers) const HASH_TAIL_BYTES: usize = 3;
 const COUNT_BYTES: u64 = 4;
+const LENGTH_BYTES: u64 = 4;
 /// From 5.5 an entry starts with the 64-bit length of its header.
 const ENTRY_HEADER_BYTES: u64 = 12;
+/// No console shader is shorter than these, unpacked and packed.
+const MIN_SHADER_BYTES: u64 = 0x60;
+const MIN_PAYLOAD_BYTES: u64 = 0x20;
 const MAX_STAGE: u8 = 15;
 
 /// The quick test of every offset. It must not branch.
 ///
-/// It is given the end of a hash, a count below 65,536, and a length below 16 MiB.
+/// It is given the end of a hash, a count below 0x3000, and a length below 16 MiB.
 #[inline(always)]
 pub(in crate::containers) fn may_start(bytes: &[u8; HASH_TAIL_BYTES + 8]) -> bool {
     let [hash_0, hash_1, hash_2, count_0, count_1, count_2, count_3, _, _, _, length_3] = *bytes;
-    let are_small = (count_2 | count_3 | length_3) == 0;
+    // The top byte of a float is 0x30 or more, so the limit on the count rules out most rows of floats.
+    let are_small = (count_1.saturating_sub(0x2f) | count_2 | count_3 | length_3) == 0;
     // Of three bytes of a hash, two are hardly ever zero. In a row of small numbers they nearly always are.
-    let follows_hash = hash_0.min(hash_1).max(hash_0.max(hash_1).min(hash_2)) != 0;
-    are_small & follows_hash & ((count_0 | count_1) != 0)
+    let median_of_hash = hash_0.min(hash_1).max(hash_0.max(hash_1).min(hash_2));
+    are_small & (median_of_hash.min(count_0 | count_1) != 0)
 }
 
 /// The dearer test, of what passed the quick one. `at` is the offset of the second count.
 pub(in crate::containers) fn starts_at(bytes: &[u8], at: usize) -> bool {
-    let Some(count) = bytes[at..].first_chunk::<4>() else { return false };
+    let Some((count, entry)) = bytes[at..].split_first_chunk::<4>() else { return false };
     let mut is_out_of_sight = false;
     for hash_bytes in HASH_LENGTHS {
         let distance = u64::from(u32::from_le_bytes(*count)) * hash_bytes + COUNT_BYTES;
         match at.checked_sub(distance as usize) {
             Some(first_at) if bytes[first_at..].starts_with(count) => {
-                return looks_like_hashes(&bytes[first_at + count.len()..at]);
+                let hashes = &bytes[first_at + count.len()..at];
+                return looks_like_hashes(hashes) && (may_be_packed(entry) || may_be_stored(entry));
             }
             Some(_) => {}
             None => is_out_of_sight = true,
         }
     }
     // Reading far back may mean unpacking a block again, so the bytes at hand must make that worth while.
-    is_out_of_sight && looks_like_hashes(&bytes[..at]) && may_start_entry(&bytes[at + count.len()..])
+    is_out_of_sight && looks_like_hashes(&bytes[..at]) && may_be_packed(entry)
 }
 
-/// Whether the last of `bytes` have as few zeros as random bytes do.
-fn looks_like_hashes(bytes: &[u8]) -> bool {
-    let last = &bytes[bytes.len().saturating_sub(LOOKBEHIND_BYTES as usize)..];
-    last.iter().filter(|&&byte| byte == 0).count() <= 3 + last.len() / 16
+/// Whether `entry` starts with a header, or with a length and what a codec may have written.
+fn may_be_packed(entry: &[u8]) -> bool {
+    if entry.u64_at(0).is_ok_and(|length| length == ENTRY_HEADER_BYTES) {
+        return entry
+            .size_at(8)
+            .is_ok_and(|unpacked_bytes| (MIN_SHADER_BYTES..MAX_SHADER_BYTES).contains(&unpacked_bytes));
+    }
+    let Ok(length) = entry.size_at(0) else { return false };
+    let rest = &entry[LENGTH_BYTES as usize..];
+    let (payload, trailer) = rest.split_at(rest.len().min(length as usize));
+    let may_be_trailer =
+        trailer.size_at(0).ok().is_none_or(|bytes| (MIN_SHADER_BYTES..MAX_SHADER_BYTES).contains(&bytes))
+            && trailer.u8_at(LENGTH_BYTES).ok().is_none_or(|stage| stage <= MAX_STAGE);
+    length >= MIN_PAYLOAD_BYTES && may_be_trailer && payload::may_start(payload)
 }
 
-fn may_start_entry(entry: &[u8]) -> bool {
-    let payload = entry.get(4..).unwrap_or_default();
-    entry.u64_at(0).is_ok_and(|length| length == ENTRY_HEADER_BYTES)
-        || payload::codec_by_header(payload).is_some()
-        || lz4::may_start_block(payload)
+/// Whether `entry` starts with a length that its unpacked size repeats, if that is in sight.
+fn may_be_stored(entry: &[u8]) -> bool {
+    const MAX_LIKELY_BYTES: u64 = 256 << 10;
+    let Ok(length) = entry.size_at(0) else { return false };
+    (MIN_SHADER_BYTES..MAX_LIKELY_BYTES).contains(&length)
+        && entry.size_at(LENGTH_BYTES + length).ok().is_none_or(|unpacked_bytes| unpacked_bytes == length)
 }
 
 /// Reads the table whose second count is at `at`.
