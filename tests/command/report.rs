@@ -42,3 +42,16 @@ fn hostile_names_stay_text_and_can_be_searched() {
     assert!(page.contains(">2</td><td class=\"text\"><button class=\"\">the DKSH file is damaged<"));
     assert!(page.contains("2 of 2 shaders") && render(&desk, "search=PLAIN").contains("1 of 2 shaders"));
 }
+
+#[test]
+fn signs_of_missed_containers_are_shown() {
+    let desk = Desk::new();
+    desk.write("game/<i>data.arc", (0..=255).cycle().take(2 << 20).collect::<Vec<u8>>());
+    desk.write("game/seen.shlc", include_bytes!("../fixtures/captures/capture-1.shlc"));
+    let built = desk.run("build game/<i>data.arc game/seen.shlc -o out --json").with(0).json();
+    let key = built["unmatched_captures"][0]["key"].as_str().unwrap();
+
+    let page = render(&desk, "");
+    assert!(page.contains(">2,097,152</td><td class=\"text\">&lt;i&gt;data.arc<"), "{page}");
+    assert!(page.contains(&format!(">{key}</td><td class=\"text\">seen.shlc<")), "{page}");
+}
