@@ -1,13 +1,16 @@
-//! The integer, float and conversion instructions that `plain` does not cover.
+//! The integer, float and conversion instructions that need more than `direct.rs` does.
+//!
+//! Some choose their opcode by type, as `and` does for booleans. Others take a few instructions, because SPIR-V leaves
+//! a case undefined that the IR defines, or because a driver is known to get the plain form wrong.
 
 use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as S};
 use shaderlift_ir::{Comparison, Immediate, Inst, Op, Type};
 
-use crate::function::{Lowered, Lowering};
+use crate::function::{LowerResult, Lowering};
 use crate::writer::Id;
 
 impl Lowering<'_> {
-    pub fn arithmetic(&mut self, inst: &Inst) -> Lowered {
+    pub fn arithmetic(&mut self, inst: &Inst) -> LowerResult {
         if matches!(inst.immediate, Immediate::Rounding(_)) {
             return Err("a rounding mode on one instruction");
         }
@@ -29,7 +32,7 @@ impl Lowering<'_> {
             Op::FCompare => self.compare_floats(inst)?,
             Op::HalfFromBits => {
                 let pair = self.w.vector_of(Type::F16, 2);
-                self.part(inst, pair, 0)
+                self.extract_part(inst, pair, 0)
             }
             Op::HalfBits => {
                 let halves = [self.arg(inst, 0), self.w.constant(Type::F16, 0)];
@@ -38,16 +41,16 @@ impl Lowering<'_> {
 
             Op::UMulHi => self.high_product(S::UMulExtended, inst),
             Op::SMulHi => self.high_product(S::SMulExtended, inst),
-            Op::And => self.core::<2>(logical(S::LogicalAnd, S::BitwiseAnd), inst),
-            Op::Or => self.core::<2>(logical(S::LogicalOr, S::BitwiseOr), inst),
-            Op::Xor => self.core::<2>(logical(S::LogicalNotEqual, S::BitwiseXor), inst),
-            Op::Not => self.core::<1>(logical(S::LogicalNot, S::Not), inst),
+            Op::And => self.same_operands::<2>(logical(S::LogicalAnd, S::BitwiseAnd), inst),
+            Op::Or => self.same_operands::<2>(logical(S::LogicalOr, S::BitwiseOr), inst),
+            Op::Xor => self.same_operands::<2>(logical(S::LogicalNotEqual, S::BitwiseXor), inst),
+            Op::Not => self.same_operands::<1>(logical(S::LogicalNot, S::Not), inst),
             Op::Shl => self.shift(S::ShiftLeftLogical, inst),
             Op::ShrU => self.shift(S::ShiftRightLogical, inst),
             Op::ShrS => self.shift(S::ShiftRightArithmetic, inst),
             Op::High => {
                 let pair = self.w.ty(Type::I32x2);
-                self.part(inst, pair, 1)
+                self.extract_part(inst, pair, 1)
             }
             Op::Pack => {
                 let words = self.args(inst);
@@ -61,8 +64,9 @@ impl Lowering<'_> {
         })
     }
 
+    /// Emits `op` on the instruction's first `N` operands.
     #[inline]
-    pub fn core<const N: usize>(&mut self, op: S, inst: &Inst) -> Id {
+    pub fn same_operands<const N: usize>(&mut self, op: S, inst: &Inst) -> Id {
         let operands = self.args::<N>(inst);
         self.w.typed(op, inst.ty, operands)
     }
@@ -99,29 +103,30 @@ impl Lowering<'_> {
         self.w.op(S::CompositeExtract, word, [product, 1])
     }
 
-    /// One element of the operand, seen as a vector.
-    fn part(&mut self, inst: &Inst, vector: Id, index: u32) -> Id {
+    /// Returns one element of the operand, seen as a vector.
+    fn extract_part(&mut self, inst: &Inst, vector: Id, index: u32) -> Id {
         let whole = self.arg(inst, 0);
         let parts = self.w.op(S::Bitcast, vector, [whole]);
         self.w.typed(S::CompositeExtract, inst.ty, [parts, index])
     }
 
+    /// Returns the bits of two parts as one value of the instruction's type.
     fn join_parts(&mut self, inst: &Inst, part: Type, parts: [Id; 2]) -> Id {
         let part = self.w.ty(part);
         let vector = self.w.construct(part, &parts);
         self.w.typed(S::Bitcast, inst.ty, [vector])
     }
 
-    /// A product with 0 or 1, which keeps the sign whether or not the host flushes by itself. GPUs make the factor
-    /// in one instruction.
+    /// Flushes by multiplying with 0 or 1. That keeps the sign whether or not the host flushes by itself, and GPUs make the
+    /// factor in one instruction.
     fn flush_denormal(&mut self, inst: &Inst) -> Id {
         let ty = inst.ty;
         let value = self.arg(inst, 0);
         let zero = self.w.constant(ty, 0);
         let one = self.w.one(ty);
-        let least_normal = self.w.constant(ty, 1 << ty.fraction_bits());
+        let min_normal = self.w.constant(ty, 1 << ty.fraction_bits());
         let magnitude = self.w.extended(Glsl::FAbs, ty, &[value]);
-        let is_kept = self.w.typed(S::FUnordGreaterThanEqual, Type::Bool, [magnitude, least_normal]);
+        let is_kept = self.w.typed(S::FUnordGreaterThanEqual, Type::Bool, [magnitude, min_normal]);
         let factor = self.w.typed(S::Select, ty, [is_kept, one, zero]);
         self.uncontracted(|this| this.w.typed(S::FMul, ty, [value, factor]))
     }
@@ -152,7 +157,7 @@ impl Lowering<'_> {
         self.w.typed(S::Select, ty, [may_have_fraction, signed, value])
     }
 
-    fn compare_floats(&mut self, inst: &Inst) -> Lowered {
+    fn compare_floats(&mut self, inst: &Inst) -> LowerResult {
         let Immediate::Comparison(comparison) = inst.immediate else { return Err("a comparison of no kind") };
         let op = match comparison {
             Comparison::Lt => S::FOrdLessThan,
@@ -181,6 +186,6 @@ impl Lowering<'_> {
                 return Ok(if is_negated { self.w.typed(S::LogicalNot, Type::Bool, [any_nan]) } else { any_nan });
             }
         };
-        Ok(self.core::<2>(op, inst))
+        Ok(self.same_operands::<2>(op, inst))
     }
 }

@@ -44,7 +44,7 @@ pub(crate) fn features(capability: Capability) -> Features {
     }
 }
 
-/// The extensions that a module with these features declares.
+/// Returns the extensions that a module with these features declares.
 pub(crate) fn extensions(features: Features) -> impl Iterator<Item = &'static str> {
     let all = [
         (Features::IMAGE_INT64_ATOMICS, "SPV_EXT_shader_image_int64"),

@@ -1,4 +1,7 @@
-//! Reads of the constant banks and of the root block, which are uniform buffers of 16-byte rows.
+//! Reads of the constant banks and of the root block.
+//!
+//! Each is a uniform buffer of 16-byte rows, since that is the layout that every Vulkan device accepts. A read of the
+//! word at 0x24 thus loads row 2 and takes its element 1. Neighbouring reads share the load.
 
 use rspirv::spirv::{Op as S, StorageClass};
 use rustc_hash::FxHashMap;
@@ -6,46 +9,56 @@ use shaderlift_host::abi::{self, root, vulkan};
 use shaderlift_ir::{Inst, Type};
 
 use crate::control::Cached;
-use crate::function::{Lowered, Lowering};
+use crate::function::{LowerResult, Lowering};
 use crate::writer::{Id, Key};
 
-const ROW_BYTES: u32 = 16;
+const ROW_WORDS: u32 = 4;
+const ROW_BYTES: u32 = 4 * ROW_WORDS;
 
+/// A uniform buffer, with the number of its bytes that the shader may read.
 #[derive(Clone, Copy)]
-pub(crate) struct Block {
+pub(crate) struct UniformBlock {
     binding: u32,
     bytes: u32,
 }
 
-impl Block {
+impl UniformBlock {
     pub const ROOT: Self = Self { binding: vulkan::ROOT_BINDING, bytes: root::BYTES };
 }
 
-/// The rows that were loaded, as integers or floats, by binding and number. Neighbouring reads share one load.
+/// The rows that have been loaded, by [`row_key`].
 #[derive(Default)]
-pub(crate) struct Constants(FxHashMap<u32, Cached>);
+pub(crate) struct Constants {
+    rows: FxHashMap<u32, Cached>,
+}
+
+/// Packs what identifies a loaded row into one word, which is quick to hash.
+fn row_key(block: UniformBlock, number: u32, as_floats: bool) -> u32 {
+    const MAX_ROWS: u32 = abi::MAX_CONSTANT_BYTES / ROW_BYTES;
+    2 * (block.binding * MAX_ROWS + number) + u32::from(as_floats)
+}
 
 impl Constants {
     pub fn reset(&mut self) {
-        self.0.clear();
+        self.rows.clear();
     }
 }
 
 impl Lowering<'_> {
-    pub fn constant_slot(&self, bank: u8) -> Lowered<u32> {
+    pub fn constant_slot(&self, bank: u8) -> LowerResult<u32> {
         let slot = self.reflection.constants.iter().position(|slot| slot.bank == u32::from(bank));
         slot.map(|slot| slot as u32).ok_or("a constant bank that the reflection lacks")
     }
 
-    pub fn bank(&self, bank: u8) -> Lowered<Block> {
+    pub fn bank(&self, bank: u8) -> LowerResult<UniformBlock> {
         let slot = self.constant_slot(bank)?;
         let described = &self.reflection.constants[slot as usize];
         let bytes = if described.indexed { abi::MAX_CONSTANT_BYTES } else { described.extent.max(1) };
-        Ok(Block { binding: vulkan::constant_binding(slot), bytes })
+        Ok(UniformBlock { binding: vulkan::constant_binding(slot), bytes })
     }
 
-    /// Blocks are read by whole words only.
-    pub fn read_block(&mut self, block: Block, inst: &Inst) -> Id {
+    /// Emits a read of a block, which is always of one whole word.
+    pub fn read_block(&mut self, block: UniformBlock, inst: &Inst) -> Id {
         if let Some(offset) = self.function.constant(inst.arg(0)) {
             return self.fixed_word(block, offset as u32, inst.ty);
         }
@@ -54,17 +67,18 @@ impl Lowering<'_> {
         if inst.ty == Type::I32 { word } else { self.w.typed(S::Bitcast, inst.ty, [word]) }
     }
 
-    pub fn fixed_word(&mut self, block: Block, offset: u32, ty: Type) -> Id {
+    /// Returns the word at a known offset. Past the block's end it is zero.
+    pub fn fixed_word(&mut self, block: UniformBlock, offset: u32, ty: Type) -> Id {
         if offset >= block.bytes {
             return self.w.constant(ty, 0);
         }
         let row = self.row(block, offset / ROW_BYTES, ty == Type::F32);
-        self.w.typed(S::CompositeExtract, ty, [row, offset / 4 % 4])
+        self.w.typed(S::CompositeExtract, ty, [row, offset / 4 % ROW_WORDS])
     }
 
-    fn row(&mut self, block: Block, number: u32, as_floats: bool) -> Id {
-        let key = block.binding << 16 | number << 1 | u32::from(as_floats);
-        if let Some(row) = self.state.constants.0.get(&key).and_then(|&row| self.state.flow.reuse(row)) {
+    fn row(&mut self, block: UniformBlock, number: u32, as_floats: bool) -> Id {
+        let key = row_key(block, number, as_floats);
+        if let Some(row) = self.state.constants.rows.get(&key).and_then(|&row| self.state.control.reuse(row)) {
             return row;
         }
         let row = if as_floats {
@@ -74,31 +88,33 @@ impl Lowering<'_> {
             let number = self.w.u32(number);
             self.load_from_block(block, Type::I32x4, &[number])
         };
-        self.state.constants.0.insert(key, self.state.flow.cache(row));
+        self.state.constants.rows.insert(key, self.state.control.cache(row));
         row
     }
 
-    fn computed_word(&mut self, block: Block, index: Id) -> Id {
-        let two = self.w.u32(2);
-        let three = self.w.u32(3);
-        let row = self.w.typed(S::ShiftRightLogical, Type::I32, [index, two]);
-        let column = self.w.typed(S::BitwiseAnd, Type::I32, [index, three]);
+    /// Loads the word with this number.
+    fn computed_word(&mut self, block: UniformBlock, index: Id) -> Id {
+        let row_shift = self.w.u32(ROW_WORDS.ilog2());
+        let column_mask = self.w.u32(ROW_WORDS - 1);
+        let row = self.w.typed(S::ShiftRightLogical, Type::I32, [index, row_shift]);
+        let column = self.w.typed(S::BitwiseAnd, Type::I32, [index, column_mask]);
         self.load_from_block(block, Type::I32, &[row, column])
     }
 
-    fn load_from_block(&mut self, block: Block, ty: Type, indices: &[Id]) -> Id {
+    fn load_from_block(&mut self, block: UniformBlock, ty: Type, indices: &[Id]) -> Id {
         let class = StorageClass::Uniform;
-        let set = self.set();
-        let variable = self.w.once(Key::View(class, block.binding, 0), |w| {
+        let set = self.descriptor_set();
+        let variable = self.w.get_or_declare(Key::UniformBlock { binding: block.binding }, |w| {
             let row = w.ty(Type::I32x4);
             let rows = w.laid_out_array(row, ROW_BYTES, block.bytes.div_ceil(ROW_BYTES));
             let ty = w.block(rows, false);
             w.bound_variable(class, ty, set, block.binding)
         });
         let ty = self.w.ty(ty);
+        // The first index selects the block's one member.
         let mut path = [self.w.u32(0); 3];
         path[1..=indices.len()].copy_from_slice(indices);
-        let pointer = self.w.chain(class, ty, variable, &path[..=indices.len()]);
+        let pointer = self.w.access_chain(class, ty, variable, &path[..=indices.len()]);
         self.w.op(S::Load, ty, [pointer])
     }
 }

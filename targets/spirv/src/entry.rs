@@ -6,7 +6,7 @@ use shaderlift_ir::{Domain, LaneUse, Module, Primitive, Spacing, Stage, Type};
 
 use crate::writer::{Id, Writer};
 
-/// Runs last, since the float modes depend on the types that the code used.
+/// Declares the execution modes. This runs last, since the float modes depend on the types that the code used.
 pub(crate) fn declare_modes(w: &mut Writer, module: &Module, reflection: &Reflection, entry: Id) -> ExecutionModel {
     let mode =
         |w: &mut Writer, mode: Mode, operands: &[u32]| w.modes.list(Op::ExecutionMode, &[entry, mode as u32], operands);

@@ -1,6 +1,9 @@
 //! Walks one function, and hands each instruction to the file that knows its kind.
+//!
+//! The IR is structured and in SSA form, as SPIR-V is. So one pass in order is enough, and each value maps to one id.
+//! Constants are not in the body, and are declared when they are first used.
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::SecondaryMap;
 use rspirv::spirv::{FunctionControl, Op as S};
 use shaderlift_host::Reflection;
 use shaderlift_host::abi::vulkan;
@@ -8,41 +11,41 @@ use shaderlift_ir::{Function, Inst, Module, Op, Value};
 use shaderlift_passes::Error;
 
 use crate::constants::Constants;
-use crate::control::Flow;
-use crate::images::Images;
+use crate::control::ControlState;
+use crate::descriptors::Descriptors;
+use crate::direct::DirectOp;
 use crate::inexpressible;
 use crate::inputs::Inputs;
 use crate::memory::Memory;
 use crate::outputs::Outputs;
-use crate::plain::Plain;
-use crate::variables::Member;
-use crate::writer::{Id, Writer};
+use crate::variables::Locations;
+use crate::writer::{Id, NO_ID, Writer};
 
-/// Drivers inline every call unless told, and take minutes over the result when it is much more than this.
+/// The most instructions that inlining may add. Drivers inline every call unless told not to, and take minutes over a
+/// result that is much larger.
 const MAX_INLINED: usize = 6000;
 
 /// What lowering remembers, kept apart from what it borrows so that its memory can be reused.
 #[derive(Default)]
 pub(crate) struct State {
-    /// Of the functions emitted so far, in the module's order.
+    /// The ids of the functions that have been emitted, in the module's order.
     pub functions: Vec<Id>,
     /// Each function type, as its result and parameter types.
     signatures: Vec<(Vec<Id>, Id)>,
-    /// Of each value of the current function.
-    ids: Vec<Id>,
+    /// The id of each value of the current function.
+    ids: SecondaryMap<Value, Id>,
     parameters: Vec<Id>,
     /// Whether the driver is asked not to inline the helpers.
     keeps_calls: bool,
     /// The name of the listing, if there is one.
     pub source: Id,
-    /// A word of the output and of the input at each location, once it is declared.
-    pub locations: Vec<Option<Member>>,
-    pub flow: Flow,
+    pub locations: Locations,
+    pub control: ControlState,
     pub constants: Constants,
     pub memory: Memory,
     pub inputs: Inputs,
     pub outputs: Outputs,
-    pub images: Images,
+    pub descriptors: Descriptors,
 }
 
 impl State {
@@ -51,31 +54,38 @@ impl State {
         self.signatures.clear();
         // NVIDIA's driver fails on calls that it keeps in a module with constants of its own.
         self.keeps_calls = module.data.is_empty() && inlined_instructions(module) > MAX_INLINED;
-        self.locations.clear();
-        self.flow.reset();
+        self.locations.reset();
+        self.control.reset();
         self.constants.reset();
         self.memory = Memory::new(module, reflection);
         self.inputs = Inputs::default();
         self.outputs = Outputs::default();
-        self.images.reset(module, reflection);
+        self.descriptors.reset(module, reflection);
     }
 }
 
-/// What inlining every call would add to the entry.
+/// Returns the number of instructions that inlining every call would add to the entry.
 fn inlined_instructions(module: &Module) -> usize {
     if module.helpers.is_empty() {
         return 0;
     }
-    let mut sizes = Vec::new();
-    let mut added = 0;
+    // A function calls only earlier ones, and the entry comes last.
+    let mut inlined_sizes = Vec::new();
+    let mut added = 0usize;
     for function in module.functions() {
-        let calls = function.body().iter().map(|&it| &function[it]).filter(|it| matches!(it.op, Op::Call | Op::Invoke));
-        added = calls.fold(0, |sum: usize, call| sum.saturating_add(sizes[call.index()]));
-        sizes.push(added.saturating_add(function.body().len()));
+        added = 0;
+        for &value in function.body() {
+            let inst = &function[value];
+            if matches!(inst.op, Op::Call | Op::Invoke) {
+                added = added.saturating_add(inlined_sizes[inst.index()]);
+            }
+        }
+        inlined_sizes.push(added.saturating_add(function.body().len()));
     }
     added
 }
 
+/// The emitter of one function.
 pub(crate) struct Lowering<'a> {
     pub module: &'a Module,
     pub reflection: &'a Reflection,
@@ -85,30 +95,30 @@ pub(crate) struct Lowering<'a> {
 }
 
 /// An id, or what could not be expressed.
-pub(crate) type Lowered<T = Id> = Result<T, &'static str>;
+pub(crate) type LowerResult<T = Id> = Result<T, &'static str>;
 
 impl Lowering<'_> {
     pub fn emit_function(mut self) -> Result<(), Error> {
         let function = self.function;
-        let mut at = 0;
+        let mut position = 0;
         self.begin_function().map_err(inexpressible)?;
         let listing = self.module.listing.as_ref().filter(|_| self.is_entry());
-        while let Some(&value) = function.body().get(at) {
+        while let Some(&value) = function.body().get(position) {
             if let Some(listing) = listing {
-                self.mark_line(listing, at);
+                self.mark_line(listing, position);
             }
             let inst = &function[value];
-            if let Some(plain) = Plain::of(inst) {
-                let id = self.plain(plain, inst);
+            if let Some(direct) = DirectOp::of(inst) {
+                let id = self.direct(direct, inst);
                 self.define(value, id);
-                at += 1;
+                position += 1;
             } else if inst.op.is_control() {
                 self.flush_outputs();
-                at = self.control(at);
+                position = self.control(position);
             } else {
                 let id = self.instruction(value, inst).map_err(|what| inexpressible(what).at(inst.offset))?;
                 self.define(value, id);
-                at += 1;
+                position += 1;
             }
         }
         self.end_body();
@@ -116,22 +126,27 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn begin_function(&mut self) -> Lowered<()> {
+    fn begin_function(&mut self) -> LowerResult<()> {
         let function = self.function;
         let w = &mut *self.w;
         let state = &mut *self.state;
         let types: Vec<Id> = [function.result].iter().chain(&function.parameters).map(|&ty| w.ty(ty)).collect();
         let known = state.signatures.iter().find(|(own, _)| *own == types).map(|(_, id)| *id);
-        let signature = known.unwrap_or_else(|| w.declare(S::TypeFunction, &types));
+        let signature = match known {
+            Some(signature) => signature,
+            None => w.declare(S::TypeFunction, &types),
+        };
         let is_kept_apart = state.keeps_calls && state.functions.len() < self.module.helpers.len();
         let control = if is_kept_apart { FunctionControl::DONT_INLINE } else { FunctionControl::NONE };
         let id = w.op(S::Function, types[0], [control.bits(), signature]);
         state.functions.push(id);
         state.parameters.clear();
-        state.parameters.extend(types[1..].iter().map(|&ty| w.op(S::FunctionParameter, ty, [])));
+        for &ty in &types[1..] {
+            state.parameters.push(w.op(S::FunctionParameter, ty, []));
+        }
         state.signatures.push((types, signature));
         state.ids.clear();
-        state.ids.resize(function.value_count(), 0);
+        state.ids.resize(function.value_count());
         self.begin_body();
         if self.is_entry() {
             if self.module.meshing.is_none() {
@@ -147,9 +162,9 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Gives 0 for an instruction without a result.
+    /// Emits an instruction, and returns its result or [`NO_ID`].
     #[inline(never)]
-    fn instruction(&mut self, value: Value, inst: &Inst) -> Lowered {
+    fn instruction(&mut self, value: Value, inst: &Inst) -> LowerResult {
         match inst.op {
             Op::Read | Op::Load | Op::Store | Op::Atomic => self.memory_access(inst),
             Op::System => self.system(inst),
@@ -183,14 +198,15 @@ impl Lowering<'_> {
         }
     }
 
+    /// Emits an instruction whose operands are `first`, and then those of the value.
     fn with_operands(&mut self, op: S, value: Value, first: &[Id]) -> Id {
         let ty = self.w.ty(self.function.ty(value));
         let id = self.w.id();
         let start = self.w.code.begin(op, &[ty, id]);
-        self.w.code.0.extend_from_slice(first);
+        self.w.code.words.extend_from_slice(first);
         for &operand in self.function.operands(value) {
             let operand = self.value(operand);
-            self.w.code.0.push(operand);
+            self.w.code.words.push(operand);
         }
         self.w.code.end(start);
         id
@@ -198,14 +214,14 @@ impl Lowering<'_> {
 
     #[inline]
     pub fn define(&mut self, value: Value, id: Id) {
-        self.state.ids[value.index()] = id;
+        self.state.ids[value] = id;
     }
 
-    /// The id of a value that is already emitted, or of a constant. Never writes to the code section.
+    /// Returns the id of a value that is already emitted, or of a constant. This never writes to the code section.
     #[inline(always)]
     pub fn value(&mut self, value: Value) -> Id {
-        match self.state.ids[value.index()] {
-            0 => self.declare_constant(value),
+        match self.state.ids[value] {
+            NO_ID => self.declare_constant(value),
             id => id,
         }
     }
@@ -224,7 +240,7 @@ impl Lowering<'_> {
         self.value(inst.arg(index))
     }
 
-    /// The ids of the first `N` operands.
+    /// Returns the ids of the first `N` operands.
     #[inline(always)]
     pub fn args<const N: usize>(&mut self, inst: &Inst) -> [Id; N] {
         let mut ids = [0; N];
@@ -234,7 +250,7 @@ impl Lowering<'_> {
         ids
     }
 
-    /// The bits of a value as another type of its size.
+    /// Returns the bits of a value as another type of its size. A cast of a cast becomes one cast.
     pub fn value_as(&mut self, value: Value, to: Id) -> Id {
         let value = if self.w.ty(self.function.ty(value)) == to { value } else { self.function.uncast(value) };
         let id = self.value(value);
@@ -242,12 +258,12 @@ impl Lowering<'_> {
         self.w.cast(id, from, to)
     }
 
-    /// The descriptor set of this stage's own resources.
-    pub fn set(&self) -> u32 {
+    /// Returns the descriptor set of this stage's own resources.
+    pub fn descriptor_set(&self) -> u32 {
         vulkan::stage_set(self.reflection.stage)
     }
 
-    /// Whether the function that is being emitted is the entry.
+    /// Returns whether the function that is being emitted is the entry.
     pub fn is_entry(&self) -> bool {
         self.state.functions.len() > self.module.helpers.len()
     }

@@ -1,14 +1,16 @@
 //! A stage's inputs and system values.
+//!
+//! A generic input is loaded as a whole vector, once in each scope, and the IR's reads of its words take elements.
 
 use rspirv::spirv::{BuiltIn, Capability, GlslStd450Op as Glsl, Op as S, StorageClass};
 use shaderlift_host::abi::root;
 use shaderlift_host::reflection::{Builtins, FragmentFlags};
 use shaderlift_ir::{Immediate, Inst, Interpolation, Op, Slot, Stage, System, Type, Value};
 
-use crate::constants::Block;
+use crate::constants::UniformBlock;
 use crate::control::Cached;
-use crate::function::{Lowered, Lowering};
-use crate::variables::Member;
+use crate::function::{LowerResult, Lowering};
+use crate::variables::InterfaceWord;
 use crate::writer::Id;
 
 /// The generic inputs that were loaded whole, by location.
@@ -16,7 +18,7 @@ use crate::writer::Id;
 pub(crate) struct Inputs([Cached; 32]);
 
 impl Lowering<'_> {
-    pub fn input(&mut self, value: Value, inst: &Inst) -> Lowered {
+    pub fn input(&mut self, value: Value, inst: &Inst) -> LowerResult {
         let slot = inst.slot().ok_or("an input of no slot")?;
         let member = self.member(slot, StorageClass::Input)?;
         let wanted = self.w.ty(inst.ty);
@@ -39,7 +41,8 @@ impl Lowering<'_> {
         Ok(self.w.cast(word, member.element, wanted))
     }
 
-    /// A geometry shader's input primitive is an assumption, so its code may name a vertex that is not there.
+    /// Clamps a vertex's number. A geometry shader's input primitive is an assumption, so its code may name a vertex that is
+    /// not there.
     fn input_vertex(&mut self, vertex: Value) -> Id {
         let id = self.value(vertex);
         let last = self.input_vertices() - 1;
@@ -50,14 +53,15 @@ impl Lowering<'_> {
         self.w.extended(Glsl::UMin, Type::I32, &[id, last])
     }
 
-    fn whole_input(&mut self, location: u8, member: &Member) -> Id {
+    fn whole_input(&mut self, location: u8, member: &InterfaceWord) -> Id {
         let location = usize::from(location);
-        self.state.flow.reuse(self.state.inputs.0[location]).unwrap_or_else(|| {
-            let ty = self.w.vector(member.element, 4);
-            let vector = self.w.op(S::Load, ty, [member.variable]);
-            self.state.inputs.0[location] = self.state.flow.cache(vector);
-            vector
-        })
+        if let Some(vector) = self.state.control.reuse(self.state.inputs.0[location]) {
+            return vector;
+        }
+        let ty = self.w.vector(member.element, 4);
+        let vector = self.w.op(S::Load, ty, [member.variable]);
+        self.state.inputs.0[location] = self.state.control.cache(vector);
+        vector
     }
 
     fn interpolate(&mut self, inst: &Inst, variable: Id) -> Id {
@@ -77,75 +81,61 @@ impl Lowering<'_> {
         }
     }
 
-    pub fn system(&mut self, inst: &Inst) -> Lowered {
-        use Capability::{DrawParameters, GroupNonUniform, SampleRateShading};
+    pub fn system(&mut self, inst: &Inst) -> LowerResult {
+        use Stage::{Compute, Fragment, Geometry, TessControl, TessEval, Vertex};
         let Immediate::System(system) = inst.immediate else { return Err("a system value of no kind") };
-        let is = |stages: &[shaderlift_host::Stage]| stages.contains(&self.reflection.stage);
-        let [compute, vertex, fragment] = {
-            use shaderlift_host::Stage::*;
-            [is(&[Compute, Task, Mesh]), is(&[Vertex]), is(&[Fragment])]
-        };
-        let (builtin, count, index, capability, is_available) = match system {
-            System::BankSize(bank) => {
-                return Ok(self.fixed_word(Block::ROOT, root::constant_size(self.constant_slot(bank)?), Type::I32));
+        // Each built-in comes with the number of its elements, and the index of the one that is read.
+        let scalar = |builtin: BuiltIn| (builtin, 1, 0);
+        let (builtin, count, index) = match (system, self.module.stage) {
+            (System::BankSize(bank), _) => {
+                let offset = root::constant_size(self.constant_slot(bank)?);
+                return Ok(self.fixed_word(UniformBlock::ROOT, offset, Type::I32));
             }
-            System::Lane => return Ok(self.lane()),
-            System::QuadLane => {
+            (System::Lane, _) => return Ok(self.lane()),
+            (System::QuadLane, _) => {
                 let operands = [self.lane(), self.w.u32(3)];
                 return Ok(self.w.typed(S::BitwiseAnd, Type::I32, operands));
             }
-            System::PrimitiveId if !compute && !vertex => {
+            (System::PrimitiveId, TessControl { .. } | TessEval(_) | Geometry(_) | Fragment(_)) => {
                 let member = self.member(Slot::PrimitiveId, StorageClass::Input)?;
                 return self.load_member(&member, None);
             }
-            System::SampleMask if fragment => {
+            (System::SampleMask, Fragment(_)) => {
                 let member = self.member(Slot::SampleMask, StorageClass::Input)?;
                 return self.load_member(&member, None);
             }
-            System::PrimitiveId | System::SampleMask => (BuiltIn::PrimitiveId, 1, 0, None, false),
-            System::LocalId(axis) => (BuiltIn::LocalInvocationId, 3, axis, None, compute),
-            System::LocalIndex => (BuiltIn::LocalInvocationIndex, 1, 0, None, compute),
-            System::GroupId(axis) => (BuiltIn::WorkgroupId, 3, axis, None, compute),
-            System::GroupCount(axis) => (BuiltIn::NumWorkgroups, 3, axis, None, compute),
-            System::Warp => (BuiltIn::SubgroupId, 1, 0, Some(GroupNonUniform), compute),
-            System::VertexIndex => (BuiltIn::VertexIndex, 1, 0, None, vertex),
-            System::InstanceIndex => (BuiltIn::InstanceIndex, 1, 0, None, vertex),
-            System::BaseVertex => (BuiltIn::BaseVertex, 1, 0, Some(DrawParameters), vertex),
-            System::BaseInstance => (BuiltIn::BaseInstance, 1, 0, Some(DrawParameters), vertex),
-            System::DrawIndex => (BuiltIn::DrawIndex, 1, 0, Some(DrawParameters), vertex),
-            System::Invocation => (
-                BuiltIn::InvocationId,
-                1,
-                0,
-                None,
-                matches!(self.module.stage, Stage::TessControl { .. } | Stage::Geometry(_)),
-            ),
-            System::PatchVertices => (
-                BuiltIn::PatchVertices,
-                1,
-                0,
-                None,
-                matches!(self.module.stage, Stage::TessControl { .. } | Stage::TessEval(_)),
-            ),
-            System::TessCoord(axis) => {
-                (BuiltIn::TessCoord, 3, axis, None, matches!(self.module.stage, Stage::TessEval(_)))
-            }
-            System::FragCoord(axis) => (BuiltIn::FragCoord, 4, axis, None, fragment),
-            System::PointCoord(axis) => (BuiltIn::PointCoord, 2, axis, None, fragment),
-            System::FrontFacing => (BuiltIn::FrontFacing, 1, 0, None, fragment),
-            System::SampleId => (BuiltIn::SampleId, 1, 0, Some(SampleRateShading), fragment),
-            System::SamplePosition(axis) => (BuiltIn::SamplePosition, 2, axis, Some(SampleRateShading), fragment),
+            (System::LocalId(axis), Compute { .. }) => (BuiltIn::LocalInvocationId, 3, axis),
+            (System::LocalIndex, Compute { .. }) => scalar(BuiltIn::LocalInvocationIndex),
+            (System::GroupId(axis), Compute { .. }) => (BuiltIn::WorkgroupId, 3, axis),
+            (System::GroupCount(axis), Compute { .. }) => (BuiltIn::NumWorkgroups, 3, axis),
+            (System::Warp, Compute { .. }) => scalar(BuiltIn::SubgroupId),
+            (System::VertexIndex, Vertex) => scalar(BuiltIn::VertexIndex),
+            (System::InstanceIndex, Vertex) => scalar(BuiltIn::InstanceIndex),
+            (System::BaseVertex, Vertex) => scalar(BuiltIn::BaseVertex),
+            (System::BaseInstance, Vertex) => scalar(BuiltIn::BaseInstance),
+            (System::DrawIndex, Vertex) => scalar(BuiltIn::DrawIndex),
+            (System::Invocation, TessControl { .. } | Geometry(_)) => scalar(BuiltIn::InvocationId),
+            (System::PatchVertices, TessControl { .. } | TessEval(_)) => scalar(BuiltIn::PatchVertices),
+            (System::TessCoord(axis), TessEval(_)) => (BuiltIn::TessCoord, 3, axis),
+            (System::FragCoord(axis), Fragment(_)) => (BuiltIn::FragCoord, 4, axis),
+            (System::PointCoord(axis), Fragment(_)) => (BuiltIn::PointCoord, 2, axis),
+            (System::FrontFacing, Fragment(_)) => scalar(BuiltIn::FrontFacing),
+            (System::SampleId, Fragment(_)) => scalar(BuiltIn::SampleId),
+            (System::SamplePosition(axis), Fragment(_)) => (BuiltIn::SamplePosition, 2, axis),
+            _ => return Err("this system value in this stage"),
         };
-        if !is_available {
-            return Err("this system value in this stage");
-        }
-        if let Some(capability) = capability {
-            self.w.require(capability);
+        match builtin {
+            BuiltIn::SubgroupId => self.w.require(Capability::GroupNonUniform),
+            BuiltIn::BaseVertex | BuiltIn::BaseInstance | BuiltIn::DrawIndex => {
+                self.w.require(Capability::DrawParameters)
+            }
+            BuiltIn::SampleId | BuiltIn::SamplePosition => self.w.require(Capability::SampleRateShading),
+            _ => {}
         }
         Ok(self.load_builtin(builtin, inst.ty, count, index.into()))
     }
 
-    /// One element of a built-in input of `count`.
+    /// Loads one element of a built-in input that has `count` of them.
     pub fn load_builtin(&mut self, builtin: BuiltIn, element: Type, count: usize, index: u32) -> Id {
         let ty = self.w.vector_of(element, count);
         let variable = self.builtin(builtin, StorageClass::Input, ty, element == Type::I32);

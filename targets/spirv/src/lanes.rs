@@ -3,8 +3,8 @@
 use rspirv::spirv::{BuiltIn, Capability, MemorySemantics, Op as S, Scope};
 use shaderlift_ir::{Immediate, Inst, Op, Stage, Type};
 
-use crate::function::{Lowered, Lowering};
-use crate::writer::Id;
+use crate::function::{LowerResult, Lowering};
+use crate::writer::{Id, NO_ID};
 
 impl Lowering<'_> {
     pub fn clock(&mut self) -> Id {
@@ -13,6 +13,7 @@ impl Lowering<'_> {
         self.w.typed(S::ReadClockKHR, Type::I64, [subgroup])
     }
 
+    /// Emits a vote, a ballot, a shuffle, or a test of this lane's bit in a mask.
     pub fn across_warp(&mut self, inst: &Inst) -> Id {
         let subgroup = self.w.u32(Scope::Subgroup as u32);
         let value = self.arg(inst, 0);
@@ -49,10 +50,12 @@ impl Lowering<'_> {
         }
     }
 
-    pub fn across_quad(&mut self, inst: &Inst) -> Lowered {
+    /// Emits a quad operation, a derivative, or an instruction about helper invocations.
+    pub fn across_quad(&mut self, inst: &Inst) -> LowerResult {
         if let Op::QuadSwap | Op::QuadBroadcast = inst.op {
             self.w.require(Capability::GroupNonUniformQuad);
             let (op, which) = match inst.op {
+                // The IR names a swap by the mask that it XORs with the lane, and SPIR-V counts the directions from 0.
                 Op::QuadSwap => (S::GroupNonUniformQuadSwap, inst.index() - 1),
                 _ => (S::GroupNonUniformQuadBroadcast, inst.index()),
             };
@@ -69,21 +72,22 @@ impl Lowering<'_> {
             Capability::DemoteToHelperInvocation
         });
         Ok(match inst.op {
-            Op::DerivX => self.core::<1>(S::DPdxFine, inst),
-            Op::DerivY => self.core::<1>(S::DPdyFine, inst),
-            Op::IsHelper => self.core::<0>(S::IsHelperInvocationEXT, inst),
+            Op::DerivX => self.same_operands::<1>(S::DPdxFine, inst),
+            Op::DerivY => self.same_operands::<1>(S::DPdyFine, inst),
+            Op::IsHelper => self.same_operands::<0>(S::IsHelperInvocationEXT, inst),
             _ => {
                 self.w.code.op(S::DemoteToHelperInvocation, []);
-                0
+                NO_ID
             }
         })
     }
 
+    /// Emits a barrier or a fence. It orders only the kinds of memory that invocations can share.
     pub fn synchronise(&mut self, inst: &Inst) -> Id {
         self.flush_outputs();
         let is_compute = matches!(self.module.stage, Stage::Compute { .. });
         let mut kinds = if is_compute { MemorySemantics::WORKGROUP_MEMORY } else { MemorySemantics::empty() };
-        if self.state.memory.communicates || inst.op == Op::Fence {
+        if self.state.memory.shares_writes || inst.op == Op::Fence {
             kinds |= MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
         }
         let has_group = is_compute || matches!(self.module.stage, Stage::TessControl { .. });
@@ -108,7 +112,7 @@ impl Lowering<'_> {
             let execution = self.w.u32(execution as u32);
             self.w.code.op(S::ControlBarrier, [execution, memory, kinds]);
         }
-        0
+        NO_ID
     }
 
     pub fn lane(&mut self) -> Id {

@@ -4,6 +4,7 @@
 //! Types, constants and variables are declared when first used.
 
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 mod arithmetic;
 mod backend;
@@ -12,6 +13,8 @@ mod capabilities;
 mod constants;
 mod control;
 mod debug;
+mod descriptors;
+mod direct;
 mod entry;
 mod function;
 mod images;
@@ -22,7 +25,6 @@ mod memory;
 mod meshing;
 mod outputs;
 mod patch;
-mod plain;
 mod tools;
 mod variables;
 mod writer;

@@ -4,8 +4,8 @@ use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode as Mode, Exec
 use shaderlift_host::reflection::Features;
 use shaderlift_ir::{Inst, Meshing, Op, Primitive, Slot, Type};
 
-use crate::function::{Lowered, Lowering};
-use crate::writer::{Id, Key, Writer};
+use crate::function::{LowerResult, Lowering};
+use crate::writer::{Id, Key, LocationKind, NO_ID, Writer};
 
 const PAYLOAD: StorageClass = StorageClass::TaskPayloadWorkgroupEXT;
 
@@ -27,7 +27,7 @@ pub(crate) fn declare_modes(w: &mut Writer, meshing: Meshing, entry: Id) -> Exec
 }
 
 /// An array of outputs, one for each vertex or primitive.
-struct Outputs {
+struct OutputArray {
     builtin: Option<BuiltIn>,
     location: u8,
     ty: Id,
@@ -36,14 +36,14 @@ struct Outputs {
 }
 
 impl Lowering<'_> {
-    pub fn meshing(&mut self, inst: &Inst) -> Lowered {
+    pub fn meshing(&mut self, inst: &Inst) -> LowerResult {
         let meshing = self.module.meshing.ok_or("a task or mesh instruction in another stage")?;
         let first = self.arg(inst, 0);
         let word = self.w.ty(Type::I32);
         match (inst.op, meshing) {
             (Op::LoadPayload | Op::StorePayload, _) => {
                 let payload = self.payload(meshing);
-                let pointer = self.w.chain(PAYLOAD, word, payload, &[first]);
+                let pointer = self.w.access_chain(PAYLOAD, word, payload, &[first]);
                 if inst.op == Op::LoadPayload {
                     return Ok(self.w.op(S::Load, word, [pointer]));
                 }
@@ -68,24 +68,24 @@ impl Lowering<'_> {
                 self.mesh_output(
                     inst,
                     topology,
-                    Outputs { builtin: None, location: 0, ty: word, count, is_per_primitive },
+                    OutputArray { builtin: None, location: 0, ty: word, count, is_per_primitive },
                 )?;
             }
             _ => return Err("a mesh's output in a task shader"),
         }
-        Ok(0)
+        Ok(NO_ID)
     }
 
     fn payload(&mut self, meshing: Meshing) -> Id {
         let (Meshing::Task { payload_bytes } | Meshing::Mesh { payload_bytes, .. }) = meshing;
-        self.w.once(Key::View(PAYLOAD, 0, 0), |w| {
+        self.w.get_or_declare(Key::Payload, |w| {
             let word = w.ty(Type::I32);
             let words = w.array(word, (payload_bytes / 4).max(1));
             w.variable(PAYLOAD, words, None)
         })
     }
 
-    fn mesh_output(&mut self, inst: &Inst, topology: Primitive, mut outputs: Outputs) -> Lowered<()> {
+    fn mesh_output(&mut self, inst: &Inst, topology: Primitive, mut outputs: OutputArray) -> LowerResult<()> {
         let word = self.w.ty(Type::I32);
         let float = self.w.ty(Type::F32);
         let vector = self.w.ty(Type::F32x4);
@@ -110,7 +110,8 @@ impl Lowering<'_> {
             (Op::PrimitiveOutput, Some(Slot::PrimitiveId), _) => (Some(BuiltIn::PrimitiveId), word, None),
             _ => return Err("this output of a mesh"),
         };
-        (outputs.builtin, outputs.ty) = (builtin, ty);
+        outputs.builtin = builtin;
+        outputs.ty = ty;
         let variable = self.output_array(&outputs, inst.op);
         let element = self.arg(inst, 0);
         let stored = if component.is_some() { float } else { ty };
@@ -121,18 +122,23 @@ impl Lowering<'_> {
             }
             _ => self.value_as(inst.arg(1), stored),
         };
-        let path = [element, component.map_or(0, |component| self.w.u32(component.into()))];
-        let pointer = self.w.chain(StorageClass::Output, stored, variable, &path[..=usize::from(component.is_some())]);
+        let path: &[Id] = match component {
+            Some(component) => &[element, self.w.u32(component.into())],
+            None => &[element],
+        };
+        let pointer = self.w.access_chain(StorageClass::Output, stored, variable, path);
         self.w.code.op(S::Store, [pointer, value]);
         Ok(())
     }
 
-    fn output_array(&mut self, outputs: &Outputs, op: Op) -> Id {
+    fn output_array(&mut self, outputs: &OutputArray, op: Op) -> Id {
         let class = StorageClass::Output;
-        let key = outputs.builtin.map_or(Key::Location(class, outputs.location, outputs.is_per_primitive), |builtin| {
-            Key::Builtin(builtin, class)
-        });
-        self.w.once(key, |w| {
+        let key = match outputs.builtin {
+            Some(builtin) => Key::Builtin(builtin, class),
+            None if outputs.is_per_primitive => Key::Location(class, outputs.location, LocationKind::Primitive),
+            None => Key::Location(class, outputs.location, LocationKind::Vertex),
+        };
+        self.w.get_or_declare(key, |w| {
             let array = w.array(outputs.ty, outputs.count);
             let variable = w.variable(class, array, None);
             match outputs.builtin {

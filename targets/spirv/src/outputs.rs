@@ -1,36 +1,39 @@
 //! A stage's outputs.
 //!
-//! Words that are written together are stored as one vector. The first store of each location is always whole, and
-//! gives (0, 0, 0, 1) to the words that have no value yet.
+//! The IR writes an output one word at a time. Those writes are held back until the block ends or something could
+//! observe them, so that a location's four words become one store. The first store of each location is always whole,
+//! and supplies (0, 0, 0, 1) for the words that have no value yet.
 
 use rspirv::spirv::{BuiltIn, Op as S, StorageClass};
 use shaderlift_host::reflection::{Builtins, NumberClass, Rate};
 use shaderlift_ir::{Inst, Op, Slot, Stage, Type, Value};
 
-use crate::function::{Lowered, Lowering};
-use crate::variables::Member;
-use crate::writer::Id;
+use crate::function::{LowerResult, Lowering};
+use crate::variables::InterfaceWord;
+use crate::writer::{Id, NO_ID};
 
 /// The position is treated as one more location, after the generic ones.
 const POSITION: usize = 32;
+const ALL_COMPONENTS: u32 = 0b1111;
 
 #[derive(Clone, Copy)]
 struct Location {
-    member: Member,
+    member: InterfaceWord,
     /// A bit for each word that the shader writes anywhere.
     written: u32,
     defaults: [Id; 4],
-    /// The words that wait to be stored, or 0.
+    /// The words that wait to be stored. The others are [`NO_ID`].
     pending: [Id; 4],
 }
 
+/// The writes that are held back.
 pub(crate) struct Outputs {
     locations: [Option<Location>; POSITION + 1],
     /// A bit for each location that has words waiting, or has never been stored.
     dirty: u64,
     is_first_flush: bool,
     /// In a geometry shader, each output and the private variable that keeps its value between vertices.
-    shadows: Vec<(Member, Id)>,
+    shadows: Vec<(InterfaceWord, Id)>,
 }
 
 impl Default for Outputs {
@@ -40,7 +43,8 @@ impl Default for Outputs {
 }
 
 impl Lowering<'_> {
-    pub fn begin_outputs(&mut self) -> Lowered<()> {
+    /// Declares the outputs, and writes those that the host needs and the code may leave out.
+    pub fn begin_outputs(&mut self) -> LowerResult<()> {
         let reflection = self.reflection;
         let stage = self.module.stage;
         let is_fragment = matches!(stage, Stage::Fragment(_));
@@ -56,7 +60,7 @@ impl Lowering<'_> {
         if is_fragment || matches!(stage, Stage::Compute { .. }) {
             return Ok(());
         }
-        self.declare_location(POSITION, Slot::Position(0), 0xf, NumberClass::Float)?;
+        self.declare_location(POSITION, Slot::Position(0), ALL_COMPONENTS, NumberClass::Float)?;
         let interface = &reflection.interface;
         // The topology is not known yet, and points need a size.
         if stage == Stage::Vertex && !interface.writes.contains(Builtins::POINT_SIZE) {
@@ -65,9 +69,8 @@ impl Lowering<'_> {
             self.store_member(&member, one);
         }
         // A distance in a gap between the written ones must not clip.
-        for index in (0..u32::BITS - interface.clip_distances.leading_zeros())
-            .filter(|index| interface.clip_distances >> index & 1 == 0)
-        {
+        let distance_count = u32::BITS - interface.clip_distances.leading_zeros();
+        for index in (0..distance_count).filter(|index| interface.clip_distances & 1 << index == 0) {
             let member = self.output_member(Slot::ClipDistance(index as u8))?;
             let zero = self.w.constant(Type::F32, 0);
             self.store_member(&member, zero);
@@ -91,18 +94,18 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn declare_location(&mut self, index: usize, slot: Slot, written: u32, class: NumberClass) -> Lowered<()> {
+    fn declare_location(&mut self, index: usize, slot: Slot, written: u32, class: NumberClass) -> LowerResult<()> {
         let member = self.output_member(slot)?;
         let one = if class == NumberClass::Float { 1f32.to_bits() } else { 1 };
         let [zero, one] = [0, one].map(|bits| self.w.constant_as(member.element, Type::I32, bits.into()));
         let outputs = &mut self.state.outputs;
         outputs.locations[index] =
-            Some(Location { member, written, defaults: [zero, zero, zero, one], pending: [0; 4] });
+            Some(Location { member, written, defaults: [zero, zero, zero, one], pending: [NO_ID; 4] });
         outputs.dirty |= 1 << index;
         Ok(())
     }
 
-    pub fn output(&mut self, value: Value, inst: &Inst) -> Lowered {
+    pub fn output(&mut self, value: Value, inst: &Inst) -> LowerResult {
         if !self.is_entry() {
             return Err("an output in a called function");
         }
@@ -114,7 +117,7 @@ impl Lowering<'_> {
             _ => {}
         }
         if let (Op::Output, Some(slot)) = (inst.op, inst.slot()) {
-            return self.write_output(slot, inst.arg(0)).map(|()| 0);
+            return self.write_output(slot, inst.arg(0)).map(|()| NO_ID);
         }
         self.flush_outputs();
         match (inst.op, inst.slot()) {
@@ -136,10 +139,10 @@ impl Lowering<'_> {
             }
             _ => self.w.code.op(S::EndPrimitive, []),
         }
-        Ok(0)
+        Ok(NO_ID)
     }
 
-    fn write_output(&mut self, slot: Slot, value: Value) -> Lowered<()> {
+    fn write_output(&mut self, slot: Slot, value: Value) -> LowerResult<()> {
         let (index, component) = match slot {
             Slot::Generic(word) | Slot::Color(word) => (usize::from(word / 4), word % 4),
             Slot::Position(component) => (POSITION, component),
@@ -176,12 +179,13 @@ impl Lowering<'_> {
             let pending = std::mem::take(&mut location.pending);
             let Location { member, written, defaults, .. } = *location;
             let store = |this: &mut Self, component: Option<u32>, value: Id| {
-                let pointer = this.member_pointer(&Member { component, ..member }, vertex);
+                let pointer = this.member_pointer(&InterfaceWord { component, ..member }, vertex);
                 this.w.code.op(S::Store, [pointer, value]);
             };
-            if is_first || (0..4).all(|word| pending[word] != 0 || written >> word & 1 == 0) {
+            let is_complete = (0..4).all(|word| pending[word] != NO_ID || written & 1 << word == 0);
+            if is_first || is_complete {
                 let words: [Id; 4] =
-                    std::array::from_fn(|word| if pending[word] == 0 { defaults[word] } else { pending[word] });
+                    std::array::from_fn(|word| if pending[word] == NO_ID { defaults[word] } else { pending[word] });
                 let vector = if words == defaults {
                     self.w.constant_vector(member.whole, &words)
                 } else {
@@ -189,38 +193,44 @@ impl Lowering<'_> {
                 };
                 store(self, None, vector);
             } else {
-                for (component, word) in (0..).zip(pending).filter(|(_, word)| *word != 0) {
+                for (component, word) in (0..).zip(pending).filter(|(_, word)| *word != NO_ID) {
                     store(self, Some(component), word);
                 }
             }
         }
     }
 
-    fn store_member(&mut self, member: &Member, word: Id) {
+    fn store_member(&mut self, member: &InterfaceWord, word: Id) {
         let vertex = if member.is_per_vertex { self.own_vertex() } else { None };
         let pointer = self.member_pointer(member, vertex);
         self.w.code.op(S::Store, [pointer, word]);
     }
 
-    /// The control point that a tessellation control invocation writes.
+    /// Returns the control point that a tessellation control invocation writes.
     fn own_vertex(&mut self) -> Option<Id> {
-        matches!(self.module.stage, Stage::TessControl { .. })
-            .then(|| self.load_builtin(BuiltIn::InvocationId, Type::I32, 1, 0))
+        match self.module.stage {
+            Stage::TessControl { .. } => Some(self.load_builtin(BuiltIn::InvocationId, Type::I32, 1, 0)),
+            _ => None,
+        }
     }
 
-    /// Emitting a vertex leaves SPIR-V's outputs undefined, so a geometry shader works on copies.
-    fn output_member(&mut self, slot: Slot) -> Lowered<Member> {
+    /// Returns where an output is written. Emitting a vertex leaves SPIR-V's outputs undefined, so a geometry shader works on
+    /// copies.
+    fn output_member(&mut self, slot: Slot) -> LowerResult<InterfaceWord> {
         let member = self.member(slot, StorageClass::Output)?;
         if !matches!(self.module.stage, Stage::Geometry(_)) {
             return Ok(member);
         }
         let shadows = &mut self.state.outputs.shadows;
         let known = shadows.iter().find(|(output, _)| output.variable == member.variable).map(|(_, shadow)| *shadow);
-        let variable = known.unwrap_or_else(|| {
-            let shadow = self.w.variable(StorageClass::Private, member.whole, None);
-            shadows.push((member, shadow));
-            shadow
-        });
-        Ok(Member { variable, class: StorageClass::Private, ..member })
+        let variable = match known {
+            Some(shadow) => shadow,
+            None => {
+                let shadow = self.w.variable(StorageClass::Private, member.whole, None);
+                shadows.push((member, shadow));
+                shadow
+            }
+        };
+        Ok(InterfaceWord { variable, class: StorageClass::Private, ..member })
     }
 }

@@ -1,4 +1,6 @@
-//! Whether hand-written SPIR-V can run under the reflection of the module that it replaces.
+//! Checks that a user's own SPIR-V can run under the reflection of the module that it replaces.
+//!
+//! The host binds resources by that reflection. So a patch may use fewer bindings than the original, but no others.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,20 +29,22 @@ pub(crate) fn check_patch(replaced: &[u8], patch: &[u8], reflection: &mut Reflec
     Ok(())
 }
 
-/// The model and the name of each.
+/// Returns the execution model and the name of each entry point.
 fn entry_points(module: &Module) -> Vec<[Option<&Operand>; 2]> {
     module.entry_points.iter().map(|entry| [entry.operands.first(), entry.operands.get(2)]).collect()
 }
 
+/// Returns the set and the binding of each variable that has them.
 fn bindings(module: &Module) -> BTreeSet<[u32; 2]> {
-    let mut places: BTreeMap<u32, [u32; 2]> = BTreeMap::new();
+    let mut by_variable: BTreeMap<u32, [u32; 2]> = BTreeMap::new();
     for annotation in &module.annotations {
         if let [Operand::IdRef(variable), Operand::Decoration(kind), Operand::LiteralBit32(number)] =
             annotation.operands[..]
-            && let Some(index) = [Decoration::DescriptorSet, Decoration::Binding].iter().position(|it| *it == kind)
+            && matches!(kind, Decoration::DescriptorSet | Decoration::Binding)
         {
-            places.entry(variable).or_default()[index] = number;
+            let [set, binding] = by_variable.entry(variable).or_default();
+            if kind == Decoration::DescriptorSet { *set = number } else { *binding = number }
         }
     }
-    places.into_values().collect()
+    by_variable.into_values().collect()
 }

@@ -51,7 +51,7 @@ fn classify(error: spirv_tools::Error) -> ValidationError {
     ValidationError::Invalid(message.lines().next().unwrap_or_default().to_owned())
 }
 
-/// A module as text, an instruction a line.
+/// Returns a module as text, with one instruction on each line.
 pub(crate) fn disassemble(bytes: &[u8]) -> Result<String, ValidationError> {
     let mut module = rspirv::dr::load_bytes(bytes).map_err(|why| ValidationError::Invalid(why.to_string()))?;
     module.header = None;

@@ -7,14 +7,38 @@ use rspirv::spirv::{BuiltIn, Capability, Decoration, Op as S, StorageClass};
 use shaderlift_host::reflection::{FragmentFlags, NumberClass, Rate};
 use shaderlift_ir::{Interpolation, Slot, Stage, Type};
 
-use crate::function::{Lowered, Lowering};
-use crate::writer::{Id, Key};
+use crate::function::{LowerResult, Lowering};
+use crate::writer::{Id, Key, LocationKind};
+
+/// A word of each generic location whose variable has been declared. This saves a hash lookup for each access.
+#[derive(Default)]
+pub(crate) struct Locations {
+    inputs: Vec<Option<InterfaceWord>>,
+    outputs: Vec<Option<InterfaceWord>>,
+}
+
+impl Locations {
+    pub fn reset(&mut self) {
+        self.inputs.clear();
+        self.outputs.clear();
+    }
+
+    fn entry(&mut self, class: StorageClass, location: u8) -> &mut Option<InterfaceWord> {
+        let entries = if class == StorageClass::Input { &mut self.inputs } else { &mut self.outputs };
+        let location = usize::from(location);
+        if entries.len() <= location {
+            entries.resize(location + 1, None);
+        }
+        &mut entries[location]
+    }
+}
 
 /// The most control points of a patch.
 const PATCH_VERTICES: u32 = 32;
 
+/// Where one word of an input or an output lies.
 #[derive(Clone, Copy)]
-pub(crate) struct Member {
+pub(crate) struct InterfaceWord {
     pub variable: Id,
     pub class: StorageClass,
     /// The type of the word.
@@ -28,19 +52,18 @@ pub(crate) struct Member {
 }
 
 impl Lowering<'_> {
-    pub fn member(&mut self, slot: Slot, class: StorageClass) -> Lowered<Member> {
+    /// Returns where an input or an output lies, and declares its variable the first time.
+    pub fn member(&mut self, slot: Slot, class: StorageClass) -> LowerResult<InterfaceWord> {
         let Slot::Generic(word) = slot else { return self.declare_member(slot, class) };
-        let place = 2 * usize::from(word / 4) + usize::from(class == StorageClass::Input);
-        let known = match self.state.locations.get(place) {
-            Some(&Some(known)) => known,
-            _ => self.declare_member(slot, class)?,
-        };
-        self.state.locations.resize(self.state.locations.len().max(place + 1), None);
-        self.state.locations[place] = Some(known);
-        Ok(Member { component: Some((word % 4).into()), ..known })
+        if let Some(neighbour) = *self.state.locations.entry(class, word / 4) {
+            return Ok(InterfaceWord { component: Some((word % 4).into()), ..neighbour });
+        }
+        let member = self.declare_member(slot, class)?;
+        *self.state.locations.entry(class, word / 4) = Some(member);
+        Ok(member)
     }
 
-    fn declare_member(&mut self, slot: Slot, class: StorageClass) -> Lowered<Member> {
+    fn declare_member(&mut self, slot: Slot, class: StorageClass) -> LowerResult<InterfaceWord> {
         let stage = self.module.stage;
         let is_input = class == StorageClass::Input;
         let is_of_vertex =
@@ -54,7 +77,10 @@ impl Lowering<'_> {
             _ => None,
         };
         let (element, whole, component) = self.layout(slot, is_input);
-        let ty = vertices.map_or(whole, |vertices| self.w.array(whole, vertices));
+        let ty = match vertices {
+            Some(vertices) => self.w.array(whole, vertices),
+            None => whole,
+        };
         let variable = match slot {
             Slot::Generic(word) | Slot::Color(word) | Slot::Patch(word) => self.location(slot, word / 4, class, ty),
             _ => {
@@ -63,22 +89,24 @@ impl Lowering<'_> {
                 self.builtin(builtin, class, ty, is_integer)
             }
         };
-        Ok(Member { variable, class, element, whole, component, is_per_vertex: vertices.is_some() })
+        Ok(InterfaceWord { variable, class, element, whole, component, is_per_vertex: vertices.is_some() })
     }
 
-    /// A pointer to the word, or to all of one vertex's words if the member names no component.
-    pub fn member_pointer(&mut self, member: &Member, vertex: Option<Id>) -> Id {
+    /// Returns a pointer to the word, or to all of one vertex's words if the member names no component.
+    pub fn member_pointer(&mut self, member: &InterfaceWord, vertex: Option<Id>) -> Id {
         let vertex = vertex.filter(|_| member.is_per_vertex);
-        let mut path = [0; 2];
-        let mut length = 0;
-        for index in [vertex, member.component.map(|component| self.w.u32(component))].into_iter().flatten() {
-            (path[length], length) = (index, length + 1);
-        }
-        let ty = if member.component.is_some() { member.element } else { member.whole };
-        self.w.chain(member.class, ty, member.variable, &path[..length])
+        let Some(component) = member.component else {
+            return self.w.access_chain(member.class, member.whole, member.variable, vertex.as_slice());
+        };
+        let component = self.w.u32(component);
+        let path: &[Id] = match vertex {
+            Some(vertex) => &[vertex, component],
+            None => &[component],
+        };
+        self.w.access_chain(member.class, member.element, member.variable, path)
     }
 
-    pub fn load_member(&mut self, member: &Member, vertex: Option<Id>) -> Lowered {
+    pub fn load_member(&mut self, member: &InterfaceWord, vertex: Option<Id>) -> LowerResult {
         if member.is_per_vertex && vertex.is_none() {
             return Err("a read of a vertex that is not named");
         }
@@ -94,9 +122,10 @@ impl Lowering<'_> {
         self.module.interpolation.get(usize::from(location)).copied().unwrap_or_default()
     }
 
+    /// Returns the variable of a built-in, and declares it the first time.
     pub fn builtin(&mut self, builtin: BuiltIn, class: StorageClass, ty: Id, is_integer: bool) -> Id {
         let is_fragment_input = class == StorageClass::Input && matches!(self.module.stage, Stage::Fragment(_));
-        self.w.once(Key::Builtin(builtin, class), |w| {
+        self.w.get_or_declare(Key::Builtin(builtin, class), |w| {
             let variable = w.variable(class, ty, None);
             w.decorate_with(variable, Decoration::BuiltIn, builtin as u32);
             match builtin {
@@ -109,7 +138,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// The types of a word and of its variable, and its place there.
+    /// Returns the type of a word, the type of its variable, and the word's index there.
     fn layout(&mut self, slot: Slot, is_input: bool) -> (Id, Id, Option<u32>) {
         let reflection = self.reflection;
         let interface = &self.reflection.interface;
@@ -142,6 +171,7 @@ impl Lowering<'_> {
         (element, self.w.array(element, length), Some(index.into()))
     }
 
+    /// Returns the variable at a location, and declares it the first time.
     fn location(&mut self, slot: Slot, location: u8, class: StorageClass, ty: Id) -> Id {
         let is_fragment_input = class == StorageClass::Input && matches!(self.module.stage, Stage::Fragment(_));
         let interpolation = is_fragment_input.then(|| self.interpolation(location));
@@ -152,11 +182,14 @@ impl Lowering<'_> {
                 .iter()
                 .any(|input| (input.location, input.rate) == (location.into(), Rate::Primitive));
         let is_per_sample = self.reflection.interface.fragment.contains(FragmentFlags::PER_SAMPLE);
-        let is_source = !is_fragment_input && self.reflection.interface.fragment.contains(FragmentFlags::DUAL_SOURCE);
-        self.w.once(Key::Location(class, location, slot.is_per_patch()), |w| {
+        // With dual-source blending, both colours have location 0 and differ in their index.
+        let is_blend_source =
+            !is_fragment_input && self.reflection.interface.fragment.contains(FragmentFlags::DUAL_SOURCE);
+        let kind = if slot.is_per_patch() { LocationKind::Patch } else { LocationKind::Vertex };
+        self.w.get_or_declare(Key::Location(class, location, kind), |w| {
             let variable = w.variable(class, ty, None);
-            w.decorate_with(variable, Decoration::Location, if is_source { 0 } else { location.into() });
-            if is_source {
+            w.decorate_with(variable, Decoration::Location, if is_blend_source { 0 } else { location.into() });
+            if is_blend_source {
                 w.decorate_with(variable, Decoration::Index, location.into());
             }
             match interpolation {
@@ -177,8 +210,8 @@ impl Lowering<'_> {
         })
     }
 
-    /// Also declares the capability that the built-in needs in this stage.
-    fn builtin_of(&mut self, slot: Slot, is_input: bool) -> Lowered<BuiltIn> {
+    /// Returns the built-in for a slot, and declares the capability that it needs in this stage.
+    fn builtin_of(&mut self, slot: Slot, is_input: bool) -> LowerResult<BuiltIn> {
         use Stage::*;
         let (builtin, capability) = match (slot, self.module.stage, is_input) {
             (_, Compute { .. }, _) | (_, Vertex, true) => return Err("this built-in in this stage"),

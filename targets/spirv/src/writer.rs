@@ -1,4 +1,8 @@
-//! The sections of a SPIR-V module as plain words, and the table that declares each type and constant once.
+//! The sections of a SPIR-V module as plain words, and the tables that declare each type and constant once.
+//!
+//! SPIR-V wants its declarations in a fixed order before the code, but the emitter learns what it needs only as it
+//! goes. So each section is a buffer of its own, and they are joined at the end. Asking for `ty(Type::F64)` in the
+//! middle of a function, for example, appends a type to one section and a capability to another.
 
 use rspirv::spirv::{self, Capability, Decoration, Op, StorageClass};
 use rustc_hash::FxHashMap;
@@ -7,76 +11,138 @@ use shaderlift_ir::Type;
 
 use crate::capabilities;
 
-/// A SPIR-V result id. 0 stands for none yet.
+/// A SPIR-V result id.
 pub(crate) type Id = u32;
+
+/// SPIR-V never uses 0. It stands for the result of an instruction that has none, and for what is not declared yet.
+pub(crate) const NO_ID: Id = 0;
 
 const MAX_IDS: Id = 0x3f_ffff;
 const VERSION_1_6: u32 = 0x0001_0600;
 /// The import of GLSL.std.450, which every module has.
 pub(crate) const GLSL: Id = 1;
 
+/// An instruction's first word holds its opcode, and from this bit on its length in words.
+const LENGTH_SHIFT: u32 = 16;
+
+/// Returns the first word of an instruction.
+#[inline(always)]
+pub(crate) fn first_word(opcode: u32, length: usize) -> u32 {
+    (length as u32) << LENGTH_SHIFT | opcode
+}
+
+/// A run of instructions.
 #[derive(Default)]
-pub(crate) struct Section(pub Vec<u32>, /* the length of its longest list */ usize);
+pub(crate) struct Section {
+    pub words: Vec<u32>,
+    /// The length of its longest instruction, among those whose length varies.
+    longest: usize,
+}
 
 impl Section {
+    /// Appends an instruction of a fixed length.
     #[inline(always)]
     pub fn op<const N: usize>(&mut self, op: Op, operands: [u32; N]) {
-        let mut words = [(N as u32 + 1) << 16 | op as u32; 8];
+        let mut words = [first_word(op as u32, N + 1); 8];
         words[1..=N].copy_from_slice(&operands);
-        self.0.extend_from_slice(&words[..=N]);
+        self.words.extend_from_slice(&words[..=N]);
     }
 
     /// Starts an instruction whose length is not yet known. [`Self::end`] takes the result.
     #[inline]
     pub fn begin(&mut self, op: Op, operands: &[u32]) -> usize {
-        let start = self.0.len();
-        self.0.push(op as u32);
-        self.0.extend_from_slice(operands);
+        let start = self.words.len();
+        self.words.push(op as u32);
+        self.words.extend_from_slice(operands);
         start
     }
 
     #[inline]
     pub fn end(&mut self, start: usize) {
-        let length = self.0.len() - start;
-        self.0[start] |= (length as u32) << 16;
-        self.1 = self.1.max(length);
+        let length = self.words.len() - start;
+        self.words[start] |= (length as u32) << LENGTH_SHIFT;
+        self.longest = self.longest.max(length);
     }
 
+    /// Appends an instruction whose operands are `head` and then `tail`.
     #[inline]
     pub fn list(&mut self, op: Op, head: &[u32], tail: &[u32]) {
         let start = self.begin(op, head);
-        self.0.extend_from_slice(tail);
+        self.words.extend_from_slice(tail);
         self.end(start);
     }
 
+    /// Appends an instruction with a string among its operands. A string ends with one to four zero bytes.
     pub fn with_text(&mut self, op: Op, head: &[u32], text: &str, tail: &[u32]) {
         let start = self.begin(op, head);
         let byte = |at: usize| text.as_bytes().get(at).copied().unwrap_or(0);
-        self.0.extend((0..=text.len() / 4).map(|word| u32::from_le_bytes(std::array::from_fn(|i| byte(4 * word + i)))));
-        self.0.extend_from_slice(tail);
+        self.words.extend(
+            (0..=text.len() / 4).map(|word| u32::from_le_bytes(std::array::from_fn(|index| byte(4 * word + index)))),
+        );
+        self.words.extend_from_slice(tail);
         self.end(start);
     }
 }
 
-/// Anything that is declared once, other than a scalar constant.
+/// Identifies anything that is declared once, other than a scalar constant or a pointer type.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
     /// An opcode and its operands, padded with zeros.
     Declaration(Op, [u32; 4]),
+    /// The operands of an image type.
     Image([u32; 7]),
-    /// An array with a stride, of this many elements or (0) of any number.
-    LaidOutArray(Id, u32),
-    /// A struct of one member at offset 0, and whether it is coherent.
-    Block(Id, bool),
+    /// An array with a stride. A count of 0 leaves its length open.
+    LaidOutArray {
+        element: Id,
+        stride: u32,
+        count: u32,
+    },
+    /// A struct of one member at offset 0.
+    Block {
+        member: Id,
+        is_coherent: bool,
+    },
     Builtin(spirv::BuiltIn, StorageClass),
-    /// An input or output, and whether it is per patch.
-    Location(StorageClass, u8, bool),
-    /// A view of a memory space, by its binding and the type of its elements.
-    View(StorageClass, u32, u32),
+    /// An input or an output at a location.
+    Location(StorageClass, u8, LocationKind),
+    /// A constant bank or the root block.
+    UniformBlock {
+        binding: u32,
+    },
+    /// A storage buffer, seen as an array of one type.
+    Buffer {
+        binding: u32,
+        element: Id,
+    },
+    /// Shared memory, seen as an array of one type.
+    Shared {
+        element: Id,
+    },
+    LocalMemory,
+    ProgramData,
+    Payload,
+    BoundImage {
+        binding: u32,
+        is_coherent: bool,
+    },
+    BoundSampler {
+        binding: u32,
+    },
     /// A heap, by the type of its elements.
     Heap(Id),
 }
 
+/// Tells apart the variables that may have the same location.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum LocationKind {
+    Vertex,
+    Patch,
+    Primitive,
+    /// A fragment's input at each vertex of its triangle.
+    Corners,
+}
+
+/// A module under construction. It keeps its memory from one module to the next.
 #[derive(Default)]
 pub(crate) struct Writer {
     pub modes: Section,
@@ -91,9 +157,9 @@ pub(crate) struct Writer {
     last_id: Id,
     types: [Id; Type::ALL.len()],
     constants: FxHashMap<(Id, u64), Id>,
-    /// In front of `constants`, for indices.
+    /// The ids of the integers below 32. Indices are asked for so often that a hash lookup would show.
     small_numbers: [Id; 32],
-    /// By class and pointee. Every access asks for one, so they have a key that is quick to hash.
+    /// The pointer types, by class and pointee. Every access asks for one, so they have a key that is quick to hash.
     pointers: FxHashMap<(u32, Id), Id>,
     declared: FxHashMap<Key, Id>,
 }
@@ -101,22 +167,24 @@ pub(crate) struct Writer {
 impl Writer {
     pub fn clear(&mut self) {
         for section in [&mut self.modes, &mut self.names, &mut self.annotations, &mut self.globals, &mut self.code] {
-            section.0.clear();
-            section.1 = 0;
+            section.words.clear();
+            section.longest = 0;
         }
-        (self.features, self.last_id, self.types) = (Features::empty(), GLSL, Default::default());
+        self.features = Features::empty();
+        self.last_id = GLSL;
+        self.types.fill(NO_ID);
         self.capabilities.clear();
         self.variables.clear();
         self.constants.clear();
-        self.small_numbers.fill(0);
+        self.small_numbers.fill(NO_ID);
         self.pointers.clear();
         self.declared.clear();
         self.require(Capability::Shader);
     }
 
-    /// Holds the module to the limits of the format itself.
+    /// Checks the module against the limits of the format itself.
     pub fn check_size(&self) -> Result<(), &'static str> {
-        if self.globals.1.max(self.code.1) > u16::MAX.into() {
+        if self.globals.longest.max(self.code.longest) > u16::MAX.into() {
             return Err("a table of over 65,532 words, or a join of over 32,766 ways");
         }
         if self.last_id >= MAX_IDS { Err("a shader of over 4,194,302 operations") } else { Ok(()) }
@@ -124,8 +192,8 @@ impl Writer {
 
     /// Replaces `out` with the module's little-endian bytes.
     pub fn assemble(&self, model: spirv::ExecutionModel, entry: Id, head: &mut Section, out: &mut Vec<u8>) {
-        head.0.clear();
-        head.0.extend([spirv::MAGIC_NUMBER, VERSION_1_6, 0, self.last_id + 1, 0]);
+        head.words.clear();
+        head.words.extend([spirv::MAGIC_NUMBER, VERSION_1_6, 0, self.last_id + 1, 0]);
         for &capability in &self.capabilities {
             head.op(Op::Capability, [capability as u32]);
         }
@@ -146,16 +214,18 @@ impl Writer {
         );
         out.clear();
         for section in [&*head, &self.modes, &self.names, &self.annotations, &self.globals, &self.code] {
-            out.extend(section.0.iter().flat_map(|word| word.to_le_bytes()));
+            out.extend(section.words.iter().flat_map(|word| word.to_le_bytes()));
         }
     }
 
+    /// Returns a new id.
     #[inline]
     pub fn id(&mut self) -> Id {
         self.last_id += 1;
         self.last_id
     }
 
+    /// Declares a capability, and records the features that it needs of the host.
     pub fn require(&mut self, capability: Capability) {
         if !self.capabilities.contains(&capability) {
             self.capabilities.push(capability);
@@ -172,8 +242,8 @@ impl Writer {
         self.annotations.op(Op::Decorate, [id, decoration as u32, operand]);
     }
 
-    /// What `declare` gave for this key, now or before.
-    pub fn once(&mut self, key: Key, declare: impl FnOnce(&mut Self) -> Id) -> Id {
+    /// Returns the id that has this key, and calls `declare` for it the first time.
+    pub fn get_or_declare(&mut self, key: Key, declare: impl FnOnce(&mut Self) -> Id) -> Id {
         if let Some(&id) = self.declared.get(&key) {
             return id;
         }
@@ -182,23 +252,23 @@ impl Writer {
         id
     }
 
-    /// A new type.
+    /// Declares a new type.
     pub fn declare(&mut self, op: Op, operands: &[u32]) -> Id {
         let id = self.id();
         self.globals.list(op, &[id], operands);
         id
     }
 
-    /// The one type with these (at most four) operands.
+    /// Returns the one type with these operands, of which there are at most four.
     pub fn unique(&mut self, op: Op, operands: &[u32]) -> Id {
-        self.once(Key::Declaration(op, padded(operands)), |writer| writer.declare(op, operands))
+        self.get_or_declare(Key::Declaration(op, padded(operands)), |writer| writer.declare(op, operands))
     }
 
-    /// Integers are declared unsigned: each instruction says how it reads them.
+    /// Returns the id of an IR type. Integers are declared unsigned, since each instruction says how it reads them.
     #[inline]
     pub fn ty(&mut self, ty: Type) -> Id {
         match self.types[ty as usize] {
-            0 => self.declare_type(ty),
+            NO_ID => self.declare_type(ty),
             id => id,
         }
     }
@@ -223,10 +293,10 @@ impl Writer {
     }
 
     pub fn uses(&self, ty: Type) -> bool {
-        self.types[ty as usize] != 0
+        self.types[ty as usize] != NO_ID
     }
 
-    /// The 32-bit type of a texel, attribute or colour.
+    /// Returns the 32-bit type of a texel, an attribute or a colour.
     pub fn number(&mut self, class: NumberClass) -> Id {
         match class {
             NumberClass::Float => self.ty(Type::F32),
@@ -235,7 +305,7 @@ impl Writer {
         }
     }
 
-    /// A vector, or for one element the element itself.
+    /// Returns a vector type, or for one element the element's own type.
     pub fn vector(&mut self, element: Id, count: usize) -> Id {
         if count == 1 { element } else { self.unique(Op::TypeVector, &[element, count as u32]) }
     }
@@ -250,20 +320,23 @@ impl Writer {
         self.unique(Op::TypeArray, &[element, count])
     }
 
-    /// An array in memory that the host or another view sees too. A count of 0 leaves its length open.
+    /// Returns the type of an array that the host or another view sees too. A count of 0 leaves its length open.
     pub fn laid_out_array(&mut self, element: Id, stride: u32, count: u32) -> Id {
-        self.once(Key::LaidOutArray(element, count), |writer| {
-            let array = match (count != 0).then(|| writer.u32(count)) {
-                Some(count) => writer.declare(Op::TypeArray, &[element, count]),
-                None => writer.declare(Op::TypeRuntimeArray, &[element]),
+        self.get_or_declare(Key::LaidOutArray { element, stride, count }, |writer| {
+            let array = if count == 0 {
+                writer.declare(Op::TypeRuntimeArray, &[element])
+            } else {
+                let count = writer.u32(count);
+                writer.declare(Op::TypeArray, &[element, count])
             };
             writer.decorate_with(array, Decoration::ArrayStride, stride);
             array
         })
     }
 
+    /// Returns the struct type that wraps a buffer's one member.
     pub fn block(&mut self, member: Id, is_coherent: bool) -> Id {
-        self.once(Key::Block(member, is_coherent), |writer| {
+        self.get_or_declare(Key::Block { member, is_coherent }, |writer| {
             let block = writer.declare(Op::TypeStruct, &[member]);
             writer.decorate(block, Decoration::Block);
             writer.annotations.op(Op::MemberDecorate, [block, 0, Decoration::Offset as u32, 0]);
@@ -283,7 +356,7 @@ impl Writer {
         id
     }
 
-    /// A new global variable.
+    /// Declares a new global variable.
     pub fn variable(&mut self, class: StorageClass, ty: Id, initial: Option<Id>) -> Id {
         let pointer = self.pointer(class, ty);
         let id = self.id();
@@ -292,7 +365,7 @@ impl Writer {
         id
     }
 
-    /// A new variable that the host binds.
+    /// Declares a new variable that the host binds.
     pub fn bound_variable(&mut self, class: StorageClass, ty: Id, set: u32, binding: u32) -> Id {
         let variable = self.variable(class, ty, None);
         self.decorate_with(variable, Decoration::DescriptorSet, set);
@@ -300,13 +373,13 @@ impl Writer {
         variable
     }
 
-    /// A scalar constant. Of a vector type, only zeros.
+    /// Returns a scalar constant. For a vector type, `bits` must be zero.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Id {
         let type_id = self.ty(ty);
         self.constant_as(type_id, ty, bits)
     }
 
-    /// A constant of type `type_id`, which is written as one of `form` is.
+    /// Returns a constant of type `type_id`, whose bits are written as those of the IR type `form` are.
     pub fn constant_as(&mut self, type_id: Id, form: Type, bits: u64) -> Id {
         *self.constants.entry((type_id, bits)).or_insert_with(|| {
             self.last_id += 1;
@@ -326,7 +399,7 @@ impl Writer {
     #[inline]
     pub fn u32(&mut self, number: u32) -> Id {
         match self.small_numbers.get(number as usize) {
-            Some(&id) if id != 0 => id,
+            Some(&id) if id != NO_ID => id,
             _ => self.new_u32(number),
         }
     }
@@ -339,30 +412,32 @@ impl Writer {
         id
     }
 
+    /// Returns 1.0, whose exponent has every bit set but the highest.
     pub fn one(&mut self, float: Type) -> Id {
-        self.constant(float, float.exponent_mask() >> 1 & float.exponent_mask())
+        let exponent = float.exponent_mask();
+        self.constant(float, (exponent >> 1) & exponent)
     }
 
-    /// A constant vector. Its elements' ids decide its type.
+    /// Returns a constant vector. The type is no part of its key, since its elements' ids decide it.
     pub fn constant_vector(&mut self, ty: Id, elements: &[Id]) -> Id {
-        self.once(Key::Declaration(Op::ConstantComposite, padded(elements)), |writer| {
+        self.get_or_declare(Key::Declaration(Op::ConstantComposite, padded(elements)), |writer| {
             let id = writer.id();
             writer.globals.list(Op::ConstantComposite, &[ty, id], elements);
             id
         })
     }
 
-    /// An instruction with a result, in the current block.
+    /// Appends an instruction with a result to the current block.
     #[inline]
     pub fn op<const N: usize>(&mut self, op: Op, ty: Id, operands: [u32; N]) -> Id {
         let id = self.id();
-        let mut words = [(N as u32 + 3) << 16 | op as u32, ty, id, 0, 0, 0, 0, 0, 0];
+        let mut words = [first_word(op as u32, N + 3), ty, id, 0, 0, 0, 0, 0, 0];
         words[3..3 + N].copy_from_slice(&operands);
-        self.code.0.extend_from_slice(&words[..3 + N]);
+        self.code.words.extend_from_slice(&words[..3 + N]);
         id
     }
 
-    /// As [`Self::op`], with a result of an IR type.
+    /// Does the same as [`Self::op`], for a result of an IR type.
     #[inline]
     pub fn typed<const N: usize>(&mut self, op: Op, ty: Type, operands: [u32; N]) -> Id {
         let ty = self.ty(ty);
@@ -375,6 +450,7 @@ impl Writer {
         id
     }
 
+    /// Appends an instruction of GLSL.std.450.
     #[inline]
     pub fn extended(&mut self, op: spirv::GlslStd450Op, ty: Type, operands: &[Id]) -> Id {
         let ty = self.ty(ty);
@@ -383,14 +459,14 @@ impl Writer {
         id
     }
 
-    /// The same bits as another type.
+    /// Returns the same bits as another type.
     #[inline]
     pub fn cast(&mut self, value: Id, from: Id, to: Id) -> Id {
         if from == to { value } else { self.op(Op::Bitcast, to, [value]) }
     }
 
-    /// A pointer to a part of a variable, or with no indices the variable itself.
-    pub fn chain(&mut self, class: StorageClass, pointee: Id, base: Id, indices: &[Id]) -> Id {
+    /// Returns a pointer to a part of a variable. With no indices, that is the variable itself.
+    pub fn access_chain(&mut self, class: StorageClass, pointee: Id, base: Id, indices: &[Id]) -> Id {
         if indices.is_empty() {
             return base;
         }
@@ -400,7 +476,7 @@ impl Writer {
         id
     }
 
-    /// A vector of these elements, or one element itself.
+    /// Returns a vector of these elements, or the element itself if there is one.
     pub fn construct(&mut self, element: Id, elements: &[Id]) -> Id {
         let ty = self.vector(element, elements.len());
         if let [only] = elements { *only } else { self.op_list(Op::CompositeConstruct, ty, elements) }
@@ -409,5 +485,5 @@ impl Writer {
 
 fn padded(operands: &[u32]) -> [u32; 4] {
     debug_assert!(operands.len() <= 4);
-    std::array::from_fn(|i| operands.get(i).copied().unwrap_or(0))
+    std::array::from_fn(|index| operands.get(index).copied().unwrap_or(0))
 }

@@ -1,40 +1,47 @@
-//! Instructions that are one SPIR-V instruction on the same operands. Most of any shader is these, so they take a
-//! table and one write.
+//! Instructions that become one SPIR-V instruction on the same operands.
+//!
+//! For example, `iadd a, b` becomes `OpIAdd`, and `fabs a` becomes GLSL.std.450's `FAbs`. Most of any shader is these,
+//! so they take one look into a table and one write.
 
 use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as S};
 use shaderlift_ir::{Inst, Op, Value};
 
 use crate::function::Lowering;
-use crate::writer::{GLSL, Id};
+use crate::writer::{GLSL, Id, first_word};
 
+/// The SPIR-V instruction that an IR operation maps to.
 #[derive(Clone, Copy)]
-pub(crate) struct Plain {
+pub(crate) struct DirectOp {
     opcode: u16,
-    /// The instruction of GLSL.std.450, or 0.
+    /// The number of the instruction in GLSL.std.450, or [`NOT_EXTENDED`].
     extended: u8,
+    /// Whether a driver is forbidden to fuse it with a neighbour, which would change its rounding.
     is_uncontracted: bool,
 }
 
-const fn core(op: S) -> Plain {
-    Plain { opcode: op as u16, extended: 0, is_uncontracted: false }
+const NOT_EXTENDED: u8 = 0;
+
+const fn core(op: S) -> DirectOp {
+    DirectOp { opcode: op as u16, extended: NOT_EXTENDED, is_uncontracted: false }
 }
 
-const fn glsl(op: Glsl) -> Plain {
-    Plain { extended: op as u8, ..core(S::ExtInst) }
+const fn glsl(op: Glsl) -> DirectOp {
+    DirectOp { extended: op as u8, ..core(S::ExtInst) }
 }
 
-impl Plain {
+impl DirectOp {
     const fn uncontracted(self) -> Self {
         Self { is_uncontracted: true, ..self }
     }
 
+    /// Returns `None` for an instruction that needs more, as any with a rounding mode does.
     #[inline]
     pub fn of(inst: &Inst) -> Option<Self> {
-        static TABLE: [Option<Plain>; Op::ALL.len()] = {
+        static TABLE: [Option<DirectOp>; Op::ALL.len()] = {
             let mut table = [None; _];
             let mut index = 0;
             while index < table.len() {
-                table[index] = Plain::row(Op::ALL[index]);
+                table[index] = DirectOp::row(Op::ALL[index]);
                 index += 1;
             }
             table
@@ -98,32 +105,33 @@ impl Plain {
 
 impl Lowering<'_> {
     #[inline(always)]
-    pub fn plain(&mut self, plain: Plain, inst: &Inst) -> Id {
+    pub fn direct(&mut self, direct: DirectOp, inst: &Inst) -> Id {
         let ty = self.w.ty(inst.ty);
         let id = match *inst.args() {
-            [a] => self.plain_of(plain, ty, [a]),
-            [a, b] => self.plain_of(plain, ty, [a, b]),
-            _ => self.plain_of(plain, ty, [0, 1, 2].map(|index| inst.arg(index))),
+            [a] => self.direct_with_operands(direct, ty, [a]),
+            [a, b] => self.direct_with_operands(direct, ty, [a, b]),
+            _ => self.direct_with_operands(direct, ty, [0, 1, 2].map(|index| inst.arg(index))),
         };
-        if plain.is_uncontracted {
+        if direct.is_uncontracted {
             self.w.decorate(id, Decoration::NoContraction);
         }
         id
     }
 
-    /// With its length known, the instruction is a few stores.
+    /// Writes the instruction. With its length known when this is compiled, that is a few stores.
     #[inline(always)]
-    fn plain_of<const N: usize>(&mut self, plain: Plain, ty: Id, operands: [Value; N]) -> Id {
+    fn direct_with_operands<const N: usize>(&mut self, direct: DirectOp, ty: Id, operands: [Value; N]) -> Id {
         let mut ids = [0; 3];
         for (id, operand) in ids.iter_mut().zip(operands) {
             *id = self.value(operand);
         }
         let [a, b, c] = ids;
         let id = self.w.id();
-        let head = |length: usize| (length as u32) << 16 | u32::from(plain.opcode);
-        match plain.extended.into() {
-            0 => self.w.code.0.extend_from_slice(&[head(3 + N), ty, id, a, b, c][..3 + N]),
-            extended => self.w.code.0.extend_from_slice(&[head(5 + N), ty, id, GLSL, extended, a, b, c][..5 + N]),
+        let head = |length: usize| first_word(direct.opcode.into(), length);
+        let words = &mut self.w.code.words;
+        match direct.extended {
+            NOT_EXTENDED => words.extend_from_slice(&[head(3 + N), ty, id, a, b, c][..3 + N]),
+            extended => words.extend_from_slice(&[head(5 + N), ty, id, GLSL, extended.into(), a, b, c][..5 + N]),
         }
         id
     }
