@@ -1,5 +1,8 @@
-//! What a function takes from its surroundings. The entry gets each as a parameter with an attribute, or declares it,
-//! and hands it on to the helpers that use it.
+//! What a function uses of its surroundings.
+//!
+//! The IR reads resources and built-ins from anywhere, and in Metal they are parameters. So each is an *implicit
+//! parameter*: a function that names one gets it, and so does every caller. The entry gets it with an attribute, as in
+//! `uint lane [[thread_index_in_simdgroup]]`, or declares it in its body.
 
 use shaderlift_host::abi::metal;
 
@@ -10,35 +13,36 @@ use crate::meshing::Element;
 pub(crate) enum Origin {
     Buffer(u32),
     Attribute(&'static str),
-    /// A parameter that its type alone identifies.
+    /// Its type alone identifies the parameter.
     Type,
     /// The entry declares it in its body.
-    Own,
+    Body,
 }
 
+/// How an implicit parameter is written.
 pub(crate) struct Declaration {
     pub ty: &'static str,
     pub name: &'static str,
     pub origin: Origin,
 }
 
-macro_rules! givens {
-    ($($given:ident: $ty:literal $name:literal, $origin:expr;)*) => {
+macro_rules! implicit_params {
+    ($($param:ident: $ty:literal $name:literal, $origin:expr;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum Given { $($given,)* }
+        pub(crate) enum ImplicitParam { $($param,)* }
 
-        impl Given {
-            const ALL: &[Self] = &[$(Self::$given,)*];
+        impl ImplicitParam {
+            const ALL: &[Self] = &[$(Self::$param,)*];
 
             pub const fn declaration(self) -> Declaration {
                 use Origin::*;
-                match self { $(Self::$given => Declaration { ty: $ty, name: $name, origin: $origin },)* }
+                match self { $(Self::$param => Declaration { ty: $ty, name: $name, origin: $origin },)* }
             }
         }
     };
 }
 
-givens! {
+implicit_params! {
     Inputs: "In" "in", Attribute("stage_in");
     Root: "constant uint*" "root", Buffer(metal::ROOT_BUFFER);
     Banks: "constant Banks&" "banks", Buffer(metal::CONSTANT_TABLE);
@@ -48,13 +52,13 @@ givens! {
     ImageHeap: "const device void*" "image_heap", Buffer(metal::IMAGE_HEAP);
     SamplerHeap: "const device void*" "sampler_heap", Buffer(metal::SAMPLER_HEAP);
     Shared: "threadgroup uint*" "shared_words", Attribute("threadgroup(0)");
-    OwnShared: "threadgroup uint*" "shared_words", Own;
+    OwnShared: "threadgroup uint*" "shared_words", Body;
     Mesh: "Mesh" "exported", Type;
     MeshGrid: "mesh_grid_properties" "mesh_grid", Type;
     Payload: "object_data Word*" "payload_words", Attribute("payload");
     ReceivedPayload: "const object_data Word*" "payload_words", Attribute("payload");
-    Local: "thread uint*" "local_words", Own;
-    IsHelper: "thread bool&" "is_helper", Own;
+    Local: "thread uint*" "local_words", Body;
+    IsHelper: "thread bool&" "is_helper", Body;
     LocalId: "uint3" "local_id", Attribute("thread_position_in_threadgroup");
     LocalIndex: "uint" "local_index", Attribute("thread_index_in_threadgroup");
     GroupId: "uint3" "group_id", Attribute("threadgroup_position_in_grid");
@@ -67,8 +71,8 @@ givens! {
     BaseVertex: "uint" "first_vertex", Attribute("base_vertex");
     BaseInstance: "uint" "first_instance", Attribute("base_instance");
     Patch: "uint" "patch_index", Attribute("patch_id");
-    PlaceInQuad: "float2" "tess_coord", Attribute("position_in_patch");
-    PlaceInTriangle: "float3" "tess_coord", Attribute("position_in_patch");
+    QuadTessCoord: "float2" "tess_coord", Attribute("position_in_patch");
+    TriangleTessCoord: "float3" "tess_coord", Attribute("position_in_patch");
     FragCoord: "float4" "frag_coord", Attribute("position");
     PointCoord: "float2" "sprite_coord", Attribute("point_coord");
     Weights: "float3" "weights", Attribute("barycentric_coord, center_perspective");
@@ -82,43 +86,46 @@ givens! {
     PostDepthCoverage: "uint" "coverage", Attribute("sample_mask, post_depth_coverage");
 }
 
-/// A set of [`Given`]s.
+/// A set of [`ImplicitParam`]s.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Givens(u64);
+pub(crate) struct ImplicitParams(u64);
 
-impl Givens {
-    /// Adds one, and gives its name.
+impl ImplicitParams {
+    /// Adds a parameter to the set, and returns its name.
     #[inline]
-    pub fn take(&mut self, given: Given) -> &'static str {
-        self.0 |= 1 << given as u32;
-        given.declaration().name
+    pub fn require(&mut self, param: ImplicitParam) -> &'static str {
+        self.0 |= 1 << param as u32;
+        param.declaration().name
     }
 
     pub fn add(&mut self, others: Self) {
         self.0 |= others.0;
     }
 
-    pub fn contains(self, given: Given) -> bool {
-        self.0 >> given as u32 & 1 != 0
+    pub fn contains(self, param: ImplicitParam) -> bool {
+        self.0 & 1 << param as u32 != 0
     }
 
-    pub fn iter(self) -> impl Iterator<Item = Given> {
-        Given::ALL.iter().copied().filter(move |given| self.contains(*given))
+    pub fn iter(self) -> impl Iterator<Item = ImplicitParam> {
+        ImplicitParam::ALL.iter().copied().filter(move |param| self.contains(*param))
     }
 }
 
 /// What one function uses. Each slot that it uses gets a short local name.
 #[derive(Default)]
 pub(crate) struct Context {
-    pub givens: Givens,
-    /// A bit for each constant slot that is read as words, and for each that is read as floats.
-    pub banks: [u32; 2],
+    pub params: ImplicitParams,
+    /// A bit for each constant slot that is read as words.
+    pub word_banks: u32,
+    /// A bit for each constant slot that is read as floats.
+    pub float_banks: u32,
+    /// A bit for each storage slot.
     pub buffers: u32,
-    /// Entries of the module's lists.
+    /// The indices of its images and samplers in the module's lists.
     pub images: Vec<u16>,
     pub samplers: Vec<u16>,
     /// A bit for each colour target whose present contents are read.
-    pub held_targets: u32,
-    /// Of a mesh's vertices and of its primitives.
-    pub elements: [Element; 2],
+    pub fetched_targets: u32,
+    pub mesh_vertex: Element,
+    pub mesh_primitive: Element,
 }

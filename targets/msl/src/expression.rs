@@ -1,15 +1,19 @@
-//! Expressions. Integers are always unsigned, so that they wrap; signed operations cast for just that operation.
+//! Writes expressions, with no more parentheses than C++ needs.
+//!
+//! Each operation has a *template*, such as `"{0+} + {1*}"`, which says what precedence each operand must have.
+//!
+//! Integers are always unsigned, so that they wrap. A signed operation casts its operands for just that operation.
 
 use shaderlift_ir::{Comparison, Immediate, Inst, Op, Type, Value};
 
-use crate::context::Given;
+use crate::context::ImplicitParam;
 use crate::function::Printer;
 use crate::prelude::Routine;
-use crate::text::{COMPONENTS, put, type_name};
+use crate::text::{COMPONENTS, Separator, put, type_name};
 
 /// How tightly an expression binds. Rarer operators all count as `Any`, so they get parentheses wherever they nest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Level {
+pub(crate) enum Precedence {
     Any,
     Sum,
     Product,
@@ -18,26 +22,27 @@ pub(crate) enum Level {
 }
 
 impl Printer<'_, '_> {
-    /// A value where one of at least this level is needed.
+    /// Writes a value in a place that needs at least this precedence.
     #[inline]
-    pub fn operand(&mut self, value: Value, level: Level) {
+    pub fn operand(&mut self, value: Value, precedence: Precedence) {
         let inst = &self.function[value];
         if matches!(inst.op, Op::Const | Op::Undef) {
             let bits = inst.constant().unwrap_or(0);
-            let needs_parentheses = level == Level::Atom && inst.ty == Type::F32 && bits & inst.ty.sign_bit() != 0;
+            let needs_parentheses =
+                precedence == Precedence::Atom && inst.ty == Type::F32 && bits & inst.ty.sign_bit() != 0;
             self.parenthesised(needs_parentheses, |this| this.out.literal(inst.ty, bits));
-        } else if self.plan[value].is_folded() {
-            self.expression(value, level);
+        } else if self.placement[value].is_folded() {
+            self.expression(value, precedence);
         } else {
-            put!(self.out, "v", self.plan[value].name);
+            put!(self.out, "v", self.placement[value].name);
         }
     }
 
-    /// The bits of a value as another type of its size.
+    /// Writes the bits of a value as another type of its size.
     pub fn operand_as(&mut self, value: Value, ty: &str) {
-        let is_folded_cast = self.plan[value].is_folded() && self.function[value].op == Op::Bitcast;
+        let is_folded_cast = self.placement[value].is_folded() && self.function[value].op == Op::Bitcast;
         let value = if is_folded_cast { self.function.uncast(value) } else { value };
-        self.cast(type_name(self.function.ty(value)), ty, |this| this.operand(value, Level::Any));
+        self.cast(type_name(self.function.ty(value)), ty, |this| this.operand(value, Precedence::Any));
     }
 
     /// Writes `inner`, which has type `from`, as the same bits of type `to`.
@@ -59,21 +64,22 @@ impl Printer<'_, '_> {
         }
     }
 
-    /// What computes a value.
-    pub fn expression(&mut self, value: Value, level: Level) {
+    /// Writes the expression that computes a value.
+    pub fn expression(&mut self, value: Value, precedence: Precedence) {
         let inst = &self.function[value];
         match inst.op {
-            Op::Read | Op::Load => self.load(inst, level),
+            Op::Read | Op::Load => self.load(inst, precedence),
             Op::System => self.system(inst),
             Op::Input | Op::InputAtCentroid | Op::InputAtSample | Op::InputAtOffset => self.input(value, inst),
             Op::Barycentric | Op::LinearBarycentric => {
-                let given = if inst.op == Op::Barycentric { Given::Weights } else { Given::LinearWeights };
-                put!(self.out, self.context.givens.take(given), COMPONENTS[inst.index()]);
+                let param =
+                    if inst.op == Op::Barycentric { ImplicitParam::Weights } else { ImplicitParam::LinearWeights };
+                put!(self.out, self.context.params.require(param), COMPONENTS[inst.index()]);
             }
             Op::LoadPayload => self.load_payload(value),
             Op::Param => put!(self.out, "p", inst.index() as u32),
             Op::Element => {
-                self.operand(inst.arg(0), Level::Atom);
+                self.operand(inst.arg(0), Precedence::Atom);
                 put!(self.out, COMPONENTS[inst.index()]);
             }
             Op::Vector => {
@@ -85,34 +91,41 @@ impl Printer<'_, '_> {
                 self.arguments(value, Some(inst.index()));
             }
             _ => {
-                let (form, own_level) = self.form(inst);
-                self.parenthesised(own_level < level, |this| this.fill(form, value));
+                let (template, own_precedence) = self.template(inst);
+                self.parenthesised(own_precedence < precedence, |this| this.write_template(template, value));
             }
         }
     }
 
-    /// Writes a form, in which `{0}` is the first operand. A suffix gives the level that it needs: `+`, `*`, `-` for
-    /// unary or `.` for an atom. `{T}` is the result's type, `{S}` and `{R}` are the signed twins of the first
-    /// operand's type and of the result's, `{C}` is a shift's count, and `{I}` the instruction's index.
-    pub fn fill(&mut self, form: &str, value: Value) {
+    /// Writes a template for an instruction.
+    ///
+    /// | placeholder | what it stands for |
+    /// | --- | --- |
+    /// | `{0}`, `{1}`, `{2}` | an operand, of any precedence |
+    /// | `{0+}`, `{0*}`, `{0-}`, `{0.}` | an operand that binds at least like a sum, a product, a unary operator or an atom |
+    /// | `{T}` | the result's type |
+    /// | `{S}`, `{R}` | the signed form of the first operand's type, and of the result's |
+    /// | `{C}` | a shift's count |
+    /// | `{I}` | the instruction's index |
+    pub fn write_template(&mut self, template: &str, value: Value) {
         let inst = &self.function[value];
-        let mut rest = form.as_bytes();
+        let mut rest = template.as_bytes();
         let signed = |ty: Type| if ty == Type::I64 { "long" } else { "int" };
         loop {
             rest = match rest {
                 [] => return,
                 [b'{', index @ b'0'..=b'2', b'}', rest @ ..] => {
-                    self.operand(inst.arg(usize::from(index - b'0')), Level::Any);
+                    self.operand(inst.arg(usize::from(index - b'0')), Precedence::Any);
                     rest
                 }
                 [b'{', index @ b'0'..=b'2', suffix, b'}', rest @ ..] => {
-                    let level = match suffix {
-                        b'+' => Level::Sum,
-                        b'*' => Level::Product,
-                        b'-' => Level::Unary,
-                        _ => Level::Atom,
+                    let precedence = match suffix {
+                        b'+' => Precedence::Sum,
+                        b'*' => Precedence::Product,
+                        b'-' => Precedence::Unary,
+                        _ => Precedence::Atom,
                     };
-                    self.operand(inst.arg(usize::from(index - b'0')), level);
+                    self.operand(inst.arg(usize::from(index - b'0')), precedence);
                     rest
                 }
                 [b'{', letter, b'}', rest @ ..] => {
@@ -133,59 +146,61 @@ impl Printer<'_, '_> {
         }
     }
 
+    /// Writes a shift's count. C++ leaves a count of the width or more undefined, and the IR wraps it.
     fn shift_count(&mut self, inst: &Inst) {
         let last = inst.ty.bits() - 1;
         let may_wrap = self.function.upper_bound(inst.arg(1)) > last;
         self.parenthesised(may_wrap, |this| {
-            this.operand(inst.arg(1), Level::Unary);
+            this.operand(inst.arg(1), Precedence::Unary);
             if may_wrap {
                 put!(this.out, " & ", last, "u");
             }
         });
     }
 
-    /// The operands in parentheses, and then what a helper takes from its surroundings.
+    /// Writes the operands in parentheses. For a call of a helper, its implicit parameters follow them.
     fn arguments(&mut self, value: Value, helper: Option<usize>) {
-        let mut separator = "";
+        let mut separator = Separator::new("", ", ");
         self.out.byte(b'(');
         for &operand in self.function.operands(value) {
-            put!(self.out, std::mem::replace(&mut separator, ", "));
-            self.operand(operand, Level::Any);
+            put!(self.out, separator.before_item());
+            self.operand(operand, Precedence::Any);
         }
-        let givens = helper.map(|helper| self.file.functions[helper]).unwrap_or_default();
-        self.context.givens.add(givens);
-        for given in givens.iter() {
-            put!(self.out, std::mem::replace(&mut separator, ", "), given.declaration().name);
+        let params = helper.map(|helper| self.file.functions[helper]).unwrap_or_default();
+        self.context.params.add(params);
+        for param in params.iter() {
+            put!(self.out, separator.before_item(), param.declaration().name);
         }
         self.out.byte(b')');
     }
 
-    fn form(&mut self, inst: &Inst) -> (&'static str, Level) {
+    /// Returns an instruction's template, and the precedence of what that writes.
+    fn template(&mut self, inst: &Inst) -> (&'static str, Precedence) {
         let is_bool = inst.ty == Type::Bool;
         let is_half = inst.ty == Type::F16;
         let call = match inst.op {
-            Op::IAdd | Op::FAdd => return ("{0+} + {1*}", Level::Sum),
-            Op::ISub | Op::FSub => return ("{0+} - {1*}", Level::Sum),
-            Op::IMul | Op::FMul => return ("{0*} * {1-}", Level::Product),
-            Op::UDiv => return ("{0*} / {1-}", Level::Product),
-            Op::FRcp => return (if is_half { "half(1) / {0-}" } else { "1.0f / {0-}" }, Level::Product),
-            Op::FNeg => return ("-{0.}", Level::Unary),
-            Op::Not => return (if is_bool { "!{0.}" } else { "~{0.}" }, Level::Unary),
-            Op::And => return (if is_bool { "{0-} && {1-}" } else { "{0-} & {1-}" }, Level::Any),
-            Op::Or => return (if is_bool { "{0-} || {1-}" } else { "{0-} | {1-}" }, Level::Any),
-            Op::Xor => return (if is_bool { "{0.} != {1.}" } else { "{0-} ^ {1-}" }, Level::Any),
-            Op::Shl => return ("{0-} << {C}", Level::Any),
-            Op::ShrU => return ("{0-} >> {C}", Level::Any),
-            Op::IEq => return ("{0+} == {1+}", Level::Any),
-            Op::INe => return ("{0+} != {1+}", Level::Any),
-            Op::ULt => return ("{0+} < {1+}", Level::Any),
-            Op::ULe => return ("{0+} <= {1+}", Level::Any),
-            Op::SLt => return ("{S}({0}) < {S}({1})", Level::Any),
-            Op::SLe => return ("{S}({0}) <= {S}({1})", Level::Any),
-            Op::FindMsb => return ("31u - clz({0})", Level::Sum),
+            Op::IAdd | Op::FAdd => return ("{0+} + {1*}", Precedence::Sum),
+            Op::ISub | Op::FSub => return ("{0+} - {1*}", Precedence::Sum),
+            Op::IMul | Op::FMul => return ("{0*} * {1-}", Precedence::Product),
+            Op::UDiv => return ("{0*} / {1-}", Precedence::Product),
+            Op::FRcp => return (if is_half { "half(1) / {0-}" } else { "1.0f / {0-}" }, Precedence::Product),
+            Op::FNeg => return ("-{0.}", Precedence::Unary),
+            Op::Not => return (if is_bool { "!{0.}" } else { "~{0.}" }, Precedence::Unary),
+            Op::And => return (if is_bool { "{0-} && {1-}" } else { "{0-} & {1-}" }, Precedence::Any),
+            Op::Or => return (if is_bool { "{0-} || {1-}" } else { "{0-} | {1-}" }, Precedence::Any),
+            Op::Xor => return (if is_bool { "{0.} != {1.}" } else { "{0-} ^ {1-}" }, Precedence::Any),
+            Op::Shl => return ("{0-} << {C}", Precedence::Any),
+            Op::ShrU => return ("{0-} >> {C}", Precedence::Any),
+            Op::IEq => return ("{0+} == {1+}", Precedence::Any),
+            Op::INe => return ("{0+} != {1+}", Precedence::Any),
+            Op::ULt => return ("{0+} < {1+}", Precedence::Any),
+            Op::ULe => return ("{0+} <= {1+}", Precedence::Any),
+            Op::SLt => return ("{S}({0}) < {S}({1})", Precedence::Any),
+            Op::SLe => return ("{S}({0}) <= {S}({1})", Precedence::Any),
+            Op::FindMsb => return ("31u - clz({0})", Precedence::Sum),
             Op::FCompare => return self.comparison(inst),
 
-            // Not `mulhi`, which keeps the compiler from folding a division by a constant.
+            // Metal's `mulhi` would keep the compiler from folding a division by a constant.
             Op::UMulHi => "uint(ulong({0}) * {1-} >> 32)",
             Op::SMulHi => "uint(long(int({0})) * int({1}) >> 32)",
             Op::UMin => "min({0}, {1})",
@@ -199,7 +214,7 @@ impl Printer<'_, '_> {
             Op::FindLsb => self.routine(Routine::FindLsb, "find_lsb({0})"),
             Op::ExtractU => "extract_bits({0}, {1}, {2})",
             Op::ExtractS => "uint(extract_bits(int({0}), {1}, {2}))",
-            // Not `?:`, which becomes a branch.
+            // The `?:` operator would become a branch.
             Op::Select => "select({2}, {1}, {0})",
             Op::ZExt | Op::Low | Op::FConvert | Op::UToF | Op::FToU => "{T}({0})",
             Op::SExt => "ulong(int({0}))",
@@ -231,39 +246,40 @@ impl Printer<'_, '_> {
             Op::FSqrt => "sqrt({0})",
             Op::FExp2 => "exp2({0})",
             Op::FLog2 => "log2({0})",
-            // The fast forms give 0 for large angles.
+            // The fast forms return 0 for large angles.
             Op::FSin => "precise::sin({0})",
             Op::FCos => "precise::cos({0})",
-            _ => self.lane_form(inst),
+            _ => self.lane_template(inst),
         };
-        (call, Level::Atom)
+        (call, Precedence::Atom)
     }
 
-    fn routine(&mut self, routine: Routine, form: &'static str) -> &'static str {
+    /// Returns a template that calls a routine of the prelude, and makes sure that the source has that routine.
+    fn routine(&mut self, routine: Routine, template: &'static str) -> &'static str {
         self.file.require(routine);
-        form
+        template
     }
 
-    fn comparison(&mut self, inst: &Inst) -> (&'static str, Level) {
+    fn comparison(&mut self, inst: &Inst) -> (&'static str, Precedence) {
         let comparison =
             if let Immediate::Comparison(comparison) = inst.immediate { comparison } else { Comparison::Never };
         match comparison {
-            Comparison::Lt => ("{0+} < {1+}", Level::Any),
-            Comparison::Eq => ("{0+} == {1+}", Level::Any),
-            Comparison::Le => ("{0+} <= {1+}", Level::Any),
-            Comparison::Gt => ("{0+} > {1+}", Level::Any),
-            Comparison::Ge => ("{0+} >= {1+}", Level::Any),
-            Comparison::NeOrNan => ("{0+} != {1+}", Level::Any),
-            Comparison::LtOrNan => ("!({0+} >= {1+})", Level::Unary),
-            Comparison::LeOrNan => ("!({0+} > {1+})", Level::Unary),
-            Comparison::GtOrNan => ("!({0+} <= {1+})", Level::Unary),
-            Comparison::GeOrNan => ("!({0+} < {1+})", Level::Unary),
-            Comparison::Ne => (self.routine(Routine::OrderedNotEqual, "ordered_ne({0}, {1})"), Level::Atom),
-            Comparison::EqOrNan => (self.routine(Routine::OrderedNotEqual, "!ordered_ne({0}, {1})"), Level::Unary),
-            Comparison::Ordered => ("!isunordered({0}, {1})", Level::Unary),
-            Comparison::Unordered => ("isunordered({0}, {1})", Level::Atom),
-            Comparison::Never => ("false", Level::Atom),
-            Comparison::Always => ("true", Level::Atom),
+            Comparison::Lt => ("{0+} < {1+}", Precedence::Any),
+            Comparison::Eq => ("{0+} == {1+}", Precedence::Any),
+            Comparison::Le => ("{0+} <= {1+}", Precedence::Any),
+            Comparison::Gt => ("{0+} > {1+}", Precedence::Any),
+            Comparison::Ge => ("{0+} >= {1+}", Precedence::Any),
+            Comparison::NeOrNan => ("{0+} != {1+}", Precedence::Any),
+            Comparison::LtOrNan => ("!({0+} >= {1+})", Precedence::Unary),
+            Comparison::LeOrNan => ("!({0+} > {1+})", Precedence::Unary),
+            Comparison::GtOrNan => ("!({0+} <= {1+})", Precedence::Unary),
+            Comparison::GeOrNan => ("!({0+} < {1+})", Precedence::Unary),
+            Comparison::Ne => (self.routine(Routine::OrderedNotEqual, "ordered_ne({0}, {1})"), Precedence::Atom),
+            Comparison::EqOrNan => (self.routine(Routine::OrderedNotEqual, "!ordered_ne({0}, {1})"), Precedence::Unary),
+            Comparison::Ordered => ("!isunordered({0}, {1})", Precedence::Unary),
+            Comparison::Unordered => ("isunordered({0}, {1})", Precedence::Atom),
+            Comparison::Never => ("false", Precedence::Atom),
+            Comparison::Always => ("true", Precedence::Atom),
         }
     }
 }

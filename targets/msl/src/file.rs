@@ -1,10 +1,13 @@
 //! What a source's functions share, and the declarations that precede them.
+//!
+//! A source is a comment with its compiler options, the structs of its interface, the tables of its resources, the
+//! program's own data, the routines of the prelude, and last its functions. Only what the functions used is declared.
 
 use shaderlift_host::reflection::{Access, Reflection};
 use shaderlift_ir::{Module, Op, Space, Stage, Type};
 use shaderlift_passes::MetalWorkarounds;
 
-use crate::context::{Given, Givens};
+use crate::context::{ImplicitParam, ImplicitParams};
 use crate::prelude::Routine;
 use crate::text::{Text, put};
 use crate::{images, interface};
@@ -12,17 +15,18 @@ use crate::{images, interface};
 /// Argument buffers whose entries the host writes as plain addresses and ids came with Metal 3.
 const BASE_VERSION: u32 = 300;
 pub(crate) const TEXTURE_ATOMICS_VERSION: u32 = 310;
-/// Fences, and memory that is coherent across the device.
+/// This version brought fences, and memory that is coherent across the device.
 const COHERENCE_VERSION: u32 = 320;
 
-pub(crate) struct File<'a> {
+/// What is known of the whole source while its functions are written.
+pub(crate) struct SourceFile<'a> {
     pub module: &'a Module,
     pub reflection: &'a Reflection,
     pub workarounds: MetalWorkarounds,
     pub version: u32,
-    /// What each function printed so far takes from its surroundings.
-    pub functions: Vec<Givens>,
-    pub images: Vec<images::Declared>,
+    /// The implicit parameters of each function that has been written.
+    pub functions: Vec<ImplicitParams>,
+    pub images: Vec<images::DeclaredImage>,
     /// Whether the shader writes device memory.
     pub writes_memory: bool,
     pub writes_images: bool,
@@ -31,12 +35,13 @@ pub(crate) struct File<'a> {
     /// Whether effects must be kept from helper invocations.
     pub tracks_helpers: bool,
     /// A bit for each location that is interpolated anywhere but at its default place.
-    pub interpolants: u32,
+    interpolants: u32,
     pub reads_data: bool,
+    /// A bit for each routine of the prelude that is called.
     routines: u32,
 }
 
-impl<'a> File<'a> {
+impl<'a> SourceFile<'a> {
     pub fn new(module: &'a Module, reflection: &'a Reflection, workarounds: MetalWorkarounds) -> Self {
         let images = images::declare(module, reflection);
         let mut file = Self {
@@ -84,8 +89,10 @@ impl<'a> File<'a> {
                     ImageLoad | ImageStore => function.image_access(value).coherent,
                     _ => device.is_some_and(|access| access.coherent),
                 };
-                if let Some(shaderlift_ir::Slot::Generic(word)) = inst.slot() {
-                    self.interpolants |= u32::from(!interface::is_flat(self.module, (word / 4).into())) << (word / 4);
+                if let Some(shaderlift_ir::Slot::Generic(word)) = inst.slot()
+                    && !interface::is_flat(self.module, (word / 4).into())
+                {
+                    self.interpolants |= 1 << (word / 4);
                 }
             }
         }
@@ -100,11 +107,16 @@ impl<'a> File<'a> {
         matches!(self.module.stage, Stage::Vertex | Stage::TessEval(_))
     }
 
+    /// Returns whether an input location is declared as an `interpolant`, which is interpolated at each use.
+    pub fn is_interpolant(&self, location: u32) -> bool {
+        self.interpolants & 1 << location != 0
+    }
+
     pub fn require(&mut self, routine: Routine) {
         self.routines |= 1 << routine as u32;
     }
 
-    /// The address space of buffers and of raw memory.
+    /// Returns the address space of buffers and of raw memory.
     pub fn device(&self) -> &'static str {
         if self.is_coherent { "coherent device" } else { "device" }
     }
@@ -118,64 +130,71 @@ impl<'a> File<'a> {
             put!(out, "// Shader ", &*listing.name, "\n");
         }
         put!(out, "#include <metal_stdlib>\n#pragma METAL fp contract(off)\nusing namespace metal;\n\n");
-        let givens = self.functions.last().copied().unwrap_or_default();
-        interface::write_structs(self, givens, out);
-        self.write_tables(givens, out);
+        let params = self.functions.last().copied().unwrap_or_default();
+        interface::write_structs(self, params, out);
+        self.write_tables(params, out);
         if self.reads_data {
-            put!(out, "constant uint program_data[] = {");
-            for (index, &word) in self.module.data.iter().chain(self.module.data.is_empty().then_some(&0)).enumerate() {
-                put!(out, if index % 8 == 0 { "\n\t" } else { " " });
-                out.literal(Type::I32, word.into());
-                out.byte(b',');
-            }
-            put!(out, "\n};\n\n");
+            self.write_data(out);
         }
-        for routine in Routine::ALL.into_iter().filter(|routine| self.routines >> *routine as u32 & 1 != 0) {
+        for routine in Routine::ALL.into_iter().filter(|routine| self.routines & 1 << *routine as u32 != 0) {
             let space = if matches!(routine, Routine::CompareSwapShared) { "threadgroup" } else { self.device() };
             put!(out, &*routine.source().replace("SPACE", space), "\n");
         }
         put!(out, functions);
     }
 
-    /// Each table lists every slot, since an entry's place is its slot's number.
-    fn write_tables(&self, givens: Givens, out: &mut Text) {
-        let mut table = |given: Given, name: &str, entries: &dyn Fn(&mut Text)| {
-            if givens.contains(given) {
+    fn write_data(&self, out: &mut Text) {
+        const WORDS_PER_LINE: usize = 8;
+        // C++ has no empty arrays.
+        let words: &[u32] = if self.module.data.is_empty() { &[0] } else { &self.module.data };
+        put!(out, "constant uint program_data[] = {");
+        for (index, &word) in words.iter().enumerate() {
+            put!(out, if index % WORDS_PER_LINE == 0 { "\n\t" } else { " " });
+            out.literal(Type::I32, word.into());
+            out.byte(b',');
+        }
+        put!(out, "\n};\n\n");
+    }
+
+    /// Declares the tables of resources. Each lists every slot, since an entry's place is its slot's number.
+    fn write_tables(&self, params: ImplicitParams, out: &mut Text) {
+        let mut table = |param: ImplicitParam, name: &str, entries: &dyn Fn(&mut Text)| {
+            if params.contains(param) {
                 put!(out, "struct ", name, " {\n");
                 entries(out);
                 put!(out, "};\n\n");
             }
         };
         let reflection = self.reflection;
-        table(Given::Banks, "Banks", &|out| {
+        table(ImplicitParam::Banks, "Banks", &|out| {
             for slot in &reflection.constants {
                 put!(out, "\tconstant uint* c", slot.bank, ";\n");
             }
         });
-        table(Given::Buffers, "Buffers", &|out| {
+        table(ImplicitParam::Buffers, "Buffers", &|out| {
             for slot in 0..reflection.storage.len() as u32 {
                 put!(out, "\t", self.device(), " uint* b", slot, ";\n");
             }
         });
-        table(Given::Images, "Images", &|out| {
+        table(ImplicitParam::Images, "Images", &|out| {
             for (index, image) in (0u32..).zip(&self.images).filter(|(_, image)| !image.is_heap) {
                 out.byte(b'\t');
                 image.write_type(self.is_coherent, out);
                 put!(out, " t", index, ";\n");
             }
         });
-        table(Given::Samplers, "Samplers", &|out| {
+        table(ImplicitParam::Samplers, "Samplers", &|out| {
             let bound = (0u32..).zip(&self.module.samplers).filter(|(_, source)| !images::is_heap(source));
             for (index, _) in bound {
                 put!(out, "\tsampler s", index, ";\n");
             }
         });
         // A payload must have a type of the shader's own. Its length is the pipeline's business.
-        if givens.contains(Given::Payload) || givens.contains(Given::ReceivedPayload) {
+        if params.contains(ImplicitParam::Payload) || params.contains(ImplicitParam::ReceivedPayload) {
             put!(out, "struct Word {\n\tuint bits;\n};\n\n");
         }
-        // A pointer and not an array, whose every element Metal's argument encoder would walk.
-        if givens.contains(Given::ImageHeap) || givens.contains(Given::SamplerHeap) {
+        // A heap is a pointer to these. If it were an array, Metal's argument encoder would walk every element.
+        if params.contains(ImplicitParam::ImageHeap) || params.contains(ImplicitParam::SamplerHeap) {
             put!(out, "template <typename T>\nstruct Entry {\n\tT value;\n};\n\n");
         }
     }

@@ -9,61 +9,63 @@ use shaderlift_ir::{
     Domain, Immediate, Inst, Interpolation, Meshing, Module, Op, OpSet, Primitive, Slot, Stage, System, Value,
 };
 
-use crate::context::{Given, Givens};
-use crate::expression::Level;
-use crate::file::File;
-use crate::function::{Printed, Printer};
+use crate::context::{ImplicitParam, ImplicitParams};
+use crate::expression::Precedence;
+use crate::file::SourceFile;
+use crate::function::{PrintResult, Printer};
 use crate::meshing;
-use crate::text::{COMPONENTS, Text, bits, class_names, put, type_name};
+use crate::text::{COMPONENTS, Text, put, scalar_name, set_bits, type_name, vector_name};
 
 /// Where a system value comes from.
 pub(crate) enum Provider {
-    Given(Given, &'static str),
+    /// An implicit parameter, and the text that selects its component.
+    ImplicitParam(ImplicitParam, &'static str),
     BankSize(u8),
     /// Metal does not count draws, so the host does.
     DrawIndex,
     SamplePosition(&'static str),
 }
 
-pub(crate) fn system(file: &File<'_>, system: System) -> Result<Provider, &'static str> {
+pub(crate) fn system(file: &SourceFile<'_>, system: System) -> Result<Provider, &'static str> {
     use Stage::{Compute, Fragment, TessEval, Vertex};
     let axis = |axis: u8| COMPONENTS[usize::from(axis)];
     let is_after_depth = file.reflection.interface.fragment.contains(FragmentFlags::POST_DEPTH_COVERAGE);
-    let (given, suffix) = match (system, file.module.stage) {
+    let (param, suffix) = match (system, file.module.stage) {
         (System::BankSize(bank), _) => return Ok(Provider::BankSize(bank)),
         (System::DrawIndex, Vertex) => return Ok(Provider::DrawIndex),
         (System::SamplePosition(index), Fragment(_)) => return Ok(Provider::SamplePosition(axis(index))),
-        (System::LocalId(index), Compute { .. }) => (Given::LocalId, axis(index)),
-        (System::LocalIndex, Compute { .. }) => (Given::LocalIndex, ""),
-        (System::GroupId(index), Compute { .. }) => (Given::GroupId, axis(index)),
-        (System::GroupCount(index), Compute { .. }) => (Given::GroupCount, axis(index)),
-        (System::Warp, Compute { .. }) => (Given::Warp, ""),
-        (System::Lane, Compute { .. } | Fragment(_)) => (Given::Lane, ""),
-        (System::QuadLane, Compute { .. } | Fragment(_)) => (Given::QuadLane, ""),
-        (System::VertexIndex, Vertex) => (Given::VertexIndex, ""),
-        (System::InstanceIndex, Vertex) => (Given::InstanceIndex, ""),
-        (System::BaseVertex, Vertex) => (Given::BaseVertex, ""),
-        (System::BaseInstance, Vertex) => (Given::BaseInstance, ""),
-        (System::PrimitiveId, TessEval(_)) => (Given::Patch, ""),
+        (System::LocalId(index), Compute { .. }) => (ImplicitParam::LocalId, axis(index)),
+        (System::LocalIndex, Compute { .. }) => (ImplicitParam::LocalIndex, ""),
+        (System::GroupId(index), Compute { .. }) => (ImplicitParam::GroupId, axis(index)),
+        (System::GroupCount(index), Compute { .. }) => (ImplicitParam::GroupCount, axis(index)),
+        (System::Warp, Compute { .. }) => (ImplicitParam::Warp, ""),
+        (System::Lane, Compute { .. } | Fragment(_)) => (ImplicitParam::Lane, ""),
+        (System::QuadLane, Compute { .. } | Fragment(_)) => (ImplicitParam::QuadLane, ""),
+        (System::VertexIndex, Vertex) => (ImplicitParam::VertexIndex, ""),
+        (System::InstanceIndex, Vertex) => (ImplicitParam::InstanceIndex, ""),
+        (System::BaseVertex, Vertex) => (ImplicitParam::BaseVertex, ""),
+        (System::BaseInstance, Vertex) => (ImplicitParam::BaseInstance, ""),
+        (System::PrimitiveId, TessEval(_)) => (ImplicitParam::Patch, ""),
         (System::TessCoord(index), TessEval(mode)) if mode.domain == Domain::Triangles => {
-            (Given::PlaceInTriangle, axis(index))
+            (ImplicitParam::TriangleTessCoord, axis(index))
         }
-        (System::TessCoord(index @ ..2), TessEval(_)) => (Given::PlaceInQuad, axis(index)),
-        (System::FragCoord(index), Fragment(_)) => (Given::FragCoord, axis(index)),
-        (System::PointCoord(index), Fragment(_)) => (Given::PointCoord, axis(index)),
-        (System::FrontFacing, Fragment(_)) => (Given::FrontFacing, ""),
-        (System::PrimitiveId, Fragment(_)) => (Given::Primitive, ""),
-        (System::SampleId, Fragment(_)) => (Given::SampleId, ""),
+        (System::TessCoord(index @ ..2), TessEval(_)) => (ImplicitParam::QuadTessCoord, axis(index)),
+        (System::FragCoord(index), Fragment(_)) => (ImplicitParam::FragCoord, axis(index)),
+        (System::PointCoord(index), Fragment(_)) => (ImplicitParam::PointCoord, axis(index)),
+        (System::FrontFacing, Fragment(_)) => (ImplicitParam::FrontFacing, ""),
+        (System::PrimitiveId, Fragment(_)) => (ImplicitParam::Primitive, ""),
+        (System::SampleId, Fragment(_)) => (ImplicitParam::SampleId, ""),
         (System::SampleMask, Fragment(_)) => {
-            (if is_after_depth { Given::PostDepthCoverage } else { Given::Coverage }, "")
+            (if is_after_depth { ImplicitParam::PostDepthCoverage } else { ImplicitParam::Coverage }, "")
         }
         _ => return Err("this system value in this stage"),
     };
-    Ok(Provider::Given(given, suffix))
+    Ok(Provider::ImplicitParam(param, suffix))
 }
 
 impl Printer<'_, '_> {
-    pub fn check_slot(&self, inst: &Inst, slot: Slot) -> Printed {
+    /// Refuses an input or an output that Metal lacks in this stage.
+    pub fn check_slot(&self, inst: &Inst, slot: Slot) -> PrintResult {
         use Slot::*;
         let is_possible = match (inst.op, self.file.module.stage) {
             (Op::InputOfVertex, _) => return Err("an input of one of a triangle's vertices"),
@@ -86,56 +88,56 @@ impl Printer<'_, '_> {
     pub fn system(&mut self, inst: &Inst) {
         let Immediate::System(kind) = inst.immediate else { return };
         match system(self.file, kind) {
-            Ok(Provider::Given(given, suffix)) => put!(self.out, self.context.givens.take(given), suffix),
+            Ok(Provider::ImplicitParam(param, suffix)) => put!(self.out, self.context.params.require(param), suffix),
             Ok(Provider::BankSize(bank)) => self.root_word(root::constant_size(self.constant_slot(bank))),
             Ok(Provider::DrawIndex) => self.root_word(root::DRAW_INDEX),
             Ok(Provider::SamplePosition(axis)) => {
-                put!(self.out, "get_sample_position(", self.context.givens.take(Given::SampleId), ")", axis);
+                put!(self.out, "get_sample_position(", self.context.params.require(ImplicitParam::SampleId), ")", axis);
             }
             Err(what) => self.failure = Some(what),
         }
     }
 
     pub fn input(&mut self, value: Value, inst: &Inst) {
-        let (given, ty, suffix) = match inst.slot() {
+        let (param, ty, suffix) = match inst.slot() {
             Some(Slot::Generic(word)) => return self.generic_input(value, inst, word.into()),
             Some(Slot::ClipDistance(index)) => {
-                let name = self.context.givens.take(Given::Inputs);
+                let name = self.context.params.require(ImplicitParam::Inputs);
                 return self.cast("float", type_name(inst.ty), |this| put!(this.out, name, ".clip", u32::from(index)));
             }
             Some(Slot::Color(word)) => {
                 let target = u32::from(word / 4);
                 let component = COMPONENTS[usize::from(word % 4)];
-                self.context.held_targets |= 1 << target;
-                let ty = class_names(class_at(&self.file.reflection.outputs, target))[0];
+                self.context.fetched_targets |= 1 << target;
+                let ty = scalar_name(class_at(&self.file.reflection.outputs, target));
                 return self.cast(ty, type_name(inst.ty), |this| put!(this.out, "held", target, component));
             }
-            Some(Slot::Position(component)) => (Given::FragCoord, "float", COMPONENTS[usize::from(component)]),
-            Some(Slot::Layer) => (Given::Layer, "uint", ""),
-            Some(Slot::Viewport) => (Given::Viewport, "uint", ""),
-            _ => (Given::Primitive, "uint", ""),
+            Some(Slot::Position(component)) => (ImplicitParam::FragCoord, "float", COMPONENTS[usize::from(component)]),
+            Some(Slot::Layer) => (ImplicitParam::Layer, "uint", ""),
+            Some(Slot::Viewport) => (ImplicitParam::Viewport, "uint", ""),
+            _ => (ImplicitParam::Primitive, "uint", ""),
         };
-        self.cast(ty, type_name(inst.ty), |this| put!(this.out, this.context.givens.take(given), suffix));
+        self.cast(ty, type_name(inst.ty), |this| put!(this.out, this.context.params.require(param), suffix));
     }
 
     fn generic_input(&mut self, value: Value, inst: &Inst, word: u32) {
         let location = word / 4;
         let reflection = self.file.reflection;
-        self.cast(class_names(class_at(&reflection.inputs, location))[0], type_name(inst.ty), |this| {
-            put!(this.out, this.context.givens.take(Given::Inputs), ".v", location);
-            if this.file.interpolants >> location & 1 != 0 {
-                let form = match inst.op {
+        self.cast(scalar_name(class_at(&reflection.inputs, location)), type_name(inst.ty), |this| {
+            put!(this.out, this.context.params.require(ImplicitParam::Inputs), ".v", location);
+            if this.file.is_interpolant(location) {
+                let template = match inst.op {
                     Op::InputAtCentroid => ".interpolate_at_centroid()",
                     Op::InputAtSample => ".interpolate_at_sample({0})",
                     // Metal counts from the pixel's corner.
                     Op::InputAtOffset => ".interpolate_at_offset(float2({0}, {1}) + 0.5f)",
                     _ if reflection.interface.fragment.contains(FragmentFlags::PER_SAMPLE) => {
-                        this.context.givens.take(Given::SampleId);
+                        this.context.params.require(ImplicitParam::SampleId);
                         ".interpolate_at_sample(sample_index)"
                     }
                     _ => ".interpolate_at_center()",
                 };
-                this.fill(form, value);
+                this.write_template(template, value);
             }
             put!(this.out, COMPONENTS[word as usize % 4]);
         });
@@ -152,12 +154,12 @@ impl Printer<'_, '_> {
         let ty = match inst.slot() {
             Some(Slot::Generic(word) | Slot::Color(word)) => {
                 put!(self.out, ".v", u32::from(word / 4), COMPONENTS[usize::from(word % 4)], " = ");
-                class_names(class_at(&reflection.outputs, (word / 4).into()))[0]
+                scalar_name(class_at(&reflection.outputs, (word / 4).into()))
             }
             // The guest's y = -1 is row 0, and Metal's is the last row.
             Some(Slot::Position(1)) if self.function.ty(value) == shaderlift_ir::Type::F32 => {
                 put!(self.out, ".position.y = -");
-                self.operand(value, Level::Atom);
+                self.operand(value, Precedence::Atom);
                 return self.end_line();
             }
             Some(Slot::Position(component)) => {
@@ -191,6 +193,7 @@ impl Printer<'_, '_> {
     }
 }
 
+/// Returns the class of the numbers at a location.
 pub(crate) fn class_at(varyings: &[Varying], location: u32) -> NumberClass {
     varyings.iter().find(|varying| varying.location == location).map_or(NumberClass::Float, |varying| varying.class)
 }
@@ -203,7 +206,7 @@ pub(crate) fn is_flat(module: &Module, location: u32) -> bool {
     interpolation(module, location) == Interpolation::Flat
 }
 
-/// Metal refuses a vertex function that has both.
+/// Drops the point size of a shader that also writes a layer. Metal refuses a vertex function that has both.
 pub(crate) fn drop_point_size_beside_layer(reflection: &mut Reflection) {
     if reflection.interface.writes.contains(Builtins::POINT_SIZE | Builtins::LAYER) {
         reflection.interface.writes -= Builtins::POINT_SIZE;
@@ -211,33 +214,34 @@ pub(crate) fn drop_point_size_beside_layer(reflection: &mut Reflection) {
     }
 }
 
-/// Whether the entry point returns something.
-pub(crate) fn has_outputs(file: &File<'_>) -> bool {
+/// Returns whether the entry point returns something.
+pub(crate) fn has_outputs(file: &SourceFile<'_>) -> bool {
     match file.module.stage {
         Stage::Fragment(_) => !file.reflection.outputs.is_empty() || !file.reflection.interface.writes.is_empty(),
         _ => file.is_vertex_function(),
     }
 }
 
-/// Points need a size, and a vertex shader's topology is not known yet.
-fn has_point_size(file: &File<'_>) -> bool {
+/// Returns whether the outputs have a point size. Points need one, and a vertex shader's topology is not known yet.
+fn has_point_size(file: &SourceFile<'_>) -> bool {
     match file.module.meshing {
         Some(Meshing::Mesh { topology, .. }) => topology == Primitive::Points,
         _ => file.module.stage == Stage::Vertex && !file.reflection.interface.writes.contains(Builtins::LAYER),
     }
 }
 
-fn is_mesh(file: &File<'_>) -> bool {
+fn is_mesh(file: &SourceFile<'_>) -> bool {
     matches!(file.module.meshing, Some(Meshing::Mesh { .. }))
 }
 
-pub(crate) fn write_structs(file: &File<'_>, givens: Givens, out: &mut Text) {
-    if givens.contains(Given::Inputs) {
+/// Declares the structs of the stage's inputs and outputs.
+pub(crate) fn write_structs(file: &SourceFile<'_>, params: ImplicitParams, out: &mut Text) {
+    if params.contains(ImplicitParam::Inputs) {
         put!(out, "struct In {\n");
         for input in &file.reflection.inputs {
             write_input(file, input, out);
         }
-        for index in bits(file.reflection.interface.clip_distances_read) {
+        for index in set_bits(file.reflection.interface.clip_distances_read) {
             write_clip_varying(index, out);
         }
         put!(out, "};\n\n");
@@ -249,7 +253,7 @@ pub(crate) fn write_structs(file: &File<'_>, givens: Givens, out: &mut Text) {
     let is_vertex = !matches!(file.module.stage, Stage::Fragment(_));
     let write_locations = |rate: Rate, out: &mut Text| {
         for output in file.reflection.outputs.iter().filter(|output| output.rate == rate) {
-            put!(out, "\t", class_names(output.class)[1], " v", output.location);
+            put!(out, "\t", vector_name(output.class), " v", output.location);
             let attribute = match is_vertex {
                 true => " [[user(locn",
                 false if interface.fragment.contains(FragmentFlags::DUAL_SOURCE) => " [[color(0), index(",
@@ -265,7 +269,7 @@ pub(crate) fn write_structs(file: &File<'_>, givens: Givens, out: &mut Text) {
     }
     if interface.clip_distances != 0 {
         put!(out, "\tfloat clip [[clip_distance]] [", u32::BITS - interface.clip_distances.leading_zeros(), "];\n");
-        for index in bits(interface.clip_distances) {
+        for index in set_bits(interface.clip_distances) {
             write_clip_varying(index, out);
         }
     }
@@ -288,39 +292,39 @@ pub(crate) fn write_structs(file: &File<'_>, givens: Givens, out: &mut Text) {
     meshing::write_mesh_type(file.module, out);
 }
 
-/// A fragment function cannot read the clip distances themselves.
+/// Declares a copy of a clip distance, since a fragment function cannot read the distances themselves.
 fn write_clip_varying(index: u32, out: &mut Text) {
     put!(out, "\tfloat clip", index, " [[user(clip", index, ")]];\n");
 }
 
-fn write_input(file: &File<'_>, input: &Varying, out: &mut Text) {
+fn write_input(file: &SourceFile<'_>, input: &Varying, out: &mut Text) {
     let location = input.location;
     if file.module.stage == Stage::Vertex {
-        return put!(out, "\t", class_names(input.class)[1], " v", location, " [[attribute(", location, ")]];\n");
+        return put!(out, "\t", vector_name(input.class), " v", location, " [[attribute(", location, ")]];\n");
     }
     let is_per_sample = file.reflection.interface.fragment.contains(FragmentFlags::PER_SAMPLE);
-    let (ty, attribute) =
-        match (interpolation(file.module, location), file.interpolants >> location & 1 != 0, is_per_sample) {
-            (Interpolation::Flat, ..) => ("float4", ", flat"),
-            (Interpolation::Perspective, true, _) => ("interpolant<float4, interpolation::perspective>", ""),
-            (Interpolation::Linear, true, _) => ("interpolant<float4, interpolation::no_perspective>", ""),
-            (Interpolation::Perspective, false, false) => ("float4", ""),
-            (Interpolation::Perspective, false, true) => ("float4", ", sample_perspective"),
-            (Interpolation::Linear, false, false) => ("float4", ", center_no_perspective"),
-            (Interpolation::Linear, false, true) => ("float4", ", sample_no_perspective"),
-        };
+    let (ty, attribute) = match (interpolation(file.module, location), file.is_interpolant(location), is_per_sample) {
+        (Interpolation::Flat, ..) => ("float4", ", flat"),
+        (Interpolation::Perspective, true, _) => ("interpolant<float4, interpolation::perspective>", ""),
+        (Interpolation::Linear, true, _) => ("interpolant<float4, interpolation::no_perspective>", ""),
+        (Interpolation::Perspective, false, false) => ("float4", ""),
+        (Interpolation::Perspective, false, true) => ("float4", ", sample_perspective"),
+        (Interpolation::Linear, false, false) => ("float4", ", center_no_perspective"),
+        (Interpolation::Linear, false, true) => ("float4", ", sample_no_perspective"),
+    };
     put!(out, "\t", ty, " v", location, " [[user(locn", location, ")", attribute, "]];\n");
 }
 
 /// Declares the outputs, with (0, 0, 0, 1) in each location that the code may leave unwritten.
-pub(crate) fn write_defaults(file: &File<'_>, out: &mut Text) {
+pub(crate) fn write_defaults(file: &SourceFile<'_>, out: &mut Text) {
     if !has_outputs(file) && !is_mesh(file) {
         return;
     }
     put!(out, "\tOut out = {};\n", if meshing::has_faces(file.module) { "\tFace face = {};\n" } else { "" });
     if !matches!(file.module.stage, Stage::Fragment(_)) {
         let is_straight = is_mesh(file) || !file.module.entry.ops().meets(OpSet::of(&[Op::If, Op::Loop]));
-        for output in file.reflection.outputs.iter().filter(|output| !is_straight || output.components & 8 == 0) {
+        const W: u32 = 0b1000;
+        for output in file.reflection.outputs.iter().filter(|output| !is_straight || output.components & W == 0) {
             put!(
                 out,
                 if output.rate == Rate::Vertex { "\tout.v" } else { "\tface.v" },

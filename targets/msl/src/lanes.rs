@@ -2,12 +2,13 @@
 
 use shaderlift_ir::{Immediate, Inst, Op, Scope, Stage, Type};
 
-use crate::context::Given;
-use crate::function::{Printed, Printer};
-use crate::text::put;
+use crate::context::ImplicitParam;
+use crate::function::{PrintResult, Printer};
+use crate::text::{Separator, put};
 
 impl Printer<'_, '_> {
-    pub fn check_lanes(&self, inst: &Inst) -> Printed {
+    /// Refuses an instruction that involves other lanes where Metal has none.
+    pub fn check_lanes(&self, inst: &Inst) -> PrintResult {
         use Op::*;
         match (inst.op, self.file.module.stage) {
             (Ballot, _) if inst.ty == Type::I64 => Err("a SIMD-group of 64 lanes"),
@@ -23,11 +24,11 @@ impl Printer<'_, '_> {
         }
     }
 
-    /// The form of an instruction that involves other lanes. Each is an atom.
-    pub fn lane_form(&mut self, inst: &Inst) -> &'static str {
-        let mut with_lane = |form: &'static str| {
-            self.context.givens.take(Given::Lane);
-            form
+    /// Returns the template of an instruction that involves other lanes. Each is an atom.
+    pub fn lane_template(&mut self, inst: &Inst) -> &'static str {
+        let mut with_lane = |template: &'static str| {
+            self.context.params.require(ImplicitParam::Lane);
+            template
         };
         match inst.op {
             Op::VoteAny => "simd_any({0})",
@@ -41,7 +42,7 @@ impl Printer<'_, '_> {
             Op::QuadBroadcast => "quad_broadcast({0}, {I})",
             Op::DerivX => "dfdx({0})",
             Op::DerivY => "dfdy({0})",
-            Op::IsHelper => self.context.givens.take(Given::IsHelper),
+            Op::IsHelper => self.context.params.require(ImplicitParam::IsHelper),
             _ => {
                 self.failure = Some("this instruction");
                 ""
@@ -49,14 +50,15 @@ impl Printer<'_, '_> {
         }
     }
 
-    pub fn synchronise(&mut self, inst: &Inst) -> Printed {
+    /// Writes a barrier, a fence or a demotion to a helper invocation.
+    pub fn synchronise(&mut self, inst: &Inst) -> PrintResult {
         self.check_lanes(inst)?;
         let is_compute = matches!(self.file.module.stage, Stage::Compute { .. });
         let (function, tail) = match (inst.op, inst.immediate) {
             (Op::Demote, _) => {
                 self.line("discard_fragment();");
                 if self.file.tracks_helpers {
-                    self.context.givens.take(Given::IsHelper);
+                    self.context.params.require(ImplicitParam::IsHelper);
                     self.line("is_helper = true;");
                 }
                 return Ok(());
@@ -74,10 +76,10 @@ impl Printer<'_, '_> {
             (!is_compute || self.file.writes_memory || inst.op == Op::Fence, "mem_flags::mem_device"),
             (self.file.writes_images, "mem_flags::mem_texture"),
         ];
-        let mut separator = function;
+        let mut separator = Separator::new(function, " | ");
         self.out.indent(self.depth);
         for (_, kind) in kinds.into_iter().filter(|(is_ordered, _)| *is_ordered) {
-            put!(self.out, std::mem::replace(&mut separator, " | "), kind);
+            put!(self.out, separator.before_item(), kind);
         }
         put!(self.out, tail, ");\n");
         Ok(())

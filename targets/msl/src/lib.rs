@@ -4,12 +4,14 @@
 //! is used once, in its own block, is folded into the statement that uses it.
 
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 mod backend;
 mod context;
 mod expression;
 mod file;
 mod function;
+mod head;
 mod images;
 mod interface;
 mod lanes;
@@ -17,7 +19,7 @@ mod legalize;
 mod memory;
 mod meshing;
 mod patch;
-mod plan;
+mod placement;
 mod prelude;
 pub mod stand_in;
 mod text;
@@ -31,9 +33,9 @@ use shaderlift_passes::{Cause, Error, Options};
 pub use backend::Msl;
 
 use context::Context;
-use file::File;
+use file::SourceFile;
 use function::Printer;
-use plan::Plan;
+use placement::ValuePlacement;
 use text::Text;
 
 /// The error for something in a module that Metal cannot say.
@@ -44,7 +46,7 @@ fn inexpressible(what: &'static str) -> Error {
 /// Keeps its memory from shader to shader.
 #[derive(Default)]
 struct Emitter {
-    plan: Plan,
+    placement: ValuePlacement,
     body: Text,
     functions: Text,
     source: Text,
@@ -59,16 +61,16 @@ impl Emit for Emitter {
             Stage::Vertex => interface::drop_point_size_beside_layer(reflection),
             Stage::TessEval(_) | Stage::Fragment(_) | Stage::Compute { .. } => {}
         }
-        let Self { plan, body, functions, source } = self;
-        let mut file = File::new(module, reflection, options.host.metal);
+        let Self { placement, body, functions, source } = self;
+        let mut file = SourceFile::new(module, reflection, options.host.metal);
         functions.clear();
         for function in module.functions() {
-            plan.make(function);
+            placement.compute(function);
             body.clear();
             Printer {
                 file: &mut file,
                 function,
-                plan,
+                placement,
                 out: body,
                 context: Context::default(),
                 depth: 1,

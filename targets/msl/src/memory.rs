@@ -6,14 +6,15 @@
 use shaderlift_host::abi::{metal, root};
 use shaderlift_ir::{Access, AtomicOp, Extent, Immediate, Inst, Op, Space, Stage, Type, Value};
 
-use crate::context::Given;
-use crate::expression::Level;
-use crate::function::{Printed, Printer};
+use crate::context::ImplicitParam;
+use crate::expression::Precedence;
+use crate::function::{PrintResult, Printer};
 use crate::prelude::Routine;
 use crate::text::{put, type_name};
 
 impl Printer<'_, '_> {
-    pub fn check_access(&self, value: Value, inst: &Inst) -> Printed {
+    /// Refuses an access that Metal cannot make.
+    pub fn check_access(&self, value: Value, inst: &Inst) -> PrintResult {
         let module = self.file.module;
         let is_wide_atomic = inst.op == Op::Atomic && inst.ty == Type::I64;
         match (inst.space(), inst.immediate) {
@@ -25,8 +26,9 @@ impl Printer<'_, '_> {
                 Err("more than 32 KiB of shared memory")
             }
             (_, Immediate::Atomic(Space::Local, _)) => Err("an atomic on local memory"),
+            // The only atomics of 64 bits in Metal are a minimum and a maximum that return nothing.
             (_, Immediate::Atomic(Space::Buffer(_) | Space::Host, AtomicOp::UMin | AtomicOp::UMax))
-                if !self.plan[value].is_used() =>
+                if !self.placement[value].is_used() =>
             {
                 Ok(())
             }
@@ -35,7 +37,7 @@ impl Printer<'_, '_> {
         }
     }
 
-    pub fn load(&mut self, inst: &Inst, level: Level) {
+    pub fn load(&mut self, inst: &Inst, precedence: Precedence) {
         let Some(access) = inst.access() else { return };
         let address = inst.arg(0);
         let bytes = access.bytes(inst.ty);
@@ -55,8 +57,8 @@ impl Printer<'_, '_> {
         self.cast(loaded, type_name(inst.ty), |this| {
             put!(this.out, before);
             let is_dereference = access.space == Space::Host && before.is_empty() && loaded == type_name(inst.ty);
-            this.parenthesised(is_dereference && level > Level::Unary, |this| {
-                this.place(access, address, element, bytes)
+            this.parenthesised(is_dereference && precedence > Precedence::Unary, |this| {
+                this.lvalue(access, address, element, bytes)
             });
             put!(this.out, after);
         });
@@ -73,7 +75,7 @@ impl Printer<'_, '_> {
         } else {
             self.begin_effect()
         }
-        self.place(access, address, element, bytes);
+        self.lvalue(access, address, element, bytes);
         let (before, after) = match bytes {
             1 => (" = uchar(", ");\n"),
             2 => (" = as_type<uchar2>(ushort(", "));\n"),
@@ -86,42 +88,31 @@ impl Printer<'_, '_> {
 
     pub fn atomic(&mut self, value: Value, inst: &Inst) {
         let Immediate::Atomic(space, op) = inst.immediate else { return };
-        let is_signed = matches!(op, AtomicOp::SMin | AtomicOp::SMax);
-        self.begin_atomic(value, (op == AtomicOp::CompareSwap).then(|| inst.arg(2)));
-        let (function, element, form) = match op {
+        let is_swap = op == AtomicOp::CompareSwap;
+        self.begin_atomic(value, is_swap.then(|| inst.arg(2)));
+        let (element, template) = match op {
+            AtomicOp::CompareSwap => ("atomic_uint", ", {1}, {2});\n"),
+            AtomicOp::SMin | AtomicOp::SMax => ("atomic_int", ", int({1}), memory_order_relaxed);\n"),
+            _ if inst.ty == Type::I64 => ("atomic_ulong", ", {1}, memory_order_relaxed);\n"),
+            _ => ("atomic_uint", ", {1}, memory_order_relaxed);\n"),
+        };
+        match op {
             AtomicOp::CompareSwap => {
                 self.file.require(if space == Space::Shared {
                     Routine::CompareSwapShared
                 } else {
                     Routine::CompareSwapDevice
                 });
-                (["compare_swap", "", ""], "atomic_uint", ", {1}, {2});\n")
+                put!(self.out, "compare_swap");
             }
-            AtomicOp::UMin if inst.ty == Type::I64 => {
-                (["atomic_", "min", "_explicit"], "atomic_ulong", ", {1}, memory_order_relaxed);\n")
-            }
-            AtomicOp::UMax if inst.ty == Type::I64 => {
-                (["atomic_", "max", "_explicit"], "atomic_ulong", ", {1}, memory_order_relaxed);\n")
-            }
-            _ if is_signed => {
-                (["atomic_", atomic_name(op), "_explicit"], "atomic_int", ", int({1}), memory_order_relaxed);\n")
-            }
-            _ => (["atomic_", atomic_name(op), "_explicit"], "atomic_uint", ", {1}, memory_order_relaxed);\n"),
-        };
-        put!(
-            self.out,
-            function[0],
-            function[1],
-            function[2],
-            "(reinterpret_cast<",
-            self.space_name(space),
-            " ",
-            element,
-            "*>("
-        );
+            AtomicOp::UMin if inst.ty == Type::I64 => put!(self.out, "atomic_min_explicit"),
+            AtomicOp::UMax if inst.ty == Type::I64 => put!(self.out, "atomic_max_explicit"),
+            _ => put!(self.out, "atomic_", atomic_name(op), "_explicit"),
+        }
+        put!(self.out, "(reinterpret_cast<", self.space_name(space), " ", element, "*>(");
         self.word_address(space, inst.arg(0), inst.ty.bits() / 8);
         self.out.byte(b')');
-        self.fill(form, value);
+        self.write_template(template, value);
     }
 
     /// Starts the statement of an atomic. A helper invocation gets 0, or what it expected so that its loop ends.
@@ -129,31 +120,32 @@ impl Printer<'_, '_> {
         if !self.file.tracks_helpers {
             return self.begin_result(value);
         }
-        let is_used = self.plan[value].is_used();
+        let is_used = self.placement[value].is_used();
         if is_used {
             self.begin_result(value);
             match expected {
-                Some(expected) => self.operand(expected, Level::Any),
+                Some(expected) => self.operand(expected, Precedence::Any),
                 None => self.out.byte(b'0'),
             }
             self.end_line();
         }
         self.begin_effect();
         if is_used {
-            put!(self.out, "v", self.plan[value].name, " = ");
+            put!(self.out, "v", self.placement[value].name, " = ");
         }
     }
 
+    /// Writes a read of the root block's word at a byte offset.
     pub fn root_word(&mut self, offset: u32) {
         debug_assert!(offset < root::BYTES);
-        put!(self.out, self.context.givens.take(Given::Root), "[", offset / 4, "]");
+        put!(self.out, self.context.params.require(ImplicitParam::Root), "[", offset / 4, "]");
     }
 
     pub fn constant_slot(&self, bank: u8) -> u32 {
         self.file.reflection.constants.iter().take_while(|slot| slot.bank != u32::from(bank)).count() as u32
     }
 
-    /// The type as which memory is accessed, and whether it is aligned to 4 only.
+    /// Returns the type as which memory is accessed, and whether that is a packed vector, which is aligned to 4 only.
     fn element(&self, access: Access, address: Value, bytes: u32) -> (&'static str, bool) {
         let is_array_of_words = matches!(access.space, Space::Local | Space::Data);
         let is_aligned = match self.function.constant(address) {
@@ -171,8 +163,8 @@ impl Printer<'_, '_> {
         }
     }
 
-    /// An lvalue of type `element`.
-    fn place(&mut self, access: Access, address: Value, element: &str, bytes: u32) {
+    /// Writes an lvalue of type `element`.
+    fn lvalue(&mut self, access: Access, address: Value, element: &str, bytes: u32) {
         let space = access.space;
         let is_volatile = access.coherent && access.space != Space::Local;
         if element == "uint" && !is_volatile && space != Space::Host {
@@ -198,17 +190,17 @@ impl Printer<'_, '_> {
         }
     }
 
-    /// A device address, or a pointer to the first word of an access.
+    /// Writes a device address, or a pointer to the first word of an access.
     fn word_address(&mut self, space: Space, address: Value, bytes: u32) {
         if space == Space::Host {
-            return self.operand(address, Level::Any);
+            return self.operand(address, Precedence::Any);
         }
         self.out.byte(b'&');
         self.array(space);
         self.subscript(space, address, 4, bytes);
     }
 
-    /// The index, among elements of `stride` bytes, of an access of `bytes`.
+    /// Writes the index of an access of `bytes`, among elements of `stride` bytes.
     fn subscript(&mut self, space: Space, address: Value, stride: u32, bytes: u32) {
         let module = self.file.module;
         // A stray index into a thread's own array could reach anything.
@@ -223,10 +215,10 @@ impl Printer<'_, '_> {
         self.out.byte(b'[');
         if last != u32::MAX && self.function.upper_bound(address) > last {
             put!(self.out, "min(");
-            self.operand(address, Level::Any);
+            self.operand(address, Precedence::Any);
             put!(self.out, ", ", last, "u)");
         } else {
-            self.operand(address, if stride == 1 { Level::Any } else { Level::Product });
+            self.operand(address, if stride == 1 { Precedence::Any } else { Precedence::Product });
         }
         if stride != 1 {
             put!(self.out, " / ", stride);
@@ -234,13 +226,13 @@ impl Printer<'_, '_> {
         self.out.byte(b']');
     }
 
-    /// The pointer to a space's words.
+    /// Writes the pointer to a space's words.
     fn array(&mut self, space: Space) {
-        let givens = &mut self.context.givens;
+        let params = &mut self.context.params;
         match space {
             Space::Bank(bank) => self.bank(bank, false),
             Space::Buffer(slot) => {
-                givens.take(Given::Buffers);
+                params.require(ImplicitParam::Buffers);
                 self.context.buffers |= 1 << slot;
                 put!(self.out, "b", u32::from(slot));
             }
@@ -249,16 +241,20 @@ impl Printer<'_, '_> {
                 put!(self.out, "program_data");
             }
             // A host cannot size a mesh function's threadgroup memory.
-            Space::Shared if self.file.module.meshing.is_some() => put!(self.out, givens.take(Given::OwnShared)),
-            Space::Shared => put!(self.out, givens.take(Given::Shared)),
-            Space::Local => put!(self.out, givens.take(Given::Local)),
-            Space::Root | Space::Global | Space::Host => put!(self.out, givens.take(Given::Root)),
+            Space::Shared if self.file.module.meshing.is_some() => {
+                put!(self.out, params.require(ImplicitParam::OwnShared))
+            }
+            Space::Shared => put!(self.out, params.require(ImplicitParam::Shared)),
+            Space::Local => put!(self.out, params.require(ImplicitParam::Local)),
+            Space::Root | Space::Global | Space::Host => put!(self.out, params.require(ImplicitParam::Root)),
         }
     }
 
     fn bank(&mut self, bank: u8, as_floats: bool) {
-        self.context.givens.take(Given::Banks);
-        self.context.banks[usize::from(as_floats)] |= 1 << self.constant_slot(bank);
+        self.context.params.require(ImplicitParam::Banks);
+        let slot = self.constant_slot(bank);
+        let banks = if as_floats { &mut self.context.float_banks } else { &mut self.context.word_banks };
+        *banks |= 1 << slot;
         put!(self.out, "c", u32::from(bank), if as_floats { "f" } else { "" });
     }
 
@@ -272,7 +268,7 @@ impl Printer<'_, '_> {
     }
 }
 
-/// The part of an atomic's name that buffers and textures share.
+/// Returns the part of an atomic's name that buffers and textures share.
 pub(crate) fn atomic_name(op: AtomicOp) -> &'static str {
     match op {
         AtomicOp::Add => "fetch_add",

@@ -1,4 +1,6 @@
-//! Whether hand-written MSL can run under the reflection of the source that it replaces.
+//! Checks that a user's own MSL can run under the reflection of the source that it replaces.
+//!
+//! The host binds resources by that reflection. So a patch may use fewer buffers than the original, but no others.
 
 use shaderlift_host::Reflection;
 

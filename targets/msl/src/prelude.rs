@@ -1,4 +1,7 @@
-//! Small functions that a source gets only if it calls them. Each would otherwise name an operand twice.
+//! Small functions that a source gets only if it calls them.
+//!
+//! Each stands for an expression that names an operand twice. As a call it names it once, so that the operand can be
+//! folded into it.
 
 #[derive(Clone, Copy)]
 pub(crate) enum Routine {
@@ -17,7 +20,7 @@ impl Routine {
         [SignedAbs, FindLsb, FlushFloat, FlushHalf, OrderedNotEqual, CompareSwapDevice, CompareSwapShared]
     };
 
-    /// `SPACE` stands for the address space of a pointer.
+    /// Returns the routine's definition, in which `SPACE` stands for the address space of a pointer.
     pub const fn source(self) -> &'static str {
         match self {
             Self::SignedAbs => concat!(
@@ -25,7 +28,7 @@ impl Routine {
                 "static inline ulong signed_abs(ulong a) { return select(a, 0ul - a, long(a) < 0); }\n",
             ),
             Self::FindLsb => "static inline uint find_lsb(uint a) { return select(ctz(a), ~0u, a == 0u); }\n",
-            // On the bits, since reports differ on which of a GPU's float operations flush.
+            // This works on the bits, since reports differ on which of a GPU's float operations flush.
             Self::FlushFloat => concat!(
                 "static inline float flush_denormal(float a) {\n",
                 "\tuint bits = as_type<uint>(a);\n",
@@ -39,7 +42,7 @@ impl Routine {
                 "}\n",
             ),
             Self::OrderedNotEqual => "static inline bool ordered_ne(float a, float b) { return a < b || a > b; }\n",
-            // Metal has only the weak form, which may fail although the values are equal.
+            // Metal has only the weak template, which may fail although the values are equal.
             Self::CompareSwapDevice | Self::CompareSwapShared => concat!(
                 "static inline uint compare_swap(SPACE atomic_uint* place, uint value, uint expected) {\n",
                 "\tuint old = expected;\n",

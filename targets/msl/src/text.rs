@@ -1,4 +1,7 @@
-//! Source text under construction. It appends bytes directly, since `fmt` would cost more than all else.
+//! Source text under construction.
+//!
+//! Writing text is most of what this emitter does, and `std::fmt` would cost more than all else. So [`put!`] appends
+//! strings and numbers directly: `put!(out, "v", 3, " = ")` writes `v3 = `.
 
 use std::io::Write;
 
@@ -11,7 +14,25 @@ const MAX_INDENT: usize = 24;
 #[derive(Default)]
 pub(crate) struct Text(Vec<u8>);
 
-/// Something that can be appended.
+/// Writes a separator between the items of a list.
+pub(crate) struct Separator {
+    next: &'static str,
+    between: &'static str,
+}
+
+impl Separator {
+    /// `first` goes before the first item, and `between` before each of the others.
+    pub fn new(first: &'static str, between: &'static str) -> Self {
+        Self { next: first, between }
+    }
+
+    /// Returns the text that goes before the next item.
+    pub fn before_item(&mut self) -> &'static str {
+        std::mem::replace(&mut self.next, self.between)
+    }
+}
+
+/// Something that [`put!`] can append.
 pub(crate) trait Piece {
     fn append_to(self, text: &mut Text);
 }
@@ -36,7 +57,7 @@ impl Piece for &Text {
     }
 }
 
-/// Appends each piece in turn.
+/// Appends each piece, in order.
 macro_rules! put {
     ($text:expr, $($piece:expr),+ $(,)?) => {{ $($crate::text::Piece::append_to($piece, $text);)+ }};
 }
@@ -51,14 +72,6 @@ impl Text {
         &self.0
     }
 
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub fn truncate(&mut self, length: usize) {
-        self.0.truncate(length);
-    }
-
     #[inline]
     pub fn byte(&mut self, byte: u8) {
         self.0.push(byte);
@@ -69,7 +82,7 @@ impl Text {
         self.0.resize(self.0.len() + depth.min(MAX_INDENT), b'\t');
     }
 
-    /// A constant. A negative float starts with its sign, so it is no postfix expression.
+    /// Appends a constant. A negative float starts with its sign, so it is no postfix expression.
     pub fn literal(&mut self, ty: Type, bits: u64) {
         match ty {
             Type::Bool => put!(self, if bits == 0 { "false" } else { "true" }),
@@ -85,7 +98,12 @@ impl Text {
 
     fn integer(&mut self, bits: u64, suffix: &str) {
         // Large numbers are nearly always masks or bit patterns.
-        if bits < 0x1000 { put!(self, bits as u32, suffix) } else { self.formatted(format_args!("{bits:#x}{suffix}")) }
+        const FIRST_IN_HEXADECIMAL: u64 = 0x1000;
+        if bits < FIRST_IN_HEXADECIMAL {
+            put!(self, bits as u32, suffix)
+        } else {
+            self.formatted(format_args!("{bits:#x}{suffix}"))
+        }
     }
 
     fn formatted(&mut self, arguments: std::fmt::Arguments<'_>) {
@@ -109,18 +127,26 @@ pub(crate) fn type_name(ty: Type) -> &'static str {
     }
 }
 
-/// The scalar and the vector of four.
-pub(crate) fn class_names(class: NumberClass) -> [&'static str; 2] {
+pub(crate) fn scalar_name(class: NumberClass) -> &'static str {
     match class {
-        NumberClass::Signed => ["int", "int4"],
-        NumberClass::Unsigned => ["uint", "uint4"],
-        _ => ["float", "float4"],
+        NumberClass::Signed => "int",
+        NumberClass::Unsigned => "uint",
+        _ => "float",
+    }
+}
+
+/// Returns the name of a vector of four.
+pub(crate) fn vector_name(class: NumberClass) -> &'static str {
+    match class {
+        NumberClass::Signed => "int4",
+        NumberClass::Unsigned => "uint4",
+        _ => "float4",
     }
 }
 
 pub(crate) const COMPONENTS: [&str; 4] = [".x", ".y", ".z", ".w"];
 
-/// The numbers of the bits that are set.
-pub(crate) fn bits(mask: u32) -> impl Iterator<Item = u32> {
+/// Returns the numbers of the bits that are set, in rising order.
+pub(crate) fn set_bits(mask: u32) -> impl Iterator<Item = u32> {
     (0..u32::BITS - mask.leading_zeros()).filter(move |bit| mask >> bit & 1 != 0)
 }

@@ -29,6 +29,7 @@ pub struct Clang {
 }
 
 impl Clang {
+    /// Finds a clang, and writes the stand-in to a temporary folder. An error says how to install one.
     pub fn find() -> Result<Self, String> {
         let named = std::env::var_os(CLANG_VARIABLE).map(PathBuf::from);
         let candidates = named.map_or_else(|| CLANG_NAMES.map(PathBuf::from).to_vec(), |named| vec![named]);
@@ -40,23 +41,23 @@ impl Clang {
             .ok_or_else(|| format!("no clang++ was found; install clang 19 or later, or set {CLANG_VARIABLE}"))?;
         let unwritable = |why: std::io::Error| format!("the stand-in for Metal's library cannot be written: {why}");
         let folder = tempfile::tempdir().map_err(unwritable)?;
-        HEADERS
-            .into_iter()
-            .try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))
-            .map_err(unwritable)?;
+        for (name, text) in HEADERS {
+            std::fs::write(folder.path().join(name), text).map_err(unwritable)?;
+        }
         Ok(Self { program, folder })
     }
 
+    /// Returns the compiler's path, or its name on the `PATH`.
     pub fn program(&self) -> &Path {
         &self.program
     }
 
-    /// A place for further files, which is removed with this value.
+    /// Returns a folder for further files, which is removed when this value is dropped.
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
 
-    /// The command that compiles sources of a language version, as `Needs::metal_version` gives it.
+    /// Returns the command that compiles sources of a language version, as `Needs::metal_version` states it.
     pub fn command(&self, version: u32) -> Command {
         let mut command = Command::new(&self.program);
         command.args([
@@ -74,7 +75,7 @@ impl Clang {
     }
 }
 
-/// The line of a compiler's output that says what is wrong.
+/// Returns the line of a compiler's output that says what is wrong.
 pub fn first_error(output: &[u8]) -> String {
     let text = String::from_utf8_lossy(output);
     text.lines()

@@ -1,4 +1,7 @@
 //! Reads an entry point's interface out of its source, as Metal's compiler would, and checks it against Metal's rules.
+//!
+//! This is no parser of C++. It relies on the emitter's layout, which has one parameter or member on each line, as in
+//! `float4 v0 [[user(locn0), flat]];`.
 
 use shaderlift_host::Stage;
 use shaderlift_host::abi::metal::ENTRY_POINT;
@@ -6,22 +9,28 @@ use shaderlift_host::abi::metal::ENTRY_POINT;
 /// A parameter, or a member of a stage's input or output struct.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Field {
+    /// The type, as it is written.
     pub ty: String,
+    /// The name of the parameter or the member.
     pub name: String,
     /// The first attribute, without its argument.
     pub attribute: String,
+    /// That attribute's argument, which is empty if it has none.
     pub argument: String,
     /// The further attributes.
     pub modifiers: Vec<String>,
 }
 
+/// The interface of an entry point.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Signature {
-    /// `Task` for an object function, and `TessEval` for a post-tessellation vertex function.
+    /// The stage. An object function is a `Task`, and a post-tessellation vertex function a `TessEval`.
     pub stage: Stage,
     /// The language version that the source asks for.
     pub version: u32,
+    /// Whether a fragment function asks for the depth and stencil tests to run before it.
     pub has_early_tests: bool,
+    /// The entry point's parameters, in order.
     pub parameters: Vec<Field>,
     /// The members of the `stage_in` parameter.
     pub inputs: Vec<Field>,
@@ -43,10 +52,15 @@ enum Place {
     PrimitiveOutput,
 }
 
+/// The number of buffers, of threadgroup buffers and of vertex attributes that a function can have.
+const MAX_BINDINGS: u32 = 31;
+const MAX_COLOURS: u32 = 8;
+
 const INTERPOLATIONS: &[&str] = &["flat", "center_no_perspective", "sample_perspective", "sample_no_perspective"];
 const FOUR_NUMBERS: &[&str] = &["float4", "int4", "uint4"];
 
 impl Signature {
+    /// Reads and checks a source's entry point. An error says which rule it breaks.
     pub fn parse(source: &str) -> Result<Self, String> {
         let (before, after) = source.rsplit_once(&format!(" {ENTRY_POINT}(")).ok_or("there is no entry point")?;
         let mut lines = before.lines().rev();
@@ -83,7 +97,8 @@ impl Signature {
             corners,
             threads,
         };
-        signature.check().map(|()| signature)
+        signature.check()?;
+        Ok(signature)
     }
 
     fn check(&self) -> Result<(), String> {
@@ -124,12 +139,12 @@ impl Signature {
 }
 
 impl Field {
-    /// The attribute's argument, if it is a number.
+    /// Returns the attribute's argument, if it is a number.
     pub fn index(&self) -> Option<u32> {
         self.argument.parse().ok()
     }
 
-    /// Whether it is the colour that only blending sees.
+    /// Returns whether this is the colour that only blending sees.
     pub fn is_second_source(&self) -> bool {
         self.modifiers.iter().any(|modifier| modifier == "index(1)")
     }
@@ -138,6 +153,7 @@ impl Field {
         (&self.attribute, &self.argument, self.is_second_source())
     }
 
+    /// Returns whether this input is interpolated at each use, and not once.
     pub fn is_interpolant(&self) -> bool {
         self.ty.starts_with("interpolant<")
     }
@@ -165,19 +181,19 @@ fn version(source: &str) -> Option<u32> {
     Some(100 * u32::from(major.parse::<u8>().ok()?) + 10 * u32::from(minor.parse::<u8>().ok()?))
 }
 
-/// The structs of a mesh's vertex and primitive, and the vertices of a primitive.
+/// Returns the structs of a mesh's vertex and primitive, and the number of vertices of a primitive.
 fn mesh(source: &str) -> Result<(&str, &str, usize), String> {
     let arguments = source.split_once("using Mesh = mesh<").and_then(|(_, rest)| rest.split_once(">;"));
-    let topologies = ["topology::point", "topology::line", "topology::triangle"];
-    match arguments.map(|(arguments, _)| arguments.split(", ").collect::<Vec<_>>()).as_deref() {
-        Some(&[vertex, primitive, _, _, topology]) if topologies.contains(&topology) => {
-            Ok((vertex, primitive, 1 + topologies.iter().take_while(|known| **known != topology).count()))
-        }
+    let arguments: Vec<&str> = arguments.map(|(list, _)| list.split(", ").collect()).unwrap_or_default();
+    match arguments[..] {
+        [vertex, primitive, _, _, "topology::point"] => Ok((vertex, primitive, 1)),
+        [vertex, primitive, _, _, "topology::line"] => Ok((vertex, primitive, 2)),
+        [vertex, primitive, _, _, "topology::triangle"] => Ok((vertex, primitive, 3)),
         _ => Err("a mesh function needs a mesh".into()),
     }
 }
 
-/// One a line.
+/// Reads one field from each line.
 fn fields(text: &str) -> Result<Vec<Field>, String> {
     let lines = text.lines().filter(|line| !line.trim().is_empty());
     lines.map(|line| Field::parse(line).ok_or_else(|| format!("`{}` has no attribute", line.trim()))).collect()
@@ -188,15 +204,15 @@ fn members(source: &str, name: &str) -> Result<Vec<Field>, String> {
     fields(body.ok_or_else(|| format!("there is no struct {name}"))?.0)
 }
 
-/// Whether Metal allows an attribute in this place, with this type, argument and company.
+/// Returns whether Metal allows an attribute in this place, with this type, this argument and these further attributes.
 fn is_allowed(stage: Stage, place: Place, field: &Field) -> bool {
     use {Place::*, Stage::*};
     let below = |count: u32| field.index().is_some_and(|index| index < count);
     let is_pointer_to =
         |spaces: &[&str]| field.ty.ends_with(['*', '&']) && field.ty.split(' ').any(|word| spaces.contains(&word));
     let (types, modifiers): (&[&str], &[&str]) = match (stage, place, field.attribute.as_str()) {
-        (_, Parameter, "buffer") => return below(31) && is_pointer_to(&["constant", "device"]),
-        (Compute, Parameter, "threadgroup") => return below(31) && is_pointer_to(&["threadgroup"]),
+        (_, Parameter, "buffer") => return below(MAX_BINDINGS) && is_pointer_to(&["constant", "device"]),
+        (Compute, Parameter, "threadgroup") => return below(MAX_BINDINGS) && is_pointer_to(&["threadgroup"]),
         (Task, Parameter, "payload") => return is_pointer_to(&["object_data"]),
         (Mesh, Parameter, "payload") => return is_pointer_to(&["object_data"]) && field.ty.starts_with("const "),
         (Vertex | Fragment, Parameter, "stage_in")
@@ -221,7 +237,7 @@ fn is_allowed(stage: Stage, place: Place, field: &Field) -> bool {
         (Fragment, Parameter, "point_coord") => (&["float2"], &[]),
         (Fragment, Parameter, "barycentric_coord") => (&["float3"], &["center_perspective", "center_no_perspective"]),
         (Fragment, Parameter, "front_facing") => (&["bool"], &[]),
-        (Vertex, Input, "attribute") if below(31) => (FOUR_NUMBERS, &[]),
+        (Vertex, Input, "attribute") if below(MAX_BINDINGS) => (FOUR_NUMBERS, &[]),
         (Fragment, Input, "user") => (&["float4", "float"], INTERPOLATIONS),
         (TessEval, Parameter, "position_in_patch") => (&["float2", "float3"], &[]),
         (Mesh, PrimitiveOutput, "primitive_culled") => (&["bool"], &[]),
@@ -230,7 +246,7 @@ fn is_allowed(stage: Stage, place: Place, field: &Field) -> bool {
         (Vertex | TessEval | Mesh, Output, "user") => (&["float4", "float"], &[]),
         (Vertex | TessEval | Mesh, Output, "point_size" | "clip_distance") => (&["float"], &[]),
         (Fragment, Output, "color") if below(1) => (FOUR_NUMBERS, &["index(0)", "index(1)"]),
-        (Fragment, Output | Parameter, "color") if below(8) => (FOUR_NUMBERS, &[]),
+        (Fragment, Output | Parameter, "color") if below(MAX_COLOURS) => (FOUR_NUMBERS, &[]),
         (Fragment, Output, "depth") if field.argument == "any" => (&["float"], &[]),
         _ => return false,
     };
