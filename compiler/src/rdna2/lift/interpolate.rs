@@ -1,150 +1,313 @@
 //! A pixel program's inputs.
 //!
-//! The hardware hands a pixel its barycentric weights, and the program interpolates in two steps. Where both steps
-//! take weights from the launch, or moved from there, the host's own interpolation does the same. Otherwise the whole program
-//! reads the triangle's vertices and the weights, which fewer hosts can give.
+//! The hardware starts a pixel with pairs of barycentric weights `i` and `j`, and the program interpolates in two steps:
+//!
+//! ```text
+//! v_interp_p1_f32 v2, v0, attr0.x     // v2 = p0 + i * (p1 - p0)
+//! v_interp_p2_f32 v2, v1, attr0.x     // v2 += j * (p2 - p0)
+//! ```
+//!
+//! Where both steps take one of those pairs, or a point displaced from it, the host's own interpolation does the same.
+//! Otherwise the whole program reads the triangle's vertices and the weights, which fewer hosts can supply.
+//!
+//! Which pair a step takes may be hidden behind phis until the function is simplified. So the lifter guesses,
+//! [`Interpolants::settle`] checks the guess afterwards, and a wrong one changes the [`Choice`] for another lift.
 
 use std::cell::Cell;
 
 use rustc_hash::FxHashMap;
 use shaderlift_ir::analysis::common_origin;
-use shaderlift_ir::{Function, Immediate, Interpolation, Module, Op, OpSet, Slot, Stage, System, Type, Value};
+use shaderlift_ir::{Builder, Function, Immediate, Interpolation, Module, Op, OpSet, Slot, Stage, System, Type, Value};
 
 use super::Lifter;
 use super::displaced::interpolate_at;
 use crate::rdna2::decode::{EXEC, Instruction, Operand, V0};
-use crate::rdna2::setup::registers::PsInputCntl;
+use crate::rdna2::setup::registers::{MAX_PIXEL_INPUTS, PsInputCntl};
 use crate::rdna2::table::InterpolationStep;
 use crate::{Abi, Error};
 
-/// The bits of SPI_PS_INPUT_ADDR that are a pair of weights: three with perspective, then three without.
-const WEIGHTS: [u32; 6] = [0, 1, 2, 4, 5, 6];
-const PULL_MODEL: u32 = 3;
-
-fn mode_of(weights: u32) -> Interpolation {
-    if weights < PULL_MODEL { Interpolation::Perspective } else { Interpolation::Linear }
+/// Where in the pixel a pair of weights is taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Location {
+    Sample,
+    Centre,
+    Centroid,
 }
 
+/// Names one of the pairs of weights that a pixel can start with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Weights(Interpolation, Location);
+
+/// A value that a pixel program can start with in its VGPRs.
+#[derive(Clone, Copy)]
+enum StartValue {
+    Weights(Weights),
+    /// Both weights divided by w, and 1/w.
+    PullModel,
+    LineStipple,
+    Position(u8),
+    W,
+    FrontFace,
+    /// The sample's number and the layer.
+    Ancillary,
+    SampleCoverage,
+    /// The pixel's x and y, as two halves of a word.
+    FixedPosition,
+}
+
+/// The values by their bits in SPI_PS_INPUT_ADDR. Those that are present take consecutive registers, in this order.
+const START_VALUES: [(u32, StartValue); 16] = {
+    use Interpolation::{Linear, Perspective};
+    [
+        (0, StartValue::Weights(Weights(Perspective, Location::Sample))),
+        (1, StartValue::Weights(Weights(Perspective, Location::Centre))),
+        (2, StartValue::Weights(Weights(Perspective, Location::Centroid))),
+        (3, StartValue::PullModel),
+        (4, StartValue::Weights(Weights(Linear, Location::Sample))),
+        (5, StartValue::Weights(Weights(Linear, Location::Centre))),
+        (6, StartValue::Weights(Weights(Linear, Location::Centroid))),
+        (7, StartValue::LineStipple),
+        (8, StartValue::Position(0)),
+        (9, StartValue::Position(1)),
+        (10, StartValue::Position(2)),
+        (11, StartValue::W),
+        (12, StartValue::FrontFace),
+        (13, StartValue::Ancillary),
+        (14, StartValue::SampleCoverage),
+        (15, StartValue::FixedPosition),
+    ]
+};
+
+// The first bits of the fields of the ancillary word.
+const SAMPLE_IN_ANCILLARY: u32 = 8;
+const LAYER_IN_ANCILLARY: u32 = 16;
+
+/// What earlier lifts of this program have found out.
 #[derive(Default)]
 pub struct Choice {
-    /// The weights of the second steps that took other ones than they seemed to, by offset.
-    weights: FxHashMap<u32, u32>,
+    /// The weights of each second step whose guess was wrong, by its offset.
+    weights: FxHashMap<u32, Weights>,
     reads_vertices: bool,
 }
 
-/// A second step that was left to the host.
-struct Interpolated {
-    offset: u32,
-    slot: u8,
-    weights: u32,
+/// A pair of weights that the pixel starts with.
+struct StartPair {
+    weights: Weights,
+    i: Value,
     j: Value,
-    sum: Value,
 }
 
+#[derive(Clone, Copy)]
+struct FirstStep {
+    slot: u8,
+    i: Value,
+}
+
+/// A second step that was left to the host, on a guess about its weights.
+struct GuessedStep {
+    offset: u32,
+    slot: u8,
+    weights: Weights,
+    j: Value,
+    /// What the step adds to, which should be the result of a first step.
+    partial_sum: Value,
+}
+
+/// What one lift has seen of the program's interpolation.
 #[derive(Default)]
 pub struct Interpolants {
-    /// The launch's weights: the bit of each pair, then i and j.
-    pairs: Vec<(u32, [Value; 2])>,
-    /// The results of first steps, each with its slot and its i.
-    first_steps: FxHashMap<Value, (u8, Value)>,
-    second_steps: Vec<Interpolated>,
-    locations: [Option<Interpolation>; 32],
+    pairs: Vec<StartPair>,
+    /// The first steps, by their results.
+    first_steps: FxHashMap<Value, FirstStep>,
+    guessed_steps: Vec<GuessedStep>,
+    locations: [Option<Interpolation>; MAX_PIXEL_INPUTS],
+    /// Whether some location is interpolated in two ways, which a host cannot do.
     has_conflict: bool,
 }
 
-/// The one origin of `value`, if it has just one and that `is_wanted`.
+/// Returns the one origin of `value`, if it has just one and that one is wanted.
 fn origin(function: &Function, value: Value, is_wanted: impl Fn(Value) -> bool) -> Option<Value> {
     common_origin(function, value, |origin| is_wanted(origin).then_some(origin))
 }
 
+fn read_input(b: &Builder, op: Op, slot: u8, operands: &[Value]) -> Value {
+    b.inst(op, Type::F32, Immediate::Slot(Slot::Generic(slot)), operands)
+}
+
+/// Returns the host's interpolation of an input.
+fn host_input(b: &Builder, slot: u8, Weights(_, location): Weights) -> Value {
+    match location {
+        Location::Sample => read_input(b, Op::InputAtSample, slot, &[b.system(System::SampleId)]),
+        Location::Centre => read_input(b, Op::Input, slot, &[]),
+        Location::Centroid => read_input(b, Op::InputAtCentroid, slot, &[]),
+    }
+}
+
 impl Interpolants {
-    fn pair_of(&self, function: &Function, weight: Value, which: usize) -> Option<u32> {
-        let pair = |value: Value| self.pairs.iter().find(|pair| pair.1[which] == value).map(|pair| pair.0);
-        pair(origin(function, weight, |value| pair(value).is_some())?)
+    fn declare(&mut self, slot: u8, mode: Interpolation) {
+        let declared = &mut self.locations[usize::from(slot / 4)];
+        self.has_conflict |= declared.is_some_and(|earlier| earlier != mode);
+        *declared = Some(mode);
     }
 
-    fn weights_of(&self, function: &Function, step: &Interpolated) -> Option<u32> {
-        let (slot, i) = self.first_steps[&origin(function, step.sum, |value| self.first_steps.contains_key(&value))?];
-        self.pair_of(function, step.j, 1)
-            .filter(|&pair| slot == step.slot && self.pair_of(function, i, 0) == Some(pair))
+    /// Returns the pair from which `value` comes, as the weight that `member` picks.
+    fn pair_of(&self, function: &Function, value: Value, member: fn(&StartPair) -> Value) -> Option<Weights> {
+        let find = |value: Value| self.pairs.iter().find(|pair| member(pair) == value);
+        let weight = origin(function, value, |value| find(value).is_some())?;
+        Some(find(weight)?.weights)
     }
 
-    /// Declares the inputs. Returns false if `choice` had to change instead.
+    /// Returns the weights that both steps of an interpolation really take, if they take one pair.
+    fn actual_weights(&self, function: &Function, step: &GuessedStep) -> Option<Weights> {
+        let first_result = origin(function, step.partial_sum, |value| self.first_steps.contains_key(&value))?;
+        let first = self.first_steps[&first_result];
+        let of_i = self.pair_of(function, first.i, |pair| pair.i)?;
+        let of_j = self.pair_of(function, step.j, |pair| pair.j)?;
+        (first.slot == step.slot && of_i == of_j).then_some(of_j)
+    }
+
+    /// Checks the lift's guesses, and declares the inputs. Returns false if `choice` had to change instead.
     pub fn settle(&self, module: &mut Module, choice: &mut Choice) -> bool {
-        let mut is_settled = true;
-        if !choice.reads_vertices {
-            for step in &self.second_steps {
-                match self.weights_of(&module.entry, step) {
-                    Some(weights) if weights == step.weights => continue,
-                    Some(weights) if choice.weights.insert(step.offset, weights).is_none() => {}
-                    _ => choice.reads_vertices = true,
-                }
-                is_settled = false;
-            }
-            choice.reads_vertices |= is_settled && self.has_conflict;
-            is_settled &= !choice.reads_vertices;
-        }
         let count = self.locations.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
         module.interpolation = self.locations[..count].iter().map(|mode| mode.unwrap_or_default()).collect();
-        is_settled
+        if choice.reads_vertices {
+            return true;
+        }
+        let mut guesses_hold = true;
+        for step in &self.guessed_steps {
+            match self.actual_weights(&module.entry, step) {
+                Some(weights) if weights == step.weights => continue,
+                // Each guess is corrected only once, so that the lifts come to an end.
+                Some(weights) if !choice.weights.contains_key(&step.offset) => {
+                    choice.weights.insert(step.offset, weights);
+                }
+                _ => choice.reads_vertices = true,
+            }
+            guesses_hold = false;
+        }
+        if guesses_hold && self.has_conflict {
+            choice.reads_vertices = true;
+            return false;
+        }
+        guesses_hold
     }
 
-    /// Whether the launch's weights at a sample or at the centroid are read as numbers.
+    /// Returns whether the starting weights at a sample or at the centroid are read as numbers.
     pub fn reads_displaced_weights(&self, function: &Function) -> bool {
-        let is_displaced = |value: &Value| self.pairs.iter().any(|pair| pair.0 % 4 != 1 && pair.1.contains(value));
+        let is_displaced = |&value: &Value| {
+            let mut displaced = self.pairs.iter().filter(|pair| !matches!(pair.weights, Weights(_, Location::Centre)));
+            displaced.any(|pair| pair.i == value || pair.j == value)
+        };
         function.ops().meets(OpSet::of(&[Op::Barycentric, Op::LinearBarycentric]))
             && function.body().iter().any(is_displaced)
+    }
+
+    /// Builds a second step as the host's own interpolation.
+    fn interpolate_on_host(
+        &mut self,
+        b: &Builder,
+        choice: &Choice,
+        offset: u32,
+        slot: u8,
+        j: Value,
+        partial_sum: Value,
+    ) -> Value {
+        let (value, weights) = match self.interpolate_at_known_weights(b, slot, j, partial_sum) {
+            Some(found) => found,
+            None => {
+                let likely_pair = self.pairs.iter().find(|pair| pair.j == j).or(self.pairs.first());
+                let guess =
+                    likely_pair.map_or(Weights(Interpolation::Perspective, Location::Centre), |pair| pair.weights);
+                let weights = choice.weights.get(&offset).copied().unwrap_or(guess);
+                if b.is_reachable() {
+                    self.guessed_steps.push(GuessedStep { offset, slot, weights, j, partial_sum });
+                }
+                (host_input(b, slot, weights), weights)
+            }
+        };
+        let Weights(mode, _) = weights;
+        self.declare(slot, mode);
+        value
+    }
+
+    /// Returns the input and the pair that it is based on, if it is plain now how the weights come from such pairs.
+    fn interpolate_at_known_weights(
+        &self,
+        b: &Builder,
+        slot: u8,
+        j: Value,
+        partial_sum: Value,
+    ) -> Option<(Value, Weights)> {
+        let first = self.first_steps.get(&partial_sum).filter(|first| first.slot == slot)?;
+        let first_met = Cell::new(None);
+        let at_start_pair = |[i, j]: [Value; 2]| {
+            let weights @ Weights(mode, _) = self.pairs.iter().find(|pair| pair.i == i && pair.j == j)?.weights;
+            let earliest @ Weights(earliest_mode, _) = first_met.get().unwrap_or(weights);
+            first_met.set(Some(earliest));
+            // A location has one mode, so the first pair that is met rules out those of the other.
+            if mode == earliest_mode { Some(host_input(b, slot, weights)) } else { None }
+        };
+        let value = interpolate_at(b, [first.i, j], &at_start_pair)?;
+        Some((value, first_met.get()?))
     }
 }
 
 impl Choice {
-    /// A location is interpolated by the host or read at its vertices, not both. Returns false if that changes the choice.
+    /// Returns false if the function reads an input at a vertex although the host interpolates, and changes the choice.
+    ///
+    /// A location cannot be read in both ways.
     pub fn fits(&mut self, function: &Function) -> bool {
-        !function.ops().contains(Op::InputOfVertex) || std::mem::replace(&mut self.reads_vertices, true)
+        if self.reads_vertices || !function.ops().contains(Op::InputOfVertex) {
+            return true;
+        }
+        self.reads_vertices = true;
+        false
     }
 }
 
 impl Lifter<'_> {
+    /// Sets the VGPRs that a pixel program starts with.
     pub(super) fn start_pixel(&self) {
         let b = self.b;
         let registers = &self.setup.registers;
-        let laid_out = registers.ps_input_addr.or(registers.ps_input_ena).unwrap_or(0);
+        let present = registers.ps_input_addr.or(registers.ps_input_ena).unwrap_or(0);
         let coordinate = |axis: u8| b.system(System::FragCoord(axis));
+        let inverse_w = || coordinate(3);
+        let weight = |op: Op, vertex: u8| b.inst(op, Type::F32, Immediate::Index(vertex), &[]);
         let mut next = V0;
         let mut push = |value: Value| {
             self.set_vector(next, value);
             next += 1;
         };
-        let weight = |op: Op, vertex: u8| b.inst(op, Type::F32, Immediate::Index(vertex), &[]);
-        for bit in (0..16).filter(|bit| laid_out >> bit & 1 == 1) {
-            match bit {
-                _ if WEIGHTS.contains(&bit) => {
+        for (_, value) in START_VALUES.into_iter().filter(|(bit, _)| present & 1 << bit != 0) {
+            match value {
+                StartValue::Weights(weights @ Weights(mode, _)) => {
+                    let op = if mode == Interpolation::Perspective { Op::Barycentric } else { Op::LinearBarycentric };
                     // The addition makes each pair a value of its own, by which its users are known.
-                    let op = if bit < PULL_MODEL { Op::Barycentric } else { Op::LinearBarycentric };
-                    let pair = [1, 2].map(|vertex| b.fadd(weight(op, vertex), 0.0));
-                    self.notes.borrow_mut().interpolants.pairs.push((bit, pair));
-                    for part in pair {
-                        push(part);
-                    }
+                    let [i, j] = [1, 2].map(|vertex| b.fadd(weight(op, vertex), 0.0));
+                    self.notes.borrow_mut().interpolants.pairs.push(StartPair { weights, i, j });
+                    push(i);
+                    push(j);
                 }
-                PULL_MODEL => {
+                StartValue::PullModel => {
                     for vertex in [1, 2] {
-                        push(b.fmul(weight(Op::Barycentric, vertex), coordinate(3)));
+                        push(b.fmul(weight(Op::Barycentric, vertex), inverse_w()));
                     }
-                    push(coordinate(3));
+                    push(inverse_w());
                 }
-                7 => push(b.i32(0)),
-                8..=10 => push(coordinate(bit as u8 - 8)),
-                11 => push(b.frcp(coordinate(3))),
-                12 => push(self.front_face()),
-                13 => {
-                    let ancillary =
-                        b.or(b.shl(b.system(System::SampleId), 8), b.shl(b.input(Slot::Layer, Type::I32, None), 16));
+                StartValue::LineStipple => push(b.i32(0)),
+                StartValue::Position(axis) => push(coordinate(axis)),
+                StartValue::W => push(b.frcp(inverse_w())),
+                StartValue::FrontFace => push(self.front_face()),
+                StartValue::Ancillary => {
+                    let sample = b.shl(b.system(System::SampleId), SAMPLE_IN_ANCILLARY);
+                    let layer = b.shl(b.input(Slot::Layer, Type::I32, None), LAYER_IN_ANCILLARY);
+                    let ancillary = b.or(sample, layer);
                     self.ancillary.set(Some(ancillary));
                     push(ancillary);
                 }
-                14 => push(b.system(System::SampleMask)),
-                _ => {
+                StartValue::SampleCoverage => push(b.system(System::SampleMask)),
+                StartValue::FixedPosition => {
                     let whole = |axis: u8| b.inst(Op::FToU, Type::I32, Immediate::None, &[coordinate(axis)]);
                     push(b.or(whole(0), b.shl(whole(1), 16)));
                 }
@@ -159,99 +322,88 @@ impl Lifter<'_> {
 
     /// SPI_BARYC_CNTL chooses between a sign and a boolean. Without it, 1.0 or 0 passes the usual test of either.
     fn front_face(&self) -> Value {
-        let is_boolean = self.setup.registers.baryc_cntl.map(|control| control.front_face_all_bits());
-        let (front, back) = match is_boolean.or((self.setup.program.launch.abi == Some(Abi::Agc)).then_some(false)) {
-            Some(true) => (1, 0),
-            Some(false) => (1f32.to_bits(), (-1f32).to_bits()),
-            None => (1f32.to_bits(), 0),
+        let one = 1f32.to_bits();
+        let signs = (one, (-1f32).to_bits());
+        let (front, back) = match self.setup.registers.baryc_cntl {
+            Some(control) if control.front_face_all_bits() => (1, 0),
+            Some(_) => signs,
+            None if self.setup.program.launch.abi == Some(Abi::Agc) => signs,
+            None => (one, 0),
         };
         self.b.select(self.b.system(System::FrontFacing), front, back)
     }
 
-    pub(super) fn interpolate(&self, i: &Instruction, step: InterpolationStep) {
+    /// Returns an input's value if it is the same all over the primitive.
+    fn constant_input(&self, notes: &mut Interpolants, control: PsInputCntl, slot: u8) -> Option<Value> {
         let b = self.b;
-        let (dst, source, attribute, channel) = i.interpolation();
-        if !matches!(self.setup.stage, Stage::Fragment(_)) || attribute >= 32 {
+        let is_w = slot % 4 == 3;
+        match (control.use_default(), control.flat_shade()) {
+            (true, false) => {
+                Some(b.float(Type::F32, if is_w { control.default_w() } else { control.default_xyz() }.into()))
+            }
+            (false, true) if self.choices.interpolation.reads_vertices => {
+                Some(read_input(b, Op::InputOfVertex, slot, &[b.i32(0)]))
+            }
+            (false, true) => {
+                notes.declare(slot, Interpolation::Flat);
+                Some(read_input(b, Op::Input, slot, &[]))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn interpolate(&self, inst: &Instruction, step: InterpolationStep) {
+        let b = self.b;
+        let (dst, source, attribute, channel) = inst.interpolation();
+        if !matches!(self.setup.stage, Stage::Fragment(_)) || attribute as usize >= MAX_PIXEL_INPUTS {
             return self.refuse(Error::invalid("the program has no such input"));
         }
-        if i.clamp || (i.omod | i.abs | i.neg) != 0 {
+        if inst.clamp || (inst.omod | inst.abs | inst.neg) != 0 {
             return self.refuse(Error::unsupported("a modifier on an interpolation is not supported"));
         }
         let choice = &self.choices.interpolation;
         let notes = &mut self.notes.borrow_mut().interpolants;
         let control = self.setup.registers.ps_input_cntl[attribute as usize].unwrap_or(PsInputCntl(attribute));
         let slot = (4 * control.offset() + channel) as u8;
-        let is_flat = control.flat_shade();
-        let read = |op: Op, operands: &[Value]| b.inst(op, Type::F32, Immediate::Slot(Slot::Generic(slot)), operands);
-        let at_vertex = |vertex: u32| read(Op::InputOfVertex, &[b.i32(vertex)]);
+        let constant = self.constant_input(notes, control, slot);
+
         let float = |register: Operand| b.cast(self.read_active(register, Type::F32), Type::F32);
-        let mut declare = |mode: Interpolation| {
-            notes.has_conflict |=
-                notes.locations[usize::from(slot / 4)].replace(mode).is_some_and(|earlier| earlier != mode);
+        let at_vertex = |vertex: u32| read_input(b, Op::InputOfVertex, slot, &[b.i32(vertex)]);
+        // An input that is flat and yet not constant is passed through: its vertices' values are no differences.
+        let edge = |vertex: u32| {
+            if control.flat_shade() { at_vertex(vertex) } else { b.fsub(at_vertex(vertex), at_vertex(0)) }
         };
-        // The value of an input that is the same all over the primitive.
-        let constant = match control.use_default() {
-            true if !is_flat => {
-                Some(b.float(Type::F32, if channel == 3 { control.default_w() } else { control.default_xyz() }.into()))
-            }
-            false if is_flat && choice.reads_vertices => Some(at_vertex(0)),
-            false if is_flat => {
-                declare(Interpolation::Flat);
-                Some(read(Op::Input, &[]))
-            }
-            _ => None,
-        };
-        // With both bits set, the vertices' values come as they are and not as differences.
-        let edge = |vertex: u32| if is_flat { at_vertex(vertex) } else { b.fsub(at_vertex(vertex), at_vertex(0)) };
         let value = match (step, constant) {
-            (InterpolationStep::Move, _) if source & 3 == 2 => constant.unwrap_or_else(|| at_vertex(0)),
-            (InterpolationStep::Move, Some(_)) => b.float(Type::F32, 0.0),
-            (InterpolationStep::Move, None) => edge(u32::from(source & 1) + 1),
+            (InterpolationStep::Move, _) => match (moved_vertex(source), constant) {
+                (0, Some(constant)) => constant,
+                (0, None) => at_vertex(0),
+                (_, Some(_)) => b.float(Type::F32, 0.0),
+                (vertex, None) => edge(vertex),
+            },
             (InterpolationStep::First, Some(constant)) => constant,
             (InterpolationStep::Second, Some(_)) => float(dst),
             (InterpolationStep::First, None) => {
                 let sum = b.fma(float(source), edge(1), at_vertex(0));
-                notes.first_steps.insert(sum, (slot, float(source)));
+                notes.first_steps.insert(sum, FirstStep { slot, i: float(source) });
                 sum
             }
             (InterpolationStep::Second, None) if choice.reads_vertices => b.fma(float(source), edge(2), float(dst)),
             (InterpolationStep::Second, None) => {
-                let j = float(source);
-                let pairs = &notes.pairs;
-                let at = |weights: u32| match weights % 4 {
-                    0 => read(Op::InputAtSample, &[b.system(System::SampleId)]),
-                    1 => read(Op::Input, &[]),
-                    _ => read(Op::InputAtCentroid, &[]),
-                };
-                // A location has one mode, so the first pair that is met rules out those of the other.
-                let met = Cell::new(None);
-                let launched = |weights: [Value; 2]| {
-                    let bit = pairs.iter().find(|pair| pair.1 == weights)?.0;
-                    met.set(met.get().or(Some(bit)));
-                    (met.get().map(mode_of) == Some(mode_of(bit))).then(|| at(bit))
-                };
-                let first = notes.first_steps.get(&float(dst)).filter(|first| first.0 == slot);
-                let (value, weights) =
-                    match first.and_then(|first| interpolate_at(b, [first.1, j], &launched)).zip(met.get()) {
-                        Some(found) => found,
-                        None => {
-                            let seeming =
-                                pairs.iter().find(|pair| pair.1[1] == j).or(pairs.first()).map_or(1, |pair| pair.0);
-                            let weights = choice.weights.get(&i.offset).copied().unwrap_or(seeming);
-                            let note = Interpolated { offset: i.offset, slot, weights, j, sum: float(dst) };
-                            notes.second_steps.extend(b.is_reachable().then_some(note));
-                            (at(weights), weights)
-                        }
-                    };
-                let mode = mode_of(weights);
-                notes.has_conflict |=
-                    notes.locations[usize::from(slot / 4)].replace(mode).is_some_and(|earlier| earlier != mode);
-                value
+                notes.interpolate_on_host(b, choice, inst.offset, slot, float(source), float(dst))
             }
         };
         // A first step that is there in every lane overwrote nothing, and must not outlive the second.
-        let is_fresh =
+        let replaces_first_step =
             step == InterpolationStep::Second && notes.first_steps.contains_key(&self.read_all_lanes(dst, Type::F32));
-        self.set_vector_where(dst, value, if is_fresh { b.bool(true) } else { self.exec() });
+        self.set_vector_where(dst, value, if replaces_first_step { b.bool(true) } else { self.exec() });
+    }
+}
+
+/// Returns the vertex whose parameter `v_interp_mov_f32` reads. Its source field names P10, P20 or P0.
+fn moved_vertex(source: Operand) -> u32 {
+    match source % 4 {
+        0 => 1,
+        2 => 0,
+        _ => 2,
     }
 }
