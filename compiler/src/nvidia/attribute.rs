@@ -7,6 +7,8 @@ use shaderlift_ir::Slot;
 
 /// The addresses of attributes. A range ends where the next constant starts, unless it has an `_END`.
 pub(crate) mod address {
+    /// The shading rate that a primitive asks for.
+    pub const SHADING_RATE: u32 = 0x5c;
     pub const PRIMITIVE_ID: u32 = 0x60;
     pub const LAYER: u32 = 0x64;
     pub const VIEWPORT: u32 = 0x68;

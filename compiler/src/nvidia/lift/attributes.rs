@@ -229,6 +229,7 @@ impl Lifter<'_> {
         match (address, vertex_slot(address)) {
             (_, Some(slot)) => self.b.output(slot, value),
             (address::VIEWPORT_MASK, None) => self.set_viewport_mask(self.b.cast(value, Type::I32)),
+            (address::SHADING_RATE, None) => self.record_loss("a primitive's shading rate is dropped"),
             (_, None) => return Err(Error::unsupported("an unknown attribute")),
         }
         Ok(())

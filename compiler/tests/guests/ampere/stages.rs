@@ -164,3 +164,14 @@ fn a_late_zero_does_not_replace_the_real_count() {
     assert_eq!(subject.count(Op::WarpBarrier), 1);
     assert_eq!(effects(&subject.run(32), Op::SetMeshSize)[0].1, [3, 1]);
 }
+
+#[test]
+fn a_primitives_shading_rate_is_dropped_with_a_loss() {
+    let text = "MOV R0, 5; AST a[RZ+0x5c], R0, RZ; AST a[RZ+0x70], R0, RZ; EXIT PT";
+    let subject = || shader(Stage::Vertex, text).writes(0x70, 1);
+    assert!(subject().lift().losses.is_empty());
+
+    let with_rate = subject().writes(0x5c, 1);
+    assert_eq!(with_rate.lift().losses.len(), 1);
+    assert_eq!(with_rate.run(1).outputs.into_iter().collect::<Vec<_>>(), [((0, Slot::Position(0)), 5)]);
+}
