@@ -1,8 +1,8 @@
 //! Where each driver keeps its own data in the constant banks.
 //!
 //! Guest code finds a storage buffer by reading its address from a table in bank 0, and learns the size of its launch
-//! from other words there. Each driver puts those elsewhere. With deko3d, for example, `c[0][0x140]` in a compute shader
-//! is the address of storage buffer 0. Knowing that lets the translator bind the buffer in place of the address.
+//! from other words there. Each driver puts those elsewhere. With deko3d, for example, `c[0][0x140]` in a compute
+//! shader is the address of storage buffer 0. Knowing that lets the translator bind the buffer in place of the address.
 
 use shaderlift_host::Stage;
 use shaderlift_passes::resources::BufferTable;

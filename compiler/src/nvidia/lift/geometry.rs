@@ -1,7 +1,7 @@
 //! What geometry shaders emit.
 //!
-//! NVIDIA also has *passthrough* geometry shaders, which emit nothing themselves. They only choose a layer or a viewport
-//! mask, and the hardware forwards their input. Hosts lack those, so the forwarding is spelt out at the exit.
+//! NVIDIA also has *passthrough* geometry shaders, which emit nothing themselves. They only choose a layer or a
+//! viewport mask, and the hardware forwards their input. Hosts lack those, so the forwarding is spelt out at the exit.
 
 use shaderlift_ir::{Immediate, Op, Primitive, Slot, Stage, Type, Value};
 

@@ -1,6 +1,7 @@
 //! A pixel program's inputs.
 //!
-//! The hardware starts a pixel with pairs of barycentric weights `i` and `j`, and the program interpolates in two steps:
+//! The hardware starts a pixel with pairs of barycentric weights `i` and `j`, and the program interpolates in two
+//! steps:
 //!
 //! ```text
 //! v_interp_p1_f32 v2, v0, attr0.x     // v2 = p0 + i * (p1 - p0)

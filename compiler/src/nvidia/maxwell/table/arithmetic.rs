@@ -1,4 +1,7 @@
 //! Rows for instructions that compute on registers.
+//!
+//! `t.binary(Fadd, 0x5c58, Float20, &[...])` adds FADD's three forms, whose immediate is the top of a float. The pieces
+//! are listed in the order in which the instruction is written.
 
 use super::*;
 use crate::nvidia::encoding::Field::*;

@@ -5,8 +5,6 @@ use crate::nvidia::encoding::Field::*;
 use crate::nvidia::encoding::Opcode::*;
 use crate::nvidia::encoding::names::*;
 
-/// Tests of the condition code. The empty name is "always".
-
 #[rustfmt::skip]
 pub(super) fn branches(t: &mut Rows) {
     const IF: Piece = Choice(Condition, 0, CONDITION);
