@@ -58,6 +58,20 @@ fn members_that_expand_without_end_starve_no_others() {
     assert_eq!(outcome.problem_sources(), ["a#SARC#bomb1", "a#SARC#bomb2"]);
 }
 
+#[test]
+fn short_chunks_that_all_name_one_long_block_reach_the_limit() {
+    const CHUNKS: usize = 400;
+    let long = vec![0; 8 << 20];
+    let mut chunks = vec![(chunk_id(1, 1), &long[..])];
+    chunks.resize(CHUNKS, (chunk_id(2, 1), &[0][..]));
+    let mut files = IoStore { block_bytes: long.len(), ..IoStore::new(8, "Zstd") }.of("a", &chunks);
+    for chunk in 1..CHUNKS {
+        files[0].1[144 + 12 * CHUNKS + 10 * chunk..][..5].fill(0);
+    }
+    let problems = search(&files).problems();
+    assert!(problems.iter().any(|problem| problem.contains("expands past the limit")), "{problems:?}");
+}
+
 /// It unpacks to 600 MiB, which is more than the part of the limit that does not grow with a file.
 #[test]
 fn an_archive_that_is_packed_40_to_1_loses_no_shader() {

@@ -99,6 +99,8 @@ pub(in crate::containers) fn read(scan: &mut Scan, file: Region) -> Parsed<()> {
             });
         }
     }
+    // The file may be compressed in blocks, which are unpacked least often if it is read in order.
+    shaders.sort_by_key(|shader| shader.entry.as_ref().map_or(0, |object| object.extent().start));
     for object in shaders.iter().filter_map(|shader| shader.entry.as_ref().ok()) {
         scan.claim(*object);
     }

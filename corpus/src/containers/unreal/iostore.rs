@@ -8,10 +8,10 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::payload::{self, Payload};
-use super::toc::{Chunk, ChunkId, ChunkKind, Toc};
+use super::toc::{BlockRecord, Chunk, ChunkId, ChunkKind, Toc};
 use super::{HASH_LENGTHS, codec_numbered};
 use crate::containers::codecs::blocks::{Block, Blocks};
-use crate::containers::fault::{Fault, Parsed, require, unless_damaged};
+use crate::containers::fault::{Fault, Parsed, damaged, require, unless_damaged};
 use crate::containers::fields::Cursor;
 use crate::containers::finder::Finder;
 use crate::containers::members::Member;
@@ -73,14 +73,26 @@ impl Container {
         Ok(Self { toc, partitions })
     }
 
+    fn blocks_of(&self, chunk: &Chunk) -> impl Iterator<Item = Parsed<BlockRecord>> {
+        let block_bytes = self.toc.block_bytes;
+        let indices = chunk.offset / block_bytes..(chunk.offset + chunk.bytes).div_ceil(block_bytes);
+        indices.map(|index| self.toc.block(index))
+    }
+
+    /// The bytes that reading a chunk costs beyond its own. Many short chunks may all name one long block.
+    fn overhead_of(&self, chunk: &Chunk) -> u64 {
+        let cost = |record: BlockRecord| record.stored_bytes + record.unpacked_bytes + size_of::<Block>() as u64;
+        self.blocks_of(chunk).map_while(Result::ok).map(cost).sum::<u64>().saturating_sub(chunk.bytes)
+    }
+
     /// Calls `read` with the unpacked bytes of a chunk.
     fn read_chunk<T>(&self, finder: &Finder, chunk: &Chunk, read: impl FnOnce(Region) -> Parsed<T>) -> Parsed<T> {
         let Toc { block_bytes, partition_bytes, .. } = self.toc;
         let mut blocks = Vec::new();
-        for index in chunk.offset / block_bytes..(chunk.offset + chunk.bytes).div_ceil(block_bytes) {
-            let record = self.toc.block(index)?;
+        for record in self.blocks_of(chunk) {
+            let record = record?;
             let partition = self.partitions.get((record.position / partition_bytes) as usize);
-            let partition = partition.ok_or_else(|| Fault::Damaged("a block lies in no partition".into()))?;
+            let partition = partition.ok_or_else(|| damaged("a block lies in no partition"))?;
             let partition = partition.as_ref().map_err(Fault::clone)?.region();
             blocks.push(Block {
                 packed: partition.part(record.position % partition_bytes, record.stored_bytes)?,
@@ -96,7 +108,7 @@ impl Container {
         let mut sizes = GroupSizes::new();
         let mut bytes_left = MAX_LIBRARY_BYTES;
         for chunk in self.toc.chunks.iter().filter(|chunk| chunk.kind == ChunkKind::ShaderLibrary) {
-            let Some(left) = bytes_left.checked_sub(chunk.bytes.max(self.toc.block_bytes)) else { break };
+            let Some(left) = bytes_left.checked_sub(chunk.bytes + self.overhead_of(chunk)) else { break };
             bytes_left = left;
             sizes.extend(self.read_chunk(finder, chunk, |library| read_library(&library.load()?)).unwrap_or_default());
         }
@@ -126,8 +138,7 @@ pub(in crate::containers) fn read(scan: &mut Scan, toc: Region, path: &Path) -> 
     let finder = scan.finder;
     let own_sizes = container.group_sizes(finder);
     scan.members(&members, |scan, chunk| {
-        // This pays for listing its blocks, however many chunks share them.
-        scan.budget.spend(chunk.bytes / container.toc.block_bytes * size_of::<Block>() as u64)?;
+        scan.budget.spend(container.overhead_of(chunk))?;
         container.read_chunk(finder, chunk, |content| {
             match (chunk.kind, own_sizes.get(&chunk.id).or_else(|| finder.group_sizes.get(&chunk.id))) {
                 (_, Some(&unpacked_bytes)) => Payload { packed: content, unpacked_bytes }.search(scan),

@@ -190,6 +190,7 @@ fn search_member(scan: &mut Scan, pak: Region, footer: &Footer, entry: &Entry) -
     let mut blocks = Vec::new();
     for range in &entry.blocks {
         let packed = pak.part(range.start, range.end.saturating_sub(range.start))?;
+        scan.budget.spend(packed.len())?;
         blocks.push(Block { packed, codec, unpacked_bytes: left.min(block_bytes) });
         left = left.saturating_sub(block_bytes);
     }

@@ -68,6 +68,8 @@ fn members<'a>(scan: &mut Scan, shaders: Region, code: Region<'a>) -> Parsed<Vec
         let entry = code.part(offset, stored_bytes).map(|packed| Payload { packed, unpacked_bytes });
         members.push(Member { name: format!("shader{}", members.len()), stored_bytes, unpacked_bytes, entry });
     }
+    // The archive may be compressed in blocks, which are unpacked least often if it is read in order.
+    members.sort_by_key(|member| member.entry.as_ref().map_or(0, |payload| payload.packed.extent().start));
     // A table of small numbers can have an archive's shape by chance. Its rows then lead nowhere.
     let leads_somewhere = |member: &Member<Parsed<Payload>>| member.stored_bytes > 0 && member.entry.is_ok();
     if members.iter().any(leads_somewhere) { Ok(members) } else { Err(Fault::Absent) }
