@@ -42,7 +42,7 @@ impl Routine {
                 "}\n",
             ),
             Self::OrderedNotEqual => "static inline bool ordered_ne(float a, float b) { return a < b || a > b; }\n",
-            // Metal has only the weak template, which may fail although the values are equal.
+            // Metal has only the weak form, which may fail although the values are equal.
             Self::CompareSwapDevice | Self::CompareSwapShared => concat!(
                 "static inline uint compare_swap(SPACE atomic_uint* place, uint value, uint expected) {\n",
                 "\tuint old = expected;\n",

@@ -1,7 +1,7 @@
 //! Rows for instructions that compute on registers.
 //!
-//! `t.alu(Fadd, 0x021, Float, &[...])` adds every form of FADD, whose sources may be negated or made absolute. The pieces
-//! are listed in the order in which the instruction is written.
+//! `t.alu(Fadd, 0x021, Float, &[...])` adds every form of FADD, whose sources may be negated or made absolute. The
+//! pieces are listed in the order in which the instruction is written.
 
 use super::Signs::*;
 use super::*;
