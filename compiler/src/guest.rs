@@ -32,6 +32,8 @@ pub(crate) struct Job<'a> {
     pub module: &'a mut Module,
     /// The offsets of instructions that are not lifted. An invocation that reaches one reports that, and ends.
     pub traps: &'a [u32],
+    /// Whether flushing denormal singles can be left to the host altogether.
+    pub leaves_flushing: bool,
 }
 
 /// The instruction sets that share one front end.

@@ -20,7 +20,8 @@ pub use program::Program;
 pub use shaderlift_backend::{Backend, LibraryParts, ValidationError, Validator};
 pub use shaderlift_ir::Domain;
 pub use shaderlift_passes::{
-    Cause, DebugOptions, Denormals, Error, GameSettings, HostCaps, Options, PassMonitor, PassReport, RawMemory,
+    Cause, DebugOptions, Denormals, Error, GameSettings, HostCaps, MetalWorkarounds, Options, PassMonitor, PassReport,
+    RawMemory, Subgroups,
 };
 pub use target::Target;
 

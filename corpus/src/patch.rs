@@ -8,7 +8,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use shaderlift_compiler::{Lifted, Options, Program, Target, Translation, Translator};
+use shaderlift_compiler::{Lifted, Options, PassMonitor, Program, Target, Translation, Translator};
 use shaderlift_host::library::Key;
 use shaderlift_host::reflection::Kernel;
 
@@ -125,11 +125,14 @@ impl Patch {
     /// Lifts a program, or takes the patch's IR in its place.
     pub fn lift<'a>(
         &self,
+        target: Target,
         translator: &'a mut Translator,
         program: &'a Program,
         options: &'a Options,
     ) -> Result<Lifted<'a>, Failure> {
-        let Some(text) = &self.ir else { return Ok(translator.lift(program, options)?) };
+        let Some(text) = &self.ir else {
+            return Ok(translator.lift_for(target, program, options, &mut PassMonitor::default())?);
+        };
         let lifted = translator.substitute(text, program, options).map_err(|why| misfit(&why))?;
         match lifted.reflection()?.stage {
             stage if stage == program.launch.stage => Ok(lifted),

@@ -72,9 +72,29 @@ impl Job<'_> {
 pub(crate) fn compile(translator: &mut Translator, job: Job, targets: &[Target], sink: Sink) -> Result<(), Failure> {
     let (program, options) = job.prepare(translator)?;
     let patch = job.settings.patch.as_deref().unwrap_or(Patch::NONE);
-    let mut lifted = patch.lift(translator, &program, &options)?;
-    for &target in targets {
-        sink(patch.emit(&mut lifted, target));
+    let mut remaining = targets;
+    let mut failures = Vec::new();
+    while let Some((&first, others)) = remaining.split_first() {
+        match patch.lift(first, translator, &program, &options) {
+            Ok(mut lifted) => {
+                for failure in failures {
+                    sink(Err(failure));
+                }
+                for &target in remaining {
+                    sink(patch.emit(&mut lifted, target));
+                }
+                return Ok(());
+            }
+            // It may be only this target's host that lacks something.
+            Err(failure) => failures.push(failure),
+        }
+        remaining = others;
+    }
+    if let Some(first) = failures.first().filter(|first| failures.iter().all(|other| other == *first)) {
+        return Err(first.clone());
+    }
+    for failure in failures {
+        sink(Err(failure));
     }
     Ok(())
 }

@@ -267,6 +267,8 @@ pub enum System {
     QuadLane,
     /// This warp's number in its group.
     Warp,
+    /// The lanes of a warp, in a module that is right at several widths.
+    SubgroupSize,
     /// Includes the base vertex.
     VertexIndex,
     /// Includes the base instance.

@@ -16,11 +16,14 @@ pub struct Module {
     /// Set for a task or mesh shader.
     #[serde(skip_serializing_if = "is_default")]
     pub meshing: Option<Meshing>,
-    /// The warp's width, as lane instructions see it: 32 or 64.
+    /// The warp's width, as lane instructions see it. That is the guest's, until the module is fitted to a host.
     pub lanes: u32,
     /// What it needs of the host's subgroups.
     #[serde(skip_serializing_if = "is_default")]
     pub lane_use: LaneUse,
+    /// Whether the host must be asked to join parted lanes again as the IR says, because they are crossed meanwhile.
+    #[serde(skip_serializing_if = "is_default")]
+    pub needs_reconvergence: bool,
     /// Whether `f32` denormals must be kept. A target then asks the host for that.
     #[serde(skip_serializing_if = "is_default")]
     pub exact_denormals: bool,
@@ -275,7 +278,9 @@ pub enum LaneUse {
     AnyWidth,
     /// Right in subgroups no wider than [`Module::lanes`], which are warps that are not full.
     Partial,
-    /// Needs subgroups of exactly [`Module::lanes`], full, and reconverging as the IR says.
+    /// Needs full subgroups of [`Module::lanes`] or more.
+    WarpOrWider,
+    /// Needs subgroups of exactly [`Module::lanes`], full.
     Warp,
 }
 

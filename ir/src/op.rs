@@ -330,8 +330,9 @@ opcodes! {
         /// A primitive's number, and whether it is dropped.
         CullPrimitive "cull_primitive" (I32, Bool) -> Void, EFFECT;
 
-        /// A bit for each active lane in which the condition holds: `i64` for 64 lanes, else `i32`.
-        Ballot "ballot" (Bool) -> Int, OBSERVES;
+        /// A bit for each active lane in which the condition holds: `i64` for 64 lanes, `i32` for fewer, or
+/// `i32x4` for any number.
+        Ballot "ballot" (Bool) -> Any, OBSERVES;
         /// The 32-bit value of the lane whose number in the quad is this one's xor `Index` (1 to 3).
         QuadSwap "quad_swap" (Any) -> Same, OBSERVES;
         /// The 32-bit value of the quad's lane `Index`.

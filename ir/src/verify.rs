@@ -226,7 +226,9 @@ impl Types<'_> {
             }
             (Op::Shuffle | Op::ReadFirst, Immediate::None)
             | (Op::QuadSwap | Op::QuadBroadcast, Immediate::Index(..4)) => is_word(inst.ty),
-            (Op::Ballot, Immediate::None) => inst.ty.bits() == self.module.lanes.max(32),
+            (Op::Ballot, Immediate::None) => {
+                inst.ty == Type::I32x4 || (inst.ty.is_int() && inst.ty.bits() == self.module.lanes.max(32))
+            }
             (Op::Param, Immediate::Index(_)) => self.function.parameters.get(inst.index()) == Some(&inst.ty),
             (Op::Element, Immediate::Index(_)) => inst.index() < types[0].elements() && inst.ty == types[0].element(),
             (Op::Call | Op::Invoke, Immediate::Index(_)) => self

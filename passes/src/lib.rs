@@ -12,6 +12,7 @@ pub mod debug;
 pub mod draw_state;
 mod error;
 pub mod float;
+mod host;
 pub mod memory;
 pub mod optimize;
 mod options;
@@ -22,7 +23,8 @@ pub mod subgroup;
 pub mod support;
 
 pub use error::{Cause, Error, Reason};
-pub use options::{DebugOptions, Denormals, GameSettings, HostCaps, MetalWorkarounds, Options, RawMemory};
+pub use host::{Host, HostCaps, Subgroups};
+pub use options::{DebugOptions, Denormals, GameSettings, MetalWorkarounds, Options, RawMemory};
 pub use pass::{Observer, Pass, PassMonitor, PassReport};
 pub use reflect::reflect;
 

@@ -2,11 +2,15 @@
 
 use shaderlift_host::reflection::{Assumption, AssumptionKind};
 
+use crate::HostCaps;
+
 /// Everything but the program that decides a translation.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
-    /// What the GPU and driver that will run the translation can do.
+    /// The description of the Vulkan host. Other targets have their own: see `Backend::host`.
     pub host: HostCaps,
+    /// The faults of the Metal host.
+    pub metal: MetalWorkarounds,
     /// How the game and its runtime use their shaders.
     pub game: GameSettings,
     /// Probes and switches for finding a fault.
@@ -14,11 +18,6 @@ pub struct Options {
 }
 
 impl Options {
-    /// Whether flushing denormal singles can be left to the host altogether.
-    pub fn leaves_flushing(&self) -> bool {
-        self.host.flushes_denormals && self.game.denormals == Denormals::Fast
-    }
-
     /// The last fact given about this subject.
     pub fn fact(&self, kind: AssumptionKind, subject: u32) -> Option<u32> {
         self.game.facts.iter().rfind(|fact| fact.kind == kind && fact.subject == subject).map(|fact| fact.value)
@@ -30,46 +29,24 @@ impl Options {
     }
 }
 
-/// The host's description.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct HostCaps {
-    /// The host's subgroup size.
-    pub subgroup_size: u32,
-    /// Whether the host rounds a multiply-add of halves once. If not, it is done in integers.
-    pub fused_half_fma: bool,
-    /// Whether the host takes every denormal single for zero unless it is told to keep them.
-    pub flushes_denormals: bool,
-    /// Whether the Vulkan host can send a primitive to several viewports. If not, that is a loss.
-    pub viewport_masks: bool,
-    /// The Vulkan host's shared memory. A kernel that needs more keeps it in scratch memory.
-    pub max_shared_bytes: u32,
-    /// Whether the Vulkan host may make a load for which no lane is active. Only a software device does.
-    pub idle_lanes_load: bool,
-    /// The faults of the Metal host.
-    pub metal: MetalWorkarounds,
-}
-
-impl Default for HostCaps {
-    fn default() -> Self {
-        Self {
-            subgroup_size: 32,
-            fused_half_fma: true,
-            flushes_denormals: false,
-            viewport_masks: true,
-            max_shared_bytes: u32::MAX,
-            idle_lanes_load: false,
-            metal: MetalWorkarounds { ballot_by_or: true, pin_breaks: true },
-        }
-    }
-}
-
 /// Ways round faults of particular Apple GPUs or systems. None changes what a shader means.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MetalWorkarounds {
     /// Builds a ballot with `simd_or`, because `simd_ballot` in a branch may see lanes outside it.
     pub ballot_by_or: bool,
     /// Ties a loop's only `break` to the active lanes, so that the compiler cannot move what precedes it out.
     pub pin_breaks: bool,
+}
+
+impl MetalWorkarounds {
+    /// For a system that has none of the faults.
+    pub const NONE: Self = Self { ballot_by_or: false, pin_breaks: false };
+}
+
+impl Default for MetalWorkarounds {
+    fn default() -> Self {
+        Self { ballot_by_or: true, pin_breaks: true }
+    }
 }
 
 /// The game's settings.

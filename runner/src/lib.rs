@@ -125,10 +125,7 @@ impl Runner {
                 }
                 Target::Spirv
             }
-            Backend::Metal(_) => {
-                options.host.subgroup_size = metal::SIMD_WIDTH as u32;
-                Target::Msl
-            }
+            Backend::Metal(_) => Target::Msl,
             Backend::Interpreter(_) => Target::Spirv,
         };
         if case.has_tag("denormal") {

@@ -92,7 +92,7 @@ fn emit(
         let verdict = Validator::find(target).and_then(|validator| validator.judge(code));
         verdict.map_err(|why| Error::Failed(why.to_string()))?.map_err(|why| failed(&why))?;
     }
-    let mut lifted = patch.lift(&mut translator.translator, program, &options).map_err(|why| failed(&why))?;
+    let mut lifted = patch.lift(target, &mut translator.translator, program, &options).map_err(|why| failed(&why))?;
     let module = lifted.module().clone();
     let translation = patch.emit(&mut lifted, target).map_err(|why| failed(&why))?;
     Ok(Shader { code: translation.code.to_vec(), reflection: translation.reflection, module })

@@ -111,7 +111,7 @@ fn translate(found: &Found, profile: &Profile, form: Form) -> Result<Result<Outp
     }
     let mut translator = Translator::new();
     Ok(translate::prepare(&mut translator, found, profile).and_then(|(program, options)| {
-        let mut lifted = patch.lift(&mut translator, &program, &options)?;
+        let mut lifted = patch.lift(target.unwrap_or(Target::Spirv), &mut translator, &program, &options)?;
         let Some(target) = target else { return Ok((lifted.module().to_string().into(), None)) };
         let translation = patch.emit(&mut lifted, target)?;
         Ok((translation.code.into(), Some(translation.reflection)))
@@ -123,7 +123,7 @@ fn observe(found: &Found, profile: &Profile, form: Form, mut observer: impl FnMu
     let mut translator = Translator::new();
     let (program, options) = translate::prepare(&mut translator, found, profile)?;
     let mut monitor = PassMonitor::observed_by(&mut observer);
-    let mut lifted = translator.lift_monitored(&program, &options, &mut monitor)?;
+    let mut lifted = translator.lift_for(form.target().unwrap_or(Target::Spirv), &program, &options, &mut monitor)?;
     if let Some(target) = form.target() {
         lifted.emit_monitored(target, &mut monitor)?;
     }

@@ -75,7 +75,7 @@ fn builds_of_format_1_are_extracted_from_merged_and_built_over() {
 #[test]
 fn a_profile_of_format_1_loads() {
     let profile = Profile::load(Some(&Desk::new().path("formats/profile-1.toml")), &[]).unwrap();
-    assert_eq!((profile.options().host.subgroup_size, profile.options().game.write_log), (64, false));
+    assert_eq!((profile.options().host.subgroups.max, profile.options().game.write_log), (64, false));
 }
 
 #[test]

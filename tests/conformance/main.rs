@@ -119,7 +119,7 @@ fn ampere_as_msl() {
 #[test]
 fn direct_memory_as_msl_without_workarounds() {
     let mut options = direct();
-    options.host.metal = Default::default();
+    options.metal = shaderlift_compiler::MetalWorkarounds::NONE;
     run(metal(), "sm86/compute", None, &options, METAL);
 }
 

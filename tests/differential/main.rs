@@ -21,7 +21,7 @@ use shaderlift_ir::interpreter::{Environment, Interpreter, Trap};
 use shaderlift_runner::{Case, Error, Interpreting, Runner};
 
 use shaderlift_compiler::{
-    Denormals, GameSettings, HostCaps, Options, PassMonitor, PassReport, Program, RawMemory, Translator,
+    Denormals, GameSettings, HostCaps, Options, PassMonitor, PassReport, Program, RawMemory, Subgroups, Translator,
     optional_passes,
 };
 
@@ -50,7 +50,7 @@ struct Site {
 /// Returns whether a program is translated with no loss, for a host as wide as any guest.
 fn is_exact(program: &Program) -> bool {
     let mut options = Options::default();
-    options.host.subgroup_size = 64;
+    options.host.subgroups = Subgroups::fixed(64);
     Translator::new().lift(program, &options).is_ok_and(|lifted| lifted.module().losses.is_empty())
 }
 
@@ -171,7 +171,7 @@ impl Environment for Memory {
 /// Runs the module that has been through the fewest passes: none that is optional, and for a host as wide as any guest.
 fn meaning(program: &Program, memory: &mut Memory) -> Result<(), String> {
     let mut options = Options {
-        host: HostCaps { subgroup_size: 64, ..HostCaps::default() },
+        host: HostCaps { subgroups: Subgroups::fixed(64), ..HostCaps::default() },
         game: GameSettings { denormals: Denormals::Exact, ..GameSettings::default() },
         ..Options::default()
     };
@@ -184,7 +184,7 @@ fn meaning(program: &Program, memory: &mut Memory) -> Result<(), String> {
         }
     };
     Translator::new()
-        .lift_monitored(program, &options, &mut PassMonitor::observed_by(&mut observe))
+        .lift_for(shaderlift_compiler::Target::Spirv, program, &options, &mut PassMonitor::observed_by(&mut observe))
         .map_err(|error| error.to_string())?;
     Interpreter::new(&lifted.unwrap(), 1 << 24).dispatch([1; 3], memory).map_err(|trap| trap.to_string())
 }

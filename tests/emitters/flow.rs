@@ -99,6 +99,7 @@ fn programs(seed: u64, crosses_lanes: bool) -> Module {
             Some(b.iadd(given[0], 1))
         }));
         module.lane_use = if crosses_lanes { LaneUse::Warp } else { LaneUse::Independent };
+        module.needs_reconvergence = crosses_lanes;
         let thread = b.system(System::LocalIndex);
         let state = b.variables(VARIABLES);
         let mut generator =

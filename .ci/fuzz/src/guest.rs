@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use fastrand::Rng;
-use shaderlift_compiler::{Denormals, GameSettings, HostCaps, Options, RawMemory, Translator};
+use shaderlift_compiler::{Denormals, GameSettings, HostCaps, Options, RawMemory, Subgroups, Translator};
 use shaderlift_corpus::containers::{Capture, Driver};
 use shaderlift_host::Isa;
 
@@ -24,7 +24,7 @@ pub fn run(isa: Isa, input: &[u8], sink: Sink) {
     let is_on = |bit: usize| switches.get(bit / 8).is_some_and(|byte| byte >> (bit % 8) & 1 == 1);
     let mut options = Options {
         host: HostCaps {
-            subgroup_size: [32, 64, 8, 128][usize::from(is_on(2)) + 2 * usize::from(is_on(3))],
+            subgroups: Subgroups::fixed([32, 64, 8, 128][usize::from(is_on(2)) + 2 * usize::from(is_on(3))]),
             fused_half_fma: !is_on(6),
             flushes_denormals: is_on(7),
             viewport_masks: !is_on(8),

@@ -59,7 +59,7 @@ impl<'a> Shader<'a> {
             driver: Driver::of(program),
             stage_memory,
             input_primitive: stage::known_input(program, options)?,
-            leaves_flushing: options.leaves_flushing(),
+            leaves_flushing: false,
             traps,
             watched: options.debug.watched(),
         })

@@ -3,11 +3,11 @@
 use shaderlift_ir::{Builder, Module, Structurizer};
 use shaderlift_passes::copy_plan::CopyPlan;
 use shaderlift_passes::resources::Evidence;
-use shaderlift_passes::{Cause, Options, PassMonitor};
+use shaderlift_passes::{Cause, Denormals, Host, Options, PassMonitor};
 
 use super::table::{FRONT_END, MIDDLE_END, Row};
 use crate::guest::{Family, Guests, Job};
-use crate::{Error, Program};
+use crate::{Error, Program, limits};
 
 /// Each level of RDNA2's calls takes one lift.
 const MAX_LIFTS: usize = 24;
@@ -18,6 +18,7 @@ const MAX_TRAPS: usize = 256;
 pub(crate) struct Compilation<'a> {
     pub program: &'a Program,
     pub options: &'a Options,
+    pub host: Host<'a>,
     pub b: &'a Builder,
     pub module: &'a mut Module,
     pub structurizer: &'a mut Structurizer,
@@ -100,6 +101,10 @@ impl Compilation<'_> {
             if (pass.run)(self)? == Outcome::LiftAgain {
                 return Ok(Outcome::LiftAgain);
             }
+            // A pass makes a few values of one, so this keeps the next within a few times the limit.
+            if self.module.entry.body().len() > limits::MAX_VALUES {
+                return Err(limits::too_many_values());
+            }
             monitor.end(pass.name, self.module)?;
         }
         Ok(Outcome::Continue)
@@ -107,8 +112,10 @@ impl Compilation<'_> {
 
     /// The first row of the table.
     pub(super) fn lift(&mut self) -> Result<(), Error> {
+        let leaves_flushing =
+            self.options.game.denormals == Denormals::Fast && self.host.ask(|host| host.flushes_denormals);
         let Self { program, options, b, module, structurizer, traps, .. } = self;
-        self.guests.get(self.family).lift(Job { program, options, b, structurizer, module, traps })
+        self.guests.get(self.family).lift(Job { program, options, b, structurizer, module, traps, leaves_flushing })
     }
 
     /// The instruction that a trap should replace, if the options ask for traps and one could cure this error.

@@ -11,7 +11,7 @@ use shaderlift_host::library::Key;
 use shaderlift_ir::{Builder, Listing, Module, ParseError, Structurizer};
 use shaderlift_passes::copy_plan::CopyPlan;
 use shaderlift_passes::resources::Evidence;
-use shaderlift_passes::{Options, PassMonitor, reflect};
+use shaderlift_passes::{Host, Options, PassMonitor, reflect};
 
 use self::compilation::PassResult;
 pub(crate) use self::compilation::{Compilation, Outcome};
@@ -35,8 +35,18 @@ pub struct Translator {
     b: Builder,
     structurizer: Structurizer,
     module: Module,
+    serves: Serves,
     copy_plan: CopyPlan,
     emitters: BTreeMap<Target, Box<dyn Emit>>,
+}
+
+/// The targets whose hosts the translator's module was made for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Serves {
+    #[default]
+    None,
+    Only(Target),
+    All,
 }
 
 impl Translator {
@@ -45,21 +55,36 @@ impl Translator {
         Self::default()
     }
 
-    /// Decodes a program and runs the passes that all targets share.
+    /// Decodes a program and runs the passes that all targets share, for the Vulkan host.
     pub fn lift<'a>(&'a mut self, program: &'a Program, options: &'a Options) -> Result<Lifted<'a>, Error> {
-        self.lift_monitored(program, options, &mut PassMonitor::default())
+        self.lift_for(Target::Spirv, program, options, &mut PassMonitor::default())
     }
 
-    /// As [`Self::lift`], for someone who wants to see each pass.
-    pub fn lift_monitored<'a>(
+    /// As [`Self::lift`], for the host of any target, and for someone who may want to see each pass.
+    pub fn lift_for<'a>(
         &'a mut self,
+        target: Target,
         program: &'a Program,
         options: &'a Options,
         monitor: &mut PassMonitor,
     ) -> Result<Lifted<'a>, Error> {
+        self.run_shared_passes(target, program, options, monitor)?;
+        Ok(Lifted { translator: self, program, options })
+    }
+
+    fn run_shared_passes(
+        &mut self,
+        target: Target,
+        program: &Program,
+        options: &Options,
+        monitor: &mut PassMonitor,
+    ) -> Result<(), Error> {
+        let own_host = target.backend().host(options);
+        let all_hosts = Target::ALL.map(|target| target.backend().host(options));
         let mut compilation = Compilation {
             program,
             options,
+            host: Host::new(&own_host, &all_hosts),
             b: &self.b,
             module: &mut self.module,
             structurizer: &mut self.structurizer,
@@ -70,9 +95,14 @@ impl Translator {
             copy_plan: CopyPlan::default(),
         };
         let result = compilation.run(monitor);
+        self.serves = match result {
+            Ok(()) if compilation.host.speaks_for_all() => Serves::All,
+            Ok(()) => Serves::Only(target),
+            Err(_) => Serves::None,
+        };
         self.copy_plan = compilation.copy_plan;
         result.map_err(|error| self.guests.explain(program, error))?;
-        self.lifted(program, options)
+        self.add_listing(program, options)
     }
 
     /// Takes the text of a module that has been through the passes, in place of the program's own translation.
@@ -85,15 +115,17 @@ impl Translator {
         self.module = text.parse().map_err(|error: ParseError| Error::invalid(error.to_string()))?;
         self.copy_plan = CopyPlan::default();
         self.b.clear();
-        self.lifted(program, options)
+        self.serves = Serves::All;
+        self.add_listing(program, options)?;
+        Ok(Lifted { translator: self, program, options })
     }
 
-    fn lifted<'a>(&'a mut self, program: &'a Program, options: &'a Options) -> Result<Lifted<'a>, Error> {
+    fn add_listing(&mut self, program: &Program, options: &Options) -> Result<(), Error> {
         if options.debug.listing {
             let name = Key(options.debug.key).to_string();
             self.module.listing = Some(Listing::new(name, self.disassemble(program)?));
         }
-        Ok(Lifted { translator: self, program, options })
+        Ok(())
     }
 
     /// The guest code as text.
@@ -123,13 +155,17 @@ impl Lifted<'_> {
         Ok(reflection)
     }
 
-    /// Runs a target's own passes, and writes its code.
+    /// Runs a target's own passes, and writes its code. If the module depends on something in which that target's host
+    /// differs, the program is first lifted again.
     pub fn emit(&mut self, target: Target) -> Result<Translation<'_>, Error> {
         self.emit_monitored(target, &mut PassMonitor::default())
     }
 
     /// As [`Self::emit`], for someone who wants to see each pass. The emitter is reported as the pass `emit`.
     pub fn emit_monitored(&mut self, target: Target, monitor: &mut PassMonitor) -> Result<Translation<'_>, Error> {
+        if ![Serves::All, Serves::Only(target)].contains(&self.translator.serves) {
+            self.translator.run_shared_passes(target, self.program, self.options, monitor)?;
+        }
         let reflection = self.reflection();
         let Translator { guests, b, module, emitters, .. } = &mut *self.translator;
         let emitter = emitters.entry(target).or_insert_with(|| target.backend().emitter());

@@ -30,7 +30,6 @@ pub(super) static FRONT_END: &[Row] = &[
     (ALL,          pass!("lift", |it| it.lift())),
 
     (Some(Nvidia), pass!("infer_input_primitive", |it| nvidia::passes::infer_input_primitive(it))),
-    (Some(Nvidia), pass!("widen_barriers", |it| nvidia::passes::widen_barriers(it.module, it.b))),
     (Some(Nvidia), pass!("restore_patch_barriers", |it| nvidia::passes::restore_patch_barriers(it.module, it.b))),
 
     (Some(Rdna2),  pass!("resolve_jumps", |it| rdna2::passes::resolve_jumps(it))),
@@ -42,9 +41,8 @@ pub(super) static FRONT_END: &[Row] = &[
     (Some(Rdna2),  pass!("promote_locals", |it| optimize::promote_locals(it.module, it.b)).optional()),
     (Some(Rdna2),  pass!("promote_spills", |it| rdna2::passes::promote_spills(it)).skipped_with("promote_locals")),
     (Some(Rdna2),  pass!("push_through_phis", |it| rdna2::passes::push_through_phis(it.module, it.b))),
-    // Its warp barriers are what keeps the next pass from parting lanes that exchange data.
-    (Some(Rdna2),  pass!("order_shared_exchanges", |it| subgroup::order_shared_exchanges(it.module, it.b))),
     (Some(Rdna2),  pass!("separate_lanes", |it| rdna2::passes::separate_lanes(it)).optional()),
+    (Some(Rdna2),  pass!("order_accesses", |it| subgroup::order_accesses(it.module, it.b))),
     (Some(Rdna2),  pass!("pack_waves", |it| rdna2::passes::pack_waves(it))),
     (Some(Rdna2),  pass!("check_interpolation", |it| rdna2::passes::check_interpolation(it))),
     (Some(Rdna2),  pass!("remove_unused_helpers", |it| optimize::remove_unused_helpers(it.module))),
@@ -58,7 +56,7 @@ pub(super) static MIDDLE_END: &[Row] = &[
     (ALL,          pass!("classify_interface", |it| it.evidence = resources::classify_interface(it.module, it.options))),
     (ALL,          pass!("bind_images", |it| resources::bind_images(it.module, it.b, it.options, &it.evidence))),
     (ALL,          pass!("check_image_bounds", |it| resources::check_image_bounds(it.module, it.b))),
-    (ALL,          pass!("fit_viewport_masks", |it| draw_state::fit_viewport_masks(it.module, it.b, it.options.host.viewport_masks))),
+    (ALL,          pass!("fit_viewport_masks", |it| draw_state::fit_viewport_masks(it.module, it.b, &it.host))),
     (Some(Nvidia), pass!("bind_buffers", |it| nvidia::passes::bind_buffers(it)).optional()),
 
     // Probes. The first two leave `report` instructions, which the third lowers.
@@ -66,13 +64,13 @@ pub(super) static MIDDLE_END: &[Row] = &[
     (ALL,          pass!("show_probes", |it| debug::show_probes(it.module, it.b, it.options))),
     (ALL,          pass!("log_probes", |it| debug::log_probes(it.module, it.b, it.options))),
 
-    // Order between lanes. RDNA2's rows come this late because their output would mislead the analyses above.
+    // Lanes. RDNA2's accesses were ordered in its front end, before its waves were packed.
+    (Some(Nvidia), pass!("order_accesses", |it| subgroup::order_accesses(it.module, it.b))),
+    (ALL,          pass!("widen_warp_barriers", |it| subgroup::widen_warp_barriers(it.module, it.b, &it.host))),
     (ALL,          pass!("drop_covered_fences", |it| optimize::drop_covered_fences(it.module, it.b))),
-    (ALL,          pass!("order_shared_exchanges", |it| subgroup::order_shared_exchanges(it.module, it.b))),
     (Some(Rdna2),  pass!("align_accesses", |it| rdna2::passes::align_accesses(it.module, it.b))),
-    (Some(Rdna2),  pass!("keep_lockstep", |it| rdna2::passes::keep_lockstep(it.module, it.b, it.options))),
     (Some(Rdna2),  pass!("hoist_pointers", |it| optimize::hoist_pointers(it.module, it.b))),
-    (ALL,          pass!("lower_subgroup_ops", |it| subgroup::lower_subgroup_ops(it.module, it.b, it.options))),
+    (ALL,          pass!("lower_subgroup_ops", |it| subgroup::lower_subgroup_ops(it.module, it.b, &it.host))),
 
     // Memory. No guest address is left after these.
     (ALL,          pass!("merge_loads", |it| memory::merge_loads(it.module, it.b)).optional()),
@@ -82,7 +80,7 @@ pub(super) static MIDDLE_END: &[Row] = &[
 
     // Floats. These follow every pass that may add float arithmetic.
     (ALL,          pass!("lower_rounding", |it| float::lower_rounding(it.module, it.b))),
-    (ALL,          pass!("fuse_half_fma", |it| float::fuse_half_fma(it.module, it.b, it.options))),
+    (ALL,          pass!("fuse_half_fma", |it| float::fuse_half_fma(it.module, it.b, &it.host))),
     (ALL,          pass!("keep_denormals", |it| float::keep_denormals(it.module, it.b))),
 
     // This follows every pass that may add a `return`.

@@ -50,13 +50,8 @@ impl Guest for Rdna2 {
     }
 
     fn lift(&mut self, job: Job) -> Result<(), Error> {
-        let Job { program, options, b, structurizer, module, traps } = job;
-        let setup = WaveSetup {
-            traps,
-            leaves_flushing: options.leaves_flushing(),
-            watched: options.debug.watched(),
-            ..WaveSetup::of(program)?
-        };
+        let Job { program, options, b, structurizer, module, traps, leaves_flushing } = job;
+        let setup = WaveSetup { traps, leaves_flushing, watched: options.debug.watched(), ..WaveSetup::of(program)? };
         self.cfg.walk(&setup, &self.choices.targets)?;
         self.survey = Survey::of(&self.cfg.instructions, setup.lanes, &self.choices.targets);
         self.lanes_are_separate = false;

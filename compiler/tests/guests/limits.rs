@@ -93,7 +93,7 @@ fn a_patch_past_a_limit_is_refused() {
     translate(&Program::default(), Some(&nested(200))).unwrap();
     assert!(refusal(&nested(100_000)).contains("the limit for nesting is 1000"));
     assert!(refusal(&"\n".repeat(2 << 20)).contains("the limit is 1048576 lines"));
-    assert!(refusal("(lanes: 7)").contains("32 or 64"));
+    assert!(refusal("(lanes: 7)").contains("a power of two"));
     assert!(refusal("(stage: Compute(size: (0, 1, 1)))").contains("1 to 1024 threads"));
     let output = "(stage: Compute(size: (1, 1, 1)))\nentry {\noutput<Generic(0)> 1\nreturn\n}";
     assert!(refusal(output).contains("this output in this stage"));

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use shaderlift_compiler::{Denormals, RawMemory};
+use shaderlift_compiler::{Denormals, RawMemory, Subgroups};
 use shaderlift_host::reflection::AssumptionKind;
 
 use super::reader::Entry;
@@ -53,13 +53,13 @@ pub(super) const SETTINGS: &[Setting] = &[
     setting!(Anywhere, "denormals", denormals, options.game.denormals),
     setting!(Anywhere, "write_log", flag, options.game.write_log),
     setting!(Game, "count_misses", flag, options.game.count_misses),
-    setting!(Game, "subgroup_size", subgroup_size, options.host.subgroup_size),
+    setting!(Game, "subgroup_size", |entry| subgroup_size(entry).map(Subgroups::fixed), options.host.subgroups),
     setting!(Game, "fused_half_fma", flag, options.host.fused_half_fma),
     setting!(Game, "host_flushes", flag, options.host.flushes_denormals),
     setting!(Game, "viewport_masks", flag, options.host.viewport_masks),
     setting!(Game, "max_shared_bytes", byte_count, options.host.max_shared_bytes),
-    setting!(Game, "metal_ballot_by_or", flag, options.host.metal.ballot_by_or),
-    setting!(Game, "metal_pin_breaks", flag, options.host.metal.pin_breaks),
+    setting!(Game, "metal_ballot_by_or", flag, options.metal.ballot_by_or),
+    setting!(Game, "metal_pin_breaks", flag, options.metal.pin_breaks),
     setting!(Anywhere, "depth_ranges", flag, options.game.depth_ranges),
     setting!(Anywhere, "resolution_scaling", flag, options.game.resolution_scaling),
     setting!(Anywhere, "border_colours", flag, options.game.border_colours),

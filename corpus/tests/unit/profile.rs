@@ -30,7 +30,7 @@ fn spellings_read_the_same() {
     let flags: Vec<_> = flags.into_iter().chain(["shader.03fa.texel_class.16=signed"]).map(String::from).collect();
 
     let expected = load(plain).unwrap();
-    assert_eq!((expected.options().host.subgroup_size, expected.key_skip()[0].clone()), (64, 0x770..0x7e8));
+    assert_eq!((expected.options().host.subgroups.max, expected.key_skip()[0].clone()), (64, 0x770..0x7e8));
     assert_same(&load(typed).unwrap(), &expected);
     assert_same(&load(typed.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap(), &expected);
     assert_same(&Profile::load(None, &flags).unwrap(), &expected);

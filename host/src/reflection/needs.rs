@@ -141,6 +141,9 @@ numbered! {
         Exact = 2 "exact",
         /// Across a warp that need not be full: the host's subgroups must be no wider than `Needs::subgroup_size`.
         AtMost = 3 "at_most",
+        /// Across a warp: the host's subgroups must be full, and no narrower than `Needs::subgroup_size`. So in a compute,
+        /// task or mesh shader their size must divide the group's.
+        AtLeast = 4 "at_least",
     }
 }
 

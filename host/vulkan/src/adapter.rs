@@ -161,9 +161,8 @@ impl Adapter {
         if !missing.is_empty() {
             return lacks(missing.names().collect::<Vec<_>>().join(" and "));
         }
-        let size_is_certain = self.can_require_subgroup_size(*stage) || self.v11.subgroup_size == needs.subgroup_size;
-        if needs.subgroup == SubgroupNeed::Exact && !(needs.subgroup_size == self.subgroup_size() && size_is_certain) {
-            return lacks(format!("subgroups of {} lanes", needs.subgroup_size));
+        if let Err(need) = self.subgroup_size_for(reflection) {
+            return lacks(need);
         }
         if *stage == Stage::Compute && launch.shared_bytes > limits.max_compute_shared_memory_size {
             return lacks(format!("{} bytes of shared memory", launch.shared_bytes));
@@ -184,7 +183,38 @@ impl Adapter {
         self.offered.dynamic_state2.extended_dynamic_state2_patch_control_points == vk::TRUE
     }
 
-    pub(crate) fn can_require_subgroup_size(&self, stage: Stage) -> bool {
+    /// The subgroup size that a pipeline must require for this shader, if any. The error says what the device lacks.
+    pub(crate) fn subgroup_size_for(&self, reflection: &Reflection) -> std::result::Result<Option<u32>, String> {
+        let Reflection { needs, launch, stage, .. } = reflection;
+        let size = needs.subgroup_size;
+        let (allowed, words) = match needs.subgroup {
+            SubgroupNeed::Exact => (size..=size, "exactly"),
+            SubgroupNeed::AtMost => (1..=size, "at most"),
+            SubgroupNeed::AtLeast => (size..=u32::MAX, "at least"),
+            _ => return Ok(None),
+        };
+        // Subgroups are full only if their size divides the width of the group, which is 0 in a stage that has none.
+        let suits = |size: &u32| allowed.contains(size) && launch.group_size[0].is_multiple_of(*size);
+        let mut sizes = self.subgroup_sizes();
+        let found = match self.can_require_subgroup_size(*stage) {
+            true if needs.subgroup == SubgroupNeed::AtMost => sizes.filter(suits).last().map(Some),
+            true => sizes.find(suits).map(Some),
+            // A SPIR-V 1.6 module may be given any size that the device has.
+            false => sizes.all(|size| suits(&size)).then_some(None),
+        };
+        found.ok_or_else(|| format!("full subgroups of {words} {size} lanes"))
+    }
+
+    /// The sizes that the device's subgroups may have, from the least.
+    fn subgroup_sizes(&self) -> impl Iterator<Item = u32> {
+        let (least, most) = match self.driver_id() {
+            vk::DriverId::MESA_LLVMPIPE => (self.subgroup_size(), self.subgroup_size()),
+            _ => (self.v13.min_subgroup_size, self.v13.max_subgroup_size),
+        };
+        (least.ilog2()..=most.ilog2()).map(|power| 1 << power)
+    }
+
+    fn can_require_subgroup_size(&self, stage: Stage) -> bool {
         self.v13.required_subgroup_size_stages.contains(stage_flags(stage))
     }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 use ash::vk;
 use shaderlift_host::library::archive::pipeline_id;
 use shaderlift_host::library::format::checksum;
-use shaderlift_host::reflection::{Reflection, Stage, SubgroupNeed};
+use shaderlift_host::reflection::{Reflection, Stage};
 
 use crate::{Device, Layout, Result, stage_flags};
 
@@ -156,18 +156,16 @@ impl<'a> Module<'a> {
     /// `subgroup_size` is storage for the structure that the result may point to.
     fn stage<'s>(
         &self,
-        Reflection { stage, needs, launch, .. }: &Reflection,
+        reflection @ Reflection { stage, launch, .. }: &Reflection,
         subgroup_size: &'s mut vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'static>,
     ) -> StageInfo<'s> {
         let mut info = StageInfo::default().stage(stage_flags(*stage)).module(self.handle).name(c"main");
-        if needs.subgroup != SubgroupNeed::Exact || !self.device.adapter().can_require_subgroup_size(*stage) {
-            return info;
-        }
+        let Ok(Some(required)) = self.device.adapter().subgroup_size_for(reflection) else { return info };
         let [width, ..] = launch.group_size;
-        if width != 0 && width.is_multiple_of(needs.subgroup_size) {
+        if width != 0 {
             info = info.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
         }
-        subgroup_size.required_subgroup_size = needs.subgroup_size;
+        subgroup_size.required_subgroup_size = required;
         info.push_next(subgroup_size)
     }
 }

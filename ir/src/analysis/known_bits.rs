@@ -8,7 +8,7 @@ use crate::{Function, Immediate, Inst, Op, System, Type, Value};
 
 /// No guest has a larger group.
 const MAX_GROUP_THREADS: u32 = 1024;
-const MAX_LANES: u32 = 64;
+const MAX_LANES: u32 = 128;
 /// How many definitions [`Function::upper_bound`] looks back.
 const QUICK_DEPTH: u32 = 4;
 

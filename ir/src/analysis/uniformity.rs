@@ -21,7 +21,12 @@ pub struct Uniformity(Facts<bool>);
 impl Uniformity {
     /// `lanes` is the width of a warp.
     pub fn of(function: &Function, regions: &Regions, lanes: u32) -> Self {
-        Self(solve(function, &Divergence { function, regions, lanes }))
+        Self(solve(function, &Divergence { function, regions, lanes, spans_warps: false }))
+    }
+
+    /// As [`Self::of`], but a value diverges if it may differ anywhere in a group of so many `threads`.
+    pub fn of_group(function: &Function, regions: &Regions, lanes: u32, threads: u32) -> Self {
+        Self(solve(function, &Divergence { function, regions, lanes, spans_warps: threads > lanes }))
     }
 
     /// Whether the lanes may disagree about a value. For a marker of an `if` or a `loop`, whether they may part there.
@@ -35,6 +40,8 @@ struct Divergence<'a> {
     function: &'a Function,
     regions: &'a Regions,
     lanes: u32,
+    /// Whether the lanes that are compared may be in different warps.
+    spans_warps: bool,
 }
 
 impl Analysis for Divergence<'_> {
@@ -58,9 +65,9 @@ impl Analysis for Divergence<'_> {
             }
             Op::Else | Op::EndIf | Op::EndLoop => diverges[regions.opener_of(value)],
             Op::Phi => diverges[regions.join_of(value)] || has_divergent_operand(),
-            Op::Ballot | Op::VoteAny | Op::VoteAll | Op::ReadFirst => false,
-            Op::Shuffle => diverges[inst.arg(0)] && diverges[inst.arg(1)],
-            Op::ShrU if self.is_warp_number(value) => false,
+            Op::Ballot | Op::VoteAny | Op::VoteAll | Op::ReadFirst => self.spans_warps,
+            Op::Shuffle => diverges[inst.arg(0)] && (self.spans_warps || diverges[inst.arg(1)]),
+            Op::ShrU if self.is_warp_number(value) => self.spans_warps,
             Op::System => !matches!(inst.immediate, Immediate::System(System::GroupId(_) | System::GroupCount(_))),
             Op::LaneBit | Op::IsHelper | Op::Atomic | Op::ImageAtomic | Op::Barycentric | Op::LinearBarycentric => true,
             _ => inst.slot().is_some() || inst.space() == Some(Space::Local) || has_divergent_operand(),

@@ -53,6 +53,14 @@ impl Builder {
         self.or(self.and(one, mask), self.and(zero, self.not(mask)))
     }
 
+    /// The number of the lowest set bit of an `i32` or `i64`, or all ones for 0.
+    pub fn lowest_set_bit(&self, bits: Value) -> Value {
+        match self.ty(bits) {
+            Type::I64 => self.umin(self.find_lsb(self.low(bits)), self.or(self.find_lsb(self.high(bits)), 32)),
+            _ => self.find_lsb(bits),
+        }
+    }
+
     /// A float's bits: `i64` for `f64`, else `i32`.
     pub fn float_bits(&self, number: Value) -> Value {
         match self.ty(number).bitcast_type() {

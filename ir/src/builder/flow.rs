@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::arena::ROOT;
 use super::variables::Snapshot;
 use super::{Builder, State};
 use crate::{Immediate, Op, Type, Value};
@@ -17,11 +16,9 @@ enum Frame {
         entry: Snapshot,
         then_end: Option<Snapshot>,
         in_else: bool,
-        first_jump: usize,
     },
     Loop {
         merges: Range<usize>,
-        base: Snapshot,
         first_jump: usize,
     },
     DeadLoop,
@@ -30,6 +27,8 @@ enum Frame {
 #[derive(Default)]
 pub(super) struct OpenConstructs {
     frames: Vec<Frame>,
+    /// The edge into each open loop that can run.
+    loop_entries: Vec<Snapshot>,
     /// The `break`s and `continue`s of the open loops.
     jumps: Vec<(Op, Snapshot)>,
     edges: Vec<Snapshot>,
@@ -38,6 +37,7 @@ pub(super) struct OpenConstructs {
 impl OpenConstructs {
     pub fn clear(&mut self) {
         self.frames.clear();
+        self.loop_entries.clear();
         self.jumps.clear();
     }
 }
@@ -153,8 +153,7 @@ impl State {
             Frame::Decided { runs_else, then_ends: None }
         } else {
             self.open(Op::If, [condition]);
-            let first_jump = self.flow.jumps.len();
-            Frame::If { entry: self.variables.save(), then_end: None, in_else: false, first_jump }
+            Frame::If { entry: self.variables.save(), then_end: None, in_else: false }
         };
         self.flow.frames.push(frame);
     }
@@ -181,7 +180,7 @@ impl State {
         self.begin_else();
         match self.flow.frames.pop() {
             Some(Frame::Decided { then_ends, .. }) => self.arena.reachable |= then_ends == Some(true),
-            Some(Frame::If { entry, then_end, first_jump, .. }) => {
+            Some(Frame::If { entry, then_end, .. }) => {
                 let otherwise = self.close();
                 let join = self.mark(Op::EndIf, []);
                 self.arena.function.insts[join].fields[1] = self.arena.function[otherwise].fields[1];
@@ -194,10 +193,7 @@ impl State {
                     None => {}
                 }
                 self.arena.reachable |= then_end.is_some();
-                // A jump's snapshot must last until its loop ends.
-                if self.flow.jumps.len() == first_jump {
-                    self.variables.discard(entry);
-                }
+                self.variables.discard(entry);
             }
             _ => unreachable!("end_if outside an if"),
         }
@@ -208,23 +204,23 @@ impl State {
             return self.flow.frames.push(Frame::DeadLoop);
         }
         let header = self.open(Op::Loop, []);
-        let base = self.variables.save();
+        self.flow.loop_entries.push(self.variables.save_loop_entry());
         let first_jump = self.flow.jumps.len();
-        self.flow.frames.push(Frame::Loop { merges: self.variables.enter_loop(header), base, first_jump });
+        self.flow.frames.push(Frame::Loop { merges: self.variables.enter_loop(header), first_jump });
     }
 
     fn jump(&mut self, op: Op) {
         if std::mem::take(&mut self.arena.reachable) {
-            debug_assert!(self.arena.region != ROOT, "a jump outside a loop");
+            let entry = *self.flow.loop_entries.last().expect("a jump is inside a loop");
             self.mark(op, []);
-            self.flow.jumps.push((op, self.variables.save()));
+            self.flow.jumps.push((op, self.variables.save_jump(entry)));
         }
     }
 
     fn end_loop(&mut self) {
         self.jump(Op::Continue);
-        let (merges, base, first_jump) = match self.flow.frames.pop() {
-            Some(Frame::Loop { merges, base, first_jump }) => (merges, base, first_jump),
+        let (merges, first_jump) = match self.flow.frames.pop() {
+            Some(Frame::Loop { merges, first_jump }) => (merges, first_jump),
             Some(Frame::DeadLoop) => return,
             _ => unreachable!("end_loop outside a loop"),
         };
@@ -241,6 +237,7 @@ impl State {
             self.variables.join(&self.arena, join, exits);
         }
         jumps.truncate(first_jump);
-        self.variables.discard(base);
+        let entry = self.flow.loop_entries.pop().expect("an open loop has an entry");
+        self.variables.discard(entry);
     }
 }

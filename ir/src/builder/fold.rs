@@ -145,7 +145,7 @@ impl Arena {
             (Op::Shuffle | Op::ReadFirst | Op::QuadSwap | Op::QuadBroadcast | Op::VoteAny | Op::VoteAll, Op::Const) => {
                 Some(a)
             }
-            (Op::Ballot, Op::Const) if first.constant() == Some(0) => Some(self.constant(ty, 0)),
+            (Op::Ballot, Op::Const) if first.constant() == Some(0) && ty.is_int() => Some(self.constant(ty, 0)),
             (Op::LaneBit, Op::Const) => {
                 let bits = first.constant()?;
                 (bits == 0 || bits == first.ty.mask()).then(|| self.constant(ty, bits))

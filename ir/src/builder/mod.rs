@@ -133,10 +133,12 @@ impl Builder {
         self.0.borrow_mut().arena.offset = offset;
     }
 
-    /// How many values have been made for this function, used or not.
+    /// A bound on the values of the function so far: those that were made, used or not, and the phis that may still be.
+    /// The builder's memory is in proportion to it.
     #[inline]
-    pub fn value_count(&self) -> usize {
-        self.0.borrow().arena.function.value_count()
+    pub fn size(&self) -> usize {
+        let state = self.0.borrow();
+        state.arena.function.value_count() + state.variables.size()
     }
 
     /// The guest offset that new instructions get.
@@ -337,7 +339,7 @@ impl Builder {
         self.inst(Op::LoadOutput, ty, Immediate::Slot(slot), vertex.as_slice())
     }
 
-    /// `ty` is `i64` in a module of 64 lanes, else `i32`.
+    /// See [`Op::Ballot`] for `ty`.
     pub fn ballot(&self, ty: Type, condition: Value) -> Value {
         self.inst(Op::Ballot, ty, Immediate::None, &[condition])
     }

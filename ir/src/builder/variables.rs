@@ -48,17 +48,23 @@ struct Merge {
     hint: Type,
 }
 
-/// The definitions on one edge: a range of `Variables::saved`.
+/// The definitions on one edge: a range of one of the stacks in `Variables::saved`.
 #[derive(Clone, Copy)]
 pub(super) struct Snapshot {
+    stack: usize,
     start: usize,
     count: usize,
 }
 
+/// The edges of an `if` are needed until it ends. A jump is needed until its loop ends, which is after the `if`s around
+/// it have. So each kind has a stack of its own.
+const BRANCH_EDGES: usize = 0;
+const LOOP_EDGES: usize = 1;
+
 #[derive(Default)]
 pub(super) struct Variables {
     current: Vec<Def>,
-    saved: Vec<Def>,
+    saved: [Vec<Def>; 2],
     merges: Vec<Merge>,
     merged: Vec<Def>,
     /// Merges that were read, and whose phis need their operands.
@@ -107,10 +113,19 @@ impl Builder {
 impl Variables {
     pub fn clear(&mut self) {
         self.current.clear();
-        self.saved.clear();
+        self.saved[BRANCH_EDGES].clear();
+        self.saved[LOOP_EDGES].clear();
         self.merges.clear();
         self.merged.clear();
         self.unfilled.clear();
+    }
+
+    /// The merges, each of which may become a phi, and the room that their operands and the snapshots take.
+    #[inline]
+    pub fn size(&self) -> usize {
+        const DEFS_IN_A_VALUE: usize = 8;
+        let saved = self.saved[BRANCH_EDGES].len() + self.saved[LOOP_EDGES].len();
+        self.merges.len() + (saved + self.merged.len()) / DEFS_IN_A_VALUE
     }
 
     #[inline]
@@ -166,24 +181,39 @@ impl Variables {
         if matches!(inst.op, Op::Const | Op::Undef | Op::Read) { Type::Void } else { inst.ty }
     }
 
+    /// The definitions on an edge of an `if`.
     pub fn save(&mut self) -> Snapshot {
-        let start = self.saved.len();
-        self.saved.extend_from_slice(&self.current);
-        Snapshot { start, count: self.current.len() }
+        self.save_to(BRANCH_EDGES, self.current.len())
+    }
+
+    /// The definitions on the edge into a loop.
+    pub fn save_loop_entry(&mut self) -> Snapshot {
+        self.save_to(LOOP_EDGES, self.current.len())
+    }
+
+    /// The definitions on a `break` or a `continue`. A variable that was made within the loop ends with its iteration.
+    pub fn save_jump(&mut self, loop_entry: Snapshot) -> Snapshot {
+        self.save_to(LOOP_EDGES, loop_entry.count.min(self.current.len()))
+    }
+
+    fn save_to(&mut self, stack: usize, count: usize) -> Snapshot {
+        let start = self.saved[stack].len();
+        self.saved[stack].extend_from_slice(&self.current[..count]);
+        Snapshot { stack, start, count }
     }
 
     pub fn restore(&mut self, snapshot: Snapshot) {
         let count = snapshot.count.min(self.current.len());
-        self.current[..count].copy_from_slice(&self.saved[snapshot.start..][..count]);
+        self.current[..count].copy_from_slice(&self.saved[snapshot.stack][snapshot.start..][..count]);
     }
 
-    /// Frees this snapshot and every later one.
+    /// Frees this snapshot and every later one of its kind.
     pub fn discard(&mut self, snapshot: Snapshot) {
-        self.saved.truncate(snapshot.start);
+        self.saved[snapshot.stack].truncate(snapshot.start);
     }
 
     fn on_edge(&self, edge: Snapshot, variable: usize) -> Def {
-        if variable < edge.count { self.saved[edge.start + variable] } else { Def::UNSET }
+        if variable < edge.count { self.saved[edge.stack][edge.start + variable] } else { Def::UNSET }
     }
 
     /// Makes the current definitions those after a join of these edges.
@@ -194,7 +224,7 @@ impl Variables {
         for first in (0..shared).step_by(RUN) {
             let run = first..shared.min(first + RUN);
             let differs = |edge: &Snapshot| {
-                let pairs = self.saved[edge.start..][run.clone()].iter().zip(&self.current[run.clone()]);
+                let pairs = self.saved[edge.stack][edge.start..][run.clone()].iter().zip(&self.current[run.clone()]);
                 pairs.fold(false, |differs, (a, b)| differs | (a != b))
             };
             if edges[1..].iter().any(differs) {
@@ -260,7 +290,7 @@ impl Variables {
             if backs.iter().all(|&edge| is_unchanged(self.on_edge(edge, variable))) {
                 self.merges[index].is_trivial = true;
                 for exit in exits.iter().filter(|exit| variable < exit.count) {
-                    let def = &mut self.saved[exit.start + variable];
+                    let def = &mut self.saved[exit.stack][exit.start + variable];
                     *def = if is_unchanged(*def) { entry } else { *def };
                 }
                 continue;

@@ -1,17 +1,17 @@
 //! The instructions that look at other lanes.
 
-use super::{Bits, Request};
+use super::{Bits, LaneMask, Request};
 use crate::{Immediate, Op, Type, evaluate};
 
 /// The numbers of a mask's set bits.
-pub(super) fn each(mask: u64) -> impl Iterator<Item = usize> {
+pub(super) fn each(mask: LaneMask) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1)))
         .take_while(|&rest| rest != 0)
         .map(|rest| rest.trailing_zeros() as usize)
 }
 
 /// The lanes among `active` in which `holds` is true.
-pub(super) fn mask(active: u64, holds: impl Fn(usize) -> bool) -> u64 {
+pub(super) fn mask(active: LaneMask, holds: impl Fn(usize) -> bool) -> LaneMask {
     each(active).filter(|&lane| holds(lane)).map(|lane| 1 << lane).sum()
 }
 
@@ -25,7 +25,7 @@ pub(super) fn across(request: &Request, lane: usize, width: usize) -> Option<Bit
         evaluate(Op::FSub, Type::F32, Immediate::None, Type::F32, ends).map(Bits::from)
     };
     Some(match inst.op {
-        Op::Ballot => ballot().into(),
+        Op::Ballot => ballot(),
         Op::VoteAny => (ballot() != 0).into(),
         Op::VoteAll => (ballot() == request.active).into(),
         Op::LaneBit => of(lane) >> lane & 1,
@@ -35,7 +35,7 @@ pub(super) fn across(request: &Request, lane: usize, width: usize) -> Option<Bit
         Op::QuadBroadcast => of(lane & !3 | inst.index()),
         Op::DerivX => difference(1)?,
         Op::DerivY => difference(2)?,
-        Op::IsHelper => (request.helpers >> lane & 1).into(),
+        Op::IsHelper => request.helpers >> lane & 1,
         // No time passes here.
         Op::Clock => 0,
         _ => return None,

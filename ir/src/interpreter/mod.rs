@@ -1,7 +1,7 @@
 //! Runs a module as the IR defines it: whole groups, with the lanes of each warp in step.
 //!
-//! The interpreter keeps shared and local memory and the module's data. All else that a shader can
-//! see belongs to the [`Environment`].
+//! A module that claims to need no such thing can be held to that, by [`Schedule::Apart`]. The interpreter keeps shared and
+//! local memory and the module's data. All else that a shader can see belongs to the [`Environment`].
 
 mod lanes;
 mod memory;
@@ -14,6 +14,21 @@ use crate::{Function, Immediate, Module, Space, Stage, System, Value};
 /// A value's bits in one lane. A vector's elements lie from the low end up.
 pub type Bits = u128;
 
+/// A bit for each lane of a warp.
+pub type LaneMask = u128;
+
+const MAX_LANES: usize = LaneMask::BITS as usize;
+
+/// Which invocations run together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Schedule {
+    /// Warps of so many lanes, each in step.
+    Warps(u32),
+    /// None do. Each runs alone as far as its next barrier, in a scrambled order that changes at every barrier. So
+    /// whatever relies on the order of lanes goes wrong.
+    Apart,
+}
+
 /// An instruction that only the environment can answer: a system value, stage input or output, or image access.
 pub struct Request<'a> {
     /// The function that holds the instruction.
@@ -21,9 +36,9 @@ pub struct Request<'a> {
     /// The instruction.
     pub value: Value,
     /// A bit for each lane that runs it.
-    pub active: u64,
+    pub active: LaneMask,
     /// A bit for each lane whose effects are to be dropped.
-    pub helpers: u64,
+    pub helpers: LaneMask,
     /// The number of this warp's lane 0 among the invocations that run together.
     pub first_invocation: u32,
     frame: &'a warp::Values,
@@ -89,8 +104,8 @@ pub struct Group {
     pub id: [u32; 3],
     /// The size of the grid, in groups.
     pub count: [u32; 3],
-    /// A bit for each of the first 64 invocations that starts as a helper.
-    pub helpers: u64,
+    /// A bit for each of the first 128 invocations that starts as a helper.
+    pub helpers: LaneMask,
 }
 
 /// Runs one module, as often as it is asked to.
@@ -99,12 +114,27 @@ pub struct Interpreter<'a> {
     /// The instructions that warps may still run, in all.
     steps_left: u64,
     shared: Vec<u8>,
+    /// The lanes that run in step.
+    lanes: u32,
+    /// Room for the results of one instruction.
+    results: Vec<Bits>,
 }
 
 impl<'a> Interpreter<'a> {
     /// `module` must pass the verifier.
     pub fn new(module: &'a Module, step_limit: u64) -> Self {
-        Self { module, steps_left: step_limit, shared: Vec::new() }
+        Self { module, steps_left: step_limit, shared: Vec::new(), lanes: module.lanes, results: Vec::new() }
+    }
+
+    /// Runs the module in another way than by its own warps. The step limit still counts one step for a whole warp.
+    #[must_use]
+    pub fn scheduled(mut self, schedule: Schedule) -> Self {
+        self.lanes = match schedule {
+            Schedule::Warps(lanes) => lanes,
+            Schedule::Apart => 1,
+        };
+        self.steps_left = self.steps_left.saturating_mul((self.module.lanes / self.lanes).max(1).into());
+        self
     }
 
     /// Runs a compute grid, one group after another.
@@ -124,10 +154,15 @@ impl<'a> Interpreter<'a> {
     pub fn run(&mut self, group: Group, environment: &mut dyn Environment) -> Result<(), Trap> {
         self.shared.clear();
         self.shared.resize(self.module.shared_bytes as usize, 0);
-        let firsts = (0..group.invocations).step_by(self.module.lanes as usize);
-        let mut running: Vec<Warp> = firsts.map(|first| Warp::new(self.module, group, first)).collect();
+        let firsts = (0..group.invocations).step_by(self.lanes as usize);
+        let mut running: Vec<Warp> = firsts.map(|first| Warp::new(self.module, group, first, self.lanes)).collect();
         let mut at_barrier = Vec::new();
+        let mut round = group.id.iter().sum();
         while !running.is_empty() {
+            if self.lanes == 1 {
+                round += 1;
+                scramble(&mut running, round);
+            }
             for mut warp in std::mem::take(&mut running) {
                 match warp.resume(self, environment)? {
                     Pause::Yield => running.push(warp),
@@ -149,7 +184,7 @@ impl<'a> Interpreter<'a> {
     /// The system values that follow from the launch's shape.
     fn launch_value(&self, immediate: Immediate, group: &Group, invocation: u32) -> Option<u32> {
         let size = self.group_size();
-        let lanes = self.module.lanes;
+        let lanes = self.lanes;
         let Immediate::System(system) = immediate else { return None };
         Some(match system {
             System::LocalId(axis) => {
@@ -161,8 +196,15 @@ impl<'a> Interpreter<'a> {
             System::GroupCount(axis) => *group.count.get(usize::from(axis))?,
             System::Lane => invocation % lanes,
             System::QuadLane => invocation % 4,
+            System::SubgroupSize => lanes,
             System::Warp => invocation / lanes,
             _ => return None,
         })
     }
+}
+
+/// Shuffles in a way that depends on `seed` alone, so that every run of a module is the same.
+fn scramble<T>(items: &mut [T], seed: u32) {
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    random.shuffle(items);
 }

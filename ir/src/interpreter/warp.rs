@@ -1,7 +1,7 @@
 //! One warp's walk through a function, under a mask of active lanes.
 
 use super::lanes::{self, each};
-use super::{Bits, Environment, Group, Interpreter, Request, Trap};
+use super::{Bits, Environment, Group, Interpreter, LaneMask, MAX_LANES, Request, Trap};
 use crate::{Function, Module, Op, Value, evaluate};
 
 /// Loop iterations before a warp lets the others run.
@@ -31,8 +31,8 @@ impl Values {
 
 /// The lanes that wait at an open construct.
 enum Waiting {
-    If { for_else: u64, at_end: u64 },
-    Loop { header: usize, to_repeat: u64, at_end: u64 },
+    If { for_else: LaneMask, at_end: LaneMask },
+    Loop { header: usize, to_repeat: LaneMask, at_end: LaneMask },
 }
 
 struct Frame<'a> {
@@ -41,20 +41,20 @@ struct Frame<'a> {
     values: Values,
     waiting: Vec<Waiting>,
     /// The caller's instruction, and its active lanes.
-    call: Option<(Value, u64)>,
+    call: Option<(Value, LaneMask)>,
 }
 
 pub(super) struct Warp<'a> {
     frames: Vec<Frame<'a>>,
-    active: u64,
-    helpers: u64,
+    active: LaneMask,
+    helpers: LaneMask,
     group: Group,
     first_invocation: u32,
     local: Vec<u8>,
 }
 
 impl<'a> Frame<'a> {
-    fn new(function: &'a Function, width: usize, call: Option<(Value, u64)>) -> Self {
+    fn new(function: &'a Function, width: usize, call: Option<(Value, LaneMask)>) -> Self {
         let values = Values { width, bits: vec![0; function.value_count() * width] };
         Self { function, position: 0, values, waiting: Vec::new(), call }
     }
@@ -64,7 +64,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Gives the join's phis their values, all at once, in these lanes.
-    fn take_edge(&mut self, control: Value, lanes: u64) {
+    fn take_edge(&mut self, control: Value, lanes: LaneMask) {
         let edge = self.function.edge(control);
         for lane in each(if edge.phis.is_empty() { 0 } else { lanes }) {
             let incoming: Vec<Bits> = edge.phis.iter().map(|&phi| self.operand(phi, edge.number, lane)).collect();
@@ -75,7 +75,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Runs a control instruction other than `return`, and returns the lanes that are active after it.
-    fn control(&mut self, value: Value, active: u64) -> u64 {
+    fn control(&mut self, value: Value, active: LaneMask) -> LaneMask {
         let op = self.function[value].op;
         if !matches!(op, Op::If | Op::EndLoop) {
             self.take_edge(value, active);
@@ -129,11 +129,11 @@ impl<'a> Frame<'a> {
 }
 
 impl<'a> Warp<'a> {
-    pub fn new(module: &'a Module, group: Group, first_invocation: u32) -> Self {
-        let width = module.lanes as usize;
+    pub fn new(module: &'a Module, group: Group, first_invocation: u32, lanes: u32) -> Self {
+        let width = lanes as usize;
         Self {
             frames: vec![Frame::new(&module.entry, width, None)],
-            active: u64::MAX >> (64 - module.lanes.min(group.invocations - first_invocation)),
+            active: LaneMask::MAX >> (LaneMask::BITS - lanes.min(group.invocations - first_invocation)),
             helpers: group.helpers.checked_shr(first_invocation).unwrap_or(0),
             group,
             first_invocation,
@@ -204,7 +204,8 @@ impl<'a> Warp<'a> {
         let request =
             Request { function, value, active, helpers: self.helpers, first_invocation, frame: &frame.values };
         let from = operands.first().map_or(inst.ty, |&operand| function.ty(operand));
-        let mut results = [0; 64];
+        let mut results = std::mem::take(&mut machine.results);
+        results.resize(MAX_LANES, 0);
         for lane in each(active) {
             let operand = |index: usize| frame.operand(value, index, lane);
             let result = match inst.op {
@@ -235,6 +236,7 @@ impl<'a> Warp<'a> {
         for lane in each(active) {
             frame.values.set(value, lane, results[lane]);
         }
+        machine.results = results;
         Ok(())
     }
 }

@@ -13,7 +13,7 @@ fn require(holds: bool, problem: &str) -> Result<(), String> {
 }
 
 pub(super) fn check_declarations(module: &Module) -> Result<(), String> {
-    require(matches!(module.lanes, 32 | 64), "`lanes` must be 32 or 64")?;
+    require(module.lanes.is_power_of_two() && module.lanes <= 128, "`lanes` must be a power of two, at most 128")?;
     let (payload_bytes, outputs) = match module.meshing {
         Some(Meshing::Task { payload_bytes }) => (payload_bytes, [1, 1]),
         Some(Meshing::Mesh { payload_bytes, max_vertices, max_primitives, .. }) => {

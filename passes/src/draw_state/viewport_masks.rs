@@ -5,6 +5,8 @@
 
 use shaderlift_ir::{Builder, Function, Inst, Module, Op, Slot, Type, Value, rewrite};
 
+use crate::Host;
+
 fn writes(inst: &Inst, slot: Slot) -> bool {
     inst.op == Op::Output && inst.slot() == Some(slot)
 }
@@ -15,7 +17,7 @@ fn mask_writes(function: &Function) -> impl Iterator<Item = Value> {
 }
 
 /// Turns viewport masks into viewport indices where that is exact, or where the host has no masks.
-pub fn fit_viewport_masks(module: &mut Module, b: &Builder, host_has_masks: bool) {
+pub fn fit_viewport_masks(module: &mut Module, b: &Builder, host: &Host) {
     if !module.has_viewport_mask {
         return;
     }
@@ -25,7 +27,9 @@ pub fn fit_viewport_masks(module: &mut Module, b: &Builder, host_has_masks: bool
     let broadcast = mask_writes(function).find(|&write| !mask(write).is_some_and(u64::is_power_of_two));
     if let Some(write) = broadcast {
         // No host takes both an index and a mask.
-        if host_has_masks && !function.body().iter().any(|&value| writes(&function[value], Slot::Viewport)) {
+        if host.ask(|host| host.viewport_masks)
+            && !function.body().iter().any(|&value| writes(&function[value], Slot::Viewport))
+        {
             return;
         }
         module.lose(function[write].offset, "a viewport mask selects only the first of its viewports");

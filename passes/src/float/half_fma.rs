@@ -6,12 +6,12 @@ use shaderlift_ir::{Builder, Function, Module, Op, Type, rewrite};
 
 use super::Operation;
 use crate::support::helpers::change_functions;
-use crate::{Error, Options};
+use crate::{Error, Host};
 
 /// Does nothing unless the host's description asks for it.
-pub fn fuse_half_fma(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Error> {
+pub fn fuse_half_fma(module: &mut Module, b: &Builder, host: &Host) -> Result<(), Error> {
     let is_wanted = |function: &Function| {
-        !options.host.fused_half_fma && function.makes(Type::F16) && function.ops().contains(Op::Fma)
+        function.makes(Type::F16) && function.ops().contains(Op::Fma) && !host.ask(|host| host.fused_half_fma)
     };
     change_functions(module, is_wanted, |function, helpers| {
         rewrite(function, b, |r, value| {

@@ -118,6 +118,7 @@ fn describe_needs(module: &Module, options: &Options, needs: &mut host::Needs) {
         LaneUse::Independent | LaneUse::AnyWidth => (SubgroupNeed::Any, 0),
         LaneUse::Quad => (SubgroupNeed::Quad, 0),
         LaneUse::Partial => (SubgroupNeed::AtMost, module.lanes),
+        LaneUse::WarpOrWider => (SubgroupNeed::AtLeast, module.lanes),
         LaneUse::Warp => (SubgroupNeed::Exact, module.lanes),
     };
     needs.raw_access.set(Access::READ, module.raw_memory.reads);

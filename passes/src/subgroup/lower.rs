@@ -2,75 +2,77 @@
 //!
 //! | shader | result |
 //! | --- | --- |
-//! | lanes do not talk, or only within quads | as it is |
+//! | its lanes do not talk, or only within quads | as it is |
 //! | vertex, tessellation evaluation, geometry | a warp of one lane, which is exact: no guest promises any other lanes |
-//! | fragment, host no wider | as it is: a narrower subgroup is a warp that is not full |
-//! | host wider | each guest warp takes its part of the subgroup |
-//! | compute, host narrower than the warp and the group | refused |
+//! | fragment, on a host that is no wider | as it is: a narrower subgroup is a warp that is not full |
+//! | the host is wider, or may be | each guest warp takes its own slice of the subgroup |
+//! | any other, on a host that may be narrower than the warp and the group | refused |
+//!
+//! Many drivers cannot be told a size. The code for those finds its slice from the lane's number as it runs, so it is
+//! right at every size up to 128. A ballot then takes the slice's word, and a shuffle stays within the slice.
 
-use shaderlift_ir::{
-    Builder, Function, Immediate, LaneUse, Module, Op, OpSet, Rewriter, Stage, System, Type, Value, rewrite,
-};
+use shaderlift_ir::analysis::{Regions, Uniformity};
+use shaderlift_ir::{Builder, Function, Immediate, LaneUse, Module, Op, Rewriter, Stage, System, Type, Value, rewrite};
 
+use super::{EXCHANGES, QUAD_OPS};
 use crate::support::words::divide;
-use crate::{Error, Options};
+use crate::{Error, Host};
 
-const WARP_OPS: OpSet = OpSet::of(&[Op::Ballot, Op::VoteAny, Op::VoteAll, Op::Shuffle, Op::ReadFirst, Op::WarpBarrier]);
-const QUAD_OPS: OpSet = OpSet::of(&[Op::QuadSwap, Op::QuadBroadcast]);
-const LANE_NUMBERS: OpSet = OpSet::of(&[Op::System, Op::LaneBit]);
+/// The lanes of the widest subgroup that any host has.
+const MAX_SUBGROUP_SIZE: u32 = 128;
 
-/// Fits the module to the host's subgroup size, and sets its [`LaneUse`].
-pub fn lower_subgroup_ops(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Error> {
-    let uses = |ops: OpSet| module.functions().any(|function| function.ops().meets(ops));
-    let crosses = uses(WARP_OPS);
-    let in_quads = uses(QUAD_OPS);
-    let reads_lane = uses(LANE_NUMBERS) && module.functions().any(reads_lane_number);
-    if !(crosses || in_quads || reads_lane) {
+/// Fits the module to the host's subgroups, and sets its [`LaneUse`].
+pub fn lower_subgroup_ops(module: &mut Module, b: &Builder, host: &Host) -> Result<(), Error> {
+    let crosses =
+        module.functions().any(|function| function.ops().meets(EXCHANGES) || function.ops().contains(Op::WarpBarrier));
+    let uses_quads = module.functions().any(|function| function.ops().meets(QUAD_OPS));
+    let reads_lane = module.functions().any(reads_lane_number);
+    if !(crosses || uses_quads || reads_lane) {
         return Ok(());
     }
     let guest = module.lanes;
-    let host = options.host.subgroup_size;
-    let mut mapping = LaneMapping { b, guest, host: guest, group: None };
+    let mut mapping = LaneMapping { b, guest, host: Some(guest), group: None };
     match module.stage {
         Stage::Vertex | Stage::TessEval(_) | Stage::Geometry(_) => {
             rewrite_all(module, b, as_only_lane);
             return Ok(());
         }
-        Stage::Compute { .. } if !crosses && !in_quads => {
+        Stage::Compute { .. } if !crosses && !uses_quads => {
             rewrite_all(module, b, |r, value| mapping.follows_from_index(r, value, || b.system(System::LocalIndex)));
             return Ok(());
         }
-        Stage::Compute { size } => {
-            let threads: u32 = size.iter().product();
-            if crosses && host < guest.min(threads) {
-                return Err(too_narrow(module, host));
-            }
-            module.stage = Stage::Compute { size: [threads.next_multiple_of(host), 1, 1] };
-            mapping.group = Some(size);
-            mapping.host = host;
-            module.lane_use = LaneUse::Warp;
+        Stage::Fragment(_) | Stage::TessControl { .. } if !crosses && !reads_lane => {
+            module.lane_use = LaneUse::Quad;
+            return Ok(());
         }
-        _ if !crosses && !reads_lane => module.lane_use = LaneUse::Quad,
-        Stage::Fragment(_) if host <= guest => {
-            mapping.host = host;
-            module.lane_use = LaneUse::Partial;
-        }
-        _ if host < guest => return Err(too_narrow(module, host)),
-        _ => {
-            mapping.host = host;
-            module.lane_use = LaneUse::Warp;
-        }
+        _ => {}
     }
-    if mapping.group.is_some() || mapping.host != guest {
-        for helper in &mut module.helpers {
-            rewrite(helper, b, |r, value| mapping.replace(r, value));
-        }
-        if let Some(size) = mapping.group.filter(|size| size.iter().product::<u32>() % host != 0) {
-            b.when(b.ule(size.iter().product::<u32>(), mapping.thread()), || b.ret());
-        }
-        rewrite(&mut module.entry, b, |r, value| mapping.replace(r, value));
-        module.lanes = mapping.host;
+
+    let (narrowest, widest) = host.ask(|host| host.subgroups.sizes(module.stage, guest)).into_inner();
+    let threads = if let Stage::Compute { size } = module.stage { size.iter().product() } else { u32::MAX };
+    (mapping.host, module.lane_use) = match module.stage {
+        Stage::Fragment(_) if widest <= guest => (Some(widest), LaneUse::Partial),
+        Stage::Fragment(_) => (None, LaneUse::AnyWidth),
+        _ if crosses && narrowest < guest.min(threads) => return Err(too_narrow(module, narrowest)),
+        _ if narrowest == widest => (Some(widest), LaneUse::Warp),
+        _ => (None, LaneUse::WarpOrWider),
+    };
+    module.needs_reconvergence = crosses_while_divergent(module) && !host.ask(|host| host.keeps_lanes_together);
+    module.lanes = if module.lane_use == LaneUse::AnyWidth { guest } else { mapping.host.unwrap_or(narrowest) };
+    if let Stage::Compute { size } = module.stage {
+        // Only a row that fills its subgroups is promised full ones.
+        module.stage = Stage::Compute { size: [threads.next_multiple_of(module.lanes), 1, 1] };
+        mapping.group = Some(size);
+    } else if mapping.host == Some(guest) {
+        return Ok(());
     }
+    for helper in &mut module.helpers {
+        rewrite(helper, b, |r, value| mapping.replace(r, value));
+    }
+    if mapping.group.is_some() && !threads.is_multiple_of(module.lanes) {
+        b.when(b.ule(threads, mapping.thread()), || b.ret());
+    }
+    rewrite(&mut module.entry, b, |r, value| mapping.replace(r, value));
     Ok(())
 }
 
@@ -83,8 +85,30 @@ pub fn local_id(b: &Builder, size: [u32; 3], axis: u8, index: Value) -> Value {
 }
 
 fn reads_lane_number(function: &Function) -> bool {
-    let is_lane = |&value: &Value| matches!(function[value].immediate, Immediate::System(System::Lane | System::Warp));
-    function.ops().contains(Op::LaneBit) || function.body().iter().any(is_lane)
+    let is_lane = |value: Value| matches!(function[value].immediate, Immediate::System(System::Lane | System::Warp));
+    function.ops().contains(Op::LaneBit) || function.values_of(Op::System).any(is_lane)
+}
+
+fn crosses_lanes(op: Op) -> bool {
+    EXCHANGES.contains(op) || op == Op::WarpBarrier
+}
+
+/// Whether lanes are crossed where only some threads of the group may be running. Every host joins the lanes again where
+/// control flow is uniform, but only maximal reconvergence says which run together elsewhere.
+fn crosses_while_divergent(module: &Module) -> bool {
+    let crosses = |function: &Function| function.body().iter().any(|&value| crosses_lanes(function[value].op));
+    if module.helpers.iter().any(crosses) {
+        return true;
+    }
+    let function = &module.entry;
+    let regions = Regions::of(function);
+    let threads = if let Stage::Compute { size } = module.stage { size.iter().product() } else { u32::MAX };
+    let uniformity = Uniformity::of_group(function, &regions, module.lanes, threads);
+    let is_divergent = |value: Value| regions.constructs(value).any(|opener| uniformity.diverges(opener));
+    let first_exit = function.values_of(Op::Return).find(|&exit| is_divergent(exit));
+    let from_exit_on = first_exit.and_then(|exit| regions.position(regions.statement(exit))).unwrap_or(usize::MAX);
+    let mut crossings = function.body().iter().enumerate().filter(|&(_, &value)| crosses_lanes(function[value].op));
+    crossings.any(|(position, &value)| position > from_exit_on || is_divergent(value))
 }
 
 fn rewrite_all(module: &mut Module, b: &Builder, replace: impl Fn(&Rewriter, Value) -> Option<Value>) {
@@ -94,24 +118,18 @@ fn rewrite_all(module: &mut Module, b: &Builder, replace: impl Fn(&Rewriter, Val
 }
 
 fn too_narrow(module: &Module, host: u32) -> Error {
-    let first = |function: &Function| {
-        function
-            .body()
-            .iter()
-            .map(|&value| function[value])
-            .find(|inst| WARP_OPS.contains(inst.op))
-            .map(|inst| inst.offset)
-    };
-    let reason =
-        format!("the shader crosses the lanes of a warp of {}, and the host's subgroups have {host}", module.lanes);
-    let error = Error::host_lacks(reason);
-    match module.functions().find_map(first) {
-        Some(offset) => error.at(offset),
+    let guest = module.lanes;
+    let error = Error::host_lacks(format!(
+        "the shader crosses the lanes of a warp of {guest}, and the host's subgroups have {host}"
+    ));
+    let mut instructions = module.functions().flat_map(|function| function.body().iter().map(|&value| function[value]));
+    match instructions.find(|inst| crosses_lanes(inst.op)) {
+        Some(inst) => error.at(inst.offset),
         None => error,
     }
 }
 
-/// The only lane of its warp.
+/// What an instruction comes to in the only lane of its warp.
 fn as_only_lane(r: &Rewriter, value: Value) -> Option<Value> {
     let b = r.b;
     let inst = &r.old[value];
@@ -119,16 +137,18 @@ fn as_only_lane(r: &Rewriter, value: Value) -> Option<Value> {
         (Op::Ballot, _) => b.select(r.arg(value, 0), b.constant(inst.ty, 1), 0),
         (Op::LaneBit, _) => b.ine(b.and(r.arg(value, 0), 1), 0),
         (Op::WarpBarrier, _) | (_, Immediate::System(System::Lane | System::QuadLane | System::Warp)) => b.i32(0),
-        (op, _) if WARP_OPS.contains(op) || QUAD_OPS.contains(op) => r.arg(value, 0),
+        (op, _) if EXCHANGES.contains(op) || QUAD_OPS.contains(op) => r.arg(value, 0),
         _ => return None,
     })
 }
 
+/// How the guest's lanes lie in the host's.
 #[derive(Clone, Copy)]
 struct LaneMapping<'a> {
     b: &'a Builder,
     guest: u32,
-    host: u32,
+    /// The host's subgroup size, unless the code must find it out.
+    host: Option<u32>,
     /// The guest's group size, where the host launches the group as one padded row.
     group: Option<[u32; 3]>,
 }
@@ -137,7 +157,8 @@ impl LaneMapping<'_> {
     /// Vulkan does not tie lanes to local ids, so the ids follow from the lanes.
     fn thread(self) -> Value {
         let b = self.b;
-        b.iadd(b.imul(b.system(System::Warp), self.host), b.system(System::Lane))
+        let size = self.host.map_or_else(|| b.system(System::SubgroupSize), |size| b.i32(size));
+        b.iadd(b.imul(b.system(System::Warp), size), b.system(System::Lane))
     }
 
     /// The values that follow from a thread's number in its group.
@@ -158,28 +179,46 @@ impl LaneMapping<'_> {
         })
     }
 
+    /// The guest's ballot: the words of the host's that belong to this lane's warp.
+    fn ballot(self, condition: Value) -> Value {
+        let b = self.b;
+        let host = self.host.unwrap_or(MAX_SUBGROUP_SIZE);
+        match (host, self.guest) {
+            (..=32, ..=32) => return b.ballot(Type::I32, condition),
+            (..=32, _) => return b.zext(b.ballot(Type::I32, condition)),
+            (64, 64) => return b.ballot(Type::I64, condition),
+            _ => {}
+        }
+        let words = b.ballot(Type::I32x4, condition);
+        let word_of_warp = |word: u32| {
+            let mut found = b.element(words, word as usize);
+            for first_lane in (self.guest..host).step_by(self.guest as usize) {
+                let is_in_it_or_later = b.ule(first_lane, b.system(System::Lane));
+                found = b.select(is_in_it_or_later, b.element(words, (first_lane / 32 + word) as usize), found);
+            }
+            found
+        };
+        if self.guest > 32 { b.pack(word_of_warp(0), word_of_warp(1)) } else { word_of_warp(0) }
+    }
+
     fn replace(self, r: &Rewriter, value: Value) -> Option<Value> {
         let b = self.b;
         let inst = &r.old[value];
         let lane = || b.system(System::Lane);
-        let first_lane = || b.and(lane(), !(self.guest - 1));
-        let ballot = |condition: Value| match (self.host > 32, self.guest > 32) {
-            (true, false) => b.low(b.shr_u(b.ballot(Type::I64, condition), first_lane())),
-            (false, true) => b.zext(b.ballot(Type::I32, condition)),
-            (is_wide, _) => b.ballot(if is_wide { Type::I64 } else { Type::I32 }, condition),
-        };
-        let is_split = self.host > self.guest;
+        let within_warp = |guest_lane: Value| b.or(b.and(lane(), !(self.guest - 1)), b.and(guest_lane, self.guest - 1));
+        let holds_several_warps = self.host.is_none_or(|host| host > self.guest);
         Some(match inst.op {
-            Op::Ballot => ballot(r.arg(value, 0)),
-            Op::VoteAny if is_split => b.ine(ballot(r.arg(value, 0)), 0),
-            Op::VoteAll if is_split => b.ieq(ballot(b.not(r.arg(value, 0))), 0),
-            Op::Shuffle if is_split => {
-                b.shuffle(r.arg(value, 0), b.or(first_lane(), b.and(r.arg(value, 1), self.guest - 1)))
+            Op::Ballot => self.ballot(r.arg(value, 0)),
+            Op::VoteAny if holds_several_warps => b.ine(self.ballot(r.arg(value, 0)), 0),
+            Op::VoteAll if holds_several_warps => b.ieq(self.ballot(b.not(r.arg(value, 0))), 0),
+            Op::Shuffle if holds_several_warps => b.shuffle(r.arg(value, 0), within_warp(r.arg(value, 1))),
+            Op::ReadFirst if holds_several_warps => {
+                b.shuffle(r.arg(value, 0), within_warp(b.lowest_set_bit(self.ballot(b.bool(true)))))
             }
-            Op::ReadFirst if is_split => {
-                b.shuffle(r.arg(value, 0), b.or(first_lane(), b.find_lsb(ballot(b.bool(true)))))
+            _ if inst.immediate == Immediate::System(System::Lane) && self.host == Some(self.guest) => lane(),
+            _ if inst.immediate == Immediate::System(System::Lane) && holds_several_warps => {
+                b.and(lane(), self.guest - 1)
             }
-            _ if self.host == self.guest && inst.immediate == Immediate::System(System::Lane) => lane(),
             _ => self.follows_from_index(r, value, || if self.group.is_some() { self.thread() } else { lane() })?,
         })
     }

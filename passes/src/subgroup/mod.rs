@@ -1,9 +1,16 @@
 //! Passes that keep the meaning of a guest's warps and groups on a host whose subgroups promise less.
 
-mod barrier_exits;
 mod lower;
-mod shared_exchange;
+mod ordering;
+mod uniform_barriers;
+mod widen_barriers;
 
-pub use barrier_exits::defer_exits_past_barriers;
 pub use lower::{local_id, lower_subgroup_ops};
-pub use shared_exchange::order_shared_exchanges;
+pub use ordering::{has_unordered_accesses, order_accesses};
+use shaderlift_ir::{Op, OpSet};
+pub use uniform_barriers::defer_exits_past_barriers;
+pub use widen_barriers::widen_warp_barriers;
+
+/// The instructions that take a value from other lanes of the warp.
+const EXCHANGES: OpSet = OpSet::of(&[Op::Ballot, Op::VoteAny, Op::VoteAll, Op::Shuffle, Op::ReadFirst]);
+const QUAD_OPS: OpSet = OpSet::of(&[Op::QuadSwap, Op::QuadBroadcast]);

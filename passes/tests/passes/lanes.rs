@@ -1,8 +1,9 @@
 //! Guest warps on hosts of other widths.
 
+use shaderlift_ir::interpreter::Schedule;
 use shaderlift_ir::{Builder, LaneUse, Module, Op, Space};
-use shaderlift_passes::subgroup::{lower_subgroup_ops, order_shared_exchanges};
-use shaderlift_passes::{Error, HostCaps, Options};
+use shaderlift_passes::subgroup::lower_subgroup_ops;
+use shaderlift_passes::{Error, Host, HostCaps, Subgroups};
 
 use crate::machine::{Machine, count, kernel, module};
 
@@ -15,15 +16,15 @@ const CROSSING: &str = "
     %voted: i32 = select %any, 1, 0\n%got: i32 = shuffle %i, 1\n%first: i32 = read_first %i
     %all: i32x4 = vector %mask, %voted, %got, %first\nstore<Global> %q, %all\nelse\nend_if";
 
-fn fitted(mut module: Module, subgroup_size: u32) -> Result<Module, Error> {
+fn fitted_to(mut module: Module, subgroups: Subgroups) -> Result<Module, Error> {
     let b = Builder::new();
-    order_shared_exchanges(&mut module, &b);
-    lower_subgroup_ops(
-        &mut module,
-        &b,
-        &Options { host: HostCaps { subgroup_size, ..HostCaps::default() }, ..Options::default() },
-    )
-    .map(|()| module)
+    let caps = HostCaps { subgroups, ..HostCaps::default() };
+    lower_subgroup_ops(&mut module, &b, &Host::new(&caps, &[]))?;
+    Ok(module)
+}
+
+fn fitted(module: Module, subgroup_size: u32) -> Result<Module, Error> {
+    fitted_to(module, Subgroups::fixed(subgroup_size))
 }
 
 fn results(module: &Module) -> Vec<u32> {
@@ -33,7 +34,7 @@ fn results(module: &Module) -> Vec<u32> {
 #[test]
 fn a_host_as_wide_or_wider_gives_the_guests_results() {
     let guest = module("Compute(size: (7, 5, 2))", CROSSING);
-    for width in [32, 64] {
+    for width in [32, 64, 128] {
         let host = fitted(guest.clone(), width).unwrap();
         assert_eq!((host.lanes, host.lane_use), (width, LaneUse::Warp));
         assert_eq!(results(&host), results(&guest), "{width} lanes");
@@ -66,51 +67,26 @@ fn a_vertex_shader_is_a_warp_of_one_lane() {
 }
 
 #[test]
-fn only_an_unordered_read_of_another_lanes_store_crosses_lanes() {
-    let crosses = |between: &str, offset: u32| {
-        let body = format!(
-            "%i: i32 = system<LocalIndex>\n%own: i32 = shl %i, 3\nstore<Shared> %own, %i\n{between}\n%at: i32 = iadd %own, {offset}\n\
-             %v: i32 = load<Shared> %at\nstore<Global> 0:i64, %v"
-        );
-        let host = fitted(kernel(32, &body), 32).unwrap();
-        assert_eq!(host.lane_use == LaneUse::Warp, count(&host, Op::WarpBarrier) == 2);
-        host.lane_use == LaneUse::Warp
-    };
-    assert!(crosses("", 8));
-    assert!(!crosses("barrier", 8) && !crosses("", 0) && !crosses("", 4) && !crosses("", 256));
+fn code_for_a_host_that_cannot_be_told_a_size_is_right_at_each() {
+    let guest = module("Compute(size: (8, 4, 4))", CROSSING);
+    let host = fitted_to(guest.clone(), Subgroups::DESKTOP).unwrap();
+    assert_eq!((host.lanes, host.lane_use), (32, LaneUse::WarpOrWider));
+    for width in [32, 64, 128] {
+        let found = Machine::default().run_as(&host, Schedule::Warps(width)).words(Space::Global, 0, 8 * 128);
+        assert_eq!(found, results(&guest), "{width} lanes");
+    }
 }
 
 #[test]
-fn a_thread_that_runs_alone_reads_only_its_own_stores() {
-    const EXCHANGE: &str = "store<Shared> %own, %i\n%v: i32 = load<Shared> 0\nstore<Global> 0:i64, %v";
-    let crosses = |test: &str, branch: &str| {
-        let body = format!("%i: i32 = system<LocalIndex>\n%own: i32 = shl %i, 2\n%c: bool = {test}\nif %c\n{branch}");
-        fitted(kernel(64, &body), 32).unwrap().lane_use == LaneUse::Warp
-    };
-    let within = format!("{EXCHANGE}\nelse\nend_if");
-    let behind = format!("return\nelse\nend_if\n{EXCHANGE}");
-    assert!(!crosses("ieq %i, 0", &within) && !crosses("ine %i, 0", &behind));
-    assert!(crosses("ine %i, 0", &within) && crosses("ieq %i, 0", &behind) && crosses("ult %i, 2", &within));
-}
-
-#[test]
-fn a_thread_that_exits_early_still_attends_the_outermost_barriers() {
-    let guest = kernel(
-        64,
-        "%i: i32 = system<LocalIndex>\n%late: bool = ule 40, %i\nif %late\nreturn\nelse\nend_if
-        %own: i32 = shl %i, 2\nstore<Shared> %own, %i\nbarrier\n%other: i32 = isub 156, %own\n%v: i32 = load<Shared> %other
-        loop\n%n: i32 = phi 0, %next\n%gone: bool = ieq %n, %v\nif %gone\nreturn\nelse\nend_if
-        %next: i32 = iadd %n, 1\n%done: bool = ieq %next, 5\nif %done\nbreak\nelse\nend_if\ncontinue\nend_loop\nbarrier
-        %sum: i32 = iadd %v, %next\n%at: i64 = zext %own\nstore<Global> %at, %sum",
-    );
-    let mut host = guest.clone();
-    shaderlift_passes::subgroup::defer_exits_past_barriers(&mut host, &Builder::new());
-    shaderlift_ir::verify(&host).unwrap();
-    assert_eq!(results(&host), results(&guest));
-    assert_eq!(results(&host)[33..37], [11, 10, 0, 0]);
-    let ops = host.entry.body().iter().map(|&value| host.entry[value].op);
-    let order: Vec<_> = ops.filter(|op| matches!(op, Op::Barrier | Op::Return)).collect();
-    assert_eq!(order, [Op::Barrier, Op::Barrier, Op::Return, Op::Return]);
+fn reconvergence_is_asked_for_only_where_lanes_cross_while_parted() {
+    let asks = |body: &str| fitted(kernel(64, body), 32).unwrap().needs_reconvergence;
+    let vote = "%m: i32 = ballot %c\nstore<Global> 0:i64, %m";
+    let own = "%i: i32 = system<LocalIndex>\n%c: bool = ult %i, 9";
+    let shared = "%g: i32 = system<GroupId(0)>\n%d: bool = ult %g, 9";
+    assert!(!asks(&format!("{own}\n{vote}")));
+    assert!(!asks(&format!("{own}\n{shared}\nif %d\n{vote}\nelse\nend_if")));
+    assert!(asks(&format!("{own}\nif %c\n{vote}\nelse\nend_if")));
+    assert!(asks(&format!("{own}\nif %c\nreturn\nelse\nend_if\n{vote}")));
 }
 
 #[test]

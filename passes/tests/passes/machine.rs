@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use shaderlift_ir::interpreter::{Bits, Environment, Interpreter, Request, Trap};
+use shaderlift_ir::interpreter::{Bits, Environment, Interpreter, Request, Schedule, Trap};
 use shaderlift_ir::{Immediate, Module, Op, Space, System, verify};
 
 #[derive(Default, Clone)]
@@ -29,8 +29,15 @@ impl Machine {
     }
 
     pub fn run(&mut self, module: &Module) -> &mut Self {
+        self.run_as(module, Schedule::Warps(module.lanes))
+    }
+
+    pub fn run_as(&mut self, module: &Module, schedule: Schedule) -> &mut Self {
         verify(module).unwrap_or_else(|error| panic!("{error}\n{module}"));
-        Interpreter::new(module, 10_000_000).dispatch([1; 3], self).unwrap_or_else(|trap| panic!("{trap}\n{module}"));
+        Interpreter::new(module, 10_000_000)
+            .scheduled(schedule)
+            .dispatch([1; 3], self)
+            .unwrap_or_else(|trap| panic!("{trap}\n{module}"));
         self
     }
 

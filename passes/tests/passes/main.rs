@@ -6,4 +6,5 @@ mod images;
 mod lanes;
 mod machine;
 mod memory;
+mod ordering;
 mod raw_memory;

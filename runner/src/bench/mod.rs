@@ -7,7 +7,7 @@ mod search;
 
 use std::time::Duration;
 
-use shaderlift_compiler::{Options, RawMemory, Target};
+use shaderlift_compiler::{Options, RawMemory, Subgroups, Target};
 use shaderlift_host::Stage;
 
 pub(crate) use search::pool_table;
@@ -73,7 +73,7 @@ pub(crate) fn run(
     rounds: u32,
 ) -> Result<Vec<Timing>> {
     let mut options = options.clone();
-    options.host.subgroup_size = vulkan.subgroup_size();
+    options.host.subgroups = Subgroups::fixed(vulkan.subgroup_size());
     if case.draw.is_some() {
         return time_draw(vulkan, translator, case, &options, rounds.max(1));
     }

@@ -8,8 +8,8 @@ use std::io::Write;
 use shaderlift_host::abi::{RootBlock, root};
 use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
-use shaderlift_ir::interpreter::{Bits, Environment, Group, Interpreter, Request, Trap};
-use shaderlift_ir::{Immediate, Space, System};
+use shaderlift_ir::interpreter::{Bits, Environment, Group, Interpreter, LaneMask, Request, Schedule, Trap};
+use shaderlift_ir::{Immediate, LaneUse, Module, Space, Stage, System};
 
 use self::trace::Trace;
 use crate::case::Texture;
@@ -52,7 +52,9 @@ pub(crate) fn run(workload: &Workload<'_>, how: &mut Interpreting) -> Result<Out
     if let Some(out) = &mut how.trace {
         device.trace = Some(Trace::start(out));
     }
-    let ran = Interpreter::new(&stage.shader.module, how.step_limit).dispatch(dispatch.groups, &mut device);
+    let module = &stage.shader.module;
+    let ran =
+        Interpreter::new(module, how.step_limit).scheduled(schedule(module)).dispatch(dispatch.groups, &mut device);
     if let Some(trace) = device.trace.take() {
         trace.finish().map_err(|why| Error::Failed(format!("the trace cannot be written: {why}")))?;
     }
@@ -65,6 +67,16 @@ pub(crate) fn run(workload: &Workload<'_>, how: &mut Interpreting) -> Result<Out
     outcome.textures =
         workload.writable_textures().map(|index| (index, device.textures[index].levels[0].to_vec())).collect();
     Ok(outcome)
+}
+
+/// The hardest schedule that a kernel claims to be right in.
+fn schedule(module: &Module) -> Schedule {
+    let threads = if let Stage::Compute { size } = module.stage { size.iter().product() } else { module.lanes };
+    match module.lane_use {
+        LaneUse::Independent => Schedule::Apart,
+        LaneUse::WarpOrWider => Schedule::Warps((1 << u32::trailing_zeros(threads)).min(LaneMask::BITS)),
+        _ => Schedule::Warps(module.lanes),
+    }
 }
 
 /// The memory and the images that the interpreter reaches, as a device would hold them.

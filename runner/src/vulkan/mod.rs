@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ash::vk;
-use shaderlift_compiler::HostCaps;
+use shaderlift_compiler::{HostCaps, Subgroups};
 use shaderlift_host::library::archive::Archive;
 use shaderlift_host::reflection::{Features, Reflection};
 use shaderlift_vulkan::{Adapter, Archived, Device, Instance, PipelineCounts};
@@ -62,7 +62,7 @@ impl Vulkan {
 
     /// Narrows what a profile says of the host to what this device does.
     pub fn describe(&self, host: &mut HostCaps) {
-        host.subgroup_size = self.subgroup_size();
+        host.subgroups = Subgroups::fixed(self.subgroup_size());
         host.viewport_masks &= self.adapter.has_extension(ash::nv::viewport_array2::NAME);
         host.max_shared_bytes = host.max_shared_bytes.min(self.adapter.limits().max_compute_shared_memory_size);
         // Vulkan has no query for these three.

@@ -11,7 +11,7 @@ use std::borrow::Cow;
 pub use shaderlift_host::library::LibraryParts;
 use shaderlift_host::reflection::{Loss, Reflection};
 use shaderlift_ir::{Builder, Module};
-use shaderlift_passes::{Error, Options, Pass, PassMonitor};
+use shaderlift_passes::{Error, HostCaps, Options, Pass, PassMonitor};
 
 pub use validator::{ValidationError, Validator};
 
@@ -31,6 +31,9 @@ pub trait Backend: Sync {
 
     /// The target's part of the chain.
     fn source_digest(&self) -> &'static str;
+
+    /// The description of the target's host, which is all that the shared passes know of it.
+    fn host(&self, options: &Options) -> HostCaps;
 
     /// The target's rows of the table of passes. They replace what its language lacks, after all the shared passes.
     fn passes(&self) -> &'static [TargetPass];

@@ -2,10 +2,13 @@
 
 use shaderlift_backend::{Backend, Emit, LibraryParts, TargetPass, ValidationError, Validator};
 use shaderlift_host::Reflection;
-use shaderlift_passes::Error;
+use shaderlift_passes::{Error, HostCaps, Options, Subgroups};
 
 use crate::validate::Checker;
 use crate::{Emitter, legalize, patch};
+
+/// The lanes of a SIMD-group.
+pub(crate) const SIMD_WIDTH: u32 = 32;
 
 /// The Metal Shading Language, as UTF-8 source.
 pub struct Msl;
@@ -29,6 +32,16 @@ impl Backend for Msl {
 
     fn source_digest(&self) -> &'static str {
         env!("SOURCE_DIGEST")
+    }
+
+    /// Every Apple GPU is alike in what the shared passes ask.
+    fn host(&self, _: &Options) -> HostCaps {
+        HostCaps {
+            subgroups: Subgroups::fixed(SIMD_WIDTH),
+            keeps_lanes_together: true,
+            viewport_masks: false,
+            ..HostCaps::default()
+        }
     }
 
     fn passes(&self) -> &'static [TargetPass] {

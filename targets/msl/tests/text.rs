@@ -25,7 +25,7 @@ fn module(declarations: &str, body: &str) -> Module {
 fn try_emit(mut module: Module, workarounds: MetalWorkarounds) -> Result<(String, Reflection), Error> {
     let b = Builder::new();
     let mut options = Options::default();
-    options.host.metal = workarounds;
+    options.metal = workarounds;
     let evidence = Evidence::gather(&module.entry);
     bind_images(&mut module, &b, &options, &evidence);
     check_constant_bounds(&mut module, &b);
@@ -38,7 +38,7 @@ fn try_emit(mut module: Module, workarounds: MetalWorkarounds) -> Result<(String
 }
 
 fn emit(declarations: &str, body: &str) -> String {
-    try_emit(module(declarations, body), MetalWorkarounds::default()).unwrap().0
+    try_emit(module(declarations, body), MetalWorkarounds::NONE).unwrap().0
 }
 
 /// The text of a kernel that stores `%r`.
@@ -86,8 +86,7 @@ fn the_source_pins_its_language_and_math_and_has_no_function_constant() {
 
 #[test]
 fn the_version_is_raised_only_by_what_needs_it() {
-    let version =
-        |body: &str| try_emit(module(KERNEL, body), MetalWorkarounds::default()).unwrap().1.needs.metal_version;
+    let version = |body: &str| try_emit(module(KERNEL, body), MetalWorkarounds::NONE).unwrap().1.needs.metal_version;
     assert_eq!(version("%r: i32 = atomic<(Buffer(0), Add)> 0, %a"), 300);
     assert_eq!(
         version("%r: i32 = image_atomic<(shape: Some(()), storage: Some(Raw(4)))> Image=%a, X=%b, Y=%b, Data=%b"),
@@ -118,7 +117,7 @@ fn workarounds_are_absent_unless_asked_for() {
     let body = "loop\n%v: i32 = load<Buffer(0)> 0\n%p: bool = ieq %v, %a\nif %p\n%r: i32 = ballot %p\nstore<Buffer(0)> 4, %r\n\
                 break\nelse\nend_if\ncontinue\nend_loop";
     let text = |workarounds| try_emit(module(&format!("{KERNEL}, lane_use: Warp"), body), workarounds).unwrap().0;
-    holds(&text(MetalWorkarounds::default()), &["simd_ballot("], &["simd_or", "simd_active_threads_mask"]);
+    holds(&text(MetalWorkarounds::NONE), &["simd_ballot("], &["simd_or", "simd_active_threads_mask"]);
     holds(
         &text(MetalWorkarounds { ballot_by_or: true, pin_breaks: false }),
         &["simd_or("],
@@ -155,7 +154,7 @@ fn shared_memory_above_32_kib_spills_and_its_barrier_covers_device_memory() {
     let with = |bytes: u32| {
         try_emit(
             module(&format!("{KERNEL}, shared_bytes: {bytes}"), "store<Shared> %a, %b\nbarrier"),
-            MetalWorkarounds::default(),
+            MetalWorkarounds::NONE,
         )
         .unwrap()
     };
@@ -169,7 +168,7 @@ fn shared_memory_above_32_kib_spills_and_its_barrier_covers_device_memory() {
 #[test]
 fn doubles_are_computed_in_integers_with_no_loss() {
     let body = "%d: f64 = fconvert %x\n%m: f64 = fmul %d, %d\n%r: i64 = bitcast %m\nstore<Buffer(0)> 0, %r";
-    let (text, reflection) = try_emit(module(KERNEL, body), MetalWorkarounds::default()).unwrap();
+    let (text, reflection) = try_emit(module(KERNEL, body), MetalWorkarounds::NONE).unwrap();
     holds(&text, &["static ulong "], &["double"]);
     assert_eq!(reflection.losses, []);
 }
@@ -177,7 +176,7 @@ fn doubles_are_computed_in_integers_with_no_loss() {
 #[test]
 fn a_wide_atomic_takes_a_lock_only_if_it_must_and_is_refused_where_it_cannot() {
     let takes_lock = |stage: &str, body: &str| {
-        let emitted = try_emit(module(stage, &format!("%w: i64 = zext %a\n{body}")), MetalWorkarounds::default());
+        let emitted = try_emit(module(stage, &format!("%w: i64 = zext %a\n{body}")), MetalWorkarounds::NONE);
         emitted.map(|(_, reflection)| reflection.needs.features.contains(Features::DEVICE_LOCK)).map_err(|it| match it
             .cause()
         {
@@ -196,7 +195,7 @@ fn a_wide_atomic_takes_a_lock_only_if_it_must_and_is_refused_where_it_cannot() {
 fn position_is_invariant_and_a_layer_costs_the_point_size() {
     holds(&emit(VERTEX, "output<Position(0)> %x"), &["[[position, invariant]]", "[[point_size]]"], &[]);
     let (text, reflection) =
-        try_emit(module(VERTEX, "output<PointSize> %x\noutput<Layer> %a"), MetalWorkarounds::default()).unwrap();
+        try_emit(module(VERTEX, "output<PointSize> %x\noutput<Layer> %a"), MetalWorkarounds::NONE).unwrap();
     holds(&text, &["[[render_target_array_index]]"], &["point_size"]);
     assert_eq!(reflection.losses.len(), 1);
 }
@@ -246,7 +245,7 @@ fn a_long_chain_does_not_nest_and_a_helpers_name_cannot_escape() {
     b.output(shaderlift_ir::Slot::Generic(0), chain);
     b.finish(&mut module.entry);
     module.helpers[0].name = "x() {}\n#error */".into();
-    let (text, _) = try_emit(module, MetalWorkarounds::default()).unwrap();
+    let (text, _) = try_emit(module, MetalWorkarounds::NONE).unwrap();
     let depths = text.bytes().scan(0, |depth, byte| {
         *depth += i32::from(byte == b'(') - i32::from(byte == b')');
         Some(*depth)
@@ -260,7 +259,7 @@ fn nesting_that_apples_compiler_would_stop_at_is_refused() {
         let open =
             (0..depth).map(|n| format!("%v{n}: i32 = load<Buffer(0)> 0\n%p{n}: bool = ieq %v{n}, %a\nif %p{n}\n"));
         let body = open.collect::<String>() + "store<Buffer(0)> 4, %b\n" + &"else\nend_if\n".repeat(depth);
-        try_emit(module(KERNEL, &body), MetalWorkarounds::default()).is_ok()
+        try_emit(module(KERNEL, &body), MetalWorkarounds::NONE).is_ok()
     };
     assert!(nested(200) && !nested(300));
 }

@@ -2,7 +2,7 @@
 
 use shaderlift_backend::{Backend, Emit, LibraryParts, TargetPass, ValidationError, Validator};
 use shaderlift_host::Reflection;
-use shaderlift_passes::Error;
+use shaderlift_passes::{Error, HostCaps, Options};
 
 use crate::tools::SpirvVal;
 use crate::{Emitter, legalize, patch, tools};
@@ -29,6 +29,10 @@ impl Backend for Spirv {
 
     fn source_digest(&self) -> &'static str {
         env!("SOURCE_DIGEST")
+    }
+
+    fn host(&self, options: &Options) -> HostCaps {
+        options.host.clone()
     }
 
     fn passes(&self) -> &'static [TargetPass] {

@@ -2,7 +2,7 @@
 
 use rspirv::spirv::{Capability, ExecutionMode as Mode, ExecutionModel, Op};
 use shaderlift_host::reflection::{Builtins, Features, FragmentFlags, Reflection};
-use shaderlift_ir::{Domain, LaneUse, Module, Primitive, Spacing, Stage, Type};
+use shaderlift_ir::{Domain, Module, Primitive, Spacing, Stage, Type};
 
 use crate::writer::{Id, Writer};
 
@@ -25,8 +25,8 @@ pub(crate) fn declare_modes(w: &mut Writer, module: &Module, reflection: &Reflec
         w.require(Capability::DenormPreserve);
         mode(w, Mode::DenormPreserve, &[32]);
     }
-    if module.lane_use == LaneUse::Warp {
-        w.features |= Features::MAXIMAL_RECONVERGENCE | Features::SUBGROUP_OPERATIONS;
+    if module.needs_reconvergence {
+        w.features |= Features::MAXIMAL_RECONVERGENCE;
         mode(w, Mode::MaximallyReconvergesKHR, &[]);
     }
     match module.stage {

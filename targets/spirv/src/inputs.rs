@@ -109,6 +109,7 @@ impl Lowering<'_> {
             (System::GroupId(axis), Compute { .. }) => (BuiltIn::WorkgroupId, 3, axis),
             (System::GroupCount(axis), Compute { .. }) => (BuiltIn::NumWorkgroups, 3, axis),
             (System::Warp, Compute { .. }) => scalar(BuiltIn::SubgroupId),
+            (System::SubgroupSize, Compute { .. }) => scalar(BuiltIn::SubgroupSize),
             (System::VertexIndex, Vertex) => scalar(BuiltIn::VertexIndex),
             (System::InstanceIndex, Vertex) => scalar(BuiltIn::InstanceIndex),
             (System::BaseVertex, Vertex) => scalar(BuiltIn::BaseVertex),
@@ -125,7 +126,7 @@ impl Lowering<'_> {
             _ => return Err("this system value in this stage"),
         };
         match builtin {
-            BuiltIn::SubgroupId => self.w.require(Capability::GroupNonUniform),
+            BuiltIn::SubgroupId | BuiltIn::SubgroupSize => self.w.require(Capability::GroupNonUniform),
             BuiltIn::BaseVertex | BuiltIn::BaseInstance | BuiltIn::DrawIndex => {
                 self.w.require(Capability::DrawParameters)
             }

@@ -26,6 +26,9 @@ impl Lowering<'_> {
             Op::Ballot => {
                 self.w.require(Capability::GroupNonUniformBallot);
                 let ballot = self.w.typed(S::GroupNonUniformBallot, Type::I32x4, [subgroup, value]);
+                if inst.ty == Type::I32x4 {
+                    return ballot;
+                }
                 self.gather_words(inst.ty, |this, word| this.w.typed(S::CompositeExtract, Type::I32, [ballot, word]))
             }
             Op::Shuffle => {

@@ -371,6 +371,7 @@ kernel void main0(
 	uint v58 = simd_shuffle(v20, ushort(v57));
 	uint v59 = simd_shuffle(v21, ushort(v57));
 	bool v60 = extract_bits(v8, 23u, 1u) != 0u;
+	threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
 	buffer_store_32_6(v5, v6, v7, v8, v13 + select(0u, v16, v60), 0u, 0u, select(v22, select(v31, v32, (v28 >> 5u) == 1u), 3u <= v24), select(0u, select(v39, v40, (v36 >> 5u) == 1u), v24 < 11u), select(v47, v48, (v44 >> 5u) == 1u) ^ v22, select(v55, v56, (v52 >> 5u) == 1u), root);
 	buffer_store_32_6(v5, v6, v7, v8, v14 + select(0u, v17, v60), 0u, 0u, select(v23, select(v34, v35, (v29 >> 5u) == 1u), 3u <= v25), select(0u, select(v42, v43, (v37 >> 5u) == 1u), v25 < 11u), select(v50, v51, (v45 >> 5u) == 1u) ^ v23, select(v58, v59, (v53 >> 5u) == 1u), root);
 }

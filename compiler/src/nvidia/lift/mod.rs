@@ -140,7 +140,7 @@ impl Lifter<'_> {
             && let Some(inst) = cfg.instruction(code, offset)
         {
             b.at(offset);
-            if b.value_count() > limits::MAX_VALUES {
+            if b.size() > limits::MAX_VALUES {
                 return Err(limits::too_many_values().at(offset));
             }
             let is_watched = self.shader.watched.contains(&Some(offset));

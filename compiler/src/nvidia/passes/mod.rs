@@ -2,8 +2,7 @@
 
 mod patch_barriers;
 
-use shaderlift_ir::analysis::Regions;
-use shaderlift_ir::{Builder, Module, Op, Stage, Value, splice};
+use shaderlift_ir::Stage;
 use shaderlift_passes::resources;
 
 pub(crate) use self::patch_barriers::restore_patch_barriers;
@@ -24,20 +23,6 @@ pub(crate) fn infer_input_primitive(it: &mut Compilation) -> Outcome {
     geometry.input = stage::inferred_input(&it.module.entry);
     nvidia.inferred_input = Some(geometry.input);
     if stage::counts_vertices(&it.module.entry) { Outcome::LiftAgain } else { Outcome::Continue }
-}
-
-/// Turns the outermost warp barriers of a task or mesh shader into barriers of the whole group.
-///
-/// Such a group is one warp on the guest, so the two mean the same there. A group barrier asks nothing of the host's
-/// subgroups, but it is only allowed where every thread reaches it, which is why the nested ones stay.
-pub(crate) fn widen_barriers(module: &mut Module, b: &Builder) {
-    let function = &module.entry;
-    if module.meshing.is_none() || !function.ops().contains(Op::WarpBarrier) {
-        return;
-    }
-    let regions = Regions::of(function);
-    let outermost: Vec<Value> = function.values_of(Op::WarpBarrier).filter(|&it| regions.is_outermost(it)).collect();
-    splice(&mut module.entry, b, &outermost, |_| b.barrier());
 }
 
 /// Binds the global accesses whose addresses come from the driver's tables of storage buffers.

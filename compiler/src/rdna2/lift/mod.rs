@@ -170,7 +170,7 @@ impl Lifter<'_> {
         let mut condition = None;
         for inst in &cfg.instructions[body.instructions.clone()] {
             b.at(inst.offset);
-            if b.value_count() > limits::MAX_VALUES {
+            if b.size() > limits::MAX_VALUES {
                 return Err(limits::too_many_values().at(inst.offset));
             }
             let is_watched = self.setup.watched.contains(&Some(inst.offset));

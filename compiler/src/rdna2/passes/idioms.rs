@@ -1,6 +1,6 @@
 //! Sequences of IR that the lifter builds and the wave passes recognise. Both halves are here so that they stay in step.
 
-use shaderlift_ir::{Builder, Function, Op, Type, Value};
+use shaderlift_ir::{Builder, Function, Op, Value};
 
 /// Whether the condition holds in any lane of this one's quad.
 pub fn any_in_quad(b: &Builder, condition: Value) -> Value {
@@ -10,11 +10,7 @@ pub fn any_in_quad(b: &Builder, condition: Value) -> Value {
 
 /// The lowest lane of a ballot, or 0 if it is empty.
 pub fn first_lane(b: &Builder, ballot: Value) -> Value {
-    let lowest = match b.ty(ballot) {
-        Type::I64 => b.umin(b.find_lsb(b.low(ballot)), b.or(b.find_lsb(b.high(ballot)), 32)),
-        _ => b.find_lsb(ballot),
-    };
-    b.smax(lowest, 0)
+    b.smax(b.lowest_set_bit(ballot), 0)
 }
 
 /// The condition of the ballot, if [`first_lane`] made this value.

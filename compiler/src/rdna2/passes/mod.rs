@@ -11,19 +11,17 @@ mod alignment;
 mod descriptors;
 mod idioms;
 mod jumps;
-mod lockstep;
 mod pack_waves;
 mod push_through_phis;
 mod separate;
 mod spills;
 
 use shaderlift_ir::{Function, Op, OpSet, Property, Space};
-use shaderlift_passes::optimize;
+use shaderlift_passes::{optimize, subgroup};
 
 pub(crate) use self::alignment::align_accesses;
 pub(crate) use self::idioms::{any_in_quad, first_lane};
 pub(crate) use self::jumps::resolve_jumps;
-pub(crate) use self::lockstep::keep_lockstep;
 pub(crate) use self::push_through_phis::push_through_phis;
 pub(crate) use self::spills::promote_spills;
 use super::setup::WaveSetup;
@@ -91,13 +89,17 @@ pub(crate) fn declare_memory(it: &mut Compilation) -> Result<(), Error> {
 
 /// Gives each lane its own branches, where no lane can tell the difference.
 pub(crate) fn separate_lanes(it: &mut Compilation) {
-    it.guests.rdna2.lanes_are_separate = separate::separate_lanes(it.module, it.b);
+    // A waterfall loop serves its lanes one after another, and the proof takes no account of the order of accesses.
+    let ops = it.module.entry.ops();
+    let may_order_lanes =
+        ops.contains(Op::Shuffle) && ops.contains(Op::Loop) && subgroup::has_unordered_accesses(it.module);
+    it.guests.rdna2.lanes_are_separate = !may_order_lanes && separate::separate_lanes(it.module, it.b);
 }
 
 /// Launches a kernel whose lanes must stay together as whole waves.
 pub(crate) fn pack_waves(it: &mut Compilation) {
     if !it.guests.rdna2.lanes_are_separate {
-        pack_waves::pack_waves(it.module, it.b, it.options);
+        pack_waves::pack_waves(it.module, it.b, &it.host);
     }
 }
 

@@ -13,17 +13,17 @@ use shaderlift_ir::analysis::{Regions, Uniformity};
 use shaderlift_ir::{Builder, Immediate, Module, Op, Rewriter, Space, Stage, System, Type, Value};
 use shaderlift_passes::subgroup::local_id;
 
-use crate::Options;
+use shaderlift_passes::Host;
 
 /// The code grows by this factor.
 const MAX_LANES_AN_INVOCATION: u32 = 8;
 /// Beyond two lanes an invocation, only a kernel that stays this small is split. Drivers take minutes over larger ones.
 const MAX_GROWN_INSTRUCTIONS: usize = 2000;
 
-pub fn pack_waves(module: &mut Module, b: &Builder, options: &Options) {
+pub fn pack_waves(module: &mut Module, b: &Builder, host: &Host) {
     let Stage::Compute { size } = module.stage else { return };
     let lanes = module.lanes;
-    let host = options.host.subgroup_size;
+    let host = host.ask(|host| *host.subgroups.sizes(module.stage, lanes).start());
     let splits = host.is_power_of_two() && host < lanes && host >= lanes / MAX_LANES_AN_INVOCATION;
     let stays_small =
         || 2 * host == lanes || module.entry.body().len() * (lanes / host) as usize <= MAX_GROWN_INSTRUCTIONS;

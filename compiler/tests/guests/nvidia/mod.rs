@@ -143,7 +143,9 @@ impl Subject {
             }
         };
         let mut monitor = PassMonitor::observed_by(&mut observe);
-        let result = Translator::new().lift_monitored(&self.program, &self.options, &mut monitor).map(drop);
+        let result = Translator::new()
+            .lift_for(shaderlift_compiler::Target::Spirv, &self.program, &self.options, &mut monitor)
+            .map(drop);
         lifted.unwrap_or_else(|| panic!("{result:?}"))
     }
 

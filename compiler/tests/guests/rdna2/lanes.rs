@@ -60,7 +60,8 @@ fn skipped_code_that_turns_lanes_on_keeps_the_wave() {
 #[test]
 fn the_halves_of_a_wave_stay_in_step() {
     let source = "v_lshlrev_b32 v2, 2, v0; ds_write_b32 v2, v0; v_xor_b32 v2, 252, v2; ds_read_b32 v1, v2";
-    check_use(source, LaneUse::Warp, |lane| 63 - lane);
+    // The group is one wave, so a barrier of the whole group does it.
+    check_use(source, LaneUse::Independent, |lane| 63 - lane);
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn an_address_that_stays_aligned_round_a_loop_is_not_tested() {
 }
 
 #[test]
-fn a_lone_wave_s_accesses_keep_their_order_on_narrow_hosts() {
+fn a_lone_wave_s_accesses_keep_their_order_on_any_host() {
     let exchange = "buffer_load_dword v1, v2, s[0:3], 0 idxen; buffer_store_dword v1, v0, s[0:3], 0 idxen
         buffer_load_dword v1, v2, s[0:3], 0 idxen";
     let source = format!(
@@ -56,8 +56,10 @@ fn a_lone_wave_s_accesses_keep_their_order_on_narrow_hosts() {
         past: s_mov_b64 exec, -1"
     );
     check(64, &source, |lane| if lane % 2 == 0 { lane } else { 0 });
-    let [narrow, wide] = [8, 64].map(|host| lift(&kernel(64, &source), host).unwrap());
-    assert_eq!((narrow.lane_use, count(&narrow, Op::Barrier), count(&wide, Op::Barrier)), (LaneUse::Independent, 3, 0));
+    for host in [8, 64] {
+        let module = lift(&kernel(64, &source), host).unwrap();
+        assert_eq!((module.lane_use, count(&module, Op::Barrier)), (LaneUse::Independent, 3));
+    }
 
     let turns = "v_xor_b32 v2, 32, v0; s_mov_b32 s8, 0; again: buffer_load_dword v1, v2, s[0:3], 0 idxen
         v_add_nc_u32 v1, 100, v1; buffer_store_dword v1, v0, s[0:3], 0 idxen; s_add_u32 s8, s8, 1; s_cmp_lt_u32 s8, 3

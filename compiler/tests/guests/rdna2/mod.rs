@@ -13,7 +13,9 @@ use shaderlift_host::{Isa, Stage};
 use shaderlift_ir::interpreter::{Environment, Interpreter, Trap};
 use shaderlift_ir::{Module, Space};
 
-use shaderlift_compiler::{Denormals, Error, GameSettings, HostCaps, Launch, Options, Program, RawMemory, Translator};
+use shaderlift_compiler::{
+    Denormals, Error, GameSettings, HostCaps, Launch, Options, Program, RawMemory, Subgroups, Translator,
+};
 
 use crate::llvm::{assemble, llvm_mc, text_section};
 
@@ -35,7 +37,7 @@ fn options(subgroup_size: u32) -> Options {
     let raw_memory = RawMemory::Direct;
     let denormals = Denormals::Fast;
     Options {
-        host: HostCaps { subgroup_size, ..HostCaps::default() },
+        host: HostCaps { subgroups: Subgroups::fixed(subgroup_size), ..HostCaps::default() },
         game: GameSettings { raw_memory, denormals, write_log: false, ..GameSettings::default() },
         ..Options::default()
     }

@@ -6,14 +6,13 @@ mod wide_atomics;
 
 use shaderlift_backend::{Legalization, TargetPass};
 use shaderlift_host::abi::metal::MAX_SHARED_BYTES;
-use shaderlift_host::reflection::{Builtins, Features, FragmentFlags};
+use shaderlift_host::reflection::{Features, FragmentFlags};
 use shaderlift_ir::{Module, Op, Stage, Type, Value, splice};
-use shaderlift_passes::{Error, Options, draw_state, float, memory};
+use shaderlift_passes::{Error, Options, float, memory};
 
 const COLOUR_TARGETS: u8 = 8;
 
 pub(crate) static PASSES: &[TargetPass] = &[
-    TargetPass::new("drop_viewport_masks", drop_viewport_masks).when(|module, _| module.has_viewport_mask),
     TargetPass::new("lower_stage", stages::lower_stage).when(stages::is_needed),
     TargetPass::new("apply_logic_op", apply_logic_op).when(needs_logic_op),
     TargetPass::new("stop_clocks", stop_clocks).when(|module, _| module.entry.ops().contains(Op::Clock)),
@@ -32,16 +31,6 @@ fn has_doubles(module: &Module, _: &Options) -> bool {
 
 fn has_wide_atomics(module: &Module, _: &Options) -> bool {
     module.functions().any(wide_atomics::is_needed)
-}
-
-fn drop_viewport_masks(Legalization { module, b, reflection, .. }: Legalization) -> Result<(), Error> {
-    draw_state::fit_viewport_masks(module, b, false);
-    let writes = &mut reflection.interface.writes;
-    if writes.contains(Builtins::VIEWPORT_MASK) {
-        writes.remove(Builtins::VIEWPORT_MASK);
-        writes.insert(Builtins::VIEWPORT);
-    }
-    Ok(())
 }
 
 fn apply_logic_op(Legalization { module, b, reflection, .. }: Legalization) -> Result<(), Error> {

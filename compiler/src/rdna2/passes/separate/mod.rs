@@ -51,7 +51,7 @@ use self::independence::IndependenceCheck;
 use self::path_conditions::PathConditions;
 use super::idioms::{any_in_quad, reads_whole_wave};
 
-const MASK_OPS: OpSet = OpSet::of(&[Op::Ballot, Op::VoteAny, Op::Shuffle, Op::WarpBarrier, Op::If, Op::IsHelper]);
+const MASK_OPS: OpSet = OpSet::of(&[Op::Ballot, Op::VoteAny, Op::Shuffle, Op::If, Op::IsHelper]);
 /// Each attempt may hand more of a fragment shader's votes to the quad.
 const MAX_ATTEMPTS: usize = 8;
 
@@ -108,8 +108,7 @@ fn attempt_proof(module: &Module, conditions: &mut PathConditions) -> Verdict {
     let function = conditions.function;
     let is_compute = matches!(module.stage, Stage::Compute { .. });
     // A kernel's reads of the wave are left to the taint analysis, which may find that no lane uses what they give.
-    let keeps_wave =
-        |value: Value| function[value].op == Op::WarpBarrier || (!is_compute && reads_whole_wave(function, value));
+    let keeps_wave = |value: Value| !is_compute && reads_whole_wave(function, value);
     if function.body().iter().any(|&value| conditions.is_live(value) && keeps_wave(value)) {
         return Verdict::Inseparable;
     }

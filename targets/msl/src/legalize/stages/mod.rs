@@ -38,7 +38,7 @@ pub(super) fn lower_stage(Legalization { module, b, options, reflection }: Legal
             relay::describe(&module.entry, geometry, &mut reflection.staging);
             geometry::make_mesh(module, b, geometry, reflection)?;
         }
-        Stage::TessControl { output_vertices } => tessellation::make_kernel(module, b, output_vertices, reflection),
+        Stage::TessControl { output_vertices } => tessellation::make_kernel(module, b, output_vertices, reflection)?,
         Stage::TessEval(mode) => tessellation::make_post_tessellation(module, b, mode, reflection)?,
         _ => meshing::check(module, reflection)?,
     }

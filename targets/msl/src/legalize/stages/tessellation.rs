@@ -14,12 +14,17 @@ use shaderlift_passes::support::words::{divide, element_address, root_address, r
 
 use super::records::{Layout, Received};
 use super::{item, launch_as, refuse};
+use crate::backend::SIMD_WIDTH;
 
-const SIMD_WIDTH: u32 = 32;
 const MAX_LEVEL: f64 = 64.0;
 
 /// Control, with a thread for each control point that it puts out.
-pub(super) fn make_kernel(module: &mut Module, b: &Builder, points: u32, reflection: &mut Reflection) {
+pub(super) fn make_kernel(
+    module: &mut Module,
+    b: &Builder,
+    points: u32,
+    reflection: &mut Reflection,
+) -> Result<(), Error> {
     let is_alone = module.lane_use != LaneUse::Independent || has_inner_barrier(&module.entry);
     let patches = if is_alone { 1 } else { (SIMD_WIDTH / points).max(1) };
     let (own, invocation) = divide(b, b.system(System::LocalIndex), points);
@@ -68,7 +73,7 @@ pub(super) fn make_kernel(module: &mut Module, b: &Builder, points: u32, reflect
     launch_as(StagedFunction::Kernel, patches, patches * points, module, reflection);
     reflection.staging.vertex_rows = of_point.words();
     reflection.staging.patch_rows = of_patch.words();
-    defer_exits_past_barriers(module, b);
+    defer_exits_past_barriers(module, b)
 }
 
 /// Patches that share a group could take different ways round such a barrier.

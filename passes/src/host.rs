@@ -1,0 +1,101 @@
+//! What the passes know of the GPU and driver that will run a translation.
+
+use std::cell::Cell;
+use std::ops::RangeInclusive;
+
+use shaderlift_ir::Stage;
+
+/// The description of one target's host. The default is right on every desktop GPU under Vulkan.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HostCaps {
+    /// How wide its subgroups are.
+    pub subgroups: Subgroups,
+    /// Whether lanes that parted run together again as soon as they can, without being asked to.
+    pub keeps_lanes_together: bool,
+    /// Whether the host rounds a multiply-add of halves once. If not, it is done in integers.
+    pub fused_half_fma: bool,
+    /// Whether the host takes every denormal single for zero unless it is told to keep them.
+    pub flushes_denormals: bool,
+    /// Whether the host can send a primitive to several viewports. If not, that is a loss.
+    pub viewport_masks: bool,
+    /// The host's shared memory. A kernel that needs more keeps it in scratch memory.
+    pub max_shared_bytes: u32,
+    /// Whether the host may make a load for which no lane is active. Only a software device does.
+    pub idle_lanes_load: bool,
+}
+
+impl Default for HostCaps {
+    fn default() -> Self {
+        Self {
+            subgroups: Subgroups::DESKTOP,
+            keeps_lanes_together: false,
+            fused_half_fma: true,
+            flushes_denormals: false,
+            viewport_masks: true,
+            max_shared_bytes: u32::MAX,
+            idle_lanes_load: false,
+        }
+    }
+}
+
+/// The sizes that a host's subgroups may have. Each is a power of two, and at most 128.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Subgroups {
+    /// The narrowest.
+    pub min: u32,
+    /// The widest.
+    pub max: u32,
+    /// Whether a compute, task or mesh pipeline can require one of those sizes.
+    pub can_require_in_compute: bool,
+    /// Whether the other stages can.
+    pub can_require_in_graphics: bool,
+}
+
+impl Subgroups {
+    /// Every desktop GPU can give a kernel 32 lanes or 64, but no one of the two can be had on all.
+    pub const DESKTOP: Self = Self { min: 32, max: 64, can_require_in_compute: false, can_require_in_graphics: false };
+
+    /// A host whose subgroups always have this size, or can be made to.
+    pub const fn fixed(size: u32) -> Self {
+        Self { min: size, max: size, can_require_in_compute: true, can_require_in_graphics: true }
+    }
+
+    /// The sizes at which code for this stage must be right, when the guest's warps have `lanes` lanes.
+    pub fn sizes(self, stage: Stage, lanes: u32) -> RangeInclusive<u32> {
+        let is_compute = matches!(stage, Stage::Compute { .. });
+        let can_require = if is_compute { self.can_require_in_compute } else { self.can_require_in_graphics };
+        let best = lanes.clamp(self.min, self.max);
+        if can_require { best..=best } else { self.min..=self.max }
+    }
+}
+
+/// A host's description, as the shared passes read it.
+///
+/// Each target has its own. A module is made for one target, and serves the others too unless some pass asked a question
+/// that their hosts would answer differently. So a pass asks only when the answer matters.
+pub struct Host<'a> {
+    own: &'a HostCaps,
+    others: &'a [HostCaps],
+    has_told_apart: Cell<bool>,
+}
+
+impl<'a> Host<'a> {
+    /// `others` are the hosts of the targets that might share the module.
+    pub fn new(own: &'a HostCaps, others: &'a [HostCaps]) -> Self {
+        Self { own, others, has_told_apart: Cell::new(false) }
+    }
+
+    /// Reads part of the description.
+    pub fn ask<T: PartialEq>(&self, question: impl Fn(&HostCaps) -> T) -> T {
+        let answer = question(self.own);
+        if self.others.iter().any(|other| question(other) != answer) {
+            self.has_told_apart.set(true);
+        }
+        answer
+    }
+
+    /// Whether every answer so far holds for the other hosts too.
+    pub fn speaks_for_all(&self) -> bool {
+        !self.has_told_apart.get()
+    }
+}

@@ -1,0 +1,193 @@
+//! Order within a warp, and barriers that every thread must reach. The guest runs in step, and the result runs apart.
+
+use shaderlift_ir::interpreter::Schedule;
+use shaderlift_ir::{AtomicOp, Builder, Module, Op, Space, Stage, System, Type, Value, Variable};
+use shaderlift_passes::subgroup::{defer_exits_past_barriers, order_accesses, widen_warp_barriers};
+use shaderlift_passes::{Host, HostCaps, Subgroups};
+
+use crate::machine::{Machine, count, kernel};
+
+const IDS: &str = "%i: i32 = system<LocalIndex>\n%own: i32 = shl %i, 2";
+
+fn barriers_added(threads: u32, body: &str) -> usize {
+    let mut module = kernel(threads, &format!("{IDS}\n{body}"));
+    order_accesses(&mut module, &Builder::new());
+    count(&module, Op::WarpBarrier)
+}
+
+/// The module for a host of 4 lanes, which can keep no order by itself.
+fn for_narrow_host(mut module: Module) -> Module {
+    let b = Builder::new();
+    let caps = HostCaps { subgroups: Subgroups::fixed(4), ..HostCaps::default() };
+    order_accesses(&mut module, &b);
+    widen_warp_barriers(&mut module, &b, &Host::new(&caps, &[])).unwrap();
+    defer_exits_past_barriers(&mut module, &b).unwrap();
+    module
+}
+
+#[track_caller]
+fn check_apart(guest: &Module) -> Vec<u32> {
+    let host = for_narrow_host(guest.clone());
+    assert_eq!(count(&host, Op::WarpBarrier), 0);
+    let wanted = Machine::default().run(guest).words(Space::Global, 0, 64);
+    let found = Machine::default().run_as(&host, Schedule::Apart).words(Space::Global, 0, 64);
+    assert_eq!(found, wanted, "{guest}\n{host}");
+    found
+}
+
+#[test]
+fn only_accesses_in_which_two_lanes_may_meet_are_ordered() {
+    let store_then_load = |address: &str, between: &str| {
+        let load = "%v: i32 = load<Shared> %at\nstore<Local> 0, %v";
+        barriers_added(64, &format!("store<Shared> %own, %i\n{between}\n%at: i32 = {address}\n{load}"))
+    };
+    let meeting = ["iadd %own, 4", "xor %own, 64", "and %own, 0x80", "read<Bank(0)> %own"];
+    assert_eq!(meeting.map(|address| store_then_load(address, "")), [1; 4]);
+    // Its own word, a word of the other warp, and a word that nobody wrote.
+    assert_eq!(["iadd %own, 0", "xor %own, 128", "iadd %own, 256"].map(|address| store_then_load(address, "")), [0; 3]);
+    assert_eq!(store_then_load("iadd %own, 4", "barrier"), 0);
+    let skipped = "%u: i32 = read<Bank(0)> 0\n%c: bool = ine %u, 0\nif %c\nbarrier\nelse\nend_if";
+    assert_eq!(store_then_load("iadd %own, 4", skipped), 1);
+}
+
+#[test]
+fn a_thread_that_runs_alone_meets_nobody() {
+    let exchange = "store<Shared> %own, %i\n%v: i32 = load<Shared> 0\nstore<Local> 0, %v";
+    let within = |test: &str| barriers_added(64, &format!("%c: bool = {test}\nif %c\n{exchange}\nelse\nend_if"));
+    let after = |test: &str| barriers_added(64, &format!("%c: bool = {test}\nif %c\nreturn\nelse\nend_if\n{exchange}"));
+    assert_eq!([within("ieq %i, 0"), after("ine %i, 0")], [0, 0]);
+    assert_eq!([within("ult %i, 2"), after("ieq %i, 1")], [1, 1]);
+}
+
+#[test]
+fn a_strided_loop_is_ordered_only_if_its_iterations_overlap() {
+    let with_step = |step: u32| {
+        barriers_added(
+            64,
+            &format!(
+                "loop\n%at: i32 = phi %own, %next\n%v: i32 = load<Shared> %at\n%w: i32 = iadd %v, 1\nstore<Shared> %at, %w
+                %next: i32 = iadd %at, {step}\n%c: bool = ule 1024, %next\nif %c\nbreak\nelse\nend_if\ncontinue\nend_loop"
+            ),
+        )
+    };
+    assert_eq!([with_step(256), with_step(128), with_step(64)], [0, 0, 1]);
+}
+
+#[test]
+fn global_accesses_are_ordered_by_one_base_a_fence_or_a_group_of_one_warp() {
+    let added = |threads: u32, second_base: u32, between: &str| {
+        let pointer = |name: &str, at: u32, offset: &str| {
+            format!(
+                "%{name}0: i32 = read<Bank(0)> {at}\n%{name}1: i32 = iadd %{name}0, {offset}\n%{name}: i64 = pack %{name}1, 7"
+            )
+        };
+        let pointers =
+            format!("%other: i32 = xor %own, 4\n{}\n{}", pointer("p", 0, "%other"), pointer("q", second_base, "%own"));
+        barriers_added(threads, &format!("{pointers}\n%v: i32 = load<Global> %p\n{between}\nstore<Global> %q, %v"))
+    };
+    assert_eq!([added(64, 0, ""), added(64, 8, "fence<Device>"), added(32, 8, ""), added(64, 8, "")], [1, 1, 1, 0]);
+}
+
+#[test]
+fn a_histogram_is_right_with_its_lanes_apart() {
+    let body = "store<Shared> %own, 0\n%bin: i32 = and %own, 12\n%old: i32 = atomic<(Shared, Add)> %bin, 1
+        %v: i32 = load<Shared> %own\n%p: i64 = zext %own\nstore<Global> %p, %v";
+    assert_eq!(check_apart(&kernel(32, &format!("{IDS}\n{body}")))[..5], [8, 8, 8, 8, 0]);
+}
+
+#[test]
+fn a_warp_that_polls_records_a_loss_on_a_narrow_host() {
+    let body = "store<Shared> %own, %i\nloop\n%flag: i32 = load<Shared> 4\n%c: bool = ine %flag, 0
+        if %c\nbreak\nelse\nend_if\ncontinue\nend_loop";
+    let host = for_narrow_host(kernel(64, &format!("{IDS}\n{body}")));
+    assert_eq!((host.losses.len(), count(&host, Op::Barrier)), (1, 0));
+}
+
+#[test]
+fn a_thread_that_exits_still_attends_the_barriers_of_a_loop() {
+    let body = "%late: bool = ule 40, %i\nif %late\nreturn\nelse\nend_if
+        loop\n%n: i32 = phi 0, %next\n%sum: i32 = phi %i, %v\nstore<Shared> %own, %sum\nbarrier
+        %other: i32 = isub 156, %own\n%got: i32 = load<Shared> %other\n%v: i32 = iadd %got, %n\nbarrier
+        %next: i32 = iadd %n, 1\n%done: bool = ieq %next, 3\nif %done\nbreak\nelse\nend_if\ncontinue\nend_loop
+        %p: i64 = zext %own\nstore<Global> %p, %v";
+    let guest = kernel(64, &format!("{IDS}\n{body}"));
+    assert_eq!(check_apart(&guest)[38..41], [4, 3, 0]);
+    let host = for_narrow_host(guest);
+    let position = |value: Option<Value>| host.entry.body().iter().position(|&it| Some(it) == value);
+    assert!(position(host.entry.values_of(Op::Barrier).last()) < position(host.entry.values_of(Op::Return).next()));
+}
+
+/// Builds a warp's random walk through shared memory, in branches and loops that its lanes take apart.
+struct RandomKernel<'a> {
+    b: &'a Builder,
+    random: fastrand::Rng,
+    state: Variable,
+}
+
+impl RandomKernel<'_> {
+    fn state(&self) -> Value {
+        self.b.get(self.state, Type::I32)
+    }
+
+    /// Each lane has another, so that no one store races with itself.
+    fn address(&mut self) -> Value {
+        let b = self.b;
+        let lane = b.system(System::LocalIndex);
+        let moved =
+            if self.random.bool() { b.xor(lane, self.random.u32(..4)) } else { b.iadd(lane, self.random.u32(..3)) };
+        b.shl(moved, 2)
+    }
+
+    fn condition(&mut self) -> Value {
+        let b = self.b;
+        let tested = if self.random.bool() { self.state() } else { b.system(System::LocalIndex) };
+        b.ine(b.and(tested, self.random.u32(1..8)), 0)
+    }
+
+    fn statements(&mut self, depth: u32, is_in_loop: bool) {
+        let b = self.b;
+        for _ in 0..self.random.u32(1..5) {
+            match self.random.u32(..if depth == 0 { 7 } else { 11 }) {
+                0 | 1 => b.store(Space::Shared, self.address(), self.state()),
+                2 | 3 => {
+                    b.set(self.state, b.iadd(b.imul(self.state(), 3), b.load(Space::Shared, Type::I32, self.address())))
+                }
+                4 => _ = b.atomic(Space::Shared, AtomicOp::Add, b.and(self.state(), 0x1c), self.state()),
+                5 if is_in_loop => b.break_when(b.not(self.condition())),
+                6 if is_in_loop => b.when(self.condition(), || b.continue_loop()),
+                5 | 6 => b.when(b.ieq(b.and(self.state(), 7), 0), || b.ret()),
+                7 | 8 => b.when(self.condition(), || self.statements(depth - 1, is_in_loop)),
+                _ => {
+                    let left = b.variables(1);
+                    b.set(left, b.and(self.state(), 3));
+                    b.begin_loop();
+                    b.break_when(b.ieq(b.get(left, Type::I32), 0));
+                    b.set(left, b.isub(b.get(left, Type::I32), 1));
+                    self.statements(depth - 1, true);
+                    b.end_loop();
+                    b.release(left);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn random_kernels_give_the_same_apart_as_in_step() {
+    let mut changed_by_order = 0;
+    for seed in 0..1500 {
+        let b = Builder::new();
+        let state = b.variables(1);
+        let lane = b.system(System::LocalIndex);
+        b.set(state, b.iadd(b.imul(lane, 5), 1));
+        let mut builder = RandomKernel { b: &b, random: fastrand::Rng::with_seed(seed), state };
+        builder.statements(3, false);
+        builder.statements(1, false);
+        b.store(Space::Global, b.zext(b.shl(lane, 2)), builder.state());
+        let mut guest = Module { shared_bytes: 256, ..Module::new(Stage::Compute { size: [8, 1, 1] }, 32) };
+        b.finish(&mut guest.entry);
+        let unordered = Machine::default().run_as(&guest, Schedule::Apart).words(Space::Global, 0, 64);
+        changed_by_order += u32::from(check_apart(&guest) != unordered);
+    }
+    assert!(changed_by_order > 300, "only {changed_by_order} kernels depend on the order");
+}
