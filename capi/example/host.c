@@ -90,54 +90,40 @@ static VkPipelineCache open_cache(const ShaderliftLibrary *library) {
   return cache;
 }
 
-// One layout serves every kernel, and is the one that archives are made with.
-static VkPipelineLayout create_layout(VkDescriptorSet *kernel_set) {
-  static const struct {
-    uint32_t first, count;
-    VkDescriptorType type;
-  } runs[] = {
-      {SHADERLIFT_VULKAN_ROOT_BINDING, 1, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER},
-      {SHADERLIFT_VULKAN_FIRST_CONSTANT_BINDING, SHADERLIFT_MAX_CONSTANT_SLOTS, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER},
-      {SHADERLIFT_VULKAN_FIRST_STORAGE_BINDING, SHADERLIFT_MAX_STORAGE_SLOTS, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER},
-      {SHADERLIFT_VULKAN_FIRST_SAMPLER_BINDING, SHADERLIFT_MAX_SAMPLER_SLOTS, VK_DESCRIPTOR_TYPE_SAMPLER},
-      {SHADERLIFT_VULKAN_FIRST_SAMPLED_IMAGE_BINDING, SHADERLIFT_MAX_SAMPLED_IMAGE_SLOTS,
-       VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE},
-      {SHADERLIFT_VULKAN_FIRST_STORAGE_IMAGE_BINDING, SHADERLIFT_MAX_STORAGE_IMAGE_SLOTS,
-       VK_DESCRIPTOR_TYPE_STORAGE_IMAGE},
-      {SHADERLIFT_VULKAN_FIRST_SAMPLED_BUFFER_IMAGE_BINDING, SHADERLIFT_MAX_SAMPLED_BUFFER_IMAGE_SLOTS,
-       VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER},
-      {SHADERLIFT_VULKAN_FIRST_STORAGE_BUFFER_IMAGE_BINDING, SHADERLIFT_MAX_STORAGE_BUFFER_IMAGE_SLOTS,
-       VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER},
-  };
-  enum { RUNS = sizeof runs / sizeof *runs, KERNEL_SET = 1 };
-  VkDescriptorSetLayoutBinding bindings[SHADERLIFT_VULKAN_FIRST_SAMPLER_BINDING + SHADERLIFT_MAX_SAMPLER_SLOTS];
-  VkDescriptorPoolSize sizes[RUNS];
-  uint32_t count = 0;
-  for (int run = 0; run < RUNS; run++) {
-    sizes[run] = (VkDescriptorPoolSize){runs[run].type, runs[run].count};
-    for (uint32_t slot = 0; slot < runs[run].count; slot++) {
-      bindings[count++] =
-          (VkDescriptorSetLayoutBinding){runs[run].first + slot, runs[run].type, 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL};
-    }
+// A kernel's layout follows from its reflection, just as it did when the archive was made. Set 0 is for the heaps.
+static VkPipelineLayout create_layout(const ShaderliftReflection *reflection, VkDescriptorSet *kernel_set) {
+  enum { MAX_BINDINGS = 16, SETS = 2 };
+  VkDescriptorSetLayoutBinding bindings[MAX_BINDINGS];
+  VkDescriptorPoolSize sizes[MAX_BINDINGS];
+  if (reflection->vulkan_binding_count > MAX_BINDINGS) fail("the shader binds more than this small host can");
+  uint32_t count = (uint32_t)reflection->vulkan_binding_count;
+  for (uint32_t index = 0; index < count; index++) {
+    const ShaderliftVulkanBinding *own = reflection->vulkan_bindings[index];
+    VkDescriptorType type = (VkDescriptorType)own->descriptor_type;
+    bindings[index] = (VkDescriptorSetLayoutBinding){own->binding, type, 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL};
+    sizes[index] = (VkDescriptorPoolSize){type, 1};
   }
-  VkDescriptorSetLayout sets[SHADERLIFT_VULKAN_SET_COUNT];
-  for (int set = 0; set < SHADERLIFT_VULKAN_SET_COUNT; set++) {
+  VkDescriptorSetLayout sets[SETS];
+  for (uint32_t set = 0; set < SETS; set++) {
     VkDescriptorSetLayoutCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
-                                            .bindingCount = set == KERNEL_SET ? count : 0,
+                                            .bindingCount = set == reflection->vulkan_set ? count : 0,
                                             .pBindings = bindings};
     check_vulkan(vkCreateDescriptorSetLayout(gpu.device, &info, NULL, &sets[set]));
   }
   VkDescriptorPoolCreateInfo pool = {
-      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1, .poolSizeCount = RUNS, .pPoolSizes = sizes};
+      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1, .poolSizeCount = count, .pPoolSizes = sizes};
   VkDescriptorSetAllocateInfo allocation = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
                                             .descriptorSetCount = 1,
-                                            .pSetLayouts = &sets[KERNEL_SET]};
+                                            .pSetLayouts = &sets[SETS - 1]};
   check_vulkan(vkCreateDescriptorPool(gpu.device, &pool, NULL, &allocation.descriptorPool));
   check_vulkan(vkAllocateDescriptorSets(gpu.device, &allocation, kernel_set));
 
+  VkPushConstantRange push = {VK_SHADER_STAGE_ALL, 0, SHADERLIFT_VULKAN_PUSH_BYTES};
   VkPipelineLayoutCreateInfo info = {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-                                     .setLayoutCount = SHADERLIFT_VULKAN_SET_COUNT,
-                                     .pSetLayouts = sets};
+                                     .setLayoutCount = SETS,
+                                     .pSetLayouts = sets,
+                                     .pushConstantRangeCount = 1,
+                                     .pPushConstantRanges = &push};
   VkPipelineLayout layout;
   check_vulkan(vkCreatePipelineLayout(gpu.device, &info, NULL, &layout));
   return layout;
@@ -174,55 +160,71 @@ static void upload_change(void *context, const ShaderliftTableChange *change) {
   memcpy(page_table_copy.bytes + change->offset, change->bytes.data, change->bytes.size);
 }
 
-// From a guest address to the end of its pool.
-static VkDescriptorBufferInfo guest_range(uint64_t address) {
-  for (int pool = 0; pool < POOLS; pool++) {
-    uint64_t offset = address - pool_addresses[pool];
-    if (offset < POOL_BYTES) {
-      return (VkDescriptorBufferInfo){pools[pool].range.buffer, pools[pool].range.offset + offset, POOL_BYTES - offset};
-    }
-  }
-  return gpu_buffer(&gpu, SHADERLIFT_STORAGE_ALIGNMENT).range;
+static void set_word(Buffer *root, size_t offset, uint32_t word) { memcpy(root->bytes + offset, &word, 4); }
+
+static VkDescriptorBufferInfo fill_constants(const ShaderliftConstantSlot *constants, uint32_t slot, Buffer *root) {
+  uint32_t size = constants->bank < BANKS ? sizeof *banks : 0;
+  uint32_t padded = size > constants->extent ? size : constants->extent;
+  Buffer copy = gpu_buffer(&gpu, padded ? (padded + 15) / 16 * 16 : 16);
+  if (size) memcpy(copy.bytes, banks[constants->bank], size);
+  set_word(root, SHADERLIFT_ROOT_CONSTANT_SIZES + 4 * slot, size);
+  return copy.range;
 }
 
-static void bind(VkDescriptorSet set, uint32_t binding, VkDescriptorType type, VkDescriptorBufferInfo range) {
-  VkWriteDescriptorSet write = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                                .dstSet = set,
-                                .dstBinding = binding,
-                                .descriptorCount = 1,
-                                .descriptorType = type,
-                                .pBufferInfo = &range};
-  vkUpdateDescriptorSets(gpu.device, 1, &write, 0, NULL);
-}
-
-// Follows the reflection into the game's state. Nothing here knows this one kernel.
-static void bind_slots(VkDescriptorSet set, const ShaderliftReflection *reflection, const Buffer *write_log) {
+// A storage slot is bound over the whole pool of its buffer. This game's pools are far apart, so no buffer spans two.
+static VkDescriptorBufferInfo fill_storage(const ShaderliftStorageSlot *storage, uint32_t slot, Buffer *root) {
   ShaderliftBytes bound[BANKS];
   for (int bank = 0; bank < BANKS; bank++) bound[bank] = (ShaderliftBytes){banks[bank], sizeof banks[bank]};
   ShaderliftGuestState state = {.struct_size = sizeof state, .banks = bound, .bank_count = BANKS};
+  uint32_t entry[3];
+  check(shaderlift_source_follow(&storage->source, &state, entry, 3));
 
+  for (int pool = 0; pool < POOLS; pool++) {
+    uint64_t offset = ((uint64_t)entry[1] << 32 | entry[0]) - pool_addresses[pool];
+    if (offset < POOL_BYTES) {
+      set_word(root, SHADERLIFT_ROOT_STORAGE_SIZES + 4 * slot, POOL_BYTES);
+      set_word(root, SHADERLIFT_ROOT_STORAGE_OFFSETS + 4 * slot, (uint32_t)offset);
+      return pools[pool].range;
+    }
+  }
+  return gpu_buffer(&gpu, SHADERLIFT_MIN_STORAGE_BYTES).range;
+}
+
+// Follows the reflection into the game's state, and returns the root block. Nothing here knows this one kernel.
+static Buffer bind_slots(VkDescriptorSet set, const ShaderliftReflection *reflection, const Buffer *write_log) {
   Buffer root = gpu_buffer(&gpu, SHADERLIFT_ROOT_BYTES);
   memcpy(root.bytes + SHADERLIFT_ROOT_PAGE_TABLE, &page_table_copy.address, 8);
   memcpy(root.bytes + SHADERLIFT_ROOT_WRITE_LOG, &write_log->address, 8);
   memcpy(root.bytes + SHADERLIFT_ROOT_Y_DIRECTION, &(float){1}, 4);
-  bind(set, SHADERLIFT_VULKAN_ROOT_BINDING, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, root.range);
 
-  for (size_t slot = 0; slot < reflection->constant_count; slot++) {
-    const ShaderliftConstantSlot *constants = reflection->constants[slot];
-    uint32_t size = constants->bank < BANKS ? sizeof *banks : 0;
-    uint32_t padded = size > constants->extent ? size : constants->extent;
-    Buffer copy = gpu_buffer(&gpu, padded ? (padded + 15) / 16 * 16 : 16);
-    if (size) memcpy(copy.bytes, banks[constants->bank], size);
-    memcpy(root.bytes + SHADERLIFT_ROOT_CONSTANT_SIZES + 4 * slot, &size, 4);
-    bind(set, constants->vulkan_binding, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, copy.range);
+  for (size_t index = 0; index < reflection->vulkan_binding_count; index++) {
+    const ShaderliftVulkanBinding *own = reflection->vulkan_bindings[index];
+    VkDescriptorBufferInfo range;
+    if (own->is_root) {
+      range = root.range;
+    } else if (own->descriptor_type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER) {
+      range = fill_constants(reflection->constants[own->slot], own->slot, &root);
+    } else {
+      range = fill_storage(reflection->storage[own->slot], own->slot, &root);
+    }
+    VkWriteDescriptorSet write = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                                  .dstSet = set,
+                                  .dstBinding = own->binding,
+                                  .descriptorCount = 1,
+                                  .descriptorType = (VkDescriptorType)own->descriptor_type,
+                                  .pBufferInfo = &range};
+    vkUpdateDescriptorSets(gpu.device, 1, &write, 0, NULL);
   }
-  for (size_t slot = 0; slot < reflection->storage_count; slot++) {
-    uint32_t entry[3];
-    check(shaderlift_source_follow(&reflection->storage[slot]->source, &state, entry, 3));
-    VkDescriptorBufferInfo range = guest_range((uint64_t)entry[1] << 32 | entry[0]);
-    memcpy(root.bytes + SHADERLIFT_ROOT_STORAGE_SIZES + 4 * slot, &(uint32_t){(uint32_t)range.range}, 4);
-    bind(set, reflection->storage[slot]->vulkan_binding, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, range);
+  return root;
+}
+
+static void push_root_words(VkCommandBuffer commands, VkPipelineLayout layout, const ShaderliftReflection *reflection,
+                            const Buffer *root) {
+  uint8_t pushed[SHADERLIFT_VULKAN_PUSH_BYTES] = {0};
+  for (size_t index = 0; index < reflection->pushed_word_count; index++) {
+    memcpy(pushed + reflection->push_offset + 4 * index, root->bytes + reflection->pushed_words[index], 4);
   }
+  vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_ALL, 0, sizeof pushed, pushed);
 }
 
 static void print_written(void *context, ShaderliftRange written) {
@@ -240,7 +242,7 @@ int main(int count, char **arguments) {
   ShaderliftShader *shader = find_shader(library, &guest, arguments[3]);
   const ShaderliftReflection *reflection = shaderlift_shader_reflection(shader);
   VkDescriptorSet set;
-  VkPipelineLayout layout = create_layout(&set);
+  VkPipelineLayout layout = create_layout(reflection, &set);
   VkPipeline pipeline = create_pipeline(shader, layout, open_cache(library));
 
   ShaderliftPageTable *table;
@@ -254,10 +256,11 @@ int main(int count, char **arguments) {
   for (uint32_t index = 0; index < POOL_BYTES / 4; index++) inputs[index] = index * index;
 
   Buffer write_log = gpu_buffer(&gpu, SHADERLIFT_WRITE_LOG_BYTES);
-  bind_slots(set, reflection, &write_log);
+  Buffer root = bind_slots(set, reflection, &write_log);
   VkCommandBuffer commands = gpu_begin(&gpu);
   vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
   vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout, reflection->vulkan_set, 1, &set, 0, NULL);
+  push_root_words(commands, layout, reflection, &root);
   vkCmdDispatch(commands, GROUPS, 1, 1);
   gpu_finish(&gpu, commands);
 

@@ -3,9 +3,9 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     match std::env::var("CARGO_CFG_TARGET_OS").as_deref() {
         Ok("macos" | "ios") => {
-            println!("cargo::rustc-link-arg=-Wl,-install_name,@rpath/libshaderlift_translator.1.dylib")
+            println!("cargo::rustc-link-arg=-Wl,-install_name,@rpath/libshaderlift_translator.2.dylib")
         }
-        Ok("linux" | "freebsd") => println!("cargo::rustc-link-arg=-Wl,-soname,libshaderlift_translator.so.1"),
+        Ok("linux" | "freebsd") => println!("cargo::rustc-link-arg=-Wl,-soname,libshaderlift_translator.so.2"),
         _ => {}
     }
 }

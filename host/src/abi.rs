@@ -1,12 +1,12 @@
 //! The contract between translated shaders and the host that runs them.
 //!
-//! One layout serves every shader of a library, so pipelines can be built without the game. A shader's resources are
-//! numbered densely from 0 within each kind, and its [`Reflection`](crate::Reflection) says what belongs in each slot.
+//! A shader's resources are numbered densely from 0 within each kind, and its [`Reflection`](crate::Reflection) says what
+//! belongs in each slot. Nothing here depends on another shader, so pipelines can be built without the game.
 
 use crate::reflection::{ImageBinding, Stage};
 
 /// Changes whenever a shader translated before would read or bind something differently.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The most constant banks that one shader binds.
 pub const MAX_CONSTANT_SLOTS: u32 = 32;
@@ -16,8 +16,10 @@ pub const MAX_STORAGE_SLOTS: u32 = 32;
 pub const MAX_SAMPLER_SLOTS: u32 = 128;
 /// The most bytes in a constant bank.
 pub const MAX_CONSTANT_BYTES: u32 = 0x1_0000;
-/// A storage buffer starts at a multiple of this, so that a wide access stays one aligned access.
-pub const STORAGE_ALIGNMENT: u32 = 16;
+/// The least that a storage slot is bound over. A load that is out of bounds reads these bytes, and gives 0.
+pub const MIN_STORAGE_BYTES: u32 = 16;
+/// The most that a storage slot is bound over. An offset that wraps below 0 is then still out of bounds.
+pub const MAX_STORAGE_BYTES: u32 = 1 << 31;
 /// The number of RDNA2 user SGPRs.
 pub const USER_WORDS: u32 = 32;
 
@@ -72,8 +74,10 @@ pub mod root {
     pub const USER_WORDS: u32 = 128;
     /// `u32` for each constant slot: the bytes that the guest bound. Computed offsets past them read 0.
     pub const CONSTANT_SIZES: u32 = 256;
-    /// `u32` for each storage slot: the bytes that the host bound.
+    /// `u32` for each storage slot: the bytes that the host bound, a multiple of 16. An access past them is dropped.
     pub const STORAGE_SIZES: u32 = 384;
+    /// `u32` for each storage slot: how far into those bytes the guest's buffer starts.
+    pub const STORAGE_OFFSETS: u32 = 896;
 
     /// `u64`: the device address of the index buffer, for a vertex shader that fetches its own attributes.
     pub const INDICES: u32 = 512;
@@ -151,6 +155,11 @@ pub mod root {
     /// The offset of one storage slot's size.
     pub const fn storage_size(slot: u32) -> u32 {
         STORAGE_SIZES + 4 * slot
+    }
+
+    /// The offset of the word that says where one storage slot's buffer starts.
+    pub const fn storage_offset(slot: u32) -> u32 {
+        STORAGE_OFFSETS + 4 * slot
     }
 }
 
@@ -235,12 +244,22 @@ impl Default for RootBlock {
 impl RootBlock {
     /// Panics if the word lies outside the block.
     pub fn set_u32(&mut self, offset: u32, value: u32) {
-        self.0[offset as usize..][..4].copy_from_slice(&value.to_le_bytes());
+        self.set_bytes(offset, &value.to_le_bytes());
     }
 
     /// Panics if the value lies outside the block.
     pub fn set_u64(&mut self, offset: u32, value: u64) {
-        self.0[offset as usize..][..8].copy_from_slice(&value.to_le_bytes());
+        self.set_bytes(offset, &value.to_le_bytes());
+    }
+
+    /// Panics if the bytes lie outside the block.
+    pub fn set_bytes(&mut self, offset: u32, bytes: &[u8]) {
+        self.0[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    /// The word at a byte offset, or 0 if it lies outside the block.
+    pub fn word(&self, offset: u32) -> u32 {
+        self.0.get(offset as usize..).and_then(<[u8]>::first_chunk).map_or(0, |word| u32::from_le_bytes(*word))
     }
 
     /// What the host uploads.
@@ -249,63 +268,68 @@ impl RootBlock {
     }
 }
 
-/// Descriptor sets and bindings. Each slot is a binding of one descriptor, so a host writes only those in use.
+/// Descriptor sets and push constants. A shader's reflection lists the bindings of its own set.
 pub mod vulkan {
-    use super::*;
+    use std::ops::Range;
+
+    use super::{ImageBinding, RootBlock, Stage};
+    use crate::Reflection;
 
     /// The name of every module's entry point.
     pub const ENTRY_POINT: &str = "main";
     /// The set of the heaps, which all stages share. Each heap is an array, indexed by ID, of a length that the host
     /// chooses.
     pub const HEAP_SET: u32 = 0;
-    /// The number of sets in a graphics pipeline's layout.
-    pub const SET_COUNT: u32 = 6;
+    /// The most sets in a pipeline's layout.
+    pub const MAX_SETS: u32 = 4;
     /// The binding of the sampler heap in [`HEAP_SET`].
     pub const SAMPLER_HEAP_BINDING: u32 = 4;
+    /// The size of every layout's one range of push constants, which starts at 0 and is visible to all stages.
+    pub const PUSH_BYTES: u32 = 128;
 
     /// The binding of an image heap in [`HEAP_SET`].
     pub const fn image_heap_binding(binding: ImageBinding) -> u32 {
         binding as u32
     }
 
-    /// The set of a stage's own resources. Stages that cannot meet in one pipeline share a number.
+    /// The set of a stage's own resources. The stages that most pipelines lack share the last.
     pub const fn stage_set(stage: Stage) -> u32 {
         match stage {
-            Stage::Compute | Stage::Vertex | Stage::Task => 1,
+            Stage::Compute | Stage::Vertex | Stage::Mesh => 1,
             Stage::Fragment => 2,
-            Stage::Geometry | Stage::Mesh => 3,
-            Stage::TessControl => 4,
-            Stage::TessEval => 5,
+            Stage::Task | Stage::Geometry | Stage::TessControl | Stage::TessEval => 3,
         }
     }
 
-    /// The root block, a uniform buffer.
-    pub const ROOT_BINDING: u32 = 0;
-
-    /// A constant slot, a uniform buffer.
-    pub const fn constant_binding(slot: u32) -> u32 {
-        32 + slot
+    /// The number of a shader's binding, given how many come before it.
+    ///
+    /// Three stages may meet in the last set, and none knows how many bindings the others have. So they take turns.
+    pub const fn binding_number(stage: Stage, index: u32) -> u32 {
+        match stage {
+            Stage::Geometry => 3 * index,
+            Stage::TessControl => 3 * index + 1,
+            Stage::TessEval => 3 * index + 2,
+            Stage::Compute | Stage::Vertex | Stage::Fragment | Stage::Task | Stage::Mesh => index,
+        }
     }
 
-    /// A storage slot, a storage buffer.
-    pub const fn storage_binding(slot: u32) -> u32 {
-        64 + slot
+    /// The bytes of the push constants that belong to a stage. The stages of the last set have none.
+    pub const fn push_range(stage: Stage) -> Range<u32> {
+        match stage {
+            Stage::Compute => 0..PUSH_BYTES,
+            Stage::Vertex | Stage::Mesh => 0..PUSH_BYTES / 2,
+            Stage::Fragment => PUSH_BYTES / 2..PUSH_BYTES,
+            Stage::Task | Stage::Geometry | Stage::TessControl | Stage::TessEval => 0..0,
+        }
     }
 
-    /// The image with this `index` among those of its kind.
-    pub const fn image_binding(binding: ImageBinding, index: u32) -> u32 {
-        index
-            + match binding {
-                ImageBinding::Storage => 96,
-                ImageBinding::SampledBuffer => 128,
-                ImageBinding::StorageBuffer => 160,
-                ImageBinding::Sampled => 192,
-            }
-    }
-
-    /// A sampler slot.
-    pub const fn sampler_binding(slot: u32) -> u32 {
-        320 + slot
+    /// Copies the root words that a shader takes as push constants into its part of a pipeline's `constants`.
+    pub fn push_root_words(shader: &Reflection, root: &RootBlock, constants: &mut [u8; PUSH_BYTES as usize]) {
+        let range = push_range(shader.stage);
+        let places = constants[range.start as usize..range.end as usize].chunks_exact_mut(4);
+        for (place, &offset) in places.zip(&shader.pushed_words) {
+            place.copy_from_slice(&root.word(offset).to_le_bytes());
+        }
     }
 }
 
@@ -318,8 +342,6 @@ pub mod metal {
     pub const ROOT_BUFFER: u32 = 0;
     /// The table of constant slots.
     pub const CONSTANT_TABLE: u32 = 1;
-    /// The table of storage slots.
-    pub const STORAGE_TABLE: u32 = 2;
     /// The table of image slots, of all kinds, in the reflection's order.
     pub const IMAGE_TABLE: u32 = 3;
     /// The table of sampler slots.
@@ -328,6 +350,8 @@ pub mod metal {
     pub const IMAGE_HEAP: u32 = 5;
     /// The table of all samplers, by ID.
     pub const SAMPLER_HEAP: u32 = 6;
+    /// The table of storage slots. Index 2 stays unused, so that a patch which addresses them as ABI 1 did is refused.
+    pub const STORAGE_TABLE: u32 = 7;
     /// The index of the threadgroup memory, whose length is `Launch::shared_bytes` rounded up to a multiple of 16.
     pub const SHARED_MEMORY: u32 = 0;
     /// The most threadgroup memory that a kernel asks for. What needs more uses [`root::SCRATCH`](super::root::SCRATCH).

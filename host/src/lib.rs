@@ -4,9 +4,11 @@
 #![warn(missing_docs)]
 
 pub mod abi;
+pub mod binder;
 pub mod copy;
 pub mod descriptors;
 pub mod library;
+pub mod limits;
 pub mod page_table;
 pub mod probe_log;
 pub mod reflection;

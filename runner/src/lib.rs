@@ -9,6 +9,7 @@ mod bench;
 mod case;
 mod draw_state;
 mod error;
+mod guest;
 mod interpreter;
 mod linking;
 mod mapping;
@@ -72,7 +73,11 @@ impl Runner {
     }
 
     fn new(backend: Backend) -> Self {
-        Self { backend, translator: CaseTranslator::default(), takes_shortcuts: false }
+        let mut translator = CaseTranslator::default();
+        if let Backend::Vulkan(vulkan) = &backend {
+            translator.binder = vulkan.binder();
+        }
+        Self { backend, translator, takes_shortcuts: false }
     }
 
     /// From now on, gives each shader the overrides and the patch that `profile` has for its key.
@@ -145,7 +150,7 @@ impl Runner {
 
     /// Runs a case's draw or dispatch with shaders that are already translated, one for each of its programs.
     pub fn execute(&mut self, case: &Case, shaders: &[Shader]) -> Result<Outcome> {
-        let workload = Workload::new(case, shaders)?;
+        let workload = Workload::new(case, shaders, &self.translator.binder)?;
         let plan = if self.takes_shortcuts { shortcut::CopyDecision::of(&workload) } else { None };
         let effects = plan.as_ref().and_then(|plan| plan.effects.as_ref().ok());
         let transfers = effects.map(|effects| shortcut::transfers(&workload.memory, effects));
@@ -178,7 +183,7 @@ impl Runner {
             }
         }
         let mut outcome = vulkan.with_queue(case, &shaders, has_write_log, |queue| {
-            timeline::run(queue, case, &shaders, self.takes_shortcuts)
+            timeline::run(queue, case, &shaders, &self.translator.binder, self.takes_shortcuts)
         })?;
         for (step, shaders) in outcome.steps.iter_mut().zip(shaders) {
             step.pass.programs = program_files(shaders, Target::Spirv);

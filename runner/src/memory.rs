@@ -26,6 +26,10 @@ impl Run {
     pub fn end(&self) -> u64 {
         self.address + self.bytes.len() as u64
     }
+
+    pub fn addresses(&self) -> Range<u64> {
+        self.address..self.end()
+    }
 }
 
 impl GuestMemory {

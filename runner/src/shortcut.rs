@@ -51,8 +51,7 @@ impl Dispatch for PlanInputs<'_> {
     }
 
     fn user_word(&self, number: u32) -> u32 {
-        let bytes = self.workload.stages[0].root.as_bytes().get(root::user_word(number) as usize..);
-        bytes.and_then(<[u8]>::first_chunk).map_or(0, |word| u32::from_le_bytes(*word))
+        self.workload.stages[0].root.word(root::user_word(number))
     }
 
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> bool {

@@ -4,13 +4,16 @@ use shaderlift_compiler::{Options, Program, RawMemory, Target, Translator};
 use shaderlift_corpus::Profile;
 use shaderlift_corpus::validate::Validator;
 use shaderlift_host::abi;
+use shaderlift_host::binder::Binder;
 use shaderlift_host::library::{ChainId, Key, Library, Part, Stamp};
-use shaderlift_host::reflection::{Assumption, AssumptionKind, HeapImage, ImageBinding, Reflection, Stage};
+use shaderlift_host::reflection::{Assumption, Reflection, Stage};
 
-use crate::case::{Case, CaseProgram, Texture};
+use crate::case::{Case, CaseProgram};
 use crate::error::{Error, Result};
+use crate::guest::CaseGuest;
 use crate::linking::link_case;
-use crate::workload::{Shader, find_texture};
+use crate::memory::GuestMemory;
+use crate::workload::Shader;
 
 /// Correcting an image's shape can show that its class is wrong too.
 const MAX_CORRECTIONS: usize = 2;
@@ -20,6 +23,8 @@ const MAX_CORRECTIONS: usize = 2;
 pub(crate) struct CaseTranslator {
     translator: Translator,
     pub profile: Profile,
+    /// It checks the assumptions, for the back end's device.
+    pub binder: Binder,
 }
 
 /// The case's shaders, in the order of its programs.
@@ -45,10 +50,12 @@ fn emit_for_bound_state(
     mut options: Options,
     target: Target,
 ) -> Result<Shader> {
+    let memory = GuestMemory::new(&case.memory)?;
     let mut rounds = 0;
     loop {
         let shader = emit(translator, given, program, &options, target)?;
-        let facts = corrections(case, given, &shader.reflection)?;
+        let guest = CaseGuest { case, program: given, memory: &memory, reflection: &shader.reflection };
+        let facts: Vec<Assumption> = translator.binder.corrections(&shader.reflection, &guest).collect();
         let Some(Assumption { kind, subject, .. }) = facts.first() else { return Ok(shader) };
         if rounds == MAX_CORRECTIONS {
             return Err(Error::Translation(format!("{}: it ignores the fact {kind} {subject}", given.file)));
@@ -96,56 +103,6 @@ fn emit(
     let module = lifted.module().clone();
     let translation = patch.emit(&mut lifted, target).map_err(|why| failed(&why))?;
     Ok(Shader { code: translation.code.to_vec(), reflection: translation.reflection, module })
-}
-
-/// The facts that contradict the shader's assumptions.
-fn corrections(case: &Case, given: &CaseProgram, reflection: &Reflection) -> Result<Vec<Assumption>> {
-    let mut facts = Vec::new();
-    for assumption in &reflection.assumptions {
-        let subject = assumption.subject as usize;
-        let draw = case.draw.as_ref();
-        let bound = || {
-            Ok::<_, Error>(
-                find_texture(case, given, reflection.images[subject].source)?.map(|index| &case.textures()[index]),
-            )
-        };
-        let actual = match assumption.kind {
-            AssumptionKind::TexelClass => bound()?.map(|texture| texture.format.class() as u32),
-            AssumptionKind::ImageShape => bound()?.map(|texture| texture.shape as u32),
-            AssumptionKind::HeapTexelClass => {
-                let entry = &reflection.heap_images[subject];
-                let candidates = heap_candidates(case, entry).filter(|texture| texture.shape == entry.image.shape);
-                plausible(candidates.map(|texture| texture.format.class() as u32), assumption.value)
-            }
-            AssumptionKind::HeapImageShape => {
-                let candidates = heap_candidates(case, &reflection.heap_images[subject]);
-                plausible(candidates.map(|texture| texture.shape as u32), assumption.value)
-            }
-            AssumptionKind::AttributeClass => draw
-                .and_then(|draw| draw.attributes.iter().find(|attribute| attribute.location == assumption.subject))
-                .map(|attribute| attribute.format.class() as u32),
-            AssumptionKind::TargetClass => {
-                draw.and_then(|draw| draw.colour_targets().get(subject)).map(|target| target.format.class() as u32)
-            }
-            AssumptionKind::GroupSize => {
-                case.dispatch.as_ref().and_then(|dispatch| dispatch.local.get(subject).copied())
-            }
-            kind => crate::amd::buffer_field(case, given, reflection.buffer_descriptors.get(subject), kind),
-        };
-        let contradiction = actual.filter(|actual| *actual != assumption.value);
-        facts.extend(contradiction.map(|actual| Assumption::new(assumption.kind, assumption.subject, actual)));
-    }
-    Ok(facts)
-}
-
-fn heap_candidates<'a>(case: &'a Case, entry: &HeapImage) -> impl Iterator<Item = &'a Texture> {
-    let is_storage = matches!(entry.image.binding, ImageBinding::Storage | ImageBinding::StorageBuffer);
-    case.textures().iter().filter(move |texture| texture.storage == is_storage)
-}
-
-/// A host cannot tell which image a heap access will pick, so an assumption stands if any image bears it out.
-fn plausible(values: impl Iterator<Item = u32>, assumed: u32) -> Option<u32> {
-    values.min_by_key(|value| *value != assumed)
 }
 
 /// Stores a shader in a library and reads it back, so that a case runs only on what a library can hold.

@@ -1,15 +1,17 @@
-//! Follows each shader's reflection into a case's state, as a game's runtime would before a draw or dispatch.
+//! Binds each shader of a case as a game's runtime would, and turns the binder's answers into the case's own objects.
 
 use std::ops::Range;
 
-use shaderlift_host::abi::{self, RootBlock, root};
+use shaderlift_host::abi::{self, RootBlock};
+use shaderlift_host::binder::{Binder, Bindings, BoundConstants, GuestImage, GuestSampler};
 use shaderlift_host::reflection::{
-    Access, ImageBinding, ImageShape, ImageType, Isa, NumberClass, RawMemory, Reflection, Source, Stage,
+    Access, ImageBinding, ImageShape, ImageSlot, ImageType, NumberClass, RawMemory, Reflection, Stage,
 };
 
 use crate::amd;
 use crate::case::{Case, CaseProgram, Format, Sampler, Texture, Wrap};
 use crate::error::{Error, Result};
+use crate::guest::{CaseGuest, find_texture};
 use crate::memory::GuestMemory;
 
 /// One translated program.
@@ -27,6 +29,8 @@ pub(crate) struct Workload<'a> {
     pub case: &'a Case,
     pub memory: GuestMemory,
     pub raw_memory: RawMemory,
+    /// The addresses that a store may reach in direct mode.
+    pub window: Range<u64>,
     /// The case's textures, then blank ones for slots that name none.
     pub textures: Vec<Texture>,
     pub stages: Vec<BoundStage<'a>>,
@@ -59,11 +63,13 @@ pub(crate) struct View {
 }
 
 impl<'a> Workload<'a> {
-    pub fn new(case: &'a Case, shaders: &'a [Shader]) -> Result<Self> {
+    pub fn new(case: &'a Case, shaders: &'a [Shader], binder: &Binder) -> Result<Self> {
         let raw_memory = shaders.iter().map(|shader| shader.reflection.needs.raw_memory).max().unwrap_or_default();
+        let memory = GuestMemory::new(&case.memory)?;
         let mut workload = Self {
             case,
-            memory: GuestMemory::new(&case.memory)?,
+            window: memory.span(),
+            memory,
             raw_memory,
             textures: case.textures().to_vec(),
             stages: Vec::new(),
@@ -72,7 +78,7 @@ impl<'a> Workload<'a> {
             descriptor_table: None,
         };
         for (program, shader) in case.programs.iter().zip(shaders) {
-            let stage = workload.bind(program, shader)?;
+            let stage = workload.bind(binder, program, shader)?;
             workload.stages.push(stage);
             workload.fill_image_heaps(&shader.reflection)?;
         }
@@ -111,83 +117,58 @@ impl<'a> Workload<'a> {
         })
     }
 
-    fn bind(&mut self, program: &CaseProgram, shader: &'a Shader) -> Result<BoundStage<'a>> {
+    fn bind(&mut self, binder: &Binder, program: &CaseProgram, shader: &'a Shader) -> Result<BoundStage<'a>> {
         let reflection = &shader.reflection;
-        let mut stage = BoundStage {
-            shader,
-            root: RootBlock::default(),
-            constants: Vec::new(),
-            storage: Vec::new(),
-            images: Vec::new(),
-            samplers: Vec::new(),
-        };
-        let window = self.memory.span();
-        stage.root.set_u64(root::WINDOW_START, window.start);
-        stage.root.set_u64(root::WINDOW_BYTES, window.end - window.start);
-        for (index, word) in (0..abi::USER_WORDS).zip(&program.user_sgprs) {
-            stage.root.set_u32(root::user_word(index), *word);
-        }
-        for (slot, constants) in (0..).zip(&reflection.constants) {
-            let mut bytes = program.bank(constants.bank).to_vec();
-            bytes.truncate(abi::MAX_CONSTANT_BYTES as usize);
-            stage.root.set_u32(root::constant_size(slot), bytes.len().next_multiple_of(4) as u32);
-            bytes.resize(bytes.len().max(constants.extent as usize).max(1).next_multiple_of(16), 0);
-            stage.constants.push(bytes);
-        }
-        for (slot, storage) in (0..).zip(&reflection.storage) {
-            let range = self.storage_range(program, storage.source)?;
-            stage.root.set_u32(root::storage_size(slot), range.as_ref().map_or(0, |(_, range)| range.len() as u32));
-            stage.storage.push(range);
-        }
-        for slot in &reflection.images {
-            let texture = find_texture(self.case, program, slot.source)?.unwrap_or_else(|| {
-                self.textures.push(Texture::blank(slot.image));
-                self.textures.len() - 1
-            });
-            let selected = match amd::find_image(self.case, program, slot.source) {
-                Some((image, _)) if slot.image.binding == ImageBinding::Sampled => {
-                    amd::with_selects(&self.textures[texture], image.selects)
-                }
-                _ => None,
-            };
-            let texture = match selected {
-                Some(selected) => {
-                    self.textures.push(selected);
-                    self.textures.len() - 1
-                }
-                None => texture,
-            };
-            let view = self.view(texture, slot.image, slot.access);
-            stage.images.push(view.map_err(|why| Error::Refused(format!("texture {texture} {why}")))?);
-        }
-        for slot in &reflection.samplers {
-            if self.case.isa == Isa::Rdna2 {
-                let compares = reflection.images.iter().any(|slot| slot.image.depth);
-                stage.samplers.push(amd::find_sampler(self.case, program, slot.source, compares)?);
-                continue;
-            }
-            let id = abi::sampler_id(handle(program, slot.source)?);
-            let owners = self.case.textures().iter().filter(|texture| texture.handle.map(abi::sampler_id) == Some(id));
-            stage.samplers.push(owners.filter_map(Texture::sampler).next().unwrap_or_default());
-        }
+        let guest = CaseGuest { case: self.case, program, memory: &self.memory, reflection };
+        let mut bindings = Bindings::default();
+        binder.bind(reflection, &guest, &mut bindings).map_err(|why| Error::Refused(why.to_string()))?;
+
+        let constants = bindings.constants.iter().map(|bound| padded_bank(program, bound)).collect();
+        let locate = |range: &Range<u64>| self.memory.locate(range.start, range.end - range.start);
+        let storage = bindings.storage.iter().map(|range| range.as_ref().and_then(locate)).collect();
+        let images = reflection.images.iter().zip(&bindings.images).map(|(slot, image)| self.slot_view(slot, image));
+        let images = images.collect::<Result<Vec<_>>>()?;
+        let samplers = bindings.samplers.iter().map(|sampler| self.sampler(reflection, sampler));
+        let mut samplers = samplers.collect::<Result<Vec<_>>>()?;
         if self.case.draw.as_ref().is_some_and(|draw| draw.state.border.is_some()) {
-            let is_integer = stage.images.iter().any(|view| view.format.class() != NumberClass::Float);
-            for (sampler, slot) in stage.samplers.iter_mut().zip(&reflection.samplers) {
+            let is_integer = images.iter().any(|view| view.format.class() != NumberClass::Float);
+            for (sampler, slot) in samplers.iter_mut().zip(&reflection.samplers) {
                 sampler.wrap = Wrap::Border { is_white: slot.white_border, is_integer };
             }
         }
-        Ok(stage)
+        Ok(BoundStage { shader, root: bindings.root, constants, storage, images, samplers })
     }
 
-    /// The guest checks no bounds, so a slot reaches to the end of its pool whatever size its entry gives.
-    fn storage_range(&self, program: &CaseProgram, source: Source) -> Result<Option<(usize, Range<usize>)>> {
-        let (address, _) = source.buffer(|bank, offset| program.constant(bank, offset)).ok_or(unfollowed(source))?;
-        match self.memory.locate(address, u64::MAX) {
-            Some(_) if address % u64::from(abi::STORAGE_ALIGNMENT) != 0 => Err(Error::Refused(format!(
-                "the storage buffer at {address:#x} is not aligned to {} bytes",
-                abi::STORAGE_ALIGNMENT
-            ))),
-            range => Ok(range),
+    /// The view for an image slot. It adds a texture if the case has none for the slot, or if a T# rearranges its own.
+    fn slot_view(&mut self, slot: &ImageSlot, image: &GuestImage) -> Result<View> {
+        let mut texture = match find_texture(self.case, image) {
+            Some(index) => index,
+            None => self.add_texture(Texture::blank(slot.image)),
+        };
+        if let GuestImage::Descriptor(words) = image
+            && slot.image.binding == ImageBinding::Sampled
+            && let Some((described, _)) = amd::image_of(self.case, words)
+            && let Some(selected) = amd::with_selects(&self.textures[texture], described.selects)
+        {
+            texture = self.add_texture(selected);
+        }
+        self.view(texture, slot.image, slot.access).map_err(|why| Error::Refused(format!("texture {texture} {why}")))
+    }
+
+    fn add_texture(&mut self, texture: Texture) -> usize {
+        self.textures.push(texture);
+        self.textures.len() - 1
+    }
+
+    fn sampler(&self, reflection: &Reflection, sampler: &GuestSampler) -> Result<Sampler> {
+        match sampler {
+            GuestSampler::Descriptor(words) => {
+                amd::sampler_of(words, reflection.images.iter().any(|slot| slot.image.depth))
+            }
+            GuestSampler::Id(id) => {
+                let is_owner = |texture: &&Texture| texture.handle.map(abi::sampler_id) == Some(*id);
+                Ok(self.case.textures().iter().filter(is_owner).find_map(Texture::sampler).unwrap_or_default())
+            }
         }
     }
 
@@ -229,19 +210,8 @@ impl<'a> Workload<'a> {
     }
 }
 
-/// The index of the texture that a slot's source leads to.
-pub(crate) fn find_texture(case: &Case, program: &CaseProgram, source: Source) -> Result<Option<usize>> {
-    if case.isa == Isa::Rdna2 {
-        return Ok(amd::find_image(case, program, source).map(|(_, index)| index));
-    }
-    let id = abi::texture_id(handle(program, source)?);
-    Ok(case.textures().iter().position(|texture| texture.handle.map(abi::texture_id) == Some(id)))
-}
-
-fn handle(program: &CaseProgram, source: Source) -> Result<u32> {
-    source.handle(|bank, offset| program.constant(bank, offset)).ok_or_else(|| unfollowed(source))
-}
-
-fn unfollowed(source: Source) -> Error {
-    Error::Refused(format!("the runner cannot follow a source of kind {} for this resource", source.kind))
+fn padded_bank(program: &CaseProgram, bound: &BoundConstants) -> Vec<u8> {
+    let mut bytes = program.bank(bound.bank)[..bound.bytes as usize].to_vec();
+    bytes.resize(bound.padded_bytes as usize, 0);
+    bytes
 }

@@ -131,21 +131,26 @@ static void print_reflections(char **files) {
            it->needs->features, it->launch->group_size[0], it->fixed_function->writes,
            it->fixed_function->output_vertices);
     for (size_t i = 0; i < it->constant_count; i++) {
-      printf("constant %u %u %u\n", it->constants[i]->vulkan_binding, it->constants[i]->bank, it->constants[i]->extent);
+      printf("constant %u %u\n", it->constants[i]->bank, it->constants[i]->extent);
     }
     for (size_t i = 0; i < it->storage_count; i++) {
-      printf("storage %u %" PRIu64, it->storage[i]->vulkan_binding, it->storage[i]->access);
+      printf("storage %" PRIu64, it->storage[i]->access);
       print_source(&it->storage[i]->source);
     }
     for (size_t i = 0; i < it->image_count; i++) {
-      printf("image %u %u %u", it->images[i]->vulkan_binding, it->images[i]->image->shape,
-             it->images[i]->image->number_class);
+      printf("image %u %u", it->images[i]->image->shape, it->images[i]->image->number_class);
       print_source(&it->images[i]->source);
     }
     for (size_t i = 0; i < it->sampler_count; i++) {
-      printf("sampler %u", it->samplers[i]->vulkan_binding);
+      printf("sampler");
       print_source(&it->samplers[i]->source);
     }
+    for (size_t i = 0; i < it->vulkan_binding_count; i++) {
+      const ShaderliftVulkanBinding *own = it->vulkan_bindings[i];
+      printf("binding %u %u %u %u %d\n", own->binding, own->descriptor_type, own->slot, own->sampler, own->is_root);
+    }
+    for (size_t i = 0; i < it->pushed_word_count; i++)
+      printf("push %zu %u\n", it->push_offset + 4 * i, it->pushed_words[i]);
     for (size_t i = 0; i < it->input_count; i++)
       printf("input %u %u\n", it->inputs[i]->location, it->inputs[i]->components);
     for (size_t i = 0; i < it->output_count; i++)
@@ -414,6 +419,17 @@ static void failures(void) {
   IS(DAMAGED, shaderlift_library_find(library, key, SPIRV, NULL, 0, &shader));
 }
 
+// `old` was built by the first release.
+static void library_of_abi_1(void) {
+  ShaderliftLibrary *library = open_library("old"), *current = open_library("out"), *both;
+  ShaderliftShader *shader;
+  const uint64_t key = 0x13d70c5138e0c63e;
+  CHECK(shaderlift_library_info(library)->abi_version == 1 && shaderlift_library_has(library, key, SPIRV));
+  IS(INCOMPATIBLE, shaderlift_library_find(library, key, SPIRV, NULL, 0, &shader));
+  puts(shaderlift_last_error());
+  IS(INCOMPATIBLE, shaderlift_library_open_overlay(current, "old", &both));
+}
+
 int main(int count, char **arguments) {
   CHECK(count > 1);
   const char *what = arguments[1];
@@ -421,6 +437,8 @@ int main(int count, char **arguments) {
     errors();
   else if (!strcmp(what, "failures"))
     failures();
+  else if (!strcmp(what, "old"))
+    library_of_abi_1();
   else if (!strcmp(what, "reflections"))
     print_reflections(arguments + 2);
   else if (!strcmp(what, "variants"))

@@ -78,10 +78,10 @@ fn constants() -> String {
     numbers!("", shaderlift_runtime: API_VERSION);
     numbers!("ABI_", abi: VERSION);
     numbers!("", abi: MAX_CONSTANT_SLOTS MAX_STORAGE_SLOTS MAX_SAMPLER_SLOTS MAX_CONSTANT_BYTES
-        STORAGE_ALIGNMENT USER_WORDS TEXTURE_ID_BITS);
+        MIN_STORAGE_BYTES MAX_STORAGE_BYTES USER_WORDS TEXTURE_ID_BITS);
     numbers!("", page_table::layout: PAGE_BYTES);
     numbers!("ROOT_", abi::root: BYTES PAGE_TABLE WRITE_LOG WINDOW_START WINDOW_BYTES SCRATCH Y_DIRECTION
-        DRAW_INDEX LOCK PROBE_LOG DESCRIPTOR_TABLE USER_WORDS CONSTANT_SIZES STORAGE_SIZES
+        DRAW_INDEX LOCK PROBE_LOG DESCRIPTOR_TABLE USER_WORDS CONSTANT_SIZES STORAGE_SIZES STORAGE_OFFSETS
         INDICES ATTRIBUTES FEEDBACK BORDER_COLOURS INDEX_BYTES BASE_VERTEX VERTICES DEPTH_RANGE ALPHA_FAILS
         ALPHA_REFERENCE LOGIC_OP TARGET_SCALE IMAGE_SCALE CUSTOM_BORDERS SCALED_IMAGES TARGET_BITS);
     numbers!("ROW_", abi::row: POSITION POINT_SIZE CLIP_DISTANCES COUNT);
@@ -92,18 +92,9 @@ fn constants() -> String {
     numbers!("PROBE_LOG_", probe_log::layout: RECORDS RECORD_BYTES);
     let events = [probe_log::Event::Value, probe_log::Event::LoopCap, probe_log::Event::Trap];
     group("EVENT_", events.map(|event| (event.name().into(), (event as u32).to_string())).into());
-    numbers!("VULKAN_", abi::vulkan: ENTRY_POINT HEAP_SET SET_COUNT SAMPLER_HEAP_BINDING ROOT_BINDING);
-    let per_image = |value: fn(ImageBinding) -> u32, suffix: &str| {
-        ImageBinding::ALL.iter().map(|&it| (format!("{it}_image{suffix}"), value(it).to_string())).collect::<Vec<_>>()
-    };
-    group("MAX_", per_image(abi::max_image_slots, "_slots"));
-    let firsts = [
-        ("constant", abi::vulkan::constant_binding(0)),
-        ("storage", abi::vulkan::storage_binding(0)),
-        ("sampler", abi::vulkan::sampler_binding(0)),
-    ];
-    let firsts = firsts.map(|(name, first)| (format!("{name}_binding"), first.to_string()));
-    group("VULKAN_FIRST_", [firsts.into(), per_image(|it| abi::vulkan::image_binding(it, 0), "_binding")].concat());
+    numbers!("VULKAN_", abi::vulkan: ENTRY_POINT HEAP_SET MAX_SETS SAMPLER_HEAP_BINDING PUSH_BYTES);
+    let most_slots = |&kind: &ImageBinding| (format!("{kind}_image_slots"), abi::max_image_slots(kind).to_string());
+    group("MAX_", ImageBinding::ALL.iter().map(most_slots).collect());
     numbers!("METAL_", abi::metal: ENTRY_POINT ROOT_BUFFER CONSTANT_TABLE STORAGE_TABLE IMAGE_TABLE
         SAMPLER_TABLE IMAGE_HEAP SAMPLER_HEAP SHARED_MEMORY FIRST_HOST_BUFFER);
     enums! {

@@ -138,7 +138,7 @@ fn c_reads_the_stored_reflection() {
     let library = Library::open(INSTALLED.join("out/library.shl")).unwrap();
     let source =
         |it: Source| it.operands.iter().fold((it.kind as u32).to_string(), |text, word| format!("{text} {word}"));
-    let mut wanted = format!("{} 1 1\n", library.stamp().chain);
+    let mut wanted = format!("{} 2 1\n", library.stamp().chain);
     for entry in library.entries().filter(|entry| entry.part == Part::SpirvReflection) {
         let it = Reflection::decode(&library.read(&entry).unwrap()).unwrap();
         let set = vulkan::stage_set(it.stage);
@@ -148,15 +148,29 @@ fn c_reads_the_stored_reflection() {
         let width = it.launch.group_size[0];
         let vertices = it.interface.output_vertices;
         let mut lines = vec![format!("{} {stage} {set} {features} {width} {writes} {vertices}", entry.key)];
-        lines.extend((32..).zip(&it.constants).map(|(at, it)| format!("constant {at} {} {}", it.bank, it.extent)));
-        lines.extend(
-            (64..).zip(&it.storage).map(|(at, it)| format!("storage {at} {} {}", it.access.bits(), source(it.source))),
-        );
-        lines.extend(it.images.iter().map(|it| {
-            let binding = vulkan::image_binding(it.image.binding, it.index);
-            format!("image {binding} {} {} {}", it.image.shape as u32, it.image.class as u32, source(it.source))
-        }));
-        lines.extend((320..).zip(&it.samplers).map(|(at, it)| format!("sampler {at} {}", source(it.source))));
+        lines.extend(it.constants.iter().map(|it| format!("constant {} {}", it.bank, it.extent)));
+        lines.extend(it.storage.iter().map(|it| format!("storage {} {}", it.access.bits(), source(it.source))));
+        for slot in &it.images {
+            lines.push(format!(
+                "image {} {} {}",
+                slot.image.shape as u32,
+                slot.image.class as u32,
+                source(slot.source)
+            ));
+        }
+        lines.extend(it.samplers.iter().map(|it| format!("sampler {}", source(it.source))));
+        for own in &it.vulkan_bindings {
+            let descriptor = own.descriptor as u32;
+            lines.push(format!(
+                "binding {} {descriptor} {} {} {}",
+                own.binding,
+                own.slot,
+                own.sampler,
+                u8::from(own.is_root)
+            ));
+        }
+        let pushed = vulkan::push_range(it.stage).step_by(4).zip(&it.pushed_words);
+        lines.extend(pushed.map(|(place, offset)| format!("push {place} {offset}")));
         lines.extend(it.inputs.iter().map(|it| format!("input {} {}", it.location, it.components)));
         lines.extend(it.outputs.iter().map(|it| format!("output {} {}", it.location, it.components)));
         lines.extend(it.assumptions.iter().map(|it| format!("assumes {} {} {}", it.kind as u32, it.subject, it.value)));
@@ -167,6 +181,12 @@ fn c_reads_the_stored_reflection() {
     }
     let by_key = "shaderlift scan game | tail -n +2 | LC_ALL=C sort | cut -f5 | sed 's|^|game/|'";
     assert_eq!(Desk::new().run(&format!("api reflections $({by_key})")), wanted);
+}
+
+#[test]
+fn a_library_of_abi_1_opens_and_says_that_it_must_be_built_again() {
+    let said = Desk::new().run(r#"cp -r "$ROOT/tests/fixtures/builds/format-1-shard-1" old && api old"#);
+    assert_eq!(said, "the library's shaders are for ABI 1, and this release binds ABI 2; build it again\n");
 }
 
 #[test]

@@ -76,3 +76,24 @@ fn an_archive_of_another_memory_mode_or_a_damaged_one_is_refused_and_then_replac
     let (status, made) = shaderlift(&desk, "archive out --for vulkan");
     assert_eq!((status, &made["left_out"]), (0, &json!({ "shaders in no known pipeline": 3 })));
 }
+
+#[test]
+fn heaps_that_the_device_has_no_room_for_leave_out_only_the_shaders_that_use_them() {
+    let desk = tempfile::tempdir().unwrap();
+    assert_eq!(shaderlift(&desk, &format!("build {CASES}/sm53/graphics/tex-array-00-frag -o out --target spirv")).0, 0);
+    let (status, made) = shaderlift(&desk, "archive out --for vulkan --validate --heap-images 1048576");
+    let reasons: Vec<&String> = made["left_out"].as_object().unwrap().keys().collect();
+    assert_eq!((status, &made["pipelines"], reasons.len()), (0, &json!(1), 1), "{made}");
+    assert!(reasons[0].contains("the fragment shader needs room for 2097153 sampled images"), "{made}");
+}
+
+#[test]
+fn a_library_of_abi_1_never_reaches_a_driver() {
+    let desk = tempfile::tempdir().unwrap();
+    let old = Path::new(CASES).join("../fixtures/builds/format-1-shard-1/library.shl");
+    fs::copy(old, desk.path().join("library.shl")).unwrap();
+    let (status, summary) = shaderlift(&desk, "inspect .");
+    assert_eq!((status, &summary["abi_version"], &summary["whole"]), (0, &json!(1), &json!(true)));
+    assert_eq!(shaderlift(&desk, "archive . --for vulkan").0, 2);
+    assert!(!desk.path().join("archive").exists());
+}

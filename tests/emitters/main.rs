@@ -3,6 +3,7 @@
 mod arithmetic;
 mod draws;
 mod flow;
+mod layout;
 mod memory;
 mod pipelines;
 mod stages;

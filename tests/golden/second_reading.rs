@@ -8,7 +8,7 @@ use rspirv::spirv::{Capability, ExecutionMode};
 use shaderlift_compiler::{Target, Translator};
 use shaderlift_corpus::{Profile, translate};
 use shaderlift_host::abi::vulkan;
-use shaderlift_host::reflection::{Features, Reflection, Stage};
+use shaderlift_host::reflection::{DescriptorType, Features, Stage, VulkanBinding};
 
 use crate::shaders_in;
 
@@ -20,16 +20,6 @@ fn without_float_controls(code: &[u8]) -> Vec<u32> {
         .execution_modes
         .retain(|it| it.operands[1] != Operand::ExecutionMode(ExecutionMode::SignedZeroInfNanPreserve));
     module.assemble()
-}
-
-/// Every binding that the reflection names.
-fn bindings(reflection: &Reflection) -> Vec<u32> {
-    let mut bindings = vec![vulkan::ROOT_BINDING];
-    bindings.extend((0..reflection.constants.len() as u32).map(vulkan::constant_binding));
-    bindings.extend((0..reflection.storage.len() as u32).map(vulkan::storage_binding));
-    bindings.extend((0..reflection.samplers.len() as u32).map(vulkan::sampler_binding));
-    bindings.extend(reflection.images.iter().map(|slot| vulkan::image_binding(slot.image.binding, slot.index)));
-    bindings
 }
 
 #[test]
@@ -51,7 +41,11 @@ fn naga_accepts_what_it_can_read_and_finds_the_interface_of_the_reflection() {
         let is_unknown = ["MulExtended", "Capability SampledBuffer", "Capability ImageBuffer", "QueryLod"]
             .iter()
             .any(|it| text.contains(it));
-        if is_unknown || !known.contains(reflection.needs.features) {
+        let is_combined = |own: &VulkanBinding| own.descriptor == DescriptorType::CombinedImageSampler;
+        if is_unknown
+            || reflection.vulkan_bindings.iter().any(is_combined)
+            || !known.contains(reflection.needs.features)
+        {
             continue;
         }
         let words = without_float_controls(spirv.code).into_iter();
@@ -76,7 +70,8 @@ fn naga_accepts_what_it_can_read_and_finds_the_interface_of_the_reflection() {
         assert_eq!(entry.workgroup_size, reflection.launch.group_size);
         for binding in module.global_variables.iter().filter_map(|(_, variable)| variable.binding) {
             assert_eq!(binding.group, vulkan::stage_set(reflection.stage));
-            assert!(bindings(reflection).contains(&binding.binding), "{}", found.source);
+            let is_listed = reflection.vulkan_bindings.iter().any(|own| own.binding == binding.binding);
+            assert!(is_listed, "{}", found.source);
         }
         read += 1;
     }

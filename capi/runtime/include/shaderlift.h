@@ -245,7 +245,8 @@ typedef struct ShaderliftGuestShader {
 
 // How a library was built.
 typedef struct ShaderliftLibraryInfo {
-  // The version of the binding layout that its shaders were built for.
+  // The version of the binding layout that its shaders were built for. Unless it is `SHADERLIFT_ABI_VERSION`, the
+  // library must be built again.
   uint32_t abi_version;
   // A `SHADERLIFT_RAW_MEMORY_` value: lookup or direct.
   uint32_t raw_memory;
@@ -356,8 +357,6 @@ typedef struct ShaderliftFixedFunction {
 
 // A guest constant bank, bound as a uniform buffer.
 typedef struct ShaderliftConstantSlot {
-  // Its binding in the shader's descriptor set.
-  uint32_t vulkan_binding;
   // The number of the guest's bank.
   uint32_t bank;
   // Pad a shorter bank with zeros to this many bytes, rounded up to 16.
@@ -370,8 +369,6 @@ typedef struct ShaderliftConstantSlot {
 typedef struct ShaderliftStorageSlot {
   // `SHADERLIFT_ACCESS_` bits.
   uint64_t access;
-  // Its binding in the shader's descriptor set.
-  uint32_t vulkan_binding;
   // Where the host finds its address.
   struct ShaderliftSource source;
 } ShaderliftStorageSlot;
@@ -396,16 +393,12 @@ typedef struct ShaderliftImageSlot {
   uint64_t access;
   // How the shader declares it.
   const struct ShaderliftImageType *image;
-  // Its binding in the shader's descriptor set.
-  uint32_t vulkan_binding;
   // Where the host finds it.
   struct ShaderliftSource source;
 } ShaderliftImageSlot;
 
 // A sampler.
 typedef struct ShaderliftSamplerSlot {
-  // Its binding in the shader's descriptor set.
-  uint32_t vulkan_binding;
   // Where the host finds it.
   struct ShaderliftSource source;
   // Whether its border must be opaque white, whatever the guest's is.
@@ -441,6 +434,20 @@ typedef struct ShaderliftLoss {
   // The byte offset of the first guest instruction affected, or `UINT32_MAX`.
   uint32_t offset;
 } ShaderliftLoss;
+
+// One binding of a stage's descriptor set. It holds one descriptor.
+typedef struct ShaderliftVulkanBinding {
+  // Its number in the set.
+  uint32_t binding;
+  // A `VkDescriptorType`, which also says what list `slot` counts in.
+  uint32_t descriptor_type;
+  // The slot that it holds.
+  uint32_t slot;
+  // The sampler slot that a combined image sampler holds as well.
+  uint32_t sampler;
+  // Whether it is the uniform buffer that holds the whole root block, and no slot.
+  bool is_root;
+} ShaderliftVulkanBinding;
 
 // What a host must know to run a shader. The index of a resource in its list is its slot.
 typedef struct ShaderliftReflection {
@@ -500,6 +507,16 @@ typedef struct ShaderliftReflection {
   const struct ShaderliftSource *const *buffer_descriptors;
   // The length of `buffer_descriptors`.
   size_t buffer_descriptor_count;
+  // SPIR-V only: the layout of its descriptor set.
+  const struct ShaderliftVulkanBinding *const *vulkan_bindings;
+  // The length of `vulkan_bindings`.
+  size_t vulkan_binding_count;
+  // SPIR-V only: the offset in the root block of each word that it takes as a push constant.
+  const uint32_t *pushed_words;
+  // The length of `pushed_words`.
+  size_t pushed_word_count;
+  // The byte of the push constants at which those words start.
+  uint32_t push_offset;
 } ShaderliftReflection;
 
 // The guest's draw. Fans, loops, restarts and strips with adjacency must be turned into indexed lists first.
@@ -619,7 +636,7 @@ bool shaderlift_library_has(const struct ShaderliftLibrary *library, uint64_t ke
 
 // Gives the first variant that agrees with the facts, or the default if there are none.
 // `NOT_FOUND` and `MISMATCH` are the cues to translate it. `UNTRANSLATABLE` means that the build had this shader and
-// failed on it, and `shaderlift_last_error` then gives the reason.
+// failed on it, and `shaderlift_last_error` then gives the reason. A library of another ABI gives `INCOMPATIBLE`.
 ShaderliftStatus shaderlift_library_find(const struct ShaderliftLibrary *library,
                                          uint64_t key,
                                          uint32_t target,

@@ -24,7 +24,7 @@ pub mod staged;
 pub mod status;
 
 /// Grows by one with each release that adds to the API.
-pub const API_VERSION: u32 = 1;
+pub const API_VERSION: u32 = 2;
 
 /// The `SHADERLIFT_API_VERSION` of the library that was loaded. It must be at least the header's.
 #[unsafe(no_mangle)]

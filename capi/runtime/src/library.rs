@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use shaderlift_host::library::{self, Entry, Key, Part};
-use shaderlift_host::reflection::{Assumption, DecodeError};
-use shaderlift_host::{Reflection, abi};
+use shaderlift_host::reflection::{Assumption, DecodeError, Reflection};
 
 use crate::boundary::{self, required};
 use crate::shader::{self, Fact, Shader, Target};
@@ -31,7 +30,8 @@ pub struct Layer {
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct LibraryInfo {
-    /// The version of the binding layout that its shaders were built for.
+    /// The version of the binding layout that its shaders were built for. Unless it is `SHADERLIFT_ABI_VERSION`, the
+    /// library must be built again.
     pub abi_version: u32,
     /// A `SHADERLIFT_RAW_MEMORY_` value: lookup or direct.
     pub raw_memory: u32,
@@ -43,12 +43,7 @@ impl Layer {
     fn open(path: &Path) -> Result<Arc<Self>> {
         let path = if path.is_dir() { path.join(FILE_NAME) } else { path.into() };
         let entries = library::Library::open(&path).map_err(|why| Failure::from(why).about(path.display()))?;
-        match entries.stamp().abi_version {
-            abi::VERSION => Ok(Arc::new(Self { folder: path.with_file_name(""), entries })),
-            other => {
-                Err(Status::Incompatible.because(format_args!("the library has ABI {other}, not {}", abi::VERSION)))
-            }
-        }
+        Ok(Arc::new(Self { folder: path.with_file_name(""), entries }))
     }
 
     fn reflection(&self, code: &Entry, part: Part) -> Result<Reflection> {
@@ -74,6 +69,9 @@ impl Library {
                 info: LibraryInfo { abi_version: stamp.abi_version, raw_memory, chain },
             });
         };
+        if stamp.abi_version != under.info.abi_version {
+            return Err(Status::Incompatible.because("the overlay was built for another ABI than the library"));
+        }
         if raw_memory != under.info.raw_memory {
             return Err(Status::Incompatible.because("the overlay was built with another raw_memory than the library"));
         }
@@ -90,6 +88,7 @@ impl Library {
     }
 
     fn find(&self, key: Key, target: Target, facts: &[Assumption]) -> Result<Shader> {
+        self.main().entries.stamp().check_abi()?;
         let parts = target.parts();
         let Some(layer) = self.holder(key, parts.code).or_else(|| self.holder(key, parts.failure)) else {
             return Err(Status::NotFound.because(format_args!("the library lacks shader {key}")));
@@ -155,7 +154,7 @@ pub extern "C" fn shaderlift_library_has(library: Option<&Library>, key: u64, ta
 
 /// Gives the first variant that agrees with the facts, or the default if there are none.
 /// `NOT_FOUND` and `MISMATCH` are the cues to translate it. `UNTRANSLATABLE` means that the build had this shader and
-/// failed on it, and `shaderlift_last_error` then gives the reason.
+/// failed on it, and `shaderlift_last_error` then gives the reason. A library of another ABI gives `INCOMPATIBLE`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_library_find(
     library: Option<&Library>,

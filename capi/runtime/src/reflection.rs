@@ -69,6 +69,31 @@ pub struct Reflection {
     pub buffer_descriptors: *const *const Source,
     /// The length of `buffer_descriptors`.
     pub buffer_descriptor_count: usize,
+    /// SPIR-V only: the layout of its descriptor set.
+    pub vulkan_bindings: *const *const VulkanBinding,
+    /// The length of `vulkan_bindings`.
+    pub vulkan_binding_count: usize,
+    /// SPIR-V only: the offset in the root block of each word that it takes as a push constant.
+    pub pushed_words: *const u32,
+    /// The length of `pushed_words`.
+    pub pushed_word_count: usize,
+    /// The byte of the push constants at which those words start.
+    pub push_offset: u32,
+}
+
+/// One binding of a stage's descriptor set. It holds one descriptor.
+#[repr(C)]
+pub struct VulkanBinding {
+    /// Its number in the set.
+    pub binding: u32,
+    /// A `VkDescriptorType`, which also says what list `slot` counts in.
+    pub descriptor_type: u32,
+    /// The slot that it holds.
+    pub slot: u32,
+    /// The sampler slot that a combined image sampler holds as well.
+    pub sampler: u32,
+    /// Whether it is the uniform buffer that holds the whole root block, and no slot.
+    pub is_root: bool,
 }
 
 /// What the host must offer.
@@ -148,8 +173,6 @@ pub struct Source {
 /// A guest constant bank, bound as a uniform buffer.
 #[repr(C)]
 pub struct ConstantSlot {
-    /// Its binding in the shader's descriptor set.
-    pub vulkan_binding: u32,
     /// The number of the guest's bank.
     pub bank: u32,
     /// Pad a shorter bank with zeros to this many bytes, rounded up to 16.
@@ -163,8 +186,6 @@ pub struct ConstantSlot {
 pub struct StorageSlot {
     /// `SHADERLIFT_ACCESS_` bits.
     pub access: u64,
-    /// Its binding in the shader's descriptor set.
-    pub vulkan_binding: u32,
     /// Where the host finds its address.
     pub source: Source,
 }
@@ -176,8 +197,6 @@ pub struct ImageSlot {
     pub access: u64,
     /// How the shader declares it.
     pub image: *const ImageType,
-    /// Its binding in the shader's descriptor set.
-    pub vulkan_binding: u32,
     /// Where the host finds it.
     pub source: Source,
 }
@@ -185,8 +204,6 @@ pub struct ImageSlot {
 /// A sampler.
 #[repr(C)]
 pub struct SamplerSlot {
-    /// Its binding in the shader's descriptor set.
-    pub vulkan_binding: u32,
     /// Where the host finds it.
     pub source: Source,
     /// Whether its border must be opaque white, whatever the guest's is.
@@ -262,12 +279,11 @@ impl Arena {
         self.array(vec![record])
     }
 
-    /// `convert` is given each item with its index.
-    fn list<S, T: 'static>(&mut self, items: &[S], convert: impl Fn(&mut Self, u32, &S) -> T) -> *const *const T {
+    fn list<S, T: 'static>(&mut self, items: &[S], convert: impl Fn(&mut Self, &S) -> T) -> *const *const T {
         if items.is_empty() {
             return std::ptr::null();
         }
-        let records = (0..).zip(items).map(|(index, item)| convert(self, index, item)).collect();
+        let records = items.iter().map(|item| convert(self, item)).collect();
         let first = self.array(records);
         self.array((0..items.len()).map(|index| first.wrapping_add(index)).collect())
     }
@@ -290,7 +306,7 @@ impl Records {
     pub fn new(key: Key, from: &host::Reflection) -> Self {
         let mut arena = Arena::default();
         let source = |it: host::Source| Source { kind: it.kind as u32, operands: it.operands };
-        let varying = |_: &mut Arena, _, &host::Varying { location, components, class, rate, .. }: &host::Varying| {
+        let varying = |_: &mut Arena, &host::Varying { location, components, class, rate, .. }: &host::Varying| {
             Varying { location, components, number_class: class as u32, rate: rate as u32 }
         };
         let host::Launch { group_size, shared_bytes, local_bytes, scratch_bytes, payload_bytes, .. } = from.launch;
@@ -310,30 +326,23 @@ impl Records {
                 metal_function: from.staging.function as u32,
             }),
             fixed_function: arena.one(fixed_function(&from.interface)),
-            constants: arena.list(&from.constants, |_, slot, &host::ConstantSlot { bank, extent, indexed, .. }| {
-                ConstantSlot { vulkan_binding: vulkan::constant_binding(slot), bank, extent, indexed }
+            constants: arena.list(&from.constants, |_, &host::ConstantSlot { bank, extent, indexed, .. }| {
+                ConstantSlot { bank, extent, indexed }
             }),
             constant_count: from.constants.len(),
-            storage: arena.list(&from.storage, |_, slot, it| StorageSlot {
-                access: it.access.bits(),
-                vulkan_binding: vulkan::storage_binding(slot),
-                source: source(it.source),
-            }),
+            storage: arena
+                .list(&from.storage, |_, it| StorageSlot { access: it.access.bits(), source: source(it.source) }),
             storage_count: from.storage.len(),
-            images: arena.list(&from.images, |arena, _, it| ImageSlot {
+            images: arena.list(&from.images, |arena, it| ImageSlot {
                 access: it.access.bits(),
                 image: arena.image_type(it.image),
-                vulkan_binding: vulkan::image_binding(it.image.binding, it.index),
                 source: source(it.source),
             }),
             image_count: from.images.len(),
-            samplers: arena.list(&from.samplers, |_, slot, it| SamplerSlot {
-                vulkan_binding: vulkan::sampler_binding(slot),
-                source: source(it.source),
-                white_border: it.white_border,
-            }),
+            samplers: arena
+                .list(&from.samplers, |_, it| SamplerSlot { source: source(it.source), white_border: it.white_border }),
             sampler_count: from.samplers.len(),
-            heap_images: arena.list(&from.heap_images, |arena, _, it| HeapImage {
+            heap_images: arena.list(&from.heap_images, |arena, it| HeapImage {
                 access: it.access.bits(),
                 image: arena.image_type(it.image),
                 site: it.site,
@@ -343,15 +352,26 @@ impl Records {
             input_count: from.inputs.len(),
             outputs: arena.list(&from.outputs, varying),
             output_count: from.outputs.len(),
-            assumptions: arena.list(&from.assumptions, |_, _, it| it.into()),
+            assumptions: arena.list(&from.assumptions, |_, it| it.into()),
             assumption_count: from.assumptions.len(),
-            losses: arena.list(&from.losses, |arena, _, it| Loss {
+            losses: arena.list(&from.losses, |arena, it| Loss {
                 message: arena.array(text_for_c(it.message.clone()).into_bytes_with_nul()).cast(),
                 offset: it.offset.unwrap_or(u32::MAX),
             }),
             loss_count: from.losses.len(),
-            buffer_descriptors: arena.list(&from.buffer_descriptors, |_, _, it| source(*it)),
+            buffer_descriptors: arena.list(&from.buffer_descriptors, |_, it| source(*it)),
             buffer_descriptor_count: from.buffer_descriptors.len(),
+            vulkan_bindings: arena.list(&from.vulkan_bindings, |_, it| VulkanBinding {
+                binding: it.binding,
+                descriptor_type: it.descriptor as u32,
+                slot: it.slot,
+                sampler: it.sampler,
+                is_root: it.is_root,
+            }),
+            vulkan_binding_count: from.vulkan_bindings.len(),
+            pushed_words: arena.array(from.pushed_words.clone()),
+            pushed_word_count: from.pushed_words.len(),
+            push_offset: vulkan::push_range(from.stage).start,
         };
         Self { reflection, _arena: arena }
     }

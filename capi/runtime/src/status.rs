@@ -54,7 +54,9 @@ impl From<library::Error> for Failure {
     fn from(error: library::Error) -> Self {
         let status = match error {
             library::Error::Io(_) => Status::Io,
-            library::Error::Newer(_) | library::Error::StaleArchive => Status::Incompatible,
+            library::Error::Newer(_) | library::Error::StaleArchive | library::Error::OtherAbi(_) => {
+                Status::Incompatible
+            }
             _ => Status::Damaged,
         };
         status.because(error)

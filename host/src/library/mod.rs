@@ -22,6 +22,8 @@ pub use key::{Key, ParseKeyError};
 use storage::Storage;
 use tables::Tables;
 
+use crate::abi;
+
 /// Why a library, or one entry of it, cannot be read.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -44,6 +46,9 @@ pub enum Error {
     /// The archive does not belong to the library.
     #[error("the archive was made of another build of the library; run `shaderlift archive` again")]
     StaleArchive,
+    /// The library's shaders are for this version of the ABI, and this release binds another.
+    #[error("the library's shaders are for ABI {0}, and this release binds ABI {current}; build it again", current = abi::VERSION)]
+    OtherAbi(u32),
 }
 
 /// The id of the compiler chain that built a library, written as 12 hex digits.
@@ -75,6 +80,11 @@ impl Stamp {
     /// A stamp with these fields.
     pub fn new(chain: ChainId, abi_version: u32, direct_memory: bool) -> Self {
         Self { chain, abi_version, direct_memory }
+    }
+
+    /// Fails unless this release can bind the library's shaders. A library of any ABI can still be read.
+    pub fn check_abi(&self) -> Result<(), Error> {
+        if self.abi_version == abi::VERSION { Ok(()) } else { Err(Error::OtherAbi(self.abi_version)) }
     }
 }
 

@@ -3,6 +3,7 @@
 mod copy_plan;
 mod encoding;
 mod interface;
+mod layout;
 mod needs;
 mod record;
 mod resources;
@@ -11,6 +12,7 @@ mod staging;
 pub use copy_plan::*;
 pub use encoding::DecodeError;
 pub use interface::*;
+pub use layout::*;
 pub use needs::*;
 pub use resources::*;
 pub use staging::*;
@@ -79,6 +81,12 @@ pub struct Reflection {
     /// The paths to RDNA2 buffer descriptors. Nothing is bound for one: it is a subject for assumptions.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
     pub buffer_descriptors: Vec<Source>,
+    /// SPIR-V only: the layout of its descriptor set, in order of the bindings' numbers.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
+    pub vulkan_bindings: Vec<VulkanBinding>,
+    /// SPIR-V only: the offset in the root block of each word that it takes as a push constant, in their order there.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
+    pub pushed_words: Vec<u32>,
     /// The locations that it reads. For a vertex shader, the attributes.
     pub inputs: Vec<Varying>,
     /// The locations that it writes. For a fragment shader, the colour targets.
@@ -106,5 +114,10 @@ impl Reflection {
     /// A shader that binds and needs nothing.
     pub fn new(stage: Stage, isa: Isa) -> Self {
         Self { stage, isa, ..Self::default() }
+    }
+
+    /// Whether a fact that turns something on, such as `alpha_test`, is built into the shader.
+    pub fn is_on(&self, kind: AssumptionKind) -> bool {
+        self.assumptions.iter().any(|assumed| assumed.kind == kind && assumed.value != 0)
     }
 }

@@ -203,6 +203,8 @@ numbered! {
         /// A bit for each location that a fragment shader receives per primitive. It is only given as a fact, which is
         /// needed after a mesh shader that has outputs of that rate.
         PrimitiveInputs = 9 "primitive_inputs",
+        /// 0 if the driver's storage buffers are slots, which needs each to fit one binding. 1 if their accesses are raw.
+        RawStorage = 12 "raw_storage",
         /// 1 if on Metal a vertex shader is a kernel, as it must be before a geometry or tessellation stage. This and
         /// the six below are listed only where a fact turned them on and they change the shader.
         AsKernel = 16 "as_kernel",

@@ -128,6 +128,11 @@ impl Device {
         Ok(unsafe { self.api.get_pipeline_cache_data(self.cache) }?)
     }
 
+    /// Whether its graphics pipelines are linked from the libraries that an archive holds.
+    pub(crate) fn links_pipelines(&self) -> bool {
+        self.archived.setup().is_some() && self.adapter.has_pipeline_libraries()
+    }
+
     pub(crate) fn cache(&self) -> vk::PipelineCache {
         self.cache
     }

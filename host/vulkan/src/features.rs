@@ -118,6 +118,11 @@ impl FeatureSet {
             Features::IMAGE_HEAP => vec![
                 &mut v12.runtime_descriptor_array,
                 &mut v12.descriptor_binding_partially_bound,
+                &mut v12.descriptor_binding_update_unused_while_pending,
+                &mut v12.descriptor_binding_sampled_image_update_after_bind,
+                &mut v12.descriptor_binding_storage_image_update_after_bind,
+                &mut v12.descriptor_binding_uniform_texel_buffer_update_after_bind,
+                &mut v12.descriptor_binding_storage_texel_buffer_update_after_bind,
                 &mut core.shader_sampled_image_array_dynamic_indexing,
                 &mut core.shader_storage_image_array_dynamic_indexing,
                 &mut v12.shader_uniform_texel_buffer_array_dynamic_indexing,
@@ -130,6 +135,8 @@ impl FeatureSet {
             Features::SAMPLER_HEAP => vec![
                 &mut v12.runtime_descriptor_array,
                 &mut v12.descriptor_binding_partially_bound,
+                &mut v12.descriptor_binding_update_unused_while_pending,
+                &mut v12.descriptor_binding_sampled_image_update_after_bind,
                 &mut core.shader_sampled_image_array_dynamic_indexing,
                 &mut v12.shader_sampled_image_array_non_uniform_indexing,
             ],

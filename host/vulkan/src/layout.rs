@@ -1,14 +1,18 @@
-//! The descriptor sets of the ABI, as a pipeline layout. `docs/host.md` gives the sets and their bindings.
-
-use std::collections::BTreeMap;
+//! A pipeline's layout, made from the reflections of its stages. `docs/host.md` gives the sets.
+//!
+//! Each stage's set holds just what that shader binds. So a shader fits any device that has room for its own resources,
+//! and an archived pipeline is found again whatever else its library holds.
 
 use ash::vk;
-use shaderlift_host::abi::{self, vulkan};
-use shaderlift_host::reflection::{Features, ImageBinding, Stage};
+use shaderlift_host::abi::vulkan;
+use shaderlift_host::reflection::{DescriptorType, Reflection, Stage};
 
-use crate::{Device, Result};
+use crate::heaps::Heap;
+use crate::{Device, HeapLengths, Result};
 
 type Binding = vk::DescriptorSetLayoutBinding<'static>;
+
+const FRAGMENT_SET: usize = vulkan::stage_set(Stage::Fragment) as usize;
 
 /// Vulkan's flag for a stage.
 pub fn stage_flags(stage: Stage) -> vk::ShaderStageFlags {
@@ -24,70 +28,52 @@ pub fn stage_flags(stage: Stage) -> vk::ShaderStageFlags {
     }
 }
 
-/// The type of descriptor that an image slot or an image heap holds.
-pub fn descriptor_type(binding: ImageBinding) -> vk::DescriptorType {
-    match binding {
-        ImageBinding::Storage => vk::DescriptorType::STORAGE_IMAGE,
-        ImageBinding::SampledBuffer => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
-        ImageBinding::StorageBuffer => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
-        _ => vk::DescriptorType::SAMPLED_IMAGE,
-    }
+/// Vulkan's name for a type of descriptor.
+pub fn descriptor_type(descriptor: DescriptorType) -> vk::DescriptorType {
+    vk::DescriptorType::from_raw(descriptor as i32)
 }
 
-/// How long the heaps must be for the IDs that a game uses. A layout makes them at least as long as its archive's.
-#[derive(Clone, Debug, Default)]
-pub struct HeapLengths {
-    images: BTreeMap<ImageBinding, u32>,
-    samplers: u32,
-}
-
-impl HeapLengths {
-    /// Makes room for an image's ID in the heap of its kind.
-    pub fn include_image(&mut self, binding: ImageBinding, id: u32) {
-        let length = self.images.entry(binding).or_default();
-        *length = (*length).max(id + 1);
-    }
-
-    /// Makes room for a sampler's ID.
-    pub fn include_sampler(&mut self, id: u32) {
-        self.samplers = self.samplers.max(id + 1);
-    }
-}
-
-/// A pipeline layout with every set of the ABI.
+/// The layout of one pipeline, with the layouts of its sets.
 pub struct Layout<'a> {
     device: &'a Device,
     handle: vk::PipelineLayout,
+    /// The layouts of the two pipeline libraries. They are null unless the pipeline can be linked.
+    before_rasteriser: vk::PipelineLayout,
+    fragment: vk::PipelineLayout,
     sets: Vec<vk::DescriptorSetLayout>,
     pool_sizes: Vec<vk::DescriptorPoolSize>,
 }
 
 impl<'a> Layout<'a> {
-    /// The layout for a pipeline of `stages`: either the compute stage or some graphics stages.
+    /// The layout for a pipeline of `shaders`: one compute shader, or some graphics stages.
     ///
-    /// If the device has an archive, a graphics layout serves every graphics stage that the device has. The driver's
-    /// keys cover the layout, so all archived pipelines must share one.
-    pub fn new(device: &'a Device, stages: &[Stage], heaps: &HeapLengths) -> Result<Self> {
-        let stages = match device.archived().setup() {
-            Some(_) if !stages.contains(&Stage::Compute) => graphics_stages(device.features()),
-            _ => stages.to_vec(),
+    /// It fails, naming the limit, if the device has no room for it. Every layout of a device has the same heaps and
+    /// push constants, as long as `heaps` is the same.
+    pub fn new(device: &'a Device, shaders: &[&Reflection], heaps: &HeapLengths) -> Result<Self> {
+        let heaps = heaps.heaps(device.features(), device.archived().setup().unwrap_or_default());
+        device.adapter().admit_layout(shaders, &heaps)?;
+
+        let is_graphics = shaders.iter().any(|shader| shader.stage != Stage::Compute);
+        let last_used = shaders.iter().map(|shader| vulkan::stage_set(shader.stage)).max().unwrap_or(vulkan::HEAP_SET);
+        let last_set = if is_graphics { last_used.max(FRAGMENT_SET as u32) } else { last_used };
+        let null = vk::PipelineLayout::null();
+        let mut layout = Self {
+            device,
+            handle: null,
+            before_rasteriser: null,
+            fragment: null,
+            sets: Vec::new(),
+            pool_sizes: Vec::new(),
         };
-        let mut layout = Self { device, handle: vk::PipelineLayout::null(), sets: Vec::new(), pool_sizes: Vec::new() };
-        for set in 0..vulkan::SET_COUNT {
-            let users = stages.iter().filter(|stage| vulkan::stage_set(**stage) == set);
-            let users = users.fold(vk::ShaderStageFlags::empty(), |all, stage| all | stage_flags(*stage));
-            if set == vulkan::HEAP_SET {
-                let bindings = heap_bindings(device, heaps);
-                layout.add_set(&bindings, &vec![vk::DescriptorBindingFlags::PARTIALLY_BOUND; bindings.len()])?;
-            } else if users.is_empty() {
-                layout.add_set(&[], &[])?;
-            } else {
-                layout.add_set(&stage_bindings(users), &[])?;
-            }
+        layout.add_heap_set(&heaps)?;
+        for set in vulkan::HEAP_SET + 1..=last_set {
+            layout.add_set(&stage_bindings(shaders, set), vk::DescriptorSetLayoutCreateInfo::default())?;
         }
-        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&layout.sets);
-        // SAFETY: `info` outlives the call.
-        layout.handle = unsafe { device.api().create_pipeline_layout(&info, None) }?;
+        if is_graphics && device.links_pipelines() {
+            layout.create_for_linking()?;
+        } else {
+            layout.handle = layout.create(&layout.sets, vk::PipelineLayoutCreateFlags::empty())?;
+        }
         Ok(layout)
     }
 
@@ -101,20 +87,70 @@ impl<'a> Layout<'a> {
         &self.sets
     }
 
-    /// What a descriptor pool needs to hold one of each set.
-    pub fn pool_sizes(&self) -> &[vk::DescriptorPoolSize] {
-        &self.pool_sizes
+    /// Describes a descriptor pool that holds one of each set.
+    pub fn pool_info(&self) -> vk::DescriptorPoolCreateInfo<'_> {
+        vk::DescriptorPoolCreateInfo::default()
+            .flags(vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND)
+            .max_sets(self.sets.len() as u32)
+            .pool_sizes(&self.pool_sizes)
     }
 
     pub(crate) fn device(&self) -> &'a Device {
         self.device
     }
 
-    fn add_set(&mut self, bindings: &[Binding], flags: &[vk::DescriptorBindingFlags]) -> Result<()> {
-        let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(flags);
-        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(bindings).push_next(&mut flags);
+    /// The layout of the fragment shader's pipeline library, or of that of the stages before it.
+    pub(crate) fn of_library(&self, is_fragment: bool) -> vk::PipelineLayout {
+        if is_fragment { self.fragment } else { self.before_rasteriser }
+    }
+
+    /// A pipeline library is compiled before its partner is known, so its layout leaves the partner's sets out.
+    fn create_for_linking(&mut self) -> Result<()> {
+        let flags = vk::PipelineLayoutCreateFlags::INDEPENDENT_SETS_EXT;
+        let absent = vk::DescriptorSetLayout::null();
+        self.handle = self.create(&self.sets, flags)?;
+        self.fragment = self.create(&[self.sets[vulkan::HEAP_SET as usize], absent, self.sets[FRAGMENT_SET]], flags)?;
+
+        let mut sets = self.sets.clone();
+        sets[FRAGMENT_SET] = absent;
+        sets.pop_if(|last| *last == absent);
+        self.before_rasteriser = self.create(&sets, flags)?;
+        Ok(())
+    }
+
+    fn create(
+        &self,
+        sets: &[vk::DescriptorSetLayout],
+        flags: vk::PipelineLayoutCreateFlags,
+    ) -> Result<vk::PipelineLayout> {
+        let push = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL).size(vulkan::PUSH_BYTES)];
+        let info = vk::PipelineLayoutCreateInfo::default().flags(flags).set_layouts(sets).push_constant_ranges(&push);
         // SAFETY: `info` outlives the call.
-        self.sets.push(unsafe { self.device.api().create_descriptor_set_layout(&info, None) }?);
+        Ok(unsafe { self.device.api().create_pipeline_layout(&info, None) }?)
+    }
+
+    /// A game adds to its heaps while frames are in flight. Devices also allow far more descriptors in such a set.
+    fn add_heap_set(&mut self, heaps: &[Heap]) -> Result<()> {
+        let stages = vk::ShaderStageFlags::ALL;
+        let bindings: Vec<Binding> =
+            heaps.iter().map(|heap| binding(heap.binding, heap.descriptor, heap.length, stages)).collect();
+        if bindings.is_empty() {
+            return self.add_set(&[], vk::DescriptorSetLayoutCreateInfo::default());
+        }
+        let flags = vk::DescriptorBindingFlags::PARTIALLY_BOUND
+            | vk::DescriptorBindingFlags::UPDATE_AFTER_BIND
+            | vk::DescriptorBindingFlags::UPDATE_UNUSED_WHILE_PENDING;
+        let flags = vec![flags; bindings.len()];
+        let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+        let info = vk::DescriptorSetLayoutCreateInfo::default()
+            .flags(vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL)
+            .push_next(&mut flags);
+        self.add_set(&bindings, info)
+    }
+
+    fn add_set<'i>(&mut self, bindings: &'i [Binding], info: vk::DescriptorSetLayoutCreateInfo<'i>) -> Result<()> {
+        // SAFETY: `info` and the bindings outlive the call.
+        self.sets.push(unsafe { self.device.api().create_descriptor_set_layout(&info.bindings(bindings), None) }?);
         for binding in bindings {
             let size = vk::DescriptorPoolSize::default().ty(binding.descriptor_type);
             self.pool_sizes.push(size.descriptor_count(binding.descriptor_count));
@@ -128,7 +164,9 @@ impl Drop for Layout<'_> {
         let api = self.device.api();
         // SAFETY: these are the layout's own objects, and destroying a null handle does nothing.
         unsafe {
-            api.destroy_pipeline_layout(self.handle, None);
+            for layout in [self.handle, self.before_rasteriser, self.fragment] {
+                api.destroy_pipeline_layout(layout, None);
+            }
             for set in &self.sets {
                 api.destroy_descriptor_set_layout(*set, None);
             }
@@ -136,47 +174,18 @@ impl Drop for Layout<'_> {
     }
 }
 
-fn graphics_stages(features: Features) -> Vec<Stage> {
-    let is_enabled = |stage: &Stage| match stage {
-        Stage::Compute => false,
-        Stage::Task => features.contains(Features::TASK),
-        Stage::Mesh => features.contains(Features::MESH),
-        _ => true,
-    };
-    Stage::ALL.iter().copied().filter(is_enabled).collect()
+fn binding(number: u32, descriptor: DescriptorType, count: u32, stages: vk::ShaderStageFlags) -> Binding {
+    let binding = Binding::default().binding(number).descriptor_type(descriptor_type(descriptor));
+    binding.descriptor_count(count).stage_flags(stages)
 }
 
-fn binding(number: u32, kind: vk::DescriptorType, count: u32, stages: vk::ShaderStageFlags) -> Binding {
-    Binding::default().binding(number).descriptor_type(kind).descriptor_count(count).stage_flags(stages)
-}
-
-/// The bindings that every shader of a stage shares.
-fn stage_bindings(stages: vk::ShaderStageFlags) -> Vec<Binding> {
-    use vk::DescriptorType as Type;
-    let mut slots = vec![(vulkan::ROOT_BINDING, Type::UNIFORM_BUFFER)];
-    slots.extend((0..abi::MAX_CONSTANT_SLOTS).map(|slot| (vulkan::constant_binding(slot), Type::UNIFORM_BUFFER)));
-    slots.extend((0..abi::MAX_STORAGE_SLOTS).map(|slot| (vulkan::storage_binding(slot), Type::STORAGE_BUFFER)));
-    slots.extend((0..abi::MAX_SAMPLER_SLOTS).map(|slot| (vulkan::sampler_binding(slot), Type::SAMPLER)));
-    for &kind in ImageBinding::ALL {
-        let numbers = (0..abi::max_image_slots(kind)).map(|index| vulkan::image_binding(kind, index));
-        slots.extend(numbers.map(|number| (number, descriptor_type(kind))));
-    }
-    slots.into_iter().map(|(number, kind)| binding(number, kind, 1, stages)).collect()
-}
-
-fn heap_bindings(device: &Device, lengths: &HeapLengths) -> Vec<Binding> {
-    let archived = device.archived().setup().unwrap_or_default();
-    let stages = vk::ShaderStageFlags::ALL;
+/// The bindings of the stages that use `set`, in order of their numbers.
+fn stage_bindings(shaders: &[&Reflection], set: u32) -> Vec<Binding> {
     let mut bindings = Vec::new();
-    if device.features().contains(Features::IMAGE_HEAP) {
-        for &kind in ImageBinding::ALL {
-            let length = lengths.images.get(&kind).copied().unwrap_or(1).max(archived.heap_images);
-            bindings.push(binding(vulkan::image_heap_binding(kind), descriptor_type(kind), length, stages));
-        }
+    for shader in shaders.iter().filter(|shader| vulkan::stage_set(shader.stage) == set) {
+        let stage = stage_flags(shader.stage);
+        bindings.extend(shader.vulkan_bindings.iter().map(|own| binding(own.binding, own.descriptor, 1, stage)));
     }
-    if device.features().contains(Features::SAMPLER_HEAP) {
-        let length = lengths.samplers.max(archived.heap_samplers).max(1);
-        bindings.push(binding(vulkan::SAMPLER_HEAP_BINDING, vk::DescriptorType::SAMPLER, length, stages));
-    }
+    bindings.sort_unstable_by_key(|binding| binding.binding);
     bindings
 }

@@ -5,7 +5,7 @@
 //! 1. An [`Instance`] loads Vulkan.
 //! 2. An [`Adapter`] is a physical device. It says whether it can run a shader.
 //! 3. A [`Device`] has the features that some reflections name, and a pipeline cache that archives fill.
-//! 4. A [`Layout`] declares the descriptor sets of the ABI.
+//! 4. A [`Layout`] declares the descriptor sets of some shaders, if the device has room for them.
 //! 5. A [`Pipeline`] is made of a library's SPIR-V, from the cache where that has it.
 //!
 //! A driver finds a pipeline in its cache only if the pipeline is described exactly as before. `shaderlift archive`
@@ -20,8 +20,10 @@ mod cache;
 mod device;
 mod error;
 mod features;
+mod heaps;
 mod instance;
 mod layout;
+mod limits;
 mod link;
 mod pipeline;
 
@@ -30,7 +32,8 @@ pub use cache::{Archived, PipelineCounts};
 pub use device::Device;
 pub use error::{Error, Result};
 pub use features::{FeatureSet, extension_for};
+pub use heaps::HeapLengths;
 pub use instance::Instance;
-pub use layout::{HeapLengths, Layout, descriptor_type, stage_flags};
+pub use layout::{Layout, descriptor_type, stage_flags};
 pub use link::DynamicState;
 pub use pipeline::{Code, Pipeline};

@@ -3,7 +3,7 @@
 use ash::{ext, vk};
 use shaderlift_host::reflection::Stage;
 
-use crate::{Code, Device, Pipeline, Result};
+use crate::{Code, Device, Layout, Pipeline, Result};
 
 /// The state that the library of the stages before the rasteriser leaves to each draw.
 const PRE_RASTERIZATION_STATE: [vk::DynamicState; 8] = [
@@ -45,8 +45,7 @@ pub struct DynamicState<'a> {
 impl DynamicState<'_> {
     /// Whether a draw with this state can be linked from an archive's libraries, which fix all other state.
     pub fn can_link(&self, device: &Device) -> bool {
-        device.archived().setup().is_some()
-            && device.adapter().has_pipeline_libraries()
+        device.links_pipelines()
             && self.raster.polygon_mode == vk::PolygonMode::FILL
             && self.raster.depth_clamp_enable == vk::FALSE
             && self.raster.p_next.is_null()
@@ -90,20 +89,22 @@ impl<'a> Pipeline<'a> {
     ///
     /// # Safety
     ///
-    /// As for [`Pipeline::graphics`]. [`DynamicState::can_link`] must hold too.
+    /// As for [`Pipeline::graphics`]. `layout` must be that of `code` and of `whole`, and [`DynamicState::can_link`]
+    /// must hold.
     pub unsafe fn linked(
-        device: &'a Device,
+        layout: &Layout<'a>,
         code: &[Code],
         whole: vk::GraphicsPipelineCreateInfo,
         state: &DynamicState,
     ) -> Result<Self> {
+        let device = layout.device();
         let (fragment, mut earlier): (Vec<Code>, Vec<Code>) =
             code.iter().partition(|code| code.reflection.stage == Stage::Fragment);
         earlier.sort_by_key(|code| code.reflection.stage);
         let mut libraries = Vec::new();
         for stages in [earlier, fragment] {
             // SAFETY: the caller vouches for the layout.
-            libraries.push(unsafe { Self::library(device, &stages, state.patch_vertices.unwrap_or(1), whole.layout) }?);
+            libraries.push(unsafe { Self::library(layout, &stages, state.patch_vertices.unwrap_or(1)) }?);
         }
 
         let create = |info: vk::GraphicsPipelineCreateInfo| {
@@ -129,14 +130,11 @@ impl<'a> Pipeline<'a> {
     ///
     /// # Safety
     ///
-    /// `layout` must be a layout of `device` that declares all that the shaders bind.
-    pub(crate) unsafe fn library(
-        device: &'a Device,
-        code: &[Code],
-        patch_vertices: u32,
-        layout: vk::PipelineLayout,
-    ) -> Result<Self> {
-        let (part, mut states) = if has_stage(code, Stage::Fragment) {
+    /// `layout` must have been made for these shaders among others, on a device that links pipelines.
+    pub(crate) unsafe fn library(layout: &Layout<'a>, code: &[Code], patch_vertices: u32) -> Result<Self> {
+        let device = layout.device();
+        let is_fragment = has_stage(code, Stage::Fragment);
+        let (part, mut states) = if is_fragment {
             (vk::GraphicsPipelineLibraryFlagsEXT::FRAGMENT_SHADER, FRAGMENT_STATE.to_vec())
         } else {
             (vk::GraphicsPipelineLibraryFlagsEXT::PRE_RASTERIZATION_SHADERS, PRE_RASTERIZATION_STATE.to_vec())
@@ -162,7 +160,7 @@ impl<'a> Pipeline<'a> {
             .rasterization_state(&raster)
             .depth_stencil_state(&depth)
             .dynamic_state(&dynamic)
-            .layout(layout)
+            .layout(layout.of_library(is_fragment))
             .push_next(&mut rendering)
             .push_next(&mut part);
         // SAFETY: `info` has all the state that either kind of library takes.

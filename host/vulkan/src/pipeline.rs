@@ -7,7 +7,7 @@ use shaderlift_host::library::archive::pipeline_id;
 use shaderlift_host::library::format::checksum;
 use shaderlift_host::reflection::{Reflection, Stage};
 
-use crate::{Device, Layout, Result, stage_flags};
+use crate::{Device, Error, HeapLengths, Layout, Result, stage_flags};
 
 type StageInfo<'a> = vk::PipelineShaderStageCreateInfo<'a>;
 /// What ash's `create_*_pipelines` return.
@@ -61,9 +61,16 @@ impl<'a> Pipeline<'a> {
     /// Compiles into the device's cache what an archive holds of `code`.
     ///
     /// `code` is a compute shader, a fragment shader, or all the stages before one in the order in which they run.
-    pub fn precompile(layout: &Layout, code: &[Code]) -> Result<()> {
-        let device = layout.device();
-        // SAFETY: a `Layout` is of its own device, and declares every binding of the ABI.
+    /// The device must have [archives](crate::Archived::read), and pipeline libraries for a graphics stage.
+    pub fn precompile(device: &Device, code: &[Code]) -> Result<()> {
+        let shaders: Vec<&Reflection> = code.iter().map(|code| code.reflection).collect();
+        if let Some(shader) = shaders.iter().find(|shader| shader.stage != Stage::Compute && !device.links_pipelines())
+        {
+            let device = device.adapter().name().into();
+            return Err(Error::Unsupported { stage: shader.stage, need: "pipeline libraries".into(), device });
+        }
+        let layout = Layout::new(device, &shaders, &HeapLengths::default())?;
+        // SAFETY: the layout was made for these shaders.
         let pipeline = unsafe {
             match code {
                 [kernel] if kernel.reflection.stage == Stage::Compute => {
@@ -73,7 +80,7 @@ impl<'a> Pipeline<'a> {
                     // Where the size of a patch is not dynamic, the likeliest is that of the patch that comes out.
                     let control = code.iter().find(|code| code.reflection.stage == Stage::TessControl);
                     let patch_vertices = control.map_or(1, |control| control.reflection.interface.output_vertices);
-                    Pipeline::library(device, code, patch_vertices, layout.handle())
+                    Pipeline::library(&layout, code, patch_vertices)
                 }
             }
         };

@@ -3,7 +3,9 @@
 mod constant_bounds;
 mod raw;
 mod spill_shared;
+mod storage_bounds;
 
 pub use constant_bounds::check_constant_bounds;
 pub use raw::{lower_raw_memory, merge_loads};
 pub use spill_shared::spill_shared;
+pub use storage_bounds::{check_storage_bounds, has_storage};

@@ -47,6 +47,7 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
     images.describe(module, &mut reflection)?;
     interface.describe(module, options, &mut reflection);
     describe_buffer_descriptors(module, options, &mut reflection)?;
+    describe_storage(module, options, &mut reflection);
     crate::draw_state::describe(module, options, &mut reflection);
     describe_needs(module, options, &mut reflection.needs);
     reflection.losses.extend(module.losses.iter().map(|loss| Loss::new(Some(loss.offset), &*loss.what)));
@@ -111,6 +112,17 @@ fn describe_buffer_descriptors(module: &Module, options: &Options, reflection: &
         reflection.assumptions.extend(BUFFER_FIELDS.iter().filter_map(|field| assumed(field.kind)));
     }
     Ok(())
+}
+
+/// Storage slots assume that each buffer fits one binding. Only NVIDIA's drivers have such buffers.
+fn describe_storage(module: &Module, options: &Options, reflection: &mut Reflection) {
+    let kind = host::AssumptionKind::RawStorage;
+    let has_raw_accesses = module.raw_memory.reads || module.raw_memory.writes;
+    if !reflection.storage.is_empty() {
+        reflection.assumptions.push(host::Assumption::new(kind, 0, 0));
+    } else if options.is_on(kind) && has_raw_accesses && reflection.isa != Isa::Rdna2 {
+        reflection.assumptions.push(host::Assumption::new(kind, 0, 1));
+    }
 }
 
 fn describe_needs(module: &Module, options: &Options, needs: &mut host::Needs) {

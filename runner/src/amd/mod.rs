@@ -4,41 +4,14 @@ mod heaps;
 mod kernel;
 
 use shaderlift_host::descriptors::{self, Select};
-use shaderlift_host::reflection::{AssumptionKind, NumberClass, Source};
+use shaderlift_host::reflection::NumberClass;
 
 pub(crate) use self::kernel::add_kernel_launch;
-use crate::case::{Bytes, Case, CaseProgram, DepthCompare, Filter, Format, Pool, Sampler, Texture, Wrap};
+use crate::case::{Bytes, Case, DepthCompare, Filter, Format, Sampler, Texture, Wrap};
 use crate::error::{Error, Result};
 
-fn word_at(case: &Case, address: u64) -> u32 {
-    let word_of = |pool: &Pool| {
-        let offset = usize::try_from(address.checked_sub(pool.address.0)?).ok()?;
-        pool.data.get(offset..)?.first_chunk().copied()
-    };
-    case.memory.iter().find_map(word_of).map_or(0, u32::from_le_bytes)
-}
-
-/// Reads the descriptor of `N` words that a source leads to.
-fn follow<const N: usize>(case: &Case, program: &CaseProgram, source: Source) -> Option<[u32; N]> {
-    source.descriptor(&program.user_sgprs, |address| word_at(case, address))
-}
-
-/// The T# that a slot's source leads to, and the index of its texture.
-pub(crate) fn find_image(case: &Case, program: &CaseProgram, source: Source) -> Option<(descriptors::Image, usize)> {
-    image_of(case, &follow(case, program, source)?)
-}
-
-/// What a V# holds in the field that an assumption of this kind is about.
-pub(crate) fn buffer_field(
-    case: &Case,
-    program: &CaseProgram,
-    source: Option<&Source>,
-    kind: AssumptionKind,
-) -> Option<u32> {
-    descriptors::Buffer::assumable(&follow(case, program, *source?)?, kind)
-}
-
-fn image_of(case: &Case, words: &[u32; 8]) -> Option<(descriptors::Image, usize)> {
+/// The fields of a T#, and the index of its texture.
+pub(crate) fn image_of(case: &Case, words: &[u32; 8]) -> Option<(descriptors::Image, usize)> {
     let image = descriptors::Image::decode(words)?;
     let index = case.textures().iter().position(|texture| texture.address.is_some_and(|own| own.0 == image.address))?;
     Some((image, index))
@@ -75,16 +48,12 @@ pub(crate) fn with_selects(texture: &Texture, selects: [Select; 4]) -> Option<Te
     Some(copy)
 }
 
-/// The sampler of the S# that a slot's source leads to. `compares` says whether the shader samples depths.
-pub(crate) fn find_sampler(case: &Case, program: &CaseProgram, source: Source, compares: bool) -> Result<Sampler> {
-    sampler_of(&follow(case, program, source).ok_or_else(|| refused("from this source"))?, compares)
-}
-
 fn refused(what: &str) -> Error {
     Error::Refused(format!("the runner has no sampler {what}"))
 }
 
-fn sampler_of(words: &[u32; 4], compares: bool) -> Result<Sampler> {
+/// The sampler of an S#. `compares` says whether the shader samples depths.
+pub(crate) fn sampler_of(words: &[u32; 4], compares: bool) -> Result<Sampler> {
     let sampler = descriptors::Sampler::decode(words);
     let wrap = match sampler.wrap {
         [s, t, _] if s != t => return Err(refused("that wraps each axis its own way")),

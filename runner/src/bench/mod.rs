@@ -86,7 +86,7 @@ pub(crate) fn run(
     let translated = [(Method::Direct, &direct), (Method::Lookup, &lookup), (Method::Search, &searching)];
     let candidates = translated
         .into_iter()
-        .map(|(method, shaders)| Ok(Candidate::Translated(method, Workload::new(case, shaders)?)));
+        .map(|(method, shaders)| Ok(Candidate::Translated(method, Workload::new(case, shaders, &translator.binder)?)));
     let mut candidates = candidates.collect::<Result<Vec<_>>>()?;
     if let Ok(code) = std::fs::read(case.folder.join(NATIVE_FILE)) {
         let shader = Shader {
@@ -120,8 +120,9 @@ fn time_draw(
         }
     }
     let methods = [(Method::Lookup, &translated)].into_iter().chain(has_native.then_some((Method::Native, &native)));
-    let candidates =
-        methods.map(|(method, shaders)| Ok((method, Workload::new(case, shaders)?))).collect::<Result<Vec<_>>>()?;
+    let candidates = methods
+        .map(|(method, shaders)| Ok((method, Workload::new(case, shaders, &translator.binder)?)))
+        .collect::<Result<Vec<_>>>()?;
     vulkan.time_draws(&candidates, rounds)
 }
 

@@ -6,6 +6,7 @@
 use shaderlift_compiler::{Options, Target};
 use shaderlift_host::abi::root;
 use shaderlift_ir::{Builder, Function, Op, Space, Type, Value, rewrite};
+use shaderlift_passes::memory;
 
 use crate::error::{Error, Result};
 use crate::workload::Shader;
@@ -81,6 +82,7 @@ pub(super) fn with_searches(direct: &Shader) -> Result<Shader> {
         operands[0] = b.iadd(operands[0], remembered(2));
         Some(b.inst(if inst.op == Op::Read { Op::Load } else { inst.op }, inst.ty, inst.immediate, &operands))
     });
+    memory::check_storage_bounds(&mut module, &b).map_err(|why| Error::Translation(why.to_string()))?;
     let mut emitter = Target::Spirv.backend().emitter();
     let code = emitter
         .emit(&module, &Options::default(), &mut reflection)

@@ -6,6 +6,7 @@ mod trace;
 use std::io::Write;
 
 use shaderlift_host::abi::{RootBlock, root};
+use shaderlift_host::binder::DeviceAddresses;
 use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
 use shaderlift_ir::interpreter::{Bits, Environment, Group, Interpreter, LaneMask, Request, Schedule, Trap};
@@ -98,20 +99,24 @@ impl<'a> SoftwareDevice<'a> {
             let address = if is_direct { run.address } else { FIRST_RUN + number * SPACING };
             allocations.push((address, run.bytes.clone()));
         }
-        let mut tables = vec![(root::PROBE_LOG, PROBE_LOG, empty_probe_log())];
+        let hosts: Vec<u64> = allocations.iter().map(|(address, _)| *address).collect();
+        let mut place = |address: u64, bytes: Vec<u8>| {
+            allocations.push((address, bytes));
+            address
+        };
+        let mut addresses = DeviceAddresses::default();
+        addresses.window = workload.window.clone();
+        addresses.probe_log = place(PROBE_LOG, empty_probe_log());
         if workload.raw_memory != RawMemory::Unused {
-            let table = workload.memory.page_table(allocations.iter().map(|(address, _)| *address))?;
-            tables.push((root::PAGE_TABLE, PAGE_TABLE, table.as_bytes().to_vec()));
-            tables.push((root::WRITE_LOG, WRITE_LOG, vec![0; write_log::BYTES as usize]));
+            let table = workload.memory.page_table(hosts.into_iter())?;
+            addresses.page_table = place(PAGE_TABLE, table.as_bytes().to_vec());
+            addresses.write_log = place(WRITE_LOG, vec![0; write_log::BYTES as usize]);
         }
         if let Some(table) = &workload.descriptor_table {
-            tables.push((root::DESCRIPTOR_TABLE, DESCRIPTOR_TABLE, table.clone()));
+            addresses.descriptor_table = place(DESCRIPTOR_TABLE, table.clone());
         }
         let mut root = stage.root.clone();
-        for (offset, address, bytes) in tables {
-            root.set_u64(offset, address);
-            allocations.push((address, bytes));
-        }
+        addresses.write(&mut root);
         Ok(Self { workload, stage, root, allocations, textures: workload.textures.clone(), trace: None })
     }
 
@@ -119,11 +124,12 @@ impl<'a> SoftwareDevice<'a> {
         self.stage.shader.reflection.constants.iter().position(|slot| slot.bank == u32::from(bank))
     }
 
-    /// The writable byte at an address. `None` past a storage buffer's end, where a robust device does nothing.
+    /// The writable byte at an address. `None` outside a storage slot's binding, where the targets' checks do nothing.
     fn byte(&mut self, space: Space, address: u64) -> std::result::Result<Option<&mut u8>, Trap> {
         if let Space::Buffer(slot) = space {
-            let place = self.stage.storage[usize::from(slot)].clone();
-            return Ok(place.and_then(|(run, range)| self.allocations[run].1[range].get_mut(address as usize)));
+            let place = self.root.word(root::storage_offset(slot.into())).wrapping_add(address as u32);
+            let binding = self.stage.storage[usize::from(slot)].clone();
+            return Ok(binding.and_then(|(run, range)| self.allocations[run].1[range].get_mut(place as usize)));
         }
         let mut allocations = self.allocations.iter_mut();
         let byte =
@@ -171,9 +177,7 @@ impl Environment for SoftwareDevice<'_> {
         match inst.immediate {
             Immediate::System(System::BankSize(bank)) => {
                 let offset = root::constant_size(self.constant_slot(bank).unwrap_or(0) as u32);
-                let mut size = [0; 4];
-                self.load(Space::Root, offset.into(), &mut size)?;
-                results.fill(u32::from_le_bytes(size).into());
+                results.fill(self.root.word(offset).into());
             }
             _ if inst.op.is_image() => {
                 for lane in request.lanes() {

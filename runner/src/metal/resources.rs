@@ -1,7 +1,8 @@
 //! A workload's memory and argument buffers, in this process.
 
 use shaderlift_host::Stage;
-use shaderlift_host::abi::{RootBlock, metal, root};
+use shaderlift_host::abi::{self, RootBlock, metal};
+use shaderlift_host::binder::DeviceAddresses;
 use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
 
@@ -52,14 +53,17 @@ impl Resources {
             this.runs.push(address);
         }
         this.probe_log = this.mappings.len();
-        let mut addresses = vec![(root::PROBE_LOG, this.place(&empty_probe_log())?), (root::LOCK, this.reserve(4)?)];
+        let mut addresses = DeviceAddresses::default();
+        addresses.probe_log = this.place(&empty_probe_log())?;
+        addresses.lock = this.reserve(4)?;
+        addresses.window = workload.window.clone();
         if workload.raw_memory != RawMemory::Unused {
             let table = workload.memory.page_table(this.runs.iter().copied())?;
-            addresses.push((root::PAGE_TABLE, this.place(table.as_bytes())?));
-            addresses.push((root::WRITE_LOG, this.reserve(write_log::BYTES as usize)?));
+            addresses.page_table = this.place(table.as_bytes())?;
+            addresses.write_log = this.reserve(write_log::BYTES as usize)?;
         }
         if let Some(table) = &workload.descriptor_table {
-            addresses.push((root::DESCRIPTOR_TABLE, this.place(table)?));
+            addresses.descriptor_table = this.place(table)?;
         }
         let images = workload.heap_images.iter().map(|(id, view)| (*id, this.images.add_view(*view))).collect();
         let samplers =
@@ -67,7 +71,7 @@ impl Resources {
         let image_heap = this.heap(IMAGE_HEAP_LENGTH, images)?;
         let sampler_heap = this.heap(SAMPLER_HEAP_LENGTH, samplers)?;
         for stage in &workload.stages {
-            let mut buffers = this.bind(workload, stage, &addresses)?;
+            let mut buffers = this.bind(workload, stage, addresses.clone())?;
             buffers[metal::IMAGE_HEAP as usize] = image_heap;
             buffers[metal::SAMPLER_HEAP as usize] = sampler_heap;
             this.buffers.push(buffers);
@@ -112,7 +116,12 @@ impl Resources {
         outcome
     }
 
-    fn bind(&mut self, workload: &Workload<'_>, stage: &BoundStage<'_>, addresses: &[(u32, u64)]) -> Result<Buffers> {
+    fn bind(
+        &mut self,
+        workload: &Workload<'_>,
+        stage: &BoundStage<'_>,
+        mut addresses: DeviceAddresses,
+    ) -> Result<Buffers> {
         let groups =
             workload.case.dispatch.as_ref().map_or(0, |dispatch| dispatch.groups.into_iter().map(u128::from).product());
         let scratch_bytes = groups * u128::from(stage.shader.reflection.launch.scratch_bytes);
@@ -120,15 +129,14 @@ impl Resources {
             return Err(Error::Refused(format!("the dispatch needs {scratch_bytes} bytes of scratch memory")));
         }
         let mut block = stage.root.clone();
-        for &(offset, address) in addresses {
-            block.set_u64(offset, address);
-        }
-        block.set_u64(root::SCRATCH, self.reserve(scratch_bytes as usize)?);
-        draw_state::describe(workload, stage, &self.runs.clone(), &mut block, &mut |bytes| self.place(bytes))?;
+        addresses.scratch = self.reserve(scratch_bytes as usize)?;
+        addresses.write(&mut block);
+        let runs = self.runs.clone();
+        draw_state::describe(workload, &stage.shader.reflection, &runs, &mut block, &mut |bytes| self.place(bytes))?;
         let constants = stage.constants.iter().map(|bytes| self.place(bytes)).collect::<Result<_>>()?;
         let storage = stage.storage.iter().map(|storage| match storage {
             Some((run, range)) => Ok(self.runs[*run] + range.start as u64),
-            None => self.reserve(0),
+            None => self.reserve(abi::MIN_STORAGE_BYTES as usize),
         });
         let tables: [(u32, Vec<u64>); 4] = [
             (metal::CONSTANT_TABLE, constants),

@@ -3,6 +3,7 @@
 mod pending;
 
 use serde_json::json;
+use shaderlift_host::binder::Binder;
 use shaderlift_host::reflection::{Access, Isa};
 
 use self::pending::Pending;
@@ -41,11 +42,12 @@ pub(crate) fn run(
     queue: &mut dyn Queue,
     case: &Case,
     shaders: &[Vec<Shader>],
+    binder: &Binder,
     takes_shortcuts: bool,
 ) -> Result<Outcome> {
     let steps = case.steps.iter().map(|_| StepOutcome::default()).collect();
     let outcome = Outcome { memory: GuestMemory::new(&case.memory)?, steps, ..Outcome::default() };
-    let mut runner = StepRunner { queue, pending: Pending::default(), outcome, takes_shortcuts };
+    let mut runner = StepRunner { queue, binder, pending: Pending::default(), outcome, takes_shortcuts };
     for (index, (step, shaders)) in case.steps.iter().zip(shaders).enumerate() {
         match &step.action {
             Action::Pass(pass) => runner.record(index, pass, shaders)?,
@@ -60,6 +62,7 @@ pub(crate) fn run(
 
 struct StepRunner<'a> {
     queue: &'a mut dyn Queue,
+    binder: &'a Binder,
     pending: Pending,
     /// Its memory is the guest CPU's view, which lags behind the device's.
     outcome: Outcome,
@@ -73,7 +76,7 @@ impl StepRunner<'_> {
         if step > 0 && pass.case.isa == Isa::Rdna2 && shaders.iter().any(has_slots) {
             return Err(Error::Refused(format!("step {step} has descriptors that an earlier step may have changed")));
         }
-        let workload = Workload::new(&pass.case, shaders)?;
+        let workload = Workload::new(&pass.case, shaders, self.binder)?;
         // Running a copy kernel costs less than waiting for its record, or for its group counts.
         let is_ready = |range| self.pending.last_writer(&range).is_none();
         let plan = if self.takes_shortcuts && pass.indirect.is_none() {

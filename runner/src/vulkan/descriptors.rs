@@ -1,8 +1,8 @@
-//! The ABI's descriptor sets, filled for one workload.
+//! A workload's descriptor sets and push constants.
 
 use ash::vk;
-use shaderlift_host::abi::{self, vulkan};
-use shaderlift_host::reflection::{Features, Stage};
+use shaderlift_host::abi::{self, RootBlock, vulkan};
+use shaderlift_host::reflection::{DescriptorType, Features, Reflection, VulkanBinding};
 use shaderlift_vulkan::{HeapLengths, Layout, descriptor_type};
 
 use super::convert;
@@ -14,14 +14,8 @@ use crate::error::Result;
 use crate::workload::{BoundStage, View, Workload};
 
 impl<'a> Session<'a> {
-    /// Binds every set of the workload, and returns the layout for its pipeline.
-    pub fn bind(
-        &self,
-        workload: &Workload<'_>,
-        resources: &Resources,
-        point: vk::PipelineBindPoint,
-    ) -> Result<vk::PipelineLayout> {
-        let stages: Vec<Stage> = workload.reflections().map(|reflection| reflection.stage).collect();
+    /// The layout for a workload's pipeline. The caller must [keep](Self::keep) it.
+    pub fn layout(&self, workload: &Workload<'_>) -> Result<Layout<'a>> {
         let mut heaps = HeapLengths::default();
         for (id, view) in &workload.heap_images {
             heaps.include_image(view.binding, *id);
@@ -29,90 +23,105 @@ impl<'a> Session<'a> {
         for (id, _) in &workload.heap_samplers {
             heaps.include_sampler(*id);
         }
-        let (layout, sets) = self.allocate_sets(Layout::new(self.device, &stages, &heaps)?)?;
+        let shaders: Vec<&Reflection> = workload.reflections().collect();
+        Ok(Layout::new(self.device, &shaders, &heaps)?)
+    }
+
+    /// Binds every set of the workload, and sets its push constants.
+    pub fn bind(&self, workload: &Workload<'_>, resources: &Resources, layout: &Layout<'_>) -> Result<()> {
+        let sets = self.allocate_sets(layout)?;
         self.write_heaps(sets[vulkan::HEAP_SET as usize], workload, resources)?;
-        for bound in &workload.stages {
-            self.write_stage(
-                sets[vulkan::stage_set(bound.shader.reflection.stage) as usize],
-                workload,
-                bound,
-                resources,
-            )?;
+        let mut pushed = [0; vulkan::PUSH_BYTES as usize];
+        for stage in &workload.stages {
+            let reflection = &stage.shader.reflection;
+            let root = resources.root(self, workload, stage)?;
+            vulkan::push_root_words(reflection, &root, &mut pushed);
+            let set = sets[vulkan::stage_set(reflection.stage) as usize];
+            for binding in &reflection.vulkan_bindings {
+                self.write_binding(set, binding, stage, &root, resources)?;
+            }
         }
-        // SAFETY: the sets were made for this layout.
-        unsafe { self.api.cmd_bind_descriptor_sets(self.commands, point, layout, 0, &sets, &[]) };
-        Ok(layout)
+        let is_draw = workload.case.draw.is_some();
+        let point = if is_draw { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
+        // SAFETY: the sets were made for this layout, which has a range of push constants of this size.
+        unsafe {
+            self.api.cmd_bind_descriptor_sets(self.commands, point, layout.handle(), 0, &sets, &[]);
+            self.api.cmd_push_constants(self.commands, layout.handle(), vk::ShaderStageFlags::ALL, 0, &pushed);
+        }
+        Ok(())
     }
 
-    /// Keeps a layout until the session ends. Returns its handle, and one of each of its sets.
-    fn allocate_sets(&self, layout: Layout<'a>) -> Result<(vk::PipelineLayout, Vec<vk::DescriptorSet>)> {
-        let info = vk::DescriptorPoolCreateInfo::default().max_sets(vulkan::SET_COUNT).pool_sizes(layout.pool_sizes());
+    /// One of each of a layout's sets.
+    fn allocate_sets(&self, layout: &Layout<'_>) -> Result<Vec<vk::DescriptorSet>> {
         // SAFETY: each description outlives its call, and the pool is sized for the sets.
-        let sets = unsafe {
-            let pool = self.own(self.api.create_descriptor_pool(&info, None)?, ash::Device::destroy_descriptor_pool);
+        unsafe {
+            let pool = self.api.create_descriptor_pool(&layout.pool_info(), None)?;
+            self.own(pool, ash::Device::destroy_descriptor_pool);
             let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(layout.sets());
-            self.api.allocate_descriptor_sets(&info)?
-        };
-        let handle = layout.handle();
-        self.keep(layout);
-        Ok((handle, sets))
+            Ok(self.api.allocate_descriptor_sets(&info)?)
+        }
     }
 
-    fn write_stage(
+    fn write_binding(
         &self,
         set: vk::DescriptorSet,
-        workload: &Workload<'_>,
-        bound: &BoundStage<'_>,
+        binding: &VulkanBinding,
+        stage: &BoundStage<'_>,
+        root: &RootBlock,
         resources: &Resources,
     ) -> Result<()> {
-        let at = |binding: u32| vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding);
-        let uniform = |binding: u32| at(binding).descriptor_type(vk::DescriptorType::UNIFORM_BUFFER);
-        let root = self.buffer(resources.root(self, workload, bound)?.as_bytes())?;
-        self.update(uniform(vulkan::ROOT_BINDING).buffer_info(&[root.descriptor()]));
-        for (slot, bytes) in (0..).zip(&bound.constants) {
-            self.update(uniform(vulkan::constant_binding(slot)).buffer_info(&[self.buffer(bytes)?.descriptor()]));
-        }
-        for (slot, storage) in (0..).zip(&bound.storage) {
-            let range = match storage {
-                Some((run, range)) => {
-                    let whole = resources.runs[*run].descriptor();
-                    whole.offset(whole.offset + range.start as u64).range(range.len() as u64)
-                }
-                None => self.buffer(&[0; abi::STORAGE_ALIGNMENT as usize])?.descriptor(),
-            };
-            self.update(
-                at(vulkan::storage_binding(slot))
-                    .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
-                    .buffer_info(&[range]),
-            );
-        }
-        for (slot, view) in bound.shader.reflection.images.iter().zip(&bound.images) {
-            self.write_image(at(vulkan::image_binding(view.binding, slot.index)), view, resources)?;
-        }
-        for (slot, sampler) in (0..).zip(&bound.samplers) {
-            self.write_sampler(at(vulkan::sampler_binding(slot)), *sampler)?;
+        let write = write_to(set, binding.binding, binding.descriptor);
+        let slot = binding.slot as usize;
+        match binding.descriptor {
+            DescriptorType::UniformBuffer => {
+                let bytes = if binding.is_root { root.as_bytes() } else { &stage.constants[slot] };
+                // The layout was refused if the shader can reach further than the device binds.
+                let limit = self.device.adapter().limits().max_uniform_buffer_range as usize;
+                self.update(write.buffer_info(&[self.buffer(&bytes[..bytes.len().min(limit)])?.descriptor()]));
+            }
+            DescriptorType::StorageBuffer => {
+                let range = match &stage.storage[slot] {
+                    Some((run, range)) => {
+                        let whole = resources.runs[*run].descriptor();
+                        whole.offset(whole.offset + range.start as u64).range(range.len() as u64)
+                    }
+                    None => self.buffer(&[0; abi::MIN_STORAGE_BYTES as usize])?.descriptor(),
+                };
+                self.update(write.buffer_info(&[range]));
+            }
+            DescriptorType::Sampler => self.write_sampler(write, stage.samplers[slot])?,
+            DescriptorType::CombinedImageSampler => {
+                let sampler = self.sampler(stage.samplers[binding.sampler as usize])?;
+                self.write_image(write, &stage.images[slot], sampler, resources)?;
+            }
+            _ => self.write_image(write, &stage.images[slot], vk::Sampler::null(), resources)?,
         }
         Ok(())
     }
 
     fn write_heaps(&self, set: vk::DescriptorSet, workload: &Workload<'_>, resources: &Resources) -> Result<()> {
-        let at = |binding: u32, id: u32| {
-            vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding).dst_array_element(id)
-        };
         for (id, view) in &workload.heap_images {
-            self.write_image(at(vulkan::image_heap_binding(view.binding), *id), view, resources)?;
+            let write = write_to(set, vulkan::image_heap_binding(view.binding), view.binding.into());
+            self.write_image(write.dst_array_element(*id), view, vk::Sampler::null(), resources)?;
         }
         if self.device.features().contains(Features::SAMPLER_HEAP) {
             for (id, sampler) in &workload.heap_samplers {
-                self.write_sampler(at(vulkan::SAMPLER_HEAP_BINDING, *id), *sampler)?;
+                let write = write_to(set, vulkan::SAMPLER_HEAP_BINDING, DescriptorType::Sampler);
+                self.write_sampler(write.dst_array_element(*id), *sampler)?;
             }
         }
         Ok(())
     }
 
-    fn write_image(&self, write: vk::WriteDescriptorSet<'_>, view: &View, resources: &Resources) -> Result<()> {
-        let write = write.descriptor_type(descriptor_type(view.binding));
-        let image = vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL);
+    /// `sampler` is null unless the descriptor is a combined one.
+    fn write_image(
+        &self,
+        write: vk::WriteDescriptorSet<'_>,
+        view: &View,
+        sampler: vk::Sampler,
+        resources: &Resources,
+    ) -> Result<()> {
+        let image = vk::DescriptorImageInfo::default().sampler(sampler).image_layout(vk::ImageLayout::GENERAL);
         match self.view(&resources.textures[view.texture], view)? {
             TexelView::Image(view) => self.update(write.image_info(&[image.image_view(view)])),
             TexelView::Buffer(view) => self.update(write.texel_buffer_view(&[view])),
@@ -121,16 +130,22 @@ impl<'a> Session<'a> {
     }
 
     fn write_sampler(&self, write: vk::WriteDescriptorSet<'_>, sampler: Sampler) -> Result<()> {
-        // SAFETY: the description needs no feature.
-        let sampler = self
-            .own(unsafe { self.api.create_sampler(&convert::sampler(sampler), None) }?, ash::Device::destroy_sampler);
-        let info = [vk::DescriptorImageInfo::default().sampler(sampler)];
-        self.update(write.descriptor_type(vk::DescriptorType::SAMPLER).image_info(&info));
+        self.update(write.image_info(&[vk::DescriptorImageInfo::default().sampler(self.sampler(sampler)?)]));
         Ok(())
+    }
+
+    fn sampler(&self, sampler: Sampler) -> Result<vk::Sampler> {
+        // SAFETY: the description needs no feature.
+        let sampler = unsafe { self.api.create_sampler(&convert::sampler(sampler), None) }?;
+        Ok(self.own(sampler, ash::Device::destroy_sampler))
     }
 
     fn update(&self, write: vk::WriteDescriptorSet<'_>) {
         // SAFETY: the set is not yet bound, and the write has its binding's type.
         unsafe { self.api.update_descriptor_sets(&[write], &[]) };
     }
+}
+
+fn write_to(set: vk::DescriptorSet, binding: u32, descriptor: DescriptorType) -> vk::WriteDescriptorSet<'static> {
+    vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding).descriptor_type(descriptor_type(descriptor))
 }

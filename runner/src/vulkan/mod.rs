@@ -5,6 +5,7 @@ mod convert;
 mod descriptors;
 mod draw_timing;
 mod image;
+mod limits;
 mod pipeline;
 mod queue;
 mod resources;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 use ash::vk;
 use shaderlift_compiler::{HostCaps, Subgroups};
+use shaderlift_host::binder::Binder;
 use shaderlift_host::library::archive::Archive;
 use shaderlift_host::reflection::{Features, Reflection};
 use shaderlift_vulkan::{Adapter, Archived, Device, Instance, PipelineCounts};
@@ -60,6 +62,10 @@ impl Vulkan {
         self.adapter.subgroup_size()
     }
 
+    pub fn binder(&self) -> Binder {
+        Binder::new(self.adapter.limits().max_storage_buffer_range)
+    }
+
     /// Narrows what a profile says of the host to what this device does.
     pub fn describe(&self, host: &mut HostCaps) {
         host.subgroups = Subgroups::fixed(self.subgroup_size());
@@ -75,6 +81,7 @@ impl Vulkan {
     /// From now on, takes pipelines first from the archive of the library in `folder`.
     pub fn use_archive(&mut self, folder: &Path) -> Result<()> {
         let library = shaderlift_corpus::open_library(folder).map_err(|why| Error::Failed(why.to_string()))?;
+        library.stamp().check_abi().map_err(|why| Error::Refused(why.to_string()))?;
         let archive = Archive::find(folder, &library, &self.adapter.platform());
         let archive = archive.map_err(|why| Error::Failed(why.to_string()))?.ok_or_else(|| {
             Error::Refused(format!("{folder:?} has no archive for {}; run `shaderlift archive`", self.name()))
@@ -178,23 +185,16 @@ fn record(
     resources: &Resources,
     indirect: Option<Indirect>,
 ) -> Result<Downloads> {
+    let layout = session.layout(workload)?;
     session.barrier(&[]);
+    session.bind(workload, resources, &layout)?;
     let mut targets = Vec::new();
     if let Some(draw) = &workload.case.draw {
-        targets = session.draw(
-            workload,
-            draw,
-            indirect,
-            session.bind(workload, resources, vk::PipelineBindPoint::GRAPHICS)?,
-        )?;
+        targets = session.draw(workload, draw, indirect, &layout)?;
     } else if let Some(dispatch) = &workload.case.dispatch {
-        session.dispatch(
-            workload,
-            dispatch,
-            indirect,
-            session.bind(workload, resources, vk::PipelineBindPoint::COMPUTE)?,
-        )?;
+        session.dispatch(workload, dispatch, indirect, layout.handle())?;
     }
+    session.keep(layout);
     session.barrier(&[]);
     let textures = workload.writable_textures().map(|index| Ok((index, session.download(&resources.textures[index])?)));
     Ok(Downloads { targets, probe_log: resources.probe_log, textures: textures.collect::<Result<_>>()? })

@@ -2,14 +2,14 @@
 
 use ash::{ext, vk};
 use shaderlift_host::reflection::Stage;
-use shaderlift_vulkan::{Code, DynamicState, Pipeline};
+use shaderlift_vulkan::{Code, DynamicState, Layout, Pipeline};
 
 use super::buffer::Buffer;
 use super::convert;
 use super::image::Texels;
 use super::session::Session;
 use crate::case::{Dispatch, Draw, Format};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::workload::{Shader, Workload};
 
 /// A launch's arguments in device memory, which the CPU never reads.
@@ -37,7 +37,7 @@ struct VertexInput {
     attributes: Vec<vk::VertexInputAttributeDescription>,
 }
 
-impl Session<'_> {
+impl<'a> Session<'a> {
     pub fn dispatch(
         &self,
         workload: &Workload<'_>,
@@ -46,10 +46,6 @@ impl Session<'_> {
         layout: vk::PipelineLayout,
     ) -> Result<()> {
         let [x, y, z] = dispatch.groups;
-        let adapter = self.device.adapter();
-        if dispatch.groups.iter().zip(adapter.limits().max_compute_work_group_count).any(|(own, most)| *own > most) {
-            return Err(Error::Refused(format!("{} cannot launch {x} by {y} by {z} groups", adapter.name())));
-        }
         let pipeline = self.compute_pipeline(workload.stages[0].shader, layout)?;
         // SAFETY: the pipeline's sets are bound.
         unsafe {
@@ -75,7 +71,7 @@ impl Session<'_> {
         workload: &Workload<'_>,
         draw: &Draw,
         indirect: Option<Indirect>,
-        layout: vk::PipelineLayout,
+        layout: &Layout<'a>,
     ) -> Result<Vec<Buffer>> {
         let targets =
             draw.targets.iter().map(|target| self.target(target.format, draw.size)).collect::<Result<Vec<_>>>()?;
@@ -160,7 +156,7 @@ impl Session<'_> {
         workload: &Workload<'_>,
         draw: &Draw,
         input: &VertexInput,
-        layout: vk::PipelineLayout,
+        layout: &Layout<'a>,
     ) -> Result<vk::Pipeline> {
         let vertices = vk::PipelineVertexInputStateCreateInfo::default()
             .vertex_binding_descriptions(&input.bindings)
@@ -206,7 +202,7 @@ impl Session<'_> {
             .multisample_state(&samples)
             .depth_stencil_state(&depth)
             .color_blend_state(&blend)
-            .layout(layout)
+            .layout(layout.handle())
             .push_next(&mut rendering);
         let code: Vec<Code> = workload.stages.iter().map(|bound| code_of(bound.shader)).collect();
         let patch_vertices = workload.stage(Stage::TessControl).map(|_| draw.patch_vertices);
@@ -216,7 +212,7 @@ impl Session<'_> {
         let pipeline = unsafe {
             if state.can_link(self.device) {
                 state.record(self.device, self.commands);
-                Pipeline::linked(self.device, &code, info, &state)?
+                Pipeline::linked(layout, &code, info, &state)?
             } else {
                 Pipeline::graphics(self.device, &code, info)?
             }

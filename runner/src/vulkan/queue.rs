@@ -162,6 +162,7 @@ impl<'a> Timeline<'a> {
 
 impl Queue for Timeline<'_> {
     fn launch(&mut self, step: usize, workload: &Workload<'_>, pass: &Pass, writes: &Writes) -> Result<()> {
+        super::limits::check(self.shared.device.adapter(), workload)?;
         let session = Session::new(self.shared.device)?;
         let log = session.buffer(&[0; write_log::BYTES as usize])?;
         let resources = Resources {

@@ -1,11 +1,13 @@
 //! A workload's memory and textures on the device.
 
-use shaderlift_host::abi::{RootBlock, root};
+use shaderlift_host::abi::RootBlock;
+use shaderlift_host::binder::DeviceAddresses;
 use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
 
 use super::buffer::Buffer;
 use super::image::Texels;
+use super::limits;
 use super::session::Session;
 use crate::draw_state;
 use crate::error::{Error, Result};
@@ -30,6 +32,7 @@ pub(super) struct Resources {
 
 impl Resources {
     pub fn new(session: &Session<'_>, workload: &Workload<'_>) -> Result<Self> {
+        limits::check(session.device.adapter(), workload)?;
         let probe_log = Some(session.buffer(&empty_probe_log())?);
         let runs = upload_memory(session, &workload.memory, workload.raw_memory)?;
         let textures = upload_textures(session, workload)?;
@@ -53,13 +56,17 @@ impl Resources {
 
     pub fn root(&self, session: &Session<'_>, workload: &Workload<'_>, stage: &BoundStage<'_>) -> Result<RootBlock> {
         let mut block = stage.root.clone();
-        block.set_u64(root::PAGE_TABLE, self.page_table);
-        block.set_u64(root::WRITE_LOG, self.write_log);
-        block.set_u64(root::PROBE_LOG, self.probe_log.map_or(0, |log| log.address));
-        block.set_u64(root::SCRATCH, self.scratch);
-        block.set_u64(root::DESCRIPTOR_TABLE, self.descriptor_table);
+        let mut addresses = DeviceAddresses::default();
+        addresses.page_table = self.page_table;
+        addresses.write_log = self.write_log;
+        addresses.window = workload.window.clone();
+        addresses.probe_log = self.probe_log.map_or(0, |log| log.address);
+        addresses.scratch = self.scratch;
+        addresses.descriptor_table = self.descriptor_table;
+        addresses.write(&mut block);
         let runs: Vec<u64> = self.runs.iter().map(|run| run.address).collect();
-        draw_state::describe(workload, stage, &runs, &mut block, &mut |bytes| Ok(session.buffer(bytes)?.address))?;
+        let mut place = |bytes: &[u8]| Ok(session.buffer(bytes)?.address);
+        draw_state::describe(workload, &stage.shader.reflection, &runs, &mut block, &mut place)?;
         Ok(block)
     }
 }

@@ -51,7 +51,9 @@ pub(super) fn time(
         session.copy_all(&pristine, &working);
         match candidate {
             Candidate::Translated(_, workload) => {
-                session.bind(workload, &prepared.resources, COMPUTE)?;
+                let layout = session.layout(workload)?;
+                session.bind(workload, &prepared.resources, &layout)?;
+                session.keep(layout);
             }
             // SAFETY: the layout has a range of this length.
             Candidate::Native(_, constants) => unsafe {
@@ -133,6 +135,7 @@ impl Session<'_> {
                 )
             }
             Candidate::Translated(method, workload) => {
+                super::limits::check(self.device.adapter(), workload)?;
                 if !workload.textures.is_empty() {
                     return Err(Error::Refused("kernels with images are not timed".into()));
                 }
@@ -146,11 +149,13 @@ impl Session<'_> {
                 for (index, word) in (0..).zip(user_words.as_chunks().0) {
                     stage.root.set_u32(root::user_word(index), u32::from_le_bytes(*word));
                 }
-                stage.root.set_u64(root::WINDOW_START, 0);
-                stage.root.set_u64(root::WINDOW_BYTES, 1 << 63);
+                workload.window = 0..1 << 63;
                 resources.page_table = self.on_device(&table(*method, working)?)?.address;
                 resources.write_log = self.on_device(&[0; write_log::BYTES as usize])?.address;
-                (workload.stages[0].shader, self.bind(workload, &resources, COMPUTE)?)
+                let layout = self.layout(workload)?;
+                let handle = layout.handle();
+                self.keep(layout);
+                (workload.stages[0].shader, handle)
             }
         };
         Ok(Prepared { resources, layout, pipeline: self.compute_pipeline(shader, layout)? })

@@ -4,7 +4,7 @@
 //! hands it on to the helpers. Each buffer and image that a function uses then gets a short name:
 //!
 //! ```text
-//! kernel void main0(constant Buffers& buffers [[buffer(2)]], ...)
+//! kernel void main0(constant Buffers& buffers [[buffer(7)]], ...)
 //! {
 //!     device uint* b0 = buffers.b0;
 //! ```

@@ -24,8 +24,7 @@ fn module(declarations: &str, body: &str) -> Module {
 
 fn try_emit(mut module: Module, workarounds: MetalWorkarounds) -> Result<(String, Reflection), Error> {
     let b = Builder::new();
-    let mut options = Options::default();
-    options.metal = workarounds;
+    let options = Options { metal: workarounds, ..Options::default() };
     let evidence = Evidence::gather(&module.entry);
     bind_images(&mut module, &b, &options, &evidence);
     check_constant_bounds(&mut module, &b);
@@ -104,7 +103,8 @@ fn only_the_helpers_and_texture_types_in_use_are_declared() {
 #[test]
 fn a_checked_read_is_clamped_loaded_and_then_selected() {
     let text = storing("%r: i32 = read<Bank(3)> %a");
-    holds(&text, &["= c3[select(0u, ", "] = select(0u, v"], &["?", "if ("]);
+    let (before_store, _) = text.split_once("root[224]").unwrap();
+    holds(before_store, &["= c3[select(0u, ", " = select(0u, v"], &["?", "if ("]);
 }
 
 #[test]
@@ -146,7 +146,7 @@ fn narrow_stores_are_narrow_and_wide_loads_whole() {
 #[test]
 fn a_pointer_is_never_both_volatile_and_coherent() {
     let text = storing("fence<Device>\n%r: i32 = load<(space: Buffer(0), coherent: true)> 4");
-    holds(&text, &["coherent device uint* b0", "((volatile device uint*)(b0))[1]"], &["volatile coherent"]);
+    holds(&text, &["coherent device uint* b0", "((volatile device uint*)(b0))["], &["volatile coherent"]);
 }
 
 #[test]
@@ -271,14 +271,14 @@ fn the_checker_refuses_what_metal_would() {
     for (old, new) in [
         ("[[buffer(1)]]", "[[bufer(1)]]"),
         ("[[buffer(1)]]", "[[buffer(99)]]"),
-        ("[[buffer(1)]]", "[[buffer(2)]]"),
+        ("[[buffer(1)]]", "[[buffer(7)]]"),
         ("\tdevice uint* b0 =", "\tthreadgroup uint* b0 ="),
-        ("b0[0] =", "c0[0] ="),
+        ("\tb0[", "\tc0["),
         ("c0[1]", "uint(double(c0[1]))"),
         ("c0[1]", "as_type<uint>(ulong(1))"),
         ("c0[1]", "uint4(1u, 2u).x"),
         ("c0[1]", "*reinterpret_cast<device uint*>(c0)"),
-        ("b0[0] =", "atomic_thread_fence(mem_flags::mem_device, memory_order_seq_cst, thread_scope_device); b0[0] ="),
+        ("\tb0[", "atomic_thread_fence(mem_flags::mem_device, memory_order_seq_cst, thread_scope_device); b0["),
     ] {
         assert!(text.contains(old), "{old}\n{text}");
         assert!(matches!(checker.check(text.replace(old, new).as_bytes()), Err(ValidationError::Invalid(_))), "{new}");

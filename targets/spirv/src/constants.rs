@@ -2,6 +2,8 @@
 //!
 //! Each is a uniform buffer of 16-byte rows, since that is the layout that every Vulkan device accepts. A read of the
 //! word at 0x24 thus loads row 2 and takes its element 1. Neighbouring reads share the load.
+//!
+//! As many root words as fit are push constants instead, so that the usual shader needs no buffer for its root block.
 
 use rspirv::spirv::{Op as S, StorageClass};
 use rustc_hash::FxHashMap;
@@ -20,10 +22,6 @@ const ROW_BYTES: u32 = 4 * ROW_WORDS;
 pub(crate) struct UniformBlock {
     binding: u32,
     bytes: u32,
-}
-
-impl UniformBlock {
-    pub const ROOT: Self = Self { binding: vulkan::ROOT_BINDING, bytes: root::BYTES };
 }
 
 /// The rows that have been loaded, by [`row_key`].
@@ -54,7 +52,40 @@ impl Lowering<'_> {
         let slot = self.constant_slot(bank)?;
         let described = &self.reflection.constants[slot as usize];
         let bytes = if described.indexed { abi::MAX_CONSTANT_BYTES } else { described.extent.max(1) };
-        Ok(UniformBlock { binding: vulkan::constant_binding(slot), bytes })
+        Ok(UniformBlock { binding: self.state.bindings.constants(slot), bytes })
+    }
+
+    /// Emits a read of the root block.
+    pub fn read_root(&mut self, inst: &Inst) -> Id {
+        if let Some(offset) = self.function.constant(inst.arg(0)) {
+            return self.root_word(offset as u32, inst.ty);
+        }
+        let block = self.root_block();
+        self.read_block(block, inst)
+    }
+
+    /// Returns the root word at a known offset.
+    pub fn root_word(&mut self, offset: u32, ty: Type) -> Id {
+        let Some(index) = self.state.bindings.push(offset) else {
+            let block = self.root_block();
+            return self.fixed_word(block, offset, ty);
+        };
+        let class = StorageClass::PushConstant;
+        let word_type = self.w.ty(Type::I32);
+        let range = vulkan::push_range(self.reflection.stage);
+        let variable = self.w.get_or_declare(Key::PushConstants, |w| {
+            let row = w.ty(Type::I32x4);
+            let block = w.block_at_offsets(row, range.step_by(ROW_BYTES as usize));
+            w.variable(class, block, None)
+        });
+        let path = [self.w.u32(index / ROW_WORDS), self.w.u32(index % ROW_WORDS)];
+        let pointer = self.w.access_chain(class, word_type, variable, &path);
+        let word = self.w.op(S::Load, word_type, [pointer]);
+        if ty == Type::I32 { word } else { self.w.typed(S::Bitcast, ty, [word]) }
+    }
+
+    fn root_block(&mut self) -> UniformBlock {
+        UniformBlock { binding: self.state.bindings.root(), bytes: root::BYTES }
     }
 
     /// Emits a read of a block, which is always of one whole word.
@@ -68,7 +99,7 @@ impl Lowering<'_> {
     }
 
     /// Returns the word at a known offset. Past the block's end it is zero.
-    pub fn fixed_word(&mut self, block: UniformBlock, offset: u32, ty: Type) -> Id {
+    fn fixed_word(&mut self, block: UniformBlock, offset: u32, ty: Type) -> Id {
         if offset >= block.bytes {
             return self.w.constant(ty, 0);
         }

@@ -9,6 +9,7 @@ use shaderlift_host::abi::vulkan;
 use shaderlift_host::reflection::{Access, Features, ImageBinding, ImageFormat, ImageType, Reflection};
 use shaderlift_ir::{Dimension, ImageAccess, ImageOperands, Module, Role, Shape, Source, Type, Value};
 
+use crate::bindings::{Bindings, BoundImage};
 use crate::function::{LowerResult, Lowering};
 use crate::writer::{Id, Key, Writer};
 
@@ -24,7 +25,7 @@ struct DeclaredImage {
     described: ImageType,
     access: Access,
     /// An image of the heap has none.
-    binding: Option<u32>,
+    binding: Option<BoundImage>,
 }
 
 /// The module's images and samplers, in its own order.
@@ -37,23 +38,23 @@ pub(crate) struct Descriptors {
 
 impl Descriptors {
     /// The reflection lists the bound images and those of the heap apart, each in the module's order.
-    pub fn reset(&mut self, module: &Module, reflection: &Reflection) {
+    pub fn reset(&mut self, module: &Module, reflection: &Reflection, bindings: &Bindings) {
         let is_bound = |source: &Source| !matches!(source, Source::Heap { .. });
         let mut heap = reflection.heap_images.iter().map(|entry| DeclaredImage {
             described: entry.image,
             access: entry.access,
             binding: None,
         });
-        let mut bound = reflection.images.iter().map(|slot| DeclaredImage {
+        let mut bound = reflection.images.iter().zip(&bindings.images).map(|(slot, &binding)| DeclaredImage {
             described: slot.image,
             access: slot.access,
-            binding: Some(vulkan::image_binding(slot.image.binding, slot.index)),
+            binding: Some(binding),
         });
         self.images.clear();
         for image in &module.images {
             self.images.extend(if is_bound(&image.source) { bound.next() } else { heap.next() });
         }
-        let mut bindings = (0..).map(vulkan::sampler_binding);
+        let mut bindings = bindings.samplers.iter().copied();
         self.samplers.clear();
         for source in &module.samplers {
             self.samplers.push(if is_bound(source) { bindings.next() } else { None });
@@ -71,6 +72,8 @@ pub(crate) struct ImageInst {
     /// The image's variable, or its element of the heap.
     pub pointer: Id,
     pub is_heap: bool,
+    /// Whether `pointer` leads to the image together with its sampler.
+    is_combined: bool,
 }
 
 impl Lowering<'_> {
@@ -84,12 +87,13 @@ impl Lowering<'_> {
         let image_type = image_type(self.w, shape, described);
         let is_storage = self.module.images[index].storage.is_some();
         let pointer = match binding {
-            Some(binding) => {
+            Some(BoundImage { binding, is_combined }) => {
                 let set = self.descriptor_set();
+                let ty = if is_combined { self.w.unique(S::TypeSampledImage, &[image_type]) } else { image_type };
                 // Coherence belongs to a variable, so accesses that need it get one of their own.
                 let is_coherent = is_storage && (self.state.memory.shares_writes || access.coherent);
                 self.w.get_or_declare(Key::BoundImage { binding, is_coherent }, |w| {
-                    let variable = w.bound_variable(CLASS, image_type, set, binding);
+                    let variable = w.bound_variable(CLASS, ty, set, binding);
                     if is_storage {
                         decorate_storage(w, variable, declared.access.contains(Access::WRITE), is_coherent);
                     }
@@ -108,7 +112,9 @@ impl Lowering<'_> {
                 self.heap_entry(image_type, binding, operands[Role::Image], is_storage)?
             }
         };
-        Ok(ImageInst { access, operands, shape, described, image_type, pointer, is_heap: binding.is_none() })
+        let is_heap = binding.is_none();
+        let is_combined = binding.is_some_and(|bound| bound.is_combined);
+        Ok(ImageInst { access, operands, shape, described, image_type, pointer, is_heap, is_combined })
     }
 
     /// Returns a pointer to an element of a heap.
@@ -130,7 +136,16 @@ impl Lowering<'_> {
         Ok(self.mark_non_uniform(pointer, true))
     }
 
+    fn load_combined(&mut self, image_inst: &ImageInst) -> Id {
+        let ty = self.w.unique(S::TypeSampledImage, &[image_inst.image_type]);
+        self.w.op(S::Load, ty, [image_inst.pointer])
+    }
+
     pub fn load_image(&mut self, image_inst: &ImageInst) -> Id {
+        if image_inst.is_combined {
+            let combined = self.load_combined(image_inst);
+            return self.w.op(S::Image, image_inst.image_type, [combined]);
+        }
         let image = self.w.op(S::Load, image_inst.image_type, [image_inst.pointer]);
         self.mark_non_uniform(image, image_inst.is_heap)
     }
@@ -139,6 +154,9 @@ impl Lowering<'_> {
     pub fn sampled_image(&mut self, image_inst: &ImageInst) -> LowerResult {
         if image_inst.described.binding != ImageBinding::Sampled || image_inst.shape.multisampled {
             return Err("sampling an image that has no filtering");
+        }
+        if image_inst.is_combined {
+            return Ok(self.load_combined(image_inst));
         }
         let binding =
             image_inst.access.sampler.and_then(|sampler| self.state.descriptors.samplers[usize::from(sampler)]);

@@ -10,6 +10,7 @@ use shaderlift_host::abi::vulkan;
 use shaderlift_ir::{Function, Inst, Module, Op, Value};
 use shaderlift_passes::Error;
 
+use crate::bindings::Bindings;
 use crate::constants::Constants;
 use crate::control::ControlState;
 use crate::descriptors::Descriptors;
@@ -45,6 +46,7 @@ pub(crate) struct State {
     pub memory: Memory,
     pub inputs: Inputs,
     pub outputs: Outputs,
+    pub bindings: Bindings,
     pub descriptors: Descriptors,
 }
 
@@ -60,7 +62,8 @@ impl State {
         self.memory = Memory::new(module, reflection);
         self.inputs = Inputs::default();
         self.outputs = Outputs::default();
-        self.descriptors.reset(module, reflection);
+        self.bindings.reset(module, reflection);
+        self.descriptors.reset(module, reflection, &self.bindings);
     }
 }
 

@@ -7,7 +7,6 @@ use shaderlift_host::abi::root;
 use shaderlift_host::reflection::{Builtins, FragmentFlags};
 use shaderlift_ir::{Immediate, Inst, Interpolation, Op, Slot, Stage, System, Type, Value};
 
-use crate::constants::UniformBlock;
 use crate::control::Cached;
 use crate::function::{LowerResult, Lowering};
 use crate::variables::InterfaceWord;
@@ -89,7 +88,7 @@ impl Lowering<'_> {
         let (builtin, count, index) = match (system, self.module.stage) {
             (System::BankSize(bank), _) => {
                 let offset = root::constant_size(self.constant_slot(bank)?);
-                return Ok(self.fixed_word(UniformBlock::ROOT, offset, Type::I32));
+                return Ok(self.root_word(offset, Type::I32));
             }
             (System::Lane, _) => return Ok(self.lane()),
             (System::QuadLane, _) => {

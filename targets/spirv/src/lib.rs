@@ -9,6 +9,7 @@
 mod arithmetic;
 mod backend;
 mod barycentrics;
+mod bindings;
 mod capabilities;
 mod constants;
 mod control;
@@ -66,6 +67,7 @@ impl Emit for Emitter {
         let model = entry::declare_modes(writer, module, reflection, entry);
         writer.check_size().map_err(inexpressible)?;
         reflection.needs.features |= writer.features;
+        state.bindings.describe(reflection);
         writer.assemble(model, entry, head, bytes);
         Ok(bytes)
     }

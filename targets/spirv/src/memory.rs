@@ -6,13 +6,11 @@
 //! array of words, in which a byte's load is a word's load and a bit-field extract.
 
 use rspirv::spirv::{self, Capability, Decoration, GlslStd450Op as Glsl, MemoryAccess, Op as S, StorageClass};
-use shaderlift_host::abi::vulkan;
 use shaderlift_host::reflection::{self, Features, Reflection};
 use shaderlift_ir::{
     Access, AtomicOp, Extent, Immediate, Inst, Module, Op, OpSet, Property, Space, Stage, Type, Value,
 };
 
-use crate::constants::UniformBlock;
 use crate::function::{LowerResult, Lowering};
 use crate::writer::{Id, Key, NO_ID};
 
@@ -93,7 +91,7 @@ impl Lowering<'_> {
         let ty = if inst.op == Op::Store { self.function.ty(inst.arg(1)) } else { inst.ty };
         let has_views = match access.space {
             Space::Bank(bank) => return Ok(self.read_block(self.bank(bank)?, inst)),
-            Space::Root => return Ok(self.read_block(UniformBlock::ROOT, inst)),
+            Space::Root => return Ok(self.read_root(inst)),
             Space::Global => return Err("a guest address that no pass has translated"),
             Space::Shared if !matches!(self.module.stage, Stage::Compute { .. }) => {
                 return Err("shared memory in this stage");
@@ -301,7 +299,7 @@ impl Lowering<'_> {
     fn buffer_view(&mut self, slot: u32, element: Id, bytes: u32) -> Id {
         let set = self.descriptor_set();
         let memory = &self.state.memory;
-        let binding = vulkan::storage_binding(slot);
+        let binding = self.state.bindings.storage(slot);
         self.w.get_or_declare(Key::Buffer { binding, element }, |w| {
             let elements = w.laid_out_array(element, bytes, 0);
             let block = w.block(elements, memory.shares_writes);

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rspirv::dr::{Module, Operand};
-use rspirv::spirv::Decoration;
+use rspirv::spirv::{Decoration, Op, StorageClass};
 use shaderlift_host::Reflection;
 
 use crate::capabilities;
@@ -20,6 +20,9 @@ pub(crate) fn check_patch(replaced: &[u8], patch: &[u8], reflection: &mut Reflec
     }
     if let Some([set, binding]) = bindings(&patch).difference(&bindings(&replaced)).next() {
         return Err(format!("it uses set {set}, binding {binding}, which the host does not bind for this shader"));
+    }
+    if has_push_constants(&patch) && !has_push_constants(&replaced) {
+        return Err("it uses push constants, which the host does not set for this shader".into());
     }
     for operand in patch.capabilities.iter().flat_map(|declaration| &declaration.operands) {
         if let Operand::Capability(capability) = operand {
@@ -47,4 +50,10 @@ fn bindings(module: &Module) -> BTreeSet<[u32; 2]> {
         }
     }
     by_variable.into_values().collect()
+}
+
+fn has_push_constants(module: &Module) -> bool {
+    let class = Operand::StorageClass(StorageClass::PushConstant);
+    let mut variables = module.types_global_values.iter().filter(|global| global.class.opcode == Op::Variable);
+    variables.any(|variable| variable.operands.first() == Some(&class))
 }

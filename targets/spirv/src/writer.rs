@@ -109,6 +109,7 @@ pub(crate) enum Key {
     UniformBlock {
         binding: u32,
     },
+    PushConstants,
     /// A storage buffer, seen as an array of one type.
     Buffer {
         binding: u32,
@@ -345,6 +346,16 @@ impl Writer {
             }
             block
         })
+    }
+
+    /// Declares a block with a member of type `member` at each of `offsets`.
+    pub fn block_at_offsets(&mut self, member: Id, offsets: impl ExactSizeIterator<Item = u32>) -> Id {
+        let block = self.declare(Op::TypeStruct, &vec![member; offsets.len()]);
+        self.decorate(block, Decoration::Block);
+        for (index, offset) in (0..).zip(offsets) {
+            self.annotations.op(Op::MemberDecorate, [block, index, Decoration::Offset as u32, offset]);
+        }
+        block
     }
 
     pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {

@@ -148,3 +148,20 @@ fn helpers_are_kept_apart_only_where_inlining_would_swamp_the_entry() {
     };
     assert_eq!([10, 100].map(is_kept_apart), [0, 1]);
 }
+
+#[test]
+fn a_sampler_joins_the_texture_of_its_handle_unless_it_also_serves_another() {
+    let sample = |name: &str, image: &str, sampler: &str| {
+        format!(
+            "%{name}: f32x4 = sample<(shape: Some(()))> Image=%{image}, Sampler=%{sampler}, X=%x, Y=%y\n\
+             %{name}x: f32 = element<0> %{name}\nstore<Buffer(0)> 0, %{name}x\n"
+        )
+    };
+    let fetch = "%f: f32x4 = fetch<(shape: Some(()))> Image=%a, X=%b, Y=%b\n%fx: f32 = element<0> %f\nstore<Buffer(0)> 4, %fx\n";
+    let sampler_types = |body: String| emit(FRAGMENT, &body).0.matches("OpTypeSampler").count();
+    assert_eq!(sampler_types(sample("c", "a", "a") + &sample("d", "b", "b") + fetch), 0);
+    assert_eq!(sampler_types(sample("c", "a", "b")), 1);
+
+    let (text, _) = emit(FRAGMENT, &(sample("c", "a", "a") + &sample("d", "b", "a")));
+    assert_eq!(text.matches("= OpSampledImage").count(), 2, "{text}");
+}

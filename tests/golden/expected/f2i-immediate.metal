@@ -9,8 +9,12 @@ struct Buffers {
 
 [[max_total_threads_per_threadgroup(32)]]
 kernel void main0(
-	constant Buffers& buffers [[buffer(2)]])
+	constant uint* root [[buffer(0)]],
+	constant Buffers& buffers [[buffer(7)]])
 {
 	device uint* b0 = buffers.b0;
-	b0[0] = 0xfffffffeu;
+	uint v1 = root[224];
+	if (v1 < root[96]) {
+		b0[v1 / 4] = 0xfffffffeu;
+	}
 }

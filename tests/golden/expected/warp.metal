@@ -15,7 +15,7 @@ struct Buffers {
 kernel void main0(
 	constant uint* root [[buffer(0)]],
 	constant Banks& banks [[buffer(1)]],
-	constant Buffers& buffers [[buffer(2)]],
+	constant Buffers& buffers [[buffer(7)]],
 	uint3 group_id [[threadgroup_position_in_grid]],
 	uint3 group_count [[threadgroups_per_grid]],
 	uint lane [[thread_index_in_simdgroup]],
@@ -49,13 +49,28 @@ kernel void main0(
 	uint v24 = c2[select(0u, v22, v23) / 4];
 	bool v25 = (((v4 << 2u) + v4 + (select(0u, v9, v8) ^ (select(0u, v20, v19) & v5))) & 8u) != 0u;
 	uint v26 = simd_or(uint(v25) << lane);
-	uint v27 = simd_shuffle(select(0u, v24, v23) + v4, ushort(c2[0] & 31u));
-	uint v28 = simd_shuffle(select(0u, v12, v11) ^ (select(0u, v17, v16) & v5), ushort(11u));
-	bool v29 = simd_any(v4 == 86u);
-	bool v30 = simd_all(v4 != 76u);
-	uint v31 = v4 << 4u;
-	b0[v31 / 4] = v26;
-	b0[(v31 + 4u) / 4] = (v1 << 8u) + popcount(v26 & ~(0xffffffffu << (v1 & 31u)));
-	b0[(v31 + 8u) / 4] = v27 + v28;
-	b0[(v31 + 12u) / 4] = select(0u, 2u, v30) + select(0u, 1u, v29);
+	uint v27 = (v1 << 8u) + popcount(v26 & ~(0xffffffffu << (v1 & 31u)));
+	uint v28 = simd_shuffle(select(0u, v24, v23) + v4, ushort(c2[0] & 31u));
+	uint v29 = simd_shuffle(select(0u, v12, v11) ^ (select(0u, v17, v16) & v5), ushort(11u));
+	uint v30 = v28 + v29;
+	bool v31 = simd_any(v4 == 86u);
+	bool v32 = simd_all(v4 != 76u);
+	uint v33 = select(0u, 2u, v32) + select(0u, 1u, v31);
+	uint v34 = v4 << 4u;
+	uint v35 = root[224] + v34;
+	if (v35 < root[96]) {
+		b0[v35 / 4] = v26;
+	}
+	uint v36 = root[224] + (v34 + 4u);
+	if (v36 < root[96]) {
+		b0[v36 / 4] = v27;
+	}
+	uint v37 = root[224] + (v34 + 8u);
+	if (v37 < root[96]) {
+		b0[v37 / 4] = v30;
+	}
+	uint v38 = root[224] + (v34 + 12u);
+	if (v38 < root[96]) {
+		b0[v38 / 4] = v33;
+	}
 }

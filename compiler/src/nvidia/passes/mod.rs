@@ -2,6 +2,7 @@
 
 mod patch_barriers;
 
+use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_ir::Stage;
 use shaderlift_passes::resources;
 
@@ -26,7 +27,12 @@ pub(crate) fn infer_input_primitive(it: &mut Compilation) -> Outcome {
 }
 
 /// Binds the global accesses whose addresses come from the driver's tables of storage buffers.
+///
+/// In the variant for buffers that do not fit one binding, they stay raw.
 pub(crate) fn bind_buffers(it: &mut Compilation) {
+    if it.options.is_on(AssumptionKind::RawStorage) {
+        return;
+    }
     let tables: Vec<_> = Driver::of(it.program).buffer_tables().collect();
     resources::bind_buffers(it.module, it.b, &tables);
 }

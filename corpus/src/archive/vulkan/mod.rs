@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use shaderlift_compiler::Target;
 use shaderlift_host::library::archive::{Archive, OWN_KEY, VulkanSetup, fact};
 use shaderlift_host::library::{Library, Part};
-use shaderlift_host::reflection::{Features, Stage};
+use shaderlift_host::reflection::{Features, Reflection, Stage};
 pub use shaderlift_vulkan::PipelineCounts;
-use shaderlift_vulkan::{Adapter, Archived, Code, Device, HeapLengths, Instance, Layout};
+use shaderlift_vulkan::{Adapter, Archived, Code, Device, Instance};
 
 use super::file::{Contents, Source};
 use super::pipelines::{Grouping, Pipeline, PipelineList};
@@ -124,13 +124,14 @@ impl Archiver {
 
     /// Returns the pipelines that the adapter can run, and the setup of one device that runs them all.
     fn list_pipelines(&self, library: &Library) -> Result<(PipelineList, VulkanSetup)> {
+        library.stamp().check_abi().map_err(|why| Error::Refused(why.to_string()))?;
         let mut list = PipelineList::new(library, &GROUPING)?;
         let mut setup = VulkanSetup::default();
         setup.heap_images = self.heap_images;
         setup.heap_samplers = self.heap_samplers;
         for pipeline in std::mem::take(&mut list.pipelines) {
             let shaders = || list.members_of(&pipeline).map(|member| &member.reflection);
-            let refusal = shaders().find_map(|shader| self.adapter.admit(shader).err());
+            let refusal = self.admit(&shaders().collect::<Vec<_>>(), setup).err();
             let is_graphics = shaders().any(|shader| shader.stage != Stage::Compute);
             let features: Features = shaders().map(|shader| shader.needs.features).collect();
             if let Some(why) = refusal {
@@ -145,6 +146,13 @@ impl Archiver {
         Ok((list, setup))
     }
 
+    fn admit(&self, shaders: &[&Reflection], setup: VulkanSetup) -> shaderlift_vulkan::Result<()> {
+        for shader in shaders {
+            self.adapter.admit(shader)?;
+        }
+        self.adapter.admit_pipeline(shaders, setup)
+    }
+
     fn device(&self, setup: VulkanSetup, archives: &[&Archive]) -> Result<Device> {
         Ok(Device::new(&self.adapter, setup.features, &Arc::new(Archived::read(setup, archives)?))?)
     }
@@ -157,16 +165,11 @@ impl Archiver {
         list: &PipelineList,
         progress: Progress,
     ) -> Result<(Vec<u64>, Summary)> {
-        let compute_layout = Layout::new(device, &[Stage::Compute], &HeapLengths::default())?;
-        let graphics_layout = Layout::new(device, &[Stage::Vertex, Stage::Fragment], &HeapLengths::default())?;
-        self.adapter.instance().check_validation()?;
-
         let compile = |pipeline: &Pipeline| -> Result<()> {
             let modules = list.members_of(pipeline).map(|member| member.code(library)).collect::<Result<Vec<_>>>()?;
             let stages = list.members_of(pipeline).zip(&modules);
             let stages: Vec<_> = stages.map(|(member, spirv)| Code { spirv, reflection: &member.reflection }).collect();
-            let layout = if stages[0].reflection.stage == Stage::Compute { &compute_layout } else { &graphics_layout };
-            Ok(shaderlift_vulkan::Pipeline::precompile(layout, &stages)?)
+            Ok(shaderlift_vulkan::Pipeline::precompile(device, &stages)?)
         };
         let done = AtomicUsize::new(0);
         let compile_and_count = |pipeline: &Pipeline| {

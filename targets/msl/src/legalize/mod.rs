@@ -16,6 +16,8 @@ pub(crate) static PASSES: &[TargetPass] = &[
     TargetPass::new("lower_stage", stages::lower_stage).when(stages::is_needed),
     TargetPass::new("apply_logic_op", apply_logic_op).when(needs_logic_op),
     TargetPass::new("stop_clocks", stop_clocks).when(|module, _| module.entry.ops().contains(Op::Clock)),
+    TargetPass::new("check_storage_bounds", |it| memory::check_storage_bounds(it.module, it.b))
+        .when(memory::has_storage),
     TargetPass::new("soften_doubles", |it| float::soften_doubles(it.module, it.b)).when(has_doubles),
     TargetPass::new("lower_wide_atomics", lower_wide_atomics).when(has_wide_atomics),
     TargetPass::new("spill_shared", spill_shared).when(|module, _| module.shared_bytes > MAX_SHARED_BYTES),

@@ -7,6 +7,8 @@ use shaderlift_ir::Module;
 use shaderlift_passes::{Error, Options, memory};
 
 pub(crate) static PASSES: &[TargetPass] = &[
+    TargetPass::new("check_storage_bounds", |it| memory::check_storage_bounds(it.module, it.b))
+        .when(memory::has_storage),
     TargetPass::new("spill_shared", spill_shared).when(exceeds_shared_memory),
     TargetPass::new("avoid_idle_loads", |it| idle_loads::avoid_idle_loads(it.module, it.b)).when(idle_loads::is_needed),
 ];

@@ -1,0 +1,89 @@
+//! Moves each access of a storage slot to its place in what the host bound, and keeps it inside that.
+//!
+//! Until now an access's address counts from the base of the guest's buffer, and may be negative. The host binds the
+//! pool around that base, and the root block gives the base's offset and the binding's size:
+//!
+//! ```text
+//! %v = load<Buffer(2)> %at      =>      %place = iadd (offset of slot 2), %at
+//!                                       %inside = ult %place, (size of slot 2)
+//!                                       %v = select %inside, (load<Buffer(2)> (select %inside, %place, 0)), 0
+//! ```
+//!
+//! Outside the binding a load gives 0, a store does nothing, and an atomic does nothing and gives 0, as in memory that
+//! no pool maps. One unsigned comparison serves both ends, since a binding is too short to hold a place that wrapped.
+//! The size is a multiple of 16, so an aligned access that starts inside also ends inside.
+//!
+//! Each target runs this among its own passes, so the IR that users see and patch still counts from the base.
+
+use shaderlift_host::abi::root;
+use shaderlift_ir::{Builder, Extent, Function, Module, Op, Space, Type, Value, splice};
+
+use crate::support::words::{from_words, root_word, word_of};
+use crate::{Error, Options};
+
+/// Whether a module has any storage slot.
+pub fn has_storage(module: &Module, _: &Options) -> bool {
+    !module.buffers.is_empty()
+}
+
+/// Places and checks every access of a storage slot.
+pub fn check_storage_bounds(module: &mut Module, b: &Builder) -> Result<(), Error> {
+    for function in module.functions_mut() {
+        let accesses: Vec<StorageAccess> =
+            function.body().iter().filter_map(|&value| StorageAccess::of(function, value)).collect();
+        let values: Vec<Value> = accesses.iter().map(|access| access.value).collect();
+        let mut accesses = accesses.into_iter();
+        splice(function, b, &values, |old| accesses.next().map_or(old, |access| access.build_checked(b)));
+    }
+    Ok(())
+}
+
+struct StorageAccess {
+    value: Value,
+    slot: u32,
+    operands: Vec<Value>,
+    /// The offset of its last word, if it is wider than its alignment and so may straddle the binding's end.
+    last_word: Option<u32>,
+}
+
+impl StorageAccess {
+    fn of(function: &Function, value: Value) -> Option<Self> {
+        let access = function[value].access()?;
+        let Space::Buffer(slot) = access.space else { return None };
+        let last_word = (access.extent == Extent::Words).then(|| access.bytes(function.accessed_type(value)) - 4);
+        Some(Self { value, slot: slot.into(), operands: function.operands(value).to_vec(), last_word })
+    }
+
+    fn build_checked(mut self, b: &Builder) -> Value {
+        let inst = b.def(self.value);
+        let size = root_word(b, root::storage_size(self.slot));
+        let place = b.iadd(root_word(b, root::storage_offset(self.slot)), self.operands[0]);
+        let mut is_inside = b.ult(place, size);
+        if let Some(last_word) = self.last_word {
+            is_inside = b.and(is_inside, b.ult(b.iadd(place, last_word), size));
+        }
+        let mut access_at = |place: Value| {
+            self.operands[0] = place;
+            b.inst(inst.op, inst.ty, inst.immediate, &self.operands)
+        };
+        match inst.op {
+            Op::Store => {
+                b.when(is_inside, || _ = access_at(place));
+                is_inside
+            }
+            Op::Atomic => b.branch(is_inside, || access_at(place), || b.constant(inst.ty, 0)),
+            _ => {
+                // With no branch around them, a driver can issue a run of loads together.
+                let loaded = access_at(b.select(is_inside, place, 0));
+                zero_unless(b, is_inside, loaded, inst.ty)
+            }
+        }
+    }
+}
+
+fn zero_unless(b: &Builder, condition: Value, value: Value, ty: Type) -> Value {
+    if ty.elements() == 1 {
+        return b.select(condition, value, b.constant(ty, 0));
+    }
+    from_words(b, ty, |index| b.select(condition, word_of(b, value, index), 0))
+}
