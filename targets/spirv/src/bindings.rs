@@ -3,9 +3,16 @@
 //! Bindings follow the slots: constants, storage, images, and the samplers that stand alone. Shaders with like slots so
 //! get equal layouts. The root block's buffer comes last, and only if some root word found no room in the push constants.
 
-use shaderlift_host::abi::vulkan;
+use std::fmt::Write;
+
+use shaderlift_host::abi::{root, vulkan};
 use shaderlift_host::reflection::{DescriptorType, Reflection, Stage, VulkanBinding};
 use shaderlift_ir::{Module, Source};
+
+/// The push constants' variable is named by this and the offset of each root word, as in `root_556_0_4`.
+///
+/// Their order follows the code, so it may change with the compiler. A patch keeps the name, and with it their meaning.
+const PUSH_NAME: &str = "root";
 
 /// The descriptor that holds an image slot.
 #[derive(Clone, Copy)]
@@ -86,11 +93,20 @@ impl Bindings {
 
     /// The index of a root word among the stage's push constants, unless those have no room left for it.
     pub fn push(&mut self, offset: u32) -> Option<u32> {
-        let capacity = vulkan::push_range(self.stage).len() / 4;
-        if !self.pushed.contains(&offset) && self.pushed.len() < capacity {
+        if !self.pushed.contains(&offset) && self.pushed.len() < push_capacity(self.stage) {
             self.pushed.push(offset);
         }
         self.pushed.iter().position(|&pushed| pushed == offset).map(|index| index as u32)
+    }
+
+    /// The name of the push constants' variable, once the whole module is emitted.
+    pub fn push_name(&self) -> String {
+        let mut name = String::from(PUSH_NAME);
+        for offset in &self.pushed {
+            // Writing to a string cannot fail.
+            let _ = write!(name, "_{offset}");
+        }
+        name
     }
 
     /// Records the layout, once the whole module is emitted.
@@ -108,6 +124,18 @@ impl Bindings {
         self.layout.push(added);
         &mut self.layout[index]
     }
+}
+
+fn push_capacity(stage: Stage) -> usize {
+    vulkan::push_range(stage).len() / 4
+}
+
+/// The inverse of [`Bindings::push_name`]. `None` for any name that it could not have given.
+pub(crate) fn pushed_words_of(name: &str, stage: Stage) -> Option<Vec<u32>> {
+    let offsets = name.strip_prefix(PUSH_NAME)?.strip_prefix('_')?.split('_');
+    let is_word = |offset: &u32| *offset < root::BYTES && offset.is_multiple_of(4);
+    let words: Vec<u32> = offsets.map(|digits| digits.parse().ok().filter(is_word)).collect::<Option<_>>()?;
+    (words.len() <= push_capacity(stage)).then_some(words)
 }
 
 /// An image, and a sampler that it is sampled with.

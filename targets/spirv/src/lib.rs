@@ -38,7 +38,7 @@ use shaderlift_passes::{Cause, Error, Options};
 pub use backend::Spirv;
 
 use function::{Lowering, State};
-use writer::{Section, Writer};
+use writer::{Key, Section, Writer};
 
 /// The error for something in a module that SPIR-V for Vulkan cannot say.
 fn inexpressible(what: &'static str) -> Error {
@@ -65,6 +65,7 @@ impl Emit for Emitter {
         }
         let entry = state.functions[module.helpers.len()];
         let model = entry::declare_modes(writer, module, reflection, entry);
+        writer.name_declared(Key::PushConstants, || state.bindings.push_name());
         writer.check_size().map_err(inexpressible)?;
         reflection.needs.features |= writer.features;
         state.bindings.describe(reflection);

@@ -348,6 +348,13 @@ impl Writer {
         })
     }
 
+    /// Names what was declared under `key`, if anything was.
+    pub fn name_declared(&mut self, key: Key, name: impl FnOnce() -> String) {
+        if let Some(&id) = self.declared.get(&key) {
+            self.names.with_text(Op::Name, &[id], &name(), &[]);
+        }
+    }
+
     /// Declares a block with a member of type `member` at each of `offsets`.
     pub fn block_at_offsets(&mut self, member: Id, offsets: impl ExactSizeIterator<Item = u32>) -> Id {
         let block = self.declare(Op::TypeStruct, &vec![member; offsets.len()]);

@@ -2,7 +2,7 @@
 
 use shaderlift_backend::{Backend, Emit, ValidationError};
 use shaderlift_host::Isa;
-use shaderlift_host::reflection::Features;
+use shaderlift_host::reflection::{Features, Reflection, Stage};
 use shaderlift_ir::{Builder, Module, verify};
 use shaderlift_passes::resources::{Evidence, bind_images, check_image_bounds};
 use shaderlift_passes::{Options, reflect};
@@ -164,4 +164,23 @@ fn a_sampler_joins_the_texture_of_its_handle_unless_it_also_serves_another() {
 
     let (text, _) = emit(FRAGMENT, &(sample("c", "a", "a") + &sample("d", "b", "a")));
     assert_eq!(text.matches("= OpSampledImage").count(), 2, "{text}");
+}
+
+#[test]
+fn a_patch_brings_its_own_root_words_and_may_not_change_the_type_of_a_binding() {
+    let module = |body: &str| bytes(&mut *Spirv.emitter(), FRAGMENT, body).0;
+    let reading = |first: u32, second: u32| {
+        module(&format!(
+            "%p: f32 = read<Root> {first}\noutput<Color(0)> %p\n%q: f32 = read<Root> {second}\noutput<Color(1)> %q"
+        ))
+    };
+    let mut reflection = Reflection::new(Stage::Fragment, Isa::Sm53);
+    assert_eq!(Spirv.check_patch(&reading(40, 564), &reading(564, 128), &mut reflection), Ok(()));
+    assert_eq!(reflection.pushed_words, [564, 128]);
+
+    // Binding 0 is a constant slot in the one, and a storage slot in the other.
+    let with_constants = module("output<Color(0)> %x");
+    let with_storage = module("%v: f32 = load<Buffer(0)> 0\noutput<Color(0)> %v");
+    let refusal = Spirv.check_patch(&with_constants, &with_storage, &mut reflection).unwrap_err();
+    assert!(refusal.to_string().contains("binding 0"), "{refusal}");
 }
