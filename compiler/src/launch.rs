@@ -76,6 +76,9 @@ pub struct Launch {
     /// An AMD code object: the offset of the kernel's descriptor in the loaded image.
     #[serde(default, skip_serializing_if = "is_default")]
     pub kernel_descriptor: Option<u32>,
+    /// AGC: the words of the header's list of a pixel program's inputs, or of a vertex program's outputs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub semantics: Vec<u32>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -88,7 +88,11 @@ pub(crate) fn is_switch(kind: AssumptionKind) -> bool {
 /// Whether a kind of fact is about the whole shader, and so needs no slot or location.
 pub(crate) fn is_of_shader(kind: AssumptionKind) -> bool {
     use AssumptionKind::*;
-    is_switch(kind) || matches!(kind, InputPrimitive | NextStageInputs | PrimitiveInputs | LayerFrom | ViewportFrom)
+    is_switch(kind)
+        || matches!(
+            kind,
+            InputPrimitive | NextStageInputs | PrimitiveInputs | PrimitiveIdWord | LayerFrom | ViewportFrom
+        )
 }
 
 /// An assumption without its subject, such as `texel_class=float`, so that equal ones can be counted together.

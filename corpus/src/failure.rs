@@ -25,6 +25,11 @@ impl Failure {
 
 impl From<shaderlift_compiler::Error> for Failure {
     fn from(error: shaderlift_compiler::Error) -> Self {
-        Self { cause: error.cause().to_string(), message: error.to_string() }
+        // With the mnemonic in the cause, a summary ranks the instructions that a game lacks.
+        let cause = match error.unsupported_mnemonic() {
+            Some(mnemonic) => format!("{}: {mnemonic}", error.cause()),
+            None => error.cause().to_string(),
+        };
+        Self { cause, message: error.to_string() }
     }
 }

@@ -26,12 +26,15 @@ use crate::facts::{Facts, Subject};
 const WHOLE_SHADER: Subject = Subject::Number(0);
 
 /// As much of a reflection as linking needs. Each mask has a bit for each location.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct StageIo {
     stage: Stage,
     reads: u32,
     writes: u32,
     writes_per_primitive: u32,
+    /// Each semantic that it reads or writes, with its location.
+    semantics: Box<[(u32, u32)]>,
+    primitive_id_word: Option<u32>,
     relay: Option<Relay>,
 }
 
@@ -45,7 +48,10 @@ struct Relay {
 }
 
 impl StageIo {
-    pub fn of(Reflection { stage, inputs, outputs, interface, staging, .. }: &Reflection) -> Self {
+    pub fn of(Reflection { stage, inputs, outputs, interface, staging, assumptions, .. }: &Reflection) -> Self {
+        use AssumptionKind::{InputLocation, OutputLocation, PrimitiveIdWord};
+        let semantics = assumptions.iter().filter(|assumed| matches!(assumed.kind, InputLocation | OutputLocation));
+        let primitive_id = assumptions.iter().find(|assumed| assumed.kind == PrimitiveIdWord);
         let relay = Relay {
             layer_from: interface.writes.contains(Builtins::LAYER).then_some(staging.layer_from),
             viewport_from: interface.writes.contains(Builtins::VIEWPORT).then_some(staging.viewport_from),
@@ -55,6 +61,8 @@ impl StageIo {
             reads: locations(inputs, Rate::Vertex),
             writes: locations(outputs, Rate::Vertex),
             writes_per_primitive: locations(outputs, Rate::Primitive),
+            semantics: semantics.map(|assumed| (assumed.subject, assumed.value)).collect(),
+            primitive_id_word: primitive_id.map(|assumed| assumed.value),
             relay: staging.is_relay.then_some(relay),
         }
     }
@@ -68,6 +76,26 @@ impl StageIo {
 fn locations(varyings: &[Varying], rate: Rate) -> u32 {
     let of_rate = varyings.iter().filter(|varying| varying.rate == rate);
     of_rate.fold(0, |mask, varying| mask | 1u32.unbounded_shl(varying.location))
+}
+
+/// The facts with which a consumer reads what this producer writes. There are none if its own guesses do.
+fn facts_for_consumer(producer: &StageIo, consumer: &StageIo) -> Facts {
+    let mut facts = Facts::default();
+    let per_primitive = consumer.reads & producer.writes_per_primitive;
+    if per_primitive != 0 {
+        facts.set(AssumptionKind::PrimitiveInputs, WHOLE_SHADER, per_primitive);
+    }
+    for &(semantic, guessed) in &consumer.semantics {
+        let output = producer.semantics.iter().find(|(written, _)| *written == semantic);
+        let actual = output.map_or(Assumption::NO_LOCATION, |&(_, location)| location);
+        if actual != guessed {
+            facts.set(AssumptionKind::InputLocation, Subject::Number(semantic), actual);
+        }
+    }
+    if let Some(word) = producer.primitive_id_word {
+        facts.set(AssumptionKind::PrimitiveIdWord, WHOLE_SHADER, word);
+    }
+    facts
 }
 
 /// What its partners ask of one shader.
@@ -123,9 +151,9 @@ impl<K: Copy + Ord + Hash> Links<K> {
                 continue;
             }
             links.pad(first, producer, consumer);
-            let per_primitive = consumer.reads & producer.writes_per_primitive;
-            if per_primitive != 0 {
-                links.add_variant(second, &[(AssumptionKind::PrimitiveInputs, Some(per_primitive))]);
+            let facts = facts_for_consumer(producer, consumer);
+            if facts != Facts::default() {
+                links.0.entry(second).or_default().variants.insert(facts);
             }
             if producer.stage != Stage::Vertex || consumer.stage == Stage::Fragment {
                 continue;

@@ -131,7 +131,8 @@ pub enum Role {
     Layer,
     /// Which sample of a multisampled texel.
     SampleIndex,
-    /// `f32` where a sampler is used, else `i32`. With neither this nor gradients, `sample` takes derivatives.
+    /// `f32` where a sampler is used, else `i32`. With neither this nor gradients, `sample` takes derivatives,
+    /// and so does a `gather` that has a bias. Any other `gather` reads the first level.
     Level,
     /// Is added to the level that derivatives give.
     Bias,
@@ -151,7 +152,7 @@ pub enum Role {
     DyY,
     /// The same of `Z`.
     DyZ,
-    /// In texels. By the time a target sees them, only a gather's may be other than constant.
+    /// In texels. By the time a target sees them, they are constants from -8 to 7.
     OffsetX,
     /// As `OffsetX`.
     OffsetY,

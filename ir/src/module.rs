@@ -57,6 +57,13 @@ pub struct Module {
     /// Of each fragment input location, by number. One that is missing is `Perspective`.
     #[serde(skip_serializing_if = "is_default")]
     pub interpolation: Vec<Interpolation>,
+    /// Where the outputs of a vertex shader or the inputs of a fragment shader lie, if the guest names them by semantics.
+    #[serde(skip_serializing_if = "is_default")]
+    pub semantics: Vec<SemanticLocation>,
+    /// The output word in which a vertex shader would pass on its primitive's number, or the input word in whose place a
+    /// fragment shader reads the host's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub primitive_id_word: Option<u8>,
     /// Of each vertex attribute, by location. One that is missing is `Float`.
     #[serde(skip_serializing_if = "is_default")]
     pub attribute_classes: Vec<Class>,
@@ -282,6 +289,15 @@ pub enum LaneUse {
     WarpOrWider,
     /// Needs subgroups of exactly [`Module::lanes`], full.
     Warp,
+}
+
+/// The location that was chosen for a value that passes between stages under a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SemanticLocation {
+    /// The guest's name for the value.
+    pub semantic: u8,
+    /// `None` for an input that the stage before does not supply.
+    pub location: Option<u8>,
 }
 
 /// A storage buffer, named by the constant bank entry (address and size) that describes it.

@@ -116,6 +116,15 @@ impl Error {
     pub fn instruction(&self) -> Option<&str> {
         self.0.instruction.as_deref()
     }
+
+    /// The mnemonic of the instruction at fault, without its modifiers, if that is why the shader is not supported.
+    pub fn unsupported_mnemonic(&self) -> Option<&str> {
+        let Cause::Unsupported(_) = self.cause() else { return None };
+        let is_bits = |word: &str| word.len() >= 8 && word.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let is_predicate = |word: &str| word.starts_with('@');
+        let name = self.instruction()?.split_whitespace().find(|word| !is_bits(word) && !is_predicate(word))?;
+        name.split('.').next()
+    }
 }
 
 impl fmt::Display for Error {

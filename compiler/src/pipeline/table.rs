@@ -44,6 +44,8 @@ pub(super) static FRONT_END: &[Row] = &[
     (Some(Rdna2),  pass!("separate_lanes", |it| rdna2::passes::separate_lanes(it)).optional()),
     (Some(Rdna2),  pass!("order_accesses", |it| subgroup::order_accesses(it.module, it.b))),
     (Some(Rdna2),  pass!("pack_waves", |it| rdna2::passes::pack_waves(it))),
+    (Some(Rdna2),  pass!("check_shared_bounds", |it| rdna2::passes::check_shared_bounds(it.module, it.b))),
+    (Some(Rdna2),  pass!("relay_primitive_id", |it| rdna2::passes::relay_primitive_id(it.module, it.b))),
     (Some(Rdna2),  pass!("check_interpolation", |it| rdna2::passes::check_interpolation(it))),
     (Some(Rdna2),  pass!("remove_unused_helpers", |it| optimize::remove_unused_helpers(it.module))),
 ];

@@ -13,12 +13,13 @@ mod setup;
 mod survey;
 pub(crate) mod table;
 
+use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_ir::Source;
 use shaderlift_passes::Denormals;
 
 use self::flow::Rdna2Cfg;
 use self::lift::{Choices, Notes};
-use self::setup::WaveSetup;
+use self::setup::{Semantics, WaveSetup};
 use self::survey::Survey;
 use crate::guest::{Guest, Job};
 use crate::{Error, Program};
@@ -51,13 +52,21 @@ impl Guest for Rdna2 {
 
     fn lift(&mut self, job: Job) -> Result<(), Error> {
         let Job { program, options, b, structurizer, module, traps, leaves_flushing } = job;
-        let setup = WaveSetup { traps, leaves_flushing, watched: options.debug.watched(), ..WaveSetup::of(program)? };
+        let mut setup =
+            WaveSetup { traps, leaves_flushing, watched: options.debug.watched(), ..WaveSetup::of(program)? };
+        setup.semantics = Semantics::of(&program.launch, options)?;
+        if setup.is_pixel() {
+            let fact = options.fact(AssumptionKind::PrimitiveIdWord, 0);
+            setup.primitive_id_word = fact.and_then(|word| word.try_into().ok());
+        }
         self.cfg.walk(&setup, &self.choices.targets)?;
         self.survey = Survey::of(&self.cfg.instructions, setup.lanes, &self.choices.targets);
         self.lanes_are_separate = false;
         module.reset(setup.stage, setup.lanes);
         module.exact_denormals = options.game.denormals == Denormals::Exact;
         module.awaits_bindings = true;
+        module.semantics.clone_from(&setup.semantics.locations);
+        module.primitive_id_word = setup.primitive_id_word;
         self.notes = lift::lift((&setup, &self.cfg, &self.survey, &self.choices), structurizer, b, module)?;
         if module.helpers.len() > MAX_HELPERS {
             return Err(Error::limit("the program needs too many helper functions"));

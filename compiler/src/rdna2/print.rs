@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use super::decode::fields::Segment;
 use super::decode::*;
-use super::table::{Action, Control, Encoding, Form, Kind, Memory, RegisterPart};
+use super::table::{Action, Control, Encoding, Form, HalfStep, Kind, Memory, RegisterPart};
 
 /// An image instruction lists at most this many address registers.
 const MAX_IMAGE_ADDRESSES: usize = 13;
@@ -144,7 +144,7 @@ impl Line<'_> {
             }
             (_, Encoding::Sopp) if inst.sop().uimm16() == 0 => {}
             (_, Encoding::Sopp) => self.operands.push(format!("{:#x}", inst.sop().uimm16())),
-            (Action::Interpolate(_), _) => self.interpolation(),
+            (Action::Interpolate(_) | Action::InterpolateHalf(_), _) => self.interpolation(),
             (Action::Export, _) => self.export(),
             (Action::Image(_), _) => self.image(),
             (Action::Memory(_), Encoding::Smem) => self.scalar_memory(),
@@ -231,6 +231,12 @@ impl Line<'_> {
         self.registers(dst, 1);
         self.registers(weight, 1);
         self.operands.push(format!("attr{attribute}.{}", char::from(b"xyzw"[channel as usize])));
+        if let Action::InterpolateHalf(step) = self.inst.opcode.action {
+            if step != HalfStep::First {
+                self.registers(self.inst.vop3().src2(), 1);
+            }
+            self.flags(&[("high", self.inst.vop3().attr_high())]);
+        }
     }
 
     fn export(&mut self) {
@@ -249,7 +255,9 @@ impl Line<'_> {
         match access {
             Memory::LoadFormat(RegisterPart::Low) => (words.div_ceil(2), 0),
             Memory::StoreFormat(RegisterPart::Low) => (0, words.div_ceil(2)),
-            Memory::Load(_) | Memory::LoadFormat(_) | Memory::LoadBuffer | Memory::LoadByLane => (words, 0),
+            Memory::Load(_) | Memory::LoadFormat(_) | Memory::LoadBuffer | Memory::LoadByLane | Memory::Count(_) => {
+                (words, 0)
+            }
             Memory::Store(_) | Memory::StoreFormat(_) | Memory::StoreBuffer | Memory::StoreByLane => (0, words),
             Memory::LoadPair(_) => (2 * words, 0),
             Memory::StorePair(_) => (0, 2 * words),

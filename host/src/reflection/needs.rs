@@ -172,6 +172,9 @@ record! {
 }
 
 impl Assumption {
+    /// The `InputLocation` of a semantic that the vertex shader does not write. The input then has its default value.
+    pub const NO_LOCATION: u32 = 32;
+
     /// An assumption with these fields. The same record gives a fact.
     pub fn new(kind: AssumptionKind, subject: u32, value: u32) -> Self {
         Self { kind, subject, value }
@@ -205,6 +208,14 @@ numbered! {
         PrimitiveInputs = 9 "primitive_inputs",
         /// 0 if the driver's storage buffers are slots, which needs each to fit one binding. 1 if their accesses are raw.
         RawStorage = 12 "raw_storage",
+        /// The location at which an AGC vertex shader writes the semantic that is the subject.
+        OutputLocation = 10 "output_location",
+        /// The location at which an AGC fragment shader reads the semantic that is the subject. It must be the
+        /// `OutputLocation` of that semantic in the vertex shader, or [`Assumption::NO_LOCATION`] if that has none.
+        InputLocation = 11 "input_location",
+        /// The word (4 x location + component) in which the guest's vertex shader passes on its primitive's number. If a
+        /// vertex shader lists it, the fragment shader must too, and then reads the host's number in its place.
+        PrimitiveIdWord = 13 "primitive_id_word",
         /// 1 if on Metal a vertex shader is a kernel, as it must be before a geometry or tessellation stage. This and
         /// the six below are listed only where a fact turned them on and they change the shader.
         AsKernel = 16 "as_kernel",

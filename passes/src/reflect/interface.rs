@@ -90,6 +90,7 @@ impl InterfaceUses {
         }
         let weights = OpSet::of(&[Op::Barycentric, Op::LinearBarycentric, Op::InputOfVertex]);
         interface.reads.set(Builtins::BARYCENTRICS, module.entry.ops().meets(weights));
+        assume_linkage(module, assumptions);
         let has_next_stage = !matches!(module.stage, Stage::Compute { .. } | Stage::Fragment(_));
         if let Some(read) = options.fact(AssumptionKind::NextStageInputs, 0).filter(|_| has_next_stage) {
             pad(outputs, read);
@@ -214,5 +215,18 @@ fn primitive(primitive: Primitive) -> host::Primitive {
         Primitive::Triangles => host::Primitive::Triangles,
         Primitive::LinesAdjacency => host::Primitive::LinesAdjacency,
         Primitive::TrianglesAdjacency => host::Primitive::TrianglesAdjacency,
+    }
+}
+
+/// Lists what a stage takes for granted of its partner's locations.
+fn assume_linkage(module: &Module, assumptions: &mut Vec<Assumption>) {
+    let is_fragment = matches!(module.stage, Stage::Fragment(_));
+    let kind = if is_fragment { AssumptionKind::InputLocation } else { AssumptionKind::OutputLocation };
+    for located in &module.semantics {
+        let location = located.location.map_or(Assumption::NO_LOCATION, u32::from);
+        assumptions.push(Assumption::new(kind, located.semantic.into(), location));
+    }
+    if let Some(word) = module.primitive_id_word {
+        assumptions.push(Assumption::new(AssumptionKind::PrimitiveIdWord, 0, word.into()));
     }
 }

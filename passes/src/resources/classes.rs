@@ -59,6 +59,25 @@ fn made_as(function: &Function, value: Value) -> Votes {
     }
 }
 
+/// The two or more values that a phi or a select chooses among, or else the value itself.
+fn alternatives(function: &Function, value: Value) -> impl Iterator<Item = Value> {
+    let value = function.uncast(value);
+    let arms = match function[value].op {
+        Op::Phi => function.operands(value),
+        Op::Select => &function.operands(value)[1..],
+        _ => &[],
+    };
+    arms.iter().map(|&arm| function.uncast(arm)).chain(arms.is_empty().then_some(value))
+}
+
+/// The instruction whose result an operand is, or is a component of.
+fn source_of(function: &Function, operand: Value) -> Value {
+    let whole = |value: Value| if function[value].op == Op::Element { function[value].arg(0) } else { value };
+    // A shader may reorder the components of a storage image's texel, and then one alternative is the texel as it is.
+    let texel = alternatives(function, operand).map(whole).find(|&source| function[source].op == Op::ImageLoad);
+    texel.unwrap_or(whole(function.uncast(operand)))
+}
+
 impl Evidence {
     pub(crate) const NONE: Votes = 0;
 
@@ -71,10 +90,7 @@ impl Evidence {
             }
             for &user in function.body().iter().filter(|&&user| reads(function[user].op) & kind != 0) {
                 for &operand in function.operands(user) {
-                    let mut source = function.uncast(operand);
-                    if function[source].op == Op::Element {
-                        source = function[source].arg(0);
-                    }
+                    let source = source_of(function, operand);
                     if function[source].op == Op::Input || function[source].op.is_image() {
                         *evidence.0.entry(source).or_default() |= reads(function[user].op);
                     }
@@ -90,7 +106,8 @@ impl Evidence {
             Op::ImageStore => {
                 let data = function.image_operands(access)[Role::Data].filter(|&data| function[data].op == Op::Vector);
                 data.map_or(0, |data| {
-                    function.operands(data).iter().fold(0, |votes, &part| votes | made_as(function, part))
+                    let parts = function.operands(data).iter().flat_map(|&part| alternatives(function, part));
+                    parts.fold(0, |votes, part| votes | made_as(function, part))
                 })
             }
             _ => 0,
@@ -106,12 +123,13 @@ impl Evidence {
     }
 }
 
-pub(crate) fn class_fact(options: &Options, kind: AssumptionKind, subject: u32) -> Option<Class> {
-    options.fact(kind, subject).map(|number| match number {
+/// The class that a fact names by its number.
+pub(crate) fn class_numbered(number: u32) -> Class {
+    match number {
         _ if number == NumberClass::Signed as u32 => Class::Signed,
         _ if number == NumberClass::Unsigned as u32 => Class::Unsigned,
         _ => Class::Float,
-    })
+    }
 }
 
 /// Chooses the classes of a vertex shader's attributes, or of a fragment shader's colour targets.
@@ -143,7 +161,8 @@ pub fn classify_interface(module: &mut Module, options: &Options) -> Evidence {
     for (location, votes) in votes.into_iter().enumerate() {
         // A guest that knows a class from its launch state has set it already.
         let stated = classes.get(location).copied();
-        let class = class_fact(options, kind, location as u32).or(stated).unwrap_or(Evidence::class(votes));
+        let class =
+            options.fact(kind, location as u32).map(class_numbered).or(stated).unwrap_or(Evidence::class(votes));
         if class != Class::Float || stated.is_some() {
             classes.resize(classes.len().max(location + 1), Class::Float);
             classes[location] = class;

@@ -8,4 +8,4 @@ mod images;
 pub use buffers::{BufferTable, bind_buffers};
 pub use classes::{Evidence, classify_interface};
 pub use image_bounds::check_image_bounds;
-pub use images::bind_images;
+pub use images::{bind_images, texel_class_fact};

@@ -54,8 +54,9 @@ pub(crate) fn run(workload: &Workload<'_>, how: &mut Interpreting) -> Result<Out
         device.trace = Some(Trace::start(out));
     }
     let module = &stage.shader.module;
-    let ran =
-        Interpreter::new(module, how.step_limit).scheduled(schedule(module)).dispatch(dispatch.groups, &mut device);
+    // A trace shows a warp's lanes side by side, as the guest runs them.
+    let schedule = if device.trace.is_some() { Schedule::Warps(module.lanes) } else { hardest_schedule(module) };
+    let ran = Interpreter::new(module, how.step_limit).scheduled(schedule).dispatch(dispatch.groups, &mut device);
     if let Some(trace) = device.trace.take() {
         trace.finish().map_err(|why| Error::Failed(format!("the trace cannot be written: {why}")))?;
     }
@@ -71,7 +72,7 @@ pub(crate) fn run(workload: &Workload<'_>, how: &mut Interpreting) -> Result<Out
 }
 
 /// The hardest schedule that a kernel claims to be right in.
-fn schedule(module: &Module) -> Schedule {
+fn hardest_schedule(module: &Module) -> Schedule {
     let threads = if let Stage::Compute { size } = module.stage { size.iter().product() } else { module.lanes };
     match module.lane_use {
         LaneUse::Independent => Schedule::Apart,

@@ -19,7 +19,6 @@ pub(crate) fn features(capability: Capability) -> Features {
         StorageImageReadWithoutFormat => Features::IMAGE_READ_WITHOUT_FORMAT,
         StorageImageWriteWithoutFormat => Features::IMAGE_WRITE_WITHOUT_FORMAT,
         SampledCubeArray | ImageCubeArray => Features::CUBE_ARRAY,
-        ImageGatherExtended => Features::GATHER_OFFSETS,
         MinLod => Features::MIN_LOD,
         StorageImageMultisample | ImageMSArray => Features::MULTISAMPLE_STORAGE,
         Geometry => Features::GEOMETRY,

@@ -111,7 +111,7 @@ impl Lowering<'_> {
         } else if let Some(bias) = operand(Role::Bias) {
             operands.add(Flags::BIAS, &[self.value(bias)]);
         }
-        self.add_offset(image_inst, is_gather, &mut operands)?;
+        self.add_offset(image_inst, &mut operands)?;
         if let Some(minimum) = min_level {
             self.w.require(Capability::MinLod);
             operands.add(Flags::MIN_LOD, &[minimum]);
@@ -127,7 +127,7 @@ impl Lowering<'_> {
         Ok(self.read_texel(op, inst, image_inst, &operands))
     }
 
-    fn add_offset(&mut self, image_inst: &ImageInst, is_gather: bool, operands: &mut OperandWords) -> LowerResult<()> {
+    fn add_offset(&mut self, image_inst: &ImageInst, operands: &mut OperandWords) -> LowerResult<()> {
         let roles = &Role::OFFSETS[..image_inst.shape.coordinates()];
         let known =
             Role::OFFSETS.map(|role| image_inst.operands[role].map_or(Some(0), |value| self.function.constant(value)));
@@ -137,20 +137,12 @@ impl Lowering<'_> {
         }
         let signed = self.w.number(NumberClass::Signed);
         let ty = self.w.vector(signed, roles.len());
-        if known.iter().all(Option::is_some) {
-            let mut ids = [0; 3];
-            for (id, &bits) in ids.iter_mut().zip(known.iter().flatten()) {
-                *id = self.w.constant_as(signed, Type::I32, bits);
-            }
-            let offset = if roles.len() == 1 { ids[0] } else { self.w.constant_vector(ty, &ids[..roles.len()]) };
-            operands.add(Flags::CONST_OFFSET, &[offset]);
-        } else if is_gather {
-            self.w.require(Capability::ImageGatherExtended);
-            let offset = self.vector_operand(image_inst, roles, Type::I32);
-            operands.add(Flags::OFFSET, &[self.w.op(S::Bitcast, ty, [offset])]);
-        } else {
-            return Err("a computed texel offset outside a gather");
+        let mut ids = [0; 3];
+        for (id, bits) in ids.iter_mut().zip(known) {
+            *id = self.w.constant_as(signed, Type::I32, bits.ok_or("a computed texel offset")?);
         }
+        let offset = if roles.len() == 1 { ids[0] } else { self.w.constant_vector(ty, &ids[..roles.len()]) };
+        operands.add(Flags::CONST_OFFSET, &[offset]);
         Ok(())
     }
 

@@ -65,9 +65,11 @@ fn narrow_stores_read_nothing_and_wide_loads_are_one() {
 }
 
 #[test]
-fn a_shader_that_needs_its_warp_asks_for_maximal_reconvergence() {
-    let (text, features) =
-        emit(&format!("{KERNEL}, lane_use: Warp"), "%r: i32 = shuffle %a, %b\nwarp_barrier\nstore<Shared> 0, %r");
+fn a_shader_that_crosses_parted_lanes_asks_for_maximal_reconvergence() {
+    let (text, features) = emit(
+        &format!("{KERNEL}, lane_use: Warp, needs_reconvergence: true"),
+        "%r: i32 = shuffle %a, %b\nwarp_barrier\nstore<Shared> 0, %r",
+    );
     assert!(text.contains("MaximallyReconvergesKHR"));
     assert_eq!(features, Features::MAXIMAL_RECONVERGENCE | Features::SUBGROUP_OPERATIONS);
 }

@@ -107,6 +107,8 @@ bitfield! {
     /// An interpolation has its attribute in place of `src0`.
     pub attr, _: 37, 32;
     pub attr_chan, _: 39, 38;
+    /// An interpolation of halves takes the upper half of its attribute.
+    pub attr_high, _: 40;
     /// An interpolation's `src1` is always a VGPR.
     pub u8, vsrc1, _: 48, 41;
 }

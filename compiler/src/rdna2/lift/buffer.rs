@@ -12,7 +12,7 @@ use super::formats::Format;
 use super::memory::Transfer;
 use super::spaces::Accessor;
 use super::words::{Words, branch_words, from_vector, no_words, to_vector, word_count, words_from, zero_words};
-use super::{Layout, Lifter};
+use super::{Layout, Lifter, selects};
 use crate::Error;
 use crate::rdna2::decode::{Instruction, Operand, sgpr_quad, vgpr};
 use crate::rdna2::table::{Encoding, Kind, Memory, RegisterPart};
@@ -30,11 +30,6 @@ const MAX_LAYOUTS: usize = 24;
 // checks the offset against the number of records.
 const RANGE_CHECKS_INDEX_ONLY: u32 = 1;
 const RANGE_CHECKS_NOT_EMPTY: u32 = 2;
-
-// The values of a descriptor's four selectors, which choose each component of a typed load. 0 selects a zero.
-const SELECT_ONE: u32 = 1;
-const SELECT_X: u32 = 4;
-const SELECTOR_BITS: u32 = 3;
 
 /// A helper receives an [`Element`] as the descriptor's four words, the index, the offset and the scalar offset.
 const ELEMENT_ARGUMENTS: usize = 7;
@@ -220,28 +215,18 @@ impl Element {
         Format::decode(b, number)
     }
 
-    /// Returns component `index` of a typed load, as the descriptor's selector chooses it.
-    fn select_component(self, b: &Builder, format: Format, components: Words, index: usize) -> Value {
-        let selectors = self.field(b, BufferField::SELECTS);
-        let selector = b.extract_u(selectors, SELECTOR_BITS * index as u32, SELECTOR_BITS);
-        let mut selected = b.select(b.ieq(selector, SELECT_ONE), format.one(b), 0);
-        for (number, component) in (SELECT_X..).zip(components) {
-            selected = b.select(b.ieq(selector, number), component, selected);
-        }
-        selected
-    }
-
     fn load_typed(self, accessor: Accessor, own_format: Option<u32>) -> Words {
         let variant = self.first_variant + own_format.unwrap_or(FORMAT_COUNT);
         let loaded = self.call(accessor, "typed_load", variant, &[], |helper, element, _| {
             let b = helper.b;
             let format = element.format(b, own_format);
             let can_load = b.and(element.is_in_range(b), format.is_valid(b));
-            let load = || format.load(helper, element.unchecked(b));
+            // An instruction that names its own format ignores the descriptor's selects too, and fills up with zeros.
+            let absent_w = if own_format.is_some() { b.i32(0) } else { format.one(b) };
+            let load = || format.load(helper, element.unchecked(b), absent_w);
             let mut components = branch_words(b, can_load, 4, load, || zero_words(b));
-            // An instruction that names its own format ignores the descriptor's selectors too.
             if own_format.is_none() {
-                components = words_from(b, 4, |index| element.select_component(b, format, components, index));
+                components = selects::apply(b, element.field(b, BufferField::SELECTS), components, format.one(b));
             }
             Some(b.vector(&components))
         });
@@ -252,7 +237,10 @@ impl Element {
         let variant = self.first_variant + own_format.unwrap_or(FORMAT_COUNT);
         self.call(accessor, "typed_store", variant, data, |helper, element, data| {
             let b = helper.b;
-            let data = words_from(b, 4, |index| data[index]);
+            let mut data = words_from(b, 4, |index| data[index]);
+            if own_format.is_none() {
+                data = selects::undo(b, element.field(b, BufferField::SELECTS), data);
+            }
             b.when(element.is_in_range(b), || element.format(b, own_format).store(helper, element.unchecked(b), &data));
             None
         });

@@ -1,6 +1,6 @@
 //! Conversions between floats and integers, and between floats of different sizes.
 
-use shaderlift_ir::{Builder, Immediate, Op, Rounding, Type, Value};
+use shaderlift_ir::{Builder, Comparison, Immediate, Op, Rounding, Type, Value};
 
 use super::Lifter;
 use super::integer::saturate;
@@ -15,7 +15,34 @@ pub(super) const SNORM16_ONE: f64 = 32767.0;
 /// Converts a single to a normalised integer, in which `one` stands for 1.0. A NaN becomes 0.
 pub(super) fn to_normalised(b: &Builder, x: Value, signed: bool, one: Value) -> Value {
     let clamped = if signed { b.select(b.is_nan(x), 0.0, b.fmin(b.fmax(x, -1.0), 1.0)) } else { b.fsat(x) };
-    b.inst(Op::FToS, Type::I32, Immediate::None, &[b.fround(b.fmul(clamped, one))])
+    b.inst(Op::FToS, Type::I32, Immediate::None, &[round_product(b, clamped, one)])
+}
+
+/// Returns the whole number nearest to the exact product of `x` and `one`, which is one less than a power of two.
+///
+/// The rounded product may be a tie where the exact one is not. Its error then says which way to go.
+fn round_product(b: &Builder, x: Value, one: Value) -> Value {
+    // Scaling by a power of two is exact, and so is the error of a sum whose first term is the larger.
+    let scaled = b.fmul(x, b.fadd(one, 1.0));
+    let product = b.fsub(scaled, x);
+    let error = b.fsub(b.fsub(scaled, product), x);
+    let nearest = b.fround(product);
+    let excess = b.fsub(product, nearest);
+    let is_tie = b.fcompare(Comparison::Eq, b.fabs(excess), 0.5);
+    let lies_beyond = b.fcompare(Comparison::Gt, b.fmul(error, excess), 0.0);
+    b.select(b.and(is_tie, lies_beyond), b.fadd(product, excess), nearest)
+}
+
+/// Returns the whole number nearest to `x`, or the greater of two. Adding a half first would round twice.
+fn round_half_up(b: &Builder, x: Value) -> Value {
+    let floor = b.ffloor(x);
+    b.select(b.fcompare(Comparison::Ge, b.fsub(x, floor), 0.5), b.fadd(floor, 1.0), floor)
+}
+
+/// Converts `rounded`, which is `x` as a whole number, to an `i32`. A NaN saturates by its sign.
+fn to_integer_by_sign(b: &Builder, x: Value, rounded: Value) -> Value {
+    let limit = b.xor(b.shr_s(b.float_bits(x), 31), i32::MAX as u32);
+    b.select(b.is_nan(x), limit, b.saturating_to_int(Type::I32, true, rounded))
 }
 
 /// Converts a float to a normalised integer of 16 bits.
@@ -53,8 +80,8 @@ impl Lifter<'_> {
             Vector::Convert if !to.is_float() => to_integer(b, x, to),
             Vector::Convert if from.is_float() => b.fconvert(to.ty(), x, rounding),
             Vector::Convert => b.int_to_float(to.ty(), from.is_signed(), x, rounding),
-            Vector::RoundToInt => to_integer(b, b.ffloor(b.fadd(x, 0.5)), to),
-            Vector::FloorToInt => to_integer(b, b.ffloor(x), to),
+            Vector::RoundToInt => to_integer_by_sign(b, x, round_half_up(b, x)),
+            Vector::FloorToInt => to_integer_by_sign(b, x, b.ffloor(x)),
             Vector::FromByte(byte) => b.int_to_float(Type::F32, false, b.extract_u(x, 8 * byte, 8), Rounding::Nearest),
             Vector::FromSixteenths => {
                 let sixteenths = b.int_to_float(Type::F32, true, b.extract_s(x, 0, 4), Rounding::Nearest);

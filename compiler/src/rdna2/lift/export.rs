@@ -94,8 +94,9 @@ impl Lifter<'_> {
             match inst.exp().target() {
                 target::POSITION => b.output(Slot::Position(component), value),
                 parameter @ target::FIRST_PARAMETER.. => {
-                    let location = (parameter - target::FIRST_PARAMETER) as u8;
-                    b.output(Slot::Generic(4 * location + component), value);
+                    for location in self.setup.semantics.output_locations(parameter - target::FIRST_PARAMETER) {
+                        b.output(Slot::Generic(4 * location + component), value);
+                    }
                 }
                 extra => self.export_position_extra(inst, extra - target::POSITION - 1, component, value),
             }

@@ -200,8 +200,8 @@ impl Format {
         branch_words(b, b.ieq(self.number_format, UINT), 4, || uint_words, || words_from(b, 4, component))
     }
 
-    /// Loads an element. A component that the format lacks is 0, or 1 for the last.
-    pub fn load(self, accessor: Accessor, element: Element) -> Words {
+    /// Loads an element. A component that the format lacks is 0, or `absent_w` for the last.
+    pub fn load(self, accessor: Accessor, element: Element, absent_w: Value) -> Words {
         let b = accessor.b;
         let words = self.transfer(accessor, element, None);
         let unpack = || {
@@ -215,7 +215,7 @@ impl Format {
         let components = branch_words(b, self.has_whole_words(b), 4, || words, unpack);
         words_from(b, 4, |index| {
             let is_absent = b.ieq(self.widths[index], 0);
-            let default = if index == 3 { self.one(b) } else { b.i32(0) };
+            let default = if index == 3 { absent_w } else { b.i32(0) };
             b.select(is_absent, default, components[index])
         })
     }

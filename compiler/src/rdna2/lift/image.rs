@@ -8,16 +8,22 @@
 use shaderlift_host::abi::root;
 use shaderlift_host::descriptors::table;
 use shaderlift_ir::{
-    AtomicOp, Builder, Dimension, ImageAccess, ImageOperands, Op, Role, Shape, Space, Type, Value, View,
+    AtomicOp, Builder, Class, Dimension, ImageAccess, ImageOperands, Op, Role, Shape, Space, Type, Value, View,
 };
 
 use super::Lifter;
-use super::convert::{half_bits_to_single, single_to_half_bits};
+use super::convert::half_bits_to_single;
+use super::texels::{apply_selects, undo_selects};
 use super::words::{Words, from_integer, from_vector, words_from};
 use crate::Error;
 use crate::rdna2::decode::fields::Mimg;
 use crate::rdna2::decode::{Instruction, Operand, sgpr_quad, vgpr};
 use crate::rdna2::table::{Action, Image, Kind, Update, sampling};
+
+/// The bits of each word of a descriptor that `shaderlift_host::descriptors` gives a meaning. The others tune the
+/// guest's caches, compression and precision, and no host has them.
+const IMAGE_BITS_IN_USE: [u32; 8] = [u32::MAX, u32::MAX, u32::MAX, u32::MAX, u32::MAX, 0, 0, 0];
+const SAMPLER_BITS_IN_USE: [u32; 4] = [0x6010_ffff, 0x00ff_ffff, 0x0cf0_3fff, table::SAMPLER_LAST_WORD];
 
 /// How an access departs from the usual, in which the host binds its image and its sampler as a texture.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -26,6 +32,8 @@ pub struct ImageChoice {
     pub looks_up_sampler: bool,
     /// The access reads an image that the program also writes, so it must read it as a storage image.
     pub is_storage: bool,
+    /// The class of the texels, if the access has 16-bit data. That decides how they are narrowed and widened.
+    pub half_class: Class,
 }
 
 /// An image instruction of the IR, with the words of its descriptors.
@@ -35,6 +43,7 @@ pub struct ImageNote {
     /// How many words of `image` the descriptor has.
     pub image_words: usize,
     pub sampler: Option<Words>,
+    pub has_half_data: bool,
 }
 
 /// An access whose operands are being collected.
@@ -45,6 +54,7 @@ pub(super) struct PendingAccess {
     image: [Value; 8],
     image_words: usize,
     sampler: Option<Words>,
+    has_half_data: bool,
 }
 
 /// Reads an instruction's address operands, one after another. Each takes a word or half of one.
@@ -110,6 +120,24 @@ fn find_descriptor(b: &Builder, words: &[Value]) -> Value {
     b.element(entry, 2)
 }
 
+/// Returns a descriptor's word as it was before the code set or cleared bits of it that are not in use.
+///
+/// Compilers do that to work around faults of the guest, and it would hide where the word was loaded from.
+fn without_idle_patch(b: &Builder, mut word: Value, bits_in_use: u32) -> Value {
+    loop {
+        let def = b.def(word);
+        let changed_bits = match def.op {
+            Op::And => b.known(def.arg(1)).map(|mask| !mask),
+            Op::Or => b.known(def.arg(1)),
+            _ => None,
+        };
+        if changed_bits.is_none_or(|bits| bits as u32 & bits_in_use != 0) {
+            return word;
+        }
+        word = def.arg(0);
+    }
+}
+
 /// Returns the shape of the image that an instruction accesses. Without a sampler, a cube is an array of its faces.
 fn shape_of(mimg: &Mimg, is_sampled: bool) -> Shape {
     let (dimension, arrayed) = match mimg.dim() {
@@ -125,7 +153,7 @@ fn shape_of(mimg: &Mimg, is_sampled: bool) -> Shape {
 }
 
 impl Lifter<'_> {
-    fn image_choice(&self, inst: &Instruction) -> ImageChoice {
+    pub(super) fn image_choice(&self, inst: &Instruction) -> ImageChoice {
         self.choices.images.get(&inst.offset).copied().unwrap_or_default()
     }
 
@@ -139,6 +167,7 @@ impl Lifter<'_> {
             std::array::from_fn(
                 |index| if index < image_words { self.word(first + index as Operand) } else { b.i32(0) },
             );
+        let image = std::array::from_fn(|index| without_idle_patch(b, image[index], IMAGE_BITS_IN_USE[index]));
         let sampler = if is_sampled { Some(self.sampler_words(inst)) } else { None };
 
         let choice = self.image_choice(inst);
@@ -157,12 +186,21 @@ impl Lifter<'_> {
             operands[Role::Sampler] = Some(look_up(&words));
         }
         let shape = shape_of(&mimg, is_sampled);
-        PendingAccess { access: ImageAccess::default(), shape, operands, image, image_words, sampler }
+        PendingAccess {
+            access: ImageAccess::default(),
+            shape,
+            operands,
+            image,
+            image_words,
+            sampler,
+            has_half_data: mimg.d16(),
+        }
     }
 
     fn sampler_words(&self, inst: &Instruction) -> Words {
         let b = self.b;
-        let mut words = self.words(sgpr_quad(inst.mimg().ssamp()), 4);
+        let patched = self.words(sgpr_quad(inst.mimg().ssamp()), 4);
+        let mut words = words_from(b, 4, |index| without_idle_patch(b, patched[index], SAMPLER_BITS_IN_USE[index]));
         let is_a_form = matches!(
             inst.opcode.action,
             Action::Image(Image::Sample(flags) | Image::Gather(flags)) if flags & sampling::A_FORM != 0
@@ -179,9 +217,9 @@ impl Lifter<'_> {
 
     /// Builds an image instruction of the IR, and notes its descriptors.
     pub(super) fn build_access(&self, op: Op, ty: Type, pending: &PendingAccess) -> Value {
-        let &PendingAccess { access, shape, ref operands, image, image_words, sampler } = pending;
+        let &PendingAccess { access, shape, ref operands, image, image_words, sampler, has_half_data } = pending;
         let access = self.b.image(op, ty, ImageAccess { shape: Some(shape), ..access }, operands);
-        self.notes.borrow_mut().images.push(ImageNote { access, image, image_words, sampler });
+        self.notes.borrow_mut().images.push(ImageNote { access, image, image_words, sampler, has_half_data });
         access
     }
 
@@ -211,58 +249,23 @@ impl Lifter<'_> {
                 let is_storage = self.image_choice(inst).is_storage && !has_level;
                 self.read_texel_address(&mut pending, addresses, has_level, is_storage.then_some(View::Formatted));
                 pending.access.coherent = is_storage && mimg.glc();
-                self.build_texel_access(if is_storage { Op::ImageLoad } else { Op::Fetch }, &pending)
+                if is_storage {
+                    apply_selects(self.b, &pending.image, self.build_texel_access(Op::ImageLoad, &pending))
+                } else {
+                    self.build_texel_access(Op::Fetch, &pending)
+                }
             }
             Image::Store(has_level) => {
                 self.read_texel_address(&mut pending, addresses, has_level, Some(View::Formatted));
-                pending.operands[Role::Data] = Some(self.b.vector(&self.stored_texel(inst)));
+                let texel = undo_selects(self.b, &pending.image, self.read_texel(inst));
+                pending.operands[Role::Data] = Some(self.b.vector(&texel));
                 return self.when_active(|| {
                     self.build_access(Op::ImageStore, Type::Void, &pending);
                 });
             }
             Image::Atomic(update) => return self.image_atomic(pending, addresses, update),
         };
-
-        // The components that the instruction asks for go to consecutive registers.
-        let mut components = texel;
-        let mut count = 0;
-        for (index, component) in texel.into_iter().enumerate() {
-            if mimg.has_component(index) {
-                components[count] = component;
-                count += 1;
-            }
-        }
-        self.write_components(inst, &components[..count]);
-    }
-
-    pub(super) fn write_components(&self, inst: &Instruction, components: &[Value]) {
-        let b = self.b;
-        let first = vgpr(inst.mimg().vdata());
-        if !inst.mimg().d16() {
-            return self.set_vectors(first, components);
-        }
-        for (register, pair) in (first..).zip(components.chunks(2)) {
-            let low = single_to_half_bits(b, pair[0]);
-            let high = pair.get(1).map_or(b.i32(0), |&component| single_to_half_bits(b, component));
-            self.set_vector(register, b.or(low, b.shl(high, 16)));
-        }
-    }
-
-    /// Returns the four components that a store writes. Those that the instruction does not supply are zero.
-    fn stored_texel(&self, inst: &Instruction) -> Words {
-        let b = self.b;
-        let mimg = inst.mimg();
-        let first = vgpr(mimg.vdata());
-        words_from(b, 4, |index| {
-            let position = (0..index).filter(|&earlier| mimg.has_component(earlier)).count() as Operand;
-            if !mimg.has_component(index) {
-                b.float(Type::F32, 0.0)
-            } else if mimg.d16() {
-                half_bits_to_single(b, b.shr_u(self.word(first + position / 2), 16 * u32::from(position % 2)))
-            } else {
-                b.cast(self.read_active(first + position, Type::F32), Type::F32)
-            }
-        })
+        self.write_texel(inst, texel);
     }
 
     /// Reads the integer coordinates of a texel. `storage` is `None` for a fetch from a texture.

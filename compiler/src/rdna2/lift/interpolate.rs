@@ -12,13 +12,13 @@
 //! Otherwise the whole program reads the triangle's vertices and the weights, which fewer hosts can supply.
 //!
 //! Which pair a step takes may be hidden behind phis until the function is simplified. So the lifter guesses,
-//! [`Interpolants::settle`] checks the guess afterwards, and a wrong one changes the [`Choice`] for another lift.
+//! [`Interpolants::check_guesses`] checks the guess afterwards, and a wrong one changes the [`Choice`] for another lift.
 
 use std::cell::Cell;
 
 use rustc_hash::FxHashMap;
 use shaderlift_ir::analysis::common_origin;
-use shaderlift_ir::{Builder, Function, Immediate, Interpolation, Module, Op, OpSet, Slot, Stage, System, Type, Value};
+use shaderlift_ir::{Builder, Function, Immediate, Interpolation, Module, Op, OpSet, Slot, System, Type, Value};
 
 use super::Lifter;
 use super::displaced::interpolate_at;
@@ -131,7 +131,7 @@ fn origin(function: &Function, value: Value, is_wanted: impl Fn(Value) -> bool) 
     common_origin(function, value, |origin| is_wanted(origin).then_some(origin))
 }
 
-fn read_input(b: &Builder, op: Op, slot: u8, operands: &[Value]) -> Value {
+pub(super) fn read_input(b: &Builder, op: Op, slot: u8, operands: &[Value]) -> Value {
     b.inst(op, Type::F32, Immediate::Slot(Slot::Generic(slot)), operands)
 }
 
@@ -168,7 +168,7 @@ impl Interpolants {
     }
 
     /// Checks the lift's guesses, and declares the inputs. Returns false if `choice` had to change instead.
-    pub fn settle(&self, module: &mut Module, choice: &mut Choice) -> bool {
+    pub fn check_guesses(&self, module: &mut Module, choice: &mut Choice) -> bool {
         let count = self.locations.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
         module.interpolation = self.locations[..count].iter().map(|mode| mode.unwrap_or_default()).collect();
         if choice.reads_vertices {
@@ -326,7 +326,7 @@ impl Lifter<'_> {
         let one = 1f32.to_bits();
         let signs = (one, (-1f32).to_bits());
         let (front, back) = match self.setup.registers.baryc_cntl {
-            Some(control) if control.front_face_all_bits() => (1, 0),
+            Some(control) if control.front_face_all_bits() => (u32::MAX, 0),
             Some(_) => signs,
             None if self.setup.program.launch.abi == Some(Abi::Agc) => signs,
             None => (one, 0),
@@ -342,6 +342,9 @@ impl Lifter<'_> {
             (true, false) => {
                 Some(b.float(Type::F32, if is_w { control.default_w() } else { control.default_xyz() }.into()))
             }
+            (false, true) if self.setup.primitive_id_word == Some(slot) => {
+                Some(b.cast(b.system(System::PrimitiveId), Type::F32))
+            }
             (false, true) if self.choices.interpolation.reads_vertices => {
                 Some(read_input(b, Op::InputOfVertex, slot, &[b.i32(0)]))
             }
@@ -353,19 +356,29 @@ impl Lifter<'_> {
         }
     }
 
-    pub(super) fn interpolate(&self, inst: &Instruction, step: InterpolationStep) {
-        let b = self.b;
-        let (dst, source, attribute, channel) = inst.interpolation();
-        if !matches!(self.setup.stage, Stage::Fragment(_)) || attribute as usize >= MAX_PIXEL_INPUTS {
-            return self.refuse(Error::invalid("the program has no such input"));
+    /// Returns the control register and the word of the input that an instruction reads, or refuses it.
+    pub(super) fn interpolated_input(&self, inst: &Instruction) -> Option<(PsInputCntl, u8)> {
+        let (_, _, attribute, channel) = inst.interpolation();
+        if !self.setup.is_pixel() || attribute as usize >= MAX_PIXEL_INPUTS {
+            self.refuse(Error::invalid("the program has no such input"));
+            return None;
         }
         if inst.clamp || (inst.omod | inst.abs | inst.neg) != 0 {
-            return self.refuse(Error::unsupported("a modifier on an interpolation is not supported"));
+            self.refuse(Error::unsupported("a modifier on an interpolation is not supported"));
+            return None;
         }
+        let stated = self.setup.semantics.input_control(attribute);
+        let control =
+            stated.or(self.setup.registers.ps_input_cntl[attribute as usize]).unwrap_or(PsInputCntl(attribute));
+        Some((control, (4 * control.offset() + channel) as u8))
+    }
+
+    pub(super) fn interpolate(&self, inst: &Instruction, step: InterpolationStep) {
+        let b = self.b;
+        let (dst, source, ..) = inst.interpolation();
+        let Some((control, slot)) = self.interpolated_input(inst) else { return };
         let choice = &self.choices.interpolation;
         let notes = &mut self.notes.borrow_mut().interpolants;
-        let control = self.setup.registers.ps_input_cntl[attribute as usize].unwrap_or(PsInputCntl(attribute));
-        let slot = (4 * control.offset() + channel) as u8;
         let constant = self.constant_input(notes, control, slot);
 
         let float = |register: Operand| b.cast(self.read_active(register, Type::F32), Type::F32);

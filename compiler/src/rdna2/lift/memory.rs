@@ -1,7 +1,7 @@
 //! The memory instructions that take an address: scalar accesses, shared memory, and flat, global and scratch accesses.
 
 use shaderlift_host::descriptors::BufferField;
-use shaderlift_ir::{Space, Value};
+use shaderlift_ir::{AtomicOp, Space, Type, Value};
 
 use super::atomic::Atomic;
 use super::buffer::base_address;
@@ -12,6 +12,7 @@ use super::{Lifter, PRIVATE_SEGMENT, SHARED_SEGMENT};
 use crate::Error;
 use crate::rdna2::decode::fields::Segment;
 use crate::rdna2::decode::{Instruction, M0, NULL, Operand, SCALAR_END, sgpr_pair, vgpr};
+use crate::rdna2::passes::first_lane;
 use crate::rdna2::table::{Kind, Memory, RegisterPart, Update};
 
 /// As a scratch access's base register, this says that the access has no register at all, only an offset.
@@ -165,6 +166,9 @@ impl Lifter<'_> {
             let cause = "shared memory outside compute is not supported, nor are NGG programs that cull";
             return self.refuse(Error::unsupported(cause));
         }
+        if let Memory::Count(update) = access {
+            return self.count_lanes(inst, update);
+        }
         let data0 = vgpr(ds.data0());
         let data1 = vgpr(ds.data1());
         let base = match access {
@@ -190,7 +194,9 @@ impl Lifter<'_> {
             Memory::LoadPair(unit) | Memory::StorePair(unit) | Memory::SwapPair(unit) => {
                 let stride = unit * kind.bits() / 8;
                 let first = access_element(data0, ds.offset0() * stride);
-                (first, Some(access_element(data1, ds.offset1() * stride)))
+                // With equal offsets the hardware makes only the first access.
+                let is_one_place = ds.offset0() == ds.offset1();
+                (first, Some(if is_one_place { first } else { access_element(data1, ds.offset1() * stride) }))
             }
             _ => (access_element(data0, ds.offset()), None),
         };
@@ -203,6 +209,22 @@ impl Lifter<'_> {
         if let Some(second) = second {
             self.write_loaded(dst + kind.words() as Operand, access, kind, second);
         }
+    }
+
+    /// Lifts `ds_append` or `ds_consume`. The first active lane moves the counter for the whole wave.
+    fn count_lanes(&self, inst: &Instruction, update: Update) {
+        let b = self.b;
+        let active_lanes = b.ballot(self.mask_type(), self.exec());
+        let count = match b.ty(active_lanes) {
+            Type::I64 => b.iadd(b.bit_count(b.low(active_lanes)), b.bit_count(b.high(active_lanes))),
+            _ => b.bit_count(active_lanes),
+        };
+        let step = if update == Update::Sub { b.isub(0, count) } else { count };
+        let address = b.iadd(b.and(self.word(M0), 0xffff), inst.ds().offset());
+        let leader = first_lane(b, active_lanes);
+        let is_leader = b.and(self.exec(), b.ieq(self.lane(), leader));
+        let old = b.branch(is_leader, || b.atomic(Space::Shared, AtomicOp::Add, address, step), || b.i32(0));
+        self.set_vector(vgpr(inst.ds().vdst()), b.shuffle(old, leader));
     }
 
     /// Lifts a flat, global or scratch instruction.

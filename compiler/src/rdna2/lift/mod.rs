@@ -29,6 +29,7 @@ mod formats;
 mod image;
 mod integer;
 mod interpolate;
+mod interpolate_halves;
 mod layout;
 mod masks;
 mod memory;
@@ -36,8 +37,10 @@ mod registers;
 mod relative;
 mod sample;
 mod scalar;
+mod selects;
 mod spaces;
 mod start;
+mod texels;
 mod vector;
 mod wide_add;
 mod words;
@@ -210,6 +213,7 @@ impl Lifter<'_> {
             },
             Action::Image(access) => self.image(inst, access),
             Action::Interpolate(step) => self.interpolate(inst, step),
+            Action::InterpolateHalf(step) => self.interpolate_half(inst, step),
             Action::Export => self.export(inst),
         }
         None

@@ -87,11 +87,18 @@ impl Lifter<'_> {
             return self.refuse(Error::unsupported("a gather needs a 2D image or a cube"));
         }
         let is_zero = |level: Value| b.known(b.fcompare(Comparison::Eq, level, 0.0)) == Some(1);
-        if !pending.operands[Role::Level].is_some_and(is_zero) {
-            self.record_loss("a gather reads the first level");
-        }
-        for role in [Role::Level, Role::Bias, Role::MinLevel].into_iter().chain(Role::DX).chain(Role::DY) {
-            pending.operands[role] = None;
+        let operands = &mut pending.operands;
+        let is_at_first_level = operands[Role::Level].is_some_and(is_zero);
+        if is_at_first_level || pending.shape.dimension == Dimension::Cube {
+            if !is_at_first_level {
+                self.record_loss("a gather from a cube reads the first level");
+            }
+            for role in [Role::Level, Role::Bias, Role::MinLevel].into_iter().chain(Role::DX).chain(Role::DY) {
+                operands[role] = None;
+            }
+        } else if operands[Role::Level].or(operands[Role::DxX]).is_none() {
+            // Only with a bias does the IR's gather take its level from derivatives.
+            operands[Role::Bias].get_or_insert(b.float(Type::F32, 0.0));
         }
         if flags & COMPARE == 0 {
             pending.access.component = (0..4).find(|&index| inst.mimg().has_component(index.into())).unwrap_or(0);

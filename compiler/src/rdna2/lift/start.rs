@@ -120,6 +120,8 @@ impl Lifter<'_> {
             self.set_vectors(V0, &[b.i32(0); NGG_PRIMITIVE_VGPRS]);
             first_vgpr += NGG_PRIMITIVE_VGPRS as Operand;
         }
-        self.set_vectors(first_vgpr, &[vertex, b.i32(0), b.i32(0), instance]);
+        let has_primitive_id = self.setup.registers.primitive_id_en && !self.setup.is_ngg;
+        let primitive = if has_primitive_id { b.system(System::PrimitiveId) } else { b.i32(0) };
+        self.set_vectors(first_vgpr, &[vertex, b.i32(0), primitive, instance]);
     }
 }

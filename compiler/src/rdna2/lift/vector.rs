@@ -200,6 +200,11 @@ impl Lifter<'_> {
             _ => (for_high_half, false),
         };
         let bits = self.source_bits(inst, inst.src[index], kind);
+        if neg && !kind.is_float() {
+            // The hardware flips the top bit of an integer as it does a float's sign.
+            let flipped = self.b.xor(self.b.cast(bits, Type::I32), 0x8000_8000);
+            return self.typed_source(flipped, kind, reads_high_half);
+        }
         self.with_sign_modifiers(self.typed_source(bits, kind, reads_high_half), false, neg)
     }
 

@@ -13,8 +13,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use shaderlift_host::abi::{self, root};
 use shaderlift_host::descriptors::BUFFER_FIELDS;
-use shaderlift_ir::analysis::common_origin;
-use shaderlift_ir::{Class, Function, Image, Module, Op, Role, Source, Space, Value};
+use shaderlift_ir::analysis::{Origins, common_origin};
+use shaderlift_ir::{Class, Function, Image, Module, Op, OpSet, Role, Source, Space, Value};
+use shaderlift_passes::resources::texel_class_fact;
 use shaderlift_passes::support::intern;
 
 use crate::rdna2::lift::{ImageChoice, ImageNote, Layout};
@@ -113,25 +114,30 @@ impl Tracer<'_> {
 }
 
 /// Declares the images and samplers and binds each access. Returns false if `choices` had to change instead.
-pub fn bind_images(module: &mut Module, notes: &[ImageNote], choices: &mut FxHashMap<u32, ImageChoice>) -> bool {
+pub fn bind_images(
+    module: &mut Module,
+    notes: &[ImageNote],
+    options: &Options,
+    choices: &mut FxHashMap<u32, ImageChoice>,
+) -> bool {
     if notes.is_empty() {
         return true;
     }
     let Module { entry, images, samplers, .. } = module;
     let live: FxHashSet<Value> = entry.body().iter().copied().filter(|&value| entry[value].op.is_image()).collect();
-    let trace = |note: &ImageNote| {
-        let tracer = Tracer(entry);
-        (
-            note.access,
-            tracer.descriptor(&note.image[..note.image_words]),
-            note.sampler.map(|words| tracer.descriptor(&words)),
-        )
-    };
-    let sites: Vec<_> = notes.iter().filter(|note| live.contains(&note.access)).map(trace).collect();
+    let tracer = Tracer(entry);
+    let mut sites = Vec::new();
+    for note in notes.iter().filter(|note| live.contains(&note.access)) {
+        let image = tracer.descriptor(&note.image[..note.image_words]);
+        let sampler = note.sampler.map(|words| tracer.descriptor(&words));
+        sites.push((note, image, sampler));
+    }
     let written: Vec<_> =
-        sites.iter().filter(|site| entry[site.0].op.has_effect()).map(|site| site.1.clone()).collect();
+        sites.iter().filter(|site| entry[site.0.access].op.has_effect()).map(|site| site.1.clone()).collect();
     let mut choices_hold = true;
-    for (value, source, sampler) in sites {
+    let mut first_patched = None;
+    for (note, source, sampler) in sites {
+        let value = note.access;
         let inst = entry[value];
         let mut access = *entry.image_access(value);
         let made = choices.get(&inst.offset).copied().unwrap_or_default();
@@ -149,24 +155,43 @@ pub fn bind_images(module: &mut Module, notes: &[ImageNote], choices: &mut FxHas
         let has_room = images.iter().filter(is_rival).count()
             < if image.storage.is_some() { MAX_STORAGE_SLOTS } else { MAX_TEXTURE_SLOTS };
         let has_sampler_room = samplers.len() < abi::MAX_SAMPLER_SLOTS as usize;
-        let needed = ImageChoice {
+        let mut needed = ImageChoice {
             looks_up_image: made.looks_up_image || source.is_none() || !has_room,
             looks_up_sampler: made.looks_up_sampler
                 || sampler.as_ref().is_some_and(|traced| traced.is_none() || !has_sampler_room),
             is_storage: made.is_storage || (matches!(inst.op, Op::Fetch | Op::ImageSize) && written.contains(&source)),
+            half_class: made.half_class,
         };
+        image.source = source.filter(|_| !needed.looks_up_image).unwrap_or(image.source);
+        let number = intern(images, image);
+        access.image = Some(number);
+        if note.has_half_data && !matches!(inst.op, Op::ImageSize | Op::ImageLevels | Op::ImageLod) {
+            needed.half_class = texel_class_fact(images, number.into(), options).unwrap_or_default();
+        }
         if needed != made {
             choices.insert(inst.offset, needed);
             choices_hold = false;
         }
-        image.source = source.filter(|_| !needed.looks_up_image).unwrap_or(image.source);
-        access.image = Some(intern(images, image));
+        let looked_up_image = note.image.iter().filter(|_| needed.looks_up_image);
+        let looked_up_sampler = note.sampler.iter().flatten().filter(|_| needed.looks_up_sampler);
+        if looked_up_image.chain(looked_up_sampler).any(|&word| is_patched(entry, word)) {
+            first_patched.get_or_insert(inst.offset);
+        }
         let sampler =
             sampler.filter(|_| inst.op.takes_sampler()).map(|traced| traced.filter(|_| !needed.looks_up_sampler));
         access.sampler = sampler.map(|source| intern(samplers, source.unwrap_or(Source::Heap { site: 0 })));
         entry.bind_image(value, access, &[]);
     }
+    if let Some(offset) = first_patched {
+        module.lose(offset, "the code changes a descriptor, which is then found only if the host entered it so");
+    }
     choices_hold
+}
+
+/// Whether the code computes a descriptor's word, so that the descriptor may lie nowhere in the guest's memory.
+fn is_patched(function: &Function, word: Value) -> bool {
+    const ARITHMETIC: OpSet = OpSet::of(&[Op::And, Op::Or, Op::Xor, Op::IAdd, Op::ISub, Op::IMul, Op::Shl, Op::ShrU]);
+    Origins::of(function, word).any(|origin| ARITHMETIC.contains(function[origin].op))
 }
 
 /// Lists the buffer descriptors that have a path, and returns what the facts about them say for each access.

@@ -11,7 +11,9 @@ mod alignment;
 mod descriptors;
 mod idioms;
 mod jumps;
+mod memory_sizes;
 mod pack_waves;
+mod primitive_id;
 mod push_through_phis;
 mod separate;
 mod spills;
@@ -22,22 +24,21 @@ use shaderlift_passes::{optimize, subgroup};
 pub(crate) use self::alignment::align_accesses;
 pub(crate) use self::idioms::{any_in_quad, first_lane};
 pub(crate) use self::jumps::resolve_jumps;
+pub(crate) use self::memory_sizes::check_shared_bounds;
+pub(crate) use self::primitive_id::relay_primitive_id;
 pub(crate) use self::push_through_phis::push_through_phis;
 pub(crate) use self::spills::promote_spills;
 use super::setup::WaveSetup;
 use crate::Error;
 use crate::pipeline::{Compilation, Outcome};
 
-/// The private memory of a program that uses some and does not say how much.
-const DEFAULT_LOCAL_BYTES: u32 = 4096;
-
 /// Checks which weights each input is interpolated with, and where each image's descriptor comes from.
 ///
 /// They are one pass so that a single new lift corrects both.
 pub(crate) fn trace_inputs_and_images(it: &mut Compilation) -> Outcome {
     let rdna2 = &mut it.guests.rdna2;
-    let inputs_hold = rdna2.notes.interpolants.settle(it.module, &mut rdna2.choices.interpolation);
-    let images_hold = descriptors::bind_images(it.module, &rdna2.notes.images, &mut rdna2.choices.images);
+    let inputs_hold = rdna2.notes.interpolants.check_guesses(it.module, &mut rdna2.choices.interpolation);
+    let images_hold = descriptors::bind_images(it.module, &rdna2.notes.images, it.options, &mut rdna2.choices.images);
     it.module.awaits_bindings = false;
     rdna2.reads_displaced_weights = rdna2.notes.interpolants.reads_displaced_weights(&it.module.entry);
     if inputs_hold && images_hold { Outcome::Continue } else { Outcome::LiftAgain }
@@ -80,9 +81,11 @@ pub(crate) fn declare_memory(it: &mut Compilation) -> Result<(), Error> {
         module.shared_bytes = setup.shared_bytes.max(4).next_multiple_of(4);
     }
     if module.entry.has(Property::LocalAccess) {
-        let is_unstated = setup.local_bytes == 0 && setup.kernel_properties.is_none();
-        module.local_bytes =
-            if is_unstated { DEFAULT_LOCAL_BYTES } else { setup.local_bytes.max(4).next_multiple_of(4) };
+        if setup.local_bytes == 0 && setup.kernel_properties.is_none() {
+            memory_sizes::infer_local_bytes(module);
+        } else {
+            module.local_bytes = setup.local_bytes.max(4).next_multiple_of(4);
+        }
     }
     Ok(())
 }

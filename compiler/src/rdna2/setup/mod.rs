@@ -6,12 +6,14 @@
 
 mod float_mode;
 pub mod registers;
+mod semantics;
 
 use shaderlift_host::Stage as HostStage;
 use shaderlift_ir::Stage;
 
 pub use self::float_mode::FloatMode;
 use self::registers::{HardwareRegisters, KernelDescriptor, KernelProperties, PgmRsrc1, PgmRsrc2};
+pub use self::semantics::Semantics;
 use crate::{Abi, Error, Launch, Program};
 
 const MAX_GROUP_THREADS: u64 = 1024;
@@ -35,6 +37,9 @@ pub struct WaveSetup<'a> {
     pub rsrc1: PgmRsrc1,
     pub rsrc2: PgmRsrc2,
     pub registers: HardwareRegisters,
+    pub semantics: Semantics,
+    /// The input word of a pixel program that stands for its primitive's number.
+    pub primitive_id_word: Option<u8>,
     /// Only a code object has these.
     pub kernel_properties: Option<KernelProperties>,
     /// Whether a vertex program runs in the NGG pipeline, where it also exports its primitives.
@@ -101,6 +106,8 @@ impl<'a> WaveSetup<'a> {
             rsrc1,
             rsrc2,
             registers,
+            semantics: Semantics::default(),
+            primitive_id_word: None,
             kernel_properties: descriptor.map(|descriptor| descriptor.properties),
             is_ngg,
             shared_bytes,

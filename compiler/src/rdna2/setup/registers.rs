@@ -100,7 +100,7 @@ bitfield! {
     /// `SPI_BARYC_CNTL`.
     #[derive(Clone, Copy)]
     pub struct BarycCntl(u32);
-    /// The front-face VGPR holds 1 or 0, and not a float whose sign tells the face.
+    /// The front-face VGPR holds all ones or 0, and not a float whose sign tells the face.
     pub front_face_all_bits, _: 24;
 }
 
@@ -109,15 +109,22 @@ bitfield! {
     #[derive(Clone, Copy)]
     pub struct PsInputCntl(u32);
     /// The parameter of the vertex program that supplies the input.
-    pub offset, _: 4, 0;
+    pub offset, set_offset: 4, 0;
     /// No parameter supplies the input, which has a default value. With `flat_shade`, the vertices' values are
     /// passed through instead.
-    pub use_default, _: 5;
+    pub use_default, set_use_default: 5;
     /// The default value of w, which is 0 or 1.
     pub default_w, _: 8, 8;
     /// The default value of x, y and z.
     pub default_xyz, _: 9, 9;
-    pub flat_shade, _: 10;
+    /// Both of those.
+    pub _, set_default_value: 9, 8;
+    pub flat_shade, set_flat_shade: 10;
+    /// Where the input is two halves: no parameter supplies the upper one.
+    pub use_default_upper, set_use_default_upper: 20;
+    pub default_upper_w, _: 21, 21;
+    pub default_upper_xyz, _: 22, 22;
+    pub _, set_default_upper_value: 22, 21;
 }
 
 /// The registers that the front end reads. `None` stands for one that was not given.
@@ -125,6 +132,8 @@ bitfield! {
 pub struct HardwareRegisters {
     pub num_threads: [Option<NumThread>; 3],
     pub shader_stages_en: ShaderStagesEn,
+    /// Whether a vertex program receives its primitive's number.
+    pub primitive_id_en: bool,
     pub vs_out_cntl: Option<VsOutCntl>,
     pub db_shader_control: DbShaderControl,
     pub col_format: Option<ColFormat>,
@@ -145,6 +154,7 @@ impl HardwareRegisters {
                 "COMPUTE_NUM_THREAD_Y" => registers.num_threads[1] = Some(NumThread(value)),
                 "COMPUTE_NUM_THREAD_Z" => registers.num_threads[2] = Some(NumThread(value)),
                 "VGT_SHADER_STAGES_EN" => registers.shader_stages_en = ShaderStagesEn(value),
+                "VGT_PRIMITIVEID_EN" => registers.primitive_id_en = value & 1 == 1,
                 "PA_CL_VS_OUT_CNTL" => registers.vs_out_cntl = Some(VsOutCntl(value)),
                 "DB_SHADER_CONTROL" => registers.db_shader_control = DbShaderControl(value),
                 "SPI_SHADER_COL_FORMAT" => registers.col_format = Some(ColFormat(value)),

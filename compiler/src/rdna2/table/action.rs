@@ -36,6 +36,8 @@ pub enum Action {
     Image(Image),
     /// A step in the interpolation of a pixel's input.
     Interpolate(InterpolationStep),
+    /// The same, for an input that has two halves in each word.
+    InterpolateHalf(HalfStep),
     /// Sends outputs to the fixed-function hardware.
     Export,
 }
@@ -455,6 +457,8 @@ pub enum Memory {
     StorePair(u32),
     /// Exchanges two elements atomically, with offsets as for a load.
     SwapPair(u32),
+    /// Adds the number of active lanes to a counter, or subtracts it. Each of those lanes receives the old count.
+    Count(Update),
     /// An atomic that can return the old value.
     Atomic(Update),
     /// An atomic that never returns the old value.
@@ -553,4 +557,15 @@ pub enum InterpolationStep {
     Second,
     /// Copies `p0` or one of the two differences.
     Move,
+}
+
+/// A step in the interpolation of a half. The first gives a single, which the second takes as its third source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HalfStep {
+    /// Computes `p0 + i * (p1 - p0)`.
+    First,
+    /// The same, but the first `p0` is the third source.
+    FirstFromRegister,
+    /// Adds `j * (p2 - p0)`, and rounds to a half.
+    Second,
 }

@@ -149,8 +149,8 @@ opcodes! { DS:
     0x3a "ds_read_u8" [U8] Memory(M::Load(Part::Whole));
     0x3b "ds_read_i16" [I16] Memory(M::Load(Part::Whole));
     0x3c "ds_read_u16" [U16] Memory(M::Load(Part::Whole));
-    0x3d "ds_consume" [] Refuse;
-    0x3e "ds_append" [] Refuse;
+    0x3d "ds_consume" [U32] Memory(M::Count(U::Sub));
+    0x3e "ds_append" [U32] Memory(M::Count(U::Add));
     0x3f "ds_ordered_count" [] Refuse;
     0x40 "ds_add_u64" [U64] Memory(M::Reduce(U::Add));
     0x41 "ds_sub_u64" [U64] Memory(M::Reduce(U::Sub));

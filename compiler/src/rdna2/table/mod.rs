@@ -180,7 +180,7 @@ mod row {
     use super::Kind;
     pub use super::sampling::*;
     pub use super::{
-        Control as C, Form as F, Image as I, InterpolationStep as Step, Lane as X, Logic as L, Memory as M,
+        Control as C, Form as F, HalfStep, Image as I, InterpolationStep as Step, Lane as X, Logic as L, Memory as M,
         RegisterPart as Part, Relative as R, Scalar as S, Update as U, Vector as V,
     };
 

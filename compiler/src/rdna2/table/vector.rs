@@ -180,6 +180,7 @@ opcodes! { VOP3:
     0x168 "v_ldexp_f64" [F64 F64 I32] Vector(V::Ldexp, F::Plain);
     0x169 "v_mul_lo_u32" [U32 U32 U32] Vector(V::Mul, F::Plain);
     0x16a "v_mul_hi_u32" [U32 U32 U32] Vector(V::MulHigh, F::Plain);
+    0x16b "v_mul_lo_i32" [I32 I32 I32] Vector(V::Mul, F::Plain);
     0x16c "v_mul_hi_i32" [I32 I32 I32] Vector(V::MulHigh, F::Plain);
     0x16d "v_div_scale_f32" [F32 F32 F32 F32] Vector(V::DivideScale, F::CarryOut);
     0x16e "v_div_scale_f64" [F64 F64 F64 F64] Vector(V::DivideScale, F::CarryOut);
@@ -218,8 +219,8 @@ opcodes! { VOP3:
     0x314 "v_lshlrev_b16" [U16 U16 U16] Vector(V::ShiftLeft, F::Plain);
     0x319 "v_subrev_co_u32" [U32 U32 U32] Vector(V::SubBorrowReversed, F::CarryOut);
     0x340 "v_mad_u16" [U16 U16 U16 U16] Vector(V::Mad, F::Plain);
-    0x342 "v_interp_p1ll_f16" [] Refuse;
-    0x343 "v_interp_p1lv_f16" [] Refuse;
+    0x342 "v_interp_p1ll_f16" [F32] InterpolateHalf(HalfStep::First);
+    0x343 "v_interp_p1lv_f16" [F32] InterpolateHalf(HalfStep::FirstFromRegister);
     0x344 "v_perm_b32" [U32 U32 U32 U32] Vector(V::PermuteBytes, F::Plain);
     0x345 "v_xad_u32" [U32 U32 U32 U32] Vector(V::XorAdd, F::Plain);
     0x346 "v_lshl_add_u32" [U32 U32 U32 U32] Vector(V::ShiftAdd, F::Plain);
@@ -234,7 +235,7 @@ opcodes! { VOP3:
     0x357 "v_med3_f16" [F16 F16 F16 F16] Vector(V::Median, F::Plain);
     0x358 "v_med3_i16" [I16 I16 I16 I16] Vector(V::Median, F::Plain);
     0x359 "v_med3_u16" [U16 U16 U16 U16] Vector(V::Median, F::Plain);
-    0x35a "v_interp_p2_f16" [] Refuse;
+    0x35a "v_interp_p2_f16" [F16] InterpolateHalf(HalfStep::Second);
     0x35e "v_mad_i16" [I16 I16 I16 I16] Vector(V::Mad, F::Plain);
     0x35f "v_div_fixup_f16" [F16 F16 F16 F16] Vector(V::DivideFixup, F::Plain);
     0x360 "v_readlane_b32" [Sgpr U32 U32] Lane(X::Read);

@@ -81,3 +81,40 @@ fn a_vertex_program_that_culls_is_refused() {
     let error = lift(&program(Stage::Vertex, 64, code, &registers), 32).unwrap_err();
     assert!(error.cause().to_string().contains("culls") && error.offset() == Some(4), "{error}");
 }
+
+/// A pixel program with these semantics, whose partner may have put the semantic 16 at a location.
+fn with_semantics(semantics: &[u32], partner_s_location: Option<u32>) -> Module {
+    use shaderlift_host::reflection::{Assumption, AssumptionKind};
+    let registers = [("SPI_SHADER_PGM_RSRC1_PS", RSRC1), ("SPI_SHADER_PGM_RSRC2_PS", 0), ("SPI_PS_INPUT_ADDR", 2)];
+    let mut program = program(Stage::Fragment, 64, assemble(&format!("{INTERPOLATE}; {EXPORT}"), 64), &registers);
+    program.launch.semantics = semantics.into();
+    let mut options = options(32);
+    options.game.facts.extend(partner_s_location.map(|at| Assumption::new(AssumptionKind::InputLocation, 16, at)));
+    Translator::new().lift(&program, &options).unwrap().module().clone()
+}
+
+#[test]
+fn an_input_lies_where_its_semantic_says_unless_a_fact_moves_it() {
+    let first_word = |module: Module| module.entry.values_of(Op::Input).next().and_then(|it| module.entry[it].slot());
+    assert_eq!(first_word(with_semantics(&[16], None)), Some(Slot::Generic(4)));
+    assert_eq!(first_word(with_semantics(&[16 + 28, 16], None)), Some(Slot::Generic(8)));
+    assert_eq!(first_word(with_semantics(&[16], Some(5))), Some(Slot::Generic(20)));
+}
+
+#[test]
+fn a_semantic_that_the_partner_lacks_has_the_header_s_default() {
+    let ones_but_w = 2 << 28;
+    assert_eq!(colours(&with_semantics(&[16 | ones_but_w], Some(32))), [1f32.to_bits(), 0]);
+}
+
+#[test]
+fn a_descriptor_whose_meaning_the_code_changes_is_a_loss() {
+    let losses = |patch: &str| {
+        let source = format!(
+            "{INTERPOLATE}; s_load_dwordx8 s[8:15], s[0:1], 64; s_load_dwordx4 s[16:19], s[0:1], 32; {patch}
+            image_sample v[2:3], v[2:3], s[8:15], s[16:19] dmask:3 dim:2D; {EXPORT}"
+        );
+        pixel(&source, &[]).losses.len()
+    };
+    assert_eq!((losses("s_and_b32 s16, s16, 0xf7ffffff"), losses("s_or_b32 s16, s16, 2")), (0, 1));
+}

@@ -100,3 +100,19 @@ fn facts_fold_a_descriptor_away_and_are_listed_as_assumptions() {
     let error = Translator::new().lift(&program, &with_facts(&[(BufferRangeMode, 4)])).map(|_| ()).unwrap_err();
     assert_eq!(error.cause().to_string(), "the fact buffer_range_mode cannot be 4");
 }
+
+#[test]
+fn shared_memory_out_of_range_is_not_written_and_reads_zero() {
+    let beyond = "v_lshlrev_b32 v2, 2, v0; ds_write_b32 v2, v0; v_add_nc_u32 v3, 4032, v2; v_mov_b32 v4, 7";
+    let inside = |lane: u32| if lane < 16 { 7 } else { 0 };
+    check(32, &format!("{beyond}; ds_write_b32 v3, v4; ds_read_b32 v1, v3"), inside);
+    check(32, &format!("{beyond}; ds_write_b32 v3, v4; ds_add_rtn_u32 v1, v3, v4"), inside);
+    check(32, &format!("{beyond}; ds_write_b32 v3, v4; ds_read_b32 v1, v2"), |lane| lane);
+}
+
+#[test]
+fn a_counter_moves_once_for_the_wave_by_its_active_lanes() {
+    let source = "v_mov_b32 v2, 0; v_mov_b32 v3, 100; ds_write_b32 v2, v3; s_mov_b32 m0, 0; v_cmpx_lt_u32 23, v0
+        ds_consume v4; s_mov_b64 exec, -1; ds_append v1";
+    check(64, source, |_| 60);
+}

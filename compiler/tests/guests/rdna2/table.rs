@@ -93,8 +93,7 @@ fn names_lengths_and_registers_are_llvm_s() {
             continue;
         };
         let name = name_in(theirs);
-        // An illegal instruction, and another name for `v_mul_lo_u32` at a number that AMD does not list.
-        if matches!(name, "v_illegal" | "v_mul_lo_i32") || theirs.contains("Invalid register") {
+        if name == "v_illegal" || theirs.contains("Invalid register") {
             continue;
         }
         let Ok(instruction) = decode(&code, 0) else {

@@ -21,8 +21,13 @@ pub(in crate::containers) const MAGIC_AND_VERSION: &[u8] = b"1234\x18\0\0\0";
 const CONTEXT_REGISTERS_AT: u64 = 0x18;
 const SHADER_REGISTERS_AT: u64 = 0x20;
 const SPECIALS_AT: u64 = 0x28;
+const INPUT_SEMANTICS_AT: u64 = 0x30;
+const OUTPUT_SEMANTICS_AT: u64 = 0x38;
 pub(in crate::containers) const HEADER_LENGTH_AT: u64 = 0x40;
 pub(in crate::containers) const CODE_LENGTH_AT: u64 = 0x44;
+const INPUT_COUNT_AT: u64 = 0x50;
+const SCRATCH_WORDS_AT: u64 = 0x54;
+const OUTPUT_COUNT_AT: u64 = 0x56;
 const TYPE_AT: u64 = 0x5a;
 const CONTEXT_REGISTER_COUNT_AT: u64 = 0x5b;
 const SHADER_REGISTER_COUNT_AT: u64 = 0x5c;
@@ -82,7 +87,20 @@ fn launch(header: &[u8], mut stage: Stage) -> Parsed<Launch> {
         stage = Stage::Geometry;
     }
     let wave = Some(if is_wave32 { 32 } else { 64 });
-    Ok(Launch { abi: Some(Abi::Agc), wave, registers, ..Launch::new(Isa::Rdna2, stage) })
+    let local_bytes = 4 * u32::from(header.u16_at(SCRATCH_WORDS_AT)?);
+    let semantics = semantics(header, stage)?;
+    Ok(Launch { abi: Some(Abi::Agc), local_bytes, wave, registers, semantics, ..Launch::new(Isa::Rdna2, stage) })
+}
+
+/// The list by which a program is matched with its partner: a pixel program's inputs, or any other's outputs.
+fn semantics(header: &[u8], stage: Stage) -> Parsed<Vec<u32>> {
+    let (pointer_at, count) = match stage {
+        Stage::Compute => return Ok(Vec::new()),
+        Stage::Fragment => (INPUT_SEMANTICS_AT, header.u32_at(INPUT_COUNT_AT)?),
+        _ => (OUTPUT_SEMANTICS_AT, header.u16_at(OUTPUT_COUNT_AT)?.into()),
+    };
+    let Some(list_at) = follow(header, pointer_at)? else { return Ok(Vec::new()) };
+    header.span(list_at, 4 * u64::from(count))?.chunks(4).map(|entry| entry.u32_at(0)).collect()
 }
 
 /// Where the pointer at `at` leads. A pointer counts from its own address, and zero is none.
@@ -122,6 +140,7 @@ fn context_register(number: u32) -> Option<String> {
         0x1b3 => "SPI_PS_INPUT_ENA",
         0x1b4 => "SPI_PS_INPUT_ADDR",
         0x1b6 => "SPI_PS_IN_CONTROL",
+        0x1b8 => "SPI_BARYC_CNTL",
         0x1c3 => "SPI_SHADER_POS_FORMAT",
         0x1c4 => "SPI_SHADER_Z_FORMAT",
         0x1c5 => "SPI_SHADER_COL_FORMAT",

@@ -5,7 +5,7 @@
 //! the guest has bound itself only gets its type. Where the code does not say an image's shape or class, the guess becomes
 //! an assumption in the reflection.
 
-mod offsets;
+mod texel_grid;
 mod trace;
 
 use rustc_hash::FxHashMap;
@@ -17,7 +17,7 @@ use shaderlift_ir::{
 };
 
 use crate::Options;
-use crate::resources::classes::{Evidence, class_fact};
+use crate::resources::classes::{Evidence, class_numbered};
 use crate::support::intern;
 
 const IMAGE_OPS: OpSet = {
@@ -60,6 +60,10 @@ pub fn bind_images(module: &mut Module, b: &Builder, options: &Options, evidence
         }
     }
     choose_types(module, &sites, options, evidence);
+    if let Some(site) = sites.iter().find(|site| texel_grid::is_approximate(&module.entry, site.value)) {
+        let offset = module.entry[site.value].offset;
+        module.lose(offset, "a computed or large texel offset counts in texels of the nearest level only");
+    }
     let Module { entry, images, samplers, .. } = module;
     let is_ready = |site: &Site| {
         let image = &images[usize::from(site.access.image.unwrap_or(0))];
@@ -151,21 +155,38 @@ fn choose_types(module: &mut Module, sites: &[Site], options: &Options, evidence
     for site in sites {
         votes[usize::from(site.access.image.unwrap_or(0))] |= evidence.of_texels(&module.entry, site.value);
     }
-    let mut counts = [0, 0];
-    for (image, votes) in module.images.iter_mut().zip(votes) {
-        let is_heap = matches!(image.source, Source::Heap { .. });
-        let kind = if is_heap { AssumptionKind::HeapTexelClass } else { AssumptionKind::TexelClass };
-        let number = counts[usize::from(is_heap)];
-        counts[usize::from(is_heap)] += 1;
+    for (index, votes) in votes.into_iter().enumerate() {
+        let stated_class = texel_class_fact(&module.images, index, options);
+        let stated_shape =
+            image_fact(&module.images, index, options, [AssumptionKind::ImageShape, AssumptionKind::HeapImageShape]);
+        let image = &mut module.images[index];
         image.class = match image.storage {
             Some(View::Raw(_)) => Class::Unsigned,
             _ if image.depth => Class::Float,
-            _ => class_fact(options, kind, number).unwrap_or(Evidence::class(votes)),
+            _ => stated_class.unwrap_or(Evidence::class(votes)),
         };
-        let kind = if is_heap { AssumptionKind::HeapImageShape } else { AssumptionKind::ImageShape };
-        let shape = options.fact(kind, number).filter(|_| image.shape_assumed);
-        image.shape = shape.and_then(shape_numbered).unwrap_or(image.shape);
+        if image.shape_assumed {
+            image.shape = stated_shape.and_then(shape_numbered).unwrap_or(image.shape);
+        }
     }
+}
+
+/// The class that a fact gives the texels of one of a module's images.
+pub fn texel_class_fact(images: &[Image], index: usize, options: &Options) -> Option<Class> {
+    image_fact(images, index, options, [AssumptionKind::TexelClass, AssumptionKind::HeapTexelClass]).map(class_numbered)
+}
+
+/// The fact about an image. Slots and heap images each have their own kind of fact, and their own numbers.
+fn image_fact(
+    images: &[Image],
+    index: usize,
+    options: &Options,
+    [of_slot, of_heap]: [AssumptionKind; 2],
+) -> Option<u32> {
+    let is_heap = |image: &Image| matches!(image.source, Source::Heap { .. });
+    let own = is_heap(&images[index]);
+    let number = images[..index].iter().filter(|earlier| is_heap(earlier) == own).count();
+    options.fact(if own { of_heap } else { of_slot }, number as u32)
 }
 
 fn shape_numbered(number: u32) -> Option<Shape> {
@@ -189,12 +210,10 @@ fn has_levels(image: &Image) -> bool {
 /// Whether the instruction needs no new operand, and so can be bound in place.
 fn fits_as_it_is(function: &Function, value: Value, image: &Image) -> bool {
     let operands = function.image_operands(value);
-    let offsets = || Role::OFFSETS.into_iter().filter_map(|role| operands[role]);
+    let has_offsets = Role::OFFSETS.into_iter().any(|role| operands[role].is_some());
     match function[value].op {
-        Op::Sample => offsets().all(|offset| function.constant(offset).is_some()),
-        Op::Fetch => {
-            operands[Role::Level].is_some() == has_levels(image) && offsets().next().is_none() && !image.shape_assumed
-        }
+        Op::Sample | Op::Gather => texel_grid::is_portable(function, value),
+        Op::Fetch => operands[Role::Level].is_some() == has_levels(image) && !has_offsets && !image.shape_assumed,
         Op::ImageSize => operands[Role::Level].is_some() == has_levels(image),
         Op::ImageLevels => has_levels(image),
         Op::ImageSamples => image.shape.multisampled,
@@ -227,8 +246,7 @@ fn rebuild(r: &Rewriter, value: Value, access: ImageAccess, image: &Image, sampl
     if inst.op == Op::Fetch {
         complete_coordinates(b, image.shape, &mut operands);
     }
-    offsets::fold_into_coordinates(b, inst.op, access, image.shape, &mut operands);
-    b.image(inst.op, inst.ty, access, &operands)
+    texel_grid::lower(b, inst.op, inst.ty, access, image.shape, operands)
 }
 
 /// A fact may give an image more dimensions than the instruction has coordinates.

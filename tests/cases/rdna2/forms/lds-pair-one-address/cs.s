@@ -1,0 +1,10 @@
+    v_lshlrev_b32 v20, 2, v0
+    buffer_load_dword v1, v20, s[0:3], 0 offen
+    s_waitcnt vmcnt(0)
+    v_not_b32 v2, v1
+    ds_write2_b32 v20, v1, v2 offset0:3 offset1:3
+    ds_read_b32 v3, v20 offset:12
+    s_waitcnt lgkmcnt(0)
+    v_mul_u32_u24 v21, 4, v0
+    buffer_store_dword v3, v21, s[4:7], 0 offen offset:0
+    s_endpgm
