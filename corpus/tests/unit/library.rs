@@ -34,3 +34,20 @@ fn entries_read_back_by_key_variant_and_part() {
     assert!(library.get(Key(9), 0, Part::Spirv).unwrap().is_none());
     assert!(library.get(Key(5), 0, Part::Msl).unwrap().is_none());
 }
+
+#[test]
+fn any_flipped_bit_of_the_header_is_damage_and_a_later_version_is_not() {
+    use shaderlift_host::library::Error;
+    let sound = library_of(Stamp::new(ChainId([1; 6]), 7, true), [(Key(2), 0, Part::Spirv, &b"code"[..])]);
+    for bit in 0..8 * HEADER_BYTES {
+        let mut bytes = sound.clone();
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        assert!(matches!(Library::from_bytes(bytes), Err(Error::Damaged(_))), "bit {bit}");
+    }
+
+    let mut later = sound;
+    later[4] = 2;
+    let checksum = format::checksum(&later[..56]);
+    later[56..HEADER_BYTES].copy_from_slice(&checksum.to_le_bytes());
+    assert!(matches!(Library::from_bytes(later), Err(Error::Newer(2))));
+}

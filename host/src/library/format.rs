@@ -44,6 +44,9 @@ impl Header {
     }
 
     pub fn decode(file: &[u8]) -> Result<Self, Error> {
+        if file.first_chunk().is_some_and(has_damaged_start) {
+            return Err(Error::Damaged("its header fails its checksum"));
+        }
         if !file.starts_with(MAGIC) {
             return Err(Error::NotALibrary);
         }
@@ -74,6 +77,15 @@ impl Header {
         let tables = u64::from(self.entries) * ENTRY_BYTES as u64 + u64::from(self.pairs) * PAIR_BYTES as u64;
         self.index_offset.checked_add(tables)
     }
+}
+
+/// Whether a header is a sound one of this version but for its magic or its version. It is then neither another kind
+/// of file nor a later release's, whose checksum would cover what it has there.
+fn has_damaged_start(header: &[u8; HEADER_BYTES]) -> bool {
+    let mut mended = *header;
+    put(&mut mended, 0, *MAGIC);
+    put(&mut mended, 4, VERSION.to_le_bytes());
+    mended != *header && checksum(&mended[..56]) == u64::from_le_bytes(field(header, 56))
 }
 
 /// What an entry holds. Each target has its own reflection, since their needs and losses differ.
