@@ -56,6 +56,8 @@ fn a_row_of_pairs_that_cannot_be_used_is_named() {
         (format!("first\tnext\nwater.vert\twater.frag\n{vertex}\t{geometry}"), 2),
         (format!("{vertex}\t{geometry}\n{vertex}"), 2),
         ("water.vert water.frag".into(), 1),
+        (format!("{vertex}\t{geometry}\t123456\n{vertex}\t1.23457E+15\t{geometry}"), 2),
+        (format!("{vertex};{geometry};{}", &vertex[1..]), 1),
     ] {
         desk.write("pairs.tsv", table);
         desk.run(&format!("{BUILD} --set pairs_file=pairs.tsv")).with(2).noting(&format!("line {line}"));

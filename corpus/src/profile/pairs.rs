@@ -20,6 +20,11 @@ pub(super) fn read(path: &Path) -> Result<Vec<Vec<Key>>> {
         let line = without_comment(line);
         let keys: Vec<Key> = words(line).filter_map(parse_key).collect();
         if keys.len() >= 2 {
+            // Without that stage, its neighbours would be taken for a pair.
+            if let Some(word) = words(line).find(|word| is_spoiled_key(word)) {
+                let message = format!("{word:?} is not a key of 16 hex digits (a spreadsheet must keep it as text)");
+                return Err(Error::at_line(path, number, message));
+            }
             pipelines.push(keys);
             is_past_heading = true;
         } else if words(line).next().is_some() {
@@ -68,4 +73,15 @@ fn resembles_a_key(word: &str) -> bool {
     const YEAR_DIGITS: usize = 4;
     let is_numeral = word.chars().all(|mark| mark.is_ascii_hexdigit() || "xX.+".contains(mark));
     is_numeral && word.len() > YEAR_DIGITS && word.contains(|mark: char| mark.is_ascii_digit())
+}
+
+/// Whether a word is too like a key to be a count or a date: a key in scientific notation, or with a digit or two
+/// more or less.
+fn is_spoiled_key(word: &str) -> bool {
+    const NEARLY_WHOLE_DIGITS: std::ops::RangeInclusive<usize> = 14..=18;
+    let digits = word.strip_prefix("0x").unwrap_or(word);
+    let is_scientific = digits.contains('+') && digits.parse::<f64>().is_ok();
+    let is_nearly_whole =
+        NEARLY_WHOLE_DIGITS.contains(&digits.len()) && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+    (is_scientific || is_nearly_whole) && parse_key(word).is_none()
 }
