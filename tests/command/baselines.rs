@@ -111,3 +111,16 @@ fn a_key_that_a_spreadsheet_rounded_is_matched_by_its_source() {
     fs::remove_file(desk.path("small/0.bin")).unwrap();
     desk.run(&format!("{BUILD} --baseline saved.csv")).with(2).noting("1.23457E+15").noting("\"0.bin\"");
 }
+
+#[test]
+fn a_shader_is_newly_failing_when_the_damage_in_its_file_is_named_elsewhere() {
+    let desk = built();
+    let frame = desk.read("small/packed.zs");
+    desk.write("small/packed.zs", [&[0; 64], &frame[..]].concat());
+    desk.run(BUILD).with(0);
+    desk.write("base.tsv", desk.read("out/shader_map.tsv"));
+
+    desk.write("small/packed.zs", [&[0; 128], &frame[..300]].concat());
+    desk.run(&format!("{BUILD} --baseline base.tsv --game-updated")).with(1).noting("regression: newly failing");
+    assert_eq!(desk.run("diff base.tsv out --json").with(1).json()["newly_failing"], 1);
+}

@@ -74,10 +74,16 @@ impl Difference<'_> {
 /// Every shader of either map, ordered by key. `problems` are those of the new build, as far as they are known.
 ///
 /// Damage to a file changes the keys of its shaders, or hides them. So an old shader that is gone counts as newly
-/// failing if it lay within one of the `problems`, or where the new build found a new shader that fails.
+/// failing if its file has one of the `problems`, or if it lay where the new build found a new shader that fails.
 pub fn diff<'a>(old: &'a Map, new: &'a Map, problems: &'a [Problem]) -> Vec<Difference<'a>> {
     let mut damage: FxHashMap<&str, &str> =
         problems.iter().map(|problem| (problem.source.as_str(), problem.message.as_str())).collect();
+    // Damage to one part may hide the parts after it, and an update moves the offsets that sources hold.
+    for Problem { source, message } in problems {
+        if let Some((file, _)) = source.split_once('#') {
+            damage.entry(file).or_insert(message);
+        }
+    }
     let mut differences = Vec::new();
     for row in new.rows() {
         let change = old.get(row.key).map_or(Change::Added, |old| compare(old, row));
@@ -98,9 +104,9 @@ pub fn diff<'a>(old: &'a Map, new: &'a Map, problems: &'a [Problem]) -> Vec<Diff
     differences
 }
 
-/// Each folder, file and container on the way to a source, and then the source itself.
+/// A source, and then each container, file and folder that encloses it, from the innermost.
 fn enclosing_places(source: &str) -> impl Iterator<Item = &str> {
-    source.match_indices(['/', '#', '@']).map(|(end, _)| &source[..end]).chain([source])
+    [source].into_iter().chain(source.rmatch_indices(['/', '#', '@']).map(|(end, _)| &source[..end]))
 }
 
 fn compare(old: &Row, new: &Row) -> Change {
