@@ -10,6 +10,7 @@ use super::fault::{Fault, Parsed, damaged, require};
 use super::fields::{Cursor, Fields};
 use super::limits::MAX_SHADER_BYTES;
 use super::nvidia::tessellation_of_register;
+use super::obstacle::Obstacle;
 use super::region::Region;
 use super::scan::Scan;
 use crate::Failure;
@@ -45,6 +46,11 @@ pub(super) fn read(scan: &mut Scan, file: Region) -> Parsed<()> {
             let unreadable = Unreadable { isa: Some(Isa::Sm53), stage: None, failure };
             scan.unreadable([&file.head(MAX_SHADER_BYTES)?, &[]], unreadable);
             Ok(())
+        }
+        // The magic and the header's length are eight bytes, which do not occur by chance.
+        Err(Fault::Damaged(_)) => {
+            scan.confirm();
+            Err(Obstacle::UnreadableDksh.into())
         }
         result => result,
     }

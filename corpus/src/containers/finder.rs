@@ -22,7 +22,7 @@ use super::scan::{SMALL_REGION_BYTES, Scan};
 use super::sidecar::{self, Verdict};
 use super::sweep::WINDOW_BYTES;
 use super::unreal::iostore::{self, GroupSizes};
-use super::unreal::{pak, toc};
+use super::unreal::{pak, shader_archive, toc};
 use super::{FileNotes, Found, SearchOptions, Unpacker, encrypted, entropy};
 use crate::digest::{Digest, digest};
 
@@ -194,7 +194,7 @@ fn search_file(scan: &mut Scan, file: &OpenFile) -> Parsed<()> {
     if scan.notes.entry_count() > entries_before {
         return Ok(());
     }
-    if let Some(fault) = doubt.or_else(|| why_nothing_was_found(path, &edges.head)) {
+    if let Some(fault) = doubt.or_else(|| why_nothing_was_found(path, &edges.head, claimed_bytes)) {
         return Err(fault);
     }
     scan.notes.looks_compressed |= claimed_bytes < region.len() / 2 && entropy::looks_compressed(region, &edges.head)?;
@@ -210,9 +210,12 @@ fn lost_part(path: &Path, edges: &Edges) -> Option<Fault> {
     has_extension(path, "ucas").then(|| Obstacle::missing_companion(&iostore::toc_path(path)).into())
 }
 
-fn why_nothing_was_found(path: &Path, head: &[u8]) -> Option<Fault> {
+fn why_nothing_was_found(path: &Path, head: &[u8], claimed_bytes: u64) -> Option<Fault> {
     if encrypted::is_signed_executable(head) {
         return Some(Obstacle::Encrypted("executable (SELF)").into());
+    }
+    if has_extension(path, "ushaderbytecode") && claimed_bytes == 0 && !shader_archive::is_empty(head) {
+        return Some(damaged("it is no shader archive of a known version; it may be cut short"));
     }
     // Its magic is gone, so only its name says that something was lost.
     has_extension(path, "dksh").then(|| damaged("it is not a DKSH file"))

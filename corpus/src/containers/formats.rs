@@ -27,11 +27,24 @@ pub(super) struct Format {
     pub is_certain_at_start: bool,
     /// Whether a source leaves it out at the start of a region, because the file's own name says as much.
     pub is_unnamed_at_start: bool,
+    /// Whether it holds shaders themselves, and not other data.
+    pub holds_shaders: bool,
 }
 
 impl Format {
     const fn new(name: &'static str, read: Reader) -> Self {
-        Self { name, read, may_start: |_| true, is_certain_at_start: true, is_unnamed_at_start: false }
+        Self {
+            name,
+            read,
+            may_start: |_| true,
+            is_certain_at_start: true,
+            is_unnamed_at_start: false,
+            holds_shaders: false,
+        }
+    }
+
+    const fn of_shaders(name: &'static str, read: Reader) -> Self {
+        Self { holds_shaders: true, ..Self::new(name, read) }
     }
 
     const fn only_if(self, may_start: fn(&[u8]) -> bool) -> Self {
@@ -49,11 +62,11 @@ impl Format {
 
 /// The formats that are found at any offset, each with its magic.
 pub(super) static EMBEDDED: [(&[u8], Format); 12] = [
-    (nvn::bnsh::MAGIC, Format::new("BNSH", nvn::bnsh::read)),
-    (nvn::glslc::MAGIC, Format::new("GLSLC", nvn::glslc::read).only_if(nvn::glslc::may_start)),
-    (nvn::bahs::MAGIC, Format::new("BAHS", nvn::bahs::read).only_if(nvn::bahs::may_start)),
-    (dksh::MAGIC, Format::new("DKSH", dksh::read).only_if(dksh::may_start).unnamed_at_start()),
-    (amd::ELF_MAGIC, Format::new("ELF", amd::read_elf)),
+    (nvn::bnsh::MAGIC, Format::of_shaders("BNSH", nvn::bnsh::read)),
+    (nvn::glslc::MAGIC, Format::of_shaders("GLSLC", nvn::glslc::read).only_if(nvn::glslc::may_start)),
+    (nvn::bahs::MAGIC, Format::of_shaders("BAHS", nvn::bahs::read).only_if(nvn::bahs::may_start)),
+    (dksh::MAGIC, Format::of_shaders("DKSH", dksh::read).only_if(dksh::may_start).unnamed_at_start()),
+    (amd::ELF_MAGIC, Format::of_shaders("ELF", amd::read_elf)),
     (executable::NSO_MAGIC, Format::new("NSO", executable::read_nso).only_if(executable::may_start_nso)),
     (unity::bundle::MAGIC, Format::new("UnityFS", unity::bundle::read)),
     (sarc::MAGIC, Format::new("SARC", sarc::read).only_if(sarc::may_start)),

@@ -32,6 +32,8 @@ pub(super) enum Obstacle {
     UnpairedControl,
     #[error("AGC shader header whose code was not found")]
     UnpairedAgcHeader,
+    #[error("DKSH header whose programs were not found")]
+    UnreadableDksh,
 }
 
 impl Obstacle {
@@ -51,7 +53,7 @@ impl Obstacle {
             Self::UnknownCompression(_) | Self::UnknownVersion { .. } | Self::FrozenIndex => {
                 "extract it with another tool, or name that tool with --unpacker"
             }
-            Self::UnknownUnityPrograms(_) | Self::UnpairedControl | Self::UnpairedAgcHeader => {
+            Self::UnknownUnityPrograms(_) | Self::UnpairedControl | Self::UnpairedAgcHeader | Self::UnreadableDksh => {
                 "its container is unknown, so unpack it with --unpacker, or capture its shaders in play"
             }
         }

@@ -87,7 +87,7 @@ pub(super) fn find(bytes: &[u8], origin: u64, range: Range<usize>, hits: &mut Ve
 fn find_without_magic(bytes: &[u8], origin: u64, range: Range<usize>, add: &mut dyn FnMut(usize, Signature)) {
     for_each_match(bytes, range.clone(), deflate::may_start, |at| {
         let is_at_start = origin + at as u64 == 0;
-        if deflate::starts_zlib(&bytes[at..]) {
+        if deflate::starts_zlib(&bytes[at..]) && !deflate::is_in_png(&bytes[..at]) {
             add(at, Signature::Format(&formats::ZLIB));
         } else if deflate::starts_gzip(&bytes[at..]) || (is_at_start && deflate::has_gzip_header(bytes)) {
             add(at, Signature::Format(&formats::GZIP));

@@ -74,3 +74,24 @@ fn an_nvn_kernel_has_its_group_size_and_its_memory_sizes() {
     assert_eq!(launch.local, Some([8, 8, 1]));
     assert_eq!([launch.shared_bytes, launch.local_bytes], [0x400, 0x20]);
 }
+
+#[test]
+fn a_dksh_header_in_the_middle_of_a_file_that_gives_no_shader_is_named() {
+    let outcome = search_one([&[0; 64], &DKSH[..300]].concat());
+    assert_eq!(outcome.unsearched(), ["a#DKSH@0x40: DKSH header whose programs were not found"]);
+    search_one(b"not a DKSH file, but text that speaks of one").holds(&[]);
+}
+
+#[test]
+fn a_code_object_with_dynamic_relocations_is_refused() {
+    const SECTION_TABLE_AT: usize = 0x28;
+    const SECTION_HEADER_BYTES: usize = 64;
+    const HASH_SECTION: usize = 4;
+    const RELA: usize = 4;
+    // The section of hashes is linked to the dynamic symbols, so it needs only another type and one entry's length.
+    let table_at = u64::from_le_bytes(KERNEL[SECTION_TABLE_AT..][..8].try_into().unwrap()) as usize;
+    let header_at = table_at + HASH_SECTION * SECTION_HEADER_BYTES;
+    let outcome = search_one(Bytes(KERNEL.into()).words(header_at + 4, &[RELA]).words(header_at + 32, &[24]).0);
+    assert_eq!(outcome.problems(), ["a#ELF: it has dynamic relocations, which are not supported"]);
+    assert_eq!(outcome.keys(), [""; 0]);
+}

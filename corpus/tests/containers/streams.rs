@@ -58,7 +58,8 @@ fn zstd_frames_may_have_a_long_window_or_name_no_dictionary() {
     search_one([vec![0; 64], zstd_with(CParameter::WindowLog(28), &[], &pair())].concat()).holds(&shaders::<2>());
 
     // The content must draw on the dictionary, or the frame would unpack without it.
-    let anonymous = zstd_with(CParameter::DictIdFlag(false), DICTIONARY, &[&DICTIONARY[8..], &pair()].concat());
+    let fragments = &DICTIONARY[8..offset_of(DICTIONARY, b"DKSH")];
+    let anonymous = zstd_with(CParameter::DictIdFlag(false), DICTIONARY, &[fragments, &pair()].concat());
     assert_eq!(search_one(&anonymous).problem_sources(), ["a#zstd"]);
     search(&[("a", &anonymous[..]), ("dictionary", DICTIONARY)]).holds(&shaders::<2>());
 }
@@ -148,4 +149,54 @@ fn a_zip_member_that_cannot_be_read_costs_itself() {
     assert_eq!(outcome.problem_sources(), ["a#zip#bad"]);
     let unsearched = ["a#zip#bzip2: unknown compression (zip method 12)", "a#zip#locked: encrypted zip member"];
     assert_eq!(outcome.unsearched(), unsearched);
+}
+
+/// Bytes that hold nothing, and that deflate packs with Huffman codes of their own.
+fn text(length: usize) -> Vec<u8> {
+    noise(length, 1).into_iter().map(|byte| b'a' + byte % 16).collect()
+}
+
+#[test]
+fn a_damaged_stream_in_the_middle_of_a_file_is_named_whatever_it_holds() {
+    for (name, compress) in &CODECS[..2] {
+        let late_shader = compress(&[&text(0x4000), DKSH].concat());
+        let with_wrong_end = |stream: Vec<u8>| corrupt(stream.clone(), stream.len() - 1..stream.len());
+        let short = compress(&[&DKSH[..0x100], &text(0x80)].concat());
+        assert!(short.len() < 256, "it must end within the trial");
+        for stream in [late_shader[..0x800].to_vec(), with_wrong_end(compress(DKSH)), with_wrong_end(short)] {
+            let outcome = search_one([vec![0; 64], stream].concat());
+            assert_eq!(outcome.problem_sources(), [format!("a#{name}@0x40")]);
+            assert_eq!(outcome.keys(), [""; 0]);
+        }
+    }
+    let stream = yaz0(&[DKSH, &text(0x4000), DKSH].concat());
+    let outcome = search_one([&[0; 64], &stream[..0x2000]].concat());
+    assert_eq!(outcome.problems(), ["a#Yaz0@0x40: it is cut short"]);
+}
+
+#[test]
+fn the_chunks_of_a_png_are_no_damaged_stream() {
+    let pixels = zlib(&text(0x4000));
+    for tag in [&b"IDAT"[..], b"fdAT\0\0\0\x01"] {
+        let chunks = pixels.chunks(0x800).flat_map(|chunk| [&[0, 0, 8, 0], tag, chunk, &[0xcc; 4]].concat());
+        search_one(chunks.collect::<Vec<_>>()).holds(&[]);
+    }
+}
+
+#[test]
+fn a_stored_zip_member_that_fails_its_checksum_costs_itself() {
+    let file = zip(&[("bad", 0, 0, DKSH), ("good", 0, 0, DKSH)]);
+    for damaged_at in [0, DKSH.len() - 1].map(|at| offset_of(&file, DKSH) + at) {
+        let outcome = search_one(corrupt(file.clone(), damaged_at..damaged_at + 1));
+        assert_eq!(outcome.sources(), ["a#zip#good"]);
+        assert_eq!(outcome.problems(), ["a#zip#bad: its checksum is wrong"]);
+    }
+}
+
+#[test]
+fn what_fonts_and_programs_have_by_chance_is_passed_over() {
+    // The header of a stored zlib block, which here copies others like it.
+    let coordinates = [&b"\x78\x01\x79\x01\xac\xfe\x53"[..], &text(0x1000)].concat().repeat(16);
+    let comparison = Bytes::zeros(64).put(0, b"PK\x03\x04\x0f\x84\x7d\x01").0;
+    search_one([vec![0; 64], coordinates, comparison].concat()).holds(&[]);
 }

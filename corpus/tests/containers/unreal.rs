@@ -256,3 +256,36 @@ fn an_iostore_container_may_be_named_in_capitals() {
     let files = store.of("a", &[(chunk_id(1, PACKAGE), &switch_record(&row[0]))]);
     search(&files.into_iter().map(|(name, bytes)| (name.to_uppercase(), bytes)).collect::<Vec<_>>()).holds(&row);
 }
+
+#[test]
+fn a_pak_whose_index_fails_its_hash_is_named() {
+    let row = shaders::<3>();
+    let sound = pak_of(Pak::new(7, "Zlib"), &row);
+    let count_at = offset_of(&sound, b"../../../") + 10;
+    let outcome = search_one(Bytes(sound).words(count_at, &[2]).0);
+    assert_eq!(outcome.keys(), keys(&row[..2]));
+    assert_eq!(outcome.problems(), ["a#pak: its index fails its hash, so some members may be missed"]);
+}
+
+#[test]
+fn a_shader_map_that_is_cut_short_keeps_its_first_shaders_and_is_named() {
+    let row = shaders::<3>();
+    for release in [42, 55] {
+        let map = shader_map(release, "Oodle", &records(&row));
+        let outcome = search_with(&with_oodle(), &[("a", &map[..map.len() - 0x100])]);
+        assert_eq!(outcome.keys(), keys(&row[..2]));
+        assert_eq!(outcome.problems(), ["a#ShaderMap@0x73: its table is damaged or cut short"]);
+    }
+}
+
+#[test]
+fn a_shader_archive_whose_tables_cannot_be_read_is_named() {
+    let archive = shader_archive("Oodle", 20, &records(&shaders::<2>()));
+    let outcome = search(&[
+        ("cut.ushaderbytecode", archive[..0x40].to_vec()),
+        ("empty.ushaderbytecode", le(&[2, 0, 0, 0, 0, 0, 0])),
+        ("future.ushaderbytecode", Bytes(archive).words(0, &[3]).0),
+        ("other platform.ushaderbytecode", shader_archive("LZ4", 20, &[vec![7; 0x200]])),
+    ]);
+    assert_eq!(outcome.problem_sources(), ["cut.ushaderbytecode", "future.ushaderbytecode"]);
+}

@@ -5,8 +5,8 @@
 
 use std::io::{self, Read};
 
-use flate2::CrcReader;
 use flate2::bufread::DeflateDecoder;
+use flate2::{Crc, CrcReader};
 use zip::ZipArchive;
 
 use crate::containers::codecs::input::Input;
@@ -18,6 +18,7 @@ use crate::containers::members::Member;
 use crate::containers::obstacle::Obstacle;
 use crate::containers::region::Region;
 use crate::containers::scan::Scan;
+use crate::containers::sweep::WINDOW_BYTES;
 
 pub(in crate::containers) const MAGIC: &[u8] = b"PK\x03\x04";
 
@@ -61,6 +62,10 @@ pub(in crate::containers) fn read(scan: &mut Scan, region: Region) -> Parsed<()>
     }
 
     let (name, entry) = local_entry(region)?;
+    // A program that reads zip files has the magic among its constants, with no name behind it.
+    if name.is_empty() || name.contains(char::is_control) {
+        return Err(Fault::Absent);
+    }
     // A stored member needs no reader, since the search goes on through its bytes.
     if entry.method != STORED || entry.is_encrypted {
         scan.confirm();
@@ -143,6 +148,8 @@ fn local_entry(region: Region) -> Parsed<(String, Entry)> {
 
 fn search_listed(scan: &mut Scan, entry: Entry) -> Parsed<()> {
     if entry.method == STORED && !entry.is_encrypted {
+        scan.budget.spend(entry.data.len())?;
+        require(entry.crc == Some(crc_of(entry.data)?), "its checksum is wrong")?;
         return scan.search_member(entry.data);
     }
     let keep = if scan.finder.options.list_members { Keep::Always } else { Keep::IfItHasSignatures };
@@ -155,6 +162,14 @@ fn search_listed(scan: &mut Scan, entry: Entry) -> Parsed<()> {
         scan.list_member(content)?;
     }
     unpacked.search(scan, entry.data)
+}
+
+fn crc_of(data: Region) -> Parsed<u32> {
+    let mut crc = Crc::new();
+    for at in (0..data.len()).step_by(WINDOW_BYTES as usize) {
+        crc.update(&data.clipped(at, WINDOW_BYTES).load()?);
+    }
+    Ok(crc.sum())
 }
 
 fn unpack(scan: &mut Scan, entry: Entry, keep: Keep) -> Parsed<Unpacked> {

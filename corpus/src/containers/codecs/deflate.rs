@@ -13,6 +13,7 @@ use super::input::Input;
 use super::stream::{self, Stream};
 use super::{cannot_unpack, decoder_fault};
 use crate::containers::fault::{Parsed, require};
+use crate::containers::fields::BitField;
 use crate::containers::region::Region;
 use crate::containers::scan::Scan;
 
@@ -59,7 +60,7 @@ pub(in crate::containers) fn starts_zlib(bytes: &[u8]) -> bool {
         match inflater.decompress(input, &mut [0; TRIAL_OUTPUT_BYTES], FlushDecompress::None) {
             Ok(Status::StreamEnd) => true,
             Ok(_) => inflater.total_in() >= CONVINCING_INPUT_BYTES || inflater.total_out() == TRIAL_OUTPUT_BYTES as u64,
-            Err(_) => false,
+            Err(_) => is_damaged_stream(inflater.total_in(), inflater.total_out()),
         }
     })
 }
@@ -79,9 +80,20 @@ pub(in crate::containers) fn starts_gzip(bytes: &[u8]) -> bool {
     if !has_gzip_header(bytes) {
         return false;
     }
-    let mut decoder = GzDecoder::new(&bytes[..bytes.len().min(TRIAL_INPUT_BYTES)]);
-    let result = decoder.read_exact(&mut [0; TRIAL_OUTPUT_BYTES]);
-    result.err().is_none_or(|error| error.kind() == io::ErrorKind::UnexpectedEof)
+    let input = &bytes[..bytes.len().min(TRIAL_INPUT_BYTES)];
+    let mut decoder = GzDecoder::new(input);
+    let mut output = Vec::with_capacity(TRIAL_OUTPUT_BYTES);
+    match decoder.by_ref().take(TRIAL_OUTPUT_BYTES as u64).read_to_end(&mut output) {
+        Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
+            is_damaged_stream((input.len() - decoder.get_ref().len()) as u64, output.len() as u64)
+        }
+        _ => true,
+    }
+}
+
+/// Whether a trial that failed came further than noise does. A short stream reaches its checksum within the trial.
+fn is_damaged_stream(input_bytes: u64, output_bytes: u64) -> bool {
+    input_bytes >= CONVINCING_INPUT_BYTES && output_bytes > 0
 }
 
 struct Zlib;
@@ -105,11 +117,33 @@ impl Stream for Gzip {
     }
 }
 
+/// Whether a zlib stream that follows `before` is a PNG's pixels. Those are cut into chunks, and so look corrupt.
+pub(in crate::containers) fn is_in_png(before: &[u8]) -> bool {
+    const FRAME_NUMBER_BYTES: usize = 4;
+    before.ends_with(b"IDAT") || before[..before.len().saturating_sub(FRAME_NUMBER_BYTES)].ends_with(b"fdAT")
+}
+
 pub(in crate::containers) fn read_zlib(scan: &mut Scan, region: Region) -> Parsed<()> {
+    const FIRST_BLOCK_AT: u64 = 2;
+    const BLOCK_TYPE: BitField = BitField { first: 1, count: 2 };
+    const DYNAMIC_HUFFMAN: u32 = 2;
+    // Such a block starts with three Huffman codes, which have passed the trial. Noise does not make them complete.
+    let [block_header] = region.array(FIRST_BLOCK_AT)?;
+    if BLOCK_TYPE.of(block_header.into()) == DYNAMIC_HUFFMAN {
+        scan.confirm();
+    }
     stream::search(scan, &Zlib, region)
 }
 
 pub(in crate::containers) fn read_gzip(scan: &mut Scan, region: Region) -> Parsed<()> {
+    const HAS_NAME: u8 = 8;
+    const LAST_KNOWN_SYSTEM: u8 = 19;
+    const UNKNOWN_SYSTEM: u8 = 255;
+    // Noise makes a header like this, which is what tools write, and passes the trial about once in 10 TB.
+    let [_, _, _, flags, _, _, _, _, _, system] = region.array(0)?;
+    if flags & !HAS_NAME == 0 && matches!(system, 0..=LAST_KNOWN_SYSTEM | UNKNOWN_SYSTEM) {
+        scan.confirm();
+    }
     stream::search(scan, &Gzip, region)
 }
 

@@ -142,7 +142,11 @@ impl Unpacked {
         let Some(spool) = self.output.spool.as_ref().filter(|_| self.output.is_needed) else { return false };
         let mut sweep = Sweep::new(spool.region(self.output.window.end()));
         let mut hits = std::iter::from_fn(|| sweep.next_hits(&Claims::default())).flatten();
-        hits.any(|hit| matches!(hit.signature, Signature::NvnControl | Signature::AgcHeader))
+        hits.any(|hit| match hit.signature {
+            Signature::Format(format) => format.holds_shaders,
+            Signature::NvnControl | Signature::AgcHeader => true,
+            Signature::ShaderMap => false,
+        })
     }
 }
 

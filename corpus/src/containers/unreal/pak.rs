@@ -3,11 +3,13 @@
 //! A footer leads to an index, which lists the members (see `pak_index`). Each member is a copy of its entry and then
 //! its data, stored or in blocks that are compressed one by one.
 
+use sha1::{Digest, Sha1};
+
 use super::pak_index::{self, Entry};
 use super::{codec_numbered, looks_like_hashes, payload};
 use crate::containers::codecs::Codec;
 use crate::containers::codecs::blocks::{Block, Blocks};
-use crate::containers::fault::{Fault, Parsed, require};
+use crate::containers::fault::{Fault, Parsed, damaged, require};
 use crate::containers::fields::{Cursor, Fields, text_of};
 use crate::containers::formats::Edges;
 use crate::containers::obstacle::Obstacle;
@@ -17,6 +19,7 @@ use crate::containers::scan::Scan;
 const MAGIC: [u8; 4] = 0x5a6f_12e1_u32.to_le_bytes();
 /// The magic, the version, and the index's offset, length and hash. Later versions put more after these.
 const MIN_FOOTER_BYTES: usize = 44;
+pub(super) const HASH_BYTES: usize = 20;
 const METHOD_NAME_BYTES: u64 = 32;
 const MAX_METHOD_NAMES: u64 = 5;
 
@@ -38,6 +41,8 @@ pub(super) struct Footer {
     pub version: u32,
     pub index_at: u64,
     index_bytes: u64,
+    /// The index's SHA-1. Some tools leave it zero.
+    index_hash: [u8; HASH_BYTES],
     is_index_encrypted: bool,
     is_index_frozen: bool,
     method_names: Vec<String>,
@@ -55,7 +60,6 @@ impl Footer {
     /// `bytes` start with the flag before the magic, and end where the file does.
     fn parse(bytes: &[u8]) -> Parsed<Self> {
         const MAX_LIKELY_VERSION: u32 = 64;
-        const HASH_BYTES: u64 = 20;
         const ENCRYPTION_METHOD_AT: u64 = 4;
         const COUNTER_MODE: u8 = 2;
         let mut fields = Cursor::new(Region::of(bytes));
@@ -65,7 +69,7 @@ impl Footer {
         require((1..=MAX_LIKELY_VERSION).contains(&version), "it has no likely version")?;
         let index_at = fields.u64()?;
         let index_bytes = fields.u64()?;
-        fields.skip(HASH_BYTES)?;
+        let index_hash = fields.array()?;
         let is_index_frozen = version == version::FROZEN_INDEX && fields.u8()? != 0;
 
         let mut method_names = Vec::new();
@@ -79,6 +83,7 @@ impl Footer {
             version,
             index_at,
             index_bytes,
+            index_hash,
             is_index_encrypted: version >= version::INDEX_ENCRYPTION && encryption_flag != 0,
             is_index_frozen,
             method_names,
@@ -146,11 +151,18 @@ pub(in crate::containers) fn read(scan: &mut Scan, pak: Region) -> Parsed<()> {
         if footer.is_index_frozen {
             return Err(Fault::Absent);
         }
-        let members = pak_index::read(scan, pak, index?, &footer)?;
+        let index = index?;
+        scan.budget.spend(index.len())?;
+        let index = index.load()?;
+        let members = pak_index::read(scan, pak, &index, &footer)?;
         // Zeros read as an empty index.
         if members.is_empty() {
             require(!starts_with_entry(&pak.head(Edges::HEAD_BYTES)?), "its index lists none of its members")?;
             return Err(Fault::Absent);
+        }
+        // Most of such an index is still right, and it alone has the members' names.
+        if footer.index_hash != [0; HASH_BYTES] && footer.index_hash != *Sha1::digest(&index) {
+            scan.note(&damaged("its index fails its hash, so some members may be missed"));
         }
         Ok(members)
     })?;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::pak::{Footer, version};
+use super::pak::{Footer, HASH_BYTES, version};
 use super::{pak_directory, read_string};
 use crate::containers::fault::{Parsed, require, unless_damaged};
 use crate::containers::fields::{BitField, Cursor};
@@ -13,7 +13,6 @@ use crate::containers::members::Member;
 use crate::containers::region::Region;
 use crate::containers::scan::Scan;
 
-const HASH_BYTES: usize = 20;
 const BLOCK_RECORD_BYTES: u64 = 16;
 /// Encrypted data is padded to a multiple of this.
 const CIPHER_BLOCK_BYTES: u64 = 16;
@@ -43,10 +42,8 @@ impl Entry {
     }
 }
 
-pub(super) fn read(scan: &mut Scan, pak: Region, index: Region, footer: &Footer) -> Parsed<Vec<Member<Entry>>> {
-    scan.budget.spend(index.len())?;
-    let bytes = index.load()?;
-    let mut fields = Cursor::new(Region::of(&bytes));
+pub(super) fn read(scan: &mut Scan, pak: Region, index: &[u8], footer: &Footer) -> Parsed<Vec<Member<Entry>>> {
+    let mut fields = Cursor::new(Region::of(index));
     let _mount_point = read_string(&mut fields)?;
     let count = fields.u32()?;
     let mut members = Vec::new();

@@ -27,6 +27,11 @@ pub(in crate::containers) fn may_start(head: &[u8]) -> bool {
         && fields.array::<8>().is_ok_and(|hash| looks_like_hashes(&hash))
 }
 
+/// Whether `head` is a version and then only the counts of empty arrays.
+pub(in crate::containers) fn is_empty(head: &[u8]) -> bool {
+    matches!(head, [1..=u8::MAX, counts @ ..] if counts.iter().all(|&byte| byte == 0))
+}
+
 pub(in crate::containers) fn read(scan: &mut Scan, archive: Region) -> Parsed<()> {
     for hash_bytes in HASH_LENGTHS {
         if let Some((shaders, code)) = unless_damaged(tables(archive, hash_bytes))?

@@ -100,7 +100,8 @@ pub(in crate::containers) fn read(scan: &mut Scan, region: Region, at: u64) -> P
         return Err(Fault::Absent);
     }
 
-    let payloads = read_entries(&mut scan.budget, &mut table, count)?;
+    let mut payloads = Vec::new();
+    let is_whole = unless_damaged(read_entries(&mut scan.budget, &mut table, count, &mut payloads))?.is_some();
     if !any_unpacks(scan, &payloads)? {
         return Err(Fault::Absent);
     }
@@ -110,12 +111,18 @@ pub(in crate::containers) fn read(scan: &mut Scan, region: Region, at: u64) -> P
         let name = format!("shader{index}");
         members.push(Member { name, stored_bytes: entry.packed.len(), unpacked_bytes: entry.unpacked_bytes, entry });
     }
-    scan.members(&members, |scan, payload| payload.search(scan))
+    scan.members(&members, |scan, payload| payload.search(scan))?;
+    require(is_whole, "its table is damaged or cut short")
 }
 
-fn read_entries<'a>(budget: &mut Budget, table: &mut Cursor<'a>, count: u64) -> Parsed<Vec<Payload<'a>>> {
+/// Appends each entry to `payloads`, up to the first that is damaged.
+fn read_entries<'a>(
+    budget: &mut Budget,
+    table: &mut Cursor<'a>,
+    count: u64,
+    payloads: &mut Vec<Payload<'a>>,
+) -> Parsed<()> {
     let has_headers = starts_with_header(*table)?;
-    let mut payloads = Vec::new();
     for index in 0..count {
         budget.step()?;
         if has_headers && index > 0 && !starts_with_header(*table)? {
@@ -126,7 +133,7 @@ fn read_entries<'a>(budget: &mut Budget, table: &mut Cursor<'a>, count: u64) -> 
         require(is_likely && !payload.packed.is_empty(), "an entry is not valid")?;
         payloads.push(payload);
     }
-    Ok(payloads)
+    Ok(())
 }
 
 fn starts_with_header(mut entry: Cursor) -> Parsed<bool> {

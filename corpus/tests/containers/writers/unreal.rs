@@ -1,5 +1,7 @@
 //! Unreal's paks, IoStore containers, shader archives and shader maps.
 
+use sha1::{Digest, Sha1};
+
 use super::{Bytes, Nvn, agc_header, le, le64, noise, pack};
 
 fn string(text: &str) -> Vec<u8> {
@@ -163,13 +165,15 @@ impl Pak {
         if self.is_index_encrypted || self.is_index_frozen {
             index = noise(index.len(), 3);
         }
-        let footer = self.footer(file.len(), index.len());
+        let footer = self.footer(file.len(), &index);
         [file, index, footer].concat()
     }
 
-    fn footer(self, index_at: usize, index_bytes: usize) -> Vec<u8> {
+    fn footer(self, index_at: usize, index: &[u8]) -> Vec<u8> {
         let mut footer = if self.version >= 4 { vec![self.is_index_encrypted.into()] } else { Vec::new() };
-        footer.extend([le(&[0x5a6f_12e1, self.version]), le64(&[index_at, index_bytes]), vec![0; 20]].concat());
+        footer.extend(
+            [le(&[0x5a6f_12e1, self.version]), le64(&[index_at, index.len()]), Sha1::digest(index).to_vec()].concat(),
+        );
         if self.version == 9 {
             footer.push(self.is_index_frozen.into());
         }
