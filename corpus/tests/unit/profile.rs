@@ -187,6 +187,7 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "buffer_index_stride.0=0",
         "buffer_adds_lane.0=0",
         "buffer_range_mode.0=0",
+        "raw_storage=false",
         "as_kernel=false",
         "layer_from.1=0",
         "viewport_from.1=0",
