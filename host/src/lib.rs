@@ -9,6 +9,7 @@ pub mod copy;
 pub mod descriptors;
 pub mod library;
 pub mod limits;
+pub mod nvn_feedback;
 pub mod page_table;
 pub mod probe_log;
 pub mod reflection;

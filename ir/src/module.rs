@@ -48,6 +48,9 @@ pub struct Module {
     /// The textures and storage images that accesses are bound to.
     #[serde(skip_serializing_if = "is_default")]
     pub images: Vec<Image>,
+    /// The class that was assumed for each entry of `images` whose format decides the sign of an atomic.
+    #[serde(skip_serializing_if = "is_default")]
+    pub atomic_classes: Vec<(u16, Class)>,
     /// The samplers that accesses are bound to.
     #[serde(skip_serializing_if = "is_default")]
     pub samplers: Vec<Source>,

@@ -66,14 +66,10 @@ mod nvn {
 
 mod nvn2 {
     // Offsets of bytes in a program's control section.
-    pub const SUB_VERSION: usize = 8;
-    pub const PUSH_CONSTANT_WORDS: usize = 0xa9;
+    /// The number of words in each of the eight blocks of push constants.
+    pub const PUSH_BLOCK_WORDS: std::ops::Range<usize> = 0xa9..0xb1;
     pub const UNIFORM_BUFFER_COUNT: usize = 0xb1;
     pub const STORAGE_BUFFER_COUNT: usize = 0xb2;
-
-    /// From this sub-version on, each stage's storage table has a bank of its own.
-    pub const SUB_VERSION_WITH_STORAGE_BANKS: u8 = 0x11;
-    pub const FIRST_STORAGE_BANK: u8 = 25;
 
     // Offsets in a compute shader's bank 0.
     pub const GROUP_COUNTS: u32 = 4;
@@ -95,7 +91,8 @@ impl Driver {
             (Some(Abi::Deko3d), stage) => Self::deko3d(stage),
             (Some(Abi::Nvn), stage) => Self::nvn(stage),
             (Some(Abi::Nvn2), Stage::Compute) => Self::nvn2_compute(&program.launch.control),
-            (Some(Abi::Nvn2), stage) => Self::nvn2_graphics(stage, &program.launch.control),
+            // In graphics, banks 24 to 31 are the push blocks. They hold addresses, but also anything else.
+            (Some(Abi::Nvn2), stage) => Self::nvn(stage),
             _ => Self::default(),
         }
     }
@@ -132,22 +129,12 @@ impl Driver {
         Self { tables: storage_only(offset), ..common }
     }
 
-    fn nvn2_graphics(stage: Stage, control: &[u8]) -> Self {
-        use nvn2::*;
-        let mut driver = Self::nvn(stage);
-        let has_storage_banks =
-            control.get(SUB_VERSION).is_some_and(|&version| version >= SUB_VERSION_WITH_STORAGE_BANKS);
-        if has_storage_banks && let Some(number) = graphics_number(stage) {
-            driver.tables[1] = table(FIRST_STORAGE_BANK + number as u8, 0, STORAGE_BUFFERS);
-        }
-        driver
-    }
-
-    /// Bank 0 is packed for each shader. It holds the push constants, then the uniform table, then the storage table.
+    /// Bank 0 is packed for each shader. It holds the push blocks, then the uniform table, then the storage table.
     fn nvn2_compute(control: &[u8]) -> Self {
         use nvn2::*;
         let count = |offset: usize| control.get(offset).copied().map_or(0, u16::from);
-        let uniforms = PUSH_CONSTANTS + (4 * count(PUSH_CONSTANT_WORDS)).next_multiple_of(ENTRY_BYTES);
+        let push_bytes: u16 = PUSH_BLOCK_WORDS.map(|at| (4 * count(at)).next_multiple_of(ENTRY_BYTES)).sum();
+        let uniforms = PUSH_CONSTANTS + push_bytes;
         let storage = uniforms + ENTRY_BYTES * count(UNIFORM_BUFFER_COUNT);
         let tables = [table(0, uniforms, count(UNIFORM_BUFFER_COUNT)), table(0, storage, count(STORAGE_BUFFER_COUNT))];
         Self { tables, group_counts: Some(GROUP_COUNTS), ..Self::default() }

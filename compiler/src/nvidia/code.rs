@@ -70,6 +70,11 @@ impl<'a> Code<'a> {
         self.offsets_below(self.bytes.len() as u32)
     }
 
+    /// Returns every word that decodes, whether or not control flow reaches it.
+    pub fn instructions(&self) -> impl Iterator<Item = Instruction> {
+        self.offsets().filter_map(|offset| self.try_decode(offset))
+    }
+
     pub fn offsets_below(&self, end: u32) -> impl DoubleEndedIterator<Item = u32> + use<'a> {
         let code = *self;
         let size = code.generation.instruction_bytes();

@@ -36,8 +36,6 @@ pub(crate) struct Generation {
     pub swaps_swizzle_subtractions: bool,
     /// Whether DSETP has MIN and MAX in place of the comparisons that never and always hold.
     pub has_double_min_max_comparisons: bool,
-    /// Whether an image access with the default clamp mode moves to the nearest texel when it is out of range.
-    pub clamps_image_accesses: bool,
     /// Whether the last two types of an image atomic take their sign from the image's format.
     pub has_format_signed_atomics: bool,
 }

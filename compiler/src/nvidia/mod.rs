@@ -23,7 +23,8 @@ use shaderlift_ir::Primitive;
 use shaderlift_passes::Denormals;
 
 use self::code::Code;
-use self::flow::NvidiaCfg;
+use self::flow::{Findings, NvidiaCfg};
+use self::lift::Notes;
 use self::shader::{Shader, joined_code};
 use crate::guest::{Guest, Job};
 use crate::{Error, Program};
@@ -33,6 +34,7 @@ const WARP_LANES: u32 = 32;
 #[derive(Default)]
 pub(crate) struct Nvidia {
     cfg: NvidiaCfg,
+    notes: Notes,
     /// Whether the last lift was of a geometry shader whose input primitive nobody gave.
     assumes_input: bool,
     /// That primitive, once a pass has inferred it.
@@ -42,6 +44,7 @@ pub(crate) struct Nvidia {
 impl Guest for Nvidia {
     fn forget(&mut self) {
         self.inferred_input = None;
+        self.cfg.findings = Findings::default();
     }
 
     fn lift(&mut self, job: Job) -> Result<(), Error> {
@@ -55,7 +58,8 @@ impl Guest for Nvidia {
         module.reset(stage::of(&shader, options)?, WARP_LANES);
         module.exact_denormals = options.game.denormals == Denormals::Exact;
         stage::declare(&shader, module)?;
-        lift::lift(&shader, &self.cfg, structurizer, b, module)
+        self.notes = lift::lift(&shader, &self.cfg, structurizer, b, module)?;
+        Ok(())
     }
 
     fn disassemble(&mut self, program: &Program) -> Result<String, Error> {

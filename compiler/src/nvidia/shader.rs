@@ -50,7 +50,7 @@ impl<'a> Shader<'a> {
             first_part = Some((bytes.len() - part.code.len()) as u32);
         }
         let code = Code::new(program.launch.isa, bytes)?;
-        let stage_memory = StageMemory::of(program, &header)?.filter(|_| code.generation.has_mesh_shaders);
+        let stage_memory = StageMemory::of(program, &header, &code)?.filter(|_| code.generation.has_mesh_shaders);
         Ok(Self {
             program,
             code,

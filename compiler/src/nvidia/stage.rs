@@ -19,7 +19,7 @@ const MAX_CONTROL_POINTS: u32 = 32;
 const GENERIC_LOCATIONS: usize = 32;
 /// The group size of a program that leaves it to each launch.
 const SET_AT_LAUNCH: [u32; 3] = [0; 3];
-const MAX_LOCAL_BYTES: u32 = 512 << 10;
+pub(super) const MAX_LOCAL_BYTES: u32 = 512 << 10;
 const MAX_SHARED_BYTES: u32 = 100 << 10;
 
 /// Returns a geometry shader's input primitive, if a fact or the launch gives it. Its code does not record it.
@@ -29,7 +29,7 @@ pub(super) fn known_input(program: &Program, options: &Options) -> Result<Option
     Ok(from_fact.and_then(|primitive| ir_primitive(primitive).ok()).or(from_launch))
 }
 
-/// Returns the smallest primitive that has every vertex that is read. A computed vertex is taken to be a triangle's.
+/// Returns the smallest primitive that has every vertex that is read. A computed vertex counts as a triangle's last.
 pub(super) fn inferred_input(function: &Function) -> Primitive {
     let inputs = function.body().iter().filter(|&&value| function[value].op == Op::Input);
     let vertices = inputs.filter_map(|&input| function.operands(input).first());

@@ -11,12 +11,18 @@
 //!
 //! A block has a row of 32 words for each attribute word that its header lists. With only a position, for example, the
 //! y of vertex 33 is word 1 of row 1 in block 1. The program's own shared memory lies after the attributes.
+//!
+//! NVIDIA's compiler also writes each vertex and primitive there as a record, without the skew of the rows. Nothing states
+//! the size of those records. They get room only if the code reads them back, and otherwise their stores are dropped.
 
 use shaderlift_host::Stage as HostStage;
 use shaderlift_ir::{Builder, Immediate, Meshing, Module, Op, Primitive, Slot, Space, Stage, System, Type, Value};
 
 use super::WARP_LANES;
 use super::attribute::{VECTOR_BYTES, address, default_bits, vertex_slot};
+use super::code::Code;
+use super::encoding::modifiers::StageArea;
+use super::encoding::{Field, Opcode};
 use super::header::Header;
 use super::stage::thread_count;
 use crate::launch::ir_primitive;
@@ -77,7 +83,7 @@ pub(crate) struct StageMemory {
 
 impl StageMemory {
     /// Returns `None` for the other stages.
-    pub fn of(program: &Program, header: &Header) -> Result<Option<Self>, Error> {
+    pub fn of(program: &Program, header: &Header, code: &Code) -> Result<Option<Self>, Error> {
         let launch = &program.launch;
         if !matches!(launch.stage, HostStage::Task | HostStage::Mesh) {
             return Ok(None);
@@ -95,7 +101,9 @@ impl StageMemory {
             memory.lay_out_mesh(launch, header)?;
             memory.primitives.end()
         };
-        memory.map_start = attribute_bytes + launch.shared_bytes.next_multiple_of(4);
+        let has_records = launch.stage == HostStage::Mesh && launch.shared_bytes == 0 && reads_records(code);
+        let own_bytes = if has_records { attribute_bytes } else { launch.shared_bytes.next_multiple_of(4) };
+        memory.map_start = attribute_bytes + own_bytes;
         Ok(Some(memory))
     }
 
@@ -250,6 +258,13 @@ impl StageMemory {
             write_attributes(b, Op::PrimitiveOutput, primitive, own.collect());
         });
     }
+}
+
+fn reads_records(code: &Code) -> bool {
+    code.instructions().any(|inst| {
+        let reads_output = inst.opcode() == Opcode::Isberd && inst.flag(Field::Output);
+        reads_output && inst.choice::<StageArea>(Field::Mode) == StageArea::Attributes && !inst.flag(Field::Skew)
+    })
 }
 
 fn is_generic(address: u32) -> bool {

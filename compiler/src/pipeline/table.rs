@@ -29,7 +29,11 @@ macro_rules! pass {
 pub(super) static FRONT_END: &[Row] = &[
     (ALL,          pass!("lift", |it| it.lift())),
 
+    (Some(Nvidia), pass!("resolve_jumps", |it| nvidia::passes::resolve_jumps(it))),
+    (Some(Nvidia), pass!("keep_lanes_apart", |it| nvidia::passes::keep_lanes_apart(it))),
     (Some(Nvidia), pass!("infer_input_primitive", |it| nvidia::passes::infer_input_primitive(it))),
+    (Some(Nvidia), pass!("lower_stage_buffer", |it| nvidia::passes::lower_stage_buffer(it))),
+    (Some(Nvidia), pass!("privatize_spills", |it| nvidia::passes::privatize_spills(it.module, it.b)).skipped_with("promote_locals")),
     (Some(Nvidia), pass!("restore_patch_barriers", |it| nvidia::passes::restore_patch_barriers(it.module, it.b))),
 
     (Some(Rdna2),  pass!("resolve_jumps", |it| rdna2::passes::resolve_jumps(it))),
@@ -57,6 +61,7 @@ pub(super) static MIDDLE_END: &[Row] = &[
     (ALL,          pass!("plan_copy", |it| it.copy_plan = copy_plan::plan_copy(it.module)).optional()),
     (ALL,          pass!("classify_interface", |it| it.evidence = resources::classify_interface(it.module, it.options))),
     (ALL,          pass!("bind_images", |it| resources::bind_images(it.module, it.b, it.options, &it.evidence))),
+    (Some(Nvidia), pass!("sign_image_atomics", |it| nvidia::passes::sign_image_atomics(it))),
     (ALL,          pass!("check_image_bounds", |it| resources::check_image_bounds(it.module, it.b))),
     (ALL,          pass!("fit_viewport_masks", |it| draw_state::fit_viewport_masks(it.module, it.b, &it.host))),
     (Some(Nvidia), pass!("bind_buffers", |it| nvidia::passes::bind_buffers(it)).optional()),

@@ -69,10 +69,28 @@ fn amd_shaders_come_with_their_registers_or_descriptor() {
 #[test]
 fn an_nvn_kernel_has_its_group_size_and_its_memory_sizes() {
     let mut kernel = nvn_compute(1);
-    kernel.control = Bytes(kernel.control).words(0x754, &[0x400, 0x20]).0;
+    kernel.control = Bytes(kernel.control).words(0x754, &[0x400, 0x20, 0x10]).0;
     let launch = program(&search_one(glslc(&[kernel], false)).0.shaders[0]).launch;
     assert_eq!(launch.local, Some([8, 8, 1]));
-    assert_eq!([launch.shared_bytes, launch.local_bytes], [0x400, 0x20]);
+    assert_eq!([launch.shared_bytes, launch.local_bytes], [0x400, 0x30]);
+}
+
+#[test]
+fn an_nvn2_kernel_has_its_local_memory() {
+    let mut kernel = nvn2_compute([8, 1, 1], 1);
+    kernel.control = Bytes(kernel.control).words(0x68, &[0x20, 0x10]).0;
+    assert_eq!(program(&search_one(glslc(&[kernel], true)).0.shaders[0]).launch.local_bytes, 0x30);
+}
+
+#[test]
+fn an_nvn_fragment_shader_has_its_three_flags() {
+    let flags = |set_at: usize| {
+        let mut fragment = nvn(5, 1);
+        fragment.control[set_at] = 1;
+        let launch = program(&search_one(glslc(&[fragment], false)).0.shaders[0]).launch;
+        [launch.early_fragment_tests, launch.post_depth_coverage, launch.per_sample]
+    };
+    assert_eq!([0x718, 0x719, 0x74a].map(flags), [[true, false, false], [false, true, false], [false, false, true]]);
 }
 
 #[test]

@@ -121,7 +121,8 @@ impl Structurizer {
         let id = self.nodes.len();
         let head = &self.nodes[blocks[0]];
         let first_entry = self.entries.len();
-        let mut node = Node { member_of: head.member_of, rank: NONE, ..Node::new(head.depth, &[]) };
+        let mut node =
+            Node { member_of: head.member_of, is_join: head.is_join, rank: NONE, ..Node::new(head.depth, &[]) };
         for &block in blocks {
             self.nodes[block].member_of = id;
         }

@@ -52,22 +52,33 @@ pub enum BlockEnd {
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     blocks: PrimaryMap<Block, (BlockEnd, u32)>,
+    joins: Vec<Block>,
     /// Whether the code can tell which lanes run together. If so, a loop takes in the blocks on its way
     /// out for as long as the guest keeps their lanes apart, since a vote there must not see the others.
     pub lanes_matter: bool,
+    /// Whether that also holds for a loop of depth 0. Such a loop takes in all that follows it, up to a join. Nearly all
+    /// of them are left by every lane at once, so a guest sets this only when it has found one that is not.
+    pub lanes_part_at_depth_zero: bool,
 }
 
 impl Graph {
     /// Empties the graph, and keeps its memory.
     pub fn clear(&mut self) {
         self.blocks.clear();
+        self.joins.clear();
         self.lanes_matter = false;
+        self.lanes_part_at_depth_zero = false;
     }
 
     /// Adds a block that exits. `depth` counts the guest's reconvergence points that are pending at its
     /// start (0 if the guest has none): a block shallower than a loop's header is never put in that loop.
     pub fn add(&mut self, depth: u32) -> Block {
         self.blocks.push((BlockEnd::Exit, depth))
+    }
+
+    /// Says that lanes wait for each other at the start of a block, whatever its depth. No loop takes it in.
+    pub fn mark_join(&mut self, block: Block) {
+        self.joins.push(block);
     }
 
     /// Says where control goes after a block.
@@ -118,6 +129,7 @@ struct Node {
     links: [Link; 2],
     link_count: usize,
     depth: u32,
+    is_join: bool,
     /// In reverse postorder. `NONE` if unreachable.
     rank: usize,
     /// The innermost loop that this is a member of.
@@ -182,7 +194,7 @@ impl Structurizer {
         }
         self.load(graph);
         self.find_loops();
-        self.place_all(graph.lanes_matter);
+        self.place_all(graph);
         self.route_all();
         let selector = b.variables(1);
         b.set(selector, b.i32(self.nodes[0].position as u32));
@@ -201,6 +213,9 @@ impl Structurizer {
             BlockEnd::Branch(then, otherwise) if then != otherwise => Node::new(depth, &[then, otherwise]),
             BlockEnd::Jump(to) | BlockEnd::Branch(to, _) => Node::new(depth, &[to]),
         }));
+        for join in &graph.joins {
+            self.nodes[join.0 as usize].is_join = true;
+        }
     }
 
     fn is_loop(&self, node: NodeId) -> bool {
@@ -310,6 +325,7 @@ impl Node {
             links: [link(0), link(1)],
             link_count: successors.len(),
             depth,
+            is_join: false,
             rank: NONE,
             member_of: NONE,
             is_entry: false,

@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use super::{Link, MAX_DEPTH, NONE, NodeId, Route, Sequence, SequenceId, Structurizer};
+use super::{Graph, Link, MAX_DEPTH, NONE, NodeId, Route, Sequence, SequenceId, Structurizer};
 
 impl Structurizer {
-    pub(super) fn place_all(&mut self, lanes_matter: bool) {
+    pub(super) fn place_all(&mut self, graph: &Graph) {
         for block in 0..self.block_count {
             let node = &self.nodes[block];
             let links = node.links;
@@ -20,7 +20,7 @@ impl Structurizer {
         self.nodes[start].sequence = self.add_sequence(NONE);
         self.ready.push(Reverse((0, start)));
         while let Some(Reverse((_, id))) = self.ready.pop() {
-            let sequence = self.choose_sequence(id, lanes_matter);
+            let sequence = self.choose_sequence(id, graph);
             self.append(id, sequence);
             if self.is_loop(id) {
                 self.open_loop(id);
@@ -89,14 +89,14 @@ impl Structurizer {
         b
     }
 
-    fn choose_sequence(&mut self, id: NodeId, lanes_matter: bool) -> SequenceId {
+    fn choose_sequence(&mut self, id: NodeId, graph: &Graph) -> SequenceId {
         let node = &self.nodes[id];
         let nearest = node.sequence;
         let (from, number) = node.arrival;
         let mut sequence = nearest;
         loop {
             let around = self.sequences[sequence].in_loop;
-            if around == NONE || self.is_member(id, around) || self.extends(id, around, lanes_matter) {
+            if around == NONE || self.is_member(id, around) || self.extends(id, around, graph) {
                 break;
             }
             sequence = self.nodes[around].sequence;
@@ -121,7 +121,7 @@ impl Structurizer {
     }
 
     /// Whether a node on the way out of a loop belongs inside it.
-    fn extends(&self, id: NodeId, around: NodeId, lanes_matter: bool) -> bool {
+    fn extends(&self, id: NodeId, around: NodeId, graph: &Graph) -> bool {
         let node = &self.nodes[id];
         let header = &self.nodes[around];
         // One of several short ways out would need a guard outside the loop.
@@ -130,8 +130,10 @@ impl Structurizer {
             [link] => self.nodes[self.first_met(link.to)].incoming > 1,
             _ => false,
         };
+        let keeps_lanes_apart = graph.lanes_matter && (header.depth > 0 || graph.lanes_part_at_depth_zero);
         node.depth >= header.depth
-            && ((lanes_matter && header.depth > 0) || (header.exit_count > 1 && node.incoming == 1 && is_short()))
+            && !node.is_join
+            && (keeps_lanes_apart || (header.exit_count > 1 && node.incoming == 1 && is_short()))
     }
 
     /// Whether this side of a branch may follow the `if` and save a level, since the other never gets there.

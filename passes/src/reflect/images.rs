@@ -39,7 +39,7 @@ impl ImageUses {
 
     pub fn describe(self, module: &Module, reflection: &mut Reflection) -> Result<(), Error> {
         let mut counts = [0; ImageBinding::ALL.len()];
-        for (image, used) in module.images.iter().zip(self.0) {
+        for (index, (image, used)) in (0..).zip(module.images.iter().zip(self.0)) {
             let ty = image_type(image, used);
             let (class_kind, subject) = if let Source::Heap { site } = image.source {
                 let mut entry = HeapImage::default();
@@ -62,6 +62,9 @@ impl ImageUses {
             };
             if ty.format == ImageFormat::Any && !ty.depth {
                 reflection.assumptions.push(Assumption::new(class_kind, subject, ty.class as u32));
+            }
+            for &(_, class) in module.atomic_classes.iter().filter(|&&(image, _)| image == index) {
+                reflection.assumptions.push(Assumption::new(class_kind, subject, number_class(class) as u32));
             }
             if image.shape_assumed {
                 let is_bound = class_kind == AssumptionKind::TexelClass;

@@ -19,6 +19,5 @@ pub(crate) static GENERATION: Generation = Generation {
     angles_are_revolutions: true,
     swaps_swizzle_subtractions: true,
     has_double_min_max_comparisons: true,
-    clamps_image_accesses: false,
     has_format_signed_atomics: false,
 };

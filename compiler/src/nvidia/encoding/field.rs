@@ -76,7 +76,7 @@ fields! {
     /// Rounds to a whole number.
     Integral "INT",
     NanToZero "NTZ", DstSize, SrcSize, DstSigned, Byte,
-    BothHalves "H_AND", KeepNan "NAN", XorSign "XORSIGN", Relu "RELU", CrossHalves "H0_NH1",
+    BothHalves "H_AND", KeepNan "NAN", XorSign "XORSIGN", Relu "RELU", BFloat "BF16", CrossHalves "H0_NH1",
     ProductShift "PSL", MergeB "MRG", PlusOne "PO", Maximum "MX", SignExtend "SX32",
 
     // Memory.
@@ -86,6 +86,8 @@ fields! {
     /// The address register, or the uniform one, has 64 bits.
     Wide "E", UniformWide "E",
     Stride,
+    /// What an asynchronous copy adds to its address in shared memory.
+    SharedOffset,
     /// The uniform register is a descriptor, and no part of the address.
     Descriptor "DESC",
     Operation, Cache, Order, Scope,
@@ -108,6 +110,10 @@ fields! {
 
     // Control.
     Barrier, Uniform "U",
+    /// Whether a branch is taken when the lanes of its mask are apart, or when they are together.
+    Divergence,
+    /// A call leaves the hardware's count of call depth as it is.
+    KeepsDepth "NOINC",
     /// The scoreboard that is released when the result arrives.
     WriteBarrier "wr",
     /// The scoreboards for which the instruction waits.

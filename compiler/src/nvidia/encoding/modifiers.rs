@@ -216,6 +216,21 @@ modifiers! {
         SyncAll = 4 "SYNCALL",
     }
 
+    /// How BAR.RED combines the threads' predicates.
+    BARRIER_REDUCTION: enum BarrierReduction {
+        Count = 0 "",
+        All = 1 "AND",
+        Any = 2 "OR",
+    }
+
+    /// What B2R reads and R2B writes.
+    BARRIER_STATE: enum BarrierState {
+        Barrier = 0 "BAR",
+        /// The result of the last BAR.RED.
+        Result = 1 "RESULT",
+        Warp = 2 "WARP",
+    }
+
     /// Which of BAR's two operands, the barrier's number and its count of threads, are registers.
     BARRIER_OPERANDS: enum BarrierOperands {
         BothInRegisters = 0 "REGISTERS",
@@ -423,7 +438,8 @@ modifiers! {
     /// What an image access does when it is out of range.
     IMAGE_CLAMP: enum ImageClamp {
         Ignore = 0 "IGN",
-        Default = 1 "",
+        /// The access moves to the nearest texel.
+        Nearest = 1 "",
         Trap = 2 "TRAP",
     }
 }

@@ -17,10 +17,10 @@ pub enum Opcode {
     // Moves and predicates.
     Mov, Sel, S2r, Cs2r, P2r, R2p, R2ur, Pset, Psetp, Plop3, Cset, Csetp, Lepc,
     // Lanes.
-    Shfl, Vote, VoteVtg, Match, Redux, Hmma, Imma, Ldsm, Movm, Sam, Ram,
+    Shfl, Vote, VoteVtg, Csmtest, Match, Redux, Hmma, Imma, Ldsm, Movm, Sam, Ram,
     // Memory.
-    Ldc, Ld, St, Ldg, Stg, Ldl, Stl, Lds, Sts, Atom, Atomg, Atoms, Red, Membar, Bar, B2r, R2b,
-    Cctl, Cctll, Cctlt, Depbar, Errbar,
+    Ldc, Ld, St, Ldg, Stg, Ldgsts, Ldl, Stl, Lds, Sts, Atom, Atomg, Atoms, Red, Membar, Bar, B2r, R2b,
+    Cctl, Cctll, Cctlt, Depbar, Ldgdepbar, Errbar,
     // The stage interface.
     Ald, Ast, Al2p, Ipa, Isberd, Isbewr, Ldtram, Pixld, Out,
     // Textures and images.

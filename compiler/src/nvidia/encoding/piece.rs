@@ -50,7 +50,9 @@ pub(crate) enum Piece {
     Implied(Field, u16),
     /// A bit of the pattern that is one.
     Set(u8),
-    /// Bits that have no effect on the result.
+    /// The place of an operand that other instructions have, and this one does not. Compilers leave anything there.
+    Unused(u8, u8),
+    /// Bits whose known meaning has no effect on the result. A comment beside each use says what they mean.
     Ignored(u8, u8),
     /// An operand that another piece writes.
     Hidden(&'static Piece),

@@ -278,7 +278,7 @@ impl Row {
             }
             Piece::Implied(field, value) => self.define(field, 0, 0, value),
             Piece::Set(bit) => self.pattern |= 1 << bit,
-            Piece::Ignored(start, width) => self.fixed &= !bit_range(start, width),
+            Piece::Unused(start, width) | Piece::Ignored(start, width) => self.fixed &= !bit_range(start, width),
         }
         self.pieces.push(piece);
     }

@@ -1,4 +1,4 @@
-//! Finds the jump table of a BRX among the program's own constants.
+//! Reads the jump tables among a program's own constants, and guesses which one a BRX uses.
 //!
 //! Compilers write a `switch` like this:
 //!
@@ -9,10 +9,14 @@
 //! BRX R0, -0x48
 //! ```
 //!
+//! The guess looks for that pattern in the instructions before the BRX. It only saves time: `passes/jumps.rs` then finds
+//! the entries by dataflow, and has the program lifted again if the guess missed any.
+//!
 //! A table has no length of its own. Without the clamp, it ends at the next table, or at the first entry that leads to
 //! no instruction.
 
-use crate::Error;
+use std::collections::BTreeSet;
+
 use crate::nvidia::Shader;
 use crate::nvidia::code::Code;
 use crate::nvidia::encoding::{Field, Instruction, Opcode, Source, Src};
@@ -22,22 +26,78 @@ use crate::nvidia::registers::Register;
 const SEARCH_DISTANCE: usize = 512;
 const ENTRY_BYTES: u32 = 4;
 
-/// Where a table starts.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct TableStart {
-    bank: u8,
-    offset: u32,
+/// The values that a BRX's register may hold. Each leads to an instruction.
+pub(crate) type Entries = BTreeSet<i32>;
+
+/// The part of a bank from which a load may take its entry.
+#[derive(Clone, Copy)]
+pub(crate) struct Table {
+    pub bank: u8,
+    /// The offsets of the first and the last entry.
+    pub first: u32,
+    pub last: u32,
+    /// Whether the code clamps its index to `last`. Otherwise that is only an upper bound.
+    pub is_clamped: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Case {
-    /// What the BRX's register holds.
-    pub entry: i32,
-    pub target: u32,
+/// The bank and the offset of every table, in order. That includes unreachable ones, since one table's BRX is often
+/// reached only through another.
+pub(crate) struct TableStarts(Vec<(u8, u32)>);
+
+impl TableStarts {
+    pub fn of(code: &Code) -> Self {
+        let jumps = code.instructions().filter(|inst| inst.opcode() == Opcode::Brx);
+        let mut starts: Vec<_> = jumps.filter_map(|brx| table_load(code, &brx)).map(|load| start(&load)).collect();
+        starts.sort_unstable();
+        Self(starts)
+    }
+
+    /// Returns the offset of the first table that starts after this one does.
+    fn next_after(&self, table: Table) -> Option<u32> {
+        let &(bank, offset) = self.0.get(self.0.partition_point(|&other| other <= (table.bank, table.first)))?;
+        (bank == table.bank).then_some(offset)
+    }
 }
 
-/// Returns the nearest instruction before `user` in the code that writes `register`. It may lie before a join.
-fn definition(code: &Code, user: &Instruction, register: Register) -> Option<Instruction> {
+impl Table {
+    /// Returns the entries that lead somewhere when `brx` jumps by them.
+    pub fn entries(self, shader: &Shader, brx: &Instruction, starts: &TableStarts) -> Entries {
+        let bank = shader.jump_table_bank(self.bank).unwrap_or_default();
+        let next_table = starts.next_after(self).filter(|_| !self.is_clamped);
+        let last = next_table.map_or(self.last, |next| self.last.min(next - 1));
+        let mut entries = Entries::new();
+        for offset in (self.first..=last).step_by(ENTRY_BYTES as usize) {
+            let Some(&bytes) = bank.get(offset as usize..).and_then(|rest| rest.first_chunk()) else { break };
+            let entry = i32::from_le_bytes(bytes);
+            // Compilers fill the cases that cannot occur with the start of the program.
+            if brx.target() + i64::from(entry) == 0 {
+                continue;
+            }
+            if target(&shader.code, brx, entry).is_some() {
+                entries.insert(entry);
+            } else if !self.is_clamped {
+                break;
+            }
+        }
+        entries
+    }
+}
+
+/// Returns where a BRX leads when its register holds `entry`.
+pub(crate) fn target(code: &Code, brx: &Instruction, entry: i32) -> Option<u32> {
+    code.resolve_target(brx.target() + i64::from(entry))
+}
+
+/// Returns the table that the instructions before a BRX seem to read.
+pub(super) fn guess(code: &Code, brx: &Instruction) -> Option<Table> {
+    let load = table_load(code, brx)?;
+    let (bank, first) = start(&load);
+    let last = highest_index(code, &load).and_then(|index| first.checked_add(index.checked_mul(ENTRY_BYTES)?));
+    Some(Table { bank, first, last: last.unwrap_or(u32::MAX), is_clamped: last.is_some() })
+}
+
+/// Returns the nearest instruction before `user` in the code that writes `register`. It may not be the one that counts.
+fn nearest_write(code: &Code, user: &Instruction, register: Register) -> Option<Instruction> {
     if register.is_zero() {
         return None;
     }
@@ -46,22 +106,12 @@ fn definition(code: &Code, user: &Instruction, register: Register) -> Option<Ins
 }
 
 fn table_load(code: &Code, brx: &Instruction) -> Option<Instruction> {
-    let load = definition(code, brx, brx.register(Field::RegA))?;
+    let load = nearest_write(code, brx, brx.register(Field::RegA))?;
     (load.opcode() == Opcode::Ldc && !load.flag(Field::BindlessBank)).then_some(load)
 }
 
-fn start(load: &Instruction) -> TableStart {
-    TableStart { bank: load.get(Field::Bank) as u8, offset: (load.displacement() as u16).into() }
-}
-
-/// Returns the start of every table, in order. That includes unreachable ones, since one table's BRX is often reached
-/// only through another.
-pub(super) fn starts(shader: &Shader) -> Vec<TableStart> {
-    let code = &shader.code;
-    let jumps = code.offsets().filter_map(|offset| code.try_decode(offset)).filter(|inst| inst.opcode() == Opcode::Brx);
-    let mut starts: Vec<_> = jumps.filter_map(|brx| table_load(code, &brx)).map(|load| start(&load)).collect();
-    starts.sort_unstable();
-    starts
+fn start(load: &Instruction) -> (u8, u32) {
+    (load.get(Field::Bank) as u8, (load.displacement() as u16).into())
 }
 
 /// Returns the immediate of an instruction that has no guard, and is no shift to the right.
@@ -72,9 +122,9 @@ fn immediate(inst: &Instruction) -> Option<u32> {
     }
 }
 
-/// Returns the number of entries, if the load's offset is an unsigned minimum times 4.
-fn clamped_length(code: &Code, load: &Instruction) -> Option<u32> {
-    let scale = definition(code, load, load.register(Field::Base))?;
+/// Returns the index of the last entry, if the load's offset is an unsigned minimum times 4.
+fn highest_index(code: &Code, load: &Instruction) -> Option<u32> {
+    let scale = nearest_write(code, load, load.register(Field::Base))?;
     let is_times_four = match (scale.opcode(), immediate(&scale)?) {
         (Opcode::Shl, 2) => true,
         (Opcode::Shf, 2) => !scale.flag(Field::High),
@@ -84,39 +134,10 @@ fn clamped_length(code: &Code, load: &Instruction) -> Option<u32> {
     if !is_times_four {
         return None;
     }
-    let clamp = definition(code, &scale, scale.register(Field::RegA))?;
+    let clamp = nearest_write(code, &scale, scale.register(Field::RegA))?;
     let is_minimum = clamp.opcode() == Opcode::Imnmx && clamp.predicate(Field::PredC).is_true();
     if !is_minimum || clamp.flag(Field::Signed) {
         return None;
     }
-    immediate(&clamp)?.checked_add(1)
-}
-
-/// Returns the distinct entries of a BRX's table, in rising order. There is at least one.
-pub(super) fn cases(shader: &Shader, brx: &Instruction, starts: &[TableStart]) -> Result<Vec<Case>, Error> {
-    let code = &shader.code;
-    let missing = || Error::missing("its jump table is not among the program's constants").at(brx.offset);
-    let load = table_load(code, brx).ok_or_else(missing)?;
-    let start = start(&load);
-    let bank = shader.jump_table_bank(start.bank).ok_or_else(missing)?;
-    let table = bank.get(start.offset as usize..).ok_or_else(missing)?;
-
-    let next_table = starts.get(starts.partition_point(|&other| other <= start));
-    let room = next_table.filter(|next| next.bank == start.bank).map(|next| (next.offset - start.offset) / ENTRY_BYTES);
-    let length = clamped_length(code, &load).or(room).unwrap_or(u32::MAX);
-
-    let mut cases = Vec::new();
-    for &bytes in table.as_chunks().0.iter().take(length as usize) {
-        let entry = i32::from_le_bytes(bytes);
-        let target = brx.target() + i64::from(entry);
-        // Compilers fill the cases that cannot occur with the start of the program.
-        if target == 0 {
-            continue;
-        }
-        let Some(target) = code.resolve_target(target) else { break };
-        cases.push(Case { entry, target });
-    }
-    cases.sort_unstable();
-    cases.dedup();
-    if cases.is_empty() { Err(missing()) } else { Ok(cases) }
+    immediate(&clamp)
 }

@@ -15,13 +15,16 @@
 //! is inlined at each call. Ampere's convergence barriers change no thread's path, so they only count towards a block's
 //! depth. The walk is linear in the code that it produces.
 
-mod jump_tables;
+mod calls;
+mod joins;
+pub(crate) mod jump_tables;
 mod stack;
 
 use rustc_hash::FxHashMap;
 use shaderlift_ir::{Block, BlockEnd, Graph};
 
-use self::jump_tables::{Case, TableStart};
+use self::calls::Returns;
+use self::jump_tables::{Entries, TableStarts};
 use self::stack::{Stack, Stacks, Token};
 use super::Shader;
 use super::code::Code;
@@ -41,6 +44,8 @@ pub(crate) enum Terminator {
     GuestThread,
     /// The block stops at an instruction that is not lifted, and reports that.
     Trap,
+    /// The block is empty, and stands for the BRX at its end. It exits while no target of that is known.
+    ComputedJump,
     /// The block is a step in the search of a jump table. The condition is a signed comparison of the register.
     AtMost(Register, i32),
 }
@@ -73,6 +78,8 @@ pub(crate) struct BlockSpan {
     pub terminator: Terminator,
     /// The number of reconvergence points that are pending at the start.
     pub depth: u32,
+    /// The same at the end.
+    depth_at_end: u32,
 }
 
 /// What the walk has learnt about one word of the code.
@@ -96,6 +103,25 @@ struct ControlState {
     barriers: Stack,
 }
 
+/// What passes have found out about a program's control flow. It lasts from one lift of the program to the next.
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// The entries that each BRX is known to take, by its offset.
+    pub jumps: FxHashMap<u32, Entries>,
+    /// Whether a vote follows a loop that lanes leave one by one, with nothing to make them meet.
+    pub lanes_part_at_depth_zero: bool,
+    /// Where the program's jump tables start, once a BRX has asked.
+    table_starts: Option<TableStarts>,
+    /// How the program can return, once a CALL has asked.
+    returns: Option<Returns>,
+}
+
+impl Findings {
+    pub fn table_starts(&mut self, code: &Code) -> &TableStarts {
+        self.table_starts.get_or_insert_with(|| TableStarts::of(code))
+    }
+}
+
 /// A program's graph. It keeps its memory from one program to the next.
 #[derive(Default)]
 pub(crate) struct NvidiaCfg {
@@ -112,8 +138,7 @@ pub(crate) struct NvidiaCfg {
     instructions_left: usize,
     /// The one exit of a stage to which barriers will be added. No thread may have returned before one of those.
     common_exit: Option<Block>,
-    /// Where the program's jump tables start, once a BRX has asked.
-    table_starts: Option<Vec<TableStart>>,
+    pub findings: Findings,
 }
 
 impl NvidiaCfg {
@@ -122,12 +147,12 @@ impl NvidiaCfg {
         self.words.clear();
         self.words.resize(shader.code.word_count() + 2, WordInfo::default());
         self.register_counts = RegisterCounts::default();
-        self.table_starts = None;
         self.graph.clear();
         self.walk_once(shader)?;
         if self.needs_second_walk {
             self.walk_once(shader)?;
         }
+        self.graph.lanes_part_at_depth_zero = self.findings.lanes_part_at_depth_zero;
         limits::check_blocks(&self.graph)
     }
 
@@ -157,6 +182,7 @@ impl NvidiaCfg {
         self.common_exit = None;
         if thread_test.is_some() || shader.program.launch.stage == shaderlift_host::Stage::TessControl {
             let exit = self.add_block(start, 0);
+            self.graph.mark_join(exit);
             self.common_exit = Some(exit);
             if let Some(entry) = thread_test {
                 self.span_mut(entry).terminator = Terminator::GuestThread;
@@ -170,12 +196,24 @@ impl NvidiaCfg {
     }
 
     fn add_block(&mut self, start: u32, depth: u32) -> Block {
-        self.spans.push(BlockSpan { start, end: start, terminator: Terminator::Unconditional, depth });
+        self.spans.push(BlockSpan {
+            start,
+            end: start,
+            terminator: Terminator::Unconditional,
+            depth,
+            depth_at_end: depth,
+        });
         self.graph.add(depth)
     }
 
     pub fn span(&self, block: Block) -> BlockSpan {
         self.spans[block.as_u32() as usize]
+    }
+
+    /// Returns the offset of each conditional branch at which no reconvergence point is pending.
+    pub fn branches_at_depth_zero(&self) -> impl Iterator<Item = u32> {
+        let is_one = |span: &&BlockSpan| matches!(span.terminator, Terminator::Branch) && span.depth_at_end == 0;
+        self.spans.iter().filter(is_one).map(|span| span.end)
     }
 
     fn span_mut(&mut self, block: Block) -> &mut BlockSpan {
@@ -231,6 +269,12 @@ impl NvidiaCfg {
                 break (self.common_exit.map_or(BlockEnd::Exit, BlockEnd::Jump), Terminator::Trap);
             }
             let inst = self.decode_once(code, offset)?;
+            if joins::is_join(code, &inst) {
+                if offset != start {
+                    break (BlockEnd::Jump(self.block_at(code, offset, state)), Terminator::Unconditional);
+                }
+                self.graph.mark_join(block);
+            }
             match inst.opcode() {
                 Bsync if offset != start => {
                     break (BlockEnd::Jump(self.block_at(code, offset, state)), Terminator::Unconditional);
@@ -264,8 +308,10 @@ impl NvidiaCfg {
             }
             next.is_interior = true;
         };
+        let depth_at_end = self.depth(state);
         let span = self.span_mut(block);
         span.end = offset;
+        span.depth_at_end = depth_at_end;
         span.terminator = terminator;
         self.graph.set_end(block, end);
         Ok(())
@@ -333,9 +379,9 @@ impl NvidiaCfg {
             Opcode::Ret => Token::Return,
             Opcode::Exit => Token::Exit,
             Opcode::Longjmp => Token::LongJump,
-            Opcode::Brx => return self.lower_jump_table(shader, inst, state).map(Some),
-            opcode => {
-                if opcode != Opcode::Bra {
+            Opcode::Brx => return Ok(Some(self.lower_jump_table(shader, inst, state))),
+            _ => {
+                if self.is_call(code, inst) {
                     state.tokens = self.push(code, state.tokens, Token::Return, inst)?;
                 }
                 return Ok(Some(self.block_at(code, branch_target(code, inst)?, state)));
@@ -357,12 +403,32 @@ impl NvidiaCfg {
         Ok(Some(self.block_at(code, target, ControlState { tokens, ..state })))
     }
 
-    /// Turns a BRX into a binary search for the entry that its register holds, and returns the search's first block.
-    fn lower_jump_table(&mut self, shader: &Shader, brx: &Instruction, state: ControlState) -> Result<Block, Error> {
-        let starts = self.table_starts.get_or_insert_with(|| jump_tables::starts(shader));
-        let cases = jump_tables::cases(shader, brx, starts)?;
+    fn is_call(&mut self, code: &Code, inst: &Instruction) -> bool {
+        match inst.opcode() {
+            Opcode::Call => self.findings.returns.get_or_insert_with(|| Returns::of(code)).may_return_from(code, inst),
+            opcode => opcode == Opcode::Cal,
+        }
+    }
+
+    /// Turns a BRX into a binary search for the entry that its register holds, and returns the block that leads to it.
+    fn lower_jump_table(&mut self, shader: &Shader, brx: &Instruction, state: ControlState) -> Block {
+        let code = &shader.code;
+        if !self.findings.jumps.contains_key(&brx.offset) {
+            let starts = self.findings.table_starts(code);
+            let guessed = jump_tables::guess(code, brx).map(|table| table.entries(shader, brx, starts));
+            self.findings.jumps.insert(brx.offset, guessed.unwrap_or_default());
+        }
+        let case = |&entry: &i32| Some(Case { entry, target: jump_tables::target(code, brx, entry)? });
+        let cases: Vec<Case> = self.findings.jumps[&brx.offset].iter().filter_map(case).collect();
         self.instructions_left = self.instructions_left.saturating_sub(cases.len());
-        Ok(self.binary_search(&shader.code, brx, &cases, state))
+
+        let block = self.add_block(brx.offset, self.depth(state));
+        self.span_mut(block).terminator = Terminator::ComputedJump;
+        if !cases.is_empty() {
+            let search = self.binary_search(code, brx, &cases, state);
+            self.graph.set_end(block, BlockEnd::Jump(search));
+        }
+        block
     }
 
     fn binary_search(&mut self, code: &Code, brx: &Instruction, cases: &[Case], state: ControlState) -> Block {
@@ -377,6 +443,13 @@ impl NvidiaCfg {
         self.graph.set_end(block, BlockEnd::Branch(low_block, high_block));
         block
     }
+}
+
+/// One way out of a BRX.
+struct Case {
+    /// What the BRX's register holds.
+    entry: i32,
+    target: u32,
 }
 
 fn branch_target(code: &Code, inst: &Instruction) -> Result<u32, Error> {
@@ -394,6 +467,8 @@ fn is_unconditional(inst: &Instruction) -> bool {
 
 fn is_never_taken(inst: &Instruction) -> bool {
     inst.choice::<ConditionTest>(Field::Condition) == ConditionTest::Never
+        // The lanes of a mask are always together where they can be, so BRA.CONV is taken and BRA.DIV is not.
+        || inst.has(Field::Divergence) && !inst.flag(Field::Divergence)
         || BRANCH_PREDICATES.iter().any(|&field| inst.predicate(field).is_false())
 }
 

@@ -79,7 +79,7 @@ impl Lifter<'_> {
     }
 
     /// Returns the sum of an instruction's base register and its displacement.
-    pub(super) fn attribute_operand(&self, inst: &Instruction) -> Value {
+    pub fn attribute_operand(&self, inst: &Instruction) -> Value {
         self.b.iadd(self.read(inst.register(Field::Base), Type::I32), inst.displacement() as u32)
     }
 

@@ -58,14 +58,14 @@ impl Lifter<'_> {
 
     /// Returns where one of the program's own banks starts in the module's data, and adds it there the first time.
     fn place_in_data(&mut self, bank: u8, words: &[[u8; 4]]) -> u32 {
-        if let Some(&(_, start)) = self.data_starts.iter().find(|&&(placed, _)| placed == bank) {
+        if let Some(&(_, start)) = self.notes.data_starts.iter().find(|&&(placed, _)| placed == bank) {
             return start;
         }
         let start = 4 * self.module.data.len() as u32;
         self.module.data.extend(words.iter().map(|&word| u32::from_le_bytes(word)));
         // A last zero stands for everything past the end.
         self.module.data.push(0);
-        self.data_starts.push((bank, start));
+        self.notes.data_starts.push((bank, start));
         start
     }
 

@@ -8,13 +8,19 @@ use shaderlift_ir::{Rounding, Type, Value};
 use super::{LiftResult, Lifter};
 use crate::Error;
 use crate::nvidia::encoding::modifiers::{FloatSize, IntegerSize};
-use crate::nvidia::encoding::{Field, Instruction, Source, Src};
+use crate::nvidia::encoding::{Field, Instruction, Opcode, Source, Src};
 
 /// Maxwell keeps a half immediate in the low bits of its 20, which start at this bit of the decoded value.
 const HALF_IMMEDIATE_START: u32 = 12;
 
 fn float_type(inst: &Instruction, size: Field) -> Type {
     inst.choice::<FloatSize>(size).ty()
+}
+
+/// Returns whether a conversion can make a normal number of a denormal single. Rounding up makes it 1, for example.
+fn magnifies_denormals(inst: &Instruction) -> bool {
+    let widens = inst.opcode() != Opcode::F2i && float_type(inst, Field::DstSize) == Type::F64;
+    widens || matches!(inst.rounding(), Rounding::Down | Rounding::Up)
 }
 
 impl Lifter<'_> {
@@ -34,7 +40,12 @@ impl Lifter<'_> {
             }
             _ => self.source(inst, Src::B, ty),
         };
-        Ok(self.flush_single_if_ftz(inst, self.apply_signs(inst, Src::B, value)))
+        let value = self.apply_signs(inst, Src::B, value);
+        let must_flush = ty == Type::F32 && inst.flag(Field::Ftz) && magnifies_denormals(inst);
+        if must_flush && !self.shader.leaves_flushing {
+            return Ok(self.b.fflush(value));
+        }
+        Ok(self.flush_single_if_ftz(inst, value))
     }
 
     /// In a conversion, FTZ concerns singles alone.

@@ -1,22 +1,36 @@
 //! Arithmetic on singles and doubles.
 //!
 //! Nearly every guest instruction flushes denormals (`.FTZ`), and doing that after each operation would double the
-//! code. So by default singles are flushed only where a denormal is likely or would change control flow: in immediates,
-//! in words straight from global memory, and in comparisons. With exact denormals, every operand and result is flushed.
+//! code. So by default singles are flushed only in immediates, and where a denormal would make a difference that is not
+//! tiny: in comparisons and in some conversions. With exact denormals, every operand and result is flushed.
 
 use std::f64::consts::TAU;
+use std::ops::RangeInclusive;
 
-use shaderlift_ir::{Comparison, Op, Rounding, Space, Type, Value};
+use shaderlift_ir::{Comparison, Op, Rounding, Type, Value};
 
 use super::{Flag, LiftResult, Lifter};
 use crate::Error;
 use crate::nvidia::encoding::modifiers::{MufuFunction, MultiplyScale};
-use crate::nvidia::encoding::{EXPONENT_BIAS, Field, Instruction, Source, Src};
+use crate::nvidia::encoding::{EXPONENT_BIAS, Field, Instruction, Src};
 
 /// Integer division multiplies a reciprocal by this, two steps below 2^32, so that its estimate is never too high.
 const RECIPROCAL_SCALE: u32 = 0x4f7f_fffe;
 /// A host's reciprocal may be this many steps higher than NVIDIA's, so the scale is lowered by as much.
 pub(super) const RECIPROCAL_MARGIN: u32 = 4;
+
+/// The bits of 1 / 2 pi.
+const REVOLUTIONS_PER_RADIAN: u32 = 0x3e22_f983;
+
+// The layout of a single.
+const FRACTION_BITS: u32 = 23;
+const EXPONENT_BITS: u32 = 8;
+const SINGLE_BIAS: u32 = 127;
+
+// The exponents with which division's fast path is right. Its remainder lies 24 bits below the dividend.
+const SAFE_DIVIDENDS: RangeInclusive<i32> = -102..=127;
+const SAFE_DIVISORS: RangeInclusive<i32> = -125..=124;
+const SAFE_QUOTIENTS: RangeInclusive<i32> = -124..=126;
 
 /// The encodings of the comparisons that never hold and that always hold.
 const NEVER: u32 = 0;
@@ -63,40 +77,14 @@ impl Lifter<'_> {
     /// Reads a float source, with its sign modifiers and its flush.
     #[inline]
     pub fn float_source(&mut self, inst: &Instruction, src: Src, ty: Type) -> Value {
-        let (value, may_be_raw) = match inst.source(src) {
-            Source::Register(register) if ty == Type::F32 && !self.module.exact_denormals => {
-                let value = self.read(register, Type::F32);
-                // Most sources are the results of float arithmetic, which nothing below would flush.
-                (value, matches!(self.b.op(value), Op::Bitcast | Op::Const))
-            }
-            _ => (self.source(inst, src, ty), true),
-        };
+        let value = self.source(inst, src, ty);
         let signed = self.apply_signs(inst, src, value);
-        if !may_be_raw || !(inst.flag(Field::Ftz) || inst.flag(Field::Fmz)) {
-            return signed;
+        // Flushing a constant costs nothing, so that is done in every mode.
+        let is_constant = ty == Type::F32 && self.b.op(value) == Op::Const;
+        if is_constant && (inst.flag(Field::Ftz) || inst.flag(Field::Fmz)) {
+            return self.b.fflush(signed);
         }
-        let is_raw = ty == Type::F32 && self.is_raw_word(value);
-        if is_raw { self.b.fflush(signed) } else { self.flush_if_ftz(inst, signed) }
-    }
-
-    /// Returns whether a value is an immediate or comes straight from global memory.
-    ///
-    /// Those are flushed in every mode. Small integers in a buffer are the usual source of denormals, and beside the load a
-    /// flush costs little.
-    #[inline]
-    fn is_raw_word(&self, value: Value) -> bool {
-        let mut def = self.b.def(value);
-        if def.op != Op::Bitcast {
-            return def.op == Op::Const;
-        }
-        if self.shader.leaves_flushing {
-            return false;
-        }
-        def = self.b.def(def.arg(0));
-        if def.op == Op::Element {
-            def = self.b.def(def.arg(0));
-        }
-        def.space() == Some(Space::Global)
+        self.flush_if_ftz(inst, signed)
     }
 
     /// Flushes and saturates a result as the instruction says.
@@ -314,11 +302,36 @@ impl Lifter<'_> {
     /// Maxwell's angle is in radians already, since RRO is lifted as a move. Of Ampere's, only the fraction counts.
     fn angle_in_radians(&self, angle: Value) -> Value {
         let b = self.b;
-        if self.shader.generation().angles_are_revolutions {
-            b.fmul(b.fsub(angle, b.fround(angle)), TAU)
-        } else {
-            angle
+        if !self.shader.generation().angles_are_revolutions {
+            return angle;
         }
+        // NVIDIA's compiler converts radians by a product that rounds towards zero. Hosts take the radians themselves.
+        let product = b.def(self.without_flush(angle));
+        if product.op == Op::FMul && product.immediate == Rounding::Zero.into() {
+            for (radians, factor) in [(product.arg(0), product.arg(1)), (product.arg(1), product.arg(0))] {
+                if self.known(factor) == Some(REVOLUTIONS_PER_RADIAN) {
+                    return radians;
+                }
+            }
+        }
+        b.fmul(b.fsub(angle, b.fround(angle)), TAU)
+    }
+
+    /// Lifts FCHK, which says whether a quotient or a step towards it may leave the range of normal singles.
+    ///
+    /// Code then takes a slow path that is right for all operands.
+    pub(super) fn check_division(&mut self, inst: &Instruction) {
+        let b = self.b;
+        let [dividend, divisor] = [Src::A, Src::B].map(|src| {
+            let biased = b.extract_u(self.source(inst, src, Type::I32), FRACTION_BITS, EXPONENT_BITS);
+            b.isub(biased, SINGLE_BIAS)
+        });
+        let is_outside = |exponent: Value, range: RangeInclusive<i32>| {
+            b.ult(range.end().abs_diff(*range.start()), b.isub(exponent, *range.start() as u32))
+        };
+        let operand_is_extreme = b.or(is_outside(dividend, SAFE_DIVIDENDS), is_outside(divisor, SAFE_DIVISORS));
+        let needs_slow_path = b.or(operand_is_extreme, is_outside(b.isub(dividend, divisor), SAFE_QUOTIENTS));
+        self.write_predicate(inst.predicate(Field::PredDst), needs_slow_path);
     }
 
     /// Computes `1 - 2 / (e^(2x) + 1)`.

@@ -10,6 +10,7 @@ use crate::Error;
 use crate::nvidia::attribute::{address, vertex_slot};
 use crate::nvidia::encoding::modifiers::OutputMode;
 use crate::nvidia::encoding::{Field, Instruction, Src};
+use crate::nvidia::passes::stage_buffer;
 
 impl Lifter<'_> {
     /// Lifts OUT. Its registers only tell the hardware where the next vertex goes.
@@ -41,6 +42,11 @@ impl Lifter<'_> {
 
     /// Lifts an ISBERD of the vertex map. The index is the vertex's number, since the primitive's own number reads as 0.
     pub fn vertex_handle(&mut self, inst: &Instruction) -> LiftResult {
+        if inst.flag(Field::Output) && self.notes.writes_stage_buffer {
+            let value = stage_buffer::header_byte(self.b, &self.shader.header, self.attribute_operand(inst));
+            self.set_result(inst, value);
+            return Ok(());
+        }
         if inst.flag(Field::Mode) || inst.flag(Field::Output) {
             return Err(Error::unsupported("only the vertex map of this stage's memory can be read"));
         }

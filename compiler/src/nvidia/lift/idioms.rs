@@ -15,8 +15,6 @@ use crate::nvidia::registers::Register;
 pub(crate) enum Idiom {
     /// The carry out of `a + b` or `a - b`, whose low word `sum` went to `register`.
     Carry { a: Value, b: Value, subtracts: bool, sum: Value, register: Register },
-    /// A carry whose meaning on the hardware is not known.
-    UncertainCarry,
     /// The product of the low halves of `a` and `b`, plus `c`.
     LowProduct { a: Value, b: Value, c: Value },
     /// The low half of `a` times the high half of `b`, under the low half of `b`.

@@ -25,11 +25,6 @@ impl Lifter<'_> {
         };
         let b = self.b;
         let shape = Shape { dimension, arrayed, multisampled: false };
-        if inst.choice::<ImageClamp>(Field::Clamp) == ImageClamp::Default
-            && self.shader.generation().clamps_image_accesses
-        {
-            self.record_loss("an image access out of range is dropped, not moved to the nearest texel");
-        }
         let mut operands = ImageOperands::default().with(Role::Image, self.handle(inst)?);
         let coordinate = |index: usize| self.read(inst.register(Field::RegA).plus(index as u32), Type::I32);
         for axis in 0..shape.coordinates() {
@@ -49,7 +44,24 @@ impl Lifter<'_> {
             coherent: is_coherent(inst),
             ..ImageAccess::default()
         };
+        if inst.choice::<ImageClamp>(Field::Clamp) == ImageClamp::Nearest {
+            self.clamp_to_image(access, shape, &mut operands);
+        }
         Ok((access, operands))
+    }
+
+    /// Moves coordinates that are out of range to the nearest texel of the level that they name.
+    pub(super) fn clamp_to_image(&self, access: ImageAccess, shape: Shape, operands: &mut ImageOperands) {
+        let b = self.b;
+        let mut image = ImageOperands::default();
+        image[Role::Image] = operands[Role::Image];
+        image[Role::Level] = operands[Role::Level];
+        let size = b.image(Op::ImageSize, Type::I32x4, access, &image);
+        let axes = Role::COORDINATES[..shape.coordinates()].iter().copied().chain(shape.arrayed.then_some(Role::Layer));
+        for (axis, role) in axes.enumerate() {
+            let last = b.isub(b.element(size, axis), 1);
+            operands[role] = operands[role].map(|coordinate| b.smax(b.smin(coordinate, last), 0));
+        }
     }
 
     fn view(inst: &Instruction) -> View {
@@ -113,7 +125,7 @@ impl Lifter<'_> {
             _ => return inst.choice(Field::Size),
         };
         if matches!(inst.choice(Field::Operation), AtomicOperation::Min | AtomicOperation::Max) {
-            self.record_loss("an atomic minimum or maximum takes the image's format to be unsigned");
+            self.notes.format_signed_atomics.push(inst.offset);
         }
         unsigned
     }

@@ -64,31 +64,44 @@ impl Lifter<'_> {
     pub fn sum_with_carry(&mut self, x: Term, y: Term, carry: Value) -> Value {
         let b = self.b;
         let (x, y) = if x.negated { (y, x) } else { (x, y) };
-        match self.idioms.find(carry) {
-            Some(Idiom::Carry { a: low_x, b: low_y, subtracts, sum, register })
-                if !x.negated && subtracts == y.negated && b.known(carry).is_none() =>
+        if let Some(Idiom::Carry { a: low_x, b: low_y, subtracts, sum, register }) = self.idioms.find(carry)
+            && !x.negated
+            && subtracts == y.negated
+            && b.known(carry).is_none()
+        {
+            let is_swapped =
+                !subtracts && (self.is_high_word_of(low_x, y.value) || self.is_high_word_of(low_y, x.value));
+            let (high_x, high_y) = if is_swapped { (y.value, x.value) } else { (x.value, y.value) };
+            let first = b.pack(low_x, high_x);
+            let second = b.pack(low_y, high_y);
+            let wide = if subtracts { b.isub(first, second) } else { b.iadd(first, second) };
+            // The low word now comes from the wide sum too, so that a later use of the pair finds it whole.
+            if self.guard.is_none()
+                && let Some(variable) = self.variable(register)
+                && b.get(variable, Type::I32) == sum
             {
-                let is_swapped =
-                    !subtracts && (self.is_high_word_of(low_x, y.value) || self.is_high_word_of(low_y, x.value));
-                let (high_x, high_y) = if is_swapped { (y.value, x.value) } else { (x.value, y.value) };
-                let first = b.pack(low_x, high_x);
-                let second = b.pack(low_y, high_y);
-                let wide = if subtracts { b.isub(first, second) } else { b.iadd(first, second) };
-                // The low word now comes from the wide sum too, so that a later use of the pair finds it whole.
-                if self.guard.is_none()
-                    && let Some(variable) = self.variable(register)
-                    && b.get(variable, Type::I32) == sum
-                {
-                    b.set(variable, b.low(wide));
-                }
-                return b.high(wide);
+                b.set(variable, b.low(wide));
             }
-            Some(Idiom::UncertainCarry) if b.known(carry).is_none() => {
-                self.record_loss("the carry out of a three-way addition is taken as one bit");
-            }
-            _ => {}
+            return b.high(wide);
         }
         b.iadd(b.iadd(self.adder_input(x), self.adder_input(y)), b.bool_to_int(carry))
+    }
+
+    /// Returns the sum of three terms and of `carried_in`, and how much it carries out.
+    ///
+    /// Each negated term lacks a one. Under X the carries of an earlier word supply those.
+    pub fn sum_and_carries(&self, inst: &Instruction, terms: [Term; 3], carried_in: Value) -> (Value, Value) {
+        let b = self.b;
+        let missing_ones =
+            if inst.flag(Field::Extended) { 0 } else { terms.iter().filter(|term| term.negated).count() };
+        let [x, y, z] = terms.map(|term| self.adder_input(term));
+        let mut sum = x;
+        let mut carried_out = b.i32(0);
+        for addend in [y, z, b.iadd(carried_in, missing_ones as u32)] {
+            sum = b.iadd(sum, addend);
+            carried_out = b.iadd(carried_out, b.bool_to_int(b.ult(sum, addend)));
+        }
+        (sum, carried_out)
     }
 
     /// Returns whether two words are plainly the halves of one number. Compilers add the halves in either order.

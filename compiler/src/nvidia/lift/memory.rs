@@ -1,19 +1,20 @@
-//! Loads, stores and barriers.
+//! Loads and stores.
 //!
 //! A global address is lifted as the plain `i64` arithmetic that the code does. A later pass finds which buffer it
 //! points into. Local and shared addresses are `i32` offsets.
 
-use shaderlift_ir::{Access, Extent, Scope, Space, Stage, Type, Value};
+use shaderlift_ir::{Access, Extent, Space, Type, Value};
 
 use super::{LiftResult, Lifter};
 use crate::Error;
-use crate::nvidia::encoding::modifiers::{AccessSize, AddressStride, BarrierMode, BarrierOperands, MemoryOrder};
+use crate::nvidia::encoding::modifiers::{AccessSize, AddressStride, MemoryOrder};
 use crate::nvidia::encoding::{Field, Instruction, Opcode};
 use crate::nvidia::registers::Register;
-use crate::nvidia::stage::thread_count;
 
-/// The value of MEMBAR's scope that means the thread's own group.
-const GROUP_SCOPE: u32 = 0;
+/// The width of the signed offset that LDGSTS adds to its address in shared memory.
+const SHARED_OFFSET_BITS: u32 = 20;
+/// The bits of a generic address that are an offset in the window on shared memory.
+const WINDOW_MASK: u32 = 0xff_ffff;
 
 /// What an access moves.
 #[derive(Clone, Copy)]
@@ -85,26 +86,58 @@ impl Lifter<'_> {
         }
     }
 
+    fn check_space(&self, space: Space) -> LiftResult {
+        let launch = &self.shader.program.launch;
+        match space {
+            Space::Shared if launch.stage != shaderlift_host::Stage::Compute => {
+                Err(Error::invalid("this stage has no shared memory"))
+            }
+            Space::Shared if launch.shared_bytes == 0 => Err(Error::invalid("the program declares no such memory")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Notes that the present instruction takes a generic address for a global one.
+    ///
+    /// Shared and local memory appear in windows of that address space. The system registers that say where are refused,
+    /// and the known drivers put nothing of it in their banks. So only code for another driver can point into them.
+    pub fn note_generic_address(&mut self) {
+        let launch = &self.shader.program.launch;
+        if launch.abi.is_none() && (launch.shared_bytes > 0 || self.module.local_bytes > 0) {
+            self.record_loss("a generic address is global, even if it lies in a window on shared or local memory");
+        }
+    }
+
+    /// Makes an access. Maxwell's LD and ST go to shared memory where their predicate is false.
+    fn in_either_space(
+        &mut self,
+        inst: &Instruction,
+        access: impl Fn(&Self, Space, Value) -> Value,
+    ) -> LiftResult<Value> {
+        let b = self.b;
+        let (space, address) = self.address(inst)?;
+        if inst.predicate(Field::PredB).is_true() || self.check_space(Space::Shared).is_err() {
+            return Ok(access(self, space, address));
+        }
+        let in_shared = || access(self, Space::Shared, b.and(b.low(address), WINDOW_MASK));
+        Ok(b.branch(self.predicate(inst, Field::PredB), || access(self, space, address), in_shared))
+    }
+
     /// Returns the space and the address of an access.
-    pub fn address(&self, inst: &Instruction) -> LiftResult<(Space, Value)> {
+    pub fn address(&mut self, inst: &Instruction) -> LiftResult<(Space, Value)> {
         let b = self.b;
         let base = inst.register(Field::Base);
         let uniform = inst.register(Field::UniformBase);
         let space = match inst.opcode() {
             Opcode::Ldl | Opcode::Stl => Space::Local,
             Opcode::Lds | Opcode::Sts | Opcode::Atoms | Opcode::Ldsm => Space::Shared,
-            Opcode::Ld | Opcode::St if !inst.predicate(Field::PredA).is_true() => {
-                return Err(Error::unsupported("a generic access that may go to shared memory"));
-            }
             _ => Space::Global,
         };
-        if space == Space::Shared && self.shader.program.launch.stage != shaderlift_host::Stage::Compute {
-            return Err(Error::invalid("this stage has no shared memory"));
-        }
-        if space == Space::Local && self.module.local_bytes == 0
-            || space == Space::Shared && self.module.shared_bytes == 0
-        {
-            return Err(Error::invalid("the program declares no such memory"));
+        self.check_space(space)?;
+        self.has_unsized_local_memory |= space == Space::Local && self.module.local_bytes == 0;
+        // Maxwell's generic accesses say by a predicate where they go.
+        if matches!(inst.opcode(), Opcode::Ld | Opcode::St | Opcode::Atom) && inst.has(Field::Order) {
+            self.note_generic_address();
         }
         if space != Space::Global {
             let scaled = b.shl(self.read(base, Type::I32), stride_shift(inst));
@@ -130,18 +163,22 @@ impl Lifter<'_> {
         self.set_predicate(inst, Field::PredDst, || self.b.bool(false));
     }
 
+    /// Where a load's own predicate is false, it returns zeros.
+    fn load_or_zeros(&self, inst: &Instruction, space: Space, address: Value) -> Value {
+        let b = self.b;
+        let shape = DataShape::of(inst);
+        let load = || b.load(Self::access(inst, space, shape), shape.ty(), address);
+        if inst.predicate(Field::PredA).is_true() {
+            return load();
+        }
+        let zeros = || if shape.count == 1 { b.i32(0) } else { b.vector(&[b.i32(0); 4][..shape.count]) };
+        b.branch(self.predicate(inst, Field::PredA), load, zeros)
+    }
+
     pub(super) fn load(&mut self, inst: &Instruction) -> LiftResult {
         let b = self.b;
         let shape = DataShape::of(inst);
-        let (space, address) = self.address(inst)?;
-        let load = || b.load(Self::access(inst, space, shape), shape.ty(), address);
-        // Where the load's own predicate is false, it returns zeros.
-        let loaded = if inst.predicate(Field::PredA).is_true() {
-            load()
-        } else {
-            let zeros = || if shape.count == 1 { b.i32(0) } else { b.vector(&[b.i32(0); 4][..shape.count]) };
-            b.branch(self.predicate(inst, Field::PredA), load, zeros)
-        };
+        let loaded = self.in_either_space(inst, |lifter, space, address| lifter.load_or_zeros(inst, space, address))?;
         self.report_resident(inst);
         for index in 0..shape.count {
             let word = b.element(loaded, index);
@@ -153,7 +190,6 @@ impl Lifter<'_> {
 
     pub(super) fn store(&mut self, inst: &Instruction) -> LiftResult {
         let shape = DataShape::of(inst);
-        let (space, address) = self.address(inst)?;
         let data = inst.register(Field::Data);
         let value = if shape.count == 1 {
             self.read(data, Type::I32)
@@ -161,38 +197,23 @@ impl Lifter<'_> {
             let elements = [0, 1, 2, 3].map(|index| self.read(data.plus(index % shape.count as u32), Type::I32));
             self.b.vector(&elements[..shape.count])
         };
-        self.b.store(Self::access(inst, space, shape), address, value);
+        self.in_either_space(inst, |lifter, space, address| {
+            lifter.b.store(Self::access(inst, space, shape), address, value);
+            value
+        })?;
         Ok(())
     }
 
-    /// Lifts MEMBAR.
-    pub(super) fn fence(&mut self, inst: &Instruction) {
-        if self.shader.stage_memory.is_some() {
-            self.b.warp_barrier();
-        }
-        let has_group = matches!(self.module.stage, Stage::Compute { .. });
-        let is_for_group = has_group && inst.get(Field::Scope) == GROUP_SCOPE;
-        self.b.fence(if is_for_group { Scope::Group } else { Scope::Device });
-    }
-
-    /// Lifts BAR.
-    pub(super) fn barrier(&mut self, inst: &Instruction) -> LiftResult {
-        let threads = match self.module.stage {
-            Stage::Compute { size } => thread_count(size),
-            Stage::TessControl { output_vertices } => output_vertices,
-            _ => return Err(Error::invalid("this stage has no barriers")),
-        };
-        // Mesa leaves a count of zero unmarked as an immediate, and means the whole group.
-        let count = inst.get(Field::Count);
-        let is_immediate =
-            matches!(inst.choice(Field::Mode2), BarrierOperands::NumberInRegister | BarrierOperands::BothImmediate);
-        let covers_group = if is_immediate { count >= threads } else { count == u32::from(Register::ZERO_NUMBER) };
-        let is_whole_group = count == 0 || covers_group;
-        let waits = matches!(inst.choice(Field::Mode), BarrierMode::Sync | BarrierMode::SyncAll);
-        if !waits || !is_whole_group {
-            return Err(Error::unsupported("only a barrier at which the whole group waits is supported"));
-        }
-        self.b.barrier();
+    /// Lifts LDGSTS. The copy is made at once, so the instructions that wait for it have nothing to do.
+    pub fn copy_to_shared(&mut self, inst: &Instruction) -> LiftResult {
+        let b = self.b;
+        self.check_space(Space::Shared)?;
+        let (space, source) = self.address(inst)?;
+        let value = self.load_or_zeros(inst, space, source);
+        let base =
+            b.iadd(self.read(inst.register(Field::Data), Type::I32), self.read(inst.register(Field::Data2), Type::I32));
+        let offset = b.extract_s(b.i32(inst.get(Field::SharedOffset)), 0, SHARED_OFFSET_BITS);
+        b.store(Self::access(inst, Space::Shared, DataShape::of(inst)), b.iadd(base, offset), value);
         Ok(())
     }
 }

@@ -9,6 +9,7 @@
 
 mod atomic;
 mod attributes;
+mod barriers;
 mod bits;
 mod constants;
 mod convert;
@@ -22,6 +23,7 @@ mod half;
 mod idioms;
 mod image;
 mod integer;
+mod local_size;
 mod memory;
 mod operands;
 mod predicates;
@@ -61,6 +63,19 @@ struct PossibleLoss {
     description: &'static str,
 }
 
+/// What the lifter leaves for the guest's own passes.
+#[derive(Default)]
+pub(crate) struct Notes {
+    /// The offset of each BRX, and the value of its register. A subroutine's is listed for each call.
+    pub jumps: Vec<(u32, Value)>,
+    /// Where each of the program's own banks starts in the module's data, once it is there.
+    pub data_starts: Vec<(u8, u32)>,
+    /// The offsets of the image atomics whose sign is that of the image's format.
+    pub format_signed_atomics: Vec<u32>,
+    /// Whether tessellation control stores its outputs to the next stage's buffer.
+    pub writes_stage_buffer: bool,
+}
+
 /// The state of lifting one program.
 pub(crate) struct Lifter<'a> {
     pub b: &'a Builder,
@@ -73,19 +88,26 @@ pub(crate) struct Lifter<'a> {
     register_counts: RegisterCounts,
     predicates: Variable,
     flags: Variable,
+    /// What the last sum of three terms carried out, beyond the one that the carry flag holds.
+    extra_carry: Variable,
     viewport_mask: Variable,
+    /// The result of the last BAR.RED.
+    barrier_result: Variable,
+    /// The address of the shared word in which BAR.RED counts, once there is one.
+    barrier_counter: Option<u32>,
     /// The condition under which the present instruction's writes happen.
     pub guard: Option<Value>,
     /// Whether some lanes may be waiting elsewhere.
     pub is_nested: bool,
     /// Whether a task or mesh shader has stored its count before.
     pub has_stored_count: bool,
+    /// Whether the code accesses local memory, and nobody has said how much there is.
+    has_unsized_local_memory: bool,
     /// How many results the present instruction has reported, if a probe watches it.
     reported: Cell<Option<u8>>,
     quads: AwakeQuads,
     possible_losses: Vec<PossibleLoss>,
-    /// Where each of the program's own banks starts in the module's data, once it is there.
-    data_starts: Vec<(u8, u32)>,
+    notes: Notes,
 }
 
 /// Builds the module's entry function.
@@ -95,7 +117,7 @@ pub(crate) fn lift(
     structurizer: &mut Structurizer,
     b: &Builder,
     module: &mut Module,
-) -> Result<(), Error> {
+) -> Result<Notes, Error> {
     b.clear();
     let register_counts = cfg.register_counts;
     let mut lifter = Lifter {
@@ -108,15 +130,20 @@ pub(crate) fn lift(
         register_counts,
         predicates: b.variables(shader.generation().predicate_count),
         flags: b.variables(Flag::ALL.len()),
+        extra_carry: b.variables(1),
         viewport_mask: b.variables(1),
+        barrier_result: b.variables(1),
+        barrier_counter: None,
         guard: None,
         is_nested: false,
         has_stored_count: false,
+        has_unsized_local_memory: false,
         reported: Cell::new(None),
         quads: AwakeQuads::default(),
         possible_losses: Vec::new(),
-        data_starts: Vec::new(),
+        notes: Notes::default(),
     };
+    lifter.notes.writes_stage_buffer = lifter.writes_stage_buffer();
     if shader.header.is_passthrough() {
         b.set(lifter.viewport_mask, b.i32(1));
     }
@@ -126,7 +153,10 @@ pub(crate) fn lift(
     })?;
     b.finish(&mut lifter.module.entry);
     lifter.record_live_losses();
-    Ok(())
+    if lifter.has_unsized_local_memory {
+        local_size::bound_local_memory(lifter.module)?;
+    }
+    Ok(lifter.notes)
 }
 
 impl Lifter<'_> {
@@ -153,17 +183,32 @@ impl Lifter<'_> {
         self.complete_all_writes();
         self.restore_quad();
         self.quads.forget();
-        if matches!(span.terminator, Terminator::Trap) {
-            b.report(Report::Trap, b.i32(0));
-        } else if exits {
-            self.exit();
+        match span.terminator {
+            Terminator::Trap => b.report(Report::Trap, b.i32(0)),
+            Terminator::ComputedJump => {}
+            _ if exits => self.exit(),
+            _ => {}
         }
         Ok(match span.terminator {
             Terminator::Unconditional | Terminator::Trap => None,
+            Terminator::ComputedJump => {
+                if let Some(brx) = cfg.instruction(code, span.end) {
+                    self.note_jump(&brx);
+                }
+                None
+            }
             Terminator::GuestThread => self.shader.stage_memory.as_ref().map(|memory| memory.begin(b)),
             Terminator::Branch => cfg.instruction(code, span.end).map(|branch| self.transfer_condition(&branch)),
             Terminator::AtMost(register, bound) => Some(b.sle(self.read(register, Type::I32), bound as u32)),
         })
+    }
+
+    /// Notes what a BRX's register holds where its guard does.
+    fn note_jump(&mut self, brx: &Instruction) {
+        self.guard = Some(self.predicate(brx, Field::Guard));
+        let entry = self.read(brx.register(Field::RegA), Type::I32);
+        self.guard = None;
+        self.notes.jumps.push((brx.offset, entry));
     }
 
     /// Returns whether a branch is taken, or a KIL discards.
@@ -230,9 +275,9 @@ impl Lifter<'_> {
                 self.takes_derivatives(inst) && !inst.flag(Field::Bindless) && !inst.has(Field::Handle)
             }
             Ald => !inst.flag(Field::Output) && inst.register(Field::Vertex).is_zero(),
-            Ld | St | Ldg | Stg | Ldl | Stl | Lds | Sts | Atom | Atomg | Atoms | Red | Membar | Bar | Ast | Out
-            | Isberd | Isbewr | Tld | Tlds | Tld4 | Tld4s | Txd | Txq | Suld | Sust | Suatom | Sured | Vote | Match
-            | Redux | Ldsm | Warpsync => false,
+            Ld | St | Ldg | Stg | Ldgsts | Ldl | Stl | Lds | Sts | Atom | Atomg | Atoms | Red | Membar | Bar | Ast
+            | Out | Isberd | Isbewr | Tld | Tlds | Tld4 | Tld4s | Txd | Txq | Suld | Sust | Suatom | Sured | Vote
+            | Match | Redux | Ldsm | Warpsync => false,
             _ => true,
         }
     }
@@ -251,6 +296,7 @@ impl Lifter<'_> {
             Fset | Fsetp => self.float_compare(inst, Type::F32),
             Dset | Dsetp => return self.double_compare(inst),
             Mufu => self.special_function(inst),
+            Fchk => self.check_division(inst),
             Hadd2 | Hmul2 | Hfma2 | Hmnmx2 => self.half_arithmetic(inst),
             Hset2 | Hsetp2 => self.half_compare(inst),
             F2f | Frnd => return self.float_to_float(inst),
@@ -273,6 +319,7 @@ impl Lifter<'_> {
             Atom | Atomg | Atoms | Red => return self.atomic(inst),
             Membar => self.fence(inst),
             Bar => return self.barrier(inst),
+            B2r => return self.read_barrier(inst),
             Ald => return self.load_attributes(inst),
             Ast => return self.store_attributes(inst),
             Al2p => self.attribute_address(inst),

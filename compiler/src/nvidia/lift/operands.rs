@@ -163,6 +163,17 @@ impl Lifter<'_> {
 
     pub fn set_flag(&self, flag: Flag, value: Value) {
         self.assign(self.flags.nth(flag as usize), value);
+        if matches!(flag, Flag::Carry) {
+            self.set_extra_carry(self.b.i32(0));
+        }
+    }
+
+    pub fn extra_carry(&self) -> Value {
+        self.under_guard(self.b.get(self.extra_carry, Type::I32))
+    }
+
+    pub fn set_extra_carry(&self, count: Value) {
+        self.assign(self.extra_carry, count);
     }
 
     /// Reads a source's bits as `ty`, with no modifier applied.

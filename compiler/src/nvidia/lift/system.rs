@@ -9,7 +9,8 @@ use shaderlift_ir::{Space, Stage, System, Type, Value};
 use super::{LiftResult, Lifter};
 use crate::Error;
 use crate::nvidia::abi::LaunchWord;
-use crate::nvidia::encoding::{Field, Instruction};
+use crate::nvidia::encoding::{Field, Instruction, Opcode};
+use crate::nvidia::passes::stage_buffer;
 use crate::nvidia::stage::thread_count;
 
 /// The numbers of the system registers.
@@ -22,6 +23,8 @@ mod number {
     pub const INVOCATION_ID: u32 = 0x11;
     pub const Y_DIRECTION: u32 = 0x12;
     pub const THREAD_KILL: u32 = 0x13;
+    pub const STAGE_BUFFER_LOW: u32 = 0x15;
+    pub const STAGE_BUFFER_HIGH: u32 = 0x16;
     pub const AFFINITY: u32 = 0x1c;
     pub const INVOCATION_INFO: u32 = 0x1d;
     pub const W_SCALE_XY: u32 = 0x1e;
@@ -56,9 +59,16 @@ const Z_IN_THREAD_ID: u32 = 26;
 const FULL_SHADING_RATE: u32 = 0x0001_0100;
 
 impl Lifter<'_> {
+    /// Returns whether this is tessellation control that asks where the next stage's buffer lies.
+    pub(super) fn writes_stage_buffer(&self) -> bool {
+        let asks =
+            |inst: Instruction| inst.opcode() == Opcode::S2r && inst.get(Field::Index) == number::STAGE_BUFFER_HIGH;
+        matches!(self.module.stage, Stage::TessControl { .. }) && self.shader.code.instructions().any(asks)
+    }
+
     /// Returns this thread's lane in its warp.
     ///
-    /// In tessellation control a warp is taken to hold one patch, since code finds the other control points by lane.
+    /// In tessellation control each patch gets a warp of its own, since code finds the other control points by lane.
     pub fn lane(&self) -> Value {
         let is_control = matches!(self.module.stage, Stage::TessControl { .. });
         self.b.system(if is_control { System::Invocation } else { System::Lane })
@@ -115,6 +125,8 @@ impl Lifter<'_> {
             (INVOCATION_ID, Stage::TessControl { .. } | Stage::Geometry(_)) => b.system(System::Invocation),
             (Y_DIRECTION, _) => b.read(Space::Root, Type::F32, root::Y_DIRECTION),
             (THREAD_KILL, Stage::Fragment(_)) => b.select(b.is_helper(), u32::MAX, 0),
+            (STAGE_BUFFER_LOW, Stage::TessControl { .. }) => b.i32(0),
+            (STAGE_BUFFER_HIGH, Stage::TessControl { .. }) => b.i32(stage_buffer::HIGH_WORD),
             // The low byte, which is the primitive's number in its warp, reads as zero.
             (INVOCATION_INFO, _) if has_vertices => b.shl(vertices(), VERTICES_IN_INVOCATION_INFO),
             // The affinity mask is empty with one GPU.
@@ -129,7 +141,7 @@ impl Lifter<'_> {
                 b.system(System::GroupId((register - GROUP_ID_X) as u8))
             }
             (THREAD_COUNT, Stage::Compute { size }) => b.i32(thread_count(size)),
-            (SHARED_BYTES, Stage::Compute { .. }) => b.i32(self.module.shared_bytes),
+            (SHARED_BYTES, Stage::Compute { .. }) => b.i32(self.shader.program.launch.shared_bytes.next_multiple_of(4)),
             (LANE_MASK_EQ, _) => b.shl(1, self.lane()),
             (LANE_MASK_LT, _) => b.not(lanes_from_here()),
             (LANE_MASK_LE, _) => b.not(lanes_above()),

@@ -189,6 +189,9 @@ impl Lifter<'_> {
             [Some(word), None] => self.add_offsets(&mut operands, axes, word, 0, read.op),
             [None, _] => {}
         }
+        if inst.flag(Field::Clamp) {
+            self.clamp_fetch(access, read.shape, &mut operands);
+        }
         let without_gradients = operands;
         if is_across_quad && !self.is_fragment() {
             self.add_quad_gradients(&mut operands);
@@ -249,6 +252,21 @@ impl Lifter<'_> {
             operands[Role::SampleIndex] = Some(self.read(groups.take(), Type::I32));
         }
         Ok(RegisterOperands { operands, level, offset_words })
+    }
+
+    /// Applies TLD's CL, under which a texel that is out of range becomes the nearest one.
+    fn clamp_fetch(&mut self, access: ImageAccess, shape: Shape, operands: &mut ImageOperands) {
+        for (coordinate, offset) in Role::COORDINATES.into_iter().zip(Role::OFFSETS) {
+            if let Some(offset) = operands[offset].take() {
+                operands[coordinate] = operands[coordinate].map(|value| self.b.iadd(value, offset));
+            }
+        }
+        // The same instruction fetches from a 1D texture and from a buffer, so the query must not say which this is.
+        let is_line = shape.coordinates() == 1 && !shape.arrayed;
+        if is_line {
+            return self.record_loss("a 1D fetch that is out of range is not moved to the nearest texel");
+        }
+        self.clamp_to_image(access, shape, operands);
     }
 
     fn fixed_point_level(&self, steps: Value) -> Value {

@@ -18,6 +18,5 @@ pub(crate) static GENERATION: Generation = Generation {
     angles_are_revolutions: false,
     swaps_swizzle_subtractions: false,
     has_double_min_max_comparisons: false,
-    clamps_image_accesses: true,
     has_format_signed_atomics: true,
 };

@@ -1,12 +1,20 @@
 //! The passes that only NVIDIA's guests need. The compiler's `pipeline/table.rs` gives their order.
 
+mod jumps;
+mod parted_lanes;
 mod patch_barriers;
+mod shared_spills;
+pub(crate) mod stage_buffer;
 
 use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_ir::Stage;
 use shaderlift_passes::resources;
 
+pub(crate) use self::jumps::resolve_jumps;
+pub(crate) use self::parted_lanes::keep_lanes_apart;
 pub(crate) use self::patch_barriers::restore_patch_barriers;
+pub(crate) use self::shared_spills::privatize_spills;
+pub(crate) use self::stage_buffer::lower_stage_buffer;
 use super::abi::Driver;
 use super::stage;
 use crate::pipeline::{Compilation, Outcome};
@@ -35,4 +43,9 @@ pub(crate) fn bind_buffers(it: &mut Compilation) {
     }
     let tables: Vec<_> = Driver::of(it.program).buffer_tables().collect();
     resources::bind_buffers(it.module, it.b, &tables);
+}
+
+/// Gives a sign to the image atomics that take theirs from the image's format.
+pub(crate) fn sign_image_atomics(it: &mut Compilation) {
+    resources::sign_image_atomics(it.module, it.b, it.options, &it.guests.nvidia.notes.format_signed_atomics);
 }

@@ -65,8 +65,8 @@ fn a_quotient_survives_a_reciprocal_that_errs() {
     ] {
         let body = format!(
             "{start} R2, R5; MUFU.RCP R2, R2; {scale}; F2I.U.32.F32.RZ R2, R2; MOV R10, R2
-            IMAD R3, PT, R2, -R5, RZ, !PT; IMAD.WIDE.U32 R12, PT, R2, R3, RZ, !PT; IADD3 R2, PT, PT, R2, R13, RZ, !PT, !PT
-            IMAD.HI.U32 R8, PT, R2, R4, RZ, !PT; IMAD R9, PT, R8, -R5, R4, !PT
+            IADD3 R14, PT, PT, -R5, RZ, RZ, !PT, !PT; IMAD R3, PT, R2, R14, RZ, !PT; IMAD.WIDE.U32 R12, PT, R2, R3, RZ, !PT; IADD3 R2, PT, PT, R2, R13, RZ, !PT, !PT
+            IMAD.HI.U32 R8, PT, R2, R4, RZ, !PT; IMAD R9, PT, R8, R14, R4, !PT
             ISETP.GE.U32.AND P0, PT, R9, R5, PT, PT; @P0 IADD3 R9, PT, PT, R9, -R5, RZ, !PT, !PT; @P0 IADD3 R8, PT, PT, R8, 1, RZ, !PT, !PT
             ISETP.GE.U32.AND P0, PT, R9, R5, PT, PT; @P0 IADD3 R9, PT, PT, R9, -R5, RZ, !PT, !PT; @P0 IADD3 R8, PT, PT, R8, 1, RZ, !PT, !PT"
         );
@@ -165,4 +165,20 @@ fn the_uniform_datapath_has_registers_and_predicates_of_its_own() {
     let body = "ULDC.64 UR4, c[1], [0]; UIADD3 UR6, UP0, UPT, UR4, UR5, URZ, !UPT, !UPT; UISETP.EQ.AND UP2, UPT, UR6, 1, UPT, UPT
         @UP0 UMOV UR7, 9; @!UP0 UMOV UR7, 8; UP2R UR8, URZ, 0x5; MOV R8, UR6; MOV R9, UR7; MOV R10, UR8; MOV R11, R4";
     assert_eq!(kernel(body).bank(1, &[u32::MAX, 2]).result([6, 0, 0, 0]), [1, 9, 5, 6]);
+}
+
+#[test]
+fn packing_makes_bfloats_and_clears_negative_numbers() {
+    let body = "F2FP.BF16.PACK_AB R8, R4, R5, RZ; F2FP.BF16.PACK_AB.RZ R9, R4, R6, RZ
+        F2FP.RELU.PACK_AB R10, R7, R4, RZ; F2FP.RELU.BF16.PACK_AB R11, R7, R6, RZ";
+    // The first two lie halfway between two bfloats.
+    let row = [0xbf81_8000, 0x3f80_8000, 0xff80_0001, bits(1.5)];
+    assert_eq!(kernel(body).result(row), [0xbf82_3f80, 0xbf81_7fff, 0x3e00_0000, 0x3fc0_7fff]);
+}
+
+#[test]
+fn a_sine_of_converted_radians_is_one_sine() {
+    let subject = kernel("FMUL.FTZ.RZ R2, R4, 0x3e22f983; MUFU.SIN R8, R2");
+    assert_eq!(subject.count(Op::FMul), 0);
+    assert!((f32::from_bits(subject.result([bits(2.0), 0, 0, 0])[0]) - 2f32.sin()).abs() < 1e-6);
 }

@@ -57,7 +57,31 @@ fn nvn2_keeps_its_storage_entries_where_the_control_section_says() {
     // Five words of push constants take 32 bytes, and two uniform entries follow.
     let packed = [(0xa9, 5), (0xb1, 2), (0xb2, 1)];
     assert!(bound(Stage::Compute, 0, 0x50, &packed) && !bound(Stage::Compute, 0, 0x60, &packed));
-    assert!(bound(Stage::Fragment, 0, 0x520, &[]) && !bound(Stage::Fragment, 29, 0x10, &[]));
-    assert!(bound(Stage::Fragment, 29, 0x10, &[(8, 0x11)]));
+    // Each of the eight push blocks is padded by itself.
+    let blocks = [(0xaa, 1), (0xb0, 1), (0xb2, 1)];
+    assert!(bound(Stage::Compute, 0, 0x30, &blocks) && !bound(Stage::Compute, 0, 0x10, &blocks));
+    assert!(bound(Stage::Fragment, 0, 0x520, &[]) && !bound(Stage::Fragment, 29, 0x10, &[(8, 0x11)]));
     assert_eq!(kernel("MOV R8, c[0][8]").with(|program| program.launch.abi = Some(Abi::Nvn2)).result([0; 4])[0], 1);
+}
+
+#[test]
+fn an_asynchronous_copy_fills_shared_memory_with_data_or_zeros() {
+    let body = "STG.64 [RZ+0x2000], R4; STS [RZ+0x30], R4; MOV R2, 0x2010; MOV R3, RZ; UMOV UR4, 8
+        LDGSTS.64 [RZ+0x10], [R2.E+URZ+-0x10], PT; LDGSTS [RZ+UR4+0x18], [R2.E+-0xc], PT; LDGSTS [RZ+0x30], [R2.E+URZ+-0x10], !PT
+        LDGDEPBAR; LDS.64 R8, [RZ+0x10]; LDS R10, [RZ+0x20]; LDS R11, [RZ+0x30]";
+    assert_eq!(kernel(body).result([1, 2, 0, 0]), [1, 2, 2, 0]);
+}
+
+#[test]
+fn generic_addresses_are_global_and_a_loss_only_where_they_might_not_be() {
+    let body = "MOV R2, 0x2000; MOV R3, RZ; ST [R2.E+4], R4; ATOM.ADD PT, R8, [R2.E+4], R5; LD R9, [R2.E+4]";
+    assert_eq!(kernel(body).result([1, 2, 0, 0]), [1, 3, 0, 0]);
+    assert!(!kernel(body).lift().losses.is_empty());
+    assert!(kernel(body).with(|program| program.launch.abi = Some(Abi::Nvn2)).lift().losses.is_empty());
+}
+
+#[test]
+fn a_barrier_counts_predicates() {
+    let body = "R2P R4, 1; BAR.RED 0, 0, !P0; B2R.RESULT R8, PT";
+    assert_eq!(kernel(body).results(&numbers(65))[64][0], 33);
 }

@@ -82,8 +82,11 @@ fn every_image_opcode_takes_a_bound_handle_or_a_register() {
         ("SUATOM.CAS.2D.IGN PT, R0, [R8], R12", Op::ImageAtomic),
         ("SURED.ADD.2D.IGN [R8], R12", Op::ImageAtomic),
     ] {
-        for (operand, handle) in [("2, 1", 77), ("R20", 20)] {
-            let images = fragment(&format!("{text}, {operand}")).run(1).images;
+        for (operand, handle) in [("2, 1", 77), ("R20", 20), ("UR4", 4)] {
+            if op == Op::ImageAtomic && operand == "UR4" {
+                continue;
+            }
+            let images = fragment(&format!("UMOV UR4, 4; {text}, {operand}")).run(1).images;
             assert_eq!(
                 (images[0].op, &images[0].operands[..3]),
                 (op, &[(Image, handle), (X, 8), (Y, 9)][..]),
@@ -174,4 +177,37 @@ fn a_primitives_shading_rate_is_dropped_with_a_loss() {
     let with_rate = subject().writes(0x5c, 1);
     assert_eq!(with_rate.lift().losses.len(), 1);
     assert_eq!(with_rate.run(1).outputs.into_iter().collect::<Vec<_>>(), [((0, Slot::Position(0)), 5)]);
+}
+
+#[test]
+fn the_guard_band_test_culls_nothing() {
+    let text = "PLOP3 P0, PT, PT, PT, PT, 0x1f, 7, 0; CSMTEST P0, 0x80000000, PT; @P0 EXIT PT; MOV R0, 5; AST a[RZ+0x70], R0, RZ; EXIT PT";
+    assert_eq!(shader(Stage::Vertex, text).writes(0x70, 1).run(1).outputs[&(0, Slot::Position(0))], 5);
+}
+
+#[test]
+fn records_behind_the_attributes_spoil_nothing_and_can_be_read_back() {
+    // The attributes are one row of point sizes, which ends at 0x80.
+    let last_vertex = |text: &str| {
+        let subject = shader(
+            Stage::Mesh,
+            &format!(
+                "MOV R0, 7; ISBEWR.O.ATTR.SKEW.32 [RZ+0x7c], R0; MOV R1, 9; ISBEWR.O.ATTR.32 [RZ+0x88], R1; {text}; EXIT PT"
+            ),
+        );
+        let mesh = Mesh {
+            topology: Primitive::Points,
+            max_vertices: 32,
+            max_primitives: 1,
+            after_task: false,
+            primitive_header: Vec::new(),
+        };
+        let subject = subject.writes(0x6c, 1).with(|program| {
+            program.launch.mesh = Some(mesh);
+            program.launch.shared_bytes = 0;
+        });
+        effects(&subject.run(32), Op::VertexOutput).into_iter().find(|output| output.1[0] == 31).unwrap().1[1]
+    };
+    assert_eq!(last_vertex("NOP"), 7);
+    assert_eq!(last_vertex("ISBERD.O.ATTR.32 R2, [RZ+0x88]; ISBEWR.O.ATTR.SKEW.32 [RZ+0x7c], R2"), 9);
 }

@@ -208,3 +208,35 @@ fn predicates_go_to_a_register_and_back() {
         [b & !0x7d_0000 | (predicates & 0x7d) << 16, 0, 0, 0]
     });
 }
+
+#[test]
+fn a_three_way_sum_carries_two() {
+    let long = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
+    let body = "IADD3 R8.CC, R4, R6, R4; IADD3.X R9, R5, R7, R5; IADD3 R10.CC, -R4, 0xffffffff, -R6; IADD3.X R11, -R5, 0xffffffff, -R7";
+    kernel(body).agrees(|[a, b, c, d]| {
+        let sum = long(a, b).wrapping_mul(2).wrapping_add(long(c, d));
+        let difference = u64::MAX.wrapping_sub(long(a, b)).wrapping_sub(long(c, d));
+        [sum as u32, (sum >> 32) as u32, difference as u32, (difference >> 32) as u32]
+    });
+}
+
+#[test]
+fn a_conversion_that_would_magnify_a_denormal_flushes_it() {
+    let body = "F2I.FTZ.S.32.F32.RP R8, R4; F2I.FTZ.S.32.F32.RM R9, R5; F2I.S.32.F32.RP R10, R4; F2F.FTZ.F32.F32.INT.RP R11, R4";
+    assert_eq!(kernel(body).result([1, 0x8000_0001, 0, 0]), [0, 0, 1, 0]);
+}
+
+#[test]
+fn a_division_is_checked_for_extreme_exponents() {
+    let is_slow = |dividend: f32, divisor: f32| {
+        kernel("FCHK.DIVIDE P0, R4, R5; @P0 MOV R8, 1").result([dividend.to_bits(), divisor.to_bits(), 0, 0])[0] == 1
+    };
+    assert!(!is_slow(-3.0, 7.0) && !is_slow(1e20, 1e-10));
+    assert!(
+        is_slow(1.0, 0.0)
+            && is_slow(f32::NAN, 1.0)
+            && is_slow(1e-35, 1.0)
+            && is_slow(1.0, 1e38)
+            && is_slow(1e30, 1e-30)
+    );
+}

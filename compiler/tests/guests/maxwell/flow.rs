@@ -136,3 +136,61 @@ fn sixteen_thousand_branches_are_translated() {
     subject.program.code = [start, first.repeat(16_000), subject.program.code].concat();
     assert!(subject.count(Op::If) > 15_990);
 }
+
+/// Four cases, each of which adds its own bit to R8 and falls into the next.
+const CASES: &str = "BRX R3, 0; IADD R8, R8, 0x10; IADD R8, R8, 0x20; IADD R8, R8, 0x40; IADD R8, R8, 0x80";
+
+/// Returns a kernel that ends in [`CASES`], with their offsets in its own bank.
+fn switch(before: &str) -> Subject {
+    let subject = kernel(&format!("{before} {CASES}"));
+    let table = ["0x10", "0x20", "0x40", "0x80"].map(|bit| offset_of(&subject, &format!("R8, R8, {bit}")));
+    subject.own_bank(1, &table)
+}
+
+#[test]
+fn each_path_to_a_jump_has_its_own_clamp_and_its_own_table() {
+    let two_clamps = switch(
+        "LOP.AND PT, R2, R4, 3; ISETP.GE.AND P0, PT, R4, 4, PT; @P0 BRA $short; IMNMX.U32 R2, R2, 3, PT; BRA $join
+        short: IMNMX.U32 R2, R2, 1, PT; join: SHL R2, R2, 2; LDC R3, c[1], [R2+0];",
+    );
+    assert_eq!(first_results(two_clamps, 8), [0xf0, 0xe0, 0xc0, 0x80, 0xf0, 0xe0, 0xe0, 0xe0]);
+
+    let two_tables = switch(
+        "LOP.AND PT, R2, R4, 1; SHL R2, R2, 2; ISETP.GE.AND P0, PT, R4, 2, PT
+        @!P0 LDC R3, c[1], [R2+0]; @P0 LDC R3, c[1], [R2+8];",
+    );
+    assert!(two_tables.lift().losses.is_empty());
+    assert_eq!(first_results(two_tables, 4), [0xf0, 0xe0, 0xc0, 0x80]);
+}
+
+#[test]
+fn a_tables_base_may_lie_in_the_register() {
+    let subject = switch("IMNMX.U32 R2, R4, 1, PT; MOV R3, 8; ISCADD R2, R2, R3, 2; LDC R3, c[1], [R2+0];");
+    assert_eq!(first_results(subject, 3), [0xc0, 0x80, 0x80]);
+}
+
+#[test]
+fn a_jump_that_may_come_from_elsewhere_is_a_loss() {
+    let subject = switch("ISETP.GE.AND P0, PT, R4, 4, PT; MOV R3, R5; SHL R2, R4, 2; @!P0 LDC R3, c[1], [R2+0];");
+    assert_eq!(subject.lift().losses.len(), 1);
+    assert_eq!(first_results(subject, 4), [0xf0, 0xe0, 0xc0, 0x80]);
+}
+
+#[test]
+fn lanes_that_leave_a_loop_with_no_token_stay_apart_until_a_barrier() {
+    let body = "again: ISETP.EQ.AND P0, PT, R9, R4, PT; IADD R9, R9, 1; @!P0 BRA $again
+        VOTE.ANY R8, PT, PT; BAR.SYNC 0, 0, PT; VOTE.ANY R10, PT, PT";
+    let rows: Vec<_> = (0..4).map(|lane| [lane / 2, 0, 0, 0]).collect();
+    let masks: Vec<_> = kernel(body).results(&rows).into_iter().map(|row| (row[0], row[2])).collect();
+    assert_eq!(masks, [(3, 15), (3, 15), (12, 15), (12, 15)]);
+}
+
+#[test]
+fn a_barrier_counts_and_combines_the_predicates_of_the_threads_that_are_left() {
+    let body = "ISETP.EQ.AND P0, PT, R4, RZ, PT; @P0 EXIT; ISETP.GE.AND P0, PT, R4, 60, PT
+        BAR.RED 0, 0, P0; B2R.RESULT R8, PT, 0
+        BAR.RED.AND 1, 0, P0; B2R.RESULT RZ, P1, 0; @P1 MOV R9, 1
+        BAR.RED.OR 0, 0, P0; B2R.RESULT RZ, P1, 0; @P1 MOV R10, 1
+        BAR.RED.AND 0, 0, PT; B2R.RESULT RZ, P1, 0; @P1 MOV R11, 1";
+    assert_eq!(kernel(body).results(&numbers(64))[1..], [[4, 0, 1, 1]; 63]);
+}

@@ -85,3 +85,37 @@ fn each_driver_has_its_storage_entries_and_launch_words() {
         assert_eq!(subject.result([0; 4]), [1, 1, 0, 0]);
     }
 }
+
+#[test]
+fn a_generic_access_goes_where_its_predicate_says() {
+    let body = "STS [RZ+8], R5; STG [RZ+0x2000], R6; MOV R2, 0x2000; MOV R3, RZ; LEA.HI.X P0, RZ, R2, RZ, R3, 0
+        LD.E R8, [R2+0], P0; MOV32I R2, 0x1000008; LD.E R9, [R2+0], P1; ST.E [R2+4], R7, P1; LDS R10, [RZ+12]";
+    let subject = kernel(&format!("ISETP.NE.AND P1, PT, R4, RZ, PT; {body}"));
+    assert_eq!(subject.result([0, 5, 6, 7]), [6, 5, 7, 0]);
+}
+
+#[test]
+fn local_memory_of_no_stated_size_is_bounded_from_the_code() {
+    let unsized_kernel = |body: &str| kernel(body).with(|program| program.launch.local_bytes = 0);
+    let bounded = unsized_kernel("LOP.AND PT, R2, R4, 12; STL [R2+0x20], R5; LDL R8, [RZ+0x2c]");
+    assert_eq!(bounded.lift().local_bytes, 0x30);
+    assert_eq!(bounded.result([12, 5, 0, 0])[0], 5);
+    assert!(unsized_kernel("STL [R4+0], R5").refusal().contains("`local_bytes`"));
+}
+
+#[test]
+fn a_pointer_that_is_spilled_to_a_threads_own_shared_words_stays_bound() {
+    let spill = |stride: u32| {
+        let body = format!(
+            "SHL R12, R0, 2; IADD R2.CC, R12, c[0][0x310]; IADD.X R3, RZ, c[0][0x314]; SHL R13, R0, {stride}
+            STS [R13+0], R2; STS [R13+4], R3; BAR.SYNC 0, 0, PT; LDS R14, [R13+0]; LDS R15, [R13+4]; LDG.E R8, [R14+0]"
+        );
+        kernel(&body).with(|program| program.launch.abi = Some(Abi::Nvn))
+    };
+    let is_bound = |stride: u32| {
+        !Translator::new().lift(&spill(stride).program, &Options::default()).unwrap().module().buffers.is_empty()
+    };
+    // With the shorter stride, a thread's high word is its neighbour's low one.
+    assert!(is_bound(3) && !is_bound(2));
+    assert_eq!(spill(3).results(&[[5, 6, 0, 0], [0; 4]]), [[5, 0, 0, 0], [6, 0, 0, 0]]);
+}

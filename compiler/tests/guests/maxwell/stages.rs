@@ -198,3 +198,20 @@ fn a_passthrough_shader_that_takes_its_layer_from_an_input_can_be_folded_away() 
     assert_eq!((staging("").is_relay, staging("").layer_from), (true, 1));
     assert!(!staging("LOP.AND PT, R0, R0, 1;").is_relay);
 }
+
+#[test]
+fn stores_to_the_next_stages_buffer_are_outputs() {
+    // The first store copies a per-patch word. The second writes the y of the position, and the loop both generic words.
+    let text = "S2R R0, 0; MOV R1, 0x7e; ISBERD.O R1, [R1]; MOV R2, 0x7f; ISBERD.O R2, [R2]; S2R R4, 0x15; S2R R5, 0x16
+        ISCADD R4, R0, R4, 2; STG.E [R4+0x80], R1
+        IADD R1, R1, 3; SHR.U32 R1, R1, 2; ISCADD R4, R1, R4, 7; ISCADD R4, R2, R4, 2; STG.E [R4+0x80], R0
+        again: ISCADD R4, R2, R4, 2; IADD R0, R0, 10; STG.E [R4+0x80], R0; ISETP.LT.AND P0, PT, R0, 20, PT; @P0 BRA $again
+        EXIT";
+    let subject = shader(Stage::TessControl, text).header(88, 3).header(56, 6).writes(0x70, 3).writes(0x80, 3);
+    assert_eq!(subject.count(Op::Store), 0);
+    let of_third: Vec<_> = subject.run(3).outputs.into_iter().filter(|((lane, _), _)| *lane == 2).collect();
+    assert_eq!(of_third.len(), 3);
+    for (slot, value) in [(Slot::Position(1), 2), (Slot::Generic(0), 12), (Slot::Generic(1), 22)] {
+        assert!(of_third.contains(&((2, slot), value)), "{of_third:?}");
+    }
+}

@@ -1,4 +1,6 @@
+use shaderlift_compiler::{Target, Translator};
 use shaderlift_host::Stage;
+use shaderlift_host::reflection::{Assumption, AssumptionKind, NumberClass};
 use shaderlift_ir::Role::{self, *};
 use shaderlift_ir::{Op, Slot};
 
@@ -132,4 +134,27 @@ fn four_samples_across_a_quad_are_one_with_gradients() {
 fn a_bound_handle_needs_a_known_driver() {
     let refusal = subject("TEX.2D PT, R0, R8, RZ, 1, 2").with(|program| program.launch.abi = None).refusal();
     assert!(refusal.starts_with("which bank holds bound handles is not known"));
+}
+
+#[test]
+fn a_clamped_access_moves_to_the_nearest_texel() {
+    // Every image of the test's world is 1 by 2 texels.
+    for access in ["SULD.P.R.2D R0, [R8], 2", "SUST.P.R.2D [R8], R0, 2", "TLD.LZ.CL.2D PT, R0, R8, RZ, 1, 2"] {
+        let images = subject(&format!("MOV R8, 0xfffffffd; {access}")).run(1).images;
+        let operands = &images.last().unwrap().operands;
+        assert!(operands.contains(&(X, 0)) && operands.contains(&(Y, 1)), "{access}: {operands:?}");
+    }
+}
+
+#[test]
+fn an_atomic_takes_its_sign_from_a_fact_about_the_format() {
+    for class in [NumberClass::Unsigned, NumberClass::Signed] {
+        let assumption = Assumption::new(AssumptionKind::TexelClass, 0, class as u32);
+        let mut subject = subject("SUATOM.D.MIN.SD32.2D.IGN R0, [R8], R16, 2");
+        subject.options.game.facts.extend((class == NumberClass::Signed).then_some(assumption));
+        assert!(subject.reflection(Target::Spirv).assumptions.contains(&assumption));
+
+        let text = Translator::new().lift(&subject.program, &subject.options).unwrap().module().to_string();
+        assert_eq!(text.contains("SMin"), class == NumberClass::Signed, "{text}");
+    }
 }

@@ -19,10 +19,13 @@ const CONSTANTS_OFFSET_AT: u64 = 0x700;
 pub(super) const CODE_LENGTH_AT: u64 = 0x704;
 /// What follows depends on the stage.
 const EARLY_TESTS_AT: u64 = 0x718;
+const POST_DEPTH_COVERAGE_AT: u64 = 0x719;
+const PER_SAMPLE_AT: u64 = 0x74a;
 const TESSELLATION_AT: u64 = 0x738;
 const GROUP_SIZE_AT: u64 = 0x748;
 const SHARED_BYTES_AT: u64 = 0x754;
-const LOCAL_BYTES_AT: u64 = 0x758;
+/// Local memory has two parts, which lie at its low and at its high addresses.
+const LOCAL_SIZES_AT: u64 = 0x758;
 const VERTEX_PARTS_AT: u64 = 0x748;
 
 pub(super) const MIN_CONTROL_BYTES: u64 = 0x760;
@@ -50,7 +53,8 @@ pub(super) fn shader(control: &[u8], area: &[u8]) -> Parsed<Shader> {
         require(!group_size.contains(&0), "a code area lacks its magic")?;
         launch.local = Some(group_size);
         launch.shared_bytes = control.u32_at(SHARED_BYTES_AT)?;
-        launch.local_bytes = control.u32_at(LOCAL_BYTES_AT)?;
+        let [low_bytes, high_bytes] = control.u32s_at(LOCAL_SIZES_AT)?;
+        launch.local_bytes = low_bytes.saturating_add(high_bytes);
         code_from(if magic == COMPUTE_MAGIC { COMPUTE_HEADER_BYTES } else { 0 })?
     } else if let Some(stage) = stage_of(area.u32_at(GRAPHICS_HEADER_BYTES)?) {
         launch.stage = stage;
@@ -68,7 +72,11 @@ pub(super) fn shader(control: &[u8], area: &[u8]) -> Parsed<Shader> {
         }
     };
     match launch.stage {
-        Stage::Fragment => launch.early_fragment_tests = control.u8_at(EARLY_TESTS_AT)? != 0,
+        Stage::Fragment => {
+            launch.early_fragment_tests = control.u8_at(EARLY_TESTS_AT)? != 0;
+            launch.post_depth_coverage = control.u8_at(POST_DEPTH_COVERAGE_AT)? != 0;
+            launch.per_sample = control.u8_at(PER_SAMPLE_AT)? != 0;
+        }
         Stage::TessEval => launch.tessellation = tessellation(control.u32s_at(TESSELLATION_AT)?),
         _ => {}
     }
@@ -77,7 +85,7 @@ pub(super) fn shader(control: &[u8], area: &[u8]) -> Parsed<Shader> {
 }
 
 /// The control section gives these as OpenGL's enums.
-fn tessellation([domain, spacing, _, winding]: [u32; 4]) -> Option<Tessellation> {
+fn tessellation([domain, spacing, point_mode, winding]: [u32; 4]) -> Option<Tessellation> {
     const GL_TRIANGLES: u32 = 4;
     const GL_QUADS: u32 = 7;
     const GL_ISOLINES: u32 = 0x8e7a;
@@ -96,7 +104,7 @@ fn tessellation([domain, spacing, _, winding]: [u32; 4]) -> Option<Tessellation>
         _ => Spacing::Equal,
     };
     let winding = if winding == GL_CW { Winding::Cw } else { Winding::Ccw };
-    Some(Tessellation { domain, spacing, winding, points: false })
+    Some(Tessellation { domain, spacing, winding, points: point_mode != 0 })
 }
 
 /// Whether `area` starts as the code area of `control` would.

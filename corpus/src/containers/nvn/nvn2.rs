@@ -23,6 +23,7 @@ const STAGE_AT: u64 = 0x56;
 /// Of a compute shader.
 const GROUP_SIZE_AT: u64 = 0x58;
 const SHARED_BYTES_AT: u64 = 0x64;
+const LOCAL_SIZES_AT: u64 = 0x68;
 /// Of a fragment shader.
 const EARLY_TESTS_AT: u64 = 0x5b;
 const FIRST_REVISION_WITH_EARLY_TESTS: u32 = 11;
@@ -60,6 +61,8 @@ pub(super) fn shader(control: &[u8], area: &[u8]) -> Parsed<Shader> {
         Stage::Compute => {
             launch.local = Some(control.u32s_at(GROUP_SIZE_AT)?);
             launch.shared_bytes = control.u32_at(SHARED_BYTES_AT)?;
+            let [low_bytes, high_bytes] = control.u32s_at(LOCAL_SIZES_AT)?;
+            launch.local_bytes = low_bytes.saturating_add(high_bytes);
         }
         Stage::Fragment if control.u32_at(REVISION_AT)? >= FIRST_REVISION_WITH_EARLY_TESTS => {
             launch.early_fragment_tests = control.u8_at(EARLY_TESTS_AT)? != 0;

@@ -57,21 +57,11 @@ impl Lifter<'_> {
     /// Returns the sum of any three terms and two carries, and writes its carries out.
     fn add_and_count_carries(&self, inst: &Instruction, terms: [Term; 3], carries: [Option<Value>; 2]) -> Value {
         let b = self.b;
-        // Each negated term lacks a one, unless the carries of an earlier word supply it.
-        let missing_ones =
-            if inst.flag(Field::Extended) { 0 } else { terms.iter().filter(|term| term.negated).count() };
-        let mut carried_in = b.i32(missing_ones as u32);
+        let mut carried_in = b.i32(0);
         for carry in carries.into_iter().flatten() {
             carried_in = b.iadd(carried_in, b.bool_to_int(carry));
         }
-        let [x, y, z] = terms;
-        let addends = [self.adder_input(y), self.adder_input(z), carried_in];
-        let mut sum = self.adder_input(x);
-        let mut carried_out = b.i32(0);
-        for addend in addends {
-            sum = b.iadd(sum, addend);
-            carried_out = b.iadd(carried_out, b.bool_to_int(b.ult(sum, addend)));
-        }
+        let (sum, carried_out) = self.sum_and_carries(inst, terms, carried_in);
         self.write_carries(inst, b.ine(carried_out, 0), b.ult(1, carried_out));
         sum
     }
@@ -104,10 +94,9 @@ impl Lifter<'_> {
     pub(super) fn multiply(&mut self, inst: &Instruction) {
         let b = self.b;
         let x = self.integer_source(inst, Src::A);
-        let y = self.term(inst, Src::B);
+        let y = self.integer_source(inst, Src::B);
         let addend = self.term(inst, Src::C);
-        let factor = if y.negated { b.isub(0, y.value) } else { y.value };
-        self.add_terms(inst, [b.imul(x, factor).into(), addend, b.i32(0).into()], None);
+        self.add_terms(inst, [b.imul(x, y).into(), addend, b.i32(0).into()], None);
     }
 
     /// Lifts IMAD.WIDE and IMAD.HI, which return the whole product plus a pair of registers, or that sum's high word.
@@ -115,9 +104,8 @@ impl Lifter<'_> {
         let b = self.b;
         let signed = inst.flag(Field::Signed);
         let x = self.integer_source(inst, Src::A);
-        let y = self.term(inst, Src::B);
+        let y = self.integer_source(inst, Src::B);
         let addend = self.source(inst, Src::C, Type::I64);
-        let y = if y.negated { b.isub(0, y.value) } else { y.value };
         // With nothing to add, code mostly wants one word of the product.
         let product = match b.known(addend) {
             Some(0) => b.pack(b.imul(x, y), if signed { b.smul_hi(x, y) } else { b.umul_hi(x, y) }),

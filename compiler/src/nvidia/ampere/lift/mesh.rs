@@ -26,12 +26,14 @@ fn shared_access(inst: &Instruction) -> Access {
 }
 
 impl Lifter<'_> {
-    /// Returns an access's offset, clamped to its area. The hardware ignores the address bits below the access's size.
+    /// Returns an access's offset. The hardware ignores the address bits below the access's size.
+    fn stage_address(&self, inst: &Instruction) -> Value {
+        self.b.and(self.attribute_operand(inst), !(access_bytes(inst) - 1))
+    }
+
+    /// Returns a load's offset, clamped to its area.
     fn stage_offset(&self, inst: &Instruction, area_bytes: u32) -> Value {
-        let b = self.b;
-        let size = access_bytes(inst);
-        let address = b.iadd(self.read(inst.register(Field::Base), Type::I32), inst.displacement() as u32);
-        b.umin(b.and(address, !(size - 1)), area_bytes.saturating_sub(size))
+        self.b.umin(self.stage_address(inst), area_bytes.saturating_sub(access_bytes(inst)))
     }
 
     /// Returns this group's number within its launch.
@@ -61,7 +63,7 @@ impl Lifter<'_> {
                 let word = b.select(b.ult(offset, 4), self.group_number(), word);
                 if size == 4 { word } else { b.extract_u(word, b.shl(b.and(offset, 3), 3), 8 * size) }
             }
-            StageArea::Attributes if self.known(self.stage_offset(inst, u32::MAX)) == Some(0) => self.group_number(),
+            StageArea::Attributes if self.known(self.stage_address(inst)) == Some(0) => self.group_number(),
             StageArea::Map if is_output && size == 1 && !memory.is_task() => {
                 let offset = self.stage_offset(inst, memory.map_bytes());
                 b.load(Space::Shared, Type::I32, b.iadd(b.shl(offset, 2), memory.map_start))
@@ -72,30 +74,31 @@ impl Lifter<'_> {
         Ok(())
     }
 
-    /// Lifts ISBEWR.
+    /// Lifts ISBEWR. A store past the end of its area is dropped, since nothing reads it.
     pub(super) fn write_stage_memory(&mut self, inst: &Instruction, memory: &StageMemory) -> LiftResult {
         let b = self.b;
         let value = self.read(inst.register(Field::Data), Type::I32);
         let is_output = inst.flag(Field::Output);
+        let offset = self.stage_address(inst);
         match inst.choice(Field::Mode) {
             StageArea::Attributes if is_output && memory.map_start > 0 => {
-                let offset = self.stage_offset(inst, memory.map_start);
                 if memory.is_task() && self.known(offset) == Some(memory.count_address()) {
                     self.order_count_stores();
                 }
-                b.store(shared_access(inst), offset, value);
+                b.when(b.ult(offset, memory.map_start), || b.store(shared_access(inst), offset, value));
             }
             StageArea::Map if is_output && !memory.is_task() => {
-                let offset = self.stage_offset(inst, memory.map_bytes());
                 if self.known(offset).is_some_and(|offset| offset < FIRST_INDEX) {
                     self.order_count_stores();
                     b.store(Space::Shared, memory.count_address(), value);
                     return Ok(());
                 }
-                for byte in 0..access_bytes(inst) {
-                    let address = b.iadd(b.shl(offset, 2), memory.map_start + 4 * byte);
-                    b.store(Space::Shared, address, b.extract_u(value, 8 * byte, 8));
-                }
+                b.when(b.ult(offset, memory.map_bytes()), || {
+                    for byte in 0..access_bytes(inst) {
+                        let address = b.iadd(b.shl(offset, 2), memory.map_start + 4 * byte);
+                        b.store(Space::Shared, address, b.extract_u(value, 8 * byte, 8));
+                    }
+                });
             }
             _ => return Err(Error::unsupported("this part of stage memory cannot be written")),
         }

@@ -7,14 +7,31 @@ mod matrix;
 mod mesh;
 mod warp;
 
-use shaderlift_ir::{Rounding, Type, Value};
+use shaderlift_ir::{Builder, Rounding, Type, Value};
 
+use crate::Error;
 use crate::nvidia::encoding::{Field, Instruction, Opcode, Src};
 use crate::nvidia::lift::{LiftResult, Lifter, truth_table};
 
 /// PLOP3 keeps this many bits of its first truth table apart from the rest.
 const LOW_TABLE_BITS: u32 = 3;
-use crate::Error;
+// The sign and the canonical NaN of both 16-bit float formats.
+const NARROW_SIGN: u32 = 0x8000;
+const NARROW_NAN: u32 = 0x7fff;
+
+/// Rounds the bits of a single that is no NaN to bfloat16, which is its high half.
+fn to_bfloat(b: &Builder, bits: Value, rounding: Rounding) -> Value {
+    const LOW_HALF: u32 = 0xffff;
+    let is_negative = b.slt(bits, 0);
+    let bias = match rounding {
+        // A tie carries only into an odd result.
+        Rounding::Nearest => b.iadd(b.extract_u(bits, 16, 1), LOW_HALF / 2),
+        Rounding::Zero => b.i32(0),
+        Rounding::Down => b.select(is_negative, LOW_HALF, 0),
+        Rounding::Up => b.select(is_negative, 0, LOW_HALF),
+    };
+    b.shr_u(b.iadd(bits, bias), 16)
+}
 
 impl Lifter<'_> {
     pub(crate) fn lift_ampere(&mut self, inst: &Instruction) -> LiftResult {
@@ -65,13 +82,16 @@ impl Lifter<'_> {
                     (_, None) => Err(Error::invalid("only task and mesh shaders write their stage's memory")),
                 };
             }
+            Ldgsts => return self.copy_to_shared(inst),
+            // The test only lets a warp skip its outputs when all its vertices are off the screen, so "no" is always right.
+            Csmtest => self.write_predicate(inst.predicate(Field::PredDst), b.bool(false)),
             Ldtram => return self.load_vertex_values(inst),
             // Only the code that closes a geometry shader's output reads it, and that code does nothing here.
             Lepc => self.set_result(inst, b.i64(inst.offset.into())),
             // A barrier's state is only ever moved back into a barrier.
             Bmov => self.set_result(inst, b.i32(0)),
             // Lanes meet where the structured flow has them meet. The rest are hints about timing.
-            Bssy | Bsync | Break | Warpsync | Yield | Nanosleep | Errbar | Atexit => {}
+            Bssy | Bsync | Break | Warpsync | Yield | Nanosleep | Errbar | Ldgdepbar | Atexit => {}
             _ => return Err(Error::unsupported("this instruction is not supported")),
         }
         Ok(())
@@ -89,16 +109,30 @@ impl Lifter<'_> {
     /// Lifts F2FP. The second source becomes the low half. The high half is the first, or a half of the third as it is.
     fn pack_floats(&mut self, inst: &Instruction) {
         let b = self.b;
-        let to_half_bits = |single: Value| b.half_bits(b.fconvert(Type::F16, single, inst.rounding()));
-        let low = self.float_source(inst, Src::B, Type::F32);
+        let low = self.narrow_float(inst, Src::B);
         let merges_third = inst.flag(Field::Mode);
         let high = if merges_third {
             let kept = self.integer_source(inst, Src::C);
             if inst.flag(Field::High) { b.shr_u(kept, 16) } else { kept }
         } else {
-            to_half_bits(self.float_source(inst, Src::A, Type::F32))
+            self.narrow_float(inst, Src::A)
         };
-        self.set_result(inst, b.or(to_half_bits(low), b.shl(high, 16)));
+        self.set_result(inst, b.or(low, b.shl(high, 16)));
+    }
+
+    /// Returns the 16 bits that F2FP makes of one source.
+    fn narrow_float(&mut self, inst: &Instruction, src: Src) -> Value {
+        let b = self.b;
+        let single = self.float_source(inst, src, Type::F32);
+        let mut narrow = match inst.flag(Field::BFloat) {
+            true => to_bfloat(b, b.float_bits(single), inst.rounding()),
+            false => b.half_bits(b.fconvert(Type::F16, single, inst.rounding())),
+        };
+        if inst.flag(Field::Relu) {
+            narrow = b.select(b.ult(narrow, NARROW_SIGN), narrow, 0);
+        }
+        let replaces_nans = inst.flag(Field::BFloat) || inst.flag(Field::Relu);
+        if replaces_nans { b.select(b.is_nan(single), NARROW_NAN, narrow) } else { narrow }
     }
 
     /// Lifts F2IP. From the lowest on, the result holds the second and first sources as saturated bytes, and the low half

@@ -35,7 +35,7 @@ pub(super) fn floats(t: &mut Rows) {
     // DADD's second source takes the places of a third.
     t.row(Dadd, 0x229, &[
         ROUND, D, A, B, At(Src::A, Place::Register(24)), At(Src::B, Place::Register(64)),
-        sign(NegA, 72), sign(AbsA, 73), sign(NegB, 75), sign(AbsB, 74), Ignored(32, 8),
+        sign(NegA, 72), sign(AbsA, 73), sign(NegB, 75), sign(AbsB, 74), Unused(32, 8),
     ]);
     // DADD's second source lies where the third of other instructions does.
     for form in FORMS.into_iter().filter(|form| form.wide_source == Src::C) {
@@ -66,7 +66,7 @@ pub(super) fn floats(t: &mut Rows) {
     }
     t.alu(I2fp, 0x045, Plain, &[FROM_INTEGER, ROUND, D, B]);
     t.alu_and_uniform(F2fp, [0x03e, 0x0ba], WideNegated, &[
-        Choice(Mode, 78, &["PACK_AB", "MERGE_C"]), Choice(Round, 79, ROUNDING), Flag(High, 72), D, A, B, C, Ignored(76, 1), Ignored(75, 1), Ignored(84, 2),
+        Flag(Relu, 75), Flag(BFloat, 76), Choice(Mode, 78, &["PACK_AB", "MERGE_C"]), Choice(Round, 79, ROUNDING), Flag(High, 72), D, A, B, C,
     ]);
     t.alu(F2ip, 0x043, Plain, &[Text(".U8"), ROUND, Flag(NanToZero, 74), D, A, B, C]);
 }
@@ -102,7 +102,7 @@ pub(super) fn moves(t: &mut Rows) {
     t.form(Mov, 0x082, Plain, uniform(6, Place::Uniform(32), Src::B), &[D, B]);
     t.alu_and_uniform(Sel, [0x007, 0x087], Plain, &[D, A, B, P]);
     t.alu_and_uniform(P2r, [0x003, 0x083], Plain, &[Choice(Byte, 76, BYTE), D, A, B]);
-    t.alu_and_uniform(R2p, [0x004, 0x084], Plain, &[A, Choice(Byte, 76, BYTE), B, Ignored(16, 8)]);
+    t.alu_and_uniform(R2p, [0x004, 0x084], Plain, &[A, Choice(Byte, 76, BYTE), B, Unused(16, 8)]);
     t.row(R2ur, 0x3c2, &[PD, UD, RA]);
     t.row(S2r, 0x919, &[D, Number(Index, 72, 8)]);
     t.guarded(S2r, 0x9c3, UNIFORM_GUARD, &[UD, Number(Index, 72, 8)]);
@@ -113,6 +113,7 @@ pub(super) fn moves(t: &mut Rows) {
     const TABLES: Piece = Group(&[Number(LutHigh, 72, 5), Number(Lut, 64, 3), Number(Lut2, 16, 8)]);
     t.row(Plop3, 0x81c, &[PD, PD2, Predicate(PredA, 87), Predicate(PredB, 77), Predicate(PredC, 68), TABLES]);
     t.row(Plop3, 0x81c, &[PD, PD2, Predicate(PredA, 87), Predicate(PredB, 77), UniformPredicate(PredC, 68), Set(67), TABLES]);
+    // Bit 67 says that the third source is uniform, as all are in this form.
     t.guarded(Plop3, 0x89c, UNIFORM_GUARD, &[
         UniformResult(PredDst, 81), UniformResult(PredDst2, 84),
         UniformPredicate(PredA, 87), UniformPredicate(PredB, 77), UniformPredicate(PredC, 68), TABLES, Ignored(67, 1),

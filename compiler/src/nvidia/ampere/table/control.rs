@@ -15,9 +15,13 @@ pub(super) fn branches(t: &mut Rows) {
 
     t.row(Bra, 0x947, &[Flag(Uniform, 32), P, TARGET, DEPTH]);
     t.row(Bra, 0x547, &[Flag(Uniform, 32), P, UniformPredicate(PredA, 24), TARGET, Set(91), DEPTH]);
+    t.row(Bra, 0x947, &[
+        Choice(Divergence, 32, &["DIV", "CONV"]), Set(33), Set(91), P, B, At(Src::B, Place::Uniform(24)), sign(NotB, 30), TARGET, DEPTH,
+    ]);
     t.row(Brx, 0x949, &[P, RA, TARGET, DEPTH]);
-    t.row(Brx, 0x958, &[Text("U"), P, UniformRegister(RegA, 24), TARGET, Ignored(91, 1), DEPTH]);
-    t.row(Call, 0x944, &[P, TARGET, Ignored(86, 1)]);
+    t.row(Brx, 0x958, &[Text("U"), P, UniformRegister(RegA, 24), TARGET, USES_UNIFORMS, DEPTH]);
+    t.row(Call, 0x944, &[Flag(KeepsDepth, 86), P, TARGET]);
+    // Bit 86 only keeps the count of call depth.
     t.row(Ret, 0x950, &[P, RA, TARGET, Ignored(86, 1)]);
     t.row(Exit, 0x94d, &[Choice(Mode, 84, &["", "KEEPREFCOUNT"]), P, DEPTH]);
     t.row(Kill, 0x95b, &[P]);
@@ -27,7 +31,7 @@ pub(super) fn branches(t: &mut Rows) {
     t.row(Bssy, 0x945, &[P, BARRIER, Target(34, 30, 2)]);
     t.row(Bsync, 0x941, &[P, BARRIER]);
     t.row(Break, 0x942, &[P, BARRIER]);
-    // Bit 84 clears the barrier.
+    // Bit 84 clears the barrier, whose state is not modelled.
     const STATE: Piece = Group(&[Number(Barrier, 24, 6), Ignored(84, 1)]);
     t.row(Bmov, 0x355, &[D, STATE]);
     t.row(Bmov, 0x356, &[STATE, Register(Data, 32)]);
@@ -38,26 +42,31 @@ pub(super) fn branches(t: &mut Rows) {
     t.row(Atexit, 0x357, &[Register(Data, 32)]);
     t.row(Atexit, 0x957, &[Number(Index, 32, 32)]);
     t.row(Yield, 0x946, &[P]);
+    // Bit 86 lets one group of lanes pass at a time, which is one of the orders that they may take anyway.
     t.alu(Warpsync, 0x148, Signs::Plain, &[P, B, Ignored(86, 1)]);
-    t.alu(Nanosleep, 0x15d, Signs::Plain, &[P, B, Ignored(83, 4)]);
-    t.row(Bar, 0xb1d, &[
-        Choice(Mode, 77, up_to(BARRIER_MODE, BarrierMode::Scan as usize)), Choice(Operation, 74, &["", "AND", "OR"]), Number(Barrier, 54, 4),
-        Number(Count, 42, 12), Implied(Mode2, BarrierOperands::BothImmediate as u16), Ignored(80, 1), Ignored(87, 4),
-    ]);
+    t.alu(Nanosleep, 0x15d, Signs::Plain, &[P, B]);
+    // Bit 80 lets the warp run on until it needs the barrier's effect.
+    const BAR: Piece = Group(&[Number(Barrier, 54, 4), Number(Count, 42, 12), Implied(Mode2, BarrierOperands::BothImmediate as u16), Ignored(80, 1)]);
+    // Only a reduction reads the predicate.
+    t.row(Bar, 0xb1d, &[Choice(Mode, 77, up_to(BARRIER_MODE, BarrierMode::Arrive as usize)), BAR, Unused(87, 4)]);
+    t.row(Bar, 0xb1d, &[Text(".RED"), Implied(Mode, BarrierMode::Reduce as u16), Set(78), Choice(Operation, 74, BARRIER_REDUCTION), BAR, P]);
+    t.row(B2r, 0x31c, &[Text(".RESULT"), Implied(Mode, BarrierState::Result as u16), Set(78), D, PD]);
 }
 
 #[rustfmt::skip]
 pub(super) fn lanes(t: &mut Rows) {
     const FIRST: Piece = At(Src::A, Place::Register(24));
     let lane = Place::Register(32);
-let fixed_lane = Place::Immediate(Immediate::Plain(53, 5));
+    let fixed_lane = Place::Immediate(Immediate::Plain(53, 5));
     let bounds = Place::Register(64);
-let fixed_bounds = Place::Immediate(Immediate::Plain(40, 13));
+    let fixed_bounds = Place::Immediate(Immediate::Plain(40, 13));
     for (pattern, b, c) in [(0x389, lane, bounds), (0x589, lane, fixed_bounds), (0x989, fixed_lane, bounds), (0xf89, fixed_lane, fixed_bounds)] {
         t.row(Shfl, pattern, &[Choice(Mode, 58, SHUFFLE), PD, D, A, B, C, FIRST, At(Src::B, b), At(Src::C, c)]);
     }
     t.row(Vote, 0x806, &[Choice(Mode, 72, VOTE), D, PD, P]);
     t.row(Vote, 0x886, &[Choice(Mode, 72, VOTE), UD, UniformResult(PredDst, 81), P]);
+    // The second result must be PT, since no source says what it would receive.
+    t.row(Csmtest, 0x80d, &[PD, Number(Mask, 32, 32), P, Set(84), Set(85), Set(86)]);
     t.row(Match, 0x3a1, &[Choice(Mode, 79, &["ALL", "ANY"]), Flag(Long, 73), PD, D, RA]);
     t.row(Redux, 0x3c4, &[Choice(Mode, 78, WARP_REDUCTION), Choice(Signed, 73, &["", "S32"]), UD, RA]);
 

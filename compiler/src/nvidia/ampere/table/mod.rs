@@ -41,6 +41,9 @@ const P: Piece = Predicate(Field::PredC, 87);
 const RA: Piece = Register(Field::RegA, 24);
 const GUARD: Piece = Predicate(Field::Guard, 12);
 const UNIFORM_GUARD: Piece = UniformPredicate(Field::Guard, 12);
+/// This bit says that a word names a uniform register, which the row's pattern says already.
+const USES_UNIFORMS: Piece = Ignored(91, 1);
+/// Of the bits that schedule an instruction, only the scoreboards can change a result.
 const SCHEDULE: Piece = Group(&[Ignored(105, 23), Note(Field::WriteBarrier, 110, 3), Note(Field::WaitMask, 116, 6)]);
 const CONSTANT: Piece = Group(&[
     Bits(Field::BankWord, 40, 14),
@@ -57,7 +60,7 @@ enum Signs {
     Negated,
     /// Only the source in the wide place can be negated.
     WideNegated,
-    /// Only the second and third sources can be negated.
+    /// Only the third source can be negated.
     AddendNegated,
     Inverted,
     Float,
@@ -149,10 +152,10 @@ impl Rows {
         let wide_slot = if has_c { form.wide_source } else { Src::B };
         let register = |at| if is_uniform { Place::Uniform(at) } else { Place::Register(at) };
         self.pieces.clear();
-        // A register field that an instruction does not read may hold anything.
-        self.pieces.extend([Ignored(24, 8), Ignored(64, 8)]);
+        // A source that the instruction has takes its place again below.
+        self.pieces.extend([Unused(24, 8), Unused(64, 8)]);
         if is_uniform || matches!(wide, Place::Uniform(_)) {
-            self.pieces.push(Ignored(91, 1));
+            self.pieces.push(USES_UNIFORMS);
         }
         for &piece in pieces.iter().chain([&GUARD]) {
             match piece {
@@ -188,7 +191,7 @@ impl Rows {
         match signs {
             Signs::Negated => self.pieces.push(negate),
             Signs::WideNegated if position == Position::Wide => self.pieces.push(negate),
-            Signs::AddendNegated if position != Position::First => self.pieces.push(negate),
+            Signs::AddendNegated if slot == Src::C => self.pieces.push(negate),
             Signs::Inverted => self.pieces.push(invert),
             Signs::Float => self.pieces.extend([negate, absolute]),
             Signs::Part => {

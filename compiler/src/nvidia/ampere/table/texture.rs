@@ -8,6 +8,7 @@ use crate::nvidia::encoding::names::*;
 
 /// The handle's bank, and its word there.
 const BOUND: Piece = Group(&[Number(Bank, 54, 5), Number(Index, 40, 14)]);
+const IN_UNIFORM: Piece = Group(&[UniformRegister(Handle, 40), USES_UNIFORMS]);
 
 #[rustfmt::skip]
 pub(super) fn textures(t: &mut Rows) {
@@ -16,21 +17,22 @@ pub(super) fn textures(t: &mut Rows) {
     const NDV: Piece = Flag(NoDerivatives, 77);
     const DC: Piece = Flag(DepthCompare, 78);
     const AOFFI: Piece = Choice(Offsets, 76, OFFSETS);
-    const LAYOUT: Piece = Group(&[Flag(Spread, 60), Flag(Packed, 79), Ignored(80, 1)]);
+    const LAYOUT: Piece = Group(&[Flag(Spread, 60), Flag(Packed, 79)]);
     const RESULTS: Piece = Group(&[D, Register(Dst2, 64), RA]);
     const MASK: Piece = Number(Mask, 72, 4);
     const GROUPS: Piece = Group(&[RESULTS, Register(RegB, 32), MASK]);
+    /// How soon a cache may drop the texels.
+    const CACHE: Piece = Ignored(84, 3);
     /// The predicate says that a sparse texture was not resident.
-    const OPERANDS: Piece = Group(&[NODEP, SHAPE, Ignored(84, 3), PD, GROUPS]);
-    const IN_UNIFORM: Piece = Group(&[UniformRegister(Handle, 40), Ignored(91, 1), Ignored(59, 1)]);
+    const OPERANDS: Piece = Group(&[NODEP, SHAPE, CACHE, PD, GROUPS]);
 
     let rows: [(Opcode, u16, &[Piece]); 6] = [
         (Tex, 0x60, &[LAYOUT, Choice(Level, 87, up_to(LEVEL_MODE, LevelMode::Explicit as usize)), Flag(LevelClamp, 89), AOFFI, DC, NDV, OPERANDS]),
         (Tld4, 0x63, &[LAYOUT, Choice(Component, 87, COMPONENT), Choice(Offsets, 76, GATHER_OFFSETS), DC, OPERANDS]),
         (Tld, 0x66, &[LAYOUT, Choice(Level, 88, &["LZ", "LL"]), Set(87), AOFFI, Flag(Multisample, 78), Choice(Clamp, 77, &["", "CL"]), OPERANDS]),
-        (Tmml, 0x69, &[NDV, NODEP, SHAPE, GROUPS, Ignored(81, 6)]),
+        (Tmml, 0x69, &[NDV, NODEP, SHAPE, GROUPS, Unused(81, 3), CACHE]),
         (Txd, 0x6c, &[Flag(Packed, 79), AOFFI, OPERANDS]),
-        (Txq, 0x6f, &[Flag(TypeQuery, 62), Flag(PositionQuery, 63), NODEP, RESULTS, MASK, Ignored(32, 8)]),
+        (Txq, 0x6f, &[Flag(TypeQuery, 62), Flag(PositionQuery, 63), NODEP, RESULTS, MASK, Unused(32, 8)]),
     ];
     for (opcode, operation, pieces) in rows {
         t.row(opcode, 0xb00 | operation, &[pieces, &[BOUND]].concat());
@@ -49,13 +51,15 @@ pub(super) fn images(t: &mut Rows) {
     const ATOM: Piece = Group(&[Flag(ByteAddress, 72), Choice(Size, 73, ATOMIC_TYPE), SHAPE]);
     const SWAP: Piece = Group(&[Text(".CAS"), Implied(Operation, COMPARE_AND_SWAP)]);
 
-    for (access, atomic, handle) in [(0xb97, 0x593, BOUND), (0x998, 0x394, Register(Handle, 64))] {
+    for (access, handle) in [(0xb97, BOUND), (0xf97, IN_UNIFORM), (0x998, Register(Handle, 64))] {
         for (raw, layout) in [(0, CHANNELS), (2, RAW)] {
             t.row(Suld, access + raw, &[layout, SHAPE, PD, D, TEXEL, handle]);
             t.row(Sust, access + raw + 4, &[layout, SHAPE, TEXEL, DATA, handle]);
         }
+    }
+    for (atomic, handle) in [(0x593, BOUND), (0x394, Register(Handle, 64))] {
         t.row(Suatom, atomic, &[Choice(Operation, 87, ATOMIC), ATOM, PD, D, TEXEL, DATA, handle]);
         t.row(Suatom, atomic + 2, &[SWAP, ATOM, PD, D, TEXEL, DATA, handle]);
-        t.row(Sured, atomic + 12, &[Choice(Operation, 87, REDUCTION), ATOM, TEXEL, DATA, handle, Ignored(16, 8), Ignored(81, 3)]);
+        t.row(Sured, atomic + 12, &[Choice(Operation, 87, REDUCTION), ATOM, TEXEL, DATA, handle, Unused(16, 8), Unused(81, 3)]);
     }
 }

@@ -7,7 +7,7 @@ use shaderlift_ir::{Type, Value};
 use crate::Error;
 use crate::nvidia::encoding::modifiers::{IntegerComparison, IntegerSize};
 use crate::nvidia::encoding::{Field, Instruction, Opcode, Src};
-use crate::nvidia::lift::{Flag, Funnel, Idiom, LiftResult, Lifter, Term};
+use crate::nvidia::lift::{Flag, Funnel, LiftResult, Lifter, Term};
 use crate::nvidia::maxwell::modifiers::{Add3Part, Add3Shift, WordPosition};
 
 impl Lifter<'_> {
@@ -56,7 +56,7 @@ impl Lifter<'_> {
         self.set_result(inst, sum);
     }
 
-    /// Lifts IADD3.
+    /// Lifts IADD3. Three terms can carry more than the carry flag holds, and IADD3.X takes in the rest as well.
     pub(super) fn add_three_with_flags(&mut self, inst: &Instruction) {
         let b = self.b;
         let [x, y, z] = [Src::A, Src::B, Src::C].map(|src| {
@@ -78,26 +78,34 @@ impl Lifter<'_> {
             Add3Shift::Left => b.shl(first, 16),
             Add3Shift::None => first,
         };
+        let mut carried_in = b.i32(0);
         if inst.flag(Field::Extended) {
             // Under X a negated operand is its inverse: the low word has had the missing one.
             first = b.isub(first, u32::from(x.negated) + u32::from(y.negated));
+            first = b.iadd(first, self.extra_carry());
+            carried_in = b.iadd(b.bool_to_int(self.flag(Flag::Carry)), self.extra_carry());
         }
+        let is_zero = |term: Term| self.known(term.value) == Some(0);
+        let first_may_carry = x.negated || y.negated || !(is_zero(x) || is_zero(y));
+        let has_extra_carry = inst.flag(Field::Extended) && self.known(self.extra_carry()) != Some(0);
+        let is_shifted = inst.choice::<Add3Shift>(Field::Mode) != Add3Shift::None;
         let sum = self.add(inst, first.into(), z);
-        if inst.flag(Field::WriteCc) && self.known(x.value) != Some(0) && self.known(y.value) != Some(0) {
-            let first_carry = self.carry_of_extended_sum(x, b.bool(x.negated || y.negated), self.sum(x, y));
-            let carry = b.or(self.flag(Flag::Carry), first_carry);
-            self.set_flag(Flag::Carry, carry);
-            if self.known(z.value) != Some(0) {
-                self.idioms.record(carry, Idiom::UncertainCarry);
-            }
+        if inst.flag(Field::WriteCc) && !is_shifted && (first_may_carry || has_extra_carry) {
+            let (_, carried_out) = self.sum_and_carries(inst, [x, y, z], carried_in);
+            let carries = b.ine(carried_out, 0);
+            self.set_flag(Flag::Carry, carries);
+            self.set_extra_carry(b.isub(carried_out, b.bool_to_int(carries)));
         }
         self.set_result(inst, sum);
     }
 
     /// Lifts LEA, which shifts an index of 64 bits, and adds one word of it to a word of a base.
-    pub(super) fn effective_address_with_flags(&mut self, inst: &Instruction) -> LiftResult {
+    ///
+    /// Its predicate says whether the address is global, and not in the window on shared memory.
+    pub(super) fn effective_address_with_flags(&mut self, inst: &Instruction) {
         if !inst.predicate(Field::PredDst).is_constant() {
-            return Err(Error::unsupported("generic addresses have no window on shared memory here"));
+            self.note_generic_address();
+            self.write_predicate(inst.predicate(Field::PredDst), self.b.bool(true));
         }
         let b = self.b;
         let shift = inst.get(Field::Shift);
@@ -116,7 +124,6 @@ impl Lifter<'_> {
         }
         let sum = self.add(inst, index, base);
         self.set_result(inst, sum);
-        Ok(())
     }
 
     /// Lifts IMUL and IMAD.

@@ -18,7 +18,7 @@ impl Lifter<'_> {
         match inst.opcode() {
             Iadd | Iscadd => self.add_with_flags(inst),
             Iadd3 => self.add_three_with_flags(inst),
-            Lea => return self.effective_address_with_flags(inst),
+            Lea => self.effective_address_with_flags(inst),
             Imul | Imad => self.multiply_with_flags(inst),
             Xmad => self.multiply_halves(inst),
             Imnmx => self.min_max_with_flags(inst),

@@ -35,7 +35,7 @@ pub(super) fn floats(t: &mut Rows) {
     t.binary(Fset, 0x5800, Float20, &[Flag(FloatResult, 52), COMPARE, Flag(Ftz, 55), COMBINE, D_CC, A, B, P, SET_SIGNS]);
     t.binary(Fsetp, 0x5bb0, Float20, &[COMPARE, Flag(Ftz, 47), COMBINE, PREDICATE_RESULTS, A, B, P, SETP_SIGNS]);
     t.ternary(Fcmp, 0x5ba0, Float20, &[COMPARE, Flag(Ftz, 47), D, A, B, C]);
-    t.binary(Fchk, 0x5c88, Float20, &[Text(".DIVIDE"), Result(PredDst, 3), A, B, SIGNS, Ignored(0, 3)]);
+    t.binary(Fchk, 0x5c88, Float20, &[Text(".DIVIDE"), Result(PredDst, 3), A, B, SIGNS]);
     t.row(Fswzadd, 0x50f8, &[Flag(Ftz, 44), ROUND, Flag(NoDerivatives, 38), D_CC, A, B, B_REGISTER, Number(Mode, 28, 8)]);
     t.row(Mufu, 0x5080, &[Choice(Mode, 20, up_to(FUNCTION, MufuFunction::Sqrt as usize)), Flag(Sat, 50), D, B, At(Src::B, Place::Register(8)), sign(NegB, 48), sign(AbsB, 46)]);
     t.binary(Rro, 0x5c90, Float20, &[Choice(Mode, 39, &["SINCOS", "EX2"]), D, B, B_SIGNS]);
@@ -52,6 +52,7 @@ pub(super) fn floats(t: &mut Rows) {
     const TO_INTEGER: Piece = Group(&[Choice(DstSigned, 12, SIGN_LETTER), Choice(DstSize, 8, INTEGER_SIZE)]);
     const FROM_INTEGER: Piece = Group(&[Choice(Signed, 13, SIGN_LETTER), Choice(SrcSize, 10, INTEGER_SIZE)]);
     t.binary(F2f, 0x5ca8, Float20, &[Flag(Ftz, 44), TO_FLOAT, FROM_FLOAT, Flag(Integral, 42), ROUND, Flag(Sat, 50), D_CC, B, Choice(PartB, 41, HALF), B_SIGNS]);
+    // Bit 42 asks F2F for a whole number. uam sets it here too, where the result is one anyway.
     t.binary(F2i, 0x5cb0, Float20, &[Flag(Ftz, 44), TO_INTEGER, FROM_FLOAT, ROUND, D_CC, B, Choice(PartB, 41, HALF), B_SIGNS, Ignored(42, 1)]);
     t.binary(I2f, 0x5cb8, Integer20, &[TO_FLOAT, FROM_INTEGER, ROUND, D_CC, B, Choice(Byte, 41, BYTE), B_SIGNS]);
     t.binary(I2i, 0x5ce0, Integer20, &[TO_INTEGER, FROM_INTEGER, Flag(Sat, 50), D_CC, B, Choice(Byte, 41, BYTE), B_SIGNS]);
@@ -78,7 +79,7 @@ pub(super) fn halves(t: &mut Rows) {
     const MUL_FLUSH: Piece = Group(&[Flag(Ftz, 39), Flag(Fmz, 40)]);
     t.row(Hmul2, 0x5d08, &[MERGE, MUL_FLUSH, Flag(Sat, 32), D, A, A_SWIZZLE, sign(AbsA, 44), B_HALVES, sign(AbsB, 30)]);
     t.row(Hmul2, 0x7800, &[MERGE, MUL_FLUSH, SAT, D, A, A_SWIZZLE, A_SIGNS, B_PAIR]);
-    t.row(Hmul2, 0x7880, &[MERGE, MUL_FLUSH, SAT, D, A, A_SWIZZLE, A_SIGNS, B_SINGLE, sign(AbsB, 54), Ignored(56, 1)]);
+    t.row(Hmul2, 0x7880, &[MERGE, MUL_FLUSH, SAT, D, A, A_SWIZZLE, A_SIGNS, B_SINGLE, sign(AbsB, 54)]);
     t.row(Hmul2, 0x2a00, &[Text("_32I"), Flag(Ftz, 55), Flag(Fmz, 56), SAT, D, A, LONG_A, B, B_32]);
 
     const FMA: Piece = Group(&[MERGE, Flag(Ftz, 57), Flag(Fmz, 58), SAT, D]);
@@ -139,6 +140,7 @@ pub(super) fn integers(t: &mut Rows) {
     const FAR: Piece = Group(&[Choice(Mode, 50, up_to(XMAD_ADDEND, XmadAddend::SignCorrected as usize)), Flag(Extended, 54), D_CC]);
     const A_HALF: Piece = Choice(PartA, 53, HALF);
     t.row(Xmad, 0x5b00, &[XMAD, NEAR, A, A_HALF, B, Choice(PartB, 35, HALF), C, B_REGISTER]);
+    // Bit 56 is the sign of a 20-bit immediate. NVIDIA's compiler sets it for this one of 16 bits too.
     t.row(Xmad, 0x3600, &[XMAD, NEAR, A, A_HALF, B, C, B_16, Ignored(56, 1)]);
     t.row(Xmad, 0x4e00, &[XMAD, Flag(ProductShift, 55), Flag(MergeB, 56), FAR, A, A_HALF, B, Choice(PartB, 52, HALF), C, B_CONSTANT, C_REGISTER]);
     t.row(Xmad, 0x5100, &[XMAD, FAR, A, A_HALF, B, Choice(PartB, 52, HALF), C, C_CONSTANT]);
@@ -160,7 +162,7 @@ pub(super) fn integers(t: &mut Rows) {
     for (register, immediate, direction) in [(0x5bf8, 0x36f8, Text(".L")), (0x5cf8, 0x38f8, Group(&[Text(".R"), Implied(Right, 1)]))] {
         let pieces = [&[direction], &funnel[..]].concat();
         t.form(Shf, register, &pieces, &[B_REGISTER]);
-        t.form(Shf, immediate, &pieces, &[At(Src::B, Place::Immediate(Plain(20, 6))), Ignored(26, 11), Ignored(56, 1)]);
+        t.form(Shf, immediate, &pieces, &[At(Src::B, Place::Immediate(Plain(20, 6)))]);
     }
     t.binary(Bfe, 0x5c00, Integer20, &[SIGNED, Flag(Reverse, 40), D_CC, A, B]);
     t.ternary(Bfi, 0x5bf0, Integer20, &[D_CC, A, B, C]);
@@ -208,7 +210,7 @@ pub(super) fn moves(t: &mut Rows) {
     t.row(Cs2r, 0x50c8, &[D, Number(Index, 20, 8)]);
     t.row(Lepc, 0x50d0, &[D]);
     t.binary(P2r, 0x5ce8, Integer20, &[FILE, Choice(Byte, 41, BYTE), D, A, B]);
-    t.binary(R2p, 0x5cf0, Integer20, &[FILE, A, Choice(Byte, 41, BYTE), B, Ignored(0, 8)]);
+    t.binary(R2p, 0x5cf0, Integer20, &[FILE, A, Choice(Byte, 41, BYTE), B, Unused(0, 8)]);
     t.row(Pset, 0x5088, &[Flag(FloatResult, 44), LOGIC, D_CC, OPERANDS]);
     t.row(Psetp, 0x5090, &[LOGIC, PREDICATE_RESULTS, OPERANDS]);
     t.row(Cset, 0x5098, &[Flag(FloatResult, 44), CODE, COMBINE, D_CC, P]);

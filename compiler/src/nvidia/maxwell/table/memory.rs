@@ -20,8 +20,8 @@ pub(super) fn accesses(t: &mut Rows) {
     const STORED: Piece = Register(Data, 0);
 
     t.row(Ldc, 0xef90, &[Choice(BankMode, 44, BANK_MODE), SIZE, D, Open("c"), Number(Bank, 36, 5), Close, Group(const { &address(20, 16, 0) })]);
-    t.row(Ld, 0x8000, &[Flag(Wide, 52), Choice(Cache, 56, LOAD_CACHE), Choice(Size, 53, ACCESS_SIZE), D, FAR, Result(PredA, 58)]);
-    t.row(St, 0xa000, &[Flag(Wide, 52), Choice(Cache, 56, STORE_CACHE), Choice(Size, 53, ACCESS_SIZE), FAR, STORED, Result(PredA, 58)]);
+    t.row(Ld, 0x8000, &[Flag(Wide, 52), Choice(Cache, 56, LOAD_CACHE), Choice(Size, 53, ACCESS_SIZE), D, FAR, Result(PredB, 58)]);
+    t.row(St, 0xa000, &[Flag(Wide, 52), Choice(Cache, 56, STORE_CACHE), Choice(Size, 53, ACCESS_SIZE), FAR, STORED, Result(PredB, 58)]);
     t.row(Ldg, 0xeed0, &[Flag(Wide, 45), Choice(Cache, 46, LOAD_CACHE), SIZE, D, NEAR]);
     t.row(Stg, 0xeed8, &[Flag(Wide, 45), Choice(Cache, 46, STORE_CACHE), SIZE, NEAR, STORED]);
     t.row(Ldl, 0xef40, &[Choice(Cache, 44, &["", "LU", "CI", "CV"]), SIZE, D, NEAR]);
@@ -54,6 +54,7 @@ pub(super) fn attributes(t: &mut Rows) {
     const ATTRIBUTE: Piece = Group(&[Open("a"), Register(Base, 8), Offset(20, 11, 0), Close]);
 
     t.row(Ald, 0xefd8, &[Flag(Output, 32), Flag(Patch, 31), COUNT, D, ATTRIBUTE, Register(Vertex, 39)]);
+    // Bit 32 makes ALD read an output. NAK sets it here too, where nothing else can be meant.
     t.row(Ast, 0xeff0, &[Flag(Patch, 31), COUNT, ATTRIBUTE, Register(Data, 0), Register(Vertex, 39), Ignored(32, 1)]);
     t.row(Al2p, 0xefa0, &[Flag(Output, 32), COUNT, Result(PredDst, 44), D, ATTRIBUTE]);
     t.row(Ipa, 0xe000, &[

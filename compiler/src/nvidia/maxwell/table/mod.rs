@@ -68,7 +68,7 @@ struct Rows(Table);
 impl Rows {
     /// Adds an instruction that no predicate can guard.
     fn unguarded(&mut self, opcode: Opcode, pattern: u16, pieces: &[Piece]) {
-        self.0.add(opcode, u128::from(pattern) << PATTERN_START, pieces.iter().copied().chain([Ignored(16, 4)]));
+        self.0.add(opcode, u128::from(pattern) << PATTERN_START, pieces.iter().copied().chain([Unused(16, 4)]));
     }
 
     fn row(&mut self, opcode: Opcode, pattern: u16, pieces: &[Piece]) {

@@ -23,8 +23,10 @@ pub(super) fn textures(t: &mut Rows) {
     const SHORT_OPERANDS: Piece = Group(&[NODEP, D, Register(Dst2, 28), GROUPS]);
     const FETCH: Piece = Group(&[Choice(Level, 55, &["LZ", "LL"]), Choice(Offsets, 35, OFFSETS), Flag(Multisample, 50), Choice(Clamp, 54, &["", "CL"])]);
     const GRADIENT: Piece = Group(&[Flag(LevelClamp, 50), Choice(Offsets, 35, OFFSETS)]);
-    const QUERY: Piece = Group(&[Flag(TypeQuery, 23), Flag(PositionQuery, 24), Ignored(22, 1)]);
-    const NO_INDEX: Piece = Ignored(36, 13);
+    const SIZE_QUERY: Piece = Set(22);
+    const TYPE_QUERY: Piece = Group(&[Text(".TEXTURE_TYPE"), Implied(TypeQuery, 1), Set(23)]);
+    const POSITION_QUERY: Piece = Group(&[Text(".SAMPLER_POS"), Implied(PositionQuery, 1), Set(22), Set(24)]);
+    const NO_INDEX: Piece = Unused(36, 13);
 
     t.row(Tex, 0xc000, &[Choice(Level, 55, LEVEL_MODE), Flag(LevelClamp, 58), Choice(Offsets, 54, OFFSETS), DC, NDV, OPERANDS, BOUND]);
     t.row(Tex, 0xde80, &[BINDLESS, Choice(Level, 37, LEVEL_MODE), Flag(LevelClamp, 40), Choice(Offsets, 36, OFFSETS), DC, NDV, OPERANDS]);
@@ -36,8 +38,10 @@ pub(super) fn textures(t: &mut Rows) {
     t.row(Txd, 0xde40, &[BINDLESS, GRADIENT, OPERANDS, NO_INDEX]);
     t.row(Tmml, 0xdf58, &[NDV, NODEP, DIMENSION, D, GROUPS, MASK, BOUND]);
     t.row(Tmml, 0xdf60, &[BINDLESS, NDV, NODEP, DIMENSION, D, GROUPS, MASK, NO_INDEX]);
-    t.row(Txq, 0xdf48, &[QUERY, NODEP, D, Register(RegA, 8), MASK, BOUND]);
-    t.row(Txq, 0xdf50, &[BINDLESS, QUERY, NODEP, D, Register(RegA, 8), MASK, NO_INDEX]);
+    for query in [SIZE_QUERY, TYPE_QUERY, POSITION_QUERY] {
+        t.row(Txq, 0xdf48, &[query, NODEP, D, Register(RegA, 8), MASK, BOUND]);
+        t.row(Txq, 0xdf50, &[BINDLESS, query, NODEP, D, Register(RegA, 8), MASK, NO_INDEX]);
+    }
     t.row(Txa, 0xdf40, &[NDV, NODEP, D, Register(RegA, 8), MASK, BOUND]);
 
     t.row(Texs, 0xd000, &[
@@ -63,14 +67,14 @@ pub(super) fn images(t: &mut Rows) {
 
     for (bound, handle) in [(0, IN_REGISTER), (8, BOUND)] {
         for (raw, layout) in [(0, CHANNELS), (0x10, RAW)] {
-            t.row(Suld, 0xeb00 | raw | bound, &[layout, Choice(Cache, 24, LOAD_CACHE), SHAPE, D, TEXEL, handle, Ignored(30, 3)]);
+            t.row(Suld, 0xeb00 | raw | bound, &[layout, Choice(Cache, 24, LOAD_CACHE), SHAPE, D, TEXEL, handle]);
             t.row(Sust, 0xeb20 | raw | bound, &[layout, Choice(Cache, 24, STORE_CACHE), SHAPE, TEXEL, Register(Data, 0), handle]);
         }
         t.row(Sured, 0xeb40 | bound, &[Flag(Raw, 52), Flag(ByteAddress, 23), Choice(Operation, 24, REDUCTION), Choice(Size, 20, IMAGE_ATOMIC_TYPE), SHAPE, TEXEL, Register(Data, 0), handle]);
     }
 
     const OPERATION: Piece = Choice(Operation, 29, ATOMIC);
-    const SWAP: Piece = Group(&[Text(".CAS"), Implied(Operation, COMPARE_AND_SWAP), Ignored(30, 3)]);
+    const SWAP: Piece = Group(&[Text(".CAS"), Implied(Operation, COMPARE_AND_SWAP)]);
     const OPERANDS: Piece = Group(&[Flag(ByteAddress, 28), SHAPE, D, TEXEL, Register(Data, 20)]);
     for (in_register, bound, operation) in [(0xea60, 0xea00, OPERATION), (0xeac0, 0xea80, SWAP)] {
         t.row(Suatom, in_register, &[Flag(Raw, 52), operation, Choice(Size, 36, IMAGE_ATOMIC_TYPE), OPERANDS, IN_REGISTER]);
