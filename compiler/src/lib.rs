@@ -3,6 +3,7 @@
 //! A [`Translator`] lifts a [`Program`] to the IR, runs the passes and emits each target.
 
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 mod guest;
 pub mod isa;

@@ -1,4 +1,8 @@
 //! Replaces a fragment shader's colours: by a solid one, or by the result of one guest instruction.
+//!
+//! It needs the `report` instructions that the lifter leaves at the watched offset. Their first three results are kept
+//! in variables, and each colour output writes those in place of its own value. A pixel that has not run the
+//! instruction gets the solid colour. Every other effect of the shader stays, so depth and discards are the guest's.
 
 use shaderlift_ir::{Builder, Class, Immediate, Inst, Module, Op, Report, Slot, Stage, Type, Value, rewrite};
 

@@ -1,4 +1,10 @@
-//! What happens to a fragment's colours on their way to the targets.
+//! Applies the alpha test, and trims the outputs for blending with two sources.
+//!
+//! The alpha test runs wherever the fragment shader ends, so it sees the last alpha that was written. The root block
+//! holds the reference and the outcomes that fail, so one shader serves every comparison. A fragment that fails is
+//! demoted.
+//!
+//! With two sources, the first two colours both feed target 0. No other target exists, so later colours are dropped.
 
 use shaderlift_host::abi::root;
 use shaderlift_ir::{Builder, Comparison, Module, Slot, Space, Type, rewrite};

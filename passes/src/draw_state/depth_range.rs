@@ -1,4 +1,10 @@
-//! Hosts clip depth from 0 to w. Where the root block says that the guest clips from -w, z becomes (z + w) / 2.
+//! Converts the guest's clip-space depth to the host's range.
+//!
+//! Hosts clip depth from 0 to w. Where the root block says that the guest clips from -w, z becomes (z + w) / 2, which
+//! maps the one range onto the other. The choice is made at run time, so one shader serves both.
+//!
+//! A shader may write z and w in either order, and more than once. So the converted z is written after each run of
+//! such writes to one vertex, from the latest values of both.
 
 use shaderlift_host::abi::root;
 use shaderlift_ir::{Builder, Function, Immediate, Module, Op, Slot, Space, Stage, Type, Value, rewrite, splice};

@@ -1,4 +1,9 @@
-//! Transform feedback, as stores. The host's table says at each draw where each output word goes, if anywhere.
+//! Does transform feedback with stores. The host's table says at each draw where each output word goes, if anywhere.
+//!
+//! A vertex shader stores its outputs when it ends, at a place that follows from the numbers of its vertex and instance.
+//! That keeps the guest's order, provided that the host draws a list with no indices. A geometry shader stores each
+//! primitive as it is completed, in room that it takes from an atomic counter, so the order is a recorded loss. A word
+//! past the capacity of its buffer is not stored. Feedback after tessellation is refused.
 
 use shaderlift_host::abi::{feedback, root};
 use shaderlift_ir::{AtomicOp, Builder, Function, Immediate, Module, Op, Space, Stage, System, Type, Value, rewrite};

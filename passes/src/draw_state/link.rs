@@ -1,4 +1,8 @@
-//! What a stage gives for the sake of the one that follows it.
+//! Adds the outputs that a stage must write for the sake of the one that follows it.
+//!
+//! Both passes need a fact about the later stage. One writes default values to the locations that a fragment shader
+//! reads and a mesh shader leaves out. The other copies an output word to the layer or the viewport, in place of a
+//! geometry shader that does nothing else. Neither changes a location that the guest writes.
 
 use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_ir::{Builder, Immediate, Module, Op, Slot, Type, rewrite};

@@ -1,5 +1,11 @@
-//! Resolution scaling: the host's targets and some textures are a whole number of times larger than the guest's, and
-//! the shader goes on seeing the guest's sizes.
+//! Hides resolution scaling from the shader.
+//!
+//! The host's targets and some textures are a whole number of times larger than the guest's, and the root block says
+//! which and by how much. A fragment's position and a texture's size are divided by the scale, and the coordinates of a
+//! fetch are multiplied by it. Normalised coordinates mean the same at any size, so samples stay as they are.
+//!
+//! The images must be bound already, since the root block has one bit for each slot. A texture that is chosen at run
+//! time has no slot. It is taken as unscaled, which is a recorded loss.
 
 use shaderlift_host::abi::root;
 use shaderlift_ir::{

@@ -1,4 +1,7 @@
 //! Removes the helpers that nothing calls any more.
+//!
+//! Earlier passes may delete a helper's last call. A helper runs only through a call, so dropping it changes no result,
+//! but it would still count toward what the module needs of its host. The calls that remain are renumbered.
 
 use shaderlift_ir::{Function, Module};
 

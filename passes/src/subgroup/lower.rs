@@ -2,7 +2,7 @@
 //!
 //! | shader | result |
 //! | --- | --- |
-//! | its lanes do not talk, or only within quads | as it is |
+//! | it crosses no lanes, or only those of a quad | as it is |
 //! | vertex, tessellation evaluation, geometry | a warp of one lane, which is exact: no guest promises any other lanes |
 //! | fragment, on a host that is no wider | as it is: a narrower subgroup is a warp that is not full |
 //! | the host is wider, or may be | each guest warp takes its own slice of the subgroup |

@@ -28,11 +28,11 @@ const MAX_CARRIED: usize = 1 << 27;
 
 /// Predicates what it must of a compute, task or mesh shader, so that exited threads attend the later barriers.
 pub fn defer_exits_past_barriers(module: &mut Module, b: &Builder) -> Result<(), Error> {
-    Spine::of(module, &[]).map_or(Ok(()), |spine| spine.predicate(module, b))
+    BarrierSites::of(module, &[]).map_or(Ok(()), |sites| sites.predicate(module, b))
 }
 
 /// The barriers that some threads may miss, and the constructs around them that must be taken apart.
-pub(super) struct Spine {
+pub(super) struct BarrierSites {
     regions: Regions,
     /// Every barrier of the group, those that are to be widened included, and those constructs.
     members: SecondaryMap<Value, bool>,
@@ -42,7 +42,7 @@ pub(super) struct Spine {
     pub has_loop: bool,
 }
 
-impl Spine {
+impl BarrierSites {
     /// `None` if every thread reaches every barrier as it is. `widened` are warp barriers that are to become the group's.
     ///
     /// A guest's own barrier is trusted to stand where all the threads that have not exited reach it.
@@ -101,7 +101,7 @@ impl Spine {
         let state = b.variables(3);
         let mut predicator = Predicator {
             r,
-            spine: &self,
+            sites: &self,
             active: state.nth(0),
             has_exited: state.nth(1),
             vote_number: state.nth(2),
@@ -147,10 +147,10 @@ impl Spine {
                 self.regions.innermost_loop(value).is_some_and(|header| used_at > function.partner(header));
             crosses[value] |= leaves_loop || next_boundary.is_some_and(|&boundary| used_at >= boundary);
         });
-        let is_spine_phi = |value: Value| {
+        let is_member_phi = |value: Value| {
             function[value].op == Op::Phi && self.members[self.regions.opener_of(self.regions.join_of(value))]
         };
-        body.iter().copied().filter(|&value| crosses[value] || is_spine_phi(value)).collect()
+        body.iter().copied().filter(|&value| crosses[value] || is_member_phi(value)).collect()
     }
 }
 
@@ -163,7 +163,7 @@ struct OpenLoop {
 
 struct Predicator<'a> {
     r: Rewriter<'a>,
-    spine: &'a Spine,
+    sites: &'a BarrierSites,
     active: Variable,
     has_exited: Variable,
     /// How many votes the group has taken, and the address of the two words of shared memory that they use.
@@ -179,7 +179,7 @@ impl Predicator<'_> {
 
     fn copy(&mut self, positions: Range<usize>) {
         for &value in &self.r.old.body()[positions] {
-            self.r.step_with(value, |r, value| self.spine.members[value].then(|| r.b.barrier()));
+            self.r.step_with(value, |r, value| self.sites.members[value].then(|| r.b.barrier()));
         }
     }
 
@@ -191,7 +191,7 @@ impl Predicator<'_> {
         while position < positions.end {
             let value = function.body()[position];
             let next = function.position_after(position);
-            if self.spine.members[value] {
+            if self.sites.members[value] {
                 self.guarded(run_start..position);
                 self.r.b.at(function[value].offset);
                 match function[value].op {
@@ -212,7 +212,7 @@ impl Predicator<'_> {
         let b = self.r.b;
         let start = positions.start;
         let values = &function.body()[positions];
-        let regions = &self.spine.regions;
+        let regions = &self.sites.regions;
         let leaves_run = |value: Value| match function[value].op {
             Op::Return => true,
             Op::Break | Op::Continue => regions.innermost_loop(value).and_then(|it| regions.position(it)) < Some(start),
@@ -311,7 +311,7 @@ impl Predicator<'_> {
 
     /// A vote of the whole group. Each active thread writes the vote's number to a word, which all read after a barrier.
     ///
-    /// Votes use two words by turns. So a word is written again only after the next vote's barrier, when all have read it.
+    /// Votes use two words alternately. So a word is written again only after the next vote's barrier, when all have read it.
     fn is_any_active(&self) -> Value {
         let b = self.r.b;
         let number = b.iadd(b.get(self.vote_number, Type::I32), 1);

@@ -8,7 +8,7 @@ use shaderlift_ir::analysis::Regions;
 use shaderlift_ir::{Builder, Function, Module, Op, Stage, Value, splice};
 
 use super::EXCHANGES;
-use super::uniform_barriers::Spine;
+use super::uniform_barriers::BarrierSites;
 use crate::{Error, Host};
 
 /// Widens all the warp barriers of the entry function, or none.
@@ -21,8 +21,8 @@ pub fn widen_warp_barriers(module: &mut Module, b: &Builder, host: &Host) -> Res
     }
     let threads: u32 = size.iter().product();
     let is_one_warp = threads <= module.lanes;
-    let spine = Spine::of(module, &barriers);
-    let is_free = is_one_warp && spine.is_none();
+    let sites = BarrierSites::of(module, &barriers);
+    let is_free = is_one_warp && sites.is_none();
     if !is_free && module.functions().any(|function| function.ops().meets(EXCHANGES)) {
         return Ok(());
     }
@@ -30,7 +30,7 @@ pub fn widen_warp_barriers(module: &mut Module, b: &Builder, host: &Host) -> Res
     let regions = Regions::of(function);
     let is_in_loop = |&barrier: &Value| regions.innermost_loop(barrier).is_some();
     let is_cheap =
-        !spine.as_ref().is_some_and(|spine| spine.has_loop) && (is_one_warp || !barriers.iter().any(is_in_loop));
+        !sites.as_ref().is_some_and(|sites| sites.has_loop) && (is_one_warp || !barriers.iter().any(is_in_loop));
     // The warp that a polling one waits for could be held at a barrier for ever.
     let polling_loop = polling_loop(function).filter(|_| !is_one_warp);
     if !is_cheap || polling_loop.is_some() {
@@ -39,13 +39,13 @@ pub fn widen_warp_barriers(module: &mut Module, b: &Builder, host: &Host) -> Res
             return Ok(());
         }
     }
-    match (polling_loop, spine) {
+    match (polling_loop, sites) {
         (Some(header), _) => {
             module
                 .lose(function[header].offset, "a warp's accesses may lose their order, since the host is too narrow");
             splice(&mut module.entry, b, &barriers, |barrier| barrier);
         }
-        (None, Some(spine)) => spine.predicate(module, b)?,
+        (None, Some(sites)) => sites.predicate(module, b)?,
         (None, None) => splice(&mut module.entry, b, &barriers, |_| b.barrier()),
     }
     Ok(())

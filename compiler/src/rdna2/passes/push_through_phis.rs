@@ -48,7 +48,7 @@ enum Reduction {
     /// It is this old value.
     Is(Value),
     /// The instruction's own operation, on the answers for its operands.
-    Logic(Queried, Option<Queried>),
+    Bitwise(Queried, Option<Queried>),
     Select(Queried, Queried),
     Halves(Queried, Queried),
     /// It must be computed from the value itself.
@@ -81,7 +81,7 @@ fn lane_query(function: &Function, value: Value) -> Option<(Queried, bool)> {
 fn range_query(function: &Function, value: Value) -> Option<(Queried, bool)> {
     let &[x, y] = function[value].args() else { return None };
     let known = |value: Value| function.constant(value).map(|bits| bits as u32);
-    let (tested, added, most, is_negated) = match function[value].op {
+    let (tested, added, max, is_negated) = match function[value].op {
         op @ (Op::IEq | Op::INe) => (x, known(y)?.wrapping_neg(), 0, op == Op::INe),
         Op::ULe => (x, 0, known(y)?, false),
         Op::ULt => (y, 0, known(x)?, true),
@@ -93,7 +93,7 @@ fn range_query(function: &Function, value: Value) -> Option<(Queried, bool)> {
         _ => (tested, added),
     };
     (function[tested].op == Op::Phi && function.ty(tested) == Type::I32)
-        .then_some(((tested, Query::Within(added, most)), is_negated))
+        .then_some(((tested, Query::Within(added, max)), is_negated))
 }
 
 /// Whether nothing but constants reach a phi. `selectors` are those found so far.
@@ -184,8 +184,8 @@ impl Pusher {
             (Query::Half { is_high: false }, Op::Low) | (Query::Half { is_high: true }, Op::High) => {
                 Reduction::Same((inst.arg(0), Query::Bit(None)))
             }
-            (Query::Bit(_) | Query::Half { .. }, Op::And | Op::Or | Op::Xor) => Reduction::Logic(of(0), Some(of(1))),
-            (Query::Bit(_), Op::Not) => Reduction::Logic(of(0), None),
+            (Query::Bit(_) | Query::Half { .. }, Op::And | Op::Or | Op::Xor) => Reduction::Bitwise(of(0), Some(of(1))),
+            (Query::Bit(_), Op::Not) => Reduction::Bitwise(of(0), None),
             _ => Reduction::Opaque,
         }
     }
@@ -214,7 +214,7 @@ impl Pusher {
                     pending.extend(edges.map(|edge| (on_edge(function, queried, edge), MAX_DEPTH)));
                 }
                 Reduction::Same(other) => pending.push((other, depth)),
-                Reduction::Logic(x, y) => pending.extend([x].into_iter().chain(y).map(|part| (part, depth - 1))),
+                Reduction::Bitwise(x, y) => pending.extend([x].into_iter().chain(y).map(|part| (part, depth - 1))),
                 Reduction::Select(x, y) | Reduction::Halves(x, y) => {
                     pending.extend([x, y].map(|part| (part, depth - 1)))
                 }
@@ -236,8 +236,8 @@ impl Pusher {
                 }
                 (Reduction::Phi, _) => self.answers[&queried],
                 (Reduction::Is(old), _) => r.value(old),
-                (Reduction::Logic(x, None), _) => b.not(part(x)),
-                (Reduction::Logic(x, Some(y)), _) => {
+                (Reduction::Bitwise(x, None), _) => b.not(part(x)),
+                (Reduction::Bitwise(x, Some(y)), _) => {
                     b.inst(r.old[value].op, Type::Bool, Immediate::None, &[part(x), part(y)])
                 }
                 (Reduction::Select(x, y), _) => b.select(r.arg(value, 0), part(x), part(y)),
@@ -245,7 +245,7 @@ impl Pusher {
                 (Reduction::Opaque, _) if r.old[value].op == Op::Undef && !matches!(query, Query::Bit(Some(_))) => {
                     b.undef(answer_type(query))
                 }
-                (Reduction::Opaque, Query::Within(added, most)) => b.ule(b.iadd(r.value(value), added), most),
+                (Reduction::Opaque, Query::Within(added, max)) => b.ule(b.iadd(r.value(value), added), max),
                 (Reduction::Opaque, Query::Bit(None)) => b.lane_bit(r.value(value)),
                 (Reduction::Opaque, Query::Bit(Some(high))) => b.lane_bit(b.pack(r.value(value), r.value(high))),
                 (Reduction::Opaque, Query::Half { .. }) => b.lane_bit(b.pack(r.value(value), r.value(value))),

@@ -9,7 +9,7 @@ const MAY_WRITE: OpSet = OpSet::of(&[Op::Store, Op::Atomic, Op::Invoke, Op::Imag
 
 /// What an access can reach.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Target {
+enum Resource {
     Shared,
     /// Guest memory, at an address that the instruction gives.
     Global,
@@ -28,7 +28,7 @@ enum Kind {
 pub(super) struct Access {
     pub value: Value,
     pub position: usize,
-    target: Target,
+    resource: Resource,
     kind: Kind,
     is_coherent: bool,
 }
@@ -66,25 +66,25 @@ fn accesses_of(function: &Function, of_helpers: &[Vec<Access>]) -> Vec<Access> {
             (Op::ImageAtomic, _) => Kind::Atomic(function.image_access(value).atomic),
             _ => continue,
         };
-        let (target, is_coherent) = match inst.access() {
-            None => (Target::Image(function.image_access(value).image), function.image_access(value).coherent),
+        let (resource, is_coherent) = match inst.access() {
+            None => (Resource::Image(function.image_access(value).image), function.image_access(value).coherent),
             Some(access) => match access.space {
-                Space::Shared => (Target::Shared, false),
-                Space::Global => (Target::Global, access.coherent),
-                Space::Buffer(slot) => (Target::Buffer(slot), access.coherent),
+                Space::Shared => (Resource::Shared, false),
+                Space::Global => (Resource::Global, access.coherent),
+                Space::Buffer(slot) => (Resource::Buffer(slot), access.coherent),
                 _ => continue,
             },
         };
-        accesses.push(Access { value, position, target, kind, is_coherent });
+        accesses.push(Access { value, position, resource, kind, is_coherent });
     }
     accesses
 }
 
-/// Merges a helper's accesses into one for each target.
+/// Merges a helper's accesses into one for each resource.
 fn summarise(accesses: Vec<Access>) -> Vec<Access> {
     let mut merged: Vec<Access> = Vec::new();
     for access in accesses {
-        match merged.iter_mut().find(|known| known.target == access.target) {
+        match merged.iter_mut().find(|known| known.resource == access.resource) {
             Some(known) => {
                 known.is_coherent |= access.is_coherent;
                 known.kind = if known.kind == access.kind { known.kind } else { Kind::Write };
@@ -132,14 +132,14 @@ impl<'a> Conflicts<'a> {
         if !(earlier.writes() || later.writes()) || self.commute(earlier, later) {
             return false;
         }
-        let is_one_resource = match (earlier.target, later.target) {
-            (Target::Shared, Target::Shared) => true,
-            (Target::Shared, _) | (_, Target::Shared) => return false,
-            (Target::Global, Target::Global) => {
+        let is_one_resource = match (earlier.resource, later.resource) {
+            (Resource::Shared, Resource::Shared) => true,
+            (Resource::Shared, _) | (_, Resource::Shared) => return false,
+            (Resource::Global, Resource::Global) => {
                 let [first, second] = [earlier, later].map(|access| self.base_operand(access));
                 first.zip(second).is_none_or(|(first, second)| self.addresses.have_one_base(first, second))
             }
-            (Target::Image(Some(first)), Target::Image(Some(second))) => {
+            (Resource::Image(Some(first)), Resource::Image(Some(second))) => {
                 self.module.images[usize::from(first)].source == self.module.images[usize::from(second)].source
             }
             (first, second) => first == second,
@@ -149,7 +149,7 @@ impl<'a> Conflicts<'a> {
             return false;
         }
         // Offsets into two buffers, or coordinates in two images, say nothing of each other.
-        let are_comparable = earlier.target == later.target;
+        let are_comparable = earlier.resource == later.resource;
         let spans = if are_comparable { self.spans(earlier).zip(self.spans(later)) } else { None };
         self.addresses.lanes_may_meet([earlier.value, later.value], spans, is_carried)
     }

@@ -15,7 +15,7 @@
 //!
 //! A dataflow analysis finds, for each access, the earlier ones that no barrier has ordered yet. A warp barrier then
 //! goes between each conflicting pair, in the innermost construct that holds both. Every limit on the work errs toward
-//! another barrier. `lower_subgroup_ops` later decides what each barrier becomes on the host.
+//! another barrier. `widen_warp_barriers` later decides what each barrier becomes on the host.
 
 mod access;
 mod address;

@@ -1,4 +1,6 @@
-//! Metal's limits on object and mesh functions.
+//! Checks a task or mesh shader against Metal's limits on object and mesh functions, and refuses one that exceeds them.
+//!
+//! It changes no instruction. It shrinks the declared payload to the highest word that any access can reach.
 
 use shaderlift_host::abi::metal::MAX_SHARED_BYTES;
 use shaderlift_host::reflection::{Rate, Reflection};

@@ -1,4 +1,11 @@
-//! The two tessellation stages, around Metal's own tessellator.
+//! Rebuilds the two tessellation stages around Metal's own tessellator.
+//!
+//! Control becomes a kernel with a thread for each output control point. It reads the vertex stage's
+//! [records](super::records), stores records of its own, and writes the levels as Metal's factors. Several patches share
+//! a group only if no lanes are crossed and no barrier is nested, since otherwise they could disturb each other.
+//!
+//! Evaluation becomes a post-tessellation vertex function that reads those records. Isolines and point mode are refused,
+//! and the rounding of fractional levels is a recorded loss.
 
 use shaderlift_host::abi::root::staged;
 use shaderlift_host::reflection::{Reflection, StagedFunction};

@@ -1,4 +1,8 @@
-//! A vertex shader as a kernel, with a thread for each vertex or index of each instance.
+//! Turns a vertex shader into a kernel, with a thread for each vertex or index of each instance.
+//!
+//! Metal has no vertex function before tessellation or a mesh function. A kernel has no attributes and no outputs, so it
+//! fetches the former from memory and stores the latter in a [record](super::records) when it ends. Its vertex and
+//! instance numbers follow from the thread's. Each thread writes a record of its own, so none waits for another.
 
 use shaderlift_host::abi::root::{self, staged};
 use shaderlift_host::reflection::{Assumption, AssumptionKind, Reflection, StagedFunction};
