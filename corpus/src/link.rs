@@ -35,6 +35,8 @@ pub(crate) struct StageIo {
     /// Each semantic that it reads or writes, with its location.
     semantics: Box<[(u32, u32)]>,
     primitive_id_word: Option<u32>,
+    /// The subject of each `copy_location` that it lacks.
+    wanted_copies: Box<[u32]>,
     relay: Option<Relay>,
 }
 
@@ -52,6 +54,7 @@ impl StageIo {
         use AssumptionKind::{InputLocation, OutputLocation, PrimitiveIdWord};
         let semantics = assumptions.iter().filter(|assumed| matches!(assumed.kind, InputLocation | OutputLocation));
         let primitive_id = assumptions.iter().find(|assumed| assumed.kind == PrimitiveIdWord);
+        let copies = assumptions.iter().filter(|assumed| assumed.kind == AssumptionKind::CopyLocation);
         let relay = Relay {
             layer_from: interface.writes.contains(Builtins::LAYER).then_some(staging.layer_from),
             viewport_from: interface.writes.contains(Builtins::VIEWPORT).then_some(staging.viewport_from),
@@ -63,6 +66,7 @@ impl StageIo {
             writes_per_primitive: locations(outputs, Rate::Primitive),
             semantics: semantics.map(|assumed| (assumed.subject, assumed.value)).collect(),
             primitive_id_word: primitive_id.map(|assumed| assumed.value),
+            wanted_copies: copies.filter(|it| it.value == Assumption::NO_LOCATION).map(|it| it.subject).collect(),
             relay: staging.is_relay.then_some(relay),
         }
     }
@@ -94,6 +98,18 @@ fn facts_for_consumer(producer: &StageIo, consumer: &StageIo) -> Facts {
     }
     if let Some(word) = producer.primitive_id_word {
         facts.set(AssumptionKind::PrimitiveIdWord, WHOLE_SHADER, word);
+    }
+    facts
+}
+
+/// The facts, for both stages, that put each copy which a consumer wants at a location that neither uses.
+fn facts_for_copies(producer: &StageIo, consumer: &StageIo) -> Facts {
+    let used = producer.writes | producer.writes_per_primitive | consumer.reads;
+    let spare = (0..u32::BITS).filter(|location| used >> location & 1 == 0);
+    let copied = consumer.wanted_copies.iter().filter(|&&subject| producer.writes >> (subject % u32::BITS) & 1 != 0);
+    let mut facts = Facts::default();
+    for (&subject, location) in copied.zip(spare) {
+        facts.set(AssumptionKind::CopyLocation, Subject::Number(subject), location);
     }
     facts
 }
@@ -151,7 +167,12 @@ impl<K: Copy + Ord + Hash> Links<K> {
                 continue;
             }
             links.pad(first, producer, consumer);
-            let facts = facts_for_consumer(producer, consumer);
+            let mut facts = facts_for_consumer(producer, consumer);
+            let copies = facts_for_copies(producer, consumer);
+            if copies != Facts::default() {
+                facts.overlay(&copies);
+                links.0.entry(first).or_default().variants.insert(copies);
+            }
             if facts != Facts::default() {
                 links.0.entry(second).or_default().variants.insert(facts);
             }

@@ -67,6 +67,10 @@ pub struct Module {
     /// fragment shader reads the host's.
     #[serde(skip_serializing_if = "is_default")]
     pub primitive_id_word: Option<u8>,
+    /// The copies of locations that a producer writes, or that a fragment shader needs. Each is the location (plus 32 for
+    /// its second copy), and where the copy lies if it has a place.
+    #[serde(skip_serializing_if = "is_default")]
+    pub location_copies: Vec<(u8, Option<u8>)>,
     /// Of each vertex attribute, by location. One that is missing is `Float`.
     #[serde(skip_serializing_if = "is_default")]
     pub attribute_classes: Vec<Class>,

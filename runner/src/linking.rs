@@ -55,7 +55,9 @@ pub fn link_case(
             shader = with_facts(default)?;
         }
         let chosen = match (stage_of(index), &linked[..]) {
+            // The fragment stage and its producer have at most one further variant, which the other asked for.
             (Stage::Fragment, _) => &variants[variants.len() - 1],
+            (_, [(_, next)]) if next.reflection.stage == Stage::Fragment => &variants[variants.len() - 1],
             (Stage::Vertex, [(_, fragment), .., (_, next)]) if target == Target::Msl => {
                 staged_variant(&variants, &shader.reflection, &next.reflection, &fragment.reflection)?
             }

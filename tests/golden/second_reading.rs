@@ -38,9 +38,10 @@ fn naga_accepts_what_it_can_read_and_finds_the_interface_of_the_reflection() {
         let spirv = lifted.emit(Target::Spirv).unwrap();
         let reflection = &spirv.reflection;
         let text = Target::Spirv.backend().text(spirv.code).unwrap();
-        let is_unknown = ["MulExtended", "Capability SampledBuffer", "Capability ImageBuffer", "QueryLod"]
-            .iter()
-            .any(|it| text.contains(it));
+        let is_unknown =
+            ["MulExtended", "Capability SampledBuffer", "Capability ImageBuffer", "QueryLod", "TexelPointer"]
+                .iter()
+                .any(|it| text.contains(it));
         let is_combined = |own: &VulkanBinding| own.descriptor == DescriptorType::CombinedImageSampler;
         if is_unknown
             || reflection.vulkan_bindings.iter().any(is_combined)

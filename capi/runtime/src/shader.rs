@@ -100,7 +100,7 @@ pub(crate) fn contradiction(shader: &host::Reflection, facts: &[Assumption]) -> 
             fact.value & locations(&shader.inputs, None) == locations(&shader.inputs, Some(Rate::Primitive))
         }
         (_, Some(value)) => value == fact.value,
-        (AssumptionKind::LayerFrom | AssumptionKind::ViewportFrom, None) => false,
+        (AssumptionKind::LayerFrom | AssumptionKind::ViewportFrom | AssumptionKind::CopyLocation, None) => false,
         (kind, None) => !is_request(kind) || fact.value == 0,
     };
     let is_unasked = |own: &&Assumption| is_request(own.kind) && facts.iter().all(|fact| fact.kind != own.kind);

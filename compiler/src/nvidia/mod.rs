@@ -57,7 +57,7 @@ impl Guest for Nvidia {
         self.cfg.walk(&shader)?;
         module.reset(stage::of(&shader, options)?, WARP_LANES);
         module.exact_denormals = options.game.denormals == Denormals::Exact;
-        stage::declare(&shader, module)?;
+        stage::declare(&shader, options, module)?;
         self.notes = lift::lift(&shader, &self.cfg, structurizer, b, module)?;
         Ok(())
     }

@@ -5,8 +5,9 @@
 
 use shaderlift_host::Stage as HostStage;
 use shaderlift_host::reflection::{self, AssumptionKind};
-use shaderlift_ir::{Function, Geometry, Immediate, Module, Op, Primitive, Slot, Stage, System};
+use shaderlift_ir::{Function, Geometry, Immediate, Interpolation, Module, Op, Primitive, Slot, Stage, System};
 use shaderlift_passes::Options;
+use shaderlift_passes::draw_state::copy_location;
 
 use super::Shader;
 use super::attribute::{VECTOR_BYTES, address, vertex_slot};
@@ -111,7 +112,7 @@ fn group_size(program: &Program, options: &Options) -> Result<[u32; 3], Error> {
 }
 
 /// Sets the module's memory sizes and how its inputs are interpolated.
-pub(super) fn declare(shader: &Shader, module: &mut Module) -> Result<(), Error> {
+pub(super) fn declare(shader: &Shader, options: &Options, module: &mut Module) -> Result<(), Error> {
     let launch = &shader.program.launch;
     let local_bytes = launch.local_bytes.max(shader.header.local_bytes());
     if local_bytes > MAX_LOCAL_BYTES || launch.shared_bytes > MAX_SHARED_BYTES {
@@ -123,25 +124,54 @@ pub(super) fn declare(shader: &Shader, module: &mut Module) -> Result<(), Error>
         memory.declare(module);
     }
     module.assumes_group_size = launch.local == Some(SET_AT_LAUNCH);
-    declare_locations(&shader.header, module)
+    declare_locations(&shader.header, options, module)
 }
 
 /// Checks that no two attribute vectors need the same location, and records how each is interpolated.
-fn declare_locations(header: &Header, module: &mut Module) -> Result<(), Error> {
+fn declare_locations(header: &Header, options: &Options, module: &mut Module) -> Result<(), Error> {
     let is_fragment = matches!(module.stage, Stage::Fragment(_));
     let mut is_taken = [false; GENERIC_LOCATIONS];
+    let mut copies = Vec::new();
     for vector in (address::GENERIC..address::VIEWPORT_MASK).step_by(VECTOR_BYTES as usize) {
-        let mut used = (vector..vector + VECTOR_BYTES).step_by(4).filter(|&at| header.uses(at, is_fragment));
+        let used = (vector..vector + VECTOR_BYTES).step_by(4).filter(|&at| header.uses(at, is_fragment));
         let Some(Slot::Generic(word)) = used.clone().find_map(vertex_slot) else { continue };
         let location = usize::from(word / 4);
         if is_taken[location] {
             return Err(Error::unsupported("a fixed-function attribute needs a location that a generic one has"));
         }
         is_taken[location] = true;
-        if is_fragment && let Some(interpolation) = used.find_map(|at| header.interpolation(at)) {
-            module.interpolation.resize(module.interpolation.len().max(location + 1), Default::default());
-            module.interpolation[location] = interpolation;
+        let mut ways = Vec::new();
+        for way in used.filter(|_| is_fragment).filter_map(|at| header.interpolation(at)) {
+            if !ways.contains(&way) {
+                ways.push(way);
+            }
+        }
+        let Some((&first, others)) = ways.split_first() else { continue };
+        set_interpolation(module, location, first);
+        // A host interpolates a whole location in one way, so each further way needs a copy of the location.
+        copies.extend((location..).step_by(GENERIC_LOCATIONS).zip(others.iter().copied()));
+    }
+    for (subject, way) in copies {
+        let copy = copy_location(options, subject as u8);
+        module.location_copies.push((subject as u8, copy));
+        if let Some(copy) = copy {
+            set_interpolation(module, copy.into(), way);
         }
     }
     Ok(())
+}
+
+fn set_interpolation(module: &mut Module, location: usize, interpolation: Interpolation) {
+    module.interpolation.resize(module.interpolation.len().max(location + 1), Interpolation::default());
+    module.interpolation[location] = interpolation;
+}
+
+/// Returns the word of an input's location, or of a copy of that, which the host interpolates in this way.
+pub(super) fn word_with_interpolation(module: &Module, word: u8, interpolation: Interpolation) -> Option<u8> {
+    let is_own = |subject: u8| usize::from(subject) % GENERIC_LOCATIONS == usize::from(word / 4);
+    let copies = module.location_copies.iter().filter(|&&(subject, _)| is_own(subject)).filter_map(|&(_, copy)| copy);
+    let mut locations = std::iter::once(word / 4).chain(copies);
+    let location =
+        locations.find(|&location| module.interpolation.get(usize::from(location)) == Some(&interpolation))?;
+    Some(4 * location + word % 4)
 }

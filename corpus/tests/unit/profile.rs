@@ -180,6 +180,7 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "next_stage_inputs=0",
         "primitive_inputs=0",
         "group_size.0=8",
+        "copy_location.31=30",
         "buffer_stride.0=16",
         "buffer_swizzled.0=0",
         "buffer_selects.0=0",

@@ -216,6 +216,10 @@ numbered! {
         /// The word (4 x location + component) in which the guest's vertex shader passes on its primitive's number. If a
         /// vertex shader lists it, the fragment shader must too, and then reads the host's number in its place.
         PrimitiveIdWord = 13 "primitive_id_word",
+        /// Where a producer writes a copy of the location that is the subject, modulo 32. A fragment shader reads there
+        /// the components that it interpolates unlike the location's first. It lists [`Assumption::NO_LOCATION`], and a
+        /// loss, if it lacks a copy that it needs. With any other value, its producer must list the same.
+        CopyLocation = 14 "copy_location",
         /// 1 if on Metal a vertex shader is a kernel, as it must be before a geometry or tessellation stage. This and
         /// the six below are listed only where a fact turned them on and they change the shader.
         AsKernel = 16 "as_kernel",

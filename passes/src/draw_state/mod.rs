@@ -3,6 +3,7 @@
 
 mod borders;
 mod colours;
+mod copies;
 mod depth_range;
 mod feedback;
 mod fetch;
@@ -13,6 +14,7 @@ mod viewport_masks;
 use shaderlift_host::reflection::{Assumption, AssumptionKind as Kind, FragmentFlags, Reflection};
 use shaderlift_ir::{Builder, Module, Op, Slot, Stage};
 
+pub use self::copies::copy_location;
 pub use self::depth_range::unconverted;
 pub use self::fetch::{fetch_attributes, quotient};
 pub use self::viewport_masks::fit_viewport_masks;
@@ -46,6 +48,7 @@ pub fn apply_draw_state(module: &mut Module, b: &Builder, options: &Options) -> 
         feedback::feed_back(module, b)?;
     }
     link::pick_layer(module, b, [Kind::LayerFrom, Kind::ViewportFrom].map(|kind| switch(module, options, kind)));
+    copies::copy_locations(module, b, options);
     link::pad_mesh(module, b, options);
     if options.game.depth_ranges {
         depth_range::convert_depth(module, b);

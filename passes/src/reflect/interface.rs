@@ -226,6 +226,10 @@ fn assume_linkage(module: &Module, assumptions: &mut Vec<Assumption>) {
         let location = located.location.map_or(Assumption::NO_LOCATION, u32::from);
         assumptions.push(Assumption::new(kind, located.semantic.into(), location));
     }
+    for &(subject, copy) in &module.location_copies {
+        let location = copy.map_or(Assumption::NO_LOCATION, u32::from);
+        assumptions.push(Assumption::new(AssumptionKind::CopyLocation, subject.into(), location));
+    }
     if let Some(word) = module.primitive_id_word {
         assumptions.push(Assumption::new(AssumptionKind::PrimitiveIdWord, 0, word.into()));
     }

@@ -20,6 +20,7 @@ use crate::nvidia::attribute::{address, default_bits, vertex_slot};
 use crate::nvidia::encoding::modifiers::{AmperePixelFact, InterpolationMode, PixelFact, SampleLocation};
 use crate::nvidia::encoding::{Field, Instruction};
 use crate::nvidia::registers::Register;
+use crate::nvidia::stage::word_with_interpolation;
 
 /// An offset within a pixel is two signed halves of a word. A pixel has this many steps.
 const OFFSET_STEPS: f64 = 4096.0;
@@ -129,11 +130,13 @@ impl Lifter<'_> {
             (_, Some(slot @ (Slot::Layer | Slot::Viewport))) => b.input(slot, Type::I32, None),
             (_, Some(Slot::Position(axis))) => self.position(axis, location),
             (_, Some(slot @ Slot::ClipDistance(_))) => b.fmul(b.input(slot, Type::F32, None), b.system(INVERSE_W)),
-            (_, Some(slot @ Slot::Generic(word))) => {
+            (_, Some(Slot::Generic(word))) => {
                 let Some(interpolation) = self.shader.header.interpolation(address) else {
                     return Ok(b.constant(Type::F32, default_bits(address)));
                 };
-                if self.module.interpolation.get(usize::from(word / 4)) != Some(&interpolation) {
+                let exact = word_with_interpolation(self.module, word, interpolation);
+                let slot = Slot::Generic(exact.unwrap_or(word));
+                if exact.is_none() {
                     self.record_loss("the components of one input location are all interpolated like its first");
                 }
                 match interpolation {
