@@ -1,7 +1,8 @@
 //! Random valid kernels must mean the same before the passes, after them, on Vulkan and as MSL, in both memory modes.
 //!
 //! The module as it is lifted says what a kernel leaves in memory. That becomes a conformance case, which each back end
-//! runs. `SHADERLIFT_SEEDS=100..400` runs other seeds than the usual few.
+//! runs. `SHADERLIFT_SEEDS=100..400` runs other seeds than the usual ones. The ignored tests run many seeds on the
+//! interpreter alone, and want an optimised build.
 
 #[path = "../../compiler/tests/support/llvm.rs"]
 mod llvm;
@@ -25,8 +26,14 @@ use shaderlift_compiler::{
     optional_passes,
 };
 
-const USUAL_SEEDS: Range<u64> = 1..3;
+/// The most threads of a kernel.
 const THREADS: u32 = 64;
+/// The threads of a kernel whose last warp is not full.
+const FEWER_THREADS: u32 = 56;
+/// Shared memory is a row of regions, each with a word for every thread. One statement alone uses a region, since nothing
+/// orders the two arms of a branch.
+const REGIONS: u32 = 8;
+const REGION_BYTES: u32 = 4 * THREADS;
 /// Memory starts with a row for each thread. Its registers come from the row's start and go back there at the end.
 const ROW_BYTES: u32 = 128;
 /// From here to the row's end is for the thread's loads and stores.
@@ -67,6 +74,19 @@ trait Dialect {
 
     fn access(&self, random: &mut Rng) -> String;
 
+    /// Threads of one warp pass words through the region of shared memory at this offset, with no barrier.
+    fn exchange(&self, random: &mut Rng, region: u32) -> String;
+
+    /// An instruction or a loop that reads other lanes, if the kernel is to have any.
+    fn cross_lanes(&self, random: &mut Rng, site: Site) -> Option<String>;
+
+    fn threads(&self) -> u32;
+
+    /// A number whose XOR with any thread's gives a thread of the same warp.
+    fn partner(&self, random: &mut Rng) -> u32 {
+        random.u32(..1 << self.threads().trailing_zeros().min(5))
+    }
+
     fn branch(&self, random: &mut Rng, site: Site, then: &str, otherwise: &str) -> String;
 
     /// A loop of a few turns.
@@ -83,6 +103,7 @@ struct Generator<'a> {
     dialect: &'a dyn Dialect,
     random: Rng,
     labels: u32,
+    regions: u32,
 }
 
 impl Generator<'_> {
@@ -97,6 +118,11 @@ impl Generator<'_> {
         match (self.random.u8(..if depth < MAX_DEPTH { 16 } else { 13 }), in_loop) {
             (0..3, _) => self.dialect.access(&mut self.random),
             (3, Some(from)) => self.dialect.leave(&mut self.random, from),
+            (4, _) if self.regions < REGIONS => {
+                self.regions += 1;
+                self.dialect.exchange(&mut self.random, (self.regions - 1) * REGION_BYTES)
+            }
+            (5, _) => self.dialect.cross_lanes(&mut self.random, site).unwrap_or_default(),
             (13 | 14, _) => {
                 let [then, otherwise] = [(); 2].map(|()| self.block(depth + 1, in_loop));
                 self.dialect.branch(&mut self.random, site, &then, &otherwise)
@@ -189,12 +215,13 @@ fn meaning(program: &Program, memory: &mut Memory) -> Result<(), String> {
     Interpreter::new(&lifted.unwrap(), 1 << 24).dispatch([1; 3], memory).map_err(|trap| trap.to_string())
 }
 
-fn write_case(folder: &Path, program: &Program, base: u64, before: &[u8], after: &[u8]) {
+fn write_case(folder: &Path, program: &Program, threads: u32, base: u64, before: &[u8], after: &[u8]) {
     let hex = |bytes: &[u8]| Json::from(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>());
     let mut given = json!({"stage": "compute", "file": "kernel.bin", "local_bytes": program.launch.local_bytes});
     if program.launch.isa == Isa::Rdna2 {
         (given["wave"], given["registers"]) = (json!(program.launch.wave), json!(program.launch.registers));
     } else {
+        given["shared_bytes"] = json!(program.launch.shared_bytes);
         given["constant_buffers"] = json!({BANK.to_string(): hex(&before[TABLE as usize..COUNTER as usize])});
     }
     let case = json!({
@@ -202,40 +229,79 @@ fn write_case(folder: &Path, program: &Program, base: u64, before: &[u8], after:
         "isa": program.launch.isa.name(),
         "tags": ["denormal"],
         "programs": [given],
-        "dispatch": {"groups": [1, 1, 1], "local": [THREADS, 1, 1]},
+        "dispatch": {"groups": [1, 1, 1], "local": [threads, 1, 1]},
         "memory": [{"address": format!("{base:#x}"), "data": hex(before), "expect": hex(after)}],
     });
     fs::write(folder.join("case.json"), case.to_string()).unwrap();
     fs::write(folder.join("kernel.bin"), &program.code).unwrap();
 }
 
-fn seeds() -> Range<u64> {
-    let Ok(text) = env::var("SHADERLIFT_SEEDS") else { return USUAL_SEEDS };
-    let ends = text.split_once("..").and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
-    ends.expect("SHADERLIFT_SEEDS is a range such as 0..100")
+/// How a test spends its time.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Coverage {
+    /// A few seeds, on every back end and in both memory modes.
+    EveryBackEnd,
+    /// Many seeds on the interpreter, each for another host's subgroups.
+    ManySeeds,
+}
+
+impl Coverage {
+    fn seeds(self) -> Range<u64> {
+        let Ok(text) = env::var("SHADERLIFT_SEEDS") else {
+            return if self == Self::ManySeeds { 0..1000 } else { 1..3 };
+        };
+        let ends = text.split_once("..").and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
+        ends.expect("SHADERLIFT_SEEDS is a range such as 0..100")
+    }
+
+    fn runners(self) -> Vec<Runner> {
+        let mut runners = vec![Runner::on_ir(Interpreting::default())];
+        if self == Self::EveryBackEnd {
+            runners.extend([Runner::on_vulkan("llvmpipe", true).unwrap(), Runner::on_msl().unwrap()]);
+        }
+        runners
+    }
+
+    fn options(self, seed: u64) -> Vec<Options> {
+        let mut options = Options::default();
+        if self == Self::EveryBackEnd {
+            let game = GameSettings { raw_memory: RawMemory::Direct, ..GameSettings::default() };
+            return vec![Options { game, ..Options::default() }, options];
+        }
+        let hosts = [
+            Subgroups::DESKTOP,
+            Subgroups::fixed(8),
+            Subgroups::fixed(32),
+            Subgroups::fixed(64),
+            Subgroups::fixed(128),
+        ];
+        options.host.subgroups = hosts[seed as usize % hosts.len()];
+        vec![options]
+    }
+}
+
+/// A quarter of all seeds have a warp that is not full.
+fn threads_of(seed: u64) -> u32 {
+    if seed / 4 % 4 == 3 { FEWER_THREADS } else { THREADS }
 }
 
 /// `dialect` is given each seed. A kernel that goes wrong is kept as a case for `shaderlift run`.
-fn check<D: Dialect>(isa: Isa, dialect: impl Fn(u64) -> D) {
-    check_body(isa, None, dialect);
+fn check<D: Dialect>(isa: Isa, coverage: Coverage, dialect: impl Fn(u64) -> D) {
+    check_body(isa, coverage, None, dialect);
 }
 
 /// With a `fixed` body, the seeds only fill the memory.
-fn check_body<D: Dialect>(isa: Isa, fixed: Option<&str>, dialect: impl Fn(u64) -> D) {
+fn check_body<D: Dialect>(isa: Isa, coverage: Coverage, fixed: Option<&str>, dialect: impl Fn(u64) -> D) {
     // Direct mode maps the memory at its own address, so tests that run together each need another. A row before the
     // middle ends at a multiple of 4 GiB, where an address carries into its high word.
     let base = ((5 + 2 * isa as u64 + 8 * u64::from(fixed.is_some())) << 32) - u64::from(TABLE) / 2;
-    let mut runners = [
-        Runner::on_ir(Interpreting::default()),
-        Runner::on_vulkan("llvmpipe", true).unwrap(),
-        Runner::on_msl().unwrap(),
-    ];
+    let mut runners = coverage.runners();
     let mut faults = Vec::new();
     let mut runs = 0;
     let mut too_wide = 0;
-    for seed in seeds() {
+    for seed in coverage.seeds() {
         let dialect = dialect(seed);
-        let mut generator = Generator { dialect: &dialect, random: Rng::with_seed(seed), labels: 0 };
+        let mut generator = Generator { dialect: &dialect, random: Rng::with_seed(seed), labels: 0, regions: 0 };
         let body = fixed.map_or_else(|| generator.block(0, None), str::to_owned);
         let before: Vec<u8> = (0..=COUNTER / 4).flat_map(|_| word(&mut generator.random).to_le_bytes()).collect();
         let program = dialect.kernel(base, &body);
@@ -244,16 +310,13 @@ fn check_body<D: Dialect>(isa: Isa, fixed: Option<&str>, dialect: impl Fn(u64) -
         assert_ne!(memory.bytes, before, "seed {seed} does nothing");
 
         let folder = tempfile::Builder::new().prefix(&format!("shaderlift-{isa}-{seed}-")).tempdir().unwrap();
-        write_case(folder.path(), &program, base, &before, &memory.bytes);
+        write_case(folder.path(), &program, dialect.threads(), base, &before, &memory.bytes);
         let case = Case::load(folder.path()).unwrap();
         let known = faults.len();
         for runner in &mut runners {
-            for raw_memory in [RawMemory::Lookup, RawMemory::Direct] {
+            for options in coverage.options(seed) {
                 runs += 1;
-                let fault = match runner.run(
-                    &case,
-                    &Options { game: GameSettings { raw_memory, ..GameSettings::default() }, ..Options::default() },
-                ) {
+                let fault = match runner.run(&case, &options) {
                     Ok(outcome) => outcome.differences(&case).into_iter().next(),
                     Err(Error::Translation(why)) if why.contains("the host's subgroups have") => {
                         too_wide += 1;
@@ -263,7 +326,9 @@ fn check_body<D: Dialect>(isa: Isa, fixed: Option<&str>, dialect: impl Fn(u64) -
                 };
                 let path = folder.path().display();
                 let on = runner.description();
-                faults.extend(fault.map(|fault| format!("{path} on {on}, {raw_memory:?}: {fault}")));
+                let (raw_memory, Subgroups { min, max, .. }) = (options.game.raw_memory, options.host.subgroups);
+                faults
+                    .extend(fault.map(|fault| format!("{path} on {on}, {raw_memory:?}, {min}..={max} lanes: {fault}")));
             }
         }
         if faults.len() > known {
@@ -272,5 +337,5 @@ fn check_body<D: Dialect>(isa: Isa, fixed: Option<&str>, dialect: impl Fn(u64) -
     }
     println!("{isa}: {runs} runs, of which {too_wide} were refused for a narrow host and {} went wrong", faults.len());
     assert!(faults.is_empty(), "{}", faults.join("\n"));
-    assert!(too_wide * 6 <= runs, "{too_wide} of {runs} runs were refused");
+    assert!(too_wide * 5 <= runs, "{too_wide} of {runs} runs were refused");
 }

@@ -6,7 +6,7 @@
 use fastrand::Rng;
 use shaderlift_host::{Isa, Stage};
 
-use crate::{BANK, Dialect, ROW_BYTES, SCRATCH, Site, TABLE, TABLE_BYTES, THREADS};
+use crate::{BANK, Coverage, Dialect, REGION_BYTES, REGIONS, ROW_BYTES, SCRATCH, Site, TABLE, TABLE_BYTES};
 use shaderlift_compiler::isa::nvidia::{Form, InstructionSet, Opcode};
 use shaderlift_compiler::{Launch, Program};
 
@@ -17,6 +17,9 @@ const LOADS: [(&str, u32); 7] = [(".U8", 1), (".S8", 1), (".U16", 2), (".S16", 2
 struct Nvidia {
     isa: Isa,
     set: InstructionSet,
+    threads: u32,
+    /// Whether the kernel has warp instructions, which a narrow host refuses.
+    crosses: bool,
     /// The forms of each opcode that computes exactly, and from its own thread's registers alone.
     opcodes: Vec<Vec<Form>>,
 }
@@ -51,7 +54,7 @@ fn confine(text: &str, random: &mut Rng) -> String {
 }
 
 impl Nvidia {
-    fn new(isa: Isa) -> Self {
+    fn new(isa: Isa, seed: u64) -> Self {
         use Opcode::*;
         let set = InstructionSet::of(isa).unwrap();
         let mut forms: Vec<Form> = set.forms().collect();
@@ -60,7 +63,8 @@ impl Nvidia {
                 && !matches!(form.opcode(), Fswzadd | Mufu | Rro | S2r | Cs2r | R2ur | Lepc)
         });
         forms.sort_by_key(|form| form.opcode() as u8);
-        Self { isa, set, opcodes: forms.chunk_by(|a, b| a.opcode() == b.opcode()).map(<[_]>::to_vec).collect() }
+        let opcodes = forms.chunk_by(|a, b| a.opcode() == b.opcode()).map(<[_]>::to_vec).collect();
+        Self { isa, set, threads: crate::threads_of(seed), crosses: seed / 2 % 2 == 1, opcodes }
     }
 
     fn pick(&self, maxwell: String, ampere: String) -> String {
@@ -78,6 +82,14 @@ impl Nvidia {
         self.pick(
             format!("IADD R{to}, R{from}, {addend}"),
             format!("IADD3 R{to}, PT, PT, R{from}, {addend}, RZ, !PT, !PT"),
+        )
+    }
+
+    /// Points R1 at the word of a region that belongs to the thread whose number is this one's XOR `partner`.
+    fn shared_word(&self, partner: u32) -> String {
+        self.pick(
+            format!("LOP32I.XOR R1, R0, {partner}; SHL R1, R1, 2"),
+            format!("LOP3 PT, R1, R0, {partner}, RZ, 0x3c, !PT; SHF.L.U32 R1, R1, 2, RZ"),
         )
     }
 
@@ -160,8 +172,12 @@ impl Nvidia {
     }
 
     fn program(&self, text: &str) -> Program {
-        let launch =
-            Launch { local: Some([THREADS, 1, 1]), local_bytes: LOCAL_BYTES, ..Launch::new(self.isa, Stage::Compute) };
+        let launch = Launch {
+            local: Some([self.threads, 1, 1]),
+            shared_bytes: REGIONS * REGION_BYTES,
+            local_bytes: LOCAL_BYTES,
+            ..Launch::new(self.isa, Stage::Compute)
+        };
         Program { launch, code: self.set.assemble(text).unwrap(), ..Program::default() }
     }
 
@@ -217,6 +233,27 @@ impl Dialect for Nvidia {
         }
     }
 
+    fn exchange(&self, random: &mut Rng, region: u32) -> String {
+        let write = match random.bool() {
+            true => format!("STS [R1+{region}], R{}", state(random)),
+            false => format!("{}; ATOMS.ADD RZ, [R1+{region}], R{}", self.and(1, 1, 0xf0), state(random)),
+        };
+        let partner = self.shared_word(self.partner(random));
+        format!("{}; {write}; {partner}; LDS R{}, [R1+{region}]", self.shared_word(0), state(random))
+    }
+
+    /// A shuffle stands only where every lane runs, since what it reads of an idle lane is undefined.
+    fn cross_lanes(&self, random: &mut Rng, site: Site) -> Option<String> {
+        self.crosses.then(|| match site.depth == 0 && random.bool() {
+            true => format!("SHFL.BFLY PT, R{}, R{}, {}, 0x1f", state(random), state(random), self.partner(random)),
+            false => format!("VOTE.ANY R{}, P{}, P{}", state(random), random.u8(..4), random.u8(..4)),
+        })
+    }
+
+    fn threads(&self) -> u32 {
+        self.threads
+    }
+
     fn branch(&self, random: &mut Rng, Site { label, depth }: Site, then: &str, otherwise: &str) -> String {
         let fork = format!("{}; @P5 {}", self.condition(random), self.jump(&format!("else{label}")));
         let join = self.jump(&format!("end{label}"));
@@ -255,6 +292,8 @@ impl Dialect for Nvidia {
         lines.push(pointer(6, base + u64::from(TABLE)));
         lines.extend((0..3).map(|quad| self.load(".128", 8 + 4 * quad, 2, 16 * quad)));
         lines.push("STL.128 [RZ+0], R12; STL.128 [RZ+16], R16".into());
+        lines.push(self.shared_word(0));
+        lines.extend((0..REGIONS).map(|region| format!("STS [R1+{}], R19", region * REGION_BYTES)));
         let uniforms: String = (4..8).map(|at| format!("UMOV UR{at}, {};", 0x3f91_2345u32.wrapping_mul(at))).collect();
         lines.push(self.pick("IADD RZ.CC, R17, R18; R2P.PR R16, 0x7f".into(), uniforms + "R2P R16, 0x7f"));
         let uniform_test = |at: u32| format!("UISETP.LT.AND UP{at}, UPT, UR{}, URZ, UPT, UPT", 4 + at);
@@ -268,7 +307,7 @@ impl Dialect for Nvidia {
 
 #[test]
 fn maxwell_kernels_agree() {
-    crate::check(Isa::Sm53, |_| Nvidia::new(Isa::Sm53));
+    crate::check(Isa::Sm53, Coverage::EveryBackEnd, |seed| Nvidia::new(Isa::Sm53, seed));
 }
 
 #[test]
@@ -276,10 +315,22 @@ fn a_denormal_survives_a_change_of_sign() {
     let body = "MOV R8, RZ
         FSETP.EQ.AND P1, PT, -R14, -R8, PT; @P1 IADD R9, R9, 1
         FSETP.EQ.AND P2, PT, |R14|, R8, PT; @P2 IADD R10, R10, 1";
-    crate::check_body(Isa::Sm53, Some(body), |_| Nvidia::new(Isa::Sm53));
+    crate::check_body(Isa::Sm53, Coverage::EveryBackEnd, Some(body), |seed| Nvidia::new(Isa::Sm53, seed));
 }
 
 #[test]
 fn ampere_kernels_agree() {
-    crate::check(Isa::Sm86, |_| Nvidia::new(Isa::Sm86));
+    crate::check(Isa::Sm86, Coverage::EveryBackEnd, |seed| Nvidia::new(Isa::Sm86, seed));
+}
+
+#[test]
+#[ignore = "slow without optimisation"]
+fn many_maxwell_kernels_agree() {
+    crate::check(Isa::Sm53, Coverage::ManySeeds, |seed| Nvidia::new(Isa::Sm53, seed));
+}
+
+#[test]
+#[ignore = "slow without optimisation"]
+fn many_ampere_kernels_agree() {
+    crate::check(Isa::Sm86, Coverage::ManySeeds, |seed| Nvidia::new(Isa::Sm86, seed));
 }

@@ -2,7 +2,7 @@
 //! assembles what lies around it.
 //!
 //! v8 to v19, s8 to s17 and the masks in s20, s22 and `vcc` are the state. v[2:3] points to the thread's row and s[4:5]
-//! to the table. v1, v[4:5] and s24 are scratch. Loops count from v20 or s28 on, and `exec` is saved from s32 on.
+//! to the table. v1, v[4:5] and s[24:25] are scratch. Loops count from v20 or s28 on, and `exec` is saved from s32 on.
 
 use fastrand::Rng;
 
@@ -10,7 +10,7 @@ use shaderlift_compiler::{Launch, Program};
 use shaderlift_host::{Isa, Stage};
 
 use crate::llvm::assemble;
-use crate::{Dialect, ROW_BYTES, SCRATCH, Site, TABLE, TABLE_BYTES, THREADS};
+use crate::{Coverage, Dialect, REGION_BYTES, REGIONS, ROW_BYTES, SCRATCH, Site, TABLE, TABLE_BYTES};
 use shaderlift_compiler::isa::rdna2::{Action, Encoding, Form, Kind, Lane, Opcode, Scalar, Vector};
 use shaderlift_compiler::isa::rdna2::{LITERAL, V0, VCC};
 
@@ -33,6 +33,7 @@ const LOADS: [(&str, &str, u32); 8] = [
 
 struct Rdna2 {
     lanes: u32,
+    threads: u32,
     /// Whether a lane may see the others: through masks as numbers, and scalars that change inside a branch.
     crosses: bool,
 }
@@ -47,8 +48,13 @@ fn is_exact(operation: Vector) -> bool {
 }
 
 impl Rdna2 {
+    fn of_seed(seed: u64) -> Self {
+        Self { lanes: 32 << (seed % 2), threads: crate::threads_of(seed), crosses: seed / 2 % 2 == 1 }
+    }
+
     fn program(&self, code: Vec<u8>) -> Program {
-        let registers = [("COMPUTE_PGM_RSRC1", RSRC1), ("COMPUTE_PGM_RSRC2", RSRC2), ("COMPUTE_NUM_THREAD_X", THREADS)];
+        let registers =
+            [("COMPUTE_PGM_RSRC1", RSRC1), ("COMPUTE_PGM_RSRC2", RSRC2), ("COMPUTE_NUM_THREAD_X", self.threads)];
         let registers = registers.map(|(name, value)| (name.to_owned(), value)).into();
         let launch = Launch { wave: Some(self.lanes), registers, ..Launch::new(Isa::Rdna2, Stage::Compute) };
         Program { launch, code, ..Program::default() }
@@ -227,12 +233,43 @@ impl Dialect for Rdna2 {
         }
     }
 
+    fn exchange(&self, random: &mut Rng, region: u32) -> String {
+        let write = match random.bool() {
+            true => format!("v_lshlrev_b32 v1, 2, v0; ds_write_b32 v1, v{}", vector(random)),
+            false => format!("v_and_b32 v1, 60, v0; v_lshlrev_b32 v1, 2, v1; ds_add_u32 v1, v{}", vector(random)),
+        };
+        let partner = format!("v_xor_b32 v1, {}, v0; v_lshlrev_b32 v1, 2, v1", self.partner(random));
+        format!("{write} offset:{region}; {partner}; ds_read_b32 v{}, v1 offset:{region}", vector(random))
+    }
+
+    /// A loop that serves the lanes one key at a time, as compilers make for a descriptor that differs among them.
+    fn cross_lanes(&self, random: &mut Rng, Site { label, .. }: Site) -> Option<String> {
+        let (bits, exec) = (self.lanes, self.exec());
+        let [saved, matching, waiting] = [48, 50, 52].map(|first| self.mask(first));
+        let (key, sum) = (vector(random), vector(random));
+        // Counting the turns lets a lane see the keys of the others.
+        let addend = if self.crosses && random.bool() { "s25" } else { "s24" };
+        Some(format!(
+            "v_and_b32 v1, 3, v{key}; s_mov_b32 s25, 0; s_mov_b{bits} {saved}, {exec}
+            serve{label}: v_readfirstlane_b32 s24, v1; s_add_u32 s25, s25, 1; v_cmp_eq_u32 {matching}, s24, v1
+            s_and_saveexec_b{bits} {waiting}, {matching}; v_add_nc_u32 v{sum}, {addend}, v{sum}
+            s_xor_b{bits} {exec}, {exec}, {waiting}; s_cbranch_execnz serve{label}
+            s_mov_b{bits} {exec}, {saved}; {}",
+            self.forget()
+        ))
+    }
+
+    fn threads(&self) -> u32 {
+        self.threads
+    }
+
     fn branch(&self, random: &mut Rng, Site { label, depth }: Site, then: &str, otherwise: &str) -> String {
         if random.u8(..4) == 0 {
-            let test = format!("s_bitcmp1_b32 s{}, {}", random.u8(8..16), random.u8(..32));
-            return format!(
-                "{test}; s_cbranch_scc1 else{label}\n{then} s_branch end{label}; else{label}:\n{otherwise} end{label}:"
-            );
+            let fork = match self.crosses && random.bool() {
+                true => format!("v_cmp_gt_u32 {}, 2, v{}; s_cbranch_vccz", self.mask(VCC), vector(random)),
+                false => format!("s_bitcmp1_b32 s{}, {}; s_cbranch_scc1", random.u8(8..16), random.u8(..32)),
+            };
+            return format!("{fork} else{label}\n{then} s_branch end{label}; else{label}:\n{otherwise} end{label}:");
         }
         let bits = self.lanes;
         let exec = self.exec();
@@ -280,6 +317,8 @@ impl Dialect for Rdna2 {
         lines.push("s_load_dwordx8 s[8:15], s[4:5], 0; s_load_dwordx2 s[16:17], s[4:5], 32".into());
         lines.push("s_mov_b64 s[20:21], 0; s_mov_b64 s[22:23], 0; s_mov_b64 vcc, 0".into());
         lines.extend(quads().map(|(quad, at)| format!("global_load_dwordx4 {quad}, v[2:3], off offset:{at}")));
+        lines.push("v_lshlrev_b32 v1, 2, v0".into());
+        lines.extend((0..REGIONS).map(|region| format!("ds_write_b32 v1, v19 offset:{}", region * REGION_BYTES)));
         lines.extend([self.set_masks(), body.into()]);
         lines.extend((8..16).map(|at| format!("v_alignbit_b32 v19, v19, v19, 5; v_xor_b32 v19, s{at}, v19")));
         lines.extend((16..).zip(MASKS).map(|(at, mask)| format!("v_cndmask_b32 v{at}, 7, v{at}, {}", self.mask(mask))));
@@ -290,5 +329,11 @@ impl Dialect for Rdna2 {
 
 #[test]
 fn rdna2_kernels_agree() {
-    crate::check(Isa::Rdna2, |seed| Rdna2 { lanes: 32 << (seed % 2), crosses: seed / 2 % 2 == 1 });
+    crate::check(Isa::Rdna2, Coverage::EveryBackEnd, Rdna2::of_seed);
+}
+
+#[test]
+#[ignore = "slow without optimisation"]
+fn many_rdna2_kernels_agree() {
+    crate::check(Isa::Rdna2, Coverage::ManySeeds, Rdna2::of_seed);
 }
