@@ -16,6 +16,8 @@ pub struct HostCaps {
     pub fused_half_fma: bool,
     /// Whether the host takes every denormal single for zero unless it is told to keep them.
     pub flushes_denormals: bool,
+    /// Whether the host keeps denormal doubles without being asked to. If not, each operation on doubles checks for them.
+    pub keeps_double_denormals: bool,
     /// Whether the host can send a primitive to several viewports. If not, that is a loss.
     pub viewport_masks: bool,
     /// The host's shared memory. A kernel that needs more keeps it in scratch memory.
@@ -31,6 +33,7 @@ impl Default for HostCaps {
             keeps_lanes_together: false,
             fused_half_fma: true,
             flushes_denormals: false,
+            keeps_double_denormals: false,
             viewport_masks: true,
             max_shared_bytes: u32::MAX,
             idle_lanes_load: false,

@@ -236,7 +236,10 @@ impl Dialect for Nvidia {
     fn exchange(&self, random: &mut Rng, region: u32) -> String {
         let write = match random.bool() {
             true => format!("STS [R1+{region}], R{}", state(random)),
-            false => format!("{}; ATOMS.ADD RZ, [R1+{region}], R{}", self.and(1, 1, 0xf0), state(random)),
+            false => {
+                let add = self.pick("ATOMS.ADD.U".into(), "ATOMS.ADD".into());
+                format!("{}; {add} RZ, [R1+{region}], R{}", self.and(1, 1, 0xf0), state(random))
+            }
         };
         let partner = self.shared_word(self.partner(random));
         format!("{}; {write}; {partner}; LDS R{}, [R1+{region}]", self.shared_word(0), state(random))

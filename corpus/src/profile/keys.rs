@@ -56,6 +56,7 @@ pub(super) const SETTINGS: &[Setting] = &[
     setting!(Game, "subgroup_size", |entry| subgroup_size(entry).map(Subgroups::fixed), options.host.subgroups),
     setting!(Game, "fused_half_fma", flag, options.host.fused_half_fma),
     setting!(Game, "host_flushes", flag, options.host.flushes_denormals),
+    setting!(Game, "host_keeps_doubles", flag, options.host.keeps_double_denormals),
     setting!(Game, "viewport_masks", flag, options.host.viewport_masks),
     setting!(Game, "max_shared_bytes", byte_count, options.host.max_shared_bytes),
     setting!(Game, "metal_ballot_by_or", flag, options.metal.ballot_by_or),

@@ -1,4 +1,4 @@
-//! Keeps denormals on a host that may flush them, for `denormals = exact`.
+//! Keeps denormals on a host that may flush them: those of doubles always, and the others for `denormals = exact`.
 //!
 //! Each operation runs natively, and again in integers when an operand is denormal or the result is not normal. In every
 //! other case flushing cannot have changed it. The approximate functions are left alone, since the guests' flush too.
@@ -6,12 +6,14 @@
 use shaderlift_ir::{Builder, Module, Op, Type, Value, rewrite};
 
 use super::{Operation, exponent_field};
-use crate::Error;
 use crate::support::helpers::change_functions;
+use crate::{Error, Host};
 
-/// Meets a module's demand for [exact denormals](Module::exact_denormals), and so clears it.
-pub fn keep_denormals(module: &mut Module, b: &Builder) -> Result<(), Error> {
-    if !std::mem::take(&mut module.exact_denormals) {
+/// Also meets a module's demand for [exact denormals](Module::exact_denormals), and so clears it.
+pub fn keep_denormals(module: &mut Module, b: &Builder, host: &Host) -> Result<(), Error> {
+    let keeps_all = std::mem::take(&mut module.exact_denormals);
+    let has_doubles = || module.functions().any(|function| function.makes(Type::F64));
+    if !keeps_all && (!has_doubles() || host.ask(|host| host.keeps_double_denormals)) {
         return Ok(());
     }
     change_functions(
@@ -21,6 +23,10 @@ pub fn keep_denormals(module: &mut Module, b: &Builder) -> Result<(), Error> {
             rewrite(function, b, |r, value| {
                 use Op::*;
                 let inst = &r.old[value];
+                let is_double = |value: Value| r.old.ty(value) == Type::F64;
+                if !keeps_all && !is_double(value) && !r.old.operands(value).iter().copied().any(is_double) {
+                    return None;
+                }
                 if matches!(inst.op, FNeg | FAbs) {
                     return Some(change_sign(b, inst.op, r.args(value)[0]));
                 }

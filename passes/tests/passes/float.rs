@@ -2,6 +2,7 @@
 
 use shaderlift_ir::*;
 use shaderlift_passes::float::{keep_denormals, lower_rounding, soften_doubles};
+use shaderlift_passes::{Host, HostCaps};
 
 use crate::machine::Machine;
 
@@ -148,7 +149,7 @@ fn denormals_are_kept() {
     use Op::*;
     let lower = |module: &mut Module, b: &Builder| {
         module.exact_denormals = true;
-        keep_denormals(module, b).unwrap();
+        keep_denormals(module, b, &Host::new(&HostCaps::default(), &[])).unwrap();
     };
     for ty in FLOATS {
         for op in [FAdd, FSub, FMul, Fma, FMin, FMax, FSat, FFloor, FCeil] {

@@ -71,11 +71,13 @@ impl Vulkan {
         host.subgroups = Subgroups::fixed(self.subgroup_size());
         host.viewport_masks &= self.adapter.has_extension(ash::nv::viewport_array2::NAME);
         host.max_shared_bytes = host.max_shared_bytes.min(self.adapter.limits().max_compute_shared_memory_size);
-        // Vulkan has no query for these three.
+        // Vulkan has no query for these.
         let is_lavapipe = self.adapter.driver_id() == vk::DriverId::MESA_LLVMPIPE;
         host.fused_half_fma &= !is_lavapipe;
         host.idle_lanes_load = is_lavapipe;
-        host.flushes_denormals |= self.adapter.driver_id() == vk::DriverId::NVIDIA_PROPRIETARY;
+        let is_nvidia = self.adapter.driver_id() == vk::DriverId::NVIDIA_PROPRIETARY;
+        host.flushes_denormals |= is_nvidia;
+        host.keeps_double_denormals |= is_nvidia;
     }
 
     /// From now on, takes pipelines first from the archive of the library in `folder`.

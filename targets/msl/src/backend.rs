@@ -39,6 +39,8 @@ impl Backend for Msl {
         HostCaps {
             subgroups: Subgroups::fixed(SIMD_WIDTH),
             keeps_lanes_together: true,
+            // Metal has no doubles, and their emulation is exact.
+            keeps_double_denormals: true,
             viewport_masks: false,
             ..HostCaps::default()
         }
