@@ -191,3 +191,24 @@ fn random_kernels_give_the_same_apart_as_in_step() {
     }
     assert!(changed_by_order > 300, "only {changed_by_order} kernels depend on the order");
 }
+
+#[test]
+fn a_barrier_that_a_continue_skips_does_not_order_the_next_iteration() {
+    let body = "store<Shared> %own, %i\nbarrier\n%other: i32 = xor %own, 4
+        loop\n%n: i32 = phi 0, %next, %next\n%next: i32 = iadd %n, 1\n%v: i32 = load<Shared> %other
+        %w: i32 = iadd %v, 100\n%first: bool = ieq %n, 0
+        if %first\nstore<Shared> %own, %w\ncontinue\nelse\nend_if
+        %p: i64 = zext %own\nstore<Global> %p, %v\nstore<Shared> %own, %next\n%x: i32 = load<Shared> %other
+        store<Local> 0, %x\n%done: bool = ule 2, %next\nif %done\nbreak\nelse\nend_if\ncontinue\nend_loop";
+    assert_eq!(check_apart(&kernel(32, &format!("{IDS}\n{body}")))[..2], [100, 101]);
+}
+
+#[test]
+fn a_value_that_each_lane_takes_out_of_a_loop_is_not_uniform() {
+    // Each lane leaves with its own index, so the lanes 0 and 1 both reach the word at 0.
+    let body =
+        "loop\n%first: i32 = read_first %i\n%c: bool = ieq %first, %i\nif %c\nbreak\nelse\nend_if\ncontinue\nend_loop
+        %odd: i32 = and %first, 1\n%back: i32 = shl %odd, 2\n%at: i32 = isub %own, %back
+        store<Shared> %at, %i\n%v: i32 = load<Shared> %at\nstore<Local> 0, %v";
+    assert_eq!(barriers_added(32, body), 1);
+}

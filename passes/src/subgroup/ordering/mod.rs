@@ -201,11 +201,17 @@ impl<'a> Placer<'a> {
             }
             let top = self.start_of_body(header);
             let is_ordered = self.has_barrier(top, later.position, Some(header))
-                || self.has_barrier(earlier.position + 1, self.function.partner(header), Some(header));
+                || self.has_barrier(earlier.position + 1, self.next_continue(header, earlier.position), Some(header));
             if !is_ordered && self.conflicts.between(earlier, later, true) {
                 self.add_site(top);
             }
         }
+    }
+
+    /// The position of a loop's first `continue` after this one. A lane that takes it skips the barriers beyond.
+    fn next_continue(&self, header: Value, after: usize) -> usize {
+        let positions = self.regions.edges_into(header).map(|edge| self.position(edge));
+        positions.take_while(|&position| position > after).last().unwrap_or(after)
     }
 
     /// No guest promises which arm of a branch runs first, and no place lies between the two.
