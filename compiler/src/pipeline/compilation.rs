@@ -1,11 +1,11 @@
 //! Takes one program through the table of passes.
 
-use shaderlift_ir::{Builder, Module, Structurizer};
+use shaderlift_ir::{Builder, Module, Structurizer, Type};
 use shaderlift_passes::copy_plan::CopyPlan;
 use shaderlift_passes::resources::Evidence;
-use shaderlift_passes::{Cause, Denormals, Host, Options, PassMonitor};
+use shaderlift_passes::{Cause, Denormals, Host, Options, PassMonitor, subgroup};
 
-use super::table::{FRONT_END, MIDDLE_END, Row};
+use super::table::{FRONT_END, HOST_FITTING, MIDDLE_END, Row};
 use crate::guest::{Family, Guests, Job};
 use crate::{Error, Program, limits};
 
@@ -66,7 +66,7 @@ impl<T: PassResult> PassResult for Result<T, Error> {
 }
 
 impl Compilation<'_> {
-    /// Runs the passes that all targets share.
+    /// Lifts the program, and runs the shared passes that come before [`Self::fit_to_host`].
     pub(super) fn run(&mut self, monitor: &mut PassMonitor) -> Result<(), Error> {
         let mut trap_losses = Vec::new();
         while let Err(error) = self.run_front_end(monitor) {
@@ -79,6 +79,17 @@ impl Compilation<'_> {
         }
         self.run_rows(MIDDLE_END, monitor)?;
         Ok(())
+    }
+
+    /// Runs the rest of the shared passes.
+    pub(super) fn fit_to_host(&mut self, monitor: &mut PassMonitor) -> Result<(), Error> {
+        self.run_rows(HOST_FITTING, monitor).map(|_| ())
+    }
+
+    /// Whether the module is the same for every host so far, and is likely to differ once it is fitted to one.
+    pub(super) fn is_worth_saving(&self) -> bool {
+        let has_doubles = self.module.functions().any(|function| function.makes(Type::F64));
+        (has_doubles || subgroup::crosses_lanes(self.module)) && self.host.speaks_for_all()
     }
 
     fn run_front_end(&mut self, monitor: &mut PassMonitor) -> Result<(), Error> {

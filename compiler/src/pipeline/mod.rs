@@ -36,6 +36,8 @@ pub struct Translator {
     structurizer: Structurizer,
     module: Module,
     serves: Serves,
+    /// The module before it was fitted to a host, if another target will probably need that.
+    unfitted: Option<Module>,
     copy_plan: CopyPlan,
     emitters: BTreeMap<Target, Box<dyn Emit>>,
 }
@@ -68,6 +70,7 @@ impl Translator {
         options: &'a Options,
         monitor: &mut PassMonitor,
     ) -> Result<Lifted<'a>, Error> {
+        self.unfitted = None;
         self.run_shared_passes(target, program, options, monitor)?;
         Ok(Lifted { translator: self, program, options })
     }
@@ -94,7 +97,18 @@ impl Translator {
             evidence: Evidence::default(),
             copy_plan: CopyPlan::default(),
         };
-        let result = compilation.run(monitor);
+        let lifted = match self.unfitted.take() {
+            Some(unfitted) => {
+                *compilation.module = unfitted;
+                compilation.copy_plan = std::mem::take(&mut self.copy_plan);
+                compilation.b.clear();
+                Ok(())
+            }
+            None => compilation.run(monitor).inspect(|()| {
+                self.unfitted = compilation.is_worth_saving().then(|| compilation.module.clone());
+            }),
+        };
+        let result = lifted.and_then(|()| compilation.fit_to_host(monitor));
         self.serves = match result {
             Ok(()) if compilation.host.speaks_for_all() => Serves::All,
             Ok(()) => Serves::Only(target),
@@ -156,7 +170,7 @@ impl Lifted<'_> {
     }
 
     /// Runs a target's own passes, and writes its code. If the module depends on something in which that target's host
-    /// differs, the program is first lifted again.
+    /// differs, the shared passes first run again.
     pub fn emit(&mut self, target: Target) -> Result<Translation<'_>, Error> {
         self.emit_monitored(target, &mut PassMonitor::default())
     }

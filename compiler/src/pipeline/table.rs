@@ -1,7 +1,7 @@
 //! The table of passes: the one place that says what runs, for whom, and in what order.
 //!
-//! It has three parts. [`FRONT_END`] lifts the program and runs each guest's own passes. [`MIDDLE_END`] is shared by
-//! all targets. Each target then adds its own rows, by [`Backend::passes`](shaderlift_backend::Backend::passes).
+//! It has four parts. [`FRONT_END`] lifts the program and runs each guest's own passes. [`MIDDLE_END`] and
+//! [`HOST_FITTING`] are shared by all targets. Each target then adds its own rows, by [`Backend::passes`](shaderlift_backend::Backend::passes).
 //! The table drives `--after`, `--timings`, `skip_pass` and, in builds with assertions, the verifier.
 
 use shaderlift_passes::{Pass, copy_plan, debug, draw_state, float, memory, optimize, resources, subgroup};
@@ -77,6 +77,11 @@ pub(super) static MIDDLE_END: &[Row] = &[
     (ALL,          pass!("drop_covered_fences", |it| optimize::drop_covered_fences(it.module, it.b))),
     (Some(Rdna2),  pass!("align_accesses", |it| rdna2::passes::align_accesses(it.module, it.b))),
     (Some(Rdna2),  pass!("hoist_pointers", |it| optimize::hoist_pointers(it.module, it.b))),
+];
+
+/// The rest of the shared passes. Hosts differ most in what these ask, so a second target may start over from here.
+#[rustfmt::skip]
+pub(super) static HOST_FITTING: &[Row] = &[
     (ALL,          pass!("lower_subgroup_ops", |it| subgroup::lower_subgroup_ops(it.module, it.b, &it.host))),
 
     // Memory. No guest address is left after these.
@@ -96,7 +101,7 @@ pub(super) static MIDDLE_END: &[Row] = &[
 
 /// The names that `skip_pass` takes, in the order in which their passes first run.
 pub fn optional_passes() -> Vec<&'static str> {
-    let shared = FRONT_END.iter().chain(MIDDLE_END).map(|(_, pass)| pass.skip_name);
+    let shared = FRONT_END.iter().chain(MIDDLE_END).chain(HOST_FITTING).map(|(_, pass)| pass.skip_name);
     let of_targets = crate::Target::ALL.iter().flat_map(|target| target.backend().passes()).map(|pass| pass.skip_name);
     let mut names = Vec::new();
     for name in shared.chain(of_targets).flatten() {

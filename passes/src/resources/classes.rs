@@ -73,6 +73,9 @@ fn alternatives(function: &Function, value: Value) -> impl Iterator<Item = Value
 /// The instruction whose result an operand is, or is a component of.
 fn source_of(function: &Function, operand: Value) -> Value {
     let whole = |value: Value| if function[value].op == Op::Element { function[value].arg(0) } else { value };
+    if !function.ops().contains(Op::ImageLoad) {
+        return whole(function.uncast(operand));
+    }
     // A shader may reorder the components of a storage image's texel, and then one alternative is the texel as it is.
     let texel = alternatives(function, operand).map(whole).find(|&source| function[source].op == Op::ImageLoad);
     texel.unwrap_or(whole(function.uncast(operand)))

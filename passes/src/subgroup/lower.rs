@@ -23,8 +23,7 @@ const MAX_SUBGROUP_SIZE: u32 = 128;
 
 /// Fits the module to the host's subgroups, and sets its [`LaneUse`].
 pub fn lower_subgroup_ops(module: &mut Module, b: &Builder, host: &Host) -> Result<(), Error> {
-    let crosses =
-        module.functions().any(|function| function.ops().meets(EXCHANGES) || function.ops().contains(Op::WarpBarrier));
+    let crosses = crosses_lanes(module);
     let uses_quads = module.functions().any(|function| function.ops().meets(QUAD_OPS));
     let reads_lane = module.functions().any(reads_lane_number);
     if !(crosses || uses_quads || reads_lane) {
@@ -76,6 +75,11 @@ pub fn lower_subgroup_ops(module: &mut Module, b: &Builder, host: &Host) -> Resu
     Ok(())
 }
 
+/// Whether lanes exchange values or wait for each other, other than within quads.
+pub fn crosses_lanes(module: &Module) -> bool {
+    module.functions().any(|function| function.ops().meets(EXCHANGES) || function.ops().contains(Op::WarpBarrier))
+}
+
 /// One axis of the local id of the thread with this index, in a group of this size.
 pub fn local_id(b: &Builder, size: [u32; 3], axis: u8, index: Value) -> Value {
     let axis = usize::from(axis).min(2);
@@ -89,14 +93,14 @@ fn reads_lane_number(function: &Function) -> bool {
     function.ops().contains(Op::LaneBit) || function.values_of(Op::System).any(is_lane)
 }
 
-fn crosses_lanes(op: Op) -> bool {
+fn is_crossing(op: Op) -> bool {
     EXCHANGES.contains(op) || op == Op::WarpBarrier
 }
 
 /// Whether lanes are crossed where only some threads of the group may be running. Every host joins the lanes again where
 /// control flow is uniform, but only maximal reconvergence says which run together elsewhere.
 fn crosses_while_divergent(module: &Module) -> bool {
-    let crosses = |function: &Function| function.body().iter().any(|&value| crosses_lanes(function[value].op));
+    let crosses = |function: &Function| function.body().iter().any(|&value| is_crossing(function[value].op));
     if module.helpers.iter().any(crosses) {
         return true;
     }
@@ -107,7 +111,7 @@ fn crosses_while_divergent(module: &Module) -> bool {
     let is_divergent = |value: Value| regions.constructs(value).any(|opener| uniformity.diverges(opener));
     let first_exit = function.values_of(Op::Return).find(|&exit| is_divergent(exit));
     let from_exit_on = first_exit.and_then(|exit| regions.position(regions.statement(exit))).unwrap_or(usize::MAX);
-    let mut crossings = function.body().iter().enumerate().filter(|&(_, &value)| crosses_lanes(function[value].op));
+    let mut crossings = function.body().iter().enumerate().filter(|&(_, &value)| is_crossing(function[value].op));
     crossings.any(|(position, &value)| position > from_exit_on || is_divergent(value))
 }
 
@@ -123,7 +127,7 @@ fn too_narrow(module: &Module, host: u32) -> Error {
         "the shader crosses the lanes of a warp of {guest}, and the host's subgroups have {host}"
     ));
     let mut instructions = module.functions().flat_map(|function| function.body().iter().map(|&value| function[value]));
-    match instructions.find(|inst| crosses_lanes(inst.op)) {
+    match instructions.find(|inst| is_crossing(inst.op)) {
         Some(inst) => error.at(inst.offset),
         None => error,
     }

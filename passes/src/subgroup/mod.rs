@@ -5,7 +5,7 @@ mod ordering;
 mod uniform_barriers;
 mod widen_barriers;
 
-pub use lower::{local_id, lower_subgroup_ops};
+pub use lower::{crosses_lanes, local_id, lower_subgroup_ops};
 pub use ordering::{has_unordered_accesses, order_accesses};
 use shaderlift_ir::{Op, OpSet};
 pub use uniform_barriers::defer_exits_past_barriers;

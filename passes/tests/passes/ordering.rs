@@ -212,3 +212,14 @@ fn a_value_that_each_lane_takes_out_of_a_loop_is_not_uniform() {
         store<Shared> %at, %i\n%v: i32 = load<Shared> %at\nstore<Local> 0, %v";
     assert_eq!(barriers_added(32, body), 1);
 }
+
+#[test]
+fn a_warp_that_counts_its_polls_holds_no_other_warp_at_a_barrier() {
+    let body =
+        "%is_first: bool = ult %i, 32\nif %is_first\nloop\n%tries: i32 = phi 0, %next\n%next: i32 = iadd %tries, 1
+        %flag: i32 = load<Shared> 512\n%c: bool = ine %flag, 0\nif %c\nbreak\nelse\nend_if\ncontinue\nend_loop
+        store<Local> 0, %next\nelse\nend_if\nstore<Shared> %own, %i\nwarp_barrier\nstore<Shared> 512, %i";
+    let mut module = kernel(64, &format!("{IDS}\n{body}"));
+    widen_warp_barriers(&mut module, &Builder::new(), &Host::new(&HostCaps::default(), &[])).unwrap();
+    assert_eq!((count(&module, Op::WarpBarrier), count(&module, Op::Barrier)), (1, 0));
+}

@@ -54,7 +54,9 @@ impl Footer {
     /// Finds the footer in a file's last bytes. Its length depends on the version, so its magic is searched for.
     fn find(tail: &[u8]) -> Option<Self> {
         let candidates = (1..=tail.len().checked_sub(MIN_FOOTER_BYTES)?).rev();
-        candidates.filter(|&at| tail[at..].starts_with(&MAGIC)).find_map(|at| Self::parse(&tail[at - 1..]).ok())
+        candidates
+            .filter(|&at| tail[at..].first_chunk() == Some(&MAGIC))
+            .find_map(|at| Self::parse(&tail[at - 1..]).ok())
     }
 
     /// `bytes` start with the flag before the magic, and end where the file does.

@@ -25,6 +25,9 @@ const MAX_STEPS: u32 = 64;
 /// How many threads may be compared for one function, in all. After that, lanes are taken to meet.
 const MAX_COMPARED_THREADS: usize = 1 << 21;
 
+/// No guest has a wider warp.
+const MAX_WARP_LANES: usize = 64;
+
 /// What an access covers along one axis: bytes, or texels.
 #[derive(Clone, Copy)]
 pub(super) struct Span {
@@ -70,9 +73,16 @@ struct Axis {
 }
 
 impl Axis {
-    fn overlaps(&self, first_thread: usize, second_thread: usize) -> bool {
-        let distance = self.sums[1].own[second_thread].wrapping_sub(self.sums[0].own[first_thread]);
-        distance & self.mask < self.lengths[0] || distance.wrapping_neg() & self.mask < self.lengths[1]
+    /// Clears the entry of each thread, from `first` on, whose second access does not overlap the first access of `one`.
+    /// It has no branch, so that the compiler can vectorise it.
+    fn keep_overlapping(&self, one: usize, first: usize, candidates: &mut [u32]) {
+        let own = self.sums[0].own[one];
+        for (candidate, other) in candidates.iter_mut().zip(&self.sums[1].own[first..]) {
+            let distance = other.wrapping_sub(own);
+            let starts_within = distance & self.mask < self.lengths[0];
+            let ends_within = distance.wrapping_neg() & self.mask < self.lengths[1];
+            *candidate &= u32::from(starts_within | ends_within);
+        }
     }
 }
 
@@ -253,8 +263,17 @@ impl<'a> Addresses<'a> {
 /// Whether two different lanes of the warp that starts at this thread overlap on every axis.
 fn warp_meets(axes: &[Axis], reaching: &[ThreadSet; 2], first: usize, lanes: usize) -> bool {
     let warp = first..(first + lanes).min(reaching[0].len());
+    let mut in_second = [0; MAX_WARP_LANES];
+    for (entry, &reaches) in in_second.iter_mut().zip(&reaching[1][warp.clone()]) {
+        *entry = reaches.into();
+    }
     warp.clone().filter(|&thread| reaching[0][thread]).any(|one| {
-        let mut others = warp.clone().filter(|&thread| thread != one && reaching[1][thread]);
-        others.any(|other| axes.iter().all(|axis| axis.overlaps(one, other)))
+        let mut others = in_second;
+        let others = &mut others[..warp.len()];
+        others[one - first] = 0;
+        for axis in axes {
+            axis.keep_overlapping(one, first, others);
+        }
+        others.iter().sum::<u32>() != 0
     })
 }
