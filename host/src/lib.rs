@@ -7,6 +7,7 @@ pub mod abi;
 pub mod binder;
 pub mod copy;
 pub mod descriptors;
+pub mod device;
 pub mod library;
 pub mod limits;
 pub mod nvn_feedback;

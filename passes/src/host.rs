@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::ops::RangeInclusive;
 
+use shaderlift_host::device::{DeviceDescription, Driver};
+use shaderlift_host::reflection::{self, Features};
 use shaderlift_ir::Stage;
 
 /// The description of one target's host. The default is right on every desktop GPU under Vulkan.
@@ -41,6 +43,22 @@ impl Default for HostCaps {
     }
 }
 
+impl HostCaps {
+    /// Takes a device's subgroups and its driver's habits, and gives up whatever the device lacks.
+    pub fn narrow_to(&mut self, device: &DeviceDescription) {
+        self.subgroups = Subgroups::of(device).unwrap_or(self.subgroups);
+        self.viewport_masks &= device.offers(Features::VIEWPORT_MASK);
+        self.max_shared_bytes = self.max_shared_bytes.min(device.max_shared_bytes());
+        // Vulkan has no query for the rest.
+        let is_lavapipe = device.has_driver(Driver::Lavapipe);
+        self.fused_half_fma &= !is_lavapipe;
+        self.idle_lanes_load = is_lavapipe;
+        let is_nvidia = device.has_driver(Driver::Nvidia);
+        self.flushes_denormals |= is_nvidia;
+        self.keeps_double_denormals |= is_nvidia;
+    }
+}
+
 /// The sizes that a host's subgroups may have. Each is a power of two, and at most 128.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Subgroups {
@@ -61,6 +79,21 @@ impl Subgroups {
     /// A host whose subgroups always have this size, or can be made to.
     pub const fn fixed(size: u32) -> Self {
         Self { min: size, max: size, can_require_in_compute: true, can_require_in_graphics: true }
+    }
+
+    /// Those of a device, if its description states them.
+    pub fn of(device: &DeviceDescription) -> Option<Self> {
+        use reflection::Stage::{Compute, Fragment, Mesh, Task, TessControl};
+        let (min, max) = device.subgroup_sizes()?.into_inner();
+        let can_require = |stage| device.can_require_subgroup_size(stage);
+        let can_require_in_meshing = !device.offers(Features::MESH) || (can_require(Task) && can_require(Mesh));
+        Some(Self {
+            min,
+            max,
+            can_require_in_compute: can_require(Compute) && can_require_in_meshing,
+            // The other graphics stages run as warps of one lane, at any size.
+            can_require_in_graphics: can_require(Fragment) && can_require(TessControl),
+        })
     }
 
     /// The sizes at which code for this stage must be right, when the guest's warps have `lanes` lanes.

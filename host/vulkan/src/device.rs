@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use ash::{ext, khr, vk};
+use shaderlift_host::device::extension_for;
 use shaderlift_host::reflection::Features;
 
-use crate::{Adapter, Archived, FeatureSet, Result, extension_for};
+use crate::{Adapter, Archived, FeatureSet, Result};
 
 /// A logical device with one queue. Threads may share it.
 ///

@@ -2,7 +2,8 @@
 
 use std::ffi::CStr;
 
-use ash::{ext, khr, nv, vk};
+use ash::{ext, khr, vk};
+use shaderlift_host::device::{is_same_name, switches_for};
 use shaderlift_host::reflection::Features;
 
 /// The feature structures of Vulkan that shaders or this crate need.
@@ -95,100 +96,58 @@ impl FeatureSet {
 
     /// The members of Vulkan's structures that one feature needs, or `None` if Vulkan has no such feature.
     pub fn switches(&mut self, feature: Features) -> Option<Vec<&mut vk::Bool32>> {
-        let Self { core, v11, v12, v13, .. } = self;
-        Some(match feature {
-            Features::INT8 => vec![&mut v12.shader_int8],
-            Features::INT16 => vec![&mut core.shader_int16],
-            Features::INT64 => vec![&mut core.shader_int64],
-            Features::FLOAT16 => vec![&mut v12.shader_float16],
-            Features::FLOAT64 => vec![&mut core.shader_float64],
-            Features::STORAGE_8BIT => vec![&mut v12.storage_buffer8_bit_access],
-            Features::STORAGE_16BIT => vec![&mut v11.storage_buffer16_bit_access],
-            Features::DEVICE_ADDRESS => vec![&mut v12.buffer_device_address],
-            Features::BUFFER_INT64_ATOMICS => vec![&mut v12.shader_buffer_int64_atomics],
-            Features::SHARED_INT64_ATOMICS => vec![&mut v12.shader_shared_int64_atomics],
-            Features::IMAGE_INT64_ATOMICS => vec![&mut self.image_int64.shader_image_int64_atomics],
-            Features::SHARED_LAYOUT => vec![
-                &mut self.shared_layout.workgroup_memory_explicit_layout,
-                &mut self.shared_layout.workgroup_memory_explicit_layout8_bit_access,
-                &mut self.shared_layout.workgroup_memory_explicit_layout16_bit_access,
-            ],
-            Features::VERTEX_STORES => vec![&mut core.vertex_pipeline_stores_and_atomics],
-            Features::FRAGMENT_STORES => vec![&mut core.fragment_stores_and_atomics],
-            Features::IMAGE_HEAP => vec![
-                &mut v12.runtime_descriptor_array,
-                &mut v12.descriptor_binding_partially_bound,
-                &mut v12.descriptor_binding_update_unused_while_pending,
-                &mut v12.descriptor_binding_sampled_image_update_after_bind,
-                &mut v12.descriptor_binding_storage_image_update_after_bind,
-                &mut v12.descriptor_binding_uniform_texel_buffer_update_after_bind,
-                &mut v12.descriptor_binding_storage_texel_buffer_update_after_bind,
-                &mut core.shader_sampled_image_array_dynamic_indexing,
-                &mut core.shader_storage_image_array_dynamic_indexing,
-                &mut v12.shader_uniform_texel_buffer_array_dynamic_indexing,
-                &mut v12.shader_storage_texel_buffer_array_dynamic_indexing,
-                &mut v12.shader_sampled_image_array_non_uniform_indexing,
-                &mut v12.shader_storage_image_array_non_uniform_indexing,
-                &mut v12.shader_uniform_texel_buffer_array_non_uniform_indexing,
-                &mut v12.shader_storage_texel_buffer_array_non_uniform_indexing,
-            ],
-            Features::SAMPLER_HEAP => vec![
-                &mut v12.runtime_descriptor_array,
-                &mut v12.descriptor_binding_partially_bound,
-                &mut v12.descriptor_binding_update_unused_while_pending,
-                &mut v12.descriptor_binding_sampled_image_update_after_bind,
-                &mut core.shader_sampled_image_array_dynamic_indexing,
-                &mut v12.shader_sampled_image_array_non_uniform_indexing,
-            ],
-            Features::IMAGE_READ_WITHOUT_FORMAT => vec![&mut core.shader_storage_image_read_without_format],
-            Features::IMAGE_WRITE_WITHOUT_FORMAT => vec![&mut core.shader_storage_image_write_without_format],
-            Features::CUBE_ARRAY => vec![&mut core.image_cube_array],
-            Features::GATHER_OFFSETS => vec![&mut core.shader_image_gather_extended],
-            Features::MIN_LOD => vec![&mut core.shader_resource_min_lod],
-            Features::MULTISAMPLE_STORAGE => vec![&mut core.shader_storage_image_multisample],
-            Features::GEOMETRY => vec![&mut core.geometry_shader],
-            Features::TESSELLATION => vec![&mut core.tessellation_shader],
-            Features::MESH => vec![&mut self.mesh.mesh_shader],
-            Features::TASK => vec![&mut self.mesh.task_shader],
-            Features::CLIP_DISTANCE => vec![&mut core.shader_clip_distance],
-            Features::CULL_DISTANCE => vec![&mut core.shader_cull_distance],
-            Features::LATE_POINT_SIZE => vec![&mut core.shader_tessellation_and_geometry_point_size],
-            Features::EARLY_LAYER_VIEWPORT => vec![&mut v12.shader_output_layer, &mut v12.shader_output_viewport_index],
-            Features::MULTI_VIEWPORT => vec![&mut core.multi_viewport],
-            Features::DRAW_PARAMETERS => vec![&mut v11.shader_draw_parameters],
-            Features::SAMPLE_SHADING => vec![&mut core.sample_rate_shading],
-            Features::BARYCENTRICS => vec![&mut self.barycentrics.fragment_shader_barycentric],
-            Features::CLOCK => vec![&mut self.clock.shader_subgroup_clock],
-            Features::VIEWPORT_MASK => vec![&mut core.multi_viewport],
-            Features::DEMOTE => vec![&mut v13.shader_demote_to_helper_invocation],
-            Features::SUBGROUP_OPERATIONS => vec![
-                &mut v12.shader_subgroup_extended_types,
-                &mut v13.subgroup_size_control,
-                &mut v13.compute_full_subgroups,
-            ],
-            Features::MAXIMAL_RECONVERGENCE => vec![&mut self.reconvergence.shader_maximal_reconvergence],
-            Features::ROBUST_IMAGES => vec![&mut v13.robust_image_access, &mut core.robust_buffer_access],
-            // These are properties or bare extensions.
-            Features::QUAD_OPERATIONS
-            | Features::FLOAT_SPECIALS
-            | Features::FLOAT32_DENORMALS
-            | Features::POST_DEPTH_COVERAGE => Vec::new(),
-            _ => return None,
-        })
+        let names = switches_for(feature)?;
+        let is_needed = |member: &str| names.iter().any(|name| is_same_name(name, member));
+        Some(self.members().into_iter().filter(|(member, _)| is_needed(member)).map(|(_, switch)| switch).collect())
     }
-}
 
-/// The device extension that one feature needs, if it is not part of core Vulkan 1.3.
-pub fn extension_for(feature: Features) -> Option<&'static CStr> {
-    Some(match feature {
-        Features::MESH | Features::TASK => ext::mesh_shader::NAME,
-        Features::MAXIMAL_RECONVERGENCE => khr::shader_maximal_reconvergence::NAME,
-        Features::SHARED_LAYOUT => khr::workgroup_memory_explicit_layout::NAME,
-        Features::IMAGE_INT64_ATOMICS => ext::shader_image_atomic_int64::NAME,
-        Features::BARYCENTRICS => khr::fragment_shader_barycentric::NAME,
-        Features::VIEWPORT_MASK => nv::viewport_array2::NAME,
-        Features::CLOCK => khr::shader_clock::NAME,
-        Features::POST_DEPTH_COVERAGE => ext::post_depth_coverage::NAME,
-        _ => return None,
-    })
+    /// Each member that some shader may need, with its name.
+    pub(crate) fn members(&mut self) -> Vec<(&'static str, &mut vk::Bool32)> {
+        macro_rules! members {
+            ($($structure:ident: $($member:ident),+;)*) => {
+                vec![$($((stringify!($member), &mut self.$structure.$member),)+)*]
+            };
+        }
+        members! {
+            v12:
+                shader_int8, shader_float16, storage_buffer8_bit_access, buffer_device_address,
+                shader_buffer_int64_atomics, shader_shared_int64_atomics, runtime_descriptor_array,
+                descriptor_binding_partially_bound, descriptor_binding_update_unused_while_pending,
+                descriptor_binding_sampled_image_update_after_bind,
+                descriptor_binding_storage_image_update_after_bind,
+                descriptor_binding_uniform_texel_buffer_update_after_bind,
+                descriptor_binding_storage_texel_buffer_update_after_bind,
+                shader_uniform_texel_buffer_array_dynamic_indexing,
+                shader_storage_texel_buffer_array_dynamic_indexing, shader_sampled_image_array_non_uniform_indexing,
+                shader_storage_image_array_non_uniform_indexing,
+                shader_uniform_texel_buffer_array_non_uniform_indexing,
+                shader_storage_texel_buffer_array_non_uniform_indexing, shader_output_layer,
+                shader_output_viewport_index, shader_subgroup_extended_types;
+            core:
+                shader_int16, shader_int64, shader_float64, vertex_pipeline_stores_and_atomics,
+                fragment_stores_and_atomics, shader_sampled_image_array_dynamic_indexing,
+                shader_storage_image_array_dynamic_indexing, shader_storage_image_read_without_format,
+                shader_storage_image_write_without_format, image_cube_array, shader_image_gather_extended,
+                shader_resource_min_lod, shader_storage_image_multisample, geometry_shader, tessellation_shader,
+                shader_clip_distance, shader_cull_distance, shader_tessellation_and_geometry_point_size,
+                multi_viewport, sample_rate_shading, robust_buffer_access;
+            v11:
+                storage_buffer16_bit_access, shader_draw_parameters;
+            image_int64:
+                shader_image_int64_atomics;
+            shared_layout:
+                workgroup_memory_explicit_layout, workgroup_memory_explicit_layout8_bit_access,
+                workgroup_memory_explicit_layout16_bit_access;
+            mesh:
+                mesh_shader, task_shader;
+            barycentrics:
+                fragment_shader_barycentric;
+            clock:
+                shader_subgroup_clock;
+            v13:
+                shader_demote_to_helper_invocation, subgroup_size_control, compute_full_subgroups, robust_image_access;
+            reconvergence:
+                shader_maximal_reconvergence;
+        }
+    }
 }

@@ -17,13 +17,13 @@
 
 mod adapter;
 mod cache;
+mod description;
 mod device;
 mod error;
 mod features;
 mod heaps;
 mod instance;
 mod layout;
-mod limits;
 mod link;
 mod pipeline;
 
@@ -31,7 +31,7 @@ pub use adapter::Adapter;
 pub use cache::{Archived, PipelineCounts};
 pub use device::Device;
 pub use error::{Error, Result};
-pub use features::{FeatureSet, extension_for};
+pub use features::FeatureSet;
 pub use heaps::HeapLengths;
 pub use instance::Instance;
 pub use layout::{Layout, descriptor_type, stage_flags};

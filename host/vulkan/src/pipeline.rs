@@ -167,7 +167,7 @@ impl<'a> Module<'a> {
         subgroup_size: &'s mut vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'static>,
     ) -> StageInfo<'s> {
         let mut info = StageInfo::default().stage(stage_flags(*stage)).module(self.handle).name(c"main");
-        let Ok(Some(required)) = self.device.adapter().subgroup_size_for(reflection) else { return info };
+        let Ok(Some(required)) = self.device.adapter().description().subgroup_size_for(reflection) else { return info };
         let [width, ..] = launch.group_size;
         if width != 0 {
             info = info.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);

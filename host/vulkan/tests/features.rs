@@ -1,11 +1,13 @@
 //! The map from a reflection's features to Vulkan's.
 
+use shaderlift_host::device::switches_for;
 use shaderlift_host::reflection::Features;
 use shaderlift_vulkan::FeatureSet;
 
 #[test]
 fn every_feature_but_metal_s_own_has_a_meaning() {
     for feature in Features::all() - Features::DEVICE_LOCK {
-        assert!(FeatureSet::default().switches(feature).is_some(), "{feature:?}");
+        let members = FeatureSet::default().switches(feature).unwrap().len();
+        assert_eq!(members, switches_for(feature).unwrap().len(), "{feature:?}");
     }
 }

@@ -73,7 +73,7 @@ pub(crate) fn run(
     rounds: u32,
 ) -> Result<Vec<Timing>> {
     let mut options = options.clone();
-    options.host.subgroups = Subgroups::fixed(vulkan.subgroup_size());
+    options.host.subgroups = Subgroups::of(vulkan.description()).unwrap_or(options.host.subgroups);
     if case.draw.is_some() {
         return time_draw(vulkan, translator, case, &options, rounds.max(1));
     }

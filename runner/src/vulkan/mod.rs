@@ -16,9 +16,8 @@ mod transfers;
 use std::path::Path;
 use std::sync::Arc;
 
-use ash::vk;
-use shaderlift_compiler::{HostCaps, Subgroups};
 use shaderlift_host::binder::Binder;
+use shaderlift_host::device::DeviceDescription;
 use shaderlift_host::library::archive::Archive;
 use shaderlift_host::reflection::{Features, Reflection};
 use shaderlift_vulkan::{Adapter, Archived, Device, Instance, PipelineCounts};
@@ -58,26 +57,12 @@ impl Vulkan {
         self.adapter.name()
     }
 
-    pub fn subgroup_size(&self) -> u32 {
-        self.adapter.subgroup_size()
-    }
-
     pub fn binder(&self) -> Binder {
         Binder::new(self.adapter.limits().max_storage_buffer_range)
     }
 
-    /// Narrows what a profile says of the host to what this device does.
-    pub fn describe(&self, host: &mut HostCaps) {
-        host.subgroups = Subgroups::fixed(self.subgroup_size());
-        host.viewport_masks &= self.adapter.has_extension(ash::nv::viewport_array2::NAME);
-        host.max_shared_bytes = host.max_shared_bytes.min(self.adapter.limits().max_compute_shared_memory_size);
-        // Vulkan has no query for these.
-        let is_lavapipe = self.adapter.driver_id() == vk::DriverId::MESA_LLVMPIPE;
-        host.fused_half_fma &= !is_lavapipe;
-        host.idle_lanes_load = is_lavapipe;
-        let is_nvidia = self.adapter.driver_id() == vk::DriverId::NVIDIA_PROPRIETARY;
-        host.flushes_denormals |= is_nvidia;
-        host.keeps_double_denormals |= is_nvidia;
+    pub fn description(&self) -> &DeviceDescription {
+        self.adapter.description()
     }
 
     /// From now on, takes pipelines first from the archive of the library in `folder`.
