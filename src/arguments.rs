@@ -8,7 +8,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use shaderlift_compiler::Target;
 use shaderlift_corpus::containers::{self, Found, SearchOptions, SearchResult, Unpacker, UserTools};
-use shaderlift_corpus::profile::Prefix;
+use shaderlift_corpus::profile::{Prefix, local_device};
 use shaderlift_corpus::report::Map;
 use shaderlift_corpus::{Profile, extract};
 use shaderlift_host::library::Key;
@@ -27,7 +27,7 @@ pub struct ProfileArguments {
 
 impl ProfileArguments {
     pub fn load(&self) -> Result<Profile> {
-        Ok(Profile::load(self.profile.as_deref(), &self.settings)?)
+        Ok(Profile::load_with(self.profile.as_deref(), &self.settings, Some(local_device))?)
     }
 }
 
@@ -73,7 +73,7 @@ impl ShaderArguments {
             None => extract::settings_of_sidecar(&self.file.with_extension("json")),
         };
         settings.extend_from_slice(&given.settings);
-        Ok((found, Profile::load(None, &settings)?))
+        Ok((found, Profile::load_with(None, &settings, Some(local_device))?))
     }
 
     /// Whether `path` is the file that the shader is read from, or that file's sidecar.

@@ -1,12 +1,13 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
 use shaderlift_compiler::Target;
-use shaderlift_corpus::profile::Prefix;
+use shaderlift_corpus::profile::{Prefix, describe_host, local_device};
 use shaderlift_corpus::report::{Map, Status};
 use shaderlift_corpus::{Error, escape, open_library};
 use shaderlift_host::Reflection;
+use shaderlift_host::device::DeviceDescription;
 use shaderlift_host::library::{self, Entry, Key, Library};
 
 use crate::arguments::{self, only_key};
@@ -14,7 +15,9 @@ use crate::console::{self, Console, Verdict};
 
 /// Summarise and check a library, or print one shader's reflection
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  shaderlift inspect out\n  shaderlift inspect out 3fa9 --target msl")]
+#[command(
+    after_help = "Examples:\n  shaderlift inspect out\n  shaderlift inspect out 3fa9 --target msl\n  shaderlift inspect out --host steam-deck"
+)]
 pub struct Inspect {
     /// A build's folder, or a library
     #[arg(value_name = "DIR")]
@@ -28,6 +31,9 @@ pub struct Inspect {
     /// Which variant's reflection to print
     #[arg(long, value_name = "N", default_value_t = 0, requires = "key")]
     variant: u16,
+    /// List the shaders that would not run on a Vulkan device: local, a preset, or a file of `vulkaninfo --json`
+    #[arg(long, value_name = "HOST", conflicts_with = "key")]
+    host: Option<String>,
 }
 
 impl Inspect {
@@ -43,6 +49,9 @@ impl Inspect {
             }
             result => result?,
         };
+        if let Some(host) = &self.host {
+            return list_refusals(console, &library, &describe_host(host, Some(local_device))?);
+        }
         let Some(prefix) = self.key else { return summarise(console, &library) };
         let keys: Vec<_> = library.entries().map(|entry| entry.key).filter(|key| prefix.keys().contains(key)).collect();
         if keys.is_empty() && note_failure_in_map(&self.library, prefix) {
@@ -122,4 +131,37 @@ fn summarise(console: &mut Console, library: &Library) -> Result<Verdict> {
         console::note(format_args!("error: {damage}"));
     }
     Ok(Verdict::failed_if(damage.is_some()))
+}
+
+/// Lists each SPIR-V translation that failed or that `device` cannot run, with the reason.
+fn list_refusals(console: &mut Console, library: &Library, device: &DeviceDescription) -> Result<Verdict> {
+    library.stamp().check_abi()?;
+    let parts = Target::Spirv.backend().parts();
+    let mut admitted = 0;
+    let mut refusals = Vec::new();
+    for entry in library.entries() {
+        if entry.part == parts.failure {
+            let failure = library.read(&entry)?;
+            refusals.push((entry, format!("it was not translated: {}", String::from_utf8_lossy(&failure))));
+        } else if entry.part == parts.reflection {
+            let reflection = Reflection::decode(&library.read(&entry)?)?;
+            match device.admit(&reflection) {
+                Ok(()) => admitted += 1,
+                Err(shortfall) => refusals.push((entry, format!("the {} shader needs {shortfall}", reflection.stage))),
+            }
+        }
+    }
+    let total = admitted + refusals.len();
+    ensure!(total > 0, "the library holds no SPIR-V; build it with --target spirv");
+
+    if console.json {
+        let to_json = |(entry, reason): &(Entry, String)| json!({ "key": entry.key.to_string(), "variant": entry.variant, "reason": reason });
+        console.line(json!({ "admitted": admitted, "refused": refusals.iter().map(to_json).collect::<Vec<_>>() }))?;
+    } else {
+        for (entry, reason) in &refusals {
+            console.line(format_args!("{} variant {}: {}", entry.key, entry.variant, escape(reason)))?;
+        }
+        console.line(format_args!("{admitted} of {total} translations would run"))?;
+    }
+    Ok(Verdict::failed_if(!refusals.is_empty()))
 }

@@ -6,6 +6,7 @@ mod building;
 mod damage;
 mod formats;
 mod help;
+mod hosts;
 #[cfg(target_os = "linux")]
 mod limits;
 #[cfg(unix)]

@@ -6,7 +6,7 @@ use shaderlift_compiler::{Denormals, RawMemory, Subgroups};
 use shaderlift_host::reflection::AssumptionKind;
 
 use super::reader::Entry;
-use super::{Override, Profile, Selection, Settings, pairs, probes};
+use super::{Override, Profile, Selection, Settings, host, pairs, probes};
 use crate::facts::{self, Facts, Subject};
 use crate::patch::Patches;
 use crate::shader::Abi;
@@ -53,6 +53,8 @@ pub(super) const SETTINGS: &[Setting] = &[
     setting!(Anywhere, "denormals", denormals, options.game.denormals),
     setting!(Anywhere, "write_log", flag, options.game.write_log),
     setting!(Game, "count_misses", flag, options.game.count_misses),
+    setting!(Game, "host", host::capabilities, options.host),
+    setting!(Game, "host_keeps_lanes", flag, options.host.keeps_lanes_together),
     setting!(Game, "subgroup_size", |entry| subgroup_size(entry).map(Subgroups::fixed), options.host.subgroups),
     setting!(Game, "fused_half_fma", flag, options.host.fused_half_fma),
     setting!(Game, "host_flushes", flag, options.host.flushes_denormals),
@@ -108,7 +110,7 @@ pub(super) fn shader_names() -> impl Iterator<Item = &'static str> {
 
 /// Whether an entry decides how shaders are translated, and needs no other file to do so.
 pub(super) fn stands_alone(entry: &Entry) -> bool {
-    !GAME_KEYS.iter().any(|(name, _)| entry.path == [*name])
+    !host::is_unresolved(entry) && !GAME_KEYS.iter().any(|(name, _)| entry.path == [*name])
 }
 
 /// Whether an entry adds to what earlier entries of its key gave, and does not replace it.

@@ -1,17 +1,22 @@
 //! A game's profile: what its shaders and its host are like. `docs/profiles.md` lists the keys.
 
+mod host;
 mod keys;
 mod pairs;
 mod probes;
 mod reader;
 mod selection;
 mod transcript;
+mod vulkan_report;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+#[cfg(feature = "vulkan")]
+pub use host::local_device;
+pub use host::{LocalDevice, describe_host};
 use reader::Entry;
 pub use selection::Prefix;
 use selection::Selection;
@@ -68,12 +73,24 @@ pub(crate) struct VariantSet {
 
 impl Profile {
     /// Reads a profile, if there is one, and then applies `settings` of the form `KEY=VALUE` in order.
+    ///
+    /// It loads no Vulkan, and so refuses `host = "local"`.
     pub fn load(path: Option<&Path>, settings: &[String]) -> Result<Self> {
+        Self::load_with(path, settings, None)
+    }
+
+    /// As [`load`](Self::load), with a way to describe this machine's device if the profile asks for it.
+    pub fn load_with(path: Option<&Path>, settings: &[String], local: Option<LocalDevice>) -> Result<Self> {
         let mut entries = path.map(reader::file).transpose()?.unwrap_or_default();
         number_variants(&mut entries);
         refuse_contradictions(&entries)?;
         for setting in settings {
             entries.extend(reader::setting(setting)?);
+        }
+        // Only the last host counts. It comes first, so that the single keys apply over it wherever they stand.
+        if let Some(mut entry) = entries.extract_if(.., |entry| entry.path == [host::KEY]).last() {
+            host::resolve(&mut entry, local)?;
+            entries.insert(0, entry);
         }
         let mut profile = Self::default();
         for entry in &entries {

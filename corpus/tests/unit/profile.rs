@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use shaderlift_compiler::Denormals;
+use shaderlift_compiler::{Denormals, HostCaps};
 use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_host::{Isa, Stage};
 
@@ -54,6 +54,27 @@ fn a_mistake_names_its_line_and_its_fix() {
         let message = load(text).unwrap_err().to_string();
         assert!(message.contains(place) && message.contains(fix), "{message}");
     }
+}
+
+#[test]
+fn single_keys_apply_over_the_last_host_wherever_they_stand() {
+    let host = |settings: &[&str]| {
+        let settings: Vec<String> = settings.iter().map(|setting| setting.to_string()).collect();
+        Profile::load(None, &settings).unwrap().options().host
+    };
+    let nvidia = host(&["host=nvidia"]);
+    assert!(nvidia.flushes_denormals && nvidia.subgroups.max == 32);
+    let expected = HostCaps { max_shared_bytes: 1 << 20, ..host(&["host=adreno-6xx"]) };
+    assert_eq!((expected.subgroups.min, expected.subgroups.max, expected.flushes_denormals), (64, 128, false));
+    assert_eq!(host(&["host=adreno-6xx", "max_shared_bytes=0x100000"]), expected);
+    assert_eq!(host(&["host=nvidia", "max_shared_bytes=0x100000", "host = Adreno 6XX"]), expected);
+}
+
+#[test]
+fn a_strangers_settings_name_no_host_file_and_load_no_driver() {
+    let settings = ["host=local".to_owned(), "host=/etc/hosts".to_owned()];
+    assert_eq!(Transcript::from_settings(&settings).into_settings(), [""; 0]);
+    assert!(Profile::load(None, &settings[..1]).unwrap_err().to_string().contains("does not load Vulkan"));
 }
 
 #[test]
@@ -144,6 +165,8 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "metal_pin_breaks=false",
         "denormals=fast",
         "subgroup_size=64",
+        "host=steam-deck",
+        "host_keeps_lanes=true",
         "abi=nvn",
         "key_skip=0x770+0x78",
         "shader_key_skip=0x770+0x78",
