@@ -10,6 +10,8 @@ use shaderlift_ir::Stage;
 /// The description of one target's host. The default is right on every desktop GPU under Vulkan.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct HostCaps {
+    /// The features that code may use. Some of the others are emulated, and a shader that needs the rest cannot run.
+    pub features: Features,
     /// How wide its subgroups are.
     pub subgroups: Subgroups,
     /// Whether lanes that parted run together again as soon as they can, without being asked to.
@@ -31,6 +33,7 @@ pub struct HostCaps {
 impl Default for HostCaps {
     fn default() -> Self {
         Self {
+            features: Features::all(),
             subgroups: Subgroups::DESKTOP,
             keeps_lanes_together: false,
             fused_half_fma: true,
@@ -46,6 +49,7 @@ impl Default for HostCaps {
 impl HostCaps {
     /// Takes a device's subgroups and its driver's habits, and gives up whatever the device lacks.
     pub fn narrow_to(&mut self, device: &DeviceDescription) {
+        self.features &= device.usable_features();
         self.subgroups = Subgroups::of(device).unwrap_or(self.subgroups);
         self.viewport_masks &= device.offers(Features::VIEWPORT_MASK);
         self.max_shared_bytes = self.max_shared_bytes.min(device.max_shared_bytes());
@@ -55,7 +59,8 @@ impl HostCaps {
         self.idle_lanes_load = is_lavapipe;
         let is_nvidia = device.has_driver(Driver::Nvidia);
         self.flushes_denormals |= is_nvidia;
-        self.keeps_double_denormals |= is_nvidia;
+        // Emulated doubles are exact.
+        self.keeps_double_denormals |= is_nvidia || !self.features.contains(Features::FLOAT64);
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod archive;
 mod command;
+mod hosts;
 mod probes;
 mod steps;
 

@@ -78,6 +78,18 @@ impl DeviceDescription {
         has_extension && switches_for(feature).is_some_and(|switches| switches.iter().all(|name| self.has(name)))
     }
 
+    /// The features that it offers, less each float type for which it lacks a mode that translated code asks for.
+    pub fn usable_features(&self) -> Features {
+        let mut features: Features = Features::all().iter().filter(|feature| self.offers(*feature)).collect();
+        if !self.has("shaderSignedZeroInfNanPreserveFloat16") || !self.has("shaderRoundingModeRTEFloat16") {
+            features -= Features::FLOAT16;
+        }
+        if !self.has("shaderSignedZeroInfNanPreserveFloat64") {
+            features -= Features::FLOAT64;
+        }
+        features
+    }
+
     /// The subgroup size that a pipeline must require for this shader, if any.
     pub fn subgroup_size_for(&self, reflection: &Reflection) -> Result<Option<u32>, Shortfall> {
         let Reflection { needs, launch, stage, .. } = reflection;

@@ -1,18 +1,18 @@
 //! Float behaviour that hosts lack, made from what they have: directed rounding, denormals on a host
-//! that flushes them, and `f64` where there is none. All three rest on the integer routines in `soft`.
+//! that flushes them, and `f64` or `f16` where there is none. All three rest on the integer routines in `soft`.
 
 mod denormals;
-mod doubles;
 mod half_fma;
 mod rounding;
 mod soft;
+mod soften;
 mod unpacked;
 
 pub use denormals::keep_denormals;
-pub use doubles::soften_doubles;
 pub use half_fma::fuse_half_fma;
 pub use rounding::lower_rounding;
 use shaderlift_ir::{Builder, Immediate, Inst, Op, Type, Value};
+pub use soften::{soften_doubles, soften_halves};
 
 use crate::support::helpers::Helpers;
 

@@ -1,8 +1,8 @@
 //! The integer routines against the evaluator, whose arithmetic is LLVM's APFloat.
 
 use shaderlift_ir::*;
-use shaderlift_passes::float::{keep_denormals, lower_rounding, soften_doubles};
-use shaderlift_passes::{Host, HostCaps};
+use shaderlift_passes::float::{keep_denormals, lower_rounding, soften_doubles, soften_halves};
+use shaderlift_passes::{Error, Host, HostCaps};
 
 use crate::machine::Machine;
 
@@ -84,7 +84,10 @@ fn compare(op: Op, immediate: Immediate, from: Type, to: Type, lower: impl Fn(&m
         let words = machine.words(Space::Global, at, 2);
         let want = evaluate(op, to, immediate, from, input).unwrap();
         let got = u64::from(words[0]) | u64::from(words[1]) << 32;
-        let number = f64::from_bits(input[0]);
+        let number = f64::from_bits(match from {
+            Type::F16 => evaluate(Op::FConvert, Type::F64, Immediate::None, from, input).unwrap(),
+            _ => input[0],
+        });
         let is_out_of_range = match op {
             Op::FToS => number.is_nan() || number.abs() >= 2f64.powi(to.bits() as i32 - 1),
             Op::FToU => !(0.0..2f64.powi(to.bits() as i32)).contains(&number),
@@ -118,30 +121,37 @@ fn directed_rounding_is_exact() {
     }
 }
 
-#[test]
-fn doubles_in_integers_are_exact() {
+fn check_softened(float: Type, others: [Type; 2], soften: fn(&mut Module, &Builder) -> Result<(), Error>) {
     use Op::*;
     let lower = |module: &mut Module, b: &Builder| {
-        soften_doubles(module, b).unwrap();
-        assert!(module.functions().all(|function| !function.makes(Type::F64)));
+        soften(module, b).unwrap();
+        assert!(module.functions().all(|function| !function.makes(float)));
     };
     for op in [FAdd, FSub, FMul, Fma, FNeg, FAbs, FMin, FMax, FSat, FFlush, FFloor, FCeil, FTrunc, FRound, FRcp, FSqrt]
     {
-        compare(op, Immediate::None, Type::F64, Type::F64, lower);
+        compare(op, Immediate::None, float, float, lower);
     }
     for bits in 1..15 {
-        compare(FCompare, Immediate::Comparison(Comparison::from_bits(bits)), Type::F64, Type::Bool, lower);
+        compare(FCompare, Immediate::Comparison(Comparison::from_bits(bits)), float, Type::Bool, lower);
     }
-    for (into, out_of, types) in [
-        (SToF, FToS, [Type::I32, Type::I64]),
-        (UToF, FToU, [Type::I32, Type::I64]),
-        (FConvert, FConvert, [Type::F16, Type::F32]),
-    ] {
+    for (into, out_of, types) in
+        [(SToF, FToS, [Type::I32, Type::I64]), (UToF, FToU, [Type::I32, Type::I64]), (FConvert, FConvert, others)]
+    {
         for ty in types {
-            compare(into, Immediate::None, ty, Type::F64, lower);
-            compare(out_of, Immediate::None, Type::F64, ty, lower);
+            compare(into, Immediate::None, ty, float, lower);
+            compare(out_of, Immediate::None, float, ty, lower);
         }
     }
+}
+
+#[test]
+fn doubles_in_integers_are_exact() {
+    check_softened(Type::F64, [Type::F16, Type::F32], soften_doubles);
+}
+
+#[test]
+fn halves_in_integers_are_exact() {
+    check_softened(Type::F16, [Type::F32, Type::F64], soften_halves);
 }
 
 #[test]
