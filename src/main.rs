@@ -2,7 +2,7 @@
 
 // `oodle` alone allows it, to call the user's library.
 #![deny(unsafe_code)]
-#![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 
 mod arguments;
 mod commands;

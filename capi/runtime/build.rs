@@ -1,4 +1,5 @@
-/// Names the shared library by its major version, which stays the same for as long as the C API only grows.
+//! Names the shared library by its major version, which stays the same for as long as the C API only grows.
+
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     match std::env::var("CARGO_CFG_TARGET_OS").as_deref() {

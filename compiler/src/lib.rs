@@ -3,7 +3,7 @@
 //! A [`Translator`] lifts a [`Program`] to the IR, runs the passes and emits each target.
 
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 
 mod guest;
 pub mod isa;

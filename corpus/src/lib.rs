@@ -7,7 +7,7 @@
 //! `tests/layers.rs` holds them to that.
 
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 
 // Layer: helpers that know nothing of shaders.
 mod digest;

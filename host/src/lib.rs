@@ -1,7 +1,7 @@
 //! What a game's runtime links to use a shaderlift library.
 
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 
 pub mod abi;
 pub mod binder;

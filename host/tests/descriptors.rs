@@ -1,3 +1,5 @@
+//! RDNA2 descriptors: their fields, the paths to them, and the table in which shaders look them up.
+
 use shaderlift_host::descriptors::table::DescriptorTable;
 use shaderlift_host::descriptors::{Buffer, Fixed, Image, Sampler, Select, Wrap, number_class};
 use shaderlift_host::reflection::{ImageShape, NumberClass, Source, SourceKind};

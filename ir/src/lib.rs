@@ -32,7 +32,7 @@
 //! few of its instructions with [`splice`]. It asks its questions of the [`analysis`] module.
 
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 
 pub mod analysis;
 mod builder;

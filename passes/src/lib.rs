@@ -5,7 +5,7 @@
 //! A guest's own passes live with that guest, and a target's with that target.
 
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 
 pub mod copy_plan;
 pub mod debug;

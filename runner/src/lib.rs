@@ -2,7 +2,7 @@
 //!
 //! This crate is internal: its API may change in any release.
 
-#![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 
 mod amd;
 mod bench;

@@ -6,7 +6,7 @@
 //! Every function has one contract, which the header states: a pointer is null or valid for what its type and any
 //! count say, a string ends in a zero byte, and a handle has not been closed.
 
-#![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 #![allow(clippy::missing_safety_doc, reason = "the one contract is stated above")]
 
 pub mod archive;

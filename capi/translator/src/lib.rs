@@ -5,7 +5,7 @@
 //!
 //! The contract is that of `shaderlift-runtime`.
 
-#![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 #![allow(clippy::missing_safety_doc, reason = "the one contract is stated above")]
 
 mod workers;

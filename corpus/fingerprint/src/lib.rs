@@ -4,6 +4,7 @@
 //! packaged crate has the digest of its checkout.
 
 #![forbid(unsafe_code)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};

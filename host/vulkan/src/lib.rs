@@ -13,7 +13,7 @@
 //!
 //! The API of this crate may still change in any release.
 
-#![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 
 mod adapter;
 mod cache;

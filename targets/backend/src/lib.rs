@@ -3,7 +3,7 @@
 //! A target is a crate beside this one that implements [`Backend`]. The compiler's `Target` lists them.
 
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 
 mod validator;
 

@@ -4,7 +4,7 @@
 //! is used once, in its own block, is folded into the statement that uses it.
 
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 
 mod backend;
 mod context;

@@ -4,7 +4,7 @@
 //! Types, constants and variables are declared when first used.
 
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
 
 mod arithmetic;
 mod backend;
