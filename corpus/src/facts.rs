@@ -91,7 +91,13 @@ pub(crate) fn is_of_shader(kind: AssumptionKind) -> bool {
     is_switch(kind)
         || matches!(
             kind,
-            InputPrimitive | NextStageInputs | PrimitiveInputs | PrimitiveIdWord | LayerFrom | ViewportFrom
+            InputPrimitive
+                | NextStageInputs
+                | PrimitiveInputs
+                | PrimitiveIdWord
+                | LocalBytes
+                | LayerFrom
+                | ViewportFrom
         )
 }
 

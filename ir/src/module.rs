@@ -33,6 +33,9 @@ pub struct Module {
     /// Whether the guest leaves the group size to each launch, so that the stage's is an assumption.
     #[serde(skip_serializing_if = "is_default")]
     pub assumes_group_size: bool,
+    /// The size that is assumed of the guest's private memory, if nothing bounds it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub assumed_local_bytes: Option<u32>,
     /// The size of [`Space::Shared`](crate::Space::Shared).
     #[serde(skip_serializing_if = "is_default")]
     pub shared_bytes: u32,

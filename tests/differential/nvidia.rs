@@ -247,8 +247,12 @@ impl Dialect for Nvidia {
 
     /// A shuffle stands only where every lane runs, since what it reads of an idle lane is undefined.
     fn cross_lanes(&self, random: &mut Rng, site: Site) -> Option<String> {
+        // Ampere's loops here have no convergence barrier, so their lanes are still apart.
+        let join = self.pick(String::new(), "WARPSYNC PT, 0xffffffff;".into());
         self.crosses.then(|| match site.depth == 0 && random.bool() {
-            true => format!("SHFL.BFLY PT, R{}, R{}, {}, 0x1f", state(random), state(random), self.partner(random)),
+            true => {
+                format!("{join} SHFL.BFLY PT, R{}, R{}, {}, 0x1f", state(random), state(random), self.partner(random))
+            }
             false => format!("VOTE.ANY R{}, P{}, P{}", state(random), random.u8(..4), random.u8(..4)),
         })
     }
@@ -299,8 +303,8 @@ impl Dialect for Nvidia {
         lines.extend((0..REGIONS).map(|region| format!("STS [R1+{}], R19", region * REGION_BYTES)));
         let uniforms: String = (4..8).map(|at| format!("UMOV UR{at}, {};", 0x3f91_2345u32.wrapping_mul(at))).collect();
         lines.push(self.pick("IADD RZ.CC, R17, R18; R2P.PR R16, 0x7f".into(), uniforms + "R2P R16, 0x7f"));
-        let uniform_test = |at: u32| format!("UISETP.LT.AND UP{at}, UPT, UR{}, URZ, UPT, UPT", 4 + at);
-        lines.extend((0..4).filter(|_| self.isa == Isa::Sm86).map(uniform_test));
+        let uniform_test = |at: u32| format!("UISETP.LT.AND UP{at}, UPT, UR{}, URZ, UPT, UPT", 4 + at % 4);
+        lines.extend((0..7).filter(|_| self.isa == Isa::Sm86).map(uniform_test));
         lines.extend([body.into(), self.pick("P2R.PR R19, RZ, 0xf".into(), "P2R R19, RZ, 0xf".into())]);
         lines.extend((0..3).map(|quad| self.store(".128", 8 + 4 * quad, 2, 16 * quad)));
         lines.push(self.exit());

@@ -208,6 +208,7 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "output_location.15=3",
         "input_location.15=3",
         "primitive_id_word=0",
+        "local_bytes=64",
         "buffer_stride.0=16",
         "buffer_swizzled.0=0",
         "buffer_selects.0=0",

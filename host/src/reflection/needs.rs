@@ -220,6 +220,9 @@ numbered! {
         /// the components that it interpolates unlike the location's first. It lists [`Assumption::NO_LOCATION`], and a
         /// loss, if it lacks a copy that it needs. With any other value, its producer must list the same.
         CopyLocation = 14 "copy_location",
+        /// The bytes of private memory of each thread, where neither the launch nor the code gives a bound. The guest's
+        /// own size may be any that is no greater.
+        LocalBytes = 15 "local_bytes",
         /// 1 if on Metal a vertex shader is a kernel, as it must be before a geometry or tessellation stage. This and
         /// the six below are listed only where a fact turned them on and they change the shader.
         AsKernel = 16 "as_kernel",

@@ -231,6 +231,14 @@ impl Arena {
         let start = self.known(start)?;
         let count = self.known(count)?;
         let signed = inst.op == Op::ExtractS;
+        // A constant that is packed above a smaller value comes out as itself.
+        if let Some((low, high)) = self.with_constant(x, Op::Or)
+            && start < 32
+            && u64::from(self.function.upper_bound(low)) >> start == 0
+        {
+            let high = self.constant(Type::I32, high);
+            return self.plain(inst.op, inst.ty, [high, inst.arg(1), inst.arg(2)]);
+        }
         match (start, count) {
             (_, 0) => Some(self.constant(Type::I32, 0)),
             _ if start + count == 32 => self.plain_with(if signed { Op::ShrS } else { Op::ShrU }, x, start),

@@ -91,6 +91,8 @@ impl InterfaceUses {
         let weights = OpSet::of(&[Op::Barycentric, Op::LinearBarycentric, Op::InputOfVertex]);
         interface.reads.set(Builtins::BARYCENTRICS, module.entry.ops().meets(weights));
         assume_linkage(module, assumptions);
+        assumptions
+            .extend(module.assumed_local_bytes.map(|bytes| Assumption::new(AssumptionKind::LocalBytes, 0, bytes)));
         let has_next_stage = !matches!(module.stage, Stage::Compute { .. } | Stage::Fragment(_));
         if let Some(read) = options.fact(AssumptionKind::NextStageInputs, 0).filter(|_| has_next_stage) {
             pad(outputs, read);

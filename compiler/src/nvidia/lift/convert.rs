@@ -42,7 +42,8 @@ impl Lifter<'_> {
         };
         let value = self.apply_signs(inst, Src::B, value);
         let must_flush = ty == Type::F32 && inst.flag(Field::Ftz) && magnifies_denormals(inst);
-        if must_flush && !self.shader.leaves_flushing {
+        // Even a driver that flushes in arithmetic does not when it rounds to a whole number.
+        if must_flush {
             return Ok(self.b.fflush(value));
         }
         Ok(self.flush_single_if_ftz(inst, value))

@@ -2,8 +2,12 @@
 //!
 //! Both rest on the largest address that each access can have, from the analysis of known bits.
 
+use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_ir::analysis::{Facts, KnownBits};
 use shaderlift_ir::{Builder, Function, Module, Op, Property, Space, Stage, Type, Value, rewrite};
+
+use crate::rdna2::setup::MAX_LOCAL_BYTES;
+use crate::{Error, Options};
 
 /// The private memory of a program that does not say how much it has, and whose addresses have no bound.
 const DEFAULT_LOCAL_BYTES: u32 = 4096;
@@ -26,26 +30,29 @@ fn end_of(function: &Function, known: &Facts<KnownBits>, access: Value) -> u64 {
     u64::from(known[function[access].arg(0)].max) + u64::from(access_bytes(function, access))
 }
 
-/// Sizes the private memory of a program whose launch does not. If the code gives no bound, that is a loss.
-pub fn infer_local_bytes(module: &mut Module) {
+/// Sizes the private memory of a program whose launch does not. If the code gives no bound, the size is an assumption.
+pub fn infer_local_bytes(module: &mut Module, options: &Options) -> Result<(), Error> {
     let known = known_bits(module);
     let function = &module.entry;
     let accesses = function.body().iter().filter(|&&value| function[value].space() == Some(Space::Local));
     let mut bytes = 4;
-    let mut first_unbounded = None;
+    let mut is_bounded = true;
     for &access in accesses {
         match end_of(function, &known, access) {
             end @ ..=MAX_INFERRED_LOCAL_BYTES => bytes = bytes.max(end as u32),
-            _ => {
-                bytes = bytes.max(DEFAULT_LOCAL_BYTES);
-                first_unbounded.get_or_insert(function[access].offset);
-            }
+            _ => is_bounded = false,
         }
     }
-    module.local_bytes = bytes.next_multiple_of(4);
-    if let Some(offset) = first_unbounded {
-        module.lose(offset, "the size of private memory is not given, so it may be too small");
+    if !is_bounded {
+        let assumed = options.fact(AssumptionKind::LocalBytes, 0).unwrap_or(bytes.max(DEFAULT_LOCAL_BYTES));
+        if assumed > MAX_LOCAL_BYTES {
+            return Err(Error::invalid("the fact local_bytes is more than the guest has"));
+        }
+        module.assumed_local_bytes = Some(assumed);
+        bytes = bytes.max(assumed);
     }
+    module.local_bytes = bytes.next_multiple_of(4);
+    Ok(())
 }
 
 /// Gives shared memory the guest's range check, which no host has. Out of range, a load or an atomic gives 0, and

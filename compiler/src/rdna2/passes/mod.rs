@@ -82,7 +82,7 @@ pub(crate) fn declare_memory(it: &mut Compilation) -> Result<(), Error> {
     }
     if module.entry.has(Property::LocalAccess) {
         if setup.local_bytes == 0 && setup.kernel_properties.is_none() {
-            memory_sizes::infer_local_bytes(module);
+            memory_sizes::infer_local_bytes(module, it.options)?;
         } else {
             module.local_bytes = setup.local_bytes.max(4).next_multiple_of(4);
         }

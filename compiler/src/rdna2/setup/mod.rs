@@ -18,7 +18,7 @@ use crate::{Abi, Error, Launch, Program};
 
 const MAX_GROUP_THREADS: u64 = 1024;
 const MAX_SHARED_BYTES: u32 = 64 << 10;
-const MAX_LOCAL_BYTES: u32 = 256 << 10;
+pub const MAX_LOCAL_BYTES: u32 = 256 << 10;
 const MAX_USER_SGPRS: u32 = 32;
 const MAX_VGPRS: u32 = 256;
 /// The unit of [`PgmRsrc2::lds_size`].

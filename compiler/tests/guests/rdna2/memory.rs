@@ -116,3 +116,18 @@ fn a_counter_moves_once_for_the_wave_by_its_active_lanes() {
         ds_consume v4; s_mov_b64 exec, -1; ds_append v1";
     check(64, source, |_| 60);
 }
+
+#[test]
+fn private_memory_of_no_stated_size_is_bounded_by_the_code_or_else_assumed() {
+    use shaderlift_host::reflection::{Assumption, AssumptionKind};
+    let sizes = |index: &str, fact: Option<u32>| {
+        let source = format!("{index}; scratch_store_dword v2, v0, off; scratch_load_dword v1, v2, off offset:4");
+        let mut options = options(32);
+        options.game.facts.extend(fact.map(|bytes| Assumption::new(AssumptionKind::LocalBytes, 0, bytes)));
+        let module = Translator::new().lift(&kernel(32, &source), &options).unwrap().module().clone();
+        (module.local_bytes, module.assumed_local_bytes)
+    };
+    assert_eq!(sizes("v_mov_b32 v2, s2; v_and_b32 v2, 0x1ffc, v2", None), (0x2004, None));
+    assert_eq!(sizes("v_lshlrev_b32 v2, 2, s2", None), (4096, Some(4096)));
+    assert_eq!(sizes("v_lshlrev_b32 v2, 2, s2", Some(20_000)), (20_000, Some(20_000)));
+}

@@ -55,7 +55,7 @@ impl Footer {
     fn find(tail: &[u8]) -> Option<Self> {
         let candidates = (1..=tail.len().checked_sub(MIN_FOOTER_BYTES)?).rev();
         candidates
-            .filter(|&at| tail[at..].first_chunk() == Some(&MAGIC))
+            .filter(|&at| tail[at] == MAGIC[0] && tail[at..].starts_with(&MAGIC))
             .find_map(|at| Self::parse(&tail[at - 1..]).ok())
     }
 
