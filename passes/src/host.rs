@@ -117,26 +117,26 @@ impl Subgroups {
 pub struct Host<'a> {
     own: &'a HostCaps,
     others: &'a [HostCaps],
-    has_told_apart: Cell<bool>,
+    has_found_difference: Cell<bool>,
 }
 
 impl<'a> Host<'a> {
     /// `others` are the hosts of the targets that might share the module.
     pub fn new(own: &'a HostCaps, others: &'a [HostCaps]) -> Self {
-        Self { own, others, has_told_apart: Cell::new(false) }
+        Self { own, others, has_found_difference: Cell::new(false) }
     }
 
     /// Reads part of the description.
     pub fn ask<T: PartialEq>(&self, question: impl Fn(&HostCaps) -> T) -> T {
         let answer = question(self.own);
         if self.others.iter().any(|other| question(other) != answer) {
-            self.has_told_apart.set(true);
+            self.has_found_difference.set(true);
         }
         answer
     }
 
     /// Whether every answer so far holds for the other hosts too.
-    pub fn speaks_for_all(&self) -> bool {
-        !self.has_told_apart.get()
+    pub fn is_target_independent(&self) -> bool {
+        !self.has_found_difference.get()
     }
 }

@@ -89,7 +89,7 @@ impl Compilation<'_> {
     /// Whether the module is the same for every host so far, and is likely to differ once it is fitted to one.
     pub(super) fn is_worth_saving(&self) -> bool {
         let has_doubles = self.module.functions().any(|function| function.makes(Type::F64));
-        (has_doubles || subgroup::crosses_lanes(self.module)) && self.host.speaks_for_all()
+        (has_doubles || subgroup::crosses_lanes(self.module)) && self.host.is_target_independent()
     }
 
     fn run_front_end(&mut self, monitor: &mut PassMonitor) -> Result<(), Error> {

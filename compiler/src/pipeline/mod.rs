@@ -110,7 +110,7 @@ impl Translator {
         };
         let result = lifted.and_then(|()| compilation.fit_to_host(monitor));
         self.serves = match result {
-            Ok(()) if compilation.host.speaks_for_all() => Serves::All,
+            Ok(()) if compilation.host.is_target_independent() => Serves::All,
             Ok(()) => Serves::Only(target),
             Err(_) => Serves::None,
         };

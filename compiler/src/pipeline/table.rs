@@ -1,7 +1,9 @@
 //! The table of passes: the one place that says what runs, for whom, and in what order.
 //!
 //! It has four parts. [`FRONT_END`] lifts the program and runs each guest's own passes. [`MIDDLE_END`] and
-//! [`HOST_FITTING`] are shared by all targets. Each target then adds its own rows, by [`Backend::passes`](shaderlift_backend::Backend::passes).
+//! [`HOST_FITTING`] are shared by all targets. Each target then adds its own rows, by
+//! [`Backend::passes`](shaderlift_backend::Backend::passes).
+//!
 //! The table drives `--after`, `--timings`, `skip_pass` and, in builds with assertions, the verifier.
 
 use shaderlift_passes::{Pass, copy_plan, debug, draw_state, float, memory, optimize, resources, subgroup};
