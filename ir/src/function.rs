@@ -173,6 +173,14 @@ impl Function {
         self.insts.len()
     }
 
+    /// Whether the body has more operations than this, where each operand of a phi counts as the copy that it becomes.
+    pub fn is_larger_than(&self, operations: usize) -> bool {
+        // The pool holds the operands of every phi, so it settles the usual case at once.
+        let instructions = self.body().len();
+        let copies = || self.values_of(Op::Phi).map(|phi| self.operands(phi).len()).sum::<usize>();
+        instructions + self.pool.len() > operations && instructions + copies() > operations
+    }
+
     /// The opcodes of the body.
     pub fn ops(&self) -> OpSet {
         self.ops

@@ -73,6 +73,27 @@ fn code_that_expands_too_far() {
 }
 
 #[test]
+fn tangled_branches_over_many_live_registers() {
+    const BRANCHES: i32 = 10_000;
+    let mut random = fastrand::Rng::with_seed(1);
+    let registers = 2..250;
+    // `global_load_dword vN, v1, s[0:1]`, for each register.
+    let mut words: Vec<u32> = registers.clone().flat_map(|at| [0xdc30_8000 | (4 * at), at << 24 | 1]).collect();
+    for branch in 0..BRANCHES {
+        let [x, y, z] = [(); 3].map(|()| random.u32(registers.clone()));
+        let target = (branch + random.i32(-30..30)).clamp(0, BRANCHES - 1);
+        let distance = u32::from((3 * (target - branch - 1)) as u16);
+        // `v_add_f32`, `v_cmp_lt_u32` and `s_cbranch_vccz`.
+        words.extend([0x0600_0500 | x << 17 | y, 0x7d82_0700 | z, 0xbf86_0000 | distance]);
+    }
+    // `global_store_dword v1, vN, s[2:3]`, for each register.
+    words.extend(registers.flat_map(|at| [0xdc70_8000 | (4 * at), 2 << 16 | at << 8 | 1]));
+    let launch = r#"{"isa": "rdna2", "stage": "compute", "wave": 64,
+        "registers": {"COMPUTE_PGM_RSRC1": 63, "COMPUTE_PGM_RSRC2": 16, "COMPUTE_NUM_THREAD_X": 64}}"#;
+    refuses_code(launch, rdna2(&words, 1), "the limit of 2097152 operations");
+}
+
+#[test]
 fn files_that_expand_too_far() {
     let desk = Desk::new();
     desk.write("small.zs", [zstd_header(17), ZERO_BLOCK.repeat(100_000)].concat());

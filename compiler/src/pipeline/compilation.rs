@@ -113,7 +113,7 @@ impl Compilation<'_> {
                 return Ok(Outcome::LiftAgain);
             }
             // A pass makes a few values of one, so this keeps the next within a few times the limit.
-            if self.module.entry.body().len() > limits::MAX_VALUES {
+            if self.module.entry.is_larger_than(limits::MAX_VALUES) {
                 return Err(limits::too_many_values());
             }
             monitor.end(pass.name, self.module)?;
