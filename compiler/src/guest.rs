@@ -34,6 +34,8 @@ pub(crate) struct Job<'a> {
     pub traps: &'a [u32],
     /// Whether flushing denormal singles can be left to the host altogether.
     pub leaves_flushing: bool,
+    /// Whether this is a [literal lift](crate::Translator::lift_literally).
+    pub is_literal: bool,
 }
 
 /// The instruction sets that share one front end.

@@ -15,6 +15,7 @@ fn a_path_is_followed_through_its_pointers() {
     assert_eq!(follow(SourceKind::Descriptor, &[2, 0]), Some([7, 0]));
     assert_eq!(follow(SourceKind::Descriptor, &[1, 2, 0x10, 0x20]), Some([0x2029, 0x202d]));
     assert_eq!(follow(SourceKind::ShortDescriptor, &[1, 1, 3, 8]), Some([0x100b, 0x100f]));
+    assert_eq!(follow(SourceKind::ShortDescriptor, &[1, 1, 0xffff_0007, 0x10]), Some([0x2000, 9]));
     assert_eq!((follow(SourceKind::Descriptor, &[0, 6]), follow(SourceKind::Handle, &[])), (None, None));
 }
 

@@ -118,6 +118,7 @@ pub struct Image {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     /// The guest's handle until the access is bound. After that, only a heap access has it: the index.
+    /// In a literal lift of RDNA2 code it is an `i32x4`, the first four words of the descriptor.
     Image,
     /// As `Image`.
     Sampler,

@@ -248,6 +248,15 @@ pub enum Report {
     LoopCap,
     /// An instruction that could not be translated was reached.
     Trap,
+    /// A guest instruction was reached. The operand says whether it takes effect. Only a literal lift has this.
+    Reached,
+    /// The operand is a word of an RDNA2 buffer descriptor. Only a literal lift has this.
+    BufferWord {
+        /// Which of the four words it is.
+        number: u8,
+        /// Whether the access picks a record by an index.
+        is_indexed: bool,
+    },
 }
 
 /// A value that the launch gives. A number picks x, y, z or w.

@@ -282,7 +282,10 @@ impl Types<'_> {
         let access = function.image_access(value);
         let operands = function.image_operands(value);
         let sampled = inst.op.takes_sampler();
-        let fits = |(role, operand): (Role, Value)| role.ty(sampled).is_none_or(|ty| ty == function.ty(operand));
+        let fits = |(role, operand): (Role, Value)| match (role, function.ty(operand)) {
+            (Role::Image | Role::Sampler, Type::I32x4) => true,
+            (_, own) => role.ty(sampled).is_none_or(|ty| ty == own),
+        };
         require(operands.iter().all(fits), "an operand has the wrong type")?;
         let image =
             access.image.map(|index| self.module.images.get(usize::from(index)).ok_or("no such image")).transpose()?;

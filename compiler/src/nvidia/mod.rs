@@ -48,10 +48,11 @@ impl Guest for Nvidia {
     }
 
     fn lift(&mut self, job: Job) -> Result<(), Error> {
-        let Job { program, options, b, structurizer, module, traps, leaves_flushing } = job;
+        let Job { program, options, b, structurizer, module, traps, leaves_flushing, is_literal } = job;
         let code = joined_code(program)?;
         let mut shader = Shader::new(program, &code, options, traps)?;
         shader.leaves_flushing = leaves_flushing;
+        shader.is_literal = is_literal;
         shader.input_primitive = shader.input_primitive.or(self.inferred_input);
         self.assumes_input = shader.assumes_input();
         self.cfg.walk(&shader)?;

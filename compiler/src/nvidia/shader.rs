@@ -29,6 +29,8 @@ pub(crate) struct Shader<'a> {
     pub input_primitive: Option<Primitive>,
     /// Whether the host flushes denormal singles by itself.
     pub leaves_flushing: bool,
+    /// Whether this is a [literal lift](crate::Translator::lift_literally).
+    pub is_literal: bool,
     /// The offsets of the instructions that are not lifted, and end the thread with a report.
     pub traps: &'a [u32],
     /// The offsets of the instructions that report their results to a probe.
@@ -60,6 +62,7 @@ impl<'a> Shader<'a> {
             stage_memory,
             input_primitive: stage::known_input(program, options)?,
             leaves_flushing: false,
+            is_literal: false,
             traps,
             watched: options.debug.watched(),
         })

@@ -5,7 +5,7 @@ use shaderlift_passes::copy_plan::CopyPlan;
 use shaderlift_passes::resources::Evidence;
 use shaderlift_passes::{Cause, Denormals, Host, Options, PassMonitor, subgroup};
 
-use super::table::{FRONT_END, HOST_FITTING, MIDDLE_END, Row};
+use super::table::{FRONT_END, HOST_FITTING, LITERAL, MIDDLE_END, Row};
 use crate::guest::{Family, Guests, Job};
 use crate::{Error, Program, limits};
 
@@ -25,6 +25,8 @@ pub(crate) struct Compilation<'a> {
     /// Each guest keeps here what its lifter and its passes tell each other.
     pub guests: &'a mut Guests,
     pub family: Family,
+    /// Whether this is a [literal lift](super::Translator::lift_literally).
+    pub is_literal: bool,
     /// The offsets of the instructions that `unsupported = trap` has replaced so far.
     pub traps: Vec<u32>,
     /// From `classify_interface`, for `bind_images`.
@@ -92,11 +94,12 @@ impl Compilation<'_> {
         (has_doubles || subgroup::crosses_lanes(self.module)) && self.host.is_target_independent()
     }
 
-    fn run_front_end(&mut self, monitor: &mut PassMonitor) -> Result<(), Error> {
+    pub(super) fn run_front_end(&mut self, monitor: &mut PassMonitor) -> Result<(), Error> {
+        let rows = if self.is_literal { LITERAL } else { FRONT_END };
         self.b.clear();
         self.guests.get(self.family).forget();
         for _ in 0..MAX_LIFTS {
-            if self.run_rows(FRONT_END, monitor)? == Outcome::Continue {
+            if self.run_rows(rows, monitor)? == Outcome::Continue {
                 return Ok(());
             }
         }
@@ -125,8 +128,19 @@ impl Compilation<'_> {
     pub(super) fn lift(&mut self) -> Result<(), Error> {
         let leaves_flushing =
             self.options.game.denormals == Denormals::Fast && self.host.ask(|host| host.flushes_denormals);
+        let is_literal = self.is_literal;
+        let leaves_flushing = leaves_flushing && !is_literal;
         let Self { program, options, b, module, structurizer, traps, .. } = self;
-        self.guests.get(self.family).lift(Job { program, options, b, structurizer, module, traps, leaves_flushing })
+        self.guests.get(self.family).lift(Job {
+            program,
+            options,
+            b,
+            structurizer,
+            module,
+            traps,
+            leaves_flushing,
+            is_literal,
+        })
     }
 
     /// The instruction that a trap should replace, if the options ask for traps and one could cure this error.

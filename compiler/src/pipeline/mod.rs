@@ -93,6 +93,7 @@ impl Translator {
             structurizer: &mut self.structurizer,
             guests: &mut self.guests,
             family: Family::of(program)?,
+            is_literal: false,
             traps: Vec::new(),
             evidence: Evidence::default(),
             copy_plan: CopyPlan::default(),
@@ -117,6 +118,33 @@ impl Translator {
         self.copy_plan = compilation.copy_plan;
         result.map_err(|error| self.guests.explain(program, error))?;
         self.add_listing(program, options)
+    }
+
+    /// Lifts a program instruction by instruction, as a reference that the interpreter runs and no target can emit.
+    ///
+    /// No pass rewrites the module, and the lifter recognises no idioms. Memory is reached by guest addresses, and images
+    /// by their handles or descriptors. RDNA2's EXEC keeps its general form. Each guest instruction reports that it was
+    /// [reached](shaderlift_ir::Report::Reached).
+    pub fn lift_literally(&mut self, program: &Program, options: &Options) -> Result<Module, Error> {
+        let options = &Options { debug: Default::default(), ..options.clone() };
+        let mut module = Module::default();
+        let mut compilation = Compilation {
+            program,
+            options,
+            host: Host::new(&options.host, &[]),
+            b: &self.b,
+            module: &mut module,
+            structurizer: &mut self.structurizer,
+            guests: &mut self.guests,
+            family: Family::of(program)?,
+            is_literal: true,
+            traps: Vec::new(),
+            evidence: Evidence::default(),
+            copy_plan: CopyPlan::default(),
+        };
+        let lifted = compilation.run_front_end(&mut PassMonitor::default());
+        lifted.map_err(|error| self.guests.explain(program, error))?;
+        Ok(module)
     }
 
     /// Takes the text of a module that has been through the passes, in place of the program's own translation.

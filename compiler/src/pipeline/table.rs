@@ -56,6 +56,21 @@ pub(super) static FRONT_END: &[Row] = &[
     (Some(Rdna2),  pass!("remove_unused_helpers", |it| optimize::remove_unused_helpers(it.module))),
 ];
 
+/// All that runs for a [literal lift](super::Translator::lift_literally). These rows find out what the code is, and
+/// declare what it uses. None changes how it computes.
+#[rustfmt::skip]
+pub(super) static LITERAL: &[Row] = &[
+    (ALL,          pass!("lift", |it| it.lift())),
+
+    (Some(Nvidia), pass!("resolve_jumps", |it| nvidia::passes::resolve_jumps(it))),
+    (Some(Nvidia), pass!("keep_lanes_apart", |it| nvidia::passes::keep_lanes_apart(it))),
+
+    (Some(Rdna2),  pass!("resolve_jumps", |it| rdna2::passes::resolve_jumps(it))),
+    (Some(Rdna2),  pass!("trace_inputs_and_images", |it| rdna2::passes::trace_inputs_and_images(it))),
+    (Some(Rdna2),  pass!("simplify", |it| rdna2::passes::simplify_addresses(it))),
+    (Some(Rdna2),  pass!("declare_memory", |it| rdna2::passes::declare_memory(it))),
+];
+
 #[rustfmt::skip]
 pub(super) static MIDDLE_END: &[Row] = &[
     // Resources. Promoting locals first lets handles and addresses be traced through spills.

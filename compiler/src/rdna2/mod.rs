@@ -51,14 +51,20 @@ impl Guest for Rdna2 {
     }
 
     fn lift(&mut self, job: Job) -> Result<(), Error> {
-        let Job { program, options, b, structurizer, module, traps, leaves_flushing } = job;
-        let mut setup =
-            WaveSetup { traps, leaves_flushing, watched: options.debug.watched(), ..WaveSetup::of(program)? };
+        let Job { program, options, b, structurizer, module, traps, leaves_flushing, is_literal } = job;
+        let mut setup = WaveSetup {
+            traps,
+            leaves_flushing,
+            is_literal,
+            watched: options.debug.watched(),
+            ..WaveSetup::of(program)?
+        };
         setup.semantics = Semantics::of(&program.launch, options)?;
         if setup.is_pixel() {
             let fact = options.fact(AssumptionKind::PrimitiveIdWord, 0);
             setup.primitive_id_word = fact.and_then(|word| word.try_into().ok());
         }
+        self.choices.interpolation.reads_vertices |= is_literal;
         self.cfg.walk(&setup, &self.choices.targets)?;
         self.survey = Survey::of(&self.cfg.instructions, setup.lanes, &self.choices.targets);
         self.lanes_are_separate = false;

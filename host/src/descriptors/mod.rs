@@ -10,6 +10,10 @@ pub use fields::{BUFFER_FIELDS, BufferField};
 
 use crate::reflection::{ImageShape, NumberClass, Source, SourceKind};
 
+/// The bits of a scalar load's base address that count. Drivers extend the sign of a 48-bit address above them.
+#[doc(hidden)]
+pub const POINTER_BITS: u64 = 0xffff_ffff_fffc;
+
 impl Source {
     /// The words of the descriptor that this path leads to, given the user SGPRs and the word at each guest
     /// address. `N` is 8 for an image and otherwise 4. User SGPRs past the given ones read 0.
@@ -26,7 +30,7 @@ impl Source {
         };
         let place = offsets.get(..count as usize)?.iter().fold(None, |place, &offset| {
             let pointer = u64::from(word(place, 0)) | u64::from(high.take().unwrap_or_else(|| word(place, 1))) << 32;
-            Some(pointer.wrapping_add(offset.into()) & !3)
+            Some((pointer & POINTER_BITS) + u64::from(offset & !3))
         });
         Some(std::array::from_fn(|index| word(place, index)))
     }

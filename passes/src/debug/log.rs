@@ -40,6 +40,7 @@ pub fn log_probes(module: &mut Module, b: &Builder, options: &Options) -> Result
                 }
                 Report::LoopCap => b.when(is_first(b, log, probes.key, offset), || append(Event::LoopCap, 0)),
                 Report::Trap => b.when(is_first(b, log, probes.key, offset), || append(Event::Trap, 0)),
+                Report::Reached | Report::BufferWord { .. } => {}
             });
             if matches!((stage, report), (Stage::Fragment(_), Report::LoopCap | Report::Trap)) {
                 // It has no colour to give.

@@ -43,7 +43,7 @@ impl Lifter<'_> {
         let is_inverse_w = |value: Value| b.def(self.without_flush(value)).immediate == Immediate::System(INVERSE_W);
         let reciprocal = b.def(self.without_flush(w));
         let product = b.def(self.without_flush(divided));
-        let cancels = reciprocal.op == Op::FRcp && product.op == Op::FMul;
+        let cancels = reciprocal.op == Op::FRcp && product.op == Op::FMul && !self.shader.is_literal;
         (cancels && is_inverse_w(reciprocal.arg(0)) && is_inverse_w(product.arg(1))).then(|| product.arg(0))
     }
 

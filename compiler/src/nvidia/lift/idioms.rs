@@ -28,15 +28,23 @@ pub(crate) enum Idiom {
 const CAPACITY: usize = 32;
 
 /// A ring of the latest records.
-#[derive(Default)]
 pub(crate) struct Idioms {
     records: [Option<(Value, Idiom)>; CAPACITY],
     /// The number of records that were ever made.
     count: usize,
+    is_literal: bool,
 }
 
 impl Idioms {
+    /// A literal lift keeps only the records without which the IR cannot say what the code does.
+    pub fn new(is_literal: bool) -> Self {
+        Self { records: [None; CAPACITY], count: 0, is_literal }
+    }
+
     pub fn record(&mut self, value: Value, idiom: Idiom) {
+        if self.is_literal && !matches!(idiom, Idiom::ByLane { .. } | Idiom::SampleOffset(_)) {
+            return;
+        }
         self.records[self.count % CAPACITY] = Some((value, idiom));
         self.count += 1;
     }

@@ -124,7 +124,7 @@ pub(crate) fn lift(
         b,
         module,
         shader,
-        idioms: Idioms::default(),
+        idioms: Idioms::new(shader.is_literal),
         scoreboard: Scoreboard::default(),
         registers: b.variables(register_counts.ordinary + register_counts.uniform),
         register_counts,
@@ -245,6 +245,9 @@ impl Lifter<'_> {
             self.begin_scheduled(inst);
         }
         let guard = inst.predicate(Field::Guard);
+        if self.shader.is_literal {
+            self.b.report(Report::Reached, self.read_predicate(guard));
+        }
         if guard.is_true() || matches!(inst.opcode(), Opcode::Kil | Opcode::Kill) {
             return self.lift_unguarded(inst);
         }

@@ -269,6 +269,7 @@ impl Lifter<'_> {
         let b = self.b;
         let mubuf = inst.mubuf();
         let descriptor = self.words(sgpr_quad(mubuf.srsrc()), 4);
+        self.report_buffer(sgpr_quad(mubuf.srsrc()), mubuf.idxen());
         let index_register = vgpr(mubuf.vaddr());
         let offset_register = index_register + Operand::from(mubuf.idxen());
         let mut index = if mubuf.idxen() { self.word(index_register) } else { b.i32(0) };

@@ -176,10 +176,14 @@ impl Lifter<'_> {
             self.helpers.call(b, &name, words, |b, words| Some(find_descriptor(b, words)))
         };
         let mut operands = ImageOperands::default();
-        if choice.looks_up_image {
+        if self.setup.is_literal {
+            operands[Role::Image] = Some(b.vector(&image[..4]));
+        } else if choice.looks_up_image {
             operands[Role::Image] = Some(look_up(&image));
         }
-        if let Some(mut words) = sampler
+        if self.setup.is_literal {
+            operands[Role::Sampler] = sampler.map(|words| b.vector(&words));
+        } else if let Some(mut words) = sampler
             && choice.looks_up_sampler
         {
             words[3] = b.and(words[3], table::SAMPLER_LAST_WORD);

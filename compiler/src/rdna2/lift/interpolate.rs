@@ -88,7 +88,8 @@ const LAYER_IN_ANCILLARY: u32 = 16;
 pub struct Choice {
     /// The weights of each second step whose guess was wrong, by its offset.
     weights: FxHashMap<u32, Weights>,
-    reads_vertices: bool,
+    /// Whether the program interpolates by itself, from the triangle's vertices.
+    pub reads_vertices: bool,
 }
 
 /// A pair of weights that the pixel starts with.

@@ -1,6 +1,6 @@
 //! The memory instructions that take an address: scalar accesses, shared memory, and flat, global and scratch accesses.
 
-use shaderlift_host::descriptors::BufferField;
+use shaderlift_host::descriptors::{BufferField, POINTER_BITS};
 use shaderlift_ir::{AtomicOp, Space, Type, Value};
 
 use super::atomic::Atomic;
@@ -120,7 +120,7 @@ impl Lifter<'_> {
             let fixed_offset = (smem.offset() & !3) + 4 * first as i32;
             let offset = b.iadd(register_offset, fixed_offset as u32);
             let address = || {
-                let indexed = b.iadd(b.and(base, b.i64(!3)), b.zext(register_offset));
+                let indexed = b.iadd(b.and(base, b.i64(POINTER_BITS)), b.zext(register_offset));
                 b.iadd(indexed, b.i64(i64::from(fixed_offset) as u64))
             };
             let words = match access {
@@ -147,6 +147,7 @@ impl Lifter<'_> {
     fn buffer_extent(&self, first: Operand) -> (Value, Value) {
         let b = self.b;
         let descriptor = self.words(first, 3);
+        self.report_buffer(first, false);
         let base = base_address(b, &descriptor);
         let field = BufferField::STRIDE;
         let stride = b.extract_u(descriptor[field.word], field.start, field.count);

@@ -57,7 +57,7 @@ pub use self::layout::Layout;
 use self::registers::Registers;
 use self::wide_add::RecentSums;
 use self::words::Words;
-use super::decode::Instruction;
+use super::decode::{Instruction, Operand};
 use super::flow::{JumpSite, Rdna2Cfg, Targets};
 use super::setup::{FloatMode, WaveSetup};
 use super::survey::Survey;
@@ -181,6 +181,9 @@ impl Lifter<'_> {
             if self.setup.traps.contains(&inst.offset) {
                 self.when_active(|| b.report(Report::Trap, b.i32(0)));
             }
+            if self.setup.is_literal {
+                self.report_reached(inst);
+            }
             condition = self.instruction(inst);
             if let Some(error) = self.refusal.take() {
                 return Err(error.at(inst.offset));
@@ -190,6 +193,22 @@ impl Lifter<'_> {
             }
         }
         Ok(condition)
+    }
+
+    /// A scalar instruction takes effect whatever EXEC is.
+    fn report_reached(&self, inst: &Instruction) {
+        let is_scalar = inst.encoding == Encoding::Smem
+            || matches!(inst.opcode.action, Action::Ignore | Action::Control(_) | Action::Scalar(_));
+        self.b.report(Report::Reached, if is_scalar { self.b.bool(true) } else { self.exec() });
+    }
+
+    /// Tells whoever runs a literal lift that the four SGPRs from `first` on are a buffer descriptor.
+    fn report_buffer(&self, first: Operand, is_indexed: bool) {
+        if self.setup.is_literal {
+            for (number, word) in (0..).zip(self.words(first, 4)) {
+                self.b.report(Report::BufferWord { number, is_indexed }, word);
+            }
+        }
     }
 
     /// Lifts an instruction. Returns its condition if it is a conditional branch.

@@ -79,6 +79,9 @@ impl Lifter<'_> {
         sum: Value,
         carry: Value,
     ) -> Value {
+        if self.setup.is_literal {
+            return sum;
+        }
         let b = self.b;
         let exec = self.exec();
         let Some(carry_in) = carry_in else {

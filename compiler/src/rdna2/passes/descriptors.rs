@@ -12,7 +12,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use shaderlift_host::abi::{self, root};
-use shaderlift_host::descriptors::BUFFER_FIELDS;
+use shaderlift_host::descriptors::{BUFFER_FIELDS, POINTER_BITS};
 use shaderlift_ir::analysis::{Origins, common_origin};
 use shaderlift_ir::{Class, Function, Image, Module, Op, OpSet, Role, Source, Space, Value};
 use shaderlift_passes::resources::texel_class_fact;
@@ -89,7 +89,7 @@ impl Tracer<'_> {
             let inst = &function[address];
             match inst.op {
                 Op::IAdd => offset = offset.wrapping_add(constant(inst.arg(1))?),
-                Op::And if constant(inst.arg(1)) == Some(!3) => {}
+                Op::And if constant(inst.arg(1)) == Some(POINTER_BITS) => {}
                 _ => break,
             }
             address = inst.arg(0);

@@ -48,6 +48,8 @@ pub struct WaveSetup<'a> {
     pub local_bytes: u32,
     /// Whether the host flushes denormal singles by itself.
     pub leaves_flushing: bool,
+    /// Whether this is a [literal lift](crate::Translator::lift_literally).
+    pub is_literal: bool,
     /// The offsets of the instructions that are not lifted, and end the wave with a report.
     pub traps: &'a [u32],
     /// The offsets of the instructions that report their results to a probe.
@@ -113,6 +115,7 @@ impl<'a> WaveSetup<'a> {
             shared_bytes,
             local_bytes,
             leaves_flushing: false,
+            is_literal: false,
             traps: &[],
             watched: [None; 2],
         })

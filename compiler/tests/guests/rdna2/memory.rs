@@ -131,3 +131,8 @@ fn private_memory_of_no_stated_size_is_bounded_by_the_code_or_else_assumed() {
     assert_eq!(sizes("v_lshlrev_b32 v2, 2, s2", None), (4096, Some(4096)));
     assert_eq!(sizes("v_lshlrev_b32 v2, 2, s2", Some(20_000)), (20_000, Some(20_000)));
 }
+
+#[test]
+fn a_scalar_load_ignores_the_bits_above_a_48_bit_address() {
+    gives("s_mov_b32 s4, 16; s_mov_b32 s5, 0xffff0001; s_load_dword s6, s[4:5], 4; v_mov_b32 v1, s6", 5);
+}
