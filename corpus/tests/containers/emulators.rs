@@ -92,3 +92,39 @@ fn a_cache_that_is_cut_short_or_of_no_known_layout_is_named() {
     let unknown = [yuzu_fork(40, 0, false, &[]), noise(0x2000, 1)].concat();
     assert_eq!(search_one(unknown).unsearched(), ["a: yuzu cache of the unknown version 40"]);
 }
+
+#[test]
+fn a_damaged_pipeline_of_a_yuzu_cache_costs_only_itself() {
+    let codes: Vec<[u8; 0x70]> = (1..=8).map(|byte| [byte; 0x70]).collect();
+    let stages: Vec<[YuzuStage; 1]> = codes.iter().map(|code| [(0, &code[..])]).collect();
+    let pipelines: Vec<(usize, &[YuzuStage])> = stages.iter().map(|stages| (4, &stages[..])).collect();
+    for (version, key_bytes, has_bank_sizes) in [(11, 1032, false), (18, 1056, false), (14, 1032, true)] {
+        let cache = yuzu_fork(version, key_bytes, has_bank_sizes, &pipelines);
+        let whole = search_one(&cache).clean().keys();
+        let record_bytes = (cache.len() - 12) / codes.len();
+        for lost in [0, 1, 5, 7] {
+            // The count of stages, and a length of code that reaches into the next pipeline.
+            for field in [0..4, 5..6] {
+                let start = 12 + lost * record_bytes;
+                let mut damaged = cache.clone();
+                damaged[start..][field].fill(2);
+                let outcome = search_one(damaged);
+                let mut expected = whole.clone();
+                expected.remove(lost);
+                assert_eq!(outcome.keys(), expected, "version {version}, pipeline {lost}");
+                assert_eq!(outcome.problem_sources(), [format!("a#pipeline{lost}")]);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_ryujinx_table_of_programs_that_is_cut_short_is_named() {
+    for missing in [3, 8] {
+        let mut files = ryujinx(&[1; 0x70], (5, &[2; 0x70], 8), &[3; 0x20]);
+        let table = &mut files[2].1;
+        table.truncate(table.len() - missing);
+        let outcome = search(&files);
+        assert_eq!((outcome.keys().len(), outcome.problem_sources()), (2, vec!["guest.toc"]));
+    }
+}

@@ -289,3 +289,20 @@ fn a_shader_archive_whose_tables_cannot_be_read_is_named() {
     ]);
     assert_eq!(outcome.problem_sources(), ["cut.ushaderbytecode", "future.ushaderbytecode"]);
 }
+
+#[test]
+fn a_damaged_entry_of_a_shader_map_costs_only_itself() {
+    let row = shaders::<4>();
+    let records = records(&row);
+    for release in [42, 55, 56] {
+        let map = shader_map(release, "LZ4", &records);
+        for (lost, record) in records.iter().enumerate() {
+            let length_at = offset_of(&map, &pack("LZ4", record)) - if release == 42 { 4 } else { 8 };
+            let outcome = search_one(corrupt(map.clone(), length_at..length_at + 2));
+            let mut expected = keys(&row);
+            expected.remove(lost);
+            assert_eq!(outcome.keys(), expected, "release {release}, entry {lost}");
+            assert!(!outcome.problems().is_empty());
+        }
+    }
+}

@@ -3,6 +3,7 @@
 //! `guest.toc` is a table of shaders, whose code is in `guest.data`. `shared.toc` is a table of programs, whose records
 //! are in `shared.data`. A program's record gives the number of each stage's shader, and then the state that it ran in.
 
+use std::cell::Cell;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -54,6 +55,8 @@ const COMPUTE_SLOT: (usize, Stage) = (1, Stage::Compute);
 struct Guest<'a> {
     table: Region<'a>,
     data: Region<'a>,
+    /// How many rows of the table lie up to the last that a program has named.
+    rows_used: Cell<u64>,
 }
 
 /// `table` is the content of `guest.toc`, which lies at `path`.
@@ -73,8 +76,9 @@ pub(in crate::containers) fn read(scan: &mut Scan, table: Region, path: &Path) -
             return Err(Obstacle::UnknownVersion { format: "Ryujinx cache", version }.into());
         }
     }
-    let guest = Guest { table: table.after(TABLE_HEADER_BYTES)?, data: guest_data.region() };
+    let guest = Guest { table: table.after(TABLE_HEADER_BYTES)?, data: guest_data.region(), rows_used: Cell::new(0) };
     let mut offsets = Cursor::new(program_table.region().after(TABLE_HEADER_BYTES)?);
+    let problems_before = scan.notes.problems.len();
     for index in 0..offsets.rest().len() / size_of::<u64>() as u64 {
         scan.budget.step()?;
         scan.within(format_args!("program{index}"), |scan| {
@@ -82,7 +86,11 @@ pub(in crate::containers) fn read(scan: &mut Scan, table: Region, path: &Path) -
             read_program(scan, &guest, &record)
         })?;
     }
-    Ok(())
+    // A shader is added with the first program that uses it, so the last programs name the last shaders.
+    let is_explained = scan.notes.problems.len() > problems_before;
+    let has_all_programs =
+        offsets.is_at_end() && (is_explained || guest.rows_used.get() >= guest.table.len() / SHADER_ROW_BYTES);
+    require(has_all_programs, "its last shaders belong to no program; shared.toc may be cut short")
 }
 
 fn read_program(scan: &mut Scan, guest: &Guest, record: &[u8]) -> Parsed<()> {
@@ -151,6 +159,7 @@ fn apply_state(Recorded { launch, facts, .. }: &mut Recorded, state: &[u8]) -> P
 impl Guest<'_> {
     /// A shader's data is as much of bank 1 as was read, and then its packed code.
     fn shader(&self, scan: &mut Scan, number: u64, stage: Stage) -> Parsed<Recorded> {
+        self.rows_used.set(self.rows_used.get().max(number + 1));
         let row = self.table.bytes(number * SHADER_ROW_BYTES, SHADER_ROW_BYTES)?;
         let [offset, code_bytes, constant_bytes] = row.u32s_at(0)?.map(u64::from);
         require(code_bytes <= MAX_SHADER_BYTES, "a shader is longer than the limit")?;

@@ -3,7 +3,7 @@
 //! A magic and a version are followed by pipelines, each a count of stages, the stages and a *key* of fixed state. No
 //! record states its length. Forks lengthen the key or add a table to each stage, and they number their versions
 //! independently, so the version does not tell the layout. It is inferred instead: it is the one under which the most
-//! pipelines follow one another.
+//! pipelines follow one another. After a damaged pipeline, the next is found by its shape.
 
 use std::collections::BTreeMap;
 
@@ -18,6 +18,7 @@ use crate::containers::nvidia::{self, IS_PASSTHROUGH};
 use crate::containers::obstacle::Obstacle;
 use crate::containers::region::Region;
 use crate::containers::scan::Scan;
+use crate::containers::sweep::WINDOW_BYTES;
 use crate::facts::Subject;
 use crate::shader::Winding;
 
@@ -53,17 +54,101 @@ pub(in crate::containers) fn read(scan: &mut Scan, file: Region) -> Parsed<()> {
         return Ok(());
     }
     let layout = infer_layout(scan, cursor, version)?;
+    let mut next = Some(cursor);
     for index in 0.. {
-        let read = |scan: &mut Scan| read_pipeline(scan, PipelineRecord::locate(&mut cursor, layout)?);
-        // Nothing after a damaged pipeline can be found.
-        if scan.within(format_args!("pipeline{index}"), read)?.is_none() || cursor.is_at_end() {
-            break;
+        let Some(start) = next.filter(|start| !start.is_at_end()) else { break };
+        let mut end = start;
+        let mut record = PipelineRecord::locate(&mut end, layout);
+        next = Some(end);
+        if record.is_err() || !is_boundary(end, layout)? {
+            let found = find_pipeline(scan, start, |candidate| is_followed(candidate, layout))?;
+            // A record that runs into the next has a damaged length. Otherwise the damage lies after it.
+            if record.is_ok() && found.is_some_and(|found| found.position() < end.position()) {
+                record = Err(damaged("it runs into the next pipeline"));
+            }
+            if record.is_err() {
+                next = found;
+            }
         }
+        scan.within(format_args!("pipeline{index}"), |scan| read_pipeline(scan, record?))?;
     }
     Ok(())
 }
 
+/// Whether a pipeline starts here, or the file ends.
+fn is_boundary(mut cursor: Cursor, layout: Layout) -> Parsed<bool> {
+    Ok(cursor.is_at_end() || unless_damaged(PipelineRecord::locate(&mut cursor, layout))?.is_some())
+}
+
+/// Returns the end of the pipeline that starts here, if one does and its program headers name its stages.
+///
+/// A record's tables hold many small numbers and zeros, which alone can pass for the start of another.
+fn end_of_likely_pipeline(mut cursor: Cursor, layout: Layout) -> Parsed<Option<Cursor>> {
+    let Some(record) = unless_damaged(PipelineRecord::locate(&mut cursor, layout))? else { return Ok(None) };
+    for stage in record.stages.iter().filter(|stage| stage.stage != Stage::Compute) {
+        if nvidia::stage_of(stage.trailer.load()?.u32_at(0)?) != Some(stage.stage) {
+            return Ok(None);
+        }
+    }
+    Ok(Some(cursor))
+}
+
+/// Whether a likely pipeline starts here, and ends at a boundary.
+fn is_followed(cursor: Cursor, layout: Layout) -> Parsed<bool> {
+    end_of_likely_pipeline(cursor, layout)?.map_or(Ok(false), |end| is_boundary(end, layout))
+}
+
+/// The first place after `from` that has a count of stages and a length of code, and that `is_pipeline` accepts.
+fn find_pipeline<'a>(
+    scan: &mut Scan,
+    from: Cursor<'a>,
+    is_pipeline: impl Fn(Cursor) -> Parsed<bool>,
+) -> Parsed<Option<Cursor<'a>>> {
+    const HEAD_BYTES: usize = 12;
+    let may_start = |head: &[u8; HEAD_BYTES]| {
+        head.u32_at(0).is_ok_and(|count| (1..=MAX_STAGES).contains(&count))
+            && head.u64_at(4).is_ok_and(|code_bytes| (1..=MAX_SHADER_BYTES).contains(&code_bytes))
+    };
+    let rest = from.rest();
+    for start in (1..rest.len()).step_by(WINDOW_BYTES as usize) {
+        let window = rest.clipped(start, WINDOW_BYTES + HEAD_BYTES as u64 - 1).load()?;
+        scan.budget.spend(window.len() as u64)?;
+        for (at, _) in (start..).zip(window.array_windows()).filter(|(_, head)| may_start(head)) {
+            scan.budget.step()?;
+            let candidate = from.at(from.position() + at);
+            if is_pipeline(candidate)? {
+                return Ok(Some(candidate));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// Infers the layout from the first pipelines, or from later ones if those are too damaged to settle it.
 fn infer_layout(scan: &mut Scan, pipelines: Cursor, version: u32) -> Parsed<Layout> {
+    const MAX_LATER_TRIALS: usize = 8;
+    let starts_pipeline = |candidate: Cursor| {
+        let starts_with = |has_bank_sizes| {
+            let shortest = Layout { graphics_key_bytes: POSSIBLE_KEY_BYTES.start, has_bank_sizes };
+            end_of_likely_pipeline(candidate, shortest).map(|end| end.is_some())
+        };
+        Ok(starts_with(false)? || starts_with(true)?)
+    };
+    let (likely, first_fit) = best_layout(scan, pipelines, version)?;
+    let mut from = pipelines;
+    for _ in (0..MAX_LATER_TRIALS).take_while(|_| !first_fit.is_clean) {
+        let Some(later) = find_pipeline(scan, from, starts_pipeline)? else { break };
+        from = later;
+        if let (Some(layout), fit) = best_layout(scan, later, version)?
+            && fit.is_conclusive()
+        {
+            return Ok(layout);
+        }
+    }
+    Ok(likely.ok_or(Obstacle::UnknownVersion { format: "yuzu cache", version })?)
+}
+
+fn best_layout(scan: &mut Scan, pipelines: Cursor, version: u32) -> Parsed<(Option<Layout>, Fit)> {
     let [yuzu_key_bytes, eden_key_bytes, _] = VULKAN_KEY_BYTES;
     let documented_key_bytes = match version {
         10 => Some(OPENGL_KEY_BYTES),
@@ -83,8 +168,8 @@ fn infer_layout(scan: &mut Scan, pipelines: Cursor, version: u32) -> Parsed<Layo
             let mut fit = Fit::of(scan, pipelines, layout)?;
             // Any length fits the last key of a file that is cut short, so that alone overrules no documented one.
             fit.is_clean &= documented.is_none() || best.is_none();
-            if fit.is_clean && fit.graphics_pipelines > 1 {
-                return Ok(layout);
+            if fit.is_conclusive() {
+                return Ok((Some(layout), fit));
             }
             if fit > best_fit {
                 best = Some(layout);
@@ -92,7 +177,7 @@ fn infer_layout(scan: &mut Scan, pipelines: Cursor, version: u32) -> Parsed<Layo
             }
         }
     }
-    Ok(best.or(documented).ok_or(Obstacle::UnknownVersion { format: "yuzu cache", version })?)
+    Ok((best.or(documented), best_fit))
 }
 
 /// How well a layout explains the first pipelines of a file. The greater is the better.
@@ -105,6 +190,11 @@ struct Fit {
 }
 
 impl Fit {
+    /// Only a graphics key that another pipeline follows shows its length.
+    fn is_conclusive(self) -> bool {
+        self.is_clean && self.graphics_pipelines > 1
+    }
+
     fn of(scan: &mut Scan, mut cursor: Cursor, layout: Layout) -> Parsed<Self> {
         const ENOUGH_GRAPHICS_PIPELINES: u32 = 4;
         let mut fit = Self::default();

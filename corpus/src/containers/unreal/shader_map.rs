@@ -8,13 +8,14 @@
 //!
 //! The search looks for the second count, since a hash before it and a length after it make that the rarer sight.
 //! Other data imitates the shape now and then, so a table counts only if one of its entries unpacks. One whose entries
-//! are all stored needs no reader, and neither do the zlib streams of earlier versions.
+//! are all stored needs no reader, and neither do the zlib streams of earlier versions. After a damaged entry, the next is
+//! found by its shape too.
 
 use super::payload::{self, Payload};
 use super::{HASH_LENGTHS, looks_like_hashes};
 use crate::containers::fault::{Fault, Parsed, require, unless_damaged};
 use crate::containers::fields::{Cursor, Fields};
-use crate::containers::limits::{Budget, MAX_SHADER_BYTES};
+use crate::containers::limits::MAX_SHADER_BYTES;
 use crate::containers::members::Member;
 use crate::containers::region::Region;
 use crate::containers::scan::Scan;
@@ -52,7 +53,9 @@ pub(in crate::containers) fn starts_at(bytes: &[u8], at: usize) -> bool {
         match at.checked_sub(distance as usize) {
             Some(first_at) if bytes[first_at..].starts_with(count) => {
                 let hashes = &bytes[first_at + count.len()..at];
-                return looks_like_hashes(hashes) && (may_be_packed(entry) || may_be_stored(entry));
+                // Several hashes between two counts are sign enough, even if the first entry is damaged.
+                let is_likely = hashes.len() as u64 > hash_bytes || may_be_packed(entry) || may_be_stored(entry);
+                return is_likely && looks_like_hashes(hashes);
             }
             Some(_) => {}
             None => is_out_of_sight = true,
@@ -100,13 +103,14 @@ pub(in crate::containers) fn read(scan: &mut Scan, region: Region, at: u64) -> P
         return Err(Fault::Absent);
     }
 
-    let mut payloads = Vec::new();
-    let is_whole = unless_damaged(read_entries(&mut scan.budget, &mut table, count, &mut payloads))?.is_some();
-    if !any_unpacks(scan, &payloads)? {
+    let entries = read_entries(scan, table, count)?;
+    let is_whole = entries.len() as u64 == count && entries.iter().all(Option::is_some);
+    if !any_unpacks(scan, entries.iter().flatten().copied())? {
         return Err(Fault::Absent);
     }
     let mut members = Vec::new();
-    for (index, entry) in payloads.into_iter().enumerate() {
+    for (index, entry) in entries.into_iter().enumerate() {
+        let Some(entry) = entry else { continue };
         scan.claim(entry.packed);
         let name = format!("shader{index}");
         members.push(Member { name, stored_bytes: entry.packed.len(), unpacked_bytes: entry.unpacked_bytes, entry });
@@ -115,25 +119,65 @@ pub(in crate::containers) fn read(scan: &mut Scan, region: Region, at: u64) -> P
     require(is_whole, "its table is damaged or cut short")
 }
 
-/// Appends each entry to `payloads`, up to the first that is damaged.
-fn read_entries<'a>(
-    budget: &mut Budget,
-    table: &mut Cursor<'a>,
-    count: u64,
-    payloads: &mut Vec<Payload<'a>>,
-) -> Parsed<()> {
-    let has_headers = starts_with_header(*table)?;
-    for index in 0..count {
-        budget.step()?;
-        if has_headers && index > 0 && !starts_with_header(*table)? {
-            skip_symbols(table)?;
+/// Returns the entries as far as they can be found. A damaged one is `None`.
+fn read_entries<'a>(scan: &mut Scan, mut table: Cursor<'a>, count: u64) -> Parsed<Vec<Option<Payload<'a>>>> {
+    let mut entries: Vec<Option<Payload>> = Vec::new();
+    let mut previous = table;
+    while (entries.len() as u64) < count {
+        scan.budget.step()?;
+        let start = table;
+        if let Some(payload) = unless_damaged(read_entry(&mut table))? {
+            entries.push(Some(payload));
+            previous = start;
+            continue;
         }
-        let (payload, stage) = if has_headers { read_entry_with_header(table)? } else { read_plain_entry(table)? };
-        let is_likely = stage <= MAX_STAGE && (1..=MAX_SHADER_BYTES).contains(&payload.unpacked_bytes);
-        require(is_likely && !payload.packed.is_empty(), "an entry is not valid")?;
-        payloads.push(payload);
+        let Some(next) = find_entry(scan, previous)? else { break };
+        if next.position() < start.position() {
+            // The entry before ran into this one, so its length is damaged.
+            entries.pop();
+        }
+        entries.push(None);
+        previous = next;
+        table = next;
+        entries.push(unless_damaged(read_entry(&mut table))?);
     }
-    Ok(())
+    Ok(entries)
+}
+
+fn read_entry<'a>(table: &mut Cursor<'a>) -> Parsed<Payload<'a>> {
+    let has_header = starts_with_header(*table)?;
+    let (payload, stage) = if has_header { read_entry_with_header(table)? } else { read_plain_entry(table)? };
+    let is_likely = stage <= MAX_STAGE && (1..=MAX_SHADER_BYTES).contains(&payload.unpacked_bytes);
+    require(is_likely && !payload.packed.is_empty(), "an entry is not valid")?;
+    // Nothing but a further entry's header tells whether symbols come before it.
+    if has_header && unless_damaged(starts_with_header(*table))? == Some(false) {
+        unless_damaged(skip_symbols(table))?;
+    }
+    Ok(payload)
+}
+
+/// The first entry after `from` that unpacks, unless another table comes first.
+fn find_entry<'a>(scan: &mut Scan, from: Cursor<'a>) -> Parsed<Option<Cursor<'a>>> {
+    /// Room for a sound entry and a damaged one.
+    const MAX_DISTANCE_BYTES: u64 = 256 << 10;
+    let bytes = from.rest().head(MAX_DISTANCE_BYTES)?;
+    scan.budget.spend(bytes.len() as u64)?;
+    for (hash_at, head) in bytes.array_windows().enumerate() {
+        if may_start(head) && starts_at(&bytes, hash_at + HASH_TAIL_BYTES) {
+            break;
+        }
+        let at = hash_at + 1;
+        let has_length = head.size_at(1).is_ok_and(|length| (1..=MAX_SHADER_BYTES).contains(&length));
+        let candidate = from.at(from.position() + at as u64);
+        if has_length
+            && may_be_packed(&bytes[at..])
+            && let Some(payload) = unless_damaged(read_entry(&mut { candidate }))?
+            && any_unpacks(scan, [payload])?
+        {
+            return Ok(Some(candidate));
+        }
+    }
+    Ok(None)
 }
 
 fn starts_with_header(mut entry: Cursor) -> Parsed<bool> {
@@ -168,8 +212,8 @@ fn skip_symbols(table: &mut Cursor) -> Parsed<()> {
 }
 
 /// Whether some entry unpacks to its stated size, or needs a decoder that the search lacks.
-fn any_unpacks(scan: &mut Scan, payloads: &[Payload]) -> Parsed<bool> {
-    for payload in payloads.iter().filter(|payload| !payload.is_stored()) {
+fn any_unpacks<'a>(scan: &mut Scan, payloads: impl IntoIterator<Item = Payload<'a>>) -> Parsed<bool> {
+    for payload in payloads.into_iter().filter(|payload| !payload.is_stored()) {
         match payload.unpack(scan) {
             Err(Fault::Unsearchable(_)) => return Ok(true),
             result => {

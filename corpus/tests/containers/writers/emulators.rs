@@ -34,8 +34,7 @@ pub fn yuzu_fork(
             }
             file.extend(match stage {
                 5 => le(&[8, 4, 1, 256]),
-                3 => vec![0; 0x70],
-                _ => vec![0; 0x50],
+                _ => Bytes::zeros(if stage == 3 { 0x70 } else { 0x50 }).words(0, &[(stage % 6 + 1) << 10]).0,
             });
         }
         file.extend(if stages[0].0 == 5 {
