@@ -207,6 +207,15 @@ impl Function {
         }
     }
 
+    pub(crate) fn operands_mut(&mut self, value: Value) -> &mut [Value] {
+        let inst = &mut self.insts[value];
+        if inst.count == POOLED {
+            &mut self.pool[inst.fields[0].0 as usize..][..inst.fields[1].0 as usize]
+        } else {
+            &mut inst.fields[..usize::from(inst.count)]
+        }
+    }
+
     /// A value's type.
     #[inline]
     pub fn ty(&self, value: Value) -> Type {

@@ -17,7 +17,8 @@
 //!
 //! `break` and `continue` belong to the innermost loop, whose body never runs off its end. An `if`
 //! has phis only when both arms reach its end. No instruction is unreachable. A value may be used
-//! wherever its definition dominates, which can be outside the arm or loop that holds it.
+//! wherever its definition dominates, which can be outside the arm that holds it. But it leaves a loop
+//! only through a phi at that loop's end, which the builder adds.
 //! Constants are in no list; they are available everywhere.
 //!
 //! # Lanes
@@ -50,7 +51,7 @@ mod text;
 mod types;
 mod verify;
 
-pub use builder::{Builder, Operand, Variable, splice};
+pub use builder::{Builder, Operand, Variable, splice, splice_with_prologue};
 pub use eval::evaluate;
 pub use function::{Edge, Function, Inst, Property, Value};
 pub use image::*;

@@ -468,6 +468,20 @@ pub struct OpSet([u64; 3]);
 const _: () = assert!(Op::ALL.len() <= 192);
 
 impl OpSet {
+    /// The opcodes that make a function's result depend on more than its arguments, or that give it an effect.
+    pub(crate) const IMPURE: Self = {
+        let mut set = Self([0; 3]);
+        let mut number = 0;
+        while number < Op::ALL.len() {
+            let op = Op::ALL[number];
+            if !(op.is_pure() || op.is_control() || matches!(op, Op::Phi)) {
+                set.0[number / 64] |= 1 << (number % 64);
+            }
+            number += 1;
+        }
+        set
+    };
+
     /// The set of these opcodes.
     pub const fn of(ops: &[Op]) -> Self {
         let mut bits = [0; 3];

@@ -96,8 +96,8 @@ impl<'a> Rewriter<'a> {
 
     /// Hands these values from their definitions to their uses in builder variables.
     ///
-    /// A pass that adds a way out of a construct, or closes one early, leaves some definitions no longer dominating
-    /// their uses. It names those here, before the first step, and the builder makes whatever phis they need.
+    /// A pass that cuts straight code into guarded runs leaves some definitions no longer dominating their
+    /// uses. It names those here, before the first step, and the builder makes whatever phis they need.
     pub fn route_through_variables(&mut self, values: &[Value]) {
         let first = self.b.variables(values.len());
         for (index, &value) in values.iter().enumerate() {

@@ -2,10 +2,11 @@
 //!
 //! - constructs nest, no instruction is unreachable, and neither a loop nor a function runs off its end;
 //! - phis stand right after a join, with an operand for each of its edges;
-//! - every use is dominated by its definition;
+//! - every use is dominated by its definition, and a value leaves a loop only through a phi at its end;
 //! - operands, results and immediates are of the kinds that the opcode asks for;
 //! - buffers, images, samplers, helpers and parameters exist.
 
+use crate::analysis::{Regions, for_each_use};
 use crate::op::Rule;
 use crate::{AtomicOp, Extent, Function, Immediate, Module, Op, Role, Slot, Space, Type, Value};
 
@@ -28,6 +29,27 @@ fn require(holds: bool, problem: &'static str) -> Checked {
 
 /// Checks every function of a module. Linear, times the depth of its dominator tree.
 pub fn verify(module: &Module) -> Result<(), VerifyError> {
+    verify_with(module, first_use_after_loop)
+}
+
+/// The same for a module that someone wrote, who may leave the phis at the ends of loops to the builder.
+pub(crate) fn verify_written(module: &Module) -> Result<(), VerifyError> {
+    verify_with(module, |_| None)
+}
+
+/// The first position that uses a value of a loop which has ended.
+fn first_use_after_loop(function: &Function) -> Option<usize> {
+    let regions = Regions::of(function);
+    let mut first = None;
+    for_each_use(function, |value, position| {
+        if regions.innermost_loop(value).is_some_and(|header| position > function.partner(header)) {
+            first.get_or_insert(position);
+        }
+    });
+    first
+}
+
+fn verify_with(module: &Module, find_use_after_loop: fn(&Function) -> Option<usize>) -> Result<(), VerifyError> {
     for (index, function) in module.functions().enumerate() {
         let located = |position: usize, problem: &'static str| {
             let inst = function.body().get(position).map(|&value| function[value]);
@@ -54,6 +76,9 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
             dominance.check(position, value).map_err(|problem| located(position, problem))?;
         }
         require(dominance.block.is_none(), "the function runs off its end").map_err(|problem| located(end, problem))?;
+        if let Some(position) = find_use_after_loop(function) {
+            return Err(located(position, "an operand has left its loop without a phi"));
+        }
     }
     Ok(())
 }

@@ -94,18 +94,18 @@ pub(super) static MIDDLE_END: &[Row] = &[
     (ALL,          pass!("drop_covered_fences", |it| optimize::drop_covered_fences(it.module, it.b))),
     (Some(Rdna2),  pass!("align_accesses", |it| rdna2::passes::align_accesses(it.module, it.b))),
     (Some(Rdna2),  pass!("hoist_pointers", |it| optimize::hoist_pointers(it.module, it.b))),
-];
-
-/// The rest of the shared passes. Hosts differ most in what these ask, so a second target may start over from here.
-#[rustfmt::skip]
-pub(super) static HOST_FITTING: &[Row] = &[
-    (ALL,          pass!("lower_subgroup_ops", |it| subgroup::lower_subgroup_ops(it.module, it.b, &it.host))),
 
     // Memory. No guest address is left after these.
     (ALL,          pass!("merge_loads", |it| memory::merge_loads(it.module, it.b)).optional()),
     (ALL,          pass!("lower_raw_memory", |it| memory::lower_raw_memory(it.module, it.b, it.options))),
     (ALL,          pass!("check_constant_bounds", |it| memory::check_constant_bounds(it.module, it.b))),
     (ALL,          pass!("apply_draw_state", |it| draw_state::apply_draw_state(it.module, it.b, it.options))),
+];
+
+/// The rest of the shared passes. Hosts differ most in what these ask, so a second target may start over from here.
+#[rustfmt::skip]
+pub(super) static HOST_FITTING: &[Row] = &[
+    (ALL,          pass!("lower_subgroup_ops", |it| subgroup::lower_subgroup_ops(it.module, it.b, &it.host))),
 
     // Floats. These follow every pass that may add float arithmetic.
     (ALL,          pass!("lower_rounding", |it| float::lower_rounding(it.module, it.b))),

@@ -1,6 +1,5 @@
 //! Lists the files under a search's inputs.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -91,10 +90,11 @@ fn list_folder(folder: &Path, is_own: &dyn Fn(&Path) -> bool, problems: &mut Vec
 }
 
 fn attach_sidecars(files: &mut [InputFile]) {
-    let sidecars = files.iter().filter(|file| has_extension(&file.path, "json"));
-    let sidecars: FxHashMap<_, _> = sidecars.map(|file| (file.path.with_extension(""), file.path.clone())).collect();
-    for file in files.iter_mut().filter(|file| !sidecars.is_empty() && has_extension(&file.path, "bin")) {
-        file.sidecar = sidecars.get(&file.path.with_extension("")).cloned();
+    let sidecars =
+        files.iter().filter_map(|file| Some((without_extension(&file.path, "json")?.to_vec(), file.path.clone())));
+    let sidecars: FxHashMap<Vec<u8>, PathBuf> = sidecars.collect();
+    for file in files {
+        file.sidecar = without_extension(&file.path, "bin").and_then(|stem| sidecars.get(stem)).cloned();
     }
 }
 
@@ -113,7 +113,14 @@ fn fold_partitions(files: &mut Vec<InputFile>) {
 }
 
 pub(super) fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(OsStr::new(extension)))
+    without_extension(path, extension).is_some()
+}
+
+/// The bytes of a path up to its extension, if it has this one in any letter case.
+fn without_extension<'a>(path: &'a Path, extension: &str) -> Option<&'a [u8]> {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let (rest, found) = bytes.split_at(bytes.len().checked_sub(extension.len())?);
+    rest.strip_suffix(b".").filter(|_| found.eq_ignore_ascii_case(extension.as_bytes()))
 }
 
 fn relative_name(path: &Path, root: &Path) -> String {

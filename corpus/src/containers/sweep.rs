@@ -18,7 +18,7 @@ const SPAN_BYTES: u64 = 4 << 20;
 /// A shorter claim costs less to search than to leave out.
 const MIN_SKIPPED_BYTES: u64 = 8 << 10;
 /// Most containers start their region and claim all of it, so the first step is short.
-const FIRST_STEP_BYTES: u64 = 256;
+const FIRST_STEP_BYTES: u64 = 1;
 const MAX_STEP_BYTES: u64 = 64 * SPAN_BYTES;
 
 /// The progress of the search for signatures in one region.

@@ -11,7 +11,7 @@
 //! ```
 //!
 //! A loop diverges when some `break` or `continue` of it may be taken by only some of its lanes. They then leave it in
-//! different iterations. So a value that they share within each iteration still diverges where it is used after the loop.
+//! different iterations. So the phis at its end diverge, even those of a value that all lanes share in each iteration.
 
 use super::{Analysis, Facts, Regions, solve};
 use crate::{Function, Immediate, Op, Space, System, Value};
@@ -53,9 +53,8 @@ impl Analysis for Divergence<'_> {
     fn transfer(&self, value: Value, diverges: &Facts<bool>) -> bool {
         let Self { function, regions, .. } = *self;
         let inst = &function[value];
-        let diverges_here =
-            |operand: Value| diverges[operand] || self.has_left_divergent_loop(operand, value, diverges);
-        let has_divergent_operand = || function.operands(value).iter().any(|&operand| diverges_here(operand));
+
+        let has_divergent_operand = || function.operands(value).iter().any(|&operand| diverges[operand]);
         match inst.op {
             Op::Loop => {
                 let end = function.body()[function.partner(value)];
@@ -68,8 +67,8 @@ impl Analysis for Divergence<'_> {
             }
             Op::Else | Op::EndIf | Op::EndLoop => diverges[regions.opener_of(value)],
             Op::Phi => diverges[regions.join_of(value)] || has_divergent_operand(),
-            Op::Ballot | Op::VoteAny | Op::VoteAll | Op::ReadFirst => self.spans_warps,
-            Op::Shuffle => diverges_here(inst.arg(0)) && (self.spans_warps || diverges_here(inst.arg(1))),
+            Op::Ballot | Op::VoteAny | Op::VoteAll | Op::ReadFirst | Op::Clock => self.spans_warps,
+            Op::Shuffle => diverges[inst.arg(0)] && (self.spans_warps || diverges[inst.arg(1)]),
             Op::ShrU if self.is_warp_number(value) => self.spans_warps,
             Op::System => !matches!(inst.immediate, Immediate::System(System::GroupId(_) | System::GroupCount(_))),
             Op::LaneBit | Op::IsHelper | Op::Atomic | Op::ImageAtomic | Op::Barycentric | Op::LinearBarycentric => true,
@@ -79,12 +78,6 @@ impl Analysis for Divergence<'_> {
 }
 
 impl Divergence<'_> {
-    /// Whether an operand is defined in a divergent loop that has ended before its user.
-    fn has_left_divergent_loop(&self, operand: Value, user: Value, diverges: &Facts<bool>) -> bool {
-        let has_ended = |&header: &Value| Some(self.function.partner(header)) < self.regions.position(user);
-        self.regions.loops(operand).take_while(has_ended).any(|header| diverges[header])
-    }
-
     /// Whether a shift drops all the bits of the local index that number a lane.
     fn is_warp_number(&self, shift: Value) -> bool {
         let inst = &self.function[shift];

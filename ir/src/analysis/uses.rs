@@ -47,10 +47,4 @@ impl Uses {
     pub fn reaches(&self, value: Value, position: usize) -> bool {
         self.spans[value].is_some_and(|(_, last)| last as usize >= position)
     }
-
-    /// The values that a loop defines and that are used after it, without a phi between.
-    pub fn escaping<'a>(&'a self, function: &'a Function, opener: Value) -> impl Iterator<Item = Value> + 'a {
-        let end = function.partner(opener);
-        function.body()[function.join(opener)..end].iter().copied().filter(move |&value| self.reaches(value, end + 1))
-    }
 }

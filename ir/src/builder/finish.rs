@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::State;
 use super::arena::{Arena, ROOT};
+use super::loop_exits::close_loops;
 use super::splice::Site;
 use crate::function::POOLED;
 use crate::{Function, Inst, Op, Value};
@@ -41,20 +42,22 @@ impl State {
         marks.lay_out(arena, 0..arena.side.len(), 0, &mut function.body);
         arena.exchange(function);
         function.index_body();
+        close_loops(function);
     }
 
     /// As [`Self::finish`], for an arena that was adopted from `function`, whose body still lists the old instructions.
-    pub fn finish_splice(&mut self, function: &mut Function, sites: &[Site]) {
+    pub fn finish_splice(&mut self, function: &mut Function, prologue: Range<usize>, sites: &[Site]) {
         let Self { arena, variables, marks, .. } = self;
         variables.fill_phis(arena, &mut marks.aliases);
         if !marks.aliases.is_empty() {
             marks.replace_aliases(arena);
         }
         let old_body = std::mem::take(&mut function.body);
-        marks.mark_spliced(arena, &old_body, sites);
-        marks.lay_out_spliced(arena, &old_body, sites, &mut function.body);
+        marks.mark_spliced(arena, &old_body, prologue.clone(), sites);
+        marks.lay_out_spliced(arena, &old_body, prologue, sites, &mut function.body);
         arena.exchange(function);
         function.index_body();
+        close_loops(function);
     }
 }
 
@@ -110,18 +113,16 @@ impl Marks {
     }
 
     /// An adopted arena is not in program order, so this marks by a worklist alone.
-    fn mark_spliced(&mut self, arena: &Arena, old_body: &[Value], sites: &[Site]) {
+    fn mark_spliced(&mut self, arena: &Arena, old_body: &[Value], prologue: Range<usize>, sites: &[Site]) {
         self.flags.clear();
         self.flags.resize(arena.side.len(), 0);
         self.phis.clear();
+        self.keep_effects(arena, prologue);
         let mut sites = sites.iter().peekable();
         for &value in old_body {
             let op = arena.function[value].op;
             if let Some(site) = sites.next_if(|site| site.old == value) {
-                let made = site.made.clone().map(|index| Value(index as u32));
-                for effect in made.filter(|&new| arena.function[new].op.has_effect()) {
-                    self.keep(effect, LIVE, ROOT);
-                }
+                self.keep_effects(arena, site.made.clone());
             } else if op.has_effect() || op.is_control() {
                 self.keep(value, LIVE, ROOT);
             }
@@ -133,10 +134,24 @@ impl Marks {
         self.phis.sort_unstable();
     }
 
-    fn lay_out_spliced(&mut self, arena: &mut Arena, old_body: &[Value], sites: &[Site], body: &mut Vec<Value>) {
+    fn keep_effects(&mut self, arena: &Arena, run: Range<usize>) {
+        let made = run.map(|index| Value(index as u32));
+        for effect in made.filter(|&new| arena.function[new].op.has_effect()) {
+            self.keep(effect, LIVE, ROOT);
+        }
+    }
+
+    fn lay_out_spliced(
+        &mut self,
+        arena: &mut Arena,
+        old_body: &[Value],
+        prologue: Range<usize>,
+        sites: &[Site],
+        body: &mut Vec<Value>,
+    ) {
         body.reserve(old_body.len() + 8 * sites.len());
         let mut sites = sites.iter().peekable();
-        let mut next_phi = 0;
+        let mut next_phi = self.lay_out(arena, prologue, 0, body);
         // New casts of old values. They wait until a run of phis has ended.
         let mut casts = Vec::new();
         for &value in old_body {

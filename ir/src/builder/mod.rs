@@ -10,6 +10,7 @@ mod expand;
 mod finish;
 mod flow;
 mod fold;
+mod loop_exits;
 mod splice;
 mod variables;
 
@@ -17,14 +18,14 @@ use std::cell::RefCell;
 
 use arena::Arena;
 use flow::OpenConstructs;
-pub use splice::splice;
+pub use splice::{splice, splice_with_prologue};
 pub use variables::Variable;
 use variables::Variables;
 
 use crate::eval::float_bits;
 use crate::{
-    Access, AtomicOp, Comparison, Function, ImageAccess, ImageOperands, Immediate, Inst, Op, Report, Rounding, Scope,
-    Slot, Space, System, Type, Value,
+    Access, AtomicOp, Comparison, Function, ImageAccess, ImageOperands, Immediate, Inst, Op, OpSet, Report, Rounding,
+    Scope, Slot, Space, System, Type, Value,
 };
 
 /// Keeps its memory from one function to the next.
@@ -362,10 +363,7 @@ impl Builder {
     /// Calls `helpers[index]`.
     pub fn call(&self, helpers: &[Function], index: u8, arguments: &[Value]) -> Value {
         let helper = &helpers[usize::from(index)];
-        let is_pure = helper.body().iter().all(|&value| {
-            let op = helper[value].op;
-            op.is_pure() || op.is_control() || op == Op::Phi
-        });
-        self.inst(if is_pure { Op::Call } else { Op::Invoke }, helper.result, Immediate::Index(index), arguments)
+        let op = if helper.ops().meets(OpSet::IMPURE) { Op::Invoke } else { Op::Call };
+        self.inst(op, helper.result, Immediate::Index(index), arguments)
     }
 }

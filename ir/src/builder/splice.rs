@@ -20,12 +20,29 @@ pub(super) struct Site {
 ///
 /// `chosen` is in the body's order, and holds no control flow, phi or cast. `build` uses the function's own values,
 /// and returns the result (any value, if there is none). It may build whole `if`s and loops, but no way out of them.
-pub fn splice(function: &mut Function, b: &Builder, chosen: &[Value], mut build: impl FnMut(Value) -> Value) {
-    if chosen.is_empty() {
-        return;
+pub fn splice(function: &mut Function, b: &Builder, chosen: &[Value], build: impl FnMut(Value) -> Value) {
+    if !chosen.is_empty() {
+        splice_with_prologue(function, b, chosen, || (), build);
     }
+}
+
+/// As [`splice`], and puts what `prologue` builds at the start of the function.
+///
+/// The prologue may return, and uses none of the function's own values. A site that builds one of its pure instructions
+/// again gets the prologue's, so that is the place for what many sites compute. What no site needs is dropped.
+pub fn splice_with_prologue(
+    function: &mut Function,
+    b: &Builder,
+    chosen: &[Value],
+    prologue: impl FnOnce(),
+    mut build: impl FnMut(Value) -> Value,
+) {
     b.clear();
     b.0.borrow_mut().arena.adopt(function);
+    let value_count = || b.0.borrow().arena.function.value_count();
+    let prologue_start = value_count();
+    prologue();
+    let prologue = prologue_start..value_count();
     let mut sites = Vec::with_capacity(chosen.len());
     for &old in chosen {
         let region = b.0.borrow_mut().arena.open_site(old);
@@ -37,7 +54,7 @@ pub fn splice(function: &mut Function, b: &Builder, chosen: &[Value], mut build:
             marks.aliases.push((old, result));
         }
     }
-    b.0.borrow_mut().finish_splice(function, &sites);
+    b.0.borrow_mut().finish_splice(function, prologue, &sites);
     b.clear();
 }
 

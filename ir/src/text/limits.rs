@@ -5,6 +5,8 @@ use crate::{Function, Meshing, Module, Op, Stage};
 pub(super) const MAX_LINES: usize = 1 << 20;
 /// Just within what SPIR-V allows.
 const MAX_DEPTH: usize = 1000;
+/// A value that leaves a loop takes an operand for each `break`, so this bounds their product.
+const MAX_BREAKS_TIMES_LINES: usize = 1 << 28;
 const MAX_THREADS: u64 = 1024;
 const MAX_MEMORY_BYTES: u32 = 1 << 20;
 
@@ -41,7 +43,12 @@ pub(super) fn check_declarations(module: &Module) -> Result<(), String> {
     }
 }
 
-pub(super) fn check_depth(function: &Function) -> Result<(), String> {
+pub(super) fn check_control_flow(function: &Function) -> Result<(), String> {
+    let breaks = function.body().iter().filter(|&&value| function[value].op == Op::Break).count();
+    require(
+        breaks.saturating_mul(function.body().len()) <= MAX_BREAKS_TIMES_LINES,
+        "it has too many breaks for its length",
+    )?;
     let mut depth = 0usize;
     for &value in function.body() {
         match function[value].op {

@@ -5,9 +5,10 @@ use std::str::FromStr;
 
 use serde::de::DeserializeOwned;
 
-use super::limits::{MAX_LINES, check_declarations, check_depth};
+use super::limits::{MAX_LINES, check_control_flow, check_declarations};
 use crate::function::{ImageSite, POOLED};
-use crate::{Builder, Function, ImageOperands, Immediate, Inst, Module, Op, Role, Space, Type, Value, rewrite, verify};
+use crate::verify::verify_written;
+use crate::{Builder, Function, ImageOperands, Immediate, Inst, Module, Op, Role, Space, Type, Value, rewrite};
 
 /// Why a text is no module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -55,7 +56,7 @@ impl FromStr for Module {
             for (index, &(number, line)) in body.iter().enumerate() {
                 parser.instruction(Value(index as u32), line).map_err(at(number))?;
             }
-            check_depth(&parser.function).map_err(at(number))?;
+            check_control_flow(&parser.function).map_err(at(number))?;
             parser.function.index_body();
             if parser.function.name.is_empty() {
                 module.entry = parser.function
@@ -63,7 +64,7 @@ impl FromStr for Module {
                 module.helpers.push(parser.function)
             }
         }
-        verify(&module)?;
+        verify_written(&module)?;
         let b = Builder::new();
         for function in module.helpers.iter_mut().chain([&mut module.entry]) {
             rewrite(function, &b, |_, _| None);

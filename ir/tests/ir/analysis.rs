@@ -84,5 +84,24 @@ fn regions_and_uses_describe_a_loop() {
     assert_eq!(names(&mut regions.predecessors(&function, the(Op::Loop))), ["continue", "system"]);
     assert_eq!(names(&mut regions.predecessors(&function, the(Op::EndIf))), ["else"]);
     assert_eq!(names(&mut regions.predecessors(&function, the(Op::EndLoop))), ["break"]);
-    assert_eq!(names(&mut Uses::of(&function).escaping(&function, the(Op::Loop))), ["iadd"]);
+    let leaving = function.phis(function.partner(the(Op::Loop)));
+    assert_eq!(names(&mut leaving.iter().map(|&phi| function.operands(phi)[0])), ["iadd"]);
+    assert_eq!(Uses::of(&function).first(leaving[0]), regions.position(the(Op::Store)));
+}
+
+#[test]
+fn a_value_leaves_each_loop_around_it_through_a_phi_with_an_operand_for_each_break() {
+    let text = format!(
+        "entry {{\n{GIVEN}\nloop\nloop\n%v: i32 = load<Shared> 0
+        %a: bool = ieq %v, 1\nif %a\nbreak\nelse\nend_if\n%b: bool = ieq %v, %own\nif %b\nbreak\nelse\nend_if
+        continue\nend_loop\n%c: bool = ieq %v, %shared\nif %c\nbreak\nelse\nend_if\ncontinue\nend_loop
+        store<Local> 0, %v\nreturn\n}}"
+    );
+    let module: Module = text.parse().unwrap();
+    shaderlift_ir::verify(&module).unwrap();
+    let function = &module.entry;
+    let &[inner] = function.operands(stored(function)[0]) else { panic!("{function}") };
+    let load = function.values_of(Op::Load).next().unwrap();
+    assert_eq!(function.operands(inner), [load, load]);
+    assert_eq!(module.to_string().parse::<Module>().unwrap().to_string(), module.to_string());
 }

@@ -1,6 +1,6 @@
 //! Edits in place.
 
-use shaderlift_ir::{Builder, Module, Op, Type, Value, splice, verify};
+use shaderlift_ir::{Builder, Module, Op, System, Type, Value, splice, splice_with_prologue, verify};
 
 #[test]
 fn sites_share_nothing_and_their_uses_follow() {
@@ -55,4 +55,21 @@ fn a_site_may_hold_an_if_and_its_phi_feeds_a_loop() {
 fn what_a_splice_leaves_unused_is_removed() {
     let body = "%a: i32 = bit_reverse %x\n%b: i32 = bit_count %a\nstore<Local> 0, %b";
     assert_eq!(spliced(body, Op::BitCount, |b, _| b.i32(7)), "store return");
+}
+
+#[test]
+fn sites_share_what_a_prologue_computes_and_the_rest_of_it_is_dropped() {
+    let text = "entry {\n%a: i32 = load<Shared> 0\nstore<Local> 0, %a\n%b: i32 = load<Shared> 4\nstore<Local> 4, %b\nreturn\n}";
+    let mut module: Module = text.parse().unwrap();
+    let b = Builder::new();
+    let loads: Vec<Value> = module.entry.values_of(Op::Load).collect();
+    let prologue = || {
+        b.system(System::Lane);
+        b.system(System::Warp);
+        b.when(b.ieq(b.system(System::LocalIndex), 0), || b.ret());
+    };
+    splice_with_prologue(&mut module.entry, &b, &loads, prologue, |_| b.system(System::Lane));
+    verify(&module).unwrap();
+    let ops: Vec<&str> = module.entry.body().iter().map(|&value| module.entry[value].op.name()).collect();
+    assert_eq!(ops, ["system", "system", "ieq", "if", "return", "else", "end_if", "store", "store", "return"]);
 }

@@ -42,7 +42,9 @@ impl Operation {
 
     /// Calls the integer routine. Floats go in and come out as their bits.
     fn on_bits(self, b: &Builder, helpers: &Helpers, operands: &[Value]) -> Value {
-        helpers.call(b, &self.name("soft"), operands, |b, operands| Some(soft::compute(b, helpers, self, operands)))
+        helpers.call_routine(b, &self.name("soft"), operands, |b, helpers, operands| {
+            Some(soft::compute(b, helpers, self, operands))
+        })
     }
 
     /// Calls the integer routine with the instruction's own types.

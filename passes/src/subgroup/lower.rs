@@ -12,7 +12,10 @@
 //! right at every size up to 128. A ballot then takes the slice's word, and a shuffle stays within the slice.
 
 use shaderlift_ir::analysis::{Regions, Uniformity};
-use shaderlift_ir::{Builder, Function, Immediate, LaneUse, Module, Op, Rewriter, Stage, System, Type, Value, rewrite};
+use shaderlift_ir::{
+    Builder, Function, Immediate, Inst, LaneUse, Module, Op, Rewriter, Stage, System, Type, Value, rewrite, splice,
+    splice_with_prologue,
+};
 
 use super::{EXCHANGES, QUAD_OPS};
 use crate::support::words::divide;
@@ -33,11 +36,16 @@ pub fn lower_subgroup_ops(module: &mut Module, b: &Builder, host: &Host) -> Resu
     let mut mapping = LaneMapping { b, guest, host: Some(guest), group: None };
     match module.stage {
         Stage::Vertex | Stage::TessEval(_) | Stage::Geometry(_) => {
-            rewrite_all(module, b, as_only_lane);
+            for function in module.functions_mut() {
+                rewrite(function, b, as_only_lane);
+            }
             return Ok(());
         }
         Stage::Compute { .. } if !crosses && !uses_quads => {
-            rewrite_all(module, b, |r, value| mapping.follows_from_index(r, value, || b.system(System::LocalIndex)));
+            for function in module.functions_mut() {
+                let sites = sites(function, |inst| mapping.follows_from_index(inst));
+                splice(function, b, &sites, |old| mapping.derive(b.def(old), b.system(System::LocalIndex)));
+            }
             return Ok(());
         }
         Stage::Fragment(_) | Stage::TessControl { .. } if !crosses && !reads_lane => {
@@ -65,13 +73,11 @@ pub fn lower_subgroup_ops(module: &mut Module, b: &Builder, host: &Host) -> Resu
     } else if mapping.host == Some(guest) {
         return Ok(());
     }
-    for helper in &mut module.helpers {
-        rewrite(helper, b, |r, value| mapping.replace(r, value));
+    let is_padded = mapping.group.is_some() && !threads.is_multiple_of(module.lanes);
+    for function in module.functions_mut() {
+        let padding = (is_padded && function.is_entry()).then_some(threads);
+        mapping.apply(function, padding);
     }
-    if mapping.group.is_some() && !threads.is_multiple_of(module.lanes) {
-        b.when(b.ule(threads, mapping.thread()), || b.ret());
-    }
-    rewrite(&mut module.entry, b, |r, value| mapping.replace(r, value));
     Ok(())
 }
 
@@ -115,10 +121,8 @@ fn crosses_while_divergent(module: &Module) -> bool {
     crossings.any(|(position, &value)| position > from_exit_on || is_divergent(value))
 }
 
-fn rewrite_all(module: &mut Module, b: &Builder, replace: impl Fn(&Rewriter, Value) -> Option<Value>) {
-    for function in module.functions_mut() {
-        rewrite(function, b, &replace);
-    }
+fn sites(function: &Function, is_site: impl Fn(&Inst) -> bool) -> Vec<Value> {
+    function.body().iter().copied().filter(|&value| is_site(&function[value])).collect()
 }
 
 fn too_narrow(module: &Module, host: u32) -> Error {
@@ -158,29 +162,82 @@ struct LaneMapping<'a> {
 }
 
 impl LaneMapping<'_> {
-    /// Vulkan does not tie lanes to local ids, so the ids follow from the lanes.
-    fn thread(self) -> Value {
+    /// Replaces what depends on the lanes. The threads from `padding` on exit at once.
+    fn apply(self, function: &mut Function, padding: Option<u32>) {
         let b = self.b;
-        let size = self.host.map_or_else(|| b.system(System::SubgroupSize), |size| b.i32(size));
-        b.iadd(b.imul(b.system(System::Warp), size), b.system(System::Lane))
+        let is_site = |inst: &Inst| {
+            inst.op == Op::Ballot
+                || self.follows_from_index(inst)
+                || (self.holds_several_warps() && EXCHANGES.contains(inst.op))
+        };
+        let sites = sites(function, is_site);
+        if sites.is_empty() && padding.is_none() {
+            return;
+        }
+        let prologue = || {
+            // The sites share these.
+            self.first_lane_of_warp();
+            b.and(self.thread(), self.guest - 1);
+            for first_lane in self.later_warps() {
+                b.ule(first_lane, self.lane());
+            }
+            if let Some(threads) = padding {
+                b.when(b.ule(threads, self.thread()), || b.ret());
+            }
+        };
+        splice_with_prologue(function, b, &sites, prologue, |old| self.replace(b.def(old)));
     }
 
-    /// The values that follow from a thread's number in its group.
-    fn follows_from_index(self, r: &Rewriter, value: Value, thread: impl Fn() -> Value) -> Option<Value> {
+    fn holds_several_warps(self) -> bool {
+        self.host.is_none_or(|host| host > self.guest)
+    }
+
+    /// The first lane of each warp of the subgroup but the first.
+    fn later_warps(self) -> impl Iterator<Item = u32> {
+        (self.guest..self.host.unwrap_or(MAX_SUBGROUP_SIZE)).step_by(self.guest as usize)
+    }
+
+    /// This lane's number in the host's subgroup.
+    fn lane(self) -> Value {
+        self.b.system(System::Lane)
+    }
+
+    fn first_lane_of_warp(self) -> Value {
+        self.b.and(self.lane(), !(self.guest - 1))
+    }
+
+    /// This thread's number in its group, or else in its subgroup. Vulkan does not tie lanes to local ids, so the ids
+    /// follow from the lanes.
+    fn thread(self) -> Value {
         let b = self.b;
-        let inst = &r.old[value];
-        Some(match (inst.op, inst.immediate, self.group) {
-            (_, Immediate::System(System::Lane), _) => b.and(thread(), self.guest - 1),
-            (_, Immediate::System(System::QuadLane), _) => b.and(thread(), 3),
-            (_, Immediate::System(System::Warp), _) => b.udiv(thread(), self.guest),
-            (_, Immediate::System(System::LocalIndex), _) => thread(),
-            (_, Immediate::System(System::LocalId(axis)), Some(size)) if size[usize::from(axis).min(2)] == 1 => {
-                b.i32(0)
-            }
-            (_, Immediate::System(System::LocalId(axis)), Some(size)) => local_id(b, size, axis, thread()),
-            (Op::LaneBit, ..) => b.ine(b.and(b.shr_u(r.arg(value, 0), b.and(thread(), self.guest - 1)), 1), 0),
-            _ => return None,
-        })
+        if self.group.is_none() {
+            return self.lane();
+        }
+        let size = self.host.map_or_else(|| b.system(System::SubgroupSize), |size| b.i32(size));
+        b.iadd(b.imul(b.system(System::Warp), size), self.lane())
+    }
+
+    /// Whether an instruction depends on the thread's number in its group.
+    fn follows_from_index(self, inst: &Inst) -> bool {
+        match inst.immediate {
+            Immediate::System(System::Lane | System::QuadLane | System::Warp) => true,
+            Immediate::System(System::LocalId(_) | System::LocalIndex) => self.group.is_some(),
+            _ => inst.op == Op::LaneBit,
+        }
+    }
+
+    /// What such an instruction gives in the thread of this number.
+    fn derive(self, inst: Inst, thread: Value) -> Value {
+        let b = self.b;
+        match (inst.immediate, self.group) {
+            (Immediate::System(System::Lane), _) => b.and(thread, self.guest - 1),
+            (Immediate::System(System::QuadLane), _) => b.and(thread, 3),
+            (Immediate::System(System::Warp), _) => b.udiv(thread, self.guest),
+            (Immediate::System(System::LocalId(axis)), Some(size)) if size[usize::from(axis).min(2)] == 1 => b.i32(0),
+            (Immediate::System(System::LocalId(axis)), Some(size)) => local_id(b, size, axis, thread),
+            (Immediate::System(_), _) => thread,
+            _ => b.ine(b.and(b.shr_u(inst.arg(0), b.and(thread, self.guest - 1)), 1), 0),
+        }
     }
 
     /// The guest's ballot: the words of the host's that belong to this lane's warp.
@@ -196,8 +253,8 @@ impl LaneMapping<'_> {
         let words = b.ballot(Type::I32x4, condition);
         let word_of_warp = |word: u32| {
             let mut found = b.element(words, word as usize);
-            for first_lane in (self.guest..host).step_by(self.guest as usize) {
-                let is_in_it_or_later = b.ule(first_lane, b.system(System::Lane));
+            for first_lane in self.later_warps() {
+                let is_in_it_or_later = b.ule(first_lane, self.lane());
                 found = b.select(is_in_it_or_later, b.element(words, (first_lane / 32 + word) as usize), found);
             }
             found
@@ -205,25 +262,19 @@ impl LaneMapping<'_> {
         if self.guest > 32 { b.pack(word_of_warp(0), word_of_warp(1)) } else { word_of_warp(0) }
     }
 
-    fn replace(self, r: &Rewriter, value: Value) -> Option<Value> {
+    fn replace(self, inst: Inst) -> Value {
         let b = self.b;
-        let inst = &r.old[value];
-        let lane = || b.system(System::Lane);
-        let within_warp = |guest_lane: Value| b.or(b.and(lane(), !(self.guest - 1)), b.and(guest_lane, self.guest - 1));
-        let holds_several_warps = self.host.is_none_or(|host| host > self.guest);
-        Some(match inst.op {
-            Op::Ballot => self.ballot(r.arg(value, 0)),
-            Op::VoteAny if holds_several_warps => b.ine(self.ballot(r.arg(value, 0)), 0),
-            Op::VoteAll if holds_several_warps => b.ieq(self.ballot(b.not(r.arg(value, 0))), 0),
-            Op::Shuffle if holds_several_warps => b.shuffle(r.arg(value, 0), within_warp(r.arg(value, 1))),
-            Op::ReadFirst if holds_several_warps => {
-                b.shuffle(r.arg(value, 0), within_warp(b.lowest_set_bit(self.ballot(b.bool(true)))))
-            }
-            _ if inst.immediate == Immediate::System(System::Lane) && self.host == Some(self.guest) => lane(),
-            _ if inst.immediate == Immediate::System(System::Lane) && holds_several_warps => {
-                b.and(lane(), self.guest - 1)
-            }
-            _ => self.follows_from_index(r, value, || if self.group.is_some() { self.thread() } else { lane() })?,
-        })
+        let within_warp = |lane: Value| b.or(self.first_lane_of_warp(), b.and(lane, self.guest - 1));
+        let is_lane = inst.immediate == Immediate::System(System::Lane);
+        match inst.op {
+            Op::Ballot => self.ballot(inst.arg(0)),
+            Op::VoteAny => b.ine(self.ballot(inst.arg(0)), 0),
+            Op::VoteAll => b.ieq(self.ballot(b.not(inst.arg(0))), 0),
+            Op::Shuffle => b.shuffle(inst.arg(0), within_warp(inst.arg(1))),
+            Op::ReadFirst => b.shuffle(inst.arg(0), within_warp(b.lowest_set_bit(self.ballot(b.bool(true))))),
+            _ if is_lane && self.host == Some(self.guest) => self.lane(),
+            _ if is_lane && self.holds_several_warps() => b.and(self.lane(), self.guest - 1),
+            _ => self.derive(inst, self.thread()),
+        }
     }
 }

@@ -129,7 +129,7 @@ impl BarrierSites {
         Ok(())
     }
 
-    /// The values of the roots that are used beyond the guarded run, or the loop, that defines them.
+    /// The values of the roots that are used beyond the guarded run that defines them.
     fn values_that_cross(&self, function: &Function) -> Vec<Value> {
         let body = function.body();
         let is_boundary = |value: Value| self.members[self.regions.opener_of(value)] && function[value].op != Op::Phi;
@@ -143,9 +143,8 @@ impl BarrierSites {
                 return;
             };
             let next_boundary = boundaries.get(boundaries.partition_point(|&boundary| boundary <= defined_at));
-            let leaves_loop =
-                self.regions.innermost_loop(value).is_some_and(|header| used_at > function.partner(header));
-            crosses[value] |= leaves_loop || next_boundary.is_some_and(|&boundary| used_at >= boundary);
+
+            crosses[value] |= next_boundary.is_some_and(|&boundary| used_at >= boundary);
         });
         let is_member_phi = |value: Value| {
             function[value].op == Op::Phi && self.members[self.regions.opener_of(self.regions.join_of(value))]

@@ -1,7 +1,9 @@
 //! Rewrites a module's functions, for passes that call helpers of their own making.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use shaderlift_ir::{Builder, Function, Module, Type, Value};
 
 use crate::Error;
@@ -9,6 +11,14 @@ use crate::optimize::remove_unused_helpers;
 
 /// A call names its helper in one byte.
 const MAX_HELPERS: usize = 256;
+
+/// How many routines a thread keeps. Past that it forgets them all, which only costs time.
+const MAX_KEPT_ROUTINES: usize = 1024;
+
+thread_local! {
+    /// The routines that this thread has built, by name. Each comes last in its list, after the helpers that it calls.
+    static ROUTINES: RefCell<FxHashMap<String, Rc<[Function]>>> = RefCell::default();
+}
 
 /// The module's helpers, and those that the running pass or guest has added.
 #[derive(Default)]
@@ -32,16 +42,74 @@ impl Helpers {
         arguments: &[Value],
         body: impl FnOnce(&Builder, &[Value]) -> Option<Value>,
     ) -> Value {
-        let known = self.0.borrow().iter().position(|helper| helper.name == name);
-        let index = known.unwrap_or_else(|| {
-            let parameters: Vec<Type> = arguments.iter().map(|&argument| b.ty(argument)).collect();
-            let helper = Builder::helper(name, &parameters, body);
-            self.0.borrow_mut().push(helper);
-            self.0.borrow().len() - 1
-        });
-        // If the index does not fit, `into_functions` refuses the module.
-        b.call(&self.0.borrow(), index as u8, arguments)
+        let index = self.find(name).unwrap_or_else(|| self.add(build(b, name, arguments, body)));
+        b.call(&self.0.borrow(), index, arguments)
     }
+
+    /// Calls a *routine*: a helper whose name says all that its body depends on, so that it is built once for all shaders.
+    /// `body` makes its own calls through the helpers that it is given.
+    pub fn call_routine(
+        &self,
+        b: &Builder,
+        name: &str,
+        arguments: &[Value],
+        body: impl FnOnce(&Builder, &Self, &[Value]) -> Option<Value>,
+    ) -> Value {
+        let index = self.find(name).unwrap_or_else(|| {
+            let kept = ROUTINES.with_borrow(|routines| routines.get(name).cloned());
+            self.import(&kept.unwrap_or_else(|| {
+                let own = Self::default();
+                own.add(build(b, name, arguments, |b, parameters| body(b, &own, parameters)));
+                keep_routine(name, own.0.into_inner().into())
+            }))
+        });
+        b.call(&self.0.borrow(), index, arguments)
+    }
+
+    fn find(&self, name: &str) -> Option<u8> {
+        self.0.borrow().iter().position(|helper| helper.name == name).map(|index| index as u8)
+    }
+
+    /// If the index does not fit, `into_functions` refuses the module.
+    fn add(&self, helper: Function) -> u8 {
+        let mut helpers = self.0.borrow_mut();
+        helpers.push(helper);
+        (helpers.len() - 1) as u8
+    }
+
+    /// Adds those of a routine's functions that are not here yet. Returns the routine's own index.
+    fn import(&self, functions: &[Function]) -> u8 {
+        let mut indices: Vec<u8> = Vec::new();
+        for function in functions {
+            let index = self.find(&function.name).unwrap_or_else(|| {
+                let mut copy = function.clone();
+                copy.renumber_calls(|callee| indices[usize::from(callee)]);
+                self.add(copy)
+            });
+            indices.push(index);
+        }
+        indices[functions.len() - 1]
+    }
+}
+
+fn build(
+    b: &Builder,
+    name: &str,
+    arguments: &[Value],
+    body: impl FnOnce(&Builder, &[Value]) -> Option<Value>,
+) -> Function {
+    let parameters: Vec<Type> = arguments.iter().map(|&argument| b.ty(argument)).collect();
+    Builder::helper(name, &parameters, body)
+}
+
+fn keep_routine(name: &str, functions: Rc<[Function]>) -> Rc<[Function]> {
+    ROUTINES.with_borrow_mut(|routines| {
+        if routines.len() == MAX_KEPT_ROUTINES {
+            routines.clear();
+        }
+        routines.insert(name.into(), functions.clone());
+    });
+    functions
 }
 
 /// Runs `change` on each function that `is_wanted`. Helpers that it adds are left as they are.

@@ -3,7 +3,7 @@
 //! - A pure value that is used once, in its own block, is *folded* into its user: `v3 = v1 * v2 + 1.0f`.
 //! - Most other values get a variable where they are defined.
 //! - A value that is used after its braces have closed is *hoisted* to a variable at the top of its function. In the
-//!   IR, for example, code after a loop may use a value of the loop's body.
+//!   IR, for example, code after an `if` may use a value of one arm, when the other arm returns.
 
 use cranelift_entity::SecondaryMap;
 use shaderlift_ir::{Function, Op, Value};

@@ -88,7 +88,7 @@ impl Text {
             Type::Bool => put!(self, if bits == 0 { "false" } else { "true" }),
             Type::I32 | Type::I64 => self.integer(bits, if ty == Type::I32 { "u" } else { "ul" }),
             Type::F32 => match f32::from_bits(bits as u32) {
-                float if float.is_normal() || float == 0.0 => self.formatted(format_args!("{float:?}f")),
+                float if float.is_normal() || float == 0.0 => put!(self, zmij::Buffer::new().format_finite(float), "f"),
                 _ => self.formatted(format_args!("as_type<float>({bits:#x}u)")),
             },
             Type::F16 => self.formatted(format_args!("as_type<half>(ushort({bits:#x}))")),
@@ -100,10 +100,13 @@ impl Text {
         // Large numbers are nearly always masks or bit patterns.
         const FIRST_IN_HEXADECIMAL: u64 = 0x1000;
         if bits < FIRST_IN_HEXADECIMAL {
-            put!(self, bits as u32, suffix)
-        } else {
-            self.formatted(format_args!("{bits:#x}{suffix}"))
+            return put!(self, bits as u32, suffix);
         }
+        put!(self, "0x");
+        for digit in (0..=bits.ilog2() / 4).rev() {
+            self.byte(b"0123456789abcdef"[(bits >> (4 * digit)) as usize & 0xf]);
+        }
+        put!(self, suffix);
     }
 
     fn formatted(&mut self, arguments: std::fmt::Arguments<'_>) {

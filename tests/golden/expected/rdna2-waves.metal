@@ -89,80 +89,84 @@ static uint4 load_in_steps_0_1(uint p0, uint p1, uint p2, uint p3, uint p4, uint
 		}
 		uint v44 = v5 >> 2u;
 		uint v45 = v32 << v29;
-		v1 = select(v6, v6 | v45, v44 == 0u);
-		v2 = select(v7, v7 | v45, v44 == 1u);
-		v3 = select(v8, v8 | v45, v44 == 2u);
-		v4 = select(v9, v9 | v45, v44 == 3u);
-		uint v46 = v5 + select(1u, 4u, v30);
-		if (p7 <= v46) {
+		uint v46 = select(v6, v6 | v45, v44 == 0u);
+		uint v47 = select(v7, v7 | v45, v44 == 1u);
+		uint v48 = select(v8, v8 | v45, v44 == 2u);
+		uint v49 = select(v9, v9 | v45, v44 == 3u);
+		uint v50 = v5 + select(1u, 4u, v30);
+		if (p7 <= v50) {
+			v1 = v46;
+			v2 = v47;
+			v3 = v48;
+			v4 = v49;
 			if (simd_vote::vote_t(simd_active_threads_mask()) != 0) break;
 		}
-		v5 = v46;
-		v6 = v1;
-		v7 = v2;
-		v8 = v3;
-		v9 = v4;
+		v5 = v50;
+		v6 = v46;
+		v7 = v47;
+		v8 = v48;
+		v9 = v49;
 	} while (true);
 	return uint4(v1, v2, v3, v4);
 }
 
 static uint2 buffer_load_16_2(uint p0, uint p1, uint p2, uint p3, uint p4, uint p5, uint p6, constant uint* root) {
-	uint v1 = p5 + 4u;
-	bool v2 = (p1 >> 31u) == 0u;
-	uint v3 = extract_bits(p3, 28u, 2u);
-	bool v4 = v3 < 2u;
-	bool v5;
-	if (v4) {
-		v5 = (p4 < p2) && ((v3 == 1u) || (v1 < extract_bits(p1, 16u, 14u)));
+	ulong v1 = as_type<ulong>(uint2(root[0], root[1]));
+	uint v2 = p5 + 4u;
+	bool v3 = (p1 >> 31u) == 0u;
+	uint v4 = extract_bits(p3, 28u, 2u);
+	bool v5 = v4 < 2u;
+	bool v6;
+	if (v5) {
+		v6 = (p4 < p2) && ((v4 == 1u) || (v2 < extract_bits(p1, 16u, 14u)));
 	} else {
-		v5 = select(v1, 0u, v3 == 2u) < p2;
+		v6 = select(v2, 0u, v4 == 2u) < p2;
 	}
-	bool v6 = v2 && v5;
-	bool v7;
-	if (v4) {
-		v7 = (p4 < p2) && ((v3 == 1u) || (p5 < extract_bits(p1, 16u, 14u)));
+	bool v7 = v3 && v6;
+	bool v8;
+	if (v5) {
+		v8 = (p4 < p2) && ((v4 == 1u) || (p5 < extract_bits(p1, 16u, 14u)));
 	} else {
-		v7 = select(p5, 0u, v3 == 2u) < p2;
+		v8 = select(p5, 0u, v4 == 2u) < p2;
 	}
-	bool v8 = v6 && v7;
-	uint v9 = extract_bits(p1, 16u, 14u);
-	uint v10 = p4 * v9 + p5;
-	uint v11;
-	if (v2) {
-		v11 = v10;
+	bool v9 = v7 && v8;
+	uint v10 = extract_bits(p1, 16u, 14u);
+	uint v11 = p4 * v10 + p5;
+	uint v12;
+	if (v3) {
+		v12 = v11;
 	} else {
-		uint v12 = extract_bits(p3, 21u, 2u) + 3u;
-		uint v13 = (((p4 >> v12) * v9 + (p5 & 0xfffffffcu)) << v12) + (extract_bits(p4, 0u, v12) << 2u);
-		v11 = v13 + (p5 & 3u);
+		uint v13 = extract_bits(p3, 21u, 2u) + 3u;
+		uint v14 = (((p4 >> v13) * v10 + (p5 & 0xfffffffcu)) << v13) + (extract_bits(p4, 0u, v13) << 2u);
+		v12 = v14 + (p5 & 3u);
 	}
-	ulong v14 = as_type<ulong>(uint2(p0, p1 & 0xffffu)) + ulong(p6);
-	bool v15 = v8 && ((uint(v14 + ulong(v11)) & 7u) == 0u);
-	uint v16;
+	ulong v15 = as_type<ulong>(uint2(p0, p1 & 0xffffu)) + ulong(p6);
+	bool v16 = v9 && ((uint(v15 + ulong(v12)) & 7u) == 0u);
 	uint v17;
-	if (v15) {
-		uint v18;
-		if (v2) {
-			v18 = v10;
+	uint v18;
+	if (v16) {
+		uint v19;
+		if (v3) {
+			v19 = v11;
 		} else {
-			uint v19 = extract_bits(p3, 21u, 2u) + 3u;
-			uint v20 = (((p4 >> v19) * v9 + (p5 & 0xfffffffcu)) << v19) + (extract_bits(p4, 0u, v19) << 2u);
-			v18 = v20 + (p5 & 3u);
+			uint v20 = extract_bits(p3, 21u, 2u) + 3u;
+			uint v21 = (((p4 >> v20) * v10 + (p5 & 0xfffffffcu)) << v20) + (extract_bits(p4, 0u, v20) << 2u);
+			v19 = v21 + (p5 & 3u);
 		}
-		ulong v21 = v14 + ulong(v18);
-		uint v22 = uint(v21);
-		uint v23 = min((min(uint(v21 >> 32), 0x10000u) << 2u) | (v22 >> 30u), 0x40000u) << 2u;
-		ulong v24 = as_type<ulong>(uint2(root[0], root[1]));
-		uint v25 = *reinterpret_cast<device uint*>(v24 + 0x2000ul + ulong(v23));
-		ulong v26 = as_type<ulong>(*reinterpret_cast<device uint2*>(v24 + 0x103000ul + (ulong(v25 + extract_bits(v22, 12u, 18u)) << 3u)));
-		uint2 v27 = *reinterpret_cast<device uint2*>(select(v24 + ulong(v22 & 4095u), v21 + (v26 & 0xfffffffffffff000ul), uint(v26) != 0u));
-		v16 = v27.x;
-		v17 = v27.y;
+		ulong v22 = v15 + ulong(v19);
+		uint v23 = uint(v22);
+		uint v24 = min((min(uint(v22 >> 32), 0x10000u) << 2u) | (v23 >> 30u), 0x40000u) << 2u;
+		uint v25 = *reinterpret_cast<device uint*>(v1 + 0x2000ul + ulong(v24));
+		ulong v26 = as_type<ulong>(*reinterpret_cast<device uint2*>(v1 + 0x103000ul + (ulong(v25 + extract_bits(v23, 12u, 18u)) << 3u)));
+		uint2 v27 = *reinterpret_cast<device uint2*>(select(v1 + ulong(v23 & 4095u), v22 + (v26 & 0xfffffffffffff000ul), uint(v26) != 0u));
+		v17 = v27.x;
+		v18 = v27.y;
 	} else {
 		uint4 v28 = load_in_steps_0_1(p0, p1, p2, p3, p4, p5, p6, 8u, root);
-		v16 = v28.x;
-		v17 = v28.y;
+		v17 = v28.x;
+		v18 = v28.y;
 	}
-	return uint2(v16, v17);
+	return uint2(v17, v18);
 }
 
 static void log_write_3(uint p0, constant uint* root) {
@@ -252,53 +256,53 @@ static void store_in_steps_0_5(uint p0, uint p1, uint p2, uint p3, uint p4, uint
 }
 
 static void buffer_store_32_6(uint p0, uint p1, uint p2, uint p3, uint p4, uint p5, uint p6, uint p7, uint p8, uint p9, uint p10, constant uint* root) {
-	uint v1 = p5 + 12u;
-	bool v2 = (p1 >> 31u) == 0u;
-	uint v3 = extract_bits(p3, 28u, 2u);
-	bool v4 = v3 < 2u;
-	bool v5;
-	if (v4) {
-		v5 = (p4 < p2) && ((v3 == 1u) || (v1 < extract_bits(p1, 16u, 14u)));
+	ulong v1 = as_type<ulong>(uint2(root[0], root[1]));
+	uint v2 = p5 + 12u;
+	bool v3 = (p1 >> 31u) == 0u;
+	uint v4 = extract_bits(p3, 28u, 2u);
+	bool v5 = v4 < 2u;
+	bool v6;
+	if (v5) {
+		v6 = (p4 < p2) && ((v4 == 1u) || (v2 < extract_bits(p1, 16u, 14u)));
 	} else {
-		v5 = select(v1, 0u, v3 == 2u) < p2;
+		v6 = select(v2, 0u, v4 == 2u) < p2;
 	}
-	bool v6 = v2 && v5;
-	bool v7;
-	if (v4) {
-		v7 = (p4 < p2) && ((v3 == 1u) || (p5 < extract_bits(p1, 16u, 14u)));
+	bool v7 = v3 && v6;
+	bool v8;
+	if (v5) {
+		v8 = (p4 < p2) && ((v4 == 1u) || (p5 < extract_bits(p1, 16u, 14u)));
 	} else {
-		v7 = select(p5, 0u, v3 == 2u) < p2;
+		v8 = select(p5, 0u, v4 == 2u) < p2;
 	}
-	bool v8 = v6 && v7;
-	uint v9 = extract_bits(p1, 16u, 14u);
-	uint v10 = p4 * v9 + p5;
-	uint v11;
-	if (v2) {
-		v11 = v10;
+	bool v9 = v7 && v8;
+	uint v10 = extract_bits(p1, 16u, 14u);
+	uint v11 = p4 * v10 + p5;
+	uint v12;
+	if (v3) {
+		v12 = v11;
 	} else {
-		uint v12 = extract_bits(p3, 21u, 2u) + 3u;
-		uint v13 = (((p4 >> v12) * v9 + (p5 & 0xfffffffcu)) << v12) + (extract_bits(p4, 0u, v12) << 2u);
-		v11 = v13 + (p5 & 3u);
+		uint v13 = extract_bits(p3, 21u, 2u) + 3u;
+		uint v14 = (((p4 >> v13) * v10 + (p5 & 0xfffffffcu)) << v13) + (extract_bits(p4, 0u, v13) << 2u);
+		v12 = v14 + (p5 & 3u);
 	}
-	ulong v14 = as_type<ulong>(uint2(p0, p1 & 0xffffu)) + ulong(p6);
-	bool v15 = v8 && ((uint(v14 + ulong(v11)) & 15u) == 0u);
-	if (v15) {
-		uint v16;
-		if (v2) {
-			v16 = v10;
+	ulong v15 = as_type<ulong>(uint2(p0, p1 & 0xffffu)) + ulong(p6);
+	bool v16 = v9 && ((uint(v15 + ulong(v12)) & 15u) == 0u);
+	if (v16) {
+		uint v17;
+		if (v3) {
+			v17 = v11;
 		} else {
-			uint v17 = extract_bits(p3, 21u, 2u) + 3u;
-			uint v18 = (((p4 >> v17) * v9 + (p5 & 0xfffffffcu)) << v17) + (extract_bits(p4, 0u, v17) << 2u);
-			v16 = v18 + (p5 & 3u);
+			uint v18 = extract_bits(p3, 21u, 2u) + 3u;
+			uint v19 = (((p4 >> v18) * v10 + (p5 & 0xfffffffcu)) << v18) + (extract_bits(p4, 0u, v18) << 2u);
+			v17 = v19 + (p5 & 3u);
 		}
-		ulong v19 = v14 + ulong(v16);
-		log_write_3(uint(v19 >> 21u), root);
-		uint v20 = uint(v19);
-		uint v21 = min((min(uint(v19 >> 32), 0x10000u) << 2u) | (v20 >> 30u), 0x40000u) << 2u;
-		ulong v22 = as_type<ulong>(uint2(root[0], root[1]));
-		uint v23 = *reinterpret_cast<device uint*>(v22 + 0x2000ul + ulong(v21));
-		ulong v24 = as_type<ulong>(*reinterpret_cast<device uint2*>(v22 + 0x103000ul + (ulong(v23 + extract_bits(v20, 12u, 18u)) << 3u)));
-		*reinterpret_cast<device uint4*>(select(v22 + 0x1000ul + ulong(v20 & 4095u), v19 + (v24 & 0xfffffffffffff000ul), uint(v24) != 0u)) = uint4(p7, p8, p9, p10);
+		ulong v20 = v15 + ulong(v17);
+		log_write_3(uint(v20 >> 21u), root);
+		uint v21 = uint(v20);
+		uint v22 = min((min(uint(v20 >> 32), 0x10000u) << 2u) | (v21 >> 30u), 0x40000u) << 2u;
+		uint v23 = *reinterpret_cast<device uint*>(v1 + 0x2000ul + ulong(v22));
+		ulong v24 = as_type<ulong>(*reinterpret_cast<device uint2*>(v1 + 0x103000ul + (ulong(v23 + extract_bits(v21, 12u, 18u)) << 3u)));
+		*reinterpret_cast<device uint4*>(select(v1 + 0x1000ul + ulong(v21 & 4095u), v20 + (v24 & 0xfffffffffffff000ul), uint(v24) != 0u)) = uint4(p7, p8, p9, p10);
 	} else {
 		store_in_steps_0_5(p0, p1, p2, p3, p4, p5, p6, 16u, p7, p8, p9, p10, root);
 	}
@@ -311,25 +315,25 @@ kernel void main0(
 	uint lane [[thread_index_in_simdgroup]],
 	uint warp [[simdgroup_index_in_threadgroup]])
 {
-	uint v1 = root[32];
-	uint v2 = root[33];
-	uint v3 = root[34];
-	uint v4 = root[35];
-	uint v5 = root[36];
-	uint v6 = root[37];
-	uint v7 = root[38];
-	uint v8 = root[39];
-	uint v9 = warp * 32u + lane;
-	uint v10 = ((v9 & 0xffffffe0u) * 2u) | (v9 & 31u);
+	uint v1 = warp * 32u + lane;
+	uint v2 = root[32];
+	uint v3 = root[33];
+	uint v4 = root[34];
+	uint v5 = root[35];
+	uint v6 = root[36];
+	uint v7 = root[37];
+	uint v8 = root[38];
+	uint v9 = root[39];
+	uint v10 = ((v1 & 0xffffffe0u) * 2u) | (v1 & 31u);
 	uint v11 = v10 | 32u;
 	uint v12 = (group_id.x & 0xffffffu) * 64u;
 	uint v13 = v12 + v10;
 	uint v14 = v12 + v11;
-	bool v15 = extract_bits(v4, 23u, 1u) != 0u;
+	bool v15 = extract_bits(v5, 23u, 1u) != 0u;
 	uint v16 = v10 & 63u;
 	uint v17 = v11 & 63u;
-	uint2 v18 = buffer_load_16_2(v1, v2, v3, v4, v13 + select(0u, v16, v15), 0u, 0u, root);
-	uint2 v19 = buffer_load_16_2(v1, v2, v3, v4, v14 + select(0u, v17, v15), 0u, 0u, root);
+	uint2 v18 = buffer_load_16_2(v2, v3, v4, v5, v13 + select(0u, v16, v15), 0u, 0u, root);
+	uint2 v19 = buffer_load_16_2(v2, v3, v4, v5, v14 + select(0u, v17, v15), 0u, 0u, root);
 	uint v20 = v18.x;
 	uint v21 = v19.x;
 	uint v22 = v18.y;
@@ -370,8 +374,8 @@ kernel void main0(
 	uint v57 = v53 & 31u;
 	uint v58 = simd_shuffle(v20, ushort(v57));
 	uint v59 = simd_shuffle(v21, ushort(v57));
-	bool v60 = extract_bits(v8, 23u, 1u) != 0u;
+	bool v60 = extract_bits(v9, 23u, 1u) != 0u;
 	threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
-	buffer_store_32_6(v5, v6, v7, v8, v13 + select(0u, v16, v60), 0u, 0u, select(v22, select(v31, v32, (v28 >> 5u) == 1u), 3u <= v24), select(0u, select(v39, v40, (v36 >> 5u) == 1u), v24 < 11u), select(v47, v48, (v44 >> 5u) == 1u) ^ v22, select(v55, v56, (v52 >> 5u) == 1u), root);
-	buffer_store_32_6(v5, v6, v7, v8, v14 + select(0u, v17, v60), 0u, 0u, select(v23, select(v34, v35, (v29 >> 5u) == 1u), 3u <= v25), select(0u, select(v42, v43, (v37 >> 5u) == 1u), v25 < 11u), select(v50, v51, (v45 >> 5u) == 1u) ^ v23, select(v58, v59, (v53 >> 5u) == 1u), root);
+	buffer_store_32_6(v6, v7, v8, v9, v13 + select(0u, v16, v60), 0u, 0u, select(v22, select(v31, v32, (v28 >> 5u) == 1u), 3u <= v24), select(0u, select(v39, v40, (v36 >> 5u) == 1u), v24 < 11u), select(v47, v48, (v44 >> 5u) == 1u) ^ v22, select(v55, v56, (v52 >> 5u) == 1u), root);
+	buffer_store_32_6(v6, v7, v8, v9, v14 + select(0u, v17, v60), 0u, 0u, select(v23, select(v34, v35, (v29 >> 5u) == 1u), 3u <= v25), select(0u, select(v42, v43, (v37 >> 5u) == 1u), v25 < 11u), select(v50, v51, (v45 >> 5u) == 1u) ^ v23, select(v58, v59, (v53 >> 5u) == 1u), root);
 }

@@ -53,9 +53,10 @@ pub(super) struct Footer {
 impl Footer {
     /// Finds the footer in a file's last bytes. Its length depends on the version, so its magic is searched for.
     fn find(tail: &[u8]) -> Option<Self> {
-        let candidates = (1..=tail.len().checked_sub(MIN_FOOTER_BYTES)?).rev();
+        let last_start = tail.len().checked_sub(MIN_FOOTER_BYTES)?;
+        let candidates = memchr::memrchr_iter(MAGIC[0], &tail[..=last_start]);
         candidates
-            .filter(|&at| tail[at] == MAGIC[0] && tail[at..].starts_with(&MAGIC))
+            .filter(|&at| at > 0 && tail[at..].starts_with(&MAGIC))
             .find_map(|at| Self::parse(&tail[at - 1..]).ok())
     }
 

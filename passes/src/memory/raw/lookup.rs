@@ -2,18 +2,28 @@
 //! a window tests that it lies inside, and otherwise takes a cold path that looks up each page it touches.
 
 use rustc_hash::FxHashMap;
+use shaderlift_host::abi::root;
 use shaderlift_host::page_table::layout::{SINK_PAGE, ZERO_PAGE};
 use shaderlift_ir::{Access, Builder, Extent, Function, Op, Rewriter, Space, Type, Value};
 
 use super::groups::{AccessGroups, Run};
 use super::page_table::{self, Window};
-use super::{Lowering, access_at, measure};
+use super::{Lowering, RawAccess};
+use crate::support::helpers::Helpers;
 use crate::support::words::{from_words, word_of};
 
 impl Lowering<'_> {
     pub(super) fn look_up(self, function: &mut Function) {
         let b = self.b;
         let groups = AccessGroups::of(function);
+        if groups.windows.is_empty() {
+            return self.splice_each(function, &[root::PAGE_TABLE], |access| {
+                if access.inst.op.has_effect() {
+                    self.log_write(access);
+                }
+                self.alone(access, access.address(), false)
+            });
+        }
         let open_window = |r: &Rewriter, pointer: Value| {
             let least = *groups.windows.get(&pointer)?;
             Some(page_table::window(b, b.iadd(r.value(pointer), b.i64(least as u64))))
@@ -29,12 +39,12 @@ impl Lowering<'_> {
                 }
                 if let Some(run) = groups.runs.get(&value) {
                     if r.old[value].op.has_effect() {
-                        self.log_write(r, value);
+                        self.log_write(copied(r, value));
                     }
                     // A constant pointer has no definition at which its window could have been opened.
                     match windows.get(&run.pointer).copied().or_else(|| open_window(r, run.pointer)) {
                         Some(window) => loaded.extend(self.through_window(r, run, window)),
-                        None => return Some(self.alone(r, value, r.arg(value, 0), false)),
+                        None => return Some(self.alone(copied(r, value), r.arg(value, 0), false)),
                     }
                 }
                 // A store has no result, so any value will do for it.
@@ -62,11 +72,11 @@ impl Lowering<'_> {
         b.begin_if(b.and(b.ieq(b.high(start), 0), b.ult(b.low(start), room)));
         let host = b.iadd(window.host, b.zext(b.low(start)));
         for (index, &(access, constant)) in run.accesses.iter().enumerate() {
-            keep(index, access_at(r, access, displaced(host, constant - run.span.start)));
+            keep(index, copied(r, access).build_at(b, displaced(host, constant - run.span.start)));
         }
         b.begin_else();
         for (index, &(access, constant)) in run.accesses.iter().enumerate() {
-            keep(index, self.alone(r, access, displaced(base, constant), true));
+            keep(index, self.alone(copied(r, access), displaced(base, constant), true));
         }
         b.end_if();
         let with_results = run.accesses.iter().enumerate().filter(|(_, (access, _))| r.old.ty(*access) != Type::Void);
@@ -77,39 +87,43 @@ impl Lowering<'_> {
     }
 
     /// Makes one access with a look-up of its own. A cold one calls a helper for that, to stay small.
-    fn alone(self, r: &Rewriter, old: Value, address: Value, is_cold: bool) -> Value {
+    fn alone(self, raw: RawAccess, address: Value, is_cold: bool) -> Value {
         let b = self.b;
-        let inst = &r.old[old];
-        let (bytes, alignment) = measure(r.old, old);
+        let inst = raw.inst;
         let (name, miss_page) =
             if inst.op.has_effect() { ("find_for_store", SINK_PAGE) } else { ("find_for_load", ZERO_PAGE) };
         let find = |address: Value| {
-            let body = |b: &Builder, address: &[Value]| Some(page_table::translate(b, address[0], miss_page));
+            let body =
+                |b: &Builder, _: &Helpers, address: &[Value]| Some(page_table::translate(b, address[0], miss_page));
             let host = if is_cold {
-                self.helpers.call(b, name, &[address], body)
+                self.helpers.call_routine(b, name, &[address], body)
             } else {
                 page_table::translate(b, address, miss_page)
             };
             self.count_miss(inst.op, || page_table::has_missed(b, host, miss_page));
             host
         };
-        if let Some(access) = inst.access().filter(|_| bytes > alignment) {
+        if let Some(access) = inst.access().filter(|_| raw.may_straddle()) {
             let access = Access { space: Space::Host, extent: Extent::Whole, ..access };
             let word = |index: usize| find(b.iadd(address, 4 * index as u32));
             if inst.op != Op::Store {
                 return from_words(b, inst.ty, |index| b.load(access, Type::I32, word(index)));
             }
-            for index in 0..bytes as usize / 4 {
-                b.store(access, word(index), word_of(b, r.arg(old, 1), index));
+            for index in 0..raw.bytes as usize / 4 {
+                b.store(access, word(index), word_of(b, raw.operands[1], index));
             }
             return b.undef(Type::Void);
         }
         let host = find(address);
-        let result = access_at(r, old, host);
+        let result = raw.build_at(b, host);
         if inst.op == Op::Atomic {
             b.select(page_table::has_missed(b, host, SINK_PAGE), b.constant(inst.ty, 0), result)
         } else {
             result
         }
     }
+}
+
+fn copied(r: &Rewriter, old: Value) -> RawAccess {
+    RawAccess::of(r.old, old, |operand| r.value(operand))
 }

@@ -14,7 +14,8 @@ pub use self::merge::merge_loads;
 use shaderlift_host::abi::root;
 use shaderlift_host::write_log;
 use shaderlift_ir::{
-    Access, AtomicOp, Builder, Function, Immediate, Module, Op, Property, Rewriter, Space, Type, Value,
+    Access, AtomicOp, Builder, Function, Immediate, Inst, Module, Op, Property, Space, Type, Value,
+    splice_with_prologue,
 };
 
 use crate::support::helpers::{Helpers, change_functions};
@@ -61,20 +62,61 @@ fn measure(function: &Function, value: Value) -> (u32, u32) {
     inst.access().map_or((0, 0), |access| (access.bytes(ty), access.alignment(ty)))
 }
 
-/// Builds an old global access again, at a host address.
-fn access_at(r: &Rewriter, old: Value, host: Value) -> Value {
-    let inst = &r.old[old];
-    let count = r.old.operands(old).len();
-    let immediate = match inst.immediate {
-        Immediate::Atomic(_, op) => Immediate::Atomic(Space::Host, op),
-        Immediate::Access(access) => Immediate::Access(Access { space: Space::Host, ..access }),
-        other => other,
-    };
-    let operands = [host, r.arg(old, 1.min(count - 1)), r.arg(old, count - 1)];
-    r.b.inst(inst.op, inst.ty, immediate, &operands[..count])
+/// A global access, with operands that the builder can use.
+#[derive(Clone, Copy)]
+struct RawAccess {
+    inst: Inst,
+    /// The address comes first. Those that the instruction lacks repeat it.
+    operands: [Value; 3],
+    bytes: u32,
+    alignment: u32,
+}
+
+impl RawAccess {
+    /// `operand` returns what stands for one of the function's values.
+    fn of(function: &Function, value: Value, operand: impl Fn(Value) -> Value) -> Self {
+        let inst = function[value];
+        let (bytes, alignment) = measure(function, value);
+        let operands = std::array::from_fn(|index| operand(*inst.args().get(index).unwrap_or(&inst.arg(0))));
+        Self { inst, operands, bytes, alignment }
+    }
+
+    fn address(&self) -> Value {
+        self.operands[0]
+    }
+
+    /// Whether it may touch two pages.
+    fn may_straddle(&self) -> bool {
+        self.bytes > self.alignment
+    }
+
+    /// Builds the access at a host address.
+    fn build_at(&self, b: &Builder, host: Value) -> Value {
+        let immediate = match self.inst.immediate {
+            Immediate::Atomic(_, op) => Immediate::Atomic(Space::Host, op),
+            Immediate::Access(access) => Immediate::Access(Access { space: Space::Host, ..access }),
+            other => other,
+        };
+        let operands = [host, self.operands[1], self.operands[2]];
+        b.inst(self.inst.op, self.inst.ty, immediate, &operands[..self.inst.args().len()])
+    }
 }
 
 impl Lowering<'_> {
+    /// Replaces each global access by what `lower` builds for it alone. All share the root block's addresses at `shared`.
+    fn splice_each(self, function: &mut Function, shared: &[u32], lower: impl Fn(RawAccess) -> Value) {
+        let is_global = |value: &Value| function[*value].space() == Some(Space::Global);
+        let sites: Vec<Value> = function.body().iter().copied().filter(is_global).collect();
+        let accesses: Vec<RawAccess> = sites.iter().map(|&site| RawAccess::of(function, site, |it| it)).collect();
+        let mut accesses = accesses.into_iter();
+        let prologue = || {
+            for &offset in shared {
+                root_address(self.b, offset);
+            }
+        };
+        splice_with_prologue(function, self.b, &sites, prologue, |site| accesses.next().map_or(site, &lower));
+    }
+
     /// Counts an access if `is_miss`, where the profile asks for that.
     fn count_miss(self, op: Op, is_miss: impl FnOnce() -> Value) {
         let b = self.b;
@@ -86,13 +128,12 @@ impl Lowering<'_> {
     }
 
     /// Marks the chunks of a store or atomic.
-    fn log_write(self, r: &Rewriter, old: Value) {
+    fn log_write(self, access: RawAccess) {
         let b = self.b;
-        let (bytes, alignment) = measure(r.old, old);
-        let ends = if bytes > alignment { &[0, bytes - 1][..] } else { &[0] };
+        let ends = if access.may_straddle() { &[0, access.bytes - 1][..] } else { &[0] };
         for &end in ends.iter().filter(|_| self.logs_writes) {
-            let chunk = b.low(b.shr_u(b.iadd(r.arg(old, 0), end), write_log::CHUNK_BITS));
-            self.helpers.call(b, "log_write", &[chunk], |b, chunk| {
+            let chunk = b.low(b.shr_u(b.iadd(access.address(), end), write_log::CHUNK_BITS));
+            self.helpers.call_routine(b, "log_write", &[chunk], |b, _, chunk| {
                 let offset = b.and(b.shr_u(chunk[0], 3), write_log::BITMAP_BYTES - 4);
                 let word = b.iadd(root_address(b, root::WRITE_LOG), b.zext(offset));
                 let bit = b.shl(1, chunk[0]);

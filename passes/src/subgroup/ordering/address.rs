@@ -136,7 +136,9 @@ impl<'a> Addresses<'a> {
         self.budget = budget;
         let reaching = accesses.map(|access| self.threads.reaching(access));
         let lanes = self.threads.lanes as usize;
-        (0..self.threads.count()).step_by(lanes).any(|first| warp_meets(&axes, &reaching, first, lanes))
+        let warps = (0..self.threads.count()).step_by(lanes);
+        let mut distinct = warps.filter(|&first| !repeats_warp_before(&axes, &reaching, first, lanes));
+        distinct.any(|first| warp_meets(&axes, &reaching, first, lanes))
     }
 
     /// Whether one span ends before the other can start, in any threads at all.
@@ -197,7 +199,12 @@ impl<'a> Addresses<'a> {
         let mut sum = Sum { own: vec![0; self.threads.count()], terms: Vec::new() };
         let mut pending = vec![(address, 1u32)];
         let mut steps_left = MAX_STEPS;
+        let mut constant_part = 0u32;
         while let Some((value, factor)) = pending.pop() {
+            if let Some(bits) = self.function.constant(value) {
+                constant_part = constant_part.wrapping_add((bits as u32).wrapping_mul(factor));
+                continue;
+            }
             if let Some(values) = self.threads.values(value) {
                 for (own, &bits) in sum.own.iter_mut().zip(values.iter()) {
                     *own = own.wrapping_add((bits as u32).wrapping_mul(factor));
@@ -224,6 +231,9 @@ impl<'a> Addresses<'a> {
                 }
                 _ => sum.terms.push((Term::Value(value), factor)),
             }
+        }
+        for own in &mut sum.own {
+            *own = own.wrapping_add(constant_part);
         }
         sum.terms.sort_unstable();
         sum.terms.dedup_by(|later, kept| {
@@ -258,6 +268,20 @@ impl<'a> Addresses<'a> {
         };
         (!self.uniformity.diverges(step)).then(|| self.known_bits[step].low_zeros)
     }
+}
+
+/// Whether the warp that starts at this thread does what the one before it does, only moved in memory. Most do.
+fn repeats_warp_before(axes: &[Axis], reaching: &[ThreadSet; 2], first: usize, lanes: usize) -> bool {
+    let Some(before) = first.checked_sub(lanes) else { return false };
+    let warp = first..(first + lanes).min(reaching[0].len());
+    let is_moved = |axis: &Axis| {
+        let distance = axis.sums[0].own[first].wrapping_sub(axis.sums[0].own[before]);
+        axis.sums.iter().all(|sum| {
+            let pairs = sum.own[warp.clone()].iter().zip(&sum.own[before..]);
+            pairs.fold(true, |all, (own, earlier)| all & (own.wrapping_sub(*earlier) == distance))
+        })
+    };
+    reaching.iter().all(|threads| threads[before..].starts_with(&threads[warp.clone()])) && axes.iter().all(is_moved)
 }
 
 /// Whether two different lanes of the warp that starts at this thread overlap on every axis.

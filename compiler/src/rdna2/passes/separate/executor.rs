@@ -33,7 +33,7 @@ pub(super) struct PathState {
     pub here: BddRef,
     /// Its `continue`s in the innermost loop so far. They take the header's phis.
     pub continued: Departure,
-    /// Its `break`s so far. They take the phis of the loop's end, and then [`SymbolicExecutor::escaping`].
+    /// Its `break`s so far. They take the phis of the loop's end.
     pub broken: Departure,
     /// Whether other lanes may carry a vote.
     pub is_in_wave: bool,
@@ -46,8 +46,6 @@ pub(super) struct SymbolicExecutor<'a, 'b> {
     /// What holds at the start. Values defined before that position are as they were.
     pub assumed: BddRef,
     pub start: usize,
-    /// The values of the innermost loop that are used after it.
-    pub escaping: Vec<Value>,
     /// A value read from the first lane, which is taken to differ from this lane's own.
     pub differing: Option<Value>,
     /// Whether this is a spare lane of a partial wave.
@@ -67,7 +65,6 @@ impl<'a, 'b> SymbolicExecutor<'a, 'b> {
             path: PathState { here: assumed, is_in_wave: true, ..PathState::default() },
             assumed,
             start,
-            escaping: Vec::new(),
             differing: None,
             holds_no_thread: false,
             initials: FxHashMap::default(),
@@ -312,12 +309,12 @@ impl<'a, 'b> SymbolicExecutor<'a, 'b> {
     fn leave(&mut self, jump: Value) {
         let function = self.conditions.function;
         let is_break = function[jump].op == Op::Break;
-        let escaping = if is_break { self.escaping.clone() } else { Vec::new() };
+
         let mut terms = self.edge_terms(jump);
-        terms.extend(escaping.iter().map(|&value| self.term(value)));
+
         let here = std::mem::replace(&mut self.path.here, FALSE);
         let earlier = std::mem::take(if is_break { &mut self.path.broken } else { &mut self.path.continued });
-        let values = function.edge(jump).phis.iter().chain(&escaping).filter(|_| earlier.taken != FALSE);
+        let values = function.edge(jump).phis.iter().filter(|_| earlier.taken != FALSE);
         for ((term, earlier), &value) in terms.iter_mut().zip(earlier.terms).zip(values) {
             *term = self.selected(value, [here.0, *term, earlier]);
         }
@@ -357,11 +354,11 @@ impl<'a, 'b> SymbolicExecutor<'a, 'b> {
         let entry = Departure { terms: self.edge_terms(header), taken: self.path.here };
         let continued = std::mem::replace(&mut self.path.continued, entry);
         let broken = std::mem::take(&mut self.path.broken);
-        let escaping = std::mem::take(&mut self.escaping);
+
         self.finish_loop(header)?;
         self.path.continued = continued;
         self.path.broken = broken;
-        self.escaping = escaping;
+
         Some(())
     }
 
@@ -400,7 +397,7 @@ impl<'a, 'b> SymbolicExecutor<'a, 'b> {
         // In the wave, the loop ends if the guest's does. This iteration stands for the last.
         let broken = std::mem::take(&mut self.path.broken);
         self.path.here = if broken.taken == FALSE { FALSE } else { self.conditions.bdd.or(broken.taken, stays) };
-        self.path.current.extend(function.phis(end).iter().chain(&self.escaping).copied().zip(broken.terms));
+        self.path.current.extend(function.phis(end).iter().copied().zip(broken.terms));
         Some(())
     }
 }

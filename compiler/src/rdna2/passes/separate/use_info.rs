@@ -1,6 +1,5 @@
 //! What the symbolic executions of one function share.
 
-use rustc_hash::FxHashMap;
 use shaderlift_ir::analysis::{Regions, SecondaryMap, Uniformity, Uses, side_table};
 use shaderlift_ir::{Function, Op, Type, Value};
 
@@ -17,7 +16,6 @@ pub(super) struct UseInfo {
     /// The instructions that may still be executed, in all.
     pub steps_left: usize,
     vote_positions: SecondaryMap<Value, usize>,
-    escaping: FxHashMap<Value, Vec<Value>>,
 }
 
 impl UseInfo {
@@ -33,7 +31,6 @@ impl UseInfo {
             feeds_branch: find_branch_inputs(function, &uniformity),
             taints: side_table(function, FALSE),
             steps_left: 100_000 + 200 * function.body().len(),
-            escaping: FxHashMap::default(),
             regions,
             uses,
             uniformity,
@@ -44,11 +41,6 @@ impl UseInfo {
     /// The position from which a vote matters.
     pub fn takes_effect(&self, vote: Value) -> usize {
         self.vote_positions[vote]
-    }
-
-    /// The values of a loop that are used after it.
-    pub fn escaping(&mut self, function: &Function, header: Value) -> Vec<Value> {
-        self.escaping.entry(header).or_insert_with(|| self.uses.escaping(function, header).collect()).clone()
     }
 }
 

@@ -69,15 +69,14 @@ impl<'a, 'b> VoteCheck<'a, 'b> {
         let mut pending = vec![vote];
         self.executor.path.current.insert(vote, TRUE.0);
         self.alone.current.insert(vote, FALSE.0);
-        self.enter(loops);
+
         while position < function.body().len() && !self.is_over() {
             let op = function[function.body()[position]].op;
             let next = function.position_after(position);
             if op == Op::EndLoop {
                 let header = *loops.split_off_last()?;
                 self.finish_loop(header)?;
-                pending = std::mem::take(&mut self.executor.escaping);
-                self.enter(loops);
+                pending.clear();
             } else {
                 self.both(|executor| if executor.path.here == FALSE { Some(()) } else { executor.step(position) })?;
             }
@@ -89,11 +88,6 @@ impl<'a, 'b> VoteCheck<'a, 'b> {
             self.reconverge_here(&pending, position);
         }
         Some(self.taints)
-    }
-
-    fn enter(&mut self, loops: &[Value]) {
-        let SymbolicExecutor { info, conditions, escaping, .. } = &mut self.executor;
-        *escaping = loops.last().map_or(Vec::new(), |&header| info.escaping(conditions.function, header));
     }
 
     fn is_over(&self) -> bool {

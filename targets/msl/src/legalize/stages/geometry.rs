@@ -33,7 +33,7 @@ pub(super) fn make_mesh(
     let thread = b.system(System::LocalIndex);
     let (run, is_idle) = item(b, threads, thread);
     let (number, invocation) = divide(b, run, geometry.invocations.max(1));
-    let received = Received::new(b, number, Some(geometry.input.vertices()));
+    let received = Received::new(&module.entry, b, number, Some(geometry.input.vertices()));
     effect(b, Op::SetMeshSize, &[b.i32(threads * vertices), b.i32(threads * primitives)]);
 
     let mut slots = slots_of(&module.entry, Op::Output);

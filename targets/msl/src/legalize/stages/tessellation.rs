@@ -37,7 +37,7 @@ pub(super) fn make_kernel(
     let (own, invocation) = divide(b, b.system(System::LocalIndex), points);
     let (patch, is_idle) = item(b, patches, own);
     b.when(b.and(is_idle, patches > 1), || b.ret());
-    let received = Received::new(b, patch, None);
+    let received = Received::new(&module.entry, b, patch, None);
 
     let written = slots_of(&module.entry, Op::Output);
     let [of_point, of_patch] = [false, true].map(|of_patch| Layout::new(&written, of_patch));
@@ -126,7 +126,7 @@ pub(super) fn make_post_tessellation(
     if mode.spacing != Spacing::Equal {
         module.lose(0, "fractional tessellation levels are rounded up to halves");
     }
-    let received = Received::new(b, b.system(System::PrimitiveId), None);
+    let received = Received::new(&module.entry, b, b.system(System::PrimitiveId), None);
     rewrite(&mut module.entry, b, |r, value| match r.old[value].immediate {
         Immediate::System(System::TessCoord(2)) if mode.domain == Domain::Quads => Some(b.float(Type::F32, 0.0)),
         _ => received.read(r, value),
