@@ -3,25 +3,40 @@
 use std::cell::Cell;
 use std::ops::RangeInclusive;
 
-use shaderlift_host::device::{DeviceDescription, Driver};
+use shaderlift_host::device::{DeviceDescription, Driver, Independence};
 use shaderlift_host::reflection::{self, Features};
 use shaderlift_ir::Stage;
+
+/// What some desktop GPU lacks, and code can always do without. It is used only on a device that is known to have it.
+const EXTRAS: Features = Features::FLOAT32_DENORMALS
+    .union(Features::FLOAT64_DENORMALS)
+    .union(Features::FLUSH_TO_ZERO)
+    .union(Features::FLUSHED_OPERANDS)
+    .union(Features::UNASKED_FLOAT64_DENORMALS)
+    .union(Features::FLOAT_CONTROLS2)
+    .union(Features::FLOAT16_FMA)
+    .union(Features::FLOAT32_FMA)
+    .union(Features::FLOAT64_FMA);
 
 /// The description of one target's host. The default is right on every desktop GPU under Vulkan.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct HostCaps {
     /// The features that code may use. Some of the others are emulated, and a shader that needs the rest cannot run.
     pub features: Features,
+    /// Whether it stands for one device. If not, code asks for no feature only to save a few instructions.
+    pub is_described: bool,
+    /// Which widths of float may treat denormals differently.
+    pub denormal_independence: Independence,
     /// How wide its subgroups are.
     pub subgroups: Subgroups,
     /// Whether lanes that parted run together again as soon as they can, without being asked to.
     pub keeps_lanes_together: bool,
-    /// Whether the host rounds a multiply-add of halves once. If not, it is done in integers.
+    /// Whether the host rounds a multiply-add of halves once, without promising to. If not, it is done in singles.
     pub fused_half_fma: bool,
-    /// Whether the host takes every denormal single for zero unless it is told to keep them.
-    pub flushes_denormals: bool,
-    /// Whether the host keeps denormal doubles without being asked to. If not, each operation on doubles checks for them.
-    pub keeps_double_denormals: bool,
+    /// The user's word on [`Self::flushes_operands`].
+    pub flushes_denormals: Option<bool>,
+    /// The user's word on [`Self::keeps_doubles_unasked`].
+    pub keeps_double_denormals: Option<bool>,
     /// Whether the host can send a primitive to several viewports. If not, that is a loss.
     pub viewport_masks: bool,
     /// The host's shared memory. A kernel that needs more keeps it in scratch memory.
@@ -33,12 +48,14 @@ pub struct HostCaps {
 impl Default for HostCaps {
     fn default() -> Self {
         Self {
-            features: Features::all(),
+            features: Features::all() - EXTRAS,
+            is_described: false,
+            denormal_independence: Independence::SinglesOnly,
             subgroups: Subgroups::DESKTOP,
             keeps_lanes_together: false,
             fused_half_fma: true,
-            flushes_denormals: false,
-            keeps_double_denormals: false,
+            flushes_denormals: None,
+            keeps_double_denormals: None,
             viewport_masks: true,
             max_shared_bytes: u32::MAX,
             idle_lanes_load: false,
@@ -47,9 +64,28 @@ impl Default for HostCaps {
 }
 
 impl HostCaps {
+    /// Those of one device.
+    pub fn of(device: &DeviceDescription) -> Self {
+        let mut host = Self::default();
+        host.narrow_to(device);
+        host
+    }
+
     /// Takes a device's subgroups and its driver's habits, and gives up whatever the device lacks.
+    ///
+    /// The first device also brings what it has beyond the default. A further one can only take away.
     pub fn narrow_to(&mut self, device: &DeviceDescription) {
+        if !self.is_described {
+            self.is_described = true;
+            self.features |= EXTRAS;
+            self.denormal_independence = Independence::All;
+        }
         self.features &= device.usable_features();
+        self.denormal_independence = self.denormal_independence.stricter(device.denormal_independence());
+        // Any other driver flushes operands only when it is told to flush.
+        if !device.has_driver(Driver::Nvidia) && !self.features.contains(Features::FLUSH_TO_ZERO) {
+            self.features -= Features::FLUSHED_OPERANDS;
+        }
         self.subgroups = Subgroups::of(device).unwrap_or(self.subgroups);
         self.viewport_masks &= device.offers(Features::VIEWPORT_MASK);
         self.max_shared_bytes = self.max_shared_bytes.min(device.max_shared_bytes());
@@ -57,10 +93,16 @@ impl HostCaps {
         let is_lavapipe = device.has_driver(Driver::Lavapipe);
         self.fused_half_fma &= !is_lavapipe;
         self.idle_lanes_load = is_lavapipe;
-        let is_nvidia = device.has_driver(Driver::Nvidia);
-        self.flushes_denormals |= is_nvidia;
-        // Emulated doubles are exact.
-        self.keeps_double_denormals |= is_nvidia || !self.features.contains(Features::FLOAT64);
+    }
+
+    /// Whether every denormal single that is an operand counts as 0, so that a guest's flushes need no code.
+    pub fn flushes_operands(&self) -> bool {
+        self.flushes_denormals.unwrap_or(self.features.contains(Features::FLUSHED_OPERANDS))
+    }
+
+    /// Whether the host keeps denormal doubles without being asked to.
+    pub fn keeps_doubles_unasked(&self) -> bool {
+        self.keeps_double_denormals.unwrap_or(self.features.contains(Features::UNASKED_FLOAT64_DENORMALS))
     }
 }
 

@@ -26,7 +26,7 @@ pub fn run(isa: Isa, input: &[u8], sink: Sink) {
         host: HostCaps {
             subgroups: Subgroups::fixed([32, 64, 8, 128][usize::from(is_on(2)) + 2 * usize::from(is_on(3))]),
             fused_half_fma: !is_on(6),
-            flushes_denormals: is_on(7),
+            flushes_denormals: Some(is_on(7)),
             viewport_masks: !is_on(8),
             idle_lanes_load: is_on(9),
             max_shared_bytes: if is_on(12) { 64 } else { u32::MAX },

@@ -127,7 +127,7 @@ impl Compilation<'_> {
     /// The first row of the table.
     pub(super) fn lift(&mut self) -> Result<(), Error> {
         let leaves_flushing =
-            self.options.game.denormals == Denormals::Fast && self.host.ask(|host| host.flushes_denormals);
+            self.options.game.denormals == Denormals::Fast && self.host.ask(|host| host.flushes_operands());
         let is_literal = self.is_literal;
         let leaves_flushing = leaves_flushing && !is_literal;
         let Self { program, options, b, module, structurizer, traps, .. } = self;

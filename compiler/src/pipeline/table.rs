@@ -109,7 +109,6 @@ pub(super) static HOST_FITTING: &[Row] = &[
 
     // Floats. These follow every pass that may add float arithmetic.
     (ALL,          pass!("lower_rounding", |it| float::lower_rounding(it.module, it.b))),
-    (ALL,          pass!("fuse_half_fma", |it| float::fuse_half_fma(it.module, it.b, &it.host))),
     (ALL,          pass!("keep_denormals", |it| float::keep_denormals(it.module, it.b, &it.host))),
 
     // This follows every pass that may add a `return`.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use shaderlift_host::Stage;
-use shaderlift_host::device::{DeviceDescription, Driver, stage_bit};
+use shaderlift_host::device::{DeviceDescription, Driver, Independence, stage_bit};
 
 /// The enumerants and flags that a description holds.
 ///
@@ -15,6 +15,8 @@ const CONSTANTS: &[(&str, u32)] = &[
     ("VK_DRIVER_ID_NVIDIA_PROPRIETARY", Driver::Nvidia as u32),
     ("VK_DRIVER_ID_MESA_LLVMPIPE", Driver::Lavapipe as u32),
     ("VK_DRIVER_ID_MOLTENVK", Driver::MoltenVk as u32),
+    ("VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL", Independence::All as u32),
+    ("VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE", Independence::None as u32),
     ("VK_SHADER_STAGE_VERTEX_BIT", stage_bit(Stage::Vertex)),
     ("VK_SHADER_STAGE_TESSELLATION_CONTROL_BIT", stage_bit(Stage::TessControl)),
     ("VK_SHADER_STAGE_TESSELLATION_EVALUATION_BIT", stage_bit(Stage::TessEval)),

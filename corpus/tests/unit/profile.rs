@@ -63,9 +63,9 @@ fn single_keys_apply_over_the_last_host_wherever_they_stand() {
         Profile::load(None, &settings).unwrap().options().host
     };
     let nvidia = host(&["host=nvidia"]);
-    assert!(nvidia.flushes_denormals && nvidia.subgroups.max == 32);
+    assert!(nvidia.flushes_operands() && nvidia.subgroups.max == 32);
     let expected = HostCaps { max_shared_bytes: 1 << 20, ..host(&["host=adreno-6xx"]) };
-    assert_eq!((expected.subgroups.min, expected.subgroups.max, expected.flushes_denormals), (64, 128, false));
+    assert_eq!((expected.subgroups.min, expected.subgroups.max, expected.flushes_operands()), (64, 128, false));
     assert_eq!(host(&["host=adreno-6xx", "max_shared_bytes=0x100000"]), expected);
     assert_eq!(host(&["host=nvidia", "max_shared_bytes=0x100000", "host = Adreno 6XX"]), expected);
 }

@@ -16,7 +16,7 @@ pub struct DeviceAddresses {
     pub window: Range<u64>,
     /// The scratch memory of this launch.
     pub scratch: u64,
-    /// The word that guards 64-bit atomics on Metal.
+    /// The word that guards 64-bit atomics, for a shader with the feature `DEVICE_LOCK`.
     pub lock: u64,
     /// The [probe log](crate::probe_log).
     pub probe_log: u64,

@@ -78,18 +78,6 @@ impl DeviceDescription {
         has_extension && switches_for(feature).is_some_and(|switches| switches.iter().all(|name| self.has(name)))
     }
 
-    /// The features that it offers, less each float type for which it lacks a mode that translated code asks for.
-    pub fn usable_features(&self) -> Features {
-        let mut features: Features = Features::all().iter().filter(|feature| self.offers(*feature)).collect();
-        if !self.has("shaderSignedZeroInfNanPreserveFloat16") || !self.has("shaderRoundingModeRTEFloat16") {
-            features -= Features::FLOAT16;
-        }
-        if !self.has("shaderSignedZeroInfNanPreserveFloat64") {
-            features -= Features::FLOAT64;
-        }
-        features
-    }
-
     /// The subgroup size that a pipeline must require for this shader, if any.
     pub fn subgroup_size_for(&self, reflection: &Reflection) -> Result<Option<u32>, Shortfall> {
         let Reflection { needs, launch, stage, .. } = reflection;
@@ -121,22 +109,13 @@ impl DeviceDescription {
             self.get("subgroupSupportedStages") & stage_bit(stage) != 0
                 && self.get("subgroupSupportedOperations") & operations == operations
         };
-        let is_unused_or = |width: Features, name: &str| !reflection.needs.features.contains(width) || self.has(name);
         match feature {
             Features::SUBGROUP_OPERATIONS => has_operations(WARP_OPERATIONS),
             Features::QUAD_OPERATIONS => {
                 let everywhere = self.has("subgroupQuadOperationsInAllStages");
                 has_operations(QUAD_OPERATIONS) && (everywhere || matches!(stage, Stage::Fragment | Stage::Compute))
             }
-            // A module with halves asks for them to be rounded to the nearest.
-            Features::FLOAT16 => self.has("shaderRoundingModeRTEFloat16"),
-            Features::FLOAT_SPECIALS => {
-                self.has("shaderSignedZeroInfNanPreserveFloat32")
-                    && is_unused_or(Features::FLOAT16, "shaderSignedZeroInfNanPreserveFloat16")
-                    && is_unused_or(Features::FLOAT64, "shaderSignedZeroInfNanPreserveFloat64")
-            }
-            Features::FLOAT32_DENORMALS => self.has("shaderDenormPreserveFloat32"),
-            _ => true,
+            _ => self.has_float_modes_for(feature, reflection.needs.features),
         }
     }
 }

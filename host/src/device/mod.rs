@@ -5,6 +5,7 @@
 //! three are judged by the same rules.
 
 mod admit;
+mod floats;
 mod limits;
 mod names;
 
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 pub use admit::Shortfall;
+pub use floats::Independence;
 pub use names::{extension_for, switches_for};
 
 use crate::Stage;
@@ -98,6 +100,28 @@ impl DeviceDescription {
     /// The bytes of shared memory that a kernel may have.
     pub fn max_shared_bytes(&self) -> u32 {
         self.limit("maxComputeSharedMemorySize")
+    }
+
+    /// The most bytes that one storage buffer's descriptor may cover.
+    pub fn max_storage_bytes(&self) -> u32 {
+        self.limit("maxStorageBufferRange")
+    }
+
+    /// This device as it would be with no feature that `other` lacks, and no limit above `other`'s.
+    ///
+    /// It keeps its own driver and subgroup sizes, which nothing can change.
+    pub fn restricted_to(&self, other: &Self) -> Self {
+        let independence = self.denormal_independence().stricter(other.denormal_independence());
+        let value_of = |name: &str| match name {
+            "driverID" | "vendorID" | "requiredSubgroupSizeStages" => self.get(name),
+            "subgroupSize" | "minSubgroupSize" | "maxSubgroupSize" => self.get(name),
+            "denormBehaviorIndependence" => independence as u32,
+            _ if name.starts_with("max") && (self.has(name) || other.has(name)) => {
+                self.limit(name).min(other.limit(name))
+            }
+            _ => self.get(name) & other.get(name),
+        };
+        Self { values: Self::names().map(|name| (name, value_of(name))).filter(|(_, value)| *value != 0).collect() }
     }
 
     fn get(&self, name: &str) -> u32 {

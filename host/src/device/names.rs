@@ -15,13 +15,17 @@ const PROPERTIES: &[&str] = &[
     "subgroupSupportedStages",
     "subgroupSupportedOperations",
     "subgroupQuadOperationsInAllStages",
+    "denormBehaviorIndependence",
     "shaderRoundingModeRTEFloat16",
+    "shaderRoundingModeRTEFloat32",
+    "shaderRoundingModeRTEFloat64",
     "shaderSignedZeroInfNanPreserveFloat16",
     "shaderSignedZeroInfNanPreserveFloat32",
     "shaderSignedZeroInfNanPreserveFloat64",
     "shaderDenormPreserveFloat16",
     "shaderDenormPreserveFloat32",
     "shaderDenormPreserveFloat64",
+    "shaderDenormFlushToZeroFloat32",
     "maxComputeWorkGroupSize[0]",
     "maxComputeWorkGroupSize[1]",
     "maxComputeWorkGroupSize[2]",
@@ -38,6 +42,7 @@ const PROPERTIES: &[&str] = &[
     "maxDescriptorSetSampledImages",
     "maxDescriptorSetStorageImages",
     "maxUniformBufferRange",
+    "maxStorageBufferRange",
     "maxVertexInputAttributes",
     "maxVertexOutputComponents",
     "maxTessellationControlPerVertexInputComponents",
@@ -153,10 +158,22 @@ pub fn switches_for(feature: Features) -> Option<&'static [&'static str]> {
         }
         Features::MAXIMAL_RECONVERGENCE => &["shaderMaximalReconvergence"],
         Features::ROBUST_IMAGES => &["robustImageAccess", "robustBufferAccess"],
-        // These are properties or bare extensions.
+        Features::ROBUST_BUFFERS2 => &["robustBufferAccess2", "robustBufferAccess"],
+        Features::ROBUST_IMAGES2 => &["robustImageAccess2"],
+        Features::FLOAT_CONTROLS2 => &["shaderFloatControls2"],
+        Features::FLOAT16_FMA => &["shaderFmaFloat16"],
+        Features::FLOAT32_FMA => &["shaderFmaFloat32"],
+        Features::FLOAT64_FMA => &["shaderFmaFloat64"],
+        // These are properties, bare extensions, or something that the runtime supplies.
         Features::QUAD_OPERATIONS
         | Features::FLOAT_SPECIALS
+        | Features::FLOAT16_DENORMALS
         | Features::FLOAT32_DENORMALS
+        | Features::FLOAT64_DENORMALS
+        | Features::FLUSH_TO_ZERO
+        | Features::FLUSHED_OPERANDS
+        | Features::UNASKED_FLOAT64_DENORMALS
+        | Features::DEVICE_LOCK
         | Features::POST_DEPTH_COVERAGE => &[],
         _ => return None,
     })
@@ -172,6 +189,9 @@ pub fn extension_for(feature: Features) -> Option<&'static CStr> {
         Features::BARYCENTRICS => c"VK_KHR_fragment_shader_barycentric",
         Features::VIEWPORT_MASK => c"VK_NV_viewport_array2",
         Features::CLOCK => c"VK_KHR_shader_clock",
+        Features::ROBUST_BUFFERS2 | Features::ROBUST_IMAGES2 => c"VK_EXT_robustness2",
+        Features::FLOAT_CONTROLS2 => c"VK_KHR_shader_float_controls2",
+        Features::FLOAT16_FMA | Features::FLOAT32_FMA | Features::FLOAT64_FMA => c"VK_KHR_shader_fma",
         Features::POST_DEPTH_COVERAGE => c"VK_EXT_post_depth_coverage",
         _ => return None,
     })

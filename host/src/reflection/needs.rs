@@ -113,8 +113,31 @@ flags! {
         VIEWPORT_MASK = 42,
         /// The subgroup's clock.
         CLOCK = 43,
-        /// Metal only: the word at `root::LOCK` guards 64-bit atomics.
+        /// The word at `root::LOCK` guards 64-bit atomics, which the host lacks.
         DEVICE_LOCK = 44,
+        /// Half-precision denormals are kept.
+        FLOAT16_DENORMALS = 48,
+        /// Double-precision denormals are kept.
+        FLOAT64_DENORMALS = 49,
+        /// A single-precision result that is denormal becomes 0.
+        FLUSH_TO_ZERO = 50,
+        /// A single-precision operand that is denormal counts as 0. Vulkan has no query for it, so only some drivers are
+        /// known to do so.
+        FLUSHED_OPERANDS = 51,
+        /// Double-precision denormals are kept, by a driver that cannot be asked to.
+        UNASKED_FLOAT64_DENORMALS = 52,
+        /// Every float instruction keeps signed zeros, infinities and NaNs, and not only those of core SPIR-V.
+        FLOAT_CONTROLS2 = 53,
+        /// A multiply-add of halves rounds once.
+        FLOAT16_FMA = 54,
+        /// A multiply-add of singles rounds once.
+        FLOAT32_FMA = 55,
+        /// A multiply-add of doubles rounds once.
+        FLOAT64_FMA = 56,
+        /// Past the end of a buffer a load gives 0, and a store does nothing.
+        ROBUST_BUFFERS2 = 57,
+        /// A fetch from a level that its texture lacks gives 0.
+        ROBUST_IMAGES2 = 58,
     }
 }
 

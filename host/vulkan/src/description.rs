@@ -34,7 +34,7 @@ pub(crate) fn describe(adapter: &Adapter) -> DeviceDescription {
         max_tessellation_evaluation_input_components, max_tessellation_evaluation_output_components,
         max_geometry_input_components, max_geometry_output_components, max_geometry_output_vertices,
         max_geometry_shader_invocations, max_fragment_input_components, max_fragment_output_attachments,
-        max_compute_shared_memory_size, max_compute_work_group_invocations
+        max_compute_shared_memory_size, max_compute_work_group_invocations, max_storage_buffer_range
     }
     for (axis, size) in limits.max_compute_work_group_size.into_iter().enumerate() {
         description.set(&format!("maxComputeWorkGroupSize[{axis}]"), size);
@@ -48,8 +48,10 @@ pub(crate) fn describe(adapter: &Adapter) -> DeviceDescription {
     let v12: vk::PhysicalDeviceVulkan12Properties = adapter.query();
     description.set("vendorID", adapter.vendor_id());
     description.set("driverID", v12.driver_id.as_raw().cast_unsigned());
+    description.set("denormBehaviorIndependence", v12.denorm_behavior_independence.as_raw().cast_unsigned());
     state! { v12:
-        shader_rounding_mode_rte_float16, shader_signed_zero_inf_nan_preserve_float16,
+        shader_rounding_mode_rte_float16, shader_rounding_mode_rte_float32, shader_rounding_mode_rte_float64,
+        shader_denorm_flush_to_zero_float32, shader_signed_zero_inf_nan_preserve_float16,
         shader_signed_zero_inf_nan_preserve_float32, shader_signed_zero_inf_nan_preserve_float64,
         shader_denorm_preserve_float16, shader_denorm_preserve_float32, shader_denorm_preserve_float64,
         max_per_stage_descriptor_update_after_bind_samplers,

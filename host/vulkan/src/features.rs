@@ -1,10 +1,42 @@
 //! What each of a reflection's features means to a Vulkan device.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_void};
 
 use ash::{ext, khr, vk};
 use shaderlift_host::device::{is_same_name, switches_for};
 use shaderlift_host::reflection::Features;
+
+const SHADER_FMA: &CStr = c"VK_KHR_shader_fma";
+
+/// `VkPhysicalDeviceShaderFmaFeaturesKHR`, which is newer than `ash`'s headers.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct ShaderFmaFeatures {
+    s_type: vk::StructureType,
+    p_next: *mut c_void,
+    shader_fma_float16: vk::Bool32,
+    shader_fma_float32: vk::Bool32,
+    shader_fma_float64: vk::Bool32,
+}
+
+impl Default for ShaderFmaFeatures {
+    fn default() -> Self {
+        Self {
+            s_type: vk::StructureType::from_raw(1_000_579_000),
+            p_next: std::ptr::null_mut(),
+            shader_fma_float16: vk::FALSE,
+            shader_fma_float32: vk::FALSE,
+            shader_fma_float64: vk::FALSE,
+        }
+    }
+}
+
+// SAFETY: it has the layout of Vulkan's structure, which extends that one.
+unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for ShaderFmaFeatures {}
+// SAFETY: the pointer is followed only while `FeatureSet::chain` borrows the structure.
+unsafe impl Send for ShaderFmaFeatures {}
+// SAFETY: as above.
+unsafe impl Sync for ShaderFmaFeatures {}
 
 /// The feature structures of Vulkan that shaders or this crate need.
 ///
@@ -21,6 +53,9 @@ pub struct FeatureSet {
     image_int64: vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT<'static>,
     barycentrics: vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR<'static>,
     clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>,
+    robustness2: vk::PhysicalDeviceRobustness2FeaturesEXT<'static>,
+    float_controls2: vk::PhysicalDeviceShaderFloatControls2FeaturesKHR<'static>,
+    fma: ShaderFmaFeatures,
     statistics: vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static>,
     maintenance5: vk::PhysicalDeviceMaintenance5FeaturesKHR<'static>,
     pub(crate) libraries: vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT<'static>,
@@ -86,6 +121,9 @@ impl FeatureSet {
             image_int64 if ext::shader_image_atomic_int64::NAME,
             barycentrics if khr::fragment_shader_barycentric::NAME,
             clock if khr::shader_clock::NAME,
+            robustness2 if ext::robustness2::NAME,
+            float_controls2 if khr::shader_float_controls2::NAME,
+            fma if SHADER_FMA,
             statistics if khr::pipeline_executable_properties::NAME,
             maintenance5 if khr::maintenance5::NAME,
             libraries if ext::graphics_pipeline_library::NAME,
@@ -146,6 +184,12 @@ impl FeatureSet {
                 shader_subgroup_clock;
             v13:
                 shader_demote_to_helper_invocation, subgroup_size_control, compute_full_subgroups, robust_image_access;
+            robustness2:
+                robust_buffer_access2, robust_image_access2;
+            float_controls2:
+                shader_float_controls2;
+            fma:
+                shader_fma_float16, shader_fma_float32, shader_fma_float64;
             reconvergence:
                 shader_maximal_reconvergence;
         }

@@ -5,8 +5,8 @@ use shaderlift_host::reflection::Features;
 use shaderlift_vulkan::FeatureSet;
 
 #[test]
-fn every_feature_but_metal_s_own_has_a_meaning() {
-    for feature in Features::all() - Features::DEVICE_LOCK {
+fn every_feature_has_a_meaning() {
+    for feature in Features::all() {
         let members = FeatureSet::default().switches(feature).unwrap().len();
         assert_eq!(members, switches_for(feature).unwrap().len(), "{feature:?}");
     }

@@ -1,63 +1,58 @@
-//! Keeps denormals on a host that may flush them: those of doubles always, and the others for `denormals = exact`.
+//! Keeps denormals on a host that may flush them: those of doubles always, and those of singles for `denormals = exact`.
 //!
-//! Each operation runs natively, and again in integers when an operand is denormal or the result is not normal. In every
-//! other case flushing cannot have changed it. The approximate functions are left alone, since the guests' flush too.
+//! A host that can be [asked](super::denormal_modes) to keep them needs nothing. Elsewhere each operation runs natively,
+//! and again in integers when an operand is denormal or the result is not normal. In every other case flushing cannot
+//! have changed it. The approximate functions are left alone, since the guests' flush too.
+//!
+//! Halves are left to [`widen_halves`](super::widen_halves). Flushing a wider float changes no half that is made of it.
 
-use shaderlift_ir::{Builder, Module, Op, Type, Value, rewrite};
+use shaderlift_host::reflection::Features;
+use shaderlift_ir::{Builder, Function, Module, Op, Type, Value};
 
-use super::{Operation, exponent_field};
-use crate::support::helpers::change_functions;
-use crate::{Error, Host};
+use super::{Operation, change_sign, denormal_modes, exponent_field, replace_operations};
+use crate::support::helpers::Helpers;
+use crate::{Error, Host, HostCaps};
 
-/// Also meets a module's demand for [exact denormals](Module::exact_denormals), and so clears it.
+/// Clears a module's demand for [exact denormals](Module::exact_denormals), unless the host is left to meet it.
 pub fn keep_denormals(module: &mut Module, b: &Builder, host: &Host) -> Result<(), Error> {
-    let keeps_all = std::mem::take(&mut module.exact_denormals);
-    let has_doubles = || module.functions().any(|function| function.makes(Type::F64));
-    if !keeps_all && (!has_doubles() || host.ask(|host| host.keeps_double_denormals)) {
-        return Ok(());
-    }
-    change_functions(
-        module,
-        |_| true,
-        |function, helpers| {
-            rewrite(function, b, |r, value| {
-                use Op::*;
-                let inst = &r.old[value];
-                let is_double = |value: Value| r.old.ty(value) == Type::F64;
-                if !keeps_all && !is_double(value) && !r.old.operands(value).iter().copied().any(is_double) {
-                    return None;
-                }
-                if matches!(inst.op, FNeg | FAbs) {
-                    return Some(change_sign(b, inst.op, r.args(value)[0]));
-                }
-                let can_underflow = matches!(inst.op, FAdd | FSub | FMul | Fma | FConvert);
-                if !can_underflow && !matches!(inst.op, FMin | FMax | FSat | FFloor | FCeil | FCompare) {
-                    return None;
-                }
-                let operands = r.args(value);
-                let operation = Operation::of(inst, b.ty(operands[0]));
-                Some(helpers.call(b, &operation.name("exact"), &operands, |b, operands| {
-                    let native = b.inst(inst.op, inst.ty, inst.immediate, operands);
-                    let underflows = if can_underflow { b.ieq(exponent_field(b, native), 0) } else { b.bool(false) };
-                    let may_be_flushed =
-                        operands.iter().fold(underflows, |any, &operand| b.or(any, is_denormal(b, operand)));
-                    Some(b.branch(may_be_flushed, || operation.softly(b, helpers, operands), || native))
-                }))
-            });
-        },
-    )
+    use Op::*;
+    let keeps = |host: &HostCaps, mode: Features| denormal_modes(module, host).contains(mode);
+    // Emulated doubles are exact.
+    let keeps_doubles = |host: &HostCaps| {
+        host.keeps_doubles_unasked()
+            || !host.features.contains(Features::FLOAT64)
+            || keeps(host, Features::FLOAT64_DENORMALS)
+    };
+    let has_doubles = |function: &Function| function.makes(Type::F64);
+    let checks_singles = module.exact_denormals && !host.ask(|host| keeps(host, Features::FLOAT32_DENORMALS));
+    let checks_doubles = module.functions().any(has_doubles) && !host.ask(keeps_doubles);
+    module.exact_denormals &= !checks_singles;
+
+    let is_checked = |ty: Type| (ty == Type::F32 && checks_singles) || (ty == Type::F64 && checks_doubles);
+    let is_chosen = |Operation { op, from, to, .. }: Operation| {
+        (can_underflow(op) || matches!(op, FNeg | FAbs | FMin | FMax | FSat | FFloor | FCeil | FCompare))
+            && (is_checked(from) || is_checked(to))
+            && ![from, to].contains(&Type::F16)
+    };
+    let may_hold = |function: &Function| checks_singles || (checks_doubles && has_doubles(function));
+    replace_operations(module, b, may_hold, is_chosen, |helpers, operation, operands| {
+        if matches!(operation.op, FNeg | FAbs) {
+            return change_sign(b, operation.op, operands[0]);
+        }
+        helpers
+            .call(b, &operation.name("exact"), operands, |b, operands| Some(checked(b, helpers, operation, operands)))
+    })
 }
 
-/// A host may flush even the operand of a negation, so only the sign's bit is touched.
-fn change_sign(b: &Builder, op: Op, number: Value) -> Value {
-    let ty: Type = b.ty(number);
-    let bits: Value = b.float_bits(number);
-    let constant = |value: u64| b.constant(b.ty(bits), value);
-    let changed = match op {
-        Op::FNeg => b.xor(bits, constant(ty.sign_bit())),
-        _ => b.and(bits, constant(ty.mask() >> 1)),
-    };
-    b.float_from_bits(ty, changed)
+fn can_underflow(op: Op) -> bool {
+    matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FConvert)
+}
+
+fn checked(b: &Builder, helpers: &Helpers, operation: Operation, operands: &[Value]) -> Value {
+    let native = operation.native(b, operands);
+    let underflows = if can_underflow(operation.op) { b.ieq(exponent_field(b, native), 0) } else { b.bool(false) };
+    let may_be_flushed = operands.iter().fold(underflows, |any, &operand| b.or(any, is_denormal(b, operand)));
+    b.branch(may_be_flushed, || operation.softly(b, helpers, operands), || native)
 }
 
 fn is_denormal(b: &Builder, number: Value) -> Value {

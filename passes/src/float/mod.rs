@@ -1,20 +1,23 @@
 //! Float behaviour that hosts lack, made from what they have: directed rounding, denormals on a host
-//! that flushes them, and `f64` or `f16` where there is none. All three rest on the integer routines in `soft`.
+//! that flushes them, and `f64` or `f16` where there is none. Most of it rests on the integer routines in `soft`.
 
 mod denormals;
-mod half_fma;
+mod halves;
+mod modes;
 mod rounding;
 mod soft;
 mod soften;
 mod unpacked;
 
 pub use denormals::keep_denormals;
-pub use half_fma::fuse_half_fma;
+pub use halves::{needs_widening, widen_halves};
+pub use modes::denormal_modes;
 pub use rounding::lower_rounding;
-use shaderlift_ir::{Builder, Immediate, Inst, Op, Type, Value};
+use shaderlift_ir::{Builder, Function, Immediate, Inst, Module, Op, Type, Value, splice};
 pub use soften::{soften_doubles, soften_halves};
 
-use crate::support::helpers::Helpers;
+use crate::Error;
+use crate::support::helpers::{Helpers, change_functions};
 
 /// A float instruction, apart from its operands.
 #[derive(Clone, Copy)]
@@ -28,6 +31,15 @@ struct Operation {
 impl Operation {
     fn of(inst: &Inst, from: Type) -> Self {
         Self { op: inst.op, immediate: inst.immediate, from, to: inst.ty }
+    }
+
+    /// An instruction's operation, if it has an operand.
+    fn at(function: &Function, value: Value) -> Option<Self> {
+        Some(Self::of(&function[value], function.ty(*function.operands(value).first()?)))
+    }
+
+    fn native(self, b: &Builder, operands: &[Value]) -> Value {
+        b.inst(self.op, self.to, self.immediate, operands)
     }
 
     fn name(self, prefix: &str) -> String {
@@ -60,4 +72,34 @@ fn exponent_field(b: &Builder, number: Value) -> Value {
     let ty = b.ty(number);
     let field = b.shr_u(b.float_bits(b.fabs(number)), ty.fraction_bits());
     if ty == Type::F64 { b.low(field) } else { field }
+}
+
+/// In each function that `may_hold` one, replaces each operation that `is_chosen` by what `build` makes of its operands.
+fn replace_operations(
+    module: &mut Module,
+    b: &Builder,
+    may_hold: impl Fn(&Function) -> bool,
+    is_chosen: impl Fn(Operation) -> bool,
+    build: impl Fn(&Helpers, Operation, &[Value]) -> Value,
+) -> Result<(), Error> {
+    change_functions(module, may_hold, |function, helpers| {
+        let is_site = |&value: &Value| Operation::at(function, value).is_some_and(&is_chosen);
+        let sites: Vec<Value> = function.body().iter().copied().filter(is_site).collect();
+        splice(function, b, &sites, |old| {
+            let inst = b.def(old);
+            build(helpers, Operation::of(&inst, b.ty(inst.arg(0))), inst.args())
+        });
+    })
+}
+
+/// Makes `fneg` or `fabs` by changing the sign's bit alone, since a host may flush even the operand of a negation.
+fn change_sign(b: &Builder, op: Op, number: Value) -> Value {
+    let ty: Type = b.ty(number);
+    let bits: Value = b.float_bits(number);
+    let constant = |value: u64| b.constant(b.ty(bits), value);
+    let changed = match op {
+        Op::FNeg => b.xor(bits, constant(ty.sign_bit())),
+        _ => b.and(bits, constant(ty.mask() >> 1)),
+    };
+    b.float_from_bits(ty, changed)
 }

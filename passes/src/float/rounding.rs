@@ -1,38 +1,50 @@
 //! Makes the directed rounding modes, which no host has, exactly.
 //!
 //! A sum or product in the ordinary range is first rounded to nearest. Its error is then computed exactly, by Knuth's
-//! two-sum or by a fused multiply-add. If the error says that the rounding went the wrong way, the result moves by one unit
+//! two-sum or from the significands. If the error says that the rounding went the wrong way, the result moves by one unit
 //! in the last place. Everything else is done in integers.
 
-use shaderlift_ir::{Builder, Comparison, Immediate, Module, Op, Property, Rounding, Type, Value, rewrite};
+use shaderlift_ir::{Builder, Comparison, Function, Immediate, Module, Op, Property, Rounding, Type, Value};
 
 use super::unpacked::bias;
-use super::{Operation, exponent_field};
+use super::{Operation, exponent_field, replace_operations};
 use crate::Error;
-use crate::support::helpers::{Helpers, change_functions};
+use crate::support::helpers::Helpers;
 
 /// Leaves no instruction that rounds other than to nearest.
 pub fn lower_rounding(module: &mut Module, b: &Builder) -> Result<(), Error> {
-    change_functions(
-        module,
-        |function| function.has(Property::DirectedRounding),
-        |function, helpers| {
-            rewrite(function, b, |r, value| {
-                let Immediate::Rounding(rounding) = r.old[value].immediate else { return None };
-                let operands = r.args(value);
-                let operation = Operation::of(&r.old[value], b.ty(operands[0]));
-                Some(match (operation.op, operation.from, operation.to) {
-                    (Op::FAdd | Op::FMul, Type::F32, _) => {
-                        helpers.call(b, &operation.name("directed"), &operands, |b, operands| {
-                            Some(arithmetic(b, helpers, operation, rounding, operands))
-                        })
-                    }
-                    (Op::UToF, Type::I32, Type::F32) => from_unsigned(b, operands[0], rounding),
-                    _ => operation.softly(b, helpers, &operands),
+    let may_hold = |function: &Function| function.has(Property::DirectedRounding);
+    let is_directed = |operation: Operation| matches!(operation.immediate, Immediate::Rounding(_));
+    replace_operations(module, b, may_hold, is_directed, |helpers, operation, operands| {
+        match (operation.op, operation.from, operation.to, operation.immediate) {
+            (Op::FAdd | Op::FMul, Type::F32, _, Immediate::Rounding(rounding)) => {
+                helpers.call(b, &operation.name("directed"), operands, |b, operands| {
+                    Some(arithmetic(b, helpers, operation, rounding, operands))
                 })
-            });
-        },
-    )
+            }
+            (Op::UToF, Type::I32, Type::F32, Immediate::Rounding(rounding)) => from_unsigned(b, operands[0], rounding),
+            _ => operation.softly(b, helpers, operands),
+        }
+    })
+}
+
+/// Knuth's two-sum: exactly what `x + y` has beyond `sum`, which is that sum rounded to nearest.
+pub(super) fn sum_error(b: &Builder, x: Value, y: Value, sum: Value) -> Value {
+    let y_part = b.fsub(sum, x);
+    b.fadd(b.fsub(x, b.fsub(sum, y_part)), b.fsub(y, y_part))
+}
+
+/// An integer with the sign of `|x * y| - |product|`, for normal singles and their product rounded to nearest.
+///
+/// A multiply-add would give the error too, but Vulkan lets a host round that twice. The two sides differ by at most half
+/// a unit in the last place, so the low words of their significands are enough.
+fn product_excess(b: &Builder, x: Value, y: Value, product: Value) -> Value {
+    let fraction_bits = Type::F32.fraction_bits();
+    let hidden_bit = 1u32 << fraction_bits;
+    let significand = |number: Value| b.or(b.and(b.float_bits(number), hidden_bit - 1), hidden_bit);
+    let exponents = b.iadd(exponent_field(b, x), exponent_field(b, y));
+    let shift = b.isub(b.iadd(exponent_field(b, product), bias(Type::F32) + fraction_bits), exponents);
+    b.isub(b.imul(significand(x), significand(y)), b.shl(significand(product), shift))
 }
 
 fn arithmetic(b: &Builder, helpers: &Helpers, operation: Operation, rounding: Rounding, operands: &[Value]) -> Value {
@@ -44,15 +56,15 @@ fn arithmetic(b: &Builder, helpers: &Helpers, operation: Operation, rounding: Ro
     let margin = 2 * ty.fraction_bits() + 4;
     let is_ordinary = |number: Value| b.ult(b.isub(exponent_field(b, number), margin), 2 * bias(ty) - 1 - margin);
     let corrected = || {
-        let error = if operation.op == Op::FMul {
-            b.fma(x, y, b.fneg(nearest))
-        } else {
-            let y_part = b.fsub(nearest, x);
-            b.fadd(b.fsub(x, b.fsub(nearest, y_part)), b.fsub(y, y_part))
-        };
         let negative = b.fcompare(Comparison::Lt, nearest, 0.0);
-        let is_high = b.fcompare(Comparison::Lt, error, 0.0);
-        let is_low = b.fcompare(Comparison::Gt, error, 0.0);
+        let (is_high, is_low) = if operation.op == Op::FMul {
+            let excess = product_excess(b, x, y, nearest);
+            let error = b.select(negative, b.isub(0, excess), excess);
+            (b.slt(error, 0), b.slt(0, error))
+        } else {
+            let error = sum_error(b, x, y, nearest);
+            (b.fcompare(Comparison::Lt, error, 0.0), b.fcompare(Comparison::Gt, error, 0.0))
+        };
         let up = b.select(negative, u32::MAX, 1);
         let down = b.select(negative, 1, u32::MAX);
         let step = match rounding {

@@ -4,8 +4,10 @@ mod constant_bounds;
 mod raw;
 mod spill_shared;
 mod storage_bounds;
+mod wide_atomics;
 
 pub use constant_bounds::check_constant_bounds;
 pub use raw::{lower_raw_memory, merge_loads};
 pub use spill_shared::spill_shared;
-pub use storage_bounds::{check_storage_bounds, has_storage};
+pub use storage_bounds::{check_storage_bounds, has_storage, place_storage_accesses};
+pub use wide_atomics::{NativeAtomics, has_wide_atomics, lower_wide_atomics};

@@ -13,9 +13,12 @@
 //! no pool maps. One unsigned comparison serves both ends, since a binding is too short to hold a place that wrapped.
 //! The size is a multiple of 16, so an aligned access that starts inside also ends inside.
 //!
+//! A host with robust buffers does the same by itself for most loads and stores, which then only move. It binds a few
+//! bytes even for a size of 0, so the places of such a slot get their top bit set, which puts them past any binding.
+//!
 //! Each target runs this among its own passes, so the IR that users see and patch still counts from the base.
 
-use shaderlift_host::abi::root;
+use shaderlift_host::abi::{MAX_STORAGE_BYTES, root};
 use shaderlift_ir::{Builder, Extent, Function, Module, Op, Space, Type, Value, splice};
 
 use crate::support::words::{from_words, root_word, word_of};
@@ -28,14 +31,26 @@ pub fn has_storage(module: &Module, _: &Options) -> bool {
 
 /// Places and checks every access of a storage slot.
 pub fn check_storage_bounds(module: &mut Module, b: &Builder) -> Result<(), Error> {
+    replace_accesses(module, b, |access| access.build_checked(b));
+    Ok(())
+}
+
+/// Places every access of a storage slot, and checks only those that a host with robust buffers would get wrong.
+pub fn place_storage_accesses(module: &mut Module, b: &Builder) {
+    replace_accesses(module, b, |access| match access.suits_robust_host(b) {
+        true => access.build_unchecked(b),
+        false => access.build_checked(b),
+    });
+}
+
+fn replace_accesses(module: &mut Module, b: &Builder, build: impl Fn(StorageAccess) -> Value) {
     for function in module.functions_mut() {
         let accesses: Vec<StorageAccess> =
             function.body().iter().filter_map(|&value| StorageAccess::of(function, value)).collect();
         let values: Vec<Value> = accesses.iter().map(|access| access.value).collect();
         let mut accesses = accesses.into_iter();
-        splice(function, b, &values, |old| accesses.next().map_or(old, |access| access.build_checked(b)));
+        splice(function, b, &values, |old| accesses.next().map_or(old, &build));
     }
-    Ok(())
 }
 
 struct StorageAccess {
@@ -54,10 +69,33 @@ impl StorageAccess {
         Some(Self { value, slot: slot.into(), operands: function.operands(value).to_vec(), last_word })
     }
 
+    /// Out of bounds, Vulkan leaves an atomic's result undefined, and a narrow store may yet become an atomic. It would
+    /// also make one part of an access that straddles the end.
+    fn suits_robust_host(&self, b: &Builder) -> bool {
+        let inst = b.def(self.value);
+        let is_whole = inst.access().is_some_and(|access| access.extent == Extent::Whole);
+        match inst.op {
+            Op::Atomic => false,
+            Op::Store => is_whole,
+            _ => self.last_word.is_none(),
+        }
+    }
+
+    fn place(&self, b: &Builder) -> Value {
+        b.iadd(root_word(b, root::storage_offset(self.slot)), self.operands[0])
+    }
+
+    fn build_unchecked(mut self, b: &Builder) -> Value {
+        let inst = b.def(self.value);
+        let is_empty = b.ieq(root_word(b, root::storage_size(self.slot)), 0);
+        self.operands[0] = b.or(self.place(b), b.select(is_empty, MAX_STORAGE_BYTES, 0));
+        b.inst(inst.op, inst.ty, inst.immediate, &self.operands)
+    }
+
     fn build_checked(mut self, b: &Builder) -> Value {
         let inst = b.def(self.value);
         let size = root_word(b, root::storage_size(self.slot));
-        let place = b.iadd(root_word(b, root::storage_offset(self.slot)), self.operands[0]);
+        let place = self.place(b);
         let mut is_inside = b.ult(place, size);
         if let Some(last_word) = self.last_word {
             is_inside = b.and(is_inside, b.ult(b.iadd(place, last_word), size));

@@ -5,18 +5,21 @@
 //! | it crosses no lanes, or only those of a quad | as it is |
 //! | vertex, tessellation evaluation, geometry | a warp of one lane, which is exact: no guest promises any other lanes |
 //! | fragment, on a host that is no wider | as it is: a narrower subgroup is a warp that is not full |
+//! | fragment, on a host that does not join parted lanes again | each quad is a warp, where that is exact |
 //! | the host is wider, or may be | each guest warp takes its own slice of the subgroup |
 //! | any other, on a host that may be narrower than the warp and the group | refused |
 //!
 //! Many drivers cannot be told a size. The code for those finds its slice from the lane's number as it runs, so it is
 //! right at every size up to 128. A ballot then takes the slice's word, and a shuffle stays within the slice.
 
+use shaderlift_host::reflection::Features;
 use shaderlift_ir::analysis::{Regions, Uniformity};
 use shaderlift_ir::{
     Builder, Function, Immediate, Inst, LaneUse, Module, Op, Rewriter, Stage, System, Type, Value, rewrite, splice,
     splice_with_prologue,
 };
 
+use super::quad_warps::run_quads_as_warps;
 use super::{EXCHANGES, QUAD_OPS};
 use crate::support::words::divide;
 use crate::{Error, Host};
@@ -64,7 +67,12 @@ pub fn lower_subgroup_ops(module: &mut Module, b: &Builder, host: &Host) -> Resu
         _ if narrowest == widest => (Some(widest), LaneUse::Warp),
         _ => (None, LaneUse::WarpOrWider),
     };
-    module.needs_reconvergence = crosses_while_divergent(module) && !host.ask(|host| host.keeps_lanes_together);
+    module.needs_reconvergence =
+        crosses_while_divergent(module, threads) && !host.ask(|host| host.keeps_lanes_together);
+    if module.needs_reconvergence && suits_quad_warps(module, host) {
+        run_quads_as_warps(module, b);
+        return Ok(());
+    }
     module.lanes = if module.lane_use == LaneUse::AnyWidth { guest } else { mapping.host.unwrap_or(narrowest) };
     if let Stage::Compute { size } = module.stage {
         // Only a row that fills its subgroups is promised full ones.
@@ -103,16 +111,23 @@ fn is_crossing(op: Op) -> bool {
     EXCHANGES.contains(op) || op == Op::WarpBarrier
 }
 
-/// Whether lanes are crossed where only some threads of the group may be running. Every host joins the lanes again where
+/// Whether the host lacks maximal reconvergence, and a fragment shader can do without it.
+fn suits_quad_warps(module: &Module, host: &Host) -> bool {
+    matches!(module.stage, Stage::Fragment(_))
+        && !host.ask(|host| host.features.contains(Features::MAXIMAL_RECONVERGENCE))
+        && !module.entry.ops().contains(Op::WarpBarrier)
+        && !crosses_while_divergent(module, module.lanes)
+}
+
+/// Whether lanes are crossed where only some of so many `threads` may be running. Every host joins the lanes again where
 /// control flow is uniform, but only maximal reconvergence says which run together elsewhere.
-fn crosses_while_divergent(module: &Module) -> bool {
+fn crosses_while_divergent(module: &Module, threads: u32) -> bool {
     let crosses = |function: &Function| function.body().iter().any(|&value| is_crossing(function[value].op));
     if module.helpers.iter().any(crosses) {
         return true;
     }
     let function = &module.entry;
     let regions = Regions::of(function);
-    let threads = if let Stage::Compute { size } = module.stage { size.iter().product() } else { u32::MAX };
     let uniformity = Uniformity::of_group(function, &regions, module.lanes, threads);
     let is_divergent = |value: Value| regions.constructs(value).any(|opener| uniformity.diverges(opener));
     let first_exit = function.values_of(Op::Return).find(|&exit| is_divergent(exit));

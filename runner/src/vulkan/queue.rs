@@ -171,6 +171,7 @@ impl Queue for Timeline<'_> {
             page_table: self.page_table.as_ref().map_or(0, |(_, address)| *address),
             write_log: log.address,
             scratch: 0,
+            lock: session.buffer(&[0; 4])?.address,
             probe_log: Some(session.buffer(&empty_probe_log())?),
             descriptor_table: resources::upload_descriptor_table(&session, workload)?,
         };

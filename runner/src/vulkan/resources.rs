@@ -28,6 +28,8 @@ pub(super) struct Resources {
     pub probe_log: Option<Buffer>,
     pub descriptor_table: u64,
     pub scratch: u64,
+    /// The word that guards emulated 64-bit atomics.
+    pub lock: u64,
 }
 
 impl Resources {
@@ -45,6 +47,7 @@ impl Resources {
             probe_log,
             descriptor_table,
             scratch: reserve_scratch(session, workload)?,
+            lock: session.buffer(&[0; 4])?.address,
         };
         if workload.raw_memory != RawMemory::Unused {
             let table = workload.memory.page_table(resources.runs.iter().map(|run| run.address))?;
@@ -62,6 +65,7 @@ impl Resources {
         addresses.window = workload.window.clone();
         addresses.probe_log = self.probe_log.map_or(0, |log| log.address);
         addresses.scratch = self.scratch;
+        addresses.lock = self.lock;
         addresses.descriptor_table = self.descriptor_table;
         addresses.write(&mut block);
         let runs: Vec<u64> = self.runs.iter().map(|run| run.address).collect();

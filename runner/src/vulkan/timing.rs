@@ -113,6 +113,7 @@ impl Session<'_> {
             write_log: 0,
             descriptor_table: 0,
             scratch: 0,
+            lock: self.buffer(&[0; 4])?.address,
             probe_log: None,
         };
         let (shader, layout): (&Shader, _) = match candidate {

@@ -40,7 +40,7 @@ impl Backend for Msl {
             subgroups: Subgroups::fixed(SIMD_WIDTH),
             keeps_lanes_together: true,
             // Metal has no doubles, and their emulation is exact.
-            keeps_double_denormals: true,
+            keeps_double_denormals: Some(true),
             viewport_masks: false,
             ..HostCaps::default()
         }

@@ -3,7 +3,7 @@
 //! Some choose their opcode by type, as `and` does for booleans. Others take a few instructions, because SPIR-V leaves
 //! a case undefined that the IR defines, or because a driver is known to get the plain form wrong.
 
-use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as S};
+use rspirv::spirv::{GlslStd450Op as Glsl, Op as S};
 use shaderlift_ir::{Comparison, Immediate, Inst, Op, Type};
 
 use crate::function::{LowerResult, Lowering};
@@ -80,7 +80,7 @@ impl Lowering<'_> {
     #[inline]
     fn uncontracted(&mut self, emit: impl FnOnce(&mut Self) -> Id) -> Id {
         let id = emit(self);
-        self.w.decorate(id, Decoration::NoContraction);
+        self.w.forbid_contraction(id);
         id
     }
 

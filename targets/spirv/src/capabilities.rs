@@ -35,7 +35,8 @@ pub(crate) fn features(capability: Capability) -> Features {
         GroupNonUniformVote | GroupNonUniformBallot | GroupNonUniformShuffle => Features::SUBGROUP_OPERATIONS,
         GroupNonUniformQuad => Features::QUAD_OPERATIONS,
         SignedZeroInfNanPreserve => Features::FLOAT_SPECIALS,
-        DenormPreserve => Features::FLOAT32_DENORMALS,
+        FloatControls2 => Features::FLOAT_CONTROLS2 | Features::FLOAT_SPECIALS,
+        DenormFlushToZero => Features::FLUSH_TO_ZERO,
         SampleMaskPostDepthCoverage => Features::POST_DEPTH_COVERAGE,
         ShaderViewportMaskNV => Features::VIEWPORT_MASK,
         ShaderClockKHR => Features::CLOCK,
@@ -54,6 +55,8 @@ pub(crate) fn extensions(features: Features) -> impl Iterator<Item = &'static st
         (Features::POST_DEPTH_COVERAGE, "SPV_KHR_post_depth_coverage"),
         (Features::VIEWPORT_MASK, "SPV_NV_viewport_array2"),
         (Features::CLOCK, "SPV_KHR_shader_clock"),
+        (Features::FLOAT_CONTROLS2, "SPV_KHR_float_controls2"),
+        (Features::FLOAT16_FMA | Features::FLOAT32_FMA | Features::FLOAT64_FMA, "SPV_KHR_fma"),
     ];
-    all.into_iter().filter(move |(feature, _)| features.contains(*feature)).map(|(_, name)| name)
+    all.into_iter().filter(move |(feature, _)| features.intersects(*feature)).map(|(_, name)| name)
 }

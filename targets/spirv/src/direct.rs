@@ -3,7 +3,7 @@
 //! For example, `iadd a, b` becomes `OpIAdd`, and `fabs a` becomes GLSL.std.450's `FAbs`. Most of any shader is these,
 //! so they take one look into a table and one write.
 
-use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as S};
+use rspirv::spirv::{GlslStd450Op as Glsl, Op as S};
 use shaderlift_ir::{Inst, Op, Value};
 
 use crate::function::Lowering;
@@ -110,10 +110,14 @@ impl Lowering<'_> {
         let id = match *inst.args() {
             [a] => self.direct_with_operands(direct, ty, [a]),
             [a, b] => self.direct_with_operands(direct, ty, [a, b]),
-            _ => self.direct_with_operands(direct, ty, [0, 1, 2].map(|index| inst.arg(index))),
+            _ => {
+                let is_fused = inst.op == Op::Fma && self.w.ask_for_fused_fma(inst.ty);
+                let direct = if is_fused { core(S::FmaKHR) } else { direct };
+                self.direct_with_operands(direct, ty, [0, 1, 2].map(|index| inst.arg(index)))
+            }
         };
         if direct.is_uncontracted {
-            self.w.decorate(id, Decoration::NoContraction);
+            self.w.forbid_contraction(id);
         }
         id
     }

@@ -2,29 +2,14 @@
 
 use rspirv::spirv::{Capability, ExecutionMode as Mode, ExecutionModel, Op};
 use shaderlift_host::reflection::{Builtins, Features, FragmentFlags, Reflection};
-use shaderlift_ir::{Domain, Module, Primitive, Spacing, Stage, Type};
+use shaderlift_ir::{Domain, Module, Primitive, Spacing, Stage};
 
 use crate::writer::{Id, Writer};
 
-/// Declares the execution modes. This runs last, since the float modes depend on the types that the code used.
+/// Declares the execution modes, other than those of floats.
 pub(crate) fn declare_modes(w: &mut Writer, module: &Module, reflection: &Reflection, entry: Id) -> ExecutionModel {
     let mode =
         |w: &mut Writer, mode: Mode, operands: &[u32]| w.modes.list(Op::ExecutionMode, &[entry, mode as u32], operands);
-    for float in [Type::F16, Type::F32, Type::F64] {
-        if w.uses(float) {
-            w.require(Capability::SignedZeroInfNanPreserve);
-            mode(w, Mode::SignedZeroInfNanPreserve, &[float.bits()]);
-        }
-    }
-    if w.uses(Type::F16) {
-        // Left to itself, a driver may convert to a half by truncating.
-        w.require(Capability::RoundingModeRTE);
-        mode(w, Mode::RoundingModeRTE, &[16]);
-    }
-    if module.exact_denormals && w.uses(Type::F32) {
-        w.require(Capability::DenormPreserve);
-        mode(w, Mode::DenormPreserve, &[32]);
-    }
     if module.needs_reconvergence {
         w.features |= Features::MAXIMAL_RECONVERGENCE;
         mode(w, Mode::MaximallyReconvergesKHR, &[]);

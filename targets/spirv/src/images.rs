@@ -10,6 +10,7 @@ use shaderlift_ir::{Dimension, Inst, Op, Role, Stage, Type, Value};
 
 use crate::descriptors::ImageInst;
 use crate::function::{LowerResult, Lowering};
+use crate::legalize::robustness_for;
 use crate::writer::{Id, NO_ID};
 
 type Flags = spirv::ImageOperands;
@@ -166,7 +167,9 @@ impl Lowering<'_> {
             operands.add(Flags::LOD, &[self.vector_operand(image_inst, &[Role::Level], Type::I32)]);
         }
         if inst.op == Op::Fetch {
-            self.w.features |= Features::ROBUST_IMAGES;
+            // If the host lacks the rest, the fetch has been put under a check.
+            let robustness = robustness_for(self.function, image_inst.shape, &image_inst.operands);
+            self.w.features |= Features::ROBUST_IMAGES | (robustness & self.w.offered);
             return Ok(self.read_texel(S::ImageFetch, inst, image_inst, &operands));
         }
         if image_inst.described.format == ImageFormat::Any {

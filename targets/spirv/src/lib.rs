@@ -17,6 +17,7 @@ mod debug;
 mod descriptors;
 mod direct;
 mod entry;
+mod floats;
 mod function;
 mod images;
 mod inputs;
@@ -55,15 +56,17 @@ struct Emitter {
 }
 
 impl Emit for Emitter {
-    fn emit(&mut self, module: &Module, _: &Options, reflection: &mut Reflection) -> Result<&[u8], Error> {
+    fn emit(&mut self, module: &Module, options: &Options, reflection: &mut Reflection) -> Result<&[u8], Error> {
         let Self { writer, state, head, bytes } = self;
         writer.clear();
+        writer.offered = options.host.features;
         state.reset(module, reflection);
         state.source = module.listing.as_ref().map_or(0, |listing| debug::declare_source(writer, listing));
         for function in module.functions() {
             Lowering { module, reflection, function, w: writer, state }.emit_function()?;
         }
         let entry = state.functions[module.helpers.len()];
+        floats::declare_modes(writer, module, options, entry);
         let model = entry::declare_modes(writer, module, reflection, entry);
         writer.name_declared(Key::PushConstants, || state.bindings.push_name());
         writer.check_size().map_err(inexpressible)?;

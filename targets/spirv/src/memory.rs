@@ -199,10 +199,23 @@ impl Lowering<'_> {
             AtomicOp::Xor => S::AtomicXor,
             AtomicOp::Swap => S::AtomicExchange,
             AtomicOp::CompareSwap => {
-                return self.w.typed(S::AtomicCompareExchange, ty, [pointer, scope, relaxed, relaxed, value, expected]);
+                let found =
+                    self.w.typed(S::AtomicCompareExchange, ty, [pointer, scope, relaxed, relaxed, value, expected]);
+                return self.succeed_in_helpers(ty, found, expected);
             }
         };
         self.w.typed(op, ty, [pointer, scope, relaxed, value])
+    }
+
+    /// Gives a helper lane what its compare-and-swap expected. Its own result is undefined, so a loop that retries until
+    /// the swap succeeds might never end.
+    fn succeed_in_helpers(&mut self, ty: Type, found: Id, expected: Id) -> Id {
+        if !matches!(self.module.stage, Stage::Fragment(_)) {
+            return found;
+        }
+        self.w.require(Capability::DemoteToHelperInvocation);
+        let is_helper = self.w.typed(S::IsHelperInvocationEXT, Type::Bool, []);
+        self.w.typed(S::Select, ty, [is_helper, expected, found])
     }
 
     fn memory_atomic(&mut self, inst: &Inst, space: Space, pointer: Id) -> Id {

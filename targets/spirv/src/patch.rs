@@ -6,9 +6,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rspirv::dr::{Instruction, Module, Operand};
-use rspirv::spirv::{Decoration, Op, StorageClass};
-use shaderlift_host::Reflection;
+use rspirv::spirv::{Decoration, ExecutionMode, Op, StorageClass};
+use shaderlift_host::reflection::{Features, Reflection};
 
+use crate::floats::WIDTHS;
 use crate::{bindings, capabilities};
 
 /// Gives `reflection` the features and the push constants that the patch declares.
@@ -36,7 +37,26 @@ pub(crate) fn check_patch(replaced: &[u8], patch: &[u8], reflection: &mut Reflec
             reflection.needs.features |= capabilities::features(*capability);
         }
     }
+    reflection.needs.features |= float_features(&patch);
     Ok(())
+}
+
+/// Returns the features that a capability alone does not name, since each width of float has its own.
+fn float_features(module: &Module) -> Features {
+    let mut features = Features::empty();
+    for width in WIDTHS {
+        let bits = Operand::LiteralBit32(width.ty.bits());
+        let keeps_denormals = [Operand::ExecutionMode(ExecutionMode::DenormPreserve), bits.clone()];
+        if module.execution_modes.iter().any(|mode| mode.operands.ends_with(&keeps_denormals)) {
+            features |= width.denormals;
+        }
+        let is_type = |it: &&Instruction| it.class.opcode == Op::TypeFloat && it.operands.first() == Some(&bits);
+        let ty = module.types_global_values.iter().find(is_type).and_then(|ty| ty.result_id);
+        if module.all_inst_iter().any(|inst| inst.class.opcode == Op::FmaKHR && inst.result_type == ty) {
+            features |= width.fma;
+        }
+    }
+    features
 }
 
 /// Returns the execution model and the name of each entry point.

@@ -151,7 +151,10 @@ pub(crate) struct Writer {
     pub annotations: Section,
     pub globals: Section,
     pub code: Section,
+    /// What the module needs so far.
     pub features: Features,
+    /// What the host has.
+    pub offered: Features,
     capabilities: Vec<Capability>,
     /// Every global variable, all of which the entry point must list.
     variables: Vec<Id>,

@@ -2,12 +2,12 @@
 
 mod logic_op;
 mod stages;
-mod wide_atomics;
 
 use shaderlift_backend::{Legalization, TargetPass};
 use shaderlift_host::abi::metal::MAX_SHARED_BYTES;
 use shaderlift_host::reflection::{Features, FragmentFlags};
 use shaderlift_ir::{Module, Op, Stage, Type, Value, splice};
+use shaderlift_passes::memory::NativeAtomics;
 use shaderlift_passes::{Error, Options, float, memory};
 
 const COLOUR_TARGETS: u8 = 8;
@@ -19,7 +19,7 @@ pub(crate) static PASSES: &[TargetPass] = &[
     TargetPass::new("check_storage_bounds", |it| memory::check_storage_bounds(it.module, it.b))
         .when(memory::has_storage),
     TargetPass::new("soften_doubles", |it| float::soften_doubles(it.module, it.b)).when(has_doubles),
-    TargetPass::new("lower_wide_atomics", lower_wide_atomics).when(has_wide_atomics),
+    TargetPass::new("lower_wide_atomics", lower_wide_atomics).when(|module, _| memory::has_wide_atomics(module)),
     TargetPass::new("spill_shared", spill_shared).when(|module, _| module.shared_bytes > MAX_SHARED_BYTES),
 ];
 
@@ -29,10 +29,6 @@ fn needs_logic_op(module: &Module, options: &Options) -> bool {
 
 fn has_doubles(module: &Module, _: &Options) -> bool {
     module.functions().any(|function| function.makes(Type::F64))
-}
-
-fn has_wide_atomics(module: &Module, _: &Options) -> bool {
-    module.functions().any(wide_atomics::is_needed)
 }
 
 fn apply_logic_op(Legalization { module, b, reflection, .. }: Legalization) -> Result<(), Error> {
@@ -51,7 +47,7 @@ fn stop_clocks(Legalization { module, b, .. }: Legalization) -> Result<(), Error
 }
 
 fn lower_wide_atomics(Legalization { module, b, reflection, .. }: Legalization) -> Result<(), Error> {
-    let takes_device_lock = wide_atomics::lower_wide_atomics(module, b)?;
+    let takes_device_lock = memory::lower_wide_atomics(module, b, NativeAtomics::MinAndMax, NativeAtomics::None)?;
     reflection.needs.features.set(Features::DEVICE_LOCK, takes_device_lock);
     Ok(())
 }

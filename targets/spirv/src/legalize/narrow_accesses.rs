@@ -11,7 +11,7 @@
 //! The word is in bounds whenever the narrow access is, since bindings, pages and shared memory all hold whole words.
 
 use shaderlift_host::reflection::Features;
-use shaderlift_ir::{Access, Builder, Extent, Function, Inst, Module, Op, Space, Stage, Type, Value, rewrite};
+use shaderlift_ir::{Access, Builder, Extent, Function, Inst, Module, Op, Space, Type, Value, rewrite};
 use shaderlift_passes::Options;
 
 const WORD_BYTES: u64 = 4;
@@ -40,7 +40,6 @@ fn missing_access(inst: &Inst, offered: Features) -> Option<Access> {
 }
 
 pub(super) fn widen_narrow_accesses(module: &mut Module, b: &Builder, offered: Features) {
-    let has_helper_lanes = matches!(module.stage, Stage::Fragment(_));
     for function in module.functions_mut().filter(|function| has_missing_access(function, offered)) {
         rewrite(function, b, |r, value| {
             let inst = &r.old[value];
@@ -54,9 +53,7 @@ pub(super) fn widen_narrow_accesses(module: &mut Module, b: &Builder, offered: F
                 };
                 return Some(b.and(b.shr_u(word, field.shift), field.mask));
             }
-            // A helper lane's atomic does nothing and has no defined result, so its loop might never end.
-            let stores = if has_helper_lanes { b.not(b.is_helper()) } else { b.bool(true) };
-            b.when(stores, || field.store(b, access.space, r.arg(value, 1)));
+            field.store(b, access.space, r.arg(value, 1));
             Some(b.undef(Type::Void))
         });
     }

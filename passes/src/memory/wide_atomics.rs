@@ -1,11 +1,11 @@
-//! Metal's only 64-bit atomics are an unsigned minimum and maximum in device memory, with no result.
+//! Makes 64-bit atomics from 32-bit ones, for a host that has none or only a few.
 //!
 //! Atomics that may meet at one address must all take the same form, so one is chosen for all of a shader's shared
 //! memory and one for all of its device memory:
 //!
 //! | the atomics | form |
 //! | --- | --- |
-//! | those that Metal has | as they are |
+//! | those that the host has | as they are |
 //! | all one sum or bitwise operation, with no result read | on each word apart, which gives the same bytes in any order |
 //! | any others | a load and a store under a lock |
 
@@ -16,9 +16,20 @@ use shaderlift_ir::{
     rewrite,
 };
 
-use shaderlift_passes::Error;
-use shaderlift_passes::support::helpers::change_functions;
-use shaderlift_passes::support::words::root_address;
+use crate::Error;
+use crate::support::helpers::change_functions;
+use crate::support::words::root_address;
+
+/// The 64-bit atomics that a host has in one kind of memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum NativeAtomics {
+    /// It has none.
+    None,
+    /// It has the unsigned minimum and maximum, with no result.
+    MinAndMax,
+    /// It has all.
+    All,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
@@ -35,11 +46,16 @@ fn wide_atomics(function: &Function) -> impl Iterator<Item = (Value, Space, Atom
     })
 }
 
-pub(super) fn is_needed(function: &Function) -> bool {
+fn is_needed(function: &Function) -> bool {
     wide_atomics(function).next().is_some()
 }
 
-fn choose_form(module: &Module, in_shared: bool) -> Form {
+/// Whether a module has a 64-bit atomic outside images.
+pub fn has_wide_atomics(module: &Module) -> bool {
+    module.functions().any(is_needed)
+}
+
+fn choose_form(module: &Module, in_shared: bool, native: NativeAtomics) -> Form {
     let mut ops = Vec::new();
     let mut is_read = false;
     for function in module.functions().filter(|function| is_needed(function)) {
@@ -52,20 +68,28 @@ fn choose_form(module: &Module, in_shared: bool) -> Form {
             is_read |= used.contains(value);
         }
     }
-    let is_native = |op: &AtomicOp| !in_shared && matches!(op, AtomicOp::UMin | AtomicOp::UMax);
+    let is_native = |op: &AtomicOp| native == NativeAtomics::MinAndMax && matches!(op, AtomicOp::UMin | AtomicOp::UMax);
     ops.dedup();
     match ops[..] {
+        _ if native == NativeAtomics::All => Form::Unchanged,
         _ if !is_read && ops.iter().all(is_native) => Form::Unchanged,
         [AtomicOp::Add | AtomicOp::And | AtomicOp::Or | AtomicOp::Xor] if !is_read => Form::Split,
-        // A lock needs a vote, which a vertex function lacks. The emitter refuses what is left.
+        // A lock needs a vote, which these stages lack on many hosts. Such a host refuses what is left.
         _ if matches!(module.stage, Stage::Vertex | Stage::TessEval(_)) => Form::Unchanged,
         _ => Form::Locked,
     }
 }
 
-/// Gives whether the shader then takes the device's lock.
-pub(super) fn lower_wide_atomics(module: &mut Module, b: &Builder) -> Result<bool, Error> {
-    let [device, shared] = [false, true].map(|in_shared| choose_form(module, in_shared));
+/// Replaces the 64-bit atomics that the host lacks in device memory and in shared memory. Returns whether the shader
+/// then takes the device's lock.
+pub fn lower_wide_atomics(
+    module: &mut Module,
+    b: &Builder,
+    in_device: NativeAtomics,
+    in_shared: NativeAtomics,
+) -> Result<bool, Error> {
+    let device = choose_form(module, false, in_device);
+    let shared = choose_form(module, true, in_shared);
     let shared_lock = module.shared_bytes.next_multiple_of(4);
     change_functions(module, is_needed, |function, _| {
         rewrite(function, b, |r, value| {
