@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use shaderlift_host::library::format::{self, Blob, HEADER_BYTES, Header};
-use shaderlift_host::library::{Entry, Key, Library, Part, Stamp, words};
+use shaderlift_host::library::{AssumedHost, Entry, Key, Library, Part, Stamp, words};
 
 /// Compresses one entry after another, reusing its memory.
 #[derive(Default)]
@@ -56,19 +56,21 @@ impl EntrySource for Vec<u8> {
 /// A library that is laid out and not yet written. The bytes of each entry are still at their source.
 pub(crate) struct Layout<S> {
     header: Header,
+    host: AssumedHost,
     entries: Vec<(Entry, S)>,
     tables: Vec<u8>,
 }
 
 impl<S: EntrySource> Layout<S> {
     /// Orders and places `entries`, so that equal content gives equal bytes. Their offsets are ignored.
-    pub fn new(stamp: Stamp, mut entries: Vec<(Entry, S)>, mut pairs: Vec<(Key, Key)>) -> Self {
+    pub fn new(stamp: Stamp, host: AssumedHost, mut entries: Vec<(Entry, S)>, mut pairs: Vec<(Key, Key)>) -> Self {
         entries.sort_by_key(|(entry, _)| (entry.key, entry.variant, entry.part));
         pairs.sort_unstable();
         pairs.dedup();
 
         let mut tables = Vec::with_capacity(entries.len() * format::ENTRY_BYTES + pairs.len() * format::PAIR_BYTES);
-        let mut offset = HEADER_BYTES as u64;
+        let host_text = host.encode();
+        let mut offset = (HEADER_BYTES + host_text.len()) as u64;
         for (entry, _) in &mut entries {
             entry.offset = offset;
             offset += u64::from(entry.blob.stored_bytes);
@@ -81,8 +83,28 @@ impl<S: EntrySource> Layout<S> {
             entries: entries.len() as u32,
             pairs: pairs.len() as u32,
             tables_checksum: format::checksum(&tables),
+            host_bytes: host_text.len() as u32,
+            host_checksum: format::host_checksum(host_text.as_bytes()),
         };
-        Self { header, entries, tables }
+        Self { header, host, entries, tables }
+    }
+
+    pub fn host(&self) -> &AssumedHost {
+        &self.host
+    }
+
+    /// The entries of one part in order, each with its uncompressed bytes. Damage is an error of the kind `InvalidData`.
+    pub fn contents(&self, part: Part) -> impl Iterator<Item = io::Result<(Entry, Vec<u8>)>> {
+        self.entries.iter().filter(move |(entry, _)| entry.part == part).map(|(entry, source)| {
+            let mut stored = Vec::new();
+            source.fetch(entry, &mut stored)?;
+            Ok((*entry, entry.blob.unpack(entry.part, stored).ok_or(io::ErrorKind::InvalidData)?))
+        })
+    }
+
+    /// All that precedes the entries.
+    fn head(&self) -> Vec<u8> {
+        [&self.header.encode(), self.host.encode().as_bytes()].concat()
     }
 
     /// What [`Library::id`] will be.
@@ -92,7 +114,7 @@ impl<S: EntrySource> Layout<S> {
 
     /// Streams the library out.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        out.write_all(&self.header.encode())?;
+        out.write_all(&self.head())?;
         let mut stored = Vec::new();
         for (entry, source) in &self.entries {
             source.fetch(entry, &mut stored)?;
@@ -108,9 +130,10 @@ impl<S: EntrySource> Layout<S> {
 
     fn compare_with(&self, path: &Path) -> io::Result<bool> {
         let mut file = BufReader::with_capacity(256 << 10, File::open(path)?);
-        let mut bytes = vec![0; HEADER_BYTES];
+        let head = self.head();
+        let mut bytes = vec![0; head.len()];
         file.read_exact(&mut bytes)?;
-        if bytes != self.header.encode() {
+        if bytes != head {
             return Ok(false);
         }
         for (entry, _) in &self.entries {
@@ -136,7 +159,8 @@ pub fn library_of<'a>(stamp: Stamp, entries: impl IntoIterator<Item = (Key, u16,
         stored_entries.push((Entry::new(key, variant, part, 0, blob), stored));
     }
     let mut file = Vec::new();
-    Layout::new(stamp, stored_entries, Vec::new()).write(&mut file).expect("writing from memory to memory succeeds");
+    let layout = Layout::new(stamp, AssumedHost::default(), stored_entries, Vec::new());
+    layout.write(&mut file).expect("writing from memory to memory succeeds");
     file
 }
 

@@ -51,7 +51,7 @@ pub fn merge(shards: &[PathBuf], out: &Path) -> Result<Merged> {
         pairs.extend(library.pairs());
     }
     let map = Map::new(rows);
-    let layout = Layout::new(stamp, entries, pairs);
+    let layout = Layout::new(stamp, libraries[0].assumed_host(), entries, pairs);
     record.library = layout.id();
     let mismatched_files = output::publish(out, &layout, &map, &record, false)?;
     Ok(Merged {

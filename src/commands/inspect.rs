@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 use shaderlift_compiler::Target;
 use shaderlift_corpus::profile::{Prefix, describe_host, local_device};
-use shaderlift_corpus::report::{Map, Status};
+use shaderlift_corpus::report::{Map, Status, refusal};
 use shaderlift_corpus::{Error, escape, open_library};
 use shaderlift_host::Reflection;
 use shaderlift_host::device::DeviceDescription;
@@ -103,11 +103,16 @@ fn summarise(console: &mut Console, library: &Library) -> Result<Verdict> {
     let is_failure = |entry: &Entry| Target::ALL.iter().any(|target| target.backend().parts().failure == entry.part);
     let copy_kernels = keys_with(library, |entry| has_copy_plan(library, entry));
     let stamp = library.stamp();
+    let host = library.assumed_host();
+    let values = host.device.iter().flat_map(DeviceDescription::values);
+    let description: Vec<String> = values.map(|(name, value)| format!("{name}={value}")).collect();
     let damage = library.verify().err();
     let mut lines = vec![
         ("chain".to_owned(), json!(stamp.chain.to_string())),
         ("abi_version".to_owned(), json!(stamp.abi_version)),
         ("raw_memory".to_owned(), json!(if stamp.direct_memory { "direct" } else { "lookup" })),
+        ("host".to_owned(), json!(description)),
+        ("host_keys".to_owned(), json!(host.keys)),
         ("shaders".to_owned(), json!(keys_with(library, |entry| !is_failure(entry)).len())),
         ("failed".to_owned(), json!(keys_with(library, is_failure).len())),
         ("pairs".to_owned(), json!(library.pairs().count())),
@@ -124,7 +129,12 @@ fn summarise(console: &mut Console, library: &Library) -> Result<Verdict> {
         console.line(serde_json::Value::from_iter(lines))?;
     } else {
         for (name, value) in lines {
-            console.line(format_args!("{name:20}{}", value.to_string().trim_matches('"')))?;
+            let text = match name.as_str() {
+                "host" if description.is_empty() => "not described".into(),
+                "host" => format!("described by {} values, which --json lists", description.len()),
+                _ => value.to_string(),
+            };
+            console.line(format_args!("{name:20}{}", text.trim_matches('"')))?;
         }
     }
     if let Some(damage) = &damage {
@@ -144,10 +154,9 @@ fn list_refusals(console: &mut Console, library: &Library, device: &DeviceDescri
             let failure = library.read(&entry)?;
             refusals.push((entry, format!("it was not translated: {}", String::from_utf8_lossy(&failure))));
         } else if entry.part == parts.reflection {
-            let reflection = Reflection::decode(&library.read(&entry)?)?;
-            match device.admit(&reflection) {
-                Ok(()) => admitted += 1,
-                Err(shortfall) => refusals.push((entry, format!("the {} shader needs {shortfall}", reflection.stage))),
+            match refusal(device, &library.read(&entry)?)? {
+                Some(reason) => refusals.push((entry, reason)),
+                None => admitted += 1,
             }
         }
     }

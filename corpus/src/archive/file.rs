@@ -90,7 +90,7 @@ impl<'a> Contents<'a> {
         let mut outdated: Vec<&str> = earlier.iter().flat_map(Archive::gpus).collect();
         let is_earlier_damaged = earlier.is_err() && path.exists();
 
-        let layout = Layout::new(self.library.stamp(), self.entries, Vec::new());
+        let layout = Layout::new(self.library.stamp(), self.library.assumed_host(), self.entries, Vec::new());
         publication.stage(&name, |out| layout.write(out))?;
         for (gpu, file) in &self.metal_pipelines {
             let beside = archive::metal_pipelines_beside(Path::new(&name), gpu);

@@ -134,7 +134,8 @@ pub(super) fn assemble<'a>(
     summary.map = Map::new(rows);
 
     pairs.retain(|(producer, _)| request.holds(*producer));
-    Assembly { summary, library: Layout::new(stamp, entries, pairs), found_hash: hash_found(&located), ambiguous_keys }
+    let library = Layout::new(stamp, request.profile.assumed_host(), entries, pairs);
+    Assembly { summary, library, found_hash: hash_found(&located), ambiguous_keys }
 }
 
 /// A host knows a shader only by its key, so of different shaders with one key only the first by name is kept.

@@ -84,8 +84,9 @@ pub(crate) fn publish(
         map.write(&mut table)?;
         out.write_all(&table)
     })?;
-    publication
-        .stage(REPORT, |out| page::write(out, &record.headline(), &record.warnings, &record.coverage, &table))?;
+    publication.stage(REPORT, |out| {
+        page::write(out, &record.headline(), &record.warnings, &record.coverage, library, &table)
+    })?;
     publication.stage(RECORD, |out| Ok(serde_json::to_writer_pretty(out, record)?))?;
 
     // Loose files go before their library does, so that not even a kill leaves them beside another.

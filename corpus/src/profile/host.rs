@@ -6,8 +6,9 @@
 
 use std::path::Path;
 
-use shaderlift_compiler::HostCaps;
+use shaderlift_compiler::{HostCaps, Subgroups};
 use shaderlift_host::device::DeviceDescription;
+use shaderlift_host::library::AssumedHost;
 
 use super::reader::Entry;
 use super::vulkan_report;
@@ -23,8 +24,18 @@ macro_rules! presets {
 }
 
 /// Each preset's name and values. Its file says where they come from.
-const PRESETS: &[(&str, &str)] =
-    presets!["steam-deck", "polaris", "nvidia", "amd", "intel", "adreno-6xx", "adreno-7xx", "apple-m1", "moltenvk"];
+const PRESETS: &[(&str, &str)] = presets![
+    "steam-deck",
+    "polaris",
+    "nvidia",
+    "amd",
+    "intel",
+    "adreno-6xx",
+    "adreno-7xx",
+    "mali",
+    "apple-m1",
+    "moltenvk"
+];
 
 /// The description that `name` stands for: `local`, a preset, or the path of a Vulkan Profiles report.
 pub fn describe_host(name: &str, local: Option<LocalDevice>) -> Result<DeviceDescription> {
@@ -45,12 +56,36 @@ pub(super) fn resolve(entry: &mut Entry, local: Option<LocalDevice>) -> Result<(
     Ok(())
 }
 
+/// The description in a resolved entry.
+pub(super) fn description(entry: &Entry) -> Result<DeviceDescription> {
+    parse(entry.values.iter().map(String::as_str)).map_err(|why| entry.invalid(why))
+}
+
 /// What the passes are told of the host in a resolved entry.
 pub(super) fn capabilities(entry: &Entry) -> Result<HostCaps> {
-    let description = parse(entry.values.iter().map(String::as_str)).map_err(|why| entry.invalid(why))?;
-    let mut host = HostCaps::default();
-    host.narrow_to(&description);
-    Ok(host)
+    Ok(HostCaps::of(&description(entry)?))
+}
+
+/// A description, with the single keys by which `host` departs from it. How those were spelled does not count.
+pub(super) fn assumed(device: Option<&DeviceDescription>, host: &HostCaps) -> AssumedHost {
+    let keys_of = |host: &HostCaps| {
+        let Subgroups { min, max, .. } = host.subgroups;
+        let size = if host.subgroups == Subgroups::fixed(max) { max.to_string() } else { format!("{min}-{max}") };
+        [
+            format!("fused_half_fma={}", host.fused_half_fma),
+            format!("host_flushes={}", host.flushes_operands()),
+            format!("host_keeps_doubles={}", host.keeps_doubles_unasked()),
+            format!("host_keeps_lanes={}", host.keeps_lanes_together),
+            format!("max_shared_bytes={}", host.max_shared_bytes),
+            format!("subgroup_size={size}"),
+            format!("viewport_masks={}", host.viewport_masks),
+        ]
+    };
+    let described = keys_of(&device.map(HostCaps::of).unwrap_or_default());
+    let mut assumed = AssumedHost::default();
+    assumed.device = device.cloned();
+    assumed.keys = keys_of(host).into_iter().filter(|key| !described.contains(key)).collect();
+    assumed
 }
 
 fn find(name: &str, folder: &Path, local: Option<LocalDevice>, place: &str) -> Result<DeviceDescription> {

@@ -21,7 +21,8 @@ use reader::Entry;
 pub use selection::Prefix;
 use selection::Selection;
 use shaderlift_compiler::{Options, RawMemory};
-use shaderlift_host::library::Key;
+use shaderlift_host::device::DeviceDescription;
+use shaderlift_host::library::{AssumedHost, Key};
 pub(crate) use transcript::Transcript;
 
 use crate::digest::StableHash;
@@ -34,6 +35,8 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
     settings: Settings,
+    /// What the key `host` describes.
+    host: Option<DeviceDescription>,
     key_skip: Vec<Range<usize>>,
     overrides: BTreeMap<Selection, Override>,
     /// Lists of two or more shaders that run together.
@@ -87,12 +90,13 @@ impl Profile {
         for setting in settings {
             entries.extend(reader::setting(setting)?);
         }
+        let mut profile = Self::default();
         // Only the last host counts. It comes first, so that the single keys apply over it wherever they stand.
         if let Some(mut entry) = entries.extract_if(.., |entry| entry.path == [host::KEY]).last() {
             host::resolve(&mut entry, local)?;
+            profile.host = Some(host::description(&entry)?);
             entries.insert(0, entry);
         }
-        let mut profile = Self::default();
         for entry in &entries {
             keys::apply(&mut profile, entry)?;
             profile.transcript.note(entry);
@@ -118,6 +122,16 @@ impl Profile {
     /// The compiler's options for a shader that no override names.
     pub fn options(&self) -> Options {
         self.settings.options.clone()
+    }
+
+    /// The Vulkan device that the key `host` describes, if the profile has that key.
+    pub fn host(&self) -> Option<&DeviceDescription> {
+        self.host.as_ref()
+    }
+
+    /// What a library that is built with this profile is stamped with.
+    pub(crate) fn assumed_host(&self) -> AssumedHost {
+        host::assumed(self.host(), &self.settings.options.host)
     }
 
     /// The ranges of an NVN control section that keys leave out.

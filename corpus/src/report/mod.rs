@@ -3,12 +3,14 @@
 mod diff;
 mod map;
 pub(crate) mod page;
+mod refusals;
 mod saved;
 mod tally;
 
 pub use diff::{Change, Difference, diff};
 pub(crate) use map::MAP;
 pub use map::{Map, Output, Row, Status};
+pub use refusals::refusal;
 pub use saved::SavedMap;
 pub(crate) use saved::looks_like_a_map;
 pub use tally::Tally;

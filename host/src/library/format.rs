@@ -24,6 +24,14 @@ pub struct Header {
     pub entries: u32,
     pub pairs: u32,
     pub tables_checksum: u64,
+    /// The length of the [assumed host](super::AssumedHost), which follows the header.
+    pub host_bytes: u32,
+    pub host_checksum: u32,
+}
+
+/// A library that assumes the default host stores no text for it, and 0 here.
+pub fn host_checksum(text: &[u8]) -> u32 {
+    if text.is_empty() { 0 } else { checksum(text) as u32 }
 }
 
 impl Header {
@@ -38,6 +46,8 @@ impl Header {
         put(&mut bytes, 32, self.entries.to_le_bytes());
         put(&mut bytes, 36, self.pairs.to_le_bytes());
         put(&mut bytes, 40, self.tables_checksum.to_le_bytes());
+        put(&mut bytes, 48, self.host_bytes.to_le_bytes());
+        put(&mut bytes, 52, self.host_checksum.to_le_bytes());
         let own_checksum = checksum(&bytes[..56]);
         put(&mut bytes, 56, own_checksum.to_le_bytes());
         bytes
@@ -65,6 +75,8 @@ impl Header {
             entries: word(32),
             pairs: word(36),
             tables_checksum: long(40),
+            host_bytes: word(48),
+            host_checksum: word(52),
         })
     }
 

@@ -6,6 +6,7 @@
 pub mod archive;
 #[doc(hidden)]
 pub mod format;
+mod host;
 mod key;
 mod storage;
 mod tables;
@@ -18,6 +19,7 @@ use std::{fmt, io};
 
 pub use format::{Entry, LibraryParts, Part};
 use format::{HEADER_BYTES, Header};
+pub use host::AssumedHost;
 pub use key::{Key, ParseKeyError};
 use storage::Storage;
 use tables::Tables;
@@ -92,6 +94,7 @@ impl Stamp {
 pub struct Library {
     storage: Storage,
     header: Header,
+    host: String,
     tables: Tables,
 }
 
@@ -117,12 +120,21 @@ impl Library {
             return Err(WRONG_LENGTH);
         }
         let tables = Tables::read(&storage, &header, length - header.index_offset)?;
-        Ok(Self { storage, header, tables })
+        let host = storage.read(HEADER_BYTES as u64, header.index_offset.min(header.host_bytes.into()))?;
+        let host = host.filter(|text| format::host_checksum(text) == header.host_checksum);
+        let host = host.and_then(|text| String::from_utf8(text).ok());
+        let host = host.ok_or(Error::Damaged("its host's description fails its checksum"))?;
+        Ok(Self { storage, header, host, tables })
     }
 
     /// The chain, the ABI and the memory mode that it was built with.
     pub fn stamp(&self) -> Stamp {
         self.header.stamp
+    }
+
+    /// The rest of its stamp: the Vulkan host that it was built for. Release 0.1.0 did not record that.
+    pub fn assumed_host(&self) -> AssumedHost {
+        AssumedHost::decode(&self.host)
     }
 
     /// One part of one variant of a shader, or `None` if the library lacks it. Variant 0 is the default translation.
