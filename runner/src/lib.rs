@@ -81,7 +81,13 @@ impl Runner {
     }
 
     /// From now on, gives each shader the overrides and the patch that `profile` has for its key.
+    ///
+    /// If the profile names a host, a Vulkan device is also held to that host's features and limits.
     pub fn use_profile(&mut self, profile: Profile) {
+        if let (Backend::Vulkan(vulkan), Some(host)) = (&mut self.backend, profile.host()) {
+            vulkan.restrict_to(host);
+            self.translator.binder = vulkan.binder();
+        }
         self.translator.profile = profile;
     }
 

@@ -13,6 +13,7 @@ use crate::heaps::Heap;
 use crate::{Error, FeatureSet, HeapLengths, Instance, Result, description};
 
 /// A physical device with Vulkan 1.3 and a queue for both graphics and compute.
+#[derive(Clone)]
 pub struct Adapter {
     instance: Arc<Instance>,
     handle: vk::PhysicalDevice,
@@ -74,6 +75,15 @@ impl Adapter {
             adapter.description = description::describe(&adapter);
             Some(adapter)
         }
+    }
+
+    /// This device standing in for another: it refuses all that `host` would, but keeps its own subgroup sizes.
+    pub fn restricted_to(&self, host: &DeviceDescription) -> Arc<Self> {
+        let mut adapter = self.clone();
+        adapter.name = format!("{} (as the profile's host)", self.name);
+        adapter.description = self.description.restricted_to(host);
+        adapter.core.limits.max_storage_buffer_range = adapter.description.max_storage_bytes();
+        Arc::new(adapter)
     }
 
     /// The instance that it belongs to.

@@ -65,6 +65,12 @@ impl Vulkan {
         self.adapter.description()
     }
 
+    /// From now on, also refuses what `host` would refuse.
+    pub fn restrict_to(&mut self, host: &DeviceDescription) {
+        self.adapter = self.adapter.restricted_to(host);
+        self.devices.clear();
+    }
+
     /// From now on, takes pipelines first from the archive of the library in `folder`.
     pub fn use_archive(&mut self, folder: &Path) -> Result<()> {
         let library = shaderlift_corpus::open_library(folder).map_err(|why| Error::Failed(why.to_string()))?;
