@@ -107,3 +107,40 @@ fn inspect_lists_what_a_device_would_refuse() {
     let reflection = desk.run(&format!("inspect out {}", refusal["key"].as_str().unwrap())).with(0).json();
     assert_eq!(reflection["stage"], "geometry");
 }
+
+#[test]
+fn a_library_is_stamped_with_its_host_and_the_keys_over_it() {
+    let desk = Desk::new();
+    let stamp = |folder: &str| {
+        let summary = desk.run(&format!("inspect {folder} --json")).with(0).json();
+        [summary["host"].clone(), summary["host_keys"].clone()]
+    };
+    build(&desk, "");
+    assert_eq!(stamp("out"), [json!([]), json!([])]);
+
+    let flags = "--target spirv --set host=steam-deck --set subgroup_size=0x20 --set fused_half_fma=true";
+    for shard in [1, 2] {
+        desk.run(&format!("build game -o part{shard} --shard {shard}/2 {flags}")).with(0);
+    }
+    desk.run("merge part1 part2 -o out").with(0);
+    let [host, keys] = stamp("out");
+    assert!(host.as_array().unwrap().contains(&json!("maxSubgroupSize=64")));
+    assert_eq!(keys, json!(["subgroup_size=32"]));
+
+    desk.write("out/library.shl", {
+        let mut bytes = desk.read("out/library.shl");
+        bytes[80] ^= 1;
+        bytes
+    });
+    desk.run("inspect out").with(1).noting("its host's description fails its checksum");
+}
+
+#[test]
+fn every_preset_admits_the_fragment_shaders_that_were_built_for_it() {
+    let desk = Desk::new();
+    let presets = "steam-deck polaris nvidia amd intel adreno-6xx adreno-7xx mali apple-m1 moltenvk";
+    for host in presets.split(' ') {
+        desk.run(&format!("build game/discard.frag.dksh game/lighting.frag.dksh -o out --validate --target spirv --set host={host}")).with(0);
+        assert_eq!(desk.run(&format!("inspect out --host {host} --json")).with(0).json()["admitted"], 2, "{host}");
+    }
+}

@@ -55,3 +55,11 @@ fn signs_of_missed_containers_are_shown() {
     assert!(page.contains(">2,097,152</td><td class=\"text\">&lt;i&gt;data.arc<"), "{page}");
     assert!(page.contains(&format!(">{key}</td><td class=\"text\">seen.shlc<")), "{page}");
 }
+
+#[test]
+fn what_the_host_would_refuse_is_shown() {
+    let desk = Desk::new();
+    desk.run("build game -o out --target spirv --set host=moltenvk").with(0);
+    let page = render(&desk, "");
+    assert!(page.contains("<button class=\"\">the geometry shader needs geometry"), "{page}");
+}

@@ -110,3 +110,15 @@ fn uncovered_and_discarded_pixels_feed_derivatives_and_change_no_memory() {
         assert_eq!((pixels, count), (expected.concat().into_iter().map(f32::to_bits).collect(), 2), "{on:?}");
     }
 }
+
+/// The helper lane of the quad hands its result to its neighbours. It would never leave a loop that retries the swap
+/// unless that result were what it expected.
+#[test]
+fn a_helper_lanes_compare_and_swap_finds_what_it_expects() {
+    let fragment = |b: &Builder| {
+        let found = b.compare_swap(DATA, b.i32(0), b.i32(5), b.i32(77));
+        b.output(Slot::Color(0), b.quad_broadcast(found, 3));
+    };
+    let (pixels, word) = draw(On::Vulkan, |_| {}, fragment);
+    assert_eq!((pixels[0], word), (77, 0));
+}

@@ -1,7 +1,8 @@
 //! The integer routines against the evaluator, whose arithmetic is LLVM's APFloat.
 
+use shaderlift_host::reflection::Features;
 use shaderlift_ir::*;
-use shaderlift_passes::float::{keep_denormals, lower_rounding, soften_doubles, soften_halves};
+use shaderlift_passes::float::{keep_denormals, lower_rounding, soften_doubles, soften_halves, widen_halves};
 use shaderlift_passes::{Error, Host, HostCaps};
 
 use crate::machine::Machine;
@@ -161,10 +162,42 @@ fn denormals_are_kept() {
         module.exact_denormals = true;
         keep_denormals(module, b, &Host::new(&HostCaps::default(), &[])).unwrap();
     };
-    for ty in FLOATS {
+    for ty in [Type::F32, Type::F64] {
         for op in [FAdd, FSub, FMul, Fma, FMin, FMax, FSat, FFloor, FCeil] {
             compare(op, Immediate::None, ty, ty, lower);
         }
         compare(FCompare, Immediate::Comparison(Comparison::Lt), ty, Type::Bool, lower);
+    }
+}
+
+/// Makes a module run as on a host that flushes each half that it converts, and that has no other arithmetic on halves.
+fn flush_halves(module: &mut Module, b: &Builder) {
+    let flush = |number: Value| if b.ty(number) == Type::F16 { b.fflush(number) } else { number };
+    for function in module.functions_mut() {
+        rewrite(function, b, |r, value| {
+            let inst = &r.old[value];
+            let takes_half = r.old.operands(value).iter().any(|&operand| r.old.ty(operand) == Type::F16);
+            let only_moves_bits = matches!(inst.op, Op::HalfBits | Op::Call | Op::Select);
+            assert!(!takes_half || only_moves_bits || inst.op == Op::FConvert, "{:?} is left", inst.op);
+            (inst.op == Op::FConvert).then(|| flush(b.inst(inst.op, inst.ty, inst.immediate, &[flush(r.arg(value, 0))])))
+        });
+    }
+}
+
+#[test]
+fn halves_in_singles_are_exact_on_a_host_that_flushes_them() {
+    use Op::*;
+    let host = HostCaps { features: HostCaps::default().features - Features::FLOAT16_DENORMALS, ..HostCaps::default() };
+    let lower = |module: &mut Module, b: &Builder| {
+        widen_halves(module, b, &host).unwrap();
+        flush_halves(module, b);
+    };
+    for op in [FAdd, FSub, FMul, Fma, FNeg, FAbs, FMin, FMax, FSat, FFloor, FCeil, FRcp, FSqrt] {
+        compare(op, Immediate::None, Type::F16, Type::F16, lower);
+    }
+    compare(FCompare, Immediate::Comparison(Comparison::Lt), Type::F16, Type::Bool, lower);
+    for other in [Type::F32, Type::F64] {
+        compare(FConvert, Immediate::None, Type::F16, other, lower);
+        compare(FConvert, Immediate::None, other, Type::F16, lower);
     }
 }

@@ -1,5 +1,6 @@
 //! Guest warps on hosts of other widths.
 
+use shaderlift_host::reflection::Features;
 use shaderlift_ir::interpreter::Schedule;
 use shaderlift_ir::{Builder, LaneUse, Module, Op, Space};
 use shaderlift_passes::subgroup::lower_subgroup_ops;
@@ -87,6 +88,29 @@ fn reconvergence_is_asked_for_only_where_lanes_cross_while_parted() {
     assert!(!asks(&format!("{own}\n{shared}\nif %d\n{vote}\nelse\nend_if")));
     assert!(asks(&format!("{own}\nif %c\n{vote}\nelse\nend_if")));
     assert!(asks(&format!("{own}\nif %c\nreturn\nelse\nend_if\n{vote}")));
+}
+
+#[test]
+fn without_maximal_reconvergence_each_quad_is_a_warp_where_that_is_exact() {
+    let fragment = |condition: &str| {
+        let body = format!(
+            "%i: i32 = system<LocalIndex>\n%o: i32 = shl %i, 4\n%p: i64 = zext %o\n%bits: i32 = and %i, 10
+            %own: bool = ieq %bits, 10\n%voted: bool = vote_any %own\nif {condition}
+            %mask: i32 = ballot %own\n%got: i32 = shuffle %i, 2\n%first: i32 = read_first %i\n%lane: i32 = system<Lane>
+            %all: i32x4 = vector %mask, %got, %first, %lane\nstore<Global> %p, %all\nelse\nend_if"
+        );
+        module("Fragment(())", &body)
+    };
+    let caps = HostCaps { features: Features::all() - Features::MAXIMAL_RECONVERGENCE, ..HostCaps::default() };
+    let fit = |mut module: Module| {
+        lower_subgroup_ops(&mut module, &Builder::new(), &Host::new(&caps, &[])).unwrap();
+        module
+    };
+    let host = fit(fragment("%voted"));
+    assert_eq!((host.lane_use, host.needs_reconvergence), (LaneUse::Quad, false));
+    let in_quads = Machine::default().run_as(&fragment("%voted"), Schedule::Warps(4)).words(Space::Global, 0, 8 * 128);
+    assert_eq!(results(&host), in_quads);
+    assert!(fit(fragment("%own")).needs_reconvergence);
 }
 
 #[test]
