@@ -29,6 +29,7 @@ const WHOLE_SHADER: Subject = Subject::Number(0);
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct StageIo {
     stage: Stage,
+    /// It leaves out the locations that stand in for barycentrics.
     reads: u32,
     writes: u32,
     writes_per_primitive: u32,
@@ -37,6 +38,8 @@ pub(crate) struct StageIo {
     primitive_id_word: Option<u32>,
     /// The subject of each `copy_location` that it lacks.
     wanted_copies: Box<[u32]>,
+    /// The subject of each `corner_location` that a fragment shader reads.
+    wanted_corners: Box<[u32]>,
     relay: Option<Relay>,
 }
 
@@ -55,31 +58,44 @@ impl StageIo {
         let semantics = assumptions.iter().filter(|assumed| matches!(assumed.kind, InputLocation | OutputLocation));
         let primitive_id = assumptions.iter().find(|assumed| assumed.kind == PrimitiveIdWord);
         let copies = assumptions.iter().filter(|assumed| assumed.kind == AssumptionKind::CopyLocation);
+        let corners = assumptions.iter().filter(|assumed| assumed.kind == AssumptionKind::CornerLocation);
+        let corners = corners.filter(|_| *stage == Stage::Fragment);
         let relay = Relay {
             layer_from: interface.writes.contains(Builtins::LAYER).then_some(staging.layer_from),
             viewport_from: interface.writes.contains(Builtins::VIEWPORT).then_some(staging.viewport_from),
         };
         Self {
             stage: *stage,
-            reads: locations(inputs, Rate::Vertex),
+            reads: locations(inputs, Rate::Vertex) & !mask(corners.clone().map(|assumed| assumed.value)),
             writes: locations(outputs, Rate::Vertex),
             writes_per_primitive: locations(outputs, Rate::Primitive),
             semantics: semantics.map(|assumed| (assumed.subject, assumed.value)).collect(),
             primitive_id_word: primitive_id.map(|assumed| assumed.value),
             wanted_copies: copies.filter(|it| it.value == Assumption::NO_LOCATION).map(|it| it.subject).collect(),
+            wanted_corners: corners.map(|assumed| assumed.subject).collect(),
             relay: staging.is_relay.then_some(relay),
         }
     }
 
-    /// Only the reflection of a target that lacks geometry shaders says so.
-    pub fn is_relay(&self) -> bool {
-        self.relay.is_some()
+    /// Ranks the targets' views of one shader. Only a target that lacks geometry shaders tells of a relay, and only one
+    /// that lacks barycentrics wants corners.
+    pub fn detail(&self) -> usize {
+        usize::from(self.relay.is_some()) + self.wanted_corners.len()
     }
 }
 
 fn locations(varyings: &[Varying], rate: Rate) -> u32 {
-    let of_rate = varyings.iter().filter(|varying| varying.rate == rate);
-    of_rate.fold(0, |mask, varying| mask | 1u32.unbounded_shl(varying.location))
+    mask(varyings.iter().filter(|varying| varying.rate == rate).map(|varying| varying.location))
+}
+
+fn mask(locations: impl Iterator<Item = u32>) -> u32 {
+    locations.fold(0, |mask, location| mask | 1u32.unbounded_shl(location))
+}
+
+/// Where a producer writes a semantic.
+fn location_of(producer: &StageIo, semantic: u32) -> u32 {
+    let output = producer.semantics.iter().find(|(written, _)| *written == semantic);
+    output.map_or(Assumption::NO_LOCATION, |&(_, location)| location)
 }
 
 /// The facts with which a consumer reads what this producer writes. There are none if its own guesses do.
@@ -90,8 +106,7 @@ fn facts_for_consumer(producer: &StageIo, consumer: &StageIo) -> Facts {
         facts.set(AssumptionKind::PrimitiveInputs, WHOLE_SHADER, per_primitive);
     }
     for &(semantic, guessed) in &consumer.semantics {
-        let output = producer.semantics.iter().find(|(written, _)| *written == semantic);
-        let actual = output.map_or(Assumption::NO_LOCATION, |&(_, location)| location);
+        let actual = location_of(producer, semantic);
         if actual != guessed {
             facts.set(AssumptionKind::InputLocation, Subject::Number(semantic), actual);
         }
@@ -110,6 +125,35 @@ fn facts_for_copies(producer: &StageIo, consumer: &StageIo) -> Facts {
     let mut facts = Facts::default();
     for (&subject, location) in copied.zip(spare) {
         facts.set(AssumptionKind::CopyLocation, Subject::Number(subject), location);
+    }
+    facts
+}
+
+/// The facts, for both stages, that put what stands in for barycentrics at locations which the consumer does not read.
+///
+/// `copies` has the locations that are taken already. Only a vertex shader can stand in.
+fn facts_for_corners(producer: &StageIo, consumer: &StageIo, copies: &Facts) -> Facts {
+    const LOCATIONS: u32 = u32::BITS;
+    let mut facts = Facts::default();
+    if producer.stage != Stage::Vertex || consumer.wanted_corners.is_empty() {
+        return facts;
+    }
+    let linked = |guessed: u32| match consumer.semantics.iter().find(|(_, location)| *location == guessed) {
+        Some(&(semantic, _)) => location_of(producer, semantic),
+        None => guessed,
+    };
+    let reads = (0..LOCATIONS).filter(|location| consumer.reads >> location & 1 != 0).map(linked);
+    let used = mask(reads.chain(copies.iter().map(|(_, _, location)| location)));
+    let spare = (0..LOCATIONS).filter(|location| used >> location & 1 == 0);
+    let linked_subject = |&subject: &u32| {
+        if subject >= Assumption::WEIGHTS {
+            return Some(subject);
+        }
+        let location = linked(subject % LOCATIONS);
+        (location != Assumption::NO_LOCATION).then_some(subject - subject % LOCATIONS + location)
+    };
+    for (subject, location) in consumer.wanted_corners.iter().filter_map(linked_subject).zip(spare) {
+        facts.set(AssumptionKind::CornerLocation, Subject::Number(subject), location);
     }
     facts
 }
@@ -168,10 +212,11 @@ impl<K: Copy + Ord + Hash> Links<K> {
             }
             links.pad(first, producer, consumer);
             let mut facts = facts_for_consumer(producer, consumer);
-            let copies = facts_for_copies(producer, consumer);
-            if copies != Facts::default() {
-                facts.overlay(&copies);
-                links.0.entry(first).or_default().variants.insert(copies);
+            let mut of_both = facts_for_copies(producer, consumer);
+            of_both.overlay(&facts_for_corners(producer, consumer, &of_both));
+            if of_both != Facts::default() {
+                facts.overlay(&of_both);
+                links.0.entry(first).or_default().variants.insert(of_both);
             }
             if facts != Facts::default() {
                 links.0.entry(second).or_default().variants.insert(facts);

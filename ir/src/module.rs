@@ -74,6 +74,10 @@ pub struct Module {
     /// its second copy), and where the copy lies if it has a place.
     #[serde(skip_serializing_if = "is_default")]
     pub location_copies: Vec<(u8, Option<u8>)>,
+    /// What a vertex shader writes, or a fragment shader reads, in place of the host's barycentrics. Each is a subject
+    /// of the assumption `corner_location`, and its location.
+    #[serde(skip_serializing_if = "is_default")]
+    pub corner_locations: Vec<(u8, u8)>,
     /// Of each vertex attribute, by location. One that is missing is `Float`.
     #[serde(skip_serializing_if = "is_default")]
     pub attribute_classes: Vec<Class>,

@@ -140,7 +140,10 @@ fn every_preset_admits_the_fragment_shaders_that_were_built_for_it() {
     let desk = Desk::new();
     let presets = "steam-deck polaris nvidia amd intel adreno-6xx adreno-7xx mali apple-m1 moltenvk";
     for host in presets.split(' ') {
-        desk.run(&format!("build game/discard.frag.dksh game/lighting.frag.dksh -o out --validate --target spirv --set host={host}")).with(0);
+        desk.run(&format!(
+            "build game/discard.frag.dksh game/lighting.frag.dksh -o out --validate --target spirv --set host={host}"
+        ))
+        .with(0);
         assert_eq!(desk.run(&format!("inspect out --host {host} --json")).with(0).json()["admitted"], 2, "{host}");
     }
 }

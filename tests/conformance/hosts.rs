@@ -42,7 +42,8 @@ fn a_build_for_a_host_no_longer_needs_what_can_be_emulated() {
 
 #[test]
 fn a_run_is_held_to_the_features_and_limits_of_its_host() {
-    let run_as = |host: &str, folder: &str| shaderlift(CASES, &format!("run {folder} --device llvmpipe --set host={host}")).1;
+    let run_as =
+        |host: &str, folder: &str| shaderlift(CASES, &format!("run {folder} --device llvmpipe --set host={host}")).1;
     let on_moltenvk = run_as("moltenvk", "sm53/graphics");
     assert!(on_moltenvk["wrong"] == 0 && on_moltenvk["right"].as_u64().unwrap() >= 10, "{on_moltenvk}");
     assert!(on_moltenvk.to_string().contains("the geometry shader needs geometry"), "{on_moltenvk}");

@@ -1,6 +1,7 @@
 //! The two emitters and the interpreter check each other, on IR that no guest happens to produce.
 
 mod arithmetic;
+mod corners;
 mod draws;
 mod flow;
 mod layout;
@@ -15,8 +16,8 @@ use shaderlift_compiler::{PassMonitor, Target};
 use shaderlift_host::Isa;
 use shaderlift_host::reflection::Assumption;
 use shaderlift_ir::{Buffer, Builder, Module, Space, Stage, verify};
-use shaderlift_passes::draw_state::apply_draw_state;
-use shaderlift_passes::{GameSettings, Options, reflect};
+use shaderlift_passes::draw_state::{apply_draw_state, read_corners};
+use shaderlift_passes::{GameSettings, Host, Options, reflect};
 
 use shaderlift_runner::{Case, Outcome, Runner, Shader};
 
@@ -45,6 +46,7 @@ fn shader(on: On, module: Module, facts: &[Assumption]) -> Shader {
 }
 
 fn shader_with(on: On, mut module: Module, options: &Options) -> Shader {
+    read_corners(&mut module, &Builder::new(), options, &Host::new(&options.host, &[]));
     apply_draw_state(&mut module, &Builder::new(), options).unwrap();
     let mut reflection = reflect(&module, Isa::Sm53, options).unwrap();
     let backend = on.target().backend();

@@ -30,14 +30,19 @@ impl Drawn {
 }
 
 /// `modules` are in the pipeline's order. Unless `draw` has targets, there is one of four floats.
-pub(super) fn draw(on: On, modules: &[Module], mut draw: Json) -> Drawn {
+pub(super) fn draw(on: On, modules: &[Module], draw: Json) -> Drawn {
+    draw_with(on, modules, draw, &Options::default())
+}
+
+pub(super) fn draw_with(on: On, modules: &[Module], mut draw: Json, options: &Options) -> Drawn {
     draw.as_object_mut().unwrap().entry("targets").or_insert(json!([{"format": "rgba32_float"}]));
-    let stages: Vec<_> = modules.iter().map(|module| super::shader(on, module.clone(), &[]).reflection.stage).collect();
+    let stages: Vec<_> =
+        modules.iter().map(|module| shader_with(on, module.clone(), options).reflection.stage).collect();
     let programs: Vec<Json> = stages.iter().map(|stage| json!({"stage": stage, "file": ""})).collect();
     let json = json!({"format": 1, "isa": "sm53", "programs": programs, "draw": draw, "memory": [{"address": POOL, "size": 256}]});
     let case = case_of(json);
     let translate = &mut |index: usize, options: &Options| Ok(shader_with(on, modules[index].clone(), options));
-    let shaders = link_case(&case, &Options::default(), on.target(), translate).unwrap();
+    let shaders = link_case(&case, options, on.target(), translate).unwrap();
     let outcome = run(on, &case, &shaders);
     let targets = outcome.targets().iter().map(|target| words(target)).collect();
     Drawn { targets, memory: words(outcome.pools(&case)[0]), shaders }

@@ -101,17 +101,19 @@ pub(crate) fn contradiction(shader: &host::Reflection, facts: &[Assumption]) -> 
         }
         (_, Some(value)) => value == fact.value,
         (AssumptionKind::LayerFrom | AssumptionKind::ViewportFrom | AssumptionKind::CopyLocation, None) => false,
-        (kind, None) => !is_request(kind) || fact.value == 0,
+        (AssumptionKind::CornerLocation, None) => false,
+        (kind, None) => !is_request(shader, kind) || fact.value == 0,
     };
-    let is_unasked = |own: &&Assumption| is_request(own.kind) && facts.iter().all(|fact| fact.kind != own.kind);
+    let is_unasked = |own: &&Assumption| is_request(shader, own.kind) && facts.iter().all(|fact| fact.kind != own.kind);
     let unasked = shader.assumptions.iter().find(is_unasked).map(|own| Assumption::new(own.kind, own.subject, 0));
     facts.iter().copied().find(|fact| !holds(fact)).or(unasked)
 }
 
 /// Whether a kind is off unless a fact asks for it, and so is listed only by the variants that have it.
-fn is_request(kind: AssumptionKind) -> bool {
+fn is_request(shader: &host::Reflection, kind: AssumptionKind) -> bool {
     use AssumptionKind::*;
     matches!(kind, AsKernel | LayerFrom | ViewportFrom | VertexFetch | AlphaTest | DualSource | TransformFeedback)
+        || (kind == CornerLocation && shader.stage == host::Stage::Vertex)
 }
 
 /// The value that a shader lists for a fact's kind and subject.

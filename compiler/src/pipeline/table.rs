@@ -99,6 +99,7 @@ pub(super) static MIDDLE_END: &[Row] = &[
     (ALL,          pass!("merge_loads", |it| memory::merge_loads(it.module, it.b)).optional()),
     (ALL,          pass!("lower_raw_memory", |it| memory::lower_raw_memory(it.module, it.b, it.options))),
     (ALL,          pass!("check_constant_bounds", |it| memory::check_constant_bounds(it.module, it.b))),
+    (ALL,          pass!("read_corners", |it| draw_state::read_corners(it.module, it.b, it.options, &it.host))),
     (ALL,          pass!("apply_draw_state", |it| draw_state::apply_draw_state(it.module, it.b, it.options))),
 ];
 

@@ -101,7 +101,7 @@ impl<'a> Scheduler<'a> {
         let jobs = self.jobs_of(occurrence)?;
         let outcomes = locked(&self.outcomes);
         let translated = outcomes.get(&jobs.digest(jobs.default_id()))?.iter().flat_map(|outcome| &outcome.result);
-        translated.map(|translated| translated.stage_io.clone()).max_by_key(StageIo::is_relay)
+        translated.map(|translated| translated.stage_io.clone()).max_by_key(StageIo::detail)
     }
 
     /// Writes out what later builds should find in the cache.

@@ -9,6 +9,7 @@
 
 mod addresses;
 mod assumptions;
+mod corners;
 mod draw_state;
 mod storage;
 mod tables;
@@ -16,6 +17,7 @@ mod tables;
 use std::ops::Range;
 
 pub use self::addresses::DeviceAddresses;
+pub use self::corners::{lacks_corners, needs_triangle_list};
 pub use self::draw_state::{AlphaTest, DrawState, Indices, LogicOp, fetches_vertices, last_before_rasteriser};
 use self::storage::Placement;
 pub use self::tables::{Attribute, FeedbackWord};

@@ -197,6 +197,10 @@ record! {
 impl Assumption {
     /// The `InputLocation` of a semantic that the vertex shader does not write. The input then has its default value.
     pub const NO_LOCATION: u32 = 32;
+    /// The subject of the `CornerLocation` of a fragment's weights, with perspective.
+    pub const WEIGHTS: u32 = 96;
+    /// The same, of those that are linear on the screen.
+    pub const LINEAR_WEIGHTS: u32 = 97;
 
     /// An assumption with these fields. The same record gives a fact.
     pub fn new(kind: AssumptionKind, subject: u32, value: u32) -> Self {
@@ -276,6 +280,10 @@ numbered! {
         BufferAddsLane = 37 "buffer_adds_lane",
         /// That buffer's mode of range checking.
         BufferRangeMode = 38 "buffer_range_mode",
+        /// Where a vertex shader writes, and a fragment shader reads, what a host without barycentrics lacks. The subject
+        /// is 32 x corner + location for an output of one corner of the triangle, or 96 or 97 for the weights. The vertex
+        /// shader must list each that the fragment shader does, and the draw must be a list of triangles.
+        CornerLocation = 48 "corner_location",
     }
 }
 

@@ -4,6 +4,7 @@ use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
 use ash::vk;
+use shaderlift_host::binder::lacks_corners;
 use shaderlift_host::device::{DeviceDescription, Shortfall};
 use shaderlift_host::library::archive::{Platform, VulkanSetup};
 use shaderlift_host::limits::DescriptorCounts;
@@ -156,6 +157,9 @@ impl Adapter {
     }
 
     pub(crate) fn admit_layout(&self, shaders: &[&Reflection], heaps: &[Heap]) -> Result<()> {
+        if lacks_corners(shaders) {
+            return Err(self.refusal(Stage::Fragment, Shortfall::Features(Features::BARYCENTRICS)));
+        }
         let mut counts = None;
         for heap in heaps {
             counts.get_or_insert_with(DescriptorCounts::default).add(heap.descriptor, heap.length);

@@ -4,6 +4,7 @@
 mod borders;
 mod colours;
 mod copies;
+mod corners;
 mod depth_range;
 mod feedback;
 mod fetch;
@@ -15,6 +16,7 @@ use shaderlift_host::reflection::{Assumption, AssumptionKind as Kind, FragmentFl
 use shaderlift_ir::{Builder, Module, Op, Slot, Stage};
 
 pub use self::copies::copy_location;
+pub use self::corners::read_corners;
 pub use self::depth_range::unconverted;
 pub use self::fetch::{fetch_attributes, quotient};
 pub use self::viewport_masks::fit_viewport_masks;
@@ -47,6 +49,7 @@ pub fn apply_draw_state(module: &mut Module, b: &Builder, options: &Options) -> 
     if is_on(module, Kind::TransformFeedback) {
         feedback::feed_back(module, b)?;
     }
+    corners::write_corners(module, b, options)?;
     link::pick_layer(module, b, [Kind::LayerFrom, Kind::ViewportFrom].map(|kind| switch(module, options, kind)));
     copies::copy_locations(module, b, options);
     link::pad_mesh(module, b, options);
@@ -64,7 +67,8 @@ pub fn apply_draw_state(module: &mut Module, b: &Builder, options: &Options) -> 
 
 /// A fact's value, if it turns a pass on for this module.
 fn switch(module: &Module, options: &Options, kind: Kind) -> Option<u32> {
-    let value = options.fact(kind, 0)?;
+    let is_implied = kind == Kind::VertexFetch && corners::is_asked(options);
+    let value = if is_implied { 1 } else { options.fact(kind, 0)? };
     let is_on = match (kind, module.stage) {
         (Kind::LayerFrom | Kind::ViewportFrom, Stage::Vertex) => value < 128,
         (Kind::TransformFeedback, Stage::Vertex) => value != 0 && !options.is_on(Kind::AsKernel),

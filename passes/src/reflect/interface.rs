@@ -232,6 +232,9 @@ fn assume_linkage(module: &Module, assumptions: &mut Vec<Assumption>) {
         let location = copy.map_or(Assumption::NO_LOCATION, u32::from);
         assumptions.push(Assumption::new(AssumptionKind::CopyLocation, subject.into(), location));
     }
+    for &(subject, location) in &module.corner_locations {
+        assumptions.push(Assumption::new(AssumptionKind::CornerLocation, subject.into(), location.into()));
+    }
     if let Some(word) = module.primitive_id_word {
         assumptions.push(Assumption::new(AssumptionKind::PrimitiveIdWord, 0, word.into()));
     }

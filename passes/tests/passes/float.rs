@@ -179,7 +179,8 @@ fn flush_halves(module: &mut Module, b: &Builder) {
             let takes_half = r.old.operands(value).iter().any(|&operand| r.old.ty(operand) == Type::F16);
             let only_moves_bits = matches!(inst.op, Op::HalfBits | Op::Call | Op::Select);
             assert!(!takes_half || only_moves_bits || inst.op == Op::FConvert, "{:?} is left", inst.op);
-            (inst.op == Op::FConvert).then(|| flush(b.inst(inst.op, inst.ty, inst.immediate, &[flush(r.arg(value, 0))])))
+            (inst.op == Op::FConvert)
+                .then(|| flush(b.inst(inst.op, inst.ty, inst.immediate, &[flush(r.arg(value, 0))])))
         });
     }
 }

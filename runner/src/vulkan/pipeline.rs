@@ -1,6 +1,7 @@
 //! Pipelines, and the commands that launch them.
 
 use ash::{ext, vk};
+use shaderlift_host::binder::needs_triangle_list;
 use shaderlift_host::reflection::Stage;
 use shaderlift_vulkan::{Code, DynamicState, Layout, Pipeline};
 
@@ -8,8 +9,8 @@ use super::buffer::Buffer;
 use super::convert;
 use super::image::Texels;
 use super::session::Session;
-use crate::case::{Dispatch, Draw, Format};
-use crate::error::Result;
+use crate::case::{Dispatch, Draw, Format, Topology};
+use crate::error::{Error, Result};
 use crate::workload::{Shader, Workload};
 
 /// A launch's arguments in device memory, which the CPU never reads.
@@ -73,6 +74,12 @@ impl<'a> Session<'a> {
         indirect: Option<Indirect>,
         layout: &Layout<'a>,
     ) -> Result<Vec<Buffer>> {
+        let is_list = draw.topology == Topology::Triangles && indirect.is_none_or(|it| it.indices.is_none());
+        if !is_list && workload.reflections().any(needs_triangle_list) {
+            return Err(Error::Refused(
+                "emulated barycentrics need a list of triangles, and no indirect indices".into(),
+            ));
+        }
         let targets =
             draw.targets.iter().map(|target| self.target(target.format, draw.size)).collect::<Result<Vec<_>>>()?;
         let attachment = |view: vk::ImageView| {
