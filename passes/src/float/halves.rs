@@ -58,8 +58,9 @@ fn fuses(host: &HostCaps) -> bool {
 }
 
 fn in_singles(b: &Builder, helpers: &Helpers, operation: Operation, operands: &[Value]) -> Value {
-    let widen = |&half: &Value| helpers.call(b, "to_single", &[half], |b, half| Some(to_single(b, half[0])));
-    let narrow = |single: Value| helpers.call(b, "to_half", &[single], |b, single| Some(to_half(b, single[0])));
+    let widen = |&half: &Value| helpers.call_routine(b, "to_single", &[half], |b, _, half| Some(to_single(b, half[0])));
+    let narrow =
+        |single: Value| helpers.call_routine(b, "to_half", &[single], |b, _, single| Some(to_half(b, single[0])));
     let singles = || operands.iter().map(widen).collect::<Vec<_>>();
     match (operation.op, operation.from, operation.to) {
         (Op::FNeg | Op::FAbs, ..) => change_sign(b, operation.op, operands[0]),
@@ -67,7 +68,9 @@ fn in_singles(b: &Builder, helpers: &Helpers, operation: Operation, operands: &[
         (Op::FConvert, Type::F32, _) => narrow(operands[0]),
         (Op::FConvert, _, Type::F32) => widen(&operands[0]),
         (Op::FConvert | Op::FCompare, ..) => operation.native(b, &singles()),
-        (Op::Fma, ..) => narrow(helpers.call(b, "fma_to_odd", &singles(), |b, singles| Some(fma_to_odd(b, singles)))),
+        (Op::Fma, ..) => {
+            narrow(helpers.call_routine(b, "fma_to_odd", &singles(), |b, _, singles| Some(fma_to_odd(b, singles))))
+        }
         _ => narrow(Operation { to: Type::F32, ..operation }.native(b, &singles())),
     }
 }
