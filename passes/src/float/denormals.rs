@@ -39,8 +39,9 @@ pub fn keep_denormals(module: &mut Module, b: &Builder, host: &Host) -> Result<(
         if matches!(operation.op, FNeg | FAbs) {
             return change_sign(b, operation.op, operands[0]);
         }
-        helpers
-            .call(b, &operation.name("exact"), operands, |b, operands| Some(checked(b, helpers, operation, operands)))
+        helpers.call_routine(b, &operation.name("exact"), operands, |b, helpers, operands| {
+            Some(checked(b, helpers, operation, operands))
+        })
     })
 }
 

@@ -15,8 +15,8 @@
 use shaderlift_host::reflection::Features;
 use shaderlift_ir::analysis::{Regions, Uniformity};
 use shaderlift_ir::{
-    Builder, Function, Immediate, Inst, LaneUse, Module, Op, Rewriter, Stage, System, Type, Value, rewrite, splice,
-    splice_with_prologue,
+    Builder, Function, Immediate, Inst, LaneUse, Module, Op, OpSet, Rewriter, Stage, System, Type, Value, rewrite,
+    splice, splice_with_prologue,
 };
 
 use super::quad_warps::run_quads_as_warps;
@@ -91,7 +91,11 @@ pub fn lower_subgroup_ops(module: &mut Module, b: &Builder, host: &Host) -> Resu
 
 /// Whether lanes exchange values or wait for each other, other than within quads.
 pub fn crosses_lanes(module: &Module) -> bool {
-    module.functions().any(|function| function.ops().meets(EXCHANGES) || function.ops().contains(Op::WarpBarrier))
+    module.functions().any(has_crossing)
+}
+
+fn has_crossing(function: &Function) -> bool {
+    function.ops().meets(EXCHANGES) || function.ops().contains(Op::WarpBarrier)
 }
 
 /// One axis of the local id of the thread with this index, in a group of this size.
@@ -122,11 +126,13 @@ fn suits_quad_warps(module: &Module, host: &Host) -> bool {
 /// Whether lanes are crossed where only some of so many `threads` may be running. Every host joins the lanes again where
 /// control flow is uniform, but only maximal reconvergence says which run together elsewhere.
 fn crosses_while_divergent(module: &Module, threads: u32) -> bool {
-    let crosses = |function: &Function| function.body().iter().any(|&value| is_crossing(function[value].op));
-    if module.helpers.iter().any(crosses) {
+    if module.helpers.iter().any(has_crossing) {
         return true;
     }
     let function = &module.entry;
+    if !has_crossing(function) || !function.ops().meets(OpSet::of(&[Op::If, Op::Loop])) {
+        return false;
+    }
     let regions = Regions::of(function);
     let uniformity = Uniformity::of_group(function, &regions, module.lanes, threads);
     let is_divergent = |value: Value| regions.constructs(value).any(|opener| uniformity.diverges(opener));

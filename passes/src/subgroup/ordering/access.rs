@@ -154,6 +154,15 @@ impl<'a> Conflicts<'a> {
         self.addresses.lanes_may_meet([earlier.value, later.value], spans, is_carried)
     }
 
+    /// A quick test that spares most pairs of a long kernel the whole of [`Self::between`].
+    pub fn are_plainly_apart(&self, earlier: &Access, later: &Access) -> bool {
+        match (earlier.resource, later.resource) {
+            (Resource::Shared, Resource::Shared) => self.addresses.are_apart_in_shared(earlier.value, later.value),
+            (Resource::Shared, _) | (_, Resource::Shared) => true,
+            _ => false,
+        }
+    }
+
     /// Whether no order of the two can be told from another.
     fn commute(&self, earlier: &Access, later: &Access) -> bool {
         let function = &self.module.entry;

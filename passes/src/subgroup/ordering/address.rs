@@ -12,11 +12,12 @@
 //!
 //! Accesses that do not overlap modulo a power of two do not overlap at all, whether their addresses have 32 bits or 64.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use shaderlift_ir::analysis::{Facts, KnownBits, Regions, Uniformity};
-use shaderlift_ir::{Function, Op, Type, Value};
+use shaderlift_ir::analysis::{Facts, KnownBits, Regions, SecondaryMap, Uniformity};
+use shaderlift_ir::{Function, Op, Space, Type, Value};
 
 use super::threads::{ThreadSet, Threads};
 
@@ -33,6 +34,26 @@ const MAX_WARP_LANES: usize = 64;
 pub(super) struct Span {
     pub start: Value,
     pub length: u32,
+}
+
+impl Span {
+    /// All that it may cover, in any thread, if that is bounded.
+    fn range(self, function: &Function, known_bits: &Facts<KnownBits>) -> Option<Range<u32>> {
+        let inst = Some(&function[self.start]).filter(|inst| inst.ty == Type::I32)?;
+        let end = known_bits[self.start].max.checked_add(self.length)?;
+        let least = match inst.op {
+            Op::Const => inst.constant(),
+            // A bound on the sum shows that it does not wrap.
+            Op::IAdd => function.constant(inst.arg(1)),
+            _ => None,
+        };
+        Some(least.unwrap_or(0) as u32..end)
+    }
+}
+
+fn are_disjoint(ranges: [Option<Range<u32>>; 2]) -> bool {
+    let [Some(first), Some(second)] = ranges else { return false };
+    first.end <= second.start || second.end <= first.start
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,6 +80,8 @@ pub(super) struct Addresses<'a> {
     regions: &'a Regions,
     uniformity: Uniformity,
     known_bits: Facts<KnownBits>,
+    /// The bytes that each access to shared memory may touch, in any thread.
+    shared_ranges: SecondaryMap<Value, Option<Range<u32>>>,
     threads: Threads<'a>,
     sums: FxHashMap<Value, Rc<Sum>>,
     budget: usize,
@@ -88,11 +111,20 @@ impl Axis {
 
 impl<'a> Addresses<'a> {
     pub fn new(function: &'a Function, regions: &'a Regions, size: [u32; 3], lanes: u32) -> Self {
+        let known_bits = KnownBits::of(function, Some(size));
+        let mut shared_ranges = SecondaryMap::new();
+        for &value in function.body() {
+            if let Some(access) = function[value].access().filter(|access| access.space == Space::Shared) {
+                let span = Span { start: function[value].arg(0), length: access.bytes(function.accessed_type(value)) };
+                shared_ranges[value] = span.range(function, &known_bits);
+            }
+        }
         Self {
             function,
             regions,
             uniformity: Uniformity::of(function, regions, lanes),
-            known_bits: KnownBits::of(function, Some(size)),
+            known_bits,
+            shared_ranges,
             threads: Threads::new(function, size, lanes),
             sums: FxHashMap::default(),
             budget: MAX_COMPARED_THREADS,
@@ -124,7 +156,7 @@ impl<'a> Addresses<'a> {
         let mut axes = Vec::new();
         if let Some((first, second)) = spans.filter(|(first, second)| first.len() == second.len()) {
             for spans in first.into_iter().zip(second).map(<[Span; 2]>::from) {
-                if self.are_disjoint_ranges(spans) {
+                if are_disjoint(spans.map(|span| span.range(self.function, &self.known_bits))) {
                     return false;
                 }
                 let sums = spans.map(|span| self.sum(span.start));
@@ -141,25 +173,9 @@ impl<'a> Addresses<'a> {
         distinct.any(|first| warp_meets(&axes, &reaching, first, lanes))
     }
 
-    /// Whether one span ends before the other can start, in any threads at all.
-    fn are_disjoint_ranges(&self, spans: [Span; 2]) -> bool {
-        let range = |span: Span| {
-            let inst = &self.function[span.start];
-            let max = self.known_bits[span.start].max;
-            let least = match inst.op {
-                Op::Const => inst.constant(),
-                // A bound on the sum shows that it does not wrap.
-                Op::IAdd if max != u32::MAX => self.function.constant(inst.arg(1)),
-                _ => None,
-            };
-            least.unwrap_or(0)..u64::from(max) + u64::from(span.length)
-        };
-        let [first, second] = spans.map(range);
-        let fits = |end: u64| end <= u64::from(u32::MAX);
-        spans.iter().all(|span| self.function.ty(span.start) == Type::I32)
-            && fits(first.end)
-            && fits(second.end)
-            && (first.end <= second.start || second.end <= first.start)
+    /// Whether one access to shared memory ends before the other can start, in any threads at all.
+    pub fn are_apart_in_shared(&self, first: Value, second: Value) -> bool {
+        are_disjoint([first, second].map(|access| self.shared_ranges[access].clone()))
     }
 
     fn known_bits_of_difference(&self, sums: &[Rc<Sum>; 2], accesses: [Value; 2], is_carried: bool) -> u32 {

@@ -62,12 +62,14 @@ fn barrier_sites(module: &Module) -> Vec<usize> {
     let function = &module.entry;
     let regions = Regions::of(function);
     let unordered = solve(function, &UnorderedAnalysis { function, regions: &regions });
+    let all: Vec<&Access> = accesses.iter().collect();
+    let writes: Vec<&Access> = accesses.iter().filter(|access| access.writes()).collect();
     let mut placer = Placer {
         function,
         regions: &regions,
         conflicts: Conflicts::new(module, &regions, size),
-        writes: accesses.iter().filter(|access| access.writes()).collect(),
-        all: accesses.iter().collect(),
+        all: &all,
+        writes: &writes,
         sites: Vec::new(),
     };
     // The barriers within an iteration often serve the next one too, so they are placed first.
@@ -136,29 +138,26 @@ struct Placer<'a> {
     regions: &'a Regions,
     conflicts: Conflicts<'a>,
     /// In program order.
-    all: Vec<&'a Access>,
-    writes: Vec<&'a Access>,
+    all: &'a [&'a Access],
+    writes: &'a [&'a Access],
     /// In order.
     sites: Vec<usize>,
 }
 
 impl<'a> Placer<'a> {
     /// The accesses in a range of positions that could conflict with `later`, from the last to the first.
-    fn candidates(&self, later: &Access, start: usize, end: usize) -> Vec<&'a Access> {
-        let list = if later.writes() { &self.all } else { &self.writes };
+    fn candidates(&self, later: &Access, start: usize, end: usize) -> impl Iterator<Item = &'a Access> + use<'a> {
+        let list = if later.writes() { self.all } else { self.writes };
         let before_end = &list[..list.partition_point(|access| access.position < end)];
-        before_end
-            .iter()
-            .rev()
-            .take_while(|access| access.position >= start)
-            .take(MAX_COMPARISONS + 1)
-            .copied()
-            .collect()
+        let in_range = before_end.iter().rev().take_while(move |access| access.position >= start);
+        in_range.take(MAX_COMPARISONS + 1).copied()
     }
 
     fn order_within_iteration(&mut self, later: &Access, since: usize) {
-        for (compared, earlier) in self.candidates(later, since, later.position).into_iter().enumerate() {
-            let is_last_chance = compared == MAX_COMPARISONS;
+        for (compared, earlier) in self.candidates(later, since, later.position).enumerate() {
+            if compared < MAX_COMPARISONS && self.conflicts.are_plainly_apart(earlier, later) {
+                continue;
+            }
             // The statement that holds the later access, among those of the construct that holds both.
             let inner =
                 self.regions.constructs(later.value).take_while(|&opener| self.position(opener) > earlier.position);
@@ -171,7 +170,7 @@ impl<'a> Placer<'a> {
             } else if !self.are_in_other_arms(earlier, later, around) && self.conflicts.between(earlier, later, false) {
                 self.add_site(self.position(statement));
             }
-            if is_last_chance {
+            if compared == MAX_COMPARISONS {
                 self.order_all_before(later, since);
             }
         }
@@ -188,7 +187,7 @@ impl<'a> Placer<'a> {
     }
 
     fn order_across_iterations(&mut self, later: &Access, start: usize, end: usize) {
-        for (compared, earlier) in self.candidates(later, start, end).into_iter().enumerate() {
+        for (compared, earlier) in self.candidates(later, start, end).enumerate() {
             let holds_earlier =
                 |&header: &Value| (self.position(header)..self.function.partner(header)).contains(&earlier.position);
             // An access after a loop is ordered with that loop's within the iteration of whatever holds both.
