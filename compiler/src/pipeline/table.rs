@@ -35,6 +35,7 @@ pub(super) static FRONT_END: &[Row] = &[
     (Some(Nvidia), pass!("keep_lanes_apart", |it| nvidia::passes::keep_lanes_apart(it))),
     (Some(Nvidia), pass!("infer_input_primitive", |it| nvidia::passes::infer_input_primitive(it))),
     (Some(Nvidia), pass!("lower_stage_buffer", |it| nvidia::passes::lower_stage_buffer(it))),
+    (Some(Nvidia), pass!("declare_memory", |it| nvidia::passes::declare_memory(it))),
     (Some(Nvidia), pass!("privatize_spills", |it| nvidia::passes::privatize_spills(it.module, it.b)).skipped_with("promote_locals")),
     (Some(Nvidia), pass!("restore_patch_barriers", |it| nvidia::passes::restore_patch_barriers(it.module, it.b))),
 
@@ -50,7 +51,7 @@ pub(super) static FRONT_END: &[Row] = &[
     (Some(Rdna2),  pass!("separate_lanes", |it| rdna2::passes::separate_lanes(it)).optional()),
     (Some(Rdna2),  pass!("order_accesses", |it| subgroup::order_accesses(it.module, it.b))),
     (Some(Rdna2),  pass!("pack_waves", |it| rdna2::passes::pack_waves(it))),
-    (Some(Rdna2),  pass!("check_shared_bounds", |it| rdna2::passes::check_shared_bounds(it.module, it.b))),
+    (Some(Rdna2),  pass!("check_shared_bounds", |it| memory::check_shared_bounds(it.module, it.b))),
     (Some(Rdna2),  pass!("relay_primitive_id", |it| rdna2::passes::relay_primitive_id(it.module, it.b))),
     (Some(Rdna2),  pass!("check_interpolation", |it| rdna2::passes::check_interpolation(it))),
     (Some(Rdna2),  pass!("remove_unused_helpers", |it| optimize::remove_unused_helpers(it.module))),

@@ -19,7 +19,7 @@ use shaderlift_passes::Denormals;
 
 use self::flow::Rdna2Cfg;
 use self::lift::{Choices, Notes};
-use self::setup::{Semantics, WaveSetup};
+use self::setup::{Semantics, StatedMemory, WaveSetup};
 use self::survey::Survey;
 use crate::guest::{Guest, Job};
 use crate::{Error, Program};
@@ -30,6 +30,7 @@ const MAX_HELPERS: usize = 200;
 #[derive(Default)]
 pub(crate) struct Rdna2 {
     cfg: Rdna2Cfg,
+    memory: StatedMemory,
     /// What the last lift found in the code before it built anything.
     survey: Survey,
     /// What the last lift leaves for the passes to check.
@@ -65,6 +66,7 @@ impl Guest for Rdna2 {
             setup.primitive_id_word = fact.and_then(|word| word.try_into().ok());
         }
         self.choices.interpolation.reads_vertices |= is_literal;
+        self.memory = setup.memory;
         self.cfg.walk(&setup, &self.choices.targets)?;
         self.survey = Survey::of(&self.cfg.instructions, setup.lanes, &self.choices.targets);
         self.lanes_are_separate = false;

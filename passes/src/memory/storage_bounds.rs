@@ -18,11 +18,15 @@
 //!
 //! Each target runs this among its own passes, so the IR that users see and patch still counts from the base.
 
-use shaderlift_host::abi::{MAX_STORAGE_BYTES, root};
-use shaderlift_ir::{Builder, Extent, Function, Module, Op, Space, Type, Value, splice};
+use shaderlift_host::abi::root;
+use shaderlift_ir::{Builder, Extent, Function, Module, Op, Space, Value, splice};
 
-use crate::support::words::{from_words, root_word, word_of};
+use super::guard::{access_at, guarded_access};
+use crate::support::words::root_word;
 use crate::{Error, Options};
+
+/// An offset that lies outside every binding, wherever in it the base is.
+pub(crate) const FAR: u32 = 1 << 31;
 
 /// Whether a module has any storage slot.
 pub fn has_storage(module: &Module, _: &Options) -> bool {
@@ -56,7 +60,6 @@ fn replace_accesses(module: &mut Module, b: &Builder, build: impl Fn(StorageAcce
 struct StorageAccess {
     value: Value,
     slot: u32,
-    operands: Vec<Value>,
     /// The offset of its last word, if it is wider than its alignment and so may straddle the binding's end.
     last_word: Option<u32>,
 }
@@ -66,7 +69,7 @@ impl StorageAccess {
         let access = function[value].access()?;
         let Space::Buffer(slot) = access.space else { return None };
         let last_word = (access.extent == Extent::Words).then(|| access.bytes(function.accessed_type(value)) - 4);
-        Some(Self { value, slot: slot.into(), operands: function.operands(value).to_vec(), last_word })
+        Some(Self { value, slot: slot.into(), last_word })
     }
 
     /// Out of bounds, Vulkan leaves an atomic's result undefined, and a narrow store may yet become an atomic. It would
@@ -82,46 +85,21 @@ impl StorageAccess {
     }
 
     fn place(&self, b: &Builder) -> Value {
-        b.iadd(root_word(b, root::storage_offset(self.slot)), self.operands[0])
+        b.iadd(root_word(b, root::storage_offset(self.slot)), b.def(self.value).arg(0))
     }
 
-    fn build_unchecked(mut self, b: &Builder) -> Value {
-        let inst = b.def(self.value);
+    fn build_unchecked(self, b: &Builder) -> Value {
         let is_empty = b.ieq(root_word(b, root::storage_size(self.slot)), 0);
-        self.operands[0] = b.or(self.place(b), b.select(is_empty, MAX_STORAGE_BYTES, 0));
-        b.inst(inst.op, inst.ty, inst.immediate, &self.operands)
+        access_at(b, self.value, b.or(self.place(b), b.select(is_empty, FAR, 0)))
     }
 
-    fn build_checked(mut self, b: &Builder) -> Value {
-        let inst = b.def(self.value);
+    fn build_checked(self, b: &Builder) -> Value {
         let size = root_word(b, root::storage_size(self.slot));
         let place = self.place(b);
         let mut is_inside = b.ult(place, size);
         if let Some(last_word) = self.last_word {
             is_inside = b.and(is_inside, b.ult(b.iadd(place, last_word), size));
         }
-        let mut access_at = |place: Value| {
-            self.operands[0] = place;
-            b.inst(inst.op, inst.ty, inst.immediate, &self.operands)
-        };
-        match inst.op {
-            Op::Store => {
-                b.when(is_inside, || _ = access_at(place));
-                is_inside
-            }
-            Op::Atomic => b.branch(is_inside, || access_at(place), || b.constant(inst.ty, 0)),
-            _ => {
-                // With no branch around them, a driver can issue a run of loads together.
-                let loaded = access_at(b.select(is_inside, place, 0));
-                zero_unless(b, is_inside, loaded, inst.ty)
-            }
-        }
+        guarded_access(b, self.value, place, is_inside)
     }
-}
-
-fn zero_unless(b: &Builder, condition: Value, value: Value, ty: Type) -> Value {
-    if ty.elements() == 1 {
-        return b.select(condition, value, b.constant(ty, 0));
-    }
-    from_words(b, ty, |index| b.select(condition, word_of(b, value, index), 0))
 }

@@ -134,7 +134,6 @@ impl Lifter<'_> {
             _ => Space::Global,
         };
         self.check_space(space)?;
-        self.has_unsized_local_memory |= space == Space::Local && self.module.local_bytes == 0;
         // Maxwell's generic accesses say by a predicate where they go.
         if matches!(inst.opcode(), Opcode::Ld | Opcode::St | Opcode::Atom) && inst.has(Field::Order) {
             self.note_generic_address();

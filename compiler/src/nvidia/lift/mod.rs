@@ -23,7 +23,6 @@ mod half;
 mod idioms;
 mod image;
 mod integer;
-mod local_size;
 mod memory;
 mod operands;
 mod predicates;
@@ -101,8 +100,6 @@ pub(crate) struct Lifter<'a> {
     pub is_nested: bool,
     /// Whether a task or mesh shader has stored its count before.
     pub has_stored_count: bool,
-    /// Whether the code accesses local memory, and nobody has said how much there is.
-    has_unsized_local_memory: bool,
     /// How many results the present instruction has reported, if a probe watches it.
     reported: Cell<Option<u8>>,
     quads: AwakeQuads,
@@ -137,7 +134,6 @@ pub(crate) fn lift(
         guard: None,
         is_nested: false,
         has_stored_count: false,
-        has_unsized_local_memory: false,
         reported: Cell::new(None),
         quads: AwakeQuads::default(),
         possible_losses: Vec::new(),
@@ -153,9 +149,6 @@ pub(crate) fn lift(
     })?;
     b.finish(&mut lifter.module.entry);
     lifter.record_live_losses();
-    if lifter.has_unsized_local_memory {
-        local_size::bound_local_memory(lifter.module)?;
-    }
     Ok(lifter.notes)
 }
 

@@ -7,8 +7,8 @@ mod shared_spills;
 pub(crate) mod stage_buffer;
 
 use shaderlift_host::reflection::AssumptionKind;
-use shaderlift_ir::Stage;
-use shaderlift_passes::resources;
+use shaderlift_ir::{Property, Stage};
+use shaderlift_passes::{memory, resources};
 
 pub(crate) use self::jumps::resolve_jumps;
 pub(crate) use self::parted_lanes::keep_lanes_apart;
@@ -17,6 +17,7 @@ pub(crate) use self::shared_spills::privatize_spills;
 pub(crate) use self::stage_buffer::lower_stage_buffer;
 use super::abi::Driver;
 use super::stage;
+use crate::Error;
 use crate::pipeline::{Compilation, Outcome};
 
 /// Guesses the input primitive of a geometry shader from the vertices that it reads, where no fact gives it.
@@ -32,6 +33,14 @@ pub(crate) fn infer_input_primitive(it: &mut Compilation) -> Outcome {
     geometry.input = stage::inferred_input(&it.module.entry);
     nvidia.inferred_input = Some(geometry.input);
     if stage::counts_vertices(&it.module.entry) { Outcome::LiftAgain } else { Outcome::Continue }
+}
+
+/// Sizes the local memory of a program whose header and container do not.
+pub(crate) fn declare_memory(it: &mut Compilation) -> Result<(), Error> {
+    if it.module.local_bytes > 0 || !it.module.entry.has(Property::LocalAccess) {
+        return Ok(());
+    }
+    memory::size_private_memory(it.module, it.options, stage::MAX_LOCAL_BYTES)
 }
 
 /// Binds the global accesses whose addresses come from the driver's tables of storage buffers.

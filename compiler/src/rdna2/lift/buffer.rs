@@ -327,7 +327,7 @@ impl Lifter<'_> {
             let frame = b.udiv(element.scalar_offset, self.setup.lanes);
             transfer.run(accessor, Space::Local, b.iadd(frame, element.offset))
         };
-        let is_scratch = b.and(adds_lane, self.setup.has_scratch() && !mubuf.idxen());
+        let is_scratch = b.and(adds_lane, self.setup.memory.has_scratch && !mubuf.idxen());
         let words = self.words_when_active(count, || branch_words(b, is_scratch, count, in_scratch, in_buffer));
         if transfer.writes_result(mubuf.glc()) {
             self.write_loaded(data, access, kind, words);

@@ -63,7 +63,7 @@ impl Lifter<'_> {
             }
             _ => self.start_vertex(),
         }
-        if setup.has_scratch() && !setup.is_ngg {
+        if setup.memory.has_scratch && !setup.is_ngg {
             // This is the wave's offset in scratch memory. Here each lane has a scratch memory of its own.
             push_sgpr(b.i32(0));
         }

@@ -11,7 +11,6 @@ mod alignment;
 mod descriptors;
 mod idioms;
 mod jumps;
-mod memory_sizes;
 mod pack_waves;
 mod primitive_id;
 mod push_through_phis;
@@ -19,16 +18,15 @@ mod separate;
 mod spills;
 
 use shaderlift_ir::{Function, Op, OpSet, Property, Space};
-use shaderlift_passes::{optimize, subgroup};
+use shaderlift_passes::{memory, optimize, subgroup};
 
 pub(crate) use self::alignment::align_accesses;
 pub(crate) use self::idioms::{any_in_quad, first_lane};
 pub(crate) use self::jumps::resolve_jumps;
-pub(crate) use self::memory_sizes::check_shared_bounds;
 pub(crate) use self::primitive_id::relay_primitive_id;
 pub(crate) use self::push_through_phis::push_through_phis;
 pub(crate) use self::spills::promote_spills;
-use super::setup::WaveSetup;
+use super::setup::MAX_LOCAL_BYTES;
 use crate::Error;
 use crate::pipeline::{Compilation, Outcome};
 
@@ -60,31 +58,30 @@ pub(crate) fn trace_buffers(it: &mut Compilation) -> Result<Outcome, Error> {
 /// Folds the addresses of private memory and of the program's own constants.
 ///
 /// Inside a loop the lifter cannot yet see which descriptors and addresses are constant. The next passes need to.
-pub(crate) fn simplify_addresses(it: &mut Compilation) -> Result<(), Error> {
-    if it.guests.rdna2.survey.reads_itself || WaveSetup::of(it.program)?.has_scratch() {
+pub(crate) fn simplify_addresses(it: &mut Compilation) {
+    let rdna2 = &it.guests.rdna2;
+    if rdna2.survey.reads_itself || rdna2.memory.has_scratch {
         optimize::simplify(it.module, it.b);
     }
-    Ok(())
 }
 
 /// Declares the constants, the shared memory and the private memory that the module still uses.
 pub(crate) fn declare_memory(it: &mut Compilation) -> Result<(), Error> {
-    let setup = WaveSetup::of(it.program)?;
+    let stated = it.guests.rdna2.memory;
     let module = &mut *it.module;
     let reads_data =
         |function: &Function| function.body().iter().any(|&value| function[value].space() == Some(Space::Data));
     if module.functions().any(reads_data) {
         let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
-        module.data = setup.program.code.chunks(4).map(word).collect();
+        module.data = it.program.code.chunks(4).map(word).collect();
     }
     if module.entry.has(Property::SharedAccess) {
-        module.shared_bytes = setup.shared_bytes.max(4).next_multiple_of(4);
+        module.shared_bytes = stated.shared_bytes.max(4).next_multiple_of(4);
     }
     if module.entry.has(Property::LocalAccess) {
-        if setup.local_bytes == 0 && setup.kernel_properties.is_none() {
-            memory_sizes::infer_local_bytes(module, it.options)?;
-        } else {
-            module.local_bytes = setup.local_bytes.max(4).next_multiple_of(4);
+        match stated.local_bytes {
+            Some(bytes) => module.local_bytes = bytes.max(4).next_multiple_of(4),
+            None => memory::size_private_memory(module, it.options, MAX_LOCAL_BYTES)?,
         }
     }
     Ok(())

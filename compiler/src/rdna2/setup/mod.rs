@@ -28,6 +28,16 @@ const VGPR_BLOCK_WORDS: u32 = 256;
 /// The stack that a kernel gets when its compiler could not measure it.
 const DYNAMIC_STACK_BYTES: u32 = 1024;
 
+/// What a launch says of a program's shared and private memory.
+#[derive(Clone, Copy, Default)]
+pub struct StatedMemory {
+    pub shared_bytes: u32,
+    /// `None` if the launch does not give the size.
+    pub local_bytes: Option<u32>,
+    /// Whether the program may use private memory.
+    pub has_scratch: bool,
+}
+
 /// A program, with all that is known of its waves before the first instruction runs.
 pub struct WaveSetup<'a> {
     pub program: &'a Program,
@@ -44,8 +54,7 @@ pub struct WaveSetup<'a> {
     pub kernel_properties: Option<KernelProperties>,
     /// Whether a vertex program runs in the NGG pipeline, where it also exports its primitives.
     pub is_ngg: bool,
-    pub shared_bytes: u32,
-    pub local_bytes: u32,
+    pub memory: StatedMemory,
     /// Whether the host flushes denormal singles by itself.
     pub leaves_flushing: bool,
     /// Whether this is a [literal lift](crate::Translator::lift_literally).
@@ -100,6 +109,11 @@ impl<'a> WaveSetup<'a> {
         if shared_bytes > MAX_SHARED_BYTES || local_bytes > MAX_LOCAL_BYTES {
             return Err(Error::invalid("the program asks for more shared or private memory than the guest has"));
         }
+        let memory = StatedMemory {
+            shared_bytes,
+            local_bytes: (local_bytes > 0 || descriptor.is_some()).then_some(local_bytes),
+            has_scratch: rsrc2.scratch_en() || descriptor.is_some(),
+        };
 
         Ok(Self {
             program,
@@ -112,8 +126,7 @@ impl<'a> WaveSetup<'a> {
             primitive_id_word: None,
             kernel_properties: descriptor.map(|descriptor| descriptor.properties),
             is_ngg,
-            shared_bytes,
-            local_bytes,
+            memory,
             leaves_flushing: false,
             is_literal: false,
             traps: &[],
@@ -133,11 +146,6 @@ impl<'a> WaveSetup<'a> {
     pub fn user_sgpr_count(&self) -> u32 {
         let high_bit = if self.is_compute() { 0 } else { self.rsrc2.user_sgpr_msb() };
         (high_bit << 5 | self.rsrc2.user_sgpr()).min(MAX_USER_SGPRS)
-    }
-
-    /// Returns whether the program may use private memory.
-    pub fn has_scratch(&self) -> bool {
-        self.rsrc2.scratch_en() || self.kernel_properties.is_some()
     }
 
     /// Returns the float mode in which a wave starts.

@@ -95,12 +95,15 @@ fn a_generic_access_goes_where_its_predicate_says() {
 }
 
 #[test]
-fn local_memory_of_no_stated_size_is_bounded_from_the_code() {
+fn local_memory_of_no_stated_size_is_bounded_from_the_code_or_else_assumed() {
     let unsized_kernel = |body: &str| kernel(body).with(|program| program.launch.local_bytes = 0);
     let bounded = unsized_kernel("LOP.AND PT, R2, R4, 12; STL [R2+0x20], R5; LDL R8, [RZ+0x2c]");
     assert_eq!(bounded.lift().local_bytes, 0x30);
     assert_eq!(bounded.result([12, 5, 0, 0])[0], 5);
-    assert!(unsized_kernel("STL [R4+0], R5").refusal().contains("`local_bytes`"));
+    let unbounded = unsized_kernel("STL [R4+0], R5; LDL R8, [RZ+0x800]");
+    assert_eq!(unbounded.lift().assumed_local_bytes, Some(4096));
+    assert_eq!(unbounded.result([0x800, 5, 0, 0])[0], 5);
+    assert!(unsized_kernel("STL [RZ+-4], R5").refusal().contains("past the guest's private memory"));
 }
 
 #[test]
