@@ -10,6 +10,13 @@ modifiers! {
         U32 = 3 "U32",
     }
 
+    /// What IDP multiplies: the bytes of both sources, or the halves of the first by two bytes of the second.
+    DOT_PRODUCT: enum DotProduct {
+        Bytes = 0 "4A",
+        HalvesByLowBytes = 1 "2A_LO",
+        HalvesByHighBytes = 3 "2A_HI",
+    }
+
     /// How REDUX combines the lanes' values.
     WARP_REDUCTION: enum WarpReduction {
         And = 0 "AND",

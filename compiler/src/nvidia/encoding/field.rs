@@ -88,6 +88,8 @@ fields! {
     Stride,
     /// What an asynchronous copy adds to its address in shared memory.
     SharedOffset,
+    /// The copy ends in zeros, which the low bits of its source count.
+    ZeroFill "ZFILL",
     /// The uniform register is a descriptor, and no part of the address.
     Descriptor "DESC",
     Operation, Cache, Order, Scope,
@@ -112,6 +114,8 @@ fields! {
     Barrier, Uniform "U",
     /// Whether a branch is taken when the lanes of its mask are apart, or when they are together.
     Divergence,
+    /// Wakes every lane of a quad in which any is active.
+    WholeQuads "PQUAD",
     /// A call leaves the hardware's count of call depth as it is.
     KeepsDepth "NOINC",
     /// The scoreboard that is released when the result arrives.

@@ -9,7 +9,7 @@ pub enum Opcode {
     Fadd, Fmul, Ffma, Fmnmx, Fset, Fsetp, Fcmp, Fsel, Fswzadd, Fchk, Mufu, Rro,
     Dadd, Dmul, Dfma, Dmnmx, Dset, Dsetp,
     Hadd2, Hmul2, Hfma2, Hset2, Hsetp2, Hmnmx2,
-    F2f, F2i, I2f, I2i, Frnd, F2fp, F2ip, I2fp,
+    F2f, F2i, I2f, I2i, Frnd, F2fp, F2ip, I2fp, I2ip,
     // Integers and bits.
     Iadd, Iadd3, Iscadd, Lea, Imul, Imad, Imadsp, Xmad, Imnmx, Iabs, Idp, Iset, Isetp, Icmp,
     Lop, Lop3, Shl, Shr, Shf, Bfe, Bfi, Bmsk, Brev, Sgxt, Flo, Popc, Prmt,
@@ -20,7 +20,7 @@ pub enum Opcode {
     Shfl, Vote, VoteVtg, Csmtest, Match, Redux, Hmma, Imma, Ldsm, Movm, Sam, Ram,
     // Memory.
     Ldc, Ld, St, Ldg, Stg, Ldgsts, Ldl, Stl, Lds, Sts, Atom, Atomg, Atoms, Red, Membar, Bar, B2r, R2b,
-    Cctl, Cctll, Cctlt, Depbar, Ldgdepbar, Errbar,
+    Qspc, Cctl, Cctll, Cctlt, Depbar, Ldgdepbar, Errbar,
     // The stage interface.
     Ald, Ast, Al2p, Ipa, Isberd, Isbewr, Ldtram, Pixld, Out,
     // Textures and images.

@@ -1,7 +1,7 @@
 //! Conversions between floats and integers.
 //!
 //! The guest defines every case, and hosts do not. For example, F2I saturates: 1e20 becomes the greatest integer, and
-//! NaN becomes zero. The IR's saturating conversion says that, and a later pass spells it out for the target.
+//! NaN mostly becomes zero. The IR's saturating conversion says that, and a later pass spells it out for the target.
 
 use shaderlift_ir::{Rounding, Type, Value};
 
@@ -54,13 +54,18 @@ impl Lifter<'_> {
         if self.b.ty(value) == Type::F32 { self.flush_if_ftz(inst, value) } else { value }
     }
 
-    pub fn round_to_integer(&self, value: Value, rounding: Rounding) -> Value {
+    fn round_to_integer(&self, value: Value, rounding: Rounding) -> Value {
         match rounding {
             Rounding::Nearest => self.b.fround(value),
             Rounding::Down => self.b.ffloor(value),
             Rounding::Up => self.b.fceil(value),
             Rounding::Zero => self.b.ftrunc(value),
         }
+    }
+
+    /// Rounds a float that is about to become an integer. The IR's conversion rounds towards zero by itself.
+    pub fn round_for_conversion(&self, inst: &Instruction, value: Value) -> Value {
+        if inst.rounding() == Rounding::Zero { value } else { self.round_to_integer(value, inst.rounding()) }
     }
 
     fn set_converted_float(&mut self, inst: &Instruction, value: Value) {
@@ -105,14 +110,14 @@ impl Lifter<'_> {
         let bits = inst.choice::<IntegerSize>(Field::DstSize).bits();
         let signed = inst.flag(Field::DstSigned);
         let ty = if bits == 64 { Type::I64 } else { Type::I32 };
-        let whole =
-            if inst.rounding() == Rounding::Zero { value } else { self.round_to_integer(value, inst.rounding()) };
-        let mut result = b.saturating_to_int(ty, signed, whole);
+        let mut result = b.saturating_to_int(ty, signed, self.round_for_conversion(inst, value));
         if bits < 32 {
             result = self.clamp_to_bits(result, signed, bits, signed);
         }
-        // Where either side has 64 bits, NaN becomes the top bit alone.
-        if (bits == 64 || b.ty(value) == Type::F64) && !inst.flag(Field::NanToZero) {
+        // NaN becomes zero or the top bit alone. Ampere's NTZ says which, and Maxwell goes by the sizes.
+        let is_long = bits == 64 || b.ty(value) == Type::F64;
+        let nan_is_zero = if inst.has(Field::NanToZero) { inst.flag(Field::NanToZero) } else { !is_long };
+        if !nan_is_zero {
             result = b.select(b.is_nan(value), b.constant(ty, 1 << (bits - 1)), result);
         }
         self.set_integer_result(inst, result);

@@ -9,8 +9,7 @@ use std::ops::RangeInclusive;
 
 use shaderlift_ir::{Comparison, Op, Rounding, Type, Value};
 
-use super::{Flag, LiftResult, Lifter};
-use crate::Error;
+use super::{Flag, Lifter};
 use crate::nvidia::encoding::modifiers::{MufuFunction, MultiplyScale};
 use crate::nvidia::encoding::{EXPONENT_BIAS, Field, Instruction, Src};
 
@@ -27,7 +26,8 @@ const FRACTION_BITS: u32 = 23;
 const EXPONENT_BITS: u32 = 8;
 const SINGLE_BIAS: u32 = 127;
 
-// The exponents with which division's fast path is right. Its remainder lies 24 bits below the dividend.
+// The exponents with which division's fast path is right. Its remainder lies 24 bits below the dividend. These are
+// the limits that published measurements of an sm89 GPU give for FCHK, over every boundary.
 const SAFE_DIVIDENDS: RangeInclusive<i32> = -102..=127;
 const SAFE_DIVISORS: RangeInclusive<i32> = -125..=124;
 const SAFE_QUOTIENTS: RangeInclusive<i32> = -124..=126;
@@ -252,13 +252,30 @@ impl Lifter<'_> {
         self.set_comparison(inst, holds);
     }
 
-    pub(super) fn double_compare(&mut self, inst: &Instruction) -> LiftResult {
-        if self.shader.generation().has_double_min_max_comparisons && matches!(inst.get(Field::Compare), NEVER | ALWAYS)
-        {
-            return Err(Error::unsupported("the MIN and MAX comparisons are not publicly described"));
+    pub(super) fn double_compare(&mut self, inst: &Instruction) {
+        match inst.get(Field::Compare) {
+            test @ (NEVER | ALWAYS) if self.shader.generation().has_double_min_max_comparisons => {
+                self.choose_extreme_double(inst, test == NEVER);
+            }
+            _ => self.float_compare(inst, Type::F64),
         }
-        self.float_compare(inst, Type::F64);
-        Ok(())
+    }
+
+    /// Lifts DSETP.MIN and DSETP.MAX, from which code builds those functions.
+    ///
+    /// The first result says that the first source is the one to take. A number wins over a NaN, and -0 lies below +0. The
+    /// second result says that both sources are NaNs.
+    fn choose_extreme_double(&mut self, inst: &Instruction, is_min: bool) {
+        let b = self.b;
+        let [x, y] = [Src::A, Src::B].map(|src| self.float_source(inst, src, Type::F64));
+        let [x_high, y_high] = [x, y].map(|value| b.high(b.float_bits(value)));
+        let is_greater_zero = b.and(b.fcompare(Comparison::Eq, x, y), b.slt(y_high, x_high));
+        let is_greater = b.or(b.fcompare(Comparison::Gt, x, y), is_greater_zero);
+        let wins = if is_min { b.not(is_greater) } else { is_greater };
+        let takes_first = b.and(b.not(b.is_nan(x)), b.or(wins, b.is_nan(y)));
+        let first = self.combine_with_predicate(inst, takes_first);
+        self.write_predicate(inst.predicate(Field::PredDst2), b.and(b.is_nan(x), b.is_nan(y)));
+        self.write_predicate(inst.predicate(Field::PredDst), first);
     }
 
     /// Lifts MUFU.

@@ -11,6 +11,8 @@
 //! MOV.L1            // Lets the owner alone keep the result.
 //! ```
 //!
+//! Ampere has BMOV in the place of SAM and RAM.
+//!
 //! Hosts cannot wake idle lanes. But what the owner keeps depends on its own values only. So at the MOV, the other
 //! lanes' work is evaluated symbolically in terms of those values, which yields one sample with gradients.
 

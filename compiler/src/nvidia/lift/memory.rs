@@ -4,6 +4,7 @@
 //! points into. Local and shared addresses are `i32` offsets.
 
 use shaderlift_ir::{Access, Extent, Space, Type, Value};
+use shaderlift_passes::support::words::from_words;
 
 use super::{LiftResult, Lifter};
 use crate::Error;
@@ -15,6 +16,8 @@ use crate::nvidia::registers::Register;
 const SHARED_OFFSET_BITS: u32 = 20;
 /// The bits of a generic address that are an offset in the window on shared memory.
 const WINDOW_MASK: u32 = 0xff_ffff;
+/// The mode in which QSPC asks for global memory.
+const QUERY_GLOBAL: u32 = 0;
 
 /// What an access moves.
 #[derive(Clone, Copy)]
@@ -97,7 +100,7 @@ impl Lifter<'_> {
         }
     }
 
-    /// Notes that the present instruction takes a generic address for a global one.
+    /// Notes that the present instruction treats a generic address as a global one.
     ///
     /// Shared and local memory appear in windows of that address space. The system registers that say where are refused,
     /// and the known drivers put nothing of it in their banks. So only code for another driver can point into them.
@@ -203,12 +206,39 @@ impl Lifter<'_> {
         Ok(())
     }
 
+    /// Lifts QSPC, which asks whether a generic address lies in global, local or shared memory.
+    pub fn query_space(&mut self, inst: &Instruction) -> LiftResult {
+        if !inst.register(Field::Dst).is_zero() {
+            return Err(Error::unsupported("the register that a query of an address writes is not known"));
+        }
+        self.note_generic_address();
+        self.write_predicate(inst.predicate(Field::PredDst), self.b.bool(inst.get(Field::Mode) == QUERY_GLOBAL));
+        Ok(())
+    }
+
+    /// The source of LDGSTS.ZFILL is aligned, and its low bits count the bytes at its end that are replaced by zeros.
+    fn load_with_zero_fill(&self, inst: &Instruction, source: Value) -> Value {
+        let b = self.b;
+        let shape = DataShape::of(inst);
+        let bytes = 4 * shape.count as u32;
+        let kept_bytes = b.isub(bytes, b.and(b.low(source), bytes - 1));
+        let loaded = self.load_or_zeros(inst, Space::Global, b.and(source, b.i64(!u64::from(bytes - 1))));
+        from_words(b, shape.ty(), |index| {
+            let kept_in_word = b.smin(b.smax(b.isub(kept_bytes, 4 * index as u32), 0), 4);
+            b.extract_u(b.element(loaded, index), 0, b.shl(kept_in_word, 3))
+        })
+    }
+
     /// Lifts LDGSTS. The copy is made at once, so the instructions that wait for it have nothing to do.
     pub fn copy_to_shared(&mut self, inst: &Instruction) -> LiftResult {
         let b = self.b;
         self.check_space(Space::Shared)?;
         let (space, source) = self.address(inst)?;
-        let value = self.load_or_zeros(inst, space, source);
+        let value = if inst.flag(Field::ZeroFill) {
+            self.load_with_zero_fill(inst, source)
+        } else {
+            self.load_or_zeros(inst, space, source)
+        };
         let base =
             b.iadd(self.read(inst.register(Field::Data), Type::I32), self.read(inst.register(Field::Data2), Type::I32));
         let offset = b.extract_s(b.i32(inst.get(Field::SharedOffset)), 0, SHARED_OFFSET_BITS);

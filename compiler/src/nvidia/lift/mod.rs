@@ -290,7 +290,7 @@ impl Lifter<'_> {
             Fmnmx => self.float_min_max(inst, Type::F32),
             Dmnmx => self.float_min_max(inst, Type::F64),
             Fset | Fsetp => self.float_compare(inst, Type::F32),
-            Dset | Dsetp => return self.double_compare(inst),
+            Dset | Dsetp => self.double_compare(inst),
             Mufu => self.special_function(inst),
             Fchk => self.check_division(inst),
             Hadd2 | Hmul2 | Hfma2 | Hmnmx2 => self.half_arithmetic(inst),

@@ -182,3 +182,66 @@ fn a_sine_of_converted_radians_is_one_sine() {
     assert_eq!(subject.count(Op::FMul), 0);
     assert!((f32::from_bits(subject.result([bits(2.0), 0, 0, 0])[0]) - 2f32.sin()).abs() < 1e-6);
 }
+
+#[test]
+fn a_half_product_is_the_same_on_the_matrix_unit_and_relu_clears_negative_ones() {
+    let body = "HFMA2.MMA R8, R4, R5, R4; HFMA2.RELU R9, R4, R5, R6; HFMA2.MMA.RELU R10, R4, R5, R6";
+    let minus_four_twice = 0xc400_c400;
+    let result = kernel(body).result([ONE_TWO, THREE_FOUR, minus_four_twice, 0]);
+    assert_eq!(result, [0x4900_4400, 0x4400_0000, 0x4400_0000, 0]);
+}
+
+#[test]
+fn halves_are_multiplied_by_either_pair_of_bytes() {
+    let body = "IDP.2A_LO.S.S R8, R4, R5, R6; IDP.2A_HI.U.U R9, R4, R5, R6; IDP.2A_HI.S.U R10, R4, R5, R6";
+    assert_eq!(kernel(body).result([0xfffe_0003, 0x0405_ff02, 100, 0]), [108, 262_251, 107, 0]);
+}
+
+#[test]
+fn integers_saturate_as_they_narrow() {
+    let body = "I2I.U.16.S32.SAT R8, R4; I2I.S.8.S32.SAT R9, R4
+        I2IP.S8.S32.SAT R10, R4, R5, R6; I2IP.U8.S32.SAT R11, R4, R5, R6";
+    kernel(body).agrees(|[a, b, c, _]| {
+        let clamp = |word: u32, least: i32, most: i32| (word as i32).clamp(least, most) as u32;
+        let packed = |least, most| c << 16 | (clamp(a, least, most) & 0xff) << 8 | clamp(b, least, most) & 0xff;
+        [clamp(a, 0, 0xffff), clamp(a, -128, 127), packed(-128, 127), packed(0, 255)]
+    });
+}
+
+#[test]
+fn floats_pack_into_signed_bytes() {
+    let body = "F2IP.S8.RZ R8, R4, R5, R6; F2IP.S8.RELU R9, R4, R5, R6; F2IP.S8.HI R10, R5, R4, R6";
+    let result = kernel(body).result([bits(-300.0), bits(2.75), 0x1234_5678, 0]);
+    assert_eq!(result, [0x5678_8002, 0x5678_0003, 0x1234_0380, 0]);
+}
+
+#[test]
+fn a_nan_converts_to_the_top_bit_unless_ntz_makes_it_zero() {
+    let body = "F2I.S.32.F32 R8, R4; F2I.S.32.F32.NTZ R9, R4; F2I.U.32.F32 R10, R4";
+    assert_eq!(kernel(body).result([bits(f32::NAN), 0, 0, 0]), [1 << 31, 0, 1 << 31, 0]);
+}
+
+/// DSETP has MIN and MAX in the places of the comparisons that are always false and always true.
+#[test]
+fn the_lesser_and_greater_double_are_numbers_where_either_is() {
+    let body = "DSETP.F.AND P0, P1, R4, R6, PT; DSETP.T.AND P2, PT, R4, R6, PT
+        SEL R8, RZ, 1, !P0; SEL R9, RZ, 1, !P2; SEL R10, RZ, 1, !P1";
+    let cases = [
+        (1.0, 2.0, [1, 0, 0]),
+        (2.0, -3.0, [0, 1, 0]),
+        (-0.0, 0.0, [1, 0, 0]),
+        (0.0, -0.0, [0, 1, 0]),
+        (1.0, f64::NAN, [1, 1, 0]),
+        (f64::NAN, 1.0, [0, 0, 0]),
+        (f64::NAN, f64::NAN, [0, 0, 1]),
+    ];
+    for (x, y, expected) in cases {
+        assert_eq!(kernel(body).result(words(f64::to_bits(x), f64::to_bits(y)))[..3], expected, "{x} and {y}");
+    }
+}
+
+#[test]
+fn a_predicate_that_takes_both_carries_holds_the_first() {
+    let body = "IADD3 R8, P0, P0, R4, R5, RZ, !PT, !PT; SEL R9, RZ, 1, !P0";
+    assert_eq!(kernel(body).result([u32::MAX, 3, 0, 0]), [2, 1, 0, 0]);
+}

@@ -79,3 +79,10 @@ fn matrices_load_by_rows_and_transpose() {
         assert_eq!(result, [element(quad, first) | element(quad, first + 1) << 16, transposed, transposed, 0]);
     }
 }
+
+#[test]
+fn of_a_warp_s_states_only_its_active_lanes_are_read() {
+    let body = "ISETP.EQ.AND P0, PT, R4, 1, PT, PT; @P0 BRA PT, $past; BMOV R8, 0x1a; past:";
+    assert_eq!(kernel(body).results(&numbers(4))[2][0], 0b1101);
+    assert!(kernel("BMOV R8, 0x18").refusal().starts_with("hosts have nothing like this state of a warp"));
+}

@@ -85,3 +85,20 @@ fn a_barrier_counts_predicates() {
     let body = "R2P R4, 1; BAR.RED 0, 0, !P0; B2R.RESULT R8, PT";
     assert_eq!(kernel(body).results(&numbers(65))[64][0], 33);
 }
+
+#[test]
+fn a_copy_with_zero_fill_counts_its_zeros_in_the_low_bits_of_its_source() {
+    let body = "MOV R12, 0xffffffff; MOV R13, R12; MOV R14, R12; MOV R15, R12; STG.128 [RZ+0x2000], R12
+        IADD3 R2, PT, PT, R4, 0x2000, RZ, !PT, !PT
+        MOV R3, RZ; LDGSTS.128.ZFILL [RZ+0x10], [R2.E+URZ+0], PT; LDS.128 R8, [RZ+0x10]";
+    let copied = [0, 1, 6, 15].map(|zeros| kernel(body).result([zeros, 0, 0, 0]));
+    assert_eq!(copied, [[!0; 4], [!0, !0, !0, 0xff_ffff], [!0, !0, 0xffff, 0], [0xff, 0, 0, 0]]);
+}
+
+#[test]
+fn a_query_finds_a_generic_address_in_global_memory() {
+    let body = "QSPC.G P0, RZ, [R4.E+0]; QSPC.S P1, RZ, [R4.E+8]; QSPC.L P2, RZ, [RZ+UR4.E+0]
+        SEL R8, RZ, 1, !P0; SEL R9, RZ, 1, !P1; SEL R10, RZ, 1, !P2";
+    assert_eq!(kernel(body).result([0x2000, 0, 0, 0]), [1, 0, 0, 0]);
+    assert_eq!(kernel(body).lift().losses.len(), 1);
+}

@@ -3,7 +3,7 @@ use shaderlift_host::reflection::Primitive;
 use shaderlift_ir::Role::*;
 use shaderlift_ir::{Op, Slot};
 
-use super::shader;
+use super::{bits, shader};
 use crate::nvidia::{Subject, World};
 use shaderlift_compiler::Mesh;
 
@@ -210,4 +210,23 @@ fn records_behind_the_attributes_spoil_nothing_and_can_be_read_back() {
     };
     assert_eq!(last_vertex("NOP"), 7);
     assert_eq!(last_vertex("ISBERD.O.ATTR.32 R2, [RZ+0x88]; ISBEWR.O.ATTR.SKEW.32 [RZ+0x7c], R2"), 9);
+}
+
+#[test]
+fn four_samples_with_the_quad_woken_are_one_with_gradients() {
+    let turn = |lane: u32| {
+        let (result, keep) = if lane == 0 { (0, String::new()) } else { (1, format!("MOV R0, R1.L{lane}")) };
+        format!(
+            "BMOV.PQUAD 0x1a, R9; SHFL.IDX PT, R2, R4, {lane}, 0x1c03; SHFL.IDX PT, R3, R5, {lane}, 0x1c03
+            FSWZADD R2, R3, R2, 0xcc; SHFL.IDX PT, R3, R6, {lane}, 0x1c03; FSWZADD R2, R3, R2, 0xf0
+            TEX.NDV.1D PT, R{result}, RZ, R2, RZ, 1, 2, 1; SHFL.IDX PT, R1, R1, 0, 0x1c03; BMOV 0x1a, R9; {keep};"
+        )
+    };
+    let turns: String = (0..4).map(turn).collect();
+    let text = format!("ALD.96 R4, a[RZ+0x84], RZ; BMOV R9, 0x1a; {turns} AST a[RZ+0x70], R0, RZ; EXIT PT");
+    let subject = shader(Stage::Vertex, &text).reads(0x80, 0xf).writes(0x70, 1);
+    assert_eq!((subject.count(Op::QuadBroadcast), subject.lift().losses), (0, vec![]));
+    let images = subject.run(1).images;
+    assert_eq!(images.len(), 1);
+    assert_eq!(images[0].operands[2..], [(X, bits(1.0)), (DxX, bits(2.0)), (DyX, bits(3.0))]);
 }

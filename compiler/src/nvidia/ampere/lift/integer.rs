@@ -7,7 +7,7 @@
 use shaderlift_ir::{Type, Value};
 
 use super::matrix::byte_products;
-use crate::nvidia::ampere::modifiers::FunnelType;
+use crate::nvidia::ampere::modifiers::{DotProduct, FunnelType};
 use crate::nvidia::encoding::modifiers::BoolOp;
 use crate::nvidia::encoding::{Field, Instruction, Opcode, Src};
 use crate::nvidia::lift::{Funnel, Lifter, Shift, Term};
@@ -66,10 +66,12 @@ impl Lifter<'_> {
         sum
     }
 
-    /// Writes whether a sum is at least 2^32, and whether it is at least 2^33.
+    /// Writes whether a sum is at least 2^32, and whether it is at least 2^33. Of one predicate, the first wins.
     fn write_carries(&self, inst: &Instruction, first: Value, second: Value) {
         self.write_predicate(inst.predicate(Field::PredDst), first);
-        self.write_predicate(inst.predicate(Field::PredDst2), second);
+        if inst.predicate(Field::PredDst2) != inst.predicate(Field::PredDst) {
+            self.write_predicate(inst.predicate(Field::PredDst2), second);
+        }
     }
 
     /// Lifts IADD3.
@@ -126,7 +128,20 @@ impl Lifter<'_> {
     pub(super) fn dot_product(&mut self, inst: &Instruction) {
         let [x, y, addend] = [Src::A, Src::B, Src::C].map(|src| self.integer_source(inst, src));
         let signs = [inst.flag(Field::SignedA), inst.flag(Field::SignedB)];
-        self.set_result(inst, self.b.iadd(byte_products(self.b, [x, y], signs), addend));
+        let b = self.b;
+        let half_products = |first_byte: u32| {
+            let [low, high] = [0, 1].map(|index| {
+                let half = self.extract_field(x, 16 * index, 16, signs[0]);
+                b.imul(half, self.extract_field(y, 8 * (first_byte + index), 8, signs[1]))
+            });
+            b.iadd(low, high)
+        };
+        let products = match inst.choice(Field::Mode) {
+            DotProduct::Bytes => byte_products(b, [x, y], signs),
+            DotProduct::HalvesByLowBytes => half_products(0),
+            DotProduct::HalvesByHighBytes => half_products(2),
+        };
+        self.set_result(inst, b.iadd(products, addend));
     }
 
     /// Lifts ISETP. Under X a predicate says how the low words compared.

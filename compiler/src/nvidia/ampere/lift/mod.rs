@@ -10,6 +10,7 @@ mod warp;
 use shaderlift_ir::{Builder, Rounding, Type, Value};
 
 use crate::Error;
+use crate::nvidia::encoding::modifiers::IntegerSize;
 use crate::nvidia::encoding::{Field, Instruction, Opcode, Src};
 use crate::nvidia::lift::{LiftResult, Lifter, truth_table};
 
@@ -62,7 +63,12 @@ impl Lifter<'_> {
                 self.set_result(inst, b.select(self.predicate(inst, Field::PredC), then, otherwise));
             }
             F2fp => self.pack_floats(inst),
-            F2ip => self.pack_bytes(inst),
+            F2ip | I2ip => self.pack_bytes(inst),
+            I2i => {
+                let bits = inst.choice::<IntegerSize>(Field::DstSize).bits();
+                let value = self.integer_source(inst, Src::B);
+                self.set_result(inst, self.clamp_to_bits(value, true, bits, inst.flag(Field::DstSigned)));
+            }
             Plop3 => self.predicate_logic(inst),
             R2ur => {
                 self.set_predicate(inst, Field::PredDst, || b.bool(false));
@@ -82,14 +88,14 @@ impl Lifter<'_> {
                     (_, None) => Err(Error::invalid("only task and mesh shaders write their stage's memory")),
                 };
             }
+            Qspc => return self.query_space(inst),
             Ldgsts => return self.copy_to_shared(inst),
             // The test only lets a warp skip its outputs when all its vertices are off the screen, so "no" is always right.
             Csmtest => self.write_predicate(inst.predicate(Field::PredDst), b.bool(false)),
             Ldtram => return self.load_vertex_values(inst),
             // Only the code that closes a geometry shader's output reads it, and that code does nothing here.
             Lepc => self.set_result(inst, b.i64(inst.offset.into())),
-            // A barrier's state is only ever moved back into a barrier.
-            Bmov => self.set_result(inst, b.i32(0)),
+            Bmov => return self.move_warp_state(inst),
             // Lanes meet where the structured flow has them meet. The rest are hints about timing.
             Bssy | Bsync | Break | Warpsync | Yield | Nanosleep | Errbar | Ldgdepbar | Atexit => {}
             _ => return Err(Error::unsupported("this instruction is not supported")),
@@ -135,17 +141,28 @@ impl Lifter<'_> {
         if replaces_nans { b.select(b.is_nan(single), NARROW_NAN, narrow) } else { narrow }
     }
 
-    /// Lifts F2IP. From the lowest on, the result holds the second and first sources as saturated bytes, and the low half
-    /// of the third.
+    /// Lifts F2IP and I2IP. From the lowest on, the result holds the second and first sources as saturated bytes, and a
+    /// half of the third.
     fn pack_bytes(&mut self, inst: &Instruction) {
         let b = self.b;
-        let [high, low] = [Src::A, Src::B].map(|src| {
-            let value = self.source(inst, src, Type::F32);
-            let whole =
-                if inst.rounding() == Rounding::Zero { value } else { self.round_to_integer(value, inst.rounding()) };
-            b.umin(b.saturating_to_int(Type::I32, false, whole), 0xff)
-        });
-        let above = self.integer_source(inst, Src::C);
+        let [high, low] = [Src::A, Src::B].map(|src| self.saturated_byte(inst, src));
+        let kept = self.integer_source(inst, Src::C);
+        let above = if inst.flag(Field::High) { b.shr_u(kept, 16) } else { kept };
         self.set_result(inst, b.or(b.or(low, b.shl(high, 8)), b.shl(above, 16)));
+    }
+
+    fn saturated_byte(&mut self, inst: &Instruction, src: Src) -> Value {
+        let b = self.b;
+        let signed = inst.flag(Field::DstSigned);
+        let mut integer = if inst.opcode() == Opcode::I2ip {
+            self.integer_source(inst, src)
+        } else {
+            let value = self.source(inst, src, Type::F32);
+            b.saturating_to_int(Type::I32, true, self.round_for_conversion(inst, value))
+        };
+        if inst.flag(Field::Relu) {
+            integer = b.smax(integer, 0);
+        }
+        b.and(self.clamp_to_bits(integer, true, 8, signed), 0xff)
     }
 }

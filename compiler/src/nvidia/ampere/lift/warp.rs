@@ -1,17 +1,37 @@
-//! MATCH and REDUX, which range over the active lanes alone.
+//! The warp's active lanes: BMOV, which reads and changes them, and MATCH and REDUX, which range over them alone.
 //!
-//! The IR has nothing like them, so they are built from ballots and shuffles. A shuffle from an idle lane is undefined,
+//! The IR has nothing like those two, so they are built from ballots and shuffles. A shuffle from an idle lane is undefined,
 //! so the general case is a loop over the bits of a ballot.
 
 use shaderlift_ir::{Type, Value};
 
+use crate::Error;
 use crate::nvidia::ampere::modifiers::WarpReduction;
 use crate::nvidia::encoding::{Field, Instruction};
-use crate::nvidia::lift::Lifter;
+use crate::nvidia::lift::{LiftResult, Lifter};
+
+// The states that BMOV can name. The convergence barriers come first.
+const BARRIERS: u32 = 16;
+const ACTIVE_LANES: u32 = 0x1a;
 
 impl Lifter<'_> {
     fn active_lanes(&self) -> Value {
         self.b.ballot(Type::I32, self.b.bool(true))
+    }
+
+    /// Lifts BMOV.
+    ///
+    /// Code saves the active lanes, sets them again with PQUAD, and later restores them. That is Maxwell's SAM and RAM.
+    pub(super) fn move_warp_state(&mut self, inst: &Instruction) -> LiftResult {
+        match (inst.get(Field::Barrier), inst.flag(Field::Output)) {
+            // A barrier's state is only ever moved back into a barrier.
+            (..BARRIERS, _) => self.set_result(inst, self.b.i32(0)),
+            (ACTIVE_LANES, false) => self.set_result(inst, self.active_lanes()),
+            (ACTIVE_LANES, true) if inst.flag(Field::WholeQuads) => self.wake_quad(),
+            (ACTIVE_LANES, true) => self.restore_quad(),
+            _ => return Err(Error::unsupported("hosts have nothing like this state of a warp")),
+        }
+        Ok(())
     }
 
     /// Builds a loop over the active lanes, which all of them run together.

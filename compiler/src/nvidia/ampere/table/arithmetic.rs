@@ -49,7 +49,13 @@ pub(super) fn floats(t: &mut Rows) {
     const HALF_COMBINE: Piece = Choice(Combine, 69, COMBINATION);
     t.alu(Hadd2, 0x030, Halves, &[SINGLE, FTZ, SAT, D, A, B]);
     t.alu(Hmul2, 0x032, Halves, &[SINGLE, FTZ, FMZ, SAT, Flag(Relu, 79), D, A, B]);
-    t.alu(Hfma2, 0x031, Halves, &[SINGLE, FTZ, FMZ, SAT, Flag(Relu, 79), Flag(CrossHalves, 86), D, A, B, C]);
+    // RELU has a predicate, which must be PT, since no source says what another does.
+    const RELU: Piece = Group(&[Text(".RELU"), Implied(Relu, 1), Set(79), Set(87), Set(88), Set(89)]);
+    for clamp in [SAT, RELU] {
+        t.alu(Hfma2, 0x031, Halves, &[SINGLE, FTZ, FMZ, clamp, Flag(CrossHalves, 86), D, A, B, C]);
+        // The matrix unit computes the same.
+        t.alu(Hfma2, 0x035, Halves, &[Text(".MMA"), FTZ, FMZ, clamp, D, A, B, C]);
+    }
     t.alu(Hset2, 0x033, Halves, &[Flag(FloatResult, 71), COMPARE, FTZ, HALF_COMBINE, D, A, B, P]);
     t.alu(Hsetp2, 0x034, Halves, &[COMPARE, Flag(BothHalves, 71), FTZ, HALF_COMBINE, PD, PD2, A, B, P]);
     t.alu(Hmnmx2, 0x040, Halves, &[EXTREME, D, A, B, P]);
@@ -68,7 +74,10 @@ pub(super) fn floats(t: &mut Rows) {
     t.alu_and_uniform(F2fp, [0x03e, 0x0ba], WideNegated, &[
         Flag(Relu, 75), Flag(BFloat, 76), Choice(Mode, 78, &["PACK_AB", "MERGE_C"]), Choice(Round, 79, ROUNDING), Flag(High, 72), D, A, B, C,
     ]);
-    t.alu(F2ip, 0x043, Plain, &[Text(".U8"), ROUND, Flag(NanToZero, 74), D, A, B, C]);
+    const TO_BYTES: Piece = Choice(DstSigned, 76, &["U8", "S8"]);
+    t.alu(F2ip, 0x043, Plain, &[TO_BYTES, ROUND, Flag(NanToZero, 74), Flag(Relu, 75), Flag(High, 72), D, A, B, C]);
+    t.alu(I2ip, 0x039, Plain, &[TO_BYTES, Text(".S32.SAT"), D, A, B, C]);
+    t.alu(I2i, 0x038, Plain, &[Choice(DstSigned, 76, SIGN_LETTER), Choice(DstSize, 77, up_to(INTEGER_SIZE, 1)), Text(".S32.SAT"), D, B]);
 }
 
 #[rustfmt::skip]
@@ -81,7 +90,7 @@ pub(super) fn integers(t: &mut Rows) {
     t.alu_and_uniform(Imad, [0x024, 0x0a4], AddendNegated, &[SIGNED, X, D, PD, A, B, C, P]);
     t.alu_and_uniform(Imad, [0x025, 0x0a5], AddendNegated, &[Text(".WIDE"), Implied(Long, 1), SIGNED, X, D, PD, A, B, C, P]);
     t.alu(Imad, 0x027, AddendNegated, &[Text(".HI"), Implied(High, 1), SIGNED, X, D, PD, A, B, C, P]);
-    t.alu(Idp, 0x026, Plain, &[Text(".4A"), Choice(SignedA, 73, SIGN_LETTER), Choice(SignedB, 74, SIGN_LETTER), D, A, B, C]);
+    t.alu(Idp, 0x026, Plain, &[Choice(Mode, 76, DOT_PRODUCT), Choice(SignedA, 73, SIGN_LETTER), Choice(SignedB, 74, SIGN_LETTER), D, A, B, C]);
     t.alu(Iabs, 0x013, Plain, &[D, B]);
     t.alu(Imnmx, 0x017, Plain, &[SIGNED, D, A, B, P]);
     t.alu_and_uniform(Isetp, [0x00c, 0x08c], Plain, &[Choice(Compare, 76, INTEGER_COMPARISON), SIGNED, COMBINE, Flag(Extended, 72), PD, PD2, A, B, P, Predicate(PredA, 68)]);

@@ -31,13 +31,16 @@ pub(super) fn branches(t: &mut Rows) {
     t.row(Bssy, 0x945, &[P, BARRIER, Target(34, 30, 2)]);
     t.row(Bsync, 0x941, &[P, BARRIER]);
     t.row(Break, 0x942, &[P, BARRIER]);
-    // Bit 84 clears the barrier, whose state is not modelled.
-    const STATE: Piece = Group(&[Number(Barrier, 24, 6), Ignored(84, 1)]);
-    t.row(Bmov, 0x355, &[D, STATE]);
-    t.row(Bmov, 0x356, &[STATE, Register(Data, 32)]);
-    t.row(Bmov, 0x956, &[STATE, Number(Index, 32, 32)]);
-    t.row(Bmov, 0xf55, &[Text(".GET"), Number(Index, 16, 4), STATE]);
-    t.row(Bmov, 0xf56, &[Text(".SET"), STATE, Number(Index, 16, 4)]);
+    // The state is one of the 16 barriers or another register of the warp. Bit 84 of a read clears a barrier, whose lanes
+    // are not modelled.
+    const STATE: Piece = Number(Barrier, 24, 6);
+    const READ: Piece = Group(&[STATE, Ignored(84, 1)]);
+    const WRITE: Piece = Group(&[Implied(Output, 1), Flag(WholeQuads, 84), STATE]);
+    t.row(Bmov, 0x355, &[D, READ]);
+    t.row(Bmov, 0x356, &[WRITE, Register(Data, 32)]);
+    t.row(Bmov, 0x956, &[WRITE, Number(Index, 32, 32)]);
+    t.row(Bmov, 0xf55, &[Text(".GET"), Number(Index, 16, 4), READ]);
+    t.row(Bmov, 0xf56, &[Text(".SET"), WRITE, Number(Index, 16, 4)]);
     // A geometry shader names code that EXIT runs to close its output.
     t.row(Atexit, 0x357, &[Register(Data, 32)]);
     t.row(Atexit, 0x957, &[Number(Index, 32, 32)]);

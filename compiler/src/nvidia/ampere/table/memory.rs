@@ -60,9 +60,12 @@ pub(super) fn accesses(t: &mut Rows) {
     t.row(Ld, 0x980, &[POLICY, SIZE, D, Group(const { &global(90, 32, 76) }), PREFETCH]);
     t.row(St, 0x385, &[POLICY, SIZE, GENERIC, Register(Data, 64)]);
     t.row(St, 0x985, &[POLICY, SIZE, Group(const { &global(90, 64, 76) }), DATA]);
+    const QUERY: Piece = Group(&[Choice(Mode, 73, &["G", "L", "S"]), PD, D]);
+    t.row(Qspc, 0x3aa, &[QUERY, GLOBAL]);
+    t.row(Qspc, 0x9aa, &[QUERY, Open(""), BASE, Flag(Wide, 90), UniformRegister(UniformBase, 32), Flag(UniformWide, 72), OFFSET, Close, Set(91)]);
 
     // A copy from global to shared memory. Its one uniform register is added to either address.
-    const COPY: Piece = Group(&[Choice(Mode2, 81, &["BYPASS", ""]), Choice(Mode, 72, &["", "LTC128B"]), POLICY, SIZE, Set(91), Open(""), Register(Data, 16)]);
+    const COPY: Piece = Group(&[Choice(Mode2, 81, &["BYPASS", ""]), Choice(Mode, 72, &["", "LTC128B"]), POLICY, SIZE, Flag(ZeroFill, 82), Set(91), Open(""), Register(Data, 16)]);
     const BETWEEN: Piece = Group(&[Number(SharedOffset, 44, 20), Close, Open(""), BASE, Flag(Wide, 70)]);
     const REST: Piece = Group(&[Flag(Descriptor, 76), Offset(32, 12, 0), Close, Predicate(PredA, 87)]);
     t.row(Ldgsts, 0xfae, &[COPY, BETWEEN, UniformRegister(UniformBase, 64), Implied(UniformWide, 1), REST]);
