@@ -18,8 +18,9 @@ pub const MAX_SAMPLER_SLOTS: u32 = 128;
 pub const MAX_CONSTANT_BYTES: u32 = 0x1_0000;
 /// The least that a storage slot is bound over. A load that is out of bounds reads these bytes, and gives 0.
 pub const MIN_STORAGE_BYTES: u32 = 16;
-/// The most that a storage slot is bound over. An offset that wraps below 0 is then still out of bounds.
-pub const MAX_STORAGE_BYTES: u32 = 1 << 31;
+/// The most that a storage slot is bound over. An offset that wraps is then still out of bounds, even with the
+/// largest constant that an instruction adds.
+pub const MAX_STORAGE_BYTES: u32 = (1 << 31) - (1 << 23);
 /// The number of RDNA2 user SGPRs.
 pub const USER_WORDS: u32 = 32;
 

@@ -10,9 +10,9 @@
 
 use shaderlift_host::abi::MAX_STORAGE_SLOTS;
 use shaderlift_ir::analysis::{Analysis, Facts, solve};
-use shaderlift_ir::{
-    Access, Buffer, Builder, Function, Immediate, Module, Op, Property, Rewriter, Space, Type, Value, rewrite,
-};
+use shaderlift_ir::{Access, Buffer, Builder, Function, Immediate, Module, Op, Property, Space, Value, rewrite};
+
+use super::buffer_offsets::Offsets;
 
 /// Where a driver keeps its storage buffer entries, each a 64-bit address and then a 32-bit size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,12 +27,9 @@ pub struct BufferTable {
     pub count: u16,
 }
 
-/// How many additions are undone to find an offset. Past that, the base is subtracted at run time.
-const MAX_OFFSET_DEPTH: u32 = 16;
-
 /// Which part of which entry's address a value is, give or take an offset.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Provenance {
+pub(super) enum Provenance {
     /// Undefined, or not reached yet: it agrees with anything.
     Unreached,
     /// No part of any address.
@@ -82,7 +79,7 @@ pub fn bind_buffers(module: &mut Module, b: &Builder, tables: &[BufferTable]) {
             _ => Immediate::Access(Access { space, ..access }),
         };
         let mut operands: Vec<Value> = r.args(value);
-        operands[0] = offset(r, &provenance, inst.arg(0), buffer, MAX_OFFSET_DEPTH);
+        operands[0] = Offsets { r, provenance: &provenance, buffer }.of(inst.arg(0));
         Some(b.inst(if inst.op == Op::Read { Op::Load } else { inst.op }, inst.ty, immediate, &operands))
     });
 }
@@ -125,30 +122,6 @@ impl Analysis for ProvenanceAnalysis<'_> {
             _ => Plain,
         }
     }
-}
-
-/// Builds the distance of `address` (or of its low word) from the buffer's start.
-fn offset(r: &Rewriter, provenance: &Facts<Provenance>, address: Value, buffer: Buffer, steps: u32) -> Value {
-    let b = r.b;
-    let inst = &r.old[address];
-    match inst.op {
-        Op::Read => b.i32(0),
-        Op::Pack | Op::Low | Op::ZExt | Op::Bitcast if steps > 0 => {
-            offset(r, provenance, inst.arg(0), buffer, steps - 1)
-        }
-        Op::IAdd if steps > 0 => {
-            let base = usize::from(provenance[inst.arg(0)] == Provenance::Plain);
-            b.iadd(offset(r, provenance, inst.arg(base), buffer, steps - 1), low_word(b, r.arg(address, 1 - base)))
-        }
-        _ => {
-            let start = b.read(Space::Bank(buffer.bank), Type::I32, u32::from(buffer.offset));
-            b.isub(low_word(b, r.value(address)), start)
-        }
-    }
-}
-
-fn low_word(b: &Builder, value: Value) -> Value {
-    if b.ty(value).bits() == 64 { b.low(b.cast(value, Type::I64)) } else { b.cast(value, Type::I32) }
 }
 
 fn entry_word(function: &Function, read: Value, tables: &[BufferTable]) -> Option<Provenance> {

@@ -52,6 +52,24 @@ fn an_address_is_followed_round_a_loop() {
 }
 
 #[test]
+fn an_address_that_is_4_gib_away_does_not_come_back_into_the_buffer() {
+    let after = |sum: &str| {
+        let terms = "%n: i32 = read<Bank(3)> 0\n%minus: i32 = isub 0, %n";
+        buffer_after(&bound(&format!("{terms}\n{sum}\n%a: i64 = iadd %p, 12:i64\nstore<Global> %a, 9")))
+    };
+    assert_eq!(after("%w: i64 = sext %minus\n%p: i64 = iadd %base, %w"), [0, 9, 0, 0]);
+    assert_eq!(after("%w: i64 = pack %minus, 0xffffffff\n%p: i64 = iadd %base, %w"), [0, 9, 0, 0]);
+    for far in [
+        "%w: i64 = zext %minus\n%p: i64 = iadd %base, %w",
+        "%w: i64 = pack %minus, %n\n%p: i64 = iadd %base, %w",
+        "%p: i64 = iadd %base, 0x100000000:i64",
+        "%h: i32 = iadd %hi, 1\n%p: i64 = pack %lo, %h",
+    ] {
+        assert_eq!(after(far), [0; 4], "{far}");
+    }
+}
+
+#[test]
 fn any_other_address_stays_raw() {
     let other = "%l2: i32 = read<Bank(0)> 0x120\n%h2: i32 = read<Bank(0)> 0x124\n%two: i64 = pack %l2, %h2\n\
                  %n: i32 = read<Bank(3)> 0\n%c: bool = ieq %n, 1\n%loaded: i64 = load<Shared> 0\n";

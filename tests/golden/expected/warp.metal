@@ -57,20 +57,21 @@ kernel void main0(
 	bool v32 = simd_all(v4 != 76u);
 	uint v33 = select(0u, 2u, v32) + select(0u, 1u, v31);
 	uint v34 = v4 << 4u;
-	uint v35 = root[224] + v34;
-	if (v35 < root[96]) {
-		b0[v35 / 4] = v26;
-	}
-	uint v36 = root[224] + (v34 + 4u);
+	bool v35 = v34 < 0x80000000u;
+	uint v36 = root[224] + select(0x80000000u, v34, v35);
 	if (v36 < root[96]) {
-		b0[v36 / 4] = v27;
+		b0[v36 / 4] = v26;
 	}
-	uint v37 = root[224] + (v34 + 8u);
+	uint v37 = root[224] + select(0x80000000u, v34 + 4u, v35);
 	if (v37 < root[96]) {
-		b0[v37 / 4] = v30;
+		b0[v37 / 4] = v27;
 	}
-	uint v38 = root[224] + (v34 + 12u);
+	uint v38 = root[224] + select(0x80000000u, v34 + 8u, v35);
 	if (v38 < root[96]) {
-		b0[v38 / 4] = v33;
+		b0[v38 / 4] = v30;
+	}
+	uint v39 = root[224] + select(0x80000000u, v34 + 12u, v35);
+	if (v39 < root[96]) {
+		b0[v39 / 4] = v33;
 	}
 }

@@ -204,6 +204,8 @@ impl<'a> Conflicts<'a> {
             return Some(axes.map(|start| Span { start, length: 1 }).collect());
         }
         let length = inst.access()?.bytes(function.accessed_type(access.value));
-        Some(vec![Span { start: inst.arg(0), length }])
+        let is_storage = matches!(inst.space(), Some(Space::Buffer(_)));
+        let start = if is_storage { crate::resources::near_offset(function, inst.arg(0)) } else { inst.arg(0) };
+        Some(vec![Span { start, length }])
     }
 }
