@@ -2,6 +2,7 @@
 
 mod lower;
 mod ordering;
+mod polling;
 mod quad_warps;
 mod uniform_barriers;
 mod widen_barriers;

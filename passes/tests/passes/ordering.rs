@@ -95,12 +95,37 @@ fn a_histogram_is_right_with_its_lanes_apart() {
     assert_eq!(check_apart(&kernel(32, &format!("{IDS}\n{body}")))[..5], [8, 8, 8, 8, 0]);
 }
 
+/// The losses on a narrow host of a kernel that has a loop, which ends if `%c` holds, and then `after`.
+fn losses_of_loop(iteration: &str, after: &str) -> usize {
+    let body = format!(
+        "{IDS}\nloop\n%tries: i32 = phi 0, %next\n%next: i32 = iadd %tries, 1\n{iteration}
+        if %c\nbreak\nelse\nend_if\ncontinue\nend_loop\nstore<Local> 0, %next\n{after}"
+    );
+    for_narrow_host(kernel(64, &body)).losses.len()
+}
+
+const SIGNAL: &str = "warp_barrier\nstore<Shared> 512, %i";
+const POLL: &str = "%flag: i32 = load<Shared> 512\n%c: bool = ine %flag, 0";
+
 #[test]
-fn a_warp_that_polls_records_a_loss_on_a_narrow_host() {
-    let body = "store<Shared> %own, %i\nloop\n%flag: i32 = load<Shared> 4\n%c: bool = ine %flag, 0
-        if %c\nbreak\nelse\nend_if\ncontinue\nend_loop";
-    let host = for_narrow_host(kernel(64, &format!("{IDS}\n{body}")));
-    assert_eq!((host.losses.len(), count(&host, Op::Barrier)), (1, 0));
+fn a_warp_that_may_wait_for_a_write_behind_a_barrier_records_a_loss_on_a_narrow_host() {
+    let lock = "%old: i32 = atomic<(Shared,CompareSwap)> 512, 1, 0\n%c: bool = ieq %old, 0";
+    let through_phi = "%flag: i32 = load<Shared> 512\n%set: bool = ine %flag, 0
+        if %set\nstore<Local> 4, 1\nelse\nend_if\n%c: bool = phi true, false";
+    assert_eq!([POLL, lock, through_phi].map(|iteration| losses_of_loop(iteration, SIGNAL)), [1; 3]);
+    let global = "%flag: i32 = load<Global> 64:i64\n%c: bool = ine %flag, 0";
+    assert_eq!(losses_of_loop(global, "warp_barrier\nstore<Global> 64:i64, %i"), 1);
+}
+
+#[test]
+fn a_loop_that_cannot_be_kept_waiting_loses_nothing() {
+    let update = "%seen: i32 = load<Shared> 512\n%new: i32 = imul %seen, 3
+        %old: i32 = atomic<(Shared,CompareSwap)> 512, %new, %seen\n%c: bool = ieq %old, %seen";
+    let counted = "%flag: i32 = load<Shared> 512\n%set: bool = ine %flag, 0
+        if %set\nstore<Local> 4, 1\nelse\nend_if\n%c: bool = ieq %next, 8";
+    assert_eq!([update, counted].map(|iteration| losses_of_loop(iteration, SIGNAL)), [0; 2]);
+    let elsewhere = "warp_barrier\nstore<Global> 64:i64, %i";
+    assert_eq!([elsewhere, &format!("barrier\n{SIGNAL}")].map(|after| losses_of_loop(POLL, after)), [0; 2]);
 }
 
 #[test]
