@@ -89,6 +89,7 @@ fn constants() -> String {
         FLOAT SWAPPED);
     numbers!("FEEDBACK_", abi::feedback: BYTES ENTRY_BYTES ADDRESS STRIDE CAPACITY COUNTER);
     numbers!("WRITE_LOG_", write_log: BYTES MISSED_LOADS DROPPED_STORES);
+    numbers!("DESCRIPTOR_TABLE_", shaderlift_host::descriptors::table: MISSES);
     numbers!("PROBE_LOG_", probe_log::layout: RECORDS RECORD_BYTES);
     let events = [probe_log::Event::Value, probe_log::Event::LoopCap, probe_log::Event::Trap];
     group("EVENT_", events.map(|event| (event.name().into(), (event as u32).to_string())).into());

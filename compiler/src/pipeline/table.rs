@@ -48,11 +48,13 @@ pub(super) static FRONT_END: &[Row] = &[
     (Some(Rdna2),  pass!("promote_locals", |it| optimize::promote_locals(it.module, it.b)).optional()),
     (Some(Rdna2),  pass!("promote_spills", |it| rdna2::passes::promote_spills(it)).skipped_with("promote_locals")),
     (Some(Rdna2),  pass!("push_through_phis", |it| rdna2::passes::push_through_phis(it.module, it.b))),
+    (Some(Rdna2),  pass!("check_returns", |it| rdna2::passes::check_returns(it))),
     (Some(Rdna2),  pass!("separate_lanes", |it| rdna2::passes::separate_lanes(it)).optional()),
     (Some(Rdna2),  pass!("order_accesses", |it| subgroup::order_accesses(it.module, it.b))),
     (Some(Rdna2),  pass!("pack_waves", |it| rdna2::passes::pack_waves(it))),
     (Some(Rdna2),  pass!("check_shared_bounds", |it| memory::check_shared_bounds(it.module, it.b))),
     (Some(Rdna2),  pass!("relay_primitive_id", |it| rdna2::passes::relay_primitive_id(it.module, it.b))),
+    (Some(Rdna2),  pass!("remove_unused_weights", |it| rdna2::passes::remove_unused_weights(it.module, it.b))),
     (Some(Rdna2),  pass!("check_interpolation", |it| rdna2::passes::check_interpolation(it))),
     (Some(Rdna2),  pass!("remove_unused_helpers", |it| optimize::remove_unused_helpers(it.module))),
 ];
@@ -93,6 +95,7 @@ pub(super) static MIDDLE_END: &[Row] = &[
     (Some(Nvidia), pass!("order_accesses", |it| subgroup::order_accesses(it.module, it.b))),
     (ALL,          pass!("widen_warp_barriers", |it| subgroup::widen_warp_barriers(it.module, it.b, &it.host))),
     (ALL,          pass!("drop_covered_fences", |it| optimize::drop_covered_fences(it.module, it.b))),
+    (Some(Rdna2),  pass!("count_descriptor_misses", |it| rdna2::passes::count_descriptor_misses(it.module, it.b)).optional()),
     (Some(Rdna2),  pass!("align_accesses", |it| rdna2::passes::align_accesses(it.module, it.b))),
     (Some(Rdna2),  pass!("hoist_pointers", |it| optimize::hoist_pointers(it.module, it.b))),
 

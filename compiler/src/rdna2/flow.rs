@@ -260,9 +260,9 @@ impl Rdna2Cfg {
             return Ok(BlockEnd::Jump(block));
         }
 
-        // Until its targets are known, a call is skipped and a jump is assumed to be a return.
-        let assumed = if is_call { Some(fallthrough) } else { return_position };
-        Ok(match assumed {
+        // Until its targets are known, a call is skipped and a jump returns. Passes check both.
+        let provisional = if is_call { Some(fallthrough) } else { return_position };
+        Ok(match provisional {
             Some(position) => BlockEnd::Jump(self.block_at(position)),
             None => BlockEnd::Exit,
         })

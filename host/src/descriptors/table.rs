@@ -1,9 +1,13 @@
 //! The table in which a shader finds the heap index of a descriptor that it chose at run time.
 //!
-//! It is a hash table with linear probing. The first 16 bytes hold the number of entries less one. Each entry is a
-//! 64-bit key (0 if it is empty), a 32-bit index and 32 spare bits. A descriptor that is not there gets index 0.
+//! It is a hash table with linear probing. The first 16 bytes hold the number of entries less one, and then [`MISSES`].
+//! Each entry is a 64-bit key (0 if it is empty), a 32-bit index and 32 spare bits. A descriptor that is not there gets
+//! index 0, and is counted.
 
 use std::collections::BTreeMap;
+
+/// The byte offset of the `u32` in which shaders count the look-ups that found nothing, once for each thread.
+pub const MISSES: u32 = 4;
 
 #[doc(hidden)]
 pub const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -41,7 +45,7 @@ impl DescriptorTable {
         self.0.insert(key(&[x, y, z, w & SAMPLER_LAST_WORD]), index);
     }
 
-    /// What the host uploads, 16-aligned, and names in `root::DESCRIPTOR_TABLE`.
+    /// What the host uploads, 16-aligned and writable, and names in `root::DESCRIPTOR_TABLE`.
     pub fn to_bytes(&self) -> Vec<u8> {
         let last = (2 * self.0.len()).next_power_of_two() - 1;
         let mut entries = vec![0u128; last + 2];

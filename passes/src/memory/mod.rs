@@ -11,7 +11,7 @@ mod storage_bounds;
 mod wide_atomics;
 
 pub use constant_bounds::check_constant_bounds;
-pub use private_size::size_private_memory;
+pub use private_size::{assume_private_size, size_private_memory};
 pub use raw::{lower_raw_memory, merge_loads};
 pub use reach::Reach;
 pub use shared_bounds::check_shared_bounds;

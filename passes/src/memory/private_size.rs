@@ -33,13 +33,25 @@ pub fn size_private_memory(module: &mut Module, options: &Options, guest_limit: 
         }
     }
     if !is_bounded {
-        let assumed = options.fact(AssumptionKind::LocalBytes, 0).unwrap_or(bytes.max(DEFAULT_LOCAL_BYTES));
-        if assumed > guest_limit {
-            return Err(Error::invalid("the fact local_bytes is more than the guest has"));
-        }
-        module.assumed_local_bytes = Some(assumed);
-        bytes = bytes.max(assumed);
+        assume_private_size(module, options, bytes.max(DEFAULT_LOCAL_BYTES), guest_limit)?;
+        bytes = bytes.max(module.local_bytes);
     }
     module.local_bytes = bytes.max(1).next_multiple_of(4);
+    Ok(())
+}
+
+/// Sets [`Module::local_bytes`] to a size that the host must check: the fact's, or else `default`.
+pub fn assume_private_size(
+    module: &mut Module,
+    options: &Options,
+    default: u32,
+    guest_limit: u32,
+) -> Result<(), Error> {
+    let assumed = options.fact(AssumptionKind::LocalBytes, 0).unwrap_or(default);
+    if assumed > guest_limit {
+        return Err(Error::invalid("the fact local_bytes is more than the guest has"));
+    }
+    module.assumed_local_bytes = Some(assumed);
+    module.local_bytes = assumed.max(1).next_multiple_of(4);
     Ok(())
 }

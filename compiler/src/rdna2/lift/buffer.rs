@@ -5,12 +5,13 @@
 //! helpers. Where some fields are known ahead of time, the access gets helpers of its own in which they are constants.
 
 use shaderlift_host::descriptors::BufferField;
-use shaderlift_ir::{Builder, Space, Value};
+use shaderlift_ir::{Builder, Class, Space, Value};
 
-use super::convert::{half_bits_to_single, single_to_half_bits};
+use super::convert::half_bits_to_single;
 use super::formats::Format;
 use super::memory::Transfer;
 use super::spaces::Accessor;
+use super::texels::narrow;
 use super::words::{Words, branch_words, from_vector, no_words, to_vector, word_count, words_from, zero_words};
 use super::{Layout, Lifter, selects};
 use crate::Error;
@@ -344,10 +345,12 @@ impl Lifter<'_> {
             return self.set_vectors(data, &words[..count]);
         }
         for (index, &word) in words[..count].iter().enumerate() {
-            let as_half = single_to_half_bits(b, word);
-            let is_integer = element.format(b, own_format(inst)).is_integer(b);
+            let format = element.format(b, own_format(inst));
+            let as_integer =
+                b.select(format.is_signed(b), narrow(b, word, Class::Signed), narrow(b, word, Class::Unsigned));
+            let bits = b.select(format.is_integer(b), as_integer, narrow(b, word, Class::Float));
             let (register, half) = half_component(data, part, index);
-            self.set_vector(register, self.with_half(register, b.select(is_integer, word, as_half), half));
+            self.set_vector(register, self.with_half(register, bits, half));
         }
     }
 

@@ -3,12 +3,13 @@
 //! The control-flow graph already says where each branch leads. What is left here is its condition and its effects.
 
 use bitfield::bitfield;
-use shaderlift_ir::{Scope, Stage, Value};
+use shaderlift_ir::{Report, Scope, Stage, Value};
 
 use super::{CODE_SEGMENT, Lifter, PRIVATE_SEGMENT, SHARED_SEGMENT};
 use crate::Error;
 use crate::rdna2::decode::fields::HwReg;
 use crate::rdna2::decode::{EXEC, Instruction, LITERAL, VCC};
+use crate::rdna2::flow::JumpSite;
 use crate::rdna2::setup::FloatMode;
 use crate::rdna2::table::{Control, Kind};
 
@@ -76,6 +77,17 @@ impl Lifter<'_> {
         let address = b.low(self.integer(inst, inst.src[0], Kind::U64));
         b.set(self.registers.jump_address, address);
         self.jump_address.set(b.is_reachable().then_some(address));
+    }
+
+    /// Leaves a computed jump for the passes to resolve. A return keeps its address alive for `check_returns`.
+    pub(super) fn note_jump(&self, inst: &Instruction, site @ (returns_to, _): JumpSite, address: Value) {
+        let b = self.b;
+        self.notes.borrow_mut().jumps.push((site, address));
+        let is_return =
+            returns_to != 0 && inst.control() == Some(Control::SetPc) && !self.choices.targets.contains_key(&site);
+        if is_return && !self.setup.is_literal && b.known(address) != Some(returns_to.into()) {
+            b.report(Report::Trap, b.xor(address, returns_to));
+        }
     }
 
     fn write_hardware_register(&self, inst: &Instruction) {

@@ -25,6 +25,9 @@ use crate::rdna2::table::{Action, Image, Kind, Update, sampling};
 const IMAGE_BITS_IN_USE: [u32; 8] = [u32::MAX, u32::MAX, u32::MAX, u32::MAX, u32::MAX, 0, 0, 0];
 const SAMPLER_BITS_IN_USE: [u32; 4] = [0x6010_ffff, 0x00ff_ffff, 0x0cf0_3fff, table::SAMPLER_LAST_WORD];
 
+/// How the name of each helper that looks a descriptor up begins.
+pub const FIND_DESCRIPTOR: &str = "find_descriptor";
+
 /// How an access departs from the usual, in which the host binds its image and its sampler as a texture.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct ImageChoice {
@@ -92,7 +95,7 @@ impl AddressReader<'_, '_> {
     }
 }
 
-/// Builds the body of the helper that finds a descriptor in the host's table. Returns its index there, or 0.
+/// Builds the body of the helper that finds a descriptor in the host's table. Returns its entry, or an empty one.
 ///
 /// The table uses linear probing. Its first entry holds the mask for an entry's number, and a key of zero marks an
 /// empty entry.
@@ -117,7 +120,7 @@ fn find_descriptor(b: &Builder, words: &[Value]) -> Value {
     b.break_when(b.or(b.ieq(entry_key, key), b.ieq(entry_key, 0)));
     b.set(probe, b.iadd(number, 1));
     b.end_loop();
-    b.element(entry, 2)
+    entry
 }
 
 /// Returns a descriptor's word as it was before the code set or cleared bits of it that are not in use.
@@ -172,8 +175,9 @@ impl Lifter<'_> {
 
         let choice = self.image_choice(inst);
         let look_up = |words: &[Value]| {
-            let name = format!("find_descriptor_{}", words.len());
-            self.helpers.call(b, &name, words, |b, words| Some(find_descriptor(b, words)))
+            let name = format!("{FIND_DESCRIPTOR}_{}", words.len());
+            let entry = self.helpers.call(b, &name, words, |b, words| Some(find_descriptor(b, words)));
+            b.element(entry, 2)
         };
         let mut operands = ImageOperands::default();
         if self.setup.is_literal {

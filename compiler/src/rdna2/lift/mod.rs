@@ -51,7 +51,7 @@ use rustc_hash::FxHashMap;
 use shaderlift_ir::{Block, Builder, Module, Report, Structurizer, Type, Value};
 use shaderlift_passes::support::helpers::Helpers;
 
-pub use self::image::{ImageChoice, ImageNote};
+pub use self::image::{FIND_DESCRIPTOR, ImageChoice, ImageNote};
 pub use self::interpolate::Interpolants;
 pub use self::layout::Layout;
 use self::registers::Registers;
@@ -189,7 +189,7 @@ impl Lifter<'_> {
                 return Err(error.at(inst.offset));
             }
             if let Some(address) = self.jump_address.take() {
-                self.notes.borrow_mut().jumps.push((cfg.site(body.context, inst.offset), address));
+                self.note_jump(inst, cfg.site(body.context, inst.offset), address);
             }
         }
         Ok(condition)

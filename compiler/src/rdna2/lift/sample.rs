@@ -18,6 +18,19 @@ const MAX_SLICE: f64 = 65535.0;
 const CUBE_FACE_BITS: u32 = 3;
 /// Code projects a direction to coordinates from 1 to 2 on a face, whose centre is therefore here.
 const CUBE_FACE_CENTRE: f64 = 1.5;
+/// How many selects are looked through to see that a slice is only a face.
+const MAX_FACE_DEPTH: u32 = 6;
+
+/// Returns whether a slice surely lies in the first cube, as the result of `v_cubeid_f32` does.
+fn is_face_number(b: &Builder, slice: Value, depth: u32) -> bool {
+    let def = b.def(slice);
+    match (def.op, def.constant()) {
+        (_, Some(bits)) => f32::from_bits(bits as u32) < 6.0,
+        (Op::Bitcast | Op::FFlush, _) => is_face_number(b, def.arg(0), depth),
+        (Op::Select, _) if depth > 0 => def.args()[1..].iter().all(|&arm| is_face_number(b, arm, depth - 1)),
+        _ => false,
+    }
+}
 
 /// Turns a vector from a cube face's own axes into the cube's. `s` and `t` run across the face, and `out` away from it.
 fn from_face_axes(b: &Builder, face: Value, [s, t, out]: [Value; 3]) -> [Value; 3] {
@@ -170,8 +183,8 @@ impl Lifter<'_> {
             pending.operands[Role::Layer] = Some(number);
             return;
         }
-        // The instruction does not tell a cube from an array of cubes. But only for an array is the slice a sum.
-        pending.shape.arrayed = matches!(b.def(slice).op, Op::Fma | Op::FAdd);
+        // The instruction does not tell a cube from an array of cubes. An array is right for both, and costs more.
+        pending.shape.arrayed = !is_face_number(b, slice, MAX_FACE_DEPTH);
         if pending.shape.arrayed {
             pending.operands[Role::Layer] = Some(b.shr_u(number, CUBE_FACE_BITS));
         }

@@ -54,8 +54,8 @@ pub(super) fn undo_selects(b: &Builder, descriptor: &[Value; 8], data: Words) ->
     texel.map(|component| b.cast(component, Type::F32))
 }
 
-/// Narrows a component to 16 bits. An integer saturates.
-fn narrow(b: &Builder, component: Value, class: Class) -> Value {
+/// Narrows a component to 16 bits. An integer saturates, which Mesa's compilers for this hardware rely on.
+pub(super) fn narrow(b: &Builder, component: Value, class: Class) -> Value {
     match class {
         Class::Float => single_to_half_bits(b, component),
         Class::Signed => b.and(saturate(b, b.cast(component, Type::I32), Kind::I16), 0xffff),

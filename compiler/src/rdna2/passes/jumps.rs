@@ -38,22 +38,24 @@ pub(crate) fn resolve_jumps(it: &mut Compilation) -> Result<Outcome, Error> {
                 known.dedup();
                 has_no_new_targets &= known.len() == count;
             }
-            // A return address that passed through memory.
+            // This may be a return address that passed through memory, which `check_returns` looks at.
             None if may_return && !targets.contains_key(&site) => {}
             None => unknown = unknown.or(Some(offset)),
         }
     }
     match unknown {
-        Some(offset) if has_no_new_targets => {
-            Err(Error::unsupported("a jump or call goes to an address that is not known").at(offset))
-        }
+        Some(offset) if has_no_new_targets => Err(unknown_target(offset)),
         _ if has_no_new_targets => Ok(Outcome::Continue),
         _ => Ok(Outcome::LiftAgain),
     }
 }
 
+pub(super) fn unknown_target(offset: u32) -> Error {
+    Error::unsupported("a jump or call goes to an address that is not known").at(offset)
+}
+
 /// Every value that `address` can take, sorted, if they are few.
-fn possible_values(function: &Function, code: &[u8], address: Value) -> Option<Vec<u64>> {
+pub(super) fn possible_values(function: &Function, code: &[u8], address: Value) -> Option<Vec<u64>> {
     Search { function, code, budget: BUDGET }.values(address, 0)
 }
 

@@ -8,24 +8,30 @@
 //! Where one can, [`pack_waves`] launches whole waves.
 
 mod alignment;
+mod descriptor_misses;
 mod descriptors;
 mod idioms;
 mod jumps;
 mod pack_waves;
 mod primitive_id;
 mod push_through_phis;
+mod returns;
 mod separate;
 mod spills;
+mod unused_weights;
 
 use shaderlift_ir::{Function, Op, OpSet, Property, Space};
 use shaderlift_passes::{memory, optimize, subgroup};
 
 pub(crate) use self::alignment::align_accesses;
+pub(crate) use self::descriptor_misses::count_descriptor_misses;
 pub(crate) use self::idioms::{any_in_quad, first_lane};
 pub(crate) use self::jumps::resolve_jumps;
 pub(crate) use self::primitive_id::relay_primitive_id;
 pub(crate) use self::push_through_phis::push_through_phis;
+pub(crate) use self::returns::check_returns;
 pub(crate) use self::spills::promote_spills;
+pub(crate) use self::unused_weights::remove_unused_weights;
 use super::setup::MAX_LOCAL_BYTES;
 use crate::Error;
 use crate::pipeline::{Compilation, Outcome};
@@ -80,6 +86,9 @@ pub(crate) fn declare_memory(it: &mut Compilation) -> Result<(), Error> {
     }
     if module.entry.has(Property::LocalAccess) {
         match stated.local_bytes {
+            Some(bytes) if stated.has_dynamic_stack => {
+                memory::assume_private_size(module, it.options, bytes, MAX_LOCAL_BYTES)?
+            }
             Some(bytes) => module.local_bytes = bytes.max(4).next_multiple_of(4),
             None => memory::size_private_memory(module, it.options, MAX_LOCAL_BYTES)?,
         }

@@ -25,7 +25,7 @@ const MAX_VGPRS: u32 = 256;
 const SHARED_BLOCK_BYTES: u32 = 512;
 /// The unit of [`PgmRsrc1::vgprs`], in words over all lanes. It is 8 VGPRs of 32 lanes, or 4 of 64.
 const VGPR_BLOCK_WORDS: u32 = 256;
-/// The stack that a kernel gets when its compiler could not measure it.
+/// The stack that is assumed of a kernel whose compiler could not measure it.
 const DYNAMIC_STACK_BYTES: u32 = 1024;
 
 /// What a launch says of a program's shared and private memory.
@@ -34,6 +34,8 @@ pub struct StatedMemory {
     pub shared_bytes: u32,
     /// `None` if the launch does not give the size.
     pub local_bytes: Option<u32>,
+    /// Whether that size counts a stack which only the host knows.
+    pub has_dynamic_stack: bool,
     /// Whether the program may use private memory.
     pub has_scratch: bool,
 }
@@ -112,6 +114,7 @@ impl<'a> WaveSetup<'a> {
         let memory = StatedMemory {
             shared_bytes,
             local_bytes: (local_bytes > 0 || descriptor.is_some()).then_some(local_bytes),
+            has_dynamic_stack: descriptor.is_some_and(|descriptor| descriptor.properties.uses_dynamic_stack()),
             has_scratch: rsrc2.scratch_en() || descriptor.is_some(),
         };
 

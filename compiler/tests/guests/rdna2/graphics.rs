@@ -118,3 +118,20 @@ fn a_descriptor_whose_meaning_the_code_changes_is_a_loss() {
     };
     assert_eq!((losses("s_and_b32 s16, s16, 0xf7ffffff"), losses("s_or_b32 s16, s16, 2")), (0, 1));
 }
+
+#[test]
+fn a_weight_that_every_lane_overwrites_is_not_read() {
+    let reads_weights = |second_test: &str| {
+        let arm = |test: &str, label: &str| {
+            format!(
+                "v_cmp_{test}_f32 vcc, 0, v2; s_and_saveexec_b64 s[4:5], vcc; s_cbranch_execz {label}
+                v_sqrt_f32 v0, v3; {label}: s_mov_b64 exec, s[4:5]"
+            )
+        };
+        let source =
+            format!("{INTERPOLATE}; {}; {}; v_mov_b32 v3, v0; {EXPORT}", arm("lt", "one"), arm(second_test, "two"));
+        pixel(&source, &[]).entry.ops().contains(Op::Barycentric)
+    };
+    // Only the first pair of tests covers NaN and zero.
+    assert_eq!(["nlt", "gt"].map(reads_weights), [false, true]);
+}

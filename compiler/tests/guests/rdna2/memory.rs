@@ -136,3 +136,17 @@ fn private_memory_of_no_stated_size_is_bounded_by_the_code_or_else_assumed() {
 fn a_scalar_load_ignores_the_bits_above_a_48_bit_address() {
     gives("s_mov_b32 s4, 16; s_mov_b32 s5, 0xffff0001; s_load_dword s6, s[4:5], 4; v_mov_b32 v1, s6", 5);
 }
+
+#[test]
+fn an_integer_that_is_loaded_as_16_bits_saturates() {
+    let loaded = |format: &str, word: u32| {
+        format!(
+            "v_mov_b32 v2, {word}; buffer_store_dword v2, v0, s[0:3], 0 idxen
+            tbuffer_load_format_d16_x v1, v0, s[0:3], 0 format:[BUF_FMT_32_{format}] idxen"
+        )
+    };
+    gives(&loaded("UINT", 0x1_0002), 0xffff);
+    gives(&loaded("SINT", 0x1_0002), 0x7fff);
+    gives(&loaded("SINT", 0xfff0_0002), 0x8000);
+    gives(&loaded("SINT", 0xffff_fffe), 0xfffe);
+}

@@ -1,17 +1,19 @@
 //! Programs are assembled by `llvm-mc` and run on the interpreter.
 
+mod calls;
 mod catalogue;
 mod corpus;
 mod faults;
 mod graphics;
+mod images;
 mod lanes;
 mod memory;
 mod table;
 
 use shaderlift_host::abi::{RootBlock, root};
 use shaderlift_host::{Isa, Stage};
-use shaderlift_ir::interpreter::{Environment, Interpreter, Trap};
-use shaderlift_ir::{Module, Space};
+use shaderlift_ir::interpreter::{Bits, Environment, Interpreter, Request, Trap};
+use shaderlift_ir::{Module, Role, Space};
 
 use shaderlift_compiler::{
     Denormals, Error, GameSettings, HostCaps, Launch, Options, Program, RawMemory, Subgroups, Translator,
@@ -83,19 +85,36 @@ impl Environment for Memory {
         self.bytes[(address - BASE) as usize..][..bytes.len()].copy_from_slice(bytes);
         Ok(())
     }
+
+    /// Each texel of an image holds the image's index in the heap.
+    fn answer(&mut self, request: &Request, results: &mut [Bits]) -> Result<(), Trap> {
+        let index = request.function.image_operands(request.value)[Role::Image].unwrap();
+        request.lanes().for_each(|lane| results[lane] = request.bits(index, lane));
+        Ok(())
+    }
+}
+
+impl Memory {
+    fn new() -> Self {
+        let mut root = RootBlock::default();
+        root.set_u64(root::WINDOW_START, BASE);
+        root.set_u64(root::WINDOW_BYTES, 4 * WORDS as u64);
+        for (index, word) in (0..).zip([0, 1 | 4 << 16, WORDS as u32, 1 << 28 | 20 << 12 | 0xfac]) {
+            root.set_u32(root::user_word(index), word);
+        }
+        Self { root, bytes: (0..WORDS as u32).flat_map(u32::to_le_bytes).collect() }
+    }
+
+    /// Runs a kernel, and returns the words from its results on.
+    fn run(mut self, module: &Module) -> Vec<u32> {
+        Interpreter::new(module, 1 << 22).dispatch([1; 3], &mut self).unwrap();
+        self.bytes[4 * RESULTS..].chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap())).collect()
+    }
 }
 
 /// The stored words.
 fn execute(module: &Module) -> Vec<u32> {
-    let mut memory =
-        Memory { root: RootBlock::default(), bytes: (0..WORDS as u32).flat_map(u32::to_le_bytes).collect() };
-    memory.root.set_u64(root::WINDOW_START, BASE);
-    memory.root.set_u64(root::WINDOW_BYTES, 4 * WORDS as u64);
-    for (index, word) in (0..).zip([0, 1 | 4 << 16, WORDS as u32, 1 << 28 | 20 << 12 | 0xfac]) {
-        memory.root.set_u32(root::user_word(index), word);
-    }
-    Interpreter::new(module, 1 << 22).dispatch([1; 3], &mut memory).unwrap();
-    memory.bytes[4 * RESULTS..].chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap())).collect()
+    Memory::new().run(module)
 }
 
 /// The stored words, which must be the same on hosts of every width.
