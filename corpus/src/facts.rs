@@ -74,6 +74,7 @@ pub(crate) fn values(kind: AssumptionKind) -> Vec<(&'static str, u32)> {
         Kind::TexelClass | Kind::HeapTexelClass | Kind::AttributeClass | Kind::TargetClass => {
             NumberClass::ALL.iter().map(|&it| (it.name(), it as u32)).collect()
         }
+        Kind::MipFilter => vec![("nearest", 0), ("linear", 1), ("nearest_anisotropic", 2), ("linear_anisotropic", 3)],
         _ if is_switch(kind) => vec![("false", 0), ("true", 1)],
         _ => Vec::new(),
     }

@@ -57,6 +57,12 @@ pub struct Module {
     /// The samplers that accesses are bound to.
     #[serde(skip_serializing_if = "is_default")]
     pub samplers: Vec<Source>,
+    /// The entries of `samplers` whose way of choosing levels is built into the code.
+    #[serde(skip_serializing_if = "is_default")]
+    pub level_samplers: Vec<u16>,
+    /// The entries of which the code needs less: that they read the first level when it asks for that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub first_level_samplers: Vec<u16>,
     /// The buffer descriptors that a host can find, and so give facts about.
     #[serde(skip_serializing_if = "is_default")]
     pub buffer_descriptors: Vec<Source>,

@@ -307,6 +307,9 @@ static void memory(const char *copy_kernel) {
         SHADERLIFT_STATUS_OK);
   CHECK(words[0] == 24);
   IS(INVALID_ARGUMENT, shaderlift_buffer_fact(words, SHADERLIFT_FACT_TEXEL_CLASS, words));
+  IS(OK, shaderlift_sampler_fact((uint32_t[]){0, 0, 2u << 26, 0}, SHADERLIFT_FACT_MIP_FILTER, words));
+  CHECK(words[0] == 1);
+  IS(INVALID_ARGUMENT, shaderlift_sampler_fact(words, SHADERLIFT_FACT_BUFFER_STRIDE, words));
 
   ShaderliftPageTable *table;
   ShaderliftRange range;

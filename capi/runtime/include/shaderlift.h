@@ -612,6 +612,12 @@ ShaderliftStatus shaderlift_source_follow(const struct ShaderliftSource *source,
 // Gives the value that a `SHADERLIFT_FACT_BUFFER_` fact has for the four words of an RDNA2 buffer descriptor.
 ShaderliftStatus shaderlift_buffer_fact(const uint32_t *descriptor, uint32_t kind, uint32_t *value);
 
+// Gives the value that `SHADERLIFT_FACT_MIP_FILTER`, `LOD_BIAS`, `MIN_LOD` or `MAX_LOD` has for the four words of an RDNA2
+// sampler descriptor.
+ShaderliftStatus shaderlift_sampler_fact(const uint32_t *descriptor,
+                                         uint32_t kind,
+                                         uint32_t *value);
+
 // Computes the key under which a library holds a shader.
 ShaderliftStatus shaderlift_key(const struct ShaderliftGuestShader *guest, uint64_t *key);
 

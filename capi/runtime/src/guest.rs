@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 
-use shaderlift_host::descriptors::Buffer;
+use shaderlift_host::descriptors::{Buffer, Sampler, SamplerLevels};
 use shaderlift_host::reflection::{self as host, AssumptionKind, SourceKind};
 
 use crate::boundary::{self, Bytes, required};
@@ -114,6 +114,20 @@ pub unsafe extern "C" fn shaderlift_buffer_fact(descriptor: *const u32, kind: u3
             let words = required(descriptor.cast::<[u32; 4]>().as_ref())?;
             let value = AssumptionKind::from_number(kind).and_then(|kind| Buffer::assumable(words, kind));
             value.ok_or_else(|| Status::InvalidArgument.because(format_args!("fact {kind} is not about a buffer")))
+        })
+    }
+}
+
+/// Gives the value that `SHADERLIFT_FACT_MIP_FILTER`, `LOD_BIAS`, `MIN_LOD` or `MAX_LOD` has for the four words of an RDNA2
+/// sampler descriptor.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shaderlift_sampler_fact(descriptor: *const u32, kind: u32, value: *mut u32) -> Status {
+    // SAFETY: the contract.
+    unsafe {
+        boundary::giving(value, || {
+            let levels = SamplerLevels::of(&Sampler::decode(required(descriptor.cast::<[u32; 4]>().as_ref())?));
+            let value = AssumptionKind::from_number(kind).and_then(|kind| levels.value(kind));
+            value.ok_or_else(|| Status::InvalidArgument.because(format_args!("fact {kind} is not about a sampler")))
         })
     }
 }

@@ -1,8 +1,8 @@
 //! Checks what a shader's code takes for granted against the guest's state.
 
 use super::storage::Placement;
-use super::{Binder, Guest, follow_descriptor, follow_image};
-use crate::descriptors::{BUFFER_FIELDS, Buffer};
+use super::{Binder, Guest, GuestSampler, follow_descriptor, follow_image, follow_sampler};
+use crate::descriptors::{BUFFER_FIELDS, Buffer, Sampler, SamplerLevels};
 use crate::reflection::{Assumption, AssumptionKind, Reflection, StorageSlot};
 
 impl Binder {
@@ -30,6 +30,12 @@ impl Binder {
             kind if BUFFER_FIELDS.iter().any(|field| field.kind == kind) => {
                 let words = follow_descriptor(*shader.buffer_descriptors.get(subject)?, guest).ok()?;
                 Buffer::assumable(&words, kind)
+            }
+            kind if SamplerLevels::KINDS.contains(&kind) => {
+                match follow_sampler(shader.samplers.get(subject)?.source, guest).ok()? {
+                    GuestSampler::Descriptor(words) => SamplerLevels::of(&Sampler::decode(&words)).value(kind),
+                    GuestSampler::Id(_) => guest.state(kind, assumed.subject),
+                }
             }
             kind => guest.state(kind, assumed.subject),
         }

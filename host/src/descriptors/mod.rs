@@ -3,10 +3,12 @@
 //! Shaders decode buffer descriptors themselves. A host needs [`Image`] and [`Sampler`] to fill their slots.
 
 mod fields;
+mod levels;
 pub mod table;
 
 #[doc(hidden)]
 pub use fields::{BUFFER_FIELDS, BufferField};
+pub use levels::SamplerLevels;
 
 use crate::reflection::{ImageShape, NumberClass, Source, SourceKind};
 

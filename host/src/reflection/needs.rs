@@ -265,6 +265,16 @@ numbered! {
         DualSource = 21 "dual_source",
         /// 1 if a vertex or geometry shader also stores its outputs.
         TransformFeedback = 22 "transform_feedback",
+        /// How a sampler slot filters between levels: 1 if it blends them, plus 2 if it is anisotropic. This and the next
+        /// three are listed where a shader works out which level is read: see
+        /// [`SamplerLevels`](crate::descriptors::SamplerLevels).
+        MipFilter = 23 "mip_filter",
+        /// That sampler's bias, in 256ths of a level, as 16 bits of two's complement.
+        LodBias = 24 "lod_bias",
+        /// That sampler's lowest level of detail, in 256ths of a level. Anything above 15 levels counts as 15.
+        MinLod = 25 "min_lod",
+        /// That sampler's highest level of detail, counted in the same way.
+        MaxLod = 26 "max_lod",
         /// The stride of an entry of `Reflection::buffer_descriptors`. This and the next six are assumed only where a
         /// fact gives them, and hold their fields' bits: see [`Buffer::assumable`](crate::descriptors::Buffer::assumable).
         BufferStride = 32 "buffer_stride",

@@ -7,12 +7,13 @@ mod images;
 mod interface;
 
 use shaderlift_host::abi::{self, root};
-use shaderlift_host::descriptors::BUFFER_FIELDS;
+use shaderlift_host::descriptors::{BUFFER_FIELDS, SamplerLevels};
 use shaderlift_host::reflection::{
     self as host, Access, ConstantSlot, Isa, Loss, Reflection, Source, SourceKind, StorageSlot, SubgroupNeed,
 };
 use shaderlift_ir::{Function, Immediate, Inst, LaneUse, Module, Op, Space, System};
 
+use crate::resources::sampler_slot;
 use crate::{Error, Options, RawMemory};
 use images::ImageUses;
 use interface::InterfaceUses;
@@ -47,6 +48,7 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
     images.describe(module, &mut reflection)?;
     interface.describe(module, options, &mut reflection);
     describe_buffer_descriptors(module, options, &mut reflection)?;
+    describe_sampler_levels(module, options, &mut reflection);
     describe_storage(module, options, &mut reflection);
     crate::draw_state::describe(module, options, &mut reflection);
     describe_needs(module, options, &mut reflection.needs);
@@ -112,6 +114,22 @@ fn describe_buffer_descriptors(module: &Module, options: &Options, reflection: &
         reflection.assumptions.extend(BUFFER_FIELDS.iter().filter_map(|field| assumed(field.kind)));
     }
     Ok(())
+}
+
+fn describe_sampler_levels(module: &Module, options: &Options, reflection: &mut Reflection) {
+    for index in 0..module.samplers.len() as u16 {
+        let kinds = if module.level_samplers.contains(&index) {
+            &SamplerLevels::KINDS[..]
+        } else if module.first_level_samplers.contains(&index) {
+            &[host::AssumptionKind::LodBias, host::AssumptionKind::MinLod]
+        } else {
+            continue;
+        };
+        let Some(slot) = sampler_slot(&module.samplers, index) else { continue };
+        let levels = SamplerLevels::from_values(|kind| options.fact(kind, slot));
+        let assumed = |&kind| Some(host::Assumption::new(kind, slot, levels.value(kind)?));
+        reflection.assumptions.extend(kinds.iter().filter_map(assumed));
+    }
 }
 
 /// Storage slots assume that each buffer fits one binding. Only NVIDIA's drivers have such buffers.

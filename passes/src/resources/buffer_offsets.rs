@@ -15,9 +15,8 @@ use shaderlift_ir::analysis::Facts;
 use shaderlift_ir::{Buffer, Builder, Function, Op, Rewriter, Space, Type, Value};
 
 use super::buffers::Provenance;
+use crate::memory::FAR;
 
-/// An offset that lies outside every binding, wherever in it the base is.
-const FAR: u32 = 1 << 31;
 /// The largest constant that is left out of the test, in either direction.
 const MAX_DISPLACEMENT: u64 = (FAR - MAX_STORAGE_BYTES) as u64;
 /// How many additions are undone to find an offset. Past that, the base is subtracted at run time.

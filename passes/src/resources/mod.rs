@@ -12,4 +12,5 @@ pub(crate) use buffer_offsets::near_offset;
 pub use buffers::{BufferTable, bind_buffers};
 pub use classes::{Evidence, classify_interface};
 pub use image_bounds::check_image_bounds;
+pub(crate) use images::sampler_slot;
 pub use images::{bind_images, texel_class_fact};

@@ -8,3 +8,4 @@ mod machine;
 mod memory;
 mod ordering;
 mod raw_memory;
+mod texel_offsets;

@@ -5,11 +5,13 @@
 //! the guest has bound itself only gets its type. Where the code does not say an image's shape or class, the guess becomes
 //! an assumption in the reflection.
 
+mod levels;
 mod texel_grid;
 mod trace;
 
 use rustc_hash::FxHashMap;
 use shaderlift_host::abi::{self, TEXTURE_ID_BITS};
+use shaderlift_host::descriptors::SamplerLevels;
 use shaderlift_host::reflection::{AssumptionKind, ImageShape};
 use shaderlift_ir::{
     Builder, Class, Dimension, Function, Image, ImageAccess, ImageOperands, Module, Op, OpSet, Rewriter, Role, Shape,
@@ -60,10 +62,7 @@ pub fn bind_images(module: &mut Module, b: &Builder, options: &Options, evidence
         }
     }
     choose_types(module, &sites, options, evidence);
-    if let Some(site) = sites.iter().find(|site| texel_grid::is_approximate(&module.entry, site.value)) {
-        let offset = module.entry[site.value].offset;
-        module.lose(offset, "a computed or large texel offset counts in texels of the nearest level only");
-    }
+    note_sampler_levels(module, &sites, options);
     let Module { entry, images, samplers, .. } = module;
     let is_ready = |site: &Site| {
         let image = &images[usize::from(site.access.image.unwrap_or(0))];
@@ -82,8 +81,42 @@ pub fn bind_images(module: &mut Module, b: &Builder, options: &Options, evidence
     rewrite(entry, b, |r, value| {
         let access = *accesses.get(&value).filter(|_| r.old[value].op.is_image())?;
         let sampler = access.sampler.map(|index| &samplers[usize::from(index)]);
-        Some(rebuild(r, value, access, &images[usize::from(access.image?)], sampler))
+        let levels = sampler_levels(samplers, access.sampler, options).unwrap_or_default();
+        Some(rebuild(r, value, access, &images[usize::from(access.image?)], sampler, levels))
     });
+}
+
+/// The number of the slot that one of a module's samplers gets, unless it is found in the heap.
+pub(crate) fn sampler_slot(samplers: &[Source], index: u16) -> Option<u32> {
+    let is_slot = |source: &&Source| !matches!(source, Source::Heap { .. });
+    let (own, earlier) = samplers.get(..=usize::from(index))?.split_last()?;
+    is_slot(&own).then(|| earlier.iter().filter(is_slot).count() as u32)
+}
+
+/// How a sampler chooses levels, by the facts or else by default. Nothing is known of one from the heap.
+fn sampler_levels(samplers: &[Source], index: Option<u16>, options: &Options) -> Option<SamplerLevels> {
+    let slot = sampler_slot(samplers, index?)?;
+    Some(SamplerLevels::from_values(|kind| options.fact(kind, slot)))
+}
+
+/// Lists the samplers whose state the code will depend on, and records a loss where knowing it is not enough.
+fn note_sampler_levels(module: &mut Module, sites: &[Site], options: &Options) {
+    for site in sites {
+        if !texel_grid::needs_level(&module.entry, site.value) {
+            continue;
+        }
+        let levels = sampler_levels(&module.samplers, site.access.sampler, options);
+        if let Some((index, levels)) = site.access.sampler.zip(levels) {
+            if levels::reads_first_level(&module.entry, site.value, levels) {
+                intern(&mut module.first_level_samplers, index);
+                continue;
+            }
+            intern(&mut module.level_samplers, index);
+        }
+        if let Some(loss) = levels::loss(&module.entry, site.value, levels) {
+            module.lose(module.entry[site.value].offset, loss);
+        }
+    }
 }
 
 /// Traces each access's handles, and binds its sampler.
@@ -221,7 +254,14 @@ fn fits_as_it_is(function: &Function, value: Value, image: &Image) -> bool {
     }
 }
 
-fn rebuild(r: &Rewriter, value: Value, access: ImageAccess, image: &Image, sampler: Option<&Source>) -> Value {
+fn rebuild(
+    r: &Rewriter,
+    value: Value,
+    access: ImageAccess,
+    image: &Image,
+    sampler: Option<&Source>,
+    mut levels: SamplerLevels,
+) -> Value {
     let b = r.b;
     let inst = &r.old[value];
     let old = r.old.image_access(value);
@@ -246,7 +286,9 @@ fn rebuild(r: &Rewriter, value: Value, access: ImageAccess, image: &Image, sampl
     if inst.op == Op::Fetch {
         complete_coordinates(b, image.shape, &mut operands);
     }
-    texel_grid::lower(b, inst.op, inst.ty, access, image.shape, operands)
+    // Integers are never filtered.
+    levels.blends &= image.class == Class::Float;
+    texel_grid::Grid { b, access, shape: image.shape, operands, levels }.lower(inst.op, inst.ty)
 }
 
 /// A fact may give an image more dimensions than the instruction has coordinates.

@@ -9,9 +9,12 @@
 //! | a sample or a gather with other offsets | its coordinates move by that many texels |
 //! | a gather at another level | four samples there, each at the centre of one texel |
 //!
-//! The sampler still wraps and compares, so those stay the guest's.
+//! The sampler still wraps and compares, so those stay the guest's. [`levels`](super::levels) finds the level.
 
-use shaderlift_ir::{Builder, Function, ImageAccess, ImageOperands, Op, Role, Rounding, Shape, Type, Value};
+use shaderlift_host::descriptors::SamplerLevels;
+use shaderlift_ir::{
+    Builder, Comparison, Function, ImageAccess, ImageOperands, Op, Role, Rounding, Shape, Type, Value,
+};
 
 const PORTABLE_OFFSETS: std::ops::RangeInclusive<i32> = -8..=7;
 /// GPUs round a position to 1/256 of a texel, so one that is this close to the next texel lies in it.
@@ -35,43 +38,38 @@ pub(super) fn is_portable(function: &Function, access: Value) -> bool {
     !gathers_at_level && has_portable_offsets(&operands, |offset| function.constant(offset))
 }
 
-/// Whether [`lower`] only approximates an access. A filter may blend two levels, and the guest then moves each by its own
-/// texels. The sampler may also bias or clamp the level. Neither can be seen from the shader.
-pub(super) fn is_approximate(function: &Function, access: Value) -> bool {
-    let level = function.image_operands(access)[Role::Level].and_then(|level| function.constant(level));
-    let is_whole_level = level.is_some_and(|bits| f32::from_bits(bits as u32).fract() == 0.0);
-    function[access].op == Op::Sample && !is_whole_level && !is_portable(function, access)
-}
-
-/// Builds an image access in a form that every host takes.
-pub(super) fn lower(
-    b: &Builder,
-    op: Op,
-    ty: Type,
-    access: ImageAccess,
-    shape: Shape,
-    operands: ImageOperands,
-) -> Value {
-    let mut grid = Grid { b, access, shape, operands };
-    let is_portable = has_portable_offsets(&operands, |offset| b.known(offset));
-    match op {
-        Op::Fetch => grid.move_fetch(),
-        Op::Sample if !is_portable => grid.move_sample(),
-        Op::Gather if chooses_level(&operands) => return grid.gather_by_sampling(ty),
-        Op::Gather if !is_portable => grid.move_gather(),
-        _ => {}
+/// Whether an access is lowered to code that works out which level is read.
+pub(super) fn needs_level(function: &Function, access: Value) -> bool {
+    match function[access].op {
+        Op::Sample => !is_portable(function, access),
+        Op::Gather => chooses_level(&function.image_operands(access)),
+        _ => false,
     }
-    b.image(op, ty, access, &grid.operands)
 }
 
-struct Grid<'a> {
-    b: &'a Builder,
-    access: ImageAccess,
-    shape: Shape,
-    operands: ImageOperands,
+/// An access that is being lowered.
+pub(super) struct Grid<'a> {
+    pub b: &'a Builder,
+    pub access: ImageAccess,
+    pub shape: Shape,
+    pub operands: ImageOperands,
+    pub levels: SamplerLevels,
 }
 
 impl Grid<'_> {
+    /// Builds the access in a form that every host takes.
+    pub fn lower(mut self, op: Op, ty: Type) -> Value {
+        let is_portable = has_portable_offsets(&self.operands, |offset| self.b.known(offset));
+        match op {
+            Op::Fetch => self.move_fetch(),
+            Op::Sample if !is_portable => return self.sample_at_offset(ty),
+            Op::Gather if chooses_level(&self.operands) => return self.gather_by_sampling(ty),
+            Op::Gather if !is_portable => self.move_gather(),
+            _ => {}
+        }
+        self.b.image(op, ty, self.access, &self.operands)
+    }
+
     /// Replaces each coordinate that has an offset by what `moved` makes of its axis, itself and the offset.
     fn move_coordinates(&mut self, moved: impl Fn(&Self, usize, Value, Value) -> Value) {
         for (axis, (coordinate, offset)) in Role::COORDINATES.into_iter().zip(Role::OFFSETS).enumerate() {
@@ -85,12 +83,48 @@ impl Grid<'_> {
         self.move_coordinates(|grid, _, position, offset| grid.b.iadd(position, offset));
     }
 
-    fn move_sample(&mut self) {
+    /// A sampler that blends two levels moves each by its own texels. So this samples with the lower level's move, and
+    /// then exchanges the upper level's share of the result for the right one.
+    fn sample_at_offset(&self, ty: Type) -> Value {
         let b = self.b;
-        let size = self.size_at(self.nearest_level());
-        self.move_coordinates(|grid, axis, position, offset| {
+        let detail = self.level_of_detail();
+        let sample = |moved_for: Value, read: Option<Value>| {
+            b.image(Op::Sample, ty, self.access, &self.moved_operands(moved_for, read))
+        };
+        // Only the guest's own gradients give an anisotropic filter its direction.
+        let keeps_gradients = self.levels.is_anisotropic && self.operands[Role::Level].is_none();
+        let unless_kept = |read: Value| (!keeps_gradients).then_some(read);
+        if !self.levels.blends {
+            let level = self.nearest_level(detail);
+            return sample(level, unless_kept(self.within_level(detail, level)));
+        }
+
+        let (lower, upper, share) = self.blended_levels(detail);
+        let blended = sample(lower, unless_kept(detail));
+        let [wrong, right] = [lower, upper].map(|moved_for| sample(moved_for, Some(self.float(upper))));
+        let has_share = b.fcompare(Comparison::Gt, share, 0.0);
+        let components: Vec<Value> = (0..ty.elements())
+            .map(|index| {
+                let [blended, wrong, right] =
+                    [blended, wrong, right].map(|texel| b.cast(b.element(texel, index), Type::F32));
+                let corrected = b.fma(share, b.fsub(right, wrong), blended);
+                b.cast(b.select(has_share, corrected, blended), ty.element())
+            })
+            .collect();
+        if let [only] = components[..] { only } else { b.vector(&components) }
+    }
+
+    /// The operands of a sample that moves by texels of the level `moved_for`, and reads at the level of detail `read`.
+    fn moved_operands(&self, moved_for: Value, read: Option<Value>) -> ImageOperands {
+        let b = self.b;
+        let size = self.size_at(moved_for);
+        let mut moved = Grid { ..*self };
+        moved.move_coordinates(|grid, axis, position, offset| {
             b.fma(grid.float(offset), b.frcp(grid.float(b.element(size, axis))), position)
         });
+        let Some(read) = read else { return moved.operands };
+        let place = [Role::Image, Role::Sampler, Role::X, Role::Y, Role::Z, Role::Layer, Role::Reference];
+        moved.keeping(&place).with(Role::Level, self.before_bias(read))
     }
 
     /// Moves a gather to the corner that its four texels share, where no rounding can pick others.
@@ -106,12 +140,12 @@ impl Grid<'_> {
 
     fn gather_by_sampling(&self, ty: Type) -> Value {
         let b = self.b;
-        let level = self.nearest_level();
+        let level = self.nearest_level(self.level_of_detail());
         let size = self.size_at(level);
         let kept = self.keeping(&[Role::Image, Role::Sampler, Role::Layer, Role::Reference]);
         let access = ImageAccess { component: 0, ..self.access };
         let texels = GATHERED_TEXELS.map(|steps| {
-            let mut operands = kept.with(Role::Level, self.float(level));
+            let mut operands = kept.with(Role::Level, self.before_bias(self.float(level)));
             for (axis, step) in steps.into_iter().enumerate() {
                 let role = Role::COORDINATES[axis];
                 let extent = self.float(b.element(size, axis));
@@ -134,59 +168,20 @@ impl Grid<'_> {
         b.ffloor(b.fadd(b.fmul(position, extent), HALF_SUBTEXEL - 0.5))
     }
 
-    /// The number of the level nearest to the one that the access asks for.
-    fn nearest_level(&self) -> Value {
-        let b = self.b;
-        let mut level = match (self.operands[Role::Level], self.operands[Role::DxX]) {
-            (Some(level), _) => level,
-            (None, Some(_)) => self.level_of_gradients(),
-            (None, None) => self.implicit_level(),
-        };
-        if let Some(least) = self.operands[Role::MinLevel] {
-            level = b.fmax(level, least);
-        }
-        let last = b.isub(self.query(Op::ImageLevels, Type::I32, self.keeping(&[Role::Image])), 1);
-        b.umin(b.saturating_to_int(Type::I32, false, b.fceil(b.fsub(level, 0.5))), last)
-    }
-
-    fn level_of_gradients(&self) -> Value {
-        let b = self.b;
-        let size = self.size_at(b.i32(0));
-        let zero = b.float(Type::F32, 0.0);
-        let squared_length = |roles: [Role; 3]| {
-            (0..self.shape.coordinates()).fold(zero, |sum, axis| {
-                let texels = b.fmul(self.float(b.element(size, axis)), self.operands[roles[axis]].unwrap_or(zero));
-                b.fma(texels, texels, sum)
-            })
-        };
-        b.fmul(b.flog2(b.fmax(squared_length(Role::DX), squared_length(Role::DY))), 0.5)
-    }
-
-    /// A query gives the level after the sampler's clamps, and then the level before them.
-    fn implicit_level(&self) -> Value {
-        let b = self.b;
-        let position = self.keeping(&[Role::Image, Role::Sampler, Role::X, Role::Y, Role::Z]);
-        let levels = b.image(Op::ImageLod, Type::F32x4, ImageAccess { component: 0, ..self.access }, &position);
-        match self.operands[Role::Bias].filter(|&bias| b.known(bias) != Some(0)) {
-            Some(bias) => b.fadd(b.element(levels, 1), bias),
-            None => b.element(levels, 0),
-        }
-    }
-
-    fn size_at(&self, level: Value) -> Value {
+    pub fn size_at(&self, level: Value) -> Value {
         self.query(Op::ImageSize, Type::I32x4, self.keeping(&[Role::Image]).with(Role::Level, level))
     }
 
-    fn query(&self, op: Op, ty: Type, operands: ImageOperands) -> Value {
+    pub fn query(&self, op: Op, ty: Type, operands: ImageOperands) -> Value {
         self.b.image(op, ty, ImageAccess { sampler: None, component: 0, ..self.access }, &operands)
     }
 
-    fn keeping(&self, roles: &[Role]) -> ImageOperands {
+    pub fn keeping(&self, roles: &[Role]) -> ImageOperands {
         let kept = self.operands.iter().filter(|(role, _)| roles.contains(role));
         kept.fold(ImageOperands::default(), |kept, (role, value)| kept.with(role, value))
     }
 
-    fn float(&self, integer: Value) -> Value {
+    pub fn float(&self, integer: Value) -> Value {
         self.b.int_to_float(Type::F32, true, integer, Rounding::Nearest)
     }
 }
