@@ -322,6 +322,8 @@ impl Line<'_> {
         self.registers(mubuf.soffset(), 1);
         if self.inst.encoding == Encoding::Mtbuf {
             self.number("format", mubuf.format());
+        } else {
+            self.flags(&[("lds", mubuf.lds())]);
         }
         self.flags(&[("idxen", mubuf.idxen()), ("offen", mubuf.offen())]);
         self.number("offset", mubuf.offset());

@@ -14,7 +14,6 @@ use super::spaces::Accessor;
 use super::texels::narrow;
 use super::words::{Words, branch_words, from_vector, no_words, to_vector, word_count, words_from, zero_words};
 use super::{Layout, Lifter, selects};
-use crate::Error;
 use crate::rdna2::decode::{Instruction, Operand, sgpr_quad, vgpr};
 use crate::rdna2::table::{Encoding, Kind, Memory, RegisterPart};
 
@@ -295,12 +294,16 @@ impl Lifter<'_> {
     pub(super) fn buffer(&self, inst: &Instruction, access: Memory) {
         let b = self.b;
         let mubuf = inst.mubuf();
-        if mubuf.tfe() || (inst.encoding == Encoding::Mubuf && mubuf.lds()) {
-            return self
-                .refuse(Error::unsupported("a load into shared memory or with a fault status is not supported"));
+        if mubuf.tfe() {
+            self.leave_fault_status();
         }
+        let goes_to_shared = inst.encoding == Encoding::Mubuf && mubuf.lds();
         let (element, adds_lane) = self.buffer_element(inst);
         match access {
+            Memory::LoadFormat(_) | Memory::StoreFormat(_) if goes_to_shared => {
+                let words = self.words_when_active(1, || element.load_typed(self.accessor(mubuf.glc()), None));
+                return self.deliver_to_shared(inst, access, mubuf.offset(), words);
+            }
             Memory::LoadFormat(part) => return self.typed_load(inst, element, part),
             Memory::StoreFormat(part) => return self.typed_store(inst, element, part),
             _ => {}
@@ -330,7 +333,9 @@ impl Lifter<'_> {
         };
         let is_scratch = b.and(adds_lane, self.setup.memory.has_scratch && !mubuf.idxen());
         let words = self.words_when_active(count, || branch_words(b, is_scratch, count, in_scratch, in_buffer));
-        if transfer.writes_result(mubuf.glc()) {
+        if goes_to_shared {
+            self.deliver_to_shared(inst, access, mubuf.offset(), words);
+        } else if transfer.writes_result(mubuf.glc()) {
             self.write_loaded(data, access, kind, words);
         }
     }

@@ -236,11 +236,16 @@ impl Lifter<'_> {
         from_vector(self.b, self.build_access(op, Type::F32x4, pending), 4)
     }
 
+    /// Lifts the `tfe` or `lwe` bit. The register behind the results is written only on a fault, and code clears it first.
+    pub(super) fn leave_fault_status(&self) {
+        self.record_loss("no access to a partly resident resource reports a fault or a missing level");
+    }
+
     /// Lifts a MIMG instruction.
     pub(super) fn image(&self, inst: &Instruction, operation: Image) {
         let mimg = inst.mimg();
         if mimg.tfe() || mimg.lwe() {
-            return self.refuse(Error::unsupported("a fault status or level warning is not supported"));
+            self.leave_fault_status();
         }
         let is_sampled = matches!(operation, Image::Sample(_) | Image::Gather(_) | Image::Lod);
         let mut pending = self.begin_access(inst, is_sampled);

@@ -83,11 +83,17 @@ impl Lifter<'_> {
         }
     }
 
-    /// Writes the result of an access to the VGPRs from `dst` on.
-    pub(super) fn write_loaded(&self, dst: Operand, access: Memory, kind: Kind, mut words: Words) {
+    /// Widens what a load of a signed byte or short has read.
+    fn extend_sign(&self, kind: Kind, mut words: Words) -> Words {
         if kind.bits() < 32 && kind.is_signed() {
             words[0] = self.b.extract_s(words[0], 0, kind.bits());
         }
+        words
+    }
+
+    /// Writes the result of an access to the VGPRs from `dst` on.
+    pub(super) fn write_loaded(&self, dst: Operand, access: Memory, kind: Kind, words: Words) {
+        let mut words = self.extend_sign(kind, words);
         if let Memory::Load(part @ (RegisterPart::Low | RegisterPart::High)) = access {
             words[0] = self.with_half(dst, words[0], part);
         }
@@ -173,7 +179,7 @@ impl Lifter<'_> {
         let data0 = vgpr(ds.data0());
         let data1 = vgpr(ds.data1());
         let base = match access {
-            Memory::LoadByLane | Memory::StoreByLane => b.iadd(b.and(self.word(M0), 0xffff), b.shl(self.lane(), 2)),
+            Memory::LoadByLane | Memory::StoreByLane => self.lane_s_shared_word(),
             _ => self.word(vgpr(ds.addr())),
         };
         let access_element = |data: Operand, offset: u32| {
@@ -212,6 +218,27 @@ impl Lifter<'_> {
         }
     }
 
+    /// The address of this lane's word in a row of shared memory that starts at M0.
+    fn lane_s_shared_word(&self) -> Value {
+        let b = self.b;
+        b.iadd(b.and(self.word(M0), 0xffff), b.shl(self.lane(), 2))
+    }
+
+    /// Finishes a load with the `lds` bit, which writes the lane's word of shared memory and no register. The
+    /// instruction's `offset` counts at both ends.
+    pub(super) fn deliver_to_shared(&self, inst: &Instruction, access: Memory, offset: u32, words: Words) {
+        let b = self.b;
+        let kind = inst.opcode.result_kind();
+        let is_plain_load =
+            matches!(access, Memory::Load(RegisterPart::Whole) | Memory::LoadFormat(RegisterPart::Whole));
+        if !is_plain_load || kind.words() > 1 || !self.setup.is_compute() {
+            return self.refuse(Error::unsupported("only a kernel's load of at most a word can go to shared memory"));
+        }
+        let store = Transfer::Store { bytes: 4, data: self.extend_sign(kind, words) };
+        let address = b.iadd(self.lane_s_shared_word(), offset);
+        self.when_active(|| _ = store.run(self.accessor(false), Space::Shared, address));
+    }
+
     /// Lifts `ds_append` or `ds_consume`. The first active lane moves the counter for the whole wave.
     fn count_lanes(&self, inst: &Instruction, update: Update) {
         let b = self.b;
@@ -232,16 +259,15 @@ impl Lifter<'_> {
     pub(super) fn flat_memory(&self, inst: &Instruction, access: Memory) {
         let flat = inst.flat();
         let kind = inst.opcode.result_kind();
-        if flat.lds() {
-            return self.refuse(Error::unsupported("a load into shared memory is not supported"));
-        }
         let transfer = self.read_transfer(access, kind, vgpr(flat.data()));
         let accessor = self.accessor(flat.glc() && transfer.is_load());
         let words = match flat.segment() {
             Segment::Scratch => self.scratch_access(inst, transfer, accessor),
             _ => self.flat_or_global_access(inst, access, transfer, accessor),
         };
-        if transfer.writes_result(flat.glc()) {
+        if flat.lds() {
+            self.deliver_to_shared(inst, access, flat.offset() as u32, words);
+        } else if transfer.writes_result(flat.glc()) {
             self.write_loaded(vgpr(flat.vdst()), access, kind, words);
         }
     }

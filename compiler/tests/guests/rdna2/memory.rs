@@ -150,3 +150,27 @@ fn an_integer_that_is_loaded_as_16_bits_saturates() {
     gives(&loaded("SINT", 0xfff0_0002), 0x8000);
     gives(&loaded("SINT", 0xffff_fffe), 0xfffe);
 }
+
+#[test]
+fn a_load_into_shared_memory_fills_a_word_for_each_lane_and_no_register() {
+    let loaded = |load: &str| {
+        format!(
+            "v_lshlrev_b32 v2, 2, v0; s_mov_b32 s4, 0; s_mov_b32 s5, 1; s_mov_b32 m0, 64; {load} offset:8 lds
+            v_xor_b32 v3, 4, v2; ds_read_b32 v1, v3 offset:72"
+        )
+    };
+    for load in [
+        "buffer_load_dword v0, s[0:3], 0 idxen",
+        "buffer_load_format_x v0, s[0:3], 0 idxen",
+        "global_load_ubyte v2, s[4:5]",
+    ] {
+        check(64, &loaded(load), |lane| (lane ^ 1) + 2);
+    }
+}
+
+#[test]
+fn a_load_that_may_report_a_fault_reports_none_and_says_so() {
+    let load = "buffer_load_dword v[2:3], v0, s[0:3], 0 idxen tfe";
+    let module = lift(&kernel(32, &format!("v_mov_b32 v3, 0; {load}; v_lshl_or_b32 v1, v3, 8, v2")), 32).unwrap();
+    assert_eq!((&execute(&module)[..3], module.losses.len()), (&[0, 1, 2][..], 1));
+}
