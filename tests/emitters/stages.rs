@@ -1,13 +1,14 @@
 //! The stages that Metal lacks do there what they do on Vulkan.
 
 use serde_json::json;
-use shaderlift_host::reflection::StagedFunction;
+use shaderlift_host::reflection::{Features, StagedFunction};
 use shaderlift_ir::{
     Builder, Domain, Geometry, Immediate, Meshing, Module, Op, Primitive, Slot, Stage, System, Tessellation, Type,
 };
+use shaderlift_passes::Options;
 
 use super::On;
-use super::pipelines::{BOTH, POOL, centre_of, draw, floats, fragment, read, show, stage, to_float, write};
+use super::pipelines::{BOTH, POOL, centre_of, draw, draw_with, floats, fragment, read, show, stage, to_float, write};
 
 fn geometry(input: Primitive, output: Primitive, max_vertices: u32, body: impl FnOnce(&Builder)) -> Module {
     stage(Stage::Geometry(Geometry { input, output, max_vertices, invocations: 1 }), body)
@@ -192,4 +193,22 @@ fn a_mesh_is_padded_for_its_partner_and_has_both_depth_ranges() {
         let groups = json!({"groups": [1, 1, 1], "size": [1, 1], "state": {"symmetric_depth": true}});
         assert_eq!(draw(on, &[mesh.clone(), show()], groups).floats(), [[0.0, 0.0, 0.0, 1.0]], "{on:?}");
     }
+}
+
+#[test]
+fn a_host_without_geometry_shaders_still_gives_a_fragment_its_primitive_and_layer() {
+    let mut options = Options::default();
+    options.host.features -= Features::GEOMETRY;
+    let shader = fragment(|b| {
+        let numbers = [b.system(System::PrimitiveId), b.input(Slot::Layer, Type::I32, None)];
+        [0, 1, 0, 1].map(|index| to_float(b, numbers[index]))
+    });
+    // The first triangle has no area.
+    let vertex = stage(Stage::Vertex, |b| {
+        let reach = |vertex: u32| b.select(b.ieq(b.system(System::VertexIndex), vertex), b.float(Type::F32, 3.0), -1.0);
+        write(b, Slot::Position, 0, [reach(4), reach(5), b.float(Type::F32, 0.5), b.float(Type::F32, 1.0)]);
+    });
+    let drawn = draw_with(On::Vulkan, &[vertex, shader], json!({"count": 6, "size": [1, 1]}), &options);
+    assert_eq!(drawn.floats(), [[1.0, 0.0, 1.0, 0.0]]);
+    assert!(!drawn.shaders[1].reflection.needs.features.contains(Features::GEOMETRY));
 }

@@ -4,7 +4,7 @@
 //! match. Only attributes and colours have the class of their format.
 
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op as S, StorageClass};
-use shaderlift_host::reflection::{FragmentFlags, NumberClass, Rate};
+use shaderlift_host::reflection::{Features, FragmentFlags, NumberClass, Rate};
 use shaderlift_ir::{Interpolation, Slot, Stage, Type};
 
 use crate::function::{LowerResult, Lowering};
@@ -213,6 +213,7 @@ impl Lowering<'_> {
     /// Returns the built-in for a slot, and declares the capability that it needs in this stage.
     fn builtin_of(&mut self, slot: Slot, is_input: bool) -> LowerResult<BuiltIn> {
         use Stage::*;
+        let lacks_geometry = !self.w.offered.contains(Features::GEOMETRY);
         let (builtin, capability) = match (slot, self.module.stage, is_input) {
             (_, Compute { .. }, _) | (_, Vertex, true) => return Err("this built-in in this stage"),
             (Slot::Position(_), Fragment(_), true) => (BuiltIn::FragCoord, None),
@@ -224,6 +225,11 @@ impl Lowering<'_> {
             (Slot::PointSize, Vertex, _) => (BuiltIn::PointSize, None),
             (Slot::PointSize, Geometry(_), _) => (BuiltIn::PointSize, Some(Capability::GeometryPointSize)),
             (Slot::PointSize, ..) => (BuiltIn::PointSize, Some(Capability::TessellationPointSize)),
+            // Either of several capabilities lets a fragment shader read these two.
+            (Slot::Layer, Fragment(_), _) if lacks_geometry => (BuiltIn::Layer, Some(Capability::ShaderLayer)),
+            (Slot::PrimitiveId, Fragment(_), _) if lacks_geometry => {
+                (BuiltIn::PrimitiveId, Some(Capability::Tessellation))
+            }
             (Slot::Layer, Vertex | TessEval(_), false) => (BuiltIn::Layer, Some(Capability::ShaderLayer)),
             (Slot::Layer, Geometry(_), false) | (Slot::Layer, Fragment(_), _) => {
                 (BuiltIn::Layer, Some(Capability::Geometry))
