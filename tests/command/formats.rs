@@ -29,6 +29,15 @@ fn a_library_of_format_1_opens_whole() {
 }
 
 #[test]
+fn a_library_of_format_1_that_names_its_host_opens_whole() {
+    let library = Library::open(Desk::new().path("formats/library-1-host.shl")).unwrap();
+    library.verify().unwrap();
+    let host = library.assumed_host();
+    assert_eq!(host.device.unwrap().subgroup_sizes(), Some(32..=64));
+    assert_eq!((host.keys, library.entries().count()), (vec!["host_keeps_lanes=true".into()], 2));
+}
+
+#[test]
 fn a_damaged_library_never_serves_wrong_bytes() {
     let whole = Desk::new().read("formats/library-1.shl");
     let original = Library::from_bytes(whole.clone()).unwrap();

@@ -31,7 +31,9 @@ fn a_build_for_a_host_no_longer_needs_what_can_be_emulated() {
         shaderlift(CASES, &format!("build . -o {out} --target spirv --no-cache {flags}"));
         shaderlift(CASES, &format!("inspect {out} --host {host}")).1["refused"].to_string()
     };
-    for (host, features) in [("adreno-6xx", &["float64", "storage_8bit"][..]), ("polaris", &["float16"])] {
+    for (host, features) in
+        [("adreno-6xx", &["float64", "storage_8bit", "float16_denormals"][..]), ("polaris", &["float16"])]
+    {
         let by_default = refusals(host, "");
         let fitted = refusals(host, &format!("--set host={host}"));
         for feature in features {

@@ -129,18 +129,20 @@ fn dispatches_on_the_interpreter() {
     run(Runner::on_ir(Default::default()), "", Some("dispatch"), &Options::default(), &[]);
 }
 
-/// A case's tag `denormal` turns `denormals = exact` on, which doubles must not need.
+/// A case's tag `denormal` turns `denormals = exact` on, which doubles and halves must not need.
 #[test]
-fn doubles_keep_their_denormals_by_default() {
-    let folder = tempfile::tempdir().unwrap();
-    for file in std::fs::read_dir(Path::new(CASES).join("sm53/compute/f64-denormal")).unwrap().flatten() {
-        std::fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
+fn doubles_and_halves_keep_their_denormals_by_default() {
+    for name in ["f64-denormal", "f16-denormal"] {
+        let folder = tempfile::tempdir().unwrap();
+        for file in std::fs::read_dir(Path::new(CASES).join("sm53/compute").join(name)).unwrap().flatten() {
+            std::fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
+        }
+        let description = folder.path().join("case.json");
+        let mut untagged: serde_json::Value = serde_json::from_slice(&std::fs::read(&description).unwrap()).unwrap();
+        untagged["tags"] = serde_json::json!([]);
+        std::fs::write(description, untagged.to_string()).unwrap();
+        let case = Case::load(folder.path()).unwrap();
+        let differences = lavapipe().run(&case, &Options::default()).unwrap().differences(&case);
+        assert!(differences.is_empty(), "{name}: {differences:?}");
     }
-    let description = folder.path().join("case.json");
-    let mut untagged: serde_json::Value = serde_json::from_slice(&std::fs::read(&description).unwrap()).unwrap();
-    untagged["tags"] = serde_json::json!([]);
-    std::fs::write(description, untagged.to_string()).unwrap();
-    let case = Case::load(folder.path()).unwrap();
-    let differences = lavapipe().run(&case, &Options::default()).unwrap().differences(&case);
-    assert!(differences.is_empty(), "{differences:?}");
 }

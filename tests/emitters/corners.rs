@@ -1,9 +1,10 @@
 //! Barycentrics that the vertex shader supplies, for a host that has none.
 
 use serde_json::json;
+use shaderlift_corpus::link::link_pipeline;
 use shaderlift_host::binder::lacks_corners;
 use shaderlift_host::reflection::{Assumption, AssumptionKind, Features};
-use shaderlift_ir::{Builder, Immediate, Module, Op, Slot, Space, Stage, System, Type, Value};
+use shaderlift_ir::{Builder, Immediate, Module, Op, SemanticLocation, Slot, Space, Stage, System, Type, Value};
 use shaderlift_passes::draw_state::apply_draw_state;
 use shaderlift_passes::{HostCaps, Options};
 
@@ -80,6 +81,20 @@ fn a_vertex_shader_that_does_not_stand_in_is_told_from_one_that_does() {
     linked.game.facts.clone_from(&consumer.assumptions);
     let lacks = |options| lacks_corners(&[&shader_with(On::Vulkan, cover(0.5), options).reflection, &consumer]);
     assert!(lacks(&options) && !lacks(&linked));
+}
+
+/// The fragment shader guesses that its two semantics lie at locations 0 and 1, and they lie at 4 and 0.
+#[test]
+fn corners_follow_their_semantics() {
+    let at = |semantic: u8, location: u8| SemanticLocation { semantic, location: Some(location) };
+    let mut consumer =
+        fragment(|b| [at_corner(b, 0, 1), b.input(Slot::Generic(4), Type::F32, None)].repeat(2).try_into().unwrap());
+    consumer.semantics = vec![at(15, 0), at(16, 1)];
+    let producer = Module { semantics: vec![at(15, 4), at(16, 0)], ..cover(0.5) };
+    let stages = [producer, consumer].map(|module| shader_with(On::Vulkan, module, &without_barycentrics()).reflection);
+    for variants in link_pipeline(&stages.each_ref()) {
+        assert!(variants[1].contains(&Assumption::new(AssumptionKind::CornerLocation, 32 + 4, 1)), "{variants:?}");
+    }
 }
 
 #[test]
