@@ -4,11 +4,11 @@ mod loose;
 mod record;
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
-use shaderlift_host::library::{Library, format};
+use shaderlift_host::library::{Library, Part, format};
 
 pub(crate) use self::record::{Record, StoredPath};
 use crate::files::{self, Ledger, Publication};
@@ -85,7 +85,7 @@ pub(crate) fn publish(
         out.write_all(&table)
     })?;
     publication.stage(REPORT, |out| {
-        page::write(out, &record.headline(), &record.warnings, &record.coverage, library, &table)
+        page::write(out, &record.headline(), &record.warnings, &record.coverage, &refusal_table(library)?, &table)
     })?;
     publication.stage(RECORD, |out| Ok(serde_json::to_writer_pretty(out, record)?))?;
 
@@ -99,4 +99,19 @@ pub(crate) fn publish(
     mismatched.dedup();
     let message = "it does not match the library, and is left as it is, since it holds someone's own work";
     Ok(mismatched.into_iter().map(|source| Problem { source, message: message.into() }).collect())
+}
+
+/// For the report: a heading, and then the key and the reason of each translation that the library's host would refuse.
+///
+/// It is empty if the build named no host.
+fn refusal_table(library: &Layout<impl EntrySource>) -> io::Result<String> {
+    let Some(device) = &library.host().device else { return Ok(String::new()) };
+    let mut table = String::from("key\treason\n");
+    for content in library.contents(Part::SpirvReflection) {
+        let (entry, reflection) = content?;
+        if let Some(reason) = report::refusal(device, &reflection).map_err(io::Error::other)? {
+            table.push_str(&format!("{}\t{reason}\n", entry.key));
+        }
+    }
+    Ok(table)
 }

@@ -2,11 +2,7 @@
 
 use std::io::{self, Write};
 
-use shaderlift_host::library::Part;
-
-use super::refusal;
 use crate::containers::Coverage;
-use crate::library::{EntrySource, Layout};
 use crate::text::escape;
 
 /// The page lies outside `src/`, so that editing it does not change the chain.
@@ -20,13 +16,12 @@ pub(crate) fn write(
     headline: &str,
     warnings: &[String],
     coverage: &Coverage,
-    library: &Layout<impl EntrySource>,
+    refusals: &str,
     table: &[u8],
 ) -> io::Result<()> {
     let warnings: String = warnings.iter().map(|warning| format!("{}\n", escape(warning))).collect();
     let mut pieces = PAGE.split(PLACEHOLDER);
     let coverage = coverage_table(coverage);
-    let refusals = refusal_table(library)?;
     let headline = escape(headline);
     let blocks = [headline.as_bytes(), warnings.as_bytes(), coverage.as_bytes(), refusals.as_bytes(), table];
     for (data, piece) in blocks.into_iter().zip(&mut pieces) {
@@ -62,21 +57,6 @@ fn coverage_table(coverage: &Coverage) -> String {
         add_row(&["captures", &capture.key, &capture.source]);
     }
     table
-}
-
-/// A heading, and then the key and the reason of each translation that the library's host would refuse.
-///
-/// It is empty if the build named no host.
-fn refusal_table(library: &Layout<impl EntrySource>) -> io::Result<String> {
-    let Some(device) = &library.host().device else { return Ok(String::new()) };
-    let mut table = String::from("key\treason\n");
-    for content in library.contents(Part::SpirvReflection) {
-        let (entry, reflection) = content?;
-        if let Some(reason) = refusal(device, &reflection).map_err(io::Error::other)? {
-            table.push_str(&format!("{}\t{reason}\n", entry.key));
-        }
-    }
-    Ok(table)
 }
 
 /// Whether a file starts as a report of any release does.

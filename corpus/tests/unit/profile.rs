@@ -165,7 +165,7 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "metal_pin_breaks=false",
         "denormals=fast",
         "subgroup_size=64",
-        "host=steam-deck",
+        r#"host=["minSubgroupSize=32", "maxSubgroupSize=64"]"#,
         "host_keeps_lanes=true",
         "abi=nvn",
         "key_skip=0x770+0x78",
