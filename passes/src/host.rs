@@ -67,19 +67,22 @@ impl HostCaps {
     /// Those of one device.
     pub fn of(device: &DeviceDescription) -> Self {
         let mut host = Self::default();
-        host.narrow_to(device);
+        host.fit_to(device);
         host
     }
 
-    /// Takes a device's subgroups and its driver's habits, and gives up whatever the device lacks.
-    ///
-    /// The first device also brings what it has beyond the default. A further one can only take away.
-    pub fn narrow_to(&mut self, device: &DeviceDescription) {
+    /// As [`Self::narrow_to`], but the first device also brings what it has beyond the default.
+    pub fn fit_to(&mut self, device: &DeviceDescription) {
         if !self.is_described {
             self.is_described = true;
             self.features |= EXTRAS;
             self.denormal_independence = Independence::All;
         }
+        self.narrow_to(device);
+    }
+
+    /// Takes a device's subgroups and its driver's faults, and gives up whatever the device lacks.
+    pub fn narrow_to(&mut self, device: &DeviceDescription) {
         self.features &= device.usable_features();
         self.denormal_independence = self.denormal_independence.stricter(device.denormal_independence());
         // Any other driver flushes operands only when it is told to flush.

@@ -129,7 +129,7 @@ impl Runner {
         let mut options = options.clone();
         let target = match &self.backend {
             Backend::Vulkan(vulkan) => {
-                options.host.narrow_to(vulkan.description());
+                vulkan.fit(&mut options.host);
                 if !case.steps.is_empty() {
                     // A step's groups may be counted on the device, too late to size its scratch memory.
                     options.host.max_shared_bytes = u32::MAX;

@@ -16,6 +16,7 @@ mod transfers;
 use std::path::Path;
 use std::sync::Arc;
 
+use shaderlift_compiler::HostCaps;
 use shaderlift_host::binder::Binder;
 use shaderlift_host::device::DeviceDescription;
 use shaderlift_host::library::archive::Archive;
@@ -63,6 +64,14 @@ impl Vulkan {
 
     pub fn description(&self) -> &DeviceDescription {
         self.adapter.description()
+    }
+
+    /// Fits translations to this device. With an archive they must stay those of its build, so they gain nothing.
+    pub fn fit(&self, host: &mut HostCaps) {
+        match self.archived.setup() {
+            Some(_) => host.narrow_to(self.description()),
+            None => host.fit_to(self.description()),
+        }
     }
 
     /// From now on, also refuses what `host` would refuse.
