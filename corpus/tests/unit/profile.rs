@@ -205,7 +205,7 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "primitive_inputs=0",
         "group_size.0=8",
         "copy_location.31=30",
-        "corner_location.96=5",
+        "corner_location.98=5",
         "output_location.15=3",
         "input_location.15=3",
         "primitive_id_word=0",

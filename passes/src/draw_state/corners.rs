@@ -32,7 +32,8 @@ const TRIANGLE_READS: OpSet = OpSet::of(&[Op::Barycentric, Op::LinearBarycentric
 
 /// Whether any fact says where a corner's value lies.
 pub(super) fn is_asked(options: &Options) -> bool {
-    options.game.facts.iter().any(|fact| fact.kind == AssumptionKind::CornerLocation)
+    let is_in_range = |fact: &Assumption| fact.subject <= Assumption::LINEAR_WEIGHTS && fact.value < LOCATIONS.into();
+    options.game.facts.iter().any(|fact| fact.kind == AssumptionKind::CornerLocation && is_in_range(fact))
 }
 
 fn given_location(options: &Options, subject: u8) -> Option<u8> {
