@@ -14,6 +14,7 @@ pub use constant_bounds::check_constant_bounds;
 pub use private_size::{assume_private_size, size_private_memory};
 pub use raw::{lower_raw_memory, merge_loads};
 pub use reach::Reach;
+pub(crate) use reach::span_of;
 pub use shared_bounds::check_shared_bounds;
 pub use spill_shared::spill_shared;
 pub(crate) use storage_bounds::FAR;

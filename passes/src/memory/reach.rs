@@ -20,17 +20,20 @@ impl<'a> Reach<'a> {
 
     /// A range that holds every byte which the access may touch.
     pub fn bytes(&self, access: Value) -> Range<u64> {
-        let function = self.function;
-        let address = function[access].arg(0);
-        let max = self.known[address].max;
-        let least = match function[address].op {
-            Op::Const => function.constant(address),
-            // A bound on the sum shows that it does not wrap.
-            Op::IAdd if max != u32::MAX => function.constant(function[address].arg(1)),
-            _ => None,
-        };
-        least.unwrap_or(0)..u64::from(max) + u64::from(access_bytes(function, access))
+        span_of(self.function, &self.known, self.function[access].arg(0), access_bytes(self.function, access))
     }
+}
+
+/// A range that holds the `length` bytes from any value that a 32-bit `address` may have.
+pub(crate) fn span_of(function: &Function, known: &Facts<KnownBits>, address: Value, length: u32) -> Range<u64> {
+    let max = known[address].max;
+    let least = match function[address].op {
+        Op::Const => function.constant(address),
+        // A bound on the sum shows that it does not wrap.
+        Op::IAdd if max != u32::MAX => function.constant(function[address].arg(1)),
+        _ => None,
+    };
+    least.unwrap_or(0)..u64::from(max) + u64::from(length)
 }
 
 /// How many bytes a load, store or atomic moves.

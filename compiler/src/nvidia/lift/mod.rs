@@ -40,6 +40,7 @@ pub(crate) use flags::Flag;
 pub(crate) use idioms::{Idiom, Idioms};
 pub(crate) use integer::Term;
 use shaderlift_ir::{BlockEnd, Builder, Module, Op, Report, Stage, Structurizer, Type, Value, Variable};
+use shaderlift_passes::support::helpers::Helpers;
 pub(crate) use texture::TextureRead;
 pub(crate) use truth_table::truth_table;
 
@@ -81,6 +82,7 @@ pub(crate) struct Lifter<'a> {
     pub module: &'a mut Module,
     pub shader: &'a Shader<'a>,
     pub idioms: Idioms,
+    pub helpers: Helpers,
     scoreboard: Scoreboard,
     /// The first register's variable. The uniform registers follow the ordinary ones.
     registers: Variable,
@@ -122,6 +124,7 @@ pub(crate) fn lift(
         module,
         shader,
         idioms: Idioms::new(shader.is_literal),
+        helpers: Helpers::default(),
         scoreboard: Scoreboard::default(),
         registers: b.variables(register_counts.ordinary + register_counts.uniform),
         register_counts,
@@ -149,6 +152,7 @@ pub(crate) fn lift(
     })?;
     b.finish(&mut lifter.module.entry);
     lifter.record_live_losses();
+    lifter.module.helpers = lifter.helpers.into_functions()?;
     Ok(lifter.notes)
 }
 

@@ -179,7 +179,7 @@ impl Lifter<'_> {
         let data0 = vgpr(ds.data0());
         let data1 = vgpr(ds.data1());
         let base = match access {
-            Memory::LoadByLane | Memory::StoreByLane => self.lane_s_shared_word(),
+            Memory::LoadByLane | Memory::StoreByLane => self.own_shared_word(),
             _ => self.word(vgpr(ds.addr())),
         };
         let access_element = |data: Operand, offset: u32| {
@@ -219,7 +219,7 @@ impl Lifter<'_> {
     }
 
     /// The address of this lane's word in a row of shared memory that starts at M0.
-    fn lane_s_shared_word(&self) -> Value {
+    fn own_shared_word(&self) -> Value {
         let b = self.b;
         b.iadd(b.and(self.word(M0), 0xffff), b.shl(self.lane(), 2))
     }
@@ -235,7 +235,7 @@ impl Lifter<'_> {
             return self.refuse(Error::unsupported("only a kernel's load of at most a word can go to shared memory"));
         }
         let store = Transfer::Store { bytes: 4, data: self.extend_sign(kind, words) };
-        let address = b.iadd(self.lane_s_shared_word(), offset);
+        let address = b.iadd(self.own_shared_word(), offset);
         self.when_active(|| _ = store.run(self.accessor(false), Space::Shared, address));
     }
 

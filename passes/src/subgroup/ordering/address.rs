@@ -20,6 +20,7 @@ use shaderlift_ir::analysis::{Facts, KnownBits, Regions, SecondaryMap, Uniformit
 use shaderlift_ir::{Function, Op, Space, Type, Value};
 
 use super::threads::{ThreadSet, Threads};
+use crate::memory::span_of;
 
 /// How many additions and multiplications are looked through, for one address.
 const MAX_STEPS: u32 = 64;
@@ -39,15 +40,9 @@ pub(super) struct Span {
 impl Span {
     /// All that it may cover, in any thread, if that is bounded.
     fn range(self, function: &Function, known_bits: &Facts<KnownBits>) -> Option<Range<u32>> {
-        let inst = Some(&function[self.start]).filter(|inst| inst.ty == Type::I32)?;
-        let end = known_bits[self.start].max.checked_add(self.length)?;
-        let least = match inst.op {
-            Op::Const => inst.constant(),
-            // A bound on the sum shows that it does not wrap.
-            Op::IAdd => function.constant(inst.arg(1)),
-            _ => None,
-        };
-        Some(least.unwrap_or(0) as u32..end)
+        let range = span_of(function, known_bits, self.start, self.length);
+        let end = u32::try_from(range.end).ok().filter(|_| function.ty(self.start) == Type::I32)?;
+        Some(range.start as u32..end)
     }
 }
 

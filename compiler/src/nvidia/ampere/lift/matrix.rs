@@ -4,6 +4,7 @@
 //! lanes have the columns in order. The second factor is stored transposed.
 
 use shaderlift_ir::{Access, Builder, Extent, Rounding, System, Type, Value};
+use shaderlift_passes::support::helpers::Helpers;
 
 use crate::Error;
 use crate::nvidia::encoding::{Field, Instruction};
@@ -34,19 +35,13 @@ fn tile_products(
 impl Lifter<'_> {
     /// Calls the module's helper of this name on three registers' values, and builds it first if need be.
     fn call_tile_helper(
-        &mut self,
+        &self,
         name: &str,
         tiles: [Value; 3],
         body: impl FnOnce(&Builder, [Value; 3]) -> Value,
     ) -> [Value; 4] {
-        let helpers = &mut self.module.helpers;
-        let index = helpers.iter().position(|helper| helper.name == name).unwrap_or(helpers.len());
-        if index == helpers.len() {
-            let helper =
-                Builder::helper(name, &[Type::I32; 3], |b, tiles| Some(body(b, [tiles[0], tiles[1], tiles[2]])));
-            helpers.push(helper);
-        }
-        let products = self.b.call(helpers, index as u8, &tiles);
+        let build = |b: &Builder, _: &Helpers, tiles: &[Value]| Some(body(b, [tiles[0], tiles[1], tiles[2]]));
+        let products = self.helpers.call_routine(self.b, name, &tiles, build);
         [0, 1, 2, 3].map(|index| self.b.element(products, index))
     }
 
