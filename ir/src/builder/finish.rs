@@ -52,12 +52,16 @@ impl State {
         if !marks.aliases.is_empty() {
             marks.replace_aliases(arena);
         }
+        // New code takes its operands from closed code, so only a new loop can have a value that leaves it.
+        let adds_loop = arena.function.insts.values().skip(prologue.start).any(|inst| inst.op == Op::Loop);
         let old_body = std::mem::take(&mut function.body);
         marks.mark_spliced(arena, &old_body, prologue.clone(), sites);
         marks.lay_out_spliced(arena, &old_body, prologue, sites, &mut function.body);
         arena.exchange(function);
         function.index_body();
-        close_loops(function);
+        if adds_loop {
+            close_loops(function);
+        }
     }
 }
 

@@ -67,8 +67,7 @@ pub fn lower_subgroup_ops(module: &mut Module, b: &Builder, host: &Host) -> Resu
         _ if narrowest == widest => (Some(widest), LaneUse::Warp),
         _ => (None, LaneUse::WarpOrWider),
     };
-    module.needs_reconvergence =
-        crosses_while_divergent(module, threads) && !host.ask(|host| host.keeps_lanes_together);
+    module.needs_reconvergence = needs_reconvergence(module, threads, host);
     if module.needs_reconvergence && suits_quad_warps(module, host) {
         run_quads_as_warps(module, b);
         return Ok(());
@@ -113,6 +112,15 @@ fn reads_lane_number(function: &Function) -> bool {
 
 fn is_crossing(op: Op) -> bool {
     EXCHANGES.contains(op) || op == Op::WarpBarrier
+}
+
+fn needs_reconvergence(module: &Module, threads: u32, host: &Host) -> bool {
+    let keeps_lanes_together = || host.ask(|host| host.keeps_lanes_together);
+    // Asking ties the module to one target. Once it is tied anyway, the answer can spare the analysis.
+    if !host.is_target_independent() && keeps_lanes_together() {
+        return false;
+    }
+    crosses_while_divergent(module, threads) && !keeps_lanes_together()
 }
 
 /// Whether the host lacks maximal reconvergence, and a fragment shader can do without it.
