@@ -29,6 +29,15 @@ impl ProfileArguments {
     pub fn load(&self) -> Result<Profile> {
         Ok(Profile::load_with(self.profile.as_deref(), &self.settings, Some(local_device))?)
     }
+
+    /// The profile for something that was translated with `recorded` settings. They count unless a profile is named.
+    pub fn load_over(&self, mut recorded: Vec<String>) -> Result<Profile> {
+        if self.profile.is_some() {
+            return self.load();
+        }
+        recorded.extend_from_slice(&self.settings);
+        Ok(Profile::load_with(None, &recorded, Some(local_device))?)
+    }
 }
 
 #[derive(Args)]
@@ -67,13 +76,12 @@ impl ShaderArguments {
     pub fn find(&self, given: &ProfileArguments) -> Result<(Found, Profile)> {
         let profile = given.load()?;
         let found = self.search(&profile)?;
-        let mut settings = match given.profile {
+        let settings = match given.profile {
             Some(_) => return Ok((found, profile)),
             None if self.is_build() => extract::settings_of_build(&self.file, found.key)?,
             None => extract::settings_of_sidecar(&self.file.with_extension("json")),
         };
-        settings.extend_from_slice(&given.settings);
-        Ok((found, Profile::load_with(None, &settings, Some(local_device))?))
+        Ok((found, given.load_over(settings)?))
     }
 
     /// Whether `path` is the file that the shader is read from, or that file's sidecar.

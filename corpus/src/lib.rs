@@ -54,7 +54,7 @@ pub use containers::shader_of_case;
 pub use error::{Error, Problem, Result};
 pub use failure::Failure;
 pub use library::library_of;
-pub use output::{open_library, problems_of_build};
+pub use output::{note_verification, open_library, problems_of_build};
 pub use profile::Profile;
 pub use shader::Shader;
 pub use shard::Shard;

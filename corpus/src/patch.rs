@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use shaderlift_compiler::{Lifted, Options, PassMonitor, Program, Target, Translation, Translator};
@@ -31,11 +31,13 @@ pub(crate) struct Patches {
     by_key: BTreeMap<Key, Arc<Patch>>,
     /// The files whose names are not those of patches.
     strays: Vec<String>,
+    /// Where they were read from.
+    pub folder: Option<PathBuf>,
 }
 
 impl Patches {
     pub fn read(folder: &Path) -> Result<Self> {
-        let mut patches = Self::default();
+        let mut patches = Self { folder: folder.canonicalize().ok(), ..Self::default() };
         for file in fs::read_dir(folder).map_err(Error::reading(folder))? {
             let path = file.map_err(Error::reading(folder))?.path();
             let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -109,6 +111,11 @@ impl Patch {
     /// What stands for a target's code. It has not yet been shown to that target's validator.
     pub fn code(&self, target: Target) -> Option<&[u8]> {
         self.code.get(&target).map(Vec::as_slice)
+    }
+
+    /// Whether it stands for the IR.
+    pub fn has_ir(&self) -> bool {
+        self.ir.is_some()
     }
 
     /// The extensions of the files that count for these targets.

@@ -10,7 +10,14 @@ use crate::{Immediate, Op, Rounding, Type};
 
 /// The result's bits, for operands of type `from` (the first one's). `None` if the opcode is not a
 /// function of scalar operands alone.
-pub fn evaluate(op: Op, ty: Type, immediate: Immediate, from: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
+pub fn evaluate(op: Op, ty: Type, immediate: Immediate, from: Type, operands: [u64; 3]) -> Option<u64> {
+    evaluate_inline(op, ty, immediate, from, operands)
+}
+
+/// As [`evaluate`], for a caller whose opcode and types are constants, so that only one arm is compiled.
+#[inline(always)]
+pub(crate) fn evaluate_inline(op: Op, ty: Type, immediate: Immediate, from: Type, operands: [u64; 3]) -> Option<u64> {
+    let [a, b, c] = operands;
     let signed = |bits: u64| if from == Type::I32 { i64::from(bits as i32) } else { bits as i64 };
     let count = b as u32 & from.bits().wrapping_sub(1);
     let field = || (a >> (b & 31)) & ((1 << c.min(32)) - 1);
@@ -57,12 +64,17 @@ pub fn evaluate(op: Op, ty: Type, immediate: Immediate, from: Type, [a, b, c]: [
         Op::FAbs => a & !ty.sign_bit(),
         Op::FFlush if a & ty.exponent_mask() == 0 => a & ty.sign_bit(),
         Op::FFlush => a,
+        Op::SToF if ty == Type::F32 && immediate.is_none() => (signed(a) as f32).to_bits().into(),
+        Op::UToF if ty == Type::F32 && immediate.is_none() => (a as f32).to_bits().into(),
         Op::SToF => from_integer(ty, signed(a).into(), round(immediate)),
         Op::UToF => from_integer(ty, a.into(), round(immediate)),
         _ => match from {
-            Type::F16 => on_floats::<Half>(op, ty, immediate, [a, b, c])?,
-            Type::F32 => on_floats::<Single>(op, ty, immediate, [a, b, c])?,
-            Type::F64 => on_floats::<Double>(op, ty, immediate, [a, b, c])?,
+            Type::F16 => on_floats::<Half>(op, ty, immediate, operands)?,
+            Type::F32 => match on_native_singles(op, immediate, operands) {
+                Some(bits) => bits,
+                None => on_floats::<Single>(op, ty, immediate, operands)?,
+            },
+            Type::F64 => on_floats::<Double>(op, ty, immediate, operands)?,
             _ => return None,
         },
     };
@@ -110,6 +122,49 @@ fn convert(number: impl Format, ty: Type, round: Round) -> u64 {
     }
 }
 
+/// The operations on singles that IEEE 754 makes the same on every machine, and that the machine's own arithmetic
+/// therefore does. It is many times faster than [`on_floats`], which a test holds it to.
+#[inline(always)]
+fn on_native_singles(op: Op, immediate: Immediate, [a, b, c]: [u64; 3]) -> Option<u64> {
+    let a = f32::from_bits(a as u32);
+    let b = f32::from_bits(b as u32);
+    let number = match (op, immediate) {
+        (Op::FCompare, Immediate::Comparison(comparison)) => {
+            return Some((comparison as u8 & outcome_bit(a.partial_cmp(&b)) != 0).into());
+        }
+        (_, Immediate::Rounding(_)) => return None,
+        (Op::FAdd, _) => a + b,
+        (Op::FSub, _) => a - b,
+        (Op::FMul, _) => a * b,
+        (Op::Fma, _) => a.mul_add(b, f32::from_bits(c as u32)),
+        (Op::FMin, _) if a < b || b < a => a.min(b),
+        (Op::FMax, _) if a < b || b < a => a.max(b),
+        (Op::FSat, _) if a > 0.0 => a.min(1.0),
+        (Op::FSat, _) => 0.0,
+        (Op::FFloor, _) => a.floor(),
+        (Op::FCeil, _) => a.ceil(),
+        (Op::FTrunc, _) => a.trunc(),
+        (Op::FRound, _) => a.round_ties_even(),
+        (Op::FRcp, _) => 1.0 / a,
+        (Op::FRsq, _) => (1.0 / f64::from(a).sqrt()) as f32,
+        (Op::FSqrt, _) => a.sqrt(),
+        (Op::FExp2, _) => libm::exp2(a.into()) as f32,
+        (Op::FLog2, _) => libm::log2(a.into()) as f32,
+        _ => return None,
+    };
+    Some(if number.is_nan() { canonical(Single::NAN) } else { number.to_bits().into() })
+}
+
+/// The bit of a [`Comparison`](crate::Comparison) that stands for this outcome.
+fn outcome_bit(outcome: Option<Ordering>) -> u8 {
+    match outcome {
+        Some(Ordering::Less) => 1,
+        Some(Ordering::Equal) => 2,
+        Some(Ordering::Greater) => 4,
+        None => 8,
+    }
+}
+
 fn on_floats<F: Format>(op: Op, ty: Type, immediate: Immediate, operands: [u64; 3]) -> Option<u64> {
     let [a, b, c] = operands.map(|bits| F::from_bits(bits.into()));
     let round = round(immediate);
@@ -144,15 +199,13 @@ fn on_floats<F: Format>(op: Op, ty: Type, immediate: Immediate, operands: [u64; 
         Op::FToU => return Some(a.to_u128(ty.bits() as usize).value as u64),
         Op::FCompare => {
             let Immediate::Comparison(comparison) = immediate else { return None };
-            let outcome = match a.partial_cmp(&b) {
-                Some(Ordering::Less) => 1,
-                Some(Ordering::Equal) => 2,
-                Some(Ordering::Greater) => 4,
-                None => 8,
-            };
-            return Some((comparison as u8 & outcome != 0).into());
+            return Some((comparison as u8 & outcome_bit(a.partial_cmp(&b)) != 0).into());
         }
         _ => return None,
     };
     Some(canonical(number))
 }
+
+#[cfg(test)]
+#[path = "../tests/unit/eval.rs"]
+mod tests;

@@ -26,7 +26,7 @@ pub use error::{Cause, Error, Reason};
 pub use host::{Host, HostCaps, Subgroups};
 pub use options::{DebugOptions, Denormals, GameSettings, MetalWorkarounds, Options, RawMemory};
 pub use pass::{Observer, Pass, PassMonitor, PassReport};
-pub use reflect::reflect;
+pub use reflect::{image_shape, reflect};
 
 /// This crate's part of the chain.
 #[doc(hidden)]

@@ -5,7 +5,7 @@ use shaderlift_host::abi::{RootBlock, attribute};
 use shaderlift_host::binder::{self, AlphaTest, Attribute, DrawState, FeedbackWord, Indices, LogicOp};
 use shaderlift_host::reflection::{Assumption, AssumptionKind, Reflection, Stage};
 
-use crate::case::{self, Case, DepthCompare, Draw, Encoding, Fetch, Format, State};
+use crate::case::{self, Case, Draw, Encoding, Fetch, Format, State};
 use crate::error::{Error, Result};
 use crate::workload::Workload;
 
@@ -64,7 +64,7 @@ pub(crate) fn describe(
     described.vertices = draw.count;
     described.symmetric_depth = state.symmetric_depth;
     described.alpha_test =
-        state.alpha_test.map(|test| AlphaTest { compare: compare_op(test.compare), reference: test.reference });
+        state.alpha_test.map(|test| AlphaTest { compare: test.compare as u32, reference: test.reference });
     described.logic_op = state.logic_op.map(|op| LogicOp { operation: op.into(), target_bits: target_bits(draw) });
     described.target_scale = state.target_scale;
     described.image_scale = state.image_scale;
@@ -73,18 +73,6 @@ pub(crate) fn describe(
     }
     let pipeline: Vec<&Reflection> = workload.reflections().collect();
     described.write(shader, &pipeline, block, place)
-}
-
-/// The number of a comparison's `VkCompareOp`.
-fn compare_op(compare: DepthCompare) -> u32 {
-    match compare {
-        DepthCompare::Less => 1,
-        DepthCompare::Equal => 2,
-        DepthCompare::LessEqual => 3,
-        DepthCompare::Greater => 4,
-        DepthCompare::NotEqual => 5,
-        DepthCompare::GreaterEqual => 6,
-    }
 }
 
 fn target_bits(draw: &Draw) -> [[u8; 4]; 8] {

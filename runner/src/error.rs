@@ -1,5 +1,7 @@
 //! Why a case did not run.
 
+use shaderlift_ir::interpreter::Trap;
+
 /// Why a case did not run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -25,6 +27,15 @@ impl From<shaderlift_vulkan::Error> for Error {
         match error {
             shaderlift_vulkan::Error::Unsupported { .. } => Self::Refused(error.to_string()),
             _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<Trap> for Error {
+    fn from(trap: Trap) -> Self {
+        match trap {
+            Trap::Unsupported(_) => Self::Refused(trap.to_string()),
+            _ => Self::Failed(trap.to_string()),
         }
     }
 }

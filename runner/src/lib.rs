@@ -1,4 +1,5 @@
-//! Translates a conformance case, and runs it from a library as a game's runtime would.
+//! Translates a conformance case, and runs it from a library as a game's runtime would. It also verifies a
+//! build's shaders against their guest code, and captures a game's draw as a case.
 //!
 //! This crate is internal: its API may change in any release.
 
@@ -6,6 +7,7 @@
 
 mod amd;
 mod bench;
+pub mod capture;
 mod case;
 mod draw_state;
 mod error;
@@ -16,20 +18,27 @@ mod mapping;
 mod memory;
 mod metal;
 mod outcome;
+mod partners;
+mod reference;
 mod shortcut;
 mod software;
 mod timeline;
 mod translate;
+pub mod verify;
 mod vulkan;
 mod workload;
 
+use std::time::Duration;
+
 use shaderlift_compiler::{Denormals, Options, RawMemory, Target};
 use shaderlift_corpus::Profile;
+use shaderlift_host::Stage;
+use shaderlift_host::binder::Binder;
 
 pub use bench::{Method, Timing};
 pub use case::Case;
 pub use error::Error;
-pub use interpreter::Interpreting;
+pub use interpreter::{Interpreting, Invocation};
 pub use linking::link_case;
 pub use outcome::Outcome;
 pub use shaderlift_vulkan::PipelineCounts;
@@ -56,6 +65,39 @@ enum Backend {
     Interpreter(Interpreting),
 }
 
+impl Backend {
+    fn target(&self) -> Target {
+        if matches!(self, Self::Metal(_)) { Target::Msl } else { Target::Spirv }
+    }
+
+    /// Returns an outcome for each of some workloads, which all have these `shaders` and the same formats.
+    fn run(&mut self, workloads: Vec<Workload<'_>>, shaders: &[Shader], binder: &Binder) -> Result<Vec<Outcome>> {
+        let partners = match (&self, workloads.first()) {
+            (Self::Vulkan(_) | Self::Metal(_), Some(first)) => partners::shaders(first.case, shaders, self.target())?,
+            _ => Vec::new(),
+        };
+        let mut workloads = workloads;
+        for workload in &mut workloads {
+            workload.add_partners(&partners, binder)?;
+        }
+        match self {
+            Self::Vulkan(vulkan) => {
+                let mut outcomes = vulkan.run(&workloads)?;
+                if let [Shader { reflection, .. }] = shaders
+                    && reflection.stage == Stage::Vertex
+                {
+                    for pixels in outcomes.iter_mut().flat_map(|outcome| &mut outcome.targets) {
+                        partners::complete_records(pixels, reflection);
+                    }
+                }
+                Ok(outcomes)
+            }
+            Self::Metal(metal) => metal.run(&workloads),
+            Self::Interpreter(how) => workloads.iter().map(|workload| interpreter::run(workload, how)).collect(),
+        }
+    }
+}
+
 impl Runner {
     /// On the best Vulkan device whose name contains `device`. With `validate`, a validation error fails its case.
     pub fn on_vulkan(device: &str, validate: bool) -> Result<Self> {
@@ -67,7 +109,7 @@ impl Runner {
         Ok(Self::new(Backend::Metal(Metal::new()?)))
     }
 
-    /// On the IR's interpreter, which runs dispatches only.
+    /// On the IR's interpreter, which runs dispatches, and draws with only a vertex and a fragment stage.
     pub fn on_ir(how: Interpreting) -> Self {
         Self::new(Backend::Interpreter(how))
     }
@@ -100,6 +142,28 @@ impl Runner {
         }
     }
 
+    /// What runs the cases, in as much detail as tells it from all that may give other results.
+    pub fn identity(&self) -> String {
+        match &self.backend {
+            Backend::Vulkan(vulkan) => vulkan.identity(),
+            _ => self.description().into(),
+        }
+    }
+
+    /// The time that a driver or clang has taken so far, to compile shaders and to run them.
+    pub fn time_outside(&self) -> Duration {
+        match &self.backend {
+            Backend::Vulkan(vulkan) => vulkan.busy(),
+            Backend::Metal(metal) => metal.busy,
+            Backend::Interpreter(_) => Duration::ZERO,
+        }
+    }
+
+    /// The target whose translations it runs.
+    pub fn target(&self) -> Target {
+        self.backend.target()
+    }
+
     /// From now on, takes pipelines first from the archive of the build in `folder`.
     pub fn use_archive(&mut self, folder: &std::path::Path) -> Result<()> {
         match &mut self.backend {
@@ -126,32 +190,33 @@ impl Runner {
 
     /// Translates a case with `options`, as far as the back end allows them, and runs it.
     pub fn run(&mut self, case: &Case, options: &Options) -> Result<Outcome> {
+        let options = self.options_for(case, options)?;
+        if !case.steps.is_empty() {
+            return self.run_steps(case, &options);
+        }
+        let target = self.target();
+        let shaders = translate::translate(&mut self.translator, case, &options, target)?;
+        let mut outcome = self.execute(case, &shaders)?;
+        outcome.programs = program_files(shaders, target);
+        Ok(outcome)
+    }
+
+    fn options_for(&self, case: &Case, options: &Options) -> Result<Options> {
         let mut options = options.clone();
-        let target = match &self.backend {
-            Backend::Vulkan(vulkan) => {
-                vulkan.fit(&mut options.host);
-                if !case.steps.is_empty() {
-                    // A step's groups may be counted on the device, too late to size its scratch memory.
-                    options.host.max_shared_bytes = u32::MAX;
-                }
-                Target::Spirv
+        if let Backend::Vulkan(vulkan) = &self.backend {
+            options.host.narrow_to(vulkan.description());
+            if !case.steps.is_empty() {
+                // A step's groups may be counted on the device, too late to size its scratch memory.
+                options.host.max_shared_bytes = u32::MAX;
             }
-            Backend::Metal(_) => Target::Msl,
-            Backend::Interpreter(_) => Target::Spirv,
-        };
+        }
         if case.has_tag("denormal") {
             options.game.denormals = Denormals::Exact;
         }
         if case.has_tag("unmapped") && options.game.raw_memory == RawMemory::Direct {
             return Err(Error::Refused("it reaches unmapped memory, which direct mode does not survive".into()));
         }
-        if !case.steps.is_empty() {
-            return self.run_steps(case, &options);
-        }
-        let shaders = translate::translate(&mut self.translator, case, &options, target)?;
-        let mut outcome = self.execute(case, &shaders)?;
-        outcome.programs = program_files(shaders, target);
-        Ok(outcome)
+        Ok(options)
     }
 
     /// Runs a case's draw or dispatch with shaders that are already translated, one for each of its programs.
@@ -163,9 +228,7 @@ impl Runner {
         let mut outcome = match (&mut self.backend, transfers) {
             (Backend::Vulkan(vulkan), Some(transfers)) => vulkan.carry_out(&workload.memory, &transfers)?,
             (_, Some(transfers)) => shortcut::carry_out(&workload.memory, &transfers),
-            (Backend::Vulkan(vulkan), None) => vulkan.run(&workload)?,
-            (Backend::Metal(metal), None) => metal.run(&workload)?,
-            (Backend::Interpreter(how), None) => interpreter::run(&workload, how)?,
+            (backend, None) => backend.run(vec![workload], shaders, &self.translator.binder)?.remove(0),
         };
         outcome.plan = plan;
         Ok(outcome)
@@ -184,7 +247,7 @@ impl Runner {
         let mut has_write_log = true;
         for pass in case.steps.iter().filter_map(|step| step.action.pass()) {
             for program in &pass.case.programs {
-                let (key, _) = translate::load(&pass.case, program)?;
+                let key = self.translator.load(&pass.case, program)?.key;
                 has_write_log &= self.translator.profile.tailor(options.clone(), key).0.game.write_log;
             }
         }

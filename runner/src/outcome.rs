@@ -44,6 +44,12 @@ impl Outcome {
         case.memory.iter().map(|pool| self.memory.pool(pool)).collect()
     }
 
+    /// Level 0 of one of the case's textures.
+    pub(crate) fn texels<'a>(&'a self, case: &'a Case, index: usize) -> &'a [u8] {
+        let written = self.textures.iter().find(|(own, _)| *own == index);
+        written.map_or(&case.textures()[index].levels[0], |(_, texels)| texels)
+    }
+
     /// What probes and traps reported, by shader, instruction and invocation.
     pub fn probes(&self) -> Vec<Record> {
         let mut records: Vec<Record> = self.probe_logs().flat_map(probe_log::records).collect();
@@ -84,8 +90,13 @@ impl Outcome {
         };
         for (index, texture) in case.textures().iter().enumerate() {
             let before: &[u8] = &texture.levels[0];
-            let after = self.textures.iter().find(|(own, _)| *own == index).map_or(before, |(_, after)| after);
-            check("texture", index, texture.compare, after, texture.expect.as_deref().unwrap_or(before));
+            check(
+                "texture",
+                index,
+                texture.compare,
+                self.texels(case, index),
+                texture.expect.as_deref().unwrap_or(before),
+            );
         }
         if let Some(draw) = &case.draw {
             for (index, (target, got)) in draw.targets.iter().zip(&self.targets).enumerate() {

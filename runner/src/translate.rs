@@ -2,6 +2,7 @@
 
 use shaderlift_compiler::{Options, Program, RawMemory, Target, Translator};
 use shaderlift_corpus::Profile;
+use shaderlift_corpus::extract::Extracted;
 use shaderlift_corpus::validate::Validator;
 use shaderlift_host::abi;
 use shaderlift_host::binder::Binder;
@@ -21,10 +22,35 @@ const MAX_CORRECTIONS: usize = 2;
 /// The compiler, with what a profile says about single shaders.
 #[derive(Default)]
 pub(crate) struct CaseTranslator {
-    translator: Translator,
+    pub translator: Translator,
     pub profile: Profile,
     /// It checks the assumptions, for the back end's device.
     pub binder: Binder,
+}
+
+/// A case's program, as the compiler takes it.
+pub(crate) struct Loaded {
+    pub key: Key,
+    pub program: Program,
+    /// What an emulator or a runtime recorded with it.
+    facts: Vec<Assumption>,
+}
+
+impl CaseTranslator {
+    pub fn load(&mut self, case: &Case, given: &CaseProgram) -> Result<Loaded> {
+        let Some(sidecar) = &given.sidecar else {
+            return load(case, given).map(|(key, program)| Loaded { key, program, facts: Vec::new() });
+        };
+        let bad = |why: &dyn std::fmt::Display| Error::Case(format!("{}: {why}", given.file));
+        let extracted = Extracted::read(&case.folder.join(&given.file), &case.folder.join(sidecar));
+        let found = extracted.map_err(|why| bad(&why))?.found().map_err(|why| bad(&why))?;
+        if found.kind() != (Some(case.isa), Some(given.stage)) {
+            return Err(bad(&"its sidecar names another stage or instruction set"));
+        }
+        let prepared = shaderlift_corpus::translate::prepare(&mut self.translator, &found, &self.profile);
+        let (program, options) = prepared.map_err(|why| bad(&why))?;
+        Ok(Loaded { key: found.key, program, facts: options.game.facts })
+    }
 }
 
 /// The case's shaders, in the order of its programs.
@@ -34,7 +60,7 @@ pub(crate) fn translate(
     options: &Options,
     target: Target,
 ) -> Result<Vec<Shader>> {
-    let programs = case.programs.iter().map(|given| load(case, given)).collect::<Result<Vec<_>>>()?;
+    let programs = case.programs.iter().map(|given| translator.load(case, given)).collect::<Result<Vec<_>>>()?;
     let shaders = link_case(case, options, target, &mut |index, options| {
         emit_for_bound_state(translator, case, &case.programs[index], &programs[index], options.clone(), target)
     })?;
@@ -46,11 +72,12 @@ fn emit_for_bound_state(
     translator: &mut CaseTranslator,
     case: &Case,
     given: &CaseProgram,
-    program: &(Key, Program),
+    program: &Loaded,
     mut options: Options,
     target: Target,
 ) -> Result<Shader> {
     let memory = GuestMemory::new(&case.memory)?;
+    options.game.facts.splice(..0, program.facts.iter().copied());
     let mut rounds = 0;
     loop {
         let shader = emit(translator, given, program, &options, target)?;
@@ -88,7 +115,7 @@ pub(crate) fn load(case: &Case, given: &CaseProgram) -> Result<(Key, Program)> {
 fn emit(
     translator: &mut CaseTranslator,
     given: &CaseProgram,
-    (key, program): &(Key, Program),
+    Loaded { key, program, .. }: &Loaded,
     options: &Options,
     target: Target,
 ) -> Result<Shader> {
@@ -114,9 +141,16 @@ fn through_library(shader: Shader, options: &Options, target: Target) -> Result<
     let stamp = Stamp::new(ChainId([0; 6]), abi::VERSION, options.game.raw_memory == RawMemory::Direct);
     let entries = [(key, 0, parts.code, &*shader.code), (key, 0, parts.reflection, &*reflection)];
     let library = Library::from_bytes(shaderlift_corpus::library_of(stamp, entries)).map_err(|why| failed(&why))?;
+    Ok(Shader { module: shader.module, ..from_library(&library, key, target)? })
+}
+
+/// The default variant of a library's shader. A library holds no IR, so its module is empty.
+pub(crate) fn from_library(library: &Library, key: Key, target: Target) -> Result<Shader> {
+    let failed = |why: &dyn std::fmt::Display| Error::Failed(format!("the library: {why}"));
     let read = |part: Part| {
         library.get(key, 0, part).map_err(|why| failed(&why))?.ok_or_else(|| failed(&"an entry is missing"))
     };
+    let parts = target.backend().parts();
     let reflection = Reflection::decode(&read(parts.reflection)?).map_err(|why| failed(&why))?;
-    Ok(Shader { code: read(parts.code)?, reflection, ..shader })
+    Ok(Shader { code: read(parts.code)?, reflection, module: Default::default() })
 }

@@ -8,13 +8,14 @@ use shaderlift_host::reflection::{
     Access, ImageBinding, ImageShape, ImageSlot, ImageType, NumberClass, RawMemory, Reflection, Stage,
 };
 
-use crate::amd;
 use crate::case::{Case, CaseProgram, Format, Sampler, Texture, Wrap};
 use crate::error::{Error, Result};
 use crate::guest::{CaseGuest, find_texture};
 use crate::memory::GuestMemory;
+use crate::{amd, partners};
 
 /// One translated program.
+#[derive(Clone)]
 pub struct Shader {
     /// SPIR-V words or MSL text.
     pub code: Vec<u8>,
@@ -91,6 +92,15 @@ impl<'a> Workload<'a> {
         Ok(workload)
     }
 
+    /// Adds the stages that a draw with only one program lacks.
+    pub fn add_partners(&mut self, partners: &'a [Shader], binder: &Binder) -> Result<()> {
+        for shader in partners {
+            let stage = self.bind(binder, &partners::state(self.case, &shader.reflection), shader)?;
+            self.stages.push(stage);
+        }
+        Ok(())
+    }
+
     pub fn stage(&self, stage: Stage) -> Option<&BoundStage<'a>> {
         self.stages.iter().find(|bound| bound.shader.reflection.stage == stage)
     }
@@ -165,10 +175,7 @@ impl<'a> Workload<'a> {
             GuestSampler::Descriptor(words) => {
                 amd::sampler_of(words, reflection.images.iter().any(|slot| slot.image.depth))
             }
-            GuestSampler::Id(id) => {
-                let is_owner = |texture: &&Texture| texture.handle.map(abi::sampler_id) == Some(*id);
-                Ok(self.case.textures().iter().filter(is_owner).find_map(Texture::sampler).unwrap_or_default())
-            }
+            GuestSampler::Id(id) => Ok(self.case.sampler(*id)),
         }
     }
 

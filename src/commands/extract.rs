@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
+use shaderlift_corpus::extract::Extracted;
 use shaderlift_corpus::profile::Prefix;
 use shaderlift_corpus::{escape, extract};
 
@@ -34,7 +35,7 @@ impl Extract {
             Ok(shader) => shader,
             Err(failure) => return refuse(console, &found, failure),
         };
-        let paths = extract::write(&found, shader, extract::settings_of_build(&self.build, key)?, &self.out)?;
+        let paths = Extracted::new(&found, shader, extract::settings_of_build(&self.build, key)?).write(&self.out)?;
         let [code, sidecar] = paths.each_ref().map(|path| path.to_string_lossy());
         if console.json {
             console.line(json!({ "key": key.to_string(), "code": code, "sidecar": sidecar }))?;

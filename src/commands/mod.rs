@@ -14,6 +14,7 @@ mod run;
 mod scan;
 mod summary;
 mod translate;
+mod verify;
 
 use crate::console::{Console, Verdict};
 
@@ -30,6 +31,7 @@ pub enum Command {
     Merge(merge::Merge),
     Archive(archive::Archive),
     Run(run::Run),
+    Verify(verify::Verify),
     Bench(bench::Bench),
     Completions(completions::Completions),
 }
@@ -49,6 +51,7 @@ impl Command {
             Self::Merge(command) => command.run(console),
             Self::Archive(command) => command.run(console),
             Self::Run(command) => command.run(console),
+            Self::Verify(command) => command.run(console),
             Self::Bench(command) => command.run(console),
             Self::Completions(command) => command.run(console),
         }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use shaderlift_compiler::Options;
-use shaderlift_corpus::escape;
+use shaderlift_corpus::{Profile, escape};
 use shaderlift_host::probe_log::Record;
+use shaderlift_runner::verify::{Agreement, Finding};
 use shaderlift_runner::{Case, Interpreting, Runner};
 
 use super::archive;
@@ -30,6 +30,9 @@ pub struct Run {
     /// Replace a dispatch by its copy plan where the plan allows, and dump plan.json
     #[arg(long)]
     shortcut: bool,
+    /// Compare each case with its guest code on the interpreter, and not with what it expects
+    #[arg(long, conflicts_with = "shortcut")]
+    reference: bool,
     /// Part of a Vulkan device's name [default: a GPU, if there is one]
     #[arg(long, value_name = "NAME")]
     device: Option<String>,
@@ -39,7 +42,7 @@ pub struct Run {
     /// Take Vulkan pipelines first from the archive of this build, and count hits and compiles
     #[arg(long, value_name = "DIR")]
     archive: Option<PathBuf>,
-    /// On the interpreter: fail a dispatch whose warps run more instructions than this [default: 200000000]
+    /// On the interpreter: fail a case in which one shader's warps run more instructions than this [default: 200000000]
     #[arg(long, value_name = "N")]
     step_limit: Option<u64>,
     /// On the interpreter: write each instruction that runs, with its results, to this table
@@ -49,15 +52,40 @@ pub struct Run {
     profile: ProfileArguments,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Backend {
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Backend {
     /// The SPIR-V, on a Vulkan device
     #[default]
     Vulkan,
     /// The MSL, compiled as C++ against a stand-in for Metal's library
     Msl,
-    /// The IR, on the interpreter (dispatches only)
+    /// The IR, on the interpreter (compute, vertex and fragment shaders)
     Ir,
+}
+
+impl Backend {
+    pub(super) fn runner(self, device: Option<&str>, validate: bool) -> Result<Runner> {
+        Ok(match self {
+            Self::Vulkan => Runner::on_vulkan(device.unwrap_or_default(), validate)?,
+            Self::Msl => Runner::on_msl()?,
+            Self::Ir => Runner::on_ir(Interpreting::default()),
+        })
+    }
+}
+
+/// How one case went.
+struct Ran {
+    status: Status,
+    reason: String,
+    probes: Vec<Record>,
+    /// Of a case that was compared with its guest code.
+    finding: Option<Finding>,
+}
+
+impl Ran {
+    fn not_run(why: impl ToString) -> Self {
+        Self { status: Status::NotRun, reason: why.to_string(), probes: Vec::new(), finding: None }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,18 +109,16 @@ impl Run {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
         let profile = self.profile.load()?;
         let folders = self.find_cases()?;
-        let options = profile.options();
         let is_interpreted = matches!(self.on, Backend::Ir);
         ensure!(
             is_interpreted || (self.trace.is_none() && self.step_limit.is_none()),
             "--trace and --step-limit need --on ir"
         );
         let mut runner = match self.on {
-            Backend::Vulkan => Runner::on_vulkan(self.device.as_deref().unwrap_or_default(), self.validate)?,
-            Backend::Msl => Runner::on_msl()?,
             Backend::Ir => Runner::on_ir(self.interpreting()?),
+            on => on.runner(self.device.as_deref(), self.validate)?,
         };
-        runner.use_profile(profile);
+        runner.use_profile(profile.clone());
         runner.takes_shortcuts = self.shortcut;
         if let Some(build) = &self.archive {
             runner.use_archive(build)?;
@@ -101,12 +127,16 @@ impl Run {
         let mut statuses = Vec::new();
         let mut results = Vec::new();
         for folder in &folders {
-            let (status, reason, probes) = self.run_case(&mut runner, folder, &options)?;
+            let Ran { status, reason, probes, finding } = self.run_case(&mut runner, folder, &profile)?;
             statuses.push(status);
             let name = folder.to_string_lossy();
             if console.json {
                 let probes: Vec<_> = probes.iter().map(probe_to_json).collect();
-                results.push(json!({ "case": name, "status": status.name(), "reason": reason, "probes": probes }));
+                let mut result = json!({ "case": name, "status": status.name(), "reason": reason, "probes": probes });
+                if let Some(finding) = finding {
+                    result["reference"] = serde_json::to_value(finding)?;
+                }
+                results.push(result);
                 continue;
             }
             for record in &probes {
@@ -114,6 +144,9 @@ impl Run {
             }
             if status != Status::Right {
                 console.line(format_args!("{}: {}: {}", status.name(), escape(&name), escape(&reason)))?;
+            }
+            for detail in finding.iter().flat_map(Finding::details) {
+                console.line(format_args!("  {}", escape(&detail)))?;
             }
             console.flush()?;
         }
@@ -163,10 +196,28 @@ impl Run {
     }
 
     /// An error is one of writing the dump. What goes wrong with the case itself is its status.
-    fn run_case(&self, runner: &mut Runner, folder: &Path, options: &Options) -> Result<(Status, String, Vec<Record>)> {
-        let (outcome, case) = match Case::load(folder).and_then(|case| Ok((runner.run(&case, options)?, case))) {
+    fn run_case(&self, runner: &mut Runner, folder: &Path, profile: &Profile) -> Result<Ran> {
+        let case = match Case::load(folder) {
+            Ok(case) => case,
+            Err(why) => return Ok(Ran::not_run(why)),
+        };
+        let recorded = case.settings();
+        let own_profile = match (!recorded.is_empty()).then(|| self.profile.load_over(recorded)).transpose() {
+            Ok(own_profile) => own_profile,
+            Err(why) => return Ok(Ran::not_run(why)),
+        };
+        let options = own_profile.as_ref().unwrap_or(profile).options();
+        let has_own_profile = own_profile.map(|own| runner.use_profile(own)).is_some();
+        let ran = match self.reference || case.is_judged_by_reference() {
+            true => runner.verify_case(&case, &options).map(|(outcome, finding)| (outcome, Some(finding))),
+            false => runner.run(&case, &options).map(|outcome| (outcome, None)),
+        };
+        if has_own_profile {
+            runner.use_profile(profile.clone());
+        }
+        let (outcome, finding) = match ran {
             Ok(ran) => ran,
-            Err(why) => return Ok((Status::NotRun, why.to_string(), Vec::new())),
+            Err(why) => return Ok(Ran::not_run(why)),
         };
         if let Some(place) = self.dump.as_ref().map(|dump| dump.join(dump_name(folder))) {
             outcome.dump(&case, &place).with_context(|| format!("cannot write {place:?}"))?;
@@ -174,12 +225,16 @@ impl Run {
         if outcome.probe_log_is_full() {
             console::warn(format_args!("the probe log is full; choose one invocation with log_at"));
         }
-        let differences = outcome.differences(&case);
-        Ok((
-            if differences.is_empty() { Status::Right } else { Status::Wrong },
-            differences.join("; "),
-            outcome.probes(),
-        ))
+        let (status, reason) = match &finding {
+            Some(Finding { result: Agreement::Agrees, .. }) => (Status::Right, String::new()),
+            Some(Finding { result: Agreement::Differs, reason, .. }) => (Status::Wrong, reason.clone()),
+            Some(Finding { reason, .. }) => (Status::NotRun, reason.clone()),
+            None => {
+                let differences = outcome.differences(&case);
+                (if differences.is_empty() { Status::Right } else { Status::Wrong }, differences.join("; "))
+            }
+        };
+        Ok(Ran { status, reason, probes: outcome.probes(), finding })
     }
 }
 

@@ -170,6 +170,11 @@ impl Translator {
         Ok(())
     }
 
+    /// The guest instruction at an offset as text, if there is one.
+    pub fn describe(&mut self, program: &Program, offset: u32) -> Option<String> {
+        self.guests.get(Family::of(program).ok()?).describe(program, offset)
+    }
+
     /// The guest code as text.
     pub fn disassemble(&mut self, program: &Program) -> Result<String, Error> {
         self.guests.get(Family::of(program)?).disassemble(program)

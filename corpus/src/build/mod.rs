@@ -227,6 +227,7 @@ fn record_of(request: &Request, stamp: Stamp, assembly: &Assembly, links: &Links
         ambiguous_keys: assembly.ambiguous_keys.iter().map(Key::to_string).collect(),
         settings: request.profile.transcript().clone(),
         linked: linking::settings(request, links),
+        patches: request.profile.patches().folder.clone().map(Into::into),
         problems: summary.problems.clone(),
         coverage: summary.coverage.clone(),
         warnings: problems.chain(summary.unmatched.clone()).chain(summary.notes.clone()).collect(),

@@ -56,7 +56,7 @@ pub use search::{SearchResult, search};
 pub(crate) use search::{Searched, search_files};
 use shaderlift_host::library::Key;
 use shaderlift_host::{Isa, Stage};
-pub(crate) use sidecar::Origin;
+pub(crate) use sidecar::{Origin, found_in_memory};
 pub use unpacker::{InvalidUnpacker, Unpacker};
 
 use crate::facts::Facts;

@@ -11,14 +11,15 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use shaderlift_host::library::Key;
 use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_host::{Isa, Stage};
 
-use super::Unreadable;
 use super::fault::{Fault, Parsed, damaged};
 use super::limits::{MAX_SHADER_BYTES, MAX_SIDECAR_BYTES};
 use super::region::Region;
 use super::scan::Scan;
+use super::{Found, Unreadable};
 use crate::facts::{Facts, Subject};
 use crate::shader::{Launch, Shader};
 use crate::{Failure, text};
@@ -47,6 +48,14 @@ impl Origin {
 
     pub fn of(sidecar: &Value) -> Option<Self> {
         Self::deserialize(sidecar.get(Self::FIELD)?).ok()
+    }
+
+    fn key_and_facts(self, shader: &Shader) -> (Key, Facts) {
+        let mut recorded = Facts::default();
+        for (kind, subject, value) in self.facts {
+            recorded.set(kind, subject, value);
+        }
+        (self.key.parse().unwrap_or_else(|_| shader.raw_key()), recorded)
     }
 }
 
@@ -107,19 +116,27 @@ pub(super) fn read(scan: &mut Scan, code: Region, sidecar: &Path) -> Parsed<Verd
         Err(Failure::new("the code is longer than the limit for a shader"))
     } else {
         let described = parsed.and_then(|value| describe(&value, &code));
-        described.map_err(|invalid| Failure::detailed("the sidecar is not valid", &invalid.to_string()))
+        described.map_err(not_valid)
     };
     match shader {
         Ok(shader) => {
-            let mut recorded = Facts::default();
-            for (kind, subject, value) in origin.facts {
-                recorded.set(kind, subject, value);
-            }
-            scan.found(origin.key.parse().unwrap_or_else(|_| shader.raw_key()), shader, recorded);
+            let (key, recorded) = origin.key_and_facts(&shader);
+            scan.found(key, shader, recorded);
         }
         Err(failure) => scan.unreadable([&code, &json], Unreadable { isa, stage, failure }),
     }
     Ok(Verdict::Sidecar)
+}
+
+/// The shader that a search would find in raw code with this sidecar.
+pub(crate) fn found_in_memory(sidecar: &Value, code: &[u8]) -> Result<Found, Failure> {
+    let shader = describe(&normalise(sidecar.clone()), code).map_err(not_valid)?;
+    let (key, recorded) = Origin::of(sidecar).unwrap_or_default().key_and_facts(&shader);
+    Ok(Found { key, source: format!("{key}.bin"), shader: Ok(shader), recorded })
+}
+
+fn not_valid(why: InvalidSidecar) -> Failure {
+    Failure::detailed("the sidecar is not valid", &why.to_string())
 }
 
 /// Whether `text` has `isa` and then an instruction set, however they are quoted.

@@ -13,7 +13,7 @@ use shaderlift_host::library::{Library, Part, format};
 pub(crate) use self::record::{Record, StoredPath};
 use crate::files::{self, Ledger, Publication};
 use crate::library::{EntrySource, Layout};
-use crate::report::{self, MAP, Map, page};
+use crate::report::{self, MAP, Map, Verified, page, verified};
 use crate::{Error, Problem, Result};
 
 pub(crate) const LIBRARY: &str = "library.shl";
@@ -31,6 +31,18 @@ pub fn problems_of_build(path: &Path) -> Vec<Problem> {
     let folder = if path.file_name().is_some_and(|name| name == MAP) { &path.with_file_name("") } else { path };
     let Ok(Record { problems, coverage, .. }) = Record::read(folder) else { return Vec::new() };
     problems.into_iter().chain(coverage.unsearched_as_problems()).collect()
+}
+
+/// Adds what `verify` has found of `library` on a device to the report in `folder`.
+pub fn note_verification(folder: &Path, library: &Library, device: &str, results: &[Verified]) -> Result<()> {
+    let mut publication = Publication::begin(folder)?;
+    if open_library(folder)?.id() != library.id() {
+        return Err(Error::Refused("the library was built again meanwhile".into()));
+    }
+    let page = verified::add_to_page(&files::read_text(&folder.join(REPORT))?, device, results);
+    let page = page.ok_or_else(|| Error::Refused("it has no place for them; build again".into()))?;
+    publication.stage(REPORT, |out| out.write_all(page.as_bytes()))?;
+    publication.commit()
 }
 
 /// Returns a test of whether a path is one of the files that a build has published in `folder`.

@@ -38,6 +38,9 @@ pub(crate) struct Record {
     pub settings: Transcript,
     /// Further settings, for the facts that linking gave.
     pub linked: Vec<String>,
+    /// The folder of hand patches, where `verify` finds the IR of a patched shader.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patches: Option<StoredPath>,
     /// The files that are damaged or unreadable, and the shaders that lost their key to another.
     #[serde(default)]
     pub problems: Vec<Problem>,

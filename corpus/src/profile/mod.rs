@@ -139,6 +139,16 @@ impl Profile {
         &self.key_skip
     }
 
+    /// The keys that apply to one shader, as `--set` takes them. Those that name a file are left out.
+    pub fn settings_for(&self, key: Key) -> Vec<String> {
+        self.transcript.for_shader(key)
+    }
+
+    /// A profile with the hand patches in a folder, and no other key.
+    pub(crate) fn of_patches(folder: &Path) -> Result<Self> {
+        Ok(Self { patches: Patches::read(folder)?, ..Self::default() })
+    }
+
     pub(crate) fn pipelines(&self) -> &[Vec<Key>] {
         &self.pipelines
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::{Bound, RangeInclusive};
+use std::ops::{Bound, Range, RangeInclusive};
 
 use shaderlift_host::library::Key;
 
@@ -57,7 +57,12 @@ impl Selection {
 
     /// Whether it names any of `keys`, which are in order.
     pub fn names_any(self, keys: &[Key]) -> bool {
-        keys.get(keys.partition_point(|key| key.0 < self.first)).is_some_and(|key| key.0 <= self.last())
+        !self.places_among(keys).is_empty()
+    }
+
+    /// The indices of those of `keys` that it names. They are in order.
+    pub fn places_among(self, keys: &[Key]) -> Range<usize> {
+        keys.partition_point(|key| key.0 < self.first)..keys.partition_point(|key| key.0 <= self.last())
     }
 
     fn last(self) -> u64 {

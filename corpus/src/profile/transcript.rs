@@ -32,12 +32,24 @@ impl Transcript {
     }
 
     /// Those that apply to one shader.
-    pub fn for_shader(self, key: Key) -> Vec<String> {
-        let applies = |setting: &String| match setting.strip_prefix("shader.") {
-            Some(rest) => rest.split('.').next().and_then(Selection::parse).is_some_and(|it| it.names_any(&[key])),
-            None => true,
-        };
-        self.0.into_iter().filter(applies).collect()
+    pub fn for_shader(&self, key: Key) -> Vec<String> {
+        self.for_shaders(&[key]).swap_remove(0)
+    }
+
+    /// Those that apply to each of `keys`, which are in order.
+    pub fn for_shaders(&self, keys: &[Key]) -> Vec<Vec<String>> {
+        let mut lists = vec![Vec::new(); keys.len()];
+        for setting in &self.0 {
+            let selection = |rest: &str| rest.split('.').next().and_then(Selection::parse);
+            let named = match setting.strip_prefix("shader.").map(selection) {
+                Some(selection) => selection.map_or(0..0, |selection| selection.places_among(keys)),
+                None => 0..keys.len(),
+            };
+            for list in &mut lists[named] {
+                list.push(setting.clone());
+            }
+        }
+        lists
     }
 
     /// Adds what the settings mean to a hash. Their order, letter case and the base of their numbers do not count.

@@ -6,6 +6,7 @@ pub(crate) mod page;
 mod refusals;
 mod saved;
 mod tally;
+pub(crate) mod verified;
 
 pub use diff::{Change, Difference, diff};
 pub(crate) use map::MAP;
@@ -14,3 +15,4 @@ pub use refusals::refusal;
 pub use saved::SavedMap;
 pub(crate) use saved::looks_like_a_map;
 pub use tally::Tally;
+pub use verified::Verified;

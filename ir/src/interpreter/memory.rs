@@ -1,4 +1,4 @@
-//! Loads, stores and atomics, one lane at a time.
+//! Loads, stores and atomics.
 
 use super::{Bits, Environment, Interpreter, Request, Trap};
 use crate::{AtomicOp, Immediate, Op, Space, Type, evaluate};
@@ -23,9 +23,39 @@ impl AtomicOp {
 }
 
 impl Interpreter<'_> {
+    /// Makes the access of each active lane. `local` has the private memory of all of them.
+    pub(super) fn access_memory(
+        &mut self,
+        request: &Request,
+        local: &mut [u8],
+        environment: &mut dyn Environment,
+        results: &mut [Bits],
+    ) -> Result<(), Trap> {
+        let inst = &request.function[request.value];
+        let local_bytes = self.module.local_bytes as usize;
+        let mut order: Vec<usize> = request.lanes().collect();
+        if let (Op::Atomic, Some(disturbance)) = (inst.op, &mut self.disturbance) {
+            disturbance.random.shuffle(&mut order);
+        }
+        environment.prepare(request);
+
+        // Lanes mostly load from one address, which then needs only one access.
+        let can_share = !inst.op.has_effect() && inst.space() != Some(Space::Local);
+        let mut last = None;
+        for lane in order {
+            let address = request.bits(inst.arg(0), lane);
+            results[lane] = match last {
+                Some((known, loaded)) if can_share && known == address => loaded,
+                _ => self.access(request, lane, &mut local[lane * local_bytes..][..local_bytes], environment)?,
+            };
+            last = Some((address, results[lane]));
+        }
+        Ok(())
+    }
+
     /// Shared, local and data memory read 0 out of range and drop stores there. A misaligned access
     /// traps where a target would get it wrong.
-    pub(super) fn access(
+    fn access(
         &mut self,
         request: &Request,
         lane: usize,

@@ -102,12 +102,13 @@ fn image_type(image: &Image, used: Use) -> ImageType {
     };
     let class = if image.depth { Class::Float } else { image.class };
     ty.class = if ty.format == ImageFormat::Any { number_class(class) } else { NumberClass::Unsigned };
-    ty.shape = shape(image.shape);
+    ty.shape = image_shape(image.shape);
     ty.depth = image.depth;
     ty
 }
 
-fn shape(shape: Shape) -> ImageShape {
+/// The reflection's name for a shape.
+pub fn image_shape(shape: Shape) -> ImageShape {
     match (shape.dimension, shape.arrayed, shape.multisampled) {
         (Dimension::D1, false, _) => ImageShape::D1,
         (Dimension::D1, true, _) => ImageShape::D1Array,

@@ -16,6 +16,7 @@ use shaderlift_ir::{Function, Immediate, Inst, LaneUse, Module, Op, Space, Syste
 use crate::resources::sampler_slot;
 use crate::{Error, Options, RawMemory};
 use images::ImageUses;
+pub use images::image_shape;
 use interface::InterfaceUses;
 
 /// Describes a module that has been through all the shared passes.

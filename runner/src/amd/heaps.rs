@@ -6,11 +6,11 @@
 use std::collections::BTreeSet;
 
 use shaderlift_host::descriptors::table::DescriptorTable;
-use shaderlift_host::reflection::{ImageBinding, Isa, Reflection};
+use shaderlift_host::reflection::{Features, ImageBinding, Isa, Reflection};
 
 use super::{image_of, sampler_of, with_selects};
 use crate::case::Case;
-use crate::workload::{BoundStage, Shader, Workload};
+use crate::workload::Workload;
 
 /// Each run of `N` words in the case's memory and user SGPRs.
 fn candidates<const N: usize>(case: &Case) -> BTreeSet<[u32; N]> {
@@ -28,11 +28,13 @@ impl Workload<'_> {
     /// Index 0 stays empty in each heap, for the descriptors that the table lacks.
     pub(crate) fn enter_descriptors(&mut self) {
         let reflections: Vec<&Reflection> = self.stages.iter().map(|stage| &stage.shader.reflection).collect();
-        let looks_up = |stage: &BoundStage| {
-            let Shader { module, reflection, .. } = stage.shader;
-            !reflection.heap_images.is_empty() || module.samplers.len() > reflection.samplers.len()
+        let looks_up = |reflection: &&Reflection| {
+            // Every Metal device has a sampler heap, so no reflection for Metal asks for one.
+            let may_sample_on_metal = reflection.needs.metal_version != 0 && !reflection.images.is_empty();
+            let has_sampler_heap = reflection.needs.features.contains(Features::SAMPLER_HEAP);
+            !reflection.heap_images.is_empty() || has_sampler_heap || may_sample_on_metal
         };
-        if self.case.isa == Isa::Rdna2 && self.stages.iter().any(looks_up) {
+        if self.case.isa == Isa::Rdna2 && reflections.iter().any(looks_up) {
             let mut table = DescriptorTable::new();
             self.enter_images(&reflections, &mut table);
             self.enter_samplers(&reflections, &mut table);

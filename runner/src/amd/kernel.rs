@@ -17,6 +17,10 @@ const PACKET_DISTANCE: u64 = 0x1357 * PAGE_BYTES;
 /// Adds a pool with the packet and the arguments, and sets the user SGPRs. A case without such a kernel is left alone.
 pub(crate) fn add_kernel_launch(case: &mut Case) {
     let (Isa::Rdna2, Some(dispatch), [program]) = (case.isa, &case.dispatch, &case.programs[..]) else { return };
+    if program.sidecar.is_some() {
+        // Such a case has its packet and its arguments in memory already.
+        return;
+    }
     // A program that cannot be loaded is reported when it is translated.
     let Ok((_, loaded)) = crate::translate::load(case, program) else { return };
     let Some(&properties) = loaded.header.get(PROPERTIES_OFFSET) else { return };

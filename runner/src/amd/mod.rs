@@ -4,7 +4,6 @@ mod heaps;
 mod kernel;
 
 use shaderlift_host::descriptors::{self, Select};
-use shaderlift_host::reflection::NumberClass;
 
 pub(crate) use self::kernel::add_kernel_launch;
 use crate::case::{Bytes, Case, DepthCompare, Filter, Format, Sampler, Texture, Wrap};
@@ -28,24 +27,26 @@ pub(crate) fn with_selects(texture: &Texture, selects: [Select; 4]) -> Option<Te
         return None;
     }
     let mut copy = texture.clone();
-    let one = if texture.format.class() == NumberClass::Float { 1f32.to_bits() } else { 1 };
     copy.format.channels = 4;
     copy.storage = false;
     copy.expect = None;
     for level in &mut copy.levels {
         let mut bytes = vec![0; level.len() / texture.format.bytes() * copy.format.bytes()];
         for (old, new) in level.chunks(texture.format.bytes()).zip(bytes.chunks_mut(copy.format.bytes())) {
-            let components = texture.format.decode(old);
-            let selected = |select: Select| match select {
-                Select::Component(component) => components[usize::from(component)],
-                Select::One => one,
-                _ => 0,
-            };
-            copy.format.encode(selects.map(selected), new);
+            copy.format.encode(apply_selects(selects, texture.format.decode(old), texture.format), new);
         }
         *level = Bytes(bytes);
     }
     Some(copy)
+}
+
+/// What a shader receives of a texel of this format.
+pub(crate) fn apply_selects(selects: [Select; 4], texel: [u32; 4], format: Format) -> [u32; 4] {
+    selects.map(|select| match select {
+        Select::Component(component) => texel[usize::from(component)],
+        Select::One => format.default_texel()[3],
+        _ => 0,
+    })
 }
 
 fn refused(what: &str) -> Error {
@@ -65,23 +66,10 @@ pub(crate) fn sampler_of(words: &[u32; 4], compares: bool) -> Result<Sampler> {
     if sampler.is_unnormalised {
         return Err(refused("for coordinates in texels"));
     }
-    let depth_compare = if compares { depth_compare_of(sampler.compare) } else { None };
+    let depth_compare = if compares { DepthCompare::from_number(sampler.compare) } else { None };
     Ok(Sampler {
         filter: if sampler.magnifies_linearly { Filter::Linear } else { Filter::Nearest },
         wrap,
         depth_compare,
     })
-}
-
-/// `passing` has a bit for each of less (1), equal (2) and greater (4). Cases have no "never" and no "always".
-fn depth_compare_of(passing: u32) -> Option<DepthCompare> {
-    match passing {
-        0b001 => Some(DepthCompare::Less),
-        0b010 => Some(DepthCompare::Equal),
-        0b011 => Some(DepthCompare::LessEqual),
-        0b100 => Some(DepthCompare::Greater),
-        0b101 => Some(DepthCompare::NotEqual),
-        0b110 => Some(DepthCompare::GreaterEqual),
-        _ => None,
-    }
 }

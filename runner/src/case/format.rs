@@ -1,12 +1,12 @@
 //! The formats of texels, attributes and targets.
 
 use half::f16;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use shaderlift_host::reflection::{ImageFormat, NumberClass};
 
 /// One to four channels of the same width and encoding, named like `rgba8_unorm`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub(crate) struct Format {
     pub channels: u32,
     pub bits: u32,
@@ -39,6 +39,11 @@ impl Format {
         Self { channels: 4, bits: 32, encoding }
     }
 
+    /// Unsigned words, or one narrower channel, that hold a texel of this many bytes.
+    pub fn raw(bytes: u32) -> Self {
+        Self { channels: bytes.div_ceil(4), bits: 8 * bytes.min(4), encoding: Encoding::Uint }
+    }
+
     /// The format of a raw view; none if the shader takes the image's own.
     pub fn of_view(format: ImageFormat) -> Option<Self> {
         Self::parse(format.name())
@@ -66,6 +71,11 @@ impl Format {
     /// The size of one texel.
     pub fn bytes(self) -> usize {
         (self.channels * self.bits / 8) as usize
+    }
+
+    /// How many of the words of [`Self::decode`] come from the texel.
+    pub fn words_per_texel(self) -> usize {
+        (self.channels * self.bits.div_ceil(32)) as usize
     }
 
     pub fn class(self) -> NumberClass {
@@ -118,6 +128,16 @@ impl Format {
         }
     }
 
+    /// The distance between two neighbouring values of a channel near `value`, if storing a float there rounds it.
+    pub fn step(self, value: f32) -> f32 {
+        match self.encoding {
+            Encoding::Unorm => 1.0 / self.largest() as f32,
+            Encoding::Snorm => 1.0 / (self.largest() / 2) as f32,
+            Encoding::Float if self.bits == 16 => (value.abs() * f16::EPSILON.to_f32()).max(f16::MIN_POSITIVE.into()),
+            _ => 0.0,
+        }
+    }
+
     fn largest(self) -> u32 {
         u32::MAX >> (32 - self.bits.min(32))
     }
@@ -128,6 +148,12 @@ impl TryFrom<String> for Format {
 
     fn try_from(name: String) -> Result<Self, String> {
         Self::parse(&name).ok_or_else(|| format!("unknown format {name:?}"))
+    }
+}
+
+impl From<Format> for String {
+    fn from(format: Format) -> Self {
+        format.to_string()
     }
 }
 

@@ -3,6 +3,7 @@
 mod compare;
 mod format;
 mod literals;
+mod save;
 mod state;
 mod steps;
 mod texture;
@@ -10,13 +11,14 @@ mod texture;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-use shaderlift_host::reflection::{Isa, Primitive, Stage};
+use serde::{Deserialize, Serialize};
+use shaderlift_host::abi::{self, row};
+use shaderlift_host::reflection::{Isa, NumberClass, Primitive, Stage};
 
 pub(crate) use compare::Compare;
 pub(crate) use format::{Encoding, Format};
 pub(crate) use literals::{Address, Bytes};
-pub(crate) use state::{Fetch, State};
+pub(crate) use state::{Fetch, Indices, State};
 pub(crate) use steps::{Action, Pass, Step};
 pub(crate) use texture::{DepthCompare, Filter, Sampler, Texture, Wrap};
 
@@ -26,74 +28,84 @@ const FILE_NAME: &str = "case.json";
 const FORMAT_VERSION: u32 = 1;
 /// Bounds what a few bytes of JSON can make the runner allocate.
 const MAX_BYTES: u64 = 1 << 30;
-const MAX_TARGET_SIDE: u32 = 4096;
+pub(crate) const MAX_TARGET_SIDE: u32 = 4096;
 
 /// One draw or dispatch, with its programs and all of the guest state that they see.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Case {
     #[serde(skip)]
     pub(crate) folder: PathBuf,
     format: u32,
     pub(crate) isa: Isa,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     tags: Vec<String>,
+    /// Whether it must leave behind what its guest code does on the interpreter, in place of any `expect`.
+    #[serde(default)]
+    pub(crate) reference: bool,
     #[serde(default)]
     pub(crate) programs: Vec<CaseProgram>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) dispatch: Option<Dispatch>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) draw: Option<Draw>,
     #[serde(default)]
     pub(crate) memory: Vec<Pool>,
-    #[serde(default, rename = "steps")]
+    #[serde(default, rename = "steps", skip_serializing)]
     step_descriptions: Vec<serde_json::Value>,
     /// In place of programs and their one draw or dispatch.
     #[serde(skip)]
     pub(crate) steps: Vec<Step>,
     /// A code object's explicit arguments.
-    #[serde(default)]
+    #[serde(default, skip_serializing)]
     pub(crate) arguments: Bytes,
     /// For a benchmark's native kernel.
-    #[serde(default)]
+    #[serde(default, skip_serializing)]
     pub(crate) push_constants: Bytes,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct CaseProgram {
     pub stage: Stage,
     pub file: String,
-    #[serde(default)]
+    /// A sidecar that `extract` wrote, which says all about the program in place of `launch_facts`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sidecar: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
     constant_buffers: BTreeMap<String, Bytes>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub user_sgprs: Vec<u32>,
     /// The other keys: all that the translator may be told.
     #[serde(flatten)]
     pub launch_facts: serde_json::Map<String, serde_json::Value>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Pool {
     pub address: Address,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub data: Bytes,
     /// In the case's folder. It holds the data of a pool that is too large for JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<String>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     size: u64,
+    #[serde(skip_serializing)]
     pub expect: Option<Bytes>,
-    #[serde(default)]
+    #[serde(default, skip_serializing)]
     pub compare: Compare,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Dispatch {
     pub groups: [u32; 3],
     pub local: [u32; 3],
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub dynamic_shared: u32,
     #[serde(default)]
-    textures: Vec<Texture>,
+    pub textures: Vec<Texture>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Draw {
     #[serde(default)]
     pub topology: Topology,
@@ -104,14 +116,15 @@ pub(crate) struct Draw {
     #[serde(default = "one")]
     pub patch_vertices: u32,
     /// Launches a task or mesh stage, in place of vertices.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub groups: Option<[u32; 3]>,
     pub size: [u32; 2],
     #[serde(default)]
     pub attributes: Vec<Attribute>,
     #[serde(default)]
-    textures: Vec<Texture>,
+    pub textures: Vec<Texture>,
     pub targets: Vec<Target>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub state: State,
 }
 
@@ -119,7 +132,7 @@ fn one() -> u32 {
     1
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Topology {
     Points,
@@ -132,24 +145,76 @@ pub(crate) enum Topology {
     Patches,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Attribute {
     pub location: u32,
     pub format: Format,
     pub data: Bytes,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub fetch: Option<Fetch>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Target {
     pub format: Format,
+    #[serde(skip_serializing)]
     pub expect: Option<Bytes>,
+    #[serde(skip_serializing)]
     pub expect_all: Option<[f64; 4]>,
-    #[serde(default)]
+    #[serde(default, skip_serializing)]
     pub compare: Compare,
 }
 
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// What a case launches.
+#[derive(Clone, Debug)]
+pub(crate) enum Work {
+    Dispatch(Dispatch),
+    Draw(Box<Draw>),
+}
+
+impl Work {
+    pub fn dispatch(groups: [u32; 3], local: [u32; 3]) -> Self {
+        Self::Dispatch(Dispatch { groups, local, dynamic_shared: 0, textures: Vec::new() })
+    }
+
+    pub fn textures_mut(&mut self) -> &mut Vec<Texture> {
+        match self {
+            Self::Dispatch(dispatch) => &mut dispatch.textures,
+            Self::Draw(draw) => &mut draw.textures,
+        }
+    }
+}
+
 impl Case {
+    /// A case that is judged by its guest code on the interpreter.
+    pub(crate) fn new(isa: Isa, programs: Vec<CaseProgram>, work: Work, memory: Vec<Pool>) -> Result<Self> {
+        let (dispatch, draw) = match work {
+            Work::Dispatch(dispatch) => (Some(dispatch), None),
+            Work::Draw(draw) => (None, Some(*draw)),
+        };
+        let case = Self {
+            folder: PathBuf::new(),
+            format: FORMAT_VERSION,
+            isa,
+            tags: Vec::new(),
+            reference: true,
+            programs,
+            dispatch,
+            draw,
+            memory,
+            step_descriptions: Vec::new(),
+            steps: Vec::new(),
+            arguments: Bytes::default(),
+            push_constants: Bytes::default(),
+        };
+        case.check().map_err(Error::Case)?;
+        Ok(case)
+    }
+
     /// Reads the case in `folder`.
     pub fn load(folder: &Path) -> Result<Self> {
         let text = std::fs::read(folder.join(FILE_NAME)).map_err(|why| Error::Case(format!("{FILE_NAME}: {why}")))?;
@@ -210,6 +275,28 @@ impl Case {
             || tag == work
     }
 
+    /// Whether it must leave behind what its guest code does on the interpreter.
+    pub fn is_judged_by_reference(&self) -> bool {
+        self.reference
+    }
+
+    /// The profile keys with which its programs were translated, if they come from a build or a running game.
+    pub fn settings(&self) -> Vec<String> {
+        let sidecars = self.programs.iter().filter_map(|program| program.sidecar.as_ref());
+        sidecars.flat_map(|name| shaderlift_corpus::extract::settings_of_sidecar(&self.folder.join(name))).collect()
+    }
+
+    /// None for a list of steps.
+    pub(crate) fn work(&self) -> Option<Work> {
+        self.draw.clone().map(|draw| Work::Draw(draw.into())).or_else(|| self.dispatch.clone().map(Work::Dispatch))
+    }
+
+    /// The sampler with this NVIDIA ID.
+    pub(crate) fn sampler(&self, id: u32) -> Sampler {
+        let is_owner = |texture: &&Texture| texture.handle.map(abi::sampler_id) == Some(id);
+        self.textures().iter().filter(is_owner).find_map(Texture::sampler).unwrap_or_default()
+    }
+
     pub(crate) fn textures(&self) -> &[Texture] {
         match (&self.draw, &self.dispatch) {
             (Some(draw), _) => &draw.textures,
@@ -243,6 +330,22 @@ impl Case {
 }
 
 impl CaseProgram {
+    /// A program that has no file yet, and nothing bound.
+    pub fn new(stage: Stage) -> Self {
+        Self {
+            stage,
+            file: String::new(),
+            sidecar: None,
+            constant_buffers: BTreeMap::new(),
+            user_sgprs: Vec::new(),
+            launch_facts: serde_json::Map::new(),
+        }
+    }
+
+    pub fn set_bank(&mut self, bank: u32, bytes: Vec<u8>) {
+        self.constant_buffers.insert(bank.to_string(), Bytes(bytes));
+    }
+
     /// The bytes of a constant bank; none if the case leaves it unbound.
     pub fn bank(&self, bank: u32) -> &[u8] {
         self.constant_buffers.get(&bank.to_string()).map_or(&[], |bytes| bytes)
@@ -267,6 +370,34 @@ impl Pool {
 }
 
 impl Draw {
+    /// One instance, with no attributes, no textures and the default state.
+    pub fn new(topology: Topology, count: u32, size: [u32; 2], targets: impl IntoIterator<Item = Format>) -> Self {
+        let target = |format: Format| Target { format, expect: None, expect_all: None, compare: Compare::default() };
+        Self {
+            topology,
+            count,
+            instances: 1,
+            patch_vertices: 1,
+            groups: None,
+            size,
+            attributes: Vec::new(),
+            textures: Vec::new(),
+            targets: targets.into_iter().map(target).collect(),
+            state: State::default(),
+        }
+    }
+
+    /// The draw of a vertex program alone, whose one target gets a row for each vertex.
+    pub fn of_records(count: u32) -> Self {
+        Self::new(Topology::Points, count, [row::COUNT, count], [Format::words(NumberClass::Unsigned)])
+    }
+
+    fn is_of_records(&self) -> bool {
+        let wanted = Self::of_records(self.count);
+        let formats = self.targets.iter().map(|target| target.format);
+        self.topology == wanted.topology && self.size == wanted.size && formats.eq([wanted.targets[0].format])
+    }
+
     /// The targets before the depth buffer.
     pub fn colour_targets(&self) -> &[Target] {
         &self.targets[..self.targets.len() - usize::from(self.has_depth())]
@@ -285,14 +416,20 @@ impl Draw {
         self.size[0] as usize * self.size[1] as usize
     }
 
-    fn check(&self, stages: &[Stage]) -> std::result::Result<(), String> {
+    pub fn check(&self, stages: &[Stage]) -> std::result::Result<(), String> {
         use Stage::*;
         let mut sorted = stages.to_vec();
         sorted.sort();
         let is_pipeline = match sorted.strip_suffix(&[Mesh]) {
             Some(rest) => matches!(rest, [Fragment] | [Fragment, Task]) && self.groups.is_some(),
             None => match sorted.as_slice() {
-                [Vertex, Fragment] | [Vertex, Geometry, Fragment] => self.topology != Topology::Patches,
+                [Vertex] if !self.is_of_records() => {
+                    let target = format!("one rgba32_uint target of {} by `count`", row::COUNT);
+                    return Err(format!("a vertex program alone draws points into {target}"));
+                }
+                [Vertex] | [Fragment] | [Vertex, Fragment] | [Vertex, Geometry, Fragment] => {
+                    self.topology != Topology::Patches
+                }
                 [Vertex, TessControl, TessEval, Fragment] | [Vertex, TessControl, TessEval, Geometry, Fragment] => {
                     self.topology == Topology::Patches && (1..=32).contains(&self.patch_vertices)
                 }

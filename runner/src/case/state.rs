@@ -1,10 +1,10 @@
 //! The guest's draw state that reaches shaders, or that they must be translated for.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Address, Bytes, DepthCompare};
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct State {
     /// Whether clip depth runs from -w to w.
@@ -24,13 +24,13 @@ pub(crate) struct State {
 }
 
 /// Alpha is on the left.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct AlphaTest {
     pub compare: DepthCompare,
     pub reference: f32,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Indices {
     /// Of each.
     pub bytes: u8,
@@ -40,7 +40,7 @@ pub(crate) struct Indices {
 }
 
 /// One buffer in a pool, which gets `words` (each 4 x row + component) of at most `vertices`.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Feedback {
     pub address: Address,
     pub words: Vec<u8>,
@@ -48,7 +48,7 @@ pub(crate) struct Feedback {
 }
 
 /// What only a shader that fetches its own attributes can do with one.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Fetch {
     /// The bits of each channel, in place of the format's.
@@ -58,8 +58,24 @@ pub(crate) struct Fetch {
     pub divisor: u32,
 }
 
+impl Indices {
+    /// The vertex that the draw takes at this place. The case was checked to have an index for it.
+    pub fn vertex(&self, place: u32) -> u32 {
+        let width = usize::from(self.bytes);
+        let bytes = &self.data[place as usize * width..][..width];
+        bytes.iter().rfold(0, |index, byte| index << 8 | u32::from(*byte)).wrapping_add_signed(self.base_vertex)
+    }
+}
+
+impl Fetch {
+    /// Whether the attribute's bits mean something other than its format says.
+    pub fn converts(self) -> bool {
+        self.widths.is_some() || self.swapped || self.scaled
+    }
+}
+
 impl State {
-    pub(super) fn check(&self, count: u32) -> Result<(), String> {
+    pub fn check(&self, count: u32) -> Result<(), String> {
         let is_short =
             |it: &Indices| ![1, 2, 4].contains(&it.bytes) || it.data.len() / usize::from(it.bytes) < count as usize;
         if self.indices.as_ref().is_some_and(is_short) {

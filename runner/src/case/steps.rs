@@ -10,14 +10,14 @@ use crate::error::{Error, Result};
 
 const MAX_STEPS: usize = 256;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Step {
     pub action: Action,
     /// The index of the step that the CPU must wait for here. It must wait for no other.
     pub waits_for: Option<usize>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Action {
     Pass(Box<Pass>),
     /// The CPU reads these bytes, or waits for a label to hold them.
@@ -36,7 +36,7 @@ impl Action {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Pass {
     /// The draw or dispatch, over the memory as it was before the first step.
     pub case: Case,

@@ -1,29 +1,34 @@
 //! A case's textures, storage images and samplers.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use shaderlift_host::reflection::{ImageShape, ImageType};
 
-use super::{Address, Bytes, Compare, Format};
+use super::{Address, Bytes, Compare, Format, is_default};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Texture {
     /// The handle that an NVIDIA program finds it by.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub handle: Option<u32>,
     /// The base address in the T# that an RDNA2 program finds it by.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<Address>,
     #[serde(rename = "type")]
     pub shape: ImageShape,
     size: Vec<u32>,
     pub format: Format,
     pub levels: Vec<Bytes>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     filter: Option<Filter>,
     #[serde(default)]
     wrap: Wrap,
+    #[serde(skip_serializing_if = "Option::is_none")]
     depth_compare: Option<DepthCompare>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub storage: bool,
+    #[serde(skip_serializing)]
     pub expect: Option<Bytes>,
-    #[serde(default)]
+    #[serde(default, skip_serializing)]
     pub compare: Compare,
 }
 
@@ -34,7 +39,7 @@ pub(crate) struct Sampler {
     pub depth_compare: Option<DepthCompare>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Filter {
     #[default]
@@ -42,7 +47,7 @@ pub(crate) enum Filter {
     Linear,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Wrap {
     Repeat,
@@ -57,28 +62,36 @@ pub(crate) enum Wrap {
     },
 }
 
+impl DepthCompare {
+    /// The comparison that has this number as a `VkCompareOp`, and in an RDNA2 sampler: a bit for each of less (1),
+    /// equal (2) and greater (4). Cases have no "never" and no "always".
+    pub fn from_number(passing: u32) -> Option<Self> {
+        use DepthCompare::*;
+        [Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual].into_iter().find(|it| *it as u32 == passing)
+    }
+}
+
 /// A comparison of the reference, on the left, with a texel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum DepthCompare {
-    Less,
-    LessEqual,
-    Equal,
-    NotEqual,
-    GreaterEqual,
-    Greater,
+    Less = 1,
+    Equal = 2,
+    LessEqual = 3,
+    Greater = 4,
+    NotEqual = 5,
+    GreaterEqual = 6,
 }
 
 impl Texture {
-    /// One texel of zeros, for a slot whose handle names nothing.
-    pub fn blank(image: ImageType) -> Self {
-        let own_format = if image.depth { Format::DEPTH } else { Format::words(image.class) };
-        let mut texture = Self {
+    /// A texture with no name, no sampler and no levels yet.
+    pub fn new(shape: ImageShape, size: Vec<u32>, format: Format) -> Self {
+        Self {
             handle: None,
             address: None,
-            shape: image.shape,
-            size: vec![1; 3],
-            format: Format::of_view(image.format).unwrap_or(own_format),
+            shape,
+            size,
+            format,
             levels: Vec::new(),
             filter: None,
             wrap: Wrap::default(),
@@ -86,9 +99,21 @@ impl Texture {
             storage: false,
             expect: None,
             compare: Compare::default(),
-        };
+        }
+    }
+
+    /// One texel of zeros, for a slot whose handle names nothing.
+    pub fn blank(image: ImageType) -> Self {
+        let own_format = if image.depth { Format::DEPTH } else { Format::words(image.class) };
+        let mut texture = Self::new(image.shape, vec![1; 3], Format::of_view(image.format).unwrap_or(own_format));
         texture.levels.push(Bytes(vec![0; texture.level_bytes(0) as usize]));
         texture
+    }
+
+    pub fn set_sampler(&mut self, sampler: Sampler) {
+        self.filter = Some(sampler.filter);
+        self.wrap = sampler.wrap;
+        self.depth_compare = sampler.depth_compare;
     }
 
     /// None for a storage image.
@@ -134,12 +159,12 @@ impl Texture {
             )
     }
 
-    fn level_bytes(&self, level: u32) -> u128 {
+    pub fn level_bytes(&self, level: u32) -> u128 {
         let texels: u128 = self.extent(level).into_iter().map(u128::from).product();
         texels * u128::from(self.layers()) * self.format.bytes() as u128
     }
 
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), String> {
         if self.size.is_empty() || !self.size.iter().all(|side| (1..=1 << 27).contains(side)) {
             return Err("has an impossible size".into());
         }

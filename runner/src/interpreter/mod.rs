@@ -1,192 +1,232 @@
-//! Runs dispatches on the IR's interpreter, after every pass that the targets share.
+//! Runs dispatches, and draws of a vertex and a fragment shader, on the IR's interpreter.
+//!
+//! A [`Launch`] plays the fixed-function parts of a GPU, and a [`Machine`] holds the memory and the images. There are
+//! two machines: the one in `device` runs translated modules as a host binds them, and the
+//! [reference](crate::reference) runs literal lifts on the guest's own state.
 
+mod device;
+mod fragments;
 mod images;
+mod noise;
 mod trace;
+mod vertices;
 
-use std::io::Write;
+use std::fmt;
 
-use shaderlift_host::abi::{RootBlock, root};
-use shaderlift_host::binder::DeviceAddresses;
-use shaderlift_host::reflection::RawMemory;
-use shaderlift_host::write_log;
-use shaderlift_ir::interpreter::{Bits, Environment, Group, Interpreter, LaneMask, Request, Schedule, Trap};
-use shaderlift_ir::{Immediate, LaneUse, Module, Space, Stage, System};
+use serde::{Deserialize, Serialize};
+use shaderlift_ir::interpreter::{Bits, Environment, Group, Interpreter, Request, Schedule, Trap};
+use shaderlift_ir::{Immediate, Module, Op, OpSet, Space, Stage, System};
 
-use self::trace::Trace;
-use crate::case::Texture;
-use crate::error::{Error, Result};
-use crate::outcome::{Outcome, empty_probe_log};
-use crate::workload::{BoundStage, Workload};
+pub use self::device::Interpreting;
+pub(crate) use self::device::{run, threads_of};
+pub(crate) use self::images::BoundImage;
+pub(crate) use self::noise::Noise;
+use crate::case::{Draw, Texture};
+use crate::software::record::Record;
+use crate::software::texels::Place;
 
-/// The host's allocations lie this far apart, above every guest address.
-const SPACING: u64 = 1 << 50;
-const PROBE_LOG: u64 = SPACING / 2;
-const PAGE_TABLE: u64 = SPACING;
-const WRITE_LOG: u64 = 2 * SPACING;
-const DESCRIPTOR_TABLE: u64 = 3 * SPACING;
-const FIRST_RUN: u64 = 4 * SPACING;
-
-/// How the interpreter runs.
-pub struct Interpreting {
-    /// The instructions that all warps of one dispatch may run.
-    pub step_limit: u64,
-    /// Where to write a line for each instruction that runs, other than control flow.
-    pub trace: Option<Box<dyn Write>>,
+/// One run of a shader, named so that every back end can find it again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Invocation {
+    /// A thread of a dispatch.
+    Thread {
+        /// Its group's place in the grid.
+        group: [u32; 3],
+        /// Its number in the group.
+        index: u32,
+    },
+    /// A vertex.
+    Vertex {
+        /// Its place in the draw, before any index buffer is read.
+        index: u32,
+        /// Its instance.
+        instance: u32,
+    },
+    /// Each fragment at this column and row.
+    Pixel([u32; 2]),
 }
 
-impl Interpreting {
-    /// The default limit, which takes a few minutes to reach.
-    pub const STEP_LIMIT: u64 = 200_000_000;
-}
-
-impl Default for Interpreting {
-    fn default() -> Self {
-        Self { step_limit: Self::STEP_LIMIT, trace: None }
-    }
-}
-
-pub(crate) fn run(workload: &Workload<'_>, how: &mut Interpreting) -> Result<Outcome> {
-    let (Some(dispatch), [stage]) = (&workload.case.dispatch, &workload.stages[..]) else {
-        return Err(Error::Refused("the interpreter runs dispatches only".into()));
-    };
-    let mut device = SoftwareDevice::new(workload, stage)?;
-    if let Some(out) = &mut how.trace {
-        device.trace = Some(Trace::start(out));
-    }
-    let module = &stage.shader.module;
-    // A trace shows a warp's lanes side by side, as the guest runs them.
-    let schedule = if device.trace.is_some() { Schedule::Warps(module.lanes) } else { hardest_schedule(module) };
-    let ran = Interpreter::new(module, how.step_limit).scheduled(schedule).dispatch(dispatch.groups, &mut device);
-    if let Some(trace) = device.trace.take() {
-        trace.finish().map_err(|why| Error::Failed(format!("the trace cannot be written: {why}")))?;
-    }
-    ran.map_err(|trap| Error::Failed(trap.to_string()))?;
-    let probe_log = std::mem::take(&mut device.allocations[workload.memory.runs.len()].1);
-    let mut outcome = Outcome { memory: workload.memory.clone(), probe_log, ..Outcome::default() };
-    for (run, (_, bytes)) in outcome.memory.runs.iter_mut().zip(device.allocations) {
-        run.bytes = bytes;
-    }
-    outcome.textures =
-        workload.writable_textures().map(|index| (index, device.textures[index].levels[0].to_vec())).collect();
-    Ok(outcome)
-}
-
-/// The hardest schedule that a kernel claims to be right in.
-fn hardest_schedule(module: &Module) -> Schedule {
-    let threads = if let Stage::Compute { size } = module.stage { size.iter().product() } else { module.lanes };
-    match module.lane_use {
-        LaneUse::Independent => Schedule::Apart,
-        LaneUse::WarpOrWider => Schedule::Warps((1 << u32::trailing_zeros(threads)).min(LaneMask::BITS)),
-        _ => Schedule::Warps(module.lanes),
-    }
-}
-
-/// The memory and the images that the interpreter reaches, as a device would hold them.
-struct SoftwareDevice<'a> {
-    workload: &'a Workload<'a>,
-    stage: &'a BoundStage<'a>,
-    root: RootBlock,
-    /// The runs of guest memory, then the probe log, then the host's other tables. Each has its address.
-    allocations: Vec<(u64, Vec<u8>)>,
-    textures: Vec<Texture>,
-    trace: Option<Trace<'a>>,
-}
-
-impl<'a> SoftwareDevice<'a> {
-    fn new(workload: &'a Workload<'a>, stage: &'a BoundStage<'a>) -> Result<Self> {
-        let mut allocations = Vec::new();
-        for (number, run) in (0..).zip(&workload.memory.runs) {
-            let is_direct = workload.raw_memory == RawMemory::Direct;
-            let address = if is_direct { run.address } else { FIRST_RUN + number * SPACING };
-            allocations.push((address, run.bytes.clone()));
+impl fmt::Display for Invocation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Thread { group: [x, y, z], index } => write!(out, "thread {index} of group ({x}, {y}, {z})"),
+            Self::Vertex { index, instance: 0 } => write!(out, "vertex {index}"),
+            Self::Vertex { index, instance } => write!(out, "vertex {index} of instance {instance}"),
+            Self::Pixel([x, y]) => write!(out, "pixel ({x}, {y})"),
         }
-        let hosts: Vec<u64> = allocations.iter().map(|(address, _)| *address).collect();
-        let mut place = |address: u64, bytes: Vec<u8>| {
-            allocations.push((address, bytes));
-            address
-        };
-        let mut addresses = DeviceAddresses::default();
-        addresses.window = workload.window.clone();
-        addresses.probe_log = place(PROBE_LOG, empty_probe_log());
-        if workload.raw_memory != RawMemory::Unused {
-            let table = workload.memory.page_table(hosts.into_iter())?;
-            addresses.page_table = place(PAGE_TABLE, table.as_bytes().to_vec());
-            addresses.write_log = place(WRITE_LOG, vec![0; write_log::BYTES as usize]);
-        }
-        if let Some(table) = &workload.descriptor_table {
-            addresses.descriptor_table = place(DESCRIPTOR_TABLE, table.clone());
-        }
-        let mut root = stage.root.clone();
-        addresses.write(&mut root);
-        Ok(Self { workload, stage, root, allocations, textures: workload.textures.clone(), trace: None })
-    }
-
-    fn constant_slot(&self, bank: u8) -> Option<usize> {
-        self.stage.shader.reflection.constants.iter().position(|slot| slot.bank == u32::from(bank))
-    }
-
-    /// The writable byte at an address. `None` outside a storage slot's binding, where the targets' checks do nothing.
-    fn byte(&mut self, space: Space, address: u64) -> std::result::Result<Option<&mut u8>, Trap> {
-        if let Space::Buffer(slot) = space {
-            let place = self.root.word(root::storage_offset(slot.into())).wrapping_add(address as u32);
-            let binding = self.stage.storage[usize::from(slot)].clone();
-            return Ok(binding.and_then(|(run, range)| self.allocations[run].1[range].get_mut(place as usize)));
-        }
-        let mut allocations = self.allocations.iter_mut();
-        let byte =
-            allocations.find_map(|(start, bytes)| bytes.get_mut(usize::try_from(address.checked_sub(*start)?).ok()?));
-        byte.filter(|_| space == Space::Host).map(Some).ok_or(Trap::BadAddress { space, address })
     }
 }
 
-impl Environment for SoftwareDevice<'_> {
-    fn load(&mut self, space: Space, address: u64, bytes: &mut [u8]) -> std::result::Result<(), Trap> {
-        let block = match space {
-            Space::Root => Some(self.root.as_bytes()),
-            Space::Bank(bank) => self.constant_slot(bank).map(|slot| &self.stage.constants[slot][..]),
-            _ => {
-                for (offset, byte) in (0..).zip(bytes) {
-                    *byte = self.byte(space, address.wrapping_add(offset))?.map_or(0, |byte| *byte);
+/// The memory and the images that a launch's shaders reach.
+pub(crate) trait Machine: Environment {
+    /// Is told which of the launch's programs runs next, and as which invocations.
+    fn begin(&mut self, program: usize, invocations: &[Invocation]);
+
+    /// The bytes that are bound to a constant bank.
+    fn bank_size(&self, bank: u8) -> u32;
+
+    /// What an image instruction names in one lane. An image that is not there reads as zeros.
+    fn image(&mut self, request: &Request, lane: usize) -> Result<Option<BoundImage>, Trap>;
+
+    fn texture(&self, index: usize) -> &Texture;
+
+    fn texture_mut(&mut self, index: usize) -> &mut Texture;
+
+    /// Is told of each access to a texel of a storage image. Returns whether what it reads there is left to a race.
+    fn is_racing(&mut self, _request: &Request, _lane: usize, _texture: usize, _place: Place) -> bool {
+        false
+    }
+}
+
+/// The system values, inputs and outputs of the invocations that run together.
+trait StageIo {
+    /// One lane's result, or `None` if the instruction is not the stage's to answer.
+    fn answer(&mut self, request: &Request, lane: usize, noise: &mut Noise) -> Option<u32>;
+}
+
+/// A kernel has none that the interpreter does not know itself.
+impl StageIo for () {
+    fn answer(&mut self, _: &Request, _: usize, _: &mut Noise) -> Option<u32> {
+        None
+    }
+}
+
+/// One draw or dispatch.
+pub(crate) struct Launch<'a> {
+    pub machine: &'a mut dyn Machine,
+    pub noise: Noise,
+    /// Whether the programs are literal lifts, which leave all draw state to the fixed-function parts.
+    pub is_literal: bool,
+}
+
+/// What a draw has left behind.
+#[derive(Default)]
+pub(crate) struct Drawn {
+    /// The pixels of each target.
+    pub targets: Vec<Vec<u8>>,
+    /// Each word that the last shader gave.
+    pub outputs: Vec<u32>,
+    /// The instructions that the interpreter ran.
+    pub steps: u64,
+}
+
+impl Launch<'_> {
+    /// Runs groups of `threads` invocations each.
+    pub fn dispatch(&mut self, kernel: &mut Interpreter, count: [u32; 3], threads: u32) -> Result<(), Trap> {
+        let mut groups: Box<dyn Iterator<Item = [u32; 3]>> = Box::new(Group::ids(count));
+        if let Some(random) = self.noise.random() {
+            let mut shuffled: Vec<[u32; 3]> = groups.collect();
+            random.shuffle(&mut shuffled);
+            groups = Box::new(shuffled.into_iter());
+        }
+        for id in groups {
+            let invocations: Vec<_> = (0..threads).map(|index| Invocation::Thread { group: id, index }).collect();
+            self.machine.begin(0, &invocations);
+            self.run(kernel, Group { invocations: threads, id, count, helpers: 0 }, &mut ())?;
+        }
+        Ok(())
+    }
+
+    /// `programs` are in the order of the case's.
+    pub fn draw(&mut self, draw: &Draw, programs: Vec<Interpreter>) -> Result<Drawn, Trap> {
+        let state = &draw.state;
+        let converts = draw.attributes.iter().any(|attribute| attribute.fetch.is_some_and(|fetch| fetch.converts()));
+        let is_scaled = state.target_scale.max(state.image_scale) > 1;
+        let needs_variant = state.alpha_test.is_some() || state.feedback.is_some() || state.border.is_some();
+        if state.logic_op.is_some() || (self.is_literal && (converts || is_scaled || needs_variant)) {
+            return Err(Trap::Unsupported("this draw's state".into()));
+        }
+
+        let limits: u64 = programs.iter().map(Interpreter::steps_left).sum();
+        let mut vertex = None;
+        let mut fragment = None;
+        for (index, program) in programs.into_iter().enumerate() {
+            match program.module().stage {
+                // A vertex is a warp by itself, to every translation.
+                Stage::Vertex => vertex = Some((index, program.scheduled(Schedule::SideBySide(1)))),
+                Stage::Fragment(_) => {
+                    let lanes = self.fragment_lanes(program.module());
+                    fragment = Some((index, program.scheduled(Schedule::SideBySide(lanes))));
                 }
-                return Ok(());
-            }
-        };
-        let start = address as usize & !3;
-        bytes.copy_from_slice(
-            block.and_then(|block| block.get(start..start + 4)).ok_or(Trap::BadAddress { space, address })?,
-        );
-        Ok(())
-    }
-
-    fn store(&mut self, space: Space, address: u64, bytes: &[u8]) -> std::result::Result<(), Trap> {
-        for (offset, &byte) in (0..).zip(bytes) {
-            if let Some(place) = self.byte(space, address.wrapping_add(offset))? {
-                *place = byte;
+                _ => return Err(Trap::Unsupported("geometry, tessellation and mesh stages".into())),
             }
         }
-        Ok(())
-    }
 
-    fn observe(&mut self, group: &Group, request: &Request, results: &[Bits]) {
-        if let Some(trace) = &mut self.trace {
-            trace.record(group.id, request, results);
+        let mut drawn = Drawn::default();
+        let mut rasteriser = fragments::Rasteriser::new(draw, vertex.is_some());
+        for instance in 0..draw.instances {
+            let vertices = match &mut vertex {
+                Some((index, shader)) => self.run_vertices(*index, shader, draw, instance)?,
+                None => Record::of_attributes(draw).into_iter().map(vertices::Shaded::from).collect(),
+            };
+            match &mut fragment {
+                Some((index, shader)) => rasteriser.draw(self, *index, shader, &vertices, &mut drawn.outputs)?,
+                None => {
+                    drawn.outputs = vertices.iter().flat_map(vertices::Shaded::outputs).collect();
+                    let records: Vec<Record> = vertices.into_iter().map(|vertex| vertex.record).collect();
+                    rasteriser.targets.pixels = vec![Record::to_pixels(&records)];
+                }
+            }
         }
+        drawn.targets = rasteriser.targets.pixels;
+        drawn.steps = limits - [vertex, fragment].iter().flatten().map(|(_, it)| it.steps_left()).sum::<u64>();
+        Ok(drawn)
     }
 
-    fn answer(&mut self, request: &Request, results: &mut [Bits]) -> std::result::Result<(), Trap> {
+    /// A host may put any number of quads in a warp, so a disturbed run tries one quad as well.
+    fn fragment_lanes(&mut self, module: &Module) -> u32 {
+        if self.noise.random().is_some_and(|random| random.bool()) { 4 } else { module.lanes.max(4) }
+    }
+
+    fn run(&mut self, shader: &mut Interpreter, group: Group, io: &mut dyn StageIo) -> Result<(), Trap> {
+        let has_quads = matches!(shader.module().stage, Stage::Fragment(_));
+        shader.run(group, &mut StageEnvironment { machine: self.machine, noise: &mut self.noise, io, has_quads })
+    }
+}
+
+/// All that one stage sees.
+struct StageEnvironment<'a> {
+    machine: &'a mut dyn Machine,
+    noise: &'a mut Noise,
+    io: &'a mut dyn StageIo,
+    has_quads: bool,
+}
+
+impl Environment for StageEnvironment<'_> {
+    fn load(&mut self, space: Space, address: u64, bytes: &mut [u8]) -> Result<(), Trap> {
+        self.machine.load(space, address, bytes)
+    }
+
+    fn store(&mut self, space: Space, address: u64, bytes: &[u8]) -> Result<(), Trap> {
+        self.machine.store(space, address, bytes)
+    }
+
+    fn prepare(&mut self, request: &Request) {
+        self.machine.prepare(request);
+    }
+
+    fn answer(&mut self, request: &Request, results: &mut [Bits]) -> Result<(), Trap> {
         let inst = &request.function[request.value];
-        match inst.immediate {
-            Immediate::System(System::BankSize(bank)) => {
-                let offset = root::constant_size(self.constant_slot(bank).unwrap_or(0) as u32);
-                results.fill(self.root.word(offset).into());
-            }
-            _ if inst.op.is_image() => {
+        match (inst.op, inst.immediate) {
+            (Op::Report, _) => return self.machine.answer(request, results),
+            (_, Immediate::System(System::BankSize(bank))) => results.fill(self.machine.bank_size(bank).into()),
+            (op, _) if op.is_image() => return self.access_image(request, results),
+            (op, _) => {
                 for lane in request.lanes() {
-                    results[lane] = self.access_image(request, lane);
+                    let word = self.io.answer(request, lane, self.noise);
+                    results[lane] = word.ok_or_else(|| Trap::Unsupported(format!("`{}` here", op.name())))?.into();
                 }
             }
-            _ => return Err(Trap::Unsupported(inst.op.name().into())),
         }
         Ok(())
+    }
+
+    fn observed(&self) -> OpSet {
+        self.machine.observed()
+    }
+
+    fn observe(&mut self, request: &Request, results: &mut [Bits]) {
+        self.machine.observe(request, results);
     }
 }

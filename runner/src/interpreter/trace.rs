@@ -19,9 +19,9 @@ impl<'a> Trace<'a> {
         Self { out, status }
     }
 
-    pub fn record(&mut self, group: [u32; 3], request: &Request, results: &[Bits]) {
+    pub fn record(&mut self, request: &Request, results: &[Bits]) {
         if self.status.is_ok() {
-            self.status = write_line(self.out, group, request, results);
+            self.status = write_line(self.out, request, results);
         }
     }
 
@@ -34,9 +34,9 @@ impl<'a> Trace<'a> {
 /// Writes the line of one instruction.
 ///
 /// A result that all active lanes share is written once. An instruction with none shows its last operand.
-fn write_line(out: &mut dyn Write, group: [u32; 3], request: &Request, results: &[Bits]) -> io::Result<()> {
+fn write_line(out: &mut dyn Write, request: &Request, results: &[Bits]) -> io::Result<()> {
     let function = request.function;
-    let [x, y, z] = group;
+    let [x, y, z] = request.group.id;
     let inst = &function[request.value];
     write!(out, "{x},{y},{z}\t{}\t{:#x}\t", request.first_invocation, request.active)?;
     if function.name.is_empty() {

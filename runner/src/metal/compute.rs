@@ -1,6 +1,7 @@
 //! Dispatches: one threadgroup after another.
 
 use shaderlift_host::abi::metal;
+use shaderlift_ir::interpreter::Group;
 
 use super::SIMD_WIDTH;
 use super::threads::{BoundFunction, Scheduler, Thread};
@@ -10,7 +11,7 @@ use crate::mapping::Mapping;
 pub(super) fn run_grid(bound: &BoundFunction<'_>, groups: [u32; 3], scheduler: &mut Scheduler) -> Result<()> {
     let shared = Mapping::zeroed(None, bound.reflection.launch.shared_bytes as usize)?;
     let bound = BoundFunction { shared: shared.address(), ..*bound };
-    for group in grid(groups) {
+    for group in Group::ids(groups) {
         run_group(&bound, group, groups, scheduler)?;
     }
     Ok(())
@@ -41,10 +42,5 @@ pub(super) fn run_group(
         let inputs = function.inputs().map(|field| input(&field.attribute)).map(|[x, y, z]| [x, y, z, 0]);
         Thread { inputs: inputs.collect(), ..Thread::default() }
     };
-    scheduler.run(bound, &mut (0..).zip(grid(needs.group_size)).map(thread).collect::<Vec<_>>())
-}
-
-/// Every position, with x running fastest.
-pub(super) fn grid([width, height, depth]: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
-    (0..depth).flat_map(move |z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])))
+    scheduler.run(bound, &mut (0..).zip(Group::ids(needs.group_size)).map(thread).collect::<Vec<_>>())
 }

@@ -7,7 +7,7 @@ use shaderlift_msl::stand_in::Field;
 
 use super::SIMD_WIDTH;
 use super::compute::run_grid;
-use super::fragments::{Assembled, Batch, Rasteriser};
+use super::fragments::{Assembled, Batch, Rasteriser, record_of};
 use super::meshes::draw_meshes;
 use super::program::Program;
 use super::resources::Resources;
@@ -15,6 +15,7 @@ use super::threads::{BoundFunction, Scheduler, Thread};
 use crate::case::{Draw, Topology};
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
+use crate::software::record::Record;
 use crate::software::{raster, tessellator};
 use crate::workload::Workload;
 
@@ -29,15 +30,18 @@ pub(super) fn draw(
     scheduler: &mut Scheduler,
 ) -> Result<Vec<Vec<u8>>> {
     let bind = |stage: Stage| BoundFunction::of(stage, workload, program, resources);
+    if workload.stage(Stage::Fragment).is_none() {
+        return Ok(vec![record_vertices(draw, &bind(Stage::Vertex)?, scheduler)?]);
+    }
     let mut rasteriser = Rasteriser::new(workload, draw, bind(Stage::Fragment)?);
     if let (Some(groups), Ok(mesh)) = (draw.groups, bind(Stage::Mesh)) {
         draw_meshes(bind(Stage::Task).ok(), &mesh, groups, &mut rasteriser, scheduler)?;
-        return Ok(rasteriser.targets);
+        return Ok(rasteriser.targets.pixels);
     }
     let vertex = bind(Stage::Vertex)?;
     if vertex.reflection.staging.function == StagedFunction::Own {
         draw_primitives(draw, &vertex, &mut rasteriser, scheduler)?;
-        return Ok(rasteriser.targets);
+        return Ok(rasteriser.targets.pixels);
     }
 
     let plan = plan_staged_draw(workload, draw)?;
@@ -56,7 +60,7 @@ pub(super) fn draw(
             _ => return Err(Error::Refused("the draw needs a command that the runner lacks".into())),
         }
     }
-    Ok(rasteriser.targets)
+    Ok(rasteriser.targets.pixels)
 }
 
 /// Plans the commands of a draw whose stages Metal has no pipeline for.
@@ -74,6 +78,35 @@ fn plan_staged_draw(workload: &Workload<'_>, draw: &Draw) -> Result<Plan> {
     Ok(plan)
 }
 
+/// The target of a draw with no fragment program.
+fn record_vertices(draw: &Draw, bound: &BoundFunction<'_>, scheduler: &mut Scheduler) -> Result<Vec<u8>> {
+    let mut vertices = Vec::new();
+    for instance in 0..draw.instances {
+        vertices = run_instance(draw, bound, instance, scheduler)?;
+    }
+    let records: Vec<Record> = vertices.iter().map(|outputs| record_of(&bound.function.signature, outputs)).collect();
+    Ok(Record::to_pixels(&records))
+}
+
+fn run_instance(
+    draw: &Draw,
+    bound: &BoundFunction<'_>,
+    instance: u32,
+    scheduler: &mut Scheduler,
+) -> Result<Vec<Vec<[u32; 8]>>> {
+    let input = |vertex: u32, field: &Field| match field.attribute.as_str() {
+        "attribute" => match draw.attributes.iter().find(|given| Some(given.location) == field.index()) {
+            Some(given) => given.format.decode(&given.data[vertex as usize * given.format.bytes()..]),
+            None => [0, 0, 0, if field.ty == "float4" { 1f32.to_bits() } else { 1 }],
+        },
+        "vertex_id" => [vertex; 4],
+        "instance_id" => [instance; 4],
+        // A case's base vertex and base instance are 0.
+        _ => [0; 4],
+    };
+    run_vertices(bound, 0..draw.count, input, scheduler)
+}
+
 fn draw_primitives(
     draw: &Draw,
     bound: &BoundFunction<'_>,
@@ -81,19 +114,9 @@ fn draw_primitives(
     scheduler: &mut Scheduler,
 ) -> Result<()> {
     for instance in 0..draw.instances {
-        let input = |vertex: u32, field: &Field| match field.attribute.as_str() {
-            "attribute" => match draw.attributes.iter().find(|given| Some(given.location) == field.index()) {
-                Some(given) => given.format.decode(&given.data[vertex as usize * given.format.bytes()..]),
-                None => [0, 0, 0, if field.ty == "float4" { 1f32.to_bits() } else { 1 }],
-            },
-            "vertex_id" => [vertex; 4],
-            "instance_id" => [instance; 4],
-            // A case's base vertex and base instance are 0.
-            _ => [0; 4],
-        };
         let primitives = (0..).zip(raster::assemble(draw.topology, draw.count));
         let batch = Batch {
-            vertices: run_vertices(bound, 0..draw.count, input, scheduler)?,
+            vertices: run_instance(draw, bound, instance, scheduler)?,
             primitives: primitives
                 .map(|(number, indices)| Assembled { indices, number, outputs: Vec::new() })
                 .collect(),

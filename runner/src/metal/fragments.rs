@@ -1,12 +1,15 @@
 //! What follows the vertices: the software rasteriser, and fragment functions in quads with helper lanes.
 
+use shaderlift_ir::Slot;
 use shaderlift_msl::stand_in::{Field, Signature};
 
 use super::SIMD_WIDTH;
 use super::threads::{BoundFunction, Scheduler, Thread};
-use crate::case::{Draw, Format};
+use crate::case::Draw;
 use crate::error::{Error, Result};
 use crate::software::raster::{self, Primitive, Quad, Vertex};
+use crate::software::record::Record;
+use crate::software::targets::Targets;
 use crate::workload::Workload;
 
 /// The members of an output struct, in order.
@@ -30,7 +33,7 @@ pub(super) struct Rasteriser<'a> {
     workload: &'a Workload<'a>,
     draw: &'a Draw,
     fragment: BoundFunction<'a>,
-    pub targets: Vec<Vec<u8>>,
+    pub targets: Targets<'a>,
 }
 
 /// A primitive, with what its producer gave.
@@ -43,8 +46,7 @@ struct Shaded<'a> {
 
 impl<'a> Rasteriser<'a> {
     pub fn new(workload: &'a Workload<'a>, draw: &'a Draw, fragment: BoundFunction<'a>) -> Self {
-        let targets = draw.targets.iter().map(|target| vec![0; draw.pixels() * target.format.bytes()]).collect();
-        Self { workload, draw, fragment, targets }
+        Self { workload, draw, fragment, targets: Targets::cleared(draw) }
     }
 
     pub fn draw(&mut self, producer: &Signature, batch: &Batch, scheduler: &mut Scheduler) -> Result<()> {
@@ -56,7 +58,8 @@ impl<'a> Rasteriser<'a> {
                 "Metal refuses the pipeline: the stage before does not write {argument}"
             )));
         }
-        let vertices: Vec<Vertex> = batch.vertices.iter().map(|outputs| for_rasteriser(producer, outputs)).collect();
+        let vertices: Vec<Vertex> =
+            batch.vertices.iter().map(|outputs| record_of(producer, outputs).for_rasteriser()).collect();
         for assembled in &batch.primitives {
             let indices = || assembled.indices.iter().copied();
             let shaded = Shaded {
@@ -78,7 +81,7 @@ impl<'a> Rasteriser<'a> {
         let pixel = |lane: usize| quads[lane / 4].pixel(lane % 4);
         let is_covered = |lane: usize| quads[lane / 4].covered[lane % 4];
         let input = |field: &Field, lane: usize| match colour_target_of(field) {
-            Some(target) => self.held(target as usize, pixel(lane)).unwrap_or_default(),
+            Some(target) => self.targets.colour(target as usize, pixel(lane)).unwrap_or_default(),
             None => shaded.input(field, lane, pixel(lane), is_covered(lane)),
         };
         let thread = |lane: usize| Thread {
@@ -97,46 +100,28 @@ impl<'a> Rasteriser<'a> {
         for (lane, thread) in threads.iter().enumerate().filter(|(lane, _)| is_covered(*lane)) {
             let result = |attribute: &str| output(&function.signature.outputs, &thread.outputs, attribute);
             let is_kept = !thread.is_helper && result("sample_mask").is_none_or(|mask| mask[0] & 1 != 0);
-            let [x, y] = pixel(lane);
-            let index = (y * self.draw.size[0] + x) as usize;
             if is_kept {
-                self.write_colours(thread, index);
+                self.write_colours(thread, pixel(lane));
             }
-            if self.draw.has_depth() && (is_kept || function.signature.has_early_tests) {
-                let own = result("depth").map(|words| f32::from_bits(words[0]));
-                let depth = own.unwrap_or(shaded.primitive.at(raster::centre([x, y])).depth as f32).clamp(0.0, 1.0);
-                Format::DEPTH
-                    .encode([depth.to_bits(); 4], &mut self.targets[self.draw.colour_targets().len()][4 * index..]);
+            if is_kept || function.signature.has_early_tests {
+                let interpolated = shaded.primitive.at(raster::centre(pixel(lane))).depth as f32;
+                let depth = result("depth").map_or(interpolated, |words| f32::from_bits(words[0]));
+                self.targets.write_depth(pixel(lane), depth);
             }
         }
         Ok(())
     }
 
-    /// What a target holds, if it and the pixel exist.
-    fn held(&self, target: usize, [x, y]: [u32; 2]) -> Option<[u32; 4]> {
-        let format = self.draw.colour_targets().get(target)?.format;
-        let [width, height] = self.draw.size;
-        (x < width && y < height)
-            .then(|| format.decode(&self.targets[target][(y * width + x) as usize * format.bytes()..]))
-    }
-
-    fn write_colours(&mut self, thread: &Thread, pixel: usize) {
-        let colours = || self.fragment.function.signature.outputs.iter().zip(&thread.outputs);
-        let factors = colours().find(|(field, _)| self.draw.state.dual_source && field.is_second_source());
-        for (field, words) in colours().filter(|(field, _)| !field.is_second_source()) {
-            let words: [u32; 4] = std::array::from_fn(|channel| match factors {
-                Some((_, factors)) => (f32::from_bits(words[channel]) * f32::from_bits(factors[channel])).to_bits(),
-                None => words[channel],
-            });
-            let Some(number) = colour_target_of(field) else { continue };
-            let Some(target) = self.draw.colour_targets().get(number as usize) else { continue };
-            let bytes = &mut self.targets[number as usize][pixel * target.format.bytes()..];
-            let mask = self.workload.written_components(number);
-            let old = target.format.decode(bytes);
-            target.format.encode(
-                std::array::from_fn(|channel| if mask >> channel & 1 != 0 { words[channel] } else { old[channel] }),
-                bytes,
-            );
+    fn write_colours(&mut self, thread: &Thread, pixel: [u32; 2]) {
+        let outputs = || self.fragment.function.signature.outputs.iter().zip(&thread.outputs);
+        let colour = |&[red, green, blue, alpha, ..]: &[u32; 8]| [red, green, blue, alpha];
+        let second_source = outputs().find(|(field, _)| field.is_second_source());
+        let factors = second_source.map_or([1f32.to_bits(); 4], |(_, words)| colour(words));
+        for (field, words) in outputs().filter(|(field, _)| !field.is_second_source()) {
+            if let Some(target) = colour_target_of(field) {
+                let mask = self.workload.written_components(target);
+                self.targets.write_colour(target as usize, pixel, mask, colour(words), factors);
+            }
         }
     }
 }
@@ -210,14 +195,22 @@ pub(super) fn output(members: &[Field], outputs: &Outputs, attribute: &str) -> O
     members.iter().position(|output| output.attribute == attribute).map(|index| outputs[index])
 }
 
-fn for_rasteriser(producer: &Signature, outputs: &Outputs) -> Vertex {
-    let floats =
-        |attribute: &str| output(&producer.outputs, outputs, attribute).unwrap_or_default().map(f32::from_bits);
-    let [x, y, z, w, ..] = floats("position");
-    // Metal's y = 1 is row 0.
-    Vertex {
-        position: [x, -y, z, w],
-        point_size: floats("point_size")[0],
-        clip_distances: floats("clip_distance").into(),
+/// A vertex function's outputs, as the guest would have given them.
+pub(super) fn record_of(producer: &Signature, outputs: &Outputs) -> Record {
+    let mut record = Record::default();
+    for (field, words) in producer.outputs.iter().zip(outputs) {
+        let location: Option<u8> = field.argument.strip_prefix("locn").and_then(|number| number.parse().ok());
+        for (index, &word) in (0..).zip(words) {
+            match (field.attribute.as_str(), location, index) {
+                ("user", Some(location), ..4) => record.set(Slot::Generic(4 * location + index), word),
+                // Metal's y = 1 is row 0.
+                ("position", _, 1) => record.set(Slot::Position(1), (-f32::from_bits(word)).to_bits()),
+                ("position", _, ..4) => record.set(Slot::Position(index), word),
+                ("point_size", _, 0) => record.set(Slot::PointSize, word),
+                ("clip_distance", ..) => record.set(Slot::ClipDistance(index), word),
+                _ => {}
+            }
+        }
     }
+    record
 }

@@ -135,7 +135,7 @@ impl Images {
         let derived = || if call.has_level == 0 { lookup.level_of_detail(three(call.dx), three(call.dy)) } else { 0.0 };
         match call.op {
             op::SAMPLE => call.data = lookup.sample((derived() + call.level_or_bias).max(call.min_level)),
-            op::GATHER => call.data = lookup.gather(call.component as usize & 3),
+            op::GATHER => call.data = lookup.gather(0).map(|texel| texel[call.component as usize & 3]),
             op::LOD => call.data = [lookup.level(derived()) as f32, derived(), 0.0, 0.0].map(f32::to_bits),
             op::READ => call.data = texels::read(texture, view, place),
             op::WRITE => texels::write(texture, view, place, data),

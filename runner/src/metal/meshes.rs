@@ -1,8 +1,9 @@
 //! Object and mesh functions.
 
 use shaderlift_host::abi::metal::MAX_MESH_GROUPS;
+use shaderlift_ir::interpreter::Group;
 
-use super::compute::{grid, run_group};
+use super::compute::run_group;
 use super::fragments::{Assembled, Batch, Rasteriser, output};
 use super::host::{Element, Exports};
 use super::program::Function;
@@ -20,7 +21,7 @@ pub(super) fn draw_meshes(
     scheduler: &mut Scheduler,
 ) -> Result<()> {
     let Some(object) = object else { return draw_grid(mesh, groups, rasteriser, scheduler) };
-    for group in grid(groups) {
+    for group in Group::ids(groups) {
         let mut payload = Mapping::zeroed(None, MAX_PAYLOAD_BYTES)?;
         let exports =
             run_with_exports(&BoundFunction { payload: payload.address(), ..object }, group, groups, scheduler)?;
@@ -41,7 +42,7 @@ fn draw_grid(
     if groups.into_iter().map(u128::from).product::<u128>() > MAX_MESH_GROUPS.into() {
         return Err(Error::Refused(format!("not every Apple GPU launches more than {MAX_MESH_GROUPS} meshes at once")));
     }
-    for group in grid(groups) {
+    for group in Group::ids(groups) {
         let exports = run_with_exports(mesh, group, groups, scheduler)?;
         let batch = assemble(mesh.function, &exports).map_err(|why| Error::Failed(format!("mesh {group:?} {why}")))?;
         rasteriser.draw(&mesh.function.signature, &batch, scheduler)?;

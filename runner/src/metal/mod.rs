@@ -12,10 +12,12 @@ mod program;
 mod resources;
 mod threads;
 
+use std::time::{Duration, Instant};
+
 use shaderlift_host::Stage;
 use shaderlift_msl::stand_in::Clang;
 
-use self::program::Compiler;
+use self::program::{Compiler, Program};
 use self::resources::Resources;
 use self::threads::{BoundFunction, Scheduler};
 use crate::error::{Error, Result};
@@ -28,33 +30,42 @@ pub(crate) const SIMD_WIDTH: usize = 32;
 pub(crate) struct Metal {
     compiler: Compiler,
     description: String,
+    /// The time that clang and the compiled shaders have taken.
+    pub busy: Duration,
 }
 
 impl Metal {
     pub fn new() -> Result<Self> {
         let clang = Clang::find().map_err(Error::Failed)?;
         let description = format!("a stand-in for Metal, compiled with {}", clang.program().display());
-        Ok(Self { compiler: Compiler::new(clang), description })
+        Ok(Self { compiler: Compiler::new(clang), description, busy: Duration::ZERO })
     }
 
     pub fn name(&self) -> &str {
         &self.description
     }
 
-    pub fn run(&mut self, workload: &Workload<'_>) -> Result<Outcome> {
-        let program = self.compiler.compile(workload)?;
-        let resources = Resources::new(workload)?;
-        let mut scheduler = Scheduler::new();
-        let mut targets = Vec::new();
-        if let Some(draw) = &workload.case.draw {
-            targets = draw::draw(workload, draw, &program, &resources, &mut scheduler)?;
-        } else if let Some(dispatch) = &workload.case.dispatch {
-            compute::run_grid(
-                &BoundFunction::of(Stage::Compute, workload, &program, &resources)?,
-                dispatch.groups,
-                &mut scheduler,
-            )?;
-        }
-        Ok(Outcome { targets, ..resources.results(workload) })
+    /// Runs workloads that all have the same shaders, which are compiled once.
+    pub fn run(&mut self, workloads: &[Workload<'_>]) -> Result<Vec<Outcome>> {
+        let Some(first) = workloads.first() else { return Ok(Vec::new()) };
+        let start = Instant::now();
+        let outcomes = self.compiler.compile(first).and_then(|program| {
+            let mut scheduler = Scheduler::new();
+            workloads.iter().map(|workload| execute(workload, &program, &mut scheduler)).collect()
+        });
+        self.busy += start.elapsed();
+        outcomes
     }
+}
+
+fn execute(workload: &Workload<'_>, program: &Program, scheduler: &mut Scheduler) -> Result<Outcome> {
+    let resources = Resources::new(workload)?;
+    let mut targets = Vec::new();
+    if let Some(draw) = &workload.case.draw {
+        targets = draw::draw(workload, draw, program, &resources, scheduler)?;
+    } else if let Some(dispatch) = &workload.case.dispatch {
+        let kernel = BoundFunction::of(Stage::Compute, workload, program, &resources)?;
+        compute::run_grid(&kernel, dispatch.groups, scheduler)?;
+    }
+    Ok(Outcome { targets, ..resources.results(workload) })
 }

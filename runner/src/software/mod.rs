@@ -1,6 +1,8 @@
 //! The fixed-function parts of a GPU, for the back ends that run shaders on the CPU.
 
 pub(crate) mod raster;
+pub(crate) mod record;
 pub(crate) mod sampler;
+pub(crate) mod targets;
 pub(crate) mod tessellator;
 pub(crate) mod texels;

@@ -76,15 +76,15 @@ impl Lookup<'_> {
         sum.map(f32::to_bits)
     }
 
-    /// One component of each of the four texels that linear filtering would read from level 0.
-    pub fn gather(&self, component: usize) -> [u32; 4] {
-        let (face, position) = self.position(0);
+    /// The four texels that linear filtering would read from a level.
+    pub fn gather(&self, level: u32) -> [[u32; 4]; 4] {
+        let (face, position) = self.position(level);
         let [x, y, _] = position.map(|at| (at - 0.5).floor() as i32);
         [(0, 1), (1, 1), (1, 0), (0, 0)]
-            .map(|(right, down)| self.texel(0, face, [x.saturating_add(right), y.saturating_add(down), 0])[component])
+            .map(|(right, down)| self.texel(level, face, [x.saturating_add(right), y.saturating_add(down), 0]))
     }
 
-    fn is_cube(&self) -> bool {
+    pub fn is_cube(&self) -> bool {
         matches!(self.view.shape, ImageShape::Cube | ImageShape::CubeArray)
     }
 

@@ -25,7 +25,8 @@ pub(crate) fn write(texture: &mut Texture, view: &View, place: Place, words: [u3
     }
 }
 
-fn locate(texture: &Texture, Place { texel, layer, level }: Place) -> Option<Range<usize>> {
+/// The bytes of a texel within its level.
+pub(crate) fn locate(texture: &Texture, Place { texel, layer, level }: Place) -> Option<Range<usize>> {
     if level as usize >= texture.levels.len() || layer >= texture.layers() {
         return None;
     }

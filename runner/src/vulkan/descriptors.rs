@@ -14,16 +14,18 @@ use crate::error::Result;
 use crate::workload::{BoundStage, View, Workload};
 
 impl<'a> Session<'a> {
-    /// The layout for a workload's pipeline. The caller must [keep](Self::keep) it.
-    pub fn layout(&self, workload: &Workload<'_>) -> Result<Layout<'a>> {
+    /// The layout for the pipeline that some workloads share. The caller must [keep](Self::keep) it.
+    pub fn layout(&self, workloads: &[Workload<'_>]) -> Result<Layout<'a>> {
         let mut heaps = HeapLengths::default();
-        for (id, view) in &workload.heap_images {
-            heaps.include_image(view.binding, *id);
+        for workload in workloads {
+            for (id, view) in &workload.heap_images {
+                heaps.include_image(view.binding, *id);
+            }
+            for (id, _) in &workload.heap_samplers {
+                heaps.include_sampler(*id);
+            }
         }
-        for (id, _) in &workload.heap_samplers {
-            heaps.include_sampler(*id);
-        }
-        let shaders: Vec<&Reflection> = workload.reflections().collect();
+        let shaders: Vec<&Reflection> = workloads.iter().take(1).flat_map(Workload::reflections).collect();
         Ok(Layout::new(self.device, &shaders, &heaps)?)
     }
 

@@ -15,16 +15,17 @@ mod transfers;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use shaderlift_compiler::HostCaps;
 use shaderlift_host::binder::Binder;
 use shaderlift_host::device::DeviceDescription;
 use shaderlift_host::library::archive::Archive;
-use shaderlift_host::reflection::{Features, Reflection};
+use shaderlift_host::reflection::{Features, RawMemory, Reflection};
 use shaderlift_vulkan::{Adapter, Archived, Device, Instance, PipelineCounts};
 
 use self::buffer::Buffer;
-use self::pipeline::Indirect;
+use self::pipeline::{Indirect, SharedPipeline};
 use self::queue::Timeline;
 use self::resources::Resources;
 use self::session::{Session, WatchedDevice};
@@ -45,17 +46,29 @@ pub(crate) struct Vulkan {
     devices: Vec<WatchedDevice>,
     archived: Arc<Archived>,
     adapter: Arc<Adapter>,
+    /// The time spent making devices, and waiting for them.
+    waited: Duration,
 }
 
 impl Vulkan {
     /// Takes the best device whose name contains `name`. With `validate`, a validation error fails its case.
     pub fn new(name: &str, validate: bool) -> Result<Self> {
         let adapter = Adapter::choose(&Instance::new(validate)?, name)?;
-        Ok(Self { devices: Vec::new(), archived: Arc::default(), adapter })
+        Ok(Self { devices: Vec::new(), archived: Arc::default(), adapter, waited: Duration::ZERO })
     }
 
     pub fn name(&self) -> &str {
         self.adapter.name()
+    }
+
+    /// The device and its driver, in as much detail as tells them from all others.
+    pub fn identity(&self) -> String {
+        format!("{} {} {:?}", self.name(), self.adapter.driver(), self.adapter.platform())
+    }
+
+    /// The time that the driver has taken to make devices and pipelines, and to run them.
+    pub fn busy(&self) -> Duration {
+        self.waited + self.pipeline_counts().time
     }
 
     pub fn binder(&self) -> Binder {
@@ -97,9 +110,16 @@ impl Vulkan {
         self.archived.counts()
     }
 
-    pub fn run(&mut self, workload: &Workload<'_>) -> Result<Outcome> {
-        let features = self.admit(workload.reflections())?;
-        self.with_device(features, |device| execute(device, workload))
+    /// Runs workloads that all have the same shaders and formats, with one pipeline.
+    pub fn run(&mut self, workloads: &[Workload<'_>]) -> Result<Vec<Outcome>> {
+        let features = self.admit(workloads.iter().flat_map(Workload::reflections))?;
+        // In direct mode each needs the same addresses for itself.
+        let is_direct = workloads.iter().any(|workload| workload.raw_memory == RawMemory::Direct);
+        let mut outcomes = Vec::new();
+        for together in workloads.chunk_by(|_, _| !is_direct) {
+            outcomes.extend(self.with_device(features, |device| execute(device, together))?);
+        }
+        Ok(outcomes)
     }
 
     /// Calls `work` with a queue over the case's memory, on a device for all of `shaders`.
@@ -153,11 +173,14 @@ impl Vulkan {
 
     fn with_device<T>(&mut self, features: Features, work: impl FnOnce(&WatchedDevice) -> Result<T>) -> Result<T> {
         let features = features | self.archived.setup().unwrap_or_default().features;
+        let start = Instant::now();
         let device = match self.devices.iter().position(|device| device.features() == features) {
             Some(index) => self.devices.remove(index),
             None => WatchedDevice::new(Device::new(&self.adapter, features, &self.archived)?),
         };
+        self.waited += start.elapsed();
         let outcome = work(&device);
+        self.waited += device.waited.take();
         if !device.is_stuck() {
             self.devices.push(device);
             self.devices.drain(..self.devices.len().saturating_sub(KEPT_DEVICES));
@@ -167,36 +190,56 @@ impl Vulkan {
     }
 }
 
-fn execute(device: &WatchedDevice, workload: &Workload<'_>) -> Result<Outcome> {
+fn execute(device: &WatchedDevice, workloads: &[Workload<'_>]) -> Result<Vec<Outcome>> {
     let session = Session::new(device)?;
-    let resources = Resources::new(&session, workload)?;
-    let downloads = record(&session, workload, &resources, None)?;
+    let mut pipeline = SharedPipeline::new(session.layout(workloads)?);
+    let mut recorded = Vec::new();
+    for workload in workloads {
+        let resources = Resources::new(&session, workload)?;
+        recorded.push((workload, record_with(&session, workload, &resources, None, &mut pipeline)?, resources));
+    }
+    session.keep(pipeline);
     session.submit()?;
 
-    let mut outcome = Outcome { memory: workload.memory.clone(), ..downloads.read(&session) };
-    for (run, buffer) in outcome.memory.runs.iter_mut().zip(&resources.runs) {
-        run.bytes = session.read(buffer);
+    let mut outcomes = Vec::new();
+    for (workload, downloads, resources) in recorded {
+        let mut outcome = Outcome { memory: workload.memory.clone(), ..downloads.read(&session) };
+        for (run, buffer) in outcome.memory.runs.iter_mut().zip(&resources.runs) {
+            run.bytes = session.read(buffer);
+        }
+        outcomes.push(outcome);
     }
-    Ok(outcome)
+    Ok(outcomes)
 }
 
-/// Records a workload's draw or dispatch.
+/// Records a workload's draw or dispatch, with a pipeline of its own.
 fn record(
     session: &Session<'_>,
     workload: &Workload<'_>,
     resources: &Resources,
     indirect: Option<Indirect>,
 ) -> Result<Downloads> {
-    let layout = session.layout(workload)?;
+    let mut pipeline = SharedPipeline::new(session.layout(std::slice::from_ref(workload))?);
+    let downloads = record_with(session, workload, resources, indirect, &mut pipeline)?;
+    session.keep(pipeline);
+    Ok(downloads)
+}
+
+fn record_with<'a>(
+    session: &Session<'a>,
+    workload: &Workload<'_>,
+    resources: &Resources,
+    indirect: Option<Indirect>,
+    pipeline: &mut SharedPipeline<'a>,
+) -> Result<Downloads> {
     session.barrier(&[]);
-    session.bind(workload, resources, &layout)?;
+    session.bind(workload, resources, &pipeline.layout)?;
     let mut targets = Vec::new();
     if let Some(draw) = &workload.case.draw {
-        targets = session.draw(workload, draw, indirect, &layout)?;
+        targets = session.draw(workload, draw, indirect, pipeline)?;
     } else if let Some(dispatch) = &workload.case.dispatch {
-        session.dispatch(workload, dispatch, indirect, layout.handle())?;
+        session.dispatch(workload, dispatch, indirect, pipeline)?;
     }
-    session.keep(layout);
     session.barrier(&[]);
     let textures = workload.writable_textures().map(|index| Ok((index, session.download(&resources.textures[index])?)));
     Ok(Downloads { targets, probe_log: resources.probe_log, textures: textures.collect::<Result<_>>()? })

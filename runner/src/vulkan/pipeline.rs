@@ -32,6 +32,25 @@ impl Indirect {
     }
 }
 
+/// The pipeline of workloads that have the same shaders and formats. The first of them to be recorded makes it.
+pub(super) struct SharedPipeline<'a> {
+    pub layout: Layout<'a>,
+    handle: Option<vk::Pipeline>,
+}
+
+impl<'a> SharedPipeline<'a> {
+    pub fn new(layout: Layout<'a>) -> Self {
+        Self { layout, handle: None }
+    }
+
+    fn get_or_make(&mut self, make: impl FnOnce(&Layout<'a>) -> Result<vk::Pipeline>) -> Result<vk::Pipeline> {
+        match self.handle {
+            Some(handle) => Ok(handle),
+            None => Ok(*self.handle.insert(make(&self.layout)?)),
+        }
+    }
+}
+
 #[derive(Default)]
 struct VertexInput {
     bindings: Vec<vk::VertexInputBindingDescription>,
@@ -44,10 +63,11 @@ impl<'a> Session<'a> {
         workload: &Workload<'_>,
         dispatch: &Dispatch,
         indirect: Option<Indirect>,
-        layout: vk::PipelineLayout,
+        pipeline: &mut SharedPipeline<'a>,
     ) -> Result<()> {
         let [x, y, z] = dispatch.groups;
-        let pipeline = self.compute_pipeline(workload.stages[0].shader, layout)?;
+        let pipeline =
+            pipeline.get_or_make(|layout| self.compute_pipeline(workload.stages[0].shader, layout.handle()))?;
         // SAFETY: the pipeline's sets are bound.
         unsafe {
             self.api.cmd_bind_pipeline(self.commands, vk::PipelineBindPoint::COMPUTE, pipeline);
@@ -72,7 +92,7 @@ impl<'a> Session<'a> {
         workload: &Workload<'_>,
         draw: &Draw,
         indirect: Option<Indirect>,
-        layout: &Layout<'a>,
+        pipeline: &mut SharedPipeline<'a>,
     ) -> Result<Vec<Buffer>> {
         let is_list = draw.topology == Topology::Triangles && indirect.is_none_or(|it| it.indices.is_none());
         if !is_list && workload.reflections().any(needs_triangle_list) {
@@ -94,7 +114,8 @@ impl<'a> Session<'a> {
         if let Some(depth) = depth.first() {
             rendering = rendering.depth_attachment(depth);
         }
-        let pipeline = self.graphics_pipeline(workload, draw, &self.bind_vertices(workload, draw)?, layout)?;
+        let input = self.bind_vertices(workload, draw)?;
+        let pipeline = pipeline.get_or_make(|layout| self.graphics_pipeline(workload, draw, &input, layout))?;
         // SAFETY: the pipeline was made for these attachments, and all that it reads is bound.
         unsafe {
             self.api.cmd_begin_rendering(self.commands, &rendering);

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ash::vk;
 use shaderlift_vulkan::{Device, Pipeline};
@@ -17,11 +17,13 @@ pub(super) struct WatchedDevice {
     device: Rc<Device>,
     /// Work was submitted and did not finish, so nothing of the device may be destroyed or used again.
     stuck: Cell<bool>,
+    /// The time spent waiting for it, since this was last taken.
+    pub waited: Cell<Duration>,
 }
 
 impl WatchedDevice {
     pub fn new(device: Device) -> Self {
-        Self { device: Rc::new(device), stuck: Cell::new(false) }
+        Self { device: Rc::new(device), stuck: Cell::new(false), waited: Cell::default() }
     }
 
     pub fn is_stuck(&self) -> bool {
@@ -30,12 +32,14 @@ impl WatchedDevice {
 
     /// Calls `wait` with the time limit in nanoseconds. The device is stuck unless it succeeds.
     pub fn wait(&self, wait: impl FnOnce(u64) -> ash::prelude::VkResult<()>) -> Result<()> {
+        let start = Instant::now();
         self.stuck.set(true);
         wait(TIME_LIMIT.as_nanos() as u64).map_err(|why| match why {
             vk::Result::TIMEOUT => Error::Failed(format!("the device did not finish in {TIME_LIMIT:?}")),
             why => why.into(),
         })?;
         self.stuck.set(false);
+        self.waited.set(self.waited.get() + start.elapsed());
         Ok(())
     }
 }

@@ -51,7 +51,7 @@ pub(super) fn time(
         session.copy_all(&pristine, &working);
         match candidate {
             Candidate::Translated(_, workload) => {
-                let layout = session.layout(workload)?;
+                let layout = session.layout(std::slice::from_ref(workload))?;
                 session.bind(workload, &prepared.resources, &layout)?;
                 session.keep(layout);
             }
@@ -153,7 +153,7 @@ impl Session<'_> {
                 workload.window = 0..1 << 63;
                 resources.page_table = self.on_device(&table(*method, working)?)?.address;
                 resources.write_log = self.on_device(&[0; write_log::BYTES as usize])?.address;
-                let layout = self.layout(workload)?;
+                let layout = self.layout(std::slice::from_ref(workload))?;
                 let handle = layout.handle();
                 self.keep(layout);
                 (workload.stages[0].shader, handle)
