@@ -29,8 +29,8 @@ pub trait Guest {
     /// The word at a guest address, if a pool holds it.
     fn word(&self, address: u64) -> Option<u32>;
 
-    /// The texture with this NVIDIA ID, or at this RDNA2 base address, if there is one.
-    fn texture(&self, name: u64) -> Option<Texture>;
+    /// The texture with this NVIDIA ID, or at this RDNA2 base address, if there is one; or what is wrong with it.
+    fn texture(&self, name: u64) -> Option<std::result::Result<Texture, String>>;
 
     /// The sampler with this NVIDIA ID.
     fn sampler(&self, id: u32) -> Sampler;
@@ -200,7 +200,7 @@ struct Runtime<'a> {
 
 impl Runtime<'_> {
     fn checked<T>(&mut self, subject: String, answer: std::result::Result<T, String>) -> Option<T> {
-        answer.map_err(|why| self.error.get_or_insert(Error::Case(format!("{subject} {why}")))).ok()
+        answer.map_err(|why| self.error.get_or_insert(Error::Case(format!("{subject}: {why}")))).ok()
     }
 }
 
@@ -219,8 +219,8 @@ impl Supplier for Runtime<'_> {
             ImageName::Id(id) => id.into(),
             ImageName::Address(address) => address,
         };
-        let Texture { shape, size, format, levels } = self.guest.texture(number)?;
-        let texture = Format::try_from(format).map_err(|why| format!("has an {why}")).and_then(|format| {
+        let texture = self.guest.texture(number)?.and_then(|Texture { shape, size, format, levels }| {
+            let format = Format::try_from(format)?;
             let mut texture = case::Texture::new(shape, size, format);
             texture.levels = levels.into_iter().map(Bytes).collect();
             texture.check().map(|()| texture)
@@ -231,7 +231,7 @@ impl Supplier for Runtime<'_> {
     fn sampler(&mut self, id: u32, _: &ImageUse) -> case::Sampler {
         let Sampler { is_linear, wrap, compare } = self.guest.sampler(id);
         let wrap = [Wrap::Repeat, Wrap::Mirror, Wrap::Clamp].get(wrap as usize).copied();
-        let wrap = self.checked(format!("sampler {id}"), wrap.ok_or_else(|| "wraps in a way that cases lack".into()));
+        let wrap = self.checked(format!("sampler {id}"), wrap.ok_or_else(|| "cases lack its way of wrapping".into()));
         case::Sampler {
             filter: if is_linear { Filter::Linear } else { Filter::Nearest },
             wrap: wrap.unwrap_or_default(),

@@ -18,18 +18,12 @@ pub enum Error {
     /// The back end failed, or found fault with what it was given.
     #[error("failed: {0}")]
     Failed(String),
+    /// A case could not be saved.
+    #[error("cannot write {0}")]
+    Unwritten(String),
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
-
-impl From<shaderlift_vulkan::Error> for Error {
-    fn from(error: shaderlift_vulkan::Error) -> Self {
-        match error {
-            shaderlift_vulkan::Error::Unsupported { .. } => Self::Refused(error.to_string()),
-            _ => Self::Failed(error.to_string()),
-        }
-    }
-}
 
 impl From<Trap> for Error {
     fn from(trap: Trap) -> Self {
@@ -37,11 +31,5 @@ impl From<Trap> for Error {
             Trap::Unsupported(_) => Self::Refused(trap.to_string()),
             _ => Self::Failed(trap.to_string()),
         }
-    }
-}
-
-impl From<ash::vk::Result> for Error {
-    fn from(result: ash::vk::Result) -> Self {
-        shaderlift_vulkan::Error::from(result).into()
     }
 }

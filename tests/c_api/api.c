@@ -372,6 +372,77 @@ static void staged(void) {
   CHECK(steps == 2);
 }
 
+// Guest memory is all there, and the word at each address is the square of its number within a page.
+static bool read_squares(void *context, uint64_t address, void *bytes, size_t size) {
+  uint32_t number = address % 4096 / 4, square = number * number;
+  (void)context;
+  CHECK(size == sizeof square);
+  memcpy(bytes, &square, size);
+  return true;
+}
+
+static void print_folder(void *context, const char *folder) {
+  (void)context;
+  puts(folder);
+}
+
+static void capture_dispatch(const char *kernel) {
+  uint32_t driver[0x150 / 4] = {[0x140 / 4] = 0, 5, 32}, arguments[] = {0, 7, 1000};
+  ShaderliftBytes banks[] = {{driver, sizeof driver}, {NULL, 0}, {arguments, sizeof arguments}};
+  ShaderliftGuestState state = {sizeof state, banks, 3, NULL, 0, read_squares, NULL};
+  ShaderliftGuestShader guest = dksh(kernel);
+  ShaderliftCaptureStage stage = {sizeof stage, &guest, &state, NULL, 0};
+  ShaderliftCapture capture = {.struct_size = sizeof capture, .folder = kernel, .saved = print_folder};
+  ShaderliftTranslator *translator = open_translator(NULL);
+  IS(IO, shaderlift_translator_capture_dispatch(translator, &capture, &stage, 2, 1, 1));
+  capture.folder = "captures";
+  IS(INVALID_ARGUMENT, shaderlift_translator_capture_dispatch(translator, &capture, NULL, 2, 1, 1));
+  IS(OK, shaderlift_translator_capture_dispatch(translator, &capture, &stage, 2, 1, 1));
+}
+
+// `context` is the name of the format.
+static bool describe_texture(void *context, uint64_t name, ShaderliftCaptureTexture *texture) {
+  static const ShaderliftBytes level = {"\x40\x80\xc0\xff", 4};
+  *texture = (ShaderliftCaptureTexture){SHADERLIFT_SHAPE_2D_ARRAY, {1, 1, 1}, context, &level, 1};
+  return name == 17;
+}
+
+static void describe_sampler(void *context, uint32_t id, ShaderliftCaptureSampler *sampler) {
+  (void)context;
+  sampler->wrap = id == 7;
+}
+
+static void capture_draw(char **files) {
+  uint32_t driver[0x1a8] = {[0x1a7] = 7 << 20 | 17}, constants[256];
+  for (uint32_t index = 0; index < 256; index++) constants[index] = index * 0x9e3779b9u;
+  ShaderliftBytes banks[] = {{driver, sizeof driver}, {NULL, 0}, {constants, sizeof constants}};
+  ShaderliftGuestState state = {sizeof state, banks, 3, NULL, 0, NULL, NULL};
+  ShaderliftGuestShader guests[] = {dksh(files[0]), dksh(files[1])};
+  ShaderliftCaptureStage vertex = {sizeof vertex, &guests[0], &state, NULL, 0};
+  ShaderliftCaptureStage fragment = {sizeof fragment, &guests[1], &state, NULL, 0};
+  float corners[][4] = {{-1, -1, 0.5f, 1}, {3, -1, 0.5f, 1}, {-1, 3, 0.5f, 1}};
+  ShaderliftCaptureAttribute attributes[] = {{"rgba32_float", {corners, sizeof corners}, sizeof *corners, 0, 0},
+                                             {"r32_float", {corners, sizeof corners}, 4, 9, 0}};
+  ShaderliftCaptureDraw draw = {.struct_size = sizeof draw,
+                                .topology = "triangles",
+                                .targets = &(const char *){"rgba32_float"},
+                                .target_count = 1,
+                                .attributes = attributes,
+                                .attribute_count = 2,
+                                .indices = {(uint16_t[]){2, 0, 1}, 6},
+                                .index_bytes = 2,
+                                .count = 3,
+                                .instances = 1,
+                                .size = {16, 8}};
+  ShaderliftCapture capture = {sizeof capture, "captures", describe_texture, describe_sampler, print_folder, "astc"};
+  ShaderliftTranslator *translator = open_translator(NULL);
+  IS(INVALID_ARGUMENT, shaderlift_translator_capture_draw(translator, &capture, &vertex, &fragment, &draw));
+  CHECK(strstr(shaderlift_last_error(), "astc"));
+  capture.context = "rgba8_unorm";
+  IS(INVALID_ARGUMENT, shaderlift_translator_capture_draw(translator, &capture, &fragment, &vertex, &draw));
+  IS(OK, shaderlift_translator_capture_draw(translator, &capture, &vertex, &fragment, &draw));
+}
+
 static struct {
   ShaderliftLibrary *library;
   ShaderliftTranslator *translator;
@@ -454,6 +525,10 @@ int main(int count, char **arguments) {
     memory(arguments[2]);
   else if (!strcmp(what, "staged"))
     staged();
+  else if (!strcmp(what, "capture-dispatch"))
+    capture_dispatch(arguments[2]);
+  else if (!strcmp(what, "capture-draw"))
+    capture_draw(arguments + 2);
   else if (!strcmp(what, "threads"))
     threads_with_small_stacks(arguments + 2);
   else

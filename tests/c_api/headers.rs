@@ -37,7 +37,9 @@ fn functions(folder: &str, name: &str, about: &str, include: &str) -> String {
     config.export.prefix = Some("Shaderlift".into());
     config.export.include = ["Driver", "Target", "Os"].map(String::from).into();
     config.export.exclude = vec!["API_VERSION".into()];
-    let borrowed = ["Status", "GuestShader", "Fact", "Shader"].into_iter().filter(|_| folder == "translator");
+    let borrowed = ["Status", "Bytes", "GuestShader", "GuestState", "Fact", "Shader"]
+        .into_iter()
+        .filter(|_| folder == "translator");
     config.export.rename = borrowed.map(|name| (name.into(), format!("Shaderlift{name}"))).collect();
     config.export.renaming_overrides_prefixing = true;
     config.enumeration.rename_variants = cbindgen::RenameRule::QualifiedScreamingSnakeCase;

@@ -253,6 +253,37 @@ fn copies_tables_and_logs() {
 }
 
 #[test]
+fn a_captured_dispatch_has_only_what_it_reads_and_replays() {
+    let desk = Desk::new();
+    let saved = desk.run(r#"api capture-dispatch "$ROOT/capi/example/add.dksh""#);
+    let replayed = desk.run(&format!("shaderlift run --dump dump {saved}"));
+    assert_eq!(replayed, "1 of 1 right, 0 wrong, 0 not run\n");
+    let words = |file: &str| desk.run(&format!("echo $(od -An -N16 -td4 dump/*/{file})"));
+    assert_eq!([words("memory-0.bin"), words("memory-1.bin")], ["0 1 4 9\n", "1000 1001 1004 1009\n"]);
+    assert!(fs::metadata(desk.0.path().join(saved.trim()).join("case.json")).unwrap().len() < 4096);
+}
+
+#[test]
+fn a_captured_draw_replays_and_leads_to_a_wrong_instruction() {
+    let desk = Desk::new();
+    let saved = desk.run(
+        r#"cd "$ROOT/tests/cases/sm53/graphics/tex-linear-01-frag" && cp *.dksh "$OLDPWD" && cd "$OLDPWD"
+        api capture-draw vert.dksh frag.dksh"#,
+    );
+    assert_eq!(desk.run(&format!("shaderlift run {saved}")), "1 of 1 right, 0 wrong, 0 not run\n");
+    let case = fs::read_to_string(desk.0.path().join(saved.trim()).join("case.json")).unwrap();
+    let draw = &serde_json::from_str::<serde_json::Value>(&case).unwrap()["draw"];
+    assert_eq!(draw["attributes"].as_array().unwrap().len(), 1);
+    assert_eq!([&draw["textures"][0]["levels"][0], &draw["textures"][0]["wrap"]], ["4080c0ff", "mirror"]);
+
+    let script = "mkdir fix && key=$(shaderlift scan frag.dksh | tail -1 | cut -f1)
+        shaderlift translate frag.dksh --target ir | sed 's/= fmul/= fadd/' > fix/$key.ir
+        ! shaderlift run captures --set patches=fix";
+    let said = desk.run(script);
+    assert!(said.contains("  first in ") && said.contains("FMUL"), "{said}");
+}
+
+#[test]
 fn a_staged_draw_is_a_dispatch_and_then_meshes() {
     assert_eq!(Desk::new().run("api staged"), "step 0 1 1 7 6\nstep 1 2 1 8 6\n");
 }

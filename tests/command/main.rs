@@ -22,6 +22,7 @@ mod requests;
 #[cfg(unix)]
 mod searching;
 mod translating;
+mod verifying;
 
 use std::borrow::BorrowMut;
 use std::fs;

@@ -30,13 +30,15 @@ pub struct GuestState {
 }
 
 /// A [`GuestState`] whose pointers were checked.
-pub(crate) struct State<'a> {
+pub struct State<'a> {
     given: GuestState,
     banks: &'a [Bytes],
+    /// The user SGPRs.
     pub user_words: &'a [u32],
 }
 
 impl State<'_> {
+    /// Checks what the caller gave.
     pub unsafe fn of(given: *const GuestState) -> Result<Self> {
         // SAFETY: the contract.
         unsafe {
@@ -46,6 +48,7 @@ impl State<'_> {
         }
     }
 
+    /// The word at a byte offset of a constant bank.
     pub fn constant(&self, bank: u32, offset: u32) -> u32 {
         // SAFETY: the contract, under which `self` was made.
         let bank = self.banks.get(bank as usize).and_then(|bank| unsafe { bank.get() }.ok());
@@ -53,6 +56,7 @@ impl State<'_> {
         u32::from_le_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)))
     }
 
+    /// Reads guest memory, or returns false.
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> bool {
         // SAFETY: the contract, under which `self` was made.
         self.given

@@ -63,6 +63,12 @@ impl From<library::Error> for Failure {
     }
 }
 
+impl Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
 impl Failure {
     /// Puts what the failure concerns before its message.
     pub fn about(self, subject: impl Display) -> Self {

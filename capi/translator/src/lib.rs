@@ -8,6 +8,7 @@
 #![cfg_attr(not(test), warn(clippy::unwrap_used))]
 #![allow(clippy::missing_safety_doc, reason = "the one contract is stated above")]
 
+pub mod capture;
 mod workers;
 
 use std::ffi::c_char;

@@ -53,8 +53,8 @@ impl Interpreter<'_> {
         Ok(())
     }
 
-    /// Shared, local and data memory read 0 out of range and drop stores there. A misaligned access
-    /// traps where a target would get it wrong.
+    /// Shared, local and data memory read 0 out of range and drop stores there. A disturbed run takes such an
+    /// access to shared or local memory as undefined. A misaligned access traps where a target would get it wrong.
     fn access(
         &mut self,
         request: &Request,
@@ -82,10 +82,19 @@ impl Interpreter<'_> {
         let range = address as usize..(address as usize).saturating_add(size);
         let mut own = match space {
             Space::Data => return Ok(self.module.data.get(address as usize / 4).map_or(0, |&word| word.into())),
-            Space::Shared => Some(self.shared.get_mut(range)),
-            Space::Local => Some(local.get_mut(range)),
+            Space::Shared => Some(&mut self.shared[..]),
+            Space::Local => Some(local),
             _ => None,
         };
+        if let (Some(memory), Some(disturbance)) = (&mut own, &mut self.disturbance)
+            && range.end > memory.len()
+        {
+            if inst.op.has_effect() {
+                disturbance.random.fill(memory);
+            }
+            return Ok(disturbance.random.u128(..) >> (Bits::BITS - 8 * size as u32));
+        }
+        let mut own = own.map(|memory| memory.get_mut(range));
         let mut old = [0; 16];
         match &own {
             _ if inst.op == Op::Store => {}

@@ -28,7 +28,7 @@ impl Case {
             program.file = code;
             program.sidecar = Some(sidecar);
         }
-        let failed = |why: &dyn std::fmt::Display| Error::Failed(format!("writing a case into {parent:?}: {why}"));
+        let failed = |why: &dyn std::fmt::Display| Error::Unwritten(format!("a case into {parent:?}: {why}"));
         files.push((FILE_NAME.into(), serde_json::to_vec_pretty(&self).map_err(|why| failed(&why))?));
 
         let mut sums: Vec<u64> = files.iter().map(|(_, bytes)| checksum(bytes)).collect();

@@ -179,7 +179,9 @@ impl Access<'_> {
         };
         let level_of_detail = self.level_of_detail(op, &lookup, noise);
         let level = lookup.level(level_of_detail);
-        let is_defined = disturb_coordinates(&mut lookup, level, noise);
+        let reads_four = op == Op::Gather || lookup.sampler.filter == Filter::Linear;
+        let is_defined =
+            disturb_coordinates(&mut lookup, level, noise) && !(reads_four && lookup.is_at_cube_corner(level));
         let texel = match op {
             Op::ImageLod => [level as f32, level_of_detail, 0.0, 0.0].map(f32::to_bits),
             Op::Gather => self.gather(&lookup, level),

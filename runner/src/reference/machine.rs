@@ -62,7 +62,7 @@ impl<'a> GuestMachine<'a> {
 
     /// A disturbed run leaves any content where there is a race.
     pub fn finish(mut self) -> Recording {
-        for &cell in self.conditions.disturbance.into_iter().flat_map(|(_, races)| races) {
+        for &cell in self.conditions.disturbance.into_iter().flat_map(|(_, races)| &races.cells) {
             match cell {
                 Cell::Memory(address) => drop(self.recording.stores.insert(address, self.random.u32(..))),
                 Cell::Texel(name, offset) => {
@@ -114,9 +114,11 @@ impl<'a> GuestMachine<'a> {
         if request.helpers >> lane & 1 != 0 {
             return false;
         }
-        if let Some((_, races)) = self.conditions.disturbance {
+        if let Some((seed, races)) = self.conditions.disturbance {
+            // Most runs keep what an atomic returns, since it is often an index.
+            let is_contended = seed % 4 == 3 && matches!(kind, Kind::Atomic(_)) && races.contended.contains(&cell);
             // A loop that retries a swap would never end.
-            return kind != Kind::Atomic(AtomicOp::CompareSwap) && races.contains(&cell);
+            return kind != Kind::Atomic(AtomicOp::CompareSwap) && (is_contended || races.cells.contains(&cell));
         }
         if kind != Kind::Load {
             self.recording.writers.insert(cell, (self.program, self.invocation(request, lane)));

@@ -21,8 +21,14 @@ pub(crate) enum Cell {
     Texel(ImageName, usize),
 }
 
-/// The cells that have a race.
-pub(crate) type Races = FxHashSet<Cell>;
+/// What the order of invocations decides.
+#[derive(Default)]
+pub(crate) struct Races {
+    /// The cells whose content it decides.
+    pub cells: FxHashSet<Cell>,
+    /// The cells where it only decides what atomics return.
+    pub contended: FxHashSet<Cell>,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -64,8 +70,13 @@ pub(super) struct RaceDetector {
 impl RaceDetector {
     pub fn note(&mut self, cell: Cell, access: Access) {
         let history = self.histories.entry(cell).or_default();
-        if history.loads.iter().chain(&history.writes).flatten().any(|earlier| races(cell, earlier, &access)) {
-            self.races.insert(cell);
+        let earlier = history.loads.iter().chain(&history.writes).flatten();
+        for earlier in earlier.filter(|earlier| is_unordered(cell, earlier, &access)) {
+            match access.kind {
+                kind if kind != earlier.kind || kind == Kind::Atomic(AtomicOp::Swap) => self.races.cells.insert(cell),
+                Kind::Atomic(_) => self.races.contended.insert(cell),
+                Kind::Load | Kind::Store(_) => continue,
+            };
         }
         let latest = if access.kind == Kind::Load { &mut history.loads } else { &mut history.writes };
         if latest[0].is_some_and(|last| (last.group, last.invocation) != (access.group, access.invocation)) {
@@ -75,13 +86,13 @@ impl RaceDetector {
     }
 }
 
-fn races(cell: Cell, a: &Access, b: &Access) -> bool {
+/// Whether two accesses overlap, and nothing says which comes first.
+fn is_unordered(cell: Cell, a: &Access, b: &Access) -> bool {
     let is_shared = matches!(cell, Cell::Shared(_));
-    let commute = a.kind == b.kind && a.kind != Kind::Atomic(AtomicOp::Swap);
     let is_in_step = is_shared && a.warp == b.warp && a.instruction != b.instruction;
     let is_ordered = match a.group == b.group {
         true => a.invocation == b.invocation || a.barriers != b.barriers || is_in_step,
         false => is_shared,
     };
-    a.bytes & b.bytes != 0 && !commute && !is_ordered
+    a.bytes & b.bytes != 0 && !is_ordered
 }

@@ -88,6 +88,12 @@ impl Lookup<'_> {
         matches!(self.view.shape, ImageShape::Cube | ImageShape::CubeArray)
     }
 
+    /// Whether the four texels around the place include the one that a cube lacks at each corner.
+    pub fn is_at_cube_corner(&self, level: u32) -> bool {
+        let centres = 0.5..self.texture.extent(level)[0] as f32 - 0.5;
+        self.is_cube() && self.position(level).1[..2].iter().all(|at| !centres.contains(at))
+    }
+
     fn axes(&self) -> usize {
         self.texture.dimensions()
     }

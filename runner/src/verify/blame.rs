@@ -11,9 +11,10 @@ use crate::case::{Case, Draw, MAX_TARGET_SIDE, Work};
 use crate::error::Result;
 use crate::interpreter::{Interpreting, Invocation, threads_of};
 use crate::outcome::Outcome;
+use crate::partners;
 use crate::reference::{CaseSupplier, Conditions, Reference};
+use crate::runner::{Backend, Runner};
 use crate::workload::{Shader, Workload};
-use crate::{Backend, Runner, partners};
 
 /// How many invocations are searched before giving up.
 const MAX_INVOCATIONS: usize = 3;

@@ -16,6 +16,9 @@ use crate::reference::{CaseSupplier, Cell, Conditions, ImageName, Recording, Ref
 
 /// A disturbed run crosses a threshold that a host has crossed about every other time, so these never all miss it.
 pub(super) const DISTURBED_RUNS: u64 = 32;
+/// So few wrong words may come of a rare chance, such as two errors that add up, and get more runs.
+const FEW_WORDS: usize = 16;
+const RUNS_FOR_FEW_WORDS: u64 = 512;
 
 /// A case, with the reference's exact run of it.
 pub(super) struct Expectation<'a> {
@@ -95,8 +98,12 @@ impl Expectation<'_> {
 
         let work = self.work()?;
         let mut failed_runs = 0;
-        for seed in 0..DISTURBED_RUNS {
-            let Some(run) = self.disturbed(&work, seed, None)? else {
+        let mut runs = 0;
+        while !suspects.is_empty()
+            && runs < if suspects.len() > FEW_WORDS { DISTURBED_RUNS } else { RUNS_FOR_FEW_WORDS }
+        {
+            runs += 1;
+            let Some(run) = self.disturbed(&work, runs - 1, None)? else {
                 failed_runs += 1;
                 continue;
             };
@@ -105,18 +112,14 @@ impl Expectation<'_> {
                 envelope.widen(self.word(&disturbed, *spot));
             }
             settle(&mut suspects);
-            if suspects.is_empty() {
-                break;
-            }
         }
-        if failed_runs > DISTURBED_RUNS / 2 {
+        if failed_runs > runs / 2 {
             // Even whether the shader ends depends on what the IR leaves open.
             comparison.left_out += std::mem::take(&mut suspects).len();
         }
         let mismatch = |(spot, envelope): (Spot, Envelope)| Mismatch {
             place: self.describe(&expected, spot),
-            is_point_size: matches!(spot, Spot::Target { offset, .. }
-                if self.fragment_program().is_none() && self.pixel(spot, offset)[0] == row::POINT_SIZE),
+            is_point_size: self.record_row(spot) == Some(row::POINT_SIZE),
             expected: envelope.exact,
             actual: self.word(actual, spot),
             writer: self.writer(&expected, spot),
@@ -164,8 +167,10 @@ impl Expectation<'_> {
         let format = self.format(spot).unwrap_or(Format::raw(4));
         let word = format.decode(bytes)[channel];
         // On its way into an image of floats, a NaN may change its bits, and a denormal or -0 may become 0.
+        // Fixed-function stages cannot tell those apart either.
+        let is_float = format.class() == NumberClass::Float || self.record_row(spot) >= Some(row::POSITION);
         match f32::from_bits(word) {
-            _ if format.class() != NumberClass::Float => word,
+            _ if !is_float => word,
             number if number.is_nan() => f32::NAN.to_bits(),
             number if number.abs() < f32::MIN_POSITIVE => 0,
             _ => word,
@@ -177,6 +182,12 @@ impl Expectation<'_> {
         let number = (offset / self.format(spot).map_or(1, Format::bytes)) as u32;
         let width = self.case.draw.as_ref().map_or(1, |draw| draw.size[0]);
         [number % width, number / width]
+    }
+
+    /// Which output a word belongs to, if the case records a vertex shader's.
+    fn record_row(&self, spot: Spot) -> Option<u32> {
+        let Spot::Target { offset, .. } = spot else { return None };
+        self.fragment_program().is_none().then(|| self.pixel(spot, offset)[0])
     }
 
     fn fragment_program(&self) -> Option<usize> {

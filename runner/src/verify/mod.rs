@@ -27,7 +27,7 @@ use shaderlift_corpus::patch::Patch;
 use shaderlift_corpus::translate::{patch_for, prepare};
 use shaderlift_host::binder::needs_triangle_list;
 use shaderlift_host::library::{Key, Library};
-use shaderlift_host::reflection::{Assumption, AssumptionKind, Builtins, Loss, Rate, Reflection, Stage};
+use shaderlift_host::reflection::{Assumption, AssumptionKind, Builtins, ImageShape, Loss, Rate, Reflection, Stage};
 
 use self::blame::{On, Source, Suspects};
 use self::compare::{Expectation, Mismatch};
@@ -40,8 +40,9 @@ use crate::guest::CaseGuest;
 use crate::interpreter::Interpreting;
 use crate::outcome::Outcome;
 use crate::reference::{self, CaseSupplier, Conditions, Reference};
+use crate::runner::{Backend, Runner, program_files};
+use crate::translate;
 use crate::workload::{Shader, Workload};
-use crate::{Backend, Runner, program_files, translate};
 
 /// Changes whenever this crate's sources do, and with them what verifying a shader may show.
 pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");
@@ -203,6 +204,11 @@ fn check_scope(reflection: &Reflection) -> Result<()> {
     let stage = reflection.stage;
     if !matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute) {
         return Err(Error::Refused(format!("{stage} shaders are not verified")));
+    }
+    let mut images =
+        reflection.images.iter().map(|slot| slot.image).chain(reflection.heap_images.iter().map(|heap| heap.image));
+    if images.any(|image| matches!(image.shape, ImageShape::D2Multisample | ImageShape::D2MultisampleArray)) {
+        return Err(Error::Refused("a case has no multisampled images".into()));
     }
     let needs_partner =
         [AssumptionKind::AsKernel, AssumptionKind::DualSource].into_iter().any(|kind| reflection.is_on(kind));

@@ -4,6 +4,7 @@ use ash::vk;
 use shaderlift_host::reflection::ImageShape;
 
 use crate::case::{DepthCompare, Encoding, Filter, Format, Sampler, Topology, Wrap};
+use crate::error::Error;
 
 /// Vulkan numbers these formats in runs: by channel count, then unorm, snorm, two scaled ones, uint, sint and float.
 pub(super) fn format(format: Format) -> vk::Format {
@@ -98,6 +99,21 @@ pub(super) fn sampler(sampler: Sampler) -> vk::SamplerCreateInfo<'static> {
         .compare_enable(compare.is_some())
         .compare_op(compare.unwrap_or_default())
         .max_lod(vk::LOD_CLAMP_NONE)
+}
+
+impl From<shaderlift_vulkan::Error> for Error {
+    fn from(error: shaderlift_vulkan::Error) -> Self {
+        match error {
+            shaderlift_vulkan::Error::Unsupported { .. } => Self::Refused(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<vk::Result> for Error {
+    fn from(result: vk::Result) -> Self {
+        shaderlift_vulkan::Error::from(result).into()
+    }
 }
 
 #[cfg(test)]

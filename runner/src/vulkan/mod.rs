@@ -45,6 +45,8 @@ pub(crate) struct Vulkan {
     /// One for each set of features, with the most recently used last.
     devices: Vec<WatchedDevice>,
     archived: Arc<Archived>,
+    /// The device as it is, and as far as the profile's host lets it be used.
+    whole_adapter: Arc<Adapter>,
     adapter: Arc<Adapter>,
     /// The time spent making devices, and waiting for them.
     waited: Duration,
@@ -54,7 +56,8 @@ impl Vulkan {
     /// Takes the best device whose name contains `name`. With `validate`, a validation error fails its case.
     pub fn new(name: &str, validate: bool) -> Result<Self> {
         let adapter = Adapter::choose(&Instance::new(validate)?, name)?;
-        Ok(Self { devices: Vec::new(), archived: Arc::default(), adapter, waited: Duration::ZERO })
+        let whole_adapter = adapter.clone();
+        Ok(Self { devices: Vec::new(), archived: Arc::default(), whole_adapter, adapter, waited: Duration::ZERO })
     }
 
     pub fn name(&self) -> &str {
@@ -87,10 +90,13 @@ impl Vulkan {
         }
     }
 
-    /// From now on, also refuses what `host` would refuse.
-    pub fn restrict_to(&mut self, host: &DeviceDescription) {
-        self.adapter = self.adapter.restricted_to(host);
-        self.devices.clear();
+    /// From now on, also refuses what `host` would refuse, in place of any earlier one.
+    pub fn restrict_to(&mut self, host: Option<&DeviceDescription>) {
+        let adapter = host.map_or_else(|| self.whole_adapter.clone(), |host| self.whole_adapter.restricted_to(host));
+        if !Arc::ptr_eq(&adapter, &self.adapter) {
+            self.adapter = adapter;
+            self.devices.clear();
+        }
     }
 
     /// From now on, takes pipelines first from the archive of the library in `folder`.

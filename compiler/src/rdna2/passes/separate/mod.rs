@@ -45,7 +45,7 @@ mod path_conditions;
 mod use_info;
 mod vote_check;
 
-use shaderlift_ir::{Builder, Module, Op, OpSet, Rewriter, Stage, Value};
+use shaderlift_ir::{Builder, Immediate, Module, Op, OpSet, Rewriter, Stage, System, Value};
 
 use self::independence::IndependenceCheck;
 use self::path_conditions::PathConditions;
@@ -108,7 +108,12 @@ fn attempt_proof(module: &Module, conditions: &mut PathConditions) -> Verdict {
     let function = conditions.function;
     let is_compute = matches!(module.stage, Stage::Compute { .. });
     // A kernel's reads of the wave are left to the taint analysis, which may find that no lane uses what they give.
-    let keeps_wave = |value: Value| !is_compute && reads_whole_wave(function, value);
+    // A pixel that knows its lane could tell that it is not the first.
+    let is_lane = |&value: &Value| function[value].immediate == Immediate::System(System::Lane);
+    let knows_lane = function.body().iter().any(|value| is_lane(value) && conditions.is_live(*value));
+    let keeps_wave = |value: Value| {
+        !is_compute && (reads_whole_wave(function, value) || (knows_lane && function[value].op == Op::Shuffle))
+    };
     if function.body().iter().any(|&value| conditions.is_live(value) && keeps_wave(value)) {
         return Verdict::Inseparable;
     }
