@@ -129,6 +129,12 @@ fn dispatches_on_the_interpreter() {
     run(Runner::on_ir(Default::default()), "", Some("dispatch"), &Options::default(), &[]);
 }
 
+#[test]
+fn draws_on_the_interpreter() {
+    const OTHER_STAGES: Excuses = &[("draw", "the interpreter does not offer")];
+    run(Runner::on_ir(Default::default()), "", Some("draw"), &Options::default(), OTHER_STAGES);
+}
+
 /// A case's tag `denormal` turns `denormals = exact` on, which doubles and halves must not need.
 #[test]
 fn doubles_and_halves_keep_their_denormals_by_default() {
