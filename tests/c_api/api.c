@@ -402,8 +402,8 @@ static void capture_dispatch(const char *kernel) {
 
 // `context` is the name of the format.
 static bool describe_texture(void *context, uint64_t name, ShaderliftCaptureTexture *texture) {
-  static const ShaderliftBytes level = {"\x40\x80\xc0\xff", 4};
-  *texture = (ShaderliftCaptureTexture){SHADERLIFT_SHAPE_2D_ARRAY, {1, 1, 1}, context, &level, 1};
+  static const ShaderliftBytes level = {"\x40\x80\xc0\xff\x10\x20\x30\x40", 8};
+  *texture = (ShaderliftCaptureTexture){SHADERLIFT_SHAPE_2D_ARRAY, {2, 1, 1}, context, &level, 1};
   return name == 17;
 }
 

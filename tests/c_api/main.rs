@@ -274,7 +274,7 @@ fn a_captured_draw_replays_and_leads_to_a_wrong_instruction() {
     let case = fs::read_to_string(desk.0.path().join(saved.trim()).join("case.json")).unwrap();
     let draw = &serde_json::from_str::<serde_json::Value>(&case).unwrap()["draw"];
     assert_eq!(draw["attributes"].as_array().unwrap().len(), 1);
-    assert_eq!([&draw["textures"][0]["levels"][0], &draw["textures"][0]["wrap"]], ["4080c0ff", "mirror"]);
+    assert_eq!([&draw["textures"][0]["levels"][0], &draw["textures"][0]["wrap"]], ["4080c0ff10203040", "mirror"]);
 
     let script = "mkdir fix && key=$(shaderlift scan frag.dksh | tail -1 | cut -f1)
         shaderlift translate frag.dksh --target ir | sed 's/= fmul/= fadd/' > fix/$key.ir

@@ -68,8 +68,8 @@ fn what_the_host_would_refuse_is_shown() {
 fn what_verify_found_is_shown() {
     let desk = Desk::new();
     let key = crate::verifying::build_with_a_fault(&desk, "ir");
-    assert!(!render(&desk, "").contains("FMUL"));
+    assert!(!render(&desk, "").contains("MUFU.RSQ"));
     desk.run("verify out --on ir").with(1);
     let page = render(&desk, "");
-    assert!(page.contains(&format!("first in {key} at 0x")) && page.contains("FMUL"), "{page}");
+    assert!(page.contains(&format!("first in {key} at 0x")) && page.contains("MUFU.RSQ"), "{page}");
 }

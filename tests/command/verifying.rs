@@ -25,9 +25,9 @@ fn build_with_a_patch(desk: &Desk, form: &str, change: impl FnOnce(String) -> St
     key
 }
 
-/// The first product becomes a sum.
+/// The one reciprocal root becomes a reciprocal.
 pub fn build_with_a_fault(desk: &Desk, form: &str) -> String {
-    build_with_a_patch(desk, form, |ir| ir.replacen("= fmul ", "= fadd ", 1))
+    build_with_a_patch(desk, form, |ir| ir.replace("= frsq ", "= frcp "))
 }
 
 fn entry<'a>(result: &'a Value, key: &str) -> &'a Value {
@@ -61,12 +61,9 @@ fn a_wrong_ir_is_named_by_its_instruction_and_its_case_replays() {
     assert_eq!(found["blame"], "patch_of_ir");
     let Value::Object(instruction) = &found["instruction"] else { panic!("{found}") };
     assert_ne!(instruction["expected"], instruction["actual"]);
-
-    let sound = desk.run("translate game/discard.frag.dksh --target ir").out;
-    let up_to_the_fault = &sound[..sound.find("= fmul ").unwrap()];
-    let line_end = up_to_the_fault.len() + sound[up_to_the_fault.len()..].find('\n').unwrap();
-    let offset = sound[..line_end].rsplit('@').next().unwrap().lines().next().unwrap();
-    assert_eq!(format!("{:#x}", instruction["offset"].as_u64().unwrap()), offset);
+    let listing = desk.run("disasm game/discard.frag.dksh").out;
+    let root = listing.lines().find(|line| line.contains("MUFU.RSQ")).unwrap();
+    assert_eq!(format!("{:04x}  {}", instruction["offset"].as_u64().unwrap(), instruction["text"].as_str().unwrap()), root);
 
     // The case needs nothing of the build.
     std::fs::rename(desk.path(found["case"].as_str().unwrap()), desk.path("bug")).unwrap();
@@ -89,9 +86,10 @@ fn wrong_code_of_a_right_ir_is_not_blamed_on_the_passes() {
 #[test]
 fn races_and_approximations_raise_no_false_alarm() {
     let cases = ["atomic-chased", "atomic-last-group", "approx-special"].map(|name| format!("compute/{name}"));
+    let forms = ["forms/image-extreme-signed-format".to_owned()];
     let draws = ["derivatives-02-frag", "tex-linear-01-frag", "skinning-02"].map(|name| format!("graphics/{name}"));
     let folders =
-        cases.iter().chain(&draws).map(|case| format!("{}/tests/cases/sm53/{case}", env!("CARGO_MANIFEST_DIR")));
+        cases.iter().chain(&forms).chain(&draws).map(|case| format!("{}/tests/cases/sm53/{case}", env!("CARGO_MANIFEST_DIR")));
     let desk = Desk::new();
     let result = Ended::of(desk.command("run --reference --json").args(folders)).with(0).json();
     for case in result["cases"].as_array().unwrap() {

@@ -131,7 +131,7 @@ fn dispatches_on_the_interpreter() {
 
 #[test]
 fn draws_on_the_interpreter() {
-    const OTHER_STAGES: Excuses = &[("draw", "the interpreter does not offer")];
+    const OTHER_STAGES: Excuses = &[("draw", "does not offer geometry, tessellation and mesh stages")];
     run(Runner::on_ir(Default::default()), "", Some("draw"), &Options::default(), OTHER_STAGES);
 }
 

@@ -3,7 +3,7 @@
 use shaderlift_host::descriptors::Select;
 use shaderlift_host::reflection::{ImageShape, NumberClass};
 use shaderlift_ir::interpreter::{Bits, Request, Trap};
-use shaderlift_ir::{ImageOperands, Op, Role};
+use shaderlift_ir::{AtomicOp, ImageOperands, Op, Role, View as StorageView};
 
 use super::{Noise, StageEnvironment};
 use crate::amd;
@@ -97,7 +97,7 @@ impl StageEnvironment<'_> {
         if inst.op != Op::ImageLoad && request.helpers >> lane & 1 == 0 {
             let mut new = access.bits(Role::Data);
             if inst.op == Op::ImageAtomic {
-                let atomic = request.function.image_access(request.value).atomic;
+                let atomic = access.atomic(self.machine.texture(view.texture));
                 let expected = access.bits(Role::Expected) as u64;
                 new = atomic.apply(inst.ty, joined(old) as u64 & inst.ty.mask(), new as u64, expected).into();
             }
@@ -128,6 +128,17 @@ impl Access<'_> {
     fn place(&self, texture: &Texture) -> Place {
         let along = |axis: usize| self.word(Role::COORDINATES[axis]).wrapping_add(self.word(Role::OFFSETS[axis]));
         Place { texel: [0, 1, 2].map(along), layer: self.word(Role::Layer), level: self.level(texture) }
+    }
+
+    /// On a formatted view, a minimum or a maximum has the format's sign.
+    fn atomic(&self, texture: &Texture) -> AtomicOp {
+        let access = self.request.function.image_access(self.request.value);
+        let is_signed = access.storage == Some(StorageView::Formatted) && texture.format.class() == NumberClass::Signed;
+        match access.atomic {
+            AtomicOp::UMin if is_signed => AtomicOp::SMin,
+            AtomicOp::UMax if is_signed => AtomicOp::SMax,
+            other => other,
+        }
     }
 
     fn selected(&self, texel: [u32; 4]) -> [u32; 4] {
@@ -206,7 +217,7 @@ impl Access<'_> {
         let takes_derivatives = self.has_quads && !has(Role::Level) && (op != Op::Gather || has(Role::Bias));
         let level = if has(Role::DxX) {
             let [dx, dy] = [Role::DX, Role::DY].map(|roles| roles.map(|role| self.float(role)));
-            noise.near(lookup.level_of_detail(dx, dy).into(), DERIVED_LEVEL_ERROR) as f32
+            level_for(lookup, dx, dy, noise)
         } else if takes_derivatives {
             self.derived_level(lookup, noise)
         } else {
@@ -234,8 +245,16 @@ impl Access<'_> {
             self.operands[role].map_or(0.0, |operand| f32::from_bits(self.request.bits(operand, lane) as u32))
         };
         let across = |bit: usize| Role::COORDINATES.map(|role| at(role, lane | bit) - at(role, lane & !bit));
-        noise.near(lookup.level_of_detail(across(1), across(2)).into(), DERIVED_LEVEL_ERROR) as f32
+        level_for(lookup, across(1), across(2), noise)
     }
+}
+
+/// Some GPUs take the smallest level of a cube where a quad spans its faces. A disturbed run shows that as a NaN.
+fn level_for(lookup: &Lookup, dx: [f32; 3], dy: [f32; 3], noise: &mut Noise) -> f32 {
+    if noise.random().is_some() && lookup.spans_faces(dx, dy) {
+        return f32::NAN;
+    }
+    noise.near(lookup.level_of_detail(dx, dy).into(), DERIVED_LEVEL_ERROR) as f32
 }
 
 /// Moves the coordinates as far as a GPU's rounding may. Returns whether hosts agree on what such coordinates mean.

@@ -6,11 +6,13 @@ use shaderlift_ir::{Class, Immediate, Module, Op, Slot, System};
 use shaderlift_passes::support::epilogue::{default_bits, slots_of};
 
 use super::{Invocation, Launch, Noise, StageIo};
-use crate::case::Draw;
+use crate::case::{Draw, Encoding};
 use crate::software::record::Record;
 
 /// How many vertices run together.
 const BATCH: u32 = 64;
+/// The relative error of converting a normalised attribute.
+const CONVERSION_ERROR: f64 = 1.0 / (1 << 21) as f64;
 
 /// What a vertex shader has given for one vertex.
 #[derive(Clone, Default)]
@@ -103,7 +105,7 @@ impl Launch<'_> {
 
 impl VertexIo<'_> {
     /// An attribute or an element that the draw lacks is (0, 0, 0, 1).
-    fn attribute(&self, word: u8, vertex: u32) -> u32 {
+    fn attribute(&self, word: u8, vertex: u32, noise: &mut Noise) -> u32 {
         let location = usize::from(word / 4);
         let component = usize::from(word % 4);
         let Some(attribute) = self.draw.attributes.iter().find(|given| given.location as usize == location) else {
@@ -113,7 +115,13 @@ impl VertexIo<'_> {
         let divisor = attribute.fetch.map_or(0, |fetch| fetch.divisor);
         let index = self.instance.checked_div(divisor).unwrap_or(vertex);
         let element = attribute.data.chunks_exact(attribute.format.bytes()).nth(index as usize);
-        element.map_or(attribute.format.default_texel(), |bytes| attribute.format.decode(bytes))[component]
+        let format = attribute.format;
+        let word = element.map_or(format.default_texel(), |bytes| format.decode(bytes))[component];
+        if !matches!(format.encoding, Encoding::Unorm | Encoding::Snorm) {
+            return word;
+        }
+        let exact = f64::from(f32::from_bits(word));
+        (noise.near(exact, CONVERSION_ERROR * exact.abs()) as f32).to_bits()
     }
 }
 
@@ -127,7 +135,7 @@ impl StageIo for VertexIo<'_> {
             (_, Immediate::System(System::BaseInstance | System::DrawIndex)) => 0,
             // No host gives a vertex its primitive's number. A translation takes it in the fragment stage.
             (_, Immediate::System(System::PrimitiveId)) => noise.undefined(0),
-            (Op::Input, Immediate::Slot(Slot::Generic(word))) => self.attribute(word, self.indices[lane]),
+            (Op::Input, Immediate::Slot(Slot::Generic(word))) => self.attribute(word, self.indices[lane], noise),
             (Op::Output, Immediate::Slot(slot)) => {
                 self.vertices[lane].write(slot, request.bits(inst.arg(0), lane) as u32);
                 0

@@ -94,6 +94,13 @@ impl Lookup<'_> {
         self.is_cube() && self.position(level).1[..2].iter().all(|at| !centres.contains(at))
     }
 
+    /// Whether a quad with these derivatives may lie on more than one face of a cube.
+    pub fn spans_faces(&self, dx: [f32; 3], dy: [f32; 3]) -> bool {
+        let moved = |x: f32, y: f32| std::array::from_fn(|axis| self.coordinates[axis] + x * dx[axis] + y * dy[axis]);
+        let mut neighbours = [-1.0, 0.0, 1.0].into_iter().flat_map(|x| [-1.0, 0.0, 1.0].map(|y| moved(x, y)));
+        self.is_cube() && neighbours.any(|direction| face_of(direction) != face_of(self.coordinates))
+    }
+
     fn axes(&self) -> usize {
         self.texture.dimensions()
     }

@@ -68,7 +68,7 @@ pub(super) fn first_divergence(
             wrong.push((occurrence, bits));
         }
     }
-    let suspects = reaching_effects(function, |value| fits.get(&value) == Some(&Fit::Right));
+    let suspects = reaching_effects(function, &trace, |value| fits.get(&value) == Some(&Fit::Right));
     let first = wrong.into_iter().find(|((value, _), _)| suspects.contains(value));
     Ok(first.and_then(|(occurrence, actual)| {
         let expected = trace.counterpart(function, occurrence)?;
@@ -109,10 +109,12 @@ fn results_of_guest_instructions(function: &Function) -> FxHashSet<Value> {
 
 /// The values that reach an effect or a branch through no value that `is_right`. A boolean is right by chance too
 /// often to clear its operands.
-fn reaching_effects(function: &Function, is_right: impl Fn(Value) -> bool) -> FxHashSet<Value> {
-    let roots =
-        function.body().iter().filter(|&&value| function[value].op.has_effect() || function[value].op == Op::If);
-    let mut pending: Vec<Value> = roots.copied().collect();
+fn reaching_effects(function: &Function, trace: &Trace, is_right: impl Fn(Value) -> bool) -> FxHashSet<Value> {
+    let is_root = |&value: &Value| match function[value].op {
+        Op::If => !trace.is_added_branch(function, value),
+        op => op.has_effect(),
+    };
+    let mut pending: Vec<Value> = function.body().iter().copied().filter(is_root).collect();
     let mut reached = FxHashSet::default();
     while let Some(value) = pending.pop() {
         if reached.insert(value)
@@ -157,6 +159,13 @@ impl<'a> Trace<'a> {
     fn knows(&self, function: &Function, value: Value) -> bool {
         let is_boolean = function.ty(value) == Type::Bool;
         self.candidates(function, value).any(|(own, _)| !is_boolean || is_comparison(self.literal[own].op))
+    }
+
+    /// Whether an `if` lies within one guest instruction, and tests what the guest never did, as a page lookup does.
+    fn is_added_branch(&self, function: &Function, branch: Value) -> bool {
+        let condition = function[branch].arg(0);
+        let is_within_one = function[function.partner(branch)].offset == function[branch].offset;
+        is_within_one && is_comparison(function[condition].op) && !self.knows(function, condition)
     }
 
     fn fit(&self, function: &Function, value: Value, bits: u32) -> Fit {

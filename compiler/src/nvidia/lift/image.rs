@@ -135,7 +135,11 @@ impl Lifter<'_> {
         let b = self.b;
         let atomic_type = self.image_atomic_type(inst);
         let atomic = self.atomic_operands(inst, atomic_type)?;
-        let (access, operands) = self.image_texel(inst, View::Raw((atomic.ty.bits() / 8) as u8))?;
+        let (mut access, operands) = self.image_texel(inst, View::Raw((atomic.ty.bits() / 8) as u8))?;
+        if self.shader.is_literal && self.notes.format_signed_atomics.last() == Some(&inst.offset) {
+            // No pass will choose its sign, so the interpreter takes that from the format.
+            access.storage = Some(View::Formatted);
+        }
         let build = |op: AtomicOp, value: Value, expected: Option<Value>| {
             let mut operands = operands.with(Role::Data, value);
             operands[Role::Expected] = expected;
