@@ -22,7 +22,7 @@ pub use shaderlift_backend::{Backend, LibraryParts, ValidationError, Validator};
 pub use shaderlift_ir::Domain;
 pub use shaderlift_passes::{
     Cause, DebugOptions, Denormals, Error, GameSettings, HostCaps, MetalWorkarounds, Options, PassMonitor, PassReport,
-    RawMemory, Subgroups,
+    Precision, RawMemory, Subgroups,
 };
 pub use target::Target;
 

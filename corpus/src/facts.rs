@@ -83,7 +83,8 @@ pub(crate) fn values(kind: AssumptionKind) -> Vec<(&'static str, u32)> {
 /// Whether a kind of fact turns something on.
 pub(crate) fn is_switch(kind: AssumptionKind) -> bool {
     use AssumptionKind::*;
-    matches!(kind, RawStorage | AsKernel | VertexFetch | AlphaTest | DualSource | TransformFeedback)
+    matches!(kind, RawStorage | RawDescriptors | LargeConstants | ReorderedStores)
+        || matches!(kind, AsKernel | VertexFetch | AlphaTest | DualSource | TransformFeedback)
 }
 
 /// Whether a kind of fact is about the whole shader, and so needs no slot or location.

@@ -50,7 +50,7 @@ pub const fn max_image_slots(binding: ImageBinding) -> u32 {
 /// Every byte that is not named here is reserved and must be 0. A later word keeps today's behaviour at 0.
 pub mod root {
     /// The size of the block.
-    pub const BYTES: u32 = 1024;
+    pub const BYTES: u32 = 1536;
     /// `u64`: the device address of the page table.
     pub const PAGE_TABLE: u32 = 0;
     /// `u64`: the device address of the write log.
@@ -79,6 +79,8 @@ pub mod root {
     pub const STORAGE_SIZES: u32 = 384;
     /// `u32` for each storage slot: how far into those bytes the guest's buffer starts.
     pub const STORAGE_OFFSETS: u32 = 896;
+    /// For each storage slot that holds an RDNA2 buffer, its [layout](super::buffer_layout).
+    pub const BUFFER_LAYOUTS: u32 = 1024;
 
     /// `u64`: the device address of the index buffer, for a vertex shader that fetches its own attributes.
     pub const INDICES: u32 = 512;
@@ -162,6 +164,25 @@ pub mod root {
     pub const fn storage_offset(slot: u32) -> u32 {
         STORAGE_OFFSETS + 4 * slot
     }
+
+    /// The offset of one storage slot's layout.
+    pub const fn buffer_layout(slot: u32) -> u32 {
+        BUFFER_LAYOUTS + super::buffer_layout::BYTES * slot
+    }
+}
+
+/// Byte offsets in the layout of an RDNA2 buffer: what a shader needs of a descriptor that the host has decoded for it.
+pub mod buffer_layout {
+    /// The size of a layout.
+    pub const BYTES: u32 = 16;
+    /// `u32`: the bytes from one record to the next.
+    pub const STRIDE: u32 = 0;
+    /// `u32`: the first index that is out of range, or all ones if none is.
+    pub const INDEX_LIMIT: u32 = 4;
+    /// `u32`: the first offset that is out of range, or all ones if none is.
+    pub const OFFSET_LIMIT: u32 = 8;
+    /// `u32`: the descriptor's last word, for its format and its selects.
+    pub const FORMAT: u32 = 12;
 }
 
 /// Rows of 16 bytes, by which records and tables name a stage's outputs. Rows 0 to 31 are the locations.

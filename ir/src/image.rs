@@ -70,7 +70,7 @@ pub enum View {
     Raw(u8),
 }
 
-/// Where the host finds the texture or sampler to bind.
+/// Where the host finds the texture, sampler or buffer to bind.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Source {
     /// An NVIDIA handle: the OR of a constant and up to two words, each a bank and a byte offset.
@@ -90,6 +90,8 @@ pub enum Source {
         /// The byte offset of each step.
         steps: Vec<u32>,
     },
+    /// An AMD buffer descriptor, each of whose words is a step of [`Module::descriptor_plan`](crate::Module::descriptor_plan).
+    Computed([u32; 4]),
     /// Nowhere: the access at this guest offset indexes the heap.
     Heap {
         /// The offset of the guest instruction.

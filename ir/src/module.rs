@@ -48,6 +48,16 @@ pub struct Module {
     /// The storage buffers that accesses are bound to.
     #[serde(skip_serializing_if = "is_default")]
     pub buffers: Vec<Buffer>,
+    /// The same, for a guest whose buffers have descriptors. A module has buffers of one kind only.
+    #[serde(skip_serializing_if = "is_default")]
+    pub described_buffers: Vec<DescribedBuffer>,
+    /// The banks that stand for ranges of guest memory.
+    #[serde(skip_serializing_if = "is_default")]
+    pub constant_ranges: Vec<ConstantRange>,
+    /// What the host computes to find those ranges and some descriptors. Each step is as a reflection stores it: its
+    /// operation, whether that has 64 bits, and three operands.
+    #[serde(skip_serializing_if = "is_default")]
+    pub descriptor_plan: Vec<[u32; 5]>,
     /// The textures and storage images that accesses are bound to.
     #[serde(skip_serializing_if = "is_default")]
     pub images: Vec<Image>,
@@ -119,6 +129,11 @@ impl Module {
     /// Makes this a new module, but keeps the entry function's memory for reuse.
     pub fn reset(&mut self, stage: Stage, lanes: u32) {
         *self = Self { entry: std::mem::take(&mut self.entry), ..Self::new(stage, lanes) };
+    }
+
+    /// The number of [`Space::Buffer`](crate::Space::Buffer)s.
+    pub fn buffer_count(&self) -> usize {
+        self.buffers.len() + self.described_buffers.len()
     }
 
     /// The helpers, then the entry.
@@ -327,6 +342,36 @@ pub struct Buffer {
     pub bank: u8,
     /// The entry's byte offset there.
     pub offset: u16,
+}
+
+/// A storage buffer that an RDNA2 descriptor describes, with what its accesses take for granted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DescribedBuffer {
+    /// Where the host finds the descriptor.
+    pub source: Source,
+    /// Whether the accesses pick a record by an index.
+    pub has_index: bool,
+    /// Whether some compute their offset.
+    pub has_computed_offsets: bool,
+    /// Whether some take their size from the descriptor's format.
+    pub has_format: bool,
+    /// What the buffer's address and stride are multiples of.
+    pub alignment: u32,
+    /// The offsets below this are in range.
+    pub offsets_end: u32,
+    /// How far into a record the accesses at fixed offsets reach, not counting an element of the descriptor's format.
+    pub extent: u32,
+}
+
+/// A range of guest memory that does not change while the shader runs, and is read as a bank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ConstantRange {
+    /// The bank's number.
+    pub bank: u8,
+    /// The step of [`Module::descriptor_plan`] that gives its address.
+    pub address: u32,
+    /// The step that gives its size in bytes.
+    pub size: u32,
 }
 
 /// What a shader does to guest memory that no binding names.

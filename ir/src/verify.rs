@@ -295,7 +295,7 @@ impl Types<'_> {
     fn has_space(&self, space: Space, address: Type) -> bool {
         address == space.address_type()
             && match space {
-                Space::Buffer(index) => usize::from(index) < self.module.buffers.len(),
+                Space::Buffer(index) => usize::from(index) < self.module.buffer_count(),
                 Space::Bank(bank) => bank < 32,
                 _ => true,
             }

@@ -24,7 +24,7 @@ pub mod support;
 
 pub use error::{Cause, Error, Reason};
 pub use host::{Host, HostCaps, Subgroups};
-pub use options::{DebugOptions, Denormals, GameSettings, MetalWorkarounds, Options, RawMemory};
+pub use options::{DebugOptions, Denormals, GameSettings, MetalWorkarounds, Options, Precision, RawMemory};
 pub use pass::{Observer, Pass, PassMonitor, PassReport};
 pub use reflect::{image_shape, reflect};
 

@@ -60,6 +60,8 @@ pub struct GameSettings {
     pub count_misses: bool,
     /// How closely denormal singles follow the guest.
     pub denormals: Denormals,
+    /// Whether results may differ from the guest's in their last bits.
+    pub precision: Precision,
     /// Whether a stage that may be the last before the rasteriser converts its depth when the root block says so.
     pub depth_ranges: bool,
     /// Whether fragment positions, texel fetches and size queries allow for targets and textures that are scaled up.
@@ -79,6 +81,7 @@ impl Default for GameSettings {
             write_log: true,
             count_misses: false,
             denormals: Denormals::Fast,
+            precision: Precision::Exact,
             depth_ranges: true,
             resolution_scaling: false,
             border_colours: false,
@@ -106,6 +109,16 @@ pub enum Denormals {
     Fast,
     /// Each instruction keeps or flushes them as the guest's does, on any host.
     Exact,
+}
+
+/// How closely float results follow the guest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Precision {
+    /// Each instruction rounds as the guest's does.
+    #[default]
+    Exact,
+    /// The last bits may be traded for speed. Every shader trades them alike, so that positions stay invariant.
+    Relaxed,
 }
 
 /// What a porter turns on to find one fault among many shaders. `docs/debugging.md` describes each.

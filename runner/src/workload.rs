@@ -133,7 +133,7 @@ impl<'a> Workload<'a> {
         let mut bindings = Bindings::default();
         binder.bind(reflection, &guest, &mut bindings).map_err(|why| Error::Refused(why.to_string()))?;
 
-        let constants = bindings.constants.iter().map(|bound| padded_bank(program, bound)).collect();
+        let constants = bindings.constants.iter().map(|bound| padded_constants(&guest, bound)).collect();
         let locate = |range: &Range<u64>| self.memory.locate(range.start, range.end - range.start);
         let storage = bindings.storage.iter().map(|range| range.as_ref().and_then(locate)).collect();
         let images = reflection.images.iter().zip(&bindings.images).map(|(slot, image)| self.slot_view(slot, image));
@@ -217,8 +217,12 @@ impl<'a> Workload<'a> {
     }
 }
 
-fn padded_bank(program: &CaseProgram, bound: &BoundConstants) -> Vec<u8> {
-    let mut bytes = program.bank(bound.bank)[..bound.bytes as usize].to_vec();
-    bytes.resize(bound.padded_bytes as usize, 0);
-    bytes
+fn padded_constants(guest: &CaseGuest<'_>, bound: &BoundConstants) -> Vec<u8> {
+    let mut padded = vec![0; bound.padded_bytes as usize];
+    let bytes = &mut padded[..bound.bytes as usize];
+    match bound.address {
+        Some(address) => guest.memory.read(address, bytes),
+        None => bytes.copy_from_slice(&guest.program.bank(bound.bank)[..bytes.len()]),
+    }
+    padded
 }

@@ -85,6 +85,7 @@ pub(super) static MIDDLE_END: &[Row] = &[
     (ALL,          pass!("check_image_bounds", |it| resources::check_image_bounds(it.module, it.b))),
     (ALL,          pass!("fit_viewport_masks", |it| draw_state::fit_viewport_masks(it.module, it.b, &it.host))),
     (Some(Nvidia), pass!("bind_buffers", |it| nvidia::passes::bind_buffers(it)).optional()),
+    (Some(Rdna2),  pass!("bind_buffers", |it| rdna2::passes::bind_buffers(it)).optional()),
 
     // Probes. The first two leave `report` instructions, which the third lowers.
     (ALL,          pass!("cap_loops", |it| debug::cap_loops(it.module, it.b, it.options))),

@@ -15,7 +15,7 @@ pub(crate) mod table;
 
 use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_ir::Source;
-use shaderlift_passes::Denormals;
+use shaderlift_passes::{Denormals, Precision};
 
 use self::flow::Rdna2Cfg;
 use self::lift::{Choices, Notes};
@@ -57,6 +57,8 @@ impl Guest for Rdna2 {
             traps,
             leaves_flushing,
             is_literal,
+            is_relaxed: options.game.precision == Precision::Relaxed,
+            reorders_stores: is_literal || options.is_on(AssumptionKind::ReorderedStores),
             watched: options.debug.watched(),
             ..WaveSetup::of(program)?
         };

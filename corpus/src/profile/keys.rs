@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use shaderlift_compiler::{Denormals, RawMemory, Subgroups};
+use shaderlift_compiler::{Denormals, Precision, RawMemory, Subgroups};
 use shaderlift_host::reflection::AssumptionKind;
 
 use super::reader::Entry;
@@ -51,6 +51,7 @@ macro_rules! setting {
 pub(super) const SETTINGS: &[Setting] = &[
     setting!(Anywhere, "raw_memory", raw_memory, options.game.raw_memory),
     setting!(Anywhere, "denormals", denormals, options.game.denormals),
+    setting!(Anywhere, "precision", precision, options.game.precision),
     setting!(Anywhere, "write_log", flag, options.game.write_log),
     setting!(Game, "count_misses", flag, options.game.count_misses),
     setting!(Game, "host", host::capabilities, options.host),
@@ -232,6 +233,10 @@ fn raw_direct(entry: &Entry) -> Result<RawMemory> {
 
 fn denormals(entry: &Entry) -> Result<Denormals> {
     choice(entry, &[("fast", Denormals::Fast), ("exact", Denormals::Exact)])
+}
+
+fn precision(entry: &Entry) -> Result<Precision> {
+    choice(entry, &[("exact", Precision::Exact), ("relaxed", Precision::Relaxed)])
 }
 
 fn abi(entry: &Entry) -> Result<Option<Abi>> {

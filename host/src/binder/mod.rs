@@ -22,6 +22,7 @@ pub use self::draw_state::{AlphaTest, DrawState, Indices, LogicOp, fetches_verti
 use self::storage::Placement;
 pub use self::tables::{Attribute, FeedbackWord};
 use crate::abi::{self, RootBlock, root};
+use crate::descriptors::Sources;
 use crate::reflection::{AssumptionKind, ConstantSlot, ImageShape, NumberClass, Reflection, Source, SourceKind};
 
 /// A uniform buffer is read in rows of this size.
@@ -72,12 +73,14 @@ pub enum GuestSampler {
     Descriptor([u32; 4]),
 }
 
-/// What goes in a constant slot: the start of a bank, and then zeros.
+/// What goes in a constant slot: the start of a bank or a range of guest memory, and then zeros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BoundConstants {
     /// The number of the guest's bank.
     pub bank: u32,
+    /// RDNA2: the guest address that takes the place of the bank, a multiple of 4. What lies in no pool counts as zeros.
+    pub address: Option<u64>,
     /// The bytes to take from it.
     pub bytes: u32,
     /// The size of the buffer to bind, with the zeros.
@@ -111,8 +114,11 @@ pub enum BindError {
     #[error("a source of kind {0} cannot be followed to this resource")]
     Source(SourceKind),
     /// The shader is not the variant that [`Binder::corrections`] asks for.
-    #[error("one binding cannot hold the storage buffer at {0:#x}, so the shader needs the fact `raw_storage`")]
+    #[error("no binding can serve the storage buffer at {0:#x}, so the shader needs the fact `raw_storage`")]
     NeedsRawStorage(u64),
+    /// The same, for the constants of an RDNA2 shader.
+    #[error("one binding cannot hold the constants at {0:#x}, so the shader needs the fact `large_constants`")]
+    NeedsLargeConstants(u64),
 }
 
 /// Binds shaders for one device.
@@ -144,18 +150,21 @@ impl Binder {
             root.set_u32(root::user_word(index), *word);
         }
 
+        let sources = Sources::new(shader, guest.user_words(), |address| guest.word(address));
         constants.clear();
         for (slot, described) in (0..abi::MAX_CONSTANT_SLOTS).zip(&shader.constants) {
-            let bound = bind_constants(described, guest);
+            let bound = bind_constants(described, guest, &sources)?;
             root.set_u32(root::constant_size(slot), bound.bytes.next_multiple_of(4));
             constants.push(bound);
         }
 
         storage.clear();
         for (slot, described) in (0..abi::MAX_STORAGE_SLOTS).zip(&shader.storage) {
-            match self.place_storage(described.source, guest)? {
+            let (placement, layout) = self.place_storage(described, guest, &sources)?;
+            root.set_bytes(root::buffer_layout(slot), layout.map(u32::to_le_bytes).as_flattened());
+            match placement {
                 Placement::Unmapped => storage.push(None),
-                Placement::TooWide { base } => return Err(BindError::NeedsRawStorage(base)),
+                Placement::Raw { base } => return Err(BindError::NeedsRawStorage(base)),
                 Placement::Bound { range, base } => {
                     root.set_u32(root::storage_size(slot), (range.end - range.start) as u32);
                     root.set_u32(root::storage_offset(slot), (base - range.start) as u32);
@@ -176,10 +185,18 @@ impl Binder {
     }
 }
 
-fn bind_constants(slot: &ConstantSlot, guest: &impl Guest) -> BoundConstants {
-    let bytes = guest.bank(slot.bank).len().min(abi::MAX_CONSTANT_BYTES as usize) as u32;
+fn bind_constants(
+    slot: &ConstantSlot,
+    guest: &impl Guest,
+    sources: &Sources<'_, impl Fn(u64) -> u32>,
+) -> Result<BoundConstants, BindError> {
+    let (address, bytes) = match sources.constants(slot) {
+        Some(range) if sources.is_too_large(slot) => return Err(BindError::NeedsLargeConstants(range.start)),
+        Some(range) => (Some(range.start), (range.end - range.start) as u32),
+        None => (None, guest.bank(slot.bank).len().min(abi::MAX_CONSTANT_BYTES as usize) as u32),
+    };
     let reached = bytes.max(slot.extent).clamp(1, abi::MAX_CONSTANT_BYTES);
-    BoundConstants { bank: slot.bank, bytes, padded_bytes: reached.next_multiple_of(CONSTANT_ROW_BYTES) }
+    Ok(BoundConstants { bank: slot.bank, address, bytes, padded_bytes: reached.next_multiple_of(CONSTANT_ROW_BYTES) })
 }
 
 fn follow_image(source: Source, guest: &impl Guest) -> Result<GuestImage, BindError> {

@@ -11,12 +11,15 @@
 //! ```
 //!
 //! The binding starts at a page, which suits every device's alignment. The shader adds the offset to each access.
+//!
+//! An RDNA2 shader checks its accesses against the descriptor alone, so there the binding must hold the whole buffer.
 
 use std::ops::Range;
 
 use super::{BindError, Binder, Guest};
+use crate::descriptors::{Buffer, Sources};
 use crate::page_table::layout::PAGE_BYTES;
-use crate::reflection::Source;
+use crate::reflection::StorageSlot;
 
 /// Where a buffer lies.
 pub(super) enum Placement {
@@ -24,8 +27,9 @@ pub(super) enum Placement {
     Unmapped,
     /// `range` holds all of it that is mapped.
     Bound { range: Range<u64>, base: u64 },
-    /// It reaches into a pool that does not hold its base, or it is longer than one binding can be.
-    TooWide { base: u64 },
+    /// No binding can serve it. It may reach into a pool that does not hold its base, be longer than one binding can be,
+    /// or have an unusual layout.
+    Raw { base: u64 },
 }
 
 pub(super) fn page_start(address: u64) -> u64 {
@@ -33,9 +37,31 @@ pub(super) fn page_start(address: u64) -> u64 {
 }
 
 impl Binder {
-    pub(super) fn place_storage(&self, source: Source, guest: &impl Guest) -> Result<Placement, BindError> {
-        let entry = source.buffer(|bank, offset| guest.constant(bank, offset));
-        let (base, size) = entry.ok_or(BindError::Source(source.kind))?;
+    /// Also returns the layout of an RDNA2 buffer.
+    pub(super) fn place_storage(
+        &self,
+        slot: &StorageSlot,
+        guest: &impl Guest,
+        sources: &Sources<'_, impl Fn(u64) -> u32>,
+    ) -> Result<(Placement, [u32; 4]), BindError> {
+        if let Some((base, size)) = slot.source.buffer(|bank, offset| guest.constant(bank, offset)) {
+            return Ok((self.place_range(base, size, guest), [0; 4]));
+        }
+        let words = sources.descriptor(slot.source).ok_or(BindError::Source(slot.source.kind))?;
+        let Some(buffer) = slot.addressing.place(&words) else {
+            return Ok((Placement::Raw { base: Buffer::decode(&words).address }, [0; 4]));
+        };
+        let placement = match self.place_range(buffer.address, buffer.bytes, guest) {
+            Placement::Bound { range, base } if base + u64::from(buffer.bytes) <= range.end => {
+                Placement::Bound { range, base }
+            }
+            _ if buffer.bytes == 0 => Placement::Unmapped,
+            _ => Placement::Raw { base: buffer.address },
+        };
+        Ok((placement, buffer.layout))
+    }
+
+    fn place_range(&self, base: u64, size: u32, guest: &impl Guest) -> Placement {
         let end = base.saturating_add(size.into());
 
         // A base may also point just past its pool, for accesses that go backwards.
@@ -43,13 +69,13 @@ impl Binder {
         let pool = holder(base).or_else(|| holder(base.checked_sub(1)?));
         let beyond = pool.as_ref().map_or(base, |pool| pool.end);
         if beyond < end && guest.pool_from(beyond).is_some_and(|next| next.start < end) {
-            return Ok(Placement::TooWide { base });
+            return Placement::Raw { base };
         }
-        let Some(pool) = pool else { return Ok(Placement::Unmapped) };
-        Ok(match self.window(&pool, base..end.min(pool.end)) {
+        let Some(pool) = pool else { return Placement::Unmapped };
+        match self.window(&pool, base..end.min(pool.end)) {
             Some(range) => Placement::Bound { range, base },
-            None => Placement::TooWide { base },
-        })
+            None => Placement::Raw { base },
+        }
     }
 
     /// The longest part of `pool` that the device can bind, with `buffer` as near to its middle as the pool allows.

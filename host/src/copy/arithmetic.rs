@@ -12,7 +12,7 @@ fn width(wide: bool) -> u32 {
     if wide { 64 } else { 32 }
 }
 
-fn on_numbers(op: PlanOp, wide: bool, a: u64, b: u64) -> u64 {
+pub(crate) fn on_numbers(op: PlanOp, wide: bool, a: u64, b: u64) -> u64 {
     let signed = |x: u64| if wide { x as i64 } else { (x as i32).into() };
     let count = b as u32 % width(wide);
     let result = match op {

@@ -15,6 +15,7 @@ mod threads;
 
 use std::ops::Range;
 
+pub(crate) use self::arithmetic::on_numbers;
 use crate::reflection::PlanStep;
 
 /// What a dispatch is given.

@@ -1,14 +1,18 @@
 //! RDNA2 descriptors: following a reflection's path to one, and reading its fields.
 //!
-//! Shaders decode buffer descriptors themselves. A host needs [`Image`] and [`Sampler`] to fill their slots.
+//! A host needs [`Image`] and [`Sampler`] to fill their slots, and [`Sources`] for those of buffers and constants.
 
+mod addressing;
 mod fields;
 mod levels;
+mod sources;
 pub mod table;
 
+pub use addressing::PlacedBuffer;
 #[doc(hidden)]
 pub use fields::{BUFFER_FIELDS, BufferField};
 pub use levels::SamplerLevels;
+pub use sources::Sources;
 
 use crate::reflection::{ImageShape, NumberClass, Source, SourceKind};
 
@@ -170,6 +174,11 @@ impl Image {
             tiling: field(words, 116, 120),
         })
     }
+}
+
+/// Whether the selects of a T# name some component in another's place, so that a store must move it.
+pub fn reorders_stores(words: &[u32; 8]) -> bool {
+    (0..).zip(selects(words)).any(|(place, select)| matches!(select, Select::Component(named) if named != place))
 }
 
 /// A level, in 256ths.

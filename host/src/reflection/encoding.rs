@@ -32,6 +32,7 @@ mod tag {
     pub const COPY_PLAN: u32 = 21;
     pub const STAGING: u32 = 30;
     pub const BUFFER_DESCRIPTORS: u32 = 40;
+    pub const DESCRIPTOR_PLAN: u32 = 41;
     pub const VULKAN_BINDINGS: u32 = 50;
     pub const PUSHED_WORDS: u32 = 51;
 }
@@ -83,6 +84,7 @@ impl Reflection {
         write_section(out, tag::COPY_PLAN, &self.copy_plan);
         write_single(out, tag::STAGING, self.staging);
         write_section(out, tag::BUFFER_DESCRIPTORS, &self.buffer_descriptors);
+        write_section(out, tag::DESCRIPTOR_PLAN, &self.descriptor_plan);
         write_section(out, tag::VULKAN_BINDINGS, &self.vulkan_bindings);
         write_section(out, tag::PUSHED_WORDS, &self.pushed_words);
         write_losses(out, &self.losses);
@@ -118,6 +120,7 @@ impl Reflection {
                 tag::COPY_PLAN => reflection.copy_plan = section.records()?,
                 tag::STAGING => reflection.staging = section.single()?,
                 tag::BUFFER_DESCRIPTORS => reflection.buffer_descriptors = section.records()?,
+                tag::DESCRIPTOR_PLAN => reflection.descriptor_plan = section.records()?,
                 tag::VULKAN_BINDINGS => reflection.vulkan_bindings = section.records()?,
                 tag::PUSHED_WORDS => reflection.pushed_words = section.records()?,
                 tag::LOSSES => losses = section.records()?,

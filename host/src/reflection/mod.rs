@@ -68,7 +68,7 @@ pub struct Reflection {
     pub launch: Launch,
     /// The fixed-function side of a graphics stage.
     pub interface: Interface,
-    /// The constant banks that it reads.
+    /// The constant banks, or ranges of constant memory, that it reads.
     pub constants: Vec<ConstantSlot>,
     /// The storage buffers that it uses.
     pub storage: Vec<StorageSlot>,
@@ -78,9 +78,12 @@ pub struct Reflection {
     pub samplers: Vec<SamplerSlot>,
     /// Each access that indexes the image heaps.
     pub heap_images: Vec<HeapImage>,
-    /// The paths to RDNA2 buffer descriptors. Nothing is bound for one: it is a subject for assumptions.
+    /// The RDNA2 buffer descriptors that a host can find. They are the subjects of assumptions about their fields.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
     pub buffer_descriptors: Vec<Source>,
+    /// The scalar arithmetic behind its computed sources, for [`crate::descriptors::Sources`]. It has no jumps.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
+    pub descriptor_plan: Vec<PlanStep>,
     /// SPIR-V only: the layout of its descriptor set, in order of the bindings' numbers.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
     pub vulkan_bindings: Vec<VulkanBinding>,

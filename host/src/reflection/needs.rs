@@ -105,7 +105,7 @@ flags! {
         FLOAT_SPECIALS = 38,
         /// Single-precision denormals are kept.
         FLOAT32_DENORMALS = 39,
-        /// A texel out of range may be fetched.
+        /// A texel out of range may be fetched, or stored to no effect.
         ROBUST_IMAGES = 40,
         /// A sample mask that reflects the early depth and stencil tests.
         POST_DEPTH_COVERAGE = 41,
@@ -233,7 +233,8 @@ numbered! {
         /// A bit for each location that a fragment shader receives per primitive. It is only given as a fact, which is
         /// needed after a mesh shader that has outputs of that rate.
         PrimitiveInputs = 9 "primitive_inputs",
-        /// 0 if the driver's storage buffers are slots, which needs each to fit one binding. 1 if their accesses are raw.
+        /// 0 if storage buffers are slots, which needs each to fit one binding, and an RDNA2 one to have the usual layout.
+        /// 1 if their accesses are raw.
         RawStorage = 12 "raw_storage",
         /// The location at which an AGC vertex shader writes the semantic that is the subject.
         OutputLocation = 10 "output_location",
@@ -294,6 +295,13 @@ numbered! {
         /// is 32 x corner + location for an output of one corner of the triangle, or 96 or 97 for the weights. The vertex
         /// shader must list each that the fragment shader does, and the draw must be a list of triangles.
         CornerLocation = 48 "corner_location",
+        /// 0 if the host reads an RDNA2 shader's buffer descriptors and the pointers to its constants, and binds what they
+        /// lead to. 1 if the shader reads them itself, as it must while an earlier pass may still write them.
+        RawDescriptors = 49 "raw_descriptors",
+        /// 0 if each RDNA2 buffer that scalar code reads at computed offsets fits a constant slot. 1 if those reads are raw.
+        LargeConstants = 50 "large_constants",
+        /// 1 if the selects of an RDNA2 storage image slot may move a component that is stored. 0 if none does.
+        ReorderedStores = 51 "reordered_stores",
     }
 }
 

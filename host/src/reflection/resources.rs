@@ -4,14 +4,17 @@ use super::Access;
 use super::record::{numbered, record};
 
 record! {
-    /// A guest constant bank, bound as a uniform buffer.
+    /// An NVIDIA constant bank or a range of RDNA2 guest memory, bound as a uniform buffer.
     pub struct ConstantSlot {
-        /// The number of the guest's bank.
+        /// The number of the guest's bank. For a range, a number that only names it in the code.
         pub bank: u32,
         /// Fixed offsets reach this many bytes, unchecked: the host pads a shorter bank with zeros.
         pub extent: u32,
         /// Whether offsets are also computed. Those are checked against `root::constant_size`.
         pub indexed: bool,
+        /// Where the host finds the range, if it is of the kind [`SourceKind::ComputedRange`]. All zeros for a bank.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]
+        pub source: Source,
     }
 }
 
@@ -22,6 +25,27 @@ record! {
         pub access: Access,
         /// Where the host finds its address.
         pub source: Source,
+        /// How the shader addresses it, if the source leads to an RDNA2 descriptor.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]
+        pub addressing: Addressing,
+    }
+}
+
+record! {
+    /// How a shader addresses an RDNA2 buffer. [`Addressing::place`] tells whether a descriptor suits that.
+    pub struct Addressing {
+        /// Whether its accesses pick a record by an index.
+        pub has_index: bool,
+        /// Whether some compute their offset, and check it themselves.
+        pub has_computed_offsets: bool,
+        /// Whether some take their size from the descriptor's format.
+        pub has_format: bool,
+        /// What the buffer's address and stride must be multiples of.
+        pub alignment: u32,
+        /// The fixed offsets lie below this. The shader does not check them.
+        pub offsets_end: u32,
+        /// The accesses at fixed offsets end this far into a record, not counting an element of the descriptor's format.
+        pub extent: u32,
     }
 }
 
@@ -36,6 +60,13 @@ record! {
         pub access: Access,
         /// Where the host finds it.
         pub source: Source,
+    }
+}
+
+impl ImageSlot {
+    /// Whether the shader stores texels in the image's own format.
+    pub fn takes_formatted_stores(&self) -> bool {
+        self.access.contains(Access::WRITE) && self.image.format == ImageFormat::Any
     }
 }
 
@@ -182,6 +213,11 @@ numbered! {
         /// `[user word, count, high, offset...]`: as `Descriptor`, with at most 4 offsets. The first pointer has only
         /// 32 bits, and `high` above them.
         ShortDescriptor = 4 "short_descriptor",
+        /// `[step, step, step, step]`: an RDNA2 buffer descriptor that scalar code picks or patches. Its words are the
+        /// results of these steps of `Reflection::descriptor_plan`.
+        ComputedDescriptor = 5 "computed_descriptor",
+        /// `[step, step]`: a range of RDNA2 guest memory. The two steps of that plan give its address and its size.
+        ComputedRange = 6 "computed_range",
     }
 }
 
@@ -205,7 +241,7 @@ impl Source {
         let bytes = match self.kind {
             SourceKind::BufferEntry => word(2),
             SourceKind::BufferAddress => bytes,
-            SourceKind::Handle | SourceKind::Descriptor | SourceKind::ShortDescriptor => return None,
+            _ => return None,
         };
         Some((u64::from(word(0)) | u64::from(word(1)) << 32, bytes))
     }

@@ -122,6 +122,10 @@ impl Arena {
                 _ => None,
             },
             (Op::HalfFromBits, Op::HalfBits) | (Op::Low, Op::Pack | Op::ZExt | Op::SExt) => Some(first.arg(0)),
+            (Op::HalfFromBits, _) => {
+                let source = self.source_of_bits(a, 0xffff)?;
+                self.plain(Op::HalfFromBits, ty, [source])
+            }
             (Op::Low, Op::Shl) => {
                 let (wide, count) = self.with_constant(a, Op::Shl).filter(|&(_, count)| count < 32)?;
                 let low = self.low_word(wide)?;
@@ -186,6 +190,7 @@ impl Arena {
             Op::And if self.with_constant(x, Op::Shl).is_some_and(|(_, n)| n < 32 && k >> n == 0) => {
                 Some(self.constant(ty, 0))
             }
+            Op::And if let Some(source) = self.source_of_bits(x, k) => self.plain_with(Op::And, source, k),
             Op::IAdd | Op::IMul | Op::And | Op::Or | Op::Xor => {
                 let (y, j) = self.with_constant(x, op)?;
                 self.plain_with(op, y, evaluate(op, ty, Immediate::None, ty, [j, k, 0])?)
@@ -215,6 +220,11 @@ impl Arena {
         if op == Op::ShrU && ty == Type::I32 && self.function.upper_bound(x) >> count == 0 {
             return Some(self.constant(ty, 0));
         }
+        if op == Op::ShrU
+            && let Some(source) = self.source_of_bits(x, ty.mask() >> count << count)
+        {
+            return self.plain_with(op, source, count);
+        }
         if let Some((y, earlier)) = self.with_constant(x, op) {
             return match earlier + count {
                 total if total < width => self.plain_with(op, y, total),
@@ -224,6 +234,32 @@ impl Arena {
         }
         let (y, earlier) = self.with_constant(x, Op::Shl)?;
         (op == Op::ShrU && earlier == count).then(|| self.plain_with(Op::And, y, ty.mask() >> count))?
+    }
+
+    /// A simpler word that has the `wanted` bits of this one. Guests pack two halves into a register, and take them out again.
+    fn source_of_bits(&self, word: Value, wanted: u64) -> Option<Value> {
+        let inst = &self.function[word];
+        match inst.op {
+            _ if inst.ty != Type::I32 => None,
+            Op::And => (self.known(inst.arg(1))? & wanted == wanted).then(|| inst.arg(0)),
+            Op::Or => {
+                (0..2).find(|&part| self.possible_bits(inst.arg(1 - part)) & wanted == 0).map(|part| inst.arg(part))
+            }
+            _ => None,
+        }
+    }
+
+    /// The bits of a word that its own definition does not clear.
+    fn possible_bits(&self, word: Value) -> u64 {
+        let inst = &self.function[word];
+        let possible = match inst.op {
+            Op::HalfBits => Some(0xffff),
+            Op::And => self.known(inst.arg(1)),
+            Op::Shl => self.known(inst.arg(1)).map(|count| u64::MAX << (count % 32)),
+            Op::ShrU => self.known(inst.arg(1)).map(|count| Type::I32.mask() >> (count % 32)),
+            _ => None,
+        };
+        possible.unwrap_or(u64::MAX)
     }
 
     fn fold_extract(&mut self, inst: &Inst) -> Option<Value> {

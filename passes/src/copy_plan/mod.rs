@@ -5,10 +5,13 @@
 //! arithmetic, and the host's evaluator declines whatever it cannot prove of one dispatch.
 
 mod recognise;
+mod slice;
 mod write;
 
 use shaderlift_host::reflection::{Kernel, PlanStep};
 use shaderlift_ir::{Module, Stage};
+
+pub use self::slice::{SharedSteps, Slicer};
 
 /// What the reflection says of a copy or fill kernel. The default is that of any other shader.
 #[derive(Clone, Debug, Default)]

@@ -9,12 +9,12 @@ use shaderlift_ir::{Function, Immediate, Module, Op, Space, System, Type, Value}
 
 const MAX_STEPS: usize = 1 << 15;
 
-type Register = u32;
+pub(super) type Register = u32;
 /// A register for each element.
 type Registers = [Register; 4];
 
 pub(super) fn steps(module: &Module, size: [u32; 3]) -> Option<Vec<PlanStep>> {
-    let mut writer = Writer { module, size, steps: Vec::new(), prelude: Vec::new(), constants: FxHashMap::default() };
+    let mut writer = Writer::new(module, size);
     writer.function(&module.entry, &[])?;
     writer.step(PlanOp::End, false, [0; 3]);
     writer.finish()
@@ -23,7 +23,7 @@ pub(super) fn steps(module: &Module, size: [u32; 3]) -> Option<Vec<PlanStep>> {
 /// Registers with this bit are the prelude's, until the two lists are joined.
 const IN_PRELUDE: Register = 1 << 31;
 
-struct Writer<'a> {
+pub(super) struct Writer<'a> {
     module: &'a Module,
     size: [u32; 3],
     steps: Vec<PlanStep>,
@@ -41,22 +41,32 @@ struct Frame<'a> {
     jumps: Vec<(usize, usize)>,
 }
 
-impl Writer<'_> {
-    fn step(&mut self, op: PlanOp, wide: bool, operands: [u32; 3]) -> Register {
+impl<'a> Writer<'a> {
+    pub fn new(module: &'a Module, size: [u32; 3]) -> Self {
+        Self { module, size, steps: Vec::new(), prelude: Vec::new(), constants: FxHashMap::default() }
+    }
+
+    /// The step that writes a register.
+    pub fn definition(&self, register: Register) -> PlanStep {
+        let list = if register & IN_PRELUDE != 0 { &self.prelude } else { &self.steps };
+        list[(register & !IN_PRELUDE) as usize]
+    }
+
+    pub fn step(&mut self, op: PlanOp, wide: bool, operands: [u32; 3]) -> Register {
         self.steps.push(PlanStep::new(op, wide, operands));
         self.steps.len() as u32 - 1
     }
 
-    fn binary(&mut self, op: PlanOp, wide: bool, a: Register, b: Register) -> Register {
+    pub fn binary(&mut self, op: PlanOp, wide: bool, a: Register, b: Register) -> Register {
         self.step(op, wide, [a, b, 0])
     }
 
-    fn with(&mut self, op: PlanOp, wide: bool, a: Register, constant: u64) -> Register {
+    pub fn with(&mut self, op: PlanOp, wide: bool, a: Register, constant: u64) -> Register {
         let constant = self.constant(constant);
         self.binary(op, wide, a, constant)
     }
 
-    fn constant(&mut self, bits: u64) -> Register {
+    pub fn constant(&mut self, bits: u64) -> Register {
         *self.constants.entry(bits).or_insert_with(|| {
             self.prelude.push(PlanStep::new(PlanOp::Constant, true, [bits as u32, (bits >> 32) as u32, 0]));
             IN_PRELUDE | (self.prelude.len() as u32 - 1)
@@ -187,7 +197,7 @@ impl Writer<'_> {
         results
     }
 
-    fn scalar(&mut self, function: &Function, value: Value, [a, b, c]: [Register; 3]) -> Register {
+    pub fn scalar(&mut self, function: &Function, value: Value, [a, b, c]: [Register; 3]) -> Register {
         use PlanOp as P;
         let inst = &function[value];
         let operands = function.operands(value);
@@ -318,25 +328,28 @@ impl Writer<'_> {
         let mut steps = vec![PlanStep::new(PlanOp::Group, has_loop, self.size)];
         steps.extend(self.prelude);
         steps.extend(self.steps.into_iter().map(|mut step| {
-            let registers: &[usize] = match step.op {
-                PlanOp::End
-                | PlanOp::Unknown
-                | PlanOp::LocalId
-                | PlanOp::GroupId
-                | PlanOp::GroupCount
-                | PlanOp::UserWord => &[],
-                PlanOp::Bank | PlanOp::Load | PlanOp::Jump | PlanOp::ZeroExtend | PlanOp::SignExtend | PlanOp::Low => {
-                    &[0]
-                }
-                PlanOp::Store => &[0, 2],
-                PlanOp::Select => &[0, 1, 2],
-                _ => &[0, 1],
-            };
-            for &index in registers {
+            for &index in register_operands(step.op) {
                 step.operands[index] = renumber(step.operands[index]);
             }
             step
         }));
         (steps.len() <= MAX_STEPS).then_some(steps)
+    }
+}
+
+/// Which operands of a step name other steps.
+pub(super) fn register_operands(op: PlanOp) -> &'static [usize] {
+    match op {
+        PlanOp::End
+        | PlanOp::Constant
+        | PlanOp::Unknown
+        | PlanOp::LocalId
+        | PlanOp::GroupId
+        | PlanOp::GroupCount
+        | PlanOp::UserWord => &[],
+        PlanOp::Bank | PlanOp::Load | PlanOp::Jump | PlanOp::ZeroExtend | PlanOp::SignExtend | PlanOp::Low => &[0],
+        PlanOp::Store => &[0, 2],
+        PlanOp::Select => &[0, 1, 2],
+        _ => &[0, 1],
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! A sum or product in the ordinary range is first rounded to nearest. Its error is then computed exactly, by Knuth's
 //! two-sum or from the significands. If the error says that the rounding went the wrong way, the result moves by one unit
-//! in the last place. Everything else is done in integers.
+//! in the last place. A single that becomes a half is converted by the host, and moved in the same way. Everything else is
+//! done in integers.
 
 use shaderlift_ir::{Builder, Comparison, Function, Immediate, Module, Op, Property, Rounding, Type, Value};
 
@@ -23,6 +24,7 @@ pub fn lower_rounding(module: &mut Module, b: &Builder) -> Result<(), Error> {
                 })
             }
             (Op::UToF, Type::I32, Type::F32, Immediate::Rounding(rounding)) => from_unsigned(b, operands[0], rounding),
+            (Op::FConvert, Type::F32, Type::F16, Immediate::Rounding(Rounding::Zero)) => truncated_half(b, operands[0]),
             _ => operation.softly(b, helpers, operands),
         }
     })
@@ -85,4 +87,13 @@ fn from_unsigned(b: &Builder, integer: Value, rounding: Rounding) -> Value {
     let below = b.int_to_float(Type::F32, false, kept, Rounding::Nearest);
     let goes_up = b.and(b.ine(kept, integer), rounding == Rounding::Up);
     b.cast(b.iadd(b.float_bits(below), b.bool_to_int(goes_up)), Type::F32)
+}
+
+/// The half before a magnitude has its bits less one. That also takes an infinity to the greatest half, and leaves a NaN,
+/// which compares as false.
+fn truncated_half(b: &Builder, single: Value) -> Value {
+    let nearest = b.fconvert(Type::F16, single, Rounding::Nearest);
+    let is_beyond =
+        b.fcompare(Comparison::Gt, b.fabs(b.fconvert(Type::F32, nearest, Rounding::Nearest)), b.fabs(single));
+    b.half_from_bits(b.isub(b.half_bits(nearest), b.bool_to_int(is_beyond)))
 }

@@ -17,6 +17,5 @@ pub use reach::Reach;
 pub(crate) use reach::span_of;
 pub use shared_bounds::check_shared_bounds;
 pub use spill_shared::spill_shared;
-pub(crate) use storage_bounds::FAR;
-pub use storage_bounds::{check_storage_bounds, has_storage, place_storage_accesses};
+pub use storage_bounds::{FAR, check_storage_bounds, has_storage, place_storage_accesses};
 pub use wide_atomics::{NativeAtomics, has_wide_atomics, lower_wide_atomics};

@@ -16,6 +16,9 @@
 //! A host with robust buffers does the same by itself for most loads and stores, which then only move. It binds a few
 //! bytes even for a size of 0, so the places of such a slot get their top bit set, which puts them past any binding.
 //!
+//! An RDNA2 access has been checked against its descriptor already, and the host binds all that the descriptor allows.
+//! Its address is `select %in_range, %at, FAR`, and needs no second check.
+//!
 //! Each target runs this among its own passes, so the IR that users see and patch still counts from the base.
 
 use shaderlift_host::abi::root;
@@ -26,11 +29,11 @@ use crate::support::words::root_word;
 use crate::{Error, Options};
 
 /// An offset that lies outside every binding, wherever in it the base is.
-pub(crate) const FAR: u32 = 1 << 31;
+pub const FAR: u32 = 1 << 31;
 
 /// Whether a module has any storage slot.
 pub fn has_storage(module: &Module, _: &Options) -> bool {
-    !module.buffers.is_empty()
+    module.buffer_count() != 0
 }
 
 /// Places and checks every access of a storage slot.
@@ -48,9 +51,10 @@ pub fn place_storage_accesses(module: &mut Module, b: &Builder) {
 }
 
 fn replace_accesses(module: &mut Module, b: &Builder, build: impl Fn(StorageAccess) -> Value) {
+    let are_described = !module.described_buffers.is_empty();
     for function in module.functions_mut() {
         let accesses: Vec<StorageAccess> =
-            function.body().iter().filter_map(|&value| StorageAccess::of(function, value)).collect();
+            function.body().iter().filter_map(|&value| StorageAccess::of(function, value, are_described)).collect();
         let values: Vec<Value> = accesses.iter().map(|access| access.value).collect();
         let mut accesses = accesses.into_iter();
         splice(function, b, &values, |old| accesses.next().map_or(old, &build));
@@ -62,14 +66,35 @@ struct StorageAccess {
     slot: u32,
     /// The offset of its last word, if it is wider than its alignment and so may straddle the binding's end.
     last_word: Option<u32>,
+    checked: Option<CheckedAddress>,
+}
+
+/// An address of the form `select(is_inside, start, FAR) + displacement`.
+#[derive(Clone, Copy)]
+struct CheckedAddress {
+    is_inside: Value,
+    start: Value,
+    displacement: u32,
+}
+
+impl CheckedAddress {
+    fn of(function: &Function, address: Value) -> Option<Self> {
+        let (choice, displacement) = match &function[address] {
+            sum if sum.op == Op::IAdd => (&function[sum.arg(0)], function.constant(sum.arg(1))? as u32),
+            choice => (choice, 0),
+        };
+        let is_checked = choice.op == Op::Select && function.constant(choice.arg(2)) == Some(FAR.into());
+        is_checked.then(|| Self { is_inside: choice.arg(0), start: choice.arg(1), displacement })
+    }
 }
 
 impl StorageAccess {
-    fn of(function: &Function, value: Value) -> Option<Self> {
+    fn of(function: &Function, value: Value, is_described: bool) -> Option<Self> {
         let access = function[value].access()?;
         let Space::Buffer(slot) = access.space else { return None };
         let last_word = (access.extent == Extent::Words).then(|| access.bytes(function.accessed_type(value)) - 4);
-        Some(Self { value, slot: slot.into(), last_word })
+        let checked = CheckedAddress::of(function, function[value].arg(0)).filter(|_| is_described);
+        Some(Self { value, slot: slot.into(), last_word, checked })
     }
 
     /// Out of bounds, Vulkan leaves an atomic's result undefined, and a narrow store may yet become an atomic. It would
@@ -79,8 +104,8 @@ impl StorageAccess {
         let is_whole = inst.access().is_some_and(|access| access.extent == Extent::Whole);
         match inst.op {
             Op::Atomic => false,
-            Op::Store => is_whole,
-            _ => self.last_word.is_none(),
+            Op::Store => is_whole || (self.last_word.is_some() && self.checked.is_some()),
+            _ => self.last_word.is_none() || self.checked.is_some(),
         }
     }
 
@@ -89,11 +114,19 @@ impl StorageAccess {
     }
 
     fn build_unchecked(self, b: &Builder) -> Value {
+        if let Some(CheckedAddress { is_inside, start, displacement }) = self.checked {
+            let start = b.iadd(root_word(b, root::storage_offset(self.slot)), start);
+            return access_at(b, self.value, b.iadd(b.select(is_inside, start, FAR), displacement));
+        }
         let is_empty = b.ieq(root_word(b, root::storage_size(self.slot)), 0);
         access_at(b, self.value, b.or(self.place(b), b.select(is_empty, FAR, 0)))
     }
 
     fn build_checked(self, b: &Builder) -> Value {
+        if let Some(CheckedAddress { is_inside, start, displacement }) = self.checked {
+            let start = b.iadd(root_word(b, root::storage_offset(self.slot)), start);
+            return guarded_access(b, self.value, b.iadd(start, displacement), is_inside);
+        }
         let size = root_word(b, root::storage_size(self.slot));
         let place = self.place(b);
         let mut is_inside = b.ult(place, size);

@@ -143,6 +143,7 @@ pub(super) fn source(source: &Source) -> Result<host::Source, Error> {
             let head = [u32::from(*user_word), steps.len() as u32];
             Ok(host::Source::new(SourceKind::Descriptor, &[&head[..], steps].concat()))
         }
+        Source::Computed(steps) => Ok(host::Source::new(SourceKind::ComputedDescriptor, steps)),
         _ => Err(Error::limit("a descriptor lies behind too many pointers")),
     }
 }

@@ -3,14 +3,13 @@
 //! The reflection also numbers the slots, so an emitter takes it beside the module. The emitter adds the host
 //! features that its own output needs.
 
+mod buffers;
 mod images;
 mod interface;
 
 use shaderlift_host::abi::{self, root};
-use shaderlift_host::descriptors::{BUFFER_FIELDS, SamplerLevels};
-use shaderlift_host::reflection::{
-    self as host, Access, ConstantSlot, Isa, Loss, Reflection, Source, SourceKind, StorageSlot, SubgroupNeed,
-};
+use shaderlift_host::descriptors::SamplerLevels;
+use shaderlift_host::reflection::{self as host, Access, ConstantSlot, Isa, Loss, Reflection, SubgroupNeed};
 use shaderlift_ir::{Function, Immediate, Inst, LaneUse, Module, Op, Space, System};
 
 use crate::resources::sampler_slot;
@@ -22,11 +21,7 @@ use interface::InterfaceUses;
 /// Describes a module that has been through all the shared passes.
 pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflection, Error> {
     let mut reflection = Reflection::new(interface::stage(module), isa);
-    reflection.storage.extend(module.buffers.iter().map(|buffer| {
-        let mut slot = StorageSlot::default();
-        slot.source = Source::new(SourceKind::BufferEntry, &[buffer.bank.into(), buffer.offset.into()]);
-        slot
-    }));
+    reflection.storage = buffers::storage_slots(module)?;
     let mut images = ImageUses::new(module);
     let mut interface = InterfaceUses::default();
     for function in module.functions() {
@@ -48,9 +43,9 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
     check_count("storage buffers", reflection.storage.len(), abi::MAX_STORAGE_SLOTS)?;
     images.describe(module, &mut reflection)?;
     interface.describe(module, options, &mut reflection);
-    describe_buffer_descriptors(module, options, &mut reflection)?;
+    buffers::describe_descriptors(module, options, &mut reflection)?;
     describe_sampler_levels(module, options, &mut reflection);
-    describe_storage(module, options, &mut reflection);
+    buffers::describe_forms(module, options, &mut reflection);
     crate::draw_state::describe(module, options, &mut reflection);
     describe_needs(module, options, &mut reflection.needs);
     reflection.losses.extend(module.losses.iter().map(|loss| Loss::new(Some(loss.offset), &*loss.what)));
@@ -108,15 +103,6 @@ fn check_count(what: &str, count: usize, most: u32) -> Result<(), Error> {
     Ok(())
 }
 
-fn describe_buffer_descriptors(module: &Module, options: &Options, reflection: &mut Reflection) -> Result<(), Error> {
-    for (subject, source) in (0..).zip(&module.buffer_descriptors) {
-        reflection.buffer_descriptors.push(images::source(source)?);
-        let assumed = |kind| Some(host::Assumption::new(kind, subject, options.fact(kind, subject)?));
-        reflection.assumptions.extend(BUFFER_FIELDS.iter().filter_map(|field| assumed(field.kind)));
-    }
-    Ok(())
-}
-
 fn describe_sampler_levels(module: &Module, options: &Options, reflection: &mut Reflection) {
     for index in 0..module.samplers.len() as u16 {
         let kinds = if module.level_samplers.contains(&index) {
@@ -130,17 +116,6 @@ fn describe_sampler_levels(module: &Module, options: &Options, reflection: &mut 
         let levels = SamplerLevels::from_values(|kind| options.fact(kind, slot));
         let assumed = |&kind| Some(host::Assumption::new(kind, slot, levels.value(kind)?));
         reflection.assumptions.extend(kinds.iter().filter_map(assumed));
-    }
-}
-
-/// Storage slots assume that each buffer fits one binding. Only NVIDIA's drivers have such buffers.
-fn describe_storage(module: &Module, options: &Options, reflection: &mut Reflection) {
-    let kind = host::AssumptionKind::RawStorage;
-    let has_raw_accesses = module.raw_memory.reads || module.raw_memory.writes;
-    if !reflection.storage.is_empty() {
-        reflection.assumptions.push(host::Assumption::new(kind, 0, 0));
-    } else if options.is_on(kind) && has_raw_accesses && reflection.isa != Isa::Rdna2 {
-        reflection.assumptions.push(host::Assumption::new(kind, 0, 1));
     }
 }
 

@@ -11,6 +11,6 @@ pub use atomic_signs::sign_image_atomics;
 pub(crate) use buffer_offsets::near_offset;
 pub use buffers::{BufferTable, bind_buffers};
 pub use classes::{Evidence, classify_interface};
-pub use image_bounds::check_image_bounds;
+pub use image_bounds::{check_image_bounds, check_image_stores};
 pub(crate) use images::sampler_slot;
 pub use images::{bind_images, texel_class_fact};

@@ -159,6 +159,8 @@ impl Lowering<'_> {
             let value = image_inst.operands[Role::Data].ok_or("an image store of nothing")?;
             data = Some(self.value_as(value, texel));
             self.require_stores();
+            // The host drops a store that is out of range.
+            self.w.features |= Features::ROBUST_IMAGES;
         }
         let mut operands = OperandWords::new(image, coordinates, data);
         if image_inst.shape.multisampled {

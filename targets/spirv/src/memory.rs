@@ -276,12 +276,16 @@ impl Lowering<'_> {
         let class = StorageClass::PhysicalStorageBuffer;
         let address = self.value(inst.arg(0));
         self.w.require(Capability::PhysicalStorageBufferAddresses);
-        // Only a struct's member can be declared coherent.
+        // Only a struct's member can be declared coherent or constant. In a shader that writes nothing, all is constant.
         let is_coherent = access.coherent || (self.state.memory.shares_writes && inst.op != Op::Read);
-        let pointee = if is_coherent { self.w.block(ty, true) } else { ty };
+        let pointee = match inst.op {
+            _ if is_coherent => self.w.block(ty, true),
+            Op::Read if self.state.memory.writes => self.w.constant_block(ty),
+            _ => ty,
+        };
         let pointer_type = self.w.pointer(class, pointee);
         let pointer = self.w.op(S::ConvertUToPtr, pointer_type, [address]);
-        let member = if is_coherent { Some(self.w.u32(0)) } else { None };
+        let member = (pointee != ty).then(|| self.w.u32(0));
         MemoryRef {
             pointer: self.w.access_chain(class, ty, pointer, member.as_slice()),
             ty,

@@ -102,6 +102,10 @@ pub(crate) enum Key {
         member: Id,
         is_coherent: bool,
     },
+    /// The same, with a member that nothing writes.
+    ConstantBlock {
+        member: Id,
+    },
     Builtin(spirv::BuiltIn, StorageClass),
     /// An input or an output at a location.
     Location(StorageClass, u8, LocationKind),
@@ -347,6 +351,15 @@ impl Writer {
             if is_coherent {
                 writer.annotations.op(Op::MemberDecorate, [block, 0, Decoration::Coherent as u32]);
             }
+            block
+        })
+    }
+
+    /// As [`Self::block`], for memory that does not change. A driver may then load it once for all lanes.
+    pub fn constant_block(&mut self, member: Id) -> Id {
+        self.get_or_declare(Key::ConstantBlock { member }, |writer| {
+            let block = writer.block_at_offsets(member, [0].into_iter());
+            writer.annotations.op(Op::MemberDecorate, [block, 0, Decoration::NonWritable as u32]);
             block
         })
     }

@@ -1,8 +1,10 @@
 //! Accesses through a buffer descriptor, which AMD calls a V#.
 //!
 //! A descriptor is four words of data that the shader loads as it runs: a base address, a stride, a number of records,
-//! a format and more. So the translated shader decodes it too. That takes a good deal of code, which goes into
+//! a format and more. So the general form decodes it too. That takes a good deal of code, which goes into
 //! helpers. Where some fields are known ahead of time, the access gets helpers of its own in which they are constants.
+//!
+//! The pass `bind_buffers` later replaces the calls whose descriptors the host can decode instead.
 
 use shaderlift_host::descriptors::BufferField;
 use shaderlift_ir::{Builder, Class, Space, Value};
@@ -10,7 +12,7 @@ use shaderlift_ir::{Builder, Class, Space, Value};
 use super::convert::half_bits_to_single;
 use super::formats::Format;
 use super::memory::Transfer;
-use super::spaces::Accessor;
+use super::spaces::{Accessor, parse_helper_name};
 use super::texels::narrow;
 use super::words::{Words, branch_words, from_vector, no_words, to_vector, word_count, words_from, zero_words};
 use super::{Layout, Lifter, selects};
@@ -31,14 +33,75 @@ const MAX_LAYOUTS: usize = 24;
 const RANGE_CHECKS_INDEX_ONLY: u32 = 1;
 const RANGE_CHECKS_NOT_EMPTY: u32 = 2;
 
-/// A helper receives an [`Element`] as the descriptor's four words, the index, the offset and the scalar offset.
-const ELEMENT_ARGUMENTS: usize = 7;
+// The names of the helpers that the program calls.
+const LOAD: &str = "buffer_load";
+const STORE: &str = "buffer_store";
+const TYPED_LOAD: &str = "typed_load";
+const TYPED_STORE: &str = "typed_store";
+
+/// A helper receives an [`Element`] as the descriptor's four words, the index, the offset, the scalar offset and the lane.
+const ELEMENT_ARGUMENTS: usize = 8;
 /// At most a size and four words of data follow.
 const MAX_ARGUMENTS: usize = ELEMENT_ARGUMENTS + 5;
 
 /// Returns the 48-bit address in a descriptor's first two words.
 pub(super) fn base_address(b: &Builder, descriptor: &Words) -> Value {
     b.pack(descriptor[0], b.and(descriptor[1], 0xffff))
+}
+
+/// How much of a buffer one access moves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    /// So many bytes, as they are.
+    Bytes(u32),
+    /// An element of the format that the instruction names.
+    OwnFormat(u32),
+    /// An element of the descriptor's format.
+    DescribedFormat,
+}
+
+/// A call of a helper that makes one instruction's access.
+#[derive(Clone, Copy)]
+pub struct BufferCall {
+    pub unit: Unit,
+    pub is_store: bool,
+    pub is_coherent: bool,
+}
+
+/// What such a call is given.
+pub struct BufferOperands<'a> {
+    pub descriptor: Words,
+    pub index: Value,
+    pub offset: Value,
+    pub scalar_offset: Value,
+    /// What a store writes.
+    pub data: &'a [Value],
+}
+
+impl BufferCall {
+    /// Returns what the helper of this name does, if it is one that the program calls for a buffer access.
+    pub fn of_helper(name: &str) -> Option<Self> {
+        let (stem, variant, is_coherent) = parse_helper_name(name)?;
+        let unit = match (stem, variant % VARIANTS_PER_LAYOUT) {
+            (LOAD | STORE, bytes) => Unit::Bytes(bytes),
+            (TYPED_LOAD | TYPED_STORE, FORMAT_COUNT) => Unit::DescribedFormat,
+            (TYPED_LOAD | TYPED_STORE, format) => Unit::OwnFormat(format),
+            _ => return None,
+        };
+        Some(Self { unit, is_store: matches!(stem, STORE | TYPED_STORE), is_coherent })
+    }
+}
+
+impl<'a> BufferOperands<'a> {
+    pub fn of(arguments: &'a [Value]) -> Self {
+        Self {
+            descriptor: std::array::from_fn(|index| arguments[index]),
+            index: arguments[4],
+            offset: arguments[5],
+            scalar_offset: arguments[6],
+            data: &arguments[ELEMENT_ARGUMENTS..],
+        }
+    }
 }
 
 /// A place in a buffer.
@@ -52,6 +115,8 @@ pub(super) struct Element {
     offset: Value,
     /// This moves the address, but takes no part in the range check.
     scalar_offset: Value,
+    /// What the descriptor adds to the index: the lane's number, or 0.
+    added_lane: Value,
 }
 
 impl Element {
@@ -66,18 +131,17 @@ impl Element {
     ) -> Value {
         let mut arguments = [self.index; MAX_ARGUMENTS];
         arguments[..4].copy_from_slice(&self.descriptor);
-        arguments[4..ELEMENT_ARGUMENTS].copy_from_slice(&[self.index, self.offset, self.scalar_offset]);
+        arguments[4..ELEMENT_ARGUMENTS].copy_from_slice(&[
+            self.index,
+            self.offset,
+            self.scalar_offset,
+            self.added_lane,
+        ]);
         arguments[ELEMENT_ARGUMENTS..][..extra.len()].copy_from_slice(extra);
         accessor.call(name, variant, &arguments[..ELEMENT_ARGUMENTS + extra.len()], |helper, parameters| {
-            let element = Self {
-                descriptor: words_from(helper.b, 4, |index| parameters[index]),
-                index: parameters[4],
-                offset: parameters[5],
-                scalar_offset: parameters[6],
-                ..self
-            };
-            let extra = &parameters[ELEMENT_ARGUMENTS..];
-            body(helper, element, extra)
+            let BufferOperands { descriptor, index, offset, scalar_offset, data } = BufferOperands::of(parameters);
+            let added_lane = parameters[ELEMENT_ARGUMENTS - 1];
+            body(helper, Self { descriptor, index, offset, scalar_offset, added_lane, ..self }, data)
         })
     }
 
@@ -87,6 +151,10 @@ impl Element {
 
     fn field(&self, b: &Builder, field: BufferField) -> Value {
         self.layout.read(b, &self.descriptor, field)
+    }
+
+    fn record(self, b: &Builder) -> Value {
+        b.iadd(self.index, self.added_lane)
     }
 
     fn stride(self, b: &Builder) -> Value {
@@ -100,15 +168,15 @@ impl Element {
     /// Returns the byte offset in a swizzled buffer, which interleaves the words of 8, 16, 32 or 64 records.
     fn swizzled_position(self, b: &Builder) -> Value {
         let log2_records = b.iadd(self.field(b, BufferField::INDEX_STRIDE), 3);
-        let group = b.shr_u(self.index, log2_records);
+        let group = b.shr_u(self.record(b), log2_records);
         let row = b.iadd(b.imul(group, self.stride(b)), b.and(self.offset, !3));
         let row_start = b.shl(row, log2_records);
-        let column = b.shl(b.extract_u(self.index, 0, log2_records), 2);
+        let column = b.shl(b.extract_u(self.record(b), 0, log2_records), 2);
         b.iadd(b.iadd(row_start, column), b.and(self.offset, 3))
     }
 
     fn address(self, b: &Builder) -> Value {
-        let linear_position = b.iadd(b.imul(self.index, self.stride(b)), self.offset);
+        let linear_position = b.iadd(b.imul(self.record(b), self.stride(b)), self.offset);
         let position = b.branch(self.is_linear(b), || linear_position, || self.swizzled_position(b));
         let base = base_address(b, &self.descriptor);
         b.iadd(b.iadd(base, b.zext(self.scalar_offset)), b.zext(position))
@@ -118,7 +186,7 @@ impl Element {
         let records = self.descriptor[2];
         let mode = self.field(b, BufferField::RANGE_MODE);
         let structured = || {
-            let has_record = b.ult(self.index, records);
+            let has_record = b.ult(self.record(b), records);
             b.and(has_record, b.or(b.ieq(mode, RANGE_CHECKS_INDEX_ONLY), b.ult(self.offset, self.stride(b))))
         };
         let raw = || b.ult(b.select(b.ieq(mode, RANGE_CHECKS_NOT_EMPTY), 0, self.offset), records);
@@ -138,7 +206,7 @@ impl Element {
     ///
     /// Each word is checked by itself, and loads as zero if it is out of range. `bytes` may be any size. Each of
     /// `fast_sizes` gets a path with a single access.
-    pub fn transfer(self, accessor: Accessor, bytes: Value, fast_sizes: &[u32], data: Option<&Words>) -> Words {
+    fn transfer(self, accessor: Accessor, bytes: Value, fast_sizes: &[u32], data: Option<&Words>) -> Words {
         let b = accessor.b;
         let Some((&size, other_sizes)) = fast_sizes.split_first() else {
             return self.transfer_in_steps(accessor, bytes, data);
@@ -179,7 +247,7 @@ impl Element {
 
     fn load(self, accessor: Accessor, bytes: u32) -> Words {
         let count = word_count(bytes);
-        let loaded = self.call(accessor, "buffer_load", self.first_variant + bytes, &[], |helper, element, _| {
+        let loaded = self.call(accessor, LOAD, self.first_variant + bytes, &[], |helper, element, _| {
             let words = element.transfer(helper, helper.b.i32(bytes), &[bytes], None);
             Some(to_vector(helper.b, &words, count))
         });
@@ -188,7 +256,7 @@ impl Element {
 
     fn store(self, accessor: Accessor, bytes: u32, data: &Words) {
         let data = &data[..word_count(bytes)];
-        self.call(accessor, "buffer_store", self.first_variant + bytes, data, |helper, element, data| {
+        self.call(accessor, STORE, self.first_variant + bytes, data, |helper, element, data| {
             let data = words_from(helper.b, data.len(), |index| data[index]);
             element.transfer(helper, helper.b.i32(bytes), &[bytes], Some(&data));
             None
@@ -215,15 +283,26 @@ impl Element {
         Format::decode(b, number)
     }
 
+    /// Stores a whole element of a format if there is `data`, and otherwise loads one.
+    fn transfer_element(self, accessor: Accessor, format: Format, data: Option<&Words>) -> Words {
+        let b = accessor.b;
+        let bytes = format.bytes(b);
+        match b.known(bytes) {
+            Some(0) => zero_words(b),
+            Some(size) => self.unchecked(b).transfer(accessor, bytes, &[size as u32], data),
+            None => self.unchecked(b).transfer(accessor, bytes, &[16, 4], data),
+        }
+    }
+
     fn load_typed(self, accessor: Accessor, own_format: Option<u32>) -> Words {
         let variant = self.first_variant + own_format.unwrap_or(FORMAT_COUNT);
-        let loaded = self.call(accessor, "typed_load", variant, &[], |helper, element, _| {
+        let loaded = self.call(accessor, TYPED_LOAD, variant, &[], |helper, element, _| {
             let b = helper.b;
             let format = element.format(b, own_format);
             let can_load = b.and(element.is_in_range(b), format.is_valid(b));
             // An instruction that names its own format ignores the descriptor's selects too, and fills up with zeros.
             let absent_w = if own_format.is_some() { b.i32(0) } else { format.one(b) };
-            let load = || format.load(helper, element.unchecked(b), absent_w);
+            let load = || format.unpack(helper, element.transfer_element(helper, format, None), absent_w);
             let mut components = branch_words(b, can_load, 4, load, || zero_words(b));
             if own_format.is_none() {
                 components = selects::apply(b, element.field(b, BufferField::SELECTS), components, format.one(b));
@@ -235,13 +314,17 @@ impl Element {
 
     fn store_typed(self, accessor: Accessor, own_format: Option<u32>, data: &Words) {
         let variant = self.first_variant + own_format.unwrap_or(FORMAT_COUNT);
-        self.call(accessor, "typed_store", variant, data, |helper, element, data| {
+        self.call(accessor, TYPED_STORE, variant, data, |helper, element, data| {
             let b = helper.b;
             let mut data = words_from(b, 4, |index| data[index]);
             if own_format.is_none() {
                 data = selects::undo(b, element.field(b, BufferField::SELECTS), data);
             }
-            b.when(element.is_in_range(b), || element.format(b, own_format).store(helper, element.unchecked(b), &data));
+            b.when(element.is_in_range(b), || {
+                let format = element.format(b, own_format);
+                let words = format.pack(helper, &data);
+                b.when(format.is_valid(b), || _ = element.transfer_element(helper, format, Some(&words)));
+            });
             None
         });
     }
@@ -272,22 +355,20 @@ impl Lifter<'_> {
         self.report_buffer(sgpr_quad(mubuf.srsrc()), mubuf.idxen());
         let index_register = vgpr(mubuf.vaddr());
         let offset_register = index_register + Operand::from(mubuf.idxen());
-        let mut index = if mubuf.idxen() { self.word(index_register) } else { b.i32(0) };
+        let index = if mubuf.idxen() { self.word(index_register) } else { b.i32(0) };
         let offset = if mubuf.offen() { self.word(offset_register) } else { b.i32(0) };
         if b.is_reachable() {
             self.notes.borrow_mut().buffers.push((inst.offset, descriptor));
         }
 
         let from_facts = self.choices.buffers.get(&inst.offset).copied().unwrap_or_default();
-        let (layout, first_variant) = self.specialise(from_facts.with_constants(b, &descriptor));
+        let (layout, first_variant) = self.specialise(from_facts.with_constants(descriptor.map(|word| b.known(word))));
         let adds_lane = b.ine(layout.read(b, &descriptor, BufferField::ADDS_LANE), 0);
         // In other stages the lanes have no order that a program could rely on.
-        if self.setup.is_compute() {
-            index = b.iadd(index, b.select(adds_lane, self.lane(), 0));
-        }
+        let added_lane = if self.setup.is_compute() { b.select(adds_lane, self.lane(), 0) } else { b.i32(0) };
         let offset = b.iadd(offset, mubuf.offset());
         let scalar_offset = self.integer(inst, mubuf.soffset(), Kind::U32);
-        (Element { descriptor, layout, first_variant, index, offset, scalar_offset }, adds_lane)
+        (Element { descriptor, layout, first_variant, index, offset, scalar_offset, added_lane }, adds_lane)
     }
 
     /// Lifts a MUBUF or MTBUF instruction.

@@ -3,7 +3,7 @@
 //! A vertex program exports its position and its parameters, and a pixel program its colours, depth and coverage. The
 //! launch registers say what the exported words mean.
 
-use shaderlift_ir::{Class, Rounding, Slot, Stage, Type, Value};
+use shaderlift_ir::{Class, Op, Rounding, Slot, Stage, Type, Value};
 
 use super::Lifter;
 use super::convert::{SNORM16_ONE, UNORM16_ONE, half_bits_to_single};
@@ -229,7 +229,7 @@ impl Lifter<'_> {
             let (channel, value) = match (format, component) {
                 (R32, 0) | (RG32, 0 | 1) | (RA32, 0) | (RGBA32, _) => (component, word),
                 (RA32, 1) => (3, word),
-                (FLOAT16, _) => (component, half_bits_to_single(b, half(false))),
+                (FLOAT16, _) => (component, self.colour_of_half(half(false))),
                 (UNORM16, _) => (component, normalised(false, UNORM16_ONE)),
                 (SNORM16, _) => (component, b.fmax(normalised(true, SNORM16_ONE), -1.0)),
                 (UINT16 | SINT16, _) => (component, half(format == SINT16)),
@@ -237,6 +237,14 @@ impl Lifter<'_> {
             };
             b.output(Slot::Color(4 * target as u8 + channel), value);
         }
+    }
+
+    /// Where precision is relaxed, a single that was only packed for its export goes to the target as it is.
+    fn colour_of_half(&self, bits: Value) -> Value {
+        let b = self.b;
+        let half = b.def(b.half_from_bits(bits));
+        let is_packed_single = half.op == Op::FConvert && b.ty(half.arg(0)) == Type::F32;
+        if self.setup.is_relaxed && is_packed_single { half.arg(0) } else { half_bits_to_single(b, bits) }
     }
 
     fn set_target_class(&self, target: u32, class: Class) {

@@ -80,7 +80,7 @@ fn frexp(b: &Builder, x: Value) -> (Value, Value) {
 /// Returns the sine or the cosine of an angle in revolutions.
 ///
 /// The angle is first reduced to within a quarter of a revolution of zero, which makes the function's zeros exact.
-fn sine_or_cosine(b: &Builder, revolutions: Value, is_cosine: bool) -> Value {
+fn of_revolutions(b: &Builder, revolutions: Value, is_cosine: bool) -> Value {
     let fraction = b.fsub(revolutions, b.fround(revolutions));
     let reduced = if is_cosine {
         b.fsub(0.25, b.fabs(fraction))
@@ -88,6 +88,13 @@ fn sine_or_cosine(b: &Builder, revolutions: Value, is_cosine: bool) -> Value {
         b.fmax(b.fmin(fraction, b.fsub(0.5, fraction)), b.fsub(-0.5, fraction))
     };
     b.fsin(b.fmul(reduced, TAU))
+}
+
+/// Returns the angle in radians that the code has turned into these revolutions, if it has.
+fn radians_of(b: &Builder, revolutions: Value) -> Option<Value> {
+    let product = b.def(revolutions);
+    let is_conversion = product.op == Op::FMul && product.arg(1) == b.float(Type::F32, 1.0 / TAU);
+    is_conversion.then(|| product.arg(0))
 }
 
 /// Returns the median of three floats, or their minimum if any is a NaN.
@@ -116,28 +123,6 @@ fn median_as_clamp(b: &Builder, [x, y, z]: [Value; 3]) -> Option<Value> {
     Some(if is_unit_range { b.fsat(value) } else { b.fmin(b.fmax(value, min), max) })
 }
 
-/// Computes one of the four values with which code projects a direction onto a cube's face.
-fn cube_projection(b: &Builder, operation: Vector, [x, y, z]: [Value; 3]) -> Value {
-    let dominates = |one: Value, other: Value| b.fcompare(Comparison::Ge, b.fabs(one), b.fabs(other));
-    let z_is_major = b.and(dominates(z, x), dominates(z, y));
-    let y_dominates_x = dominates(y, x);
-    let by_axis =
-        |for_x: Value, for_y: Value, for_z: Value| b.select(z_is_major, for_z, b.select(y_dominates_x, for_y, for_x));
-    let major = by_axis(x, y, z);
-    let is_negative = b.fcompare(Comparison::Lt, major, 0.0);
-    let mirrored = |value: Value| b.select(is_negative, b.fneg(value), value);
-    match operation {
-        Vector::CubeFace => {
-            // The faces are numbered +x, -x, +y, -y, +z, -z.
-            let face = |positive: f64| b.select(is_negative, b.float(Type::F32, positive + 1.0), positive);
-            by_axis(face(0.0), face(2.0), face(4.0))
-        }
-        Vector::CubeS => by_axis(mirrored(b.fneg(z)), x, mirrored(x)),
-        Vector::CubeT => by_axis(b.fneg(y), mirrored(z), b.fneg(y)),
-        _ => b.fmul(major, 2.0),
-    }
-}
-
 impl Lifter<'_> {
     /// Flushes an operand, if the float mode says so and denormals are exact.
     pub(super) fn flush_input(&self, x: Value) -> Value {
@@ -160,6 +145,18 @@ impl Lifter<'_> {
     #[inline]
     pub(super) fn rounded(&self, op: Op, operands: &[Value]) -> Value {
         self.b.rounded(op, operands, self.mode.get().rounding(self.b.ty(operands[0])))
+    }
+
+    /// Code that starts from radians cannot count on exact zeros, so its angle needs less care.
+    fn sine_or_cosine(&self, revolutions: Value, is_cosine: bool) -> Value {
+        let b = self.b;
+        let angle = match radians_of(b, revolutions) {
+            Some(radians) if self.setup.is_relaxed => radians,
+            // Hosts promise no accuracy beyond half a revolution.
+            Some(_) if !self.setup.is_literal => b.fmul(b.fsub(revolutions, b.fround(revolutions)), TAU),
+            _ => return of_revolutions(b, revolutions, is_cosine),
+        };
+        if is_cosine { b.fcos(angle) } else { b.fsin(angle) }
     }
 
     /// Computes an operation on floats. Returns `None` for a conversion.
@@ -185,6 +182,7 @@ impl Lifter<'_> {
             Mul => self.rounded(Op::FMul, &[x, y]),
             MulLegacy => b.select(has_zero_factor(), 0.0, self.rounded(Op::FMul, &[x, y])),
             Fma => self.rounded(Op::Fma, &sources),
+            Mad if self.setup.is_relaxed => flush(self.rounded(Op::Fma, &sources.map(flush))),
             Mad => unfused_add(unfused_product()),
             // Code objects are built for gfx1030, which fuses this instruction. The console does not.
             MadLegacy if self.setup.kernel_properties.is_some() => {
@@ -196,6 +194,7 @@ impl Lifter<'_> {
             Ceil => b.fceil(x),
             Round => b.fround(x),
             Floor => b.ffloor(x),
+            Fract if self.setup.is_relaxed => b.fsub(x, b.ffloor(x)),
             Fract => {
                 // For a tiny negative number the subtraction rounds to 1, which the instruction never returns.
                 let fraction = b.fsub(x, b.ffloor(x));
@@ -204,7 +203,7 @@ impl Lifter<'_> {
             }
             Exp => as_single(&|x| b.fexp2(x)),
             Log => as_single(&|x| b.flog2(x)),
-            Sin | Cos => as_single(&|x| sine_or_cosine(b, x, operation == Cos)),
+            Sin | Cos => as_single(&|x| self.sine_or_cosine(x, operation == Cos)),
             Rcp => flush(b.frcp(flush(x))),
             Rsq => b.frsq(flush(x)),
             Sqrt => b.fsqrt(flush(x)),
@@ -217,7 +216,7 @@ impl Lifter<'_> {
             Ldexp => ldexp(b, x, y, self.mode.get().rounding(ty)),
             Mantissa => frexp(b, x).0,
             Exponent => frexp(b, x).1,
-            CubeFace | CubeS | CubeT | CubeMajor => cube_projection(b, operation, sources),
+            CubeFace | CubeS | CubeT | CubeMajor => self.project_on_cube(operation, sources),
             DivideFma => self.divide_fma(inst, sources),
             DivideFixup => self.divide_fixup(sources),
             _ => return None,

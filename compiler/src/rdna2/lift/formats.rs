@@ -5,7 +5,6 @@
 
 use shaderlift_ir::{Builder, Rounding, Type, Value};
 
-use super::buffer::Element;
 use super::convert::{single_to_half_bits, to_normalised};
 use super::spaces::Accessor;
 use super::words::{Words, branch_words, words_from};
@@ -90,7 +89,8 @@ fn expand(b: &Builder, bits: Value, width: Value, number_format: Value) -> Value
     let reciprocal = b.frcp(max);
     let estimate = b.fmul(scaled, reciprocal);
     let remainder = b.fma(b.fneg(estimate), max, scaled);
-    let normalised = b.fmax(b.fma(remainder, reciprocal, estimate), -1.0);
+    let quotient = b.fma(remainder, reciprocal, estimate);
+    let normalised = b.select(is_signed(b, number_format), b.fmax(quotient, -1.0), quotient);
 
     // A float of 10 or 11 bits is a half with no sign and a shorter fraction.
     let half = b.half_from_bits(b.shl(bits, b.isub(15, b.umin(width, 15))));
@@ -165,15 +165,9 @@ impl Format {
         start
     }
 
-    /// Stores the element's bytes if there is `data`, and otherwise loads them.
-    fn transfer(self, accessor: Accessor, element: Element, data: Option<&Words>) -> Words {
-        let b = accessor.b;
-        let bytes = b.shr_u(self.start(b, 4), 3);
-        match b.known(bytes) {
-            Some(0) => [bytes; 4],
-            Some(size) => element.transfer(accessor, bytes, &[size as u32], data),
-            None => element.transfer(accessor, bytes, &[16, 4], data),
-        }
+    /// Returns the size of an element.
+    pub fn bytes(self, b: &Builder) -> Value {
+        b.shr_u(self.start(b, 4), 3)
     }
 
     /// Applies `convert` to each of `words`. For the number format UINT, returns `uint_words` instead.
@@ -200,10 +194,9 @@ impl Format {
         branch_words(b, b.ieq(self.number_format, UINT), 4, || uint_words, || words_from(b, 4, component))
     }
 
-    /// Loads an element. A component that the format lacks is 0, or `absent_w` for the last.
-    pub fn load(self, accessor: Accessor, element: Element, absent_w: Value) -> Words {
+    /// Returns the components of an element. One that the format lacks is 0, or `absent_w` for the last.
+    pub fn unpack(self, accessor: Accessor, words: Words, absent_w: Value) -> Words {
         let b = accessor.b;
-        let words = self.transfer(accessor, element, None);
         let unpack = || {
             let fields = words_from(b, 4, |index| {
                 let start = self.start(b, index);
@@ -220,17 +213,15 @@ impl Format {
         })
     }
 
-    pub fn store(self, accessor: Accessor, element: Element, components: &Words) {
+    /// Returns the words of the element that has these components.
+    pub fn pack(self, accessor: Accessor, components: &Words) -> Words {
         let b = accessor.b;
         let pack = || {
             let clamp = |index: usize| b.umin(components[index], b.isub(b.shl(1, self.widths[index]), 1));
             let fields = self.convert_each(accessor, "compress_field", compress, *components, words_from(b, 4, clamp));
             words_from(b, 2, |word_index| self.packed_word(b, &fields, word_index as u32))
         };
-        let words = branch_words(b, self.has_whole_words(b), 4, || *components, pack);
-        b.when(self.is_valid(b), || {
-            self.transfer(accessor, element, Some(&words));
-        });
+        branch_words(b, self.has_whole_words(b), 4, || *components, pack)
     }
 
     /// Returns the first or the second word of an element whose components are narrower than a word.

@@ -270,7 +270,11 @@ impl Lifter<'_> {
             }
             Image::Store(has_level) => {
                 self.read_texel_address(&mut pending, addresses, has_level, Some(View::Formatted));
-                let texel = undo_selects(self.b, &pending.image, self.read_texel(inst));
+                let mut texel = self.read_texel(inst);
+                // The host checks the selects of a slot, but cannot know which image of a heap is picked.
+                if self.setup.reorders_stores || self.image_choice(inst).looks_up_image {
+                    texel = undo_selects(self.b, &pending.image, texel);
+                }
                 pending.operands[Role::Data] = Some(self.b.vector(&texel));
                 return self.when_active(|| {
                     self.build_access(Op::ImageStore, Type::Void, &pending);

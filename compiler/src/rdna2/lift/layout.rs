@@ -25,8 +25,7 @@ impl Layout {
     }
 
     /// Returns this layout with the fields that lie in the descriptor's constant words.
-    pub(super) fn with_constants(mut self, b: &Builder, descriptor: &Words) -> Self {
-        let words = descriptor.map(|word| b.known(word));
+    pub fn with_constants(mut self, words: [Option<u64>; 4]) -> Self {
         for field in BUFFER_FIELDS {
             if let Some(word) = words[field.word] {
                 self = self.with(field, field.of(word as u32));
@@ -35,10 +34,15 @@ impl Layout {
         self
     }
 
+    /// Returns a field, if it is known.
+    pub fn known(&self, field: BufferField) -> Option<u32> {
+        self.0[index_of(field)?].map(u32::from)
+    }
+
     /// Returns a field of the descriptor, as a constant if it is known.
     pub(super) fn read(&self, b: &Builder, descriptor: &Words, field: BufferField) -> Value {
-        match index_of(field).and_then(|index| self.0[index]) {
-            Some(value) => b.i32(value.into()),
+        match self.known(field) {
+            Some(value) => b.i32(value),
             None => b.extract_u(descriptor[field.word], field.start, field.count),
         }
     }

@@ -6,7 +6,7 @@ use shaderlift_ir::{AtomicOp, Space, Type, Value};
 use super::atomic::Atomic;
 use super::buffer::base_address;
 use super::registers::no_such_register;
-use super::spaces::Accessor;
+use super::spaces::{Accessor, parse_helper_name};
 use super::words::{Words, branch_words, from_vector, no_words, to_vector, word_count, words_from, zero_words};
 use super::{Lifter, PRIVATE_SEGMENT, SHARED_SEGMENT};
 use crate::Error;
@@ -17,6 +17,15 @@ use crate::rdna2::table::{Kind, Memory, RegisterPart, Update};
 
 /// As a scratch access's base register, this says that the access has no register at all, only an offset.
 const NO_SCRATCH_ADDRESS: Operand = 127;
+
+/// The name of the helper for a scalar buffer load.
+const LOAD_CONSTANTS: &str = "load_constants";
+
+/// Whether the helper of this name reads a buffer that does not change. Its operands are the buffer's address, its size
+/// and an offset.
+pub fn reads_constants(helper: &str) -> bool {
+    matches!(parse_helper_name(helper), Some((LOAD_CONSTANTS, _, false)))
+}
 
 /// What an instruction does at an address, once its data has been read from the registers.
 #[derive(Clone, Copy)]
@@ -135,7 +144,7 @@ impl Lifter<'_> {
                     let body = |helper: Accessor, parameters: &[Value]| {
                         Some(load_constants(helper, parameters, count, is_constant))
                     };
-                    from_vector(b, accessor.call("load_constants", count as u32, &[base, size, offset], body), count)
+                    from_vector(b, accessor.call(LOAD_CONSTANTS, count as u32, &[base, size, offset], body), count)
                 }
                 _ => {
                     let is_in_range = if is_buffer { b.ult(offset, size) } else { b.bool(true) };

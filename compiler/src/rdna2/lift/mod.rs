@@ -20,6 +20,7 @@ mod buffer;
 mod control;
 mod convert;
 mod cross_lane;
+mod cube;
 mod displaced;
 mod division;
 mod export;
@@ -38,6 +39,7 @@ mod relative;
 mod sample;
 mod scalar;
 mod selects;
+mod slot;
 mod spaces;
 mod start;
 mod texels;
@@ -51,17 +53,20 @@ use rustc_hash::FxHashMap;
 use shaderlift_ir::{Block, Builder, Module, Report, Structurizer, Type, Value};
 use shaderlift_passes::support::helpers::Helpers;
 
+pub use self::buffer::{BufferCall, BufferOperands};
 pub use self::image::{FIND_DESCRIPTOR, ImageChoice, ImageNote};
 pub use self::interpolate::Interpolants;
 pub use self::layout::Layout;
+pub use self::memory::reads_constants;
 use self::registers::Registers;
+pub use self::slot::SlotAccess;
 use self::wide_add::RecentSums;
 use self::words::Words;
 use super::decode::{Instruction, Operand};
 use super::flow::{JumpSite, Rdna2Cfg, Targets};
 use super::setup::{FloatMode, WaveSetup};
 use super::survey::Survey;
-use super::table::{Action, Encoding};
+use super::table::{Action, Encoding, Vector};
 use crate::{Error, limits};
 
 /// The high word of the addresses at which a program sees its own image. It lies above all that a game can map.
@@ -110,6 +115,8 @@ pub struct Lifter<'a> {
     /// The address to which the current instruction jumps, if it is a computed jump.
     jump_address: Cell<Option<Value>>,
     recent_sums: RecentSums,
+    /// The instruction and the direction behind each result of a projection onto a cube.
+    cube_projections: RefCell<FxHashMap<Value, (Vector, [Value; 3])>>,
     /// Whether the pixel was covered at the launch, in a program that can tell.
     coverage: Cell<Option<Value>>,
     /// The VGPR in which a pixel receives its sample and layer numbers.
@@ -143,6 +150,7 @@ pub fn lift(
         mode: Cell::new(setup.float_mode()),
         jump_address: Cell::new(None),
         recent_sums: RecentSums::default(),
+        cube_projections: RefCell::default(),
         coverage: Cell::new(None),
         ancillary: Cell::new(None),
         exports_misc_vector: Cell::new(false),

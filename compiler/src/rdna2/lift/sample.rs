@@ -6,6 +6,7 @@
 use shaderlift_ir::{Builder, Comparison, Dimension, ImageOperands, Immediate, Op, Role, Type, Value};
 
 use super::Lifter;
+use super::cube::{is_face_number, restore_cube_direction};
 use super::image::{AddressReader, PendingAccess};
 use super::words::Words;
 use crate::Error;
@@ -16,50 +17,6 @@ const OFFSET_BITS: u32 = 6;
 const MAX_SLICE: f64 = 65535.0;
 /// The slice of a cube holds its face in this many bits, and its number in an array above them.
 const CUBE_FACE_BITS: u32 = 3;
-/// Code projects a direction to coordinates from 1 to 2 on a face, whose centre is therefore here.
-const CUBE_FACE_CENTRE: f64 = 1.5;
-/// How many selects are looked through to see that a slice is only a face.
-const MAX_FACE_DEPTH: u32 = 6;
-
-/// Returns whether a slice surely lies in the first cube, as the result of `v_cubeid_f32` does.
-fn is_face_number(b: &Builder, slice: Value, depth: u32) -> bool {
-    let def = b.def(slice);
-    match (def.op, def.constant()) {
-        (_, Some(bits)) => f32::from_bits(bits as u32) < 6.0,
-        (Op::Bitcast | Op::FFlush, _) => is_face_number(b, def.arg(0), depth),
-        (Op::Select, _) if depth > 0 => def.args()[1..].iter().all(|&arm| is_face_number(b, arm, depth - 1)),
-        _ => false,
-    }
-}
-
-/// Turns a vector from a cube face's own axes into the cube's. `s` and `t` run across the face, and `out` away from it.
-fn from_face_axes(b: &Builder, face: Value, [s, t, out]: [Value; 3]) -> [Value; 3] {
-    // The faces are numbered +x, -x, +y, -y, +z, -z.
-    let mirrored = |value: Value| b.select(b.ieq(b.and(face, 1), 0), value, b.fneg(value));
-    let by_axis = |for_x: Value, for_y: Value, for_z: Value| {
-        b.select(b.ult(face, 2), for_x, b.select(b.ult(face, 4), for_y, for_z))
-    };
-    [
-        by_axis(mirrored(out), s, mirrored(s)),
-        by_axis(b.fneg(t), mirrored(out), b.fneg(t)),
-        by_axis(mirrored(b.fneg(s)), mirrored(t), mirrored(out)),
-    ]
-}
-
-/// Undoes the guest's projection onto a cube's face, because hosts sample a cube by a direction.
-fn restore_cube_direction(b: &Builder, face: Value, operands: &mut ImageOperands) {
-    let mut restore = |roles: [Role; 3], shift: f64, out: f64| {
-        let (Some(s), Some(t)) = (operands[roles[0]], operands[roles[1]]) else { return };
-        let on_face = [b.fadd(s, shift), b.fadd(t, shift), b.float(Type::F32, out)];
-        for (role, value) in roles.into_iter().zip(from_face_axes(b, face, on_face)) {
-            operands[role] = Some(value);
-        }
-    };
-    restore(Role::COORDINATES, -CUBE_FACE_CENTRE, 0.5);
-    // A gradient lies within the face. Adding -0.0 changes no float, and folds away.
-    restore(Role::DX, -0.0, 0.0);
-    restore(Role::DY, -0.0, 0.0);
-}
 
 /// Replaces implicit derivatives by explicit ones. The guest takes them across each four lanes in any stage, but hosts
 /// take them only between pixels.
@@ -184,9 +141,15 @@ impl Lifter<'_> {
             return;
         }
         // The instruction does not tell a cube from an array of cubes. An array is right for both, and costs more.
-        pending.shape.arrayed = !is_face_number(b, slice, MAX_FACE_DEPTH);
+        pending.shape.arrayed = !is_face_number(b, slice);
         if pending.shape.arrayed {
             pending.operands[Role::Layer] = Some(b.shr_u(number, CUBE_FACE_BITS));
+        }
+        if let Some(direction) = self.projected_direction(&pending.operands, slice) {
+            for (role, coordinate) in Role::COORDINATES.into_iter().zip(direction) {
+                pending.operands[role] = Some(coordinate);
+            }
+            return;
         }
         let face = b.and(number, (1 << CUBE_FACE_BITS) - 1);
         restore_cube_direction(b, face, &mut pending.operands);

@@ -25,9 +25,11 @@ pub(super) struct Accessor<'a> {
     reads_itself: bool,
     /// Whether global accesses must see the writes of other groups.
     coherent: bool,
+    /// Where they go: to guest addresses, or to offsets in a storage slot.
+    space: Space,
 }
 
-fn extent_of(bytes: u32) -> Extent {
+pub(super) fn extent_of(bytes: u32) -> Extent {
     match bytes {
         1 => Extent::Byte,
         2 => Extent::Short,
@@ -36,7 +38,7 @@ fn extent_of(bytes: u32) -> Extent {
 }
 
 /// Returns the type of one, two or four words.
-fn type_of(words: usize) -> Type {
+pub(super) fn type_of(words: usize) -> Type {
     match words {
         1 => Type::I32,
         2 => Type::I32x2,
@@ -46,11 +48,34 @@ fn type_of(words: usize) -> Type {
 
 impl Lifter<'_> {
     pub(super) fn accessor(&self, coherent: bool) -> Accessor<'_> {
-        Accessor { b: self.b, helpers: &self.helpers, reads_itself: self.survey.reads_itself, coherent }
+        Accessor {
+            b: self.b,
+            helpers: &self.helpers,
+            reads_itself: self.survey.reads_itself,
+            coherent,
+            space: Space::Global,
+        }
     }
 }
 
-impl Accessor<'_> {
+/// Returns the name, the variant and the coherence with which [`Accessor::call`] made a helper.
+pub(super) fn parse_helper_name(name: &str) -> Option<(&str, u32, bool)> {
+    let (stem, number) = name.rsplit_once('_')?;
+    let number: u32 = number.parse().ok()?;
+    Some((stem, number / 2, number % 2 == 1))
+}
+
+/// Returns an address of either width, moved on by an `i32`.
+fn advance(b: &Builder, address: Value, bytes: Value) -> Value {
+    b.iadd(address, if b.ty(address) == Type::I64 { b.zext(bytes) } else { bytes })
+}
+
+impl<'a> Accessor<'a> {
+    /// Returns an accessor whose addresses are offsets in a storage slot.
+    pub fn of_slot(b: &'a Builder, helpers: &'a Helpers, slot: u8, coherent: bool) -> Self {
+        Self { b, helpers, reads_itself: false, coherent, space: Space::Buffer(slot) }
+    }
+
     /// Calls a helper whose body accesses memory as the caller would. There is one for each name and variant.
     pub fn call(
         self,
@@ -63,8 +88,8 @@ impl Accessor<'_> {
         self.helpers.call(self.b, &name, arguments, |b, parameters| body(Accessor { b, ..self }, parameters))
     }
 
-    fn global(self, extent: Extent) -> Access {
-        Access { space: Space::Global, extent, coherent: self.coherent }
+    pub fn global(self, extent: Extent) -> Access {
+        Access { space: self.space, extent, coherent: self.coherent }
     }
 
     /// Builds a global load. Memory that `is_constant` cannot change, so such a load may be moved or merged.
@@ -109,6 +134,13 @@ impl Accessor<'_> {
                 return b.bool(true);
             }
             let def = b.def(term);
+            // A scalar load's base has its unused bits masked off.
+            let pointer = if def.op == Op::And { b.def(def.arg(0)) } else { def };
+            if let (Op::Pack, [_, high]) = (pointer.op, pointer.args())
+                && let Some(high) = b.known(*high)
+            {
+                return b.bool(high & 0xffff == CODE_SEGMENT.into());
+            }
             if def.op == Op::IAdd {
                 terms.extend(def.args());
             }
@@ -142,7 +174,8 @@ impl Accessor<'_> {
     /// Returns whether an address is naturally aligned for this many bytes. Three words are accessed one by one.
     pub fn is_natural(self, address: Value, bytes: u32) -> Value {
         let alignment = if bytes == 12 { 4 } else { bytes };
-        self.b.ieq(self.b.and(self.b.low(address), alignment - 1), 0)
+        let low_word = if self.b.ty(address) == Type::I64 { self.b.low(address) } else { address };
+        self.b.ieq(self.b.and(low_word, alignment - 1), 0)
     }
 
     /// Loads from a naturally aligned global address. Such an access never leaves its page, so it is the cheapest.
@@ -196,7 +229,7 @@ impl Accessor<'_> {
         let shift = b.shl(b.and(moved, 3), 3);
         let moves_word =
             if is_constant { b.bool(true) } else { b.and(self.is_natural(word_address, 4), b.ule(4, bytes)) };
-        let address = b.iadd(word_address, b.zext(b.and(moved, 3)));
+        let address = advance(b, word_address, b.and(moved, 3));
         let is_current_word = |index: usize| b.ieq(b.shr_u(moved, 2), index as u32);
         let access = |size: u32| {
             let Some(data) = data else { return self.load_natural(address, size, is_constant) };

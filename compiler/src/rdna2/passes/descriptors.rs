@@ -53,7 +53,7 @@ impl Path {
     }
 }
 
-struct Tracer<'a>(&'a Function);
+pub(super) struct Tracer<'a>(pub &'a Function);
 
 impl Tracer<'_> {
     /// Where a word was read from, if that is behind no more than `loads_left` pointers.
@@ -106,7 +106,17 @@ impl Tracer<'_> {
         Some(path)
     }
 
-    fn descriptor(&self, words: &[Value]) -> Option<Source> {
+    /// Whether a word lies at the end of a path.
+    pub fn finds_word(&self, word: Value) -> bool {
+        self.word(word, MAX_LOADS).is_some()
+    }
+
+    /// Whether an address is a pointer that lies at the end of a path, plus a constant.
+    pub fn finds_address(&self, address: Value) -> bool {
+        self.place(address, MAX_LOADS - 1).is_some()
+    }
+
+    pub fn descriptor(&self, words: &[Value]) -> Option<Source> {
         let first = self.word(words[0], MAX_LOADS)?;
         let follows = |(index, &word): (u32, &Value)| self.word(word, MAX_LOADS) == Some(first.advanced(index));
         (1..).zip(&words[1..]).all(follows).then(|| first.source())
@@ -207,18 +217,25 @@ pub fn list_buffers(
         let number = *numbers
             .entry(words)
             .or_insert_with(|| Tracer(function).descriptor(&words).map(|source| intern(listed, source)));
-        let mut layout = Layout::default();
-        for field in BUFFER_FIELDS {
-            let Some(value) = number.and_then(|number| options.fact(field.kind, number.into())) else { continue };
-            if value >> field.count != 0 {
-                return Err(Error::invalid(format!("the fact {} cannot be {value}", field.kind)).at(offset));
-            }
-            layout = layout.with(field, value);
-        }
+        let layout = number.map_or(Ok(Layout::default()), |number| layout_from_facts(options, number));
+        let layout = layout.map_err(|error| error.at(offset))?;
         // A function that is called twice may be given two descriptors.
         let known = layouts.entry(offset).or_insert(layout);
         *known = if *known == layout { layout } else { Layout::default() };
     }
     layouts.retain(|_, layout| *layout != Layout::default());
     Ok(layouts)
+}
+
+/// What the facts say of an entry of the module's buffer descriptors.
+pub(super) fn layout_from_facts(options: &Options, number: u16) -> Result<Layout, Error> {
+    let mut layout = Layout::default();
+    for field in BUFFER_FIELDS {
+        let Some(value) = options.fact(field.kind, number.into()) else { continue };
+        if value >> field.count != 0 {
+            return Err(Error::invalid(format!("the fact {} cannot be {value}", field.kind)));
+        }
+        layout = layout.with(field, value);
+    }
+    Ok(layout)
 }

@@ -59,6 +59,10 @@ pub struct WaveSetup<'a> {
     pub memory: StatedMemory,
     /// Whether the host flushes denormal singles by itself.
     pub leaves_flushing: bool,
+    /// Whether the last bits of a float may be traded for speed.
+    pub is_relaxed: bool,
+    /// Whether a store to an image slot must heed the descriptor's selects.
+    pub reorders_stores: bool,
     /// Whether this is a [literal lift](crate::Translator::lift_literally).
     pub is_literal: bool,
     /// The offsets of the instructions that are not lifted, and end the wave with a report.
@@ -131,6 +135,8 @@ impl<'a> WaveSetup<'a> {
             is_ngg,
             memory,
             leaves_flushing: false,
+            is_relaxed: false,
+            reorders_stores: false,
             is_literal: false,
             traps: &[],
             watched: [None; 2],

@@ -8,7 +8,7 @@ use shaderlift_host::abi::metal::MAX_SHARED_BYTES;
 use shaderlift_host::reflection::{Features, FragmentFlags};
 use shaderlift_ir::{Module, Op, Stage, Type, Value, splice};
 use shaderlift_passes::memory::NativeAtomics;
-use shaderlift_passes::{Error, Options, float, memory};
+use shaderlift_passes::{Error, Options, float, memory, resources};
 
 const COLOUR_TARGETS: u8 = 8;
 
@@ -18,6 +18,8 @@ pub(crate) static PASSES: &[TargetPass] = &[
     TargetPass::new("stop_clocks", stop_clocks).when(|module, _| module.entry.ops().contains(Op::Clock)),
     TargetPass::new("check_storage_bounds", |it| memory::check_storage_bounds(it.module, it.b))
         .when(memory::has_storage),
+    TargetPass::new("check_image_stores", check_image_stores)
+        .when(|module, _| module.entry.ops().contains(Op::ImageStore)),
     TargetPass::new("soften_doubles", |it| float::soften_doubles(it.module, it.b)).when(has_doubles),
     TargetPass::new("lower_wide_atomics", lower_wide_atomics).when(|module, _| memory::has_wide_atomics(module)),
     TargetPass::new("spill_shared", spill_shared).when(|module, _| module.shared_bytes > MAX_SHARED_BYTES),
@@ -34,6 +36,11 @@ fn has_doubles(module: &Module, _: &Options) -> bool {
 fn apply_logic_op(Legalization { module, b, reflection, .. }: Legalization) -> Result<(), Error> {
     let has_one_target = reflection.interface.fragment.contains(FragmentFlags::DUAL_SOURCE);
     logic_op::apply_logic_op(module, b, if has_one_target { 1 } else { COLOUR_TARGETS })
+}
+
+fn check_image_stores(Legalization { module, b, .. }: Legalization) -> Result<(), Error> {
+    resources::check_image_stores(module, b);
+    Ok(())
 }
 
 /// Metal has no clock, so each read gives 0.
