@@ -10,6 +10,7 @@
 //!
 //! A shader may have many partners. An output that one partner reads harms no other, so padding goes into every
 //! variant. Anything else that a partner needs would be wrong for others, and so is a further variant.
+//! With `trim_outputs` the pairs are all that there are, so every variant also loses the components that none reads.
 
 use std::collections::BTreeSet;
 use std::hash::Hash;
@@ -33,6 +34,9 @@ pub(crate) struct StageIo {
     reads: u32,
     writes: u32,
     writes_per_primitive: u32,
+    /// A bit for each word (4 x location + component) of `reads` and of `writes`.
+    read_words: u128,
+    written_words: u128,
     /// Each semantic that it reads or writes, with its location.
     semantics: Box<[(u32, u32)]>,
     primitive_id_word: Option<u32>,
@@ -69,6 +73,8 @@ impl StageIo {
             reads: locations(inputs, Rate::Vertex) & !mask(corners.clone().map(|assumed| assumed.value)),
             writes: locations(outputs, Rate::Vertex),
             writes_per_primitive: locations(outputs, Rate::Primitive),
+            read_words: words(inputs),
+            written_words: words(outputs),
             semantics: semantics.map(|assumed| (assumed.subject, assumed.value)).collect(),
             primitive_id_word: primitive_id.map(|assumed| assumed.value),
             wanted_copies: copies.filter(|it| it.value == Assumption::NO_LOCATION).map(|it| it.subject).collect(),
@@ -86,6 +92,18 @@ impl StageIo {
 
 fn locations(varyings: &[Varying], rate: Rate) -> u32 {
     mask(varyings.iter().filter(|varying| varying.rate == rate).map(|varying| varying.location))
+}
+
+fn words(varyings: &[Varying]) -> u128 {
+    let of_vertices = varyings.iter().filter(|varying| varying.rate == Rate::Vertex);
+    of_vertices.fold(0, |words, varying| words | u128::from(varying.components).unbounded_shl(4 * varying.location))
+}
+
+/// The producer's words that a consumer may read. One whose inputs move to other locations may read any.
+fn words_read_by(consumer: &StageIo) -> u128 {
+    let stays =
+        consumer.semantics.is_empty() && consumer.wanted_copies.is_empty() && consumer.wanted_corners.is_empty();
+    if stays { consumer.read_words } else { u128::MAX }
 }
 
 fn mask(locations: impl Iterator<Item = u32>) -> u32 {
@@ -163,6 +181,8 @@ fn facts_for_corners(producer: &StageIo, consumer: &StageIo, copies: &Facts) -> 
 pub(crate) struct Link {
     /// The locations that they read and it never writes.
     missing_outputs: u32,
+    /// Where outputs are trimmed, the words that they read and those that it writes.
+    words: Option<(u128, u128)>,
     /// The facts of further variants.
     variants: BTreeSet<Facts>,
 }
@@ -176,6 +196,13 @@ impl Link {
                 facts.set(AssumptionKind::NextStageInputs, WHOLE_SHADER, given | self.missing_outputs);
             }
         }
+        for (location, components) in self.read_components() {
+            for facts in variants.iter_mut() {
+                let subject = Subject::Number(location);
+                let given = facts.get(AssumptionKind::NextStageComponents, subject).unwrap_or(0);
+                facts.set(AssumptionKind::NextStageComponents, subject, given | components);
+            }
+        }
         let own_count = variants.len();
         for further in &self.variants {
             for own in 0..own_count {
@@ -186,8 +213,17 @@ impl Link {
         }
     }
 
-    pub fn pads(&self) -> bool {
-        self.missing_outputs != 0
+    /// Whether the shader's own variants change.
+    pub fn changes_outputs(&self) -> bool {
+        self.missing_outputs != 0 || self.read_components().next().is_some()
+    }
+
+    /// Each location of which the partners read other components than are written, with the ones that they read.
+    fn read_components(&self) -> impl Iterator<Item = (u32, u32)> + use<> {
+        let (read, written) = self.words.unwrap_or_default();
+        let components = |words: u128, location: u32| (words >> (4 * location)) as u32 & 0b1111;
+        let differing = (0..u32::BITS).filter(move |&location| components(read ^ written, location) != 0);
+        differing.map(move |location| (location, components(read, location)))
     }
 }
 
@@ -202,7 +238,7 @@ impl<K> Default for Links<K> {
 
 impl<K: Copy + Ord + Hash> Links<K> {
     /// `pairs` are (producer, consumer), sorted. A shader that is missing from `shaders` asks nothing.
-    pub fn new(pairs: &[(K, K)], shaders: &FxHashMap<K, StageIo>) -> Self {
+    pub fn new(pairs: &[(K, K)], shaders: &FxHashMap<K, StageIo>, trims_outputs: bool) -> Self {
         let mut links = Self::default();
         for &(first, second) in pairs {
             let (Some(producer), Some(consumer)) = (shaders.get(&first), shaders.get(&second)) else { continue };
@@ -210,7 +246,7 @@ impl<K: Copy + Ord + Hash> Links<K> {
             if !can_precede(producer.stage, consumer.stage) || producer.stage == Stage::Task {
                 continue;
             }
-            links.pad(first, producer, consumer);
+            links.fit_outputs(first, producer, consumer, trims_outputs);
             let mut facts = facts_for_consumer(producer, consumer);
             let mut of_both = facts_for_copies(producer, consumer);
             of_both.overlay(&facts_for_corners(producer, consumer, &of_both));
@@ -228,7 +264,7 @@ impl<K: Copy + Ord + Hash> Links<K> {
             if let Some(Relay { layer_from, viewport_from }) = consumer.relay {
                 // The vertex shader may take the relay's place, and then feeds the relay's own consumers.
                 for last in consumers_of(pairs, second).filter_map(|last| shaders.get(&last)) {
-                    links.pad(first, producer, last);
+                    links.fit_outputs(first, producer, last, trims_outputs);
                 }
                 let facts = [(AssumptionKind::LayerFrom, layer_from), (AssumptionKind::ViewportFrom, viewport_from)];
                 links.add_variant(first, &facts);
@@ -245,7 +281,11 @@ impl<K: Copy + Ord + Hash> Links<K> {
         self.0.iter().map(|(shader, link)| (*shader, link))
     }
 
-    fn pad(&mut self, shader: K, producer: &StageIo, consumer: &StageIo) {
+    fn fit_outputs(&mut self, shader: K, producer: &StageIo, consumer: &StageIo, trims: bool) {
+        if trims && matches!(producer.stage, Stage::Vertex | Stage::TessEval | Stage::Geometry) {
+            let (read, _) = self.0.entry(shader).or_default().words.get_or_insert((0, producer.written_words));
+            *read |= words_read_by(consumer);
+        }
         let missing = consumer.reads & !(producer.writes | producer.writes_per_primitive);
         if missing != 0 {
             self.0.entry(shader).or_default().missing_outputs |= missing;
@@ -278,12 +318,12 @@ pub fn can_precede(producer: Stage, consumer: Stage) -> bool {
 /// Links one pipeline, given the reflection of each stage as it translates alone. The stages may be in any order.
 ///
 /// Returns for each stage the facts of each variant that a build would make of it, with the default variant first.
-pub fn link_pipeline(stages: &[&Reflection]) -> Vec<Vec<Vec<Assumption>>> {
+pub fn link_pipeline(stages: &[&Reflection], trims_outputs: bool) -> Vec<Vec<Vec<Assumption>>> {
     let mut order: Vec<usize> = (0..stages.len()).collect();
     order.sort_by_key(|&index| pipeline_position(stages[index].stage));
     let mut pairs: Vec<_> = order.windows(2).map(|pair| (pair[0], pair[1])).collect();
     pairs.sort_unstable();
-    let links = Links::new(&pairs, &stages.iter().copied().map(StageIo::of).enumerate().collect());
+    let links = Links::new(&pairs, &stages.iter().copied().map(StageIo::of).enumerate().collect(), trims_outputs);
 
     let variants_of = |index: usize| {
         let mut variants = vec![Facts::default()];

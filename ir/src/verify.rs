@@ -264,7 +264,8 @@ impl Types<'_> {
                 let moved = if inst.op == Op::Store { types[1] } else { inst.ty };
                 let fits = match (access.space, access.extent) {
                     (Space::Bank(_) | Space::Data | Space::Root, extent) => {
-                        inst.op == Op::Read && extent == Extent::Whole && is_word(moved)
+                        let is_row = moved == Type::I32x4 && matches!(access.space, Space::Bank(_));
+                        inst.op == Op::Read && extent == Extent::Whole && (is_word(moved) || is_row)
                     }
                     (_, Extent::Byte | Extent::Short) => moved == Type::I32,
                     _ => matches!(moved, Type::I32 | Type::F32 | Type::I64 | Type::I32x2 | Type::I32x4),

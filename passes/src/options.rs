@@ -64,6 +64,8 @@ pub struct GameSettings {
     pub precision: Precision,
     /// Whether a stage that may be the last before the rasteriser converts its depth when the root block says so.
     pub depth_ranges: bool,
+    /// Whether every pair of stages is known, so that a stage puts out only the components that its partners read.
+    pub trim_outputs: bool,
     /// Whether fragment positions, texel fetches and size queries allow for targets and textures that are scaled up.
     pub resolution_scaling: bool,
     /// Whether samples blend in a border colour of the host's choice.
@@ -83,6 +85,7 @@ impl Default for GameSettings {
             denormals: Denormals::Fast,
             precision: Precision::Exact,
             depth_ranges: true,
+            trim_outputs: false,
             resolution_scaling: false,
             border_colours: false,
             logic_ops: false,

@@ -42,7 +42,8 @@ pub fn link_case(
     }
 
     // The last stage goes first, since a vertex shader's variant depends on the linked stages after it.
-    let variants = link_pipeline(&stages.iter().map(|(_, shader)| &shader.reflection).collect::<Vec<_>>());
+    let reflections: Vec<&Reflection> = stages.iter().map(|(_, shader)| &shader.reflection).collect();
+    let variants = link_pipeline(&reflections, options.game.trim_outputs);
     let mut linked: Vec<(usize, Shader)> = Vec::new();
     for ((index, (options, mut shader)), variants) in order.into_iter().zip(stages).zip(variants).rev() {
         let mut with_facts = |facts: &[Assumption]| {
@@ -86,8 +87,9 @@ fn staged_variant<'a>(
 ) -> Result<&'a Vec<Assumption>> {
     let as_kernel = || vec![Assumption::new(AssumptionKind::AsKernel, 0, 1)];
     let wanted = staged::fold(vertex, next, fragment).unwrap_or_else(as_kernel);
-    let is_wanted =
-        |facts: &&Vec<Assumption>| facts.iter().filter(|fact| fact.kind != AssumptionKind::NextStageInputs).eq(&wanted);
+    let is_in_every_variant =
+        |fact: &Assumption| matches!(fact.kind, AssumptionKind::NextStageInputs | AssumptionKind::NextStageComponents);
+    let is_wanted = |facts: &&Vec<Assumption>| facts.iter().filter(|fact| !is_in_every_variant(fact)).eq(&wanted);
     let missing = || Error::Translation("a build makes no variant of the vertex shader for this draw".into());
     variants.iter().find(is_wanted).ok_or_else(missing)
 }

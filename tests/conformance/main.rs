@@ -102,6 +102,14 @@ fn rdna2_with_facts_about_its_buffer_descriptors() {
     );
 }
 
+/// Each stage then loses what its partner does not read, and leaves the other components without a value.
+#[test]
+fn graphics_with_trimmed_outputs() {
+    let options =
+        Options { game: GameSettings { trim_outputs: true, ..GameSettings::default() }, ..Options::default() };
+    run(lavapipe(), "sm53/graphics", None, &options, LAVAPIPE);
+}
+
 #[test]
 fn direct_memory_on_vulkan() {
     run(lavapipe(), "sm53/compute", None, &direct(), LAVAPIPE);

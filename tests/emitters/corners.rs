@@ -92,7 +92,7 @@ fn corners_follow_their_semantics() {
     consumer.semantics = vec![at(15, 0), at(16, 1)];
     let producer = Module { semantics: vec![at(15, 4), at(16, 0)], ..cover(0.5) };
     let stages = [producer, consumer].map(|module| shader_with(On::Vulkan, module, &without_barycentrics()).reflection);
-    for variants in link_pipeline(&stages.each_ref()) {
+    for variants in link_pipeline(&stages.each_ref(), false) {
         assert!(variants[1].contains(&Assumption::new(AssumptionKind::CornerLocation, 32 + 4, 1)), "{variants:?}");
     }
 }

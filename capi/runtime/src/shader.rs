@@ -99,6 +99,7 @@ pub(crate) fn contradiction(shader: &host::Reflection, facts: &[Assumption]) -> 
         (AssumptionKind::PrimitiveInputs, _) => {
             fact.value & locations(&shader.inputs, None) == locations(&shader.inputs, Some(Rate::Primitive))
         }
+        (AssumptionKind::NextStageComponents, Some(kept)) => fact.value & !kept == 0,
         (_, Some(value)) => value == fact.value,
         (AssumptionKind::LayerFrom | AssumptionKind::ViewportFrom | AssumptionKind::CopyLocation, None) => false,
         (AssumptionKind::CornerLocation, None) => false,

@@ -82,7 +82,7 @@ pub(super) static MIDDLE_END: &[Row] = &[
     (ALL,          pass!("classify_interface", |it| it.evidence = resources::classify_interface(it.module, it.options))),
     (ALL,          pass!("bind_images", |it| resources::bind_images(it.module, it.b, it.options, &it.evidence))),
     (Some(Nvidia), pass!("sign_image_atomics", |it| nvidia::passes::sign_image_atomics(it))),
-    (ALL,          pass!("check_image_bounds", |it| resources::check_image_bounds(it.module, it.b))),
+    (ALL,          pass!("check_image_bounds", |it| resources::check_image_bounds(it.module, it.b, &it.host))),
     (ALL,          pass!("fit_viewport_masks", |it| draw_state::fit_viewport_masks(it.module, it.b, &it.host))),
     (Some(Nvidia), pass!("bind_buffers", |it| nvidia::passes::bind_buffers(it)).optional()),
     (Some(Rdna2),  pass!("bind_buffers", |it| rdna2::passes::bind_buffers(it)).optional()),

@@ -7,14 +7,14 @@ use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use shaderlift_host::library::Key;
-use shaderlift_host::reflection::AssumptionKind;
+use shaderlift_host::reflection::{Assumption, AssumptionKind};
 
 use super::Request;
 use super::jobs::Occurrence;
 use super::scheduler::Scheduler;
 use crate::Result;
 use crate::containers::{Searched, pipeline_position};
-use crate::facts::{Facts, Subject};
+use crate::facts::Facts;
 use crate::link::{Links, can_precede, consumers_of};
 
 type Search = Searched<Vec<Occurrence>>;
@@ -36,21 +36,24 @@ pub(super) fn link(request: &Request, searched: &mut Search, scheduler: &mut Sch
     scheduler.foreign_partners = foreign_partners(request, &pairs);
     revisit(searched, scheduler, |key| scheduler.foreign_partners.contains(&key))?;
     let stage_ios = shaders.iter().filter_map(|(&key, occurrence)| Some((key, scheduler.stage_io(occurrence)?)));
-    scheduler.links = Links::new(&pairs, &stage_ios.collect());
+    scheduler.links = Links::new(&pairs, &stage_ios.collect(), request.profile.options().game.trim_outputs);
     revisit(searched, scheduler, |key| request.holds(key) && scheduler.links.get(key).is_some())?;
     searched.pairs = pairs;
     Ok(notes)
 }
 
-/// The profile keys that give each default variant the padding that its partners asked for.
+/// The profile keys that give each default variant the outputs that its partners asked for.
 pub(super) fn settings(request: &Request, links: &Links<Key>) -> Vec<String> {
-    const KIND: AssumptionKind = AssumptionKind::NextStageInputs;
     let mut settings = Vec::new();
-    for (key, link) in links.iter().filter(|(key, link)| link.pads() && request.holds(*key)) {
+    for (key, link) in links.iter().filter(|(key, link)| link.changes_outputs() && request.holds(*key)) {
         let mut variants = request.profile.variants_of(key, &Facts::default()).variants;
         link.apply(&mut variants);
-        if let Some(locations) = variants[0].get(KIND, Subject::Number(0)) {
-            settings.push(format!("shader.{key}.{KIND}={locations}"));
+        for Assumption { kind, subject, value, .. } in variants[0].numbered() {
+            match kind {
+                AssumptionKind::NextStageInputs => settings.push(format!("shader.{key}.{kind}={value}")),
+                AssumptionKind::NextStageComponents => settings.push(format!("shader.{key}.{kind}.{subject}={value}")),
+                _ => {}
+            }
         }
     }
     settings.sort_unstable();

@@ -64,6 +64,7 @@ pub(super) const SETTINGS: &[Setting] = &[
     setting!(Game, "max_shared_bytes", byte_count, options.host.max_shared_bytes),
     setting!(Game, "metal_ballot_by_or", flag, options.metal.ballot_by_or),
     setting!(Game, "metal_pin_breaks", flag, options.metal.pin_breaks),
+    setting!(Game, "trim_outputs", flag, options.game.trim_outputs),
     setting!(Anywhere, "depth_ranges", flag, options.game.depth_ranges),
     setting!(Anywhere, "resolution_scaling", flag, options.game.resolution_scaling),
     setting!(Anywhere, "border_colours", flag, options.game.border_colours),

@@ -188,6 +188,7 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "apply_patches=false",
     ];
     let state = ["depth_ranges=true", "resolution_scaling=true", "border_colours=true", "logic_ops=true"];
+    game.push("trim_outputs=true".into());
     game.extend(probes.iter().chain(&state).map(|it| it.to_string()));
     let shader = [
         "raw_memory=lookup",
@@ -202,6 +203,7 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "target_class.0=signed",
         "input_primitive=lines",
         "next_stage_inputs=0",
+        "next_stage_components.1=7",
         "primitive_inputs=0",
         "group_size.0=8",
         "copy_location.31=30",

@@ -53,6 +53,9 @@ impl Binder {
                     GuestSampler::Id(_) => guest.state(kind, assumed.subject),
                 }
             }
+            AssumptionKind::NextStageComponents => {
+                guest.state(assumed.kind, assumed.subject).map(|read| read | assumed.value)
+            }
             kind => guest.state(kind, assumed.subject),
         }
     }

@@ -276,6 +276,9 @@ numbered! {
         MinLod = 25 "min_lod",
         /// That sampler's highest level of detail, counted in the same way.
         MaxLod = 26 "max_lod",
+        /// A bit for each component that the next stage may read of the output location that is the subject. It is listed
+        /// only where the others were left out. The next stage may read fewer.
+        NextStageComponents = 27 "next_stage_components",
         /// The stride of an entry of `Reflection::buffer_descriptors`. This and the next six are assumed only where a
         /// fact gives them, and hold their fields' bits: see [`Buffer::assumable`](crate::descriptors::Buffer::assumable).
         BufferStride = 32 "buffer_stride",

@@ -5,6 +5,7 @@
 //! | Where does an instruction stand, and which `if`s and loops are around it? | [`Regions`] |
 //! | Where is a value first and last used? | [`Uses`] |
 //! | Which values may this one be, behind its phis and selects? | [`Origins`] |
+//! | How large can a float be, and can it be a NaN or a denormal? | [`FloatRange`] |
 //! | How large can an integer be, and how many of its low bits are 0? | [`KnownBits`] |
 //! | Is a value the same in all lanes of a warp? | [`Uniformity`] |
 //!
@@ -12,6 +13,7 @@
 //! write another, and not a loop of its own.
 
 mod dataflow;
+mod float_range;
 mod known_bits;
 mod origins;
 mod regions;
@@ -21,6 +23,7 @@ mod uses;
 pub use cranelift_entity::SecondaryMap;
 
 pub use self::dataflow::{Analysis, Facts, solve};
+pub use self::float_range::FloatRange;
 pub use self::known_bits::KnownBits;
 pub use self::origins::{Origins, common_origin};
 pub use self::regions::Regions;

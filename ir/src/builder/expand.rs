@@ -16,6 +16,10 @@ impl Builder {
 
     /// Compares as if denormals were zero, whether or not the host takes them so. Cheaper than flushing both.
     pub fn fcompare_flushed(&self, comparison: Comparison, a: Value, b: Value) -> Value {
+        let ranges = [a, b].map(|number| self.float_range(number));
+        if ranges.iter().any(|range| range.avoids_zero()) || ranges.iter().all(|range| !range.may_be_denormal) {
+            return self.fcompare(comparison, a, b);
+        }
         let ty = self.ty(a);
         let bits = comparison as u32;
         let exponents = [a, b].map(|number| self.known(number).map(|bits| bits & ty.exponent_mask()));
@@ -39,9 +43,8 @@ impl Builder {
             }
             _ => {
                 // Two that are both flushed are equal. Any other two keep their order.
-                let [a_is_kept, b_is_kept] =
-                    [a, b].map(|number| self.fcompare(Comparison::GeOrNan, self.fabs(number), least_normal));
-                let is_kept = self.or(a_is_kept, b_is_kept);
+                let either = self.or(self.float_bits(a), self.float_bits(b));
+                let is_kept = self.ine(self.and(either, self.constant(self.ty(either), ty.exponent_mask())), 0);
                 self.select(is_kept, self.fcompare(comparison, a, b), bits & Comparison::Eq as u32 != 0)
             }
         }
@@ -74,7 +77,7 @@ impl Builder {
         if ty == Type::F16 { self.half_from_bits(bits) } else { self.cast(bits, ty) }
     }
 
-    /// Truncates to `i32` or `i64`, clamped to its range. NaN gives 0.
+    /// Truncates to `i32` or `i64`, clamped to its range. NaN gives 0. A case that cannot arise costs nothing.
     pub fn saturating_to_int(&self, to: Type, signed: bool, number: Value) -> Value {
         let def = self.def(number);
         let number = match def.op {
@@ -84,10 +87,15 @@ impl Builder {
         };
         let limit = libm::ldexp(1.0, (to.bits() - u32::from(signed)) as i32);
         let (op, least, most) = if signed { (Op::FToS, -limit, to.mask() >> 1) } else { (Op::FToU, 0.0, to.mask()) };
-        let truncated = self.inst(op, to, Immediate::None, &[self.fmax(number, least)]);
-        let clamped = self.select(self.fcompare(Comparison::Ge, number, limit), self.constant(to, most), truncated);
-        // For the unsigned, `fmax` has already made NaN 0.
-        if signed { self.select(self.is_nan(number), 0, clamped) } else { clamped }
+        let range = self.float_range(number);
+        // For the unsigned, `fmax` also makes NaN 0.
+        let may_be_low = f64::from(range.min) < least || (range.may_be_nan && !signed);
+        let raised = if may_be_low { self.fmax(number, least) } else { number };
+        let mut result = self.inst(op, to, Immediate::None, &[raised]);
+        if f64::from(range.max) >= limit {
+            result = self.select(self.fcompare(Comparison::Ge, number, limit), self.constant(to, most), result);
+        }
+        if signed && range.may_be_nan { self.select(self.is_nan(number), 0, result) } else { result }
     }
 
     /// Atomically replaces the `i32` or `i64` at `address` by `update` of it, and returns the old value.

@@ -338,18 +338,26 @@ impl Arena {
 
     /// A 64-bit shift to the left, which the guest did a word at a time.
     fn fold_packed_shift(&mut self, low: Value, high: Value) -> Option<Value> {
-        let (word, count) = self.with_constant(low, Op::Shl)?;
+        let (source, total) = self.with_constant(low, Op::Shl)?;
+        // If the word was itself shifted, the two shifts of the low word have been merged.
+        let is_low_word = |word: Value, count: u64| {
+            let merged = total.checked_sub(count).map(|earlier| (source, earlier));
+            (word, count) == (source, total) || (merged.is_some() && self.with_constant(word, Op::Shl) == merged)
+        };
         if let Some([shifted, ..]) = self.parts(high, Op::High) {
-            let (wide, other_count) = self.with_constant(shifted, Op::Shl)?;
-            return (other_count == count && self.low_word(wide) == Some(word)).then_some(shifted);
+            let (wide, count) = self.with_constant(shifted, Op::Shl)?;
+            return is_low_word(self.low_word(wide)?, count).then_some(shifted);
         }
-        let is_carried = |part: Value| self.with_constant(part, Op::ShrU) == Some((word, 32 - count));
-        let upper = if is_carried(high) {
-            self.constant(Type::I32, 0)
+        let carried = |part: Value| {
+            let (word, down) = self.with_constant(part, Op::ShrU)?;
+            is_low_word(word, 32 - down).then_some((word, 32 - down))
+        };
+        let (word, count, upper) = if let Some((word, count)) = carried(high) {
+            (word, count, self.constant(Type::I32, 0))
         } else {
             let [a, b, _] = self.parts(high, Op::Or)?;
-            let rest = [(a, b), (b, a)].into_iter().find(|pair| is_carried(pair.0))?.1;
-            self.with_constant(rest, Op::Shl).filter(|&(_, other_count)| other_count == count)?.0
+            let ((word, count), rest) = carried(a).zip(Some(b)).or(carried(b).zip(Some(a)))?;
+            (word, count, self.with_constant(rest, Op::Shl).filter(|&(_, other_count)| other_count == count)?.0)
         };
         let wide = self.plain(Op::Pack, Type::I64, [word, upper])?;
         self.plain_with(Op::Shl, wide, count)

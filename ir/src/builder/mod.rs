@@ -22,6 +22,7 @@ pub use splice::{splice, splice_with_prologue};
 pub use variables::Variable;
 use variables::Variables;
 
+use crate::analysis::FloatRange;
 use crate::eval::float_bits;
 use crate::{
     Access, AtomicOp, Comparison, Function, ImageAccess, ImageOperands, Immediate, Inst, Op, OpSet, Report, Rounding,
@@ -180,6 +181,11 @@ impl Builder {
     /// See [`Function::upper_bound`].
     pub fn upper_bound(&self, value: Value) -> u32 {
         self.0.borrow().arena.function.upper_bound(value)
+    }
+
+    /// See [`Function::float_range`].
+    pub fn float_range(&self, value: Value) -> FloatRange {
+        self.0.borrow().arena.function.float_range(value)
     }
 
     /// The constant of a scalar type that has these bits.

@@ -1,7 +1,7 @@
 //! The operations that the builder expands.
 
 use shaderlift_ir::interpreter::{Environment, Interpreter, Trap};
-use shaderlift_ir::{Builder, Comparison, Module, Space, Stage, Type};
+use shaderlift_ir::{Builder, Comparison, Module, Op, Rounding, Space, Stage, Type, Value};
 
 /// Memory that holds two numbers, and counts the stores of `true`.
 struct Operands([u32; 2], usize);
@@ -38,4 +38,62 @@ fn a_flushed_comparison_equals_one_of_flushed_operands() {
         Interpreter::new(&module, 10_000).dispatch([1; 3], &mut operands).unwrap();
         assert_eq!(operands.1, 4 * 16, "{pair:x?}");
     }
+}
+
+/// Chains of the operations that ranges are known of, on the numbers at which they change their behaviour.
+#[test]
+fn a_float_stays_in_its_range() {
+    let magnitudes = [0.0, 1e-40, f32::MIN_POSITIVE, 1e-20, 0.25, 1.0, 255.0, 3e9, f32::MAX, f32::INFINITY, f32::NAN];
+    let numbers = magnitudes.map(|number| [number, -number]).concat();
+    let step = |b: &Builder, kind: usize, x: Value, k: f32| {
+        let k = b.constant(Type::F32, k.to_bits().into());
+        match kind {
+            0 => b.fadd(x, k),
+            1 => b.fmul(x, k),
+            2 => b.fmin(x, k),
+            3 => b.fmax(x, k),
+            4 => b.fma(x, x, k),
+            5 => b.select(b.fcompare(Comparison::Lt, x, k), k, x),
+            6 => b.fneg(x),
+            7 => b.fabs(x),
+            8 => b.fsat(x),
+            9 => b.ffloor(x),
+            10 => b.fflush(x),
+            _ => b.int_to_float(
+                Type::F32,
+                kind == 11,
+                b.shr_u(b.float_bits(x), 16 * (kind as u32 % 2)),
+                Rounding::Nearest,
+            ),
+        }
+    };
+    let b = Builder::new();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut bounded = 0;
+    for _ in 0..4000 {
+        b.clear();
+        let chain: Vec<(usize, f32)> = (0..3).map(|_| (rng.usize(..13), numbers[rng.usize(..numbers.len())])).collect();
+        let apply = |first: Value| chain.iter().fold(first, |x, &(kind, k)| step(&b, kind, x, k));
+        let range = b.float_range(apply(b.read(Space::Root, Type::F32, 0)));
+        bounded += usize::from(range.min.is_finite() && range.max.is_finite());
+        for input in &numbers {
+            // On a constant the builder evaluates the chain.
+            let result = apply(b.constant(Type::F32, input.to_bits().into()));
+            let result = f32::from_bits(b.known(result).unwrap() as u32);
+            let is_inside = if result.is_nan() { range.may_be_nan } else { (range.min..=range.max).contains(&result) };
+            assert!(is_inside && (range.may_be_denormal || !result.is_subnormal()), "{chain:?} of {input}: {range:?}");
+        }
+    }
+    assert!(bounded > 500, "only {bounded} ranges said anything");
+}
+
+#[test]
+fn a_conversion_guards_only_the_cases_that_can_arise() {
+    let b = Builder::new();
+    let unknown = b.read(Space::Root, Type::F32, 0);
+    let guard = |number: Value| b.op(b.saturating_to_int(Type::I32, true, number));
+    assert_eq!(guard(b.fmul(b.fsat(unknown), 255.0)), Op::FToS);
+    assert_eq!(guard(b.fmul(b.fsat(unknown), 3e9)), Op::Select);
+    assert_eq!(guard(b.fmin(unknown, 255.0)), Op::FToS);
+    assert_eq!(guard(unknown), Op::Select);
 }

@@ -10,6 +10,7 @@ mod feedback;
 mod fetch;
 mod link;
 mod scaling;
+mod trim;
 mod viewport_masks;
 
 use shaderlift_host::reflection::{Assumption, AssumptionKind as Kind, FragmentFlags, Reflection};
@@ -53,6 +54,7 @@ pub fn apply_draw_state(module: &mut Module, b: &Builder, options: &Options) -> 
     link::pick_layer(module, b, [Kind::LayerFrom, Kind::ViewportFrom].map(|kind| switch(module, options, kind)));
     copies::copy_locations(module, b, options);
     link::pad_mesh(module, b, options);
+    trim::remove_unread_outputs(module, b, options);
     if options.game.depth_ranges {
         depth_range::convert_depth(module, b);
     }
@@ -85,6 +87,7 @@ fn switch(module: &Module, options: &Options, kind: Kind) -> Option<u32> {
 
 /// Tells the host what [`apply_draw_state`] did.
 pub(crate) fn describe(module: &Module, options: &Options, reflection: &mut Reflection) {
+    trim::describe(module, options, reflection);
     for (kind, value) in SWITCHES.into_iter().filter_map(|kind| Some((kind, switch(module, options, kind)?))) {
         reflection.assumptions.push(Assumption::new(kind, 0, value));
         if kind == Kind::DualSource {

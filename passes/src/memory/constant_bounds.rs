@@ -6,31 +6,81 @@
 //! %v = read<Bank(3)> %at      =>      %inside = ult %at, size of bank 3
 //!                                     %v = select %inside, (read<Bank(3)> (select %inside, %at, 0)), 0
 //! ```
+//!
+//! The host also pads a bank with zeros to whole *rows* of 16 bytes. So where known bits show in which word of its row
+//! an address lies, the whole row is checked and read, and all its words share that. A matrix takes three or four reads.
 
-use shaderlift_ir::{Builder, Module, Op, Property, Space, System, Value, splice};
+use rustc_hash::FxHashMap;
+use shaderlift_ir::analysis::{Facts, KnownBits};
+use shaderlift_ir::{Builder, Function, Module, Op, Property, Space, System, Type, Value, rewrite, splice};
+
+const ROW_BYTES: u32 = 16;
+
+/// An address as `base + displacement`, where the base is the start of a row.
+#[derive(Clone, Copy)]
+struct RowAddress {
+    base: Value,
+    displacement: u32,
+}
 
 /// Checks the computed reads of banks and of the module's own data.
 pub fn check_constant_bounds(module: &mut Module, b: &Builder) {
     let data_bytes = 4 * module.data.len() as u32;
     for function in module.functions_mut().filter(|it| it.has(Property::ComputedRead)) {
-        let is_checked = |&value: &Value| {
-            let inst = &function[value];
-            inst.op == Op::Read
-                && match inst.space() {
-                    Some(Space::Bank(_)) => function.constant(inst.arg(0)).is_none(),
-                    space => space == Some(Space::Data),
-                }
-        };
-        let reads: Vec<Value> = function.body().iter().copied().filter(is_checked).collect();
-        splice(function, b, &reads, |read| {
+        check_function(function, b, data_bytes);
+    }
+}
+
+fn check_function(function: &mut Function, b: &Builder, data_bytes: u32) {
+    let may_overrun = |&read: &Value| match function[read].space() {
+        Some(Space::Bank(_)) => function.constant(function[read].arg(0)).is_none(),
+        Some(Space::Data) => function.upper_bound(function[read].arg(0)) >= data_bytes,
+        _ => false,
+    };
+    let reads: Vec<Value> = function.values_of(Op::Read).filter(may_overrun).collect();
+    if reads.is_empty() {
+        return;
+    }
+    let known = KnownBits::of(function, None);
+    let rows: FxHashMap<Value, Option<RowAddress>> =
+        reads.iter().map(|&read| (read, row_address(function, &known, read))).collect();
+
+    // A select after the read, and no branch round it: some Apple GPUs miscompile runs of those.
+    let checked_read = |space: Space, ty: Type, address: Value| {
+        let size = if let Space::Bank(bank) = space { b.system(System::BankSize(bank)) } else { b.i32(data_bytes) };
+        let is_inside = b.ult(address, size);
+        (is_inside, b.read(space, ty, b.select(is_inside, address, 0)))
+    };
+    let checked_word = |space: Space, ty: Type, address: Value| {
+        let (is_inside, word) = checked_read(space, ty, address);
+        b.select(is_inside, word, 0)
+    };
+    if rows.values().all(Option::is_none) {
+        return splice(function, b, &reads, |read| {
             let inst = b.def(read);
-            let (space, size) = match inst.space() {
-                Some(space @ Space::Bank(bank)) => (space, b.system(System::BankSize(bank))),
-                _ => (Space::Data, b.i32(data_bytes)),
-            };
-            // A select after the read, and no branch round it: some Apple GPUs miscompile runs of those.
-            let is_inside = b.ult(inst.arg(0), size);
-            b.select(is_inside, b.read(space, inst.ty, b.select(is_inside, inst.arg(0), 0)), 0)
+            inst.space().map_or(read, |space| checked_word(space, inst.ty, inst.arg(0)))
         });
     }
+    // In a copy, value numbering merges the reads of one row.
+    rewrite(function, b, |r, value| {
+        let inst = &r.old[value];
+        let space = inst.space()?;
+        let Some(RowAddress { base, displacement }) = *rows.get(&value)? else {
+            return Some(checked_word(space, inst.ty, r.arg(value, 0)));
+        };
+        let within_row = displacement % ROW_BYTES;
+        let (is_inside, row) = checked_read(space, Type::I32x4, b.iadd(r.value(base), displacement - within_row));
+        Some(b.select(is_inside, b.cast(b.element(row, within_row as usize / 4), inst.ty), 0))
+    });
+}
+
+fn row_address(function: &Function, known: &Facts<KnownBits>, read: Value) -> Option<RowAddress> {
+    let address = function[read].arg(0);
+    let sum = &function[address];
+    let (base, displacement) = match sum.op {
+        Op::IAdd => function.constant(sum.arg(1)).map_or((address, 0), |bits| (sum.arg(0), bits as u32)),
+        _ => (address, 0),
+    };
+    let is_aligned = known[base].low_zeros >= ROW_BYTES.ilog2() && displacement.is_multiple_of(4);
+    (is_aligned && function[read].space() != Some(Space::Data)).then_some(RowAddress { base, displacement })
 }

@@ -102,3 +102,25 @@ fn a_computed_constant_read_past_the_end_gives_zero() {
         assert_eq!(machine.run(&module).words(Space::Global, 0, 4), [5, 6, 0, 0]);
     }
 }
+
+#[test]
+fn the_words_of_one_row_share_a_check_and_a_read() {
+    let reads: String = (0..4)
+        .map(|word| {
+            let at = 4 * word;
+            format!(
+                "%a{word}: i32 = iadd %row, {}\n%v{word}: i32 = read<Bank(3)> %a{word}\n\
+                 %p{word}: i64 = iadd %place, {at}:i64\nstore<Global> %p{word}, %v{word}\n",
+                at - 8
+            )
+        })
+        .collect();
+    let start = "%i: i32 = system<LocalIndex>\n%row: i32 = shl %i, 4\n%place: i64 = zext %row\n";
+    let mut module = kernel(4, &format!("{start}{reads}"));
+    check_constant_bounds(&mut module, &Builder::new());
+    assert_eq!([Op::Read, Op::ULt].map(|op| count(&module, op)), [2, 2]);
+    // The bank ends within its second row, and the host's padding with that row. What follows must not be seen.
+    let mut machine = Machine { bank_size: 28, ..Machine::default() };
+    machine.write(Space::Bank(3), 0, &le(&[1, 2, 3, 4, 5, 6, 7, 0, 9, 9, 9, 9, 9, 9, 9, 9]));
+    assert_eq!(machine.run(&module).words(Space::Global, 0, 16), [0, 0, 1, 2, 3, 4, 5, 6, 7, 0, 0, 0, 0, 0, 0, 0]);
+}

@@ -74,6 +74,13 @@ const POINTER: &str = "%lo: i32 = read<Bank(0)> 0\n%hi: i32 = read<Bank(0)> 4\n%
 /// Random accesses around one pointer, whose results go to bank 1's place in the machine.
 fn random_accesses(rng: &mut fastrand::Rng) -> String {
     let mut text = format!("{POINTER}%n: i32 = read<Bank(0)> 8\n%w: i64 = sext %n\n%q: i64 = iadd %p, %w\n");
+    text += "%number: i32 = shr_s %n, 4\n";
+    for step in 0..2 {
+        text += &format!(
+            "%m{step}: i32 = iadd %number, {step}\n%x{step}: i64 = sext %m{step}\n\
+             %s{step}: i64 = shl %x{step}, 4\n%e{step}: i64 = iadd %p, %s{step}\n"
+        );
+    }
     for i in 0..rng.usize(1..7) {
         let (extent, ty, alignment) = *rng
             .choice(&[
@@ -88,7 +95,7 @@ fn random_accesses(rng: &mut fastrand::Rng) -> String {
         let access = format!("(space: Global, extent: {extent})");
         text += &format!(
             "%a{i}: i64 = iadd %{}, {}:i64\n",
-            ["p", "q"][rng.usize(..2)],
+            ["p", "q", "e0", "e1"][rng.usize(..4)],
             rng.i64(-40..40) / alignment * alignment
         );
         text += &match rng.u8(..6) {
@@ -114,7 +121,7 @@ fn lookups_are_right_at_every_kind_of_boundary() {
     for (guest, pages) in POOLS {
         pools.write(Space::Global, guest, &(guest..guest + pages * PAGE).map(content).collect::<Vec<_>>());
     }
-    for seed in 0..300 {
+    for seed in 0..600 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let header = "(stage: Compute(size: (1, 1, 1)), lanes: 32, buffers: [(bank: 0, offset: 0)])";
         let module: Module = format!("{header}\nentry {{\n{}\nreturn\n}}", random_accesses(&mut rng)).parse().unwrap();
@@ -245,4 +252,18 @@ fn without_the_log_a_store_is_one_store() {
     assert!(module.helpers.is_empty() && module.raw_memory.writes && !module.raw_memory.reads);
     let mut machine = with_pointer(RawMemory::Lookup, POOLS[0].0);
     assert_eq!(machine.run(&module).blocks[0].1[..4], [5, 0, 0, 0]);
+}
+
+#[test]
+fn neighbouring_elements_share_one_test_of_their_window() {
+    let element = |step: u32| {
+        format!(
+            "%m{step}: i32 = iadd %n, {step}\n%x{step}: i64 = sext %m{step}\n%s{step}: i64 = shl %x{step}, 4\n\
+             %e{step}: i64 = iadd %p, %s{step}\n%v{step}: i32 = load<Global> %e{step}\n"
+        )
+    };
+    let loads = [0, 1, 2].map(element).concat();
+    let sum = "%t: i32 = iadd %v0, %v1\n%u: i32 = iadd %t, %v2\nstore<Shared> 0, %u";
+    let module = lowered(kernel(1, &format!("{POINTER}%n: i32 = read<Bank(0)> 8\n{loads}{sum}")), RawMemory::Lookup);
+    assert_eq!(crate::machine::count(&module, Op::If), 1);
 }

@@ -183,7 +183,7 @@ impl Printer<'_, '_> {
             Op::ISub | Op::FSub => return ("{0+} - {1*}", Precedence::Sum),
             Op::IMul | Op::FMul => return ("{0*} * {1-}", Precedence::Product),
             Op::UDiv => return ("{0*} / {1-}", Precedence::Product),
-            Op::FRcp => return (if is_half { "half(1) / {0-}" } else { "1.0f / {0-}" }, Precedence::Product),
+            Op::FRcp if is_half => return ("half(1) / {0-}", Precedence::Product),
             Op::FNeg => return ("-{0.}", Precedence::Unary),
             Op::Not => return (if is_bool { "!{0.}" } else { "~{0.}" }, Precedence::Unary),
             Op::And => return (if is_bool { "{0-} && {1-}" } else { "{0-} & {1-}" }, Precedence::Any),
@@ -243,12 +243,14 @@ impl Printer<'_, '_> {
             Op::FTrunc => "trunc({0})",
             Op::FRound => "rint({0})",
             Op::FRsq => "rsqrt({0})",
-            Op::FSqrt => "sqrt({0})",
+            Op::FSqrt if is_half => "sqrt({0})",
             Op::FExp2 => "exp2({0})",
             Op::FLog2 => "log2({0})",
-            // The fast forms return 0 for large angles.
-            Op::FSin => "precise::sin({0})",
-            Op::FCos => "precise::cos({0})",
+            // The guests' instructions are approximations too, and the precise forms take about twice as long.
+            Op::FRcp => "fast::divide(1.0f, {0})",
+            Op::FSqrt => "fast::sqrt({0})",
+            Op::FSin => self.routine(Routine::ReduceAngle, "fast::sin(reduce_angle({0}))"),
+            Op::FCos => self.routine(Routine::ReduceAngle, "fast::cos(reduce_angle({0}))"),
             _ => self.lane_template(inst),
         };
         (call, Precedence::Atom)

@@ -26,6 +26,8 @@ pub(crate) struct Printer<'a, 'f> {
     pub out: &'a mut Text,
     pub context: Context,
     pub depth: usize,
+    /// Whether a `return` has been written.
+    pub has_returned: bool,
     /// What the statement that is being written could not express.
     pub failure: Option<&'static str>,
 }
@@ -55,6 +57,7 @@ impl Printer<'_, '_> {
                 }
             }
             self.instruction(position, value, inst).map_err(|what| inexpressible(what).at(inst.offset))?;
+            self.has_returned |= inst.op == Op::Return;
         }
         self.write_head(functions);
         put!(functions, &*self.out, if self.is_entry() { "}\n" } else { "}\n\n" });

@@ -1,6 +1,6 @@
 //! SIMD-group and quad functions, barriers and fences. Every Apple GPU has SIMD-groups of 32 lanes.
 
-use shaderlift_ir::{Immediate, Inst, Op, Scope, Stage, Type};
+use shaderlift_ir::{Immediate, Inst, Op, Scope, Stage, System, Type};
 
 use crate::context::ImplicitParam;
 use crate::function::{PrintResult, Printer};
@@ -26,6 +26,14 @@ impl Printer<'_, '_> {
 
     /// Returns the template of an instruction that involves other lanes. Each is an atom.
     pub fn lane_template(&mut self, inst: &Inst) -> &'static str {
+        let may_see_other_lanes = inst.op == Op::Ballot && self.file.workarounds.ballot_by_or && self.may_have_parted();
+        let source = (inst.op == Op::Shuffle).then(|| &self.function[inst.arg(1)]);
+        let is_broadcast = source.is_some_and(|lane| lane.op == Op::Const);
+        let is_butterfly = source.is_some_and(|lane| {
+            lane.op == Op::Xor
+                && self.function[lane.arg(0)].immediate == Immediate::System(System::Lane)
+                && self.function.constant(lane.arg(1)).is_some()
+        });
         let mut with_lane = |template: &'static str| {
             self.context.params.require(ImplicitParam::Lane);
             template
@@ -33,9 +41,12 @@ impl Printer<'_, '_> {
         match inst.op {
             Op::VoteAny => "simd_any({0})",
             Op::VoteAll => "simd_all({0})",
-            Op::Ballot if self.file.workarounds.ballot_by_or => with_lane("simd_or(uint({0}) << lane)"),
+            Op::Ballot if may_see_other_lanes => with_lane("simd_or(uint({0}) << lane)"),
             Op::Ballot => "uint(simd_vote::vote_t(simd_ballot({0})))",
             Op::LaneBit => with_lane("bool(({0-} >> lane) & 1u)"),
+            // A shuffle from any lane costs many times what these two do.
+            Op::Shuffle if is_broadcast => "simd_broadcast({0}, ushort({1}))",
+            Op::Shuffle if is_butterfly => with_lane("simd_shuffle_xor({0}, ushort({1-} ^ lane))"),
             Op::Shuffle => "simd_shuffle({0}, ushort({1}))",
             Op::ReadFirst => "simd_broadcast_first({0})",
             Op::QuadSwap => "quad_shuffle_xor({0}, {I})",
@@ -48,6 +59,12 @@ impl Printer<'_, '_> {
                 ""
             }
         }
+    }
+
+    /// Returns whether some lanes of a kernel may be elsewhere, or may have left, at the statement that is being written.
+    fn may_have_parted(&self) -> bool {
+        let is_kernel = matches!(self.file.module.stage, Stage::Compute { .. }) && self.function.is_entry();
+        !is_kernel || self.depth > 1 || self.has_returned
     }
 
     /// Writes a barrier, a fence or a demotion to a helper invocation.

@@ -74,6 +74,7 @@ impl Emit for Emitter {
                 out: body,
                 context: Context::default(),
                 depth: 1,
+                has_returned: false,
                 failure: None,
             }
             .print(functions)?;

@@ -58,7 +58,7 @@ impl Printer<'_, '_> {
             put!(this.out, before);
             let is_dereference = access.space == Space::Host && before.is_empty() && loaded == type_name(inst.ty);
             this.parenthesised(is_dereference && precedence > Precedence::Unary, |this| {
-                this.lvalue(access, address, element, bytes)
+                this.lvalue(inst.op, access, address, element, bytes)
             });
             put!(this.out, after);
         });
@@ -75,7 +75,7 @@ impl Printer<'_, '_> {
         } else {
             self.begin_effect()
         }
-        self.lvalue(access, address, element, bytes);
+        self.lvalue(inst.op, access, address, element, bytes);
         let (before, after) = match bytes {
             1 => (" = uchar(", ");\n"),
             2 => (" = as_type<uchar2>(ushort(", "));\n"),
@@ -164,7 +164,7 @@ impl Printer<'_, '_> {
     }
 
     /// Writes an lvalue of type `element`.
-    fn lvalue(&mut self, access: Access, address: Value, element: &str, bytes: u32) {
+    fn lvalue(&mut self, op: Op, access: Access, address: Value, element: &str, bytes: u32) {
         let space = access.space;
         let is_volatile = access.coherent && access.space != Space::Local;
         if element == "uint" && !is_volatile && space != Space::Host {
@@ -177,7 +177,9 @@ impl Printer<'_, '_> {
             // Some systems miscompile `volatile coherent`, and only a C cast may drop a qualifier.
             put!(self.out, "((volatile ", self.space_name(space).trim_start_matches("coherent "), " ", element, "*)(");
         } else {
-            put!(self.out, "reinterpret_cast<", self.space_name(space), " ", element, "*>(");
+            // A GPU may keep what it reads from the `constant` space in its uniform registers.
+            let name = if op == Op::Read && space == Space::Host { "constant" } else { self.space_name(space) };
+            put!(self.out, "reinterpret_cast<", name, " ", element, "*>(");
         }
         if is_by_address {
             self.word_address(space, address, bytes)

@@ -10,14 +10,15 @@ pub(crate) enum Routine {
     FlushFloat,
     FlushHalf,
     OrderedNotEqual,
+    ReduceAngle,
     CompareSwapDevice,
     CompareSwapShared,
 }
 
 impl Routine {
-    pub const ALL: [Self; 7] = {
+    pub const ALL: [Self; 8] = {
         use Routine::*;
-        [SignedAbs, FindLsb, FlushFloat, FlushHalf, OrderedNotEqual, CompareSwapDevice, CompareSwapShared]
+        [SignedAbs, FindLsb, FlushFloat, FlushHalf, OrderedNotEqual, ReduceAngle, CompareSwapDevice, CompareSwapShared]
     };
 
     /// Returns the routine's definition, in which `SPACE` stands for the address space of a pointer.
@@ -42,6 +43,13 @@ impl Routine {
                 "}\n",
             ),
             Self::OrderedNotEqual => "static inline bool ordered_ne(float a, float b) { return a < b || a > b; }\n",
+            // The fast sine gives 0 for a large angle. Two singles together hold 2 pi, so that no precision is lost.
+            Self::ReduceAngle => concat!(
+                "static inline float reduce_angle(float a) {\n",
+                "\tfloat turns = rint(a * 0.15915494f);\n",
+                "\treturn select(fma(turns, 1.7484555e-7f, fma(turns, -6.2831855f, a)), a, turns == 0.0f);\n",
+                "}\n",
+            ),
             // Metal has only the weak form, which may fail although the values are equal.
             Self::CompareSwapDevice | Self::CompareSwapShared => concat!(
                 "static inline uint compare_swap(SPACE atomic_uint* place, uint value, uint expected) {\n",

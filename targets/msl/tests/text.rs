@@ -70,7 +70,7 @@ fn where_nan_or_range_matters_the_precise_functions_are_used() {
     let text = storing(
         "%l: f32 = fmin %x, %y\n%m: f32 = fmax %l, 2.0:f32\n%s: f32 = fsin %m\n%c: f32 = fcos %s\n%r: f32 = fsat %c",
     );
-    holds(&text, &["precise::min(", "precise::max(", "precise::clamp(", "precise::sin(", "precise::cos("], &[]);
+    holds(&text, &["precise::min(", "precise::max(", "precise::clamp(", "fast::sin(reduce_angle(", "fast::cos("], &[]);
 }
 
 #[test]

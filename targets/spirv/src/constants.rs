@@ -88,8 +88,12 @@ impl Lowering<'_> {
         UniformBlock { binding: self.state.bindings.root(), bytes: root::BYTES }
     }
 
-    /// Emits a read of a block, which is always of one whole word.
+    /// Emits a read of a block, which is of one whole word or of one row.
     pub fn read_block(&mut self, block: UniformBlock, inst: &Inst) -> Id {
+        if inst.ty == Type::I32x4 {
+            let number = self.element_index(inst.arg(0), ROW_BYTES);
+            return self.load_from_block(block, inst.ty, &[number]);
+        }
         if let Some(offset) = self.function.constant(inst.arg(0)) {
             return self.fixed_word(block, offset as u32, inst.ty);
         }

@@ -49,6 +49,10 @@ impl OperandWords {
 impl Lowering<'_> {
     pub fn image_access(&mut self, value: Value, inst: &Inst) -> LowerResult {
         let image_inst = self.resolve_image(value)?;
+        if self.w.is_described && inst.op == Op::ImageLoad {
+            // The load may have been left unchecked.
+            self.w.features |= Features::ROBUST_IMAGES2 & self.w.offered;
+        }
         if image_inst.described.format == ImageFormat::R64Uint && matches!(inst.op, Op::ImageLoad | Op::ImageStore) {
             return Err("loads or stores of an image that also has 64-bit atomics");
         }

@@ -60,6 +60,7 @@ impl Emit for Emitter {
         let Self { writer, state, head, bytes } = self;
         writer.clear();
         writer.offered = options.host.features;
+        writer.is_described = options.host.is_described;
         state.reset(module, reflection);
         state.source = module.listing.as_ref().map_or(0, |listing| debug::declare_source(writer, listing));
         for function in module.functions() {

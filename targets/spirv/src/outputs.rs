@@ -2,10 +2,10 @@
 //!
 //! The IR writes an output one word at a time. Those writes are held back until the block ends or something could
 //! observe them, so that a location's four words become one store. The first store of each location is always whole,
-//! and supplies (0, 0, 0, 1) for the words that have no value yet.
+//! and supplies (0, 0, 0, 1) for the words that have no value yet. A word that the next stage does not read gets none.
 
 use rspirv::spirv::{BuiltIn, Op as S, StorageClass};
-use shaderlift_host::reflection::{Builtins, NumberClass, Rate};
+use shaderlift_host::reflection::{AssumptionKind, Builtins, NumberClass, Rate};
 use shaderlift_ir::{Inst, Op, Slot, Stage, Type, Value};
 
 use crate::function::{LowerResult, Lowering};
@@ -22,6 +22,8 @@ struct Location {
     /// A bit for each word that the shader writes anywhere.
     written: u32,
     defaults: [Id; 4],
+    /// Whether some default is undefined, and so is no constant.
+    is_trimmed: bool,
     /// The words that wait to be stored. The others are [`NO_ID`].
     pending: [Id; 4],
 }
@@ -98,9 +100,15 @@ impl Lowering<'_> {
         let member = self.output_member(slot)?;
         let one = if class == NumberClass::Float { 1f32.to_bits() } else { 1 };
         let [zero, one] = [0, one].map(|bits| self.w.constant_as(member.element, Type::I32, bits.into()));
+        let mut defaults = [zero, zero, zero, one];
+        let subject = (AssumptionKind::NextStageComponents, index as u32);
+        let read = self.reflection.assumptions.iter().find(|it| (it.kind, it.subject) == subject).map(|it| it.value);
+        for word in (0..4).filter(|word| read.is_some_and(|read| read >> word & 1 == 0)) {
+            defaults[word] = self.w.op(S::Undef, member.element, []);
+        }
         let outputs = &mut self.state.outputs;
         outputs.locations[index] =
-            Some(Location { member, written, defaults: [zero, zero, zero, one], pending: [NO_ID; 4] });
+            Some(Location { member, written, defaults, is_trimmed: read.is_some(), pending: [NO_ID; 4] });
         outputs.dirty |= 1 << index;
         Ok(())
     }
@@ -177,7 +185,7 @@ impl Lowering<'_> {
             dirty &= dirty - 1;
             let Some(location) = &mut self.state.outputs.locations[index] else { continue };
             let pending = std::mem::take(&mut location.pending);
-            let Location { member, written, defaults, .. } = *location;
+            let Location { member, written, defaults, is_trimmed, .. } = *location;
             let store = |this: &mut Self, component: Option<u32>, value: Id| {
                 let pointer = this.member_pointer(&InterfaceWord { component, ..member }, vertex);
                 this.w.code.op(S::Store, [pointer, value]);
@@ -186,7 +194,7 @@ impl Lowering<'_> {
             if is_first || is_complete {
                 let words: [Id; 4] =
                     std::array::from_fn(|word| if pending[word] == NO_ID { defaults[word] } else { pending[word] });
-                let vector = if words == defaults {
+                let vector = if words == defaults && !is_trimmed {
                     self.w.constant_vector(member.whole, &words)
                 } else {
                     self.w.op(S::CompositeConstruct, member.whole, words)

@@ -159,6 +159,8 @@ pub(crate) struct Writer {
     pub features: Features,
     /// What the host has.
     pub offered: Features,
+    /// Whether those are the features of one device, so that the passes may have relied on any of them.
+    pub is_described: bool,
     capabilities: Vec<Capability>,
     /// Every global variable, all of which the entry point must list.
     variables: Vec<Id>,

@@ -23,7 +23,7 @@ fn bytes(emitter: &mut dyn Emit, declarations: &str, body: &str) -> (Vec<u8>, Fe
     let options = Options::default();
     let evidence = Evidence::gather(&module.entry);
     bind_images(&mut module, &b, &options, &evidence);
-    check_image_bounds(&mut module, &b);
+    check_image_bounds(&mut module, &b, &shaderlift_passes::Host::new(&options.host, &[]));
     verify(&module).unwrap();
     let mut reflection = reflect(&module, Isa::Sm53, &options).unwrap();
     (emitter.emit(&module, &options, &mut reflection).unwrap().to_vec(), reflection.needs.features)

@@ -3,6 +3,7 @@
 //! The guest defines every case, and hosts do not. For example, F2I saturates: 1e20 becomes the greatest integer, and
 //! NaN mostly becomes zero. The IR's saturating conversion says that, and a later pass spells it out for the target.
 
+use shaderlift_ir::analysis::FloatRange;
 use shaderlift_ir::{Rounding, Type, Value};
 
 use super::{LiftResult, Lifter};
@@ -17,10 +18,15 @@ fn float_type(inst: &Instruction, size: Field) -> Type {
     inst.choice::<FloatSize>(size).ty()
 }
 
-/// Returns whether a conversion can make a normal number of a denormal single. Rounding up makes it 1, for example.
-fn magnifies_denormals(inst: &Instruction) -> bool {
+/// Returns whether a conversion can make a normal number of a denormal in this range. Rounding up makes it 1, for example.
+fn magnifies_denormals(inst: &Instruction, range: impl FnOnce() -> FloatRange) -> bool {
     let widens = inst.opcode() != Opcode::F2i && float_type(inst, Field::DstSize) == Type::F64;
-    widens || matches!(inst.rounding(), Rounding::Down | Rounding::Up)
+    if !widens && !matches!(inst.rounding(), Rounding::Down | Rounding::Up) {
+        return false;
+    }
+    let range = range();
+    let rounds_from_zero = if inst.rounding() == Rounding::Down { range.min < 0.0 } else { range.max > 0.0 };
+    range.may_be_denormal && (widens || rounds_from_zero)
 }
 
 impl Lifter<'_> {
@@ -41,7 +47,8 @@ impl Lifter<'_> {
             _ => self.source(inst, Src::B, ty),
         };
         let value = self.apply_signs(inst, Src::B, value);
-        let must_flush = ty == Type::F32 && inst.flag(Field::Ftz) && magnifies_denormals(inst);
+        let must_flush =
+            ty == Type::F32 && inst.flag(Field::Ftz) && magnifies_denormals(inst, || self.b.float_range(value));
         // Even a driver that flushes in arithmetic does not when it rounds to a whole number.
         if must_flush {
             return Ok(self.b.fflush(value));

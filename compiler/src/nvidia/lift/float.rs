@@ -9,14 +9,9 @@ use std::ops::RangeInclusive;
 
 use shaderlift_ir::{Comparison, Op, Rounding, Type, Value};
 
-use super::{Flag, Lifter};
+use super::{Flag, Idiom, Lifter};
 use crate::nvidia::encoding::modifiers::{MufuFunction, MultiplyScale};
 use crate::nvidia::encoding::{EXPONENT_BIAS, Field, Instruction, Src};
-
-/// Integer division multiplies a reciprocal by this, two steps below 2^32, so that its estimate is never too high.
-const RECIPROCAL_SCALE: u32 = 0x4f7f_fffe;
-/// A host's reciprocal may be this many steps higher than NVIDIA's, so the scale is lowered by as much.
-pub(super) const RECIPROCAL_MARGIN: u32 = 4;
 
 /// The bits of 1 / 2 pi.
 const REVOLUTIONS_PER_RADIAN: u32 = 0x3e22_f983;
@@ -135,28 +130,28 @@ impl Lifter<'_> {
         if exponent != 0 {
             x = b.fmul(x, 2f64.powi(exponent));
         }
-        let may_be_w = |factor: Value| matches!(b.op(factor), Op::FRcp | Op::FFlush);
+        let may_be_w = |factor: Value| matches!(b.op(factor), Op::FRcp | Op::FFlush | Op::FNeg);
         if self.is_fragment()
             && (may_be_w(x) || may_be_w(y))
             && let Some(input) = self.undo_perspective(x, y).or_else(|| self.undo_perspective(y, x))
         {
             return self.set_float_result(inst, input);
         }
-        if self.known(y) == Some(RECIPROCAL_SCALE) && self.is_integer_reciprocal(x) {
-            y = b.constant(ty, (RECIPROCAL_SCALE - RECIPROCAL_MARGIN).into());
+        if inst.rounding() == Rounding::Zero
+            && let Some(quotient) = self.estimate_quotient(x, y).or_else(|| self.estimate_quotient(y, x))
+        {
+            return self.set_float_result(inst, quotient);
         }
+        y = self.lower_reciprocal_scale(x, y).unwrap_or(y);
         let product = match inst.rounding() {
             Rounding::Nearest => b.fmul(x, y),
             directed => b.rounded(Op::FMul, &[x, y], directed),
         };
-        let product = self.apply_fmz(inst, [x, y], product, None);
-        self.set_float_result(inst, product);
-    }
-
-    /// Returns whether a value is the reciprocal of a converted integer, which is the first step of an integer division.
-    pub(super) fn is_integer_reciprocal(&self, value: Value) -> bool {
-        let def = self.b.def(self.without_flush(self.without_cast(value)));
-        def.op == Op::FRcp && def.ty == Type::F32 && matches!(self.b.def(def.arg(0)).op, Op::UToF | Op::SToF)
+        let corrected = self.apply_fmz(inst, [x, y], product, None);
+        if corrected != product {
+            self.idioms.record(corrected, Idiom::ZeroingProduct { a: x, b: y, product });
+        }
+        self.set_float_result(inst, corrected);
     }
 
     pub(super) fn without_flush(&self, value: Value) -> Value {
@@ -300,7 +295,7 @@ impl Lifter<'_> {
         let result = flush(match function {
             Cos => b.fcos(self.angle_in_radians(x)),
             Sin => b.fsin(self.angle_in_radians(x)),
-            Exp2 => b.fexp2(x),
+            Exp2 => b.fexp2(self.exponent(x)),
             Log2 => b.flog2(x),
             Rcp | RcpDouble => b.frcp(x),
             Rsq | RsqDouble => b.frsq(x),
@@ -316,15 +311,22 @@ impl Lifter<'_> {
         }
     }
 
+    /// `pow` is `EX2(FMUL.FMZ(LG2 x, y))`. The sign of a zero exponent does not matter, which makes FMZ cheaper.
+    fn exponent(&self, value: Value) -> Value {
+        let b = self.b;
+        let Some(Idiom::ZeroingProduct { a: x, b: y, product }) = self.idioms.find(value) else { return value };
+        b.select(b.fcompare(Comparison::Eq, b.fmin(b.fabs(x), b.fabs(y)), 0.0), b.float(Type::F32, 0.0), product)
+    }
+
     /// Maxwell's angle is in radians already, since RRO is lifted as a move. Of Ampere's, only the fraction counts.
     fn angle_in_radians(&self, angle: Value) -> Value {
         let b = self.b;
         if !self.shader.generation().angles_are_revolutions {
             return angle;
         }
-        // NVIDIA's compiler converts radians by a product that rounds towards zero. Hosts take the radians themselves.
+        // Compilers convert radians by a product, which NVIDIA's rounds towards zero. Hosts take the radians themselves.
         let product = b.def(self.without_flush(angle));
-        if product.op == Op::FMul && product.immediate == Rounding::Zero.into() {
+        if product.op == Op::FMul && matches!(product.rounding(), Rounding::Nearest | Rounding::Zero) {
             for (radians, factor) in [(product.arg(0), product.arg(1)), (product.arg(1), product.arg(0))] {
                 if self.known(factor) == Some(REVOLUTIONS_PER_RADIAN) {
                     return radians;

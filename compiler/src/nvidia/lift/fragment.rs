@@ -38,8 +38,16 @@ enum Location {
 
 impl Lifter<'_> {
     /// Returns the host's input, if the two factors are that input times 1/w, and the reciprocal of 1/w.
+    ///
+    /// Either may be negated, and since w is positive, the first may be a magnitude.
     pub(super) fn undo_perspective(&self, divided: Value, w: Value) -> Option<Value> {
         let b = self.b;
+        match (b.def(divided), b.def(w)) {
+            (sign, _) if sign.op == Op::FNeg => return Some(b.fneg(self.undo_perspective(sign.arg(0), w)?)),
+            (sign, _) if sign.op == Op::FAbs => return Some(b.fabs(self.undo_perspective(sign.arg(0), w)?)),
+            (_, sign) if sign.op == Op::FNeg => return Some(b.fneg(self.undo_perspective(divided, sign.arg(0))?)),
+            _ => {}
+        }
         let is_inverse_w = |value: Value| b.def(self.without_flush(value)).immediate == Immediate::System(INVERSE_W);
         let reciprocal = b.def(self.without_flush(w));
         let product = b.def(self.without_flush(divided));

@@ -19,6 +19,8 @@ pub(crate) enum Idiom {
     LowProduct { a: Value, b: Value, c: Value },
     /// The low half of `a` times the high half of `b`, under the low half of `b`.
     CrossProduct { a: Value, b: Value },
+    /// `product`, which is `a * b`, made zero where a factor is.
+    ZeroingProduct { a: Value, b: Value, product: Value },
     /// These values in the lanes of a quad that have one, and `rest` in the others.
     ByLane { lanes: [Option<Value>; 4], rest: Value },
     /// The packed position of this sample in its pixel.

@@ -5,14 +5,10 @@
 
 use shaderlift_ir::{Op, Type, Value};
 
-use super::float::RECIPROCAL_MARGIN;
 use super::{Flag, Idiom, Lifter};
 use crate::nvidia::encoding::modifiers::IntegerComparison;
 use crate::nvidia::encoding::{ALL_QUAD_LANES, Field, Instruction, Src};
 use crate::nvidia::registers::Register;
-
-/// Integer division adds this to a reciprocal's bits, to scale it by a little less than 2^32.
-const RECIPROCAL_BIAS: u32 = 0x0fff_fffe;
 
 /// An operand of the adder. A negated one enters as its inverse; the missing 1 is the carry in.
 #[derive(Clone, Copy)]
@@ -42,10 +38,7 @@ impl Lifter<'_> {
     pub fn sum(&self, x: Term, y: Term) -> Value {
         let b = self.b;
         match (x.negated, y.negated) {
-            (false, false) if self.known(y.value) == Some(RECIPROCAL_BIAS) && self.is_integer_reciprocal(x.value) => {
-                b.iadd(x.value, RECIPROCAL_BIAS - RECIPROCAL_MARGIN)
-            }
-            (false, false) => b.iadd(x.value, y.value),
+            (false, false) => self.lower_reciprocal_bits(x.value, y.value).unwrap_or_else(|| b.iadd(x.value, y.value)),
             (false, true) => b.isub(x.value, y.value),
             (true, false) => b.isub(y.value, x.value),
             (true, true) => b.isub(b.isub(0, x.value), y.value),

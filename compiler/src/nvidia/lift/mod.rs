@@ -2,10 +2,6 @@
 //!
 //! Registers, predicates and flags are variables of the IR's builder, which puts them in SSA form. Every routine reads
 //! all its sources before it writes a result.
-//!
-//! A guard normally turns each write into a select: `@P0 FADD R0, R1, R2` becomes `r0 = select(p0, r1 + r2, r0)`. That
-//! keeps blocks long, and keeps derivatives defined. An instruction that has an effect, or that looks at memory or at
-//! other lanes, goes into an `if` instead.
 
 mod atomic;
 mod attributes;
@@ -14,11 +10,13 @@ mod bits;
 mod constants;
 mod convert;
 mod cross_lane;
+mod division;
 mod flags;
 mod float;
 mod fragment;
 mod geometry;
 mod gradients;
+mod guards;
 mod half;
 mod idioms;
 mod image;
@@ -45,6 +43,7 @@ pub(crate) use texture::TextureRead;
 pub(crate) use truth_table::truth_table;
 
 use self::gradients::AwakeQuads;
+use self::guards::OpenBranch;
 use self::scoreboard::Scoreboard;
 use super::Shader;
 use super::encoding::modifiers::ConditionTest;
@@ -98,6 +97,7 @@ pub(crate) struct Lifter<'a> {
     barrier_counter: Option<u32>,
     /// The condition under which the present instruction's writes happen.
     pub guard: Option<Value>,
+    open_branch: Option<OpenBranch>,
     /// Whether some lanes may be waiting elsewhere.
     pub is_nested: bool,
     /// Whether a task or mesh shader has stored its count before.
@@ -135,6 +135,7 @@ pub(crate) fn lift(
         barrier_result: b.variables(1),
         barrier_counter: None,
         guard: None,
+        open_branch: None,
         is_nested: false,
         has_stored_count: false,
         reported: Cell::new(None),
@@ -175,6 +176,7 @@ impl Lifter<'_> {
             self.lift_guarded(&inst).map_err(|error| error.at(offset))?;
             offset = code.next(offset);
         }
+        self.end_open_branch();
         b.at(span.end);
         self.reported.set(None);
         self.complete_all_writes();
@@ -233,52 +235,6 @@ impl Lifter<'_> {
                     memory.end(self.b);
                 }
             }
-        }
-    }
-
-    #[inline]
-    fn lift_guarded(&mut self, inst: &Instruction) -> LiftResult {
-        if self.shader.generation().has_delayed_writes {
-            self.begin_scheduled(inst);
-        }
-        let guard = inst.predicate(Field::Guard);
-        if self.shader.is_literal {
-            self.b.report(Report::Reached, self.read_predicate(guard));
-        }
-        if guard.is_true() || matches!(inst.opcode(), Opcode::Kil | Opcode::Kill) {
-            return self.lift_unguarded(inst);
-        }
-        let condition = self.read_predicate(guard);
-        if self.may_run_unguarded(inst) {
-            self.guard = Some(condition);
-            let lifted = self.lift_unguarded(inst);
-            self.guard = None;
-            return lifted;
-        }
-        self.when(condition, |lifter| lifter.lift_unguarded(inst))
-    }
-
-    /// Lifts something that happens only where `condition` holds.
-    pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self) -> LiftResult) -> LiftResult {
-        self.b.begin_if(condition);
-        let first_write = self.scoreboard.pending_count();
-        let lifted = then(self);
-        self.end_if_with_pending_writes(condition, first_write);
-        lifted
-    }
-
-    /// Returns whether running the instruction in lanes whose guard is false does no harm. Derivatives need those lanes.
-    fn may_run_unguarded(&self, inst: &Instruction) -> bool {
-        use Opcode::*;
-        match inst.opcode() {
-            Tex | Texs | Tmml => {
-                self.takes_derivatives(inst) && !inst.flag(Field::Bindless) && !inst.has(Field::Handle)
-            }
-            Ald => !inst.flag(Field::Output) && inst.register(Field::Vertex).is_zero(),
-            Ld | St | Ldg | Stg | Ldgsts | Ldl | Stl | Lds | Sts | Atom | Atomg | Atoms | Red | Membar | Bar | Ast
-            | Out | Isberd | Isbewr | Tld | Tlds | Tld4 | Tld4s | Txd | Txq | Suld | Sust | Suatom | Sured | Vote
-            | Match | Redux | Ldsm | Warpsync => false,
-            _ => true,
         }
     }
 

@@ -25,7 +25,8 @@ impl Lifter<'_> {
     /// After `@P0 MOV R0, R1`, R0 is a select. A later instruction that P0 also guards reads plain R1.
     #[inline(always)]
     fn under_guard(&self, value: Value) -> Value {
-        self.guard.map_or(value, |guard| self.selected_arm(guard, value))
+        let guard = self.guard.or(self.open_branch.map(|open| open.condition));
+        guard.map_or(value, |guard| self.selected_arm(guard, value))
     }
 
     #[inline(never)]

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod flow;
+mod idioms;
 mod memory;
 mod stages;
 mod textures;

@@ -5,6 +5,9 @@
 //! use it or a loop does. The window is looked up right where the pointer is defined, which dominates
 //! them all and lies outside every loop that it can. Loads of one `pointer + index` with no effect or
 //! branch between them form a *run*, which tests its whole span once.
+//!
+//! An index is often an array's: `sext(element + 2) * 16`. An element that passes the test is too small for its sum to
+//! wrap. So neighbouring elements join one run, whose test is one comparison of 32 bits.
 
 use std::ops::Range;
 
@@ -20,11 +23,36 @@ const MAX_DISPLACEMENT: i64 = 1 << 12;
 pub(super) struct Run {
     /// The accesses, in order, each with its constant.
     pub accesses: Vec<(Value, i64)>,
-    /// `pointer + index`.
-    pub base: Value,
+    pub base: Base,
     pub pointer: Value,
     /// The bytes that they cover, from `base`.
     pub span: Range<i64>,
+}
+
+/// What the accesses of a run add their constants to.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Base {
+    /// `pointer + index`.
+    Address(Value),
+    Element(Element),
+}
+
+/// `pointer + number * stride`, where the number has 32 bits and is extended.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Element {
+    pub pointer: Value,
+    pub number: Value,
+    pub is_signed: bool,
+    pub stride: u32,
+}
+
+/// How much of an address a grouping looks into.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Grouping {
+    /// Each access is exactly at its run's base plus its constant.
+    ByAddress,
+    /// That holds only inside the window.
+    ByElement,
 }
 
 #[derive(Default)]
@@ -36,11 +64,11 @@ pub(super) struct AccessGroups {
 }
 
 impl AccessGroups {
-    pub fn of(function: &Function) -> Self {
+    pub fn of(function: &Function, grouping: Grouping) -> Self {
         let regions = Regions::of(function);
         let mut groups = Self::default();
         // The runs that a load may still join, by their base, and the first constant of each pointer seen.
-        let mut open = FxHashMap::<Value, Value>::default();
+        let mut open = FxHashMap::<Base, Value>::default();
         let mut seen = FxHashMap::<Value, i64>::default();
         for &value in function.body() {
             let inst = &function[value];
@@ -48,11 +76,18 @@ impl AccessGroups {
                 open = FxHashMap::default();
             }
             let Some(access) = inst.access().filter(|access| access.space == Space::Global) else { continue };
-            let (base, constant) = split_constant(function, inst.arg(0));
+            let (sum, mut constant) = split_constant(function, inst.arg(0));
+            let pointer = pointer_of(function, &regions, sum);
+            let mut base = Base::Address(sum);
+            if grouping == Grouping::ByElement
+                && let Some((element, step)) = split_element(function, sum, pointer)
+            {
+                base = Base::Element(element);
+                constant += i64::from(step * element.stride);
+            }
             let (bytes, alignment) = measure(function, value);
             let span = constant..constant + i64::from(bytes);
             let may_run = !inst.op.has_effect() && !access.coherent;
-            let pointer = pointer_of(function, &regions, base);
             let joined = open.get(&base).filter(|_| may_run).and_then(|first| groups.runs.get_mut(first));
             if let Some(run) = joined {
                 run.span = run.span.start.min(span.start)..run.span.end.max(span.end);
@@ -73,13 +108,35 @@ impl AccessGroups {
     }
 }
 
-fn split_constant(function: &Function, address: Value) -> (Value, i64) {
+pub(super) fn split_constant(function: &Function, address: Value) -> (Value, i64) {
     let inst = &function[address];
     let constant = || function.constant(inst.arg(1)).map(|bits| bits as i64);
     match (inst.op == Op::IAdd).then(constant).flatten() {
         Some(constant) if constant.unsigned_abs() < MAX_DISPLACEMENT as u64 => (inst.arg(0), constant),
         _ => (address, 0),
     }
+}
+
+/// Takes `sum` as the element that lies a constant step after the one that is returned.
+pub(super) fn split_element(function: &Function, sum: Value, pointer: Value) -> Option<(Element, u32)> {
+    let with_constant = |value: Value, op: Op| {
+        let inst = Some(&function[value]).filter(|inst| inst.op == op)?;
+        Some((inst.arg(0), function.constant(inst.arg(1))?))
+    };
+    let index = match (function[sum].op, function[sum].args()) {
+        (Op::IAdd, &[first, index] | &[index, first]) if first == pointer => index,
+        _ => return None,
+    };
+    let shifted = with_constant(index, Op::Shl).map(|(extended, count)| (extended, 1 << (count % 64)));
+    let (extended, stride) = shifted.or_else(|| with_constant(index, Op::IMul))?;
+    let extension = &function[extended];
+    // A window has less than 2 GiB. With a stride of 2 or more, the numbers in it are thus far below 2^31.
+    if !matches!(extension.op, Op::SExt | Op::ZExt) || !(2..MAX_DISPLACEMENT as u64).contains(&stride) {
+        return None;
+    }
+    let is_near = |&(_, step): &(Value, u64)| step * stride < MAX_DISPLACEMENT as u64;
+    let (number, step) = with_constant(extension.arg(0), Op::IAdd).filter(is_near).unwrap_or((extension.arg(0), 0));
+    Some((Element { pointer, number, is_signed: extension.op == Op::SExt, stride: stride as u32 }, step as u32))
 }
 
 /// The term of a sum that looks most like a pointer: one that was loaded, not computed, or else the older.

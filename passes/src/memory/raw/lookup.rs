@@ -6,7 +6,7 @@ use shaderlift_host::abi::root;
 use shaderlift_host::page_table::layout::{SINK_PAGE, ZERO_PAGE};
 use shaderlift_ir::{Access, Builder, Extent, Function, Op, Rewriter, Space, Type, Value};
 
-use super::groups::{AccessGroups, Run};
+use super::groups::{AccessGroups, Base, Element, Grouping, Run, split_constant, split_element};
 use super::page_table::{self, Window};
 use super::{Lowering, RawAccess};
 use crate::support::helpers::Helpers;
@@ -15,7 +15,7 @@ use crate::support::words::{from_words, word_of};
 impl Lowering<'_> {
     pub(super) fn look_up(self, function: &mut Function) {
         let b = self.b;
-        let groups = AccessGroups::of(function);
+        let groups = AccessGroups::of(function, Grouping::ByElement);
         if groups.windows.is_empty() {
             return self.splice_each(function, &[root::PAGE_TABLE], |access| {
                 if access.inst.op.has_effect() {
@@ -43,7 +43,9 @@ impl Lowering<'_> {
                     }
                     // A constant pointer has no definition at which its window could have been opened.
                     match windows.get(&run.pointer).copied().or_else(|| open_window(r, run.pointer)) {
-                        Some(window) => loaded.extend(self.through_window(r, run, window)),
+                        Some(window) => {
+                            loaded.extend(self.through_window(r, run, window, groups.windows[&run.pointer]))
+                        }
                         None => return Some(self.alone(copied(r, value), r.arg(value, 0), false)),
                     }
                 }
@@ -59,24 +61,32 @@ impl Lowering<'_> {
         b.finish(function);
     }
 
-    /// Makes a run's accesses, and returns each one's result.
-    fn through_window(self, r: &Rewriter, run: &Run, window: Window) -> Vec<(Value, Value)> {
+    /// Makes a run's accesses, and returns each one's result. The window starts `least` bytes after the run's pointer.
+    fn through_window(self, r: &Rewriter, run: &Run, window: Window, least: i64) -> Vec<(Value, Value)> {
         let b = self.b;
-        let base = r.value(run.base);
-        let displaced = |address: Value, constant: i64| b.iadd(address, b.i64(constant as u64));
-        let index = b.isub(base, r.value(run.pointer));
-        let start = b.iadd(index, b.isub(displaced(r.value(run.pointer), run.span.start), window.guest));
-        let room = b.smax(b.isub(window.bytes, (run.span.end - run.span.start - 1) as u32), 0);
+        // The run is inside if its index, in bytes, is below this.
+        let room = |before: i64| b.smax(b.isub(window.bytes, (run.span.end - before - 1) as u32), 0);
         let results = b.variables(run.accesses.len());
         let keep = |index: usize, result: Value| b.set(results.nth(index), result);
-        b.begin_if(b.and(b.ieq(b.high(start), 0), b.ult(b.low(start), room)));
-        let host = b.iadd(window.host, b.zext(b.low(start)));
+        let (offset, origin) = match run.base {
+            Base::Address(base) => {
+                let index = b.isub(r.value(base), r.value(run.pointer));
+                let start = displaced(b, index, run.span.start - least);
+                b.begin_if(b.and(b.ieq(b.high(start), 0), b.ult(b.low(start), room(run.span.start))));
+                (b.zext(b.low(start)), run.span.start)
+            }
+            Base::Element(Element { number, stride, .. }) => {
+                b.begin_if(b.ult(r.value(number), b.udiv(b.iadd(room(least), stride - 1), stride)));
+                (b.imul(b.zext(r.value(number)), stride), least)
+            }
+        };
+        let host = b.iadd(window.host, offset);
         for (index, &(access, constant)) in run.accesses.iter().enumerate() {
-            keep(index, copied(r, access).build_at(b, displaced(host, constant - run.span.start)));
+            keep(index, copied(r, access).build_at(b, displaced(b, host, constant - origin)));
         }
         b.begin_else();
-        for (index, &(access, constant)) in run.accesses.iter().enumerate() {
-            keep(index, self.alone(copied(r, access), displaced(base, constant), true));
+        for (index, &(access, _)) in run.accesses.iter().enumerate() {
+            keep(index, self.alone(copied(r, access), guest_address(r, run, access), true));
         }
         b.end_if();
         let with_results = run.accesses.iter().enumerate().filter(|(_, (access, _))| r.old.ty(*access) != Type::Void);
@@ -122,6 +132,24 @@ impl Lowering<'_> {
             result
         }
     }
+}
+
+fn displaced(b: &Builder, address: Value, constant: i64) -> Value {
+    b.iadd(address, b.i64(constant as u64))
+}
+
+/// Builds the address of one of a run's accesses, at the run's first. An element's is thus computed only on the cold path.
+fn guest_address(r: &Rewriter, run: &Run, access: Value) -> Value {
+    let b = r.b;
+    let (sum, constant) = split_constant(r.old, r.old[access].arg(0));
+    let base = match split_element(r.old, sum, run.pointer) {
+        Some((Element { pointer, number, is_signed, stride }, step)) => {
+            let number = b.iadd(r.value(number), step);
+            b.iadd(r.value(pointer), b.imul(if is_signed { b.sext(number) } else { b.zext(number) }, stride))
+        }
+        None => r.value(sum),
+    };
+    displaced(b, base, constant)
 }
 
 fn copied(r: &Rewriter, old: Value) -> RawAccess {

@@ -10,7 +10,7 @@
 use rustc_hash::FxHashMap;
 use shaderlift_ir::{Access, Builder, Extent, Function, Module, Op, Property, Space, Type, Value, rewrite};
 
-use super::groups::AccessGroups;
+use super::groups::{AccessGroups, Base, Grouping};
 
 /// A load's share in a merged one, of `ty` at `base + start`.
 #[derive(Clone, Copy)]
@@ -47,7 +47,8 @@ fn merge_in(function: &mut Function, b: &Builder) {
 /// For each load that is to be merged, the first access of its run and its share.
 fn find_shares(function: &Function) -> FxHashMap<Value, (Value, Share)> {
     let mut shares = FxHashMap::default();
-    for (first, run) in AccessGroups::of(function).runs {
+    for (first, run) in AccessGroups::of(function, Grouping::ByAddress).runs {
+        let Base::Address(base) = run.base else { continue };
         let is_word = |&(load, _): &(Value, i64)| {
             let inst = &function[load];
             inst.op == Op::Load && inst.access().is_some_and(|access| access.bytes(inst.ty) == 4)
@@ -61,7 +62,7 @@ fn find_shares(function: &Function) -> FxHashMap<Value, (Value, Share)> {
                 .map(|four| (&four[..], Type::I32x4))
                 .chain(rest.chunks_exact(2).map(|two| (two, Type::I32x2)));
             for (loads, ty) in groups {
-                let share = |element: usize| Share { base: run.base, start: loads[0].1, ty, element };
+                let share = |element: usize| Share { base, start: loads[0].1, ty, element };
                 shares.extend(loads.iter().enumerate().map(|(element, &(load, _))| (load, (first, share(element)))));
             }
         }

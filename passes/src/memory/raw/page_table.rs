@@ -9,7 +9,6 @@ use super::root_address;
 /// A look-up that serves the addresses from one onwards.
 #[derive(Clone, Copy)]
 pub(super) struct Window {
-    pub guest: Value,
     pub host: Value,
     /// How many bytes from there lie in the pool, at least, as `i32`. 0 if the look-up missed.
     pub bytes: Value,
@@ -53,5 +52,5 @@ pub(super) fn window(b: &Builder, guest: Value) -> Window {
     let count = b.and(b.low(entry), (1 << COUNT_BITS) - 1);
     let shift = b.extract_u(b.low(entry), COUNT_BITS, PAGE_BITS - COUNT_BITS);
     let bytes = b.isub(b.shl(b.shl(count, PAGE_BITS), shift), within_page(b, guest));
-    Window { guest, host: displaced(b, guest, entry), bytes: b.smax(bytes, 0) }
+    Window { host: displaced(b, guest, entry), bytes: b.smax(bytes, 0) }
 }

@@ -139,10 +139,15 @@ template <class T> T fma(T a, T b, T c) {
 }
 
 namespace precise {
-#define SHADERLIFT_SINGLE static_assert(shaderlift::same<T, float>, "precise functions take only floats")
+#define SHADERLIFT_SINGLE static_assert(shaderlift::same<T, float>, "precise and fast functions take only floats")
 template <class T> T min(T a, T b) { SHADERLIFT_SINGLE; return a != a || b < a || (a == b && __builtin_signbit(b)) ? b : a; }
 template <class T> T max(T a, T b) { SHADERLIFT_SINGLE; return a != a || b > a || (a == b && __builtin_signbit(a)) ? b : a; }
 template <class T> T clamp(T a, T least, T most) { return min(max(a, least), most); }
+}
+
+namespace fast {
+template <class T> T divide(T a, T b) { SHADERLIFT_SINGLE; return a / b; }
+template <class T> T sqrt(T a) { SHADERLIFT_SINGLE; return T(__builtin_sqrt(a)); }
 template <class T> T sin(T a) { SHADERLIFT_SINGLE; return T(__builtin_sin(a)); }
 template <class T> T cos(T a) { SHADERLIFT_SINGLE; return T(__builtin_cos(a)); }
 }
@@ -226,6 +231,8 @@ template <class T> T simd_shuffle(T a, ushort lane) {
     static_assert(shaderlift::is_word<T> || shaderlift::is_float<T>, "Metal moves no such type between lanes");
     return shaderlift::value_of<T>(shaderlift::exchange(a), lane);
 }
+template <class T> T simd_broadcast(T a, ushort lane) { return simd_shuffle(a, lane); }
+template <class T> T simd_shuffle_xor(T a, ushort mask) { return simd_shuffle(a, shaderlift::current->index ^ mask); }
 template <class T> T simd_broadcast_first(T a) { return simd_shuffle(a, ctz(uint(simd_active_threads_mask().lanes))); }
 template <class T> T quad_shuffle_xor(T a, ushort mask) { return simd_shuffle(a, shaderlift::current->index ^ mask); }
 template <class T> T quad_broadcast(T a, ushort lane) { return simd_shuffle(a, (shaderlift::current->index & ~3) | lane); }
