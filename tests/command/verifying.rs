@@ -63,7 +63,10 @@ fn a_wrong_ir_is_named_by_its_instruction_and_its_case_replays() {
     assert_ne!(instruction["expected"], instruction["actual"]);
     let listing = desk.run("disasm game/discard.frag.dksh").out;
     let root = listing.lines().find(|line| line.contains("MUFU.RSQ")).unwrap();
-    assert_eq!(format!("{:04x}  {}", instruction["offset"].as_u64().unwrap(), instruction["text"].as_str().unwrap()), root);
+    assert_eq!(
+        format!("{:04x}  {}", instruction["offset"].as_u64().unwrap(), instruction["text"].as_str().unwrap()),
+        root
+    );
 
     // The case needs nothing of the build.
     std::fs::rename(desk.path(found["case"].as_str().unwrap()), desk.path("bug")).unwrap();
@@ -88,8 +91,11 @@ fn races_and_approximations_raise_no_false_alarm() {
     let cases = ["atomic-chased", "atomic-last-group", "approx-special"].map(|name| format!("compute/{name}"));
     let forms = ["forms/image-extreme-signed-format".to_owned()];
     let draws = ["derivatives-02-frag", "tex-linear-01-frag", "skinning-02"].map(|name| format!("graphics/{name}"));
-    let folders =
-        cases.iter().chain(&forms).chain(&draws).map(|case| format!("{}/tests/cases/sm53/{case}", env!("CARGO_MANIFEST_DIR")));
+    let folders = cases
+        .iter()
+        .chain(&forms)
+        .chain(&draws)
+        .map(|case| format!("{}/tests/cases/sm53/{case}", env!("CARGO_MANIFEST_DIR")));
     let desk = Desk::new();
     let result = Ended::of(desk.command("run --reference --json").args(folders)).with(0).json();
     for case in result["cases"].as_array().unwrap() {

@@ -7,8 +7,9 @@
 //! A device with `robustImageAccess2` also loads zeros there, but an alpha of 1 from a format that has none. So a load
 //! whose alpha is unused is left to such a device.
 
+use cranelift_entity::SecondaryMap;
 use shaderlift_host::reflection::Features;
-use shaderlift_ir::analysis::{SideTable, for_each_use, side_table};
+use shaderlift_ir::analysis::{for_each_use, side_table};
 use shaderlift_ir::{
     Builder, Dimension, Function, Image, ImageAccess, ImageOperands, Module, Op, OpSet, Role, Shape, Type, Value,
     splice,
@@ -53,7 +54,7 @@ fn shape_of(images: &[Image], access: ImageAccess) -> Shape {
 }
 
 /// For each value, whether a use of it may read a texel's alpha.
-fn find_alpha_uses(function: &Function) -> SideTable<bool> {
+fn find_alpha_uses(function: &Function) -> SecondaryMap<Value, bool> {
     const ALPHA: usize = 3;
     let mut may_give_alpha = side_table(function, false);
     for_each_use(function, |value, position| {

@@ -164,7 +164,8 @@ impl<'a> Trace<'a> {
     /// Whether an `if` lies within one guest instruction, and tests what the guest never did, as a page lookup does.
     fn is_added_branch(&self, function: &Function, branch: Value) -> bool {
         let condition = function[branch].arg(0);
-        let is_within_one = function[function.partner(branch)].offset == function[branch].offset;
+        let end_of_arm = function.body()[function.partner(branch)];
+        let is_within_one = function[end_of_arm].offset == function[branch].offset;
         is_within_one && is_comparison(function[condition].op) && !self.knows(function, condition)
     }
 
