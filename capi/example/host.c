@@ -165,7 +165,8 @@ static void set_word(Buffer *root, size_t offset, uint32_t word) { memcpy(root->
 static VkDescriptorBufferInfo fill_constants(const ShaderliftConstantSlot *constants, uint32_t slot, Buffer *root) {
   uint32_t size = constants->bank < BANKS ? sizeof *banks : 0;
   uint32_t padded = size > constants->extent ? size : constants->extent;
-  Buffer copy = gpu_buffer(&gpu, padded ? (padded + 15) / 16 * 16 : 16);
+  uint32_t step = constants->indexed ? SHADERLIFT_INDEXED_CONSTANT_ALIGNMENT : 16;
+  Buffer copy = gpu_buffer(&gpu, padded ? (padded + step - 1) / step * step : step);
   if (size) memcpy(copy.bytes, banks[constants->bank], size);
   set_word(root, SHADERLIFT_ROOT_CONSTANT_SIZES + 4 * slot, size);
   return copy.range;

@@ -10,7 +10,8 @@
 //!
 //! A shader may have many partners. An output that one partner reads harms no other, so padding goes into every
 //! variant. Anything else that a partner needs would be wrong for others, and so is a further variant.
-//! With `trim_outputs` the pairs are all that there are, so every variant also loses the components that none reads.
+//! Within a location, the components that a partner reads are padded in the same way. With `trim_outputs` the pairs are
+//! all that there are, so every variant also loses the components that none reads.
 
 use std::collections::BTreeSet;
 use std::hash::Hash;
@@ -99,11 +100,29 @@ fn words(varyings: &[Varying]) -> u128 {
     of_vertices.fold(0, |words, varying| words | u128::from(varying.components).unbounded_shl(4 * varying.location))
 }
 
-/// The producer's words that a consumer may read. One whose inputs move to other locations may read any.
-fn words_read_by(consumer: &StageIo) -> u128 {
-    let stays =
-        consumer.semantics.is_empty() && consumer.wanted_copies.is_empty() && consumer.wanted_corners.is_empty();
-    if stays { consumer.read_words } else { u128::MAX }
+fn components(words: u128, location: u32) -> u32 {
+    words.unbounded_shr(4 * location) as u32 & 0b1111
+}
+
+/// Where a producer writes what a consumer guessed to be at a location.
+fn linked_location(producer: &StageIo, consumer: &StageIo, guessed: u32) -> u32 {
+    match consumer.semantics.iter().find(|(_, location)| *location == guessed) {
+        Some(&(semantic, _)) => location_of(producer, semantic),
+        None => guessed,
+    }
+}
+
+/// The producer's words that a consumer may read. One that takes copies of locations, or corners, may read any.
+fn words_read_by(producer: &StageIo, consumer: &StageIo) -> u128 {
+    let takes_copies = !consumer.wanted_copies.is_empty() || !consumer.wanted_corners.is_empty();
+    let read_at = |location: u32| {
+        let (read, at) = match takes_copies {
+            true if (producer.writes | consumer.reads) >> location & 1 != 0 => (0b1111, location),
+            _ => (components(consumer.read_words, location), linked_location(producer, consumer, location)),
+        };
+        u128::from(read).unbounded_shl(at.saturating_mul(4))
+    };
+    (0..u32::BITS).fold(0, |words, location| words | read_at(location))
 }
 
 fn mask(locations: impl Iterator<Item = u32>) -> u32 {
@@ -156,10 +175,7 @@ fn facts_for_corners(producer: &StageIo, consumer: &StageIo, copies: &Facts) -> 
     if producer.stage != Stage::Vertex || consumer.wanted_corners.is_empty() {
         return facts;
     }
-    let linked = |guessed: u32| match consumer.semantics.iter().find(|(_, location)| *location == guessed) {
-        Some(&(semantic, _)) => location_of(producer, semantic),
-        None => guessed,
-    };
+    let linked = |guessed: u32| linked_location(producer, consumer, guessed);
     let reads = (0..LOCATIONS).filter(|location| consumer.reads >> location & 1 != 0).map(linked);
     let used = mask(reads.chain(copies.iter().map(|(_, _, location)| location)));
     let spare = (0..LOCATIONS).filter(|location| used >> location & 1 == 0);
@@ -181,7 +197,7 @@ fn facts_for_corners(producer: &StageIo, consumer: &StageIo, copies: &Facts) -> 
 pub(crate) struct Link {
     /// The locations that they read and it never writes.
     missing_outputs: u32,
-    /// Where outputs are trimmed, the words that they read and those that it writes.
+    /// The words that it must put out and those that it writes, if they may differ.
     words: Option<(u128, u128)>,
     /// The facts of further variants.
     variants: BTreeSet<Facts>,
@@ -190,18 +206,8 @@ pub(crate) struct Link {
 impl Link {
     /// Pads each of the shader's own variants, and appends a copy of each for every further variant.
     pub fn apply(&self, variants: &mut Vec<Facts>) {
-        if self.missing_outputs != 0 {
-            for facts in variants.iter_mut() {
-                let given = facts.get(AssumptionKind::NextStageInputs, WHOLE_SHADER).unwrap_or(0);
-                facts.set(AssumptionKind::NextStageInputs, WHOLE_SHADER, given | self.missing_outputs);
-            }
-        }
-        for (location, components) in self.read_components() {
-            for facts in variants.iter_mut() {
-                let subject = Subject::Number(location);
-                let given = facts.get(AssumptionKind::NextStageComponents, subject).unwrap_or(0);
-                facts.set(AssumptionKind::NextStageComponents, subject, given | components);
-            }
+        for facts in variants.iter_mut() {
+            self.fit(facts);
         }
         let own_count = variants.len();
         for further in &self.variants {
@@ -213,17 +219,30 @@ impl Link {
         }
     }
 
-    /// Whether the shader's own variants change.
-    pub fn changes_outputs(&self) -> bool {
-        self.missing_outputs != 0 || self.read_components().next().is_some()
+    fn fit(&self, facts: &mut Facts) {
+        let whole = facts.get(AssumptionKind::NextStageInputs, WHOLE_SHADER).unwrap_or(0);
+        if self.missing_outputs != 0 {
+            facts.set(AssumptionKind::NextStageInputs, WHOLE_SHADER, whole | self.missing_outputs);
+        }
+        for (location, components) in self.wanted_components() {
+            let subject = Subject::Number(location);
+            match facts.get(AssumptionKind::NextStageComponents, subject) {
+                None if whole >> location & 1 != 0 => {}
+                given => facts.set(AssumptionKind::NextStageComponents, subject, given.unwrap_or(0) | components),
+            }
+        }
     }
 
-    /// Each location of which the partners read other components than are written, with the ones that they read.
-    fn read_components(&self) -> impl Iterator<Item = (u32, u32)> + use<> {
-        let (read, written) = self.words.unwrap_or_default();
-        let components = |words: u128, location: u32| (words >> (4 * location)) as u32 & 0b1111;
-        let differing = (0..u32::BITS).filter(move |&location| components(read ^ written, location) != 0);
-        differing.map(move |location| (location, components(read, location)))
+    /// Whether the shader's own variants change.
+    pub fn changes_outputs(&self) -> bool {
+        self.missing_outputs != 0 || self.wanted_components().next().is_some()
+    }
+
+    /// Each location at which it must put out other components than it writes, with those components.
+    fn wanted_components(&self) -> impl Iterator<Item = (u32, u32)> + use<> {
+        let (wanted, written) = self.words.unwrap_or_default();
+        let differing = (0..u32::BITS).filter(move |&location| components(wanted ^ written, location) != 0);
+        differing.map(move |location| (location, components(wanted, location)))
     }
 }
 
@@ -282,9 +301,15 @@ impl<K: Copy + Ord + Hash> Links<K> {
     }
 
     fn fit_outputs(&mut self, shader: K, producer: &StageIo, consumer: &StageIo, trims: bool) {
-        if trims && matches!(producer.stage, Stage::Vertex | Stage::TessEval | Stage::Geometry) {
-            let (read, _) = self.0.entry(shader).or_default().words.get_or_insert((0, producer.written_words));
-            *read |= words_read_by(consumer);
+        let written = producer.written_words;
+        let mut wanted = words_read_by(producer, consumer);
+        if !trims {
+            // An unknown partner may read all that is written, and all of a location that is padded.
+            let written_locations = (0..u32::BITS).filter(|location| producer.writes >> location & 1 != 0);
+            wanted = written | (wanted & written_locations.fold(0, |words, location| words | 0b1111 << (4 * location)));
+        }
+        if matches!(producer.stage, Stage::Vertex | Stage::TessEval | Stage::Geometry) && (trims || wanted != written) {
+            self.0.entry(shader).or_default().words.get_or_insert((0, written)).0 |= wanted;
         }
         let missing = consumer.reads & !(producer.writes | producer.writes_per_primitive);
         if missing != 0 {

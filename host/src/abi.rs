@@ -16,6 +16,9 @@ pub const MAX_STORAGE_SLOTS: u32 = 32;
 pub const MAX_SAMPLER_SLOTS: u32 = 128;
 /// The most bytes in a constant bank.
 pub const MAX_CONSTANT_BYTES: u32 = 0x1_0000;
+/// A constant slot that is read at computed offsets is padded with zeros to a multiple of this. No robust device rounds a
+/// binding up further.
+pub const INDEXED_CONSTANT_ALIGNMENT: u32 = 256;
 /// The least that a storage slot is bound over. A load that is out of bounds reads these bytes, and gives 0.
 pub const MIN_STORAGE_BYTES: u32 = 16;
 /// The most that a storage slot is bound over. An offset that wraps is then still out of bounds, even with the

@@ -32,7 +32,7 @@ fn reads_version_1() {
 #[test]
 fn skips_unknown_sections_and_longer_records() {
     let mut bytes = sample().to_bytes();
-    let later = [999, 2, 4, 7, 7, CONSTANTS, 1, 16, 3, 0x1_0000, 1, 7];
+    let later = [999, 2, 4, 7, 7, CONSTANTS, 1, 48, 3, 0x1_0000, 1, 0, 0, 0, 0, 0, 0, 0, 0, 7];
     bytes.extend(later.iter().flat_map(|word| word.to_le_bytes()));
     assert_eq!(Reflection::decode(&bytes), Ok(sample()));
 }

@@ -190,6 +190,14 @@ static void variants(bool is_built) {
     CHECK(is_built ? have_same_code(found, made) : status == SHADERLIFT_STATUS_MISMATCH);
     IS(OK, shaderlift_translator_save(translator, &guest, fact, 1, "captures"));
   }
+  // A location is read whole, unless a fact says otherwise. This shader writes one component of location 7.
+  ShaderliftShader *narrow = find(library, "game/lighting.vert.dksh", MSL);
+  ShaderliftFact reads[] = {{SHADERLIFT_FACT_NEXT_STAGE_INPUTS, 0, 1 << 7},
+                            {SHADERLIFT_FACT_NEXT_STAGE_COMPONENTS, 7, 1}};
+  IS(MISMATCH, shaderlift_shader_check(narrow, reads, 1));
+  IS(OK, shaderlift_shader_check(narrow, reads, 2));
+  reads[1].value = 9;
+  IS(MISMATCH, shaderlift_shader_check(narrow, reads, 2));
   // A switch that the facts leave out is off.
   IS(MISMATCH, shaderlift_shader_check(made, NULL, 0));
   IS(OK, shaderlift_translator_translate(translator, &guest, MSL, NULL, 0, &made));
@@ -338,6 +346,35 @@ static void memory(const char *copy_kernel) {
          32);
   IS(OK, shaderlift_probe_log_read((ShaderliftBytes){probes, sizeof probes}, print_record, "probe", &is_full));
   CHECK(is_full);
+}
+
+static void print_fact(void *context, ShaderliftFact fact) {
+  printf("%s %u %u\n", (const char *)context, fact.kind, fact.value);
+}
+
+// The kernel is s_buffer_load_dword s4, s[0:3], 8; v_mov_b32 v1, s4; buffer_store_dword v1, v0, s[0:3], 0 idxen.
+static void descriptors(void) {
+  static const char launch[] = "{\"isa\":\"rdna2\",\"stage\":\"compute\",\"wave\":32,\"registers\":{"
+                               "\"COMPUTE_PGM_RSRC1\":0,\"COMPUTE_PGM_RSRC2\":8,\"COMPUTE_NUM_THREAD_X\":32}}";
+  static const uint32_t code[] = {0xf4200100, 0xfa000008, 0x7e020204, 0xe0702000, 0x80000100, 0xbf810000};
+  ShaderliftGuestShader guest = {
+      sizeof guest, SHADERLIFT_DRIVER_RAW, {launch, sizeof launch - 1}, {code, sizeof code}, {NULL, 0}, NULL, 0};
+  ShaderliftShader *shader;
+  IS(OK, shaderlift_translator_translate(open_translator(NULL), &guest, SPIRV, NULL, 0, &shader));
+  uint32_t descriptor[] = {0x1000, 5 | 8 << 16, 10, 1 << 28}, root[SHADERLIFT_ROOT_BYTES / 4] = {0};
+  ShaderliftGuestState state = {sizeof state, NULL, 0, descriptor, 4, NULL, NULL};
+  ShaderliftRange ranges[2];
+  IS(OK, shaderlift_shader_check_descriptors(shader, &state, print_fact, "usual"));
+  IS(INVALID_ARGUMENT, shaderlift_shader_place_buffers(shader, &state, root, ranges, 1));
+  IS(OK, shaderlift_shader_place_buffers(shader, &state, root, ranges, 2));
+  print_range("constants", ranges[0]);
+  print_range("storage", ranges[1]);
+  const uint32_t *layout = root + SHADERLIFT_ROOT_BUFFER_LAYOUTS / 4;
+  CHECK(root[SHADERLIFT_ROOT_CONSTANT_SIZES / 4] == ranges[0].size && layout[0] == 8 && layout[1] == 10);
+
+  descriptor[1] |= 1u << 31;
+  IS(OK, shaderlift_shader_check_descriptors(shader, &state, print_fact, "swizzled"));
+  IS(MISMATCH, shaderlift_shader_place_buffers(shader, &state, root, ranges, 2));
 }
 
 static void print_step(void *context, const ShaderliftStep *step) {
@@ -523,6 +560,8 @@ int main(int count, char **arguments) {
     overlays_and_archives();
   else if (!strcmp(what, "memory"))
     memory(arguments[2]);
+  else if (!strcmp(what, "descriptors"))
+    descriptors();
   else if (!strcmp(what, "staged"))
     staged();
   else if (!strcmp(what, "capture-dispatch"))

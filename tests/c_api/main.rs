@@ -253,6 +253,12 @@ fn copies_tables_and_logs() {
 }
 
 #[test]
+fn rdna2_buffers_are_placed_or_name_another_variant() {
+    let wanted = "constants 500001000 c\nstorage 500001000 4c\nswizzled 12 1\n";
+    assert_eq!(Desk::new().run("api descriptors"), wanted);
+}
+
+#[test]
 fn a_captured_dispatch_has_only_what_it_reads_and_replays() {
     let desk = Desk::new();
     let saved = desk.run(r#"api capture-dispatch "$ROOT/capi/example/add.dksh""#);

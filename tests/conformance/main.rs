@@ -88,6 +88,13 @@ fn rdna2_as_msl() {
     run(metal(), "rdna2", None, &Options::default(), METAL);
 }
 
+#[test]
+fn rdna2_reading_its_own_descriptors() {
+    let facts = vec![Assumption::new(AssumptionKind::RawDescriptors, 0, 1)];
+    let options = Options { game: GameSettings { facts, ..GameSettings::default() }, ..Options::default() };
+    run(lavapipe(), "rdna2", None, &options, LAVAPIPE);
+}
+
 /// The facts suit few of the cases, so the runner must find each mismatch and translate for what is bound.
 #[test]
 fn rdna2_with_facts_about_its_buffer_descriptors() {

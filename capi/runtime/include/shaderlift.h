@@ -187,6 +187,24 @@ typedef struct ShaderliftGuestState {
   void *context;
 } ShaderliftGuestState;
 
+// State that must be fixed in a shader's code: as the shader assumes it, or as it is bound.
+typedef struct ShaderliftFact {
+  // A `SHADERLIFT_FACT_` value.
+  uint32_t kind;
+  // The slot, location or axis that it is about, or 0.
+  uint32_t subject;
+  // The state's value, as a number of the enum that `kind` names.
+  uint32_t value;
+} ShaderliftFact;
+
+// A run of addresses or offsets.
+typedef struct ShaderliftRange {
+  // The first of them.
+  uint64_t start;
+  // How many bytes it covers.
+  uint64_t size;
+} ShaderliftRange;
+
 // A range of guest memory to write. Bytes in no pool read as 0, and are not written.
 typedef struct ShaderliftTransfer {
   // The guest address of the destination.
@@ -217,14 +235,6 @@ typedef struct ShaderliftSource {
   uint32_t operands[7];
 } ShaderliftSource;
 
-// A run of addresses or offsets.
-typedef struct ShaderliftRange {
-  // The first of them.
-  uint64_t start;
-  // How many bytes it covers.
-  uint64_t size;
-} ShaderliftRange;
-
 // A shader as the game hands it over.
 typedef struct ShaderliftGuestShader {
   // The `sizeof` of this struct.
@@ -253,16 +263,6 @@ typedef struct ShaderliftLibraryInfo {
   // The id of the chain that built it: 12 hex digits and a zero byte.
   char chain[16];
 } ShaderliftLibraryInfo;
-
-// State that must be fixed in a shader's code: as the shader assumes it, or as it is bound.
-typedef struct ShaderliftFact {
-  // A `SHADERLIFT_FACT_` value.
-  uint32_t kind;
-  // The slot, location or axis that it is about, or 0.
-  uint32_t subject;
-  // The state's value, as a number of the enum that `kind` names.
-  uint32_t value;
-} ShaderliftFact;
 
 // Bytes of a table that the device's copy lacks.
 typedef struct ShaderliftTableChange {
@@ -355,13 +355,13 @@ typedef struct ShaderliftFixedFunction {
   bool clockwise;
 } ShaderliftFixedFunction;
 
-// A guest constant bank, bound as a uniform buffer.
+// An NVIDIA constant bank or a range of RDNA2 guest memory, bound as a uniform buffer.
 typedef struct ShaderliftConstantSlot {
-  // The number of the guest's bank.
+  // The number of the guest's bank. `shaderlift_shader_place_buffers` gives an RDNA2 range.
   uint32_t bank;
   // Pad a shorter bank with zeros to this many bytes, rounded up to 16.
   uint32_t extent;
-  // Whether offsets are also computed, and checked against the size in the root block.
+  // Whether offsets are also computed. Then pad to a multiple of `SHADERLIFT_INDEXED_CONSTANT_ALIGNMENT`.
   bool indexed;
 } ShaderliftConstantSlot;
 
@@ -369,7 +369,7 @@ typedef struct ShaderliftConstantSlot {
 typedef struct ShaderliftStorageSlot {
   // `SHADERLIFT_ACCESS_` bits.
   uint64_t access;
-  // Where the host finds its address.
+  // Where the host finds its address. `shaderlift_shader_place_buffers` follows that of an RDNA2 buffer.
   struct ShaderliftSource source;
 } ShaderliftStorageSlot;
 
@@ -467,7 +467,7 @@ typedef struct ShaderliftReflection {
   const struct ShaderliftLaunch *launch;
   // The fixed-function side of a graphics stage.
   const struct ShaderliftFixedFunction *fixed_function;
-  // The constant banks that it reads.
+  // The constant banks, or ranges of constant memory, that it reads.
   const struct ShaderliftConstantSlot *const *constants;
   // The length of `constants`.
   size_t constant_count;
@@ -503,7 +503,7 @@ typedef struct ShaderliftReflection {
   const struct ShaderliftLoss *const *losses;
   // The length of `losses`.
   size_t loss_count;
-  // The paths to RDNA2 buffer descriptors. Nothing is bound for one: it is the subject of `BUFFER_` facts.
+  // The RDNA2 buffer descriptors that are the subjects of `BUFFER_` facts.
   const struct ShaderliftSource *const *buffer_descriptors;
   // The length of `buffer_descriptors`.
   size_t buffer_descriptor_count;
@@ -585,6 +585,22 @@ const struct ShaderliftArchiveInfo *shaderlift_archive_info(const struct Shaderl
 ShaderliftStatus shaderlift_archive_metallib(const struct ShaderliftArchive *archive,
                                              const struct ShaderliftShader *shader,
                                              struct ShaderliftBytes *metallib);
+
+// Calls `visit` with each fact that an RDNA2 shader's descriptors call for, and that it was not made for. Those facts name
+// the right variant. If `read` returns false, the fact is `RAW_DESCRIPTORS`.
+ShaderliftStatus shaderlift_shader_check_descriptors(const struct ShaderliftShader *shader,
+                                                     const struct ShaderliftGuestState *state,
+                                                     void (*visit)(void *context, struct ShaderliftFact fact),
+                                                     void *context);
+
+// Gives the guest memory of each constant slot of an RDNA2 shader, and then of each storage slot. `range_count` must be
+// the number of both. It writes the constants' sizes and the buffers' layouts into `root`, a whole root block.
+// `MISMATCH` if `shaderlift_shader_check_descriptors` would ask for another variant's slots.
+ShaderliftStatus shaderlift_shader_place_buffers(const struct ShaderliftShader *shader,
+                                                 const struct ShaderliftGuestState *state,
+                                                 uint32_t *root,
+                                                 struct ShaderliftRange *ranges,
+                                                 size_t range_count);
 
 // Calls `visit` with each copy and fill that together replace a dispatch. They may be done in any order.
 // With `DECLINED` it was not called, and the shader must run.

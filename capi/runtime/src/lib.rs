@@ -11,6 +11,7 @@
 
 pub mod archive;
 pub mod boundary;
+pub mod buffers;
 pub mod copy;
 pub mod descriptor_table;
 pub mod guest;

@@ -29,7 +29,7 @@ pub struct Reflection {
     pub launch: *const Launch,
     /// The fixed-function side of a graphics stage.
     pub fixed_function: *const FixedFunction,
-    /// The constant banks that it reads.
+    /// The constant banks, or ranges of constant memory, that it reads.
     pub constants: *const *const ConstantSlot,
     /// The length of `constants`.
     pub constant_count: usize,
@@ -65,7 +65,7 @@ pub struct Reflection {
     pub losses: *const *const Loss,
     /// The length of `losses`.
     pub loss_count: usize,
-    /// The paths to RDNA2 buffer descriptors. Nothing is bound for one: it is the subject of `BUFFER_` facts.
+    /// The RDNA2 buffer descriptors that are the subjects of `BUFFER_` facts.
     pub buffer_descriptors: *const *const Source,
     /// The length of `buffer_descriptors`.
     pub buffer_descriptor_count: usize,
@@ -170,14 +170,14 @@ pub struct Source {
     pub operands: [u32; 7],
 }
 
-/// A guest constant bank, bound as a uniform buffer.
+/// An NVIDIA constant bank or a range of RDNA2 guest memory, bound as a uniform buffer.
 #[repr(C)]
 pub struct ConstantSlot {
-    /// The number of the guest's bank.
+    /// The number of the guest's bank. `shaderlift_shader_place_buffers` gives an RDNA2 range.
     pub bank: u32,
     /// Pad a shorter bank with zeros to this many bytes, rounded up to 16.
     pub extent: u32,
-    /// Whether offsets are also computed, and checked against the size in the root block.
+    /// Whether offsets are also computed. Then pad to a multiple of `SHADERLIFT_INDEXED_CONSTANT_ALIGNMENT`.
     pub indexed: bool,
 }
 
@@ -186,7 +186,7 @@ pub struct ConstantSlot {
 pub struct StorageSlot {
     /// `SHADERLIFT_ACCESS_` bits.
     pub access: u64,
-    /// Where the host finds its address.
+    /// Where the host finds its address. `shaderlift_shader_place_buffers` follows that of an RDNA2 buffer.
     pub source: Source,
 }
 

@@ -94,8 +94,12 @@ pub(crate) fn contradiction(shader: &host::Reflection, facts: &[Assumption]) -> 
         let chosen = varyings.iter().filter(|varying| rate.is_none_or(|rate| varying.rate == rate));
         chosen.fold(0, |mask, varying| mask | 1u32.unbounded_shl(varying.location))
     };
+    // A location is read whole, unless a fact names its components.
+    let is_unnamed = |own: &&Assumption| facts.iter().all(|fact| (fact.kind, fact.subject) != (own.kind, own.subject));
+    let trimmed = shader.assumptions.iter().filter(|own| own.kind == AssumptionKind::NextStageComponents);
+    let trimmed = trimmed.filter(is_unnamed).fold(0, |mask, own| mask | 1u32.unbounded_shl(own.subject));
     let holds = |fact: &Assumption| match (fact.kind, assumed(shader, fact)) {
-        (AssumptionKind::NextStageInputs, _) => fact.value & !locations(&shader.outputs, None) == 0,
+        (AssumptionKind::NextStageInputs, _) => fact.value & (!locations(&shader.outputs, None) | trimmed) == 0,
         (AssumptionKind::PrimitiveInputs, _) => {
             fact.value & locations(&shader.inputs, None) == locations(&shader.inputs, Some(Rate::Primitive))
         }

@@ -196,7 +196,8 @@ fn bind_constants(
         None => (None, guest.bank(slot.bank).len().min(abi::MAX_CONSTANT_BYTES as usize) as u32),
     };
     let reached = bytes.max(slot.extent).clamp(1, abi::MAX_CONSTANT_BYTES);
-    Ok(BoundConstants { bank: slot.bank, address, bytes, padded_bytes: reached.next_multiple_of(CONSTANT_ROW_BYTES) })
+    let alignment = if slot.indexed { abi::INDEXED_CONSTANT_ALIGNMENT } else { CONSTANT_ROW_BYTES };
+    Ok(BoundConstants { bank: slot.bank, address, bytes, padded_bytes: reached.next_multiple_of(alignment) })
 }
 
 fn follow_image(source: Source, guest: &impl Guest) -> Result<GuestImage, BindError> {

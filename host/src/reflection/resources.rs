@@ -10,7 +10,7 @@ record! {
         pub bank: u32,
         /// Fixed offsets reach this many bytes, unchecked: the host pads a shorter bank with zeros.
         pub extent: u32,
-        /// Whether offsets are also computed. Those are checked against `root::constant_size`.
+        /// Whether offsets are also computed. Those are checked against `root::constant_size`, or by a robust device.
         pub indexed: bool,
         /// Where the host finds the range, if it is of the kind [`SourceKind::ComputedRange`]. All zeros for a bank.
         #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]

@@ -72,6 +72,13 @@ impl FloatRange {
         Self { min: -self.max, max: -self.min, ..self }
     }
 
+    /// The range of a product. Only one of finite numbers that are not negative is worked out.
+    fn times(self, other: impl FnOnce() -> Self) -> Self {
+        let is_plain = |range: &Self| range.min >= 0.0 && range.max.is_finite() && !range.may_be_nan;
+        let other = is_plain(&self).then(other).filter(is_plain);
+        other.map_or(Self::UNKNOWN, |other| Self::between(0.0, self.max * other.max))
+    }
+
     /// The range of `fmin`. An operand bounds it from above only if that is no NaN.
     fn lesser(self, other: Self) -> Self {
         let either = self.union(other);
@@ -126,7 +133,13 @@ fn derive_range(function: &Function, inst: &Inst, range_of: impl Fn(usize) -> Fl
             Some(addend) if is_coarse(addend) => range_of(0).map(|bound| bound + addend).without_denormals(),
             _ => FloatRange::UNKNOWN,
         },
-        Op::FMul => normal_constant(1).map_or(FloatRange::UNKNOWN, |factor| range_of(0).map(|bound| bound * factor)),
+        Op::FMul => match normal_constant(1) {
+            Some(factor) => range_of(0).map(|bound| bound * factor),
+            None if inst.immediate.is_none() => range_of(0).times(|| range_of(1)),
+            None => FloatRange::UNKNOWN,
+        },
+        // Integer division lowers the bits of a reciprocal, which makes even that of 0 finite.
+        Op::IAdd if is_lowered_reciprocal(function, inst) => FloatRange::between(f32::MIN_POSITIVE, f32::MAX),
         Op::Fma if normal_constant(2).is_some_and(is_coarse) => FloatRange::UNKNOWN.without_denormals(),
         Op::FSqrt | Op::FRsq | Op::FLog2 => FloatRange::UNKNOWN.without_denormals(),
         Op::UToF | Op::SToF if function.ty(inst.arg(0)) == Type::I32 => {
@@ -137,4 +150,14 @@ fn derive_range(function: &Function, inst: &Inst, range_of: impl Fn(usize) -> Fl
         }
         _ => FloatRange::UNKNOWN,
     }
+}
+
+/// Whether a sum takes a few steps off the bits of an unsigned integer's reciprocal.
+fn is_lowered_reciprocal(function: &Function, sum: &Inst) -> bool {
+    const MAX_STEPS: u32 = 1 << 16;
+    let steps = function.constant(sum.arg(1)).map(|addend| (addend as u32).wrapping_neg());
+    let reciprocal = &function[function.uncast(sum.arg(0))];
+    steps.is_some_and(|steps| (1..MAX_STEPS).contains(&steps))
+        && reciprocal.op == Op::FRcp
+        && function[reciprocal.arg(0)].op == Op::UToF
 }

@@ -25,6 +25,7 @@ impl Builder {
         let exponents = [a, b].map(|number| self.known(number).map(|bits| bits & ty.exponent_mask()));
         let least_normal = self.constant(ty, 1 << ty.fraction_bits());
         let with_nan = |ordered: Comparison| Comparison::from_bits(ordered as u32 | bits & 8);
+        let mirrored = Comparison::from_bits(bits & 0b1010 | (bits & 1) << 2 | bits >> 2 & 1);
         match (exponents, Comparison::from_bits(bits & 7)) {
             // Flushing changes no order against a normal number.
             ([Some(1..), _] | [_, Some(1..)], _) | (_, Comparison::Never | Comparison::Ordered) => {
@@ -38,8 +39,16 @@ impl Builder {
                 Comparison::Eq => self.fcompare(with_nan(Comparison::Lt), self.fabs(a), least_normal),
                 _ => self.fcompare(with_nan(Comparison::Ge), self.fabs(a), least_normal),
             },
-            ([Some(0), _], _) => {
-                self.fcompare_flushed(Comparison::from_bits(bits & 0b1010 | (bits & 1) << 2 | bits >> 2 & 1), b, a)
+            ([Some(0), _], _) => self.fcompare_flushed(mirrored, b, a),
+            // The older operand is the likelier to be compared again, and so to share what follows.
+            _ if a > b => self.fcompare_flushed(mirrored, b, a),
+            // Only two denormals change their order. So one is moved to the end of their range at which it ties or loses.
+            (_, ordered @ (Comparison::Lt | Comparison::Le | Comparison::Gt | Comparison::Ge)) => {
+                let greatest = self.constant(ty, (1 << ty.fraction_bits()) - 1);
+                let end =
+                    if matches!(ordered, Comparison::Lt | Comparison::Ge) { greatest } else { self.fneg(greatest) };
+                let is_tiny = self.fcompare(Comparison::Lt, self.fabs(a), least_normal);
+                self.fcompare(comparison, self.select(is_tiny, end, a), b)
             }
             _ => {
                 // Two that are both flushed are equal. Any other two keep their order.

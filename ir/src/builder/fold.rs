@@ -74,6 +74,8 @@ impl Arena {
         match (inst.op, left, right) {
             (Op::FAdd, _, Op::FNeg) => self.plain(Op::FSub, inst.ty, [a, self.function[b].arg(0)]),
             (Op::FAdd, Op::FNeg, _) => self.plain(Op::FSub, inst.ty, [b, self.function[a].arg(0)]),
+            // Only -0 is changed by adding +0, and a magnitude is never that.
+            (Op::FAdd, Op::FAbs, Op::Const) if self.known(b) == Some(0) => Some(a),
             (Op::FAdd, _, Op::Const) => (self.known(b) == Some(inst.ty.sign_bit())).then_some(a),
             (Op::FMul, _, Op::Const) => {
                 let one = inst.ty.exponent_mask() >> 1 & inst.ty.exponent_mask();

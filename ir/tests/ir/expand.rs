@@ -59,9 +59,14 @@ fn a_float_stays_in_its_range() {
             8 => b.fsat(x),
             9 => b.ffloor(x),
             10 => b.fflush(x),
+            11 => b.fmul(b.fsat(x), b.fmin(b.fabs(x), k)),
+            12 => {
+                let divisor = b.int_to_float(Type::F32, false, b.float_bits(x), Rounding::Nearest);
+                b.cast(b.isub(b.float_bits(b.frcp(divisor)), 8), Type::F32)
+            }
             _ => b.int_to_float(
                 Type::F32,
-                kind == 11,
+                kind == 13,
                 b.shr_u(b.float_bits(x), 16 * (kind as u32 % 2)),
                 Rounding::Nearest,
             ),
@@ -72,7 +77,7 @@ fn a_float_stays_in_its_range() {
     let mut bounded = 0;
     for _ in 0..4000 {
         b.clear();
-        let chain: Vec<(usize, f32)> = (0..3).map(|_| (rng.usize(..13), numbers[rng.usize(..numbers.len())])).collect();
+        let chain: Vec<(usize, f32)> = (0..3).map(|_| (rng.usize(..15), numbers[rng.usize(..numbers.len())])).collect();
         let apply = |first: Value| chain.iter().fold(first, |x, &(kind, k)| step(&b, kind, x, k));
         let range = b.float_range(apply(b.read(Space::Root, Type::F32, 0)));
         bounded += usize::from(range.min.is_finite() && range.max.is_finite());

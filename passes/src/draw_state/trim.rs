@@ -1,14 +1,14 @@
 //! Links outputs by component: a stage puts out only the components that the next one reads.
 //!
 //! The fact `next_stage_components` says which those are, for one location. Writes of the others are removed, with all
-//! that computed them, and the emitter gives them no default. With the key `trim_outputs`, a location that has no such
-//! fact is taken to be read only where it is written.
+//! that computed them, and the emitter gives them no default.
 //!
 //! ```text
 //! output<Generic(4)> %u       next_stage_components.1 = 0b1001      output<Generic(4)> %u
 //! output<Generic(5)> %v                     =>                      and the default 1 in the last component
 //! ```
 //!
+//! A location without that fact is read whole if `next_stage_inputs` names it, and otherwise only where it is written.
 //! A partner that reads more would get any value, so the reflection lists each trimmed location as an assumption.
 
 use shaderlift_host::reflection::{Assumption, AssumptionKind, Rate, Reflection};
@@ -21,13 +21,16 @@ const ALL_COMPONENTS: u32 = 0b1111;
 const LOCATIONS: u32 = 32;
 
 /// Tessellation control may read its own outputs, and a mesh's are declared by what it writes.
-fn may_trim(module: &Module, options: &Options) -> bool {
+fn may_trim(module: &Module) -> bool {
     matches!(module.stage, Stage::Vertex | Stage::TessEval(_) | Stage::Geometry(_))
-        && (options.game.trim_outputs || options.game.facts.iter().any(|fact| fact.kind == KIND))
+}
+
+fn has_fact(options: &Options, kind: AssumptionKind) -> bool {
+    options.game.facts.iter().any(|fact| fact.kind == kind)
 }
 
 pub(super) fn remove_unread_outputs(module: &mut Module, b: &Builder, options: &Options) {
-    if !may_trim(module, options) {
+    if !may_trim(module) || !has_fact(options, KIND) {
         return;
     }
     let function = &module.entry;
@@ -41,14 +44,26 @@ pub(super) fn remove_unread_outputs(module: &mut Module, b: &Builder, options: &
     splice(&mut module.entry, b, &unread, |write| write);
 }
 
+/// A bit for each location whose partner may read any component, unless a fact about that location says otherwise.
+fn whole_locations(options: &Options) -> u32 {
+    // The partner of such a variant reads outputs under other numbers.
+    if has_fact(options, AssumptionKind::CopyLocation) || has_fact(options, AssumptionKind::CornerLocation) {
+        return u32::MAX;
+    }
+    options.fact(AssumptionKind::NextStageInputs, 0).unwrap_or(0)
+}
+
 /// Lists the locations of which some component may be left without a value.
 pub(super) fn describe(module: &Module, options: &Options, reflection: &mut Reflection) {
-    if !may_trim(module, options) {
+    if !may_trim(module) {
         return;
     }
-    for location in 0..LOCATIONS {
-        let output = reflection.outputs.iter().find(|it| (it.location, it.rate) == (location, Rate::Vertex));
-        let written = output.map(|it| it.components).filter(|&mask| mask != 0 && options.game.trim_outputs);
+    let mut written = [None; LOCATIONS as usize];
+    let whole = whole_locations(options);
+    for output in reflection.outputs.iter().filter(|it| it.rate == Rate::Vertex && whole >> it.location & 1 == 0) {
+        written[output.location as usize] = Some(output.components);
+    }
+    for (location, written) in (0..).zip(written) {
         if let Some(read) = options.fact(KIND, location).or(written).filter(|read| !read & ALL_COMPONENTS != 0) {
             reflection.assumptions.push(Assumption::new(KIND, location, read));
         }

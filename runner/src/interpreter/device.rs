@@ -191,7 +191,7 @@ impl Environment for SoftwareDevice<'_> {
         };
         let start = address as usize & !3;
         bytes.copy_from_slice(
-            block.and_then(|block| block.get(start..start + 4)).ok_or(Trap::BadAddress { space, address })?,
+            block.and_then(|block| block.get(start..start + bytes.len())).ok_or(Trap::BadAddress { space, address })?,
         );
         Ok(())
     }

@@ -104,7 +104,7 @@ impl Lowering<'_> {
         let subject = (AssumptionKind::NextStageComponents, index as u32);
         let read = self.reflection.assumptions.iter().find(|it| (it.kind, it.subject) == subject).map(|it| it.value);
         for word in (0..4).filter(|word| read.is_some_and(|read| read >> word & 1 == 0)) {
-            defaults[word] = self.w.op(S::Undef, member.element, []);
+            defaults[word] = self.w.undefined(member.element);
         }
         let outputs = &mut self.state.outputs;
         outputs.locations[index] =

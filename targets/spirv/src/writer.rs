@@ -415,6 +415,15 @@ impl Writer {
         self.constant_as(type_id, ty, bits)
     }
 
+    /// Returns a value of a type that may hold anything.
+    pub fn undefined(&mut self, type_id: Id) -> Id {
+        self.get_or_declare(Key::Declaration(Op::Undef, [type_id, 0, 0, 0]), |writer| {
+            let id = writer.id();
+            writer.globals.op(Op::Undef, [type_id, id]);
+            id
+        })
+    }
+
     /// Returns a constant of type `type_id`, whose bits are written as those of the IR type `form` are.
     pub fn constant_as(&mut self, type_id: Id, form: Type, bits: u64) -> Id {
         *self.constants.entry((type_id, bits)).or_insert_with(|| {

@@ -48,7 +48,7 @@ void main0(
 		do {
 			bool v19 = (v7 & 2u) != 0u;
 			ulong v20 = v9 + ulong(v6) * ulong(v8) + ulong(select(0u, popcount(v7 & 1u) << 4u, v19));
-			uint4 v21 = *reinterpret_cast<device uint4*>(v20);
+			uint4 v21 = *reinterpret_cast<constant uint4*>(v20);
 			uint v22 = select(0u, v21.x, v19);
 			float v23 = as_type<float>(v22);
 			if (int(select(select(v22, 2u, v23 > -2.0f), 1u, !(v23 > -2.0f))) <= int(v14)) {

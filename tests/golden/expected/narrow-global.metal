@@ -11,8 +11,8 @@ static ulong find_for_load_0(ulong p0, constant uint* root) {
 	uint v1 = uint(p0);
 	uint v2 = min((min(uint(p0 >> 32), 0x10000u) << 2u) | (v1 >> 30u), 0x40000u);
 	ulong v3 = as_type<ulong>(uint2(root[0], root[1]));
-	uint v4 = *reinterpret_cast<device uint*>(v3 + 0x2000ul + ulong(v2 << 2u));
-	ulong v5 = as_type<ulong>(*reinterpret_cast<device uint2*>(v3 + 0x103000ul + (ulong(v4 + extract_bits(v1, 12u, 18u)) << 3u)));
+	uint v4 = *reinterpret_cast<constant uint*>(v3 + 0x2000ul + ulong(v2 << 2u));
+	ulong v5 = as_type<ulong>(*reinterpret_cast<constant uint2*>(v3 + 0x103000ul + (ulong(v4 + extract_bits(v1, 12u, 18u)) << 3u)));
 	return select(v3 + ulong(v1 & 4095u), p0 + (v5 & 0xfffffffffffff000ul), uint(v5) != 0u);
 }
 
@@ -29,8 +29,8 @@ static ulong find_for_store_2(ulong p0, constant uint* root) {
 	uint v1 = uint(p0);
 	uint v2 = min((min(uint(p0 >> 32), 0x10000u) << 2u) | (v1 >> 30u), 0x40000u);
 	ulong v3 = as_type<ulong>(uint2(root[0], root[1]));
-	uint v4 = *reinterpret_cast<device uint*>(v3 + 0x2000ul + ulong(v2 << 2u));
-	ulong v5 = as_type<ulong>(*reinterpret_cast<device uint2*>(v3 + 0x103000ul + (ulong(v4 + extract_bits(v1, 12u, 18u)) << 3u)));
+	uint v4 = *reinterpret_cast<constant uint*>(v3 + 0x2000ul + ulong(v2 << 2u));
+	ulong v5 = as_type<ulong>(*reinterpret_cast<constant uint2*>(v3 + 0x103000ul + (ulong(v4 + extract_bits(v1, 12u, 18u)) << 3u)));
 	return select(v3 + 0x1000ul + ulong(v1 & 4095u), p0 + (v5 & 0xfffffffffffff000ul), uint(v5) != 0u);
 }
 
@@ -48,8 +48,8 @@ kernel void main0(
 	ulong v5 = as_type<ulong>(uint2(v2, v3));
 	ulong v6 = ulong(min((min(v3, 0x10000u) << 2u) | (v2 >> 30u), 0x40000u) << 2u);
 	ulong v7 = as_type<ulong>(uint2(root[0], root[1]));
-	uint v8 = *reinterpret_cast<device uint*>(v7 + 0x2000ul + v6);
-	ulong v9 = as_type<ulong>(*reinterpret_cast<device uint2*>(v7 + 0x103000ul + (ulong(v8 + extract_bits(v2, 12u, 18u)) << 3u)));
+	uint v8 = *reinterpret_cast<constant uint*>(v7 + 0x2000ul + v6);
+	ulong v9 = as_type<ulong>(*reinterpret_cast<constant uint2*>(v7 + 0x103000ul + (ulong(v8 + extract_bits(v2, 12u, 18u)) << 3u)));
 	uint v10 = uint(v9);
 	ulong v11 = v5 + (v9 & 0xfffffffffffff000ul);
 	uint v12 = uint(max(int((((v10 & 127u) << 12u) << extract_bits(v10, 7u, 5u)) - (v2 & 4095u)), int(0u)));

@@ -28,50 +28,43 @@ kernel void main0(
 	uint v3 = (group_count.x * (group_count.y * group_id.z + group_id.y) + group_id.x) << 6u;
 	uint v4 = v3 + v2;
 	uint v5 = select(select(v2, 0xffffffffu, 32u <= v4), 0u, v4 < 32u);
-	uint v6 = (v4 & 31u) << 4u;
-	uint v7 = v6 + 256u;
-	bool v8 = v7 < root[64];
-	uint v9 = c2[select(0u, v7, v8) / 4];
-	uint v10 = v6 + 260u;
-	bool v11 = v10 < root[64];
-	uint v12 = c2[select(0u, v10, v11) / 4];
-	uint v13 = v4 >> 5u;
-	uint v14 = ((v13 << 4u) + 448u) & 0xfffffff0u;
+	uint v6 = ((v4 & 31u) << 4u) + 256u;
+	uint v7 = root[64];
+	bool v8 = v6 < v7;
+	uint4 v9 = reinterpret_cast<constant uint4*>(c2)[select(0u, v6, v8) / 16];
+	uint v10 = v4 >> 5u;
+	uint v11 = (((v10 << 4u) + 448u) & 0xfffffff0u) + 256u;
+	bool v12 = v11 < v7;
+	uint4 v13 = reinterpret_cast<constant uint4*>(c2)[select(0u, v11, v12) / 16];
+	uint v14 = (((v4 << 3u) - v4 + v10 + 3u) & 31u) << 4u;
 	uint v15 = v14 + 256u;
-	bool v16 = v15 < root[64];
-	uint v17 = c2[select(0u, v15, v16) / 4];
-	uint v18 = v14 + 268u;
-	bool v19 = v18 < root[64];
-	uint v20 = c2[select(0u, v18, v19) / 4];
-	uint v21 = (((v4 << 3u) - v4 + v13 + 3u) & 31u) << 4u;
-	uint v22 = v21 + 256u;
-	bool v23 = v22 < root[64];
-	uint v24 = c2[select(0u, v22, v23) / 4];
-	bool v25 = (((v4 << 2u) + v4 + (select(0u, v9, v8) ^ (select(0u, v20, v19) & v5))) & 8u) != 0u;
-	uint v26 = simd_or(uint(v25) << lane);
-	uint v27 = (v1 << 8u) + popcount(v26 & ~(0xffffffffu << (v1 & 31u)));
-	uint v28 = simd_shuffle(select(0u, v24, v23) + v4, ushort(c2[0] & 31u));
-	uint v29 = simd_shuffle(select(0u, v12, v11) ^ (select(0u, v17, v16) & v5), ushort(11u));
-	uint v30 = v28 + v29;
-	bool v31 = simd_any(v4 == 86u);
-	bool v32 = simd_all(v4 != 76u);
-	uint v33 = select(0u, 2u, v32) + select(0u, 1u, v31);
-	uint v34 = v4 << 4u;
-	bool v35 = v34 < 0x80000000u;
-	uint v36 = root[224] + select(0x80000000u, v34, v35);
-	if (v36 < root[96]) {
-		b0[v36 / 4] = v26;
+	bool v16 = v15 < v7;
+	uint4 v17 = reinterpret_cast<constant uint4*>(c2)[select(0u, v15, v16) / 16];
+	uint v18 = ((v4 << 2u) + v4 + (select(0u, v9.x, v8) ^ (select(0u, v13.w, v12) & v5))) & 8u;
+	uint v19 = uint(simd_vote::vote_t(simd_ballot(v18 != 0u)));
+	uint v20 = (v1 << 8u) + popcount(v19 & ~(0xffffffffu << (v1 & 31u)));
+	uint v21 = simd_shuffle(select(0u, v17.x, v16) + v4, ushort(c2[0] & 31u));
+	uint v22 = simd_broadcast(select(0u, v9.y, v8) ^ (select(0u, v13.x, v12) & v5), ushort(11u));
+	uint v23 = v21 + v22;
+	bool v24 = simd_any(v4 == 86u);
+	bool v25 = simd_all(v4 != 76u);
+	uint v26 = select(0u, 2u, v25) + select(0u, 1u, v24);
+	uint v27 = v4 << 4u;
+	bool v28 = v27 < 0x80000000u;
+	uint v29 = root[224] + select(0x80000000u, v27, v28);
+	if (v29 < root[96]) {
+		b0[v29 / 4] = v19;
 	}
-	uint v37 = root[224] + select(0x80000000u, v34 + 4u, v35);
-	if (v37 < root[96]) {
-		b0[v37 / 4] = v27;
+	uint v30 = root[224] + select(0x80000000u, v27 + 4u, v28);
+	if (v30 < root[96]) {
+		b0[v30 / 4] = v20;
 	}
-	uint v38 = root[224] + select(0x80000000u, v34 + 8u, v35);
-	if (v38 < root[96]) {
-		b0[v38 / 4] = v30;
+	uint v31 = root[224] + select(0x80000000u, v27 + 8u, v28);
+	if (v31 < root[96]) {
+		b0[v31 / 4] = v23;
 	}
-	uint v39 = root[224] + select(0x80000000u, v34 + 12u, v35);
-	if (v39 < root[96]) {
-		b0[v39 / 4] = v33;
+	uint v32 = root[224] + select(0x80000000u, v27 + 12u, v28);
+	if (v32 < root[96]) {
+		b0[v32 / 4] = v26;
 	}
 }

@@ -4,7 +4,8 @@
 //! a format and more. So the general form decodes it too. That takes a good deal of code, which goes into
 //! helpers. Where some fields are known ahead of time, the access gets helpers of its own in which they are constants.
 //!
-//! The pass `bind_buffers` later replaces the calls whose descriptors the host can decode instead.
+//! The pass `bind_buffers` later replaces the calls whose descriptors the host can decode instead, and `share_descriptors`
+//! puts a short path before the other loads.
 
 use shaderlift_host::descriptors::BufferField;
 use shaderlift_ir::{Builder, Class, Space, Value};
@@ -30,8 +31,8 @@ const MAX_LAYOUTS: usize = 24;
 
 // The descriptor's ways of checking a range. Mode 0 checks both the index and the offset within a record, and mode 3
 // checks the offset against the number of records.
-const RANGE_CHECKS_INDEX_ONLY: u32 = 1;
-const RANGE_CHECKS_NOT_EMPTY: u32 = 2;
+pub(super) const RANGE_CHECKS_INDEX_ONLY: u32 = 1;
+pub(super) const RANGE_CHECKS_NOT_EMPTY: u32 = 2;
 
 // The names of the helpers that the program calls.
 const LOAD: &str = "buffer_load";
@@ -60,6 +61,16 @@ pub enum Unit {
     DescribedFormat,
 }
 
+impl Unit {
+    /// Returns its size. `format` is the one that it names, decoded.
+    pub(super) fn bytes(self, b: &Builder, format: Option<Format>) -> Value {
+        match (self, format) {
+            (Self::Bytes(bytes), _) => b.i32(bytes),
+            (_, format) => format.map_or(b.i32(0), |format| format.bytes(b)),
+        }
+    }
+}
+
 /// A call of a helper that makes one instruction's access.
 #[derive(Clone, Copy)]
 pub struct BufferCall {
@@ -74,6 +85,7 @@ pub struct BufferOperands<'a> {
     pub index: Value,
     pub offset: Value,
     pub scalar_offset: Value,
+    pub added_lane: Value,
     /// What a store writes.
     pub data: &'a [Value],
 }
@@ -99,6 +111,7 @@ impl<'a> BufferOperands<'a> {
             index: arguments[4],
             offset: arguments[5],
             scalar_offset: arguments[6],
+            added_lane: arguments[7],
             data: &arguments[ELEMENT_ARGUMENTS..],
         }
     }
@@ -139,8 +152,8 @@ impl Element {
         ]);
         arguments[ELEMENT_ARGUMENTS..][..extra.len()].copy_from_slice(extra);
         accessor.call(name, variant, &arguments[..ELEMENT_ARGUMENTS + extra.len()], |helper, parameters| {
-            let BufferOperands { descriptor, index, offset, scalar_offset, data } = BufferOperands::of(parameters);
-            let added_lane = parameters[ELEMENT_ARGUMENTS - 1];
+            let BufferOperands { descriptor, index, offset, scalar_offset, added_lane, data } =
+                BufferOperands::of(parameters);
             body(helper, Self { descriptor, index, offset, scalar_offset, added_lane, ..self }, data)
         })
     }

@@ -21,6 +21,7 @@ mod control;
 mod convert;
 mod cross_lane;
 mod cube;
+mod decoded;
 mod displaced;
 mod division;
 mod export;
@@ -54,6 +55,7 @@ use shaderlift_ir::{Block, Builder, Module, Report, Structurizer, Type, Value};
 use shaderlift_passes::support::helpers::Helpers;
 
 pub use self::buffer::{BufferCall, BufferOperands};
+pub use self::decoded::{DecodedBuffer, constants_pointer, read_constants};
 pub use self::image::{FIND_DESCRIPTOR, ImageChoice, ImageNote};
 pub use self::interpolate::Interpolants;
 pub use self::layout::Layout;

@@ -61,10 +61,7 @@ impl SlotAccess<'_> {
             Unit::OwnFormat(number) => Some(Format::decode(b, b.i32(number))),
             Unit::DescribedFormat => Some(Format::decode(b, self.field(BufferField::FORMAT))),
         };
-        let bytes = match (self.call.unit, format) {
-            (Unit::Bytes(bytes), _) => b.i32(bytes),
-            (_, format) => format.map_or(b.i32(0), |format| format.bytes(b)),
-        };
+        let bytes = self.call.unit.bytes(b, format);
         let checks = self.declare(buffer, b.known(bytes).map(|size| size as u32));
 
         let given = self.operands.data;

@@ -71,6 +71,11 @@ fn advance(b: &Builder, address: Value, bytes: Value) -> Value {
 }
 
 impl<'a> Accessor<'a> {
+    /// Returns an accessor of guest memory, for a program that does not read its own image.
+    pub fn of_memory(b: &'a Builder, helpers: &'a Helpers, coherent: bool) -> Self {
+        Self { b, helpers, reads_itself: false, coherent, space: Space::Global }
+    }
+
     /// Returns an accessor whose addresses are offsets in a storage slot.
     pub fn of_slot(b: &'a Builder, helpers: &'a Helpers, slot: u8, coherent: bool) -> Self {
         Self { b, helpers, reads_itself: false, coherent, space: Space::Buffer(slot) }

@@ -25,7 +25,7 @@ use shaderlift_ir::{Function, Op, OpSet, Property, Space};
 use shaderlift_passes::{memory, optimize, subgroup};
 
 pub(crate) use self::alignment::align_accesses;
-pub(crate) use self::buffers::bind_buffers;
+pub(crate) use self::buffers::{bind_buffers, share_descriptors};
 pub(crate) use self::descriptor_misses::count_descriptor_misses;
 pub(crate) use self::idioms::{any_in_quad, first_lane};
 pub(crate) use self::jumps::resolve_jumps;

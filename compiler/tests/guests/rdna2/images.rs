@@ -13,10 +13,9 @@ fn a_descriptor_that_the_table_lacks_is_counted_for_each_thread() {
     let index_and_misses = |first_word: u32| {
         let mut table = DescriptorTable::new();
         table.insert_image(&std::array::from_fn(|at| first_word + at as u32), 77);
-        let mut memory = Memory::new();
-        memory.root.set_u64(root::DESCRIPTOR_TABLE, BASE + memory.bytes.len() as u64);
-        memory.bytes.extend(table.to_bytes());
-        let words = memory.run(&module);
+        let mut machine = Machine::new();
+        machine.bytes[4 * WORDS..][..table.to_bytes().len()].copy_from_slice(&table.to_bytes());
+        let words = machine.run(&module);
         (words[0], words[WORDS - RESULTS + MISSES as usize / 4])
     };
     assert_eq!([8, 9].map(index_and_misses), [(77, 0), (0, 32)]);

@@ -1,6 +1,5 @@
 //! Alignment in shared and private memory, order in a group of one wave, and facts about buffer descriptors.
 
-use shaderlift_host::reflection::{Assumption, AssumptionKind};
 use shaderlift_ir::{LaneUse, Op};
 
 use super::*;
@@ -90,7 +89,7 @@ fn facts_fold_a_descriptor_away_and_are_listed_as_assumptions() {
     assert_eq!(execute(&folded)[..32], (0..32).collect::<Vec<_>>());
     let size = |module: &Module| module.functions().map(|function| function.body().len()).sum::<usize>();
     assert!(3 * size(&folded) < 2 * size(&general), "{} of {}", size(&folded), size(&general));
-    assert_eq!((&reflection.assumptions, &unassuming.assumptions), (&options.game.facts, &Vec::new()));
+    assert_eq!(reflection.assumptions, [&options.game.facts[..], &unassuming.assumptions].concat());
     let words = reflection.buffer_descriptors[0].descriptor(&[5, 6, 7, 8], |_| 0);
     assert_eq!((words, &reflection.buffer_descriptors), (Some([5, 6, 7, 8]), &unassuming.buffer_descriptors));
 
@@ -119,7 +118,6 @@ fn a_counter_moves_once_for_the_wave_by_its_active_lanes() {
 
 #[test]
 fn private_memory_of_no_stated_size_is_bounded_by_the_code_or_else_assumed() {
-    use shaderlift_host::reflection::{Assumption, AssumptionKind};
     let sizes = |index: &str, fact: Option<u32>| {
         let source = format!("{index}; scratch_store_dword v2, v0, off; scratch_load_dword v1, v2, off offset:4");
         let mut options = options(32);

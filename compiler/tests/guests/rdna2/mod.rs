@@ -1,5 +1,6 @@
 //! Programs are assembled by `llvm-mc` and run on the interpreter.
 
+mod buffers;
 mod calls;
 mod catalogue;
 mod corpus;
@@ -7,18 +8,19 @@ mod faults;
 mod graphics;
 mod images;
 mod lanes;
+mod machine;
 mod memory;
 mod table;
 
-use shaderlift_host::abi::{RootBlock, root};
+use shaderlift_host::reflection::{Assumption, AssumptionKind};
 use shaderlift_host::{Isa, Stage};
-use shaderlift_ir::interpreter::{Bits, Environment, Interpreter, Request, Trap};
-use shaderlift_ir::{Module, Role, Space};
+use shaderlift_ir::Module;
 
 use shaderlift_compiler::{
     Denormals, Error, GameSettings, HostCaps, Launch, Options, Program, RawMemory, Subgroups, Translator,
 };
 
+use self::machine::Machine;
 use crate::llvm::{assemble, llvm_mc, text_section};
 
 const BASE: u64 = 0x1_0000_0000;
@@ -68,60 +70,19 @@ pub(crate) fn kernel(lanes: u32, source: &str) -> Program {
     kernel_with(lanes, lanes, RSRC1, source)
 }
 
-struct Memory {
-    root: RootBlock,
-    bytes: Vec<u8>,
-}
-
-impl Environment for Memory {
-    fn load(&mut self, space: Space, address: u64, bytes: &mut [u8]) -> Result<(), Trap> {
-        let (all, start) =
-            if space == Space::Root { (self.root.as_bytes(), address) } else { (&self.bytes[..], address - BASE) };
-        bytes.copy_from_slice(&all[start as usize..][..bytes.len()]);
-        Ok(())
-    }
-
-    fn store(&mut self, _: Space, address: u64, bytes: &[u8]) -> Result<(), Trap> {
-        self.bytes[(address - BASE) as usize..][..bytes.len()].copy_from_slice(bytes);
-        Ok(())
-    }
-
-    /// Each texel of an image holds the image's index in the heap.
-    fn answer(&mut self, request: &Request, results: &mut [Bits]) -> Result<(), Trap> {
-        let index = request.function.image_operands(request.value)[Role::Image].unwrap();
-        request.lanes().for_each(|lane| results[lane] = request.bits(index, lane));
-        Ok(())
-    }
-}
-
-impl Memory {
-    fn new() -> Self {
-        let mut root = RootBlock::default();
-        root.set_u64(root::WINDOW_START, BASE);
-        root.set_u64(root::WINDOW_BYTES, 4 * WORDS as u64);
-        for (index, word) in (0..).zip([0, 1 | 4 << 16, WORDS as u32, 1 << 28 | 20 << 12 | 0xfac]) {
-            root.set_u32(root::user_word(index), word);
-        }
-        Self { root, bytes: (0..WORDS as u32).flat_map(u32::to_le_bytes).collect() }
-    }
-
-    /// Runs a kernel, and returns the words from its results on.
-    fn run(mut self, module: &Module) -> Vec<u32> {
-        Interpreter::new(module, 1 << 22).dispatch([1; 3], &mut self).unwrap();
-        self.bytes[4 * RESULTS..].chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap())).collect()
-    }
-}
-
 /// The stored words.
 fn execute(module: &Module) -> Vec<u32> {
-    Memory::new().run(module)
+    Machine::new().run(module)
 }
 
-/// The stored words, which must be the same on hosts of every width.
+/// The stored words, which must be the same on hosts of every width, and whether or not the host reads the descriptors.
 fn run(program: &Program) -> Vec<u32> {
-    let [wide, others @ ..] = [64, 32, 8].map(|subgroup_size| execute(&lift(program, subgroup_size).unwrap()));
-    for narrow in &others {
-        assert_eq!(*narrow, wide);
+    let mut raw = options(32);
+    raw.game.facts.push(Assumption::new(AssumptionKind::RawDescriptors, 0, 1));
+    let run_with = |options: Options| Machine::new().run(&Machine::new().variant(program, options));
+    let [wide, others @ ..] = [options(64), options(32), options(8), raw].map(run_with);
+    for other in &others {
+        assert_eq!(*other, wide);
     }
     wide
 }

@@ -141,13 +141,19 @@ pub(super) fn split_element(function: &Function, sum: Value, pointer: Value) -> 
 
 /// The term of a sum that looks most like a pointer: one that was loaded, not computed, or else the older.
 fn pointer_of(function: &Function, regions: &Regions, mut sum: Value) -> Value {
+    // An address of 48 bits is a loaded one with its other bits masked off.
+    let unmasked = |value: Value| match &function[value] {
+        masked if masked.op == Op::And && function.constant(masked.arg(1)).is_some() => masked.arg(0),
+        _ => value,
+    };
     let is_loaded = |value: Value| {
         matches!(function[function.uncast(value)].op, Op::Read | Op::Load | Op::Element | Op::Phi | Op::Param)
     };
     let likeness = |term: Value| {
-        let inst = &function[term];
+        let inst = &function[unmasked(term)];
         let rank = match inst.op {
             Op::Pack if is_loaded(inst.arg(0)) && is_loaded(inst.arg(1)) => 2,
+            Op::Pack if unmasked(inst.arg(1)) != inst.arg(1) => 2,
             Op::IAdd | Op::Select => 1,
             _ => 2 * u8::from(is_loaded(term)),
         };

@@ -1,5 +1,6 @@
 //! The passes that only Vulkan needs.
 
+mod constant_checks;
 mod fetch_bounds;
 mod idle_loads;
 mod narrow_accesses;
@@ -13,6 +14,7 @@ use shaderlift_passes::{Error, Options, float, memory};
 
 pub(crate) static PASSES: &[TargetPass] = &[
     TargetPass::new("check_storage_bounds", check_storage_bounds).when(memory::has_storage),
+    TargetPass::new("drop_constant_checks", drop_constant_checks).when(constant_checks::is_needed),
     TargetPass::new("check_fetch_bounds", check_fetch_bounds).when(fetch_bounds::is_needed),
     TargetPass::new("lower_wide_atomics", lower_wide_atomics).when(lacks_wide_atomics),
     TargetPass::new("spill_shared", spill_shared).when(exceeds_shared_memory),
@@ -33,6 +35,13 @@ fn check_storage_bounds(Legalization { module, b, options, reflection }: Legaliz
     }
     reflection.needs.features |= Features::ROBUST_BUFFERS2;
     memory::place_storage_accesses(module, b);
+    Ok(())
+}
+
+fn drop_constant_checks(Legalization { module, b, reflection, .. }: Legalization) -> Result<(), Error> {
+    if constant_checks::drop_constant_checks(module, b) {
+        reflection.needs.features |= Features::ROBUST_BUFFERS2;
+    }
     Ok(())
 }
 

@@ -13,6 +13,7 @@
 //! `raw_descriptors`, `large_constants` and `raw_storage` keep the general form, which every other access keeps too.
 
 mod choose;
+mod share;
 
 use shaderlift_host::abi::MAX_CONSTANT_BYTES;
 use shaderlift_host::reflection::AssumptionKind;
@@ -21,6 +22,7 @@ use shaderlift_passes::support::helpers::change_functions;
 use shaderlift_passes::support::words::from_words;
 
 use self::choose::{Site, Slots};
+pub(crate) use self::share::share_descriptors;
 use crate::Error;
 use crate::pipeline::Compilation;
 use crate::rdna2::lift::{BufferOperands, SlotAccess};

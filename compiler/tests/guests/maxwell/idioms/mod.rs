@@ -127,7 +127,7 @@ fn samples_under_a_uniform_guard_are_one_branch() {
 fn opposite_guards_are_the_arms_of_one_if() {
     let subject = || {
         kernel(
-            "LOP.AND R12, R7, 4; STL [RZ+0], RZ; STL [RZ+4], RZ; ISETP.LT.U32.AND P0, PT, R4, R5, PT
+            "LOP.AND PT, R12, R7, 4; STL [RZ+0], RZ; STL [RZ+4], RZ; ISETP.LT.U32.AND P0, PT, R4, R5, PT
             @P0 STL [R12+0], R4; @P0 MOV R9, R5; @!P0 STL [R12+0], R6; @!P0 MOV R10, R5; @P0 LDL R11, [R12+0]
             LDL R8, [R12+0]",
         )
@@ -160,11 +160,12 @@ fn trimming_removes_what_is_unread_and_lists_what_it_assumes() {
     let trimmed = |reflection: &Reflection| -> Vec<(u32, u32)> {
         reflection.assumptions.iter().filter(|it| it.kind == KIND).map(|it| (it.subject, it.value)).collect()
     };
-    assert_eq!(trimmed(&reflect(|_| {})), []);
-    assert_eq!(trimmed(&reflect(|options| options.game.trim_outputs = true)), [(0, 7), (1, 7), (3, 3)]);
+    assert_eq!(trimmed(&reflect(|_| {})), [(0, 7), (1, 7), (3, 3)]);
+    let whole = reflect(|options| options.game.facts.push(Assumption::new(AssumptionKind::NextStageInputs, 0, 0b1001)));
+    assert_eq!(trimmed(&whole), [(1, 7)]);
 
     // Location 2 is the tangent, which nothing else needs.
     let linked = reflect(|options| options.game.facts.push(Assumption::new(KIND, 2, 0)));
-    assert_eq!(trimmed(&linked), [(2, 0)]);
+    assert_eq!(trimmed(&linked), [(0, 7), (1, 7), (2, 0), (3, 3)]);
     assert!(linked.outputs.iter().chain(&linked.inputs).all(|varying| varying.location != 2));
 }
