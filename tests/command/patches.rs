@@ -45,6 +45,16 @@ fn a_patch_of_each_form_is_built_marked_and_cached_by_its_content() {
 }
 
 #[test]
+fn spirv_for_a_host_with_float_controls_prints_and_serves_as_a_patch() {
+    let (desk, key) = desk();
+    let translate = "translate game/discard.frag.dksh --set host=steam-deck";
+    assert!(desk.run(&format!("{translate} --json")).with(0).out.contains("OpExecutionModeId"));
+    desk.run(&format!("{translate} --set paint=blue -o fix/{key}.spv")).with(0);
+    desk.run(&format!("{BUILD} --set host=steam-deck")).with(0);
+    assert!(desk.read(&format!("out/spirv/{key}.spv")) == desk.read(&format!("fix/{key}.spv")));
+}
+
+#[test]
 fn a_bad_patch_fails_its_shader_alone() {
     let (desk, key) = desk();
     let spirv = desk.read(&format!("old/spirv/{key}.spv"));

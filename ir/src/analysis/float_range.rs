@@ -10,12 +10,14 @@
 //! Like [`Function::upper_bound`], this looks a few definitions back, so the builder can afford it. A range holds on a
 //! host that flushes denormals and on one that keeps them.
 
-use crate::{Function, Inst, Op, Type, Value};
+use crate::{Function, Immediate, Inst, Op, System, Type, Value};
 
 /// How many definitions [`Function::float_range`] looks back.
 const DEPTH: u32 = 4;
 /// An exact sum with a constant of at least this size is 0 or normal, even if the other term is a product of 48 bits.
 const LEAST_COARSE_ADDEND: f32 = 1e-20;
+/// No host has a target nearly so wide or high.
+const MAX_PIXEL_COORDINATE: f32 = 1_048_576.0;
 
 /// What is known of one float.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -141,6 +143,9 @@ fn derive_range(function: &Function, inst: &Inst, range_of: impl Fn(usize) -> Fl
         // Integer division lowers the bits of a reciprocal, which makes even that of 0 finite.
         Op::IAdd if is_lowered_reciprocal(function, inst) => FloatRange::between(f32::MIN_POSITIVE, f32::MAX),
         Op::Fma if normal_constant(2).is_some_and(is_coarse) => FloatRange::UNKNOWN.without_denormals(),
+        Op::System if matches!(inst.immediate, Immediate::System(System::FragCoord(0 | 1))) => {
+            FloatRange::between(0.0, MAX_PIXEL_COORDINATE).without_denormals()
+        }
         Op::FSqrt | Op::FRsq | Op::FLog2 => FloatRange::UNKNOWN.without_denormals(),
         Op::UToF | Op::SToF if function.ty(inst.arg(0)) == Type::I32 => {
             let largest = function.upper_bound(inst.arg(0));

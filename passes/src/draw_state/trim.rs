@@ -25,12 +25,8 @@ fn may_trim(module: &Module) -> bool {
     matches!(module.stage, Stage::Vertex | Stage::TessEval(_) | Stage::Geometry(_))
 }
 
-fn has_fact(options: &Options, kind: AssumptionKind) -> bool {
-    options.game.facts.iter().any(|fact| fact.kind == kind)
-}
-
 pub(super) fn remove_unread_outputs(module: &mut Module, b: &Builder, options: &Options) {
-    if !may_trim(module) || !has_fact(options, KIND) {
+    if !may_trim(module) || options.game.facts.iter().all(|fact| fact.kind != KIND) {
         return;
     }
     let function = &module.entry;
@@ -46,11 +42,10 @@ pub(super) fn remove_unread_outputs(module: &mut Module, b: &Builder, options: &
 
 /// A bit for each location whose partner may read any component, unless a fact about that location says otherwise.
 fn whole_locations(options: &Options) -> u32 {
-    // The partner of such a variant reads outputs under other numbers.
-    if has_fact(options, AssumptionKind::CopyLocation) || has_fact(options, AssumptionKind::CornerLocation) {
-        return u32::MAX;
-    }
-    options.fact(AssumptionKind::NextStageInputs, 0).unwrap_or(0)
+    let stands_in =
+        |fact: &&Assumption| matches!(fact.kind, AssumptionKind::CopyLocation | AssumptionKind::CornerLocation);
+    let named = options.fact(AssumptionKind::NextStageInputs, 0).unwrap_or(0);
+    options.game.facts.iter().filter(stands_in).fold(named, |mask, fact| mask | 1u32.unbounded_shl(fact.value))
 }
 
 /// Lists the locations of which some component may be left without a value.

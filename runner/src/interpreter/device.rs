@@ -104,7 +104,10 @@ impl<'a> SoftwareDevice<'a> {
         let mut allocations = Vec::new();
         let mut place = |guest_address: Option<u64>, bytes: &[u8]| {
             let address = guest_address.unwrap_or((allocations.len() as u64 + 1) * SPACING);
-            allocations.push((address, bytes.to_vec()));
+            // Shaders read whole words, as a device's allocations allow.
+            let mut bytes = bytes.to_vec();
+            bytes.resize(bytes.len().next_multiple_of(4), 0);
+            allocations.push((address, bytes));
             address
         };
         let is_direct = workload.raw_memory == RawMemory::Direct;

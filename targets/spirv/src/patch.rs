@@ -10,11 +10,11 @@ use rspirv::spirv::{Decoration, ExecutionMode, Op, StorageClass};
 use shaderlift_host::reflection::{Features, Reflection};
 
 use crate::floats::WIDTHS;
-use crate::{bindings, capabilities};
+use crate::{bindings, capabilities, tools};
 
 /// Gives `reflection` the features and the push constants that the patch declares.
 pub(crate) fn check_patch(replaced: &[u8], patch: &[u8], reflection: &mut Reflection) -> Result<(), String> {
-    let load = |bytes: &[u8]| rspirv::dr::load_bytes(bytes).map_err(|why| format!("it is not SPIR-V: {why}"));
+    let load = |bytes: &[u8]| tools::load(bytes).map_err(|why| format!("it is not SPIR-V: {why}"));
     let replaced = load(replaced)?;
     let patch = load(patch)?;
     if entry_points(&patch) != entry_points(&replaced) {

@@ -1,8 +1,10 @@
-//! Outside readers of SPIR-V: the validator and the disassembler.
+//! Outside readers of SPIR-V: the validator, the parser and the disassembler.
 
 use std::process::Command;
 
-use rspirv::binary::Disassemble;
+use rspirv::binary::{Consumer, Disassemble, ParseAction};
+use rspirv::dr::{Instruction, Loader, Module, ModuleHeader};
+use rspirv::spirv::Op;
 use shaderlift_backend::{ValidationError, Validator};
 use spirv_tools::val::{Validator as _, ValidatorOptions};
 
@@ -51,9 +53,47 @@ fn classify(error: spirv_tools::Error) -> ValidationError {
     ValidationError::Invalid(message.lines().next().unwrap_or_default().to_owned())
 }
 
+/// rspirv's loader has no place for `OpExecutionModeId`, so those are set aside.
+#[derive(Default)]
+struct ModuleLoader {
+    loader: Loader,
+    modes_with_ids: Vec<Instruction>,
+}
+
+impl Consumer for ModuleLoader {
+    fn initialize(&mut self) -> ParseAction {
+        self.loader.initialize()
+    }
+
+    fn finalize(&mut self) -> ParseAction {
+        self.loader.finalize()
+    }
+
+    fn consume_header(&mut self, header: ModuleHeader) -> ParseAction {
+        self.loader.consume_header(header)
+    }
+
+    fn consume_instruction(&mut self, inst: Instruction) -> ParseAction {
+        if inst.class.opcode != Op::ExecutionModeId {
+            return self.loader.consume_instruction(inst);
+        }
+        self.modes_with_ids.push(inst);
+        ParseAction::Continue
+    }
+}
+
+/// Parses a module.
+pub(crate) fn load(bytes: &[u8]) -> Result<Module, String> {
+    let mut consumer = ModuleLoader::default();
+    rspirv::binary::parse_bytes(bytes, &mut consumer).map_err(|why| why.to_string())?;
+    let mut module = consumer.loader.module();
+    module.execution_modes.extend(consumer.modes_with_ids);
+    Ok(module)
+}
+
 /// Returns a module as text, with one instruction on each line.
 pub(crate) fn disassemble(bytes: &[u8]) -> Result<String, ValidationError> {
-    let mut module = rspirv::dr::load_bytes(bytes).map_err(|why| ValidationError::Invalid(why.to_string()))?;
+    let mut module = load(bytes).map_err(ValidationError::Invalid)?;
     module.header = None;
     Ok(module.disassemble() + "\n")
 }
