@@ -74,11 +74,8 @@ impl Disturbance {
 
     fn approximate(&mut self, op: Op, ty: Type, argument: f64, exact: u64) -> u64 {
         let result = number(ty, exact);
-        if result.is_nan() {
-            // Neither Vulkan nor Metal says what a function gives outside its domain.
-            return self.any(ty);
-        }
-        if result.is_infinite() || (result == 0.0 && !matches!(op, Op::FLog2 | Op::FSin)) {
+        // Outside its domain a function must give a NaN, as on the guest. Translations count on that.
+        if !result.is_finite() || (result == 0.0 && !matches!(op, Op::FLog2 | Op::FSin)) {
             return exact;
         }
         let ulp = result.abs() / (1u64 << ty.fraction_bits()) as f64;

@@ -33,7 +33,7 @@ pub(crate) fn add_kernel_launch(case: &mut Case) {
     let end_of_memory = case.memory.iter().map(|pool| pool.address.0 + pool.len()).max().unwrap_or(1 << 32);
     let packet = end_of_memory.next_multiple_of(PAGE_BYTES) + PACKET_DISTANCE;
     case.programs[0].user_sgprs = user_sgprs(properties, packet);
-    case.memory.push(Pool::of(Address(packet), Bytes(data)));
+    case.memory.push(Pool::of(Address(packet), Bytes(data), 0));
 }
 
 /// An `hsa_kernel_dispatch_packet_t`, of which kernels read only the sizes.

@@ -359,9 +359,9 @@ impl CaseProgram {
 }
 
 impl Pool {
-    /// A pool that the case must leave unchanged.
-    pub fn of(address: Address, data: Bytes) -> Self {
-        Self { address, data, file: None, size: 0, expect: None, compare: Compare::default() }
+    /// A pool that the case must leave unchanged. Zeros follow its data, up to `size`.
+    pub fn of(address: Address, data: Bytes, size: u64) -> Self {
+        Self { address, data, file: None, size, expect: None, compare: Compare::default() }
     }
 
     pub fn len(&self) -> u64 {

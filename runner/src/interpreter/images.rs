@@ -249,9 +249,9 @@ impl Access<'_> {
     }
 }
 
-/// Some GPUs take the smallest level of a cube where a quad spans its faces. A disturbed run shows that as a NaN.
+/// A GPU may take any level of a cube for a wide quad. A disturbed run shows that as a NaN.
 fn level_for(lookup: &Lookup, dx: [f32; 3], dy: [f32; 3], noise: &mut Noise) -> f32 {
-    if noise.random().is_some() && lookup.spans_faces(dx, dy) {
+    if noise.random().is_some() && lookup.is_wide_on_cube(dx, dy) {
         return f32::NAN;
     }
     noise.near(lookup.level_of_detail(dx, dy).into(), DERIVED_LEVEL_ERROR) as f32

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use shaderlift_host::abi::{self, TEXTURE_ID_BITS};
-use shaderlift_host::descriptors;
+use shaderlift_host::descriptors::{self, Sources};
 use shaderlift_host::reflection::{ImageType, Reflection, Source, SourceKind};
 
 use super::{Demand, Supplier};
@@ -15,6 +15,8 @@ use crate::memory::PAGE_BYTES;
 
 /// How far before its base or past its size an access still counts as one to a storage buffer.
 const BUFFER_MARGIN: u64 = 64 << 10;
+/// A case holds no more of an RDNA2 buffer than was read, if that is longer. It then runs the variant with raw accesses.
+const MAX_WHOLE_BUFFER_BYTES: u32 = 16 << 20;
 
 /// Where a word of the guest's state lies. Offsets and addresses are multiples of 4.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -87,13 +89,29 @@ impl State {
         if let Some(handle) = source.handle(|bank, offset| self.word(Place::Bank { program, bank, offset })) {
             return Some(ImageName::Id(abi::texture_id(handle)));
         }
-        let user_words: [u32; abi::USER_WORDS as usize] =
-            std::array::from_fn(|index| self.word(Place::User { program, index: index as u32 }));
-        let words = source.descriptor(&user_words, |address| self.word(Place::Memory(address)))?;
+        let words = source.descriptor(&self.user_words(program), |address| self.word(Place::Memory(address)))?;
         descriptors::Image::decode(&words).map(|image| ImageName::Address(image.address))
     }
 
-    /// The addresses of each storage slot that the run has used.
+    fn user_words(&self, program: usize) -> [u32; abi::USER_WORDS as usize] {
+        std::array::from_fn(|index| self.word(Place::User { program, index: index as u32 }))
+    }
+
+    /// The addresses of each RDNA2 storage slot. Its pool must hold all of them, read or not.
+    fn described_buffers(&self, translations: &[&Reflection]) -> Vec<Range<u64>> {
+        let mut buffers = Vec::new();
+        for (program, translation) in translations.iter().enumerate() {
+            let user_words = self.user_words(program);
+            let sources = Sources::new(translation, &user_words, |address| self.word(Place::Memory(address)));
+            let placed =
+                translation.storage.iter().filter_map(|slot| slot.addressing.place(&sources.descriptor(slot.source)?));
+            let kept = placed.filter(|buffer| (1..=MAX_WHOLE_BUFFER_BYTES).contains(&buffer.bytes));
+            buffers.extend(kept.map(|buffer| buffer.address..buffer.address + u64::from(buffer.bytes)));
+        }
+        buffers
+    }
+
+    /// The addresses of each NVIDIA storage slot that the run has used.
     pub fn buffers(&mut self, translations: &[&Reflection], supplier: &mut dyn Supplier) -> Vec<Range<u64>> {
         let mut buffers = Vec::new();
         for (program, translation) in translations.iter().enumerate() {
@@ -138,7 +156,7 @@ impl State {
             programs[program].set_bank(bank, Bytes::of_words(words).0);
         }
         *work.textures_mut() = self.textures_with_samplers();
-        Case::new(isa, programs, work, pools(&memory, buffers))
+        Case::new(isa, programs, work, pools(&memory, buffers, &self.described_buffers(translations)))
     }
 
     /// A case gives each sampler with a texture. One that is no texture's first gets a blank texture to carry it.
@@ -168,9 +186,10 @@ fn put(words: &mut Vec<u32>, index: u64, word: u32) {
     words[index as usize] = word;
 }
 
-/// A pool for each run of pages that hold a word, or that lie between a buffer's base and a word of it.
-fn pools(memory: &BTreeMap<u64, u32>, buffers: &[Range<u64>]) -> Vec<Pool> {
+/// A pool for each run of pages that hold a word, lie between a buffer's base and a word of it, or are of `whole_buffers`.
+fn pools(memory: &BTreeMap<u64, u32>, buffers: &[Range<u64>], whole_buffers: &[Range<u64>]) -> Vec<Pool> {
     let mut pages: BTreeSet<u64> = memory.keys().map(|address| address / PAGE_BYTES).collect();
+    pages.extend(whole_buffers.iter().flat_map(|buffer| buffer.start / PAGE_BYTES..buffer.end.div_ceil(PAGE_BYTES)));
     for buffer in buffers {
         let reach = buffer.start.saturating_sub(BUFFER_MARGIN)..buffer.end.saturating_add(BUFFER_MARGIN);
         let mut within = memory.range(reach).map(|(address, _)| *address);
@@ -182,12 +201,12 @@ fn pools(memory: &BTreeMap<u64, u32>, buffers: &[Range<u64>]) -> Vec<Pool> {
     let pages: Vec<u64> = pages.into_iter().collect();
     let pool = |run: &[u64]| {
         let start = run[0] * PAGE_BYTES;
-        let last_page = run[run.len() - 1] * PAGE_BYTES;
-        let mut words = vec![0; (last_page - start) as usize / 4 + 1];
-        for (address, &word) in memory.range(start..last_page + PAGE_BYTES) {
+        let size = run.len() as u64 * PAGE_BYTES;
+        let mut words = Vec::new();
+        for (address, &word) in memory.range(start..start + size) {
             put(&mut words, (address - start) / 4, word);
         }
-        Pool::of(Address(start), Bytes::of_words(words))
+        Pool::of(Address(start), Bytes::of_words(words), size)
     };
     pages.chunk_by(|page, next| page + 1 == *next).map(pool).collect()
 }

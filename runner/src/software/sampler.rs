@@ -94,11 +94,16 @@ impl Lookup<'_> {
         self.is_cube() && self.position(level).1[..2].iter().all(|at| !centres.contains(at))
     }
 
-    /// Whether a quad with these derivatives may lie on more than one face of a cube.
-    pub fn spans_faces(&self, dx: [f32; 3], dy: [f32; 3]) -> bool {
+    /// Whether a quad with these derivatives may lie on more than one face of a cube, or covers much of one. Hosts then
+    /// disagree on its level, since some project the differences and others take the differences of the projections.
+    pub fn is_wide_on_cube(&self, dx: [f32; 3], dy: [f32; 3]) -> bool {
+        const WIDE_PART_OF_FACE: f32 = 1.0 / 8.0;
         let moved = |x: f32, y: f32| std::array::from_fn(|axis| self.coordinates[axis] + x * dx[axis] + y * dy[axis]);
         let mut neighbours = [-1.0, 0.0, 1.0].into_iter().flat_map(|x| [-1.0, 0.0, 1.0].map(|y| moved(x, y)));
-        self.is_cube() && neighbours.any(|direction| face_of(direction) != face_of(self.coordinates))
+        let mut steps = [dx, dy].into_iter().flat_map(|derivative| derivative_on_face(self.coordinates, derivative));
+        self.is_cube()
+            && (neighbours.any(|direction| face_of(direction) != face_of(self.coordinates))
+                || steps.any(|step| step.abs() > WIDE_PART_OF_FACE))
     }
 
     fn axes(&self) -> usize {

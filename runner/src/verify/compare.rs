@@ -4,6 +4,7 @@
 //! [disturbances](shaderlift_ir::interpreter::Interpreter::disturbed), until their envelopes hold the host's values.
 //! A word is wrong only if many such runs cannot explain it.
 
+use rustc_hash::FxHashSet;
 use shaderlift_host::abi::row;
 use shaderlift_host::reflection::{NumberClass, Stage};
 
@@ -76,6 +77,18 @@ impl Expectation<'_> {
 
     pub fn work(&self) -> Result<Work> {
         self.case.work().ok_or_else(|| Error::Refused("a list of steps has no reference".into()))
+    }
+
+    /// How many different words it leaves behind that a disturbed run does not show to be ill-conditioned.
+    pub fn steady_words(&self) -> Result<usize> {
+        let Some(disturbed) = self.disturbed(&self.work()?, 0, None)? else { return Ok(0) };
+        let is_steady = |&(exact, disturbed): &(u32, u32)| {
+            let mut envelope = Envelope::around(exact);
+            envelope.widen(disturbed);
+            envelope.fit(disturbed, 0.0) == Fit::Right
+        };
+        let pairs = self.exact.results().into_iter().zip(disturbed.results());
+        Ok(pairs.filter(is_steady).map(|(exact, _)| exact).collect::<FxHashSet<u32>>().len())
     }
 
     pub fn compare(&self, actual: &Outcome) -> Result<Comparison> {

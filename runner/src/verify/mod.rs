@@ -47,6 +47,9 @@ use crate::workload::{Shader, Workload};
 /// Changes whenever this crate's sources do, and with them what verifying a shader may show.
 pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");
 
+/// If more words than one to so many differ and cannot be judged, they may hide a fault, and steadier inputs are tried.
+const WORDS_TO_ONE_LEFT_OUT: usize = 8;
+
 /// One shader of a build.
 pub struct Built<'a> {
     /// The library, whose default variant of the shader is run.
@@ -86,33 +89,39 @@ impl Runner {
         if matches!(self.backend, Backend::Interpreter(_)) && !self.recover_ir(&sources[0], &mut shaders[0]) {
             return Err(Error::Refused(Blame::Unknown.to_string()));
         }
-        let mut rounds = inputs::make_up(reference, &shaders[0].reflection, seed ^ key.0)?;
-        let outcomes = self.run_rounds(&mut rounds, &shaders)?;
-
-        let reached: FxHashSet<&u32> = rounds.iter().flat_map(|round| &round.recording.reached).collect();
-        let instructions = inputs::instructions(&literal[0]).len();
-        let mut finding = Finding { instructions, executed: reached.len(), ..Finding::default() };
-        for (Round { case, recording }, outcome) in rounds.into_iter().zip(outcomes) {
-            let expectation = &Expectation { reference, case: &case, exact: &recording };
-            let mismatches = judge(expectation, &outcome, &shaders, &mut finding)?;
-            if finding.result == Agreement::Differs {
-                // A folder that cannot be written must not hide the difference.
-                match case.clone().save(cases, &[guest]) {
-                    Ok(folder) => finding.case = Some(folder),
-                    Err(why) => finding.reason += &format!("; {why}"),
+        let mut finding = Finding { instructions: inputs::instructions(&literal[0]).len(), ..Finding::default() };
+        let mut reached = FxHashSet::default();
+        'batches: for make_up in [inputs::make_up, inputs::make_up_steady] {
+            let mut rounds = make_up(reference, &shaders[0].reflection, seed ^ key.0)?;
+            let outcomes = match self.run_rounds(&mut rounds, &shaders) {
+                // The first batch's verdict stands if the second cannot be bound.
+                Err(Error::Refused(_)) if !reached.is_empty() => break,
+                outcomes => outcomes?,
+            };
+            reached.extend(rounds.iter().flat_map(|round| &round.recording.reached).copied());
+            finding.executed = reached.len();
+            for (Round { case, recording }, outcome) in rounds.into_iter().zip(outcomes) {
+                let expectation = &Expectation { reference, case: &case, exact: &recording };
+                let mismatches = judge(expectation, &outcome, &shaders, &mut finding)?;
+                if finding.result == Agreement::Differs {
+                    // A folder that cannot be written must not hide the difference.
+                    match case.clone().save(cases, &[guest]) {
+                        Ok(folder) => finding.case = Some(folder),
+                        Err(why) => finding.reason += &format!("; {why}"),
+                    }
+                    on_difference(&finding);
+                    if self.recover_ir(&sources[0], &mut shaders[0]) {
+                        let suspects = Suspects { expectation, sources, shaders: &shaders };
+                        self.explain_or_note(suspects, &mismatches, &mut finding);
+                    } else {
+                        finding.blame = Some(Blame::Unknown);
+                    }
                 }
-                on_difference(&finding);
-                if self.recover_ir(&sources[0], &mut shaders[0]) {
-                    self.explain_or_note(
-                        Suspects { expectation, sources, shaders: &shaders },
-                        &mismatches,
-                        &mut finding,
-                    );
-                } else {
-                    finding.blame = Some(Blame::Unknown);
+                if !mismatches.is_empty() {
+                    break 'batches;
                 }
             }
-            if !mismatches.is_empty() {
+            if finding.left_out * WORDS_TO_ONE_LEFT_OUT <= finding.compared {
                 break;
             }
         }
@@ -173,11 +182,11 @@ impl Runner {
         };
         let workloads: Vec<Result<Workload>> = rounds.iter().map(|round| bind(&round.case)).collect();
         let are_bound: Vec<bool> = workloads.iter().map(Result::is_ok).collect();
-        let workloads = match are_bound.contains(&true) {
+        let workloads: Vec<Workload> = match are_bound.contains(&true) {
             true => workloads.into_iter().flatten().collect(),
             false => workloads.into_iter().collect::<Result<_>>()?,
         };
-        let outcomes = self.backend.run(workloads, shaders, &binder)?;
+        let outcomes = if workloads.is_empty() { Vec::new() } else { self.backend.run(workloads, shaders, &binder)? };
         let mut are_bound = are_bound.into_iter();
         rounds.retain(|_| are_bound.next() == Some(true));
         Ok(outcomes)

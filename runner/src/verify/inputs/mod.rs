@@ -9,6 +9,7 @@ mod textures;
 mod words;
 mod work;
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
@@ -19,6 +20,7 @@ use shaderlift_ir::{Immediate, Module, Op, Report, Space};
 
 use self::roles::{Purpose, Role, Roles};
 use self::words::{BUFFER_BYTES, WordMaker};
+use super::compare::Expectation;
 use crate::case::{Case, DepthCompare, Filter, Format, Sampler, Texture, Work, Wrap};
 use crate::error::{Error, Result};
 use crate::memory::PAGE_BYTES;
@@ -29,6 +31,7 @@ const MAX_TRIALS: usize = 24;
 const MAX_IDLE_TRIALS: usize = 5;
 /// How many are kept, at least and at most.
 const ROUNDS: Range<usize> = 2..6;
+const STEADY_ROUNDS: usize = 4;
 /// A trial may run this many times the instructions of the literal lift, for each warp. If none ends within that, the
 /// later ones get the second number of steps.
 const STEPS_PER_INSTRUCTION: u64 = 24;
@@ -58,6 +61,14 @@ struct Trial {
     buffers: Vec<Range<u64>>,
     /// How many different finite words it leaves behind.
     variety: usize,
+    has_flat_textures: bool,
+}
+
+impl Trial {
+    fn into_round(self, translation: &Reflection) -> Result<Round> {
+        let Self { work, recording, buffers, .. } = self;
+        Ok(Round { case: recording.read.to_case(&[translation], &buffers, work)?, recording })
+    }
 }
 
 /// Returns at least one round, or why none was found.
@@ -65,8 +76,7 @@ pub(super) fn make_up(reference: &Reference, translation: &Reflection, seed: u64
     let literal = reference.module(0);
     let roles = Roles::of(literal);
     let all_instructions = instructions(literal).len();
-    let warps = crate::interpreter::threads_of(literal).div_ceil(literal.lanes).max(2);
-    let usual_limit = STEPS_PER_INSTRUCTION * u64::from(warps) * (literal.entry.body().len() as u64 + 500);
+    let usual_limit = usual_step_limit(literal);
 
     let mut trials = Vec::new();
     let mut reached = FxHashSet::default();
@@ -101,20 +111,47 @@ pub(super) fn make_up(reference: &Reference, translation: &Reflection, seed: u64
     if trials.is_empty() {
         return Err(Error::Refused(obstacle));
     }
-    let round = |Trial { work, recording, buffers, .. }: Trial| {
-        Ok(Round { case: recording.read.to_case(&[translation], &buffers, work)?, recording })
-    };
-    choose(trials).into_iter().map(round).collect()
+    choose(trials).into_iter().map(|trial| trial.into_round(translation)).collect()
 }
 
-/// Takes the trial with the most varied results, and then each time the one that adds most instructions.
+/// Returns further rounds, for a shader whose first ones gave many words that could not be judged.
+///
+/// Half of the trials have only small positive floats, which keep most functions in their domains. Those are kept of which
+/// most words survive a disturbance.
+pub(super) fn make_up_steady(reference: &Reference, translation: &Reflection, seed: u64) -> Result<Vec<Round>> {
+    let literal = reference.module(0);
+    let roles = Roles::of(literal);
+    let mut rounds = Vec::new();
+    for number in MAX_TRIALS..2 * MAX_TRIALS {
+        let words = WordMaker::new(seed, number);
+        let words = if number % 4 < 2 { words.tamed() } else { words };
+        if let Ok(trial) = MadeUp::new(translation, &roles, words).try_out(reference, usual_step_limit(literal)) {
+            let round = trial.into_round(translation)?;
+            let steady = Expectation { reference, case: &round.case, exact: &round.recording }.steady_words()?;
+            rounds.push((Reverse(steady), round));
+        }
+    }
+    rounds.sort_by_key(|(steady, _)| *steady);
+    Ok(rounds.into_iter().take(STEADY_ROUNDS).map(|(_, round)| round).collect())
+}
+
+fn usual_step_limit(literal: &Module) -> u64 {
+    let warps = crate::interpreter::threads_of(literal).div_ceil(literal.lanes).max(2);
+    STEPS_PER_INSTRUCTION * u64::from(warps) * (literal.entry.body().len() as u64 + 500)
+}
+
+/// Takes the trial with the most varied results, then the like with the other kind of textures, and then each time the one
+/// that adds most instructions.
 fn choose(mut trials: Vec<Trial>) -> Vec<Trial> {
     let mut chosen: Vec<Trial> = Vec::new();
     let mut reached = FxHashSet::default();
     while chosen.len() < ROUNDS.end {
         let gain = |trial: &Trial| trial.recording.reached.difference(&reached).count();
-        let merit =
-            |trial: &Trial| if chosen.is_empty() { (trial.variety, gain(trial)) } else { (gain(trial), trial.variety) };
+        let merit = |trial: &Trial| match &chosen[..] {
+            [] => (true, trial.variety, gain(trial)),
+            [first] => (trial.has_flat_textures != first.has_flat_textures, trial.variety, gain(trial)),
+            _ => (true, gain(trial), trial.variety),
+        };
         let Some(best) = (0..trials.len()).rev().max_by_key(|&index| merit(&trials[index])) else { break };
         if gain(&trials[best]) == 0 && chosen.len() >= ROUNDS.start {
             break;
@@ -159,7 +196,8 @@ impl<'a> MadeUp<'a> {
             |word: &u32| f32::from_bits(*word).is_finite() || (*word as i32) < 0 && (*word as i32) > -0x10000;
         let results = recording.results();
         let finite = results.iter().copied().filter(is_finite).collect::<FxHashSet<u32>>().len();
-        Ok(Trial { work, recording, buffers, variety: finite + usize::from(!results.is_empty()) })
+        let variety = finite + usize::from(!results.is_empty());
+        Ok(Trial { work, recording, buffers, variety, has_flat_textures: self.words.has_flat_textures() })
     }
 
     /// The purpose of a word that the code reads at a constant offset.

@@ -1,7 +1,8 @@
 //! Makes up a texture that suits the types with which a shader declares it.
 //!
 //! Its channels have 32 bits and its sampler takes the nearest texel. So every host reads the same bits from it, except
-//! where a coordinate lies on the edge between two texels.
+//! where a coordinate lies on the edge between two texels. Some sets of inputs have *flat* textures, whose texels differ only
+//! in their last bits. Their results can be compared even where hosts may pick different texels or levels.
 
 use shaderlift_host::reflection::{ImageBinding, ImageFormat, ImageShape, ImageType, NumberClass};
 
@@ -15,6 +16,7 @@ pub(super) const LEVELS: u32 = 3;
 const SMALL_SIDE: u32 = 4;
 const LAYERS: u32 = 2;
 const BUFFER_TEXELS: u32 = 64;
+const LOW_HALF: u32 = 0xffff;
 
 /// `types` is not empty.
 pub(super) fn make_up(types: &[ImageType], words: &mut WordMaker) -> Texture {
@@ -37,13 +39,21 @@ pub(super) fn make_up(types: &[ImageType], words: &mut WordMaker) -> Texture {
 
     // Integer textures hold indices, or flags and packed floats.
     let holds_small_integers = texture.format.class() != NumberClass::Float && words.random.bool();
+    let is_flat = words.has_flat_textures();
     let levels = if texture.storage || shape == ImageShape::Buffer { 1 } else { LEVELS };
+    let format = texture.format;
+    let mut word = || match format {
+        Format::DEPTH => words.random.f32().to_bits(),
+        _ if holds_small_integers => words.integer(),
+        _ => words.float(),
+    };
+    let flat_texel: Vec<u32> = (0..texture.format.bytes().div_ceil(4)).map(|_| word()).collect();
     for level in 0..levels {
         let length = texture.level_bytes(level) as usize;
-        let mut bytes = Bytes::of_words((0..length.div_ceil(4)).map(|_| match texture.format {
-            Format::DEPTH => words.random.f32().to_bits(),
-            _ if holds_small_integers => words.integer(),
-            _ => words.float(),
+        let mut bytes = Bytes::of_words(flat_texel.iter().cycle().take(length.div_ceil(4)).map(|flat| match is_flat {
+            true if holds_small_integers => *flat,
+            true => (flat & !LOW_HALF) | (word() & LOW_HALF),
+            false => word(),
         }));
         bytes.0.truncate(length);
         texture.levels.push(bytes);

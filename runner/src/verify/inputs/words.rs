@@ -33,6 +33,7 @@ struct Style {
     /// The share of the words that are compared with a constant which lie at or near it.
     hinted: f32,
     has_sized_buffers: bool,
+    has_flat_textures: bool,
 }
 
 pub(super) struct WordMaker {
@@ -52,13 +53,23 @@ impl WordMaker {
             max_integer: [4, 2, 8, 16][number % 4],
             hinted: if number == 0 { 0.0 } else { 0.5 },
             has_sized_buffers: number % 4 != 3,
+            has_flat_textures: number % 2 == 1,
         };
         Self { random: fastrand::Rng::with_seed(seed.wrapping_add(number as u64)), style, pointers: 0, images: 0 }
+    }
+
+    /// Keeps its floats between 0 and 1.
+    pub fn tamed(self) -> Self {
+        Self { style: Style { negative: 0.0, large: 0.0, ..self.style }, ..self }
     }
 
     /// Whether an integer that follows a pointer is taken for the size of its buffer.
     pub fn has_sized_buffers(&self) -> bool {
         self.style.has_sized_buffers
+    }
+
+    pub fn has_flat_textures(&self) -> bool {
+        self.style.has_flat_textures
     }
 
     pub fn word(&mut self, purpose: &Purpose) -> u32 {
@@ -116,7 +127,8 @@ impl WordMaker {
         match (word, is_indexed) {
             (1, true) => self.pointer_high() & 0xffff | RECORD_BYTES << 16,
             (1, false) => self.pointer_high() & 0xffff,
-            (2, _) => BUFFER_BYTES,
+            (2, true) => BUFFER_BYTES / RECORD_BYTES,
+            (2, false) => BUFFER_BYTES,
             _ => IDENTITY_SELECTS | RGBA32_FLOAT << 12 | if is_indexed { CHECKS_INDEX } else { CHECKS_OFFSET },
         }
     }
