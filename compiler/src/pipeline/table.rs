@@ -99,7 +99,7 @@ pub(super) static MIDDLE_END: &[Row] = &[
     (Some(Rdna2),  pass!("count_descriptor_misses", |it| rdna2::passes::count_descriptor_misses(it.module, it.b)).optional()),
     (Some(Rdna2),  pass!("align_accesses", |it| rdna2::passes::align_accesses(it.module, it.b))),
     (Some(Rdna2),  pass!("share_descriptors", |it| rdna2::passes::share_descriptors(it)).optional()),
-    (Some(Rdna2),  pass!("hoist_pointers", |it| optimize::hoist_pointers(it.module, it.b))),
+    (ALL,          pass!("hoist_pointers", |it| optimize::hoist_pointers(it.module, it.b))),
 
     // Memory. No guest address is left after these.
     (ALL,          pass!("merge_loads", |it| memory::merge_loads(it.module, it.b)).optional()),

@@ -73,6 +73,9 @@ impl Runner {
     /// known without it.
     pub fn verify_shader(&mut self, built: Built, on_difference: &mut dyn FnMut(&Finding)) -> Result<Finding> {
         let Built { library, key, guest, patches, seed, cases } = built;
+        if let Backend::Vulkan(vulkan) = &mut self.backend {
+            vulkan.share_one_device();
+        }
         let mut shaders = [translate::from_library(library, key, self.target())?];
         let reflection = &shaders[0].reflection;
         check_scope(reflection)?;

@@ -1,6 +1,7 @@
 //! Buffers that both the host and the device reach.
 
 use ash::{ext, vk};
+use gpu_allocator::MemoryLocation;
 use shaderlift_host::reflection::Features;
 
 use super::session::Session;
@@ -36,30 +37,33 @@ impl Buffer {
 impl Session<'_> {
     /// A buffer that holds `bytes`. Its device address is a multiple of the page size.
     pub fn buffer(&self, bytes: &[u8]) -> Result<Buffer> {
-        let buffer = self.empty_buffer(bytes.len() as u64, vk::MemoryPropertyFlags::HOST_COHERENT)?;
+        self.filled_buffer(bytes, MemoryLocation::CpuToGpu)
+    }
+
+    /// The same, in memory that the host reads quickly.
+    pub fn readable_buffer(&self, bytes: &[u8]) -> Result<Buffer> {
+        self.filled_buffer(bytes, MemoryLocation::GpuToCpu)
+    }
+
+    fn filled_buffer(&self, bytes: &[u8], location: MemoryLocation) -> Result<Buffer> {
+        let buffer = self.empty_buffer(bytes.len() as u64, location)?;
         self.write(&buffer, bytes);
         Ok(buffer)
     }
 
-    /// A buffer of undefined contents. The host can reach them only if `properties` has `HOST_COHERENT`.
-    pub fn empty_buffer(&self, length: u64, properties: vk::MemoryPropertyFlags) -> Result<Buffer> {
+    /// A buffer of undefined contents.
+    pub fn empty_buffer(&self, length: u64, location: MemoryLocation) -> Result<Buffer> {
         let slack = if self.has_addresses() { PAGE_BYTES } else { 0 };
         let info = vk::BufferCreateInfo::default().size(length.max(1) + slack).usage(self.usage());
         // SAFETY: the memory is bound before use, and is mapped whole with room for `offset` and `length`.
         unsafe {
             let handle = self.own(self.api.create_buffer(&info, None)?, ash::Device::destroy_buffer);
-            let memory = self.allocate(self.api.get_buffer_memory_requirements(handle), properties, None)?;
-            self.api.bind_buffer_memory(handle, memory, 0)?;
+            let memory = self.allocate(self.api.get_buffer_memory_requirements(handle), location, true)?;
+            self.api.bind_buffer_memory(handle, memory.block, memory.offset)?;
             let base = self.address_of(handle);
             let offset = base.next_multiple_of(PAGE_BYTES) - base;
-            let mut contents = std::ptr::null_mut::<u8>();
-            if properties.contains(vk::MemoryPropertyFlags::HOST_COHERENT) {
-                contents = self
-                    .api
-                    .map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())?
-                    .cast::<u8>()
-                    .add(offset as usize);
-            }
+            let contents =
+                if memory.contents.is_null() { memory.contents } else { memory.contents.add(offset as usize) };
             Ok(Buffer { handle, offset, length, address: base + offset, contents })
         }
     }
@@ -90,8 +94,7 @@ impl Session<'_> {
             let handle = self.own(self.api.create_buffer(&info, None)?, ash::Device::destroy_buffer);
             let mut needs = self.api.get_buffer_memory_requirements(handle);
             needs.memory_type_bits &= properties.memory_type_bits;
-            let memory =
-                self.allocate(needs, vk::MemoryPropertyFlags::HOST_COHERENT, Some(import)).map_err(|_| refusal())?;
+            let memory = self.import_memory(needs, import).map_err(|_| refusal())?;
             self.api.bind_buffer_memory(handle, memory, 0)?;
             let placed = self.address_of(handle) == address;
             placed.then_some(Buffer { handle, offset: 0, length, address, contents }).ok_or_else(refusal)
@@ -112,27 +115,20 @@ impl Session<'_> {
         unsafe { std::slice::from_raw_parts(buffer.contents, buffer.length as usize) }.to_vec()
     }
 
-    /// Memory with the `required` properties, on the device itself if any is.
-    pub fn allocate(
+    fn import_memory(
         &self,
         needs: vk::MemoryRequirements,
-        required: vk::MemoryPropertyFlags,
-        mut import: Option<vk::ImportMemoryHostPointerInfoEXT<'_>>,
+        mut import: vk::ImportMemoryHostPointerInfoEXT<'_>,
     ) -> Result<vk::DeviceMemory> {
-        let types = self.device.adapter().memory_types();
-        let (index, _) = (0..)
-            .zip(types)
-            .filter(|(index, kind)| needs.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(required))
-            .min_by_key(|(_, kind)| !kind.property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL))
-            .ok_or_else(|| Error::Failed("the device has no suitable memory".into()))?;
+        let is_suitable = |(index, kind): &(u32, &vk::MemoryType)| {
+            needs.memory_type_bits >> index & 1 == 1
+                && kind.property_flags.contains(vk::MemoryPropertyFlags::HOST_COHERENT)
+        };
+        let suitable = (0..).zip(self.device.adapter().memory_types()).find(is_suitable);
+        let (index, _) = suitable.ok_or_else(|| Error::Failed("the device has no suitable memory".into()))?;
         let mut addressable = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
-        let mut info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
-        if self.has_addresses() {
-            info = info.push_next(&mut addressable);
-        }
-        if let Some(import) = &mut import {
-            info = info.push_next(import);
-        }
+        let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
+        let info = info.push_next(&mut addressable).push_next(&mut import);
         // SAFETY: `info` outlives the call.
         Ok(self.own(unsafe { self.api.allocate_memory(&info, None) }?, ash::Device::free_memory))
     }

@@ -1,6 +1,7 @@
 //! Textures and targets on the device. Every image stays in the general layout.
 
 use ash::vk;
+use gpu_allocator::MemoryLocation;
 use shaderlift_host::reflection::{ImageBinding, ImageShape};
 
 use super::buffer::Buffer;
@@ -95,7 +96,7 @@ impl Session<'_> {
             Texels::Buffer(buffer) => return Ok(*buffer),
         };
         let count = image.extent.iter().fold(image.layers as usize, |count, side| count * *side as usize);
-        let buffer = self.buffer(&vec![0; count * image.format.bytes()])?;
+        let buffer = self.readable_buffer(&vec![0; count * image.format.bytes()])?;
         let region = [image.region(0, image.extent, &buffer)];
         // SAFETY: the buffer was sized for the level.
         unsafe {
@@ -141,8 +142,9 @@ impl Session<'_> {
                 )));
             }
             let handle = self.own(self.api.create_image(&info, None)?, ash::Device::destroy_image);
-            let memory = self.allocate(self.api.get_image_memory_requirements(handle), Default::default(), None)?;
-            self.api.bind_image_memory(handle, memory, 0)?;
+            let memory =
+                self.allocate(self.api.get_image_memory_requirements(handle), MemoryLocation::GpuOnly, false)?;
+            self.api.bind_image_memory(handle, memory.block, memory.offset)?;
             handle
         };
         self.barrier(&[vk::ImageMemoryBarrier::default()

@@ -50,6 +50,8 @@ pub(crate) struct Vulkan {
     adapter: Arc<Adapter>,
     /// The time spent making devices, and waiting for them.
     waited: Duration,
+    /// What each device has beyond its shaders' needs, if one device is to serve all of them.
+    shared_features: Option<Features>,
 }
 
 impl Vulkan {
@@ -57,7 +59,15 @@ impl Vulkan {
     pub fn new(name: &str, validate: bool) -> Result<Self> {
         let adapter = Adapter::choose(&Instance::new(validate)?, name)?;
         let whole_adapter = adapter.clone();
-        Ok(Self { devices: Vec::new(), archived: Arc::default(), whole_adapter, adapter, waited: Duration::ZERO })
+        let archived = Arc::default();
+        Ok(Self {
+            devices: Vec::new(),
+            archived,
+            whole_adapter,
+            adapter,
+            waited: Duration::ZERO,
+            shared_features: None,
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -112,6 +122,14 @@ impl Vulkan {
         Ok(())
     }
 
+    /// From now on, runs all shaders on one device, as a game does. It gets robustness once a shader needs that.
+    pub fn share_one_device(&mut self) {
+        let robustness = Features::ROBUST_IMAGES | Features::ROBUST_IMAGES2 | Features::ROBUST_BUFFERS2;
+        let offered =
+            (Features::all() - robustness).iter().filter(|&feature| self.adapter.description().offers(feature));
+        self.shared_features.get_or_insert_with(|| offered.collect());
+    }
+
     pub fn pipeline_counts(&self) -> PipelineCounts {
         self.archived.counts()
     }
@@ -164,7 +182,7 @@ impl Vulkan {
                 features |= self.admit(workload.reflections())?;
             }
         }
-        timing::time(&WatchedDevice::new(Device::for_timing(&self.adapter, features)?), candidates, groups, rounds)
+        timing::time(&WatchedDevice::new(Device::for_timing(&self.adapter, features)?)?, candidates, groups, rounds)
     }
 
     /// Returns the features that some shaders need, or refuses them if the adapter cannot run one.
@@ -178,11 +196,16 @@ impl Vulkan {
     }
 
     fn with_device<T>(&mut self, features: Features, work: impl FnOnce(&WatchedDevice) -> Result<T>) -> Result<T> {
-        let features = features | self.archived.setup().unwrap_or_default().features;
+        let mut features = features | self.archived.setup().unwrap_or_default().features;
+        if let Some(shared) = &mut self.shared_features {
+            *shared |= features;
+            features = *shared;
+            self.devices.retain(|device| device.features() == features);
+        }
         let start = Instant::now();
         let device = match self.devices.iter().position(|device| device.features() == features) {
             Some(index) => self.devices.remove(index),
-            None => WatchedDevice::new(Device::new(&self.adapter, features, &self.archived)?),
+            None => WatchedDevice::new(Device::new(&self.adapter, features, &self.archived)?)?,
         };
         self.waited += start.elapsed();
         let outcome = work(&device);

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use ash::vk;
+use gpu_allocator::MemoryLocation;
 use shaderlift_host::page_table::PageTable;
 use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
@@ -100,7 +101,7 @@ impl<'a> Timeline<'a> {
         session.barrier(&[]);
         for Range { start, end } in &writes.ranges {
             let Some((run, range)) = self.memory.locate(*start, end - start) else { continue };
-            let copy = session.empty_buffer(range.len() as u64, vk::MemoryPropertyFlags::HOST_COHERENT)?;
+            let copy = session.empty_buffer(range.len() as u64, MemoryLocation::GpuToCpu)?;
             session.copy(&self.runs[run], range.start as u64, &copy, 0, copy.length);
             pass.copies.push((*start, copy));
         }
@@ -172,7 +173,7 @@ impl Queue for Timeline<'_> {
             write_log: log.address,
             scratch: 0,
             lock: session.buffer(&[0; 4])?.address,
-            probe_log: Some(session.buffer(&empty_probe_log())?),
+            probe_log: Some(session.readable_buffer(&empty_probe_log())?),
             descriptor_table: resources::upload_descriptor_table(&session, workload)?,
         };
         let indices = pass.indices.map(|address| self.buffer_at(address, 4)).transpose()?;

@@ -35,7 +35,7 @@ pub(super) struct Resources {
 impl Resources {
     pub fn new(session: &Session<'_>, workload: &Workload<'_>) -> Result<Self> {
         limits::check(session.device.adapter(), workload)?;
-        let probe_log = Some(session.buffer(&empty_probe_log())?);
+        let probe_log = Some(session.readable_buffer(&empty_probe_log())?);
         let runs = upload_memory(session, &workload.memory, workload.raw_memory)?;
         let textures = upload_textures(session, workload)?;
         let descriptor_table = upload_descriptor_table(session, workload)?;

@@ -6,13 +6,28 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use ash::vk;
+use gpu_allocator::vulkan::{AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
+use gpu_allocator::{AllocationSizes, MemoryLocation};
+use shaderlift_host::reflection::Features;
 use shaderlift_vulkan::{Device, Pipeline};
 
 use crate::error::{Error, Result};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
+/// Drivers are slow to allocate, so memory is taken in blocks of this size, which later sessions use again.
+const BLOCK_BYTES: u64 = 32 << 20;
+
+/// A part of a block of device memory.
+pub(super) struct Memory {
+    pub block: vk::DeviceMemory,
+    pub offset: u64,
+    /// Null if the host cannot reach it.
+    pub contents: *mut u8,
+}
 
 pub(super) struct WatchedDevice {
+    /// It comes first, so that it is dropped before its device. It is counted for the same reason as that.
+    allocator: Rc<RefCell<Allocator>>,
     /// Counted only so that a stuck device can be leaked.
     device: Rc<Device>,
     /// Work was submitted and did not finish, so nothing of the device may be destroyed or used again.
@@ -22,8 +37,17 @@ pub(super) struct WatchedDevice {
 }
 
 impl WatchedDevice {
-    pub fn new(device: Device) -> Self {
-        Self { device: Rc::new(device), stuck: Cell::new(false), waited: Cell::default() }
+    pub fn new(device: Device) -> Result<Self> {
+        let allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: device.adapter().instance().api().clone(),
+            device: device.api().clone(),
+            physical_device: device.adapter().handle(),
+            debug_settings: Default::default(),
+            buffer_device_address: device.features().contains(Features::DEVICE_ADDRESS),
+            allocation_sizes: AllocationSizes::new(BLOCK_BYTES, BLOCK_BYTES),
+        });
+        let allocator = Rc::new(RefCell::new(allocator.map_err(|why| Error::Failed(why.to_string()))?));
+        Ok(Self { allocator, device: Rc::new(device), stuck: Cell::new(false), waited: Cell::default() })
     }
 
     pub fn is_stuck(&self) -> bool {
@@ -55,7 +79,7 @@ impl Deref for WatchedDevice {
 impl Drop for WatchedDevice {
     fn drop(&mut self) {
         if self.is_stuck() {
-            std::mem::forget(self.device.clone());
+            std::mem::forget((self.allocator.clone(), self.device.clone()));
         }
     }
 }
@@ -103,6 +127,24 @@ impl<'a> Session<'a> {
         // SAFETY: cleanups run once, and only when no work is pending.
         self.cleanups.borrow_mut().push(Box::new(move || unsafe { destroy(api, object, None) }));
         object
+    }
+
+    /// Memory for a buffer, which is linear, or for an image. It is freed when the session ends.
+    pub fn allocate(
+        &self,
+        requirements: vk::MemoryRequirements,
+        location: MemoryLocation,
+        linear: bool,
+    ) -> Result<Memory> {
+        let allocator = &self.device.allocator;
+        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
+        let wanted = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
+        let allocation = allocator.borrow_mut().allocate(&wanted).map_err(|why| Error::Failed(why.to_string()))?;
+        let contents = allocation.mapped_ptr().map_or(std::ptr::null_mut(), |start| start.as_ptr().cast());
+        // SAFETY: the block is only bound, and outlives the session's objects.
+        let memory = Memory { block: unsafe { allocation.memory() }, offset: allocation.offset(), contents };
+        self.cleanups.borrow_mut().push(Box::new(move || _ = allocator.borrow_mut().free(allocation)));
+        Ok(memory)
     }
 
     /// Keeps `value` until the objects made after it are gone.

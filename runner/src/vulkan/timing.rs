@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use ash::{khr, vk};
+use gpu_allocator::MemoryLocation;
 use shaderlift_host::abi::root;
 use shaderlift_host::page_table::{PageTable, Pool};
 use shaderlift_host::write_log;
@@ -26,14 +27,10 @@ pub(super) fn time(
     let session = Session::new(device)?;
     let Some(Candidate::Translated(_, first)) = candidates.first() else { return Ok(Vec::new()) };
     let memory = first.memory.clone();
-    let allocate = |properties: vk::MemoryPropertyFlags| {
-        memory
-            .runs
-            .iter()
-            .map(|run| session.empty_buffer(run.bytes.len() as u64, properties))
-            .collect::<Result<Vec<_>>>()
+    let allocate = |location: MemoryLocation| {
+        memory.runs.iter().map(|run| session.empty_buffer(run.bytes.len() as u64, location)).collect::<Result<Vec<_>>>()
     };
-    let working = allocate(vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
+    let working = allocate(MemoryLocation::GpuOnly)?;
     let homes: Vec<u64> = working.iter().map(|buffer| buffer.address).collect();
     let mut pristine = Vec::new();
     for run in &memory.runs {
@@ -68,7 +65,7 @@ pub(super) fn time(
         }
         session.timed_dispatch(prepared.pipeline, groups, queries, 2 * turn);
         if results.len() < candidates.len() {
-            results.push(allocate(vk::MemoryPropertyFlags::HOST_COHERENT | vk::MemoryPropertyFlags::HOST_CACHED)?);
+            results.push(allocate(MemoryLocation::GpuToCpu)?);
             session.copy_all(&working, &results[turn as usize]);
         }
     }
@@ -163,7 +160,7 @@ impl Session<'_> {
     }
 
     fn on_device(&self, bytes: &[u8]) -> Result<Buffer> {
-        let buffer = self.empty_buffer(bytes.len() as u64, vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
+        let buffer = self.empty_buffer(bytes.len() as u64, MemoryLocation::GpuOnly)?;
         self.copy_all(&[self.buffer(bytes)?], &[buffer]);
         Ok(buffer)
     }

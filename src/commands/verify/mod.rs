@@ -14,7 +14,6 @@ use shaderlift_corpus::profile::Prefix;
 use shaderlift_corpus::report::{Map, Output, Row, Verified};
 use shaderlift_corpus::{Shard, escape, extract, note_verification, open_library};
 use shaderlift_host::library::Library;
-use shaderlift_host::reflection::Reflection;
 use shaderlift_runner::verify::{Agreement, Finding};
 
 use self::cache::Cache;
@@ -153,9 +152,6 @@ impl Verify {
             checked.push(Checked { row, finding, is_cached });
         }
 
-        // A worker makes a Vulkan device for each set of features, which takes long.
-        pending.sort_by_cached_key(|(index, ..)| features_of(library, checked[*index].row, target));
-
         let next = AtomicUsize::new(0);
         let done = AtomicUsize::new(0);
         let threads = self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from).min(pending.len());
@@ -204,11 +200,6 @@ impl Checked<'_> {
         let case = self.finding.case.iter().map(|folder| format!("its inputs are the case {}", folder.display()));
         self.finding.details().into_iter().chain(case).collect()
     }
-}
-
-fn features_of(library: &Library, row: &Row, target: Target) -> Option<u64> {
-    let stored = library.get(row.key, 0, target.backend().parts().reflection).ok()??;
-    Some(Reflection::decode(&stored).ok()?.needs.features.bits())
 }
 
 fn count(checked: &[Checked], result: Agreement) -> usize {

@@ -48,6 +48,15 @@ impl Memory {
     }
 }
 
+/// `writing_helpers` says the same of each helper that the instruction may call.
+fn writes_outside_group(inst: &Inst, writing_helpers: &[bool]) -> bool {
+    match inst.op {
+        Op::Store | Op::Atomic => !matches!(inst.space(), Some(Space::Shared | Space::Local)),
+        Op::Invoke => writing_helpers[inst.index()],
+        op => matches!(op, Op::ImageStore | Op::ImageAtomic),
+    }
+}
+
 /// Returns whether a barrier or a fence can follow a write outside the group. Every hand-over through memory needs that.
 fn publishes_writes(module: &Module) -> bool {
     const BARRIERS: OpSet = OpSet::of(&[Op::Barrier, Op::WarpBarrier, Op::Fence]);
@@ -58,6 +67,11 @@ fn publishes_writes(module: &Module) -> bool {
     if !entry.ops().meets(BARRIERS) {
         return false;
     }
+    let mut writing_helpers = Vec::new();
+    for helper in &module.helpers {
+        let writes = helper.body().iter().any(|&value| writes_outside_group(&helper[value], &writing_helpers));
+        writing_helpers.push(writes);
+    }
     // A write in a loop can precede anything from that loop's start on.
     let mut outer_loop = 0..0;
     let mut first_write = usize::MAX;
@@ -66,8 +80,7 @@ fn publishes_writes(module: &Module) -> bool {
         let inst = &entry[value];
         match inst.op {
             Op::Loop if position >= outer_loop.end => outer_loop = position..entry.partner(value),
-            Op::Store | Op::Atomic if matches!(inst.space(), Some(Space::Shared | Space::Local)) => {}
-            Op::Store | Op::Atomic | Op::ImageStore | Op::ImageAtomic | Op::Invoke => {
+            _ if writes_outside_group(inst, &writing_helpers) => {
                 first_write = first_write.min(if outer_loop.contains(&position) { outer_loop.start } else { position });
             }
             op if BARRIERS.contains(op) => last_barrier = position,

@@ -291,8 +291,8 @@ impl<'a> Accessor<'a> {
         self.store_natural(address, bytes, data);
         b.begin_else();
         let [x, y, z, w] = *data;
-        self.call("store_unaligned", 0, &[x, y, z, w, address, b.i32(bytes)], |helper, parameters| {
-            helper.move_unaligned(parameters[4], parameters[5], parameters.first_chunk());
+        self.call("store_unaligned", 0, &[address, b.i32(bytes), x, y, z, w], |helper, parameters| {
+            helper.move_unaligned(parameters[0], parameters[1], parameters.last_chunk());
             None
         });
         b.end_if();
