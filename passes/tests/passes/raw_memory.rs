@@ -5,6 +5,7 @@ use shaderlift_host::page_table::{PageTable, Pool};
 use shaderlift_host::write_log;
 use shaderlift_ir::{Module, Op, Space};
 use shaderlift_passes::memory::{lower_raw_memory, merge_loads};
+use shaderlift_passes::optimize::hoist_pointers;
 use shaderlift_passes::{GameSettings, Options, RawMemory};
 
 use crate::machine::{Machine, count, kernel, le};
@@ -173,12 +174,26 @@ fn a_lone_aligned_load_takes_no_branch_and_stays_whole() {
     assert_eq!(with_pointer(RawMemory::Lookup, POOLS[0].0).run(&module).host_loads, 3);
 }
 
+/// A loop that loads 2,000 words from `%p`, and starts each iteration with `first`.
+fn array_loop(first: &str) -> String {
+    format!(
+        "loop\n%i: i32 = phi 0, %next\n{first}%w: i64 = zext %i\n%a: i64 = iadd %w, %p\n%v: i32 = load<Global> %a\n\
+         store<Shared> 0, %v\n%next: i32 = iadd %i, 4\n%done: bool = ieq %next, 8000\n\
+         if %done\nbreak\nelse\nend_if\ncontinue\nend_loop"
+    )
+}
+
 #[test]
 fn a_loop_over_an_array_looks_up_once() {
-    let body = "loop\n%i: i32 = phi 0, %next\n%w: i64 = zext %i\n%a: i64 = iadd %w, %p\n%v: i32 = load<Global> %a\n\
-                store<Shared> 0, %v\n%next: i32 = iadd %i, 4\n%done: bool = ieq %next, 8000\n\
-                if %done\nbreak\nelse\nend_if\ncontinue\nend_loop";
-    let module = lowered(kernel(1, &format!("{POINTER}{body}")), RawMemory::Lookup);
+    let module = lowered(kernel(1, &format!("{POINTER}{}", array_loop(""))), RawMemory::Lookup);
+    assert_eq!(with_pointer(RawMemory::Lookup, POOLS[0].0).run(&module).host_loads, 2 + 2000);
+}
+
+#[test]
+fn a_pointer_that_a_loop_reads_from_a_bank_is_looked_up_once() {
+    let mut module = kernel(1, &array_loop(POINTER));
+    hoist_pointers(&mut module, &Default::default());
+    let module = lowered(module, RawMemory::Lookup);
     assert_eq!(with_pointer(RawMemory::Lookup, POOLS[0].0).run(&module).host_loads, 2 + 2000);
 }
 
