@@ -60,7 +60,7 @@ impl Guest for Rdna2 {
             is_relaxed: options.game.precision == Precision::Relaxed,
             reorders_stores: is_literal || options.is_on(AssumptionKind::ReorderedStores),
             watched: options.debug.watched(),
-            ..WaveSetup::of(program)?
+            ..WaveSetup::of(program, options)?
         };
         setup.semantics = Semantics::of(&program.launch, options)?;
         if setup.is_pixel() {
@@ -75,6 +75,7 @@ impl Guest for Rdna2 {
         module.reset(setup.stage, setup.lanes);
         module.exact_denormals = options.game.denormals == Denormals::Exact;
         module.awaits_bindings = true;
+        module.assumes_group_size = setup.assumes_group_size();
         module.semantics.clone_from(&setup.semantics.locations);
         module.primitive_id_word = setup.primitive_id_word;
         self.notes = lift::lift((&setup, &self.cfg, &self.survey, &self.choices), structurizer, b, module)?;

@@ -100,8 +100,11 @@ impl InterfaceUses {
         match module.stage {
             Stage::Compute { size } => {
                 launch.group_size = size;
-                let assumed = (0..).zip(size).filter(|_| module.assumes_group_size);
-                assumptions.extend(assumed.map(|(axis, side)| Assumption::new(AssumptionKind::GroupSize, axis, side)));
+                // The launch may have another shape by now, so the guest's size comes from the facts.
+                for axis in (0..3).filter(|_| module.assumes_group_size) {
+                    let side = options.fact(AssumptionKind::GroupSize, axis).unwrap_or(1);
+                    assumptions.push(Assumption::new(AssumptionKind::GroupSize, axis, side));
+                }
             }
             Stage::Vertex => assume(inputs, &module.attribute_classes, AssumptionKind::AttributeClass, assumptions),
             Stage::TessControl { output_vertices } => interface.output_vertices = output_vertices,

@@ -9,12 +9,13 @@ pub mod registers;
 mod semantics;
 
 use shaderlift_host::Stage as HostStage;
+use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_ir::Stage;
 
 pub use self::float_mode::FloatMode;
 use self::registers::{HardwareRegisters, KernelDescriptor, KernelProperties, PgmRsrc1, PgmRsrc2};
 pub use self::semantics::Semantics;
-use crate::{Abi, Error, Launch, Program};
+use crate::{Abi, Error, Launch, Options, Program};
 
 const MAX_GROUP_THREADS: u64 = 1024;
 const MAX_SHARED_BYTES: u32 = 64 << 10;
@@ -72,7 +73,13 @@ pub struct WaveSetup<'a> {
 }
 
 impl<'a> WaveSetup<'a> {
-    pub fn of(program: &'a Program) -> Result<Self, Error> {
+    /// Whether only a fact gives the size of a group.
+    pub fn assumes_group_size(&self) -> bool {
+        let is_stated = self.registers.num_threads[0].is_some() || self.program.launch.local.is_some();
+        matches!(self.stage, Stage::Compute { .. }) && !is_stated
+    }
+
+    pub fn of(program: &'a Program, options: &Options) -> Result<Self, Error> {
         let launch = &program.launch;
         let registers = HardwareRegisters::parse(&launch.registers);
         let descriptor = if launch.abi == Some(Abi::Hsa) { KernelDescriptor::parse(&program.header) } else { None };
@@ -85,7 +92,7 @@ impl<'a> WaveSetup<'a> {
             None => (PgmRsrc1(required(launch, rsrc1_name)?), PgmRsrc2(required(launch, rsrc2_name)?)),
         };
         let stage = match launch.stage {
-            HostStage::Compute => Stage::Compute { size: group_size(launch, &registers)? },
+            HostStage::Compute => Stage::Compute { size: group_size(launch, &registers, options)? },
             HostStage::Fragment => {
                 let mut fragment = launch.fragment();
                 fragment.early_tests |= registers.db_shader_control.depth_before_shader();
@@ -192,11 +199,16 @@ fn required(launch: &Launch, name: &str) -> Result<u32, Error> {
     launch.registers.get(name).copied().ok_or_else(|| Error::missing(format!("the register {name} is not given")))
 }
 
-fn group_size(launch: &Launch, registers: &HardwareRegisters) -> Result<[u32; 3], Error> {
+fn group_size(launch: &Launch, registers: &HardwareRegisters, options: &Options) -> Result<[u32; 3], Error> {
     let size = if registers.num_threads[0].is_some() {
         registers.num_threads.map(|side| side.map_or(1, |side| side.num_thread_full()))
     } else {
-        launch.local.ok_or_else(|| Error::missing("the group size is not given"))?
+        let facts = [0, 1, 2].map(|axis| options.fact(AssumptionKind::GroupSize, axis));
+        let given = facts.iter().any(Option::is_some).then(|| facts.map(|side| side.unwrap_or(1)));
+        launch
+            .local
+            .or(given)
+            .ok_or_else(|| Error::missing("the group size is not given, so it needs the fact `group_size`"))?
     };
     let threads = size.iter().fold(1u64, |product, &side| product.saturating_mul(side.into()));
     if !(1..=MAX_GROUP_THREADS).contains(&threads) {

@@ -165,3 +165,18 @@ fn lanes_that_were_separated_give_what_their_wave_gives() {
     }
     assert!(separated >= 15, "only {separated} were separated");
 }
+
+#[test]
+fn a_fact_gives_the_group_size_that_a_kernel_leaves_open() {
+    let mut program = kernel(32, "v_readlane_b32 s8, v0, 2; v_add_nc_u32 v1, s8, v0");
+    program.launch.registers.remove("COMPUTE_NUM_THREAD_X");
+    assert!(lift(&program, 32).unwrap_err().to_string().contains("the fact `group_size`"));
+
+    let mut options = options(32);
+    let fact = Assumption::new(AssumptionKind::GroupSize, 0, 3);
+    options.game.facts.push(fact);
+    let mut translator = Translator::new();
+    let lifted = translator.lift(&program, &options).unwrap();
+    assert!(lifted.reflection().unwrap().assumptions.contains(&fact));
+    assert_eq!(execute(lifted.module())[..4], [2, 3, 4, untouched(3)]);
+}
