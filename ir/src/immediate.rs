@@ -175,6 +175,9 @@ pub struct Access {
     /// Other groups may write or read the place meanwhile, so no cache may keep it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub coherent: bool,
+    /// No other thread writes the place while the shader runs, so a load needs no order with their accesses.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub invariant: bool,
 }
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -199,7 +202,7 @@ impl Access {
 
 impl From<Space> for Access {
     fn from(space: Space) -> Self {
-        Self { space, extent: Extent::Whole, coherent: false }
+        Self { space, extent: Extent::Whole, coherent: false, invariant: false }
     }
 }
 

@@ -41,7 +41,7 @@ fn a_store_of_any_width_changes_just_its_bytes() {
             let places = [(Space::Shared, row(b, 0)), (Space::Local, b.and(row(b, 0), 16)), (DATA, row(b, 1))];
             let all = places.into_iter().flat_map(|place| accesses.iter().map(move |access| (place, access)));
             for (number, ((space, base), &(extent, ty, offset))) in (1..).zip(all) {
-                let access = |space: Space| Access { space, extent, coherent: number % 3 == 0 };
+                let access = |space: Space| Access { extent, coherent: number % 3 == 0, ..space.into() };
                 b.store(space, base, b.load(DATA, Type::I32x4, row(b, 2 * number)));
                 b.store(access(space), b.iadd(base, offset), b.load(access(DATA), ty, b.iadd(row(b, 0), offset)));
                 b.store(DATA, row(b, 2 * number), b.load(space, Type::I32x4, base));

@@ -51,6 +51,19 @@ fn only_accesses_in_which_two_lanes_may_meet_are_ordered() {
 }
 
 #[test]
+fn a_load_of_memory_that_no_other_thread_writes_needs_no_order() {
+    let load_then_store = |access: &str| {
+        let pointers =
+            "%p: i64 = read<Bank(0)> 0\n%q: i64 = read<Bank(0)> 8\n%w: i64 = zext %own\n%a: i64 = iadd %q, %w";
+        barriers_added(
+            64,
+            &format!("{pointers}\n%v: i32 = load<{access}> %p\nstore<(space:Global,coherent:true)> %a, %v"),
+        )
+    };
+    assert_eq!(["Global", "(space:Global,invariant:true)"].map(load_then_store), [1, 0]);
+}
+
+#[test]
 fn a_thread_that_runs_alone_meets_nobody() {
     let exchange = "store<Shared> %own, %i\n%v: i32 = load<Shared> 0\nstore<Local> 0, %v";
     let within = |test: &str| barriers_added(64, &format!("%c: bool = {test}\nif %c\n{exchange}\nelse\nend_if"));

@@ -290,7 +290,8 @@ impl Lowering<'_> {
         let address = self.value(inst.arg(0));
         self.w.require(Capability::PhysicalStorageBufferAddresses);
         // Only a struct's member can be declared coherent or constant. In a shader that writes nothing, all is constant.
-        let is_coherent = access.coherent || (self.state.memory.shares_writes && inst.op != Op::Read);
+        let may_be_written = inst.op != Op::Read && !access.invariant;
+        let is_coherent = access.coherent || (self.state.memory.shares_writes && may_be_written);
         let pointee = match inst.op {
             _ if is_coherent => self.w.block(ty, true),
             Op::Read if self.state.memory.writes => self.w.constant_block(ty),

@@ -72,6 +72,16 @@ pub(super) fn is_coherent(inst: &Instruction) -> bool {
     }
 }
 
+/// Returns whether a load takes the cache for read-only data, which need not see what other threads write.
+fn is_constant_load(inst: &Instruction) -> bool {
+    const CACHE_INVARIANT: u32 = 2;
+    match inst.opcode() {
+        Opcode::Ldg if inst.has(Field::Order) => matches!(inst.choice(Field::Order), MemoryOrder::Constant),
+        Opcode::Ldg => inst.get(Field::Cache) == CACHE_INVARIANT,
+        _ => false,
+    }
+}
+
 fn stride_shift(inst: &Instruction) -> u32 {
     match inst.choice(Field::Stride) {
         AddressStride::One => 0,
@@ -157,7 +167,9 @@ impl Lifter<'_> {
     }
 
     fn access(inst: &Instruction, space: Space, shape: DataShape) -> Access {
-        Access { space, extent: shape.extent(), coherent: space == Space::Global && is_coherent(inst) }
+        let is_global = space == Space::Global;
+        let invariant = is_global && is_constant_load(inst);
+        Access { space, extent: shape.extent(), coherent: is_global && is_coherent(inst), invariant }
     }
 
     /// Clears the predicate by which a memory or texture instruction reports a page that is not resident. All pages are.

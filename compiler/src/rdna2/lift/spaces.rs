@@ -94,7 +94,7 @@ impl<'a> Accessor<'a> {
     }
 
     pub fn global(self, extent: Extent) -> Access {
-        Access { space: self.space, extent, coherent: self.coherent }
+        Access { extent, coherent: self.coherent, ..self.space.into() }
     }
 
     /// Builds a global load. Memory that `is_constant` cannot change, so such a load may be moved or merged.

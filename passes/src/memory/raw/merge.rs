@@ -19,6 +19,7 @@ struct Share {
     start: i64,
     ty: Type,
     element: usize,
+    invariant: bool,
 }
 
 /// Merges the loads of every function.
@@ -35,8 +36,8 @@ fn merge_in(function: &mut Function, b: &Builder) {
     }
     let mut merged: FxHashMap<(Value, i64), Value> = FxHashMap::default();
     rewrite(function, b, |r, value| {
-        let &(run, Share { base, start, ty, element }) = shares.get(&value)?;
-        let access = Access { extent: Extent::Words, ..Space::Global.into() };
+        let &(run, Share { base, start, ty, element, invariant }) = shares.get(&value)?;
+        let access = Access { extent: Extent::Words, invariant, ..Space::Global.into() };
         let whole = *merged
             .entry((run, start))
             .or_insert_with(|| b.load(access, ty, b.iadd(r.value(base), b.i64(start as u64))));
@@ -62,7 +63,8 @@ fn find_shares(function: &Function) -> FxHashMap<Value, (Value, Share)> {
                 .map(|four| (&four[..], Type::I32x4))
                 .chain(rest.chunks_exact(2).map(|two| (two, Type::I32x2)));
             for (loads, ty) in groups {
-                let share = |element: usize| Share { base, start: loads[0].1, ty, element };
+                let invariant = loads.iter().all(|&(load, _)| function[load].access().is_some_and(|it| it.invariant));
+                let share = |element: usize| Share { base, start: loads[0].1, ty, element, invariant };
                 shares.extend(loads.iter().enumerate().map(|(element, &(load, _))| (load, (first, share(element)))));
             }
         }

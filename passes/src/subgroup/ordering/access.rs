@@ -68,6 +68,7 @@ fn accesses_of(function: &Function, of_helpers: &[Vec<Access>]) -> Vec<Access> {
         };
         let (resource, is_coherent) = match inst.access() {
             None => (Resource::Image(function.image_access(value).image), function.image_access(value).coherent),
+            Some(access) if access.invariant => continue,
             Some(access) => match access.space {
                 Space::Shared => (Resource::Shared, false),
                 Space::Global => (Resource::Global, access.coherent),
