@@ -21,8 +21,9 @@ impl Noise {
         }
     }
 
-    /// Any word, where a host need not give the `usual` one.
+    /// Any word, where a host need not give the `usual` one. Half are 0, which hosts like to give, and which code often
+    /// treats unlike any large number.
     pub fn undefined(&mut self, usual: u32) -> u32 {
-        self.0.as_mut().map_or(usual, |random| random.u32(..))
+        self.0.as_mut().map_or(usual, |random| if random.bool() { 0 } else { random.u32(..) })
     }
 }
