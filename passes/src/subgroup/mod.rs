@@ -9,6 +9,7 @@ mod widen_barriers;
 
 pub use lower::{crosses_lanes, local_id, lower_subgroup_ops};
 pub use ordering::{has_unordered_accesses, order_accesses};
+pub use quad_warps::run_quads_as_warps;
 use shaderlift_ir::{Op, OpSet};
 pub use uniform_barriers::defer_exits_past_barriers;
 pub use widen_barriers::widen_warp_barriers;

@@ -15,8 +15,8 @@ use shaderlift_ir::{Builder, Immediate, LaneUse, Module, Op, Rewriter, System, T
 
 const QUAD_LANES: u8 = 4;
 
-/// The entry function must hold every crossing, and no warp barrier.
-pub(super) fn run_quads_as_warps(module: &mut Module, b: &Builder) {
+/// Makes each crossing within its quad. The entry function must hold every crossing, and no warp barrier.
+pub fn run_quads_as_warps(module: &mut Module, b: &Builder) {
     for function in module.functions_mut() {
         rewrite(function, b, within_quad);
     }

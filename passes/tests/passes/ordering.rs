@@ -53,8 +53,7 @@ fn only_accesses_in_which_two_lanes_may_meet_are_ordered() {
 #[test]
 fn a_load_of_memory_that_no_other_thread_writes_needs_no_order() {
     let load_then_store = |access: &str| {
-        let pointers =
-            "%p: i64 = read<Bank(0)> 0\n%q: i64 = read<Bank(0)> 8\n%w: i64 = zext %own\n%a: i64 = iadd %q, %w";
+        let pointers = "%n: i32 = read<Bank(0)> 0\n%p: i64 = pack 0, %n\n%q: i64 = pack %n, 1\n%w: i64 = zext %own\n%a: i64 = iadd %q, %w";
         barriers_added(
             64,
             &format!("{pointers}\n%v: i32 = load<{access}> %p\nstore<(space:Global,coherent:true)> %a, %v"),

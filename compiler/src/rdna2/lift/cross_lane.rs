@@ -55,7 +55,10 @@ impl Lifter<'_> {
     /// Returns what `value` is in another lane.
     fn read_from(&self, value: Value, source: SourceLane) -> Value {
         match source {
-            SourceLane::Any(lane) => self.b.shuffle(value, lane),
+            SourceLane::Any(lane) => {
+                self.notes.borrow_mut().crosses_quads = true;
+                self.b.shuffle(value, lane)
+            }
             SourceLane::InQuad(pattern) => self.permute_quad(value, pattern),
         }
     }

@@ -22,7 +22,7 @@ use shaderlift_ir::{Builder, Function, Immediate, Interpolation, Module, Op, OpS
 
 use super::Lifter;
 use super::displaced::interpolate_at;
-use crate::rdna2::decode::{EXEC, Instruction, Operand, V0};
+use crate::rdna2::decode::{Instruction, Operand, V0};
 use crate::rdna2::setup::registers::{MAX_PIXEL_INPUTS, PsInputCntl};
 use crate::rdna2::table::InterpolationStep;
 use crate::{Abi, Error};
@@ -316,9 +316,7 @@ impl Lifter<'_> {
             }
         }
         if self.survey.sees_helpers {
-            let is_covered = b.not(b.is_helper());
-            self.coverage.set(Some(is_covered));
-            self.set_mask(EXEC, is_covered);
+            self.coverage.set(Some(b.and(self.is_launched(), b.not(b.is_helper()))));
         }
     }
 

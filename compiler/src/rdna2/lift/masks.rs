@@ -178,7 +178,8 @@ impl Lifter<'_> {
             Scalar::WholeQuads if self.setup.is_pixel() => {
                 // No quad is launched without a covered pixel.
                 let is_coverage = Some(source_bit(0)) == self.coverage.get();
-                let any = if is_coverage { b.bool(true) } else { crate::rdna2::passes::any_in_quad(b, source_bit(0)) };
+                let any =
+                    if is_coverage { self.is_launched() } else { crate::rdna2::passes::any_in_quad(b, source_bit(0)) };
                 self.set_mask(inst.dst, any);
                 self.set_scc(b.vote_any(any));
             }

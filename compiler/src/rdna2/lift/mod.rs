@@ -87,6 +87,8 @@ pub struct Choices {
     /// What facts say of the descriptor of each buffer access, by the instruction's offset.
     pub buffers: FxHashMap<u32, Layout>,
     pub interpolation: interpolate::Choice,
+    /// How many lanes hold a vertex or a pixel, if the wave's other lanes run too.
+    pub launched_lanes: Option<u32>,
 }
 
 /// The IR values from which the [`Choices`] are checked.
@@ -98,6 +100,8 @@ pub struct Notes {
     /// The offset of each buffer access, and its descriptor.
     pub buffers: Vec<(u32, Words)>,
     pub interpolants: Interpolants,
+    /// Whether an instruction moves values between quads. Its shuffles may have folded away.
+    pub crosses_quads: bool,
 }
 
 /// The state of one lift. Its methods take `&self`, as the builder's do, so that they can be nested in expressions.

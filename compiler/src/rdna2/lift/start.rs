@@ -63,10 +63,19 @@ impl Lifter<'_> {
             }
             _ => self.start_vertex(),
         }
+        if !setup.is_compute() {
+            self.set_mask(EXEC, self.coverage.get().unwrap_or_else(|| self.is_launched()));
+        }
         if setup.memory.has_scratch && !setup.is_ngg {
             // This is the wave's offset in scratch memory. Here each lane has a scratch memory of its own.
             push_sgpr(b.i32(0));
         }
+    }
+
+    /// Returns whether this lane holds a vertex, or a pixel of a quad. Unless spare lanes run, no other lane exists.
+    pub(super) fn is_launched(&self) -> Value {
+        let b = self.b;
+        self.choices.launched_lanes.map_or(b.bool(true), |lanes| b.lane_bit(b.i32((1 << lanes) - 1)))
     }
 
     fn set_constant_sgprs(&self, first: Operand, words: &[u32]) {

@@ -5,7 +5,8 @@
 //! find in the guest's `Choices`, and ask for another lift if it was wrong.
 //!
 //! The rest deal with the wave. [`separate`] gives each lane its own branches where no lane can tell the difference.
-//! Where one can, [`pack_waves`] launches whole waves.
+//! Where one can, [`pack_waves`] launches a kernel as whole waves, and [`spare_lanes`] stands in for the lanes that another
+//! stage lacks.
 
 mod alignment;
 mod buffers;
@@ -16,8 +17,10 @@ mod jumps;
 mod pack_waves;
 mod primitive_id;
 mod push_through_phis;
+mod replicate;
 mod returns;
 mod separate;
+mod spare_lanes;
 mod spills;
 mod unused_weights;
 
@@ -104,7 +107,21 @@ pub(crate) fn separate_lanes(it: &mut Compilation) {
     let ops = it.module.entry.ops();
     let may_order_lanes =
         ops.contains(Op::Shuffle) && ops.contains(Op::Loop) && subgroup::has_unordered_accesses(it.module);
-    it.guests.rdna2.lanes_are_separate = !may_order_lanes && separate::separate_lanes(it.module, it.b);
+    let rdna2 = &mut it.guests.rdna2;
+    rdna2.lanes_are_separate =
+        !may_order_lanes && rdna2.choices.launched_lanes.is_none() && separate::separate_lanes(it.module, it.b);
+}
+
+/// Runs the lanes that hold no vertex or pixel, in a program that may read them. The lifter must first set those apart.
+pub(crate) fn run_spare_lanes(it: &mut Compilation) -> Outcome {
+    let rdna2 = &mut it.guests.rdna2;
+    let launched = &mut rdna2.choices.launched_lanes;
+    if let Some(launched) = *launched {
+        spare_lanes::run_spare_lanes(it.module, it.b, launched);
+        return Outcome::Continue;
+    }
+    *launched = spare_lanes::lanes_to_launch(it.module, &rdna2.notes);
+    if launched.is_some() { Outcome::LiftAgain } else { Outcome::Continue }
 }
 
 /// Launches a kernel whose lanes must stay together as whole waves.

@@ -3,17 +3,13 @@
 //! The group is padded to a whole number of waves, since a mask can turn on lanes that hold no thread. Where the host's
 //! subgroups are narrower than a wave, each invocation runs several lanes, a subgroup's width apart. On a host of 32, the
 //! invocation `i` of a wave64 runs the lanes `i` and `i + 32`, and a ballot is two of the host's.
-//!
-//! What is uniform is computed once, and all else once for each lane. That is done instruction by instruction, so the
-//! lanes of one invocation stay in step as those of a wave do.
-
-use std::ops::Range;
 
 use shaderlift_ir::analysis::{Regions, Uniformity};
 use shaderlift_ir::{Builder, Immediate, Module, Op, Rewriter, Space, Stage, System, Type, Value};
+use shaderlift_passes::Host;
 use shaderlift_passes::subgroup::local_id;
 
-use shaderlift_passes::Host;
+use super::replicate::replicate;
 
 /// The code grows by this factor.
 const MAX_LANES_AN_INVOCATION: u32 = 8;
@@ -29,11 +25,9 @@ pub fn pack_waves(module: &mut Module, b: &Builder, host: &Host) {
         || 2 * host == lanes || module.entry.body().len() * (lanes / host) as usize <= MAX_GROWN_INSTRUCTIONS;
     let width = if splits && stays_small() { host } else { lanes };
     let replicas = lanes / width;
-    let r = Rewriter::replicated(&module.entry, b, replicas as usize);
-    let uniformity = Uniformity::of(&module.entry, &Regions::of(&module.entry), lanes);
-    let mut packer =
-        Packer { r, uniformity, size, width, replicas, local_bytes: module.local_bytes.next_multiple_of(16) };
-    packer.copy(0..module.entry.body().len(), 0..replicas as usize);
+    let uniformity = &Uniformity::of(&module.entry, &Regions::of(&module.entry), lanes);
+    let packer = Packer { b, uniformity, size, width, replicas, local_bytes: module.local_bytes.next_multiple_of(16) };
+    replicate(&module.entry, b, uniformity, replicas, &|r, value, replica| packer.instruction(r, value, replica));
     module.local_bytes = packer.local_bytes * replicas;
     b.finish(&mut module.entry);
     module.stage = Stage::Compute { size: [size.iter().product::<u32>().next_multiple_of(lanes) / replicas, 1, 1] };
@@ -41,8 +35,8 @@ pub fn pack_waves(module: &mut Module, b: &Builder, host: &Host) {
 }
 
 struct Packer<'a> {
-    r: Rewriter<'a>,
-    uniformity: Uniformity,
+    b: &'a Builder,
+    uniformity: &'a Uniformity,
     size: [u32; 3],
     /// The invocations that run one wave, and the lanes that each of them runs.
     width: u32,
@@ -51,44 +45,9 @@ struct Packer<'a> {
 }
 
 impl Packer<'_> {
-    fn copy(&mut self, positions: Range<usize>, replicas: Range<usize>) {
-        let old = self.r.old;
-        let mut position = positions.start;
-        while position < positions.end {
-            let value = old.body()[position];
-            let op = old[value].op;
-            let diverges = self.uniformity.diverges(value);
-            self.r.b.at(old[value].offset);
-            match op {
-                // Lanes part only around a guarded effect, which crosses none.
-                Op::If | Op::Loop if diverges && replicas.len() > 1 => {
-                    let end = if op == Op::If { old.join(value) } else { old.partner(value) };
-                    for replica in replicas.clone() {
-                        self.copy(position..end + 1, replica..replica + 1);
-                    }
-                    position = end;
-                }
-                _ if op.is_control() => {
-                    self.r.select_replicas(replicas.clone());
-                    self.r.control_with(value, Rewriter::replica);
-                }
-                Op::Phi => {}
-                _ => {
-                    let mut shared = None;
-                    for replica in replicas.clone() {
-                        let new = shared.unwrap_or_else(|| self.instruction(value, replica));
-                        shared = (!diverges).then_some(new);
-                        self.r.rebind_replica(value, replica, new);
-                    }
-                }
-            }
-            position += 1;
-        }
-    }
-
     /// The guest's number for a thread of its group.
     fn thread(&self, replica: usize) -> Value {
-        let b = self.r.b;
+        let b = self.b;
         let index = b.system(System::LocalIndex);
         match self.replicas {
             1 => index,
@@ -99,10 +58,9 @@ impl Packer<'_> {
         }
     }
 
-    fn instruction(&self, value: Value, replica: usize) -> Value {
-        let r = &self.r;
-        let b = self.r.b;
-        let inst = &self.r.old[value];
+    fn instruction(&self, r: &Rewriter, value: Value, replica: usize) -> Value {
+        let b = self.b;
+        let inst = &r.old[value];
         let operand = |replica: u32| r.replica(inst.arg(0), replica as usize);
         let own = replica as u32;
         let all = 0..self.replicas;

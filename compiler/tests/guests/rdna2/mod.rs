@@ -10,6 +10,7 @@ mod images;
 mod lanes;
 mod machine;
 mod memory;
+mod spare_lanes;
 mod table;
 
 use shaderlift_host::reflection::{Assumption, AssumptionKind};
