@@ -12,6 +12,7 @@ use crate::software::targets::Targets;
 
 /// How many fragments run together. It is the widest warp of any guest.
 const BATCH: usize = 64;
+const QUAD: usize = 4;
 /// The error of an interpolated value, relative to the greatest at any vertex.
 const INTERPOLATION_ERROR: f64 = 1.0 / (1 << 18) as f64;
 /// GPUs put vertices on a grid with this many steps to a pixel, and offsets within a pixel on one with the second.
@@ -33,6 +34,7 @@ struct Assembled<'a> {
 }
 
 /// One lane.
+#[derive(Clone)]
 struct Fragment<'a> {
     assembled: &'a Assembled<'a>,
     pixel: [u32; 2],
@@ -41,6 +43,28 @@ struct Fragment<'a> {
     colours: [Option<u32>; COLOUR_WORDS],
     depth: Option<f32>,
     sample_mask: u32,
+}
+
+/// How quads are put into warps, which is the host's choice.
+#[derive(Clone, Copy)]
+enum Packing {
+    Full,
+    Random,
+}
+
+impl Packing {
+    /// Small batches are slow, so only some disturbed runs have them.
+    fn choose(noise: &mut Noise) -> Self {
+        if noise.random().is_some_and(|random| random.u8(..4) == 0) { Self::Random } else { Self::Full }
+    }
+
+    /// The lanes at the start of a batch that cover nothing, and the most lanes that follow.
+    fn next_batch(self, noise: &mut Noise) -> (usize, usize) {
+        match (self, noise.random()) {
+            (Self::Random, Some(random)) => (QUAD * random.usize(..2), QUAD * random.usize(1..=4)),
+            _ => (0, BATCH),
+        }
+    }
 }
 
 struct FragmentIo<'a, 'b> {
@@ -75,11 +99,16 @@ impl<'a> Rasteriser<'a> {
         let mut pending = primitives.iter().flat_map(Assembled::fragments);
         let module = shader.module();
         let slots = slots_of(&module.entry, Op::Output);
+        let packing = Packing::choose(&mut launch.noise);
         loop {
-            let mut fragments: Vec<Fragment> = pending.by_ref().take(BATCH).collect();
+            let (idle, covering) = packing.next_batch(&mut launch.noise);
+            let mut fragments: Vec<Fragment> = pending.by_ref().take(covering).collect();
             if fragments.is_empty() {
                 return Ok(());
             }
+            let helper = |lane: usize| Fragment { is_covered: false, ..fragments[lane % QUAD].clone() };
+            let helpers: Vec<Fragment> = (0..idle).map(helper).collect();
+            fragments.splice(..0, helpers);
             let invocations: Vec<_> = fragments.iter().map(|fragment| Invocation::Pixel(fragment.pixel)).collect();
             launch.machine.begin(program, &invocations);
             let helpers = fragments.iter().rfold(0, |mask, it| mask << 1 | LaneMask::from(!it.is_covered));

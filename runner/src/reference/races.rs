@@ -55,22 +55,24 @@ pub(super) struct Access {
 /// The latest access, and the latest before that by another invocation.
 type Latest = [Option<Access>; 2];
 
+/// The accesses to one part of a cell.
 #[derive(Default)]
 struct History {
+    bytes: u8,
     loads: Latest,
     writes: Latest,
 }
 
 #[derive(Default)]
 pub(super) struct RaceDetector {
-    histories: FxHashMap<Cell, History>,
+    histories: FxHashMap<Cell, Vec<History>>,
     pub races: Races,
 }
 
 impl RaceDetector {
     pub fn note(&mut self, cell: Cell, access: Access) {
-        let history = self.histories.entry(cell).or_default();
-        let earlier = history.loads.iter().chain(&history.writes).flatten();
+        let parts = self.histories.entry(cell).or_default();
+        let earlier = parts.iter().flat_map(|part| part.loads.iter().chain(&part.writes).flatten());
         for earlier in earlier.filter(|earlier| is_unordered(cell, earlier, &access)) {
             match access.kind {
                 kind if kind != earlier.kind || kind == Kind::Atomic(AtomicOp::Swap) => self.races.cells.insert(cell),
@@ -78,6 +80,11 @@ impl RaceDetector {
                 Kind::Load | Kind::Store(_) => continue,
             };
         }
+        let part = parts.iter().position(|part| part.bytes == access.bytes).unwrap_or_else(|| {
+            parts.push(History { bytes: access.bytes, ..History::default() });
+            parts.len() - 1
+        });
+        let history = &mut parts[part];
         let latest = if access.kind == Kind::Load { &mut history.loads } else { &mut history.writes };
         if latest[0].is_some_and(|last| (last.group, last.invocation) != (access.group, access.invocation)) {
             latest[1] = latest[0];
