@@ -10,6 +10,7 @@
 
 mod alignment;
 mod buffers;
+mod condition;
 mod descriptor_misses;
 mod descriptors;
 mod idioms;

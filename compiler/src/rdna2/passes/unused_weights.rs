@@ -14,13 +14,13 @@
 
 use rustc_hash::FxHashMap;
 use shaderlift_ir::analysis::{Analysis, Facts, Regions, solve};
-use shaderlift_ir::{Builder, Function, Immediate, Module, Op, OpSet, Type, Value, splice};
+use shaderlift_ir::{Builder, Function, Module, Op, OpSet, Type, Value, splice};
+
+use super::condition::Condition;
 
 const SOURCES: OpSet = OpSet::of(&[Op::Barycentric, Op::LinearBarycentric, Op::InputOfVertex]);
 /// How many `and`s, `or`s and `not`s of a condition are looked through.
 const MAX_DEPTH: u32 = 4;
-/// The bits of a float comparison are the outcomes for which it holds.
-const ALL_OUTCOMES: u32 = 0b1111;
 
 pub(crate) fn remove_unused_weights(module: &mut Module, b: &Builder) {
     let function = &module.entry;
@@ -62,33 +62,6 @@ impl Conjunction {
 
     fn is_possible(self) -> bool {
         self.holds & self.fails == 0
-    }
-}
-
-/// A condition, in a form that it shares with its opposite.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Condition {
-    Integers(Op, Value, Value),
-    Floats(u32, Value, Value),
-    Other(Value),
-}
-
-impl Condition {
-    /// Also returns whether the value is the opposite of the condition.
-    fn of(function: &Function, value: Value) -> (Self, bool) {
-        let inst = &function[value];
-        match (inst.op, inst.immediate, inst.args()) {
-            (Op::IEq | Op::ULt | Op::SLt, _, &[x, y]) => (Self::Integers(inst.op, x, y), false),
-            (Op::INe, _, &[x, y]) => (Self::Integers(Op::IEq, x, y), true),
-            (Op::ULe, _, &[x, y]) => (Self::Integers(Op::ULt, y, x), true),
-            (Op::SLe, _, &[x, y]) => (Self::Integers(Op::SLt, y, x), true),
-            (_, Immediate::Comparison(comparison), &[x, y]) => {
-                let outcomes = comparison as u32;
-                let opposite = outcomes ^ ALL_OUTCOMES;
-                (Self::Floats(outcomes.min(opposite), x, y), opposite < outcomes)
-            }
-            _ => (Self::Other(value), false),
-        }
     }
 }
 

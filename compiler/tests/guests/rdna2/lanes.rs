@@ -180,3 +180,18 @@ fn a_fact_gives_the_group_size_that_a_kernel_leaves_open() {
     assert!(lifted.reflection().unwrap().assumptions.contains(&fact));
     assert_eq!(execute(lifted.module())[..4], [2, 3, 4, untouched(3)]);
 }
+
+#[test]
+fn a_loop_does_not_carry_a_register_that_each_iteration_writes_before_it_reads() {
+    let source = "v_mov_b32 v3, 0
+        again: v_add_nc_u32 v2, v0, v3; v_and_b32 v2, 3, v2
+        v_cmp_ne_u32 vcc, 0, v2; s_and_saveexec_b64 s[4:5], vcc; s_cbranch_execz skip
+        v_mul_u32_u24 v5, v0, v3; skip: s_mov_b64 exec, s[4:5]
+        v_cmp_eq_u32 vcc, 2, v2; s_and_saveexec_b64 s[4:5], vcc; s_cbranch_execz past
+        v_add_nc_u32 v1, v1, v5; past: s_mov_b64 exec, s[4:5]
+        v_add_nc_u32 v3, 1, v3; v_cmp_gt_u32 vcc, 8, v3; s_cbranch_vccnz again";
+    check(64, source, |lane| (0..8).filter(|round| (lane + round) % 4 == 2).map(|round| lane * round).sum());
+    let entry = lift(&kernel(64, source), 32).unwrap().entry;
+    let header = entry.values_of(shaderlift_ir::Op::Loop).next().unwrap();
+    assert_eq!(entry.incoming(header).count(), 2, "only the counter and the sum");
+}

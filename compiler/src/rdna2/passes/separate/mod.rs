@@ -156,6 +156,7 @@ fn rebuild(conditions: &mut PathConditions, stage: Stage, b: &Builder) {
         let is_live = conditions.is_live(value);
         let mut operand = |r: &Rewriter, old: Value| match conditions.known(old, value) {
             Some(truth) => b.bool(truth),
+            None if inst.op.is_edge() && !conditions.is_needed_on(value, old) => b.undef(function.ty(old)),
             None => r.value(old),
         };
         b.at(inst.offset);

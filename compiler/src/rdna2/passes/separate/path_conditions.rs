@@ -5,13 +5,16 @@
 //! shows that it is the one from before, however the guest put it together.
 //!
 //! A backward pass then finds each value's *demand*: the condition under which it is needed. A select that is only
-//! needed where it goes one way is that arm, which frees what a masked write left in the other lanes.
+//! needed where it goes one way is that arm, which frees what a masked write left in the other lanes. A phi
+//! likewise takes `undef` from an edge on which it is not needed, so that a register's old content does not stay alive.
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use shaderlift_ir::analysis::{SecondaryMap, side_table};
-use shaderlift_ir::{Function, Immediate, Module, Op, Role, Stage, System, Type, Value};
+use shaderlift_ir::{Function, Immediate, Module, Op, Role, Space, Stage, System, Type, Value};
 
 use super::bdd::{Bdd, BddRef, FALSE, TRUE};
 use super::threads_of_partial_group;
+use crate::rdna2::passes::condition::Condition;
 use crate::rdna2::passes::idioms::first_lane_of;
 
 /// After this many forward passes, every boolean that a loop carries is taken to change.
@@ -32,7 +35,12 @@ pub(super) struct PathConditions<'a> {
     /// Another value that a value equals wherever it is needed.
     pub aliases: SecondaryMap<Value, Option<Value>>,
     formulas: SecondaryMap<Value, BddRef>,
+    comparisons: FxHashMap<Condition, BddRef>,
+    /// For each integer, whether it equals any of the constants that it has been compared with so far.
+    equals_a_constant: FxHashMap<Value, BddRef>,
     demand: SecondaryMap<Value, BddRef>,
+    /// Each edge with each value that it brings to a phi, if a lane which takes that edge may need the value.
+    needed_on_edges: FxHashSet<(Value, Value)>,
     /// The boolean phis of loop headers that were seen to change from one iteration to the next.
     is_variant: SecondaryMap<Value, bool>,
     /// Whether it pays to find the demand of booleans too: an unneeded one may be all that reads a lane's number.
@@ -51,7 +59,10 @@ impl<'a> PathConditions<'a> {
             path_condition: side_table(function, TRUE),
             aliases: side_table(function, None),
             formulas: side_table(function, FALSE),
+            comparisons: FxHashMap::default(),
+            equals_a_constant: FxHashMap::default(),
             demand: SecondaryMap::new(),
+            needed_on_edges: FxHashSet::default(),
             is_variant: SecondaryMap::new(),
             tracks_boolean_demand: !is_compute && function.ops().contains(Op::LaneBit),
         }
@@ -88,6 +99,11 @@ impl<'a> PathConditions<'a> {
     /// Whether a lane alone ever needs this value.
     pub fn is_live(&self, value: Value) -> bool {
         self.demand[value] != FALSE
+    }
+
+    /// Whether a lane alone ever needs what an edge brings to a phi.
+    pub fn is_needed_on(&self, edge: Value, incoming: Value) -> bool {
+        self.needed_on_edges.contains(&(edge, incoming))
     }
 
     /// Whether this is the test by which a lane knows that it holds a thread.
@@ -130,6 +146,8 @@ impl<'a> PathConditions<'a> {
     /// The forward pass. Returns whether every boolean that was assumed to be invariant is so.
     fn find_path_conditions(&mut self) -> bool {
         let function = self.function;
+        self.comparisons.clear();
+        self.equals_a_constant.clear();
         let mut here = TRUE;
         let mut assumptions_hold = true;
         // For each open `if`, the condition of its other arm. For each open loop, that of having left it.
@@ -238,14 +256,33 @@ impl<'a> PathConditions<'a> {
                 self.bdd.or(neighbours, x)
             }
             _ if self.is_thread_test(value) => TRUE,
-            _ => self.bdd.variable(),
+            _ => self.atom(value),
         };
+    }
+
+    /// The formula of a boolean that is not made of others. Compilers repeat a comparison where keeping its mask would
+    /// cost a register, so a comparison shares a variable with its copies and its opposite.
+    fn atom(&mut self, value: Value) -> BddRef {
+        let (condition, is_opposite) = Condition::of(self.function, value);
+        let truth = *self.comparisons.entry(condition).or_insert_with(|| match condition {
+            // An integer equals at most one constant.
+            Condition::Integers(Op::IEq, integer, constant) if self.function.constant(constant).is_some() => {
+                let earlier = self.equals_a_constant.entry(integer).or_insert(FALSE);
+                let variable = self.bdd.variable();
+                let equals = self.bdd.and_not(variable, *earlier);
+                *earlier = self.bdd.or(variable, *earlier);
+                equals
+            }
+            _ => self.bdd.variable(),
+        });
+        if is_opposite { self.bdd.not(truth) } else { truth }
     }
 
     /// The backward pass.
     fn find_demand(&mut self) {
         let function = self.function;
         self.demand = side_table(function, FALSE);
+        self.needed_on_edges.clear();
         // A back edge is seen before its header, so the pass is repeated whenever it finds another live header phi.
         let mut is_loop_carried = SecondaryMap::<Value, bool>::new();
         let mut has_converged = false;
@@ -261,12 +298,17 @@ impl<'a> PathConditions<'a> {
                             has_converged = false;
                         }
                         let demand = self.bdd.and(demand, self.path_condition[user]);
+                        if demand != FALSE {
+                            self.needed_on_edges.insert((user, incoming));
+                        }
                         self.add_demand(incoming, demand, user);
                     }
                 } else if op != Op::Phi {
-                    // An instruction that looks at other lanes needs its operands in those too.
+                    // An instruction that looks at other lanes needs its operands in those too. One that reads guest
+                    // memory needs a sound address wherever it runs.
                     let is_root = op.has_effect() || op == Op::If;
-                    if is_root || (self.is_live(user) && !op.is_pure()) {
+                    let may_fault = op == Op::Call || function[user].space() == Some(Space::Global);
+                    if is_root || (self.is_live(user) && (may_fault || !op.is_pure())) {
                         self.demand[user] = self.path_condition[user];
                     }
                     if self.is_live(user) {
