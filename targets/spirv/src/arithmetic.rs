@@ -28,6 +28,7 @@ impl Lowering<'_> {
                 let operands = [self.arg(inst, 0), self.w.constant(inst.ty, 0), self.w.one(inst.ty)];
                 self.w.extended(Glsl::NClamp, inst.ty, &operands)
             }
+            Op::FConvert => self.convert_float(inst),
             Op::FFlush => self.flush_denormal(inst),
             Op::FCompare => self.compare_floats(inst)?,
             Op::HalfFromBits => {
@@ -115,6 +116,21 @@ impl Lowering<'_> {
         let part = self.w.ty(part);
         let vector = self.w.construct(part, &parts);
         self.w.typed(S::Bitcast, inst.ty, [vector])
+    }
+
+    /// A driver may cancel a narrowing against the widening that follows it. NVIDIA's does so for halves even where both
+    /// are decorated, unless arithmetic lies between them. Adding -0 changes no number.
+    fn convert_float(&mut self, inst: &Inst) -> Id {
+        let source = &self.function[inst.arg(0)];
+        let mut operand = self.arg(inst, 0);
+        if source.op == Op::FConvert && source.ty == Type::F16 {
+            let negative_zero = self.w.constant(Type::F16, Type::F16.sign_bit());
+            operand = self.w.typed(S::FAdd, Type::F16, [operand, negative_zero]);
+            self.w.forbid_contraction(operand);
+        }
+        let converted = self.w.typed(S::FConvert, inst.ty, [operand]);
+        self.w.forbid_contraction(converted);
+        converted
     }
 
     /// Flushes by multiplying with 0 or 1. That keeps the sign whether or not the host flushes by itself, and GPUs make the

@@ -54,8 +54,6 @@ impl DirectOp {
             Op::FAdd => core(S::FAdd).uncontracted(),
             Op::FSub => core(S::FSub).uncontracted(),
             Op::FMul => core(S::FMul).uncontracted(),
-            // A driver may otherwise cancel a narrowing against the widening that follows it.
-            Op::FConvert => core(S::FConvert).uncontracted(),
             Op::Fma => glsl(Glsl::Fma).uncontracted(),
             Op::FNeg => core(S::FNegate),
             Op::SToF => core(S::ConvertSToF),
