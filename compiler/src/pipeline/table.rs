@@ -51,6 +51,7 @@ pub(super) static FRONT_END: &[Row] = &[
     (Some(Rdna2),  pass!("check_returns", |it| rdna2::passes::check_returns(it))),
     (Some(Rdna2),  pass!("separate_lanes", |it| rdna2::passes::separate_lanes(it)).optional()),
     (Some(Rdna2),  pass!("run_spare_lanes", |it| rdna2::passes::run_spare_lanes(it))),
+    (Some(Rdna2),  pass!("recover_derivatives", |it| rdna2::passes::recover_derivatives(it.module, it.b)).optional()),
     (Some(Rdna2),  pass!("order_accesses", |it| subgroup::order_accesses(it.module, it.b))),
     (Some(Rdna2),  pass!("pack_waves", |it| rdna2::passes::pack_waves(it))),
     (Some(Rdna2),  pass!("check_shared_bounds", |it| memory::check_shared_bounds(it.module, it.b))),

@@ -11,6 +11,7 @@
 mod alignment;
 mod buffers;
 mod condition;
+mod derivatives;
 mod descriptor_misses;
 mod descriptors;
 mod idioms;
@@ -30,6 +31,7 @@ use shaderlift_passes::{memory, optimize, subgroup};
 
 pub(crate) use self::alignment::align_accesses;
 pub(crate) use self::buffers::{bind_buffers, share_descriptors};
+pub(crate) use self::derivatives::recover_derivatives;
 pub(crate) use self::descriptor_misses::count_descriptor_misses;
 pub(crate) use self::idioms::{any_in_quad, first_lane};
 pub(crate) use self::jumps::resolve_jumps;

@@ -135,3 +135,16 @@ fn a_weight_that_every_lane_overwrites_is_not_read() {
     // Only the first pair of tests covers NaN and zero.
     assert_eq!(["nlt", "gt"].map(reads_weights), [false, true]);
 }
+
+#[test]
+fn a_fine_derivative_is_one_instruction() {
+    let difference = |first: &str, second: &str| {
+        let moves = format!("v_mov_b32 v4, v2 quad_perm:[{second}]; v_sub_f32 v2, v2, v4 quad_perm:[{first}]");
+        let entry = pixel(&format!("{INTERPOLATE}; {moves}; {EXPORT}"), &[]).entry;
+        [Op::DerivX, Op::DerivY, Op::QuadBroadcast].map(|op| entry.ops().contains(op))
+    };
+    assert_eq!(difference("1,1,3,3", "0,0,2,2"), [true, false, false]);
+    assert_eq!(difference("2,3,2,3", "0,1,0,1"), [false, true, false]);
+    assert_eq!(difference("0,0,2,2", "1,1,3,3"), [false, false, true]);
+    assert_eq!(difference("1,1,1,1", "0,0,0,0"), [false, false, true]);
+}
