@@ -58,7 +58,11 @@ struct Site {
 fn is_exact(program: &Program) -> bool {
     let mut options = Options::default();
     options.host.subgroups = Subgroups::fixed(64);
-    Translator::new().lift(program, &options).is_ok_and(|lifted| lifted.module().losses.is_empty())
+    is_exact_for(program, &options)
+}
+
+fn is_exact_for(program: &Program, options: &Options) -> bool {
+    Translator::new().lift(program, options).is_ok_and(|lifted| lifted.module().losses.is_empty())
 }
 
 /// Writes the parts of one guest's kernels as assembly. What a kernel leaves must not depend on the order of its threads,
@@ -317,6 +321,11 @@ fn check_body<D: Dialect>(isa: Isa, coverage: Coverage, fixed: Option<&str>, dia
             for options in coverage.options(seed) {
                 runs += 1;
                 let fault = match runner.run(&case, &options) {
+                    // A loop that may poll keeps a narrow host from ordering a warp's accesses, and that is a loss.
+                    Ok(_) if options.host.subgroups.max < 32 && !is_exact_for(&program, &options) => {
+                        too_wide += 1;
+                        None
+                    }
                     Ok(outcome) => outcome.differences(&case).into_iter().next(),
                     Err(Error::Translation(why)) if why.contains("the host's subgroups have") => {
                         too_wide += 1;
@@ -335,7 +344,10 @@ fn check_body<D: Dialect>(isa: Isa, coverage: Coverage, fixed: Option<&str>, dia
             fs::write(folder.keep().join("body.s"), body).unwrap();
         }
     }
-    println!("{isa}: {runs} runs, of which {too_wide} were refused for a narrow host and {} went wrong", faults.len());
+    println!(
+        "{isa}: {runs} runs, of which {too_wide} were refused or lossy for a narrow host and {} went wrong",
+        faults.len()
+    );
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     assert!(too_wide * 5 <= runs, "{too_wide} of {runs} runs were refused");
 }

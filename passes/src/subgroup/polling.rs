@@ -92,6 +92,8 @@ pub(super) fn polling_loop(module: &Module, regions: &Regions) -> Option<Value> 
 struct Sources {
     /// The memory that a loop polls.
     polled: Memory,
+    /// How many of the loops around the value also hold such a read. Those further in find the value fixed.
+    depth: usize,
     /// Whether it comes from a loop's phi, and so may change from one iteration to the next by itself.
     is_carried: bool,
 }
@@ -109,6 +111,7 @@ impl Polls<'_> {
         let body = &function.body()[function.join(header)..function.partner(header)];
         let mut read = NONE;
         let mut decides = NONE;
+        let depth = regions.loops(header).count() + 1;
         for &value in body {
             read |= self.effects(value).reads;
             match function[value].op {
@@ -117,7 +120,7 @@ impl Polls<'_> {
                 Op::Break | Op::Continue if regions.innermost_loop(value) != Some(header) => {}
                 Op::Break | Op::Continue | Op::Return => {
                     for construct in regions.constructs(value).take_while(|&construct| construct != header) {
-                        decides |= facts[construct].polled;
+                        decides |= if facts[construct].depth >= depth { facts[construct].polled } else { NONE };
                     }
                 }
                 _ => {}
@@ -167,29 +170,34 @@ impl Polls<'_> {
 
 impl Analysis for Polls<'_> {
     type Fact = Sources;
-    const UNREACHED: Sources = Sources { polled: NONE, is_carried: false };
-    const UNKNOWN: Sources = Sources { polled: SHARED | DEVICE, is_carried: true };
+    const UNREACHED: Sources = Sources { polled: NONE, depth: 0, is_carried: false };
+    const UNKNOWN: Sources = Sources { polled: SHARED | DEVICE, depth: usize::MAX, is_carried: true };
 
     fn transfer(&self, value: Value, facts: &Facts<Sources>) -> Sources {
         let Self { function, regions, .. } = *self;
         let mut sources = Self::UNREACHED;
         for &operand in function.operands(value) {
             sources.polled |= facts[operand].polled;
+            sources.depth = sources.depth.max(facts[operand].depth);
             sources.is_carried |= facts[operand].is_carried;
         }
         if function[value].op == Op::Phi {
             // A phi also tells which way its `if` went.
             let opener = regions.opener_of(regions.join_of(value));
             sources.polled |= facts[opener].polled;
+            sources.depth = sources.depth.max(facts[opener].depth);
             sources.is_carried |= function[opener].op == Op::Loop;
         }
         if self.tests_an_update(value, facts) {
             sources.polled = NONE;
         }
-        if regions.innermost_loop(value).is_some() {
-            // The warps of a group share a cache, so any load that stays at one address may see another's write.
-            let effects = self.effects(value);
-            sources.polled |= if sources.is_carried { effects.coherent_reads } else { effects.reads };
+        // The warps of a group share a cache, so any load that stays at one address may see another's write.
+        let effects = self.effects(value);
+        let read = if sources.is_carried { effects.coherent_reads } else { effects.reads };
+        if read != NONE || sources.depth > 0 {
+            let depth = regions.loops(value).count();
+            sources.polled |= if depth > 0 { read } else { NONE };
+            sources.depth = if read == NONE { sources.depth.min(depth) } else { depth };
         }
         sources
     }

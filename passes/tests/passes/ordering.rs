@@ -141,6 +141,20 @@ fn a_loop_that_cannot_be_kept_waiting_loses_nothing() {
 }
 
 #[test]
+fn only_a_read_inside_a_loop_can_keep_that_loop_waiting() {
+    let losses_of_inner = |header: &str, iteration: &str| {
+        let inner = format!("loop\n{header}\n{iteration}\nif %stop\nbreak\nelse\nend_if\ncontinue\nend_loop");
+        losses_of_loop(&format!("%count: i32 = load<Shared> 512\n{inner}\n%c: bool = ieq %next, 8"), SIGNAL)
+    };
+    let counted = "%v: i32 = load<Shared> 516\nstore<Local> 4, %v\n%less: i32 = iadd %left, 0xffffffff";
+    assert_eq!(losses_of_inner("%left: i32 = phi %count, %less\n%stop: bool = ieq %left, 0", counted), 0);
+    assert_eq!(
+        losses_of_inner("%seen: i32 = phi %count, %v\n%stop: bool = ieq %seen, 0", "%v: i32 = load<Shared> 516"),
+        1
+    );
+}
+
+#[test]
 fn a_thread_that_exits_still_attends_the_barriers_of_a_loop() {
     let body = "%late: bool = ule 40, %i\nif %late\nreturn\nelse\nend_if
         loop\n%n: i32 = phi 0, %next\n%sum: i32 = phi %i, %v\nstore<Shared> %own, %sum\nbarrier
