@@ -141,7 +141,8 @@ fn search_speed(files: Files) -> Result<f64> {
     }
     best_speed(|| {
         let result = containers::search(&[folder.path().into()], &SearchOptions::default(), Some)?;
-        assert!(result.shaders.is_empty() && result.problems.is_empty() && result.coverage.unsearched.is_empty());
+        let complaints = (&result.problems, &result.coverage.unsearched);
+        assert!(result.shaders.is_empty() && complaints.0.is_empty() && complaints.1.is_empty(), "{complaints:?}");
         Ok(())
     })
 }

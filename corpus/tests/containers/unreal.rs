@@ -176,6 +176,18 @@ fn data_that_only_has_the_shape_of_a_shader_map_is_passed_over() {
 }
 
 #[test]
+fn one_oodle_header_that_a_search_finds_does_not_make_a_shader_map() {
+    let row = shaders::<3>();
+    let with_first_entry_damaged = |records: &[Vec<u8>]| {
+        let map = shader_map(42, "Oodle", records);
+        let length_at = offset_of(&map, &pack("Oodle", &records[0])) - 4;
+        search_one(corrupt(map, length_at..length_at + 2))
+    };
+    with_first_entry_damaged(&records(&row)[..2]).holds(&[]);
+    assert!(!with_first_entry_damaged(&records(&row)).problems().is_empty());
+}
+
+#[test]
 fn every_version_of_an_iostore_container_is_read() {
     let row = shaders::<2>();
     let package = shader_map(42, "LZ4", &records(&row));

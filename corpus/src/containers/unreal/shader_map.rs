@@ -105,7 +105,7 @@ pub(in crate::containers) fn read(scan: &mut Scan, region: Region, at: u64) -> P
 
     let entries = read_entries(scan, table, count)?;
     let is_whole = entries.len() as u64 == count && entries.iter().all(Option::is_some);
-    if !any_unpacks(scan, entries.iter().flatten().copied())? {
+    if !is_credible(scan, &entries)? {
         return Err(Fault::Absent);
     }
     let mut members = Vec::new();
@@ -172,7 +172,7 @@ fn find_entry<'a>(scan: &mut Scan, from: Cursor<'a>) -> Parsed<Option<Cursor<'a>
         if has_length
             && may_be_packed(&bytes[at..])
             && let Some(payload) = unless_damaged(read_entry(&mut { candidate }))?
-            && any_unpacks(scan, [payload])?
+            && try_unpacking(scan, payload)? != Trial::Fails
         {
             return Ok(Some(candidate));
         }
@@ -211,17 +211,37 @@ fn skip_symbols(table: &mut Cursor) -> Parsed<()> {
     table.skip(total_bytes.max(HEADER_BYTES))
 }
 
-/// Whether some entry unpacks to its stated size, or needs a decoder that the search lacks.
-fn any_unpacks<'a>(scan: &mut Scan, payloads: impl IntoIterator<Item = Payload<'a>>) -> Parsed<bool> {
-    for payload in payloads.into_iter().filter(|payload| !payload.is_stored()) {
-        match payload.unpack(scan) {
-            Err(Fault::Unsearchable(_)) => return Ok(true),
-            result => {
-                if unless_damaged(result)?.is_some() {
-                    return Ok(true);
-                }
-            }
+/// Whether some entry shows that the table is one.
+///
+/// An entry that needs a decoder which the search lacks has only a few bytes to show. A search for those succeeds in much
+/// other data, so such an entry counts only if it stands where the table or the entry before it says.
+fn is_credible(scan: &mut Scan, entries: &[Option<Payload>]) -> Parsed<bool> {
+    let mut was_searched_for = false;
+    for entry in entries {
+        match entry.map(|payload| try_unpacking(scan, payload)).transpose()? {
+            Some(Trial::Unpacks) => return Ok(true),
+            Some(Trial::NeedsDecoder) if !was_searched_for => return Ok(true),
+            trial => was_searched_for = trial.is_none(),
         }
     }
     Ok(false)
+}
+
+#[derive(PartialEq, Eq)]
+enum Trial {
+    /// It gives its stated size.
+    Unpacks,
+    NeedsDecoder,
+    /// It is damaged, or is stored and so shows nothing.
+    Fails,
+}
+
+fn try_unpacking(scan: &mut Scan, payload: Payload) -> Parsed<Trial> {
+    if payload.is_stored() {
+        return Ok(Trial::Fails);
+    }
+    Ok(match payload.unpack(scan) {
+        Err(Fault::Unsearchable(_)) => Trial::NeedsDecoder,
+        result => unless_damaged(result)?.map_or(Trial::Fails, |_| Trial::Unpacks),
+    })
 }
