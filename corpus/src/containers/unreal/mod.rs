@@ -24,10 +24,10 @@ use super::signatures::LOOKBEHIND_BYTES;
 /// The lengths that the hashes of shaders and of shader maps may have. Nothing in a file says which it uses.
 const HASH_LENGTHS: [u64; 2] = [20, 8];
 
-/// Whether the last of `bytes` have as few zeros as random bytes do.
+/// Whether every part of `bytes` has as few zeros as random bytes do. It looks at the last part first.
 fn looks_like_hashes(bytes: &[u8]) -> bool {
-    let last = &bytes[bytes.len().saturating_sub(LOOKBEHIND_BYTES as usize)..];
-    last.iter().filter(|&&byte| byte == 0).count() <= 3 + last.len() / 16
+    let looks_random = |part: &[u8]| part.iter().filter(|&&byte| byte == 0).count() <= 3 + part.len() / 16;
+    bytes.rchunks(LOOKBEHIND_BYTES as usize).all(looks_random)
 }
 
 /// Reads an `FString`: a length and 8-bit text, or a negative length and UTF-16.

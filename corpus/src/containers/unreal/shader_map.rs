@@ -75,9 +75,9 @@ fn may_be_packed(entry: &[u8]) -> bool {
     let Ok(length) = entry.size_at(0) else { return false };
     let rest = &entry[LENGTH_BYTES as usize..];
     let (payload, trailer) = rest.split_at(rest.len().min(length as usize));
-    let may_be_trailer =
-        trailer.size_at(0).ok().is_none_or(|bytes| (MIN_SHADER_BYTES..MAX_SHADER_BYTES).contains(&bytes))
-            && trailer.u8_at(LENGTH_BYTES).ok().is_none_or(|stage| stage <= MAX_STAGE);
+    let is_size = |&word: &[u8; 4]| (MIN_SHADER_BYTES..MAX_SHADER_BYTES).contains(&u32::from_le_bytes(word).into());
+    let may_be_trailer = trailer.first_chunk().is_none_or(is_size)
+        && trailer.get(LENGTH_BYTES as usize).is_none_or(|&stage| stage <= MAX_STAGE);
     length >= MIN_PAYLOAD_BYTES && may_be_trailer && payload::may_start(payload)
 }
 
@@ -96,7 +96,7 @@ pub(in crate::containers) fn read(scan: &mut Scan, region: Region, at: u64) -> P
     let mut has_first_count = false;
     for hash_bytes in HASH_LENGTHS {
         if let Some(first_at) = at.checked_sub(count * hash_bytes + COUNT_BYTES) {
-            has_first_count = has_first_count || region.size_at(first_at)? == count;
+            has_first_count = has_first_count || starts_hashes(region.part(first_at, at - first_at)?, count)?;
         }
     }
     if !has_first_count {
@@ -119,10 +119,17 @@ pub(in crate::containers) fn read(scan: &mut Scan, region: Region, at: u64) -> P
     require(is_whole, "its table is damaged or cut short")
 }
 
+/// Whether `list` starts with `count`, and goes on as hashes do. A row of small numbers may hold the count by chance.
+fn starts_hashes(list: Region, count: u64) -> Parsed<bool> {
+    const SAMPLE_BYTES: u64 = 64;
+    Ok(list.size_at(0)? == count && looks_like_hashes(&list.after(COUNT_BYTES)?.head(SAMPLE_BYTES)?))
+}
+
 /// Returns the entries as far as they can be found. A damaged one is `None`.
 fn read_entries<'a>(scan: &mut Scan, mut table: Cursor<'a>, count: u64) -> Parsed<Vec<Option<Payload<'a>>>> {
     let mut entries: Vec<Option<Payload>> = Vec::new();
     let mut previous = table;
+    let mut searches = 0;
     while (entries.len() as u64) < count {
         scan.budget.step()?;
         let start = table;
@@ -131,6 +138,11 @@ fn read_entries<'a>(scan: &mut Scan, mut table: Cursor<'a>, count: u64) -> Parse
             previous = start;
             continue;
         }
+        // Searches are slow, and in data that only imitates a table every entry needs one.
+        if searches == 1 && !is_credible(scan, &entries)? {
+            break;
+        }
+        searches += 1;
         let Some(next) = find_entry(scan, previous)? else { break };
         if next.position() < start.position() {
             // The entry before ran into this one, so its length is damaged.
