@@ -176,6 +176,14 @@ fn data_that_only_has_the_shape_of_a_shader_map_is_passed_over() {
 }
 
 #[test]
+fn false_entries_after_a_false_shader_map_do_not_end_the_search() {
+    let [shader] = shaders();
+    let false_entry = [le(&[0x40]), pack("LZ4", &noise(0x3e, 3)), le(&[15 << 20]), vec![3]].concat();
+    let table = [le(&[3]), noise(60, 1), le(&[3, 0]), false_entry.repeat(100)].concat();
+    search_one([table, shader.control_first()].concat()).holds(&[shader]);
+}
+
+#[test]
 fn one_oodle_header_that_a_search_finds_does_not_make_a_shader_map() {
     let row = shaders::<3>();
     let with_first_entry_damaged = |records: &[Vec<u8>]| {

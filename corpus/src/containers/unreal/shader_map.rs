@@ -105,7 +105,7 @@ pub(in crate::containers) fn read(scan: &mut Scan, region: Region, at: u64) -> P
 
     let entries = read_entries(scan, table, count)?;
     let is_whole = entries.len() as u64 == count && entries.iter().all(Option::is_some);
-    if !is_credible(scan, &entries)? {
+    if !is_credible(scan, &entries, is_whole)? {
         return Err(Fault::Absent);
     }
     let mut members = Vec::new();
@@ -139,7 +139,7 @@ fn read_entries<'a>(scan: &mut Scan, mut table: Cursor<'a>, count: u64) -> Parse
             continue;
         }
         // Searches are slow, and in data that only imitates a table every entry needs one.
-        if searches == 1 && !is_credible(scan, &entries)? {
+        if searches == 1 && !is_credible(scan, &entries, false)? {
             break;
         }
         searches += 1;
@@ -172,8 +172,11 @@ fn read_entry<'a>(table: &mut Cursor<'a>) -> Parsed<Payload<'a>> {
 fn find_entry<'a>(scan: &mut Scan, from: Cursor<'a>) -> Parsed<Option<Cursor<'a>>> {
     /// Room for a sound entry and a damaged one.
     const MAX_DISTANCE_BYTES: u64 = 256 << 10;
+    /// Some data is full of false entries. Trying them all would use up the budget of the whole file.
+    const MAX_TRIED_BYTES: u64 = 4 << 20;
     let bytes = from.rest().head(MAX_DISTANCE_BYTES)?;
     scan.budget.spend(bytes.len() as u64)?;
+    let mut allowance = MAX_TRIED_BYTES;
     for (hash_at, head) in bytes.array_windows().enumerate() {
         if may_start(head) && starts_at(&bytes, hash_at + HASH_TAIL_BYTES) {
             break;
@@ -184,9 +187,12 @@ fn find_entry<'a>(scan: &mut Scan, from: Cursor<'a>) -> Parsed<Option<Cursor<'a>
         if has_length
             && may_be_packed(&bytes[at..])
             && let Some(payload) = unless_damaged(read_entry(&mut { candidate }))?
-            && try_unpacking(scan, payload)? != Trial::Fails
+            && let Some(left) = allowance.checked_sub(payload.packed.len() + payload.unpacked_bytes)
         {
-            return Ok(Some(candidate));
+            allowance = left;
+            if try_unpacking(scan, payload)? != Trial::Fails {
+                return Ok(Some(candidate));
+            }
         }
     }
     Ok(None)
@@ -223,17 +229,17 @@ fn skip_symbols(table: &mut Cursor) -> Parsed<()> {
     table.skip(total_bytes.max(HEADER_BYTES))
 }
 
-/// Whether some entry shows that the table is one.
+/// Whether the entries show that the table is one.
 ///
-/// An entry that needs a decoder which the search lacks has only a few bytes to show. A search for those succeeds in much
-/// other data, so such an entry counts only if it stands where the table or the entry before it says.
-fn is_credible(scan: &mut Scan, entries: &[Option<Payload>]) -> Parsed<bool> {
-    let mut was_searched_for = false;
+/// An entry that needs a decoder which the search lacks has only a few bytes to show, and much other data has those. So it
+/// counts only in a table that is whole, or right after another such entry.
+fn is_credible(scan: &mut Scan, entries: &[Option<Payload>], is_whole: bool) -> Parsed<bool> {
+    let mut previous = None;
     for entry in entries {
         match entry.map(|payload| try_unpacking(scan, payload)).transpose()? {
             Some(Trial::Unpacks) => return Ok(true),
-            Some(Trial::NeedsDecoder) if !was_searched_for => return Ok(true),
-            trial => was_searched_for = trial.is_none(),
+            Some(Trial::NeedsDecoder) if is_whole || previous == Some(Trial::NeedsDecoder) => return Ok(true),
+            trial => previous = trial,
         }
     }
     Ok(false)
