@@ -147,3 +147,13 @@ fn every_preset_admits_the_fragment_shaders_that_were_built_for_it() {
         assert_eq!(desk.run(&format!("inspect out --host {host} --json")).with(0).json()["admitted"], 2, "{host}");
     }
 }
+
+#[test]
+fn the_default_point_size_does_not_take_a_vertex_shader_past_128_components() {
+    let desk = Desk::new();
+    let writes_point_size = |locations: u32| {
+        let fact = format!("shader.0-f.next_stage_inputs={}", (1u32 << locations) - 1);
+        desk.run(&format!("translate game/discard.vert.dksh --json --set {fact}")).with(0).out.contains("PointSize")
+    };
+    assert_eq!([30, 31].map(writes_point_size), [true, false]);
+}

@@ -12,6 +12,8 @@ use crate::function::{LowerResult, Lowering};
 use crate::variables::InterfaceWord;
 use crate::writer::{Id, NO_ID};
 
+/// With the position, the locations up to this one fill the 128 components that most devices allow a stage.
+const LAST_LOCATION_THAT_FITS: u32 = 30;
 /// The position is treated as one more location, after the generic ones.
 const POSITION: usize = 32;
 const ALL_COMPONENTS: u32 = 0b1111;
@@ -65,7 +67,9 @@ impl Lowering<'_> {
         self.declare_location(POSITION, Slot::Position(0), ALL_COMPONENTS, NumberClass::Float)?;
         let interface = &reflection.interface;
         // The topology is not known yet, and points need a size.
-        if stage == Stage::Vertex && !interface.writes.contains(Builtins::POINT_SIZE) {
+        let last_location = reflection.outputs.iter().map(|output| output.location).max();
+        let has_room = last_location != Some(LAST_LOCATION_THAT_FITS);
+        if stage == Stage::Vertex && has_room && !interface.writes.contains(Builtins::POINT_SIZE) {
             let member = self.output_member(Slot::PointSize)?;
             let one = self.w.one(Type::F32);
             self.store_member(&member, one);
