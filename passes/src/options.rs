@@ -27,6 +27,12 @@ impl Options {
     pub fn is_on(&self, kind: AssumptionKind) -> bool {
         self.fact(kind, 0).is_some_and(|value| value != 0)
     }
+
+    /// The size that facts give a group, if they name any side of it. The other sides are 1.
+    pub fn group_size(&self) -> Option<[u32; 3]> {
+        let sides = [0, 1, 2].map(|axis| self.fact(AssumptionKind::GroupSize, axis));
+        sides.iter().any(Option::is_some).then(|| sides.map(|side| side.unwrap_or(1)))
+    }
 }
 
 /// Ways round faults of particular Apple GPUs or systems. None changes what a shader means.

@@ -103,7 +103,7 @@ fn group_size(program: &Program, options: &Options) -> Result<[u32; 3], Error> {
     const REFUSAL: &str = "no possible group size is given";
     let mut size = program.launch.local.ok_or_else(|| Error::missing(REFUSAL))?;
     if size == SET_AT_LAUNCH {
-        size = [0, 1, 2].map(|axis| options.fact(AssumptionKind::GroupSize, axis).unwrap_or(1));
+        size = options.group_size().unwrap_or([1; 3]);
     }
     if !(1..=MAX_GROUP_THREADS).contains(&thread_count(size)) {
         return Err(Error::invalid(REFUSAL));

@@ -101,9 +101,10 @@ impl InterfaceUses {
             Stage::Compute { size } => {
                 launch.group_size = size;
                 // The launch may have another shape by now, so the guest's size comes from the facts.
-                for axis in (0..3).filter(|_| module.assumes_group_size) {
-                    let side = options.fact(AssumptionKind::GroupSize, axis).unwrap_or(1);
-                    assumptions.push(Assumption::new(AssumptionKind::GroupSize, axis, side));
+                if module.assumes_group_size {
+                    let sides = (0..).zip(options.group_size().unwrap_or([1; 3]));
+                    assumptions
+                        .extend(sides.map(|(axis, side)| Assumption::new(AssumptionKind::GroupSize, axis, side)));
                 }
             }
             Stage::Vertex => assume(inputs, &module.attribute_classes, AssumptionKind::AttributeClass, assumptions),

@@ -66,10 +66,10 @@ impl Lowering<'_> {
         }
         self.declare_location(POSITION, Slot::Position(0), ALL_COMPONENTS, NumberClass::Float)?;
         let interface = &reflection.interface;
+        let has_room =
+            || reflection.outputs.iter().map(|output| output.location).max() != Some(LAST_LOCATION_THAT_FITS);
         // The topology is not known yet, and points need a size.
-        let last_location = reflection.outputs.iter().map(|output| output.location).max();
-        let has_room = last_location != Some(LAST_LOCATION_THAT_FITS);
-        if stage == Stage::Vertex && has_room && !interface.writes.contains(Builtins::POINT_SIZE) {
+        if stage == Stage::Vertex && has_room() && !interface.writes.contains(Builtins::POINT_SIZE) {
             let member = self.output_member(Slot::PointSize)?;
             let one = self.w.one(Type::F32);
             self.store_member(&member, one);

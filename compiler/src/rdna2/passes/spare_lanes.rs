@@ -158,16 +158,16 @@ impl Analysis for SetInSpareLanes<'_> {
     const UNREACHED: bool = false;
     const UNKNOWN: bool = true;
 
-    fn transfer(&self, value: Value, facts: &Facts<bool>) -> bool {
+    fn transfer(&self, value: Value, may_be_set: &Facts<bool>) -> bool {
         let function = self.function;
         let inst = &function[value];
-        let may_be_set = |operand: Value| function.constant(operand).map_or_else(|| facts[operand], |bits| bits != 0);
         match inst.op {
+            Op::Const => function.constant(value) != Some(0),
             Op::LaneBit => function.constant(inst.arg(0)).is_none_or(|mask| mask >> self.launched != 0),
-            Op::And => may_be_set(inst.arg(0)) && may_be_set(inst.arg(1)),
-            Op::Select => (may_be_set(inst.arg(0)) && may_be_set(inst.arg(1))) || may_be_set(inst.arg(2)),
-            Op::Phi | Op::Or | Op::Xor | Op::INe => function.operands(value).iter().any(|&it| may_be_set(it)),
-            Op::QuadSwap if self.launched == QUAD_LANES => may_be_set(inst.arg(0)),
+            Op::And => may_be_set[inst.arg(0)] && may_be_set[inst.arg(1)],
+            Op::Select => (may_be_set[inst.arg(0)] && may_be_set[inst.arg(1)]) || may_be_set[inst.arg(2)],
+            Op::Phi | Op::Or | Op::Xor | Op::INe => function.operands(value).iter().any(|&it| may_be_set[it]),
+            Op::QuadSwap if self.launched == QUAD_LANES => may_be_set[inst.arg(0)],
             _ => true,
         }
     }

@@ -9,7 +9,6 @@ pub mod registers;
 mod semantics;
 
 use shaderlift_host::Stage as HostStage;
-use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_ir::Stage;
 
 pub use self::float_mode::FloatMode;
@@ -203,12 +202,8 @@ fn group_size(launch: &Launch, registers: &HardwareRegisters, options: &Options)
     let size = if registers.num_threads[0].is_some() {
         registers.num_threads.map(|side| side.map_or(1, |side| side.num_thread_full()))
     } else {
-        let facts = [0, 1, 2].map(|axis| options.fact(AssumptionKind::GroupSize, axis));
-        let given = facts.iter().any(Option::is_some).then(|| facts.map(|side| side.unwrap_or(1)));
-        launch
-            .local
-            .or(given)
-            .ok_or_else(|| Error::missing("the group size is not given, so it needs the fact `group_size`"))?
+        let given = launch.local.or(options.group_size());
+        given.ok_or_else(|| Error::missing("the group size is not given, so it needs the fact `group_size`"))?
     };
     let threads = size.iter().fold(1u64, |product, &side| product.saturating_mul(side.into()));
     if !(1..=MAX_GROUP_THREADS).contains(&threads) {

@@ -11,7 +11,7 @@
 //! Two accesses *conflict* if at least one writes, unless [`address`] proves that no two lanes of a warp meet at one
 //! place. That holds for all of shared memory. In global memory and images it holds where the two have one base or one
 //! descriptor, where a fence or a coherent access marks them, or where the group is one warp. Anything else is a race in
-//! every source language.
+//! every source language. An `invariant` load conflicts with nothing.
 //!
 //! A dataflow analysis finds, for each access, the earlier ones that no barrier has ordered yet. A warp barrier then
 //! goes between each conflicting pair, in the innermost construct that holds both. Every limit on the work errs toward
