@@ -31,6 +31,8 @@ pub struct HostCaps {
     pub subgroups: Subgroups,
     /// Whether lanes that parted run together again as soon as they can, without being asked to.
     pub keeps_lanes_together: bool,
+    /// Whether a thread that has exited counts as arrived at each later barrier, as it does on the guests.
+    pub counts_exits_at_barriers: bool,
     /// Whether the host rounds a multiply-add of halves once, without promising to. If not, it is done in singles.
     pub fused_half_fma: bool,
     /// The user's word on [`Self::flushes_operands`].
@@ -53,6 +55,7 @@ impl Default for HostCaps {
             denormal_independence: Independence::SinglesOnly,
             subgroups: Subgroups::DESKTOP,
             keeps_lanes_together: false,
+            counts_exits_at_barriers: false,
             fused_half_fma: true,
             flushes_denormals: None,
             keeps_double_denormals: None,

@@ -121,7 +121,7 @@ pub(super) static HOST_FITTING: &[Row] = &[
     (ALL,          pass!("keep_denormals", |it| float::keep_denormals(it.module, it.b, &it.host))),
 
     // This follows every pass that may add a `return`.
-    (ALL,          pass!("defer_exits_past_barriers", |it| subgroup::defer_exits_past_barriers(it.module, it.b))),
+    (ALL,          pass!("defer_exits_past_barriers", |it| subgroup::defer_exits_past_barriers(it.module, it.b, &it.host))),
 ];
 
 /// The names that `skip_pass` takes, in the order in which their passes first run.

@@ -1,6 +1,6 @@
 //! Makes every thread of a group reach every barrier.
 //!
-//! A guest counts a thread that has exited as arrived at each later barrier, and no host promises that. And a warp
+//! A guest counts a thread that has exited as arrived at each later barrier, which Vulkan does not promise. And a warp
 //! barrier that has become a group barrier may stand in a branch that only some threads take. Both are cured by
 //! *predication*: a thread that would not run some code still walks through it, with a flag `active` that is false.
 //!
@@ -21,14 +21,17 @@ use std::ops::Range;
 use shaderlift_ir::analysis::{Regions, SecondaryMap, Uniformity, for_each_use};
 use shaderlift_ir::{Builder, Function, Module, Op, Rewriter, Space, Stage, Type, Value, Variable};
 
-use crate::Error;
+use crate::{Error, Host};
 
 /// Each value that crosses a barrier may cost a word at each join. This bounds their product.
 const MAX_CARRIED: usize = 1 << 27;
 
 /// Predicates what it must of a compute, task or mesh shader, so that exited threads attend the later barriers.
-pub fn defer_exits_past_barriers(module: &mut Module, b: &Builder) -> Result<(), Error> {
-    BarrierSites::of(module, &[]).map_or(Ok(()), |sites| sites.predicate(module, b))
+pub fn defer_exits_past_barriers(module: &mut Module, b: &Builder, host: &Host) -> Result<(), Error> {
+    match BarrierSites::of(module, &[]) {
+        Some(sites) if !host.ask(|host| host.counts_exits_at_barriers) => sites.predicate(module, b),
+        _ => Ok(()),
+    }
 }
 
 /// The barriers that some threads may miss, and the constructs around them that must be taken apart.

@@ -21,7 +21,7 @@ fn for_narrow_host(mut module: Module) -> Module {
     let caps = HostCaps { subgroups: Subgroups::fixed(4), ..HostCaps::default() };
     order_accesses(&mut module, &b);
     widen_warp_barriers(&mut module, &b, &Host::new(&caps, &[])).unwrap();
-    defer_exits_past_barriers(&mut module, &b).unwrap();
+    defer_exits_past_barriers(&mut module, &b, &Host::new(&caps, &[])).unwrap();
     module
 }
 

@@ -199,10 +199,10 @@ pub(super) fn output(members: &[Field], outputs: &Outputs, attribute: &str) -> O
 pub(super) fn record_of(producer: &Signature, outputs: &Outputs) -> Record {
     let mut record = Record::default();
     for (field, words) in producer.outputs.iter().zip(outputs) {
-        let location: Option<u8> = field.argument.strip_prefix("locn").and_then(|number| number.parse().ok());
+        let varying = generic_slot(field);
         for (index, &word) in (0..).zip(words) {
-            match (field.attribute.as_str(), location, index) {
-                ("user", Some(location), ..4) => record.set(Slot::Generic(4 * location + index), word),
+            match (field.attribute.as_str(), varying, index) {
+                ("user", Some(slot), 0) => record.set(slot, word),
                 // Metal's y = 1 is row 0.
                 ("position", _, 1) => record.set(Slot::Position(1), (-f32::from_bits(word)).to_bits()),
                 ("position", _, ..4) => record.set(Slot::Position(index), word),
@@ -213,4 +213,10 @@ pub(super) fn record_of(producer: &Signature, outputs: &Outputs) -> Record {
         }
     }
     record
+}
+
+/// The word that a member with the attribute `user(locnL_C)` carries.
+fn generic_slot(field: &Field) -> Option<Slot> {
+    let (location, component) = field.argument.strip_prefix("locn")?.split_once('_')?;
+    Some(Slot::Generic(4 * location.parse::<u8>().ok()? + component.parse::<u8>().ok()?))
 }

@@ -39,6 +39,8 @@ impl Backend for Msl {
         HostCaps {
             subgroups: Subgroups::fixed(SIMD_WIDTH),
             keeps_lanes_together: true,
+            // Section 6.10.1 of Metal's specification promises this of Apple silicon.
+            counts_exits_at_barriers: true,
             // Metal has no doubles, and their emulation is exact.
             keeps_double_denormals: Some(true),
             viewport_masks: false,

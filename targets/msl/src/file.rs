@@ -5,7 +5,7 @@
 
 use shaderlift_host::reflection::{Access, Reflection};
 use shaderlift_ir::{Module, Op, Space, Stage, Type};
-use shaderlift_passes::MetalWorkarounds;
+use shaderlift_passes::Options;
 
 use crate::context::{ImplicitParam, ImplicitParams};
 use crate::prelude::Routine;
@@ -22,7 +22,7 @@ const COHERENCE_VERSION: u32 = 320;
 pub(crate) struct SourceFile<'a> {
     pub module: &'a Module,
     pub reflection: &'a Reflection,
-    pub workarounds: MetalWorkarounds,
+    pub options: &'a Options,
     pub version: u32,
     /// The implicit parameters of each function that has been written.
     pub functions: Vec<ImplicitParams>,
@@ -42,12 +42,12 @@ pub(crate) struct SourceFile<'a> {
 }
 
 impl<'a> SourceFile<'a> {
-    pub fn new(module: &'a Module, reflection: &'a Reflection, workarounds: MetalWorkarounds) -> Self {
+    pub fn new(module: &'a Module, reflection: &'a Reflection, options: &'a Options) -> Self {
         let images = images::declare(module, reflection);
         let mut file = Self {
             module,
             reflection,
-            workarounds,
+            options,
             version: BASE_VERSION,
             functions: Vec::new(),
             writes_memory: false,
@@ -116,9 +116,14 @@ impl<'a> SourceFile<'a> {
         self.routines |= 1 << routine as u32;
     }
 
-    /// Returns the address space of buffers and of raw memory.
+    /// Returns the address space of buffers and of raw memory. A GPU may keep what it reads from the `constant` space
+    /// in its uniform registers, which suits a shader that neither writes memory nor waits for anyone who does.
     pub fn device(&self) -> &'static str {
-        if self.is_coherent { "coherent device" } else { "device" }
+        match (self.is_coherent, self.writes_memory || self.writes_images) {
+            (true, _) => "coherent device",
+            (false, true) => "device",
+            (false, false) => "constant",
+        }
     }
 
     /// Replaces `out` with the whole source.

@@ -202,7 +202,7 @@ impl Printer<'_, '_> {
                 self.assign_phis(value);
                 let crosses_lanes = self.file.module.lane_use >= LaneUse::AnyWidth;
                 let is_pinned =
-                    self.file.workarounds.pin_breaks && crosses_lanes && self.placement[value].is_only_break;
+                    self.file.options.metal.pin_breaks && crosses_lanes && self.placement[value].is_only_break;
                 // The vote is always true. It keeps the compiler from moving the code before the break out of the loop.
                 self.line(if is_pinned {
                     "if (simd_vote::vote_t(simd_active_threads_mask()) != 0) break;"

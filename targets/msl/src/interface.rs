@@ -1,10 +1,13 @@
 //! A stage's inputs, outputs and system values.
 //!
-//! Every location is four floats, whatever the guest uses of it and whatever the bits mean, so that any two stages
-//! match. Only attributes and colours have the class of their format.
+//! Between stages each component of a location is a float of its own, such as `v1y [[user(locn1_1)]]`, whatever its bits
+//! mean. A fragment function declares just those that it reads. The stage before it declares all four, unless a fact says
+//! which are read. Attributes and colours are vectors, and have the class of their format.
 
 use shaderlift_host::abi::root;
-use shaderlift_host::reflection::{Builtins, FragmentFlags, Loss, NumberClass, Rate, Reflection, Varying};
+use shaderlift_host::reflection::{
+    AssumptionKind, Builtins, FragmentFlags, Loss, NumberClass, Rate, Reflection, Varying,
+};
 use shaderlift_ir::{
     Domain, Immediate, Inst, Interpolation, Meshing, Module, Op, OpSet, Primitive, Slot, Stage, System, Value,
 };
@@ -125,6 +128,8 @@ impl Printer<'_, '_> {
         let reflection = self.file.reflection;
         self.cast(scalar_name(class_at(&reflection.inputs, location)), type_name(inst.ty), |this| {
             put!(this.out, this.context.params.require(ImplicitParam::Inputs), ".v", location);
+            let is_attribute = this.file.module.stage == Stage::Vertex;
+            put!(this.out, if is_attribute { COMPONENTS[word as usize % 4] } else { letter(word) });
             if this.file.is_interpolant(location) {
                 let template = match inst.op {
                     Op::InputAtCentroid => ".interpolate_at_centroid()",
@@ -139,7 +144,6 @@ impl Printer<'_, '_> {
                 };
                 this.write_template(template, value);
             }
-            put!(this.out, COMPONENTS[word as usize % 4]);
         });
     }
 
@@ -152,7 +156,11 @@ impl Printer<'_, '_> {
         self.out.indent(self.depth);
         put!(self.out, holder);
         let ty = match inst.slot() {
-            Some(Slot::Generic(word) | Slot::Color(word)) => {
+            Some(Slot::Generic(word)) => {
+                put!(self.out, ".v", u32::from(word / 4), letter(word.into()), " = ");
+                "float"
+            }
+            Some(Slot::Color(word)) => {
                 put!(self.out, ".v", u32::from(word / 4), COMPONENTS[usize::from(word % 4)], " = ");
                 scalar_name(class_at(&reflection.outputs, (word / 4).into()))
             }
@@ -191,6 +199,24 @@ impl Printer<'_, '_> {
         self.operand_as(value, ty);
         self.end_line();
     }
+}
+
+/// Returns the letter by which the name of a varying tells its component. `word` counts modulo 4.
+fn letter(word: u32) -> &'static str {
+    ["x", "y", "z", "w"][word as usize % 4]
+}
+
+/// Returns a bit for each component that is declared of an output to the next stage.
+fn declared_components(file: &SourceFile<'_>, output: &Varying) -> u32 {
+    const ALL: u32 = 0b1111;
+    let read = file.options.fact(AssumptionKind::NextStageComponents, output.location);
+    read.map_or(ALL, |read| read & ALL | output.components)
+}
+
+/// Declares one component of a location.
+fn write_varying(ty: &str, location: u32, component: u32, modifier: &str, out: &mut Text) {
+    put!(out, "\t", ty, " v", location, letter(component));
+    put!(out, " [[user(locn", location, "_", component, ")", modifier, "]];\n");
 }
 
 /// Returns the class of the numbers at a location.
@@ -253,13 +279,15 @@ pub(crate) fn write_structs(file: &SourceFile<'_>, params: ImplicitParams, out: 
     let is_vertex = !matches!(file.module.stage, Stage::Fragment(_));
     let write_locations = |rate: Rate, out: &mut Text| {
         for output in file.reflection.outputs.iter().filter(|output| output.rate == rate) {
+            if is_vertex {
+                for component in set_bits(declared_components(file, output)) {
+                    write_varying("float", output.location, component, "", out);
+                }
+                continue;
+            }
+            let is_dual = interface.fragment.contains(FragmentFlags::DUAL_SOURCE);
             put!(out, "\t", vector_name(output.class), " v", output.location);
-            let attribute = match is_vertex {
-                true => " [[user(locn",
-                false if interface.fragment.contains(FragmentFlags::DUAL_SOURCE) => " [[color(0), index(",
-                false => " [[color(",
-            };
-            put!(out, attribute, output.location, ")]];\n");
+            put!(out, if is_dual { " [[color(0), index(" } else { " [[color(" }, output.location, ")]];\n");
         }
     };
     put!(out, "struct Out {\n", if is_vertex { "\tfloat4 position [[position, invariant]];\n" } else { "" });
@@ -304,15 +332,17 @@ fn write_input(file: &SourceFile<'_>, input: &Varying, out: &mut Text) {
     }
     let is_per_sample = file.reflection.interface.fragment.contains(FragmentFlags::PER_SAMPLE);
     let (ty, attribute) = match (interpolation(file.module, location), file.is_interpolant(location), is_per_sample) {
-        (Interpolation::Flat, ..) => ("float4", ", flat"),
-        (Interpolation::Perspective, true, _) => ("interpolant<float4, interpolation::perspective>", ""),
-        (Interpolation::Linear, true, _) => ("interpolant<float4, interpolation::no_perspective>", ""),
-        (Interpolation::Perspective, false, false) => ("float4", ""),
-        (Interpolation::Perspective, false, true) => ("float4", ", sample_perspective"),
-        (Interpolation::Linear, false, false) => ("float4", ", center_no_perspective"),
-        (Interpolation::Linear, false, true) => ("float4", ", sample_no_perspective"),
+        (Interpolation::Flat, ..) => ("float", ", flat"),
+        (Interpolation::Perspective, true, _) => ("interpolant<float, interpolation::perspective>", ""),
+        (Interpolation::Linear, true, _) => ("interpolant<float, interpolation::no_perspective>", ""),
+        (Interpolation::Perspective, false, false) => ("float", ""),
+        (Interpolation::Perspective, false, true) => ("float", ", sample_perspective"),
+        (Interpolation::Linear, false, false) => ("float", ", center_no_perspective"),
+        (Interpolation::Linear, false, true) => ("float", ", sample_no_perspective"),
     };
-    put!(out, "\t", ty, " v", location, " [[user(locn", location, ")", attribute, "]];\n");
+    for component in set_bits(input.components) {
+        write_varying(ty, location, component, attribute, out);
+    }
 }
 
 /// Declares the outputs, with (0, 0, 0, 1) in each location that the code may leave unwritten.
@@ -324,13 +354,11 @@ pub(crate) fn write_defaults(file: &SourceFile<'_>, out: &mut Text) {
     if !matches!(file.module.stage, Stage::Fragment(_)) {
         let is_straight = is_mesh(file) || !file.module.entry.ops().meets(OpSet::of(&[Op::If, Op::Loop]));
         const W: u32 = 0b1000;
-        for output in file.reflection.outputs.iter().filter(|output| !is_straight || output.components & W == 0) {
-            put!(
-                out,
-                if output.rate == Rate::Vertex { "\tout.v" } else { "\tface.v" },
-                output.location,
-                ".w = 1.0f;\n"
-            );
+        let needs_default = |output: &&Varying| {
+            declared_components(file, output) & W != 0 && (!is_straight || output.components & W == 0)
+        };
+        for output in file.reflection.outputs.iter().filter(needs_default) {
+            put!(out, if output.rate == Rate::Vertex { "\tout.v" } else { "\tface.v" }, output.location, "w = 1.0f;\n");
         }
         put!(out, "\tout.position.w = 1.0f;\n", if has_point_size(file) { "\tout.size = 1.0f;\n" } else { "" });
     }

@@ -26,7 +26,8 @@ impl Printer<'_, '_> {
 
     /// Returns the template of an instruction that involves other lanes. Each is an atom.
     pub fn lane_template(&mut self, inst: &Inst) -> &'static str {
-        let may_see_other_lanes = inst.op == Op::Ballot && self.file.workarounds.ballot_by_or && self.may_have_parted();
+        let may_see_other_lanes =
+            inst.op == Op::Ballot && self.file.options.metal.ballot_by_or && self.may_have_parted();
         let source = (inst.op == Op::Shuffle).then(|| &self.function[inst.arg(1)]);
         let is_broadcast = source.is_some_and(|lane| lane.op == Op::Const);
         let is_butterfly = source.is_some_and(|lane| {

@@ -62,7 +62,7 @@ impl Emit for Emitter {
             Stage::TessEval(_) | Stage::Fragment(_) | Stage::Compute { .. } => {}
         }
         let Self { placement, body, functions, source } = self;
-        let mut file = SourceFile::new(module, reflection, options.metal);
+        let mut file = SourceFile::new(module, reflection, options);
         functions.clear();
         for function in module.functions() {
             placement.compute(function);

@@ -177,7 +177,7 @@ impl Printer<'_, '_> {
             // Some systems miscompile `volatile coherent`, and only a C cast may drop a qualifier.
             put!(self.out, "((volatile ", self.space_name(space).trim_start_matches("coherent "), " ", element, "*)(");
         } else {
-            // A GPU may keep what it reads from the `constant` space in its uniform registers.
+            // What cannot change is constant even in a shader that writes other memory.
             let name = if op == Op::Read && space == Space::Host { "constant" } else { self.space_name(space) };
             put!(self.out, "reinterpret_cast<", name, " ", element, "*>(");
         }

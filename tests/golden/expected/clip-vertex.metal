@@ -10,7 +10,10 @@ struct In {
 
 struct Out {
 	float4 position [[position, invariant]];
-	float4 v2 [[user(locn2)]];
+	float v2x [[user(locn2_0)]];
+	float v2y [[user(locn2_1)]];
+	float v2z [[user(locn2_2)]];
+	float v2w [[user(locn2_3)]];
 	float size [[point_size]];
 	float clip [[clip_distance]] [2];
 	float clip0 [[user(clip0)]];
@@ -32,10 +35,10 @@ vertex Out main0(
 	out.position.y = -v2;
 	out.position.w = v4;
 	out.position.z = select(v3, (v3 + v4) * 0.5f, root[139] != 0u);
-	out.v2.x = in.v1.x * 0.25f;
-	out.v2.y = in.v1.y * 0.25f;
-	out.v2.z = in.v1.z * 0.25f;
-	out.v2.w = in.v1.w * 0.25f;
+	out.v2x = in.v1.x * 0.25f;
+	out.v2y = in.v1.y * 0.25f;
+	out.v2z = in.v1.z * 0.25f;
+	out.v2w = in.v1.w * 0.25f;
 	out.clip[0] = out.clip0 = fma(v4, 0.25f, v1);
 	out.clip[1] = out.clip1 = fma(v4, 0.5f, -v2);
 	return out;

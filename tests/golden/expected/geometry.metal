@@ -5,7 +5,10 @@ using namespace metal;
 
 struct Out {
 	float4 position [[position, invariant]];
-	float4 v2 [[user(locn2)]];
+	float v2x [[user(locn2_0)]];
+	float v2y [[user(locn2_1)]];
+	float v2z [[user(locn2_2)]];
+	float v2w [[user(locn2_3)]];
 };
 
 struct Face {
@@ -97,10 +100,10 @@ void main0(
 				if (v29 < 8u) {
 					uint v55 = v29 + 1u;
 					uint v56 = v1 * 8u + v29;
-					out.v2.x = v42;
-					out.v2.y = v43;
-					out.v2.z = v44;
-					out.v2.w = v45;
+					out.v2x = v42;
+					out.v2y = v43;
+					out.v2z = v44;
+					out.v2w = v45;
 					out.position.x = v46;
 					out.position.y = -v47;
 					out.position.z = v49;

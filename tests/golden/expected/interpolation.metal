@@ -4,13 +4,20 @@
 using namespace metal;
 
 struct In {
-	float4 v1 [[user(locn1)]];
-	float4 v3 [[user(locn3), flat]];
-	float4 v7 [[user(locn7)]];
-	float4 v13 [[user(locn13), flat]];
-	float4 v17 [[user(locn17), center_no_perspective]];
-	float4 v18 [[user(locn18), flat]];
-	float4 v21 [[user(locn21)]];
+	float v1x [[user(locn1_0)]];
+	float v1y [[user(locn1_1)]];
+	float v1z [[user(locn1_2)]];
+	float v1w [[user(locn1_3)]];
+	float v3x [[user(locn3_0), flat]];
+	float v3y [[user(locn3_1), flat]];
+	float v3z [[user(locn3_2), flat]];
+	float v7x [[user(locn7_0)]];
+	float v13y [[user(locn13_1), flat]];
+	float v17x [[user(locn17_0), center_no_perspective]];
+	float v18x [[user(locn18_0), flat]];
+	float v21x [[user(locn21_0)]];
+	float v21y [[user(locn21_1)]];
+	float v21z [[user(locn21_2)]];
 };
 
 struct Out {
@@ -23,13 +30,13 @@ fragment Out main0(
 	float4 frag_coord [[position]])
 {
 	Out out = {};
-	out.v0.x = in.v1.z - in.v13.y * 0.5f;
-	out.v0.y = in.v1.y - in.v21.z * 0.5f;
-	out.v0.z = in.v18.x - in.v1.w * 0.5f;
-	out.v0.w = in.v3.y - frag_coord.x * 0.125f;
-	out.v1.x = in.v21.x - frag_coord.y * 0.125f;
-	out.v1.y = in.v1.x - in.v3.z * 0.5f;
-	out.v1.z = in.v7.x - in.v17.x * 0.5f;
-	out.v1.w = in.v3.x - in.v21.y * 0.5f;
+	out.v0.x = in.v1z - in.v13y * 0.5f;
+	out.v0.y = in.v1y - in.v21z * 0.5f;
+	out.v0.z = in.v18x - in.v1w * 0.5f;
+	out.v0.w = in.v3y - frag_coord.x * 0.125f;
+	out.v1.x = in.v21x - frag_coord.y * 0.125f;
+	out.v1.y = in.v1x - in.v3z * 0.5f;
+	out.v1.z = in.v7x - in.v17x * 0.5f;
+	out.v1.w = in.v3x - in.v21y * 0.5f;
 	return out;
 }

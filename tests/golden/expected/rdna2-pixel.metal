@@ -4,7 +4,8 @@
 using namespace metal;
 
 struct In {
-	float4 v1 [[user(locn1)]];
+	float v1x [[user(locn1_0)]];
+	float v1y [[user(locn1_1)]];
 };
 
 struct Out {
@@ -27,8 +28,8 @@ fragment Out main0(
 	Out out = {};
 	texture2d<float> t0 = images.t0;
 	sampler s0 = samplers.s0;
-	float v1 = in.v1.y;
-	float v2 = in.v1.x;
+	float v1 = in.v1y;
+	float v2 = in.v1x;
 	float4 v3 = t0.sample(s0, float2(v2, v1), level(0.0f), as_type<int2>(uint2(0xfffffffdu, 1u)));
 	out.v0.x = v3.z;
 	out.v0.y = v3.y;

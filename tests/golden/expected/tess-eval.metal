@@ -5,7 +5,10 @@ using namespace metal;
 
 struct Out {
 	float4 position [[position, invariant]];
-	float4 v2 [[user(locn2)]];
+	float v2x [[user(locn2_0)]];
+	float v2y [[user(locn2_1)]];
+	float v2z [[user(locn2_2)]];
+	float v2w [[user(locn2_3)]];
 };
 
 [[patch(triangle, 0)]]
@@ -51,10 +54,10 @@ vertex Out main0(
 	ulong v33 = ulong(select(0u, (v11 + popcount(v10 & 1u)) << 4u, v32));
 	uint4 v34 = *reinterpret_cast<constant uint4*>(v29 + v33);
 	float v35 = as_type<float>(select(0u, v34.x, v32));
-	out.v2.x = fma(v35, 0.125f, fma(as_type<float>(select(0u, v31.x, v28)), 0.25f, v24 * 0.25f));
-	out.v2.y = fma(v35, 0.125f, fma(as_type<float>(select(0u, v31.y, v28)), 0.25f, v25 * 0.25f));
-	out.v2.z = fma(v35, 0.125f, fma(as_type<float>(select(0u, v31.z, v28)), 0.25f, v26 * 0.25f));
-	out.v2.w = fma(v35, 0.125f, fma(as_type<float>(select(0x3f800000u, v31.w, v28)), 0.25f, v27 * 0.25f));
+	out.v2x = fma(v35, 0.125f, fma(as_type<float>(select(0u, v31.x, v28)), 0.25f, v24 * 0.25f));
+	out.v2y = fma(v35, 0.125f, fma(as_type<float>(select(0u, v31.y, v28)), 0.25f, v25 * 0.25f));
+	out.v2z = fma(v35, 0.125f, fma(as_type<float>(select(0u, v31.z, v28)), 0.25f, v26 * 0.25f));
+	out.v2w = fma(v35, 0.125f, fma(as_type<float>(select(0x3f800000u, v31.w, v28)), 0.25f, v27 * 0.25f));
 	out.position.x = fma(fma(v17, 8.0f, float(int(v4 & 3u)) * 8.0f), 0.0625f, -1.0f);
 	out.position.y = -fma(fma(v18, 4.0f, float(int(uint(int(v4) >> 2u))) * 4.0f), 0.25f, -1.0f);
 	out.position.w = as_type<float>(0x3f800000u);

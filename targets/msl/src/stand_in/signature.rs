@@ -1,7 +1,7 @@
 //! Reads an entry point's interface out of its source, as Metal's compiler would, and checks it against Metal's rules.
 //!
 //! This is no parser of C++. It relies on the emitter's layout, which has one parameter or member on each line, as in
-//! `float4 v0 [[user(locn0), flat]];`.
+//! `float v0x [[user(locn0_0), flat]];`.
 
 use shaderlift_host::Stage;
 use shaderlift_host::abi::metal::ENTRY_POINT;
@@ -241,7 +241,7 @@ fn is_allowed(stage: Stage, place: Place, field: &Field) -> bool {
         (Fragment, Input, "user") => (&["float4", "float"], INTERPOLATIONS),
         (TessEval, Parameter, "position_in_patch") => (&["float2", "float3"], &[]),
         (Mesh, PrimitiveOutput, "primitive_culled") => (&["bool"], &[]),
-        (Mesh, PrimitiveOutput, "user") => (&["float4"], &[]),
+        (Mesh, PrimitiveOutput, "user") => (&["float4", "float"], &[]),
         (Vertex | TessEval | Mesh, Output, "position") => (&["float4"], &["invariant"]),
         (Vertex | TessEval | Mesh, Output, "user") => (&["float4", "float"], &[]),
         (Vertex | TessEval | Mesh, Output, "point_size" | "clip_distance") => (&["float"], &[]),

@@ -15,7 +15,6 @@ use shaderlift_ir::{
     System, Tessellation, Type, Value, rewrite,
 };
 use shaderlift_passes::Error;
-use shaderlift_passes::subgroup::defer_exits_past_barriers;
 use shaderlift_passes::support::epilogue::{default_bits, slots_in_row, slots_of};
 use shaderlift_passes::support::words::{divide, element_address, root_address, root_word};
 
@@ -80,7 +79,7 @@ pub(super) fn make_kernel(
     launch_as(StagedFunction::Kernel, patches, patches * points, module, reflection);
     reflection.staging.vertex_rows = of_point.words();
     reflection.staging.patch_rows = of_patch.words();
-    defer_exits_past_barriers(module, b)
+    Ok(())
 }
 
 /// Patches that share a group could take different ways round such a barrier.
