@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use shaderlift_compiler::Target;
-use shaderlift_corpus::containers::{self, Found, SearchOptions, SearchResult, Unpacker, UserTools};
+use shaderlift_corpus::containers::{self, Found, SearchResult, Unpacker, UserTools};
 use shaderlift_corpus::profile::{Prefix, local_device};
 use shaderlift_corpus::report::Map;
 use shaderlift_corpus::{Profile, extract};
@@ -108,7 +108,7 @@ impl ShaderArguments {
         let is_sidecar = self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         let inputs = [if is_sidecar { self.file.with_extension("bin") } else { self.file.clone() }];
         let wanted = |found: Found| self.key.is_none_or(|prefix| prefix.keys().contains(&found.key)).then_some(found);
-        let options = SearchOptions { key_skip: profile.key_skip().into(), tools, list_members: false };
+        let options = profile.search_options(tools);
         let SearchResult { shaders: mut found, problems, coverage, .. } =
             containers::search(&inputs, &options, wanted)?;
         if found.is_empty() {

@@ -79,6 +79,9 @@ pub struct Launch {
     /// AGC: the words of the header's list of a pixel program's inputs, or of a vertex program's outputs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub semantics: Vec<u32>,
+    /// AGC: where the code of the back starts, in a program that was joined of two halves.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub back_half: Option<u32>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

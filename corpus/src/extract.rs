@@ -83,7 +83,9 @@ impl Record {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        let options = SearchOptions { key_skip: self.key_skip.clone(), tools: tools.clone(), list_members: false };
+        let pipelines = self.joins.iter().map(|keys| keys.iter().flat_map(|key| key.parse()).collect()).collect();
+        let options =
+            SearchOptions { key_skip: self.key_skip.clone(), pipelines, tools: tools.clone(), list_members: false };
         Ok(containers::search(paths, &options, |found| wants(found.key).then_some(found))?.shaders)
     }
 

@@ -84,7 +84,7 @@ pub(crate) fn values(kind: AssumptionKind) -> Vec<(&'static str, u32)> {
 pub(crate) fn is_switch(kind: AssumptionKind) -> bool {
     use AssumptionKind::*;
     matches!(kind, RawStorage | RawDescriptors | LargeConstants | ReorderedStores)
-        || matches!(kind, AsKernel | VertexFetch | AlphaTest | DualSource | TransformFeedback)
+        || matches!(kind, AsKernel | VertexFetch | AlphaTest | DualSource | TransformFeedback | Replay | Rectangles)
 }
 
 /// Whether a kind of fact is about the whole shader, and so needs no slot or location.
@@ -100,6 +100,11 @@ pub(crate) fn is_of_shader(kind: AssumptionKind) -> bool {
                 | LocalBytes
                 | LayerFrom
                 | ViewportFrom
+                | VertexWords
+                | Invocations
+                | ControlPoints
+                | Tessellator
+                | CallDepth
         )
 }
 

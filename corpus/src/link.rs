@@ -19,7 +19,7 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use shaderlift_host::Stage;
-use shaderlift_host::reflection::{Assumption, AssumptionKind, Builtins, Rate, Reflection, Varying};
+use shaderlift_host::reflection::{Assumption, AssumptionKind, Builtins, Rate, Reflection, StagedFunction, Varying};
 
 use crate::containers::pipeline_position;
 use crate::facts::{Facts, Subject};
@@ -46,6 +46,8 @@ pub(crate) struct StageIo {
     /// The subject of each `corner_location` that a fragment shader reads.
     wanted_corners: Box<[u32]>,
     relay: Option<Relay>,
+    /// Whether it is a kernel in place of a mesh shader, whose variant `replay` draws what it stores.
+    pub is_replayed: bool,
 }
 
 /// A geometry shader that only passes its primitive on, so that a host without geometry shaders may leave it out.
@@ -81,6 +83,7 @@ impl StageIo {
             wanted_copies: copies.filter(|it| it.value == Assumption::NO_LOCATION).map(|it| it.subject).collect(),
             wanted_corners: corners.map(|assumed| assumed.subject).collect(),
             relay: staging.is_relay.then_some(relay),
+            is_replayed: staging.function == StagedFunction::Kernel && staging.replayed_vertices != 0,
         }
     }
 
@@ -201,6 +204,8 @@ pub(crate) struct Link {
     words: Option<(u128, u128)>,
     /// The facts of further variants.
     variants: BTreeSet<Facts>,
+    /// Whether each variant needs another with the fact `replay`.
+    is_replayed: bool,
 }
 
 impl Link {
@@ -215,6 +220,13 @@ impl Link {
                 let mut facts = variants[own].clone();
                 facts.overlay(further);
                 variants.push(facts);
+            }
+        }
+        if self.is_replayed {
+            let drawing_count = variants.len();
+            variants.extend_from_within(..);
+            for facts in &mut variants[drawing_count..] {
+                facts.set(AssumptionKind::Replay, WHOLE_SHADER, 1);
             }
         }
     }
@@ -276,11 +288,11 @@ impl<K: Copy + Ord + Hash> Links<K> {
             if facts != Facts::default() {
                 links.0.entry(second).or_default().variants.insert(facts);
             }
-            if producer.stage != Stage::Vertex || consumer.stage == Stage::Fragment {
+            if !matches!(producer.stage, Stage::Vertex | Stage::TessEval) || consumer.stage == Stage::Fragment {
                 continue;
             }
             links.add_variant(first, &[(AssumptionKind::AsKernel, Some(1))]);
-            if let Some(Relay { layer_from, viewport_from }) = consumer.relay {
+            if let (Stage::Vertex, Some(Relay { layer_from, viewport_from })) = (producer.stage, consumer.relay) {
                 // The vertex shader may take the relay's place, and then feeds the relay's own consumers.
                 for last in consumers_of(pairs, second).filter_map(|last| shaders.get(&last)) {
                     links.fit_outputs(first, producer, last, trims_outputs);
@@ -290,6 +302,11 @@ impl<K: Copy + Ord + Hash> Links<K> {
             }
         }
         links
+    }
+
+    /// Gives a shader the variants `replay`, which it needs whatever its partners are.
+    pub fn replay(&mut self, shader: K) {
+        self.0.entry(shader).or_default().is_replayed = true;
     }
 
     pub fn get(&self, shader: K) -> Option<&Link> {

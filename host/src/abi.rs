@@ -24,8 +24,13 @@ pub const MIN_STORAGE_BYTES: u32 = 16;
 /// The most that a storage slot is bound over. An offset that wraps is then still out of bounds, even with the
 /// largest constant that an instruction adds.
 pub const MAX_STORAGE_BYTES: u32 = (1 << 31) - (1 << 23);
-/// The number of RDNA2 user SGPRs.
-pub const USER_WORDS: u32 = 32;
+/// The number of RDNA2 user words: 32 user SGPRs, and then the two of [`USER_DATA_ADDRESS`].
+pub const USER_WORDS: u32 = 34;
+/// The first of the two user words that a merged or NGG program gets in s0 and s1. They are the registers
+/// `SPI_SHADER_USER_DATA_ADDR_LO` and `_HI` of its stage.
+pub const USER_DATA_ADDRESS: u32 = 32;
+/// The size of RDNA2's global data share.
+pub const GLOBAL_DATA_BYTES: u32 = 64 << 10;
 
 /// An NVIDIA handle has the texture ID in this many low bits, and the sampler ID above them.
 pub const TEXTURE_ID_BITS: u32 = 20;
@@ -70,12 +75,16 @@ pub mod root {
     pub const DRAW_INDEX: u32 = 44;
     /// `u64`: the device address of one word, 0 at first and the same for all shaders, for `Features::DEVICE_LOCK`.
     pub const LOCK: u32 = 48;
+    /// `u64`: the device address of the [global data share](super::GLOBAL_DATA_BYTES), for `Features::GLOBAL_DATA`.
+    pub const GLOBAL_DATA: u32 = 56;
+    /// `u64`: the guest address of an RDNA2 program's first byte, for `Features::CODE_ADDRESS`.
+    pub const CODE_ADDRESS: u32 = 64;
+    /// `u64`: the device address of the [descriptor table](crate::descriptors::table), for RDNA2 heap accesses.
+    pub const DESCRIPTOR_TABLE: u32 = 104;
     /// `u64`: the device address of the [probe log](crate::probe_log), or 0 for none.
     pub const PROBE_LOG: u32 = 112;
-    /// `u64`: the device address of the [descriptor table](crate::descriptors::table), for RDNA2 heap accesses.
-    pub const DESCRIPTOR_TABLE: u32 = 120;
-    /// `u32` for each RDNA2 user SGPR.
-    pub const USER_WORDS: u32 = 128;
+    /// `u32` for each RDNA2 user word.
+    pub const USER_WORDS: u32 = 120;
     /// `u32` for each constant slot: the bytes that the guest bound. Computed offsets past them read 0.
     pub const CONSTANT_SIZES: u32 = 256;
     /// `u32` for each storage slot: the bytes that the host bound, a multiple of 16. An access past them is dropped.
@@ -118,35 +127,7 @@ pub mod root {
     /// A byte for each channel of each colour target: its bits, for [`LOGIC_OP`]. 0 leaves the channel out of it.
     pub const TARGET_BITS: u32 = 640;
 
-    /// The words of a [staged draw](crate::staged), which [`Step::fill`](crate::staged::Step::fill) writes.
-    pub mod staged {
-        /// `u64`: the device address of the vertex records that the stage reads.
-        pub const INPUT: u32 = 704;
-        /// `u64`: the device address of those that it writes.
-        pub const OUTPUT: u32 = 712;
-        /// `u64`: the device address of the patch records.
-        pub const PATCHES: u32 = 720;
-        /// `u64`: the device address of Metal's tessellation factors.
-        pub const FACTORS: u32 = 728;
-        /// `u64`: a bit for each [row](crate::abi::row) of an input vertex's record.
-        pub const INPUT_ROWS: u32 = 736;
-        /// `u64`: the same, of a patch's record.
-        pub const PATCH_ROWS: u32 = 744;
-        /// `u32`: the number of the launch's first item: a vertex, a patch or a run of a geometry shader.
-        pub const FIRST_ITEM: u32 = 752;
-        /// `u32`: the items of the whole draw.
-        pub const ITEMS: u32 = 756;
-        /// `u32`: the primitives or patches of one instance.
-        pub const PRIMITIVES: u32 = 760;
-        /// `u32`: the records from one primitive's first vertex to the next one's. 1 for a strip.
-        pub const VERTEX_STEP: u32 = 764;
-        /// `u32`: the draw's first vertex, or first index.
-        pub const FIRST_VERTEX: u32 = 768;
-        /// `u32`: the draw's first instance.
-        pub const FIRST_INSTANCE: u32 = 772;
-        /// `u32`: the edges of the tessellation domain, 3 or 4.
-        pub const EDGES: u32 = 776;
-    }
+    pub mod staged;
 
     /// The offset of one user SGPR.
     pub const fn user_word(index: u32) -> u32 {
@@ -350,7 +331,7 @@ pub mod vulkan {
 
     /// Copies the root words that a shader takes as push constants into its part of a pipeline's `constants`.
     pub fn push_root_words(shader: &Reflection, root: &RootBlock, constants: &mut [u8; PUSH_BYTES as usize]) {
-        let range = push_range(shader.stage);
+        let range = push_range(shader.host_stage());
         let places = constants[range.start as usize..range.end as usize].chunks_exact_mut(4);
         for (place, &offset) in places.zip(&shader.pushed_words) {
             place.copy_from_slice(&root.word(offset).to_le_bytes());

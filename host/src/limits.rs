@@ -140,7 +140,7 @@ impl DescriptorLimits {
             }
             let targets = if shader.stage == Stage::Fragment { shader.outputs.len() as u32 } else { 0 };
             check("resources", in_stage.resources().saturating_add(targets), self.per_stage_resources)?;
-            check("descriptor sets", vulkan::stage_set(shader.stage) + 1, self.sets)?;
+            check("descriptor sets", vulkan::stage_set(shader.host_stage()) + 1, self.sets)?;
             for slot in &shader.constants {
                 let reach = if slot.indexed { abi::MAX_CONSTANT_BYTES } else { slot.extent };
                 check("bytes of a uniform buffer", reach, self.uniform_buffer_bytes)?;

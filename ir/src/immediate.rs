@@ -313,6 +313,8 @@ pub enum System {
     SampleMask,
     /// The bytes bound to the guest's constant bank of this number.
     BankSize(u8),
+    /// Where a group's share starts in one of the guest's rings. A pass removes it, so no target sees it.
+    RingOffset(u8),
 }
 
 impl System {

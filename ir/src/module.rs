@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use crate::immediate::is_default;
-use crate::{Class, Function, Image, Listing, Source};
+use crate::{Class, Function, Image, Listing, Source, Staged};
 
 /// One shader.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Module {
     /// Set for a task or mesh shader.
     #[serde(skip_serializing_if = "is_default")]
     pub meshing: Option<Meshing>,
+    /// Set if the guest's stage is not [`Self::stage`], which stands in for it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub staged: Option<Staged>,
     /// The warp's width, as lane instructions see it. That is the guest's, until the module is fitted to a host.
     pub lanes: u32,
     /// What it needs of the host's subgroups.
@@ -36,6 +39,9 @@ pub struct Module {
     /// The size that is assumed of the guest's private memory, if nothing bounds it.
     #[serde(skip_serializing_if = "is_default")]
     pub assumed_local_bytes: Option<u32>,
+    /// What else is assumed of the launch. Each is as a reflection stores it: a kind, a subject and a value.
+    #[serde(skip_serializing_if = "is_default")]
+    pub assumptions: Vec<[u32; 3]>,
     /// The size of [`Space::Shared`](crate::Space::Shared).
     #[serde(skip_serializing_if = "is_default")]
     pub shared_bytes: u32,

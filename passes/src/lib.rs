@@ -19,6 +19,7 @@ mod options;
 mod pass;
 mod reflect;
 pub mod resources;
+pub mod staged;
 pub mod subgroup;
 pub mod support;
 

@@ -148,7 +148,7 @@ fn work_of(launch: Launch, reflections: &[&Reflection], literals: &[Module]) -> 
         }
         (Launch::Draw(draw), [Stage::Vertex, Stage::Fragment], _) if reflections[0].isa == reflections[1].isa => {
             let draw = draw.to_case(reflections[0]).map_err(Error::Case)?;
-            draw.check(&stages).map_err(Error::Case)?;
+            draw.check(reflections[0].isa, &stages).map_err(Error::Case)?;
             Ok(Work::Draw(draw.into()))
         }
         _ => Err(Error::Case("a capture takes a compute shader, or a vertex and then a fragment shader".into())),

@@ -5,7 +5,7 @@ use shaderlift_host::abi::{RootBlock, attribute};
 use shaderlift_host::binder::{self, AlphaTest, Attribute, DrawState, FeedbackWord, Indices, LogicOp};
 use shaderlift_host::reflection::{Assumption, AssumptionKind, Reflection, Stage};
 
-use crate::case::{self, Case, Draw, Encoding, Fetch, Format, State};
+use crate::case::{self, Case, Draw, Encoding, Fetch, Format, State, Topology};
 use crate::error::{Error, Result};
 use crate::workload::Workload;
 
@@ -18,6 +18,7 @@ pub(crate) fn ask(case: &Case, stage: Stage, options: &mut Options) {
     let is_last = binder::last_before_rasteriser(case.programs.iter().map(|program| program.stage)) == Some(stage);
     let wanted = [
         (AssumptionKind::VertexFetch, draw.needs_vertex_fetch()),
+        (AssumptionKind::Rectangles, draw.topology == Topology::Rectangles && stage == Stage::Vertex),
         (AssumptionKind::AlphaTest, state.alpha_test.is_some()),
         (AssumptionKind::DualSource, state.dual_source),
         (AssumptionKind::TransformFeedback, state.feedback.is_some() && is_last),
@@ -50,11 +51,19 @@ pub(crate) fn describe(
         for given in &draw.attributes {
             attributes.push(attribute_at(place(&given.data)?, given));
         }
-        if let Some(indices) = &state.indices {
-            let address = place(&indices.data)?;
-            described.indices =
-                Some(Indices { address, bytes: indices.bytes.into(), base_vertex: indices.base_vertex });
-        }
+    }
+    if binder::reads_indices(shader) {
+        described.indices = match (&state.indices, workload.indirect.and_then(|indirect| indirect.indices)) {
+            (Some(given), _) => Some(Indices {
+                address: place(&given.data)?,
+                bytes: given.bytes.into(),
+                base_vertex: given.base_vertex,
+            }),
+            (None, Some(address)) if workload.is_staged() => {
+                Some(Indices { address: workload.memory.device_address(runs, address)?, bytes: 4, base_vertex: 0 })
+            }
+            _ => None,
+        };
     }
     let feedback = feedback_words(workload, state, runs)?;
     let border_colours = vec![state.border; shader.samplers.len()];

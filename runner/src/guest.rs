@@ -16,7 +16,8 @@ pub(crate) struct CaseGuest<'a> {
     pub program: &'a CaseProgram,
     pub memory: &'a GuestMemory,
     /// The program's translation, whose heap accesses are the subjects of some assumptions.
-    pub reflection: &'a Reflection,
+    reflection: &'a Reflection,
+    user_words: Vec<u32>,
 }
 
 impl Guest for CaseGuest<'_> {
@@ -25,7 +26,11 @@ impl Guest for CaseGuest<'_> {
     }
 
     fn user_words(&self) -> &[u32] {
-        &self.program.user_sgprs
+        &self.user_words
+    }
+
+    fn code_address(&self) -> u64 {
+        self.program.code_address.map_or(0, |address| address.0)
     }
 
     fn word(&self, address: u64) -> u32 {
@@ -67,7 +72,11 @@ impl Guest for CaseGuest<'_> {
     }
 }
 
-impl CaseGuest<'_> {
+impl<'a> CaseGuest<'a> {
+    pub fn new(case: &'a Case, program: &'a CaseProgram, memory: &'a GuestMemory, reflection: &'a Reflection) -> Self {
+        Self { case, program, memory, reflection, user_words: program.user_words() }
+    }
+
     fn heap_candidates(&self, access: &HeapImage) -> impl Iterator<Item = &Texture> {
         let is_storage = matches!(access.image.binding, ImageBinding::Storage | ImageBinding::StorageBuffer);
         self.case.textures().iter().filter(move |texture| texture.storage == is_storage)

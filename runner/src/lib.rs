@@ -11,10 +11,13 @@ mod amd;
 mod bench;
 pub mod capture;
 mod case;
+#[cfg(feature = "backends")]
+mod commands;
 mod draw_state;
 mod error;
 mod guest;
 mod interpreter;
+mod kernels;
 mod linking;
 mod mapping;
 mod memory;

@@ -4,7 +4,7 @@
 
 use shaderlift_compiler::{Options, Target};
 use shaderlift_corpus::link::{can_precede, link_pipeline};
-use shaderlift_host::reflection::{Assumption, AssumptionKind, Reflection, Stage};
+use shaderlift_host::reflection::{Assumption, AssumptionKind, Isa, Primitive, Reflection, Stage};
 use shaderlift_host::staged;
 
 use crate::case::Case;
@@ -12,7 +12,8 @@ use crate::draw_state;
 use crate::error::{Error, Result};
 use crate::workload::Shader;
 
-/// Returns the linked shaders of a case, in the order of its programs.
+/// Returns the linked shaders of a case, in the order of its programs. If the last stage before the rasteriser has
+/// become a kernel, its variant `replay` follows them.
 ///
 /// `translate` is given the index of a program and the options for it, and may be asked for several variants of each.
 pub fn link_case(
@@ -30,11 +31,8 @@ pub fn link_case(
     for &index in &order {
         let mut options = options.clone();
         draw_state::ask(case, stage_of(index), &mut options);
-        if stage_of(index) == Stage::Geometry {
-            let received = match stages.last().map(|(_, previous)| &previous.reflection) {
-                Some(previous) if previous.stage == Stage::TessEval => previous.interface.output_primitive,
-                _ => case.draw.as_ref().map(|draw| draw.topology.primitive()).unwrap_or_default(),
-            };
+        let previous = stages.last().map(|(_, previous)| &previous.reflection);
+        if let Some(received) = received_primitive(case, stage_of(index), previous) {
             options.game.facts.push(Assumption::new(AssumptionKind::InputPrimitive, 0, received as u32));
         }
         let shader = translate(index, &options)?;
@@ -45,6 +43,7 @@ pub fn link_case(
     let reflections: Vec<&Reflection> = stages.iter().map(|(_, shader)| &shader.reflection).collect();
     let variants = link_pipeline(&reflections, options.game.trim_outputs);
     let mut linked: Vec<(usize, Shader)> = Vec::new();
+    let mut replays = Vec::new();
     for ((index, (options, mut shader)), variants) in order.into_iter().zip(stages).zip(variants).rev() {
         let mut with_facts = |facts: &[Assumption]| {
             let mut options = options.clone();
@@ -59,7 +58,7 @@ pub fn link_case(
             // The fragment stage and its producer have at most one further variant, which the other asked for.
             (Stage::Fragment, _) => &variants[variants.len() - 1],
             (_, [(_, next)]) if next.reflection.stage == Stage::Fragment => &variants[variants.len() - 1],
-            (Stage::Vertex, [(_, fragment), .., (_, next)]) if target == Target::Msl => {
+            (Stage::Vertex | Stage::TessEval, [(_, fragment), .., (_, next)]) if target == Target::Msl => {
                 staged_variant(&variants, &shader.reflection, &next.reflection, &fragment.reflection)?
             }
             _ => default,
@@ -67,10 +66,25 @@ pub fn link_case(
         if chosen != default {
             shader = with_facts(chosen)?;
         }
+        if shader.reflection.staging.replayed_vertices != 0 {
+            replays.push(with_facts(&[chosen, &[Assumption::new(AssumptionKind::Replay, 0, 1)][..]].concat())?);
+        }
         linked.push((index, shader));
     }
     linked.sort_by_key(|(index, _)| *index);
-    Ok(linked.into_iter().map(|(_, shader)| shader).collect())
+    Ok(linked.into_iter().map(|(_, shader)| shader).chain(replays).collect())
+}
+
+/// The kind of primitive that a stage must be told of. `previous` is the stage before it.
+fn received_primitive(case: &Case, stage: Stage, previous: Option<&Reflection>) -> Option<Primitive> {
+    let may_take_primitives = case.isa == Isa::Rdna2 && matches!(stage, Stage::Vertex | Stage::TessEval);
+    if stage != Stage::Geometry && !may_take_primitives {
+        return None;
+    }
+    match previous {
+        Some(previous) if previous.stage != Stage::Vertex => Some(previous.interface.output_primitive),
+        _ => Some(case.draw.as_ref()?.topology.primitive()),
+    }
 }
 
 /// How many of the case's stages run before this one.
@@ -78,7 +92,7 @@ fn order_of(case: &Case, stage: Stage) -> usize {
     case.programs.iter().filter(|program| can_precede(program.stage, stage)).count()
 }
 
-/// The variant that Metal needs of a vertex shader whose next stage is not the fragment stage.
+/// The variant that Metal needs of a vertex or evaluation shader whose next stage is not the fragment stage.
 fn staged_variant<'a>(
     variants: &'a [Vec<Assumption>],
     vertex: &Reflection,
@@ -86,7 +100,8 @@ fn staged_variant<'a>(
     fragment: &Reflection,
 ) -> Result<&'a Vec<Assumption>> {
     let as_kernel = || vec![Assumption::new(AssumptionKind::AsKernel, 0, 1)];
-    let wanted = staged::fold(vertex, next, fragment).unwrap_or_else(as_kernel);
+    let wanted =
+        staged::fold(vertex, next, fragment).filter(|_| vertex.stage == Stage::Vertex).unwrap_or_else(as_kernel);
     let is_in_every_variant =
         |fact: &Assumption| matches!(fact.kind, AssumptionKind::NextStageInputs | AssumptionKind::NextStageComponents);
     let is_wanted = |facts: &&Vec<Assumption>| facts.iter().filter(|fact| !is_in_every_variant(fact)).eq(&wanted);

@@ -54,10 +54,10 @@ impl Mapping {
         all[offset..][..bytes.len()].copy_from_slice(bytes);
     }
 
-    /// Must not be called while a shader runs.
-    pub fn to_vec(&self) -> Vec<u8> {
+    /// No shader may run while they are borrowed.
+    pub fn bytes(&self) -> &[u8] {
         // SAFETY: the mapping is readable for its length.
-        unsafe { std::slice::from_raw_parts(self.start, self.length) }.to_vec()
+        unsafe { std::slice::from_raw_parts(self.start, self.length) }
     }
 }
 

@@ -60,6 +60,18 @@ impl GuestMemory {
         Some((index, (address - run.address) as usize..(end - run.address) as usize))
     }
 
+    /// The run that holds `least` bytes at the address of a word, and all of it from there on.
+    pub fn words_from(&self, address: u64, least: usize) -> Result<(usize, Range<usize>)> {
+        let found =
+            self.locate(address, u64::MAX).filter(|(_, range)| range.len() >= least && address.is_multiple_of(4));
+        found.ok_or_else(|| Error::Case(format!("no pool holds {least} aligned bytes at {address:#x}")))
+    }
+
+    /// The device address of a word, given that of each run.
+    pub fn device_address(&self, runs: &[u64], address: u64) -> Result<u64> {
+        self.words_from(address, size_of::<u32>()).map(|(run, range)| runs[run] + range.start as u64)
+    }
+
     /// The guest addresses of a range of one run.
     pub fn addresses(&self, run: usize, range: &Range<usize>) -> Range<u64> {
         self.runs[run].address + range.start as u64..self.runs[run].address + range.end as u64

@@ -69,7 +69,7 @@ impl Outcome {
     /// Describes each way in which the outcome is not what the case expects. None means that it is right.
     pub fn differences(&self, case: &Case) -> Vec<String> {
         let mut differences = Vec::new();
-        for (index, pool) in case.memory.iter().enumerate() {
+        for (index, pool) in case.memory.iter().enumerate().filter(|(_, pool)| !pool.scratch) {
             let mut unchanged = pool.data.to_vec();
             unchanged.resize(pool.len() as usize, 0);
             let difference =

@@ -14,10 +14,11 @@ use crate::error::{Error, Result};
 use crate::interpreter::{self, Interpreting};
 use crate::metal::Metal;
 use crate::outcome::Outcome;
+use crate::timeline::Queue;
 use crate::translate::{self, CaseTranslator};
 use crate::vulkan::Vulkan;
 use crate::workload::{Shader, Workload};
-use crate::{partners, shortcut, timeline};
+use crate::{kernels, partners, shortcut, timeline};
 
 /// Runs cases on one back end, one after another.
 pub struct Runner {
@@ -47,6 +48,7 @@ impl Backend {
         let mut workloads = workloads;
         for workload in &mut workloads {
             workload.add_partners(&partners, binder)?;
+            kernels::add_to(workload, self.target())?;
         }
         match self {
             Self::Vulkan(vulkan) => {
@@ -203,11 +205,9 @@ impl Runner {
     }
 
     fn run_steps(&mut self, case: &Case, options: &Options) -> Result<Outcome> {
-        let Backend::Vulkan(vulkan) = &mut self.backend else {
-            return Err(Error::Refused("a list of steps needs a Vulkan device".into()));
-        };
+        let target = self.target();
         let shaders = case.steps.iter().map(|step| match &step.action {
-            Action::Pass(pass) => translate::translate(&mut self.translator, &pass.case, options, Target::Spirv),
+            Action::Pass(pass) => translate::translate(&mut self.translator, &pass.case, options, target),
             Action::Read { .. } => Ok(Vec::new()),
         });
         let shaders = shaders.collect::<Result<Vec<_>>>()?;
@@ -219,11 +219,15 @@ impl Runner {
                 has_write_log &= self.translator.profile.tailor(options.clone(), key).0.game.write_log;
             }
         }
-        let mut outcome = vulkan.with_queue(case, &shaders, has_write_log, |queue| {
-            timeline::run(queue, case, &shaders, &self.translator.binder, self.takes_shortcuts)
-        })?;
+        let run_on =
+            |queue: &mut dyn Queue| timeline::run(queue, case, &shaders, &self.translator.binder, self.takes_shortcuts);
+        let mut outcome = match &mut self.backend {
+            Backend::Vulkan(vulkan) => vulkan.with_queue(case, &shaders, has_write_log, run_on)?,
+            Backend::Metal(metal) => run_on(&mut metal.queue(case, has_write_log)?)?,
+            Backend::Interpreter(_) => return Err(Error::Refused("the interpreter runs no list of steps".into())),
+        };
         for (step, shaders) in outcome.steps.iter_mut().zip(shaders) {
-            step.pass.programs = program_files(shaders, Target::Spirv);
+            step.pass.programs = program_files(shaders, target);
         }
         Ok(outcome)
     }

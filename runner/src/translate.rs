@@ -53,7 +53,7 @@ impl CaseTranslator {
     }
 }
 
-/// The case's shaders, in the order of its programs.
+/// The case's shaders, as [`link_case`] orders them.
 pub(crate) fn translate(
     translator: &mut CaseTranslator,
     case: &Case,
@@ -81,7 +81,7 @@ fn emit_for_bound_state(
     let mut rounds = 0;
     loop {
         let shader = emit(translator, given, program, &options, target)?;
-        let guest = CaseGuest { case, program: given, memory: &memory, reflection: &shader.reflection };
+        let guest = CaseGuest::new(case, given, &memory, &shader.reflection);
         let facts: Vec<Assumption> = translator.binder.corrections(&shader.reflection, &guest).collect();
         let Some(Assumption { kind, subject, .. }) = facts.first() else { return Ok(shader) };
         if rounds == MAX_CORRECTIONS {

@@ -5,10 +5,11 @@ use std::ops::Range;
 use shaderlift_host::abi::{self, RootBlock};
 use shaderlift_host::binder::{Binder, Bindings, BoundConstants, GuestImage, GuestSampler};
 use shaderlift_host::reflection::{
-    Access, ImageBinding, ImageShape, ImageSlot, ImageType, NumberClass, RawMemory, Reflection, Stage,
+    Access, ImageBinding, ImageShape, ImageSlot, ImageType, NumberClass, RawMemory, Reflection, Stage, StagedFunction,
 };
+use shaderlift_host::staged::Function;
 
-use crate::case::{Case, CaseProgram, Format, Sampler, Texture, Wrap};
+use crate::case::{Case, CaseProgram, Format, Indirect, Sampler, Texture, Wrap};
 use crate::error::{Error, Result};
 use crate::guest::{CaseGuest, find_texture};
 use crate::memory::GuestMemory;
@@ -40,10 +41,14 @@ pub(crate) struct Workload<'a> {
     pub heap_samplers: Vec<(u32, Sampler)>,
     /// What `root::DESCRIPTOR_TABLE` leads to, if a shader looks RDNA2 descriptors up.
     pub descriptor_table: Option<Vec<u8>>,
+    /// Where the device finds the launch's counts, in place of the case's.
+    pub indirect: Option<Indirect>,
 }
 
 pub(crate) struct BoundStage<'a> {
     pub shader: &'a Shader,
+    /// What a plan calls it.
+    pub function: Function,
     /// Lacks the device addresses, which only the back end knows.
     pub root: RootBlock,
     pub constants: Vec<Vec<u8>>,
@@ -64,6 +69,7 @@ pub(crate) struct View {
 }
 
 impl<'a> Workload<'a> {
+    /// `shaders` has one for each of the case's programs, and then any variant `replay` that the draw needs.
     pub fn new(case: &'a Case, shaders: &'a [Shader], binder: &Binder) -> Result<Self> {
         let raw_memory = shaders.iter().map(|shader| shader.reflection.needs.raw_memory).max().unwrap_or_default();
         let memory = GuestMemory::new(&case.memory)?;
@@ -77,11 +83,15 @@ impl<'a> Workload<'a> {
             heap_images: Vec::new(),
             heap_samplers: Vec::new(),
             descriptor_table: None,
+            indirect: None,
         };
         for (program, shader) in case.programs.iter().zip(shaders) {
             let stage = workload.bind(binder, program, shader)?;
             workload.stages.push(stage);
             workload.fill_image_heaps(&shader.reflection)?;
+        }
+        for shader in shaders.iter().skip(case.programs.len()) {
+            workload.add_unbound(shader, Function::Replay);
         }
         for texture in case.textures() {
             workload.heap_samplers.extend(texture.handle.map(abi::sampler_id).zip(texture.sampler()));
@@ -101,8 +111,32 @@ impl<'a> Workload<'a> {
         Ok(())
     }
 
+    /// Adds a shader that reads nothing but the root words of a plan.
+    pub fn add_unbound(&mut self, shader: &'a Shader, function: Function) {
+        self.stages.push(BoundStage {
+            shader,
+            function,
+            root: RootBlock::default(),
+            constants: Vec::new(),
+            storage: Vec::new(),
+            images: Vec::new(),
+            samplers: Vec::new(),
+        });
+    }
+
     pub fn stage(&self, stage: Stage) -> Option<&BoundStage<'a>> {
-        self.stages.iter().find(|bound| bound.shader.reflection.stage == stage)
+        Some(&self.stages[self.number_of(stage, Function::Shader).ok()?])
+    }
+
+    /// The place of a shader in `stages`.
+    pub fn number_of(&self, stage: Stage, function: Function) -> Result<usize> {
+        let is_wanted = |bound: &BoundStage<'_>| (bound.shader.reflection.stage, bound.function) == (stage, function);
+        self.stages.iter().position(is_wanted).ok_or_else(|| Error::Refused(format!("the case has no {stage} shader")))
+    }
+
+    /// Whether its draw needs a plan.
+    pub fn is_staged(&self) -> bool {
+        is_staged(self.reflections())
     }
 
     pub fn reflections(&self) -> impl Iterator<Item = &'a Reflection> {
@@ -129,7 +163,7 @@ impl<'a> Workload<'a> {
 
     fn bind(&mut self, binder: &Binder, program: &CaseProgram, shader: &'a Shader) -> Result<BoundStage<'a>> {
         let reflection = &shader.reflection;
-        let guest = CaseGuest { case: self.case, program, memory: &self.memory, reflection };
+        let guest = CaseGuest::new(self.case, program, &self.memory, reflection);
         let mut bindings = Bindings::default();
         binder.bind(reflection, &guest, &mut bindings).map_err(|why| Error::Refused(why.to_string()))?;
 
@@ -146,7 +180,7 @@ impl<'a> Workload<'a> {
                 sampler.wrap = Wrap::Border { is_white: slot.white_border, is_integer };
             }
         }
-        Ok(BoundStage { shader, root: bindings.root, constants, storage, images, samplers })
+        Ok(BoundStage { shader, function: Function::Shader, root: bindings.root, constants, storage, images, samplers })
     }
 
     /// The view for an image slot. It adds a texture if the case has none for the slot, or if a T# rearranges its own.
@@ -215,6 +249,12 @@ impl<'a> Workload<'a> {
         }
         Ok(())
     }
+}
+
+/// Whether a pipeline has a stage that its host lacks, and that was not folded away.
+pub(crate) fn is_staged<'a>(mut pipeline: impl Iterator<Item = &'a Reflection>) -> bool {
+    let is_first = |shader: &&Reflection| shader.stage == Stage::Vertex || shader.staging.input_vertices != 0;
+    pipeline.find(is_first).is_some_and(|first| first.staging.function != StagedFunction::Own)
 }
 
 fn padded_constants(guest: &CaseGuest<'_>, bound: &BoundConstants) -> Vec<u8> {

@@ -61,11 +61,8 @@ impl Listed {
 
 impl Scan {
     pub fn run(self, console: &mut Console) -> Result<Verdict> {
-        let options = SearchOptions {
-            key_skip: self.profile.load()?.key_skip().into(),
-            tools: self.tools.load()?,
-            list_members: self.members,
-        };
+        let options =
+            SearchOptions { list_members: self.members, ..self.profile.load()?.search_options(self.tools.load()?) };
         let result = containers::search(&self.inputs, &options, |found| Some(Listed::of(found)))?;
         let SearchResult { shaders, problems, coverage, members, .. } = result;
         if shaders.is_empty() && !self.members {

@@ -214,13 +214,17 @@ static void variants(bool is_built) {
 static void save_each_driver(char **files) {
   ShaderliftTranslator *translator = open_translator("key_skip=0x770+0x78");
   for (; *files; files += 3) {
-    ShaderliftGuestShader guest = {sizeof guest,
-                                   (uint32_t)atoi(files[0]),
-                                   read_file(files[1]),
-                                   read_file(files[2]),
-                                   {NULL, 0},
-                                   &(ShaderliftRange){0x770, 0x78},
-                                   1};
+    ShaderliftGuestShader guest = {.struct_size = sizeof guest,
+                                   .driver = (uint32_t)atoi(files[0]),
+                                   .header = read_file(files[1]),
+                                   .code = read_file(files[2]),
+                                   .key_skip = &(ShaderliftRange){0x770, 0x78},
+                                   .key_skip_count = 1};
+    if (files[3] && !strcmp(files[3], "and")) {
+      guest.back_header = read_file(files[4]);
+      guest.back_code = read_file(files[5]);
+      files += 3;
+    }
     if (guest.driver == SHADERLIFT_DRIVER_RAW) guest.constants = (ShaderliftBytes){(uint32_t[]){1, 4, 42}, 12};
     ShaderliftShader *shader;
     IS(OK, shaderlift_translator_translate(translator, &guest, SPIRV, NULL, 0, &shader));
@@ -292,8 +296,10 @@ static void print_record(void *context, const ShaderliftProbeRecord *it) {
 
 static void memory(const char *copy_kernel) {
   static const char launch[] = "{\"isa\":\"sm53\",\"stage\":\"compute\",\"abi\":\"nvn\",\"local\":[32,1,1]}";
-  ShaderliftGuestShader guest = {
-      sizeof guest, SHADERLIFT_DRIVER_RAW, {launch, sizeof launch - 1}, read_file(copy_kernel), {NULL, 0}, NULL, 0};
+  ShaderliftGuestShader guest = {.struct_size = sizeof guest,
+                                 .driver = SHADERLIFT_DRIVER_RAW,
+                                 .header = {launch, sizeof launch - 1},
+                                 .code = read_file(copy_kernel)};
   ShaderliftShader *shader;
   IS(OK, shaderlift_translator_translate(open_translator(NULL), &guest, SPIRV, NULL, 0, &shader));
   CHECK(shaderlift_shader_reflection(shader)->kernel == SHADERLIFT_KERNEL_COPY);
@@ -357,8 +363,10 @@ static void descriptors(void) {
   static const char launch[] = "{\"isa\":\"rdna2\",\"stage\":\"compute\",\"wave\":32,\"registers\":{"
                                "\"COMPUTE_PGM_RSRC1\":0,\"COMPUTE_PGM_RSRC2\":8,\"COMPUTE_NUM_THREAD_X\":32}}";
   static const uint32_t code[] = {0xf4200100, 0xfa000008, 0x7e020204, 0xe0702000, 0x80000100, 0xbf810000};
-  ShaderliftGuestShader guest = {
-      sizeof guest, SHADERLIFT_DRIVER_RAW, {launch, sizeof launch - 1}, {code, sizeof code}, {NULL, 0}, NULL, 0};
+  ShaderliftGuestShader guest = {.struct_size = sizeof guest,
+                                 .driver = SHADERLIFT_DRIVER_RAW,
+                                 .header = {launch, sizeof launch - 1},
+                                 .code = {code, sizeof code}};
   ShaderliftShader *shader;
   IS(OK, shaderlift_translator_translate(open_translator(NULL), &guest, SPIRV, NULL, 0, &shader));
   uint32_t descriptor[] = {0x1000, 5 | 8 << 16, 10, 1 << 28}, root[SHADERLIFT_ROOT_BYTES / 4] = {0};
@@ -380,8 +388,8 @@ static void descriptors(void) {
 static void print_step(void *context, const ShaderliftStep *step) {
   const uint32_t *root = step->root;
   *(int *)context += 1;
-  printf("step %zu %u %u %u %u\n", step->shader, step->command, step->count, root[SHADERLIFT_ROOT_DRAW_INDEX / 4],
-         root[SHADERLIFT_ROOT_VERTICES / 4]);
+  printf("step %zu %u %u %u %u %u\n", step->kernel ? 0 : step->shader, step->kernel, step->command, step->count,
+         root[SHADERLIFT_ROOT_DRAW_INDEX / 4], root[SHADERLIFT_ROOT_VERTICES / 4]);
 }
 
 static void count_fact(void *context, ShaderliftFact fact) {
@@ -407,6 +415,13 @@ static void staged(void) {
   IS(DECLINED,
      shaderlift_staged_fold(vertex, stages[1], find(library, "game/lighting.frag.dksh", MSL), count_fact, &steps));
   CHECK(steps == 2);
+
+  draw.arguments = 0x2000;
+  draw.apple_family = 9;
+  IS(OK, shaderlift_staged_encode(&draw, stages, 2, roots, 0x1000, print_step, &steps));
+  IS(OK, shaderlift_staged_kernel(3, MSL, &kernel));
+  CHECK(strstr(shaderlift_shader_code(kernel).data, "kernel void"));
+  IS(NOT_FOUND, shaderlift_staged_kernel(4, MSL, &kernel));
 }
 
 // Guest memory is all there, and the word at each address is the square of its number within a page.

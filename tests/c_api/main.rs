@@ -229,11 +229,20 @@ fn each_drivers_shader_keeps_its_key_from_the_game_to_the_next_build() {
         fs::write(desk.0.path().join(format!("code{index}")), code).unwrap();
         write!(line, " {driver} header{index} code{index}").unwrap();
     }
+    // Two halves: the front jumps to the back, which exports nothing.
+    let registers = [(0x60, 0x8a), (0x68, 0x8b), (0x7c, 1 << 13)];
+    for (name, kind, code) in [("front", 4, 0xbe80_2006), ("back", 6, 0xbf81_0000)] {
+        let fields =
+            [(0, u32::from_le_bytes(*b"1234")), (0x20, 0x40), (0x28, 0x48), (0x44, 4), (0x58, kind << 16), (0x5c, 2)];
+        fs::write(desk.0.path().join(name), words(0xa0, &[&fields[..], &registers].concat())).unwrap();
+        fs::write(desk.0.path().join(format!("{name}-code")), words(4, &[(0, code)])).unwrap();
+    }
+    line += " 3 front front-code and back back-code";
     let keys = desk.run(&format!("{line} | LC_ALL=C sort"));
     let built = desk.run(
         "shaderlift build captures -o out --set key_skip=0x770+0x78 >&2 && tail -n +2 out/shader_map.tsv | cut -f1",
     );
-    assert_eq!((built.lines().count(), built), (4, keys));
+    assert_eq!((built.lines().count(), built), (5, keys));
 }
 
 #[test]
@@ -291,7 +300,10 @@ fn a_captured_draw_replays_and_leads_to_a_wrong_instruction() {
 
 #[test]
 fn a_staged_draw_is_a_dispatch_and_then_meshes() {
-    assert_eq!(Desk::new().run("api staged"), "step 0 1 1 7 6\nstep 1 2 1 8 6\n");
+    // Each line has the shader, the built-in kernel, the command, its count, and two root words.
+    let direct = "step 0 0 1 1 7 6\nstep 1 0 2 1 8 6\n";
+    let indirect = "step 0 1 1 1 0 0\nstep 0 0 5 0 7 0\nstep 1 0 6 0 8 0\n";
+    assert_eq!(Desk::new().run("api staged"), format!("{direct}{indirect}"));
 }
 
 #[test]

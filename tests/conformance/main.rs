@@ -95,6 +95,15 @@ fn rdna2_reading_its_own_descriptors() {
     run(lavapipe(), "rdna2", None, &options, LAVAPIPE);
 }
 
+/// That is how a host without mesh shaders draws.
+#[test]
+fn rdna2_groups_as_kernels_and_draws() {
+    let facts = vec![Assumption::new(AssumptionKind::AsKernel, 0, 1)];
+    let options = Options { game: GameSettings { facts, ..GameSettings::default() }, ..Options::default() };
+    run(lavapipe(), "rdna2/graphics", Some("model-checked"), &options, LAVAPIPE);
+    run(metal(), "rdna2/graphics", Some("model-checked"), &options, METAL);
+}
+
 /// The facts suit few of the cases, so the runner must find each mismatch and translate for what is bound.
 #[test]
 fn rdna2_with_facts_about_its_buffer_descriptors() {

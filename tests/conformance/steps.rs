@@ -24,9 +24,9 @@ fn run(name: &str, flags: &str, change: impl FnOnce(&mut Value)) -> (TempDir, Va
 }
 
 #[test]
-fn every_list_is_right_in_each_memory_mode() {
-    for flags in ["--validate", "--set raw_memory=direct", "--set write_log=false", "--set shader.0-f.write_log=false"]
-    {
+fn every_list_is_right_in_each_memory_mode_and_as_msl() {
+    let modes = ["--validate", "--set raw_memory=direct", "--set write_log=false", "--set shader.0-f.write_log=false"];
+    for flags in modes.into_iter().chain(["--on msl"]) {
         let (status, report) = crate::shaderlift(format!("{CASES}/steps"), &format!("run . {flags}"));
         assert_eq!((status, &report["right"]), (0, &json!(6)), "{flags}: {report}");
     }
@@ -84,5 +84,5 @@ fn a_step_that_cannot_run_is_named_even_while_others_are_held_back() {
     assert_eq!(case["reason"], "bad case: no pool holds 12 aligned bytes at 0x1000");
     let (_, case) = run("raw-writer", "", |case| case["steps"][3] = json!({}));
     assert_eq!(case["reason"], "bad case: step 3: it needs one of `programs`, `read` and `wait`");
-    assert_eq!(run("raw-writer", "--on ir", |_| {}).1["reason"], "refused: a list of steps needs a Vulkan device");
+    assert_eq!(run("raw-writer", "--on ir", |_| {}).1["reason"], "refused: the interpreter runs no list of steps");
 }

@@ -1,6 +1,7 @@
 //! Holds the translations of a few small shaders to the copies in `expected/`, so that a review shows every change of
 //! output. `scripts/golden` refreshes them. Whether the output is right is for the conformance tests to say.
 
+mod kernels;
 mod layouts;
 mod second_reading;
 

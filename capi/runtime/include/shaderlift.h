@@ -53,18 +53,27 @@ typedef int32_t ShaderliftStatus;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// What a step encodes. Threadgroups have the reflection's `group_size`, and lie in one row.
+// What a step encodes. Groups have the reflection's `group_size`, and lie in one row. A draw has one instance, no vertex
+// buffers, and a list of primitives.
 enum ShaderliftCommand
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-  // `dispatchThreadgroups`.
+  // A dispatch of `count` groups.
   SHADERLIFT_COMMAND_DISPATCH = 1,
-  // `drawMeshThreadgroups`, with no object function.
+  // A mesh draw of `count` groups, with no task stage.
   SHADERLIFT_COMMAND_DRAW_MESHES = 2,
-  // `drawPatches` of one instance, with no control points, and with factors for each patch.
-  SHADERLIFT_COMMAND_DRAW_PATCHES = 3,
+  // A draw of `count` vertices.
+  SHADERLIFT_COMMAND_DRAW = 4,
+  // An indirect dispatch.
+  SHADERLIFT_COMMAND_DISPATCH_INDIRECT = 5,
+  // An indirect mesh draw, with no task stage.
+  SHADERLIFT_COMMAND_DRAW_MESHES_INDIRECT = 6,
+  // An indirect draw.
+  SHADERLIFT_COMMAND_DRAW_INDIRECT = 7,
+  // An indirect draw with 32-bit indices.
+  SHADERLIFT_COMMAND_DRAW_INDEXED_INDIRECT = 8,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -251,6 +260,10 @@ typedef struct ShaderliftGuestShader {
   const struct ShaderliftRange *key_skip;
   // The length of `key_skip`.
   size_t key_skip_count;
+  // AGC only: if the game has joined two halves, `header` and `code` are the front's, and these are the back's.
+  struct ShaderliftBytes back_header;
+  // The back's code.
+  struct ShaderliftBytes back_code;
 } ShaderliftGuestShader;
 
 // How a library was built.
@@ -535,20 +548,41 @@ typedef struct ShaderliftDraw {
   uint32_t patch_vertices;
   // 1 for a strip, 0 for a list.
   uint32_t is_strip;
+  // A `SHADERLIFT_PRIMITIVE_` value. Only an RDNA2 geometry program needs it.
+  uint32_t primitive;
+  // 1 if `arguments` are those of an indexed draw.
+  uint32_t is_indexed;
+  // The device address of an indirect draw's arguments, or 0. With them, `vertices` times `instances` is the most
+  // that the draw may have.
+  uint64_t arguments;
+  // The device address of a word that gets 1 added if the draw is cut short for lack of room, or 0.
+  uint64_t overflow_counter;
+  // The scratch memory for the primitives that the draw makes, or 0 for the default of 128 MiB.
+  uint64_t primitive_bytes;
+  // On Metal, the number of the GPU's family, such as 9 for Apple9. 0 suits every GPU.
+  uint64_t apple_family;
 } ShaderliftDraw;
 
-// One command of a staged draw. It must see what the dispatches before it wrote.
+// One command of a staged draw. A dispatch must wait for all the steps before it, and a draw for the dispatches.
 typedef struct ShaderliftStep {
-  // The index of the shader whose function and resources it uses.
+  // The index of the shader whose code and resources it uses, unless it runs a built-in kernel.
   size_t shader;
-  // That shader's root block, with this step's words in it.
+  // Its root block, with this step's words in it.
   const void *root;
-  // For patches: where in the scratch memory their factors are.
-  uint64_t factors_offset;
+  // For an indirect command: where in the scratch memory its arguments are.
+  uint64_t arguments_offset;
   // What to encode.
   ShaderliftCommand command;
-  // The number of threadgroups, or of patches.
+  // The number of groups or vertices of a direct command.
   uint32_t count;
+  // Where in the scratch memory its indices are, if it has any.
+  uint64_t indices_offset;
+  // For a draw of vertices: `SHADERLIFT_PRIMITIVE_POINTS`, `_LINES` or `_TRIANGLES`.
+  uint32_t primitive;
+  // The built-in kernel that it runs, for `shaderlift_staged_kernel`, or 0.
+  uint32_t kernel;
+  // Whether it runs the shader's variant with the further fact `REPLAY`.
+  bool is_replay;
 } ShaderliftStep;
 
 #ifdef __cplusplus
@@ -724,8 +758,8 @@ ShaderliftStatus shaderlift_shader_check(const struct ShaderliftShader *shader,
 // Closes a shader. Its code and its reflection are no longer valid.
 void shaderlift_shader_close(struct ShaderliftShader *shader);
 
-// Gives the size of the device memory that a staged draw's steps share. `shaders` are the MSL of the stages before the
-// fragment stage, in order, with the vertex shader's `AS_KERNEL` variant.
+// Gives the size of the device memory that a staged draw's steps share. `shaders` are the stages before the fragment
+// stage, in order. An NVIDIA vertex or evaluation shader that feeds another of them is its `AS_KERNEL` variant.
 ShaderliftStatus shaderlift_staged_scratch_size(const struct ShaderliftDraw *draw,
                                                 const struct ShaderliftShader *const *shaders,
                                                 size_t shader_count,
@@ -740,6 +774,10 @@ ShaderliftStatus shaderlift_staged_encode(const struct ShaderliftDraw *draw,
                                           uint64_t scratch,
                                           void (*visit)(void *context, const struct ShaderliftStep *step),
                                           void *context);
+
+// Gives one of the built-in kernels that steps name, for a `ShaderliftTarget`. They are numbered from 1, and
+// `NOT_FOUND` follows the last. Each binds nothing but its root block.
+ShaderliftStatus shaderlift_staged_kernel(uint32_t kernel, uint32_t target, struct ShaderliftShader **shader);
 
 // `OK` if an ordinary draw without the geometry shader gives the same picture, and `DECLINED` if not. It calls `visit`
 // with each fact, often none, that the vertex shader's variant must have for that.

@@ -5,6 +5,7 @@ use std::ptr;
 use std::sync::{Arc, Weak};
 
 use shaderlift_host::library::archive::{self, Platform};
+use shaderlift_host::staged::Kernel;
 
 use crate::boundary::{self, Bytes, required};
 use crate::library::{Layer, Library};
@@ -64,8 +65,10 @@ impl Archive {
     }
 
     fn metallib(&self, shader: &Shader) -> Result<Bytes> {
-        let variant =
-            shader.origin.as_ref().filter(|(library, _)| library.ptr_eq(&self.library)).map(|(_, variant)| *variant);
+        let variant = match &shader.origin {
+            Some((library, variant)) => library.ptr_eq(&self.library).then_some(*variant),
+            None => Kernel::ALL.iter().any(|kernel| kernel.key() == shader.key).then_some(0),
+        };
         let metallib = variant.map(|variant| self.file.metallib(shader.key, variant)).transpose()?.flatten();
         metallib
             .map(Bytes::of)

@@ -46,6 +46,10 @@ pub struct GuestShader {
     pub key_skip: *const Range,
     /// The length of `key_skip`.
     pub key_skip_count: usize,
+    /// AGC only: if the game has joined two halves, `header` and `code` are the front's, and these are the back's.
+    pub back_header: Bytes,
+    /// The back's code.
+    pub back_code: Bytes,
 }
 
 impl GuestShader {
@@ -54,6 +58,17 @@ impl GuestShader {
         let driver =
             [Driver::Nvn, Driver::Dksh, Driver::Agc, Driver::Raw].into_iter().find(|it| *it as u32 == self.driver);
         driver.ok_or_else(|| Status::InvalidArgument.because(format_args!("there is no driver {}", self.driver)))
+    }
+
+    /// The header and the code of a back half, if it has one.
+    pub unsafe fn back<'a>(&self) -> Result<Option<[&'a [u8]; 2]>> {
+        // SAFETY: the contract.
+        let back = unsafe { [self.back_header.get()?, self.back_code.get()?] };
+        match (back[0].is_empty(), self.driver()?) {
+            (true, _) => Ok(None),
+            (false, Driver::Agc) => Ok(Some(back)),
+            _ => Err(Status::InvalidArgument.because("only an AGC shader has a back half")),
+        }
     }
 
     /// The header, the code and the constants.
@@ -70,22 +85,22 @@ pub unsafe extern "C" fn shaderlift_key(guest: *const GuestShader, key: *mut u64
     unsafe {
         boundary::giving(key, || {
             let guest = boundary::sized(guest)?;
-            key_of(guest.driver()?, guest.parts()?, boundary::items(guest.key_skip, guest.key_skip_count)?)
+            let own = key_of(guest.driver()?, guest.parts()?, boundary::items(guest.key_skip, guest.key_skip_count)?)?;
+            Ok(guest.back()?.map_or(own, |[header, code]| Key::joined(own, Key::agc(header, code))).0)
         })
     }
 }
 
-fn key_of(driver: Driver, [header, code, constants]: [&[u8]; 3], skip: &[Range]) -> Result<u64> {
+fn key_of(driver: Driver, [header, code, constants]: [&[u8]; 3], skip: &[Range]) -> Result<Key> {
     const NVN2_VERSION: &[u8] = &0xc9u32.to_le_bytes();
     let skip: Vec<_> = skip.iter().map(|it| it.start as usize..it.start.saturating_add(it.size) as usize).collect();
     let launch =
         || str::from_utf8(header).map_err(|_| Status::InvalidArgument.because("the launch facts are not UTF-8"));
-    let key = match driver {
+    Ok(match driver {
         Driver::Nvn if header.get(4..8) == Some(NVN2_VERSION) => Key::nvn2(header, code, &skip),
         Driver::Nvn => Key::nvn(header, code, &skip),
         Driver::Dksh => Key::dksh(header, code),
         Driver::Agc => Key::agc(header, code),
         Driver::Raw => Key::raw(launch()?, code, constants),
-    };
-    Ok(key.0)
+    })
 }

@@ -118,6 +118,8 @@ pub(crate) fn contradiction(shader: &host::Reflection, facts: &[Assumption]) -> 
 fn is_request(shader: &host::Reflection, kind: AssumptionKind) -> bool {
     use AssumptionKind::*;
     matches!(kind, AsKernel | LayerFrom | ViewportFrom | VertexFetch | AlphaTest | DualSource | TransformFeedback)
+        || matches!(kind, Replay | Rectangles)
+        || matches!(kind, Replay | Rectangles)
         || (kind == CornerLocation && shader.stage == host::Stage::Vertex)
 }
 

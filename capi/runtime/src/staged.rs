@@ -1,12 +1,14 @@
-//! Draws with a geometry or tessellation stage, on Metal.
+//! Draws whose stages the host has no pipeline for. `docs/staged-draws.md` describes them.
 
 use std::ffi::c_void;
 
 use shaderlift_host::abi::{RootBlock, root};
-use shaderlift_host::staged::{self, Plan};
+use shaderlift_host::library::Library;
+use shaderlift_host::reflection::{Primitive, Reflection};
+use shaderlift_host::staged::{self, Function, Kernel, Limits, Plan};
 
 use crate::boundary::{self, required};
-use crate::shader::{Fact, Shader};
+use crate::shader::{Fact, Shader, Target};
 use crate::status::{Result, Status, guarded};
 
 /// The guest's draw. Fans, loops, restarts and strips with adjacency must be turned into indexed lists first.
@@ -26,33 +28,95 @@ pub struct Draw {
     pub patch_vertices: u32,
     /// 1 for a strip, 0 for a list.
     pub is_strip: u32,
+    /// A `SHADERLIFT_PRIMITIVE_` value. Only an RDNA2 geometry program needs it.
+    pub primitive: u32,
+    /// 1 if `arguments` are those of an indexed draw.
+    pub is_indexed: u32,
+    /// The device address of an indirect draw's arguments, or 0. With them, `vertices` times `instances` is the most
+    /// that the draw may have.
+    pub arguments: u64,
+    /// The device address of a word that gets 1 added if the draw is cut short for lack of room, or 0.
+    pub overflow_counter: u64,
+    /// The scratch memory for the primitives that the draw makes, or 0 for the default of 128 MiB.
+    pub primitive_bytes: u64,
+    /// On Metal, the number of the GPU's family, such as 9 for Apple9. 0 suits every GPU.
+    pub apple_family: u64,
 }
 
-/// What a step encodes. Threadgroups have the reflection's `group_size`, and lie in one row.
+/// What a step encodes. Groups have the reflection's `group_size`, and lie in one row. A draw has one instance, no vertex
+/// buffers, and a list of primitives.
 #[repr(u32)]
 #[derive(Clone, Copy)]
 pub enum Command {
-    /// `dispatchThreadgroups`.
+    /// A dispatch of `count` groups.
     Dispatch = 1,
-    /// `drawMeshThreadgroups`, with no object function.
+    /// A mesh draw of `count` groups, with no task stage.
     DrawMeshes = 2,
-    /// `drawPatches` of one instance, with no control points, and with factors for each patch.
-    DrawPatches = 3,
+    /// A draw of `count` vertices.
+    Draw = 4,
+    /// An indirect dispatch.
+    DispatchIndirect = 5,
+    /// An indirect mesh draw, with no task stage.
+    DrawMeshesIndirect = 6,
+    /// An indirect draw.
+    DrawIndirect = 7,
+    /// An indirect draw with 32-bit indices.
+    DrawIndexedIndirect = 8,
 }
 
-/// One command of a staged draw. It must see what the dispatches before it wrote.
+/// One command of a staged draw. A dispatch must wait for all the steps before it, and a draw for the dispatches.
 #[repr(C)]
 pub struct Step {
-    /// The index of the shader whose function and resources it uses.
+    /// The index of the shader whose code and resources it uses, unless it runs a built-in kernel.
     pub shader: usize,
-    /// That shader's root block, with this step's words in it.
+    /// Its root block, with this step's words in it.
     pub root: *const c_void,
-    /// For patches: where in the scratch memory their factors are.
-    pub factors_offset: u64,
+    /// For an indirect command: where in the scratch memory its arguments are.
+    pub arguments_offset: u64,
     /// What to encode.
     pub command: Command,
-    /// The number of threadgroups, or of patches.
+    /// The number of groups or vertices of a direct command.
     pub count: u32,
+    /// Where in the scratch memory its indices are, if it has any.
+    pub indices_offset: u64,
+    /// For a draw of vertices: `SHADERLIFT_PRIMITIVE_POINTS`, `_LINES` or `_TRIANGLES`.
+    pub primitive: u32,
+    /// The built-in kernel that it runs, for `shaderlift_staged_kernel`, or 0.
+    pub kernel: u32,
+    /// Whether it runs the shader's variant with the further fact `REPLAY`.
+    pub is_replay: bool,
+}
+
+impl Step {
+    fn of(planned: &staged::Step, shader: usize, root: &RootBlock) -> Result<Self> {
+        use staged::Command::*;
+        let (command, count, arguments_offset) = match planned.command {
+            Dispatch { groups } => (Command::Dispatch, groups, 0),
+            DrawMeshes { groups } => (Command::DrawMeshes, groups, 0),
+            Draw { vertices, .. } => (Command::Draw, vertices, 0),
+            DispatchIndirect { arguments } => (Command::DispatchIndirect, 0, arguments),
+            DrawMeshesIndirect { arguments } => (Command::DrawMeshesIndirect, 0, arguments),
+            DrawIndirect { arguments, indices: None, .. } => (Command::DrawIndirect, 0, arguments),
+            DrawIndirect { arguments, .. } => (Command::DrawIndexedIndirect, 0, arguments),
+            other => return Err(Status::Internal.because(format_args!("the C API lacks {other:?}"))),
+        };
+        let (primitive, indices) = match planned.command {
+            Draw { primitive, .. } => (primitive, None),
+            DrawIndirect { primitive, indices, .. } => (primitive, indices),
+            _ => (Primitive::None, None),
+        };
+        Ok(Self {
+            shader,
+            root: root.as_bytes().as_ptr().cast(),
+            arguments_offset,
+            command,
+            count,
+            indices_offset: indices.unwrap_or(0),
+            primitive: primitive as u32,
+            kernel: if let Function::Kernel(kernel) = planned.function { kernel as u32 } else { 0 },
+            is_replay: planned.function == Function::Replay,
+        })
+    }
 }
 
 unsafe fn plan(draw: *const Draw, shaders: *const Option<&Shader>, count: usize) -> Result<(Plan, Vec<&Shader>)> {
@@ -64,12 +128,24 @@ unsafe fn plan(draw: *const Draw, shaders: *const Option<&Shader>, count: usize)
     draw.first_instance = given.first_instance;
     draw.patch_vertices = given.patch_vertices;
     draw.is_strip = given.is_strip != 0;
-    let plan = Plan::new(&draw, &shaders.iter().map(|shader| &shader.reflection).collect::<Vec<_>>());
+    draw.primitive = Primitive::from_number(given.primitive)
+        .ok_or_else(|| Status::InvalidArgument.because(format_args!("there is no primitive {}", given.primitive)))?;
+    draw.arguments = (given.arguments != 0)
+        .then_some(staged::Arguments { address: given.arguments, is_indexed: given.is_indexed != 0 });
+    draw.overflow_counter = given.overflow_counter;
+
+    let reflections: Vec<&Reflection> = shaders.iter().map(|shader| &shader.reflection).collect();
+    let mut limits =
+        if given.apple_family >= 9 { Limits::APPLE9 } else { Limits::for_api_of(required(reflections.first())?) };
+    if given.primitive_bytes != 0 {
+        limits.primitive_bytes = given.primitive_bytes;
+    }
+    let plan = Plan::within(limits, &draw, &reflections);
     Ok((plan.map_err(|why| Status::InvalidArgument.because(why))?, shaders))
 }
 
-/// Gives the size of the device memory that a staged draw's steps share. `shaders` are the MSL of the stages before the
-/// fragment stage, in order, with the vertex shader's `AS_KERNEL` variant.
+/// Gives the size of the device memory that a staged draw's steps share. `shaders` are the stages before the fragment
+/// stage, in order. An NVIDIA vertex or evaluation shader that feeds another of them is its `AS_KERNEL` variant.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_staged_scratch_size(
     draw: *const Draw,
@@ -99,22 +175,33 @@ pub unsafe extern "C" fn shaderlift_staged_encode(
         let visit = required(visit)?;
         let roots = boundary::items(roots.cast::<[u8; root::BYTES as usize]>(), shader_count)?;
         for step in &plan.steps {
-            let (command, count, factors_offset) = match step.command {
-                staged::Command::Dispatch { groups } => (Command::Dispatch, groups, 0),
-                staged::Command::DrawMeshes { groups } => (Command::DrawMeshes, groups, 0),
-                staged::Command::DrawPatches { patches, factors } => (Command::DrawPatches, patches, factors),
-                other => return Err(Status::Internal.because(format_args!("the C API lacks {other:?}"))),
-            };
-            let shader = shaders.iter().take_while(|shader| shader.reflection.stage != step.stage).count();
+            let shader = shaders.iter().position(|shader| shader.reflection.stage == step.stage).unwrap_or(0);
             let mut block = RootBlock::default();
-            for (at, word) in (0..).zip(roots[shader].as_chunks().0) {
-                block.set_u32(4 * at, u32::from_le_bytes(*word));
+            if step.function == Function::Shader {
+                block.set_bytes(0, &roots[shader]);
             }
             step.fill(&mut block, scratch);
-            visit(context, &Step { shader, root: block.as_bytes().as_ptr().cast(), factors_offset, command, count });
+            visit(context, &Step::of(step, shader, &block)?);
         }
         Ok(())
     })
+}
+
+/// Gives one of the built-in kernels that steps name, for a `ShaderliftTarget`. They are numbered from 1, and
+/// `NOT_FOUND` follows the last. Each binds nothing but its root block.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shaderlift_staged_kernel(kernel: u32, target: u32, shader: *mut *mut Shader) -> Status {
+    let open = || {
+        let known = Kernel::ALL.iter().find(|&&known| known as u32 == kernel);
+        let key = known.ok_or_else(|| Status::NotFound.because(format_args!("there is no kernel {kernel}")))?.key();
+        let parts = Target::of(target)?.parts();
+        let library = Library::from_bytes(Kernel::LIBRARY.to_vec())?;
+        let [code, reflection] = [parts.code, parts.reflection].map(|part| library.get(key, 0, part));
+        let reflection = Reflection::decode(&reflection?.unwrap_or_default());
+        Ok(Shader::new(key, &code?.unwrap_or_default(), reflection.map_err(|why| Status::Internal.because(why))?, None))
+    };
+    // SAFETY: the contract.
+    unsafe { boundary::opening(shader, open) }
 }
 
 /// `OK` if an ordinary draw without the geometry shader gives the same picture, and `DECLINED` if not. It calls `visit`

@@ -95,6 +95,8 @@ fn translate(bencher: Bencher, target: &str) {
             constants: Bytes::of(&[]),
             key_skip: null(),
             key_skip_count: 0,
+            back_header: Bytes::of(&[]),
+            back_code: Bytes::of(&[]),
         };
         let mut shader = null_mut();
         // SAFETY: all of the pointers are valid, and the shader is closed once.

@@ -95,6 +95,11 @@ unsafe fn with_capture<T>(
     let (guest, facts) = unsafe { (boundary::sized(guest)?, Fact::read(facts, fact_count)?) };
     // SAFETY: the contract.
     let [header, code, constants] = unsafe { guest.parts() }?;
+    // SAFETY: the contract.
+    if let Some([back_header, back_code]) = unsafe { guest.back() }? {
+        let constants = &Capture::back_half(back_header, back_code);
+        return work(Capture { driver: containers::Driver::AgcHalves, header, code, constants, facts: &facts });
+    }
     let driver = match guest.driver()? {
         Driver::Nvn => containers::Driver::Nvn,
         Driver::Dksh => containers::Driver::Dksh,

@@ -6,7 +6,7 @@
 //!
 //! The table drives `--after`, `--timings`, `skip_pass` and, in builds with assertions, the verifier.
 
-use shaderlift_passes::{Pass, copy_plan, debug, draw_state, float, memory, optimize, resources, subgroup};
+use shaderlift_passes::{Pass, copy_plan, debug, draw_state, float, memory, optimize, resources, staged, subgroup};
 
 use super::{Compilation, Outcome, PassResult};
 use crate::guest::Family::{self, Nvidia, Rdna2};
@@ -43,7 +43,11 @@ pub(super) static FRONT_END: &[Row] = &[
     (Some(Rdna2),  pass!("trace_inputs_and_images", |it| rdna2::passes::trace_inputs_and_images(it))),
     (Some(Rdna2),  pass!("trace_buffers", |it| rdna2::passes::trace_buffers(it))),
     (Some(Rdna2),  pass!("simplify", |it| rdna2::passes::simplify_addresses(it))),
+    (Some(Rdna2),  pass!("observe_launch", |it| rdna2::passes::observe_launch(it))),
+    (Some(Rdna2),  pass!("bind_rings", |it| rdna2::passes::bind_rings(it.module, it.b))),
     (Some(Rdna2),  pass!("declare_memory", |it| rdna2::passes::declare_memory(it))),
+    (Some(Rdna2),  pass!("join_waves", |it| rdna2::passes::join_waves(it))),
+    (Some(Rdna2),  pass!("gather_exports", |it| rdna2::passes::gather_exports(it.module, it.b))),
     // The wave passes must see through spills, so this also runs here.
     (Some(Rdna2),  pass!("promote_locals", |it| optimize::promote_locals(it.module, it.b)).optional()),
     (Some(Rdna2),  pass!("promote_spills", |it| rdna2::passes::promote_spills(it)).skipped_with("promote_locals")),
@@ -55,6 +59,7 @@ pub(super) static FRONT_END: &[Row] = &[
     (Some(Rdna2),  pass!("order_accesses", |it| subgroup::order_accesses(it.module, it.b))),
     (Some(Rdna2),  pass!("pack_waves", |it| rdna2::passes::pack_waves(it))),
     (Some(Rdna2),  pass!("check_shared_bounds", |it| memory::check_shared_bounds(it.module, it.b))),
+    (Some(Rdna2),  pass!("exchange_through_memory", |it| rdna2::passes::exchange_through_memory(it))),
     (Some(Rdna2),  pass!("relay_primitive_id", |it| rdna2::passes::relay_primitive_id(it.module, it.b))),
     (Some(Rdna2),  pass!("remove_unused_weights", |it| rdna2::passes::remove_unused_weights(it.module, it.b))),
     (Some(Rdna2),  pass!("check_interpolation", |it| rdna2::passes::check_interpolation(it))),
@@ -73,7 +78,11 @@ pub(super) static LITERAL: &[Row] = &[
     (Some(Rdna2),  pass!("resolve_jumps", |it| rdna2::passes::resolve_jumps(it))),
     (Some(Rdna2),  pass!("trace_inputs_and_images", |it| rdna2::passes::trace_inputs_and_images(it))),
     (Some(Rdna2),  pass!("simplify", |it| rdna2::passes::simplify_addresses(it))),
+    (Some(Rdna2),  pass!("observe_launch", |it| rdna2::passes::observe_launch(it))),
+    (Some(Rdna2),  pass!("bind_rings", |it| rdna2::passes::bind_rings(it.module, it.b))),
     (Some(Rdna2),  pass!("declare_memory", |it| rdna2::passes::declare_memory(it))),
+    (Some(Rdna2),  pass!("join_waves", |it| rdna2::passes::join_waves(it))),
+    (Some(Rdna2),  pass!("gather_exports", |it| rdna2::passes::gather_exports(it.module, it.b))),
 ];
 
 #[rustfmt::skip]
@@ -89,13 +98,15 @@ pub(super) static MIDDLE_END: &[Row] = &[
     (Some(Nvidia), pass!("bind_buffers", |it| nvidia::passes::bind_buffers(it)).optional()),
     (Some(Rdna2),  pass!("bind_buffers", |it| rdna2::passes::bind_buffers(it)).optional()),
 
+    // RDNA2's accesses were ordered in its front end, before its waves were packed.
+    (Some(Nvidia), pass!("order_accesses", |it| subgroup::order_accesses(it.module, it.b))),
+
     // Probes. The first two leave `report` instructions, which the third lowers.
     (ALL,          pass!("cap_loops", |it| debug::cap_loops(it.module, it.b, it.options))),
     (ALL,          pass!("show_probes", |it| debug::show_probes(it.module, it.b, it.options))),
     (ALL,          pass!("log_probes", |it| debug::log_probes(it.module, it.b, it.options))),
 
-    // Lanes. RDNA2's accesses were ordered in its front end, before its waves were packed.
-    (Some(Nvidia), pass!("order_accesses", |it| subgroup::order_accesses(it.module, it.b))),
+    // Lanes.
     (ALL,          pass!("widen_warp_barriers", |it| subgroup::widen_warp_barriers(it.module, it.b, &it.host))),
     (ALL,          pass!("drop_covered_fences", |it| optimize::drop_covered_fences(it.module, it.b))),
     (Some(Rdna2),  pass!("count_descriptor_misses", |it| rdna2::passes::count_descriptor_misses(it.module, it.b)).optional()),
@@ -114,6 +125,7 @@ pub(super) static MIDDLE_END: &[Row] = &[
 /// The rest of the shared passes. Hosts differ most in what these ask, so a second target may start over from here.
 #[rustfmt::skip]
 pub(super) static HOST_FITTING: &[Row] = &[
+    (ALL,          pass!("store_meshes", |it| staged::store_meshes(it.module, it.b, it.options, &it.host))),
     (ALL,          pass!("lower_subgroup_ops", |it| subgroup::lower_subgroup_ops(it.module, it.b, &it.host))),
 
     // Floats. These follow every pass that may add float arithmetic.

@@ -5,7 +5,10 @@
 //! under one float mode. A function that is called twice appears twice in the graph.
 //!
 //! The targets of computed jumps show only in the lifted program. The caller passes in those that are known so far,
-//! and builds the graph again when it has found more.
+//! and builds the graph again when it has found more. A float mode that is set from a register is such a jump too, with
+//! the next instruction under each possible mode as its targets.
+//!
+//! A recursive function is inlined into itself, up to a depth. A wave that would go deeper reports a trap and ends.
 
 use std::collections::hash_map::Entry;
 use std::ops::Range;
@@ -18,7 +21,7 @@ use super::setup::{FloatMode, WaveSetup};
 use super::table::Control;
 use crate::{Error, limits};
 
-const MAX_CALL_DEPTH: usize = 64;
+const MAX_CALL_DEPTH: usize = 128;
 /// The encoding of `s_endpgm`, which replaces an instruction that traps.
 const S_ENDPGM: u32 = 0xbf81_0000;
 
@@ -33,6 +36,11 @@ pub type JumpSite = (u32, u32);
 
 /// The offsets to which each computed jump was found to lead.
 pub type Targets = FxHashMap<JumpSite, Vec<u32>>;
+
+/// Marks a target that is no offset, but the bits that are written to the float mode.
+pub const MODE_TARGET: u32 = 1 << 31;
+/// As a target, this stands for every address that is no other target of its jump. It ends the wave with a trap.
+pub const ANY_OTHER_TARGET: u32 = u32::MAX;
 
 /// A point in the program's execution. Each block starts at a different one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -60,6 +68,8 @@ pub struct BlockBody {
     /// A computed jump with several targets becomes a chain of empty blocks, each of which compares the jump's
     /// address with one target. This is that target.
     pub tested_target: Option<u32>,
+    /// Set for an empty block that ends the wave: the offset at which it reports a trap.
+    pub trap: Option<u32>,
 }
 
 /// A program's control-flow graph. It keeps its memory from one program to the next.
@@ -79,11 +89,15 @@ pub struct Rdna2Cfg {
     worklist: Vec<(Block, Position)>,
     /// Context `n` ends with `calls[n - 1]`.
     calls: Vec<Call>,
+    call_depth: u32,
+    /// The offset of a function that calls itself, if any does.
+    pub recursive_call: Option<u32>,
 }
 
 fn ends_block(inst: &Instruction) -> bool {
     use Control::*;
     matches!(inst.control(), Some(End | Jump | IfScc(_) | IfVcc(_) | IfExec(_) | SetPc | SwapPc | Call))
+        || FloatMode::is_set_from_register(inst)
 }
 
 impl Rdna2Cfg {
@@ -99,6 +113,8 @@ impl Rdna2Cfg {
         self.blocks.clear();
         self.worklist.clear();
         self.calls.clear();
+        self.call_depth = setup.call_depth;
+        self.recursive_call = None;
 
         self.block_at(Position { context: TOP_LEVEL, offset: setup.program.entry, mode: setup.float_mode() });
         let mut inlined_count = 0;
@@ -133,7 +149,7 @@ impl Rdna2Cfg {
         self.instructions.clear();
         self.index_of_offset.clear();
         self.leaders.clear();
-        let mut starts: Vec<u32> = targets.values().flatten().copied().collect();
+        let mut starts: Vec<u32> = targets.values().flatten().copied().filter(|&it| it < MODE_TARGET).collect();
         starts.sort_unstable();
         starts.push(setup.program.entry);
 
@@ -177,8 +193,16 @@ impl Rdna2Cfg {
             context: position.context,
             mode: position.mode,
             tested_target,
+            trap: None,
         });
         self.graph.add(0)
+    }
+
+    fn add_trap(&mut self, position: Position) -> Block {
+        let block = self.add_block(position, None);
+        self.bodies[block.as_u32() as usize].trap = Some(position.offset);
+        self.graph.set_end(block, BlockEnd::Exit);
+        block
     }
 
     /// Returns the block that starts at a position, and queues it if it is new.
@@ -199,11 +223,15 @@ impl Rdna2Cfg {
     /// Returns the first block of a new copy of the function at `target`.
     fn inline_call(&mut self, returns_to: Position, target: u32) -> Result<Block, Error> {
         let chain = || std::iter::successors(self.last_call(returns_to.context), |call| self.last_call(call.caller));
-        if chain().any(|call| call.target == target) {
-            return Err(Error::unsupported("recursion is not supported"));
-        }
+        let depth = chain().filter(|call| call.target == target).count();
         if chain().count() >= MAX_CALL_DEPTH {
             return Err(Error::unsupported("calls are nested too deeply"));
+        }
+        if depth > 0 {
+            self.recursive_call.get_or_insert(target);
+        }
+        if depth >= self.call_depth as usize {
+            return Ok(self.add_trap(Position { offset: target, ..returns_to }));
         }
         self.calls.push(Call { caller: returns_to.context, target, returns_to: returns_to.offset });
         let context = self.calls.len() as Context;
@@ -223,6 +251,7 @@ impl Rdna2Cfg {
             }
             Some(Control::Call) => BlockEnd::Jump(self.inline_call(fallthrough, last.branch_target())?),
             Some(Control::SetPc | Control::SwapPc) => self.computed_jump(last, fallthrough, targets)?,
+            _ if FloatMode::is_set_from_register(last) => self.computed_jump(last, fallthrough, targets)?,
             _ => BlockEnd::Jump(self.block_at(fallthrough)),
         })
     }
@@ -240,8 +269,12 @@ impl Rdna2Cfg {
         let known_targets = targets.get(&self.site(fallthrough.context, jump.offset));
 
         let mut first_test = None;
-        for &target in known_targets.into_iter().flatten() {
+        for &target in known_targets.into_iter().flatten().rev() {
             let destination = match return_position {
+                _ if target == ANY_OTHER_TARGET => self.add_trap(fallthrough),
+                _ if target >= MODE_TARGET => {
+                    self.block_at(Position { mode: fallthrough.mode.with_field(jump, target), ..fallthrough })
+                }
                 _ if is_call => self.inline_call(fallthrough, target)?,
                 Some(position) if position.offset == target => self.block_at(position),
                 _ => self.block_at(Position { offset: target, ..fallthrough }),
@@ -260,8 +293,8 @@ impl Rdna2Cfg {
             return Ok(BlockEnd::Jump(block));
         }
 
-        // Until its targets are known, a call is skipped and a jump returns. Passes check both.
-        let provisional = if is_call { Some(fallthrough) } else { return_position };
+        // Until its targets are known, a jump returns and anything else is skipped. Passes check both.
+        let provisional = if jump.control() == Some(Control::SetPc) { return_position } else { Some(fallthrough) };
         Ok(match provisional {
             Some(position) => BlockEnd::Jump(self.block_at(position)),
             None => BlockEnd::Exit,

@@ -6,6 +6,7 @@
 
 pub(crate) mod decode;
 mod flow;
+mod functions;
 mod lift;
 pub(crate) mod passes;
 mod print;
@@ -15,11 +16,12 @@ pub(crate) mod table;
 
 use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_ir::Source;
+use shaderlift_passes::support::assume;
 use shaderlift_passes::{Denormals, Precision};
 
 use self::flow::Rdna2Cfg;
 use self::lift::{Choices, Notes};
-use self::setup::{Semantics, StatedMemory, WaveSetup};
+use self::setup::{Group, Semantics, StatedMemory, WaveSetup};
 use self::survey::Survey;
 use crate::guest::{Guest, Job};
 use crate::{Error, Program};
@@ -31,6 +33,7 @@ const MAX_HELPERS: usize = 200;
 pub(crate) struct Rdna2 {
     cfg: Rdna2Cfg,
     memory: StatedMemory,
+    group: Option<Group>,
     /// What the last lift found in the code before it built anything.
     survey: Survey,
     /// What the last lift leaves for the passes to check.
@@ -68,16 +71,28 @@ impl Guest for Rdna2 {
             setup.primitive_id_word = fact.and_then(|word| word.try_into().ok());
         }
         self.choices.interpolation.reads_vertices |= is_literal;
-        self.memory = setup.memory;
         self.cfg.walk(&setup, &self.choices.targets)?;
         self.survey = Survey::of(&self.cfg.instructions, setup.lanes, &self.choices.targets);
         self.lanes_are_separate = false;
+        self.choices.observed.needs_group |= self.survey.uses_shared;
+        setup.arrange_group(&self.choices.observed, options)?;
+        self.group = setup.group.clone();
+        let spills_rows = self.survey.uses_shared && !setup.is_compute();
+        self.memory = if spills_rows { setup.memory_with_spilled_rows() } else { setup.memory };
         module.reset(setup.stage, setup.lanes);
+        setup.describe_staging(module);
         module.exact_denormals = options.game.denormals == Denormals::Exact;
         module.awaits_bindings = true;
         module.assumes_group_size = setup.assumes_group_size();
         module.semantics.clone_from(&setup.semantics.locations);
         module.primitive_id_word = setup.primitive_id_word;
+        if let Some(call) = self.cfg.recursive_call {
+            assume(module, AssumptionKind::CallDepth, setup.call_depth);
+            if options.fact(AssumptionKind::CallDepth, 0).is_none() {
+                module
+                    .lose(call, "no fact states the depth of a recursion, and a wave that passes the assumed one ends");
+            }
+        }
         self.notes = lift::lift((&setup, &self.cfg, &self.survey, &self.choices), structurizer, b, module)?;
         if module.helpers.len() > MAX_HELPERS {
             return Err(Error::limit("the program needs too many helper functions"));

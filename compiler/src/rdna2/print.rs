@@ -262,8 +262,9 @@ impl Line<'_> {
             Memory::LoadPair(_) => (2 * words, 0),
             Memory::StorePair(_) => (0, 2 * words),
             Memory::SwapPair(_) => (2 * words, 2 * words),
-            Memory::Atomic(update) | Memory::Reduce(update) => {
-                let returns = atomic_returns && matches!(access, Memory::Atomic(_));
+            Memory::ReduceFromMemory(_) => (0, 0),
+            Memory::Atomic(update) | Memory::AtomicBuffer(update) | Memory::Reduce(update) => {
+                let returns = atomic_returns && !matches!(access, Memory::Reduce(_));
                 let received = if returns { words } else { 0 };
                 let sent = if update.has_two_operands() { 2 * words } else { words };
                 (received, sent)
@@ -274,8 +275,7 @@ impl Line<'_> {
     fn scalar_memory(&mut self) {
         let smem = self.inst.smem();
         let (received, sent) = self.data_words(true);
-        let has_descriptor =
-            matches!(self.inst.opcode.action, Action::Memory(Memory::LoadBuffer | Memory::StoreBuffer));
+        let has_descriptor = matches!(self.inst.opcode.action, Action::Memory(access) if access.is_of_scalar_buffer());
         self.registers(smem.sdata(), received.max(sent));
         self.registers(sgpr_pair(smem.sbase()), if has_descriptor { 4 } else { 2 });
         self.registers(smem.soffset(), 1);

@@ -30,6 +30,8 @@ pub struct Survey {
     /// The offsets of the buffer accesses that have no address register. The value says whether the code turns every
     /// lane on for the access, which is how a VGPR that holds spilled SGPRs is itself spilled.
     pub fixed_accesses: FxHashMap<u32, bool>,
+    /// Whether a DS instruction accesses shared memory.
+    pub uses_shared: bool,
     /// Whether a flat address may lie in shared memory.
     pub flat_shared: bool,
     /// Whether a flat address may lie in private memory.
@@ -75,6 +77,8 @@ impl Survey {
                 _ => all_lanes_are_on = false,
             }
             survey.note_sources(inst);
+            let is_access = matches!(inst.opcode.action, Action::Memory(_));
+            survey.uses_shared |= is_access && inst.encoding == Encoding::Ds && !inst.ds().gds();
             match inst.opcode.action {
                 Action::Scalar(operation) if inst.opcode.source_kind(0).bits() == lanes => {
                     survey.note_mask_operation(inst, operation, &mut copies);
@@ -92,10 +96,14 @@ impl Survey {
                     survey.flat_private = true;
                 }
                 Action::Control(Control::InvalidateScalar) => survey.invalidates_scalar_cache = true,
-                Action::Memory(Memory::Store(_) | Memory::StoreBuffer) if inst.encoding == Encoding::Smem => {
+                Action::Memory(Memory::Load(_) | Memory::LoadBuffer) => {}
+                Action::Memory(access) if inst.encoding == Encoding::Smem => {
                     survey.invalidates_scalar_cache = true;
+                    survey.sees_helpers |= matches!(access, Memory::Atomic(_) | Memory::AtomicBuffer(_));
                 }
-                Action::Memory(Memory::Atomic(_)) | Action::Image(Image::Atomic(_)) => survey.sees_helpers = true,
+                Action::Memory(Memory::Atomic(_) | Memory::Count(_)) | Action::Image(Image::Atomic(_)) => {
+                    survey.sees_helpers = true
+                }
                 _ => {}
             }
         }

@@ -9,6 +9,7 @@ use shaderlift_compiler::Target;
 use shaderlift_host::library::archive::pipeline_id;
 use shaderlift_host::library::{Entry, Key, Library, format};
 use shaderlift_host::reflection::{Rate, StagedFunction};
+use shaderlift_host::staged::Kernel;
 use shaderlift_host::{Reflection, Stage};
 
 use crate::link::consumers_of;
@@ -31,6 +32,8 @@ pub(super) struct Member {
     /// The checksum of its code.
     pub checksum: u64,
     pub reflection: Reflection,
+    /// The code of a built-in kernel, which the build's library does not hold.
+    built_in: Option<Vec<u8>>,
 }
 
 /// Stages that are compiled together.
@@ -70,7 +73,7 @@ impl PipelineList {
             let last = &list.members[stages[stages.len() - 1]];
             for next in consumers_of(&pairs, last.entry.key).flat_map(|consumer| list.variants_of(consumer)) {
                 let consumer = &list.members[next].reflection;
-                if !(grouping.joins)(role(&last.reflection), role(consumer)) {
+                if !(grouping.joins)(last.reflection.host_stage(), consumer.host_stage()) {
                     continue;
                 }
                 if feeds(&last.reflection, consumer) {
@@ -79,7 +82,7 @@ impl PipelineList {
                     misfits += 1;
                 }
             }
-            let roles: Vec<Stage> = stages.iter().map(|&member| role(&list.members[member].reflection)).collect();
+            let roles: Vec<Stage> = stages.iter().map(|&member| list.members[member].reflection.host_stage()).collect();
             if (grouping.is_complete)(&roles) {
                 for &member in &stages {
                     is_used[member] = true;
@@ -118,7 +121,7 @@ impl PipelineList {
 
 impl Member {
     pub fn code(&self, library: &Library) -> Result<Vec<u8>> {
-        library.read(&self.entry).map_err(unreadable)
+        self.built_in.clone().map_or_else(|| library.read(&self.entry).map_err(unreadable), Ok)
     }
 }
 
@@ -131,13 +134,27 @@ impl fmt::Display for Member {
     }
 }
 
+/// The library's shaders, and the built-in kernels if any of those is part of a staged draw.
 fn members(library: &Library, target: Target) -> Result<Vec<Member>> {
+    let mut members = members_in(library, target)?;
+    if members.iter().any(|member| member.reflection.staging.function != StagedFunction::Own) {
+        let kernels = Library::from_bytes(Kernel::LIBRARY.to_vec()).map_err(unreadable)?;
+        for kernel in members_in(&kernels, target)? {
+            members.push(Member { built_in: Some(kernel.code(&kernels)?), ..kernel });
+        }
+        members.sort_by_key(|member| (member.entry.key, member.entry.variant));
+    }
+    Ok(members)
+}
+
+fn members_in(library: &Library, target: Target) -> Result<Vec<Member>> {
     let parts = target.backend().parts();
     let entries: Vec<Entry> = library.entries().filter(|entry| entry.part == parts.code).collect();
     let member = |entry: Entry| {
         let stored = library.get(entry.key, entry.variant, parts.reflection).map_err(unreadable)?.unwrap_or_default();
         let reflection = Reflection::decode(&stored).map_err(unreadable)?;
-        Ok(Member { entry, checksum: format::checksum(&library.read(&entry).map_err(unreadable)?), reflection })
+        let checksum = format::checksum(&library.read(&entry).map_err(unreadable)?);
+        Ok(Member { entry, checksum, reflection, built_in: None })
     };
     entries.into_par_iter().map(member).collect()
 }
@@ -146,17 +163,8 @@ fn unreadable(error: impl fmt::Display) -> Error {
     Error::Refused(error.to_string())
 }
 
-/// The stage that a shader is to its API, which on Metal may not be the guest's.
-pub(super) fn role(shader: &Reflection) -> Stage {
-    match shader.staging.function {
-        StagedFunction::Kernel => Stage::Compute,
-        StagedFunction::Mesh => Stage::Mesh,
-        _ => shader.stage,
-    }
-}
-
 fn starts_a_pipeline(shader: &Reflection) -> bool {
-    match role(shader) {
+    match shader.host_stage() {
         Stage::Mesh => shader.launch.payload_bytes == 0,
         stage => matches!(stage, Stage::Compute | Stage::Vertex | Stage::Task | Stage::Fragment),
     }

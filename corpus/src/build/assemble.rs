@@ -27,6 +27,8 @@ pub(super) struct Assembly<'a> {
     pub found_hash: String,
     /// The keys whose copies differ in their content or in the state that was recorded with them.
     pub ambiguous_keys: Vec<Key>,
+    /// As [`Searched::joins`].
+    pub joins: Vec<(Key, Key)>,
 }
 
 /// Where an entry's stored bytes are until the library is written.
@@ -77,7 +79,7 @@ struct Translations<'a> {
 pub(super) fn assemble<'a>(
     request: &Request,
     stamp: Stamp,
-    Searched { files, problems, coverage, mut pairs, .. }: Searched<Vec<Occurrence>>,
+    Searched { files, problems, coverage, mut pairs, joins, .. }: Searched<Vec<Occurrence>>,
     links: &Links<Key>,
     outcomes: &'a Outcomes,
 ) -> Assembly<'a> {
@@ -87,7 +89,9 @@ pub(super) fn assemble<'a>(
     }
     located.sort_unstable_by_key(|it| (it.key, it.file, &it.occurrence.place, it.occurrence.content));
     let shaders = || located.chunk_by(|a, b| a.key == b.key);
-    let keys: Vec<Key> = shaders().map(|copies| copies[0].key).collect();
+    let mut keys: Vec<Key> = shaders().map(|copies| copies[0].key).collect();
+    keys.extend(joins.iter().flat_map(|&(front, back)| [front, back]));
+    keys.sort_unstable();
 
     let mut summary = Summary {
         chain: stamp.chain,
@@ -135,7 +139,7 @@ pub(super) fn assemble<'a>(
 
     pairs.retain(|(producer, _)| request.holds(*producer));
     let library = Layout::new(stamp, request.profile.assumed_host(), entries, pairs);
-    Assembly { summary, library, found_hash: hash_found(&located), ambiguous_keys }
+    Assembly { summary, library, found_hash: hash_found(&located), ambiguous_keys, joins }
 }
 
 /// A host knows a shader only by its key, so of different shaders with one key only the first by name is kept.

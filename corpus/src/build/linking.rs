@@ -1,13 +1,13 @@
 //! Applies [the linker](crate::link) to a whole game.
 //!
 //! Pairs and reflections are known only when everything is found and translated. So the few shaders that a partner
-//! changes are translated again, and a game without pairs pays nothing.
+//! changes are translated again, and so are those that need a variant `replay`. A game with neither pays nothing.
 
 use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use shaderlift_host::library::Key;
-use shaderlift_host::reflection::{Assumption, AssumptionKind};
+use shaderlift_host::reflection::{Assumption, AssumptionKind, Isa, Stage};
 
 use super::Request;
 use super::jobs::Occurrence;
@@ -24,22 +24,51 @@ type Search = Searched<Vec<Occurrence>>;
 /// Returns a note for each pair of the profile that cannot be linked.
 pub(super) fn link(request: &Request, searched: &mut Search, scheduler: &mut Scheduler) -> Result<Vec<String>> {
     let mut paired: FxHashSet<Key> = searched.pairs.iter().flat_map(|&(first, second)| [first, second]).collect();
-    paired.extend(request.profile.pipelines().iter().flatten());
-    if paired.is_empty() {
+    let pipelines = with_halves_joined(request.profile.pipelines(), &searched.joins);
+    paired.extend(pipelines.iter().flatten());
+    let replayed = replayed_shaders(searched, scheduler);
+    if paired.is_empty() && replayed.is_empty() {
         return Ok(Vec::new());
     }
     let mut pairs = std::mem::take(&mut searched.pairs);
     let shaders = built_copies(searched, &paired);
-    let notes = add_pairs_of_profile(request, &shaders, &mut pairs);
+    let notes = add_pairs_of_profile(&pipelines, &shaders, &mut pairs);
     pairs.sort_unstable();
 
     scheduler.foreign_partners = foreign_partners(request, &pairs);
     revisit(searched, scheduler, |key| scheduler.foreign_partners.contains(&key))?;
     let stage_ios = shaders.iter().filter_map(|(&key, occurrence)| Some((key, scheduler.stage_io(occurrence)?)));
     scheduler.links = Links::new(&pairs, &stage_ios.collect(), request.profile.options().game.trim_outputs);
+    for key in replayed {
+        scheduler.links.replay(key);
+    }
     revisit(searched, scheduler, |key| request.holds(key) && scheduler.links.get(key).is_some())?;
     searched.pairs = pairs;
     Ok(notes)
+}
+
+/// Adds to each pipeline the programs whose halves it names. `joins` are sorted.
+fn with_halves_joined(pipelines: &[Vec<Key>], joins: &[(Key, Key)]) -> Vec<Vec<Key>> {
+    let join = |pipeline: &Vec<Key>| {
+        let mut keys = pipeline.clone();
+        for &front in pipeline {
+            // A front that is named without its back stands for its joined program, if it has just one.
+            let backs: Vec<Key> = consumers_of(joins, front).collect();
+            let named = backs.iter().find(|back| pipeline.contains(back));
+            keys.extend(named.or(backs.first().filter(|_| backs.len() == 1)).map(|&back| Key::joined(front, back)));
+        }
+        keys
+    };
+    pipelines.iter().map(join).collect()
+}
+
+/// The shaders that have become a kernel in place of a mesh shader, in some variant and for some target.
+fn replayed_shaders(searched: &Search, scheduler: &Scheduler) -> Vec<Key> {
+    let occurrences = searched.files.iter().flat_map(|(_, occurrences)| occurrences);
+    let runs_in_groups = |it: &&Occurrence| {
+        it.isa == Some(Isa::Rdna2) && matches!(it.stage, Some(Stage::Vertex | Stage::TessEval | Stage::Geometry))
+    };
+    occurrences.filter(runs_in_groups).filter(|it| scheduler.is_replayed(it)).map(Occurrence::key).collect()
 }
 
 /// The profile keys that give each default variant the outputs that its partners asked for.
@@ -73,12 +102,12 @@ fn built_copies<'a>(searched: &'a Search, keys: &FxHashSet<Key>) -> FxHashMap<Ke
 
 /// The profile may list a pipeline's shaders in any order, since their stages say which feeds which.
 fn add_pairs_of_profile(
-    request: &Request,
+    pipelines: &[Vec<Key>],
     shaders: &FxHashMap<Key, &Occurrence>,
     pairs: &mut Vec<(Key, Key)>,
 ) -> Vec<String> {
     let mut notes = Vec::new();
-    for pipeline in request.profile.pipelines() {
+    for pipeline in pipelines {
         // The profile itself reports the keys that match no shader.
         let mut stages: Vec<&Occurrence> = pipeline.iter().filter_map(|key| shaders.get(key).copied()).collect();
         stages.sort_by_key(|shader| shader.stage.and_then(pipeline_position));

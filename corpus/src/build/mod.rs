@@ -89,7 +89,7 @@ impl Request {
     }
 
     fn search_options(&self) -> SearchOptions {
-        SearchOptions { key_skip: self.profile.key_skip().into(), tools: self.tools.clone(), list_members: false }
+        self.profile.search_options(self.tools.clone())
     }
 
     fn check_interrupted(&self) -> Result<()> {
@@ -224,6 +224,7 @@ fn record_of(request: &Request, stamp: Stamp, assembly: &Assembly, links: &Links
         shard: request.shard,
         inputs: request.inputs.iter().filter_map(|input| Some(input.canonicalize().ok()?.into())).collect(),
         key_skip: request.profile.key_skip().into(),
+        joins: assembly.joins.iter().map(|&(front, back)| [front, back].map(|key| key.to_string())).collect(),
         ambiguous_keys: assembly.ambiguous_keys.iter().map(Key::to_string).collect(),
         settings: request.profile.transcript().clone(),
         linked: linking::settings(request, links),

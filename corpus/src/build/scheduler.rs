@@ -104,6 +104,15 @@ impl<'a> Scheduler<'a> {
         translated.map(|translated| translated.stage_io.clone()).max_by_key(StageIo::detail)
     }
 
+    /// Whether some translation of a shader needs a variant `replay`.
+    pub fn is_replayed(&self, occurrence: &Occurrence) -> bool {
+        let Some(jobs) = self.jobs_of(occurrence) else { return false };
+        let digests: Vec<Digest> = jobs.ids().map(|id| jobs.digest(id)).collect();
+        let outcomes = locked(&self.outcomes);
+        let mut of_jobs = digests.iter().filter_map(|digest| outcomes.get(digest)).flatten();
+        of_jobs.any(|outcome| outcome.result.as_ref().is_ok_and(|translated| translated.stage_io.is_replayed))
+    }
+
     /// Writes out what later builds should find in the cache.
     pub fn finish(self) -> Result<(Links<Key>, Outcomes)> {
         self.translator.finish()?;

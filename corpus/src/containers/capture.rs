@@ -28,11 +28,15 @@ pub enum Driver {
     Agc = 3,
     /// A sidecar's JSON and its code, with constants as `Key::raw` takes them.
     Raw = 4,
+    /// A front's header and its code. In place of constants it has its back, as [`Capture::back_half`] writes that.
+    AgcHalves = 5,
 }
 
 impl Driver {
     fn from_number(number: u32) -> Option<Self> {
-        [Self::Nvn, Self::Dksh, Self::Agc, Self::Raw].into_iter().find(|driver| *driver as u32 == number)
+        [Self::Nvn, Self::Dksh, Self::Agc, Self::Raw, Self::AgcHalves]
+            .into_iter()
+            .find(|driver| *driver as u32 == number)
     }
 }
 
@@ -52,6 +56,11 @@ pub struct Capture<'a> {
 }
 
 impl Capture<'_> {
+    /// Returns the `constants` of a capture of two halves: the length of the back's header, that header, and its code.
+    pub fn back_half(header: &[u8], code: &[u8]) -> Vec<u8> {
+        [&(header.len() as u32).to_le_bytes(), header, code].concat()
+    }
+
     /// Returns the file from which a build gets the same shader as [`Self::find`] does.
     pub fn to_bytes(&self) -> Vec<u8> {
         let parts = [self.header, self.code, self.constants];
@@ -81,7 +90,10 @@ impl Capture<'_> {
     }
 
     fn parse(&self, scan: &mut Scan) -> Parsed<()> {
-        require(self.driver == Driver::Raw || self.constants.is_empty(), "only raw code has constants apart")?;
+        require(
+            matches!(self.driver, Driver::Raw | Driver::AgcHalves) || self.constants.is_empty(),
+            "only raw code has constants apart",
+        )?;
         let header_bytes = self.header.len() as u64;
         let code = scan.load_shader(Region::of(self.code))?;
         match self.driver {
@@ -99,6 +111,11 @@ impl Capture<'_> {
                 dksh::read_programs(scan, self.header, &code)
             }
             Driver::Agc => amd::agc::read(scan, self.header, &code),
+            Driver::AgcHalves => {
+                let header = Cursor::new(Region::of(self.constants)).counted(1)?.load()?;
+                let back = [&header, &self.constants[size_of::<u32>() + header.len()..]];
+                amd::agc::read_joined(scan, [self.header, &code], back)
+            }
             Driver::Raw => self.parse_raw(scan),
         }
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use shaderlift_host::library::Key;
 
 use super::finder::Finder;
-use super::{Found, amd, dksh, sidecar};
+use super::{Found, SearchOptions, amd, dksh, sidecar};
 use crate::shader::Shader;
 use crate::{Error, Result};
 
@@ -23,6 +23,14 @@ pub fn shader_of_case(isa: &str, program: &Value, file: &[u8]) -> Result<(Key, S
 
     let mut all_found = Vec::new();
     let notes = Finder::default().search_bytes(file, &mut |found| all_found.push(found));
+    if notes.has_halves {
+        // The two halves of a joined program lie in one file.
+        let pipelines = vec![notes.halves.iter().map(|half| Key(half.key)).collect()];
+        let mut finder = Finder::new(SearchOptions { pipelines, ..SearchOptions::default() });
+        finder.learn([], notes.halves.clone());
+        all_found.clear();
+        finder.search_bytes(file, &mut |found| all_found.push(found));
+    }
     let entry_suffix = program.get("entry").and_then(Value::as_str).map(|entry| format!("#{entry}"));
     let is_wanted = |found: &Found| match &entry_suffix {
         Some(suffix) => found.source.ends_with(suffix),

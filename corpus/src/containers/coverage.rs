@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Problem;
+use super::amd::halves::Half;
 use super::obstacle::Obstacle;
 use crate::Error;
 use crate::text::escape;
@@ -175,6 +176,9 @@ pub(crate) struct FileNotes {
     pub(super) dictionaries: Vec<Vec<u8>>,
     /// Whether another zstd dictionary could change the result.
     pub(super) needs_dictionary: bool,
+    pub(super) halves: Vec<Half>,
+    /// Whether another half could change the result. It stays set when the halves are taken.
+    pub(super) has_halves: bool,
     pub(super) looks_compressed: bool,
     /// Whether the machine failed, so that these notes are no verdict on the file and must not be cached.
     pub interrupted: bool,
@@ -196,6 +200,8 @@ impl FileNotes {
         self.members.extend(member.members);
         self.dictionaries.extend(member.dictionaries);
         self.needs_dictionary |= member.needs_dictionary;
+        self.halves.extend(member.halves);
+        self.has_halves |= member.has_halves;
         self.interrupted |= member.interrupted;
     }
 

@@ -61,6 +61,10 @@ impl BitField {
         Self { first, count: 1 }
     }
 
+    pub fn mask(self) -> u32 {
+        ((1 << self.count) - 1) << self.first
+    }
+
     pub fn of(self, word: u32) -> u32 {
         word >> self.first & ((1 << self.count) - 1)
     }

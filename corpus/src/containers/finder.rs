@@ -10,6 +10,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
 
+use super::amd::halves::{Half, Halves};
 use super::codecs::zstd::Dictionaries;
 use super::emulators::ryujinx;
 use super::fault::{Fault, Parsed, damaged};
@@ -32,7 +33,8 @@ pub(crate) struct Finder {
     pub(super) options: SearchOptions,
     pub(super) dictionaries: Dictionaries,
     pub(super) group_sizes: GroupSizes,
-    /// Of the options and the dictionaries.
+    pub(super) halves: Halves,
+    /// Of the options, the dictionaries and the halves.
     digest: Digest,
 }
 
@@ -82,18 +84,23 @@ impl Finder {
         let tocs: Vec<_> = files.iter().filter(|file| has_extension(&file.path, "utoc")).collect();
         let libraries: Vec<_> = tocs.par_iter().map(|toc| iostore::group_sizes(&finder, &toc.path)).collect();
         finder.group_sizes = libraries.into_iter().flatten().collect();
-        finder.add_dictionaries([]);
+        finder.learn([], []);
         finder
     }
 
-    /// Returns whether any was new.
-    pub(super) fn add_dictionaries(&mut self, found: impl IntoIterator<Item = Vec<u8>>) -> bool {
+    /// Takes what some files hold for the sake of others. Returns whether any of it was new.
+    pub(super) fn learn(
+        &mut self,
+        dictionaries: impl IntoIterator<Item = Vec<u8>>,
+        halves: impl IntoIterator<Item = Half>,
+    ) -> bool {
+        let SearchOptions { key_skip, pipelines, tools, list_members } = &self.options;
         let known = self.dictionaries.len();
-        self.dictionaries.extend(found);
-        let SearchOptions { key_skip, tools, list_members } = &self.options;
+        self.dictionaries.extend(dictionaries);
+        let has_new_halves = self.halves.extend(halves, pipelines);
         let oodle = tools.oodle.as_ref().map(|decoder| decoder.identity());
-        self.digest = digest(&(key_skip, oodle, list_members, &self.dictionaries));
-        self.dictionaries.len() > known
+        self.digest = digest(&(key_skip, oodle, list_members, &self.dictionaries, &self.halves));
+        self.dictionaries.len() > known || has_new_halves
     }
 
     /// A digest of all that searching `file` depends on, if remembering the search would save anything.

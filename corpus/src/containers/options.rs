@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use shaderlift_host::library::Key;
+
 use super::Unpacker;
 
 /// How to search. The default needs nothing from the user, and runs none of their code.
@@ -11,6 +13,8 @@ use super::Unpacker;
 pub struct SearchOptions {
     /// The bytes of an NVN control section that its key takes as zeros.
     pub key_skip: Vec<Range<usize>>,
+    /// The keys of shaders that run together. The search needs only the halves of AGC programs among them.
+    pub pipelines: Vec<Vec<Key>>,
     /// The user's own code, for what we cannot unpack.
     pub tools: UserTools,
     /// Whether to hash and list every member of every archive.

@@ -227,7 +227,11 @@ impl<'a> Scan<'a> {
     ///
     /// Its key is a hash of the two given parts.
     pub fn unreadable(&mut self, [first, second]: [&[u8]; 2], unreadable: Unreadable) {
-        let key = Key::raw("", first, second);
+        self.unreadable_as(Key::raw("", first, second), unreadable);
+    }
+
+    /// The same, for a shader that has a key.
+    pub fn unreadable_as(&mut self, key: Key, unreadable: Unreadable) {
         let shader = Err(unreadable);
         self.notes.keys.push(key.0);
         (self.sink)(Found { key, source: self.location.path.clone(), shader, recorded: Facts::default() });

@@ -1,6 +1,5 @@
 //! The search of all inputs: shares the files among threads, and gathers what their searches report.
 
-use std::mem;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -60,6 +59,8 @@ pub(crate) struct Searched<T> {
     pub problems: Vec<Problem>,
     pub coverage: Coverage,
     pub pairs: Vec<(Key, Key)>,
+    /// The keys of each front and back that were joined, sorted.
+    pub joins: Vec<(Key, Key)>,
     members: Vec<ListedMember>,
     /// It has every dictionary.
     finder: Finder,
@@ -81,8 +82,8 @@ impl<T: Sync> Searched<T> {
 
 /// Calls `visit` for each file, on every thread of the current pool.
 ///
-/// A compressed file may need a dictionary that lies in another file. It is then visited again once that is known,
-/// and its last visit counts.
+/// A compressed file may need a dictionary that lies in another file, and half of a program its other half. The file is
+/// then visited again once that is known, and its last visit counts.
 pub(crate) fn search_files<T: Send>(
     files: Vec<InputFile>,
     options: &SearchOptions,
@@ -101,11 +102,17 @@ pub(crate) fn search_files<T: Send>(
         for (index, result) in on_all_threads(&pending, visit_one)? {
             results[index] = Some(result);
         }
-        let dictionaries = results.iter_mut().flatten().flat_map(|(notes, _)| mem::take(&mut notes.dictionaries));
-        if !finder.add_dictionaries(dictionaries) {
+        let mut dictionaries = Vec::new();
+        let mut halves = Vec::new();
+        for (notes, _) in results.iter_mut().flatten() {
+            dictionaries.append(&mut notes.dictionaries);
+            halves.append(&mut notes.halves);
+        }
+        if !finder.learn(dictionaries, halves) {
             break;
         }
-        pending.retain(|&index| results[index].as_ref().is_some_and(|(notes, _)| notes.needs_dictionary));
+        let needs_more = |(notes, _): &(FileNotes, T)| notes.needs_dictionary || notes.has_halves;
+        pending.retain(|&index| results[index].as_ref().is_some_and(needs_more));
     }
     Ok(gather(finder, files.into_iter().zip(results.into_iter().flatten()).collect(), problems))
 }
@@ -164,7 +171,8 @@ fn gather<T>(finder: Finder, results: Vec<(InputFile, (FileNotes, T))>, mut prob
     problems.dedup();
     coverage.put_in_order();
     members.sort_by(|a, b| a.source.cmp(&b.source));
-    Searched { files, problems, coverage, pairs, members, finder }
+    let joins = finder.halves.joins.iter().copied().collect();
+    Searched { files, problems, coverage, pairs, joins, members, finder }
 }
 
 fn unmatched_captures<T>(results: &[(InputFile, (FileNotes, T))]) -> Vec<UnmatchedCapture> {

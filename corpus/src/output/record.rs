@@ -31,6 +31,9 @@ pub(crate) struct Record {
     /// Where `extract` looks for a shader again.
     pub inputs: Vec<StoredPath>,
     pub key_skip: Vec<Range<usize>>,
+    /// The keys of each front and back that were joined.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub joins: Vec<[String; 2]>,
     /// The keys whose copies differ from each other, so that `extract` must choose among them as the build did.
     #[serde(default)]
     pub ambiguous_keys: Vec<String>,

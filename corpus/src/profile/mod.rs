@@ -25,6 +25,7 @@ use shaderlift_host::device::DeviceDescription;
 use shaderlift_host::library::{AssumedHost, Key};
 pub(crate) use transcript::Transcript;
 
+use crate::containers::{SearchOptions, UserTools};
 use crate::digest::StableHash;
 use crate::facts::Facts;
 use crate::patch::{Patch, Patches};
@@ -137,6 +138,16 @@ impl Profile {
     /// The ranges of an NVN control section that keys leave out.
     pub fn key_skip(&self) -> &[Range<usize>] {
         &self.key_skip
+    }
+
+    /// How a build with this profile searches.
+    pub fn search_options(&self, tools: UserTools) -> SearchOptions {
+        SearchOptions {
+            key_skip: self.key_skip().into(),
+            pipelines: self.pipelines().into(),
+            tools,
+            list_members: false,
+        }
     }
 
     /// The keys that apply to one shader, as `--set` takes them. Those that name a file are left out.

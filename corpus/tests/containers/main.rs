@@ -3,6 +3,7 @@
 mod bare;
 mod coverage;
 mod emulators;
+mod halves;
 mod limits;
 mod shaders;
 mod sidecars;

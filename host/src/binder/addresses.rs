@@ -18,6 +18,8 @@ pub struct DeviceAddresses {
     pub scratch: u64,
     /// The word that guards 64-bit atomics, for a shader with the feature `DEVICE_LOCK`.
     pub lock: u64,
+    /// The global data share, for a shader with the feature `GLOBAL_DATA`.
+    pub global_data: u64,
     /// The [probe log](crate::probe_log).
     pub probe_log: u64,
     /// The [descriptor table](crate::descriptors::table).
@@ -33,6 +35,7 @@ impl DeviceAddresses {
         block.set_u64(root::WINDOW_BYTES, self.window.end.saturating_sub(self.window.start));
         block.set_u64(root::SCRATCH, self.scratch);
         block.set_u64(root::LOCK, self.lock);
+        block.set_u64(root::GLOBAL_DATA, self.global_data);
         block.set_u64(root::PROBE_LOG, self.probe_log);
         block.set_u64(root::DESCRIPTOR_TABLE, self.descriptor_table);
     }

@@ -2,7 +2,7 @@
 
 use super::tables::{self, Attribute, FeedbackWord};
 use crate::abi::{RootBlock, root};
-use crate::reflection::{AssumptionKind, Reflection, Stage};
+use crate::reflection::{AssumptionKind, Isa, Reflection, Stage};
 
 /// What [`root::LOGIC_OP`] adds to the number of an operation, so that 0 can mean none.
 const LOGIC_OP_ENABLED: u32 = 16;
@@ -27,7 +27,7 @@ pub struct DrawState<'a> {
     pub border_colours: &'a [Option<[u32; 4]>],
     /// The attributes, for a shader that [fetches its vertices](fetches_vertices).
     pub attributes: &'a [Attribute],
-    /// The indices, if such a shader is to read them too.
+    /// The indices, for a shader that [reads them itself](reads_indices).
     pub indices: Option<Indices>,
     /// The output words that transform feedback captures.
     pub feedback: &'a [FeedbackWord],
@@ -66,7 +66,14 @@ pub struct Indices {
 
 /// Whether a shader reads its attributes and indices from memory itself.
 pub fn fetches_vertices(shader: &Reflection) -> bool {
-    shader.is_on(AssumptionKind::VertexFetch) || shader.is_on(AssumptionKind::AsKernel)
+    let is_kernel = shader.is_on(AssumptionKind::AsKernel) && shader.isa != Isa::Rdna2;
+    shader.stage == Stage::Vertex && (is_kernel || shader.is_on(AssumptionKind::VertexFetch))
+}
+
+/// Whether a shader reads the draw's indices itself, so that the host must draw without them.
+pub fn reads_indices(shader: &Reflection) -> bool {
+    let assembles_primitives = shader.staging.input_vertices != 0 && !shader.staging.follows_tessellation;
+    assembles_primitives || fetches_vertices(shader)
 }
 
 /// The stage of a pipeline whose outputs reach the rasteriser.
@@ -88,11 +95,11 @@ impl DrawState<'_> {
     ) -> Result<(), E> {
         if fetches_vertices(shader) {
             block.set_u64(root::ATTRIBUTES, upload(&tables::attributes(self.attributes))?);
-            if let Some(indices) = self.indices {
-                block.set_u64(root::INDICES, indices.address);
-                block.set_u32(root::INDEX_BYTES, indices.bytes);
-                block.set_u32(root::BASE_VERTEX, indices.base_vertex.cast_unsigned());
-            }
+        }
+        if let Some(indices) = self.indices.filter(|_| reads_indices(shader)) {
+            block.set_u64(root::INDICES, indices.address);
+            block.set_u32(root::INDEX_BYTES, indices.bytes);
+            block.set_u32(root::BASE_VERTEX, indices.base_vertex.cast_unsigned());
         }
         if shader.is_on(AssumptionKind::TransformFeedback) {
             block.set_u64(root::FEEDBACK, upload(&tables::feedback(self.feedback))?);

@@ -18,7 +18,9 @@ use std::ops::Range;
 
 pub use self::addresses::DeviceAddresses;
 pub use self::corners::{lacks_corners, needs_triangle_list};
-pub use self::draw_state::{AlphaTest, DrawState, Indices, LogicOp, fetches_vertices, last_before_rasteriser};
+pub use self::draw_state::{
+    AlphaTest, DrawState, Indices, LogicOp, fetches_vertices, last_before_rasteriser, reads_indices,
+};
 use self::storage::Placement;
 pub use self::tables::{Attribute, FeedbackWord};
 use crate::abi::{self, RootBlock, root};
@@ -33,7 +35,7 @@ pub trait Guest {
     /// The bytes of an NVIDIA constant bank. An unbound bank has none.
     fn bank(&self, bank: u32) -> &[u8];
 
-    /// The RDNA2 user SGPRs.
+    /// The RDNA2 user SGPRs. Those of a merged or NGG program are padded to [`abi::USER_DATA_ADDRESS`], which follows.
     fn user_words(&self) -> &[u32];
 
     /// The word at a guest address as the shader will find it, or 0 if no pool holds it.
@@ -47,6 +49,11 @@ pub trait Guest {
 
     /// The value of state that no slot leads to, such as the class of a colour target. `None` lets the assumption stand.
     fn state(&self, kind: AssumptionKind, subject: u32) -> Option<u32>;
+
+    /// The guest address of an RDNA2 program's first byte. Only a shader with the feature `CODE_ADDRESS` needs it.
+    fn code_address(&self) -> u64 {
+        0
+    }
 
     /// The word at a byte offset of a bank. Bytes past the bank's end are 0.
     fn constant(&self, bank: u32, offset: u32) -> u32 {
@@ -149,6 +156,7 @@ impl Binder {
         for (index, word) in (0..abi::USER_WORDS).zip(guest.user_words()) {
             root.set_u32(root::user_word(index), *word);
         }
+        root.set_u64(root::CODE_ADDRESS, guest.code_address());
 
         let sources = Sources::new(shader, guest.user_words(), |address| guest.word(address));
         constants.clear();

@@ -53,14 +53,15 @@ impl DeviceDescription {
     ///
     /// The stages of a pipeline must also fit together: see [`check_limits`](Self::check_limits).
     pub fn admit(&self, reflection: &Reflection) -> Result<(), Shortfall> {
-        let Reflection { needs, launch, stage, .. } = reflection;
+        let Reflection { needs, launch, .. } = reflection;
+        let stage = reflection.host_stage();
         let is_missing = |feature: &Features| !self.offers(*feature) || !self.has_properties_for(*feature, reflection);
         let missing: Features = needs.features.iter().filter(is_missing).collect();
         if !missing.is_empty() {
             return Err(Shortfall::Features(missing));
         }
         self.subgroup_size_for(reflection)?;
-        if *stage == Stage::Compute && launch.shared_bytes > self.max_shared_bytes() {
+        if stage == Stage::Compute && launch.shared_bytes > self.max_shared_bytes() {
             return Err(Shortfall::SharedMemory(launch.shared_bytes));
         }
         let axes = ["maxComputeWorkGroupSize[0]", "maxComputeWorkGroupSize[1]", "maxComputeWorkGroupSize[2]"];
@@ -80,7 +81,8 @@ impl DeviceDescription {
 
     /// The subgroup size that a pipeline must require for this shader, if any.
     pub fn subgroup_size_for(&self, reflection: &Reflection) -> Result<Option<u32>, Shortfall> {
-        let Reflection { needs, launch, stage, .. } = reflection;
+        let Reflection { needs, launch, .. } = reflection;
+        let stage = reflection.host_stage();
         let size = needs.subgroup_size;
         let allowed = match needs.subgroup {
             SubgroupNeed::Exact => size..=size,
@@ -93,7 +95,7 @@ impl DeviceDescription {
         let mut sizes = (range.start().ilog2()..=range.end().ilog2()).map(|power| 1 << power);
         // Subgroups are full only if their size divides the width of the group, which is 0 in a stage that has none.
         let suits = |size: &u32| allowed.contains(size) && launch.group_size[0].is_multiple_of(*size);
-        let found = match self.can_require_subgroup_size(*stage) {
+        let found = match self.can_require_subgroup_size(stage) {
             true if needs.subgroup == SubgroupNeed::AtMost => sizes.rfind(suits).map(Some),
             true => sizes.find(suits).map(Some),
             // A SPIR-V 1.6 module may be given any size that the device has.
@@ -104,7 +106,7 @@ impl DeviceDescription {
 
     /// Some features are properties of the device, which cannot be turned on or off.
     fn has_properties_for(&self, feature: Features, reflection: &Reflection) -> bool {
-        let stage = reflection.stage;
+        let stage = reflection.host_stage();
         let has_operations = |operations: u32| {
             self.get("subgroupSupportedStages") & stage_bit(stage) != 0
                 && self.get("subgroupSupportedOperations") & operations == operations

@@ -72,7 +72,7 @@ impl DeviceDescription {
         let inputs = |limit: u32| ("input components", 4 * locations(&shader.inputs, Rate::Vertex), limit);
         let outputs = |limit: u32| ("output components", 4 * locations(&shader.outputs, Rate::Vertex), limit);
         let vertices = |limit: u32| ("output vertices", interface.output_vertices, limit);
-        match shader.stage {
+        match shader.host_stage() {
             Stage::Vertex => vec![
                 ("vertex attributes", locations(&shader.inputs, Rate::Vertex), self.limit("maxVertexInputAttributes")),
                 outputs(self.limit("maxVertexOutputComponents")),

@@ -174,6 +174,8 @@ pub fn switches_for(feature: Features) -> Option<&'static [&'static str]> {
         | Features::FLUSHED_OPERANDS
         | Features::UNASKED_FLOAT64_DENORMALS
         | Features::DEVICE_LOCK
+        | Features::GLOBAL_DATA
+        | Features::CODE_ADDRESS
         | Features::POST_DEPTH_COVERAGE => &[],
         _ => return None,
     })

@@ -39,6 +39,11 @@ impl Key {
         Self::of_parts(&[b"agc", header, code])
     }
 
+    /// The key of the AGC program that a game makes of two halves, from the [keys](Self::agc) of those.
+    pub fn joined(front: Self, back: Self) -> Self {
+        Self::of_parts(&[b"joined", &front.0.to_le_bytes(), &back.0.to_le_bytes()])
+    }
+
     /// The key of any other shader, from its launch facts in canonical JSON, its code and its own constants.
     pub fn raw(launch: &str, code: &[u8], constants: &[u8]) -> Self {
         Self::of_parts(&[b"raw", launch.as_bytes(), code, constants])

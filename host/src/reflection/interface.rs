@@ -139,6 +139,20 @@ numbered! {
     }
 }
 
+impl Primitive {
+    /// The vertices of one primitive. `None` for a domain.
+    pub const fn vertices(self) -> Option<u32> {
+        match self {
+            Self::Points => Some(1),
+            Self::Lines => Some(2),
+            Self::Triangles => Some(3),
+            Self::LinesAdjacency => Some(4),
+            Self::TrianglesAdjacency => Some(6),
+            Self::None | Self::Quads | Self::Isolines => None,
+        }
+    }
+}
+
 numbered! {
     /// How the tessellator divides an edge.
     pub enum Spacing {

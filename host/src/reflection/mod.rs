@@ -103,7 +103,7 @@ pub struct Reflection {
     /// For [`crate::copy::Planner`]. Empty unless the kernel is a copy or a fill.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub copy_plan: Vec<PlanStep>,
-    /// Its part in a draw with stages that Metal lacks.
+    /// Its part in a draw with stages that the host lacks.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
     pub staging: Staging,
 }
@@ -117,6 +117,16 @@ impl Reflection {
     /// A shader that binds and needs nothing.
     pub fn new(stage: Stage, isa: Isa) -> Self {
         Self { stage, isa, ..Self::default() }
+    }
+
+    /// The stage that it is to the graphics API, which may not be the guest's.
+    pub fn host_stage(&self) -> Stage {
+        match self.staging.function {
+            StagedFunction::Own => self.stage,
+            StagedFunction::Kernel => Stage::Compute,
+            StagedFunction::Mesh => Stage::Mesh,
+            StagedFunction::PostTessellation | StagedFunction::Replay => Stage::Vertex,
+        }
     }
 
     /// Whether a fact that turns something on, such as `alpha_test`, is built into the shader.

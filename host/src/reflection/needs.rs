@@ -115,6 +115,10 @@ flags! {
         CLOCK = 43,
         /// The word at `root::LOCK` guards 64-bit atomics, which the host lacks.
         DEVICE_LOCK = 44,
+        /// The memory at `root::GLOBAL_DATA` is RDNA2's global data share.
+        GLOBAL_DATA = 45,
+        /// It calls through pointers that the game gives it, and so needs its own guest address at `root::CODE_ADDRESS`.
+        CODE_ADDRESS = 46,
         /// Half-precision denormals are kept.
         FLOAT16_DENORMALS = 48,
         /// Double-precision denormals are kept.
@@ -219,7 +223,7 @@ numbered! {
         AttributeClass = 2 "attribute_class",
         /// The `NumberClass` of a colour target.
         TargetClass = 3 "target_class",
-        /// The `Primitive` that a geometry shader receives.
+        /// The `Primitive` that a geometry shader receives, or that an RDNA2 program passes on in groups.
         InputPrimitive = 4 "input_primitive",
         /// The `NumberClass` of the texels of an entry of `Reflection::heap_images`.
         HeapTexelClass = 5 "heap_texel_class",
@@ -251,8 +255,9 @@ numbered! {
         /// The bytes of private memory of each thread, where neither the launch nor the code gives a bound. The guest's
         /// own size may be any that is no greater.
         LocalBytes = 15 "local_bytes",
-        /// 1 if on Metal a vertex shader is a kernel, as it must be before a geometry or tessellation stage. This and
-        /// the six below are listed only where a fact turned them on and they change the shader.
+        /// 1 if the shader is a kernel. On Metal a vertex or evaluation shader must be one before a geometry or tessellation
+        /// stage, and an RDNA2 program that runs in groups may be one in place of a mesh shader. This and the six below
+        /// are listed only where a fact turned them on and they change the shader.
         AsKernel = 16 "as_kernel",
         /// The output word (4 x location + component) that a vertex shader also gives as the layer.
         LayerFrom = 17 "layer_from",
@@ -305,6 +310,21 @@ numbered! {
         LargeConstants = 50 "large_constants",
         /// 1 if the selects of an RDNA2 storage image slot may move a component that is stored. 0 if none does.
         ReorderedStores = 51 "reordered_stores",
+        /// 1 if this is the vertex shader that draws what the shader stores as a kernel. Listed only where it is on.
+        Replay = 52 "replay",
+        /// 1 if each three vertices are the corners of a rectangle, which is drawn as six. Listed only where it is on.
+        Rectangles = 53 "rectangles",
+        /// The value of `VGT_ESGS_RING_ITEMSIZE`: the words of shared memory from one input vertex of an RDNA2 geometry
+        /// program to the next. This and the next three are listed only where the program lacks the register.
+        VertexWords = 54 "vertex_words",
+        /// How often that program runs for each primitive, as `VGT_GS_INSTANCE_CNT` says.
+        Invocations = 55 "invocations",
+        /// The control points that an RDNA2 control program puts out, as `VGT_LS_HS_CONFIG` says.
+        ControlPoints = 56 "control_points",
+        /// The low byte of `VGT_TF_PARAM`, which sets the tessellator.
+        Tessellator = 57 "tessellator",
+        /// The most calls of one function that a recursive RDNA2 program has under way at once.
+        CallDepth = 58 "call_depth",
     }
 }
 

@@ -53,8 +53,9 @@ impl<'a> Layout<'a> {
         let heaps = heaps.heaps(device.features(), device.archived().setup().unwrap_or_default());
         device.adapter().admit_layout(shaders, &heaps)?;
 
-        let is_graphics = shaders.iter().any(|shader| shader.stage != Stage::Compute);
-        let last_used = shaders.iter().map(|shader| vulkan::stage_set(shader.stage)).max().unwrap_or(vulkan::HEAP_SET);
+        let is_graphics = shaders.iter().any(|shader| shader.host_stage() != Stage::Compute);
+        let last_used =
+            shaders.iter().map(|shader| vulkan::stage_set(shader.host_stage())).max().unwrap_or(vulkan::HEAP_SET);
         let last_set = if is_graphics { last_used.max(FRAGMENT_SET as u32) } else { last_used };
         let null = vk::PipelineLayout::null();
         let mut layout = Self {
@@ -182,8 +183,8 @@ fn binding(number: u32, descriptor: DescriptorType, count: u32, stages: vk::Shad
 /// The bindings of the stages that use `set`, in order of their numbers.
 fn stage_bindings(shaders: &[&Reflection], set: u32) -> Vec<Binding> {
     let mut bindings = Vec::new();
-    for shader in shaders.iter().filter(|shader| vulkan::stage_set(shader.stage) == set) {
-        let stage = stage_flags(shader.stage);
+    for shader in shaders.iter().filter(|shader| vulkan::stage_set(shader.host_stage()) == set) {
+        let stage = stage_flags(shader.host_stage());
         bindings.extend(shader.vulkan_bindings.iter().map(|own| binding(own.binding, own.descriptor, 1, stage)));
     }
     bindings.sort_unstable_by_key(|binding| binding.binding);

@@ -99,8 +99,8 @@ impl<'a> Pipeline<'a> {
     ) -> Result<Self> {
         let device = layout.device();
         let (fragment, mut earlier): (Vec<Code>, Vec<Code>) =
-            code.iter().partition(|code| code.reflection.stage == Stage::Fragment);
-        earlier.sort_by_key(|code| code.reflection.stage);
+            code.iter().partition(|code| code.reflection.host_stage() == Stage::Fragment);
+        earlier.sort_by_key(|code| code.reflection.host_stage());
         let mut libraries = Vec::new();
         for stages in [earlier, fragment] {
             // SAFETY: the caller vouches for the layout.
@@ -169,5 +169,5 @@ impl<'a> Pipeline<'a> {
 }
 
 fn has_stage(code: &[Code], stage: Stage) -> bool {
-    code.iter().any(|code| code.reflection.stage == stage)
+    code.iter().any(|code| code.reflection.host_stage() == stage)
 }

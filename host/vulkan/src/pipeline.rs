@@ -64,7 +64,8 @@ impl<'a> Pipeline<'a> {
     /// The device must have [archives](crate::Archived::read), and pipeline libraries for a graphics stage.
     pub fn precompile(device: &Device, code: &[Code]) -> Result<()> {
         let shaders: Vec<&Reflection> = code.iter().map(|code| code.reflection).collect();
-        if let Some(shader) = shaders.iter().find(|shader| shader.stage != Stage::Compute && !device.links_pipelines())
+        if let Some(shader) =
+            shaders.iter().find(|shader| shader.host_stage() != Stage::Compute && !device.links_pipelines())
         {
             let device = device.adapter().name().into();
             return Err(Error::Unsupported { stage: shader.stage, need: "pipeline libraries".into(), device });
@@ -73,12 +74,12 @@ impl<'a> Pipeline<'a> {
         // SAFETY: the layout was made for these shaders.
         let pipeline = unsafe {
             match code {
-                [kernel] if kernel.reflection.stage == Stage::Compute => {
+                [kernel] if kernel.reflection.host_stage() == Stage::Compute => {
                     Pipeline::compute(device, *kernel, layout.handle())
                 }
                 _ => {
                     // Where the size of a patch is not dynamic, the likeliest is that of the patch that comes out.
-                    let control = code.iter().find(|code| code.reflection.stage == Stage::TessControl);
+                    let control = code.iter().find(|code| code.reflection.host_stage() == Stage::TessControl);
                     let patch_vertices = control.map_or(1, |control| control.reflection.interface.output_vertices);
                     Pipeline::library(&layout, code, patch_vertices)
                 }
@@ -163,12 +164,13 @@ impl<'a> Module<'a> {
     /// `subgroup_size` is storage for the structure that the result may point to.
     fn stage<'s>(
         &self,
-        reflection @ Reflection { stage, launch, .. }: &Reflection,
+        reflection: &Reflection,
         subgroup_size: &'s mut vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'static>,
     ) -> StageInfo<'s> {
-        let mut info = StageInfo::default().stage(stage_flags(*stage)).module(self.handle).name(c"main");
+        let mut info =
+            StageInfo::default().stage(stage_flags(reflection.host_stage())).module(self.handle).name(c"main");
         let Ok(Some(required)) = self.device.adapter().description().subgroup_size_for(reflection) else { return info };
-        let [width, ..] = launch.group_size;
+        let [width, ..] = reflection.launch.group_size;
         if width != 0 {
             info = info.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
         }

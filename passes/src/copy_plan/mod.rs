@@ -24,7 +24,7 @@ pub struct CopyPlan {
 
 /// Changes nothing. It must run while global accesses are still at guest addresses.
 pub fn plan_copy(module: &Module) -> CopyPlan {
-    let Stage::Compute { size } = module.stage else { return CopyPlan::default() };
+    let (Stage::Compute { size }, None) = (module.stage, &module.staged) else { return CopyPlan::default() };
     let plan = || {
         let kernel = recognise::kernel(module)?;
         Some(CopyPlan { kernel, steps: write::steps(module, size)? })

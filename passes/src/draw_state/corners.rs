@@ -120,7 +120,7 @@ fn locate(module: &Module, options: &Options, subjects: &[u8]) -> Option<Vec<(u8
 ///
 /// It must fetch its attributes already.
 pub(super) fn write_corners(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Error> {
-    if module.stage != Stage::Vertex || !is_asked(options) {
+    if module.stage != Stage::Vertex || module.staged.is_some() || !is_asked(options) {
         return Ok(());
     }
     let located: Vec<(u8, u8)> =

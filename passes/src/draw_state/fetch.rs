@@ -15,15 +15,9 @@ pub fn fetch_attributes(module: &mut Module, b: &Builder) -> Result<(), Error> {
         module,
         |function| function.is_entry(),
         |function, helpers| {
-            let position = b.system(System::VertexIndex);
-            let index_bytes = root_word(b, root::INDEX_BYTES);
-            let is_indexed = b.ine(index_bytes, 0);
+            let is_indexed = b.ine(root_word(b, root::INDEX_BYTES), 0);
             let base = root_word(b, root::BASE_VERTEX);
-            let look_up = || {
-                let address = element_address(b, root_address(b, root::INDICES), position, index_bytes);
-                b.iadd(load_bits(b, helpers, address, b.i32(0), b.shl(index_bytes, 3)), base)
-            };
-            let vertex = b.branch(is_indexed, look_up, || position);
+            let vertex = fetch_vertex_number(b, helpers, b.system(System::VertexIndex), base);
             let instances = [System::InstanceIndex, System::BaseInstance].map(|system| b.system(system));
 
             let mut attributes = [None; 32];
@@ -46,6 +40,16 @@ pub fn fetch_attributes(module: &mut Module, b: &Builder) -> Result<(), Error> {
             });
         },
     )
+}
+
+/// The number of the vertex at a position of the draw: its index plus `base` if the draw has indices.
+pub fn fetch_vertex_number(b: &Builder, helpers: &Helpers, position: Value, base: Value) -> Value {
+    let index_bytes = root_word(b, root::INDEX_BYTES);
+    let look_up = || {
+        let address = element_address(b, root_address(b, root::INDICES), position, index_bytes);
+        b.iadd(load_bits(b, helpers, address, b.i32(0), b.shl(index_bytes, 3)), base)
+    };
+    b.branch(b.ine(index_bytes, 0), look_up, || position)
 }
 
 /// 1 to 32 bits, `start` bits past an address of any alignment. Only words that hold some of them are read.

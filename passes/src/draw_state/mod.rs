@@ -9,6 +9,7 @@ mod depth_range;
 mod feedback;
 mod fetch;
 mod link;
+mod rectangles;
 mod scaling;
 mod trim;
 mod viewport_masks;
@@ -19,19 +20,21 @@ use shaderlift_ir::{Builder, Module, Op, Slot, Stage};
 pub use self::copies::copy_location;
 pub use self::corners::read_corners;
 pub use self::depth_range::unconverted;
-pub use self::fetch::{fetch_attributes, quotient};
+pub use self::fetch::{fetch_attributes, fetch_vertex_number, quotient};
+pub(crate) use self::rectangles::complete_rectangles;
 pub use self::viewport_masks::fit_viewport_masks;
 use crate::support::epilogue::slots_of;
 use crate::{Error, Options};
 
 /// The facts that turn a pass on.
-const SWITCHES: [Kind; 6] = [
+const SWITCHES: [Kind; 7] = [
     Kind::LayerFrom,
     Kind::ViewportFrom,
     Kind::VertexFetch,
     Kind::AlphaTest,
     Kind::DualSource,
     Kind::TransformFeedback,
+    Kind::Rectangles,
 ];
 
 /// Applies each piece of draw state that the options turn on.
@@ -51,6 +54,9 @@ pub fn apply_draw_state(module: &mut Module, b: &Builder, options: &Options) -> 
         feedback::feed_back(module, b)?;
     }
     corners::write_corners(module, b, options)?;
+    if is_on(module, Kind::Rectangles) {
+        complete_rectangles(module, b)?;
+    }
     link::pick_layer(module, b, [Kind::LayerFrom, Kind::ViewportFrom].map(|kind| switch(module, options, kind)));
     copies::copy_locations(module, b, options);
     link::pad_mesh(module, b, options);
@@ -69,13 +75,17 @@ pub fn apply_draw_state(module: &mut Module, b: &Builder, options: &Options) -> 
 
 /// A fact's value, if it turns a pass on for this module.
 fn switch(module: &Module, options: &Options, kind: Kind) -> Option<u32> {
-    let is_implied = kind == Kind::VertexFetch && corners::is_asked(options);
+    // Only the guest's own vertex stage has these.
+    if module.staged.is_some() {
+        return None;
+    }
+    let is_implied = kind == Kind::VertexFetch && (corners::is_asked(options) || options.is_on(Kind::Rectangles));
     let value = if is_implied { 1 } else { options.fact(kind, 0)? };
     let is_on = match (kind, module.stage) {
         (Kind::LayerFrom | Kind::ViewportFrom, Stage::Vertex) => value < 128,
         (Kind::TransformFeedback, Stage::Vertex) => value != 0 && !options.is_on(Kind::AsKernel),
         (Kind::TransformFeedback, Stage::Geometry(_) | Stage::TessEval(_))
-        | (Kind::VertexFetch, Stage::Vertex)
+        | (Kind::VertexFetch | Kind::Rectangles, Stage::Vertex)
         | (Kind::AlphaTest, Stage::Fragment(_)) => value != 0,
         (Kind::DualSource, Stage::Fragment(_)) => {
             value != 0 && slots_of(&module.entry, Op::Output).iter().any(|slot| matches!(slot, Slot::Color(4..8)))

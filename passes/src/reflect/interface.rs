@@ -3,7 +3,7 @@
 use shaderlift_host::reflection::{
     self as host, Assumption, AssumptionKind, Builtins, FragmentFlags, Reflection, Varying,
 };
-use shaderlift_ir::{Class, Domain, Meshing, Module, Op, OpSet, Primitive, Slot, Spacing, Stage, System};
+use shaderlift_ir::{Class, Domain, Meshing, Module, Op, OpSet, Primitive, Slot, Spacing, Stage, System, Tessellation};
 
 use super::number_class;
 use crate::Options;
@@ -91,6 +91,9 @@ impl InterfaceUses {
         let weights = OpSet::of(&[Op::Barycentric, Op::LinearBarycentric, Op::InputOfVertex]);
         interface.reads.set(Builtins::BARYCENTRICS, module.entry.ops().meets(weights));
         assume_linkage(module, assumptions);
+        for &[kind, subject, value] in &module.assumptions {
+            assumptions.extend(AssumptionKind::from_number(kind).map(|kind| Assumption::new(kind, subject, value)));
+        }
         assumptions
             .extend(module.assumed_local_bytes.map(|bytes| Assumption::new(AssumptionKind::LocalBytes, 0, bytes)));
         let has_next_stage = !matches!(module.stage, Stage::Compute { .. } | Stage::Fragment(_));
@@ -109,22 +112,7 @@ impl InterfaceUses {
             }
             Stage::Vertex => assume(inputs, &module.attribute_classes, AssumptionKind::AttributeClass, assumptions),
             Stage::TessControl { output_vertices } => interface.output_vertices = output_vertices,
-            Stage::TessEval(tessellation) => {
-                (interface.input_primitive, interface.output_primitive) = match tessellation.domain {
-                    Domain::Isolines => (host::Primitive::Isolines, host::Primitive::Lines),
-                    Domain::Triangles => (host::Primitive::Triangles, host::Primitive::Triangles),
-                    Domain::Quads => (host::Primitive::Quads, host::Primitive::Triangles),
-                };
-                if tessellation.points {
-                    interface.output_primitive = host::Primitive::Points;
-                }
-                interface.clockwise = tessellation.clockwise;
-                interface.spacing = match tessellation.spacing {
-                    Spacing::Equal => host::Spacing::Equal,
-                    Spacing::FractionalOdd => host::Spacing::FractionalOdd,
-                    Spacing::FractionalEven => host::Spacing::FractionalEven,
-                };
-            }
+            Stage::TessEval(tessellation) => describe_tessellator(tessellation, interface),
             Stage::Geometry(geometry) => {
                 interface.input_primitive = primitive(geometry.input);
                 interface.output_primitive = primitive(geometry.output);
@@ -214,7 +202,24 @@ pub(super) fn stage(module: &Module) -> host::Stage {
     }
 }
 
-fn primitive(primitive: Primitive) -> host::Primitive {
+pub(super) fn describe_tessellator(tessellation: Tessellation, interface: &mut host::Interface) {
+    (interface.input_primitive, interface.output_primitive) = match tessellation.domain {
+        Domain::Isolines => (host::Primitive::Isolines, host::Primitive::Lines),
+        Domain::Triangles => (host::Primitive::Triangles, host::Primitive::Triangles),
+        Domain::Quads => (host::Primitive::Quads, host::Primitive::Triangles),
+    };
+    if tessellation.points {
+        interface.output_primitive = host::Primitive::Points;
+    }
+    interface.clockwise = tessellation.clockwise;
+    interface.spacing = match tessellation.spacing {
+        Spacing::Equal => host::Spacing::Equal,
+        Spacing::FractionalOdd => host::Spacing::FractionalOdd,
+        Spacing::FractionalEven => host::Spacing::FractionalEven,
+    };
+}
+
+pub(super) fn primitive(primitive: Primitive) -> host::Primitive {
     match primitive {
         Primitive::Points => host::Primitive::Points,
         Primitive::Lines => host::Primitive::Lines,

@@ -6,6 +6,7 @@
 mod buffers;
 mod images;
 mod interface;
+mod staging;
 
 use shaderlift_host::abi::{self, root};
 use shaderlift_host::descriptors::SamplerLevels;
@@ -42,7 +43,11 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
     check_count("constant banks", reflection.constants.len(), abi::MAX_CONSTANT_SLOTS)?;
     check_count("storage buffers", reflection.storage.len(), abi::MAX_STORAGE_SLOTS)?;
     images.describe(module, &mut reflection)?;
+    for &slot in module.staged.iter().flat_map(|staged| &staged.stored).flat_map(|stored| &stored.slots) {
+        interface.note_slot(Op::VertexOutput, slot);
+    }
     interface.describe(module, options, &mut reflection);
+    staging::describe(module, &mut reflection);
     buffers::describe_descriptors(module, options, &mut reflection)?;
     describe_sampler_levels(module, options, &mut reflection);
     buffers::describe_forms(module, options, &mut reflection);
@@ -66,6 +71,8 @@ fn note_access(reflection: &mut Reflection, function: &Function, inst: &Inst, sp
             slot.indexed = true;
             slot.extent = slot.extent.max(bytes);
         }
+        (Space::Root, Some(root::GLOBAL_DATA)) => reflection.needs.features |= host::Features::GLOBAL_DATA,
+        (Space::Root, Some(root::CODE_ADDRESS)) => reflection.needs.features |= host::Features::CODE_ADDRESS,
         (Space::Root, Some(offset)) => {
             let words = (offset..offset + bytes).step_by(4).filter_map(|at| at.checked_sub(root::USER_WORDS));
             for at in words {

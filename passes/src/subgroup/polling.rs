@@ -83,8 +83,17 @@ pub(super) fn polling_loop(module: &Module, regions: &Regions) -> Option<Value> 
     let facts = solve(function, &polls);
     function.values_of(Op::Loop).find(|&header| {
         let awaited = polls.awaited(header, &facts);
-        awaited != NONE && awaited & polls.held_back(header) != NONE
+        awaited != NONE && awaited & polls.held_back(header, false) != NONE
     })
+}
+
+/// Whether some loop may wait for a write that would lie behind a warp barrier, if there were one at every step.
+pub(super) fn may_poll(module: &Module) -> bool {
+    let function = &module.entry;
+    let regions = &Regions::of(function);
+    let polls = Polls { function, regions, helpers: Effects::of_helpers(module) };
+    let facts = solve(function, &polls);
+    function.values_of(Op::Loop).any(|header| polls.awaited(header, &facts) & polls.held_back(header, true) != NONE)
 }
 
 /// What a value is computed from.
@@ -130,13 +139,13 @@ impl Polls<'_> {
     }
 
     /// The memory that a warp may write only after a warp barrier which a warp in this loop has not passed.
-    fn held_back(&self, header: Value) -> Memory {
+    fn held_back(&self, header: Value, starts_at_barrier: bool) -> Memory {
         let Self { function, regions, .. } = *self;
         // Within an outer loop, everything comes again.
         let outer_loop = regions.loops(header).last();
         let start = function.join(outer_loop.unwrap_or(header));
         let own_end = if outer_loop.is_some() { start } else { function.partner(header) };
-        let mut has_met_barrier = outer_loop.is_some();
+        let mut has_met_barrier = starts_at_barrier || outer_loop.is_some();
         let mut written = NONE;
         for (position, &value) in function.body().iter().enumerate().skip(start) {
             match function[value].op {

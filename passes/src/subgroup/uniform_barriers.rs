@@ -19,7 +19,7 @@
 use std::ops::Range;
 
 use shaderlift_ir::analysis::{Regions, SecondaryMap, Uniformity, for_each_use};
-use shaderlift_ir::{Builder, Function, Module, Op, Rewriter, Space, Stage, Type, Value, Variable};
+use shaderlift_ir::{Builder, Function, Module, Op, Rewriter, Space, Stage, Type, Value, Variable, splice};
 
 use crate::{Error, Host};
 
@@ -32,6 +32,19 @@ pub fn defer_exits_past_barriers(module: &mut Module, b: &Builder, host: &Host) 
         Some(sites) if !host.ask(|host| host.counts_exits_at_barriers) => sites.predicate(module, b),
         _ => Ok(()),
     }
+}
+
+/// Makes every thread reach every barrier, of the group or of a warp, whichever branches and exits it takes. They are
+/// then all the group's.
+pub fn make_barriers_uniform(module: &mut Module, b: &Builder) -> Result<(), Error> {
+    let function = &module.entry;
+    let is_barrier = |&value: &Value| matches!(function[value].op, Op::Barrier | Op::WarpBarrier);
+    let barriers: Vec<Value> = function.body().iter().copied().filter(is_barrier).collect();
+    match BarrierSites::of(module, &barriers) {
+        Some(sites) => sites.predicate(module, b)?,
+        None => splice(&mut module.entry, b, &barriers, |_| b.barrier()),
+    }
+    Ok(())
 }
 
 /// The barriers that some threads may miss, and the constructs around them that must be taken apart.

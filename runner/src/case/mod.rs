@@ -19,7 +19,7 @@ pub(crate) use compare::Compare;
 pub(crate) use format::{Encoding, Format};
 pub(crate) use literals::{Address, Bytes};
 pub(crate) use state::{Fetch, Indices, State};
-pub(crate) use steps::{Action, Pass, Step};
+pub(crate) use steps::{Action, Indirect, Pass, Step};
 pub(crate) use texture::{DepthCompare, Filter, Sampler, Texture, Wrap};
 
 use crate::error::{Error, Result};
@@ -74,6 +74,9 @@ pub(crate) struct CaseProgram {
     constant_buffers: BTreeMap<String, Bytes>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub user_sgprs: Vec<u32>,
+    /// Where the guest has put the program's file, for RDNA2 code that is given pointers into itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code_address: Option<Address>,
     /// The other keys: all that the translator may be told.
     #[serde(flatten)]
     pub launch_facts: serde_json::Map<String, serde_json::Value>,
@@ -89,6 +92,9 @@ pub(crate) struct Pool {
     file: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     size: u64,
+    /// Whether it is a ring that the guest's hardware owns, whose content means nothing afterwards.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scratch: bool,
     #[serde(skip_serializing)]
     pub expect: Option<Bytes>,
     #[serde(default, skip_serializing)]
@@ -143,6 +149,8 @@ pub(crate) enum Topology {
     LinesAdjacency,
     TrianglesAdjacency,
     Patches,
+    /// RDNA2: three corners of each.
+    Rectangles,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -314,7 +322,7 @@ impl Case {
         match (&self.draw, &self.dispatch) {
             (None, None) if stages.is_empty() && !self.step_descriptions.is_empty() => {}
             _ if !self.step_descriptions.is_empty() => return Err("with `steps`, each has its own programs".into()),
-            (Some(draw), None) => draw.check(&stages)?,
+            (Some(draw), None) => draw.check(self.isa, &stages)?,
             (None, Some(_)) if stages == [Stage::Compute] => {}
             (None, Some(_)) => return Err("a dispatch takes one compute program".into()),
             _ => return Err("it needs either `draw` or `dispatch`".into()),
@@ -338,12 +346,28 @@ impl CaseProgram {
             sidecar: None,
             constant_buffers: BTreeMap::new(),
             user_sgprs: Vec::new(),
+            code_address: None,
             launch_facts: serde_json::Map::new(),
         }
     }
 
     pub fn set_bank(&mut self, bank: u32, bytes: Vec<u8>) {
         self.constant_buffers.insert(bank.to_string(), Bytes(bytes));
+    }
+
+    /// RDNA2: the user SGPRs, and then the address that a merged or NGG program gets in s0 and s1.
+    pub fn user_words(&self) -> Vec<u32> {
+        let register = |half: &str| {
+            let registers = self.launch_facts.get("registers")?;
+            let names = ["GS", "HS"].map(|stage| format!("SPI_SHADER_USER_DATA_ADDR_{half}_{stage}"));
+            Some(names.iter().find_map(|name| registers.get(name)?.as_u64())? as u32)
+        };
+        let mut words = self.user_sgprs.clone();
+        if let Some(low) = register("LO") {
+            words.resize(abi::USER_DATA_ADDRESS as usize, 0);
+            words.extend([low, register("HI").unwrap_or(0)]);
+        }
+        words
     }
 
     /// The bytes of a constant bank; none if the case leaves it unbound.
@@ -361,7 +385,7 @@ impl CaseProgram {
 impl Pool {
     /// A pool that the case must leave unchanged. Zeros follow its data, up to `size`.
     pub fn of(address: Address, data: Bytes, size: u64) -> Self {
-        Self { address, data, file: None, size, expect: None, compare: Compare::default() }
+        Self { address, data, file: None, size, scratch: false, expect: None, compare: Compare::default() }
     }
 
     pub fn len(&self) -> u64 {
@@ -416,9 +440,14 @@ impl Draw {
         self.size[0] as usize * self.size[1] as usize
     }
 
-    pub fn check(&self, stages: &[Stage]) -> std::result::Result<(), String> {
+    pub fn check(&self, isa: Isa, stages: &[Stage]) -> std::result::Result<(), String> {
         use Stage::*;
         let mut sorted = stages.to_vec();
+        if isa == Isa::Rdna2 {
+            sorted.extend(merged_stages(stages));
+        } else if self.topology == Topology::Rectangles {
+            return Err("only RDNA2 draws rectangles".into());
+        }
         sorted.sort();
         let is_pipeline = match sorted.strip_suffix(&[Mesh]) {
             Some(rest) => matches!(rest, [Fragment] | [Fragment, Task]) && self.groups.is_some(),
@@ -464,13 +493,25 @@ impl Draw {
     }
 }
 
+/// The stages that are the first halves of some RDNA2 programs, each of which is named for its second half.
+fn merged_stages(programs: &[Stage]) -> Vec<Stage> {
+    let mut merged = Vec::new();
+    if programs.contains(&Stage::TessControl) || programs.contains(&Stage::Geometry) {
+        merged.push(Stage::Vertex);
+    }
+    if programs.contains(&Stage::TessControl) && programs.contains(&Stage::Geometry) {
+        merged.push(Stage::TessEval);
+    }
+    merged
+}
+
 impl Topology {
     /// What the first stage after the vertex shader receives.
     pub fn primitive(self) -> Primitive {
         match self {
             Self::Points => Primitive::Points,
             Self::Lines => Primitive::Lines,
-            Self::Triangles | Self::TriangleStrip => Primitive::Triangles,
+            Self::Triangles | Self::TriangleStrip | Self::Rectangles => Primitive::Triangles,
             Self::LinesAdjacency => Primitive::LinesAdjacency,
             Self::TrianglesAdjacency => Primitive::TrianglesAdjacency,
             Self::Patches => Primitive::None,

@@ -40,9 +40,15 @@ impl Action {
 pub(crate) struct Pass {
     /// The draw or dispatch, over the memory as it was before the first step.
     pub case: Case,
-    /// Where its arguments lie, in Vulkan's layout.
-    pub indirect: Option<u64>,
-    /// Where an indirect draw's 32-bit indices lie.
+    pub indirect: Option<Indirect>,
+}
+
+/// The guest addresses from which the device takes a launch's counts.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Indirect {
+    /// They are in Vulkan's layout.
+    pub arguments: u64,
+    /// A draw's indices, of 32 bits each.
     pub indices: Option<u64>,
 }
 
@@ -114,8 +120,9 @@ fn read_step(
             if own.memory.len() != case.memory.len() {
                 return Err("a step cannot launch a code object's kernel".into());
             }
-            let [indirect, indices] = [indirect, indices].map(|address| address.map(|address| address.0));
-            Action::Pass(Box::new(Pass { case: own, indirect, indices }))
+            let indices = indices.map(|address| address.0);
+            let indirect = indirect.map(|arguments| Indirect { arguments: arguments.0, indices });
+            Action::Pass(Box::new(Pass { case: own, indirect }))
         }
         _ => return Err("it needs one of `programs`, `read` and `wait`".into()),
     };

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use shaderlift_host::abi::{RootBlock, root};
+use shaderlift_host::abi::{self, RootBlock, root};
 use shaderlift_host::binder::DeviceAddresses;
 use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
@@ -117,6 +117,7 @@ impl<'a> SoftwareDevice<'a> {
         addresses.window = workload.window.clone();
         addresses.probe_log = place(None, &empty_probe_log());
         addresses.lock = place(None, &[0; 4]);
+        addresses.global_data = place(None, &[0; abi::GLOBAL_DATA_BYTES as usize]);
         if workload.raw_memory != RawMemory::Unused {
             addresses.page_table = place(None, workload.memory.page_table(runs.iter().copied())?.as_bytes());
             addresses.write_log = place(None, &vec![0; write_log::BYTES as usize]);

@@ -21,7 +21,7 @@ pub use self::device::Interpreting;
 pub(crate) use self::device::{run, threads_of};
 pub(crate) use self::images::BoundImage;
 pub(crate) use self::noise::Noise;
-use crate::case::{Draw, Texture};
+use crate::case::{Draw, Texture, Topology};
 use crate::software::record::Record;
 use crate::software::texels::Place;
 
@@ -130,6 +130,13 @@ impl Launch<'_> {
 
     /// `programs` are in the order of the case's.
     pub fn draw(&mut self, draw: &Draw, programs: Vec<Interpreter>) -> Result<Drawn, Trap> {
+        if draw.topology == Topology::Rectangles {
+            if self.is_literal {
+                return Err(Trap::Unsupported("rectangles".into()));
+            }
+            return self
+                .draw(&Draw { topology: Topology::Triangles, count: draw.count / 3 * 6, ..draw.clone() }, programs);
+        }
         let state = &draw.state;
         let converts = draw.attributes.iter().any(|attribute| attribute.fetch.is_some_and(|fetch| fetch.converts()));
         let is_scaled = state.target_scale.max(state.image_scale) > 1;

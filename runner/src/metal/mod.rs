@@ -5,22 +5,26 @@
 
 mod compute;
 mod draw;
+mod encoder;
 mod fragments;
 mod host;
 mod meshes;
 mod program;
+mod queue;
 mod resources;
 mod threads;
 
 use std::time::{Duration, Instant};
 
-use shaderlift_host::Stage;
 use shaderlift_msl::stand_in::Clang;
 
 use self::program::{Compiler, Program};
-use self::resources::Resources;
-use self::threads::{BoundFunction, Scheduler};
+use self::queue::CommandQueue;
+use self::resources::{Resources, SharedMemory};
+use self::threads::Scheduler;
+use crate::case::Case;
 use crate::error::{Error, Result};
+use crate::memory::GuestMemory;
 use crate::outcome::Outcome;
 use crate::workload::Workload;
 
@@ -48,24 +52,43 @@ impl Metal {
     /// Runs workloads that all have the same shaders, which are compiled once.
     pub fn run(&mut self, workloads: &[Workload<'_>]) -> Result<Vec<Outcome>> {
         let Some(first) = workloads.first() else { return Ok(Vec::new()) };
+        self.with_program(first, |program, scheduler| {
+            let run = |workload: &Workload<'_>| {
+                let mut memory = SharedMemory::new(workload.memory.clone());
+                let (images, _) = execute(workload, &mut memory, program, scheduler)?;
+                Ok(Outcome { memory: memory.guest, ..images })
+            };
+            workloads.iter().map(run).collect()
+        })
+    }
+
+    /// A queue for a case's steps.
+    pub fn queue(&mut self, case: &Case, has_write_log: bool) -> Result<CommandQueue<'_>> {
+        Ok(CommandQueue::new(self, GuestMemory::new(&case.memory)?, has_write_log))
+    }
+
+    /// Compiles a workload's shaders for `work`.
+    fn with_program<T>(
+        &mut self,
+        workload: &Workload<'_>,
+        work: impl FnOnce(&Program, &mut Scheduler) -> Result<T>,
+    ) -> Result<T> {
         let start = Instant::now();
-        let outcomes = self.compiler.compile(first).and_then(|program| {
-            let mut scheduler = Scheduler::new();
-            workloads.iter().map(|workload| execute(workload, &program, &mut scheduler)).collect()
-        });
+        let result = self.compiler.compile(workload).and_then(|program| work(&program, &mut Scheduler::new()));
         self.busy += start.elapsed();
-        outcomes
+        result
     }
 }
 
-fn execute(workload: &Workload<'_>, program: &Program, scheduler: &mut Scheduler) -> Result<Outcome> {
-    let resources = Resources::new(workload)?;
-    let mut targets = Vec::new();
-    if let Some(draw) = &workload.case.draw {
-        targets = draw::draw(workload, draw, program, &resources, scheduler)?;
-    } else if let Some(dispatch) = &workload.case.dispatch {
-        let kernel = BoundFunction::of(Stage::Compute, workload, program, &resources)?;
-        compute::run_grid(&kernel, dispatch.groups, scheduler)?;
-    }
-    Ok(Outcome { targets, ..resources.results(workload) })
+/// Runs a workload over `memory`, and returns its images.
+fn execute(
+    workload: &Workload<'_>,
+    memory: &mut SharedMemory,
+    program: &Program,
+    scheduler: &mut Scheduler,
+) -> Result<(Outcome, Resources)> {
+    let resources = Resources::new(workload, memory)?;
+    let targets = encoder::run(workload, program, &resources, scheduler)?;
+    resources.copy_back(memory);
+    Ok((Outcome { targets, ..resources.results(workload) }, resources))
 }

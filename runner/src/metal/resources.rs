@@ -1,8 +1,10 @@
 //! A workload's memory and argument buffers, in this process.
 
-use shaderlift_host::Stage;
+use std::ops::Range;
+
 use shaderlift_host::abi::{self, RootBlock, metal};
 use shaderlift_host::binder::DeviceAddresses;
+use shaderlift_host::page_table::PageTable;
 use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
 
@@ -10,6 +12,7 @@ use super::host::Images;
 use crate::draw_state;
 use crate::error::{Error, Result};
 use crate::mapping::{DirectMemory, Mapping};
+use crate::memory::GuestMemory;
 use crate::outcome::{Outcome, empty_probe_log};
 use crate::workload::{BoundStage, Workload};
 
@@ -21,23 +24,37 @@ const IMAGE_HEAP_LENGTH: usize = 1 << 20;
 const SAMPLER_HEAP_LENGTH: usize = 1 << 12;
 const MAX_SCRATCH_BYTES: u128 = 1 << 32;
 
+/// What outlasts a pass.
+pub(super) struct SharedMemory {
+    pub guest: GuestMemory,
+    global_data: Vec<u8>,
+}
+
+impl SharedMemory {
+    pub fn new(guest: GuestMemory) -> Self {
+        Self { guest, global_data: vec![0; abi::GLOBAL_DATA_BYTES as usize] }
+    }
+}
+
 pub(super) struct Resources {
     pub images: Images,
     /// The buffers of each of the workload's stages.
     pub buffers: Vec<Buffers>,
     roots: Vec<RootBlock>,
     /// The address of each run of guest memory.
-    runs: Vec<u64>,
+    pub runs: Vec<u64>,
     mappings: Vec<Mapping>,
     direct: Option<DirectMemory>,
-    /// The index of the probe log in `mappings`.
-    probe_log: usize,
+    probe_log: Mapping,
+    write_log: Mapping,
+    global_data: Mapping,
+    page_table: Option<PageTable>,
 }
 
 impl Resources {
-    pub fn new(workload: &Workload<'_>) -> Result<Self> {
+    pub fn new(workload: &Workload<'_>, memory: &SharedMemory) -> Result<Self> {
         let direct =
-            (workload.raw_memory == RawMemory::Direct).then(|| DirectMemory::new(&workload.memory)).transpose()?;
+            (workload.raw_memory == RawMemory::Direct).then(|| DirectMemory::new(&memory.guest)).transpose()?;
         let images = Images::new(workload.textures.clone());
         let mut this = Self {
             images,
@@ -46,21 +63,25 @@ impl Resources {
             runs: Vec::new(),
             mappings: Vec::new(),
             direct,
-            probe_log: 0,
+            probe_log: Mapping::new(None, &empty_probe_log())?,
+            write_log: Mapping::zeroed(None, write_log::BYTES as usize)?,
+            global_data: Mapping::new(None, &memory.global_data)?,
+            page_table: None,
         };
-        for run in &workload.memory.runs {
+        for run in &memory.guest.runs {
             let address = if this.direct.is_some() { run.address } else { this.place(&run.bytes)? };
             this.runs.push(address);
         }
-        this.probe_log = this.mappings.len();
         let mut addresses = DeviceAddresses::default();
-        addresses.probe_log = this.place(&empty_probe_log())?;
+        addresses.probe_log = this.probe_log.address();
+        addresses.global_data = this.global_data.address();
         addresses.lock = this.reserve(4)?;
         addresses.window = workload.window.clone();
         if workload.raw_memory != RawMemory::Unused {
             let table = workload.memory.page_table(this.runs.iter().copied())?;
             addresses.page_table = this.place(table.as_bytes())?;
-            addresses.write_log = this.reserve(write_log::BYTES as usize)?;
+            addresses.write_log = this.write_log.address();
+            this.page_table = Some(table);
         }
         if let Some(table) = &workload.descriptor_table {
             addresses.descriptor_table = this.place(table)?;
@@ -79,20 +100,8 @@ impl Resources {
         Ok(this)
     }
 
-    /// A stage's number among the workload's.
-    pub fn index_of(workload: &Workload<'_>, stage: Stage) -> Result<usize> {
-        let index = workload.stages.iter().position(|bound| bound.shader.reflection.stage == stage);
-        index.ok_or_else(|| Error::Refused(format!("the case has no {stage} shader")))
-    }
-
-    /// A stage's bindings with a changed root block, which lies in the mapping.
-    pub fn refilled(
-        &self,
-        workload: &Workload<'_>,
-        stage: Stage,
-        fill: impl FnOnce(&mut RootBlock),
-    ) -> Result<(Buffers, Mapping)> {
-        let index = Self::index_of(workload, stage)?;
+    /// The bindings of the stage of this number with a changed root block, which lies in the mapping.
+    pub fn refilled(&self, index: usize, fill: impl FnOnce(&mut RootBlock)) -> Result<(Buffers, Mapping)> {
         let mut buffers = self.buffers[index];
         let mut block = self.roots[index].clone();
         fill(&mut block);
@@ -101,19 +110,30 @@ impl Resources {
         Ok((buffers, mapping))
     }
 
-    /// The memory and the images as they now are.
-    pub fn results(&self, workload: &Workload<'_>) -> Outcome {
-        let probe_log = self.mappings[self.probe_log].to_vec();
-        let mut outcome = Outcome { memory: workload.memory.clone(), probe_log, ..Outcome::default() };
+    /// The run of guest memory of this number.
+    pub fn run(&self, number: usize) -> &Mapping {
         // The runs were placed first.
-        let mappings = self.direct.as_ref().map_or(&self.mappings, |direct| &direct.runs);
-        for (run, mapping) in outcome.memory.runs.iter_mut().zip(mappings) {
-            run.bytes = mapping.to_vec();
+        &self.direct.as_ref().map_or(&self.mappings, |direct| &direct.runs)[number]
+    }
+
+    pub fn copy_back(&self, memory: &mut SharedMemory) {
+        for (number, run) in memory.guest.runs.iter_mut().enumerate() {
+            run.bytes = self.run(number).bytes().to_vec();
         }
+        memory.global_data = self.global_data.bytes().to_vec();
+    }
+
+    /// The guest addresses that raw stores may have written. With no log, every chunk counts as marked.
+    pub fn logged_ranges(&self, has_log: bool) -> Vec<Range<u64>> {
+        let log = if has_log { self.write_log.bytes() } else { &[] };
+        self.page_table.iter().flat_map(|table| write_log::written_ranges(log, table.pools())).collect()
+    }
+
+    /// The images and the probe log as they now are.
+    pub fn results(&self, workload: &Workload<'_>) -> Outcome {
         let textures = self.images.textures.borrow();
-        outcome.textures =
-            workload.writable_textures().map(|index| (index, textures[index].levels[0].to_vec())).collect();
-        outcome
+        let textures = workload.writable_textures().map(|index| (index, textures[index].levels[0].to_vec())).collect();
+        Outcome { textures, probe_log: self.probe_log.bytes().to_vec(), ..Outcome::default() }
     }
 
     fn bind(

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
-use shaderlift_host::{Reflection, Stage};
+use shaderlift_host::Reflection;
 
 use super::SIMD_WIDTH;
 use super::host::{Exchange, Exports, Images, Lane, TextureCall};
@@ -48,15 +48,9 @@ pub(super) struct BoundFunction<'a> {
 }
 
 impl<'a> BoundFunction<'a> {
-    /// The function of a guest's stage, with its resources.
-    pub fn of(
-        stage: Stage,
-        workload: &'a Workload<'_>,
-        program: &'a Program,
-        resources: &'a Resources,
-    ) -> Result<Self> {
-        let index = Resources::index_of(workload, stage)?;
-        Ok(Self {
+    /// The function of the workload's stage of this number, with its resources.
+    pub fn of(index: usize, workload: &'a Workload<'_>, program: &'a Program, resources: &'a Resources) -> Self {
+        Self {
             function: &program.functions[index],
             reflection: &workload.stages[index].shader.reflection,
             buffers: &resources.buffers[index],
@@ -65,7 +59,7 @@ impl<'a> BoundFunction<'a> {
             payload: 0,
             exports: std::ptr::null_mut(),
             interpolate: None,
-        })
+        }
     }
 }
 

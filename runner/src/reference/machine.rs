@@ -1,5 +1,6 @@
 //! The memory and the images of a literal lift, by guest addresses, handles and descriptors.
 
+use rustc_hash::FxHashMap;
 use shaderlift_host::abi::{self, RootBlock, root};
 use shaderlift_host::descriptors;
 use shaderlift_host::reflection::{ImageBinding, Isa};
@@ -33,6 +34,8 @@ pub(super) struct GuestMachine<'a> {
     instructions: u64,
     /// The memory instruction that is running.
     site: Option<Value>,
+    /// The words of the global data share that were stored to. Its address is 0.
+    global_data: FxHashMap<u64, u32>,
 }
 
 impl<'a> GuestMachine<'a> {
@@ -57,6 +60,7 @@ impl<'a> GuestMachine<'a> {
             groups: 0,
             instructions: 0,
             site: None,
+            global_data: FxHashMap::default(),
         }
     }
 
@@ -71,7 +75,7 @@ impl<'a> GuestMachine<'a> {
                         self.random.fill(&mut texture.levels[0].0[offset..][..texture.format.bytes()]);
                     }
                 }
-                Cell::Shared(_) => {}
+                Cell::Shared(_) | Cell::GlobalData(_) => {}
             }
         }
         Recording { races: self.detector.races, ..self.recording }
@@ -92,6 +96,9 @@ impl<'a> GuestMachine<'a> {
                 Some(&stored) => return Ok(Some(stored)),
                 None => Place::Memory(address),
             },
+            Space::Host if address < abi::GLOBAL_DATA_BYTES.into() => {
+                return Ok(Some(self.global_data.get(&address).copied().unwrap_or(0)));
+            }
             _ => return Err(Trap::BadAddress { space, address }),
         };
         Ok(self.recording.read.fetch(place, self.site.map(|site| Demand { site, word }), self.supplier))
@@ -139,8 +146,12 @@ impl<'a> GuestMachine<'a> {
 
     fn note_memory_access(&mut self, request: &Request, results: &mut [Bits]) {
         let inst = &request.function[request.value];
-        let Some(access) = inst.access().filter(|access| matches!(access.space, Space::Global | Space::Shared)) else {
-            return;
+        let Some(access) = inst.access() else { return };
+        let cell_at = match access.space {
+            Space::Global => Cell::Memory,
+            Space::Shared => Cell::Shared,
+            Space::Host => Cell::GlobalData,
+            _ => return,
         };
         let ty = request.function.accessed_type(request.value);
         let length = u64::from(access.bytes(ty));
@@ -154,9 +165,8 @@ impl<'a> GuestMachine<'a> {
                     }
                     _ => Kind::Load,
                 };
-                let cell = if access.space == Space::Shared { Cell::Shared(address) } else { Cell::Memory(address) };
                 let bytes = if length < 4 { ((1 << length) - 1) << (start % 4) } else { 0xf };
-                if self.note(request, lane, cell, kind, bytes) {
+                if self.note(request, lane, cell_at(address), kind, bytes) {
                     results[lane] = self.random.u128(..) >> (Bits::BITS - 8 * length as u32);
                 }
             }
@@ -224,7 +234,7 @@ impl Environment for GuestMachine<'_> {
 
     fn load(&mut self, space: Space, address: u64, bytes: &mut [u8]) -> Result<(), Trap> {
         // Banks and the root block have only whole words.
-        let skipped = if space == Space::Global { address as usize % 4 } else { 0 };
+        let skipped = if matches!(space, Space::Global | Space::Host) { address as usize % 4 } else { 0 };
         let mut words = [[0; 4]; 5];
         for (index, word) in words.iter_mut().enumerate().take((skipped + bytes.len()).div_ceil(4)) {
             *word = self.word(space, (address & !3).wrapping_add(4 * index as u64), index)?.unwrap_or(0).to_le_bytes();
@@ -238,7 +248,8 @@ impl Environment for GuestMachine<'_> {
             let address = address.wrapping_add(offset);
             if let Some(mut word) = self.word(space, address & !3, 0)?.map(u32::to_le_bytes) {
                 word[address as usize % 4] = byte;
-                self.recording.stores.insert(address & !3, u32::from_le_bytes(word));
+                let stores = if space == Space::Host { &mut self.global_data } else { &mut self.recording.stores };
+                stores.insert(address & !3, u32::from_le_bytes(word));
             }
         }
         Ok(())

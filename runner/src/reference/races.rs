@@ -17,6 +17,7 @@ pub(crate) enum Cell {
     Memory(u64),
     /// The word at this offset, in every group.
     Shared(u64),
+    GlobalData(u64),
     /// At this byte offset of the first level.
     Texel(ImageName, usize),
 }

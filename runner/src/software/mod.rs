@@ -4,5 +4,4 @@ pub(crate) mod raster;
 pub(crate) mod record;
 pub(crate) mod sampler;
 pub(crate) mod targets;
-pub(crate) mod tessellator;
 pub(crate) mod texels;

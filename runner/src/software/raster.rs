@@ -27,7 +27,7 @@ pub(crate) fn assemble(topology: Topology, count: u32) -> Vec<Vec<usize>> {
         Topology::TriangleStrip => {
             return (0..count.saturating_sub(2)).map(|i| vec![i, i + 1 + i % 2, i + 2 - i % 2]).collect();
         }
-        Topology::Patches => return Vec::new(),
+        Topology::Patches | Topology::Rectangles => return Vec::new(),
     };
     (0..count / stride).map(|index| kept.iter().map(|vertex| stride * index + vertex).collect()).collect()
 }

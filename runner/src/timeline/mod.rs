@@ -3,6 +3,7 @@
 mod pending;
 
 use serde_json::json;
+use shaderlift_compiler::Target;
 use shaderlift_host::binder::Binder;
 use shaderlift_host::reflection::{Access, Isa};
 
@@ -10,6 +11,7 @@ use self::pending::Pending;
 pub(crate) use self::pending::Writes;
 use crate::case::{Action, Case, Compare, Pass};
 use crate::error::{Error, Result};
+use crate::kernels;
 use crate::memory::GuestMemory;
 use crate::outcome::Outcome;
 use crate::shortcut::{self, CopyDecision, Transfer};
@@ -17,8 +19,11 @@ use crate::workload::{Shader, Workload};
 
 /// A device's queue, whose passes run in order. Each is named by the index of its step.
 pub(crate) trait Queue {
+    /// The target whose code it takes.
+    fn target(&self) -> Target;
+
     /// Records a draw or dispatch, and after it the copy back of `writes`.
-    fn launch(&mut self, step: usize, workload: &Workload<'_>, pass: &Pass, writes: &Writes) -> Result<()>;
+    fn launch(&mut self, step: usize, workload: &Workload<'_>, writes: &Writes) -> Result<()>;
 
     /// Records copies and fills in the same way.
     fn transfer(&mut self, step: usize, transfers: &[Transfer], writes: &Writes) -> Result<()>;
@@ -76,7 +81,9 @@ impl StepRunner<'_> {
         if step > 0 && pass.case.isa == Isa::Rdna2 && shaders.iter().any(has_slots) {
             return Err(Error::Refused(format!("step {step} has descriptors that an earlier step may have changed")));
         }
-        let workload = Workload::new(&pass.case, shaders, self.binder)?;
+        let mut workload = Workload::new(&pass.case, shaders, self.binder)?;
+        workload.indirect = pass.indirect;
+        kernels::add_to(&mut workload, self.queue.target())?;
         // Running a copy kernel costs less than waiting for its record, or for its group counts.
         let is_ready = |range| self.pending.last_writer(&range).is_none();
         let plan = if self.takes_shortcuts && pass.indirect.is_none() {
@@ -94,7 +101,7 @@ impl StepRunner<'_> {
             }
             _ => {
                 let writes = writes_of(&workload);
-                self.queue.launch(step, &workload, pass, &writes)?;
+                self.queue.launch(step, &workload, &writes)?;
                 writes
             }
         };

@@ -27,7 +27,9 @@ use shaderlift_corpus::patch::Patch;
 use shaderlift_corpus::translate::{patch_for, prepare};
 use shaderlift_host::binder::needs_triangle_list;
 use shaderlift_host::library::{Key, Library};
-use shaderlift_host::reflection::{Assumption, AssumptionKind, Builtins, ImageShape, Loss, Rate, Reflection, Stage};
+use shaderlift_host::reflection::{
+    Assumption, AssumptionKind, Builtins, ImageShape, Isa, Loss, Rate, Reflection, Stage, StagedFunction,
+};
 
 use self::blame::{On, Source, Suspects};
 use self::compare::{Expectation, Mismatch};
@@ -179,7 +181,7 @@ impl Runner {
         let bind = |case| {
             let workload = Workload::new(case, shaders, &binder)?;
             let reflection = &shaders[0].reflection;
-            let guest = CaseGuest { case, program: &case.programs[0], memory: &workload.memory, reflection };
+            let guest = CaseGuest::new(case, &case.programs[0], &workload.memory, reflection);
             let contradicted = binder.corrections(reflection, &guest).next().map(|fact| fact.kind);
             contradicted.map_or(Ok(workload), |kind| Err(Error::Refused(format!("no made-up inputs have its {kind}"))))
         };
@@ -216,6 +218,9 @@ fn check_scope(reflection: &Reflection) -> Result<()> {
     let stage = reflection.stage;
     if !matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute) {
         return Err(Error::Refused(format!("{stage} shaders are not verified")));
+    }
+    if reflection.isa == Isa::Rdna2 && reflection.staging.function != StagedFunction::Own {
+        return Err(Error::Refused("vertex programs that run as a group are not verified".into()));
     }
     let mut images =
         reflection.images.iter().map(|slot| slot.image).chain(reflection.heap_images.iter().map(|heap| heap.image));

@@ -26,10 +26,10 @@ impl Buffer {
     }
 
     pub fn part(&self, range: std::ops::Range<usize>) -> Self {
-        assert!(range.start <= range.end && range.end as u64 <= self.length && !self.contents.is_null());
+        assert!(range.start <= range.end && range.end as u64 <= self.length);
         let start = range.start as u64;
         let length = range.len() as u64;
-        let contents = self.contents.wrapping_add(range.start);
+        let contents = if self.contents.is_null() { self.contents } else { self.contents.wrapping_add(range.start) };
         Self { handle: self.handle, offset: self.offset + start, length, address: self.address + start, contents }
     }
 }

@@ -55,7 +55,7 @@ pub(super) fn topology(topology: Topology) -> vk::PrimitiveTopology {
     match topology {
         Topology::Points => vk::PrimitiveTopology::POINT_LIST,
         Topology::Lines => vk::PrimitiveTopology::LINE_LIST,
-        Topology::Triangles => vk::PrimitiveTopology::TRIANGLE_LIST,
+        Topology::Triangles | Topology::Rectangles => vk::PrimitiveTopology::TRIANGLE_LIST,
         Topology::TriangleStrip => vk::PrimitiveTopology::TRIANGLE_STRIP,
         Topology::LinesAdjacency => vk::PrimitiveTopology::LINE_LIST_WITH_ADJACENCY,
         Topology::TrianglesAdjacency => vk::PrimitiveTopology::TRIANGLE_LIST_WITH_ADJACENCY,

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use shaderlift_host::abi::{self, RootBlock, vulkan};
-use shaderlift_host::reflection::{DescriptorType, Features, Reflection, VulkanBinding};
+use shaderlift_host::reflection::{DescriptorType, Features, Stage, VulkanBinding};
 use shaderlift_vulkan::{HeapLengths, Layout, descriptor_type};
 
 use super::convert;
@@ -13,44 +13,48 @@ use crate::case::Sampler;
 use crate::error::Result;
 use crate::workload::{BoundStage, View, Workload};
 
-impl<'a> Session<'a> {
-    /// The layout for the pipeline that some workloads share. The caller must [keep](Self::keep) it.
-    pub fn layout(&self, workloads: &[Workload<'_>]) -> Result<Layout<'a>> {
-        let mut heaps = HeapLengths::default();
-        for workload in workloads {
-            for (id, view) in &workload.heap_images {
-                heaps.include_image(view.binding, *id);
-            }
-            for (id, _) in &workload.heap_samplers {
-                heaps.include_sampler(*id);
-            }
+/// The heaps that hold all that some workloads have.
+pub(super) fn heap_lengths(workloads: &[Workload<'_>]) -> HeapLengths {
+    let mut heaps = HeapLengths::default();
+    for workload in workloads {
+        for (id, view) in &workload.heap_images {
+            heaps.include_image(view.binding, *id);
         }
-        let shaders: Vec<&Reflection> = workloads.iter().take(1).flat_map(Workload::reflections).collect();
-        Ok(Layout::new(self.device, &shaders, &heaps)?)
+        for (id, _) in &workload.heap_samplers {
+            heaps.include_sampler(*id);
+        }
     }
+    heaps
+}
 
-    /// Binds every set of the workload, and sets its push constants.
-    pub fn bind(&self, workload: &Workload<'_>, resources: &Resources, layout: &Layout<'_>) -> Result<()> {
+impl Session<'_> {
+    /// Binds every set of a pipeline and sets its push constants. Each of its stages comes with its root block.
+    pub fn bind(
+        &self,
+        workload: &Workload<'_>,
+        stages: &[(&BoundStage<'_>, RootBlock)],
+        resources: &Resources,
+        layout: &Layout<'_>,
+    ) -> Result<vk::PipelineBindPoint> {
         let sets = self.allocate_sets(layout)?;
         self.write_heaps(sets[vulkan::HEAP_SET as usize], workload, resources)?;
         let mut pushed = [0; vulkan::PUSH_BYTES as usize];
-        for stage in &workload.stages {
+        for (stage, root) in stages {
             let reflection = &stage.shader.reflection;
-            let root = resources.root(self, workload, stage)?;
-            vulkan::push_root_words(reflection, &root, &mut pushed);
-            let set = sets[vulkan::stage_set(reflection.stage) as usize];
+            vulkan::push_root_words(reflection, root, &mut pushed);
+            let set = sets[vulkan::stage_set(reflection.host_stage()) as usize];
             for binding in &reflection.vulkan_bindings {
-                self.write_binding(set, binding, stage, &root, resources)?;
+                self.write_binding(set, binding, stage, root, resources)?;
             }
         }
-        let is_draw = workload.case.draw.is_some();
+        let is_draw = stages.iter().any(|(stage, _)| stage.shader.reflection.host_stage() != Stage::Compute);
         let point = if is_draw { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
         // SAFETY: the sets were made for this layout, which has a range of push constants of this size.
         unsafe {
             self.api.cmd_bind_descriptor_sets(self.commands, point, layout.handle(), 0, &sets, &[]);
             self.api.cmd_push_constants(self.commands, layout.handle(), vk::ShaderStageFlags::ALL, 0, &pushed);
         }
-        Ok(())
+        Ok(point)
     }
 
     /// One of each of a layout's sets.
@@ -84,7 +88,7 @@ impl<'a> Session<'a> {
             DescriptorType::StorageBuffer => {
                 let range = match &stage.storage[slot] {
                     Some((run, range)) => {
-                        let whole = resources.runs[*run].descriptor();
+                        let whole = resources.shared.runs[*run].descriptor();
                         whole.offset(whole.offset + range.start as u64).range(range.len() as u64)
                     }
                     None => self.buffer(&[0; abi::MIN_STORAGE_BYTES as usize])?.descriptor(),

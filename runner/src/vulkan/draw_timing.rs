@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::record;
+use super::recording::record;
 use super::resources::Resources;
 use super::session::{Session, WatchedDevice};
 use crate::bench::{Method, Timing};
@@ -16,11 +16,11 @@ pub(super) fn time(device: &WatchedDevice, candidates: &[(Method, Workload<'_>)]
         let session = Session::new(device)?;
         let queries = session.timestamps(2)?;
         session.stopwatch.set(Some(queries));
-        let downloads = record(&session, workload, &Resources::new(&session, workload)?, None)?;
+        let downloads = record(&session, workload, &Resources::new(&session, workload)?)?;
         session.submit()?;
         times[index].extend(session.spans(queries, 1)?);
         if pictures.len() == index {
-            pictures.push(downloads.read(&session).targets.concat());
+            pictures.push(downloads.read(&session)?.targets.concat());
         }
     }
     let timing = |((method, _), (mut times, picture)): (&(Method, _), (Vec<Duration>, &Vec<u8>))| {

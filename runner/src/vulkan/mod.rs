@@ -8,6 +8,7 @@ mod image;
 mod limits;
 mod pipeline;
 mod queue;
+mod recording;
 mod resources;
 mod session;
 mod timing;
@@ -17,26 +18,26 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use shaderlift_compiler::HostCaps;
+use shaderlift_compiler::{HostCaps, Target};
 use shaderlift_host::binder::Binder;
 use shaderlift_host::device::DeviceDescription;
 use shaderlift_host::library::archive::Archive;
 use shaderlift_host::reflection::{Features, RawMemory, Reflection};
 use shaderlift_vulkan::{Adapter, Archived, Device, Instance, PipelineCounts};
 
-use self::buffer::Buffer;
-use self::pipeline::{Indirect, SharedPipeline};
 use self::queue::Timeline;
+use self::recording::Recorder;
 use self::resources::Resources;
 use self::session::{Session, WatchedDevice};
 use crate::bench::{Candidate, Method, Timing};
 use crate::case::Case;
 use crate::error::{Error, Result};
+use crate::kernels;
 use crate::memory::GuestMemory;
 use crate::outcome::Outcome;
 use crate::shortcut::Transfer;
 use crate::timeline::Queue;
-use crate::workload::{Shader, Workload};
+use crate::workload::{Shader, Workload, is_staged};
 
 /// A logical device takes long to make and drivers allow few, so the last ones used are kept.
 const KEPT_DEVICES: usize = 6;
@@ -156,6 +157,9 @@ impl Vulkan {
     ) -> Result<T> {
         let reflections = || shaders.iter().flatten().map(|shader| &shader.reflection);
         let mut features = self.admit(reflections())?;
+        if shaders.iter().any(|pass| is_staged(pass.iter().map(|shader| &shader.reflection))) {
+            features |= self.admit(kernels::all(Target::Spirv)?.iter().map(|kernel| &kernel.reflection))?;
+        }
         // Nobody checks an indirect draw's arguments against its vertices.
         let mut passes = case.steps.iter().filter_map(|step| step.action.pass());
         if passes.any(|pass| pass.indirect.is_some() && pass.case.draw.is_some()) {
@@ -221,72 +225,21 @@ impl Vulkan {
 
 fn execute(device: &WatchedDevice, workloads: &[Workload<'_>]) -> Result<Vec<Outcome>> {
     let session = Session::new(device)?;
-    let mut pipeline = SharedPipeline::new(session.layout(workloads)?);
+    let mut recorder = Recorder::new(&session, workloads);
     let mut recorded = Vec::new();
     for workload in workloads {
         let resources = Resources::new(&session, workload)?;
-        recorded.push((workload, record_with(&session, workload, &resources, None, &mut pipeline)?, resources));
+        recorded.push((workload, recorder.record(workload, &resources)?, resources));
     }
-    session.keep(pipeline);
     session.submit()?;
 
     let mut outcomes = Vec::new();
     for (workload, downloads, resources) in recorded {
-        let mut outcome = Outcome { memory: workload.memory.clone(), ..downloads.read(&session) };
-        for (run, buffer) in outcome.memory.runs.iter_mut().zip(&resources.runs) {
+        let mut outcome = Outcome { memory: workload.memory.clone(), ..downloads.read(&session)? };
+        for (run, buffer) in outcome.memory.runs.iter_mut().zip(&resources.shared.runs) {
             run.bytes = session.read(buffer);
         }
         outcomes.push(outcome);
     }
     Ok(outcomes)
-}
-
-/// Records a workload's draw or dispatch, with a pipeline of its own.
-fn record(
-    session: &Session<'_>,
-    workload: &Workload<'_>,
-    resources: &Resources,
-    indirect: Option<Indirect>,
-) -> Result<Downloads> {
-    let mut pipeline = SharedPipeline::new(session.layout(std::slice::from_ref(workload))?);
-    let downloads = record_with(session, workload, resources, indirect, &mut pipeline)?;
-    session.keep(pipeline);
-    Ok(downloads)
-}
-
-fn record_with<'a>(
-    session: &Session<'a>,
-    workload: &Workload<'_>,
-    resources: &Resources,
-    indirect: Option<Indirect>,
-    pipeline: &mut SharedPipeline<'a>,
-) -> Result<Downloads> {
-    session.barrier(&[]);
-    session.bind(workload, resources, &pipeline.layout)?;
-    let mut targets = Vec::new();
-    if let Some(draw) = &workload.case.draw {
-        targets = session.draw(workload, draw, indirect, pipeline)?;
-    } else if let Some(dispatch) = &workload.case.dispatch {
-        session.dispatch(workload, dispatch, indirect, pipeline)?;
-    }
-    session.barrier(&[]);
-    let textures = workload.writable_textures().map(|index| Ok((index, session.download(&resources.textures[index])?)));
-    Ok(Downloads { targets, probe_log: resources.probe_log, textures: textures.collect::<Result<_>>()? })
-}
-
-/// The buffers that will hold a workload's images.
-#[derive(Default)]
-struct Downloads {
-    targets: Vec<Buffer>,
-    textures: Vec<(usize, Buffer)>,
-    probe_log: Option<Buffer>,
-}
-
-impl Downloads {
-    fn read(&self, session: &Session<'_>) -> Outcome {
-        let targets = self.targets.iter().map(|buffer| session.read(buffer)).collect();
-        let textures = self.textures.iter().map(|(index, buffer)| (*index, session.read(buffer))).collect();
-        let probe_log = self.probe_log.map(|log| session.read(&log)).unwrap_or_default();
-        Outcome { targets, textures, probe_log, ..Outcome::default() }
-    }
 }

@@ -8,19 +8,18 @@ use std::ops::Range;
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
+use shaderlift_compiler::Target;
 use shaderlift_host::page_table::PageTable;
 use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
 
 use super::buffer::Buffer;
-use super::pipeline::Indirect;
-use super::resources::{self, Resources};
+use super::recording::{Downloads, record};
+use super::resources::{Resources, SharedMemory};
 use super::session::{Session, WatchedDevice};
-use super::{Downloads, record};
-use crate::case::Pass;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::memory::GuestMemory;
-use crate::outcome::{Outcome, empty_probe_log};
+use crate::outcome::Outcome;
 use crate::shortcut::Transfer;
 use crate::timeline::{Queue, Writes};
 use crate::workload::Workload;
@@ -31,8 +30,8 @@ pub(super) struct Timeline<'a> {
     submitted: usize,
     /// Says where the runs lie. Its bytes are the first step's.
     memory: GuestMemory,
-    runs: Vec<Buffer>,
-    page_table: Option<(PageTable, u64)>,
+    on_device: SharedMemory,
+    page_table: Option<PageTable>,
     /// Whether raw stores mark the write log.
     has_log: bool,
     /// Reaches `value_of(step)` when that pass has run.
@@ -59,13 +58,7 @@ fn value_of(step: usize) -> u64 {
 impl<'a> Timeline<'a> {
     pub fn new(device: &'a WatchedDevice, memory: GuestMemory, mode: RawMemory, has_log: bool) -> Result<Self> {
         let shared = Session::new(device)?;
-        let runs = resources::upload_memory(&shared, &memory, mode)?;
-        let mut page_table = None;
-        if mode != RawMemory::Unused {
-            let table = memory.page_table(runs.iter().map(|run| run.address))?;
-            let address = shared.buffer(table.as_bytes())?.address;
-            page_table = Some((table, address));
-        }
+        let (on_device, page_table) = SharedMemory::new(&shared, &memory, mode)?;
         let semaphore = || -> Result<vk::Semaphore> {
             let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
             let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
@@ -78,21 +71,13 @@ impl<'a> Timeline<'a> {
             passes: VecDeque::new(),
             submitted: 0,
             memory,
-            runs,
+            on_device,
             page_table,
             has_log,
             finished,
             released,
             shared,
         })
-    }
-
-    /// The part of a device buffer from a guest address to the end of its run, which must hold `least` bytes.
-    fn buffer_at(&self, address: u64, least: usize) -> Result<Buffer> {
-        match self.memory.locate(address, u64::MAX) {
-            Some((run, range)) if range.len() >= least && address.is_multiple_of(4) => Ok(self.runs[run].part(range)),
-            _ => Err(Error::Case(format!("no pool holds {least} aligned bytes at {address:#x}"))),
-        }
     }
 
     /// Ends a pass with the copy back of what it is known to write.
@@ -102,7 +87,7 @@ impl<'a> Timeline<'a> {
         for Range { start, end } in &writes.ranges {
             let Some((run, range)) = self.memory.locate(*start, end - start) else { continue };
             let copy = session.empty_buffer(range.len() as u64, MemoryLocation::GpuToCpu)?;
-            session.copy(&self.runs[run], range.start as u64, &copy, 0, copy.length);
+            session.copy(&self.on_device.runs[run], range.start as u64, &copy, 0, copy.length);
             pass.copies.push((*start, copy));
         }
         session.finish()?;
@@ -147,14 +132,14 @@ impl<'a> Timeline<'a> {
         for (address, copy) in &pass.copies {
             guest.write(*address, &pass.session.read(copy));
         }
-        let (Some(log), Some((table, _))) = (&pass.write_log, &self.page_table) else { return };
+        let (Some(log), Some(table)) = (&pass.write_log, &self.page_table) else { return };
         // With no log, every chunk counts as marked. A later pass's bytes may come along, and will come again.
         let log = if self.has_log { pass.session.read(log) } else { Vec::new() };
         for Range { mut start, end } in write_log::written_ranges(&log, table.pools()) {
             while start < end
                 && let Some((run, range)) = self.memory.locate(start, end - start)
             {
-                guest.write(start, &self.shared.read(&self.runs[run].part(range.clone())));
+                guest.write(start, &self.shared.read(&self.on_device.runs[run].part(range.clone())));
                 start += range.len() as u64;
             }
         }
@@ -162,33 +147,22 @@ impl<'a> Timeline<'a> {
 }
 
 impl Queue for Timeline<'_> {
-    fn launch(&mut self, step: usize, workload: &Workload<'_>, pass: &Pass, writes: &Writes) -> Result<()> {
-        super::limits::check(self.shared.device.adapter(), workload)?;
+    fn target(&self) -> Target {
+        Target::Spirv
+    }
+
+    fn launch(&mut self, step: usize, workload: &Workload<'_>, writes: &Writes) -> Result<()> {
         let session = Session::new(self.shared.device)?;
-        let log = session.buffer(&[0; write_log::BYTES as usize])?;
-        let resources = Resources {
-            runs: self.runs.clone(),
-            textures: resources::upload_textures(&session, workload)?,
-            page_table: self.page_table.as_ref().map_or(0, |(_, address)| *address),
-            write_log: log.address,
-            scratch: 0,
-            lock: session.buffer(&[0; 4])?.address,
-            probe_log: Some(session.readable_buffer(&empty_probe_log())?),
-            descriptor_table: resources::upload_descriptor_table(&session, workload)?,
-        };
-        let indices = pass.indices.map(|address| self.buffer_at(address, 4)).transpose()?;
-        let arguments =
-            pass.indirect.map(|address| self.buffer_at(address, Indirect::bytes(workload, indices.is_some())));
-        let indirect = arguments.transpose()?.map(|arguments| Indirect { arguments, indices });
-        let downloads = record(&session, workload, &resources, indirect)?;
-        let write_log = writes.anywhere.then_some(log);
+        let resources = Resources::over(self.on_device.clone(), &session, workload)?;
+        let downloads = record(&session, workload, &resources)?;
+        let write_log = resources.write_log.filter(|_| writes.anywhere);
         self.close(Recorded { step, session, copies: Vec::new(), write_log, downloads }, writes)
     }
 
     fn transfer(&mut self, step: usize, transfers: &[Transfer], writes: &Writes) -> Result<()> {
         let session = Session::new(self.shared.device)?;
         for transfer in transfers {
-            session.transfer(&self.runs, transfer)?;
+            session.transfer(&self.on_device.runs, transfer)?;
         }
         self.close(
             Recorded { step, session, copies: Vec::new(), write_log: None, downloads: Downloads::default() },
@@ -203,7 +177,7 @@ impl Queue for Timeline<'_> {
         while let Some(pass) = self.passes.pop_front_if(|pass| pass.step <= step) {
             self.submitted -= 1;
             self.copy_back(&pass, guest);
-            images.push((pass.step, pass.downloads.read(&pass.session)));
+            images.push((pass.step, pass.downloads.read(&pass.session)?));
         }
         Ok(images)
     }

@@ -1,7 +1,8 @@
 //! A workload's memory and textures on the device.
 
-use shaderlift_host::abi::RootBlock;
+use shaderlift_host::abi::{self, RootBlock};
 use shaderlift_host::binder::DeviceAddresses;
+use shaderlift_host::page_table::PageTable;
 use shaderlift_host::reflection::RawMemory;
 use shaderlift_host::write_log;
 
@@ -18,13 +19,36 @@ use crate::workload::{BoundStage, View, Workload};
 
 const MAX_SCRATCH_BYTES: u128 = 1 << 30;
 
-pub(super) struct Resources {
+/// What all the passes of a case share.
+#[derive(Clone)]
+pub(super) struct SharedMemory {
     /// One for each run of guest memory.
     pub runs: Vec<Buffer>,
+    pub page_table: u64,
+    pub global_data: u64,
+}
+
+impl SharedMemory {
+    /// Also returns the page table, if the shaders need one.
+    pub fn new(session: &Session<'_>, memory: &GuestMemory, mode: RawMemory) -> Result<(Self, Option<PageTable>)> {
+        let runs = upload_memory(session, memory, mode)?;
+        let table = (mode != RawMemory::Unused).then(|| memory.page_table(runs.iter().map(|run| run.address)));
+        let table = table.transpose()?;
+        let page_table = table.as_ref().map(|table| session.buffer(table.as_bytes())).transpose()?;
+        let global_data = session.buffer(&[0; abi::GLOBAL_DATA_BYTES as usize])?.address;
+        Ok((Self { runs, page_table: page_table.map_or(0, |buffer| buffer.address), global_data }, table))
+    }
+
+    pub fn addresses(&self) -> Vec<u64> {
+        self.runs.iter().map(|run| run.address).collect()
+    }
+}
+
+pub(super) struct Resources {
+    pub shared: SharedMemory,
     /// One for each of the workload's textures.
     pub textures: Vec<Texels>,
-    pub page_table: u64,
-    pub write_log: u64,
+    pub write_log: Option<Buffer>,
     pub probe_log: Option<Buffer>,
     pub descriptor_table: u64,
     pub scratch: u64,
@@ -33,42 +57,38 @@ pub(super) struct Resources {
 }
 
 impl Resources {
+    /// For a workload that has the memory to itself.
     pub fn new(session: &Session<'_>, workload: &Workload<'_>) -> Result<Self> {
+        Self::over(SharedMemory::new(session, &workload.memory, workload.raw_memory)?.0, session, workload)
+    }
+
+    pub fn over(shared: SharedMemory, session: &Session<'_>, workload: &Workload<'_>) -> Result<Self> {
         limits::check(session.device.adapter(), workload)?;
-        let probe_log = Some(session.readable_buffer(&empty_probe_log())?);
-        let runs = upload_memory(session, &workload.memory, workload.raw_memory)?;
-        let textures = upload_textures(session, workload)?;
-        let descriptor_table = upload_descriptor_table(session, workload)?;
-        let mut resources = Self {
-            textures,
-            runs,
-            page_table: 0,
-            write_log: 0,
-            probe_log,
-            descriptor_table,
+        let has_raw_memory = workload.raw_memory != RawMemory::Unused;
+        Ok(Self {
+            shared,
+            textures: upload_textures(session, workload)?,
+            write_log: has_raw_memory.then(|| session.buffer(&[0; write_log::BYTES as usize])).transpose()?,
+            probe_log: Some(session.readable_buffer(&empty_probe_log())?),
+            descriptor_table: upload_descriptor_table(session, workload)?,
             scratch: reserve_scratch(session, workload)?,
             lock: session.buffer(&[0; 4])?.address,
-        };
-        if workload.raw_memory != RawMemory::Unused {
-            let table = workload.memory.page_table(resources.runs.iter().map(|run| run.address))?;
-            resources.page_table = session.buffer(table.as_bytes())?.address;
-            resources.write_log = session.buffer(&[0; write_log::BYTES as usize])?.address;
-        }
-        Ok(resources)
+        })
     }
 
     pub fn root(&self, session: &Session<'_>, workload: &Workload<'_>, stage: &BoundStage<'_>) -> Result<RootBlock> {
         let mut block = stage.root.clone();
         let mut addresses = DeviceAddresses::default();
-        addresses.page_table = self.page_table;
-        addresses.write_log = self.write_log;
+        addresses.page_table = self.shared.page_table;
+        addresses.global_data = self.shared.global_data;
+        addresses.write_log = self.write_log.map_or(0, |log| log.address);
         addresses.window = workload.window.clone();
         addresses.probe_log = self.probe_log.map_or(0, |log| log.address);
         addresses.scratch = self.scratch;
         addresses.lock = self.lock;
         addresses.descriptor_table = self.descriptor_table;
         addresses.write(&mut block);
-        let runs: Vec<u64> = self.runs.iter().map(|run| run.address).collect();
+        let runs = self.shared.addresses();
         let mut place = |bytes: &[u8]| Ok(session.buffer(bytes)?.address);
         draw_state::describe(workload, &stage.shader.reflection, &runs, &mut block, &mut place)?;
         Ok(block)
@@ -76,7 +96,7 @@ impl Resources {
 }
 
 /// A buffer for each run.
-pub(super) fn upload_memory(session: &Session<'_>, memory: &GuestMemory, mode: RawMemory) -> Result<Vec<Buffer>> {
+fn upload_memory(session: &Session<'_>, memory: &GuestMemory, mode: RawMemory) -> Result<Vec<Buffer>> {
     if mode != RawMemory::Direct {
         return memory.runs.iter().map(|run| session.buffer(&run.bytes)).collect();
     }

@@ -4,17 +4,18 @@ use std::time::Duration;
 
 use ash::{khr, vk};
 use gpu_allocator::MemoryLocation;
-use shaderlift_host::abi::root;
+use shaderlift_host::abi::{GLOBAL_DATA_BYTES, root};
 use shaderlift_host::page_table::{PageTable, Pool};
 use shaderlift_host::write_log;
+use shaderlift_vulkan::{HeapLengths, Layout};
 
 use super::buffer::Buffer;
-use super::resources::Resources;
+use super::resources::{Resources, SharedMemory};
 use super::session::{Session, WatchedDevice};
 use crate::bench::{Candidate, Method, Timing, pool_table, relocate};
 use crate::error::{Error, Result};
 use crate::memory::GuestMemory;
-use crate::workload::Shader;
+use crate::workload::{Shader, Workload};
 
 const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 
@@ -48,8 +49,10 @@ pub(super) fn time(
         session.copy_all(&pristine, &working);
         match candidate {
             Candidate::Translated(_, workload) => {
-                let layout = session.layout(std::slice::from_ref(workload))?;
-                session.bind(workload, &prepared.resources, &layout)?;
+                let layout = session.kernel_layout(workload)?;
+                let stage = &workload.stages[0];
+                let root = prepared.resources.root(&session, workload, stage)?;
+                session.bind(workload, &[(stage, root)], &prepared.resources, &layout)?;
                 session.keep(layout);
             }
             // SAFETY: the layout has a range of this length.
@@ -99,15 +102,23 @@ struct Prepared {
     pipeline: vk::Pipeline,
 }
 
-impl Session<'_> {
+impl<'a> Session<'a> {
+    /// No kernel that is timed has images, and so none has heaps.
+    fn kernel_layout(&self, workload: &Workload<'_>) -> Result<Layout<'a>> {
+        Ok(Layout::new(self.device, &[&workload.stages[0].shader.reflection], &HeapLengths::default())?)
+    }
+
     /// Points a candidate at the working buffers, and compiles it.
     fn prepare(&self, candidate: &mut Candidate<'_>, memory: &GuestMemory, working: &[Buffer]) -> Result<Prepared> {
         let homes: Vec<u64> = working.iter().map(|buffer| buffer.address).collect();
         let mut resources = Resources {
-            runs: working.to_vec(),
+            shared: SharedMemory {
+                runs: working.to_vec(),
+                page_table: 0,
+                global_data: self.on_device(&[0; GLOBAL_DATA_BYTES as usize])?.address,
+            },
             textures: Vec::new(),
-            page_table: 0,
-            write_log: 0,
+            write_log: None,
             descriptor_table: 0,
             scratch: 0,
             lock: self.buffer(&[0; 4])?.address,
@@ -148,9 +159,9 @@ impl Session<'_> {
                     stage.root.set_u32(root::user_word(index), u32::from_le_bytes(*word));
                 }
                 workload.window = 0..1 << 63;
-                resources.page_table = self.on_device(&table(*method, working)?)?.address;
-                resources.write_log = self.on_device(&[0; write_log::BYTES as usize])?.address;
-                let layout = self.layout(std::slice::from_ref(workload))?;
+                resources.shared.page_table = self.on_device(&table(*method, working)?)?.address;
+                resources.write_log = Some(self.on_device(&[0; write_log::BYTES as usize])?);
+                let layout = self.kernel_layout(workload)?;
                 let handle = layout.handle();
                 self.keep(layout);
                 (workload.stages[0].shader, handle)

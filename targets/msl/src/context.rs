@@ -70,9 +70,6 @@ implicit_params! {
     InstanceIndex: "uint" "instance_index", Attribute("instance_id");
     BaseVertex: "uint" "first_vertex", Attribute("base_vertex");
     BaseInstance: "uint" "first_instance", Attribute("base_instance");
-    Patch: "uint" "patch_index", Attribute("patch_id");
-    QuadTessCoord: "float2" "tess_coord", Attribute("position_in_patch");
-    TriangleTessCoord: "float3" "tess_coord", Attribute("position_in_patch");
     FragCoord: "float4" "frag_coord", Attribute("position");
     PointCoord: "float2" "sprite_coord", Attribute("point_coord");
     Weights: "float3" "weights", Attribute("barycentric_coord, center_perspective");

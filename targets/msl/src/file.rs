@@ -104,7 +104,7 @@ impl<'a> SourceFile<'a> {
     }
 
     pub fn is_vertex_function(&self) -> bool {
-        matches!(self.module.stage, Stage::Vertex | Stage::TessEval(_))
+        self.module.stage == Stage::Vertex
     }
 
     /// Returns whether an input location is declared as an `interpolant`, which is interpolated at each use.

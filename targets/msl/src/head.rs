@@ -11,7 +11,7 @@
 
 use shaderlift_host::abi::metal;
 use shaderlift_host::reflection::FragmentFlags;
-use shaderlift_ir::{Domain, Meshing, Stage};
+use shaderlift_ir::{Meshing, Stage};
 
 use crate::context::{ImplicitParam, Origin};
 use crate::function::Printer;
@@ -66,9 +66,6 @@ impl Printer<'_, '_> {
                 let threads: u32 = size.iter().product();
                 put!(out, "[[", kind, "max_total_threads_per_threadgroup(", threads, ")]]\n", qualifier);
             }
-            // The function declares no control points, since it reads them from memory itself.
-            Stage::TessEval(mode) if mode.domain == Domain::Quads => put!(out, "[[patch(quad, 0)]]\nvertex "),
-            Stage::TessEval(_) => put!(out, "[[patch(triangle, 0)]]\nvertex "),
             Stage::Fragment(_) if file.reflection.interface.fragment.contains(FragmentFlags::EARLY_TESTS) => {
                 put!(out, "[[early_fragment_tests]]\nfragment ");
             }

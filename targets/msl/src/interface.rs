@@ -9,7 +9,7 @@ use shaderlift_host::reflection::{
     AssumptionKind, Builtins, FragmentFlags, Loss, NumberClass, Rate, Reflection, Varying,
 };
 use shaderlift_ir::{
-    Domain, Immediate, Inst, Interpolation, Meshing, Module, Op, OpSet, Primitive, Slot, Stage, System, Value,
+    Immediate, Inst, Interpolation, Meshing, Module, Op, OpSet, Primitive, Slot, Stage, System, Value,
 };
 
 use crate::context::{ImplicitParam, ImplicitParams};
@@ -30,7 +30,7 @@ pub(crate) enum Provider {
 }
 
 pub(crate) fn system(file: &SourceFile<'_>, system: System) -> Result<Provider, &'static str> {
-    use Stage::{Compute, Fragment, TessEval, Vertex};
+    use Stage::{Compute, Fragment, Vertex};
     let axis = |axis: u8| COMPONENTS[usize::from(axis)];
     let is_after_depth = file.reflection.interface.fragment.contains(FragmentFlags::POST_DEPTH_COVERAGE);
     let (param, suffix) = match (system, file.module.stage) {
@@ -48,11 +48,6 @@ pub(crate) fn system(file: &SourceFile<'_>, system: System) -> Result<Provider, 
         (System::InstanceIndex, Vertex) => (ImplicitParam::InstanceIndex, ""),
         (System::BaseVertex, Vertex) => (ImplicitParam::BaseVertex, ""),
         (System::BaseInstance, Vertex) => (ImplicitParam::BaseInstance, ""),
-        (System::PrimitiveId, TessEval(_)) => (ImplicitParam::Patch, ""),
-        (System::TessCoord(index), TessEval(mode)) if mode.domain == Domain::Triangles => {
-            (ImplicitParam::TriangleTessCoord, axis(index))
-        }
-        (System::TessCoord(index @ ..2), TessEval(_)) => (ImplicitParam::QuadTessCoord, axis(index)),
         (System::FragCoord(index), Fragment(_)) => (ImplicitParam::FragCoord, axis(index)),
         (System::PointCoord(index), Fragment(_)) => (ImplicitParam::PointCoord, axis(index)),
         (System::FrontFacing, Fragment(_)) => (ImplicitParam::FrontFacing, ""),
@@ -76,12 +71,11 @@ impl Printer<'_, '_> {
             (Op::PrimitiveOutput, _) => matches!(slot, Generic(_) | Layer | Viewport | PrimitiveId),
             (Op::LoadOutput, _) | (_, Stage::Compute { .. }) => false,
             (Op::Output, _) if !self.is_entry() => false,
-            (Op::Output, Stage::Vertex | Stage::TessEval(_)) => {
+            (Op::Output, Stage::Vertex) => {
                 matches!(slot, Generic(_) | Position(_) | PointSize | ClipDistance(_) | Layer | Viewport)
             }
             (Op::Output, _) => matches!(slot, Color(_) | Depth | SampleMask),
             (_, Stage::Vertex) => matches!(slot, Generic(_)),
-            (_, Stage::TessEval(_)) => false,
             _ if matches!(slot, Color(_)) => self.is_entry(),
             _ => matches!(slot, Generic(_) | Position(_) | ClipDistance(_) | Layer | Viewport | PrimitiveId),
         };

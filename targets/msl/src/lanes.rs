@@ -17,7 +17,7 @@ impl Printer<'_, '_> {
             {
                 Err("crossing lanes in a vertex function")
             }
-            (DerivX | DerivY | IsHelper | Demote, Stage::Vertex | Stage::TessEval(_) | Stage::Compute { .. }) => {
+            (DerivX | DerivY | IsHelper | Demote, Stage::Vertex | Stage::Compute { .. }) => {
                 Err("derivatives or helper invocations outside a fragment function")
             }
             _ => Ok(()),

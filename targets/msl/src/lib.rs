@@ -56,10 +56,12 @@ impl Emit for Emitter {
     fn emit(&mut self, module: &Module, options: &Options, reflection: &mut Reflection) -> Result<&[u8], Error> {
         let refuse = |what| Err(inexpressible(what));
         match module.stage {
-            Stage::Geometry(_) | Stage::TessControl { .. } => return refuse("a stage that no pass has replaced"),
+            Stage::Geometry(_) | Stage::TessControl { .. } | Stage::TessEval(_) => {
+                return refuse("a stage that no pass has replaced");
+            }
             _ if module.exact_denormals => return refuse("a demand that denormals be kept"),
             Stage::Vertex => interface::drop_point_size_beside_layer(reflection),
-            Stage::TessEval(_) | Stage::Fragment(_) | Stage::Compute { .. } => {}
+            Stage::Fragment(_) | Stage::Compute { .. } => {}
         }
         let Self { placement, body, functions, source } = self;
         let mut file = SourceFile::new(module, reflection, options);

@@ -138,7 +138,7 @@ fn narrow_stores_are_narrow_and_wide_loads_whole() {
     );
     holds(
         &text,
-        &["reinterpret_cast<threadgroup uchar*>(shared_words)[", "reinterpret_cast<device uint4*>(b0)["],
+        &["reinterpret_cast<threadgroup uchar*>(shared_words)[", "reinterpret_cast<constant uint4*>(b0)["],
         &["atomic"],
     );
 }

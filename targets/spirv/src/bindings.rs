@@ -38,7 +38,7 @@ pub(crate) struct Bindings {
 
 impl Bindings {
     pub fn reset(&mut self, module: &Module, reflection: &Reflection) {
-        self.stage = reflection.stage;
+        self.stage = reflection.host_stage();
         self.layout.clear();
         self.images.clear();
         self.samplers.clear();

@@ -72,7 +72,7 @@ impl Lowering<'_> {
         };
         let class = StorageClass::PushConstant;
         let word_type = self.w.ty(Type::I32);
-        let range = vulkan::push_range(self.reflection.stage);
+        let range = vulkan::push_range(self.reflection.host_stage());
         let variable = self.w.get_or_declare(Key::PushConstants, |w| {
             let row = w.ty(Type::I32x4);
             let block = w.block_at_offsets(row, range.step_by(ROW_BYTES as usize));

@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use rspirv::spirv::{FunctionControl, Op as S};
 use shaderlift_host::Reflection;
 use shaderlift_host::abi::vulkan;
-use shaderlift_ir::{Function, Inst, Module, Op, Value};
+use shaderlift_ir::{Function, Inst, Module, Op, Stage, Value};
 use shaderlift_passes::Error;
 
 use crate::bindings::Bindings;
@@ -152,7 +152,7 @@ impl Lowering<'_> {
         state.ids.resize(function.value_count());
         self.begin_body();
         if self.is_entry() {
-            if self.module.meshing.is_none() {
+            if !matches!(self.module.stage, Stage::Compute { .. }) {
                 self.begin_outputs()?;
             }
             self.force_sample_rate();
@@ -263,7 +263,7 @@ impl Lowering<'_> {
 
     /// Returns the descriptor set of this stage's own resources.
     pub fn descriptor_set(&self) -> u32 {
-        vulkan::stage_set(self.reflection.stage)
+        vulkan::stage_set(self.reflection.host_stage())
     }
 
     /// Returns whether the function that is being emitted is the entry.

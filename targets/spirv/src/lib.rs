@@ -32,7 +32,7 @@ mod variables;
 mod writer;
 
 use shaderlift_backend::Emit;
-use shaderlift_host::Reflection;
+use shaderlift_host::reflection::{Features, Reflection, SubgroupNeed};
 use shaderlift_ir::Module;
 use shaderlift_passes::{Cause, Error, Options};
 
@@ -72,6 +72,10 @@ impl Emit for Emitter {
         writer.name_declared(Key::PushConstants, || state.bindings.push_name());
         writer.check_size().map_err(inexpressible)?;
         reflection.needs.features |= writer.features;
+        // A pipeline asks for a size by this feature, even if no instruction crosses lanes.
+        if matches!(reflection.needs.subgroup, SubgroupNeed::Exact | SubgroupNeed::AtMost | SubgroupNeed::AtLeast) {
+            reflection.needs.features |= Features::SUBGROUP_OPERATIONS;
+        }
         state.bindings.describe(reflection);
         writer.assemble(model, entry, head, bytes);
         Ok(bytes)

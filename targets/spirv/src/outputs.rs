@@ -61,7 +61,7 @@ impl Lowering<'_> {
                 varying.class,
             )?;
         }
-        if is_fragment || matches!(stage, Stage::Compute { .. }) {
+        if is_fragment {
             return Ok(());
         }
         self.declare_location(POSITION, Slot::Position(0), ALL_COMPONENTS, NumberClass::Float)?;

@@ -26,7 +26,7 @@ pub(crate) fn check_patch(replaced: &[u8], patch: &[u8], reflection: &mut Reflec
         ));
     }
     if let Some(variable) = push_constants(&patch) {
-        match name_of(&patch, variable).and_then(|name| bindings::pushed_words_of(name, reflection.stage)) {
+        match name_of(&patch, variable).and_then(|name| bindings::pushed_words_of(name, reflection.host_stage())) {
             Some(words) => reflection.pushed_words = words,
             None if push_constants(&replaced).is_some() => {}
             None => return Err("it uses push constants, which the host does not set for this shader".into()),

@@ -3,13 +3,16 @@
 //! The control-flow graph already says where each branch leads. What is left here is its condition and its effects.
 
 use bitfield::bitfield;
-use shaderlift_ir::{Report, Scope, Stage, Value};
+use shaderlift_host::abi::root;
+use shaderlift_host::descriptors::POINTER_BITS;
+use shaderlift_ir::{Report, Scope, Value};
+use shaderlift_passes::support::words::root_address;
 
 use super::{CODE_SEGMENT, Lifter, PRIVATE_SEGMENT, SHARED_SEGMENT};
 use crate::Error;
 use crate::rdna2::decode::fields::HwReg;
 use crate::rdna2::decode::{EXEC, Instruction, LITERAL, VCC};
-use crate::rdna2::flow::JumpSite;
+use crate::rdna2::flow::{ANY_OTHER_TARGET, JumpSite, MODE_TARGET};
 use crate::rdna2::setup::FloatMode;
 use crate::rdna2::table::{Control, Kind};
 
@@ -48,7 +51,7 @@ impl Lifter<'_> {
             Control::InvalidateL0 if self.setup.is_compute() => b.fence(Scope::Group),
             Control::InvalidateL0 | Control::InvalidateL1 => b.fence(Scope::Device),
             Control::Barrier | Control::InvalidateScalar => {}
-            Control::Message if self.setup.stage == Stage::Vertex && inst.sop().message() == MSG_GS_ALLOC_REQ => {}
+            Control::Message if self.setup.exports_vertices() && inst.sop().message() == MSG_GS_ALLOC_REQ => {}
             Control::Message => self.refuse(Error::unsupported("the message is not supported")),
             Control::RoundMode | Control::DenormMode => self.mode.set(self.mode.get().after(inst)),
             Control::SetRegister => self.write_hardware_register(inst),
@@ -74,7 +77,19 @@ impl Lifter<'_> {
     /// Keeps a jump's address for the blocks that test it, and for the search for its targets.
     fn note_computed_jump(&self, inst: &Instruction) {
         let b = self.b;
-        let address = b.low(self.integer(inst, inst.src[0], Kind::U64));
+        let pointer = self.integer(inst, inst.src[0], Kind::U64);
+        let mut offset = b.low(pointer);
+        if self.choices.open_calls.contains(&inst.offset) {
+            self.record_loss("a call through a pointer ends the wave, unless it leads to a function of this program");
+            let from_start = b.isub(b.and(pointer, b.i64(POINTER_BITS)), root_address(b, root::CODE_ADDRESS));
+            let of_guest_address = b.select(b.ieq(b.high(from_start), 0), b.low(from_start), ANY_OTHER_TARGET);
+            offset = b.select(b.ieq(b.high(pointer), CODE_SEGMENT), offset, of_guest_address);
+        }
+        self.jump_by(offset);
+    }
+
+    fn jump_by(&self, address: Value) {
+        let b = self.b;
         b.set(self.registers.jump_address, address);
         self.jump_address.set(b.is_reachable().then_some(address));
     }
@@ -95,6 +110,9 @@ impl Lifter<'_> {
         let sets_float_mode = inst.src[0] == LITERAL && field.offset() + field.size() <= FloatMode::BITS;
         match field.id() {
             HwReg::MODE if sets_float_mode => self.mode.set(self.mode.get().after(inst)),
+            _ if FloatMode::is_set_from_register(inst) => {
+                self.jump_by(self.b.or(self.b.and(self.word(inst.src[0]), (1 << field.size()) - 1), MODE_TARGET));
+            }
             // Each lane has a private memory of its own here, so its place does not matter.
             HwReg::FLAT_SCR_LO | HwReg::FLAT_SCR_HI => {}
             _ => self.refuse(Error::unsupported("writing this hardware register is not supported")),

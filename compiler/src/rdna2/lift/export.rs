@@ -3,7 +3,7 @@
 //! A vertex program exports its position and its parameters, and a pixel program its colours, depth and coverage. The
 //! launch registers say what the exported words mean.
 
-use shaderlift_ir::{Class, Op, Rounding, Slot, Stage, Type, Value};
+use shaderlift_ir::{Class, Immediate, Op, Rounding, Slot, System, Type, Value};
 
 use super::Lifter;
 use super::convert::{SNORM16_ONE, UNORM16_ONE, half_bits_to_single};
@@ -37,6 +37,9 @@ mod colour {
     pub const RGBA32: u32 = 9;
 }
 
+/// An exported primitive has this many bits for each of its vertices. Its highest bit drops it.
+pub(super) const PRIMITIVE_CORNER_BITS: u32 = 10;
+
 // The components of the "misc" vector of a vertex. The layer and the viewport share one.
 const MISC_POINT_SIZE: u8 = 0;
 const MISC_EDGE_FLAG: u8 = 1;
@@ -64,38 +67,53 @@ impl Lifter<'_> {
 
     pub(super) fn export(&self, inst: &Instruction) {
         let exp = inst.exp();
-        match (self.setup.stage, exp.target()) {
-            (Stage::Fragment(_), ..=target::NULL) => self.export_pixel(inst),
-            (Stage::Vertex, target::NULL) => {}
-            (Stage::Vertex, target::PRIMITIVE) => self.export_primitive(inst),
-            (Stage::Vertex, _) if exp.compr() => {
-                self.refuse(Error::unsupported("a compressed vertex export is not supported"));
-            }
-            (Stage::Vertex, target::POSITION..=target::LAST_POSITION | target::FIRST_PARAMETER..) => {
+        let no_such_target = || self.refuse(Error::invalid("the program has no such export target"));
+        match exp.target() {
+            ..=target::NULL if self.setup.is_pixel() => self.export_pixel(inst),
+            _ if !self.setup.exports_vertices() => no_such_target(),
+            target::NULL => {}
+            target::PRIMITIVE => self.export_primitive(inst),
+            _ if exp.compr() => self.refuse(Error::unsupported("a compressed vertex export is not supported")),
+            target::POSITION..=target::LAST_POSITION | target::FIRST_PARAMETER.. => {
                 self.when_active(|| self.export_vertex(inst));
             }
-            _ => self.refuse(Error::invalid("the program has no such export target")),
+            _ => no_such_target(),
         }
     }
 
-    /// Accepts an NGG program's export of its primitive, as long as that is the primitive that it was given.
+    /// A vertex that runs alone is given the primitive 0, and must export that. If it does not, it needs a group.
     fn export_primitive(&self, inst: &Instruction) {
         let b = self.b;
-        let primitive = self.word(vgpr(inst.exp().source(0)));
-        let is_unchanged = b.known(primitive) == Some(0) || !b.is_reachable();
+        let word = self.word(vgpr(inst.exp().source(0)));
+        if self.setup.group.is_some() {
+            let [first, second, third] = [0, 1, 2].map(|corner| b.extract_u(word, PRIMITIVE_CORNER_BITS * corner, 9));
+            let operands = [b.system(System::LocalIndex), b.vector(&[first, second, third, b.shr_u(word, 31)])];
+            return self.when_active(|| _ = b.inst(Op::PrimitiveIndices, Type::Void, Immediate::None, &operands));
+        }
+        let is_unchanged = b.known(word) == Some(0) || !b.is_reachable();
         if !is_unchanged && !self.setup.registers.shader_stages_en.primgen_passthru_en() {
-            self.refuse(Error::unsupported("an NGG program that culls or makes primitives is not supported"));
+            self.notes.borrow_mut().makes_primitives = true;
+        }
+    }
+
+    /// Writes an output of the lane's vertex. Those of a group are put in order by the pass `gather_exports`.
+    fn output_of_vertex(&self, slot: Slot, value: Value) {
+        let b = self.b;
+        match self.setup.group {
+            Some(_) => {
+                _ = b.inst(Op::VertexOutput, Type::Void, Immediate::Slot(slot), &[b.system(System::LocalIndex), value])
+            }
+            None => b.output(slot, value),
         }
     }
 
     fn export_vertex(&self, inst: &Instruction) {
-        let b = self.b;
         for (component, value) in self.exported(inst) {
             match inst.exp().target() {
-                target::POSITION => b.output(Slot::Position(component), value),
+                target::POSITION => self.output_of_vertex(Slot::Position(component), value),
                 parameter @ target::FIRST_PARAMETER.. => {
                     for location in self.setup.semantics.output_locations(parameter - target::FIRST_PARAMETER) {
-                        b.output(Slot::Generic(4 * location + component), value);
+                        self.output_of_vertex(Slot::Generic(4 * location + component), value);
                     }
                 }
                 extra => self.export_position_extra(inst, extra - target::POSITION - 1, component, value),
@@ -107,7 +125,6 @@ impl Lifter<'_> {
     ///
     /// Only the vectors that the control register enables are counted.
     fn export_position_extra(&self, inst: &Instruction, number: u32, component: u8, value: Value) {
-        let b = self.b;
         let control = match self.setup.registers.vs_out_cntl {
             Some(control) => control,
             None => self.infer_vs_out_cntl(inst, number),
@@ -122,7 +139,7 @@ impl Lifter<'_> {
             Some(PositionExtra::Distances(first)) => {
                 let distance = first + component;
                 if control.clip_dist_ena() >> distance & 1 == 1 {
-                    b.output(Slot::ClipDistance(distance), value);
+                    self.output_of_vertex(Slot::ClipDistance(distance), value);
                 } else if control.cull_dist_ena() >> distance & 1 == 1 {
                     self.record_loss("cull distances are dropped");
                 }
@@ -153,17 +170,17 @@ impl Lifter<'_> {
     fn export_misc(&self, control: VsOutCntl, component: u8, value: Value) {
         let b = self.b;
         match component {
-            MISC_POINT_SIZE if control.use_vtx_point_size() => b.output(Slot::PointSize, value),
+            MISC_POINT_SIZE if control.use_vtx_point_size() => self.output_of_vertex(Slot::PointSize, value),
             MISC_LAYER_AND_VIEWPORT => {
                 let word = b.cast(value, Type::I32);
                 let layer = b.extract_u(word, 0, 13);
                 let viewport = b.extract_u(word, 16, 4);
                 // Zero is the default of both, and writing either needs a feature of the host.
                 if control.use_vtx_render_target_indx() && b.known(layer) != Some(0) {
-                    b.output(Slot::Layer, layer);
+                    self.output_of_vertex(Slot::Layer, layer);
                 }
                 if control.use_vtx_viewport_indx() && b.known(viewport) != Some(0) {
-                    b.output(Slot::Viewport, viewport);
+                    self.output_of_vertex(Slot::Viewport, viewport);
                 }
             }
             _ => {}

@@ -6,7 +6,7 @@ use std::f64::consts::TAU;
 
 use shaderlift_ir::{Builder, Comparison, Op, Rounding, Type, Value};
 
-use super::Lifter;
+use super::{Lifter, two_over_pi};
 use crate::rdna2::decode::Instruction;
 use crate::rdna2::table::Vector;
 
@@ -44,7 +44,7 @@ pub(super) fn power_of_two(b: &Builder, ty: Type, exponent: Value) -> Value {
 ///
 /// That power may be no float, so `x` is scaled in three steps. A step down stops short of the denormal range by the
 /// width of a mantissa, so that only the last step can round.
-fn ldexp(b: &Builder, mut x: Value, mut exponent: Value, rounding: Rounding) -> Value {
+pub(super) fn ldexp(b: &Builder, mut x: Value, mut exponent: Value, rounding: Rounding) -> Value {
     let ty = b.ty(x);
     let max_exponent = exponent_bias(ty);
     let min_exponent = 1u32.wrapping_sub(max_exponent);
@@ -181,6 +181,12 @@ impl Lifter<'_> {
             SubReversed => self.rounded(Op::FAdd, &[y, b.fneg(x)]),
             Mul => self.rounded(Op::FMul, &[x, y]),
             MulLegacy => b.select(has_zero_factor(), 0.0, self.rounded(Op::FMul, &[x, y])),
+            MulLighting => {
+                let lowest = f64::from(f32::MIN);
+                let is_lit = b.and(b.fcompare(Comparison::Gt, y, lowest), b.fcompare(Comparison::Gt, z, 0.0));
+                b.select(is_lit, b.select(has_zero_factor(), 0.0, self.rounded(Op::FMul, &[x, y])), lowest)
+            }
+            TwoOverPi => two_over_pi::segment(b, x, y),
             Fma => self.rounded(Op::Fma, &sources),
             Mad if self.setup.is_relaxed => flush(self.rounded(Op::Fma, &sources.map(flush))),
             Mad => unfused_add(unfused_product()),

@@ -8,13 +8,14 @@
 use shaderlift_host::abi::root;
 use shaderlift_host::descriptors::table;
 use shaderlift_ir::{
-    AtomicOp, Builder, Class, Dimension, ImageAccess, ImageOperands, Op, Role, Shape, Space, Type, Value, View,
+    AtomicOp, Builder, Class, Dimension, ImageAccess, ImageOperands, Op, Role, Rounding, Shape, Space, Type, Value,
+    View,
 };
 
 use super::Lifter;
 use super::convert::half_bits_to_single;
 use super::texels::{apply_selects, undo_selects};
-use super::words::{Words, from_integer, from_vector, words_from};
+use super::words::{Words, from_integer, from_vector, no_words, words_from};
 use crate::Error;
 use crate::rdna2::decode::fields::Mimg;
 use crate::rdna2::decode::{Instruction, Operand, sgpr_quad, vgpr};
@@ -67,7 +68,11 @@ pub(super) struct AddressReader<'a, 'b> {
     halves_read: usize,
 }
 
-impl AddressReader<'_, '_> {
+impl<'a, 'b> AddressReader<'a, 'b> {
+    pub fn new(lifter: &'a Lifter<'b>, inst: &'a Instruction) -> Self {
+        Self { lifter, inst, halves_read: 0 }
+    }
+
     /// Skips the rest of a word of which only one half has been read.
     pub fn align(&mut self) {
         self.halves_read = self.halves_read.next_multiple_of(2);
@@ -155,6 +160,12 @@ fn shape_of(mimg: &Mimg, is_sampled: bool) -> Shape {
     Shape { dimension, arrayed, multisampled }
 }
 
+/// The view for an access to a texel's bits. Its texels are taken to have the words that the mask reaches.
+fn packed_view(mimg: &Mimg) -> View {
+    let words = (mimg.dmask() | 1).ilog2() + 1;
+    View::Raw(4 * words.next_power_of_two() as u8)
+}
+
 impl Lifter<'_> {
     pub(super) fn image_choice(&self, inst: &Instruction) -> ImageChoice {
         self.choices.images.get(&inst.offset).copied().unwrap_or_default()
@@ -231,6 +242,17 @@ impl Lifter<'_> {
         access
     }
 
+    /// Returns the sides of the first level of a texture that is being sampled, as floats.
+    pub(super) fn sides_of(&self, sampled: &PendingAccess) -> [Value; 3] {
+        let b = self.b;
+        let mut operands = ImageOperands::default();
+        operands[Role::Image] = sampled.operands[Role::Image];
+        operands[Role::Level] = Some(b.i32(0));
+        let query = PendingAccess { access: ImageAccess::default(), operands, sampler: None, ..*sampled };
+        let size = self.build_access(Op::ImageSize, Type::I32x4, &query);
+        [0, 1, 2].map(|axis| b.int_to_float(Type::F32, false, b.element(size, axis), Rounding::Nearest))
+    }
+
     /// Builds an access that returns four components.
     pub(super) fn build_texel_access(&self, op: Op, pending: &PendingAccess) -> Words {
         from_vector(self.b, self.build_access(op, Type::F32x4, pending), 4)
@@ -247,12 +269,13 @@ impl Lifter<'_> {
         if mimg.tfe() || mimg.lwe() {
             self.leave_fault_status();
         }
-        let is_sampled = matches!(operation, Image::Sample(_) | Image::Gather(_) | Image::Lod);
+        let is_sampled = matches!(operation, Image::Sample(_) | Image::Gather(_) | Image::GatherRow | Image::Lod);
         let mut pending = self.begin_access(inst, is_sampled);
-        let addresses = &mut AddressReader { lifter: self, inst, halves_read: 0 };
+        let addresses = &mut AddressReader::new(self, inst);
         let texel = match operation {
             Image::Sample(flags) => self.sample(pending, addresses, flags),
             Image::Gather(flags) => return self.gather(pending, addresses, flags),
+            Image::GatherRow => return self.gather_row(pending, addresses),
             Image::Lod if !self.setup.is_pixel() => {
                 return self.refuse(Error::unsupported("a level query outside a pixel program is not supported"));
             }
@@ -280,9 +303,39 @@ impl Lifter<'_> {
                     self.build_access(Op::ImageStore, Type::Void, &pending);
                 });
             }
+            Image::LoadSamples => self.load_samples(pending, addresses),
+            Image::LoadPacked(has_level) => {
+                self.read_texel_address(&mut pending, addresses, has_level, Some(packed_view(&mimg)));
+                pending.access.coherent = mimg.glc();
+                from_vector(self.b, self.build_access(Op::ImageLoad, Type::I32x4, &pending), 4)
+            }
+            Image::StorePacked(has_level) => {
+                self.read_texel_address(&mut pending, addresses, has_level, Some(packed_view(&mimg)));
+                let words = self.read_texel(inst).map(|word| self.b.cast(word, Type::I32));
+                pending.operands[Role::Data] = Some(self.b.vector(&words));
+                return self.when_active(|| _ = self.build_access(Op::ImageStore, Type::Void, &pending));
+            }
             Image::Atomic(update) => return self.image_atomic(pending, addresses, update),
         };
         self.write_texel(inst, texel);
+    }
+
+    /// Each bit of the mask asks for one sample, counted from the one that the address names.
+    fn load_samples(&self, mut pending: PendingAccess, addresses: &mut AddressReader) -> Words {
+        let b = self.b;
+        self.read_texel_address(&mut pending, addresses, false, None);
+        let Some(first) = pending.operands[Role::SampleIndex] else {
+            self.refuse(Error::invalid("a load of samples needs a multisampled image"));
+            return no_words(b);
+        };
+        self.record_loss("the order of the samples that image_msaa_load returns is not confirmed");
+        words_from(b, 4, |index| {
+            if !addresses.inst.mimg().has_component(index) {
+                return b.undef(Type::F32);
+            }
+            pending.operands[Role::SampleIndex] = Some(b.iadd(first, index as u32));
+            self.build_texel_access(Op::Fetch, &pending)[0]
+        })
     }
 
     /// Reads the integer coordinates of a texel. `storage` is `None` for a fetch from a texture.
@@ -307,7 +360,7 @@ impl Lifter<'_> {
         }
         let level = if has_level && !shape.multisampled { addresses.read_address(Type::I32) } else { b.i32(0) };
         if storage.is_some() && b.known(level) != Some(0) {
-            self.record_loss("a store to a level of an image goes to the first level");
+            self.record_loss("an access to a level of a storage image goes to the first level");
         }
         operands[Role::Level] = (storage.is_none() && !shape.multisampled).then_some(level);
         pending.access.storage = storage;

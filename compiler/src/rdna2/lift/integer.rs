@@ -161,7 +161,7 @@ fn funnel_shift_right(b: &Builder, high: Value, low: Value, count: Value) -> Val
 }
 
 /// Sums the absolute differences between the fields of two words. With `is_masked`, zeros in `y` are skipped.
-fn sum_differences(b: &Builder, width: u32, x: Value, y: Value, is_masked: bool) -> Value {
+pub(super) fn sum_differences(b: &Builder, width: u32, x: Value, y: Value, is_masked: bool) -> Value {
     let mut sum = b.i32(0);
     for start in (0..32).step_by(width as usize) {
         let x_field = b.extract_u(x, start, width);

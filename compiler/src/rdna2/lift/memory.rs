@@ -1,7 +1,7 @@
-//! The memory instructions that take an address: scalar accesses, shared memory, and flat, global and scratch accesses.
+//! The memory instructions that take an address: scalar accesses, and flat, global and scratch accesses.
 
 use shaderlift_host::descriptors::{BufferField, POINTER_BITS};
-use shaderlift_ir::{AtomicOp, Space, Type, Value};
+use shaderlift_ir::{Space, Value};
 
 use super::atomic::Atomic;
 use super::buffer::base_address;
@@ -9,11 +9,9 @@ use super::registers::no_such_register;
 use super::spaces::{Accessor, parse_helper_name};
 use super::words::{Words, branch_words, from_vector, no_words, to_vector, word_count, words_from, zero_words};
 use super::{Lifter, PRIVATE_SEGMENT, SHARED_SEGMENT};
-use crate::Error;
 use crate::rdna2::decode::fields::Segment;
-use crate::rdna2::decode::{Instruction, M0, NULL, Operand, SCALAR_END, sgpr_pair, vgpr};
-use crate::rdna2::passes::first_lane;
-use crate::rdna2::table::{Kind, Memory, RegisterPart, Update};
+use crate::rdna2::decode::{Instruction, NULL, Operand, SCALAR_END, sgpr_pair, vgpr};
+use crate::rdna2::table::{Kind, Memory, RegisterPart};
 
 /// As a scratch access's base register, this says that the access has no register at all, only an offset.
 const NO_SCRATCH_ADDRESS: Operand = 127;
@@ -93,7 +91,7 @@ impl Lifter<'_> {
     }
 
     /// Widens what a load of a signed byte or short has read.
-    fn extend_sign(&self, kind: Kind, mut words: Words) -> Words {
+    pub(super) fn extend_sign(&self, kind: Kind, mut words: Words) -> Words {
         if kind.bits() < 32 && kind.is_signed() {
             words[0] = self.b.extract_s(words[0], 0, kind.bits());
         }
@@ -123,7 +121,7 @@ impl Lifter<'_> {
 
         // Every operand is read before any result is written, because a load may overwrite its own base.
         let register_offset = b.and(self.word(smem.soffset()), !3);
-        let is_buffer = matches!(access, Memory::LoadBuffer | Memory::StoreBuffer);
+        let is_buffer = access.is_of_scalar_buffer();
         let base_register = sgpr_pair(smem.sbase());
         let (base, size) =
             if is_buffer { self.buffer_extent(base_register) } else { (self.pair(base_register), b.i32(0)) };
@@ -138,6 +136,7 @@ impl Lifter<'_> {
                 let indexed = b.iadd(b.and(base, b.i64(POINTER_BITS)), b.zext(register_offset));
                 b.iadd(indexed, b.i64(i64::from(fixed_offset) as u64))
             };
+            let is_in_range = || if is_buffer { b.ult(offset, size) } else { b.bool(true) };
             let words = match access {
                 Memory::Load(_) => accessor.load_word_aligned(address(), count, is_constant),
                 Memory::LoadBuffer => {
@@ -146,9 +145,17 @@ impl Lifter<'_> {
                     };
                     from_vector(b, accessor.call(LOAD_CONSTANTS, count as u32, &[base, size, offset], body), count)
                 }
+                Memory::Atomic(update) | Memory::AtomicBuffer(update) => {
+                    let atomic =
+                        self.read_atomic(update, inst.opcode.result_kind(), register, register + count as Operand);
+                    let old = self.once_for_wave(is_in_range(), count, || atomic.apply(b, Space::Global, address()));
+                    if !smem.glc() {
+                        return;
+                    }
+                    old
+                }
                 _ => {
-                    let is_in_range = if is_buffer { b.ult(offset, size) } else { b.bool(true) };
-                    b.when(is_in_range, || accessor.store(address(), 4 * count as u32, &self.words(register, count)));
+                    b.when(is_in_range(), || accessor.store(address(), 4 * count as u32, &self.words(register, count)));
                     return;
                 }
             };
@@ -168,100 +175,6 @@ impl Lifter<'_> {
         let stride = b.extract_u(descriptor[field.word], field.start, field.count);
         let records = descriptor[2];
         (base, b.imul(records, b.umax(stride, 1)))
-    }
-
-    /// Lifts a DS instruction.
-    pub(super) fn shared_memory(&self, inst: &Instruction, access: Memory) {
-        let b = self.b;
-        let ds = inst.ds();
-        let kind = inst.opcode.result_kind();
-        if ds.gds() {
-            return self.refuse(Error::unsupported("the global data share is not supported"));
-        }
-        if !self.setup.is_compute() {
-            let cause = "shared memory outside compute is not supported, nor are NGG programs that cull";
-            return self.refuse(Error::unsupported(cause));
-        }
-        if let Memory::Count(update) = access {
-            return self.count_lanes(inst, update);
-        }
-        let data0 = vgpr(ds.data0());
-        let data1 = vgpr(ds.data1());
-        let base = match access {
-            Memory::LoadByLane | Memory::StoreByLane => self.own_shared_word(),
-            _ => self.word(vgpr(ds.addr())),
-        };
-        let access_element = |data: Operand, offset: u32| {
-            let transfer = match access {
-                // Only in this encoding does the expected value come first.
-                Memory::Atomic(Update::CompareSwap) | Memory::Reduce(Update::CompareSwap) => {
-                    Transfer::Atomic(self.read_atomic(Update::CompareSwap, kind, data1, data))
-                }
-                Memory::Atomic(update) | Memory::Reduce(update) => {
-                    Transfer::Atomic(self.read_atomic(update, kind, data, data1))
-                }
-                Memory::SwapPair(_) => Transfer::Atomic(self.read_atomic(Update::Swap, kind, data, data)),
-                _ => self.read_transfer(access, kind, data),
-            };
-            let run = || transfer.run(self.accessor(false), Space::Shared, b.iadd(base, offset));
-            self.words_when_active(transfer.result_words(), run)
-        };
-        let (first, second) = match access {
-            Memory::LoadPair(unit) | Memory::StorePair(unit) | Memory::SwapPair(unit) => {
-                let stride = unit * kind.bits() / 8;
-                let first = access_element(data0, ds.offset0() * stride);
-                // With equal offsets the hardware makes only the first access.
-                let is_one_place = ds.offset0() == ds.offset1();
-                (first, Some(if is_one_place { first } else { access_element(data1, ds.offset1() * stride) }))
-            }
-            _ => (access_element(data0, ds.offset()), None),
-        };
-
-        if matches!(access, Memory::Store(_) | Memory::StoreByLane | Memory::StorePair(_) | Memory::Reduce(_)) {
-            return;
-        }
-        let dst = vgpr(ds.vdst());
-        self.write_loaded(dst, access, kind, first);
-        if let Some(second) = second {
-            self.write_loaded(dst + kind.words() as Operand, access, kind, second);
-        }
-    }
-
-    /// The address of this lane's word in a row of shared memory that starts at M0.
-    fn own_shared_word(&self) -> Value {
-        let b = self.b;
-        b.iadd(b.and(self.word(M0), 0xffff), b.shl(self.lane(), 2))
-    }
-
-    /// Finishes a load with the `lds` bit, which writes the lane's word of shared memory and no register. The
-    /// instruction's `offset` counts at both ends.
-    pub(super) fn deliver_to_shared(&self, inst: &Instruction, access: Memory, offset: u32, words: Words) {
-        let b = self.b;
-        let kind = inst.opcode.result_kind();
-        let is_plain_load =
-            matches!(access, Memory::Load(RegisterPart::Whole) | Memory::LoadFormat(RegisterPart::Whole));
-        if !is_plain_load || kind.words() > 1 || !self.setup.is_compute() {
-            return self.refuse(Error::unsupported("only a kernel's load of at most a word can go to shared memory"));
-        }
-        let store = Transfer::Store { bytes: 4, data: self.extend_sign(kind, words) };
-        let address = b.iadd(self.own_shared_word(), offset);
-        self.when_active(|| _ = store.run(self.accessor(false), Space::Shared, address));
-    }
-
-    /// Lifts `ds_append` or `ds_consume`. The first active lane moves the counter for the whole wave.
-    fn count_lanes(&self, inst: &Instruction, update: Update) {
-        let b = self.b;
-        let active_lanes = b.ballot(self.mask_type(), self.exec());
-        let count = match b.ty(active_lanes) {
-            Type::I64 => b.iadd(b.bit_count(b.low(active_lanes)), b.bit_count(b.high(active_lanes))),
-            _ => b.bit_count(active_lanes),
-        };
-        let step = if update == Update::Sub { b.isub(0, count) } else { count };
-        let address = b.iadd(b.and(self.word(M0), 0xffff), inst.ds().offset());
-        let leader = first_lane(b, active_lanes);
-        let is_leader = b.and(self.exec(), b.ieq(self.lane(), leader));
-        let old = b.branch(is_leader, || b.atomic(Space::Shared, AtomicOp::Add, address, step), || b.i32(0));
-        self.set_vector(vgpr(inst.ds().vdst()), b.shuffle(old, leader));
     }
 
     /// Lifts a flat, global or scratch instruction.

@@ -28,6 +28,7 @@ mod export;
 mod float;
 mod float_class;
 mod formats;
+mod group;
 mod image;
 mod integer;
 mod interpolate;
@@ -35,15 +36,18 @@ mod interpolate_halves;
 mod layout;
 mod masks;
 mod memory;
+mod rays;
 mod registers;
 mod relative;
 mod sample;
 mod scalar;
 mod selects;
+mod shared;
 mod slot;
 mod spaces;
 mod start;
 mod texels;
+mod two_over_pi;
 mod vector;
 mod wide_add;
 mod words;
@@ -54,8 +58,9 @@ use rustc_hash::FxHashMap;
 use shaderlift_ir::{Block, Builder, Module, Report, Structurizer, Type, Value};
 use shaderlift_passes::support::helpers::Helpers;
 
-pub use self::buffer::{BufferCall, BufferOperands};
+pub use self::buffer::{BufferCall, BufferOperands, Unit};
 pub use self::decoded::{DecodedBuffer, constants_pointer, read_constants};
+pub use self::group::Ring;
 pub use self::image::{FIND_DESCRIPTOR, ImageChoice, ImageNote};
 pub use self::interpolate::Interpolants;
 pub use self::layout::Layout;
@@ -66,7 +71,7 @@ use self::wide_add::RecentSums;
 use self::words::Words;
 use super::decode::{Instruction, Operand};
 use super::flow::{JumpSite, Rdna2Cfg, Targets};
-use super::setup::{FloatMode, WaveSetup};
+use super::setup::{FloatMode, Observed, WaveSetup};
 use super::survey::Survey;
 use super::table::{Action, Encoding, Vector};
 use crate::{Error, limits};
@@ -82,6 +87,8 @@ const PRIVATE_SEGMENT: u32 = 0x2000_0000;
 #[derive(Default)]
 pub struct Choices {
     pub targets: Targets,
+    /// The offsets of the calls whose pointers come from outside the program, so that any of its functions may be meant.
+    pub open_calls: Vec<u32>,
     /// How each image access is made, by the instruction's offset.
     pub images: FxHashMap<u32, ImageChoice>,
     /// What facts say of the descriptor of each buffer access, by the instruction's offset.
@@ -89,6 +96,7 @@ pub struct Choices {
     pub interpolation: interpolate::Choice,
     /// How many lanes hold a vertex or a pixel, if the wave's other lanes run too.
     pub launched_lanes: Option<u32>,
+    pub observed: Observed,
 }
 
 /// The IR values from which the [`Choices`] are checked.
@@ -102,6 +110,8 @@ pub struct Notes {
     pub interpolants: Interpolants,
     /// Whether an instruction moves values between quads. Its shuffles may have folded away.
     pub crosses_quads: bool,
+    /// Whether an NGG program that was lifted for one vertex exports another primitive than it was given.
+    pub makes_primitives: bool,
 }
 
 /// The state of one lift. Its methods take `&self`, as the builder's do, so that they can be nested in expressions.
@@ -181,6 +191,10 @@ impl Lifter<'_> {
             let address = b.get(self.registers.jump_address, Type::I32);
             return Ok(Some(b.ieq(address, target)));
         }
+        if let Some(offset) = body.trap {
+            b.at(offset);
+            self.when_active(|| b.report(Report::Trap, b.i32(0)));
+        }
         self.mode.set(body.mode);
         self.recent_sums.clear();
 
@@ -236,6 +250,7 @@ impl Lifter<'_> {
             Action::Packed(operation, _) => self.packed(inst, operation),
             Action::Mix(part) => self.mixed_fma(inst, part),
             Action::Dot(_) => self.dot_product(inst),
+            Action::SlidingDifferences(is_masked) => self.sliding_differences(inst, is_masked),
             Action::CompareToMask(test) | Action::CompareToExec(test) => self.vector_compare(inst, test),
             Action::Lane(operation) => self.cross_lane(inst, operation),
             Action::Memory(access) => match inst.encoding {
@@ -245,6 +260,7 @@ impl Lifter<'_> {
                 _ => self.buffer(inst, access),
             },
             Action::Image(access) => self.image(inst, access),
+            Action::IntersectRay(has_wide_pointer) => self.intersect_ray(inst, has_wide_pointer),
             Action::Interpolate(step) => self.interpolate(inst, step),
             Action::InterpolateHalf(step) => self.interpolate_half(inst, step),
             Action::Export => self.export(inst),

@@ -10,6 +10,7 @@ use super::cube::{is_face_number, restore_cube_direction};
 use super::image::{AddressReader, PendingAccess};
 use super::words::Words;
 use crate::Error;
+use crate::rdna2::decode::Instruction;
 use crate::rdna2::table::sampling::*;
 
 /// Each texel offset has this many bits, in a byte of its own.
@@ -31,6 +32,10 @@ fn add_quad_gradients(b: &Builder, operands: &mut ImageOperands) {
         operands[Role::DX[axis]] = Some(towards(1));
         operands[Role::DY[axis]] = Some(towards(2));
     }
+}
+
+fn gathered_component(inst: &Instruction) -> u8 {
+    (0..4).find(|&index| inst.mimg().has_component(index.into())).unwrap_or(0)
 }
 
 impl Lifter<'_> {
@@ -71,9 +76,31 @@ impl Lifter<'_> {
             operands[Role::Bias].get_or_insert(b.float(Type::F32, 0.0));
         }
         if flags & COMPARE == 0 {
-            pending.access.component = (0..4).find(|&index| inst.mimg().has_component(index.into())).unwrap_or(0);
+            pending.access.component = gathered_component(inst);
         }
         self.write_components(inst, &self.build_texel_access(Op::Gather, &pending));
+    }
+
+    /// Gathers the four texels of the first level that lie nearest to a place, within its row.
+    pub(super) fn gather_row(&self, mut pending: PendingAccess, addresses: &mut AddressReader) {
+        let b = self.b;
+        self.read_sample_address(&mut pending, addresses, LEVEL_ZERO);
+        let row = Role::COORDINATES[1];
+        let (Dimension::D2, Some(y)) = (pending.shape.dimension, pending.operands[row]) else {
+            return self.refuse(Error::unsupported("a gather of a row needs a 2D image"));
+        };
+        self.record_loss("where the row of image_gather4h lies is not confirmed");
+        // Half a texel further down, the place's own row is the upper one of an ordinary gather, which comes last.
+        pending.operands[row] = Some(b.fadd(y, b.fmul(b.frcp(self.sides_of(&pending)[1]), 0.5)));
+        pending.operands[Role::Level] = None;
+        pending.operands[Role::OFFSETS[1]] = Some(b.i32(0));
+        pending.access.component = gathered_component(addresses.inst);
+        let texels = [-1i32, 1].map(|offset| {
+            pending.operands[Role::OFFSETS[0]] = Some(b.i32(offset.cast_unsigned()));
+            let [_, _, right, left] = self.build_texel_access(Op::Gather, &pending);
+            [left, right]
+        });
+        self.write_components(addresses.inst, texels.as_flattened());
     }
 
     fn read_sample_address(&self, pending: &mut PendingAccess, addresses: &mut AddressReader, flags: u16) {
@@ -81,9 +108,8 @@ impl Lifter<'_> {
         let has = |flag: u16| flags & flag != 0;
         let is_cube = pending.shape.dimension == Dimension::Cube;
         let axes = if is_cube { 2 } else { pending.shape.coordinates() };
-        if pending.shape.multisampled || addresses.inst.mimg().unrm() {
-            let cause = "sampling by texel coordinates or from a multisampled image is not supported";
-            self.refuse(Error::unsupported(cause));
+        if pending.shape.multisampled {
+            self.refuse(Error::invalid("a multisampled image cannot be sampled"));
         }
 
         let operands = &mut pending.operands;
@@ -126,8 +152,23 @@ impl Lifter<'_> {
         if has(MIN_LEVEL) {
             operands[Role::MinLevel] = Some(addresses.read_address(Type::F32));
         }
+        if addresses.inst.mimg().unrm() && !is_cube {
+            self.normalise(pending);
+        }
+        let operands = &mut pending.operands;
         if !self.setup.is_pixel() && !has(GRADIENTS | LEVEL | LEVEL_ZERO) {
             add_quad_gradients(b, operands);
+        }
+    }
+
+    /// Turns coordinates and gradients that count in texels into the fractions that hosts take.
+    fn normalise(&self, pending: &mut PendingAccess) {
+        let b = self.b;
+        let sides = self.sides_of(pending);
+        for roles in [Role::COORDINATES, Role::DX, Role::DY] {
+            for (role, side) in roles.into_iter().zip(sides) {
+                pending.operands[role] = pending.operands[role].map(|texels| b.fmul(texels, b.frcp(side)));
+            }
         }
     }
 

@@ -107,16 +107,20 @@ impl<'a> Accessor<'a> {
         self.b.iadd(address, 4 * index as u32)
     }
 
-    /// Loads from shared or private memory. The address may be any byte, because a later pass aligns such accesses.
+    fn near(self, space: Space, bytes: u32) -> Access {
+        Access { extent: extent_of(bytes), coherent: self.coherent && space == Space::Host, ..space.into() }
+    }
+
+    /// Loads from a memory that needs no page table. In shared or private memory the address may be any byte, because a
+    /// later pass aligns such accesses.
     pub fn load_near(self, space: Space, address: Value, bytes: u32) -> Words {
-        let access = Access { extent: extent_of(bytes), ..space.into() };
+        let access = self.near(space, bytes);
         words_from(self.b, word_count(bytes), |index| self.b.load(access, Type::I32, self.word_address(address, index)))
     }
 
-    /// Stores to shared or private memory, at any byte.
+    /// Stores to such a memory.
     pub fn store_near(self, space: Space, address: Value, bytes: u32, data: &Words) {
-        let access = Access { extent: extent_of(bytes), ..space.into() };
-        self.store_each_word(access, address, &data[..word_count(bytes)]);
+        self.store_each_word(self.near(space, bytes), address, &data[..word_count(bytes)]);
     }
 
     fn store_each_word(self, access: Access, address: Value, words: &[Value]) {

@@ -3,7 +3,6 @@
 //! The user SGPRs come first, and the host supplies them in the root block. The system SGPRs follow, each only if the
 //! launch registers ask for it. The VGPRs say which thread, vertex or pixel a lane is.
 
-use bitfield::bitfield;
 use shaderlift_host::abi::root;
 use shaderlift_ir::{Space, Stage, System, Type, Value};
 
@@ -11,36 +10,19 @@ use super::Lifter;
 use super::buffer::ADD_TID_ENABLE;
 use crate::rdna2::decode::{EXEC, Operand, V0};
 
-/// An NGG program receives eight system SGPRs before its user SGPRs.
-const NGG_FIRST_USER_SGPR: Operand = 8;
-/// An NGG program receives five VGPRs that describe its primitive before those that describe its vertex.
-const NGG_PRIMITIVE_VGPRS: usize = 5;
+/// A merged program receives eight system SGPRs before its user SGPRs.
+const MERGED_FIRST_USER_SGPR: Operand = 8;
 
 // The fields of the SGPR that describes a compute wave's place in its group. The lowest bits count the group's waves.
 const TG_SIZE_ORDERED_ID_START: u32 = 6;
 const TG_SIZE_WAVE_ID_START: u32 = 20;
 const TG_SIZE_IS_FIRST_WAVE: u32 = 1 << 31;
 
-bitfield! {
-    /// The SGPR that tells an NGG program how much work its group has.
-    struct NggGroupInfo(u32);
-    _, set_vertex_count: 20, 12;
-    _, set_primitive_count: 30, 22;
-}
-
-bitfield! {
-    /// The SGPR that tells an NGG program how much work its wave has.
-    struct NggWaveInfo(u32);
-    _, set_vertex_count: 7, 0;
-    _, set_primitive_count: 15, 8;
-    _, set_waves_in_group: 31, 28;
-}
-
 impl Lifter<'_> {
     pub(super) fn initialise_registers(&self) {
         let b = self.b;
         let setup = self.setup;
-        let mut next_sgpr = if setup.is_ngg { NGG_FIRST_USER_SGPR } else { 0 };
+        let mut next_sgpr = if setup.is_merged { MERGED_FIRST_USER_SGPR } else { 0 };
         let mut push_sgpr = |value: Value| {
             self.set_scalar(next_sgpr, value);
             next_sgpr += 1;
@@ -55,6 +37,7 @@ impl Lifter<'_> {
         self.set_scalar_with_bit(EXEC, b.constant(self.mask_type(), u64::MAX), b.bool(true));
 
         match setup.stage {
+            _ if setup.is_merged => self.start_merged(),
             Stage::Compute { size } => self.start_compute(size, &mut push_sgpr),
             Stage::Fragment(_) => {
                 // This says where the primitive's attributes lie. Code only copies it to M0.
@@ -66,7 +49,7 @@ impl Lifter<'_> {
         if !setup.is_compute() {
             self.set_mask(EXEC, self.coverage.get().unwrap_or_else(|| self.is_launched()));
         }
-        if setup.memory.has_scratch && !setup.is_ngg {
+        if setup.memory.has_scratch && !setup.is_merged {
             // This is the wave's offset in scratch memory. Here each lane has a scratch memory of its own.
             push_sgpr(b.i32(0));
         }
@@ -78,7 +61,7 @@ impl Lifter<'_> {
         self.choices.launched_lanes.map_or(b.bool(true), |lanes| b.lane_bit(b.i32((1 << lanes) - 1)))
     }
 
-    fn set_constant_sgprs(&self, first: Operand, words: &[u32]) {
+    pub(super) fn set_constant_sgprs(&self, first: Operand, words: &[u32]) {
         for (register, &word) in (first..).zip(words) {
             self.set_scalar(register, self.b.i32(word));
         }
@@ -110,27 +93,15 @@ impl Lifter<'_> {
         }
     }
 
-    /// Starts a wave of one vertex. An NGG wave also gets one primitive, all of whose corners are that vertex.
+    /// Starts a legacy vertex program, as a wave of one vertex.
     fn start_vertex(&self) {
         let b = self.b;
-        let instance = b.isub(b.system(System::InstanceIndex), b.system(System::BaseInstance));
-        let vertex = b.system(System::VertexIndex);
-        let mut first_vgpr = V0;
-        if self.setup.is_ngg {
-            let mut group = NggGroupInfo(0);
-            group.set_vertex_count(1);
-            group.set_primitive_count(1);
-            let mut wave = NggWaveInfo(0);
-            wave.set_vertex_count(1);
-            wave.set_primitive_count(1);
-            wave.set_waves_in_group(1);
-            // The last two are offsets into memory that a plain vertex program does not use.
-            self.set_constant_sgprs(2, &[group.0, wave.0, 0, 0]);
-            self.set_vectors(V0, &[b.i32(0); NGG_PRIMITIVE_VGPRS]);
-            first_vgpr += NGG_PRIMITIVE_VGPRS as Operand;
-        }
-        let has_primitive_id = self.setup.registers.primitive_id_en && !self.setup.is_ngg;
-        let primitive = if has_primitive_id { b.system(System::PrimitiveId) } else { b.i32(0) };
-        self.set_vectors(first_vgpr, &[vertex, b.i32(0), primitive, instance]);
+        let primitive = if self.setup.registers.primitive_id_en { b.system(System::PrimitiveId) } else { b.i32(0) };
+        self.set_vectors(V0, &[b.system(System::VertexIndex), b.i32(0), primitive, self.host_instance()]);
+    }
+
+    /// The instance of a vertex that the host has launched. The guest counts from 0.
+    pub(super) fn host_instance(&self) -> Value {
+        self.b.isub(self.b.system(System::InstanceIndex), self.b.system(System::BaseInstance))
     }
 }

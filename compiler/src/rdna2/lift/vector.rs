@@ -7,10 +7,10 @@
 use shaderlift_ir::{Comparison, Op, Rounding, Type, Value};
 
 use super::Lifter;
-use super::integer::{compare, extract_field, saturate, widen};
+use super::integer::{compare, extract_field, saturate, sum_differences, widen};
 use crate::Error;
 use crate::rdna2::decode::fields::Sdwa;
-use crate::rdna2::decode::{EXEC, Extension, Instruction, has_bit};
+use crate::rdna2::decode::{EXEC, Extension, Instruction, Operand, has_bit};
 use crate::rdna2::table::{Action, Encoding, Form, Kind, RegisterPart, Vector};
 
 /// Returns the start and the width of the field that an SDWA selector names.
@@ -281,6 +281,28 @@ impl Lifter<'_> {
             sum = b.low(saturate(b, sum, result_kind));
         }
         self.set_vector(inst.dst, sum);
+    }
+
+    pub(super) fn sliding_differences(&self, inst: &Instruction, is_masked: bool) {
+        let b = self.b;
+        let window = self.integer(inst, inst.src[0], Kind::U64);
+        let reference = self.integer(inst, inst.src[1], Kind::U32);
+        let is_packed = inst.opcode.result_kind() == Kind::U64;
+        let sums: [Value; 4] = std::array::from_fn(|index| {
+            let sum = sum_differences(b, 8, b.low(b.shr_u(window, 8 * index as u32)), reference, is_masked);
+            if is_packed {
+                let addend = b.low(b.shr_u(self.integer(inst, inst.src[2], Kind::U64), 16 * index as u32));
+                let total = b.iadd(sum, b.and(addend, 0xffff));
+                return if inst.clamp { b.umin(total, 0xffff) } else { b.and(total, 0xffff) };
+            }
+            let addend = self.word(inst.src[2] + index as Operand);
+            b.iadd(addend, if inst.clamp { b.umin(sum, b.not(addend)) } else { sum })
+        });
+        if is_packed {
+            self.set_vectors(inst.dst, &[0, 2].map(|first| b.or(sums[first], b.shl(sums[first + 1], 16))));
+        } else {
+            self.set_vectors(inst.dst, &sums);
+        }
     }
 
     /// Lifts a comparison, or a test of a float's class if `test` is `None`. Inactive lanes get a zero.

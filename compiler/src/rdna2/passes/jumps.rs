@@ -4,6 +4,9 @@
 //! operands can be. An operand that is no constant counts if it is provably small, as a clamped index into a table is.
 //! New targets are new code, so the program is lifted again until no more turn up. A jump whose targets cannot all be
 //! found is an error, so none is ever missed.
+//!
+//! A call may also take its pointer from user data or from memory. Such a call is *open*: its targets are all the functions
+//! in the program's image, and it compares its pointer with each.
 
 use shaderlift_ir::analysis::Origins;
 use shaderlift_ir::{Function, Op, Space, Value, evaluate};
@@ -11,7 +14,10 @@ use shaderlift_ir::{Function, Op, Space, Value, evaluate};
 use crate::Error;
 use crate::pipeline::{Compilation, Outcome};
 use crate::rdna2::decode::{self, word_at};
-use crate::rdna2::table;
+use crate::rdna2::flow::ANY_OTHER_TARGET;
+use crate::rdna2::functions::function_entries;
+use crate::rdna2::lift::Choices;
+use crate::rdna2::table::Control;
 
 const MAX_VALUES: usize = 256;
 const MAX_DEPTH: u32 = 200;
@@ -21,15 +27,20 @@ pub(crate) fn resolve_jumps(it: &mut Compilation) -> Result<Outcome, Error> {
     let program = it.program;
     let function = &it.module.entry;
     let notes = &it.guests.rdna2.notes;
-    let targets = &mut it.guests.rdna2.choices.targets;
+    let Choices { targets, open_calls, .. } = &mut it.guests.rdna2.choices;
     let mut has_no_new_targets = true;
     let mut unknown = None;
     for &(site @ (returns_to, offset), address) in &notes.jumps {
-        let is_call =
-            decode::decode(&program.code, offset).is_ok_and(|jump| jump.control() == Some(table::Control::SwapPc));
-        let may_return = returns_to != 0 && !is_call;
-        match possible_values(function, &program.code, address).filter(|found| !found.is_empty()) {
-            Some(found) if may_return && found == [u64::from(returns_to)] && !targets.contains_key(&site) => {}
+        let control = decode::decode(&program.code, offset).ok().and_then(|jump| jump.control());
+        let may_return = returns_to != 0 && control == Some(Control::SetPc) && !targets.contains_key(&site);
+        let found = match open_calls.contains(&offset) {
+            true => {
+                Some(function_entries(&program.code).into_iter().chain([ANY_OTHER_TARGET]).map(u64::from).collect())
+            }
+            false => possible_values(function, &program.code, address).filter(|found| !found.is_empty()),
+        };
+        match found {
+            Some(found) if may_return && found == [u64::from(returns_to)] => {}
             Some(found) => {
                 let known = targets.entry(site).or_default();
                 let count = known.len();
@@ -39,14 +50,18 @@ pub(crate) fn resolve_jumps(it: &mut Compilation) -> Result<Outcome, Error> {
                 has_no_new_targets &= known.len() == count;
             }
             // This may be a return address that passed through memory, which `check_returns` looks at.
-            None if may_return && !targets.contains_key(&site) => {}
-            None => unknown = unknown.or(Some(offset)),
+            None if may_return => {}
+            None => unknown = unknown.or(Some((offset, control))),
         }
     }
     match unknown {
-        Some(offset) if has_no_new_targets => Err(unknown_target(offset)),
-        _ if has_no_new_targets => Ok(Outcome::Continue),
-        _ => Ok(Outcome::LiftAgain),
+        _ if !has_no_new_targets => Ok(Outcome::LiftAgain),
+        Some((offset, Some(Control::SwapPc))) if !function_entries(&program.code).is_empty() => {
+            open_calls.push(offset);
+            Ok(Outcome::LiftAgain)
+        }
+        Some((offset, _)) => Err(unknown_target(offset)),
+        None => Ok(Outcome::Continue),
     }
 }
 

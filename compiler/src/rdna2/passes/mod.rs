@@ -14,16 +14,20 @@ mod condition;
 mod derivatives;
 mod descriptor_misses;
 mod descriptors;
+mod exports;
 mod idioms;
 mod jumps;
+mod observe;
 mod pack_waves;
 mod primitive_id;
 mod push_through_phis;
 mod replicate;
 mod returns;
+mod rings;
 mod separate;
 mod spare_lanes;
 mod spills;
+mod thread_values;
 mod unused_weights;
 
 use shaderlift_ir::{Function, Op, OpSet, Property, Space};
@@ -33,14 +37,17 @@ pub(crate) use self::alignment::align_accesses;
 pub(crate) use self::buffers::{bind_buffers, share_descriptors};
 pub(crate) use self::derivatives::recover_derivatives;
 pub(crate) use self::descriptor_misses::count_descriptor_misses;
+pub(crate) use self::exports::gather_exports;
 pub(crate) use self::idioms::{any_in_quad, first_lane};
 pub(crate) use self::jumps::resolve_jumps;
+pub(crate) use self::observe::observe_launch;
 pub(crate) use self::primitive_id::relay_primitive_id;
 pub(crate) use self::push_through_phis::push_through_phis;
 pub(crate) use self::returns::check_returns;
+pub(crate) use self::rings::bind_rings;
 pub(crate) use self::spills::promote_spills;
 pub(crate) use self::unused_weights::remove_unused_weights;
-use super::setup::MAX_LOCAL_BYTES;
+use super::setup::{MAX_LOCAL_BYTES, MAX_SHARED_BYTES};
 use crate::Error;
 use crate::pipeline::{Compilation, Outcome};
 
@@ -90,7 +97,13 @@ pub(crate) fn declare_memory(it: &mut Compilation) -> Result<(), Error> {
         module.data = it.program.code.chunks(4).map(word).collect();
     }
     if module.entry.has(Property::SharedAccess) {
-        module.shared_bytes = stated.shared_bytes.max(4).next_multiple_of(4);
+        let reached = || {
+            let reach = memory::Reach::of(module);
+            let accesses =
+                module.entry.body().iter().filter(|&&value| module.entry[value].space() == Some(Space::Shared));
+            accesses.map(|&access| reach.bytes(access).end.min(MAX_SHARED_BYTES.into()) as u32).max().unwrap_or(0)
+        };
+        module.shared_bytes = stated.shared_bytes.unwrap_or_else(reached).max(4).next_multiple_of(4);
     }
     if module.entry.has(Property::LocalAccess) {
         match stated.local_bytes {
@@ -102,6 +115,12 @@ pub(crate) fn declare_memory(it: &mut Compilation) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// Brings every wave of a merged program to every barrier. A wave with no threads for one half skips that half's.
+pub(crate) fn join_waves(it: &mut Compilation) -> Result<(), Error> {
+    let has_several_waves = it.guests.rdna2.group.as_ref().is_some_and(|group| group.threads > it.module.lanes);
+    if has_several_waves { subgroup::make_barriers_uniform(it.module, it.b) } else { Ok(()) }
 }
 
 /// Gives each lane its own branches, where no lane can tell the difference.
@@ -132,6 +151,14 @@ pub(crate) fn pack_waves(it: &mut Compilation) {
     if !it.guests.rdna2.lanes_are_separate {
         pack_waves::pack_waves(it.module, it.b, &it.host);
     }
+}
+
+/// Lets such waves run on a host that is narrower still.
+pub(crate) fn exchange_through_memory(it: &mut Compilation) -> Result<(), Error> {
+    if it.guests.rdna2.lanes_are_separate {
+        return Ok(());
+    }
+    subgroup::exchange_through_memory(it.module, it.b, &it.host)
 }
 
 /// Checks, now that dead code is gone, that no input is both interpolated by the host and read at its vertices.

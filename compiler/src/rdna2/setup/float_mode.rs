@@ -48,17 +48,26 @@ impl FloatMode {
         if ty == Type::F32 { !self.keeps_single_results() } else { !self.keeps_other_results() }
     }
 
+    /// Returns whether an instruction writes an SGPR to a field that lies within the float mode.
+    pub fn is_set_from_register(inst: &Instruction) -> bool {
+        let is_within = |field: HwReg| field.id() == HwReg::MODE && field.offset() + field.size() <= Self::BITS;
+        inst.control() == Some(Control::SetRegister) && inst.src[0] != LITERAL && is_within(inst.hwreg())
+    }
+
+    /// Returns the mode once `s_setreg` has written these bits. Those that lie above the float mode are dropped.
+    pub fn with_field(self, inst: &Instruction, bits: u32) -> Self {
+        let field = inst.hwreg();
+        let mask = (((1u64 << field.size()) - 1) << field.offset()) as u8;
+        Self(self.0 & !mask | (bits << field.offset()) as u8 & mask)
+    }
+
     /// Returns the mode that holds once an instruction has run.
     pub fn after(mut self, inst: &Instruction) -> Self {
         match inst.control() {
             Some(Control::RoundMode) => self.set_fp_round(inst.sop().mode() as u8),
             Some(Control::DenormMode) => self.set_fp_denorm(inst.sop().mode() as u8),
             Some(Control::SetRegister) if inst.hwreg().id() == HwReg::MODE && inst.src[0] == LITERAL => {
-                // The bits of the field that lie above the float mode are dropped.
-                let field = inst.hwreg();
-                let mask = (((1u64 << field.size()) - 1) << field.offset()) as u8;
-                let bits = (inst.literal << field.offset()) as u8;
-                self.0 = self.0 & !mask | bits & mask;
+                return self.with_field(inst, inst.literal);
             }
             _ => {}
         }

@@ -40,7 +40,11 @@ bitfield! {
     pub tg_size_en, _: 10;
     /// Compute: the last axis of the thread's number that a VGPR receives.
     pub u8, tidig_comp_cnt, _: 12, 11;
-    /// Compute: the size of shared memory, in blocks.
+    /// A merged control program: the size of shared memory, in blocks.
+    pub hs_lds_size, _: 26, 18;
+    /// An NGG program: the same.
+    pub gs_lds_size, _: 26, 19;
+    /// Compute: the same.
     pub lds_size, _: 23, 15;
     /// Graphics: a sixth bit of `user_sgpr`.
     pub user_sgpr_msb, _: 27, 27;
@@ -57,10 +61,53 @@ bitfield! {
     /// `VGT_SHADER_STAGES_EN`, which says how the geometry pipeline is arranged.
     #[derive(Clone, Copy, Default)]
     pub struct ShaderStagesEn(u32);
+    /// The draw tessellates.
+    pub hs_en, _: 2;
     /// The vertex program is an NGG ("next-generation geometry") program, which also exports its primitives.
     pub primgen_en, _: 13;
+    /// NGG groups are launched with no vertices and no primitives of their own.
+    pub gs_fast_launch, _: 20, 19;
     /// An NGG program passes its primitives on as they arrive.
     pub primgen_passthru_en, _: 25;
+}
+
+bitfield! {
+    /// `VGT_GS_ONCHIP_CNTL`, which limits what one group of an NGG program takes.
+    #[derive(Clone, Copy)]
+    pub struct GsOnchipCntl(u32);
+    pub es_verts_per_subgrp, _: 10, 0;
+    pub gs_prims_per_subgrp, _: 21, 11;
+}
+
+bitfield! {
+    /// `VGT_GS_INSTANCE_CNT`, which says how often a geometry program runs for each primitive.
+    #[derive(Clone, Copy)]
+    pub struct GsInstanceCnt(u32);
+    pub enable, _: 0;
+    pub cnt, _: 8, 2;
+    /// Each of those runs has a group of its own.
+    pub en_max_vert_out_per_gs_instance, _: 31;
+}
+
+bitfield! {
+    /// `VGT_LS_HS_CONFIG`, which describes one group of a merged control program.
+    #[derive(Clone, Copy)]
+    pub struct LsHsConfig(u32);
+    pub num_patches, _: 7, 0;
+    pub hs_num_input_cp, _: 13, 8;
+    pub hs_num_output_cp, _: 19, 14;
+}
+
+bitfield! {
+    /// `VGT_TF_PARAM`, which sets the tessellator.
+    #[derive(Clone, Copy)]
+    pub struct TfParam(u32);
+    /// Isolines, a triangle or a quad.
+    pub domain, set_domain: 1, 0;
+    /// Equal, a power of two, fractional odd or fractional even.
+    pub partitioning, _: 4, 2;
+    /// Points, lines, clockwise triangles or counter-clockwise ones.
+    pub topology, set_topology: 7, 5;
 }
 
 bitfield! {
@@ -134,6 +181,15 @@ pub struct HardwareRegisters {
     pub shader_stages_en: ShaderStagesEn,
     /// Whether a vertex program receives its primitive's number.
     pub primitive_id_en: bool,
+    pub gs_onchip_cntl: Option<GsOnchipCntl>,
+    pub gs_instance_cnt: Option<GsInstanceCnt>,
+    pub gs_max_vert_out: Option<u32>,
+    pub gs_out_prim_type: Option<u32>,
+    /// The words of shared memory from one input vertex of a geometry program to the next.
+    pub esgs_ring_itemsize: Option<u32>,
+    pub max_output_per_subgroup: Option<u32>,
+    pub ls_hs_config: Option<LsHsConfig>,
+    pub tf_param: Option<TfParam>,
     pub vs_out_cntl: Option<VsOutCntl>,
     pub db_shader_control: DbShaderControl,
     pub col_format: Option<ColFormat>,
@@ -155,6 +211,14 @@ impl HardwareRegisters {
                 "COMPUTE_NUM_THREAD_Z" => registers.num_threads[2] = Some(NumThread(value)),
                 "VGT_SHADER_STAGES_EN" => registers.shader_stages_en = ShaderStagesEn(value),
                 "VGT_PRIMITIVEID_EN" => registers.primitive_id_en = value & 1 == 1,
+                "VGT_GS_ONCHIP_CNTL" => registers.gs_onchip_cntl = Some(GsOnchipCntl(value)),
+                "VGT_GS_INSTANCE_CNT" => registers.gs_instance_cnt = Some(GsInstanceCnt(value)),
+                "VGT_GS_MAX_VERT_OUT" => registers.gs_max_vert_out = Some(value & 0x7ff),
+                "VGT_GS_OUT_PRIM_TYPE" => registers.gs_out_prim_type = Some(value & 0x3f),
+                "VGT_ESGS_RING_ITEMSIZE" => registers.esgs_ring_itemsize = Some(value & 0x7fff),
+                "GE_MAX_OUTPUT_PER_SUBGROUP" => registers.max_output_per_subgroup = Some(value & 0x7ff),
+                "VGT_LS_HS_CONFIG" => registers.ls_hs_config = Some(LsHsConfig(value)),
+                "VGT_TF_PARAM" => registers.tf_param = Some(TfParam(value)),
                 "PA_CL_VS_OUT_CNTL" => registers.vs_out_cntl = Some(VsOutCntl(value)),
                 "DB_SHADER_CONTROL" => registers.db_shader_control = DbShaderControl(value),
                 "SPI_SHADER_COL_FORMAT" => registers.col_format = Some(ColFormat(value)),

@@ -24,6 +24,9 @@ pub enum Action {
     Mix(RegisterPart),
     /// The dot product of the fields of `x` and `y`, plus `z`.
     Dot(Form),
+    /// Four sums of absolute differences: between the bytes of `y`, and those of `x` from each of its first four bytes
+    /// on. Each is added to a quarter of `z`. With `true`, the bytes where `y` has zero are skipped.
+    SlidingDifferences(bool),
     /// A comparison that writes a lane mask. `None` tests a float's class.
     CompareToMask(Option<Comparison>),
     /// A comparison that writes EXEC. `None` tests a float's class.
@@ -34,6 +37,8 @@ pub enum Action {
     Memory(Memory),
     /// An image access.
     Image(Image),
+    /// Tests a ray against a node of a tree, whose pointer has 64 bits (`true`) or 32.
+    IntersectRay(bool),
     /// A step in the interpolation of a pixel's input.
     Interpolate(InterpolationStep),
     /// The same, for an input that has two halves in each word.
@@ -244,6 +249,8 @@ pub enum Vector {
     MulHigh,
     /// `x * y`, where zero times anything is zero.
     MulLegacy,
+    /// The same, but the lowest float if `y` is that or a NaN, or if `z` is not above zero.
+    MulLighting,
     /// `x * y + z`. A float product is rounded before the addition.
     Mad,
     /// `x * y + z`, where zero times anything is zero.
@@ -364,6 +371,8 @@ pub enum Vector {
     Sin,
     /// The cosine of an angle in revolutions.
     Cos,
+    /// Segment `y` of the bits of 2/π that matter to the angle `x`.
+    TwoOverPi,
     /// `x` times two to the power `y`.
     Ldexp,
     /// The exponent that C's `frexp` returns.
@@ -463,6 +472,17 @@ pub enum Memory {
     Atomic(Update),
     /// An atomic that never returns the old value.
     Reduce(Update),
+    /// The same, with its `data` taken from another place in memory.
+    ReduceFromMemory(Update),
+    /// A scalar atomic through a buffer descriptor.
+    AtomicBuffer(Update),
+}
+
+impl Memory {
+    /// Returns whether it is a scalar access through a buffer descriptor.
+    pub const fn is_of_scalar_buffer(self) -> bool {
+        matches!(self, Self::LoadBuffer | Self::StoreBuffer | Self::AtomicBuffer(_))
+    }
 }
 
 /// What an atomic stores, given the `old` value in memory and its operands `data` and `other`.
@@ -514,6 +534,14 @@ pub enum Image {
     Load(bool),
     /// Stores a texel, to a given level (`true`) or to the first.
     Store(bool),
+    /// Loads the bits of a texel as they are, from a given level (`true`) or from the first.
+    LoadPacked(bool),
+    /// Stores them.
+    StorePacked(bool),
+    /// Loads the first component of up to four samples of a texel.
+    LoadSamples,
+    /// Gathers one component of four texels in a row.
+    GatherRow,
     /// Updates a texel atomically.
     Atomic(Update),
     /// Returns the image's size and its number of levels.

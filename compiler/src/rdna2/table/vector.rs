@@ -156,7 +156,7 @@ opcodes! { VOP3:
     0x14d "v_lerp_u8" [U32 U32 U32 U32] Vector(V::AverageBytes, F::Plain);
     0x14e "v_alignbit_b32" [U32 U32 U32 U32] Vector(V::AlignBits, F::Plain);
     0x14f "v_alignbyte_b32" [U32 U32 U32 U32] Vector(V::AlignBytes, F::Plain);
-    0x150 "v_mullit_f32" [] Refuse;
+    0x150 "v_mullit_f32" [F32 F32 F32 F32] Vector(V::MulLighting, F::Plain);
     0x151 "v_min3_f32" [F32 F32 F32 F32] Vector(V::Min3, F::Plain);
     0x152 "v_min3_i32" [I32 I32 I32 I32] Vector(V::Min3, F::Plain);
     0x153 "v_min3_u32" [U32 U32 U32 U32] Vector(V::Min3, F::Plain);
@@ -187,10 +187,10 @@ opcodes! { VOP3:
     0x16f "v_div_fmas_f32" [F32 F32 F32 F32] Vector(V::DivideFma, F::Plain);
     0x170 "v_div_fmas_f64" [F64 F64 F64 F64] Vector(V::DivideFma, F::Plain);
     0x171 "v_msad_u8" [U32 U32 U32 U32] Vector(V::SumMaskedDifferences, F::Plain);
-    0x172 "v_qsad_pk_u16_u8" [] Refuse;
-    0x173 "v_mqsad_pk_u16_u8" [] Refuse;
-    0x174 "v_trig_preop_f64" [] Refuse;
-    0x175 "v_mqsad_u32_u8" [] Refuse;
+    0x172 "v_qsad_pk_u16_u8" [U64 U64 U32 U64] SlidingDifferences(false);
+    0x173 "v_mqsad_pk_u16_u8" [U64 U64 U32 U64] SlidingDifferences(true);
+    0x174 "v_trig_preop_f64" [F64 F64 U32] Vector(V::TwoOverPi, F::Plain);
+    0x175 "v_mqsad_u32_u8" [U128 U64 U32 U128] SlidingDifferences(true);
     0x176 "v_mad_u64_u32" [U64 U32 U32 U64] Vector(V::Mad, F::CarryOut);
     0x177 "v_mad_i64_i32" [I64 I32 I32 I64] Vector(V::Mad, F::CarryOut);
     0x178 "v_xor3_b32" [U32 U32 U32 U32] Vector(V::Xor3, F::Plain);

@@ -92,3 +92,39 @@ fn a_stack_that_the_compiler_could_not_measure_is_an_assumption() {
     };
     assert_eq!([false, true].map(sizes), [(256, None), (1280, Some(1280))]);
 }
+
+/// Adds n + (n - 1) + ... + 1 to v1, by a function that calls itself and keeps its return addresses in the lanes of v5.
+fn recursive_sum(n: u32, call_depth: Option<u32>) -> Module {
+    let source = format!(
+        "s_mov_b32 s10, {n}; s_call_b64 s[20:21], sum; s_branch past
+        sum: v_writelane_b32 v5, s20, s10; v_add_nc_u32 v1, s10, v1; s_cmp_eq_u32 s10, 1; s_cbranch_scc1 back
+        s_sub_u32 s10, s10, 1; s_call_b64 s[20:21], sum; s_add_u32 s10, s10, 1
+        back: v_readlane_b32 s20, v5, s10; s_setpc_b64 s[20:21]; past:"
+    );
+    let mut options = options(32);
+    options.game.facts.extend(call_depth.map(|depth| Assumption::new(AssumptionKind::CallDepth, 0, depth)));
+    Machine::new().variant(&kernel(32, &source), options)
+}
+
+#[test]
+fn recursion_runs_to_the_stated_depth_and_a_deeper_wave_ends() {
+    assert_eq!(execute(&recursive_sum(8, None))[0], 36);
+    assert_eq!(execute(&recursive_sum(9, None))[0], untouched(0));
+    assert_eq!(execute(&recursive_sum(9, Some(12)))[0], 45);
+    assert!(losses(&recursive_sum(9, None)).iter().any(|loss| loss.contains("depth of a recursion")));
+}
+
+#[test]
+fn a_pointer_from_memory_calls_the_function_that_it_names() {
+    let source = "v_mov_b32 v1, 1; s_buffer_load_dwordx2 s[8:9], s[0:3], 0; s_swappc_b64 s[20:21], s[8:9]
+        buffer_store_dword v1, v0, s[0:3], 0 idxen offset:512; s_endpgm
+        .p2align 6; v_add_nc_u32 v1, 4, v1; s_setpc_b64 s[20:21]
+        .p2align 6; v_lshlrev_b32 v1, 4, v1; s_setpc_b64 s[20:21]";
+    let module = lift(&compute(32, 32, RSRC1, assemble(source, 32)), 32).unwrap();
+    let result = |offset: u64| {
+        let mut machine = Machine::new();
+        machine.bytes[..8].copy_from_slice(&(machine::CODE_ADDRESS + offset).to_le_bytes());
+        machine.run(&module)[0]
+    };
+    assert_eq!([64, 128, 68, 64 + (1 << 32)].map(result), [5, 16, untouched(0), untouched(0)]);
+}

@@ -17,6 +17,17 @@ fn files(folder: &Path) -> Vec<PathBuf> {
     paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
 }
 
+/// A program's case gives the size of its wave, or else its name does.
+fn lanes_of(program: &Path) -> u32 {
+    let stated = || {
+        let case: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(program.with_file_name("case.json")).ok()?).ok()?;
+        let name = program.file_name()?.to_str()?;
+        case["programs"].as_array()?.iter().find(|it| it["file"] == name)?["wave"].as_u64()
+    };
+    stated().map_or(if program.to_string_lossy().contains("w32") { 32 } else { 64 }, |lanes| lanes as u32)
+}
+
 /// The instructions of each program, up to an end that no branch passes, with the lanes of its wave.
 fn instructions(folder: &Path) -> BTreeSet<(u32, Vec<u8>)> {
     let mut found = BTreeSet::new();
@@ -26,7 +37,7 @@ fn instructions(folder: &Path) -> BTreeSet<(u32, Vec<u8>)> {
             Some("hsaco") => text_section(&std::fs::read(&path).unwrap()),
             _ => continue,
         };
-        let lanes = if path.to_string_lossy().contains("w32") { 32 } else { 64 };
+        let lanes = lanes_of(&path);
         let mut offset = 0;
         let mut furthest = 0;
         while offset < code.len() as u32 {

@@ -185,8 +185,6 @@ fn calls_are_inlined_and_one_to_an_unknown_address_is_refused() {
         (error.offset(), &*error.cause().to_string()),
         (Some(4), "a jump or call goes to an address that is not known")
     );
-    let error = lift(&kernel(32, "again: s_call_b64 s[8:9], again"), 32).unwrap_err();
-    assert_eq!(error.cause().to_string(), "recursion is not supported");
 }
 
 #[test]

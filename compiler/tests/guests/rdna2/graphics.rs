@@ -74,12 +74,16 @@ fn weights_that_are_computed_read_the_vertices() {
 }
 
 #[test]
-fn a_vertex_program_that_culls_is_refused() {
-    let registers =
-        [("SPI_SHADER_PGM_RSRC1_GS", RSRC1), ("SPI_SHADER_PGM_RSRC2_GS", 0), ("VGT_SHADER_STAGES_EN", 1 << 13)];
-    let code = assemble("v_lshlrev_b32 v0, 31, v5; exp prim v0, off, off, off done; s_endpgm", 64);
-    let error = lift(&program(Stage::Vertex, 64, code, &registers), 32).unwrap_err();
-    assert!(error.cause().to_string().contains("culls") && error.offset() == Some(4), "{error}");
+fn a_vertex_program_runs_as_a_group_only_if_it_makes_its_own_primitives() {
+    let is_group = |primitive: &str| {
+        let registers =
+            [("SPI_SHADER_PGM_RSRC1_GS", RSRC1), ("SPI_SHADER_PGM_RSRC2_GS", 0), ("VGT_SHADER_STAGES_EN", 1 << 13)];
+        let source = format!("{primitive}; exp prim v0, off, off, off done; exp pos0 v5, v5, v5, v5 done; s_endpgm");
+        lift(&program(Stage::Vertex, 64, assemble(&source, 64), &registers), 32).unwrap().staged.is_some()
+    };
+    let hands_on = "v_lshrrev_b32 v2, 16, v0; v_and_b32 v0, 0xffff, v0; v_and_b32 v1, 0xffff, v1
+        v_lshl_or_b32 v0, v2, 10, v0; v_lshl_or_b32 v0, v1, 20, v0";
+    assert_eq!([hands_on, "v_lshlrev_b32 v0, 31, v5"].map(is_group), [false, true]);
 }
 
 /// A pixel program with these semantics, whose partner may have put the semantic 16 at a location.

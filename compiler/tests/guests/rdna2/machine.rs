@@ -11,6 +11,10 @@ use shaderlift_ir::{Immediate, Role, Space, System};
 use super::*;
 
 const PAGE_BYTES: usize = 4096;
+/// The word at which the global data share starts. Tests use only what the page has room for.
+pub(super) const GLOBAL_DATA: usize = 768;
+/// Where the game has put the program.
+pub(super) const CODE_ADDRESS: u64 = 0x20_0000_4000;
 
 /// The first [`WORDS`] words each hold their number, and the descriptor table follows them.
 #[derive(Clone)]
@@ -48,7 +52,8 @@ impl Machine {
         let mut bindings = Bindings::default();
         Binder::default().bind(&reflection, &self, &mut bindings).unwrap();
         bindings.root.set_u64(root::WINDOW_START, BASE);
-        bindings.root.set_u64(root::WINDOW_BYTES, PAGE_BYTES as u64);
+        bindings.root.set_u64(root::WINDOW_BYTES, self.bytes.len() as u64);
+        bindings.root.set_u64(root::GLOBAL_DATA, BASE + 4 * GLOBAL_DATA as u64);
         bindings.root.set_u64(root::DESCRIPTOR_TABLE, BASE + 4 * WORDS as u64);
         self.bindings = bindings;
         Interpreter::new(module, 1 << 22).dispatch([1; 3], &mut self).unwrap();
@@ -83,13 +88,17 @@ impl Guest for Machine {
         &self.user_words
     }
 
+    fn code_address(&self) -> u64 {
+        CODE_ADDRESS
+    }
+
     fn word(&self, address: u64) -> u32 {
         let bytes = self.bytes.get(address.wrapping_sub(BASE) as usize..).and_then(<[u8]>::first_chunk);
         bytes.map_or(0, |bytes| u32::from_le_bytes(*bytes))
     }
 
     fn pool_from(&self, address: u64) -> Option<Range<u64>> {
-        Some(BASE..BASE + PAGE_BYTES as u64).filter(|pool| address < pool.end)
+        Some(BASE..BASE + self.bytes.len() as u64).filter(|pool| address < pool.end)
     }
 
     fn image_type(&self, _: &GuestImage) -> Option<(ImageShape, NumberClass)> {

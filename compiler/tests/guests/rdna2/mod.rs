@@ -10,6 +10,9 @@ mod images;
 mod lanes;
 mod machine;
 mod memory;
+mod rare;
+mod rays;
+mod shared;
 mod spare_lanes;
 mod table;
 

@@ -7,7 +7,7 @@ use shaderlift_host::abi::metal::ENTRY_POINT;
 use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_host::{Reflection, Stage};
 
-use crate::archive::pipelines::{Pipeline, PipelineList, role};
+use crate::archive::pipelines::{Pipeline, PipelineList};
 
 const COLOUR_TARGETS: usize = 8;
 /// What the host chooses for each target at run time, with no compiling.
@@ -32,7 +32,7 @@ pub(super) enum Kind {
 
 impl Kind {
     pub fn of(list: &PipelineList, pipeline: &Pipeline) -> Self {
-        match role(&list.members[pipeline.stages[0]].reflection) {
+        match list.members[pipeline.stages[0]].reflection.host_stage() {
             Stage::Compute => Self::Compute,
             Stage::Vertex => Self::Render,
             _ => Self::Mesh,
@@ -52,7 +52,7 @@ impl Kind {
 /// A script has no vertex descriptor, since the layout is the game's to choose at each draw.
 pub(super) fn needs_vertex_layout(shader: &Reflection) -> bool {
     let fetches = shader.assumptions.iter().any(|assumed| assumed.kind == AssumptionKind::VertexFetch);
-    role(shader) == Stage::Vertex && !shader.inputs.is_empty() && !fetches
+    shader.host_stage() == Stage::Vertex && !shader.inputs.is_empty() && !fetches
 }
 
 /// `metallibs` has each member's file, in the script's own folder. A file's stem is its label and its function's.

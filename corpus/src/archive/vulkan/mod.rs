@@ -132,7 +132,7 @@ impl Archiver {
         for pipeline in std::mem::take(&mut list.pipelines) {
             let shaders = || list.members_of(&pipeline).map(|member| &member.reflection);
             let refusal = self.admit(&shaders().collect::<Vec<_>>(), setup).err();
-            let is_graphics = shaders().any(|shader| shader.stage != Stage::Compute);
+            let is_graphics = shaders().any(|shader| shader.host_stage() != Stage::Compute);
             let features: Features = shaders().map(|shader| shader.needs.features).collect();
             if let Some(why) = refusal {
                 list.leave_out(&format!("pipelines that were refused: {why}"), 1);

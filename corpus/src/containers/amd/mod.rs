@@ -2,6 +2,7 @@
 
 pub(super) mod agc;
 mod code_object;
+pub(super) mod halves;
 
 use object::elf::{EM_AMDGPU, FileHeader64, SHT_NOBITS, SectionHeader64};
 use object::read::elf::{ElfFile64, FileHeader};

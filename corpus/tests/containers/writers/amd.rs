@@ -10,7 +10,15 @@ pub fn agc_header(code: &[u8], width: usize) -> Vec<u8> {
 
 /// That shader in an ELF file.
 pub fn agc(code: &[u8], width: usize) -> Vec<u8> {
-    let header = agc_header(code, width);
+    in_elf(agc_header(code, width), code)
+}
+
+/// A half of this type, whose `VGT_SHADER_STAGES_EN` has these bits.
+pub fn agc_half(code: &[u8], kind: u8, stages: usize) -> Vec<u8> {
+    in_elf(Bytes(agc_header(code, 1)).put(0x5a, &[kind]).words(0x6c, &[stages]).0, code)
+}
+
+fn in_elf(header: Vec<u8>, code: &[u8]) -> Vec<u8> {
     let names = b"\0.shader_text\0.shader_header\0.shstrtab\0";
     let mut file = Bytes::zeros(64).put(0, b"\x7fELF\x02\x01\x01").put(16, &[2, 0, 224, 0, 1]);
     let mut table = vec![0; 64];

@@ -71,7 +71,7 @@ fn accesses_of(function: &Function, of_helpers: &[Vec<Access>]) -> Vec<Access> {
             Some(access) if access.invariant => continue,
             Some(access) => match access.space {
                 Space::Shared => (Resource::Shared, false),
-                Space::Global => (Resource::Global, access.coherent),
+                Space::Global | Space::Host => (Resource::Global, access.coherent),
                 Space::Buffer(slot) => (Resource::Buffer(slot), access.coherent),
                 _ => continue,
             },

@@ -24,7 +24,7 @@ pub struct Field {
 /// The interface of an entry point.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Signature {
-    /// The stage. An object function is a `Task`, and a post-tessellation vertex function a `TessEval`.
+    /// The stage. An object function is a `Task`.
     pub stage: Stage,
     /// The language version that the source asks for.
     pub version: u32,
@@ -38,7 +38,7 @@ pub struct Signature {
     pub outputs: Vec<Field>,
     /// The members of a mesh's primitive.
     pub primitive_outputs: Vec<Field>,
-    /// The vertices of a mesh's primitive, or the edges of a patch.
+    /// The vertices of a mesh's primitive.
     pub corners: usize,
     /// The most threads in a group, where the source says.
     pub threads: Option<u32>,
@@ -72,20 +72,18 @@ impl Signature {
             Some((kind, count)) => (kind, count.strip_suffix(')').and_then(|count| count.parse().ok())),
             None => (attribute, None),
         };
-        let (stage, corners) = match (qualifier, result, attribute, threads) {
-            ("vertex", _, "", None) => (Stage::Vertex, 0),
-            ("vertex", _, "patch(triangle, 0)", None) => (Stage::TessEval, 3),
-            ("vertex", _, "patch(quad, 0)", None) => (Stage::TessEval, 4),
-            ("fragment", _, "" | "early_fragment_tests", None) => (Stage::Fragment, 0),
-            ("kernel", "void", "", None | Some(1..=1024)) => (Stage::Compute, 0),
-            ("", "void", "object, ", Some(1..=1024)) => (Stage::Task, 0),
-            ("", "void", "mesh, ", Some(1..=1024)) => (Stage::Mesh, 0),
+        let stage = match (qualifier, result, attribute, threads) {
+            ("vertex", _, "", None) => Stage::Vertex,
+            ("fragment", _, "" | "early_fragment_tests", None) => Stage::Fragment,
+            ("kernel", "void", "", None | Some(1..=1024)) => Stage::Compute,
+            ("", "void", "object, ", Some(1..=1024)) => Stage::Task,
+            ("", "void", "mesh, ", Some(1..=1024)) => Stage::Mesh,
             _ => return Err(format!("no function is a `{head}` with the attribute [[{attribute}]] and these threads")),
         };
         let members = |name: &str| if name == "void" { Ok(Vec::new()) } else { members(source, name) };
         let parameters = fields(after.split_once(")\n{").ok_or("the entry point has no body")?.0)?;
         let stage_in = parameters.iter().find(|parameter| parameter.attribute == "stage_in");
-        let (result, primitive, corners) = if stage == Stage::Mesh { mesh(source)? } else { (result, "void", corners) };
+        let (result, primitive, corners) = if stage == Stage::Mesh { mesh(source)? } else { (result, "void", 0) };
         let signature = Self {
             stage,
             version: version(source).ok_or("the source names no language version")?,
@@ -127,12 +125,8 @@ impl Signature {
         if self.has_early_tests && writes("depth") {
             return Err("a function with early tests cannot write depth".into());
         }
-        if matches!(self.stage, Stage::Vertex | Stage::TessEval | Stage::Mesh) && !writes("position") {
+        if matches!(self.stage, Stage::Vertex | Stage::Mesh) && !writes("position") {
             return Err("a vertex function must write a position".into());
-        }
-        let place = self.parameters.iter().find(|parameter| parameter.attribute == "position_in_patch");
-        if place.is_some_and(|place| (place.ty == "float2") != (self.corners == 4)) {
-            return Err("a position in a quad is a float2, and one in a triangle a float3".into());
         }
         Ok(())
     }
@@ -228,9 +222,8 @@ fn is_allowed(stage: Stage, place: Place, field: &Field) -> bool {
         | (Compute | Task | Mesh | Fragment, Parameter, "thread_index_in_simdgroup" | "thread_index_in_quadgroup")
         | (Vertex, Parameter, "vertex_id" | "instance_id" | "base_vertex" | "base_instance")
         | (Fragment, Parameter, "primitive_id" | "sample_id" | "render_target_array_index" | "viewport_array_index")
-        | (Vertex | TessEval, Output, "render_target_array_index" | "viewport_array_index")
+        | (Vertex, Output, "render_target_array_index" | "viewport_array_index")
         | (Mesh, PrimitiveOutput, "render_target_array_index" | "viewport_array_index" | "primitive_id")
-        | (TessEval, Parameter, "patch_id")
         | (Fragment, Output, "sample_mask") => (&["uint"], &[]),
         (Fragment, Parameter, "sample_mask") => (&["uint"], &["post_depth_coverage"]),
         (Fragment, Parameter, "position") => (&["float4"], &[]),
@@ -239,12 +232,11 @@ fn is_allowed(stage: Stage, place: Place, field: &Field) -> bool {
         (Fragment, Parameter, "front_facing") => (&["bool"], &[]),
         (Vertex, Input, "attribute") if below(MAX_BINDINGS) => (FOUR_NUMBERS, &[]),
         (Fragment, Input, "user") => (&["float4", "float"], INTERPOLATIONS),
-        (TessEval, Parameter, "position_in_patch") => (&["float2", "float3"], &[]),
         (Mesh, PrimitiveOutput, "primitive_culled") => (&["bool"], &[]),
         (Mesh, PrimitiveOutput, "user") => (&["float4", "float"], &[]),
-        (Vertex | TessEval | Mesh, Output, "position") => (&["float4"], &["invariant"]),
-        (Vertex | TessEval | Mesh, Output, "user") => (&["float4", "float"], &[]),
-        (Vertex | TessEval | Mesh, Output, "point_size" | "clip_distance") => (&["float"], &[]),
+        (Vertex | Mesh, Output, "position") => (&["float4"], &["invariant"]),
+        (Vertex | Mesh, Output, "user") => (&["float4", "float"], &[]),
+        (Vertex | Mesh, Output, "point_size" | "clip_distance") => (&["float"], &[]),
         (Fragment, Output, "color") if below(1) => (FOUR_NUMBERS, &["index(0)", "index(1)"]),
         (Fragment, Output | Parameter, "color") if below(MAX_COLOURS) => (FOUR_NUMBERS, &[]),
         (Fragment, Output, "depth") if field.argument == "any" => (&["float"], &[]),

@@ -7,6 +7,7 @@ use shaderlift_host::reflection::{Reflection, StagedFunction};
 use shaderlift_ir::analysis::Regions;
 use shaderlift_ir::{Builder, Function, Geometry, Immediate, Meshing, Module, Op, Slot, System, Type, Value, Variable};
 use shaderlift_passes::Error;
+use shaderlift_passes::staged::Counts;
 use shaderlift_passes::support::epilogue::{TrackedOutputs, append_epilogue, slots_of};
 use shaderlift_passes::support::words::divide;
 
@@ -31,9 +32,10 @@ pub(super) fn make_mesh(
     let threads = fitting.min(MAX_VERTICES / vertices).clamp(1, MAX_THREADS);
 
     let thread = b.system(System::LocalIndex);
-    let (run, is_idle) = item(b, threads, thread);
+    let counts = Counts::read(b);
+    let (run, is_idle) = item(b, counts, threads, thread);
     let (number, invocation) = divide(b, run, geometry.invocations.max(1));
-    let received = Received::new(&module.entry, b, number, Some(geometry.input.vertices()));
+    let received = Received::primitive(&module.entry, b, counts, number, geometry.input.vertices());
     effect(b, Op::SetMeshSize, &[b.i32(threads * vertices), b.i32(threads * primitives)]);
 
     let mut slots = slots_of(&module.entry, Op::Output);
@@ -78,6 +80,7 @@ pub(super) fn make_mesh(
     let max_primitives = threads * primitives;
     module.meshing = Some(Meshing::Mesh { topology: geometry.output, max_vertices, max_primitives, payload_bytes: 0 });
     launch_as(StagedFunction::Mesh, threads, threads, module, reflection);
+    reflection.staging.items_per_primitive = geometry.invocations;
     meshing::check(module, reflection)
 }
 

@@ -4,8 +4,8 @@
 //! | --- | --- |
 //! | vertex, before one of the three below | a kernel that fetches its attributes and stores a record |
 //! | geometry | a mesh function |
-//! | tessellation control | a kernel that stores records and Metal's factors |
-//! | tessellation evaluation | a post-tessellation vertex function |
+//! | tessellation control | a kernel that stores records and levels |
+//! | tessellation evaluation | a vertex function for the tessellator's points, or a kernel before geometry |
 
 mod geometry;
 mod meshing;
@@ -15,15 +15,15 @@ mod tessellation;
 mod vertex;
 
 use shaderlift_backend::Legalization;
-use shaderlift_host::abi::root::staged;
 use shaderlift_host::reflection::{AssumptionKind, Reflection, StagedFunction};
-use shaderlift_ir::{Builder, Module, Stage, System, Value};
+use shaderlift_ir::{Builder, Module, Stage, Value};
 
-use shaderlift_passes::support::words::root_word;
+use shaderlift_passes::staged::{Counts, first_item_of_group};
 use shaderlift_passes::{Error, Options};
 
 pub(super) fn is_needed(module: &Module, options: &Options) -> bool {
     match module.stage {
+        _ if module.staged.is_some() => false,
         Stage::Vertex => options.is_on(AssumptionKind::AsKernel),
         Stage::Geometry(_) | Stage::TessControl { .. } | Stage::TessEval(_) => true,
         Stage::Compute { .. } => module.meshing.is_some(),
@@ -38,8 +38,8 @@ pub(super) fn lower_stage(Legalization { module, b, options, reflection }: Legal
             relay::describe(&module.entry, geometry, &mut reflection.staging);
             geometry::make_mesh(module, b, geometry, reflection)?;
         }
-        Stage::TessControl { output_vertices } => tessellation::make_kernel(module, b, output_vertices, reflection)?,
-        Stage::TessEval(mode) => tessellation::make_post_tessellation(module, b, mode, reflection)?,
+        Stage::TessControl { output_vertices } => tessellation::make_kernel(module, b, output_vertices, reflection),
+        Stage::TessEval(mode) => tessellation::evaluate_points(module, b, mode, options, reflection),
         _ => meshing::check(module, reflection)?,
     }
     Ok(())
@@ -54,10 +54,9 @@ fn launch_as(function: StagedFunction, items: u32, threads: u32, module: &mut Mo
 }
 
 /// The number in the draw of the group's item `own`, and whether that lies past the draw's end.
-fn item(b: &Builder, items_per_group: u32, own: Value) -> (Value, Value) {
-    let first = b.iadd(root_word(b, staged::FIRST_ITEM), b.imul(b.system(System::GroupId(0)), items_per_group));
-    let item = b.iadd(first, own);
-    (item, b.ule(root_word(b, staged::ITEMS), item))
+fn item(b: &Builder, counts: Counts, items_per_group: u32, own: Value) -> (Value, Value) {
+    let item = b.iadd(first_item_of_group(b, b.i32(items_per_group)), own);
+    (item, b.ule(counts.items, item))
 }
 
 fn refuse<T>(reason: &'static str) -> Result<T, Error> {

@@ -1,63 +1,16 @@
-//! The records in which one stage leaves its outputs for the next.
+//! Reads the records in which the stage before has left its outputs.
 //!
-//! A record has just the rows that its writer uses, in order. A reader gets their set at run time, so it needs no
-//! partner when it is translated.
+//! A reader gets the set of their rows at run time, so it needs no partner when it is translated.
 
 use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
-use shaderlift_host::abi::root::{self, staged};
-use shaderlift_host::abi::row;
+use shaderlift_host::abi::root::staged;
 use shaderlift_ir::analysis::Regions;
 use shaderlift_ir::{Builder, Function, Immediate, Op, Rewriter, Slot, Space, System, Type, Value};
-
-use shaderlift_passes::support::epilogue::{default_bits, row_of, slots_in_row};
+use shaderlift_passes::staged::{Counts, Point, vertex_at_corner};
+use shaderlift_passes::support::epilogue::{default_bits, row_of};
 use shaderlift_passes::support::words::{divide, element_address, root_address, root_word};
-
-/// The records that a stage writes.
-#[derive(Clone, Copy)]
-pub(super) struct Layout {
-    rows: u64,
-    of_patch: bool,
-}
-
-impl Layout {
-    pub fn new(slots: &[Slot], of_patch: bool) -> Self {
-        let rows = slots.iter().filter(|slot| slot.is_per_patch() == of_patch).filter_map(|&slot| row_of(slot));
-        Self { rows: rows.fold(0, |rows, (row, _)| rows | 1 << row), of_patch }
-    }
-
-    /// As the reflection has it.
-    pub fn words(self) -> [u32; 2] {
-        [self.rows as u32, (self.rows >> 32) as u32]
-    }
-
-    pub fn rows(self) -> impl Iterator<Item = u32> {
-        (0..row::COUNT).filter(move |row| self.rows >> row & 1 != 0)
-    }
-
-    /// The address of a record, in the array whose own address is at `array` in the root block.
-    pub fn record(self, b: &Builder, array: u32, index: Value) -> Value {
-        element_address(b, root_address(b, array), index, b.i32(16 * self.rows.count_ones()))
-    }
-
-    /// A slot's place in a record, if it has one.
-    pub fn offset(self, slot: Slot) -> Option<u32> {
-        let (row, word) = row_of(slot).filter(|(row, _)| self.rows >> row & 1 != 0)?;
-        Some(16 * (self.rows & ((1 << row) - 1)).count_ones() + 4 * word)
-    }
-
-    /// Stores a whole record. `word` gives each slot's `i32`.
-    pub fn store(self, b: &Builder, record: Value, word: impl Fn(Slot) -> Value) {
-        for (place, row) in (0u32..).zip(self.rows()) {
-            let mut words = [b.i32(0); 4];
-            for (own, slot) in words.iter_mut().zip(slots_in_row(row, self.of_patch)) {
-                *own = word(slot);
-            }
-            b.store(Space::Host, b.iadd(record, 16 * place), b.vector(&words));
-        }
-    }
-}
 
 /// The records that a stage reads.
 #[derive(Clone, Copy)]
@@ -103,8 +56,8 @@ pub(super) struct Received {
     pub id: Value,
     first_record: Value,
     vertices: Value,
-    /// Whether its second and third vertices change places, as in every other triangle of a strip.
-    is_turned: Value,
+    /// Its number in its strip, unless it is a patch.
+    place_in_strip: Option<Value>,
     of_vertices: Source,
     of_patches: Source,
     /// The rows that were read outside all control flow, by their numbers and their old vertices. Later words share them.
@@ -113,18 +66,33 @@ pub(super) struct Received {
 }
 
 impl Received {
-    /// `corners` is `None` for a patch.
-    pub fn new(old: &Function, b: &Builder, number: Value, corners: Option<u32>) -> Self {
-        let (instance, id) = divide(b, number, root_word(b, staged::PRIMITIVES));
-        let step = root_word(b, staged::VERTEX_STEP);
-        let first_record = b.iadd(b.imul(instance, root_word(b, root::VERTICES)), b.imul(id, step));
-        let is_turned = b.and(corners == Some(3), b.and(b.ieq(step, 1), b.ine(b.and(id, 1), 0)));
+    /// The draw's patch of this number, for tessellation control.
+    pub fn input_patch(old: &Function, b: &Builder, counts: Counts, number: Value) -> Self {
+        let (id, first_record) = locate(b, counts, number);
+        Self::new(old, b, [number, id], first_record, root_word(b, staged::CORNERS))
+    }
+
+    /// The patch that a point of the tessellator's belongs to.
+    pub fn patch_of(old: &Function, b: &Builder, point: Point) -> Self {
+        let vertices = root_word(b, staged::CONTROL_POINTS);
+        Self::new(old, b, [point.patch, point.patch_id], b.imul(point.patch, vertices), vertices)
+    }
+
+    /// The primitive of this number, for a geometry shader. One that the tessellator made has its patch's ID.
+    pub fn primitive(old: &Function, b: &Builder, counts: Counts, number: Value, corners: u32) -> Self {
+        let (place, first_record) = locate(b, counts, number);
+        let is_tessellated = b.and(b.ine(root_address(b, staged::POINTS), 0), b.ult(number, counts.primitives));
+        let id = b.branch(is_tessellated, || Point::read(b, first_record).patch_id, || place);
+        Self { place_in_strip: Some(place), ..Self::new(old, b, [number, id], first_record, b.i32(corners)) }
+    }
+
+    fn new(old: &Function, b: &Builder, [number, id]: [Value; 2], first_record: Value, vertices: Value) -> Self {
         Self {
             number,
             id,
             first_record,
-            vertices: corners.map_or(step, |corners| b.i32(corners)),
-            is_turned,
+            vertices,
+            place_in_strip: None,
             of_vertices: Source::new(b, staged::INPUT, staged::INPUT_ROWS),
             of_patches: Source::new(b, staged::PATCHES, staged::PATCH_ROWS),
             rows: RefCell::default(),
@@ -163,7 +131,13 @@ impl Received {
 
     fn record_of(&self, b: &Builder, vertex: Value) -> Value {
         let vertex = b.umin(vertex, b.isub(self.vertices, 1));
-        let turned = b.select(b.and(self.is_turned, b.ine(vertex, 0)), b.isub(3, vertex), vertex);
+        let turned = self.place_in_strip.map_or(vertex, |place| vertex_at_corner(b, vertex, self.vertices, place));
         b.iadd(self.first_record, turned)
     }
+}
+
+/// Returns the number in its instance of the draw's primitive or patch of this number, and that of its first record.
+fn locate(b: &Builder, counts: Counts, number: Value) -> (Value, Value) {
+    let (instance, id) = divide(b, number, counts.primitives);
+    (id, b.iadd(b.imul(instance, counts.vertices), b.imul(id, root_word(b, staged::VERTEX_STEP))))
 }

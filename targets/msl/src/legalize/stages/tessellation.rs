@@ -1,42 +1,40 @@
-//! Rebuilds the two tessellation stages around Metal's own tessellator.
+//! Rebuilds the two tessellation stages around the built-in tessellator, since Metal 4 has none.
 //!
 //! Control becomes a kernel with a thread for each output control point. It reads the vertex stage's
-//! [records](super::records), stores records of its own, and writes the levels as Metal's factors. Several patches share
-//! a group only if no lanes are crossed and no barrier is nested, since otherwise they could disturb each other.
+//! [records](super::records), and stores records of its own and its levels. Several patches share a group only if no
+//! lanes are crossed and no barrier is nested, since otherwise they could disturb each other.
 //!
-//! Evaluation becomes a post-tessellation vertex function that reads those records. Isolines and point mode are refused,
-//! and the rounding of fractional levels is a recorded loss.
+//! Evaluation becomes a vertex function whose vertex is one of the tessellator's points, and which reads those records.
+//! Before a geometry stage it is a kernel, as a vertex shader would be.
 
 use shaderlift_host::abi::root::staged;
-use shaderlift_host::reflection::{Reflection, StagedFunction};
+use shaderlift_host::reflection::{AssumptionKind, Reflection, StagedFunction};
 use shaderlift_ir::analysis::Regions;
 use shaderlift_ir::{
-    Access, Builder, Comparison, Domain, Extent, Function, Immediate, LaneUse, Module, Op, Slot, Space, Spacing,
-    System, Tessellation, Type, Value, rewrite,
+    Builder, Domain, Function, Immediate, LaneUse, Module, Op, Rewriter, Slot, Space, Stage, System, Tessellation,
+    Type, Value, rewrite,
 };
-use shaderlift_passes::Error;
+use shaderlift_passes::Options;
+use shaderlift_passes::staged::{Counts, Layout, Point};
 use shaderlift_passes::support::epilogue::{default_bits, slots_in_row, slots_of};
 use shaderlift_passes::support::words::{divide, element_address, root_address, root_word};
 
-use super::records::{Layout, Received};
-use super::{item, launch_as, refuse};
+use super::records::Received;
+use super::vertex::{store_outputs, take_vertex};
+use super::{item, launch_as};
 use crate::backend::SIMD_WIDTH;
 
-const MAX_LEVEL: f64 = 64.0;
+const OUTER_LEVELS: u8 = 4;
 
 /// Control, with a thread for each control point that it puts out.
-pub(super) fn make_kernel(
-    module: &mut Module,
-    b: &Builder,
-    points: u32,
-    reflection: &mut Reflection,
-) -> Result<(), Error> {
+pub(super) fn make_kernel(module: &mut Module, b: &Builder, points: u32, reflection: &mut Reflection) {
     let is_alone = module.lane_use != LaneUse::Independent || has_inner_barrier(&module.entry);
     let patches = if is_alone { 1 } else { (SIMD_WIDTH / points).max(1) };
     let (own, invocation) = divide(b, b.system(System::LocalIndex), points);
-    let (patch, is_idle) = item(b, patches, own);
-    b.when(b.and(is_idle, patches > 1), || b.ret());
-    let received = Received::new(&module.entry, b, patch, None);
+    let counts = Counts::read(b);
+    let (patch, is_idle) = item(b, counts, patches, own);
+    b.when(is_idle, || b.ret());
+    let received = Received::input_patch(&module.entry, b, counts, patch);
 
     let written = slots_of(&module.entry, Op::Output);
     let [of_point, of_patch] = [false, true].map(|of_patch| Layout::new(&written, of_patch));
@@ -49,7 +47,7 @@ pub(super) fn make_kernel(
         if let Some(address) = place(slot, invocation) {
             b.store(Space::Host, address, value);
         }
-        store_factor(b, patch, slot, value);
+        store_level(b, patch, slot, value);
     };
     of_point.store(b, point(invocation), |slot| b.i32(default_bits(slot)));
     // Any invocation may write the patch's words, so only those that none writes can get a default without a race.
@@ -79,7 +77,6 @@ pub(super) fn make_kernel(
     launch_as(StagedFunction::Kernel, patches, patches * points, module, reflection);
     reflection.staging.vertex_rows = of_point.words();
     reflection.staging.patch_rows = of_patch.words();
-    Ok(())
 }
 
 /// Patches that share a group could take different ways round such a barrier.
@@ -88,49 +85,41 @@ fn has_inner_barrier(function: &Function) -> bool {
     function.values_of(Op::Barrier).any(|barrier| !regions.is_outermost(barrier))
 }
 
-/// If the slot is a level, stores it as Metal's tessellator takes it: a half for each edge, then those of the inside.
-/// Only the evaluation shader knows the domain, so the host tells it.
-fn store_factor(b: &Builder, patch: Value, slot: Slot, level: Value) {
-    let edges = root_word(b, staged::EDGES);
-    let (index, end) = match slot {
-        Slot::TessOuter(index) => (b.i32(index.into()), edges),
-        Slot::TessInner(index) => (b.iadd(edges, u32::from(index)), b.shl(b.isub(edges, 1), 1)),
+/// If the slot is a level, stores it for the tessellator: the four outer ones, and then the two inner ones.
+fn store_level(b: &Builder, patch: Value, slot: Slot, level: Value) {
+    let word = match slot {
+        Slot::TessOuter(index) => index,
+        Slot::TessInner(index) => OUTER_LEVELS + index,
         _ => return,
     };
-    let level = b.cast(level, Type::F32);
-    let clamped = b.cast(b.fmin(b.fmax(level, 1.0), MAX_LEVEL), Type::I32);
-    // Rounding up keeps the number of segments.
-    let half = b.shr_u(b.isub(clamped, ((127 - 15) << 23) - 0x1fff), 13);
-    let keeps_patch = b.or(b.fcompare(Comparison::Gt, level, 0.0), matches!(slot, Slot::TessInner(_)));
-    let factors = element_address(b, root_address(b, staged::FACTORS), patch, b.shl(b.isub(edges, 1), 2));
-    b.when(b.or(b.ult(index, end), matches!(slot, Slot::TessOuter(..3) | Slot::TessInner(0))), || {
-        let access = Access { extent: Extent::Short, ..Space::Host.into() };
-        b.store(access, b.iadd(factors, b.zext(b.shl(index, 1))), b.select(keeps_patch, half, 0));
-    });
+    let levels = element_address(b, root_address(b, staged::LEVELS), patch, root_word(b, staged::LEVEL_BYTES));
+    b.store(Space::Host, b.iadd(levels, 4 * u32::from(word)), level);
 }
 
-/// Evaluation. What is left of [`System::PrimitiveId`] is the patch's number in the whole draw.
-pub(super) fn make_post_tessellation(
+/// Evaluation, for each point.
+pub(super) fn evaluate_points(
     module: &mut Module,
     b: &Builder,
     mode: Tessellation,
+    options: &Options,
     reflection: &mut Reflection,
-) -> Result<(), Error> {
-    if mode.domain == Domain::Isolines {
-        return refuse("Metal's tessellator makes no isolines");
-    }
-    if mode.points {
-        return refuse("Metal's tessellator has no point mode");
-    }
-    if mode.spacing != Spacing::Equal {
-        module.lose(0, "fractional tessellation levels are rounded up to halves");
-    }
-    let received = Received::new(&module.entry, b, b.system(System::PrimitiveId), None);
-    rewrite(&mut module.entry, b, |r, value| match r.old[value].immediate {
-        Immediate::System(System::TessCoord(2)) if mode.domain == Domain::Quads => Some(b.float(Type::F32, 0.0)),
+) {
+    let is_kernel = options.is_on(AssumptionKind::AsKernel);
+    let number = if is_kernel { take_vertex(b, Counts::read(b)) } else { b.system(System::VertexIndex) };
+    let point = Point::read(b, number);
+    let received = Received::patch_of(&module.entry, b, point);
+    let [u, v] = point.place;
+    let w = if mode.domain == Domain::Triangles { b.fsub(b.fsub(1.0, u), v) } else { b.float(Type::F32, 0.0) };
+
+    let replace = |r: &Rewriter, value: Value| match r.old[value].immediate {
+        Immediate::System(System::TessCoord(axis)) => Some([u, v, w][usize::from(axis).min(2)]),
         _ => received.read(r, value),
-    });
+    };
+    if is_kernel {
+        return store_outputs(module, b, number, reflection, replace);
+    }
+    rewrite(&mut module.entry, b, replace);
+    module.stage = Stage::Vertex;
     reflection.staging.function = StagedFunction::PostTessellation;
     reflection.staging.items_per_group = 1;
-    Ok(())
 }
