@@ -21,7 +21,7 @@ pub use program::Program;
 pub use shaderlift_backend::{Backend, LibraryParts, ValidationError, Validator};
 pub use shaderlift_ir::Domain;
 pub use shaderlift_passes::{
-    Cause, DebugOptions, Denormals, Error, GameSettings, HostCaps, MetalWorkarounds, Options, PassMonitor, PassReport,
+    Cause, DebugOptions, Denormals, Error, GameSettings, HostCaps, MetalHost, Options, PassMonitor, PassReport,
     Precision, RawMemory, Subgroups,
 };
 pub use target::Target;

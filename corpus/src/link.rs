@@ -15,11 +15,12 @@
 
 use std::collections::BTreeSet;
 use std::hash::Hash;
+use std::iter::repeat_n;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use shaderlift_host::Stage;
 use shaderlift_host::reflection::{Assumption, AssumptionKind, Builtins, Rate, Reflection, StagedFunction, Varying};
+use shaderlift_host::{Isa, Stage};
 
 use crate::containers::pipeline_position;
 use crate::facts::{Facts, Subject};
@@ -31,6 +32,8 @@ const WHOLE_SHADER: Subject = Subject::Number(0);
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct StageIo {
     stage: Stage,
+    /// Whether it is an RDNA2 program that makes primitives as a group, and so can store them for a replay.
+    is_group: bool,
     /// It leaves out the locations that stand in for barycentrics.
     reads: u32,
     writes: u32,
@@ -60,7 +63,7 @@ struct Relay {
 }
 
 impl StageIo {
-    pub fn of(Reflection { stage, inputs, outputs, interface, staging, assumptions, .. }: &Reflection) -> Self {
+    pub fn of(Reflection { stage, isa, inputs, outputs, interface, staging, assumptions, .. }: &Reflection) -> Self {
         use AssumptionKind::{InputLocation, OutputLocation, PrimitiveIdWord};
         let semantics = assumptions.iter().filter(|assumed| matches!(assumed.kind, InputLocation | OutputLocation));
         let primitive_id = assumptions.iter().find(|assumed| assumed.kind == PrimitiveIdWord);
@@ -73,6 +76,8 @@ impl StageIo {
         };
         Self {
             stage: *stage,
+            is_group: *isa == Isa::Rdna2
+                && (staging.function == StagedFunction::Mesh || staging.replayed_vertices != 0),
             reads: locations(inputs, Rate::Vertex) & !mask(corners.clone().map(|assumed| assumed.value)),
             writes: locations(outputs, Rate::Vertex),
             writes_per_primitive: locations(outputs, Rate::Primitive),
@@ -171,11 +176,12 @@ fn facts_for_copies(producer: &StageIo, consumer: &StageIo) -> Facts {
 
 /// The facts, for both stages, that put what stands in for barycentrics at locations which the consumer does not read.
 ///
-/// `copies` has the locations that are taken already. Only a vertex shader can stand in.
+/// `copies` has the locations that are taken already. Only a producer that can be drawn as a list of vertices can stand in.
 fn facts_for_corners(producer: &StageIo, consumer: &StageIo, copies: &Facts) -> Facts {
     const LOCATIONS: u32 = u32::BITS;
     let mut facts = Facts::default();
-    if producer.stage != Stage::Vertex || consumer.wanted_corners.is_empty() {
+    let is_list = matches!(producer.stage, Stage::Vertex | Stage::TessEval) || producer.is_group;
+    if !is_list || consumer.wanted_corners.is_empty() {
         return facts;
     }
     let linked = |guessed: u32| linked_location(producer, consumer, guessed);
@@ -206,6 +212,8 @@ pub(crate) struct Link {
     variants: BTreeSet<Facts>,
     /// Whether each variant needs another with the fact `replay`.
     is_replayed: bool,
+    /// The further variants that need one, because they write corners.
+    replayed_variants: BTreeSet<Facts>,
 }
 
 impl Link {
@@ -222,11 +230,13 @@ impl Link {
                 variants.push(facts);
             }
         }
-        if self.is_replayed {
-            let drawing_count = variants.len();
-            variants.extend_from_within(..);
-            for facts in &mut variants[drawing_count..] {
+        let further =
+            self.variants.iter().flat_map(|facts| repeat_n(self.replayed_variants.contains(facts), own_count));
+        for (index, writes_corners) in repeat_n(false, own_count).chain(further).enumerate() {
+            if self.is_replayed || writes_corners {
+                let mut facts = variants[index].clone();
                 facts.set(AssumptionKind::Replay, WHOLE_SHADER, 1);
+                variants.push(facts);
             }
         }
     }
@@ -280,7 +290,11 @@ impl<K: Copy + Ord + Hash> Links<K> {
             links.fit_outputs(first, producer, consumer, trims_outputs);
             let mut facts = facts_for_consumer(producer, consumer);
             let mut of_both = facts_for_copies(producer, consumer);
-            of_both.overlay(&facts_for_corners(producer, consumer, &of_both));
+            let corners = facts_for_corners(producer, consumer, &of_both);
+            of_both.overlay(&corners);
+            if producer.is_group && corners != Facts::default() {
+                links.0.entry(first).or_default().replayed_variants.insert(of_both.clone());
+            }
             if of_both != Facts::default() {
                 facts.overlay(&of_both);
                 links.0.entry(first).or_default().variants.insert(of_both);

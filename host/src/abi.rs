@@ -79,6 +79,10 @@ pub mod root {
     pub const GLOBAL_DATA: u32 = 56;
     /// `u64`: the guest address of an RDNA2 program's first byte, for `Features::CODE_ADDRESS`.
     pub const CODE_ADDRESS: u32 = 64;
+    /// `u64`: the device address of an `f32` for each sampler slot, its bias, for `Features::SAMPLER_BIASES`. 0 for none.
+    pub const SAMPLER_BIASES: u32 = 72;
+    /// `u64`: the same, for each entry of the sampler heap.
+    pub const HEAP_BIASES: u32 = 80;
     /// `u64`: the device address of the [descriptor table](crate::descriptors::table), for RDNA2 heap accesses.
     pub const DESCRIPTOR_TABLE: u32 = 104;
     /// `u64`: the device address of the [probe log](crate::probe_log), or 0 for none.
@@ -224,7 +228,7 @@ pub mod feedback {
     pub const STRIDE: u32 = 8;
     /// `u32` in an entry: the vertices that there is room for. 0 if the word is not captured.
     pub const CAPACITY: u32 = 12;
-    /// `u32` in the table: the vertices that a geometry shader has fed back, or would have with more room.
+    /// `u32` in the table: the vertices that a geometry or evaluation shader has fed back, or would have with more room.
     pub const COUNTER: u32 = 4 * super::row::COUNT * ENTRY_BYTES;
     /// The size of the table.
     pub const BYTES: u32 = COUNTER + 16;
@@ -362,6 +366,14 @@ pub mod metal {
     pub const SHARED_MEMORY: u32 = 0;
     /// The most threadgroup memory that a kernel asks for. What needs more uses [`root::SCRATCH`](super::root::SCRATCH).
     pub const MAX_SHARED_BYTES: u32 = 32 << 10;
+    /// The most words that a fragment function receives.
+    pub const MAX_FRAGMENT_WORDS: u32 = 124;
+    /// The number of vertex attributes.
+    pub const MAX_ATTRIBUTES: u32 = 31;
+    /// The largest payload of an object function.
+    pub const MAX_PAYLOAD_BYTES: u32 = 16 << 10;
+    /// What a mesh function's payload loses if the function takes the size of its grid.
+    pub const GRID_SIZE_BYTES: u32 = 16;
     /// The most mesh groups that every Apple GPU launches at once.
     pub const MAX_MESH_GROUPS: u32 = 1024;
     /// Indices from here up are the host's, for vertex buffers. Those between are reserved.

@@ -41,6 +41,10 @@ pub struct HostCaps {
     pub keeps_double_denormals: Option<bool>,
     /// Whether the host can send a primitive to several viewports. If not, that is a loss.
     pub viewport_masks: bool,
+    /// Whether a fragment shader that has barycentrics can also read its inputs at each vertex.
+    pub corner_inputs: bool,
+    /// Whether the host's pipelines tessellate. If not, an evaluation shader is drawn as a list of numbered vertices.
+    pub tessellates: bool,
     /// The host's shared memory. A kernel that needs more keeps it in scratch memory.
     pub max_shared_bytes: u32,
     /// Whether the host may make a load for which no lane is active. Only a software device does.
@@ -60,6 +64,8 @@ impl Default for HostCaps {
             flushes_denormals: None,
             keeps_double_denormals: None,
             viewport_masks: true,
+            corner_inputs: true,
+            tessellates: true,
             max_shared_bytes: u32::MAX,
             idle_lanes_load: false,
         }

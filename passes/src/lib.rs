@@ -14,6 +14,7 @@ mod error;
 pub mod float;
 mod host;
 pub mod memory;
+mod metal_host;
 pub mod optimize;
 mod options;
 mod pass;
@@ -25,7 +26,8 @@ pub mod support;
 
 pub use error::{Cause, Error, Reason};
 pub use host::{Host, HostCaps, Subgroups};
-pub use options::{DebugOptions, Denormals, GameSettings, MetalWorkarounds, Options, Precision, RawMemory};
+pub use metal_host::MetalHost;
+pub use options::{DebugOptions, Denormals, GameSettings, Options, Precision, RawMemory};
 pub use pass::{Observer, Pass, PassMonitor, PassReport};
 pub use reflect::{image_shape, reflect};
 

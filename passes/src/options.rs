@@ -2,15 +2,15 @@
 
 use shaderlift_host::reflection::{Assumption, AssumptionKind};
 
-use crate::HostCaps;
+use crate::{HostCaps, MetalHost};
 
 /// Everything but the program that decides a translation.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
-    /// The description of the Vulkan host. Other targets have their own: see `Backend::host`.
+    /// The description of the Vulkan host. `Backend::host` gives each target's in this form.
     pub host: HostCaps,
-    /// The faults of the Metal host.
-    pub metal: MetalWorkarounds,
+    /// The description of the Metal host.
+    pub metal: MetalHost,
     /// How the game and its runtime use their shaders.
     pub game: GameSettings,
     /// Probes and switches for finding a fault.
@@ -32,26 +32,6 @@ impl Options {
     pub fn group_size(&self) -> Option<[u32; 3]> {
         let sides = [0, 1, 2].map(|axis| self.fact(AssumptionKind::GroupSize, axis));
         sides.iter().any(Option::is_some).then(|| sides.map(|side| side.unwrap_or(1)))
-    }
-}
-
-/// Ways round faults of particular Apple GPUs or systems. None changes what a shader means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct MetalWorkarounds {
-    /// Builds a ballot with `simd_or`, because `simd_ballot` in a branch may see lanes outside it.
-    pub ballot_by_or: bool,
-    /// Ties a loop's only `break` to the active lanes, so that the compiler cannot move what precedes it out.
-    pub pin_breaks: bool,
-}
-
-impl MetalWorkarounds {
-    /// For a system that has none of the faults.
-    pub const NONE: Self = Self { ballot_by_or: false, pin_breaks: false };
-}
-
-impl Default for MetalWorkarounds {
-    fn default() -> Self {
-        Self { ballot_by_or: true, pin_breaks: true }
     }
 }
 

@@ -236,6 +236,7 @@ impl Supplier for Runtime<'_> {
             filter: if is_linear { Filter::Linear } else { Filter::Nearest },
             wrap: wrap.unwrap_or_default(),
             depth_compare: DepthCompare::from_number(compare),
+            ..case::Sampler::default()
         }
     }
 }

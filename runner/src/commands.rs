@@ -4,6 +4,7 @@
 //! [plan](shaderlift_host::staged).
 
 use shaderlift_host::abi::RootBlock;
+use shaderlift_host::binder::{lacks_corners, needs_triangle_list};
 use shaderlift_host::reflection::{AssumptionKind, Primitive, Reflection, Stage, StagedFunction};
 use shaderlift_host::staged::{self, Function, Limits, Plan, Step};
 
@@ -52,10 +53,25 @@ pub(crate) enum Place {
 impl Commands {
     /// `runs` has the device address of each run of guest memory. `overflow_counter` is a device address too.
     pub fn of(workload: &Workload<'_>, limits: Limits, runs: &[u64], overflow_counter: u64) -> Result<Self> {
-        let Some(draw) = workload.case.draw.as_ref().filter(|_| workload.is_staged()) else {
-            return Ok(Self { list: vec![Command::ordinary(workload)], scratch_bytes: 0 });
+        let commands = match workload.case.draw.as_ref() {
+            Some(draw) if workload.is_staged() || exceeds_mesh_limits(workload, draw, limits) => {
+                Self::planned(workload, draw, limits, runs, overflow_counter)?
+            }
+            _ => Self { list: vec![Command::ordinary(workload)], scratch_bytes: 0 },
         };
+        commands.list.iter().try_for_each(|command| command.check_corners(workload))?;
+        Ok(commands)
+    }
+
+    fn planned(
+        workload: &Workload<'_>,
+        draw: &Draw,
+        limits: Limits,
+        runs: &[u64],
+        overflow_counter: u64,
+    ) -> Result<Self> {
         let mut guest = staged::Draw::new(draw.count, draw.instances);
+        guest.groups = draw.groups.unwrap_or_default();
         guest.is_strip = draw.topology == Topology::TriangleStrip;
         guest.patch_vertices = draw.patch_vertices;
         guest.primitive = draw.topology.primitive();
@@ -65,7 +81,7 @@ impl Commands {
             guest.arguments = Some(staged::Arguments { address, is_indexed: indirect.indices.is_some() });
         }
 
-        let stages = [Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Geometry];
+        let stages = [Stage::Task, Stage::Mesh, Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Geometry];
         let stages = stages.into_iter().filter_map(|stage| workload.stage(stage));
         let reflections: Vec<&Reflection> = stages.map(|stage| &stage.shader.reflection).collect();
         let plan = Plan::within(limits, &guest, &reflections).map_err(|why| Error::Refused(why.to_string()))?;
@@ -77,8 +93,33 @@ impl Commands {
     }
 }
 
+/// Whether it is a guest's mesh draw that an Apple GPU cannot launch as it is.
+fn exceeds_mesh_limits(workload: &Workload<'_>, draw: &Draw, limits: Limits) -> bool {
+    let (Some(mesh), Some(groups)) = (workload.stage(Stage::Mesh), draw.groups) else { return false };
+    let is_too_large = groups.into_iter().map(u128::from).product::<u128>() > limits.mesh_groups.into();
+    match workload.indirect {
+        _ if mesh.shader.reflection.needs.metal_version == 0 => false,
+        Some(_) => !limits.has_indirect_meshes,
+        None => is_too_large && workload.stage(Stage::Task).is_none(),
+    }
+}
+
 impl Command {
-    /// Writes the root words that the plan has for the command's first stage.
+    /// Fails if its fragment shader emulates barycentrics, and does not get what that needs.
+    fn check_corners(&self, workload: &Workload<'_>) -> Result<()> {
+        let pipeline: Vec<_> = self.stages.iter().map(|&number| &workload.stages[number].shader.reflection).collect();
+        if self.kind == Kind::Dispatch || !pipeline.iter().copied().any(needs_triangle_list) {
+            return Ok(());
+        }
+        let has_indices = matches!(self.arguments, Arguments::Indirect { indices: Some(_), .. });
+        if self.kind != Kind::Vertices(Topology::Triangles) || has_indices || lacks_corners(&pipeline) {
+            let needs = "a list of triangles with no indirect indices, from a shader that writes their corners";
+            return Err(Error::Refused(format!("emulated barycentrics need {needs}")));
+        }
+        Ok(())
+    }
+
+    /// Writes the root words that the plan has for the command's first stage, and for its fragment stage.
     pub fn fill(&self, root: &mut RootBlock, scratch: u64) {
         if let Some(step) = &self.step {
             step.fill(root, scratch);
@@ -137,6 +178,9 @@ impl Command {
             _ => return Err(Error::Refused("the draw needs a command that the runner lacks".into())),
         };
         let mut stages = vec![workload.number_of(step.stage, step.function)?];
+        if step.stage == Stage::Task {
+            stages.push(workload.number_of(Stage::Mesh, Function::Shader)?);
+        }
         if kind != Kind::Dispatch {
             stages.push(workload.number_of(Stage::Fragment, Function::Shader)?);
         }

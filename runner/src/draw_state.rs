@@ -1,13 +1,13 @@
 //! A case's draw state: the variant that it asks of each shader, and the same state in the binder's terms.
 
 use shaderlift_compiler::Options;
-use shaderlift_host::abi::{RootBlock, attribute};
+use shaderlift_host::abi::{self, RootBlock, attribute};
 use shaderlift_host::binder::{self, AlphaTest, Attribute, DrawState, FeedbackWord, Indices, LogicOp};
-use shaderlift_host::reflection::{Assumption, AssumptionKind, Reflection, Stage};
+use shaderlift_host::reflection::{Assumption, AssumptionKind, Features, Reflection, Stage};
 
 use crate::case::{self, Case, Draw, Encoding, Fetch, Format, State, Topology};
 use crate::error::{Error, Result};
-use crate::workload::Workload;
+use crate::workload::{BoundStage, Workload};
 
 /// Copies bytes to the device, and returns their address.
 pub(crate) type Place<'a> = &'a mut dyn FnMut(&[u8]) -> Result<u64>;
@@ -39,13 +39,22 @@ pub(crate) fn ask(case: &Case, stage: Stage, options: &mut Options) {
 /// `runs` has the device address of each run of guest memory.
 pub(crate) fn describe(
     workload: &Workload<'_>,
-    shader: &Reflection,
+    stage: &BoundStage<'_>,
     runs: &[u64],
     block: &mut RootBlock,
     place: Place<'_>,
 ) -> Result<()> {
-    let Some(draw @ Draw { state, .. }) = &workload.case.draw else { return Ok(()) };
+    let shader = &stage.shader.reflection;
+    let pipeline: Vec<&Reflection> = workload.reflections().collect();
     let mut described = DrawState::default();
+    let lod_biases: Vec<f32> = stage.samplers.iter().map(|sampler| sampler.bias()).collect();
+    described.lod_biases = &lod_biases;
+    if shader.needs.features.contains(Features::SAMPLER_BIASES) {
+        described.heap_biases = place_heap_biases(workload, place)?;
+    }
+    let Some(draw @ Draw { state, .. }) = &workload.case.draw else {
+        return described.write(shader, &pipeline, block, place);
+    };
     let mut attributes = Vec::new();
     if binder::fetches_vertices(shader) {
         for given in &draw.attributes {
@@ -80,8 +89,19 @@ pub(crate) fn describe(
     if state.image_scale > 1 {
         described.scaled_images.fill(u32::MAX);
     }
-    let pipeline: Vec<&Reflection> = workload.reflections().collect();
     described.write(shader, &pipeline, block, place)
+}
+
+/// Returns the address of the table of the heap's biases, or 0 if there are none.
+fn place_heap_biases(workload: &Workload<'_>, place: Place<'_>) -> Result<u64> {
+    if workload.heap_samplers.iter().all(|(_, sampler)| sampler.lod_bias == 0) {
+        return Ok(0);
+    }
+    let mut table = vec![[0; 4]; abi::sampler_id(u32::MAX) as usize + 1];
+    for &(id, sampler) in &workload.heap_samplers {
+        table[id as usize] = sampler.bias().to_le_bytes();
+    }
+    place(table.as_flattened())
 }
 
 fn target_bits(draw: &Draw) -> [[u8; 4]; 8] {

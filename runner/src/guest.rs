@@ -7,7 +7,7 @@ use shaderlift_host::binder::{Guest, GuestImage};
 use shaderlift_host::reflection::{AssumptionKind, HeapImage, ImageBinding, ImageShape, NumberClass, Reflection};
 
 use crate::amd;
-use crate::case::{Case, CaseProgram, Texture};
+use crate::case::{Case, CaseProgram, Filter, Sampler, Texture};
 use crate::memory::{GuestMemory, Run};
 
 /// What a case has bound for one of its programs.
@@ -66,6 +66,8 @@ impl Guest for CaseGuest<'_> {
                 Some(attribute.format.class() as u32)
             }
             AssumptionKind::TargetClass => Some(draw?.colour_targets().get(subject as usize)?.format.class() as u32),
+            AssumptionKind::MipFilter => Some((self.sampler_in(subject)?.mip_filter == Filter::Linear).into()),
+            AssumptionKind::LodBias => Some(self.sampler_in(subject)?.lod_bias.cast_unsigned().into()),
             AssumptionKind::GroupSize => self.case.dispatch.as_ref()?.local.get(subject as usize).copied(),
             _ => None,
         }
@@ -75,6 +77,12 @@ impl Guest for CaseGuest<'_> {
 impl<'a> CaseGuest<'a> {
     pub fn new(case: &'a Case, program: &'a CaseProgram, memory: &'a GuestMemory, reflection: &'a Reflection) -> Self {
         Self { case, program, memory, reflection, user_words: program.user_words() }
+    }
+
+    /// The sampler whose handle a slot names.
+    fn sampler_in(&self, slot: u32) -> Option<Sampler> {
+        let source = self.reflection.samplers.get(slot as usize)?.source;
+        Some(self.case.sampler(abi::sampler_id(source.handle(|bank, offset| self.constant(bank, offset))?)))
     }
 
     fn heap_candidates(&self, access: &HeapImage) -> impl Iterator<Item = &Texture> {

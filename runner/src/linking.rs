@@ -7,7 +7,7 @@ use shaderlift_corpus::link::{can_precede, link_pipeline};
 use shaderlift_host::reflection::{Assumption, AssumptionKind, Isa, Primitive, Reflection, Stage};
 use shaderlift_host::staged;
 
-use crate::case::Case;
+use crate::case::{Case, Topology};
 use crate::draw_state;
 use crate::error::{Error, Result};
 use crate::workload::Shader;
@@ -44,12 +44,14 @@ pub fn link_case(
     let variants = link_pipeline(&reflections, options.game.trim_outputs);
     let mut linked: Vec<(usize, Shader)> = Vec::new();
     let mut replays = Vec::new();
+    let replay = Assumption::new(AssumptionKind::Replay, 0, 1);
     for ((index, (options, mut shader)), variants) in order.into_iter().zip(stages).zip(variants).rev() {
         let mut with_facts = |facts: &[Assumption]| {
             let mut options = options.clone();
             options.game.facts.extend_from_slice(facts);
             translate(index, &options)
         };
+        let variants: Vec<_> = variants.into_iter().filter(|facts| !facts.contains(&replay)).collect();
         let default = &variants[0];
         if !default.is_empty() {
             shader = with_facts(default)?;
@@ -67,7 +69,7 @@ pub fn link_case(
             shader = with_facts(chosen)?;
         }
         if shader.reflection.staging.replayed_vertices != 0 {
-            replays.push(with_facts(&[chosen, &[Assumption::new(AssumptionKind::Replay, 0, 1)][..]].concat())?);
+            replays.push(with_facts(&[chosen, &[replay][..]].concat())?);
         }
         linked.push((index, shader));
     }
@@ -78,7 +80,8 @@ pub fn link_case(
 /// The kind of primitive that a stage must be told of. `previous` is the stage before it.
 fn received_primitive(case: &Case, stage: Stage, previous: Option<&Reflection>) -> Option<Primitive> {
     let may_take_primitives = case.isa == Isa::Rdna2 && matches!(stage, Stage::Vertex | Stage::TessEval);
-    if stage != Stage::Geometry && !may_take_primitives {
+    let draws_points = stage == Stage::Vertex && case.draw.as_ref()?.topology == Topology::Points;
+    if stage != Stage::Geometry && !may_take_primitives && !draws_points {
         return None;
     }
     match previous {

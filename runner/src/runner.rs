@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use shaderlift_compiler::{Denormals, Options, RawMemory, Target};
+use shaderlift_compiler::{Denormals, MetalHost, Options, RawMemory, Target};
 use shaderlift_corpus::Profile;
 use shaderlift_host::Stage;
 use shaderlift_host::binder::Binder;
@@ -171,7 +171,15 @@ impl Runner {
         Ok(outcome)
     }
 
-    pub(crate) fn options_for(&self, case: &Case, options: &Options) -> Result<Options> {
+    /// From now on, the stand-in for Metal has the limits and the faults of this host.
+    pub fn stand_in_for(&mut self, host: MetalHost) {
+        if let Backend::Metal(metal) = &mut self.backend {
+            metal.host = host;
+        }
+    }
+
+    pub(crate) fn options_for(&mut self, case: &Case, options: &Options) -> Result<Options> {
+        self.stand_in_for(options.metal);
         let mut options = options.clone();
         if let Backend::Vulkan(vulkan) = &self.backend {
             vulkan.fit(&mut options.host);

@@ -77,11 +77,11 @@ struct Metal {
     #[arg(long, default_value = "macos", ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(Os::ALL.map(Os::name)).try_map(os_named))]
     os: Os,
-    /// Its major version. An archive opens on no other
-    #[arg(long, value_name = "N", default_value_t = metal::FIRST_OS_VERSION)]
+    /// Its major version. An archive opens on no other [default: this Mac's, or 26]
+    #[arg(long, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u32).range(i64::from(metal::FIRST_OS_VERSION)..))]
-    os_version: u32,
-    /// GPU families [default: g13g for macOS, g17p for iOS]
+    os_version: Option<u32>,
+    /// GPU families [default: this Mac's, or g13g for macOS and g17p for iOS]
     #[arg(long = "gpu", value_name = "NAME", value_delimiter = ',', value_parser = metal::gpu_name)]
     gpus: Vec<String>,
     /// A cache to share with other builds [default: cache, inside DIR]
@@ -90,6 +90,9 @@ struct Metal {
     /// Stop each run of a tool after this long
     #[arg(long, value_name = "SECONDS", default_value_t = metal::DEFAULT_TIME_LIMIT.as_secs())]
     time_limit: u64,
+    /// Start a further file for a GPU past this size
+    #[arg(long, value_name = "BYTES", default_value_t = metal::DEFAULT_PART_BYTES)]
+    part_bytes: u64,
 }
 
 fn os_named(name: String) -> Result<Os, &'static str> {
@@ -129,9 +132,10 @@ impl Archive {
 
     /// With no tools, it is a dry run.
     fn for_metal(&self, tools: Option<Tools>) -> Result<Summary> {
-        let Metal { os, os_version, gpus, cache, time_limit } = &self.metal;
-        let mut request = metal::Request::new(self.build.clone(), *os);
-        request.os_version = *os_version;
+        let Metal { os, os_version, gpus, cache, time_limit, part_bytes } = &self.metal;
+        let mut request = metal::Request::for_this_machine(self.build.clone(), *os);
+        request.os_version = os_version.unwrap_or(request.os_version);
+        request.part_bytes = *part_bytes;
         request.threads = self.jobs;
         request.cache = cache.clone();
         request.time_limit = Duration::from_secs(*time_limit);
@@ -143,7 +147,7 @@ impl Archive {
             console::note(format_args!("the tools' commands are in {:?}", folder.join("commands.sh")));
             return Ok(summary);
         };
-        console::note(format_args!("compiling with {tools}"));
+        console::note(format_args!("compiling for {} with {tools}", request.gpus.join(", ")));
         with_progress(|progress| Ok(metal::archive(&request, &tools, &archive::current(&self.build)?, progress)?))
     }
 

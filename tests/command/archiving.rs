@@ -62,6 +62,26 @@ impl Desk {
         self.on_a_mac(command, &[])
     }
 
+    /// Copies a case's programs into a new folder, raw ones with their sidecars, and returns that folder's name.
+    fn add_programs_of(&self, case: &str) -> String {
+        let read = |name: &str| fs::read(format!("{ROOT}/tests/cases/{case}/{name}")).unwrap();
+        let described: Value = serde_json::from_slice(&read("case.json")).unwrap();
+        let folder = case.replace('/', "-");
+        fs::create_dir(self.path(&folder)).unwrap();
+        for program in described["programs"].as_array().unwrap() {
+            let mut sidecar = program.as_object().unwrap().clone();
+            let file = sidecar.remove("file").unwrap();
+            let file = file.as_str().unwrap();
+            self.write(&format!("{folder}/{file}"), read(file));
+            if let Some(stem) = file.strip_suffix(".bin") {
+                sidecar.remove("constant_buffers");
+                sidecar.insert("isa".into(), described["isa"].clone());
+                self.write(&format!("{folder}/{stem}.json"), Value::from(sidecar).to_string());
+            }
+        }
+        folder
+    }
+
     /// How often the last command ran a tool.
     fn runs(&self, tool: &str) -> usize {
         self.text("tools.log").lines().filter(|line| *line == tool).count()
@@ -270,4 +290,71 @@ fn archives_of_format_1_open_whole_and_so_does_a_lock_with_tools() {
     desk.mac("lock check --lock formats/lock-1-tools.lock", &[])
         .with(1)
         .noting("macos-metal: the lock has Apple metal version 0");
+}
+
+#[test]
+fn the_defaults_are_those_of_the_running_mac() {
+    let desk = game();
+    desk.mac("archive out --for metal", &[("STAND_IN_OS", "27.1.2"), ("STAND_IN_GPU", "applegpu_g16s")]).with(0);
+    assert_eq!(desk.pipelines("out/archive/metal-macos27.g16s.mtl4a").len(), 15);
+    // No older system opens an archive, and no other maker's GPU is served.
+    desk.mac("archive out --for metal", &[("STAND_IN_OS", "15.7"), ("STAND_IN_GPU", "amdgpu_gfx1010")]).with(0);
+    assert_eq!(desk.pipelines(FOR_M1).len(), 15);
+}
+
+#[test]
+fn pipelines_that_would_overflow_one_file_are_written_in_parts() {
+    let desk = game();
+    let small_files = [("STAND_IN_MOST", "680")];
+    desk.mac("archive out --for metal", &small_files).with(2).noting("an offset is out of range");
+    desk.mac("archive out --for metal --part-bytes 600", &small_files).with(0);
+    let parts = || {
+        let library = Library::open(desk.path("out/library.shl")).unwrap();
+        Archive::find(desk.path("out"), &library, &Platform::macos(26)).unwrap().unwrap().metal_parts("g13g")
+    };
+    let [first, second] = &parts()[..] else { panic!("{:?}", parts()) };
+    assert_eq!([first, second].map(|part| fs::read_to_string(part).unwrap().lines().count()).iter().sum::<usize>(), 15);
+
+    desk.mac("archive out --for metal", &[]).with(0);
+    assert_eq!((parts().len(), second.exists(), desk.pipelines(FOR_M1).len()), (1, false, 15));
+}
+
+#[test]
+fn layers_and_payloads_are_described_and_readers_of_the_primitive_id_are_left_out() {
+    let desk = Desk::new();
+    let archive = |case: &str, flags: &str| {
+        let inputs = desk.add_programs_of(case);
+        let found = desk.run(&format!("scan {inputs} --json")).json();
+        let key_of =
+            |stage| found["shaders"].as_array().unwrap().iter().find(|it| it["stage"] == stage).map(|it| &it["key"]);
+        let pipeline: Vec<_> = ["task", "mesh", "vertex", "fragment"].into_iter().filter_map(key_of).collect();
+        desk.write("game.toml", format!("pairs = {}", json!([pipeline])));
+        desk.run(&format!("build {inputs} -o out --target msl --profile game.toml {flags}")).with(0);
+        desk.mac("archive out --for metal", &[]).with(0)
+    };
+    let layered = "--set shader.0-f.vertex_fetch=true --set shader.0-f.layer_from=0";
+    archive("sm53/graphics/clip-00", layered);
+    assert!(desk.text(FOR_M1).contains("topology=Triangle"));
+    archive("sm86/graphics/mesh-07", "");
+    assert!(desk.text(FOR_M1).contains("payload="));
+    archive("rdna2/forms/agc-flat-input", "--set shader.0-f.primitive_id_word=4")
+        .noting("1 pipelines that read the primitive ID");
+}
+
+#[test]
+fn the_check_on_a_mac_reports_each_source_and_pipeline_and_the_manuals_code() {
+    let desk = Desk::new();
+    let check =
+        |settings: &[(&str, &str)]| desk.on_a_mac(Command::new(format!("{ROOT}/scripts/check-on-mac")), settings);
+    let report = check(&[]).with(0).out;
+    for line in
+        ["GPU: applegpu_g13g", "ok: source textures.fragment", "ok: pipeline meshes", "ok: the manual's Objective-C"]
+    {
+        assert!(report.contains(line), "{line}: {report}");
+    }
+    assert_eq!([desk.runs("metal-tt"), desk.runs("clang")], [7, 1]);
+
+    let report = check(&[("STAND_IN_CULPRIT", "set_threadgroups_per_grid")]).with(1).out;
+    assert!(report.contains("FAILED: pipeline meshes\n    error: cannot lower a function"), "{report}");
+    assert!(report.ends_with("1 failed. Please send us this report.\n"), "{report}");
 }

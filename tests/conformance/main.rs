@@ -144,7 +144,7 @@ fn ampere_as_msl() {
 #[test]
 fn direct_memory_as_msl_without_workarounds() {
     let mut options = direct();
-    options.metal = shaderlift_compiler::MetalWorkarounds::NONE;
+    options.metal = shaderlift_compiler::MetalHost::NEWEST;
     run(metal(), "sm86/compute", None, &options, METAL);
 }
 

@@ -86,3 +86,48 @@ fn a_step_that_cannot_run_is_named_even_while_others_are_held_back() {
     assert_eq!(case["reason"], "bad case: step 3: it needs one of `programs`, `read` and `wait`");
     assert_eq!(run("raw-writer", "--on ir", |_| {}).1["reason"], "refused: the interpreter runs no list of steps");
 }
+
+/// Makes a case's draw the one step of a list, with its counts in memory. The draw's own counts become a looser bound.
+fn as_indirect_draw(name: &str, flags: &str) -> Value {
+    let desk = tempfile::tempdir().unwrap();
+    for file in fs::read_dir(format!("{CASES}/{name}")).unwrap().map(Result::unwrap) {
+        fs::copy(file.path(), desk.path().join(file.file_name())).unwrap();
+    }
+    let mut case: Value = serde_json::from_slice(&fs::read(desk.path().join("case.json")).unwrap()).unwrap();
+    let [programs, mut draw] = ["programs", "draw"].map(|key| case.as_object_mut().unwrap().remove(key).unwrap());
+    let count = |key: &str| draw[key].as_u64().unwrap_or(1);
+    let counts: Vec<u64> = match draw["groups"].as_array() {
+        Some(groups) => groups.iter().map(|side| side.as_u64().unwrap()).collect(),
+        None => vec![count("count"), count("instances"), 0, 0],
+    };
+    match draw.get_mut("groups") {
+        Some(groups) => groups[0] = json!(counts[0] + 2),
+        None => draw["instances"] = json!(counts[1] + 2),
+    }
+    let address = "0x7700000000";
+    let data: String = counts.iter().map(|&count| format!("{:08x}", (count as u32).swap_bytes())).collect();
+    let mut pools = case["memory"].as_array().cloned().unwrap_or_default();
+    pools.push(json!({ "address": address, "data": data }));
+    case["memory"] = pools.into();
+    case["steps"] = json!([{ "programs": programs, "draw": draw, "indirect": address }]);
+    fs::write(desk.path().join("case.json"), case.to_string()).unwrap();
+    crate::shaderlift(&desk, &format!("run . {flags}")).1["cases"][0].clone()
+}
+
+#[test]
+fn staged_draws_take_their_counts_from_the_device() {
+    let of_nvidia = ["sm53/graphics/geometry-strips-02", "sm53/graphics/tessellation-02", "sm86/graphics/mesh-07"];
+    let of_rdna2 = ["rdna2/graphics/cull-06", "rdna2/graphics/geometry-00", "rdna2/graphics/tessellation-wide-11"];
+    for (names, flags) in [
+        (of_nvidia, "--on msl"),
+        (of_nvidia, "--on msl --set metal_family=apple9"),
+        (of_rdna2, "--on msl"),
+        (of_rdna2, "--validate"),
+        (of_rdna2, "--validate --set shader.0-f.as_kernel=true"),
+    ] {
+        for name in names {
+            let case = as_indirect_draw(name, flags);
+            assert_eq!(case["status"], "right", "{name} with {flags}: {case}");
+        }
+    }
+}

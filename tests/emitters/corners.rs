@@ -6,7 +6,7 @@ use shaderlift_host::binder::lacks_corners;
 use shaderlift_host::reflection::{Assumption, AssumptionKind, Features};
 use shaderlift_ir::{Builder, Immediate, Module, Op, SemanticLocation, Slot, Space, Stage, System, Type, Value};
 use shaderlift_passes::draw_state::apply_draw_state;
-use shaderlift_passes::{HostCaps, Options};
+use shaderlift_passes::{Host, HostCaps, MetalHost, Options};
 
 use super::pipelines::{BOTH, cover, draw_with, floats, fragment, read, stage, write};
 use super::{On, hex, shader_with};
@@ -71,6 +71,14 @@ fn each_triangle_sees_the_outputs_of_its_own_corners() {
         let drawn = draw_with(on, &[vertex.clone(), shader.clone()], whole.clone(), &without_barycentrics());
         assert_eq!(drawn.floats(), [[10.0, 11.0, 12.0, 7.0], [0.0, 10.0, 11.0, 7.0]], "{on:?}");
     }
+
+    // Only the newest Apple GPUs have such inputs themselves.
+    for (metal, version) in [(MetalHost::OLDEST, 300), (MetalHost::NEWEST, 400)] {
+        let options = Options { metal, ..Options::default() };
+        let drawn = draw_with(On::Metal, &[vertex.clone(), shader.clone()], whole.clone(), &options);
+        assert_eq!(drawn.floats(), [[10.0, 11.0, 12.0, 7.0], [0.0, 10.0, 11.0, 7.0]], "{metal:?}");
+        assert_eq!(drawn.shaders[1].reflection.needs.metal_version, version);
+    }
 }
 
 #[test]
@@ -101,9 +109,9 @@ fn corners_follow_their_semantics() {
 fn a_vertex_shader_that_writes_memory_is_not_run_three_times() {
     let apply = |subject: u32| {
         let mut vertex: Module = stage(Stage::Vertex, |b| b.store(Space::Host, b.i64(64), b.i32(1)));
-        let mut options = Options::default();
+        let mut options = without_barycentrics();
         options.game.facts.push(Assumption::new(AssumptionKind::CornerLocation, subject, 3));
-        apply_draw_state(&mut vertex, &Builder::new(), &options)
+        apply_draw_state(&mut vertex, &Builder::new(), &options, &Host::new(&options.host, &[]))
     };
     assert!(apply(Assumption::WEIGHTS).is_ok());
     assert!(apply(32).unwrap_err().to_string().contains("writes memory"));

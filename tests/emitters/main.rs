@@ -6,9 +6,12 @@ mod draws;
 mod flow;
 mod layout;
 mod memory;
+mod metal_rules;
 mod pipelines;
+mod sampling;
 mod stages;
 mod state;
+mod tessellation;
 
 use serde_json::{Value as Json, json};
 use shaderlift_backend::legalize;
@@ -17,7 +20,7 @@ use shaderlift_host::Isa;
 use shaderlift_host::reflection::Assumption;
 use shaderlift_ir::{Buffer, Builder, Module, Space, Stage, verify};
 use shaderlift_passes::draw_state::{apply_draw_state, read_corners};
-use shaderlift_passes::{GameSettings, Host, Options, reflect};
+use shaderlift_passes::{GameSettings, Host, HostCaps, MetalHost, Options, reflect};
 
 use shaderlift_runner::{Case, Outcome, Runner, Shader};
 
@@ -46,10 +49,12 @@ fn shader(on: On, module: Module, facts: &[Assumption]) -> Shader {
 }
 
 fn shader_with(on: On, mut module: Module, options: &Options) -> Shader {
-    read_corners(&mut module, &Builder::new(), options, &Host::new(&options.host, &[]));
-    apply_draw_state(&mut module, &Builder::new(), options).unwrap();
-    let mut reflection = reflect(&module, Isa::Sm53, options).unwrap();
     let backend = on.target().backend();
+    let caps = HostCaps { features: options.host.features, ..backend.host(options) };
+    let host = &Host::new(&caps, &[]);
+    read_corners(&mut module, &Builder::new(), options, host);
+    apply_draw_state(&mut module, &Builder::new(), options, host).unwrap();
+    let mut reflection = reflect(&module, Isa::Sm53, options).unwrap();
     let monitor = &mut PassMonitor::default();
     let module = legalize(backend, &module, &Builder::new(), options, &mut reflection, monitor).unwrap().into_owned();
     verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
@@ -58,12 +63,17 @@ fn shader_with(on: On, mut module: Module, options: &Options) -> Shader {
 }
 
 fn run(on: On, case: &Case, shaders: &[Shader]) -> Outcome {
+    try_run(on, MetalHost::default(), case, shaders).unwrap_or_else(|error| panic!("on {on:?}: {error}"))
+}
+
+fn try_run(on: On, host: MetalHost, case: &Case, shaders: &[Shader]) -> Result<Outcome, String> {
     let mut runner = match on {
         On::Interpreter => Runner::on_ir(Default::default()),
         On::Vulkan => Runner::on_vulkan("llvmpipe", true).unwrap(),
         On::Metal => Runner::on_msl().unwrap(),
     };
-    runner.execute(case, shaders).unwrap_or_else(|error| panic!("on {on:?}: {error}"))
+    runner.stand_in_for(host);
+    runner.execute(case, shaders).map_err(|error| error.to_string())
 }
 
 fn case_of(json: Json) -> Case {

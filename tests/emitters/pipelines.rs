@@ -2,10 +2,10 @@
 
 use serde_json::{Value as Json, json};
 use shaderlift_ir::{Builder, Fragment, Module, Rounding, Slot, Stage, System, Type, Value};
-use shaderlift_passes::Options;
+use shaderlift_passes::{MetalHost, Options};
 use shaderlift_runner::{Shader, link_case};
 
-use super::{On, case_of, run, shader_with, words};
+use super::{On, case_of, shader_with, try_run, words};
 
 pub(super) const BOTH: [On; 2] = [On::Vulkan, On::Metal];
 pub(super) const POOL: &str = "0x100000000";
@@ -34,7 +34,19 @@ pub(super) fn draw(on: On, modules: &[Module], draw: Json) -> Drawn {
     draw_with(on, modules, draw, &Options::default())
 }
 
-pub(super) fn draw_with(on: On, modules: &[Module], mut draw: Json, options: &Options) -> Drawn {
+pub(super) fn draw_with(on: On, modules: &[Module], draw: Json, options: &Options) -> Drawn {
+    try_draw(on, options.metal, modules, draw, options, &[]).unwrap_or_else(|error| panic!("on {on:?}: {error}"))
+}
+
+/// Draws on the stand-in for `host`. Each of `changes` is a piece of the MSL, with the text that replaces it.
+pub(super) fn try_draw(
+    on: On,
+    host: MetalHost,
+    modules: &[Module],
+    mut draw: Json,
+    options: &Options,
+    changes: &[(&str, &str)],
+) -> Result<Drawn, String> {
     draw.as_object_mut().unwrap().entry("targets").or_insert(json!([{"format": "rgba32_float"}]));
     let stages: Vec<_> =
         modules.iter().map(|module| shader_with(on, module.clone(), options).reflection.stage).collect();
@@ -42,10 +54,15 @@ pub(super) fn draw_with(on: On, modules: &[Module], mut draw: Json, options: &Op
     let json = json!({"format": 1, "isa": "sm53", "programs": programs, "draw": draw, "memory": [{"address": POOL, "size": 256}]});
     let case = case_of(json);
     let translate = &mut |index: usize, options: &Options| Ok(shader_with(on, modules[index].clone(), options));
-    let shaders = link_case(&case, options, on.target(), translate).unwrap();
-    let outcome = run(on, &case, &shaders);
+    let mut shaders = link_case(&case, options, on.target(), translate).unwrap();
+    for (from, to) in changes {
+        let holder =
+            shaders.iter_mut().find(|shader| String::from_utf8_lossy(&shader.code).contains(from)).expect(from);
+        holder.code = String::from_utf8_lossy(&holder.code).replace(from, to).into();
+    }
+    let outcome = try_run(on, host, &case, &shaders)?;
     let targets = outcome.targets().iter().map(|target| words(target)).collect();
-    Drawn { targets, memory: words(outcome.pools(&case)[0]), shaders }
+    Ok(Drawn { targets, memory: words(outcome.pools(&case)[0]), shaders })
 }
 
 pub(super) fn stage(stage: Stage, body: impl FnOnce(&Builder)) -> Module {

@@ -3,6 +3,7 @@
 
 mod kernels;
 mod layouts;
+mod mac;
 mod second_reading;
 
 use std::collections::BTreeMap;

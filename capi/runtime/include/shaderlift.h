@@ -62,7 +62,7 @@ enum ShaderliftCommand
  {
   // A dispatch of `count` groups.
   SHADERLIFT_COMMAND_DISPATCH = 1,
-  // A mesh draw of `count` groups, with no task stage.
+  // A mesh draw of `count` groups. It has a task stage only if the guest's draw has.
   SHADERLIFT_COMMAND_DRAW_MESHES = 2,
   // A draw of `count` vertices.
   SHADERLIFT_COMMAND_DRAW = 4,
@@ -174,8 +174,12 @@ typedef struct ShaderliftArchiveInfo {
   uint32_t vulkan_heap_images;
   // The length of the sampler heap in that layout.
   uint32_t vulkan_heap_samplers;
-  // The path of the Metal 4 archive, or null if none was made for this GPU.
+  // The first of `metal_parts`, or null if there are none.
   const char *metal_pipelines;
+  // The paths of the Metal 4 archives for this GPU. Each pipeline is in one of them.
+  const char *const *metal_parts;
+  // The length of `metal_parts`, which is at most 1 unless the pipelines take gigabytes.
+  size_t metal_part_count;
 } ShaderliftArchiveInfo;
 
 // What the guest has bound for one stage. What is missing, or past a bank's end, reads as 0.
@@ -560,7 +564,12 @@ typedef struct ShaderliftDraw {
   // The scratch memory for the primitives that the draw makes, or 0 for the default of 128 MiB.
   uint64_t primitive_bytes;
   // On Metal, the number of the GPU's family, such as 9 for Apple9. 0 suits every GPU.
-  uint64_t apple_family;
+  uint32_t apple_family;
+  // On Metal, the grid of a draw that starts with a task or mesh stage. With `arguments`, its product is the most groups
+  // that the draw may have.
+  uint32_t groups[3];
+  // The fragment shader's root block, or null if that shader does not read its primitive's number.
+  const void *fragment_root;
 } ShaderliftDraw;
 
 // One command of a staged draw. A dispatch must wait for all the steps before it, and a draw for the dispatches.
@@ -583,6 +592,8 @@ typedef struct ShaderliftStep {
   uint32_t kernel;
   // Whether it runs the shader's variant with the further fact `REPLAY`.
   bool is_replay;
+  // For a draw: `fragment_root` with this step's words in it, or null if none was given.
+  const void *fragment_root;
 } ShaderliftStep;
 
 #ifdef __cplusplus

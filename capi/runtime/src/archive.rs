@@ -27,7 +27,7 @@ pub struct Archive {
     info: ArchiveInfo,
     file: archive::Archive,
     library: Weak<Layer>,
-    _metal_pipelines: Option<CString>,
+    _metal_parts: (Vec<CString>, Vec<*const c_char>),
 }
 
 /// What a host needs of an archive.
@@ -41,8 +41,12 @@ pub struct ArchiveInfo {
     pub vulkan_heap_images: u32,
     /// The length of the sampler heap in that layout.
     pub vulkan_heap_samplers: u32,
-    /// The path of the Metal 4 archive, or null if none was made for this GPU.
+    /// The first of `metal_parts`, or null if there are none.
     pub metal_pipelines: *const c_char,
+    /// The paths of the Metal 4 archives for this GPU. Each pipeline is in one of them.
+    pub metal_parts: *const *const c_char,
+    /// The length of `metal_parts`, which is at most 1 unless the pipelines take gigabytes.
+    pub metal_part_count: usize,
 }
 
 impl Archive {
@@ -50,8 +54,9 @@ impl Archive {
         let main = required(library)?.main();
         let file = archive::Archive::find(&main.folder, &main.entries, platform)?
             .ok_or_else(|| Status::NotFound.because(format_args!("the library has no archive for {platform}")))?;
-        let path = gpu.and_then(|gpu| file.metal_pipelines(gpu));
-        let path = path.and_then(|path| CString::new(path.into_os_string().into_encoded_bytes()).ok());
+        let parts = gpu.map(|gpu| file.metal_parts(gpu)).unwrap_or_default().into_iter();
+        let paths: Vec<_> = parts.flat_map(|path| CString::new(path.into_os_string().into_encoded_bytes())).collect();
+        let pointers: Vec<_> = paths.iter().map(|path| path.as_ptr()).collect();
         let setup = file.vulkan_setup();
         let info = ArchiveInfo {
             // The archive keeps these bytes on the heap, where they do not move.
@@ -59,9 +64,11 @@ impl Archive {
             vulkan_features: setup.features.bits(),
             vulkan_heap_images: setup.heap_images,
             vulkan_heap_samplers: setup.heap_samplers,
-            metal_pipelines: path.as_ref().map_or(ptr::null(), |path| path.as_ptr()),
+            metal_pipelines: pointers.first().copied().unwrap_or(ptr::null()),
+            metal_parts: pointers.as_ptr(),
+            metal_part_count: pointers.len(),
         };
-        Ok(Self { info, file, library: Arc::downgrade(main), _metal_pipelines: path })
+        Ok(Self { info, file, library: Arc::downgrade(main), _metal_parts: (paths, pointers) })
     }
 
     fn metallib(&self, shader: &Shader) -> Result<Bytes> {

@@ -1,6 +1,7 @@
 //! Draws whose stages the host has no pipeline for. `docs/staged-draws.md` describes them.
 
 use std::ffi::c_void;
+use std::ptr;
 
 use shaderlift_host::abi::{RootBlock, root};
 use shaderlift_host::library::Library;
@@ -40,7 +41,12 @@ pub struct Draw {
     /// The scratch memory for the primitives that the draw makes, or 0 for the default of 128 MiB.
     pub primitive_bytes: u64,
     /// On Metal, the number of the GPU's family, such as 9 for Apple9. 0 suits every GPU.
-    pub apple_family: u64,
+    pub apple_family: u32,
+    /// On Metal, the grid of a draw that starts with a task or mesh stage. With `arguments`, its product is the most groups
+    /// that the draw may have.
+    pub groups: [u32; 3],
+    /// The fragment shader's root block, or null if that shader does not read its primitive's number.
+    pub fragment_root: *const c_void,
 }
 
 /// What a step encodes. Groups have the reflection's `group_size`, and lie in one row. A draw has one instance, no vertex
@@ -50,7 +56,7 @@ pub struct Draw {
 pub enum Command {
     /// A dispatch of `count` groups.
     Dispatch = 1,
-    /// A mesh draw of `count` groups, with no task stage.
+    /// A mesh draw of `count` groups. It has a task stage only if the guest's draw has.
     DrawMeshes = 2,
     /// A draw of `count` vertices.
     Draw = 4,
@@ -85,10 +91,12 @@ pub struct Step {
     pub kernel: u32,
     /// Whether it runs the shader's variant with the further fact `REPLAY`.
     pub is_replay: bool,
+    /// For a draw: `fragment_root` with this step's words in it, or null if none was given.
+    pub fragment_root: *const c_void,
 }
 
 impl Step {
-    fn of(planned: &staged::Step, shader: usize, root: &RootBlock) -> Result<Self> {
+    fn of(planned: &staged::Step, shader: usize, root: &RootBlock, fragment_root: Option<&RootBlock>) -> Result<Self> {
         use staged::Command::*;
         let (command, count, arguments_offset) = match planned.command {
             Dispatch { groups } => (Command::Dispatch, groups, 0),
@@ -115,6 +123,7 @@ impl Step {
             primitive: primitive as u32,
             kernel: if let Function::Kernel(kernel) = planned.function { kernel as u32 } else { 0 },
             is_replay: planned.function == Function::Replay,
+            fragment_root: fragment_root.map_or(ptr::null(), |root| root.as_bytes().as_ptr().cast()),
         })
     }
 }
@@ -127,6 +136,7 @@ unsafe fn plan(draw: *const Draw, shaders: *const Option<&Shader>, count: usize)
     draw.first_vertex = given.first_vertex;
     draw.first_instance = given.first_instance;
     draw.patch_vertices = given.patch_vertices;
+    draw.groups = given.groups;
     draw.is_strip = given.is_strip != 0;
     draw.primitive = Primitive::from_number(given.primitive)
         .ok_or_else(|| Status::InvalidArgument.because(format_args!("there is no primitive {}", given.primitive)))?;
@@ -135,8 +145,10 @@ unsafe fn plan(draw: *const Draw, shaders: *const Option<&Shader>, count: usize)
     draw.overflow_counter = given.overflow_counter;
 
     let reflections: Vec<&Reflection> = shaders.iter().map(|shader| &shader.reflection).collect();
-    let mut limits =
-        if given.apple_family >= 9 { Limits::APPLE9 } else { Limits::for_api_of(required(reflections.first())?) };
+    let mut limits = match given.apple_family {
+        0 => Limits::for_api_of(required(reflections.first())?),
+        family => Limits::of_apple_family(family),
+    };
     if given.primitive_bytes != 0 {
         limits.primitive_bytes = given.primitive_bytes;
     }
@@ -174,14 +186,18 @@ pub unsafe extern "C" fn shaderlift_staged_encode(
         let (plan, shaders) = plan(draw, shaders, shader_count)?;
         let visit = required(visit)?;
         let roots = boundary::items(roots.cast::<[u8; root::BYTES as usize]>(), shader_count)?;
+        let fragment_root = boundary::sized(draw)?.fragment_root.cast::<[u8; root::BYTES as usize]>().as_ref();
         for step in &plan.steps {
             let shader = shaders.iter().position(|shader| shader.reflection.stage == step.stage).unwrap_or(0);
-            let mut block = RootBlock::default();
-            if step.function == Function::Shader {
-                block.set_bytes(0, &roots[shader]);
-            }
-            step.fill(&mut block, scratch);
-            visit(context, &Step::of(step, shader, &block)?);
+            let filled = |given: &[u8]| {
+                let mut block = RootBlock::default();
+                block.set_bytes(0, given);
+                step.fill(&mut block, scratch);
+                block
+            };
+            let own = filled(if step.function == Function::Shader { &roots[shader] } else { &[] });
+            let of_fragment = fragment_root.filter(|_| !step.command.is_dispatch()).map(|given| filled(given));
+            visit(context, &Step::of(step, shader, &own, of_fragment.as_ref())?);
         }
         Ok(())
     })

@@ -119,7 +119,7 @@ pub(super) static MIDDLE_END: &[Row] = &[
     (ALL,          pass!("lower_raw_memory", |it| memory::lower_raw_memory(it.module, it.b, it.options))),
     (ALL,          pass!("check_constant_bounds", |it| memory::check_constant_bounds(it.module, it.b))),
     (ALL,          pass!("read_corners", |it| draw_state::read_corners(it.module, it.b, it.options, &it.host))),
-    (ALL,          pass!("apply_draw_state", |it| draw_state::apply_draw_state(it.module, it.b, it.options))),
+    (ALL,          pass!("apply_draw_state", |it| draw_state::apply_draw_state(it.module, it.b, it.options, &it.host))),
 ];
 
 /// The rest of the shared passes. Hosts differ most in what these ask, so a second target may start over from here.

@@ -18,8 +18,8 @@ pub(super) struct Contents<'a> {
     platform: &'a Platform,
     facts: String,
     entries: Vec<(Entry, Source)>,
-    /// The GPUs that have pipelines, each with its file in Apple's own format.
-    metal_pipelines: Vec<(String, PathBuf)>,
+    /// The files in Apple's own format: the name that each gets beside the archive, and where it is now.
+    metal_parts: Vec<(PathBuf, PathBuf)>,
 }
 
 /// Where an entry's bytes are until they are written.
@@ -41,7 +41,7 @@ impl EntrySource for Source {
 impl<'a> Contents<'a> {
     pub fn new(library: &'a Library, platform: &'a Platform) -> Self {
         let mut contents =
-            Self { library, platform, facts: String::new(), entries: Vec::new(), metal_pipelines: Vec::new() };
+            Self { library, platform, facts: String::new(), entries: Vec::new(), metal_parts: Vec::new() };
         contents.add_fact(fact::PLATFORM, platform);
         contents.add_fact(fact::LIBRARY, library.id());
         contents
@@ -58,8 +58,12 @@ impl<'a> Contents<'a> {
         self.add(OWN_KEY, list, Part::PipelineList, Source::Memory(bytes))
     }
 
-    pub fn add_metal_pipelines(&mut self, gpu: &str, file: &Path) {
-        self.metal_pipelines.push((gpu.into(), file.into()));
+    pub fn add_metal_parts(&mut self, gpu: &str, files: &[impl AsRef<Path>]) {
+        self.add_fact(&format!("{}{gpu}", fact::PARTS_OF), files.len());
+        for (part, file) in files.iter().enumerate() {
+            let name = archive::metal_part_beside(Path::new(&self.platform.file_name()), gpu, part);
+            self.metal_parts.push((name, file.as_ref().into()));
+        }
     }
 
     pub fn add(&mut self, key: Key, variant: u16, part: Part, source: Source) -> Result<()> {
@@ -87,18 +91,19 @@ impl<'a> Contents<'a> {
         // The earlier archive is the record of which files in Apple's format we wrote beside it.
         files::ensure_replaceable(&path, |head| head.starts_with(format::MAGIC))?;
         let earlier = Archive::open(&path);
-        let mut outdated: Vec<&str> = earlier.iter().flat_map(Archive::gpus).collect();
+        let mut outdated: Vec<PathBuf> =
+            earlier.iter().flat_map(|earlier| earlier.gpus().flat_map(|gpu| earlier.named_parts(gpu))).collect();
         let is_earlier_damaged = earlier.is_err() && path.exists();
 
         let layout = Layout::new(self.library.stamp(), self.library.assumed_host(), self.entries, Vec::new());
         publication.stage(&name, |out| layout.write(out))?;
-        for (gpu, file) in &self.metal_pipelines {
-            let beside = archive::metal_pipelines_beside(Path::new(&name), gpu);
-            files::ensure_replaceable(&folder.join(&beside), |_| is_earlier_damaged || outdated.contains(&&**gpu))?;
-            outdated.retain(|earlier| earlier != gpu);
-            publication.stage(&beside.to_string_lossy(), |out| io::copy(&mut File::open(file)?, out).map(drop))?;
+        for (name, file) in &self.metal_parts {
+            let beside = folder.join(name);
+            files::ensure_replaceable(&beside, |_| is_earlier_damaged || outdated.contains(&beside))?;
+            outdated.retain(|earlier| *earlier != beside);
+            publication.stage(&name.to_string_lossy(), |out| io::copy(&mut File::open(file)?, out).map(drop))?;
         }
-        for file in outdated.into_iter().map(|gpu| archive::metal_pipelines_beside(&path, gpu)) {
+        for file in outdated {
             if file.exists() {
                 fs::remove_file(&file).map_err(Error::writing(&file))?;
             }

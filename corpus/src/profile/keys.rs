@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use shaderlift_compiler::{Denormals, Precision, RawMemory, Subgroups};
+use shaderlift_compiler::{Denormals, MetalHost, Precision, RawMemory, Subgroups};
 use shaderlift_host::reflection::AssumptionKind;
 
 use super::reader::Entry;
@@ -62,7 +62,10 @@ pub(super) const SETTINGS: &[Setting] = &[
     setting!(Game, "host_keeps_doubles", |entry| flag(entry).map(Some), options.host.keeps_double_denormals),
     setting!(Game, "viewport_masks", flag, options.host.viewport_masks),
     setting!(Game, "max_shared_bytes", byte_count, options.host.max_shared_bytes),
-    setting!(Game, "metal_ballot_by_or", flag, options.metal.ballot_by_or),
+    setting!(Game, "metal_family", metal_family, options.metal.family),
+    setting!(Game, "metal_os", metal_os, options.metal.os_version),
+    setting!(Anywhere, "metal_lod_bias", |entry| flag(entry).map(Some), options.metal.lod_bias),
+    setting!(Game, "metal_ballot_by_or", |entry| flag(entry).map(Some), options.metal.ballot_by_or),
     setting!(Game, "metal_pin_breaks", flag, options.metal.pin_breaks),
     setting!(Game, "trim_outputs", flag, options.game.trim_outputs),
     setting!(Anywhere, "depth_ranges", flag, options.game.depth_ranges),
@@ -253,6 +256,16 @@ fn byte_count(entry: &Entry) -> Result<u32> {
 fn subgroup_size(entry: &Entry) -> Result<u32> {
     let size = text::number(single(entry)?).filter(|size| size.is_power_of_two() && *size <= 128);
     size.map(|size| size as u32).ok_or_else(|| entry.invalid("subgroup_size is a power of two, at most 128"))
+}
+
+fn metal_family(entry: &Entry) -> Result<u32> {
+    choice(entry, &[("apple7", 7), ("apple8", 8), ("apple9", 9), ("apple10", 10)])
+}
+
+fn metal_os(entry: &Entry) -> Result<u32> {
+    let version = text::number(single(entry)?).and_then(|version| u32::try_from(version).ok());
+    let version = version.filter(|&version| version >= MetalHost::OLDEST.os_version);
+    version.ok_or_else(|| entry.invalid("metal_os is a major version of macOS, from 15 on"))
 }
 
 fn check_format(entry: &Entry) -> Result<()> {

@@ -162,6 +162,8 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "viewport_masks=false",
         "max_shared_bytes=49152",
         "metal_ballot_by_or=false",
+        "metal_family=Apple7",
+        "metal_os=15",
         "metal_pin_breaks=false",
         "denormals=fast",
         "precision=exact",
@@ -188,7 +190,13 @@ fn a_key_that_is_off_or_does_not_apply_changes_no_output() {
         "unsupported=trap",
         "apply_patches=false",
     ];
-    let state = ["depth_ranges=true", "resolution_scaling=true", "border_colours=true", "logic_ops=true"];
+    let state = [
+        "depth_ranges=true",
+        "resolution_scaling=true",
+        "border_colours=true",
+        "logic_ops=true",
+        "metal_lod_bias=true",
+    ];
     game.push("trim_outputs=true".into());
     game.extend(probes.iter().chain(&state).map(|it| it.to_string()));
     let shader = [

@@ -2,7 +2,7 @@
 
 use super::tables::{self, Attribute, FeedbackWord};
 use crate::abi::{RootBlock, root};
-use crate::reflection::{AssumptionKind, Isa, Reflection, Stage};
+use crate::reflection::{AssumptionKind, Features, Isa, Reflection, Stage};
 
 /// What [`root::LOGIC_OP`] adds to the number of an operation, so that 0 can mean none.
 const LOGIC_OP_ENABLED: u32 = 16;
@@ -25,6 +25,10 @@ pub struct DrawState<'a> {
     pub scaled_images: [u32; 8],
     /// For each of the stage's sampler slots, the four words of its border colour if that is a custom one.
     pub border_colours: &'a [Option<[u32; 4]>],
+    /// For each of the stage's sampler slots, what it adds to the level of detail. Missing ones add nothing.
+    pub lod_biases: &'a [f32],
+    /// The device address of the same for each entry of the sampler heap, or 0.
+    pub heap_biases: u64,
     /// The attributes, for a shader that [fetches its vertices](fetches_vertices).
     pub attributes: &'a [Attribute],
     /// The indices, for a shader that [reads them itself](reads_indices).
@@ -109,6 +113,12 @@ impl DrawState<'_> {
             let (table, custom) = tables::border_colours(self.border_colours);
             block.set_u64(root::BORDER_COLOURS, upload(&table)?);
             block.set_bytes(root::CUSTOM_BORDERS, &custom.to_le_bytes());
+        }
+        if shader.needs.features.contains(Features::SAMPLER_BIASES) {
+            if self.lod_biases.iter().any(|&bias| bias != 0.0) {
+                block.set_u64(root::SAMPLER_BIASES, upload(tables::lod_biases(self.lod_biases).as_flattened())?);
+            }
+            block.set_u64(root::HEAP_BIASES, self.heap_biases);
         }
         if self.symmetric_depth && feeds_rasteriser(shader, pipeline) {
             block.set_u32(root::DEPTH_RANGE, 1);

@@ -84,3 +84,8 @@ pub(super) fn border_colours(colours: &[Option<[u32; 4]>]) -> ([u8; MAX_SAMPLER_
     }
     (table, custom)
 }
+
+/// The table of biases, with an entry for every sampler slot that a shader can have.
+pub(super) fn lod_biases(biases: &[f32]) -> [[u8; 4]; MAX_SAMPLER_SLOTS as usize] {
+    std::array::from_fn(|slot| biases.get(slot).map_or([0; 4], |bias| bias.to_le_bytes()))
+}

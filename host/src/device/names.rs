@@ -176,6 +176,7 @@ pub fn switches_for(feature: Features) -> Option<&'static [&'static str]> {
         | Features::DEVICE_LOCK
         | Features::GLOBAL_DATA
         | Features::CODE_ADDRESS
+        | Features::SAMPLER_BIASES
         | Features::POST_DEPTH_COVERAGE => &[],
         _ => return None,
     })

@@ -26,6 +26,8 @@ pub mod fact {
     pub const HEAP_IMAGES: &str = "heap_images";
     pub const HEAP_SAMPLERS: &str = "heap_samplers";
     pub const GPUS: &str = "gpus";
+    /// The name of a GPU follows this.
+    pub const PARTS_OF: &str = "parts_of_";
 }
 
 /// What an archive is made for. It prints as the stem of that archive's file name.
@@ -120,10 +122,23 @@ impl Archive {
         self.load(key, variant, Part::Metallib)
     }
 
-    /// The Metal 4 archive for a GPU family such as `g13g`, or `None` if none was made.
+    /// The first of [`Self::metal_parts`], which is the only one unless the pipelines take gigabytes.
     pub fn metal_pipelines(&self, gpu: &str) -> Option<PathBuf> {
-        let path = self.gpus().find(|known| *known == gpu).map(|gpu| metal_pipelines_beside(&self.path, gpu));
-        path.filter(|path| path.is_file())
+        self.metal_parts(gpu).into_iter().next()
+    }
+
+    /// The Metal 4 archives for a GPU such as `g13g`. Each pipeline is in one of them. There are none if any is missing.
+    pub fn metal_parts(&self, gpu: &str) -> Vec<PathBuf> {
+        let paths: Vec<_> = self.named_parts(gpu).collect();
+        if paths.iter().all(|path| path.is_file()) { paths } else { Vec::new() }
+    }
+
+    /// The files that it says lie beside it for a GPU.
+    #[doc(hidden)]
+    pub fn named_parts(&self, gpu: &str) -> impl Iterator<Item = PathBuf> {
+        let stated = self.fact(&format!("{}{gpu}", fact::PARTS_OF)).and_then(|count| count.parse::<u8>().ok());
+        let count = if self.gpus().any(|known| known == gpu) { stated.unwrap_or(1) } else { 0 };
+        (0..count.into()).map(move |part| metal_part_beside(&self.path, gpu, part))
     }
 
     #[doc(hidden)]
@@ -185,6 +200,6 @@ pub fn pipeline_id(stages: impl IntoIterator<Item = u64>) -> u64 {
 }
 
 #[doc(hidden)]
-pub fn metal_pipelines_beside(archive: &Path, gpu: &str) -> PathBuf {
-    archive.with_extension(format!("{gpu}.mtl4a"))
+pub fn metal_part_beside(archive: &Path, gpu: &str, part: usize) -> PathBuf {
+    archive.with_extension(if part == 0 { format!("{gpu}.mtl4a") } else { format!("{gpu}.{part}.mtl4a") })
 }

@@ -119,6 +119,8 @@ flags! {
         GLOBAL_DATA = 45,
         /// It calls through pointers that the game gives it, and so needs its own guest address at `root::CODE_ADDRESS`.
         CODE_ADDRESS = 46,
+        /// It adds the biases at `root::SAMPLER_BIASES` and `root::HEAP_BIASES`, so its samplers must have none.
+        SAMPLER_BIASES = 47,
         /// Half-precision denormals are kept.
         FLOAT16_DENORMALS = 48,
         /// Double-precision denormals are kept.

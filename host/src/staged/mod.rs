@@ -1,13 +1,14 @@
 //! Draws whose stages the host has no pipeline for.
 //!
-//! On Metal those are the draws with a geometry or tessellation stage. On both APIs they are also RDNA2's: its merged
-//! programs run in groups of threads that share memory, as only kernels and mesh shaders do. A [`Plan`] lists the
+//! On Metal those are the draws with a geometry or tessellation stage, and mesh draws that an older GPU cannot launch. On
+//! both APIs they are also RDNA2's: its merged programs run in groups of threads that share memory, as only kernels and mesh shaders do. A [`Plan`] lists the
 //! commands of such a draw. `docs/staged-draws.md` describes each form.
 //!
 //! The stages before the last are kernels, which hand on their results in scratch memory. A *record* has 16 bytes for each
 //! [row](crate::abi::row) that its producer writes. Its reader is told which those are, so any two shaders link.
 
 mod fold;
+mod grid;
 mod kernels;
 mod planner;
 mod supply;
@@ -37,8 +38,10 @@ pub struct Draw {
     pub patch_vertices: u32,
     /// The kind of its primitives. Only an RDNA2 geometry program needs it, since any other says what it takes.
     pub primitive: Primitive,
-    /// If these are given, the device reads the counts from them. `vertices` times `instances` is then the most that
-    /// the draw may have.
+    /// The grid of a draw that starts with a task or mesh stage, in place of all the above.
+    pub groups: [u32; 3],
+    /// If these are given, the device reads the counts from them. `vertices` times `instances`, or the product of
+    /// `groups`, is then the most that the draw may have.
     pub arguments: Option<Arguments>,
     /// The device address of a word that gets 1 added if the draw is cut short for lack of room, or 0.
     pub overflow_counter: u64,
@@ -83,6 +86,11 @@ impl Limits {
         Self { groups: u32::MAX, mesh_groups: metal::MAX_MESH_GROUPS, has_indirect_meshes: false, ..Self::VULKAN };
     /// What the family Apple9 and its successors have.
     pub const APPLE9: Self = Self { mesh_groups: (1 << 20) - 1, has_indirect_meshes: true, ..Self::METAL };
+
+    /// What an Apple GPU has, by the number of its family.
+    pub fn of_apple_family(family: u32) -> Self {
+        if family >= 9 { Self::APPLE9 } else { Self::METAL }
+    }
 
     /// What every device of a shader's API has.
     pub fn for_api_of(shader: &Reflection) -> Self {
@@ -135,7 +143,7 @@ pub enum Command {
         /// The number of groups.
         groups: u32,
     },
-    /// A mesh draw with no task stage.
+    /// A mesh draw. It has a task stage only if the guest's draw has.
     DrawMeshes {
         /// The number of groups.
         groups: u32,
@@ -223,7 +231,9 @@ impl RootWords {
 }
 
 impl Step {
-    /// Writes this step's words into its function's root block. `scratch` is a device address.
+    /// Writes this step's words into a root block. `scratch` is a device address.
+    ///
+    /// The step's own function needs them. So does the fragment shader of a draw, but no mesh shader after a task.
     pub fn fill(&self, root: &mut RootBlock, scratch: u64) {
         for &(offset, word) in &self.root.words {
             root.set_u32(offset, word);

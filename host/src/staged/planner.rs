@@ -23,6 +23,10 @@ impl<'a> Planner<'a> {
     pub fn plan(mut self, stages: &[&Reflection]) -> Result<Plan, PlanError> {
         // RDNA2's vertex stage is the first half of the program that follows it.
         let (vertex, rest) = match stages {
+            [first, ..] if matches!(first.stage, Stage::Task | Stage::Mesh) => {
+                self.launch_grid(first)?;
+                return Ok(self.plan);
+            }
             [first, ..] if first.isa == Isa::Rdna2 && !first.staging.follows_tessellation => (None, stages),
             [first, rest @ ..] if first.stage == Stage::Vertex && first.isa != Isa::Rdna2 => (Some(*first), rest),
             _ => return Err(PlanError::NoPipeline),

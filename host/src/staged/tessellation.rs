@@ -5,13 +5,14 @@
 //! ```
 //!
 //! An evaluation shader that feeds the rasteriser is a vertex shader, and its primitives share their points through
-//! indices. For any other stage, and for transform feedback, each primitive has points of its own.
+//! indices. For any other stage, for transform feedback and for emulated barycentrics, each primitive has points of its own.
 
 use super::planner::{Planner, group_bytes, primitive_rule, product, received, record_bytes};
 use super::supply::{Part, Rule, Supply, draw_by, sized};
 use super::{Command, Function, Kernel, PlanError, RootWords};
 use crate::abi::root;
 use crate::abi::root::staged::{self, kernel, point};
+use crate::binder::needs_triangle_list;
 use crate::reflection::{AssumptionKind, Interface, Isa, Primitive, Reflection, Stage, StagedFunction};
 
 /// The triangles of a quad at the highest level, and the largest gap that may follow them.
@@ -73,7 +74,8 @@ impl Planner<'_> {
         let vertices = primitives * corners;
 
         let points = self.reserve(vertices, point::BYTES);
-        let shares_points = is_drawn && corners > 1 && !evaluation.is_on(AssumptionKind::TransformFeedback);
+        let needs_list = evaluation.is_on(AssumptionKind::TransformFeedback) || needs_triangle_list(evaluation);
+        let shares_points = is_drawn && corners > 1 && !needs_list;
         let indices = shares_points.then(|| self.reserve(vertices, INDEX_BYTES));
         tessellator.place(staged::POINTS, points).place(kernel::STARTS, self.reserve(patches.primitives, START_BYTES));
         if let Some(indices) = indices {
@@ -95,6 +97,10 @@ impl Planner<'_> {
         if is_drawn {
             let rule = Rule { vertex_items: 0, primitive_items: 1, group_items: 1, group_vertices: corners };
             let launch = self.size(&mut supply, rule)?.launch.ok_or(PlanError::NoPipeline)?;
+            supply.root.place(staged::DRAWN_POINTS, points);
+            if let Some(indices) = indices {
+                supply.root.place(staged::DRAWN_INDICES, indices);
+            }
             self.push(evaluation.stage, Function::Shader, draw_by(launch, primitive, indices), supply.root);
             return Ok(());
         }

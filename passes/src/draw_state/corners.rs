@@ -10,6 +10,8 @@
 //! The weights are then exact by the definition of interpolation. A vertex learns the outputs of the other two corners
 //! by running the whole shader for them too, so it fetches its attributes itself.
 //!
+//! So does an evaluation shader that is drawn as a list of vertices, and the replay of a stored mesh.
+//!
 //! A vertex's corner follows from its number, so the host must draw a list of triangles without indices. Both stages
 //! list each location as the assumption `corner_location`, by which a host pairs them.
 
@@ -17,12 +19,13 @@ use shaderlift_host::reflection::{Assumption, AssumptionKind, Features};
 use shaderlift_ir::analysis::Regions;
 use shaderlift_ir::{
     Builder, Function, Immediate, Inst, Interpolation, Module, Op, OpSet, Rewriter, Slot, Space, Stage, System, Type,
-    Value, splice,
+    Value, rewrite, splice,
 };
 
+use crate::staged::Point;
 use crate::support::epilogue::{TrackedOutputs, append_epilogue, slots_in_row, slots_of};
 use crate::support::words::divide;
-use crate::{Error, Host, Options};
+use crate::{Error, Host, HostCaps, Options};
 
 const LOCATIONS: u8 = 32;
 const CORNERS: u8 = 3;
@@ -30,10 +33,30 @@ const WEIGHTS: u8 = Assumption::WEIGHTS as u8;
 const LINEAR_WEIGHTS: u8 = Assumption::LINEAR_WEIGHTS as u8;
 const TRIANGLE_READS: OpSet = OpSet::of(&[Op::Barycentric, Op::LinearBarycentric, Op::InputOfVertex]);
 
-/// Whether any fact says where a corner's value lies.
-pub(super) fn is_asked(options: &Options) -> bool {
+/// Whether any fact says where a corner's value lies. A host that has all that this stands in for ignores such facts.
+pub(crate) fn is_asked(options: &Options, host: &Host) -> bool {
     let is_in_range = |fact: &Assumption| fact.subject <= Assumption::LINEAR_WEIGHTS && fact.value < LOCATIONS.into();
-    options.game.facts.iter().any(|fact| fact.kind == AssumptionKind::CornerLocation && is_in_range(fact))
+    let has_fact =
+        options.game.facts.iter().any(|fact| fact.kind == AssumptionKind::CornerLocation && is_in_range(fact));
+    has_fact && !host.ask(has_corner_inputs)
+}
+
+fn has_corner_inputs(host: &HostCaps) -> bool {
+    host.features.contains(Features::BARYCENTRICS) && host.corner_inputs
+}
+
+/// Each subject that the facts give a location, with that location.
+pub(crate) fn given_locations(options: &Options) -> Vec<(u8, u8)> {
+    (0..=LINEAR_WEIGHTS).filter_map(|subject| Some((subject, given_location(options, subject)?))).collect()
+}
+
+/// Whether the module is drawn as a list of vertices that it can tell by their numbers.
+pub(super) fn can_stand_in(module: &Module, options: &Options, host: &Host) -> bool {
+    match module.stage {
+        Stage::Vertex => true,
+        Stage::TessEval(_) => !options.is_on(AssumptionKind::AsKernel) && !host.ask(|host| host.tessellates),
+        _ => false,
+    }
 }
 
 fn given_location(options: &Options, subject: u8) -> Option<u8> {
@@ -47,7 +70,13 @@ pub fn read_corners(module: &mut Module, b: &Builder, options: &Options, host: &
     if !module.entry.ops().meets(TRIANGLE_READS) {
         return;
     }
-    if !is_asked(options) && host.ask(|host| host.features.contains(Features::BARYCENTRICS)) {
+    // Metal also gives a function only one kind of weights.
+    let uses = |op: Op| module.entry.ops().contains(op);
+    let is_native = match uses(Op::InputOfVertex) || (uses(Op::Barycentric) && uses(Op::LinearBarycentric)) {
+        true => host.ask(has_corner_inputs),
+        false => host.ask(|host| host.features.contains(Features::BARYCENTRICS)),
+    };
+    if is_native && !is_asked(options, host) {
         return;
     }
     let function = &module.entry;
@@ -116,15 +145,20 @@ fn locate(module: &Module, options: &Options, subjects: &[u8]) -> Option<Vec<(u8
     subjects.iter().zip(given).map(|(&subject, given)| Some((subject, given.or_else(|| spare.next())?))).collect()
 }
 
-/// Makes a vertex shader write what the facts ask for, in place of its own outputs at those locations.
+/// Makes a shader write its `corner_locations`, in place of its own outputs at those locations.
 ///
-/// It must fetch its attributes already.
-pub(super) fn write_corners(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Error> {
-    if module.stage != Stage::Vertex || module.staged.is_some() || !is_asked(options) {
-        return Ok(());
+/// A vertex shader must fetch its attributes already.
+pub(crate) fn write_corners(module: &mut Module, b: &Builder) -> Result<(), Error> {
+    if let Stage::TessEval(mode) = module.stage {
+        // The three corners share their patch, so only their places in it follow the vertex's number.
+        rewrite(&mut module.entry, b, |r, value| match r.old[value].immediate {
+            Immediate::System(System::TessCoord(axis)) => {
+                Some(Point::read(b, b.system(System::VertexIndex)).coordinate(b, mode.domain, axis))
+            }
+            _ => None,
+        });
     }
-    let located: Vec<(u8, u8)> =
-        (0..=LINEAR_WEIGHTS).filter_map(|subject| Some((subject, given_location(options, subject)?))).collect();
+    let located = module.corner_locations.clone();
     let own_corner = divide(b, b.isub(b.system(System::VertexIndex), b.system(System::BaseVertex)), 3u32).1;
     let writer = CornerWriter { b, located: &located, own_corner };
     if writer.corner_words().next().is_some() {
@@ -137,7 +171,6 @@ pub(super) fn write_corners(module: &mut Module, b: &Builder, options: &Options)
         };
         append_epilogue(&mut module.entry, b, None, drop_replaced, || writer.write_weights());
     }
-    module.corner_locations = located;
     Ok(())
 }
 

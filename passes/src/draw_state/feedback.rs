@@ -3,19 +3,24 @@
 //! A vertex shader stores its outputs when it ends, at a place that follows from the numbers of its vertex and instance.
 //! That keeps the guest's order, provided that the host draws a list with no indices. A geometry shader stores each
 //! primitive as it is completed, in room that it takes from an atomic counter, so the order is a recorded loss. A word
-//! past the capacity of its buffer is not stored. Feedback after tessellation is refused.
+//! past the capacity of its buffer is not stored.
+//!
+//! An evaluation shader is fed back as a vertex shader is, where it is drawn as a list of the built-in tessellator's points.
+//! After a host's own tessellator nothing says where a vertex stands, so there it is refused.
 
 use shaderlift_host::abi::{feedback, root};
 use shaderlift_ir::{AtomicOp, Builder, Function, Immediate, Module, Op, Space, Stage, System, Type, Value, rewrite};
 
-use crate::Error;
 use crate::support::epilogue::{TrackedOutputs, append_epilogue, row_of, slots_in_row, slots_of};
 use crate::support::helpers::{Helpers, change_functions};
 use crate::support::words::{element_address, root_address, root_word};
+use crate::{Error, Host};
 
-pub(super) fn feed_back(module: &mut Module, b: &Builder) -> Result<(), Error> {
+pub(super) fn feed_back(module: &mut Module, b: &Builder, host: &Host) -> Result<(), Error> {
+    let is_tessellated = matches!(module.stage, Stage::TessEval(_));
     let corners = match module.stage {
         Stage::Vertex => None,
+        Stage::TessEval(_) if !host.ask(|host| host.tessellates) => None,
         Stage::Geometry(geometry) => {
             module.lose(0, "a geometry shader's primitives are fed back in any order");
             Some(geometry.output.vertices())
@@ -31,10 +36,14 @@ pub(super) fn feed_back(module: &mut Module, b: &Builder) -> Result<(), Error> {
             let feeder = Feeder { b, helpers, outputs: TrackedOutputs::new(b, slots) };
             match corners {
                 Some(corners) => feeder.feed_primitives(function, corners),
-                None => feeder.feed_vertices(function),
+                None => feeder.feed_vertices(function, is_tessellated),
             }
         },
     )
+}
+
+fn counter(b: &Builder) -> Value {
+    b.iadd(root_address(b, root::FEEDBACK), feedback::COUNTER)
 }
 
 struct Feeder<'a> {
@@ -45,12 +54,17 @@ struct Feeder<'a> {
 
 impl Feeder<'_> {
     /// A vertex's place follows from its number, since the host draws a list and no indices.
-    fn feed_vertices(&self, function: &mut Function) {
+    ///
+    /// The host cannot know how many vertices a tessellator makes, so those are counted.
+    fn feed_vertices(&self, function: &mut Function, is_counted: bool) {
         let b = self.b;
         let store = || {
             let instance = b.isub(b.system(System::InstanceIndex), b.system(System::BaseInstance));
             let vertex = b.isub(b.system(System::VertexIndex), b.system(System::BaseVertex));
             self.store(&self.outputs, b.iadd(b.imul(instance, root_word(b, root::VERTICES)), vertex));
+            if is_counted {
+                b.atomic(Space::Host, AtomicOp::UMax, counter(b), b.iadd(vertex, 1));
+            }
         };
         append_epilogue(function, b, None, |r, value| self.outputs.observe(r, value), store);
     }
@@ -68,8 +82,7 @@ impl Feeder<'_> {
                 (Op::EmitVertex, Immediate::Index(0)) => {
                     let place = b.get(in_strip, Type::I32);
                     b.when(b.ule(corners - 1, place), || {
-                        let counter = b.iadd(root_address(b, root::FEEDBACK), feedback::COUNTER);
-                        let first = b.atomic(Space::Host, AtomicOp::Add, counter, b.i32(corners));
+                        let first = b.atomic(Space::Host, AtomicOp::Add, counter(b), b.i32(corners));
                         let swap = if corners == 3 { b.and(place, 1) } else { b.i32(0) };
                         let steps = [b.i32(0), b.iadd(swap, 1), b.isub(2, swap)];
                         for (vertex, step) in vertices().zip(steps) {

@@ -4,7 +4,7 @@
 mod borders;
 mod colours;
 mod copies;
-mod corners;
+pub(crate) mod corners;
 mod depth_range;
 mod feedback;
 mod fetch;
@@ -24,7 +24,7 @@ pub use self::fetch::{fetch_attributes, fetch_vertex_number, quotient};
 pub(crate) use self::rectangles::complete_rectangles;
 pub use self::viewport_masks::fit_viewport_masks;
 use crate::support::epilogue::slots_of;
-use crate::{Error, Options};
+use crate::{Error, Host, Options};
 
 /// The facts that turn a pass on.
 const SWITCHES: [Kind; 7] = [
@@ -38,12 +38,16 @@ const SWITCHES: [Kind; 7] = [
 ];
 
 /// Applies each piece of draw state that the options turn on.
-pub fn apply_draw_state(module: &mut Module, b: &Builder, options: &Options) -> Result<(), Error> {
+pub fn apply_draw_state(module: &mut Module, b: &Builder, options: &Options, host: &Host) -> Result<(), Error> {
     if options.game.border_colours {
         borders::blend_borders(module, b);
     }
     if options.game.resolution_scaling {
         scaling::scale_resolution(module, b);
+    }
+    let writes_corners = corners::is_asked(options, host) && corners::can_stand_in(module, options, host);
+    if writes_corners {
+        module.corner_locations = corners::given_locations(options);
     }
     let is_on = |module: &Module, kind: Kind| switch(module, options, kind).is_some();
     if is_on(module, Kind::VertexFetch) {
@@ -51,9 +55,11 @@ pub fn apply_draw_state(module: &mut Module, b: &Builder, options: &Options) -> 
     }
     // It must see the host's vertex numbers, and the guest's depth.
     if is_on(module, Kind::TransformFeedback) {
-        feedback::feed_back(module, b)?;
+        feedback::feed_back(module, b, host)?;
     }
-    corners::write_corners(module, b, options)?;
+    if writes_corners {
+        corners::write_corners(module, b)?;
+    }
     if is_on(module, Kind::Rectangles) {
         complete_rectangles(module, b)?;
     }
@@ -79,12 +85,13 @@ fn switch(module: &Module, options: &Options, kind: Kind) -> Option<u32> {
     if module.staged.is_some() {
         return None;
     }
-    let is_implied = kind == Kind::VertexFetch && (corners::is_asked(options) || options.is_on(Kind::Rectangles));
+    let runs_other_vertices = !module.corner_locations.is_empty() || options.is_on(Kind::Rectangles);
+    let is_implied = kind == Kind::VertexFetch && runs_other_vertices;
     let value = if is_implied { 1 } else { options.fact(kind, 0)? };
     let is_on = match (kind, module.stage) {
         (Kind::LayerFrom | Kind::ViewportFrom, Stage::Vertex) => value < 128,
-        (Kind::TransformFeedback, Stage::Vertex) => value != 0 && !options.is_on(Kind::AsKernel),
-        (Kind::TransformFeedback, Stage::Geometry(_) | Stage::TessEval(_))
+        (Kind::TransformFeedback, Stage::Vertex | Stage::TessEval(_)) => value != 0 && !options.is_on(Kind::AsKernel),
+        (Kind::TransformFeedback, Stage::Geometry(_))
         | (Kind::VertexFetch | Kind::Rectangles, Stage::Vertex)
         | (Kind::AlphaTest, Stage::Fragment(_)) => value != 0,
         (Kind::DualSource, Stage::Fragment(_)) => {

@@ -15,7 +15,7 @@ use shaderlift_ir::{
 
 use super::Layout;
 use super::culling::{OUT_OF_VIEW, cull_by_indices, spare_vertices};
-use crate::draw_state::complete_rectangles;
+use crate::draw_state::{complete_rectangles, corners};
 use crate::support::assume;
 use crate::support::epilogue::{row_of, slots_in_row, slots_of};
 use crate::support::words::{divide, element_address, root_address};
@@ -65,7 +65,8 @@ pub fn store_meshes(module: &mut Module, b: &Builder, options: &Options, host: &
     let is_replay = options.is_on(AssumptionKind::Replay);
     let is_asked = options.is_on(AssumptionKind::AsKernel);
     let has_meshes = || host.ask(|host| host.features.contains(Features::MESH));
-    if !(is_replay || is_asked || makes_rectangles) && mesh.fits_every_host(module) && has_meshes() {
+    let writes_corners = topology == Primitive::Triangles && corners::is_asked(options, host);
+    if !(is_replay || is_asked || makes_rectangles || writes_corners) && mesh.fits_every_host(module) && has_meshes() {
         cull_by_indices(module, b);
         return Ok(());
     }
@@ -81,6 +82,12 @@ pub fn store_meshes(module: &mut Module, b: &Builder, options: &Options, host: &
     }
     if is_replay && makes_rectangles {
         complete_rectangles(module, b)?;
+    }
+    if writes_corners {
+        module.corner_locations = corners::given_locations(options);
+    }
+    if is_replay && writes_corners {
+        corners::write_corners(module, b)?;
     }
     if let Some(staged) = &mut module.staged {
         let drawn_vertices = mesh.primitives * topology.vertices() * if makes_rectangles { 2 } else { 1 };

@@ -7,7 +7,7 @@ mod records;
 
 use shaderlift_host::abi::root::staged::{launch, point};
 use shaderlift_host::abi::root::{self, staged};
-use shaderlift_ir::{Builder, Space, System, Type, Value};
+use shaderlift_ir::{Builder, Domain, Space, System, Type, Value};
 
 pub use self::meshes::store_meshes;
 pub use self::records::Layout;
@@ -99,11 +99,27 @@ pub struct Point {
 impl Point {
     /// Reads the point of this number.
     pub fn read(b: &Builder, number: Value) -> Self {
-        let words = b.read(Space::Host, Type::I32x4, Self::address(b, number));
+        Self::at(b, Self::address(b, number))
+    }
+
+    /// Reads the point at a device address.
+    pub fn at(b: &Builder, address: Value) -> Self {
+        let words = b.read(Space::Host, Type::I32x4, address);
         Self {
             place: [0, 1].map(|axis| b.cast(b.element(words, point::U + axis), Type::F32)),
             patch: b.element(words, point::PATCH),
             patch_id: b.element(words, point::PATCH_ID),
+        }
+    }
+
+    /// Its u, its v or its w.
+    pub fn coordinate(self, b: &Builder, domain: Domain, axis: u8) -> Value {
+        let [u, v] = self.place;
+        match (axis, domain) {
+            (0, _) => u,
+            (1, _) => v,
+            (_, Domain::Triangles) => b.fsub(b.fsub(1.0, u), v),
+            _ => b.float(Type::F32, 0.0),
         }
     }
 

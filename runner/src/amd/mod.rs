@@ -69,6 +69,8 @@ pub(crate) fn sampler_of(words: &[u32; 4], compares: bool) -> Result<Sampler> {
     let depth_compare = if compares { DepthCompare::from_number(sampler.compare) } else { None };
     Ok(Sampler {
         filter: if sampler.magnifies_linearly { Filter::Linear } else { Filter::Nearest },
+        mip_filter: if descriptors::SamplerLevels::of(&sampler).blends { Filter::Linear } else { Filter::Nearest },
+        lod_bias: sampler.bias.0 as i16,
         wrap,
         depth_compare,
     })

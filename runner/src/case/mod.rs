@@ -475,6 +475,10 @@ impl Draw {
         if colours.len() > 8 || colours.iter().any(|target| target.format.encoding == Encoding::Depth) {
             return Err("a draw takes at most 8 colour targets, and then the depth buffer".into());
         }
+        let has_mean = |target: &Target| matches!(target.format.encoding, Encoding::Float | Encoding::Unorm);
+        if self.state.samples > 1 && (self.state.samples != 4 || !self.targets.iter().all(has_mean)) {
+            return Err("a multisampled draw has 4 samples, and only float or unorm colour targets".into());
+        }
         self.state.check(self.count)?;
         let overflows = |attribute: &Attribute| {
             let widths = attribute.fetch.and_then(|fetch| fetch.widths).unwrap_or_default().map(usize::from);

@@ -21,6 +21,8 @@ pub(crate) struct State {
     /// How many times larger than the guest's the targets are, and the 2D textures.
     pub target_scale: u32,
     pub image_scale: u32,
+    /// 4 for targets with four samples, whose mean is the pixel. 0 counts as 1.
+    pub samples: u32,
 }
 
 /// Alpha is on the left.
@@ -75,6 +77,14 @@ impl Fetch {
 }
 
 impl State {
+    /// Where the samples lie in a pixel, from its corner. Vulkan and Metal have the same standard places.
+    pub fn sample_positions(&self) -> &'static [[f32; 2]] {
+        match self.samples {
+            4 => &[[0.375, 0.125], [0.875, 0.375], [0.125, 0.625], [0.625, 0.875]],
+            _ => &[[0.5; 2]],
+        }
+    }
+
     pub fn check(&self, count: u32) -> Result<(), String> {
         let is_short =
             |it: &Indices| ![1, 2, 4].contains(&it.bytes) || it.data.len() / usize::from(it.bytes) < count as usize;

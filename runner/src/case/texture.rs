@@ -20,6 +20,10 @@ pub(crate) struct Texture {
     pub levels: Vec<Bytes>,
     #[serde(skip_serializing_if = "Option::is_none")]
     filter: Option<Filter>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    mip_filter: Filter,
+    #[serde(default, skip_serializing_if = "is_default")]
+    lod_bias: f32,
     #[serde(default)]
     wrap: Wrap,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,8 +39,21 @@ pub(crate) struct Texture {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Sampler {
     pub filter: Filter,
+    /// The filter between levels.
+    pub mip_filter: Filter,
+    /// In [steps](Self::STEPS_IN_LEVEL), as both guests hold it.
+    pub lod_bias: i16,
     pub wrap: Wrap,
     pub depth_compare: Option<DepthCompare>,
+}
+
+impl Sampler {
+    const STEPS_IN_LEVEL: f32 = 256.0;
+
+    /// What it adds to the level of detail.
+    pub fn bias(self) -> f32 {
+        f32::from(self.lod_bias) / Self::STEPS_IN_LEVEL
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,6 +111,8 @@ impl Texture {
             format,
             levels: Vec::new(),
             filter: None,
+            mip_filter: Filter::Nearest,
+            lod_bias: 0.0,
             wrap: Wrap::default(),
             depth_compare: None,
             storage: false,
@@ -112,13 +131,17 @@ impl Texture {
 
     pub fn set_sampler(&mut self, sampler: Sampler) {
         self.filter = Some(sampler.filter);
+        self.mip_filter = sampler.mip_filter;
+        self.lod_bias = sampler.bias();
         self.wrap = sampler.wrap;
         self.depth_compare = sampler.depth_compare;
     }
 
     /// None for a storage image.
     pub fn sampler(&self) -> Option<Sampler> {
-        self.filter.map(|filter| Sampler { filter, wrap: self.wrap, depth_compare: self.depth_compare })
+        let Self { mip_filter, wrap, depth_compare, .. } = *self;
+        let lod_bias = (self.lod_bias * Sampler::STEPS_IN_LEVEL).round() as i16;
+        self.filter.map(|filter| Sampler { filter, mip_filter, lod_bias, wrap, depth_compare })
     }
 
     /// The width, height and depth of a level.

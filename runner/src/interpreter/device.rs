@@ -129,8 +129,7 @@ impl<'a> SoftwareDevice<'a> {
         for stage in &workload.stages {
             let mut root = stage.root.clone();
             addresses.write(&mut root);
-            let reflection = &stage.shader.reflection;
-            draw_state::describe(workload, reflection, &runs, &mut root, &mut |bytes| Ok(place(None, bytes)))?;
+            draw_state::describe(workload, stage, &runs, &mut root, &mut |bytes| Ok(place(None, bytes)))?;
             roots.push(root);
         }
         Ok(Self { workload, running: 0, roots, allocations, textures: workload.textures.clone(), trace: None })

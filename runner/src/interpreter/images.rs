@@ -194,10 +194,11 @@ impl Access<'_> {
         let is_defined =
             disturb_coordinates(&mut lookup, level, noise) && !(reads_four && lookup.is_at_cube_corner(level));
         let texel = match op {
-            Op::ImageLod => [level as f32, level_of_detail, 0.0, 0.0].map(f32::to_bits),
+            Op::ImageLod => [lookup.accessed_level(level_of_detail), level_of_detail, 0.0, 0.0].map(f32::to_bits),
             Op::Gather => self.gather(&lookup, level),
             _ => {
-                let error = if lookup.sampler.filter == Filter::Linear { FILTER_ERROR } else { 0.0 };
+                let filters = [lookup.sampler.filter, lookup.sampler.mip_filter];
+                let error = if filters.contains(&Filter::Linear) { FILTER_ERROR } else { 0.0 };
                 let texel = self.converted(lookup.sample(level_of_detail), error, noise);
                 if lookup.reference.is_some() { texel } else { self.selected(texel) }
             }
@@ -223,7 +224,7 @@ impl Access<'_> {
         } else {
             noise.near(self.float(Role::Level).into(), EXPLICIT_LEVEL_ERROR) as f32
         };
-        let level = level + self.float(Role::Bias);
+        let level = level + self.float(Role::Bias) + if op == Op::Gather { 0.0 } else { lookup.sampler.bias() };
         match noise.random() {
             Some(random) if level.is_nan() => random.f32() * lookup.texture.levels.len() as f32,
             _ if has(Role::MinLevel) => level.max(self.float(Role::MinLevel)),

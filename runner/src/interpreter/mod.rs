@@ -141,7 +141,10 @@ impl Launch<'_> {
         let converts = draw.attributes.iter().any(|attribute| attribute.fetch.is_some_and(|fetch| fetch.converts()));
         let is_scaled = state.target_scale.max(state.image_scale) > 1;
         let needs_variant = state.alpha_test.is_some() || state.feedback.is_some() || state.border.is_some();
-        if state.logic_op.is_some() || (self.is_literal && (converts || is_scaled || needs_variant)) {
+        if state.logic_op.is_some()
+            || state.samples > 1
+            || (self.is_literal && (converts || is_scaled || needs_variant))
+        {
             return Err(Trap::Unsupported("this draw's state".into()));
         }
 

@@ -6,7 +6,7 @@ use super::SIMD_WIDTH;
 use super::fragments::{Assembled, Batch, Rasteriser, record_of};
 use super::threads::{BoundFunction, Scheduler, Thread};
 use crate::case::{Draw, Topology};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::software::raster;
 use crate::software::record::Record;
 
@@ -41,6 +41,10 @@ pub(super) fn draw_primitives(
     rasteriser: &mut Rasteriser<'_>,
     scheduler: &mut Scheduler,
 ) -> Result<()> {
+    let writes = |attribute: &str| bound.function.signature.outputs.iter().any(|output| output.attribute == attribute);
+    if writes("point_size") && writes("render_target_array_index") && topology != Topology::Points {
+        return Err(Error::Failed("Metal refuses the pipeline: with a layer, only points may have a size".into()));
+    }
     for instance in vertices.instances.clone() {
         let primitives = (0..).zip(raster::assemble(topology, vertices.numbers.len() as u32));
         let batch = Batch {

@@ -32,7 +32,8 @@ pub(super) fn run(
     scheduler: &mut Scheduler,
 ) -> Result<Vec<Vec<u8>>> {
     let overflow_counter = Mapping::zeroed(None, size_of::<u32>())?;
-    let commands = Commands::of(workload, Limits::METAL, &resources.runs, overflow_counter.address())?;
+    let limits = Limits::of_apple_family(program.host.family);
+    let commands = Commands::of(workload, limits, &resources.runs, overflow_counter.address())?;
     // Nothing may rely on scratch memory starting as zeros.
     let scratch = Mapping::new(None, &vec![0xcd; commands.scratch_bytes as usize])?;
     let encoder = Encoder { workload, resources, scratch };
@@ -40,13 +41,23 @@ pub(super) fn run(
     let bind = |number: usize| BoundFunction::of(number, workload, program, resources);
     let draw = workload.case.draw.as_ref();
     let fragment = workload.number_of(Stage::Fragment, Function::Shader).ok();
+    let refill = |command: &Command, number: usize| {
+        resources.refilled(number, |root| command.fill(root, encoder.scratch.address()))
+    };
+    let of_fragment = commands.list.iter().map(|command| fragment.map(|number| refill(command, number)).transpose());
+    let of_fragment = of_fragment.collect::<Result<Vec<_>>>()?;
     let mut rasteriser = draw.zip(fragment).map(|(draw, fragment)| Rasteriser::new(workload, draw, bind(fragment)));
     let mut records = Vec::new();
-    for command in &commands.list {
-        let (buffers, _root) =
-            resources.refilled(command.stages[0], |root| command.fill(root, encoder.scratch.address()))?;
+    for (command, of_fragment) in commands.list.iter().zip(&of_fragment) {
+        let (buffers, _root) = refill(command, command.stages[0])?;
         let first = BoundFunction { buffers: &buffers, ..bind(command.stages[0]) };
+        if let (Some(rasteriser), Some((buffers, _))) = (&mut rasteriser, of_fragment) {
+            rasteriser.fragment.buffers = buffers;
+        }
         match (command.kind, draw, &mut rasteriser) {
+            (Kind::Meshes, ..) if !limits.has_indirect_meshes && !matches!(command.arguments, Arguments::Direct(_)) => {
+                return Err(Error::Refused("this family of GPUs has no indirect mesh draws".into()));
+            }
             (Kind::Meshes, _, Some(rasteriser)) => {
                 let groups = encoder.groups(command)?;
                 match command.stages[..] {
@@ -64,7 +75,7 @@ pub(super) fn run(
         }
     }
     check_overflow(overflow_counter.bytes())?;
-    Ok(rasteriser.map_or(records, |rasteriser| rasteriser.targets.pixels))
+    Ok(rasteriser.map_or(records, Rasteriser::resolve))
 }
 
 impl Encoder<'_> {

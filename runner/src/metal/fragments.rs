@@ -32,8 +32,21 @@ pub(super) struct Assembled {
 pub(super) struct Rasteriser<'a> {
     workload: &'a Workload<'a>,
     draw: &'a Draw,
-    fragment: BoundFunction<'a>,
-    pub targets: Targets<'a>,
+    pub fragment: BoundFunction<'a>,
+    /// The targets of each sample.
+    samples: Vec<Targets<'a>>,
+}
+
+/// One run of the fragment function.
+#[derive(Clone, Copy)]
+struct Fragment {
+    pixel: [u32; 2],
+    /// A bit for each covered sample of the pixel.
+    coverage: u32,
+    /// The sample that it is run for, or 0.
+    sample: usize,
+    /// A bit for each sample that it may write.
+    writes: u32,
 }
 
 /// A primitive, with what its producer gave.
@@ -46,7 +59,15 @@ struct Shaded<'a> {
 
 impl<'a> Rasteriser<'a> {
     pub fn new(workload: &'a Workload<'a>, draw: &'a Draw, fragment: BoundFunction<'a>) -> Self {
-        Self { workload, draw, fragment, targets: Targets::cleared(draw) }
+        let positions = draw.state.sample_positions();
+        let sample_positions = std::array::from_fn(|sample| positions[sample % positions.len()]);
+        let samples = positions.iter().map(|_| Targets::cleared(draw)).collect();
+        Self { workload, draw, fragment: BoundFunction { sample_positions, ..fragment }, samples }
+    }
+
+    /// Returns the pixels of each target.
+    pub fn resolve(self) -> Vec<Vec<u8>> {
+        Targets::resolve(self.samples)
     }
 
     pub fn draw(&mut self, producer: &Signature, batch: &Batch, scheduler: &mut Scheduler) -> Result<()> {
@@ -68,51 +89,70 @@ impl<'a> Rasteriser<'a> {
                 vertices: indices().map(|index| &batch.vertices[index]).collect(),
                 producer,
             };
-            for quads in shaded.primitive.quads().chunks(SIMD_WIDTH / 4) {
-                self.shade(&shaded, quads, scheduler)?;
+            let is_per_sample = self.fragment.function.inputs().any(|field| field.attribute == "sample_id");
+            for quads in shaded.primitive.quads_at(self.draw.state.sample_positions()).chunks(SIMD_WIDTH / 4) {
+                for sample in 0..if is_per_sample { self.samples.len() } else { 1 } {
+                    let fragments = self.fragments(&shaded, quads, is_per_sample.then_some(sample));
+                    self.shade(&shaded, &fragments, scheduler)?;
+                }
             }
         }
         Ok(())
     }
 
-    /// Runs one SIMD-group of quads, and writes the pixels that survive.
-    fn shade(&mut self, shaded: &Shaded<'_>, quads: &[Quad], scheduler: &mut Scheduler) -> Result<()> {
+    /// The fragments of some quads, for one sample or for whole pixels.
+    fn fragments(&self, shaded: &Shaded<'_>, quads: &[Quad], sample: Option<usize>) -> Vec<Fragment> {
+        let fragment = |pixel: [u32; 2]| {
+            let coverage = shaded.primitive.coverage(pixel, self.draw.state.sample_positions());
+            let writes = coverage & sample.map_or(u32::MAX, |sample| 1 << sample);
+            Fragment { pixel, coverage, sample: sample.unwrap_or(0), writes }
+        };
+        quads.iter().flat_map(|quad| (0..4).map(|number| fragment(quad.pixel(number)))).collect()
+    }
+
+    /// Runs one SIMD-group of quads, and writes the samples that survive.
+    fn shade(&mut self, shaded: &Shaded<'_>, fragments: &[Fragment], scheduler: &mut Scheduler) -> Result<()> {
         let function = self.fragment.function;
-        let pixel = |lane: usize| quads[lane / 4].pixel(lane % 4);
-        let is_covered = |lane: usize| quads[lane / 4].covered[lane % 4];
-        let input = |field: &Field, lane: usize| match colour_target_of(field) {
-            Some(target) => self.targets.colour(target as usize, pixel(lane)).unwrap_or_default(),
-            None => shaded.input(field, lane, pixel(lane), is_covered(lane)),
+        let positions = self.draw.state.sample_positions();
+        let thread = |(lane, fragment): (usize, &Fragment)| {
+            let input = |field: &Field| match colour_target_of(field) {
+                Some(target) => {
+                    self.samples[fragment.sample].colour(target as usize, fragment.pixel).unwrap_or_default()
+                }
+                None => shaded.input(field, lane, fragment, positions[fragment.sample]),
+            };
+            let is_partial = (1..positions.len() as u32).contains(&fragment.coverage.count_ones());
+            Thread {
+                inputs: function.inputs().map(input).collect(),
+                is_helper: fragment.writes == 0,
+                centroid: if is_partial { positions[fragment.coverage.trailing_zeros() as usize] } else { [0.5; 2] },
+                ..Thread::default()
+            }
         };
-        let thread = |lane: usize| Thread {
-            inputs: function.inputs().map(|field| input(field, lane)).collect(),
-            is_helper: !is_covered(lane),
-            ..Thread::default()
-        };
-        let mut threads: Vec<Thread> = (0..4 * quads.len()).map(thread).collect();
+        let mut threads: Vec<Thread> = fragments.iter().enumerate().map(thread).collect();
         let interpolate = |lane: usize, input: usize, offset: [f32; 2]| {
-            shaded.varying(
-                &function.signature.inputs[input],
-                [0, 1].map(|axis| f64::from(pixel(lane)[axis]) + f64::from(offset[axis])),
-            )
+            shaded.varying(&function.signature.inputs[input], raster::within(fragments[lane].pixel, offset))
         };
         scheduler.run(&BoundFunction { interpolate: Some(&interpolate), ..self.fragment }, &mut threads)?;
-        for (lane, thread) in threads.iter().enumerate().filter(|(lane, _)| is_covered(*lane)) {
+
+        for (&Fragment { pixel, writes, .. }, thread) in fragments.iter().zip(&threads) {
             let result = |attribute: &str| output(&function.signature.outputs, &thread.outputs, attribute);
-            let is_kept = !thread.is_helper && result("sample_mask").is_none_or(|mask| mask[0] & 1 != 0);
-            if is_kept {
-                self.write_colours(thread, pixel(lane));
-            }
-            if is_kept || function.signature.has_early_tests {
-                let interpolated = shaded.primitive.at(raster::centre(pixel(lane))).depth as f32;
-                let depth = result("depth").map_or(interpolated, |words| f32::from_bits(words[0]));
-                self.targets.write_depth(pixel(lane), depth);
+            for sample in (0..positions.len()).filter(|sample| writes >> sample & 1 != 0) {
+                let is_kept = !thread.is_helper && result("sample_mask").is_none_or(|mask| mask[0] >> sample & 1 != 0);
+                if is_kept {
+                    self.write_colours(thread, pixel, sample);
+                }
+                if is_kept || function.signature.has_early_tests {
+                    let interpolated = shaded.primitive.at(raster::centre(pixel)).depth as f32;
+                    let depth = result("depth").map_or(interpolated, |words| f32::from_bits(words[0]));
+                    self.samples[sample].write_depth(pixel, depth);
+                }
             }
         }
         Ok(())
     }
 
-    fn write_colours(&mut self, thread: &Thread, pixel: [u32; 2]) {
+    fn write_colours(&mut self, thread: &Thread, pixel: [u32; 2], sample: usize) {
         let outputs = || self.fragment.function.signature.outputs.iter().zip(&thread.outputs);
         let colour = |&[red, green, blue, alpha, ..]: &[u32; 8]| [red, green, blue, alpha];
         let second_source = outputs().find(|(field, _)| field.is_second_source());
@@ -120,17 +160,22 @@ impl<'a> Rasteriser<'a> {
         for (field, words) in outputs().filter(|(field, _)| !field.is_second_source()) {
             if let Some(target) = colour_target_of(field) {
                 let mask = self.workload.written_components(target);
-                self.targets.write_colour(target as usize, pixel, mask, colour(words), factors);
+                self.samples[sample].write_colour(target as usize, pixel, mask, colour(words), factors);
             }
         }
     }
 }
 
 impl Shaded<'_> {
-    fn input(&self, field: &Field, lane: usize, pixel: [u32; 2], is_covered: bool) -> [u32; 4] {
-        let centre = raster::centre(pixel);
+    /// The position stays at the pixel's centre, and the coverage is the whole pixel's, even in a run for one sample.
+    fn input(&self, field: &Field, lane: usize, fragment: &Fragment, sample_position: [f32; 2]) -> [u32; 4] {
+        let centre = raster::centre(fragment.pixel);
         let floats = |numbers: [f64; 4]| numbers.map(|number| (number as f32).to_bits());
         let number = match field.attribute.as_str() {
+            "user" if field.is_of_corners() => return self.at_corners(field),
+            "user" if field.modifiers.iter().any(|modifier| modifier.starts_with("sample_")) => {
+                return self.varying(field, raster::within(fragment.pixel, sample_position));
+            }
             "user" => return self.varying(field, centre),
             "position" => {
                 let sample = self.primitive.at(centre);
@@ -146,13 +191,18 @@ impl Shaded<'_> {
             }
             "front_facing" => self.primitive.faces_front().into(),
             "primitive_id" => self.of_primitive("primitive_id").unwrap_or(self.assembled.number),
-            "sample_id" => 0,
-            "sample_mask" => is_covered.into(),
+            "sample_id" => fragment.sample as u32,
+            "sample_mask" => fragment.coverage,
             "thread_index_in_simdgroup" => lane as u32,
             "thread_index_in_quadgroup" => lane as u32 % 4,
             layer_or_viewport => self.of_primitive(layer_or_viewport).unwrap_or(0),
         };
         [number, 0, 0, 0]
+    }
+
+    fn at_corners(&self, field: &Field) -> [u32; 4] {
+        let Some(index) = output_for(&self.producer.outputs, field) else { return [0; 4] };
+        std::array::from_fn(|corner| self.vertices[corner.min(self.vertices.len() - 1)][index][0])
     }
 
     fn of_primitive(&self, attribute: &str) -> Option<u32> {

@@ -11,8 +11,8 @@ extern "C" __attribute__((no_sanitize("coverage"), visibility("hidden"))) void _
     if (!self->frame) self->frame = frame;
     if (frame != self->frame) return;
     if (block <= self->block) {
+        shaderlift::HostCall call;
         self->end_iteration(self);
-        shaderlift::current = self;
     }
     self->block = block;
 }

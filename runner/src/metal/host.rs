@@ -1,12 +1,13 @@
 //! What compiled shaders call. `host.h` of the stand-in has the same layouts.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 
 use shaderlift_host::reflection::ImageShape;
 
 use super::SIMD_WIDTH;
 use crate::case::{Sampler, Texture};
+use crate::error::{Error, Result};
 use crate::software::sampler::Lookup;
 use crate::software::texels::{self, Place};
 use crate::workload::View;
@@ -15,6 +16,7 @@ use crate::workload::View;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Exchange {
     pub active: u32,
+    pub elsewhere: u32,
     pub values: [[u32; 4]; SIMD_WIDTH],
 }
 
@@ -51,6 +53,8 @@ pub(super) struct Lane {
     pub frame: u64,
     pub index: u32,
     pub is_helper: u32,
+    pub centroid: [f32; 2],
+    pub sample_positions: *const [f32; 2],
     pub buffers: *const u64,
     pub shared: u64,
     pub payload: u64,
@@ -70,7 +74,7 @@ pub(super) struct TextureCall {
     texture: u64,
     sampler: u64,
     op: u32,
-    has_level: u32,
+    detail: u32,
     compares: u32,
     component: u32,
     layer: u32,
@@ -94,17 +98,33 @@ mod op {
     pub const WRITE: u32 = 4;
 }
 
+/// What a level of detail follows from.
+mod detail {
+    pub const LEVEL: u32 = 1;
+    pub const GRADIENTS: u32 = 2;
+}
+
 /// The textures and samplers of a workload. An id counts from 1, so that an empty table entry names none.
 #[derive(Default)]
 pub(super) struct Images {
     pub textures: RefCell<Vec<Texture>>,
     views: Vec<View>,
     samplers: Vec<Sampler>,
+    has_sampler_bias: bool,
+    has_met_wide_offset: Cell<bool>,
 }
 
 impl Images {
-    pub fn new(textures: Vec<Texture>) -> Self {
-        Self { textures: textures.into(), ..Self::default() }
+    pub fn new(textures: Vec<Texture>, has_sampler_bias: bool) -> Self {
+        Self { textures: textures.into(), has_sampler_bias, ..Self::default() }
+    }
+
+    /// Fails if an access was one that Metal leaves undefined.
+    pub fn check(&self) -> Result<()> {
+        match self.has_met_wide_offset.get() {
+            true => Err(Error::Failed("a texel offset lies outside -8 to 7".into())),
+            false => Ok(()),
+        }
     }
 
     pub fn add_view(&mut self, view: View) -> u64 {
@@ -113,7 +133,7 @@ impl Images {
     }
 
     pub fn add_sampler(&mut self, sampler: Sampler) -> u64 {
-        self.samplers.push(sampler);
+        self.samplers.push(if self.has_sampler_bias { sampler } else { Sampler { lod_bias: 0, ..sampler } });
         self.samplers.len() as u64
     }
 
@@ -132,11 +152,24 @@ impl Images {
             offset: three(call.offset),
             reference: (call.compares != 0).then_some(call.reference),
         };
-        let derived = || if call.has_level == 0 { lookup.level_of_detail(three(call.dx), three(call.dy)) } else { 0.0 };
+        if !call.offset.iter().all(|offset| (-8..=7).contains(offset)) {
+            self.has_met_wide_offset.set(true);
+        }
+        let derived = || {
+            let gradients = [call.dx, call.dy].map(three);
+            let [dx, dy] = match call.detail {
+                detail::LEVEL => return lookup.sampler.bias(),
+                detail::GRADIENTS if lookup.is_cube() => {
+                    gradients.map(|given| as_cube_takes(lookup.coordinates, given))
+                }
+                _ => gradients,
+            };
+            lookup.level_of_detail(dx, dy) + lookup.sampler.bias()
+        };
         match call.op {
             op::SAMPLE => call.data = lookup.sample((derived() + call.level_or_bias).max(call.min_level)),
             op::GATHER => call.data = lookup.gather(0).map(|texel| texel[call.component as usize & 3]),
-            op::LOD => call.data = [lookup.level(derived()) as f32, derived(), 0.0, 0.0].map(f32::to_bits),
+            op::LOD => call.data = [lookup.accessed_level(derived()), derived(), 0.0, 0.0].map(f32::to_bits),
             op::READ => call.data = texels::read(texture, view, place),
             op::WRITE => texels::write(texture, view, place, data),
             _ => {
@@ -146,6 +179,15 @@ impl Images {
                 call.mip = texture.levels.len() as u32;
             }
         }
+    }
+}
+
+/// The change of a direction that Apple's GPUs take a cube's gradient for: two of its components, as moves across the face.
+fn as_cube_takes(direction: [f32; 3], [x, y, z]: [f32; 3]) -> [f32; 3] {
+    match direction.map(f32::abs) {
+        [a, b, c] if a >= b.max(c) => [0.0, x, z],
+        [_, b, c] if b >= c => [x, 0.0, y],
+        _ => [z, y, 0.0],
     }
 }
 

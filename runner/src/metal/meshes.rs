@@ -1,6 +1,7 @@
 //! Object and mesh functions.
 
-use shaderlift_host::abi::metal::MAX_MESH_GROUPS;
+use shaderlift_host::abi::metal;
+use shaderlift_host::staged::Limits;
 use shaderlift_ir::interpreter::Group;
 
 use super::compute::run_group;
@@ -11,7 +12,7 @@ use super::threads::{BoundFunction, Scheduler};
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
 
-const MAX_PAYLOAD_BYTES: usize = 16 << 10;
+const MAX_PAYLOAD_BYTES: usize = metal::MAX_PAYLOAD_BYTES as usize;
 
 pub(super) fn draw_meshes(
     object: Option<BoundFunction<'_>>,
@@ -21,6 +22,10 @@ pub(super) fn draw_meshes(
     scheduler: &mut Scheduler,
 ) -> Result<()> {
     let Some(object) = object else { return draw_grid(mesh, groups, rasteriser, scheduler) };
+    let takes_grid = mesh.function.inputs().any(|field| field.attribute == "threadgroups_per_grid");
+    if takes_grid && object.reflection.launch.payload_bytes > metal::MAX_PAYLOAD_BYTES - metal::GRID_SIZE_BYTES {
+        return Err(Error::Refused("the payload is too large for a mesh function that takes its grid's size".into()));
+    }
     for group in Group::ids(groups) {
         let mut payload = Mapping::zeroed(None, MAX_PAYLOAD_BYTES)?;
         let exports =
@@ -39,8 +44,9 @@ fn draw_grid(
     rasteriser: &mut Rasteriser<'_>,
     scheduler: &mut Scheduler,
 ) -> Result<()> {
-    if groups.into_iter().map(u128::from).product::<u128>() > MAX_MESH_GROUPS.into() {
-        return Err(Error::Refused(format!("not every Apple GPU launches more than {MAX_MESH_GROUPS} meshes at once")));
+    let limit = Limits::of_apple_family(mesh.host.family).mesh_groups;
+    if groups.into_iter().map(u128::from).product::<u128>() > limit.into() {
+        return Err(Error::Refused(format!("this family of GPUs launches at most {limit} meshes at once")));
     }
     for group in Group::ids(groups) {
         let exports = run_with_exports(mesh, group, groups, scheduler)?;

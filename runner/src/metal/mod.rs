@@ -16,6 +16,7 @@ mod threads;
 
 use std::time::{Duration, Instant};
 
+use shaderlift_compiler::MetalHost;
 use shaderlift_msl::stand_in::Clang;
 
 use self::program::{Compiler, Program};
@@ -34,6 +35,8 @@ pub(crate) const SIMD_WIDTH: usize = 32;
 pub(crate) struct Metal {
     compiler: Compiler,
     description: String,
+    /// The GPU and the system that it stands in for.
+    pub host: MetalHost,
     /// The time that clang and the compiled shaders have taken.
     pub busy: Duration,
 }
@@ -42,7 +45,7 @@ impl Metal {
     pub fn new() -> Result<Self> {
         let clang = Clang::find().map_err(Error::Failed)?;
         let description = format!("a stand-in for Metal, compiled with {}", clang.program().display());
-        Ok(Self { compiler: Compiler::new(clang), description, busy: Duration::ZERO })
+        Ok(Self { compiler: Compiler::new(clang), description, host: MetalHost::default(), busy: Duration::ZERO })
     }
 
     pub fn name(&self) -> &str {
@@ -74,7 +77,8 @@ impl Metal {
         work: impl FnOnce(&Program, &mut Scheduler) -> Result<T>,
     ) -> Result<T> {
         let start = Instant::now();
-        let result = self.compiler.compile(workload).and_then(|program| work(&program, &mut Scheduler::new()));
+        let result =
+            self.compiler.compile(workload, self.host).and_then(|program| work(&program, &mut Scheduler::new()));
         self.busy += start.elapsed();
         result
     }
@@ -87,8 +91,9 @@ fn execute(
     program: &Program,
     scheduler: &mut Scheduler,
 ) -> Result<(Outcome, Resources)> {
-    let resources = Resources::new(workload, memory)?;
+    let resources = Resources::new(workload, memory, program.host)?;
     let targets = encoder::run(workload, program, &resources, scheduler)?;
+    resources.images.check()?;
     resources.copy_back(memory);
     Ok((Outcome { targets, ..resources.results(workload) }, resources))
 }

@@ -3,9 +3,10 @@
 use std::fmt::Write;
 
 use libloading::Library;
+use shaderlift_compiler::MetalHost;
 use shaderlift_host::Stage;
 use shaderlift_host::abi::metal::ENTRY_POINT;
-use shaderlift_msl::stand_in::{Clang, Field, Signature, first_error};
+use shaderlift_msl::stand_in::{Clang, Field, Signature, check_hazards, first_error};
 
 use super::host::Lane;
 use crate::error::{Error, Result};
@@ -28,6 +29,8 @@ pub(super) struct Function {
 pub(super) struct Program {
     /// In the order of the workload's stages.
     pub functions: Vec<Function>,
+    /// The GPU and the system that it runs on.
+    pub host: MetalHost,
     _library: Library,
 }
 
@@ -43,14 +46,15 @@ impl Compiler {
         Self { clang, libraries: 0 }
     }
 
-    pub fn compile(&mut self, workload: &Workload<'_>) -> Result<Program> {
+    pub fn compile(&mut self, workload: &Workload<'_>, host: MetalHost) -> Result<Program> {
         let failed = |why: &dyn std::fmt::Display| Error::Failed(format!("compiling the MSL: {why}"));
         let folder = self.clang.folder();
         let mut harness = include_str!("harness.h").to_owned();
         let mut signatures = Vec::new();
         for (index, stage) in workload.stages.iter().enumerate() {
-            let signature =
-                Signature::parse(&String::from_utf8_lossy(&stage.shader.code)).map_err(|why| failed(&why))?;
+            let source = String::from_utf8_lossy(&stage.shader.code);
+            let signature = Signature::parse(&source).map_err(|why| failed(&why))?;
+            check_hazards(&source, &signature, host).map_err(|why| failed(&why))?;
             std::fs::write(folder.join(format!("program-{index}.metal")), &stage.shader.code)
                 .map_err(|why| failed(&why))?;
             write_caller(&mut harness, index, &signature).map_err(|why| failed(&why))?;
@@ -80,7 +84,7 @@ impl Compiler {
         let functions =
             signatures.into_iter().enumerate().map(load).collect::<std::result::Result<_, libloading::Error>>();
         std::fs::remove_file(&path).map_err(|why| failed(&why))?;
-        Ok(Program { functions: functions.map_err(|why| failed(&why))?, _library: library })
+        Ok(Program { functions: functions.map_err(|why| failed(&why))?, host, _library: library })
     }
 }
 
@@ -105,6 +109,7 @@ fn write_caller(out: &mut String, index: usize, signature: &Signature) -> std::f
         write!(out, "{{__builtin_offsetof({ty}, {name}), sizeof({ty}::{name})}}, ")?;
     }
     writeln!(out, "{{}}}};\nSHADERLIFT_ENTRY enter_{index}(shaderlift::Lane* lane) {{\nshaderlift::current = lane;")?;
+    writeln!(out, "shaderlift::flush_denormals(true);")?;
     let value = |field: &Field, input: usize| {
         if field.is_interpolant() {
             format!("{{{input}}}")
@@ -130,5 +135,5 @@ fn write_caller(out: &mut String, index: usize, signature: &Signature) -> std::f
         writeln!(out, "static_assert(sizeof(out.{name}) <= sizeof(lane->outputs[0]));")?;
         writeln!(out, "__builtin_memcpy(lane->outputs[{output}], &out.{name}, sizeof(out.{name}));")?;
     }
-    writeln!(out, "}}\n}}")
+    writeln!(out, "shaderlift::flush_denormals(false);\n}}\n}}")
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use shaderlift_compiler::MetalHost;
 use shaderlift_host::abi::{self, RootBlock, metal};
 use shaderlift_host::binder::DeviceAddresses;
 use shaderlift_host::page_table::PageTable;
@@ -52,10 +53,10 @@ pub(super) struct Resources {
 }
 
 impl Resources {
-    pub fn new(workload: &Workload<'_>, memory: &SharedMemory) -> Result<Self> {
+    pub fn new(workload: &Workload<'_>, memory: &SharedMemory, host: MetalHost) -> Result<Self> {
         let direct =
             (workload.raw_memory == RawMemory::Direct).then(|| DirectMemory::new(&memory.guest)).transpose()?;
-        let images = Images::new(workload.textures.clone());
+        let images = Images::new(workload.textures.clone(), host.has_sampler_bias());
         let mut this = Self {
             images,
             buffers: Vec::new(),
@@ -152,7 +153,7 @@ impl Resources {
         addresses.scratch = self.reserve(scratch_bytes as usize)?;
         addresses.write(&mut block);
         let runs = self.runs.clone();
-        draw_state::describe(workload, &stage.shader.reflection, &runs, &mut block, &mut |bytes| self.place(bytes))?;
+        draw_state::describe(workload, stage, &runs, &mut block, &mut |bytes| self.place(bytes))?;
         let constants = stage.constants.iter().map(|bytes| self.place(bytes)).collect::<Result<_>>()?;
         let storage = stage.storage.iter().map(|storage| match storage {
             Some((run, range)) => Ok(self.runs[*run] + range.start as u64),

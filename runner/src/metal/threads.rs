@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
+use shaderlift_compiler::MetalHost;
 use shaderlift_host::Reflection;
 
 use super::SIMD_WIDTH;
@@ -28,6 +29,8 @@ pub(super) struct Thread {
     pub inputs: Vec<[u32; 4]>,
     pub outputs: Vec<[u32; 8]>,
     pub is_helper: bool,
+    /// A covered place in a fragment's pixel, from its corner.
+    pub centroid: [f32; 2],
 }
 
 /// The value of a thread's input at an offset from its pixel's corner.
@@ -45,6 +48,9 @@ pub(super) struct BoundFunction<'a> {
     pub payload: u64,
     pub exports: *mut Exports,
     pub interpolate: Option<Interpolate<'a>>,
+    /// Those of the target's samples, repeated to make four.
+    pub sample_positions: [[f32; 2]; 4],
+    pub host: MetalHost,
 }
 
 impl<'a> BoundFunction<'a> {
@@ -59,6 +65,8 @@ impl<'a> BoundFunction<'a> {
             payload: 0,
             exports: std::ptr::null_mut(),
             interpolate: None,
+            sample_positions: [[0.5; 2]; 4],
+            host: program.host,
         }
     }
 }
@@ -123,7 +131,7 @@ impl Scheduler {
         let stacks = self.stacks.split_off(self.stacks.len() - lanes.len());
         let mut fibres: Vec<Fibre<'_>> =
             lanes.iter().zip(stacks).map(|(lane, stack)| Fibre::new(bound.function, lane, stack)).collect();
-        let result = self.take_turns(&mut fibres, &exchange);
+        let result = self.take_turns(&mut fibres, &exchange, bound.host);
         for mut fibre in fibres {
             // SAFETY: only a shader's frames can be left on the stack, and they own nothing.
             unsafe { fibre.coroutine.force_reset() };
@@ -136,11 +144,11 @@ impl Scheduler {
     }
 
     /// SIMD-groups take turns, so that one may spin until another has stored.
-    fn take_turns(&self, fibres: &mut [Fibre<'_>], exchange: &Cell<Exchange>) -> Result<()> {
+    fn take_turns(&self, fibres: &mut [Fibre<'_>], exchange: &Cell<Exchange>, host: MetalHost) -> Result<()> {
         while self.started.elapsed() < TIME_LIMIT {
             let mut has_moved = false;
             for group in fibres.chunks_mut(SIMD_WIDTH) {
-                has_moved |= step(group, exchange);
+                has_moved |= step(group, exchange, host);
             }
             if has_moved {
                 continue;
@@ -159,12 +167,16 @@ impl Scheduler {
 }
 
 /// Lets the earliest threads of a SIMD-group go on. Returns false if none is ready.
-fn step(group: &mut [Fibre<'_>], exchange: &Cell<Exchange>) -> bool {
+fn step(group: &mut [Fibre<'_>], exchange: &Cell<Exchange>, host: MetalHost) -> bool {
     let Some(earliest @ State::Ready { .. }) = group.iter().map(|fibre| fibre.state).min() else { return false };
     let mut met = Exchange::default();
-    for (index, fibre) in group.iter().enumerate().filter(|(_, fibre)| fibre.state == earliest) {
-        met.active |= 1 << index;
-        met.values[index] = fibre.brought;
+    for (index, fibre) in group.iter().enumerate() {
+        if fibre.state == earliest {
+            met.active |= 1 << index;
+            met.values[index] = fibre.brought;
+        } else if fibre.state != State::Done && host.has_faulty_votes() {
+            met.elsewhere |= 1 << index;
+        }
     }
     exchange.set(met);
     for fibre in group.iter_mut().filter(|fibre| fibre.state == earliest) {
@@ -212,6 +224,8 @@ fn lane(thread: &mut Thread, owner: &Owner<'_>) -> Lane {
         frame: 0,
         index: (owner.thread % SIMD_WIDTH) as u32,
         is_helper: thread.is_helper.into(),
+        centroid: thread.centroid,
+        sample_positions: owner.bound.sample_positions.as_ptr(),
         buffers: owner.bound.buffers.as_ptr(),
         shared: owner.bound.shared,
         payload: owner.bound.payload,

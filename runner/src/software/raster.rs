@@ -1,4 +1,4 @@
-//! Turns vertices into quads of pixels. One sample a pixel, at its centre; clip y = -1 is row 0; depth from 0 to w.
+//! Turns vertices into quads of pixels. Clip y = -1 is row 0, and depth runs from 0 to w.
 //!
 //! Triangles are tested in homogeneous coordinates, so none needs clipping.
 
@@ -85,12 +85,24 @@ impl<'a> Primitive<'a> {
         self.area <= 0.0
     }
 
+    /// The quads in which it covers the centre of a pixel.
     pub fn quads(&self) -> Vec<Quad> {
+        self.quads_at(&[[0.5; 2]])
+    }
+
+    /// The quads in which it covers a sample. `positions` count from a pixel's corner.
+    pub fn quads_at(&self, positions: &[[f32; 2]]) -> Vec<Quad> {
+        let is_covered = |pixel: [u32; 2]| self.coverage(pixel, positions) != 0;
         let [columns, rows] = [0, 1].map(|axis| self.bounds(axis).step_by(2));
         let quads = rows.flat_map(|y| columns.clone().map(move |x| Quad { corner: [x, y], covered: [false; 4] }));
         let quads =
-            quads.map(|quad| Quad { covered: std::array::from_fn(|number| self.covers(quad.pixel(number))), ..quad });
+            quads.map(|quad| Quad { covered: std::array::from_fn(|number| is_covered(quad.pixel(number))), ..quad });
         quads.filter(|quad| quad.covered.contains(&true)).collect()
+    }
+
+    /// A bit for each of a pixel's samples that it covers.
+    pub fn coverage(&self, pixel: [u32; 2], positions: &[[f32; 2]]) -> u32 {
+        positions.iter().rfold(0, |mask, &position| mask << 1 | u32::from(self.covers(pixel, within(pixel, position))))
     }
 
     /// At a place in pixels.
@@ -137,23 +149,19 @@ impl<'a> Primitive<'a> {
         least as u32 & !1..(most.ceil() as u32).min(self.size[axis])
     }
 
-    fn covers(&self, pixel: [u32; 2]) -> bool {
-        let centre = centre(pixel);
+    fn covers(&self, pixel: [u32; 2], place: [f64; 2]) -> bool {
         let is_inside = match self.places[..] {
-            [_] => self.point_coordinates(centre).iter().all(|at| (0.0..1.0).contains(at)),
-            [a, b] => line_covers(on_screen(a), on_screen(b), centre),
+            [_] => self.point_coordinates(place).iter().all(|at| (0.0..1.0).contains(at)),
+            [a, b] => line_covers(on_screen(a), on_screen(b), place),
             _ => {
                 self.area != 0.0
-                    && self
-                        .edges
-                        .iter()
-                        .all(|edge| is_on_inner_side(edge.map(|part| part * self.area.signum()), centre))
+                    && self.edges.iter().all(|edge| is_on_inner_side(edge.map(|part| part * self.area.signum()), place))
             }
         };
         if !is_inside || pixel[0] >= self.size[0] || pixel[1] >= self.size[1] {
             return false;
         }
-        let sample = self.at(centre);
+        let sample = self.at(place);
         let distance = |index: usize| -> f64 {
             self.vertices
                 .iter()
@@ -167,7 +175,12 @@ impl<'a> Primitive<'a> {
 }
 
 pub(crate) fn centre(pixel: [u32; 2]) -> [f64; 2] {
-    pixel.map(|at| f64::from(at) + 0.5)
+    within(pixel, [0.5; 2])
+}
+
+/// The place that lies at an offset from a pixel's corner.
+pub(crate) fn within(pixel: [u32; 2], offset: [f32; 2]) -> [f64; 2] {
+    [0, 1].map(|axis| f64::from(pixel[axis]) + f64::from(offset[axis]))
 }
 
 /// A centre on the edge itself belongs to the triangle whose left or top edge that is.

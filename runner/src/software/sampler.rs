@@ -1,4 +1,4 @@
-//! Filtering as a case describes it: nearest or linear within the nearest level, and seamless on a cube.
+//! Filtering as a case describes it: nearest or linear within a level and between levels, and seamless on a cube.
 
 use shaderlift_host::reflection::{ImageShape, NumberClass};
 
@@ -46,8 +46,29 @@ impl Lookup<'_> {
         (((level_of_detail + 0.5).ceil() - 1.0) as u32).min(self.texture.levels.len() as u32 - 1)
     }
 
+    /// The level that is read. Its fraction is the next level's weight.
+    pub fn accessed_level(&self, level_of_detail: f32) -> f32 {
+        match self.sampler.mip_filter {
+            Filter::Linear if self.view.format.class() == NumberClass::Float => {
+                level_of_detail.max(0.0).min(self.texture.levels.len() as f32 - 1.0)
+            }
+            _ => self.level(level_of_detail) as f32,
+        }
+    }
+
     pub fn sample(&self, level_of_detail: f32) -> [u32; 4] {
-        let level = self.level(level_of_detail);
+        let level = self.accessed_level(level_of_detail);
+        let larger = self.sample_level(level as u32);
+        if level.fract() == 0.0 {
+            return larger;
+        }
+        let [larger, smaller] = [larger, self.sample_level(level as u32 + 1)].map(|texel| texel.map(f32::from_bits));
+        std::array::from_fn(|channel| {
+            (larger[channel] + level.fract() * (smaller[channel] - larger[channel])).to_bits()
+        })
+    }
+
+    fn sample_level(&self, level: u32) -> [u32; 4] {
         let (face, position) = self.position(level);
         if self.sampler.filter == Filter::Nearest || self.view.format.class() != NumberClass::Float {
             let mut texel = position.map(|at| at.floor() as i32);

@@ -14,6 +14,23 @@ impl<'a> Targets<'a> {
         Self { draw, pixels }
     }
 
+    /// The pixels of each target, as the mean of these samples.
+    pub fn resolve(mut samples: Vec<Self>) -> Vec<Vec<u8>> {
+        let mut resolved = samples.remove(0);
+        let count = (samples.len() + 1) as f32;
+        for (index, target) in resolved.draw.targets.iter().enumerate().filter(|_| !samples.is_empty()) {
+            let format = target.format;
+            for offset in (0..resolved.pixels[index].len()).step_by(format.bytes()) {
+                let decode = |sample: &Self| format.decode(&sample.pixels[index][offset..]);
+                let colours: Vec<_> = samples.iter().chain([&resolved]).map(decode).collect();
+                let mean = |channel: usize| colours.iter().map(|it| f32::from_bits(it[channel])).sum::<f32>() / count;
+                let colour = [0, 1, 2, 3].map(|channel| mean(channel).to_bits());
+                format.encode(colour, &mut resolved.pixels[index][offset..]);
+            }
+        }
+        resolved.pixels
+    }
+
     /// What a colour target holds, if it and the pixel exist.
     pub fn colour(&self, target: usize, pixel: [u32; 2]) -> Option<[u32; 4]> {
         let format = self.draw.colour_targets().get(target)?.format;

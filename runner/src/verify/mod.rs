@@ -84,6 +84,7 @@ impl Runner {
         let untranslated = |why: &dyn std::fmt::Display| Error::Translation(why.to_string());
         let found = guest.found().map_err(|why| untranslated(&why))?;
         let profile = Profile::load(None, &guest.settings()).map_err(|why| untranslated(&why))?;
+        self.stand_in_for(profile.options().metal);
         let translator = &mut self.translator.translator;
         let (program, options) = prepare(translator, &found, &profile).map_err(|why| untranslated(&why))?;
         let patch = patches.and_then(|patches| patch_for(&found, patches)).unwrap_or_default();

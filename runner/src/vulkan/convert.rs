@@ -3,7 +3,7 @@
 use ash::vk;
 use shaderlift_host::reflection::ImageShape;
 
-use crate::case::{DepthCompare, Encoding, Filter, Format, Sampler, Topology, Wrap};
+use crate::case::{DepthCompare, Draw, Encoding, Filter, Format, Sampler, Topology, Wrap};
 use crate::error::Error;
 
 /// Vulkan numbers these formats in runs: by channel count, then unorm, snorm, two scaled ones, uint, sint and float.
@@ -63,10 +63,18 @@ pub(super) fn topology(topology: Topology) -> vk::PrimitiveTopology {
     }
 }
 
+pub(super) fn samples(draw: &Draw) -> vk::SampleCountFlags {
+    vk::SampleCountFlags::from_raw(draw.state.samples.max(1))
+}
+
 pub(super) fn sampler(sampler: Sampler) -> vk::SamplerCreateInfo<'static> {
     let filter = match sampler.filter {
         Filter::Nearest => vk::Filter::NEAREST,
         Filter::Linear => vk::Filter::LINEAR,
+    };
+    let mip_filter = match sampler.mip_filter {
+        Filter::Nearest => vk::SamplerMipmapMode::NEAREST,
+        Filter::Linear => vk::SamplerMipmapMode::LINEAR,
     };
     let wrap = match sampler.wrap {
         Wrap::Repeat => vk::SamplerAddressMode::REPEAT,
@@ -91,7 +99,8 @@ pub(super) fn sampler(sampler: Sampler) -> vk::SamplerCreateInfo<'static> {
     vk::SamplerCreateInfo::default()
         .mag_filter(filter)
         .min_filter(filter)
-        .mipmap_mode(vk::SamplerMipmapMode::NEAREST)
+        .mipmap_mode(mip_filter)
+        .mip_lod_bias(sampler.bias())
         .address_mode_u(wrap)
         .address_mode_v(wrap)
         .address_mode_w(wrap)

@@ -7,7 +7,7 @@ use shaderlift_host::reflection::{ImageBinding, ImageShape};
 use super::buffer::Buffer;
 use super::convert;
 use super::session::Session;
-use crate::case::{Encoding, Format, Texture};
+use crate::case::{Draw, Encoding, Format, Texture};
 use crate::error::{Error, Result};
 use crate::workload::View;
 
@@ -17,6 +17,26 @@ pub(super) struct Image {
     format: Format,
     extent: [u32; 3],
     layers: u32,
+}
+
+/// One target of a draw.
+pub(super) struct Target {
+    pub image: Image,
+    view: vk::ImageView,
+    /// What a multisampled draw renders to, and resolves into the image.
+    multisampled: Option<vk::ImageView>,
+}
+
+impl Target {
+    pub fn attachment(&self, load: vk::AttachmentLoadOp) -> vk::RenderingAttachmentInfo<'static> {
+        let layout = vk::ImageLayout::GENERAL;
+        let info = vk::RenderingAttachmentInfo::default().image_layout(layout).resolve_image_layout(layout);
+        let info = info.load_op(load).store_op(vk::AttachmentStoreOp::STORE);
+        match self.multisampled {
+            Some(own) => info.image_view(own).resolve_mode(vk::ResolveModeFlags::AVERAGE).resolve_image_view(self.view),
+            None => info.image_view(self.view),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -49,6 +69,7 @@ impl Session<'_> {
         }
         let info = vk::ImageCreateInfo::default()
             .flags(flags)
+            .samples(vk::SampleCountFlags::TYPE_1)
             .image_type(convert::image_type(texture.shape))
             .mip_levels(texture.levels.len() as u32)
             .array_layers(texture.layers())
@@ -64,14 +85,19 @@ impl Session<'_> {
         Ok(Texels::Image(image))
     }
 
-    pub fn target(&self, format: Format, [width, height]: [u32; 2]) -> Result<(Image, vk::ImageView)> {
+    pub fn target(&self, format: Format, draw: &Draw) -> Result<Target> {
         let usage = match format.encoding {
             Encoding::Depth => vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT,
             _ => vk::ImageUsageFlags::COLOR_ATTACHMENT,
         };
-        let info = vk::ImageCreateInfo::default().image_type(vk::ImageType::TYPE_2D).mip_levels(1).array_layers(1);
-        let image = self.image(info.usage(usage), format, [width, height, 1])?;
-        Ok((image, self.image_view(&image, ImageShape::D2, format, usage)?))
+        let attachment = |samples: vk::SampleCountFlags| {
+            let info = vk::ImageCreateInfo::default().image_type(vk::ImageType::TYPE_2D).mip_levels(1).array_layers(1);
+            let image = self.image(info.usage(usage).samples(samples), format, [draw.size[0], draw.size[1], 1])?;
+            Ok::<_, Error>((image, self.image_view(&image, ImageShape::D2, format, usage)?))
+        };
+        let (image, view) = attachment(vk::SampleCountFlags::TYPE_1)?;
+        let multisampled = (draw.state.samples > 1).then(|| attachment(convert::samples(draw))).transpose()?;
+        Ok(Target { image, view, multisampled: multisampled.map(|(_, view)| view) })
     }
 
     pub fn view(&self, texels: &Texels, view: &View) -> Result<TexelView> {
@@ -115,7 +141,6 @@ impl Session<'_> {
         let info = info
             .format(convert::format(format))
             .extent(extent_3d(extent))
-            .samples(vk::SampleCountFlags::TYPE_1)
             .usage(info.usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
         let instance = self.device.adapter().instance().api();
         let adapter = self.device.adapter();

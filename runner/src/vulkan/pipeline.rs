@@ -1,15 +1,14 @@
 //! The pipelines of a workload's commands.
 
 use ash::vk;
-use shaderlift_host::binder::needs_triangle_list;
 use shaderlift_host::reflection::{Reflection, Stage, Varying};
 use shaderlift_vulkan::{Code, DynamicState, Layout, Pipeline};
 
 use super::convert;
 use super::session::Session;
 use crate::case::{Attribute, Draw, Format, Topology};
-use crate::commands::{Arguments, Command, Kind};
-use crate::error::{Error, Result};
+use crate::commands::{Command, Kind};
+use crate::error::Result;
 use crate::workload::{Shader, Workload};
 
 impl<'a> Session<'a> {
@@ -42,12 +41,6 @@ impl<'a> Session<'a> {
     ) -> Result<vk::Pipeline> {
         let code: Vec<Code> = command.stages.iter().map(|&number| code_of(workload.stages[number].shader)).collect();
         let topology = if let Kind::Vertices(topology) = command.kind { topology } else { Topology::Triangles };
-        let has_indices = matches!(command.arguments, Arguments::Indirect { indices: Some(_), .. });
-        if (topology != Topology::Triangles || has_indices) && workload.reflections().any(needs_triangle_list) {
-            return Err(Error::Refused(
-                "emulated barycentrics need a list of triangles, and no indirect indices".into(),
-            ));
-        }
 
         let mut bindings = Vec::new();
         let mut attributes = Vec::new();
@@ -70,8 +63,7 @@ impl<'a> Session<'a> {
         let raster = vk::PipelineRasterizationStateCreateInfo::default()
             .front_face(vk::FrontFace::COUNTER_CLOCKWISE)
             .line_width(1.0);
-        let samples =
-            vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
+        let samples = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(convert::samples(draw));
         let depth = vk::PipelineDepthStencilStateCreateInfo::default()
             .depth_test_enable(draw.has_depth())
             .depth_write_enable(draw.has_depth())

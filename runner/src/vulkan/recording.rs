@@ -10,7 +10,7 @@ use shaderlift_vulkan::{HeapLengths, Layout};
 
 use super::buffer::Buffer;
 use super::descriptors::heap_lengths;
-use super::image::Texels;
+use super::image::{Target, Texels};
 use super::pipeline::area;
 use super::resources::Resources;
 use super::session::Session;
@@ -61,8 +61,8 @@ impl<'s, 'a> Recorder<'s, 'a> {
         let commands = Commands::of(workload, Limits::VULKAN, &resources.shared.addresses(), counter_address)?;
         let scratch = session.empty_buffer(commands.scratch_bytes, MemoryLocation::GpuOnly)?;
         let draw = workload.case.draw.as_ref();
-        let targets = draw.iter().flat_map(|draw| draw.targets.iter().map(|it| session.target(it.format, draw.size)));
-        let (images, views): (Vec<_>, Vec<_>) = targets.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+        let targets = draw.iter().flat_map(|draw| draw.targets.iter().map(|it| session.target(it.format, draw)));
+        let targets = targets.collect::<Result<Vec<_>>>()?;
 
         let mut load = vk::AttachmentLoadOp::CLEAR;
         for command in &commands.list {
@@ -71,7 +71,7 @@ impl<'s, 'a> Recorder<'s, 'a> {
             let call = Call::of(workload, resources, command, &scratch)?;
             match draw.filter(|_| command.kind != Kind::Dispatch) {
                 Some(draw) => {
-                    session.render(draw, &views, std::mem::replace(&mut load, vk::AttachmentLoadOp::LOAD), || {
+                    session.render(draw, &targets, std::mem::replace(&mut load, vk::AttachmentLoadOp::LOAD), || {
                         session.launch(command.kind, call);
                     })
                 }
@@ -81,11 +81,11 @@ impl<'s, 'a> Recorder<'s, 'a> {
         // A plan for no whole primitive draws nothing.
         if let Some(draw) = draw.filter(|_| load == vk::AttachmentLoadOp::CLEAR) {
             session.barrier(&[]);
-            session.render(draw, &views, load, || ());
+            session.render(draw, &targets, load, || ());
         }
 
         session.barrier(&[]);
-        let targets = images.into_iter().map(|image| session.download(&Texels::Image(image)));
+        let targets = targets.iter().map(|target| session.download(&Texels::Image(target.image)));
         let textures =
             workload.writable_textures().map(|index| Ok((index, session.download(&resources.textures[index])?)));
         Ok(Downloads {
@@ -104,7 +104,9 @@ impl<'s, 'a> Recorder<'s, 'a> {
             let stage = &workload.stages[number];
             stages.push((stage, resources.root(session, workload, stage)?));
         }
-        command.fill(&mut stages[0].1, scratch);
+        for (_, root) in &mut stages {
+            command.fill(root, scratch);
+        }
 
         let pipeline = self.pipeline(workload, command)?;
         let point = session.bind(workload, &stages, resources, &pipeline.layout)?;
@@ -165,13 +167,8 @@ impl Call {
 
 impl Session<'_> {
     /// Calls `record` inside a render pass over the draw's targets.
-    fn render(&self, draw: &Draw, targets: &[vk::ImageView], load: vk::AttachmentLoadOp, record: impl FnOnce()) {
-        let attachment = |&view: &vk::ImageView| {
-            let attachment =
-                vk::RenderingAttachmentInfo::default().image_view(view).image_layout(vk::ImageLayout::GENERAL);
-            attachment.load_op(load).store_op(vk::AttachmentStoreOp::STORE)
-        };
-        let attachments: Vec<_> = targets.iter().map(attachment).collect();
+    fn render(&self, draw: &Draw, targets: &[Target], load: vk::AttachmentLoadOp, record: impl FnOnce()) {
+        let attachments: Vec<_> = targets.iter().map(|target| target.attachment(load)).collect();
         let (colours, depth) = attachments.split_at(draw.colour_targets().len());
         let mut rendering =
             vk::RenderingInfo::default().render_area(area(draw)).layer_count(1).color_attachments(colours);

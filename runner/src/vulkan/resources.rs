@@ -90,7 +90,7 @@ impl Resources {
         addresses.write(&mut block);
         let runs = self.shared.addresses();
         let mut place = |bytes: &[u8]| Ok(session.buffer(bytes)?.address);
-        draw_state::describe(workload, &stage.shader.reflection, &runs, &mut block, &mut place)?;
+        draw_state::describe(workload, stage, &runs, &mut block, &mut place)?;
         Ok(block)
     }
 }

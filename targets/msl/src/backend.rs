@@ -34,8 +34,7 @@ impl Backend for Msl {
         env!("SOURCE_DIGEST")
     }
 
-    /// Every Apple GPU is alike in what the shared passes ask.
-    fn host(&self, _: &Options) -> HostCaps {
+    fn host(&self, options: &Options) -> HostCaps {
         HostCaps {
             subgroups: Subgroups::fixed(SIMD_WIDTH),
             keeps_lanes_together: true,
@@ -44,6 +43,8 @@ impl Backend for Msl {
             // Metal has no doubles, and their emulation is exact.
             keeps_double_denormals: Some(true),
             viewport_masks: false,
+            corner_inputs: options.metal.has_corner_inputs(),
+            tessellates: false,
             ..HostCaps::default()
         }
     }

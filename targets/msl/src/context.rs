@@ -66,7 +66,7 @@ implicit_params! {
     Lane: "uint" "lane", Attribute("thread_index_in_simdgroup");
     QuadLane: "uint" "quad_lane", Attribute("thread_index_in_quadgroup");
     Warp: "uint" "warp", Attribute("simdgroup_index_in_threadgroup");
-    VertexIndex: "uint" "vertex_index", Attribute("vertex_id");
+    VertexIndex: "uint" "vertex_number", Attribute("vertex_id");
     InstanceIndex: "uint" "instance_index", Attribute("instance_id");
     BaseVertex: "uint" "first_vertex", Attribute("base_vertex");
     BaseInstance: "uint" "first_instance", Attribute("base_instance");
@@ -121,6 +121,8 @@ pub(crate) struct Context {
     /// The indices of its images and samplers in the module's lists.
     pub images: Vec<u16>,
     pub samplers: Vec<u16>,
+    /// Those samplers whose bias it adds.
+    pub biased_samplers: Vec<u16>,
     /// A bit for each colour target whose present contents are read.
     pub fetched_targets: u32,
     pub mesh_vertex: Element,

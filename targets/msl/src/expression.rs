@@ -71,6 +71,7 @@ impl Printer<'_, '_> {
             Op::Read | Op::Load => self.load(inst, precedence),
             Op::System => self.system(inst),
             Op::Input | Op::InputAtCentroid | Op::InputAtSample | Op::InputAtOffset => self.input(value, inst),
+            Op::InputOfVertex => self.input_at_corner(value, inst),
             Op::Barycentric | Op::LinearBarycentric => {
                 let param =
                     if inst.op == Op::Barycentric { ImplicitParam::Weights } else { ImplicitParam::LinearWeights };

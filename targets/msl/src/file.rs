@@ -3,8 +3,8 @@
 //! A source is a comment with its compiler options, the structs of its interface, the tables of its resources, the
 //! program's own data, the routines of the prelude, and last its functions. Only what the functions used is declared.
 
-use shaderlift_host::reflection::{Access, Reflection};
-use shaderlift_ir::{Module, Op, Space, Stage, Type};
+use shaderlift_host::reflection::{Access, FragmentFlags, Reflection};
+use shaderlift_ir::{Module, Op, Slot, Space, Stage, Type};
 use shaderlift_passes::Options;
 
 use crate::context::{ImplicitParam, ImplicitParams};
@@ -17,6 +17,7 @@ const BASE_VERSION: u32 = 300;
 pub(crate) const TEXTURE_ATOMICS_VERSION: u32 = 310;
 /// This version brought fences, and memory that is coherent across the device.
 const COHERENCE_VERSION: u32 = 320;
+const CORNER_INPUTS_VERSION: u32 = 400;
 
 /// What is known of the whole source while its functions are written.
 pub(crate) struct SourceFile<'a> {
@@ -36,6 +37,8 @@ pub(crate) struct SourceFile<'a> {
     pub tracks_helpers: bool,
     /// A bit for each location that is interpolated anywhere but at its default place.
     interpolants: u32,
+    /// A bit for each location that is read at a triangle's vertices.
+    corner_inputs: u32,
     pub reads_data: bool,
     /// A bit for each routine of the prelude that is called.
     routines: u32,
@@ -56,6 +59,7 @@ impl<'a> SourceFile<'a> {
             is_coherent: false,
             tracks_helpers: false,
             interpolants: 0,
+            corner_inputs: 0,
             reads_data: false,
             routines: 0,
         };
@@ -76,6 +80,7 @@ impl<'a> SourceFile<'a> {
             InputAtCentroid,
             InputAtSample,
             InputAtOffset,
+            InputOfVertex,
             IsHelper,
         ]);
         for function in self.module.functions().filter(|function| function.ops().meets(surveyed)) {
@@ -89,9 +94,10 @@ impl<'a> SourceFile<'a> {
                     ImageLoad | ImageStore => function.image_access(value).coherent,
                     _ => device.is_some_and(|access| access.coherent),
                 };
-                if let Some(shaderlift_ir::Slot::Generic(word)) = inst.slot()
-                    && !interface::is_flat(self.module, (word / 4).into())
-                {
+                let Some(Slot::Generic(word)) = inst.slot() else { continue };
+                if inst.op == InputOfVertex {
+                    self.corner_inputs |= 1 << (word / 4);
+                } else if !interface::is_flat(self.module, (word / 4).into()) {
                     self.interpolants |= 1 << (word / 4);
                 }
             }
@@ -100,6 +106,9 @@ impl<'a> SourceFile<'a> {
             matches!(self.module.stage, Stage::Fragment(_)) && (self.writes_memory || self.writes_images);
         if self.is_coherent {
             self.version = COHERENCE_VERSION;
+        }
+        if self.corner_inputs != 0 {
+            self.version = CORNER_INPUTS_VERSION;
         }
     }
 
@@ -110,6 +119,19 @@ impl<'a> SourceFile<'a> {
     /// Returns whether an input location is declared as an `interpolant`, which is interpolated at each use.
     pub fn is_interpolant(&self, location: u32) -> bool {
         self.interpolants & 1 << location != 0
+    }
+
+    /// Returns whether an input location is declared as a `vertex_value`.
+    pub fn is_read_at_corners(&self, location: u32) -> bool {
+        self.corner_inputs & 1 << location != 0
+    }
+
+    pub fn is_per_sample(&self) -> bool {
+        self.reflection.interface.fragment.contains(FragmentFlags::PER_SAMPLE)
+    }
+
+    pub fn calls(&self, routine: Routine) -> bool {
+        self.routines & 1 << routine as u32 != 0
     }
 
     pub fn require(&mut self, routine: Routine) {
@@ -134,14 +156,15 @@ impl<'a> SourceFile<'a> {
         if let Some(listing) = &self.module.listing {
             put!(out, "// Shader ", &*listing.name, "\n");
         }
-        put!(out, "#include <metal_stdlib>\n#pragma METAL fp contract(off)\nusing namespace metal;\n\n");
+        put!(out, "#include <metal_stdlib>\n#pragma METAL fp math_mode(safe)\n#pragma METAL fp contract(off)\n");
+        put!(out, "using namespace metal;\n\n");
         let params = self.functions.last().copied().unwrap_or_default();
         interface::write_structs(self, params, out);
         self.write_tables(params, out);
         if self.reads_data {
             self.write_data(out);
         }
-        for routine in Routine::ALL.into_iter().filter(|routine| self.routines & 1 << *routine as u32 != 0) {
+        for routine in Routine::ALL.into_iter().filter(|&routine| self.calls(routine)) {
             let space = if matches!(routine, Routine::CompareSwapShared) { "threadgroup" } else { self.device() };
             put!(out, &*routine.source().replace("SPACE", space), "\n");
         }

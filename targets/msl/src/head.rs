@@ -9,12 +9,13 @@
 //!     device uint* b0 = buffers.b0;
 //! ```
 
-use shaderlift_host::abi::metal;
+use shaderlift_host::abi::{metal, root};
 use shaderlift_host::reflection::FragmentFlags;
 use shaderlift_ir::{Meshing, Stage};
 
 use crate::context::{ImplicitParam, Origin};
 use crate::function::Printer;
+use crate::images::is_heap;
 use crate::interface;
 use crate::text::{Separator, Text, put, set_bits, type_name, vector_name};
 
@@ -24,7 +25,7 @@ const MIN_ARRAY_WORDS: u32 = 4;
 impl Printer<'_, '_> {
     pub fn write_head(&mut self, out: &mut Text) {
         if self.is_entry() {
-            if self.file.reflection.interface.fragment.contains(FragmentFlags::PER_SAMPLE) {
+            if self.file.is_per_sample() {
                 // Taking the sample's number is what makes a Metal function run for each sample.
                 self.context.params.require(ImplicitParam::SampleId);
             }
@@ -102,7 +103,8 @@ impl Printer<'_, '_> {
             put!(out, "\talignas(16) threadgroup uint shared_words[", words(module.shared_bytes), "];\n");
         }
         if params.contains(ImplicitParam::Local) {
-            put!(out, "\tuint local_words[", words(module.local_bytes), "];\n");
+            put!(out, "\tuint local_words[", words(module.local_bytes));
+            put!(out, if self.file.options.metal.needs_cleared_arrays() { "] = {};\n" } else { "];\n" });
         }
         if params.contains(ImplicitParam::IsHelper) {
             put!(out, "\tbool is_helper = simd_is_helper_thread();\n");
@@ -131,6 +133,11 @@ impl Printer<'_, '_> {
         }
         for index in context.samplers.iter().map(|&index| u32::from(index)) {
             put!(out, "\tsampler s", index, " = samplers.s", index, ";\n");
+        }
+        for &index in &context.biased_samplers {
+            let slot = file.module.samplers[..index.into()].iter().filter(|source| !is_heap(source)).count() as u32;
+            put!(out, "\tfloat s", u32::from(index), "_bias = lod_bias(root + ", root::SAMPLER_BIASES / 4);
+            put!(out, ", ", slot, "u);\n");
         }
     }
 }

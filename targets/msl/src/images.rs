@@ -19,7 +19,7 @@ use crate::text::{Piece, Text, put, scalar_name, type_name, vector_name};
 /// What the module and the reflection say of one image.
 #[derive(Clone, Copy)]
 pub(crate) struct DeclaredImage {
-    shape: Shape,
+    pub shape: Shape,
     described: ImageType,
     is_storage: bool,
     pub access: Access,
@@ -76,14 +76,14 @@ impl DeclaredImage {
     }
 
     /// Returns the number of coordinates that Metal takes.
-    fn axes(&self) -> usize {
+    pub fn axes(&self) -> usize {
         if self.shape.dimension == Dimension::D1 { 2 } else { self.shape.coordinates() }
     }
 }
 
 /// The name of a variable, such as `t3`.
 #[derive(Clone, Copy)]
-struct Variable {
+pub(crate) struct Variable {
     prefix: &'static str,
     number: u32,
 }
@@ -95,14 +95,16 @@ impl Piece for Variable {
 }
 
 /// One image instruction, with the variables that hold its texture and sampler.
-struct ImageInst {
+pub(crate) struct ImageInst {
     value: Value,
-    access: ImageAccess,
-    operands: ImageOperands,
-    image: DeclaredImage,
+    pub access: ImageAccess,
+    pub operands: ImageOperands,
+    pub image: DeclaredImage,
     texture: Variable,
     /// Only an instruction that filters has a sampler.
-    sampler: Option<Variable>,
+    pub sampler: Option<Variable>,
+    /// Whether it must add its sampler's bias, which is in a variable named after the sampler's.
+    pub is_biased: bool,
 }
 
 impl Printer<'_, '_> {
@@ -158,12 +160,16 @@ impl Printer<'_, '_> {
             }
             sampler = Some(self.resolve_sampler(access, operands[Role::Sampler])?);
         }
-        Ok(ImageInst { value, access, operands, image, texture, sampler })
+        let is_biased = matches!(inst.op, Op::Sample | Op::ImageLod) && self.file.options.metal.biases_in_shader();
+        let image_inst = ImageInst { value, access, operands, image, texture, sampler, is_biased };
+        if is_biased {
+            self.declare_bias(&image_inst);
+        }
+        Ok(image_inst)
     }
 
     fn resolve_sampler(&mut self, access: ImageAccess, heap_index: Option<Value>) -> Result<Variable, &'static str> {
-        let bound = access.sampler.filter(|&index| !is_heap(&self.file.module.samplers[usize::from(index)]));
-        let Some(index) = bound else {
+        let Some(index) = self.bound_sampler(access) else {
             return self.heap_entry(ImplicitParam::SamplerHeap, heap_index, |out| put!(out, "sampler"));
         };
         self.context.params.require(ImplicitParam::Samplers);
@@ -171,6 +177,11 @@ impl Printer<'_, '_> {
             self.context.samplers.push(index);
         }
         Ok(Variable { prefix: "s", number: index.into() })
+    }
+
+    /// Returns the index of an access's sampler, unless that is the heap's.
+    pub fn bound_sampler(&self, access: ImageAccess) -> Option<u16> {
+        access.sampler.filter(|&index| !is_heap(&self.file.module.samplers[usize::from(index)]))
     }
 
     /// Loads an element of a heap into a new variable. `ty` writes the element's type.
@@ -256,41 +267,7 @@ impl Printer<'_, '_> {
         Ok(())
     }
 
-    fn level_options(&mut self, image_inst: &ImageInst) {
-        let operand_of = |role: Role| image_inst.operands[role].is_some();
-        if operand_of(Role::DxX) {
-            let kind = match image_inst.image.shape.dimension {
-                Dimension::D3 => "3d(",
-                Dimension::Cube => "cube(",
-                _ => "2d(",
-            };
-            put!(self.out, ", gradient", kind);
-            self.vector(image_inst, "float", Role::DX, "0.0f");
-            put!(self.out, ", ");
-            self.vector(image_inst, "float", Role::DY, "0.0f");
-            self.out.byte(b')');
-        } else if operand_of(Role::Level) || !matches!(self.file.module.stage, Stage::Fragment(_)) {
-            // Without a quad the derivatives are 0, which leaves the base level.
-            put!(self.out, if operand_of(Role::MinLevel) { ", level(precise::max(" } else { ", level(" });
-            self.role(image_inst, Role::Level, "0.0f");
-            self.option(image_inst, Role::MinLevel, ", ");
-            return self.out.byte(b')');
-        } else {
-            self.option(image_inst, Role::Bias, ", bias(");
-        }
-        self.option(image_inst, Role::MinLevel, ", min_lod_clamp(");
-    }
-
-    /// Writes `opening`, a role's operand and a closing parenthesis, if the role has an operand.
-    fn option(&mut self, image_inst: &ImageInst, role: Role, opening: &str) {
-        if let Some(operand) = image_inst.operands[role] {
-            put!(self.out, opening);
-            self.operand(operand, Precedence::Any);
-            self.out.byte(b')');
-        }
-    }
-
-    fn sampler_and_coordinates(&mut self, image_inst: &ImageInst) {
+    pub fn sampler_and_coordinates(&mut self, image_inst: &ImageInst) {
         if let Some(sampler) = image_inst.sampler {
             put!(self.out, sampler, ", ");
         }
@@ -407,7 +384,7 @@ impl Printer<'_, '_> {
                 put!(self.out, "float4(");
                 for name in ["calculate_clamped_lod", "calculate_unclamped_lod"] {
                     self.method(image_inst, name);
-                    self.sampler_and_coordinates(image_inst);
+                    self.query_arguments(image_inst);
                     put!(self.out, "), ");
                 }
                 put!(self.out, "0.0f, 0.0f)");
@@ -442,7 +419,7 @@ impl Printer<'_, '_> {
     }
 
     /// Writes the operands in these roles as a vector. `absent` stands for a missing one, and for the row of a 1D image.
-    fn vector(&mut self, image_inst: &ImageInst, element: &str, roles: [Role; 3], absent: &str) {
+    pub fn vector(&mut self, image_inst: &ImageInst, element: &str, roles: [Role; 3], absent: &str) {
         let axes = image_inst.image.axes();
         if axes == 1 {
             return self.role(image_inst, roles[0], absent);
@@ -459,7 +436,7 @@ impl Printer<'_, '_> {
         self.out.byte(b')');
     }
 
-    fn role(&mut self, image_inst: &ImageInst, role: Role, absent: &str) {
+    pub fn role(&mut self, image_inst: &ImageInst, role: Role, absent: &str) {
         match image_inst.operands[role] {
             Some(operand) => self.operand(operand, Precedence::Any),
             None => put!(self.out, absent),

@@ -4,19 +4,22 @@
 //! mean. A fragment function declares just those that it reads. The stage before it declares all four, unless a fact says
 //! which are read. Attributes and colours are vectors, and have the class of their format.
 
-use shaderlift_host::abi::root;
+use shaderlift_host::abi::{metal, root};
 use shaderlift_host::reflection::{
-    AssumptionKind, Builtins, FragmentFlags, Loss, NumberClass, Rate, Reflection, Varying,
+    self, Assumption, AssumptionKind, Builtins, FragmentFlags, Loss, NumberClass, Rate, Reflection, StagedFunction,
+    Varying,
 };
 use shaderlift_ir::{
     Immediate, Inst, Interpolation, Meshing, Module, Op, OpSet, Primitive, Slot, Stage, System, Value,
 };
+use shaderlift_passes::Options;
 
 use crate::context::{ImplicitParam, ImplicitParams};
 use crate::expression::Precedence;
 use crate::file::SourceFile;
 use crate::function::{PrintResult, Printer};
 use crate::meshing;
+use crate::prelude::Routine;
 use crate::text::{COMPONENTS, Text, put, scalar_name, set_bits, type_name, vector_name};
 
 /// Where a system value comes from.
@@ -66,7 +69,16 @@ impl Printer<'_, '_> {
     pub fn check_slot(&self, inst: &Inst, slot: Slot) -> PrintResult {
         use Slot::*;
         let is_possible = match (inst.op, self.file.module.stage) {
-            (Op::InputOfVertex, _) => return Err("an input of one of a triangle's vertices"),
+            (Op::InputOfVertex, _) if !self.file.options.metal.has_corner_inputs() => {
+                return Err(
+                    "inputs at a triangle's vertices before Apple10, with too few spare locations to carry them",
+                );
+            }
+            (Op::InputOfVertex, _) => matches!(slot, Generic(_)),
+            (_, Stage::Fragment(_)) if matches!(slot, Generic(word) if self.file.is_read_at_corners((word / 4).into())) =>
+            {
+                return Err("an input that is both interpolated and read at the vertices");
+            }
             (Op::VertexOutput, _) => matches!(slot, Generic(_) | Position(_) | PointSize | ClipDistance(_)),
             (Op::PrimitiveOutput, _) => matches!(slot, Generic(_) | Layer | Viewport | PrimitiveId),
             (Op::LoadOutput, _) | (_, Stage::Compute { .. }) => false,
@@ -85,6 +97,12 @@ impl Printer<'_, '_> {
     pub fn system(&mut self, inst: &Inst) {
         let Immediate::System(kind) = inst.immediate else { return };
         match system(self.file, kind) {
+            Ok(Provider::ImplicitParam(ImplicitParam::FragCoord, axis)) => self.fragment_position(axis),
+            // Metal gives each sample the coverage of its whole pixel.
+            Ok(Provider::ImplicitParam(param, _)) if kind == System::SampleMask && self.file.is_per_sample() => {
+                let [coverage, sample] = [param, ImplicitParam::SampleId].map(|it| self.context.params.require(it));
+                put!(self.out, "(", coverage, " & 1u << ", sample, ")");
+            }
             Ok(Provider::ImplicitParam(param, suffix)) => put!(self.out, self.context.params.require(param), suffix),
             Ok(Provider::BankSize(bank)) => self.root_word(root::constant_size(self.constant_slot(bank))),
             Ok(Provider::DrawIndex) => self.root_word(root::DRAW_INDEX),
@@ -95,8 +113,26 @@ impl Printer<'_, '_> {
         }
     }
 
+    /// Metal's position stays at the pixel's centre when a function runs for each sample.
+    fn fragment_position(&mut self, axis: &str) {
+        let position = self.context.params.require(ImplicitParam::FragCoord);
+        if !self.file.is_per_sample() || !COMPONENTS[..2].contains(&axis) {
+            return put!(self.out, position, axis);
+        }
+        let sample = self.context.params.require(ImplicitParam::SampleId);
+        put!(self.out, "(", position, axis, " - 0.5f + get_sample_position(", sample, ")", axis, ")");
+    }
+
+    pub fn input_at_corner(&mut self, value: Value, inst: &Inst) {
+        let Some(Slot::Generic(word)) = inst.slot() else { return };
+        self.file.require(Routine::AtCorner);
+        let inputs = self.context.params.require(ImplicitParam::Inputs);
+        put!(self.out, "at_corner(", inputs, ".v", u32::from(word / 4), letter(word.into()));
+        self.write_template(", {0})", value);
+    }
+
     pub fn input(&mut self, value: Value, inst: &Inst) {
-        let (param, ty, suffix) = match inst.slot() {
+        let param = match inst.slot() {
             Some(Slot::Generic(word)) => return self.generic_input(value, inst, word.into()),
             Some(Slot::ClipDistance(index)) => {
                 let name = self.context.params.require(ImplicitParam::Inputs);
@@ -109,12 +145,15 @@ impl Printer<'_, '_> {
                 let ty = scalar_name(class_at(&self.file.reflection.outputs, target));
                 return self.cast(ty, type_name(inst.ty), |this| put!(this.out, "held", target, component));
             }
-            Some(Slot::Position(component)) => (ImplicitParam::FragCoord, "float", COMPONENTS[usize::from(component)]),
-            Some(Slot::Layer) => (ImplicitParam::Layer, "uint", ""),
-            Some(Slot::Viewport) => (ImplicitParam::Viewport, "uint", ""),
-            _ => (ImplicitParam::Primitive, "uint", ""),
+            Some(Slot::Position(component)) => {
+                let axis = COMPONENTS[usize::from(component)];
+                return self.cast("float", type_name(inst.ty), |this| this.fragment_position(axis));
+            }
+            Some(Slot::Layer) => ImplicitParam::Layer,
+            Some(Slot::Viewport) => ImplicitParam::Viewport,
+            _ => ImplicitParam::Primitive,
         };
-        self.cast(ty, type_name(inst.ty), |this| put!(this.out, this.context.params.require(param), suffix));
+        self.cast("uint", type_name(inst.ty), |this| put!(this.out, this.context.params.require(param)));
     }
 
     fn generic_input(&mut self, value: Value, inst: &Inst, word: u32) {
@@ -130,7 +169,7 @@ impl Printer<'_, '_> {
                     Op::InputAtSample => ".interpolate_at_sample({0})",
                     // Metal counts from the pixel's corner.
                     Op::InputAtOffset => ".interpolate_at_offset(float2({0}, {1}) + 0.5f)",
-                    _ if reflection.interface.fragment.contains(FragmentFlags::PER_SAMPLE) => {
+                    _ if this.file.is_per_sample() => {
                         this.context.params.require(ImplicitParam::SampleId);
                         ".interpolate_at_sample(sample_index)"
                     }
@@ -226,11 +265,47 @@ pub(crate) fn is_flat(module: &Module, location: u32) -> bool {
     interpolation(module, location) == Interpolation::Flat
 }
 
-/// Drops the point size of a shader that also writes a layer. Metal refuses a vertex function that has both.
-pub(crate) fn drop_point_size_beside_layer(reflection: &mut Reflection) {
-    if reflection.interface.writes.contains(Builtins::POINT_SIZE | Builtins::LAYER) {
-        reflection.interface.writes -= Builtins::POINT_SIZE;
-        reflection.losses.push(Loss::new(None, "the point size is dropped, since Metal allows none beside a layer"));
+/// Drops the point size of a shader that also writes a layer, unless it is known to draw points.
+///
+/// A pipeline with a layer must name its kind of primitive, and Metal allows a size with no other kind.
+pub(crate) fn fit_point_size_to_layer(options: &Options, reflection: &mut Reflection) {
+    if !reflection.interface.writes.contains(Builtins::LAYER) {
+        return;
+    }
+    let points = Assumption::new(AssumptionKind::InputPrimitive, 0, reflection::Primitive::Points as u32);
+    let is_told = options.fact(points.kind, 0) == Some(points.value);
+    match reflection.interface.output_primitive {
+        reflection::Primitive::Points => reflection.interface.writes |= Builtins::POINT_SIZE,
+        reflection::Primitive::None if is_told => {
+            reflection.interface.writes |= Builtins::POINT_SIZE;
+            reflection.assumptions.push(points);
+        }
+        reflection::Primitive::None if reflection.interface.writes.contains(Builtins::POINT_SIZE) => {
+            reflection.interface.writes -= Builtins::POINT_SIZE;
+            let loss = "beside a layer, the point size is kept only in the variant whose input_primitive is points";
+            reflection.losses.push(Loss::new(None, loss));
+        }
+        _ => reflection.interface.writes -= Builtins::POINT_SIZE,
+    }
+}
+
+/// Refuses more inputs than Metal has.
+pub(crate) fn check_inputs(module: &Module, reflection: &Reflection) -> PrintResult {
+    let inputs = || reflection.inputs.iter();
+    let words = inputs().map(|input| input.components.count_ones()).sum::<u32>()
+        + reflection.interface.clip_distances_read.count_ones();
+    let has_both_weights =
+        [Op::Barycentric, Op::LinearBarycentric].into_iter().all(|op| module.entry.ops().contains(op));
+    match module.stage {
+        _ if has_both_weights => Err("a triangle's weights both with and without perspective"),
+        Stage::Fragment(_) if words > metal::MAX_FRAGMENT_WORDS => Err("more than 124 words of a fragment's inputs"),
+        Stage::Vertex
+            if reflection.staging.function == StagedFunction::Own
+                && inputs().any(|input| input.location >= metal::MAX_ATTRIBUTES) =>
+        {
+            Err("attribute 31, except with the fact vertex_fetch")
+        }
+        _ => Ok(()),
     }
 }
 
@@ -244,9 +319,10 @@ pub(crate) fn has_outputs(file: &SourceFile<'_>) -> bool {
 
 /// Returns whether the outputs have a point size. Points need one, and a vertex shader's topology is not known yet.
 fn has_point_size(file: &SourceFile<'_>) -> bool {
+    let writes = file.reflection.interface.writes;
     match file.module.meshing {
         Some(Meshing::Mesh { topology, .. }) => topology == Primitive::Points,
-        _ => file.module.stage == Stage::Vertex && !file.reflection.interface.writes.contains(Builtins::LAYER),
+        _ => file.is_vertex_function() && (!writes.contains(Builtins::LAYER) || writes.contains(Builtins::POINT_SIZE)),
     }
 }
 
@@ -324,8 +400,9 @@ fn write_input(file: &SourceFile<'_>, input: &Varying, out: &mut Text) {
     if file.module.stage == Stage::Vertex {
         return put!(out, "\t", vector_name(input.class), " v", location, " [[attribute(", location, ")]];\n");
     }
-    let is_per_sample = file.reflection.interface.fragment.contains(FragmentFlags::PER_SAMPLE);
+    let is_per_sample = file.is_per_sample();
     let (ty, attribute) = match (interpolation(file.module, location), file.is_interpolant(location), is_per_sample) {
+        _ if file.is_read_at_corners(location) => ("vertex_value<float>", ""),
         (Interpolation::Flat, ..) => ("float", ", flat"),
         (Interpolation::Perspective, true, _) => ("interpolant<float, interpolation::perspective>", ""),
         (Interpolation::Linear, true, _) => ("interpolant<float, interpolation::no_perspective>", ""),

@@ -26,8 +26,7 @@ impl Printer<'_, '_> {
 
     /// Returns the template of an instruction that involves other lanes. Each is an atom.
     pub fn lane_template(&mut self, inst: &Inst) -> &'static str {
-        let may_see_other_lanes =
-            inst.op == Op::Ballot && self.file.options.metal.ballot_by_or && self.may_have_parted();
+        let may_see_other_lanes = self.file.options.metal.has_faulty_votes() && self.may_have_parted();
         let source = (inst.op == Op::Shuffle).then(|| &self.function[inst.arg(1)]);
         let is_broadcast = source.is_some_and(|lane| lane.op == Op::Const);
         let is_butterfly = source.is_some_and(|lane| {
@@ -40,6 +39,8 @@ impl Printer<'_, '_> {
             template
         };
         match inst.op {
+            Op::VoteAny if may_see_other_lanes => "bool(simd_or(uint({0})))",
+            Op::VoteAll if may_see_other_lanes => "(simd_or(uint(!{0-})) == 0u)",
             Op::VoteAny => "simd_any({0})",
             Op::VoteAll => "simd_all({0})",
             Op::Ballot if may_see_other_lanes => with_lane("simd_or(uint({0}) << lane)"),

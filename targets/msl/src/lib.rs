@@ -16,6 +16,7 @@ mod images;
 mod interface;
 mod lanes;
 mod legalize;
+mod levels;
 mod memory;
 mod meshing;
 mod patch;
@@ -26,7 +27,7 @@ mod text;
 mod validate;
 
 use shaderlift_backend::Emit;
-use shaderlift_host::Reflection;
+use shaderlift_host::reflection::{Features, Reflection};
 use shaderlift_ir::{Module, Stage};
 use shaderlift_passes::{Cause, Error, Options};
 
@@ -36,6 +37,7 @@ use context::Context;
 use file::SourceFile;
 use function::Printer;
 use placement::ValuePlacement;
+use prelude::Routine;
 use text::Text;
 
 /// The error for something in a module that Metal cannot say.
@@ -60,9 +62,10 @@ impl Emit for Emitter {
                 return refuse("a stage that no pass has replaced");
             }
             _ if module.exact_denormals => return refuse("a demand that denormals be kept"),
-            Stage::Vertex => interface::drop_point_size_beside_layer(reflection),
+            Stage::Vertex => interface::fit_point_size_to_layer(options, reflection),
             Stage::Fragment(_) | Stage::Compute { .. } => {}
         }
+        interface::check_inputs(module, reflection).map_err(inexpressible)?;
         let Self { placement, body, functions, source } = self;
         let mut file = SourceFile::new(module, reflection, options);
         functions.clear();
@@ -82,7 +85,9 @@ impl Emit for Emitter {
             .print(functions)?;
         }
         file.write(functions, source);
+        let adds_biases = file.calls(Routine::LodBias);
         reflection.needs.metal_version = file.version;
+        reflection.needs.features.set(Features::SAMPLER_BIASES, adds_biases);
         Ok(source.as_bytes())
     }
 }

@@ -45,6 +45,12 @@ impl Printer<'_, '_> {
             self.bank(bank, true);
             return self.subscript(access.space, address, 4, 4);
         }
+        if is_atomic_word(access, bytes) {
+            return self.cast("uint", type_name(inst.ty), |this| {
+                this.begin_atomic_call("load", access.space, address);
+                put!(this.out, ", memory_order_relaxed)");
+            });
+        }
         let (element, is_packed) = self.element(access, address, bytes);
         let (before, after) = match bytes {
             1 => ("uint(", ")"),
@@ -74,6 +80,12 @@ impl Printer<'_, '_> {
             self.out.indent(self.depth)
         } else {
             self.begin_effect()
+        }
+        if is_atomic_word(access, bytes) {
+            self.begin_atomic_call("store", access.space, address);
+            put!(self.out, ", ");
+            self.operand_as(value, "uint");
+            return put!(self.out, ", memory_order_relaxed);\n");
         }
         self.lvalue(inst.op, access, address, element, bytes);
         let (before, after) = match bytes {
@@ -113,6 +125,13 @@ impl Printer<'_, '_> {
         self.word_address(space, inst.arg(0), inst.ty.bits() / 8);
         self.out.byte(b')');
         self.write_template(template, value);
+    }
+
+    /// Writes the name and the first argument of an atomic load or store.
+    fn begin_atomic_call(&mut self, name: &str, space: Space, address: Value) {
+        put!(self.out, "atomic_", name, "_explicit(reinterpret_cast<", self.space_name(space), " atomic_uint*>(");
+        self.word_address(space, address, 4);
+        self.out.byte(b')');
     }
 
     /// Starts the statement of an atomic. A helper invocation gets 0, or what it expected so that its loop ends.
@@ -166,27 +185,25 @@ impl Printer<'_, '_> {
     /// Writes an lvalue of type `element`.
     fn lvalue(&mut self, op: Op, access: Access, address: Value, element: &str, bytes: u32) {
         let space = access.space;
-        let is_volatile = access.coherent && access.space != Space::Local;
-        if element == "uint" && !is_volatile && space != Space::Host {
+        if element == "uint" && space != Space::Host {
             self.array(space);
             return self.subscript(space, address, 4, 4);
         }
         let is_by_address = space == Space::Host || element.starts_with("packed_");
-        put!(self.out, if is_by_address { "*" } else { "" });
-        if is_volatile {
-            // Some systems miscompile `volatile coherent`, and only a C cast may drop a qualifier.
-            put!(self.out, "((volatile ", self.space_name(space).trim_start_matches("coherent "), " ", element, "*)(");
-        } else {
+        let name = match space {
             // What cannot change is constant even in a shader that writes other memory.
-            let name = if op == Op::Read && space == Space::Host { "constant" } else { self.space_name(space) };
-            put!(self.out, "reinterpret_cast<", name, " ", element, "*>(");
-        }
+            Space::Host if op == Op::Read => "constant",
+            // Device memory has `coherent` for this, and some systems miscompile the two together.
+            Space::Shared if access.coherent => "volatile threadgroup",
+            _ => self.space_name(space),
+        };
+        put!(self.out, if is_by_address { "*" } else { "" }, "reinterpret_cast<", name, " ", element, "*>(");
         if is_by_address {
             self.word_address(space, address, bytes)
         } else {
             self.array(space)
         }
-        put!(self.out, if is_volatile { "))" } else { ")" });
+        self.out.byte(b')');
         if !is_by_address {
             self.subscript(space, address, bytes, bytes);
         }
@@ -268,6 +285,11 @@ impl Printer<'_, '_> {
             Space::Buffer(_) | Space::Global | Space::Host => self.file.device(),
         }
     }
+}
+
+/// Returns whether an access is a coherent one of a word. As an atomic, no compiler may hoist it out of a loop that polls.
+fn is_atomic_word(access: Access, bytes: u32) -> bool {
+    access.coherent && bytes == 4 && matches!(access.space, Space::Buffer(_) | Space::Host | Space::Shared)
 }
 
 /// Returns the part of an atomic's name that buffers and textures share.

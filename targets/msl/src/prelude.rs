@@ -13,12 +13,29 @@ pub(crate) enum Routine {
     ReduceAngle,
     CompareSwapDevice,
     CompareSwapShared,
+    LodBias,
+    StretchQuad,
+    CubeGradient,
+    AtCorner,
 }
 
 impl Routine {
-    pub const ALL: [Self; 8] = {
+    pub const ALL: [Self; 12] = {
         use Routine::*;
-        [SignedAbs, FindLsb, FlushFloat, FlushHalf, OrderedNotEqual, ReduceAngle, CompareSwapDevice, CompareSwapShared]
+        [
+            SignedAbs,
+            FindLsb,
+            FlushFloat,
+            FlushHalf,
+            OrderedNotEqual,
+            ReduceAngle,
+            CompareSwapDevice,
+            CompareSwapShared,
+            LodBias,
+            StretchQuad,
+            CubeGradient,
+            AtCorner,
+        ]
     };
 
     /// Returns the routine's definition, in which `SPACE` stands for the address space of a pointer.
@@ -57,6 +74,35 @@ impl Routine {
                 "\twhile (!atomic_compare_exchange_weak_explicit(place, &old, value, memory_order_relaxed, ",
                 "memory_order_relaxed) && old == expected) {}\n",
                 "\treturn old;\n",
+                "}\n",
+            ),
+            Self::LodBias => concat!(
+                "static inline float lod_bias(constant uint* address, uint index) {\n",
+                "\tulong table = as_type<ulong>(uint2(address[0], address[1]));\n",
+                "\treturn table == 0ul ? 0.0f : reinterpret_cast<constant float*>(table)[index];\n",
+                "}\n",
+            ),
+            // A query of the level takes no bias. Moving a quad's coordinates apart has the same effect.
+            Self::StretchQuad => concat!(
+                "static inline float stretch_quad(float a, float levels) {\n",
+                "\treturn fma(a - quad_broadcast(a, 0), exp2(levels) - 1.0f, a);\n",
+                "}\n",
+            ),
+            // Apple's GPUs do not project a gradient onto the face. They take two of its components as they are, and
+            // the direction's major axis decides which two.
+            Self::CubeGradient => concat!(
+                "static inline float3 cube_gradient(float3 direction, float3 change) {\n",
+                "\tbool is_x = abs(direction.x) >= precise::max(abs(direction.y), abs(direction.z));\n",
+                "\tbool is_y = abs(direction.y) >= abs(direction.z);\n",
+                "\tfloat growth = is_x ? change.x / direction.x : is_y ? change.y / direction.y : change.z / direction.z;\n",
+                "\tfloat3 on_face = change - direction * growth;\n",
+                "\treturn is_x ? on_face.yyz : is_y ? on_face.xzx : on_face.xyx;\n",
+                "}\n",
+            ),
+            Self::AtCorner => concat!(
+                "static inline float at_corner(vertex_value<float> input, uint corner) {\n",
+                "\tfloat later = select(input.get(vertex_index::third), input.get(vertex_index::second), corner == 1u);\n",
+                "\treturn select(later, input.get(vertex_index::first), corner == 0u);\n",
                 "}\n",
             ),
         }

@@ -7,7 +7,7 @@ use shaderlift_ir::{Builder, Module, Stage, System, Type, verify};
 use shaderlift_msl::Msl;
 use shaderlift_passes::memory::check_constant_bounds;
 use shaderlift_passes::resources::{Evidence, bind_images};
-use shaderlift_passes::{Cause, Error, MetalWorkarounds, Options, PassMonitor, reflect};
+use shaderlift_passes::{Cause, Error, MetalHost, Options, PassMonitor, reflect};
 
 const KERNEL: &str = "stage: Compute(size: (32, 1, 1))";
 const FRAGMENT: &str = "stage: Fragment(())";
@@ -22,7 +22,7 @@ fn module(declarations: &str, body: &str) -> Module {
         .unwrap()
 }
 
-fn try_emit(mut module: Module, workarounds: MetalWorkarounds) -> Result<(String, Reflection), Error> {
+fn try_emit(mut module: Module, workarounds: MetalHost) -> Result<(String, Reflection), Error> {
     let b = Builder::new();
     let options = Options { metal: workarounds, ..Options::default() };
     let evidence = Evidence::gather(&module.entry);
@@ -37,7 +37,7 @@ fn try_emit(mut module: Module, workarounds: MetalWorkarounds) -> Result<(String
 }
 
 fn emit(declarations: &str, body: &str) -> String {
-    try_emit(module(declarations, body), MetalWorkarounds::NONE).unwrap().0
+    try_emit(module(declarations, body), MetalHost::NEWEST).unwrap().0
 }
 
 /// The text of a kernel that stores `%r`.
@@ -85,7 +85,7 @@ fn the_source_pins_its_language_and_math_and_has_no_function_constant() {
 
 #[test]
 fn the_version_is_raised_only_by_what_needs_it() {
-    let version = |body: &str| try_emit(module(KERNEL, body), MetalWorkarounds::NONE).unwrap().1.needs.metal_version;
+    let version = |body: &str| try_emit(module(KERNEL, body), MetalHost::NEWEST).unwrap().1.needs.metal_version;
     assert_eq!(version("%r: i32 = atomic<(Buffer(0), Add)> 0, %a"), 300);
     assert_eq!(
         version("%r: i32 = image_atomic<(shape: Some(()), storage: Some(Raw(4)))> Image=%a, X=%b, Y=%b, Data=%b"),
@@ -117,14 +117,14 @@ fn workarounds_are_absent_unless_asked_for() {
     let body = "loop\n%v: i32 = load<Buffer(0)> 0\n%p: bool = ieq %v, %a\nif %p\n%r: i32 = ballot %p\nstore<Buffer(0)> 4, %r\n\
                 break\nelse\nend_if\ncontinue\nend_loop";
     let text = |workarounds| try_emit(module(&format!("{KERNEL}, lane_use: Warp"), body), workarounds).unwrap().0;
-    holds(&text(MetalWorkarounds::NONE), &["simd_ballot("], &["simd_or", "simd_active_threads_mask"]);
+    holds(&text(MetalHost::NEWEST), &["simd_ballot("], &["simd_or", "simd_active_threads_mask"]);
     holds(
-        &text(MetalWorkarounds { ballot_by_or: true, pin_breaks: false }),
+        &text(MetalHost { os_version: 26, ..MetalHost::NEWEST }),
         &["simd_or("],
         &["simd_ballot", "simd_active_threads_mask"],
     );
     holds(
-        &text(MetalWorkarounds { ballot_by_or: false, pin_breaks: true }),
+        &text(MetalHost { pin_breaks: true, ..MetalHost::NEWEST }),
         &["simd_active_threads_mask()) != 0) break;"],
         &["simd_or"],
     );
@@ -144,9 +144,13 @@ fn narrow_stores_are_narrow_and_wide_loads_whole() {
 }
 
 #[test]
-fn a_pointer_is_never_both_volatile_and_coherent() {
+fn a_coherent_word_is_an_atomic_through_a_coherent_pointer() {
     let text = storing("fence<Device>\n%r: i32 = load<(space: Buffer(0), coherent: true)> 4");
-    holds(&text, &["coherent device uint* b0", "((volatile device uint*)(b0))["], &["volatile coherent"]);
+    holds(
+        &text,
+        &["coherent device uint* b0", "atomic_load_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0["],
+        &["volatile"],
+    );
 }
 
 #[test]
@@ -154,7 +158,7 @@ fn shared_memory_above_32_kib_spills_and_its_barrier_covers_device_memory() {
     let with = |bytes: u32| {
         try_emit(
             module(&format!("{KERNEL}, shared_bytes: {bytes}"), "store<Shared> %a, %b\nbarrier"),
-            MetalWorkarounds::NONE,
+            MetalHost::NEWEST,
         )
         .unwrap()
     };
@@ -168,7 +172,7 @@ fn shared_memory_above_32_kib_spills_and_its_barrier_covers_device_memory() {
 #[test]
 fn doubles_are_computed_in_integers_with_no_loss() {
     let body = "%d: f64 = fconvert %x\n%m: f64 = fmul %d, %d\n%r: i64 = bitcast %m\nstore<Buffer(0)> 0, %r";
-    let (text, reflection) = try_emit(module(KERNEL, body), MetalWorkarounds::NONE).unwrap();
+    let (text, reflection) = try_emit(module(KERNEL, body), MetalHost::NEWEST).unwrap();
     holds(&text, &["static ulong "], &["double"]);
     assert_eq!(reflection.losses, []);
 }
@@ -176,7 +180,7 @@ fn doubles_are_computed_in_integers_with_no_loss() {
 #[test]
 fn a_wide_atomic_takes_a_lock_only_if_it_must_and_is_refused_where_it_cannot() {
     let takes_lock = |stage: &str, body: &str| {
-        let emitted = try_emit(module(stage, &format!("%w: i64 = zext %a\n{body}")), MetalWorkarounds::NONE);
+        let emitted = try_emit(module(stage, &format!("%w: i64 = zext %a\n{body}")), MetalHost::NEWEST);
         emitted.map(|(_, reflection)| reflection.needs.features.contains(Features::DEVICE_LOCK)).map_err(|it| match it
             .cause()
         {
@@ -195,7 +199,7 @@ fn a_wide_atomic_takes_a_lock_only_if_it_must_and_is_refused_where_it_cannot() {
 fn position_is_invariant_and_a_layer_costs_the_point_size() {
     holds(&emit(VERTEX, "output<Position(0)> %x"), &["[[position, invariant]]", "[[point_size]]"], &[]);
     let (text, reflection) =
-        try_emit(module(VERTEX, "output<PointSize> %x\noutput<Layer> %a"), MetalWorkarounds::NONE).unwrap();
+        try_emit(module(VERTEX, "output<PointSize> %x\noutput<Layer> %a"), MetalHost::NEWEST).unwrap();
     holds(&text, &["[[render_target_array_index]]"], &["point_size"]);
     assert_eq!(reflection.losses.len(), 1);
 }
@@ -245,7 +249,7 @@ fn a_long_chain_does_not_nest_and_a_helpers_name_cannot_escape() {
     b.output(shaderlift_ir::Slot::Generic(0), chain);
     b.finish(&mut module.entry);
     module.helpers[0].name = "x() {}\n#error */".into();
-    let (text, _) = try_emit(module, MetalWorkarounds::NONE).unwrap();
+    let (text, _) = try_emit(module, MetalHost::NEWEST).unwrap();
     let depths = text.bytes().scan(0, |depth, byte| {
         *depth += i32::from(byte == b'(') - i32::from(byte == b')');
         Some(*depth)
@@ -259,7 +263,7 @@ fn nesting_that_apples_compiler_would_stop_at_is_refused() {
         let open =
             (0..depth).map(|n| format!("%v{n}: i32 = load<Buffer(0)> 0\n%p{n}: bool = ieq %v{n}, %a\nif %p{n}\n"));
         let body = open.collect::<String>() + "store<Buffer(0)> 4, %b\n" + &"else\nend_if\n".repeat(depth);
-        try_emit(module(KERNEL, &body), MetalWorkarounds::NONE).is_ok()
+        try_emit(module(KERNEL, &body), MetalHost::NEWEST).is_ok()
     };
     assert!(nested(200) && !nested(300));
 }
@@ -283,4 +287,23 @@ fn the_checker_refuses_what_metal_would() {
         assert!(text.contains(old), "{old}\n{text}");
         assert!(matches!(checker.check(text.replace(old, new).as_bytes()), Err(ValidationError::Invalid(_))), "{new}");
     }
+}
+
+#[test]
+fn more_inputs_than_metal_has_are_refused() {
+    let reading = |stage: &str, words: std::ops::Range<u32>| {
+        let read = |word| format!("%i{word}: i32 = input<Generic({word})>\nstore<Buffer(0)> {}, %i{word}\n", 4 * word);
+        try_emit(module(stage, &words.map(read).collect::<String>()), MetalHost::NEWEST).is_ok()
+    };
+    assert_eq!([reading(FRAGMENT, 0..124), reading(FRAGMENT, 0..125)], [true, false]);
+    assert_eq!([reading(VERTEX, 123..124), reading(VERTEX, 124..125)], [true, false]);
+}
+
+#[test]
+fn only_the_components_that_are_read_are_declared_and_unwritten_memory_is_constant() {
+    let text = emit(
+        FRAGMENT,
+        "%i: f32 = input<Generic(6)>\n%r: f32 = load<Buffer(0)> %a\n%s: f32 = fadd %i, %r\noutput<Color(0)> %s",
+    );
+    holds(&text, &["float v1z [[user(locn1_2)]]", "constant uint* b0"], &["v1x", "v1w", "device"]);
 }

@@ -1,5 +1,6 @@
 // Made by shaderlift. Compile with -std=metal3.0 -fno-fast-math -fpreserve-invariance.
 #include <metal_stdlib>
+#pragma METAL fp math_mode(safe)
 #pragma METAL fp contract(off)
 using namespace metal;
 

@@ -1,5 +1,6 @@
 // Made by shaderlift. Compile with -std=metal3.0 -fno-fast-math -fpreserve-invariance.
 #include <metal_stdlib>
+#pragma METAL fp math_mode(safe)
 #pragma METAL fp contract(off)
 using namespace metal;
 
@@ -14,12 +15,12 @@ struct Out {
 
 vertex Out main0(
 	constant uint* root [[buffer(0)]],
-	uint vertex_index [[vertex_id]])
+	uint vertex_number [[vertex_id]])
 {
 	Out out = {};
 	out.position.w = 1.0f;
 	out.size = 1.0f;
-	uint4 v1 = *reinterpret_cast<constant uint4*>(as_type<ulong>(uint2(root[198], root[199])) + ulong(vertex_index) * 16ul);
+	uint4 v1 = *reinterpret_cast<constant uint4*>(as_type<ulong>(uint2(root[198], root[199])) + ulong(vertex_number) * 16ul);
 	float v2 = as_type<float>(v1.x);
 	float v3 = as_type<float>(v1.y);
 	uint v4 = v1.z;

@@ -6,11 +6,14 @@ use std::path::PathBuf;
 use shaderlift_host::library::archive::FOLDER;
 
 use super::tools::XCRUN;
-use super::{Request, groups, list_pipelines, script};
+use super::{Request, groups, list_pipelines, script, split_into_parts};
 use crate::archive::Summary;
 use crate::files::Ledger;
 use crate::output::open_library;
 use crate::{Error, Result};
+
+/// What is allowed for a pipeline whose size is not known.
+const PIPELINE_BYTES: u64 = 96 << 10;
 
 /// Returns what the script would compile, and the folder that was written.
 ///
@@ -44,13 +47,16 @@ pub fn dry_run(request: &Request) -> Result<(Summary, PathBuf)> {
     for (index, group) in groups.iter().enumerate() {
         ledger.write(&script_name(index), script::write(&list, &metallibs, group).as_bytes())?;
     }
-    if !groups.is_empty() {
-        for gpu in &request.gpus {
-            let pieces: Vec<_> = (0..groups.len()).map(|index| format!("group-{index}.{gpu}.mtl4a")).collect();
-            for (index, piece) in pieces.iter().enumerate() {
-                add_command(request.lower(gpu), &script_name(index), piece);
-            }
-            add_command(request.pack(), &pieces.join(" "), &format!("{gpu}.mtl4a"));
+    let sizes: Vec<u64> = groups.iter().map(|group| PIPELINE_BYTES * group.len() as u64).collect();
+    let parts = split_into_parts(&sizes, request.part_bytes)?;
+    for gpu in &request.gpus {
+        let pieces: Vec<_> = (0..groups.len()).map(|index| format!("group-{index}.{gpu}.mtl4a")).collect();
+        for (index, piece) in pieces.iter().enumerate() {
+            add_command(request.lower(gpu), &script_name(index), piece);
+        }
+        for (index, part) in parts.iter().enumerate() {
+            let name = if index == 0 { format!("{gpu}.mtl4a") } else { format!("{gpu}.{index}.mtl4a") };
+            add_command(request.pack(), &pieces[part.clone()].join(" "), &name);
         }
     }
     ledger.write("commands.sh", commands.as_bytes())?;

@@ -7,6 +7,7 @@ mod tool_cache;
 mod tools;
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -16,6 +17,7 @@ use shaderlift_compiler::Target;
 use shaderlift_host::Stage;
 use shaderlift_host::library::archive::{Archive, Platform, fact};
 use shaderlift_host::library::{Entry, Library, Part};
+use shaderlift_host::reflection::Builtins;
 
 pub use self::dry_run::dry_run;
 use self::tool_cache::{ToolCache, ToolOutput};
@@ -30,6 +32,8 @@ use crate::{Error, Result, sync};
 pub const FIRST_OS_VERSION: u32 = 26;
 /// How long one run of a tool may take, unless the user gives another limit.
 pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(1800);
+/// Offsets within a file's code for one GPU stop at 4 GiB, and packing adds to what the pieces take.
+pub const DEFAULT_PART_BYTES: u64 = 7 << 29;
 
 /// Metal compiles whole pipelines.
 const GROUPING: Grouping = Grouping {
@@ -58,6 +62,8 @@ pub struct Request {
     pub cache: Option<PathBuf>,
     /// How long one run of a tool may take.
     pub time_limit: Duration,
+    /// The size past which a GPU's pipelines go to a further file.
+    pub part_bytes: u64,
 }
 
 impl Request {
@@ -71,7 +77,18 @@ impl Request {
             threads: None,
             cache: None,
             time_limit: DEFAULT_TIME_LIMIT,
+            part_bytes: DEFAULT_PART_BYTES,
         }
+    }
+
+    /// For the Mac that this runs on. Where that is no Mac, or the archive is for iOS, it is as [`Self::new`].
+    pub fn for_this_machine(folder: PathBuf, os: Os) -> Self {
+        let mut request = Self::new(folder, os);
+        if os == Os::Macos {
+            request.os_version = tools::running_os_version().unwrap_or_default().max(FIRST_OS_VERSION);
+            request.gpus = tools::running_gpu().map_or(request.gpus, |gpu| vec![gpu]);
+        }
+        request
     }
 
     /// The request that would make an archive like this one, or `None` if it is not for Metal.
@@ -142,11 +159,11 @@ fn compile_and_publish(request: &Request, tools: &Tools, seeds: &[&Archive], pro
         summary.failures.extend(lowered.failures);
         summary.pipelines += ids.len();
         contents.add_pipelines(index, ids)?;
-        if !pieces.is_empty() {
-            let packed = cache.pack(&pieces)?;
-            contents.add_metal_pipelines(gpu, &packed);
-            packed_files.push(packed);
-        }
+        let sizes = pieces.iter().map(|piece| cache.size_of(piece)).collect::<Result<Vec<_>>>()?;
+        let parts = split_into_parts(&sizes, request.part_bytes)?.into_iter().map(|part| cache.pack(&pieces[part]));
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        contents.add_metal_parts(gpu, &parts);
+        packed_files.push(parts);
     }
     contents.publish(&request.folder)?;
     // Pipelines from a seed use no piece of the cache, though the next library will want those pieces again.
@@ -164,7 +181,37 @@ fn list_pipelines(library: &Library) -> Result<PipelineList> {
         |pipeline: &mut Pipeline| script::needs_vertex_layout(&list.members[pipeline.stages[0]].reflection);
     let count = list.pipelines.extract_if(.., needs_layout).count();
     list.leave_out("pipelines that need a vertex layout, for want of the fact vertex_fetch", count);
+
+    // A pipeline that is specialized from an archived one is reported to give every primitive the number 0.
+    let reads_primitive_id = |&member: &usize| {
+        let shader = &list.members[member].reflection;
+        shader.stage == Stage::Fragment && shader.interface.reads.contains(Builtins::PRIMITIVE_ID)
+    };
+    let count = list.pipelines.extract_if(.., |pipeline| pipeline.stages.iter().any(reads_primitive_id)).count();
+    list.leave_out("pipelines that read the primitive ID, which a host must compile whole", count);
     Ok(list)
+}
+
+/// Splits pieces of these sizes into runs that each fit `limit`, unless one piece alone does not.
+fn split_into_parts(sizes: &[u64], limit: u64) -> Result<Vec<Range<usize>>> {
+    let mut parts: Vec<Range<usize>> = Vec::new();
+    let mut filled = 0;
+    for (index, &size) in sizes.iter().enumerate() {
+        filled += size;
+        match parts.last_mut() {
+            Some(part) if filled <= limit => part.end += 1,
+            _ => {
+                parts.push(index..index + 1);
+                filled = size;
+            }
+        }
+    }
+    match u8::try_from(parts.len()) {
+        Ok(_) => Ok(parts),
+        Err(_) => {
+            Err(Error::Refused(format!("an archive has at most {} parts for a GPU; raise --part-bytes", u8::MAX)))
+        }
+    }
 }
 
 /// Returns each member's metallib, or the compiler's complaint.
@@ -191,11 +238,12 @@ fn inherit(seeds: &[&Archive], gpu: &str) -> Result<(Vec<u64>, Vec<PathBuf>)> {
     let mut ids = Vec::new();
     let mut pieces = Vec::new();
     for seed in seeds {
-        if let Some(index) = seed.gpus().position(|own| own == gpu)
-            && let Some(path) = seed.metal_pipelines(gpu)
-        {
-            ids.extend(seed.pipelines(index as u16).map_err(Error::in_library(&path))?);
-            pieces.push(path.canonicalize().map_err(Error::reading(&path))?);
+        let parts = seed.metal_parts(gpu);
+        if let (Some(index), Some(first)) = (seed.gpus().position(|own| own == gpu), parts.first()) {
+            ids.extend(seed.pipelines(index as u16).map_err(Error::in_library(first))?);
+        }
+        for part in parts {
+            pieces.push(part.canonicalize().map_err(Error::reading(&part))?);
         }
     }
     ids.sort_unstable();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 use shaderlift_host::abi::metal::ENTRY_POINT;
-use shaderlift_host::reflection::AssumptionKind;
+use shaderlift_host::reflection::{AssumptionKind, Builtins, Primitive};
 use shaderlift_host::{Reflection, Stage};
 
 use crate::archive::pipelines::{Pipeline, PipelineList};
@@ -55,6 +55,15 @@ pub(super) fn needs_vertex_layout(shader: &Reflection) -> bool {
     shader.host_stage() == Stage::Vertex && !shader.inputs.is_empty() && !fetches
 }
 
+/// The class of primitives that a vertex function with a layer is archived for. Any other leaves the class open.
+fn topology(shader: &Reflection) -> &'static str {
+    match shader.interface.output_primitive {
+        _ if shader.interface.writes.contains(Builtins::POINT_SIZE) => "Point",
+        Primitive::Lines => "Line",
+        _ => "Triangle",
+    }
+}
+
 /// `metallibs` has each member's file, in the script's own folder. A file's stem is its label and its function's.
 pub(super) fn write(list: &PipelineList, metallibs: &[String], pipelines: &[&Pipeline]) -> String {
     let label = |file: &str| file.split('.').next().unwrap_or_default().to_owned();
@@ -69,6 +78,13 @@ pub(super) fn write(list: &PipelineList, metallibs: &[String], pipelines: &[&Pip
         for (role, file) in roles.iter().zip(pipeline.stages.iter().rev().map(|&member| &metallibs[member])) {
             descriptor.insert(format!("{role}_function_descriptor"), format!("fnd:{}", label(file)).into());
             files.insert(file);
+        }
+        let first = &list.members[pipeline.stages[0]].reflection;
+        if kind == Kind::Render && first.interface.writes.contains(Builtins::LAYER) {
+            descriptor.insert("input_primitive_topology".into(), topology(first).into());
+        }
+        if first.stage == Stage::Task {
+            descriptor.insert("payload_memory_length".into(), first.launch.payload_bytes.into());
         }
         if kind != Kind::Compute {
             descriptor.insert("color_attachments".into(), vec![target.clone(); COLOUR_TARGETS].into());

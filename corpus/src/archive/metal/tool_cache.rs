@@ -92,6 +92,12 @@ impl<'a> ToolCache<'a> {
         })
     }
 
+    /// The size of a piece, which is a name in the cache or a whole path.
+    pub fn size_of(&self, piece: &Path) -> Result<u64> {
+        let path = self.folder.join(piece);
+        Ok(path.metadata().map_err(Error::reading(&path))?.len())
+    }
+
     /// Joins pieces, each of which is a name in the cache or a whole path.
     pub fn pack(&self, pieces: &[PathBuf]) -> Result<TempPath> {
         let output = self.scratch(PIECE, &[]).map_err(Error::writing(&self.folder))?;

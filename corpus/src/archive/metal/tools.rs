@@ -9,7 +9,7 @@ use std::{fmt, thread};
 
 use shaderlift_host::library::archive::{Archive, fact};
 
-use super::Request;
+use super::{Request, gpu_name};
 use crate::{Error, Result, text};
 
 pub(super) const XCRUN: &str = "xcrun";
@@ -73,20 +73,14 @@ impl Tools {
     /// Asks `xcrun` for the versions of the tools, and fails if any is missing.
     pub fn find(os: Os) -> Result<Self> {
         let ask = |arguments: &[&str]| {
-            let output = Command::new(XCRUN).args(["-sdk", os.sdk()]).args(arguments).stdin(Stdio::null()).output();
-            let first_line =
-                |bytes: &[u8]| String::from_utf8_lossy(bytes).lines().next().unwrap_or("").trim().to_owned();
-            let why = match output {
-                Ok(output) if output.status.success() => return Ok(first_line(&output.stdout)),
-                Ok(output) => first_line(&output.stderr),
-                Err(error) => format!("{XCRUN}: {error}"),
-            };
-            Err(Error::Refused(format!(
-                "Apple's tools for {} were not found ({}). Install Xcode and its Metal toolchain on a Mac, or write \
-                 the scripts with `shaderlift archive --for metal --dry-run`",
-                os.name(),
-                text::escape(&why)
-            )))
+            first_line_of(XCRUN, &[&["-sdk", os.sdk()], arguments].concat()).map_err(|why| {
+                Error::Refused(format!(
+                    "Apple's tools for {} were not found ({}). Install Xcode and its Metal toolchain on a Mac, or write \
+                     the scripts with `shaderlift archive --for metal --dry-run`",
+                    os.name(),
+                    text::escape(&why)
+                ))
+            })
         };
         let tools = Self { os, compiler: ask(&["metal", "--version"])?, sdk: ask(&["--show-sdk-version"])? };
         ask(&["--find", "metal-tt"])?;
@@ -102,6 +96,27 @@ impl Tools {
     /// Whether an archive came from these very versions.
     pub fn made(&self, archive: &Archive) -> bool {
         archive.fact(fact::TOOLS) == Some(&self.to_string())
+    }
+}
+
+/// The major version of the macOS that this runs on, if it runs on one.
+pub fn running_os_version() -> Option<u32> {
+    first_line_of("sw_vers", &["-productVersion"]).ok()?.split('.').next()?.parse().ok()
+}
+
+/// The name of this Mac's GPU, if it is Apple's.
+pub fn running_gpu() -> Option<String> {
+    let name = first_line_of(XCRUN, &["-sdk", Os::Macos.sdk(), "metal-arch"]).ok()?;
+    gpu_name(name.strip_prefix("applegpu_")?).ok()
+}
+
+/// What a program prints first, or else what it complains of.
+fn first_line_of(program: &str, arguments: &[&str]) -> Result<String, String> {
+    let first_line = |bytes: &[u8]| String::from_utf8_lossy(bytes).lines().next().unwrap_or("").trim().to_owned();
+    match Command::new(program).args(arguments).stdin(Stdio::null()).output() {
+        Ok(output) if output.status.success() => Ok(first_line(&output.stdout)),
+        Ok(output) => Err(first_line(&output.stderr)),
+        Err(error) => Err(format!("{program}: {error}")),
     }
 }
 

@@ -49,6 +49,13 @@ pub const LEVEL_LIMIT: u32 = 816;
 /// A group of an RDNA2 program can read only one block. So the primitives of each block start a new group, and a gap
 /// follows them. It is 0 where no group reads the blocks, and then there are no gaps.
 pub const RING_ENDS: u32 = 824;
+/// `u64`: for a fragment shader, [`POINTS`] if its primitives are the tessellator's own, and else 0.
+pub const DRAWN_POINTS: u32 = 832;
+/// `u64`: the device address of those primitives' indices, or 0 if they have none.
+pub const DRAWN_INDICES: u32 = 840;
+/// Three `u32`: the guest's grid of task or mesh groups, if it is launched in rows. If [`LAUNCH`] is not 0, it has the
+/// address of the three words that count in their place.
+pub const GRID: u32 = 848;
 
 /// The memory in which one group of an RDNA2 control program leaves its outputs for the evaluation program.
 pub const RING_BLOCK_BYTES: u32 = 32 << 10;

@@ -260,7 +260,7 @@ impl Supplier for MadeUp<'_> {
 
     fn sampler(&mut self, _: u32, usage: &ImageUse) -> Sampler {
         let depth_compare = usage.compares.then_some(DepthCompare::LessEqual);
-        Sampler { filter: Filter::Nearest, wrap: Wrap::Repeat, depth_compare }
+        Sampler { filter: Filter::Nearest, wrap: Wrap::Repeat, depth_compare, ..Sampler::default() }
     }
 
     /// The binder checks the type of a slot's texture, but nobody can check that of a heap's.

@@ -1,6 +1,7 @@
 //! The passes that only Metal needs. They make what it lacks from what it has: exactly, unless a loss says otherwise.
 
 mod logic_op;
+mod patch_id;
 mod stages;
 
 use shaderlift_backend::{Legalization, TargetPass};
@@ -14,6 +15,7 @@ const COLOUR_TARGETS: u8 = 8;
 
 pub(crate) static PASSES: &[TargetPass] = &[
     TargetPass::new("lower_stage", stages::lower_stage).when(stages::is_needed),
+    TargetPass::new("find_patch_id", |it| patch_id::find_patch_id(it.module, it.b)).when(patch_id::is_needed),
     TargetPass::new("apply_logic_op", apply_logic_op).when(needs_logic_op),
     TargetPass::new("stop_clocks", stop_clocks).when(|module, _| module.entry.ops().contains(Op::Clock)),
     TargetPass::new("check_storage_bounds", |it| memory::check_storage_bounds(it.module, it.b))
@@ -53,8 +55,9 @@ fn stop_clocks(Legalization { module, b, .. }: Legalization) -> Result<(), Error
     Ok(())
 }
 
-fn lower_wide_atomics(Legalization { module, b, reflection, .. }: Legalization) -> Result<(), Error> {
-    let takes_device_lock = memory::lower_wide_atomics(module, b, NativeAtomics::MinAndMax, NativeAtomics::None)?;
+fn lower_wide_atomics(Legalization { module, b, options, reflection }: Legalization) -> Result<(), Error> {
+    let in_device = if options.metal.has_wide_atomics() { NativeAtomics::MinAndMax } else { NativeAtomics::None };
+    let takes_device_lock = memory::lower_wide_atomics(module, b, in_device, NativeAtomics::None)?;
     reflection.needs.features.set(Features::DEVICE_LOCK, takes_device_lock);
     Ok(())
 }

@@ -6,11 +6,13 @@ namespace shaderlift {
 // What the lanes that reached one SIMD-group function brought to it.
 struct Exchange {
     unsigned active;
+    // The lanes that are elsewhere in the code, on a system whose votes count those.
+    unsigned elsewhere;
     unsigned values[32][4];
 };
 
 enum TextureOp : unsigned { Sample, Gather, Lod, Read, Write, Size };
-enum Detail : unsigned { FromGradients, FromLevel };
+enum Detail : unsigned { FromQuad, FromLevel, FromGradients };
 
 struct TextureCall {
     unsigned long texture, sampler;
@@ -38,6 +40,9 @@ struct Exports {
 struct Lane {
     unsigned long block, frame;
     unsigned index, is_helper;
+    // Places within the pixel, from its corner.
+    float centroid[2];
+    const float (*sample_positions)[2];
     void* const* buffers;
     void* shared;
     void* payload;
@@ -52,7 +57,22 @@ struct Lane {
     void (*interpolate)(Lane*, unsigned input, float x, float y, unsigned* result);
 };
 
-// Other lanes run during a call that waits, so each such call restores this when it returns.
 extern Lane* current;
+
+// Apple's GPUs take a denormal single as 0, in operands and results. Halves keep theirs, being normal as singles.
+__attribute__((no_sanitize("coverage"))) inline void flush_denormals(bool is_on) {
+#if defined(__x86_64__)
+    __builtin_ia32_ldmxcsr(is_on ? __builtin_ia32_stmxcsr() | 0x8040 : __builtin_ia32_stmxcsr() & ~0x8040);
+#elif defined(__aarch64__)
+    __builtin_arm_wsr64("fpcr", (__builtin_arm_rsr64("fpcr") & ~(1ul << 24)) | (unsigned long)is_on << 24);
+#endif
+}
+
+// Lasts for one call of the host, which needs ordinary floats and may run other lanes meanwhile.
+struct HostCall {
+    __attribute__((no_sanitize("coverage"))) HostCall() : lane(current) { flush_denormals(false); }
+    __attribute__((no_sanitize("coverage"))) ~HostCall() { flush_denormals(true); current = lane; }
+    Lane* lane;
+};
 
 }

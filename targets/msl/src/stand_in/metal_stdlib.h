@@ -51,10 +51,8 @@ template <class T, int N, class... Parts> Vector<T, N> make(Parts... parts) {
 template <class T> __attribute__((noinline)) const Exchange* exchange(T value) {
     uint words[4] = {};
     __builtin_memcpy(words, &value, sizeof(T));
-    Lane* self = current;
-    const Exchange* met = self->exchange(self, words, __builtin_return_address(0));
-    current = self;
-    return met;
+    HostCall call;
+    return call.lane->exchange(call.lane, words, __builtin_return_address(0));
 }
 
 template <class T> T from_words(const uint* words) {
@@ -175,6 +173,8 @@ enum memory_order { memory_order_relaxed };
     SHADERLIFT_ATOMIC(space, fetch_or, a | b) \
     SHADERLIFT_ATOMIC(space, fetch_xor, a ^ b) \
     SHADERLIFT_ATOMIC(space, exchange, b) \
+    inline uint atomic_load_explicit(space atomic_uint* place, memory_order) { return place->held; } \
+    inline void atomic_store_explicit(space atomic_uint* place, uint value, memory_order) { place->held = value; } \
     inline bool atomic_compare_exchange_weak_explicit(space atomic_uint* place, uint* expected, uint value, memory_order, memory_order) { \
         return shaderlift::exchange_weakly((uint*)&place->held, expected, value); \
     }
@@ -207,9 +207,8 @@ enum class mem_flags { mem_none = 0, mem_device = 1, mem_threadgroup = 2, mem_te
 constexpr mem_flags operator|(mem_flags a, mem_flags b) { return mem_flags(int(a) | int(b)); }
 inline void simdgroup_barrier(mem_flags) { shaderlift::exchange(0u); }
 inline void threadgroup_barrier(mem_flags) {
-    shaderlift::Lane* self = shaderlift::current;
-    self->barrier(self);
-    shaderlift::current = self;
+    shaderlift::HostCall call;
+    call.lane->barrier(call.lane);
 }
 #if __METAL_VERSION__ >= 320
 enum thread_scope { thread_scope_threadgroup, thread_scope_device };
@@ -222,9 +221,12 @@ struct simd_vote {
     vote_t lanes;
 };
 inline uint simd_or(uint a) { return shaderlift::or_of(shaderlift::exchange(a)); }
-inline simd_vote simd_ballot(bool condition) { return {simd_or(uint(condition) << shaderlift::current->index)}; }
-inline simd_vote simd_active_threads_mask() { return simd_ballot(true); }
-inline bool simd_any(bool condition) { return simd_or(condition) != 0; }
+inline simd_vote simd_ballot(bool condition) {
+    const shaderlift::Exchange* met = shaderlift::exchange(uint(condition) << shaderlift::current->index);
+    return {shaderlift::or_of(met) | met->elsewhere};
+}
+inline simd_vote simd_active_threads_mask() { return {shaderlift::exchange(0u)->active}; }
+inline bool simd_any(bool condition) { return simd_ballot(condition).lanes != 0; }
 inline bool simd_all(bool condition) { return !simd_any(!condition); }
 inline bool simd_is_helper_thread() { return shaderlift::current->is_helper; }
 template <class T> T simd_shuffle(T a, ushort lane) {
@@ -240,8 +242,10 @@ template <class T> T quad_broadcast(T a, ushort lane) { return simd_shuffle(a, (
 inline float dfdx(float a) { return shaderlift::across_quad<float>(shaderlift::exchange(a), 1); }
 inline float dfdy(float a) { return shaderlift::across_quad<float>(shaderlift::exchange(a), 2); }
 inline void discard_fragment() { shaderlift::current->is_helper = 1; }
-// A case has one sample a pixel, at its centre.
-inline float2 get_sample_position(uint) { return float2(0.5f); }
+inline float2 get_sample_position(uint sample) {
+    const float* place = shaderlift::current->sample_positions[sample % 4];
+    return float2(place[0], place[1]);
+}
 
 namespace interpolation {
 struct perspective;
@@ -250,15 +254,26 @@ struct no_perspective;
 
 template <class T, class> struct interpolant {
     T interpolate_at_center() const { return interpolate_at_offset(float2(0.5f)); }
-    T interpolate_at_centroid() const { return interpolate_at_center(); }
-    T interpolate_at_sample(uint) const { return interpolate_at_center(); }
+    T interpolate_at_centroid() const {
+        return interpolate_at_offset(float2(shaderlift::current->centroid[0], shaderlift::current->centroid[1]));
+    }
+    T interpolate_at_sample(uint sample) const { return interpolate_at_offset(get_sample_position(sample)); }
     T interpolate_at_offset(float2 from_corner) const {
         uint words[4];
-        shaderlift::current->interpolate(shaderlift::current, input, from_corner.x, from_corner.y, words);
+        shaderlift::HostCall call;
+        call.lane->interpolate(call.lane, input, from_corner.x, from_corner.y, words);
         return shaderlift::from_words<T>(words);
     }
     uint input;
 };
+
+#if __METAL_VERSION__ >= 400
+enum class vertex_index { first, second, third };
+template <class T> struct vertex_value {
+    T get(vertex_index corner) const { return held[int(corner)]; }
+    T held[3];
+};
+#endif
 
 }
 

@@ -121,7 +121,8 @@ private:
 
     TextureCall run(TextureCall call) const {
         call.texture = id;
-        current->texture(current, &call);
+        HostCall host;
+        host.lane->texture(host.lane, &call);
         return call;
     }
 
@@ -223,6 +224,7 @@ private:
             call.level_or_bias = next.value;
             take<false, false, 1>(call, rest...);
         } else if constexpr (same<Next, Gradients<K, axes>> && Rank == 0) {
+            call.detail = FromGradients;
             set_gradients(call, next.dx, next.dy);
             take<false, false, 1>(call, rest...);
         } else if constexpr (same<Next, metal::min_lod_clamp> && Rank <= 1) {

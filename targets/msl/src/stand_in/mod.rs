@@ -2,11 +2,13 @@
 //!
 //! clang checks types and address spaces but ignores Metal's attributes, so [`Signature`] reads and checks those.
 
+mod hazards;
 mod signature;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use hazards::check_hazards;
 pub use signature::{Field, Signature};
 
 /// The stand-in's files, by the names under which they are included.

@@ -4,7 +4,7 @@
 //! `float v0x [[user(locn0_0), flat]];`.
 
 use shaderlift_host::Stage;
-use shaderlift_host::abi::metal::ENTRY_POINT;
+use shaderlift_host::abi::metal::{ENTRY_POINT, MAX_FRAGMENT_WORDS};
 
 /// A parameter, or a member of a stage's input or output struct.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -119,8 +119,9 @@ impl Signature {
             }
         }
         let writes = |attribute: &str| self.outputs.iter().any(|output| output.attribute == attribute);
-        if writes("point_size") && writes("render_target_array_index") {
-            return Err("a vertex function cannot write both a point size and a layer".into());
+        let words: u32 = self.inputs.iter().map(|input| if input.ty.contains("float4") { 4 } else { 1 }).sum();
+        if self.stage == Stage::Fragment && words > MAX_FRAGMENT_WORDS {
+            return Err(format!("a fragment function has at most {MAX_FRAGMENT_WORDS} words of inputs"));
         }
         if self.has_early_tests && writes("depth") {
             return Err("a function with early tests cannot write depth".into());
@@ -150,6 +151,11 @@ impl Field {
     /// Returns whether this input is interpolated at each use, and not once.
     pub fn is_interpolant(&self) -> bool {
         self.ty.starts_with("interpolant<")
+    }
+
+    /// Returns whether this input has the value of each of the triangle's vertices.
+    pub fn is_of_corners(&self) -> bool {
+        self.ty == "vertex_value<float>"
     }
 
     fn parse(line: &str) -> Option<Self> {
@@ -212,7 +218,9 @@ fn is_allowed(stage: Stage, place: Place, field: &Field) -> bool {
         (Vertex | Fragment, Parameter, "stage_in")
         | (Task, Parameter, "mesh_grid_properties")
         | (Mesh, Parameter, "Mesh") => return true,
-        (Fragment, Input, "user") if field.is_interpolant() => return field.modifiers.is_empty(),
+        (Fragment, Input, "user") if field.is_interpolant() || field.is_of_corners() => {
+            return field.modifiers.is_empty();
+        }
         (
             Compute | Task | Mesh,
             Parameter,

@@ -2,9 +2,9 @@
 //!
 //! It changes no instruction. It shrinks the declared payload to the highest word that any access can reach.
 
-use shaderlift_host::abi::metal::MAX_SHARED_BYTES;
+use shaderlift_host::abi::metal::{GRID_SIZE_BYTES, MAX_PAYLOAD_BYTES, MAX_SHARED_BYTES};
 use shaderlift_host::reflection::{Rate, Reflection};
-use shaderlift_ir::{Meshing, Module, Op};
+use shaderlift_ir::{Immediate, Meshing, Module, Op, System};
 use shaderlift_passes::Error;
 
 use super::refuse;
@@ -37,6 +37,11 @@ pub(super) fn check(module: &Module, reflection: &mut Reflection) -> Result<(), 
     reflection.launch.payload_bytes = reflection.launch.payload_bytes.min(words.saturating_mul(4));
     match module.meshing {
         Some(Meshing::Mesh { max_vertices, max_primitives, .. }) => {
+            let is_count = |value| matches!(function[value].immediate, Immediate::System(System::GroupCount(_)));
+            if function.values_of(Op::System).any(is_count) {
+                let payload = &mut reflection.launch.payload_bytes;
+                *payload = (*payload).min(MAX_PAYLOAD_BYTES - GRID_SIZE_BYTES);
+            }
             if max_vertices > MAX_VERTICES || max_primitives > MAX_PRIMITIVES {
                 return refuse("a mesh of Metal has at most 256 vertices and 512 primitives");
             }

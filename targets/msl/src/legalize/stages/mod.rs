@@ -8,6 +8,7 @@
 //! | tessellation evaluation | a vertex function for the tessellator's points, or a kernel before geometry |
 
 mod geometry;
+mod grid;
 mod meshing;
 mod records;
 mod relay;
@@ -40,7 +41,10 @@ pub(super) fn lower_stage(Legalization { module, b, options, reflection }: Legal
         }
         Stage::TessControl { output_vertices } => tessellation::make_kernel(module, b, output_vertices, reflection),
         Stage::TessEval(mode) => tessellation::evaluate_points(module, b, mode, options, reflection),
-        _ => meshing::check(module, reflection)?,
+        _ => {
+            grid::place_groups(module, b);
+            meshing::check(module, reflection)?;
+        }
     }
     Ok(())
 }

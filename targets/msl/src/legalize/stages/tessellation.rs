@@ -11,8 +11,8 @@ use shaderlift_host::abi::root::staged;
 use shaderlift_host::reflection::{AssumptionKind, Reflection, StagedFunction};
 use shaderlift_ir::analysis::Regions;
 use shaderlift_ir::{
-    Builder, Domain, Function, Immediate, LaneUse, Module, Op, Rewriter, Slot, Space, Stage, System, Tessellation,
-    Type, Value, rewrite,
+    Builder, Function, Immediate, LaneUse, Module, Op, Rewriter, Slot, Space, Stage, System, Tessellation, Value,
+    rewrite,
 };
 use shaderlift_passes::Options;
 use shaderlift_passes::staged::{Counts, Layout, Point};
@@ -108,11 +108,9 @@ pub(super) fn evaluate_points(
     let number = if is_kernel { take_vertex(b, Counts::read(b)) } else { b.system(System::VertexIndex) };
     let point = Point::read(b, number);
     let received = Received::patch_of(&module.entry, b, point);
-    let [u, v] = point.place;
-    let w = if mode.domain == Domain::Triangles { b.fsub(b.fsub(1.0, u), v) } else { b.float(Type::F32, 0.0) };
 
     let replace = |r: &Rewriter, value: Value| match r.old[value].immediate {
-        Immediate::System(System::TessCoord(axis)) => Some([u, v, w][usize::from(axis).min(2)]),
+        Immediate::System(System::TessCoord(axis)) => Some(point.coordinate(b, mode.domain, axis)),
         _ => received.read(r, value),
     };
     if is_kernel {
