@@ -89,7 +89,7 @@ fn layered_points_keep_their_size_and_other_primitives_lose_it() {
     });
     let modules = [vertex, show()];
     let points = draw(On::Metal, &modules, json!({"topology": "points", "count": 1, "size": [3, 1]}));
-    assert_eq!((points.floats(), points.shaders[0].reflection.losses.len()), (vec![[1.0; 4]; 3], 0));
+    assert_eq!(points.floats(), [[1.0; 4]; 3]);
     let triangles = draw(On::Metal, &modules, json!({"count": 3, "size": [3, 1]}));
     assert!(!triangles.shaders[0].reflection.interface.writes.contains(Builtins::POINT_SIZE));
 }

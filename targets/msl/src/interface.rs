@@ -6,8 +6,7 @@
 
 use shaderlift_host::abi::{metal, root};
 use shaderlift_host::reflection::{
-    self, Assumption, AssumptionKind, Builtins, FragmentFlags, Loss, NumberClass, Rate, Reflection, StagedFunction,
-    Varying,
+    self, Assumption, AssumptionKind, Builtins, FragmentFlags, NumberClass, Rate, Reflection, StagedFunction, Varying,
 };
 use shaderlift_ir::{
     Immediate, Inst, Interpolation, Meshing, Module, Op, OpSet, Primitive, Slot, Stage, System, Value,
@@ -265,28 +264,24 @@ pub(crate) fn is_flat(module: &Module, location: u32) -> bool {
     interpolation(module, location) == Interpolation::Flat
 }
 
-/// Drops the point size of a shader that also writes a layer, unless it is known to draw points.
+/// Gives a shader that writes a layer a point size if it draws points, and otherwise none.
 ///
-/// A pipeline with a layer must name its kind of primitive, and Metal allows a size with no other kind.
+/// A pipeline with a layer must name its kind of primitive, and Metal allows a size with no other kind. Where that kind
+/// decides whether the guest's own size is kept, it is an assumption.
 pub(crate) fn fit_point_size_to_layer(options: &Options, reflection: &mut Reflection) {
-    if !reflection.interface.writes.contains(Builtins::LAYER) {
+    use reflection::Primitive::{Points, Triangles};
+    let interface = &mut reflection.interface;
+    if !interface.writes.contains(Builtins::LAYER) {
         return;
     }
-    let points = Assumption::new(AssumptionKind::InputPrimitive, 0, reflection::Primitive::Points as u32);
-    let is_told = options.fact(points.kind, 0) == Some(points.value);
-    match reflection.interface.output_primitive {
-        reflection::Primitive::Points => reflection.interface.writes |= Builtins::POINT_SIZE,
-        reflection::Primitive::None if is_told => {
-            reflection.interface.writes |= Builtins::POINT_SIZE;
-            reflection.assumptions.push(points);
+    let mut primitive = interface.output_primitive as u32;
+    if interface.output_primitive == reflection::Primitive::None {
+        primitive = options.fact(AssumptionKind::InputPrimitive, 0).unwrap_or(Triangles as u32);
+        if primitive == Points as u32 || interface.writes.contains(Builtins::POINT_SIZE) {
+            reflection.assumptions.push(Assumption::new(AssumptionKind::InputPrimitive, 0, primitive));
         }
-        reflection::Primitive::None if reflection.interface.writes.contains(Builtins::POINT_SIZE) => {
-            reflection.interface.writes -= Builtins::POINT_SIZE;
-            let loss = "beside a layer, the point size is kept only in the variant whose input_primitive is points";
-            reflection.losses.push(Loss::new(None, loss));
-        }
-        _ => reflection.interface.writes -= Builtins::POINT_SIZE,
     }
+    interface.writes.set(Builtins::POINT_SIZE, primitive == Points as u32);
 }
 
 /// Refuses more inputs than Metal has.

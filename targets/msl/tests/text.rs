@@ -2,6 +2,7 @@
 
 use shaderlift_backend::{Backend, ValidationError, legalize};
 use shaderlift_host::Isa;
+use shaderlift_host::reflection::{Assumption, AssumptionKind, Primitive};
 use shaderlift_host::reflection::{Features, Reflection};
 use shaderlift_ir::{Builder, Module, Stage, System, Type, verify};
 use shaderlift_msl::Msl;
@@ -196,12 +197,15 @@ fn a_wide_atomic_takes_a_lock_only_if_it_must_and_is_refused_where_it_cannot() {
 }
 
 #[test]
-fn position_is_invariant_and_a_layer_costs_the_point_size() {
+fn position_is_invariant_and_a_layer_beside_a_point_size_assumes_triangles() {
     holds(&emit(VERTEX, "output<Position(0)> %x"), &["[[position, invariant]]", "[[point_size]]"], &[]);
     let (text, reflection) =
         try_emit(module(VERTEX, "output<PointSize> %x\noutput<Layer> %a"), MetalHost::NEWEST).unwrap();
     holds(&text, &["[[render_target_array_index]]"], &["point_size"]);
-    assert_eq!(reflection.losses.len(), 1);
+    assert_eq!(
+        reflection.assumptions,
+        [Assumption::new(AssumptionKind::InputPrimitive, 0, Primitive::Triangles as u32)]
+    );
 }
 
 #[test]
