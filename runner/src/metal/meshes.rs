@@ -50,6 +50,10 @@ fn draw_grid(
     }
     for group in Group::ids(groups) {
         let exports = run_with_exports(mesh, group, groups, scheduler)?;
+        // A launch that covers a bound has thousands of these.
+        if exports.primitive_count == 0 && exports.is_out_of_range == 0 {
+            continue;
+        }
         let batch = assemble(mesh.function, &exports).map_err(|why| Error::Failed(format!("mesh {group:?} {why}")))?;
         rasteriser.draw(&mesh.function.signature, &batch, scheduler)?;
     }

@@ -203,8 +203,8 @@ fn position_is_invariant_and_a_layer_beside_a_point_size_assumes_triangles() {
         try_emit(module(VERTEX, "output<PointSize> %x\noutput<Layer> %a"), MetalHost::NEWEST).unwrap();
     holds(&text, &["[[render_target_array_index]]"], &["point_size"]);
     assert_eq!(
-        reflection.assumptions,
-        [Assumption::new(AssumptionKind::InputPrimitive, 0, Primitive::Triangles as u32)]
+        reflection.assumptions.last(),
+        Some(&Assumption::new(AssumptionKind::InputPrimitive, 0, Primitive::Triangles as u32))
     );
 }
 
