@@ -20,6 +20,10 @@ pub(crate) enum Subject {
 pub(crate) struct Facts(BTreeMap<(AssumptionKind, Subject), u32>);
 
 impl Facts {
+    pub fn of(numbered: impl IntoIterator<Item = Assumption>) -> Self {
+        Self(numbered.into_iter().map(|fact| ((fact.kind, Subject::Number(fact.subject)), fact.value)).collect())
+    }
+
     pub fn set(&mut self, kind: AssumptionKind, subject: Subject, value: u32) {
         self.0.insert((kind, subject), value);
     }

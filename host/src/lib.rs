@@ -15,6 +15,7 @@ pub mod page_table;
 pub mod probe_log;
 pub mod reflection;
 pub mod staged;
+pub mod variants;
 pub mod write_log;
 
 pub use reflection::{Isa, Loss, Reflection, Stage};

@@ -1,38 +1,15 @@
-//! A case's draw state: the variant that it asks of each shader, and the same state in the binder's terms.
+//! A case's draw state in the binder's terms.
 
-use shaderlift_compiler::Options;
 use shaderlift_host::abi::{self, RootBlock, attribute};
 use shaderlift_host::binder::{self, AlphaTest, Attribute, DrawState, FeedbackWord, Indices, LogicOp};
-use shaderlift_host::reflection::{Assumption, AssumptionKind, Features, Reflection, Stage};
+use shaderlift_host::reflection::{Features, Reflection};
 
-use crate::case::{self, Case, Draw, Encoding, Fetch, Format, State, Topology};
+use crate::case::{self, Draw, Encoding, Fetch, Format, State};
 use crate::error::{Error, Result};
 use crate::workload::{BoundStage, Workload};
 
 /// Copies bytes to the device, and returns their address.
 pub(crate) type Place<'a> = &'a mut dyn FnMut(&[u8]) -> Result<u64>;
-
-/// Turns on what a stage needs for the case's state.
-pub(crate) fn ask(case: &Case, stage: Stage, options: &mut Options) {
-    let Some(draw @ Draw { state, .. }) = &case.draw else { return };
-    let is_last = binder::last_before_rasteriser(case.programs.iter().map(|program| program.stage)) == Some(stage);
-    let wanted = [
-        (AssumptionKind::VertexFetch, draw.needs_vertex_fetch()),
-        (AssumptionKind::Rectangles, draw.topology == Topology::Rectangles && stage == Stage::Vertex),
-        (AssumptionKind::AlphaTest, state.alpha_test.is_some()),
-        (AssumptionKind::DualSource, state.dual_source),
-        (AssumptionKind::TransformFeedback, state.feedback.is_some() && is_last),
-    ];
-    for (kind, is_on) in wanted {
-        if is_on {
-            options.game.facts.push(Assumption::new(kind, 0, 1));
-        }
-    }
-    options.game.depth_ranges |= state.symmetric_depth;
-    options.game.border_colours |= state.border.is_some();
-    options.game.logic_ops |= state.logic_op.is_some();
-    options.game.resolution_scaling |= state.target_scale.max(state.image_scale) > 1;
-}
 
 /// Writes the draw's state into the root block of one shader, and places what that points to.
 ///

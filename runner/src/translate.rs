@@ -1,4 +1,4 @@
-//! Translates a case's programs from their launch facts alone, and checks the assumptions against its formats.
+//! Translates a case's programs from their launch facts alone.
 
 use shaderlift_compiler::{Options, Program, RawMemory, Target, Translator};
 use shaderlift_corpus::Profile;
@@ -11,13 +11,8 @@ use shaderlift_host::reflection::{Assumption, Reflection, Stage};
 
 use crate::case::{Case, CaseProgram};
 use crate::error::{Error, Result};
-use crate::guest::CaseGuest;
 use crate::linking::link_case;
-use crate::memory::GuestMemory;
 use crate::workload::Shader;
-
-/// Correcting an image's shape can show that its class is wrong too.
-const MAX_CORRECTIONS: usize = 2;
 
 /// The compiler, with what a profile says about single shaders.
 #[derive(Default)]
@@ -61,35 +56,13 @@ pub(crate) fn translate(
     target: Target,
 ) -> Result<Vec<Shader>> {
     let programs = case.programs.iter().map(|given| translator.load(case, given)).collect::<Result<Vec<_>>>()?;
-    let shaders = link_case(case, options, target, &mut |index, options| {
-        emit_for_bound_state(translator, case, &case.programs[index], &programs[index], options.clone(), target)
-    })?;
-    shaders.into_iter().map(|shader| through_library(shader, options, target)).collect()
-}
-
-/// Translates a program again for as long as the case's state contradicts its assumptions.
-fn emit_for_bound_state(
-    translator: &mut CaseTranslator,
-    case: &Case,
-    given: &CaseProgram,
-    program: &Loaded,
-    mut options: Options,
-    target: Target,
-) -> Result<Shader> {
-    let memory = GuestMemory::new(&case.memory)?;
-    options.game.facts.splice(..0, program.facts.iter().copied());
-    let mut rounds = 0;
-    loop {
-        let shader = emit(translator, given, program, &options, target)?;
-        let guest = CaseGuest::new(case, given, &memory, &shader.reflection);
-        let facts: Vec<Assumption> = translator.binder.corrections(&shader.reflection, &guest).collect();
-        let Some(Assumption { kind, subject, .. }) = facts.first() else { return Ok(shader) };
-        if rounds == MAX_CORRECTIONS {
-            return Err(Error::Translation(format!("{}: it ignores the fact {kind} {subject}", given.file)));
-        }
-        options.game.facts.extend(facts);
-        rounds += 1;
-    }
+    let binder = translator.binder;
+    link_case(case, options, &binder, &mut |index, options| {
+        let program = &programs[index];
+        let mut options = options.clone();
+        options.game.facts.splice(..0, program.facts.iter().copied());
+        through_library(emit(translator, &case.programs[index], program, &options, target)?, &options, target)
+    })
 }
 
 /// Loads a program with its launch facts, and with nothing of the case's memory, constants or descriptors.

@@ -54,7 +54,7 @@ pub(super) fn try_draw(
     let json = json!({"format": 1, "isa": "sm53", "programs": programs, "draw": draw, "memory": [{"address": POOL, "size": 256}]});
     let case = case_of(json);
     let translate = &mut |index: usize, options: &Options| Ok(shader_with(on, modules[index].clone(), options));
-    let mut shaders = link_case(&case, options, on.target(), translate).unwrap();
+    let mut shaders = link_case(&case, options, &Default::default(), translate).unwrap();
     for (from, to) in changes {
         let holder =
             shaders.iter_mut().find(|shader| String::from_utf8_lossy(&shader.code).contains(from)).expect(from);

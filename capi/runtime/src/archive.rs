@@ -2,13 +2,13 @@
 
 use std::ffi::{CString, c_char};
 use std::ptr;
-use std::sync::{Arc, Weak};
 
 use shaderlift_host::library::archive::{self, Platform};
 use shaderlift_host::staged::Kernel;
+use shaderlift_host::variants::LibraryStack;
 
 use crate::boundary::{self, Bytes, required};
-use crate::library::{Layer, Library};
+use crate::library::Library;
 use crate::shader::Shader;
 use crate::status::{Result, Status};
 
@@ -26,7 +26,7 @@ pub enum Os {
 pub struct Archive {
     info: ArchiveInfo,
     file: archive::Archive,
-    library: Weak<Layer>,
+    library: LibraryStack,
     _metal_parts: (Vec<CString>, Vec<*const c_char>),
 }
 
@@ -51,8 +51,8 @@ pub struct ArchiveInfo {
 
 impl Archive {
     fn open(library: Option<&Library>, platform: &Platform, gpu: Option<&str>) -> Result<Self> {
-        let main = required(library)?.main();
-        let file = archive::Archive::find(&main.folder, &main.entries, platform)?
+        let library = required(library)?;
+        let file = archive::Archive::find(&library.folder, library.stack.main(), platform)?
             .ok_or_else(|| Status::NotFound.because(format_args!("the library has no archive for {platform}")))?;
         let parts = gpu.map(|gpu| file.metal_parts(gpu)).unwrap_or_default().into_iter();
         let paths: Vec<_> = parts.flat_map(|path| CString::new(path.into_os_string().into_encoded_bytes())).collect();
@@ -68,14 +68,12 @@ impl Archive {
             metal_parts: pointers.as_ptr(),
             metal_part_count: pointers.len(),
         };
-        Ok(Self { info, file, library: Arc::downgrade(main), _metal_parts: (paths, pointers) })
+        Ok(Self { info, file, library: library.stack.clone(), _metal_parts: (paths, pointers) })
     }
 
     fn metallib(&self, shader: &Shader) -> Result<Bytes> {
-        let variant = match &shader.origin {
-            Some((library, variant)) => library.ptr_eq(&self.library).then_some(*variant),
-            None => Kernel::ALL.iter().any(|kernel| kernel.key() == shader.key).then_some(0),
-        };
+        let is_kernel = Kernel::ALL.iter().any(|kernel| kernel.key() == shader.key);
+        let variant = if is_kernel { Some(0) } else { self.library.variant_in_main(shader) };
         let metallib = variant.map(|variant| self.file.metallib(shader.key, variant)).transpose()?.flatten();
         metallib
             .map(Bytes::of)

@@ -2,28 +2,23 @@
 
 use std::ffi::c_char;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use shaderlift_host::library::{self, Entry, Key, Part};
-use shaderlift_host::reflection::{Assumption, DecodeError, Reflection};
+use shaderlift_host::library::{self, Key};
+use shaderlift_host::reflection::{DecodeError, RawMemory};
+use shaderlift_host::variants::{FindError, LibraryStack};
 
 use crate::boundary::{self, required};
-use crate::shader::{self, Fact, Shader, Target};
+use crate::shader::{Fact, Shader, Target};
 use crate::status::{Failure, Result, Status};
 
 const FILE_NAME: &str = "library.shl";
 
 /// An open library, and any overlays on it.
 pub struct Library {
-    /// The main one first.
-    layers: Vec<Arc<Layer>>,
-    info: LibraryInfo,
-}
-
-/// One library file: the main one, or an overlay.
-pub struct Layer {
+    pub(crate) stack: LibraryStack,
+    /// The main library's folder, which holds the archives.
     pub(crate) folder: PathBuf,
-    pub(crate) entries: library::Library,
+    info: LibraryInfo,
 }
 
 /// How a library was built.
@@ -39,75 +34,34 @@ pub struct LibraryInfo {
     pub chain: [c_char; 16],
 }
 
-impl Layer {
-    fn open(path: &Path) -> Result<Arc<Self>> {
-        let path = if path.is_dir() { path.join(FILE_NAME) } else { path.into() };
-        let entries = library::Library::open(&path).map_err(|why| Failure::from(why).about(path.display()))?;
-        Ok(Arc::new(Self { folder: path.with_file_name(""), entries }))
-    }
-
-    fn reflection(&self, code: &Entry, part: Part) -> Result<Reflection> {
-        let bytes = self.entries.get(code.key, code.variant, part)?.unwrap_or_default();
-        Reflection::decode(&bytes).map_err(|why| match why {
-            DecodeError::Version(_) | DecodeError::UnknownValue => Status::Incompatible.because(why),
-            _ => Status::Damaged.because(why),
-        })
+impl From<FindError> for Failure {
+    fn from(error: FindError) -> Self {
+        let status = match error {
+            FindError::Library(error) => return error.into(),
+            FindError::NotFound(_) => Status::NotFound,
+            FindError::Mismatch { .. } => Status::Mismatch,
+            FindError::Untranslatable { .. } => Status::Untranslatable,
+            FindError::Reflection(DecodeError::Version(_) | DecodeError::UnknownValue) => Status::Incompatible,
+            _ => Status::Damaged,
+        };
+        status.because(error)
     }
 }
 
 impl Library {
     fn open(path: &Path, under: Option<&Self>) -> Result<Self> {
-        use shaderlift_host::reflection::RawMemory;
-        let layer = Layer::open(path)?;
-        let stamp = layer.entries.stamp();
+        let path = if path.is_dir() { path.join(FILE_NAME) } else { path.into() };
+        let file = library::Library::open(&path).map_err(|why| Failure::from(why).about(path.display()))?;
+        if let Some(under) = under {
+            let stack = under.stack.with_overlay(file).map_err(|why| Status::Incompatible.because(why))?;
+            return Ok(Self { stack, folder: under.folder.clone(), info: under.info });
+        }
+        let stamp = file.stamp();
         let raw_memory = if stamp.direct_memory { RawMemory::Direct } else { RawMemory::Lookup } as u32;
-        let Some(under) = under else {
-            let digits = stamp.chain.to_string().into_bytes();
-            let chain = std::array::from_fn(|at| digits.get(at).map_or(0, |digit| *digit as c_char));
-            return Ok(Self {
-                layers: vec![layer],
-                info: LibraryInfo { abi_version: stamp.abi_version, raw_memory, chain },
-            });
-        };
-        if stamp.abi_version != under.info.abi_version {
-            return Err(Status::Incompatible.because("the overlay was built for another ABI than the library"));
-        }
-        if raw_memory != under.info.raw_memory {
-            return Err(Status::Incompatible.because("the overlay was built with another raw_memory than the library"));
-        }
-        Ok(Self { layers: [&under.layers[..], &[layer]].concat(), info: under.info })
-    }
-
-    pub(crate) fn main(&self) -> &Arc<Layer> {
-        &self.layers[0]
-    }
-
-    /// The topmost layer that has this part of a shader. It hides all of that shader's variants below.
-    fn holder(&self, key: Key, part: Part) -> Option<&Arc<Layer>> {
-        self.layers.iter().rev().find(|layer| layer.entries.entries_of(key).any(|entry| entry.part == part))
-    }
-
-    fn find(&self, key: Key, target: Target, facts: &[Assumption]) -> Result<Shader> {
-        self.main().entries.stamp().check_abi()?;
-        let parts = target.parts();
-        let Some(layer) = self.holder(key, parts.code).or_else(|| self.holder(key, parts.failure)) else {
-            return Err(Status::NotFound.because(format_args!("the library lacks shader {key}")));
-        };
-        let default_failure = layer.entries.get(key, 0, parts.failure)?;
-        // With no facts, only the default will do. It keeps whatever its profile chose.
-        let candidates = layer.entries.entries_of(key).filter(|entry| entry.part == parts.code);
-        for entry in candidates.filter(|entry| !facts.is_empty() || entry.variant == 0) {
-            let reflection = layer.reflection(&entry, parts.reflection)?;
-            if facts.is_empty() || shader::contradiction(&reflection, facts).is_none() {
-                let origin = Some((Arc::downgrade(layer), entry.variant));
-                return Ok(Shader::new(key, &layer.entries.read(&entry)?, reflection, origin));
-            }
-        }
-        Err(match default_failure {
-            Some(why) => Status::Untranslatable
-                .because(format_args!("shader {key} failed in the build: {}", String::from_utf8_lossy(&why))),
-            None => Status::Mismatch.because(format_args!("no variant of shader {key} agrees with the facts")),
-        })
+        let digits = stamp.chain.to_string().into_bytes();
+        let chain = std::array::from_fn(|at| digits.get(at).map_or(0, |digit| *digit as c_char));
+        let info = LibraryInfo { abi_version: stamp.abi_version, raw_memory, chain };
+        Ok(Self { stack: LibraryStack::new(file), folder: path.with_file_name(""), info })
     }
 }
 
@@ -147,9 +101,7 @@ pub extern "C" fn shaderlift_library_info(library: Option<&Library>) -> Option<&
 /// Whether it has a shader's code for a `ShaderliftTarget`. The file is not read.
 #[unsafe(no_mangle)]
 pub extern "C" fn shaderlift_library_has(library: Option<&Library>, key: u64, target: u32) -> bool {
-    library
-        .zip(Target::of(target).ok())
-        .is_some_and(|(library, target)| library.holder(Key(key), target.parts().code).is_some())
+    library.zip(Target::of(target).ok()).is_some_and(|(library, target)| library.stack.has(Key(key), target.parts()))
 }
 
 /// Gives the first variant that agrees with the facts, or the default if there are none.
@@ -167,7 +119,8 @@ pub unsafe extern "C" fn shaderlift_library_find(
     // SAFETY: the contract.
     unsafe {
         boundary::opening(shader, || {
-            required(library)?.find(Key(key), Target::of(target)?, &Fact::read(facts, fact_count)?)
+            let stack = &required(library)?.stack;
+            Ok(stack.find(Key(key), Target::of(target)?.parts(), &Fact::read(facts, fact_count)?)?.into())
         })
     }
 }

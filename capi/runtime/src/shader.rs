@@ -1,12 +1,13 @@
 //! One translated shader, and whether its assumptions hold.
 
-use std::sync::Weak;
+use std::ops::Deref;
+use std::sync::Arc;
 
-use shaderlift_host::library::{Key, LibraryParts};
-use shaderlift_host::reflection::{self as host, Assumption, AssumptionKind, Rate};
+use shaderlift_host::library::LibraryParts;
+use shaderlift_host::reflection::{Assumption, AssumptionKind};
+use shaderlift_host::variants::{self, contradiction};
 
 use crate::boundary::{self, Bytes, required};
-use crate::library::Layer;
 use crate::reflection::{Records, Reflection};
 use crate::status::{Result, Status, guarded};
 
@@ -68,70 +69,33 @@ impl Fact {
 
 /// One variant of one shader, for one target. It owns its code and its reflection.
 pub struct Shader {
-    pub(crate) key: Key,
-    /// In words, for SPIR-V, and ending in a zero byte, for MSL.
-    code: Vec<u32>,
-    code_bytes: usize,
-    pub(crate) reflection: host::Reflection,
+    shared: Arc<variants::Shader>,
+    /// The code again: in words, for SPIR-V, and ending in a zero byte, for MSL.
+    words: Vec<u32>,
     records: Records,
-    /// The library that it came from, and its variant there.
-    pub(crate) origin: Option<(Weak<Layer>, u16)>,
 }
 
-impl Shader {
-    /// Copies a translation. `origin` is the library that it came from, with its variant there.
-    pub fn new(key: Key, code: &[u8], reflection: host::Reflection, origin: Option<(Weak<Layer>, u16)>) -> Self {
-        let (words, rest) = code.as_chunks();
+impl From<Arc<variants::Shader>> for Shader {
+    fn from(shared: Arc<variants::Shader>) -> Self {
+        let (words, rest) = shared.code.as_chunks();
         let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
         let words = words.iter().copied().chain([last]).map(u32::from_ne_bytes).collect();
-        Self { key, code: words, code_bytes: code.len(), records: Records::new(key, &reflection), reflection, origin }
+        Self { words, records: Records::new(shared.key, &shared.reflection), shared }
     }
 }
 
-/// A fact that the shader was not made for. State that it does not depend on is none.
-pub(crate) fn contradiction(shader: &host::Reflection, facts: &[Assumption]) -> Option<Assumption> {
-    let locations = |varyings: &[host::Varying], rate: Option<Rate>| {
-        let chosen = varyings.iter().filter(|varying| rate.is_none_or(|rate| varying.rate == rate));
-        chosen.fold(0, |mask, varying| mask | 1u32.unbounded_shl(varying.location))
-    };
-    // A location is read whole, unless a fact names its components.
-    let is_unnamed = |own: &&Assumption| facts.iter().all(|fact| (fact.kind, fact.subject) != (own.kind, own.subject));
-    let trimmed = shader.assumptions.iter().filter(|own| own.kind == AssumptionKind::NextStageComponents);
-    let trimmed = trimmed.filter(is_unnamed).fold(0, |mask, own| mask | 1u32.unbounded_shl(own.subject));
-    let holds = |fact: &Assumption| match (fact.kind, assumed(shader, fact)) {
-        (AssumptionKind::NextStageInputs, _) => fact.value & (!locations(&shader.outputs, None) | trimmed) == 0,
-        (AssumptionKind::PrimitiveInputs, _) => {
-            fact.value & locations(&shader.inputs, None) == locations(&shader.inputs, Some(Rate::Primitive))
-        }
-        (AssumptionKind::NextStageComponents, Some(kept)) => fact.value & !kept == 0,
-        (_, Some(value)) => value == fact.value,
-        (AssumptionKind::LayerFrom | AssumptionKind::ViewportFrom | AssumptionKind::CopyLocation, None) => false,
-        (AssumptionKind::CornerLocation, None) => false,
-        (kind, None) => !is_request(shader, kind) || fact.value == 0,
-    };
-    let is_unasked = |own: &&Assumption| is_request(shader, own.kind) && facts.iter().all(|fact| fact.kind != own.kind);
-    let unasked = shader.assumptions.iter().find(is_unasked).map(|own| Assumption::new(own.kind, own.subject, 0));
-    facts.iter().copied().find(|fact| !holds(fact)).or(unasked)
-}
+impl Deref for Shader {
+    type Target = Arc<variants::Shader>;
 
-/// Whether a kind is off unless a fact asks for it, and so is listed only by the variants that have it.
-fn is_request(shader: &host::Reflection, kind: AssumptionKind) -> bool {
-    use AssumptionKind::*;
-    matches!(kind, AsKernel | LayerFrom | ViewportFrom | VertexFetch | AlphaTest | DualSource | TransformFeedback)
-        || matches!(kind, Replay | Rectangles)
-        || matches!(kind, Replay | Rectangles)
-        || (kind == CornerLocation && shader.stage == host::Stage::Vertex)
-}
-
-/// The value that a shader lists for a fact's kind and subject.
-pub fn assumed(shader: &host::Reflection, fact: &Assumption) -> Option<u32> {
-    shader.assumptions.iter().find(|own| (own.kind, own.subject) == (fact.kind, fact.subject)).map(|own| own.value)
+    fn deref(&self) -> &Self::Target {
+        &self.shared
+    }
 }
 
 /// SPIR-V, aligned to 4 bytes, or MSL, followed by a zero byte that `size` does not count.
 #[unsafe(no_mangle)]
 pub extern "C" fn shaderlift_shader_code(shader: Option<&Shader>) -> Bytes {
-    shader.map_or(Bytes::of(&[]), |shader| Bytes { data: shader.code.as_ptr().cast(), size: shader.code_bytes })
+    shader.map_or(Bytes::of(&[]), |shader| Bytes { data: shader.words.as_ptr().cast(), size: shader.code.len() })
 }
 
 /// Returns what a host must know to run a shader.

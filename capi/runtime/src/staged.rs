@@ -7,6 +7,7 @@ use shaderlift_host::abi::{RootBlock, root};
 use shaderlift_host::library::Library;
 use shaderlift_host::reflection::{Primitive, Reflection};
 use shaderlift_host::staged::{self, Function, Kernel, Limits, Plan};
+use shaderlift_host::variants::LibraryStack;
 
 use crate::boundary::{self, required};
 use crate::shader::{Fact, Shader, Target};
@@ -210,11 +211,8 @@ pub unsafe extern "C" fn shaderlift_staged_kernel(kernel: u32, target: u32, shad
     let open = || {
         let known = Kernel::ALL.iter().find(|&&known| known as u32 == kernel);
         let key = known.ok_or_else(|| Status::NotFound.because(format_args!("there is no kernel {kernel}")))?.key();
-        let parts = Target::of(target)?.parts();
-        let library = Library::from_bytes(Kernel::LIBRARY.to_vec())?;
-        let [code, reflection] = [parts.code, parts.reflection].map(|part| library.get(key, 0, part));
-        let reflection = Reflection::decode(&reflection?.unwrap_or_default());
-        Ok(Shader::new(key, &code?.unwrap_or_default(), reflection.map_err(|why| Status::Internal.because(why))?, None))
+        let kernels = LibraryStack::new(Library::from_bytes(Kernel::LIBRARY.to_vec())?);
+        Ok(kernels.find(key, Target::of(target)?.parts(), &[])?.into())
     };
     // SAFETY: the contract.
     unsafe { boundary::opening(shader, open) }

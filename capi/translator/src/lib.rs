@@ -14,14 +14,16 @@ mod workers;
 use std::ffi::c_char;
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 
 use shaderlift_corpus::Profile;
 use shaderlift_corpus::containers::{self, Capture, Found};
 use shaderlift_host::library::format::checksum;
 use shaderlift_host::reflection::{Assumption, AssumptionKind};
+use shaderlift_host::variants;
 use shaderlift_runtime::boundary::{self, required};
 use shaderlift_runtime::key::{Driver, GuestShader};
-use shaderlift_runtime::shader::{self, Fact, Shader, Target};
+use shaderlift_runtime::shader::{Fact, Shader, Target};
 use shaderlift_runtime::status::{Result, Status, guarded};
 
 use crate::workers::WorkerPool;
@@ -60,13 +62,14 @@ impl Translator {
             let (code, reflection) = translated.map_err(|why| Status::Untranslatable.because(why).about(found.key))?;
             let is_overruled = |fact: &&Assumption| {
                 let is_mask = matches!(fact.kind, AssumptionKind::NextStageInputs | AssumptionKind::PrimitiveInputs);
-                !is_mask && shader::assumed(&reflection, fact).is_some_and(|value| value != fact.value)
+                !is_mask
+                    && variants::assumed(&reflection, fact.kind, fact.subject).is_some_and(|value| value != fact.value)
             };
             match capture.facts.iter().find(is_overruled) {
                 Some(Assumption { kind, subject, .. }) => Err(Status::Mismatch
                     .because(format_args!("the profile gives {kind}.{subject} another value"))
                     .about(found.key)),
-                None => Ok(Shader::new(found.key, &code, reflection, None)),
+                None => Ok(Arc::new(variants::Shader::translated(found.key, code, reflection)).into()),
             }
         })
     }

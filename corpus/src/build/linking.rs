@@ -8,14 +8,15 @@ use std::cmp::Reverse;
 use rustc_hash::{FxHashMap, FxHashSet};
 use shaderlift_host::library::Key;
 use shaderlift_host::reflection::{Assumption, AssumptionKind, Isa, Stage};
+use shaderlift_host::variants::link::{can_precede, pipeline_position};
 
 use super::Request;
 use super::jobs::Occurrence;
 use super::scheduler::Scheduler;
 use crate::Result;
-use crate::containers::{Searched, pipeline_position};
+use crate::containers::Searched;
 use crate::facts::Facts;
-use crate::link::{Links, can_precede, consumers_of};
+use crate::link::{Links, consumers_of};
 
 type Search = Searched<Vec<Occurrence>>;
 

@@ -104,9 +104,3 @@ pub(crate) struct Unreadable {
     stage: Option<Stage>,
     failure: Failure,
 }
-
-/// Orders the graphics stages as data flows through them.
-pub(crate) fn pipeline_position(stage: Stage) -> Option<usize> {
-    use Stage::*;
-    [Task, Mesh, Vertex, TessControl, TessEval, Geometry, Fragment].iter().position(|known| *known == stage)
-}

@@ -14,6 +14,7 @@ use std::mem;
 
 use shaderlift_host::Stage;
 use shaderlift_host::library::Key;
+use shaderlift_host::variants::link::pipeline_position;
 
 use super::claims::Claims;
 use super::coverage::{FileNotes, Unsearched};
@@ -24,7 +25,7 @@ use super::limits::{Budget, FALSE_MAGIC_BYTES, MAX_NESTING, MAX_SHADER_BYTES, ST
 use super::region::Region;
 use super::signatures::{Hit, Signature};
 use super::sweep::Sweep;
-use super::{Found, Problem, Unreadable, nvn, pipeline_position, unreal};
+use super::{Found, Problem, Unreadable, nvn, unreal};
 use crate::facts::Facts;
 use crate::shader::Shader;
 

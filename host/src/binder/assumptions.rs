@@ -9,7 +9,7 @@ impl Binder {
     /// The assumptions of `shader` that the guest's state contradicts, each with its right value.
     ///
     /// They are the facts that name the right variant. There are none if `shader` is that variant.
-    pub fn corrections(&self, shader: &Reflection, guest: &impl Guest) -> impl Iterator<Item = Assumption> {
+    pub fn corrections(&self, shader: &Reflection, guest: &(impl Guest + ?Sized)) -> impl Iterator<Item = Assumption> {
         let sources = Sources::new(shader, guest.user_words(), |address| guest.word(address));
         shader.assumptions.iter().filter_map(move |assumed| {
             let actual = self.actual_value(shader, guest, &sources, assumed)?;
@@ -21,7 +21,7 @@ impl Binder {
     fn actual_value(
         &self,
         shader: &Reflection,
-        guest: &impl Guest,
+        guest: &(impl Guest + ?Sized),
         sources: &Sources<'_, impl Fn(u64) -> u32>,
         assumed: &Assumption,
     ) -> Option<u32> {

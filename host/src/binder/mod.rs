@@ -150,7 +150,12 @@ impl Binder {
     }
 
     /// Replaces the content of `bindings` with what `shader` binds in the guest's present state.
-    pub fn bind(&self, shader: &Reflection, guest: &impl Guest, bindings: &mut Bindings) -> Result<(), BindError> {
+    pub fn bind(
+        &self,
+        shader: &Reflection,
+        guest: &(impl Guest + ?Sized),
+        bindings: &mut Bindings,
+    ) -> Result<(), BindError> {
         let Bindings { root, constants, storage, images, samplers } = bindings;
         *root = RootBlock::default();
         for (index, word) in (0..abi::USER_WORDS).zip(guest.user_words()) {
@@ -195,7 +200,7 @@ impl Binder {
 
 fn bind_constants(
     slot: &ConstantSlot,
-    guest: &impl Guest,
+    guest: &(impl Guest + ?Sized),
     sources: &Sources<'_, impl Fn(u64) -> u32>,
 ) -> Result<BoundConstants, BindError> {
     let (address, bytes) = match sources.constants(slot) {
@@ -208,24 +213,24 @@ fn bind_constants(
     Ok(BoundConstants { bank: slot.bank, address, bytes, padded_bytes: reached.next_multiple_of(alignment) })
 }
 
-fn follow_image(source: Source, guest: &impl Guest) -> Result<GuestImage, BindError> {
+fn follow_image(source: Source, guest: &(impl Guest + ?Sized)) -> Result<GuestImage, BindError> {
     match follow_handle(source, guest) {
         Some(handle) => Ok(GuestImage::Id(abi::texture_id(handle))),
         None => follow_descriptor(source, guest).map(GuestImage::Descriptor),
     }
 }
 
-fn follow_sampler(source: Source, guest: &impl Guest) -> Result<GuestSampler, BindError> {
+fn follow_sampler(source: Source, guest: &(impl Guest + ?Sized)) -> Result<GuestSampler, BindError> {
     match follow_handle(source, guest) {
         Some(handle) => Ok(GuestSampler::Id(abi::sampler_id(handle))),
         None => follow_descriptor(source, guest).map(GuestSampler::Descriptor),
     }
 }
 
-fn follow_handle(source: Source, guest: &impl Guest) -> Option<u32> {
+fn follow_handle(source: Source, guest: &(impl Guest + ?Sized)) -> Option<u32> {
     source.handle(|bank, offset| guest.constant(bank, offset))
 }
 
-fn follow_descriptor<const N: usize>(source: Source, guest: &impl Guest) -> Result<[u32; N], BindError> {
+fn follow_descriptor<const N: usize>(source: Source, guest: &(impl Guest + ?Sized)) -> Result<[u32; N], BindError> {
     source.descriptor(guest.user_words(), |address| guest.word(address)).ok_or(BindError::Source(source.kind))
 }

@@ -41,7 +41,7 @@ impl Binder {
     pub(super) fn place_storage(
         &self,
         slot: &StorageSlot,
-        guest: &impl Guest,
+        guest: &(impl Guest + ?Sized),
         sources: &Sources<'_, impl Fn(u64) -> u32>,
     ) -> Result<(Placement, [u32; 4]), BindError> {
         if let Some((base, size)) = slot.source.buffer(|bank, offset| guest.constant(bank, offset)) {
@@ -61,7 +61,7 @@ impl Binder {
         Ok((placement, buffer.layout))
     }
 
-    fn place_range(&self, base: u64, size: u32, guest: &impl Guest) -> Placement {
+    fn place_range(&self, base: u64, size: u32, guest: &(impl Guest + ?Sized)) -> Placement {
         let end = base.saturating_add(size.into());
 
         // A base may also point just past its pool, for accesses that go backwards.

@@ -122,7 +122,7 @@ impl InterfaceUses {
             }
             Stage::Fragment(fragment) => {
                 assume(outputs, &module.target_classes, AssumptionKind::TargetClass, assumptions);
-                if let Some(locations) = options.fact(AssumptionKind::PrimitiveInputs, 0) {
+                if let Some(locations) = options.fact(AssumptionKind::PrimitiveInputs, 0).filter(|&mask| mask != 0) {
                     for input in inputs.iter_mut().filter(|input| locations >> input.location & 1 != 0) {
                         input.rate = host::Rate::Primitive;
                     }

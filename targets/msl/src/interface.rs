@@ -8,6 +8,7 @@ use shaderlift_host::abi::{metal, root};
 use shaderlift_host::reflection::{
     self, Assumption, AssumptionKind, Builtins, FragmentFlags, NumberClass, Rate, Reflection, StagedFunction, Varying,
 };
+use shaderlift_host::variants::assumed;
 use shaderlift_ir::{
     Immediate, Inst, Interpolation, Meshing, Module, Op, OpSet, Primitive, Slot, Stage, System, Value,
 };
@@ -241,7 +242,10 @@ fn letter(word: u32) -> &'static str {
 /// Returns a bit for each component that is declared of an output to the next stage.
 fn declared_components(file: &SourceFile<'_>, output: &Varying) -> u32 {
     const ALL: u32 = 0b1111;
-    let read = file.options.fact(AssumptionKind::NextStageComponents, output.location);
+    const KIND: AssumptionKind = AssumptionKind::NextStageComponents;
+    // A host must be able to tell that some are left out.
+    let is_listed = |_: &u32| assumed(file.reflection, KIND, output.location).is_some();
+    let read = file.options.fact(KIND, output.location).filter(is_listed);
     read.map_or(ALL, |read| read & ALL | output.components)
 }
 
