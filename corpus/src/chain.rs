@@ -8,14 +8,10 @@ use shaderlift_host::library::ChainId;
 
 use crate::digest;
 
-/// The exact version of the library's compressor. A test holds it to the manifest's.
-const COMPRESSOR: &str = "lz4_flex 0.14.2";
-
 /// What every target's translation depends on.
-const SHARED_PARTS: [(&str, &str); 6] = [
+const SHARED_PARTS: [(&str, &str); 5] = [
     ("backend", shaderlift_backend::SOURCE_DIGEST),
     ("compiler", shaderlift_compiler::SOURCE_DIGEST),
-    ("compressor", COMPRESSOR),
     ("host", shaderlift_host::SOURCE_DIGEST),
     ("ir", shaderlift_ir::SOURCE_DIGEST),
     ("passes", shaderlift_passes::SOURCE_DIGEST),
@@ -31,7 +27,8 @@ impl Chain {
     /// The chain of this build of shaderlift.
     pub fn current() -> Self {
         let abi = shaderlift_host::abi::VERSION.to_string();
-        let own = [("abi", abi.as_str()), ("corpus", env!("SOURCE_DIGEST"))];
+        let compressor = compressor();
+        let own = [("abi", abi.as_str()), ("compressor", compressor.as_str()), ("corpus", env!("SOURCE_DIGEST"))];
         let targets = Target::ALL.map(|target| (target.name(), target.backend().source_digest()));
         let parts = SHARED_PARTS.into_iter().chain(targets).chain(own);
         Self { parts: parts.map(|(name, value)| (name.into(), value.into())).collect() }
@@ -53,6 +50,11 @@ impl Chain {
     }
 }
 
+/// The version of zstd that is linked. Another may compress the same text to other bytes.
+fn compressor() -> String {
+    format!("zstd {}", zstd::zstd_safe::version_string())
+}
+
 /// The part of the chain that finding shaders depends on.
 pub(crate) fn for_finding() -> digest::Digest {
     digest::digest(&(env!("SOURCE_DIGEST"), shaderlift_host::SOURCE_DIGEST))
@@ -60,7 +62,13 @@ pub(crate) fn for_finding() -> digest::Digest {
 
 /// The part of the chain that one target's translations depend on. Another target's emitter is no part of it.
 pub(crate) fn for_translating(target: Target) -> digest::Digest {
-    digest::digest(&(SHARED_PARTS, target.name(), target.backend().source_digest(), env!("SOURCE_DIGEST")))
+    digest::digest(&(
+        SHARED_PARTS,
+        compressor(),
+        target.name(),
+        target.backend().source_digest(),
+        env!("SOURCE_DIGEST"),
+    ))
 }
 
 #[cfg(test)]

@@ -1,55 +1,69 @@
 //! Writes the format that `shaderlift_host::library` reads.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
+use rayon::prelude::*;
+use shaderlift_host::library::codec::{Codec, MAX_EXPANSION};
 use shaderlift_host::library::format::{self, Blob, HEADER_BYTES, Header};
-use shaderlift_host::library::{AssumedHost, Entry, Key, Library, Part, Stamp, words};
+use shaderlift_host::library::storage::fill_from;
+use shaderlift_host::library::{AssumedHost, Entry, Key, Library, Part, Stamp, instructions, words};
 
-/// Compresses one entry after another, reusing its memory.
+/// Higher levels make MSL no smaller, and lower ones are hardly quicker. `docs/figures.md` has the measurements.
+const ZSTD_LEVEL: i32 = 1;
+/// Entries are written and compared in runs of about this size.
+const RUN_BYTES: u64 = 1 << 20;
+
+/// Compresses one entry after another for the latest format, reusing its memory.
 #[derive(Default)]
 pub(crate) struct Compressor {
-    table: lz4_flex::block::CompressTable,
+    zstd: zstd::zstd_safe::CCtx<'static>,
     block: Vec<u8>,
 }
 
 impl Compressor {
     /// Appends the stored form of `plain` to `stored`.
     pub fn append(&mut self, part: Part, plain: &[u8], stored: &mut Vec<u8>) -> Blob {
-        let room = lz4_flex::block::get_maximum_output_size(plain.len()).max(words::max_packed_bytes(plain.len()));
-        if self.block.len() < room {
-            self.block.resize(room, 0);
-        }
-        let length = if part.is_text() { self.compress(plain) } else { Some(words::pack(plain, &mut self.block)) };
-        let shortest = match length {
-            Some(length) if length < plain.len() => &self.block[..length],
+        let shortest = match self.compress(Codec::of(format::VERSION, part), plain) {
+            Some(length) if length < plain.len() && plain.len() <= length * MAX_EXPANSION => &self.block[..length],
             _ => plain,
         };
         stored.extend_from_slice(shortest);
         Blob::describe(shortest, plain.len() as u32)
     }
 
-    fn compress(&mut self, plain: &[u8]) -> Option<usize> {
-        // A long input would swap the table for a wider one, and what follows would then depend on what came before.
-        if plain.len() < usize::from(u16::MAX) {
-            lz4_flex::block::compress_into_with_table(plain, &mut self.block, &mut self.table).ok()
-        } else {
-            lz4_flex::block::compress_into(plain, &mut self.block).ok()
+    /// Returns the length that `plain` has in `block`, or `None` if the codec does not take it.
+    fn compress(&mut self, codec: Codec, plain: &[u8]) -> Option<usize> {
+        let block = &mut self.block;
+        let mut make_room = |bytes: usize| block.resize(bytes.max(block.len()), 0);
+        match codec {
+            Codec::Words => {
+                make_room(words::max_packed_bytes(plain.len()));
+                Some(words::pack(plain, block))
+            }
+            Codec::Instructions => {
+                make_room(instructions::max_packed_bytes(plain.len()));
+                instructions::pack(plain, block)
+            }
+            Codec::Zstd => {
+                make_room(zstd::zstd_safe::compress_bound(plain.len()));
+                self.zstd.compress(&mut block[..], plain, ZSTD_LEVEL).ok()
+            }
+            Codec::Lz4 => None,
         }
     }
 }
 
 /// Where the stored bytes of an entry are until the library is written.
-pub(crate) trait EntrySource {
-    /// Replaces the content of `stored` with the stored bytes of `entry`.
-    fn fetch(&self, entry: &Entry, stored: &mut Vec<u8>) -> io::Result<()>;
+pub(crate) trait EntrySource: Sync {
+    /// Fills `stored`, which has their length, with the stored bytes of `entry`.
+    fn fetch(&self, entry: &Entry, stored: &mut [u8]) -> io::Result<()>;
 }
 
 impl EntrySource for Vec<u8> {
-    fn fetch(&self, _: &Entry, stored: &mut Vec<u8>) -> io::Result<()> {
-        stored.clone_from(self);
-        Ok(())
+    fn fetch(&self, _: &Entry, stored: &mut [u8]) -> io::Result<()> {
+        self.as_slice().read_exact(stored)
     }
 }
 
@@ -78,6 +92,7 @@ impl<S: EntrySource> Layout<S> {
         }
         tables.extend(pairs.iter().copied().flat_map(format::encode_pair));
         let header = Header {
+            version: format::VERSION,
             stamp,
             index_offset: offset,
             entries: entries.len() as u32,
@@ -89,6 +104,12 @@ impl<S: EntrySource> Layout<S> {
         Self { header, host, entries, tables }
     }
 
+    /// Marks the library as one of an earlier format, in whose codecs its entries must be.
+    pub fn in_format(mut self, version: u32) -> Self {
+        self.header.version = version;
+        self
+    }
+
     pub fn host(&self) -> &AssumedHost {
         &self.host
     }
@@ -96,9 +117,10 @@ impl<S: EntrySource> Layout<S> {
     /// The entries of one part in order, each with its uncompressed bytes. Damage is an error of the kind `InvalidData`.
     pub fn contents(&self, part: Part) -> impl Iterator<Item = io::Result<(Entry, Vec<u8>)>> {
         self.entries.iter().filter(move |(entry, _)| entry.part == part).map(|(entry, source)| {
-            let mut stored = Vec::new();
+            let mut stored = vec![0; entry.blob.stored_bytes as usize];
             source.fetch(entry, &mut stored)?;
-            Ok((*entry, entry.blob.unpack(entry.part, stored).ok_or(io::ErrorKind::InvalidData)?))
+            let plain = Codec::of(self.header.version, entry.part).unpack(stored, entry.bytes());
+            Ok((*entry, plain.ok_or(io::ErrorKind::InvalidData)?))
         })
     }
 
@@ -112,41 +134,72 @@ impl<S: EntrySource> Layout<S> {
         self.header.library_id()
     }
 
-    /// Streams the library out.
-    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
+    /// Streams the library out. One thread fetches the next run while another writes the last.
+    pub fn write(&self, out: &mut (impl Write + Send)) -> io::Result<()> {
         out.write_all(&self.head())?;
-        let mut stored = Vec::new();
-        for (entry, source) in &self.entries {
-            source.fetch(entry, &mut stored)?;
-            out.write_all(&stored)?;
+        let mut runs = self.runs();
+        let mut ready = Vec::new();
+        let mut next = Vec::new();
+        fetch_run(runs.next().unwrap_or_default(), &mut ready)?;
+        for run in runs {
+            let (written, fetched) = rayon::join(|| out.write_all(&ready), || fetch_run(run, &mut next));
+            written.and(fetched)?;
+            std::mem::swap(&mut ready, &mut next);
         }
+        out.write_all(&ready)?;
         out.write_all(&self.tables)
     }
 
     /// Whether the file at `path` is this very library, undamaged. Reading it costs less than writing it again.
     pub fn is_at(&self, path: &Path) -> bool {
-        self.compare_with(path).unwrap_or(false)
+        let Ok(file) = File::open(path) else { return false };
+        let read = |offset: u64, length: usize, bytes: &mut Vec<u8>| {
+            bytes.resize(length, 0);
+            fill_from(&file, offset, bytes).unwrap_or(false)
+        };
+        let holds = |offset: u64, expected: &[u8]| {
+            let mut bytes = Vec::new();
+            read(offset, expected.len(), &mut bytes) && bytes == expected
+        };
+        let holds_run = |bytes: &mut Vec<u8>, run: &[(Entry, S)]| {
+            read(run[0].0.offset, stored_bytes(run), bytes)
+                && split_run(run, bytes).all(|((entry, _), stored)| entry.blob.matches(stored))
+        };
+        file.metadata().is_ok_and(|file| Some(file.len()) == self.header.file_bytes())
+            && holds(0, &self.head())
+            && holds(self.header.index_offset, &self.tables)
+            && self.runs().collect::<Vec<_>>().into_par_iter().map_init(Vec::new, holds_run).all(|holds| holds)
     }
 
-    fn compare_with(&self, path: &Path) -> io::Result<bool> {
-        let mut file = BufReader::with_capacity(256 << 10, File::open(path)?);
-        let head = self.head();
-        let mut bytes = vec![0; head.len()];
-        file.read_exact(&mut bytes)?;
-        if bytes != head {
-            return Ok(false);
-        }
-        for (entry, _) in &self.entries {
-            bytes.resize(entry.blob.stored_bytes as usize, 0);
-            file.read_exact(&mut bytes)?;
-            if !entry.blob.matches(&bytes) {
-                return Ok(false);
-            }
-        }
-        bytes.clear();
-        file.take(self.tables.len() as u64 + 1).read_to_end(&mut bytes)?;
-        Ok(bytes == self.tables)
+    /// The entries, in runs that follow each other in the file. No run is empty.
+    fn runs(&self) -> impl Iterator<Item = &[(Entry, S)]> {
+        self.entries.chunk_by(|(a, _), (b, _)| a.offset / RUN_BYTES == b.offset / RUN_BYTES)
     }
+}
+
+fn stored_bytes<S>(run: &[(Entry, S)]) -> usize {
+    run.iter().map(|(entry, _)| entry.blob.stored_bytes as usize).sum()
+}
+
+/// Gives each entry of a run its own part of the run's bytes.
+fn split_run<'a, S>(
+    run: &'a [(Entry, S)],
+    mut bytes: &'a mut [u8],
+) -> impl Iterator<Item = (&'a (Entry, S), &'a mut [u8])> {
+    run.iter().map(move |placed| {
+        let (own, rest) = std::mem::take(&mut bytes).split_at_mut(placed.0.blob.stored_bytes as usize);
+        bytes = rest;
+        (placed, own)
+    })
+}
+
+/// Replaces the content of `bytes` with the stored bytes of a run.
+fn fetch_run(run: &[(Entry, impl EntrySource)], bytes: &mut Vec<u8>) -> io::Result<()> {
+    bytes.resize(stored_bytes(run), 0);
+    for ((entry, source), stored) in split_run(run, bytes) {
+        source.fetch(entry, stored)?;
+    }
+    Ok(())
 }
 
 /// The bytes of a library of a handful of entries, each given as its key, variant, part and uncompressed bytes.
@@ -166,10 +219,9 @@ pub fn library_of<'a>(stamp: Stamp, entries: impl IntoIterator<Item = (Key, u16,
 
 /// An entry of another library.
 impl EntrySource for (&Library, Entry) {
-    fn fetch(&self, _: &Entry, stored: &mut Vec<u8>) -> io::Result<()> {
+    fn fetch(&self, _: &Entry, stored: &mut [u8]) -> io::Result<()> {
         let (library, entry) = self;
-        *stored = library.stored(entry).map_err(io::Error::other)?;
-        Ok(())
+        library.stored(entry).map_err(io::Error::other)?.fetch(entry, stored)
     }
 }
 

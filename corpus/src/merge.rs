@@ -36,13 +36,14 @@ pub fn merge(shards: &[PathBuf], out: &Path) -> Result<Merged> {
 
     let libraries = shards.iter().map(|folder| open_library(folder)).collect::<Result<Vec<_>>>()?;
     let stamp = libraries[0].stamp();
+    let version = libraries[0].version();
     let mut rows = Vec::new();
     let mut entries = Vec::new();
     let mut pairs = Vec::new();
     for ((folder, library), record) in shards.iter().zip(&libraries).zip(&records) {
         let map = Map::read(folder)?;
         check_shard(folder, library, &map, record)?;
-        if library.stamp() != stamp {
+        if library.stamp() != stamp || library.version() != version {
             let first = &shards[0];
             return Err(Error::Refused(format!("the libraries of {first:?} and {folder:?} differ in their stamps")));
         }
@@ -51,7 +52,7 @@ pub fn merge(shards: &[PathBuf], out: &Path) -> Result<Merged> {
         pairs.extend(library.pairs());
     }
     let map = Map::new(rows);
-    let layout = Layout::new(stamp, libraries[0].assumed_host(), entries, pairs);
+    let layout = Layout::new(stamp, libraries[0].assumed_host(), entries, pairs).in_format(version);
     record.library = layout.id();
     let mismatched_files = output::publish(out, &layout, &map, &record, false)?;
     Ok(Merged {

@@ -28,6 +28,29 @@ fn a_library_of_format_1_opens_whole() {
     assert_eq!(desk.run("inspect formats/library-1.shl 0000").with(0).json()["stage"], "fragment");
 }
 
+/// The fixture was written from `docs/library.md` with the reference zstd and xxHash, not by our writer.
+#[test]
+fn a_library_of_format_2_opens_whole() {
+    let module: [&[u32]; 7] = [
+        &[0x0723_0203, 0x1_0600, 0, 500, 0],
+        &[0x5_0085, 6, 436, 433, 435],
+        &[0x5_0085, 6, 437, 300, 435],
+        &[0x4_002b, 6, 9, 0x3f80_0000],
+        &[0x1_00fd],
+        &[0xb_0050, 7, 438, 20, 21, 22, 23, 24, 25, 26, 27],
+        &[0x5_0085, 6, 439, 437, 437],
+    ];
+    let module: Vec<u8> = module.concat().into_iter().flat_map(u32::to_le_bytes).collect();
+    let desk = Desk::new();
+    let library = Library::open(desk.path("formats/library-2.shl")).unwrap();
+    library.verify().unwrap();
+    assert_eq!(library.get(FRAGMENT, 0, Part::Spirv).unwrap().unwrap(), module);
+    assert_eq!(library.get(FRAGMENT, 1, Part::Msl).unwrap().unwrap(), b"fragment void main0() {}");
+    assert_eq!(library.get(KERNEL, 0, Part::Msl).unwrap().unwrap(), b"kernel ".repeat(40));
+    assert_eq!(library.pairs().collect::<Vec<_>>(), [(KERNEL, FRAGMENT)]);
+    assert_eq!(desk.run("inspect formats/library-2.shl 0000").with(0).json()["stage"], "fragment");
+}
+
 #[test]
 fn a_library_of_format_1_that_names_its_host_opens_whole() {
     let library = Library::open(Desk::new().path("formats/library-1-host.shl")).unwrap();
@@ -39,7 +62,12 @@ fn a_library_of_format_1_that_names_its_host_opens_whole() {
 
 #[test]
 fn a_damaged_library_never_serves_wrong_bytes() {
-    let whole = Desk::new().read("formats/library-1.shl");
+    for name in ["formats/library-1.shl", "formats/library-2.shl"] {
+        assert_all_damage_is_noticed(Desk::new().read(name));
+    }
+}
+
+fn assert_all_damage_is_noticed(whole: Vec<u8>) {
     let original = Library::from_bytes(whole.clone()).unwrap();
     for at in 0..whole.len() {
         assert!(Library::from_bytes(whole[..at].into()).is_err());
@@ -71,6 +99,9 @@ fn builds_of_format_1_are_extracted_from_merged_and_built_over() {
     }
     assert_eq!(desk.run("merge format-1-shard-1 format-1-shard-2 -o whole --json").with(0).json()["distinct"], 3);
     assert_eq!(desk.run("inspect whole --json").with(0).json()["shaders"], 3);
+    let merged = Library::open(desk.path("whole/library.shl")).unwrap();
+    let module = merged.get(Key(0x60e9_4ef7_bec5_1051), 0, Part::Spirv).unwrap();
+    assert!(module == Some(desk.read("format-1-shard-2/spirv/60e94ef7bec51051.spv")));
 
     fs::rename(desk.path("game"), desk.path("romfs")).unwrap();
     desk.run("extract format-1-shard-2 5a55 -o bug").with(0);

@@ -5,7 +5,8 @@
 use shaderlift_host::Reflection;
 use shaderlift_host::copy::{Dispatch, Planner};
 use shaderlift_host::library::archive::Archive;
-use shaderlift_host::library::format::{Blob, HEADER_BYTES, checksum};
+use shaderlift_host::library::codec::Codec;
+use shaderlift_host::library::format::{HEADER_BYTES, checksum};
 use shaderlift_host::library::{Library, Part};
 use shaderlift_host::staged::{Draw, Plan};
 
@@ -35,8 +36,8 @@ fn library(mut file: Vec<u8>) {
     for entry in library.entries() {
         _ = library.get(entry.key, entry.variant, entry.part);
         let stored = file.get(entry.offset as usize..).and_then(|it| it.get(..entry.blob.stored_bytes as usize));
-        let plain = stored
-            .and_then(|stored| Blob::describe(stored, entry.blob.plain_bytes).unpack(entry.part, stored.to_vec()));
+        let codec = Codec::of(library.version(), entry.part);
+        let plain = stored.and_then(|stored| codec.unpack(stored.to_vec(), entry.bytes()));
         if let (Some(plain), Part::SpirvReflection | Part::MslReflection) = (plain, entry.part) {
             reflection(&plain, &[]);
         }

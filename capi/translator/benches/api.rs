@@ -1,4 +1,5 @@
-//! What a game's runtime waits for, through the C API: opening a library, finding a key, translating on the spot.
+//! What a game's runtime waits for, through the C API: opening a library, finding a key, getting a shader's code,
+//! translating on the spot.
 //!
 //! `SHADERS` names the folders of DKSH files to translate, as `PATH` does. The default is the sample corpus. Each
 //! sample of `translate` is one shader, so its median is the median shader's.
@@ -8,12 +9,13 @@ use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 
 use divan::{Bencher, black_box};
+use shaderlift_corpus::build::{Request, build};
 use shaderlift_host::library::{ChainId, Key, Part, Stamp};
 use shaderlift_host::{Reflection, abi};
 use shaderlift_runtime::boundary::Bytes;
 use shaderlift_runtime::key::{Driver, GuestShader};
 use shaderlift_runtime::library::*;
-use shaderlift_runtime::shader::{Target, shaderlift_shader_close};
+use shaderlift_runtime::shader::{Target, shaderlift_shader_close, shaderlift_shader_code};
 use shaderlift_runtime::status::Status;
 use shaderlift_translator::*;
 
@@ -64,10 +66,46 @@ fn find_a_key(bencher: Bencher) {
     bencher.bench_local(|| assert!(shaderlift_library_has(library, keys.next().unwrap_or(0), Target::Spirv as u32)));
 }
 
+fn shader_folders() -> Vec<PathBuf> {
+    let sample = || vec![PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../sample")];
+    std::env::var_os("SHADERS").map_or_else(sample, |list| std::env::split_paths(&list).collect())
+}
+
+/// Reads, checks and unpacks a shader's code and its reflection, from a file that the system has cached.
+///
+/// The shaders whose code is nearest to 23 KB take turns, so that the processor cannot learn the branches of one.
+#[divan::bench(args = ["spirv", "msl"], sample_count = 200, sample_size = 32)]
+fn get_code(bencher: Bencher, name: &str) {
+    let (target, part) = if name == "spirv" { (Target::Spirv, Part::Spirv) } else { (Target::Msl, Part::Msl) };
+    let out = tempfile::tempdir().expect("there is a temporary folder");
+    build(&Request::new(shader_folders(), out.path().into()), &|_| {}).expect("the shaders build");
+    let built = shaderlift_corpus::open_library(out.path()).expect("the library opens");
+    let mut entries: Vec<_> = built.entries().filter(|entry| entry.part == part && entry.variant == 0).collect();
+    entries.sort_by_key(|entry| entry.bytes().abs_diff(23_000));
+    entries.truncate(32);
+    let mean_bytes = entries.iter().map(|entry| entry.bytes()).sum::<usize>() / entries.len();
+    eprintln!("{name}: {} shaders of {mean_bytes} bytes on average", entries.len());
+
+    let path = CString::new(out.path().as_os_str().as_encoded_bytes()).expect("a path");
+    let mut library = null_mut();
+    // SAFETY: both pointers are valid.
+    assert_eq!(unsafe { shaderlift_library_open(path.as_ptr(), &mut library) }, Status::Ok);
+    let mut turns = entries.iter().cycle();
+    bencher.bench_local(|| {
+        let entry = turns.next().expect("some shader has code");
+        let mut shader = null_mut();
+        // SAFETY: the library is never closed, and the shader is closed once.
+        unsafe {
+            let status = shaderlift_library_find(library.as_ref(), entry.key.0, target as u32, null(), 0, &mut shader);
+            assert_eq!((status, shaderlift_shader_code(shader.as_ref()).size), (Status::Ok, entry.bytes()));
+            shaderlift_shader_close(shader);
+        }
+    });
+}
+
 /// The one program of each DKSH file: its record and its code section.
 fn programs() -> Vec<(Vec<u8>, Vec<u8>)> {
-    let sample = || vec![PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../sample")];
-    let mut pending = std::env::var_os("SHADERS").map_or_else(sample, |list| std::env::split_paths(&list).collect());
+    let mut pending = shader_folders();
     let mut programs = Vec::new();
     while let Some(path) = pending.pop() {
         pending.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));

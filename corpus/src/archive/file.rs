@@ -1,7 +1,7 @@
 //! Writes the file that `shaderlift_host::library::archive` reads: a library whose parts are an archive's.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use shaderlift_host::library::archive::{self, Archive, FOLDER, OWN_KEY, Platform, fact};
@@ -29,12 +29,11 @@ pub(super) enum Source {
 }
 
 impl EntrySource for Source {
-    fn fetch(&self, _: &Entry, stored: &mut Vec<u8>) -> io::Result<()> {
+    fn fetch(&self, _: &Entry, stored: &mut [u8]) -> io::Result<()> {
         match self {
-            Self::Memory(bytes) => stored.clone_from(bytes),
-            Self::File(path) => *stored = fs::read(path)?,
+            Self::Memory(bytes) => bytes.as_slice().read_exact(stored),
+            Self::File(path) => File::open(path)?.read_exact(stored),
         }
-        Ok(())
     }
 }
 
@@ -96,7 +95,8 @@ impl<'a> Contents<'a> {
         let is_earlier_damaged = earlier.is_err() && path.exists();
 
         let layout = Layout::new(self.library.stamp(), self.library.assumed_host(), self.entries, Vec::new());
-        publication.stage(&name, |out| layout.write(out))?;
+        // Later formats differ only in their codecs, and an archive uses none.
+        publication.stage(&name, |out| layout.in_format(1).write(out))?;
         for (name, file) in &self.metal_parts {
             let beside = folder.join(name);
             files::ensure_replaceable(&beside, |_| is_earlier_damaged || outdated.contains(&beside))?;

@@ -1,6 +1,6 @@
 //! Puts what the threads found and made into key order, so that neither their number nor their timing shows.
 
-use std::io;
+use std::io::{self, Read};
 
 use rustc_hash::FxHashSet;
 use shaderlift_compiler::Target;
@@ -8,7 +8,7 @@ use shaderlift_host::library::format::Blob;
 use shaderlift_host::library::{Entry, Key, Stamp};
 use shaderlift_host::reflection::Kernel;
 
-use super::cached::{self, Outcome};
+use super::cached::Outcome;
 use super::jobs::{JobId, JobSet, MAX_VARIANTS, Occurrence};
 use super::scheduler::Outcomes;
 use super::{DAMAGED_CACHE, Request, Summary};
@@ -38,16 +38,14 @@ pub(super) enum Source<'a> {
 }
 
 impl EntrySource for Source<'_> {
-    fn fetch(&self, entry: &Entry, stored: &mut Vec<u8>) -> io::Result<()> {
+    fn fetch(&self, entry: &Entry, stored: &mut [u8]) -> io::Result<()> {
         match self {
-            Self::Cache { payload, start } => {
-                if !cached::read_blob(payload, *start, entry.blob, stored) {
-                    return Err(io::Error::new(DAMAGED_CACHE, "what was written to the cache does not read back"));
-                }
+            Self::Cache { payload, start } if payload.read(*start, entry.blob, stored) => Ok(()),
+            Self::Cache { .. } => {
+                Err(io::Error::new(DAMAGED_CACHE, "what was written to the cache does not read back"))
             }
-            Self::Message(message) => message.as_bytes().clone_into(stored),
+            Self::Message(message) => message.as_bytes().read_exact(stored),
         }
-        Ok(())
     }
 }
 

@@ -7,27 +7,20 @@ use std::cell::RefCell;
 
 use serde::{Deserialize, Serialize};
 use shaderlift_compiler::{Target, Translation, Translator};
+use shaderlift_host::library::Key;
 use shaderlift_host::library::format::Blob;
 use shaderlift_host::reflection::{Kernel, Reflection};
 
 use super::Request;
-use crate::cache::{Payload, Store};
+use crate::cache::{self, BlobFields, CacheCheck, Contents, Payload, Store};
 use crate::digest::{Digest, digest};
 use crate::library::Compressor;
 use crate::link::StageIo;
+use crate::output::LIBRARY;
 use crate::report::{Output, Tally};
 use crate::translate::{self, Compile, Job};
 use crate::validate::Validator;
 use crate::{Failure, Result, chain, facts};
-
-/// When cached outputs are checked for damage.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum CacheCheck {
-    /// As they are copied into the library, so that they are read just once. Damage then ends the attempt.
-    WhenCopied,
-    /// As they are looked up, so that a damaged one is translated again. A second attempt does this.
-    WhenFound,
-}
 
 /// What is remembered of a translation. Its payload is the stored code and then the stored reflection.
 #[derive(Serialize, Deserialize)]
@@ -42,14 +35,6 @@ pub(super) struct Translated {
     pub assumptions: Tally,
     pub kernel: Kernel,
     pub stage_io: StageIo,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Blob")]
-struct BlobFields {
-    stored_bytes: u32,
-    plain_bytes: u32,
-    checksum: u32,
 }
 
 /// What became of one job for one target.
@@ -74,7 +59,6 @@ thread_local! {
 pub(super) struct CachedTranslator<'a> {
     compile: Compile,
     request: &'a Request,
-    check: CacheCheck,
     /// In the order of the request's targets.
     targets: Vec<TargetCache>,
 }
@@ -88,34 +72,39 @@ struct TargetCache {
 
 impl<'a> CachedTranslator<'a> {
     pub fn new(compile: Compile, request: &'a Request, check: CacheCheck) -> Result<Self> {
+        let library = request.cache.as_ref().and_then(|folder| cache::library_beside(folder, LIBRARY));
         let mut targets = Vec::new();
         for &target in &request.targets {
             let needs_validator = request.validate || request.profile.patches().replace_code_of(target);
             let validator = needs_validator.then(|| Validator::find(target)).transpose()?;
             let version = if request.validate { validator.as_ref().map(Validator::version) } else { None };
             let store = match &request.cache {
-                Some(folder) => Store::open(folder, target.name(), digest(&(chain::for_translating(target), version)))?,
+                Some(folder) => {
+                    let chain = digest(&(chain::for_translating(target), version));
+                    Store::open(folder, target.name(), chain)?.with_payloads(library.clone(), check)
+                }
                 None => Store::scratch(&request.out),
             };
             targets.push(TargetCache { target, store, validator });
         }
-        Ok(Self { compile, request, check, targets })
+        Ok(Self { compile, request, targets })
     }
 
     /// A job's outcomes, if the cache has all of them.
     pub fn recall(&self, digest: Digest) -> Option<Vec<Outcome>> {
-        self.targets.iter().map(|cache| self.recall_one(cache, digest)).collect()
+        self.targets.iter().map(|cache| cache.recall(digest)).collect()
     }
 
-    /// A job's outcomes, in the order of the targets.
-    pub fn run(&self, digest: Digest, job: Job) -> Result<Vec<Outcome>> {
-        let recalled: Vec<_> = self.targets.iter().map(|cache| self.recall_one(cache, digest)).collect();
+    /// A job's outcomes, in the order of the targets. `key` is that of its shader.
+    pub fn run(&self, key: Key, digest: Digest, job: Job) -> Result<Vec<Outcome>> {
+        let recalled: Vec<_> = self.targets.iter().map(|cache| cache.recall(digest)).collect();
         let missing = self.targets.iter().zip(&recalled).filter(|(_, outcome)| outcome.is_none());
         let missing: Vec<&TargetCache> = missing.map(|(cache, _)| cache).collect();
         if missing.is_empty() {
             return Ok(recalled.into_iter().flatten().collect());
         }
-        let mut made = WORKER_STATE.with_borrow_mut(|state| self.translate(state, digest, job, &missing))?.into_iter();
+        let mut made =
+            WORKER_STATE.with_borrow_mut(|state| self.translate(state, key, digest, job, &missing))?.into_iter();
         Ok(recalled.into_iter().filter_map(|outcome| outcome.or_else(|| made.next())).collect())
     }
 
@@ -126,23 +115,11 @@ impl<'a> CachedTranslator<'a> {
         Ok(())
     }
 
-    fn recall_one(&self, cache: &TargetCache, digest: Digest) -> Option<Outcome> {
-        let (result, payload): (Result<Translated, Failure>, _) = cache.store.get(digest)?;
-        if let (Ok(Translated { code, reflection, .. }), CacheCheck::WhenFound) = (&result, self.check) {
-            let mut stored = Vec::new();
-            if !read_blob(&payload, 0, *code, &mut stored)
-                || !read_blob(&payload, code.stored_bytes, *reflection, &mut stored)
-            {
-                return None;
-            }
-        }
-        Some(Outcome { payload: result.is_ok().then_some(payload), result, was_cached: true })
-    }
-
     /// Returns an outcome for each of `caches`.
     fn translate(
         &self,
         WorkerState { translator, packer }: &mut WorkerState,
+        key: Key,
         digest: Digest,
         job: Job,
         caches: &[&TargetCache],
@@ -151,14 +128,14 @@ impl<'a> CachedTranslator<'a> {
         let mut outcomes: Vec<Result<Outcome>> = Vec::with_capacity(caches.len());
         let ending = translate::catching_panics(translator, |translator| {
             (self.compile)(translator, job, &targets, &mut |result| {
-                outcomes.push(self.keep(caches[outcomes.len()], digest, job, result, packer));
+                outcomes.push(self.keep(caches[outcomes.len()], key, digest, job, result, packer));
             })
         });
         // A failure before the targets part ways, or a panic, is the failure of each target that is left.
         for cache in &caches[outcomes.len()..] {
             match &ending {
                 Ok(Ok(())) => unreachable!("the compiler gives each target a result"),
-                Ok(Err(failure)) => outcomes.push(self.keep(cache, digest, job, Err(failure.clone()), packer)),
+                Ok(Err(failure)) => outcomes.push(self.keep(cache, key, digest, job, Err(failure.clone()), packer)),
                 Err(panic) => {
                     outcomes.push(Ok(Outcome { result: Err(panic.clone()), payload: None, was_cached: false }))
                 }
@@ -171,6 +148,7 @@ impl<'a> CachedTranslator<'a> {
     fn keep(
         &self,
         cache: &TargetCache,
+        key: Key,
         digest: Digest,
         job: Job,
         mut result: Result<Translation, Failure>,
@@ -187,8 +165,16 @@ impl<'a> CachedTranslator<'a> {
         }
         packer.payload.clear();
         let result = result.map(|translation| packer.pack(cache.target, &translation));
-        let payload = cache.store.put(digest, &result, &packer.payload)?;
-        Ok(Outcome { payload: result.is_ok().then_some(payload), result, was_cached: false })
+        let contents = result.as_ref().ok().map(|it| Contents::new(key, it.code, it.reflection));
+        let payload = cache.store.put(digest, &result, contents.map(|contents| (contents, &packer.payload[..])))?;
+        Ok(Outcome { result, payload, was_cached: false })
+    }
+}
+
+impl TargetCache {
+    fn recall(&self, digest: Digest) -> Option<Outcome> {
+        let (result, payload) = self.store.get(digest)?;
+        Some(Outcome { result, payload, was_cached: true })
     }
 }
 
@@ -222,10 +208,4 @@ fn tally_assumptions(reflection: &Reflection) -> Tally {
     assumed.sort_unstable();
     let runs = assumed.chunk_by(|a, b| a == b);
     Tally::from_counts(runs.map(|run| (facts::describe(run[0].0, run[0].1), run.len() as u32)))
-}
-
-/// Reads the stored bytes that lie at `start` in a payload. Returns whether they are undamaged.
-pub(super) fn read_blob(payload: &Payload, start: u32, blob: Blob, stored: &mut Vec<u8>) -> bool {
-    stored.resize(blob.stored_bytes as usize, 0);
-    payload.read(start, stored).is_ok() && blob.matches(stored)
 }

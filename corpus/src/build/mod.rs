@@ -7,6 +7,7 @@
 //! 2. When all is found, the shaders that run together are linked, and some are translated again (`linking`).
 //! 3. The records are put in key order, which gives the map and the library's index (`assemble`).
 //! 4. The outputs are copied from the packs into the library, and the folder is published.
+//! 5. A cache inside that folder gives up its own copies of them, and from then on finds them in the library.
 
 mod assemble;
 mod cached;
@@ -24,12 +25,12 @@ use shaderlift_compiler::{RawMemory, Target};
 use shaderlift_host::library::{ChainId, Key, Stamp};
 
 use self::assemble::Assembly;
-use self::cached::CacheCheck;
 use self::scheduler::Scheduler;
+use crate::cache::CacheCheck;
 use crate::chain::Chain;
 use crate::containers::{Coverage, SearchOptions, UserTools};
 use crate::link::Links;
-use crate::output::{self, Record};
+use crate::output::{self, LIBRARY, Record};
 use crate::profile::Profile;
 use crate::report::Map;
 use crate::shard::Shard;
@@ -151,6 +152,13 @@ fn build_with(compile: Compile, request: &Request, progress: &(dyn Fn(Progress) 
     request.targets.dedup();
     output::ensure_replaceable(&request.out)?;
 
+    let library_of_own_cache = || {
+        let folder = request.cache.as_ref().filter(|folder| cache::lies_in(folder, &request.out))?;
+        cache::library_beside(folder, LIBRARY)
+    };
+    // It stays readable once it has been replaced, so the cache can save what the new library lacks.
+    let previous_library = library_of_own_cache();
+
     let pool = sync::thread_pool(request.threads)?;
     let attempt = |check| pool.install(|| attempt(compile, &request, check, progress));
     let summary = match attempt(CacheCheck::WhenCopied) {
@@ -158,6 +166,12 @@ fn build_with(compile: Compile, request: &Request, progress: &(dyn Fn(Progress) 
         result => result,
     };
     if let Some(folder) = request.cache.as_ref().filter(|folder| folder.is_dir()) {
+        if summary.is_ok()
+            && let Some(library) = library_of_own_cache()
+        {
+            // The outputs are published. If this fails, as on a full disk, the cache only stays larger or forgets.
+            let _ = cache::compact(folder, previous_library.as_deref(), &library);
+        }
         cache::prune(folder, request.cache_bytes).map_err(Error::writing(folder))?;
     }
     if summary.is_err() {

@@ -9,10 +9,10 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use shaderlift_host::library::Key;
 
-use super::cached::{CacheCheck, CachedTranslator, Outcome};
+use super::cached::{CachedTranslator, Outcome};
 use super::jobs::{JobId, JobSet, Occurrence};
 use super::{Progress, Request};
-use crate::cache::Store;
+use crate::cache::{CacheCheck, Store};
 use crate::containers::inputs::InputFile;
 use crate::containers::{FileNotes, Finder, OpenFile};
 use crate::digest::Digest;
@@ -33,6 +33,7 @@ type SearchResult = (FileNotes, Vec<Occurrence>);
 
 /// A shader, and those of its jobs that this thread has claimed.
 struct Claimed {
+    key: Key,
     shader: Shader,
     jobs: JobSet,
     claimed: Vec<(JobId, Digest)>,
@@ -128,7 +129,7 @@ impl<'a> Scheduler<'a> {
             let result = self.search(finder, file, true)?;
             // A search that the system cut short says nothing about the file.
             if !result.0.interrupted {
-                store.put(digest, &result, &[])?;
+                store.put(digest, &result, None)?;
             }
             return Ok(result);
         };
@@ -189,7 +190,7 @@ impl<'a> Scheduler<'a> {
                 claimed.push((id, digest));
             }
         }
-        (!claimed.is_empty()).then_some(Claimed { shader, jobs, claimed })
+        (!claimed.is_empty()).then_some(Claimed { key: occurrence.key(), shader, jobs, claimed })
     }
 
     /// Takes the outcomes of a shader's jobs from the cache. Returns false if some job has to be run.
@@ -215,10 +216,10 @@ impl<'a> Scheduler<'a> {
         batch.par_iter().with_max_len(1).try_for_each(|claimed| self.run(claimed))
     }
 
-    fn run(&self, Claimed { shader, jobs, claimed }: &Claimed) -> Result<()> {
+    fn run(&self, Claimed { key, shader, jobs, claimed }: &Claimed) -> Result<()> {
         for &(id, digest) in claimed {
             self.request.check_interrupted()?;
-            let outcomes = self.translator.run(digest, jobs.job(id, shader))?;
+            let outcomes = self.translator.run(*key, digest, jobs.job(id, shader))?;
             locked(&self.outcomes).insert(digest, outcomes);
         }
         Ok(())

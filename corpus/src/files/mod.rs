@@ -12,7 +12,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 pub(crate) use ledger::Ledger;
-pub(crate) use publication::{Publication, replace};
+pub(crate) use publication::{Publication, replace, syncing_meanwhile};
 
 use crate::{Error, Result, text};
 

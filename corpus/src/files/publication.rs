@@ -4,10 +4,15 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use crate::{Error, Result};
 
 const LOCK: &str = ".shaderlift-lock";
+/// How often a large file is flushed to the disk while it is written.
+const SYNC_PERIOD: Duration = Duration::from_millis(250);
 
 /// Files written under temporary names. [`Publication::commit`] renames them, and dropping it removes them.
 pub(crate) struct Publication {
@@ -63,6 +68,26 @@ fn write_partial(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> io::Re
     let mut out = BufWriter::with_capacity(256 << 10, File::create(partial(path))?);
     write(&mut out)?;
     out.into_inner()?.sync_data()
+}
+
+/// Runs `write` while another thread flushes what it has written so far, so that little is left to wait for at the end.
+pub(crate) fn syncing_meanwhile(
+    out: &mut BufWriter<File>,
+    write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> io::Result<()> {
+    let file = out.get_ref().try_clone()?;
+    let (writing, is_done) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        let syncing = thread::Builder::new().spawn_scoped(scope, move || {
+            while is_done.recv_timeout(SYNC_PERIOD) == Err(RecvTimeoutError::Timeout) {
+                file.sync_data()?;
+            }
+            Ok(())
+        })?;
+        let written = write(out);
+        drop(writing);
+        written.and(syncing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 /// The temporary name of a file. No user would choose it for a file of their own.

@@ -89,7 +89,7 @@ pub(crate) fn publish(
     ensure_replaceable(folder)?;
     let library_changes = !library.is_at(&folder.join(LIBRARY));
     if library_changes {
-        publication.stage(LIBRARY, |out| library.write(out))?;
+        publication.stage(LIBRARY, |out| files::syncing_meanwhile(out, |out| library.write(out)))?;
     }
     let mut table = Vec::with_capacity(map.rows().len() * 160);
     publication.stage(MAP, |out| {

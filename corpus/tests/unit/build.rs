@@ -149,20 +149,81 @@ fn a_damaged_cache_or_library_heals() {
     game.build("out", |_| {});
     let whole = game.published("out");
     let damages: [fn(&mut Vec<u8>); 3] = [|it| it.truncate(it.len() / 2), |it| it[70] ^= 1, |it| it.fill(0xff)];
+    // Only a cache outside the output has payloads of its own.
+    let cases = [("out/cache", "shlindex"), ("out/cache", "shl"), ("shared", "shlindex"), ("shared", "shlpack")];
     for damage in damages {
-        for extension in ["shlpack", "shlindex"] {
-            fs::remove_dir_all(game.path("out/cache")).unwrap();
-            game.build("out", |_| {});
-            let cache = files_in(&game.path("out/cache")).into_iter().filter(|it| it.extension().unwrap() == extension);
-            for path in cache.chain([game.path("out").join(LIBRARY)]) {
+        for (cache, extension) in cases {
+            let build = |out| game.build(out, |it| it.cache = Some(game.path(cache)));
+            build("out");
+            let files = files_in(&game.path(cache)).into_iter().filter(|it| it.extension().unwrap() == extension);
+            for path in files.chain([game.path("out").join(LIBRARY)]) {
                 let mut bytes = fs::read(&path).unwrap();
                 damage(&mut bytes);
                 fs::write(path, bytes).unwrap();
             }
-            assert!(game.build("out", |_| {}).translated > 0 && game.published("out") == whole);
-            assert_eq!(game.build("again", |it| it.cache = Some(game.path("out/cache"))).translated, 0);
+            assert!(build("out").translated > 0 && game.published("out") == whole);
+            assert_eq!(build("again").translated, 0);
+            for folder in [cache, "again"] {
+                fs::remove_dir_all(game.path(folder)).unwrap();
+            }
         }
     }
+}
+
+/// The size of the files with this extension in a cache.
+fn bytes_in(cache: &Path, extension: &str) -> u64 {
+    let files = files_in(cache).into_iter().filter(|it| it.extension().unwrap() == extension);
+    files.map(|path| path.metadata().unwrap().len()).sum()
+}
+
+#[test]
+fn a_cache_in_the_output_holds_only_what_the_library_lacks() {
+    let game = Game::of((0..20).chain([FAILS]));
+    let cache = game.path("out/cache");
+    let both = Target::ALL.to_vec();
+    game.build("out", |_| {});
+    let whole = game.published("out");
+    let library = output::open_library(&game.path("out")).unwrap();
+    let stored_bytes = |target: Target| -> u64 {
+        let parts = target.backend().parts();
+        let entries = library.entries().filter(|entry| [parts.code, parts.reflection].contains(&entry.part));
+        entries.map(|entry| u64::from(entry.blob.stored_bytes)).sum()
+    };
+    assert_eq!(bytes_in(&cache, "shlpack"), 0);
+    let index_bytes = bytes_in(&cache, "shlindex");
+
+    for targets in [vec![Target::Spirv], vec![Target::Msl], both.clone(), both] {
+        assert_eq!(game.build("out", |it| it.targets.clone_from(&targets)).translated, 0);
+        let left_out = Target::ALL.into_iter().filter(|target| !targets.contains(target));
+        assert_eq!(bytes_in(&cache, "shlpack"), left_out.map(stored_bytes).sum::<u64>());
+    }
+    assert!(game.published("out") == whole);
+    assert_eq!(bytes_in(&cache, "shlindex"), index_bytes);
+}
+
+#[test]
+fn a_library_that_was_replaced_behind_the_cache_serves_only_what_is_the_same() {
+    let game = Game::of(0..10);
+    let key = row(&game.build("out", |_| {}), 4).key;
+    let whole = game.published("out");
+    let exact = || profile(&[format!("shader.{key}.denormals=exact")]);
+    game.build("out", |it| it.profile = exact());
+    assert!(game.build("out", |_| {}).translated == 0 && game.published("out") == whole);
+
+    game.build("out", |it| (it.profile, it.cache) = (exact(), None));
+    assert!(game.build("out", |_| {}).translated == 1 && game.published("out") == whole);
+    fs::remove_file(game.path("out").join(LIBRARY)).unwrap();
+    assert!(game.build("out", |_| {}).translated == 10 && game.published("out") == whole);
+}
+
+#[test]
+fn a_cache_elsewhere_outlives_the_outputs() {
+    let game = Game::of(0..10);
+    let build = |out| game.build(out, |it| it.cache = Some(game.path("shared")));
+    build("first");
+    let whole = game.published("first");
+    fs::remove_dir_all(game.path("first")).unwrap();
+    assert!(build("second").translated == 0 && game.published("second") == whole);
 }
 
 #[test]
@@ -236,6 +297,18 @@ fn packed_files_are_remembered_under_any_name() {
     assert_eq!((summary.cached, summary.map.rows()[0].source.as_str()), (1, "b.zs#zstd"));
     // The search is remembered but the new target's job is not, so the file is unpacked after all.
     assert_eq!(game.build("out", |_| {}).translated, 1);
+}
+
+#[test]
+fn thousands_of_small_files_are_each_searched_once() {
+    let game = Game::of([]);
+    let module = include_bytes!("../../../sample/maxwell/arrays.comp.dksh");
+    fs::create_dir(game.path("in")).unwrap();
+    for number in 0..4500 {
+        fs::write(game.path(&format!("in/{number}.dksh")), module).unwrap();
+    }
+    let summary = game.build("out", |it| it.threads = NonZeroUsize::new(3));
+    assert_eq!((summary.found, summary.translated, summary.problems), (4500, 1, vec![]));
 }
 
 #[cfg(unix)]

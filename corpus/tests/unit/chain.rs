@@ -14,8 +14,7 @@ fn every_crate_that_decides_output_is_a_part_with_its_sources_digest() {
         let name = folder.file_name().unwrap().to_str().unwrap();
         assert_eq!(chain.parts.get(name), shaderlift_fingerprint::digest(&folder.join("src")).ok().as_ref(), "{name}");
     }
-    let pin = COMPRESSOR.replace(' ', " = { version = \"=") + "\"";
-    assert!(std::fs::read_to_string(root.join("Cargo.toml")).unwrap().contains(&pin));
+    assert!(chain.parts["compressor"].starts_with("zstd 1."));
 }
 
 #[test]

@@ -19,7 +19,9 @@ fn compression_does_not_depend_on_what_came_before() {
 #[test]
 fn entries_read_back_by_key_variant_and_part() {
     let stamp = Stamp::new(ChainId([1, 2, 3, 4, 5, 6]), 7, true);
-    let entries: [(_, _, _, &[u8]); 4] = [
+    let entries: [(_, _, _, &[u8]); 5] = [
+        // It would shrink by more than a reader allows.
+        (Key(8), 0, Part::Msl, &[b'x'; 40_000]),
         (Key(9), 0, Part::Msl, &[b'x'; 4000]),
         (Key(2), 1, Part::Spirv, b"variant"),
         (Key(2), 0, Part::Spirv, b"default"),
@@ -36,6 +38,34 @@ fn entries_read_back_by_key_variant_and_part() {
 }
 
 #[test]
+fn a_library_of_many_runs_is_recognised_only_while_every_byte_is_right() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let entries = (0..40).map(|key| {
+        let mut bytes = vec![0; random.usize(..200_000)];
+        random.fill(&mut bytes);
+        (Entry::new(Key(key), 0, Part::Msl, 0, Blob::describe(&bytes, bytes.len() as u32)), bytes)
+    });
+    let layout = Layout::new(Stamp::new(ChainId([1; 6]), 7, true), AssumedHost::default(), entries.collect(), vec![]);
+    assert!(layout.runs().count() > 2);
+    let mut whole = Vec::new();
+    layout.write(&mut whole).unwrap();
+    Library::from_bytes(whole.clone()).unwrap().verify().unwrap();
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let is_recognised = |bytes: &[u8]| {
+        std::fs::write(&file, bytes).unwrap();
+        layout.is_at(file.path())
+    };
+    assert!(is_recognised(&whole) && !is_recognised(&whole[..whole.len() - 1]));
+    assert!(!is_recognised(&[&whole[..], &[0]].concat()));
+    for at in (0..whole.len()).step_by(300_000).chain([whole.len() - 1]) {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 1;
+        assert!(!is_recognised(&damaged), "{at}");
+    }
+}
+
+#[test]
 fn any_flipped_bit_of_the_header_is_damage_and_a_later_version_is_not() {
     use shaderlift_host::library::Error;
     let sound = library_of(Stamp::new(ChainId([1; 6]), 7, true), [(Key(2), 0, Part::Spirv, &b"code"[..])]);
@@ -46,8 +76,8 @@ fn any_flipped_bit_of_the_header_is_damage_and_a_later_version_is_not() {
     }
 
     let mut later = sound;
-    later[4] = 2;
+    later[4] = 3;
     let checksum = format::checksum(&later[..56]);
     later[56..HEADER_BYTES].copy_from_slice(&checksum.to_le_bytes());
-    assert!(matches!(Library::from_bytes(later), Err(Error::Newer(2))));
+    assert!(matches!(Library::from_bytes(later), Err(Error::Newer(3))));
 }

@@ -2,16 +2,14 @@
 //!
 //! Runtimes need only what the parent module exports; the rest is not a stable interface.
 
-use super::{ChainId, Error, Key, Stamp, words};
+use super::{ChainId, Error, Key, Stamp};
 
 pub const MAGIC: &[u8; 4] = b"SHLB";
-pub const VERSION: u32 = 1;
+/// The latest version. The versions have one layout, and differ in their [codecs](super::codec::Codec).
+pub const VERSION: u32 = 2;
 pub const HEADER_BYTES: usize = 64;
 pub const ENTRY_BYTES: usize = 32;
 pub const PAIR_BYTES: usize = 16;
-
-/// LZ4 spends at least one byte on every 255 that it yields.
-const MAX_EXPANSION: u64 = 255;
 
 pub fn checksum(bytes: &[u8]) -> u64 {
     xxhash_rust::xxh3::xxh3_64(bytes)
@@ -19,6 +17,7 @@ pub fn checksum(bytes: &[u8]) -> u64 {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header {
+    pub version: u32,
     pub stamp: Stamp,
     pub index_offset: u64,
     pub entries: u32,
@@ -38,7 +37,7 @@ impl Header {
     pub fn encode(&self) -> [u8; HEADER_BYTES] {
         let mut bytes = [0; HEADER_BYTES];
         put(&mut bytes, 0, *MAGIC);
-        put(&mut bytes, 4, VERSION.to_le_bytes());
+        put(&mut bytes, 4, self.version.to_le_bytes());
         put(&mut bytes, 8, self.stamp.abi_version.to_le_bytes());
         put(&mut bytes, 12, u32::from(self.stamp.direct_memory).to_le_bytes());
         put(&mut bytes, 16, self.stamp.chain.0);
@@ -70,6 +69,7 @@ impl Header {
             return Err(Error::Damaged("its header fails its checksum"));
         }
         Ok(Self {
+            version: word(4),
             stamp: Stamp::new(ChainId(field(bytes, 16)), word(8), word(12) == 1),
             index_offset: long(24),
             entries: word(32),
@@ -91,13 +91,15 @@ impl Header {
     }
 }
 
-/// Whether a header is a sound one of this version but for its magic or its version. It is then neither another kind
+/// Whether a header is a sound one of a known version but for its magic or its version. It is then neither another kind
 /// of file nor a later release's, whose checksum would cover what it has there.
 fn has_damaged_start(header: &[u8; HEADER_BYTES]) -> bool {
-    let mut mended = *header;
-    put(&mut mended, 0, *MAGIC);
-    put(&mut mended, 4, VERSION.to_le_bytes());
-    mended != *header && checksum(&mended[..56]) == u64::from_le_bytes(field(header, 56))
+    (1..=VERSION).any(|version| {
+        let mut mended = *header;
+        put(&mut mended, 0, *MAGIC);
+        put(&mut mended, 4, version.to_le_bytes());
+        mended != *header && checksum(&mended[..56]) == u64::from_le_bytes(field(header, 56))
+    })
 }
 
 /// What an entry holds. Each target has its own reflection, since their needs and losses differ.
@@ -140,12 +142,6 @@ impl Part {
         Self::VulkanCache,
         Self::Metallib,
     ];
-
-    /// Text is compressed with LZ4, and all else is packed as words.
-    #[doc(hidden)]
-    pub fn is_text(self) -> bool {
-        self == Self::Msl
-    }
 }
 
 /// The parts that belong to one target. A variant has either its code and its reflection, or its failure.
@@ -187,21 +183,6 @@ impl Blob {
 
     pub fn matches(&self, stored: &[u8]) -> bool {
         stored.len() == self.stored_bytes as usize && Self::checksum_of(stored, self.plain_bytes) == self.checksum
-    }
-
-    pub fn unpack(&self, part: Part, stored: Vec<u8>) -> Option<Vec<u8>> {
-        if self.stored_bytes == self.plain_bytes {
-            return Some(stored);
-        }
-        if u64::from(self.plain_bytes) > u64::from(self.stored_bytes) * MAX_EXPANSION {
-            return None;
-        }
-        if !part.is_text() {
-            return words::unpack(&stored, self.plain_bytes as usize);
-        }
-        let mut plain = vec![0; self.plain_bytes as usize];
-        let written = lz4_flex::block::decompress_into(&stored, &mut plain).ok()?;
-        (written == plain.len()).then_some(plain)
     }
 
     fn checksum_of(stored: &[u8], plain_bytes: u32) -> u32 {

@@ -5,10 +5,15 @@
 
 pub mod archive;
 #[doc(hidden)]
+pub mod codec;
+#[doc(hidden)]
 pub mod format;
 mod host;
+#[doc(hidden)]
+pub mod instructions;
 mod key;
-mod storage;
+#[doc(hidden)]
+pub mod storage;
 mod tables;
 #[doc(hidden)]
 pub mod words;
@@ -17,6 +22,7 @@ use std::fs::File;
 use std::path::Path;
 use std::{fmt, io};
 
+use codec::Codec;
 pub use format::{Entry, LibraryParts, Part};
 use format::{HEADER_BYTES, Header};
 pub use host::AssumedHost;
@@ -157,7 +163,8 @@ impl Library {
 
     /// Reads, checks and decompresses an entry.
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>, Error> {
-        entry.blob.unpack(entry.part, self.stored(entry)?).ok_or(Error::DamagedEntry(entry.key))
+        let codec = Codec::of(self.header.version, entry.part);
+        codec.unpack(self.stored(entry)?, entry.bytes()).ok_or(Error::DamagedEntry(entry.key))
     }
 
     /// The stages that are known to run together, as (producer, consumer), in order.
@@ -182,6 +189,18 @@ impl Library {
         }
         let stored = self.storage.read(entry.offset, length)?;
         stored.filter(|stored| entry.blob.matches(stored)).ok_or(Error::DamagedEntry(entry.key))
+    }
+
+    /// Fills `buffer` from an offset in the file, unchecked.
+    #[doc(hidden)]
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.storage.fill(offset, buffer)?.then_some(()).ok_or(io::ErrorKind::UnexpectedEof.into())
+    }
+
+    /// The version of its format.
+    #[doc(hidden)]
+    pub fn version(&self) -> u32 {
+        self.header.version
     }
 
     /// Stands for all of its entries and pairs.

@@ -41,7 +41,7 @@ impl Storage {
 }
 
 /// Returns false if the file ends first. Each read names its own offset, so threads need no lock.
-fn fill_from(file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<bool> {
+pub fn fill_from(file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<bool> {
     let mut filled = 0;
     while filled < bytes.len() {
         #[cfg(unix)]

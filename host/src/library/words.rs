@@ -1,7 +1,7 @@
 //! Packs 32-bit words into one, two or four bytes each. `docs/library.md` gives the format.
 //!
-//! SPIR-V is small numbers, ids close to the id before, and instruction heads, with few repeats for LZ4 to find.
-//! Packing it so is both smaller and several times quicker, as there is no search and no branch on the data.
+//! A reflection is mostly small numbers, and too short for a compressor that searches to find much. Format 1 stores
+//! SPIR-V in this way too, and the forms for ids and for the heads of instructions come from that.
 
 use std::hint::select_unpredictable as select;
 

@@ -54,7 +54,7 @@ fn main() -> Result<()> {
     }
 
     let read = |name: &str| fs::read(root.join(name));
-    for name in ["library-1", "archive-1-metal", "archive-1-vulkan"] {
+    for name in ["library-1", "library-2", "archive-1-metal", "archive-1-vulkan"] {
         keep("library", &read(&format!("tests/fixtures/formats/{name}.shl"))?)?;
     }
     for name in ["profile-1.toml", "lock-1.lock", "lock-1-tools.lock", "map-1.tsv"] {

@@ -1,0 +1,206 @@
+//! Packs a SPIR-V module, instruction by instruction. `docs/library.md` gives the format.
+//!
+//! An instruction is much like the last one with the same head, which is the word that holds its opcode and length. The
+//! type is the same, and the ids are a little higher. So each operand is stored as its difference from that one's:
+//!
+//! ```text
+//! %436 = OpFMul %6 %433 %435
+//! %437 = OpFMul %6 %434 %435      the slot of OpFMul, a byte of forms, +1 for the result, +1 for the first factor
+//! ```
+//!
+//! This needs no grammar and no search. Operands go four at a time, with no branch on their values.
+
+use std::array::from_fn;
+
+const HEADER_BYTES: usize = 20;
+const SLOTS: usize = 128;
+/// Beside a slot's number, says that the slot's new head follows.
+const NEW_HEAD: u8 = 0x80;
+
+/// Four operands, which share one byte of forms.
+type Group = [u32; 4];
+const GROUP_BYTES: usize = size_of::<Group>();
+/// The length of a payload in each form.
+const PAYLOAD_BYTES: [u8; 4] = [0, 1, 2, 4];
+/// A packed group takes at most 17 bytes. It is accessed through this many, so that no start below 16 needs a check.
+const WINDOW_BYTES: usize = 19;
+
+/// What is remembered of the last instruction that used a slot.
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    head: u32,
+    /// A longer instruction goes round these.
+    groups: [Group; 2],
+}
+
+/// The room that [`pack`] needs.
+pub fn max_packed_bytes(plain_bytes: usize) -> usize {
+    plain_bytes + plain_bytes / 2 + WINDOW_BYTES
+}
+
+/// Returns the packed length, or `None` unless `module` is a header and then whole instructions.
+pub fn pack(module: &[u8], packed: &mut [u8]) -> Option<usize> {
+    let (header, mut rest) = module.split_first_chunk::<HEADER_BYTES>()?;
+    packed[..HEADER_BYTES].copy_from_slice(header);
+    let mut length = HEADER_BYTES;
+    let mut slots = [Slot::default(); SLOTS];
+    let mut spare = [0; _];
+    while let Some((head_bytes, after_head)) = rest.split_first_chunk() {
+        rest = after_head;
+        let head = u32::from_le_bytes(*head_bytes);
+        let number = slot_for(head);
+        let slot = &mut slots[usize::from(number)];
+        packed[length] = number;
+        length += 1;
+        if slot.head != head {
+            slot.head = head;
+            packed[length - 1] |= NEW_HEAD;
+            packed[length..][..4].copy_from_slice(head_bytes);
+            length += 4;
+        }
+
+        let mut left = operand_count(head)?;
+        let mut turn = 0;
+        while left > 0 {
+            let count = left.min(4);
+            let operands = words_of(padded(rest, &mut spare));
+            rest = rest.get(4 * count..)?;
+            length += pack_group(operands, count, &mut slot.groups[turn], packed[length..].first_chunk_mut()?);
+            left -= count;
+            turn ^= 1;
+        }
+    }
+    rest.is_empty().then_some(length)
+}
+
+/// `None` unless `packed` is exactly a module of `plain_bytes`.
+pub fn unpack(packed: &[u8], plain_bytes: usize) -> Option<Vec<u8>> {
+    let (header, mut rest) = packed.split_first_chunk::<HEADER_BYTES>()?;
+    // A whole group is written even where the instruction has fewer operands left.
+    let mut module = vec![0; plain_bytes + GROUP_BYTES];
+    *module.first_chunk_mut()? = *header;
+    let mut length = HEADER_BYTES;
+    let mut slots = [Slot::default(); SLOTS];
+    let mut spare = [0; _];
+    while let Some(&number) = rest.split_off_first() {
+        let slot = &mut slots[usize::from(number & !NEW_HEAD)];
+        if number & NEW_HEAD != 0 {
+            slot.head = u32::from_le_bytes(*rest.first_chunk()?);
+            rest = &rest[4..];
+        }
+        *module[length..].first_chunk_mut()? = slot.head.to_le_bytes();
+        length += 4;
+
+        let mut left = operand_count(slot.head)?;
+        let mut turn = 0;
+        while left > 0 {
+            let count = left.min(4);
+            let group = &mut slot.groups[turn];
+            rest = rest.get(unpack_group(padded(rest, &mut spare), group)..)?;
+            let out: &mut [u8; GROUP_BYTES] = module[length..].first_chunk_mut()?;
+            for (bytes, operand) in out.as_chunks_mut().0.iter_mut().zip(group) {
+                *bytes = operand.to_le_bytes();
+            }
+            length += 4 * count;
+            left -= count;
+            turn ^= 1;
+        }
+    }
+    module.truncate(plain_bytes);
+    (length == plain_bytes).then_some(module)
+}
+
+/// Any choice would unpack. This multiplicative hash seldom gives two common heads one slot.
+fn slot_for(head: u32) -> u8 {
+    (head.wrapping_mul(0x9e37_79b1) >> (u32::BITS - SLOTS.ilog2())) as u8
+}
+
+/// `None` for a head that states a length of 0.
+fn operand_count(head: u32) -> Option<usize> {
+    (head as usize >> 16).checked_sub(1)
+}
+
+/// Packs the first `count` of `operands` against `last`, which they replace. Returns the packed length.
+#[inline]
+fn pack_group(operands: Group, count: usize, last: &mut Group, out: &mut [u8; WINDOW_BYTES]) -> usize {
+    const PRESENT: [Group; 5] = [[0; 4], [!0, 0, 0, 0], [!0, !0, 0, 0], [!0, !0, !0, 0], [!0; 4]];
+    let differences: Group = from_fn(|at| operands[at].wrapping_sub(last[at]) & PRESENT[count][at]);
+    *last = from_fn(|at| last[at].wrapping_add(differences[at]));
+    let forms = differences.map(shortest_form);
+    out[0] = (forms[0] | forms[1] << 2 | forms[2] << 4 | forms[3] << 6) as u8;
+    let layout = &LAYOUTS[usize::from(out[0])];
+    for (start, difference) in layout.starts().into_iter().zip(differences) {
+        // Only the low bytes stay, since the next payload overwrites the others.
+        out[start..start + 4].copy_from_slice(&difference.to_le_bytes());
+    }
+    layout.bytes.into()
+}
+
+/// Adds the differences that `packed` starts with to `last`. Returns their packed length.
+#[inline]
+fn unpack_group(packed: &[u8; WINDOW_BYTES], last: &mut Group) -> usize {
+    let layout = &LAYOUTS[usize::from(packed[0])];
+    let starts = layout.starts();
+    let payloads: Group = from_fn(|at| u32::from_le_bytes(from_fn(|byte| packed[starts[at] + byte])));
+    *last = from_fn(|at| {
+        let mask = layout.masks[at];
+        let sign = mask ^ mask >> 1;
+        last[at].wrapping_add(((payloads[at] & mask) ^ sign).wrapping_sub(sign))
+    });
+    layout.bytes.into()
+}
+
+#[inline]
+fn shortest_form(difference: u32) -> u32 {
+    let exceeds = |bits: u32| u32::from(difference.wrapping_add(1 << (bits - 1)) >> bits != 0);
+    u32::from(difference != 0) + exceeds(8) + exceeds(16)
+}
+
+/// Where the payloads of a packed group lie.
+#[derive(Clone, Copy)]
+struct Layout {
+    /// The bits of each payload.
+    masks: Group,
+    starts: [u8; 4],
+    /// The length of the packed group.
+    bytes: u8,
+}
+
+impl Layout {
+    /// The remainder changes no value. It tells the compiler that each payload lies within the window.
+    #[inline]
+    fn starts(&self) -> [usize; 4] {
+        let start = |at: usize| usize::from(self.starts[at]) % 16;
+        [1, start(1), start(2), start(3)]
+    }
+}
+
+/// The layout for each byte of forms.
+static LAYOUTS: [Layout; 256] = {
+    let mut table = [Layout { masks: [0; 4], starts: [0; 4], bytes: 1 }; 256];
+    let mut step = 0;
+    while step < 4 * 256 {
+        let forms = step / 4;
+        let at = step % 4;
+        let bytes = PAYLOAD_BYTES[forms >> (2 * at) & 3];
+        table[forms].masks[at] = u32::MAX.unbounded_shr(u32::BITS - 8 * bytes as u32);
+        table[forms].starts[at] = table[forms].bytes;
+        table[forms].bytes += bytes;
+        step += 1;
+    }
+    table
+};
+
+/// The first bytes of a slice. One that is too short is copied to `spare`, whose other bytes follow it.
+#[inline]
+fn padded<'a, const N: usize>(bytes: &'a [u8], spare: &'a mut [u8; N]) -> &'a [u8; N] {
+    bytes.first_chunk().unwrap_or_else(|| {
+        spare[..bytes.len()].copy_from_slice(bytes);
+        spare
+    })
+}
+
+#[inline]
+fn words_of(bytes: &[u8; GROUP_BYTES]) -> Group {
+    from_fn(|at| u32::from_le_bytes(bytes.as_chunks().0[at]))
+}
