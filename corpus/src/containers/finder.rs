@@ -52,7 +52,12 @@ enum Content<'a> {
 impl<'a> OpenFile<'a> {
     /// `buffer` is reused from file to file.
     pub fn new(input: &'a InputFile, buffer: &'a mut Vec<u8>) -> Self {
-        let content = File::open(&input.path).and_then(|mut file| {
+        Self::from_handle(input, None, buffer)
+    }
+
+    /// As [`OpenFile::new`], for a file that may be open already.
+    pub(super) fn from_handle(input: &'a InputFile, handle: Option<File>, buffer: &'a mut Vec<u8>) -> Self {
+        let content = handle.map_or_else(|| File::open(&input.path), Ok).and_then(|mut file| {
             if input.own_length > SMALL_REGION_BYTES {
                 return Ok(Content::Large(file));
             }

@@ -29,6 +29,7 @@ mod unpacker;
 // Reading bytes.
 mod codecs;
 mod fields;
+mod read_ahead;
 mod region;
 
 // The readers.

@@ -11,6 +11,7 @@ use super::coverage::{CompressedFile, Coverage, FileNotes, ListedMember, Unmatch
 use super::finder::{Finder, OpenFile};
 use super::inputs::{self, InputFile};
 use super::limits::MAX_NESTING;
+use super::read_ahead::ReadAhead;
 use super::{Found, Problem, SearchOptions};
 use crate::Result;
 
@@ -95,11 +96,7 @@ pub(crate) fn search_files<T: Send>(
     let mut pending: Vec<usize> = (0..files.len()).collect();
     // A dictionary may itself be compressed with another.
     for _ in 0..MAX_NESTING {
-        let visit_one = |index: usize, buffer: &mut Vec<u8>| {
-            let input = &files[index];
-            visit(&finder, input, &OpenFile::new(input, buffer))
-        };
-        for (index, result) in on_all_threads(&pending, visit_one)? {
+        for (index, result) in on_all_threads(&files, &pending, |input, file| visit(&finder, input, file))? {
             results[index] = Some(result);
         }
         let mut dictionaries = Vec::new();
@@ -117,19 +114,21 @@ pub(crate) fn search_files<T: Send>(
     Ok(gather(finder, files.into_iter().zip(results.into_iter().flatten()).collect(), problems))
 }
 
-/// Calls `visit` with each of `indices` and with its thread's buffer, and stops at the first error.
+/// Calls `visit` with each of the files that `indices` name, and stops at the first error.
 ///
-/// Each thread holds one file at a time. One that runs out of files helps with the others' members and shaders.
+/// Each thread searches one file at a time. One that runs out of files helps with the others' members and shaders.
 fn on_all_threads<T: Send>(
+    files: &[InputFile],
     indices: &[usize],
-    visit: impl Fn(usize, &mut Vec<u8>) -> Result<T> + Sync,
+    visit: impl Fn(&InputFile, &OpenFile) -> Result<T> + Sync,
 ) -> Result<Vec<(usize, T)>> {
     let next = AtomicUsize::new(0);
     let shares = rayon::broadcast(|_| -> Result<Vec<_>> {
         let mut buffer = Vec::new();
         let mut share = Vec::new();
-        while let Some(&index) = indices.get(next.fetch_add(1, Ordering::Relaxed)) {
-            let result = visit(index, &mut buffer).inspect_err(|_| next.store(indices.len(), Ordering::Relaxed));
+        for (index, handle) in ReadAhead::new(files, indices, &next) {
+            let file = OpenFile::from_handle(&files[index], handle, &mut buffer);
+            let result = visit(&files[index], &file).inspect_err(|_| next.store(indices.len(), Ordering::Relaxed));
             share.push((index, result?));
         }
         Ok(share)
