@@ -148,8 +148,17 @@ pub struct Extracted {
 impl Extracted {
     /// `shader` is that of `found`.
     pub fn new(found: &Found, shader: &Shader, settings: Vec<String>) -> Self {
-        let mut sidecar = shader.sidecar(&format!("{}.bin", found.key));
         let origin = Origin { key: found.key.to_string(), facts: found.recorded.iter().collect(), settings };
+        Self::with_origin(shader, origin)
+    }
+
+    /// A shader with no recorded facts and no profile keys.
+    pub fn plain(key: Key, shader: &Shader) -> Self {
+        Self::with_origin(shader, Origin { key: key.to_string(), ..Origin::default() })
+    }
+
+    fn with_origin(shader: &Shader, origin: Origin) -> Self {
+        let mut sidecar = shader.sidecar(&format!("{}.bin", origin.key));
         sidecar[Origin::FIELD] = serde_json::to_value(origin).unwrap_or_default();
         Self { code: shader.code().into(), sidecar }
     }

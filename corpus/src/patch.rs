@@ -157,6 +157,8 @@ impl Patch {
         // A copy plan would go on doing what the old code did.
         reflection.kernel = Kernel::Other;
         reflection.copy_plan.clear();
+        // A runtime can edit only the forms that the emitters write.
+        reflection.derivations = Default::default();
         Ok(Translation { code, reflection })
     }
 }

@@ -70,6 +70,12 @@ pub struct Module {
     /// The class that was assumed for each entry of `images` whose format decides the sign of an atomic.
     #[serde(skip_serializing_if = "is_default")]
     pub atomic_classes: Vec<(u16, Class)>,
+    /// Whether some arithmetic was chosen by the class of an image's texels.
+    #[serde(skip_serializing_if = "is_default")]
+    pub depends_on_texel_classes: bool,
+    /// Whether a query or an operand was left out because of an image's assumed shape.
+    #[serde(skip_serializing_if = "is_default")]
+    pub depends_on_image_shapes: bool,
     /// The samplers that accesses are bound to.
     #[serde(skip_serializing_if = "is_default")]
     pub samplers: Vec<Source>,
@@ -100,6 +106,9 @@ pub struct Module {
     /// of the assumption `corner_location`, and its location.
     #[serde(skip_serializing_if = "is_default")]
     pub corner_locations: Vec<(u8, u8)>,
+    /// Whether some of the guest's outputs were removed, because no partner reads them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_trimmed_outputs: bool,
     /// Of each vertex attribute, by location. One that is missing is `Float`.
     #[serde(skip_serializing_if = "is_default")]
     pub attribute_classes: Vec<Class>,

@@ -9,6 +9,7 @@
 mod amd;
 #[cfg(feature = "backends")]
 mod bench;
+mod built;
 pub mod capture;
 mod case;
 #[cfg(feature = "backends")]
@@ -41,7 +42,7 @@ mod workload;
 pub use case::Case;
 pub use error::Error;
 pub use interpreter::{Interpreting, Invocation};
-pub use linking::link_case;
+pub use linking::{link_case, link_from};
 pub use outcome::Outcome;
 pub use workload::Shader;
 #[cfg(feature = "backends")]

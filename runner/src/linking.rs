@@ -45,8 +45,12 @@ pub fn link_case(case: &Case, options: &Options, binder: &Binder, translate: Tra
     Ok(chosen.iter().map(|shader| for_workload(shader, module_of(shader))).collect())
 }
 
-/// Picks from `source` the shaders that a case's state needs. `keys` has one for each of its programs.
-pub(crate) fn choose_for(
+/// As [`link_case`], from a source that has no IR. `keys` has one for each of the case's programs.
+pub fn link_from(case: &Case, source: &dyn ShaderSource, keys: &[Key], binder: &Binder) -> Result<Vec<Shader>> {
+    Ok(choose_for(case, source, keys, binder)?.iter().map(|shader| for_workload(shader, Module::default())).collect())
+}
+
+fn choose_for(
     case: &Case,
     source: &dyn ShaderSource,
     keys: &[Key],
@@ -72,7 +76,7 @@ pub(crate) fn choose_for(
     })
 }
 
-pub(crate) fn for_workload(shader: &variants::Shader, module: Module) -> Shader {
+fn for_workload(shader: &variants::Shader, module: Module) -> Shader {
     Shader { code: shader.code.clone(), reflection: shader.reflection.clone(), module }
 }
 

@@ -103,6 +103,16 @@ impl Runner {
         self.translator.profile = profile;
     }
 
+    /// From now on, runs a case only from what a build of its programs puts in the library, as a game would that has
+    /// no translator. The interpreter cannot, since a library holds no IR.
+    pub fn use_library_only(&mut self) -> Result<()> {
+        if matches!(self.backend, Backend::Interpreter(_)) {
+            return Err(Error::Refused("a library holds no IR for the interpreter".into()));
+        }
+        self.translator.is_library_only = true;
+        Ok(())
+    }
+
     /// What runs the cases, in words.
     pub fn description(&self) -> &str {
         match &self.backend {

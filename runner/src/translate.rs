@@ -9,6 +9,7 @@ use shaderlift_host::binder::Binder;
 use shaderlift_host::library::{ChainId, Key, Library, Part, Stamp};
 use shaderlift_host::reflection::{Assumption, Reflection, Stage};
 
+use crate::built;
 use crate::case::{Case, CaseProgram};
 use crate::error::{Error, Result};
 use crate::linking::link_case;
@@ -21,6 +22,8 @@ pub(crate) struct CaseTranslator {
     pub profile: Profile,
     /// It checks the assumptions, for the back end's device.
     pub binder: Binder,
+    /// Whether a case gets only the shaders that the library of a build gives.
+    pub is_library_only: bool,
 }
 
 /// A case's program, as the compiler takes it.
@@ -57,6 +60,9 @@ pub(crate) fn translate(
 ) -> Result<Vec<Shader>> {
     let programs = case.programs.iter().map(|given| translator.load(case, given)).collect::<Result<Vec<_>>>()?;
     let binder = translator.binder;
+    if translator.is_library_only {
+        return built::shaders(case, &translator.profile, options, &binder, target);
+    }
     link_case(case, options, &binder, &mut |index, options| {
         let program = &programs[index];
         let mut options = options.clone();
@@ -67,6 +73,12 @@ pub(crate) fn translate(
 
 /// Loads a program with its launch facts, and with nothing of the case's memory, constants or descriptors.
 pub(crate) fn load(case: &Case, given: &CaseProgram) -> Result<(Key, Program)> {
+    let (key, shader) = load_raw(case, given)?;
+    Ok((key, shader.program().map_err(|why| Error::Case(format!("{}: {why}", given.file)))?))
+}
+
+/// The same, in the form that a build finds.
+pub(crate) fn load_raw(case: &Case, given: &CaseProgram) -> Result<(Key, shaderlift_corpus::Shader)> {
     let bad = |why: &dyn std::fmt::Display| Error::Case(format!("{}: {why}", given.file));
     let file = std::fs::read(case.folder.join(&given.file)).map_err(|why| bad(&why))?;
     let mut facts = given.launch_facts.clone();
@@ -80,9 +92,7 @@ pub(crate) fn load(case: &Case, given: &CaseProgram) -> Result<(Key, Program)> {
         facts.entry("local").or_insert(dispatch.local.as_slice().into());
         facts.entry("shared_bytes").or_insert(dispatch.dynamic_shared.into());
     }
-    let (key, shader) =
-        shaderlift_corpus::shader_of_case(case.isa.name(), &facts.into(), &file).map_err(|why| bad(&why))?;
-    Ok((key, shader.program().map_err(|why| bad(&why))?))
+    shaderlift_corpus::shader_of_case(case.isa.name(), &facts.into(), &file).map_err(|why| bad(&why))
 }
 
 fn emit(

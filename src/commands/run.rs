@@ -33,6 +33,9 @@ pub struct Run {
     /// Compare each case with its guest code on the interpreter, and not with what it expects
     #[arg(long, conflicts_with = "shortcut")]
     reference: bool,
+    /// Run a case only from what a build of its programs puts in the library, with no further translation
+    #[arg(long)]
+    library_only: bool,
     /// Part of a Vulkan device's name [default: a GPU, if there is one]
     #[arg(long, value_name = "NAME")]
     device: Option<String>,
@@ -120,6 +123,9 @@ impl Run {
         };
         runner.use_profile(profile.clone());
         runner.takes_shortcuts = self.shortcut;
+        if self.library_only {
+            runner.use_library_only()?;
+        }
         if let Some(build) = &self.archive {
             runner.use_archive(build)?;
         }

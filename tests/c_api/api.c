@@ -187,7 +187,15 @@ static void variants(bool is_built) {
     IS(OK, shaderlift_shader_check(made, fact, 1));
     CHECK(!have_same_code(made, plain) && shaderlift_shader_reflection(made)->key == key_of(guest));
     ShaderliftStatus status = shaderlift_library_find(library, key_of(guest), MSL, fact, 1, &found);
-    CHECK(is_built ? have_same_code(found, made) : status == SHADERLIFT_STATUS_MISMATCH);
+    if (is_built) {
+      CHECK(have_same_code(found, made));
+    } else if (fact->kind == SHADERLIFT_FACT_AS_KERNEL) {
+      CHECK(status == SHADERLIFT_STATUS_MISMATCH);
+    } else {
+      // The library makes these two from the default.
+      CHECK(status == SHADERLIFT_STATUS_OK && !have_same_code(found, plain));
+      IS(OK, shaderlift_shader_check(found, fact, 1));
+    }
     IS(OK, shaderlift_translator_save(translator, &guest, fact, 1, "captures"));
   }
   // A location is read whole, unless a fact says otherwise. This shader writes one component of location 7.
@@ -208,6 +216,34 @@ static void variants(bool is_built) {
   char setting[64];
   snprintf(setting, sizeof setting, "shader.%016" PRIx64 ".attribute_class.0=unsigned", key_of(guest));
   IS(MISMATCH, shaderlift_translator_translate(open_translator(setting), &guest, MSL, &signed_attribute, 1, &made));
+}
+
+static void print_key(void *library, uint64_t key) {
+  printf("%016" PRIx64, key);
+  ShaderliftShader *shader;
+  size_t index = 0;
+  for (; shaderlift_library_variant(library, key, SPIRV, index, &shader) == SHADERLIFT_STATUS_OK; index++) {
+    ShaderliftFact tests_alpha = {SHADERLIFT_FACT_ALPHA_TEST, 0, 1};
+    printf(shaderlift_shader_check(shader, &tests_alpha, 1) == SHADERLIFT_STATUS_OK ? " alpha" : " plain");
+    shaderlift_shader_close(shader);
+  }
+  IS(NOT_FOUND, shaderlift_library_variant(library, key, SPIRV, index, &shader));
+  puts("");
+}
+
+static void print_pair(void *label, uint64_t producer, uint64_t consumer) {
+  printf("%s %016" PRIx64 " %016" PRIx64 "\n", (const char *)label, producer, consumer);
+}
+
+// Prints the keys, variants and pairs of a library with an overlay.
+static void list(char **folders) {
+  ShaderliftLibrary *library;
+  IS(OK, shaderlift_library_open_overlay(open_library(folders[0]), folders[1], &library));
+  IS(OK, shaderlift_library_keys(library, SPIRV, print_key, library));
+  IS(OK, shaderlift_library_pairs(library, print_pair, "pair"));
+  IS(OK, shaderlift_library_keys(library, MSL, print_key, library));
+  IS(INVALID_ARGUMENT, shaderlift_library_keys(library, SPIRV, NULL, NULL));
+  IS(INVALID_ARGUMENT, shaderlift_library_pairs(NULL, print_pair, NULL));
 }
 
 // Each driver's shader is saved, and the key that a build must then give it is printed.
@@ -569,6 +605,8 @@ int main(int count, char **arguments) {
     print_reflections(arguments + 2);
   else if (!strcmp(what, "variants"))
     variants(count > 2);
+  else if (!strcmp(what, "list"))
+    list(arguments + 2);
   else if (!strcmp(what, "drivers"))
     save_each_driver(arguments + 2);
   else if (!strcmp(what, "overlays"))

@@ -114,6 +114,23 @@ fn cpp_links_the_static_translator() {
 }
 
 #[test]
+fn a_library_lists_its_keys_variants_and_pairs() {
+    let desk = Desk::new();
+    let key_of =
+        |file: &str| desk.run(&format!("shaderlift scan game/{file}.dksh | tail -1 | cut -f1")).trim().to_owned();
+    let [vertex, fragment, kernel] = ["discard.vert", "discard.frag", "image.comp"].map(key_of);
+    let listed = desk.run(&format!(
+        r#"shaderlift build game/discard.*.dksh -o main --target spirv --set 'pairs=[["{fragment}", "{vertex}"]]' >&2
+        shaderlift build game/discard.frag.dksh game/image.comp.dksh -o over --target spirv \
+            --set shader.0-f.variants.0.alpha_test=true >&2
+        api list main over"#
+    ));
+    let mut keys = [format!("{vertex} plain\n"), format!("{fragment} plain alpha\n"), format!("{kernel} plain\n")];
+    keys.sort();
+    assert_eq!(listed, format!("{}pair {vertex} {fragment}\n", keys.concat()));
+}
+
+#[test]
 fn errors_are_values() {
     assert_eq!(Desk::new().run("api errors"), "");
 }
@@ -139,7 +156,7 @@ fn c_reads_the_stored_reflection() {
     let source =
         |it: Source| it.operands.iter().fold((it.kind as u32).to_string(), |text, word| format!("{text} {word}"));
     let mut wanted = format!("{} 2 1\n", library.stamp().chain);
-    for entry in library.entries().filter(|entry| entry.part == Part::SpirvReflection) {
+    for entry in library.entries().filter(|entry| entry.part == Part::SpirvReflection && entry.variant == 0) {
         let it = Reflection::decode(&library.read(&entry).unwrap()).unwrap();
         let set = vulkan::stage_set(it.stage);
         let features = it.needs.features.bits();

@@ -3,6 +3,7 @@
 mod archive;
 mod command;
 mod hosts;
+mod library_only;
 mod probes;
 mod steps;
 

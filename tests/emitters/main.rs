@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod corners;
+mod derived;
 mod draws;
 mod flow;
 mod layout;

@@ -151,7 +151,7 @@ fn fetched_attributes_are_decoded() {
 }
 
 /// A fragment shader with one 2D texture and its sampler, both of handle 1.
-fn textured(class: Class, depth: bool, colour: impl FnOnce(&Builder) -> [Value; 4]) -> Module {
+pub(super) fn textured(class: Class, depth: bool, colour: impl FnOnce(&Builder) -> [Value; 4]) -> Module {
     let mut module = fragment(colour);
     let source = Source::Handle { words: [None; 2], constant: 1 };
     module.samplers.push(source.clone());
@@ -159,7 +159,7 @@ fn textured(class: Class, depth: bool, colour: impl FnOnce(&Builder) -> [Value; 
     module
 }
 
-fn access(b: &Builder, op: Op, ty: Type, operands: &[(Role, Value)]) -> Value {
+pub(super) fn access(b: &Builder, op: Op, ty: Type, operands: &[(Role, Value)]) -> Value {
     let access = ImageAccess {
         image: Some(0),
         sampler: op.takes_sampler().then_some(0),

@@ -701,7 +701,27 @@ const struct ShaderliftLibraryInfo *shaderlift_library_info(const struct Shaderl
 // Whether it has a shader's code for a `ShaderliftTarget`. The file is not read.
 bool shaderlift_library_has(const struct ShaderliftLibrary *library, uint64_t key, uint32_t target);
 
-// Gives the first variant that agrees with the facts, or the default if there are none.
+// Calls `visit` with the key of each shader that has code for a `ShaderliftTarget`, in order. The file is not read.
+ShaderliftStatus shaderlift_library_keys(const struct ShaderliftLibrary *library,
+                                         uint32_t target,
+                                         void (*visit)(void *context, uint64_t key),
+                                         void *context);
+
+// Calls `visit` with each two stages that the build knew to run together, in order of their keys.
+ShaderliftStatus shaderlift_library_pairs(const struct ShaderliftLibrary *library,
+                                          void (*visit)(void *context, uint64_t producer, uint64_t consumer),
+                                          void *context);
+
+// Gives one of the variants that were built of a shader. They count from 0, and `NOT_FOUND` follows the last.
+// The assumptions in its reflection say what state it is for.
+ShaderliftStatus shaderlift_library_variant(const struct ShaderliftLibrary *library,
+                                            uint64_t key,
+                                            uint32_t target,
+                                            size_t index,
+                                            struct ShaderliftShader **shader);
+
+// Gives the first variant that agrees with the facts, or the default if there are none. One that is a small edit of a
+// built variant, as for other number classes or a new partner, is made from that with no compiler.
 // `NOT_FOUND` and `MISMATCH` are the cues to translate it. `UNTRANSLATABLE` means that the build had this shader and
 // failed on it, and `shaderlift_last_error` then gives the reason. A library of another ABI gives `INCOMPATIBLE`.
 ShaderliftStatus shaderlift_library_find(const struct ShaderliftLibrary *library,

@@ -1,6 +1,6 @@
 //! Opening a library, and finding a shader in it.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 use std::path::{Path, PathBuf};
 
 use shaderlift_host::library::{self, Key};
@@ -9,7 +9,7 @@ use shaderlift_host::variants::{FindError, LibraryStack};
 
 use crate::boundary::{self, required};
 use crate::shader::{Fact, Shader, Target};
-use crate::status::{Failure, Result, Status};
+use crate::status::{Failure, Result, Status, guarded};
 
 const FILE_NAME: &str = "library.shl";
 
@@ -104,7 +104,63 @@ pub extern "C" fn shaderlift_library_has(library: Option<&Library>, key: u64, ta
     library.zip(Target::of(target).ok()).is_some_and(|(library, target)| library.stack.has(Key(key), target.parts()))
 }
 
-/// Gives the first variant that agrees with the facts, or the default if there are none.
+/// Calls `visit` with the key of each shader that has code for a `ShaderliftTarget`, in order. The file is not read.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shaderlift_library_keys(
+    library: Option<&Library>,
+    target: u32,
+    visit: Option<unsafe extern "C" fn(context: *mut c_void, key: u64)>,
+    context: *mut c_void,
+) -> Status {
+    guarded(|| {
+        let visit = required(visit)?;
+        for Key(key) in required(library)?.stack.keys(Target::of(target)?.parts()) {
+            // SAFETY: the contract.
+            unsafe { visit(context, key) };
+        }
+        Ok(())
+    })
+}
+
+/// Calls `visit` with each two stages that the build knew to run together, in order of their keys.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shaderlift_library_pairs(
+    library: Option<&Library>,
+    visit: Option<unsafe extern "C" fn(context: *mut c_void, producer: u64, consumer: u64)>,
+    context: *mut c_void,
+) -> Status {
+    guarded(|| {
+        let visit = required(visit)?;
+        for (Key(producer), Key(consumer)) in required(library)?.stack.pairs() {
+            // SAFETY: the contract.
+            unsafe { visit(context, producer, consumer) };
+        }
+        Ok(())
+    })
+}
+
+/// Gives one of the variants that were built of a shader. They count from 0, and `NOT_FOUND` follows the last.
+/// The assumptions in its reflection say what state it is for.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shaderlift_library_variant(
+    library: Option<&Library>,
+    key: u64,
+    target: u32,
+    index: usize,
+    shader: *mut *mut Shader,
+) -> Status {
+    let open = || {
+        let key = Key(key);
+        let variant = required(library)?.stack.variant(key, Target::of(target)?.parts(), index)?;
+        let missing = || Status::NotFound.because(format_args!("the library lacks variant {index} of shader {key}"));
+        Ok(variant.ok_or_else(missing)?.into())
+    };
+    // SAFETY: the contract.
+    unsafe { boundary::opening(shader, open) }
+}
+
+/// Gives the first variant that agrees with the facts, or the default if there are none. One that is a small edit of a
+/// built variant, as for other number classes or a new partner, is made from that with no compiler.
 /// `NOT_FOUND` and `MISMATCH` are the cues to translate it. `UNTRANSLATABLE` means that the build had this shader and
 /// failed on it, and `shaderlift_last_error` then gives the reason. A library of another ABI gives `INCOMPATIBLE`.
 #[unsafe(no_mangle)]

@@ -196,6 +196,10 @@ fn variants<'a>(job_sets: &[JobSet], outcomes: &'a Outcomes) -> Option<Vec<Varia
     for jobs in job_sets {
         for index in 0..jobs.variant_count() {
             let variant = outcomes.get(&jobs.digest(JobId::Variant(index)))?;
+            let fails_alone = |(own, default): (&Outcome, &&Outcome)| own.result.is_err() && default.result.is_ok();
+            if jobs.is_optional(index) && variant.iter().zip(&variants[0]).any(fails_alone) {
+                continue;
+            }
             // Facts that change nothing make no variant. Most shaders have only one, and need no set.
             let is_only = job_sets.len() == 1 && jobs.variant_count() == 1;
             if is_only || seen.insert(variant.iter().map(identity).collect()) {

@@ -125,6 +125,15 @@ impl Profile {
         self.settings.options.clone()
     }
 
+    /// The profile of a game with one pipeline, for a host that has put `options` in place of the game's.
+    ///
+    /// Code that names no ABI gets none, as under [`Self::tailor`].
+    pub fn for_pipeline(&self, options: Options, keys: &[Key]) -> Self {
+        let settings = Settings { options, default_abi: None, ..self.settings.clone() };
+        let pipelines = (keys.len() > 1).then(|| keys.to_vec()).into_iter().collect();
+        Self { settings, pipelines, ..self.clone() }
+    }
+
     /// The Vulkan device that the key `host` describes, if the profile has that key.
     pub fn host(&self) -> Option<&DeviceDescription> {
         self.host.as_ref()

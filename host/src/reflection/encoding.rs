@@ -28,6 +28,7 @@ mod tag {
     pub const LOSSES: u32 = 12;
     /// One record of UTF-8 strings, each followed by a zero byte.
     pub const TEXT: u32 = 13;
+    pub const DERIVATIONS: u32 = 14;
     pub const KERNEL: u32 = 20;
     pub const COPY_PLAN: u32 = 21;
     pub const STAGING: u32 = 30;
@@ -80,6 +81,7 @@ impl Reflection {
         write_section(out, tag::INPUTS, &self.inputs);
         write_section(out, tag::OUTPUTS, &self.outputs);
         write_section(out, tag::ASSUMPTIONS, &self.assumptions);
+        write_single(out, tag::DERIVATIONS, self.derivations);
         write_single(out, tag::KERNEL, self.kernel);
         write_section(out, tag::COPY_PLAN, &self.copy_plan);
         write_single(out, tag::STAGING, self.staging);
@@ -116,6 +118,7 @@ impl Reflection {
                 tag::INPUTS => reflection.inputs = section.records()?,
                 tag::OUTPUTS => reflection.outputs = section.records()?,
                 tag::ASSUMPTIONS => reflection.assumptions = section.records()?,
+                tag::DERIVATIONS => reflection.derivations = section.single()?,
                 tag::KERNEL => reflection.kernel = section.single()?,
                 tag::COPY_PLAN => reflection.copy_plan = section.records()?,
                 tag::STAGING => reflection.staging = section.single()?,

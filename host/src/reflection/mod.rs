@@ -96,6 +96,9 @@ pub struct Reflection {
     pub outputs: Vec<Varying>,
     /// The state that is fixed in its code.
     pub assumptions: Vec<Assumption>,
+    /// Which of those a runtime can change by itself.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+    pub derivations: Derivations,
     /// Where the translation is knowingly not exact.
     pub losses: Vec<Loss>,
     /// Whether it is a copy or a fill kernel.

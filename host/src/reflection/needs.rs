@@ -330,6 +330,26 @@ numbered! {
     }
 }
 
+flags! {
+    /// The variants that a [`LibraryStack`](crate::variants::LibraryStack) may make of a shader, with no compiler.
+    pub struct Derivations {
+        /// Those for other classes of its attributes.
+        ATTRIBUTE_CLASSES = 0,
+        /// Those for other classes of its targets.
+        TARGET_CLASSES = 1,
+        /// Those for other classes of the texels of its image slots.
+        TEXEL_CLASSES = 2,
+        /// Those for a next stage that reads locations or components which the guest never writes.
+        PADDING = 3,
+        /// That for blending with two sources.
+        DUAL_SOURCE = 4,
+        /// That with the alpha test.
+        ALPHA_TEST = 5,
+        /// Those for other shapes of the textures whose shape is assumed.
+        IMAGE_SHAPES = 6,
+    }
+}
+
 /// A place where the translation only approximates the guest.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]

@@ -5,7 +5,7 @@
 //! the facts alike.
 
 use super::link::{locations, mask};
-use crate::reflection::{Assumption, AssumptionKind, Builtins, Primitive, Rate, Reflection, Stage};
+use crate::reflection::{Assumption, AssumptionKind, Builtins, Primitive, Rate, Reflection, Stage, StagedFunction};
 
 /// The value that a shader lists for a kind and a subject.
 pub fn assumed(shader: &Reflection, kind: AssumptionKind, subject: u32) -> Option<u32> {
@@ -32,11 +32,10 @@ fn holds(shader: &Reflection, facts: &[Assumption], fact: &Assumption) -> bool {
     use AssumptionKind::*;
     match (fact.kind, assumed(shader, fact.kind, fact.subject)) {
         (NextStageInputs, _) => {
-            let declared = locations(&shader.outputs, Rate::Vertex) | locations(&shader.outputs, Rate::Primitive);
             // A location is read whole, unless a fact names its components.
             let narrowed = shader.assumptions.iter().filter(|own| own.kind == NextStageComponents);
             let lacking = mask(narrowed.filter(|own| !is_named(facts, own)).map(|own| own.subject));
-            fact.value & (!declared | lacking) == 0
+            fact.value & (!locations_supplied(shader) | lacking) == 0
         }
         (PrimitiveInputs, _) => {
             let per_primitive = locations(&shader.inputs, Rate::Primitive);
@@ -51,11 +50,22 @@ fn holds(shader: &Reflection, facts: &[Assumption], fact: &Assumption) -> bool {
     }
 }
 
+/// The locations that the next stage may read. What reads a kernel's records supplies those that they lack.
+pub(super) fn locations_supplied(shader: &Reflection) -> u32 {
+    match shader.staging.function {
+        StagedFunction::Kernel => u32::MAX,
+        _ => locations(&shader.outputs, Rate::Vertex) | locations(&shader.outputs, Rate::Primitive),
+    }
+}
+
 /// On Metal a vertex function that writes the layer has a point size only in its variant for points.
 fn lacks_point_size(shader: &Reflection) -> bool {
     let is_metal = shader.needs.metal_version != 0;
     let interface = &shader.interface;
-    is_metal && interface.writes.contains(Builtins::LAYER) && interface.output_primitive == Primitive::None
+    is_metal
+        && shader.host_stage() == Stage::Vertex
+        && interface.writes.contains(Builtins::LAYER)
+        && interface.output_primitive == Primitive::None
 }
 
 /// Whether a kind is a request whose value is 1 or 0.

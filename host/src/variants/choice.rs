@@ -10,7 +10,7 @@ use super::link::{self, StageIo};
 use super::{FindError, Shader, ShaderSource, assumed, contradiction};
 use crate::binder::{Binder, Guest, last_before_rasteriser};
 use crate::library::Key;
-use crate::reflection::{Assumption, AssumptionKind, Isa, Primitive, Reflection, Stage, StagedFunction};
+use crate::reflection::{Assumption, AssumptionKind, Isa, Primitive, Stage, StagedFunction};
 use crate::staged;
 
 /// A corrected variant may assume more, as when an image's right shape shows that its class is wrong too.
@@ -79,7 +79,8 @@ pub fn choose(
             return Err(member.finder.refuse("cannot store its outputs for transform feedback".into()));
         }
         if shader.reflection.staging.replayed_vertices != 0 {
-            replay = Some(member.finder.replay_of(&shader.reflection, facts)?);
+            facts.push(on(AssumptionKind::Replay));
+            replay = Some(source.find(shader.key, &facts)?);
         }
         chosen[member.index] = Some(shader.clone());
         later.push(shader);
@@ -117,17 +118,6 @@ impl Finder<'_> {
             agrees = true;
         }
         Ok(shader)
-    }
-
-    /// The vertex shader that draws what `kernel` stores. `facts` are the kernel's.
-    fn replay_of(&self, kernel: &Reflection, mut facts: Vec<Assumption>) -> Result<Arc<Shader>, FindError> {
-        set(&mut facts, on(AssumptionKind::Replay));
-        let replay = self.source.find(self.key, &facts)?;
-        // Each output takes room in what is stored, so the two must be padded alike.
-        if replay.reflection.staging.group_bytes != kernel.staging.group_bytes {
-            return Err(FindError::Mismatch { key: self.key, facts });
-        }
-        Ok(replay)
     }
 
     fn refuse(&self, reason: String) -> FindError {

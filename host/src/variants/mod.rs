@@ -6,11 +6,12 @@
 //! | Item | Job |
 //! | --- | --- |
 //! | [`ShaderSource`] | Gives the variant of one shader that agrees with some facts |
-//! | [`LibraryStack`] | A library and its overlays, whose [`source`](LibraryStack::source) is such a source |
+//! | [`LibraryStack`] | A library and its overlays, whose [`source`](LibraryStack::source) gives their variants, and those that small edits make of them |
 //! | [`choose`] | Works out the facts for each stage of a draw or dispatch, and asks a source for those variants |
 
 mod agreement;
 mod choice;
+mod derive;
 #[doc(hidden)]
 pub mod link;
 mod stack;
@@ -38,12 +39,14 @@ pub struct Shader {
     pub reflection: Reflection,
     /// Where it came from.
     pub origin: Origin,
+    /// Stands for the opening of the library that it came from.
+    library: Option<u64>,
 }
 
 impl Shader {
     /// A shader that no library holds, with an id of its own.
     pub fn translated(key: Key, code: Vec<u8>, reflection: Reflection) -> Self {
-        Self { id: ShaderId::fresh(), key, code, reflection, origin: Origin::Translated }
+        Self { id: ShaderId::fresh(), key, code, reflection, origin: Origin::Translated, library: None }
     }
 }
 
@@ -53,16 +56,20 @@ pub struct ShaderId(pub u64);
 
 impl ShaderId {
     fn fresh() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(1);
-        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+        Self(unique_number())
     }
+}
+
+fn unique_number() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 /// Where a [`Shader`] came from. Layer 0 of a [`LibraryStack`] is the main library, and the overlays follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Origin {
-    /// A library holds it as it is.
+    /// A library holds its code as it is.
     Library {
         /// The library's place in its stack.
         layer: usize,

@@ -1,9 +1,10 @@
 //! A library and its overlays, as a source of shaders.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use super::{FindError, Origin, Shader, ShaderId, ShaderSource, contradiction};
+use super::derive::Edits;
+use super::{FindError, Origin, Shader, ShaderId, ShaderSource, contradiction, unique_number};
 use crate::library::{Entry, Key, Library, LibraryParts, Part};
 use crate::reflection::{Assumption, Reflection};
 
@@ -18,6 +19,8 @@ pub struct LibraryStack {
 
 struct Layer {
     library: Library,
+    /// Tells this opening of the library from every other.
+    number: u64,
     /// Each variant that has been found. It keeps its id for good, and its memory only while somebody holds it.
     found: Mutex<HashMap<VariantName, (ShaderId, Weak<Shader>)>>,
 }
@@ -28,6 +31,8 @@ struct VariantName {
     key: Key,
     part: Part,
     variant: u16,
+    /// Empty for the variant that the library holds.
+    edits: Edits,
 }
 
 /// Why a library cannot lie over another.
@@ -77,13 +82,35 @@ impl LibraryStack {
 
     /// The number of a shader in the main library, if it was found there and in this very opening of it.
     pub fn variant_in_main(&self, shader: &Shader) -> Option<u16> {
-        let Origin::Library { layer: 0, variant } = shader.origin else { return None };
-        let found = self.layers[0].found.lock().unwrap_or_else(PoisonError::into_inner);
-        let id_for = |part: Part| found.get(&VariantName { key: shader.key, part, variant }).map(|(id, _)| *id);
-        [Part::Spirv, Part::Msl].into_iter().any(|part| id_for(part) == Some(shader.id)).then_some(variant)
+        match shader.origin {
+            Origin::Library { variant, .. } if shader.library == Some(self.layers[0].number) => Some(variant),
+            _ => None,
+        }
+    }
+
+    /// The key of each shader that has code for a target, in order.
+    pub fn keys(&self, target: LibraryParts) -> Vec<Key> {
+        let entries = self.layers.iter().flat_map(|layer| layer.library.entries());
+        sorted_set(entries.filter(|entry| entry.part == target.code).map(|entry| entry.key).collect())
+    }
+
+    /// The stages that are known to run together, as (producer, consumer), in order.
+    pub fn pairs(&self) -> Vec<(Key, Key)> {
+        sorted_set(self.layers.iter().flat_map(|layer| layer.library.pairs()).collect())
+    }
+
+    /// One of the variants that were built of a shader for a target. They count from 0, and `None` follows the last.
+    pub fn variant(&self, key: Key, target: LibraryParts, index: usize) -> Result<Option<Arc<Shader>>, FindError> {
+        self.main().stamp().check_abi()?;
+        let Some(place) = self.holder(key, target.code) else { return Ok(None) };
+        let layer = &self.layers[place];
+        let Some(entry) = layer.variants(key, target).nth(index) else { return Ok(None) };
+        layer.shader(place, &entry, &layer.reflection(&entry, target)?, Edits::default())
     }
 
     /// As [`ShaderSource::find`], for one target.
+    ///
+    /// It gives the first variant that agrees with the facts. If there is none, it derives one where it can.
     pub fn find(&self, key: Key, target: LibraryParts, facts: &[Assumption]) -> Result<Arc<Shader>, FindError> {
         self.main().stamp().check_abi()?;
         let place = self.holder(key, target.code).or_else(|| self.holder(key, target.failure));
@@ -91,11 +118,21 @@ impl LibraryStack {
         let layer = &self.layers[place];
 
         // With no facts, only the default will do. It keeps whatever its profile chose.
-        let candidates = layer.library.entries_of(key).filter(|entry| entry.part == target.code);
-        for entry in candidates.filter(|entry| !facts.is_empty() || entry.variant == 0) {
+        let mut others = Vec::new();
+        for entry in layer.variants(key, target).filter(|entry| !facts.is_empty() || entry.variant == 0) {
             let reflection = layer.reflection(&entry, target)?;
-            if facts.is_empty() || contradiction(&reflection, facts).is_none() {
-                return layer.shader(place, &entry, reflection);
+            if (facts.is_empty() || contradiction(&reflection, facts).is_none())
+                && let Some(shader) = layer.shader(place, &entry, &reflection, Edits::default())?
+            {
+                return Ok(shader);
+            }
+            others.push((entry, reflection));
+        }
+        for (entry, reflection) in &others {
+            if let Some(edits) = Edits::between(reflection, facts)
+                && let Some(shader) = layer.shader(place, entry, reflection, edits)?
+            {
+                return Ok(shader);
             }
         }
         Err(match layer.library.get(key, 0, target.failure)? {
@@ -113,9 +150,15 @@ impl LibraryStack {
     }
 }
 
+fn sorted_set<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort();
+    items.dedup();
+    items
+}
+
 impl Layer {
     fn new(library: Library) -> Arc<Self> {
-        Arc::new(Self { library, found: Mutex::default() })
+        Arc::new(Self { library, number: unique_number(), found: Mutex::default() })
     }
 
     fn reflection(&self, code: &Entry, target: LibraryParts) -> Result<Reflection, FindError> {
@@ -123,19 +166,50 @@ impl Layer {
         Ok(Reflection::decode(&bytes)?)
     }
 
-    /// The shader whose code is in `entry`. `layer` is this one's place in its stack.
-    fn shader(&self, layer: usize, entry: &Entry, reflection: Reflection) -> Result<Arc<Shader>, FindError> {
+    /// The entry of each variant's code.
+    fn variants(&self, key: Key, target: LibraryParts) -> impl Iterator<Item = Entry> {
+        self.library.entries_of(key).filter(move |entry| entry.part == target.code)
+    }
+
+    /// The shader that `edits` make of the code in `entry`, or `None` if they cannot be made. `base` is that code's
+    /// reflection, and `layer` this one's place in its stack.
+    fn shader(
+        &self,
+        layer: usize,
+        entry: &Entry,
+        base: &Reflection,
+        edits: Edits,
+    ) -> Result<Option<Arc<Shader>>, FindError> {
         let Entry { key, variant, part, .. } = *entry;
-        let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
-        let (id, held) =
-            found.entry(VariantName { key, part, variant }).or_insert_with(|| (ShaderId::fresh(), Weak::new()));
-        if let Some(shader) = held.upgrade() {
-            return Ok(shader);
+        let name = VariantName { key, part, variant, edits: edits.clone() };
+        if let Some(shader) = self.found().get(&name).and_then(|(_, held)| held.upgrade()) {
+            return Ok(Some(shader));
         }
-        let code = self.library.read(entry)?;
-        let shader = Arc::new(Shader { id: *id, key, code, reflection, origin: Origin::Library { layer, variant } });
+
+        let mut code = self.library.read(entry)?;
+        let mut reflection = base.clone();
+        let mut origin = Origin::Library { layer, variant };
+        if edits != Edits::default() {
+            let Some((edited, described)) = edits.apply(base, &code) else { return Ok(None) };
+            // Code that had the defaults already can still be taken from an archive.
+            if edited != code {
+                origin = Origin::Derived { layer, variant };
+            }
+            code = edited;
+            reflection = described;
+        }
+
+        // Another thread may have made the same meanwhile.
+        let mut found = self.found();
+        let (id, held) = found.entry(name).or_insert_with(|| (ShaderId::fresh(), Weak::new()));
+        let made = || Arc::new(Shader { id: *id, key, code, reflection, origin, library: Some(self.number) });
+        let shader = held.upgrade().unwrap_or_else(made);
         *held = Arc::downgrade(&shader);
-        Ok(shader)
+        Ok(Some(shader))
+    }
+
+    fn found(&self) -> MutexGuard<'_, HashMap<VariantName, (ShaderId, Weak<Shader>)>> {
+        self.found.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

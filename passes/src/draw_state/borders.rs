@@ -15,6 +15,7 @@ pub(super) fn blend_borders(module: &mut Module, b: &Builder) {
     if module.samplers.is_empty() {
         return;
     }
+    module.depends_on_texel_classes = true;
     let Module { entry, images, samplers, .. } = &mut *module;
     let mut in_heap = None;
     let is_bound = |sampler: &&Source| !matches!(sampler, Source::Heap { .. });

@@ -10,17 +10,25 @@ use shaderlift_ir::{Builder, Immediate, Module, Op, Slot, Type, rewrite};
 use crate::Options;
 use crate::support::epilogue::{TrackedOutputs, append_epilogue, default_bits, slots_in_row, slots_of};
 
-/// Gives a mesh's vertices the locations that the fragment shader reads and the mesh never writes. For other stages
-/// the reflection's list is enough, since their emitters start each output with its default.
-pub(super) fn pad_mesh(module: &mut Module, b: &Builder, options: &Options) {
+/// The locations that the fragment shader reads and a mesh never writes.
+pub(crate) fn missing_from_mesh(module: &Module, options: &Options) -> Vec<u32> {
     let Some(read) = options.fact(AssumptionKind::NextStageInputs, 0).filter(|_| module.meshing.is_some()) else {
-        return;
+        return Vec::new();
     };
-    let of_vertex = slots_of(&module.entry, Op::VertexOutput);
-    let written = [&of_vertex[..], &slots_of(&module.entry, Op::PrimitiveOutput)].concat();
+    let written = [Op::VertexOutput, Op::PrimitiveOutput].map(|op| slots_of(&module.entry, op)).concat();
     let is_missing = |&location: &u32| !slots_in_row(location, false).any(|slot| written.contains(&slot));
-    let missing: Vec<u32> = (0..32).filter(|location| read >> location & 1 != 0).filter(is_missing).collect();
-    let Some(&first) = of_vertex.first().filter(|_| !missing.is_empty()) else { return };
+    (0..32).filter(|location| read >> location & 1 != 0).filter(is_missing).collect()
+}
+
+/// Gives a mesh's vertices those locations. For other stages the reflection's list is enough, since their emitters
+/// start each output with its default.
+pub(crate) fn pad_mesh(module: &mut Module, b: &Builder, options: &Options) {
+    let missing = missing_from_mesh(module, options);
+    if missing.is_empty() {
+        return;
+    }
+    let of_vertex = slots_of(&module.entry, Op::VertexOutput);
+    let Some(&first) = of_vertex.first() else { return };
     rewrite(&mut module.entry, b, |r, value| {
         if (r.old[value].op, r.old[value].slot()) == (Op::VertexOutput, Some(first)) {
             for slot in missing.iter().flat_map(|&location| slots_in_row(location, false)) {

@@ -21,6 +21,7 @@ pub use self::copies::copy_location;
 pub use self::corners::read_corners;
 pub use self::depth_range::unconverted;
 pub use self::fetch::{fetch_attributes, fetch_vertex_number, quotient};
+pub(crate) use self::link::{missing_from_mesh, pad_mesh};
 pub(crate) use self::rectangles::complete_rectangles;
 pub use self::viewport_masks::fit_viewport_masks;
 use crate::support::epilogue::slots_of;
@@ -65,7 +66,10 @@ pub fn apply_draw_state(module: &mut Module, b: &Builder, options: &Options, hos
     }
     link::pick_layer(module, b, [Kind::LayerFrom, Kind::ViewportFrom].map(|kind| switch(module, options, kind)));
     copies::copy_locations(module, b, options);
-    link::pad_mesh(module, b, options);
+    // A staged mesh is padded once it is known to stay one.
+    if module.staged.is_none() {
+        pad_mesh(module, b, options);
+    }
     trim::remove_unread_outputs(module, b, options);
     if options.game.depth_ranges {
         depth_range::convert_depth(module, b);

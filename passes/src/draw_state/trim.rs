@@ -37,6 +37,7 @@ pub(super) fn remove_unread_outputs(module: &mut Module, b: &Builder, options: &
         _ => false,
     };
     let unread: Vec<Value> = function.values_of(Op::Output).filter(is_unread).collect();
+    module.has_trimmed_outputs = !unread.is_empty();
     splice(&mut module.entry, b, &unread, |write| write);
 }
 

@@ -4,6 +4,7 @@
 //! features that its own output needs.
 
 mod buffers;
+mod derivations;
 mod images;
 mod interface;
 mod staging;
@@ -53,6 +54,7 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
     buffers::describe_forms(module, options, &mut reflection);
     crate::draw_state::describe(module, options, &mut reflection);
     describe_needs(module, options, &mut reflection.needs);
+    reflection.derivations = derivations::derivations(module, options, &reflection);
     reflection.losses.extend(module.losses.iter().map(|loss| Loss::new(Some(loss.offset), &*loss.what)));
     Ok(reflection)
 }

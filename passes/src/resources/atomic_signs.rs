@@ -28,6 +28,7 @@ pub fn sign_image_atomics(module: &mut Module, b: &Builder, options: &Options, o
         }
     }
     module.atomic_classes = classes;
+    module.depends_on_texel_classes = true;
     splice(&mut module.entry, b, &signed, |old| {
         let (access, operands) = b.image_parts(old);
         let atomic = if access.atomic == AtomicOp::UMin { AtomicOp::SMin } else { AtomicOp::SMax };

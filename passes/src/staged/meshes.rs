@@ -4,6 +4,8 @@
 //! `replay` is a vertex shader that draws them all as one list, without indices. A primitive that was culled has all its
 //! corners at one place outside the view. Groups and primitives keep their order, so the picture is the same.
 //!
+//! What is stored does not depend on the fragment shader: only the replay is padded for that.
+//!
 //! The mesh shader must write every vertex and every primitive, and the words of each in one straight run of code.
 
 use rustc_hash::FxHashMap;
@@ -15,7 +17,7 @@ use shaderlift_ir::{
 
 use super::Layout;
 use super::culling::{OUT_OF_VIEW, cull_by_indices, spare_vertices};
-use crate::draw_state::{complete_rectangles, corners};
+use crate::draw_state::{complete_rectangles, corners, missing_from_mesh, pad_mesh};
 use crate::support::assume;
 use crate::support::epilogue::{row_of, slots_in_row, slots_of};
 use crate::support::words::{divide, element_address, root_address};
@@ -66,7 +68,9 @@ pub fn store_meshes(module: &mut Module, b: &Builder, options: &Options, host: &
     let is_asked = options.is_on(AssumptionKind::AsKernel);
     let has_meshes = || host.ask(|host| host.features.contains(Features::MESH));
     let writes_corners = topology == Primitive::Triangles && corners::is_asked(options, host);
-    if !(is_replay || is_asked || makes_rectangles || writes_corners) && mesh.fits_every_host(module) && has_meshes() {
+    let fits = || mesh.fits_every_host(module, missing_from_mesh(module, options).len() as u32);
+    if !(is_replay || is_asked || makes_rectangles || writes_corners) && fits() && has_meshes() {
+        pad_mesh(module, b, options);
         cull_by_indices(module, b);
         return Ok(());
     }
@@ -102,12 +106,12 @@ impl Mesh {
         self.primitives * PRIMITIVE_BYTES + self.vertices * self.layout.bytes()
     }
 
-    fn fits_every_host(&self, module: &Module) -> bool {
+    fn fits_every_host(&self, module: &Module, padded_rows: u32) -> bool {
         // A host may round each count up, and gives each output of a primitive a row of its own.
         const GRANULARITY: u32 = 32;
         const PRIMITIVE_ROWS: u32 = 4;
         let Stage::Compute { size } = module.stage else { return false };
-        let rows = self.layout.rows().count() as u32;
+        let rows = self.layout.rows().count() as u32 + padded_rows;
         let output_rows = (self.vertices + spare_vertices(self.topology)).next_multiple_of(GRANULARITY) * (rows + 1)
             + self.primitives.next_multiple_of(GRANULARITY) * PRIMITIVE_ROWS;
         size.iter().product::<u32>() <= MAX_THREADS

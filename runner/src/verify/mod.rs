@@ -165,7 +165,8 @@ impl Runner {
         let mut outcome = self.run_on(On::Backend, expectation, &shaders)?;
         let mut finding = Finding::default();
         let mismatches = judge(expectation, &outcome, &shaders, &mut finding)?;
-        if finding.result == Agreement::Differs {
+        // The search for the instruction needs the IR, which a library does not hold.
+        if finding.result == Agreement::Differs && !self.translator.is_library_only {
             self.explain_or_note(
                 Suspects { expectation, sources: &sources, shaders: &shaders },
                 &mismatches,

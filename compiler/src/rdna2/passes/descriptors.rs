@@ -133,7 +133,7 @@ pub fn bind_images(
     if notes.is_empty() {
         return true;
     }
-    let Module { entry, images, samplers, .. } = module;
+    let Module { entry, images, samplers, depends_on_texel_classes, .. } = module;
     let live: FxHashSet<Value> = entry.body().iter().copied().filter(|&value| entry[value].op.is_image()).collect();
     let tracer = Tracer(entry);
     let mut sites = Vec::new();
@@ -177,6 +177,7 @@ pub fn bind_images(
         access.image = Some(number);
         if note.has_half_data && !matches!(inst.op, Op::ImageSize | Op::ImageLevels | Op::ImageLod) {
             needed.half_class = texel_class_fact(images, number.into(), options).unwrap_or_default();
+            *depends_on_texel_classes = true;
         }
         if needed != made {
             choices.insert(inst.offset, needed);

@@ -63,6 +63,7 @@ pub fn bind_images(module: &mut Module, b: &Builder, options: &Options, evidence
     }
     choose_types(module, &sites, options, evidence);
     note_sampler_levels(module, &sites, options);
+    module.depends_on_image_shapes = sites.iter().any(|site| relies_on_assumed_shape(module, site));
     let Module { entry, images, samplers, .. } = module;
     let is_ready = |site: &Site| {
         let image = &images[usize::from(site.access.image.unwrap_or(0))];
@@ -112,6 +113,7 @@ fn note_sampler_levels(module: &mut Module, sites: &[Site], options: &Options) {
                 continue;
             }
             intern(&mut module.level_samplers, index);
+            module.depends_on_texel_classes |= levels.blends;
         }
         if let Some(loss) = levels::loss(&module.entry, site.value, levels) {
             module.lose(module.entry[site.value].offset, loss);
@@ -238,6 +240,20 @@ fn shape_numbered(number: u32) -> Option<Shape> {
 
 fn has_levels(image: &Image) -> bool {
     image.storage.is_none() && !image.shape.multisampled && image.shape.dimension != Dimension::Buffer
+}
+
+/// Whether [`rebuild`] drops something of an access that another shape of its image would need.
+fn relies_on_assumed_shape(module: &Module, site: &Site) -> bool {
+    let function = &module.entry;
+    let image = &module.images[usize::from(site.access.image.unwrap_or(0))];
+    let level = function.image_operands(site.value)[Role::Level];
+    image.shape_assumed
+        && match function[site.value].op {
+            _ if image.storage.is_some() => true,
+            Op::ImageLevels => !has_levels(image),
+            Op::ImageSamples => !image.shape.multisampled,
+            _ => !has_levels(image) && level.is_some_and(|level| function.constant(level) != Some(0)),
+        }
 }
 
 /// Whether the instruction needs no new operand, and so can be bound in place.

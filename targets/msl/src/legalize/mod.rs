@@ -6,7 +6,7 @@ mod stages;
 
 use shaderlift_backend::{Legalization, TargetPass};
 use shaderlift_host::abi::metal::MAX_SHARED_BYTES;
-use shaderlift_host::reflection::{Features, FragmentFlags};
+use shaderlift_host::reflection::{Derivations, Features, FragmentFlags};
 use shaderlift_ir::{Module, Op, Stage, Type, Value, splice};
 use shaderlift_passes::memory::NativeAtomics;
 use shaderlift_passes::{Error, Options, float, memory, resources};
@@ -37,6 +37,8 @@ fn has_doubles(module: &Module, _: &Options) -> bool {
 
 fn apply_logic_op(Legalization { module, b, reflection, .. }: Legalization) -> Result<(), Error> {
     let has_one_target = reflection.interface.fragment.contains(FragmentFlags::DUAL_SOURCE);
+    // The operation is made for each target, and for its class. It also replaces the alpha that a test must see.
+    reflection.derivations -= Derivations::TARGET_CLASSES | Derivations::DUAL_SOURCE | Derivations::ALPHA_TEST;
     logic_op::apply_logic_op(module, b, if has_one_target { 1 } else { COLOUR_TARGETS })
 }
 
