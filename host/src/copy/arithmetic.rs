@@ -12,6 +12,7 @@ fn width(wide: bool) -> u32 {
     if wide { 64 } else { 32 }
 }
 
+#[inline]
 pub(crate) fn on_numbers(op: PlanOp, wide: bool, a: u64, b: u64) -> u64 {
     let signed = |x: u64| if wide { x as i64 } else { (x as i32).into() };
     let count = b as u32 % width(wide);
@@ -82,10 +83,10 @@ impl Machine<'_> {
     #[inline]
     pub(super) fn apply(&mut self, op: PlanOp, wide: bool, a: Value, b: Value) -> Result<Value, Stop> {
         match (op, a, b) {
-            (_, Value::Known(a), Value::Known(b)) => Ok(Value::Known(on_numbers(op, wide, a, b))),
             (PlanOp::And | PlanOp::Mul, Value::Known(0), _) | (PlanOp::And | PlanOp::Mul, _, Value::Known(0)) => {
                 Ok(Value::Known(0))
             }
+            (_, Value::Linear { .. }, _) | (_, _, Value::Linear { .. }) => self.on_forms(op, wide, a, b),
             _ => on_bytes(op, wide, a, b).map_or_else(|| self.on_forms(op, wide, a, b), Ok),
         }
     }

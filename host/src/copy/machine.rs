@@ -2,20 +2,24 @@
 
 use std::ops::Range;
 
+use super::arithmetic::on_numbers;
 use super::ranges::Ranges;
-use super::threads::{AXES, Axis, Form, GROUP, Grid, LOCAL, Stop, Threads};
+use super::stores::{Address, Recent};
+use super::threads::{AXES, Axis, Form, GROUP, Grid, LOCAL, Steps, Stop, Threads};
 use super::{Decline, Dispatch, Limits};
 use crate::reflection::{PlanOp, PlanStep};
 
 /// A byte of data: a constant below 256, or else `256 + 8 * load + n` for byte n of an entry of `Memory::loads`.
 pub(super) type Byte = u16;
 
+/// A wide tag keeps every field aligned, so that a register is read as it was written.
 #[derive(Clone, Copy)]
+#[repr(u64)]
 pub(super) enum Value {
     /// The same in every thread.
     Known(u64),
-    /// An entry of `Memory::forms`, modulo 2 to the value's width.
-    Linear(u32),
+    /// A form that is not constant, modulo 2 to the value's width. `steps` is an entry of `Memory::steps`.
+    Linear { base: u64, steps: usize },
     /// Loaded bytes, perhaps rearranged.
     Data([Byte; 8]),
     /// Harmless until a store or a branch needs it.
@@ -28,15 +32,19 @@ struct Fork {
     threads: Threads,
 }
 
+/// The entry of `Memory::steps` that is all zeros.
+pub(super) const NO_STEPS: usize = 0;
+
 #[derive(Default)]
 pub(super) struct Memory {
     registers: Vec<Value>,
     /// A copy of the registers for each fork, if the plan has a loop. Otherwise no path overwrites what another needs.
     saved: Vec<Value>,
     forks: Vec<Fork>,
-    pub forms: Vec<Form>,
+    /// Values that differ by a constant share an entry.
+    pub steps: Vec<Steps>,
     /// The address of each load.
-    pub loads: Vec<Form>,
+    pub loads: Vec<Address>,
     pub ranges: Ranges,
     pub reads: Vec<Range<u64>>,
 }
@@ -47,6 +55,8 @@ pub(super) struct Machine<'a> {
     pub memory: &'a mut Memory,
     pub limits: Limits,
     pub threads: Threads,
+    /// It holds for the present `threads` only.
+    pub recent: Recent,
     step: usize,
     has_loop: bool,
 }
@@ -72,7 +82,17 @@ pub(super) fn run(
     if grid.0.iter().any(|axis| axis.count == 0) {
         return Ok(());
     }
-    Machine { plan, dispatch, memory, limits, threads: Threads::default(), step: 0, has_loop }.cover(grid)
+    Machine {
+        plan,
+        dispatch,
+        memory,
+        limits,
+        threads: Threads::default(),
+        recent: Recent::default(),
+        step: 0,
+        has_loop,
+    }
+    .cover(grid)
 }
 
 impl Machine<'_> {
@@ -101,14 +121,16 @@ impl Machine<'_> {
     }
 
     fn run_grid(&mut self, grid: Grid) -> Result<(), Stop> {
-        let Memory { forks, saved, forms, loads, .. } = self.memory;
+        let Memory { forks, saved, steps, loads, .. } = self.memory;
         forks.clear();
         saved.clear();
-        forms.clear();
+        steps.clear();
+        steps.push([0; AXES]);
         loads.clear();
         self.step = 1;
         self.threads = Threads { grid, ..Threads::default() };
         loop {
+            self.recent = Recent::default();
             self.run_path()?;
             let Memory { forks, saved, registers, .. } = self.memory;
             let Some(fork) = forks.pop() else { return Ok(()) };
@@ -127,6 +149,7 @@ impl Machine<'_> {
         let (min, max) = self.threads.range(form)?;
         if min < bound && bound <= max {
             let threads = self.threads.keep_below(form, bound)?;
+            self.recent = Recent::default();
             self.memory.forks.push(Fork { step: self.step, threads });
             if self.has_loop {
                 self.memory.saved.extend_from_slice(&self.memory.registers[..self.plan.len()]);
@@ -159,22 +182,47 @@ impl Machine<'_> {
                 PlanOp::JumpUnless => {}
                 PlanOp::Move => *self.memory.registers.get_mut(b as usize).ok_or(Decline::Damaged)? = self.register(a),
                 PlanOp::Store => self.store(self.register(a), b, self.register(c))?,
+                _ if self.compute_plainly(step) => {}
                 _ => self.memory.registers[self.step] = self.compute(step).unwrap_or_else(Value::Unknown),
             }
             self.step = next;
         }
     }
 
+    /// Carries a step out if it needs no look at the threads, as most do not. Returns whether it did.
     #[inline]
+    fn compute_plainly(&mut self, PlanStep { op, wide, operands: [a, b, _] }: PlanStep) -> bool {
+        use PlanOp::*;
+        use Value::{Known, Linear};
+        let registers = &mut self.memory.registers[..];
+        let number = match (op, registers.get(a as usize), registers.get(b as usize)) {
+            (Constant, ..) => u64::from(a) | u64::from(b) << 32,
+            (UserWord, ..) => self.dispatch.user_word(a).into(),
+            (Bank, Some(&Known(offset)), _) => self.dispatch.constant(b, offset as u32).into(),
+            (ZeroExtend | SignExtend | Low, Some(&Known(x)), _) => on_numbers(op, wide, x, 0),
+            (
+                Add | Sub | Mul | Div | And | Or | Xor | Shl | ShrU | ShrS | Equal | LessU | LessS,
+                Some(&Known(x)),
+                Some(&Known(y)),
+            ) => on_numbers(op, wide, x, y),
+            (Add, Some(&Linear { base, steps }), Some(&Known(added)))
+            | (Add, Some(&Known(added)), Some(&Linear { base, steps })) => {
+                registers[self.step] = Linear { base: base.wrapping_add(added), steps };
+                return true;
+            }
+            _ => return false,
+        };
+        registers[self.step] = Known(number);
+        true
+    }
+
     fn compute(&mut self, step: PlanStep) -> Result<Value, Stop> {
         let [a, b, c] = step.operands;
         let axis = a as usize % 3;
         Ok(match step.op {
-            PlanOp::Constant => Value::Known(u64::from(a) | u64::from(b) << 32),
             PlanOp::LocalId => self.linear(self.threads.grid.id(LOCAL[axis]), false),
             PlanOp::GroupId => self.linear(self.threads.grid.id(GROUP[axis]), false),
             PlanOp::GroupCount => Value::Known(self.dispatch.groups()[axis].into()),
-            PlanOp::UserWord => Value::Known(self.dispatch.user_word(a).into()),
             PlanOp::Bank => {
                 let offset = self.known(self.register(a))?;
                 Value::Known(self.dispatch.constant(b, offset as u32).into())
@@ -195,15 +243,17 @@ impl Machine<'_> {
         if form.is_constant() {
             return Value::Known(form.base as u64 & mask(wide));
         }
-        self.memory.forms.push(form);
-        Value::Linear(self.memory.forms.len() as u32 - 1)
+        self.memory.steps.push(form.steps);
+        Value::Linear { base: form.base as u64, steps: self.memory.steps.len() - 1 }
     }
 
     /// A value as a form, modulo 2 to its width. Loaded data is read now, if all threads load the same.
     pub fn form(&mut self, value: Value) -> Result<Form, Stop> {
         match value {
             Value::Known(bits) => Ok(Form::constant(bits.into())),
-            Value::Linear(number) => Ok(*self.memory.forms.get(number as usize).ok_or(Decline::Damaged)?),
+            Value::Linear { base, steps } => {
+                Ok(Form { base: base.into(), steps: *self.memory.steps.get(steps).ok_or(Decline::Damaged)? })
+            }
             Value::Data(bytes) => self.fetch(bytes).map(|bits| Form::constant(bits.into())),
             Value::Unknown(stop) => Err(stop),
         }

@@ -122,6 +122,18 @@ impl Ranges {
         self.strided.truncate(strided);
     }
 
+    /// Adds `size` bytes to each element of the last run that leaves gaps, if they go on with its copy within the gaps.
+    pub fn widen_last(&mut self, size: i128, content: &Content) -> bool {
+        let Some(last) = self.strided.last_mut() else { return false };
+        let is_same_copy =
+            matches!((&last.content, content), (Content::From(own), Content::From(added)) if own == added);
+        let fits = is_same_copy && last.size + size <= last.stride;
+        if fits {
+            last.size += size;
+        }
+        fits
+    }
+
     /// Adds `rows` copies of a run, `pitch` apart.
     pub fn add_rows(&mut self, run: Run, pitch: i128, rows: i128, limits: Limits) -> Result<(), Decline> {
         let (run, rows) = run.solid().map_or((run, rows), |row| (Run { stride: pitch, count: rows, ..row }, 1));

@@ -1,9 +1,9 @@
 //! A plan's loads and stores. A store becomes the runs of bytes that the present threads write with it.
 
 use super::arithmetic::bytes_of;
-use super::machine::{Byte, Machine, Value};
+use super::machine::{Byte, Machine, NO_STEPS, Value};
 use super::ranges::{Content, Run};
-use super::threads::{Form, Lattice, Stop};
+use super::threads::{Form, Lattice, Stop, are_equal};
 use super::{Decline, Pattern};
 
 const MAX_LOADS: usize = (Byte::MAX as usize - 256) / 8;
@@ -13,12 +13,65 @@ fn origin(byte: Byte) -> Option<(usize, usize)> {
     byte.checked_sub(256).map(|number| (usize::from(number / 8), usize::from(number % 8)))
 }
 
+/// A form whose value is a guest address in each of the present threads. `steps` is an entry of `Memory::steps`.
+#[derive(Clone, Copy)]
+pub(super) struct Address {
+    base: i128,
+    steps: usize,
+}
+
+/// What the last accesses worked out. The words of a vector are accessed one by one, and differ only in their bases.
+#[derive(Default)]
+pub(super) struct Recent {
+    /// The least and the greatest value of one entry of `Memory::steps`.
+    span: Option<(usize, i128, i128)>,
+    /// Where the last store ended, if it added just one run, and that leaves gaps.
+    run_end: Option<Address>,
+}
+
 impl Machine<'_> {
-    fn address(&mut self, value: Value) -> Result<Form, Stop> {
+    #[inline]
+    fn address(&mut self, value: Value) -> Result<Address, Stop> {
+        let steps = match value {
+            Value::Linear { base, steps } => {
+                let base = i128::from(base);
+                let (min, max) = self.span(steps)?;
+                if base + min >= 0 && base + max <= u64::MAX.into() {
+                    return Ok(Address { base, steps });
+                }
+                steps
+            }
+            _ => return Ok(Address { base: self.known(value)?.into(), steps: NO_STEPS }),
+        };
+        // It wraps round in some threads.
         let form = self.form(value)?;
-        self.exact(form, true, false)
+        Ok(Address { base: self.exact(form, true, false)?.base, steps })
     }
 
+    /// The least and the greatest value of an entry of `Memory::steps`, or bounds on them.
+    #[inline]
+    fn span(&mut self, steps: usize) -> Result<(i128, i128), Stop> {
+        if let Some((known, min, max)) = self.recent.span
+            && known == steps
+        {
+            return Ok((min, max));
+        }
+        let form = Form { base: 0, steps: *self.memory.steps.get(steps).ok_or(Decline::Damaged)? };
+        let (min, max) = self.threads.range(&form)?;
+        self.recent.span = Some((steps, min, max));
+        Ok((min, max))
+    }
+
+    fn form_of(&self, address: Address) -> Form {
+        Form { base: address.base, steps: self.memory.steps[address.steps] }
+    }
+
+    #[inline]
+    fn advance_alike(&self, first: Address, second: Address) -> bool {
+        first.steps == second.steps || are_equal(&self.memory.steps[first.steps], &self.memory.steps[second.steps])
+    }
+
+    #[inline]
     pub(super) fn load(&mut self, address: Value, bytes: u32) -> Result<Value, Stop> {
         let address = self.address(address)?;
         let number = self.memory.loads.len();
@@ -34,7 +87,7 @@ impl Machine<'_> {
         let mut result = bytes.map(|byte| byte as u8);
         for (start, length) in pieces(&bytes) {
             let Some((load, offset)) = origin(bytes[start]) else { continue };
-            let address = *self.memory.loads.get(load).ok_or(Decline::Damaged)?;
+            let address = self.form_of(*self.memory.loads.get(load).ok_or(Decline::Damaged)?);
             if address.steps[0] != 0 {
                 return Err(Decline::Converts.into());
             }
@@ -65,15 +118,20 @@ impl Machine<'_> {
             None => self.known(value)?.to_le_bytes().map(Byte::from),
         };
         let size = (size as usize).min(8);
+        if let Some(source) = self.source_of(&bytes, size)
+            && self.advance_alike(source, address)
+        {
+            return self.write(address, size as i128, Content::From(source.base - address.base));
+        }
         bytes[size..].fill(0);
         if bytes.iter().filter_map(|&byte| origin(byte)).any(|(load, _)| load >= self.memory.loads.len()) {
             return Err(Decline::Damaged.into());
         }
         let moves_along =
-            |&byte: &Byte| origin(byte).is_none_or(|(load, _)| self.memory.loads[load].steps == address.steps);
+            |&byte: &Byte| origin(byte).is_none_or(|(load, _)| self.advance_alike(self.memory.loads[load], address));
         if !bytes.iter().all(moves_along) {
             let fetched = match self.fetch(bytes) {
-                Err(Stop::Decline(Decline::Converts)) => return Err(self.reordering(&bytes, &address)),
+                Err(Stop::Decline(Decline::Converts)) => return Err(self.reordering(&bytes, &self.form_of(address))),
                 other => other?,
             };
             bytes = fetched.to_le_bytes().map(Byte::from);
@@ -85,21 +143,47 @@ impl Machine<'_> {
                 }
                 None => Content::Pattern(Pattern::shortest(length, |at| bytes[start + at] as u8)),
             };
-            self.write(&Form { base: address.base + start as i128, ..address }, length as i128, content)?;
+            self.write(Address { base: address.base + start as i128, ..address }, length as i128, content)?;
         }
         Ok(())
     }
 
+    /// The address of the load whose first bytes these are, in order, if there is one.
+    #[inline]
+    fn source_of(&self, bytes: &[Byte; 8], size: usize) -> Option<Address> {
+        let (load, 0) = origin(bytes[0])? else { return None };
+        let is_whole = size > 0 && (0..).zip(&bytes[..size]).all(|(at, &byte)| byte == bytes[0] + at);
+        self.memory.loads.get(load).copied().filter(|_| is_whole)
+    }
+
     /// Rows of different pitch are each a copy. Anything else that advances differently is not.
     fn reordering(&self, bytes: &[Byte; 8], address: &Form) -> Stop {
-        let sources = || bytes.iter().filter_map(|&byte| origin(byte)).map(|(load, _)| self.memory.loads[load].steps);
+        let sources = || {
+            bytes.iter().filter_map(|&byte| origin(byte)).map(|(load, _)| self.form_of(self.memory.loads[load]).steps)
+        };
         if sources().any(|steps| steps[0] != address.steps[0]) {
             return Decline::Reorders.into();
         }
         Stop::split(|axis| sources().any(|steps| steps[axis] != address.steps[axis]))
     }
 
-    fn write(&mut self, address: &Form, size: i128, content: Content) -> Result<(), Stop> {
+    #[inline]
+    fn write(&mut self, address: Address, size: i128, content: Content) -> Result<(), Stop> {
+        let follows = |end: Address| end.base == address.base && end.steps == address.steps;
+        let is_joined = self.recent.run_end.is_some_and(follows) && self.memory.ranges.widen_last(size, &content);
+        if !is_joined {
+            self.recent.run_end = None;
+            let (solid, strided) = self.memory.ranges.mark();
+            self.add_runs(&self.form_of(address), size, content)?;
+            if self.memory.ranges.mark() != (solid, strided + 1) {
+                return Ok(());
+            }
+        }
+        self.recent.run_end = Some(Address { base: address.base + size, ..address });
+        Ok(())
+    }
+
+    fn add_runs(&mut self, address: &Form, size: i128, content: Content) -> Result<(), Stop> {
         // Only a test may choose the index for good, since a path that is resumed must find it as it was.
         let mut threads = self.threads;
         let factor = i128::from(

@@ -16,8 +16,17 @@ const MAX_STEP: u64 = 1 << 40;
 
 pub(super) type Steps = [i64; AXES];
 
+/// Comparing the arrays would call `memcmp`, whose wide loads stall on words that were just stored.
+pub(super) fn are_equal(a: &Steps, b: &Steps) -> bool {
+    a.iter().zip(b).fold(0, |differences, (a, b)| differences | (a ^ b)) == 0
+}
+
+fn are_zero(steps: &Steps) -> bool {
+    are_equal(steps, &[0; AXES])
+}
+
 /// `base + steps . position`, for positions in the grid, which count from 0.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Form {
     pub base: i128,
     pub steps: Steps,
@@ -29,7 +38,7 @@ impl Form {
     }
 
     pub fn is_constant(&self) -> bool {
-        self.steps == [0; AXES]
+        are_zero(&self.steps)
     }
 
     /// `self + factor * other`, right modulo 2^64.
@@ -84,8 +93,12 @@ impl Grid {
     }
 
     fn range(&self, steps: &Steps) -> (i128, i128) {
-        let spans = steps.iter().zip(&self.0).map(|(&step, axis)| i128::from(step) * i128::from(axis.count - 1));
-        spans.fold((0, 0), |(min, max), span| (min + span.min(0), max + span.max(0)))
+        let mut range = (0, 0);
+        for (&step, axis) in steps.iter().zip(&self.0).filter(|(step, _)| **step != 0) {
+            let end = if step < 0 { &mut range.0 } else { &mut range.1 };
+            *end += i128::from(step) * i128::from(axis.count - 1);
+        }
+        range
     }
 }
 
@@ -131,7 +144,7 @@ impl Threads {
 
     /// Makes the index follow these steps if there is none yet, and returns them as a multiple of it.
     pub fn follow(&mut self, steps: &Steps) -> Result<i64, Stop> {
-        if self.index == [0; AXES] {
+        if are_zero(&self.index) {
             let divisor =
                 steps.iter().fold(0, |divisor, step| common_divisor(divisor, step.unsigned_abs())).max(1) as i64;
             self.index = steps.map(|step| step / divisor);
@@ -158,13 +171,16 @@ impl Threads {
 
     /// The values that the index takes in the whole grid.
     pub fn lattice(&self) -> Result<Lattice, Stop> {
-        let mut axes: [(u64, u32); AXES] =
-            std::array::from_fn(|axis| (self.index[axis].unsigned_abs(), self.grid.0[axis].count));
-        axes.sort_unstable();
+        // The axes that the index follows, by their steps. There are rarely more than two.
+        let mut axes = [(0, 0); AXES];
+        let mut used = 0;
+        for (step, axis) in self.index.iter().zip(&self.grid.0).filter(|(step, _)| **step != 0) {
+            axes[used] = (step.unsigned_abs(), axis.count);
+            used += 1;
+        }
+        axes[..used].sort_unstable();
         let mut lattice = Lattice { first: self.grid.range(&self.index).0, columns: 1, stride: 1, rows: 1 };
-        for (step, count) in
-            axes.into_iter().filter(|axis| axis.0 != 0).map(|(step, count)| (i128::from(step), i128::from(count)))
-        {
+        for (step, count) in axes[..used].iter().map(|&(step, count)| (i128::from(step), i128::from(count))) {
             if lattice.rows == 1 && step <= lattice.columns {
                 lattice.columns += step * (count - 1);
                 lattice.stride = lattice.columns;
