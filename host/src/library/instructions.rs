@@ -10,8 +10,6 @@
 //!
 //! This needs no grammar and no search. Operands go four at a time, with no branch on their values.
 
-use std::array::from_fn;
-
 const HEADER_BYTES: usize = 20;
 const SLOTS: usize = 128;
 /// Beside a slot's number, says that the slot's new head follows.
@@ -63,7 +61,8 @@ pub fn pack(module: &[u8], packed: &mut [u8]) -> Option<usize> {
         let mut turn = 0;
         while left > 0 {
             let count = left.min(4);
-            let operands = words_of(padded(rest, &mut spare));
+            let bytes: &[u8; GROUP_BYTES] = padded(rest, &mut spare);
+            let operands = each_of_four(|at| word_at(bytes, 4 * at));
             rest = rest.get(4 * count..)?;
             length += pack_group(operands, count, &mut slot.groups[turn], packed[length..].first_chunk_mut()?);
             left -= count;
@@ -98,9 +97,7 @@ pub fn unpack(packed: &[u8], plain_bytes: usize) -> Option<Vec<u8>> {
             let group = &mut slot.groups[turn];
             rest = rest.get(unpack_group(padded(rest, &mut spare), group)..)?;
             let out: &mut [u8; GROUP_BYTES] = module[length..].first_chunk_mut()?;
-            for (bytes, operand) in out.as_chunks_mut().0.iter_mut().zip(group) {
-                *bytes = operand.to_le_bytes();
-            }
+            each_of_four(|at| put_word(out, 4 * at, group[at]));
             length += 4 * count;
             left -= count;
             turn ^= 1;
@@ -124,15 +121,14 @@ fn operand_count(head: u32) -> Option<usize> {
 #[inline]
 fn pack_group(operands: Group, count: usize, last: &mut Group, out: &mut [u8; WINDOW_BYTES]) -> usize {
     const PRESENT: [Group; 5] = [[0; 4], [!0, 0, 0, 0], [!0, !0, 0, 0], [!0, !0, !0, 0], [!0; 4]];
-    let differences: Group = from_fn(|at| operands[at].wrapping_sub(last[at]) & PRESENT[count][at]);
-    *last = from_fn(|at| last[at].wrapping_add(differences[at]));
-    let forms = differences.map(shortest_form);
+    let differences = each_of_four(|at| operands[at].wrapping_sub(last[at]) & PRESENT[count][at]);
+    *last = each_of_four(|at| last[at].wrapping_add(differences[at]));
+    let forms = each_of_four(|at| shortest_form(differences[at]));
     out[0] = (forms[0] | forms[1] << 2 | forms[2] << 4 | forms[3] << 6) as u8;
     let layout = &LAYOUTS[usize::from(out[0])];
-    for (start, difference) in layout.starts().into_iter().zip(differences) {
-        // Only the low bytes stay, since the next payload overwrites the others.
-        out[start..start + 4].copy_from_slice(&difference.to_le_bytes());
-    }
+    let starts = layout.starts();
+    // Only the low bytes of each stay, since the next payload overwrites the others.
+    each_of_four(|at| put_word(out, starts[at], differences[at]));
     layout.bytes.into()
 }
 
@@ -141,8 +137,8 @@ fn pack_group(operands: Group, count: usize, last: &mut Group, out: &mut [u8; WI
 fn unpack_group(packed: &[u8; WINDOW_BYTES], last: &mut Group) -> usize {
     let layout = &LAYOUTS[usize::from(packed[0])];
     let starts = layout.starts();
-    let payloads: Group = from_fn(|at| u32::from_le_bytes(from_fn(|byte| packed[starts[at] + byte])));
-    *last = from_fn(|at| {
+    let payloads = each_of_four(|at| word_at(packed, starts[at]));
+    *last = each_of_four(|at| {
         let mask = layout.masks[at];
         let sign = mask ^ mask >> 1;
         last[at].wrapping_add(((payloads[at] & mask) ^ sign).wrapping_sub(sign))
@@ -200,7 +196,18 @@ fn padded<'a, const N: usize>(bytes: &'a [u8], spare: &'a mut [u8; N]) -> &'a [u
     })
 }
 
+/// As `array::from_fn`, which is left as a call for each element in a build without link-time optimisation.
+#[inline(always)]
+fn each_of_four<T>(mut make: impl FnMut(usize) -> T) -> [T; 4] {
+    [make(0), make(1), make(2), make(3)]
+}
+
 #[inline]
-fn words_of(bytes: &[u8; GROUP_BYTES]) -> Group {
-    from_fn(|at| u32::from_le_bytes(bytes.as_chunks().0[at]))
+fn word_at(bytes: &[u8], at: usize) -> u32 {
+    u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]])
+}
+
+#[inline]
+fn put_word(bytes: &mut [u8], at: usize, word: u32) {
+    bytes[at..at + 4].copy_from_slice(&word.to_le_bytes());
 }
