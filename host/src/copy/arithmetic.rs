@@ -86,6 +86,17 @@ impl Machine<'_> {
             (PlanOp::And | PlanOp::Mul, Value::Known(0), _) | (PlanOp::And | PlanOp::Mul, _, Value::Known(0)) => {
                 Ok(Value::Known(0))
             }
+            // The steps of an index and of its byte offset, which every plan has.
+            (PlanOp::Shl, Value::Linear { base, steps }, Value::Known(count)) => {
+                let count = count as u32 % width(wide);
+                let steps = self.steps(steps)?.map(|step| step << count);
+                Ok(self.linear(Form { base: (base << count).into(), steps }, wide))
+            }
+            (PlanOp::ZeroExtend, Value::Linear { base, steps }, _)
+                if self.lies_within(base, steps, u32::MAX.into())? =>
+            {
+                Ok(a)
+            }
             (_, Value::Linear { .. }, _) | (_, _, Value::Linear { .. }) => self.on_forms(op, wide, a, b),
             _ => on_bytes(op, wide, a, b).map_or_else(|| self.on_forms(op, wide, a, b), Ok),
         }
@@ -130,8 +141,10 @@ impl Machine<'_> {
             (PlanOp::LessU | PlanOp::LessS | PlanOp::Equal, _) => {
                 let difference =
                     self.exact(x, wide, op == PlanOp::LessS)?.plus(-1, &self.exact(y, wide, op == PlanOp::LessS)?);
-                let is_less = self.is_below(&difference, 0)?;
-                let truth = if op == PlanOp::Equal { !is_less && self.is_below(&difference, 1)? } else { is_less };
+                let truth = match op {
+                    PlanOp::Equal => !self.is_below(&difference, 0)? && self.is_below(&difference, 1)?,
+                    _ => self.is_negative(&difference)?,
+                };
                 return Ok(Value::Known(truth.into()));
             }
             _ => return Err(Stop::split(|axis| x.steps[axis] != 0 || y.steps[axis] != 0)),

@@ -30,6 +30,8 @@ pub(super) enum Value {
 struct Fork {
     step: usize,
     threads: Threads,
+    /// Whether that step is a comparison which is known to be false for them.
+    is_false: bool,
 }
 
 /// The entry of `Memory::steps` that is all zeros.
@@ -141,6 +143,10 @@ impl Machine<'_> {
                 registers[..self.plan.len()].copy_from_slice(&saved[start..]);
                 saved.truncate(start);
             }
+            if fork.is_false {
+                registers[self.step] = Value::Known(0);
+                self.step += 1;
+            }
         }
     }
 
@@ -150,13 +156,23 @@ impl Machine<'_> {
         if min < bound && bound <= max {
             let threads = self.threads.keep_below(form, bound)?;
             self.recent = Recent::default();
-            self.memory.forks.push(Fork { step: self.step, threads });
+            self.memory.forks.push(Fork { step: self.step, threads, is_false: false });
             if self.has_loop {
                 self.memory.saved.extend_from_slice(&self.memory.registers[..self.plan.len()]);
                 self.spend(self.plan.len() as u32 / 8)?;
             }
         }
         Ok(min < bound)
+    }
+
+    /// As [`Self::is_below`] for a bound of 0, where the answer is the step's whole result.
+    pub fn is_negative(&mut self, form: &Form) -> Result<bool, Stop> {
+        let earlier = self.memory.forks.len();
+        let is_negative = self.is_below(form, 0)?;
+        if let Some(fork) = self.memory.forks.get_mut(earlier) {
+            fork.is_false = true;
+        }
+        Ok(is_negative)
     }
 
     fn spend(&mut self, steps: u32) -> Result<(), Stop> {
@@ -247,13 +263,17 @@ impl Machine<'_> {
         Value::Linear { base: form.base as u64, steps: self.memory.steps.len() - 1 }
     }
 
+    /// An entry of `Memory::steps`.
+    #[inline]
+    pub fn steps(&self, entry: usize) -> Result<&Steps, Stop> {
+        Ok(self.memory.steps.get(entry).ok_or(Decline::Damaged)?)
+    }
+
     /// A value as a form, modulo 2 to its width. Loaded data is read now, if all threads load the same.
     pub fn form(&mut self, value: Value) -> Result<Form, Stop> {
         match value {
             Value::Known(bits) => Ok(Form::constant(bits.into())),
-            Value::Linear { base, steps } => {
-                Ok(Form { base: base.into(), steps: *self.memory.steps.get(steps).ok_or(Decline::Damaged)? })
-            }
+            Value::Linear { base, steps } => Ok(Form { base: base.into(), steps: *self.steps(steps)? }),
             Value::Data(bytes) => self.fetch(bytes).map(|bits| Form::constant(bits.into())),
             Value::Unknown(stop) => Err(stop),
         }

@@ -33,19 +33,22 @@ impl Machine<'_> {
     #[inline]
     fn address(&mut self, value: Value) -> Result<Address, Stop> {
         let steps = match value {
-            Value::Linear { base, steps } => {
-                let base = i128::from(base);
-                let (min, max) = self.span(steps)?;
-                if base + min >= 0 && base + max <= u64::MAX.into() {
-                    return Ok(Address { base, steps });
-                }
-                steps
+            Value::Linear { base, steps } if self.lies_within(base, steps, u64::MAX)? => {
+                return Ok(Address { base: base.into(), steps });
             }
+            Value::Linear { steps, .. } => steps,
             _ => return Ok(Address { base: self.known(value)?.into(), steps: NO_STEPS }),
         };
         // It wraps round in some threads.
         let form = self.form(value)?;
         Ok(Address { base: self.exact(form, true, false)?.base, steps })
+    }
+
+    /// Whether a linear value lies between 0 and `most` in every thread, with no wrapping.
+    #[inline]
+    pub(super) fn lies_within(&mut self, base: u64, steps: usize, most: u64) -> Result<bool, Stop> {
+        let (min, max) = self.span(steps)?;
+        Ok(i128::from(base) + min >= 0 && i128::from(base) + max <= most.into())
     }
 
     /// The least and the greatest value of an entry of `Memory::steps`, or bounds on them.
@@ -56,7 +59,7 @@ impl Machine<'_> {
         {
             return Ok((min, max));
         }
-        let form = Form { base: 0, steps: *self.memory.steps.get(steps).ok_or(Decline::Damaged)? };
+        let form = Form { base: 0, steps: *self.steps(steps)? };
         let (min, max) = self.threads.range(&form)?;
         self.recent.span = Some((steps, min, max));
         Ok((min, max))

@@ -131,6 +131,9 @@ impl Threads {
 
     /// The least and greatest value of a form, or bounds on them.
     pub fn range(&self, form: &Form) -> Result<(i128, i128), Stop> {
+        if form.is_constant() {
+            return Ok((form.base, form.base));
+        }
         if form.steps.iter().any(|step| step.unsigned_abs() > MAX_STEP) {
             return Err(Decline::NotLinear.into());
         }
