@@ -3,7 +3,7 @@
 
 tools="$PWD/.tools"
 packages=(spirv-tools=2026.4 clangxx=19 llvm-tools=19 libvulkan-loader=1.4 mesa-lavapipe=26.2 vulkan-validation-layers=1.4
-  libvulkan-headers=1.4 cmake pkg-config parallel jq glslang=16 python=3.12 ruff mypy)
+  libvulkan-headers=1.4 cmake pkg-config parallel jq glslang=16 python=3.12 ruff mypy glfw xorg-xvfb-server)
 
 case "$(uname -s)-$(uname -m)" in
   Linux-x86_64) platform=linux-64 ;;
@@ -32,7 +32,7 @@ if [ "$(cat "$tools/installed" 2>/dev/null)" != "${packages[*]}" ]; then
     --override-channels --channel conda-forge "${packages[@]}"
   # Expose only what the tests call, so that the packages' linker and libraries do not shadow the system's.
   mkdir -p "$tools/path" "$tools/lib" "$tools/layers"
-  ln -sf "$tools"/env/bin/{spirv-*,clang++,clang++-19,cmake,parallel,perl,jq,glslang,ruff,mypy} "$tools/path/"
+  ln -sf "$tools"/env/bin/{spirv-*,clang++,clang++-19,cmake,parallel,perl,jq,glslang,ruff,mypy,Xvfb} "$tools/path/"
   ln -sf "$tools/env/bin/llvm-mc" "$tools/path/llvm-mc-19"
   ln -sf "$tools/env/bin/pkg-config.bin" "$tools/path/pkg-config"
   ln -sf "$tools"/env/lib/libvulkan.* "$tools/lib/"
