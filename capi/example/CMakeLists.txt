@@ -4,13 +4,10 @@ set(CMAKE_C_STANDARD 11)
 
 find_package(shaderlift 0.1 REQUIRED)
 find_package(Vulkan REQUIRED)
-add_library(gpu OBJECT gpu.c)
-target_link_libraries(gpu PUBLIC Vulkan::Vulkan)
+find_package(glfw3 3.3 REQUIRED)
 
-add_executable(host host.c)
-target_link_libraries(host PRIVATE gpu shaderlift::runtime_static)
-
-# The same host, which also translates a shader that its library lacks.
-add_executable(translating_host host.c)
-target_compile_definitions(translating_host PRIVATE TRANSLATES)
-target_link_libraries(translating_host PRIVATE gpu shaderlift::translator)
+add_executable(scene main.c scene.c window.c gpu.c)
+target_link_libraries(scene PRIVATE shaderlift::vulkan_static Vulkan::Vulkan glfw)
+if(UNIX)
+  target_link_libraries(scene PRIVATE m)
+endif()

@@ -68,6 +68,14 @@ impl Pool {
     pub fn new(guest: u64, host: u64, bytes: u64) -> Self {
         Self { guest, host, bytes }
     }
+
+    /// The guest address after its last byte, if a table can hold such a pool.
+    pub(crate) fn checked_end(self) -> Result<u64, MapError> {
+        if self.bytes == 0 || !(self.guest | self.host | self.bytes).is_multiple_of(PAGE) {
+            return Err(MapError::Misaligned);
+        }
+        self.guest.checked_add(self.bytes).filter(|&end| end <= 1 << ADDRESS_BITS).ok_or(MapError::OutOfRange)
+    }
 }
 
 /// Why a pool cannot be mapped, moved or unmapped.
@@ -151,6 +159,16 @@ impl PageTable {
         std::mem::take(&mut self.changed)
     }
 
+    /// Makes a range part of the next changes, as when the device's copy has lost it.
+    pub(crate) fn mark_changed(&mut self, range: Range<usize>) {
+        // Keeps the list bounded for a host that uploads everything and never asks.
+        if self.changed.len() == self.changed.capacity() {
+            self.join_changes();
+            self.changed.reserve(self.changed.len());
+        }
+        self.changed.push(range);
+    }
+
     /// The pools, in the order of their guest addresses. All must be resident while a shader with raw accesses runs.
     pub fn pools(&self) -> impl Iterator<Item = Pool> {
         self.pools.values().copied()
@@ -170,11 +188,7 @@ impl PageTable {
 
     /// Adds a pool. On an error nothing changes.
     pub fn map(&mut self, pool: Pool) -> Result<(), MapError> {
-        if pool.bytes == 0 || !(pool.guest | pool.host | pool.bytes).is_multiple_of(PAGE) {
-            return Err(MapError::Misaligned);
-        }
-        let end =
-            pool.guest.checked_add(pool.bytes).filter(|&end| end <= 1 << ADDRESS_BITS).ok_or(MapError::OutOfRange)?;
+        let end = pool.checked_end()?;
         if let Some((_, other)) = self.pools.range(..end).next_back()
             && other.guest + other.bytes > pool.guest
         {
@@ -232,7 +246,7 @@ impl PageTable {
     fn set_leaf(&mut self, guest: u64, leaf: u32) {
         let at = directory_offset(guest);
         self.bytes[at..at + 4].copy_from_slice(&leaf.to_le_bytes());
-        self.note_change(at..at + 4);
+        self.mark_changed(at..at + 4);
     }
 
     fn add_leaf(&mut self) -> u32 {
@@ -240,7 +254,7 @@ impl PageTable {
         let start = self.bytes.len();
         self.leaf_use.push(0);
         self.bytes.resize(start + 8 * LEAF_ENTRIES as usize, 0);
-        self.note_change(start..self.bytes.len());
+        self.mark_changed(start..self.bytes.len());
         leaf
     }
 
@@ -250,16 +264,7 @@ impl PageTable {
         for (place, page) in self.bytes[range.clone()].chunks_exact_mut(8).zip(run.step_by(PAGE as usize)) {
             place.copy_from_slice(&entry(page).to_le_bytes());
         }
-        self.note_change(range);
-    }
-
-    fn note_change(&mut self, range: Range<usize>) {
-        // Keeps the list bounded for a host that uploads everything and never asks.
-        if self.changed.len() == self.changed.capacity() {
-            self.join_changes();
-            self.changed.reserve(self.changed.len());
-        }
-        self.changed.push(range);
+        self.mark_changed(range);
     }
 
     fn join_changes(&mut self) {

@@ -25,6 +25,12 @@ pub enum Error {
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
+impl Error {
+    pub(crate) fn cut_short() -> Self {
+        Self::Failed("the draw has more vertices or primitives than its plan has room for".into())
+    }
+}
+
 impl From<Trap> for Error {
     fn from(trap: Trap) -> Self {
         match trap {

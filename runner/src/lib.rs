@@ -12,13 +12,9 @@ mod bench;
 mod built;
 pub mod capture;
 mod case;
-#[cfg(feature = "backends")]
-mod commands;
-mod draw_state;
 mod error;
 mod guest;
 mod interpreter;
-mod kernels;
 mod linking;
 mod mapping;
 mod memory;
@@ -37,6 +33,7 @@ mod translate;
 pub mod verify;
 #[cfg(feature = "backends")]
 mod vulkan;
+mod work;
 mod workload;
 
 pub use case::Case;

@@ -3,7 +3,6 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::error::{Error, Result};
-use crate::memory::{GuestMemory, Run};
 
 /// Anonymous pages that shaders reach by address.
 pub(crate) struct Mapping {
@@ -15,7 +14,7 @@ impl Mapping {
     /// A copy of `bytes`, at `address` if one is given.
     pub fn new(address: Option<u64>, bytes: &[u8]) -> Result<Self> {
         let mut mapping = Self::zeroed(address, bytes.len())?;
-        mapping.write(0, bytes);
+        mapping.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
         Ok(mapping)
     }
 
@@ -48,10 +47,10 @@ impl Mapping {
         self.start as u64
     }
 
-    pub fn write(&mut self, offset: usize, bytes: &[u8]) {
-        // SAFETY: the mapping is writable for its length, and no shader runs while it is borrowed.
-        let all = unsafe { std::slice::from_raw_parts_mut(self.start, self.length) };
-        all[offset..][..bytes.len()].copy_from_slice(bytes);
+    /// No shader may run while they are borrowed.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: the mapping is writable for its length.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.length) }
     }
 
     /// No shader may run while they are borrowed.
@@ -69,18 +68,15 @@ impl Drop for Mapping {
     }
 }
 
-/// Guest memory at its own addresses, as direct mode needs it.
-pub(crate) struct DirectMemory {
-    pub runs: Vec<Mapping>,
-    /// Cases use the same addresses, so they take turns. It is released after the runs are unmapped.
+/// The right to map guest memory at its own addresses, as direct mode needs it. Cases use the same ones, so they take turns.
+pub(crate) struct AddressSpace {
     _turn: MutexGuard<'static, ()>,
 }
 
-impl DirectMemory {
-    pub fn new(memory: &GuestMemory) -> Result<Self> {
-        static ADDRESS_SPACE: Mutex<()> = Mutex::new(());
-        let turn = ADDRESS_SPACE.lock().unwrap_or_else(PoisonError::into_inner);
-        let place = |run: &Run| Mapping::new(Some(run.address), &run.bytes);
-        Ok(Self { runs: memory.runs.iter().map(place).collect::<Result<_>>()?, _turn: turn })
+impl AddressSpace {
+    /// Keep it until the pages are unmapped.
+    pub fn take() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        Self { _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use shaderlift_host::page_table::{self, PageTable};
+use shaderlift_host::page_table;
 
 use crate::case::Pool;
 use crate::error::{Error, Result};
@@ -60,23 +60,6 @@ impl GuestMemory {
         Some((index, (address - run.address) as usize..(end - run.address) as usize))
     }
 
-    /// The run that holds `least` bytes at the address of a word, and all of it from there on.
-    pub fn words_from(&self, address: u64, least: usize) -> Result<(usize, Range<usize>)> {
-        let found =
-            self.locate(address, u64::MAX).filter(|(_, range)| range.len() >= least && address.is_multiple_of(4));
-        found.ok_or_else(|| Error::Case(format!("no pool holds {least} aligned bytes at {address:#x}")))
-    }
-
-    /// The device address of a word, given that of each run.
-    pub fn device_address(&self, runs: &[u64], address: u64) -> Result<u64> {
-        self.words_from(address, size_of::<u32>()).map(|(run, range)| runs[run] + range.start as u64)
-    }
-
-    /// The guest addresses of a range of one run.
-    pub fn addresses(&self, run: usize, range: &Range<usize>) -> Range<u64> {
-        self.runs[run].address + range.start as u64..self.runs[run].address + range.end as u64
-    }
-
     /// What is in no pool reads as 0.
     pub fn read(&self, address: u64, bytes: &mut [u8]) {
         for (address, byte) in (address..).zip(bytes) {
@@ -103,21 +86,6 @@ impl GuestMemory {
             padding.runs[run].bytes[range].fill(0);
         }
         padding.runs.iter().find_map(|run| Some(run.address + run.bytes.iter().position(|byte| *byte != 0)? as u64))
-    }
-
-    /// The table for runs that lie at these host addresses.
-    pub fn page_table(&self, hosts: impl Iterator<Item = u64>) -> Result<PageTable> {
-        let mut table = PageTable::new();
-        for (run, host) in self.runs.iter().zip(hosts) {
-            let pool = page_table::Pool::new(run.address, host, run.bytes.len() as u64);
-            table.map(pool).map_err(|why| Error::Case(format!("the pool at {:#x}: {why}", run.address)))?;
-        }
-        Ok(table)
-    }
-
-    /// From the first mapped address to the last.
-    pub fn span(&self) -> Range<u64> {
-        self.runs.first().map_or(0, |run| run.address)..self.runs.last().map_or(0, Run::end)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::timeline::Queue;
 use crate::translate::{self, CaseTranslator};
 use crate::vulkan::Vulkan;
 use crate::workload::{Shader, Workload};
-use crate::{kernels, partners, shortcut, timeline};
+use crate::{partners, timeline};
 
 /// Runs cases on one back end, one after another.
 pub struct Runner {
@@ -48,7 +48,6 @@ impl Backend {
         let mut workloads = workloads;
         for workload in &mut workloads {
             workload.add_partners(&partners, binder)?;
-            kernels::add_to(workload, self.target())?;
         }
         match self {
             Self::Vulkan(vulkan) => {
@@ -209,17 +208,9 @@ impl Runner {
 
     /// Runs a case's draw or dispatch with shaders that are already translated, one for each of its programs.
     pub fn execute(&mut self, case: &Case, shaders: &[Shader]) -> Result<Outcome> {
-        let workload = Workload::new(case, shaders, &self.translator.binder)?;
-        let plan = if self.takes_shortcuts { shortcut::CopyDecision::of(&workload) } else { None };
-        let effects = plan.as_ref().and_then(|plan| plan.effects.as_ref().ok());
-        let transfers = effects.map(|effects| shortcut::transfers(&workload.memory, effects));
-        let mut outcome = match (&mut self.backend, transfers) {
-            (Backend::Vulkan(vulkan), Some(transfers)) => vulkan.carry_out(&workload.memory, &transfers)?,
-            (_, Some(transfers)) => shortcut::carry_out(&workload.memory, &transfers),
-            (backend, None) => backend.run(vec![workload], shaders, &self.translator.binder)?.remove(0),
-        };
-        outcome.plan = plan;
-        Ok(outcome)
+        let mut workload = Workload::new(case, shaders, &self.translator.binder)?;
+        workload.takes_shortcuts = self.takes_shortcuts;
+        Ok(self.backend.run(vec![workload], shaders, &self.translator.binder)?.remove(0))
     }
 
     fn run_steps(&mut self, case: &Case, options: &Options) -> Result<Outcome> {
@@ -229,19 +220,12 @@ impl Runner {
             Action::Read { .. } => Ok(Vec::new()),
         });
         let shaders = shaders.collect::<Result<Vec<_>>>()?;
-        // No reflection says whether its shader marks the write log, and an override may turn that off.
-        let mut has_write_log = true;
-        for pass in case.steps.iter().filter_map(|step| step.action.pass()) {
-            for program in &pass.case.programs {
-                let key = self.translator.load(&pass.case, program)?.key;
-                has_write_log &= self.translator.profile.tailor(options.clone(), key).0.game.write_log;
-            }
-        }
+        let mode = shaders.iter().flatten().map(|shader| shader.reflection.needs.raw_memory).max().unwrap_or_default();
         let run_on =
             |queue: &mut dyn Queue| timeline::run(queue, case, &shaders, &self.translator.binder, self.takes_shortcuts);
         let mut outcome = match &mut self.backend {
-            Backend::Vulkan(vulkan) => vulkan.with_queue(case, &shaders, has_write_log, run_on)?,
-            Backend::Metal(metal) => run_on(&mut metal.queue(case, has_write_log)?)?,
+            Backend::Vulkan(vulkan) => vulkan.with_queue(case, &shaders, mode, run_on)?,
+            Backend::Metal(metal) => run_on(&mut metal.queue(case, mode)?)?,
             Backend::Interpreter(_) => return Err(Error::Refused("the interpreter runs no list of steps".into())),
         };
         for (step, shaders) in outcome.steps.iter_mut().zip(shaders) {

@@ -1,13 +1,12 @@
-//! Binds each shader of a case as a game's runtime would, and turns the binder's answers into the case's own objects.
+//! A case's draw or dispatch with its shaders, and the case's own objects that the shaders' slots and heaps lead to.
 
-use std::ops::Range;
+use std::borrow::Cow;
 
-use shaderlift_host::abi::{self, RootBlock};
-use shaderlift_host::binder::{Binder, Bindings, BoundConstants, GuestImage, GuestSampler};
+use shaderlift_host::abi;
+use shaderlift_host::binder::{Binder, Bindings, GuestImage, GuestSampler};
 use shaderlift_host::reflection::{
-    Access, ImageBinding, ImageShape, ImageSlot, ImageType, NumberClass, RawMemory, Reflection, Stage, StagedFunction,
+    Access, ImageBinding, ImageShape, ImageSlot, ImageType, NumberClass, RawMemory, Reflection, Stage,
 };
-use shaderlift_host::staged::Function;
 
 use crate::case::{Case, CaseProgram, Format, Indirect, Sampler, Texture, Wrap};
 use crate::error::{Error, Result};
@@ -26,36 +25,37 @@ pub struct Shader {
     pub module: shaderlift_ir::Module,
 }
 
-/// All that a back end binds, with nothing left to look up.
+/// A draw or dispatch, with the textures and the samplers that its shaders reach.
 pub(crate) struct Workload<'a> {
     pub case: &'a Case,
     pub memory: GuestMemory,
     pub raw_memory: RawMemory,
-    /// The addresses that a store may reach in direct mode.
-    pub window: Range<u64>,
-    /// The case's textures, then blank ones for slots that name none.
+    /// The case's textures, then blank ones for slots that name none, and copies for T#s that rearrange theirs.
     pub textures: Vec<Texture>,
     pub stages: Vec<BoundStage<'a>>,
+    /// The variant `replay`, if the draw needs one.
+    pub replay: Option<&'a Shader>,
     /// The images by ID, for each kind of heap that is used.
     pub heap_images: Vec<(u32, View)>,
     pub heap_samplers: Vec<(u32, Sampler)>,
+    /// Each view that a slot or a heap holds, with the guest's name for it.
+    pub named_views: Vec<(GuestImage, View)>,
+    pub named_heap_samplers: Vec<(GuestSampler, Sampler)>,
     /// What `root::DESCRIPTOR_TABLE` leads to, if a shader looks RDNA2 descriptors up.
     pub descriptor_table: Option<Vec<u8>>,
     /// Where the device finds the launch's counts, in place of the case's.
     pub indirect: Option<Indirect>,
+    /// Whether a dispatch is replaced by its copy plan, where the plan allows.
+    pub takes_shortcuts: bool,
 }
 
 pub(crate) struct BoundStage<'a> {
     pub shader: &'a Shader,
-    /// What a plan calls it.
-    pub function: Function,
-    /// Lacks the device addresses, which only the back end knows.
-    pub root: RootBlock,
-    pub constants: Vec<Vec<u8>>,
-    /// A range of one run of memory. None if the guest's entry points at no pool.
-    pub storage: Vec<Option<(usize, Range<usize>)>>,
+    /// What the guest has bound for it.
+    pub program: Cow<'a, CaseProgram>,
     pub images: Vec<View>,
     pub samplers: Vec<Sampler>,
+    pub sampler_names: Vec<GuestSampler>,
 }
 
 /// A texture as one shader sees it.
@@ -72,32 +72,32 @@ impl<'a> Workload<'a> {
     /// `shaders` has one for each of the case's programs, and then any variant `replay` that the draw needs.
     pub fn new(case: &'a Case, shaders: &'a [Shader], binder: &Binder) -> Result<Self> {
         let raw_memory = shaders.iter().map(|shader| shader.reflection.needs.raw_memory).max().unwrap_or_default();
-        let memory = GuestMemory::new(&case.memory)?;
         let mut workload = Self {
             case,
-            window: memory.span(),
-            memory,
+            memory: GuestMemory::new(&case.memory)?,
             raw_memory,
             textures: case.textures().to_vec(),
             stages: Vec::new(),
+            replay: shaders.get(case.programs.len()),
             heap_images: Vec::new(),
             heap_samplers: Vec::new(),
+            named_views: Vec::new(),
+            named_heap_samplers: Vec::new(),
             descriptor_table: None,
             indirect: None,
+            takes_shortcuts: false,
         };
         for (program, shader) in case.programs.iter().zip(shaders) {
-            let stage = workload.bind(binder, program, shader)?;
+            let stage = workload.bind(binder, Cow::Borrowed(program), shader)?;
             workload.stages.push(stage);
             workload.fill_image_heaps(&shader.reflection)?;
-        }
-        for shader in shaders.iter().skip(case.programs.len()) {
-            workload.add_unbound(shader, Function::Replay);
         }
         for texture in case.textures() {
             workload.heap_samplers.extend(texture.handle.map(abi::sampler_id).zip(texture.sampler()));
         }
         workload.heap_samplers.sort_by_key(|(id, _)| *id);
         workload.heap_samplers.dedup_by_key(|(id, _)| *id);
+        workload.named_heap_samplers.extend(workload.heap_samplers.iter().map(|&(id, it)| (GuestSampler::Id(id), it)));
         workload.enter_descriptors();
         Ok(workload)
     }
@@ -105,42 +105,14 @@ impl<'a> Workload<'a> {
     /// Adds the stages that a draw with only one program lacks.
     pub fn add_partners(&mut self, partners: &'a [Shader], binder: &Binder) -> Result<()> {
         for shader in partners {
-            let stage = self.bind(binder, &partners::state(self.case, &shader.reflection), shader)?;
+            let stage = self.bind(binder, Cow::Owned(partners::state(self.case, &shader.reflection)), shader)?;
             self.stages.push(stage);
         }
         Ok(())
     }
 
-    /// Adds a shader that reads nothing but the root words of a plan.
-    pub fn add_unbound(&mut self, shader: &'a Shader, function: Function) {
-        self.stages.push(BoundStage {
-            shader,
-            function,
-            root: RootBlock::default(),
-            constants: Vec::new(),
-            storage: Vec::new(),
-            images: Vec::new(),
-            samplers: Vec::new(),
-        });
-    }
-
     pub fn stage(&self, stage: Stage) -> Option<&BoundStage<'a>> {
-        Some(&self.stages[self.number_of(stage, Function::Shader).ok()?])
-    }
-
-    /// The place of a shader in `stages`.
-    pub fn number_of(&self, stage: Stage, function: Function) -> Result<usize> {
-        let is_wanted = |bound: &BoundStage<'_>| (bound.shader.reflection.stage, bound.function) == (stage, function);
-        self.stages.iter().position(is_wanted).ok_or_else(|| Error::Refused(format!("the case has no {stage} shader")))
-    }
-
-    /// Whether its draw needs a plan.
-    pub fn is_staged(&self) -> bool {
-        is_staged(self.reflections())
-    }
-
-    pub fn reflections(&self) -> impl Iterator<Item = &'a Reflection> {
-        self.stages.iter().map(|bound| &bound.shader.reflection)
+        self.stages.iter().find(|bound| bound.shader.reflection.stage == stage)
     }
 
     /// A bit for each component of a colour target that the fragment shader writes.
@@ -161,17 +133,15 @@ impl<'a> Workload<'a> {
         })
     }
 
-    fn bind(&mut self, binder: &Binder, program: &CaseProgram, shader: &'a Shader) -> Result<BoundStage<'a>> {
+    fn bind(&mut self, binder: &Binder, program: Cow<'a, CaseProgram>, shader: &'a Shader) -> Result<BoundStage<'a>> {
         let reflection = &shader.reflection;
-        let guest = CaseGuest::new(self.case, program, &self.memory, reflection);
+        let guest = CaseGuest::new(self.case, &program, &self.memory, reflection);
         let mut bindings = Bindings::default();
         binder.bind(reflection, &guest, &mut bindings).map_err(|why| Error::Refused(why.to_string()))?;
 
-        let constants = bindings.constants.iter().map(|bound| padded_constants(&guest, bound)).collect();
-        let locate = |range: &Range<u64>| self.memory.locate(range.start, range.end - range.start);
-        let storage = bindings.storage.iter().map(|range| range.as_ref().and_then(locate)).collect();
         let images = reflection.images.iter().zip(&bindings.images).map(|(slot, image)| self.slot_view(slot, image));
         let images = images.collect::<Result<Vec<_>>>()?;
+        self.named_views.extend(bindings.images.iter().copied().zip(images.iter().copied()));
         let samplers = bindings.samplers.iter().map(|sampler| self.sampler(reflection, sampler));
         let mut samplers = samplers.collect::<Result<Vec<_>>>()?;
         if self.case.draw.as_ref().is_some_and(|draw| draw.state.border.is_some()) {
@@ -180,7 +150,7 @@ impl<'a> Workload<'a> {
                 sampler.wrap = Wrap::Border { is_white: slot.white_border, is_integer };
             }
         }
-        Ok(BoundStage { shader, function: Function::Shader, root: bindings.root, constants, storage, images, samplers })
+        Ok(BoundStage { shader, program, images, samplers, sampler_names: bindings.samplers })
     }
 
     /// The view for an image slot. It adds a texture if the case has none for the slot, or if a T# rearranges its own.
@@ -216,7 +186,7 @@ impl<'a> Workload<'a> {
     pub fn view(&self, index: usize, image: ImageType, access: Access) -> std::result::Result<View, String> {
         let texture = &self.textures[index];
         let format = Format::of_view(image.format).unwrap_or(texture.format);
-        if !texture.can_be_viewed_as(image.shape) {
+        if !texture.shape.can_be_viewed_as(image.shape) {
             return Err(format!("is {}, and the shader takes it as {}", texture.shape, image.shape));
         }
         if format.bytes() != texture.format.bytes() || format.class() != image.class {
@@ -237,6 +207,7 @@ impl<'a> Workload<'a> {
                 }
                 let Some(id) = texture.handle.map(abi::texture_id) else { continue };
                 let Ok(view) = self.view(index, used.image, used.access) else { continue };
+                self.named_views.push((GuestImage::Id(id), view));
                 match self.heap_images.iter_mut().find(|(own, other)| (*own, other.binding) == (id, view.binding)) {
                     Some((_, other)) if other.format == view.format => other.written |= view.written,
                     Some((_, other)) => {
@@ -249,20 +220,4 @@ impl<'a> Workload<'a> {
         }
         Ok(())
     }
-}
-
-/// Whether a pipeline has a stage that its host lacks, and that was not folded away.
-pub(crate) fn is_staged<'a>(mut pipeline: impl Iterator<Item = &'a Reflection>) -> bool {
-    let is_first = |shader: &&Reflection| shader.stage == Stage::Vertex || shader.staging.input_vertices != 0;
-    pipeline.find(is_first).is_some_and(|first| first.staging.function != StagedFunction::Own)
-}
-
-fn padded_constants(guest: &CaseGuest<'_>, bound: &BoundConstants) -> Vec<u8> {
-    let mut padded = vec![0; bound.padded_bytes as usize];
-    let bytes = &mut padded[..bound.bytes as usize];
-    match bound.address {
-        Some(address) => guest.memory.read(address, bytes),
-        None => bytes.copy_from_slice(&guest.program.bank(bound.bank)[..bytes.len()]),
-    }
-    padded
 }

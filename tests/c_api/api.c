@@ -3,61 +3,8 @@
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include <shaderlift_translator.h>
-
-#define CHECK(condition)                                                                  \
-  if (!(condition)) {                                                                     \
-    fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, shaderlift_last_error()); \
-    exit(1);                                                                              \
-  }
-#define IS(status, call) CHECK((call) == SHADERLIFT_STATUS_##status)
-#define SPIRV SHADERLIFT_TARGET_SPIRV
-#define MSL SHADERLIFT_TARGET_MSL
-
-static ShaderliftBytes read_file(const char *path) {
-  FILE *file = fopen(path, "rb");
-  CHECK(file);
-  char *bytes = calloc(1, 1 << 20);
-  ShaderliftBytes whole = {bytes, fread(bytes, 1, 1 << 20, file)};
-  fclose(file);
-  return whole;
-}
-
-static ShaderliftGuestShader dksh(const char *path) {
-  const uint32_t *words = read_file(path).data;
-  return (ShaderliftGuestShader){.struct_size = sizeof(ShaderliftGuestShader),
-                                 .driver = SHADERLIFT_DRIVER_DKSH,
-                                 .header = {(const char *)words + words[4], 64},
-                                 .code = {(const char *)words + words[2], words[3]}};
-}
-
-static uint64_t key_of(ShaderliftGuestShader guest) {
-  uint64_t key;
-  IS(OK, shaderlift_key(&guest, &key));
-  return key;
-}
-
-static ShaderliftLibrary *open_library(const char *path) {
-  ShaderliftLibrary *library;
-  IS(OK, shaderlift_library_open(path, &library));
-  return library;
-}
-
-static ShaderliftShader *find(const ShaderliftLibrary *library, const char *path, uint32_t target) {
-  ShaderliftShader *shader;
-  IS(OK, shaderlift_library_find(library, key_of(dksh(path)), target, NULL, 0, &shader));
-  return shader;
-}
-
-static ShaderliftTranslator *open_translator(const char *setting) {
-  ShaderliftTranslator *translator;
-  IS(OK, shaderlift_translator_open(NULL, &setting, setting != NULL, &translator));
-  return translator;
-}
+#include "check.h"
 
 static bool have_same_code(const ShaderliftShader *first, const ShaderliftShader *second) {
   ShaderliftBytes a = shaderlift_shader_code(first), b = shaderlift_shader_code(second);
@@ -341,8 +288,12 @@ static void memory(const char *copy_kernel) {
   CHECK(shaderlift_shader_reflection(shader)->kernel == SHADERLIFT_KERNEL_COPY);
   uint32_t bank[0x340 / 4] = {[0x310 / 4] = 0, 5, 64, 0, 0, 6, 128, 0, 0, 7, 128}, record[16] = {9, 1, 2, 3, 4},
                         words[8];
-  ShaderliftGuestState state = {
-      sizeof state, &(ShaderliftBytes){bank, sizeof bank}, 1, (uint32_t[]){0, 5}, 2, read_words, NULL};
+  ShaderliftGuestState state = {.struct_size = sizeof state,
+                                .banks = &(ShaderliftBytes){bank, sizeof bank},
+                                .bank_count = 1,
+                                .user_words = (uint32_t[]){0, 5},
+                                .user_word_count = 2,
+                                .read = read_words};
   ShaderliftSource descriptor = {SHADERLIFT_SOURCE_DESCRIPTOR, {0, 1, 4}},
                    handle = {SHADERLIFT_SOURCE_HANDLE, {16, 1, 0, 0x314}};
   IS(DECLINED, shaderlift_shader_plan_copy(shader, &state, 1, 1, 1, print_transfer, "too soon"));
@@ -406,7 +357,7 @@ static void descriptors(void) {
   ShaderliftShader *shader;
   IS(OK, shaderlift_translator_translate(open_translator(NULL), &guest, SPIRV, NULL, 0, &shader));
   uint32_t descriptor[] = {0x1000, 5 | 8 << 16, 10, 1 << 28}, root[SHADERLIFT_ROOT_BYTES / 4] = {0};
-  ShaderliftGuestState state = {sizeof state, NULL, 0, descriptor, 4, NULL, NULL};
+  ShaderliftGuestState state = {.struct_size = sizeof state, .user_words = descriptor, .user_word_count = 4};
   ShaderliftRange ranges[2];
   IS(OK, shaderlift_shader_check_descriptors(shader, &state, print_fact, "usual"));
   IS(INVALID_ARGUMENT, shaderlift_shader_place_buffers(shader, &state, root, ranges, 1));
@@ -477,7 +428,7 @@ static void print_folder(void *context, const char *folder) {
 static void capture_dispatch(const char *kernel) {
   uint32_t driver[0x150 / 4] = {[0x140 / 4] = 0, 5, 32}, arguments[] = {0, 7, 1000};
   ShaderliftBytes banks[] = {{driver, sizeof driver}, {NULL, 0}, {arguments, sizeof arguments}};
-  ShaderliftGuestState state = {sizeof state, banks, 3, NULL, 0, read_squares, NULL};
+  ShaderliftGuestState state = {.struct_size = sizeof state, .banks = banks, .bank_count = 3, .read = read_squares};
   ShaderliftGuestShader guest = dksh(kernel);
   ShaderliftCaptureStage stage = {sizeof stage, &guest, &state, NULL, 0};
   ShaderliftCapture capture = {.struct_size = sizeof capture, .folder = kernel, .saved = print_folder};
@@ -504,7 +455,7 @@ static void capture_draw(char **files) {
   uint32_t driver[0x1a8] = {[0x1a7] = 7 << 20 | 17}, constants[256];
   for (uint32_t index = 0; index < 256; index++) constants[index] = index * 0x9e3779b9u;
   ShaderliftBytes banks[] = {{driver, sizeof driver}, {NULL, 0}, {constants, sizeof constants}};
-  ShaderliftGuestState state = {sizeof state, banks, 3, NULL, 0, NULL, NULL};
+  ShaderliftGuestState state = {.struct_size = sizeof state, .banks = banks, .bank_count = 3};
   ShaderliftGuestShader guests[] = {dksh(files[0]), dksh(files[1])};
   ShaderliftCaptureStage vertex = {sizeof vertex, &guests[0], &state, NULL, 0};
   ShaderliftCaptureStage fragment = {sizeof fragment, &guests[1], &state, NULL, 0};

@@ -1,5 +1,6 @@
 //! Generates the C headers, and holds the checked-in ones to them. `scripts/golden` rewrites them.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::fs;
 
@@ -10,7 +11,8 @@ use crate::ROOT;
 
 const GENERATED: &str = "Generated from the Rust definitions by scripts/golden. Do not edit.";
 
-const CONVENTIONS: &str = "The C API of shaderlift. Link shaderlift_runtime, or shaderlift_translator in its place.
+const CONVENTIONS: &str =
+    "The C API of shaderlift. Link shaderlift_runtime, or one of the two libraries that include it.
  *
  * - A pointer is null or valid, a string ends in a zero byte, and a closed handle is not used. A null where a value is
  *   needed gives INVALID_ARGUMENT, or an empty answer. Closing null does nothing.
@@ -35,18 +37,40 @@ fn functions(folder: &str, name: &str, about: &str, include: &str) -> String {
         ..Default::default()
     };
     config.export.prefix = Some("Shaderlift".into());
-    config.export.include = ["Driver", "Target", "Os"].map(String::from).into();
-    config.export.exclude = vec!["API_VERSION".into()];
-    let borrowed = ["Status", "Bytes", "GuestShader", "GuestState", "Fact", "Shader"]
-        .into_iter()
-        .filter(|_| folder == "translator");
-    config.export.rename = borrowed.map(|name| (name.into(), format!("Shaderlift{name}"))).collect();
+    config.export.include = ["Driver", "Target", "Os", "Topology", "NvnHandles", "Translator"].map(String::from).into();
+    config.export.exclude = ["API_VERSION", "PFN_vkGetInstanceProcAddr"].map(String::from).into();
+    config.export.rename = foreign_names(folder);
     config.export.renaming_overrides_prefixing = true;
     config.enumeration.rename_variants = cbindgen::RenameRule::QualifiedScreamingSnakeCase;
+    if folder == "vulkan" {
+        config.sys_includes.push("vulkan/vulkan_core.h".into());
+    }
     let builder = cbindgen::Builder::new().with_config(config).with_src(format!("{ROOT}/capi/{folder}/src/lib.rs"));
     let mut header = Vec::new();
     builder.generate().unwrap().write(&mut header);
     String::from_utf8(header).unwrap()
+}
+
+/// The names in C of the types that a crate takes from shaderlift.h and from Vulkan.
+fn foreign_names(folder: &str) -> HashMap<String, String> {
+    let mut names = HashMap::new();
+    if folder == "runtime" {
+        return names;
+    }
+    let runtime = functions("runtime", "shaderlift", "", "");
+    let words = |text: &str| -> Vec<String> {
+        text.split(|it: char| !it.is_alphanumeric() && it != '_').map(String::from).collect()
+    };
+    for name in words(&runtime) {
+        names.extend(name.strip_prefix("Shaderlift").map(|own| (own.to_owned(), name.clone())));
+    }
+    for file in fs::read_dir(format!("{ROOT}/capi/{folder}/src")).unwrap() {
+        let words = words(&fs::read_to_string(file.unwrap().path()).unwrap()).into_iter();
+        names.extend(
+            words.filter(|name| name.starts_with("Vk") || name.starts_with("PFN_")).map(|name| (name.clone(), name)),
+        );
+    }
+    names
 }
 
 fn constants() -> String {
@@ -113,10 +137,12 @@ fn constants() -> String {
 
 #[test]
 fn the_headers_are_current() {
-    let translation = "Translation on the spot. Link shaderlift_translator, which has all of shaderlift.h too.";
+    let translation = "Translation on the spot. Link shaderlift_translator, which has all of the other headers too.";
+    let vulkan = "Drawing on the game's own Vulkan device. Link shaderlift::vulkan, which has all of shaderlift.h too.";
     for (path, made) in [
         ("runtime/include/shaderlift_abi.h", constants()),
         ("runtime/include/shaderlift.h", functions("runtime", "shaderlift", CONVENTIONS, "shaderlift_abi.h")),
+        ("vulkan/include/shaderlift_vulkan.h", functions("vulkan", "shaderlift_vulkan", vulkan, "shaderlift.h")),
         (
             "translator/include/shaderlift_translator.h",
             functions("translator", "shaderlift_translator", translation, "shaderlift.h"),

@@ -1,6 +1,8 @@
 //! The C API, installed from the libraries that cargo built for this test, and used from C.
 
+mod example;
 mod headers;
+mod runtime;
 
 use std::fmt::Write;
 use std::fs;
@@ -62,42 +64,19 @@ impl Desk {
 }
 
 #[test]
-fn the_example_host_runs_a_kernel_from_a_library_or_translates_it() {
+fn only_the_translator_has_a_compiler_and_each_library_exports_just_its_headers() {
     let desk = Desk::new();
-    desk.run(
-        r#"cmake -S "$ROOT/capi/example" -B example -DCMAKE_PREFIX_PATH="$PREFIX" \
-            -DCMAKE_C_FLAGS="-Wall -Wextra -Werror" \
-            -DVulkan_INCLUDE_DIR="$VULKAN_HEADERS" -DVulkan_LIBRARY="$VULKAN_HEADERS/../lib/libvulkan.so.1"
-        cmake --build example -j2"#,
-    );
-    let run = |host: &str| {
-        let layers = "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation";
-        desk.run(&format!(r#"{layers} example/{host} out "$ROOT/capi/example/add.dksh" captures"#))
-    };
-    let result = "wrote within 0x700000000+0x1000\n1000 1001 1004 1009 1016 1025 1036 1049 \n";
-    assert!(desk.run(r#"! example/host out "$ROOT/capi/example/add.dksh" 2>&1"#).contains("the library lacks shader"));
-    assert_eq!(run("translating_host"), format!("translated on the spot\n{result}"));
-    desk.run("shaderlift build captures -o out && shaderlift archive out --for vulkan");
-    assert_eq!(run("host"), format!("with an archive\n{result}"));
-}
-
-#[test]
-fn the_runtime_has_no_compiler_and_both_libraries_export_just_their_headers() {
-    let desk = Desk::new();
-    for (name, headers) in [("runtime", "shaderlift.h"), ("translator", "shaderlift*.h")] {
-        let exported = desk.run(&format!(r#"nm -D --defined-only -j "$PREFIX/lib/libshaderlift_{name}.so" | sort"#));
-        assert_eq!(
-            exported,
-            desk.run(&format!(r#"grep -hoP 'shaderlift_\w+(?=\()' "$PREFIX"/include/{headers} | sort"#))
-        );
-        let compiler =
-            desk.run(&format!(r#"nm "$PREFIX/lib/libshaderlift_{name}.so" | grep -c shaderlift_compiler || true"#));
-        assert_eq!(compiler == "0\n", name == "runtime");
-    }
-    let called = fs::read_to_string(format!("{ROOT}/tests/c_api/api.c")).unwrap();
-    let exported = desk.run(r#"nm -D --defined-only -j "$PREFIX/lib/libshaderlift_translator.so""#);
-    for function in exported.lines() {
-        assert!(called.contains(&format!("{function}(")), "{function} is not tested");
+    let tests = desk.run(r#"cat "$ROOT"/tests/c_api/*.{c,h} "$ROOT"/capi/example/*.c"#);
+    for (name, headers) in [("runtime", ""), ("vulkan_runtime", "_vulkan"), ("translator", "_vulkan,_translator")] {
+        let library = format!(r#""$PREFIX/lib/libshaderlift_{name}.so""#);
+        let exported = desk.run(&format!("nm -D --defined-only -j {library} | sort"));
+        let declared = format!(r#"grep -hoP 'shaderlift_\w+(?=\()' "$PREFIX"/include/shaderlift{{,{headers}}}.h"#);
+        assert_eq!(exported, desk.run(&format!("{declared} | sort -u")));
+        let compiler = desk.run(&format!("nm {library} | grep -c shaderlift_compiler || true"));
+        assert_eq!(compiler != "0\n", name == "translator");
+        for function in exported.lines() {
+            assert!(tests.contains(&format!("{function}(")), "{function} is not tested");
+        }
     }
 }
 
@@ -145,9 +124,8 @@ fn a_failed_key_is_told_from_an_unknown_one_and_an_overwritten_library_is_damage
 
 #[test]
 fn the_libraries_link_no_vulkan_loader() {
-    let tree = r#"cd "$ROOT" && cargo tree --offline --locked -e normal --prefix none -p shaderlift-translator"#;
-    let crates = Desk::new().run(tree);
-    assert!(crates.contains("shaderlift-corpus") && !crates.contains("vulkan"), "{crates}");
+    let needed = Desk::new().run(r#"readelf -d "$PREFIX"/lib/*.so | grep NEEDED"#);
+    assert!(needed.contains("libc.so") && !needed.contains("libvulkan"), "{needed}");
 }
 
 #[test]
@@ -287,7 +265,7 @@ fn rdna2_buffers_are_placed_or_name_another_variant() {
 #[test]
 fn a_captured_dispatch_has_only_what_it_reads_and_replays() {
     let desk = Desk::new();
-    let saved = desk.run(r#"api capture-dispatch "$ROOT/capi/example/add.dksh""#);
+    let saved = desk.run(r#"api capture-dispatch "$ROOT/tests/c_api/add.dksh""#);
     let replayed = desk.run(&format!("shaderlift run --dump dump {saved}"));
     assert_eq!(replayed, "1 of 1 right, 0 wrong, 0 not run\n");
     let words = |file: &str| desk.run(&format!("echo $(od -An -N16 -td4 dump/*/{file})"));
@@ -333,7 +311,7 @@ fn a_capture_of_format_1_builds_as_its_shader_does_and_one_cut_short_is_named() 
     let desk = Desk::new();
     let capture = r#""$ROOT/tests/fixtures/captures/capture-1.shlc""#;
     let library = |input: &str| desk.run(&format!("shaderlift build {input} -o out >&2 && cksum < out/library.shl"));
-    assert_eq!(library(capture), library(r#""$ROOT/capi/example/add.dksh""#));
+    assert_eq!(library(capture), library(r#""$ROOT/tests/c_api/add.dksh""#));
     let notes = desk.run(&format!("head -c 200 {capture} > game/cut.shlc && ! shaderlift build game -o out 2>&1"));
     assert!(notes.contains("warning: cut.shlc: "), "{notes}");
 }

@@ -122,10 +122,11 @@ fn spilled_shared_memory_has_a_slice_for_every_group() {
         let [x, y, z] = [0, 1, 2].map(|axis| b.system(System::GroupId(axis)));
         let group = b.iadd(x, b.imul(b.iadd(y, b.imul(z, 7)), 20));
         let thread = b.system(System::LocalIndex);
-        // Memory starts as zeros on these back ends, so a slice that another group has used shows in the sum.
+        // All words start alike on these back ends, so a slice that another group has used shows in the sum.
         b.atomic(Space::Shared, AtomicOp::Add, b.i32(BYTES - 4), b.iadd(group, thread));
         b.barrier();
-        b.store(DATA, b.imul(group, 4), b.load(Space::Shared, Type::I32, BYTES - 4));
+        let [sum, untouched] = [4, 8].map(|back| b.load(Space::Shared, Type::I32, BYTES - back));
+        b.store(DATA, b.imul(group, 4), b.isub(sum, untouched));
     });
     agree(&module, [20, 7, 5], &[0; 700], &[On::Metal]);
 }

@@ -306,6 +306,8 @@ fn every_guests_shaders_obey_the_state_alike_on_both_targets() {
         let mut json: serde_json::Value =
             serde_json::from_slice(&fs::read(folder_of(name).join("case.json")).unwrap()).unwrap();
         json["draw"]["state"] = state;
+        // A vertex shader feeds back only from a list.
+        json["draw"]["topology"] = "triangles".into();
         let mut pools = json["memory"].as_array().cloned().unwrap_or_default();
         pools.push(json!({"address": "0x7700000000", "size": 12}));
         json["memory"] = pools.into();

@@ -1,4 +1,4 @@
-/* The C API of shaderlift. Link shaderlift_runtime, or shaderlift_translator in its place.
+/* The C API of shaderlift. Link shaderlift_runtime, or one of the two libraries that include it.
  *
  * - A pointer is null or valid, a string ends in a zero byte, and a closed handle is not used. A null where a value is
  *   needed gives INVALID_ARGUMENT, or an empty answer. Closing null does nothing.
@@ -44,6 +44,12 @@ enum ShaderliftStatus
   SHADERLIFT_STATUS_UNTRANSLATABLE = 8,
   // A bug of shaderlift's, which should be reported.
   SHADERLIFT_STATUS_INTERNAL = 9,
+  // The CPU must first see the end of a pass. The function says what to do before calling it again.
+  SHADERLIFT_STATUS_NOT_READY = 10,
+  // The device lacks something that the work needs, or its shaders cannot take a draw of this form.
+  SHADERLIFT_STATUS_UNSUPPORTED = 11,
+  // The graphics API failed, ran out of memory, or did not finish in two minutes.
+  SHADERLIFT_STATUS_DEVICE = 12,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -144,8 +150,64 @@ typedef uint32_t ShaderliftOs;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// How a draw's vertices form primitives.
+enum ShaderliftTopology
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  SHADERLIFT_TOPOLOGY_TRIANGLES = 0,
+  SHADERLIFT_TOPOLOGY_TRIANGLE_STRIP = 1,
+  SHADERLIFT_TOPOLOGY_TRIANGLE_FAN = 2,
+  SHADERLIFT_TOPOLOGY_TRIANGLES_ADJACENCY = 3,
+  SHADERLIFT_TOPOLOGY_TRIANGLE_STRIP_ADJACENCY = 4,
+  SHADERLIFT_TOPOLOGY_LINES = 5,
+  SHADERLIFT_TOPOLOGY_LINE_STRIP = 6,
+  SHADERLIFT_TOPOLOGY_LINES_ADJACENCY = 7,
+  SHADERLIFT_TOPOLOGY_LINE_STRIP_ADJACENCY = 8,
+  SHADERLIFT_TOPOLOGY_POINTS = 9,
+  SHADERLIFT_TOPOLOGY_PATCHES = 10,
+  // RDNA2: three corners of each.
+  SHADERLIFT_TOPOLOGY_RECTANGLES = 11,
+  // No vertices: the pipeline starts with a task or mesh stage.
+  SHADERLIFT_TOPOLOGY_MESHES = 12,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ShaderliftTopology ShaderliftTopology;
+#else
+typedef uint32_t ShaderliftTopology;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A list of slots that an NVN game binds handles to.
+enum ShaderliftNvnHandles
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // Textures with their samplers.
+  SHADERLIFT_NVN_HANDLES_TEXTURES = 0,
+  // Textures without samplers.
+  SHADERLIFT_NVN_HANDLES_SEPARATE_TEXTURES = 1,
+  // Samplers without textures.
+  SHADERLIFT_NVN_HANDLES_SEPARATE_SAMPLERS = 2,
+  // Storage images.
+  SHADERLIFT_NVN_HANDLES_IMAGES = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ShaderliftNvnHandles ShaderliftNvnHandles;
+#else
+typedef uint32_t ShaderliftNvnHandles;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What `shaderlift archive` compiled for one platform.
 typedef struct ShaderliftArchive ShaderliftArchive;
+
+// Binds the draws and dispatches of one queue, in the order in which they will run.
+typedef struct ShaderliftBinder ShaderliftBinder;
 
 // An open library, and any overlays on it.
 typedef struct ShaderliftLibrary ShaderliftLibrary;
@@ -155,6 +217,9 @@ typedef struct ShaderliftPageTable ShaderliftPageTable;
 
 // One variant of one shader, for one target. It owns its code and its reflection.
 typedef struct ShaderliftShader ShaderliftShader;
+
+// Translates shaders as a build with one profile does. `shaderlift_translator.h` makes one.
+typedef struct ShaderliftTranslator ShaderliftTranslator;
 
 // Bytes that someone else owns. `data` may be null if `size` is 0.
 typedef struct ShaderliftBytes {
@@ -182,6 +247,176 @@ typedef struct ShaderliftArchiveInfo {
   size_t metal_part_count;
 } ShaderliftArchiveInfo;
 
+// Some bytes of one of the graphics API's buffers.
+typedef struct ShaderliftSlice {
+  // The runtime's own name for the buffer.
+  uint64_t buffer;
+  // Where the bytes start within the buffer.
+  uint64_t offset;
+  // How many there are.
+  uint64_t size;
+  // The device address of the first.
+  uint64_t address;
+} ShaderliftSlice;
+
+// An image, as the guest names it: by an NVIDIA ID, or by an RDNA2 T#.
+typedef struct ShaderliftImageName {
+  // NVIDIA: the texture's ID. The other fields are then 0.
+  uint32_t id;
+  // Whether it is a T# that describes an image. A null T# does not, and has only its words.
+  bool is_described;
+  // The T#.
+  uint32_t words[8];
+  // The guest address of its texels.
+  uint64_t address;
+  // Their format, by the hardware's numbers.
+  uint32_t format;
+  // The `SHADERLIFT_CLASS_` of that format.
+  uint32_t number_class;
+  // How they lie in memory, where 0 is linear.
+  uint32_t tiling;
+  // A `SHADERLIFT_SHAPE_` value. A cube may be an array of cubes.
+  uint32_t shape;
+  // The width, the height, and the depth or the number of the last layer plus one.
+  uint32_t size[3];
+  // The first layer of the view.
+  uint32_t first_layer;
+  // Its first mip level.
+  uint32_t first_level;
+  // Its last mip level. For a multisampled image, the logarithm of its number of samples.
+  uint32_t last_level;
+  // What a shader receives in x, y, z and w: 0 for zero, 1 for one, and 2 to 5 for the format's components.
+  uint8_t selects[4];
+} ShaderliftImageName;
+
+// What shaders may assume of an image.
+typedef struct ShaderliftImageState {
+  // A `SHADERLIFT_SHAPE_` value.
+  uint32_t shape;
+  // The `SHADERLIFT_CLASS_` of its texels.
+  uint32_t number_class;
+  // Whether it is larger than the guest's, by a draw's `image_scale`.
+  bool is_scaled;
+} ShaderliftImageState;
+
+// How a sampler chooses among an image's levels. Levels are in 256ths.
+typedef struct ShaderliftLevels {
+  // Whether it blends two levels, and does not take the nearest.
+  bool blends;
+  // Whether it filters anisotropically.
+  bool is_anisotropic;
+  // What is added to the level of detail.
+  int32_t bias;
+  // The lowest level of detail.
+  int32_t min;
+  // The highest level of detail.
+  int32_t max;
+} ShaderliftLevels;
+
+// A sampler, as the guest names it: by an NVIDIA ID, or by an RDNA2 S#.
+typedef struct ShaderliftSamplerName {
+  // NVIDIA: the sampler's ID. The other fields are then 0.
+  uint32_t id;
+  // Whether it is an S#.
+  bool is_described;
+  // Whether magnification blends texels.
+  bool magnifies_linearly;
+  // Whether minification blends texels.
+  bool minifies_linearly;
+  // Whether coordinates count texels.
+  bool is_unnormalised;
+  // The S#.
+  uint32_t words[4];
+  // For each axis: 0 repeats, 1 mirrors, 2 clamps to the edge, 4 halfway to the border, and 6 to the border. 3, 5 and 7
+  // mirror once before they clamp so.
+  uint32_t wrap[3];
+  // How it chooses levels.
+  struct ShaderliftLevels levels;
+  // The greatest ratio of anisotropic filtering, from 1 to 16.
+  uint32_t max_anisotropy;
+  // Its `VkCompareOp`.
+  uint32_t compare;
+  // 0 blends, 1 takes the least texel and 2 the greatest.
+  uint32_t reduction;
+  // 0 is transparent black, 1 opaque black, 2 white, and 3 the entry `border_index` of the guest's table.
+  uint32_t border;
+  // An entry of the guest's table of border colours.
+  uint32_t border_index;
+} ShaderliftSamplerName;
+
+// What shaders may assume or emulate of a sampler.
+typedef struct ShaderliftSamplerState {
+  // How it chooses levels.
+  struct ShaderliftLevels levels;
+  // Whether its border is neither black nor white.
+  bool has_custom_border;
+  // The four words of that colour.
+  uint32_t border[4];
+} ShaderliftSamplerState;
+
+// What a binder is made of. Its callbacks must not use the binder.
+typedef struct ShaderliftBinderConfig {
+  // The `sizeof` of this struct.
+  size_t struct_size;
+  // Where its shaders are.
+  const struct ShaderliftLibrary *library;
+  // What translates the variants that the library lacks, or null.
+  const struct ShaderliftTranslator *translator;
+  // The folder of the record of play. Null means `played` beside the library, and "" means no record.
+  const char *record_folder;
+  // A `ShaderliftTarget`.
+  uint32_t target;
+  // Metal: the number of the GPU's family, such as 9 for Apple9. 0 suits every GPU.
+  uint32_t apple_family;
+  // Vulkan: `maxStorageBufferRange`.
+  uint32_t max_storage_size;
+  // Vulkan: `minUniformBufferOffsetAlignment`.
+  uint32_t constant_alignment;
+  // Gives memory that the CPU fills now, and returns its CPU address, or null if there is none. It must be aligned for
+  // any binding, and last until the open pass has finished.
+  void *(*upload)(void *context, uint64_t size, struct ShaderliftSlice *slice);
+  // Gives memory that only the device needs to reach, or returns false. It must last until it is released.
+  bool (*allocate)(void *context, uint64_t size, struct ShaderliftSlice *slice);
+  // Frees that memory once the open pass has finished. What is not released is the runtime's to free after closing.
+  void (*release)(void *context, const struct ShaderliftSlice *slice);
+  // Describes an image, or returns false if there is none. `state` starts as a T# says. Null keeps it so.
+  bool (*image)(void *context, const struct ShaderliftImageName *name, struct ShaderliftImageState *state);
+  // Describes a sampler. `state` starts as an S# says, or as the nearest level with no clamp. Null keeps it so.
+  void (*sampler)(void *context, const struct ShaderliftSamplerName *name, struct ShaderliftSamplerState *state);
+  // What each callback is given as its first argument.
+  void *context;
+} ShaderliftBinderConfig;
+
+// A run of addresses or offsets.
+typedef struct ShaderliftRange {
+  // The first of them.
+  uint64_t start;
+  // How many bytes it covers.
+  uint64_t size;
+} ShaderliftRange;
+
+// A shader as the game hands it over.
+typedef struct ShaderliftGuestShader {
+  // The `sizeof` of this struct.
+  size_t struct_size;
+  // A `ShaderliftDriver`.
+  uint32_t driver;
+  // What describes the code, as `ShaderliftDriver` says.
+  struct ShaderliftBytes header;
+  // The guest's machine code.
+  struct ShaderliftBytes code;
+  // Raw code only: each of its own banks in order, as its number and its length in 32 bits each, then its bytes.
+  struct ShaderliftBytes constants;
+  // NVN only: the profile's `key_skip`. A translator takes it from the profile instead.
+  const struct ShaderliftRange *key_skip;
+  // The length of `key_skip`.
+  size_t key_skip_count;
+  // AGC only: if the game has joined two halves, `header` and `code` are the front's, and these are the back's.
+  struct ShaderliftBytes back_header;
+  // The back's code.
+  struct ShaderliftBytes back_code;
+} ShaderliftGuestShader;
+
 // What the guest has bound for one stage. What is missing, or past a bank's end, reads as 0.
 typedef struct ShaderliftGuestState {
   // The `sizeof` of this struct.
@@ -198,6 +433,11 @@ typedef struct ShaderliftGuestState {
   bool (*read)(void *context, uint64_t address, void *bytes, size_t size);
   // What `read` is given as its first argument.
   void *context;
+  // NVIDIA, for a binder: null, or the guest address of each of `banks` that lies in a pool, and 0 for any other. Such a
+  // bank may have been written by the GPU, and is not copied if it can be bound where it lies.
+  const uint64_t *bank_addresses;
+  // RDNA2, for a binder: the guest address of the program's first byte.
+  uint64_t code_address;
 } ShaderliftGuestState;
 
 // State that must be fixed in a shader's code: as the shader assumes it, or as it is bound.
@@ -210,13 +450,305 @@ typedef struct ShaderliftFact {
   uint32_t value;
 } ShaderliftFact;
 
-// A run of addresses or offsets.
-typedef struct ShaderliftRange {
-  // The first of them.
-  uint64_t start;
-  // How many bytes it covers.
+// One shader of a pipeline, with what the guest has bound for it.
+typedef struct ShaderliftStage {
+  // The shader's key.
+  uint64_t key;
+  // Its state, or null if nothing is bound. Guest memory is read from the pools, so `read` is not used.
+  const struct ShaderliftGuestState *state;
+  // State that a binder cannot find by itself, such as the shape of the images in a heap. There are at most 64.
+  const struct ShaderliftFact *facts;
+  // The length of `facts`.
+  size_t fact_count;
+} ShaderliftStage;
+
+// Vertices or indices: some bytes that are copied for each draw, or else a range of one pool.
+typedef struct ShaderliftData {
+  // The bytes to copy, or null.
+  const void *bytes;
+  // Their size. For a range, 0 means all up to the pool's end.
   uint64_t size;
-} ShaderliftRange;
+  // The guest address of the range.
+  uint64_t address;
+} ShaderliftData;
+
+// One vertex attribute.
+typedef struct ShaderliftAttribute {
+  // The location that reads it, below 32.
+  uint32_t location;
+  // The bits of each channel, and 0 for one that it lacks.
+  uint8_t widths[4];
+  // The flags `SHADERLIFT_ATTRIBUTE_SIGNED`, `_SCALED`, `_NORMALISED`, `_FLOAT` and `_SWAPPED`.
+  uint32_t encoding;
+  // The bytes from one element to the next.
+  uint32_t stride;
+  // Its elements, from the first.
+  struct ShaderliftData data;
+  // The instances that share an element, or 0 for an element to each vertex.
+  uint32_t divisor;
+} ShaderliftAttribute;
+
+// A colour target, as far as shaders depend on it.
+typedef struct ShaderliftColourTarget {
+  // Whether anything is attached.
+  bool is_present;
+  // The `SHADERLIFT_CLASS_` of its format.
+  uint32_t number_class;
+  // The bits of each channel of an integer or unsigned normalised format, for logic operations on Metal.
+  uint8_t bits[4];
+} ShaderliftColourTarget;
+
+// Where transform feedback stores one word of each vertex.
+typedef struct ShaderliftFeedbackWord {
+  // The guest address of the first vertex's word.
+  uint64_t address;
+  // Which output it is: 4 times its location or `SHADERLIFT_ROW_`, plus its component.
+  uint32_t word;
+  // The bytes from one vertex to the next.
+  uint32_t stride;
+  // The vertices that there is room for.
+  uint32_t capacity;
+} ShaderliftFeedbackWord;
+
+// A draw of the guest's. docs/draw-state.md describes the state that shaders see.
+typedef struct ShaderliftGuestDraw {
+  // The `sizeof` of this struct.
+  size_t struct_size;
+  // Its shaders, in any order.
+  const struct ShaderliftStage *stages;
+  // The length of `stages`.
+  size_t stage_count;
+  // Its attributes. A location that has none reads as (0, 0, 0, 1).
+  const struct ShaderliftAttribute *attributes;
+  // The length of `attributes`.
+  size_t attribute_count;
+  // The vertices or indices of one instance.
+  uint32_t vertices;
+  // The number of instances.
+  uint32_t instances;
+  // A `ShaderliftTopology`.
+  uint32_t topology;
+  // The first vertex, or the first index.
+  uint32_t first_vertex;
+  // The number of the first instance.
+  uint32_t first_instance;
+  // The control points of a patch.
+  uint32_t patch_vertices;
+  // The grid of a draw of meshes.
+  uint32_t groups[3];
+  // The size of an index: 1, 2 or 4. It is 0 for a draw that has none.
+  uint32_t index_bytes;
+  // What is added to each index.
+  int32_t base_vertex;
+  // Its number within a multi-draw. Only Metal takes that from the host.
+  uint32_t draw_index;
+  // The indices, from index 0.
+  struct ShaderliftData indices;
+  // The guest address from which the device reads the counts, or 0. The counts above are then the most that a staged
+  // draw may have.
+  uint64_t arguments;
+  // Whether an index of all ones ends a strip or a fan.
+  bool restarts;
+  // Whether the vertex shader must read the attributes from memory itself, as those of a Metal archive do.
+  bool fetches_vertices;
+  // Whether the guest's y grows against the rows.
+  bool flips_y;
+  // Whether the guest's clip depth runs from -w to w.
+  bool symmetric_depth;
+  // Whether the alpha test is on.
+  bool tests_alpha;
+  // Whether a logic operation is on.
+  bool has_logic_op;
+  // Whether the first target blends with two sources. Vulkan's runtime sees that by itself.
+  bool dual_source;
+  // The alpha test's `VkCompareOp`, with alpha on the left.
+  uint32_t alpha_compare;
+  // The right side of that comparison.
+  float alpha_reference;
+  // The `VkLogicOp`.
+  uint32_t logic_op;
+  // How many times wider and higher than the guest's the targets are. 0 counts as 1.
+  uint32_t target_scale;
+  // The same, of the textures that are scaled.
+  uint32_t image_scale;
+  // Its colour targets. Vulkan's runtime takes those of the pass.
+  const struct ShaderliftColourTarget *targets;
+  // The length of `targets`.
+  size_t target_count;
+  // The words that transform feedback captures.
+  const struct ShaderliftFeedbackWord *feedback;
+  // The length of `feedback`.
+  size_t feedback_count;
+} ShaderliftGuestDraw;
+
+// A copy or a fill on the device.
+typedef struct ShaderliftBoundTransfer {
+  // The destination.
+  struct ShaderliftSlice to;
+  // The source of a copy. Its size is 0 for a fill.
+  struct ShaderliftSlice from;
+  // The word that a fill repeats. On Metal its four bytes are equal.
+  uint32_t word;
+} ShaderliftBoundTransfer;
+
+// One stage of a command. Each array has an entry for each slot of the reflection's list of the same name.
+typedef struct ShaderliftBoundFunction {
+  // The variant, which lives as long as the binder. One variant always has the same address.
+  const struct ShaderliftShader *shader;
+  // Its root block. The size is 0 for SPIR-V that takes all of its root words as push constants.
+  struct ShaderliftSlice root;
+  // The constant slots.
+  const struct ShaderliftSlice *constants;
+  // The storage slots.
+  const struct ShaderliftSlice *storage;
+  // The image slots.
+  const struct ShaderliftImageName *images;
+  // The sampler slots.
+  const struct ShaderliftSamplerName *samplers;
+} ShaderliftBoundFunction;
+
+// The buffer of one vertex attribute that the graphics API reads.
+typedef struct ShaderliftBoundAttribute {
+  // Its elements.
+  struct ShaderliftSlice slice;
+  // The location that reads it.
+  uint32_t location;
+  // The bits of each channel.
+  uint8_t widths[4];
+  // The flags of `SHADERLIFT_ATTRIBUTE_`.
+  uint32_t encoding;
+  // The bytes from one element to the next.
+  uint32_t stride;
+  // The instances that share an element, or 0 for an element to each vertex.
+  uint32_t divisor;
+} ShaderliftBoundAttribute;
+
+// One draw or dispatch of the graphics API.
+typedef struct ShaderliftBoundCommand {
+  // Its pipeline, in the order in which the stages run.
+  const struct ShaderliftBoundFunction *functions;
+  // The length of `functions`.
+  size_t function_count;
+  // A buffer for each input of its vertex shader.
+  const struct ShaderliftBoundAttribute *attributes;
+  // The length of `attributes`.
+  size_t attribute_count;
+  // Whether it runs a kernel, and so belongs outside a render pass.
+  bool is_dispatch;
+  // Whether all earlier work must finish before it starts.
+  bool waits;
+  // Whether an index of all ones ends a strip or a fan.
+  bool restarts;
+  // The `ShaderliftTopology` of a draw, which is never that of rectangles.
+  uint32_t topology;
+  // The groups of a dispatch or of a draw of meshes.
+  uint32_t groups[3];
+  // The vertices or indices of one instance.
+  uint32_t vertices;
+  // The number of instances.
+  uint32_t instances;
+  // The first vertex, or the first index.
+  uint32_t first_vertex;
+  // The number of the first instance.
+  uint32_t first_instance;
+  // What is added to each index.
+  int32_t base_vertex;
+  // The size of an index: 2 or 4. It is 0 for a command that has none.
+  uint32_t index_bytes;
+  // The indices, from index 0.
+  struct ShaderliftSlice indices;
+  // Unless its size is 0, the device reads the counts here, and not those above.
+  struct ShaderliftSlice arguments;
+  // Vulkan: its push constants.
+  uint8_t pushed[128];
+} ShaderliftBoundCommand;
+
+// Where a binder's results go. The callbacks must not use the binder.
+typedef struct ShaderliftEncoder {
+  // The `sizeof` of this struct.
+  size_t struct_size;
+  // Records transfers, in any order, after all earlier work and before all later work.
+  void (*transfers)(void *context, const struct ShaderliftBoundTransfer *transfers, size_t count);
+  // Records a command. It is called after `transfers`, once for each, in order.
+  void (*command)(void *context, const struct ShaderliftBoundCommand *command);
+  // What each callback is given as its first argument.
+  void *context;
+  // The device address of the probe log, or 0.
+  uint64_t probe_log;
+  // That of RDNA2's descriptor table, for shaders that use the heaps.
+  uint64_t descriptor_table;
+  // Metal: that of a float for each entry of the sampler heap, its bias, or 0.
+  uint64_t heap_biases;
+  // That of a word that gets 1 added for each staged draw that is cut short, or 0.
+  uint64_t overflow_counter;
+} ShaderliftEncoder;
+
+// A dispatch of the guest's.
+typedef struct ShaderliftGuestDispatch {
+  // The `sizeof` of this struct.
+  size_t struct_size;
+  // Its kernel.
+  struct ShaderliftStage kernel;
+  // The groups along each axis. With `arguments`, only a kernel that has `scratch_bytes` needs them, as a bound.
+  uint32_t groups[3];
+  // The threads of a group along each axis, or zeros for those that the shader states.
+  uint32_t group_size[3];
+  // Whether a copy or a fill kernel must run as a shader, and not as copies.
+  bool runs_shader;
+  // The guest address from which the device reads the three counts, or 0.
+  uint64_t arguments;
+} ShaderliftGuestDispatch;
+
+// A pass that has ended.
+typedef struct ShaderliftEndedPass {
+  // Its number. They count from 1, so it can be the value of a shared event or of a timeline semaphore.
+  uint64_t pass;
+  // Whether it has raw stores, which may go anywhere.
+  bool has_raw_stores;
+  // The write log, which tells where they went. Its size is 0 if they do not mark it. A runtime that copies memory back
+  // copies the log out after the pass, and then fills it with zeros.
+  struct ShaderliftSlice write_log;
+  // RDNA2's global data share. Its size is 0 until a shader has run.
+  struct ShaderliftSlice global_data;
+} ShaderliftEndedPass;
+
+// How often something has happened, and how long that took in all.
+typedef struct ShaderliftTally {
+  // The number of times.
+  uint64_t count;
+  // Their total time.
+  uint64_t nanoseconds;
+} ShaderliftTally;
+
+// All that can stall a frame, since the start. A binder that is not Vulkan's counts only translations.
+typedef struct ShaderliftCounters {
+  // The `sizeof` of this struct, which the caller sets.
+  size_t struct_size;
+  // Variants that were translated on the spot.
+  struct ShaderliftTally translations;
+  // Pipelines that the driver compiled, and that no archive lists. Those of prefetches count too.
+  struct ShaderliftTally compiles;
+  // Pipelines that the driver compiled although an archive lists them. lavapipe keeps nothing in a cache.
+  struct ShaderliftTally recompiles;
+  // Pipelines that the driver took from an archive, or from the record of earlier play.
+  struct ShaderliftTally archive_hits;
+  // Compiled stages that were joined with a vertex layout and targets, which compiles nothing.
+  struct ShaderliftTally links;
+  // Draws that waited for a pipeline which a prefetch was making.
+  struct ShaderliftTally pipeline_waits;
+  // Waits for a pass, to read what it wrote.
+  struct ShaderliftTally memory_waits;
+  // Waits for the oldest frame in flight. A game that is faster than its GPU has one in every frame.
+  struct ShaderliftTally frame_waits;
+  // The programs that are still to be prefetched.
+  uint64_t queued_programs;
+  // The pipelines that the archive lists. It is 0 if this device has no archive, or a stale or damaged one.
+  uint64_t archived_pipelines;
+  // Staged draws that were cut short for lack of room, as of the last frame.
+  uint64_t cut_draws;
+  // Threads that picked an RDNA2 descriptor which had not been entered, in the frames that have left the ring.
+  uint64_t missed_descriptors;
+} ShaderliftCounters;
 
 // A range of guest memory to write. Bytes in no pool read as 0, and are not written.
 typedef struct ShaderliftTransfer {
@@ -248,28 +780,6 @@ typedef struct ShaderliftSource {
   uint32_t operands[7];
 } ShaderliftSource;
 
-// A shader as the game hands it over.
-typedef struct ShaderliftGuestShader {
-  // The `sizeof` of this struct.
-  size_t struct_size;
-  // A `ShaderliftDriver`.
-  uint32_t driver;
-  // What describes the code, as `ShaderliftDriver` says.
-  struct ShaderliftBytes header;
-  // The guest's machine code.
-  struct ShaderliftBytes code;
-  // Raw code only: each of its own banks in order, as its number and its length in 32 bits each, then its bytes.
-  struct ShaderliftBytes constants;
-  // NVN only: the profile's `key_skip`. A translator takes it from the profile instead.
-  const struct ShaderliftRange *key_skip;
-  // The length of `key_skip`.
-  size_t key_skip_count;
-  // AGC only: if the game has joined two halves, `header` and `code` are the front's, and these are the back's.
-  struct ShaderliftBytes back_header;
-  // The back's code.
-  struct ShaderliftBytes back_code;
-} ShaderliftGuestShader;
-
 // How a library was built.
 typedef struct ShaderliftLibraryInfo {
   // The version of the binding layout that its shaders were built for. Unless it is `SHADERLIFT_ABI_VERSION`, the
@@ -290,6 +800,14 @@ typedef struct ShaderliftTableChange {
   // The new bytes.
   struct ShaderliftBytes bytes;
 } ShaderliftTableChange;
+
+// Banks 0 and 2 of one NVN stage. Bank 1 is part of the shader, and banks 3 to 16 are the game's uniform buffers.
+typedef struct ShaderliftNvnBanks {
+  // Bank 0.
+  uint8_t driver[2560];
+  // Bank 2.
+  uint8_t handles[2560];
+} ShaderliftNvnBanks;
 
 // One report of one invocation.
 typedef struct ShaderliftProbeRecord {
@@ -631,6 +1149,70 @@ ShaderliftStatus shaderlift_archive_metallib(const struct ShaderliftArchive *arc
                                              const struct ShaderliftShader *shader,
                                              struct ShaderliftBytes *metallib);
 
+// Makes a binder with no pools. The library and the translator may be closed afterwards.
+ShaderliftStatus shaderlift_binder_open(const struct ShaderliftBinderConfig *config, struct ShaderliftBinder **binder);
+
+// Saves a binder's record as well as it can, and closes it.
+void shaderlift_binder_close(struct ShaderliftBinder *binder);
+
+// Gives the key of a shader that the game has just made. With a translator, the binder keeps a copy of its code.
+ShaderliftStatus shaderlift_binder_add_shader(const struct ShaderliftBinder *binder,
+                                              const struct ShaderliftGuestShader *guest,
+                                              uint64_t *key);
+
+// Adds a pool of guest memory. Its guest address, its device address and its size are multiples of
+// `SHADERLIFT_PAGE_BYTES`. `memory` is where the guest's CPU has it, and must stay valid until the pool is unmapped.
+ShaderliftStatus shaderlift_binder_map(const struct ShaderliftBinder *binder,
+                                       uint64_t guest,
+                                       struct ShaderliftSlice device,
+                                       const void *memory);
+
+// Removes the pool that starts at a guest address.
+ShaderliftStatus shaderlift_binder_unmap(const struct ShaderliftBinder *binder, uint64_t guest);
+
+// Checks all that a draw's code assumes, picks the variants, fills their root blocks and slots, and gives the encoder the
+// transfers and the commands. They belong to the open pass.
+//
+// `NOT_READY` means that a descriptor or an index lies where an unfinished pass may write. `blocker`, which may be null, then
+// gets that pass. Wait for it, retire it, and call again. Nothing was encoded.
+ShaderliftStatus shaderlift_binder_draw(const struct ShaderliftBinder *binder,
+                                        const struct ShaderliftGuestDraw *draw,
+                                        const struct ShaderliftEncoder *encoder,
+                                        uint64_t *blocker);
+
+// The same, for a dispatch. A copy or a fill kernel may become transfers alone.
+ShaderliftStatus shaderlift_binder_dispatch(const struct ShaderliftBinder *binder,
+                                            const struct ShaderliftGuestDispatch *dispatch,
+                                            const struct ShaderliftEncoder *encoder,
+                                            uint64_t *blocker);
+
+// Ends the open pass, and opens the next. `visit`, which may be null, is called with each range of guest addresses that
+// the pass is known to write. Those are the ranges to copy back, where the device has a copy of its own.
+ShaderliftStatus shaderlift_binder_end_pass(const struct ShaderliftBinder *binder,
+                                            void (*visit)(void *context, struct ShaderliftRange written),
+                                            void *context,
+                                            struct ShaderliftEndedPass *ended);
+
+// Calls `visit` with each range of guest addresses that a pass's raw stores may have reached, given its write log. With no
+// log that is every pool.
+ShaderliftStatus shaderlift_binder_read_log(const struct ShaderliftBinder *binder,
+                                            struct ShaderliftBytes log,
+                                            void (*visit)(void *context, struct ShaderliftRange written),
+                                            void *context);
+
+// The pass that the CPU must wait for before it reads a range or polls a label there, or 0 if there is none.
+uint64_t shaderlift_binder_last_writer(const struct ShaderliftBinder *binder, struct ShaderliftRange range);
+
+// Says that a pass and all before it have finished, and that the guest's memory has what they wrote.
+ShaderliftStatus shaderlift_binder_retire(const struct ShaderliftBinder *binder, uint64_t pass);
+
+// Fills in the counters, whose `struct_size` must be set.
+ShaderliftStatus shaderlift_binder_counters(const struct ShaderliftBinder *binder, struct ShaderliftCounters *counters);
+
+// Adds the pairs of stages that it has drawn with to the record of play. It also fails if the capture of a translation
+// could not be written.
+ShaderliftStatus shaderlift_binder_save(const struct ShaderliftBinder *binder);
+
 // Calls `visit` with each fact that an RDNA2 shader's descriptors call for, and that it was not made for. Those facts name
 // the right variant. If `read` returns false, the fact is `RAW_DESCRIPTORS`.
 ShaderliftStatus shaderlift_shader_check_descriptors(const struct ShaderliftShader *shader,
@@ -763,6 +1345,39 @@ ShaderliftStatus shaderlift_write_log_read(const struct ShaderliftPageTable *tab
                                            struct ShaderliftBytes log,
                                            void (*visit)(void *context, struct ShaderliftRange written),
                                            void *context);
+
+// Unbinds everything, and says how many samples the targets have: 1, 2, 4 or 8.
+ShaderliftStatus shaderlift_nvn_reset(struct ShaderliftNvnBanks *banks, uint32_t samples);
+
+// Says how many samples the targets have, and keeps what is bound.
+ShaderliftStatus shaderlift_nvn_set_samples(struct ShaderliftNvnBanks *banks, uint32_t samples);
+
+// Binds a handle to a slot of one of the `ShaderliftNvnHandles`. The sampler's ID lies above the texture's 20 bits.
+ShaderliftStatus shaderlift_nvn_bind_handle(struct ShaderliftNvnBanks *banks,
+                                            uint32_t list,
+                                            uint32_t slot,
+                                            uint64_t handle);
+
+// Binds a storage buffer at a guest address, for a `SHADERLIFT_STAGE_` value.
+ShaderliftStatus shaderlift_nvn_bind_storage(struct ShaderliftNvnBanks *banks,
+                                             uint32_t stage,
+                                             uint32_t slot,
+                                             uint64_t address,
+                                             uint32_t size);
+
+// Tells a kernel the guest address of a uniform buffer. Give the buffer as bank 3 + `slot` too.
+ShaderliftStatus shaderlift_nvn_bind_kernel_uniforms(struct ShaderliftNvnBanks *banks,
+                                                     uint32_t slot,
+                                                     uint64_t address,
+                                                     uint32_t size);
+
+// Calls `visit` with bank 0 of a Switch 2 kernel, which is packed as its control section says and holds its handles too.
+// `push_constants` has the bytes of its push blocks, each padded to a multiple of 16.
+ShaderliftStatus shaderlift_nvn_pack_kernel(const struct ShaderliftNvnBanks *banks,
+                                            struct ShaderliftBytes control,
+                                            struct ShaderliftBytes push_constants,
+                                            void (*visit)(void *context, struct ShaderliftBytes bank),
+                                            void *context);
 
 // Empties the log for `SHADERLIFT_ROOT_PROBE_LOG`. It needs `SHADERLIFT_PROBE_LOG_RECORDS` bytes, and
 // `SHADERLIFT_PROBE_LOG_RECORD_BYTES` more for each record.

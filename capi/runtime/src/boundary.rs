@@ -3,9 +3,10 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{ptr, slice};
 
-use crate::status::{Result, Status, guarded};
+use crate::status::{Failure, Result, Status, guarded};
 
 /// Bytes that someone else owns. `data` may be null if `size` is 0.
 #[repr(C)]
@@ -78,7 +79,7 @@ pub unsafe fn sized<T>(given: *const T) -> Result<T> {
     // SAFETY: the contract, by which the first field says how much is there.
     let bytes = unsafe { items(given.cast::<u8>(), *required(given.cast::<usize>().as_ref())?) }?;
     if bytes.len() < size_of::<usize>() || !bytes.len().is_multiple_of(align_of::<usize>()) {
-        return Err(Status::InvalidArgument.because("set `struct_size` to the struct's sizeof"));
+        return Err(unsized_struct());
     }
     let (known, later) = bytes.split_at(bytes.len().min(size_of::<T>()));
     if later.iter().any(|byte| *byte != 0) {
@@ -90,6 +91,27 @@ pub unsafe fn sized<T>(given: *const T) -> Result<T> {
         value.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(known.as_ptr(), known.len());
         Ok(value.assume_init())
     }
+}
+
+/// Writes as much of a struct that starts with its own size as the caller's header has. That size stays as it is.
+pub unsafe fn fill_sized<T>(out: *mut T, value: T) -> Result {
+    const SIZE_BYTES: usize = size_of::<usize>();
+    // SAFETY: the contract, by which the first field says how much is there.
+    unsafe {
+        let given = *required(out.cast::<usize>().as_ref())?;
+        let length = given.min(size_of::<T>()).checked_sub(SIZE_BYTES).ok_or_else(unsized_struct)?;
+        out.byte_add(SIZE_BYTES).cast::<u8>().copy_from((&raw const value).byte_add(SIZE_BYTES).cast(), length);
+    }
+    Ok(())
+}
+
+fn unsized_struct() -> Failure {
+    Status::InvalidArgument.because("set `struct_size` to the struct's sizeof")
+}
+
+/// Locks a handle's state. A panic under the lock has been reported already, as `INTERNAL`.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The body of a function that gives one value.

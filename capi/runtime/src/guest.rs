@@ -27,6 +27,11 @@ pub struct GuestState {
     pub read: Option<unsafe extern "C" fn(context: *mut c_void, address: u64, bytes: *mut c_void, size: usize) -> bool>,
     /// What `read` is given as its first argument.
     pub context: *mut c_void,
+    /// NVIDIA, for a binder: null, or the guest address of each of `banks` that lies in a pool, and 0 for any other. Such a
+    /// bank may have been written by the GPU, and is not copied if it can be bound where it lies.
+    pub bank_addresses: *const u64,
+    /// RDNA2, for a binder: the guest address of the program's first byte.
+    pub code_address: u64,
 }
 
 /// A [`GuestState`] whose pointers were checked.

@@ -1,5 +1,7 @@
 //! A guest shader's bytes, and its key.
 
+use std::ops;
+
 use shaderlift_host::library::Key;
 
 use crate::boundary::{self, Bytes};
@@ -27,6 +29,18 @@ pub struct Range {
     pub start: u64,
     /// How many bytes it covers.
     pub size: u64,
+}
+
+impl From<ops::Range<u64>> for Range {
+    fn from(range: ops::Range<u64>) -> Self {
+        Self { start: range.start, size: range.end - range.start }
+    }
+}
+
+impl From<Range> for ops::Range<u64> {
+    fn from(Range { start, size }: Range) -> Self {
+        start..start.saturating_add(size)
+    }
 }
 
 /// A shader as the game hands it over.
@@ -60,8 +74,27 @@ impl GuestShader {
         driver.ok_or_else(|| Status::InvalidArgument.because(format_args!("there is no driver {}", self.driver)))
     }
 
-    /// The header and the code of a back half, if it has one.
-    pub unsafe fn back<'a>(&self) -> Result<Option<[&'a [u8]; 2]>> {
+    /// The key, by its own `key_skip`.
+    pub unsafe fn key(&self) -> Result<Key> {
+        // SAFETY: the contract.
+        let (parts, back, skip) =
+            unsafe { (self.parts()?, self.back()?, boundary::items(self.key_skip, self.key_skip_count)?) };
+        let skip: Vec<_> = skip.iter().map(|it| it.start as usize..it.start.saturating_add(it.size) as usize).collect();
+        key_of(self.driver()?, parts, back, &skip)
+    }
+
+    /// Copies all that it points to.
+    pub unsafe fn copy(&self) -> Result<GuestCode> {
+        // SAFETY: the contract.
+        let (parts, back) = unsafe { (self.parts()?, self.back()?) };
+        Ok(GuestCode {
+            driver: self.driver()?,
+            parts: parts.map(Vec::from),
+            back: back.map(|back| back.map(Vec::from)),
+        })
+    }
+
+    unsafe fn back<'a>(&self) -> Result<Option<[&'a [u8]; 2]>> {
         // SAFETY: the contract.
         let back = unsafe { [self.back_header.get()?, self.back_code.get()?] };
         match (back[0].is_empty(), self.driver()?) {
@@ -71,10 +104,27 @@ impl GuestShader {
         }
     }
 
-    /// The header, the code and the constants.
-    pub unsafe fn parts<'a>(&self) -> Result<[&'a [u8]; 3]> {
+    unsafe fn parts<'a>(&self) -> Result<[&'a [u8]; 3]> {
         // SAFETY: the contract.
         unsafe { Ok([self.header.get()?, self.code.get()?, self.constants.get()?]) }
+    }
+}
+
+/// A [`GuestShader`] that owns its bytes.
+pub struct GuestCode {
+    /// Whose shader it is.
+    pub driver: Driver,
+    /// The header, the code and the constants.
+    pub parts: [Vec<u8>; 3],
+    /// The header and the code of a back half.
+    pub back: Option<[Vec<u8>; 2]>,
+}
+
+impl GuestCode {
+    /// Its key, with these ranges of an NVN header taken as zeros.
+    pub fn key(&self, skip: &[ops::Range<usize>]) -> Result<Key> {
+        let back = self.back.as_ref().map(|back| back.each_ref().map(Vec::as_slice));
+        key_of(self.driver, self.parts.each_ref().map(Vec::as_slice), back, skip)
     }
 }
 
@@ -82,25 +132,20 @@ impl GuestShader {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_key(guest: *const GuestShader, key: *mut u64) -> Status {
     // SAFETY: the contract.
-    unsafe {
-        boundary::giving(key, || {
-            let guest = boundary::sized(guest)?;
-            let own = key_of(guest.driver()?, guest.parts()?, boundary::items(guest.key_skip, guest.key_skip_count)?)?;
-            Ok(guest.back()?.map_or(own, |[header, code]| Key::joined(own, Key::agc(header, code))).0)
-        })
-    }
+    unsafe { boundary::giving(key, || Ok(boundary::sized(guest)?.key()?.0)) }
 }
 
-fn key_of(driver: Driver, [header, code, constants]: [&[u8]; 3], skip: &[Range]) -> Result<Key> {
+fn key_of(driver: Driver, parts: [&[u8]; 3], back: Option<[&[u8]; 2]>, skip: &[ops::Range<usize>]) -> Result<Key> {
     const NVN2_VERSION: &[u8] = &0xc9u32.to_le_bytes();
-    let skip: Vec<_> = skip.iter().map(|it| it.start as usize..it.start.saturating_add(it.size) as usize).collect();
+    let [header, code, constants] = parts;
     let launch =
         || str::from_utf8(header).map_err(|_| Status::InvalidArgument.because("the launch facts are not UTF-8"));
-    Ok(match driver {
-        Driver::Nvn if header.get(4..8) == Some(NVN2_VERSION) => Key::nvn2(header, code, &skip),
-        Driver::Nvn => Key::nvn(header, code, &skip),
+    let own = match driver {
+        Driver::Nvn if header.get(4..8) == Some(NVN2_VERSION) => Key::nvn2(header, code, skip),
+        Driver::Nvn => Key::nvn(header, code, skip),
         Driver::Dksh => Key::dksh(header, code),
         Driver::Agc => Key::agc(header, code),
         Driver::Raw => Key::raw(launch()?, code, constants),
-    })
+    };
+    Ok(back.map_or(own, |[header, code]| Key::joined(own, Key::agc(header, code))))
 }

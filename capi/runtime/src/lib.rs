@@ -10,22 +10,28 @@
 #![allow(clippy::missing_safety_doc, reason = "the one contract is stated above")]
 
 pub mod archive;
+pub mod binder;
 pub mod boundary;
 pub mod buffers;
 pub mod copy;
+pub mod counters;
 pub mod descriptor_table;
 pub mod guest;
 pub mod key;
 pub mod library;
 pub mod memory;
+pub mod names;
+pub mod nvn;
 pub mod probe_log;
+pub mod programs;
 pub mod reflection;
 pub mod shader;
 pub mod staged;
 pub mod status;
+pub mod work;
 
 /// Grows by one with each release that adds to the API.
-pub const API_VERSION: u32 = 2;
+pub const API_VERSION: u32 = 3;
 
 /// The `SHADERLIFT_API_VERSION` of the library that was loaded. It must be at least the header's.
 #[unsafe(no_mangle)]

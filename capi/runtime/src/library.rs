@@ -15,9 +15,10 @@ const FILE_NAME: &str = "library.shl";
 
 /// An open library, and any overlays on it.
 pub struct Library {
-    pub(crate) stack: LibraryStack,
+    /// The libraries.
+    pub stack: LibraryStack,
     /// The main library's folder, which holds the archives.
-    pub(crate) folder: PathBuf,
+    pub folder: PathBuf,
     info: LibraryInfo,
 }
 

@@ -1,7 +1,7 @@
 //! The page table and the write log.
 
 use std::ffi::c_void;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use shaderlift_host::page_table::{self, MapError, Pool};
 use shaderlift_host::write_log;
@@ -25,7 +25,7 @@ pub struct TableChange {
 }
 
 fn lock(table: Option<&PageTable>) -> Result<MutexGuard<'_, page_table::PageTable>> {
-    Ok(required(table)?.0.lock().unwrap_or_else(PoisonError::into_inner))
+    Ok(boundary::lock(&required(table)?.0))
 }
 
 impl From<MapError> for Failure {
@@ -114,7 +114,7 @@ pub unsafe extern "C" fn shaderlift_write_log_read(
         let visit = required(visit)?;
         let ranges = write_log::written_ranges(log.get()?, lock(table)?.pools());
         for range in ranges {
-            visit(context, Range { start: range.start, size: range.end - range.start });
+            visit(context, range.into());
         }
         Ok(())
     })

@@ -58,12 +58,15 @@ impl From<&Assumption> for Fact {
 impl Fact {
     /// Reads an array of facts, and fails on a kind that is unknown.
     pub unsafe fn read(first: *const Self, count: usize) -> Result<Vec<Assumption>> {
-        let known = |fact: &Self| match AssumptionKind::from_number(fact.kind) {
-            Some(kind) => Ok(Assumption::new(kind, fact.subject, fact.value)),
-            None => Err(Status::InvalidArgument.because(format_args!("there is no fact {}", fact.kind))),
-        };
         // SAFETY: the contract.
-        unsafe { boundary::items(first, count) }?.iter().map(known).collect()
+        unsafe { boundary::items(first, count) }?.iter().map(Self::known).collect()
+    }
+
+    pub(crate) fn known(&self) -> Result<Assumption> {
+        match AssumptionKind::from_number(self.kind) {
+            Some(kind) => Ok(Assumption::new(kind, self.subject, self.value)),
+            None => Err(Status::InvalidArgument.because(format_args!("there is no fact {}", self.kind))),
+        }
     }
 }
 

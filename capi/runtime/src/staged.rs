@@ -4,10 +4,8 @@ use std::ffi::c_void;
 use std::ptr;
 
 use shaderlift_host::abi::{RootBlock, root};
-use shaderlift_host::library::Library;
 use shaderlift_host::reflection::{Primitive, Reflection};
 use shaderlift_host::staged::{self, Function, Kernel, Limits, Plan};
-use shaderlift_host::variants::LibraryStack;
 
 use crate::boundary::{self, required};
 use crate::shader::{Fact, Shader, Target};
@@ -210,9 +208,8 @@ pub unsafe extern "C" fn shaderlift_staged_encode(
 pub unsafe extern "C" fn shaderlift_staged_kernel(kernel: u32, target: u32, shader: *mut *mut Shader) -> Status {
     let open = || {
         let known = Kernel::ALL.iter().find(|&&known| known as u32 == kernel);
-        let key = known.ok_or_else(|| Status::NotFound.because(format_args!("there is no kernel {kernel}")))?.key();
-        let kernels = LibraryStack::new(Library::from_bytes(Kernel::LIBRARY.to_vec())?);
-        Ok(kernels.find(key, Target::of(target)?.parts(), &[])?.into())
+        let known = known.ok_or_else(|| Status::NotFound.because(format_args!("there is no kernel {kernel}")))?;
+        Ok(known.shader(Target::of(target)?.parts())?.into())
     };
     // SAFETY: the contract.
     unsafe { boundary::opening(shader, open) }

@@ -31,6 +31,12 @@ pub enum Status {
     Untranslatable = 8,
     /// A bug of shaderlift's, which should be reported.
     Internal = 9,
+    /// The CPU must first see the end of a pass. The function says what to do before calling it again.
+    NotReady = 10,
+    /// The device lacks something that the work needs, or its shaders cannot take a draw of this form.
+    Unsupported = 11,
+    /// The graphics API failed, ran out of memory, or did not finish in two minutes.
+    Device = 12,
 }
 
 /// A status other than `Ok`, with its message.

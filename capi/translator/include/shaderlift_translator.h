@@ -1,4 +1,4 @@
-/* Translation on the spot. Link shaderlift_translator, which has all of shaderlift.h too.
+/* Translation on the spot. Link shaderlift_translator, which has all of the other headers too.
  *
  * Generated from the Rust definitions by scripts/golden. Do not edit. */
 
@@ -9,10 +9,6 @@
 #include <stddef.h>
 #include <stdint.h>
 #include "shaderlift.h"
-
-// Translates shaders as a build with one profile does. Calls on several threads run side by side, each on a stack of
-// the translator's own, so a thread with 64 KiB will do.
-typedef struct ShaderliftTranslator ShaderliftTranslator;
 
 // A texture, which the runtime fills in. What it points to must last until the next callback.
 typedef struct ShaderliftCaptureTexture {
@@ -117,17 +113,18 @@ extern "C" {
 #endif // __cplusplus
 
 // Makes a translator. Give it the profile, which may be null, and the `--set` settings ("KEY=VALUE") that the library
-// was built with.
+// was built with. Calls on several threads run side by side, each on a stack of the translator's own, so a thread with
+// 64 KiB will do.
 ShaderliftStatus shaderlift_translator_open(const char *profile_path,
                                             const char *const *settings,
                                             size_t setting_count,
-                                            struct ShaderliftTranslator **translator);
+                                            ShaderliftTranslator **translator);
 
 // Closes a translator. Its shaders stay valid.
-void shaderlift_translator_close(struct ShaderliftTranslator *translator);
+void shaderlift_translator_close(ShaderliftTranslator *translator);
 
 // Translates the variant of a shader that has these facts, for a `ShaderliftTarget`.
-ShaderliftStatus shaderlift_translator_translate(const struct ShaderliftTranslator *translator,
+ShaderliftStatus shaderlift_translator_translate(const ShaderliftTranslator *translator,
                                                  const ShaderliftGuestShader *guest,
                                                  uint32_t target,
                                                  const ShaderliftFact *facts,
@@ -136,7 +133,7 @@ ShaderliftStatus shaderlift_translator_translate(const struct ShaderliftTranslat
 
 // Writes a shader and its facts into a file in `folder`, whether it can be translated or not. A build with that
 // folder among its inputs has this variant, under the same key.
-ShaderliftStatus shaderlift_translator_save(const struct ShaderliftTranslator *translator,
+ShaderliftStatus shaderlift_translator_save(const ShaderliftTranslator *translator,
                                             const ShaderliftGuestShader *guest,
                                             const ShaderliftFact *facts,
                                             size_t fact_count,
@@ -144,7 +141,7 @@ ShaderliftStatus shaderlift_translator_save(const struct ShaderliftTranslator *t
 
 // Saves a dispatch of so many groups as a case, with just the state and the memory that it reads. Call it before the
 // dispatch runs. It interprets the guest code, and so may take seconds.
-ShaderliftStatus shaderlift_translator_capture_dispatch(const struct ShaderliftTranslator *translator,
+ShaderliftStatus shaderlift_translator_capture_dispatch(const ShaderliftTranslator *translator,
                                                         const struct ShaderliftCapture *capture,
                                                         const struct ShaderliftCaptureStage *kernel,
                                                         uint32_t groups_x,
@@ -152,7 +149,7 @@ ShaderliftStatus shaderlift_translator_capture_dispatch(const struct ShaderliftT
                                                         uint32_t groups_z);
 
 // Saves a draw as a case, as `shaderlift_translator_capture_dispatch` does a dispatch.
-ShaderliftStatus shaderlift_translator_capture_draw(const struct ShaderliftTranslator *translator,
+ShaderliftStatus shaderlift_translator_capture_draw(const ShaderliftTranslator *translator,
                                                     const struct ShaderliftCapture *capture,
                                                     const struct ShaderliftCaptureStage *vertex,
                                                     const struct ShaderliftCaptureStage *fragment,

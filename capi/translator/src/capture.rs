@@ -8,10 +8,11 @@ use shaderlift_runner::capture::{self, Guest, Launch};
 use shaderlift_runtime::boundary::{self, Bytes, required};
 use shaderlift_runtime::guest::{GuestState, State};
 use shaderlift_runtime::key::GuestShader;
+use shaderlift_runtime::programs::Translator;
 use shaderlift_runtime::shader::Fact;
 use shaderlift_runtime::status::{Result, Status, guarded};
 
-use crate::{Translator, with_capture};
+use crate::{Compiler, read, with_capture};
 
 /// One shader of a captured draw or dispatch.
 #[repr(C)]
@@ -205,7 +206,7 @@ impl Guest for Callbacks<'_> {
     }
 }
 
-impl Translator {
+impl Compiler {
     unsafe fn capture(&self, capture: *const Capture, stages: &[*const CaptureStage], launch: Launch) -> Result {
         // SAFETY: the contract.
         let capture = &unsafe { boundary::sized(capture) }?;
@@ -218,7 +219,8 @@ impl Translator {
                 // SAFETY: the contract.
                 unsafe {
                     let CaptureStage { guest, state, facts, fact_count, .. } = boundary::sized(stage)?;
-                    shaders.push(with_capture(guest, facts, fact_count, |shader| self.find(shader))?);
+                    let (guest, facts) = read(guest, facts, fact_count)?;
+                    shaders.push(with_capture(&guest, &facts, |shader| self.find(shader))?);
                     callbacks.states.push(State::of(state)?);
                 }
             }
@@ -250,7 +252,7 @@ pub unsafe extern "C" fn shaderlift_translator_capture_dispatch(
 ) -> Status {
     let launch = Launch::Dispatch([groups_x, groups_y, groups_z]);
     // SAFETY: the contract.
-    guarded(|| unsafe { required(translator)?.capture(capture, &[kernel], launch) })
+    guarded(|| unsafe { Compiler::of(translator)?.capture(capture, &[kernel], launch) })
 }
 
 /// Saves a draw as a case, as `shaderlift_translator_capture_dispatch` does a dispatch.
@@ -265,6 +267,6 @@ pub unsafe extern "C" fn shaderlift_translator_capture_draw(
     // SAFETY: the contract.
     guarded(|| unsafe {
         let launch = Launch::Draw(boundary::sized(draw)?.read()?);
-        required(translator)?.capture(capture, &[vertex, fragment], launch)
+        Compiler::of(translator)?.capture(capture, &[vertex, fragment], launch)
     })
 }

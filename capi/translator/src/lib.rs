@@ -1,4 +1,4 @@
-//! The C API of shaderlift with the compiler: all of `shaderlift-runtime`, and translation on the spot.
+//! The C API of shaderlift with the compiler: all of the two other libraries, and translation on the spot.
 //! `include/shaderlift_translator.h` is generated from these items and is what is promised.
 //!
 //! # Safety
@@ -11,6 +11,7 @@
 pub mod capture;
 mod workers;
 
+use std::any::Any;
 use std::ffi::c_char;
 use std::io::Write;
 use std::path::Path;
@@ -18,24 +19,28 @@ use std::sync::Arc;
 
 use shaderlift_corpus::Profile;
 use shaderlift_corpus::containers::{self, Capture, Found};
+use shaderlift_host::library::Key;
 use shaderlift_host::library::format::checksum;
 use shaderlift_host::reflection::{Assumption, AssumptionKind};
 use shaderlift_host::variants;
 use shaderlift_runtime::boundary::{self, required};
-use shaderlift_runtime::key::{Driver, GuestShader};
+use shaderlift_runtime::key::{Driver, GuestCode, GuestShader};
+use shaderlift_runtime::programs::{Translate, Translator};
 use shaderlift_runtime::shader::{Fact, Shader, Target};
 use shaderlift_runtime::status::{Result, Status, guarded};
 
+// Nothing here calls it, and naming it links its functions into this library.
+use shaderlift_vulkan_runtime as _;
+
 use crate::workers::WorkerPool;
 
-/// Translates shaders as a build with one profile does. Calls on several threads run side by side, each on a stack of
-/// the translator's own, so a thread with 64 KiB will do.
-pub struct Translator {
+/// What a [`Translator`] holds. Calls on several threads run side by side, each on a stack of its own.
+struct Compiler {
     profile: Profile,
     workers: WorkerPool,
 }
 
-impl Translator {
+impl Compiler {
     fn open(profile: Option<&Path>, settings: &[String]) -> Result<Self> {
         let workers = WorkerPool::default();
         let profile = workers.run(|_| {
@@ -47,17 +52,27 @@ impl Translator {
         Ok(Self { profile, workers })
     }
 
+    fn of(translator: Option<&Translator>) -> Result<&Self> {
+        required(translator.and_then(|translator| (&*translator.0 as &dyn Any).downcast_ref()))
+    }
+
     fn find(&self, capture: Capture) -> Result<Found> {
         capture.find(self.profile.key_skip()).map_err(|why| Status::InvalidArgument.because(why))
     }
+}
 
-    fn translate(&self, capture: Capture, target: Target) -> Result<Shader> {
+impl Translate for Compiler {
+    fn key(&self, guest: &GuestCode) -> Result<Key> {
+        guest.key(self.profile.key_skip())
+    }
+
+    fn translate(&self, guest: &GuestCode, target: Target, facts: &[Assumption]) -> Result<Arc<variants::Shader>> {
         let target = match target {
             Target::Spirv => shaderlift_compiler::Target::Spirv,
             Target::Msl => shaderlift_compiler::Target::Msl,
         };
         self.workers.run(|compiler| {
-            let found = self.find(capture)?;
+            let found = with_capture(guest, facts, |capture| self.find(capture))?;
             let translated = shaderlift_corpus::translate::translate(compiler, &found, &self.profile, target);
             let (code, reflection) = translated.map_err(|why| Status::Untranslatable.because(why).about(found.key))?;
             let is_overruled = |fact: &&Assumption| {
@@ -65,18 +80,18 @@ impl Translator {
                 !is_mask
                     && variants::assumed(&reflection, fact.kind, fact.subject).is_some_and(|value| value != fact.value)
             };
-            match capture.facts.iter().find(is_overruled) {
+            match facts.iter().find(is_overruled) {
                 Some(Assumption { kind, subject, .. }) => Err(Status::Mismatch
                     .because(format_args!("the profile gives {kind}.{subject} another value"))
                     .about(found.key)),
-                None => Ok(Arc::new(variants::Shader::translated(found.key, code, reflection)).into()),
+                None => Ok(Arc::new(variants::Shader::translated(found.key, code, reflection))),
             }
         })
     }
 
-    fn save(&self, capture: Capture, folder: &Path) -> Result {
-        let key = self.workers.run(|_| self.find(capture))?.key;
-        let bytes = capture.to_bytes();
+    fn save(&self, guest: &GuestCode, facts: &[Assumption], folder: &Path) -> Result {
+        let named = |capture: Capture| Ok((self.workers.run(|_| self.find(capture))?.key, capture.to_bytes()));
+        let (key, bytes) = with_capture(guest, facts, named)?;
         let path = folder.join(format!("{key}-{:016x}.shlc", checksum(&bytes)));
         let write = || -> std::io::Result<()> {
             std::fs::create_dir_all(folder)?;
@@ -88,32 +103,34 @@ impl Translator {
     }
 }
 
-unsafe fn with_capture<T>(
-    guest: *const GuestShader,
-    facts: *const Fact,
-    fact_count: usize,
-    work: impl FnOnce(Capture) -> Result<T>,
-) -> Result<T> {
-    // SAFETY: the contract.
-    let (guest, facts) = unsafe { (boundary::sized(guest)?, Fact::read(facts, fact_count)?) };
-    // SAFETY: the contract.
-    let [header, code, constants] = unsafe { guest.parts() }?;
-    // SAFETY: the contract.
-    if let Some([back_header, back_code]) = unsafe { guest.back() }? {
+fn with_capture<T>(guest: &GuestCode, facts: &[Assumption], work: impl FnOnce(Capture) -> Result<T>) -> Result<T> {
+    let [header, code, constants] = &guest.parts;
+    if let Some([back_header, back_code]) = &guest.back {
         let constants = &Capture::back_half(back_header, back_code);
-        return work(Capture { driver: containers::Driver::AgcHalves, header, code, constants, facts: &facts });
+        return work(Capture { driver: containers::Driver::AgcHalves, header, code, constants, facts });
     }
-    let driver = match guest.driver()? {
+    let driver = match guest.driver {
         Driver::Nvn => containers::Driver::Nvn,
         Driver::Dksh => containers::Driver::Dksh,
         Driver::Agc => containers::Driver::Agc,
         Driver::Raw => containers::Driver::Raw,
     };
-    work(Capture { driver, header, code, constants, facts: &facts })
+    work(Capture { driver, header, code, constants, facts })
+}
+
+/// Copies a shader and its facts from C.
+unsafe fn read(
+    guest: *const GuestShader,
+    facts: *const Fact,
+    fact_count: usize,
+) -> Result<(GuestCode, Vec<Assumption>)> {
+    // SAFETY: the contract.
+    unsafe { Ok((boundary::sized(guest)?.copy()?, Fact::read(facts, fact_count)?)) }
 }
 
 /// Makes a translator. Give it the profile, which may be null, and the `--set` settings ("KEY=VALUE") that the library
-/// was built with.
+/// was built with. Calls on several threads run side by side, each on a stack of the translator's own, so a thread with
+/// 64 KiB will do.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shaderlift_translator_open(
     profile_path: *const c_char,
@@ -126,7 +143,8 @@ pub unsafe extern "C" fn shaderlift_translator_open(
         boundary::opening(translator, || {
             let settings = boundary::items(settings, setting_count)?.iter();
             let settings = settings.map(|setting| Ok(required(boundary::text(*setting)?)?.to_owned()));
-            Translator::open(boundary::path(profile_path)?, &settings.collect::<Result<Vec<_>>>()?)
+            let compiler = Compiler::open(boundary::path(profile_path)?, &settings.collect::<Result<Vec<_>>>()?)?;
+            Ok(Translator(Arc::new(compiler)))
         })
     }
 }
@@ -148,9 +166,13 @@ pub unsafe extern "C" fn shaderlift_translator_translate(
     fact_count: usize,
     shader: *mut *mut Shader,
 ) -> Status {
-    let translate = |capture: Capture| required(translator)?.translate(capture, Target::of(target)?);
     // SAFETY: the contract.
-    unsafe { boundary::opening(shader, || with_capture(guest, facts, fact_count, translate)) }
+    unsafe {
+        boundary::opening(shader, || {
+            let (guest, facts) = read(guest, facts, fact_count)?;
+            Ok(required(translator)?.0.translate(&guest, Target::of(target)?, &facts)?.into())
+        })
+    }
 }
 
 /// Writes a shader and its facts into a file in `folder`, whether it can be translated or not. A build with that
@@ -166,6 +188,7 @@ pub unsafe extern "C" fn shaderlift_translator_save(
     // SAFETY: the contract.
     guarded(|| unsafe {
         let folder = required(boundary::path(folder)?)?;
-        with_capture(guest, facts, fact_count, |capture| required(translator)?.save(capture, folder))
+        let (guest, facts) = read(guest, facts, fact_count)?;
+        required(translator)?.0.save(&guest, &facts, folder)
     })
 }

@@ -30,9 +30,3 @@ impl WorkerPool {
         result
     }
 }
-
-/// C may call from any thread, and nothing else would notice if the translator stopped being safe to share.
-const _: () = {
-    const fn is_shareable<T: Send + Sync>() {}
-    is_shareable::<crate::Translator>();
-};

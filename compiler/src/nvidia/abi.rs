@@ -5,6 +5,7 @@
 //! shader is the address of storage buffer 0. Knowing that lets the translator bind the buffer in place of the address.
 
 use shaderlift_host::Stage;
+use shaderlift_host::nvn_banks::{self, ENTRY_BYTES, Nvn2Layout, STORAGE_BUFFERS};
 use shaderlift_passes::resources::BufferTable;
 
 use crate::{Abi, Program};
@@ -34,10 +35,6 @@ pub(crate) struct Driver {
     draw: Option<u32>,
 }
 
-/// A table's entry holds a buffer's address and its size.
-const ENTRY_BYTES: u16 = 16;
-const STORAGE_BUFFERS: u16 = 16;
-
 /// Offsets in deko3d's bank 0.
 mod deko3d {
     pub const DRAW: u32 = 0;
@@ -50,31 +47,10 @@ mod deko3d {
     pub const STORAGE_IN_BLOCK: u16 = 0xa0;
 }
 
-/// Offsets in NVN's bank 0.
-mod nvn {
-    pub const HANDLE_BANK: u8 = 2;
-    pub const DRAW: u32 = 0x640;
-    pub const FIRST_STAGE_STORAGE: u16 = 0x110;
-    pub const STAGE_STORAGE_BYTES: u16 = 0x100;
-    pub const GROUP_COUNTS: u32 = 0x200;
-    pub const COMPUTE_UNIFORMS: u16 = 0x210;
-    pub const UNIFORM_BUFFERS: u16 = 14;
-    pub const COMPUTE_STORAGE: u16 = 0x310;
-    pub const TASK_STORAGE: u16 = 0x670;
-    pub const MESH_STORAGE: u16 = 0x770;
-}
-
-mod nvn2 {
-    // Offsets of bytes in a program's control section.
-    /// The number of words in each of the eight blocks of push constants.
-    pub const PUSH_BLOCK_WORDS: std::ops::Range<usize> = 0xa9..0xb1;
-    pub const UNIFORM_BUFFER_COUNT: usize = 0xb1;
-    pub const STORAGE_BUFFER_COUNT: usize = 0xb2;
-
-    // Offsets in a compute shader's bank 0.
-    pub const GROUP_COUNTS: u32 = 4;
-    pub const PUSH_CONSTANTS: u16 = 0x10;
-}
+// The offsets of the launch's words in NVN's bank 0. The rest of that bank is a runtime's to fill.
+const NVN_DRAW: u32 = 0x640;
+const NVN_GROUP_COUNTS: u32 = 0x200;
+const NVN2_GROUP_COUNTS: u32 = 4;
 
 fn table(bank: u8, offset: u16, count: u16) -> Option<BufferTable> {
     Some(BufferTable { bank, offset, stride: ENTRY_BYTES, count })
@@ -115,29 +91,21 @@ impl Driver {
     }
 
     fn nvn(stage: Stage) -> Self {
-        use nvn::*;
-        let common = Self { handle_bank: Some(HANDLE_BANK), draw: Some(DRAW), ..Self::default() };
-        let offset = match stage {
-            Stage::Compute => {
-                let tables = [table(0, COMPUTE_STORAGE, STORAGE_BUFFERS), table(0, COMPUTE_UNIFORMS, UNIFORM_BUFFERS)];
-                return Self { tables, group_counts: Some(GROUP_COUNTS), ..common };
-            }
-            Stage::Task => TASK_STORAGE,
-            Stage::Mesh => MESH_STORAGE,
-            _ => FIRST_STAGE_STORAGE + STAGE_STORAGE_BYTES * graphics_number(stage).unwrap_or(0),
-        };
-        Self { tables: storage_only(offset), ..common }
+        let common = Self { handle_bank: Some(nvn_banks::HANDLE_BANK), draw: Some(NVN_DRAW), ..Self::default() };
+        let mut tables = storage_only(nvn_banks::storage_table(stage));
+        if stage != Stage::Compute {
+            return Self { tables, ..common };
+        }
+        tables[1] = table(0, nvn_banks::COMPUTE_UNIFORMS, nvn_banks::UNIFORM_BUFFERS);
+        Self { tables, group_counts: Some(NVN_GROUP_COUNTS), ..common }
     }
 
     /// Bank 0 is packed for each shader. It holds the push blocks, then the uniform table, then the storage table.
     fn nvn2_compute(control: &[u8]) -> Self {
-        use nvn2::*;
-        let count = |offset: usize| control.get(offset).copied().map_or(0, u16::from);
-        let push_bytes: u16 = PUSH_BLOCK_WORDS.map(|at| (4 * count(at)).next_multiple_of(ENTRY_BYTES)).sum();
-        let uniforms = PUSH_CONSTANTS + push_bytes;
-        let storage = uniforms + ENTRY_BYTES * count(UNIFORM_BUFFER_COUNT);
-        let tables = [table(0, uniforms, count(UNIFORM_BUFFER_COUNT)), table(0, storage, count(STORAGE_BUFFER_COUNT))];
-        Self { tables, group_counts: Some(GROUP_COUNTS), ..Self::default() }
+        let layout = Nvn2Layout::of(control);
+        let tables =
+            [table(0, layout.uniforms(), layout.uniform_buffers), table(0, layout.storage(), layout.storage_buffers)];
+        Self { tables, group_counts: Some(NVN2_GROUP_COUNTS), ..Self::default() }
     }
 
     pub fn buffer_tables(&self) -> impl Iterator<Item = BufferTable> + use<> {

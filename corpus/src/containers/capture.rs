@@ -1,7 +1,9 @@
-//! A shader as a game handed it to its runtime, with the facts that the runtime met. `docs/c-api.md` gives the format.
+//! What a runtime records in play: a shader as the game handed it over, with the facts that the runtime met, and the pairs
+//! of stages that ran together. `docs/runtime.md` gives the formats.
 
 use std::ops::Range;
 
+use shaderlift_host::record;
 use shaderlift_host::reflection::{Assumption, AssumptionKind};
 
 use super::fault::{Fault, Parsed, damaged, require};
@@ -173,5 +175,14 @@ pub(super) fn read(scan: &mut Scan, file: Region) -> Parsed<()> {
     let found = Found { source: scan.location.path.clone(), ..capture.find_with(scan.finder)? };
     scan.notes.captures.push((found.source.clone(), found.key.0));
     (scan.sink)(found);
+    Ok(())
+}
+
+/// Reads the stages that a runtime has seen run together.
+pub(super) fn read_pairs(scan: &mut Scan, file: Region) -> Parsed<()> {
+    scan.claim(file);
+    let pairs =
+        record::decode_pairs(&scan.load_shader(file)?).map_err(|why| damaged(format!("a record of pairs: {why}")))?;
+    scan.notes.pairs.extend(pairs.into_iter().map(|(producer, consumer)| (producer.0, consumer.0)));
     Ok(())
 }

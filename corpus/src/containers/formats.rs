@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use shaderlift_host::record;
+
 use super::archives::{sarc, zip};
 use super::codecs::{deflate, lz4, yaz0, zstd};
 use super::emulators::{ryujinx, yuzu};
@@ -83,8 +85,9 @@ pub(super) static GZIP: Format = Format::new("gzip", deflate::read_gzip);
 type Recogniser = fn(&Edges) -> bool;
 
 /// The formats that fill a whole region, each with its test. The first that matches is read.
-static FILLING: [(Recogniser, Format); 10] = [
+static FILLING: [(Recogniser, Format); 11] = [
     (|edges| edges.head.starts_with(capture::MAGIC), Format::new("capture", capture::read).unnamed_at_start()),
+    (|edges| edges.head.starts_with(record::PAIRS_MAGIC), Format::new("pairs", capture::read_pairs).unnamed_at_start()),
     (|edges| edges.head.starts_with(yuzu::MAGIC), Format::new("yuzu", yuzu::read).unnamed_at_start()),
     (|edges| encrypted::package_kind(&edges.head).is_some(), Format::new("", encrypted::refuse_package)),
     (|edges| zstd::is_dictionary(&edges.head), Format::new("dictionary", zstd::read_dictionary)),

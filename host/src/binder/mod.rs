@@ -1,6 +1,7 @@
 //! The binder: from a shader's reflection and the guest's state to what a host binds. It knows no graphics API.
 //!
-//! Before a draw or dispatch, a runtime does this for each stage:
+//! The [pipeline binder](crate::pipeline) does all of this for a whole draw. A runtime that keeps its own memory and
+//! commands does it for each stage:
 //!
 //! 1. [`Binder::corrections`] checks the shader's assumptions. If it gives any facts, the runtime takes the variant that
 //!    has them, and checks that one.
@@ -24,8 +25,10 @@ pub use self::draw_state::{
 use self::storage::Placement;
 pub use self::tables::{Attribute, FeedbackWord};
 use crate::abi::{self, RootBlock, root};
-use crate::descriptors::Sources;
-use crate::reflection::{AssumptionKind, ConstantSlot, ImageShape, NumberClass, Reflection, Source, SourceKind};
+use crate::descriptors::{SamplerLevels, Sources};
+use crate::reflection::{
+    Access, Assumption, AssumptionKind, ConstantSlot, ImageShape, NumberClass, Reflection, Source, SourceKind,
+};
 
 /// A uniform buffer is read in rows of this size.
 const CONSTANT_ROW_BYTES: u32 = 16;
@@ -50,6 +53,17 @@ pub trait Guest {
     /// The value of state that no slot leads to, such as the class of a colour target. `None` lets the assumption stand.
     fn state(&self, kind: AssumptionKind, subject: u32) -> Option<u32>;
 
+    /// Whether it stands for a real state. If not, it contradicts no assumption.
+    #[doc(hidden)]
+    fn is_known(&self) -> bool {
+        true
+    }
+
+    /// How the NVIDIA sampler with this ID chooses levels. With `None`, [`Self::state`] is asked about its slot.
+    fn sampler_levels(&self, _id: u32) -> Option<SamplerLevels> {
+        None
+    }
+
     /// The guest address of an RDNA2 program's first byte. Only a shader with the feature `CODE_ADDRESS` needs it.
     fn code_address(&self) -> u64 {
         0
@@ -57,9 +71,16 @@ pub trait Guest {
 
     /// The word at a byte offset of a bank. Bytes past the bank's end are 0.
     fn constant(&self, bank: u32, offset: u32) -> u32 {
-        let bytes = self.bank(bank).get(offset as usize..).unwrap_or_default();
-        u32::from_le_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)))
+        word_at(self.bank(bank), offset)
     }
+}
+
+/// The word at a byte offset. Bytes past the end are 0.
+#[inline]
+pub(crate) fn word_at(bytes: &[u8], offset: u32) -> u32 {
+    let bytes = bytes.get(offset as usize..).unwrap_or_default();
+    let cut_short = || std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
+    u32::from_le_bytes(bytes.first_chunk().copied().unwrap_or_else(cut_short))
 }
 
 /// An image, as the guest names it.
@@ -69,6 +90,15 @@ pub enum GuestImage {
     Id(u32),
     /// An RDNA2 T#, for [`Image::decode`](crate::descriptors::Image::decode).
     Descriptor([u32; 8]),
+}
+
+impl std::fmt::Display for GuestImage {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Id(id) => write!(out, "{id}"),
+            Self::Descriptor(words) => write!(out, "{words:08x?}"),
+        }
+    }
 }
 
 /// A sampler, as the guest names it.
@@ -111,6 +141,10 @@ pub struct Bindings {
     pub images: Vec<GuestImage>,
     /// The sampler slots.
     pub samplers: Vec<GuestSampler>,
+    /// The guest addresses that the shader may write through its storage slots.
+    pub written: Vec<Range<u64>>,
+    /// Memory for evaluating the next descriptor plan in.
+    plan_results: Vec<u64>,
 }
 
 /// Why a shader cannot be bound to the guest's state.
@@ -156,32 +190,63 @@ impl Binder {
         guest: &(impl Guest + ?Sized),
         bindings: &mut Bindings,
     ) -> Result<(), BindError> {
-        let Bindings { root, constants, storage, images, samplers } = bindings;
+        let memory = std::mem::take(&mut bindings.plan_results);
+        let sources = Sources::reusing(memory, shader, guest.user_words(), |address| guest.word(address));
+        let bound = self.follow_slots(shader, guest, &sources, bindings);
+        bindings.plan_results = sources.into_memory();
+        bound
+    }
+
+    /// As [`Self::bind`]. It also returns the first of the [corrections](Self::corrections), and follows no slot twice.
+    pub(crate) fn bind_and_check(
+        &self,
+        shader: &Reflection,
+        guest: &impl Guest,
+        bindings: &mut Bindings,
+    ) -> Result<Option<Assumption>, BindError> {
+        let memory = std::mem::take(&mut bindings.plan_results);
+        let sources = Sources::reusing(memory, shader, guest.user_words(), |address| guest.word(address));
+        let bound = self.follow_slots(shader, guest, &sources, bindings);
+        let check = |assumed| self.correction(shader, guest, &sources, Some(bindings), assumed);
+        let checked = bound.map(|()| shader.assumptions.iter().find_map(check));
+        bindings.plan_results = sources.into_memory();
+        checked
+    }
+
+    fn follow_slots(
+        &self,
+        shader: &Reflection,
+        guest: &(impl Guest + ?Sized),
+        sources: &Sources<'_, impl Fn(u64) -> u32>,
+        bindings: &mut Bindings,
+    ) -> Result<(), BindError> {
+        let Bindings { root, constants, storage, images, samplers, written, .. } = bindings;
         *root = RootBlock::default();
         for (index, word) in (0..abi::USER_WORDS).zip(guest.user_words()) {
             root.set_u32(root::user_word(index), *word);
         }
         root.set_u64(root::CODE_ADDRESS, guest.code_address());
 
-        let sources = Sources::new(shader, guest.user_words(), |address| guest.word(address));
         constants.clear();
         for (slot, described) in (0..abi::MAX_CONSTANT_SLOTS).zip(&shader.constants) {
-            let bound = bind_constants(described, guest, &sources)?;
+            let bound = bind_constants(described, guest, sources)?;
             root.set_u32(root::constant_size(slot), bound.bytes.next_multiple_of(4));
             constants.push(bound);
         }
 
         storage.clear();
+        written.clear();
         for (slot, described) in (0..abi::MAX_STORAGE_SLOTS).zip(&shader.storage) {
-            let (placement, layout) = self.place_storage(described, guest, &sources)?;
+            let (placement, layout) = self.place_storage(described, guest, sources)?;
             root.set_bytes(root::buffer_layout(slot), layout.map(u32::to_le_bytes).as_flattened());
             match placement {
                 Placement::Unmapped => storage.push(None),
                 Placement::Raw { base } => return Err(BindError::NeedsRawStorage(base)),
-                Placement::Bound { range, base } => {
+                Placement::Bound { range, base, reach } => {
                     root.set_u32(root::storage_size(slot), (range.end - range.start) as u32);
                     root.set_u32(root::storage_offset(slot), (base - range.start) as u32);
                     storage.push(Some(range));
+                    written.extend(described.access.contains(Access::WRITE).then_some(reach));
                 }
             }
         }

@@ -25,8 +25,8 @@ use crate::reflection::StorageSlot;
 pub(super) enum Placement {
     /// No pool holds any of it.
     Unmapped,
-    /// `range` holds all of it that is mapped.
-    Bound { range: Range<u64>, base: u64 },
+    /// `range` holds all of it that is mapped, and `reach` is the part of that which its accesses can touch.
+    Bound { range: Range<u64>, base: u64, reach: Range<u64> },
     /// No binding can serve it. It may reach into a pool that does not hold its base, be longer than one binding can be,
     /// or have an unusual layout.
     Raw { base: u64 },
@@ -52,8 +52,8 @@ impl Binder {
             return Ok((Placement::Raw { base: Buffer::decode(&words).address }, [0; 4]));
         };
         let placement = match self.place_range(buffer.address, buffer.bytes, guest) {
-            Placement::Bound { range, base } if base + u64::from(buffer.bytes) <= range.end => {
-                Placement::Bound { range, base }
+            Placement::Bound { range, base, .. } if base + u64::from(buffer.bytes) <= range.end => {
+                Placement::Bound { range, base, reach: base..base + u64::from(buffer.bytes) }
             }
             _ if buffer.bytes == 0 => Placement::Unmapped,
             _ => Placement::Raw { base: buffer.address },
@@ -73,7 +73,7 @@ impl Binder {
         }
         let Some(pool) = pool else { return Placement::Unmapped };
         match self.window(&pool, base..end.min(pool.end)) {
-            Some(range) => Placement::Bound { range, base },
+            Some(range) => Placement::Bound { reach: range.clone(), range, base },
             None => Placement::Raw { base },
         }
     }

@@ -22,7 +22,13 @@ impl<'a, Memory: Fn(u64) -> u32> Sources<'a, Memory> {
     ///
     /// A plan takes both ways of each choice, so it may ask for addresses that the shader would not read.
     pub fn new(shader: &Reflection, user_words: &'a [u32], memory: Memory) -> Self {
-        let mut results: Vec<u64> = Vec::with_capacity(shader.descriptor_plan.len());
+        Self::reusing(Vec::new(), shader, user_words, memory)
+    }
+
+    /// As [`Self::new`], in memory that [`Self::into_memory`] gave back.
+    pub(crate) fn reusing(mut results: Vec<u64>, shader: &Reflection, user_words: &'a [u32], memory: Memory) -> Self {
+        results.clear();
+        results.reserve(shader.descriptor_plan.len());
         for step in &shader.descriptor_plan {
             let [first, second, _] = step.operands;
             let [a, b, c] = step.operands.map(|earlier| results.get(earlier as usize).copied().unwrap_or(0));
@@ -36,6 +42,11 @@ impl<'a, Memory: Fn(u64) -> u32> Sources<'a, Memory> {
             });
         }
         Self { user_words, memory, results }
+    }
+
+    pub(crate) fn into_memory(mut self) -> Vec<u64> {
+        self.results.clear();
+        self.results
     }
 
     /// The words of a buffer's descriptor. `None` if the source leads to none.

@@ -75,6 +75,11 @@ pub struct VulkanSetup {
     pub heap_samplers: u32,
 }
 
+impl VulkanSetup {
+    /// The length of each heap, unless the user gives another.
+    pub const DEFAULT_HEAP_LENGTH: u32 = 4096;
+}
+
 /// An open archive. It may be shared between threads.
 pub struct Archive {
     path: PathBuf,

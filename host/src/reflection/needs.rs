@@ -156,6 +156,8 @@ flags! {
         WRITE = 1,
         /// It uses atomics on the resource.
         ATOMIC = 2,
+        /// Only for raw memory: its stores do not mark the write log.
+        UNLOGGED = 3,
     }
 }
 

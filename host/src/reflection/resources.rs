@@ -149,6 +149,21 @@ numbered! {
     }
 }
 
+impl ImageShape {
+    /// Whether a view of another shape can be made of an image of this one.
+    pub fn can_be_viewed_as(self, view: Self) -> bool {
+        use ImageShape::*;
+        view == self
+            || matches!(
+                (self, view),
+                (D1 | D1Array, D1 | D1Array)
+                    | (D2 | D2Array | Cube | CubeArray, D2 | D2Array)
+                    | (Cube | CubeArray, Cube | CubeArray)
+                    | (D2Multisample | D2MultisampleArray, D2Multisample | D2MultisampleArray)
+            )
+    }
+}
+
 numbered! {
     /// How a shader sees the numbers of a texel, attribute or target. Normalised formats are floats.
     pub enum NumberClass {

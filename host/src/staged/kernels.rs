@@ -3,7 +3,10 @@
 //! Their source is the IR in `passes/src/staged/kernels`. A runtime links no compiler, so their code for both targets
 //! comes with this crate, as a small library that `scripts/golden` writes.
 
-use crate::library::Key;
+use std::sync::{Arc, OnceLock};
+
+use crate::library::{Key, Library, LibraryParts};
+use crate::variants::{FindError, LibraryStack, Shader};
 
 /// A built-in kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,5 +30,18 @@ impl Kernel {
     /// The kernel's key in that library.
     pub const fn key(self) -> Key {
         Key(self as u64)
+    }
+
+    /// The kernel's code for a target.
+    pub fn shader(self, target: LibraryParts) -> Result<Arc<Shader>, FindError> {
+        static OPENED: OnceLock<LibraryStack> = OnceLock::new();
+        let library = match OPENED.get() {
+            Some(library) => library,
+            None => {
+                let library = Library::from_bytes(Self::LIBRARY.to_vec())?;
+                OPENED.get_or_init(|| LibraryStack::new(library))
+            }
+        };
+        library.find(self.key(), target, &[])
     }
 }

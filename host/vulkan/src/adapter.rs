@@ -10,8 +10,9 @@ use shaderlift_host::library::archive::{Platform, VulkanSetup};
 use shaderlift_host::limits::DescriptorCounts;
 use shaderlift_host::reflection::{Features, Reflection, Stage};
 
-use crate::heaps::Heap;
 use crate::{Error, FeatureSet, HeapLengths, Instance, Result, description};
+
+const ROBUSTNESS: Features = Features::ROBUST_IMAGES.union(Features::ROBUST_IMAGES2).union(Features::ROBUST_BUFFERS2);
 
 /// A physical device with Vulkan 1.3 and a queue for both graphics and compute.
 #[derive(Clone)]
@@ -44,6 +45,15 @@ impl Adapter {
             None if name.is_empty() => Err(Error::NoDevice),
             None => Err(Error::NoDeviceNamed(name.into())),
         }
+    }
+
+    /// The physical device that the game has chosen.
+    ///
+    /// # Safety
+    ///
+    /// `handle` must be one of the instance's.
+    pub unsafe fn adopt(instance: &Arc<Instance>, handle: vk::PhysicalDevice) -> Result<Arc<Self>> {
+        Self::new(instance, handle).map(Arc::new).ok_or(Error::NoDevice)
     }
 
     fn new(instance: &Arc<Instance>, handle: vk::PhysicalDevice) -> Option<Self> {
@@ -153,19 +163,37 @@ impl Adapter {
     /// Fails, naming the limit, if the device has no room for a pipeline of `shaders` with the heaps of `setup`.
     pub fn admit_pipeline(&self, shaders: &[&Reflection], setup: VulkanSetup) -> Result<()> {
         let features: Features = shaders.iter().map(|shader| shader.needs.features).collect();
-        self.admit_layout(shaders, &HeapLengths::default().heaps(features, setup))
+        self.admit_layout(shaders, HeapLengths::of(features, setup))
     }
 
-    pub(crate) fn admit_layout(&self, shaders: &[&Reflection], heaps: &[Heap]) -> Result<()> {
+    /// The bounds checks that it offers and that a library may count on. Any others would only cost time.
+    ///
+    /// `host` is the description that the library was built for, or `None` for the default one.
+    pub fn robustness_for(&self, host: Option<&DeviceDescription>) -> Features {
+        let is_wanted = |feature| self.description.offers(feature) && host.is_none_or(|host| host.offers(feature));
+        ROBUSTNESS.iter().filter(|&feature| is_wanted(feature)).collect()
+    }
+
+    /// All that it offers to shaders, but for bounds checks.
+    pub fn unchecked_features(&self) -> Features {
+        (Features::all() - ROBUSTNESS).iter().filter(|&feature| self.description.offers(feature)).collect()
+    }
+
+    pub(crate) fn admit_layout(&self, shaders: &[&Reflection], heaps: HeapLengths) -> Result<()> {
         if lacks_corners(shaders) {
             return Err(self.refusal(Stage::Fragment, Shortfall::Features(Features::BARYCENTRICS)));
         }
         let mut counts = None;
-        for heap in heaps {
+        for heap in heaps.heaps() {
             counts.get_or_insert_with(DescriptorCounts::default).add(heap.descriptor, heap.length);
         }
         let fits = self.description.check_limits(shaders, counts);
         fits.map_err(|exceeded| self.refusal(exceeded.stage, Shortfall::Room(exceeded)))
+    }
+
+    pub(crate) fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {
+        // SAFETY: this only queries a device of the instance.
+        unsafe { self.instance.api().get_physical_device_format_properties(self.handle, format) }
     }
 
     fn refusal(&self, stage: Stage, shortfall: Shortfall) -> Error {

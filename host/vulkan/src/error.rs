@@ -1,7 +1,9 @@
 //! Why a call of this crate failed.
 
 use ash::vk;
-use shaderlift_host::{Stage, library};
+use shaderlift_host::binder::GuestImage;
+use shaderlift_host::hazards::Pass;
+use shaderlift_host::{Stage, library, pipeline, record};
 
 use crate::instance::LOADER_VARIABLE;
 
@@ -48,6 +50,37 @@ pub enum Error {
     /// An archive cannot be read.
     #[error(transparent)]
     Archive(#[from] library::Error),
+    /// The record of play cannot be read or written.
+    #[error(transparent)]
+    Record(#[from] record::Error),
+    /// A draw or dispatch cannot be bound.
+    #[error(transparent)]
+    Bind(#[from] pipeline::Error),
+    /// A texture cannot be viewed as a shader declares it.
+    #[error("texture {name} {reason}")]
+    View {
+        /// The guest's name for it.
+        name: GuestImage,
+        /// The rest of the sentence.
+        reason: String,
+    },
+    /// The device lacks something that a draw's own state needs.
+    #[error("{device} lacks {need}")]
+    State {
+        /// What it lacks.
+        need: &'static str,
+        /// The device's name.
+        device: String,
+    },
+    /// The CPU would wait for a pass that the queue does not have. End the open pass, submit, and call again.
+    #[error("pass {0} must be submitted first")]
+    MustSubmit(Pass),
+    /// A pass did not finish in time. The runtime must not be used again.
+    #[error("the device did not finish pass {0} in time")]
+    Timeout(Pass),
+    /// The runtime was called in the wrong order or with a bad value, as this says.
+    #[error("{0}")]
+    Misuse(&'static str),
     /// A Vulkan call failed.
     #[error("Vulkan returned {0:?}")]
     Vulkan(vk::Result),

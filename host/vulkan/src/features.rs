@@ -31,9 +31,7 @@ impl Default for ShaderFmaFeatures {
     }
 }
 
-// SAFETY: it has the layout of Vulkan's structure, which extends that one.
-unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for ShaderFmaFeatures {}
-// SAFETY: the pointer is followed only while `FeatureSet::chain` borrows the structure.
+// SAFETY: the pointer is followed only while a chain borrows the structure.
 unsafe impl Send for ShaderFmaFeatures {}
 // SAFETY: as above.
 unsafe impl Sync for ShaderFmaFeatures {}
@@ -45,7 +43,7 @@ unsafe impl Sync for ShaderFmaFeatures {}
 pub struct FeatureSet {
     pub(crate) core: vk::PhysicalDeviceFeatures,
     v11: vk::PhysicalDeviceVulkan11Features<'static>,
-    v12: vk::PhysicalDeviceVulkan12Features<'static>,
+    pub(crate) v12: vk::PhysicalDeviceVulkan12Features<'static>,
     v13: vk::PhysicalDeviceVulkan13Features<'static>,
     mesh: vk::PhysicalDeviceMeshShaderFeaturesEXT<'static>,
     reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
@@ -58,8 +56,16 @@ pub struct FeatureSet {
     fma: ShaderFmaFeatures,
     statistics: vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static>,
     maintenance5: vk::PhysicalDeviceMaintenance5FeaturesKHR<'static>,
+    pub(crate) borders: vk::PhysicalDeviceCustomBorderColorFeaturesEXT<'static>,
     pub(crate) libraries: vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT<'static>,
     pub(crate) dynamic_state2: vk::PhysicalDeviceExtendedDynamicState2FeaturesEXT<'static>,
+}
+
+/// One of Vulkan's structures of features. Each is a header, and then nothing but booleans.
+pub(crate) struct Structure {
+    pub header: *mut vk::BaseOutStructure<'static>,
+    /// The number of booleans.
+    pub members: usize,
 }
 
 impl FeatureSet {
@@ -73,14 +79,22 @@ impl FeatureSet {
         set.v13.dynamic_rendering = vk::TRUE;
         set.v12.timeline_semaphore = vk::TRUE;
         set.v13.pipeline_creation_cache_control = vk::TRUE;
-        set.core.draw_indirect_first_instance = offered.core.draw_indirect_first_instance;
-        set.libraries.graphics_pipeline_library = offered.libraries.graphics_pipeline_library;
-        set.dynamic_state2.extended_dynamic_state2_patch_control_points =
-            offered.dynamic_state2.extended_dynamic_state2_patch_control_points;
-        set.core.dual_src_blend = offered.core.dual_src_blend;
-        set.core.logic_op = offered.core.logic_op;
-        set.core.independent_blend = offered.core.independent_blend;
-        set.maintenance5.maintenance5 = offered.maintenance5.maintenance5;
+        set.v13.synchronization2 = vk::TRUE;
+        macro_rules! as_offered {
+            ($($structure:ident: $($member:ident),+;)*) => {
+                $($(set.$structure.$member = offered.$structure.$member;)+)*
+            };
+        }
+        as_offered! {
+            core:
+                draw_indirect_first_instance, dual_src_blend, logic_op, independent_blend, depth_clamp, depth_bias_clamp,
+                fill_mode_non_solid, wide_lines, large_points, sampler_anisotropy, full_draw_index_uint32;
+            v12: sampler_mirror_clamp_to_edge, sampler_filter_minmax;
+            borders: custom_border_colors, custom_border_color_without_format;
+            libraries: graphics_pipeline_library;
+            dynamic_state2: extended_dynamic_state2_patch_control_points;
+            maintenance5: maintenance5;
+        }
         set
     }
 
@@ -100,36 +114,50 @@ impl FeatureSet {
         set
     }
 
-    /// Links the structures of `extensions` behind one head, for a query or for making a device.
+    /// Links the structures of `extensions` behind one head, for a query.
     pub fn chain(&mut self, extensions: &[&CStr]) -> vk::PhysicalDeviceFeatures2<'_> {
         let mut head = vk::PhysicalDeviceFeatures2::default().features(self.core);
-        macro_rules! link {
-            ($($field:ident $(if $extension:expr)?,)*) => {$(
-                self.$field.p_next = std::ptr::null_mut();
+        for Structure { header, .. } in self.structures(extensions) {
+            // SAFETY: the structure is borrowed for as long as the head.
+            unsafe { (*header).p_next = std::mem::replace(&mut head.p_next, header.cast()).cast() };
+        }
+        head
+    }
+
+    /// Those of its structures that a device with `extensions` knows, but for the core features.
+    pub(crate) fn structures(&mut self, extensions: &[&CStr]) -> Vec<Structure> {
+        let mut structures = Vec::new();
+        macro_rules! list {
+            ($($field:ident up to $last:ident $(if $extension:expr)?,)*) => {$(
                 if true $(&& extensions.contains(&$extension))? {
-                    head = head.push_next(&mut self.$field);
+                    let end = (&raw const self.$field.$last).addr() + size_of::<vk::Bool32>();
+                    let header = (&raw mut self.$field).cast::<vk::BaseOutStructure>();
+                    let members = (end - header.wrapping_add(1).addr()) / size_of::<vk::Bool32>();
+                    structures.push(Structure { header, members });
                 }
             )*};
         }
-        link! {
-            v11,
-            v12,
-            v13,
-            mesh if ext::mesh_shader::NAME,
-            reconvergence if khr::shader_maximal_reconvergence::NAME,
-            shared_layout if khr::workgroup_memory_explicit_layout::NAME,
-            image_int64 if ext::shader_image_atomic_int64::NAME,
-            barycentrics if khr::fragment_shader_barycentric::NAME,
-            clock if khr::shader_clock::NAME,
-            robustness2 if ext::robustness2::NAME,
-            float_controls2 if khr::shader_float_controls2::NAME,
-            fma if SHADER_FMA,
-            statistics if khr::pipeline_executable_properties::NAME,
-            maintenance5 if khr::maintenance5::NAME,
-            libraries if ext::graphics_pipeline_library::NAME,
-            dynamic_state2 if ext::extended_dynamic_state2::NAME,
+        list! {
+            v11 up to shader_draw_parameters,
+            v12 up to subgroup_broadcast_dynamic_id,
+            v13 up to maintenance4,
+            mesh up to mesh_shader_queries if ext::mesh_shader::NAME,
+            reconvergence up to shader_maximal_reconvergence if khr::shader_maximal_reconvergence::NAME,
+            shared_layout up to workgroup_memory_explicit_layout16_bit_access
+                if khr::workgroup_memory_explicit_layout::NAME,
+            image_int64 up to sparse_image_int64_atomics if ext::shader_image_atomic_int64::NAME,
+            barycentrics up to fragment_shader_barycentric if khr::fragment_shader_barycentric::NAME,
+            clock up to shader_device_clock if khr::shader_clock::NAME,
+            robustness2 up to null_descriptor if ext::robustness2::NAME,
+            float_controls2 up to shader_float_controls2 if khr::shader_float_controls2::NAME,
+            fma up to shader_fma_float64 if SHADER_FMA,
+            statistics up to pipeline_executable_info if khr::pipeline_executable_properties::NAME,
+            maintenance5 up to maintenance5 if khr::maintenance5::NAME,
+            borders up to custom_border_color_without_format if ext::custom_border_color::NAME,
+            libraries up to graphics_pipeline_library if ext::graphics_pipeline_library::NAME,
+            dynamic_state2 up to extended_dynamic_state2_patch_control_points if ext::extended_dynamic_state2::NAME,
         }
-        head
+        structures
     }
 
     /// The members of Vulkan's structures that one feature needs, or `None` if Vulkan has no such feature.

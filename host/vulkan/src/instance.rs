@@ -19,6 +19,7 @@ pub struct Instance {
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     /// Boxed because the messenger holds its address.
     validation_errors: Box<ValidationErrors>,
+    is_owned: bool,
     _loader: ash::Entry,
 }
 
@@ -49,7 +50,8 @@ impl Instance {
         })?;
 
         let debug = validate.then(|| ext::debug_utils::Instance::new(&loader, &api));
-        let mut instance = Self { api, messenger: None, validation_errors: Box::default(), _loader: loader };
+        let mut instance =
+            Self { api, messenger: None, validation_errors: Box::default(), is_owned: true, _loader: loader };
         if let Some(debug) = debug {
             let errors = std::ptr::from_ref::<ValidationErrors>(&instance.validation_errors);
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
@@ -62,6 +64,21 @@ impl Instance {
             instance.messenger = Some((debug, messenger));
         }
         Ok(Arc::new(instance))
+    }
+
+    /// The game's own instance, which stays the game's to destroy. No loader is looked for.
+    ///
+    /// # Safety
+    ///
+    /// `handle` must be an instance of Vulkan 1.3 that `get_function` serves, and must outlive the result.
+    pub unsafe fn adopt(get_function: vk::PFN_vkGetInstanceProcAddr, handle: vk::Instance) -> Arc<Self> {
+        // SAFETY: the caller vouches for the function and the instance.
+        let (loader, api) = unsafe {
+            let loader = ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr: get_function });
+            let api = ash::Instance::load(loader.static_fn(), handle);
+            (loader, api)
+        };
+        Arc::new(Self { api, messenger: None, validation_errors: Box::default(), is_owned: false, _loader: loader })
     }
 
     /// The instance's own functions.
@@ -86,7 +103,9 @@ impl Drop for Instance {
             if let Some((debug, messenger)) = &self.messenger {
                 debug.destroy_debug_utils_messenger(*messenger, None);
             }
-            self.api.destroy_instance(None);
+            if self.is_owned {
+                self.api.destroy_instance(None);
+            }
         }
     }
 }

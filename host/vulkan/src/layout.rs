@@ -3,11 +3,12 @@
 //! Each stage's set holds just what that shader binds. So a shader fits any device that has room for its own resources,
 //! and an archived pipeline is found again whatever else its library holds.
 
+use std::sync::Arc;
+
 use ash::vk;
 use shaderlift_host::abi::vulkan;
 use shaderlift_host::reflection::{DescriptorType, Reflection, Stage};
 
-use crate::heaps::Heap;
 use crate::{Device, HeapLengths, Result};
 
 type Binding = vk::DescriptorSetLayoutBinding<'static>;
@@ -15,7 +16,7 @@ type Binding = vk::DescriptorSetLayoutBinding<'static>;
 const FRAGMENT_SET: usize = vulkan::stage_set(Stage::Fragment) as usize;
 
 /// Vulkan's flag for a stage.
-pub fn stage_flags(stage: Stage) -> vk::ShaderStageFlags {
+pub(crate) fn stage_flags(stage: Stage) -> vk::ShaderStageFlags {
     match stage {
         Stage::Vertex => vk::ShaderStageFlags::VERTEX,
         Stage::TessControl => vk::ShaderStageFlags::TESSELLATION_CONTROL,
@@ -29,48 +30,46 @@ pub fn stage_flags(stage: Stage) -> vk::ShaderStageFlags {
 }
 
 /// Vulkan's name for a type of descriptor.
-pub fn descriptor_type(descriptor: DescriptorType) -> vk::DescriptorType {
+pub(crate) fn descriptor_type(descriptor: DescriptorType) -> vk::DescriptorType {
     vk::DescriptorType::from_raw(descriptor as i32)
 }
 
 /// The layout of one pipeline, with the layouts of its sets.
-pub struct Layout<'a> {
-    device: &'a Device,
+pub(crate) struct Layout {
+    device: Arc<Device>,
     handle: vk::PipelineLayout,
     /// The layouts of the two pipeline libraries. They are null unless the pipeline can be linked.
     before_rasteriser: vk::PipelineLayout,
     fragment: vk::PipelineLayout,
     sets: Vec<vk::DescriptorSetLayout>,
-    pool_sizes: Vec<vk::DescriptorPoolSize>,
+    heaps: HeapLengths,
 }
 
-impl<'a> Layout<'a> {
+impl Layout {
     /// The layout for a pipeline of `shaders`: one compute shader, or some graphics stages.
     ///
-    /// It fails, naming the limit, if the device has no room for it. Every layout of a device has the same heaps and
-    /// push constants, as long as `heaps` is the same.
-    pub fn new(device: &'a Device, shaders: &[&Reflection], heaps: &HeapLengths) -> Result<Self> {
-        let heaps = heaps.heaps(device.features(), device.archived().setup().unwrap_or_default());
-        device.adapter().admit_layout(shaders, &heaps)?;
+    /// It fails, naming the limit, if the device has no room for it.
+    pub fn new(device: &Arc<Device>, shaders: &[&Reflection], heaps: HeapLengths) -> Result<Self> {
+        device.adapter().admit_layout(shaders, heaps)?;
 
-        let is_graphics = shaders.iter().any(|shader| shader.host_stage() != Stage::Compute);
+        let is_graphics = shaders.iter().all(|shader| shader.host_stage() != Stage::Compute);
         let last_used =
             shaders.iter().map(|shader| vulkan::stage_set(shader.host_stage())).max().unwrap_or(vulkan::HEAP_SET);
         let last_set = if is_graphics { last_used.max(FRAGMENT_SET as u32) } else { last_used };
         let null = vk::PipelineLayout::null();
         let mut layout = Self {
-            device,
+            device: device.clone(),
             handle: null,
             before_rasteriser: null,
             fragment: null,
             sets: Vec::new(),
-            pool_sizes: Vec::new(),
+            heaps,
         };
-        layout.add_heap_set(&heaps)?;
+        layout.add_heap_set()?;
         for set in vulkan::HEAP_SET + 1..=last_set {
             layout.add_set(&stage_bindings(shaders, set), vk::DescriptorSetLayoutCreateInfo::default())?;
         }
-        if is_graphics && device.links_pipelines() {
+        if is_graphics && device.adapter().has_pipeline_libraries() {
             layout.create_for_linking()?;
         } else {
             layout.handle = layout.create(&layout.sets, vk::PipelineLayoutCreateFlags::empty())?;
@@ -88,16 +87,13 @@ impl<'a> Layout<'a> {
         &self.sets
     }
 
-    /// Describes a descriptor pool that holds one of each set.
-    pub fn pool_info(&self) -> vk::DescriptorPoolCreateInfo<'_> {
-        vk::DescriptorPoolCreateInfo::default()
-            .flags(vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND)
-            .max_sets(self.sets.len() as u32)
-            .pool_sizes(&self.pool_sizes)
+    /// The heaps of its first set.
+    pub fn heaps(&self) -> HeapLengths {
+        self.heaps
     }
 
-    pub(crate) fn device(&self) -> &'a Device {
-        self.device
+    pub(crate) fn device(&self) -> &Arc<Device> {
+        &self.device
     }
 
     /// The layout of the fragment shader's pipeline library, or of that of the stages before it.
@@ -131,10 +127,10 @@ impl<'a> Layout<'a> {
     }
 
     /// A game adds to its heaps while frames are in flight. Devices also allow far more descriptors in such a set.
-    fn add_heap_set(&mut self, heaps: &[Heap]) -> Result<()> {
+    fn add_heap_set(&mut self) -> Result<()> {
         let stages = vk::ShaderStageFlags::ALL;
         let bindings: Vec<Binding> =
-            heaps.iter().map(|heap| binding(heap.binding, heap.descriptor, heap.length, stages)).collect();
+            self.heaps.heaps().map(|heap| binding(heap.binding, heap.descriptor, heap.length, stages)).collect();
         if bindings.is_empty() {
             return self.add_set(&[], vk::DescriptorSetLayoutCreateInfo::default());
         }
@@ -152,15 +148,11 @@ impl<'a> Layout<'a> {
     fn add_set<'i>(&mut self, bindings: &'i [Binding], info: vk::DescriptorSetLayoutCreateInfo<'i>) -> Result<()> {
         // SAFETY: `info` and the bindings outlive the call.
         self.sets.push(unsafe { self.device.api().create_descriptor_set_layout(&info.bindings(bindings), None) }?);
-        for binding in bindings {
-            let size = vk::DescriptorPoolSize::default().ty(binding.descriptor_type);
-            self.pool_sizes.push(size.descriptor_count(binding.descriptor_count));
-        }
         Ok(())
     }
 }
 
-impl Drop for Layout<'_> {
+impl Drop for Layout {
     fn drop(&mut self) {
         let api = self.device.api();
         // SAFETY: these are the layout's own objects, and destroying a null handle does nothing.

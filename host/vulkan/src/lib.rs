@@ -4,12 +4,15 @@
 //!
 //! 1. An [`Instance`] loads Vulkan.
 //! 2. An [`Adapter`] is a physical device. It says whether it can run a shader.
-//! 3. A [`Device`] has the features that some reflections name, and a pipeline cache that archives fill.
-//! 4. A [`Layout`] declares the descriptor sets of some shaders, if the device has room for them.
-//! 5. A [`Pipeline`] is made of a library's SPIR-V, from the cache where that has it.
+//! 3. A [`Device`] has the features that some reflections name, and pipeline caches that archives fill.
+//! 4. [`Pipelines`] makes each compiled stage once, from the cache where that has it. Threads share it.
+//! 5. A [`Runtime`] records a guest's draws and dispatches into the game's command buffers.
+//!
+//! A game that has its own instance and device adopts them in steps 1 to 3, and makes the device with the
+//! [`Requirements`].
 //!
 //! A driver finds a pipeline in its cache only if the pipeline is described exactly as before. `shaderlift archive`
-//! describes pipelines with this crate, so a runtime that does the same gets every archived one.
+//! describes them with [`Pipeline::part`], as the runtime does.
 //!
 //! The API of this crate may still change in any release.
 
@@ -21,11 +24,17 @@ mod description;
 mod device;
 mod error;
 mod features;
+mod formats;
+mod graphics;
 mod heaps;
 mod instance;
 mod layout;
-mod link;
+mod owned;
 mod pipeline;
+mod pipelines;
+mod requirements;
+mod runtime;
+mod state;
 
 pub use adapter::Adapter;
 pub use cache::{Archived, PipelineCounts};
@@ -34,6 +43,11 @@ pub use error::{Error, Result};
 pub use features::FeatureSet;
 pub use heaps::HeapLengths;
 pub use instance::Instance;
-pub use layout::{Layout, descriptor_type, stage_flags};
-pub use link::DynamicState;
+use layout::Layout;
 pub use pipeline::{Code, Pipeline};
+pub use pipelines::Pipelines;
+pub use requirements::Requirements;
+pub use runtime::{
+    Attachment, Border, FindTexture, Losses, Runtime, Sampler, Shaders, Targets, Texels, Texture, full_barrier,
+};
+pub use state::{Blend, DepthBias, FixedState};

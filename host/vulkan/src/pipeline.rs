@@ -1,13 +1,19 @@
 //! Turns SPIR-V into pipelines, from the archive where that has them.
 
+use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
 use std::time::Instant;
 
 use ash::vk;
+use rustc_hash::FxBuildHasher;
+use shaderlift_host::counters::Event;
 use shaderlift_host::library::archive::pipeline_id;
 use shaderlift_host::library::format::checksum;
 use shaderlift_host::reflection::{Reflection, Stage};
+use shaderlift_host::variants::Shader;
 
-use crate::{Device, Error, HeapLengths, Layout, Result, stage_flags};
+use crate::layout::stage_flags;
+use crate::{Device, Error, HeapLengths, Layout, Result};
 
 type StageInfo<'a> = vk::PipelineShaderStageCreateInfo<'a>;
 /// What ash's `create_*_pipelines` return.
@@ -22,71 +28,88 @@ pub struct Code<'a> {
     pub reflection: &'a Reflection,
 }
 
-/// A pipeline or a pipeline library. Dropping it destroys it, so no pending work may use it then.
-pub struct Pipeline<'a> {
-    device: &'a Device,
-    handle: vk::Pipeline,
-    /// What it was linked from. Fields are dropped after the pipeline itself is destroyed.
-    pub(crate) libraries: Vec<Pipeline<'a>>,
+impl<'a> From<&'a Shader> for Code<'a> {
+    fn from(shader: &'a Shader) -> Self {
+        Self { spirv: &shader.code, reflection: &shader.reflection }
+    }
 }
 
-impl<'a> Pipeline<'a> {
+/// A pipeline or a pipeline library. Dropping it destroys it, so no pending work may use it then.
+pub struct Pipeline {
+    device: Arc<Device>,
+    handle: vk::Pipeline,
+    /// What it was linked from. Fields are dropped after the pipeline itself is destroyed.
+    pub(crate) libraries: Vec<Arc<Pipeline>>,
+    /// The layout of a pipeline library, which linking reads.
+    layout: Option<Layout>,
+}
+
+impl Pipeline {
     /// A compute pipeline.
     ///
     /// # Safety
     ///
     /// `layout` must be a layout of `device` that declares all that the shader binds.
-    pub unsafe fn compute(device: &'a Device, code: Code, layout: vk::PipelineLayout) -> Result<Self> {
-        Self::create(device, &[code], |stages, flags| {
+    pub unsafe fn compute(device: &Arc<Device>, code: Code, layout: vk::PipelineLayout) -> Result<Self> {
+        // SAFETY: the caller vouches for the layout.
+        unsafe { Self::kernel(device, code, layout, id_of(&[code], None::<()>)) }
+    }
+
+    unsafe fn kernel(device: &Arc<Device>, code: Code, layout: vk::PipelineLayout, id: u64) -> Result<Self> {
+        Self::create(device, &[code], id, |cache, stages, flags| {
             let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(stages[0]).layout(layout);
             // SAFETY: `info` outlives the call.
-            unsafe { device.api().create_compute_pipelines(device.cache(), &[info], None) }
+            unsafe { device.api().create_compute_pipelines(cache, &[info], None) }
         })
     }
 
-    /// The graphics pipeline that `info` describes, with `code` for its stages. Archives hold no whole graphics
-    /// pipelines, so prefer [`Pipeline::linked`] where it applies.
+    /// The graphics pipeline, or pipeline library, that `info` describes, with `code` for its stages.
     ///
     /// # Safety
     ///
     /// With those stages, `info` must be valid for `vkCreateGraphicsPipelines` on `device`.
-    pub unsafe fn graphics(device: &'a Device, code: &[Code], info: vk::GraphicsPipelineCreateInfo) -> Result<Self> {
-        Self::create(device, code, |stages, flags| {
+    pub(crate) unsafe fn graphics(
+        device: &Arc<Device>,
+        code: &[Code],
+        info: vk::GraphicsPipelineCreateInfo,
+        id: u64,
+    ) -> Result<Self> {
+        Self::create(device, code, id, |cache, stages, flags| {
             let info = info.flags(info.flags | flags).stages(stages);
             // SAFETY: all of `info` outlives the call.
-            unsafe { device.api().create_graphics_pipelines(device.cache(), &[info], None) }
+            unsafe { device.api().create_graphics_pipelines(cache, &[info], None) }
         })
     }
 
-    /// Compiles into the device's cache what an archive holds of `code`.
+    /// Makes what an archive holds of `code`: a compute pipeline, or a pipeline library.
     ///
     /// `code` is a compute shader, a fragment shader, or all the stages before one in the order in which they run.
-    /// The device must have [archives](crate::Archived::read), and pipeline libraries for a graphics stage.
-    pub fn precompile(device: &Device, code: &[Code]) -> Result<()> {
+    /// It is empty for the fragment part of a pipeline that has no fragment shader.
+    /// `patch_vertices` matters only on a device that cannot set the size of a patch at a draw. Without it, that size is
+    /// the likeliest one, which is that of the patch that comes out.
+    pub fn part(device: &Arc<Device>, code: &[Code], heaps: HeapLengths, patch_vertices: Option<u32>) -> Result<Self> {
         let shaders: Vec<&Reflection> = code.iter().map(|code| code.reflection).collect();
-        if let Some(shader) =
-            shaders.iter().find(|shader| shader.host_stage() != Stage::Compute && !device.links_pipelines())
-        {
+        let graphics = shaders.iter().find(|shader| shader.host_stage() != Stage::Compute);
+        if let Some(shader) = graphics.filter(|_| !device.adapter().has_pipeline_libraries()) {
             let device = device.adapter().name().into();
             return Err(Error::Unsupported { stage: shader.stage, need: "pipeline libraries".into(), device });
         }
-        let layout = Layout::new(device, &shaders, &HeapLengths::default())?;
+        let layout = Layout::new(device, &shaders, heaps)?;
+        let likeliest = likeliest_patch(&shaders);
+        let patch_vertices = patch_vertices.unwrap_or(likeliest);
+        let archived_heaps = device.heaps_for(device.archived().setup().unwrap_or_default().features);
+        let is_as_archived = (heaps, patch_vertices) == (archived_heaps, likeliest);
+        let id = id_of(code, (!is_as_archived).then_some((heaps, patch_vertices)));
         // SAFETY: the layout was made for these shaders.
-        let pipeline = unsafe {
+        let mut pipeline = unsafe {
             match code {
-                [kernel] if kernel.reflection.host_stage() == Stage::Compute => {
-                    Pipeline::compute(device, *kernel, layout.handle())
-                }
-                _ => {
-                    // Where the size of a patch is not dynamic, the likeliest is that of the patch that comes out.
-                    let control = code.iter().find(|code| code.reflection.host_stage() == Stage::TessControl);
-                    let patch_vertices = control.map_or(1, |control| control.reflection.interface.output_vertices);
-                    Pipeline::library(&layout, code, patch_vertices)
-                }
+                [kernel] if graphics.is_none() => Self::kernel(device, *kernel, layout.handle(), id),
+                _ => Self::library(&layout, code, patch_vertices, id),
             }
-        };
-        drop(pipeline?);
-        device.adapter().instance().check_validation()
+        }?;
+        pipeline.layout = Some(layout);
+        device.adapter().instance().check_validation()?;
+        Ok(pipeline)
     }
 
     /// Vulkan's handle of it.
@@ -94,19 +117,20 @@ impl<'a> Pipeline<'a> {
         self.handle
     }
 
-    pub(crate) fn adopt(device: &'a Device, created: Created) -> Result<Self> {
+    pub(crate) fn adopt(device: &Arc<Device>, created: Created) -> Result<Self> {
         let handles = created.map_err(|(_, why)| why)?;
-        Ok(Self { device, handle: handles[0], libraries: Vec::new() })
+        Ok(Self { device: device.clone(), handle: handles[0], libraries: Vec::new(), layout: None })
     }
 
     /// A pipeline that the archive lists is first asked for with compiling forbidden, so that a hit is counted only
     /// on the driver's word.
     fn create(
-        device: &'a Device,
+        device: &Arc<Device>,
         code: &[Code],
-        create: impl Fn(&[StageInfo], vk::PipelineCreateFlags) -> Created,
+        id: u64,
+        create: impl Fn(vk::PipelineCache, &[StageInfo], vk::PipelineCreateFlags) -> Created,
     ) -> Result<Self> {
-        let is_listed = device.archived().lists(pipeline_id(code.iter().map(|code| checksum(code.spirv))));
+        let (cache, is_listed) = device.caches().for_pipeline(id);
         let start = Instant::now();
         let modules = code.iter().map(|code| Module::new(device, code.spirv)).collect::<Result<Vec<_>>>()?;
         let mut subgroup_sizes = vec![Default::default(); code.len()];
@@ -120,25 +144,41 @@ impl<'a> Pipeline<'a> {
             flags |= vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
         }
         let without_compiling = flags | vk::PipelineCreateFlags::FAIL_ON_PIPELINE_COMPILE_REQUIRED;
-        let hit = if is_listed { Self::adopt(device, create(&stages, without_compiling)).ok() } else { None };
+        let hit = if is_listed { Self::adopt(device, create(cache, &stages, without_compiling)).ok() } else { None };
         let is_hit = hit.is_some();
         let pipeline = match hit {
             Some(pipeline) => pipeline,
-            None => Self::adopt(device, create(&stages, flags))?,
+            None => Self::adopt(device, create(cache, &stages, flags))?,
         };
 
-        let mut counts = device.archived().lock_counts();
-        counts.time += start.elapsed();
-        match (is_listed, is_hit) {
-            (_, true) => counts.hits += 1,
-            (true, false) => counts.recompiles += 1,
-            (false, false) => counts.compiles += 1,
+        let event = match (is_listed, is_hit) {
+            (_, true) => Event::ArchiveHit,
+            (true, false) => Event::Recompile,
+            (false, false) => Event::Compile,
+        };
+        device.archived().counters().add(event, start);
+        if !is_listed {
+            device.caches().note_compiled(id);
         }
         Ok(pipeline)
     }
 }
 
-impl Drop for Pipeline<'_> {
+/// The size of the patches that a pipeline library is made for, unless a draw says otherwise.
+fn likeliest_patch(shaders: &[&Reflection]) -> u32 {
+    let control = shaders.iter().find(|shader| shader.host_stage() == Stage::TessControl);
+    control.map_or(1, |control| control.interface.output_vertices)
+}
+
+/// The id by which a pipeline, or a pipeline library, is listed. `unusual` is any state that archives do not have.
+///
+/// An id only says which cache to ask. So it does no harm if another release hashes that state differently.
+pub(crate) fn id_of(code: &[Code], unusual: Option<impl Hash>) -> u64 {
+    let state = unusual.map(|state| FxBuildHasher.hash_one(state));
+    pipeline_id(code.iter().map(|code| checksum(code.spirv)).chain(state))
+}
+
+impl Drop for Pipeline {
     fn drop(&mut self) {
         // SAFETY: whoever submitted work with the pipeline has waited for it.
         unsafe { self.device.api().destroy_pipeline(self.handle, None) };

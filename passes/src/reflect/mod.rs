@@ -100,7 +100,7 @@ fn constant_slot(reflection: &mut Reflection, bank: u8) -> &mut ConstantSlot {
 fn access_of(op: Op) -> Access {
     match op {
         Op::Store | Op::ImageStore => Access::WRITE,
-        Op::Atomic | Op::ImageAtomic => Access::all(),
+        Op::Atomic | Op::ImageAtomic => Access::READ | Access::WRITE | Access::ATOMIC,
         _ => Access::READ,
     }
 }
@@ -138,6 +138,7 @@ fn describe_needs(module: &Module, options: &Options, needs: &mut host::Needs) {
     };
     needs.raw_access.set(Access::READ, module.raw_memory.reads);
     needs.raw_access.set(Access::WRITE, module.raw_memory.writes);
+    needs.raw_access.set(Access::UNLOGGED, module.raw_memory.writes && !options.game.write_log);
     needs.raw_memory = match options.game.raw_memory {
         _ if needs.raw_access.is_empty() => host::RawMemory::Unused,
         RawMemory::Lookup => host::RawMemory::Lookup,

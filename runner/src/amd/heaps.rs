@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use shaderlift_host::binder::{GuestImage, GuestSampler};
 use shaderlift_host::descriptors::table::DescriptorTable;
 use shaderlift_host::reflection::{Features, ImageBinding, Isa, Reflection};
 
@@ -55,6 +56,7 @@ impl Workload<'_> {
             for used in reflections.iter().flat_map(|reflection| &reflection.heap_images) {
                 let texture = if used.image.binding == ImageBinding::Sampled { selected } else { texture };
                 let Ok(view) = self.view(texture, used.image, used.access) else { continue };
+                self.named_views.push((GuestImage::Descriptor(words), view));
                 match self.heap_images.iter_mut().find(|(own, other)| (*own, other.binding) == (id, view.binding)) {
                     Some((_, other)) => other.written |= view.written,
                     None => self.heap_images.push((id, view)),
@@ -74,6 +76,7 @@ impl Workload<'_> {
                 self.heap_samplers.len() - 1
             });
             table.insert_sampler(&words, id as u32 + 1);
+            self.named_heap_samplers.push((GuestSampler::Descriptor(words), sampler));
         }
     }
 }

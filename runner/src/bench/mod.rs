@@ -61,7 +61,7 @@ pub struct Timing {
 }
 
 pub(crate) enum Candidate<'a> {
-    Translated(Method, Workload<'a>),
+    Translated(Method, Box<Workload<'a>>),
     Native(Box<Shader>, Vec<u8>),
 }
 
@@ -84,9 +84,9 @@ pub(crate) fn run(
     let lookup = shaders(RawMemory::Lookup)?;
     let searching = direct.iter().map(search::with_searches).collect::<Result<Vec<_>>>()?;
     let translated = [(Method::Direct, &direct), (Method::Lookup, &lookup), (Method::Search, &searching)];
-    let candidates = translated
-        .into_iter()
-        .map(|(method, shaders)| Ok(Candidate::Translated(method, Workload::new(case, shaders, &translator.binder)?)));
+    let candidates = translated.into_iter().map(|(method, shaders)| {
+        Ok(Candidate::Translated(method, Workload::new(case, shaders, &translator.binder)?.into()))
+    });
     let mut candidates = candidates.collect::<Result<Vec<_>>>()?;
     if let Ok(code) = std::fs::read(case.folder.join(NATIVE_FILE)) {
         let shader = Shader {

@@ -15,6 +15,8 @@ const ENTRIES: u32 = 8192;
 /// A start, a size, the host's address less the guest's, and a hint.
 const ENTRY_BYTES: u32 = 32;
 const CHUNK_BITS: u32 = 21;
+/// The root word with the table's address. A kernel that is timed has no probes, so it takes their log's.
+const TABLE: u32 = root::PROBE_LOG;
 
 /// The table for pools that lie at their own addresses. A hint names the pool that covers a whole chunk.
 pub(crate) fn pool_table(pools: impl Iterator<Item = (u64, u64)>) -> Vec<u8> {
@@ -31,8 +33,7 @@ pub(crate) fn pool_table(pools: impl Iterator<Item = (u64, u64)>) -> Vec<u8> {
 }
 
 fn field(b: &Builder, ty: Type, entry: Value, offset: u32) -> Value {
-    let table =
-        b.pack(b.read(Space::Root, Type::I32, root::PAGE_TABLE), b.read(Space::Root, Type::I32, root::PAGE_TABLE + 4));
+    let table = b.pack(b.read(Space::Root, Type::I32, TABLE), b.read(Space::Root, Type::I32, TABLE + 4));
     b.read(Space::Host, ty, b.iadd(b.iadd(table, b.zext(b.imul(entry, ENTRY_BYTES))), offset))
 }
 

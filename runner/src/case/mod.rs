@@ -19,7 +19,7 @@ pub(crate) use compare::Compare;
 pub(crate) use format::{Encoding, Format};
 pub(crate) use literals::{Address, Bytes};
 pub(crate) use state::{Fetch, Indices, State};
-pub(crate) use steps::{Action, Indirect, Pass, Step};
+pub(crate) use steps::{Action, Indirect, Step};
 pub(crate) use texture::{DepthCompare, Filter, Sampler, Texture, Wrap};
 
 use crate::error::{Error, Result};
@@ -368,6 +368,16 @@ impl CaseProgram {
             words.extend([low, register("HI").unwrap_or(0)]);
         }
         words
+    }
+
+    /// Lets `change` rewrite each of its constant banks, and its user SGPRs.
+    pub fn change_words(&mut self, change: impl Fn(&mut [u8])) {
+        for bank in self.constant_buffers.values_mut() {
+            change(&mut bank.0);
+        }
+        let mut bytes: Vec<u8> = self.user_sgprs.iter().copied().flat_map(u32::to_le_bytes).collect();
+        change(&mut bytes);
+        self.user_sgprs = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
     }
 
     /// The bytes of a constant bank; none if the case leaves it unbound.

@@ -170,18 +170,6 @@ impl Texture {
         }
     }
 
-    /// Whether a view of this shape can be made of the texture.
-    pub fn can_be_viewed_as(&self, shape: ImageShape) -> bool {
-        use ImageShape::*;
-        shape == self.shape
-            || matches!(
-                (self.shape, shape),
-                (D1 | D1Array, D1 | D1Array)
-                    | (D2 | D2Array | Cube | CubeArray, D2 | D2Array)
-                    | (Cube | CubeArray, Cube | CubeArray)
-            )
-    }
-
     pub fn level_bytes(&self, level: u32) -> u128 {
         let texels: u128 = self.extent(level).into_iter().map(u128::from).product();
         texels * u128::from(self.layers()) * self.format.bytes() as u128

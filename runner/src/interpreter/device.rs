@@ -2,23 +2,20 @@
 
 use std::io::Write;
 
-use shaderlift_host::abi::{self, RootBlock, root};
-use shaderlift_host::binder::DeviceAddresses;
-use shaderlift_host::reflection::RawMemory;
-use shaderlift_host::write_log;
+use shaderlift_host::abi::{RootBlock, root};
+use shaderlift_host::pipeline::{DeviceLimits, Slots};
+use shaderlift_host::reflection::StagedFunction;
 use shaderlift_ir::interpreter::{Bits, Environment, Interpreter, LaneMask, Request, Schedule, Trap};
 use shaderlift_ir::{LaneUse, Module, Op, OpSet, Role, Source, Space, Stage};
 
 use super::trace::Trace;
 use super::{BoundImage, Invocation, Launch, Machine, Noise};
 use crate::case::{Sampler, Texture};
-use crate::draw_state;
 use crate::error::{Error, Result};
-use crate::outcome::{Outcome, empty_probe_log};
+use crate::outcome::Outcome;
+use crate::shortcut::CopyDecision;
+use crate::software::device::{Addressing, CpuDevice};
 use crate::workload::{BoundStage, View, Workload};
-
-/// The host's allocations lie this far apart, above every guest address.
-const SPACING: u64 = 1 << 50;
 
 /// How the interpreter runs.
 pub struct Interpreting {
@@ -41,6 +38,11 @@ impl Default for Interpreting {
 
 pub(crate) fn run<'a>(workload: &Workload<'a>, how: &mut Interpreting) -> Result<Outcome> {
     let mut device = SoftwareDevice::new(workload)?;
+    let bound = device.device.binder.bound();
+    let plan = CopyDecision::of(workload, bound);
+    if bound.commands.is_empty() {
+        return Ok(Outcome { memory: device.device.guest_memory(), plan, ..Outcome::default() });
+    }
     if let Some(out) = &mut how.trace {
         device.trace = Some(Trace::start(out));
     }
@@ -62,11 +64,8 @@ pub(crate) fn run<'a>(workload: &Workload<'a>, how: &mut Interpreting) -> Result
         trace.finish().map_err(|why| Error::Failed(format!("the trace cannot be written: {why}")))?;
     }
     let targets = ran?;
-    let probe_log = std::mem::take(&mut device.allocations[workload.memory.runs.len()].1);
-    let mut outcome = Outcome { memory: workload.memory.clone(), targets, probe_log, ..Outcome::default() };
-    for (run, (_, bytes)) in outcome.memory.runs.iter_mut().zip(device.allocations) {
-        run.bytes = bytes;
-    }
+    let probe_log = device.device.logs()?;
+    let mut outcome = Outcome { memory: device.device.guest_memory(), targets, probe_log, plan, ..Outcome::default() };
     outcome.textures =
         workload.writable_textures().map(|index| (index, device.textures[index].levels[0].to_vec())).collect();
     Ok(outcome)
@@ -91,48 +90,26 @@ struct SoftwareDevice<'a> {
     workload: &'a Workload<'a>,
     /// The number of the stage that is running.
     running: usize,
-    /// One for each stage.
-    roots: Vec<RootBlock>,
-    /// The runs of guest memory, then the probe log, then the host's other tables. Each has its address.
-    allocations: Vec<(u64, Vec<u8>)>,
+    device: CpuDevice,
     textures: Vec<Texture>,
     trace: Option<Trace<'a>>,
 }
 
 impl<'a> SoftwareDevice<'a> {
     fn new(workload: &'a Workload<'a>) -> Result<Self> {
-        let mut allocations = Vec::new();
-        let mut place = |guest_address: Option<u64>, bytes: &[u8]| {
-            let address = guest_address.unwrap_or((allocations.len() as u64 + 1) * SPACING);
-            // Shaders read whole words, as a device's allocations allow.
-            let mut bytes = bytes.to_vec();
-            bytes.resize(bytes.len().next_multiple_of(4), 0);
-            allocations.push((address, bytes));
-            address
-        };
-        let is_direct = workload.raw_memory == RawMemory::Direct;
-        let runs = workload.memory.runs.iter().map(|run| place(is_direct.then_some(run.address), &run.bytes));
-        let runs: Vec<u64> = runs.collect();
-        let mut addresses = DeviceAddresses::default();
-        addresses.window = workload.window.clone();
-        addresses.probe_log = place(None, &empty_probe_log());
-        addresses.lock = place(None, &[0; 4]);
-        addresses.global_data = place(None, &[0; abi::GLOBAL_DATA_BYTES as usize]);
-        if workload.raw_memory != RawMemory::Unused {
-            addresses.page_table = place(None, workload.memory.page_table(runs.iter().copied())?.as_bytes());
-            addresses.write_log = place(None, &vec![0; write_log::BYTES as usize]);
+        if workload.stages.iter().any(|stage| stage.shader.reflection.staging.function != StagedFunction::Own) {
+            return Err(Trap::Unsupported("geometry, tessellation and mesh stages".into()).into());
         }
-        if let Some(table) = &workload.descriptor_table {
-            addresses.descriptor_table = place(None, table);
-        }
-        let mut roots = Vec::new();
-        for stage in &workload.stages {
-            let mut root = stage.root.clone();
-            addresses.write(&mut root);
-            draw_state::describe(workload, stage, &runs, &mut root, &mut |bytes| Ok(place(None, bytes)))?;
-            roots.push(root);
-        }
-        Ok(Self { workload, running: 0, roots, allocations, textures: workload.textures.clone(), trace: None })
+        // The interpreter's shared memory is its own, so it is never short of scratch memory.
+        let mut limits = DeviceLimits::vulkan(u32::MAX, 1);
+        limits.max_scratch_bytes = u64::MAX;
+        let mut device = CpuDevice::new(&workload.memory, workload.raw_memory, Addressing::MadeUp, limits)?;
+        device.bind(workload, &workload.link()?, &workload.memory)??;
+        Ok(Self { workload, running: 0, device, textures: workload.textures.clone(), trace: None })
+    }
+
+    fn slots(&self) -> &Slots {
+        &self.device.binder.bound().slots[self.running]
     }
 
     fn stage(&self) -> &'a BoundStage<'a> {
@@ -140,7 +117,7 @@ impl<'a> SoftwareDevice<'a> {
     }
 
     fn root(&self) -> &RootBlock {
-        &self.roots[self.running]
+        &self.slots().bindings.root
     }
 
     fn constant_slot(&self, bank: u8) -> Option<usize> {
@@ -170,12 +147,11 @@ impl<'a> SoftwareDevice<'a> {
     fn byte(&mut self, space: Space, address: u64) -> std::result::Result<Option<&mut u8>, Trap> {
         if let Space::Buffer(slot) = space {
             let place = self.root().word(root::storage_offset(slot.into())).wrapping_add(address as u32);
-            let binding = self.stage().storage[usize::from(slot)].clone();
-            return Ok(binding.and_then(|(run, range)| self.allocations[run].1[range].get_mut(place as usize)));
+            let size = self.root().word(root::storage_size(slot.into()));
+            let binding = self.slots().storage[usize::from(slot)].part(0..size.into());
+            return Ok(self.device.memory.get_mut(binding).get_mut(place as usize));
         }
-        let mut allocations = self.allocations.iter_mut();
-        let byte =
-            allocations.find_map(|(start, bytes)| bytes.get_mut(usize::try_from(address.checked_sub(*start)?).ok()?));
+        let byte = self.device.memory.at(address);
         byte.filter(|_| space == Space::Host).map(Some).ok_or(Trap::BadAddress { space, address })
     }
 }
@@ -184,7 +160,9 @@ impl Environment for SoftwareDevice<'_> {
     fn load(&mut self, space: Space, address: u64, bytes: &mut [u8]) -> std::result::Result<(), Trap> {
         let block = match space {
             Space::Root => Some(self.root().as_bytes()),
-            Space::Bank(bank) => self.constant_slot(bank).map(|slot| &self.stage().constants[slot][..]),
+            Space::Bank(bank) => {
+                self.constant_slot(bank).map(|slot| self.device.memory.get(self.slots().constants[slot]))
+            }
             _ => {
                 for (offset, byte) in (0..).zip(bytes) {
                     *byte = self.byte(space, address.wrapping_add(offset))?.map_or(0, |byte| *byte);
@@ -220,6 +198,10 @@ impl Environment for SoftwareDevice<'_> {
 }
 
 impl Machine for SoftwareDevice<'_> {
+    fn shader_reads_indices(&self) -> bool {
+        self.device.binder.bound().commands.iter().all(|command| command.indices.is_none())
+    }
+
     fn begin(&mut self, program: usize, _: &[Invocation]) {
         self.running = program;
     }

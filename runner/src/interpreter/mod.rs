@@ -60,6 +60,11 @@ impl fmt::Display for Invocation {
 
 /// The memory and the images that a launch's shaders reach.
 pub(crate) trait Machine: Environment {
+    /// Whether the vertex shader reads the draw's indices itself, as only a translation can.
+    fn shader_reads_indices(&self) -> bool {
+        false
+    }
+
     /// Is told which of the launch's programs runs next, and as which invocations.
     fn begin(&mut self, program: usize, invocations: &[Invocation]);
 

@@ -70,8 +70,7 @@ impl Launch<'_> {
         instance: u32,
     ) -> Result<Vec<Shaded>, Trap> {
         let module = shader.module();
-        // A translated shader reads its indices itself.
-        let indices = draw.state.indices.as_ref().filter(|_| self.is_literal);
+        let indices = draw.state.indices.as_ref().filter(|_| !self.machine.shader_reads_indices());
         let mut vertices = vec![Shaded::default(); draw.count as usize];
         let outputs = slots_of(&module.entry, Op::Output);
         for vertex in &mut vertices {

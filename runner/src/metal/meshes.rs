@@ -32,7 +32,7 @@ pub(super) fn draw_meshes(
             run_with_exports(&BoundFunction { payload: payload.address(), ..object }, group, groups, scheduler)?;
         // Only what the reflection asks for reaches the meshes.
         let length = (object.reflection.launch.payload_bytes as usize).min(MAX_PAYLOAD_BYTES);
-        payload.write(length, &vec![0xcd; MAX_PAYLOAD_BYTES - length]);
+        payload.bytes_mut()[length..].fill(0xcd);
         draw_grid(&BoundFunction { payload: payload.address(), ..*mesh }, exports.grid, rasteriser, scheduler)?;
     }
     Ok(())

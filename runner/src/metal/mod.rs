@@ -17,16 +17,21 @@ mod threads;
 use std::time::{Duration, Instant};
 
 use shaderlift_compiler::MetalHost;
+use shaderlift_host::pipeline::{DeviceLimits, Linked};
+use shaderlift_host::reflection::RawMemory;
 use shaderlift_msl::stand_in::Clang;
 
+use self::encoder::Encoder;
 use self::program::{Compiler, Program};
 use self::queue::CommandQueue;
-use self::resources::{Resources, SharedMemory};
+use self::resources::Resources;
 use self::threads::Scheduler;
 use crate::case::Case;
 use crate::error::{Error, Result};
 use crate::memory::GuestMemory;
 use crate::outcome::Outcome;
+use crate::shortcut::CopyDecision;
+use crate::software::device::{Addressing, CpuDevice};
 use crate::workload::Workload;
 
 /// The width of every Apple GPU's SIMD-groups.
@@ -55,45 +60,51 @@ impl Metal {
     /// Runs workloads that all have the same shaders, which are compiled once.
     pub fn run(&mut self, workloads: &[Workload<'_>]) -> Result<Vec<Outcome>> {
         let Some(first) = workloads.first() else { return Ok(Vec::new()) };
-        self.with_program(first, |program, scheduler| {
-            let run = |workload: &Workload<'_>| {
-                let mut memory = SharedMemory::new(workload.memory.clone());
-                let (images, _) = execute(workload, &mut memory, program, scheduler)?;
-                Ok(Outcome { memory: memory.guest, ..images })
-            };
-            workloads.iter().map(run).collect()
-        })
+        let linked = first.link()?;
+        let mut compiled = None;
+        let run = |workload: &Workload<'_>| {
+            let mut device = self.device(&workload.memory, workload.raw_memory)?;
+            device.bind(workload, &linked, &workload.memory)??;
+            let images = self.execute(workload, &linked, &mut device, &mut compiled)?;
+            Ok(Outcome { memory: device.guest_memory(), ..images })
+        };
+        workloads.iter().map(run).collect()
     }
 
-    /// A queue for a case's steps.
-    pub fn queue(&mut self, case: &Case, has_write_log: bool) -> Result<CommandQueue<'_>> {
-        Ok(CommandQueue::new(self, GuestMemory::new(&case.memory)?, has_write_log))
+    /// A queue for a case's steps, whose shaders reach raw memory in this mode.
+    pub fn queue(&mut self, case: &Case, mode: RawMemory) -> Result<CommandQueue<'_>> {
+        CommandQueue::new(self, GuestMemory::new(&case.memory)?, mode)
     }
 
-    /// Compiles a workload's shaders for `work`.
-    fn with_program<T>(
+    fn device(&self, guest: &GuestMemory, mode: RawMemory) -> Result<CpuDevice> {
+        CpuDevice::new(guest, mode, Addressing::Real, DeviceLimits::metal(self.host.family))
+    }
+
+    /// Runs the commands of a workload that `device` has bound, and returns its images.
+    ///
+    /// `compiled` keeps the shaders' code for the next call.
+    fn execute(
         &mut self,
         workload: &Workload<'_>,
-        work: impl FnOnce(&Program, &mut Scheduler) -> Result<T>,
-    ) -> Result<T> {
+        linked: &Linked,
+        device: &mut CpuDevice,
+        compiled: &mut Option<(Program, Scheduler)>,
+    ) -> Result<Outcome> {
+        let plan = CopyDecision::of(workload, device.binder.bound());
+        if plan.is_some() && device.binder.bound().commands.is_empty() {
+            return Ok(Outcome { plan, ..Outcome::default() });
+        }
         let start = Instant::now();
-        let result =
-            self.compiler.compile(workload, self.host).and_then(|program| work(&program, &mut Scheduler::new()));
+        let resources = &Resources::new(workload, device, self.host)?;
+        let (program, scheduler) = match compiled {
+            Some(compiled) => compiled,
+            None => compiled.insert((self.compiler.compile(linked.shaders(), self.host)?, Scheduler::new())),
+        };
+        let targets = Encoder { workload, linked, program, resources, device }.run(scheduler);
         self.busy += start.elapsed();
-        result
+        let targets = targets?;
+        resources.images.check()?;
+        let textures = resources.written_textures(workload);
+        Ok(Outcome { targets, textures, probe_log: device.logs()?, plan, ..Outcome::default() })
     }
-}
-
-/// Runs a workload over `memory`, and returns its images.
-fn execute(
-    workload: &Workload<'_>,
-    memory: &mut SharedMemory,
-    program: &Program,
-    scheduler: &mut Scheduler,
-) -> Result<(Outcome, Resources)> {
-    let resources = Resources::new(workload, memory, program.host)?;
-    let targets = encoder::run(workload, program, &resources, scheduler)?;
-    resources.images.check()?;
-    resources.copy_back(memory);
-    Ok((Outcome { targets, ..resources.results(workload) }, resources))
 }

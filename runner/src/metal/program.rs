@@ -1,16 +1,17 @@
-//! Compiles a workload's sources into a shared library, with a caller for each entry point.
+//! Compiles a pipeline's sources into a shared library, with a caller for each entry point.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use libloading::Library;
 use shaderlift_compiler::MetalHost;
 use shaderlift_host::Stage;
 use shaderlift_host::abi::metal::ENTRY_POINT;
+use shaderlift_host::variants::Shader;
 use shaderlift_msl::stand_in::{Clang, Field, Signature, check_hazards, first_error};
 
 use super::host::Lane;
 use crate::error::{Error, Result};
-use crate::workload::Workload;
 
 pub(super) struct Compiler {
     clang: Clang,
@@ -27,7 +28,7 @@ pub(super) struct Function {
 }
 
 pub(super) struct Program {
-    /// In the order of the workload's stages.
+    /// In the order of the shaders.
     pub functions: Vec<Function>,
     /// The GPU and the system that it runs on.
     pub host: MetalHost,
@@ -46,17 +47,16 @@ impl Compiler {
         Self { clang, libraries: 0 }
     }
 
-    pub fn compile(&mut self, workload: &Workload<'_>, host: MetalHost) -> Result<Program> {
+    pub fn compile(&mut self, shaders: &[Arc<Shader>], host: MetalHost) -> Result<Program> {
         let failed = |why: &dyn std::fmt::Display| Error::Failed(format!("compiling the MSL: {why}"));
         let folder = self.clang.folder();
         let mut harness = include_str!("harness.h").to_owned();
         let mut signatures = Vec::new();
-        for (index, stage) in workload.stages.iter().enumerate() {
-            let source = String::from_utf8_lossy(&stage.shader.code);
+        for (index, shader) in shaders.iter().enumerate() {
+            let source = String::from_utf8_lossy(&shader.code);
             let signature = Signature::parse(&source).map_err(|why| failed(&why))?;
             check_hazards(&source, &signature, host).map_err(|why| failed(&why))?;
-            std::fs::write(folder.join(format!("program-{index}.metal")), &stage.shader.code)
-                .map_err(|why| failed(&why))?;
+            std::fs::write(folder.join(format!("program-{index}.metal")), &shader.code).map_err(|why| failed(&why))?;
             write_caller(&mut harness, index, &signature).map_err(|why| failed(&why))?;
             signatures.push(signature);
         }

@@ -1,79 +1,88 @@
 //! Passes over one memory. Each runs as it is recorded, but the CPU sees what it wrote only after a wait for it.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
-use shaderlift_compiler::Target;
+use shaderlift_host::hazards::{Pass, RawStores};
+use shaderlift_host::pipeline;
+use shaderlift_host::reflection::RawMemory;
 
-use super::resources::SharedMemory;
-use super::{Metal, execute};
+use super::Metal;
 use crate::error::Result;
 use crate::memory::GuestMemory;
 use crate::outcome::Outcome;
-use crate::shortcut::{self, Transfer};
-use crate::timeline::{Queue, Writes};
+use crate::software::device::CpuDevice;
+use crate::timeline::Queue;
 use crate::workload::Workload;
 
 pub(crate) struct CommandQueue<'a> {
     metal: &'a mut Metal,
-    /// As the last pass has left it.
-    on_device: SharedMemory,
-    /// Whether raw stores mark the write log.
-    has_log: bool,
-    passes: VecDeque<Finished>,
-}
-
-struct Finished {
-    step: usize,
-    /// The written ranges as the pass left them, each with its guest address.
-    copies: Vec<(u64, Vec<u8>)>,
-    images: Outcome,
+    device: CpuDevice,
+    /// As the guest's CPU has it.
+    guest: GuestMemory,
+    /// The written ranges as each pass left them, with their guest addresses.
+    copies: VecDeque<(Pass, u64, Vec<u8>)>,
+    images: Vec<Outcome>,
 }
 
 impl<'a> CommandQueue<'a> {
-    pub(super) fn new(metal: &'a mut Metal, memory: GuestMemory, has_log: bool) -> Self {
-        Self { metal, on_device: SharedMemory::new(memory), has_log, passes: VecDeque::new() }
+    pub(super) fn new(metal: &'a mut Metal, guest: GuestMemory, mode: RawMemory) -> Result<Self> {
+        let device = metal.device(&guest, mode)?;
+        Ok(Self { metal, device, guest, copies: VecDeque::new(), images: Vec::new() })
     }
 
-    fn finish(&mut self, step: usize, written: impl Iterator<Item = Range<u64>>, images: Outcome) {
-        let copy = |range: Range<u64>| {
-            let mut bytes = vec![0; (range.end - range.start) as usize];
-            self.on_device.guest.read(range.start, &mut bytes);
-            (range.start, bytes)
+    fn end_pass(&mut self) {
+        let CpuDevice { binder, memory, .. } = &mut self.device;
+        let logged = match (binder.hazards.open_raw_stores(), binder.write_log()) {
+            (RawStores::None, _) => Vec::new(),
+            (RawStores::Logged, Some(log)) => binder.pools.logged_ranges(memory.get(log)),
+            _ => binder.pools.logged_ranges(&[]),
         };
-        let copies = written.map(copy).collect();
-        self.passes.push_back(Finished { step, copies, images });
+        for range in binder.hazards.open_writes().chain(logged) {
+            for (pool, piece) in binder.pools.pieces(range) {
+                let bytes = memory.get(pool.slice(piece.clone())).to_vec();
+                self.copies.push_back((binder.hazards.open_pass(), piece.start, bytes));
+            }
+        }
+        if let Some(log) = binder.write_log() {
+            memory.get_mut(log).fill(0);
+        }
+        binder.hazards.end_pass();
+    }
+
+    /// Returns the pass as the queue counts it.
+    fn wait(&mut self, pass: Pass) -> usize {
+        while let Some((_, address, bytes)) = self.copies.pop_front_if(|(own, ..)| *own <= pass) {
+            self.guest.write(address, &bytes);
+        }
+        self.device.binder.hazards.retire(pass);
+        pass as usize - 1
     }
 }
 
 impl Queue for CommandQueue<'_> {
-    fn target(&self) -> Target {
-        Target::Msl
-    }
-
-    fn launch(&mut self, step: usize, workload: &Workload<'_>, writes: &Writes) -> Result<()> {
-        let (images, resources) = self
-            .metal
-            .with_program(workload, |program, scheduler| execute(workload, &mut self.on_device, program, scheduler))?;
-        let logged = if writes.anywhere { resources.logged_ranges(self.has_log) } else { Vec::new() };
-        self.finish(step, writes.ranges.iter().cloned().chain(logged), images);
-        Ok(())
-    }
-
-    fn transfer(&mut self, step: usize, transfers: &[Transfer], writes: &Writes) -> Result<()> {
-        self.on_device.guest = shortcut::carry_out(&self.on_device.guest, transfers).memory;
-        self.finish(step, writes.ranges.iter().cloned(), Outcome::default());
-        Ok(())
-    }
-
-    fn wait(&mut self, step: usize, guest: &mut GuestMemory) -> Result<Vec<(usize, Outcome)>> {
-        let mut images = Vec::new();
-        while let Some(pass) = self.passes.pop_front_if(|pass| pass.step <= step) {
-            for (address, bytes) in &pass.copies {
-                guest.write(*address, bytes);
+    fn launch(&mut self, workload: &Workload<'_>) -> Result<Option<usize>> {
+        let linked = workload.link()?;
+        let mut waited_for = None;
+        loop {
+            match self.device.bind(workload, &linked, &self.guest)? {
+                Err(pipeline::Error::NotReady(pass)) => waited_for = Some(self.wait(pass)),
+                bound => break bound?,
             }
-            images.push((pass.step, pass.images));
         }
-        Ok(images)
+        self.images.push(self.metal.execute(workload, &linked, &mut self.device, &mut None)?);
+        self.end_pass();
+        Ok(waited_for)
+    }
+
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<Option<usize>> {
+        let writer = self.device.binder.hazards.last_writer(address..address + bytes.len() as u64);
+        let waited_for = writer.map(|pass| self.wait(pass));
+        self.guest.read(address, bytes);
+        Ok(waited_for)
+    }
+
+    fn finish(&mut self) -> Result<(GuestMemory, Vec<Outcome>)> {
+        self.wait(self.device.binder.hazards.open_pass());
+        Ok((std::mem::take(&mut self.guest), std::mem::take(&mut self.images)))
     }
 }

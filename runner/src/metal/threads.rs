@@ -14,10 +14,9 @@ use shaderlift_host::Reflection;
 
 use super::SIMD_WIDTH;
 use super::host::{Exchange, Exports, Images, Lane, TextureCall};
-use super::program::{Function, Program};
-use super::resources::{Buffers, Resources};
+use super::program::Function;
+use super::resources::Buffers;
 use crate::error::{Error, Result};
-use crate::workload::Workload;
 
 /// Unoptimised code keeps every temporary on the stack. Only the pages that are touched cost anything.
 const STACK_BYTES: usize = 4 << 20;
@@ -54,19 +53,24 @@ pub(super) struct BoundFunction<'a> {
 }
 
 impl<'a> BoundFunction<'a> {
-    /// The function of the workload's stage of this number, with its resources.
-    pub fn of(index: usize, workload: &'a Workload<'_>, program: &'a Program, resources: &'a Resources) -> Self {
+    pub fn new(
+        function: &'a Function,
+        reflection: &'a Reflection,
+        buffers: &'a Buffers,
+        images: &'a Images,
+        host: MetalHost,
+    ) -> Self {
         Self {
-            function: &program.functions[index],
-            reflection: &workload.stages[index].shader.reflection,
-            buffers: &resources.buffers[index],
-            images: &resources.images,
+            function,
+            reflection,
+            buffers,
+            images,
             shared: 0,
             payload: 0,
             exports: std::ptr::null_mut(),
             interpolate: None,
             sample_positions: [[0.5; 2]; 4],
-            host: program.host,
+            host,
         }
     }
 }

@@ -221,7 +221,7 @@ fn view_of(index: usize, texture: &Texture, usage: &ImageUse) -> Result<View, Tr
     if format.bytes() != texture.format.bytes() {
         return Err(Trap::Stray(format!("an image of {} is taken as {format}", texture.format)));
     }
-    let shape = usage.shape.filter(|&shape| texture.can_be_viewed_as(shape)).unwrap_or(texture.shape);
+    let shape = usage.shape.filter(|&shape| texture.shape.can_be_viewed_as(shape)).unwrap_or(texture.shape);
     let binding = if usage.storage.is_some() { ImageBinding::Storage } else { ImageBinding::Sampled };
     Ok(View { texture: index, binding, shape, format, written: false })
 }

@@ -1,7 +1,9 @@
 //! Buffers that both the host and the device reach.
 
+use ash::vk::Handle;
 use ash::{ext, vk};
 use gpu_allocator::MemoryLocation;
+use shaderlift_host::pools::Slice;
 use shaderlift_host::reflection::Features;
 
 use super::session::Session;
@@ -25,12 +27,13 @@ impl Buffer {
         vk::DescriptorBufferInfo { buffer: self.handle, offset: self.offset, range: self.length }
     }
 
-    pub fn part(&self, range: std::ops::Range<usize>) -> Self {
-        assert!(range.start <= range.end && range.end as u64 <= self.length);
-        let start = range.start as u64;
-        let length = range.len() as u64;
-        let contents = if self.contents.is_null() { self.contents } else { self.contents.wrapping_add(range.start) };
-        Self { handle: self.handle, offset: self.offset + start, length, address: self.address + start, contents }
+    pub fn slice(&self) -> Slice {
+        Slice { buffer: self.handle.as_raw(), offset: self.offset, bytes: self.length, address: self.address }
+    }
+
+    /// 0 if the host cannot reach it.
+    pub fn cpu_address(&self) -> usize {
+        self.contents.expose_provenance()
     }
 }
 
@@ -113,6 +116,21 @@ impl Session<'_> {
         assert!(!buffer.contents.is_null());
         // SAFETY: the contents stay mapped for the session.
         unsafe { std::slice::from_raw_parts(buffer.contents, buffer.length as usize) }.to_vec()
+    }
+
+    pub fn copy(&self, source: &Buffer, target: &Buffer) {
+        assert_eq!(source.length, target.length);
+        let region = vk::BufferCopy { src_offset: source.offset, dst_offset: target.offset, size: source.length };
+        // SAFETY: the buffers have one length, and live as long as the session.
+        unsafe { self.api.cmd_copy_buffer(self.commands, source.handle, target.handle, &[region]) };
+    }
+
+    /// Fills some of the runtime's own memory with zeros.
+    pub fn clear(&self, slice: Slice) {
+        // SAFETY: the slice is of whole words, in a buffer that the runtime keeps.
+        unsafe {
+            self.api.cmd_fill_buffer(self.commands, vk::Buffer::from_raw(slice.buffer), slice.offset, slice.bytes, 0)
+        };
     }
 
     fn import_memory(

@@ -2,8 +2,9 @@
 
 use ash::vk;
 use shaderlift_host::reflection::ImageShape;
+use shaderlift_vulkan::Border;
 
-use crate::case::{DepthCompare, Draw, Encoding, Filter, Format, Sampler, Topology, Wrap};
+use crate::case::{Draw, Encoding, Filter, Format, Sampler, Wrap};
 use crate::error::Error;
 
 /// Vulkan numbers these formats in runs: by channel count, then unorm, snorm, two scaled ones, uint, sint and float.
@@ -38,41 +39,17 @@ pub(super) fn image_type(shape: ImageShape) -> vk::ImageType {
     }
 }
 
-/// The type of a view, and its number of layers.
-pub(super) fn view_type(shape: ImageShape) -> (vk::ImageViewType, u32) {
-    match shape {
-        ImageShape::D1 => (vk::ImageViewType::TYPE_1D, 1),
-        ImageShape::D3 => (vk::ImageViewType::TYPE_3D, 1),
-        ImageShape::Cube => (vk::ImageViewType::CUBE, 6),
-        ImageShape::D1Array => (vk::ImageViewType::TYPE_1D_ARRAY, vk::REMAINING_ARRAY_LAYERS),
-        ImageShape::D2Array => (vk::ImageViewType::TYPE_2D_ARRAY, vk::REMAINING_ARRAY_LAYERS),
-        ImageShape::CubeArray => (vk::ImageViewType::CUBE_ARRAY, vk::REMAINING_ARRAY_LAYERS),
-        _ => (vk::ImageViewType::TYPE_2D, 1),
-    }
-}
-
-pub(super) fn topology(topology: Topology) -> vk::PrimitiveTopology {
-    match topology {
-        Topology::Points => vk::PrimitiveTopology::POINT_LIST,
-        Topology::Lines => vk::PrimitiveTopology::LINE_LIST,
-        Topology::Triangles | Topology::Rectangles => vk::PrimitiveTopology::TRIANGLE_LIST,
-        Topology::TriangleStrip => vk::PrimitiveTopology::TRIANGLE_STRIP,
-        Topology::LinesAdjacency => vk::PrimitiveTopology::LINE_LIST_WITH_ADJACENCY,
-        Topology::TrianglesAdjacency => vk::PrimitiveTopology::TRIANGLE_LIST_WITH_ADJACENCY,
-        Topology::Patches => vk::PrimitiveTopology::PATCH_LIST,
-    }
-}
-
 pub(super) fn samples(draw: &Draw) -> vk::SampleCountFlags {
     vk::SampleCountFlags::from_raw(draw.state.samples.max(1))
 }
 
-pub(super) fn sampler(sampler: Sampler) -> vk::SamplerCreateInfo<'static> {
+/// With a `border`, it clamps to that colour.
+pub(super) fn sampler(sampler: Sampler, border: Option<[u32; 4]>) -> shaderlift_vulkan::Sampler {
     let filter = match sampler.filter {
         Filter::Nearest => vk::Filter::NEAREST,
         Filter::Linear => vk::Filter::LINEAR,
     };
-    let mip_filter = match sampler.mip_filter {
+    let between_levels = match sampler.mip_filter {
         Filter::Nearest => vk::SamplerMipmapMode::NEAREST,
         Filter::Linear => vk::SamplerMipmapMode::LINEAR,
     };
@@ -82,38 +59,24 @@ pub(super) fn sampler(sampler: Sampler) -> vk::SamplerCreateInfo<'static> {
         Wrap::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
         Wrap::Border { .. } => vk::SamplerAddressMode::CLAMP_TO_BORDER,
     };
-    let border = match sampler.wrap {
-        Wrap::Border { is_white: true, is_integer: true } => vk::BorderColor::INT_OPAQUE_WHITE,
-        Wrap::Border { is_white: true, .. } => vk::BorderColor::FLOAT_OPAQUE_WHITE,
-        Wrap::Border { is_integer: true, .. } => vk::BorderColor::INT_TRANSPARENT_BLACK,
-        _ => vk::BorderColor::FLOAT_TRANSPARENT_BLACK,
-    };
-    let compare = sampler.depth_compare.map(|compare| match compare {
-        DepthCompare::Less => vk::CompareOp::LESS,
-        DepthCompare::LessEqual => vk::CompareOp::LESS_OR_EQUAL,
-        DepthCompare::Equal => vk::CompareOp::EQUAL,
-        DepthCompare::NotEqual => vk::CompareOp::NOT_EQUAL,
-        DepthCompare::GreaterEqual => vk::CompareOp::GREATER_OR_EQUAL,
-        DepthCompare::Greater => vk::CompareOp::GREATER,
-    });
-    vk::SamplerCreateInfo::default()
-        .mag_filter(filter)
-        .min_filter(filter)
-        .mipmap_mode(mip_filter)
-        .mip_lod_bias(sampler.bias())
-        .address_mode_u(wrap)
-        .address_mode_v(wrap)
-        .address_mode_w(wrap)
-        .border_color(border)
-        .compare_enable(compare.is_some())
-        .compare_op(compare.unwrap_or_default())
-        .max_lod(vk::LOD_CLAMP_NONE)
+    shaderlift_vulkan::Sampler {
+        magnify: filter,
+        minify: filter,
+        between_levels,
+        wrap: [wrap; 3],
+        bias: sampler.lod_bias.into(),
+        compare: sampler.depth_compare.map(|compare| vk::CompareOp::from_raw(compare as i32)),
+        border: border.map_or(Border::TransparentBlack, Border::Custom),
+        ..Default::default()
+    }
 }
 
 impl From<shaderlift_vulkan::Error> for Error {
     fn from(error: shaderlift_vulkan::Error) -> Self {
+        use shaderlift_vulkan::Error::{Bind, State, Unsupported, View};
         match error {
-            shaderlift_vulkan::Error::Unsupported { .. } => Self::Refused(error.to_string()),
+            Bind(why) => why.into(),
+            Unsupported { .. } | State { .. } | View { .. } => Self::Refused(error.to_string()),
             _ => Self::Failed(error.to_string()),
         }
     }

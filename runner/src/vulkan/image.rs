@@ -2,7 +2,9 @@
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
+use shaderlift_host::descriptors;
 use shaderlift_host::reflection::{ImageBinding, ImageShape};
+use shaderlift_vulkan::{self as runtime, Attachment};
 
 use super::buffer::Buffer;
 use super::convert;
@@ -28,13 +30,13 @@ pub(super) struct Target {
 }
 
 impl Target {
-    pub fn attachment(&self, load: vk::AttachmentLoadOp) -> vk::RenderingAttachmentInfo<'static> {
-        let layout = vk::ImageLayout::GENERAL;
-        let info = vk::RenderingAttachmentInfo::default().image_layout(layout).resolve_image_layout(layout);
-        let info = info.load_op(load).store_op(vk::AttachmentStoreOp::STORE);
-        match self.multisampled {
-            Some(own) => info.image_view(own).resolve_mode(vk::ResolveModeFlags::AVERAGE).resolve_image_view(self.view),
-            None => info.image_view(self.view),
+    pub fn attachment(&self) -> Attachment {
+        Attachment {
+            view: self.multisampled.unwrap_or(self.view),
+            format: convert::format(self.image.format),
+            layout: vk::ImageLayout::GENERAL,
+            clear: Some(vk::ClearValue::default()),
+            resolve: self.multisampled.map_or(vk::ImageView::null(), |_| self.view),
         }
     }
 }
@@ -45,10 +47,35 @@ pub(super) enum Texels {
     Buffer(Buffer),
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum TexelView {
-    Image(vk::ImageView),
-    Buffer(vk::BufferView),
+impl Texels {
+    /// The texture for the runtime. Of a T#, only the selects count, since a case's texture is all that the T# reaches.
+    pub fn describe(
+        self,
+        texture: &Texture,
+        views: &[View],
+        described: Option<&descriptors::Image>,
+    ) -> runtime::Texture {
+        let components = match described.map(|described| runtime::Texture::of_descriptor(described).texels) {
+            Some(runtime::Texels::Image { components, .. }) => components,
+            _ => vk::ComponentMapping::default(),
+        };
+        let texels = match self {
+            Self::Image(Image { handle, .. }) => runtime::Texels::Image {
+                image: handle,
+                layout: vk::ImageLayout::GENERAL,
+                components,
+                range: Default::default(),
+            },
+            Self::Buffer(buffer) => runtime::Texels::Buffer(buffer.descriptor()),
+        };
+        runtime::Texture {
+            texels,
+            format: convert::format(texture.format),
+            shape: texture.shape,
+            usage: usage(views),
+            is_scaled: true,
+        }
+    }
 }
 
 impl Session<'_> {
@@ -73,7 +100,7 @@ impl Session<'_> {
             .image_type(convert::image_type(texture.shape))
             .mip_levels(texture.levels.len() as u32)
             .array_layers(texture.layers())
-            .usage(views.iter().fold(vk::ImageUsageFlags::empty(), |all, view| all | usage(view.binding)));
+            .usage(usage(views));
         let image = self.image(info, texture.format, texture.extent(0))?;
         for (level, bytes) in (0..).zip(&texture.levels) {
             let staging = self.buffer(bytes)?;
@@ -93,26 +120,11 @@ impl Session<'_> {
         let attachment = |samples: vk::SampleCountFlags| {
             let info = vk::ImageCreateInfo::default().image_type(vk::ImageType::TYPE_2D).mip_levels(1).array_layers(1);
             let image = self.image(info.usage(usage).samples(samples), format, [draw.size[0], draw.size[1], 1])?;
-            Ok::<_, Error>((image, self.image_view(&image, ImageShape::D2, format, usage)?))
+            Ok::<_, Error>((image, self.target_view(&image)?))
         };
         let (image, view) = attachment(vk::SampleCountFlags::TYPE_1)?;
         let multisampled = (draw.state.samples > 1).then(|| attachment(convert::samples(draw))).transpose()?;
         Ok(Target { image, view, multisampled: multisampled.map(|(_, view)| view) })
-    }
-
-    pub fn view(&self, texels: &Texels, view: &View) -> Result<TexelView> {
-        match texels {
-            Texels::Image(image) => {
-                self.image_view(image, view.shape, view.format, usage(view.binding)).map(TexelView::Image)
-            }
-            Texels::Buffer(buffer) => {
-                let info = vk::BufferViewCreateInfo::default().buffer(buffer.handle).offset(buffer.offset);
-                let info = info.range(buffer.length).format(convert::format(view.format));
-                // SAFETY: the range lies in the buffer, and is a whole number of texels.
-                let view = unsafe { self.api.create_buffer_view(&info, None) }?;
-                Ok(TexelView::Buffer(self.own(view, ash::Device::destroy_buffer_view)))
-            }
-        }
     }
 
     /// A buffer that will hold level 0 as it is at this point of the commands.
@@ -180,22 +192,13 @@ impl Session<'_> {
         Ok(Image { handle, format, extent, layers: info.array_layers })
     }
 
-    fn image_view(
-        &self,
-        image: &Image,
-        shape: ImageShape,
-        format: Format,
-        usage: vk::ImageUsageFlags,
-    ) -> Result<vk::ImageView> {
-        let (view_type, layers) = convert::view_type(shape);
-        let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
+    fn target_view(&self, image: &Image) -> Result<vk::ImageView> {
         let info = vk::ImageViewCreateInfo::default()
             .image(image.handle)
-            .view_type(view_type)
-            .format(convert::format(format))
-            .subresource_range(subresources(format, layers))
-            .push_next(&mut usage);
-        // SAFETY: the workload allowed only shapes and formats that fit the image.
+            .view_type(vk::ImageViewType::TYPE_2D)
+            .format(convert::format(image.format))
+            .subresource_range(subresources(image.format, 1));
+        // SAFETY: the view is of the image's own format.
         Ok(self.own(unsafe { self.api.create_image_view(&info, None) }?, ash::Device::destroy_image_view))
     }
 }
@@ -210,8 +213,12 @@ impl Image {
     }
 }
 
-fn usage(binding: ImageBinding) -> vk::ImageUsageFlags {
-    if binding == ImageBinding::Storage { vk::ImageUsageFlags::STORAGE } else { vk::ImageUsageFlags::SAMPLED }
+fn usage(views: &[View]) -> vk::ImageUsageFlags {
+    let of_view = |view: &View| match view.binding {
+        ImageBinding::Storage | ImageBinding::StorageBuffer => vk::ImageUsageFlags::STORAGE,
+        _ => vk::ImageUsageFlags::SAMPLED,
+    };
+    views.iter().fold(vk::ImageUsageFlags::empty(), |all, view| all | of_view(view))
 }
 
 fn extent_3d([width, height, depth]: [u32; 3]) -> vk::Extent3D {

@@ -14,10 +14,6 @@ type Need = (&'static str, u32, u32);
 pub(super) fn check(adapter: &Adapter, workload: &Workload<'_>) -> Result<()> {
     let limits = adapter.limits();
     let mut needs: Vec<Need> = workload.textures.iter().flat_map(|texture| texture_needs(texture, limits)).collect();
-    if let Some(dispatch) = &workload.case.dispatch {
-        let counts = dispatch.groups.into_iter().zip(limits.max_compute_work_group_count);
-        needs.extend(counts.map(|(count, limit)| ("groups along one axis", count, limit)));
-    }
     if let Some(draw) = &workload.case.draw {
         let [width, height] = draw.size;
         let attributes = workload.stage(Stage::Vertex).map_or(0, |stage| stage.shader.reflection.inputs.len());

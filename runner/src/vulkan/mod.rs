@@ -2,42 +2,36 @@
 
 mod buffer;
 mod convert;
-mod descriptors;
 mod draw_timing;
 mod image;
 mod limits;
-mod pipeline;
+mod pass;
 mod queue;
-mod recording;
-mod resources;
 mod session;
 mod timing;
-mod transfers;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use shaderlift_compiler::{HostCaps, Target};
+use shaderlift_compiler::HostCaps;
 use shaderlift_host::binder::Binder;
 use shaderlift_host::device::DeviceDescription;
+use shaderlift_host::library::LibraryParts;
 use shaderlift_host::library::archive::Archive;
-use shaderlift_host::reflection::{Features, RawMemory, Reflection};
+use shaderlift_host::reflection::{Features, RawMemory, Reflection, StagedFunction};
+use shaderlift_host::staged::Kernel;
 use shaderlift_vulkan::{Adapter, Archived, Device, Instance, PipelineCounts};
 
-use self::queue::Timeline;
-use self::recording::Recorder;
-use self::resources::Resources;
-use self::session::{Session, WatchedDevice};
+use self::queue::{Sharing, Timeline};
+use self::session::WatchedDevice;
 use crate::bench::{Candidate, Method, Timing};
 use crate::case::Case;
 use crate::error::{Error, Result};
-use crate::kernels;
 use crate::memory::GuestMemory;
 use crate::outcome::Outcome;
-use crate::shortcut::Transfer;
 use crate::timeline::Queue;
-use crate::workload::{Shader, Workload, is_staged};
+use crate::workload::{Shader, Workload};
 
 /// A logical device takes long to make and drivers allow few, so the last ones used are kept.
 const KEPT_DEVICES: usize = 6;
@@ -125,10 +119,7 @@ impl Vulkan {
 
     /// From now on, runs all shaders on one device, as a game does. It gets robustness once a shader needs that.
     pub fn share_one_device(&mut self) {
-        let robustness = Features::ROBUST_IMAGES | Features::ROBUST_IMAGES2 | Features::ROBUST_BUFFERS2;
-        let offered =
-            (Features::all() - robustness).iter().filter(|&feature| self.adapter.description().offers(feature));
-        self.shared_features.get_or_insert_with(|| offered.collect());
+        self.shared_features.get_or_insert_with(|| self.adapter.unchecked_features());
     }
 
     pub fn pipeline_counts(&self) -> PipelineCounts {
@@ -137,14 +128,20 @@ impl Vulkan {
 
     /// Runs workloads that all have the same shaders and formats, with one pipeline.
     pub fn run(&mut self, workloads: &[Workload<'_>]) -> Result<Vec<Outcome>> {
-        let features = self.admit(workloads.iter().flat_map(Workload::reflections))?;
-        // In direct mode each needs the same addresses for itself.
-        let is_direct = workloads.iter().any(|workload| workload.raw_memory == RawMemory::Direct);
-        let mut outcomes = Vec::new();
-        for together in workloads.chunk_by(|_, _| !is_direct) {
-            outcomes.extend(self.with_device(features, |device| execute(device, together))?);
-        }
-        Ok(outcomes)
+        let Some(first) = workloads.first() else { return Ok(Vec::new()) };
+        let linked = first.link()?;
+        // A kernel that the device cannot run may still be replaced by copies.
+        let features = match self.admit(linked.reflections()) {
+            Err(_) if first.takes_shortcuts => Features::empty(),
+            admitted => admitted?,
+        };
+        let run = |device: &WatchedDevice, workload: &Workload<'_>| {
+            let mut timeline = Timeline::new(device, workload.memory.clone(), workload.raw_memory, Sharing::Shared)?;
+            timeline.record(workload, &linked, &|_, _, _| Ok(()))?;
+            let (memory, mut images) = timeline.finish()?;
+            Ok(Outcome { memory, ..images.remove(0) })
+        };
+        self.with_device(features, |device| workloads.iter().map(|workload| run(device, workload)).collect())
     }
 
     /// Calls `work` with a queue over the case's memory, on a device for all of `shaders`.
@@ -152,30 +149,28 @@ impl Vulkan {
         &mut self,
         case: &Case,
         shaders: &[Vec<Shader>],
-        has_write_log: bool,
+        mode: RawMemory,
         work: impl FnOnce(&mut dyn Queue) -> Result<T>,
     ) -> Result<T> {
         let reflections = || shaders.iter().flatten().map(|shader| &shader.reflection);
         let mut features = self.admit(reflections())?;
-        if shaders.iter().any(|pass| is_staged(pass.iter().map(|shader| &shader.reflection))) {
-            features |= self.admit(kernels::all(Target::Spirv)?.iter().map(|kernel| &kernel.reflection))?;
+        if reflections().any(|shader| shader.staging.function != StagedFunction::Own) {
+            for kernel in Kernel::ALL {
+                let kernel = kernel.shader(LibraryParts::SPIRV).map_err(|why| Error::Failed(why.to_string()))?;
+                features |= self.admit([&kernel.reflection].into_iter())?;
+            }
         }
         // Nobody checks an indirect draw's arguments against its vertices.
         let mut passes = case.steps.iter().filter_map(|step| step.action.pass());
         if passes.any(|pass| pass.indirect.is_some() && pass.case.draw.is_some()) {
             features |= Features::ROBUST_IMAGES;
         }
-        let mode = reflections().map(|reflection| reflection.needs.raw_memory).max().unwrap_or_default();
         let memory = GuestMemory::new(&case.memory)?;
-        self.with_device(features, |device| work(&mut Timeline::new(device, memory, mode, has_write_log)?))
-    }
-
-    pub fn carry_out(&mut self, memory: &GuestMemory, transfers: &[Transfer]) -> Result<Outcome> {
-        self.with_device(Features::empty(), |device| transfers::carry_out(device, memory, transfers))
+        self.with_device(features, |device| work(&mut Timeline::new(device, memory, mode, Sharing::Copied)?))
     }
 
     pub fn time_draws(&mut self, candidates: &[(Method, Workload<'_>)], rounds: u32) -> Result<Vec<Timing>> {
-        let features = self.admit(candidates.iter().flat_map(|(_, workload)| workload.reflections()))?;
+        let features = self.admit(candidates.iter().flat_map(|(_, workload)| reflections_of(workload)))?;
         self.with_device(features, |device| draw_timing::time(device, candidates, rounds))
     }
 
@@ -183,7 +178,7 @@ impl Vulkan {
         let mut features = Features::DEVICE_ADDRESS;
         for candidate in candidates.iter() {
             if let Candidate::Translated(_, workload) = candidate {
-                features |= self.admit(workload.reflections())?;
+                features |= self.admit(reflections_of(workload))?;
             }
         }
         timing::time(&WatchedDevice::new(Device::for_timing(&self.adapter, features)?)?, candidates, groups, rounds)
@@ -213,6 +208,7 @@ impl Vulkan {
         };
         self.waited += start.elapsed();
         let outcome = work(&device);
+        device.forget_pipelines();
         self.waited += device.waited.take();
         if !device.is_stuck() {
             self.devices.push(device);
@@ -223,23 +219,6 @@ impl Vulkan {
     }
 }
 
-fn execute(device: &WatchedDevice, workloads: &[Workload<'_>]) -> Result<Vec<Outcome>> {
-    let session = Session::new(device)?;
-    let mut recorder = Recorder::new(&session, workloads);
-    let mut recorded = Vec::new();
-    for workload in workloads {
-        let resources = Resources::new(&session, workload)?;
-        recorded.push((workload, recorder.record(workload, &resources)?, resources));
-    }
-    session.submit()?;
-
-    let mut outcomes = Vec::new();
-    for (workload, downloads, resources) in recorded {
-        let mut outcome = Outcome { memory: workload.memory.clone(), ..downloads.read(&session)? };
-        for (run, buffer) in outcome.memory.runs.iter_mut().zip(&resources.shared.runs) {
-            run.bytes = session.read(buffer);
-        }
-        outcomes.push(outcome);
-    }
-    Ok(outcomes)
+fn reflections_of<'a>(workload: &'a Workload<'_>) -> impl Iterator<Item = &'a Reflection> {
+    workload.stages.iter().map(|stage| &stage.shader.reflection)
 }

@@ -1,106 +1,152 @@
-//! Passes over one memory, ordered on a timeline semaphore.
+//! Passes over one memory, recorded by the runtime and ordered on its timeline semaphore.
 //!
 //! The device is the laziest that Vulkan allows: a second semaphore holds each pass back until the CPU waits for it.
 //! So a wait that is missing reads stale bytes every time, and not only when it loses a race.
 
 use std::collections::VecDeque;
-use std::ops::Range;
+use std::sync::Arc;
 
 use ash::vk;
-use gpu_allocator::MemoryLocation;
-use shaderlift_compiler::Target;
-use shaderlift_host::page_table::PageTable;
+use shaderlift_host::hazards::Pass;
+use shaderlift_host::pipeline::Linked;
+use shaderlift_host::pools::Pool;
 use shaderlift_host::reflection::RawMemory;
-use shaderlift_host::write_log;
+use shaderlift_vulkan::Runtime;
 
 use super::buffer::Buffer;
-use super::recording::{Downloads, record};
-use super::resources::{Resources, SharedMemory};
+use super::pass::{Downloads, OpenPass};
 use super::session::{Session, WatchedDevice};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::mapping::{AddressSpace, Mapping};
 use crate::memory::GuestMemory;
 use crate::outcome::Outcome;
-use crate::shortcut::Transfer;
-use crate::timeline::{Queue, Writes};
+use crate::timeline::Queue;
 use crate::workload::Workload;
 
+/// Where the guest's CPU has its memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sharing {
+    /// In the device's own buffers, so that it sees every write.
+    Shared,
+    /// Apart from them, so that it sees only what the runtime copies back.
+    Copied,
+}
+
 pub(super) struct Timeline<'a> {
+    /// It goes back to its device only if every pass has run. Otherwise it counts on commands that never did.
+    runtime: Option<Runtime>,
     /// Those that have not finished, in order. The first `submitted` of them are on the queue.
     passes: VecDeque<Recorded<'a>>,
     submitted: usize,
-    /// Says where the runs lie. Its bytes are the first step's.
-    memory: GuestMemory,
-    on_device: SharedMemory,
-    page_table: Option<PageTable>,
-    /// Whether raw stores mark the write log.
-    has_log: bool,
-    /// Reaches `value_of(step)` when that pass has run.
-    finished: vk::Semaphore,
-    /// A pass starts when this reaches its value.
+    finished: Vec<Outcome>,
+    first_pass: Pass,
+    /// The draws that the runtime had cut short before.
+    cut_draws: u64,
+    guest: GuestMemory,
+    /// The device's copy of each run, if the guest's CPU shares it.
+    shared_runs: Vec<Buffer>,
+    /// A pass starts when this reaches its number.
     released: vk::Semaphore,
     /// Last, since it owns what the passes share.
-    shared: Session<'a>,
+    pub shared: Session<'a>,
 }
 
 struct Recorded<'a> {
-    step: usize,
+    pass: Pass,
     session: Session<'a>,
-    /// The written ranges as the pass left them, each with its guest address.
-    copies: Vec<(u64, Buffer)>,
-    write_log: Option<Buffer>,
     downloads: Downloads,
 }
 
-fn value_of(step: usize) -> u64 {
-    step as u64 + 1
-}
+/// What a timeline records around a launch.
+pub(super) type Around<'f> = &'f dyn Fn(&Session<'_>, &mut Runtime, bool) -> Result<()>;
+
+const SPENT: &str = "the timeline has finished";
 
 impl<'a> Timeline<'a> {
-    pub fn new(device: &'a WatchedDevice, memory: GuestMemory, mode: RawMemory, has_log: bool) -> Result<Self> {
+    /// A timeline with no memory.
+    pub fn empty(device: &'a WatchedDevice) -> Result<Self> {
         let shared = Session::new(device)?;
-        let (on_device, page_table) = SharedMemory::new(&shared, &memory, mode)?;
-        let semaphore = || -> Result<vk::Semaphore> {
-            let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-            let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-            // SAFETY: every device has the feature on.
-            Ok(shared.own(unsafe { device.api().create_semaphore(&info, None) }?, ash::Device::destroy_semaphore))
-        };
-        let finished = semaphore()?;
-        let released = semaphore()?;
+        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+        // SAFETY: every device has the feature on.
+        let released =
+            shared.own(unsafe { device.api().create_semaphore(&info, None) }?, ash::Device::destroy_semaphore);
+        let runtime = device.take_runtime()?;
         Ok(Self {
             passes: VecDeque::new(),
             submitted: 0,
-            memory,
-            on_device,
-            page_table,
-            has_log,
-            finished,
+            finished: Vec::new(),
+            first_pass: runtime.binder().hazards.open_pass(),
+            cut_draws: runtime.losses().cut_draws,
+            runtime: Some(runtime),
+            guest: GuestMemory::default(),
+            shared_runs: Vec::new(),
             released,
             shared,
         })
     }
 
-    /// Ends a pass with the copy back of what it is known to write.
-    fn close(&mut self, mut pass: Recorded<'a>, writes: &Writes) -> Result<()> {
-        let session = &pass.session;
-        session.barrier(&[]);
-        for Range { start, end } in &writes.ranges {
-            let Some((run, range)) = self.memory.locate(*start, end - start) else { continue };
-            let copy = session.empty_buffer(range.len() as u64, MemoryLocation::GpuToCpu)?;
-            session.copy(&self.on_device.runs[run], range.start as u64, &copy, 0, copy.length);
-            pass.copies.push((*start, copy));
+    pub fn new(device: &'a WatchedDevice, guest: GuestMemory, mode: RawMemory, sharing: Sharing) -> Result<Self> {
+        let mut timeline = Self::empty(device)?;
+        timeline.guest = guest;
+        if mode == RawMemory::Direct {
+            timeline.shared.keep(AddressSpace::take());
         }
-        session.finish()?;
-        self.passes.push_back(pass);
-        Ok(())
+        for index in 0..timeline.guest.runs.len() {
+            let run = &mut timeline.guest.runs[index];
+            let buffer = if mode == RawMemory::Direct {
+                timeline.shared.keep(Mapping::new(Some(run.address), &run.bytes)?);
+                timeline.shared.import(run.address, run.bytes.len() as u64)?
+            } else {
+                timeline.shared.buffer(&run.bytes)?
+            };
+            let mapped = buffer.cpu_address();
+            let memory = if sharing == Sharing::Shared { mapped } else { run.bytes.as_mut_ptr().expose_provenance() };
+            let pool = Pool { guest: run.address, device: buffer.slice(), memory, mapped };
+            // SAFETY: the timeline owns both copies, and has the runtime forget them before it ends.
+            unsafe { timeline.runtime()?.map(pool) }?;
+            timeline.shared_runs.extend((sharing == Sharing::Shared).then_some(buffer));
+        }
+        Ok(timeline)
+    }
+
+    pub fn runtime(&mut self) -> Result<&mut Runtime> {
+        self.runtime.as_mut().ok_or_else(|| Error::Failed(SPENT.into()))
+    }
+
+    /// Records a workload as the next pass. `around` is called before its launch, and then after it with `true`.
+    pub fn record(
+        &mut self,
+        workload: &Workload<'_>,
+        linked: &Arc<Linked>,
+        around: Around<'_>,
+    ) -> Result<Option<usize>> {
+        let session = Session::new(self.shared.device)?;
+        let is_first = self.passes.is_empty() && self.finished.is_empty();
+        if let Some(data) = self.runtime()?.global_data().filter(|_| is_first) {
+            session.clear(data);
+        }
+        let mut open = OpenPass::begin(&session, self.runtime()?, workload)?;
+        around(&session, self.runtime()?, false)?;
+        let mut waited_for = None;
+        loop {
+            match open.launch(self.runtime()?, linked) {
+                Err(shaderlift_vulkan::Error::MustSubmit(pass)) => waited_for = Some(self.wait(pass)?),
+                launched => break launched?,
+            }
+        }
+        around(&session, self.runtime()?, true)?;
+        let (pass, downloads) = open.end(self.runtime()?)?;
+        self.passes.push_back(Recorded { pass, session, downloads });
+        Ok(waited_for)
     }
 
     /// All that was recorded since the last wait goes in one submission, a batch for each pass.
     fn submit(&mut self) -> Result<()> {
+        let finished = [self.runtime()?.semaphore()];
         let fresh = self.passes.range(self.submitted..);
-        let fresh: Vec<_> = fresh.map(|pass| ([value_of(pass.step)], [pass.session.commands])).collect();
+        let fresh: Vec<_> = fresh.map(|recorded| ([recorded.pass], [recorded.session.commands])).collect();
         let released = [self.released];
-        let finished = [self.finished];
         let stages = [vk::PipelineStageFlags::ALL_COMMANDS];
         let values = |value| {
             vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(value).signal_semaphore_values(value)
@@ -117,69 +163,63 @@ impl<'a> Timeline<'a> {
         Ok(())
     }
 
-    fn release_and_wait(&self, step: usize) -> Result<()> {
-        let api = self.shared.api;
-        let value = [value_of(step)];
-        let finished = [self.finished];
-        // SAFETY: values only grow, since a pass that was waited for is no longer pending.
-        self.shared.device.wait(|limit| unsafe {
-            api.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(self.released).value(value[0]))?;
-            api.wait_semaphores(&vk::SemaphoreWaitInfo::default().semaphores(&finished).values(&value), limit)
+    fn release_and_wait(&mut self, pass: Pass) -> Result<()> {
+        let device = self.shared.device;
+        let release = vk::SemaphoreSignalInfo::default().semaphore(self.released).value(pass);
+        let runtime = self.runtime()?;
+        device.wait(|| {
+            // SAFETY: values only grow, since a pass that was waited for is no longer pending.
+            unsafe { device.api().signal_semaphore(&release) }?;
+            runtime.submitted(pass);
+            Ok(runtime.wait_for_pass(pass)?)
         })
     }
 
-    fn copy_back(&self, pass: &Recorded<'_>, guest: &mut GuestMemory) {
-        for (address, copy) in &pass.copies {
-            guest.write(*address, &pass.session.read(copy));
+    /// Returns the pass as the queue counts it.
+    fn wait(&mut self, pass: Pass) -> Result<usize> {
+        self.submit()?;
+        self.release_and_wait(pass)?;
+        while let Some(Recorded { session, downloads, .. }) = self.passes.pop_front_if(|recorded| recorded.pass <= pass)
+        {
+            self.submitted -= 1;
+            self.finished.push(downloads.read(&session));
         }
-        let (Some(log), Some(table)) = (&pass.write_log, &self.page_table) else { return };
-        // With no log, every chunk counts as marked. A later pass's bytes may come along, and will come again.
-        let log = if self.has_log { pass.session.read(log) } else { Vec::new() };
-        for Range { mut start, end } in write_log::written_ranges(&log, table.pools()) {
-            while start < end
-                && let Some((run, range)) = self.memory.locate(start, end - start)
-            {
-                guest.write(start, &self.shared.read(&self.on_device.runs[run].part(range.clone())));
-                start += range.len() as u64;
-            }
-        }
+        Ok((pass - self.first_pass) as usize)
+    }
+
+    /// Waits for every pass so far.
+    pub fn drain(&mut self) -> Result<()> {
+        let last = self.passes.back().map(|recorded| recorded.pass);
+        last.map_or(Ok(()), |pass| self.wait(pass).map(drop))
     }
 }
 
 impl Queue for Timeline<'_> {
-    fn target(&self) -> Target {
-        Target::Spirv
+    fn launch(&mut self, workload: &Workload<'_>) -> Result<Option<usize>> {
+        self.record(workload, &workload.link()?, &|_, _, _| Ok(()))
     }
 
-    fn launch(&mut self, step: usize, workload: &Workload<'_>, writes: &Writes) -> Result<()> {
-        let session = Session::new(self.shared.device)?;
-        let resources = Resources::over(self.on_device.clone(), &session, workload)?;
-        let downloads = record(&session, workload, &resources)?;
-        let write_log = resources.write_log.filter(|_| writes.anywhere);
-        self.close(Recorded { step, session, copies: Vec::new(), write_log, downloads }, writes)
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<Option<usize>> {
+        let writer = self.runtime()?.binder().hazards.last_writer(address..address + bytes.len() as u64);
+        let waited_for = writer.map(|pass| self.wait(pass)).transpose()?;
+        self.guest.read(address, bytes);
+        Ok(waited_for)
     }
 
-    fn transfer(&mut self, step: usize, transfers: &[Transfer], writes: &Writes) -> Result<()> {
-        let session = Session::new(self.shared.device)?;
-        for transfer in transfers {
-            session.transfer(&self.on_device.runs, transfer)?;
+    fn finish(&mut self) -> Result<(GuestMemory, Vec<Outcome>)> {
+        self.drain()?;
+        let mut runtime = self.runtime.take().ok_or_else(|| Error::Failed(SPENT.into()))?;
+        let was_cut = runtime.losses().cut_draws != self.cut_draws;
+        runtime.forget_resources()?;
+        runtime.next_frame()?;
+        self.shared.device.keep_runtime(runtime);
+        if was_cut {
+            return Err(Error::cut_short());
         }
-        self.close(
-            Recorded { step, session, copies: Vec::new(), write_log: None, downloads: Downloads::default() },
-            writes,
-        )
-    }
-
-    fn wait(&mut self, step: usize, guest: &mut GuestMemory) -> Result<Vec<(usize, Outcome)>> {
-        self.submit()?;
-        self.release_and_wait(step)?;
-        let mut images = Vec::new();
-        while let Some(pass) = self.passes.pop_front_if(|pass| pass.step <= step) {
-            self.submitted -= 1;
-            self.copy_back(&pass, guest);
-            images.push((pass.step, pass.downloads.read(&pass.session)?));
+        for (run, buffer) in self.guest.runs.iter_mut().zip(&self.shared_runs) {
+            run.bytes = self.shared.read(buffer);
         }
-        Ok(images)
+        Ok((std::mem::take(&mut self.guest), std::mem::take(&mut self.finished)))
     }
 }
 
@@ -189,7 +229,10 @@ impl Drop for Timeline<'_> {
         if !self.shared.device.is_stuck()
             && let Some(last) = self.passes.range(..self.submitted).last()
         {
-            let _ = self.release_and_wait(last.step);
+            let _ = self.release_and_wait(last.pass);
+        }
+        if self.shared.device.is_stuck() {
+            std::mem::forget(self.runtime.take());
         }
     }
 }

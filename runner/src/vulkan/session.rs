@@ -3,13 +3,16 @@
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ash::vk;
 use gpu_allocator::vulkan::{AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
 use gpu_allocator::{AllocationSizes, MemoryLocation};
-use shaderlift_host::reflection::Features;
-use shaderlift_vulkan::{Device, Pipeline};
+use shaderlift_host::library::Key;
+use shaderlift_host::reflection::{Assumption, Features};
+use shaderlift_host::variants::{FindError, Shader, ShaderSource};
+use shaderlift_vulkan::{Device, Pipelines, Runtime, full_barrier};
 
 use crate::error::{Error, Result};
 
@@ -26,10 +29,11 @@ pub(super) struct Memory {
 }
 
 pub(super) struct WatchedDevice {
-    /// It comes first, so that it is dropped before its device. It is counted for the same reason as that.
+    /// It comes first, so that it is dropped before its device. It is counted so that a stuck device can be leaked.
     allocator: Rc<RefCell<Allocator>>,
-    /// Counted only so that a stuck device can be leaked.
-    device: Rc<Device>,
+    /// It is kept from case to case, with its memory.
+    runtime: Cell<Option<Runtime>>,
+    device: Arc<Device>,
     /// Work was submitted and did not finish, so nothing of the device may be destroyed or used again.
     stuck: Cell<bool>,
     /// The time spent waiting for it, since this was last taken.
@@ -37,7 +41,7 @@ pub(super) struct WatchedDevice {
 }
 
 impl WatchedDevice {
-    pub fn new(device: Device) -> Result<Self> {
+    pub fn new(device: Arc<Device>) -> Result<Self> {
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: device.adapter().instance().api().clone(),
             device: device.api().clone(),
@@ -47,31 +51,56 @@ impl WatchedDevice {
             allocation_sizes: AllocationSizes::new(BLOCK_BYTES, BLOCK_BYTES),
         });
         let allocator = Rc::new(RefCell::new(allocator.map_err(|why| Error::Failed(why.to_string()))?));
-        Ok(Self { allocator, device: Rc::new(device), stuck: Cell::new(false), waited: Cell::default() })
+        Ok(Self { allocator, runtime: Cell::new(None), device, stuck: Cell::new(false), waited: Cell::default() })
     }
 
     pub fn is_stuck(&self) -> bool {
         self.stuck.get()
     }
 
-    /// Calls `wait` with the time limit in nanoseconds. The device is stuck unless it succeeds.
-    pub fn wait(&self, wait: impl FnOnce(u64) -> ash::prelude::VkResult<()>) -> Result<()> {
+    /// Its runtime, or a new one if the last was not given back.
+    pub fn take_runtime(&self) -> Result<Runtime> {
+        let fresh =
+            || Runtime::new(&Pipelines::new(&self.device, Arc::new(NoShaders), 0), *Runtime::FRAMES_IN_FLIGHT.start());
+        Ok(self.runtime.take().map_or_else(fresh, Ok)?)
+    }
+
+    /// Takes back a runtime that has no work pending.
+    pub fn keep_runtime(&self, runtime: Runtime) {
+        self.runtime.set(Some(runtime));
+    }
+
+    pub fn forget_pipelines(&self) {
+        if let Some(mut runtime) = self.runtime.take() {
+            runtime.forget_pipelines();
+            self.keep_runtime(runtime);
+        }
+    }
+
+    /// The device is stuck unless `wait` succeeds.
+    pub fn wait(&self, wait: impl FnOnce() -> Result<()>) -> Result<()> {
         let start = Instant::now();
         self.stuck.set(true);
-        wait(TIME_LIMIT.as_nanos() as u64).map_err(|why| match why {
-            vk::Result::TIMEOUT => Error::Failed(format!("the device did not finish in {TIME_LIMIT:?}")),
-            why => why.into(),
-        })?;
+        wait()?;
         self.stuck.set(false);
         self.waited.set(self.waited.get() + start.elapsed());
         Ok(())
     }
 }
 
-impl Deref for WatchedDevice {
-    type Target = Device;
+/// The runner picks its variants before it has a device, so its runtime is never asked to.
+struct NoShaders;
 
-    fn deref(&self) -> &Device {
+impl ShaderSource for NoShaders {
+    fn find(&self, key: Key, _: &[Assumption]) -> std::result::Result<Arc<Shader>, FindError> {
+        Err(FindError::NotFound(key))
+    }
+}
+
+impl Deref for WatchedDevice {
+    type Target = Arc<Device>;
+
+    fn deref(&self) -> &Arc<Device> {
         &self.device
     }
 }
@@ -91,8 +120,6 @@ pub(super) struct Session<'a> {
     pub device: &'a WatchedDevice,
     pub api: &'a ash::Device,
     pub commands: vk::CommandBuffer,
-    /// Two timestamps for a draw that is timed.
-    pub stopwatch: Cell<Option<vk::QueryPool>>,
     cleanups: RefCell<Vec<Cleanup<'a>>>,
 }
 
@@ -103,13 +130,7 @@ impl<'a> Session<'a> {
     /// Starts recording.
     pub fn new(device: &'a WatchedDevice) -> Result<Self> {
         let api = device.api();
-        let mut session = Self {
-            device,
-            api,
-            commands: vk::CommandBuffer::null(),
-            stopwatch: Cell::new(None),
-            cleanups: RefCell::default(),
-        };
+        let mut session = Self { device, api, commands: vk::CommandBuffer::null(), cleanups: RefCell::default() };
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.adapter().queue_family());
         // SAFETY: the pool and its one buffer belong to this session alone.
         unsafe {
@@ -152,24 +173,10 @@ impl<'a> Session<'a> {
         self.cleanups.borrow_mut().push(Box::new(move || drop(value)));
     }
 
-    /// Keeps a pipeline until the session ends, and returns its handle.
-    pub fn keep_pipeline(&self, pipeline: Pipeline<'a>) -> vk::Pipeline {
-        let handle = pipeline.handle();
-        self.keep(pipeline);
-        handle
-    }
-
     /// Orders all that was recorded before all that follows, the host's reads included.
     pub fn barrier(&self, images: &[vk::ImageMemoryBarrier<'_>]) {
-        let later = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::HOST_READ;
-        let memory =
-            [vk::MemoryBarrier::default().src_access_mask(vk::AccessFlags::MEMORY_WRITE).dst_access_mask(later)];
-        let all = vk::PipelineStageFlags::ALL_COMMANDS;
-        let host = vk::PipelineStageFlags::HOST;
         // SAFETY: the buffer is being recorded, outside any rendering.
-        unsafe {
-            self.api.cmd_pipeline_barrier(self.commands, all, all | host, Default::default(), &memory, &[], images)
-        };
+        unsafe { full_barrier(self.api, self.commands, images) };
     }
 
     /// Ends the recording. What the validation layers faulted must not be submitted.
@@ -188,9 +195,9 @@ impl<'a> Session<'a> {
         // SAFETY: all that the commands use lives until the fence is signalled, or for ever.
         unsafe {
             let fence = self.own(api.create_fence(&Default::default(), None)?, ash::Device::destroy_fence);
-            self.device.wait(|limit| {
+            self.device.wait(|| {
                 api.queue_submit(self.device.queue(), &[vk::SubmitInfo::default().command_buffers(&commands)], fence)?;
-                api.wait_for_fences(&[fence], true, limit)
+                Ok(api.wait_for_fences(&[fence], true, TIME_LIMIT.as_nanos() as u64)?)
             })
         }
     }

@@ -1,23 +1,28 @@
 //! Runs a benchmark's candidates in turn, between timestamps.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use ash::{khr, vk};
 use gpu_allocator::MemoryLocation;
-use shaderlift_host::abi::{GLOBAL_DATA_BYTES, root};
-use shaderlift_host::page_table::{PageTable, Pool};
-use shaderlift_host::write_log;
-use shaderlift_vulkan::{HeapLengths, Layout};
+use shaderlift_host::pipeline::Linked;
+use shaderlift_host::pools::Pool;
+use shaderlift_vulkan::{Code, Pipeline};
 
 use super::buffer::Buffer;
-use super::resources::{Resources, SharedMemory};
+use super::queue::Timeline;
 use super::session::{Session, WatchedDevice};
 use crate::bench::{Candidate, Method, Timing, pool_table, relocate};
 use crate::error::{Error, Result};
 use crate::memory::GuestMemory;
+use crate::timeline::Queue;
 use crate::workload::{Shader, Workload};
 
-const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
+/// A candidate that points at the device's buffers.
+enum Prepared<'a> {
+    Translated(Method, &'a Workload<'a>, Arc<Linked>),
+    Native(Pipeline, vk::PipelineLayout, &'a [u8]),
+}
 
 pub(super) fn time(
     device: &WatchedDevice,
@@ -25,149 +30,132 @@ pub(super) fn time(
     groups: [u32; 3],
     rounds: u32,
 ) -> Result<Vec<Timing>> {
-    let session = Session::new(device)?;
     let Some(Candidate::Translated(_, first)) = candidates.first() else { return Ok(Vec::new()) };
     let memory = first.memory.clone();
+    let setup = Session::new(device)?;
     let allocate = |location: MemoryLocation| {
-        memory.runs.iter().map(|run| session.empty_buffer(run.bytes.len() as u64, location)).collect::<Result<Vec<_>>>()
+        memory.runs.iter().map(|run| setup.empty_buffer(run.bytes.len() as u64, location)).collect::<Result<Vec<_>>>()
     };
     let working = allocate(MemoryLocation::GpuOnly)?;
     let homes: Vec<u64> = working.iter().map(|buffer| buffer.address).collect();
-    let mut pristine = Vec::new();
-    for run in &memory.runs {
-        let mut bytes = run.bytes.clone();
-        relocate(&mut bytes, &memory, &homes);
-        pristine.push(session.on_device(&bytes)?);
+    let mut moved = memory.clone();
+    for run in &mut moved.runs {
+        relocate(&mut run.bytes, &memory, &homes);
     }
-    let prepared = candidates.iter_mut().map(|candidate| session.prepare(candidate, &memory, &working));
+    let pristine = moved.runs.iter().map(|run| setup.on_device(&run.bytes)).collect::<Result<Vec<_>>>()?;
+    let pools = setup.on_device(&pool_table(working.iter().map(|buffer| (buffer.address, buffer.length))))?;
+    let prepared = candidates.iter_mut().map(|candidate| setup.prepare(candidate, &memory, &homes));
     let prepared = prepared.collect::<Result<Vec<_>>>()?;
-    let queries = session.timestamps(2 * rounds * candidates.len() as u32)?;
+    let turns = rounds as usize * prepared.len();
+    let queries = setup.timestamps(2 * turns as u32)?;
+    setup.submit()?;
+
+    let mut timeline = Timeline::empty(device)?;
+    for (run, buffer) in moved.runs.iter_mut().zip(&working) {
+        // Each turn starts from these bytes, so the CPU's copy stays right with nothing copied back.
+        let memory = run.bytes.as_mut_ptr().expose_provenance();
+        let pool = Pool { guest: buffer.address, device: buffer.slice(), memory, mapped: memory };
+        // SAFETY: both copies outlive the timeline.
+        unsafe { timeline.runtime()?.map(pool) }?;
+    }
+    let mut registers = Vec::new();
     let mut results = Vec::new();
-    for (turn, (candidate, prepared)) in
-        (0..rounds * candidates.len() as u32).zip(candidates.iter().zip(&prepared).cycle())
-    {
-        session.copy_all(&pristine, &working);
-        match candidate {
-            Candidate::Translated(_, workload) => {
-                let layout = session.kernel_layout(workload)?;
-                let stage = &workload.stages[0];
-                let root = prepared.resources.root(&session, workload, stage)?;
-                session.bind(workload, &[(stage, root)], &prepared.resources, &layout)?;
-                session.keep(layout);
+    for (turn, candidate) in (0..).zip(prepared.iter().cycle().take(turns)) {
+        let is_first_round = results.len() < prepared.len();
+        let result = is_first_round.then(|| allocate(MemoryLocation::GpuToCpu)).transpose()?;
+        let around = |session: &Session<'_>, is_after: bool| {
+            if !is_after {
+                session.copy_all(&pristine, &working);
             }
-            // SAFETY: the layout has a range of this length.
-            Candidate::Native(_, constants) => unsafe {
-                session.api.cmd_push_constants(
-                    session.commands,
-                    prepared.layout,
-                    vk::ShaderStageFlags::COMPUTE,
-                    0,
-                    constants,
-                );
-            },
-        }
-        session.timed_dispatch(prepared.pipeline, groups, queries, 2 * turn);
-        if results.len() < candidates.len() {
-            results.push(allocate(MemoryLocation::GpuToCpu)?);
-            session.copy_all(&working, &results[turn as usize]);
-        }
-    }
-    session.submit()?;
-
-    let spans = session.spans(queries, rounds as usize * candidates.len())?;
-    let contents = |buffers: &[Buffer]| -> Vec<u8> {
-        buffers.iter().map(|buffer| session.read(buffer)).collect::<Vec<_>>().concat()
-    };
-    let reference = contents(&results[0]);
-    let timing = |(index, candidate): (usize, &Candidate<'_>)| {
-        let mut spans: Vec<Duration> = spans.iter().copied().skip(index).step_by(candidates.len()).collect();
-        spans.sort_unstable();
-        Timing {
-            method: if let Candidate::Translated(method, _) = candidate { *method } else { Method::Native },
-            median: spans[spans.len() / 2],
-            registers: session.registers(prepared[index].pipeline),
-            differing_words: contents(&results[index])
-                .chunks(4)
-                .zip(reference.chunks(4))
-                .filter(|(a, b)| a != b)
-                .count(),
-        }
-    };
-    Ok(candidates.iter().enumerate().map(timing).collect())
-}
-
-struct Prepared {
-    resources: Resources,
-    layout: vk::PipelineLayout,
-    pipeline: vk::Pipeline,
-}
-
-impl<'a> Session<'a> {
-    /// No kernel that is timed has images, and so none has heaps.
-    fn kernel_layout(&self, workload: &Workload<'_>) -> Result<Layout<'a>> {
-        Ok(Layout::new(self.device, &[&workload.stages[0].shader.reflection], &HeapLengths::default())?)
-    }
-
-    /// Points a candidate at the working buffers, and compiles it.
-    fn prepare(&self, candidate: &mut Candidate<'_>, memory: &GuestMemory, working: &[Buffer]) -> Result<Prepared> {
-        let homes: Vec<u64> = working.iter().map(|buffer| buffer.address).collect();
-        let mut resources = Resources {
-            shared: SharedMemory {
-                runs: working.to_vec(),
-                page_table: 0,
-                global_data: self.on_device(&[0; GLOBAL_DATA_BYTES as usize])?.address,
-            },
-            textures: Vec::new(),
-            write_log: None,
-            descriptor_table: 0,
-            scratch: 0,
-            lock: self.buffer(&[0; 4])?.address,
-            probe_log: None,
+            session.stamp(queries, 2 * turn + u32::from(is_after));
+            if let Some(result) = result.as_ref().filter(|_| is_after) {
+                session.copy_all(&working, result);
+            }
         };
-        let (shader, layout): (&Shader, _) = match candidate {
+        let pipeline = match candidate {
+            Prepared::Translated(_, workload, linked) => {
+                timeline.record(workload, linked, &|session, runtime, is_after| {
+                    runtime.probe_log = pools.address;
+                    around(session, is_after);
+                    Ok(())
+                })?;
+                timeline.drain()?;
+                timeline.runtime()?.last_pipeline()
+            }
+            Prepared::Native(pipeline, layout, constants) => {
+                let session = Session::new(device)?;
+                around(&session, false);
+                session.dispatch(pipeline, *layout, constants, groups);
+                around(&session, true);
+                session.submit()?;
+                pipeline.handle()
+            }
+        };
+        registers.extend(is_first_round.then(|| setup.registers(pipeline)));
+        results.extend(result);
+    }
+    timeline.finish()?;
+
+    let spans = setup.spans(queries, turns)?;
+    let contents = |buffers: &[Buffer]| buffers.iter().map(|buffer| setup.read(buffer)).collect::<Vec<_>>().concat();
+    let reference = contents(&results[0]);
+    let timing = |(index, candidate): (usize, &Prepared<'_>)| {
+        let mut spans: Vec<Duration> = spans.iter().copied().skip(index).step_by(prepared.len()).collect();
+        spans.sort_unstable();
+        let own = contents(&results[index]);
+        Timing {
+            method: if let Prepared::Translated(method, ..) = candidate { *method } else { Method::Native },
+            median: spans[spans.len() / 2],
+            registers: registers[index],
+            differing_words: own.chunks(4).zip(reference.chunks(4)).filter(|(a, b)| a != b).count(),
+        }
+    };
+    Ok(prepared.iter().enumerate().map(timing).collect())
+}
+
+impl Session<'_> {
+    /// Moves each of a candidate's pointers to the home of its run.
+    fn prepare<'c>(
+        &self,
+        candidate: &'c mut Candidate<'_>,
+        memory: &GuestMemory,
+        homes: &[u64],
+    ) -> Result<Prepared<'c>> {
+        match candidate {
             Candidate::Native(shader, constants) => {
                 constants.resize(constants.len().next_multiple_of(4).max(4), 0);
-                relocate(constants, memory, &homes);
-                let range = [vk::PushConstantRange {
-                    stage_flags: vk::ShaderStageFlags::COMPUTE,
-                    offset: 0,
-                    size: constants.len() as u32,
-                }];
-                let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&range);
-                // SAFETY: `info` outlives the call.
-                (
-                    shader,
-                    self.own(
-                        unsafe { self.api.create_pipeline_layout(&info, None) }?,
-                        ash::Device::destroy_pipeline_layout,
-                    ),
-                )
+                relocate(constants, memory, homes);
+                let (pipeline, layout) = self.native_pipeline(shader, constants.len() as u32)?;
+                Ok(Prepared::Native(pipeline, layout, constants))
+            }
+            Candidate::Translated(_, workload) if !workload.textures.is_empty() => {
+                Err(Error::Refused("kernels with images are not timed".into()))
             }
             Candidate::Translated(method, workload) => {
-                super::limits::check(self.device.adapter(), workload)?;
-                if !workload.textures.is_empty() {
-                    return Err(Error::Refused("kernels with images are not timed".into()));
-                }
-                let stage = &mut workload.stages[0];
-                for bank in &mut stage.constants {
-                    relocate(bank, memory, &homes);
-                }
-                let mut user_words =
-                    stage.root.as_bytes()[root::USER_WORDS as usize..root::CONSTANT_SIZES as usize].to_vec();
-                relocate(&mut user_words, memory, &homes);
-                for (index, word) in (0..).zip(user_words.as_chunks().0) {
-                    stage.root.set_u32(root::user_word(index), u32::from_le_bytes(*word));
-                }
-                workload.window = 0..1 << 63;
-                resources.shared.page_table = self.on_device(&table(*method, working)?)?.address;
-                resources.write_log = Some(self.on_device(&[0; write_log::BYTES as usize])?);
-                let layout = self.kernel_layout(workload)?;
-                let handle = layout.handle();
-                self.keep(layout);
-                (workload.stages[0].shader, handle)
+                workload.stages[0].program.to_mut().change_words(|bytes| relocate(bytes, memory, homes));
+                Ok(Prepared::Translated(*method, workload, workload.link()?))
             }
-        };
-        Ok(Prepared { resources, layout, pipeline: self.compute_pipeline(shader, layout)? })
+        }
+    }
+
+    fn native_pipeline(&self, shader: &Shader, push_bytes: u32) -> Result<(Pipeline, vk::PipelineLayout)> {
+        let range = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::COMPUTE).size(push_bytes)];
+        let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&range);
+        let code = Code { spirv: &shader.code, reflection: &shader.reflection };
+        // SAFETY: `info` outlives the call, and a native kernel takes nothing but push constants.
+        unsafe {
+            let layout = self.own(self.api.create_pipeline_layout(&info, None)?, ash::Device::destroy_pipeline_layout);
+            Ok((Pipeline::compute(self.device, code, layout)?, layout))
+        }
+    }
+
+    fn dispatch(&self, pipeline: &Pipeline, layout: vk::PipelineLayout, constants: &[u8], [x, y, z]: [u32; 3]) {
+        // SAFETY: the layout is the pipeline's, and has a range of this length.
+        unsafe {
+            self.api.cmd_bind_pipeline(self.commands, vk::PipelineBindPoint::COMPUTE, pipeline.handle());
+            self.api.cmd_push_constants(self.commands, layout, vk::ShaderStageFlags::COMPUTE, 0, constants);
+            self.api.cmd_dispatch(self.commands, x, y, z);
+        }
     }
 
     fn on_device(&self, bytes: &[u8]) -> Result<Buffer> {
@@ -179,7 +167,7 @@ impl<'a> Session<'a> {
     fn copy_all(&self, sources: &[Buffer], targets: &[Buffer]) {
         self.barrier(&[]);
         for (source, target) in sources.iter().zip(targets) {
-            self.copy(source, 0, target, 0, source.length);
+            self.copy(source, target);
         }
         self.barrier(&[]);
     }
@@ -211,16 +199,6 @@ impl<'a> Session<'a> {
         Ok(ticks.chunks(2).map(span).collect())
     }
 
-    fn timed_dispatch(&self, pipeline: vk::Pipeline, [x, y, z]: [u32; 3], queries: vk::QueryPool, first: u32) {
-        // SAFETY: the pipeline's resources are bound.
-        unsafe {
-            self.api.cmd_bind_pipeline(self.commands, COMPUTE, pipeline);
-            self.stamp(queries, first);
-            self.api.cmd_dispatch(self.commands, x, y, z);
-            self.stamp(queries, first + 1);
-        }
-    }
-
     fn registers(&self, pipeline: vk::Pipeline) -> Option<u64> {
         if !self.device.keeps_statistics() {
             return None;
@@ -238,17 +216,4 @@ impl<'a> Session<'a> {
         // SAFETY: the format says which member of the union is set.
         statistics.ok()?.iter().find(is_count).map(|statistic| unsafe { statistic.value.u64 })
     }
-}
-
-fn table(method: Method, working: &[Buffer]) -> Result<Vec<u8>> {
-    if method == Method::Search {
-        return Ok(pool_table(working.iter().map(|buffer| (buffer.address, buffer.length))));
-    }
-    let mut table = PageTable::new();
-    for buffer in working {
-        table
-            .map(Pool::new(buffer.address, buffer.address, buffer.length))
-            .map_err(|why| Error::Failed(why.to_string()))?;
-    }
-    Ok(table.as_bytes().to_vec())
 }

@@ -1,6 +1,7 @@
 //! Programs assembled from the encoding table, run on the IR's interpreter.
 
 mod arithmetic;
+mod assembled;
 mod flow;
 mod idioms;
 mod memory;

@@ -45,7 +45,7 @@ pub struct Archiver {
 
 impl Archiver {
     /// The length of each heap, unless the user gives another.
-    pub const DEFAULT_HEAP_LENGTH: u32 = 4096;
+    pub const DEFAULT_HEAP_LENGTH: u32 = VulkanSetup::DEFAULT_HEAP_LENGTH;
 
     /// On the best device whose name contains `device`. With `validate`, a validation error fails its pipeline.
     pub fn new(device: &str, validate: bool) -> Result<Self> {
@@ -127,6 +127,8 @@ impl Archiver {
         library.stamp().check_abi().map_err(|why| Error::Refused(why.to_string()))?;
         let mut list = PipelineList::new(library, &GROUPING)?;
         let mut setup = VulkanSetup::default();
+        // Bounds checks change what a driver compiles, and a runtime needs them for what it translates on the spot.
+        setup.features = self.adapter.robustness_for(library.assumed_host().device.as_ref());
         setup.heap_images = self.heap_images;
         setup.heap_samplers = self.heap_samplers;
         for pipeline in std::mem::take(&mut list.pipelines) {
@@ -153,14 +155,14 @@ impl Archiver {
         self.adapter.admit_pipeline(shaders, setup)
     }
 
-    fn device(&self, setup: VulkanSetup, archives: &[&Archive]) -> Result<Device> {
+    fn device(&self, setup: VulkanSetup, archives: &[&Archive]) -> Result<Arc<Device>> {
         Ok(Device::new(&self.adapter, setup.features, &Arc::new(Archived::read(setup, archives)?))?)
     }
 
     /// Returns the ids of the pipelines that were made, with the summary.
     fn compile_all(
         &self,
-        device: &Device,
+        device: &Arc<Device>,
         library: &Library,
         list: &PipelineList,
         progress: Progress,
@@ -169,7 +171,8 @@ impl Archiver {
             let modules = list.members_of(pipeline).map(|member| member.code(library)).collect::<Result<Vec<_>>>()?;
             let stages = list.members_of(pipeline).zip(&modules);
             let stages: Vec<_> = stages.map(|(member, spirv)| Code { spirv, reflection: &member.reflection }).collect();
-            Ok(shaderlift_vulkan::Pipeline::precompile(device, &stages)?)
+            shaderlift_vulkan::Pipeline::part(device, &stages, device.heaps_for(Features::empty()), None)?;
+            Ok(())
         };
         let done = AtomicUsize::new(0);
         let compile_and_count = |pipeline: &Pipeline| {

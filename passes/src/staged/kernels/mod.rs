@@ -69,14 +69,19 @@ fn divide_up(b: &Builder, number: Value, divisor: Value) -> Value {
 }
 
 /// Builds a loop that gives `body` each number from `start` up to `end`, `step` apart.
+///
+/// It tests at its end. lavapipe runs the rest of a turn that every lane has left, and makes its uniform loads, which would
+/// read past the end of an array.
 fn for_each(b: &Builder, start: Value, end: Value, step: Value, body: impl FnOnce(Value)) {
     let next = b.variables(1);
     b.set(next, start);
-    b.begin_loop();
-    let number = b.get(next, Type::I32);
-    b.break_when(b.ule(end, number));
-    body(number);
-    b.set(next, b.iadd(number, step));
-    b.end_loop();
+    b.when(b.ult(start, end), || {
+        b.begin_loop();
+        let number = b.get(next, Type::I32);
+        body(number);
+        b.set(next, b.iadd(number, step));
+        b.break_when(b.ule(end, b.get(next, Type::I32)));
+        b.end_loop();
+    });
     b.release(next);
 }

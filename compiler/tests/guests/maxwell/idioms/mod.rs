@@ -11,46 +11,16 @@ use shaderlift_host::reflection::{Assumption, AssumptionKind, Features, Reflecti
 use shaderlift_ir::analysis::Regions;
 use shaderlift_ir::{Op, Slot, Type};
 
+use super::assembled::assemble;
 use super::{kernel, shader};
 use crate::nvidia::{Random, Subject};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/guests/maxwell/idioms");
 const NAMES: [&str; 6] =
     ["skin-four.vert", "skin-one.vert", "particle.vert", "optional-maps.frag", "light-list.frag", "tiles.frag"];
-const HEADER_BYTES: usize = 0x50;
 
-/// Assembles one of the shaders. Its header lists the attributes that its text names.
 fn corpus_shader(name: &str) -> Subject {
-    const PERSPECTIVE: u32 = 2;
-    let text = std::fs::read_to_string(Path::new(FOLDER).join(format!("{name}.sass"))).unwrap();
-    let code: Vec<&str> = text.lines().filter(|line| !line.starts_with("//")).collect();
-    let mut subject = match name.ends_with(".vert") {
-        true => shader(Stage::Vertex, &code.join("\n")).header(0, 0x2_0461),
-        false => shader(Stage::Fragment, &code.join("\n")).header(0, 0x2_1462).header(576, 0xf),
-    };
-    for line in code {
-        let Some((_, rest)) = line.split_once("a[RZ+0x") else { continue };
-        let address = u32::from_str_radix(rest.split(']').next().unwrap(), 16).unwrap();
-        subject = match &line[..3] {
-            "AST" => subject.writes(address, 1),
-            "IPA" if address >= 0x80 => subject.header(192 + (address - 0x80) / 2, PERSPECTIVE),
-            _ => subject.reads(address, 1),
-        };
-    }
-    subject
-}
-
-#[test]
-fn the_corpus_is_what_its_text_assembles_to() {
-    for name in NAMES {
-        let program = corpus_shader(name).program;
-        let bytes = [&program.header[..HEADER_BYTES], &program.code].concat();
-        let path = Path::new(FOLDER).join(format!("{name}.bin"));
-        if std::env::var_os("SHADERLIFT_REFRESH_GOLDEN").is_some() {
-            std::fs::write(&path, &bytes).unwrap();
-        }
-        assert!(std::fs::read(&path).unwrap() == bytes, "{name}.bin is out of date: run scripts/golden");
-    }
+    assemble(&Path::new(FOLDER).join(format!("{name}.sass")))
 }
 
 #[test]
