@@ -44,11 +44,19 @@ int posix_memalign(void **made, size_t alignment, size_t size) {
 
 static void do_nothing(void) {}
 
-static PFN_vkVoidFunction without_commands(VkDevice device, const char *name) {
-  return strncmp(name, "vkCmd", 5) ? vkGetDeviceProcAddr(device, name) : do_nothing;
+// Nothing writes these sets or binds them, so any handle will do.
+static VkResult pretend_to_allocate(VkDevice device, const VkDescriptorSetAllocateInfo *info, VkDescriptorSet *sets) {
+  for (uint32_t index = 0; index < info->descriptorSetCount; index++) sets[index] = (VkDescriptorSet)device;
+  return VK_SUCCESS;
 }
 
-// A way to Vulkan on which no command is recorded.
+static PFN_vkVoidFunction without_commands(VkDevice device, const char *name) {
+  if (!strcmp(name, "vkAllocateDescriptorSets")) return (PFN_vkVoidFunction)pretend_to_allocate;
+  bool is_of_a_draw = strstr(name, "vkCmd") || strstr(name, "vkUpdateDescriptorSet");
+  return is_of_a_draw ? do_nothing : vkGetDeviceProcAddr(device, name);
+}
+
+// A way to Vulkan on which the calls of a draw do nothing.
 static PFN_vkVoidFunction instance_without_commands(VkInstance instance, const char *name) {
   return strcmp(name, "vkGetDeviceProcAddr") ? vkGetInstanceProcAddr(instance, name) : (PFN_vkVoidFunction)without_commands;
 }

@@ -127,8 +127,11 @@ impl Archiver {
         library.stamp().check_abi().map_err(|why| Error::Refused(why.to_string()))?;
         let mut list = PipelineList::new(library, &GROUPING)?;
         let mut setup = VulkanSetup::default();
-        // Bounds checks change what a driver compiles, and a runtime needs them for what it translates on the spot.
-        setup.features = self.adapter.robustness_for(library.assumed_host().device.as_ref());
+        // A driver finds a pipeline only on a device with the same features, even those that the pipeline does not use.
+        // A runtime turns them all on, for what it translates on the spot. Heaps are stated only where they are used,
+        // because they also change each layout.
+        setup.features = self.adapter.unchecked_features() - (Features::IMAGE_HEAP | Features::SAMPLER_HEAP);
+        setup.features |= self.adapter.robustness_for(library.assumed_host().device.as_ref());
         setup.heap_images = self.heap_images;
         setup.heap_samplers = self.heap_samplers;
         for pipeline in std::mem::take(&mut list.pipelines) {
@@ -156,7 +159,7 @@ impl Archiver {
     }
 
     fn device(&self, setup: VulkanSetup, archives: &[&Archive]) -> Result<Arc<Device>> {
-        Ok(Device::new(&self.adapter, setup.features, &Arc::new(Archived::read(setup, archives)?))?)
+        Ok(Device::new(&self.adapter, self.adapter.unchecked_features(), &Arc::new(Archived::read(setup, archives)?))?)
     }
 
     /// Returns the ids of the pipelines that were made, with the summary.
