@@ -39,8 +39,9 @@ pub fn max_packed_bytes(plain_bytes: usize) -> usize {
 /// Returns the packed length, or `None` unless `module` is a header and then whole instructions.
 pub fn pack(module: &[u8], packed: &mut [u8]) -> Option<usize> {
     let (header, mut rest) = module.split_first_chunk::<HEADER_BYTES>()?;
-    packed[..HEADER_BYTES].copy_from_slice(header);
-    let mut length = HEADER_BYTES;
+    let room = packed.len();
+    let (packed_header, mut out) = packed.split_first_chunk_mut()?;
+    *packed_header = *header;
     let mut slots = [Slot::default(); SLOTS];
     let mut spare = [0; _];
     while let Some((head_bytes, after_head)) = rest.split_first_chunk() {
@@ -48,28 +49,27 @@ pub fn pack(module: &[u8], packed: &mut [u8]) -> Option<usize> {
         let head = u32::from_le_bytes(*head_bytes);
         let number = slot_for(head);
         let slot = &mut slots[usize::from(number)];
-        packed[length] = number;
-        length += 1;
-        if slot.head != head {
+        if slot.head == head {
+            *out.split_off_first_mut()? = number;
+        } else {
             slot.head = head;
-            packed[length - 1] |= NEW_HEAD;
-            packed[length..][..4].copy_from_slice(head_bytes);
-            length += 4;
+            *out.split_off_first_mut()? = number | NEW_HEAD;
+            out.split_off_mut(..4)?.copy_from_slice(head_bytes);
         }
 
         let mut left = operand_count(head)?;
-        let mut turn = 0;
-        while left > 0 {
-            let count = left.min(4);
-            let bytes: &[u8; GROUP_BYTES] = padded(rest, &mut spare);
-            let operands = each_of_four(|at| word_at(bytes, 4 * at));
-            rest = rest.get(4 * count..)?;
-            length += pack_group(operands, count, &mut slot.groups[turn], packed[length..].first_chunk_mut()?);
-            left -= count;
-            turn ^= 1;
+        let [mut last, mut other] = slot.groups.each_mut();
+        while left > 4 {
+            out = pack_group(rest.split_off(..GROUP_BYTES)?.first_chunk()?, 4, last, out)?;
+            std::mem::swap(&mut last, &mut other);
+            left -= 4;
+        }
+        if left > 0 {
+            out = pack_group(padded(rest, &mut spare), left, last, out)?;
+            rest = rest.get(4 * left..)?;
         }
     }
-    rest.is_empty().then_some(length)
+    rest.is_empty().then_some(room - out.len())
 }
 
 /// `None` unless `packed` is exactly a module of `plain_bytes`.
@@ -117,19 +117,24 @@ fn operand_count(head: u32) -> Option<usize> {
     (head as usize >> 16).checked_sub(1)
 }
 
-/// Packs the first `count` of `operands` against `last`, which they replace. Returns the packed length.
-#[inline]
-fn pack_group(operands: Group, count: usize, last: &mut Group, out: &mut [u8; WINDOW_BYTES]) -> usize {
-    const PRESENT: [Group; 5] = [[0; 4], [!0, 0, 0, 0], [!0, !0, 0, 0], [!0, !0, !0, 0], [!0; 4]];
-    let differences = each_of_four(|at| operands[at].wrapping_sub(last[at]) & PRESENT[count][at]);
+/// Packs the first `count` of `operands` against `last`, which they replace. Returns the rest of `out`.
+#[inline(always)]
+fn pack_group<'a>(
+    operands: &[u8; GROUP_BYTES],
+    count: usize,
+    last: &mut Group,
+    out: &'a mut [u8],
+) -> Option<&'a mut [u8]> {
+    static PRESENT: [Group; 5] = [[0; 4], [!0, 0, 0, 0], [!0, !0, 0, 0], [!0, !0, !0, 0], [!0; 4]];
+    let differences = each_of_four(|at| word_at(operands, 4 * at).wrapping_sub(last[at]) & PRESENT[count][at]);
     *last = each_of_four(|at| last[at].wrapping_add(differences[at]));
-    let forms = each_of_four(|at| shortest_form(differences[at]));
-    out[0] = (forms[0] | forms[1] << 2 | forms[2] << 4 | forms[3] << 6) as u8;
-    let layout = &LAYOUTS[usize::from(out[0])];
-    let starts = layout.starts();
+    let (forms, payload_bytes) = shortest_forms(differences);
+    let window: &mut [u8; WINDOW_BYTES] = out.first_chunk_mut()?;
+    window[0] = forms;
+    let starts = LAYOUTS[usize::from(forms)].starts();
     // Only the low bytes of each stay, since the next payload overwrites the others.
-    each_of_four(|at| put_word(out, starts[at], differences[at]));
-    layout.bytes.into()
+    each_of_four(|at| put_word(window, starts[at], differences[at]));
+    out.get_mut(1 + payload_bytes..)
 }
 
 /// Adds the differences that `packed` starts with to `last`. Returns their packed length.
@@ -146,10 +151,23 @@ fn unpack_group(packed: &[u8; WINDOW_BYTES], last: &mut Group) -> usize {
     layout.bytes.into()
 }
 
-#[inline]
-fn shortest_form(difference: u32) -> u32 {
-    let exceeds = |bits: u32| u32::from(difference.wrapping_add(1 << (bits - 1)) >> bits != 0);
-    u32::from(difference != 0) + exceeds(8) + exceeds(16)
+/// Returns the byte of forms, and the length of the payloads.
+///
+/// Both are fields of one sum of words, and each condition is a mask. So the four operands take the same
+/// steps, which compile to vector instructions.
+#[inline(always)]
+fn shortest_forms(differences: Group) -> (u8, usize) {
+    let terms = each_of_four(|at| {
+        let difference = differences[at] as i32;
+        let magnitude = difference ^ difference >> 31;
+        let exceeds = |limit: i32| limit.wrapping_sub(magnitude) >> 31;
+        let is_nonzero = exceeds(0) | difference >> 31;
+        let term = |form: usize| i32::from(PAYLOAD_BYTES[form]) << 8 | (form as i32) << (2 * at);
+        let step_to = |form: usize| term(form - 1) ^ term(form);
+        (is_nonzero & step_to(1)) ^ (exceeds(0x7f) & step_to(2)) ^ (exceeds(0x7fff) & step_to(3))
+    });
+    let sum: i32 = terms.into_iter().sum();
+    (sum as u8, sum as usize >> 8)
 }
 
 /// Where the payloads of a packed group lie.
