@@ -2,7 +2,6 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::analysis::side_table;
 use crate::{Access, ImageAccess, ImageOperands, Immediate, Op, OpSet, Role, Rounding, Slot, Space, Type};
 
 /// An instruction, and so its result.
@@ -23,7 +22,7 @@ pub struct Inst {
     /// Its compile-time operand.
     pub immediate: Immediate,
     pub(crate) count: u8,
-    /// Up to three operands. The places that they leave free hold plain numbers:
+    /// Up to three operands. The places that they leave free hold value 0, which nothing uses, or plain numbers:
     /// - a constant: its low and high words;
     /// - pooled operands: their start and count, then an image instruction's number;
     /// - control flow: in the last two, the position of its join and its edge's number there.
@@ -116,6 +115,7 @@ pub struct Function {
     pub(crate) pool: Vec<Value>,
     pub(crate) images: Vec<ImageSite>,
     pub(crate) body: Vec<Value>,
+    pub(crate) outline: Vec<Value>,
     pub(crate) ops: OpSet,
     /// A bit for each type that an instruction of the body gives.
     pub(crate) types: u16,
@@ -161,9 +161,20 @@ impl Function {
         &self.body
     }
 
+    /// The body without its plain arithmetic and its phis: control flow, image instructions, and all that have an
+    /// immediate. It is about a quarter as long, so a search for accesses or for the interface should start here.
+    #[inline]
+    pub fn outline(&self) -> &[Value] {
+        &self.outline
+    }
+
     /// The live instructions of one opcode, in program order.
     pub fn values_of(&self, op: Op) -> impl DoubleEndedIterator<Item = Value> {
-        let searched = if self.ops.contains(op) { self.body() } else { &[] };
+        let searched = match op {
+            _ if !self.ops.contains(op) => &[],
+            _ if op.needs_immediate() || op.is_image_or_control() => self.outline(),
+            _ => self.body(),
+        };
         searched.iter().copied().filter(move |&value| self[value].op == op)
     }
 
@@ -298,20 +309,28 @@ impl Function {
         operands
     }
 
+    /// One operand of an image instruction, if it has one in this role.
+    #[inline]
+    pub fn image_operand(&self, value: Value, role: Role) -> Option<Value> {
+        let roles = self.images[self[value].fields[2].0 as usize].roles;
+        let bit = 1 << role as u32;
+        (roles & bit != 0).then(|| self.operands(value)[(roles & (bit - 1)).count_ones() as usize])
+    }
+
     /// Binds an image instruction in place, and drops the handles that bindings have made needless.
     /// What computed them stays in the body until [`Self::remove_dead_code`] or a rewrite.
     pub fn bind_image(&mut self, value: Value, access: ImageAccess, drop: &[Role]) {
-        let mut operands = self.image_operands(value);
-        for &role in drop {
-            operands[role] = None;
-        }
         let [start, _, site] = self[value].fields.map(|field| field.0 as usize);
-        let mut roles = 0;
-        for (place, (role, operand)) in self.pool[start..].iter_mut().zip(operands.iter()) {
-            *place = operand;
-            roles |= 1 << role as u32;
+        let mut roles = self.images[site].roles;
+        for bit in drop.iter().map(|&role| 1u32 << role as u32) {
+            if roles & bit != 0 {
+                let operands = &mut self.pool[start..][..roles.count_ones() as usize];
+                let place = (roles & (bit - 1)).count_ones() as usize;
+                operands.copy_within(place + 1.., place);
+                roles &= !bit;
+            }
         }
-        self.insts[value].fields[1] = Value(u32::count_ones(roles));
+        self.insts[value].fields[1] = Value(roles.count_ones());
         self.images[site] = ImageSite { access, roles };
         self.revision = self.revision.wrapping_add(1);
     }
@@ -321,113 +340,6 @@ impl Function {
         for inst in self.insts.values_mut() {
             if let (Op::Call | Op::Invoke, Immediate::Index(index)) = (inst.op, &mut inst.immediate) {
                 *index = renumber(*index);
-            }
-        }
-    }
-
-    /// Removes the pure instructions that edits in place have left unused. Linear.
-    pub fn remove_dead_code(&mut self) {
-        let mut used = side_table(self, false);
-        if self.ops.contains(Op::Loop) {
-            // Only a phi uses what comes after it.
-            for &phi in self.body.iter().filter(|&&value| self[value].op == Op::Phi) {
-                for operand in self.operands(phi) {
-                    used[*operand] = true;
-                }
-            }
-        }
-        for &value in self.body.iter().rev() {
-            if used[value] || !self[value].op.is_pure() {
-                used[value] = true;
-                for operand in self.operands(value) {
-                    used[*operand] = true;
-                }
-            }
-        }
-        self.body.retain(|&value| used[value]);
-        self.index_body();
-    }
-
-    /// Links control instructions to their joins, and notes what the body holds.
-    pub(crate) fn index_body(&mut self) {
-        self.revision = self.revision.wrapping_add(1);
-        // A byte for each opcode, since setting bits would make each iteration wait for the one before.
-        let mut is_used = [0u8; 256];
-        let mut types = 0;
-        let mut properties = 0;
-        for &value in &self.body {
-            let inst = &self.insts[value];
-            is_used[inst.op as usize] = 1;
-            types |= 1 << inst.ty as u16;
-            if !inst.immediate.is_none() {
-                properties |= self.property_of(inst).map_or(0, |found| 1 << found as u8);
-            }
-        }
-        let ops = OpSet::from_bytes(&is_used);
-        self.ops = ops;
-        self.types = types;
-        self.properties = properties;
-        if ops.meets(OpSet::of(&[Op::If, Op::Loop])) {
-            self.link_control();
-        }
-    }
-
-    fn property_of(&self, inst: &Inst) -> Option<Property> {
-        match inst.space() {
-            Some(Space::Global) => Some(Property::GlobalAccess),
-            Some(Space::Shared) => Some(Property::SharedAccess),
-            Some(Space::Local) => Some(Property::LocalAccess),
-            Some(Space::Bank(_) | Space::Data) => (self[inst.arg(0)].op != Op::Const).then_some(Property::ComputedRead),
-            _ => matches!(inst.immediate, Immediate::Rounding(_)).then_some(Property::DirectedRounding),
-        }
-    }
-
-    fn link_control(&mut self) {
-        struct OpenLoop {
-            at: u32,
-            continues: u32,
-            first_break: usize,
-        }
-        let mut ifs = Vec::<Value>::new();
-        let mut loops = Vec::<OpenLoop>::new();
-        let mut breaks = Vec::<Value>::new();
-        let Self { insts, body, .. } = self;
-        for (at, &value) in (0..).zip(body.iter()) {
-            let op = insts[value].op;
-            let mut link = |control: Value, join: u32, last: u32| {
-                insts[control].fields[1..].copy_from_slice(&[Value(join), Value(last)]);
-            };
-            match op {
-                Op::If => ifs.push(value),
-                Op::Else => {
-                    link(value, at, 0);
-                    ifs.push(value);
-                }
-                Op::EndIf => {
-                    link(value, at, 1);
-                    if let (Some(otherwise), Some(opener)) = (ifs.pop(), ifs.pop()) {
-                        let else_at = std::mem::replace(&mut insts[otherwise].fields[1], Value(at));
-                        insts[opener].fields[1..].copy_from_slice(&[Value(at), else_at]);
-                    }
-                }
-                Op::Loop => loops.push(OpenLoop { at, continues: 0, first_break: breaks.len() }),
-                Op::Break => breaks.push(value),
-                Op::Continue => {
-                    if let Some(open) = loops.last_mut() {
-                        open.continues += 1;
-                        link(value, open.at, open.continues);
-                    }
-                }
-                Op::EndLoop => {
-                    if let Some(open) = loops.pop() {
-                        link(value, at, 0);
-                        link(body[open.at as usize], open.at, at);
-                        for (number, exit) in (0..).zip(breaks.drain(open.first_break..)) {
-                            link(exit, at, number);
-                        }
-                    }
-                }
-                _ => {}
             }
         }
     }

@@ -237,7 +237,7 @@ impl ImageOperands {
 
     /// The operands that are present, in the order of their roles.
     pub fn iter(&self) -> impl Iterator<Item = (Role, Value)> {
-        Role::ALL.into_iter().zip(self.0).filter_map(|(role, value)| Some((role, value?)))
+        Role::ALL.iter().zip(&self.0).filter_map(|(&role, &value)| Some((role, value?)))
     }
 }
 

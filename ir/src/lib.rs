@@ -41,6 +41,7 @@ mod eval;
 mod function;
 mod image;
 mod immediate;
+mod index;
 pub mod interpreter;
 mod listing;
 mod module;

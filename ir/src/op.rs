@@ -419,6 +419,31 @@ impl Op {
         Self::Sample as u8 <= self as u8 && self as u8 <= Self::ImageAtomic as u8
     }
 
+    /// Whether it is an ordinary instruction of the body whose operands are all inline. The sweeps over a function have
+    /// a short path for these, which leaves out constants, casts, phis, control flow and pooled operands.
+    #[inline]
+    pub(crate) fn is_simple(self) -> bool {
+        static TABLE: [bool; Op::ALL.len()] = {
+            use Op::*;
+            let mut table = [false; _];
+            let mut number = 0;
+            while number < table.len() {
+                let op = Op::ALL[number];
+                let is_special = matches!(op, Const | Undef | Bitcast | Phi | Call | Invoke | Vector);
+                table[number] = !(is_special || op.is_image() || op.is_control());
+                number += 1;
+            }
+            table
+        };
+        TABLE[self as usize]
+    }
+
+    /// Whether it is an image instruction or control flow. Those end the table.
+    #[inline]
+    pub(crate) const fn is_image_or_control(self) -> bool {
+        self as u8 >= Self::Sample as u8
+    }
+
     /// Whether it is an image instruction that needs a sampler.
     pub const fn takes_sampler(self) -> bool {
         matches!(self, Self::Sample | Self::Gather | Self::ImageLod)

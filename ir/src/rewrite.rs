@@ -21,6 +21,7 @@
 
 use std::ops::Range;
 
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 
 use crate::{Builder, Function, ImageOperands, Op, Type, Value, Variable};
@@ -45,7 +46,8 @@ pub struct Rewriter<'a> {
     /// How many new values stand for each old one, and which of those are being built now.
     replicas: usize,
     active_replicas: Range<usize>,
-    new: Vec<Option<Value>>,
+    /// Constants and the values that are routed through variables have no entry here.
+    new: Vec<PackedOption<Value>>,
     /// See [`Self::route_through_variables`].
     routes: SecondaryMap<Value, Option<Variable>>,
     /// For each open `if`, the variables that carry its phis.
@@ -76,7 +78,7 @@ impl<'a> Rewriter<'a> {
             retype: |ty| ty,
             replicas,
             active_replicas: 0..replicas,
-            new: vec![None; old.value_count() * replicas],
+            new: vec![None.into(); old.value_count() * replicas],
             routes: SecondaryMap::new(),
             ifs: Vec::new(),
             loops: Vec::new(),
@@ -119,13 +121,19 @@ impl<'a> Rewriter<'a> {
     /// What stands for an old value in one replica.
     #[inline]
     pub fn replica(&self, old: Value, replica: usize) -> Value {
-        if let Some(variable) = self.routes[old] {
-            return self.b.get(variable, self.ty(old));
+        match self.new[old.index() * self.replicas + replica].expand() {
+            Some(new) => new,
+            None => self.build_unmapped(old),
         }
-        self.new[old.index() * self.replicas + replica].unwrap_or_else(|| match self.old.constant(old) {
-            Some(bits) => self.b.constant(self.ty(old), bits),
-            None => self.b.undef(self.ty(old)),
-        })
+    }
+
+    #[inline(never)]
+    fn build_unmapped(&self, old: Value) -> Value {
+        match (self.routes[old], self.old.constant(old)) {
+            (Some(variable), _) => self.b.get(variable, self.ty(old)),
+            (None, Some(bits)) => self.b.constant(self.ty(old), bits),
+            (None, None) => self.b.undef(self.ty(old)),
+        }
     }
 
     /// What stands for an operand of an old instruction.
@@ -155,7 +163,7 @@ impl<'a> Rewriter<'a> {
     pub fn rebind_replica(&mut self, old: Value, replica: usize, new: Value) {
         match self.routes[old] {
             Some(variable) => self.b.set(variable, new),
-            None => self.new[old.index() * self.replicas + replica] = Some(new),
+            None => self.new[old.index() * self.replicas + replica] = new.into(),
         }
     }
 
@@ -167,16 +175,23 @@ impl<'a> Rewriter<'a> {
     /// Builds an old instruction again, on what `operand` returns for each old operand, in order.
     pub fn copy_with(&self, old: Value, mut operand: impl FnMut(Value) -> Value) -> Value {
         let inst = &self.old[old];
+        if inst.op.is_simple() {
+            let mut fields = inst.fields;
+            for field in fields.iter_mut().take(inst.count.into()) {
+                *field = operand(*field);
+            }
+            return self.b.remake(inst, self.ty(old), fields);
+        }
         if inst.op.is_image() {
             let operands = self.old.image_operands(old).map(operand);
             return self.b.image(inst.op, inst.ty, *self.old.image_access(old), &operands);
         }
         let make = |operands: &[Value]| self.b.inst(inst.op, self.ty(old), inst.immediate, operands);
         match *self.old.operands(old) {
-            [] => make(&[]),
             [x] => make(&[operand(x)]),
             [x, y] => make(&[operand(x), operand(y)]),
             [x, y, z] => make(&[operand(x), operand(y), operand(z)]),
+            [x, y, z, w] => make(&[operand(x), operand(y), operand(z), operand(w)]),
             ref many => make(&many.iter().copied().map(operand).collect::<Vec<_>>()),
         }
     }

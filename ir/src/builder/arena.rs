@@ -4,13 +4,15 @@
 //! any time, and `finish` puts a cast after its operand and a phi after its join.
 
 use crate::function::{ImageSite, POOLED};
-use crate::{Function, ImageAccess, ImageOperands, Immediate, Inst, Op, Type, Value};
+use crate::{Access, Function, ImageAccess, ImageOperands, Immediate, Inst, Op, Type, Value};
 
 /// Value 0 stands for the outermost region, and for "no value" in the tables here.
 pub(super) const ROOT: Value = Value(0);
 
 const FIRST_TABLE_SIZE: usize = 512;
-const RECENT_CONSTANTS: usize = 64;
+/// The most entries that the table keeps from one function to the next.
+const KEPT_TABLE_SIZE: usize = 1 << 13;
+const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
 
 #[derive(Clone, Copy)]
 pub(super) struct Side {
@@ -22,18 +24,26 @@ pub(super) struct Side {
     pub is_open: bool,
 }
 
+/// An entry of the table of numbered values.
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    hash: u32,
+    /// The value's number plus `Arena::last_stale_stamp`.
+    stamp: u32,
+}
+
 pub(super) struct Arena {
     pub function: Function,
     pub side: Vec<Side>,
     pub region: Value,
     pub offset: u32,
     pub reachable: bool,
-    /// Open addressing: the top half of a hash, and a value.
-    table: Vec<(u32, Value)>,
-    spare_table: Vec<(u32, Value)>,
+    /// Open addressing.
+    table: Vec<Entry>,
+    /// Entries up to this stamp are of earlier functions and count as free, so the table need not be cleared.
+    last_stale_stamp: u32,
+    last_stamp: u32,
     numbered: usize,
-    /// In front of the table, since guests ask for the same few constants all the time.
-    recent_constants: [Value; RECENT_CONSTANTS],
 }
 
 impl Default for Arena {
@@ -44,10 +54,10 @@ impl Default for Arena {
             region: ROOT,
             offset: 0,
             reachable: true,
-            table: Vec::new(),
-            spare_table: Vec::new(),
+            table: vec![Entry::default(); FIRST_TABLE_SIZE],
+            last_stale_stamp: 0,
+            last_stamp: 0,
             numbered: 0,
-            recent_constants: [ROOT; RECENT_CONSTANTS],
         };
         arena.clear();
         arena
@@ -60,11 +70,12 @@ impl Arena {
         self.function.pool.clear();
         self.function.images.clear();
         self.side.clear();
-        if self.numbered != 0 || self.table.is_empty() {
-            self.recent_constants.fill(ROOT);
-            self.table.clear();
-            self.table.resize(FIRST_TABLE_SIZE, (0, ROOT));
+        self.table.truncate(KEPT_TABLE_SIZE);
+        if self.last_stamp > u32::MAX / 2 {
+            self.table.fill(Entry::default());
+            self.last_stamp = 0;
         }
+        self.last_stale_stamp = self.last_stamp;
         self.region = ROOT;
         self.offset = 0;
         self.reachable = true;
@@ -92,7 +103,7 @@ impl Arena {
         Inst { op, ty, immediate, count: N as u8, fields, offset: self.offset }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, inst: Inst, region: Value) -> Value {
         self.side.push(Side { region, cast: ROOT, is_open: false });
         self.function.insts.push(inst)
@@ -101,23 +112,24 @@ impl Arena {
     #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let bits = bits & ty.mask();
-        let place =
-            ((bits ^ ty as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_CONSTANTS.ilog2())) as usize;
-        let recent = &self.function[self.recent_constants[place]];
-        if recent.ty != ty || recent.constant() != Some(bits) {
-            self.recent_constants[place] = self.find_constant(ty, bits);
+        let hash = ((bits ^ (ty as u64) << 24).wrapping_mul(HASH_FACTOR) >> 32) as u32;
+        match self.probe(hash, |other| other.ty == ty && other.constant() == Some(bits)) {
+            (_, Some(found)) => found,
+            (place, None) => self.add_constant(ty, bits, hash, place),
         }
-        self.recent_constants[place]
     }
 
-    fn find_constant(&mut self, ty: Type, bits: u64) -> Value {
+    #[inline(never)]
+    fn add_constant(&mut self, ty: Type, bits: u64, hash: u32, place: usize) -> Value {
         let mut inst = self.new_inst(Op::Const, ty, Immediate::None, []);
         inst.fields = [Value(bits as u32), Value((bits >> 32) as u32), ROOT];
-        self.number(inst, ROOT)
+        let value = self.push(inst, ROOT);
+        self.enter(value, hash, place);
+        value
     }
 
     pub fn undef(&mut self, ty: Type) -> Value {
-        self.number(self.new_inst(Op::Undef, ty, Immediate::None, []), ROOT)
+        self.number(&self.new_inst(Op::Undef, ty, Immediate::None, []), ROOT)
     }
 
     #[inline]
@@ -146,9 +158,9 @@ impl Arena {
         self.side(value).cast
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn make<const N: usize>(&mut self, op: Op, ty: Type, immediate: Immediate, operands: [Value; N]) -> Value {
-        let inst = self.new_inst(op, ty, immediate, operands);
+        let mut inst = self.new_inst(op, ty, immediate, operands);
         // Half of a game's instructions are these, and only a constant or a negation can simplify one.
         let is_ordinary = |operand: &Value| !matches!(self.function[*operand].op, Op::Const | Op::FNeg);
         let is_final = match op {
@@ -159,7 +171,22 @@ impl Arena {
             }
             _ => false,
         };
-        if is_final && self.reachable { self.push(inst, self.region) } else { self.insert(inst) }
+        if is_final && self.reachable { self.push(inst, self.region) } else { self.insert(&mut inst) }
+    }
+
+    /// Makes a simple instruction again, on other operands.
+    #[inline]
+    pub fn remake(&mut self, old: &Inst, ty: Type, fields: [Value; 3]) -> Value {
+        self.insert(&mut Inst { ty, fields, offset: self.offset, ..*old })
+    }
+
+    /// Makes a `read`, which nothing can simplify.
+    #[inline]
+    pub fn read(&mut self, access: Access, ty: Type, address: Value) -> Value {
+        if !self.reachable {
+            return self.undef(ty);
+        }
+        self.number(&self.new_inst(Op::Read, ty, Immediate::Access(access), [address]), self.region)
     }
 
     pub fn make_from_slice(&mut self, op: Op, ty: Type, immediate: Immediate, operands: &[Value]) -> Value {
@@ -204,68 +231,85 @@ impl Arena {
     }
 
     #[inline(never)]
-    fn insert(&mut self, mut inst: Inst) -> Value {
+    fn insert(&mut self, inst: &mut Inst) -> Value {
         if !self.reachable {
             return self.undef(inst.ty);
         }
-        if let Some(folded) = self.fold(&mut inst) {
+        if let Some(folded) = self.fold(inst) {
             return folded;
         }
-        if inst.op.is_numbered() { self.number(inst, self.region) } else { self.push(inst, self.region) }
+        if inst.op.is_numbered() { self.number(inst, self.region) } else { self.push(*inst, self.region) }
     }
 
     /// Finds an equal instruction in an open region, or pushes this one.
-    #[inline]
-    fn number(&mut self, inst: Inst, region: Value) -> Value {
-        let [a, b, c] = inst.fields.map(|field| u64::from(field.0));
-        let head = c << 32 | u64::from(inst.immediate.digest()) << 16 | (inst.op as u64) << 8 | inst.ty as u64;
-        let mixed = (a | b << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ head;
-        let hash = ((mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as u32;
-        let mask = self.table.len() - 1;
-        let mut at = hash as usize & mask;
-        loop {
-            let (other_hash, other) = self.table[at];
-            if other == ROOT {
-                self.numbered += 1;
-                break;
+    #[inline(always)]
+    fn number(&mut self, inst: &Inst, region: Value) -> Value {
+        let [a, b, c] = inst.fields;
+        let head = u64::from(c.0) << 16 | u64::from(inst.immediate.digest()) << 8 | inst.op as u64;
+        let mixed = (u64::from(a.0) | u64::from(b.0) << 24).wrapping_mul(HASH_FACTOR) ^ head;
+        let hash = (mixed.wrapping_mul(HASH_FACTOR) >> 32) as u32;
+        let (place, found) = self.probe(hash, |other| same(other, inst));
+        if let Some(other) = found {
+            let home = self.side(other).region;
+            if self.side(home).is_open {
+                return other;
             }
-            if other_hash == hash && same(&self.function[other], &inst) {
-                let home = self.side(other).region;
-                if self.side(home).is_open {
-                    return other;
-                }
-                break;
-            }
-            at = (at + 1) & mask;
         }
-        let value = self.push(inst, region);
-        self.table[at] = (hash, value);
+        let value = self.push(*inst, region);
+        self.enter(value, hash, place);
+        value
+    }
+
+    /// Returns the place in the table of the value that is wanted, with that value, or else the first free place.
+    #[inline(always)]
+    fn probe(&self, hash: u32, is_wanted: impl Fn(&Inst) -> bool) -> (usize, Option<Value>) {
+        let mask = self.table.len() - 1;
+        let mut place = hash as usize & mask;
+        loop {
+            let entry = self.table[place];
+            if entry.stamp <= self.last_stale_stamp {
+                return (place, None);
+            }
+            let value = Value(entry.stamp - self.last_stale_stamp);
+            if entry.hash == hash && is_wanted(&self.function[value]) {
+                return (place, Some(value));
+            }
+            place = (place + 1) & mask;
+        }
+    }
+
+    /// Enters the latest value in the table, at the place that [`Self::probe`] returned.
+    #[inline(always)]
+    fn enter(&mut self, value: Value, hash: u32, place: usize) {
+        self.last_stamp = self.last_stale_stamp + value.0;
+        self.table[place] = Entry { hash, stamp: self.last_stamp };
+        self.numbered += 1;
         if self.numbered * 2 > self.table.len() {
             self.grow_table();
         }
-        value
     }
 
     #[cold]
     fn grow_table(&mut self) {
-        std::mem::swap(&mut self.table, &mut self.spare_table);
-        self.table.clear();
-        self.table.resize(self.spare_table.len() * 4, (0, ROOT));
-        let mask = self.table.len() - 1;
-        for &(hash, value) in self.spare_table.iter().filter(|entry| entry.1 != ROOT) {
-            let mut at = hash as usize & mask;
-            while self.table[at].1 != ROOT {
-                at = (at + 1) & mask;
+        let larger = vec![Entry::default(); 4 * self.table.len()];
+        let entries = std::mem::replace(&mut self.table, larger);
+        for entry in entries {
+            if entry.stamp > self.last_stale_stamp {
+                let (place, _) = self.probe(entry.hash, |_| false);
+                self.table[place] = entry;
             }
-            self.table[at] = (hash, value);
         }
     }
 }
 
-#[inline]
+#[inline(always)]
 fn same(a: &Inst, b: &Inst) -> bool {
     a.op == b.op
         && a.ty == b.ty
         && a.fields == b.fields
-        && ((a.immediate.is_none() && b.immediate.is_none()) || a.immediate == b.immediate)
+        && match (a.immediate, b.immediate) {
+            (Immediate::None, Immediate::None) => true,
+            (Immediate::Access(first), Immediate::Access(second)) => first == second,
+            (first, second) => first == second,
+        }
 }

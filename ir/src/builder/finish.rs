@@ -15,8 +15,14 @@ const LIVE: u8 = 1;
 const FILLED: u8 = 2;
 /// Used other than through its cast.
 const USED_AS_IS: u8 = 4;
-/// Laid out already, though its place in the arena comes later.
+/// Laid out already, though its place in the arena comes later. Of an old instruction in a splice: a site takes its place.
 const PLACED: u8 = 8;
+/// Some live cast has it as its operand.
+const HAS_CAST: u8 = 16;
+/// The backward pass took its short path, so it is live and [simple](Op::is_simple).
+const SIMPLE: u8 = 32;
+/// Of an old instruction in a splice: it was not live when the backward pass went by.
+const PASSED: u8 = 64;
 
 #[derive(Default)]
 pub(super) struct Marks {
@@ -34,8 +40,9 @@ impl State {
     pub fn finish(&mut self, function: &mut Function) {
         let Self { arena, variables, marks, .. } = self;
         variables.fill_phis(arena, &mut marks.aliases);
-        if !marks.aliases.is_empty() {
-            marks.replace_aliases(arena);
+        // No instruction but a phi precedes its operands.
+        if let Some(first) = marks.aliases.iter().map(|&(phi, _)| phi).min() {
+            marks.replace_aliases(arena, first);
         }
         marks.mark(arena);
         function.body.clear();
@@ -50,7 +57,7 @@ impl State {
         let Self { arena, variables, marks, .. } = self;
         variables.fill_phis(arena, &mut marks.aliases);
         if !marks.aliases.is_empty() {
-            marks.replace_aliases(arena);
+            marks.replace_aliases(arena, ROOT);
         }
         // New code takes its operands from closed code, so only a new loop can have a value that leaves it.
         let adds_loop = arena.function.insts.values().skip(prologue.start).any(|inst| inst.op == Op::Loop);
@@ -66,10 +73,11 @@ impl State {
 }
 
 impl Marks {
-    fn replace_aliases(&mut self, arena: &mut Arena) {
+    /// Replaces the operands of all phis, and of the other instructions from `first_user` on.
+    fn replace_aliases(&mut self, arena: &mut Arena, first_user: Value) {
         let replacements = &mut self.replacements;
         replacements.clear();
-        replacements.extend(arena.function.insts.keys());
+        replacements.extend((0..arena.side.len() as u32).map(Value));
         let resolve = |replacements: &mut Vec<Value>, start: Value| {
             let mut value = start;
             while let Some(&next) = replacements.get(value.0 as usize).filter(|&&next| next != value) {
@@ -80,7 +88,7 @@ impl Marks {
             }
             value
         };
-        for (phi, same) in self.aliases.drain(..) {
+        for &(phi, same) in &self.aliases {
             let same = resolve(replacements, same);
             if arena.function.uncast(same) == phi {
                 continue;
@@ -93,55 +101,135 @@ impl Marks {
                 replacements[cast.0 as usize] = new_cast;
             }
         }
-        let Function { insts, pool, .. } = &mut arena.function;
-        let inline = insts.values_mut().filter(|inst| inst.count != POOLED);
-        for operand in inline.flat_map(|inst| &mut inst.fields[..usize::from(inst.count)]).chain(pool) {
-            *operand = resolve(replacements, *operand);
+        for (phi, _) in self.aliases.drain(..) {
+            resolve(replacements, phi);
+            resolve(replacements, arena.side(phi).cast);
         }
+
+        let replacements = &replacements[..];
+        let replace = |operands: &mut [Value]| {
+            for operand in operands {
+                *operand = replacements[operand.0 as usize];
+            }
+        };
+        let Function { insts, pool, .. } = &mut arena.function;
+        for inst in insts.values_mut().skip(first_user.0 as usize) {
+            if inst.op.is_simple() {
+                replace(&mut inst.fields);
+            } else if inst.count != POOLED {
+                replace(&mut inst.fields[..usize::from(inst.count)]);
+            }
+        }
+        replace(pool);
+    }
+
+    fn reset(&mut self, arena: &Arena) {
+        self.flags.clear();
+        self.flags.resize(arena.side.len(), 0);
+        self.phis.clear();
     }
 
     fn mark(&mut self, arena: &Arena) {
-        self.flags.clear();
-        self.flags.resize(arena.side.len(), 0);
-        self.phis.clear();
-        for (value, inst) in arena.function.insts.iter().rev() {
-            if self.flags[value.0 as usize] & LIVE != 0 || inst.op.has_effect() {
-                self.flags[value.0 as usize] |= LIVE;
+        self.reset(arena);
+        let mut end = arena.side.len();
+        while let Some(value) = self.mark_simple_run(arena, end) {
+            self.flags[value.0 as usize] |= LIVE;
+            let inst = &arena.function[value];
+            if inst.op == Op::Else {
+                self.keep(inst.fields[1], LIVE | FILLED, value);
+            } else {
                 self.visit(arena, value, value);
-                if !self.passed.is_empty() {
-                    self.catch_up(arena, value);
-                }
             }
+            if !self.passed.is_empty() {
+                self.catch_up(arena, value);
+            }
+            end = value.0 as usize;
         }
-        self.phis.sort_unstable();
+        self.sort_phis();
     }
 
-    /// An adopted arena is not in program order, so this marks by a worklist alone.
-    fn mark_spliced(&mut self, arena: &Arena, old_body: &[Value], prologue: Range<usize>, sites: &[Site]) {
-        self.flags.clear();
-        self.flags.resize(arena.side.len(), 0);
-        self.phis.clear();
-        self.keep_effects(arena, prologue);
-        let mut sites = sites.iter().peekable();
-        for &value in old_body {
-            let op = arena.function[value].op;
-            if let Some(site) = sites.next_if(|site| site.old == value) {
-                self.keep_effects(arena, site.made.clone());
-            } else if op.has_effect() || op.is_control() {
-                self.keep(value, LIVE, ROOT);
+    /// Goes backwards from `end` over constants, dead instructions, and simple ones that follow all their operands.
+    /// Returns the live instruction at which it stops.
+    #[inline]
+    fn mark_simple_run(&mut self, arena: &Arena, end: usize) -> Option<Value> {
+        let flags = &mut self.flags[..end];
+        let insts = &arena.function.insts.as_values_slice()[..end];
+        let sides = &arena.side[..end];
+        for index in (0..end).rev() {
+            let inst = &insts[index];
+            if flags[index] & LIVE == 0 && !inst.op.has_effect() {
+                continue;
+            }
+            let [a, b, c] = inst.fields;
+            let (earlier, [own, ..]) = flags.split_at_mut(index) else { break };
+            if inst.op.is_simple() && (a.0 as usize) < index && (b.0 as usize) < index && (c.0 as usize) < index {
+                *own |= LIVE | SIMPLE;
+                earlier[a.0 as usize] |= LIVE | USED_AS_IS;
+                earlier[b.0 as usize] |= LIVE | USED_AS_IS;
+                earlier[c.0 as usize] |= LIVE | USED_AS_IS;
+                earlier[sides[index].region.0 as usize] |= LIVE | FILLED;
+            } else if inst.op != Op::Const {
+                return Some(Value(index as u32));
             }
         }
-        debug_assert!(sites.next().is_none(), "the chosen instructions are not in the body's order");
-        self.catch_up(arena, ROOT);
+        None
+    }
+
+    /// An adopted arena is not in program order. So the backward pass is over the old body, and all that is new is
+    /// marked from the worklist.
+    fn mark_spliced(&mut self, arena: &Arena, old_body: &[Value], prologue: Range<usize>, sites: &[Site]) {
+        self.reset(arena);
+        let last_old = Value(prologue.start as u32 - 1);
+        self.keep_effects(arena, prologue, last_old);
+        for site in sites {
+            self.keep_effects(arena, site.made.clone(), last_old);
+            self.flags[site.old.0 as usize] |= PLACED;
+        }
+        self.catch_up(arena, last_old);
+        let mut rest = old_body;
+        while let Some(value) = self.mark_old_simple_run(arena, &mut rest, last_old) {
+            let op = arena.function[value].op;
+            let flags = &mut self.flags[value.0 as usize];
+            if *flags & LIVE != 0 || (*flags & PLACED == 0 && (op.has_effect() || op.is_control())) {
+                *flags |= LIVE;
+                self.visit(arena, value, last_old);
+                self.catch_up(arena, last_old);
+            } else {
+                *flags |= PASSED;
+            }
+        }
         // The old phis are in the old body already.
         self.phis.retain(|&(join, _)| join != ROOT);
-        self.phis.sort_unstable();
+        self.sort_phis();
     }
 
-    fn keep_effects(&mut self, arena: &Arena, run: Range<usize>) {
+    /// Takes from the end of `body` the simple instructions that are live and use nothing new, and then returns the next.
+    #[inline]
+    fn mark_old_simple_run(&mut self, arena: &Arena, body: &mut &[Value], last_old: Value) -> Option<Value> {
+        let old_count = last_old.0 as usize + 1;
+        let flags = &mut self.flags[..old_count];
+        let insts = &arena.function.insts.as_values_slice()[..old_count];
+        loop {
+            let value = *body.split_off_last()?;
+            let inst = &insts[value.0 as usize];
+            let is_old = |field: &Value| (field.0 as usize) < old_count;
+            if flags[value.0 as usize] & LIVE == 0 || !inst.op.is_simple() || !inst.fields.iter().all(is_old) {
+                return Some(value);
+            }
+            for field in inst.fields {
+                flags[field.0 as usize] |= LIVE | USED_AS_IS;
+            }
+        }
+    }
+
+    fn sort_phis(&mut self) {
+        self.phis.sort_unstable_by_key(|&(join, phi)| u64::from(join.0) << 32 | u64::from(phi.0));
+    }
+
+    fn keep_effects(&mut self, arena: &Arena, run: Range<usize>, cursor: Value) {
         let made = run.map(|index| Value(index as u32));
         for effect in made.filter(|&new| arena.function[new].op.has_effect()) {
-            self.keep(effect, LIVE, ROOT);
+            self.keep(effect, LIVE, cursor);
         }
     }
 
@@ -158,7 +246,15 @@ impl Marks {
         let mut next_phi = self.lay_out(arena, prologue, 0, body);
         // New casts of old values. They wait until a run of phis has ended.
         let mut casts = Vec::new();
-        for &value in old_body {
+        let mut rest = old_body;
+        loop {
+            if casts.is_empty() {
+                let stays = |value: &&Value| self.flags[value.0 as usize] & (LIVE | PLACED | HAS_CAST) == LIVE;
+                let (unchanged, after) = rest.split_at(rest.iter().take_while(stays).count());
+                body.extend_from_slice(unchanged);
+                rest = after;
+            }
+            let Some(&value) = rest.split_off_first() else { break };
             let op = arena.function[value].op;
             if op != Op::Phi {
                 body.append(&mut casts);
@@ -170,6 +266,7 @@ impl Marks {
                 casts.extend(self.live_cast(arena, value).filter(|_| op != Op::Bitcast));
             }
         }
+        debug_assert!(sites.next().is_none(), "the chosen instructions are not in the body's order");
     }
 
     #[inline(never)]
@@ -183,7 +280,7 @@ impl Marks {
     fn keep(&mut self, value: Value, flags: u8, cursor: Value) {
         let old = self.flags[value.0 as usize];
         self.flags[value.0 as usize] = old | flags;
-        if value > cursor && old & LIVE == 0 {
+        if old & LIVE == 0 && (value > cursor || old & PASSED != 0) {
             self.passed.push(value);
         }
     }
@@ -194,7 +291,7 @@ impl Marks {
         let mut region = arena.side[value.0 as usize].region;
         let op = function[value].op;
         for &operand in function.operands(value) {
-            self.keep(operand, if op == Op::Bitcast { LIVE } else { LIVE | USED_AS_IS }, cursor);
+            self.keep(operand, if op == Op::Bitcast { LIVE | HAS_CAST } else { LIVE | USED_AS_IS }, cursor);
         }
         if op == Op::Phi {
             self.phis.push((region, value));
@@ -214,6 +311,10 @@ impl Marks {
         for index in run {
             let value = Value(index as u32);
             let flags = self.flags[index];
+            if flags & (SIMPLE | HAS_CAST) == SIMPLE {
+                body.push(value);
+                continue;
+            }
             match arena.function[value].op {
                 Op::Const | Op::Undef | Op::Bitcast | Op::Phi => {}
                 Op::If | Op::Else | Op::EndIf | Op::Loop | Op::EndLoop => {

@@ -6,7 +6,7 @@ use crate::{Comparison, Immediate, Inst, Op, Type, Value, evaluate};
 
 impl Arena {
     /// An existing value that equals `inst`. Otherwise `inst` is left in its canonical form.
-    #[inline]
+    #[inline(always)]
     pub fn fold(&mut self, inst: &mut Inst) -> Option<Value> {
         if inst.count == 0 {
             return None;
@@ -20,6 +20,8 @@ impl Arena {
         match inst.op {
             Op::Fma | Op::Read | Op::Output => None,
             Op::FAdd | Op::FMul => self.fold_float_arithmetic(inst),
+            Op::FNeg if self.function[inst.fields[0]].op != Op::FNeg => None,
+            Op::FRcp | Op::FMin | Op::FMax | Op::FSub | Op::FRsq | Op::FSqrt | Op::FExp2 | Op::FLog2 => None,
             _ => self.simplify(inst),
         }
     }
@@ -27,9 +29,14 @@ impl Arena {
     #[inline(never)]
     fn fold_from_constant(&mut self, inst: &mut Inst) -> Option<Value> {
         let mut bits = [0; 3];
-        let operands = &inst.fields[..usize::from(inst.count)];
-        let known = operands.iter().zip(&mut bits).all(|(&v, bits)| self.known(v).map(|k| *bits = k).is_some());
-        if known && let Some(result) = evaluate(inst.op, inst.ty, inst.immediate, self.function.ty(operands[0]), bits) {
+        let mut is_known = true;
+        for (index, bits) in bits.iter_mut().enumerate().take(inst.count.into()) {
+            let known = self.known(inst.fields[index]);
+            is_known &= known.is_some();
+            *bits = known.unwrap_or(0);
+        }
+        let from = self.function.ty(inst.fields[0]);
+        if is_known && let Some(result) = evaluate(inst.op, inst.ty, inst.immediate, from, bits) {
             return Some(self.constant(inst.ty, result));
         }
         if inst.op.commutes() {
@@ -53,6 +60,7 @@ impl Arena {
         Some((x, self.known(k)?))
     }
 
+    #[inline(never)]
     fn plain<const N: usize>(&mut self, op: Op, ty: Type, operands: [Value; N]) -> Option<Value> {
         Some(self.make(op, ty, Immediate::None, operands))
     }

@@ -230,6 +230,18 @@ impl Builder {
         self.0.borrow_mut().arena.make(op, ty, Immediate::None, operands)
     }
 
+    /// `fadd`, `fmul` or `fma` of singles. This is for a lifter's innermost loop, into which all of it is inlined.
+    #[inline(always)]
+    pub fn single_arithmetic<const N: usize>(&self, op: Op, operands: [Value; N]) -> Value {
+        self.0.borrow_mut().arena.make(op, Type::F32, Immediate::None, operands)
+    }
+
+    /// A copy of a [simple](Op::is_simple) instruction with another type and other operands.
+    #[inline]
+    pub(crate) fn remake(&self, old: &Inst, ty: Type, fields: [Value; 3]) -> Value {
+        self.0.borrow_mut().arena.remake(old, ty, fields)
+    }
+
     /// Any instruction but control flow, a phi, a constant or an image access.
     pub fn inst(&self, op: Op, ty: Type, immediate: Immediate, operands: &[Value]) -> Value {
         self.0.borrow_mut().arena.make_from_slice(op, ty, immediate, operands)
@@ -279,19 +291,18 @@ impl Builder {
     }
 
     /// Reads memory that does not change: banks, data, the root block, or tables of the host's.
+    #[inline]
     pub fn read(&self, access: impl Into<Access>, ty: Type, address: impl Operand) -> Value {
-        self.access(Op::Read, access.into(), ty, address)
+        let access = access.into();
+        let address = address.value(self, access.space.address_type());
+        self.0.borrow_mut().arena.read(access, ty, address)
     }
 
     /// Reads memory that may change.
     pub fn load(&self, access: impl Into<Access>, ty: Type, address: impl Operand) -> Value {
-        self.access(Op::Load, access.into(), ty, address)
-    }
-
-    #[inline]
-    fn access(&self, op: Op, access: Access, ty: Type, address: impl Operand) -> Value {
+        let access = access.into();
         let address = address.value(self, access.space.address_type());
-        self.0.borrow_mut().arena.make(op, ty, Immediate::Access(access), [address])
+        self.inst(Op::Load, ty, Immediate::Access(access), &[address])
     }
 
     /// Writes memory.

@@ -5,6 +5,8 @@
 //! when it is read, so a flag that nobody tests leaves nothing behind. A join costs time in the
 //! number of variables; reads and writes cost a constant.
 
+use std::ops::Range;
+
 use super::arena::{Arena, ROOT};
 use super::{Builder, State};
 use crate::{Immediate, Op, Type, Value};
@@ -69,6 +71,8 @@ pub(super) struct Variables {
     merged: Vec<Def>,
     /// Merges that were read, and whose phis need their operands.
     unfilled: Vec<usize>,
+    /// The variables that differ between the edges of the present join.
+    differing: Vec<usize>,
 }
 
 impl Builder {
@@ -95,11 +99,15 @@ impl Builder {
     }
 
     /// A variable's value, cast to `ty`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, variable: Variable, ty: Type) -> Value {
         let State { arena, variables, .. } = &mut *self.0.borrow_mut();
-        let value = variables.value(arena, variables.current[variable.0 as usize], ty, true);
-        arena.cast(value, ty)
+        let def = variables.current[variable.0 as usize];
+        // A merge is past the last value, and the value that stands for an unset variable has no type.
+        match arena.function.insts.get(Value(def.0)) {
+            Some(inst) if inst.ty == ty => Value(def.0),
+            _ => variables.value_as(arena, def, ty),
+        }
     }
 
     /// A variable's value in the type that it has, for code that only moves it. `fallback` is for one that has none yet.
@@ -135,6 +143,12 @@ impl Variables {
         } else {
             self.materialise(arena, def, ty, is_typed_use)
         }
+    }
+
+    #[inline(never)]
+    fn value_as(&mut self, arena: &mut Arena, def: Def, ty: Type) -> Value {
+        let value = self.value(arena, def, ty, true);
+        arena.cast(value, ty)
     }
 
     fn materialise(&mut self, arena: &mut Arena, def: Def, ty: Type, is_typed_use: bool) -> Value {
@@ -218,27 +232,34 @@ impl Variables {
 
     /// Makes the current definitions those after a join of these edges.
     pub fn join(&mut self, arena: &Arena, join: Value, edges: &[Snapshot]) {
-        const RUN: usize = 16;
+        const RUN: usize = 8;
         self.restore(edges[0]);
         let shared = edges.iter().map(|edge| edge.count).min().unwrap_or(0).min(self.current.len());
-        for first in (0..shared).step_by(RUN) {
-            let run = first..shared.min(first + RUN);
-            let differs = |edge: &Snapshot| {
-                let pairs = self.saved[edge.stack][edge.start..][run.clone()].iter().zip(&self.current[run.clone()]);
-                pairs.fold(false, |differs, (a, b)| differs | (a != b))
-            };
-            if edges[1..].iter().any(differs) {
-                for variable in run {
-                    self.join_one(arena, join, edges, variable);
+        let mut differing = std::mem::take(&mut self.differing);
+        for edge in &edges[1..] {
+            let own = &self.saved[edge.stack][edge.start..][..shared];
+            let first = &self.current[..shared];
+            let mut compare = |run: Range<usize>| differing.extend(run.filter(|&index| own[index] != first[index]));
+            let runs = own.as_chunks::<RUN>().0.iter().zip(first.as_chunks::<RUN>().0);
+            for (number, (own_run, first_run)) in runs.enumerate() {
+                if (0..RUN).fold(0, |bits, index| bits | (own_run[index].0 ^ first_run[index].0)) != 0 {
+                    compare(RUN * number..RUN * (number + 1));
                 }
             }
+            compare(shared - shared % RUN..shared);
         }
+        let first_merge = self.merges.len();
+        for variable in differing.drain(..) {
+            // Several edges may have listed it.
+            if self.current[variable].merge().is_none_or(|merge| merge < first_merge) {
+                self.add_merge(arena, join, edges, variable);
+            }
+        }
+        self.differing = differing;
     }
 
-    fn join_one(&mut self, arena: &Arena, join: Value, edges: &[Snapshot], variable: usize) {
-        if edges[1..].iter().all(|&edge| self.on_edge(edge, variable) == self.current[variable]) {
-            return;
-        }
+    #[inline]
+    fn add_merge(&mut self, arena: &Arena, join: Value, edges: &[Snapshot], variable: usize) {
         let start = self.merged.len();
         for &edge in edges {
             self.merged.push(self.on_edge(edge, variable));
@@ -257,12 +278,19 @@ impl Variables {
 
     /// A float wins: integer instructions only move what float ones compute.
     fn common_hint(&self, arena: &Arena, start: usize) -> Type {
-        let hints = self.merged[start..].iter().map(|&def| self.hint(arena, def));
-        hints.max_by_key(|ty| (ty.is_float(), *ty != Type::Void)).unwrap_or(Type::Void)
+        let mut common = Type::Void;
+        for &def in self.merged[start..].iter().rev() {
+            match self.hint(arena, def) {
+                float if float.is_float() => return float,
+                other if common == Type::Void => common = other,
+                _ => {}
+            }
+        }
+        common
     }
 
     /// Gives every variable a merge at a loop's header, and returns their numbers.
-    pub fn enter_loop(&mut self, header: Value) -> std::ops::Range<usize> {
+    pub fn enter_loop(&mut self, header: Value) -> Range<usize> {
         let first = self.merges.len() as u32;
         let start = self.merged.len() as u32;
         self.merged.extend_from_slice(&self.current);
@@ -275,13 +303,7 @@ impl Variables {
     }
 
     /// Completes a header's merges with the back edges, and takes the trivial ones out of the exits.
-    pub fn close_loop(
-        &mut self,
-        arena: &Arena,
-        merges: std::ops::Range<usize>,
-        backs: &[Snapshot],
-        exits: &[Snapshot],
-    ) {
+    pub fn close_loop(&mut self, arena: &Arena, merges: Range<usize>, backs: &[Snapshot], exits: &[Snapshot]) {
         for (variable, index) in merges.enumerate() {
             let own = Def(Def::MERGE | index as u32);
             let Merge { start, phi, .. } = self.merges[index];

@@ -23,7 +23,7 @@ pub(super) fn convert_depth(module: &mut Module, b: &Builder) {
     };
     let function = &module.entry;
     let is_write = |value: &Value| function[*value].op == op && matches!(function[*value].slot(), Some(Z | W));
-    let writes: Vec<Value> = function.body().iter().copied().filter(is_write).collect();
+    let writes: Vec<Value> = function.outline().iter().copied().filter(is_write).collect();
     if writes.is_empty() {
         return;
     }
@@ -78,7 +78,7 @@ pub fn unconverted(function: &Function, value: Value) -> Value {
 fn last_writes(function: &Function, op: Op) -> Vec<Value> {
     let mut writes = Vec::new();
     let mut next = None;
-    for &value in function.body().iter().rev() {
+    for &value in function.outline().iter().rev() {
         let inst = &function[value];
         if inst.op == op && matches!(inst.slot(), Some(Z | W)) {
             let vertex = inst.args().split_last().map(|(_, vertex)| vertex);

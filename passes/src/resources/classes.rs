@@ -92,7 +92,8 @@ impl Evidence {
                 break;
             }
             for &user in function.body().iter().filter(|&&user| reads(function[user].op) & kind != 0) {
-                for &operand in function.operands(user) {
+                // Most operands are the results of other arithmetic.
+                for &operand in function[user].args().iter().filter(|&&operand| reads(function[operand].op) == 0) {
                     let source = source_of(function, operand);
                     if function[source].op == Op::Input || function[source].op.is_image() {
                         *evidence.0.entry(source).or_default() |= reads(function[user].op);
@@ -107,7 +108,7 @@ impl Evidence {
         match function[access].op {
             Op::Sample | Op::Gather | Op::Fetch | Op::ImageLoad => self.0.get(&access).copied().unwrap_or(0),
             Op::ImageStore => {
-                let data = function.image_operands(access)[Role::Data].filter(|&data| function[data].op == Op::Vector);
+                let data = function.image_operand(access, Role::Data).filter(|&data| function[data].op == Op::Vector);
                 data.map_or(0, |data| {
                     let parts = function.operands(data).iter().flat_map(|&part| alternatives(function, part));
                     parts.fold(0, |votes, part| votes | made_as(function, part))
@@ -152,7 +153,7 @@ pub fn classify_interface(module: &mut Module, options: &Options) -> Evidence {
             (AssumptionKind::AttributeClass, &mut module.attribute_classes)
         }
         Stage::Fragment(_) => {
-            for inst in function.body().iter().map(|&value| &function[value]).filter(|inst| inst.ty == Type::Void) {
+            for inst in function.outline().iter().map(|&value| &function[value]).filter(|inst| inst.ty == Type::Void) {
                 if let Some(Slot::Color(word)) = inst.slot() {
                     votes[usize::from(word / 4)] |= made_as(function, inst.arg(0));
                 }

@@ -126,9 +126,8 @@ fn find_sites(module: &mut Module) -> Vec<Site> {
     let Module { entry, samplers, .. } = module;
     let site = |&value: &Value| {
         let mut access = *entry.image_access(value);
-        let operands = entry.image_operands(value);
         let heap = Source::Heap { site: entry[value].offset };
-        let traced = |role: Role, mask: u32| operands[role].and_then(|handle| trace::source(entry, handle, mask));
+        let traced = |role: Role, mask: u32| trace::source(entry, entry.image_operand(value, role)?, mask);
         if access.sampler.is_none() && entry[value].op.takes_sampler() {
             let has_room =
                 |source: &Source| samplers.len() < abi::MAX_SAMPLER_SLOTS as usize || samplers.contains(source);
@@ -137,7 +136,7 @@ fn find_sites(module: &mut Module) -> Vec<Site> {
         }
         Site { value, access, source: traced(Role::Image, TEXTURE_MASK).unwrap_or(heap) }
     };
-    entry.body().iter().filter(|&&value| entry[value].op.is_image()).map(site).collect()
+    entry.outline().iter().filter(|&&value| entry[value].op.is_image()).map(site).collect()
 }
 
 /// A query names no type, and one instruction fetches from a 1D texture and from a buffer.
@@ -149,15 +148,15 @@ fn states_no_shape(function: &Function, site: &Site) -> bool {
 fn declare(module: &mut Module, site: &Site, shape_is_unstated: bool) -> u16 {
     let function = &module.entry;
     let op = function[site.value].op;
-    let operands = function.image_operands(site.value);
-    let reads_level = operands[Role::Level].is_some_and(|level| function.constant(level) != Some(0));
+    let operand = |role: Role| function.image_operand(site.value, role);
+    let reads_level = operand(Role::Level).is_some_and(|level| function.constant(level) != Some(0));
     let mut image = Image {
         source: site.source.clone(),
         shape: site.access.shape.unwrap_or(Shape { multisampled: op == Op::ImageSamples, ..Shape::default() }),
         shape_assumed: shape_is_unstated,
         class: Class::Float,
         storage: site.access.storage,
-        depth: operands[Role::Reference].is_some(),
+        depth: operand(Role::Reference).is_some(),
     };
     if shape_is_unstated {
         let suits = |other: &&Image| {
@@ -246,7 +245,7 @@ fn has_levels(image: &Image) -> bool {
 fn relies_on_assumed_shape(module: &Module, site: &Site) -> bool {
     let function = &module.entry;
     let image = &module.images[usize::from(site.access.image.unwrap_or(0))];
-    let level = function.image_operands(site.value)[Role::Level];
+    let level = function.image_operand(site.value, Role::Level);
     image.shape_assumed
         && match function[site.value].op {
             _ if image.storage.is_some() => true,
@@ -258,12 +257,13 @@ fn relies_on_assumed_shape(module: &Module, site: &Site) -> bool {
 
 /// Whether the instruction needs no new operand, and so can be bound in place.
 fn fits_as_it_is(function: &Function, value: Value, image: &Image) -> bool {
-    let operands = function.image_operands(value);
-    let has_offsets = Role::OFFSETS.into_iter().any(|role| operands[role].is_some());
+    let has = |role: Role| function.image_operand(value, role).is_some();
     match function[value].op {
         Op::Sample | Op::Gather => texel_grid::is_portable(function, value),
-        Op::Fetch => operands[Role::Level].is_some() == has_levels(image) && !has_offsets && !image.shape_assumed,
-        Op::ImageSize => operands[Role::Level].is_some() == has_levels(image),
+        Op::Fetch => {
+            has(Role::Level) == has_levels(image) && !Role::OFFSETS.into_iter().any(has) && !image.shape_assumed
+        }
+        Op::ImageSize => has(Role::Level) == has_levels(image),
         Op::ImageLevels => has_levels(image),
         Op::ImageSamples => image.shape.multisampled,
         _ => true,

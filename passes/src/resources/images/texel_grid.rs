@@ -33,6 +33,10 @@ fn chooses_level(operands: &ImageOperands) -> bool {
 
 /// Whether hosts take a sample or a gather as it is.
 pub(super) fn is_portable(function: &Function, access: Value) -> bool {
+    let has_offsets = Role::OFFSETS.into_iter().any(|role| function.image_operand(access, role).is_some());
+    if function[access].op == Op::Sample && !has_offsets {
+        return true;
+    }
     let operands = function.image_operands(access);
     let gathers_at_level = function[access].op == Op::Gather && chooses_level(&operands);
     !gathers_at_level && has_portable_offsets(&operands, |offset| function.constant(offset))
