@@ -1,6 +1,6 @@
 //! Writes expressions, with no more parentheses than C++ needs.
 //!
-//! Each operation has a *template*, such as `"{0+} + {1*}"`, which says what precedence each operand must have.
+//! Most operations have a *template*, such as `"{0*} / {1-}"`, which says what precedence each operand must have.
 //!
 //! Integers are always unsigned, so that they wrap. A signed operation casts its operands for just that operation.
 
@@ -25,17 +25,22 @@ impl Printer<'_, '_> {
     /// Writes a value in a place that needs at least this precedence.
     #[inline]
     pub fn operand(&mut self, value: Value, precedence: Precedence) {
-        let inst = &self.function[value];
-        if matches!(inst.op, Op::Const | Op::Undef) {
-            let bits = inst.constant().unwrap_or(0);
-            let needs_parentheses =
-                precedence == Precedence::Atom && inst.ty == Type::F32 && bits & inst.ty.sign_bit() != 0;
-            self.parenthesised(needs_parentheses, |this| this.out.literal(inst.ty, bits));
-        } else if self.placement[value].is_folded() {
-            self.expression(value, precedence);
-        } else {
-            put!(self.out, "v", self.placement[value].name);
+        // A constant has no name, and is not folded.
+        match self.placement[value] {
+            placement if placement.is_folded() => self.expression(value, precedence),
+            placement if placement.name != 0 => put!(self.out, "v", placement.name),
+            _ => self.constant(value, precedence),
         }
+    }
+
+    #[inline(never)]
+    fn constant(&mut self, value: Value, precedence: Precedence) {
+        let inst = &self.function[value];
+        debug_assert!(matches!(inst.op, Op::Const | Op::Undef), "{value} is used before it is defined");
+        let bits = inst.constant().unwrap_or(0);
+        let needs_parentheses =
+            precedence == Precedence::Atom && inst.ty == Type::F32 && bits & inst.ty.sign_bit() != 0;
+        self.parenthesised(needs_parentheses, |this| this.out.literal(inst.ty, bits));
     }
 
     /// Writes the bits of a value as another type of its size.
@@ -53,7 +58,7 @@ impl Printer<'_, '_> {
         self.parenthesised(from != to, inner);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn parenthesised(&mut self, is_needed: bool, inner: impl FnOnce(&mut Self)) {
         if is_needed {
             self.out.byte(b'(');
@@ -66,6 +71,37 @@ impl Printer<'_, '_> {
 
     /// Writes the expression that computes a value.
     pub fn expression(&mut self, value: Value, precedence: Precedence) {
+        let inst = &self.function[value];
+        match inst.op {
+            // Most of a shader is these, so they are written with no template.
+            Op::IAdd | Op::FAdd => self.infix(inst, b'+', [Precedence::Sum, Precedence::Product], precedence),
+            Op::ISub | Op::FSub => self.infix(inst, b'-', [Precedence::Sum, Precedence::Product], precedence),
+            Op::IMul | Op::FMul => self.infix(inst, b'*', [Precedence::Product, Precedence::Unary], precedence),
+            Op::Fma => {
+                put!(self.out, "fma(");
+                self.operand(inst.arg(0), Precedence::Any);
+                put!(self.out, ", ");
+                self.operand(inst.arg(1), Precedence::Any);
+                put!(self.out, ", ");
+                self.operand(inst.arg(2), Precedence::Any);
+                self.out.byte(b')');
+            }
+            _ => self.other_expression(value, precedence),
+        }
+    }
+
+    /// Writes an operator that associates to the left, and so binds as its left operand must.
+    #[inline(always)]
+    fn infix(&mut self, inst: &Inst, operator: u8, [left, right]: [Precedence; 2], precedence: Precedence) {
+        self.parenthesised(left < precedence, |this| {
+            this.operand(inst.arg(0), left);
+            put!(this.out, [b' ', operator, b' ']);
+            this.operand(inst.arg(1), right);
+        });
+    }
+
+    #[inline(never)]
+    fn other_expression(&mut self, value: Value, precedence: Precedence) {
         let inst = &self.function[value];
         match inst.op {
             Op::Read | Op::Load => self.load(inst, precedence),
@@ -180,9 +216,6 @@ impl Printer<'_, '_> {
         let is_bool = inst.ty == Type::Bool;
         let is_half = inst.ty == Type::F16;
         let call = match inst.op {
-            Op::IAdd | Op::FAdd => return ("{0+} + {1*}", Precedence::Sum),
-            Op::ISub | Op::FSub => return ("{0+} - {1*}", Precedence::Sum),
-            Op::IMul | Op::FMul => return ("{0*} * {1-}", Precedence::Product),
             Op::UDiv => return ("{0*} / {1-}", Precedence::Product),
             Op::FRcp if is_half => return ("half(1) / {0-}", Precedence::Product),
             Op::FNeg => return ("-{0.}", Precedence::Unary),
@@ -227,7 +260,6 @@ impl Printer<'_, '_> {
             Op::HalfFromBits => "as_type<half>(ushort({0}))",
             Op::HalfBits => "uint(as_type<ushort>({0}))",
 
-            Op::Fma => "fma({0}, {1}, {2})",
             Op::FAbs => "abs({0})",
             // The plain `min`, `max` and `clamp` ignore NaNs in every math mode, and `precise` has no halves.
             Op::FMin if is_half => "half(precise::min(float({0}), float({1})))",

@@ -44,6 +44,13 @@ impl Piece for &str {
     }
 }
 
+impl<const N: usize> Piece for [u8; N] {
+    #[inline]
+    fn append_to(self, text: &mut Text) {
+        text.0.extend_from_slice(&self);
+    }
+}
+
 impl Piece for u32 {
     #[inline]
     fn append_to(self, text: &mut Text) {
@@ -79,7 +86,10 @@ impl Text {
 
     #[inline]
     pub fn indent(&mut self, depth: usize) {
-        self.0.resize(self.0.len() + depth.min(MAX_INDENT), b'\t');
+        // Copying all of these takes a few stores, where copying some takes a call.
+        let length = self.0.len() + depth.min(MAX_INDENT);
+        self.0.extend_from_slice(&[b'\t'; MAX_INDENT]);
+        self.0.truncate(length);
     }
 
     /// Appends a constant. A negative float starts with its sign, so it is no postfix expression.

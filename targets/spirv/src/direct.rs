@@ -3,11 +3,13 @@
 //! For example, `iadd a, b` becomes `OpIAdd`, and `fabs a` becomes GLSL.std.450's `FAbs`. Most of any shader is these,
 //! so they take one look into a table and one write.
 
+use cranelift_entity::EntityRef;
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as S};
-use shaderlift_ir::{Inst, Op, Value};
+use shaderlift_ir::{Function, Inst, Op, Value};
 
-use crate::function::Lowering;
-use crate::writer::{GLSL, Id, first_word};
+use crate::floats::FUSED_FMA;
+use crate::function::id_of;
+use crate::writer::{GLSL, Id, Writer, first_word};
 
 /// The SPIR-V instruction that an IR operation maps to.
 #[derive(Clone, Copy)]
@@ -47,6 +49,21 @@ impl DirectOp {
             table
         };
         TABLE[inst.op as usize].filter(|_| inst.immediate.is_none())
+    }
+
+    /// Writes the instruction. With its length known when this is compiled, that is a few stores.
+    #[inline(always)]
+    fn write<const N: usize>(self, w: &mut Writer, ty: Id, operands: [Id; N]) -> Id {
+        let operand = |index: usize| if index < N { operands[index] } else { 0 };
+        let [a, b, c] = [operand(0), operand(1), operand(2)];
+        let id = w.id();
+        let head = |length: usize| first_word(self.opcode.into(), length);
+        let words = &mut w.code.words;
+        match self.extended {
+            NOT_EXTENDED => words.extend_from_slice(&[head(3 + N), ty, id, a, b, c][..3 + N]),
+            extended => words.extend_from_slice(&[head(5 + N), ty, id, GLSL, extended.into(), a, b, c][..5 + N]),
+        }
+        id
     }
 
     const fn row(op: Op) -> Option<Self> {
@@ -101,40 +118,37 @@ impl DirectOp {
     }
 }
 
-impl Lowering<'_> {
-    #[inline(always)]
-    pub fn direct(&mut self, direct: DirectOp, inst: &Inst) -> Id {
-        let ty = self.w.ty(inst.ty);
+/// Writes the direct instructions that `values` starts with, and records their ids. Returns how many there are.
+#[inline(never)]
+pub(crate) fn write_direct_run(w: &mut Writer, ids: &mut [Id], function: &Function, values: &[Value]) -> usize {
+    let may_fuse = w.offered.intersects(FUSED_FMA);
+    for (count, &value) in values.iter().enumerate() {
+        let inst = &function[value];
+        let Some(mut direct) = DirectOp::of(inst) else { return count };
+        let ty = w.ty(inst.ty);
         let id = match *inst.args() {
-            [a] => self.direct_with_operands(direct, ty, [a]),
-            [a, b] => self.direct_with_operands(direct, ty, [a, b]),
+            [a] => {
+                let operands = [id_of(w, ids, function, a)];
+                direct.write(w, ty, operands)
+            }
+            [a, b] => {
+                let operands = [id_of(w, ids, function, a), id_of(w, ids, function, b)];
+                direct.write(w, ty, operands)
+            }
             _ => {
-                let is_fused = inst.op == Op::Fma && self.w.ask_for_fused_fma(inst.ty);
-                let direct = if is_fused { core(S::FmaKHR) } else { direct };
-                self.direct_with_operands(direct, ty, [0, 1, 2].map(|index| inst.arg(index)))
+                if may_fuse && inst.op == Op::Fma && w.ask_for_fused_fma(inst.ty) {
+                    direct = core(S::FmaKHR).uncontracted();
+                }
+                let a = id_of(w, ids, function, inst.arg(0));
+                let b = id_of(w, ids, function, inst.arg(1));
+                let c = id_of(w, ids, function, inst.arg(2));
+                direct.write(w, ty, [a, b, c])
             }
         };
         if direct.is_uncontracted {
-            self.w.forbid_contraction(id);
+            w.forbid_contraction(id);
         }
-        id
+        ids[value.index()] = id;
     }
-
-    /// Writes the instruction. With its length known when this is compiled, that is a few stores.
-    #[inline(always)]
-    fn direct_with_operands<const N: usize>(&mut self, direct: DirectOp, ty: Id, operands: [Value; N]) -> Id {
-        let mut ids = [0; 3];
-        for (id, operand) in ids.iter_mut().zip(operands) {
-            *id = self.value(operand);
-        }
-        let [a, b, c] = ids;
-        let id = self.w.id();
-        let head = |length: usize| first_word(direct.opcode.into(), length);
-        let words = &mut self.w.code.words;
-        match direct.extended {
-            NOT_EXTENDED => words.extend_from_slice(&[head(3 + N), ty, id, a, b, c][..3 + N]),
-            extended => words.extend_from_slice(&[head(5 + N), ty, id, GLSL, extended.into(), a, b, c][..5 + N]),
-        }
-        id
-    }
+    values.len()
 }

@@ -24,6 +24,9 @@ pub(crate) const WIDTHS: [Width; 3] = [
     Width { ty: Type::F64, denormals: Features::FLOAT64_DENORMALS, fma: Features::FLOAT64_FMA },
 ];
 
+/// The multiply-add of any width.
+pub(crate) const FUSED_FMA: Features = Features::FLOAT16_FMA.union(Features::FLOAT32_FMA).union(Features::FLOAT64_FMA);
+
 impl Writer {
     /// Forbids a driver to fuse an instruction with a neighbour. With float controls 2 a mode does that for all.
     #[inline(always)]
@@ -34,7 +37,6 @@ impl Writer {
     }
 
     /// Asks for the multiply-add that is promised to round once, and returns whether the host has it.
-    #[inline]
     pub fn ask_for_fused_fma(&mut self, ty: Type) -> bool {
         let Some(width) = WIDTHS.iter().find(|width| width.ty == ty && self.offered.contains(width.fma)) else {
             return false;

@@ -3,7 +3,7 @@
 //! The IR is structured and in SSA form, as SPIR-V is. So one pass in order is enough, and each value maps to one id.
 //! Constants are not in the body, and are declared when they are first used.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::EntityRef;
 use rspirv::spirv::{FunctionControl, Op as S};
 use shaderlift_host::Reflection;
 use shaderlift_host::abi::vulkan;
@@ -14,7 +14,7 @@ use crate::bindings::Bindings;
 use crate::constants::Constants;
 use crate::control::ControlState;
 use crate::descriptors::Descriptors;
-use crate::direct::DirectOp;
+use crate::direct::{DirectOp, write_direct_run};
 use crate::inexpressible;
 use crate::inputs::Inputs;
 use crate::memory::Memory;
@@ -34,7 +34,7 @@ pub(crate) struct State {
     /// Each function type, as its result and parameter types.
     signatures: Vec<(Vec<Id>, Id)>,
     /// The id of each value of the current function.
-    ids: SecondaryMap<Value, Id>,
+    ids: Vec<Id>,
     parameters: Vec<Id>,
     /// Whether the driver is asked not to inline the helpers.
     keeps_calls: bool,
@@ -77,7 +77,7 @@ fn inlined_instructions(module: &Module) -> usize {
     let mut added = 0usize;
     for function in module.functions() {
         added = 0;
-        for &value in function.body() {
+        for &value in function.outline() {
             let inst = &function[value];
             if matches!(inst.op, Op::Call | Op::Invoke) {
                 added = added.saturating_add(inlined_sizes[inst.index()]);
@@ -111,10 +111,10 @@ impl Lowering<'_> {
                 self.mark_line(listing, position);
             }
             let inst = &function[value];
-            if let Some(direct) = DirectOp::of(inst) {
-                let id = self.direct(direct, inst);
-                self.define(value, id);
-                position += 1;
+            if DirectOp::of(inst).is_some() {
+                // With a listing, each instruction may need a line of its own.
+                let end = if listing.is_some() { position + 1 } else { function.body().len() };
+                position += write_direct_run(self.w, &mut self.state.ids, function, &function.body()[position..end]);
             } else if inst.op.is_control() {
                 self.flush_outputs();
                 position = self.control(position);
@@ -149,7 +149,7 @@ impl Lowering<'_> {
         }
         state.signatures.push((types, signature));
         state.ids.clear();
-        state.ids.resize(function.value_count());
+        state.ids.resize(function.value_count(), NO_ID);
         self.begin_body();
         if self.is_entry() {
             if !matches!(self.module.stage, Stage::Compute { .. }) {
@@ -217,25 +217,13 @@ impl Lowering<'_> {
 
     #[inline]
     pub fn define(&mut self, value: Value, id: Id) {
-        self.state.ids[value] = id;
+        self.state.ids[value.index()] = id;
     }
 
     /// Returns the id of a value that is already emitted, or of a constant. This never writes to the code section.
     #[inline(always)]
     pub fn value(&mut self, value: Value) -> Id {
-        match self.state.ids[value] {
-            NO_ID => self.declare_constant(value),
-            id => id,
-        }
-    }
-
-    #[inline(never)]
-    fn declare_constant(&mut self, value: Value) -> Id {
-        let inst = &self.function[value];
-        debug_assert!(matches!(inst.op, Op::Const | Op::Undef), "{value} is used before it is defined");
-        let id = self.w.constant(inst.ty, inst.constant().unwrap_or(0));
-        self.define(value, id);
-        id
+        id_of(self.w, &mut self.state.ids, self.function, value)
     }
 
     #[inline]
@@ -270,4 +258,21 @@ impl Lowering<'_> {
     pub fn is_entry(&self) -> bool {
         self.state.functions.len() > self.module.helpers.len()
     }
+}
+
+/// As [`Lowering::value`], for a loop that holds the parts itself.
+#[inline(always)]
+pub(crate) fn id_of(w: &mut Writer, ids: &mut [Id], function: &Function, value: Value) -> Id {
+    let id = &mut ids[value.index()];
+    if *id == NO_ID {
+        *id = declare_constant(w, function, value);
+    }
+    *id
+}
+
+#[inline(never)]
+fn declare_constant(w: &mut Writer, function: &Function, value: Value) -> Id {
+    let inst = &function[value];
+    debug_assert!(matches!(inst.op, Op::Const | Op::Undef), "{value} is used before it is defined");
+    w.constant(inst.ty, inst.constant().unwrap_or(0))
 }
