@@ -20,45 +20,56 @@ pub(crate) struct Code<'a> {
     pub generation: &'static Generation,
     table: &'static Table,
     bytes: &'a [u8],
+    // These follow from the generation. Each step from one instruction to the next needs them.
+    log2_word_bytes: u32,
+    word_bytes: u32,
+    has_scheduling_words: bool,
 }
 
 impl<'a> Code<'a> {
     pub fn new(isa: Isa, bytes: &'a [u8]) -> Result<Self, Error> {
         let generation = Generation::of(isa).ok_or_else(|| Error::internal(format!("{isa} is not NVIDIA's")))?;
-        Ok(Self { generation, table: generation.table(), bytes: &bytes[..bytes.len().min(MAX_CODE_BYTES)] })
+        Ok(Self {
+            generation,
+            table: generation.table(),
+            bytes: &bytes[..bytes.len().min(MAX_CODE_BYTES)],
+            log2_word_bytes: generation.log2_instruction_bytes,
+            word_bytes: generation.instruction_bytes(),
+            has_scheduling_words: generation.has_scheduling_words,
+        })
     }
 
     /// Returns the number of words, counting scheduling words.
     pub fn word_count(&self) -> usize {
-        self.bytes.len() >> self.generation.log2_instruction_bytes
+        self.bytes.len() >> self.log2_word_bytes
     }
 
     #[inline]
     pub fn word_number(&self, offset: u32) -> usize {
-        (offset >> self.generation.log2_instruction_bytes) as usize
+        (offset >> self.log2_word_bytes) as usize
     }
 
     #[inline]
     fn is_scheduling_word(&self, offset: u32) -> bool {
-        self.generation.has_scheduling_words && offset.is_multiple_of(BUNDLE_BYTES)
+        self.has_scheduling_words && offset.is_multiple_of(BUNDLE_BYTES)
     }
 
     /// Returns the offset of the first instruction at or after a word's offset.
     #[inline]
     pub fn first_instruction_from(&self, offset: u32) -> u32 {
-        if self.is_scheduling_word(offset) { offset + self.generation.instruction_bytes() } else { offset }
+        if self.is_scheduling_word(offset) { offset + self.word_bytes } else { offset }
     }
 
     /// Returns the offset of the instruction that follows the one at `offset`.
     #[inline]
     pub fn next(&self, offset: u32) -> u32 {
-        self.first_instruction_from(offset + self.generation.instruction_bytes())
+        self.first_instruction_from(offset + self.word_bytes)
     }
 
     /// Returns the offset of the instruction that a branch to `target` reaches, if the target is a word of the code.
     pub fn resolve_target(&self, target: i64) -> Option<u32> {
         let target = u32::try_from(target).ok()?;
-        if !target.is_multiple_of(self.generation.instruction_bytes()) {
+        if !target.is_multiple_of(self.word_bytes) {
             return None;
         }
         let offset = self.first_instruction_from(target);
@@ -77,38 +88,34 @@ impl<'a> Code<'a> {
 
     pub fn offsets_below(&self, end: u32) -> impl DoubleEndedIterator<Item = u32> + use<'a> {
         let code = *self;
-        let size = code.generation.instruction_bytes();
+        let size = code.word_bytes;
         (0..end / size).map(move |number| number * size).filter(move |&offset| !code.is_scheduling_word(offset))
     }
 
-    #[inline]
+    #[inline(always)]
     fn word(&self, offset: u32) -> Option<u128> {
-        let rest = self.bytes.get(offset as usize..)?;
-        match self.generation.instruction_bytes() {
-            8 => rest.first_chunk().map(|&bytes| u64::from_le_bytes(bytes).into()),
-            _ => rest.first_chunk().map(|&bytes| u128::from_le_bytes(bytes)),
+        let start = offset as usize;
+        match self.word_bytes {
+            8 => self.bytes.get(start..start + 8)?.first_chunk().map(|&bytes| u64::from_le_bytes(bytes).into()),
+            _ => self.bytes.get(start..start + 16)?.first_chunk().map(|&bytes| u128::from_le_bytes(bytes)),
         }
     }
 
     /// Returns an instruction whose row is known from an earlier decoding.
-    #[inline]
+    #[inline(always)]
     pub fn instruction(&self, offset: u32, row: &'static Row) -> Instruction {
         Instruction::new(self.word(offset).unwrap_or(0), row, offset)
     }
 
     /// Decodes a word that may well be data.
-    #[inline]
     pub fn try_decode(&self, offset: u32) -> Option<Instruction> {
         self.table.decode(self.word(offset)?, offset)
     }
 
-    /// Decodes a word that control flow reaches.
-    #[inline]
-    pub fn decode(&self, offset: u32) -> Result<Instruction, Error> {
-        match self.try_decode(offset) {
-            Some(inst) if self.has_valid_schedule(offset) => Ok(inst),
-            _ => Err(self.explain(offset).at(offset)),
-        }
+    /// Decodes a word that control flow reaches. [`Self::explain`] says why this fails.
+    #[inline(always)]
+    pub fn decode(&self, offset: u32) -> Option<Instruction> {
+        self.table.decode(self.word(offset)?, offset).filter(|_| self.has_valid_schedule(offset))
     }
 
     /// A scheduling word holds three fields of 21 bits, so its top bit is clear. Most instructions have that bit set,
@@ -116,21 +123,22 @@ impl<'a> Code<'a> {
     #[inline]
     fn has_valid_schedule(&self, offset: u32) -> bool {
         let last_byte = (offset - offset % BUNDLE_BYTES) as usize + 7;
-        !self.generation.has_scheduling_words || self.bytes[last_byte] & 0x80 == 0
+        !self.has_scheduling_words || self.bytes[last_byte] & 0x80 == 0
     }
 
     #[cold]
-    fn explain(&self, offset: u32) -> Error {
-        match self.word(offset) {
+    pub fn explain(&self, offset: u32) -> Error {
+        let error = match self.word(offset) {
             None => Error::invalid("the code ends before the program does"),
             Some(_) if !self.has_valid_schedule(offset) => Error::invalid("no scheduling word starts this group"),
             Some(word) => self.table.explain(word),
-        }
+        };
+        error.at(offset)
     }
 
     /// Returns the word at `offset` in hexadecimal, and its text if it can be decoded.
     pub fn describe(&self, offset: u32) -> Option<String> {
-        let digits = 2 * self.generation.instruction_bytes() as usize;
+        let digits = 2 * self.word_bytes as usize;
         let mut text = format!("{:0digits$x}", self.word(offset)?);
         if let Some(inst) = self.try_decode(offset) {
             _ = write!(text, "  {inst}");

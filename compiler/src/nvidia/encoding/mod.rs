@@ -23,7 +23,7 @@ use modifiers::{Modifier, RoundMode};
 pub use opcode::Opcode;
 pub(crate) use piece::{Immediate, Piece, Place};
 pub(crate) use row::Row;
-use row::Windows;
+use row::{Location, Windows};
 use shaderlift_ir::Rounding;
 pub(crate) use table::Table;
 
@@ -72,6 +72,19 @@ impl Instruction {
         self.row.has_float_modifiers(self.word())
     }
 
+    /// Returns whether it is an FADD, an FMUL or an FFMA that has no such modifier, no guard and no delayed write.
+    #[inline]
+    pub fn is_plain_arithmetic(&self) -> bool {
+        self.row.is_plain_arithmetic(self.word())
+    }
+
+    /// Returns whether it negates some source, or takes the absolute value of one.
+    #[inline]
+    pub fn has_signs(&self) -> bool {
+        self.row.has_signs(self.word())
+    }
+
+    #[inline]
     pub fn opcode(&self) -> Opcode {
         self.row.opcode
     }
@@ -113,10 +126,20 @@ impl Instruction {
         Predicate::from_field(self.get(field))
     }
 
+    /// Returns a source's register, or `None` if the source is an immediate or a constant.
+    #[inline(always)]
+    pub fn source_register(&self, slot: Src) -> Option<Register> {
+        let is_register = !matches!(self.row.places[slot as usize], Place::Immediate(_) | Place::Constant);
+        is_register.then(|| self.register(slot.register()))
+    }
+
     #[inline(always)]
     pub fn source(&self, slot: Src) -> Source {
         match self.row.places[slot as usize] {
             Place::Register(_) | Place::Uniform(_) | Place::Absent => Source::Register(self.register(slot.register())),
+            Place::Immediate(Immediate::Plain(start, width)) => {
+                Source::Immediate(Location::new(start, width, 0).read(&self.bits))
+            }
             Place::Immediate(kind) => Source::Immediate(kind.read(self.word())),
             Place::Constant => {
                 let offset = self.get(Field::BankWord) * 4;

@@ -18,6 +18,9 @@ const RESULT_PREDICATE_BITS: u8 = 3;
 const FLOAT_MODIFIERS: [Field; 6] =
     [Field::Sat, Field::Round, Field::WriteCc, Field::Fmz, Field::Scale, Field::Exponent];
 
+/// The fields that change the sign of a float source.
+const SIGNS: [Field; 6] = [Field::NegA, Field::NegB, Field::NegC, Field::AbsA, Field::AbsB, Field::AbsC];
+
 /// An instruction's bits, as four overlapping windows of 64 that start at each multiple of 32.
 ///
 /// Any field of up to 32 bits lies within one window, so reading it needs no 128-bit shift.
@@ -50,6 +53,7 @@ pub(super) struct Location {
 }
 
 impl Location {
+    #[inline]
     pub fn new(start: u8, width: u8, base: u16) -> Self {
         Self { window: start / 32, shift: start % 32, base, ones: ((1u64 << width) - 1) as u32 }
     }
@@ -118,6 +122,11 @@ struct BitTest {
 impl BitTest {
     /// No word passes this test, because it expects a bit outside its mask.
     const NEVER: Self = Self { mask: 0, expected: 1 };
+
+    #[inline(always)]
+    fn holds_for(&self, word: u128) -> bool {
+        word & self.mask == self.expected
+    }
 }
 
 /// One form of one instruction.
@@ -137,6 +146,10 @@ pub(crate) struct Row {
     restricted: Vec<(Location, u64)>,
     /// Tests that an instruction uses none of the [`FLOAT_MODIFIERS`].
     unmodified: BitTest,
+    /// Tests that it is also an FADD, an FMUL or an FFMA, with no guard and no delayed write.
+    plain_arithmetic: BitTest,
+    /// Tests that it uses none of the [`SIGNS`].
+    unsigned: BitTest,
     /// The number of an earlier row with the same key.
     pub(super) alternative: u16,
 }
@@ -159,25 +172,33 @@ impl Row {
             locations: std::array::from_fn(|index| Location::new(0, 0, Field::ALL[index].absent_value())),
             restricted: Vec::new(),
             unmodified: BitTest::NEVER,
+            plain_arithmetic: BitTest::NEVER,
+            unsigned: BitTest::NEVER,
             alternative: NO_ROW,
         };
         for piece in pieces {
             row.add(piece);
         }
         row.pattern &= row.fixed;
-        row.unmodified = row.test_for_defaults(&FLOAT_MODIFIERS).unwrap_or(BitTest::NEVER);
+        row.unmodified = row.test_for_defaults(&FLOAT_MODIFIERS);
+        row.unsigned = row.test_for_defaults(&SIGNS);
+        if matches!(opcode, Opcode::Fadd | Opcode::Fmul | Opcode::Ffma) {
+            row.plain_arithmetic =
+                row.test_for_defaults(FLOAT_MODIFIERS.iter().chain(&[Field::Guard, Field::WriteBarrier]));
+        }
         row
     }
 
-    /// Returns a test that each of the fields has the value of an absent one, if they can all have that.
-    fn test_for_defaults(&self, fields: &[Field]) -> Option<BitTest> {
+    /// Returns a test that each of the fields has the value of an absent one.
+    fn test_for_defaults<'a>(&self, fields: impl IntoIterator<Item = &'a Field>) -> BitTest {
         let mut test = BitTest { mask: 0, expected: 0 };
         for &field in fields {
             let location = self.location(field);
+            let Some(default) = location.encode(field.absent_value().into()) else { return BitTest::NEVER };
             test.mask |= location.mask();
-            test.expected |= location.encode(field.absent_value().into())?;
+            test.expected |= default;
         }
-        Some(test)
+        test
     }
 
     #[inline]
@@ -187,7 +208,17 @@ impl Row {
 
     #[inline]
     pub(super) fn has_float_modifiers(&self, word: u128) -> bool {
-        word & self.unmodified.mask != self.unmodified.expected
+        !self.unmodified.holds_for(word)
+    }
+
+    #[inline]
+    pub(super) fn is_plain_arithmetic(&self, word: u128) -> bool {
+        self.plain_arithmetic.holds_for(word)
+    }
+
+    #[inline]
+    pub(super) fn has_signs(&self, word: u128) -> bool {
+        !self.unsigned.holds_for(word)
     }
 
     /// Returns whether the result goes to the uniform datapath.
@@ -200,10 +231,10 @@ impl Row {
         self.pattern | bits & !self.fixed
     }
 
-    #[inline]
-    pub(super) fn accepts(&self, word: u128) -> bool {
-        let is_valid = |&(location, valid): &(Location, u64)| valid >> (location.read(&word.into()) & 63) & 1 != 0;
-        word & self.fixed == self.pattern && self.restricted.iter().all(is_valid)
+    #[inline(always)]
+    pub(super) fn accepts(&self, bits: &Windows) -> bool {
+        let is_valid = |&(location, valid): &(Location, u64)| valid >> (location.read(bits) & 63) & 1 != 0;
+        bits.word() & self.fixed == self.pattern && self.restricted.iter().all(is_valid)
     }
 
     fn define(&mut self, field: Field, start: u8, width: u8, base: u16) {

@@ -3,7 +3,7 @@
 //! Some bits of every word are its *key*, and an index has an entry for each value of the key. Most keys belong to one
 //! row. Where several rows share one, each links to the one before it.
 
-use super::row::{Location, Row};
+use super::row::{Location, Row, Windows};
 use super::{Instruction, Opcode, Piece};
 use crate::Error;
 
@@ -53,18 +53,29 @@ impl Table {
     }
 
     /// Returns the rows that have the word's key.
-    #[inline]
     fn candidates(&self, word: u128) -> impl Iterator<Item = &Row> {
-        let row = |number: u16| self.rows.get(usize::from(number));
-        let key = self.key.read(&word.into());
-        let last = self.index.get(key as usize).and_then(|&number| row(number));
-        std::iter::successors(last, move |candidate| row(candidate.alternative))
+        std::iter::successors(self.last_candidate(&word.into()), |later| self.row(later.alternative))
+    }
+
+    #[inline(always)]
+    fn last_candidate(&self, bits: &Windows) -> Option<&Row> {
+        self.row(*self.index.get(self.key.read(bits) as usize)?)
+    }
+
+    #[inline(always)]
+    fn row(&self, number: u16) -> Option<&Row> {
+        self.rows.get(usize::from(number))
     }
 
     /// Returns `None` if the opcode, a modifier's value or any other bit is not in the table.
-    #[inline]
+    #[inline(always)]
     pub fn decode(&'static self, word: u128, offset: u32) -> Option<Instruction> {
-        self.candidates(word).find(|row| row.accepts(word)).map(|row| Instruction::new(word, row, offset))
+        let bits = Windows::from(word);
+        let mut row = self.last_candidate(&bits)?;
+        while !row.accepts(&bits) {
+            row = self.row(row.alternative)?;
+        }
+        Some(Instruction { bits, row, offset })
     }
 
     /// Says why [`Table::decode`] refuses a word, by the row that comes nearest.

@@ -63,10 +63,17 @@ impl RegisterCounts {
 
     #[inline]
     fn include(&mut self, result: Register) {
-        if !result.is_zero() {
-            let count = if result.is_uniform() { &mut self.uniform } else { &mut self.ordinary };
-            *count = (*count).max(result.number() + Self::WIDEST_RESULT);
+        if result.index() < Register::ZERO.index() {
+            self.ordinary = self.ordinary.max(result.index() + Self::WIDEST_RESULT);
+        } else if !result.is_zero() {
+            self.uniform = self.uniform.max(result.number() + Self::WIDEST_RESULT);
         }
+    }
+
+    /// Leaves out the zero registers, which a wide result may have reached.
+    fn clamp(&mut self) {
+        self.ordinary = self.ordinary.min(Register::ZERO.number());
+        self.uniform = self.uniform.min(Register::UNIFORM_ZERO.number());
     }
 }
 
@@ -152,12 +159,13 @@ impl NvidiaCfg {
         if self.needs_second_walk {
             self.walk_once(shader)?;
         }
+        self.register_counts.clamp();
         self.graph.lanes_part_at_depth_zero = self.findings.lanes_part_at_depth_zero;
         limits::check_blocks(&self.graph)
     }
 
     /// Returns an instruction that the walk reached.
-    #[inline]
+    #[inline(always)]
     pub fn instruction(&self, code: &Code, offset: u32) -> Option<Instruction> {
         Some(code.instruction(offset, self.words[code.word_number(offset)].row?))
     }
@@ -246,16 +254,53 @@ impl NvidiaCfg {
     }
 
     /// Decodes an instruction, and remembers its row for the lifter and for later visits.
-    #[inline]
     fn decode_once(&mut self, code: &Code, offset: u32) -> Result<Instruction, Error> {
         if let Some(inst) = self.instruction(code, offset) {
             return Ok(inst);
         }
-        let inst = code.decode(offset)?;
+        let inst = code.decode(offset).ok_or_else(|| code.explain(offset))?;
         self.words[code.word_number(offset)].row = Some(inst.row);
         self.register_counts.include(inst.register(Field::Dst));
         self.register_counts.include(inst.register(Field::Dst2));
         Ok(inst)
+    }
+
+    /// Walks over common arithmetic, which needs none of the tests in [`Self::walk_block`], and returns the first
+    /// instruction that does. The last of a block always does.
+    #[inline(never)]
+    fn walk_arithmetic(&mut self, code: &Code, mut offset: u32) -> u32 {
+        use Opcode::*;
+        let words = &mut self.words[..];
+        let mut counts = self.register_counts;
+        let mut walked = 0;
+        loop {
+            let word = &mut words[code.word_number(offset)];
+            let row = match word.row {
+                Some(row) => row,
+                None => {
+                    let Some(inst) = code.decode(offset) else { break };
+                    counts.include(inst.register(Field::Dst));
+                    if inst.has(Field::Dst2) {
+                        counts.include(inst.register(Field::Dst2));
+                    }
+                    *word.row.insert(inst.row)
+                }
+            };
+            if !matches!(row.opcode, Fadd | Fmul | Ffma | Fmnmx | Fset | Fsetp | Mufu | Rro | Mov | Sel | Ipa) {
+                break;
+            }
+            let next_offset = code.next(offset);
+            let next = &mut words[code.word_number(next_offset)];
+            if next.is_leader {
+                break;
+            }
+            next.is_interior = true;
+            offset = next_offset;
+            walked += 1;
+        }
+        self.register_counts = counts;
+        self.instructions_left = self.instructions_left.saturating_sub(walked);
+        offset
     }
 
     fn walk_block(&mut self, shader: &Shader, block: Block, start: u32, mut state: ControlState) -> Result<(), Error> {
@@ -263,6 +308,9 @@ impl NvidiaCfg {
         let code = &shader.code;
         let mut offset = start;
         let (end, terminator) = loop {
+            if shader.traps.is_empty() {
+                offset = self.walk_arithmetic(code, offset);
+            }
             self.instructions_left =
                 self.instructions_left.checked_sub(1).ok_or_else(|| limits::too_many_instructions().at(offset))?;
             if shader.traps.contains(&offset) {

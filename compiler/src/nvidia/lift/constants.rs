@@ -21,12 +21,11 @@ const HANDLE_UNIT_SHIFT: u32 = 4;
 
 impl Lifter<'_> {
     /// Reads a word or two at a fixed place.
-    #[inline]
+    #[inline(never)]
     pub fn constant(&mut self, bank: u8, offset: u32, ty: Type) -> Value {
         let b = self.b;
         if ty.bits() == 64 {
-            let [low, high] = [0, 4].map(|step| self.constant(bank, offset.saturating_add(step), Type::I32));
-            return b.cast(b.pack(low, high), ty);
+            return self.constant_pair(bank, offset, ty);
         }
         if let Some(bytes) = self.shader.own_constants(bank) {
             let word = bytes.get(offset as usize..).and_then(|rest| rest.first_chunk());
@@ -41,6 +40,12 @@ impl Lifter<'_> {
             return b.cast(value, ty);
         }
         b.read(Space::Bank(bank), ty, offset)
+    }
+
+    #[inline(never)]
+    fn constant_pair(&mut self, bank: u8, offset: u32, ty: Type) -> Value {
+        let [low, high] = [0, 4].map(|step| self.constant(bank, offset.saturating_add(step), Type::I32));
+        self.b.cast(self.b.pack(low, high), ty)
     }
 
     /// Reads the word at a computed offset, which is a multiple of 4.

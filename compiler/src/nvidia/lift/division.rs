@@ -20,7 +20,7 @@ use shaderlift_ir::{Op, Rounding, Type, Value};
 use super::Lifter;
 
 /// Compilers multiply a reciprocal by this, two steps below 2^32.
-const RECIPROCAL_SCALE: u32 = 0x4f7f_fffe;
+pub(super) const RECIPROCAL_SCALE: u32 = 0x4f7f_fffe;
 /// Or they add one of these to its bits. Both lower it by two steps, and the first also scales it by 2^32.
 const RECIPROCAL_BIASES: [u32; 2] = [0x0fff_fffe, 0xffff_fffe];
 /// A host's reciprocal may be this many steps higher than NVIDIA's.

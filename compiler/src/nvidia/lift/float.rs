@@ -9,6 +9,7 @@ use std::ops::RangeInclusive;
 
 use shaderlift_ir::{Comparison, Op, Rounding, Type, Value};
 
+use super::division::RECIPROCAL_SCALE;
 use super::{Flag, Idiom, Lifter};
 use crate::nvidia::encoding::modifiers::{MufuFunction, MultiplyScale};
 use crate::nvidia::encoding::{EXPONENT_BIAS, Field, Instruction, Src};
@@ -70,16 +71,31 @@ impl Lifter<'_> {
     }
 
     /// Reads a float source, with its sign modifiers and its flush.
-    #[inline]
     pub fn float_source(&mut self, inst: &Instruction, src: Src, ty: Type) -> Value {
-        let value = self.source(inst, src, ty);
-        let signed = self.apply_signs(inst, src, value);
-        // Flushing a constant costs nothing, so that is done in every mode.
-        let is_constant = ty == Type::F32 && self.b.op(value) == Op::Const;
-        if is_constant && (inst.flag(Field::Ftz) || inst.flag(Field::Fmz)) {
-            return self.b.fflush(signed);
+        let mut value = match inst.source_register(src) {
+            Some(register) => self.read(register, ty),
+            None => self.source(inst, src, ty),
+        };
+        if inst.has_signs() {
+            value = self.apply_signs(inst, src, value);
         }
-        self.flush_if_ftz(inst, signed)
+        if ty == Type::F32 && !self.module.exact_denormals {
+            return self.flush_constant(inst, value);
+        }
+        self.flush_if_ftz(inst, value)
+    }
+
+    /// Flushes a single that is a constant, if the instruction does. That costs nothing, so it is done in every mode.
+    #[inline(always)]
+    pub(super) fn flush_constant(&self, inst: &Instruction, single: Value) -> Value {
+        let is_tiny = self.b.known(single).is_some_and(|bits| bits & Type::F32.exponent_mask() == 0);
+        if is_tiny { self.flush_tiny_constant(inst, single) } else { single }
+    }
+
+    #[inline(never)]
+    fn flush_tiny_constant(&self, inst: &Instruction, single: Value) -> Value {
+        let is_denormal = self.known(single).is_some_and(|bits| bits << 1 != 0);
+        if is_denormal && (inst.flag(Field::Ftz) || inst.flag(Field::Fmz)) { self.b.fflush(single) } else { single }
     }
 
     /// Flushes and saturates a result as the instruction says.
@@ -125,22 +141,39 @@ impl Lifter<'_> {
     pub(super) fn float_multiply(&mut self, inst: &Instruction, ty: Type) {
         let b = self.b;
         let mut x = self.float_source(inst, Src::A, ty);
-        let mut y = self.float_source(inst, Src::B, ty);
+        let y = self.float_source(inst, Src::B, ty);
         let exponent = scale_exponent(inst);
         if exponent != 0 {
             x = b.fmul(x, 2f64.powi(exponent));
         }
-        let may_be_w = |factor: Value| matches!(b.op(factor), Op::FRcp | Op::FFlush | Op::FNeg);
+        let product = self.product(inst, x, y);
+        self.set_float_result(inst, product);
+    }
+
+    /// Returns whether [`Self::product`] may do more than multiply, for an instruction with no modifier.
+    #[inline(always)]
+    pub(super) fn may_be_idiom(&self, x: Value, y: Value) -> bool {
+        self.may_be_w(x) || self.may_be_w(y) || self.known(y) == Some(RECIPROCAL_SCALE)
+    }
+
+    #[inline(always)]
+    fn may_be_w(&self, factor: Value) -> bool {
+        matches!(self.b.op(factor), Op::FRcp | Op::FFlush | Op::FNeg)
+    }
+
+    /// Returns the product of two sources, before it is flushed and saturated.
+    pub(super) fn product(&mut self, inst: &Instruction, x: Value, mut y: Value) -> Value {
+        let b = self.b;
         if self.is_fragment()
-            && (may_be_w(x) || may_be_w(y))
+            && (self.may_be_w(x) || self.may_be_w(y))
             && let Some(input) = self.undo_perspective(x, y).or_else(|| self.undo_perspective(y, x))
         {
-            return self.set_float_result(inst, input);
+            return input;
         }
         if inst.rounding() == Rounding::Zero
             && let Some(quotient) = self.estimate_quotient(x, y).or_else(|| self.estimate_quotient(y, x))
         {
-            return self.set_float_result(inst, quotient);
+            return quotient;
         }
         y = self.lower_reciprocal_scale(x, y).unwrap_or(y);
         let product = match inst.rounding() {
@@ -151,7 +184,7 @@ impl Lifter<'_> {
         if corrected != product {
             self.idioms.record(corrected, Idiom::ZeroingProduct { a: x, b: y, product });
         }
-        self.set_float_result(inst, corrected);
+        corrected
     }
 
     pub(super) fn without_flush(&self, value: Value) -> Value {

@@ -21,8 +21,8 @@ use super::{LiftResult, Lifter};
 use crate::nvidia::encoding::{ALL_QUAD_LANES, Field, Instruction, Opcode};
 use crate::nvidia::registers::Predicate;
 
-/// The number of definitions through which a guard is followed to the constants that it comes from.
-const MAX_UNIFORM_DEPTH: u32 = 5;
+/// The number of definitions that are looked at to see whether a condition comes from constants alone.
+const MAX_UNIFORM_DEFINITIONS: u32 = 32;
 
 /// An `if` that is left open for the next instructions.
 #[derive(Clone, Copy)]
@@ -136,11 +136,12 @@ impl Lifter<'_> {
     }
 
     /// Returns whether a value follows from constants and constant banks alone.
-    fn is_plainly_uniform(&self, value: Value) -> bool {
-        !self.shader.is_literal && !self.quads.is_awake() && self.is_uniform_within(value, MAX_UNIFORM_DEPTH)
+    pub(super) fn is_plainly_uniform(&self, value: Value) -> bool {
+        let mut budget = MAX_UNIFORM_DEFINITIONS;
+        !self.shader.is_literal && !self.quads.is_awake() && self.is_uniform_within(value, &mut budget)
     }
 
-    fn is_uniform_within(&self, value: Value, depth: u32) -> bool {
+    fn is_uniform_within(&self, value: Value, budget: &mut u32) -> bool {
         use Op::*;
         let def = self.b.def(value);
         let follows_operands = match def.op {
@@ -150,6 +151,10 @@ impl Lifter<'_> {
             IAdd | ISub | Shl | ShrU | ShrS | ExtractU | ExtractS | FNeg | FAbs | FAdd | FSub | FMul => true,
             _ => false,
         };
-        follows_operands && depth > 0 && def.args().iter().all(|&operand| self.is_uniform_within(operand, depth - 1))
+        if !follows_operands || *budget == 0 {
+            return false;
+        }
+        *budget -= 1;
+        def.args().iter().all(|&operand| self.is_uniform_within(operand, budget))
     }
 }

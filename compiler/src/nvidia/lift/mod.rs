@@ -23,6 +23,7 @@ mod image;
 mod integer;
 mod memory;
 mod operands;
+mod plain;
 mod predicates;
 mod scoreboard;
 mod system;
@@ -82,6 +83,8 @@ pub(crate) struct Lifter<'a> {
     pub shader: &'a Shader<'a>,
     pub idioms: Idioms,
     pub helpers: Helpers,
+    /// Whether `plain.rs` may be used. It neither flushes results nor reports them.
+    allows_plain_arithmetic: bool,
     scoreboard: Scoreboard,
     /// The first register's variable. The uniform registers follow the ordinary ones.
     registers: Variable,
@@ -119,12 +122,14 @@ pub(crate) fn lift(
 ) -> Result<Notes, Error> {
     b.clear();
     let register_counts = cfg.register_counts;
+    let allows_plain_arithmetic = !module.exact_denormals && !shader.is_literal && shader.watched == [None; 2];
     let mut lifter = Lifter {
         b,
         module,
         shader,
         idioms: Idioms::new(shader.is_literal),
         helpers: Helpers::default(),
+        allows_plain_arithmetic,
         scoreboard: Scoreboard::default(),
         registers: b.variables(register_counts.ordinary + register_counts.uniform),
         register_counts,
@@ -168,16 +173,18 @@ impl Lifter<'_> {
             && let Some(inst) = cfg.instruction(code, offset)
         {
             b.at(offset);
-            if b.size() > limits::MAX_VALUES {
-                return Err(limits::too_many_values().at(offset));
+            if inst.is_plain_arithmetic() && self.allows_plain_arithmetic && self.open_branch.is_none() {
+                self.plain_arithmetic(&inst);
+            } else {
+                self.lift_instruction(&inst).map_err(|error| error.at(offset))?;
             }
-            let is_watched = self.shader.watched.contains(&Some(offset));
-            self.reported.set(is_watched.then_some(0));
-            self.lift_guarded(&inst).map_err(|error| error.at(offset))?;
             offset = code.next(offset);
         }
         self.end_open_branch();
         b.at(span.end);
+        if b.size() > limits::MAX_VALUES {
+            return Err(limits::too_many_values().at(span.start));
+        }
         self.reported.set(None);
         self.complete_all_writes();
         self.restore_quad();
@@ -200,6 +207,17 @@ impl Lifter<'_> {
             Terminator::Branch => cfg.instruction(code, span.end).map(|branch| self.transfer_condition(&branch)),
             Terminator::AtMost(register, bound) => Some(b.sle(self.read(register, Type::I32), bound as u32)),
         })
+    }
+
+    #[inline(never)]
+    fn lift_instruction(&mut self, inst: &Instruction) -> LiftResult {
+        if self.b.size() > limits::MAX_VALUES {
+            return Err(limits::too_many_values());
+        }
+        if !self.allows_plain_arithmetic {
+            self.reported.set(self.shader.watched.contains(&Some(inst.offset)).then_some(0));
+        }
+        self.lift_guarded(inst)
     }
 
     /// Notes what a BRX's register holds where its guard does.

@@ -12,12 +12,13 @@ use crate::nvidia::registers::{Predicate, Register};
 
 impl Lifter<'_> {
     /// Returns `None` for the zero registers, and for any that the program never writes.
-    #[inline]
+    #[inline(always)]
     pub fn variable(&self, register: Register) -> Option<Variable> {
         let RegisterCounts { ordinary, uniform } = self.register_counts;
-        let (first, count) = if register.is_uniform() { (ordinary, uniform) } else { (0, ordinary) };
-        let is_written = register.number() < count && !register.is_zero();
-        is_written.then(|| self.registers.nth(first + register.number()))
+        if register.index() < ordinary {
+            return Some(self.registers.nth(register.index()));
+        }
+        (register.is_uniform() && register.number() < uniform).then(|| self.registers.nth(ordinary + register.number()))
     }
 
     /// Returns what a register's value is where the present guard holds.
@@ -50,7 +51,6 @@ impl Lifter<'_> {
     }
 
     /// Reads a register as `i32` or `f32`, or a pair as `i64` or `f64`.
-    #[inline(always)]
     pub fn read(&self, register: Register, ty: Type) -> Value {
         if ty.bits() == 64 {
             return self.read_pair(register, ty);
@@ -178,7 +178,7 @@ impl Lifter<'_> {
     }
 
     /// Reads a source's bits as `ty`, with no modifier applied.
-    #[inline]
+    #[inline(never)]
     pub fn source(&mut self, inst: &Instruction, src: Src, ty: Type) -> Value {
         match inst.source(src) {
             Source::Register(register) => self.read(register, ty),
@@ -192,9 +192,9 @@ impl Lifter<'_> {
     /// Reads a source in whichever 32-bit type it has.
     #[inline]
     pub fn source_any(&mut self, inst: &Instruction, src: Src) -> Value {
-        match inst.source(src) {
-            Source::Register(register) => self.read_any(register),
-            _ => self.source(inst, src, Type::I32),
+        match inst.source_register(src) {
+            Some(register) => self.read_any(register),
+            None => self.source(inst, src, Type::I32),
         }
     }
 

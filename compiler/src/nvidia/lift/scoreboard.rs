@@ -107,21 +107,27 @@ impl Lifter<'_> {
     /// Completes what an instruction waits for, and notes whether its own writes are delayed.
     #[inline]
     pub(super) fn begin_scheduled(&mut self, inst: &Instruction) {
-        let pending_count = self.scoreboard.pending_count();
-        if pending_count > 0 {
-            let waits_for_all = inst.opcode() == Opcode::Depbar || pending_count > MAX_PENDING;
-            let wait_mask = if waits_for_all { ALL_SCOREBOARDS } else { inst.get(Field::WaitMask) };
-            if wait_mask != 0 {
-                self.scoreboard.wait(self.b, wait_mask);
-            }
+        if self.scoreboard.pending_count() > 0 {
+            self.complete_awaited_writes(inst);
         }
         let scoreboard = inst.get(Field::WriteBarrier);
         let is_delayed = scoreboard != u32::from(NO_SCOREBOARD);
         self.scoreboard.producer = is_delayed.then_some(Producer { scoreboard, opcode: inst.opcode() });
     }
 
+    #[inline(always)]
+    pub(super) fn complete_awaited_writes(&mut self, inst: &Instruction) {
+        let waits_for_all = inst.opcode() == Opcode::Depbar || self.scoreboard.pending_count() > MAX_PENDING;
+        let wait_mask = if waits_for_all { ALL_SCOREBOARDS } else { inst.get(Field::WaitMask) };
+        if wait_mask != 0 {
+            self.scoreboard.wait(self.b, wait_mask);
+        }
+    }
+
     pub(super) fn complete_all_writes(&mut self) {
-        self.scoreboard.wait(self.b, ALL_SCOREBOARDS);
+        if self.scoreboard.pending_count() > 0 {
+            self.scoreboard.wait(self.b, ALL_SCOREBOARDS);
+        }
         self.scoreboard.producer = None;
     }
 

@@ -42,7 +42,7 @@ pub(crate) fn resolve_jumps(it: &mut Compilation) -> Result<Outcome, Error> {
         let mut trace = Trace {
             function: &it.module.entry,
             shader: &shader,
-            brx: shader.code.decode(offset)?,
+            brx: shader.code.decode(offset).ok_or_else(|| shader.code.explain(offset))?,
             starts: findings.table_starts(&shader.code),
             data_starts: &nvidia.notes.data_starts,
             budget: BUDGET,
