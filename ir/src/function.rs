@@ -47,6 +47,14 @@ impl Inst {
         self.fields.get(..usize::from(self.count)).unwrap_or_default()
     }
 
+    /// The operands of arithmetic, and then a value that nothing uses. A sweep that only marks operands needs no loop
+    /// over these.
+    #[inline]
+    pub fn padded_args(&self) -> [Value; 3] {
+        debug_assert!(self.op.is_simple());
+        self.fields
+    }
+
     /// A constant's bits.
     #[inline]
     pub fn constant(&self) -> Option<u64> {

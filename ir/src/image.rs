@@ -268,6 +268,10 @@ pub struct ImageAccess {
     /// An entry of [`Module::samplers`](crate::Module::samplers), once bound.
     #[serde(skip_serializing_if = "is_default")]
     pub sampler: Option<u16>,
+    /// Until it is bound, the bank and the offset of the word that holds the handle of its image and of any sampler. The
+    /// instruction then has neither operand.
+    #[serde(skip_serializing_if = "is_default")]
+    pub handle_word: Option<(u8, u16)>,
     /// `None` where the instruction does not say, as in a size query.
     #[serde(skip_serializing_if = "is_default")]
     pub shape: Option<Shape>,

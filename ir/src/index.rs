@@ -2,6 +2,26 @@
 
 use crate::{Function, Immediate, Inst, Op, OpSet, Property, Space, Value};
 
+/// The opcodes and the types that a body has.
+struct Seen {
+    /// A byte for each opcode, since setting bits would make each instruction wait for the one before.
+    ops: [u8; 256],
+    types: u32,
+}
+
+impl Seen {
+    /// Notes instructions up to the next one that belongs to the [outline](Function::outline), and returns that.
+    #[inline]
+    fn note_up_to_outline(&mut self, insts: &[Inst], body: &mut std::slice::Iter<Value>) -> Option<Value> {
+        body.copied().find(|value| {
+            let inst = &insts[value.0 as usize];
+            self.ops[inst.op as usize] = 1;
+            self.types |= 1 << inst.ty as u32;
+            !inst.immediate.is_none() || inst.op.is_image_or_control()
+        })
+    }
+}
+
 impl Function {
     /// Removes the pure instructions that edits in place have left unused. Linear.
     pub fn remove_dead_code(&mut self) {
@@ -42,25 +62,19 @@ impl Function {
     /// Links control instructions to their joins, and notes what the body holds.
     pub(crate) fn index_body(&mut self) {
         self.revision = self.revision.wrapping_add(1);
-        // A byte for each opcode, since setting bits would make each iteration wait for the one before.
-        let mut is_used = [0u8; 256];
-        let mut types = 0u32;
+        let mut seen = Seen { ops: [0; _], types: 0 };
         let mut control_positions = Vec::new();
         let insts = self.insts.as_values_slice();
+        let mut rest = self.body.iter();
         self.outline.clear();
-        for (position, &value) in self.body.iter().enumerate() {
-            let inst = &insts[value.0 as usize];
-            is_used[inst.op as usize] = 1;
-            types |= 1 << inst.ty as u32;
-            if !inst.immediate.is_none() || inst.op.is_image_or_control() {
-                self.outline.push(value);
-                if inst.op.is_control() {
-                    control_positions.push(position as u32);
-                }
+        while let Some(value) = seen.note_up_to_outline(insts, &mut rest) {
+            self.outline.push(value);
+            if insts[value.0 as usize].op.is_control() {
+                control_positions.push((self.body.len() - rest.len() - 1) as u32);
             }
         }
-        self.ops = OpSet::from_bytes(&is_used);
-        self.types = types as u16;
+        self.ops = OpSet::from_bytes(&seen.ops);
+        self.types = seen.types as u16;
         let properties = self.outline.iter().filter_map(|&value| self.property_of(&self[value]));
         self.properties = properties.fold(0, |bits, found| bits | 1 << found as u8);
         self.link_control(&control_positions);

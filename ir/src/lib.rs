@@ -53,7 +53,7 @@ mod text;
 mod types;
 mod verify;
 
-pub use builder::{Builder, Operand, Variable, splice, splice_with_prologue};
+pub use builder::{Builder, Operand, Variable, splice, splice_and_share, splice_with_prologue};
 pub use eval::evaluate;
 pub use function::{Edge, Function, Inst, Property, Value};
 pub use image::*;

@@ -52,6 +52,7 @@ impl Type {
     }
 
     /// Its width.
+    #[inline]
     pub const fn bits(self) -> u32 {
         match self {
             Self::Void => 0,
@@ -64,16 +65,25 @@ impl Type {
     }
 
     /// All ones, at a scalar's width.
+    #[inline]
     pub const fn mask(self) -> u64 {
-        if self.bits() >= 64 { u64::MAX } else { (1 << self.bits()) - 1 }
+        match self {
+            Self::Void => 0,
+            Self::Bool => 1,
+            Self::F16 => 0xffff,
+            Self::I32 | Self::F32 => 0xffff_ffff,
+            _ => u64::MAX,
+        }
     }
 
     /// The highest bit of a scalar.
+    #[inline]
     pub const fn sign_bit(self) -> u64 {
         self.mask() ^ (self.mask() >> 1)
     }
 
     /// The stored fraction bits of a float type.
+    #[inline]
     pub const fn fraction_bits(self) -> u32 {
         match self {
             Self::F16 => 10,
@@ -83,6 +93,7 @@ impl Type {
     }
 
     /// The exponent field of a float type, which is also its positive infinity.
+    #[inline]
     pub const fn exponent_mask(self) -> u64 {
         (self.mask() >> 1) >> self.fraction_bits() << self.fraction_bits()
     }

@@ -315,7 +315,7 @@ impl Types<'_> {
         require(operands.iter().all(fits), "an operand has the wrong type")?;
         let image =
             access.image.map(|index| self.module.images.get(usize::from(index)).ok_or("no such image")).transpose()?;
-        let is_early = self.module.awaits_bindings;
+        let is_early = self.module.awaits_bindings || access.handle_word.is_some();
         require(is_early || image.is_some() || operands[Role::Image].is_some(), "it has no image")?;
         let has_sampler = access
             .sampler

@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use shaderlift_host::Isa;
 
-use super::encoding::{Instruction, Row, Table};
+use super::encoding::{Instruction, Table};
 use super::generation::{BUNDLE_BYTES, Generation};
 use crate::Error;
 
@@ -23,7 +23,8 @@ pub(crate) struct Code<'a> {
     // These follow from the generation. Each step from one instruction to the next needs them.
     log2_word_bytes: u32,
     word_bytes: u32,
-    has_scheduling_words: bool,
+    /// The offset of a scheduling word has none of these bits. Where there are no such words, all are set.
+    bundle_mask: u32,
 }
 
 impl<'a> Code<'a> {
@@ -35,7 +36,7 @@ impl<'a> Code<'a> {
             bytes: &bytes[..bytes.len().min(MAX_CODE_BYTES)],
             log2_word_bytes: generation.log2_instruction_bytes,
             word_bytes: generation.instruction_bytes(),
-            has_scheduling_words: generation.has_scheduling_words,
+            bundle_mask: if generation.has_scheduling_words { BUNDLE_BYTES - 1 } else { u32::MAX },
         })
     }
 
@@ -51,7 +52,7 @@ impl<'a> Code<'a> {
 
     #[inline]
     fn is_scheduling_word(&self, offset: u32) -> bool {
-        self.has_scheduling_words && offset.is_multiple_of(BUNDLE_BYTES)
+        self.generation.has_scheduling_words && offset.is_multiple_of(BUNDLE_BYTES)
     }
 
     /// Returns the offset of the first instruction at or after a word's offset.
@@ -63,7 +64,8 @@ impl<'a> Code<'a> {
     /// Returns the offset of the instruction that follows the one at `offset`.
     #[inline]
     pub fn next(&self, offset: u32) -> u32 {
-        self.first_instruction_from(offset + self.word_bytes)
+        let next = offset + self.word_bytes;
+        if next & self.bundle_mask == 0 { next + self.word_bytes } else { next }
     }
 
     /// Returns the offset of the instruction that a branch to `target` reaches, if the target is a word of the code.
@@ -101,12 +103,6 @@ impl<'a> Code<'a> {
         }
     }
 
-    /// Returns an instruction whose row is known from an earlier decoding.
-    #[inline(always)]
-    pub fn instruction(&self, offset: u32, row: &'static Row) -> Instruction {
-        Instruction::new(self.word(offset).unwrap_or(0), row, offset)
-    }
-
     /// Decodes a word that may well be data.
     pub fn try_decode(&self, offset: u32) -> Option<Instruction> {
         self.table.decode(self.word(offset)?, offset)
@@ -115,7 +111,8 @@ impl<'a> Code<'a> {
     /// Decodes a word that control flow reaches. [`Self::explain`] says why this fails.
     #[inline(always)]
     pub fn decode(&self, offset: u32) -> Option<Instruction> {
-        self.table.decode(self.word(offset)?, offset).filter(|_| self.has_valid_schedule(offset))
+        let word = self.word(offset)?;
+        if self.has_valid_schedule(offset) { self.table.decode(word, offset) } else { None }
     }
 
     /// A scheduling word holds three fields of 21 bits, so its top bit is clear. Most instructions have that bit set,
@@ -123,7 +120,7 @@ impl<'a> Code<'a> {
     #[inline]
     fn has_valid_schedule(&self, offset: u32) -> bool {
         let last_byte = (offset - offset % BUNDLE_BYTES) as usize + 7;
-        !self.has_scheduling_words || self.bytes[last_byte] & 0x80 == 0
+        !self.generation.has_scheduling_words || self.bytes[last_byte] & 0x80 == 0
     }
 
     #[cold]

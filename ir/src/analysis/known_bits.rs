@@ -64,6 +64,19 @@ impl Function {
     pub fn upper_bound(&self, value: Value) -> u32 {
         upper_bound_within(self, value, QUICK_DEPTH)
     }
+
+    /// How many low bits of an integer are surely 0, from a few steps of its definition. [`KnownBits::of`] may find more.
+    pub fn low_zeros(&self, value: Value) -> u32 {
+        low_zeros_within(self, value, QUICK_DEPTH)
+    }
+}
+
+fn low_zeros_within(function: &Function, value: Value, depth: u32) -> u32 {
+    let op = function[value].op;
+    if op == Op::Phi || (depth == 0 && op != Op::Const) {
+        return 0;
+    }
+    derive_low_zeros(function, value, |operand| low_zeros_within(function, operand, depth - 1)).min(32)
 }
 
 fn upper_bound_within(function: &Function, value: Value, depth: u32) -> u32 {

@@ -105,27 +105,34 @@ impl Arena {
 
     #[inline(always)]
     pub fn push(&mut self, inst: Inst, region: Value) -> Value {
+        let value = self.function.insts.push(inst);
         self.side.push(Side { region, cast: ROOT, is_open: false });
-        self.function.insts.push(inst)
+        value
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let bits = bits & ty.mask();
         let hash = ((bits ^ (ty as u64) << 24).wrapping_mul(HASH_FACTOR) >> 32) as u32;
-        match self.probe(hash, |other| other.ty == ty && other.constant() == Some(bits)) {
-            (_, Some(found)) => found,
-            (place, None) => self.add_constant(ty, bits, hash, place),
+        // Guests ask for the same few constants all the time, and most are at the first place that is tried.
+        let entry = self.table[hash as usize & (self.table.len() - 1)];
+        let first = Value(entry.stamp.wrapping_sub(self.last_stale_stamp));
+        match self.function.insts.get(first) {
+            Some(inst) if inst.ty == ty && inst.constant() == Some(bits) => first,
+            _ => self.find_or_add_constant(ty, bits, hash),
         }
     }
 
     #[inline(never)]
-    fn add_constant(&mut self, ty: Type, bits: u64, hash: u32, place: usize) -> Value {
-        let mut inst = self.new_inst(Op::Const, ty, Immediate::None, []);
-        inst.fields = [Value(bits as u32), Value((bits >> 32) as u32), ROOT];
-        let value = self.push(inst, ROOT);
-        self.enter(value, hash, place);
-        value
+    fn find_or_add_constant(&mut self, ty: Type, bits: u64, hash: u32) -> Value {
+        let (place, found) = self.probe(hash, |other| other.ty == ty && other.constant() == Some(bits));
+        found.unwrap_or_else(|| {
+            let mut inst = self.new_inst(Op::Const, ty, Immediate::None, []);
+            inst.fields = [Value(bits as u32), Value((bits >> 32) as u32), ROOT];
+            let value = self.push(inst, ROOT);
+            self.enter(value, hash, place);
+            value
+        })
     }
 
     pub fn undef(&mut self, ty: Type) -> Value {
@@ -160,18 +167,19 @@ impl Arena {
 
     #[inline(always)]
     pub fn make<const N: usize>(&mut self, op: Op, ty: Type, immediate: Immediate, operands: [Value; N]) -> Value {
-        let mut inst = self.new_inst(op, ty, immediate, operands);
-        // Half of a game's instructions are these, and only a constant or a negation can simplify one.
-        let is_ordinary = |operand: &Value| !matches!(self.function[*operand].op, Op::Const | Op::FNeg);
+        let inst = self.new_inst(op, ty, immediate, operands);
+        let [first, second, _] = inst.fields;
+        // Half of a game's instructions are these. Only a negation or a few constants can simplify one.
+        let is_ordinary = |operand: Value| !matches!(self.function[operand].op, Op::Const | Op::FNeg);
         let is_final = match op {
-            Op::Fma => is_ordinary(&inst.fields[0]),
-            Op::FAdd | Op::FMul => operands.iter().all(is_ordinary),
-            Op::FSub | Op::FMin | Op::FMax | Op::FRsq | Op::FSqrt | Op::FExp2 | Op::FLog2 | Op::Output => {
-                is_ordinary(&inst.fields[0])
+            Op::FAdd | Op::FMul => is_ordinary(first) && !self.may_simplify_float(op, ty, second),
+            Op::Fma | Op::FSub | Op::FMin | Op::FMax | Op::FRsq | Op::FSqrt | Op::FExp2 | Op::FLog2 => {
+                self.function[first].op != Op::Const
             }
+            Op::Output => true,
             _ => false,
         };
-        if is_final && self.reachable { self.push(inst, self.region) } else { self.insert(&mut inst) }
+        if is_final && self.reachable { self.push(inst, self.region) } else { self.insert(&mut { inst }) }
     }
 
     /// Makes a simple instruction again, on other operands.
@@ -231,7 +239,7 @@ impl Arena {
     }
 
     #[inline(never)]
-    fn insert(&mut self, inst: &mut Inst) -> Value {
+    pub fn insert(&mut self, inst: &mut Inst) -> Value {
         if !self.reachable {
             return self.undef(inst.ty);
         }
@@ -282,8 +290,8 @@ impl Arena {
     #[inline(always)]
     fn enter(&mut self, value: Value, hash: u32, place: usize) {
         self.last_stamp = self.last_stale_stamp + value.0;
-        self.table[place] = Entry { hash, stamp: self.last_stamp };
-        self.numbered += 1;
+        let replaced = std::mem::replace(&mut self.table[place], Entry { hash, stamp: self.last_stamp });
+        self.numbered += usize::from(replaced.stamp <= self.last_stale_stamp);
         if self.numbered * 2 > self.table.len() {
             self.grow_table();
         }
@@ -291,7 +299,7 @@ impl Arena {
 
     #[cold]
     fn grow_table(&mut self) {
-        let larger = vec![Entry::default(); 4 * self.table.len()];
+        let larger = vec![Entry::default(); 2 * self.table.len()];
         let entries = std::mem::replace(&mut self.table, larger);
         for entry in entries {
             if entry.stamp > self.last_stale_stamp {

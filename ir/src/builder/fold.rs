@@ -45,6 +45,7 @@ impl Arena {
         None
     }
 
+    #[inline(always)]
     fn known(&self, value: Value) -> Option<u64> {
         self.function.constant(value)
     }
@@ -60,15 +61,24 @@ impl Arena {
         Some((x, self.known(k)?))
     }
 
-    #[inline(never)]
     fn plain<const N: usize>(&mut self, op: Op, ty: Type, operands: [Value; N]) -> Option<Value> {
-        Some(self.make(op, ty, Immediate::None, operands))
+        Some(self.insert(&mut self.new_inst(op, ty, Immediate::None, operands)))
     }
 
     fn plain_with(&mut self, op: Op, x: Value, bits: u64) -> Option<Value> {
         let ty = self.function.ty(x);
         let constant = self.constant(if matches!(op, Op::Shl | Op::ShrU | Op::ShrS) { Type::I32 } else { ty }, bits);
         self.plain(op, ty, [x, constant])
+    }
+
+    /// Whether this second operand may simplify an `fadd` or an `fmul` whose first is neither a constant nor a negation.
+    #[inline(always)]
+    pub fn may_simplify_float(&self, op: Op, ty: Type, second: Value) -> bool {
+        match (op, self.known(second)) {
+            (Op::FAdd, Some(bits)) => bits & !ty.sign_bit() == 0,
+            (Op::FAdd, None) => self.function[second].op == Op::FNeg,
+            (_, bits) => bits == Some(ty.exponent_mask() >> 1 & ty.exponent_mask()),
+        }
     }
 
     #[inline]

@@ -18,7 +18,7 @@ use std::cell::RefCell;
 
 use arena::Arena;
 use flow::OpenConstructs;
-pub use splice::{splice, splice_with_prologue};
+pub use splice::{splice, splice_and_share, splice_with_prologue};
 pub use variables::Variable;
 use variables::Variables;
 

@@ -1,8 +1,8 @@
 //! Replaces a few instructions in place, at a small part of the cost of copying the function.
 //!
 //! The builder adopts the function's arena, so new code uses the old values as they are. Each replaced instruction is a
-//! *site*, and each site is a region of its own, so that none takes a value from another. The new body is then the old
-//! one with each site laid out in its instruction's place. Old code is not folded again.
+//! *site*, and each site is a region of its own, so that none takes a value that may not have run. The new body is
+//! then the old one with each site laid out in its instruction's place. Old code is not folded again.
 
 use std::ops::Range;
 
@@ -26,6 +26,34 @@ pub fn splice(function: &mut Function, b: &Builder, chosen: &[Value], build: imp
     }
 }
 
+/// As [`splice`], but a site takes a pure instruction from any site that dominates it and has built the same.
+pub fn splice_and_share(function: &mut Function, b: &Builder, chosen: &[Value], build: impl FnMut(Value) -> Value) {
+    if !chosen.is_empty() {
+        let dominators = count_dominators(function, chosen);
+        splice_sites(function, b, chosen, &dominators, || (), build);
+    }
+}
+
+/// For each chosen instruction, the number of earlier ones that stand in its own arm or in one around it.
+fn count_dominators(function: &Function, chosen: &[Value]) -> Vec<usize> {
+    let mut counts = Vec::with_capacity(chosen.len());
+    let mut count = 0;
+    let mut at_openers = Vec::new();
+    for &value in function.body() {
+        match function[value].op {
+            Op::If | Op::Loop => at_openers.push(count),
+            Op::Else => count = at_openers.last().copied().unwrap_or(0),
+            Op::EndIf | Op::EndLoop => count = at_openers.pop().unwrap_or(0),
+            _ if chosen.get(counts.len()) == Some(&value) => {
+                counts.push(count);
+                count += 1;
+            }
+            _ => {}
+        }
+    }
+    counts
+}
+
 /// As [`splice`], and puts what `prologue` builds at the start of the function.
 ///
 /// The prologue may return, and uses none of the function's own values. A site that builds one of its pure instructions
@@ -34,6 +62,18 @@ pub fn splice_with_prologue(
     function: &mut Function,
     b: &Builder,
     chosen: &[Value],
+    prologue: impl FnOnce(),
+    build: impl FnMut(Value) -> Value,
+) {
+    splice_sites(function, b, chosen, &[], prologue, build);
+}
+
+/// `dominators` says how many sites stay open for each site. Where it says nothing, none does.
+fn splice_sites(
+    function: &mut Function,
+    b: &Builder,
+    chosen: &[Value],
+    dominators: &[usize],
     prologue: impl FnOnce(),
     mut build: impl FnMut(Value) -> Value,
 ) {
@@ -44,11 +84,15 @@ pub fn splice_with_prologue(
     prologue();
     let prologue = prologue_start..value_count();
     let mut sites = Vec::with_capacity(chosen.len());
-    for &old in chosen {
+    let mut open_regions = Vec::new();
+    for (index, &old) in chosen.iter().enumerate() {
+        for region in open_regions.drain(dominators.get(index).copied().unwrap_or(0)..) {
+            b.0.borrow_mut().arena.side(region).is_open = false;
+        }
         let region = b.0.borrow_mut().arena.open_site(old);
+        open_regions.push(region);
         let result = build(old);
         let State { arena, marks, .. } = &mut *b.0.borrow_mut();
-        arena.side(region).is_open = false;
         sites.push(Site { old, made: region.0 as usize..arena.function.value_count() });
         if arena.function.ty(old) != Type::Void {
             marks.aliases.push((old, result));

@@ -99,13 +99,19 @@ impl Builder {
     }
 
     /// A variable's value, cast to `ty`.
-    #[inline(always)]
+    #[inline]
     pub fn get(&self, variable: Variable, ty: Type) -> Value {
+        self.get_with_op(variable, ty).0
+    }
+
+    /// As [`Self::get`], with the opcode that defines the value.
+    #[inline(always)]
+    pub fn get_with_op(&self, variable: Variable, ty: Type) -> (Value, Op) {
         let State { arena, variables, .. } = &mut *self.0.borrow_mut();
         let def = variables.current[variable.0 as usize];
         // A merge is past the last value, and the value that stands for an unset variable has no type.
         match arena.function.insts.get(Value(def.0)) {
-            Some(inst) if inst.ty == ty => Value(def.0),
+            Some(inst) if inst.ty == ty => (Value(def.0), inst.op),
             _ => variables.value_as(arena, def, ty),
         }
     }
@@ -146,9 +152,10 @@ impl Variables {
     }
 
     #[inline(never)]
-    fn value_as(&mut self, arena: &mut Arena, def: Def, ty: Type) -> Value {
+    fn value_as(&mut self, arena: &mut Arena, def: Def, ty: Type) -> (Value, Op) {
         let value = self.value(arena, def, ty, true);
-        arena.cast(value, ty)
+        let value = arena.cast(value, ty);
+        (value, arena.function[value].op)
     }
 
     fn materialise(&mut self, arena: &mut Arena, def: Def, ty: Type, is_typed_use: bool) -> Value {

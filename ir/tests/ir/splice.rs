@@ -1,6 +1,6 @@
 //! Edits in place.
 
-use shaderlift_ir::{Builder, Module, Op, System, Type, Value, splice, splice_with_prologue, verify};
+use shaderlift_ir::{Builder, Module, Op, System, Type, Value, splice, splice_and_share, splice_with_prologue, verify};
 
 #[test]
 fn sites_share_nothing_and_their_uses_follow() {
@@ -72,4 +72,33 @@ fn sites_share_what_a_prologue_computes_and_the_rest_of_it_is_dropped() {
     verify(&module).unwrap();
     let ops: Vec<&str> = module.entry.body().iter().map(|&value| module.entry[value].op.name()).collect();
     assert_eq!(ops, ["system", "system", "ieq", "if", "return", "else", "end_if", "store", "store", "return"]);
+}
+
+#[test]
+fn sites_may_share_only_what_dominates_them() {
+    let site = |number: u32| format!("%v{number}: i32 = load<Shared> 0\nstore<Local> 0, %v{number}");
+    let [a, b, c, d, e, f] = [0, 1, 2, 3, 4, 5].map(site);
+    let text = format!(
+        "entry {{\n%c: bool = system<FrontFacing>\nif %c\n{a}\n{b}\nelse\n{c}\nend_if\n{d}\nif %c\n{e}\nelse\nend_if\n{f}\nreturn\n}}"
+    );
+    let mut module: Module = text.parse().unwrap();
+    let b = Builder::new();
+    let loads: Vec<Value> = module.entry.values_of(Op::Load).collect();
+    splice_and_share(&mut module.entry, &b, &loads, |_| b.system(System::Lane));
+    verify(&module).unwrap();
+    let ops: Vec<&str> = module.entry.body().iter().map(|&value| module.entry[value].op.name()).collect();
+    assert_eq!(
+        ops.join(" "),
+        "system if system store store else system store end_if system store if store else end_if store return"
+    );
+}
+
+#[test]
+fn a_cycle_round_a_loop_lives_and_dies_with_its_last_use() {
+    let body = "loop\n%n: i32 = phi %x, %next\n%next: i32 = bit_reverse %n\n%v: i32 = bit_count %n\nstore<Local> 0, %v
+        %c: bool = system<FrontFacing>\nif %c\nbreak\nelse\nend_if\ncontinue\nend_loop";
+    let rest = "store system if break else end_if continue end_loop return";
+    let kept = spliced(body, Op::BitCount, |b, old| b.find_msb(b.def(old).arg(0)));
+    assert_eq!(kept, format!("system loop phi bit_reverse find_msb {rest}"));
+    assert_eq!(spliced(body, Op::BitCount, |b, _| b.i32(7)), format!("loop {rest}"));
 }

@@ -10,9 +10,10 @@
 //! The host also pads a bank with zeros to whole *rows* of 16 bytes. So where known bits show in which word of its row
 //! an address lies, the whole row is checked and read, and all its words share that. A matrix takes three or four reads.
 
-use rustc_hash::FxHashMap;
-use shaderlift_ir::analysis::{Facts, KnownBits};
-use shaderlift_ir::{Builder, Function, Module, Op, Property, Space, System, Type, Value, rewrite, splice};
+use std::cell::LazyCell;
+
+use shaderlift_ir::analysis::KnownBits;
+use shaderlift_ir::{Builder, Function, Module, Op, Property, Space, System, Type, Value, splice_and_share};
 
 const ROW_BYTES: u32 = 16;
 
@@ -38,12 +39,10 @@ fn check_function(function: &mut Function, b: &Builder, data_bytes: u32) {
         _ => false,
     };
     let reads: Vec<Value> = function.values_of(Op::Read).filter(may_overrun).collect();
-    if reads.is_empty() {
-        return;
-    }
-    let known = KnownBits::of(function, None);
-    let rows: FxHashMap<Value, Option<RowAddress>> =
-        reads.iter().map(|&read| (read, row_address(function, &known, read))).collect();
+    let known = LazyCell::new(|| KnownBits::of(function, None));
+    let starts_row =
+        |base: Value| function.low_zeros(base) >= ROW_BYTES.ilog2() || known[base].low_zeros >= ROW_BYTES.ilog2();
+    let rows: Vec<Option<RowAddress>> = reads.iter().map(|&read| row_address(function, read, starts_row)).collect();
 
     // A select after the read, and no branch round it: some Apple GPUs miscompile runs of those.
     let checked_read = |space: Space, ty: Type, address: Value| {
@@ -51,36 +50,29 @@ fn check_function(function: &mut Function, b: &Builder, data_bytes: u32) {
         let is_inside = b.ult(address, size);
         (is_inside, b.read(space, ty, b.select(is_inside, address, 0)))
     };
-    let checked_word = |space: Space, ty: Type, address: Value| {
-        let (is_inside, word) = checked_read(space, ty, address);
-        b.select(is_inside, word, 0)
-    };
-    if rows.values().all(Option::is_none) {
-        return splice(function, b, &reads, |read| {
-            let inst = b.def(read);
-            inst.space().map_or(read, |space| checked_word(space, inst.ty, inst.arg(0)))
-        });
-    }
-    // In a copy, value numbering merges the reads of one row.
-    rewrite(function, b, |r, value| {
-        let inst = &r.old[value];
-        let space = inst.space()?;
-        let Some(RowAddress { base, displacement }) = *rows.get(&value)? else {
-            return Some(checked_word(space, inst.ty, r.arg(value, 0)));
+    let mut rows = rows.into_iter();
+    // The reads of one row share its check and its read.
+    splice_and_share(function, b, &reads, |read| {
+        let inst = b.def(read);
+        let row = rows.next().flatten();
+        let Some(space) = inst.space() else { return read };
+        let Some(RowAddress { base, displacement }) = row else {
+            let (is_inside, word) = checked_read(space, inst.ty, inst.arg(0));
+            return b.select(is_inside, word, 0);
         };
         let within_row = displacement % ROW_BYTES;
-        let (is_inside, row) = checked_read(space, Type::I32x4, b.iadd(r.value(base), displacement - within_row));
-        Some(b.select(is_inside, b.cast(b.element(row, within_row as usize / 4), inst.ty), 0))
+        let (is_inside, row) = checked_read(space, Type::I32x4, b.iadd(base, displacement - within_row));
+        b.select(is_inside, b.cast(b.element(row, within_row as usize / 4), inst.ty), 0)
     });
 }
 
-fn row_address(function: &Function, known: &Facts<KnownBits>, read: Value) -> Option<RowAddress> {
+fn row_address(function: &Function, read: Value, starts_row: impl Fn(Value) -> bool) -> Option<RowAddress> {
     let address = function[read].arg(0);
     let sum = &function[address];
     let (base, displacement) = match sum.op {
         Op::IAdd => function.constant(sum.arg(1)).map_or((address, 0), |bits| (sum.arg(0), bits as u32)),
         _ => (address, 0),
     };
-    let is_aligned = known[base].low_zeros >= ROW_BYTES.ilog2() && displacement.is_multiple_of(4);
-    (is_aligned && function[read].space() != Some(Space::Data)).then_some(RowAddress { base, displacement })
+    let is_bank_word = function[read].space() != Some(Space::Data) && displacement.is_multiple_of(4);
+    (is_bank_word && starts_row(base)).then_some(RowAddress { base, displacement })
 }

@@ -27,7 +27,7 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
     let mut images = ImageUses::new(module);
     let mut interface = InterfaceUses::default();
     for function in module.functions() {
-        for &value in function.body() {
+        for &value in function.outline() {
             let inst = &function[value];
             match inst.immediate {
                 Immediate::Access(access) => note_access(&mut reflection, function, inst, access.space),

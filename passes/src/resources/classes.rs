@@ -87,21 +87,31 @@ impl Evidence {
     /// Looks at every use of an input or an image instruction. Floats are only noted if integers turn up too.
     pub fn gather(function: &Function) -> Self {
         let mut evidence = Self::default();
-        for kind in [INTEGER, FLOAT] {
-            if kind == FLOAT && evidence.0.is_empty() {
-                break;
-            }
-            for &user in function.body().iter().filter(|&&user| reads(function[user].op) & kind != 0) {
-                // Most operands are the results of other arithmetic.
-                for &operand in function[user].args().iter().filter(|&&operand| reads(function[operand].op) == 0) {
-                    let source = source_of(function, operand);
-                    if function[source].op == Op::Input || function[source].op.is_image() {
-                        *evidence.0.entry(source).or_default() |= reads(function[user].op);
-                    }
+        // Arithmetic follows its operands, so going backwards finds all the votes for a value before the value itself.
+        let votes = &mut vec![Self::NONE; function.value_count()][..];
+        for &value in function.body().iter().rev() {
+            let inst = &function[value];
+            let kind = reads(inst.op);
+            if kind != Self::NONE {
+                for operand in inst.padded_args() {
+                    votes[operand.as_u32() as usize] |= kind;
                 }
+            } else if inst.op != Op::Read && votes[value.as_u32() as usize] != Self::NONE {
+                evidence.note(function, value, votes[value.as_u32() as usize]);
             }
         }
+        if evidence.0.values().all(|votes| votes & INTEGER == 0) {
+            evidence.0.clear();
+        }
         evidence
+    }
+
+    #[inline(never)]
+    fn note(&mut self, function: &Function, operand: Value, votes: Votes) {
+        let source = source_of(function, operand);
+        if function[source].op == Op::Input || function[source].op.is_image() {
+            *self.0.entry(source).or_default() |= votes;
+        }
     }
 
     pub(crate) fn of_texels(&self, function: &Function, access: Value) -> Votes {

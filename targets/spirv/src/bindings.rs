@@ -171,7 +171,7 @@ fn sampling_pairs(module: &Module) -> Vec<Pair> {
         return pairs;
     }
     for function in module.functions() {
-        for &value in function.body().iter().filter(|&&value| function[value].op.takes_sampler()) {
+        for &value in function.outline().iter().filter(|&&value| function[value].op.takes_sampler()) {
             let access = function.image_access(value);
             let Some((image, sampler)) = access.image.zip(access.sampler) else { continue };
             let pair = Pair { image: image.into(), sampler: sampler.into() };

@@ -28,6 +28,8 @@ pub(crate) struct UniformBlock {
 #[derive(Default)]
 pub(crate) struct Constants {
     rows: FxHashMap<u32, Cached>,
+    /// The variable of each block that has been read, by its binding. There are few.
+    variables: Vec<(u32, Id)>,
 }
 
 /// Packs what identifies a loaded row into one word, which is quick to hash.
@@ -39,6 +41,7 @@ fn row_key(block: UniformBlock, number: u32, as_floats: bool) -> u32 {
 impl Constants {
     pub fn reset(&mut self) {
         self.rows.clear();
+        self.variables.clear();
     }
 }
 
@@ -103,6 +106,7 @@ impl Lowering<'_> {
     }
 
     /// Returns the word at a known offset. Past the block's end it is zero.
+    #[inline(always)]
     fn fixed_word(&mut self, block: UniformBlock, offset: u32, ty: Type) -> Id {
         if offset >= block.bytes {
             return self.w.constant(ty, 0);
@@ -111,11 +115,14 @@ impl Lowering<'_> {
         self.w.typed(S::CompositeExtract, ty, [row, offset / 4 % ROW_WORDS])
     }
 
+    #[inline(always)]
     fn row(&mut self, block: UniformBlock, number: u32, as_floats: bool) -> Id {
-        let key = row_key(block, number, as_floats);
-        if let Some(row) = self.state.constants.rows.get(&key).and_then(|&row| self.state.control.reuse(row)) {
-            return row;
-        }
+        let loaded = self.state.constants.rows.get(&row_key(block, number, as_floats));
+        loaded.and_then(|&row| self.state.control.reuse(row)).unwrap_or_else(|| self.load_row(block, number, as_floats))
+    }
+
+    #[inline(never)]
+    fn load_row(&mut self, block: UniformBlock, number: u32, as_floats: bool) -> Id {
         let row = if as_floats {
             let words = self.row(block, number, false);
             self.w.typed(S::Bitcast, Type::F32x4, [words])
@@ -123,7 +130,7 @@ impl Lowering<'_> {
             let number = self.w.u32(number);
             self.load_from_block(block, Type::I32x4, &[number])
         };
-        self.state.constants.rows.insert(key, self.state.control.cache(row));
+        self.state.constants.rows.insert(row_key(block, number, as_floats), self.state.control.cache(row));
         row
     }
 
@@ -136,15 +143,23 @@ impl Lowering<'_> {
         self.load_from_block(block, Type::I32, &[row, column])
     }
 
+    fn block_variable(&mut self, block: UniformBlock) -> Id {
+        if let Some(&(_, variable)) = self.state.constants.variables.iter().find(|known| known.0 == block.binding) {
+            return variable;
+        }
+        let set = self.descriptor_set();
+        let w = &mut *self.w;
+        let row = w.ty(Type::I32x4);
+        let rows = w.laid_out_array(row, ROW_BYTES, block.bytes.div_ceil(ROW_BYTES));
+        let ty = w.block(rows, false);
+        let variable = w.bound_variable(StorageClass::Uniform, ty, set, block.binding);
+        self.state.constants.variables.push((block.binding, variable));
+        variable
+    }
+
     fn load_from_block(&mut self, block: UniformBlock, ty: Type, indices: &[Id]) -> Id {
         let class = StorageClass::Uniform;
-        let set = self.descriptor_set();
-        let variable = self.w.get_or_declare(Key::UniformBlock { binding: block.binding }, |w| {
-            let row = w.ty(Type::I32x4);
-            let rows = w.laid_out_array(row, ROW_BYTES, block.bytes.div_ceil(ROW_BYTES));
-            let ty = w.block(rows, false);
-            w.bound_variable(class, ty, set, block.binding)
-        });
+        let variable = self.block_variable(block);
         let ty = self.w.ty(ty);
         // The first index selects the block's one member.
         let mut path = [self.w.u32(0); 3];

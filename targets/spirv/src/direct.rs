@@ -38,7 +38,7 @@ impl DirectOp {
 
     /// Returns `None` for an instruction that needs more, as any with a rounding mode does.
     #[inline]
-    pub fn of(inst: &Inst) -> Option<Self> {
+    pub fn of(inst: &Inst) -> Option<&'static Self> {
         static TABLE: [Option<DirectOp>; Op::ALL.len()] = {
             let mut table = [None; _];
             let mut index = 0;
@@ -48,12 +48,12 @@ impl DirectOp {
             }
             table
         };
-        TABLE[inst.op as usize].filter(|_| inst.immediate.is_none())
+        if inst.immediate.is_none() { TABLE[inst.op as usize].as_ref() } else { None }
     }
 
     /// Writes the instruction. With its length known when this is compiled, that is a few stores.
     #[inline(always)]
-    fn write<const N: usize>(self, w: &mut Writer, ty: Id, operands: [Id; N]) -> Id {
+    fn write<const N: usize>(&self, w: &mut Writer, ty: Id, operands: [Id; N]) -> Id {
         let operand = |index: usize| if index < N { operands[index] } else { 0 };
         let [a, b, c] = [operand(0), operand(1), operand(2)];
         let id = w.id();
@@ -137,7 +137,7 @@ pub(crate) fn write_direct_run(w: &mut Writer, ids: &mut [Id], function: &Functi
             }
             _ => {
                 if may_fuse && inst.op == Op::Fma && w.ask_for_fused_fma(inst.ty) {
-                    direct = core(S::FmaKHR).uncontracted();
+                    direct = &const { core(S::FmaKHR).uncontracted() };
                 }
                 let a = id_of(w, ids, function, inst.arg(0));
                 let b = id_of(w, ids, function, inst.arg(1));

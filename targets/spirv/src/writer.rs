@@ -109,10 +109,6 @@ pub(crate) enum Key {
     Builtin(spirv::BuiltIn, StorageClass),
     /// An input or an output at a location.
     Location(StorageClass, u8, LocationKind),
-    /// A constant bank or the root block.
-    UniformBlock {
-        binding: u32,
-    },
     PushConstants,
     /// A storage buffer, seen as an array of one type.
     Buffer {
@@ -517,7 +513,11 @@ impl Writer {
         }
         let pointer = self.pointer(class, pointee);
         let id = self.id();
-        self.code.list(Op::AccessChain, &[pointer, id, base], indices);
+        match *indices {
+            [a] => self.code.op(Op::AccessChain, [pointer, id, base, a]),
+            [a, b] => self.code.op(Op::AccessChain, [pointer, id, base, a, b]),
+            _ => self.code.list(Op::AccessChain, &[pointer, id, base], indices),
+        }
         id
     }
 

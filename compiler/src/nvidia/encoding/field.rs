@@ -133,7 +133,7 @@ pub(crate) const EXPONENT_BIAS: u16 = 4;
 
 impl Field {
     /// Returns what the field reads as in a form that lacks it.
-    pub(super) fn absent_value(self) -> u16 {
+    pub(super) const fn absent_value(self) -> u16 {
         use Field::*;
         match self {
             Dst | Dst2 | RegA | RegB | RegC | Base | UniformBase | Data | Data2 | Vertex | Handle | BankHandle => {

@@ -18,6 +18,15 @@ const RESULT_PREDICATE_BITS: u8 = 3;
 const FLOAT_MODIFIERS: [Field; 6] =
     [Field::Sat, Field::Round, Field::WriteCc, Field::Fmz, Field::Scale, Field::Exponent];
 
+/// The most frequent opcodes. None bears on control flow, or on which lanes run together.
+const COMMON_ARITHMETIC: [Opcode; 13] = {
+    use Opcode::*;
+    [Fadd, Fmul, Ffma, Fmnmx, Fset, Fsetp, Mufu, Rro, Mov, Sel, Iadd, Iadd3, Isetp]
+};
+
+/// The opcodes that `lift/plain.rs` takes.
+const PLAIN_OPCODES: [Opcode; 6] = [Opcode::Fadd, Opcode::Fmul, Opcode::Ffma, Opcode::Fmnmx, Opcode::Mov, Opcode::Rro];
+
 /// The fields that change the sign of a float source.
 const SIGNS: [Field; 6] = [Field::NegA, Field::NegB, Field::NegC, Field::AbsA, Field::AbsB, Field::AbsC];
 
@@ -54,7 +63,7 @@ pub(super) struct Location {
 
 impl Location {
     #[inline]
-    pub fn new(start: u8, width: u8, base: u16) -> Self {
+    pub const fn new(start: u8, width: u8, base: u16) -> Self {
         Self { window: start / 32, shift: start % 32, base, ones: ((1u64 << width) - 1) as u32 }
     }
 
@@ -85,6 +94,17 @@ impl Location {
         (stored & !self.ones == 0).then(|| u128::from(stored) << self.start())
     }
 }
+
+/// The locations of a row that has no field yet.
+const ALL_ABSENT: [Location; Field::ALL.len()] = {
+    let mut locations = [Location::new(0, 0, 0); _];
+    let mut index = 0;
+    while index < locations.len() {
+        locations[index].base = Field::ALL[index].absent_value();
+        index += 1;
+    }
+    locations
+};
 
 pub(super) fn bit_range(start: u8, width: u8) -> u128 {
     ((1 << width) - 1) << start
@@ -133,6 +153,8 @@ impl BitTest {
 pub(crate) struct Row {
     pub opcode: Opcode,
     pub instruction_bytes: u8,
+    /// Whether the opcode is among the [`COMMON_ARITHMETIC`].
+    pub is_common_arithmetic: bool,
     pub(super) pattern: u128,
     /// The bits that must equal the pattern.
     pub(super) fixed: u128,
@@ -146,7 +168,7 @@ pub(crate) struct Row {
     restricted: Vec<(Location, u64)>,
     /// Tests that an instruction uses none of the [`FLOAT_MODIFIERS`].
     unmodified: BitTest,
-    /// Tests that it is also an FADD, an FMUL or an FFMA, with no guard and no delayed write.
+    /// Tests that it is also one of the [`PLAIN_OPCODES`], and runs at once in every lane.
     plain_arithmetic: BitTest,
     /// Tests that it uses none of the [`SIGNS`].
     unsigned: BitTest,
@@ -164,12 +186,13 @@ impl Row {
         let mut row = Self {
             opcode,
             instruction_bytes,
+            is_common_arithmetic: COMMON_ARITHMETIC.contains(&opcode),
             pattern,
             fixed: u128::MAX,
             places: [Place::Absent; 3],
             displacement: Displacement::default(),
             pieces: Vec::with_capacity(24),
-            locations: std::array::from_fn(|index| Location::new(0, 0, Field::ALL[index].absent_value())),
+            locations: ALL_ABSENT,
             restricted: Vec::new(),
             unmodified: BitTest::NEVER,
             plain_arithmetic: BitTest::NEVER,
@@ -182,9 +205,9 @@ impl Row {
         row.pattern &= row.fixed;
         row.unmodified = row.test_for_defaults(&FLOAT_MODIFIERS);
         row.unsigned = row.test_for_defaults(&SIGNS);
-        if matches!(opcode, Opcode::Fadd | Opcode::Fmul | Opcode::Ffma) {
-            row.plain_arithmetic =
-                row.test_for_defaults(FLOAT_MODIFIERS.iter().chain(&[Field::Guard, Field::WriteBarrier]));
+        if PLAIN_OPCODES.contains(&opcode) {
+            let conditions = [Field::Guard, Field::WriteBarrier, Field::LaneMask];
+            row.plain_arithmetic = row.test_for_defaults(FLOAT_MODIFIERS.iter().chain(&conditions));
         }
         row
     }
@@ -232,9 +255,9 @@ impl Row {
     }
 
     #[inline(always)]
-    pub(super) fn accepts(&self, bits: &Windows) -> bool {
-        let is_valid = |&(location, valid): &(Location, u64)| valid >> (location.read(bits) & 63) & 1 != 0;
-        bits.word() & self.fixed == self.pattern && self.restricted.iter().all(is_valid)
+    pub(super) fn accepts(&self, word: u128) -> bool {
+        let is_valid = |&(location, valid): &(Location, u64)| valid >> (location.read(&word.into()) & 63) & 1 != 0;
+        word & self.fixed == self.pattern && self.restricted.iter().all(is_valid)
     }
 
     fn define(&mut self, field: Field, start: u8, width: u8, base: u16) {

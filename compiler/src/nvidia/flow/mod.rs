@@ -16,6 +16,7 @@
 //! depth. The walk is linear in the code that it produces.
 
 mod calls;
+mod decoded;
 mod joins;
 pub(crate) mod jump_tables;
 mod stack;
@@ -24,12 +25,14 @@ use rustc_hash::FxHashMap;
 use shaderlift_ir::{Block, BlockEnd, Graph};
 
 use self::calls::Returns;
+pub(crate) use self::decoded::RegisterCounts;
+use self::decoded::{Decoded, WordInfo};
 use self::jump_tables::{Entries, TableStarts};
 use self::stack::{Stack, Stacks, Token};
 use super::Shader;
 use super::code::Code;
 use super::encoding::modifiers::ConditionTest;
-use super::encoding::{Field, Instruction, Opcode, Row};
+use super::encoding::{Field, Instruction, Opcode};
 use super::registers::Register;
 use crate::{Error, limits};
 
@@ -50,33 +53,6 @@ pub(crate) enum Terminator {
     AtMost(Register, i32),
 }
 
-/// The number of registers in each file that the program can write.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct RegisterCounts {
-    pub ordinary: usize,
-    pub uniform: usize,
-}
-
-impl RegisterCounts {
-    /// An instruction writes at most this many registers from the one that it names.
-    const WIDEST_RESULT: usize = 4;
-
-    #[inline]
-    fn include(&mut self, result: Register) {
-        if result.index() < Register::ZERO.index() {
-            self.ordinary = self.ordinary.max(result.index() + Self::WIDEST_RESULT);
-        } else if !result.is_zero() {
-            self.uniform = self.uniform.max(result.number() + Self::WIDEST_RESULT);
-        }
-    }
-
-    /// Leaves out the zero registers, which a wide result may have reached.
-    fn clamp(&mut self) {
-        self.ordinary = self.ordinary.min(Register::ZERO.number());
-        self.uniform = self.uniform.min(Register::UNIFORM_ZERO.number());
-    }
-}
-
 /// The instructions from `start` up to `end`, none of which branches.
 #[derive(Clone, Copy)]
 pub(crate) struct BlockSpan {
@@ -87,20 +63,6 @@ pub(crate) struct BlockSpan {
     pub depth: u32,
     /// The same at the end.
     depth_at_end: u32,
-}
-
-/// What the walk has learnt about one word of the code.
-#[derive(Clone, Copy, Default)]
-struct WordInfo {
-    /// The encoding, once the word has been decoded.
-    row: Option<&'static Row>,
-    /// Whether some edge leads here.
-    is_leader: bool,
-    /// Whether the walk fell through to this word from the one before.
-    is_interior: bool,
-    /// Whether the call that returns here was made again before it returned.
-    is_reentered: bool,
-    is_returned_to: bool,
 }
 
 /// The pending tokens and convergence barriers at a point in the program.
@@ -135,8 +97,8 @@ pub(crate) struct NvidiaCfg {
     pub graph: Graph,
     /// The instructions of each block, by its number.
     spans: Vec<BlockSpan>,
-    pub register_counts: RegisterCounts,
     words: Vec<WordInfo>,
+    decoded: Decoded,
     stacks: Stacks,
     blocks: FxHashMap<(u32, Stack), Block>,
     worklist: Vec<(Block, u32, ControlState)>,
@@ -152,22 +114,31 @@ impl NvidiaCfg {
     /// Builds the graph of a program, in place of the last one.
     pub fn walk(&mut self, shader: &Shader) -> Result<(), Error> {
         self.words.clear();
-        self.words.resize(shader.code.word_count() + 2, WordInfo::default());
-        self.register_counts = RegisterCounts::default();
+        self.words.resize(shader.code.word_count() + 2, WordInfo::UNSEEN);
+        self.decoded.clear();
         self.graph.clear();
         self.walk_once(shader)?;
         if self.needs_second_walk {
             self.walk_once(shader)?;
         }
-        self.register_counts.clamp();
         self.graph.lanes_part_at_depth_zero = self.findings.lanes_part_at_depth_zero;
         limits::check_blocks(&self.graph)
     }
 
     /// Returns an instruction that the walk reached.
-    #[inline(always)]
-    pub fn instruction(&self, code: &Code, offset: u32) -> Option<Instruction> {
-        Some(code.instruction(offset, self.words[code.word_number(offset)].row?))
+    pub fn instruction(&self, code: &Code, offset: u32) -> Option<&Instruction> {
+        self.decoded.get(&self.words[code.word_number(offset)])
+    }
+
+    /// Returns the instructions of a block.
+    #[inline]
+    pub fn instructions(&self, code: &Code, span: BlockSpan) -> impl Iterator<Item = &Instruction> + use<'_> {
+        let words = &self.words[code.word_number(span.start)..code.word_number(span.end)];
+        words.iter().filter_map(|word| self.decoded.get(word))
+    }
+
+    pub fn register_counts(&self) -> RegisterCounts {
+        self.decoded.register_counts()
     }
 
     fn walk_once(&mut self, shader: &Shader) -> Result<(), Error> {
@@ -253,53 +224,26 @@ impl NvidiaCfg {
         block
     }
 
-    /// Decodes an instruction, and remembers its row for the lifter and for later visits.
-    fn decode_once(&mut self, code: &Code, offset: u32) -> Result<Instruction, Error> {
-        if let Some(inst) = self.instruction(code, offset) {
-            return Ok(inst);
-        }
-        let inst = code.decode(offset).ok_or_else(|| code.explain(offset))?;
-        self.words[code.word_number(offset)].row = Some(inst.row);
-        self.register_counts.include(inst.register(Field::Dst));
-        self.register_counts.include(inst.register(Field::Dst2));
-        Ok(inst)
-    }
-
     /// Walks over common arithmetic, which needs none of the tests in [`Self::walk_block`], and returns the first
     /// instruction that does. The last of a block always does.
     #[inline(never)]
     fn walk_arithmetic(&mut self, code: &Code, mut offset: u32) -> u32 {
-        use Opcode::*;
         let words = &mut self.words[..];
-        let mut counts = self.register_counts;
-        let mut walked = 0;
-        loop {
-            let word = &mut words[code.word_number(offset)];
-            let row = match word.row {
-                Some(row) => row,
-                None => {
-                    let Some(inst) = code.decode(offset) else { break };
-                    counts.include(inst.register(Field::Dst));
-                    if inst.has(Field::Dst2) {
-                        counts.include(inst.register(Field::Dst2));
-                    }
-                    *word.row.insert(inst.row)
-                }
-            };
-            if !matches!(row.opcode, Fadd | Fmul | Ffma | Fmnmx | Fset | Fsetp | Mufu | Rro | Mov | Sel | Ipa) {
-                break;
-            }
+        let mut instructions_left = self.instructions_left;
+        let mut word = &mut words[code.word_number(offset)];
+        while instructions_left > 0
+            && self.decoded.get_or_decode(word, code, offset).is_some_and(|inst| inst.row.is_common_arithmetic)
+        {
             let next_offset = code.next(offset);
-            let next = &mut words[code.word_number(next_offset)];
-            if next.is_leader {
+            word = &mut words[code.word_number(next_offset)];
+            if word.is_leader {
                 break;
             }
-            next.is_interior = true;
+            word.is_interior = true;
             offset = next_offset;
-            walked += 1;
+            instructions_left -= 1;
         }
-        self.register_counts = counts;
-        self.instructions_left = self.instructions_left.saturating_sub(walked);
+        self.instructions_left = instructions_left;
         offset
     }
 
@@ -316,7 +260,8 @@ impl NvidiaCfg {
             if shader.traps.contains(&offset) {
                 break (self.common_exit.map_or(BlockEnd::Exit, BlockEnd::Jump), Terminator::Trap);
             }
-            let inst = self.decode_once(code, offset)?;
+            let word = &mut self.words[code.word_number(offset)];
+            let inst = *self.decoded.get_or_decode(word, code, offset).ok_or_else(|| code.explain(offset))?;
             if joins::is_join(code, &inst) {
                 if offset != start {
                     break (BlockEnd::Jump(self.block_at(code, offset, state)), Terminator::Unconditional);

@@ -23,10 +23,12 @@ impl Lifter<'_> {
     /// Reads a word or two at a fixed place.
     #[inline(never)]
     pub fn constant(&mut self, bank: u8, offset: u32, ty: Type) -> Value {
+        if ty.bits() == 64 { self.constant_pair(bank, offset, ty) } else { self.constant_word(bank, offset, ty) }
+    }
+
+    #[inline(always)]
+    pub(super) fn constant_word(&mut self, bank: u8, offset: u32, ty: Type) -> Value {
         let b = self.b;
-        if ty.bits() == 64 {
-            return self.constant_pair(bank, offset, ty);
-        }
         if let Some(bytes) = self.shader.own_constants(bank) {
             let word = bytes.get(offset as usize..).and_then(|rest| rest.first_chunk());
             return b.constant(ty, word.map_or(0, |&word| u32::from_le_bytes(word).into()));

@@ -102,7 +102,7 @@ impl Lifter<'_> {
     pub(super) fn vote(&mut self, inst: &Instruction) {
         let b = self.b;
         let holds = self.predicate(inst, Field::PredC);
-        // Ampere's compilers vote only to move such a condition to a uniform predicate. That crosses no lanes.
+        // Compilers for Ampere vote on a uniform condition just to move it to a uniform predicate.
         let is_unanimous = self.is_plainly_uniform(holds);
         self.set_predicate(inst, Field::PredDst, || match inst.choice(Field::Mode) {
             VoteMode::All | VoteMode::Any if is_unanimous => holds,

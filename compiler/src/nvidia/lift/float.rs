@@ -9,7 +9,6 @@ use std::ops::RangeInclusive;
 
 use shaderlift_ir::{Comparison, Op, Rounding, Type, Value};
 
-use super::division::RECIPROCAL_SCALE;
 use super::{Flag, Idiom, Lifter};
 use crate::nvidia::encoding::modifiers::{MufuFunction, MultiplyScale};
 use crate::nvidia::encoding::{EXPONENT_BIAS, Field, Instruction, Src};
@@ -45,6 +44,12 @@ fn scale_exponent(inst: &Instruction) -> i32 {
         MultiplyScale::Eight => 3,
     };
     from_choice + inst.get(Field::Exponent) as i32 - i32::from(EXPONENT_BIAS)
+}
+
+/// Returns whether a factor with this opcode may be the w that undoes perspective.
+#[inline]
+pub(super) fn may_be_w(op: Op) -> bool {
+    matches!(op, Op::FRcp | Op::FFlush | Op::FNeg)
 }
 
 impl Lifter<'_> {
@@ -150,22 +155,11 @@ impl Lifter<'_> {
         self.set_float_result(inst, product);
     }
 
-    /// Returns whether [`Self::product`] may do more than multiply, for an instruction with no modifier.
-    #[inline(always)]
-    pub(super) fn may_be_idiom(&self, x: Value, y: Value) -> bool {
-        self.may_be_w(x) || self.may_be_w(y) || self.known(y) == Some(RECIPROCAL_SCALE)
-    }
-
-    #[inline(always)]
-    fn may_be_w(&self, factor: Value) -> bool {
-        matches!(self.b.op(factor), Op::FRcp | Op::FFlush | Op::FNeg)
-    }
-
     /// Returns the product of two sources, before it is flushed and saturated.
     pub(super) fn product(&mut self, inst: &Instruction, x: Value, mut y: Value) -> Value {
         let b = self.b;
         if self.is_fragment()
-            && (self.may_be_w(x) || self.may_be_w(y))
+            && (may_be_w(b.op(x)) || may_be_w(b.op(y)))
             && let Some(input) = self.undo_perspective(x, y).or_else(|| self.undo_perspective(y, x))
         {
             return input;

@@ -58,8 +58,8 @@ pub(crate) struct AwakeQuads {
     /// What has been built again. The four lanes come to the same values, and so to one sample.
     arithmetic: FxHashMap<Expression, Value>,
     gradient_samples: Vec<Sample>,
-    /// The answers of [`Lifter::in_lane`], by value, lane and owner.
-    in_lanes: FxHashMap<(Value, u8, u8), Option<Value>>,
+    /// The answers of [`Lifter::in_lane`], by value, lane and owner. The three are packed, which is quicker to hash.
+    in_lanes: FxHashMap<u64, Option<Value>>,
 }
 
 impl AwakeQuads {
@@ -154,18 +154,21 @@ impl Lifter<'_> {
     }
 
     /// Returns what `value` is in `lane`, computed from the values of the lane `owner` alone.
+    #[inline(always)]
     fn in_lane(&mut self, value: Value, lane: u8, owner: u8, depth: u32) -> Option<Value> {
-        if matches!(self.b.def(value).op, Op::Const | Op::Undef) {
+        if matches!(self.b.op(value), Op::Const | Op::Undef) {
             return Some(value);
         }
-        if let Some(&known) = self.quads.in_lanes.get(&(value, lane, owner)) {
+        let key = u64::from(value.as_u32()) << 4 | u64::from(lane << 2 | owner);
+        if let Some(&known) = self.quads.in_lanes.get(&key) {
             return known;
         }
         let found = if depth < MAX_DEPTH { self.evaluate_in_lane(value, lane, owner, depth) } else { None };
-        self.quads.in_lanes.insert((value, lane, owner), found);
+        self.quads.in_lanes.insert(key, found);
         found
     }
 
+    #[inline(never)]
     fn evaluate_in_lane(&mut self, value: Value, lane: u8, owner: u8, depth: u32) -> Option<Value> {
         let b = self.b;
         let def = self.b.def(value);
@@ -186,11 +189,13 @@ impl Lifter<'_> {
                         return self.in_lane(arm, lane, owner, depth + 1);
                     }
                 }
-                let mut operands = [b.i32(0); 3];
+                let mut operands = [value; 3];
                 let count = def.args().len();
                 for (new, &old) in operands.iter_mut().zip(def.args()) {
                     *new = self.in_lane(old, lane, owner, depth + 1)?;
                 }
+                let filler = operands[0];
+                operands[count..].fill(filler);
                 Some(self.rebuilt(op, def.ty, immediate, operands, count))
             }
             _ => (lane == owner).then_some(value),
@@ -238,7 +243,7 @@ impl Lifter<'_> {
         if let Some(earlier) = self.quads.gradient_samples.iter().find(|earlier| earlier.reads_same_as(&sample)) {
             return Some(earlier.result);
         }
-        sample.result = self.b.image(Op::Sample, self.b.ty(result), sample.access, &sample.operands);
+        sample.result = self.texture_access(Op::Sample, self.b.ty(result), sample.access, &sample.operands);
         self.quads.gradient_samples.push(sample);
         Some(sample.result)
     }

@@ -149,6 +149,7 @@ impl Lifter<'_> {
             Read => matches!(def.space(), Some(Space::Bank(_))),
             IEq | INe | ULt | ULe | SLt | SLe | FCompare | And | Or | Xor | Not | Select | Bitcast => true,
             IAdd | ISub | Shl | ShrU | ShrS | ExtractU | ExtractS | FNeg | FAbs | FAdd | FSub | FMul => true,
+            IMul | Fma | FMin | FMax | FSat | FFloor | FRcp | FRsq | FSqrt | SToF | UToF | FToS | FToU => true,
             _ => false,
         };
         if !follows_operands || *budget == 0 {

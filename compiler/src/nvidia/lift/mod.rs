@@ -121,7 +121,7 @@ pub(crate) fn lift(
     module: &mut Module,
 ) -> Result<Notes, Error> {
     b.clear();
-    let register_counts = cfg.register_counts;
+    let register_counts = cfg.register_counts();
     let allows_plain_arithmetic = !module.exact_denormals && !shader.is_literal && shader.watched == [None; 2];
     let mut lifter = Lifter {
         b,
@@ -168,17 +168,13 @@ impl Lifter<'_> {
         let b = self.b;
         let code = &self.shader.code;
         self.is_nested = span.depth > 0;
-        let mut offset = span.start;
-        while offset < span.end
-            && let Some(inst) = cfg.instruction(code, offset)
-        {
-            b.at(offset);
+        for inst in cfg.instructions(code, span) {
+            b.at(inst.offset);
             if inst.is_plain_arithmetic() && self.allows_plain_arithmetic && self.open_branch.is_none() {
-                self.plain_arithmetic(&inst);
+                self.plain_arithmetic(b, inst);
             } else {
-                self.lift_instruction(&inst).map_err(|error| error.at(offset))?;
+                self.lift_instruction(inst).map_err(|error| error.at(inst.offset))?;
             }
-            offset = code.next(offset);
         }
         self.end_open_branch();
         b.at(span.end);
@@ -199,19 +195,20 @@ impl Lifter<'_> {
             Terminator::Unconditional | Terminator::Trap => None,
             Terminator::ComputedJump => {
                 if let Some(brx) = cfg.instruction(code, span.end) {
-                    self.note_jump(&brx);
+                    self.note_jump(brx);
                 }
                 None
             }
             Terminator::GuestThread => self.shader.stage_memory.as_ref().map(|memory| memory.begin(b)),
-            Terminator::Branch => cfg.instruction(code, span.end).map(|branch| self.transfer_condition(&branch)),
+            Terminator::Branch => cfg.instruction(code, span.end).map(|branch| self.transfer_condition(branch)),
             Terminator::AtMost(register, bound) => Some(b.sle(self.read(register, Type::I32), bound as u32)),
         })
     }
 
     #[inline(never)]
     fn lift_instruction(&mut self, inst: &Instruction) -> LiftResult {
-        if self.b.size() > limits::MAX_VALUES {
+        // Common arithmetic makes only a few values, so the test at the block's end is enough for it.
+        if !inst.row.is_common_arithmetic && self.b.size() > limits::MAX_VALUES {
             return Err(limits::too_many_values());
         }
         if !self.allows_plain_arithmetic {

@@ -5,7 +5,7 @@
 //! operands take no room. In `TEX.LL.DC R0, R4, R8` on a 2D array, for example, R4 is the layer, R5 and R6 are the
 //! coordinates, R8 is the level and R9 is the reference.
 
-use shaderlift_ir::{Dimension, ImageAccess, ImageOperands, Immediate, Op, Role, Rounding, Shape, Type, Value};
+use shaderlift_ir::{Dimension, ImageAccess, ImageOperands, Immediate, Op, Role, Rounding, Shape, Space, Type, Value};
 
 use super::{LiftResult, Lifter};
 use crate::Error;
@@ -183,7 +183,7 @@ impl Lifter<'_> {
                 return Ok([(first, 0), (first, 16), (second, 0), (second, 16)].map(|(word, start)| {
                     // Each offset names the texel that a plain gather returns last.
                     self.add_offsets(&mut operands, axes, word, start, read.op);
-                    b.element(b.image(Op::Gather, Type::F32x4, access, &operands), 3)
+                    b.element(self.texture_access(Op::Gather, Type::F32x4, access, &operands), 3)
                 }));
             }
             [Some(word), None] => self.add_offsets(&mut operands, axes, word, 0, read.op),
@@ -293,14 +293,36 @@ impl Lifter<'_> {
         }
     }
 
+    /// Builds an access. A handle that is one word of a bank is named and not read, so binding it leaves no dead code.
+    pub(super) fn texture_access(&self, op: Op, ty: Type, mut access: ImageAccess, operands: &ImageOperands) -> Value {
+        let mut operands = *operands;
+        access.handle_word = operands[Role::Image].and_then(|handle| self.bank_word(handle));
+        if access.handle_word.is_some() {
+            operands[Role::Image] = None;
+            operands[Role::Sampler] = None;
+        }
+        self.b.image(op, ty, access, &operands)
+    }
+
+    /// Returns the bank and the offset of a value that is read at a fixed place.
+    fn bank_word(&self, value: Value) -> Option<(u8, u16)> {
+        let read = self.b.def(self.without_cast(value));
+        match read.space() {
+            Some(Space::Bank(bank)) if !self.shader.is_literal => {
+                Some((bank, self.known(read.arg(0))?.try_into().ok()?))
+            }
+            _ => None,
+        }
+    }
+
     /// Builds an access. Returns its result, and the four components that the guest sees of it.
     fn texel(&self, op: Op, access: ImageAccess, operands: &ImageOperands) -> (Value, [Value; 4]) {
         let b = self.b;
         if op == Op::Sample && operands[Role::Reference].is_some() {
-            let compared = b.image(op, Type::F32, access, operands);
+            let compared = self.texture_access(op, Type::F32, access, operands);
             return (compared, [compared, compared, compared, b.float(Type::F32, 1.0)]);
         }
-        let texel = b.image(op, Type::F32x4, access, operands);
+        let texel = self.texture_access(op, Type::F32x4, access, operands);
         if op == Op::ImageLod {
             // The guest gets the signed level before clamping, and then the one that is read. Each has 16 bits.
             let steps = |index: usize| {

@@ -33,7 +33,8 @@ impl Lifter<'_> {
             (self.handle(inst)?, first)
         };
         let operands = ImageOperands::default().with(Role::Image, handle);
-        let query = |op: Op, ty: Type, operands: &ImageOperands| b.image(op, ty, ImageAccess::default(), operands);
+        let query =
+            |op: Op, ty: Type, operands: &ImageOperands| self.texture_access(op, ty, ImageAccess::default(), operands);
         let answers = if inst.flag(Field::PositionQuery) {
             if mask != POSITION_COMPONENT {
                 return Err(Error::unsupported("a sample's position is one word"));

@@ -1,9 +1,27 @@
+use shaderlift_ir::Op;
+
 use super::{bits, kernel, numbers};
 
 #[test]
 fn a_uniform_vote_reads_and_is_guarded_by_lane_predicates() {
     let body = "R2P R4, 3; UMOV UR4, 0; @P1 UVOTE.ALL UR4, UP0, P0; PLOP3 P2, PT, PT, PT, UP0, 0x15, 2, 0; MOV R8, UR4; @P1 SEL R9, RZ, 1, !P2";
     assert_eq!(kernel(body).results(&[[3, 0, 0, 0], [0; 4], [3, 0, 0, 0]])[2], [0b101, 1, 0, 0]);
+}
+
+#[test]
+fn a_vote_on_constants_alone_crosses_no_lanes() {
+    let vote = |compared: &str| {
+        let body = format!(
+            "MOV R2, c[0x3][0x0]; FFMA R2, R2, R2, {compared}; FSETP.LT.AND P0, PT, R2, 0x40a00000, PT
+            UVOTE.ANY URZ, UP0, P0; PLOP3 P2, PT, PT, PT, UP0, 0x15, 2, 0; SEL R8, RZ, 1, !P2"
+        );
+        kernel(&body).bank(3, &[bits(2.0), bits(0.5), bits(9.0)])
+    };
+    let rows = [[bits(9.0), 0, 0, 0], [0; 4]];
+    for (compared, votes, holds) in [("c[0x3][0x4]", 0, 1), ("c[0x3][0x8]", 0, 0), ("R4", 1, 1)] {
+        assert_eq!(vote(compared).count(Op::VoteAny), votes, "{compared}");
+        assert_eq!(vote(compared).results(&rows)[0][0], holds, "{compared}");
+    }
 }
 
 #[test]

@@ -158,3 +158,16 @@ fn an_atomic_takes_its_sign_from_a_fact_about_the_format() {
         assert_eq!(text.contains("SMin"), class == NumberClass::Signed, "{text}");
     }
 }
+
+#[test]
+fn a_bound_handle_is_read_only_when_the_slots_run_out() {
+    let reflect = |count: u32| {
+        let sample = |index: u32| format!("TEX.2D PT, R4, R8, RZ, 1, {index}; FADD R0, R0, R4;");
+        subject(&format!("MOV R0, RZ; {} NOP", (0..count).map(sample).collect::<String>())).reflection(Target::Spirv)
+    };
+    let within = reflect(128);
+    assert_eq!((within.images.len(), within.heap_images.len(), within.constants.len()), (128, 0, 0));
+    let beyond = reflect(130);
+    assert_eq!((beyond.images.len(), beyond.heap_images.len()), (128, 2));
+    assert_eq!((beyond.constants[0].bank, beyond.constants[0].extent), (2, 4 * 130));
+}

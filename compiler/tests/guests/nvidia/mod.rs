@@ -1,6 +1,7 @@
 //! Assembles small programs from the encoding tables, lifts them and runs them on the IR's interpreter.
 
 mod catalogue;
+mod plain;
 
 use std::collections::BTreeMap;
 
@@ -268,8 +269,14 @@ impl World {
             (op, _) if op.is_image() => {
                 if invocation == 0 {
                     let operands = function.image_operands(request.value);
-                    let operands =
+                    let mut operands: Vec<(Role, u32)> =
                         operands.iter().map(|(role, value)| (role, request.bits(value, lane) as u32)).collect();
+                    if let Some((bank, offset)) = function.image_access(request.value).handle_word {
+                        let mut handle = [0; 4];
+                        self.load(Space::Bank(bank), offset.into(), &mut handle).unwrap();
+                        let roles = [Role::Image].into_iter().chain(op.takes_sampler().then_some(Role::Sampler));
+                        operands.splice(..0, roles.map(|role| (role, u32::from_le_bytes(handle))));
+                    }
                     self.images.push(ImageUse { op, operands });
                 }
                 let components = (0..inst.ty.elements() as u32).filter(|_| inst.ty != Type::Void);

@@ -15,7 +15,7 @@ use shaderlift_host::descriptors::SamplerLevels;
 use shaderlift_host::reflection::{AssumptionKind, ImageShape};
 use shaderlift_ir::{
     Builder, Class, Dimension, Function, Image, ImageAccess, ImageOperands, Module, Op, OpSet, Rewriter, Role, Shape,
-    Source, Type, Value, View, rewrite,
+    Source, Space, Type, Value, View, rewrite,
 };
 
 use crate::Options;
@@ -45,6 +45,8 @@ struct Site {
     value: Value,
     access: ImageAccess,
     source: Source,
+    /// What [`ImageAccess::handle_word`] was. `access` no longer has it.
+    handle_word: Option<(u8, u16)>,
 }
 
 /// Binds the accesses of the entry function. `evidence` is what `classify_interface` gathered.
@@ -76,7 +78,10 @@ pub fn bind_images(module: &mut Module, b: &Builder, options: &Options, evidence
         for site in &sites {
             entry.bind_image(site.value, site.access, &[Role::Image, Role::Sampler]);
         }
-        return entry.remove_dead_code();
+        if sites.iter().any(|site| site.handle_word.is_none()) {
+            entry.remove_dead_code();
+        }
+        return;
     }
     let accesses: FxHashMap<Value, ImageAccess> = sites.iter().map(|site| (site.value, site.access)).collect();
     rewrite(entry, b, |r, value| {
@@ -127,14 +132,18 @@ fn find_sites(module: &mut Module) -> Vec<Site> {
     let site = |&value: &Value| {
         let mut access = *entry.image_access(value);
         let heap = Source::Heap { site: entry[value].offset };
-        let traced = |role: Role, mask: u32| trace::source(entry, entry.image_operand(value, role)?, mask);
+        let handle_word = access.handle_word.take();
+        let traced = |role: Role, mask: u32| match handle_word {
+            Some(word) => Some(Source::Handle { words: [Some(word), None], constant: 0 }),
+            None => trace::source(entry, entry.image_operand(value, role)?, mask),
+        };
         if access.sampler.is_none() && entry[value].op.takes_sampler() {
             let has_room =
                 |source: &Source| samplers.len() < abi::MAX_SAMPLER_SLOTS as usize || samplers.contains(source);
             let source = traced(Role::Sampler, !TEXTURE_MASK).filter(has_room).unwrap_or(Source::Heap { site: 0 });
             access.sampler = Some(intern(samplers, source));
         }
-        Site { value, access, source: traced(Role::Image, TEXTURE_MASK).unwrap_or(heap) }
+        Site { value, access, source: traced(Role::Image, TEXTURE_MASK).unwrap_or(heap), handle_word }
     };
     entry.outline().iter().filter(|&&value| entry[value].op.is_image()).map(site).collect()
 }
@@ -283,6 +292,11 @@ fn rebuild(
     let old = r.old.image_access(value);
     let mut operands = r.image_operands(value);
     let is_heap = |source: &Source| matches!(source, Source::Heap { .. });
+    if let Some((bank, offset)) = old.handle_word {
+        let handle = b.read(Space::Bank(bank), Type::I32, u32::from(offset));
+        operands[Role::Image] = Some(handle);
+        operands[Role::Sampler] = Some(handle);
+    }
     if old.image.is_none() {
         operands[Role::Image] =
             operands[Role::Image].filter(|_| is_heap(&image.source)).map(|handle| b.and(handle, TEXTURE_MASK));

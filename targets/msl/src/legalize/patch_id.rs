@@ -13,7 +13,8 @@ const INDEX_BYTES: u32 = 4;
 
 pub(super) fn is_needed(module: &Module, _: &Options) -> bool {
     let function = &module.entry;
-    matches!(module.stage, Stage::Fragment(_)) && function.body().iter().any(|&value| is_primitive_id(&function[value]))
+    matches!(module.stage, Stage::Fragment(_))
+        && function.outline().iter().any(|&value| is_primitive_id(&function[value]))
 }
 
 fn is_primitive_id(inst: &Inst) -> bool {

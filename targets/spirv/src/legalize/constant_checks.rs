@@ -10,7 +10,7 @@
 
 use rustc_hash::FxHashMap;
 use shaderlift_host::reflection::Features;
-use shaderlift_ir::{Builder, Function, Immediate, Module, Op, Property, Space, System, Value, rewrite};
+use shaderlift_ir::{Builder, Function, Immediate, Module, Op, Property, Space, System, Value, splice};
 use shaderlift_passes::Options;
 
 pub(super) fn is_needed(module: &Module, options: &Options) -> bool {
@@ -28,17 +28,34 @@ pub(super) fn drop_constant_checks(module: &mut Module, b: &Builder) -> bool {
             continue;
         }
         has_dropped = true;
-        rewrite(function, b, |r, value| {
-            if let Some(CheckedRead { address, .. }) = checked.get(&value) {
-                return Some(r.copy_with(value, |_| r.value(*address)));
+        let mut sites = Vec::new();
+        for &value in function.body() {
+            let is_site = match function[value].op {
+                Op::Read => checked.contains_key(&value),
+                Op::Select => is_checked_word(function, &checked, value),
+                _ => false,
+            };
+            if is_site {
+                sites.push(value);
             }
-            let (condition, word) = or_zero(r.old, value)?;
-            let source = r.old.uncast(word);
-            let read = if r.old[source].op == Op::Element { r.old[source].arg(0) } else { source };
-            (checked.get(&read)?.is_inside == condition).then(|| r.value(word))
+        }
+        splice(function, b, &sites, |site| {
+            let inst = b.def(site);
+            match (inst.access(), checked.get(&site)) {
+                (Some(access), Some(read)) => b.read(access, inst.ty, read.address),
+                _ => inst.arg(1),
+            }
         });
     }
     has_dropped
+}
+
+/// Whether a select gives a word of a checked read, or 0 if that read's check fails.
+fn is_checked_word(function: &Function, checked: &FxHashMap<Value, CheckedRead>, select: Value) -> bool {
+    let Some((condition, word)) = or_zero(function, select) else { return false };
+    let source = function.uncast(word);
+    let read = if function[source].op == Op::Element { function[source].arg(0) } else { source };
+    checked.get(&read).is_some_and(|read| read.is_inside == condition)
 }
 
 struct CheckedRead {

@@ -23,7 +23,7 @@ pub(super) fn is_needed(module: &Module, options: &Options) -> bool {
 }
 
 fn has_missing_access(function: &Function, offered: Features) -> bool {
-    function.body().iter().any(|&value| missing_access(&function[value], offered).is_some())
+    function.outline().iter().any(|&value| missing_access(&function[value], offered).is_some())
 }
 
 /// An instruction's access, if it is narrow and the host lacks the feature that it needs.
