@@ -124,6 +124,9 @@ pub struct Module {
     /// Whether image instructions may still lack their image and sampler, because a guest's pass will bind them.
     #[serde(skip)]
     pub awaits_bindings: bool,
+    /// Whether the lanes cross only because the proof that they need not ran out of its budget.
+    #[serde(skip)]
+    pub has_unfinished_proof: bool,
     /// The guest code as text, if the output is to carry it.
     #[serde(skip)]
     pub listing: Option<Listing>,
