@@ -22,12 +22,25 @@ thread_local! {
 
 /// The module's helpers, and those that the running pass or guest has added.
 #[derive(Default)]
-pub struct Helpers(RefCell<Vec<Function>>);
+pub struct Helpers {
+    functions: RefCell<Vec<Function>>,
+    /// The indices of those that [`Self::call_variant`] has called, so that it need not spell their names again.
+    variants: RefCell<Vec<(Variant, u8)>>,
+}
+
+/// Names a helper by a stem and a number, as in `load_constants_8`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Variant {
+    /// What follows the last underscore.
+    pub number: u32,
+    /// What the variants have in common.
+    pub stem: &'static str,
+}
 
 impl Helpers {
     /// The helpers, each after those that it calls. It fails if there are more than a call can name.
     pub fn into_functions(self) -> Result<Vec<Function>, Error> {
-        let functions = self.0.into_inner();
+        let functions = self.functions.into_inner();
         if functions.len() > MAX_HELPERS {
             return Err(Error::limit(format!("the shader needs more than {MAX_HELPERS} helper functions")));
         }
@@ -43,7 +56,7 @@ impl Helpers {
         body: impl FnOnce(&Builder, &[Value]) -> Option<Value>,
     ) -> Value {
         let index = self.find(name).unwrap_or_else(|| self.add(build(b, name, arguments, body)));
-        b.call(&self.0.borrow(), index, arguments)
+        b.call(&self.functions.borrow(), index, arguments)
     }
 
     /// Calls a *routine*: a helper whose name says all that its body depends on, so that it is built once for all shaders.
@@ -55,24 +68,58 @@ impl Helpers {
         arguments: &[Value],
         body: impl FnOnce(&Builder, &Self, &[Value]) -> Option<Value>,
     ) -> Value {
-        let index = self.find(name).unwrap_or_else(|| {
+        let index = self.routine(b, name, arguments, body);
+        b.call(&self.functions.borrow(), index, arguments)
+    }
+
+    /// Calls a helper that is needed often. If it `is_routine`, this is [`Self::call_routine`], and otherwise [`Self::call`].
+    pub fn call_variant(
+        &self,
+        b: &Builder,
+        variant: Variant,
+        is_routine: bool,
+        arguments: &[Value],
+        body: impl FnOnce(&Builder, &Self, &[Value]) -> Option<Value>,
+    ) -> Value {
+        let known = self.variants.borrow().iter().find(|(other, _)| *other == variant).map(|&(_, index)| index);
+        let index = known.unwrap_or_else(|| {
+            let name = format!("{}_{}", variant.stem, variant.number);
+            let index = match self.find(&name) {
+                Some(index) => index,
+                None if is_routine => self.routine(b, &name, arguments, body),
+                None => self.add(build(b, &name, arguments, |b, parameters| body(b, self, parameters))),
+            };
+            self.variants.borrow_mut().push((variant, index));
+            index
+        });
+        b.call(&self.functions.borrow(), index, arguments)
+    }
+
+    /// Returns the index of a routine, which is added if it is new.
+    fn routine(
+        &self,
+        b: &Builder,
+        name: &str,
+        arguments: &[Value],
+        body: impl FnOnce(&Builder, &Self, &[Value]) -> Option<Value>,
+    ) -> u8 {
+        self.find(name).unwrap_or_else(|| {
             let kept = ROUTINES.with_borrow(|routines| routines.get(name).cloned());
             self.import(&kept.unwrap_or_else(|| {
                 let own = Self::default();
                 own.add(build(b, name, arguments, |b, parameters| body(b, &own, parameters)));
-                keep_routine(name, own.0.into_inner().into())
+                keep_routine(name, own.functions.into_inner().into())
             }))
-        });
-        b.call(&self.0.borrow(), index, arguments)
+        })
     }
 
     fn find(&self, name: &str) -> Option<u8> {
-        self.0.borrow().iter().position(|helper| helper.name == name).map(|index| index as u8)
+        self.functions.borrow().iter().position(|helper| helper.name == name).map(|index| index as u8)
     }
 
     /// If the index does not fit, `into_functions` refuses the module.
     fn add(&self, helper: Function) -> u8 {
-        let mut helpers = self.0.borrow_mut();
+        let mut helpers = self.functions.borrow_mut();
         helpers.push(helper);
         (helpers.len() - 1) as u8
     }
@@ -121,13 +168,13 @@ pub fn change_functions(
     if !module.functions().any(&is_wanted) {
         return Ok(());
     }
-    let helpers = Helpers(RefCell::new(std::mem::take(&mut module.helpers)));
-    let old_count = helpers.0.borrow().len();
+    let helpers = Helpers { functions: RefCell::new(std::mem::take(&mut module.helpers)), ..Helpers::default() };
+    let old_count = helpers.functions.borrow().len();
     for index in 0..old_count {
-        if is_wanted(&helpers.0.borrow()[index]) {
-            let mut helper = helpers.0.borrow()[index].clone();
+        if is_wanted(&helpers.functions.borrow()[index]) {
+            let mut helper = helpers.functions.borrow()[index].clone();
             change(&mut helper, &helpers);
-            helpers.0.borrow_mut()[index] = helper;
+            helpers.functions.borrow_mut()[index] = helper;
         }
     }
     if is_wanted(&module.entry) {

@@ -136,7 +136,7 @@ impl Element {
     /// Calls a helper on this element and on `extra` arguments. Its body receives both as its own parameters.
     fn call(
         self,
-        accessor: Accessor,
+        mut accessor: Accessor,
         name: &'static str,
         variant: u32,
         extra: &[Value],
@@ -151,6 +151,8 @@ impl Element {
             self.added_lane,
         ]);
         arguments[ELEMENT_ARGUMENTS..][..extra.len()].copy_from_slice(extra);
+        // Each shader numbers its other layouts in its own way.
+        accessor.calls_routines &= self.layout == Layout::default();
         accessor.call(name, variant, &arguments[..ELEMENT_ARGUMENTS + extra.len()], |helper, parameters| {
             let BufferOperands { descriptor, index, offset, scalar_offset, added_lane, data } =
                 BufferOperands::of(parameters);

@@ -187,7 +187,7 @@ impl Lifter<'_> {
         let choice = self.image_choice(inst);
         let look_up = |words: &[Value]| {
             let name = format!("{FIND_DESCRIPTOR}_{}", words.len());
-            let entry = self.helpers.call(b, &name, words, |b, words| Some(find_descriptor(b, words)));
+            let entry = self.helpers.call_routine(b, &name, words, |b, _, words| Some(find_descriptor(b, words)));
             b.element(entry, 2)
         };
         let mut operands = ImageOperands::default();

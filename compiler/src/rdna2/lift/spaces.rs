@@ -8,7 +8,7 @@
 //! module's data.
 
 use shaderlift_ir::{Access, Builder, Extent, Op, Space, Type, Value};
-use shaderlift_passes::support::helpers::Helpers;
+use shaderlift_passes::support::helpers::{Helpers, Variant};
 
 use super::words::{Words, branch_words, from_vector, no_words, to_vector, word_count, words_from, zero_words};
 use super::{CODE_SEGMENT, Lifter};
@@ -27,6 +27,8 @@ pub(super) struct Accessor<'a> {
     coherent: bool,
     /// Where they go: to guest addresses, or to offsets in a storage slot.
     space: Space,
+    /// Whether the helpers that it calls would be the same in any shader, so that they need be built only once.
+    pub calls_routines: bool,
 }
 
 pub(super) fn extent_of(bytes: u32) -> Extent {
@@ -54,6 +56,7 @@ impl Lifter<'_> {
             reads_itself: self.survey.reads_itself,
             coherent,
             space: Space::Global,
+            calls_routines: !self.survey.reads_itself,
         }
     }
 }
@@ -73,12 +76,12 @@ fn advance(b: &Builder, address: Value, bytes: Value) -> Value {
 impl<'a> Accessor<'a> {
     /// Returns an accessor of guest memory, for a program that does not read its own image.
     pub fn of_memory(b: &'a Builder, helpers: &'a Helpers, coherent: bool) -> Self {
-        Self { b, helpers, reads_itself: false, coherent, space: Space::Global }
+        Self { b, helpers, reads_itself: false, coherent, space: Space::Global, calls_routines: true }
     }
 
     /// Returns an accessor whose addresses are offsets in a storage slot.
     pub fn of_slot(b: &'a Builder, helpers: &'a Helpers, slot: u8, coherent: bool) -> Self {
-        Self { b, helpers, reads_itself: false, coherent, space: Space::Buffer(slot) }
+        Self { b, helpers, reads_itself: false, coherent, space: Space::Buffer(slot), calls_routines: false }
     }
 
     /// Calls a helper whose body accesses memory as the caller would. There is one for each name and variant.
@@ -89,8 +92,10 @@ impl<'a> Accessor<'a> {
         arguments: &[Value],
         body: impl FnOnce(Accessor, &[Value]) -> Option<Value>,
     ) -> Value {
-        let name = format!("{name}_{}", 2 * variant + u32::from(self.coherent));
-        self.helpers.call(self.b, &name, arguments, |b, parameters| body(Accessor { b, ..self }, parameters))
+        let variant = Variant { stem: name, number: 2 * variant + u32::from(self.coherent) };
+        self.helpers.call_variant(self.b, variant, self.calls_routines, arguments, |b, helpers, parameters| {
+            body(Accessor { b, helpers, ..self }, parameters)
+        })
     }
 
     pub fn global(self, extent: Extent) -> Access {
