@@ -118,8 +118,19 @@ impl Tracer<'_> {
 
     pub fn descriptor(&self, words: &[Value]) -> Option<Source> {
         let first = self.word(words[0], MAX_LOADS)?;
-        let follows = |(index, &word): (u32, &Value)| self.word(word, MAX_LOADS) == Some(first.advanced(index));
-        (1..).zip(&words[1..]).all(follows).then(|| first.source())
+        let follows = |(index, pair): (u32, &[Value])| {
+            self.are_neighbours(pair[0], pair[1]) || self.word(pair[1], MAX_LOADS) == Some(first.advanced(index))
+        };
+        (1..).zip(words.windows(2)).all(follows).then(|| first.source())
+    }
+
+    /// Whether two words are consecutive elements of one vector, as most of a descriptor's are.
+    fn are_neighbours(&self, first: Value, second: Value) -> bool {
+        let [first, second] = [&self.0[first], &self.0[second]];
+        first.op == Op::Element
+            && second.op == Op::Element
+            && first.arg(0) == second.arg(0)
+            && first.index() + 1 == second.index()
     }
 }
 

@@ -24,16 +24,23 @@ const WINDOW_BYTES: u64 = 4096;
 /// The widest read of the IR.
 const MAX_READ_BYTES: u32 = 16;
 
+#[derive(Clone, Copy)]
+pub(super) enum Offset {
+    Fixed(u32),
+    Computed(Value),
+}
+
+/// A read of a constant slot.
+#[derive(Clone, Copy)]
+pub(super) struct BankRead {
+    pub bank: u8,
+    pub offset: Offset,
+}
+
 /// What becomes of one access.
 #[derive(Clone, Copy)]
 pub(super) enum Site {
-    FixedRead {
-        bank: u8,
-        offset: u32,
-    },
-    ComputedRead {
-        bank: u8,
-    },
+    Read(BankRead),
     Storage {
         slot: u8,
         call: BufferCall,
@@ -97,6 +104,13 @@ impl Slots {
         Ok(Self { sites, plan: chooser.slicer.plan, ..chooser.slots })
     }
 
+    /// Returns what becomes of an instruction, unless it stays as it is.
+    #[inline]
+    pub fn site(&self, function: &Function, value: Value) -> Option<Site> {
+        let is_access = matches!(function[value].op, Op::Call | Op::Invoke | Op::Read);
+        if is_access { self.sites.get(&value).copied() } else { None }
+    }
+
     /// Declares the slots in the rewritten module, with just those steps of the plan that it still needs.
     pub fn declare(mut self, module: &mut Module) {
         let mut needed = SharedSteps::default();
@@ -151,7 +165,7 @@ impl Chooser<'_> {
         }
         let range = [self.slicer.step_of(base)?, self.slicer.step_of(size)?];
         let bank = self.bank(range)?;
-        Some(fixed_offset.map_or(Site::ComputedRead { bank }, |offset| Site::FixedRead { bank, offset }))
+        Some(Site::Read(BankRead { bank, offset: fixed_offset.map_or(Offset::Computed(offset), Offset::Fixed) }))
     }
 
     /// Only a path will do here. A pointer that is computed from data would make the host wait for whoever writes that.
@@ -172,7 +186,8 @@ impl Chooser<'_> {
             start = plan.add(PlanOp::Add, true, [start, distance, 0]);
         }
         let size = plan.constant(WINDOW_BYTES + u64::from(MAX_READ_BYTES));
-        Some(Site::FixedRead { bank: self.bank([start, size])?, offset: (offset % WINDOW_BYTES) as u32 })
+        let offset = Offset::Fixed((offset % WINDOW_BYTES) as u32);
+        Some(Site::Read(BankRead { bank: self.bank([start, size])?, offset }))
     }
 
     fn storage(&mut self, value: Value, call: BufferCall) -> Result<Option<Site>, Error> {

@@ -17,11 +17,12 @@ mod share;
 
 use shaderlift_host::abi::MAX_CONSTANT_BYTES;
 use shaderlift_host::reflection::AssumptionKind;
-use shaderlift_ir::{Builder, Function, Op, OpSet, Property, Space, Type, Value, rewrite};
+use shaderlift_ir::analysis::side_table;
+use shaderlift_ir::{Builder, Function, Op, OpSet, Property, Space, Type, Value, rewrite, splice};
 use shaderlift_passes::support::helpers::change_functions;
 use shaderlift_passes::support::words::from_words;
 
-use self::choose::{Site, Slots};
+use self::choose::{BankRead, Offset, Site, Slots};
 pub(crate) use self::share::share_descriptors;
 use crate::Error;
 use crate::pipeline::Compilation;
@@ -40,12 +41,13 @@ pub(crate) fn bind_buffers(it: &mut Compilation) -> Result<(), Error> {
     }
 
     change_functions(it.module, Function::is_entry, |entry, helpers| {
+        if slots.buffers.is_empty() {
+            return splice_reads(entry, b, &slots);
+        }
+        // The accesses of a storage slot share their checks, which only a copy of the function finds.
         rewrite(entry, b, |r, value| {
-            let ty = r.old.ty(value);
-            Some(match *slots.sites.get(&value)? {
-                Site::FixedRead { bank, offset } => read_bank(b, bank, ty, b.i32(offset)),
-                // The words of a read that starts past the end must not wrap round to the start.
-                Site::ComputedRead { bank } => read_bank(b, bank, ty, b.umin(r.arg(value, 2), MAX_CONSTANT_BYTES)),
+            Some(match slots.site(r.old, value)? {
+                Site::Read(read) => read.build(b, r.old.ty(value), |offset| r.value(offset)),
                 Site::Storage { slot, call, layout, low_zeros, is_displaced } => {
                     let arguments = r.args(value);
                     let mut operands = BufferOperands::of(&arguments);
@@ -62,6 +64,42 @@ pub(crate) fn bind_buffers(it: &mut Compilation) -> Result<(), Error> {
     Ok(())
 }
 
-fn read_bank(b: &Builder, bank: u8, ty: Type, offset: Value) -> Value {
-    from_words(b, ty, |index| b.read(Space::Bank(bank), Type::I32, b.iadd(offset, 4 * index as u32)))
+/// Replaces the reads in place. Their elements and the casts of those are made again, so that each folds into a read.
+fn splice_reads(function: &mut Function, b: &Builder, slots: &Slots) {
+    let mut is_chosen = side_table(function, false);
+    let mut chosen = Vec::new();
+    for &value in function.body() {
+        let inst = &function[value];
+        let takes_part = matches!(inst.op, Op::Element | Op::Bitcast) && is_chosen[inst.arg(0)];
+        if takes_part || slots.site(function, value).is_some() {
+            is_chosen[value] = true;
+            chosen.push(value);
+        }
+    }
+    let mut replacements = side_table(function, None);
+    splice(function, b, &chosen, |old| {
+        let inst = b.def(old);
+        let replaced = |value: Value| replacements[value].unwrap_or(value);
+        let new = match slots.sites.get(&old) {
+            Some(Site::Read(read)) => read.build(b, inst.ty, replaced),
+            _ => b.inst(inst.op, inst.ty, inst.immediate, &[replaced(inst.arg(0))]),
+        };
+        replacements[old] = Some(new);
+        new
+    });
+}
+
+impl BankRead {
+    /// `operand` returns what stands for one of the old function's values.
+    fn build(self, b: &Builder, ty: Type, operand: impl Fn(Value) -> Value) -> Value {
+        let read = |offset: Value| b.read(Space::Bank(self.bank), Type::I32, offset);
+        match self.offset {
+            Offset::Fixed(offset) => from_words(b, ty, |index| read(b.i32(offset + 4 * index as u32))),
+            Offset::Computed(offset) => {
+                // The words of a read that starts past the end must not wrap round to the start.
+                let start = b.umin(operand(offset), MAX_CONSTANT_BYTES);
+                from_words(b, ty, |index| read(b.iadd(start, 4 * index as u32)))
+            }
+        }
+    }
 }
