@@ -2,7 +2,7 @@
 //! translator, so that `max alloc` is all the memory that the shader takes.
 
 use divan::{AllocProfiler, Bencher, black_box};
-use shaderlift_compiler::{Launch, Options, Program, Target, Translator};
+use shaderlift_compiler::{Launch, Options, Program, Subgroups, Target, Translator};
 use shaderlift_host::{Isa, Stage};
 
 #[global_allocator]
@@ -49,7 +49,8 @@ fn kernel(instructions: usize, target: fn(usize, usize) -> usize) -> Program {
 fn measure(bencher: Bencher, program: &Program) {
     bencher.bench(|| {
         let mut translator = Translator::new();
-        let options = Options::default();
+        let mut options = Options::default();
+        options.host.subgroups = Subgroups::fixed(32);
         let mut lifted = translator.lift(program, &options).expect("the kernel is valid");
         black_box(lifted.emit(Target::Spirv).expect("the kernel is valid").code.len())
     });
@@ -71,6 +72,66 @@ fn deep_loops(bencher: Bencher, instructions: usize) {
 #[divan::bench(args = SIZES, sample_count = 9, sample_size = 1)]
 fn irreducible(bencher: Bencher, instructions: usize) {
     measure(bencher, &kernel(instructions, |block, blocks| (block + block * 13 % 17).saturating_sub(8).min(blocks)));
+}
+
+/// An RDNA2 kernel of one wave64, made of blocks that end in a comparison and a branch.
+///
+/// `compare` and `branch` are their opcodes. Block n branches to instruction `target(n, blocks)`, where instruction
+/// `BLOCK * blocks` follows the last block.
+fn wave64_kernel(instructions: usize, [compare, branch]: [u32; 2], target: fn(usize, usize) -> usize) -> Program {
+    const V0: u32 = 256;
+    const INLINE_ZERO: u32 = 128;
+    const ADD: u32 = 0x25;
+    const XOR: u32 = 0x1d;
+    const SHIFT_LEFT: u32 = 0x1a;
+    const TURN_ALL_LANES_ON: u32 = 0xbefe_04c1;
+    const STORE_SHARED: u32 = 0xd834_0000;
+    const END: u32 = 0xbf81_0000;
+    let vop2 = |opcode: u32, result: u32, first: u32, second: u32| opcode << 25 | result << 17 | second << 9 | first;
+    let registers = 1..=BLOCK as u32;
+    let blocks = instructions / BLOCK;
+    let mut words: Vec<u32> =
+        registers.clone().map(|register| vop2(ADD, register, INLINE_ZERO + register, 0)).collect();
+    for block in 0..blocks {
+        let [x, y, z] = [0, 1, 3].map(|step| 1 + ((block + step) % BLOCK) as u32);
+        let number = INLINE_ZERO + block as u32 % 64;
+        let distance = target(block, blocks) as isize - (BLOCK * (block + 1)) as isize;
+        words.extend([
+            vop2(ADD, x, number, y),
+            vop2(XOR, y, V0 + x, z),
+            vop2(XOR, z, V0 + y, z),
+            vop2(ADD, y, INLINE_ZERO + 7, z),
+            0x7c00_0000 | compare << 17 | y << 9 | number,
+            0xbf80_0000 | branch << 16 | distance as u32 & 0xffff,
+        ]);
+    }
+    words.extend([TURN_ALL_LANES_ON, vop2(SHIFT_LEFT, 0, INLINE_ZERO + 2, 0)]);
+    words.extend(registers.flat_map(|register| [STORE_SHARED | register << 8, register << 8]).chain([END]));
+
+    let code = words.into_iter().flat_map(u32::to_le_bytes).collect();
+    let registers = [("COMPUTE_PGM_RSRC1", 15), ("COMPUTE_PGM_RSRC2", 8 << 15), ("COMPUTE_NUM_THREAD_X", 64)];
+    let registers = registers.map(|(name, value)| (name.to_owned(), value)).into();
+    let launch = Launch { wave: Some(64), registers, ..Launch::new(Isa::Rdna2, Stage::Compute) };
+    Program { code, launch, ..Program::default() }
+}
+
+/// Each block switches some lanes off, and skips the rest if none is left. A branch has 16 bits, so a far one goes by way
+/// of another block's.
+#[divan::bench(args = SIZES, sample_count = 9, sample_size = 1)]
+fn rdna2_early_exits(bencher: Bencher, instructions: usize) {
+    const CMPX_NE_U32: u32 = 0xd5;
+    const CBRANCH_EXECZ: u32 = 8;
+    let target = |block: usize, blocks: usize| (BLOCK * (block / 1000 * 1000 + 1001) - 1).min(BLOCK * blocks);
+    measure(bencher, &wave64_kernel(instructions, [CMPX_NE_U32, CBRANCH_EXECZ], target));
+}
+
+/// The whole wave jumps backwards and forwards on its votes, so each invocation must run two of its lanes.
+#[divan::bench(args = SIZES, sample_count = 9, sample_size = 1)]
+fn rdna2_tangled_wave64(bencher: Bencher, instructions: usize) {
+    const CMP_EQ_U32: u32 = 0xc2;
+    const CBRANCH_VCCNZ: u32 = 7;
+    let target = |block: usize, blocks: usize| BLOCK * (block + block * 13 % 17).saturating_sub(8).min(blocks);
+    measure(bencher, &wave64_kernel(instructions, [CMP_EQ_U32, CBRANCH_VCCNZ], target));
 }
 
 fn main() {

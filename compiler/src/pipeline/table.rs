@@ -42,6 +42,7 @@ pub(super) static FRONT_END: &[Row] = &[
     (Some(Rdna2),  pass!("resolve_jumps", |it| rdna2::passes::resolve_jumps(it))),
     (Some(Rdna2),  pass!("trace_inputs_and_images", |it| rdna2::passes::trace_inputs_and_images(it))),
     (Some(Rdna2),  pass!("trace_buffers", |it| rdna2::passes::trace_buffers(it))),
+    (Some(Rdna2),  pass!("direct_form", |it| rdna2::passes::check_direct_form(it)).optional()),
     (Some(Rdna2),  pass!("simplify", |it| rdna2::passes::simplify_addresses(it))),
     (Some(Rdna2),  pass!("observe_launch", |it| rdna2::passes::observe_launch(it))),
     (Some(Rdna2),  pass!("bind_rings", |it| rdna2::passes::bind_rings(it.module, it.b))),

@@ -10,10 +10,9 @@
 //!
 //! A recursive function is inlined into itself, up to a depth. A wave that would go deeper reports a trap and ends.
 
-use std::collections::hash_map::Entry;
 use std::ops::Range;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use shaderlift_ir::{Block, BlockEnd, Graph};
 
 use super::decode::{Instruction, decode};
@@ -29,7 +28,7 @@ const S_ENDPGM: u32 = 0xbf81_0000;
 pub type Context = u32;
 
 /// The context of code that no call has led to.
-const TOP_LEVEL: Context = 0;
+pub const TOP_LEVEL: Context = 0;
 
 /// Names a jump to a computed address: the offset to which its function returns (0 outside any), and its own offset.
 pub type JumpSite = (u32, u32);
@@ -80,10 +79,10 @@ pub struct Rdna2Cfg {
     pub instructions: Vec<Instruction>,
     /// Indexed by block number.
     bodies: Vec<BlockBody>,
-    /// Where in `instructions` the instruction at each offset is.
-    index_of_offset: FxHashMap<u32, usize>,
-    /// The offsets at which a block must start.
-    leaders: FxHashSet<u32>,
+    /// Where in `instructions` the instruction at each word of the code is. It reaches as far as the decoder has been.
+    index_of_word: Vec<Option<u32>>,
+    /// Whether a block ends with each of `instructions`.
+    is_last: Vec<bool>,
     blocks: FxHashMap<Position, Block>,
     /// The blocks whose instructions and successors are still to be found.
     worklist: Vec<(Block, Position)>,
@@ -103,6 +102,11 @@ fn ends_block(inst: &Instruction) -> bool {
 impl Rdna2Cfg {
     pub fn body(&self, block: Block) -> &BlockBody {
         &self.bodies[block.as_u32() as usize]
+    }
+
+    /// Returns the offset of a block's first instruction, if it has any.
+    pub fn first_offset(&self, block: Block) -> Option<u32> {
+        self.instructions[self.body(block).instructions.clone()].first().map(|inst| inst.offset)
     }
 
     /// Builds the graph of a program, given what is known of its computed jumps.
@@ -138,24 +142,45 @@ impl Rdna2Cfg {
 
     /// Returns the instructions of a block that starts at `offset`.
     fn instructions_from(&self, offset: u32) -> Range<usize> {
-        let first = self.index_of_offset[&offset];
-        let is_last = |inst: &Instruction| ends_block(inst) || self.leaders.contains(&inst.next());
-        let count = self.instructions[first..].iter().position(is_last).map_or(0, |last| last + 1);
+        let first = self.index_at(offset).expect("every block's start was decoded");
+        let count = self.is_last[first..].iter().position(|&is_last| is_last).map_or(0, |last| last + 1);
         first..first + count
     }
 
-    /// Decodes each instruction that can be reached, and finds the leaders.
+    fn index_at(&self, offset: u32) -> Option<usize> {
+        let index = self.index_of_word.get(offset as usize / 4).filter(|_| offset.is_multiple_of(4))?;
+        index.map(|index| index as usize)
+    }
+
+    fn add_instruction(&mut self, inst: Instruction) {
+        const GROWTH_WORDS: usize = 1024;
+        let word = inst.offset as usize / 4;
+        if word >= self.index_of_word.len() {
+            self.index_of_word.resize(word + GROWTH_WORDS, None);
+        }
+        self.index_of_word[word] = Some(self.instructions.len() as u32);
+        self.is_last.push(ends_block(&inst));
+        self.instructions.push(inst);
+    }
+
+    /// Decodes each instruction that can be reached, and finds where blocks end.
     fn decode_reachable(&mut self, setup: &WaveSetup, targets: &Targets) -> Result<(), Error> {
         self.instructions.clear();
-        self.index_of_offset.clear();
-        self.leaders.clear();
+        self.index_of_word.clear();
+        self.is_last.clear();
         let mut starts: Vec<u32> = targets.values().flatten().copied().filter(|&it| it < MODE_TARGET).collect();
         starts.sort_unstable();
         starts.push(setup.program.entry);
 
         while let Some(mut offset) = starts.pop() {
-            self.leaders.insert(offset);
-            while let Entry::Vacant(index) = self.index_of_offset.entry(offset) {
+            loop {
+                // The instructions that are decoded in one go lie side by side, and the last of them ends a block.
+                if let Some(index) = self.index_at(offset) {
+                    let latest = self.instructions.len() - 1;
+                    self.is_last[latest] = true;
+                    self.is_last[index.checked_sub(1).unwrap_or(latest)] = true;
+                    break;
+                }
                 let inst = if setup.traps.contains(&offset) {
                     Instruction { offset, ..decode(&S_ENDPGM.to_le_bytes(), 0)? }
                 } else {
@@ -164,8 +189,7 @@ impl Rdna2Cfg {
                 if self.instructions.len() == limits::MAX_INSTRUCTIONS {
                     return Err(limits::too_many_instructions().at(offset));
                 }
-                index.insert(self.instructions.len());
-                self.instructions.push(inst);
+                self.add_instruction(inst);
                 match inst.control() {
                     Some(Control::Padding) => return Err(Error::invalid("the code runs into its padding").at(offset)),
                     Some(Control::End | Control::SetPc) => break,
@@ -179,9 +203,6 @@ impl Rdna2Cfg {
                     _ => {}
                 }
                 offset = inst.next();
-                if self.index_of_offset.contains_key(&offset) {
-                    self.leaders.insert(offset);
-                }
             }
         }
         Ok(())

@@ -1,10 +1,11 @@
 //! The front end of AMD's RDNA2: gfx1013, which is the PS5's, and gfx1030.
 //!
-//! [`flow`] follows the code with the help of the [`table`], and [`lift`] builds the IR. Some things show only in
-//! the lifted program: where a computed jump leads, where a descriptor comes from, which weights an input is
+//! [`flow`] follows the code with the help of the [`table`], [`direct`] finds each lane's own way through it, and
+//! [`lift`] builds the IR. Some things show only in the lifted program: where a computed jump leads, where a descriptor comes from, which weights an input is
 //! interpolated with. The first lift assumes the usual, and a program that proves otherwise is lifted again.
 
 pub(crate) mod decode;
+mod direct;
 mod flow;
 mod functions;
 mod lift;
@@ -19,12 +20,13 @@ use shaderlift_ir::Source;
 use shaderlift_passes::support::assume;
 use shaderlift_passes::{Denormals, Precision};
 
+use self::direct::LaneGraph;
 use self::flow::Rdna2Cfg;
 use self::lift::{Choices, Notes};
 use self::setup::{Group, Semantics, StatedMemory, WaveSetup};
 use self::survey::Survey;
 use crate::guest::{Guest, Job};
-use crate::{Error, Program};
+use crate::{Error, Options, Program};
 
 /// This leaves room for those that passes add.
 const MAX_HELPERS: usize = 200;
@@ -46,6 +48,20 @@ pub(crate) struct Rdna2 {
     reads_displaced_weights: bool,
     /// Whether each lane has its own branches, so that the lanes need not be launched as waves.
     lanes_are_separate: bool,
+}
+
+impl Rdna2 {
+    /// Returns the graph for the direct form, unless the program needs the general one.
+    fn lane_graph(&self, setup: &WaveSetup, options: &Options) -> Option<LaneGraph> {
+        let is_skipped =
+            options.debug.skipped_passes.iter().any(|name| ["direct_form", "separate_lanes"].contains(name));
+        let needs_wave =
+            self.choices.needs_general_form || self.choices.launched_lanes.is_some() || setup.group.is_some();
+        if is_skipped || needs_wave || setup.is_literal || !setup.traps.is_empty() {
+            return None;
+        }
+        LaneGraph::of(setup, &self.cfg, &self.survey)
+    }
 }
 
 impl Guest for Rdna2 {
@@ -73,7 +89,6 @@ impl Guest for Rdna2 {
         self.choices.interpolation.reads_vertices |= is_literal;
         self.cfg.walk(&setup, &self.choices.targets)?;
         self.survey = Survey::of(&self.cfg.instructions, setup.lanes, &self.choices.targets);
-        self.lanes_are_separate = false;
         self.choices.observed.needs_group |= self.survey.uses_shared;
         setup.arrange_group(&self.choices.observed, options)?;
         self.group = setup.group.clone();
@@ -93,7 +108,10 @@ impl Guest for Rdna2 {
                     .lose(call, "no fact states the depth of a recursion, and a wave that passes the assumed one ends");
             }
         }
-        self.notes = lift::lift((&setup, &self.cfg, &self.survey, &self.choices), structurizer, b, module)?;
+        let lane_graph = self.lane_graph(&setup, options);
+        self.lanes_are_separate = lane_graph.is_some();
+        let inputs = (&setup, &self.cfg, &self.survey, &self.choices);
+        self.notes = lift::lift(inputs, lane_graph.as_ref(), structurizer, b, module)?;
         if module.helpers.len() > MAX_HELPERS {
             return Err(Error::limit("the program needs too many helper functions"));
         }

@@ -15,7 +15,7 @@ use super::table::{Action, Control, Encoding, Image, Kind, Lane, Memory, Scalar}
 const MAX_SPILL_SLOTS: usize = 256;
 
 /// A set of scalar registers, with one bit for each.
-type SgprSet = u128;
+pub type SgprSet = u128;
 
 /// A mask of 64 lanes starts in an even register.
 const EVEN_SGPRS: SgprSet = 0x5555_5555_5555_5555_5555_5555_5555_5555;
@@ -57,7 +57,7 @@ pub fn constant_lane(operand: Operand, lanes: u32) -> Option<u32> {
 }
 
 /// Returns the set of one scalar register, or the empty set for any other operand.
-fn sgpr_set(operand: Operand) -> SgprSet {
+pub fn sgpr_set(operand: Operand) -> SgprSet {
     if operand < SCALAR_END { 1 << operand } else { 0 }
 }
 

@@ -156,9 +156,11 @@ fn sites(function: &Function, is_site: impl Fn(&Inst) -> bool) -> Vec<Value> {
 
 fn too_narrow(module: &Module, host: u32) -> Error {
     let guest = module.lanes;
-    let error = Error::host_lacks(format!(
-        "the shader crosses the lanes of a warp of {guest}, and the host's subgroups have {host}"
-    ));
+    let reason = match module.has_unfinished_proof {
+        true => "the proof that the shader needs no whole warp gave up at its limit, so it keeps a warp",
+        false => "the shader crosses the lanes of a warp",
+    };
+    let error = Error::host_lacks(format!("{reason} of {guest}, and the host's subgroups have {host}"));
     let mut instructions = module.functions().flat_map(|function| function.body().iter().map(|&value| function[value]));
     match instructions.find(|inst| is_crossing(inst.op)) {
         Some(inst) => error.at(inst.offset),

@@ -70,6 +70,20 @@ pub(super) fn single_to_half_bits(b: &Builder, word: Value) -> Value {
     b.half_bits(b.fconvert(Type::F16, b.cast(word, Type::F32), Rounding::Nearest))
 }
 
+/// Rounds a single toward zero to a value that a half can hold, and leaves it a single.
+pub(super) fn truncate_to_half(b: &Builder, single: Value) -> Value {
+    const GREATEST: f64 = 65504.0;
+    const LEAST_NORMAL: f64 = 1.0 / (1 << 14) as f64;
+    const LEAST_DENORMAL: f64 = 1.0 / (1 << 24) as f64;
+    let kept_bits = u32::MAX << (Type::F32.fraction_bits() - Type::F16.fraction_bits());
+    let clamped = b.fmin(b.fmax(single, -GREATEST), GREATEST);
+    let normal = b.cast(b.and(b.float_bits(clamped), kept_bits), Type::F32);
+    let denormal = b.fmul(b.ftrunc(b.fmul(single, 1.0 / LEAST_DENORMAL)), LEAST_DENORMAL);
+    let is_below = |bound: f64| b.fcompare(Comparison::Lt, b.fabs(single), bound);
+    let finite = b.select(is_below(LEAST_NORMAL), denormal, normal);
+    b.select(is_below(f64::INFINITY), finite, single)
+}
+
 impl Lifter<'_> {
     pub(super) fn conversion(&self, inst: &Instruction, operation: Vector, [x, y, z]: [Value; 3]) -> Value {
         let b = self.b;

@@ -12,7 +12,7 @@ use super::vector::extension_not_supported;
 use crate::Error;
 use crate::rdna2::decode::{EXEC, Extension, Instruction, Operand, V0, has_bit, vgpr};
 use crate::rdna2::survey::constant_lane;
-use crate::rdna2::table::{Kind, Lane};
+use crate::rdna2::table::{Action, Kind, Lane};
 
 /// DPP works on rows of this many lanes.
 const ROW_LANES: u32 = 16;
@@ -49,6 +49,19 @@ enum SourceLane {
     /// A lane of the same quad. The pattern has two bits for each of the quad's lanes.
     InQuad(u32),
     Any(Value),
+}
+
+/// For an instruction with DPP or a swizzle, returns whether each lane reads one of its own quad.
+#[inline]
+pub fn stays_in_quad(inst: &Instruction) -> Option<bool> {
+    match inst.extension {
+        Extension::Dpp => Some(inst.dpp().dpp_ctrl() <= dpp_ctrl::QUAD_PERM_LAST),
+        Extension::Dpp8 { .. } => Some(false),
+        _ if matches!(inst.opcode.action, Action::Lane(Lane::Swizzle)) => {
+            Some((swizzle_mode::QUAD..swizzle_mode::ROTATE).contains(&inst.swizzle().mode()))
+        }
+        _ => None,
+    }
 }
 
 impl Lifter<'_> {
@@ -194,11 +207,15 @@ impl Lifter<'_> {
 
     fn read_first_lane(&self, inst: &Instruction) {
         let b = self.b;
+        let own = self.first_source_in_all_lanes(inst);
+        if let Some(value) = self.first_lane_from_own(self.word_source(inst, 0), own) {
+            return self.set_scalar(inst.dst, value);
+        }
         let mut active_lanes = self.integer(inst, EXEC, self.mask_kind());
         if b.known(active_lanes) != Some(0) {
             active_lanes = b.ballot(self.mask_type(), self.exec());
         }
-        let value = b.shuffle(self.first_source_in_all_lanes(inst), first_lane(b, active_lanes));
+        let value = b.shuffle(own, first_lane(b, active_lanes));
         self.set_scalar(inst.dst, value);
     }
 

@@ -6,7 +6,7 @@
 use shaderlift_ir::{Class, Immediate, Op, Rounding, Slot, System, Type, Value};
 
 use super::Lifter;
-use super::convert::{SNORM16_ONE, UNORM16_ONE, half_bits_to_single};
+use super::convert::{SNORM16_ONE, UNORM16_ONE, half_bits_to_single, truncate_to_half};
 use super::integer::extract_field;
 use crate::Error;
 use crate::rdna2::decode::{Instruction, vgpr};
@@ -198,9 +198,9 @@ impl Lifter<'_> {
         }
         // EXEC is the final coverage, so the pixels that it leaves out are discarded.
         let was_covered = self.coverage.get().unwrap_or(b.bool(true));
-        b.when(b.and(was_covered, b.not(self.exec())), || {
-            b.demote();
-        });
+        if self.exec() != was_covered {
+            b.when(b.and(was_covered, b.not(self.exec())), || _ = b.demote());
+        }
         write();
     }
 
@@ -239,7 +239,7 @@ impl Lifter<'_> {
 
         for (component, word) in self.exported(inst) {
             let start = 16 * u32::from(component % 2);
-            let half = |signed: bool| extract_field(b, b.cast(word, Type::I32), start, 16, signed);
+            let half = |signed: bool| extract_field(b, self.without_other_half(word, start), start, 16, signed);
             let normalised = |signed: bool, one: f64| {
                 b.fmul(b.int_to_float(Type::F32, true, half(signed), Rounding::Nearest), 1.0 / one)
             };
@@ -256,12 +256,29 @@ impl Lifter<'_> {
         }
     }
 
-    /// Where precision is relaxed, a single that was only packed for its export goes to the target as it is.
+    /// Returns a word without a constant that was packed beside the half from bit `start` on, as an alpha of 1 often is.
+    fn without_other_half(&self, word: Value, start: u32) -> Value {
+        let b = self.b;
+        let word = b.cast(word, Type::I32);
+        let def = b.def(word);
+        let is_packed = def.op == Op::Or && b.known(def.arg(1)).is_some_and(|bits| bits >> start & 0xffff == 0);
+        if is_packed { def.arg(0) } else { word }
+    }
+
+    /// A single that was only packed for its export never becomes a half. Where precision is relaxed, it goes to the
+    /// target as it is.
     fn colour_of_half(&self, bits: Value) -> Value {
         let b = self.b;
         let half = b.def(b.half_from_bits(bits));
         let is_packed_single = half.op == Op::FConvert && b.ty(half.arg(0)) == Type::F32;
-        if self.setup.is_relaxed && is_packed_single { half.arg(0) } else { half_bits_to_single(b, bits) }
+        let is_truncated = half.immediate == Immediate::Rounding(Rounding::Zero) && !self.setup.is_literal;
+        if is_packed_single && self.setup.is_relaxed {
+            half.arg(0)
+        } else if is_packed_single && is_truncated {
+            truncate_to_half(b, half.arg(0))
+        } else {
+            half_bits_to_single(b, bits)
+        }
     }
 
     fn set_target_class(&self, target: u32, class: Class) {

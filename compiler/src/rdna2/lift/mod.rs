@@ -1,4 +1,4 @@
-//! Lifts a program to IR in the *general form*, which is right for any code.
+//! Lifts a program to IR, in one of two forms. The *general form* is right for any code.
 //!
 //! RDNA2 code runs a whole wave at a time, and expresses divergence by arithmetic on the EXEC mask. The general form
 //! models that literally. Every lane runs every instruction, and the whole wave takes each branch. A vector write
@@ -10,7 +10,7 @@
 //! s_cbranch_execz skip            if vote_any(exec) { ... }
 //! ```
 //!
-//! A later pass gives ordinary code its per-lane branches back.
+//! Most code needs none of that, and is lifted in the [`direct`] form, with each lane's own branches.
 //!
 //! Some things show only once the program is lifted, such as where a descriptor comes from. The lifter acts on the
 //! [`Choices`] made so far and records [`Notes`], from which its caller decides whether to lift again.
@@ -22,6 +22,7 @@ mod convert;
 mod cross_lane;
 mod cube;
 mod decoded;
+mod direct;
 mod displaced;
 mod division;
 mod export;
@@ -53,13 +54,16 @@ mod wide_add;
 mod words;
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use shaderlift_ir::{Block, Builder, Module, Report, Structurizer, Type, Value};
 use shaderlift_passes::support::helpers::Helpers;
 
 pub use self::buffer::{BufferCall, BufferOperands, Unit};
+pub use self::cross_lane::stays_in_quad;
 pub use self::decoded::{DecodedBuffer, constants_pointer, read_constants};
+use self::direct::Direct;
 pub use self::group::Ring;
 pub use self::image::{FIND_DESCRIPTOR, ImageChoice, ImageNote};
 pub use self::interpolate::Interpolants;
@@ -70,7 +74,8 @@ pub use self::slot::SlotAccess;
 use self::wide_add::RecentSums;
 use self::words::Words;
 use super::decode::{Instruction, Operand};
-use super::flow::{JumpSite, Rdna2Cfg, Targets};
+use super::direct::LaneGraph;
+use super::flow::{Context, JumpSite, Rdna2Cfg, Targets};
 use super::setup::{FloatMode, Observed, WaveSetup};
 use super::survey::Survey;
 use super::table::{Action, Encoding, Vector};
@@ -86,6 +91,8 @@ const PRIVATE_SEGMENT: u32 = 0x2000_0000;
 /// The decisions that only a lifted program can confirm. The defaults suit most programs.
 #[derive(Default)]
 pub struct Choices {
+    /// Whether the direct form has turned out to depend on other lanes.
+    pub needs_general_form: bool,
     pub targets: Targets,
     /// The offsets of the calls whose pointers come from outside the program, so that any of its functions may be meant.
     pub open_calls: Vec<u32>,
@@ -121,6 +128,12 @@ pub struct Lifter<'a> {
     survey: &'a Survey,
     choices: &'a Choices,
     registers: Registers,
+    /// Set for the direct form.
+    direct: Option<Direct>,
+    /// This lane's bit of EXEC, once the present block has read it.
+    exec: Cell<Option<Value>>,
+    /// A boolean and a word, of which opaque values are made.
+    undefined: [Value; 2],
     helpers: Helpers,
     /// The buffer layouts that have helpers of their own. The first is the layout of which nothing is known.
     layouts: RefCell<Vec<Layout>>,
@@ -145,9 +158,10 @@ pub struct Lifter<'a> {
     refusal: Cell<Option<Error>>,
 }
 
-/// Builds the module's entry function and its helpers.
+/// Builds the module's entry function and its helpers: in the direct form if there is a `lane_graph`.
 pub fn lift(
     (setup, cfg, survey, choices): (&WaveSetup, &Rdna2Cfg, &Survey, &Choices),
+    lane_graph: Option<&LaneGraph>,
     structurizer: &mut Structurizer,
     b: &Builder,
     module: &mut Module,
@@ -158,6 +172,9 @@ pub fn lift(
         survey,
         choices,
         registers: Registers::new(b, survey),
+        direct: lane_graph.map(|_| Direct::default()),
+        exec: Cell::new(None),
+        undefined: [b.undef(Type::Bool), b.undef(Type::I32)],
         helpers: Helpers::default(),
         layouts: RefCell::new(vec![Layout::default()]),
         exact_denormals: module.exact_denormals,
@@ -175,7 +192,12 @@ pub fn lift(
     };
     b.at(setup.program.entry);
     lifter.initialise_registers();
-    structurizer.build(&cfg.graph, b, |block| lifter.block(cfg, block))?;
+    match lane_graph.zip(lifter.direct.as_ref()) {
+        Some((lane, direct)) => {
+            structurizer.build(&lane.graph, b, |block| lifter.lane_block(direct, cfg, lane, block))?
+        }
+        None => structurizer.build(&cfg.graph, b, |block| lifter.block(cfg, block))?,
+    }
     let module = lifter.module.into_inner();
     module.helpers = lifter.helpers.into_functions()?;
     b.finish(&mut module.entry);
@@ -187,6 +209,7 @@ impl Lifter<'_> {
     fn block(&self, cfg: &Rdna2Cfg, block: Block) -> Result<Option<Value>, Error> {
         let b = self.b;
         let body = cfg.body(block);
+        self.forget_exec();
         if let Some(target) = body.tested_target {
             let address = b.get(self.registers.jump_address, Type::I32);
             return Ok(Some(b.ieq(address, target)));
@@ -195,11 +218,23 @@ impl Lifter<'_> {
             b.at(offset);
             self.when_active(|| b.report(Report::Trap, b.i32(0)));
         }
-        self.mode.set(body.mode);
+        self.instructions(cfg, body.instructions.clone(), body.mode, body.context)
+    }
+
+    /// Lifts a range of the graph's instructions. Returns the last one's condition, if it is a conditional branch.
+    fn instructions(
+        &self,
+        cfg: &Rdna2Cfg,
+        range: Range<usize>,
+        mode: FloatMode,
+        context: Context,
+    ) -> Result<Option<Value>, Error> {
+        let b = self.b;
+        self.mode.set(mode);
         self.recent_sums.clear();
 
         let mut condition = None;
-        for inst in &cfg.instructions[body.instructions.clone()] {
+        for inst in &cfg.instructions[range] {
             b.at(inst.offset);
             if b.size() > limits::MAX_VALUES {
                 return Err(limits::too_many_values().at(inst.offset));
@@ -217,7 +252,7 @@ impl Lifter<'_> {
                 return Err(error.at(inst.offset));
             }
             if let Some(address) = self.jump_address.take() {
-                self.note_jump(inst, cfg.site(body.context, inst.offset), address);
+                self.note_jump(inst, cfg.site(context, inst.offset), address);
             }
         }
         Ok(condition)

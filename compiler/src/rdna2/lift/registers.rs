@@ -22,6 +22,8 @@ const MAX_CONJUNCTION_DEPTH: u32 = 3;
 /// The builder's variables for a wave's state. Each of the last four is the first of a run.
 pub struct Registers {
     scc: Variable,
+    /// If SCC says whether a mask has any bit set, this lane's bit of that mask.
+    pub voted_bit: Variable,
     /// The low word of the last computed jump's address.
     pub jump_address: Variable,
     scalars: Variable,
@@ -36,6 +38,7 @@ impl Registers {
     pub fn new(b: &Builder, survey: &Survey) -> Self {
         Self {
             scc: b.variables(1),
+            voted_bit: b.variables(1),
             jump_address: b.variables(1),
             scalars: b.variables(SCALAR_END.into()),
             own_bits: b.variables(survey.masks.count_ones() as usize),
@@ -96,16 +99,29 @@ impl Lifter<'_> {
     #[inline]
     pub(super) fn read_active(&self, register: Operand, ty: Type) -> Value {
         let b = self.b;
-        let mut value = self.read_all_lanes(register, ty);
+        let value = self.read_all_lanes(register, ty);
+        if register < V0 {
+            if let Some(direct) = &self.direct {
+                direct.note_uniform(value);
+            }
+            return value;
+        }
+        if matches!(b.op(value), Op::Select | Op::Bitcast) { self.without_inactive_arms(value) } else { value }
+    }
+
+    fn without_inactive_arms(&self, mut value: Value) -> Value {
+        let b = self.b;
+        let premise = self.direct.as_ref().and_then(|direct| direct.premise.get());
         for _ in 0..MAX_SKIPPED_WRITES {
             let def = match b.def(value) {
                 cast if cast.op == Op::Bitcast => b.def(cast.arg(0)),
                 def => def,
             };
-            if def.op != Op::Select || register < V0 {
+            if def.op != Op::Select {
                 break;
             }
-            value = match self.implied_truth(self.exec(), def.arg(0), MAX_CONJUNCTION_DEPTH) {
+            let implied_by = |premise: Value| self.implied_truth(premise, def.arg(0), MAX_CONJUNCTION_DEPTH);
+            value = match implied_by(self.exec()).or_else(|| implied_by(premise?)) {
                 Some(true) => def.arg(1),
                 Some(false) => def.arg(2),
                 None => break,
@@ -141,6 +157,7 @@ impl Lifter<'_> {
     }
 
     /// Returns the bits of any operand: an `i64` for a kind of 64 bits, and otherwise a whole word as `i32` or `f32`.
+    #[inline]
     pub(super) fn source_bits(&self, inst: &Instruction, operand: Operand, kind: Kind) -> Value {
         match operand {
             ..SCALAR_END | V0.. if kind.bits() == 64 => self.pair(operand),
@@ -237,11 +254,11 @@ impl Lifter<'_> {
         self.assign_scalar(register, value);
         if self.setup.lanes == 64 {
             // Either word belongs to the mask that starts in the even register.
-            self.refresh_own_bit(register & !1);
+            self.refresh_own_bit(register & !1, value);
         } else {
-            self.refresh_own_bit(register);
+            self.refresh_own_bit(register, value);
             if self.b.ty(value) == Type::I64 {
-                self.refresh_own_bit(register + 1);
+                self.refresh_own_bit(register + 1, value);
             }
         }
     }

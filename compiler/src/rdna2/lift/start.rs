@@ -89,7 +89,9 @@ impl Lifter<'_> {
         }
         // The last wave of the group may be partly empty.
         if !threads.is_multiple_of(lanes) {
-            self.set_mask(EXEC, b.ult(b.system(System::LocalIndex), threads));
+            // The direct form launches no such lane.
+            let is_direct = self.direct.is_some();
+            self.set_mask(EXEC, b.or(b.ult(b.system(System::LocalIndex), threads), is_direct));
         }
     }
 

@@ -112,6 +112,7 @@ impl Lifter<'_> {
     }
 
     /// Applies the output scale and the clamp to a float result.
+    #[inline]
     fn with_output_modifiers(&self, inst: &Instruction, mut value: Value) -> Value {
         let b = self.b;
         // The hardware ignores the scale in IEEE mode, and where denormal results are kept.
@@ -149,7 +150,40 @@ impl Lifter<'_> {
         }
     }
 
+    /// Computes a sum or a product of singles that needs no special care. Most of a shader's instructions are these.
+    #[inline]
+    fn plain_arithmetic(&self, inst: &Instruction, operation: Vector) -> Option<Value> {
+        let b = self.b;
+        let is_plain = inst.opcode.result_kind() == Kind::F32
+            && matches!(operation, Vector::Add | Vector::Sub | Vector::Mul | Vector::Fma | Vector::Mad)
+            && inst.extension == Extension::None
+            && !self.exact_denormals
+            && self.mode.get().rounding(Type::F32) == Rounding::Nearest;
+        if !is_plain {
+            return None;
+        }
+        let source = |index: usize| {
+            let value = b.cast(self.source_bits(inst, inst.src[index], Kind::F32), Type::F32);
+            self.with_sign_modifiers(value, has_bit(inst.abs, index), has_bit(inst.neg, index))
+        };
+        let x = source(0);
+        let y = source(1);
+        Some(match operation {
+            Vector::Add => b.fadd(x, y),
+            Vector::Sub => b.fadd(x, b.fneg(y)),
+            Vector::Mul => b.fmul(x, y),
+            Vector::Mad if !self.setup.is_relaxed => {
+                let addend = source(2);
+                b.fadd(b.fmul(x, y), addend)
+            }
+            _ => b.fma(x, y, source(2)),
+        })
+    }
+
     pub(super) fn vector(&self, inst: &Instruction, operation: Vector) {
+        if let Some(result) = self.plain_arithmetic(inst, operation) {
+            return self.set_vector(inst.dst, self.with_output_modifiers(inst, result));
+        }
         let (sources, enabled) = self.vector_sources(inst);
         if inst.opcode.form() != Form::CarryOut {
             let result = self.compute(inst, operation, sources);
@@ -320,6 +354,6 @@ impl Lifter<'_> {
             Some(test) => compare(b, test, kind.is_signed(), x, y),
         };
         let dst = if matches!(inst.opcode.action, Action::CompareToExec(_)) { EXEC } else { inst.dst };
-        self.set_mask(dst, b.and(enabled, holds));
+        self.set_mask_of_active_lanes(dst, b.and(enabled, holds));
     }
 }

@@ -4,8 +4,8 @@
 //! weights an input is interpolated with. The first lift assumes the usual. The first passes check that, note what they
 //! find in the guest's `Choices`, and ask for another lift if it was wrong.
 //!
-//! The rest deal with the wave. [`separate`] gives each lane its own branches where no lane can tell the difference.
-//! Where one can, [`pack_waves`] launches a kernel as whole waves, and [`spare_lanes`] stands in for the lanes that another
+//! The rest deal with the wave, in a program that failed the check of its [`direct_form`]. [`separate`] gives each lane its
+//! own branches where no lane can tell the difference. Where one can, [`pack_waves`] launches a kernel as whole waves, and [`spare_lanes`] stands in for the lanes that another
 //! stage lacks.
 
 mod alignment;
@@ -14,6 +14,7 @@ mod condition;
 mod derivatives;
 mod descriptor_misses;
 mod descriptors;
+mod direct_form;
 mod exports;
 mod idioms;
 mod jumps;
@@ -30,13 +31,14 @@ mod spills;
 mod thread_values;
 mod unused_weights;
 
-use shaderlift_ir::{Function, Op, OpSet, Property, Space};
+use shaderlift_ir::{Function, Inst, Op, OpSet, Property, Space, Value};
 use shaderlift_passes::{memory, optimize, subgroup};
 
 pub(crate) use self::alignment::align_accesses;
 pub(crate) use self::buffers::{bind_buffers, share_descriptors};
 pub(crate) use self::derivatives::recover_derivatives;
 pub(crate) use self::descriptor_misses::count_descriptor_misses;
+pub(crate) use self::direct_form::check_direct_form;
 pub(crate) use self::exports::gather_exports;
 pub(crate) use self::idioms::{any_in_quad, first_lane};
 pub(crate) use self::jumps::resolve_jumps;
@@ -81,9 +83,23 @@ pub(crate) fn trace_buffers(it: &mut Compilation) -> Result<Outcome, Error> {
 /// Inside a loop the lifter cannot yet see which descriptors and addresses are constant. The next passes need to.
 pub(crate) fn simplify_addresses(it: &mut Compilation) {
     let rdna2 = &it.guests.rdna2;
-    if rdna2.survey.reads_itself || rdna2.memory.has_scratch {
+    // The general form is copied anyway, when its lanes are separated.
+    let has_hidden_constants = || rdna2.lanes_are_separate && has_unfolded_constant(&it.module.entry);
+    if rdna2.survey.reads_itself || rdna2.memory.has_scratch || has_hidden_constants() {
         optimize::simplify(it.module, it.b);
     }
+}
+
+/// Whether a loop hid from the builder that an operation's result, or a choice, is constant.
+fn has_unfolded_constant(function: &Function) -> bool {
+    let is_constant = |value: &Value| function[*value].op == Op::Const;
+    let is_unfolded = |inst: &Inst| match inst.args() {
+        [first, ..] if !is_constant(first) => false,
+        [_, ..] if matches!(inst.op, Op::If | Op::Select) => true,
+        [_, others @ ..] => inst.op.is_pure() && inst.op != Op::Read && others.iter().all(is_constant),
+        [] => false,
+    };
+    function.ops().contains(Op::Loop) && function.body().iter().any(|&value| is_unfolded(&function[value]))
 }
 
 /// Declares the constants, the shared memory and the private memory that the module still uses.
@@ -125,6 +141,9 @@ pub(crate) fn join_waves(it: &mut Compilation) -> Result<(), Error> {
 
 /// Gives each lane its own branches, where no lane can tell the difference.
 pub(crate) fn separate_lanes(it: &mut Compilation) {
+    if it.guests.rdna2.lanes_are_separate {
+        return;
+    }
     // A waterfall loop serves its lanes one after another, and the proof takes no account of the order of accesses.
     let ops = it.module.entry.ops();
     let may_order_lanes =

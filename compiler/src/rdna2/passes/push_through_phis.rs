@@ -22,7 +22,8 @@ use shaderlift_ir::analysis::{Origins, Regions, Uniformity};
 use shaderlift_ir::{Builder, Function, Immediate, Module, Op, OpSet, Rewriter, System, Type, Value, Variable};
 
 const MAX_DEPTH: u32 = 8;
-const MAX_PHIS_AN_INSTRUCTION: usize = 8;
+/// How many operands the new phis may have, for each instruction of the function.
+const MAX_PHI_OPERANDS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Query {
@@ -205,12 +206,14 @@ impl Pusher {
     fn plan(&mut self, function: &Function, first: Vec<Queried>) -> bool {
         let mut pending: Vec<_> = first.into_iter().map(|queried| (queried, MAX_DEPTH)).collect();
         let mut seen = FxHashSet::default();
+        let mut operands = 0;
         while let Some((queried, depth)) = pending.pop() {
             match self.reduce(function, queried, depth) {
-                Reduction::Phi if seen.len() > MAX_PHIS_AN_INSTRUCTION * function.body().len() => return false,
+                Reduction::Phi if operands > MAX_PHI_OPERANDS * function.body().len() => return false,
                 Reduction::Phi if seen.insert(queried) => {
                     self.queried.entry(function.join(self.regions.join_of(queried.0))).or_default().push(queried);
                     let edges = 0..function.operands(queried.0).len();
+                    operands += edges.len();
                     pending.extend(edges.map(|edge| (on_edge(function, queried, edge), MAX_DEPTH)));
                 }
                 Reduction::Same(other) => pending.push((other, depth)),

@@ -16,11 +16,9 @@ use rustc_hash::FxHashMap;
 use shaderlift_ir::analysis::{Analysis, Facts, Regions, solve};
 use shaderlift_ir::{Builder, Function, Module, Op, OpSet, Type, Value, splice};
 
-use super::condition::Condition;
+use super::condition::{Condition, for_each_implied};
 
 const SOURCES: OpSet = OpSet::of(&[Op::Barycentric, Op::LinearBarycentric, Op::InputOfVertex]);
-/// How many `and`s, `or`s and `not`s of a condition are looked through.
-const MAX_DEPTH: u32 = 4;
 
 pub(crate) fn remove_unused_weights(module: &mut Module, b: &Builder) {
     let function = &module.entry;
@@ -65,21 +63,6 @@ impl Conjunction {
     }
 }
 
-/// Calls `visit` with each condition that follows from a boolean's being `truth`, and with that condition's own truth.
-fn for_each_implied(function: &Function, value: Value, truth: bool, depth: u32, visit: &mut impl FnMut(Value, bool)) {
-    let inst = &function[value];
-    match (inst.op, truth) {
-        (Op::Not, _) if depth > 0 => for_each_implied(function, inst.arg(0), !truth, depth - 1, visit),
-        (Op::And, true) | (Op::Or, false) if depth > 0 => {
-            visit(value, truth);
-            for &operand in inst.args() {
-                for_each_implied(function, operand, truth, depth - 1, visit);
-            }
-        }
-        _ => visit(value, truth),
-    }
-}
-
 struct WeightFlow<'a> {
     function: &'a Function,
     regions: &'a Regions,
@@ -95,7 +78,7 @@ impl<'a> WeightFlow<'a> {
         let mut bits = FxHashMap::default();
         for &choice in choices() {
             for truth in [true, false] {
-                for_each_implied(function, function[choice].arg(0), truth, MAX_DEPTH, &mut |value, _| {
+                for_each_implied(function, function[choice].arg(0), truth, &mut |value, _| {
                     let (condition, _) = Condition::of(function, value);
                     let is_retested = *first_testers.entry(condition).or_insert(choice) != choice;
                     let next_bit = 1u128.checked_shl(bits.len() as u32).unwrap_or(0);
@@ -111,7 +94,7 @@ impl<'a> WeightFlow<'a> {
             let around = flow.known_at(choice);
             let arms = [true, false].map(|truth| {
                 let mut known = around;
-                for_each_implied(function, function[choice].arg(0), truth, MAX_DEPTH, &mut |value, truth| {
+                for_each_implied(function, function[choice].arg(0), truth, &mut |value, truth| {
                     let (condition, is_opposite) = Condition::of(function, value);
                     let side = if truth == is_opposite { &mut known.fails } else { &mut known.holds };
                     *side |= bits.get(&condition).unwrap_or(&0);

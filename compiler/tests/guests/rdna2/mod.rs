@@ -4,6 +4,7 @@ mod buffers;
 mod calls;
 mod catalogue;
 mod corpus;
+mod direct;
 mod faults;
 mod graphics;
 mod images;

@@ -54,6 +54,11 @@ impl Bdd {
         self.steps_left == 0
     }
 
+    /// Spends what is left of the budget.
+    pub fn give_up(&mut self) {
+        self.steps_left = 0;
+    }
+
     /// A new variable. Newer ones are tested first, so narrowing a condition by one adds a single node.
     pub fn variable(&mut self) -> BddRef {
         self.variables += 1;

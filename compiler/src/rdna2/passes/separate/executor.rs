@@ -279,7 +279,11 @@ impl<'a, 'b> SymbolicExecutor<'a, 'b> {
 
     /// Follows one instruction, or a whole construct.
     pub fn step(&mut self, position: usize) -> Option<()> {
-        self.info.steps_left = self.info.steps_left.checked_sub(1)?;
+        if self.info.steps_left == 0 {
+            self.conditions.bdd.give_up();
+            return None;
+        }
+        self.info.steps_left -= 1;
         let function = self.conditions.function;
         let value = function.body()[position];
         match function[value].op {

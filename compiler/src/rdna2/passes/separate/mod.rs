@@ -1,6 +1,7 @@
 //! Turns the wave's branches and masks into each lane's own branches.
 //!
-//! The lifter builds the *general form*, which is right for any code: the whole wave takes each branch, on a vote or a
+//! This is for the programs that cannot be lifted in the direct form, such as those with waterfall loops, calls or spilled
+//! scalars. The lifter then builds the *general form*, which is right for any code: the whole wave takes each branch, on a vote or a
 //! uniform value; a write selects by the lane's bit of EXEC; and an effect is guarded by that bit. This pass replaces
 //! each vote by the lane's own condition, and then the masks fold away:
 //!
@@ -35,8 +36,8 @@
 //! In the example, a lane with `%exec` false runs the first arm in the wave and the second alone. Neither arm has an
 //! effect, and `%z` is `%old` both ways, so nothing is tainted.
 //!
-//! The proof is not complete, and it has a budget. Whenever it fails or runs out, the function stays as it is.
-//! Each vote is followed to the end of its construct, so a row of early exits takes quadratic time up to that budget.
+//! The proof is not complete, and it has a budget in proportion to the function. Whenever it fails, the function stays as
+//! it is. If that is for lack of budget, the module notes it, and a refusal for a narrow host says so.
 
 mod bdd;
 mod executor;
@@ -49,6 +50,7 @@ use shaderlift_ir::{Builder, Immediate, Module, Op, OpSet, Rewriter, Stage, Syst
 
 use self::independence::IndependenceCheck;
 use self::path_conditions::PathConditions;
+use super::direct_form::OPAQUE_OPS;
 use super::idioms::{any_in_quad, reads_whole_wave};
 
 const MASK_OPS: OpSet = OpSet::of(&[Op::Ballot, Op::VoteAny, Op::Shuffle, Op::If, Op::IsHelper]);
@@ -62,13 +64,32 @@ enum Verdict {
     TryAgain,
 }
 
-/// Returns false, and changes nothing, if the lanes must stay together.
+/// Returns false, and changes no instruction, if the lanes must stay together.
 pub fn separate_lanes(module: &mut Module, b: &Builder) -> bool {
     if !module.entry.ops().meets(MASK_OPS) && threads_of_partial_group(module).is_none() {
         return true;
     }
     let mut conditions = PathConditions::new(module);
-    if !is_separable(module, &mut conditions) {
+    let is_separable = is_separable(module, &mut conditions);
+    if is_separable {
+        rebuild(&mut conditions, module.stage, b);
+    }
+    let gave_up = conditions.bdd.is_exhausted();
+    if gave_up || !is_separable {
+        b.clear();
+        module.has_unfinished_proof = gave_up;
+        return false;
+    }
+    b.finish(&mut module.entry);
+    true
+}
+
+/// Removes the opaque values of the direct form, if no lane ever needs one. Otherwise returns false, and changes nothing.
+pub fn remove_opaque_values(module: &mut Module, b: &Builder) -> bool {
+    let mut conditions = PathConditions::of_direct_form(module);
+    let function = conditions.function;
+    let is_opaque = |value: Value| OPAQUE_OPS.contains(function[value].op);
+    if !conditions.compute() || function.body().iter().any(|&value| is_opaque(value) && conditions.is_live(value)) {
         return false;
     }
     rebuild(&mut conditions, module.stage, b);

@@ -45,6 +45,8 @@ pub(super) struct PathConditions<'a> {
     is_variant: SecondaryMap<Value, bool>,
     /// Whether it pays to find the demand of booleans too: an unneeded one may be all that reads a lane's number.
     tracks_boolean_demand: bool,
+    /// Whether a vote says nothing of the lane's own condition, as in the direct form.
+    has_opaque_votes: bool,
 }
 
 impl<'a> PathConditions<'a> {
@@ -65,7 +67,12 @@ impl<'a> PathConditions<'a> {
             needed_on_edges: FxHashSet::default(),
             is_variant: SecondaryMap::new(),
             tracks_boolean_demand: !is_compute && function.ops().contains(Op::LaneBit),
+            has_opaque_votes: false,
         }
+    }
+
+    pub fn of_direct_form(module: &'a Module) -> Self {
+        Self { tracks_boolean_demand: true, has_opaque_votes: true, ..Self::new(module) }
     }
 
     /// Runs both passes. Returns false if the conditions outgrew their budget.
@@ -234,7 +241,7 @@ impl<'a> PathConditions<'a> {
         let inst = &function[value];
         // Alone, a lane is the only voter and the first active lane.
         self.aliases[value] = match inst.op {
-            Op::VoteAny if !self.quad_votes.contains(&value) => Some(inst.arg(0)),
+            Op::VoteAny if !self.has_opaque_votes && !self.quad_votes.contains(&value) => Some(inst.arg(0)),
             Op::Shuffle if first_lane_of(function, inst.arg(1)).is_some() => Some(inst.arg(0)),
             _ => None,
         };
