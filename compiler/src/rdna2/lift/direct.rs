@@ -174,10 +174,6 @@ impl Lifter<'_> {
         b.ine(b.and(low, 1), 0)
     }
 
-    fn is_active(&self) -> bool {
-        self.b.known(self.exec()) == Some(1)
-    }
-
     /// Whether a value is a pure function of constants and of what was read from scalar registers.
     fn is_uniform(&self, direct: &Direct, value: Value, depth: u32) -> bool {
         let known = direct.uniform.borrow()[value];

@@ -93,6 +93,12 @@ impl Lifter<'_> {
         })
     }
 
+    /// Returns whether this lane is known to be active.
+    #[inline]
+    pub(super) fn is_active(&self) -> bool {
+        self.b.known(self.exec()) == Some(1)
+    }
+
     /// Makes the next [`Self::exec`] read its variable again.
     pub(super) fn forget_exec(&self) {
         self.exec.set(None);

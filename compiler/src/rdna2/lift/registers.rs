@@ -147,6 +147,19 @@ impl Lifter<'_> {
         self.b.cast(self.read_active(register, Type::I32), Type::I32)
     }
 
+    /// Returns any operand as an `f32`, for the active lanes.
+    #[inline(always)]
+    pub(super) fn single(&self, inst: &Instruction, operand: Operand) -> Value {
+        let b = self.b;
+        if (V0..VGPR_END).contains(&operand) {
+            let (value, op) = b.get_with_op(self.variable(operand), Type::F32);
+            if !matches!(op, Op::Select | Op::Bitcast) {
+                return value;
+            }
+        }
+        b.cast(self.source_bits(inst, operand, Kind::F32), Type::F32)
+    }
+
     /// Returns two consecutive registers as an `i64`, for the active lanes.
     pub(super) fn pair(&self, register: Operand) -> Value {
         if register == NULL { self.b.i64(0) } else { self.b.pack(self.word(register), self.word(register + 1)) }
@@ -157,7 +170,6 @@ impl Lifter<'_> {
     }
 
     /// Returns the bits of any operand: an `i64` for a kind of 64 bits, and otherwise a whole word as `i32` or `f32`.
-    #[inline]
     pub(super) fn source_bits(&self, inst: &Instruction, operand: Operand, kind: Kind) -> Value {
         match operand {
             ..SCALAR_END | V0.. if kind.bits() == 64 => self.pair(operand),
@@ -303,6 +315,16 @@ impl Lifter<'_> {
         }
     }
 
+    /// Writes one VGPR in the active lanes. Usually that takes no more than to set its variable.
+    #[inline(always)]
+    pub(super) fn set_word(&self, register: Operand, value: Value) {
+        if self.is_active() && self.reported.get().is_none() && self.survey.spill_slots.is_empty() {
+            self.b.set(self.variable(register), value);
+        } else {
+            self.set_vector(register, value);
+        }
+    }
+
     /// Writes one VGPR, or two for an `i64`, in the active lanes.
     pub(super) fn set_vector(&self, register: Operand, value: Value) {
         self.set_vector_where(register, value, self.exec());
@@ -311,7 +333,7 @@ impl Lifter<'_> {
     /// Writes consecutive VGPRs in the active lanes.
     pub(super) fn set_vectors(&self, first: Operand, words: &[Value]) {
         for (register, &word) in (first..).zip(words) {
-            self.set_vector(register, word);
+            self.set_word(register, word);
         }
     }
 

@@ -112,7 +112,6 @@ impl Lifter<'_> {
     }
 
     /// Applies the output scale and the clamp to a float result.
-    #[inline]
     fn with_output_modifiers(&self, inst: &Instruction, mut value: Value) -> Value {
         let b = self.b;
         // The hardware ignores the scale in IEEE mode, and where denormal results are kept.
@@ -163,26 +162,31 @@ impl Lifter<'_> {
             return None;
         }
         let source = |index: usize| {
-            let value = b.cast(self.source_bits(inst, inst.src[index], Kind::F32), Type::F32);
+            let value = self.single(inst, inst.src[index]);
+            if inst.abs | inst.neg == 0 {
+                return value;
+            }
             self.with_sign_modifiers(value, has_bit(inst.abs, index), has_bit(inst.neg, index))
         };
         let x = source(0);
         let y = source(1);
         Some(match operation {
-            Vector::Add => b.fadd(x, y),
+            Vector::Add => b.single_arithmetic(Op::FAdd, [x, y]),
             Vector::Sub => b.fadd(x, b.fneg(y)),
-            Vector::Mul => b.fmul(x, y),
+            Vector::Mul => b.single_arithmetic(Op::FMul, [x, y]),
             Vector::Mad if !self.setup.is_relaxed => {
                 let addend = source(2);
-                b.fadd(b.fmul(x, y), addend)
+                b.single_arithmetic(Op::FAdd, [b.single_arithmetic(Op::FMul, [x, y]), addend])
             }
-            _ => b.fma(x, y, source(2)),
+            _ => b.single_arithmetic(Op::Fma, [x, y, source(2)]),
         })
     }
 
     pub(super) fn vector(&self, inst: &Instruction, operation: Vector) {
         if let Some(result) = self.plain_arithmetic(inst, operation) {
-            return self.set_vector(inst.dst, self.with_output_modifiers(inst, result));
+            let has_modifiers = inst.clamp || inst.omod != 0;
+            return self
+                .set_word(inst.dst, if has_modifiers { self.with_output_modifiers(inst, result) } else { result });
         }
         let (sources, enabled) = self.vector_sources(inst);
         if inst.opcode.form() != Form::CarryOut {

@@ -104,13 +104,6 @@ impl Slots {
         Ok(Self { sites, plan: chooser.slicer.plan, ..chooser.slots })
     }
 
-    /// Returns what becomes of an instruction, unless it stays as it is.
-    #[inline]
-    pub fn site(&self, function: &Function, value: Value) -> Option<Site> {
-        let is_access = matches!(function[value].op, Op::Call | Op::Invoke | Op::Read);
-        if is_access { self.sites.get(&value).copied() } else { None }
-    }
-
     /// Declares the slots in the rewritten module, with just those steps of the plan that it still needs.
     pub fn declare(mut self, module: &mut Module) {
         let mut needed = SharedSteps::default();

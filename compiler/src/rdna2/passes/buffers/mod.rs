@@ -15,11 +15,12 @@
 mod choose;
 mod share;
 
+use rustc_hash::FxHashMap;
 use shaderlift_host::abi::MAX_CONSTANT_BYTES;
 use shaderlift_host::reflection::AssumptionKind;
 use shaderlift_ir::analysis::side_table;
-use shaderlift_ir::{Builder, Function, Op, OpSet, Property, Space, Type, Value, rewrite, splice};
-use shaderlift_passes::support::helpers::change_functions;
+use shaderlift_ir::{Builder, Function, Op, OpSet, Property, Space, Type, Value, splice_and_share};
+use shaderlift_passes::support::helpers::{Helpers, change_functions};
 use shaderlift_passes::support::words::from_words;
 
 use self::choose::{BankRead, Offset, Site, Slots};
@@ -40,16 +41,41 @@ pub(crate) fn bind_buffers(it: &mut Compilation) -> Result<(), Error> {
         return Ok(());
     }
 
-    change_functions(it.module, Function::is_entry, |entry, helpers| {
-        if slots.buffers.is_empty() {
-            return splice_reads(entry, b, &slots);
+    change_functions(it.module, Function::is_entry, |entry, helpers| replace_accesses(entry, b, helpers, &mut slots))?;
+    slots.declare(it.module);
+    Ok(())
+}
+
+/// Replaces the accesses in place. Their elements and the casts of those are made again, so that each folds into its word.
+fn replace_accesses(function: &mut Function, b: &Builder, helpers: &Helpers, slots: &mut Slots) {
+    let mut is_chosen = side_table(function, false);
+    let mut chosen = Vec::new();
+    // The builder cannot show the arguments of a call.
+    let mut arguments = FxHashMap::default();
+    for &value in function.body() {
+        let inst = &function[value];
+        is_chosen[value] = match inst.op {
+            Op::Element | Op::Bitcast => is_chosen[inst.arg(0)],
+            Op::Call | Op::Invoke | Op::Read => slots.sites.contains_key(&value),
+            _ => continue,
+        };
+        if is_chosen[value] {
+            chosen.push(value);
+            arguments.extend((inst.op == Op::Invoke).then(|| (value, function.operands(value).to_vec())));
         }
-        // The accesses of a storage slot share their checks, which only a copy of the function finds.
-        rewrite(entry, b, |r, value| {
-            Some(match slots.site(r.old, value)? {
-                Site::Read(read) => read.build(b, r.old.ty(value), |offset| r.value(offset)),
+    }
+
+    let mut replacements = side_table(function, None);
+    splice_and_share(function, b, &chosen, |old| {
+        let inst = b.def(old);
+        let replaced = |value: Value| replacements[value].unwrap_or(value);
+        let new = match inst.op {
+            Op::Element => b.element(replaced(inst.arg(0)), inst.index()),
+            Op::Bitcast => b.cast(replaced(inst.arg(0)), inst.ty),
+            _ => match slots.sites[&old] {
+                Site::Read(read) => read.build(b, inst.ty, replaced),
                 Site::Storage { slot, call, layout, low_zeros, is_displaced } => {
-                    let arguments = r.args(value);
+                    let arguments: Vec<Value> = arguments[&old].iter().copied().map(replaced).collect();
                     let mut operands = BufferOperands::of(&arguments);
                     if is_displaced {
                         operands.scalar_offset = b.i32(0);
@@ -57,32 +83,7 @@ pub(crate) fn bind_buffers(it: &mut Compilation) -> Result<(), Error> {
                     let access = SlotAccess { b, helpers, call, operands, slot, layout, low_zeros };
                     access.build(&mut slots.buffers[usize::from(slot)])
                 }
-            })
-        });
-    })?;
-    slots.declare(it.module);
-    Ok(())
-}
-
-/// Replaces the reads in place. Their elements and the casts of those are made again, so that each folds into a read.
-fn splice_reads(function: &mut Function, b: &Builder, slots: &Slots) {
-    let mut is_chosen = side_table(function, false);
-    let mut chosen = Vec::new();
-    for &value in function.body() {
-        let inst = &function[value];
-        let takes_part = matches!(inst.op, Op::Element | Op::Bitcast) && is_chosen[inst.arg(0)];
-        if takes_part || slots.site(function, value).is_some() {
-            is_chosen[value] = true;
-            chosen.push(value);
-        }
-    }
-    let mut replacements = side_table(function, None);
-    splice(function, b, &chosen, |old| {
-        let inst = b.def(old);
-        let replaced = |value: Value| replacements[value].unwrap_or(value);
-        let new = match slots.sites.get(&old) {
-            Some(Site::Read(read)) => read.build(b, inst.ty, replaced),
-            _ => b.inst(inst.op, inst.ty, inst.immediate, &[replaced(inst.arg(0))]),
+            },
         };
         replacements[old] = Some(new);
         new
