@@ -18,8 +18,9 @@ pub(super) struct Site {
 
 /// Puts what `build` makes in the place of each of `chosen`, and then removes the code that is dead.
 ///
-/// `chosen` is in the body's order, and holds no control flow, phi or cast. `build` uses the function's own values,
-/// and returns the result (any value, if there is none). It may build whole `if`s and loops, but no way out of them.
+/// `chosen` is in the body's order. It holds no control flow or phi, and a cast only together with its operand. `build` uses
+/// the function's own values, and returns the result (any value, if there is none). It may build whole `if`s and loops, but
+/// no way out of them.
 pub fn splice(function: &mut Function, b: &Builder, chosen: &[Value], build: impl FnMut(Value) -> Value) {
     if !chosen.is_empty() {
         splice_with_prologue(function, b, chosen, || (), build);
