@@ -1,8 +1,9 @@
 //! The front end of AMD's RDNA2: gfx1013, which is the PS5's, and gfx1030.
 //!
 //! [`flow`] follows the code with the help of the [`table`], [`direct`] finds each lane's own way through it, and
-//! [`lift`] builds the IR. Some things show only in the lifted program: where a computed jump leads, where a descriptor comes from, which weights an input is
-//! interpolated with. The first lift assumes the usual, and a program that proves otherwise is lifted again.
+//! [`lift`] builds the IR. Some things show only in the lifted program: where a computed jump leads, where a descriptor
+//! comes from, which weights an input is interpolated with. The first lift assumes the usual, and a program that proves
+//! otherwise is lifted again.
 
 pub(crate) mod decode;
 mod direct;

@@ -22,8 +22,8 @@
 //! bit of a mask, unless that bit is the same on all the ways. Where a lane cannot sleep, because its neighbours need it
 //! for derivatives or it must meet a barrier, it stays with the wave, and its writes select by EXEC.
 //!
-//! An opaque value is a cross-lane instruction in the IR. If one is still alive when the function is finished, then a lane may
-//! depend on the others, and the program is lifted again in the general form.
+//! An opaque value is a cross-lane instruction in the IR. If the finished function needs one, then a lane may depend on
+//! the others, and the program is lifted again in the general form.
 //!
 //! It takes linear time, multiplied by the depth to which the masks nest.
 

@@ -5,8 +5,8 @@
 //! find in the guest's `Choices`, and ask for another lift if it was wrong.
 //!
 //! The rest deal with the wave, in a program that failed the check of its [`direct_form`]. [`separate`] gives each lane its
-//! own branches where no lane can tell the difference. Where one can, [`pack_waves`] launches a kernel as whole waves, and [`spare_lanes`] stands in for the lanes that another
-//! stage lacks.
+//! own branches where no lane can tell the difference. Where one can, [`pack_waves`] launches a kernel as whole waves, and
+//! [`spare_lanes`] stands in for the lanes that another stage lacks.
 
 mod alignment;
 mod buffers;

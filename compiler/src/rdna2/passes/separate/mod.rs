@@ -1,9 +1,9 @@
 //! Turns the wave's branches and masks into each lane's own branches.
 //!
 //! This is for the programs that cannot be lifted in the direct form, such as those with waterfall loops, calls or spilled
-//! scalars. The lifter then builds the *general form*, which is right for any code: the whole wave takes each branch, on a vote or a
-//! uniform value; a write selects by the lane's bit of EXEC; and an effect is guarded by that bit. This pass replaces
-//! each vote by the lane's own condition, and then the masks fold away:
+//! scalars. The lifter then builds the *general form*, which is right for any code: the whole wave takes each branch, on
+//! a vote or a uniform value; a write selects by the lane's bit of EXEC; and an effect is guarded by that bit. This pass
+//! replaces each vote by the lane's own condition, and then the masks fold away:
 //!
 //! ```text
 //! %any = vote_any %exec              if %exec
