@@ -19,40 +19,57 @@ const RUN_BYTES: u64 = 1 << 20;
 #[derive(Default)]
 pub(crate) struct Compressor {
     zstd: zstd::zstd_safe::CCtx<'static>,
+    /// The stored entries, and then room that was used before. Each codec writes straight into it.
     block: Vec<u8>,
+    stored_bytes: usize,
 }
 
 impl Compressor {
-    /// Appends the stored form of `plain` to `stored`.
-    pub fn append(&mut self, part: Part, plain: &[u8], stored: &mut Vec<u8>) -> Blob {
-        let shortest = match self.compress(Codec::of(format::VERSION, part), plain) {
-            Some(length) if length < plain.len() && plain.len() <= length * MAX_EXPANSION => &self.block[..length],
-            _ => plain,
-        };
-        stored.extend_from_slice(shortest);
-        Blob::describe(shortest, plain.len() as u32)
+    /// Forgets what was appended.
+    pub fn clear(&mut self) {
+        self.stored_bytes = 0;
     }
 
-    /// Returns the length that `plain` has in `block`, or `None` if the codec does not take it.
+    /// The stored forms of all that was appended.
+    pub fn stored(&self) -> &[u8] {
+        &self.block[..self.stored_bytes]
+    }
+
+    /// Appends the stored form of `plain`.
+    pub fn append(&mut self, part: Part, plain: &[u8]) -> Blob {
+        let start = self.stored_bytes;
+        self.stored_bytes += match self.compress(Codec::of(format::VERSION, part), plain) {
+            Some(length) if length < plain.len() && plain.len() <= length * MAX_EXPANSION => length,
+            _ => {
+                room(&mut self.block, start, plain.len()).copy_from_slice(plain);
+                plain.len()
+            }
+        };
+        Blob::describe(&self.block[start..self.stored_bytes], plain.len() as u32)
+    }
+
+    /// Writes `plain` after the stored entries. Returns its length there, or `None` if the codec does not take it.
     fn compress(&mut self, codec: Codec, plain: &[u8]) -> Option<usize> {
         let block = &mut self.block;
-        let mut make_room = |bytes: usize| block.resize(bytes.max(block.len()), 0);
+        let start = self.stored_bytes;
         match codec {
-            Codec::Words => {
-                make_room(words::max_packed_bytes(plain.len()));
-                Some(words::pack(plain, block))
-            }
+            Codec::Words => Some(words::pack(plain, room(block, start, words::max_packed_bytes(plain.len())))),
             Codec::Instructions => {
-                make_room(instructions::max_packed_bytes(plain.len()));
-                instructions::pack(plain, block)
+                instructions::pack(plain, room(block, start, instructions::max_packed_bytes(plain.len())))
             }
             Codec::Zstd => {
-                make_room(zstd::zstd_safe::compress_bound(plain.len()));
-                self.zstd.compress(&mut block[..], plain, ZSTD_LEVEL).ok()
+                let out = room(block, start, zstd::zstd_safe::compress_bound(plain.len()));
+                self.zstd.compress(out, plain, ZSTD_LEVEL).ok()
             }
             Codec::Lz4 => None,
         }
     }
+}
+
+/// Returns so many bytes of a block, which grows if it must.
+fn room(block: &mut Vec<u8>, start: usize, bytes: usize) -> &mut [u8] {
+    block.resize(block.len().max(start + bytes), 0);
+    &mut block[start..start + bytes]
 }
 
 /// Where the stored bytes of an entry are until the library is written.
@@ -195,7 +212,12 @@ fn split_run<'a, S>(
 
 /// Replaces the content of `bytes` with the stored bytes of a run.
 fn fetch_run(run: &[(Entry, impl EntrySource)], bytes: &mut Vec<u8>) -> io::Result<()> {
-    bytes.resize(stored_bytes(run), 0);
+    let length = stored_bytes(run);
+    if length > bytes.capacity() {
+        // Growing would copy the last run and clear the rest. New memory is clear already.
+        *bytes = vec![0; length.max(2 * RUN_BYTES as usize)];
+    }
+    bytes.resize(length, 0);
     for ((entry, source), stored) in split_run(run, bytes) {
         source.fetch(entry, stored)?;
     }
@@ -207,9 +229,9 @@ pub fn library_of<'a>(stamp: Stamp, entries: impl IntoIterator<Item = (Key, u16,
     let mut compressor = Compressor::default();
     let mut stored_entries = Vec::new();
     for (key, variant, part, plain) in entries {
-        let mut stored = Vec::new();
-        let blob = compressor.append(part, plain, &mut stored);
-        stored_entries.push((Entry::new(key, variant, part, 0, blob), stored));
+        compressor.clear();
+        let blob = compressor.append(part, plain);
+        stored_entries.push((Entry::new(key, variant, part, 0, blob), compressor.stored().to_vec()));
     }
     let mut file = Vec::new();
     let layout = Layout::new(stamp, AssumedHost::default(), stored_entries, Vec::new());

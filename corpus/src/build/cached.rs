@@ -163,10 +163,11 @@ impl<'a> CachedTranslator<'a> {
             self.request.check_interrupted()?;
             result = Err(failure);
         }
-        packer.payload.clear();
+        packer.compressor.clear();
         let result = result.map(|translation| packer.pack(cache.target, &translation));
         let contents = result.as_ref().ok().map(|it| Contents::new(key, it.code, it.reflection));
-        let payload = cache.store.put(digest, &result, contents.map(|contents| (contents, &packer.payload[..])))?;
+        let payload =
+            cache.store.put(digest, &result, contents.map(|contents| (contents, packer.compressor.stored())))?;
         Ok(Outcome { result, payload, was_cached: false })
     }
 }
@@ -183,7 +184,6 @@ impl TargetCache {
 struct Packer {
     compressor: Compressor,
     reflection: Vec<u8>,
-    payload: Vec<u8>,
 }
 
 impl Packer {
@@ -192,8 +192,8 @@ impl Packer {
         reflection.encode(&mut self.reflection);
         let parts = target.backend().parts();
         Translated {
-            code: self.compressor.append(parts.code, code, &mut self.payload),
-            reflection: self.compressor.append(parts.reflection, &self.reflection, &mut self.payload),
+            code: self.compressor.append(parts.code, code),
+            reflection: self.compressor.append(parts.reflection, &self.reflection),
             hash: Output::hash_variant(code, &self.reflection),
             losses: Tally::of(reflection.losses.iter().map(|loss| loss.message.as_str())),
             assumptions: tally_assumptions(reflection),

@@ -115,11 +115,13 @@ pub(super) fn read(scan: &mut Scan, code: Region, sidecar: &Path) -> Parsed<Verd
     let shader = if code.len() as u64 > MAX_SHADER_BYTES {
         Err(Failure::new("the code is longer than the limit for a shader"))
     } else {
-        let described = parsed.and_then(|value| describe(&value, &code));
+        let described = parsed.and_then(|value| describe(&value, &[]));
         described.map_err(not_valid)
     };
     match shader {
-        Ok(shader) => {
+        Ok(mut shader) => {
+            // Code that was read from a file is moved here, and not copied.
+            shader.code = code.into_owned();
             let (key, recorded) = origin.key_and_facts(&shader);
             scan.found(key, shader, recorded);
         }

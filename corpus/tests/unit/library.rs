@@ -7,13 +7,13 @@ use super::*;
 #[test]
 fn compression_does_not_depend_on_what_came_before() {
     let text = |bytes: u32| -> Vec<u8> { (0..bytes).map(|n| (n.wrapping_mul(n) >> 7) as u8 % 11).collect() };
-    let mut fresh = Vec::new();
-    let mut used = Vec::new();
     let mut compressor = Compressor::default();
-    compressor.append(Part::Msl, &text(9000), &mut fresh);
-    compressor.append(Part::Msl, &text(200_000), &mut Vec::new());
-    compressor.append(Part::Msl, &text(9000), &mut used);
-    assert!(fresh == used && fresh.len() < 9000);
+    let fresh = compressor.append(Part::Msl, &text(9000));
+    compressor.append(Part::Msl, &text(200_000));
+    let used = compressor.append(Part::Msl, &text(9000));
+    let length = fresh.stored_bytes as usize;
+    assert!(fresh == used && length < 9000);
+    assert!(compressor.stored().ends_with(&compressor.stored()[..length]));
 }
 
 #[test]

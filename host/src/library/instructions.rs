@@ -37,6 +37,7 @@ pub fn max_packed_bytes(plain_bytes: usize) -> usize {
 }
 
 /// Returns the packed length, or `None` unless `module` is a header and then whole instructions.
+#[inline]
 pub fn pack(module: &[u8], packed: &mut [u8]) -> Option<usize> {
     let (header, mut rest) = module.split_first_chunk::<HEADER_BYTES>()?;
     let room = packed.len();
@@ -49,6 +50,25 @@ pub fn pack(module: &[u8], packed: &mut [u8]) -> Option<usize> {
         let head = u32::from_le_bytes(*head_bytes);
         let number = slot_for(head);
         let slot = &mut slots[usize::from(number)];
+        let mut left = operand_count(head)?;
+        // Three quarters of the instructions are short and have a known head. The general code would pack them alike.
+        if slot.head == head
+            && (1..=4).contains(&left)
+            && let Some(operands) = rest.first_chunk()
+            && out.len() > WINDOW_BYTES
+        {
+            out[0] = number;
+            out = match small_step(operands, left, &mut slot.groups[0]) {
+                Some(step) => {
+                    out[1..3].copy_from_slice(&[1, step]);
+                    &mut out[3..]
+                }
+                None => pack_group(operands, left, &mut slot.groups[0], &mut out[1..])?,
+            };
+            rest = &rest[4 * left..];
+            continue;
+        }
+
         if slot.head == head {
             *out.split_off_first_mut()? = number;
         } else {
@@ -56,8 +76,6 @@ pub fn pack(module: &[u8], packed: &mut [u8]) -> Option<usize> {
             *out.split_off_first_mut()? = number | NEW_HEAD;
             out.split_off_mut(..4)?.copy_from_slice(head_bytes);
         }
-
-        let mut left = operand_count(head)?;
         let [mut last, mut other] = slot.groups.each_mut();
         while left > 4 {
             out = pack_group(rest.split_off(..GROUP_BYTES)?.first_chunk()?, 4, last, out)?;
@@ -115,6 +133,17 @@ fn slot_for(head: u32) -> u8 {
 /// `None` for a head that states a length of 0.
 fn operand_count(head: u32) -> Option<usize> {
     (head as usize >> 16).checked_sub(1)
+}
+
+/// If two operands differ from `last` only by a small rise of the first, as decorations do, takes that step and returns it.
+#[inline(always)]
+fn small_step(operands: &[u8; GROUP_BYTES], count: usize, last: &mut Group) -> Option<u8> {
+    if count != 2 || word_at(operands, 4) != last[1] {
+        return None;
+    }
+    let step @ 1..0x80 = word_at(operands, 0).wrapping_sub(last[0]) else { return None };
+    last[0] = word_at(operands, 0);
+    Some(step as u8)
 }
 
 /// Packs the first `count` of `operands` against `last`, which they replace. Returns the rest of `out`.
