@@ -80,6 +80,7 @@ pub(crate) fn compile(translator: &mut Translator, job: Job, targets: &[Target],
                 for failure in failures {
                     sink(Err(failure));
                 }
+                lifted.end_with(others.last().copied().unwrap_or(first));
                 for &target in remaining {
                     sink(patch.emit(&mut lifted, target));
                 }

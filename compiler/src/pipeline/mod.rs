@@ -3,9 +3,10 @@
 mod compilation;
 mod table;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use shaderlift_backend::{Emit, legalize};
+use shaderlift_backend::{Emit, legalize_in_place};
 use shaderlift_host::Reflection;
 use shaderlift_host::library::Key;
 use shaderlift_ir::{Builder, Listing, Module, ParseError, Structurizer};
@@ -72,7 +73,7 @@ impl Translator {
     ) -> Result<Lifted<'a>, Error> {
         self.unfitted = None;
         self.run_shared_passes(target, program, options, monitor)?;
-        Ok(Lifted { translator: self, program, options })
+        Ok(Lifted { translator: self, program, options, last_target: None })
     }
 
     fn run_shared_passes(
@@ -159,7 +160,7 @@ impl Translator {
         self.b.clear();
         self.serves = Serves::All;
         self.add_listing(program, options)?;
-        Ok(Lifted { translator: self, program, options })
+        Ok(Lifted { translator: self, program, options, last_target: None })
     }
 
     fn add_listing(&mut self, program: &Program, options: &Options) -> Result<(), Error> {
@@ -186,6 +187,7 @@ pub struct Lifted<'a> {
     translator: &'a mut Translator,
     program: &'a Program,
     options: &'a Options,
+    last_target: Option<Target>,
 }
 
 impl Lifted<'_> {
@@ -202,6 +204,11 @@ impl Lifted<'_> {
         Ok(reflection)
     }
 
+    /// Promises that the module is not used after this target is emitted, so that its passes need no copy.
+    pub fn end_with(&mut self, target: Target) {
+        self.last_target = Some(target);
+    }
+
     /// Runs a target's own passes, and writes its code. If the module depends on something in which that target's host
     /// differs, the shared passes first run again.
     pub fn emit(&mut self, target: Target) -> Result<Translation<'_>, Error> {
@@ -214,15 +221,22 @@ impl Lifted<'_> {
             self.translator.run_shared_passes(target, self.program, self.options, monitor)?;
         }
         let reflection = self.reflection();
-        let Translator { guests, b, module, emitters, .. } = &mut *self.translator;
+        let Translator { guests, b, module, serves, emitters, .. } = &mut *self.translator;
         let emitter = emitters.entry(target).or_insert_with(|| target.backend().emitter());
+        let is_last = self.last_target == Some(target);
+        let mut legal = if is_last { Cow::Owned(std::mem::take(module)) } else { Cow::Borrowed(&*module) };
         let translation = reflection.and_then(|mut reflection| {
-            let legal = legalize(target.backend(), module, b, self.options, &mut reflection, monitor)?;
+            legalize_in_place(target.backend(), &mut legal, b, self.options, &mut reflection, monitor)?;
             monitor.begin();
             let code = emitter.emit(&legal, self.options, &mut reflection)?;
             monitor.end("emit", &legal)?;
             Ok(Translation { code, reflection })
         });
+        if is_last {
+            // Only its memory is of use now.
+            *module = legal.into_owned();
+            *serves = Serves::None;
+        }
         translation.map_err(|error| guests.explain(self.program, error))
     }
 }

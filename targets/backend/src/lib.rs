@@ -84,19 +84,31 @@ pub fn legalize<'a>(
     monitor: &mut PassMonitor,
 ) -> Result<Cow<'a, Module>, Error> {
     let mut legal = Cow::Borrowed(module);
+    legalize_in_place(backend, &mut legal, b, options, reflection, monitor)?;
+    Ok(legal)
+}
+
+/// As [`legalize`], which copies the module only if it is borrowed.
+pub fn legalize_in_place(
+    backend: &dyn Backend,
+    module: &mut Cow<Module>,
+    b: &Builder,
+    options: &Options,
+    reflection: &mut Reflection,
+    monitor: &mut PassMonitor,
+) -> Result<(), Error> {
+    let earlier_losses = module.losses.len();
     for pass in backend.passes() {
-        if pass.applies(&legal, options) {
+        if pass.applies(module, options) {
             monitor.begin();
-            (pass.run)(Legalization { module: legal.to_mut(), b, options, reflection })?;
-            monitor.end(pass.name, &legal)?;
+            (pass.run)(Legalization { module: module.to_mut(), b, options, reflection })?;
+            reflection.launch.shared_bytes = module.shared_bytes;
+            monitor.end(pass.name, module)?;
         }
     }
-    if let Cow::Owned(changed) = &legal {
-        reflection.launch.shared_bytes = changed.shared_bytes;
-        let new_losses = &changed.losses[module.losses.len()..];
-        reflection.losses.extend(new_losses.iter().map(|loss| Loss::new(Some(loss.offset), &*loss.what)));
-    }
-    Ok(legal)
+    let new_losses = &module.losses[earlier_losses..];
+    reflection.losses.extend(new_losses.iter().map(|loss| Loss::new(Some(loss.offset), &*loss.what)));
+    Ok(())
 }
 
 /// This crate's part of the chain.
