@@ -50,7 +50,18 @@ impl Analysis for Divergence<'_> {
     const UNREACHED: bool = false;
     const UNKNOWN: bool = true;
 
+    #[inline(always)]
     fn transfer(&self, value: Value, diverges: &Facts<bool>) -> bool {
+        let inst = &self.function[value];
+        match inst.op {
+            Op::FAdd | Op::FSub | Op::FMul | Op::Fma => inst.args().iter().any(|&operand| diverges[operand]),
+            _ => self.may_diverge(value, diverges),
+        }
+    }
+}
+
+impl Divergence<'_> {
+    fn may_diverge(&self, value: Value, diverges: &Facts<bool>) -> bool {
         let Self { function, regions, .. } = *self;
         let inst = &function[value];
 
@@ -75,9 +86,7 @@ impl Analysis for Divergence<'_> {
             _ => inst.slot().is_some() || inst.space() == Some(Space::Local) || has_divergent_operand(),
         }
     }
-}
 
-impl Divergence<'_> {
     /// Whether a shift drops all the bits of the local index that number a lane.
     fn is_warp_number(&self, shift: Value) -> bool {
         let inst = &self.function[shift];

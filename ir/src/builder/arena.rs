@@ -189,7 +189,7 @@ impl Arena {
     }
 
     /// Makes a `read`, which nothing can simplify.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, access: Access, ty: Type, address: Value) -> Value {
         if !self.reachable {
             return self.undef(ty);

@@ -309,13 +309,10 @@ impl Marks {
 
     /// Appends what is live of a run of the arena, whose phis start at `next_phi`. Returns where the later phis start.
     fn lay_out(&mut self, arena: &mut Arena, run: Range<usize>, mut next_phi: usize, body: &mut Vec<Value>) -> usize {
-        for index in run {
+        let mut rest = run;
+        while let Some(index) = self.lay_out_simple_run(arena, &mut rest, body) {
             let value = Value(index as u32);
             let flags = self.flags[index];
-            if flags & (SIMPLE | HAS_CAST) == SIMPLE {
-                body.push(value);
-                continue;
-            }
             match arena.function[value].op {
                 Op::Const | Op::Undef | Op::Bitcast | Op::Phi => {}
                 Op::If | Op::Else | Op::EndIf | Op::Loop | Op::EndLoop => {
@@ -339,6 +336,21 @@ impl Marks {
             }
         }
         next_phi
+    }
+
+    /// Takes from the start of `run` what goes into the body as it is or not at all, and then returns the next.
+    #[inline]
+    fn lay_out_simple_run(&self, arena: &Arena, run: &mut Range<usize>, body: &mut Vec<Value>) -> Option<usize> {
+        let flags = &self.flags[..run.end];
+        let insts = &arena.function.insts.as_values_slice()[..run.end];
+        run.find(|&index| {
+            if flags[index] & (SIMPLE | HAS_CAST) == SIMPLE {
+                body.push(Value(index as u32));
+                return false;
+            }
+            let op = insts[index].op;
+            op != Op::Const && (flags[index] & LIVE != 0 || op.is_control())
+        })
     }
 
     /// Lays out a marker and its phis, which start at `first_phi`. Returns where the next join's start.

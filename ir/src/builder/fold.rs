@@ -20,6 +20,7 @@ impl Arena {
         match inst.op {
             Op::Fma | Op::Read | Op::Output => None,
             Op::FAdd | Op::FMul => self.fold_float_arithmetic(inst),
+            Op::Element if self.function[inst.fields[0]].op != Op::Vector => None,
             Op::FNeg if self.function[inst.fields[0]].op != Op::FNeg => None,
             Op::FRcp | Op::FMin | Op::FMax | Op::FSub | Op::FRsq | Op::FSqrt | Op::FExp2 | Op::FLog2 => None,
             _ => self.simplify(inst),

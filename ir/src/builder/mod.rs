@@ -291,11 +291,18 @@ impl Builder {
     }
 
     /// Reads memory that does not change: banks, data, the root block, or tables of the host's.
-    #[inline]
     pub fn read(&self, access: impl Into<Access>, ty: Type, address: impl Operand) -> Value {
         let access = access.into();
         let address = address.value(self, access.space.address_type());
         self.0.borrow_mut().arena.read(access, ty, address)
+    }
+
+    /// Reads a word of a bank at a fixed offset, as a seventh of NVIDIA's instructions do.
+    #[inline(always)]
+    pub fn read_bank(&self, bank: u8, ty: Type, offset: u32) -> Value {
+        let arena = &mut self.0.borrow_mut().arena;
+        let address = arena.constant(Type::I32, offset.into());
+        arena.read(Space::Bank(bank).into(), ty, address)
     }
 
     /// Reads memory that may change.

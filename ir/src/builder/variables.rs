@@ -116,6 +116,18 @@ impl Builder {
         }
     }
 
+    /// Whether a phi joins this variable's own definitions, is still its value, and stands in a construct that is open.
+    pub fn is_open_phi_of(&self, variable: Variable, phi: Value) -> bool {
+        let State { arena, variables, .. } = &mut *self.0.borrow_mut();
+        let merge = variables.resolve(variables.current[variable.0 as usize]).merge();
+        let Some(Merge { join, .. }) = merge.map(|index| variables.merges[index]).filter(|merge| merge.phi == phi)
+        else {
+            return false;
+        };
+        let home = if arena.function[join].op == Op::Loop { join } else { arena.side(join).region };
+        arena.side(home).is_open
+    }
+
     /// A variable's value in the type that it has, for code that only moves it. `fallback` is for one that has none yet.
     #[inline]
     pub fn get_any(&self, variable: Variable, fallback: Type) -> Value {

@@ -7,7 +7,7 @@ use cranelift_entity::EntityRef;
 use rspirv::spirv::{FunctionControl, Op as S};
 use shaderlift_host::Reflection;
 use shaderlift_host::abi::vulkan;
-use shaderlift_ir::{Function, Inst, Module, Op, Stage, Value};
+use shaderlift_ir::{Access, Function, Immediate, Inst, Module, Op, Space, Stage, Value};
 use shaderlift_passes::Error;
 
 use crate::bindings::Bindings;
@@ -106,21 +106,28 @@ impl Lowering<'_> {
         let mut position = 0;
         self.begin_function().map_err(inexpressible)?;
         let listing = self.module.listing.as_ref().filter(|_| self.is_entry());
-        while let Some(&value) = function.body().get(position) {
+        let body = function.body();
+        while let Some(&value) = body.get(position) {
             if let Some(listing) = listing {
                 self.mark_line(listing, position);
             }
             let inst = &function[value];
             if DirectOp::of(inst).is_some() {
                 // With a listing, each instruction may need a line of its own.
-                let end = if listing.is_some() { position + 1 } else { function.body().len() };
-                position += write_direct_run(self.w, &mut self.state.ids, function, &function.body()[position..end]);
+                let end = if listing.is_some() { position + 1 } else { body.len() };
+                position += write_direct_run(self.w, &mut self.state.ids, function, &body[position..end]);
             } else if inst.op.is_control() {
                 self.flush_outputs();
                 position = self.control(position);
             } else {
-                let id = self.instruction(value, inst).map_err(|what| inexpressible(what).at(inst.offset))?;
-                self.define(value, id);
+                let id = match inst.immediate {
+                    // These are most of the rest.
+                    Immediate::Access(Access { space: Space::Bank(bank), .. }) => {
+                        self.bank(bank).map(|block| self.read_block(block, inst))
+                    }
+                    _ => self.instruction(value, inst),
+                };
+                self.define(value, id.map_err(|what| inexpressible(what).at(inst.offset))?);
                 position += 1;
             }
         }

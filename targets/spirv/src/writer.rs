@@ -167,6 +167,8 @@ pub(crate) struct Writer {
     small_numbers: [Id; 32],
     /// The pointer types, by class and pointee. Every access asks for one, so they have a key that is quick to hash.
     pointers: FxHashMap<(u32, Id), Id>,
+    /// The vector types, by element and count. There are few, and every image access asks for some.
+    vectors: Vec<((Id, u32), Id)>,
     declared: FxHashMap<Key, Id>,
 }
 
@@ -184,6 +186,7 @@ impl Writer {
         self.constants.clear();
         self.small_numbers.fill(NO_ID);
         self.pointers.clear();
+        self.vectors.clear();
         self.declared.clear();
         self.require(Capability::Shader);
     }
@@ -313,7 +316,16 @@ impl Writer {
 
     /// Returns a vector type, or for one element the element's own type.
     pub fn vector(&mut self, element: Id, count: usize) -> Id {
-        if count == 1 { element } else { self.unique(Op::TypeVector, &[element, count as u32]) }
+        if count == 1 {
+            return element;
+        }
+        let parts = (element, count as u32);
+        if let Some(&(_, id)) = self.vectors.iter().find(|known| known.0 == parts) {
+            return id;
+        }
+        let id = self.declare(Op::TypeVector, &[parts.0, parts.1]);
+        self.vectors.push((parts, id));
+        id
     }
 
     pub fn vector_of(&mut self, element: Type, count: usize) -> Id {

@@ -166,6 +166,8 @@ pub(crate) struct Row {
     locations: [Location; Field::ALL.len()],
     /// The choices that have invalid values, each with one bit for every valid value.
     restricted: Vec<(Location, u64)>,
+    /// Tests that each of those choices has its default, or else its first valid value. That is the usual case.
+    valid_choices: BitTest,
     /// Tests that an instruction uses none of the [`FLOAT_MODIFIERS`].
     unmodified: BitTest,
     /// Tests that it is also one of the [`PLAIN_OPCODES`], and runs at once in every lane.
@@ -194,6 +196,7 @@ impl Row {
             pieces: Vec::with_capacity(24),
             locations: ALL_ABSENT,
             restricted: Vec::new(),
+            valid_choices: BitTest { mask: 0, expected: 0 },
             unmodified: BitTest::NEVER,
             plain_arithmetic: BitTest::NEVER,
             unsigned: BitTest::NEVER,
@@ -257,7 +260,8 @@ impl Row {
     #[inline(always)]
     pub(super) fn accepts(&self, word: u128) -> bool {
         let is_valid = |&(location, valid): &(Location, u64)| valid >> (location.read(&word.into()) & 63) & 1 != 0;
-        word & self.fixed == self.pattern && self.restricted.iter().all(is_valid)
+        word & self.fixed == self.pattern
+            && (self.valid_choices.holds_for(word) || self.restricted.iter().all(is_valid))
     }
 
     fn define(&mut self, field: Field, start: u8, width: u8, base: u16) {
@@ -274,7 +278,13 @@ impl Row {
             valid |= u64::from(name != INVALID) << value;
         }
         if valid.count_ones() as usize != value_count {
-            self.restricted.push((self.location(field), valid));
+            let location = self.location(field);
+            self.restricted.push((location, valid));
+            let default = u32::from(field.absent_value());
+            let usual = if valid >> default & 1 != 0 { default } else { valid.trailing_zeros() };
+            debug_assert!(self.valid_choices.mask & location.mask() == 0, "two choices share bits");
+            self.valid_choices.mask |= location.mask();
+            self.valid_choices.expected |= u128::from(usual) << start;
         }
     }
 

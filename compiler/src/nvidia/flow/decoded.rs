@@ -14,15 +14,6 @@ pub(crate) struct RegisterCounts {
 impl RegisterCounts {
     /// An instruction writes at most this many registers from the one that it names.
     const WIDEST_RESULT: usize = 4;
-
-    #[inline]
-    fn include(&mut self, result: Register) {
-        if result.index() < Register::ZERO.index() {
-            self.ordinary = self.ordinary.max(result.index() + Self::WIDEST_RESULT);
-        } else if !result.is_zero() {
-            self.uniform = self.uniform.max(result.number() + Self::WIDEST_RESULT);
-        }
-    }
 }
 
 /// What the walk has learnt about one word of the code.
@@ -44,16 +35,25 @@ impl WordInfo {
         Self { place: u32::MAX, is_leader: false, is_interior: false, is_reentered: false, is_returned_to: false };
 }
 
-#[derive(Default)]
 pub(super) struct Decoded {
     instructions: Vec<Instruction>,
-    register_counts: RegisterCounts,
+    /// Whether some instruction names each register as a result.
+    is_result: [bool; REGISTERS],
+}
+
+/// Both files, by [`Register::index`].
+const REGISTERS: usize = 512;
+
+impl Default for Decoded {
+    fn default() -> Self {
+        Self { instructions: Vec::new(), is_result: [false; REGISTERS] }
+    }
 }
 
 impl Decoded {
     pub fn clear(&mut self) {
         self.instructions.clear();
-        self.register_counts = RegisterCounts::default();
+        self.is_result.fill(false);
     }
 
     #[inline(always)]
@@ -70,18 +70,20 @@ impl Decoded {
         }
         let inst = self.instructions.push_mut(code.decode(offset)?);
         word.place = count as u32;
-        self.register_counts.include(inst.register(Field::Dst));
+        self.is_result[inst.register(Field::Dst).index() % REGISTERS] = true;
         if inst.has(Field::Dst2) {
-            self.register_counts.include(inst.register(Field::Dst2));
+            self.is_result[inst.register(Field::Dst2).index() % REGISTERS] = true;
         }
         Some(inst)
     }
 
-    /// Returns the counts without the zero registers, which a wide result may have reached.
     pub fn register_counts(&self) -> RegisterCounts {
-        RegisterCounts {
-            ordinary: self.register_counts.ordinary.min(Register::ZERO.number()),
-            uniform: self.register_counts.uniform.min(Register::UNIFORM_ZERO.number()),
-        }
+        // Each file ends with its zero register, which is not counted.
+        let count = |zero: Register| {
+            let file = &self.is_result[zero.index() - zero.number()..zero.index()];
+            let last = file.iter().rposition(|&is_result| is_result);
+            last.map_or(0, |last| file.len().min(last + RegisterCounts::WIDEST_RESULT))
+        };
+        RegisterCounts { ordinary: count(Register::ZERO), uniform: count(Register::UNIFORM_ZERO) }
     }
 }

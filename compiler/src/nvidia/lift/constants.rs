@@ -41,7 +41,7 @@ impl Lifter<'_> {
         {
             return b.cast(value, ty);
         }
-        b.read(Space::Bank(bank), ty, offset)
+        b.read_bank(bank, ty, offset)
     }
 
     #[inline(never)]

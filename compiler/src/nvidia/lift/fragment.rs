@@ -14,6 +14,7 @@
 use shaderlift_ir::{Immediate, Interpolation, Op, Rounding, Slot, Stage, System, Type, Value};
 
 use super::attributes::align_to_word;
+use super::float::may_be_w;
 use super::{Idiom, LiftResult, Lifter};
 use crate::Error;
 use crate::nvidia::attribute::{address, default_bits, vertex_slot};
@@ -42,11 +43,14 @@ impl Lifter<'_> {
     /// Either may be negated, and since w is positive, the first may be a magnitude.
     pub(super) fn undo_perspective(&self, divided: Value, w: Value) -> Option<Value> {
         let b = self.b;
-        match (b.def(divided), b.def(w)) {
-            (sign, _) if sign.op == Op::FNeg => return Some(b.fneg(self.undo_perspective(sign.arg(0), w)?)),
-            (sign, _) if sign.op == Op::FAbs => return Some(b.fabs(self.undo_perspective(sign.arg(0), w)?)),
-            (_, sign) if sign.op == Op::FNeg => return Some(b.fneg(self.undo_perspective(divided, sign.arg(0))?)),
-            _ => {}
+        let operand = |sign: Value| b.def(sign).arg(0);
+        match (b.op(divided), b.op(w)) {
+            (_, other) if !may_be_w(other) => return None,
+            (Op::FNeg, _) => return Some(b.fneg(self.undo_perspective(operand(divided), w)?)),
+            (Op::FAbs, _) => return Some(b.fabs(self.undo_perspective(operand(divided), w)?)),
+            (_, Op::FNeg) => return Some(b.fneg(self.undo_perspective(divided, operand(w))?)),
+            (Op::FMul | Op::FFlush, _) => {}
+            _ => return None,
         }
         let is_inverse_w = |value: Value| b.def(self.without_flush(value)).immediate == Immediate::System(INVERSE_W);
         let reciprocal = b.def(self.without_flush(w));

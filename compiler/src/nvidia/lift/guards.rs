@@ -19,6 +19,7 @@ use shaderlift_ir::{Op, Report, Space, Value};
 
 use super::{LiftResult, Lifter};
 use crate::nvidia::encoding::{ALL_QUAD_LANES, Field, Instruction, Opcode};
+use crate::nvidia::flow::RegisterCounts;
 use crate::nvidia::registers::Predicate;
 
 /// The number of definitions that are looked at to see whether a condition comes from constants alone.
@@ -135,10 +136,17 @@ impl Lifter<'_> {
         is_private && inst.predicate(Field::PredDst).is_constant()
     }
 
-    /// Returns whether a value follows from constants and constant banks alone.
+    /// Returns whether a value follows from constants, constant banks and uniform registers alone.
     pub(super) fn is_plainly_uniform(&self, value: Value) -> bool {
         let mut budget = MAX_UNIFORM_DEFINITIONS;
         !self.shader.is_literal && !self.quads.is_awake() && self.is_uniform_within(value, &mut budget)
+    }
+
+    /// Returns whether a phi is what a uniform register holds here. One from a loop that has ended does not count: lanes
+    /// that copied it and left in different iterations have different values.
+    fn is_uniform_phi(&self, phi: Value) -> bool {
+        let RegisterCounts { ordinary, uniform } = self.register_counts;
+        (ordinary..ordinary + uniform).any(|index| self.b.is_open_phi_of(self.registers.nth(index), phi))
     }
 
     fn is_uniform_within(&self, value: Value, budget: &mut u32) -> bool {
@@ -146,6 +154,7 @@ impl Lifter<'_> {
         let def = self.b.def(value);
         let follows_operands = match def.op {
             Const => return true,
+            Phi => return self.is_uniform_phi(value),
             Read => matches!(def.space(), Some(Space::Bank(_))),
             IEq | INe | ULt | ULe | SLt | SLe | FCompare | And | Or | Xor | Not | Select | Bitcast => true,
             IAdd | ISub | Shl | ShrU | ShrS | ExtractU | ExtractS | FNeg | FAbs | FAdd | FSub | FMul => true,

@@ -38,7 +38,7 @@ pub(crate) use bits::{Funnel, Shift};
 pub(crate) use flags::Flag;
 pub(crate) use idioms::{Idiom, Idioms};
 pub(crate) use integer::Term;
-use shaderlift_ir::{BlockEnd, Builder, Module, Op, Report, Stage, Structurizer, Type, Value, Variable};
+use shaderlift_ir::{BlockEnd, Builder, Module, Op, OpSet, Report, Stage, Structurizer, Type, Value, Variable};
 use shaderlift_passes::support::helpers::Helpers;
 pub(crate) use texture::TextureRead;
 pub(crate) use truth_table::truth_table;
@@ -327,8 +327,8 @@ impl Lifter<'_> {
         self.possible_losses.sort_by_key(|loss| loss.offsets.start);
         let function = &self.module.entry;
         let mut live = Vec::new();
-        for &value in function.body() {
-            let def = &function[value];
+        let ops = OpSet::of(&self.possible_losses.iter().flat_map(|loss| loss.ops).copied().collect::<Vec<_>>());
+        for def in function.body().iter().map(|&value| &function[value]).filter(|def| ops.contains(def.op)) {
             let started = self.possible_losses.partition_point(|loss| loss.offsets.start <= def.offset);
             if let Some(loss) = self.possible_losses[..started].last()
                 && loss.offsets.contains(&def.offset)

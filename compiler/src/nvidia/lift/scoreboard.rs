@@ -86,6 +86,13 @@ impl Scoreboard {
 
     /// Completes the writes on the scoreboards in the mask.
     fn wait(&mut self, b: &Builder, wait_mask: u32) {
+        if let [only] = &self.pending[..] {
+            if only.producer.is_awaited(wait_mask) {
+                only.complete(b);
+                self.pending.clear();
+            }
+            return;
+        }
         // Instructions of one kind finish in order, so waiting for one is waiting for those before it.
         let mut awaited: Option<Producer> = None;
         for write in self.pending.iter_mut().rev() {

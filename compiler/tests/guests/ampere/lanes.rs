@@ -25,6 +25,24 @@ fn a_vote_on_constants_alone_crosses_no_lanes() {
 }
 
 #[test]
+fn a_vote_on_a_uniform_counter_crosses_lanes_only_after_its_loop() {
+    let vote = "ISETP.GE.AND P1, PT, R2, 3, PT, PT; VOTE.ANY RZ, P2, P1; SEL R8, RZ, 1, !P2";
+    let body = |inside: &str, after: &str| {
+        kernel(&format!(
+            "UMOV UR4, 0; BSSY PT, 0, $after
+            again: MOV R2, UR4; {inside}; ISETP.LT.AND P0, PT, R2, R4, PT, PT; @!P0 BRA PT, $join
+            IADD3 R3, PT, PT, R2, 1, RZ, !PT, !PT; R2UR PT, UR4, R3; BRA PT, $again
+            join: BSYNC PT, 0; after: {after}"
+        ))
+    };
+    let rows = [[1, 0, 0, 0], [4, 0, 0, 0]];
+    let votes = |results: Vec<[u32; 4]>| [results[0][0], results[1][0]];
+    assert_eq!(body(vote, "NOP").count(Op::VoteAny), 0);
+    assert_eq!(votes(body(vote, "NOP").results(&rows)), [0, 1]);
+    assert_eq!(votes(body("NOP", vote).results(&rows)), [1, 1]);
+}
+
+#[test]
 fn match_and_redux_range_over_the_active_lanes() {
     let body = "ISETP.GE.AND P0, PT, R0, R6, PT, PT; BSSY PT, 0, $after; @!P0 BRA PT, $join
         MATCH.ANY PT, R8, R5; MATCH.ALL.64 P1, R9, R6; REDUX.SUM UR4, R4; REDUX.MIN.S32 UR5, R5; MOV R10, UR4; MOV R11, UR5
