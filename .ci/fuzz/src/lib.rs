@@ -4,6 +4,7 @@ pub mod bundle;
 pub mod cache;
 pub mod files;
 pub mod guest;
+pub mod ir_mutator;
 pub mod ir_text;
 pub mod library;
 

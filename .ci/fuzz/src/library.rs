@@ -1,14 +1,18 @@
-//! Libraries and archives, their packed entries, reflections and copy plans.
+//! Libraries, archives and records of play, and the entries, reflections, copy plans and code that they hold.
 //!
 //! Checksums would stop nearly every changed file at the door, so each layer is also entered behind them.
 
-use shaderlift_host::Reflection;
+use shaderlift_corpus::library_of;
 use shaderlift_host::copy::{Dispatch, Planner};
-use shaderlift_host::library::archive::Archive;
+use shaderlift_host::library::archive::{Archive, Platform};
 use shaderlift_host::library::codec::Codec;
 use shaderlift_host::library::format::{HEADER_BYTES, checksum};
-use shaderlift_host::library::{Library, Part};
+use shaderlift_host::library::{ChainId, Key, Library, LibraryParts, Part, Stamp};
+use shaderlift_host::record::{self, Record};
+use shaderlift_host::reflection::{Assumption, AssumptionKind};
 use shaderlift_host::staged::{Draw, Plan};
+use shaderlift_host::variants::LibraryStack;
+use shaderlift_host::{Reflection, abi};
 
 use crate::{bundle, files};
 
@@ -16,8 +20,40 @@ pub fn run(input: &[u8]) {
     if input.starts_with(b"SHLB") {
         return library(input.to_vec());
     }
-    let [encoded, launch] = bundle::split(input);
+    if input.starts_with(record::PAIRS_MAGIC) || input.starts_with(b"SHLV") {
+        return record_of_play(input.to_vec());
+    }
+    let [encoded, launch, code] = bundle::split(input);
     reflection(encoded, launch);
+    derived_variants(encoded, code);
+}
+
+fn record_of_play(mut file: Vec<u8>) {
+    if let Some((header, body)) = file.split_first_chunk_mut::<16>() {
+        header[8..].copy_from_slice(&checksum(body).to_le_bytes());
+    }
+    _ = record::decode_pairs(&file);
+    let platform = Platform::vulkan(0, 0, 0, [0; 16]);
+    files::write(&format!("{platform}.shlv"), &file);
+    Record::new(files::folder()).compiled(&platform);
+}
+
+/// A library derives a variant by reading and editing its code. This asks for one that contradicts each assumption.
+fn derived_variants(encoded: &[u8], code: &[u8]) {
+    let Ok(reflection) = Reflection::decode(encoded) else { return };
+    let (target, code_part, reflection_part) = match reflection.needs.metal_version {
+        0 => (LibraryParts::SPIRV, Part::Spirv, Part::SpirvReflection),
+        _ => (LibraryParts::MSL, Part::Msl, Part::MslReflection),
+    };
+    let stamp = Stamp::new(ChainId([0; 6]), abi::VERSION, false);
+    let file = library_of(stamp, [(Key(0), 0, code_part, code), (Key(0), 0, reflection_part, encoded)]);
+    let stack = LibraryStack::new(Library::from_bytes(file).expect("a library that was just written opens"));
+
+    let contradictions = reflection.assumptions.iter().map(|own| Assumption::new(own.kind, own.subject, own.value ^ 1));
+    let requests = [AssumptionKind::AlphaTest, AssumptionKind::DualSource, AssumptionKind::NextStageInputs];
+    for fact in contradictions.take(8).chain(requests.map(|kind| Assumption::new(kind, 0, 1))) {
+        _ = stack.find(Key(0), target, &[fact]);
+    }
 }
 
 fn library(mut file: Vec<u8>) {

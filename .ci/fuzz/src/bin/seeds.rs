@@ -50,12 +50,17 @@ fn main() -> Result<()> {
             keep("ir_text", text.as_bytes())?;
         }
         let Ok(made) = lifted.emit(Target::ALL[index % 2]) else { continue };
-        keep("library", &join(&[&made.reflection.to_bytes(), &le(&[4, 1, 1, 0x1000, 0, 0x8000, 0, 64])]))?;
+        let launch = le(&[4, 1, 1, 0x1000, 0, 0x8000, 0, 64]);
+        let code = if made.code.len() < MAX_SEED_BYTES { made.code } else { &[] };
+        keep("library", &join(&[&made.reflection.to_bytes(), &launch, code]))?;
     }
 
     let read = |name: &str| fs::read(root.join(name));
     for name in ["library-1", "library-2", "archive-1-metal", "archive-1-vulkan"] {
         keep("library", &read(&format!("tests/fixtures/formats/{name}.shl"))?)?;
+    }
+    for file in fs::read_dir(root.join("host/tests/played-1"))? {
+        keep("library", &fs::read(file?.path())?)?;
     }
     for name in ["profile-1.toml", "lock-1.lock", "lock-1-tools.lock", "map-1.tsv"] {
         let pairs = b"0123456789abcdef\tfedcba9876543210\n";
