@@ -3,6 +3,7 @@
 mod example;
 mod headers;
 mod runtime;
+mod screen;
 
 use std::fmt::Write;
 use std::fs;

@@ -239,7 +239,6 @@ fn the_lock_holds_the_tools_versions() {
     assert_eq!(desk.mac("archive out --for metal --json", &[]).with(0).json()["compiled"], 2);
 }
 
-/// The commands are those of `docs/archives.md`, with `:` for the machines.
 #[test]
 fn shards_that_gnu_parallel_archived_merge_into_the_whole() {
     let desk = game();

@@ -9,8 +9,6 @@ mod help;
 mod hosts;
 #[cfg(target_os = "linux")]
 mod limits;
-#[cfg(unix)]
-mod manual;
 mod merging;
 #[cfg(unix)]
 mod mishaps;
