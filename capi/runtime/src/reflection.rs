@@ -315,7 +315,7 @@ impl Records {
             stage: from.stage as u32,
             isa: from.isa as u32,
             kernel: from.kernel as u32,
-            vulkan_set: vulkan::stage_set(from.stage),
+            vulkan_set: vulkan::stage_set(from.host_stage()),
             needs: arena.one(needs(&from.needs)),
             launch: arena.one(Launch {
                 group_size,
@@ -371,7 +371,7 @@ impl Records {
             vulkan_binding_count: from.vulkan_bindings.len(),
             pushed_words: arena.array(from.pushed_words.clone()),
             pushed_word_count: from.pushed_words.len(),
-            push_offset: vulkan::push_range(from.stage).start,
+            push_offset: vulkan::push_range(from.host_stage()).start,
         };
         Self { reflection, _arena: arena }
     }
@@ -403,5 +403,18 @@ fn fixed_function(from: &host::Interface) -> FixedFunction {
         invocations: from.invocations,
         spacing: from.spacing as u32,
         clockwise: from.clockwise,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_staged_shader_has_the_set_of_the_stage_that_it_has_become() {
+        let mut geometry = host::Reflection::new(host::Stage::Geometry, host::Isa::Rdna2);
+        assert_eq!(Records::new(Key(0), &geometry).reflection.vulkan_set, 3);
+        geometry.staging.function = host::StagedFunction::Mesh;
+        assert_eq!(Records::new(Key(0), &geometry).reflection.vulkan_set, 1);
     }
 }
