@@ -5,7 +5,7 @@
 //! making at that very moment is waited for.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, TryLockError};
 use std::thread::JoinHandle;
 
 use arrayvec::ArrayVec;
@@ -186,8 +186,12 @@ impl Shared {
         let slot = lock(&self.slots).entry(name).or_default().clone();
         let mut made = match slot.try_lock() {
             Ok(made) => made,
-            Err(_) if asker == Asker::Worker => lock(&slot),
-            Err(_) => self.device.archived().counters().time(Event::PipelineWait, || lock(&slot)),
+            // This error holds the lock, so locking again would never return.
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) if asker == Asker::Worker => lock(&slot),
+            Err(TryLockError::WouldBlock) => {
+                self.device.archived().counters().time(Event::PipelineWait, || lock(&slot))
+            }
         };
         if let Some(pipeline) = &*made {
             return Ok(pipeline.clone());
