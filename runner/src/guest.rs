@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use shaderlift_host::abi;
 use shaderlift_host::binder::{Guest, GuestImage};
-use shaderlift_host::reflection::{AssumptionKind, HeapImage, ImageBinding, ImageShape, NumberClass, Reflection};
+use shaderlift_host::reflection::{AssumptionKind, HeapImage, ImageShape, NumberClass, Reflection};
 
 use crate::amd;
 use crate::case::{Case, CaseProgram, Filter, Sampler, Texture};
@@ -86,7 +86,7 @@ impl<'a> CaseGuest<'a> {
     }
 
     fn heap_candidates(&self, access: &HeapImage) -> impl Iterator<Item = &Texture> {
-        let is_storage = matches!(access.image.binding, ImageBinding::Storage | ImageBinding::StorageBuffer);
+        let is_storage = access.image.binding.is_storage();
         self.case.textures().iter().filter(move |texture| texture.storage == is_storage)
     }
 }

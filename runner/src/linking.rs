@@ -8,6 +8,7 @@ use shaderlift_compiler::Options;
 use shaderlift_corpus::link::link_pipeline;
 use shaderlift_host::binder::{Binder, Guest};
 use shaderlift_host::library::Key;
+use shaderlift_host::pipeline;
 use shaderlift_host::reflection::{Assumption, Reflection};
 use shaderlift_host::variants::{self, FindError, Requests, ShaderSource, choose};
 use shaderlift_ir::Module;
@@ -82,7 +83,7 @@ fn for_workload(shader: &variants::Shader, module: Module) -> Shader {
 
 fn requests_of(draw: &Draw) -> Requests {
     let mut requests = Requests::default();
-    requests.primitive = draw.topology.primitive();
+    requests.primitive = pipeline::Topology::from(draw.topology).primitive();
     requests.rectangles = draw.topology == Topology::Rectangles;
     requests.vertex_fetch = draw.needs_vertex_fetch();
     requests.alpha_test = draw.state.alpha_test.is_some();

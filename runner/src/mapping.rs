@@ -11,9 +11,9 @@ pub(crate) struct Mapping {
 }
 
 impl Mapping {
-    /// A copy of `bytes`, at `address` if one is given.
-    pub fn new(address: Option<u64>, bytes: &[u8]) -> Result<Self> {
-        let mut mapping = Self::zeroed(address, bytes.len())?;
+    /// A copy of `bytes`, at `address`.
+    pub fn new(address: u64, bytes: &[u8]) -> Result<Self> {
+        let mut mapping = Self::zeroed(Some(address), bytes.len())?;
         mapping.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
         Ok(mapping)
     }
@@ -63,7 +63,7 @@ impl Mapping {
 #[cfg(unix)]
 impl Drop for Mapping {
     fn drop(&mut self) {
-        // SAFETY: these are the pages that `new` mapped.
+        // SAFETY: these are the pages that `zeroed` mapped.
         unsafe { libc::munmap(self.start.cast(), self.length) };
     }
 }

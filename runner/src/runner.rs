@@ -45,6 +45,7 @@ impl Backend {
             (Self::Vulkan(_) | Self::Metal(_), Some(first)) => partners::shaders(first.case, shaders, self.target())?,
             _ => Vec::new(),
         };
+        // Moving them shortens their lifetime to that of the partners.
         let mut workloads = workloads;
         for workload in &mut workloads {
             workload.add_partners(&partners, binder)?;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use shaderlift_host::abi;
 use shaderlift_host::binder::{Binder, Bindings, GuestImage, GuestSampler};
 use shaderlift_host::reflection::{
-    Access, ImageBinding, ImageShape, ImageSlot, ImageType, NumberClass, RawMemory, Reflection, Stage,
+    Access, ImageBinding, ImageShape, ImageSlot, ImageType, RawMemory, Reflection, Stage,
 };
 
 use crate::case::{Case, CaseProgram, Format, Indirect, Sampler, Texture, Wrap};
@@ -145,9 +145,8 @@ impl<'a> Workload<'a> {
         let samplers = bindings.samplers.iter().map(|sampler| self.sampler(reflection, sampler));
         let mut samplers = samplers.collect::<Result<Vec<_>>>()?;
         if self.case.draw.as_ref().is_some_and(|draw| draw.state.border.is_some()) {
-            let is_integer = images.iter().any(|view| view.format.class() != NumberClass::Float);
             for (sampler, slot) in samplers.iter_mut().zip(&reflection.samplers) {
-                sampler.wrap = Wrap::Border { is_white: slot.white_border, is_integer };
+                sampler.wrap = Wrap::Border { is_white: slot.white_border };
             }
         }
         Ok(BoundStage { shader, program, images, samplers, sampler_names: bindings.samplers })
@@ -169,7 +168,8 @@ impl<'a> Workload<'a> {
         self.view(texture, slot.image, slot.access).map_err(|why| Error::Refused(format!("texture {texture} {why}")))
     }
 
-    fn add_texture(&mut self, texture: Texture) -> usize {
+    /// Returns its index.
+    pub fn add_texture(&mut self, texture: Texture) -> usize {
         self.textures.push(texture);
         self.textures.len() - 1
     }
@@ -199,7 +199,7 @@ impl<'a> Workload<'a> {
     /// Puts each texture into the heaps whose types fit it. A shader that then picks another has an invalid handle.
     fn fill_image_heaps(&mut self, reflection: &Reflection) -> Result<()> {
         for used in &reflection.heap_images {
-            let is_storage = matches!(used.image.binding, ImageBinding::Storage | ImageBinding::StorageBuffer);
+            let is_storage = used.image.binding.is_storage();
             for (index, texture) in self.case.textures().iter().enumerate() {
                 let fits = texture.shape == used.image.shape && texture.storage == is_storage;
                 if !fits {

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 
+use shaderlift_host::binder::word_at;
 use shaderlift_host::descriptors::{Buffer, Sampler, SamplerLevels};
 use shaderlift_host::reflection::{self as host, AssumptionKind, SourceKind};
 
@@ -57,8 +58,7 @@ impl State<'_> {
     pub fn constant(&self, bank: u32, offset: u32) -> u32 {
         // SAFETY: the contract, under which `self` was made.
         let bank = self.banks.get(bank as usize).and_then(|bank| unsafe { bank.get() }.ok());
-        let bytes = bank.and_then(|bank| bank.get(offset as usize..)).unwrap_or_default();
-        u32::from_le_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)))
+        word_at(bank.unwrap_or_default(), offset)
     }
 
     /// Reads guest memory, or returns false.

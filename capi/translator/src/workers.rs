@@ -1,8 +1,9 @@
 //! What one translation needs, kept for the next: the compiler's memory, and a stack as large as a build's.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use corosensei::stack::DefaultStack;
+use shaderlift_runtime::boundary::lock;
 use shaderlift_runtime::status::{Result, Status};
 
 /// Only the pages that are touched take memory.
@@ -21,7 +22,7 @@ pub(crate) struct WorkerPool(Mutex<Vec<WorkerState>>);
 impl WorkerPool {
     /// A state that meets a panic is not used again.
     pub fn run<T>(&self, work: impl FnOnce(&mut shaderlift_compiler::Translator) -> Result<T>) -> Result<T> {
-        let idle = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = || lock(&self.0);
         let fresh = || DefaultStack::new(STACK_BYTES).map(|stack| WorkerState { compiler: None, stack });
         let kept = idle().pop();
         let mut state = kept.map_or_else(fresh, Ok).map_err(|why| Status::Io.because(why).about("no stack"))?;

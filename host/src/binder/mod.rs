@@ -76,8 +76,9 @@ pub trait Guest {
 }
 
 /// The word at a byte offset. Bytes past the end are 0.
+#[doc(hidden)]
 #[inline]
-pub(crate) fn word_at(bytes: &[u8], offset: u32) -> u32 {
+pub fn word_at(bytes: &[u8], offset: u32) -> u32 {
     let bytes = bytes.get(offset as usize..).unwrap_or_default();
     let cut_short = || std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
     u32::from_le_bytes(bytes.first_chunk().copied().unwrap_or_else(cut_short))

@@ -107,15 +107,16 @@ pub struct Buffer {
 impl Buffer {
     /// Reads the fields of a descriptor.
     pub fn decode(words: &[u32; 4]) -> Self {
+        let value = |field: BufferField| field.of(words[field.word]);
         Self {
             address: bits(words, 0, 47),
-            stride: field(words, 48, 61),
+            stride: value(BufferField::STRIDE),
             records: words[2],
             selects: selects(words),
-            format: field(words, 108, 114),
-            is_swizzled: field(words, 63, 63) == 1,
-            adds_lane: field(words, 119, 119) == 1,
-            range_mode: field(words, 124, 125),
+            format: value(BufferField::FORMAT),
+            is_swizzled: value(BufferField::SWIZZLED) == 1,
+            adds_lane: value(BufferField::ADDS_LANE) == 1,
+            range_mode: value(BufferField::RANGE_MODE),
         }
     }
 }

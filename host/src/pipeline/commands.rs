@@ -11,10 +11,7 @@ use crate::binder::{lacks_corners, needs_triangle_list};
 use crate::pools::{Pools, Slice};
 use crate::reflection::{AssumptionKind, Primitive, Reflection, Stage, StagedFunction};
 use crate::staged::{self, Function, Limits, Plan, Step};
-
-/// The graphics stages, in the order in which they run.
-const STAGES: [Stage; 7] =
-    [Stage::Task, Stage::Mesh, Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Geometry, Stage::Fragment];
+use crate::variants::link::GRAPHICS_STAGES;
 
 // The sizes of indirect arguments.
 const GROUPS_BYTES: u64 = 12;
@@ -66,7 +63,8 @@ impl Command {
 
         // What is left out here is a geometry shader that was folded away.
         let is_run = |&shader: &usize| linked.shaders()[shader].reflection.staging.function == StagedFunction::Own;
-        let shaders = STAGES.into_iter().filter_map(|stage| linked.position(stage, Function::Shader)).filter(is_run);
+        let shaders =
+            GRAPHICS_STAGES.into_iter().filter_map(|stage| linked.position(stage, Function::Shader)).filter(is_run);
         let command = Self { indices, ..Self::new(shaders, kind, counts) };
         command.check_feedback(linked, draw)?;
         command.check_corners(linked)
@@ -183,7 +181,7 @@ pub(super) fn plan(
         arguments: arguments.map(|slice| staged::Arguments { address: slice.address, is_indexed }),
         overflow_counter,
     };
-    let before_rasteriser = STAGES.into_iter().filter(|&stage| stage != Stage::Fragment);
+    let before_rasteriser = GRAPHICS_STAGES.into_iter().filter(|&stage| stage != Stage::Fragment);
     let stages: ArrayVec<_, MAX_STAGES> = before_rasteriser.filter_map(|stage| linked.stage(stage)).collect();
     Ok(Some(Plan::within(limits, &staged, &stages)?))
 }

@@ -123,6 +123,13 @@ numbered! {
     }
 }
 
+impl ImageBinding {
+    /// Whether a shader may write an image that is bound so.
+    pub fn is_storage(self) -> bool {
+        matches!(self, Self::Storage | Self::StorageBuffer)
+    }
+}
+
 numbered! {
     /// The dimensions of an image.
     pub enum ImageShape {
@@ -150,6 +157,28 @@ numbered! {
 }
 
 impl ImageShape {
+    /// The number of axes within one layer or face.
+    pub fn sides(self) -> usize {
+        match self {
+            Self::D1 | Self::D1Array | Self::Buffer => 1,
+            Self::D3 => 3,
+            _ => 2,
+        }
+    }
+
+    /// Whether each texel has several samples.
+    pub fn is_multisampled(self) -> bool {
+        matches!(self, Self::D2Multisample | Self::D2MultisampleArray)
+    }
+
+    pub(crate) fn is_arrayed(self) -> bool {
+        matches!(self, Self::D1Array | Self::D2Array | Self::CubeArray | Self::D2MultisampleArray)
+    }
+
+    pub(crate) fn has_levels(self) -> bool {
+        self != Self::Buffer && !self.is_multisampled()
+    }
+
     /// Whether a view of another shape can be made of an image of this one.
     pub fn can_be_viewed_as(self, view: Self) -> bool {
         use ImageShape::*;

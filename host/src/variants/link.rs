@@ -7,6 +7,10 @@ use crate::reflection::{Assumption, AssumptionKind, Builtins, Isa, Rate, Reflect
 
 const LOCATIONS: u32 = u32::BITS;
 
+/// The graphics stages, in the order in which they run.
+pub(crate) const GRAPHICS_STAGES: [Stage; 7] =
+    [Stage::Task, Stage::Mesh, Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Geometry, Stage::Fragment];
+
 /// As much of a reflection as linking needs. Each mask has a bit for each location.
 #[derive(Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -83,8 +87,7 @@ impl StageIo {
 
 /// A graphics stage's place in the order in which data flows.
 pub fn pipeline_position(stage: Stage) -> Option<usize> {
-    use Stage::*;
-    [Task, Mesh, Vertex, TessControl, TessEval, Geometry, Fragment].iter().position(|known| *known == stage)
+    GRAPHICS_STAGES.iter().position(|known| *known == stage)
 }
 
 /// Whether both are graphics stages, and data flows from the first towards the second.

@@ -5,6 +5,7 @@ use shaderlift_host::binder::GuestImage;
 use shaderlift_host::hazards::Pass;
 use shaderlift_host::{Stage, library, pipeline, record};
 
+use crate::Device;
 use crate::instance::LOADER_VARIABLE;
 
 /// The result of a call of this crate.
@@ -84,6 +85,13 @@ pub enum Error {
     /// A Vulkan call failed.
     #[error("Vulkan returned {0:?}")]
     Vulkan(vk::Result),
+}
+
+impl Error {
+    /// The error for a device that lacks something which a draw's own state needs.
+    pub(crate) fn lacking(device: &Device, need: &'static str) -> Self {
+        Self::State { need, device: device.adapter().name().into() }
+    }
 }
 
 impl From<vk::Result> for Error {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use ash::vk;
 use shaderlift_host::abi::vulkan;
+use shaderlift_host::device::stage_bit;
 use shaderlift_host::reflection::{DescriptorType, Reflection, Stage};
 
 use crate::{Device, HeapLengths, Result};
@@ -17,16 +18,7 @@ const FRAGMENT_SET: usize = vulkan::stage_set(Stage::Fragment) as usize;
 
 /// Vulkan's flag for a stage.
 pub(crate) fn stage_flags(stage: Stage) -> vk::ShaderStageFlags {
-    match stage {
-        Stage::Vertex => vk::ShaderStageFlags::VERTEX,
-        Stage::TessControl => vk::ShaderStageFlags::TESSELLATION_CONTROL,
-        Stage::TessEval => vk::ShaderStageFlags::TESSELLATION_EVALUATION,
-        Stage::Geometry => vk::ShaderStageFlags::GEOMETRY,
-        Stage::Fragment => vk::ShaderStageFlags::FRAGMENT,
-        Stage::Task => vk::ShaderStageFlags::TASK_EXT,
-        Stage::Mesh => vk::ShaderStageFlags::MESH_EXT,
-        _ => vk::ShaderStageFlags::COMPUTE,
-    }
+    vk::ShaderStageFlags::from_raw(stage_bit(stage))
 }
 
 /// Vulkan's name for a type of descriptor.

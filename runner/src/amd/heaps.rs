@@ -49,10 +49,8 @@ impl Workload<'_> {
         for (id, (words, (image, texture))) in (1..).zip(images) {
             table.insert_image(&words, id);
             table.insert_image(&std::array::from_fn(|index| if index < 4 { words[index] } else { 0 }), id);
-            let selected = with_selects(&self.textures[texture], image.selects).map_or(texture, |selected| {
-                self.textures.push(selected);
-                self.textures.len() - 1
-            });
+            let selected = with_selects(&self.textures[texture], image.selects)
+                .map_or(texture, |selected| self.add_texture(selected));
             for used in reflections.iter().flat_map(|reflection| &reflection.heap_images) {
                 let texture = if used.image.binding == ImageBinding::Sampled { selected } else { texture };
                 let Ok(view) = self.view(texture, used.image, used.access) else { continue };

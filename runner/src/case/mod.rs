@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use shaderlift_host::abi::{self, row};
-use shaderlift_host::reflection::{Isa, NumberClass, Primitive, Stage};
+use shaderlift_host::binder::word_at;
+use shaderlift_host::reflection::{Isa, NumberClass, Stage};
 
 pub(crate) use compare::Compare;
 pub(crate) use format::{Encoding, Format};
@@ -294,9 +295,13 @@ impl Case {
         sidecars.flat_map(|name| shaderlift_corpus::extract::settings_of_sidecar(&self.folder.join(name))).collect()
     }
 
-    /// None for a list of steps.
-    pub(crate) fn work(&self) -> Option<Work> {
-        self.draw.clone().map(|draw| Work::Draw(draw.into())).or_else(|| self.dispatch.clone().map(Work::Dispatch))
+    /// What the reference runs. It fails for a list of steps.
+    pub(crate) fn work(&self) -> Result<Work> {
+        match (&self.draw, &self.dispatch) {
+            (Some(draw), _) => Ok(Work::Draw(draw.clone().into())),
+            (_, Some(dispatch)) => Ok(Work::Dispatch(dispatch.clone())),
+            (None, None) => Err(Error::Refused("a list of steps has no reference".into())),
+        }
     }
 
     /// The sampler with this NVIDIA ID.
@@ -387,8 +392,7 @@ impl CaseProgram {
 
     /// The word at a byte offset of a bank. Bytes past its end are 0.
     pub fn constant(&self, bank: u32, offset: u32) -> u32 {
-        let bytes = self.bank(bank).get(offset as usize..).unwrap_or_default();
-        u32::from_le_bytes(std::array::from_fn(|i| bytes.get(i).copied().unwrap_or(0)))
+        word_at(self.bank(bank), offset)
     }
 }
 
@@ -517,18 +521,4 @@ fn merged_stages(programs: &[Stage]) -> Vec<Stage> {
         merged.push(Stage::TessEval);
     }
     merged
-}
-
-impl Topology {
-    /// What the first stage after the vertex shader receives.
-    pub fn primitive(self) -> Primitive {
-        match self {
-            Self::Points => Primitive::Points,
-            Self::Lines => Primitive::Lines,
-            Self::Triangles | Self::TriangleStrip | Self::Rectangles => Primitive::Triangles,
-            Self::LinesAdjacency => Primitive::LinesAdjacency,
-            Self::TrianglesAdjacency => Primitive::TrianglesAdjacency,
-            Self::Patches => Primitive::None,
-        }
-    }
 }

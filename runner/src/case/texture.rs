@@ -75,7 +75,6 @@ pub(crate) enum Wrap {
     #[serde(skip)]
     Border {
         is_white: bool,
-        is_integer: bool,
     },
 }
 
@@ -146,17 +145,8 @@ impl Texture {
 
     /// The width, height and depth of a level.
     pub fn extent(&self, level: u32) -> [u32; 3] {
-        let side = |axis: usize| self.size.iter().take(self.dimensions()).nth(axis).copied().unwrap_or(1);
+        let side = |axis: usize| self.size.iter().take(self.shape.sides()).nth(axis).copied().unwrap_or(1);
         std::array::from_fn(|axis| (side(axis) >> level).max(1))
-    }
-
-    /// The number of axes within one layer or face.
-    pub fn dimensions(&self) -> usize {
-        match self.shape {
-            ImageShape::D1 | ImageShape::D1Array | ImageShape::Buffer => 1,
-            ImageShape::D3 => 3,
-            _ => 2,
-        }
     }
 
     /// The number of layers, of which a cube has six.

@@ -166,7 +166,7 @@ impl Access<'_> {
     fn size(&self, texture: &Texture, noise: &mut Noise) -> [u32; 4] {
         let level = self.level(texture);
         let mut size = [0; 4];
-        let axes = texture.dimensions();
+        let axes = texture.shape.sides();
         size[..axes].copy_from_slice(&texture.extent(level.min(31))[..axes]);
         size[axes] = match self.image.view.shape {
             ImageShape::CubeArray => texture.layers() / 6,

@@ -128,7 +128,7 @@ impl Lookup<'_> {
     }
 
     fn axes(&self) -> usize {
-        self.texture.dimensions()
+        self.texture.shape.sides()
     }
 
     /// The face, and the place on it in texels.
@@ -148,7 +148,7 @@ impl Lookup<'_> {
         if self.is_cube() {
             return self.cube_texel(level, face, [texel[0], texel[1]], extent[0] as i32);
         }
-        if let Wrap::Border { is_white, .. } = self.sampler.wrap {
+        if let Wrap::Border { is_white } = self.sampler.wrap {
             let is_inside =
                 |axis: usize| (0..extent[axis]).contains(&(texel[axis].wrapping_add(self.offset[axis]) as u32));
             if !(0..self.axes()).all(is_inside) {

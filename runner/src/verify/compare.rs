@@ -10,7 +10,7 @@ use shaderlift_host::reflection::{NumberClass, Stage};
 
 use super::envelope::{Envelope, Fit};
 use crate::case::{Case, Format, Work};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::interpreter::Invocation;
 use crate::outcome::Outcome;
 use crate::reference::{CaseSupplier, Cell, Conditions, ImageName, Recording, Reference};
@@ -75,13 +75,9 @@ impl Expectation<'_> {
         Ok(self.reference.run(work, &mut CaseSupplier::new(self.case)?, conditions).ok())
     }
 
-    pub fn work(&self) -> Result<Work> {
-        self.case.work().ok_or_else(|| Error::Refused("a list of steps has no reference".into()))
-    }
-
     /// How many different words it leaves behind that a disturbed run does not show to be ill-conditioned.
     pub fn steady_words(&self) -> Result<usize> {
-        let Some(disturbed) = self.disturbed(&self.work()?, 0, None)? else { return Ok(0) };
+        let Some(disturbed) = self.disturbed(&self.case.work()?, 0, None)? else { return Ok(0) };
         let is_steady = |&(exact, disturbed): &(u32, u32)| {
             let mut envelope = Envelope::around(exact);
             envelope.widen(disturbed);
@@ -109,7 +105,7 @@ impl Expectation<'_> {
             return Ok(comparison);
         }
 
-        let work = self.work()?;
+        let work = self.case.work()?;
         let mut failed_runs = 0;
         let mut runs = 0;
         while !suspects.is_empty()

@@ -28,7 +28,7 @@ use shaderlift_corpus::translate::{patch_for, prepare};
 use shaderlift_host::binder::needs_triangle_list;
 use shaderlift_host::library::{Key, Library};
 use shaderlift_host::reflection::{
-    Assumption, AssumptionKind, Builtins, ImageShape, Isa, Loss, Rate, Reflection, Stage, StagedFunction,
+    Assumption, AssumptionKind, Builtins, Isa, Loss, Rate, Reflection, Stage, StagedFunction,
 };
 
 use self::blame::{On, Source, Suspects};
@@ -137,7 +137,7 @@ impl Runner {
     /// Runs a case as [`Self::run`] does, and compares it with its guest code on the interpreter.
     pub fn verify_case(&mut self, case: &Case, options: &Options) -> Result<(Outcome, Finding)> {
         let options = self.options_for(case, options)?;
-        let work = case.work().ok_or_else(|| Error::Refused("a list of steps has no reference".into()))?;
+        let work = case.work()?;
         let target = self.target();
         let shaders = translate::translate(&mut self.translator, case, &options, target)?;
         let loaded = case.programs.iter().map(|given| self.translator.load(case, given)).collect::<Result<Vec<_>>>()?;
@@ -226,7 +226,7 @@ fn check_scope(reflection: &Reflection) -> Result<()> {
     }
     let mut images =
         reflection.images.iter().map(|slot| slot.image).chain(reflection.heap_images.iter().map(|heap| heap.image));
-    if images.any(|image| matches!(image.shape, ImageShape::D2Multisample | ImageShape::D2MultisampleArray)) {
+    if images.any(|image| image.shape.is_multisampled()) {
         return Err(Error::Refused("a case has no multisampled images".into()));
     }
     let needs_partner =

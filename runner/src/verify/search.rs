@@ -128,7 +128,7 @@ fn reaching_effects(function: &Function, trace: &Trace, is_right: impl Fn(Value)
 
 impl<'a> Trace<'a> {
     fn of(expectation: &Expectation<'a>, watched: (usize, Invocation)) -> Result<Self> {
-        let work = expectation.work()?;
+        let work = expectation.case.work()?;
         let conditions = Conditions { watched: Some(watched), ..Conditions::exact(expectation.exact.drawn.steps + 1) };
         let exact = expectation.reference.run(&work, &mut CaseSupplier::new(expectation.case)?, conditions)?;
         let literal = &expectation.reference.module(watched.0).entry;

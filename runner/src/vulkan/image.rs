@@ -84,7 +84,7 @@ impl Session<'_> {
         if texture.shape == ImageShape::Buffer {
             return self.buffer(&texture.levels[0]).map(Texels::Buffer);
         }
-        if matches!(texture.shape, ImageShape::D2Multisample | ImageShape::D2MultisampleArray) {
+        if texture.shape.is_multisampled() {
             return Err(Error::Refused("a case cannot hold a multisampled texture".into()));
         }
         let mut flags = vk::ImageCreateFlags::empty();

@@ -95,7 +95,7 @@ impl<'a> Timeline<'a> {
         for index in 0..timeline.guest.runs.len() {
             let run = &mut timeline.guest.runs[index];
             let buffer = if mode == RawMemory::Direct {
-                timeline.shared.keep(Mapping::new(Some(run.address), &run.bytes)?);
+                timeline.shared.keep(Mapping::new(run.address, &run.bytes)?);
                 timeline.shared.import(run.address, run.bytes.len() as u64)?
             } else {
                 timeline.shared.buffer(&run.bytes)?

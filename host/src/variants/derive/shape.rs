@@ -1,4 +1,4 @@
-//! A change of the shape of a texture slot, and what each shape has.
+//! A change of the shape of a texture slot.
 
 use crate::abi;
 use crate::reflection::{DescriptorType, Features, ImageBinding, ImageShape, Reflection, VulkanBinding};
@@ -37,28 +37,5 @@ impl Reshaping {
             counts[slot.image.binding as usize] += 1;
         }
         (counts[binding as usize] <= abi::max_image_slots(binding)).then_some(())
-    }
-}
-
-impl ImageShape {
-    /// How many sizes it has, not counting its layers.
-    pub(super) fn sides(self) -> usize {
-        match self {
-            Self::D1 | Self::D1Array | Self::Buffer => 1,
-            Self::D3 => 3,
-            _ => 2,
-        }
-    }
-
-    pub(super) fn is_arrayed(self) -> bool {
-        matches!(self, Self::D1Array | Self::D2Array | Self::CubeArray | Self::D2MultisampleArray)
-    }
-
-    pub(super) fn is_multisampled(self) -> bool {
-        matches!(self, Self::D2Multisample | Self::D2MultisampleArray)
-    }
-
-    pub(super) fn has_levels(self) -> bool {
-        self != Self::Buffer && !self.is_multisampled()
     }
 }

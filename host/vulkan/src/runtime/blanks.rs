@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk::{self, Handle};
 use shaderlift_host::pipeline::Transfer;
 use shaderlift_host::pools::Slice;
-use shaderlift_host::reflection::{ImageBinding, ImageShape, ImageType, NumberClass};
+use shaderlift_host::reflection::{ImageShape, ImageType, NumberClass};
 
 use super::memory::{self, Block, Place, buffer_of};
 use super::recording::{Recording, full_barrier};
@@ -34,7 +34,7 @@ struct Blank {
 impl Blanks {
     /// [`Self::clear_dirty`] must come before the command that uses it.
     pub fn view(&mut self, device: &Arc<Device>, declared: &ImageType) -> Result<View> {
-        let is_written = matches!(declared.binding, ImageBinding::Storage | ImageBinding::StorageBuffer);
+        let is_written = declared.binding.is_storage();
         if let Some(index) = self.made.iter().position(|blank| blank.declared == *declared) {
             self.dirty.extend(Some(index).filter(|index| is_written && !self.dirty.contains(index)));
             return Ok(self.made[index].view.handle());

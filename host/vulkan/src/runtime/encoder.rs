@@ -176,7 +176,7 @@ impl Interface {
             ),
         ];
         match needs.into_iter().find(|&(is_needed, has, _)| is_needed && has == vk::FALSE) {
-            Some((.., need)) => Err(Error::State { need, device: device.adapter().name().into() }),
+            Some((.., need)) => Err(Error::lacking(device, need)),
             None => Ok(()),
         }
     }

@@ -13,7 +13,7 @@ use shaderlift_host::abi::vulkan;
 use shaderlift_host::binder::{GuestImage, GuestSampler};
 use shaderlift_host::descriptors::table::{self, DescriptorTable};
 use shaderlift_host::pipeline::{self, DeviceMemory, Linked};
-use shaderlift_host::reflection::{DescriptorType, Features, ImageBinding, ImageShape, ImageType, Isa};
+use shaderlift_host::reflection::{DescriptorType, Features, ImageBinding, ImageType, Isa};
 
 use super::frames::Frames;
 use super::objects::Objects;
@@ -249,7 +249,7 @@ impl HeapSet {
 
         // A descriptor that the table lacks gets index 0, and so does a handle of 0.
         for declared in &made.views.types {
-            let is_sampled = !matches!(declared.shape, ImageShape::D2Multisample | ImageShape::D2MultisampleArray);
+            let is_sampled = !declared.shape.is_multisampled();
             if made.views.looks_up && is_sampled {
                 made.write_image(device, declared.binding, 0, objects.blanks.borrow_mut().view(device, declared)?);
             }

@@ -309,10 +309,7 @@ impl Runtime {
     pub fn dispatch(&mut self, shaders: Shaders<'_>, dispatch: &Dispatch) -> Result<&Bound> {
         let limits = self.device().adapter().limits();
         if dispatch.groups.iter().zip(limits.max_compute_work_group_count).any(|(&count, most)| count > most) {
-            return Err(Error::State {
-                need: "room for so many groups",
-                device: self.device().adapter().name().into(),
-            });
+            return Err(Error::lacking(self.device(), "room for so many groups"));
         }
         self.launch(shaders, Work::Dispatch(dispatch), &FixedState::default())?;
         Ok(self.binder.bound())

@@ -137,7 +137,7 @@ impl Sampler {
         let adapter = device.adapter();
         let offered = adapter.offered();
         let need = |has: vk::Bool32, need: &'static str| match has {
-            vk::FALSE => Err(Error::State { need, device: adapter.name().into() }),
+            vk::FALSE => Err(Error::lacking(device, need)),
             _ => Ok(()),
         };
         if self.is_unnormalised {
@@ -247,7 +247,7 @@ impl Samplers {
     /// Enters an S# for the heap, as its words describe it.
     pub fn decode(&mut self, device: &Device, words: [u32; 4]) -> Result<bool> {
         let name = GuestSampler::Descriptor(words);
-        let sampler = Sampler::of_descriptor(&words).map_err(|need| lacking(device, need))?;
+        let sampler = Sampler::of_descriptor(&words).map_err(|need| Error::lacking(device, need))?;
         Ok(self.set(name, Some(sampler)))
     }
 
@@ -272,7 +272,7 @@ impl Samplers {
     }
 
     fn serve(&mut self, device: &Arc<Device>, name: &GuestSampler, usage: SamplerUse) -> Result<vk::Sampler> {
-        let mut sampler = self.get(name).map_err(|need| lacking(device, need))?;
+        let mut sampler = self.get(name).map_err(|need| Error::lacking(device, need))?;
         sampler.compare = sampler.compare.filter(|_| usage.compares);
         let has_border = sampler.wrap.contains(&vk::SamplerAddressMode::CLAMP_TO_BORDER);
         sampler.border = match sampler.border {
@@ -291,8 +291,4 @@ impl Samplers {
         self.served.insert((*name, usage), object);
         Ok(object)
     }
-}
-
-fn lacking(device: &Device, need: &'static str) -> Error {
-    Error::State { need, device: device.adapter().name().into() }
 }

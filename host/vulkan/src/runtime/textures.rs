@@ -57,7 +57,7 @@ impl Texture {
             _ => Swizzle::ZERO,
         });
         let mut range = vk::ImageSubresourceRange::default();
-        if !matches!(described.shape, ImageShape::D2Multisample | ImageShape::D2MultisampleArray) {
+        if !described.shape.is_multisampled() {
             range.base_mip_level = described.first_level;
             range.level_count = described.last_level.saturating_sub(described.first_level) + 1;
         }

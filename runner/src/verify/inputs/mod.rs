@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 use shaderlift_host::abi::root;
-use shaderlift_host::reflection::{ImageBinding, ImageType, Reflection};
+use shaderlift_host::reflection::{ImageType, Reflection};
 use shaderlift_ir::interpreter::Trap;
 use shaderlift_ir::{Immediate, Module, Op, Report, Space};
 
@@ -266,7 +266,7 @@ impl Supplier for MadeUp<'_> {
     /// The binder checks the type of a slot's texture, but nobody can check that of a heap's.
     fn admit(&self, texture: &Texture, usage: &ImageUse) -> std::result::Result<(), Trap> {
         let fits = |image: ImageType| {
-            let is_storage = matches!(image.binding, ImageBinding::Storage | ImageBinding::StorageBuffer);
+            let is_storage = image.binding.is_storage();
             let format = Format::of_view(image.format).unwrap_or(texture.format);
             let has_depth = !image.depth || texture.format == Format::DEPTH;
             image.shape == texture.shape && image.class == format.class() && is_storage == texture.storage && has_depth

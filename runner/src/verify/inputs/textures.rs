@@ -4,7 +4,7 @@
 //! where a coordinate lies on the edge between two texels. Some sets of inputs have *flat* textures, whose texels differ only
 //! in their last bits. Their results can be compared even where hosts may pick different texels or levels.
 
-use shaderlift_host::reflection::{ImageBinding, ImageFormat, ImageShape, ImageType, NumberClass};
+use shaderlift_host::reflection::{ImageFormat, ImageShape, ImageType, NumberClass};
 
 use super::words::WordMaker;
 use crate::case::{Bytes, Format, Texture};
@@ -20,7 +20,6 @@ const LOW_HALF: u32 = 0xffff;
 
 /// `types` is not empty.
 pub(super) fn make_up(types: &[ImageType], words: &mut WordMaker) -> Texture {
-    let is_storage = |it: &ImageType| matches!(it.binding, ImageBinding::Storage | ImageBinding::StorageBuffer);
     // A cube can be viewed as its faces, and an array as its first layer, but not the other way round.
     let shape = types.iter().map(|it| it.shape).max_by_key(|&shape| layers_of(shape)).unwrap_or_default();
     let [width, height] = SIZE;
@@ -35,7 +34,7 @@ pub(super) fn make_up(types: &[ImageType], words: &mut WordMaker) -> Texture {
         _ => vec![width, height],
     };
     let mut texture = Texture::new(shape, size, format_for(types));
-    texture.storage = types.iter().any(is_storage);
+    texture.storage = types.iter().any(|it| it.binding.is_storage());
 
     // Integer textures hold indices, or flags and packed floats.
     let holds_small_integers = texture.format.class() != NumberClass::Float && words.random.bool();
