@@ -8,6 +8,7 @@ mod arguments;
 mod commands;
 mod console;
 mod oodle;
+mod progress;
 
 use std::process::ExitCode;
 

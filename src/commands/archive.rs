@@ -1,19 +1,18 @@
 use std::collections::BTreeSet;
-use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use shaderlift_corpus::archive::metal::{self, Os, Tools};
 use shaderlift_corpus::archive::vulkan::{Archiver, PipelineCounts};
-use shaderlift_corpus::archive::{self, Progress, Summary};
+use shaderlift_corpus::archive::{self, Summary};
 use shaderlift_corpus::{escape, lock};
 
 use crate::console::{self, Console, Verdict};
+use crate::progress::with_progress;
 
 /// Compile a library's pipelines ahead of time, into DIR/archive/
 #[derive(clap::Args)]
@@ -165,19 +164,6 @@ impl Archive {
             _ => Ok((archiver.compile(&self.build, &earlier, progress)?, None)),
         })
     }
-}
-
-/// Shows a bar while `work` runs, if standard error is a terminal.
-pub(super) fn with_progress<T>(work: impl FnOnce(Progress) -> Result<T>) -> Result<T> {
-    let bar = if io::stderr().is_terminal() { ProgressBar::no_length() } else { ProgressBar::hidden() };
-    bar.set_style(ProgressStyle::with_template("{wide_bar} {pos} of {len} {msg}, {eta} left")?);
-    let result = work(&|what, done, all| {
-        bar.set_message(what.to_owned());
-        bar.set_length(all as u64);
-        bar.set_position(done as u64);
-    });
-    bar.finish_and_clear();
-    result
 }
 
 pub(super) fn note(summary: &Summary) {

@@ -11,9 +11,9 @@ use shaderlift_corpus::merge::{self, Merged};
 use shaderlift_corpus::report::Status;
 use shaderlift_host::library::archive::{Archive, fact};
 
-use super::archive::with_progress;
 use super::summary;
 use crate::console::{self, Console, Verdict};
+use crate::progress::with_progress;
 
 /// Join the folders of `build --shard K/N` into one build, with their archives
 #[derive(clap::Args)]

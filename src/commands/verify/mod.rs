@@ -18,10 +18,10 @@ use shaderlift_runner::verify::{Agreement, Finding};
 
 use self::cache::Cache;
 use self::worker::{Job, Supervisor};
-use super::archive::with_progress;
 use super::run::Backend;
 use crate::arguments::{self, ToolArguments};
 use crate::console::{self, Console, Verdict};
+use crate::progress::with_progress;
 
 /// The folder within a build's that holds the cache, and a case for each shader that differs.
 const FOLDER: &str = "verify";
