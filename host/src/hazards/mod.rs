@@ -94,7 +94,7 @@ impl Hazards {
         self.raw_stores
     }
 
-    /// Ends the open pass, opens the next, and returns the number of the first.
+    /// Ends the open pass, opens the next, and returns the number of the one that ended.
     pub fn end_pass(&mut self) -> Pass {
         self.raw_stores = RawStores::None;
         self.open += 1;

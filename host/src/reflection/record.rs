@@ -96,7 +96,7 @@ macro_rules! numbered {
         }
 
         impl $name {
-            /// Every variant, in order of its number.
+            /// Every variant, in the order of their declaration.
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
             /// The name in JSON, profiles and tables.

@@ -1,8 +1,10 @@
 //! Draws whose stages the host has no pipeline for.
 //!
-//! On Metal those are the draws with a geometry or tessellation stage, and mesh draws that an older GPU cannot launch. On
-//! both APIs they are also RDNA2's: its merged programs run in groups of threads that share memory, as only kernels and mesh shaders do. A [`Plan`] lists the
-//! commands of such a draw. `docs/staged-draws.md` describes each form.
+//! On Metal those are the draws with a geometry or tessellation stage, and the mesh draws that an older GPU cannot
+//! launch. On both APIs they are also the draws of RDNA2's merged programs. Those run in groups of threads that share
+//! memory, as only kernels and mesh shaders do.
+//!
+//! A [`Plan`] lists the commands of such a draw. `docs/staged-draws.md` describes each form.
 //!
 //! The stages before the last are kernels, which hand on their results in scratch memory. A *record* has 16 bytes for each
 //! [row](crate::abi::row) that its producer writes. Its reader is told which those are, so any two shaders link.

@@ -39,7 +39,7 @@ pub struct Shader {
     pub reflection: Reflection,
     /// Where it came from.
     pub origin: Origin,
-    /// Stands for the opening of the library that it came from.
+    /// The number of the open library that it came from. A file that is opened twice has two numbers.
     library: Option<u64>,
 }
 

@@ -19,7 +19,7 @@ pub struct LibraryStack {
 
 struct Layer {
     library: Library,
-    /// Tells this opening of the library from every other.
+    /// Tells this library from every other in the process, even from the same file opened again.
     number: u64,
     /// Each variant that has been found. It keeps its id for good, and its memory only while somebody holds it.
     found: Mutex<HashMap<VariantName, (ShaderId, Weak<Shader>)>>,

@@ -40,7 +40,7 @@ pub struct Pipeline {
     handle: vk::Pipeline,
     /// What it was linked from. Fields are dropped after the pipeline itself is destroyed.
     pub(crate) libraries: Vec<Arc<Pipeline>>,
-    /// The layout of a pipeline library, which linking reads.
+    /// The layout that [`Self::part`] made for it. It is kept because the driver reads it when a library is linked.
     layout: Option<Layout>,
 }
 

@@ -34,7 +34,7 @@ pub(crate) struct AlphaTest {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Indices {
-    /// Of each.
+    /// The size of each index.
     pub bytes: u8,
     pub data: Bytes,
     #[serde(default)]

@@ -64,7 +64,7 @@ pub(crate) fn run<'a>(workload: &Workload<'a>, how: &mut Interpreting) -> Result
         trace.finish().map_err(|why| Error::Failed(format!("the trace cannot be written: {why}")))?;
     }
     let targets = ran?;
-    let probe_log = device.device.logs()?;
+    let probe_log = device.device.read_probe_log()?;
     let mut outcome = Outcome { memory: device.device.guest_memory(), targets, probe_log, plan, ..Outcome::default() };
     outcome.textures =
         workload.writable_textures().map(|index| (index, device.textures[index].levels[0].to_vec())).collect();

@@ -105,6 +105,6 @@ impl Metal {
         let targets = targets?;
         resources.images.check()?;
         let textures = resources.written_textures(workload);
-        Ok(Outcome { targets, textures, probe_log: device.logs()?, plan, ..Outcome::default() })
+        Ok(Outcome { targets, textures, probe_log: device.read_probe_log()?, plan, ..Outcome::default() })
     }
 }

@@ -45,7 +45,7 @@ pub(crate) struct Allocations {
 pub(crate) struct CpuDevice {
     pub binder: PipelineBinder,
     pub memory: Allocations,
-    /// Those of the last bind.
+    /// This and the next belong to the last bind.
     probe_log: Slice,
     overflow_counter: Slice,
     /// Last, since it is held until the runs are unmapped.
@@ -201,7 +201,7 @@ impl CpuDevice {
     }
 
     /// The probe log of the commands that were bound last. It fails if those were cut short.
-    pub fn logs(&self) -> Result<Vec<u8>> {
+    pub fn read_probe_log(&self) -> Result<Vec<u8>> {
         match self.memory.get(self.overflow_counter).iter().any(|&byte| byte != 0) {
             true => Err(Error::cut_short()),
             false => Ok(self.memory.get(self.probe_log).to_vec()),

@@ -95,7 +95,7 @@ impl fmt::Display for Word {
 }
 
 impl Finding {
-    /// A finding of nothing, for this reason.
+    /// The finding of a shader that was not compared, for this reason.
     pub fn skipped(reason: impl ToString) -> Self {
         Self { reason: reason.to_string(), ..Self::default() }
     }

@@ -49,7 +49,8 @@ use crate::workload::{Shader, Workload};
 /// Changes whenever this crate's sources do, and with them what verifying a shader may show.
 pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");
 
-/// If more words than one to so many differ and cannot be judged, they may hide a fault, and steadier inputs are tried.
+/// Words that differ and cannot be judged may hide a fault. So steadier inputs are tried if there is more than one such
+/// word for this many that were compared.
 const WORDS_TO_ONE_LEFT_OUT: usize = 8;
 
 /// One shader of a build.

@@ -31,7 +31,7 @@ impl Buffer {
         Slice { buffer: self.handle.as_raw(), offset: self.offset, bytes: self.length, address: self.address }
     }
 
-    /// 0 if the host cannot reach it.
+    /// The address of its contents in this process, or 0 if the host cannot reach them.
     pub fn cpu_address(&self) -> usize {
         self.contents.expose_provenance()
     }
