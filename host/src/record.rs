@@ -137,7 +137,7 @@ fn read<T: Default>(path: &Path, decode: fn(&[u8]) -> Result<T, Fault>) -> Resul
 }
 
 fn body_of<'a>(file: &'a [u8], magic: &[u8; 4]) -> Result<&'a [u8], Fault> {
-    if !file.starts_with(magic) {
+    if !file.starts_with(magic) && !file.is_empty() {
         return Err(Fault::Foreign);
     }
     let (header, body) = file.split_first_chunk::<HEADER_BYTES>().ok_or(Fault::Damaged)?;

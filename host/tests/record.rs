@@ -47,7 +47,7 @@ fn a_damaged_file_is_replaced_and_a_foreign_or_newer_one_is_kept() {
     let path = desk.path().join("pairs.shlp");
     let whole = fs::read(Path::new(FORMAT_1).join("pairs.shlp")).unwrap();
 
-    for length in 4..whole.len() {
+    for length in [0].into_iter().chain(4..whole.len()) {
         fs::write(&path, &whole[..length]).unwrap();
         assert_eq!(pairs_in(desk.path()), Err(Fault::Damaged));
         record.add_pairs([SCENE]).unwrap();

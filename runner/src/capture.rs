@@ -18,6 +18,9 @@ use crate::error::{Error, Result};
 use crate::interpreter::Interpreting;
 use crate::reference::{self, Conditions, Demand, ImageName, ImageUse, Place, Reference, State, Supplier};
 
+/// A case holds an element for each vertex, so one attribute with no stride is repeated. This bounds its size.
+const MAX_REPEATS: usize = 1 << 24;
+
 /// The guest's state, as its runtime has it. A `program` is the index of a shader among those that are captured.
 pub trait Guest {
     /// The word at a byte offset of an NVIDIA constant bank.
@@ -180,6 +183,9 @@ impl Draw {
         for Attribute { location, format, stride, divisor, data } in self.attributes.iter().filter(is_read) {
             let format = Format::try_from(format.clone())?;
             let last = self.instances.checked_div(*divisor).or(last_vertex).unwrap_or(0) as usize;
+            if *stride == 0 && last >= MAX_REPEATS {
+                return Err(format!("attribute {location} has no stride, and is read more than {MAX_REPEATS} times"));
+            }
             let elements = (0..=last).map_while(|index| data.get(index * stride..)?.get(..format.bytes()));
             draw.attributes.push(case::Attribute {
                 location: *location,

@@ -480,6 +480,11 @@ static void capture_draw(char **files) {
   capture.context = "rgba8_unorm";
   IS(INVALID_ARGUMENT, shaderlift_translator_capture_draw(translator, &capture, &fragment, &vertex, &draw));
   IS(OK, shaderlift_translator_capture_draw(translator, &capture, &vertex, &fragment, &draw));
+
+  attributes[0].stride = 0;
+  draw.base_vertex = 1 << 30;
+  IS(INVALID_ARGUMENT, shaderlift_translator_capture_draw(translator, &capture, &vertex, &fragment, &draw));
+  CHECK(strstr(shaderlift_last_error(), "no stride"));
 }
 
 static struct {

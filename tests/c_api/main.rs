@@ -137,7 +137,7 @@ fn c_reads_the_stored_reflection() {
     let mut wanted = format!("{} 2 1\n", library.stamp().chain);
     for entry in library.entries().filter(|entry| entry.part == Part::SpirvReflection && entry.variant == 0) {
         let it = Reflection::decode(&library.read(&entry).unwrap()).unwrap();
-        let set = vulkan::stage_set(it.stage);
+        let set = vulkan::stage_set(it.host_stage());
         let features = it.needs.features.bits();
         let writes = it.interface.writes.bits();
         let stage = it.stage as u32;
@@ -165,7 +165,7 @@ fn c_reads_the_stored_reflection() {
                 u8::from(own.is_root)
             ));
         }
-        let pushed = vulkan::push_range(it.stage).step_by(4).zip(&it.pushed_words);
+        let pushed = vulkan::push_range(it.host_stage()).step_by(4).zip(&it.pushed_words);
         lines.extend(pushed.map(|(place, offset)| format!("push {place} {offset}")));
         lines.extend(it.inputs.iter().map(|it| format!("input {} {}", it.location, it.components)));
         lines.extend(it.outputs.iter().map(|it| format!("output {} {}", it.location, it.components)));

@@ -70,7 +70,7 @@ fn naga_accepts_what_it_can_read_and_finds_the_interface_of_the_reflection() {
         assert_eq!(entry.stage == naga::ShaderStage::Compute, reflection.stage == Stage::Compute);
         assert_eq!(entry.workgroup_size, reflection.launch.group_size);
         for binding in module.global_variables.iter().filter_map(|(_, variable)| variable.binding) {
-            assert_eq!(binding.group, vulkan::stage_set(reflection.stage));
+            assert_eq!(binding.group, vulkan::stage_set(reflection.host_stage()));
             let is_listed = reflection.vulkan_bindings.iter().any(|own| own.binding == binding.binding);
             assert!(is_listed, "{}", found.source);
         }
