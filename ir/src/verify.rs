@@ -8,7 +8,7 @@
 
 use crate::analysis::{Regions, for_each_use};
 use crate::op::Rule;
-use crate::{AtomicOp, Extent, Function, Immediate, Module, Op, Role, Slot, Space, Type, Value};
+use crate::{AtomicOp, Extent, Function, Immediate, Module, Op, Role, Slot, Space, System, Type, Value};
 
 /// The first rule that a module breaks, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -277,7 +277,7 @@ impl Types<'_> {
                 let is_writable = !matches!(space, Space::Bank(_) | Space::Data | Space::Root | Space::Local);
                 is_writable && self.has_space(space, types[0]) && inst.ty.is_int() && types[1..] == vec![inst.ty; count]
             }
-            (Op::System, Immediate::System(system)) => inst.ty == system.ty(),
+            (Op::System, Immediate::System(system)) => inst.ty == system.ty() && system_exists(system),
             (Op::Output, Immediate::Slot(slot)) => is_word(types[0]) && slot_exists(slot),
             (Op::Input | Op::LoadOutput, Immediate::Slot(slot)) => {
                 is_word(inst.ty) && matches!(types, [] | [Type::I32]) && slot_exists(slot)
@@ -340,6 +340,16 @@ impl Types<'_> {
             _ => inst.ty.elements() == 4,
         };
         require(is_typed_right, "its data or result has the wrong type")
+    }
+}
+
+fn system_exists(system: System) -> bool {
+    match system {
+        System::FragCoord(axis) => axis < 4,
+        System::LocalId(axis) | System::GroupId(axis) | System::GroupCount(axis) | System::TessCoord(axis) => axis < 3,
+        System::PointCoord(axis) | System::SamplePosition(axis) => axis < 2,
+        System::BankSize(bank) => bank < 32,
+        _ => true,
     }
 }
 
