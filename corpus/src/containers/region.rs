@@ -6,6 +6,8 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
+use shaderlift_host::library::storage::fill_from;
+
 use super::fault::{Fault, Parsed, damaged};
 use super::limits::zeroed;
 use super::obstacle::Obstacle;
@@ -18,21 +20,8 @@ pub(super) trait Source: Sync {
 
 /// A file is read and not mapped, because a mapped file that shrinks would end the process.
 impl Source for File {
-    #[cfg(unix)]
     fn read_at(&self, at: u64, buffer: &mut [u8]) -> Parsed<()> {
-        Ok(std::os::unix::fs::FileExt::read_exact_at(self, buffer, at)?)
-    }
-
-    #[cfg(windows)]
-    fn read_at(&self, at: u64, buffer: &mut [u8]) -> Parsed<()> {
-        let mut filled = 0;
-        while filled < buffer.len() {
-            match std::os::windows::fs::FileExt::seek_read(self, &mut buffer[filled..], at + filled as u64)? {
-                0 => return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()),
-                count => filled += count,
-            }
-        }
-        Ok(())
+        if fill_from(self, at, buffer)? { Ok(()) } else { Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()) }
     }
 }
 
