@@ -67,7 +67,7 @@ impl Interpreter<'_> {
         let Some(access) = inst.access() else { return Ok(0) };
         let operands = function.operands(request.value);
         let operand = |index: usize| operands.get(index).map_or(0, |&operand| request.bits(operand, lane));
-        let ty = if inst.op == Op::Store { function.ty(operands[1]) } else { inst.ty };
+        let ty = function.accessed_type(request.value);
         let space = access.space;
         let address = operand(0) as u64;
         let size = access.bytes(ty) as usize;

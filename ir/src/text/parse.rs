@@ -58,7 +58,7 @@ impl FromStr for Module {
             }
             check_control_flow(&parser.function).map_err(at(number))?;
             parser.function.index_body();
-            if parser.function.name.is_empty() {
+            if parser.function.is_entry() {
                 module.entry = parser.function
             } else {
                 module.helpers.push(parser.function)
@@ -66,7 +66,7 @@ impl FromStr for Module {
         }
         verify_written(&module)?;
         let b = Builder::new();
-        for function in module.helpers.iter_mut().chain([&mut module.entry]) {
+        for function in module.functions_mut() {
             rewrite(function, &b, |_, _| None);
         }
         Ok(module)

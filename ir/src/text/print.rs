@@ -16,7 +16,7 @@ impl Display for Module {
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        if self.name.is_empty() {
+        if self.is_entry() {
             writeln!(f, "entry {{")?;
         } else {
             let parameters: Vec<&str> = self.parameters.iter().map(|ty| ty.name()).collect();

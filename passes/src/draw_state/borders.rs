@@ -8,6 +8,7 @@ use shaderlift_ir::{
     Builder, Class, Comparison, Dimension, ImageAccess, Module, Op, Role, Source, Space, Type, rewrite,
 };
 
+use crate::resources::sampler_slot;
 use crate::support::words::{root_address, root_bit};
 
 /// The white copies follow the module's samplers, one for each that is bound.
@@ -25,12 +26,10 @@ pub(super) fn blend_borders(module: &mut Module, b: &Builder) {
         let operands = r.image_operands(value);
         let image =
             Some(&images[usize::from(access.image?)]).filter(|image| image.shape.dimension != Dimension::Cube)?;
-        let (sampler, earlier) = samplers[..=usize::from(access.sampler?)].split_last()?;
-        if !is_bound(&sampler) {
+        let Some(slot) = sampler_slot(samplers, access.sampler?) else {
             in_heap.get_or_insert(inst.offset);
             return None;
-        }
-        let slot = earlier.iter().filter(is_bound).count() as u32;
+        };
         let black = r.copy(value);
         let blend = || {
             let with_white_border = ImageAccess { sampler: Some(samplers.len() as u16 + slot as u16), ..access };

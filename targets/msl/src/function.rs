@@ -246,10 +246,7 @@ impl Printer<'_, '_> {
     /// first.
     fn assign_phis(&mut self, control: Value) {
         let function = self.function;
-        let edge = function.edge(control);
-        let moves = || {
-            edge.phis.iter().map(|&phi| (phi, function.operands(phi)[edge.number])).filter(|(phi, from)| phi != from)
-        };
+        let moves = || function.incoming(control).filter(|(phi, from)| phi != from);
         let mut temporaries = Vec::new();
         if function[control].op == Op::Continue {
             // This range may hold other names too, which only costs a temporary.

@@ -154,7 +154,7 @@ impl Printer<'_, '_> {
             Variable { prefix: "t", number: index.into() }
         };
         let mut sampler = None;
-        if matches!(inst.op, Op::Sample | Op::Gather | Op::ImageLod) {
+        if inst.op.takes_sampler() {
             if !image.has_levels() {
                 return Err("sampling an image that has no filtering");
             }

@@ -133,10 +133,9 @@ impl ValuePlacement {
 
     fn control(&mut self, function: &Function, value: Value) {
         let op = function[value].op;
-        if matches!(op, Op::Else | Op::EndIf | Op::Loop | Op::Break | Op::Continue) {
-            let edge = function.edge(value);
-            for &phi in edge.phis {
-                self.count_use(function.operands(phi)[edge.number], 1);
+        if op.is_edge() {
+            for (_, incoming) in function.incoming(value) {
+                self.count_use(incoming, 1);
             }
         }
         self.block += 1;
