@@ -86,7 +86,10 @@ impl Function {
             Some(Space::Global) => Some(Property::GlobalAccess),
             Some(Space::Shared) => Some(Property::SharedAccess),
             Some(Space::Local) => Some(Property::LocalAccess),
-            Some(Space::Bank(_) | Space::Data) => (self[inst.arg(0)].op != Op::Const).then_some(Property::ComputedRead),
+            // The parser indexes a body before the verifier has seen that a read has its offset.
+            Some(Space::Bank(_) | Space::Data) => {
+                inst.args().first().is_some_and(|&at| self[at].op != Op::Const).then_some(Property::ComputedRead)
+            }
             _ => matches!(inst.immediate, Immediate::Rounding(_)).then_some(Property::DirectedRounding),
         }
     }

@@ -29,7 +29,7 @@ use self::survey::Survey;
 use crate::guest::{Guest, Job};
 use crate::{Error, Options, Program};
 
-/// This leaves room for those that passes add.
+/// The most helpers that a lift may make. Passes add more.
 const MAX_HELPERS: usize = 200;
 
 #[derive(Default)]

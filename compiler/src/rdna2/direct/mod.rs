@@ -67,7 +67,9 @@ pub struct Code {
     /// A [`LaneBlock::Split`] whose condition holds here.
     pub premise: Option<Block>,
     pub voters: Voters,
-    pub is_in_loop: bool,
+    /// Whether lanes that are asleep here may have left a loop in an earlier iteration. They then hold other results of
+    /// the same instructions than the lanes that are awake.
+    pub may_be_out_of_step: bool,
     /// If the block ends in a branch on the lane's own bit of a mask, that mask.
     pub tested_mask: Option<Operand>,
 }
@@ -125,6 +127,7 @@ impl LaneGraph {
         // A segment starts with its split, if it has one. The first segment's block is the graph's entry.
         let mut entries = vec![Block::from_u32(0); trace.visits.len()];
         let mut endings = Vec::with_capacity(trace.visits.len());
+        let first_loop = segments.list.iter().position(|segment| segment.is_in_loop);
         for (index, visit) in trace.visits.into_iter().enumerate() {
             let Some(visit) = visit else { continue };
             let segment = &segments.list[index];
@@ -137,13 +140,14 @@ impl LaneGraph {
             } else {
                 Voters::Wave
             };
+            let follows_loop = first_loop.is_some_and(|first| first < index);
             let code = this.add(LaneBlock::Code(Code {
                 instructions: segment.instructions.clone(),
                 mode: segment.mode,
                 known_bits: visit.known_bits,
                 premise: visit.premise.map(|split| entries[split]),
                 voters,
-                is_in_loop: segment.is_in_loop,
+                may_be_out_of_step: segment.is_in_loop || (follows_loop && trace.is_slept_through[index]),
                 tested_mask: visit.tested_mask,
             }));
             endings.push((split, code, visit.ending));

@@ -27,7 +27,7 @@ const MAX_UNIFORM_DEPTH: u32 = 32;
 enum Uniform {
     #[default]
     Never,
-    /// Lanes may leave a loop with different values of one scalar, so there the knowledge ends with the block.
+    /// The lanes that are elsewhere [may have other values](Code::may_be_out_of_step), so the knowledge ends with the block.
     Within(Block),
     Always,
 }
@@ -94,7 +94,7 @@ impl Lifter<'_> {
     fn lane_code(&self, direct: &Direct, cfg: &Rdna2Cfg, block: Block, code: &Code) -> Result<Option<Value>, Error> {
         let b = self.b;
         direct.voters.set(code.voters);
-        direct.scalars.set(if code.is_in_loop { Uniform::Within(block) } else { Uniform::Always });
+        direct.scalars.set(if code.may_be_out_of_step { Uniform::Within(block) } else { Uniform::Always });
         direct.premise.set(code.premise.and_then(|split| direct.splits.borrow().get(&split).copied()));
         direct.active_vcc.set(None);
         for &(register, truth) in &code.known_bits {
@@ -113,7 +113,7 @@ impl Lifter<'_> {
         let woken = |&(_, bit): &(Operand, WokenBit)| match bit {
             WokenBit::Known(truth) => b.bool(truth),
             WokenBit::Copy { of, is_negated } => b.xor(self.own_bit_of_register(of), is_negated),
-            WokenBit::Opaque => self.opaque(Type::Bool),
+            WokenBit::Opaque => self.opaque_bit(),
         };
         let bits: Vec<Value> = waking.bits.iter().map(woken).collect();
         for (&(register, _), bit) in waking.bits.iter().zip(bits) {
@@ -121,21 +121,28 @@ impl Lifter<'_> {
         }
         for register in (0..SCALAR_END).filter(|register| waking.written >> register & 1 == 1) {
             match register {
-                SCC_REGISTER => self.set_scc(self.opaque(Type::Bool)),
-                _ => self.assign_scalar(register, self.opaque(Type::I32)),
+                SCC_REGISTER => self.set_scc(self.opaque_bit()),
+                _ => self.assign_scalar(register, self.opaque_word()),
             }
         }
     }
 
-    /// Returns a new boolean or integer that depends on the other lanes.
-    pub(super) fn opaque(&self, ty: Type) -> Value {
-        let b = self.b;
-        let [bit, word] = self.undefined;
-        match ty {
-            Type::Bool => b.vote_any(bit),
-            _ if ty == self.mask_type() => b.ballot(ty, bit),
-            _ => b.shuffle(word, word),
-        }
+    /// Returns a new boolean that depends on the other lanes.
+    pub(super) fn opaque_bit(&self) -> Value {
+        let [bit, _] = self.undefined;
+        self.b.vote_any(bit)
+    }
+
+    /// Returns a new integer that depends on the other lanes, and that is known to be a set of lanes.
+    pub(super) fn opaque_mask(&self) -> Value {
+        let [bit, _] = self.undefined;
+        self.b.ballot(self.mask_type(), bit)
+    }
+
+    /// Returns a new word that depends on the other lanes, and that may be any number.
+    fn opaque_word(&self) -> Value {
+        let [_, word] = self.undefined;
+        self.b.shuffle(word, word)
     }
 
     /// Returns whether `own_bit` holds in any lane. `is_of_active_lanes` says that it holds in no inactive one.
@@ -149,7 +156,7 @@ impl Lifter<'_> {
                 own_bit
             }
             Voters::Quad => any_in_quad(b, own_bit),
-            Voters::Wave => self.opaque(Type::Bool),
+            Voters::Wave => self.opaque_bit(),
         }
     }
 

@@ -405,9 +405,10 @@ impl Lifter<'_> {
                 notes.interpolate_on_host(b, choice, inst.offset, slot, float(source), float(dst))
             }
         };
-        // A first step that is there in every lane overwrote nothing, and must not outlive the second.
-        let replaces_first_step =
-            step == InterpolationStep::Second && notes.first_steps.contains_key(&self.read_all_lanes(dst, Type::F32));
+        // A first step that is there in every lane overwrote nothing, and must not outlive a second that the host does.
+        let replaces_first_step = step == InterpolationStep::Second
+            && !choice.reads_vertices
+            && notes.first_steps.contains_key(&self.read_all_lanes(dst, Type::F32));
         self.set_vector_where(dst, value, if replaces_first_step { b.bool(true) } else { self.exec() });
     }
 }

@@ -11,7 +11,8 @@
 //! v_cndmask_b32 v2, v2, v3, s4       (not read)              select(c & d, v3, v2)
 //! ```
 //!
-//! Both forms are always right. Each reader takes the one that it needs, and the other becomes dead code.
+//! Each reader takes the form that it needs, and the other becomes dead code. In the [direct form](super::direct), the
+//! integer of a comparison is opaque.
 
 use shaderlift_ir::{Comparison, Op, Stage, Type, Value, Variable};
 
@@ -135,7 +136,7 @@ impl Lifter<'_> {
         }
         // Most such numbers are no masks at all. Only a vertex could use its bit of one in the direct form.
         let is_opaque = self.direct.is_some() && self.setup.stage != Stage::Vertex && self.b.known(written).is_none();
-        let own_bit = if is_opaque { self.opaque(Type::Bool) } else { self.lane_bit(self.mask_integer(register)) };
+        let own_bit = if is_opaque { self.opaque_bit() } else { self.lane_bit(self.mask_integer(register)) };
         self.set_own_bit(register, own_bit);
     }
 
@@ -152,7 +153,7 @@ impl Lifter<'_> {
             return self.refuse(no_such_register());
         }
         let ty = self.mask_type();
-        let integer = if self.direct.is_some() { self.opaque(ty) } else { self.b.ballot(ty, own_bit) };
+        let integer = if self.direct.is_some() { self.opaque_mask() } else { self.b.ballot(ty, own_bit) };
         self.set_scalar_with_bit(register, integer, own_bit);
     }
 

@@ -187,7 +187,20 @@ fn kernels_whose_scalars_and_masks_leak_are_direct_only_if_no_lane_can_tell() {
     assert!(direct >= 10, "only {direct} were direct");
 }
 
+#[test]
+fn a_scalar_that_lanes_copied_in_different_iterations_is_not_uniform() {
+    // Each lane counts up to its own number, but at least to 1 and at most to 10.
+    let source = "s_mov_b32 s20, exec_lo; s_mov_b32 s10, 0; v_mov_b32 v2, 0
+        again: s_add_u32 s10, s10, 1; v_mov_b32 v3, s10; s_cmp_eq_u32 s10, s2; s_cbranch_scc1 other
+        v_cmpx_lt_u32 s10, v0; s_cbranch_execz join; s_cmp_lt_u32 s10, 10; s_cbranch_scc1 again
+        v_mov_b32 v2, s10; s_branch join
+        other: v_mul_u32_u24 v2, s10, v0
+        join: s_mov_b32 exec_lo, s20; v_readfirstlane_b32 s11, v3; v_add_nc_u32 v1, s11, v2";
+    check(32, source, |lane| if lane > 10 { 11 } else { 1 });
+}
+
 /// Gives each pixel its number as every input, and keeps the colour of each that is neither a helper nor discarded.
+/// Of a vertex it keeps the position.
 struct Pixels(Vec<Option<u32>>);
 
 impl Environment for Pixels {
@@ -204,7 +217,7 @@ impl Environment for Pixels {
         let inst = &request.function[request.value];
         for lane in request.lanes() {
             let pixel = request.first_invocation as usize + lane;
-            if inst.slot() != Some(Slot::Color(0)) {
+            if !matches!(inst.slot(), Some(Slot::Color(0) | Slot::Position(0))) {
                 results[lane] = pixel as Bits;
             } else if request.helpers >> lane & 1 == 0 {
                 self.0[pixel] = Some(request.bits(inst.arg(0), lane) as u32);
@@ -263,6 +276,17 @@ fn a_mask_that_is_garbage_only_in_discarded_pixels_leaves_the_form_direct() {
         |use_of_mask: &str| count_direct(0..1, |_| pixel_program(&generator, &body(use_of_mask)), colours) == 1;
     assert!(is_direct("s_and_$ @e, @e, @12"));
     assert!(!is_direct("s_mov_$ @e, @12"));
+}
+
+#[test]
+fn a_number_that_is_written_while_a_vertex_sleeps_is_no_mask() {
+    let source = "s_mov_b32 s20, exec_lo
+        again: v_add_nc_u32 v0, -1, v0; v_cmpx_lt_i32 0, v0; s_cbranch_execnz again
+        s_mov_b32 s10, 4; s_mov_b32 exec_lo, s20
+        s_and_b32 s11, s10, 4; s_cselect_b32 s11, 1.0, 2.0; v_mov_b32 v1, s11; exp pos0 v1, v1, v1, v1 done; s_endpgm";
+    let registers = [("SPI_SHADER_PGM_RSRC1_VS", RSRC1), ("SPI_SHADER_PGM_RSRC2_VS", 0)];
+    let module = lift(&program(Stage::Vertex, 32, assemble(source, 32), &registers), 64).unwrap();
+    assert_eq!(colours(&module)[1..4], [Some(1f32.to_bits()); 3]);
 }
 
 #[test]
