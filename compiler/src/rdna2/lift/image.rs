@@ -11,6 +11,7 @@ use shaderlift_ir::{
     AtomicOp, Builder, Class, Dimension, ImageAccess, ImageOperands, Op, Role, Rounding, Shape, Space, Type, Value,
     View,
 };
+use shaderlift_passes::support::words::root_address;
 
 use super::Lifter;
 use super::convert::half_bits_to_single;
@@ -111,8 +112,7 @@ fn find_descriptor(b: &Builder, words: &[Value]) -> Value {
         hash = b.xor(product, b.shr_u(product, 32));
     }
     let key = b.or(hash, 1);
-    let root_word = |offset: u32| b.read(Space::Root, Type::I32, offset);
-    let table_address = b.pack(root_word(root::DESCRIPTOR_TABLE), root_word(root::DESCRIPTOR_TABLE + 4));
+    let table_address = root_address(b, root::DESCRIPTOR_TABLE);
     let mask = b.read(Space::Host, Type::I32, table_address);
 
     let probe = b.variables(1);

@@ -10,10 +10,10 @@ use crate::rdna2::decode::{Instruction, NULL};
 use crate::rdna2::table::{Kind, Vector};
 
 /// Where a pixel's ancillary VGPR holds the sample's number.
-const ANCILLARY_SAMPLE_START: u64 = 8;
+pub(super) const ANCILLARY_SAMPLE_START: u64 = 8;
 const ANCILLARY_SAMPLE_BITS: u64 = 4;
 /// Where a pixel's ancillary VGPR holds the layer.
-const ANCILLARY_LAYER_START: u64 = 16;
+pub(super) const ANCILLARY_LAYER_START: u64 = 16;
 
 /// Returns `width` bits of a word from `start` on, extended to 32.
 pub(super) fn extract_field(b: &Builder, word: Value, start: u32, width: u32, signed: bool) -> Value {

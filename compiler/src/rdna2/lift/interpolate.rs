@@ -22,6 +22,7 @@ use shaderlift_ir::{Builder, Function, Immediate, Interpolation, Module, Op, OpS
 
 use super::Lifter;
 use super::displaced::interpolate_at;
+use super::integer::{ANCILLARY_LAYER_START, ANCILLARY_SAMPLE_START};
 use crate::rdna2::decode::{Instruction, Operand, V0};
 use crate::rdna2::setup::registers::{MAX_PIXEL_INPUTS, PsInputCntl};
 use crate::rdna2::table::InterpolationStep;
@@ -78,10 +79,6 @@ const START_VALUES: [(u32, StartValue); 16] = {
         (15, StartValue::FixedPosition),
     ]
 };
-
-// The first bits of the fields of the ancillary word.
-const SAMPLE_IN_ANCILLARY: u32 = 8;
-const LAYER_IN_ANCILLARY: u32 = 16;
 
 /// What earlier lifts of this program have found out.
 #[derive(Default)]
@@ -302,8 +299,8 @@ impl Lifter<'_> {
                 StartValue::W => push(b.frcp(inverse_w())),
                 StartValue::FrontFace => push(self.front_face()),
                 StartValue::Ancillary => {
-                    let sample = b.shl(b.system(System::SampleId), SAMPLE_IN_ANCILLARY);
-                    let layer = b.shl(b.input(Slot::Layer, Type::I32, None), LAYER_IN_ANCILLARY);
+                    let sample = b.shl(b.system(System::SampleId), ANCILLARY_SAMPLE_START as u32);
+                    let layer = b.shl(b.input(Slot::Layer, Type::I32, None), ANCILLARY_LAYER_START as u32);
                     let ancillary = b.or(sample, layer);
                     self.ancillary.set(Some(ancillary));
                     push(ancillary);

@@ -71,6 +71,7 @@ pub use self::layout::Layout;
 pub use self::memory::reads_constants;
 use self::registers::Registers;
 pub use self::slot::SlotAccess;
+pub use self::spaces::extent_of;
 use self::wide_add::RecentSums;
 use self::words::Words;
 use super::decode::{Instruction, Operand};

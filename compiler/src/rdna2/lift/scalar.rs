@@ -69,7 +69,7 @@ fn reverse_bits(b: &Builder, value: Value) -> Value {
     b.pack(new_low, new_high)
 }
 
-fn count_ones(b: &Builder, value: Value) -> Value {
+pub(super) fn count_ones(b: &Builder, value: Value) -> Value {
     match b.ty(value) {
         Type::I64 => b.iadd(b.bit_count(b.low(value)), b.bit_count(b.high(value))),
         _ => b.bit_count(value),

@@ -5,12 +5,13 @@
 //! each lane keeps its own words in private memory.
 
 use shaderlift_host::abi::{GLOBAL_DATA_BYTES, root};
-use shaderlift_ir::{Space, Type, Value};
+use shaderlift_ir::{Space, Value};
 use shaderlift_passes::support::words::root_address;
 
 use super::Lifter;
 use super::atomic::Atomic;
 use super::memory::Transfer;
+use super::scalar::count_ones;
 use super::words::{Words, branch_words, from_integer, words_from, zero_words};
 use crate::Error;
 use crate::rdna2::decode::{Instruction, M0, Operand, vgpr};
@@ -142,11 +143,7 @@ impl Lifter<'_> {
     /// Lifts `ds_append` or `ds_consume`, which move a counter by the number of active lanes.
     fn count_lanes(&self, inst: &Instruction, update: Update) {
         let b = self.b;
-        let active_lanes = b.ballot(self.mask_type(), self.exec());
-        let count = match b.ty(active_lanes) {
-            Type::I64 => b.iadd(b.bit_count(b.low(active_lanes)), b.bit_count(b.high(active_lanes))),
-            _ => b.bit_count(active_lanes),
-        };
+        let count = count_ones(b, b.ballot(self.mask_type(), self.exec()));
         let step = Transfer::Atomic(Atomic { update, kind: Kind::U32, data: count, other: count });
         let offset = b.i32(inst.ds().offset());
         let [old, ..] = self.once_for_wave(self.exec(), 1, || match inst.ds().gds() {

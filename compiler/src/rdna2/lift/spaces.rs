@@ -31,7 +31,7 @@ pub(super) struct Accessor<'a> {
     pub calls_routines: bool,
 }
 
-pub(super) fn extent_of(bytes: u32) -> Extent {
+pub fn extent_of(bytes: u32) -> Extent {
     match bytes {
         1 => Extent::Byte,
         2 => Extent::Short,

@@ -11,6 +11,7 @@
 mod alignment;
 mod buffers;
 mod condition;
+mod declare_memory;
 mod derivatives;
 mod descriptor_misses;
 mod descriptors;
@@ -20,22 +21,25 @@ mod idioms;
 mod jumps;
 mod observe;
 mod pack_waves;
+mod paths;
 mod primitive_id;
 mod push_through_phis;
 mod replicate;
 mod returns;
 mod rings;
 mod separate;
+mod simplify_addresses;
 mod spare_lanes;
 mod spills;
 mod thread_values;
 mod unused_weights;
 
-use shaderlift_ir::{Function, Inst, Op, OpSet, Property, Space, Value};
-use shaderlift_passes::{memory, optimize, subgroup};
+use shaderlift_ir::{Op, OpSet};
+use shaderlift_passes::subgroup;
 
 pub(crate) use self::alignment::align_accesses;
 pub(crate) use self::buffers::{bind_buffers, share_descriptors};
+pub(crate) use self::declare_memory::declare_memory;
 pub(crate) use self::derivatives::recover_derivatives;
 pub(crate) use self::descriptor_misses::count_descriptor_misses;
 pub(crate) use self::direct_form::check_direct_form;
@@ -47,9 +51,9 @@ pub(crate) use self::primitive_id::relay_primitive_id;
 pub(crate) use self::push_through_phis::push_through_phis;
 pub(crate) use self::returns::check_returns;
 pub(crate) use self::rings::bind_rings;
+pub(crate) use self::simplify_addresses::simplify_addresses;
 pub(crate) use self::spills::promote_spills;
 pub(crate) use self::unused_weights::remove_unused_weights;
-use super::setup::{MAX_LOCAL_BYTES, MAX_SHARED_BYTES};
 use crate::Error;
 use crate::pipeline::{Compilation, Outcome};
 
@@ -76,61 +80,6 @@ pub(crate) fn trace_buffers(it: &mut Compilation) -> Result<Outcome, Error> {
     rdna2.choices.buffers = descriptors::list_buffers(&it.module.entry, &rdna2.notes.buffers, it.options, listed)?;
     rdna2.buffer_descriptors = Some(listed.clone());
     Ok(if rdna2.choices.buffers.is_empty() { Outcome::Continue } else { Outcome::LiftAgain })
-}
-
-/// Folds the addresses of private memory and of the program's own constants.
-///
-/// Inside a loop the lifter cannot yet see which descriptors and addresses are constant. The next passes need to.
-pub(crate) fn simplify_addresses(it: &mut Compilation) {
-    let rdna2 = &it.guests.rdna2;
-    // The general form is copied anyway, when its lanes are separated.
-    let has_hidden_constants = || rdna2.lanes_are_separate && has_unfolded_constant(&it.module.entry);
-    if rdna2.survey.reads_itself || rdna2.memory.has_scratch || has_hidden_constants() {
-        optimize::simplify(it.module, it.b);
-    }
-}
-
-/// Whether a loop hid from the builder that an operation's result, or a choice, is constant.
-fn has_unfolded_constant(function: &Function) -> bool {
-    let is_constant = |value: &Value| function[*value].op == Op::Const;
-    let is_unfolded = |inst: &Inst| match inst.args() {
-        [first, ..] if !is_constant(first) => false,
-        [_, ..] if matches!(inst.op, Op::If | Op::Select) => true,
-        [_, others @ ..] => inst.op.is_pure() && inst.op != Op::Read && others.iter().all(is_constant),
-        [] => false,
-    };
-    function.ops().contains(Op::Loop) && function.body().iter().any(|&value| is_unfolded(&function[value]))
-}
-
-/// Declares the constants, the shared memory and the private memory that the module still uses.
-pub(crate) fn declare_memory(it: &mut Compilation) -> Result<(), Error> {
-    let stated = it.guests.rdna2.memory;
-    let module = &mut *it.module;
-    let reads_data =
-        |function: &Function| function.body().iter().any(|&value| function[value].space() == Some(Space::Data));
-    if module.functions().any(reads_data) {
-        let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
-        module.data = it.program.code.chunks(4).map(word).collect();
-    }
-    if module.entry.has(Property::SharedAccess) {
-        let reached = || {
-            let reach = memory::Reach::of(module);
-            let accesses =
-                module.entry.body().iter().filter(|&&value| module.entry[value].space() == Some(Space::Shared));
-            accesses.map(|&access| reach.bytes(access).end.min(MAX_SHARED_BYTES.into()) as u32).max().unwrap_or(0)
-        };
-        module.shared_bytes = stated.shared_bytes.unwrap_or_else(reached).max(4).next_multiple_of(4);
-    }
-    if module.entry.has(Property::LocalAccess) {
-        match stated.local_bytes {
-            Some(bytes) if stated.has_dynamic_stack => {
-                memory::assume_private_size(module, it.options, bytes, MAX_LOCAL_BYTES)?
-            }
-            Some(bytes) => module.local_bytes = bytes.max(4).next_multiple_of(4),
-            None => memory::size_private_memory(module, it.options, MAX_LOCAL_BYTES)?,
-        }
-    }
-    Ok(())
 }
 
 /// Brings every wave of a merged program to every barrier. A wave with no threads for one half skips that half's.

@@ -16,11 +16,11 @@
 
 use shaderlift_host::abi::root::staged;
 use shaderlift_ir::analysis::{Analysis, Facts, solve};
-use shaderlift_ir::{Access, Builder, Extent, Function, Immediate, Module, Op, Space, System, Type, Value, rewrite};
+use shaderlift_ir::{Access, Builder, Function, Immediate, Module, Op, Space, System, Type, Value, rewrite};
 use shaderlift_passes::support::words::{from_words, root_address, root_word};
 
 use crate::Error;
-use crate::rdna2::lift::{BufferCall, BufferOperands, Ring, Unit};
+use crate::rdna2::lift::{BufferCall, BufferOperands, Ring, Unit, extent_of};
 
 /// An access of a ring.
 #[derive(Clone, Copy)]
@@ -84,13 +84,8 @@ impl RingAccess {
             Ring::Patches => (staged::PATCHES, staged::RING_LIMIT),
             Ring::Levels => (staged::LEVELS, staged::LEVEL_LIMIT),
         };
-        let extent = match self.bytes {
-            1 => Extent::Byte,
-            2 => Extent::Short,
-            _ => Extent::Whole,
-        };
         // Only the threads of one group meet in a ring, so no access needs to be coherent across the device.
-        let access = Access { extent, ..Space::Host.into() };
+        let access = Access { extent: extent_of(self.bytes), ..Space::Host.into() };
         let offset = b.and(b.iadd(operands.offset, operands.scalar_offset), !(self.bytes.min(4) - 1));
         let is_inside = b.ult(offset, root_word(b, limit));
         let start = b.iadd(root_address(b, array), b.zext(b.select(is_inside, offset, 0)));

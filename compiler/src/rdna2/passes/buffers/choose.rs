@@ -12,7 +12,8 @@ use shaderlift_passes::copy_plan::{SharedSteps, Slicer};
 use shaderlift_passes::support::intern;
 
 use crate::rdna2::lift::{BufferCall, BufferOperands, Layout, reads_constants};
-use crate::rdna2::passes::descriptors::{Tracer, layout_from_facts};
+use crate::rdna2::passes::descriptors::layout_from_facts;
+use crate::rdna2::passes::paths::Tracer;
 use crate::{Error, Options};
 
 /// With the root block that makes 15 uniform buffers, which every desktop GPU allows a stage. Further buffers stay raw.
