@@ -99,6 +99,14 @@ pub enum Source {
     },
 }
 
+impl Source {
+    /// Whether the shader picks it from a heap, so that it has no slot.
+    #[inline]
+    pub fn is_heap(&self) -> bool {
+        matches!(self, Self::Heap { .. })
+    }
+}
+
 /// One typed use of a texture or storage image.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Image {

@@ -1,4 +1,4 @@
-//! What a function records about its body after each edit, so that passes need not search it.
+//! Brings a function up to date after an edit: removes its dead code, and records what passes would otherwise search for.
 
 use crate::{Function, Immediate, Inst, Op, OpSet, Property, Space, Value};
 

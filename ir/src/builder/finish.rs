@@ -15,8 +15,7 @@ const LIVE: u8 = 1;
 const FILLED: u8 = 2;
 /// Used other than through its cast.
 const USED_AS_IS: u8 = 4;
-/// Laid out already, though its place in the arena comes later.
-/// Of an old instruction in a splice: a site takes its place.
+/// It is not laid out at its place in the arena. Either it was laid out earlier, or a splice has replaced it.
 const PLACED: u8 = 8;
 /// Some live cast has it as its operand.
 const HAS_CAST: u8 = 16;

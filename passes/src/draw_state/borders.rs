@@ -19,7 +19,7 @@ pub(super) fn blend_borders(module: &mut Module, b: &Builder) {
     module.depends_on_texel_classes = true;
     let Module { entry, images, samplers, .. } = &mut *module;
     let mut in_heap = None;
-    let is_bound = |sampler: &&Source| !matches!(sampler, Source::Heap { .. });
+    let is_bound = |sampler: &&Source| !sampler.is_heap();
     rewrite(entry, b, |r, value| {
         let inst = Some(&r.old[value]).filter(|inst| matches!(inst.op, Op::Sample | Op::Gather))?;
         let access = *r.old.image_access(value);

@@ -9,8 +9,7 @@
 
 use shaderlift_host::abi::root;
 use shaderlift_ir::{
-    Builder, Dimension, Image, Immediate, Module, Op, OpSet, Role, Rounding, Slot, Source, Stage, System, Type, Value,
-    rewrite,
+    Builder, Dimension, Immediate, Module, Op, OpSet, Role, Rounding, Slot, Stage, System, Type, Value, rewrite,
 };
 
 use super::fetch::quotient;
@@ -38,11 +37,11 @@ pub(super) fn scale_resolution(module: &mut Module, b: &Builder) {
         if image.storage.is_some() || image.shape.dimension != Dimension::D2 {
             return None;
         }
-        if is_in_heap(image) {
+        if image.source.is_heap() {
             in_heap.get_or_insert(inst.offset);
             return None;
         }
-        let slot = earlier.iter().filter(|image| !is_in_heap(image)).count() as u32;
+        let slot = earlier.iter().filter(|image| !image.source.is_heap()).count() as u32;
         let scale = b.select(root_bit(b, root::SCALED_IMAGES, slot), b.umax(root_word(b, root::IMAGE_SCALE), 1), 1);
         if inst.op == Op::ImageSize {
             let size = r.copy(value);
@@ -60,10 +59,6 @@ pub(super) fn scale_resolution(module: &mut Module, b: &Builder) {
     if let Some(offset) = in_heap {
         module.lose(offset, "a texture that is chosen at run time is taken as unscaled");
     }
-}
-
-fn is_in_heap(image: &Image) -> bool {
-    matches!(image.source, Source::Heap { .. })
 }
 
 /// A fragment fetches the part of a texel that it is of the guest's pixel, so that a copy keeps all the detail.

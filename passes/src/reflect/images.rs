@@ -72,7 +72,7 @@ impl ImageUses {
                 reflection.assumptions.push(Assumption::new(kind, subject, ty.shape as u32));
             }
         }
-        for sampler in module.samplers.iter().filter(|sampler| !matches!(sampler, Source::Heap { .. })) {
+        for sampler in module.samplers.iter().filter(|sampler| !sampler.is_heap()) {
             let mut slot = SamplerSlot::default();
             slot.source = source(sampler)?;
             reflection.samplers.push(slot);

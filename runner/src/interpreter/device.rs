@@ -229,7 +229,6 @@ impl Machine for SoftwareDevice<'_> {
 
 /// Whether an entry is the heap's, and its number among the entries of that kind.
 fn rank<'a>(sources: impl Iterator<Item = &'a Source> + Clone, index: Option<u16>) -> Option<(bool, usize)> {
-    let is_heap = |source: &Source| matches!(source, Source::Heap { .. });
-    let in_heap = is_heap(sources.clone().nth(index?.into())?);
-    Some((in_heap, sources.take(index?.into()).filter(|source| is_heap(source) == in_heap).count()))
+    let in_heap = sources.clone().nth(index?.into())?.is_heap();
+    Some((in_heap, sources.take(index?.into()).filter(|source| source.is_heap() == in_heap).count()))
 }

@@ -212,7 +212,7 @@ impl<'a> SourceFile<'a> {
             }
         });
         table(ImplicitParam::Samplers, "Samplers", &|out| {
-            let bound = (0u32..).zip(&self.module.samplers).filter(|(_, source)| !images::is_heap(source));
+            let bound = (0u32..).zip(&self.module.samplers).filter(|(_, source)| !source.is_heap());
             for (index, _) in bound {
                 put!(out, "\tsampler s", index, ";\n");
             }

@@ -15,7 +15,6 @@ use shaderlift_ir::{Meshing, Stage};
 
 use crate::context::{ImplicitParam, Origin};
 use crate::function::Printer;
-use crate::images::is_heap;
 use crate::interface;
 use crate::text::{Separator, Text, put, set_bits, type_name, vector_name};
 
@@ -135,7 +134,7 @@ impl Printer<'_, '_> {
             put!(out, "\tsampler s", index, " = samplers.s", index, ";\n");
         }
         for &index in &context.biased_samplers {
-            let slot = file.module.samplers[..index.into()].iter().filter(|source| !is_heap(source)).count() as u32;
+            let slot = file.module.samplers[..index.into()].iter().filter(|source| !source.is_heap()).count() as u32;
             put!(out, "\tfloat s", u32::from(index), "_bias = lod_bias(root + ", root::SAMPLER_BIASES / 4);
             put!(out, ", ", slot, "u);\n");
         }

@@ -6,7 +6,7 @@
 
 use shaderlift_host::reflection::{Access, ImageFormat, ImageType, Reflection};
 use shaderlift_ir::{
-    AtomicOp, Dimension, ImageAccess, ImageOperands, Inst, Module, Op, Role, Shape, Source, Stage, Type, Value,
+    AtomicOp, Dimension, ImageAccess, ImageOperands, Inst, Module, Op, Role, Shape, Stage, Type, Value,
 };
 
 use crate::context::ImplicitParam;
@@ -26,16 +26,12 @@ pub(crate) struct DeclaredImage {
     pub is_heap: bool,
 }
 
-pub(crate) fn is_heap(source: &Source) -> bool {
-    matches!(source, Source::Heap { .. })
-}
-
 /// Returns an entry for each of the module's images. The reflection lists the bound ones and those of the heap apart.
 pub(crate) fn declare(module: &Module, reflection: &Reflection) -> Vec<DeclaredImage> {
     let mut heap = reflection.heap_images.iter().map(|entry| (entry.image, entry.access));
     let mut bound = reflection.images.iter().map(|slot| (slot.image, slot.access));
     let declared = module.images.iter().filter_map(|image| {
-        let is_heap = is_heap(&image.source);
+        let is_heap = image.source.is_heap();
         let (described, access) = if is_heap { heap.next() } else { bound.next() }?;
         Some(DeclaredImage { shape: image.shape, described, is_storage: image.storage.is_some(), access, is_heap })
     });
@@ -181,7 +177,7 @@ impl Printer<'_, '_> {
 
     /// Returns the index of an access's sampler, unless that is the heap's.
     pub fn bound_sampler(&self, access: ImageAccess) -> Option<u16> {
-        access.sampler.filter(|&index| !is_heap(&self.file.module.samplers[usize::from(index)]))
+        access.sampler.filter(|&index| !self.file.module.samplers[usize::from(index)].is_heap())
     }
 
     /// Loads an element of a heap into a new variable. `ty` writes the element's type.

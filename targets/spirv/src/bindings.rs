@@ -150,7 +150,7 @@ struct Pair {
 /// A sampler that serves two images stays apart, because a device would count it once for each of them.
 fn combined_slots(module: &Module) -> Vec<Pair> {
     let uses = sampling_pairs(module);
-    let is_slot = |source: &&Source| !matches!(source, Source::Heap { .. });
+    let is_slot = |source: &&Source| !source.is_heap();
     let mut combined = Vec::new();
     for &pair in &uses {
         let source = &module.samplers[pair.sampler];

@@ -39,7 +39,7 @@ pub(crate) struct Descriptors {
 impl Descriptors {
     /// The reflection lists the bound images and those of the heap apart, each in the module's order.
     pub fn reset(&mut self, module: &Module, reflection: &Reflection, bindings: &Bindings) {
-        let is_bound = |source: &Source| !matches!(source, Source::Heap { .. });
+        let is_bound = |source: &Source| !source.is_heap();
         let mut heap = reflection.heap_images.iter().map(|entry| DeclaredImage {
             described: entry.image,
             access: entry.access,

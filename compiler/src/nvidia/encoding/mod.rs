@@ -72,7 +72,7 @@ impl Instruction {
         self.row.has_float_modifiers(self.word())
     }
 
-    /// Returns whether it is common arithmetic or a move, with no such modifier, no guard and no delayed write.
+    /// Returns whether it is one of the `PLAIN_OPCODES`, with no such modifier, no guard and no delayed write.
     #[inline]
     pub fn is_plain_arithmetic(&self) -> bool {
         self.row.is_plain_arithmetic(self.word())

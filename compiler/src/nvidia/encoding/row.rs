@@ -173,7 +173,7 @@ pub(crate) struct Row {
     /// Tests that it is also one of the [`PLAIN_OPCODES`], and runs at once in every lane.
     plain_arithmetic: BitTest,
     /// Tests that it uses none of the [`SIGNS`].
-    unsigned: BitTest,
+    without_signs: BitTest,
     /// The number of an earlier row with the same key.
     pub(super) alternative: u16,
 }
@@ -199,7 +199,7 @@ impl Row {
             valid_choices: BitTest { mask: 0, expected: 0 },
             unmodified: BitTest::NEVER,
             plain_arithmetic: BitTest::NEVER,
-            unsigned: BitTest::NEVER,
+            without_signs: BitTest::NEVER,
             alternative: NO_ROW,
         };
         for piece in pieces {
@@ -207,7 +207,7 @@ impl Row {
         }
         row.pattern &= row.fixed;
         row.unmodified = row.test_for_defaults(&FLOAT_MODIFIERS);
-        row.unsigned = row.test_for_defaults(&SIGNS);
+        row.without_signs = row.test_for_defaults(&SIGNS);
         if PLAIN_OPCODES.contains(&opcode) {
             let conditions = [Field::Guard, Field::WriteBarrier, Field::LaneMask];
             row.plain_arithmetic = row.test_for_defaults(FLOAT_MODIFIERS.iter().chain(&conditions));
@@ -244,7 +244,7 @@ impl Row {
 
     #[inline]
     pub(super) fn has_signs(&self, word: u128) -> bool {
-        !self.unsigned.holds_for(word)
+        !self.without_signs.holds_for(word)
     }
 
     /// Returns whether the result goes to the uniform datapath.

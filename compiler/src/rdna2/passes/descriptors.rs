@@ -51,9 +51,7 @@ pub fn bind_images(
             storage: access.storage,
             depth: entry.image_operands(value)[Role::Reference].is_some(),
         };
-        let is_rival = |other: &&Image| {
-            other.storage.is_some() == image.storage.is_some() && !matches!(other.source, Source::Heap { .. })
-        };
+        let is_rival = |other: &&Image| other.storage.is_some() == image.storage.is_some() && !other.source.is_heap();
         let has_room = images.iter().filter(is_rival).count()
             < if image.storage.is_some() { MAX_STORAGE_IMAGES } else { MAX_TEXTURES };
         let has_sampler_room = samplers.len() < abi::MAX_SAMPLER_SLOTS as usize;

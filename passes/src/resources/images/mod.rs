@@ -69,9 +69,8 @@ pub fn bind_images(module: &mut Module, b: &Builder, options: &Options, evidence
     let Module { entry, images, samplers, .. } = module;
     let is_ready = |site: &Site| {
         let image = &images[usize::from(site.access.image.unwrap_or(0))];
-        let is_heap = |source: &Source| matches!(source, Source::Heap { .. });
-        !is_heap(&image.source)
-            && site.access.sampler.is_none_or(|index| !is_heap(&samplers[usize::from(index)]))
+        !image.source.is_heap()
+            && site.access.sampler.is_none_or(|index| !samplers[usize::from(index)].is_heap())
             && fits_as_it_is(entry, site.value, image)
     };
     if sites.iter().all(is_ready) {
@@ -94,7 +93,7 @@ pub fn bind_images(module: &mut Module, b: &Builder, options: &Options, evidence
 
 /// The number of the slot that one of a module's samplers gets, unless it is found in the heap.
 pub(crate) fn sampler_slot(samplers: &[Source], index: u16) -> Option<u32> {
-    let is_slot = |source: &&Source| !matches!(source, Source::Heap { .. });
+    let is_slot = |source: &&Source| !source.is_heap();
     let (own, earlier) = samplers.get(..=usize::from(index))?.split_last()?;
     is_slot(&own).then(|| earlier.iter().filter(is_slot).count() as u32)
 }
@@ -183,7 +182,7 @@ fn declare(module: &mut Module, site: &Site, shape_is_unstated: bool) -> u16 {
         }
     }
     let kind = |image: &Image| (image.storage.is_some(), image.shape.dimension == Dimension::Buffer);
-    let is_slot = |image: &&Image| !matches!(image.source, Source::Heap { .. });
+    let is_slot = |image: &&Image| !image.source.is_heap();
     let taken = module.images.iter().filter(is_slot).filter(|other| kind(other) == kind(&image)).count();
     let limit = if kind(&image) == (false, false) { 4 * MAX_SCARCE_SLOTS } else { MAX_SCARCE_SLOTS };
     if taken >= limit && !module.images.contains(&image) {
@@ -226,7 +225,7 @@ fn image_fact(
     options: &Options,
     [of_slot, of_heap]: [AssumptionKind; 2],
 ) -> Option<u32> {
-    let is_heap = |image: &Image| matches!(image.source, Source::Heap { .. });
+    let is_heap = |image: &Image| image.source.is_heap();
     let own = is_heap(&images[index]);
     let number = images[..index].iter().filter(|earlier| is_heap(earlier) == own).count();
     options.fact(if own { of_heap } else { of_slot }, number as u32)
@@ -291,7 +290,6 @@ fn rebuild(
     let inst = &r.old[value];
     let old = r.old.image_access(value);
     let mut operands = r.image_operands(value);
-    let is_heap = |source: &Source| matches!(source, Source::Heap { .. });
     if let Some((bank, offset)) = old.handle_word {
         let handle = b.read(Space::Bank(bank), Type::I32, u32::from(offset));
         operands[Role::Image] = Some(handle);
@@ -299,10 +297,10 @@ fn rebuild(
     }
     if old.image.is_none() {
         operands[Role::Image] =
-            operands[Role::Image].filter(|_| is_heap(&image.source)).map(|handle| b.and(handle, TEXTURE_MASK));
+            operands[Role::Image].filter(|_| image.source.is_heap()).map(|handle| b.and(handle, TEXTURE_MASK));
     }
     if old.sampler.is_none() {
-        let handle = operands[Role::Sampler].filter(|_| sampler.is_some_and(is_heap));
+        let handle = operands[Role::Sampler].filter(|_| sampler.is_some_and(Source::is_heap));
         operands[Role::Sampler] = handle.map(|handle| b.shr_u(handle, TEXTURE_ID_BITS));
     }
     match inst.op {
