@@ -246,23 +246,33 @@ pub struct RootBlock([u8; root::BYTES as usize]);
 impl Default for RootBlock {
     fn default() -> Self {
         let mut block = Self([0; root::BYTES as usize]);
-        block.set_u32(root::Y_DIRECTION, 1f32.to_bits());
+        block.reset();
         block
     }
 }
 
 impl RootBlock {
+    /// Makes it the default again.
+    #[inline]
+    pub(crate) fn reset(&mut self) {
+        self.0.fill(0);
+        self.set_u32(root::Y_DIRECTION, 1f32.to_bits());
+    }
+
     /// Panics if the word lies outside the block.
+    #[inline]
     pub fn set_u32(&mut self, offset: u32, value: u32) {
         self.set_bytes(offset, &value.to_le_bytes());
     }
 
     /// Panics if the value lies outside the block.
+    #[inline]
     pub fn set_u64(&mut self, offset: u32, value: u64) {
         self.set_bytes(offset, &value.to_le_bytes());
     }
 
     /// Panics if the bytes lie outside the block.
+    #[inline]
     pub fn set_bytes(&mut self, offset: u32, bytes: &[u8]) {
         self.0[offset as usize..][..bytes.len()].copy_from_slice(bytes);
     }

@@ -25,6 +25,7 @@ impl Bytes {
     }
 
     /// The bytes as a slice.
+    #[inline]
     pub unsafe fn get<'a>(self) -> Result<&'a [u8]> {
         // SAFETY: the contract.
         unsafe { items(self.data.cast(), self.size) }

@@ -243,8 +243,11 @@ unsafe fn with_stages<T>(given: &[Stage], launch: impl FnOnce(&[StageState<'_>])
     if given.len() > MAX_STAGES {
         return Err(invalid(format_args!("a pipeline has at most {MAX_STAGES} stages")));
     }
-    let mut banks = [const { ArrayVec::<&[u8], MAX_BANKS>::new_const() }; MAX_STAGES];
-    let mut facts = [const { ArrayVec::<Assumption, MAX_FACTS>::new_const() }; MAX_STAGES];
+    // Lists are made only for the stages that are given, since clearing all of them is a large part of a draw's time.
+    let mut banks = ArrayVec::<ArrayVec<&[u8], MAX_BANKS>, MAX_STAGES>::new();
+    let mut facts = ArrayVec::<ArrayVec<Assumption, MAX_FACTS>, MAX_STAGES>::new();
+    banks.extend(given.iter().map(|_| ArrayVec::new()));
+    facts.extend(given.iter().map(|_| ArrayVec::new()));
     let mut stages = ArrayVec::<_, MAX_STAGES>::new();
     for ((stage, banks), facts) in given.iter().zip(&mut banks).zip(&mut facts) {
         // SAFETY: the contract.

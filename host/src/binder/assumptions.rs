@@ -25,7 +25,13 @@ impl Binder {
         bound: Option<&Bindings>,
         assumed: &Assumption,
     ) -> Option<Assumption> {
-        let actual = self.actual_value(shader, guest, sources, bound, assumed)?;
+        let actual = match (assumed.kind, bound) {
+            // Nearly every image slot has this one, and it is checked at each draw.
+            (AssumptionKind::TexelClass, Some(bound)) => {
+                guest.image_type(bound.images.get(assumed.subject as usize)?)?.1 as u32
+            }
+            _ => self.actual_value(shader, guest, sources, bound, assumed)?,
+        };
         (actual != assumed.value).then(|| Assumption::new(assumed.kind, assumed.subject, actual))
     }
 

@@ -70,8 +70,8 @@ pub struct Indices {
 
 /// Whether a shader reads its attributes and indices from memory itself.
 pub fn fetches_vertices(shader: &Reflection) -> bool {
-    let is_kernel = shader.is_on(AssumptionKind::AsKernel) && shader.isa != Isa::Rdna2;
-    shader.stage == Stage::Vertex && (is_kernel || shader.is_on(AssumptionKind::VertexFetch))
+    let is_kernel = || shader.is_on(AssumptionKind::AsKernel) && shader.isa != Isa::Rdna2;
+    shader.stage == Stage::Vertex && (is_kernel() || shader.is_on(AssumptionKind::VertexFetch))
 }
 
 /// Whether a shader reads the draw's indices itself, so that the host must draw without them.

@@ -15,6 +15,7 @@ mod draw_state;
 mod storage;
 mod tables;
 
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 pub use self::addresses::DeviceAddresses;
@@ -80,17 +81,49 @@ pub trait Guest {
 #[inline]
 pub fn word_at(bytes: &[u8], offset: u32) -> u32 {
     let bytes = bytes.get(offset as usize..).unwrap_or_default();
-    let cut_short = || std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
-    u32::from_le_bytes(bytes.first_chunk().copied().unwrap_or_else(cut_short))
+    u32::from_le_bytes(bytes.first_chunk().copied().unwrap_or_else(|| padded(bytes)))
+}
+
+#[cold]
+fn padded(bytes: &[u8]) -> [u8; 4] {
+    std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))
 }
 
 /// An image, as the guest names it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GuestImage {
     /// An NVIDIA texture ID.
     Id(u32),
     /// An RDNA2 T#, for [`Image::decode`](crate::descriptors::Image::decode).
     Descriptor([u32; 8]),
+}
+
+/// A runtime looks up each slot at each draw, so this hashes no more than it must.
+impl Hash for GuestImage {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Id(id) => state.write_u32(*id),
+            Self::Descriptor(words) => hash_pairs(words, state),
+        }
+    }
+}
+
+impl Hash for GuestSampler {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Id(id) => state.write_u32(*id),
+            Self::Descriptor(words) => hash_pairs(words, state),
+        }
+    }
+}
+
+#[inline]
+fn hash_pairs(words: &[u32], state: &mut impl Hasher) {
+    for &[low, high] in words.as_chunks().0 {
+        state.write_u64(u64::from(high) << u32::BITS | u64::from(low));
+    }
 }
 
 impl std::fmt::Display for GuestImage {
@@ -103,7 +136,7 @@ impl std::fmt::Display for GuestImage {
 }
 
 /// A sampler, as the guest names it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GuestSampler {
     /// An NVIDIA sampler ID.
     Id(u32),
@@ -222,7 +255,7 @@ impl Binder {
         bindings: &mut Bindings,
     ) -> Result<(), BindError> {
         let Bindings { root, constants, storage, images, samplers, written, .. } = bindings;
-        *root = RootBlock::default();
+        root.reset();
         for (index, word) in (0..abi::USER_WORDS).zip(guest.user_words()) {
             root.set_u32(root::user_word(index), *word);
         }
@@ -279,6 +312,7 @@ fn bind_constants(
     Ok(BoundConstants { bank: slot.bank, address, bytes, padded_bytes: reached.next_multiple_of(alignment) })
 }
 
+#[inline(always)]
 fn follow_image(source: Source, guest: &(impl Guest + ?Sized)) -> Result<GuestImage, BindError> {
     match follow_handle(source, guest) {
         Some(handle) => Ok(GuestImage::Id(abi::texture_id(handle))),
@@ -286,6 +320,7 @@ fn follow_image(source: Source, guest: &(impl Guest + ?Sized)) -> Result<GuestIm
     }
 }
 
+#[inline(always)]
 fn follow_sampler(source: Source, guest: &(impl Guest + ?Sized)) -> Result<GuestSampler, BindError> {
     match follow_handle(source, guest) {
         Some(handle) => Ok(GuestSampler::Id(abi::sampler_id(handle))),
@@ -293,10 +328,12 @@ fn follow_sampler(source: Source, guest: &(impl Guest + ?Sized)) -> Result<Guest
     }
 }
 
+#[inline(always)]
 fn follow_handle(source: Source, guest: &(impl Guest + ?Sized)) -> Option<u32> {
     source.handle(|bank, offset| guest.constant(bank, offset))
 }
 
+#[inline(never)]
 fn follow_descriptor<const N: usize>(source: Source, guest: &(impl Guest + ?Sized)) -> Result<[u32; N], BindError> {
     source.descriptor(guest.user_words(), |address| guest.word(address)).ok_or(BindError::Source(source.kind))
 }

@@ -64,6 +64,7 @@ impl<'a, R: Resources> Memory<'a, R> {
     }
 
     /// Notes that the CPU depends on a range.
+    #[inline(never)]
     fn watch(&self, range: Range<u64>) {
         self.blocker.set(self.blocker.get().max(self.hazards.last_writer(range)));
     }
@@ -88,6 +89,7 @@ impl<R: Resources> Guest for StageGuest<'_, R> {
         self.state.banks.get(bank as usize).copied().unwrap_or_default()
     }
 
+    #[inline(always)]
     fn constant(&self, bank: u32, offset: u32) -> u32 {
         if let Some(address) = self.bank_address(bank) {
             let start = address.saturating_add(offset.into());
@@ -115,6 +117,7 @@ impl<R: Resources> Guest for StageGuest<'_, R> {
         self.memory.pools.at_or_above(address).map(Pool::range)
     }
 
+    #[inline]
     fn image_type(&self, image: &GuestImage) -> Option<(ImageShape, NumberClass)> {
         self.memory.resources.image(image).map(|image| (image.shape, image.class))
     }

@@ -272,10 +272,14 @@ impl Source {
     }
 
     /// The value of a [`SourceKind::Handle`], given the word at each bank and byte offset.
+    #[inline(always)]
     pub fn handle(&self, constant: impl Fn(u32, u32) -> u32) -> Option<u32> {
-        let [literal, count, places @ ..] = self.operands;
-        let words = places.chunks_exact(2).take(count as usize).map(|place| constant(place[0], place[1]));
-        (self.kind == SourceKind::Handle).then(|| words.fold(literal, |handle, word| handle | word))
+        let [literal, count, places @ ..] = &self.operands;
+        if (self.kind, *count) == (SourceKind::Handle, 1) {
+            return Some(literal | constant(places[0], places[1]));
+        }
+        let words = places.chunks_exact(2).take(*count as usize).map(|place| constant(place[0], place[1]));
+        (self.kind == SourceKind::Handle).then(|| words.fold(*literal, |handle, word| handle | word))
     }
 
     /// The guest address and size of a buffer, given the word at each bank and byte offset.

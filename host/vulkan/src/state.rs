@@ -138,13 +138,15 @@ impl FixedState<'_> {
         }];
         let viewports = if self.viewports.is_empty() { &whole } else { self.viewports };
         let viewports = &viewports[..viewports.len().min(MAX_VIEWPORTS)];
-        let scissors: arrayvec::ArrayVec<_, MAX_VIEWPORTS> =
-            (0..viewports.len()).map(|index| self.scissors.get(index).copied().unwrap_or(area)).collect();
+        let mut scissors = [area; MAX_VIEWPORTS];
+        for (scissor, given) in scissors.iter_mut().zip(self.scissors) {
+            *scissor = *given;
+        }
         let bias = self.depth_bias.unwrap_or_default();
         // SAFETY: the caller vouches for the command buffer.
         unsafe {
             api.cmd_set_viewport_with_count(commands, viewports);
-            api.cmd_set_scissor_with_count(commands, &scissors);
+            api.cmd_set_scissor_with_count(commands, &scissors[..viewports.len()]);
             api.cmd_set_line_width(commands, if self.line_width == 0.0 { 1.0 } else { self.line_width });
             api.cmd_set_cull_mode(commands, self.cull_mode);
             api.cmd_set_front_face(commands, self.front_face);

@@ -201,10 +201,14 @@ fn vulkan_topology(topology: Topology) -> vk::PrimitiveTopology {
 
 /// `commands` must be being recorded.
 unsafe fn bind_vertices(api: &ash::Device, commands: vk::CommandBuffer, command: &Command, buffers: &[VertexBuffer]) {
-    let slices = buffers.iter().take(MAX_ATTRIBUTES).map(|buffer| buffer.slice);
-    let handles: ArrayVec<_, MAX_ATTRIBUTES> = slices.clone().map(buffer_of).collect();
-    let offsets: ArrayVec<_, MAX_ATTRIBUTES> = slices.clone().map(|slice| slice.offset).collect();
-    let sizes: ArrayVec<_, MAX_ATTRIBUTES> = slices.map(|slice| slice.bytes).collect();
+    let mut handles = ArrayVec::<_, MAX_ATTRIBUTES>::new();
+    let mut offsets = ArrayVec::<_, MAX_ATTRIBUTES>::new();
+    let mut sizes = ArrayVec::<_, MAX_ATTRIBUTES>::new();
+    for buffer in buffers.iter().take(MAX_ATTRIBUTES) {
+        handles.push(buffer_of(buffer.slice));
+        offsets.push(buffer.slice.offset);
+        sizes.push(buffer.slice.bytes);
+    }
     // SAFETY: each slice lies in a buffer that outlives the pass.
     unsafe {
         if !handles.is_empty() {

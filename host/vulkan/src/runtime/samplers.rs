@@ -220,7 +220,8 @@ pub(super) struct Samplers {
     given: FxHashMap<GuestSampler, Sampler>,
     /// The names in the order in which they were given. One that was removed may still be here.
     pub names: Vec<GuestSampler>,
-    served: FxHashMap<(GuestSampler, SamplerUse), vk::Sampler>,
+    /// The object for each use that a name has had.
+    served: FxHashMap<GuestSampler, Vec<(SamplerUse, vk::Sampler)>>,
     /// By the sampler, and whether its border is of integers.
     objects: FxHashMap<(Sampler, bool), Owned<vk::Sampler>>,
 }
@@ -236,7 +237,7 @@ impl Samplers {
         if old == sampler {
             return false;
         }
-        self.served.retain(|(own, _), _| *own != name);
+        self.served.remove(&name);
         match old {
             Some(_) => self.names = self.given.keys().copied().collect(),
             None => self.names.push(name),
@@ -263,14 +264,15 @@ impl Samplers {
         self.get(name).unwrap_or_default().state()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn object(&mut self, device: &Arc<Device>, name: &GuestSampler, usage: SamplerUse) -> Result<vk::Sampler> {
-        match self.served.get(&(*name, usage)) {
-            Some(&object) => Ok(object),
+        match self.served.get(name).and_then(|uses| uses.iter().find(|(own, _)| *own == usage)) {
+            Some(&(_, object)) => Ok(object),
             None => self.serve(device, name, usage),
         }
     }
 
+    #[cold]
     fn serve(&mut self, device: &Arc<Device>, name: &GuestSampler, usage: SamplerUse) -> Result<vk::Sampler> {
         let mut sampler = self.get(name).map_err(|need| Error::lacking(device, need))?;
         sampler.compare = sampler.compare.filter(|_| usage.compares);
@@ -288,7 +290,7 @@ impl Samplers {
                 entry.insert(sampler.create(device, is_integer)?).handle
             }
         };
-        self.served.insert((*name, usage), object);
+        self.served.entry(*name).or_default().push((usage, object));
         Ok(object)
     }
 }

@@ -210,10 +210,11 @@ impl OwnedView {
 pub type FindTexture = Box<dyn FnMut(&GuestImage) -> Option<Texture> + Send>;
 
 pub(super) struct Entry {
-    pub texture: Texture,
+    /// A draw reads only the next two fields, so this is kept out of their way.
+    pub texture: Box<Texture>,
     state: ImageState,
-    /// The view that serves each type that a shader has declared it with.
-    served: Vec<(ImageType, View)>,
+    /// The type that a shader last declared it with, and the view that served.
+    served: Option<(ImageType, View)>,
     views: Vec<(ViewKind, OwnedView)>,
 }
 
@@ -262,16 +263,21 @@ impl Textures {
 
     fn insert(&mut self, name: GuestImage, texture: Texture) -> ImageState {
         let state = ImageState { shape: texture.shape, class: texture.class(), is_scaled: texture.is_scaled };
-        self.entries.insert(name, Entry { texture, state, served: Vec::new(), views: Vec::new() });
+        self.entries.insert(name, Entry { texture: texture.into(), state, served: None, views: Vec::new() });
         self.names.push(name);
         state
     }
 
     #[inline]
     pub fn state(&mut self, name: &GuestImage) -> Option<ImageState> {
-        if let Some(entry) = self.entries.get(name) {
-            return Some(entry.state);
+        match self.entries.get(name) {
+            Some(entry) => Some(entry.state),
+            None => self.ask_for(name),
         }
+    }
+
+    #[cold]
+    fn ask_for(&mut self, name: &GuestImage) -> Option<ImageState> {
         let texture = self.find.as_mut()?(name)?;
         Some(self.insert(*name, texture))
     }
@@ -283,18 +289,18 @@ impl Textures {
     /// The view for a slot, or `None` if the name has no texture.
     #[inline]
     pub fn view(&mut self, device: &Arc<Device>, name: &GuestImage, declared: &ImageType) -> Result<Option<View>> {
-        let served = self.entries.get(name).and_then(|entry| entry.served.iter().find(|(own, _)| own == declared));
-        match served {
-            Some(&(_, view)) => Ok(Some(view)),
-            None => self.serve(device, name, declared),
+        match self.entries.get(name).and_then(|entry| entry.served.as_ref()) {
+            Some((own, view)) if own == declared => Ok(Some(*view)),
+            _ => self.serve(device, name, declared),
         }
     }
 
+    #[cold]
     fn serve(&mut self, device: &Arc<Device>, name: &GuestImage, declared: &ImageType) -> Result<Option<View>> {
         let Some(entry) = self.state(name).and_then(|_| self.entries.get_mut(name)) else { return Ok(None) };
         let format = entry.texture.format_for(declared).map_err(|reason| Error::View { name: *name, reason })?;
         let view = entry.view(device, ViewKind { binding: declared.binding, shape: declared.shape, format })?;
-        entry.served.push((*declared, view));
+        entry.served = Some((*declared, view));
         Ok(Some(view))
     }
 }
