@@ -74,8 +74,8 @@ fn an_archive_of_another_memory_mode_or_a_damaged_one_is_refused_and_then_replac
     assert_eq!(shaderlift(&desk, "build game -o out --target spirv --set raw_memory=direct").0, 0);
     assert_eq!(shaderlift(&desk, "archive out --for vulkan --check").0, 2);
     let (status, made) = shaderlift(&desk, "archive out --for vulkan");
-    // Two tessellation shaders, and a geometry shader for each of the five primitives.
-    assert_eq!((status, &made["left_out"]), (0, &json!({ "shaders in no known pipeline": 7 })));
+    // Two tessellation shaders, and a geometry shader, whose five variants count as one.
+    assert_eq!((status, &made["left_out"]), (0, &json!({ "shaders in no known pipeline": 3 })));
 }
 
 #[test]

@@ -92,7 +92,11 @@ impl PipelineList {
             }
         }
         list.leave_out("pairs whose second stage reads an input that the first lacks", misfits);
-        list.leave_out("shaders in no known pipeline", is_used.iter().filter(|is_used| !**is_used).count());
+        // A shader counts once, and only if none of its variants is in a pipeline.
+        let is_left_out = |member: &&Member| {
+            member.entry.variant == 0 && !is_used[list.variants_of(member.entry.key)].contains(&true)
+        };
+        list.leave_out("shaders in no known pipeline", list.members.iter().filter(is_left_out).count());
         list.pipelines.sort_by(|a, b| (a.id, &a.stages).cmp(&(b.id, &b.stages)));
         list.pipelines.dedup_by_key(|pipeline| pipeline.id);
         Ok(list)
