@@ -1,8 +1,8 @@
 //! Two kinds of hash: a quick one for the cache, and a stable one for what is published.
 
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 
-use xxhash_rust::xxh3::Xxh3Default;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_128};
 
 /// 128 bits that stand for the inputs of a cached step.
 ///
@@ -11,9 +11,23 @@ use xxhash_rust::xxh3::Xxh3Default;
 pub(crate) type Digest = u128;
 
 pub(crate) fn digest(inputs: &impl Hash) -> Digest {
-    let mut hasher = Xxh3Default::new();
-    inputs.hash(&mut hasher);
-    hasher.digest128()
+    let mut bytes = HashedBytes(Vec::with_capacity(1024));
+    inputs.hash(&mut bytes);
+    xxh3_128(&bytes.0)
+}
+
+/// Collects what is hashed. Settings have many small fields, and each would cost a streaming hasher a call.
+struct HashedBytes(Vec<u8>);
+
+impl Hasher for HashedBytes {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        xxh3_64(&self.0)
+    }
 }
 
 /// A hash of a list of byte strings that is the same on every machine.

@@ -10,7 +10,7 @@ use crate::Failure;
 use crate::containers::Found;
 use crate::facts::Facts;
 use crate::patch::Patch;
-use crate::profile::{Profile, Settings};
+use crate::profile::{Profile, Settings, VariantSet};
 use crate::shader::Shader;
 
 /// One variant of one shader.
@@ -19,10 +19,22 @@ pub(crate) struct Job<'a> {
     pub shader: &'a Shader,
     pub settings: &'a Settings,
     pub facts: &'a Facts,
+    /// Whether [alternatives](Form::Alternative) are wanted too.
+    pub wants_alternatives: bool,
 }
 
-/// Receives each target's result, in the order of the targets.
-pub(crate) type Sink<'a> = &'a mut dyn FnMut(Result<Translation, Failure>);
+/// What a result of a job is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// The job's own facts.
+    Asked,
+    /// Another input primitive than the one that was guessed. NVIDIA's geometry shaders do not say which they receive,
+    /// and the guess is wrong for any that leaves its last vertices unread.
+    Alternative,
+}
+
+/// Receives the results in the order of the targets. A target's alternatives come before the form that was asked for.
+pub(crate) type Sink<'a> = &'a mut dyn FnMut(Form, Result<Translation, Failure>);
 
 /// The compiler, as a build sees it. Tests of the build put a simpler function in its place.
 pub(crate) type Compile = fn(&mut Translator, Job, &[Target], Sink) -> Result<(), Failure>;
@@ -31,7 +43,7 @@ pub(crate) type Compile = fn(&mut Translator, Job, &[Target], Sink) -> Result<()
 pub fn prepare(translator: &mut Translator, found: &Found, profile: &Profile) -> Result<(Program, Options), Failure> {
     let shader = found.readable()?;
     let set = profile.variants_of(found.key, &found.recorded);
-    Job { shader, settings: &set.settings, facts: &set.variants[0] }.prepare(translator)
+    Job::default_of(shader, &set).prepare(translator)
 }
 
 /// The code and reflection that a build gives the default variant of a shader.
@@ -43,8 +55,10 @@ pub fn translate(
 ) -> Result<(Vec<u8>, Reflection), Failure> {
     let set = profile.variants_of(found.key, &found.recorded);
     let mut result = None;
-    let job = Job { shader: found.readable()?, settings: &set.settings, facts: &set.variants[0] };
-    compile(translator, job, &[target], &mut |made| result = Some(made.map(|it| (it.code.to_vec(), it.reflection))))?;
+    let job = Job::default_of(found.readable()?, &set);
+    compile(translator, job, &[target], &mut |_, made| {
+        result = Some(made.map(|it| (it.code.to_vec(), it.reflection)))
+    })?;
     result.unwrap_or_else(|| Err(Failure::new("internal error: a translation was lost")))
 }
 
@@ -53,7 +67,11 @@ pub fn patch_for(found: &Found, profile: &Profile) -> Option<Arc<Patch>> {
     profile.variants_of(found.key, &found.recorded).settings.patch
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    fn default_of(shader: &'a Shader, set: &'a VariantSet) -> Self {
+        Self { shader, settings: &set.settings, facts: &set.variants[0], wants_alternatives: false }
+    }
+
     fn prepare(self, translator: &mut Translator) -> Result<(Program, Options), Failure> {
         let mut program = self.shader.program()?;
         program.launch.abi = self.settings.abi_for(&self.shader.launch);
@@ -78,11 +96,15 @@ pub(crate) fn compile(translator: &mut Translator, job: Job, targets: &[Target],
         match patch.lift(first, translator, &program, &options) {
             Ok(mut lifted) => {
                 for failure in failures {
-                    sink(Err(failure));
+                    sink(Form::Asked, Err(failure));
                 }
+                let primitives = if job.wants_alternatives { lifted.other_input_primitives() } else { Vec::new() };
                 lifted.end_with(others.last().copied().unwrap_or(first));
                 for &target in remaining {
-                    sink(patch.emit(&mut lifted, target));
+                    for &primitive in &primitives {
+                        sink(Form::Alternative, lifted.emit_for_input(target, primitive).map_err(Failure::from));
+                    }
+                    sink(Form::Asked, patch.emit(&mut lifted, target));
                 }
                 return Ok(());
             }
@@ -95,7 +117,7 @@ pub(crate) fn compile(translator: &mut Translator, job: Job, targets: &[Target],
         return Err(first.clone());
     }
     for failure in failures {
-        sink(Err(failure));
+        sink(Form::Asked, Err(failure));
     }
     Ok(())
 }

@@ -29,7 +29,7 @@ pub use host::{Host, HostCaps, Subgroups};
 pub use metal_host::MetalHost;
 pub use options::{DebugOptions, Denormals, GameSettings, Options, Precision, RawMemory};
 pub use pass::{Observer, Pass, PassMonitor, PassReport};
-pub use reflect::{image_shape, reflect};
+pub use reflect::{host_primitive, image_shape, reflect};
 
 /// This crate's part of the chain.
 #[doc(hidden)]

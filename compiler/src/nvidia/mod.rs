@@ -11,6 +11,7 @@ pub(crate) mod encoding;
 mod flow;
 pub(crate) mod generation;
 pub(crate) mod header;
+pub(crate) mod input_primitive;
 pub(crate) mod lift;
 pub(crate) mod maxwell;
 pub(crate) mod passes;
@@ -19,11 +20,12 @@ mod shader;
 mod stage;
 mod stage_memory;
 
-use shaderlift_ir::Primitive;
+use shaderlift_ir::Stage;
 use shaderlift_passes::Denormals;
 
 use self::code::Code;
 use self::flow::{Findings, NvidiaCfg};
+use self::input_primitive::InputGuess;
 use self::lift::Notes;
 use self::shader::{Shader, joined_code};
 use crate::guest::{Guest, Job};
@@ -37,13 +39,13 @@ pub(crate) struct Nvidia {
     notes: Notes,
     /// Whether the last lift was of a geometry shader whose input primitive nobody gave.
     assumes_input: bool,
-    /// That primitive, once a pass has inferred it.
-    inferred_input: Option<Primitive>,
+    /// What the code tells of that primitive, once it has been looked at.
+    pub input_guess: Option<InputGuess>,
 }
 
 impl Guest for Nvidia {
     fn forget(&mut self) {
-        self.inferred_input = None;
+        self.input_guess = None;
         self.cfg.findings = Findings::default();
     }
 
@@ -53,10 +55,16 @@ impl Guest for Nvidia {
         let mut shader = Shader::new(program, &code, options, traps)?;
         shader.leaves_flushing = leaves_flushing;
         shader.is_literal = is_literal;
-        shader.input_primitive = shader.input_primitive.or(self.inferred_input);
+        shader.input_primitive = shader.input_primitive.or(self.input_guess.map(|guess| guess.likeliest));
         self.assumes_input = shader.assumes_input();
         self.cfg.walk(&shader)?;
         module.reset(stage::of(&shader, options)?, WARP_LANES);
+        if matches!(module.stage, Stage::Geometry(_))
+            && shader.input_primitive.is_none()
+            && shader.header.is_passthrough()
+        {
+            self.input_guess = Some(InputGuess::OF_PASSTHROUGH);
+        }
         module.exact_denormals = options.game.denormals == Denormals::Exact;
         stage::declare(&shader, options, module)?;
         self.notes = lift::lift(&shader, &self.cfg, structurizer, b, module)?;

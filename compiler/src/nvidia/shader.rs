@@ -10,7 +10,7 @@ use super::abi::Driver;
 use super::code::Code;
 use super::generation::{BUNDLE_BYTES, Generation};
 use super::header::Header;
-use super::stage;
+use super::input_primitive::known_input;
 use super::stage_memory::StageMemory;
 use crate::{Error, Program};
 
@@ -60,7 +60,7 @@ impl<'a> Shader<'a> {
             first_part,
             driver: Driver::of(program),
             stage_memory,
-            input_primitive: stage::known_input(program, options)?,
+            input_primitive: known_input(program, options)?,
             leaves_flushing: false,
             is_literal: false,
             traps,

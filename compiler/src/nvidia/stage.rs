@@ -1,18 +1,15 @@
 //! Fills in a module's stage and declarations, from the program's header and its launch.
 //!
-//! Two things that hosts need are not always recorded: a geometry shader's input primitive, and the group size of a
-//! program that leaves it to each launch. A fact in the options can supply either.
+//! Hosts need a group size even where the program leaves it to each launch. A fact in the options can supply it.
 
 use shaderlift_host::Stage as HostStage;
-use shaderlift_host::reflection::{self, AssumptionKind};
-use shaderlift_ir::{Function, Geometry, Immediate, Interpolation, Module, Op, Primitive, Slot, Stage, System};
+use shaderlift_ir::{Geometry, Interpolation, Module, Primitive, Slot, Stage};
 use shaderlift_passes::Options;
 use shaderlift_passes::draw_state::copy_location;
 
 use super::Shader;
 use super::attribute::{VECTOR_BYTES, address, vertex_slot};
 use super::header::Header;
-use crate::launch::ir_primitive;
 use crate::{Error, Program};
 
 const MAX_GROUP_THREADS: u32 = 1024;
@@ -22,31 +19,6 @@ const GENERIC_LOCATIONS: usize = 32;
 const SET_AT_LAUNCH: [u32; 3] = [0; 3];
 pub(super) const MAX_LOCAL_BYTES: u32 = 512 << 10;
 const MAX_SHARED_BYTES: u32 = 100 << 10;
-
-/// Returns a geometry shader's input primitive, if a fact or the launch gives it. Its code does not record it.
-pub(super) fn known_input(program: &Program, options: &Options) -> Result<Option<Primitive>, Error> {
-    let from_launch = program.launch.input_primitive.map(ir_primitive).transpose()?;
-    let from_fact = options.fact(AssumptionKind::InputPrimitive, 0).and_then(reflection::Primitive::from_number);
-    Ok(from_fact.and_then(|primitive| ir_primitive(primitive).ok()).or(from_launch))
-}
-
-/// Returns the smallest primitive that has every vertex that is read. A computed vertex counts as a triangle's last.
-pub(super) fn inferred_input(function: &Function) -> Primitive {
-    let inputs = function.body().iter().filter(|&&value| function[value].op == Op::Input);
-    let vertices = inputs.filter_map(|&input| function.operands(input).first());
-    match vertices.map(|&vertex| function.constant(vertex).unwrap_or(2)).max().unwrap_or(0) {
-        0 => Primitive::Points,
-        1 => Primitive::Lines,
-        2 => Primitive::Triangles,
-        3 => Primitive::LinesAdjacency,
-        _ => Primitive::TrianglesAdjacency,
-    }
-}
-
-/// Returns whether the number of input vertices matters to the code, beyond finding them.
-pub(super) fn counts_vertices(function: &Function) -> bool {
-    function.body().iter().any(|&value| function[value].immediate == Immediate::System(System::PatchVertices))
-}
 
 /// Returns the IR's description of a shader's stage.
 pub(super) fn of(shader: &Shader, options: &Options) -> Result<Stage, Error> {

@@ -1,33 +1,24 @@
 //! From a program to each target's code. `table.rs` lists the passes in between.
 
 mod compilation;
+mod lifted;
 mod table;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use shaderlift_backend::{Emit, legalize_in_place};
-use shaderlift_host::Reflection;
+use shaderlift_backend::Emit;
 use shaderlift_host::library::Key;
 use shaderlift_ir::{Builder, Listing, Module, ParseError, Structurizer};
 use shaderlift_passes::copy_plan::CopyPlan;
 use shaderlift_passes::resources::Evidence;
-use shaderlift_passes::{Host, Options, PassMonitor, reflect};
+use shaderlift_passes::{Host, Options, PassMonitor};
 
 use self::compilation::PassResult;
 pub(crate) use self::compilation::{Compilation, Outcome};
+pub use self::lifted::{Lifted, Translation};
 pub use self::table::optional_passes;
 use crate::guest::{Family, Guests};
 use crate::{Error, Program, Target};
-
-/// One target's result. The code lies in the translator, until its next use.
-#[derive(Debug)]
-pub struct Translation<'a> {
-    /// SPIR-V in little-endian words, or MSL in UTF-8.
-    pub code: &'a [u8],
-    /// What a host must know to run the code.
-    pub reflection: Reflection,
-}
 
 /// The compiler. It keeps its memory from shader to shader, so each thread should have one and reuse it.
 #[derive(Default)]
@@ -73,7 +64,8 @@ impl Translator {
     ) -> Result<Lifted<'a>, Error> {
         self.unfitted = None;
         self.run_shared_passes(target, program, options, monitor)?;
-        Ok(Lifted { translator: self, program, options, last_target: None })
+        let input_guess = self.guests.nvidia.input_guess.filter(|_| matches!(Family::of(program), Ok(Family::Nvidia)));
+        Ok(Lifted::new(self, program, options, input_guess))
     }
 
     fn run_shared_passes(
@@ -160,7 +152,7 @@ impl Translator {
         self.b.clear();
         self.serves = Serves::All;
         self.add_listing(program, options)?;
-        Ok(Lifted { translator: self, program, options, last_target: None })
+        Ok(Lifted::new(self, program, options, None))
     }
 
     fn add_listing(&mut self, program: &Program, options: &Options) -> Result<(), Error> {
@@ -179,64 +171,5 @@ impl Translator {
     /// The guest code as text.
     pub fn disassemble(&mut self, program: &Program) -> Result<String, Error> {
         self.guests.get(Family::of(program)?).disassemble(program)
-    }
-}
-
-/// A shader that is ready for any target.
-pub struct Lifted<'a> {
-    translator: &'a mut Translator,
-    program: &'a Program,
-    options: &'a Options,
-    last_target: Option<Target>,
-}
-
-impl Lifted<'_> {
-    /// The IR, which the interpreter runs and whose `Display` is the text form.
-    pub fn module(&self) -> &Module {
-        &self.translator.module
-    }
-
-    /// The reflection of [`Self::module`]. A target's own adds the features that its code needs.
-    pub fn reflection(&self) -> Result<Reflection, Error> {
-        let mut reflection = reflect(self.module(), self.program.launch.isa, self.options)?;
-        reflection.kernel = self.translator.copy_plan.kernel;
-        reflection.copy_plan = self.translator.copy_plan.steps.clone();
-        Ok(reflection)
-    }
-
-    /// Promises that the module is not used after this target is emitted, so that its passes need no copy.
-    pub fn end_with(&mut self, target: Target) {
-        self.last_target = Some(target);
-    }
-
-    /// Runs a target's own passes, and writes its code. If the module depends on something in which that target's host
-    /// differs, the shared passes first run again.
-    pub fn emit(&mut self, target: Target) -> Result<Translation<'_>, Error> {
-        self.emit_monitored(target, &mut PassMonitor::default())
-    }
-
-    /// As [`Self::emit`], for someone who wants to see each pass. The emitter is reported as the pass `emit`.
-    pub fn emit_monitored(&mut self, target: Target, monitor: &mut PassMonitor) -> Result<Translation<'_>, Error> {
-        if ![Serves::All, Serves::Only(target)].contains(&self.translator.serves) {
-            self.translator.run_shared_passes(target, self.program, self.options, monitor)?;
-        }
-        let reflection = self.reflection();
-        let Translator { guests, b, module, serves, emitters, .. } = &mut *self.translator;
-        let emitter = emitters.entry(target).or_insert_with(|| target.backend().emitter());
-        let is_last = self.last_target == Some(target);
-        let mut legal = if is_last { Cow::Owned(std::mem::take(module)) } else { Cow::Borrowed(&*module) };
-        let translation = reflection.and_then(|mut reflection| {
-            legalize_in_place(target.backend(), &mut legal, b, self.options, &mut reflection, monitor)?;
-            monitor.begin();
-            let code = emitter.emit(&legal, self.options, &mut reflection)?;
-            monitor.end("emit", &legal)?;
-            Ok(Translation { code, reflection })
-        });
-        if is_last {
-            // Only its memory is of use now.
-            *module = legal.into_owned();
-            *serves = Serves::None;
-        }
-        translation.map_err(|error| guests.explain(self.program, error))
     }
 }

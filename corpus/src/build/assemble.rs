@@ -70,8 +70,8 @@ type Variant<'a> = Vec<&'a Outcome>;
 struct Translations<'a> {
     /// The default comes first. A failure that concerns the whole shader leaves none.
     variants: Result<Vec<Variant<'a>>, Failure>,
-    /// How many variants were asked for, before those that came out equal were dropped.
-    asked: usize,
+    /// How many variants were asked for or guessed, before those that came out equal were dropped.
+    candidates: usize,
 }
 
 pub(super) fn assemble<'a>(
@@ -114,9 +114,9 @@ pub(super) fn assemble<'a>(
             ambiguous_keys.push(key);
         }
 
-        let Translations { variants, asked } = translations(request, links, copies, outcomes);
+        let Translations { variants, candidates } = translations(request, links, copies, outcomes);
         let row = describe(request, copies, &variants);
-        if !row.patch.is_empty() && asked > 1 {
+        if !row.patch.is_empty() && candidates > 1 {
             summary.notes.push(format!(
                 "the patch for {key} stands for its default variant; a variant that differs from that is not patched"
             ));
@@ -176,41 +176,63 @@ fn translations<'a>(
     let job_sets: Vec<JobSet> = recorded.into_iter().map(|it| JobSet::new(request, links, it)).collect();
 
     let asked = job_sets.iter().map(JobSet::variant_count).sum();
+    let found = if asked > MAX_VARIANTS { None } else { candidates(&job_sets, outcomes) };
+    let count = found.as_ref().map_or(asked, Vec::len);
     let variants = match &first.unreadable {
         Some(failure) => Err(failure.clone()),
-        None if asked > MAX_VARIANTS => {
-            let detail = format!("{asked} are asked for, and the limit is {MAX_VARIANTS}");
+        None if count > MAX_VARIANTS => {
+            let detail = format!("{count} are asked for, and the limit is {MAX_VARIANTS}");
             Err(Failure::detailed("it has too many variants", &detail))
         }
         // A file is read again for linking, and may have changed by then.
-        None => variants(&job_sets, outcomes).ok_or_else(|| Failure::new("its file changed during the build")),
+        None => found
+            .and_then(|found| patched(distinct(found), &job_sets[0], outcomes))
+            .ok_or_else(|| Failure::new("its file changed during the build")),
     };
-    Translations { variants, asked }
+    Translations { variants, candidates: count }
 }
 
-/// The distinct variants, with the patch in its place. `None` if some job was not run.
-fn variants<'a>(job_sets: &[JobSet], outcomes: &'a Outcomes) -> Option<Vec<Variant<'a>>> {
-    let identity = |outcome: &'a Outcome| outcome.result.as_ref().map(|translated| translated.hash);
+/// The variants that were asked for, and then their alternatives. `None` if some job was not run.
+fn candidates<'a>(job_sets: &[JobSet], outcomes: &'a Outcomes) -> Option<Vec<Variant<'a>>> {
     let mut variants: Vec<Variant> = Vec::with_capacity(1);
-    let mut seen: FxHashSet<Vec<_>> = FxHashSet::default();
     for jobs in job_sets {
         for index in 0..jobs.variant_count() {
-            let variant = outcomes.get(&jobs.digest(JobId::Variant(index)))?;
-            let fails_alone = |(own, default): (&Outcome, &&Outcome)| own.result.is_err() && default.result.is_ok();
-            if jobs.is_optional(index) && variant.iter().zip(&variants[0]).any(fails_alone) {
-                continue;
-            }
-            // Facts that change nothing make no variant. Most shaders have only one, and need no set.
-            let is_only = job_sets.len() == 1 && jobs.variant_count() == 1;
-            if is_only || seen.insert(variant.iter().map(identity).collect()) {
-                variants.push(variant.iter().collect());
-            }
+            variants.push(outcomes.get(&jobs.digest(JobId::Variant(index)))?.iter().collect());
         }
     }
+    // An alternative is made only in case a draw needs it, so the shader does not fail with it.
+    let fails_alone = |(own, default): (&&Outcome, &&Outcome)| own.result.is_err() && default.result.is_ok();
+    let is_usable = |alternative: &Variant| !alternative.iter().zip(&variants[0]).any(fails_alone);
+    let usable: Vec<Variant> = variants.iter().flat_map(alternatives).filter(is_usable).collect();
+    variants.extend(usable);
+    Some(variants)
+}
 
-    if let JobId::Patched = job_sets[0].default_id() {
+/// A target for which the shader could not even be lifted has no alternatives. Its failure stands for each.
+fn alternatives<'a>(variant: &Variant<'a>) -> impl Iterator<Item = Variant<'a>> {
+    let count = variant.iter().map(|outcome| outcome.alternatives.len()).max().unwrap_or(0);
+    (0..count).map(|index| variant.iter().map(|&outcome| outcome.alternatives.get(index).unwrap_or(outcome)).collect())
+}
+
+/// Is equal for outcomes with the same code and reflection, or the same failure.
+fn identity(outcome: &Outcome) -> Result<u64, &Failure> {
+    outcome.result.as_ref().map(|translated| translated.hash)
+}
+
+/// Facts that change nothing make no variant.
+fn distinct(mut variants: Vec<Variant>) -> Vec<Variant> {
+    if variants.len() > 1 {
+        let mut seen: FxHashSet<Vec<_>> = FxHashSet::default();
+        variants.retain(|variant| seen.insert(variant.iter().copied().map(identity).collect()));
+    }
+    variants
+}
+
+/// Puts a shader's patch in its place. `None` if its job was not run.
+fn patched<'a>(mut variants: Vec<Variant<'a>>, jobs: &JobSet, outcomes: &'a Outcomes) -> Option<Vec<Variant<'a>>> {
+    if let JobId::Patched = jobs.default_id() {
         // For each target, the patch replaces the default's output in every variant that has that same output.
-        let patched = outcomes.get(&job_sets[0].digest(JobId::Patched))?;
+        let patched = outcomes.get(&jobs.digest(JobId::Patched))?;
         let unpatched = variants[0].clone();
         for variant in &mut variants {
             for (target, outcome) in variant.iter_mut().enumerate() {

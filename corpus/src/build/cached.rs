@@ -18,7 +18,7 @@ use crate::library::Compressor;
 use crate::link::StageIo;
 use crate::output::LIBRARY;
 use crate::report::{Output, Tally};
-use crate::translate::{self, Compile, Job};
+use crate::translate::{self, Compile, Form, Job};
 use crate::validate::Validator;
 use crate::{Failure, Result, chain, facts};
 
@@ -43,7 +43,12 @@ pub(super) struct Outcome {
     /// `None` for a failure.
     pub payload: Option<Payload>,
     pub was_cached: bool,
+    /// The outcomes for [other input primitives](Form::Alternative).
+    pub alternatives: Vec<Outcome>,
 }
+
+/// The cache's record of an [`Outcome`]: its result, and how many alternatives it has. Those have records of their own.
+type Record<R> = (R, usize);
 
 /// What a thread reuses from shader to shader.
 #[derive(Default)]
@@ -126,34 +131,49 @@ impl<'a> CachedTranslator<'a> {
     ) -> Result<Vec<Outcome>> {
         let targets: Vec<Target> = caches.iter().map(|cache| cache.target).collect();
         let mut outcomes: Vec<Result<Outcome>> = Vec::with_capacity(caches.len());
+        let mut keep = |cache: &TargetCache, digest: Digest, result: Result<Translation, Failure>, alternatives| {
+            let result = self.validated(cache, job, result)?;
+            cache.keep(key, digest, result, alternatives, packer)
+        };
+        let mut alternatives: Vec<Result<Outcome>> = Vec::new();
         let ending = translate::catching_panics(translator, |translator| {
-            (self.compile)(translator, job, &targets, &mut |result| {
-                outcomes.push(self.keep(caches[outcomes.len()], key, digest, job, result, packer));
+            (self.compile)(translator, job, &targets, &mut |form, result| {
+                let cache = caches[outcomes.len()];
+                match form {
+                    Form::Alternative => {
+                        let digest = alternative_digest(digest, alternatives.len());
+                        alternatives.push(keep(cache, digest, result, Vec::new()));
+                    }
+                    Form::Asked => {
+                        let alternatives: Result<Vec<Outcome>> = alternatives.drain(..).collect();
+                        outcomes.push(alternatives.and_then(|alternatives| keep(cache, digest, result, alternatives)));
+                    }
+                }
             })
         });
         // A failure before the targets part ways, or a panic, is the failure of each target that is left.
         for cache in &caches[outcomes.len()..] {
             match &ending {
                 Ok(Ok(())) => unreachable!("the compiler gives each target a result"),
-                Ok(Err(failure)) => outcomes.push(self.keep(cache, key, digest, job, Err(failure.clone()), packer)),
-                Err(panic) => {
-                    outcomes.push(Ok(Outcome { result: Err(panic.clone()), payload: None, was_cached: false }))
-                }
+                Ok(Err(failure)) => outcomes.push(keep(cache, digest, Err(failure.clone()), Vec::new())),
+                Err(panic) => outcomes.push(Ok(Outcome {
+                    result: Err(panic.clone()),
+                    payload: None,
+                    was_cached: false,
+                    alternatives: Vec::new(),
+                })),
             }
         }
         outcomes.into_iter().collect()
     }
 
-    /// Validates a result if that is called for, and puts it into the cache.
-    fn keep(
+    /// Validates a result if that is called for. A refusal takes its place.
+    fn validated<'t>(
         &self,
         cache: &TargetCache,
-        key: Key,
-        digest: Digest,
         job: Job,
-        mut result: Result<Translation, Failure>,
-        packer: &mut Packer,
-    ) -> Result<Outcome> {
+        result: Result<Translation<'t>, Failure>,
+    ) -> Result<Result<Translation<'t>, Failure>> {
         let is_patched = job.settings.patch.as_ref().is_some_and(|patch| patch.code(cache.target).is_some());
         if let (Some(validator), Ok(translation)) = (&cache.validator, &result)
             && (self.request.validate || is_patched)
@@ -161,22 +181,38 @@ impl<'a> CachedTranslator<'a> {
         {
             // A tool that catches Ctrl-C may exit as if it had found a fault.
             self.request.check_interrupted()?;
-            result = Err(failure);
+            return Ok(Err(failure));
         }
-        packer.compressor.clear();
-        let result = result.map(|translation| packer.pack(cache.target, &translation));
-        let contents = result.as_ref().ok().map(|it| Contents::new(key, it.code, it.reflection));
-        let payload =
-            cache.store.put(digest, &result, contents.map(|contents| (contents, packer.compressor.stored())))?;
-        Ok(Outcome { result, payload, was_cached: false })
+        Ok(result)
     }
 }
 
 impl TargetCache {
-    fn recall(&self, digest: Digest) -> Option<Outcome> {
-        let (result, payload) = self.store.get(digest)?;
-        Some(Outcome { result, payload, was_cached: true })
+    fn keep(
+        &self,
+        key: Key,
+        digest: Digest,
+        result: Result<Translation, Failure>,
+        alternatives: Vec<Outcome>,
+        packer: &mut Packer,
+    ) -> Result<Outcome> {
+        packer.compressor.clear();
+        let result = result.map(|translation| packer.pack(self.target, &translation));
+        let contents = result.as_ref().ok().map(|it| Contents::new(key, it.code, it.reflection));
+        let record: Record<_> = (&result, alternatives.len());
+        let payload = self.store.put(digest, &record, contents.map(|it| (it, packer.compressor.stored())))?;
+        Ok(Outcome { result, payload, was_cached: false, alternatives })
     }
+
+    fn recall(&self, digest: Digest) -> Option<Outcome> {
+        let ((result, count), payload) = self.store.get::<Record<_>>(digest)?;
+        let alternatives = (0..count).map(|index| self.recall(alternative_digest(digest, index)));
+        Some(Outcome { result, payload, was_cached: true, alternatives: alternatives.collect::<Option<_>>()? })
+    }
+}
+
+fn alternative_digest(of_job: Digest, index: usize) -> Digest {
+    digest(&(of_job, index))
 }
 
 /// Compresses a translation as the library will store it.

@@ -8,7 +8,7 @@ use shaderlift_host::{Isa, Stage};
 use super::Request;
 use crate::containers::Found;
 use crate::digest::{Digest, digest};
-use crate::facts::{self, Facts, Subject};
+use crate::facts::{Facts, Subject};
 use crate::link::Links;
 use crate::profile::{Settings, VariantSet};
 use crate::translate::Job;
@@ -58,8 +58,8 @@ pub(super) struct JobSet {
     patched: Option<Settings>,
     /// The facts of each variant, the default first.
     variants: Vec<Facts>,
-    /// Whether every variant with an input primitive is one that nobody asked for.
-    guesses_primitives: bool,
+    /// Whether the shader's input primitive is left to a guess, so that each variant may come with alternatives.
+    guesses_primitive: bool,
 }
 
 /// Names one job of a [`JobSet`].
@@ -73,27 +73,19 @@ impl JobSet {
     pub fn new(request: &Request, links: &Links<Key>, occurrence: &Occurrence) -> Self {
         let VariantSet { mut settings, mut variants } =
             request.profile.variants_of(occurrence.key(), &occurrence.recorded);
-        let guesses_primitives = occurrence.stage == Some(Stage::Geometry)
+        let guesses_primitive = occurrence.stage == Some(Stage::Geometry)
             && occurrence.isa != Some(Isa::Rdna2)
             && !variants.iter().any(has_input_primitive);
-        if guesses_primitives {
-            add_input_primitives(&mut variants);
-        }
         if let Some(link) = links.get(occurrence.key()) {
             link.apply(&mut variants);
         }
         let patched = settings.patch.is_some().then(|| settings.clone());
         settings.patch = None;
-        Self { content: occurrence.content, unpatched: settings, patched, variants, guesses_primitives }
+        Self { content: occurrence.content, unpatched: settings, patched, variants, guesses_primitive }
     }
 
     pub fn variant_count(&self) -> usize {
         self.variants.len()
-    }
-
-    /// Whether a variant is made only in case a draw needs it, so that the shader need not fail with it.
-    pub fn is_optional(&self, index: usize) -> bool {
-        self.guesses_primitives && has_input_primitive(&self.variants[index])
     }
 
     /// Every job to run. There is none if the variants would not fit a library.
@@ -110,34 +102,22 @@ impl JobSet {
 
     /// Covers the shader, and the part of the profile that applies to it.
     pub fn digest(&self, id: JobId) -> Digest {
-        let (settings, facts) = self.inputs(id);
-        digest(&(self.content, settings, facts))
+        digest(&(self.content, self.inputs(id)))
     }
 
     pub fn job<'a>(&'a self, id: JobId, shader: &'a Shader) -> Job<'a> {
-        let (settings, facts) = self.inputs(id);
-        Job { shader, settings, facts }
+        let (settings, facts, wants_alternatives) = self.inputs(id);
+        Job { shader, settings, facts, wants_alternatives }
     }
 
-    fn inputs(&self, id: JobId) -> (&Settings, &Facts) {
+    fn inputs(&self, id: JobId) -> (&Settings, &Facts, bool) {
         match id {
-            JobId::Variant(index) => (&self.unpatched, &self.variants[index]),
-            JobId::Patched => (self.patched.as_ref().unwrap_or(&self.unpatched), &self.variants[0]),
+            JobId::Variant(index) => (&self.unpatched, &self.variants[index], self.guesses_primitive),
+            JobId::Patched => (self.patched.as_ref().unwrap_or(&self.unpatched), &self.variants[0], false),
         }
     }
 }
 
 fn has_input_primitive(variant: &Facts) -> bool {
     variant.get(AssumptionKind::InputPrimitive, Subject::Number(0)).is_some()
-}
-
-/// NVIDIA's geometry shaders do not say which primitive they receive, and the guess is wrong for any that leaves its last
-/// vertices unread. So unless a fact tells, each variant gets a form for every primitive. Such shaders are few.
-fn add_input_primitives(variants: &mut Vec<Facts>) {
-    for mut variant in variants.clone() {
-        for (_, primitive) in facts::values(AssumptionKind::InputPrimitive) {
-            variant.set(AssumptionKind::InputPrimitive, Subject::Number(0), primitive);
-            variants.push(variant.clone());
-        }
-    }
 }

@@ -11,7 +11,7 @@ use crate::Failure;
 use crate::merge::merge;
 use crate::output::LIBRARY;
 use crate::report::{Output, Row, Status};
-use crate::translate::{Job, Sink};
+use crate::translate::{Form, Job, Sink};
 
 const FAILS: u8 = 200;
 const FAILS_AS_MSL: u8 = 201;
@@ -26,10 +26,13 @@ fn stand_in(_: &mut Translator, job: Job, targets: &[Target], sink: Sink) -> Res
         reflection.losses.extend((kind == LOSES).then(|| Loss::new(Some(8), "precision")));
         let code =
             format!("{target:?} {:?} {:?} {:?}", job.shader.code, job.settings.options.game.denormals, job.facts);
-        sink(match (kind, target) {
-            (FAILS, _) | (FAILS_AS_MSL, Target::Msl) => Err(Failure::detailed("unknown instruction", "at 0x8")),
-            _ => Ok(Translation { code: code.as_bytes(), reflection }),
-        });
+        sink(
+            Form::Asked,
+            match (kind, target) {
+                (FAILS, _) | (FAILS_AS_MSL, Target::Msl) => Err(Failure::detailed("unknown instruction", "at 0x8")),
+                _ => Ok(Translation { code: code.as_bytes(), reflection }),
+            },
+        );
     }
     Ok(())
 }

@@ -7,7 +7,9 @@
 //! such writes to one vertex, from the latest values of both.
 
 use shaderlift_host::abi::root;
-use shaderlift_ir::{Builder, Function, Immediate, Module, Op, Slot, Space, Stage, Type, Value, rewrite, splice};
+use shaderlift_ir::{
+    Builder, Function, Immediate, Inst, Module, Op, Slot, Space, Stage, Type, Value, rewrite, splice_and_share,
+};
 
 use crate::support::epilogue::TrackedOutputs;
 use crate::support::words::root_word;
@@ -21,39 +23,36 @@ pub(super) fn convert_depth(module: &mut Module, b: &Builder) {
         Stage::Compute { .. } if module.meshing.is_some() => Op::VertexOutput,
         _ => return,
     };
-    let function = &module.entry;
-    let is_write = |value: &Value| function[*value].op == op && matches!(function[*value].slot(), Some(Z | W));
-    let writes: Vec<Value> = function.outline().iter().copied().filter(is_write).collect();
-    if writes.is_empty() {
-        return;
-    }
-    let mut last_writes = last_writes(function, op);
+    let runs = write_runs(&module.entry, op);
     let write_z = |vertex: &[Value], [z, w]: [Value; 2]| {
         let z = b.select(b.ine(root_word(b, root::DEPTH_RANGE), 0), b.fmul(b.fadd(z, w), 0.5), z);
         b.inst(op, Type::Void, Immediate::Slot(Z), &[vertex, &[z]].concat())
     };
-    // Nearly every vertex shader writes the two together and once, and is not worth copying for that.
-    if let ([first, last], [_]) = (&writes[..], &last_writes[..])
-        && op == Op::Output
-        && function[*first].slot() != function[*last].slot()
-    {
-        let mut both = [*first, *last].map(|write| function[write]);
-        both.sort_by_key(|write| write.slot());
-        return splice(&mut module.entry, b, &writes, |write| {
-            if b.def(write).slot() == Some(W) {
-                b.output(W, both[1].arg(0));
+    let mut run_ends = runs.iter().filter_map(|run| run.writes.last().copied().zip(Some(run))).peekable();
+
+    // Nearly every run writes both. Then none needs what an earlier one wrote, and the function need not be copied.
+    if runs.iter().all(|run| run.latest.iter().all(Option::is_some)) {
+        let is_site =
+            |(run, write): &(&Run, Value)| module.entry[*write].slot() == Some(Z) || run.writes.last() == Some(write);
+        let writes = runs.iter().flat_map(|run| run.writes.iter().map(move |&write| (run, write)));
+        let sites: Vec<Value> = writes.filter(is_site).map(|(_, write)| write).collect();
+        return splice_and_share(&mut module.entry, b, &sites, |write| {
+            let Some((_, run)) = run_ends.next_if(|&(last, _)| last == write) else { return write };
+            let last = b.def(write);
+            if last.slot() == Some(W) {
+                b.inst(op, Type::Void, last.immediate, last.args());
             }
-            if write == *last { write_z(&[], both.map(|it| b.cast(it.arg(0), Type::F32))) } else { write }
+            write_z(vertex_of(&last), run.latest.map(|word| b.cast(word.expect("the run writes both"), Type::F32)))
         });
     }
     let outputs = TrackedOutputs::new(b, vec![Z, W]);
     rewrite(&mut module.entry, b, |r, value| {
         let inst = &r.old[value];
         let slot = inst.slot().filter(|slot| inst.op == op && matches!(*slot, Z | W))?;
-        let mut operands: Vec<Value> = inst.args().iter().map(|&operand| r.value(operand)).collect();
+        let mut operands: Vec<Value> = r.args(value);
         let word = operands.pop()?;
         outputs.set(slot, word);
-        if last_writes.pop_if(|last| *last == value).is_some() {
+        if run_ends.next_if(|&(last, _)| last == value).is_some() {
             write_z(&operands, [Z, W].map(|slot| outputs.get(slot, Type::F32)));
         }
         (slot == Z).then_some(word)
@@ -74,18 +73,34 @@ pub fn unconverted(function: &Function, value: Value) -> Value {
     }
 }
 
-/// Backwards: each write of z or w that no other of the same vertex follows straight away.
-fn last_writes(function: &Function, op: Op) -> Vec<Value> {
-    let mut writes = Vec::new();
-    let mut next = None;
-    for &value in function.outline().iter().rev() {
+/// Writes of one vertex's z and w, with no control flow and no emitted vertex between them.
+#[derive(Default)]
+struct Run {
+    writes: Vec<Value>,
+    /// What the run last writes to z, and to w.
+    latest: [Option<Value>; 2],
+}
+
+fn write_runs(function: &Function, op: Op) -> Vec<Run> {
+    let mut runs: Vec<Run> = Vec::new();
+    let mut open_vertex = None;
+    for &value in function.outline() {
         let inst = &function[value];
         if inst.op == op && matches!(inst.slot(), Some(Z | W)) {
-            let vertex = inst.args().split_last().map(|(_, vertex)| vertex);
-            writes.extend((std::mem::replace(&mut next, vertex) != vertex).then_some(value));
+            if open_vertex.replace(vertex_of(inst)) != Some(vertex_of(inst)) {
+                runs.push(Run::default());
+            }
+            let run = runs.last_mut().expect("a run is open");
+            run.writes.push(value);
+            run.latest[usize::from(inst.slot() == Some(W))] = inst.args().last().copied();
         } else if inst.op.is_control() || inst.op == Op::EmitVertex {
-            next = None;
+            open_vertex = None;
         }
     }
-    writes
+    runs
+}
+
+/// The operands of a write that name its vertex. There is none but in a mesh shader.
+fn vertex_of(write: &Inst) -> &[Value] {
+    write.args().split_last().map_or(&[], |(_, vertex)| vertex)
 }

@@ -6,6 +6,7 @@
 //!
 //! Halves are left to [`widen_halves`](super::widen_halves). Flushing a wider float changes no half that is made of it.
 
+use rustc_hash::FxHashMap;
 use shaderlift_host::reflection::Features;
 use shaderlift_ir::{Builder, Function, Module, Op, Type, Value};
 
@@ -35,13 +36,13 @@ pub fn keep_denormals(module: &mut Module, b: &Builder, host: &Host) -> Result<(
             && ![from, to].contains(&Type::F16)
     };
     let may_hold = |function: &Function| checks_singles || (checks_doubles && has_doubles(function));
+    let mut names: FxHashMap<Operation, String> = FxHashMap::default();
     replace_operations(module, b, may_hold, is_chosen, |helpers, operation, operands| {
         if matches!(operation.op, FNeg | FAbs) {
             return change_sign(b, operation.op, operands[0]);
         }
-        helpers.call_routine(b, &operation.name("exact"), operands, |b, helpers, operands| {
-            Some(checked(b, helpers, operation, operands))
-        })
+        let name = names.entry(operation).or_insert_with(|| operation.name("exact"));
+        helpers.call_routine(b, name, operands, |b, helpers, operands| Some(checked(b, helpers, operation, operands)))
     })
 }
 

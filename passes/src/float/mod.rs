@@ -20,7 +20,7 @@ use crate::Error;
 use crate::support::helpers::{Helpers, change_functions};
 
 /// A float instruction, apart from its operands.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Operation {
     op: Op,
     immediate: Immediate,
@@ -80,7 +80,7 @@ fn replace_operations(
     b: &Builder,
     may_hold: impl Fn(&Function) -> bool,
     is_chosen: impl Fn(Operation) -> bool,
-    build: impl Fn(&Helpers, Operation, &[Value]) -> Value,
+    mut build: impl FnMut(&Helpers, Operation, &[Value]) -> Value,
 ) -> Result<(), Error> {
     change_functions(module, may_hold, |function, helpers| {
         let is_site = |&value: &Value| Operation::at(function, value).is_some_and(&is_chosen);

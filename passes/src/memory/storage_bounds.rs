@@ -22,7 +22,7 @@
 //! Each target runs this among its own passes, so the IR that users see and patch still counts from the base.
 
 use shaderlift_host::abi::root;
-use shaderlift_ir::{Builder, Extent, Function, Module, Op, Space, Value, splice};
+use shaderlift_ir::{Builder, Extent, Function, Module, Op, Space, Value, splice_and_share};
 
 use super::guard::{access_at, guarded_access};
 use crate::support::words::root_word;
@@ -57,7 +57,7 @@ fn replace_accesses(module: &mut Module, b: &Builder, build: impl Fn(StorageAcce
             function.body().iter().filter_map(|&value| StorageAccess::of(function, value, are_described)).collect();
         let values: Vec<Value> = accesses.iter().map(|access| access.value).collect();
         let mut accesses = accesses.into_iter();
-        splice(function, b, &values, |old| accesses.next().map_or(old, &build));
+        splice_and_share(function, b, &values, |old| accesses.next().map_or(old, &build));
     }
 }
 

@@ -82,7 +82,7 @@ impl InterfaceUses {
             Some(Meshing::Task { payload_bytes }) => launch.payload_bytes = payload_bytes,
             Some(Meshing::Mesh { topology, max_vertices, max_primitives, payload_bytes }) => {
                 launch.payload_bytes = payload_bytes;
-                interface.output_primitive = primitive(topology);
+                interface.output_primitive = host_primitive(topology);
                 interface.output_vertices = max_vertices;
                 interface.output_primitives = max_primitives;
             }
@@ -114,8 +114,8 @@ impl InterfaceUses {
             Stage::TessControl { output_vertices } => interface.output_vertices = output_vertices,
             Stage::TessEval(tessellation) => describe_tessellator(tessellation, interface),
             Stage::Geometry(geometry) => {
-                interface.input_primitive = primitive(geometry.input);
-                interface.output_primitive = primitive(geometry.output);
+                interface.input_primitive = host_primitive(geometry.input);
+                interface.output_primitive = host_primitive(geometry.output);
                 interface.output_vertices = geometry.max_vertices;
                 interface.invocations = geometry.invocations;
                 assumptions.push(Assumption::new(AssumptionKind::InputPrimitive, 0, interface.input_primitive as u32));
@@ -219,7 +219,8 @@ pub(super) fn describe_tessellator(tessellation: Tessellation, interface: &mut h
     };
 }
 
-pub(super) fn primitive(primitive: Primitive) -> host::Primitive {
+/// The name of a primitive in a reflection.
+pub fn host_primitive(primitive: Primitive) -> host::Primitive {
     match primitive {
         Primitive::Points => host::Primitive::Points,
         Primitive::Lines => host::Primitive::Lines,

@@ -19,6 +19,7 @@ use crate::{Error, Options, RawMemory};
 use images::ImageUses;
 pub use images::image_shape;
 use interface::InterfaceUses;
+pub use interface::host_primitive;
 
 /// Describes a module that has been through all the shared passes.
 pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflection, Error> {

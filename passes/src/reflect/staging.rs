@@ -3,7 +3,7 @@
 use shaderlift_host::reflection::{self as host, Reflection, StagedFunction};
 use shaderlift_ir::{GuestStage, Module, Stage};
 
-use super::interface::{describe_tessellator, primitive};
+use super::interface::{describe_tessellator, host_primitive};
 
 pub(super) fn describe(module: &Module, reflection: &mut Reflection) {
     let Some(staged) = &module.staged else { return };
@@ -26,13 +26,13 @@ pub(super) fn describe(module: &Module, reflection: &mut Reflection) {
     staging.items_per_primitive = staged.items_per_primitive;
     staging.input_vertices = staged.input_vertices;
 
-    interface.input_primitive = staged.input.map(primitive).unwrap_or_default();
+    interface.input_primitive = staged.input.map(host_primitive).unwrap_or_default();
     if let Some((tessellation, points)) = staged.control {
         describe_tessellator(tessellation, interface);
         interface.output_vertices = points;
     }
     if let Some(stored) = &staged.stored {
-        interface.output_primitive = primitive(stored.topology);
+        interface.output_primitive = host_primitive(stored.topology);
         staging.group_bytes = stored.bytes;
         staging.replayed_vertices = stored.drawn_vertices;
     }

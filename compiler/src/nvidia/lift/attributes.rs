@@ -15,6 +15,12 @@ use crate::nvidia::encoding::{Field, Instruction};
 /// The number of definitions through which an address's form is followed.
 const MAX_ANALYSIS_DEPTH: u32 = 6;
 
+/// Most addresses are fixed, and need no IR.
+enum Address {
+    Fixed(u32),
+    Computed(Value),
+}
+
 /// Says that a value is `base` plus a multiple of 2 to the power `log2_stride`.
 #[derive(Clone, Copy)]
 struct Congruence {
@@ -80,7 +86,20 @@ impl Lifter<'_> {
 
     /// Returns the sum of an instruction's base register and its displacement.
     pub fn attribute_operand(&self, inst: &Instruction) -> Value {
-        self.b.iadd(self.read(inst.register(Field::Base), Type::I32), inst.displacement() as u32)
+        match self.word_address(inst, 0) {
+            Address::Fixed(address) => self.b.i32(address),
+            Address::Computed(address) => address,
+        }
+    }
+
+    /// Returns the address of one of the words that an instruction loads or stores.
+    fn word_address(&self, inst: &Instruction, word: u32) -> Address {
+        let base = self.read(inst.register(Field::Base), Type::I32);
+        let displacement = (inst.displacement() as u32).wrapping_add(4 * word);
+        match self.known(base) {
+            Some(base) => Address::Fixed(base.wrapping_add(displacement)),
+            None => Address::Computed(self.b.iadd(base, displacement)),
+        }
     }
 
     /// Lifts AL2P.
@@ -104,16 +123,13 @@ impl Lifter<'_> {
 
     /// Lifts ALD.
     pub(super) fn load_attributes(&mut self, inst: &Instruction) -> LiftResult {
-        let b = self.b;
-        let first = self.attribute_operand(inst);
         let vertex = self.read(inst.register(Field::Vertex), Type::I32);
-        let mut values = [first; 4];
+        let mut values = [vertex; 4];
         let values = &mut values[..=inst.get(Field::Count) as usize];
         for (step, value) in (0..).zip(values.iter_mut()) {
-            let address = b.iadd(first, 4 * step);
-            *value = match self.known(address) {
-                Some(address) => self.attribute(inst, align_to_word(address), vertex)?,
-                None => self.indexed_attribute(inst, address, vertex)?,
+            *value = match self.word_address(inst, step) {
+                Address::Fixed(address) => self.attribute(inst, align_to_word(address), vertex)?,
+                Address::Computed(address) => self.indexed_attribute(inst, address, vertex)?,
             };
         }
         self.write_all(inst.register(Field::Dst), values);
@@ -187,7 +203,6 @@ impl Lifter<'_> {
     /// Lifts AST.
     pub(super) fn store_attributes(&mut self, inst: &Instruction) -> LiftResult {
         let b = self.b;
-        let first = self.attribute_operand(inst);
         let is_patch = inst.flag(Field::Patch);
         match self.module.stage {
             Stage::TessControl { .. } => {}
@@ -195,12 +210,14 @@ impl Lifter<'_> {
             _ => return Err(Error::invalid("this stage has no such attributes to store")),
         }
         for step in 0..=inst.get(Field::Count) {
-            let address = b.iadd(first, 4 * step);
             let value = self.read_any(inst.register(Field::Data).plus(step));
-            if let Some(address) = self.known(address) {
-                self.store_attribute(is_patch, align_to_word(address), value)?;
-                continue;
-            }
+            let address = match self.word_address(inst, step) {
+                Address::Fixed(address) => {
+                    self.store_attribute(is_patch, align_to_word(address), value)?;
+                    continue;
+                }
+                Address::Computed(address) => address,
+            };
             let header = self.shader.header;
             let possible = self.possible_addresses(address);
             let candidates: Vec<u32> = if is_patch {

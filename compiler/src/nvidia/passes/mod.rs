@@ -16,6 +16,7 @@ pub(crate) use self::patch_barriers::restore_patch_barriers;
 pub(crate) use self::shared_spills::privatize_spills;
 pub(crate) use self::stage_buffer::lower_stage_buffer;
 use super::abi::Driver;
+use super::input_primitive::InputGuess;
 use super::stage;
 use crate::Error;
 use crate::pipeline::{Compilation, Outcome};
@@ -30,9 +31,10 @@ pub(crate) fn infer_input_primitive(it: &mut Compilation) -> Outcome {
     if !nvidia.assumes_input {
         return Outcome::Continue;
     }
-    geometry.input = stage::inferred_input(&it.module.entry);
-    nvidia.inferred_input = Some(geometry.input);
-    if stage::counts_vertices(&it.module.entry) { Outcome::LiftAgain } else { Outcome::Continue }
+    let guess = InputGuess::of(&it.module.entry);
+    geometry.input = guess.likeliest;
+    nvidia.input_guess = Some(guess);
+    if guess.shapes_code { Outcome::LiftAgain } else { Outcome::Continue }
 }
 
 /// Sizes the local memory of a program whose header and container do not.

@@ -56,7 +56,8 @@ pub fn has_unordered_accesses(module: &Module) -> bool {
 fn barrier_sites(module: &Module) -> Vec<usize> {
     let Stage::Compute { size } = module.stage else { return Vec::new() };
     let accesses = list_accesses(module);
-    if size == [1; 3] || !accesses.iter().any(Access::writes) {
+    let runs_one_access = accesses.len() == 1 && !module.entry.ops().contains(Op::Loop);
+    if size == [1; 3] || runs_one_access || !accesses.iter().any(Access::writes) {
         return Vec::new();
     }
     let function = &module.entry;

@@ -71,7 +71,7 @@ impl<'a> Threads<'a> {
     fn values_within(&mut self, value: Value, depth: u32) -> Option<PerThread> {
         let inst = self.function[value];
         if let Some(bits) = inst.constant() {
-            return Some(vec![bits; self.count()].into());
+            return Some(std::iter::repeat_n(bits, self.count()).collect());
         }
         if let Some(known) = self.evaluated.get(&value) {
             return Some(known.clone());
