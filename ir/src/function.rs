@@ -345,7 +345,8 @@ impl Function {
 
     /// Makes each call name the helper that `renumber` gives for its present one.
     pub fn renumber_calls(&mut self, renumber: impl Fn(u8) -> u8) {
-        for inst in self.insts.values_mut() {
+        for &value in &self.outline {
+            let inst = &mut self.insts[value];
             if let (Op::Call | Op::Invoke, Immediate::Index(index)) = (inst.op, &mut inst.immediate) {
                 *index = renumber(*index);
             }

@@ -98,6 +98,12 @@ impl Type {
         (self.mask() >> 1) >> self.fraction_bits() << self.fraction_bits()
     }
 
+    /// The bits of 1.0 in a float type.
+    #[inline]
+    pub const fn one(self) -> u64 {
+        self.exponent_mask() >> 1 & self.exponent_mask()
+    }
+
     /// Whether it is `i32` or `i64`.
     pub const fn is_int(self) -> bool {
         matches!(self, Self::I32 | Self::I64)

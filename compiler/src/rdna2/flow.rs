@@ -15,7 +15,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use shaderlift_ir::{Block, BlockEnd, Graph};
 
-use super::decode::{Instruction, decode};
+use super::decode::{Instruction, decode, decode_into};
 use super::setup::{FloatMode, WaveSetup};
 use super::table::Control;
 use crate::{Error, limits};
@@ -152,15 +152,26 @@ impl Rdna2Cfg {
         index.map(|index| index as usize)
     }
 
-    fn add_instruction(&mut self, inst: Instruction) {
+    /// Decodes the instruction at an offset, and appends it.
+    fn add_instruction(&mut self, setup: &WaveSetup, offset: u32) -> Result<&Instruction, Error> {
         const GROWTH_WORDS: usize = 1024;
-        let word = inst.offset as usize / 4;
+        let index = self.instructions.len();
+        if index == limits::MAX_INSTRUCTIONS {
+            return Err(limits::too_many_instructions().at(offset));
+        }
+        let inst = self.instructions.push_mut(Instruction::BLANK);
+        if !setup.traps.is_empty() && setup.traps.contains(&offset) {
+            *inst = Instruction { offset, ..decode(&S_ENDPGM.to_le_bytes(), 0)? };
+        } else {
+            decode_into(&setup.program.code, offset, inst)?;
+        }
+        let word = offset as usize / 4;
         if word >= self.index_of_word.len() {
             self.index_of_word.resize(word + GROWTH_WORDS, None);
         }
-        self.index_of_word[word] = Some(self.instructions.len() as u32);
-        self.is_last.push(ends_block(&inst));
-        self.instructions.push(inst);
+        self.index_of_word[word] = Some(index as u32);
+        self.is_last.push(!inst.is_lane_arithmetic && ends_block(inst));
+        Ok(inst)
     }
 
     /// Decodes each instruction that can be reached, and finds where blocks end.
@@ -181,15 +192,7 @@ impl Rdna2Cfg {
                     self.is_last[index.checked_sub(1).unwrap_or(latest)] = true;
                     break;
                 }
-                let inst = if setup.traps.contains(&offset) {
-                    Instruction { offset, ..decode(&S_ENDPGM.to_le_bytes(), 0)? }
-                } else {
-                    decode(&setup.program.code, offset)?
-                };
-                if self.instructions.len() == limits::MAX_INSTRUCTIONS {
-                    return Err(limits::too_many_instructions().at(offset));
-                }
-                self.add_instruction(inst);
+                let inst = self.add_instruction(setup, offset)?;
                 match inst.control() {
                     Some(Control::Padding) => return Err(Error::invalid("the code runs into its padding").at(offset)),
                     Some(Control::End | Control::SetPc) => break,

@@ -67,6 +67,10 @@ impl Survey {
         let mut copies = Vec::new();
         let mut all_lanes_are_on = false;
         for (index, inst) in instructions.iter().enumerate() {
+            if inst.is_lane_arithmetic && !inst.src.iter().any(|&source| matches!(source, SHARED_BASE | PRIVATE_BASE)) {
+                all_lanes_are_on = false;
+                continue;
+            }
             match inst.opcode.action {
                 Action::Memory(_) if is_fixed_buffer_access(inst) => {
                     survey.fixed_accesses.insert(inst.offset, all_lanes_are_on);

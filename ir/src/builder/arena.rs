@@ -150,6 +150,9 @@ impl Arena {
             return self.undef(ty);
         }
         debug_assert_eq!(inst.ty.bitcast_type(), Some(ty), "cast of {inst:?}");
+        if inst.op == Op::Bitcast {
+            return inst.arg(0);
+        }
         if self.side(value).cast == ROOT {
             let cast = match inst.constant() {
                 Some(bits) => self.constant(ty, bits),

@@ -20,6 +20,7 @@ impl Arena {
         match inst.op {
             Op::Fma | Op::Read | Op::Output => None,
             Op::FAdd | Op::FMul => self.fold_float_arithmetic(inst),
+            Op::Select => self.fold_select(inst),
             Op::Element if self.function[inst.fields[0]].op != Op::Vector => None,
             Op::FNeg if self.function[inst.fields[0]].op != Op::FNeg => None,
             Op::FRcp | Op::FMin | Op::FMax | Op::FSub | Op::FRsq | Op::FSqrt | Op::FExp2 | Op::FLog2 => None,
@@ -73,12 +74,13 @@ impl Arena {
     }
 
     /// Whether this second operand may simplify an `fadd` or an `fmul` whose first is neither a constant nor a negation.
+    /// It must hold wherever a rule of [`Self::fold_float_arithmetic`] applies.
     #[inline(always)]
     pub fn may_simplify_float(&self, op: Op, ty: Type, second: Value) -> bool {
         match (op, self.known(second)) {
             (Op::FAdd, Some(bits)) => bits & !ty.sign_bit() == 0,
             (Op::FAdd, None) => self.function[second].op == Op::FNeg,
-            (_, bits) => bits == Some(ty.exponent_mask() >> 1 & ty.exponent_mask()),
+            (_, bits) => bits == Some(ty.one()),
         }
     }
 
@@ -96,10 +98,7 @@ impl Arena {
             // Only -0 is changed by adding +0, and a magnitude is never that.
             (Op::FAdd, Op::FAbs, Op::Const) if self.known(b) == Some(0) => Some(a),
             (Op::FAdd, _, Op::Const) => (self.known(b) == Some(inst.ty.sign_bit())).then_some(a),
-            (Op::FMul, _, Op::Const) => {
-                let one = inst.ty.exponent_mask() >> 1 & inst.ty.exponent_mask();
-                (self.known(b) == Some(one)).then_some(a)
-            }
+            (Op::FMul, _, Op::Const) => (self.known(b) == Some(inst.ty.one())).then_some(a),
             _ => None,
         }
     }
@@ -107,7 +106,7 @@ impl Arena {
     #[inline(never)]
     fn simplify(&mut self, inst: &Inst) -> Option<Value> {
         let ty = inst.ty;
-        let [a, b, c] = inst.fields;
+        let [a, b, _] = inst.fields;
         let first = self.function[a];
         if inst.count == 2
             && inst.op.is_numbered()
@@ -122,7 +121,6 @@ impl Arena {
             (Op::IEq | Op::ULe | Op::SLe, _) if a == b => Some(self.constant(ty, 1)),
             (Op::ISub, _) => self.fold_difference(a, b),
             (Op::IAdd, _) => self.fold_sum(a, b).or_else(|| self.fold_sum(b, a)),
-            (Op::Select, _) => self.fold_select(ty, a, b, c),
             (Op::Not, Op::Not) | (Op::FNeg, Op::FNeg) | (Op::LaneBit, Op::Ballot) => Some(first.arg(0)),
             (Op::Not, _) => self.negate_comparison(&first),
             (Op::FAbs, Op::FNeg | Op::FAbs) => self.plain(Op::FAbs, ty, [first.arg(0)]),
@@ -400,7 +398,10 @@ impl Arena {
         }
     }
 
-    fn fold_select(&mut self, ty: Type, condition: Value, then: Value, otherwise: Value) -> Option<Value> {
+    #[inline(never)]
+    fn fold_select(&mut self, inst: &mut Inst) -> Option<Value> {
+        let ty = inst.ty;
+        let [condition, then, otherwise] = inst.fields;
         if let Some(truth) = self.known(condition) {
             return Some(if truth != 0 { then } else { otherwise });
         }
@@ -416,9 +417,8 @@ impl Arena {
         for (place, arm) in [(1, then), (2, otherwise)] {
             if let Some(inner) = self.parts(self.function.uncast(arm), Op::Select).filter(|inner| inner[0] == condition)
             {
-                let mut operands = [condition, then, otherwise];
-                operands[place] = self.cast(inner[place], ty);
-                return self.plain(Op::Select, ty, operands);
+                inst.fields[place] = self.cast(inner[place], ty);
+                return self.fold_select(inst);
             }
         }
         if ty != Type::Bool {

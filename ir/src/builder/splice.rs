@@ -40,15 +40,21 @@ fn count_dominators(function: &Function, chosen: &[Value]) -> Vec<usize> {
     let mut counts = Vec::with_capacity(chosen.len());
     let mut count = 0;
     let mut at_openers = Vec::new();
-    for &value in function.body() {
+    let mut body = function.body().iter().copied();
+    let mut controls = function.outline().iter().copied().filter(|&value| function[value].op.is_control()).peekable();
+    while let Some(&site) = chosen.get(counts.len()) {
+        let control = controls.peek().copied().unwrap_or(ROOT);
+        let Some(value) = body.find(|&value| value == site || value == control) else { break };
+        if value == site {
+            counts.push(count);
+            count += 1;
+            continue;
+        }
+        controls.next();
         match function[value].op {
             Op::If | Op::Loop => at_openers.push(count),
             Op::Else => count = at_openers.last().copied().unwrap_or(0),
             Op::EndIf | Op::EndLoop => count = at_openers.pop().unwrap_or(0),
-            _ if chosen.get(counts.len()) == Some(&value) => {
-                counts.push(count);
-                count += 1;
-            }
             _ => {}
         }
     }
@@ -94,7 +100,7 @@ fn splice_sites(
         open_regions.push(region);
         let result = build(old);
         let State { arena, marks, .. } = &mut *b.0.borrow_mut();
-        sites.push(Site { old, made: region.0 as usize..arena.function.value_count() });
+        sites.push(Site { old, made: region.0 as usize + 1..arena.function.value_count() });
         if arena.function.ty(old) != Type::Void {
             marks.aliases.push((old, result));
         }
@@ -106,9 +112,8 @@ fn splice_sites(
 impl Arena {
     fn adopt(&mut self, function: &mut Function) {
         self.exchange(function);
-        // An old cast may not dominate a site, so a value is not told of its cast. But a cast is told of its operand.
-        let casts = self.function.insts.values().map(|inst| if inst.op == Op::Bitcast { inst.arg(0) } else { ROOT });
-        self.side.extend(casts.skip(1).map(|cast| Side { region: ROOT, cast, is_open: false }));
+        // An old cast may not dominate a site, so a value is not told of its cast.
+        self.side.resize(self.function.value_count(), Side { region: ROOT, cast: ROOT, is_open: false });
     }
 
     fn open_site(&mut self, old: Value) -> Value {

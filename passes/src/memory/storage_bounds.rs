@@ -54,7 +54,7 @@ fn replace_accesses(module: &mut Module, b: &Builder, build: impl Fn(StorageAcce
     let are_described = !module.described_buffers.is_empty();
     for function in module.functions_mut() {
         let accesses: Vec<StorageAccess> =
-            function.body().iter().filter_map(|&value| StorageAccess::of(function, value, are_described)).collect();
+            function.outline().iter().filter_map(|&value| StorageAccess::of(function, value, are_described)).collect();
         let values: Vec<Value> = accesses.iter().map(|access| access.value).collect();
         let mut accesses = accesses.into_iter();
         splice_and_share(function, b, &values, |old| accesses.next().map_or(old, &build));

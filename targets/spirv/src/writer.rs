@@ -465,10 +465,9 @@ impl Writer {
         id
     }
 
-    /// Returns 1.0, whose exponent has every bit set but the highest.
+    /// Returns 1.0.
     pub fn one(&mut self, float: Type) -> Id {
-        let exponent = float.exponent_mask();
-        self.constant(float, (exponent >> 1) & exponent)
+        self.constant(float, float.one())
     }
 
     /// Returns a constant vector. The type is no part of its key, since its elements' ids decide it.

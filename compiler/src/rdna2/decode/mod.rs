@@ -10,7 +10,7 @@ mod operand;
 
 use self::fields::{Ds, Flat, Mimg, Mubuf, Prefix, Segment, Smem, Sop, Vintrp, Vop, Vop3};
 pub use self::operand::*;
-use super::table::{Action, Control, Encoding, Form, Kind, Opcode, Scalar};
+use super::table::{Action, Control, EXPORT, Encoding, Form, Kind, Opcode, Scalar};
 use crate::Error;
 
 /// An image instruction with three words of addresses is the longest.
@@ -65,6 +65,8 @@ pub struct Instruction {
     pub clamp: bool,
     /// The output modifier, which scales a float result.
     pub omod: u8,
+    /// Whether this is vector arithmetic from the lane's own numbers to a VGPR. It has no bearing on masks or control.
+    pub is_lane_arithmetic: bool,
 }
 
 /// Returns whether a mask with one bit for each operand has the bit of operand `index`.
@@ -79,6 +81,26 @@ fn source_mask(first: bool, second: bool) -> u8 {
 }
 
 impl Instruction {
+    /// What each field is unless an encoding gives it.
+    pub(crate) const BLANK: Self = Self {
+        offset: 0,
+        opcode: &EXPORT,
+        encoding: Encoding::Exp,
+        extension: Extension::None,
+        word_count: 0,
+        words: [0; MAX_WORDS],
+        dst: NULL,
+        src: [NULL; 3],
+        carry: VCC,
+        literal: 0,
+        abs: 0,
+        neg: 0,
+        op_sel: 0,
+        clamp: false,
+        omod: 0,
+        is_lane_arithmetic: false,
+    };
+
     /// The bit of [`Self::op_sel`] that belongs to the destination.
     pub(crate) const OP_SEL_DST: usize = 3;
 
@@ -229,7 +251,7 @@ impl Instruction {
     fn has_literal_word(&self) -> bool {
         match self.encoding {
             Encoding::Sopk => self.control() == Some(Control::SetRegister) && self.src[0] == LITERAL,
-            _ => self.sources().any(|(source, _)| source == LITERAL),
+            _ => self.src.contains(&LITERAL) && self.sources().any(|(source, _)| source == LITERAL),
         }
     }
 }
@@ -299,9 +321,17 @@ pub fn word_at(code: &[u8], offset: u32) -> Option<u32> {
 
 /// Decodes the instruction at a byte offset of the code.
 pub fn decode(code: &[u8], offset: u32) -> Result<Instruction, Error> {
+    let mut inst = Instruction::BLANK;
+    decode_into(code, offset, &mut inst)?;
+    Ok(inst)
+}
+
+/// As [`decode`], into the place of a [blank](Instruction::BLANK) instruction. Moving one costs a third of decoding it.
+pub(crate) fn decode_into(code: &[u8], offset: u32, inst: &mut Instruction) -> Result<(), Error> {
     let cut_short = || Error::invalid("the code runs off its end").at(offset);
     let unknown = || Error::unsupported("unknown instruction").at(offset);
-    let word = |index: u32| word_at(code, offset.checked_add(4 * index)?);
+    let (code_words, _) = code.get(offset as usize..).unwrap_or_default().as_chunks();
+    let word = |index: u32| code_words.get(index as usize).copied().map(u32::from_le_bytes);
     if !offset.is_multiple_of(4) {
         return Err(cut_short());
     }
@@ -319,32 +349,21 @@ pub fn decode(code: &[u8], offset: u32) -> Result<Instruction, Error> {
         word_count += 1;
     }
 
-    let mut words = [0; MAX_WORDS];
-    for index in 0..word_count {
-        words[index as usize] = word(index).ok_or_else(cut_short)?;
+    inst.offset = offset;
+    inst.opcode = opcode;
+    inst.encoding = encoding;
+    inst.extension = extension;
+    inst.word_count = word_count as u8;
+    inst.words[0] = first;
+    for index in 1..word_count {
+        inst.words[index as usize] = word(index).ok_or_else(cut_short)?;
     }
-    let mut inst = Instruction {
-        offset,
-        opcode,
-        encoding,
-        extension,
-        word_count: word_count as u8,
-        words,
-        dst: NULL,
-        src: [NULL; 3],
-        carry: VCC,
-        literal: 0,
-        abs: 0,
-        neg: 0,
-        op_sel: 0,
-        clamp: false,
-        omod: 0,
-    };
     inst.read_operands();
+    inst.is_lane_arithmetic = opcode.is_lane_arithmetic && extension == Extension::None;
     if inst.has_literal_word() {
         inst.literal = word(word_count).ok_or_else(cut_short)?;
         inst.words[word_count as usize] = inst.literal;
         inst.word_count += 1;
     }
-    Ok(inst)
+    Ok(())
 }

@@ -221,6 +221,10 @@ impl Segments {
         let mut scan = Scan { segment: self.open_segment(range.start, mode), masks: 0 };
         for index in range.clone() {
             let inst = &cfg.instructions[index];
+            if inst.is_lane_arithmetic {
+                scan.segment.has_vector_work = true;
+                continue;
+            }
             if inst.control().is_some_and(|control| matches!(control, Control::IfExec(_)))
                 && !scan.segment.has_vector_work
                 && scan.segment.written != 0

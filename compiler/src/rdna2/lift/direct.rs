@@ -9,7 +9,6 @@
 use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
-use shaderlift_ir::analysis::SecondaryMap;
 use shaderlift_ir::{Block, Op, Stage, Type, Value};
 
 use super::Lifter;
@@ -22,14 +21,18 @@ use crate::rdna2::passes::any_in_quad;
 /// How many operations may lie between a value that is proved uniform and the scalars that it comes from.
 const MAX_UNIFORM_DEPTH: u32 = 32;
 
-/// For how long a value is known to be the same in all active lanes.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Uniform {
-    #[default]
-    Never,
+/// For how long a value is known to be the same in all active lanes: never, always, or within the block of some number.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Uniform(u32);
+
+impl Uniform {
+    const NEVER: Self = Self(0);
+    const ALWAYS: Self = Self(u32::MAX);
+
     /// The lanes that are elsewhere [may have other values](Code::may_be_out_of_step), so the knowledge ends with the block.
-    Within(Block),
-    Always,
+    fn within(block: Block) -> Self {
+        Self(block.as_u32() + 1)
+    }
 }
 
 /// The lifter's state for the direct form.
@@ -37,7 +40,8 @@ pub struct Direct {
     voters: Cell<Voters>,
     /// What is known of a scalar that the present block reads.
     scalars: Cell<Uniform>,
-    uniform: RefCell<SecondaryMap<Value, Uniform>>,
+    /// Indexed by value.
+    uniform: RefCell<Vec<Uniform>>,
     /// The condition of each split.
     splits: RefCell<FxHashMap<Block, Value>>,
     /// A condition that holds in the present block.
@@ -50,7 +54,7 @@ impl Default for Direct {
     fn default() -> Self {
         Self {
             voters: Cell::new(Voters::Wave),
-            scalars: Cell::new(Uniform::Always),
+            scalars: Cell::new(Uniform::ALWAYS),
             uniform: RefCell::default(),
             splits: RefCell::default(),
             premise: Cell::new(None),
@@ -62,8 +66,14 @@ impl Default for Direct {
 impl Direct {
     #[inline]
     pub fn note_uniform(&self, value: Value) {
-        let known = &mut self.uniform.borrow_mut()[value];
-        if *known != Uniform::Always {
+        const GROWTH_VALUES: usize = 2048;
+        let mut uniform = self.uniform.borrow_mut();
+        let index = value.as_u32() as usize;
+        if index >= uniform.len() {
+            uniform.resize(index + GROWTH_VALUES, Uniform::NEVER);
+        }
+        let known = &mut uniform[index];
+        if *known != Uniform::ALWAYS {
             *known = self.scalars.get();
         }
     }
@@ -94,7 +104,7 @@ impl Lifter<'_> {
     fn lane_code(&self, direct: &Direct, cfg: &Rdna2Cfg, block: Block, code: &Code) -> Result<Option<Value>, Error> {
         let b = self.b;
         direct.voters.set(code.voters);
-        direct.scalars.set(if code.may_be_out_of_step { Uniform::Within(block) } else { Uniform::Always });
+        direct.scalars.set(if code.may_be_out_of_step { Uniform::within(block) } else { Uniform::ALWAYS });
         direct.premise.set(code.premise.and_then(|split| direct.splits.borrow().get(&split).copied()));
         direct.active_vcc.set(None);
         for &(register, truth) in &code.known_bits {
@@ -183,9 +193,9 @@ impl Lifter<'_> {
 
     /// Whether a value is a pure function of constants and of what was read from scalar registers.
     fn is_uniform(&self, direct: &Direct, value: Value, depth: u32) -> bool {
-        let known = direct.uniform.borrow()[value];
+        let known = direct.uniform.borrow().get(value.as_u32() as usize).copied().unwrap_or(Uniform::NEVER);
         let def = self.b.def(value);
-        if known == Uniform::Always || known == direct.scalars.get() || matches!(def.op, Op::Const | Op::Undef) {
+        if known == Uniform::ALWAYS || known == direct.scalars.get() || matches!(def.op, Op::Const | Op::Undef) {
             return true;
         }
         let is_function = (def.op.is_pure() || def.op == Op::Bitcast) && def.op != Op::LaneBit && def.slot().is_none();

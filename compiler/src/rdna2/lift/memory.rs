@@ -120,7 +120,7 @@ impl Lifter<'_> {
         let accessor = self.accessor(!is_constant);
 
         // Every operand is read before any result is written, because a load may overwrite its own base.
-        let register_offset = b.and(self.word(smem.soffset()), !3);
+        let register_offset = (smem.soffset() != NULL).then(|| b.and(self.word(smem.soffset()), !3));
         let is_buffer = access.is_of_scalar_buffer();
         let base_register = sgpr_pair(smem.sbase());
         let (base, size) =
@@ -131,9 +131,11 @@ impl Lifter<'_> {
         for first in (0..total_words).step_by(4) {
             let register = inst.dst + first as Operand;
             let fixed_offset = (smem.offset() & !3) + 4 * first as i32;
-            let offset = b.iadd(register_offset, fixed_offset as u32);
+            let fixed = b.i32(fixed_offset as u32);
+            let offset = register_offset.map_or(fixed, |offset| b.iadd(offset, fixed));
             let address = || {
-                let indexed = b.iadd(b.and(base, b.i64(POINTER_BITS)), b.zext(register_offset));
+                let pointer = b.and(base, b.i64(POINTER_BITS));
+                let indexed = register_offset.map_or(pointer, |offset| b.iadd(pointer, b.zext(offset)));
                 b.iadd(indexed, b.i64(i64::from(fixed_offset) as u64))
             };
             let is_in_range = || if is_buffer { b.ult(offset, size) } else { b.bool(true) };
@@ -170,11 +172,16 @@ impl Lifter<'_> {
         let b = self.b;
         let descriptor = self.words(first, 3);
         self.report_buffer(first, false);
+        if let Some((_, extent)) = self.last_extent.get().filter(|(last, _)| *last == descriptor) {
+            return extent;
+        }
         let base = base_address(b, &descriptor);
         let field = BufferField::STRIDE;
         let stride = b.extract_u(descriptor[field.word], field.start, field.count);
         let records = descriptor[2];
-        (base, b.imul(records, b.umax(stride, 1)))
+        let extent = (base, b.imul(records, b.umax(stride, 1)));
+        self.last_extent.set(Some((descriptor, extent)));
+        extent
     }
 
     /// Lifts a flat, global or scratch instruction.

@@ -145,6 +145,8 @@ pub struct Lifter<'a> {
     /// The address to which the current instruction jumps, if it is a computed jump.
     jump_address: Cell<Option<Value>>,
     recent_sums: RecentSums,
+    /// The descriptor of the present block's last scalar buffer access, with its buffer's address and size.
+    last_extent: Cell<Option<(Words, (Value, Value))>>,
     /// The instruction and the direction behind each result of a projection onto a cube.
     cube_projections: RefCell<FxHashMap<Value, (Vector, [Value; 3])>>,
     /// Whether the pixel was covered at the launch, in a program that can tell.
@@ -184,6 +186,7 @@ pub fn lift(
         mode: Cell::new(setup.float_mode()),
         jump_address: Cell::new(None),
         recent_sums: RecentSums::default(),
+        last_extent: Cell::new(None),
         cube_projections: RefCell::default(),
         coverage: Cell::new(None),
         ancillary: Cell::new(None),
@@ -233,20 +236,18 @@ impl Lifter<'_> {
         let b = self.b;
         self.mode.set(mode);
         self.recent_sums.clear();
+        self.last_extent.set(None);
 
+        let setup = self.setup;
+        let is_observed = setup.is_literal || setup.watched != [None; 2] || !setup.traps.is_empty();
         let mut condition = None;
         for inst in &cfg.instructions[range] {
             b.at(inst.offset);
             if b.size() > limits::MAX_VALUES {
                 return Err(limits::too_many_values().at(inst.offset));
             }
-            let is_watched = self.setup.watched.contains(&Some(inst.offset));
-            self.reported.set(is_watched.then_some(0));
-            if self.setup.traps.contains(&inst.offset) {
-                self.when_active(|| b.report(Report::Trap, b.i32(0)));
-            }
-            if self.setup.is_literal {
-                self.report_reached(inst);
+            if is_observed {
+                self.observe(inst);
             }
             condition = self.instruction(inst);
             if let Some(error) = self.refusal.take() {
@@ -257,6 +258,18 @@ impl Lifter<'_> {
             }
         }
         Ok(condition)
+    }
+
+    /// Builds the reports that probes, traps and a literal lift want before an instruction.
+    fn observe(&self, inst: &Instruction) {
+        let is_watched = self.setup.watched.contains(&Some(inst.offset));
+        self.reported.set(is_watched.then_some(0));
+        if self.setup.traps.contains(&inst.offset) {
+            self.when_active(|| self.b.report(Report::Trap, self.b.i32(0)));
+        }
+        if self.setup.is_literal {
+            self.report_reached(inst);
+        }
     }
 
     /// A scalar instruction takes effect whatever EXEC is.

@@ -207,7 +207,11 @@ impl Lifter<'_> {
             32 if inst.extension != Extension::Sdwa => result,
             _ => self.merge_partial_result(inst, result),
         };
-        self.set_vector_where(inst.dst, value, enabled);
+        if enabled == self.exec() && self.b.ty(value) != Type::I64 {
+            self.set_word(inst.dst, value);
+        } else {
+            self.set_vector_where(inst.dst, value, enabled);
+        }
     }
 
     /// Returns the destination's new word, for a result that goes to only a part of it.

@@ -21,7 +21,8 @@ pub fn zero_words(b: &Builder) -> Words {
 
 /// Builds the first `count` words, in order.
 pub fn words_from(b: &Builder, count: usize, mut word: impl FnMut(usize) -> Value) -> Words {
-    std::array::from_fn(|index| if index < count { word(index) } else { b.undef(Type::I32) })
+    let mut word_or_undef = |index: usize| if index < count { word(index) } else { b.undef(Type::I32) };
+    [word_or_undef(0), word_or_undef(1), word_or_undef(2), word_or_undef(3)]
 }
 
 /// Builds an `if` with two arms, and returns the first `count` words of whichever arm runs.

@@ -11,7 +11,7 @@ pub(crate) fn declare_memory(it: &mut Compilation) -> Result<(), Error> {
     let stated = it.guests.rdna2.memory;
     let module = &mut *it.module;
     let reads_data =
-        |function: &Function| function.body().iter().any(|&value| function[value].space() == Some(Space::Data));
+        |function: &Function| function.outline().iter().any(|&value| function[value].space() == Some(Space::Data));
     if module.functions().any(reads_data) {
         let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
         module.data = it.program.code.chunks(4).map(word).collect();
@@ -20,7 +20,7 @@ pub(crate) fn declare_memory(it: &mut Compilation) -> Result<(), Error> {
         let reached = || {
             let reach = memory::Reach::of(module);
             let accesses =
-                module.entry.body().iter().filter(|&&value| module.entry[value].space() == Some(Space::Shared));
+                module.entry.outline().iter().filter(|&&value| module.entry[value].space() == Some(Space::Shared));
             accesses.map(|&access| reach.bytes(access).end.min(MAX_SHARED_BYTES.into()) as u32).max().unwrap_or(0)
         };
         module.shared_bytes = stated.shared_bytes.unwrap_or_else(reached).max(4).next_multiple_of(4);

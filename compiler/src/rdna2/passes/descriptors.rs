@@ -26,12 +26,14 @@ pub fn bind_images(
         return true;
     }
     let Module { entry, images, samplers, depends_on_texel_classes, .. } = module;
-    let live: FxHashSet<Value> = entry.body().iter().copied().filter(|&value| entry[value].op.is_image()).collect();
-    let tracer = Tracer(entry);
+    let live: FxHashSet<Value> = entry.outline().iter().copied().filter(|&value| entry[value].op.is_image()).collect();
+    // Many accesses share a descriptor.
+    let mut traced: FxHashMap<&[Value], Option<Source>> = FxHashMap::default();
+    let mut trace = |words| traced.entry(words).or_insert_with(|| Tracer(entry).descriptor(words)).clone();
     let mut sites = Vec::new();
     for note in notes.iter().filter(|note| live.contains(&note.access)) {
-        let image = tracer.descriptor(&note.image[..note.image_words]);
-        let sampler = note.sampler.map(|words| tracer.descriptor(&words));
+        let image = trace(&note.image[..note.image_words]);
+        let sampler = note.sampler.as_ref().map(|words| trace(words));
         sites.push((note, image, sampler));
     }
     let written: Vec<_> =

@@ -74,6 +74,8 @@ pub struct Opcode {
     pub kinds: [Kind; 4],
     /// What the instruction does.
     pub action: Action,
+    /// Whether it computes a VGPR from numbers, and neither reads nor writes a mask or another lane.
+    pub is_lane_arithmetic: bool,
 }
 
 /// The widest opcode field has 10 bits.
@@ -107,10 +109,11 @@ impl Table {
     }
 }
 
-static EXPORT: Opcode = Opcode { number: 0, name: "exp", kinds: [Kind::No; 4], action: Action::Export };
+pub(super) static EXPORT: Opcode = Opcode::new(0, "exp", &[], Action::Export);
 
 impl Encoding {
     /// Returns the row of the opcode that has this number in this encoding.
+    #[inline]
     pub fn opcode(self, number: u32) -> Option<&'static Opcode> {
         match self {
             Self::Sop1 => scalar::SOP1.get(number),
@@ -141,6 +144,17 @@ impl Encoding {
 }
 
 impl Opcode {
+    const fn new(number: u16, name: &'static str, listed_kinds: &[Kind], action: Action) -> Self {
+        let mut kinds = [Kind::No; 4];
+        kinds.split_at_mut(listed_kinds.len()).0.copy_from_slice(listed_kinds);
+        let is_lane_arithmetic = match (action, kinds) {
+            (Action::Vector(Vector::CountLanes(_), _) | Action::Vector(_, Form::CarryOut), _) => false,
+            (_, [Kind::Mask, ..] | [_, Kind::Mask, ..] | [.., Kind::Mask, _] | [.., Kind::Mask]) => false,
+            _ => matches!(action, Action::Vector(..)),
+        };
+        Self { number, name, kinds, action, is_lane_arithmetic }
+    }
+
     /// Returns the kind of the destination, or of a memory access's data.
     #[inline]
     pub fn result_kind(&self) -> Kind {
@@ -177,27 +191,17 @@ mod row {
     pub use shaderlift_ir::Comparison as T;
 
     pub use super::Action::*;
-    use super::Kind;
     pub use super::sampling::*;
     pub use super::{
         Control as C, Form as F, HalfStep, Image as I, InterpolationStep as Step, Lane as X, Logic as L, Memory as M,
         RegisterPart as Part, Relative as R, Scalar as S, Update as U, Vector as V,
     };
 
-    pub const fn padded(listed: &[Kind]) -> [Kind; 4] {
-        let mut kinds = [Kind::No; 4];
-        kinds.split_at_mut(listed.len()).0.copy_from_slice(listed);
-        kinds
-    }
-
     macro_rules! opcodes {
         ($table:ident: $($number:literal $name:literal [$($kind:ident)*] $action:expr;)*) => {
-            pub(super) static $table: super::Table = super::Table::new(&[$(super::Opcode {
-                number: $number,
-                name: $name,
-                kinds: padded(&[$(super::Kind::$kind),*]),
-                action: $action,
-            }),*]);
+            pub(super) static $table: super::Table = super::Table::new(&[$(
+                super::Opcode::new($number, $name, &[$(super::Kind::$kind),*], $action)
+            ),*]);
         };
     }
     pub(super) use opcodes;

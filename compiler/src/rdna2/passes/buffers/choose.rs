@@ -69,6 +69,8 @@ struct Chooser<'a> {
     reads_itself: bool,
     slicer: Slicer<'a>,
     known_bits: OnceCell<Facts<KnownBits>>,
+    /// The address and the size of the last buffer that was read, and its bank. Reads of one buffer come in runs.
+    last_buffer: Option<([Value; 2], u8)>,
     slots: Slots,
 }
 
@@ -83,6 +85,7 @@ impl Slots {
             reads_itself,
             slicer: Slicer::new(module, &is_buffer_read),
             known_bits: OnceCell::new(),
+            last_buffer: None,
             slots: Self { descriptors: module.buffer_descriptors.clone(), ..Self::default() },
         };
         let mut sites = FxHashMap::default();
@@ -157,8 +160,14 @@ impl Chooser<'_> {
         if !fits || !self.is_outside_image(self.function[base].args().first().copied().unwrap_or(base)) {
             return None;
         }
-        let range = [self.slicer.step_of(base)?, self.slicer.step_of(size)?];
-        let bank = self.bank(range)?;
+        let bank = match self.last_buffer {
+            Some((last, bank)) if last == [base, size] => bank,
+            _ => {
+                let range = [self.slicer.step_of(base)?, self.slicer.step_of(size)?];
+                self.bank(range)?
+            }
+        };
+        self.last_buffer = Some(([base, size], bank));
         Some(Site::Read(BankRead { bank, offset: fixed_offset.map_or(Offset::Computed(offset), Offset::Fixed) }))
     }
 
@@ -253,9 +262,10 @@ impl Chooser<'_> {
     }
 
     fn low_zeros(&self, offset: Value) -> u32 {
-        match self.function.constant(offset) {
-            Some(bits) => bits.trailing_zeros(),
-            None => self.known_bits.get_or_init(|| KnownBits::of(self.function, None))[offset].low_zeros,
+        match self.function.low_zeros(offset) {
+            // No access gains from more alignment than its size.
+            zeros if zeros >= MAX_READ_BYTES.ilog2() || self.function.constant(offset).is_some() => zeros,
+            _ => self.known_bits.get_or_init(|| KnownBits::of(self.function, None))[offset].low_zeros,
         }
     }
 }

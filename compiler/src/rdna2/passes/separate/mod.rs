@@ -45,11 +45,13 @@ mod independence;
 mod path_conditions;
 mod use_info;
 mod vote_check;
+mod wave_reads;
 
 use shaderlift_ir::{Builder, Immediate, Module, Op, OpSet, Rewriter, Stage, System, Value};
 
 use self::independence::IndependenceCheck;
 use self::path_conditions::PathConditions;
+use self::wave_reads::plainly_depends_on_wave;
 use super::direct_form::OPAQUE_OPS;
 use super::idioms::{any_in_quad, reads_whole_wave};
 
@@ -68,6 +70,9 @@ enum Verdict {
 pub fn separate_lanes(module: &mut Module, b: &Builder) -> bool {
     if !module.entry.ops().meets(MASK_OPS) && threads_of_partial_group(module).is_none() {
         return true;
+    }
+    if matches!(module.stage, Stage::Compute { .. }) && plainly_depends_on_wave(&module.entry) {
+        return false;
     }
     let mut conditions = PathConditions::new(module);
     let is_separable = is_separable(module, &mut conditions);

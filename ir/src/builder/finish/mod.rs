@@ -1,12 +1,13 @@
 //! Turns the arena into a finished function, in one backward pass that marks what is live and one forward pass that
 //! lays it out. Dead code goes, an `if` with empty arms becomes selects, and phis and casts take their places.
 
+mod spliced;
+
 use std::ops::Range;
 
 use super::State;
 use super::arena::{Arena, ROOT};
 use super::loop_exits::close_loops;
-use super::splice::Site;
 use crate::function::POOLED;
 use crate::{Function, Inst, Op, Value};
 
@@ -42,7 +43,7 @@ impl State {
         variables.fill_phis(arena, &mut marks.aliases);
         // No instruction but a phi precedes its operands.
         if let Some(first) = marks.aliases.iter().map(|&(phi, _)| phi).min() {
-            marks.replace_aliases(arena, first);
+            marks.replace_aliases(arena, &[], first);
         }
         marks.mark(arena);
         function.body.clear();
@@ -51,30 +52,11 @@ impl State {
         function.index_body();
         close_loops(function);
     }
-
-    /// As [`Self::finish`], for an arena that was adopted from `function`, whose body still lists the old instructions.
-    pub fn finish_splice(&mut self, function: &mut Function, prologue: Range<usize>, sites: &[Site]) {
-        let Self { arena, variables, marks, .. } = self;
-        variables.fill_phis(arena, &mut marks.aliases);
-        if !marks.aliases.is_empty() {
-            marks.replace_aliases(arena, ROOT);
-        }
-        // New code takes its operands from closed code, so only a new loop can have a value that leaves it.
-        let adds_loop = arena.function.insts.values().skip(prologue.start).any(|inst| inst.op == Op::Loop);
-        let old_body = std::mem::take(&mut function.body);
-        marks.mark_spliced(arena, &old_body, prologue.clone(), sites);
-        marks.lay_out_spliced(arena, &old_body, prologue, sites, &mut function.body);
-        arena.exchange(function);
-        function.index_body();
-        if adds_loop {
-            close_loops(function);
-        }
-    }
 }
 
 impl Marks {
-    /// Replaces the operands of all phis, and of the other instructions from `first_user` on.
-    fn replace_aliases(&mut self, arena: &mut Arena, first_user: Value) {
+    /// Replaces the operands of all phis, of `users`, and of every instruction from `first_user` on.
+    fn replace_aliases(&mut self, arena: &mut Arena, users: &[Value], first_user: Value) {
         let replacements = &mut self.replacements;
         replacements.clear();
         replacements.extend((0..arena.side.len() as u32).map(Value));
@@ -112,14 +94,16 @@ impl Marks {
                 *operand = replacements[operand.0 as usize];
             }
         };
-        let Function { insts, pool, .. } = &mut arena.function;
-        for inst in insts.values_mut().skip(first_user.0 as usize) {
+        let replace_fields = |inst: &mut Inst| {
             if inst.op.is_simple() {
                 replace(&mut inst.fields);
             } else if inst.count != POOLED {
                 replace(&mut inst.fields[..usize::from(inst.count)]);
             }
-        }
+        };
+        let Function { insts, pool, .. } = &mut arena.function;
+        users.iter().for_each(|&user| replace_fields(&mut insts[user]));
+        insts.values_mut().skip(first_user.0 as usize).for_each(replace_fields);
         replace(pool);
     }
 
@@ -175,98 +159,8 @@ impl Marks {
         None
     }
 
-    /// An adopted arena is not in program order. So the backward pass is over the old body, and all that is new is
-    /// marked from the worklist.
-    fn mark_spliced(&mut self, arena: &Arena, old_body: &[Value], prologue: Range<usize>, sites: &[Site]) {
-        self.reset(arena);
-        let last_old = Value(prologue.start as u32 - 1);
-        self.keep_effects(arena, prologue, last_old);
-        for site in sites {
-            self.keep_effects(arena, site.made.clone(), last_old);
-            self.flags[site.old.0 as usize] |= PLACED;
-        }
-        self.catch_up(arena, last_old);
-        let mut rest = old_body;
-        while let Some(value) = self.mark_old_simple_run(arena, &mut rest, last_old) {
-            let op = arena.function[value].op;
-            let flags = &mut self.flags[value.0 as usize];
-            if *flags & LIVE != 0 || (*flags & PLACED == 0 && (op.has_effect() || op.is_control())) {
-                *flags |= LIVE;
-                self.visit(arena, value, last_old);
-                self.catch_up(arena, last_old);
-            } else {
-                *flags |= PASSED;
-            }
-        }
-        // The old phis are in the old body already.
-        self.phis.retain(|&(join, _)| join != ROOT);
-        self.sort_phis();
-    }
-
-    /// Takes from the end of `body` the simple instructions that are live and use nothing new, and then returns the next.
-    #[inline]
-    fn mark_old_simple_run(&mut self, arena: &Arena, body: &mut &[Value], last_old: Value) -> Option<Value> {
-        let old_count = last_old.0 as usize + 1;
-        let flags = &mut self.flags[..old_count];
-        let insts = &arena.function.insts.as_values_slice()[..old_count];
-        loop {
-            let value = *body.split_off_last()?;
-            let inst = &insts[value.0 as usize];
-            let is_old = |field: &Value| (field.0 as usize) < old_count;
-            if flags[value.0 as usize] & LIVE == 0 || !inst.op.is_simple() || !inst.fields.iter().all(is_old) {
-                return Some(value);
-            }
-            for field in inst.fields {
-                flags[field.0 as usize] |= LIVE | USED_AS_IS;
-            }
-        }
-    }
-
     fn sort_phis(&mut self) {
         self.phis.sort_unstable_by_key(|&(join, phi)| u64::from(join.0) << 32 | u64::from(phi.0));
-    }
-
-    fn keep_effects(&mut self, arena: &Arena, run: Range<usize>, cursor: Value) {
-        let made = run.map(|index| Value(index as u32));
-        for effect in made.filter(|&new| arena.function[new].op.has_effect()) {
-            self.keep(effect, LIVE, cursor);
-        }
-    }
-
-    fn lay_out_spliced(
-        &mut self,
-        arena: &mut Arena,
-        old_body: &[Value],
-        prologue: Range<usize>,
-        sites: &[Site],
-        body: &mut Vec<Value>,
-    ) {
-        body.reserve(old_body.len() + 8 * sites.len());
-        let mut sites = sites.iter().peekable();
-        let mut next_phi = self.lay_out(arena, prologue, 0, body);
-        // New casts of old values. They wait until a run of phis has ended.
-        let mut casts = Vec::new();
-        let mut rest = old_body;
-        loop {
-            if casts.is_empty() {
-                let stays = |value: &&Value| self.flags[value.0 as usize] & (LIVE | PLACED | HAS_CAST) == LIVE;
-                let (unchanged, after) = rest.split_at(rest.iter().take_while(stays).count());
-                body.extend_from_slice(unchanged);
-                rest = after;
-            }
-            let Some(&value) = rest.split_off_first() else { break };
-            let op = arena.function[value].op;
-            if op != Op::Phi {
-                body.append(&mut casts);
-            }
-            if let Some(site) = sites.next_if(|site| site.old == value) {
-                next_phi = self.lay_out(arena, site.made.clone(), next_phi, body);
-            } else if self.flags[value.0 as usize] & LIVE != 0 {
-                body.push(value);
-                casts.extend(self.live_cast(arena, value).filter(|_| op != Op::Bitcast));
-            }
-        }
-        debug_assert!(sites.next().is_none(), "the chosen instructions are not in the body's order");
     }
 
     #[inline(never)]
@@ -291,7 +185,9 @@ impl Marks {
         let mut region = arena.side[value.0 as usize].region;
         let op = function[value].op;
         for &operand in function.operands(value) {
-            self.keep(operand, if op == Op::Bitcast { LIVE | HAS_CAST } else { LIVE | USED_AS_IS }, cursor);
+            // In a splice, an old cast is laid out where it was, like any other user.
+            let is_own_cast = op == Op::Bitcast && arena.side[operand.0 as usize].cast == value;
+            self.keep(operand, if is_own_cast { LIVE | HAS_CAST } else { LIVE | USED_AS_IS }, cursor);
         }
         if op == Op::Phi {
             self.phis.push((region, value));
