@@ -115,7 +115,8 @@ impl Record {
         let header = [&magic[..], &VERSION.to_le_bytes(), &checksum(body).to_le_bytes()].concat();
         let write = || -> io::Result<()> {
             std::fs::create_dir_all(&self.folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+            // A temporary file of the usual kind could be read by its owner alone.
+            let mut file = tempfile::Builder::new().make_in(&self.folder, |path| std::fs::File::create_new(path))?;
             file.write_all(&header)?;
             file.write_all(body)?;
             file.as_file().sync_all()?;

@@ -538,3 +538,13 @@ impl OpSet {
         (self.0[0] & other.0[0]) | (self.0[1] & other.0[1]) | (self.0[2] & other.0[2]) != 0
     }
 }
+
+// `is_image_or_control` relies on the table's order.
+const _: () = {
+    let mut number = 0;
+    while number < Op::ALL.len() {
+        let op = Op::ALL[number];
+        assert!(op.is_image_or_control() == (op.is_image() || op.is_control()));
+        number += 1;
+    }
+};

@@ -136,9 +136,9 @@ fn a_geometry_stage_is_a_kernel_and_a_mesh_pipeline_and_attributes_need_a_fetchi
         desk.mac("archive out --for metal", &[]).with(0).noting("1 pipelines that need a vertex layout");
         ["compute", "mesh", "vertex"].map(|role| desk.text(FOR_M1).matches(role).count())
     };
-    // Three of the kernels are built in. The geometry shader has a form for each input primitive, and two have one code.
-    assert_eq!(roles(""), [4, 4, 0]);
-    assert_eq!(roles(&format!("--set shader.{}.variants.0.vertex_fetch=true", d.as_str().unwrap())), [4, 4, 1]);
+    // Three of the kernels are built in. The geometry shader has two input primitives, whose mesh shaders have one code.
+    assert_eq!(roles(""), [4, 1, 0]);
+    assert_eq!(roles(&format!("--set shader.{}.variants.0.vertex_fetch=true", d.as_str().unwrap())), [4, 1, 1]);
 }
 
 #[test]

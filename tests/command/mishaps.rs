@@ -40,8 +40,7 @@ fn ctrl_c_keeps_the_library_and_the_work_done() {
     let (desk, assert_whole) = built();
     build_meeting(&desk, "kill -INT $PPID; sleep 0.2").with(130).noting("interrupted");
     assert_whole(&desk);
-    // The third shader is a geometry shader, of whose variants only one was done.
-    assert_eq!(build_meeting(&desk, "true").with(0).json()["cached"], 2);
+    assert_eq!(build_meeting(&desk, "true").with(0).json()["cached"], 3);
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn a_case_that_needs_more_than_the_library_is_not_run() {
 }
 
 #[test]
-fn a_geometry_shader_is_built_for_every_primitive() {
+fn a_geometry_shader_that_reads_one_vertex_is_built_for_every_primitive() {
     let out = tempfile::tempdir().unwrap();
     let line = format!("build geom.dksh -o {}", out.path().display());
     assert_eq!(shaderlift(Path::new(CASES).join("sm53/graphics/geometry-strips-02"), &line).0, 0);

@@ -95,7 +95,8 @@ impl Translate for Compiler {
         let path = folder.join(format!("{key}-{:016x}.shlc", checksum(&bytes)));
         let write = || -> std::io::Result<()> {
             std::fs::create_dir_all(folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            // A temporary file of the usual kind could be read by its owner alone.
+            let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
             file.write_all(&bytes)?;
             Ok(file.persist(&path).map(drop)?)
         };

@@ -224,27 +224,24 @@ impl Binder {
         guest: &(impl Guest + ?Sized),
         bindings: &mut Bindings,
     ) -> Result<(), BindError> {
-        let memory = std::mem::take(&mut bindings.plan_results);
-        let sources = Sources::reusing(memory, shader, guest.user_words(), |address| guest.word(address));
-        let bound = self.follow_slots(shader, guest, &sources, bindings);
-        bindings.plan_results = sources.into_memory();
-        bound
+        self.bind_and_check(shader, guest, &[], bindings).map(drop)
     }
 
-    /// As [`Self::bind`]. It also returns the first of the [corrections](Self::corrections), and follows no slot twice.
+    /// As [`Self::bind`]. It also returns the first [correction](Self::corrections) of `checked`, and follows no slot twice.
     pub(crate) fn bind_and_check(
         &self,
         shader: &Reflection,
-        guest: &impl Guest,
+        guest: &(impl Guest + ?Sized),
+        checked: &[Assumption],
         bindings: &mut Bindings,
     ) -> Result<Option<Assumption>, BindError> {
         let memory = std::mem::take(&mut bindings.plan_results);
         let sources = Sources::reusing(memory, shader, guest.user_words(), |address| guest.word(address));
         let bound = self.follow_slots(shader, guest, &sources, bindings);
         let check = |assumed| self.correction(shader, guest, &sources, Some(bindings), assumed);
-        let checked = bound.map(|()| shader.assumptions.iter().find_map(check));
+        let correction = bound.map(|()| checked.iter().find_map(check));
         bindings.plan_results = sources.into_memory();
-        checked
+        correction
     }
 
     fn follow_slots(

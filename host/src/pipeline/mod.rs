@@ -336,7 +336,8 @@ fn follow<R: Resources>(
     let unbound = StageState::new(Key(0));
     for (index, (shader, slots)) in linked.shaders().iter().zip(slots).enumerate() {
         let guest = StageGuest { state: stages.get(index).unwrap_or(&unbound), work, memory };
-        let contradicted = binder.bind_and_check(&shader.reflection, &guest, &mut slots.bindings);
+        let contradicted =
+            binder.bind_and_check(&shader.reflection, &guest, &shader.reflection.assumptions, &mut slots.bindings);
         if let Some(pass) = memory.blocker() {
             return Err(Error::NotReady(pass));
         }

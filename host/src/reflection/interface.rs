@@ -139,6 +139,13 @@ numbered! {
     }
 }
 
+impl Interface {
+    /// The length of the array of clip distances that is written. It ends with the last one that is.
+    pub const fn clip_distance_count(&self) -> u32 {
+        u32::BITS - self.clip_distances.leading_zeros()
+    }
+}
+
 impl Primitive {
     /// The vertices of one primitive. `None` for a domain.
     pub const fn vertices(self) -> Option<u32> {

@@ -1,12 +1,55 @@
 //! Operations that every guest needs and that are not opcodes.
 
 use super::{Builder, Operand};
-use crate::{Access, Comparison, Immediate, Op, Rounding, Space, Type, Value};
+use crate::{Access, Comparison, ImageOperands, Immediate, Op, Role, Rounding, Space, Type, Value};
 
 impl Builder {
     /// 1 or 0, as `i32`.
     pub fn bool_to_int(&self, condition: Value) -> Value {
         self.select(condition, 1, 0)
+    }
+
+    /// `width` bits of a word from `start` on, extended to 32.
+    pub fn extract_field(&self, word: Value, start: u32, width: u32, signed: bool) -> Value {
+        if signed { self.extract_s(word, start, width) } else { self.extract_u(word, start, width) }
+    }
+
+    /// Extends an integer to an `i64`.
+    pub fn widen(&self, integer: Value, signed: bool) -> Value {
+        match self.ty(integer) {
+            Type::I64 => integer,
+            _ if signed => self.sext(integer),
+            _ => self.zext(integer),
+        }
+    }
+
+    /// Compares two integers. They are never unordered, so that outcome of the comparison is ignored.
+    pub fn icompare(&self, comparison: Comparison, signed: bool, x: Value, y: Value) -> Value {
+        let less = |x: Value, y: Value| if signed { self.slt(x, y) } else { self.ult(x, y) };
+        let at_most = |x: Value, y: Value| if signed { self.sle(x, y) } else { self.ule(x, y) };
+        match Comparison::from_bits(comparison as u32 & 7) {
+            Comparison::Lt => less(x, y),
+            Comparison::Gt => less(y, x),
+            Comparison::Le => at_most(x, y),
+            Comparison::Ge => at_most(y, x),
+            Comparison::Eq => self.ieq(x, y),
+            Comparison::Ne => self.ine(x, y),
+            always_or_never => self.bool(always_or_never != Comparison::Never),
+        }
+    }
+
+    /// Replaces a sample's implicit derivatives, and its bias, by explicit gradients from the first three lanes of the quad.
+    /// Guests take derivatives so in any stage, but hosts take them only between pixels.
+    pub fn add_quad_gradients(&self, operands: &mut ImageOperands) {
+        let scale = operands[Role::Bias].take().map(|bias| self.fexp2(bias));
+        for (axis, role) in Role::COORDINATES.into_iter().enumerate() {
+            let Some(coordinate) = operands[role] else { break };
+            let [origin, right, below] = [0, 1, 2].map(|lane| self.quad_broadcast(coordinate, lane));
+            for (gradient, neighbour) in [(Role::DX[axis], right), (Role::DY[axis], below)] {
+                let difference = self.fsub(neighbour, origin);
+                operands[gradient] = Some(scale.map_or(difference, |scale| self.fmul(difference, scale)));
+            }
+        }
     }
 
     /// Whether a float is a NaN.

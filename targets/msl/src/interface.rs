@@ -365,7 +365,7 @@ pub(crate) fn write_structs(file: &SourceFile<'_>, params: ImplicitParams, out: 
         put!(out, "\tfloat size [[point_size]];\n");
     }
     if interface.clip_distances != 0 {
-        put!(out, "\tfloat clip [[clip_distance]] [", u32::BITS - interface.clip_distances.leading_zeros(), "];\n");
+        put!(out, "\tfloat clip [[clip_distance]] [", interface.clip_distance_count(), "];\n");
         for index in set_bits(interface.clip_distances) {
             write_clip_varying(index, out);
         }

@@ -89,7 +89,7 @@ impl Lowering<'_> {
         let word = self.w.ty(Type::I32);
         let float = self.w.ty(Type::F32);
         let vector = self.w.ty(Type::F32x4);
-        let clip_distances = u32::BITS - self.reflection.interface.clip_distances.leading_zeros();
+        let clip_distances = self.reflection.interface.clip_distance_count();
         let (builtin, ty, component) = match (inst.op, inst.slot(), topology.vertices()) {
             (Op::PrimitiveIndices, _, 1) => (Some(BuiltIn::PrimitivePointIndicesEXT), word, None),
             (Op::PrimitiveIndices, _, 2) => (Some(BuiltIn::PrimitiveLineIndicesEXT), self.w.vector(word, 2), None),

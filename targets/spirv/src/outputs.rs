@@ -75,7 +75,7 @@ impl Lowering<'_> {
             self.store_member(&member, one);
         }
         // A distance in a gap between the written ones must not clip.
-        let distance_count = u32::BITS - interface.clip_distances.leading_zeros();
+        let distance_count = interface.clip_distance_count();
         for index in (0..distance_count).filter(|index| interface.clip_distances & 1 << index == 0) {
             let member = self.output_member(Slot::ClipDistance(index as u8))?;
             let zero = self.w.constant(Type::F32, 0);

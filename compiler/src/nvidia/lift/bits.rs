@@ -177,7 +177,7 @@ impl Lifter<'_> {
             } else if start == 0 && is_last {
                 word
             } else {
-                self.extract_field(word, start, 8 * length, false)
+                self.b.extract_field(word, start, 8 * length, false)
             };
             result = b.or(result, b.shl(run, 8 * byte));
             byte += length;

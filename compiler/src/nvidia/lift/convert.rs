@@ -140,7 +140,7 @@ impl Lifter<'_> {
             64 if start == 0 => self.source(inst, Src::B, Type::I64),
             _ if start + bits <= 32 => {
                 let word = self.source(inst, Src::B, Type::I32);
-                self.extract_field(word, start, bits, signed)
+                self.b.extract_field(word, start, bits, signed)
             }
             _ => return Err(Error::invalid("the selected part lies outside the register")),
         };

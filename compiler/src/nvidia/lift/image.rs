@@ -111,7 +111,7 @@ impl Lifter<'_> {
         let has_float = !is_raw && data.iter().any(|&value| b.ty(value) == Type::F32);
         let mut data = data.map(|value| b.cast(value, if has_float { Type::F32 } else { Type::I32 }));
         if is_raw {
-            data[0] = self.extract_field(data[0], 0, data_shape.bits, false);
+            data[0] = self.b.extract_field(data[0], 0, data_shape.bits, false);
         }
         b.image(Op::ImageStore, Type::Void, access, &operands.with(Role::Data, b.vector(&data)));
         Ok(())

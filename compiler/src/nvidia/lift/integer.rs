@@ -3,7 +3,7 @@
 //! The hardware subtracts by adding an inverse and a carry, so the carry out of `x - y` is set when nothing was
 //! borrowed. Maxwell keeps carries in its condition code and Ampere in predicates, but both build on these routines.
 
-use shaderlift_ir::{Op, Type, Value};
+use shaderlift_ir::{Comparison, Op, Type, Value};
 
 use super::{Flag, Idiom, Lifter};
 use crate::nvidia::encoding::modifiers::IntegerComparison;
@@ -152,19 +152,7 @@ impl Lifter<'_> {
     }
 
     pub fn compare_integers(&self, comparison: IntegerComparison, signed: bool, x: Value, y: Value) -> Value {
-        let b = self.b;
-        let less = |x: Value, y: Value| if signed { b.slt(x, y) } else { b.ult(x, y) };
-        let at_most = |x: Value, y: Value| if signed { b.sle(x, y) } else { b.ule(x, y) };
-        match comparison {
-            IntegerComparison::Never => b.bool(false),
-            IntegerComparison::Lt => less(x, y),
-            IntegerComparison::Eq => b.ieq(x, y),
-            IntegerComparison::Le => at_most(x, y),
-            IntegerComparison::Gt => less(y, x),
-            IntegerComparison::Ne => b.ine(x, y),
-            IntegerComparison::Ge => at_most(y, x),
-            IntegerComparison::Always => b.bool(true),
-        }
+        self.b.icompare(Comparison::from_bits(comparison as u32), signed, x, y)
     }
 
     /// Compares two words as the instruction says.

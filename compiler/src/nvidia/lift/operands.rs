@@ -216,18 +216,4 @@ impl Lifter<'_> {
     pub fn known(&self, value: Value) -> Option<u32> {
         self.b.known(value).map(|bits| bits as u32)
     }
-
-    /// Returns `count` bits from `start` on, extended to 32.
-    pub fn extract_field(&self, value: Value, start: u32, count: u32, signed: bool) -> Value {
-        match signed {
-            _ if count == 32 => value,
-            true => self.b.extract_s(value, start, count),
-            false => self.b.extract_u(value, start, count),
-        }
-    }
-
-    /// Extends an `i32` to `i64`.
-    pub fn widen(&self, value: Value, signed: bool) -> Value {
-        if signed { self.b.sext(value) } else { self.b.zext(value) }
-    }
 }

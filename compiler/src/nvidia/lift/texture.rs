@@ -194,7 +194,7 @@ impl Lifter<'_> {
         }
         let without_gradients = operands;
         if is_across_quad && !self.is_fragment() {
-            self.add_quad_gradients(&mut operands);
+            self.b.add_quad_gradients(&mut operands);
         }
         let (result, texel) = self.texel(read.op, access, &operands);
         if is_across_quad {
@@ -278,18 +278,6 @@ impl Lifter<'_> {
         let (stride, bits) = if op == Op::Gather { (8, 6) } else { (4, 4) };
         for (axis, &role) in (0..).zip(&Role::OFFSETS[..axes]) {
             operands[role] = Some(self.b.extract_s(word, start + stride * axis, bits));
-        }
-    }
-
-    /// Adds gradients as the hardware takes them in any stage, from the first three lanes of the quad.
-    fn add_quad_gradients(&self, operands: &mut ImageOperands) {
-        let b = self.b;
-        for axis in 0..3 {
-            if let Some(coordinate) = operands[Role::COORDINATES[axis]] {
-                let [origin, right, below] = [0, 1, 2].map(|lane| b.quad_broadcast(coordinate, lane));
-                operands[Role::DX[axis]] = Some(b.fsub(right, origin));
-                operands[Role::DY[axis]] = Some(b.fsub(below, origin));
-            }
         }
     }
 

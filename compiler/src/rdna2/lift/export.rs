@@ -7,7 +7,6 @@ use shaderlift_ir::{Class, Immediate, Op, Rounding, Slot, System, Type, Value};
 
 use super::Lifter;
 use super::convert::{SNORM16_ONE, UNORM16_ONE, half_bits_to_single, truncate_to_half};
-use super::integer::extract_field;
 use crate::Error;
 use crate::rdna2::decode::{Instruction, vgpr};
 use crate::rdna2::setup::registers::VsOutCntl;
@@ -239,7 +238,7 @@ impl Lifter<'_> {
 
         for (component, word) in self.exported(inst) {
             let start = 16 * u32::from(component % 2);
-            let half = |signed: bool| extract_field(b, self.without_other_half(word, start), start, 16, signed);
+            let half = |signed: bool| b.extract_field(self.without_other_half(word, start), start, 16, signed);
             let normalised = |signed: bool, one: f64| {
                 b.fmul(b.int_to_float(Type::F32, true, half(signed), Rounding::Nearest), 1.0 / one)
             };

@@ -15,11 +15,6 @@ const ANCILLARY_SAMPLE_BITS: u64 = 4;
 /// Where a pixel's ancillary VGPR holds the layer.
 pub(super) const ANCILLARY_LAYER_START: u64 = 16;
 
-/// Returns `width` bits of a word from `start` on, extended to 32.
-pub(super) fn extract_field(b: &Builder, word: Value, start: u32, width: u32, signed: bool) -> Value {
-    if signed { b.extract_s(word, start, width) } else { b.extract_u(word, start, width) }
-}
-
 /// Extracts a field at a computed place from an `i32` or an `i64`. A field that would run past the top ends there.
 pub(super) fn extract_clamped(b: &Builder, signed: bool, x: Value, start: Value, width: Value) -> Value {
     let bits = b.ty(x).bits();
@@ -39,29 +34,6 @@ pub(super) fn extract_clamped(b: &Builder, signed: bool, x: Value, start: Value,
 /// Returns a mask of `width` ones that starts at bit `start`.
 pub(super) fn field_mask(b: &Builder, ty: Type, width: Value, start: Value) -> Value {
     b.shl(b.isub(b.shl(b.constant(ty, 1), width), 1), start)
-}
-
-/// Extends an integer to an `i64`.
-pub(super) fn widen(b: &Builder, x: Value, signed: bool) -> Value {
-    match b.ty(x) {
-        Type::I64 => x,
-        _ if signed => b.sext(x),
-        _ => b.zext(x),
-    }
-}
-
-pub(super) fn compare(b: &Builder, test: Comparison, signed: bool, x: Value, y: Value) -> Value {
-    let less = |x: Value, y: Value| if signed { b.slt(x, y) } else { b.ult(x, y) };
-    let at_most = |x: Value, y: Value| if signed { b.sle(x, y) } else { b.ule(x, y) };
-    match test {
-        Comparison::Lt => less(x, y),
-        Comparison::Gt => less(y, x),
-        Comparison::Le => at_most(x, y),
-        Comparison::Ge => at_most(y, x),
-        Comparison::Eq => b.ieq(x, y),
-        Comparison::Ne => b.ine(x, y),
-        _ => b.bool(test == Comparison::Always),
-    }
 }
 
 /// Returns the lesser of two integers or floats.
@@ -259,7 +231,7 @@ impl Lifter<'_> {
             if !inst.clamp {
                 return compute(sources);
             }
-            let exact = compute(sources.map(|source| widen(b, source, signed)));
+            let exact = compute(sources.map(|source| b.widen(source, signed)));
             b.low(saturate(b, exact, result_kind))
         };
         // `!z` is the most that can be added to `z` without an overflow.

@@ -19,21 +19,6 @@ const MAX_SLICE: f64 = 65535.0;
 /// The slice of a cube holds its face in this many bits, and its number in an array above them.
 const CUBE_FACE_BITS: u32 = 3;
 
-/// Replaces implicit derivatives by explicit ones. The guest takes them across each four lanes in any stage, but hosts
-/// take them only between pixels.
-fn add_quad_gradients(b: &Builder, operands: &mut ImageOperands) {
-    let scale = operands[Role::Bias].take().map_or(b.float(Type::F32, 1.0), |bias| b.fexp2(bias));
-    for (axis, role) in Role::COORDINATES.into_iter().enumerate() {
-        let Some(coordinate) = operands[role] else { break };
-        let towards = |lane: u8| {
-            let difference = b.fsub(b.quad_broadcast(coordinate, lane), b.quad_broadcast(coordinate, 0));
-            b.fmul(difference, scale)
-        };
-        operands[Role::DX[axis]] = Some(towards(1));
-        operands[Role::DY[axis]] = Some(towards(2));
-    }
-}
-
 fn gathered_component(inst: &Instruction) -> u8 {
     (0..4).find(|&index| inst.mimg().has_component(index.into())).unwrap_or(0)
 }
@@ -157,7 +142,7 @@ impl Lifter<'_> {
         }
         let operands = &mut pending.operands;
         if !self.setup.is_pixel() && !has(GRADIENTS | LEVEL | LEVEL_ZERO) {
-            add_quad_gradients(b, operands);
+            b.add_quad_gradients(operands);
         }
     }
 

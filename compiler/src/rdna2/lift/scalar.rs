@@ -4,8 +4,7 @@ use shaderlift_ir::{Builder, Comparison, Type, Value};
 
 use super::Lifter;
 use super::integer::{
-    add_with_carry, compare, extract_clamped, extract_field, field_mask, find_highest, find_lowest, maximum, minimum,
-    subtract_with_borrow,
+    add_with_carry, extract_clamped, field_mask, find_highest, find_lowest, maximum, minimum, subtract_with_borrow,
 };
 use crate::rdna2::decode::{EXEC, Instruction};
 use crate::rdna2::table::{Kind, Logic, Scalar};
@@ -156,8 +155,8 @@ impl Lifter<'_> {
             Scalar::Mul => b.imul(x, y),
             Scalar::MulHigh if signed => b.smul_hi(x, y),
             Scalar::MulHigh => b.umul_hi(x, y),
-            Scalar::Min => setting_scc(minimum(b, kind, x, y), compare(b, Comparison::Lt, signed, x, y)),
-            Scalar::Max => setting_scc(maximum(b, kind, x, y), compare(b, Comparison::Gt, signed, x, y)),
+            Scalar::Min => setting_scc(minimum(b, kind, x, y), b.icompare(Comparison::Lt, signed, x, y)),
+            Scalar::Max => setting_scc(maximum(b, kind, x, y), b.icompare(Comparison::Gt, signed, x, y)),
             Scalar::Abs => setting_nonzero(b.sabs(x)),
             Scalar::AbsDiff => setting_nonzero(b.sabs(b.isub(x, y))),
             Scalar::ShiftLeft => setting_nonzero(b.shl(x, y)),
@@ -168,7 +167,7 @@ impl Lifter<'_> {
                 setting_nonzero(extract_clamped(b, signed, x, y, width))
             }
             Scalar::FieldMask => field_mask(b, result_kind.ty(), x, y),
-            Scalar::Extend(bits) => extract_field(b, x, 0, bits, true),
+            Scalar::Extend(bits) => b.extract_field(x, 0, bits, true),
             Scalar::Pack(x_start, y_start) => b.or(b.extract_u(x, x_start, 16), b.shl(b.shr_u(y, y_start), 16)),
             Scalar::Reverse => reverse_bits(b, x),
             Scalar::Replicate => replicate_bits(b, x),
@@ -184,7 +183,7 @@ impl Lifter<'_> {
                 return None;
             }
             Scalar::Compare(test) => {
-                self.set_scc(compare(b, test, signed, x, y));
+                self.set_scc(b.icompare(test, signed, x, y));
                 return None;
             }
         })

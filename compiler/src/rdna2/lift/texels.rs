@@ -8,7 +8,7 @@ use shaderlift_host::reflection::NumberClass;
 use shaderlift_ir::{Builder, Class, Type, Value};
 
 use super::convert::{half_bits_to_single, single_to_half_bits};
-use super::integer::{extract_field, saturate};
+use super::integer::saturate;
 use super::words::{Words, branch_words, words_from};
 use super::{Lifter, selects};
 use crate::rdna2::decode::{Instruction, Operand, vgpr};
@@ -67,7 +67,7 @@ pub(super) fn narrow(b: &Builder, component: Value, class: Class) -> Value {
 fn widen(b: &Builder, word: Value, start: u32, class: Class) -> Value {
     match class {
         Class::Float => half_bits_to_single(b, b.shr_u(word, start)),
-        _ => b.cast(extract_field(b, word, start, 16, class == Class::Signed), Type::F32),
+        _ => b.cast(b.extract_field(word, start, 16, class == Class::Signed), Type::F32),
     }
 }
 

@@ -7,7 +7,7 @@
 use shaderlift_ir::{Comparison, Op, Rounding, Type, Value};
 
 use super::Lifter;
-use super::integer::{compare, extract_field, saturate, sum_differences, widen};
+use super::integer::{saturate, sum_differences};
 use crate::Error;
 use crate::rdna2::decode::fields::Sdwa;
 use crate::rdna2::decode::{EXEC, Extension, Instruction, Operand, has_bit};
@@ -80,7 +80,7 @@ impl Lifter<'_> {
             _ => (sdwa.src1_sel(), sdwa.src1_sext()),
         };
         let (start, width) = sdwa_field(selector);
-        extract_field(self.b, self.integer(inst, inst.src[index], kind), start, width, signed)
+        self.b.extract_field(self.integer(inst, inst.src[index], kind), start, width, signed)
     }
 
     /// Interprets a source's bits as its kind. A kind of 16 bits may lie in the register's high half.
@@ -90,7 +90,7 @@ impl Lifter<'_> {
         let start = if is_high_half && kind.bits() == 16 { 16 } else { 0 };
         match kind {
             Kind::F16 => b.half_from_bits(b.shr_u(b.cast(bits, Type::I32), start)),
-            _ if kind.bits() < 32 => extract_field(b, b.cast(bits, Type::I32), start, kind.bits(), kind.is_signed()),
+            _ if kind.bits() < 32 => b.extract_field(b.cast(bits, Type::I32), start, kind.bits(), kind.is_signed()),
             _ => b.cast(bits, kind.ty()),
         }
     }
@@ -303,14 +303,14 @@ impl Lifter<'_> {
             16 => self.packed_source(inst, index, field == 1),
             width => {
                 let word = self.integer(inst, inst.src[index], Kind::U32);
-                extract_field(b, word, field * width, width, kind.is_signed())
+                b.extract_field(word, field * width, width, kind.is_signed())
             }
         };
         let single = |half: Value| b.fconvert(Type::F32, half, Rounding::Nearest);
 
         // An integer sum that is to be clamped is computed exactly, in 64 bits.
         let saturates = inst.clamp && kind != Kind::F16;
-        let summand = |value: Value| if saturates { widen(b, value, kind.is_signed()) } else { value };
+        let summand = |value: Value| if saturates { b.widen(value, kind.is_signed()) } else { value };
         let mut sum = summand(addend);
         for field in 0..32 / kind.bits() {
             let x = factor(0, field);
@@ -359,7 +359,7 @@ impl Lifter<'_> {
             None => super::float_class::is_of_class(b, x, y),
             Some(test) if must_flush => b.fcompare_flushed(test, x, y),
             Some(test) if kind.is_float() => b.fcompare(test, x, y),
-            Some(test) => compare(b, test, kind.is_signed(), x, y),
+            Some(test) => b.icompare(test, kind.is_signed(), x, y),
         };
         let dst = if matches!(inst.opcode.action, Action::CompareToExec(_)) { EXEC } else { inst.dst };
         self.set_mask_of_active_lanes(dst, b.and(enabled, holds));

@@ -132,6 +132,26 @@ fn a_geometry_shaders_input_is_inferred_from_the_vertices_that_it_reads() {
 }
 
 #[test]
+fn a_geometry_shader_has_an_alternative_for_each_other_primitive_that_it_may_receive() {
+    use shaderlift_host::reflection::Primitive::*;
+    let subject = |vertex: &str, result: &str| {
+        let text = format!(
+            "S2R R0, 0x1d; SHR.U32 R1, R0, 16; {vertex}; ISBERD R0, [R0]
+            ALD R3, a[RZ+0x80], R0; AST a[RZ+0x80], {result}, RZ; AST a[RZ+0x84], R3, RZ; OUT.EMIT R4, RZ, RZ; EXIT"
+        );
+        shader(Stage::Geometry, &text).header(120, 1).header(128, 1).reads(0x80, 1).writes(0x80, 2)
+    };
+    let third = "MOV32I R0, 2";
+    assert_eq!(subject(third, "R3").alternatives(), [LinesAdjacency, TrianglesAdjacency]);
+    let all_but_triangles = [Points, Lines, LinesAdjacency, TrianglesAdjacency];
+    assert_eq!(subject("MOV R0, c[0x3][0x0]", "R3").alternatives(), all_but_triangles);
+    // This one writes the number of its vertices.
+    assert_eq!(subject(third, "R1").alternatives(), all_but_triangles);
+    assert_eq!(subject(third, "R3").header(24, 1).alternatives(), all_but_triangles);
+    assert_eq!(subject(third, "R3").with(|it| it.launch.input_primitive = Some(Triangles)).alternatives(), []);
+}
+
+#[test]
 fn a_viewport_mask_stays_a_mask_only_where_it_must_and_can() {
     let translated = |mask: &str, target: Target, has_masks: bool| {
         let text = format!("MOV R0, {mask}; AST a[RZ+0x3a0], R0, RZ; EXIT");

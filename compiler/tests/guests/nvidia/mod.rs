@@ -5,10 +5,11 @@ mod plain;
 
 use std::collections::BTreeMap;
 
-use shaderlift_host::reflection::Primitive;
+use shaderlift_host::reflection::{Assumption, AssumptionKind, Primitive};
 use shaderlift_host::{Isa, Stage};
 use shaderlift_ir::interpreter::{Bits, Environment, Group, Interpreter, Request, Trap};
 use shaderlift_ir::{Immediate, Module, Op, Role, Slot, Space, System, Type};
+use shaderlift_passes::host_primitive;
 
 use shaderlift_compiler::isa::nvidia::{Form, InstructionSet};
 use shaderlift_compiler::{
@@ -136,6 +137,32 @@ impl Subject {
     }
 
     /// Returns the module as the front end leaves it, before any pass that all guests share.
+    /// The other input primitives of a geometry shader. The code for each must be what a fact would have given.
+    pub fn alternatives(&self) -> Vec<Primitive> {
+        let direct = |target: Target, primitive: Option<Primitive>| {
+            let mut options = self.options.clone();
+            options
+                .game
+                .facts
+                .extend(primitive.map(|it| Assumption::new(AssumptionKind::InputPrimitive, 0, it as u32)));
+            let mut translator = Translator::new();
+            let mut lifted = translator.lift(&self.program, &options).unwrap();
+            lifted.emit(target).map(|it| (it.code.to_vec(), it.reflection)).unwrap()
+        };
+        let mut translator = Translator::new();
+        let mut lifted = translator.lift(&self.program, &self.options).unwrap();
+        let primitives = lifted.other_input_primitives();
+        for target in Target::ALL {
+            for &primitive in &primitives {
+                let made = lifted.emit_for_input(target, primitive).unwrap();
+                assert_eq!((made.code.to_vec(), made.reflection), direct(target, Some(host_primitive(primitive))));
+            }
+            let made = lifted.emit(target).unwrap();
+            assert_eq!((made.code.to_vec(), made.reflection), direct(target, None));
+        }
+        primitives.into_iter().map(host_primitive).collect()
+    }
+
     pub fn lift(&self) -> Module {
         let mut lifted = None;
         let mut observe = |pass: &PassReport| {

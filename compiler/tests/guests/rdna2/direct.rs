@@ -2,9 +2,10 @@
 
 use fastrand::Rng;
 use shaderlift_compiler::{PassMonitor, PassReport, Target};
-use shaderlift_ir::interpreter::{Bits, Environment, Group, Interpreter, Request, Trap};
-use shaderlift_ir::{LaneUse, Op, Slot, Space};
+use shaderlift_ir::interpreter::{Group, Interpreter};
+use shaderlift_ir::{LaneUse, Op};
 
+use super::invocations::{first_outputs, pixel, vertex};
 use super::*;
 
 /// Writes random programs in the idioms of several compilers. The state is v1, v3, s10 and the mask in s12.
@@ -14,12 +15,12 @@ struct Generator {
     labels: u32,
     /// Whether scalars and masks may be read after code that the wave may have skipped.
     leaks: bool,
-    is_pixel: bool,
+    stage: Stage,
 }
 
 impl Generator {
-    fn new(seed: u64, leaks: bool, is_pixel: bool) -> Self {
-        Self { random: Rng::with_seed(seed), lanes: 32 << (seed % 2), labels: 0, leaks, is_pixel }
+    fn new(seed: u64, leaks: bool, stage: Stage) -> Self {
+        Self { random: Rng::with_seed(seed), lanes: 32 << (seed % 2), labels: 0, leaks, stage }
     }
 
     /// In the text, `$` is the width of a mask, `@n` is the mask that starts in SGPR n, and `@e` and `@v` are EXEC and VCC.
@@ -64,12 +65,16 @@ impl Generator {
             6 if self.leaks => {
                 format!("{test}; s_xor_$ @14, @v, @12; s_cselect_b32 s11, 1, 2; v_add_nc_u32 v1, s11, v1")
             }
-            7 if self.is_pixel => "v_add_nc_u32 v1, v3, v1 quad_perm:[1,0,3,2]".into(),
-            7 => "v_and_b32 v2, 63, v1; buffer_load_dword v3, v2, s[0:3], 0 idxen".into(),
-            8 if self.is_pixel && depth == 0 => {
+            7 if self.stage == Stage::Fragment => "v_add_nc_u32 v1, v3, v1 quad_perm:[1,0,3,2]".into(),
+            7 if self.stage == Stage::Compute => {
+                "v_and_b32 v2, 63, v1; buffer_load_dword v3, v2, s[0:3], 0 idxen".into()
+            }
+            8 if self.stage == Stage::Fragment && depth == 0 => {
                 format!("{test}; s_andn2_$ @e, @e, @v; s_andn2_$ @50, @50, @v; s_cbranch_scc0 discard")
             }
-            8 if !self.is_pixel => format!("buffer_store_dword v1, v0, s[0:3], 0 idxen offset:{}", 4 * (RESULTS + 64)),
+            8 if self.stage == Stage::Compute => {
+                format!("buffer_store_dword v1, v0, s[0:3], 0 idxen offset:{}", 4 * (RESULTS + 64))
+            }
             _ => format!("v_lshl_add_u32 v1, v1, 1, {number}"),
         }
     }
@@ -141,10 +146,10 @@ fn lift_directly(program: &Program) -> (Module, bool) {
     (lifted.unwrap().module().clone(), is_direct)
 }
 
-fn lift_as_wave(program: &Program) -> Module {
-    let mut options = options(64);
-    options.debug.skipped_passes.push("separate_lanes");
-    Translator::new().lift(program, &options).unwrap().module().clone()
+fn lift_without(pass: &'static str, program: &Program, subgroup_size: u32) -> Result<Module, Error> {
+    let mut options = options(subgroup_size);
+    options.debug.skipped_passes.push(pass);
+    Ok(Translator::new().lift(program, &options)?.module().clone())
 }
 
 /// Holds the two forms of some programs against each other. Returns how many of those that skip code were direct.
@@ -158,7 +163,7 @@ fn count_direct<T: PartialEq + std::fmt::Debug>(
         let (module, is_direct) = lift_directly(&program);
         if is_direct {
             println!("seed {seed}: {source}");
-            let expected = run(&lift_as_wave(&program));
+            let expected = run(&lift_without("separate_lanes", &program, 64).unwrap());
             assert_eq!(run(&module), expected);
         }
         is_direct && source.contains("s_cbranch_exec")
@@ -167,7 +172,7 @@ fn count_direct<T: PartialEq + std::fmt::Debug>(
 }
 
 fn random_kernel(seed: u64, leaks: bool) -> (String, Program) {
-    let mut generator = Generator::new(seed, leaks, false);
+    let mut generator = Generator::new(seed, leaks, Stage::Compute);
     let source = generator.program();
     let source = generator.expand(&source);
     let threads = if seed.is_multiple_of(5) { generator.lanes - 9 } else { generator.lanes };
@@ -199,45 +204,14 @@ fn a_scalar_that_lanes_copied_in_different_iterations_is_not_uniform() {
     check(32, source, |lane| if lane > 10 { 11 } else { 1 });
 }
 
-/// Gives each pixel its number as every input, and keeps the colour of each that is neither a helper nor discarded.
-/// Of a vertex it keeps the position.
-struct Pixels(Vec<Option<u32>>);
-
-impl Environment for Pixels {
-    fn load(&mut self, _: Space, _: u64, bytes: &mut [u8]) -> Result<(), Trap> {
-        bytes.fill(0);
-        Ok(())
-    }
-
-    fn store(&mut self, space: Space, _: u64, _: &[u8]) -> Result<(), Trap> {
-        panic!("a store to {space:?}")
-    }
-
-    fn answer(&mut self, request: &Request, results: &mut [Bits]) -> Result<(), Trap> {
-        let inst = &request.function[request.value];
-        for lane in request.lanes() {
-            let pixel = request.first_invocation as usize + lane;
-            if !matches!(inst.slot(), Some(Slot::Color(0) | Slot::Position(0))) {
-                results[lane] = pixel as Bits;
-            } else if request.helpers >> lane & 1 == 0 {
-                self.0[pixel] = Some(request.bits(inst.arg(0), lane) as u32);
-            }
-        }
-        Ok(())
-    }
-}
-
 fn colours(module: &Module) -> Vec<Option<u32>> {
-    let mut pixels = Pixels(vec![None; 32]);
     let group = Group { invocations: 32, id: [0; 3], count: [1; 3], helpers: 0x0e10_6001 };
-    Interpreter::new(module, 1 << 22).run(group, &mut pixels).unwrap_or_else(|trap| panic!("{trap:?} in {module}"));
-    pixels.0
+    first_outputs(Interpreter::new(module, 1 << 22), group, 0)
 }
 
-fn pixel(lanes: u32, source: &str) -> Program {
-    let flat = ("SPI_PS_INPUT_CNTL_0", 1 << 10);
-    let registers = [("SPI_SHADER_PGM_RSRC1_PS", RSRC1), ("SPI_SHADER_PGM_RSRC2_PS", 0), flat];
-    program(Stage::Fragment, lanes, assemble(source, lanes), &registers)
+fn positions(module: &Module) -> Vec<Option<u32>> {
+    let group = Group { invocations: 32, id: [0; 3], count: [1; 3], helpers: 0 };
+    first_outputs(Interpreter::new(module, 1 << 22), group, 0)
 }
 
 fn pixel_program(generator: &Generator, body: &str) -> (String, Program) {
@@ -253,7 +227,7 @@ fn pixel_program(generator: &Generator, body: &str) -> (String, Program) {
 #[test]
 fn pixels_with_discards_and_quad_operations_give_what_their_waves_give() {
     let random_pixel = |seed: u64| {
-        let mut generator = Generator::new(seed, false, true);
+        let mut generator = Generator::new(seed, false, Stage::Fragment);
         let body = generator.program();
         pixel_program(&generator, &body)
     };
@@ -271,11 +245,34 @@ fn a_mask_that_is_garbage_only_in_discarded_pixels_leaves_the_form_direct() {
             {use_of_mask}; v_add_nc_u32 v1, 100, v1; s_mov_$ @e, @20; v_add_nc_u32 v1, v1, v1 quad_perm:[1,0,3,2]"
         )
     };
-    let generator = Generator::new(1, false, true);
+    let generator = Generator::new(1, false, Stage::Fragment);
     let is_direct =
         |use_of_mask: &str| count_direct(0..1, |_| pixel_program(&generator, &body(use_of_mask)), colours) == 1;
     assert!(is_direct("s_and_$ @e, @e, @12"));
     assert!(!is_direct("s_mov_$ @e, @12"));
+}
+
+fn random_vertex(seed: u64, leaks: bool) -> (String, Program) {
+    let mut generator = Generator::new(seed, leaks, Stage::Vertex);
+    let source = generator.program();
+    let source = generator.expand(&source);
+    let program = vertex(generator.lanes, &source);
+    (source, program)
+}
+
+#[test]
+fn vertices_give_what_their_waves_give() {
+    let direct = count_direct(0..200, |seed| random_vertex(seed, false), positions);
+    assert!(direct >= 60, "only {direct} were direct");
+}
+
+#[test]
+fn vertices_whose_scalars_and_masks_leak_give_what_the_general_form_gives_each_alone() {
+    for seed in 1000..1200 {
+        let (source, program) = random_vertex(seed, true);
+        let expected = positions(&lift_without("direct_form", &program, 64).unwrap());
+        assert_eq!(positions(&lift(&program, 64).unwrap()), expected, "seed {seed}: {source}");
+    }
 }
 
 #[test]
@@ -283,19 +280,28 @@ fn a_number_that_is_written_while_a_vertex_sleeps_is_no_mask() {
     let source = "s_mov_b32 s20, exec_lo
         again: v_add_nc_u32 v0, -1, v0; v_cmpx_lt_i32 0, v0; s_cbranch_execnz again
         s_mov_b32 s10, 4; s_mov_b32 exec_lo, s20
-        s_and_b32 s11, s10, 4; s_cselect_b32 s11, 1.0, 2.0; v_mov_b32 v1, s11; exp pos0 v1, v1, v1, v1 done; s_endpgm";
-    let registers = [("SPI_SHADER_PGM_RSRC1_VS", RSRC1), ("SPI_SHADER_PGM_RSRC2_VS", 0)];
-    let module = lift(&program(Stage::Vertex, 32, assemble(source, 32), &registers), 64).unwrap();
-    assert_eq!(colours(&module)[1..4], [Some(1f32.to_bits()); 3]);
+        s_and_b32 s11, s10, 4; s_cselect_b32 s11, 1.0, 2.0; v_mov_b32 v1, s11";
+    let module = lift(&vertex(32, source), 64).unwrap();
+    assert_eq!(positions(&module)[1..4], [Some(1f32.to_bits()); 3]);
+}
+
+const EXITS: u32 = 1000;
+
+fn row_of_early_exits() -> Program {
+    let exit = |number: u32| format!("v_add_nc_u32 v1, 1, v1; v_cmpx_ne_u32 {number}, v2; s_cbranch_execz end;");
+    let exits: String = (0..EXITS).map(exit).collect();
+    kernel(64, &format!("v_mul_u32_u24 v2, 20, v0; {exits} end: s_mov_b64 exec, -1"))
+}
+
+#[test]
+fn a_refusal_says_when_the_proof_gave_up() {
+    let refusal = lift_without("direct_form", &row_of_early_exits(), 8).unwrap_err().to_string();
+    assert!(refusal.contains("gave up at its limit"), "{refusal}");
 }
 
 #[test]
 fn a_long_row_of_early_exits_needs_no_wave() {
-    const EXITS: u32 = 1000;
-    let exit = |number: u32| format!("v_add_nc_u32 v1, 1, v1; v_cmpx_ne_u32 {number}, v2; s_cbranch_execz end;");
-    let exits: String = (0..EXITS).map(exit).collect();
-    let program = kernel(64, &format!("v_mul_u32_u24 v2, 20, v0; {exits} end: s_mov_b64 exec, -1"));
-    let module = lift(&program, 8).unwrap();
+    let module = lift(&row_of_early_exits(), 8).unwrap();
     assert_eq!(module.lane_use, LaneUse::Independent);
     assert_eq!(execute(&module)[..64], (0..64).map(|lane| (20 * lane + 1).min(EXITS)).collect::<Vec<_>>());
 }

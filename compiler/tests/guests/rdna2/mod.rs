@@ -8,6 +8,7 @@ mod direct;
 mod faults;
 mod graphics;
 mod images;
+mod invocations;
 mod lanes;
 mod machine;
 mod memory;

@@ -1,37 +1,9 @@
 //! Vertex and pixel programs that read across a wave which the host has not filled.
 
-use shaderlift_ir::interpreter::{Bits, Environment, Group, Interpreter, Request, Trap};
-use shaderlift_ir::{Op, Slot, Space};
+use shaderlift_ir::interpreter::{Group, Interpreter};
 
+use super::invocations::{first_outputs, pixel, vertex};
 use super::*;
-
-/// Gives each invocation its own number from 1 as every input, and keeps its first output.
-struct Invocations(Vec<u32>);
-
-impl Environment for Invocations {
-    fn load(&mut self, _: Space, _: u64, bytes: &mut [u8]) -> Result<(), Trap> {
-        bytes.fill(0);
-        Ok(())
-    }
-
-    fn store(&mut self, space: Space, _: u64, _: &[u8]) -> Result<(), Trap> {
-        panic!("a store to {space:?}")
-    }
-
-    fn answer(&mut self, request: &Request, results: &mut [Bits]) -> Result<(), Trap> {
-        let inst = &request.function[request.value];
-        for lane in request.lanes() {
-            let invocation = request.first_invocation as usize + lane;
-            match (inst.op, inst.slot()) {
-                (Op::Output, Some(Slot::Color(0) | Slot::Position(0))) => {
-                    self.0[invocation] = request.bits(inst.arg(0), lane) as u32;
-                }
-                _ => results[lane] = invocation as Bits + 1,
-            }
-        }
-        Ok(())
-    }
-}
 
 /// What eight invocations leave in v1, if each starts with its number in v0.
 fn outputs(stage: Stage, lanes: u32, source: &str) -> Vec<u32> {
@@ -39,20 +11,16 @@ fn outputs(stage: Stage, lanes: u32, source: &str) -> Vec<u32> {
         source.replace("EXEC", if lanes == 64 { "exec" } else { "exec_lo" }).replace("$", &format!("b{lanes}"));
     let source = source.replace("SAVED", if lanes == 64 { "s[4:5]" } else { "s4" });
     let source = source.replace("OUTER", if lanes == 64 { "s[8:9]" } else { "s8" });
-    let program = if stage == Stage::Vertex {
-        let code = assemble(&format!("{source}; exp pos0 v1, v1, v1, v1 done; s_endpgm"), lanes);
-        program(stage, lanes, code, &[("SPI_SHADER_PGM_RSRC1_VS", RSRC1), ("SPI_SHADER_PGM_RSRC2_VS", 0)])
-    } else {
-        let input = "v_interp_mov_f32 v0, p0, attr0.x";
-        let code = assemble(&format!("{input}; {source}; exp mrt0 v1, off, off, off done vm; s_endpgm"), lanes);
-        let flat = ("SPI_PS_INPUT_CNTL_0", 1 << 10);
-        program(stage, lanes, code, &[("SPI_SHADER_PGM_RSRC1_PS", RSRC1), ("SPI_SHADER_PGM_RSRC2_PS", 0), flat])
+    let program = match stage {
+        Stage::Vertex => vertex(lanes, &source),
+        _ => pixel(
+            lanes,
+            &format!("v_interp_mov_f32 v0, p0, attr0.x; {source}; exp mrt0 v1, off, off, off done vm; s_endpgm"),
+        ),
     };
     let module = lift(&program, 32).unwrap();
-    let mut invocations = Invocations(vec![0; 8]);
     let group = Group { invocations: 8, id: [0; 3], count: [1; 3], helpers: 0 };
-    Interpreter::new(&module, 1 << 20).disturbed(1).run(group, &mut invocations).unwrap();
-    invocations.0
+    first_outputs(Interpreter::new(&module, 1 << 20).disturbed(1), group, 1).into_iter().map(Option::unwrap).collect()
 }
 
 /// Leaves the sum of v0 over the active lanes in s6, as compilers do it.

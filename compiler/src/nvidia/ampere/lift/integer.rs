@@ -111,7 +111,7 @@ impl Lifter<'_> {
         // With nothing to add, code mostly wants one word of the product.
         let product = match b.known(addend) {
             Some(0) => b.pack(b.imul(x, y), if signed { b.smul_hi(x, y) } else { b.umul_hi(x, y) }),
-            _ => b.imul(self.widen(x, signed), self.widen(y, signed)),
+            _ => b.imul(self.b.widen(x, signed), self.b.widen(y, signed)),
         };
         let addend = Term { value: addend, negated: inst.flag(Field::NegC) };
         let (carry, sum) = if inst.flag(Field::Extended) {
@@ -131,8 +131,8 @@ impl Lifter<'_> {
         let b = self.b;
         let half_products = |first_byte: u32| {
             let [low, high] = [0, 1].map(|index| {
-                let half = self.extract_field(x, 16 * index, 16, signs[0]);
-                b.imul(half, self.extract_field(y, 8 * (first_byte + index), 8, signs[1]))
+                let half = self.b.extract_field(x, 16 * index, 16, signs[0]);
+                b.imul(half, self.b.extract_field(y, 8 * (first_byte + index), 8, signs[1]))
             });
             b.iadd(low, high)
         };

@@ -230,9 +230,9 @@ impl Lifter<'_> {
             return Err(Error::invalid("I2I has no types of 64 bits"));
         }
         let result = match (inst.flag(Field::Sat), inst.flag(Field::NegB)) {
-            (false, negated) => self.extract_field(if negated { b.isub(0, value) } else { value }, 0, bits, false),
+            (false, negated) => self.b.extract_field(if negated { b.isub(0, value) } else { value }, 0, bits, false),
             (true, false) => self.clamp_to_bits(value, signed, bits, to_signed),
-            (true, true) => b.low(self.clamp_long(b.isub(0, self.widen(value, signed)), bits, to_signed)),
+            (true, true) => b.low(self.clamp_long(b.isub(0, self.b.widen(value, signed)), bits, to_signed)),
         };
         self.set_integer_result(inst, result);
         Ok(())

@@ -23,15 +23,15 @@ impl Lifter<'_> {
             let word = self.integer_source(inst, src);
             let signed = inst.flag(sign);
             let part = match inst.choice(src.part()) {
-                VideoPart::Byte0 => self.extract_field(word, 0, 8, signed),
-                VideoPart::Byte1 => self.extract_field(word, 8, 8, signed),
-                VideoPart::Byte2 => self.extract_field(word, 16, 8, signed),
-                VideoPart::Byte3 => self.extract_field(word, 24, 8, signed),
-                VideoPart::Half0 => self.extract_field(word, 0, 16, signed),
-                VideoPart::Half1 => self.extract_field(word, 16, 16, signed),
+                VideoPart::Byte0 => self.b.extract_field(word, 0, 8, signed),
+                VideoPart::Byte1 => self.b.extract_field(word, 8, 8, signed),
+                VideoPart::Byte2 => self.b.extract_field(word, 16, 8, signed),
+                VideoPart::Byte3 => self.b.extract_field(word, 24, 8, signed),
+                VideoPart::Half0 => self.b.extract_field(word, 0, 16, signed),
+                VideoPart::Half1 => self.b.extract_field(word, 16, 16, signed),
                 VideoPart::Whole => word,
             };
-            if ty == Type::I64 { self.widen(part, signed) } else { part }
+            if ty == Type::I64 { self.b.widen(part, signed) } else { part }
         })
     }
 
@@ -95,7 +95,7 @@ impl Lifter<'_> {
         let mut addend = self.term(inst, Src::C);
         let signed = inst.flag(Field::SignedA) || inst.flag(Field::SignedB) || product.negated != addend.negated;
         if is_long {
-            addend.value = self.widen(addend.value, signed);
+            addend.value = self.b.widen(addend.value, signed);
         }
         let mut result = match product.negated && addend.negated {
             true => b.iadd(b.iadd(product.value, addend.value), 1),

@@ -90,8 +90,8 @@ impl Lifter<'_> {
 
     fn partial_product(&mut self, inst: &Instruction, first: Value, second: Value, third: Value) -> Value {
         let b = self.b;
-        let x = self.extract_field(first, 16 * inst.get(Field::PartA), 16, inst.flag(Field::SignedA));
-        let y = self.extract_field(second, 16 * inst.get(Field::PartB), 16, inst.flag(Field::SignedB));
+        let x = self.b.extract_field(first, 16 * inst.get(Field::PartA), 16, inst.flag(Field::SignedA));
+        let y = self.b.extract_field(second, 16 * inst.get(Field::PartB), 16, inst.flag(Field::SignedB));
         let product = b.shl(b.imul(x, y), 16 * inst.get(Field::ProductShift));
         let addend = match inst.choice(Field::Mode) {
             XmadAddend::Low => b.and(third, 0xffff),

@@ -17,7 +17,7 @@ const MAX_OUTPUT_BYTES: u32 = 32 << 10;
 pub(super) fn output_bytes(reflection: &Reflection, vertices: u32, primitives: u32) -> u32 {
     let locations = |rate: Rate| reflection.outputs.iter().filter(|output| output.rate == rate).count() as u32;
     // A clip distance is declared twice, the second time for the fragment function.
-    let distances = 2 * (u32::BITS - reflection.interface.clip_distances.leading_zeros());
+    let distances = 2 * reflection.interface.clip_distance_count();
     let vertex = 16 * (1 + locations(Rate::Vertex)) + 4 * (distances + 1);
     vertices * vertex + primitives * 16 * (1 + locations(Rate::Primitive))
 }
