@@ -52,20 +52,22 @@ kernel void main0(
 	uint v26 = select(0u, 2u, v25) + select(0u, 1u, v24);
 	uint v27 = v4 << 4u;
 	bool v28 = v27 < 0x80000000u;
-	uint v29 = root[224] + select(0x80000000u, v27, v28);
-	if (v29 < root[96]) {
-		b0[v29 / 4] = v19;
+	uint v29 = root[96];
+	uint v30 = root[224];
+	uint v31 = v30 + select(0x80000000u, v27, v28);
+	if (v31 < v29) {
+		b0[v31 / 4] = v19;
 	}
-	uint v30 = root[224] + select(0x80000000u, v27 + 4u, v28);
-	if (v30 < root[96]) {
-		b0[v30 / 4] = v20;
+	uint v32 = v30 + select(0x80000000u, v27 + 4u, v28);
+	if (v32 < v29) {
+		b0[v32 / 4] = v20;
 	}
-	uint v31 = root[224] + select(0x80000000u, v27 + 8u, v28);
-	if (v31 < root[96]) {
-		b0[v31 / 4] = v23;
+	uint v33 = v30 + select(0x80000000u, v27 + 8u, v28);
+	if (v33 < v29) {
+		b0[v33 / 4] = v23;
 	}
-	uint v32 = root[224] + select(0x80000000u, v27 + 12u, v28);
-	if (v32 < root[96]) {
-		b0[v32 / 4] = v26;
+	uint v34 = v30 + select(0x80000000u, v27 + 12u, v28);
+	if (v34 < v29) {
+		b0[v34 / 4] = v26;
 	}
 }

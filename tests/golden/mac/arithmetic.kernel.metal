@@ -47,268 +47,262 @@ kernel void main0(
 	float v3 = c0f[2];
 	float v4 = c0f[3];
 	uint v5 = 31u - clz(v1);
-	uint v6 = root[224];
-	if (v6 < root[96]) {
-		b0[v6 / 4] = v5;
+	uint v6 = root[96];
+	uint v7 = root[224];
+	if (v7 < v6) {
+		b0[v7 / 4] = v5;
 	}
-	uint v7 = find_lsb(v1);
-	uint v8 = root[224] + 16u;
-	if (v8 < root[96]) {
-		b0[v8 / 4] = v7;
+	uint v8 = find_lsb(v1);
+	uint v9 = v7 + 16u;
+	if (v9 < v6) {
+		b0[v9 / 4] = v8;
 	}
-	uint v9 = reverse_bits(v1);
-	uint v10 = root[224] + 32u;
-	if (v10 < root[96]) {
-		b0[v10 / 4] = v9;
+	uint v10 = reverse_bits(v1);
+	uint v11 = v7 + 32u;
+	if (v11 < v6) {
+		b0[v11 / 4] = v10;
 	}
-	uint v11 = uint(long(int(v1)) * int(v2) >> 32);
-	uint v12 = root[224] + 48u;
-	if (v12 < root[96]) {
-		b0[v12 / 4] = v11;
+	uint v12 = uint(long(int(v1)) * int(v2) >> 32);
+	uint v13 = v7 + 48u;
+	if (v13 < v6) {
+		b0[v13 / 4] = v12;
 	}
-	float v13 = floor(v3);
-	uint v14 = root[224] + 64u;
-	if (v14 < root[96]) {
-		b0[v14 / 4] = as_type<uint>(v13);
+	float v14 = floor(v3);
+	uint v15 = v7 + 64u;
+	if (v15 < v6) {
+		b0[v15 / 4] = as_type<uint>(v14);
 	}
-	float v15 = ceil(v3);
-	uint v16 = root[224] + 80u;
-	if (v16 < root[96]) {
-		b0[v16 / 4] = as_type<uint>(v15);
+	float v16 = ceil(v3);
+	uint v17 = v7 + 80u;
+	if (v17 < v6) {
+		b0[v17 / 4] = as_type<uint>(v16);
 	}
-	float v17 = trunc(v3);
-	uint v18 = root[224] + 96u;
-	if (v18 < root[96]) {
-		b0[v18 / 4] = as_type<uint>(v17);
+	float v18 = trunc(v3);
+	uint v19 = v7 + 96u;
+	if (v19 < v6) {
+		b0[v19 / 4] = as_type<uint>(v18);
 	}
-	float v19 = rint(v3);
-	uint v20 = root[224] + 112u;
-	if (v20 < root[96]) {
-		b0[v20 / 4] = as_type<uint>(v19);
+	float v20 = rint(v3);
+	uint v21 = v7 + 112u;
+	if (v21 < v6) {
+		b0[v21 / 4] = as_type<uint>(v20);
 	}
-	float v21 = fast::sqrt(v3);
-	uint v22 = root[224] + 128u;
-	if (v22 < root[96]) {
-		b0[v22 / 4] = as_type<uint>(v21);
+	float v22 = fast::sqrt(v3);
+	uint v23 = v7 + 128u;
+	if (v23 < v6) {
+		b0[v23 / 4] = as_type<uint>(v22);
 	}
-	float v23 = rsqrt(v3);
-	uint v24 = root[224] + 144u;
-	if (v24 < root[96]) {
-		b0[v24 / 4] = as_type<uint>(v23);
+	float v24 = rsqrt(v3);
+	uint v25 = v7 + 144u;
+	if (v25 < v6) {
+		b0[v25 / 4] = as_type<uint>(v24);
 	}
-	float v25 = fast::divide(1.0f, v3);
-	uint v26 = root[224] + 160u;
-	if (v26 < root[96]) {
-		b0[v26 / 4] = as_type<uint>(v25);
+	float v26 = fast::divide(1.0f, v3);
+	uint v27 = v7 + 160u;
+	if (v27 < v6) {
+		b0[v27 / 4] = as_type<uint>(v26);
 	}
-	float v27 = exp2(v3);
-	uint v28 = root[224] + 176u;
-	if (v28 < root[96]) {
-		b0[v28 / 4] = as_type<uint>(v27);
+	float v28 = exp2(v3);
+	uint v29 = v7 + 176u;
+	if (v29 < v6) {
+		b0[v29 / 4] = as_type<uint>(v28);
 	}
-	float v29 = log2(v3);
-	uint v30 = root[224] + 192u;
-	if (v30 < root[96]) {
-		b0[v30 / 4] = as_type<uint>(v29);
+	float v30 = log2(v3);
+	uint v31 = v7 + 192u;
+	if (v31 < v6) {
+		b0[v31 / 4] = as_type<uint>(v30);
 	}
-	float v31 = precise::clamp(v3, 0.0f, 1.0f);
-	uint v32 = root[224] + 208u;
-	if (v32 < root[96]) {
-		b0[v32 / 4] = as_type<uint>(v31);
+	float v32 = precise::clamp(v3, 0.0f, 1.0f);
+	uint v33 = v7 + 208u;
+	if (v33 < v6) {
+		b0[v33 / 4] = as_type<uint>(v32);
 	}
-	float v33 = fast::sin(reduce_angle(v3));
-	uint v34 = root[224] + 224u;
-	if (v34 < root[96]) {
-		b0[v34 / 4] = as_type<uint>(v33);
+	float v34 = fast::sin(reduce_angle(v3));
+	uint v35 = v7 + 224u;
+	if (v35 < v6) {
+		b0[v35 / 4] = as_type<uint>(v34);
 	}
-	float v35 = fast::cos(reduce_angle(v3));
-	uint v36 = root[224] + 240u;
-	if (v36 < root[96]) {
-		b0[v36 / 4] = as_type<uint>(v35);
+	float v36 = fast::cos(reduce_angle(v3));
+	uint v37 = v7 + 240u;
+	if (v37 < v6) {
+		b0[v37 / 4] = as_type<uint>(v36);
 	}
-	float v37 = precise::min(v3, v4);
-	uint v38 = root[224] + 256u;
-	if (v38 < root[96]) {
-		b0[v38 / 4] = as_type<uint>(v37);
+	float v38 = precise::min(v3, v4);
+	uint v39 = v7 + 256u;
+	if (v39 < v6) {
+		b0[v39 / 4] = as_type<uint>(v38);
 	}
-	float v39 = precise::max(v3, v4);
-	uint v40 = root[224] + 272u;
-	if (v40 < root[96]) {
-		b0[v40 / 4] = as_type<uint>(v39);
+	float v40 = precise::max(v3, v4);
+	uint v41 = v7 + 272u;
+	if (v41 < v6) {
+		b0[v41 / 4] = as_type<uint>(v40);
 	}
-	uint v41 = select(0u, 1u, isunordered(v3, v4));
-	uint v42 = root[224] + 288u;
-	if (v42 < root[96]) {
-		b0[v42 / 4] = v41;
+	uint v42 = select(0u, 1u, isunordered(v3, v4));
+	uint v43 = v7 + 288u;
+	if (v43 < v6) {
+		b0[v43 / 4] = v42;
 	}
-	float v43 = float(sqrt(half(v3)));
-	uint v44 = root[224] + 304u;
-	if (v44 < root[96]) {
-		b0[v44 / 4] = as_type<uint>(v43);
+	float v44 = float(sqrt(half(v3)));
+	uint v45 = v7 + 304u;
+	if (v45 < v6) {
+		b0[v45 / 4] = as_type<uint>(v44);
 	}
 	local_words[min(v1, 28u) / 4] = v2;
-	uint v45 = local_words[min(v2, 28u) / 4];
-	uint v46 = root[224] + 320u;
-	if (v46 < root[96]) {
-		b0[v46 / 4] = v45;
+	uint v46 = local_words[min(v2, 28u) / 4];
+	uint v47 = v7 + 320u;
+	if (v47 < v6) {
+		b0[v47 / 4] = v46;
 	}
-	uint v47 = program_data[min(v1, 12u) / 4];
-	uint v48 = root[224] + 336u;
-	if (v48 < root[96]) {
-		b0[v48 / 4] = v47;
+	uint v48 = program_data[min(v1, 12u) / 4];
+	uint v49 = v7 + 336u;
+	if (v49 < v6) {
+		b0[v49 / 4] = v48;
 	}
-	uint2 v49 = uint2(*reinterpret_cast<thread packed_uint2*>(&local_words[min(v1, 24u) / 4]));
-	uint v50 = root[224] + 352u;
-	if (v50 < root[96]) {
-		reinterpret_cast<coherent device uint2*>(b0)[v50 / 8] = v49;
+	uint2 v50 = uint2(*reinterpret_cast<thread packed_uint2*>(&local_words[min(v1, 24u) / 4]));
+	uint v51 = v7 + 352u;
+	if (v51 < v6) {
+		reinterpret_cast<coherent device uint2*>(b0)[v51 / 8] = v50;
 	}
-	uint4 v51 = uint4(*reinterpret_cast<thread packed_uint4*>(&local_words[min(v1, 16u) / 4]));
-	uint v52 = root[224] + 368u;
-	if (v52 < root[96]) {
-		reinterpret_cast<coherent device uint4*>(b0)[v52 / 16] = v51;
+	uint4 v52 = uint4(*reinterpret_cast<thread packed_uint4*>(&local_words[min(v1, 16u) / 4]));
+	uint v53 = v7 + 368u;
+	if (v53 < v6) {
+		reinterpret_cast<coherent device uint4*>(b0)[v53 / 16] = v52;
 	}
-	uint v53 = lane;
-	uint v54 = simd_shuffle_xor(v1, ushort((v53 ^ 4u) ^ lane));
-	uint v55 = root[224] + 384u;
-	if (v55 < root[96]) {
-		b0[v55 / 4] = v54;
+	uint v54 = lane;
+	uint v55 = simd_shuffle_xor(v1, ushort((v54 ^ 4u) ^ lane));
+	uint v56 = v7 + 384u;
+	if (v56 < v6) {
+		b0[v56 / 4] = v55;
 	}
-	uint v56 = simd_broadcast_first(v53);
-	uint v57 = root[224] + 400u;
-	if (v57 < root[96]) {
-		b0[v57 / 4] = v56;
+	uint v57 = simd_broadcast_first(v54);
+	uint v58 = v7 + 400u;
+	if (v58 < v6) {
+		b0[v58 / 4] = v57;
 	}
-	uint v58 = quad_shuffle_xor(v53, 1);
-	uint v59 = root[224] + 416u;
-	if (v59 < root[96]) {
-		b0[v59 / 4] = v58;
+	uint v59 = quad_shuffle_xor(v54, 1);
+	uint v60 = v7 + 416u;
+	if (v60 < v6) {
+		b0[v60 / 4] = v59;
 	}
-	uint v60 = quad_broadcast(v53, 2);
-	uint v61 = root[224] + 432u;
-	if (v61 < root[96]) {
-		b0[v61 / 4] = v60;
+	uint v61 = quad_broadcast(v54, 2);
+	uint v62 = v7 + 432u;
+	if (v62 < v6) {
+		b0[v62 / 4] = v61;
 	}
-	uint v62 = quad_lane;
-	uint v63 = root[224] + 448u;
-	if (v63 < root[96]) {
-		b0[v63 / 4] = v62;
+	uint v63 = quad_lane;
+	uint v64 = v7 + 448u;
+	if (v64 < v6) {
+		b0[v64 / 4] = v63;
 	}
-	reinterpret_cast<volatile threadgroup uchar*>(shared_words)[v53] = uchar(v1);
+	reinterpret_cast<volatile threadgroup uchar*>(shared_words)[v54] = uchar(v1);
 	simdgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
 	atomic_thread_fence(mem_flags::mem_threadgroup | mem_flags::mem_device, memory_order_seq_cst, thread_scope_threadgroup);
 	atomic_thread_fence(mem_flags::mem_threadgroup | mem_flags::mem_device, memory_order_seq_cst, thread_scope_device);
 	threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
-	uint v64 = root[224] + v1;
-	bool v65 = v64 < root[96];
-	uint v66 = atomic_load_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[select(0u, v64, v65) / 4]), memory_order_relaxed);
-	uint v67 = select(0u, v66, v65);
-	uint v68 = root[224] + 464u;
-	if (v68 < root[96]) {
-		b0[v68 / 4] = v67;
+	uint v65 = v7 + v1;
+	bool v66 = v65 < v6;
+	uint v67 = atomic_load_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[select(0u, v65, v66) / 4]), memory_order_relaxed);
+	uint v68 = select(0u, v67, v66);
+	uint v69 = v7 + 464u;
+	if (v69 < v6) {
+		b0[v69 / 4] = v68;
 	}
-	uint v69 = root[224] + v2;
-	if (v69 < root[96]) {
-		atomic_store_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v69 / 4]), v1, memory_order_relaxed);
+	uint v70 = v7 + v2;
+	if (v70 < v6) {
+		atomic_store_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v70 / 4]), v1, memory_order_relaxed);
 	}
-	uint v70 = root[224] + v1;
 	uint v71;
-	if (v70 < root[96]) {
-		uint v72 = atomic_fetch_add_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v70 / 4]), v2, memory_order_relaxed);
+	if (v66) {
+		uint v72 = atomic_fetch_add_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v65 / 4]), v2, memory_order_relaxed);
 		v71 = v72;
 	} else {
 		v71 = 0u;
 	}
-	uint v73 = root[224] + 480u;
-	if (v73 < root[96]) {
+	uint v73 = v7 + 480u;
+	if (v73 < v6) {
 		b0[v73 / 4] = v71;
 	}
-	uint v74 = root[224] + v1;
-	uint v75;
-	if (v74 < root[96]) {
-		uint v76 = atomic_fetch_min_explicit(reinterpret_cast<coherent device atomic_int*>(&b0[v74 / 4]), int(v2), memory_order_relaxed);
-		v75 = v76;
+	uint v74;
+	if (v66) {
+		uint v75 = atomic_fetch_min_explicit(reinterpret_cast<coherent device atomic_int*>(&b0[v65 / 4]), int(v2), memory_order_relaxed);
+		v74 = v75;
 	} else {
-		v75 = 0u;
+		v74 = 0u;
 	}
-	uint v77 = root[224] + 496u;
-	if (v77 < root[96]) {
-		b0[v77 / 4] = v75;
+	uint v76 = v7 + 496u;
+	if (v76 < v6) {
+		b0[v76 / 4] = v74;
 	}
-	uint v78 = root[224] + v1;
-	uint v79;
-	if (v78 < root[96]) {
-		uint v80 = atomic_fetch_max_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v78 / 4]), v2, memory_order_relaxed);
-		v79 = v80;
+	uint v77;
+	if (v66) {
+		uint v78 = atomic_fetch_max_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v65 / 4]), v2, memory_order_relaxed);
+		v77 = v78;
 	} else {
-		v79 = 0u;
+		v77 = 0u;
 	}
-	uint v81 = root[224] + 512u;
-	if (v81 < root[96]) {
-		b0[v81 / 4] = v79;
+	uint v79 = v7 + 512u;
+	if (v79 < v6) {
+		b0[v79 / 4] = v77;
 	}
-	uint v82 = root[224] + v1;
+	uint v80;
+	if (v66) {
+		uint v81 = atomic_fetch_and_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v65 / 4]), v2, memory_order_relaxed);
+		v80 = v81;
+	} else {
+		v80 = 0u;
+	}
+	uint v82 = v7 + 528u;
+	if (v82 < v6) {
+		b0[v82 / 4] = v80;
+	}
 	uint v83;
-	if (v82 < root[96]) {
-		uint v84 = atomic_fetch_and_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v82 / 4]), v2, memory_order_relaxed);
+	if (v66) {
+		uint v84 = atomic_fetch_or_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v65 / 4]), v2, memory_order_relaxed);
 		v83 = v84;
 	} else {
 		v83 = 0u;
 	}
-	uint v85 = root[224] + 528u;
-	if (v85 < root[96]) {
+	uint v85 = v7 + 544u;
+	if (v85 < v6) {
 		b0[v85 / 4] = v83;
 	}
-	uint v86 = root[224] + v1;
-	uint v87;
-	if (v86 < root[96]) {
-		uint v88 = atomic_fetch_or_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v86 / 4]), v2, memory_order_relaxed);
-		v87 = v88;
+	uint v86;
+	if (v66) {
+		uint v87 = atomic_fetch_xor_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v65 / 4]), v2, memory_order_relaxed);
+		v86 = v87;
 	} else {
-		v87 = 0u;
+		v86 = 0u;
 	}
-	uint v89 = root[224] + 544u;
-	if (v89 < root[96]) {
-		b0[v89 / 4] = v87;
+	uint v88 = v7 + 560u;
+	if (v88 < v6) {
+		b0[v88 / 4] = v86;
 	}
-	uint v90 = root[224] + v1;
-	uint v91;
-	if (v90 < root[96]) {
-		uint v92 = atomic_fetch_xor_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v90 / 4]), v2, memory_order_relaxed);
-		v91 = v92;
+	uint v89;
+	if (v66) {
+		uint v90 = atomic_exchange_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v65 / 4]), v2, memory_order_relaxed);
+		v89 = v90;
 	} else {
-		v91 = 0u;
+		v89 = 0u;
 	}
-	uint v93 = root[224] + 560u;
-	if (v93 < root[96]) {
-		b0[v93 / 4] = v91;
+	uint v91 = v7 + 576u;
+	if (v91 < v6) {
+		b0[v91 / 4] = v89;
 	}
-	uint v94 = root[224] + v1;
-	uint v95;
-	if (v94 < root[96]) {
-		uint v96 = atomic_exchange_explicit(reinterpret_cast<coherent device atomic_uint*>(&b0[v94 / 4]), v2, memory_order_relaxed);
-		v95 = v96;
-	} else {
-		v95 = 0u;
-	}
-	uint v97 = root[224] + 576u;
-	if (v97 < root[96]) {
-		b0[v97 / 4] = v95;
-	}
-	uint v98 = compare_swap(reinterpret_cast<threadgroup atomic_uint*>(&shared_words[0]), v1, v2);
-	uint v99 = root[224] + 592u;
-	if (v99 < root[96]) {
-		b0[v99 / 4] = v98;
+	uint v92 = compare_swap(reinterpret_cast<threadgroup atomic_uint*>(&shared_words[0]), v1, v2);
+	uint v93 = v7 + 592u;
+	if (v93 < v6) {
+		b0[v93 / 4] = v92;
 	}
 	do {
-		uint v100 = root[224] + v53;
-		bool v101 = v100 < root[96];
-		uint v102 = b0[select(0u, v100, v101) / 4];
-		bool v103 = select(0u, v102, v101) == v1;
-		if (v103) {
-			uint v104 = simd_or(uint(v103) << lane);
-			uint v105 = root[224] + 608u;
-			if (v105 < root[96]) {
-				b0[v105 / 4] = v104;
+		uint v94 = v7 + v54;
+		bool v95 = v94 < v6;
+		uint v96 = b0[select(0u, v94, v95) / 4];
+		bool v97 = select(0u, v96, v95) == v1;
+		if (v97) {
+			uint v98 = simd_or(uint(v97) << lane);
+			uint v99 = v7 + 608u;
+			if (v99 < v6) {
+				b0[v99 / 4] = v98;
 			}
 			if (simd_vote::vote_t(simd_active_threads_mask()) != 0) break;
 		}

@@ -37,33 +37,34 @@ kernel void main0(
 		t0.write(v3, uint2(v2, v1));
 	}
 	uint v5 = t1.atomic_fetch_min(uint2(v1, v2), uint4(v1)).x;
-	uint v6 = root[224];
-	if (v6 < root[96]) {
-		b0[v6 / 4] = v5;
+	uint v6 = root[96];
+	uint v7 = root[224];
+	if (v7 < v6) {
+		b0[v7 / 4] = v5;
 	}
-	uint v7 = t1.atomic_fetch_max(uint2(v1, v2), uint4(v1)).x;
-	uint v8 = root[224] + 16u;
-	if (v8 < root[96]) {
-		b0[v8 / 4] = v7;
+	uint v8 = t1.atomic_fetch_max(uint2(v1, v2), uint4(v1)).x;
+	uint v9 = v7 + 16u;
+	if (v9 < v6) {
+		b0[v9 / 4] = v8;
 	}
-	uint v9 = t1.atomic_fetch_and(uint2(v1, v2), uint4(v1)).x;
-	uint v10 = root[224] + 32u;
-	if (v10 < root[96]) {
-		b0[v10 / 4] = v9;
+	uint v10 = t1.atomic_fetch_and(uint2(v1, v2), uint4(v1)).x;
+	uint v11 = v7 + 32u;
+	if (v11 < v6) {
+		b0[v11 / 4] = v10;
 	}
-	uint v11 = t1.atomic_fetch_or(uint2(v1, v2), uint4(v1)).x;
-	uint v12 = root[224] + 48u;
-	if (v12 < root[96]) {
-		b0[v12 / 4] = v11;
+	uint v12 = t1.atomic_fetch_or(uint2(v1, v2), uint4(v1)).x;
+	uint v13 = v7 + 48u;
+	if (v13 < v6) {
+		b0[v13 / 4] = v12;
 	}
-	uint v13 = t1.atomic_fetch_xor(uint2(v1, v2), uint4(v1)).x;
-	uint v14 = root[224] + 64u;
-	if (v14 < root[96]) {
-		b0[v14 / 4] = v13;
+	uint v14 = t1.atomic_fetch_xor(uint2(v1, v2), uint4(v1)).x;
+	uint v15 = v7 + 64u;
+	if (v15 < v6) {
+		b0[v15 / 4] = v14;
 	}
-	uint v15 = t1.atomic_exchange(uint2(v1, v2), uint4(v1)).x;
-	uint v16 = root[224] + 80u;
-	if (v16 < root[96]) {
-		b0[v16 / 4] = v15;
+	uint v16 = t1.atomic_exchange(uint2(v1, v2), uint4(v1)).x;
+	uint v17 = v7 + 80u;
+	if (v17 < v6) {
+		b0[v17 / 4] = v16;
 	}
 }

@@ -45,54 +45,55 @@ fragment Out main0(
 	float v2 = c0f[2];
 	float v3 = c0f[3];
 	float v4 = in.v0x;
-	uint v5 = root[224];
-	if (v5 < root[96]) {
-		if (!is_helper) b0[v5 / 4] = as_type<uint>(v4);
+	uint v5 = root[96];
+	uint v6 = root[224];
+	if (v6 < v5) {
+		if (!is_helper) b0[v6 / 4] = as_type<uint>(v4);
 	}
-	float v6 = in.v1x;
-	uint v7 = root[224] + 16u;
-	if (v7 < root[96]) {
-		if (!is_helper) b0[v7 / 4] = as_type<uint>(v6);
+	float v7 = in.v1x;
+	uint v8 = v6 + 16u;
+	if (v8 < v5) {
+		if (!is_helper) b0[v8 / 4] = as_type<uint>(v7);
 	}
-	float v8 = linear_weights.x;
-	uint v9 = root[224] + 32u;
-	if (v9 < root[96]) {
-		if (!is_helper) b0[v9 / 4] = as_type<uint>(v8);
+	float v9 = linear_weights.x;
+	uint v10 = v6 + 32u;
+	if (v10 < v5) {
+		if (!is_helper) b0[v10 / 4] = as_type<uint>(v9);
 	}
-	float v10 = in.v2x.interpolate_at_centroid();
-	uint v11 = root[224] + 48u;
-	if (v11 < root[96]) {
-		if (!is_helper) b0[v11 / 4] = as_type<uint>(v10);
+	float v11 = in.v2x.interpolate_at_centroid();
+	uint v12 = v6 + 48u;
+	if (v12 < v5) {
+		if (!is_helper) b0[v12 / 4] = as_type<uint>(v11);
 	}
-	float v12 = in.v2x.interpolate_at_sample(v1);
-	uint v13 = root[224] + 64u;
-	if (v13 < root[96]) {
-		if (!is_helper) b0[v13 / 4] = as_type<uint>(v12);
+	float v13 = in.v2x.interpolate_at_sample(v1);
+	uint v14 = v6 + 64u;
+	if (v14 < v5) {
+		if (!is_helper) b0[v14 / 4] = as_type<uint>(v13);
 	}
-	float v14 = in.v2x.interpolate_at_offset(float2(v2, v3) + 0.5f);
-	uint v15 = root[224] + 80u;
-	if (v15 < root[96]) {
-		if (!is_helper) b0[v15 / 4] = as_type<uint>(v14);
+	float v15 = in.v2x.interpolate_at_offset(float2(v2, v3) + 0.5f);
+	uint v16 = v6 + 80u;
+	if (v16 < v5) {
+		if (!is_helper) b0[v16 / 4] = as_type<uint>(v15);
 	}
-	uint v16 = as_type<uint>(in.v3x);
-	uint v17 = root[224] + 96u;
-	if (v17 < root[96]) {
-		if (!is_helper) b0[v17 / 4] = v16;
+	uint v17 = as_type<uint>(in.v3x);
+	uint v18 = v6 + 96u;
+	if (v18 < v5) {
+		if (!is_helper) b0[v18 / 4] = v17;
 	}
-	float v18 = (frag_coord.x - 0.5f + get_sample_position(sample_index).x);
-	uint v19 = root[224] + 112u;
-	if (v19 < root[96]) {
-		if (!is_helper) b0[v19 / 4] = as_type<uint>(v18);
+	float v19 = (frag_coord.x - 0.5f + get_sample_position(sample_index).x);
+	uint v20 = v6 + 112u;
+	if (v20 < v5) {
+		if (!is_helper) b0[v20 / 4] = as_type<uint>(v19);
 	}
-	uint v20 = (coverage & 1u << sample_index);
-	uint v21 = root[224] + 128u;
-	if (v21 < root[96]) {
-		if (!is_helper) b0[v21 / 4] = v20;
+	uint v21 = (coverage & 1u << sample_index);
+	uint v22 = v6 + 128u;
+	if (v22 < v5) {
+		if (!is_helper) b0[v22 / 4] = v21;
 	}
-	uint v22 = layer;
-	uint v23 = root[224] + 144u;
-	if (v23 < root[96]) {
-		if (!is_helper) b0[v23 / 4] = v22;
+	uint v23 = layer;
+	uint v24 = v6 + 144u;
+	if (v24 < v5) {
+		if (!is_helper) b0[v24 / 4] = v23;
 	}
 	out.z = v2;
 	out.coverage = v1;

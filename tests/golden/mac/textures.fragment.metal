@@ -89,137 +89,138 @@ fragment Out main0(
 	float v4 = c0f[3];
 	float4 v5 = t0.sample(s0, float2(v3, v4), bias(v3 + s0_bias), min_lod_clamp(v4));
 	float v6 = v5.x;
-	uint v7 = root[224];
-	if (v7 < root[96]) {
-		if (!is_helper) b0[v7 / 4] = as_type<uint>(v6);
+	uint v7 = root[96];
+	uint v8 = root[224];
+	if (v8 < v7) {
+		if (!is_helper) b0[v8 / 4] = as_type<uint>(v6);
 	}
-	float4 v8 = t0.sample(s0, float2(v3, v4), gradient2d(float2(v3, v4) * exp2(s0_bias), float2(v4, v3) * exp2(s0_bias)), as_type<int2>(uint2(1u, 2u)));
-	float v9 = v8.x;
-	uint v10 = root[224] + 16u;
-	if (v10 < root[96]) {
-		if (!is_helper) b0[v10 / 4] = as_type<uint>(v9);
+	float4 v9 = t0.sample(s0, float2(v3, v4), gradient2d(float2(v3, v4) * exp2(s0_bias), float2(v4, v3) * exp2(s0_bias)), as_type<int2>(uint2(1u, 2u)));
+	float v10 = v9.x;
+	uint v11 = v8 + 16u;
+	if (v11 < v7) {
+		if (!is_helper) b0[v11 / 4] = as_type<uint>(v10);
 	}
-	float4 v11 = t1.sample(s0, float3(v3, v4, v3), gradient3d(float3(v3, v4, v3) * exp2(s0_bias), float3(v4, v3, v4) * exp2(s0_bias)));
-	float v12 = v11.x;
-	uint v13 = root[224] + 32u;
-	if (v13 < root[96]) {
-		if (!is_helper) b0[v13 / 4] = as_type<uint>(v12);
+	float4 v12 = t1.sample(s0, float3(v3, v4, v3), gradient3d(float3(v3, v4, v3) * exp2(s0_bias), float3(v4, v3, v4) * exp2(s0_bias)));
+	float v13 = v12.x;
+	uint v14 = v8 + 32u;
+	if (v14 < v7) {
+		if (!is_helper) b0[v14 / 4] = as_type<uint>(v13);
 	}
-	float4 v14 = t2.sample(s0, float3(v3, v4, v3), gradientcube(cube_gradient(float3(v3, v4, v3), float3(v3, v4, v3)) * exp2(s0_bias), cube_gradient(float3(v3, v4, v3), float3(v4, v3, v4)) * exp2(s0_bias)));
-	float v15 = v14.x;
-	uint v16 = root[224] + 48u;
-	if (v16 < root[96]) {
-		if (!is_helper) b0[v16 / 4] = as_type<uint>(v15);
+	float4 v15 = t2.sample(s0, float3(v3, v4, v3), gradientcube(cube_gradient(float3(v3, v4, v3), float3(v3, v4, v3)) * exp2(s0_bias), cube_gradient(float3(v3, v4, v3), float3(v4, v3, v4)) * exp2(s0_bias)));
+	float v16 = v15.x;
+	uint v17 = v8 + 48u;
+	if (v17 < v7) {
+		if (!is_helper) b0[v17 / 4] = as_type<uint>(v16);
 	}
-	float4 v17 = t3.sample(s0, float2(v3, v4), uint(max(int(v1), 0)), level(v3 + s0_bias));
-	float v18 = v17.x;
-	uint v19 = root[224] + 64u;
-	if (v19 < root[96]) {
-		if (!is_helper) b0[v19 / 4] = as_type<uint>(v18);
+	float4 v18 = t3.sample(s0, float2(v3, v4), uint(max(int(v1), 0)), level(v3 + s0_bias));
+	float v19 = v18.x;
+	uint v20 = v8 + 64u;
+	if (v20 < v7) {
+		if (!is_helper) b0[v20 / 4] = as_type<uint>(v19);
 	}
-	float v20 = t4.sample_compare(s0, float2(v3, v4), v3, bias(s0_bias));
-	uint v21 = root[224] + 80u;
-	if (v21 < root[96]) {
-		if (!is_helper) b0[v21 / 4] = as_type<uint>(v20);
+	float v21 = t4.sample_compare(s0, float2(v3, v4), v3, bias(s0_bias));
+	uint v22 = v8 + 80u;
+	if (v22 < v7) {
+		if (!is_helper) b0[v22 / 4] = as_type<uint>(v21);
 	}
-	float v22 = t5.sample_compare(s0, float3(v3, v4, v3), v3, bias(s0_bias));
-	uint v23 = root[224] + 96u;
-	if (v23 < root[96]) {
-		if (!is_helper) b0[v23 / 4] = as_type<uint>(v22);
+	float v23 = t5.sample_compare(s0, float3(v3, v4, v3), v3, bias(s0_bias));
+	uint v24 = v8 + 96u;
+	if (v24 < v7) {
+		if (!is_helper) b0[v24 / 4] = as_type<uint>(v23);
 	}
-	float4 v24 = t0.gather(s0, float2(v3, v4), as_type<int2>(uint2(0u, 0u)), component::z);
-	float v25 = v24.x;
-	uint v26 = root[224] + 112u;
-	if (v26 < root[96]) {
-		if (!is_helper) b0[v26 / 4] = as_type<uint>(v25);
+	float4 v25 = t0.gather(s0, float2(v3, v4), as_type<int2>(uint2(0u, 0u)), component::z);
+	float v26 = v25.x;
+	uint v27 = v8 + 112u;
+	if (v27 < v7) {
+		if (!is_helper) b0[v27 / 4] = as_type<uint>(v26);
 	}
-	float4 v27 = t4.gather_compare(s0, float2(v3, v4), v3);
-	float v28 = v27.x;
-	uint v29 = root[224] + 128u;
-	if (v29 < root[96]) {
-		if (!is_helper) b0[v29 / 4] = as_type<uint>(v28);
+	float4 v28 = t4.gather_compare(s0, float2(v3, v4), v3);
+	float v29 = v28.x;
+	uint v30 = v8 + 128u;
+	if (v30 < v7) {
+		if (!is_helper) b0[v30 / 4] = as_type<uint>(v29);
 	}
-	texturecube_array<float> v30 = reinterpret_cast<const device Entry<texturecube_array<float>>*>(image_heap)[v1].value;
-	sampler v31 = reinterpret_cast<const device Entry<sampler>*>(sampler_heap)[v2].value;
-	float v31_bias = lod_bias(root + 20, v2);
-	float4 v32 = v30.sample(v31, float3(v3, v4, v3), uint(max(int(v1), 0)), bias(v31_bias));
-	float v33 = v32.x;
-	uint v34 = root[224] + 144u;
-	if (v34 < root[96]) {
-		if (!is_helper) b0[v34 / 4] = as_type<uint>(v33);
+	texturecube_array<float> v31 = reinterpret_cast<const device Entry<texturecube_array<float>>*>(image_heap)[v1].value;
+	sampler v32 = reinterpret_cast<const device Entry<sampler>*>(sampler_heap)[v2].value;
+	float v32_bias = lod_bias(root + 20, v2);
+	float4 v33 = v31.sample(v32, float3(v3, v4, v3), uint(max(int(v1), 0)), bias(v32_bias));
+	float v34 = v33.x;
+	uint v35 = v8 + 144u;
+	if (v35 < v7) {
+		if (!is_helper) b0[v35 / 4] = as_type<uint>(v34);
 	}
-	float4 v35 = float4(t0.calculate_clamped_lod(s0, float2(stretch_quad(v3, s0_bias), stretch_quad(v4, s0_bias))), t0.calculate_unclamped_lod(s0, float2(stretch_quad(v3, s0_bias), stretch_quad(v4, s0_bias))), 0.0f, 0.0f);
-	float v36 = v35.y;
-	uint v37 = root[224] + 160u;
-	if (v37 < root[96]) {
-		if (!is_helper) b0[v37 / 4] = as_type<uint>(v36);
+	float4 v36 = float4(t0.calculate_clamped_lod(s0, float2(stretch_quad(v3, s0_bias), stretch_quad(v4, s0_bias))), t0.calculate_unclamped_lod(s0, float2(stretch_quad(v3, s0_bias), stretch_quad(v4, s0_bias))), 0.0f, 0.0f);
+	float v37 = v36.y;
+	uint v38 = v8 + 160u;
+	if (v38 < v7) {
+		if (!is_helper) b0[v38 / 4] = as_type<uint>(v37);
 	}
-	float4 v38 = t6.read(uint2(v1, v2), v1);
-	float v39 = v38.x;
-	uint v40 = root[224] + 176u;
-	if (v40 < root[96]) {
-		if (!is_helper) b0[v40 / 4] = as_type<uint>(v39);
+	float4 v39 = t6.read(uint2(v1, v2), v1);
+	float v40 = v39.x;
+	uint v41 = v8 + 176u;
+	if (v41 < v7) {
+		if (!is_helper) b0[v41 / 4] = as_type<uint>(v40);
 	}
-	float4 v41 = t7.read(v1);
-	float v42 = v41.x;
-	uint v43 = root[224] + 192u;
-	if (v43 < root[96]) {
-		if (!is_helper) b0[v43 / 4] = as_type<uint>(v42);
+	float4 v42 = t7.read(v1);
+	float v43 = v42.x;
+	uint v44 = v8 + 192u;
+	if (v44 < v7) {
+		if (!is_helper) b0[v44 / 4] = as_type<uint>(v43);
 	}
-	uint4 v44 = uint4(t1.get_width(v1), t1.get_height(v1), t1.get_depth(v1), 0u);
-	uint v45 = root[224] + 208u;
-	if (v45 < root[96]) {
-		if (!is_helper) reinterpret_cast<device uint4*>(b0)[v45 / 16] = v44;
+	uint4 v45 = uint4(t1.get_width(v1), t1.get_height(v1), t1.get_depth(v1), 0u);
+	uint v46 = v8 + 208u;
+	if (v46 < v7) {
+		if (!is_helper) reinterpret_cast<device uint4*>(b0)[v46 / 16] = v45;
 	}
-	uint4 v46 = uint4(t3.get_width(v1), t3.get_height(v1), t3.get_array_size(), 0u);
-	uint v47 = root[224] + 224u;
-	if (v47 < root[96]) {
-		if (!is_helper) reinterpret_cast<device uint4*>(b0)[v47 / 16] = v46;
+	uint4 v47 = uint4(t3.get_width(v1), t3.get_height(v1), t3.get_array_size(), 0u);
+	uint v48 = v8 + 224u;
+	if (v48 < v7) {
+		if (!is_helper) reinterpret_cast<device uint4*>(b0)[v48 / 16] = v47;
 	}
-	uint v48 = t0.get_num_mip_levels();
-	uint v49 = root[224] + 240u;
-	if (v49 < root[96]) {
-		if (!is_helper) b0[v49 / 4] = v48;
+	uint v49 = t0.get_num_mip_levels();
+	uint v50 = v8 + 240u;
+	if (v50 < v7) {
+		if (!is_helper) b0[v50 / 4] = v49;
 	}
-	uint v50 = t6.get_num_samples();
-	uint v51 = root[224] + 256u;
-	if (v51 < root[96]) {
-		if (!is_helper) b0[v51 / 4] = v50;
+	uint v51 = t6.get_num_samples();
+	uint v52 = v8 + 256u;
+	if (v52 < v7) {
+		if (!is_helper) b0[v52 / 4] = v51;
 	}
-	uint v52 = coverage;
-	uint v53 = root[224] + 272u;
-	if (v53 < root[96]) {
-		if (!is_helper) b0[v53 / 4] = v52;
+	uint v53 = coverage;
+	uint v54 = v8 + 272u;
+	if (v54 < v7) {
+		if (!is_helper) b0[v54 / 4] = v53;
 	}
-	float v54 = sprite_coord.x;
-	uint v55 = root[224] + 288u;
-	if (v55 < root[96]) {
-		if (!is_helper) b0[v55 / 4] = as_type<uint>(v54);
+	float v55 = sprite_coord.x;
+	uint v56 = v8 + 288u;
+	if (v56 < v7) {
+		if (!is_helper) b0[v56 / 4] = as_type<uint>(v55);
 	}
-	uint v56 = select(0u, 1u, is_front);
-	uint v57 = root[224] + 304u;
-	if (v57 < root[96]) {
-		if (!is_helper) b0[v57 / 4] = v56;
+	uint v57 = select(0u, 1u, is_front);
+	uint v58 = v8 + 304u;
+	if (v58 < v7) {
+		if (!is_helper) b0[v58 / 4] = v57;
 	}
-	float v58 = dfdx(v3);
-	uint v59 = root[224] + 320u;
-	if (v59 < root[96]) {
-		if (!is_helper) b0[v59 / 4] = as_type<uint>(v58);
+	float v59 = dfdx(v3);
+	uint v60 = v8 + 320u;
+	if (v60 < v7) {
+		if (!is_helper) b0[v60 / 4] = as_type<uint>(v59);
 	}
-	float v60 = dfdy(v4);
-	uint v61 = root[224] + 336u;
-	if (v61 < root[96]) {
-		if (!is_helper) b0[v61 / 4] = as_type<uint>(v60);
+	float v61 = dfdy(v4);
+	uint v62 = v8 + 336u;
+	if (v62 < v7) {
+		if (!is_helper) b0[v62 / 4] = as_type<uint>(v61);
 	}
-	float v62 = weights.x;
-	uint v63 = root[224] + 352u;
-	if (v63 < root[96]) {
-		if (!is_helper) b0[v63 / 4] = as_type<uint>(v62);
+	float v63 = weights.x;
+	uint v64 = v8 + 352u;
+	if (v64 < v7) {
+		if (!is_helper) b0[v64 / 4] = as_type<uint>(v63);
 	}
-	float v64 = weights.y;
-	uint v65 = root[224] + 368u;
-	if (v65 < root[96]) {
-		if (!is_helper) b0[v65 / 4] = as_type<uint>(v64);
+	float v65 = weights.y;
+	uint v66 = v8 + 368u;
+	if (v66 < v7) {
+		if (!is_helper) b0[v66 / 4] = as_type<uint>(v65);
 	}
 	out.v0.x = held0.x;
 	return out;

@@ -2,7 +2,7 @@
 //!
 //! Operands narrower than a word arrive extended to 32 bits, and whoever writes a narrow result truncates it.
 
-use shaderlift_ir::{Builder, Comparison, Op, Slot, System, Type, Value};
+use shaderlift_ir::{Builder, Op, Slot, System, Type, Value};
 
 use super::Lifter;
 use crate::Error;

@@ -3,7 +3,7 @@
 //! Their address operands come in a fixed order, and an absent one takes no room: offsets, bias, reference, gradients,
 //! coordinates, slice, level, least level.
 
-use shaderlift_ir::{Builder, Comparison, Dimension, ImageOperands, Immediate, Op, Role, Type, Value};
+use shaderlift_ir::{Comparison, Dimension, Immediate, Op, Role, Type, Value};
 
 use super::Lifter;
 use super::cube::{is_face_number, restore_cube_direction};

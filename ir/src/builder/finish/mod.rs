@@ -102,8 +102,12 @@ impl Marks {
             }
         };
         let Function { insts, pool, .. } = &mut arena.function;
-        users.iter().for_each(|&user| replace_fields(&mut insts[user]));
-        insts.values_mut().skip(first_user.0 as usize).for_each(replace_fields);
+        for &user in users {
+            replace_fields(&mut insts[user]);
+        }
+        for inst in insts.values_mut().skip(first_user.0 as usize) {
+            replace_fields(inst);
+        }
         replace(pool);
     }
 
