@@ -125,7 +125,7 @@ pub struct Module {
     #[serde(skip)]
     pub awaits_bindings: bool,
     /// Whether the lanes cross only because the proof that they need not ran out of its budget.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "is_default")]
     pub has_unfinished_proof: bool,
     /// The guest code as text, if the output is to carry it.
     #[serde(skip)]

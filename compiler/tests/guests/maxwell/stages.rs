@@ -139,7 +139,7 @@ fn a_geometry_shader_has_an_alternative_for_each_other_primitive_that_it_may_rec
             "S2R R0, 0x1d; SHR.U32 R1, R0, 16; {vertex}; ISBERD R0, [R0]
             ALD R3, a[RZ+0x80], R0; AST a[RZ+0x80], {result}, RZ; AST a[RZ+0x84], R3, RZ; OUT.EMIT R4, RZ, RZ; EXIT"
         );
-        shader(Stage::Geometry, &text).header(120, 1).header(128, 1).reads(0x80, 1).writes(0x80, 2)
+        shader(Stage::Geometry, &text).header(120, 1).header(128, 1).reads(0x80, 1).writes(0x80, 3)
     };
     let third = "MOV32I R0, 2";
     assert_eq!(subject(third, "R3").alternatives(), [LinesAdjacency, TrianglesAdjacency]);

@@ -285,23 +285,35 @@ fn a_number_that_is_written_while_a_vertex_sleeps_is_no_mask() {
     assert_eq!(positions(&module)[1..4], [Some(1f32.to_bits()); 3]);
 }
 
-const EXITS: u32 = 1000;
-
-fn row_of_early_exits() -> Program {
-    let exit = |number: u32| format!("v_add_nc_u32 v1, 1, v1; v_cmpx_ne_u32 {number}, v2; s_cbranch_execz end;");
-    let exits: String = (0..EXITS).map(exit).collect();
-    kernel(64, &format!("v_mul_u32_u24 v2, 20, v0; {exits} end: s_mov_b64 exec, -1"))
-}
-
 #[test]
-fn a_refusal_says_when_the_proof_gave_up() {
-    let refusal = lift_without("direct_form", &row_of_early_exits(), 8).unwrap_err().to_string();
-    assert!(refusal.contains("gave up at its limit"), "{refusal}");
+fn the_module_and_a_refusal_say_when_the_proof_gave_up() {
+    // A sum of products has an exponential decision diagram if all its first factors are tested before the second ones.
+    let firsts: String = (20..44).map(|n| format!("v_cmp_lt_u32 s{n}, {n}, v0;")).collect();
+    let sum: String = (20..44)
+        .map(|n| format!("v_cmp_gt_u32 vcc_lo, {n}, v2; s_and_b32 s{n}, s{n}, vcc_lo; s_or_b32 s10, s10, s{n};"))
+        .collect();
+    let source = format!(
+        "v_xor_b32 v2, 21, v0; s_mov_b32 s10, 0; {firsts} {sum} s_and_saveexec_b32 s11, s10; s_cbranch_execz past
+        buffer_store_dword v0, v0, s[0:3], 0 idxen; past: s_mov_b32 exec_lo, s11"
+    );
+    let module = lift_without("direct_form", &kernel(32, &source), 2).unwrap();
+    assert!(module.to_string().contains("has_unfinished_proof: true"));
+    assert_eq!(execute(&module), run(&kernel(32, &source)));
+
+    // Waves that may wait for each other cannot exchange through memory, so a narrow host must refuse them.
+    let poll = "again: buffer_load_dword v3, off, s[0:3], 0 glc; v_cmp_eq_u32 vcc_lo, 7, v3; s_cbranch_vccnz again";
+    let refusal =
+        lift_without("direct_form", &kernel_with(32, 64, RSRC1, &format!("{source}; {poll}")), 2).unwrap_err();
+    assert!(refusal.to_string().contains("gave up at its limit"), "{refusal}");
 }
 
 #[test]
 fn a_long_row_of_early_exits_needs_no_wave() {
-    let module = lift(&row_of_early_exits(), 8).unwrap();
+    const EXITS: u32 = 1000;
+    let exit = |number: u32| format!("v_add_nc_u32 v1, 1, v1; v_cmpx_ne_u32 {number}, v2; s_cbranch_execz end;");
+    let exits: String = (0..EXITS).map(exit).collect();
+    let program = kernel(64, &format!("v_mul_u32_u24 v2, 20, v0; {exits} end: s_mov_b64 exec, -1"));
+    let module = lift(&program, 8).unwrap();
     assert_eq!(module.lane_use, LaneUse::Independent);
     assert_eq!(execute(&module)[..64], (0..64).map(|lane| (20 * lane + 1).min(EXITS)).collect::<Vec<_>>());
 }
