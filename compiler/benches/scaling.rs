@@ -2,11 +2,13 @@
 //! translator, so that `max alloc` is all the memory that the shader takes.
 
 use divan::{AllocProfiler, Bencher, black_box};
+use mimalloc::MiMalloc;
 use shaderlift_compiler::{Launch, Options, Program, Subgroups, Target, Translator};
 use shaderlift_host::{Isa, Stage};
 
+/// The command's allocator. The system's would map the large shaders' memory anew in each run, and not the small ones'.
 #[global_allocator]
-static ALLOCATOR: AllocProfiler = AllocProfiler::system();
+static ALLOCATOR: AllocProfiler<MiMalloc> = AllocProfiler::new(MiMalloc);
 
 const SIZES: [usize; 2] = [10_000, 100_000];
 /// Instructions in a block, the last of which is a branch: 100,000 make 16,666 branches.

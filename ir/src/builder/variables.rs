@@ -5,6 +5,7 @@
 //! when it is read, so a flag that nobody tests leaves nothing behind. A join costs time in the
 //! number of variables; reads and writes cost a constant.
 
+use std::iter::repeat;
 use std::ops::Range;
 
 use super::arena::{Arena, ROOT};
@@ -323,19 +324,40 @@ impl Variables {
 
     /// Completes a header's merges with the back edges, and takes the trivial ones out of the exits.
     pub fn close_loop(&mut self, arena: &Arena, merges: Range<usize>, backs: &[Snapshot], exits: &[Snapshot]) {
-        for (variable, index) in merges.enumerate() {
-            let own = Def(Def::MERGE | index as u32);
-            let Merge { start, phi, .. } = self.merges[index];
-            let entry = self.merged[start as usize];
-            let is_unchanged = |def: Def| def == own || def == entry || (phi != ROOT && def == Def(phi.0));
-            if backs.iter().all(|&edge| is_unchanged(self.on_edge(edge, variable))) {
-                self.merges[index].is_trivial = true;
-                for exit in exits.iter().filter(|exit| variable < exit.count) {
-                    let def = &mut self.saved[exit.stack][exit.start + variable];
-                    *def = if is_unchanged(*def) { entry } else { *def };
+        // The edges are taken one after another, since a loop may have more of them than the processor's cache holds.
+        let first = merges.start as u32;
+        let headers = &mut self.merges[merges.clone()];
+        let Some(entries) = headers.first().map(|merge| &self.merged[merge.start as usize..][..merges.len()]) else {
+            return;
+        };
+        let is_unchanged = |variable: usize, merge: &Merge, def: Def| {
+            def == Def(Def::MERGE | (first + variable as u32))
+                || def == entries[variable]
+                || (merge.phi != ROOT && def == Def(merge.phi.0))
+        };
+        for merge in headers.iter_mut() {
+            merge.is_trivial = true;
+        }
+        for edge in backs {
+            let defs = self.saved[edge.stack][edge.start..][..edge.count].iter().copied().chain(repeat(Def::UNSET));
+            for (variable, (merge, def)) in headers.iter_mut().zip(defs).enumerate() {
+                merge.is_trivial &= is_unchanged(variable, merge, def);
+            }
+        }
+        for exit in exits {
+            let defs = &mut self.saved[exit.stack][exit.start..][..exit.count];
+            for (variable, (merge, def)) in headers.iter().zip(defs).enumerate() {
+                if merge.is_trivial && is_unchanged(variable, merge, *def) {
+                    *def = entries[variable];
                 }
+            }
+        }
+
+        for (variable, index) in merges.enumerate() {
+            if self.merges[index].is_trivial {
                 continue;
             }
+            let entry = self.merged[self.merges[index].start as usize];
             let start = self.merged.len();
             self.merged.push(entry);
             for &edge in backs {

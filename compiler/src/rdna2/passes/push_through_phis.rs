@@ -18,7 +18,7 @@
 //! which there is a limit.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use shaderlift_ir::analysis::{Origins, Regions, Uniformity};
+use shaderlift_ir::analysis::{Origins, Regions, Uniformity, side_table};
 use shaderlift_ir::{Builder, Function, Immediate, Module, Op, OpSet, Rewriter, System, Type, Value, Variable};
 
 const MAX_DEPTH: u32 = 8;
@@ -148,6 +148,15 @@ fn on_edge(function: &Function, (phi, query): Queried, edge: usize) -> Queried {
     (incoming(phi), if let Query::Bit(high) = query { Query::Bit(high.map(incoming)) } else { query })
 }
 
+/// The operands of a phi that are no constants, each once.
+fn variable_operands(function: &Function, phi: Value) -> Vec<Value> {
+    let mut operands = function.operands(phi).to_vec();
+    operands.sort_unstable();
+    operands.dedup();
+    operands.retain(|&operand| !matches!(function[operand].op, Op::Const | Op::Undef));
+    operands
+}
+
 /// The lane that a condition singles out.
 fn named_lane(function: &Function, condition: Value, lanes: u32) -> Option<u32> {
     let test = Some(&function[condition]).filter(|test| test.op == Op::IEq)?;
@@ -207,6 +216,9 @@ impl Pusher {
         let mut pending: Vec<_> = first.into_iter().map(|queried| (queried, MAX_DEPTH)).collect();
         let mut seen = FxHashSet::default();
         let mut operands = 0;
+        let mut earlier_selectors: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
+        // One query is followed to its end before the next, so this spares `seen` nearly every repeat.
+        let mut last_queries = side_table(function, None);
         while let Some((queried, depth)) = pending.pop() {
             match self.reduce(function, queried, depth) {
                 Reduction::Phi if operands > MAX_PHI_OPERANDS * function.body().len() => return false,
@@ -214,7 +226,15 @@ impl Pusher {
                     self.queried.entry(function.join(self.regions.join_of(queried.0))).or_default().push(queried);
                     let edges = 0..function.operands(queried.0).len();
                     operands += edges.len();
-                    pending.extend(edges.map(|edge| (on_edge(function, queried, edge), MAX_DEPTH)));
+                    if let (phi, query @ Query::Within(..)) = queried {
+                        // Many queries reach one selector, and most of its edges bring constants, which lead no further.
+                        let earlier = earlier_selectors.entry(phi).or_insert_with(|| variable_operands(function, phi));
+                        let new =
+                            earlier.iter().filter(|&&operand| last_queries[operand].replace(query) != Some(query));
+                        pending.extend(new.map(|&operand| ((operand, query), MAX_DEPTH)));
+                    } else {
+                        pending.extend(edges.map(|edge| (on_edge(function, queried, edge), MAX_DEPTH)));
+                    }
                 }
                 Reduction::Same(other) => pending.push((other, depth)),
                 Reduction::Bitwise(x, y) => pending.extend([x].into_iter().chain(y).map(|part| (part, depth - 1))),
