@@ -250,7 +250,8 @@ impl Types<'_> {
                 types.len() < 2 && types.first().copied().unwrap_or_default() == self.function.result
             }
             (Op::Shuffle | Op::ReadFirst, Immediate::None)
-            | (Op::QuadSwap | Op::QuadBroadcast, Immediate::Index(..4)) => is_word(inst.ty),
+            | (Op::QuadSwap, Immediate::Index(1..4))
+            | (Op::QuadBroadcast, Immediate::Index(..4)) => is_word(inst.ty),
             (Op::Ballot, Immediate::None) => {
                 inst.ty == Type::I32x4 || (inst.ty.is_int() && inst.ty.bits() == self.module.lanes.max(32))
             }

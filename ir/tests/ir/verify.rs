@@ -10,3 +10,13 @@ fn a_system_value_has_only_its_own_components() {
         assert!(parses(count - 1) && !parses(count), "{name}");
     }
 }
+
+#[test]
+fn a_swap_within_a_quad_names_another_lane() {
+    let parses = |mask: u32| {
+        format!("entry {{\n%0: i32 = system<Lane>\n%1: i32 = quad_swap<{mask}> %0\nreturn\n}}")
+            .parse::<Module>()
+            .is_ok()
+    };
+    assert_eq!([0, 1, 3, 4].map(parses), [false, true, true, false]);
+}
