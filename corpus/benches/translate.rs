@@ -39,7 +39,9 @@ static SETS: LazyLock<Vec<Set>> = LazyLock::new(|| {
     let mut translator = Translator::new();
     let mut sets: Vec<Set> = Isa::ALL.iter().map(|&isa| Set { isa, programs: Vec::new(), instructions: 0 }).collect();
     for program in programs {
-        if translator.lift(&program, &Options::default()).is_ok() {
+        let options = Options::default();
+        let lifted = translator.lift(&program, &options);
+        if lifted.is_ok_and(|mut lifted| Target::ALL.into_iter().all(|target| lifted.emit(target).is_ok())) {
             let set = &mut sets[program.launch.isa as usize];
             set.instructions += translator.disassemble(&program).map_or(0, |text| text.lines().count());
             set.programs.push(program);
@@ -56,7 +58,7 @@ fn measure(bencher: Bencher, set: &Set, target: Option<Target>) {
     bencher.counter(ItemsCount::new(set.instructions)).counter(BytesCount::new(bytes)).bench_local(|| {
         for program in &set.programs {
             let mut lifted = translator.lift(program, &options).expect("it was lifted before");
-            black_box(target.map(|target| lifted.emit(target).is_ok()));
+            black_box(target.map(|target| lifted.emit(target).expect("it was emitted before").code.len()));
         }
     });
 }

@@ -118,7 +118,7 @@ fn errors_are_values() {
 #[test]
 fn a_failed_key_is_told_from_an_unknown_one_and_an_overwritten_library_is_damaged() {
     let script = "mkdir fix && echo nonsense > fix/$(shaderlift scan game/discard.vert.dksh | tail -1 | cut -f1).metal
-        ! shaderlift build game/discard.vert.dksh -o failed --set patches=fix >&2
+        if shaderlift build game/discard.vert.dksh -o failed --set patches=fix >&2; then exit 1; fi
         cp failed/library.shl failed.shl && api failures";
     assert_eq!(Desk::new().run(script), "");
 }

@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use crate::Desk;
+use crate::{Desk, Ended};
 
 const INPUTS: &str = "game/discard.vert.dksh game/discard.frag.dksh game/lighting.frag.dksh";
 
 impl Desk {
-    fn build_shard(&self, number: u32, arguments: &str) {
-        self.run(&format!("build {arguments} -o part{number} --shard {number}/2 --target spirv"));
+    fn build_shard(&self, number: u32, arguments: &str) -> Ended {
+        self.run(&format!("build {arguments} -o part{number} --shard {number}/2 --target spirv"))
     }
 }
 
@@ -18,20 +18,21 @@ fn shards_of_different_inputs_profiles_or_patches_are_refused() {
     let key = desk.key("discard.vert");
     fs::create_dir(desk.path("fix")).unwrap();
     desk.run(&format!("translate game/discard.vert.dksh --target ir -o fix/{key}.ir")).with(0);
-    desk.build_shard(1, &format!("{INPUTS} --set subgroup_size=32 --set denormals=exact"));
+    desk.build_shard(1, &format!("{INPUTS} --set subgroup_size=32 --set denormals=exact")).with(0);
     for (arguments, refusal) in [
         ("game/image.comp.dksh --set subgroup_size=32", "differ in their inputs"),
         ("--set subgroup_size=64", "differ in their profile"),
         ("--set subgroup_size=32 --set patches=fix", "differ in their profile"),
     ] {
-        desk.build_shard(2, &format!("{INPUTS} {arguments} --set denormals=exact"));
+        desk.build_shard(2, &format!("{INPUTS} {arguments} --set denormals=exact")).with(0);
         desk.run("merge part1 part2 -o whole").with(2).noting(refusal);
         assert!(!desk.path("whole").exists());
     }
 
     // Neither the inputs' folder nor the spelling of the profile counts.
     fs::rename(desk.path("game"), desk.path("moved")).unwrap();
-    desk.build_shard(2, &format!("{} --set Denormals=EXACT --set subgroup_size=0x20", INPUTS.replace("game", "moved")));
+    desk.build_shard(2, &format!("{} --set Denormals=EXACT --set subgroup_size=0x20", INPUTS.replace("game", "moved")))
+        .with(0);
     desk.run("merge part1 part2 -o whole").with(0);
 }
 
@@ -39,8 +40,8 @@ fn shards_of_different_inputs_profiles_or_patches_are_refused() {
 fn a_library_that_does_not_belong_to_its_map_is_refused() {
     let desk = Desk::new();
     desk.run(&format!("build {INPUTS} -o other --shard 2/2 --target spirv --set paint=red")).with(0);
-    desk.build_shard(1, INPUTS);
-    desk.build_shard(2, INPUTS);
+    desk.build_shard(1, INPUTS).with(0);
+    desk.build_shard(2, INPUTS).with(0);
     let map = desk.text("part2/shader_map.tsv");
     let without_a_row = map.lines().take(2).map(|line| format!("{line}\n")).collect::<String>();
     for (name, foreign) in [
@@ -63,7 +64,7 @@ fn the_shards_problems_and_warnings_carry_over() {
     let desk = Desk::new();
     desk.write("cut.zs", [0x28, 0xb5, 0x2f, 0xfd, 0, 0x38, 0xff, 0xff, 0x0f]);
     for number in [1, 2] {
-        desk.build_shard(number, &format!("{INPUTS} cut.zs --set shader.0000.paint=red"));
+        desk.build_shard(number, &format!("{INPUTS} cut.zs --set shader.0000.paint=red")).with(1);
     }
     let merged = desk.run("merge part1 part2 -o whole --json").with(1).noting("cut.zs").noting("[shader.0000]");
     assert_eq!(merged.notes.matches("cut.zs").count(), 1);

@@ -38,7 +38,7 @@ fn built() -> (Desk, impl Fn(&Desk)) {
 #[test]
 fn ctrl_c_keeps_the_library_and_the_work_done() {
     let (desk, assert_whole) = built();
-    build_meeting(&desk, "kill -INT $PPID; sleep 0.2").with(130).noting("interrupted");
+    build_meeting(&desk, "kill -INT $PPID; sleep 1").with(130).noting("interrupted");
     assert_whole(&desk);
     assert_eq!(build_meeting(&desk, "true").with(0).json()["cached"], 3);
 }
@@ -48,7 +48,7 @@ fn a_validator_that_dies_is_no_verdict_on_its_shader() {
     for (script, status) in [
         ("kill -KILL $$", 2),
         ("kill -INT $PPID $$", 130),
-        ("kill -INT $PPID; sleep 0.2; echo 'error: line 1: stopped' >&2; exit 1", 130),
+        ("kill -INT $PPID; sleep 1; echo 'error: line 1: stopped' >&2; exit 1", 130),
     ] {
         let (desk, assert_whole) = built();
         build_meeting(&desk, script).with(status);
@@ -60,18 +60,24 @@ fn a_validator_that_dies_is_no_verdict_on_its_shader() {
 #[test]
 fn a_killed_build_leaves_the_library_whole() {
     let desk = Desk::new();
-    desk.run("build game -o out");
+    desk.run("build game -o out").with(0);
     let whole = desk.read("out/library.shl");
     for delay in 0..30 {
         // The other mode has another stamp, so each build has a library to write.
         let line = format!("build game -o out --set raw_memory={}", ["direct", "lookup"][delay % 2]);
+        let partial = desk.path("out/.shaderlift-partial-library.shl");
+        let _ = std::fs::remove_file(&partial);
         let mut build = desk.command(&line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        std::thread::sleep(Duration::from_millis(2 * delay as u64));
+        // Each build is killed while it writes its library or a little later, unless it has ended by then.
+        while !partial.exists() && build.try_wait().unwrap().is_none() {
+            std::thread::yield_now();
+        }
+        std::thread::sleep(Duration::from_micros(100 * delay as u64));
         build.kill().unwrap();
         build.wait().unwrap();
         desk.run("inspect out").with(0);
     }
-    desk.run("build game -o out");
+    desk.run("build game -o out").with(0);
     assert!(desk.read("out/library.shl") == whole);
 }
 

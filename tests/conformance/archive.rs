@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{CASES, shaderlift};
+use crate::{CASES, copy_case, refusal, shaderlift};
 
 const ARCHIVED: [&str; 4] = ["clip-00", "geometry-strips-02", "tessellation-02", "nan-00-comp"];
 
@@ -16,10 +16,7 @@ fn built(flags: &str) -> TempDir {
     let mut pairs = String::new();
     for name in ARCHIVED {
         let folder = desk.path().join("game").join(name);
-        fs::create_dir_all(&folder).unwrap();
-        for file in fs::read_dir(Path::new(CASES).join("sm53/graphics").join(name)).unwrap().map(Result::unwrap) {
-            fs::copy(file.path(), folder.join(file.file_name())).unwrap();
-        }
+        copy_case(&format!("sm53/graphics/{name}"), &folder);
         let (_, found) = shaderlift(&folder, "scan .");
         let key = |stage: &str| found["shaders"].as_array().unwrap().iter().find(|it| it["stage"] == stage);
         let keys: Vec<_> = ["vertex", "tess_control", "tess_eval", "geometry"].into_iter().filter_map(key).collect();
@@ -39,7 +36,7 @@ fn served(counts: &Value) -> (u64, u64) {
 #[test]
 fn the_host_draws_with_what_was_archived_and_compiles_only_the_rest() {
     let desk = built("-o out");
-    assert_eq!(shaderlift(&desk, "run game --archive out").0, 2);
+    assert!(refusal(&desk, "run game --archive out").contains("has no archive for"));
     let (status, before) = shaderlift(&desk, "archive out --for vulkan --check");
     let (_, planned) = shaderlift(&desk, "archive out --for vulkan --dry-run");
     assert!(status == 1 && !desk.path().join("out/archive").exists());
@@ -66,13 +63,13 @@ fn an_archive_of_another_memory_mode_or_a_damaged_one_is_refused_and_then_replac
     let mut bytes = fs::read(&path).unwrap();
     bytes[70] ^= 1;
     fs::write(&path, bytes).unwrap();
-    assert_eq!(shaderlift(&desk, "run game --archive out").0, 2);
+    assert!(refusal(&desk, "run game --archive out").contains("the archive is damaged"));
     assert_eq!(shaderlift(&desk, "archive out --for vulkan").1["compiled"], made["pipelines"]);
     assert_eq!(shaderlift(&desk, "archive out --for vulkan").1["compiled"], 0);
     assert_eq!(shaderlift(&desk, "archive out --for vulkan --heap-images 9").1["compiled"], made["pipelines"]);
 
     assert_eq!(shaderlift(&desk, "build game -o out --target spirv --set raw_memory=direct").0, 0);
-    assert_eq!(shaderlift(&desk, "archive out --for vulkan --check").0, 2);
+    assert!(refusal(&desk, "archive out --for vulkan --check").contains("made of another build"));
     let (status, made) = shaderlift(&desk, "archive out --for vulkan");
     // Two tessellation shaders, and a geometry shader, whose five variants count as one.
     assert_eq!((status, &made["left_out"]), (0, &json!({ "shaders in no known pipeline": 3 })));
@@ -95,6 +92,6 @@ fn a_library_of_abi_1_never_reaches_a_driver() {
     fs::copy(old, desk.path().join("library.shl")).unwrap();
     let (status, summary) = shaderlift(&desk, "inspect .");
     assert_eq!((status, &summary["abi_version"], &summary["whole"]), (0, &json!(1), &json!(true)));
-    assert_eq!(shaderlift(&desk, "archive . --for vulkan").0, 2);
+    assert!(refusal(&desk, "archive . --for vulkan").contains("for ABI 1"));
     assert!(!desk.path().join("archive").exists());
 }

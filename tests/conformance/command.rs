@@ -1,21 +1,17 @@
 //! `shaderlift run`, as a user meets it.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::CASES;
+use crate::{copy_case, refusal, shaderlift};
 
 /// A copy of a case in the folder `name`, with its description changed.
 fn copy(desk: &TempDir, case: &str, name: &str, change: impl FnOnce(&mut Value)) -> PathBuf {
     let folder = desk.path().join("cases").join(name);
-    fs::create_dir_all(&folder).unwrap();
-    for file in fs::read_dir(Path::new(CASES).join(case)).unwrap().map(Result::unwrap) {
-        fs::copy(file.path(), folder.join(file.file_name())).unwrap();
-    }
+    copy_case(case, &folder);
     let mut description = serde_json::from_slice(&fs::read(folder.join("case.json")).unwrap()).unwrap();
     change(&mut description);
     fs::write(folder.join("case.json"), description.to_string()).unwrap();
@@ -23,9 +19,7 @@ fn copy(desk: &TempDir, case: &str, name: &str, change: impl FnOnce(&mut Value))
 }
 
 fn run(desk: &TempDir, line: &str) -> (i32, Value) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_shaderlift"));
-    let output = command.args(["run", "--json"]).args(line.split(' ')).current_dir(desk).output().unwrap();
-    (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap_or_default())
+    shaderlift(desk, &format!("run {line}"))
 }
 
 fn files(folder: PathBuf) -> Vec<String> {
@@ -103,7 +97,7 @@ fn a_malformed_case_is_named_and_costs_only_itself() {
 #[test]
 fn it_cannot_start_without_a_case_or_a_device() {
     let desk = tempfile::tempdir().unwrap();
-    assert_eq!(run(&desk, ".").0, 2);
+    assert!(refusal(&desk, "run .").contains("no case.json"));
     copy(&desk, "sm53/opcodes/bfi-00", "case", |_| {});
-    assert_eq!(run(&desk, "cases --device no-such-device").0, 2);
+    assert!(refusal(&desk, "run cases --device no-such-device").contains("no Vulkan 1.3 device"));
 }

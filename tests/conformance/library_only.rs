@@ -9,7 +9,7 @@ use shaderlift_host::reflection::{Assumption, AssumptionKind, Primitive};
 use shaderlift_host::variants::LibraryStack;
 use shaderlift_runner::{Case, Runner};
 
-use super::{CASES, LAVAPIPE, METAL, lavapipe, metal, run, shaderlift};
+use super::{CASES, LAVAPIPE, METAL, lavapipe, metal, refusal, run, shaderlift};
 
 fn library_only(mut runner: Runner) -> Runner {
     runner.use_library_only().unwrap();
@@ -44,7 +44,7 @@ fn a_case_that_needs_more_than_the_library_is_not_run() {
         assert!(why.to_string().contains(reason), "{why}");
     }
     assert_eq!(shaderlift(&folder, "run . --library-only").0, 0);
-    assert_eq!(shaderlift(&folder, "run . --library-only --on ir").0, 2);
+    assert!(refusal(&folder, "run . --library-only --on ir").contains("holds no IR"));
 }
 
 #[test]

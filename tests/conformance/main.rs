@@ -57,6 +57,24 @@ fn shaderlift(folder: impl AsRef<Path>, line: &str) -> (i32, serde_json::Value) 
     (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap_or_default())
 }
 
+/// Runs a command that must not start, and returns what it says.
+fn refusal(folder: impl AsRef<Path>, line: &str) -> String {
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_shaderlift"));
+    let output = command.args(line.split_whitespace()).current_dir(folder).output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    let said = String::from_utf8(output.stderr).unwrap();
+    eprint!("{said}");
+    said
+}
+
+/// Copies the files of a folder under [`CASES`] to another, which is made if it is missing.
+fn copy_case(name: &str, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for file in std::fs::read_dir(Path::new(CASES).join(name)).unwrap().map(Result::unwrap) {
+        std::fs::copy(file.path(), to.join(file.file_name())).unwrap();
+    }
+}
+
 fn lavapipe() -> Runner {
     Runner::on_vulkan("llvmpipe", true).unwrap()
 }
@@ -165,9 +183,7 @@ fn draws_on_the_interpreter() {
 fn doubles_and_halves_keep_their_denormals_by_default() {
     for name in ["f64-denormal", "f16-denormal"] {
         let folder = tempfile::tempdir().unwrap();
-        for file in std::fs::read_dir(Path::new(CASES).join("sm53/compute").join(name)).unwrap().flatten() {
-            std::fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
-        }
+        copy_case(&format!("sm53/compute/{name}"), folder.path());
         let description = folder.path().join("case.json");
         let mut untagged: serde_json::Value = serde_json::from_slice(&std::fs::read(&description).unwrap()).unwrap();
         untagged["tags"] = serde_json::json!([]);

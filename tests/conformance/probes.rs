@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{CASES, shaderlift};
+use crate::{copy_case, shaderlift};
 
 const BACK_ENDS: [&str; 3] = ["--on vulkan --validate", "--on msl", "--on ir"];
 
@@ -26,9 +26,7 @@ struct Bench {
 impl Bench {
     fn new(case: &str, program: usize) -> Self {
         let desk = tempfile::tempdir().unwrap();
-        for file in fs::read_dir(format!("{CASES}/{case}")).unwrap().map(Result::unwrap) {
-            fs::copy(file.path(), desk.path().join(file.file_name())).unwrap();
-        }
+        copy_case(case, desk.path());
         let case: Value = serde_json::from_slice(&fs::read(desk.path().join("case.json")).unwrap()).unwrap();
         let mut facts = case["programs"][program].clone();
         let program = &case["programs"][program]["file"];

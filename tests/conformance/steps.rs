@@ -5,16 +5,12 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::CASES;
+use crate::{CASES, copy_case};
 
 /// Runs the shared cases with `flags`, after `change` to the one that is named.
 fn run(name: &str, flags: &str, change: impl FnOnce(&mut Value)) -> (TempDir, Value) {
     let desk = tempfile::tempdir().unwrap();
-    let programs = desk.path().join("programs");
-    fs::create_dir(&programs).unwrap();
-    for file in fs::read_dir(format!("{CASES}/steps/programs")).unwrap().map(Result::unwrap) {
-        fs::copy(file.path(), programs.join(file.file_name())).unwrap();
-    }
+    copy_case("steps/programs", &desk.path().join("programs"));
     let mut case = serde_json::from_slice(&fs::read(format!("{CASES}/steps/{name}/case.json")).unwrap()).unwrap();
     change(&mut case);
     fs::create_dir(desk.path().join("case")).unwrap();
@@ -90,9 +86,7 @@ fn a_step_that_cannot_run_is_named_even_while_others_are_held_back() {
 /// Makes a case's draw the one step of a list, with its counts in memory. The draw's own counts become a looser bound.
 fn as_indirect_draw(name: &str, flags: &str) -> Value {
     let desk = tempfile::tempdir().unwrap();
-    for file in fs::read_dir(format!("{CASES}/{name}")).unwrap().map(Result::unwrap) {
-        fs::copy(file.path(), desk.path().join(file.file_name())).unwrap();
-    }
+    copy_case(name, desk.path());
     let mut case: Value = serde_json::from_slice(&fs::read(desk.path().join("case.json")).unwrap()).unwrap();
     let [programs, mut draw] = ["programs", "draw"].map(|key| case.as_object_mut().unwrap().remove(key).unwrap());
     let count = |key: &str| draw[key].as_u64().unwrap_or(1);

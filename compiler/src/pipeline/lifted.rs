@@ -78,6 +78,8 @@ impl<'a> Lifted<'a> {
     }
 
     /// As [`Self::emit`], for one of [`Self::other_input_primitives`]. Few shaders need to be lifted again for that.
+    ///
+    /// Afterwards [`Self::module`] and [`Self::reflection`] describe no particular form, until the next [`Self::emit`].
     pub fn emit_for_input(&mut self, target: Target, primitive: Primitive) -> Result<Translation<'_>, Error> {
         let monitor = &mut PassMonitor::default();
         if self.input_guess.is_some_and(|guess| !guess.shapes_code) {

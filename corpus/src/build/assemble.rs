@@ -208,7 +208,7 @@ fn candidates<'a>(job_sets: &[JobSet], outcomes: &'a Outcomes) -> Option<Vec<Var
     Some(variants)
 }
 
-/// A target for which the shader could not even be lifted has no alternatives. Its failure stands for each.
+/// A target for which the variant failed has no alternatives. Its failure stands for each.
 fn alternatives<'a>(variant: &Variant<'a>) -> impl Iterator<Item = Variant<'a>> {
     let count = variant.iter().map(|outcome| outcome.alternatives.len()).max().unwrap_or(0);
     (0..count).map(|index| variant.iter().map(|&outcome| outcome.alternatives.get(index).unwrap_or(outcome)).collect())

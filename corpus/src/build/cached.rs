@@ -123,12 +123,13 @@ impl<'a> CachedTranslator<'a> {
     /// Returns an outcome for each of `caches`.
     fn translate(
         &self,
-        WorkerState { translator, packer }: &mut WorkerState,
+        state: &mut WorkerState,
         key: Key,
         digest: Digest,
         job: Job,
         caches: &[&TargetCache],
     ) -> Result<Vec<Outcome>> {
+        let WorkerState { translator, packer } = state;
         let targets: Vec<Target> = caches.iter().map(|cache| cache.target).collect();
         let mut outcomes: Vec<Result<Outcome>> = Vec::with_capacity(caches.len());
         let mut keep = |cache: &TargetCache, digest: Digest, result: Result<Translation, Failure>, alternatives| {
@@ -151,6 +152,12 @@ impl<'a> CachedTranslator<'a> {
                 }
             })
         });
+        if ending.is_err() && job.wants_alternatives {
+            // The panic may have been an alternative's, which must not cost the shader itself.
+            let plain = Job { wants_alternatives: false, ..job };
+            let rest = self.translate(state, key, digest, plain, &caches[outcomes.len()..])?;
+            return outcomes.into_iter().chain(rest.into_iter().map(Ok)).collect();
+        }
         // A failure before the targets part ways, or a panic, is the failure of each target that is left.
         for cache in &caches[outcomes.len()..] {
             match &ending {
@@ -196,6 +203,8 @@ impl TargetCache {
         alternatives: Vec<Outcome>,
         packer: &mut Packer,
     ) -> Result<Outcome> {
+        // A failed target may not have reached its alternatives, so it never has any.
+        let alternatives = if result.is_ok() { alternatives } else { Vec::new() };
         packer.compressor.clear();
         let result = result.map(|translation| packer.pack(self.target, &translation));
         let contents = result.as_ref().ok().map(|it| Contents::new(key, it.code, it.reflection));

@@ -17,6 +17,8 @@ const FAILS: u8 = 200;
 const FAILS_AS_MSL: u8 = 201;
 const LOSES: u8 = 202;
 const PANICS: u8 = 203;
+const ALTERNATIVE_FAILS: u8 = 204;
+const ALTERNATIVE_PANICS: u8 = 205;
 
 fn stand_in(_: &mut Translator, job: Job, targets: &[Target], sink: Sink) -> Result<(), Failure> {
     let kind = job.shader.code[0];
@@ -26,6 +28,13 @@ fn stand_in(_: &mut Translator, job: Job, targets: &[Target], sink: Sink) -> Res
         reflection.losses.extend((kind == LOSES).then(|| Loss::new(Some(8), "precision")));
         let code =
             format!("{target:?} {:?} {:?} {:?}", job.shader.code, job.settings.options.game.denormals, job.facts);
+        for number in (0..2).filter(|_| job.wants_alternatives) {
+            assert_ne!(kind, ALTERNATIVE_PANICS);
+            let code = format!("{code} {number}");
+            let made = Translation { code: code.as_bytes(), reflection: Reflection::default() };
+            let fails = (kind, number) == (ALTERNATIVE_FAILS, 0);
+            sink(Form::Alternative, if fails { Err(Failure::new("too large")) } else { Ok(made) });
+        }
         sink(
             Form::Asked,
             match (kind, target) {
@@ -108,6 +117,24 @@ fn a_failure_costs_only_its_shader_and_target() {
     for kind in [1, FAILS, FAILS_AS_MSL, LOSES] {
         assert_eq!(row(&second, kind), row(&first, kind));
     }
+}
+
+#[test]
+fn alternatives_are_cached_and_their_failures_cost_only_themselves() {
+    let kinds = [1, ALTERNATIVE_FAILS, ALTERNATIVE_PANICS];
+    let game = Game::of(kinds);
+    for kind in kinds {
+        fs::write(game.path(&format!("in/{kind}.bin")), vec![kind; 256]).unwrap();
+        fs::write(game.path(&format!("in/{kind}.json")), r#"{"isa": "sm53", "stage": "geometry"}"#).unwrap();
+    }
+    let first = game.build("out", |_| {});
+    let library = output::open_library(&game.path("out")).unwrap();
+    let variants = |kind| library.entries_of(row(&first, kind).key).filter(|entry| entry.part == Part::Msl).count();
+    assert_eq!((first.translated, kinds.map(variants)), (3, [3, 2, 1]));
+
+    let published = game.published("out");
+    assert_eq!(game.build("out", |_| {}).cached, 3);
+    assert!(game.published("out") == published);
 }
 
 #[test]

@@ -148,8 +148,8 @@ impl Archive {
 
     #[doc(hidden)]
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let entries = Library::open(path)?;
-        let text = entries.get(OWN_KEY, 0, Part::ArchiveFacts)?.ok_or(Error::Damaged("it is no archive"))?;
+        let entries = Library::open(path).map_err(in_archive)?;
+        let text = entries.get(OWN_KEY, 0, Part::ArchiveFacts).map_err(in_archive)?.ok_or(Error::DamagedArchive)?;
         let text = String::from_utf8_lossy(&text);
         let facts = text.lines().filter_map(|line| line.split_once('='));
         let facts = facts.map(|(name, value)| (name.into(), value.into())).collect();
@@ -176,7 +176,7 @@ impl Archive {
     /// The [`pipeline_id`] of each pipeline, in order: list 0 on Vulkan, and one for each GPU on Metal.
     #[doc(hidden)]
     pub fn pipelines(&self, list: u16) -> Result<Vec<u64>, Error> {
-        let bytes = self.entries.get(OWN_KEY, list, Part::PipelineList)?.unwrap_or_default();
+        let bytes = self.entries.get(OWN_KEY, list, Part::PipelineList).map_err(in_archive)?.unwrap_or_default();
         Ok(bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect())
     }
 
@@ -193,7 +193,7 @@ impl Archive {
         if let Some(bytes) = slot.get() {
             return Ok(Some(bytes));
         }
-        let bytes = self.entries.read(entry)?;
+        let bytes = self.entries.read(entry).map_err(in_archive)?;
         Ok(Some(slot.get_or_init(|| bytes)))
     }
 }
@@ -207,4 +207,12 @@ pub fn pipeline_id(stages: impl IntoIterator<Item = u64>) -> u64 {
 #[doc(hidden)]
 pub fn metal_part_beside(archive: &Path, gpu: &str, part: usize) -> PathBuf {
     archive.with_extension(if part == 0 { format!("{gpu}.mtl4a") } else { format!("{gpu}.{part}.mtl4a") })
+}
+
+/// An archive has a library's format, but building the library again would not mend it.
+fn in_archive(error: Error) -> Error {
+    match error {
+        Error::NotALibrary | Error::Damaged(_) | Error::DamagedEntry(_) => Error::DamagedArchive,
+        other => other,
+    }
 }

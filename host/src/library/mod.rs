@@ -54,6 +54,9 @@ pub enum Error {
     /// The archive does not belong to the library.
     #[error("the archive was made of another build of the library; run `shaderlift archive` again")]
     StaleArchive,
+    /// A pipeline archive is damaged, or its file is something else.
+    #[error("the archive is damaged; run `shaderlift archive` again")]
+    DamagedArchive,
     /// The library's shaders are for this version of the ABI, and this release binds another.
     #[error("the library's shaders are for ABI {0}, and this release binds ABI {current}; build it again", current = abi::VERSION)]
     OtherAbi(u32),

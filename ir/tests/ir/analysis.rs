@@ -47,7 +47,7 @@ fn a_counter_diverges_only_if_lanes_leave_its_loop_apart() {
 }
 
 #[test]
-fn a_chain_of_phis_longer_than_the_solvers_patience_is_still_right() {
+fn a_chain_of_phis_longer_than_the_solvers_limit_on_rounds_is_still_right() {
     let phis: String = (1..=100).map(|n| format!("%p{n}: i32 = phi 0, %p{}\n", n - 1)).collect();
     let function = function(&format!(
         "%p0: i32 = or %own, 1\nloop\n{phis}%v: i32 = load<Shared> 0\n%c: bool = ieq %v, 0

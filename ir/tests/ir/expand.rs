@@ -66,7 +66,7 @@ fn a_float_stays_in_its_range() {
             }
             _ => b.int_to_float(
                 Type::F32,
-                kind == 13,
+                kind >= 15,
                 b.shr_u(b.float_bits(x), 16 * (kind as u32 % 2)),
                 Rounding::Nearest,
             ),
@@ -77,7 +77,7 @@ fn a_float_stays_in_its_range() {
     let mut bounded = 0;
     for _ in 0..4000 {
         b.clear();
-        let chain: Vec<(usize, f32)> = (0..3).map(|_| (rng.usize(..15), numbers[rng.usize(..numbers.len())])).collect();
+        let chain: Vec<(usize, f32)> = (0..3).map(|_| (rng.usize(..17), numbers[rng.usize(..numbers.len())])).collect();
         let apply = |first: Value| chain.iter().fold(first, |x, &(kind, k)| step(&b, kind, x, k));
         let range = b.float_range(apply(b.read(Space::Root, Type::F32, 0)));
         bounded += usize::from(range.min.is_finite() && range.max.is_finite());

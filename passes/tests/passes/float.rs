@@ -45,7 +45,7 @@ fn arity(op: Op) -> usize {
     }
 }
 
-/// Lowers one instruction by `lower`, and compares it with the evaluator wherever `is_defined`.
+/// Lowers one instruction by `lower`, and compares it with the evaluator wherever the result is defined.
 fn compare(op: Op, immediate: Immediate, from: Type, to: Type, lower: impl Fn(&mut Module, &Builder)) {
     let b = Builder::new();
     let record = b.zext(b.shl(b.system(System::LocalIndex), 5));

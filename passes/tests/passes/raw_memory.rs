@@ -72,7 +72,7 @@ impl shaderlift_ir::interpreter::Environment for Guest {
 
 const POINTER: &str = "%lo: i32 = read<Bank(0)> 0\n%hi: i32 = read<Bank(0)> 4\n%p: i64 = pack %lo, %hi\n";
 
-/// Random accesses around one pointer, whose results go to bank 1's place in the machine.
+/// Random accesses around one pointer, whose results go to the first storage slot.
 fn random_accesses(rng: &mut fastrand::Rng) -> String {
     let mut text = format!("{POINTER}%n: i32 = read<Bank(0)> 8\n%w: i64 = sext %n\n%q: i64 = iadd %p, %w\n");
     text += "%number: i32 = shr_s %n, 4\n";

@@ -307,7 +307,9 @@ impl Segments {
             Action::Lane(Lane::Read | Lane::Write | Lane::Permute(_) | Lane::Pull | Lane::Push) => return None,
             Action::Memory(Memory::Count(_)) | Action::Refuse => return None,
             Action::Memory(Memory::Load(_) | Memory::LoadFormat(_) | Memory::LoadByLane | Memory::LoadPair(_))
-            | Action::Image(Image::Load(_) | Image::LoadPacked(_)) => scan.segment.accesses_memory = true,
+            | Action::Image(Image::Load(_) | Image::LoadPacked(_) | Image::LoadPackedSigned(_)) => {
+                scan.segment.accesses_memory = true
+            }
             Action::Memory(_) | Action::Image(Image::Store(_) | Image::StorePacked(_) | Image::Atomic(_)) => {
                 scan.segment.accesses_memory = true;
                 self.writes_memory = true;

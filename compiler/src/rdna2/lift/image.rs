@@ -304,7 +304,10 @@ impl Lifter<'_> {
                 });
             }
             Image::LoadSamples => self.load_samples(pending, addresses),
-            Image::LoadPacked(has_level) => {
+            Image::LoadPacked(has_level) | Image::LoadPackedSigned(has_level) => {
+                if matches!(operation, Image::LoadPackedSigned(_)) {
+                    self.record_loss("a packed texel is taken to fill whole words, so its sign is not extended");
+                }
                 self.read_texel_address(&mut pending, addresses, has_level, Some(packed_view(&mimg)));
                 pending.access.coherent = mimg.glc();
                 from_vector(self.b, self.build_access(Op::ImageLoad, Type::I32x4, &pending), 4)

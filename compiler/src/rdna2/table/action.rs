@@ -536,6 +536,8 @@ pub enum Image {
     Store(bool),
     /// Loads the bits of a texel as they are, from a given level (`true`) or from the first.
     LoadPacked(bool),
+    /// The same, but a texel that is narrower than a word has its sign extended.
+    LoadPackedSigned(bool),
     /// Stores them.
     StorePacked(bool),
     /// Loads the first component of up to four samples of a texel.

@@ -6,9 +6,9 @@ opcodes! { MIMG:
     0x00 "image_load" [] Image(I::Load(false));
     0x01 "image_load_mip" [] Image(I::Load(true));
     0x02 "image_load_pck" [] Image(I::LoadPacked(false));
-    0x03 "image_load_pck_sgn" [] Image(I::LoadPacked(false));
+    0x03 "image_load_pck_sgn" [] Image(I::LoadPackedSigned(false));
     0x04 "image_load_mip_pck" [] Image(I::LoadPacked(true));
-    0x05 "image_load_mip_pck_sgn" [] Image(I::LoadPacked(true));
+    0x05 "image_load_mip_pck_sgn" [] Image(I::LoadPackedSigned(true));
     0x08 "image_store" [] Image(I::Store(false));
     0x09 "image_store_mip" [] Image(I::Store(true));
     0x0a "image_store_pck" [] Image(I::StorePacked(false));

@@ -97,7 +97,9 @@ impl Table {
         let mut row_of_number = [u8::MAX; MAX_OPCODES];
         let mut row = 0;
         while row < rows.len() {
-            row_of_number[rows[row].number as usize] = row as u8;
+            let number = rows[row].number as usize;
+            assert!(row < u8::MAX as usize && row_of_number[number] == u8::MAX, "too many rows, or a number twice");
+            row_of_number[number] = row as u8;
             row += 1;
         }
         Self { rows, row_of_number }

@@ -1,17 +1,10 @@
 use shaderlift_ir::Op;
 
-use super::{bits, kernel};
+use super::kernel;
+use crate::nvidia::{bits, long, words};
 
 const ONE_TWO: u32 = 0x4000_3c00;
 const THREE_FOUR: u32 = 0x4400_4200;
-
-fn long(low: u32, high: u32) -> u64 {
-    u64::from(high) << 32 | u64::from(low)
-}
-
-fn words(first: u64, second: u64) -> [u32; 4] {
-    [first as u32, (first >> 32) as u32, second as u32, (second >> 32) as u32]
-}
 
 #[test]
 fn an_immediate_has_no_modifier_bits() {

@@ -1,9 +1,5 @@
-use super::{kernel, numbers};
-use crate::nvidia::Subject;
-
-fn first_results(subject: Subject, count: u32) -> Vec<u32> {
-    subject.results(&numbers(count)).into_iter().map(|row| row[0]).collect()
-}
+use super::kernel;
+use crate::nvidia::first_results;
 
 #[test]
 fn a_branch_needs_both_its_predicates() {

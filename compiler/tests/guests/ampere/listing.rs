@@ -61,10 +61,10 @@ fn disagreement(word: u128, theirs: &str) -> Option<String> {
     let ours = decoded.text.to_lowercase();
     let head =
         |line: &'_ str| line.rsplit(" = ").next()?.split(' ').find(|word| !word.starts_with('@')).map(str::to_owned);
-    let our_head = head(&ours)?;
-    let their_head = head(theirs)?;
+    let our_head = head(&ours).expect(&ours);
+    let their_head = head(theirs).expect(theirs);
     let name = decoded.form.opcode().mnemonic().to_lowercase();
-    let their_name = their_head.split(['.', '[']).next()?;
+    let their_name = their_head.split(['.', '[']).next().unwrap();
     let is_renamed =
         |pair: &(&str, &str)| their_head.starts_with(pair.0) && pair.1.split(' ').any(|other| other == name);
     let has = |head: &str, modifier: &str| head.split('.').skip(1).any(|other| other == modifier);

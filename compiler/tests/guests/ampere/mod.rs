@@ -9,7 +9,7 @@ mod stages;
 
 use shaderlift_host::{Isa, Stage};
 
-use crate::nvidia::{Subject, check_catalogue, check_random_programs, check_round_trip};
+use crate::nvidia::{Subject, bits, check_catalogue, check_random_programs, check_round_trip, numbers};
 use shaderlift_compiler::isa::nvidia::InstructionSet;
 
 fn kernel(body: &str) -> Subject {
@@ -18,15 +18,6 @@ fn kernel(body: &str) -> Subject {
 
 fn shader(stage: Stage, text: &str) -> Subject {
     Subject::new(Isa::Sm86, stage, text)
-}
-
-fn bits(number: f32) -> u32 {
-    number.to_bits()
-}
-
-/// A row for each thread, which starts with its number.
-fn numbers(count: u32) -> Vec<[u32; 4]> {
-    (0..count).map(|number| [number, 0, 0, 0]).collect()
 }
 
 #[test]

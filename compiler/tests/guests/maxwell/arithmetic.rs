@@ -1,21 +1,10 @@
 use shaderlift_ir::Op;
 
 use super::kernel;
+use crate::nvidia::{bits, long, words};
 
 const NAN: u32 = 0x7fff_ffff;
 const INFINITY: u32 = 0x7f80_0000;
-
-fn bits(number: f32) -> u32 {
-    number.to_bits()
-}
-
-fn long(low: u32, high: u32) -> u64 {
-    u64::from(high) << 32 | u64::from(low)
-}
-
-fn words(first: u64, second: u64) -> [u32; 4] {
-    [first as u32, (first >> 32) as u32, second as u32, (second >> 32) as u32]
-}
 
 #[test]
 fn xmad_chains_are_multiplications() {
@@ -211,7 +200,6 @@ fn predicates_go_to_a_register_and_back() {
 
 #[test]
 fn a_three_way_sum_carries_two() {
-    let long = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
     let body = "IADD3 R8.CC, R4, R6, R4; IADD3.X R9, R5, R7, R5; IADD3 R10.CC, -R4, 0xffffffff, -R6; IADD3.X R11, -R5, 0xffffffff, -R7";
     kernel(body).agrees(|[a, b, c, d]| {
         let sum = long(a, b).wrapping_mul(2).wrapping_add(long(c, d));

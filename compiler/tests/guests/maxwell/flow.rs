@@ -2,15 +2,7 @@ use shaderlift_host::Stage;
 use shaderlift_ir::Op;
 
 use super::{kernel, shader};
-use crate::nvidia::{Subject, bytes};
-
-fn numbers(count: u32) -> Vec<[u32; 4]> {
-    (0..count).map(|number| [number, 0, 0, 0]).collect()
-}
-
-fn first_results(subject: Subject, count: u32) -> Vec<u32> {
-    subject.results(&numbers(count)).into_iter().map(|row| row[0]).collect()
-}
+use crate::nvidia::{Subject, bytes, first_results, numbers};
 
 #[test]
 fn a_break_drops_the_tokens_above_its_own() {

@@ -2,6 +2,8 @@
 
 mod catalogue;
 mod plain;
+mod table;
+mod world;
 
 use std::collections::BTreeMap;
 
@@ -17,6 +19,8 @@ use shaderlift_compiler::{
 };
 
 pub use self::catalogue::check_catalogue;
+pub use self::table::{check_random_programs, check_round_trip};
+pub use self::world::World;
 
 /// Where the test's inputs and results lie. The rest of the memory is the test's own.
 const RESULTS: usize = 0x1000;
@@ -29,6 +33,27 @@ pub fn assemble(isa: Isa, text: &str) -> Vec<u8> {
 
 pub fn bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+pub fn bits(number: f32) -> u32 {
+    number.to_bits()
+}
+
+pub fn long(low: u32, high: u32) -> u64 {
+    u64::from(high) << 32 | u64::from(low)
+}
+
+pub fn words(first: u64, second: u64) -> [u32; 4] {
+    [first as u32, (first >> 32) as u32, second as u32, (second >> 32) as u32]
+}
+
+/// A row for each thread, which starts with its number.
+pub fn numbers(count: u32) -> Vec<[u32; 4]> {
+    (0..count).map(|number| [number, 0, 0, 0]).collect()
+}
+
+pub fn first_results(subject: Subject, count: u32) -> Vec<u32> {
+    subject.results(&numbers(count)).into_iter().map(|row| row[0]).collect()
 }
 
 /// A seeded stream of bits.
@@ -136,7 +161,6 @@ impl Subject {
         Translator::new().lift(&self.program, &self.options).unwrap().emit(target).unwrap().reflection
     }
 
-    /// Returns the module as the front end leaves it, before any pass that all guests share.
     /// The other input primitives of a geometry shader. The code for each must be what a fact would have given.
     pub fn alternatives(&self) -> Vec<Primitive> {
         let direct = |target: Target, primitive: Option<Primitive>| {
@@ -163,6 +187,7 @@ impl Subject {
         primitives.into_iter().map(host_primitive).collect()
     }
 
+    /// Returns the module as the front end leaves it, before any pass that all guests share.
     pub fn lift(&self) -> Module {
         let mut lifted = None;
         let mut observe = |pass: &PassReport| {
@@ -218,198 +243,4 @@ impl Subject {
             assert_eq!(result, model(*row), "on {row:x?}");
         }
     }
-}
-
-/// An image access as one lane made it.
-#[derive(Debug)]
-pub struct ImageUse {
-    pub op: Op,
-    pub operands: Vec<(Role, u32)>,
-}
-
-/// Memory, banks and the fixed-function pipeline.
-///
-/// An input reads as `100 * vertex + word` (a position's words are 90 to 93), times the invocation's number plus one.
-/// The components of a texel are 1 to 4.
-#[derive(Default)]
-pub struct World {
-    pub memory: Vec<u8>,
-    banks: BTreeMap<u8, Vec<u8>>,
-    /// By invocation and slot.
-    pub outputs: BTreeMap<(u32, Slot), u32>,
-    /// The outputs at each emitted vertex.
-    pub vertices: Vec<BTreeMap<Slot, u32>>,
-    /// Of the first invocation.
-    pub images: Vec<ImageUse>,
-    /// The other effects, with their operands.
-    pub effects: Vec<(Op, Option<Slot>, Vec<Bits>)>,
-}
-
-impl World {
-    pub const INVERSE_W: f32 = 0.3;
-
-    pub fn word(&self, address: usize) -> u32 {
-        u32::from_le_bytes(*self.memory[address..].first_chunk().unwrap())
-    }
-
-    pub fn float(&self, invocation: u32, slot: Slot) -> f32 {
-        f32::from_bits(self.outputs[&(invocation, slot)])
-    }
-
-    fn answer_lane(&mut self, request: &Request, lane: usize) -> Bits {
-        let function = request.function;
-        let inst = &request.function[request.value];
-        let invocation = request.first_invocation + lane as u32;
-        let operands: Vec<Bits> =
-            function.operands(request.value).iter().map(|&value| request.bits(value, lane)).collect();
-        let first = operands.first().map_or(0, |&bits| bits as u32);
-        let float = |number: f32| Bits::from(number.to_bits());
-        match (inst.op, inst.immediate) {
-            (Op::Output, Immediate::Slot(slot)) => {
-                if request.helpers >> lane & 1 == 0 {
-                    self.outputs.insert((if slot.is_per_patch() { 0 } else { invocation }, slot), first);
-                }
-                0
-            }
-            (Op::LoadOutput, Immediate::Slot(slot)) => self.outputs[&(first, slot)].into(),
-            (Op::Input | Op::InputOfVertex, Immediate::Slot(slot)) => {
-                let word = match slot {
-                    Slot::Generic(word) | Slot::Patch(word) => word,
-                    Slot::Position(axis) => 90 + axis,
-                    _ => 99,
-                };
-                float(((100 * first + u32::from(word)) * (invocation + 1)) as f32)
-            }
-            (Op::EmitVertex, _) => {
-                self.vertices.push(self.outputs.iter().map(|(&(_, slot), &bits)| (slot, bits)).collect());
-                0
-            }
-            (_, Immediate::System(system)) => match system {
-                System::FragCoord(3) => float(Self::INVERSE_W),
-                System::Invocation => invocation.into(),
-                System::InstanceIndex => 12,
-                System::BaseInstance => 10,
-                System::BaseVertex => 20,
-                System::PatchVertices => 3,
-                _ => 0,
-            },
-            (op, _) if op.is_image() => {
-                if invocation == 0 {
-                    let operands = function.image_operands(request.value);
-                    let mut operands: Vec<(Role, u32)> =
-                        operands.iter().map(|(role, value)| (role, request.bits(value, lane) as u32)).collect();
-                    if let Some((bank, offset)) = function.image_access(request.value).handle_word {
-                        let mut handle = [0; 4];
-                        self.load(Space::Bank(bank), offset.into(), &mut handle).unwrap();
-                        let roles = [Role::Image].into_iter().chain(op.takes_sampler().then_some(Role::Sampler));
-                        operands.splice(..0, roles.map(|role| (role, u32::from_le_bytes(handle))));
-                    }
-                    self.images.push(ImageUse { op, operands });
-                }
-                let components = (0..inst.ty.elements() as u32).filter(|_| inst.ty != Type::Void);
-                let component = |index: u32| {
-                    if inst.ty.element().is_float() { float((index + 1) as f32) } else { (index + 1).into() }
-                };
-                components.map(|index| component(index) << (32 * index)).sum()
-            }
-            (Op::LoadPayload, _) => (1000 + first).into(),
-            (op, _) => {
-                self.effects.push((op, inst.slot(), operands));
-                0
-            }
-        }
-    }
-}
-
-impl Environment for World {
-    fn load(&mut self, space: Space, address: u64, bytes: &mut [u8]) -> Result<(), Trap> {
-        let root = shaderlift_host::abi::RootBlock::default();
-        let source = match space {
-            Space::Bank(bank) => self.banks.get(&bank).map_or(&[][..], |bank| bank),
-            Space::Root => root.as_bytes(),
-            _ => &self.memory,
-        };
-        bytes.fill(0);
-        for (byte, &value) in bytes.iter_mut().zip(source.iter().skip(address as usize)) {
-            *byte = value;
-        }
-        Ok(())
-    }
-
-    fn store(&mut self, space: Space, address: u64, bytes: &[u8]) -> Result<(), Trap> {
-        let place = self.memory.get_mut(address as usize..).and_then(|rest| rest.get_mut(..bytes.len()));
-        place.ok_or(Trap::BadAddress { space, address })?.copy_from_slice(bytes);
-        Ok(())
-    }
-
-    fn answer(&mut self, request: &Request, results: &mut [Bits]) -> Result<(), Trap> {
-        for lane in request.lanes() {
-            results[lane] = self.answer_lane(request, lane);
-        }
-        Ok(())
-    }
-}
-
-/// Returns `count` words for each form, whose free bits come from `random`.
-fn sample(set: InstructionSet, count: usize, mut random: impl FnMut() -> u128) -> Vec<(Form, u128)> {
-    let forms = set.forms().flat_map(|form| std::iter::repeat_n(form, count));
-    forms.map(|form| (form, form.with_bits(random()))).collect()
-}
-
-/// Every row's text assembles to a word with the same text, and no row hides another.
-pub fn check_round_trip(set: InstructionSet) {
-    let mut random = Random(1);
-    let mut decoded = 0;
-    for (form, word) in sample(set, 24, || random.wide()) {
-        let Ok(first) = set.decode(word, 0x100) else { continue };
-        assert!(first.form == form, "`{}` hides a form of {:?}", first.text, form.opcode());
-        let again = set.assemble_instruction(&first.text, 0x100).expect(&first.text);
-        assert_eq!(set.decode(again, 0x100).unwrap().text, first.text);
-        decoded += 1;
-    }
-    assert!(decoded > 3000, "only {decoded} words were valid");
-}
-
-/// Programs of random valid instructions, in every stage, are translated or refused. None panics or gives invalid IR.
-pub fn check_random_programs(isa: Isa, exit: &str) {
-    let mut random = Random(2);
-    let mut translator = Translator::new();
-    let set = InstructionSet::of(isa).unwrap();
-    // Sparse bits keep registers, offsets and branches small.
-    let mut words = sample(set, 12, || random.wide() & random.wide());
-    words.extend(sample(set, 4, || random.wide()));
-    let words: Vec<u128> =
-        words.into_iter().map(|(_, word)| word).filter(|&word| set.decode(word, 0).is_ok()).collect();
-    let mut translated = 0;
-    let size = set.instruction_bytes();
-    for round in 0..6000 {
-        let stage = Stage::ALL[round % Stage::ALL.len()];
-        let length = 1 + round / 8 % 5;
-        let mut subject = Subject::new(isa, stage, &format!("{}{exit}", "NOP;".repeat(length)));
-        for number in 0..length as u32 {
-            let offset = set.offset_of(number);
-            let word = words[random.next() as usize % words.len()];
-            subject.program.code[offset as usize..][..size].copy_from_slice(&word.to_le_bytes()[..size]);
-        }
-        subject =
-            subject.header(88, 3).header(120, 7).header(128, 4).header(576, 0xf).reads(0x70, 0xfff).writes(0x70, 0xfff);
-        let program = &mut subject.program;
-        program.launch.abi = Some(if isa == Isa::Sm53 { Abi::Nvn } else { Abi::Nvn2 });
-        program.launch.tessellation = Some(Default::default());
-        program.launch.mesh = Some(Mesh {
-            topology: Primitive::Triangles,
-            max_vertices: 3,
-            max_primitives: 1,
-            after_task: true,
-            primitive_header: Vec::new(),
-        });
-        let listing = translator.disassemble(program).unwrap();
-        match translator.lift(program, &subject.options).and_then(|mut lifted| lifted.emit(Target::Spirv).map(|_| ())) {
-            Ok(()) => translated += 1,
-            Err(error) => {
-                assert!(!matches!(error.cause(), Cause::Internal(_)), "{error} in {stage}:\n{listing}")
-            }
-        }
-    }
-    assert!(translated > 1500, "only {translated} programs were translated");
 }

@@ -113,12 +113,11 @@ fn the_fixtures_decode_as_llvm_reads_them() {
 
 /// As with the other outside sets, `SHARED` may name their folder.
 #[test]
-fn the_outside_corpus_decodes_as_llvm_reads_it_where_it_is_present() {
+#[ignore = "it needs the outside sets"]
+fn the_outside_corpus_decodes_as_llvm_reads_it() {
     let shared = Path::new(PROJECT).join(std::env::var_os("SHARED").unwrap_or("../shared".into()));
     let archive = shared.join("corpora/rdna2.tar.xz");
     let folder = tempfile::tempdir().unwrap();
-    if archive.exists() {
-        assert!(Command::new("tar").arg("-xf").arg(archive).arg("-C").arg(folder.path()).status().unwrap().success());
-        compare(folder.path(), 200_000);
-    }
+    assert!(Command::new("tar").arg("-xf").arg(archive).arg("-C").arg(folder.path()).status().unwrap().success());
+    compare(folder.path(), 200_000);
 }

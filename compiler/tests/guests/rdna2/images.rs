@@ -35,3 +35,12 @@ fn a_cube_is_an_array_unless_its_slice_is_only_a_face() {
         ["", "v_mov_b32 v4, 4.0", "v_fma_f32 v4, v2, 0x41000000, v4", "v_mov_b32 v4, 0x41100000", "v_mov_b32 v4, v2"];
     assert_eq!(slices.map(is_array), [false, false, true, true, true]);
 }
+
+#[test]
+fn a_packed_load_that_would_extend_a_narrow_texels_sign_is_a_loss() {
+    let losses = |name: &str| {
+        let source = format!("s_load_dwordx8 s[8:15], s[0:1], 64; {name} v1, v[0:1], s[8:15] dmask:1 dim:2D");
+        lift(&kernel(32, &source), 32).unwrap().losses.len()
+    };
+    assert_eq!(["image_load_pck", "image_load_pck_sgn"].map(losses), [0, 1]);
+}

@@ -90,7 +90,7 @@ fn a_scalar_that_skipped_code_sets_keeps_the_wave_only_if_an_idle_lane_reads_it(
 }
 
 #[test]
-fn a_doubt_is_carried_round_a_loop() {
+fn a_taint_is_carried_round_a_loop() {
     let source = "s_mov_b32 s10, 0; s_mov_b32 s11, 0; again: v_add_nc_u32 v1, s10, v1; v_cmpx_eq_u32 7, v0
         s_cbranch_execz past; s_add_u32 s10, s10, 5; past: s_mov_b64 exec, -1; s_add_u32 s11, s11, 1; s_cmp_lt_u32 s11, 3
         s_cbranch_scc1 again";

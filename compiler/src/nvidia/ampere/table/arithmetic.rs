@@ -32,12 +32,11 @@ pub(super) fn floats(t: &mut Rows) {
     t.alu(Mufu, 0x108, Part, &[Choice(Mode, 74, FUNCTION), Flag(Packed, 73), D, B]);
     t.row(Fswzadd, 0x822, &[FTZ, ROUND, Flag(NoDerivatives, 77), D, A, B, At(Src::A, Place::Register(24)), At(Src::B, Place::Register(64)), Number(Mode, 32, 8)]);
 
-    // DADD's second source takes the places of a third.
+    // DADD's second source lies where the third of other instructions does.
     t.row(Dadd, 0x229, &[
         ROUND, D, A, B, At(Src::A, Place::Register(24)), At(Src::B, Place::Register(64)),
         sign(NegA, 72), sign(AbsA, 73), sign(NegB, 75), sign(AbsB, 74), Unused(32, 8),
     ]);
-    // DADD's second source lies where the third of other instructions does.
     for form in FORMS.into_iter().filter(|form| form.wide_source == Src::C) {
         t.form(Dadd, 0x029, Float, form, &[ROUND, D, A, B]);
     }

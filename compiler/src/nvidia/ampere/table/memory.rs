@@ -11,7 +11,10 @@ pub(super) const POLICY: Piece =
 pub(super) const SIZE: Piece = Choice(Size, 73, ACCESS_SIZE);
 const BASE: Piece = Register(Base, 24);
 const OFFSET: Piece = Offset(40, 24, 0);
-const DATA: Piece = Register(Data, 32);
+pub(super) const DATA: Piece = Register(Data, 32);
+/// How soon a cache may drop the data.
+pub(super) const CACHE: Piece = Ignored(84, 3);
+pub(super) const SWAP: Piece = Group(&[Text(".CAS"), Implied(Operation, COMPARE_AND_SWAP)]);
 
 /// A global address with no uniform register.
 const GLOBAL: Piece = Group(&[Open(""), BASE, Flag(Wide, 72), OFFSET, Close]);
@@ -74,7 +77,6 @@ pub(super) fn accesses(t: &mut Rows) {
 
     const TYPE: Piece = Choice(Size, 73, ATOMIC_TYPE);
     const OPERATION: Piece = Choice(Operation, 87, ATOMIC);
-    const SWAP: Piece = Group(&[Text(".CAS"), Implied(Operation, COMPARE_AND_SWAP)]);
     const NEW: Piece = Register(Data2, 64);
     for (opcode, operation) in [(Atomg, 0xa8), (Atom, 0x8a)] {
         t.row(opcode, 0x300 | operation, &[OPERATION, POLICY, TYPE, PD, D, GLOBAL, DATA]);
@@ -92,8 +94,6 @@ pub(super) fn accesses(t: &mut Rows) {
     }
     const LOADED: Piece = Group(&near(32));
     const STORED: Piece = Group(&near(64));
-    /// How soon a cache may drop the data.
-    const CACHE: Piece = Ignored(84, 3);
     for address in [NEAR, LOADED] {
         t.row(Ldl, 0x983, &[SIZE, D, address, CACHE]);
         t.row(Lds, 0x984, &[Flag(Uniform, 76), SIZE, D, address]);

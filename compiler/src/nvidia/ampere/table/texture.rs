@@ -1,5 +1,6 @@
 //! Rows for textures and images.
 
+use super::memory::{CACHE, DATA, SWAP};
 use super::memory::{POLICY, SIZE};
 use super::*;
 use crate::nvidia::encoding::Field::*;
@@ -22,7 +23,6 @@ pub(super) fn textures(t: &mut Rows) {
     const MASK: Piece = Number(Mask, 72, 4);
     const GROUPS: Piece = Group(&[RESULTS, Register(RegB, 32), MASK]);
     /// How soon a cache may drop the texels.
-    const CACHE: Piece = Ignored(84, 3);
     /// The predicate says that a sparse texture was not resident.
     const OPERANDS: Piece = Group(&[NODEP, SHAPE, CACHE, PD, GROUPS]);
 
@@ -45,11 +45,9 @@ pub(super) fn textures(t: &mut Rows) {
 pub(super) fn images(t: &mut Rows) {
     const SHAPE: Piece = Group(&[Choice(Dimension, 61, IMAGE_DIMENSION), POLICY, Choice(Clamp, 59, IMAGE_CLAMP)]);
     const TEXEL: Piece = Group(&[Open(""), RA, Close]);
-    const DATA: Piece = Register(Data, 32);
     const RAW: Piece = Group(&[Text(".D"), Implied(Raw, 1), Flag(ByteAddress, 72), SIZE]);
     const CHANNELS: Piece = Group(&[Text(".P"), Choice(Mask, 72, CHANNEL_MASK)]);
     const ATOM: Piece = Group(&[Flag(ByteAddress, 72), Choice(Size, 73, ATOMIC_TYPE), SHAPE]);
-    const SWAP: Piece = Group(&[Text(".CAS"), Implied(Operation, COMPARE_AND_SWAP)]);
 
     for (access, handle) in [(0xb97, BOUND), (0xf97, IN_UNIFORM), (0x998, Register(Handle, 64))] {
         for (raw, layout) in [(0, CHANNELS), (2, RAW)] {

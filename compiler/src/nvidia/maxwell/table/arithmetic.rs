@@ -87,7 +87,7 @@ pub(super) fn halves(t: &mut Rows) {
     t.row(Hfma2, 0x5d00, &[MERGE, Flag(Ftz, 37), Flag(Fmz, 38), Flag(Sat, 32), D, A, A_SWIZZLE, B_HALVES, C, Choice(SwizzleC, 35, SWIZZLE), C_REGISTER, sign(NegC, 30)]);
     t.row(Hfma2, 0x7000, &[FMA, A, A_SWIZZLE, B_PAIR, C_HALVES]);
     t.row(Hfma2, 0x7080, &[FMA, A, A_SWIZZLE, B_SINGLE, sign(NegB, 56), C_HALVES]);
-    t.row(Hfma2, 0x6080, &[FMA, A, A_SWIZZLE, B, Choice(SwizzleB, 53, SWIZZLE), sign(NegB, 56), C, Text(".F32"), C_CONSTANT, Implied(SwizzleC, 1), sign(NegC, 51)]);
+    t.row(Hfma2, 0x6080, &[FMA, A, A_SWIZZLE, B, Choice(SwizzleB, 53, SWIZZLE), sign(NegB, 56), C, Text(".F32"), C_CONSTANT, Implied(SwizzleC, HalfSwizzle::Single as u16), sign(NegC, 51)]);
     t.row(Hfma2, 0x2800, &[Text("_32I"), Flag(Ftz, 55), Flag(Fmz, 56), D, A, LONG_A, B, B_32, C, C_RESULT, sign(NegC, 52)]);
 
     const COMPARE: Piece = Choice(Compare, 35, FLOAT_COMPARISON);

@@ -36,6 +36,8 @@
 //! In the example, a lane with `%exec` false runs the first arm in the wave and the second alone. Neither arm has an
 //! effect, and `%z` is `%old` both ways, so nothing is tainted.
 //!
+//! A kernel whose [`wave_reads`] plainly reach an effect is refused before any of this.
+//!
 //! The proof is not complete, and it has a budget in proportion to the function. Whenever it fails, the function stays as
 //! it is. If that is for lack of budget, the module notes it, and a refusal for a narrow host says so.
 
