@@ -100,6 +100,8 @@ struct StartPair {
 struct FirstStep {
     slot: u8,
     i: Value,
+    /// The lane's bit of EXEC at that time.
+    exec: Value,
 }
 
 /// A second step that was left to the host, on a guess about its weights.
@@ -394,7 +396,7 @@ impl Lifter<'_> {
             (InterpolationStep::Second, Some(_)) => float(dst),
             (InterpolationStep::First, None) => {
                 let sum = b.fma(float(source), edge(1), at_vertex(0));
-                notes.first_steps.insert(sum, FirstStep { slot, i: float(source) });
+                notes.first_steps.insert(sum, FirstStep { slot, i: float(source), exec: self.exec() });
                 sum
             }
             (InterpolationStep::Second, None) if choice.reads_vertices => b.fma(float(source), edge(2), float(dst)),
@@ -402,10 +404,11 @@ impl Lifter<'_> {
                 notes.interpolate_on_host(b, choice, inst.offset, slot, float(source), float(dst))
             }
         };
-        // A first step that is there in every lane overwrote nothing, and must not outlive a second that the host does.
+        // A first step that is there even in the lanes that did not run it overwrote nothing, so those lanes are free to hold
+        // the second. And no first step may outlive a second that the host does.
+        let first_step = || notes.first_steps.get(&self.read_all_lanes(dst, Type::F32));
         let replaces_first_step = step == InterpolationStep::Second
-            && !choice.reads_vertices
-            && notes.first_steps.contains_key(&self.read_all_lanes(dst, Type::F32));
+            && first_step().is_some_and(|first| first.exec == self.exec() || !choice.reads_vertices);
         self.set_vector_where(dst, value, if replaces_first_step { b.bool(true) } else { self.exec() });
     }
 }

@@ -81,6 +81,17 @@ fn a_second_step_of_interpolation_leaves_inactive_lanes_alone() {
 }
 
 #[test]
+fn a_lane_that_ran_neither_step_of_interpolation_is_not_left_with_the_first() {
+    let source =
+        "v_mul_f32 v0, 0.5, v0; s_mov_b64 s[4:5], exec; v_cmpx_lt_f32 0.25, v1; v_interp_p1_f32 v2, v0, attr0.x
+        v_interp_p2_f32 v2, v1, attr0.x; v_add_f32 v3, v2, v2 quad_perm:[1,0,3,2]; s_mov_b64 exec, s[4:5]";
+    let entry = pixel(&format!("{source}; {EXPORT}"), &[]).entry;
+    let red = entry.values_of(Op::Output).find(|&output| entry[output].slot() == Some(Slot::Color(0))).unwrap();
+    let second_step = &entry[entry.uncast(entry[red].arg(0))];
+    assert_eq!((second_step.op, entry[second_step.arg(2)].op), (Op::Fma, Op::Fma));
+}
+
+#[test]
 fn weights_that_are_computed_read_the_vertices() {
     let module = pixel(&format!("v_mul_f32 v0, 0.5, v0; {INTERPOLATE}; {EXPORT}"), &[]);
     assert!(module.entry.ops().contains(Op::InputOfVertex) && !module.entry.ops().contains(Op::Input));
