@@ -31,8 +31,8 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
         for &value in function.outline() {
             let inst = &function[value];
             match inst.immediate {
-                Immediate::Access(access) => note_access(&mut reflection, function, inst, access.space),
-                Immediate::Atomic(space, _) => note_access(&mut reflection, function, inst, space),
+                Immediate::Access(access) => note_access(&mut reflection, function, inst, access.space)?,
+                Immediate::Atomic(space, _) => note_access(&mut reflection, function, inst, space)?,
                 Immediate::System(System::BankSize(bank)) => _ = constant_slot(&mut reflection, bank),
                 Immediate::System(system) => interface.note_system(system),
                 Immediate::Slot(slot) => interface.note_slot(inst.op, slot),
@@ -60,7 +60,7 @@ pub fn reflect(module: &Module, isa: Isa, options: &Options) -> Result<Reflectio
     Ok(reflection)
 }
 
-fn note_access(reflection: &mut Reflection, function: &Function, inst: &Inst, space: Space) {
+fn note_access(reflection: &mut Reflection, function: &Function, inst: &Inst, space: Space) -> Result<(), Error> {
     let offset = function.constant(inst.arg(0)).map(|offset| offset as u32);
     let bytes = inst.ty.bits() / 8;
     match (space, offset) {
@@ -74,6 +74,9 @@ fn note_access(reflection: &mut Reflection, function: &Function, inst: &Inst, sp
             slot.indexed = true;
             slot.extent = slot.extent.max(bytes);
         }
+        (Space::Root, Some(offset)) if offset > root::BYTES - bytes => {
+            return Err(Error::invalid("a read lies outside the root block").at(inst.offset));
+        }
         (Space::Root, Some(root::GLOBAL_DATA)) => reflection.needs.features |= host::Features::GLOBAL_DATA,
         (Space::Root, Some(root::CODE_ADDRESS)) => reflection.needs.features |= host::Features::CODE_ADDRESS,
         (Space::Root, Some(offset)) => {
@@ -86,6 +89,7 @@ fn note_access(reflection: &mut Reflection, function: &Function, inst: &Inst, sp
         (Space::Buffer(slot), _) => reflection.storage[usize::from(slot)].access |= access_of(inst.op),
         _ => {}
     }
+    Ok(())
 }
 
 fn constant_slot(reflection: &mut Reflection, bank: u8) -> &mut ConstantSlot {

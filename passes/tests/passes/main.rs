@@ -8,4 +8,5 @@ mod machine;
 mod memory;
 mod ordering;
 mod raw_memory;
+mod reflect;
 mod texel_offsets;
